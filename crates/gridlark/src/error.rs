@@ -1,0 +1,65 @@
+//! Everything that can go wrong, sorted by who can put it right.
+
+use std::panic::Location;
+
+/// The result of a Gridlark call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a Gridlark call failed. The text of each case is written for the user.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The model has no meaning as written.
+    #[error("{message}\n  --> {location}")]
+    #[non_exhaustive]
+    Model {
+        /// What is wrong, and often what to write instead.
+        message: String,
+        /// The line of the model that is at fault.
+        location: &'static Location<'static>,
+    },
+
+    /// An argument names something that does not exist, or does not fit it.
+    #[error("{0}")]
+    Usage(String),
+
+    /// A compiler, driver or device is missing. The text says what to install.
+    #[error("{0}")]
+    Unavailable(String),
+
+    /// The simulation does not fit the device. Nothing was allocated.
+    #[error("the grid is too large for {device}: it needs {needed} bytes, and {free} bytes are free")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device that was asked.
+        device: String,
+        /// Bytes that the simulation needs.
+        needed: u128,
+        /// Bytes that the device can give.
+        free: u64,
+    },
+
+    /// One of the model's requirements failed. The simulation keeps the state from before that step.
+    #[error("step {step}: {message}{}", describe_point(point))]
+    #[non_exhaustive]
+    Requirement {
+        /// The step that failed, counted from 1.
+        step: u64,
+        /// The model's own words.
+        message: String,
+        /// The indices of the first point that failed; empty for a scalar.
+        point: Vec<usize>,
+    },
+
+    /// A driver or compiler failed at something that should work.
+    #[error("{0}")]
+    Device(String),
+}
+
+fn describe_point(point: &[usize]) -> String {
+    if point.is_empty() {
+        return String::new();
+    }
+    let indices: Vec<String> = point.iter().map(usize::to_string).collect();
+    format!(" at ({})", indices.join(", "))
+}

@@ -1,0 +1,2 @@
+mod target;
+pub(crate) use target::{Dialect, Target};

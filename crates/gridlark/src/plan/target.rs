@@ -1,0 +1,22 @@
+//! All that the planner and the emitters know about a device.
+
+/// The language that a device's kernels are written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    C,
+    OpenCl,
+    Cuda,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub dialect: Dialect,
+    /// Doubles in the widest vector: 8 with AVX-512, 4 with AVX2 and FMA, else 2. Work-items have 1.
+    pub lanes: usize,
+    /// Threads of a CPU, or compute units of an OpenCL or CUDA device.
+    pub workers: usize,
+    /// The most work-items in a work-group.
+    pub max_group_size: usize,
+    /// Local memory that a kernel may declare.
+    pub local_bytes: usize,
+}
