@@ -2,6 +2,10 @@
 
 mod device;
 mod error;
+mod graph;
+mod lang;
 mod plan;
+
+pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Real, Value};
 
 pub use error::{Error, Result};

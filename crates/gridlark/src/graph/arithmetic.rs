@@ -1,0 +1,168 @@
+//! The one definition of every operation. The preludes of the emitters must agree with it bit for bit.
+
+use super::exact_sum::ExactSum;
+
+/// Any value: the bits of an `f64` or an `i64`, or 0 or 1.
+pub(crate) type Word = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Real,
+    Int,
+    Bool,
+}
+
+impl Type {
+    /// A NaN's sign and payload differ between devices, so they are erased on the way out.
+    pub fn observable(self, word: Word) -> Word {
+        if self == Type::Real && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Unary {
+    Negate,
+    Abs,
+    Sqrt,
+    Floor,
+    Not,
+    ToReal,
+    ToInt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Min,
+    Max,
+    Less,
+    LessOrEqual,
+    Equal,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+}
+
+/// An operation on the values at one point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Pointwise {
+    Unary(Unary),
+    Binary(Binary),
+    MultiplyAdd,
+    Select,
+}
+
+impl Pointwise {
+    /// `ty` is the type of the first operand.
+    #[inline]
+    pub fn apply(self, ty: Type, words: [Word; 3]) -> Word {
+        let [a, b, c] = words.map(f64::from_bits);
+        match (self, ty) {
+            (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],
+            (Self::MultiplyAdd, _) => a.mul_add(b, c).to_bits(),
+            (Self::Unary(op), Type::Real) => real_unary(op, a),
+            (Self::Binary(op), Type::Real) => real_binary(op, a, b),
+            (Self::Unary(Unary::Not), Type::Bool) => words[0] ^ 1,
+            (Self::Unary(op), _) => int_unary(op, words[0] as i64),
+            (Self::Binary(op), _) => int_binary(op, words[0] as i64, words[1] as i64) as Word,
+        }
+    }
+}
+
+#[inline]
+fn real_unary(op: Unary, a: f64) -> Word {
+    match op {
+        Unary::Negate => (-a).to_bits(),
+        Unary::Abs => a.abs().to_bits(),
+        Unary::Sqrt => a.sqrt().to_bits(),
+        Unary::Floor => a.floor().to_bits(),
+        Unary::ToInt => a as i64 as Word,
+        Unary::Not | Unary::ToReal => unreachable!("{op:?} of a Real"),
+    }
+}
+
+#[inline]
+fn real_binary(op: Binary, a: f64, b: f64) -> Word {
+    match op {
+        Binary::Add => (a + b).to_bits(),
+        Binary::Subtract => (a - b).to_bits(),
+        Binary::Multiply => (a * b).to_bits(),
+        Binary::Divide => (a / b).to_bits(),
+        // One instruction on x86, and a compare and a select anywhere else.
+        Binary::Min => if b < a { b } else { a }.to_bits(),
+        Binary::Max => if b > a { b } else { a }.to_bits(),
+        Binary::Less => Word::from(a < b),
+        Binary::LessOrEqual => Word::from(a <= b),
+        Binary::Equal => Word::from(a == b),
+        _ => unreachable!("{op:?} of two Reals"),
+    }
+}
+
+fn int_unary(op: Unary, a: i64) -> Word {
+    match op {
+        Unary::Negate => a.wrapping_neg() as Word,
+        Unary::Abs => a.wrapping_abs() as Word,
+        Unary::Not => !a as Word,
+        Unary::ToReal => (a as f64).to_bits(),
+        Unary::Sqrt | Unary::Floor | Unary::ToInt => unreachable!("{op:?} of an Int"),
+    }
+}
+
+fn int_binary(op: Binary, a: i64, b: i64) -> i64 {
+    match op {
+        Binary::Add => a.wrapping_add(b),
+        Binary::Subtract => a.wrapping_sub(b),
+        Binary::Multiply => a.wrapping_mul(b),
+        Binary::Divide if b == 0 => 0,
+        Binary::Divide => a.wrapping_div(b),
+        Binary::Remainder if b == 0 => a,
+        Binary::Remainder => a.wrapping_rem(b),
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+        Binary::Less => i64::from(a < b),
+        Binary::LessOrEqual => i64::from(a <= b),
+        Binary::Equal => i64::from(a == b),
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::ShiftLeft => a << (b & 63),
+        Binary::ShiftRight => a >> (b & 63),
+    }
+}
+
+/// A way to combine many values, whose result does not depend on their order. On `Bool`, `Min` is "all" and `Max`
+/// is "any".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reducer {
+    Min,
+    Max,
+    Sum,
+}
+
+impl Reducer {
+    pub fn apply(self, ty: Type, words: impl Iterator<Item = Word>) -> Word {
+        let result = match (self, ty) {
+            (Self::Sum, Type::Real) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
+            (Self::Sum, _) => words.reduce(Word::wrapping_add),
+            (_, Type::Real) => words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits),
+            (Self::Min, _) => words.min_by_key(|&word| word as i64),
+            (Self::Max, _) => words.max_by_key(|&word| word as i64),
+        };
+        result.expect("no extent is empty")
+    }
+
+    /// NaN wins, and -0 is less than +0.
+    fn extreme(self, a: f64, b: f64) -> f64 {
+        match (a.is_nan() || b.is_nan(), self) {
+            (true, _) => f64::NAN,
+            (_, Self::Min) => std::cmp::min_by(a, b, f64::total_cmp),
+            _ => std::cmp::max_by(a, b, f64::total_cmp),
+        }
+    }
+}

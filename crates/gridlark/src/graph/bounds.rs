@@ -1,0 +1,87 @@
+//! Boxes of indices.
+
+use std::array::from_fn;
+
+use super::{AXES, Axes};
+
+/// A point, or the distance between two.
+pub(crate) type Offset = [i64; AXES];
+
+/// The points with `low <= point < high`. An axis that a value lacks spans `0..1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bounds {
+    pub low: Offset,
+    pub high: Offset,
+}
+
+impl Bounds {
+    pub const EMPTY: Self = Self { low: [0; AXES], high: [0; AXES] };
+    pub const POINT: Self = Self { low: [0; AXES], high: [1; AXES] };
+
+    pub fn is_empty(&self) -> bool {
+        (0..AXES).any(|axis| self.high[axis] <= self.low[axis])
+    }
+
+    pub fn length(&self, axis: usize) -> i64 {
+        (self.high[axis] - self.low[axis]).max(0)
+    }
+
+    pub fn count(&self) -> usize {
+        (0..AXES).map(|axis| self.length(axis) as usize).product()
+    }
+
+    pub fn with_axis(mut self, axis: usize, low: i64, high: i64) -> Self {
+        (self.low[axis], self.high[axis]) = (low, high);
+        self
+    }
+
+    /// The smallest box that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        match (self.is_empty(), other.is_empty()) {
+            (true, _) => other,
+            (_, true) => self,
+            _ => Self {
+                low: from_fn(|axis| self.low[axis].min(other.low[axis])),
+                high: from_fn(|axis| self.high[axis].max(other.high[axis])),
+            },
+        }
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self {
+            low: from_fn(|axis| self.low[axis].max(other.low[axis])),
+            high: from_fn(|axis| self.high[axis].min(other.high[axis])),
+        }
+    }
+
+    pub fn shifted(self, offset: Offset) -> Self {
+        Self {
+            low: from_fn(|axis| self.low[axis] + offset[axis]),
+            high: from_fn(|axis| self.high[axis] + offset[axis]),
+        }
+    }
+
+    /// The same points, as seen by a value that has only `axes`.
+    pub fn projected(self, axes: Axes) -> Self {
+        if self.is_empty() {
+            return Self::EMPTY;
+        }
+        (0..AXES).filter(|&axis| !axes.has(axis)).fold(self, |bounds, axis| bounds.with_axis(axis, 0, 1))
+    }
+
+    /// The first point of each row along x.
+    pub fn rows(self) -> impl Iterator<Item = Offset> {
+        let Self { low, high } = if self.is_empty() { Self::EMPTY } else { self };
+        (low[2]..high[2]).flat_map(move |z| (low[1]..high[1]).map(move |y| [low[0], y, z]))
+    }
+
+    /// Every point, x fastest.
+    pub fn points(self) -> impl Iterator<Item = Offset> {
+        self.rows().flat_map(move |[_, y, z]| (self.low[0]..self.high[0]).map(move |x| [x, y, z]))
+    }
+
+    /// Where `point` comes among [`Self::points`].
+    pub fn position(&self, point: Offset) -> usize {
+        (0..AXES).rev().fold(0, |position, axis| position * self.length(axis) + point[axis] - self.low[axis]) as usize
+    }
+}

@@ -1,0 +1,88 @@
+//! Which points of each node a routine needs, and whether they exist.
+
+use super::{AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Routine, Side, State, demand_through_edges};
+use crate::{Error, Result};
+
+/// The box on which each node must be evaluated.
+pub(super) fn demand(routine: &Routine) -> Vec<Bounds> {
+    let graph = &routine.graph;
+    let mut wanted = vec![Bounds::EMPTY; graph.len()];
+    for &result in &routine.results {
+        wanted[result.0] = graph.extent(result);
+    }
+    for id in graph.ids().rev() {
+        for (operand, bounds) in demand_on_operands(graph, id, wanted[id.0]) {
+            wanted[operand.0] = wanted[operand.0].hull(bounds);
+        }
+    }
+    wanted
+}
+
+fn demand_on_operands(graph: &Graph, id: NodeId, wanted: Bounds) -> Vec<(NodeId, Bounds)> {
+    let mut demands = Vec::new();
+    let mut demand = |operand: NodeId, bounds: Bounds| {
+        let axes = graph[operand].domain.axes();
+        demands.push((operand, graph.shape.wrap(bounds.projected(axes), axes)));
+    };
+    match &graph[id].op {
+        _ if wanted.is_empty() => {}
+        Op::Shift(operand, offset) => demand(*operand, wanted.shifted(*offset)),
+        Op::Edges(operand, rules) => {
+            let inside = demand_through_edges(rules, graph.extent(id), wanted, &mut demand);
+            demand(*operand, inside);
+        }
+        Op::Reduce(operand, _) | Op::Slice(operand, _) => demand(*operand, graph.collapsed_bounds(id)),
+        op => op.operands().into_iter().for_each(|operand| demand(operand, wanted)),
+    }
+    demands
+}
+
+/// Refuses a routine that reads a stored field outside its extent.
+pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
+    let graph = &routine.graph;
+    let wanted = demand(routine);
+    for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
+        let field = match graph[id].op {
+            Op::State(state) => format!("`{}`", states[state].name),
+            Op::Reduce(..) => "a reduction".to_owned(),
+            Op::Slice(..) => "a slice".to_owned(),
+            _ => continue,
+        };
+        for (axis, side) in (0..AXES).flat_map(|axis| [(axis, Side::Low), (axis, Side::High)]) {
+            let beyond = outwards(wanted[id.0], axis, side) - outwards(graph.extent(id), axis, side);
+            if beyond > 0 {
+                let points = if beyond == 1 { "1 point".to_owned() } else { format!("{beyond} points") };
+                let end = if side == Side::Low { "low" } else { "high" };
+                let message = format!(
+                    "{field} is read {points} beyond its {end} {} edge, which has no rule; give it one, as in \
+                     `.edges(Edge::clamp())`, or make the axis periodic",
+                    AXIS_NAMES[axis]
+                );
+                return Err(Error::Model { message, location: graph.line(blame(graph, &wanted, id, axis, side)) });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn outwards(bounds: Bounds, axis: usize, side: Side) -> i64 {
+    if side == Side::Low { -bounds.low[axis] } else { bounds.high[axis] }
+}
+
+/// Follows the furthest read of `field` up through its users, to the first that reaches past its own extent's end.
+fn blame(graph: &Graph, wanted: &[Bounds], field: NodeId, axis: usize, side: Side) -> NodeId {
+    let mut culprit = field;
+    for user in graph.ids().skip(field.0 + 1) {
+        let furthest = outwards(wanted[culprit.0], axis, side);
+        let reads_furthest = demand_on_operands(graph, user, wanted[user.0])
+            .into_iter()
+            .any(|(operand, bounds)| operand == culprit && outwards(bounds, axis, side) == furthest);
+        if reads_furthest {
+            culprit = user;
+            if outwards(wanted[user.0], axis, side) <= outwards(graph.extent(user), axis, side) {
+                break;
+            }
+        }
+    }
+    culprit
+}

@@ -1,0 +1,107 @@
+//! Edge rules: what an expression is outside its extent.
+
+use super::Bounds;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Side {
+    Low,
+    High,
+}
+
+/// `Fill` names another value: a node in the graph, a planned value in a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum EdgeKind<Fill> {
+    Fill(Fill),
+    Clamp,
+    /// Reflects about the outermost point, or else half a spacing beyond it. An image that falls off the far end of
+    /// a very short axis is clamped.
+    Mirror {
+        on_point: bool,
+        negate: bool,
+    },
+    /// Periodicity belongs to the grid. The planner spells it as a rule on each field that it reads from memory.
+    Wrap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct EdgeRule<Fill> {
+    pub axis: usize,
+    pub side: Side,
+    pub kind: EdgeKind<Fill>,
+}
+
+impl<Fill: Copy> EdgeRule<Fill> {
+    pub fn map_fill<New>(&self, map: impl FnOnce(Fill) -> New) -> EdgeRule<New> {
+        let kind = match self.kind {
+            EdgeKind::Fill(fill) => EdgeKind::Fill(map(fill)),
+            EdgeKind::Clamp => EdgeKind::Clamp,
+            EdgeKind::Mirror { on_point, negate } => EdgeKind::Mirror { on_point, negate },
+            EdgeKind::Wrap => EdgeKind::Wrap,
+        };
+        EdgeRule { axis: self.axis, side: self.side, kind }
+    }
+
+    pub fn fill(&self) -> Option<Fill> {
+        if let EdgeKind::Fill(fill) = self.kind { Some(fill) } else { None }
+    }
+
+    pub fn negates(&self) -> bool {
+        matches!(self.kind, EdgeKind::Mirror { negate: true, .. })
+    }
+
+    pub fn applies(&self, index: i64, points: i64) -> bool {
+        if self.side == Side::Low { index < 0 } else { index >= points }
+    }
+
+    /// An index and its mirror image add up to this.
+    pub fn mirror_sum(&self, on_point: bool, points: i64) -> i64 {
+        let beyond = i64::from(!on_point);
+        if self.side == Side::Low { -beyond } else { 2 * (points - 1) + beyond }
+    }
+
+    /// The index inside `0..points` that stands for one outside.
+    pub fn image(&self, index: i64, points: i64) -> i64 {
+        match self.kind {
+            EdgeKind::Mirror { on_point, .. } => (self.mirror_sum(on_point, points) - index).clamp(0, points - 1),
+            EdgeKind::Wrap => index.rem_euclid(points),
+            EdgeKind::Clamp | EdgeKind::Fill(_) => index.clamp(0, points - 1),
+        }
+    }
+}
+
+/// What `wanted` points of a ruled value need: from its operand (returned), and from each fill.
+pub(crate) fn demand_through_edges<Fill: Copy>(
+    rules: &[EdgeRule<Fill>],
+    extent: Bounds,
+    mut wanted: Bounds,
+    mut demand_fill: impl FnMut(Fill, Bounds),
+) -> Bounds {
+    for rule in rules {
+        let (axis, points) = (rule.axis, extent.high[rule.axis]);
+        let (low, high) = (wanted.low[axis], wanted.high[axis]);
+        let split_at =
+            |cut: i64| (wanted.with_axis(axis, low, high.min(cut)), wanted.with_axis(axis, low.max(cut), high));
+        let (outside, rest) = match rule.side {
+            Side::Low => split_at(0),
+            Side::High => {
+                let (rest, outside) = split_at(points);
+                (outside, rest)
+            }
+        };
+        if outside.is_empty() {
+            continue;
+        }
+        wanted = match rule.kind {
+            EdgeKind::Fill(fill) => {
+                demand_fill(fill, outside);
+                rest
+            }
+            EdgeKind::Wrap => rest.hull(outside.with_axis(axis, 0, points)),
+            EdgeKind::Clamp | EdgeKind::Mirror { .. } => {
+                let ends = [outside.low[axis], outside.high[axis] - 1].map(|index| rule.image(index, points));
+                rest.hull(outside.with_axis(axis, ends[0].min(ends[1]), ends[0].max(ends[1]) + 1))
+            }
+        };
+    }
+    wanted
+}

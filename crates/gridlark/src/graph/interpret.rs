@@ -1,0 +1,113 @@
+//! The interpreter: one array a node, one point at a time. It shares nothing with the planner.
+
+use std::array::from_fn;
+
+use super::demand::demand;
+use super::{Axes, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
+
+/// Returns each result over its extent, x fastest. `states` are laid out the same way.
+pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Vec<Vec<Word>> {
+    let graph = &routine.graph;
+    let mut users_left = vec![0_usize; graph.len()];
+    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(routine.results.iter().copied()) {
+        users_left[used.0] += 1;
+    }
+
+    let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
+    for (id, bounds) in graph.ids().zip(demand(routine)) {
+        let words = match graph[id].op {
+            _ if bounds.is_empty() => Vec::new(),
+            Op::Parameter(parameter) => vec![parameters[parameter]],
+            Op::State(state) => {
+                let extent = graph.extent(id);
+                tabulate(bounds, |point| states[state][extent.position(point)])
+            }
+            _ => evaluate(graph, id, bounds, &arrays),
+        };
+        arrays.push(Array { shape: graph.shape, axes: graph[id].domain.axes(), bounds, words });
+        for operand in graph[id].op.operands() {
+            users_left[operand.0] -= 1;
+            if users_left[operand.0] == 0 {
+                arrays[operand.0].words = Vec::new();
+            }
+        }
+    }
+    routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect()
+}
+
+fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<Word> {
+    match &graph[id].op {
+        Op::Constant(word) => tabulate(bounds, |_| *word),
+        Op::Index(axis) => tabulate(bounds, |point| point[*axis] as Word),
+        Op::Pointwise(op, operands) => tabulate(bounds, |point| {
+            let words = from_fn(|k| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point)));
+            op.apply(graph[operands[0]].ty, words)
+        }),
+        Op::Shift(operand, offset) => {
+            tabulate(bounds, |point| arrays[operand.0].at(from_fn(|axis| point[axis] + offset[axis])))
+        }
+        Op::Edges(operand, rules) => {
+            let extent = graph.extent(id);
+            tabulate(bounds, |point| {
+                let (source, image, negate) = follow_rules(*operand, rules, extent, point);
+                let word = arrays[source.0].at(image);
+                if negate { Pointwise::Unary(Unary::Negate).apply(graph[id].ty, [word, 0, 0]) } else { word }
+            })
+        }
+        Op::Reduce(operand, reducer) => tabulate(bounds, |point| {
+            reducer.apply(graph[id].ty, line_through(graph, id, point).points().map(|at| arrays[operand.0].at(at)))
+        }),
+        Op::Slice(operand, _) => tabulate(bounds, |point| arrays[operand.0].at(line_through(graph, id, point).low)),
+        Op::Parameter(_) | Op::State(_) | Op::Cycle(_) => unreachable!("inputs are copied, and cycles resolved"),
+    }
+}
+
+/// Which node supplies `point`, from where, and whether with its sign changed.
+fn follow_rules(operand: NodeId, rules: &[EdgeRule<NodeId>], extent: Bounds, point: Offset) -> (NodeId, Offset, bool) {
+    let (mut image, mut negate) = (point, false);
+    for rule in rules {
+        let points = extent.high[rule.axis];
+        if rule.applies(image[rule.axis], points) {
+            if let Some(fill) = rule.fill() {
+                return (fill, image, negate);
+            }
+            image[rule.axis] = rule.image(image[rule.axis], points);
+            negate ^= rule.negates();
+        }
+    }
+    (operand, image, negate)
+}
+
+/// The operand's points that collapse into `point`.
+fn line_through(graph: &Graph, id: NodeId, point: Offset) -> Bounds {
+    let kept = graph[id].domain.axes();
+    kept.iter().fold(graph.collapsed_bounds(id), |line, axis| line.with_axis(axis, point[axis], point[axis] + 1))
+}
+
+fn tabulate(bounds: Bounds, value_at: impl Fn(Offset) -> Word) -> Vec<Word> {
+    let mut words = Vec::with_capacity(bounds.count());
+    for [first, y, z] in bounds.rows() {
+        words.extend((first..bounds.high[0]).map(|x| value_at([x, y, z])));
+    }
+    words
+}
+
+struct Array {
+    shape: Shape,
+    axes: Axes,
+    bounds: Bounds,
+    words: Vec<Word>,
+}
+
+impl Array {
+    /// Broadcasts along the axes that it lacks, and repeats along the periodic ones.
+    #[inline]
+    fn at(&self, point: Offset) -> Word {
+        let index = |axis: usize| match (self.axes.has(axis), self.shape.periodic[axis]) {
+            (false, _) => 0,
+            (true, false) => point[axis],
+            (true, true) => point[axis].rem_euclid(self.shape.cells[axis]),
+        };
+        self.words[self.bounds.position([index(0), index(1), index(2)])]
+    }
+}

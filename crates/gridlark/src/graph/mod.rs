@@ -1,0 +1,166 @@
+//! The intermediate representation, its checks, and the interpreter that defines what it means.
+//!
+//! A node is a function from integer indices to values. Its domain says which axes it varies along, and gives it an
+//! extent. The extent matters only where a value is stored, reduced or given an edge rule: everywhere else an
+//! expression is defined wherever its operands are.
+
+mod arithmetic;
+mod bounds;
+mod definition;
+mod demand;
+mod domain;
+mod edge;
+mod exact_sum;
+mod interpret;
+
+use std::collections::HashMap;
+use std::ops::Index;
+use std::panic::Location;
+
+pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
+pub(crate) use bounds::{Bounds, Offset};
+pub(crate) use definition::{Definition, Named, Parameter, Requirement, Routine, STEP_STATE, State, TIME_STATE};
+pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
+pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
+pub(crate) use interpret::interpret;
+
+/// The line of a model that made a node.
+pub(crate) type Line = &'static Location<'static>;
+
+/// Operands are always older than their users, so ascending order is a topological order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub domain: Domain,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Constant(Word),
+    Parameter(usize),
+    /// A state field, as it is before the step.
+    State(usize),
+    /// The index along an axis. It wraps on a periodic axis, and runs on past the ends of any other.
+    Index(usize),
+    Pointwise(Pointwise, Vec<NodeId>),
+    /// The operand at `point + offset`. With no offset it only relabels the domain.
+    Shift(NodeId, Offset),
+    /// The operand inside its extent, and the rules' values outside. The outermost rule comes first.
+    Edges(NodeId, Vec<EdgeRule<NodeId>>),
+    /// Combines the operand along the axes that this node lacks.
+    Reduce(NodeId, Reducer),
+    /// The operand at a fixed index along the axis that this node lacks.
+    Slice(NodeId, i64),
+    /// Takes its operands in turn, one a step. No [`Routine`] holds one.
+    Cycle(Vec<NodeId>),
+}
+
+impl Op {
+    pub fn operands(&self) -> Vec<NodeId> {
+        let mut operands = Vec::new();
+        self.map_operands(|operand| {
+            operands.push(operand);
+            operand
+        });
+        operands
+    }
+
+    fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
+        match self {
+            Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
+            Op::Pointwise(op, operands) => Op::Pointwise(*op, operands.iter().copied().map(map).collect()),
+            Op::Shift(operand, offset) => Op::Shift(map(*operand), *offset),
+            Op::Edges(operand, rules) => Op::Edges(map(*operand), rules.iter().map(|r| r.map_fill(&mut map)).collect()),
+            Op::Reduce(operand, reducer) => Op::Reduce(map(*operand), *reducer),
+            Op::Slice(operand, index) => Op::Slice(map(*operand), *index),
+            Op::Cycle(turns) => Op::Cycle(turns.iter().copied().map(map).collect()),
+        }
+    }
+}
+
+/// An arena of nodes in which equal expressions share one node.
+#[derive(Clone, Debug)]
+pub(crate) struct Graph {
+    pub shape: Shape,
+    nodes: Vec<Node>,
+    lines: Vec<Line>,
+    known: HashMap<Node, NodeId>,
+}
+
+impl Graph {
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, nodes: Vec::new(), lines: Vec::new(), known: HashMap::new() }
+    }
+
+    pub fn add(&mut self, mut node: Node, line: Line) -> NodeId {
+        if let Some(word) = self.fold(&node) {
+            node.op = Op::Constant(word);
+        }
+        *self.known.entry(node).or_insert_with_key(|node| {
+            self.nodes.push(node.clone());
+            self.lines.push(line);
+            NodeId(self.nodes.len() - 1)
+        })
+    }
+
+    /// Folding is the interpreter's own arithmetic. Products are left alone: contraction must still see them, or a
+    /// constant and an equal parameter would give different bits.
+    fn fold(&self, node: &Node) -> Option<Word> {
+        let Op::Pointwise(op, operands) = &node.op else { return None };
+        if *op == Pointwise::Binary(Binary::Multiply) {
+            return None;
+        }
+        let mut words = [0; 3];
+        for (word, &operand) in words.iter_mut().zip(operands) {
+            let Op::Constant(constant) = self[operand].op else { return None };
+            *word = constant;
+        }
+        Some(op.apply(self[operands[0]].ty, words))
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        (0..self.len()).map(NodeId)
+    }
+
+    pub fn line(&self, id: NodeId) -> Line {
+        self.lines[id.0]
+    }
+
+    pub fn extent(&self, id: NodeId) -> Bounds {
+        self.shape.extent(self[id].domain)
+    }
+
+    /// The points of its operand that a reduction or a slice reads.
+    pub fn collapsed_bounds(&self, id: NodeId) -> Bounds {
+        match self[id].op {
+            Op::Reduce(operand, _) => self.extent(operand),
+            Op::Slice(operand, index) => {
+                let removed = self[operand].domain.axes().without(self[id].domain.axes());
+                removed.iter().fold(self.extent(operand), |bounds, axis| bounds.with_axis(axis, index, index + 1))
+            }
+            _ => unreachable!("only reductions and slices remove axes"),
+        }
+    }
+}
+
+impl Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0]
+    }
+}
+
+impl PartialEq for Graph {
+    fn eq(&self, other: &Self) -> bool {
+        self.shape == other.shape && self.nodes == other.nodes
+    }
+}

@@ -1,0 +1,205 @@
+//! The graph under construction, and how a `Copy` handle finds it.
+//!
+//! Operators cannot return errors. The first fault is recorded, later work on its result yields more broken handles,
+//! and `Program::compile` reports it.
+
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use super::Axis;
+use super::value::Term;
+use crate::Error;
+use crate::graph::{
+    AXES, AXIS_NAMES, Binary, Domain, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer, Shape, Type, Unary,
+    Word,
+};
+
+/// Further than any stencil, and near enough that sums of offsets cannot overflow.
+const MAX_OFFSET: u64 = 1 << 16;
+
+static BUILDERS: Mutex<BTreeMap<u64, Weak<Mutex<Builder>>>> = Mutex::new(BTreeMap::new());
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A node of some model. It has no node if building it failed, or if the model is gone.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle {
+    model: u64,
+    node: Option<NodeId>,
+}
+
+impl Handle {
+    /// Builds a new node in this handle's model.
+    #[track_caller]
+    pub(super) fn derive(self, build: impl FnOnce(&mut Builder, NodeId) -> Result<NodeId, Fault>) -> Self {
+        let builder = lock(&BUILDERS).get(&self.model).and_then(Weak::upgrade);
+        let (Some(builder), Some(node)) = (builder, self.node) else { return Self { node: None, ..self } };
+        let mut builder = lock(&builder);
+        // Through `.sum()` or `.map()` the caller is the standard library, which helps nobody.
+        let caller = Location::caller();
+        let in_standard_library = caller.file().replace('\\', "/").contains("/library/core/src/");
+        let line = if in_standard_library { builder.graph.line(node) } else { caller };
+        builder.attempt(line, |builder| build(builder, node))
+    }
+}
+
+/// A mistake in the model, not yet tied to a line.
+pub(super) struct Fault(String);
+
+impl Fault {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+pub(super) struct Builder {
+    model: u64,
+    pub graph: Graph,
+    pub contract: bool,
+    pub first_error: Option<Error>,
+    /// The user's line that is being run.
+    line: Line,
+}
+
+impl Builder {
+    pub fn register(shape: Shape, line: Line) -> Arc<Mutex<Self>> {
+        static MODELS_MADE: AtomicU64 = AtomicU64::new(0);
+        let model = MODELS_MADE.fetch_add(1, Ordering::Relaxed);
+        let builder = Self { model, graph: Graph::new(shape), contract: false, first_error: None, line };
+        let builder = Arc::new(Mutex::new(builder));
+        let mut builders = lock(&BUILDERS);
+        builders.retain(|_, builder| builder.strong_count() > 0);
+        builders.insert(model, Arc::downgrade(&builder));
+        builder
+    }
+
+    pub fn attempt(&mut self, line: Line, build: impl FnOnce(&mut Self) -> Result<NodeId, Fault>) -> Handle {
+        self.line = line;
+        let node = build(self).map_err(|Fault(message)| {
+            self.first_error.get_or_insert(Error::Model { message, location: line });
+        });
+        Handle { model: self.model, node: node.ok() }
+    }
+
+    pub fn node(&mut self, term: Term) -> Result<NodeId, Fault> {
+        match term {
+            Term::Handle(Handle { model, node: Some(node) }) if model == self.model => Ok(node),
+            Term::Handle(_) => Err(Fault::new("this value belongs to another model")),
+            Term::Literal(ty, word) => Ok(self.constant(ty, word)),
+        }
+    }
+
+    pub fn add(&mut self, op: Op, ty: Type, domain: Domain) -> NodeId {
+        self.graph.add(Node { op, ty, domain }, self.line)
+    }
+
+    pub fn constant(&mut self, ty: Type, word: Word) -> NodeId {
+        self.add(Op::Constant(word), ty, Domain::SCALAR)
+    }
+
+    pub fn axis(&self, axis: Axis) -> Result<usize, Fault> {
+        let (axis, rank) = (axis as usize, self.graph.shape.rank);
+        if axis < rank { Ok(axis) } else { Err(Fault(format!("a {rank}-D grid has no {} axis", AXIS_NAMES[axis]))) }
+    }
+
+    pub fn common_domain(&self, operands: &[NodeId]) -> Result<Domain, Fault> {
+        operands.iter().try_fold(Domain::SCALAR, |common, &operand| {
+            let domain = self.graph[operand].domain;
+            common.join(domain).ok_or_else(|| {
+                Fault(format!("a value on {common} meets one on {domain}; relabel one with `.on(place)`"))
+            })
+        })
+    }
+
+    /// Evaluates `op` exactly as given.
+    pub fn pointwise(&mut self, op: Pointwise, operands: &[NodeId]) -> Result<NodeId, Fault> {
+        let ty = match op {
+            Pointwise::Unary(Unary::ToReal) => Type::Real,
+            Pointwise::Unary(Unary::ToInt) => Type::Int,
+            Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal) => Type::Bool,
+            Pointwise::Select => self.graph[operands[1]].ty,
+            _ => self.graph[operands[0]].ty,
+        };
+        let domain = self.common_domain(operands)?;
+        Ok(self.add(Op::Pointwise(op, operands.to_vec()), ty, domain))
+    }
+
+    /// Like [`Self::pointwise`], but fuses a product into a sum if the model has opted in. The left product goes first.
+    pub fn binary(&mut self, op: Binary, left: NodeId, right: NodeId) -> Result<NodeId, Fault> {
+        let is_sum = matches!(op, Binary::Add | Binary::Subtract) && self.graph[left].ty == Type::Real;
+        let signed = |builder: &mut Self, node: NodeId| match op {
+            Binary::Subtract => builder.pointwise(Pointwise::Unary(Unary::Negate), &[node]),
+            _ => Ok(node),
+        };
+        let fused = match (self.contract && is_sum, self.factors(left), self.factors(right)) {
+            (true, Some([a, b]), _) => [a, b, signed(self, right)?],
+            (true, None, Some([a, b])) => [signed(self, a)?, b, left],
+            _ => return self.pointwise(Pointwise::Binary(op), &[left, right]),
+        };
+        self.pointwise(Pointwise::MultiplyAdd, &fused)
+    }
+
+    fn factors(&self, node: NodeId) -> Option<[NodeId; 2]> {
+        match &self.graph[node].op {
+            Op::Pointwise(Pointwise::Binary(Binary::Multiply), factors) => Some([factors[0], factors[1]]),
+            _ => None,
+        }
+    }
+
+    pub fn shift(&mut self, operand: NodeId, offset: Offset, domain: Domain) -> Result<NodeId, Fault> {
+        if offset.iter().any(|distance| distance.unsigned_abs() > MAX_OFFSET) {
+            return Err(Fault(format!("an offset may reach at most {MAX_OFFSET} points along an axis")));
+        }
+        let axes = self.graph[operand].domain.axes();
+        let offset = std::array::from_fn(|axis| if axes.has(axis) { offset[axis] } else { 0 });
+        Ok(self.add(Op::Shift(operand, offset), self.graph[operand].ty, domain))
+    }
+
+    /// Gives `operand` all the axes of `domain`.
+    pub fn broadcast(&mut self, operand: NodeId, domain: Domain, what: &str) -> Result<NodeId, Fault> {
+        match self.graph[operand].domain {
+            own if own == domain => Ok(operand),
+            own if own.join(domain) == Some(domain) => self.shift(operand, [0; AXES], domain),
+            own => Err(Fault(format!("{what} is {}, but must be {}", placed(own), placed(domain)))),
+        }
+    }
+
+    /// Reduces along one axis, or along all that the operand has.
+    pub fn reduce(&mut self, operand: NodeId, reducer: Reducer, along: Option<Axis>) -> Result<NodeId, Fault> {
+        let Node { ty, domain, .. } = self.graph[operand];
+        let remaining = match along {
+            Some(axis) => self.without_axis(operand, axis)?,
+            None if domain == Domain::SCALAR => {
+                return Err(Fault::new("a scalar has no points to reduce; spread it first with `.on(place)`"));
+            }
+            None => Domain::SCALAR,
+        };
+        Ok(self.add(Op::Reduce(operand, reducer), ty, remaining))
+    }
+
+    pub fn slice(&mut self, operand: NodeId, axis: Axis, index: usize) -> Result<NodeId, Fault> {
+        let remaining = self.without_axis(operand, axis)?;
+        let points = self.graph.extent(operand).high[axis as usize] as usize;
+        if index >= points {
+            return Err(Fault(format!("index {index} is outside 0..{points} along {}", AXIS_NAMES[axis as usize])));
+        }
+        Ok(self.add(Op::Slice(operand, index as i64), self.graph[operand].ty, remaining))
+    }
+
+    fn without_axis(&self, operand: NodeId, axis: Axis) -> Result<Domain, Fault> {
+        let (axis, domain) = (self.axis(axis)?, self.graph[operand].domain);
+        if !domain.axes().has(axis) {
+            let name = AXIS_NAMES[axis];
+            return Err(Fault(format!("this value is {}, and has no {name} axis to remove", placed(domain))));
+        }
+        Ok(domain.with_axis(axis, None))
+    }
+}
+
+fn placed(domain: Domain) -> String {
+    if domain == Domain::SCALAR { domain.to_string() } else { format!("on {domain}") }
+}

@@ -1,0 +1,80 @@
+//! What a model has declared, and how that becomes a [`Definition`].
+
+use std::panic::Location;
+
+use super::builder::{Builder, Fault};
+use crate::Result;
+use crate::graph::{
+    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State, Type, Word,
+};
+
+#[derive(Default)]
+pub(super) struct Declarations {
+    pub states: Vec<State>,
+    pub parameters: Vec<Parameter>,
+    pub outputs: Vec<Named>,
+    pub records: Vec<Named>,
+    pub stops: Vec<NodeId>,
+    /// Zero until the model has a cycle.
+    pub cycle: usize,
+    requirements: Vec<Requirement>,
+    names: Vec<String>,
+}
+
+impl Declarations {
+    /// States, parameters and outputs share one set of names.
+    pub fn claim(&mut self, name: &str) -> Result<(), Fault> {
+        if self.names.iter().any(|taken| taken == name) {
+            return Err(Fault::new(format!("the name `{name}` is already taken")));
+        }
+        self.names.push(name.to_owned());
+        Ok(())
+    }
+
+    pub fn require(&mut self, builder: &mut Builder, condition: NodeId, message: &str) -> Result<NodeId, Fault> {
+        let (domain, extent) = (builder.graph[condition].domain, builder.graph.extent(condition));
+        let mut position = builder.constant(Type::Int, 0);
+        for axis in domain.axes().iter().rev() {
+            let points = builder.constant(Type::Int, extent.high[axis] as Word);
+            let index = builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]));
+            position = builder.binary(Binary::Multiply, position, points)?;
+            position = builder.binary(Binary::Add, position, index)?;
+        }
+        let nowhere = builder.constant(Type::Int, i64::MAX as Word);
+        let failures = builder.pointwise(Pointwise::Select, &[condition, nowhere, position])?;
+        let first_failure = least(builder, failures)?;
+        self.requirements.push(Requirement { message: message.to_owned(), condition, first_failure });
+        Ok(condition)
+    }
+
+    #[track_caller]
+    pub fn finish(&self, builder: &mut Builder) -> Result<Definition> {
+        let (mut healthy, mut stop) = (builder.constant(Type::Bool, 1), builder.constant(Type::Bool, 0));
+        builder.attempt(Location::caller(), |builder| {
+            for requirement in &self.requirements {
+                let holds = least(builder, requirement.condition)?;
+                healthy = builder.binary(Binary::And, healthy, holds)?;
+            }
+            stop = self.stops.iter().try_fold(stop, |any, &next| builder.binary(Binary::Or, any, next))?;
+            Ok(stop)
+        });
+        if let Some(error) = &builder.first_error {
+            return Err(error.clone());
+        }
+        Ok(Definition {
+            graph: builder.graph.clone(),
+            states: self.states.clone(),
+            parameters: self.parameters.clone(),
+            outputs: self.outputs.clone(),
+            records: self.records.clone(),
+            requirements: self.requirements.clone(),
+            healthy,
+            stop,
+            cycle: self.cycle.max(1),
+        })
+    }
+}
+
+fn least(builder: &mut Builder, value: NodeId) -> Result<NodeId, Fault> {
+    if builder.graph[value].domain == Domain::SCALAR { Ok(value) } else { builder.reduce(value, Reducer::Min, None) }
+}

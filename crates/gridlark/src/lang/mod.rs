@@ -1,0 +1,14 @@
+//! The language: ordinary Rust that runs once and builds a graph.
+
+mod builder;
+mod declarations;
+mod edges;
+mod grid;
+mod model;
+mod operators;
+mod value;
+
+pub use edges::{Edge, Edges};
+pub use grid::{Axis, Grid, Place};
+pub use model::Model;
+pub use value::{Bool, Element, Int, Operand, Real, Value};

@@ -1,0 +1,251 @@
+//! A model: its state, how a step changes it, and what can be asked of it.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::{Arc, Mutex};
+
+use super::builder::{Builder, Fault, lock};
+use super::declarations::Declarations;
+use super::value::Term;
+use super::{Axis, Bool, Element, Grid, Int, Operand, Real, Value};
+use crate::Result;
+use crate::graph::{
+    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State, TIME_STATE,
+    Type, Unary,
+};
+
+/// The longest cycle of different steps. Each is compiled separately.
+const MAX_CYCLE: usize = 64;
+
+/// What to compute, with no word of how or where.
+///
+/// A step reads the old state and defines the new, all at once. Mistakes are recorded as they are made, and
+/// [`Program::compile`](crate::Program::compile) returns the first.
+pub struct Model {
+    grid: Grid,
+    builder: Arc<Mutex<Builder>>,
+    declarations: Mutex<Declarations>,
+}
+
+impl Model {
+    /// An empty model, whose clock stands at step 0 and time 0.
+    #[track_caller]
+    pub fn new(grid: Grid) -> Self {
+        let shape = grid.shape();
+        let stand_in = Shape { rank: 3, cells: [1; 3], periodic: [false; 3] };
+        let builder = Builder::register(*shape.as_ref().unwrap_or(&stand_in), Location::caller());
+        let model = Self { grid, builder, declarations: Mutex::default() };
+        if let Err(message) = shape {
+            model.declare(|_, _| Err(Fault::new(message)));
+        }
+        let step = model.state("step", 0_i64);
+        let _ = model.state("time", 0.0);
+        model.update(step, step + 1);
+        model
+    }
+
+    /// Declares a field, or a scalar, that lives from step to step. It has the domain of its initial value, so write
+    /// `model.constant(0.0).on(Place::CELLS)` for a field of zeros. A state that is never updated is an input.
+    #[track_caller]
+    pub fn state<V: Value>(&self, name: &str, initial: impl Operand<Value = V>) -> V {
+        self.build(|builder, declared| {
+            declared.claim(name)?;
+            let initial = builder.node(initial.term())?;
+            let (ty, domain) = (builder.graph[initial].ty, builder.graph[initial].domain);
+            let node = builder.add(Op::State(declared.states.len()), ty, domain);
+            declared.states.push(State { name: name.to_owned(), node, initial, next: None });
+            Ok(node)
+        })
+    }
+
+    /// Says what `state` is after a step.
+    #[track_caller]
+    pub fn update<V: Value>(&self, state: V, next: impl Operand<Value = V>) {
+        self.declare(|builder, declared| {
+            let (node, next) = (builder.node(state.term())?, builder.node(next.term())?);
+            let Op::State(index) = builder.graph[node].op else {
+                return Err(Fault::new("only a value returned by `Model::state` can be updated"));
+            };
+            let state = &mut declared.states[index];
+            if state.next.is_some() {
+                return Err(Fault::new(format!("`{}` already has an update", state.name)));
+            }
+            let what = format!("the update of `{}`", state.name);
+            Ok(*state.next.insert(builder.broadcast(next, builder.graph[node].domain, &what)?))
+        });
+    }
+
+    /// Declares a scalar that each simulation can change without recompiling.
+    #[track_caller]
+    pub fn parameter<E: Element>(&self, name: &str, default: E) -> E::Value {
+        self.build(|builder, declared| {
+            declared.claim(name)?;
+            declared.parameters.push(Parameter { name: name.to_owned(), ty: E::TYPE, value: default.to_word() });
+            Ok(builder.add(Op::Parameter(declared.parameters.len() - 1), E::TYPE, Domain::SCALAR))
+        })
+    }
+
+    /// A literal as a value, for where an operator cannot convert it.
+    #[track_caller]
+    pub fn constant<E: Element>(&self, value: E) -> E::Value {
+        self.build(|builder, _| builder.node(value.term()))
+    }
+
+    /// The index of each cell along `axis`; with [`Int::on`], of each node. It wraps on a periodic axis, and runs on
+    /// past the ends of any other.
+    #[track_caller]
+    pub fn index(&self, axis: Axis) -> Int {
+        self.build(|builder, _| {
+            let axis = builder.axis(axis)?;
+            Ok(builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, Some(Stagger::Cells))))
+        })
+    }
+
+    /// The coordinates of the cell centres, one for each axis: `let [x, y] = model.position();`.
+    #[track_caller]
+    pub fn position<const RANK: usize>(&self) -> [Real; RANK] {
+        self.coordinates(Stagger::Cells)
+    }
+
+    /// The coordinates of the nodes, one for each axis.
+    #[track_caller]
+    pub fn node_position<const RANK: usize>(&self) -> [Real; RANK] {
+        self.coordinates(Stagger::Nodes)
+    }
+
+    /// The number of steps completed before this one.
+    #[track_caller]
+    pub fn step(&self) -> Int {
+        self.build(|_, declared| Ok(declared.states[STEP_STATE].node))
+    }
+
+    /// The time at the start of this step.
+    #[track_caller]
+    pub fn time(&self) -> Real {
+        self.build(|_, declared| Ok(declared.states[TIME_STATE].node))
+    }
+
+    /// Declares the scalar by which each step advances the time, and returns the time after the step.
+    #[track_caller]
+    pub fn advance_time(&self, dt: impl Operand<Value = Real>) -> Real {
+        let later = self.build(|builder, declared| {
+            let operands = [declared.states[TIME_STATE].node, builder.node(dt.term())?];
+            builder.pointwise(Pointwise::Binary(Binary::Add), &operands)
+        });
+        self.update(self.time(), later);
+        later
+    }
+
+    /// Takes `turns` in order, one a step, and then starts again. Only the value whose turn it is gets computed.
+    #[track_caller]
+    pub fn cycle<V: Value>(&self, turns: impl IntoIterator<Item = V>) -> V {
+        let turns: Vec<V> = turns.into_iter().collect();
+        self.build(|builder, declared| {
+            let turns: Vec<NodeId> = turns.iter().map(|turn| builder.node(turn.term())).collect::<Result<_, _>>()?;
+            let fits = |cycle: &usize| cycle.is_multiple_of(turns.len()) && cycle.is_multiple_of(declared.cycle.max(1));
+            declared.cycle = (1..=MAX_CYCLE).find(fits).ok_or_else(|| {
+                Fault::new(format!("a cycle needs a value, and all of a model's must repeat within {MAX_CYCLE} steps"))
+            })?;
+            let (ty, domain) = (builder.graph[turns[0]].ty, builder.common_domain(&turns)?);
+            Ok(builder.add(Op::Cycle(turns), ty, domain))
+        })
+    }
+
+    /// Ends a run after any step in which the scalar `condition` holds.
+    #[track_caller]
+    pub fn stop_when(&self, condition: Bool) {
+        self.declare(|builder, declared| {
+            let condition = builder.node(Term::Handle(condition.0))?;
+            declared.stops.push(builder.broadcast(condition, Domain::SCALAR, "the stop condition")?);
+            Ok(condition)
+        });
+    }
+
+    /// Fails any step in which `condition` is false at some point. The error gives the step, `message` and the point.
+    #[track_caller]
+    pub fn require(&self, condition: Bool, message: &str) {
+        self.declare(|builder, declared| {
+            let condition = builder.node(Term::Handle(condition.0))?;
+            declared.require(builder, condition, message)
+        });
+    }
+
+    /// Names a value that [`Simulation::read`](crate::Simulation::read) computes from the state when asked.
+    #[track_caller]
+    pub fn output(&self, name: &str, value: impl Value) {
+        self.declare(|builder, declared| {
+            declared.claim(name)?;
+            let node = builder.node(value.term())?;
+            declared.outputs.push(Named { name: name.to_owned(), node });
+            Ok(node)
+        });
+    }
+
+    /// Keeps a scalar from every step, for [`Simulation::take_record`](crate::Simulation::take_record). Records have
+    /// names of their own, which states and outputs may share.
+    #[track_caller]
+    pub fn record(&self, name: &str, value: impl Value) {
+        self.declare(|builder, declared| {
+            if declared.records.iter().any(|record| record.name == name) {
+                return Err(Fault::new(format!("there is already a record named `{name}`")));
+            }
+            let node = builder.node(value.term())?;
+            let node = builder.broadcast(node, Domain::SCALAR, &format!("the record `{name}`"))?;
+            declared.records.push(Named { name: name.to_owned(), node });
+            Ok(node)
+        });
+    }
+
+    /// Whether, in expressions written from now on, `a * b + c` and its variations round once. It is off at first.
+    ///
+    /// The rule looks only at the expression as written, so every device gives the same bits. Of two products the left
+    /// is fused. A product is not fused through `at`, `along`, `on`, `edges` or [`Real::rounded`].
+    pub fn contract_multiply_add(&self, contract: bool) {
+        lock(&self.builder).contract = contract;
+    }
+
+    #[track_caller]
+    pub(crate) fn definition(&self) -> Result<Definition> {
+        lock(&self.declarations).finish(&mut lock(&self.builder))
+    }
+
+    #[track_caller]
+    fn coordinates<const RANK: usize>(&self, stagger: Stagger) -> [Real; RANK] {
+        let line = Location::caller();
+        std::array::from_fn(|axis| {
+            Real(lock(&self.builder).attempt(line, |builder| {
+                let rank = builder.graph.shape.rank;
+                if rank != RANK {
+                    return Err(Fault::new(format!("a position on a {rank}-D grid does not have {RANK} coordinates")));
+                }
+                let index = builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, Some(stagger)));
+                let mut coordinate = builder.pointwise(Pointwise::Unary(Unary::ToReal), &[index])?;
+                let (origin, spacing) = self.grid.origin_and_spacing(axis);
+                let to_centre = if stagger == Stagger::Cells { 0.5 } else { 0.0 };
+                for (op, constant) in [(Binary::Add, to_centre), (Binary::Multiply, spacing), (Binary::Add, origin)] {
+                    let constant = builder.constant(Type::Real, constant.to_bits());
+                    coordinate = builder.pointwise(Pointwise::Binary(op), &[coordinate, constant])?;
+                }
+                Ok(coordinate)
+            }))
+        })
+    }
+
+    #[track_caller]
+    fn build<V: Value>(&self, build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) -> V {
+        let mut declared = lock(&self.declarations);
+        V::from_handle(lock(&self.builder).attempt(Location::caller(), |builder| build(builder, &mut declared)))
+    }
+
+    #[track_caller]
+    fn declare(&self, declare: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) {
+        let _: Bool = self.build(declare);
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let states: Vec<String> = lock(&self.declarations).states.iter().map(|state| state.name.clone()).collect();
+        out.debug_struct("Model").field("grid", &self.grid).field("states", &states).finish_non_exhaustive()
+    }
+}
