@@ -1,0 +1,85 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::Error;
+
+/// Writes `contents` to `path`, replacing any file there in one step.
+pub fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    let mut file = PendingFile::create(path)?;
+    file.append(|out| out.write_all(contents))?;
+    file.commit()
+}
+
+/// A file under a temporary name, removed unless it is committed.
+pub(crate) struct PendingFile<'a> {
+    path: &'a Path,
+    // Declared before `temporary`, so that the file is closed before it is removed.
+    out: BufWriter<File>,
+    temporary: RemoveOnDrop,
+}
+
+impl<'a> PendingFile<'a> {
+    pub fn create(path: &'a Path) -> Result<Self, Error> {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        // Beside the target, because a rename cannot cross file systems.
+        let mut temporary = path.as_os_str().to_owned();
+        temporary.push(format!(".{}-{}.tmp", process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
+        let file = File::create(&temporary).map_err(|cause| Error::new(path, cause))?;
+        Ok(Self { path, out: BufWriter::with_capacity(1 << 16, file), temporary: RemoveOnDrop(temporary.into()) })
+    }
+
+    /// Runs `write` on the file and attaches the path to its error.
+    pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), Error> {
+        write(&mut self.out).map_err(|cause| Error::new(self.path, cause))
+    }
+
+    pub fn commit(mut self) -> Result<(), Error> {
+        self.append(Write::flush)?;
+        drop(self.out);
+        fs::rename(&self.temporary.0, self.path).map_err(|cause| Error::new(self.path, cause))
+    }
+}
+
+struct RemoveOnDrop(PathBuf);
+
+impl Drop for RemoveOnDrop {
+    fn drop(&mut self) {
+        // Either the rename has taken the file, or a more useful error is already on its way.
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_committed_file_replaces_the_old_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("index");
+        write_file(&path, b"old").unwrap();
+
+        let mut abandoned = PendingFile::create(&path).unwrap();
+        abandoned.append(|out| out.write_all(b"half")).unwrap();
+        drop(abandoned);
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+
+        write_file(&path, b"new").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn errors_name_the_path() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("missing/index");
+        let error = write_file(&path, b"").unwrap_err();
+        assert_eq!(error.cause.kind(), io::ErrorKind::NotFound);
+        assert_eq!(error.to_string(), format!("cannot write {}: {}", path.display(), error.cause));
+    }
+}

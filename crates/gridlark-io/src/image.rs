@@ -1,0 +1,129 @@
+//! Colour-mapped pictures of 2-D arrays.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::error::{Error, invalid_input};
+use crate::file::PendingFile;
+
+/// Small grids are enlarged until their longer side has at least this many pixels.
+const VISIBLE_SIDE: usize = 512;
+/// Palette entries 0 to `BRIGHTEST` run through viridis.
+const BRIGHTEST: u8 = 254;
+/// The last palette entry.
+const NOT_FINITE: u8 = 255;
+/// Viridis has no red.
+const NOT_FINITE_COLOUR: [u8; 3] = [255, 0, 0];
+
+/// Draws an array of `[nx, ny]` values as a PNG file, with y pointing up.
+///
+/// Viridis spans the finite values, and a constant field takes its middle colour. NaN and infinities are red. A small
+/// grid is enlarged by a whole factor, to at least 512 pixels on its longer side.
+pub fn write_png(path: &Path, shape: [usize; 2], values: &[f64]) -> Result<(), Error> {
+    let mut file = PendingFile::create(path)?;
+    file.append(|out| encode(out, shape, values))?;
+    file.commit()
+}
+
+fn encode(out: impl Write, [nx, ny]: [usize; 2], values: &[f64]) -> io::Result<()> {
+    if values.is_empty() || nx.checked_mul(ny) != Some(values.len()) {
+        return Err(invalid_input(format!("{} values do not make a picture of {nx} × {ny}", values.len())));
+    }
+    let zoom = VISIBLE_SIDE.div_ceil(nx.max(ny));
+    let pixels = |cells: usize| {
+        u32::try_from(cells * zoom).map_err(|_| invalid_input(format!("{nx} × {ny} is too large for a PNG file")))
+    };
+    let mut encoder = png::Encoder::new(out, pixels(nx)?, pixels(ny)?);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_palette(palette());
+    let mut image = encoder.write_header()?;
+
+    let scale = ColourScale::spanning(values);
+    let mut rows = image.stream_writer()?;
+    for row in values.chunks_exact(nx).rev() {
+        let shades: Vec<u8> = row.iter().flat_map(|&value| std::iter::repeat_n(scale.shade(value), zoom)).collect();
+        for _ in 0..zoom {
+            rows.write_all(&shades)?;
+        }
+    }
+    rows.finish()?;
+    Ok(image.finish()?)
+}
+
+fn palette() -> Vec<u8> {
+    let viridis = |shade| colorous::VIRIDIS.eval_continuous(f64::from(shade) / f64::from(BRIGHTEST)).as_array();
+    (0..=BRIGHTEST).flat_map(viridis).chain(NOT_FINITE_COLOUR).collect()
+}
+
+struct ColourScale {
+    least: f64,
+    greatest: f64,
+}
+
+impl ColourScale {
+    fn spanning(values: &[f64]) -> Self {
+        let finite = || values.iter().copied().filter(|value| value.is_finite());
+        Self { least: finite().fold(f64::INFINITY, f64::min), greatest: finite().fold(f64::NEG_INFINITY, f64::max) }
+    }
+
+    fn shade(&self, value: f64) -> u8 {
+        if !value.is_finite() {
+            return NOT_FINITE;
+        }
+        // Halved first, because the difference of two finite numbers can overflow.
+        let above_least = |value: f64| 0.5 * value - 0.5 * self.least;
+        let span = above_least(self.greatest);
+        let fraction = if span > 0.0 { above_least(value) / span } else { 0.5 };
+        (fraction * f64::from(BRIGHTEST)).round() as u8
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The picture's size in pixels and its palette indices, top row first.
+    fn draw(shape: [usize; 2], values: &[f64]) -> ([u32; 2], Vec<u8>) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("field.png");
+        write_png(&path, shape, values).unwrap();
+        let mut reader = png::Decoder::new(io::Cursor::new(std::fs::read(path).unwrap())).read_info().unwrap();
+        assert_eq!(reader.info().palette.as_deref(), Some(&palette()[..]));
+        let mut shades = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut shades).unwrap();
+        ([frame.width, frame.height], shades)
+    }
+
+    #[test]
+    fn y_points_up_and_cells_are_square_blocks() {
+        let (size, shades) = draw([3, 2], &[0.0, 1.0, 2.0, f64::NAN, f64::INFINITY, 0.0]);
+        assert_eq!(size, [513, 342]);
+        let block_row = |row: [u8; 3]| row.map(|shade| [shade; 171]).concat().repeat(171);
+        assert_eq!(shades, [block_row([NOT_FINITE, NOT_FINITE, 0]), block_row([0, 127, 254])].concat());
+    }
+
+    #[test]
+    fn a_large_constant_field_is_the_middle_colour_at_its_own_size() {
+        assert_eq!(draw([600, 1], &[3.0; 600]), ([600, 1], vec![127; 600]));
+    }
+
+    #[test]
+    fn extreme_ranges_are_scaled() {
+        let values = [f64::MIN, 0.0, f64::MAX];
+        assert_eq!(values.map(|value| ColourScale::spanning(&values).shade(value)), [0, 127, 254]);
+        assert_eq!(draw([512, 1], &[f64::NAN; 512]).1, [NOT_FINITE; 512]);
+    }
+
+    #[test]
+    fn the_palette_is_viridis_then_red() {
+        assert_eq!(palette()[..3], [68, 1, 84]);
+        assert_eq!(palette()[762..], [253, 231, 37, 255, 0, 0]);
+    }
+
+    #[test]
+    fn the_values_must_fill_the_shape() {
+        let refusal = |shape, values| encode(io::sink(), shape, values).unwrap_err().to_string();
+        assert_eq!(refusal([2, 2], &[0.0; 3]), "3 values do not make a picture of 2 × 2");
+        assert_eq!(refusal([0, 2], &[]), "0 values do not make a picture of 0 × 2");
+    }
+}
