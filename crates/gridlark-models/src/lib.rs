@@ -1,1 +1,3 @@
 //! The models that ship with Gridlark.
+
+pub mod hydro;

@@ -1,0 +1,3 @@
+//! The 2-D compressible Euler equations by the scheme of CloverLeaf, with the same input and output files.
+
+pub mod deck;
