@@ -1,3 +1,4 @@
 //! The 2-D compressible Euler equations by the scheme of CloverLeaf, with the same input and output files.
 
 pub mod deck;
+pub mod problems;
