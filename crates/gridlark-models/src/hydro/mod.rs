@@ -1,4 +1,6 @@
 //! The 2-D compressible Euler equations by the scheme of CloverLeaf, with the same input and output files.
 
 pub mod deck;
+pub mod log;
 pub mod problems;
+pub mod visit;

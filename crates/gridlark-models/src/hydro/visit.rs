@@ -1,0 +1,121 @@
+//! Snapshots for VisIt and ParaView: a VTK file per output step, and the index `clover.visit`.
+
+use std::path::PathBuf;
+
+use gridlark_io::{VtkLayout, write_file};
+
+use super::deck::Deck;
+
+const CELL_ARRAYS: [&str; 4] = ["density", "energy", "pressure", "viscosity"];
+const POINT_ARRAYS: [&str; 2] = ["x_vel", "y_vel"];
+
+/// In these arrays, values no larger than `NOISE` are written as zero, so that gas at rest looks at rest.
+const NOISY_ARRAYS: [&str; 3] = ["viscosity", "x_vel", "y_vel"];
+const NOISE: f64 = 1e-8;
+
+/// The snapshots of one run.
+#[derive(Debug)]
+pub struct Visit {
+    folder: PathBuf,
+    nodes: [Vec<f64>; 2],
+    index: String,
+    latest_step: Option<u64>,
+}
+
+impl Visit {
+    /// Prepares to write into `folder`, which must exist. This allocates the node coordinates of each axis, so a grid
+    /// that is too large should be refused first.
+    pub fn new(folder: impl Into<PathBuf>, deck: &Deck) -> Self {
+        let spacing = deck.spacing();
+        let nodes =
+            [0, 1].map(|axis| (0..=deck.cells[axis]).map(|i| deck.lower[axis] + spacing[axis] * i as f64).collect());
+        Self { folder: folder.into(), nodes, index: "!NBLOCKS     1\n".to_owned(), latest_step: None }
+    }
+
+    /// Writes the state after `step` steps and adds it to the index, unless that step has just been written.
+    ///
+    /// `fetch` is asked for one array at a time, without ghosts and with x fastest: `density`, `energy`, `pressure` and
+    /// `viscosity` on the cells, then `x_vel` and `y_vel` on the nodes.
+    pub fn write<E>(&mut self, step: u64, mut fetch: impl FnMut(&str) -> Result<Vec<f64>, E>) -> Result<(), E>
+    where
+        E: From<gridlark_io::Error>,
+    {
+        if self.latest_step == Some(step) {
+            return Ok(());
+        }
+        // The whole grid is CloverLeaf's rank 0, tile 1.
+        let file_name = format!("clover.00000.00001.{step:05}.vtk");
+        let nodes = self.nodes.each_ref().map(Vec::as_slice);
+        let layout = VtkLayout { nodes, cell_arrays: &CELL_ARRAYS, point_arrays: &POINT_ARRAYS };
+        layout.write(&self.folder.join(&file_name), |name| fetch(name).map(|values| without_noise(name, values)))?;
+
+        let index = format!("{}{file_name}\n", self.index);
+        write_file(&self.folder.join("clover.visit"), index.as_bytes())?;
+        (self.index, self.latest_step) = (index, Some(step));
+        Ok(())
+    }
+}
+
+fn without_noise(name: &str, mut values: Vec<f64>) -> Vec<f64> {
+    if NOISY_ARRAYS.contains(&name) {
+        values.iter_mut().filter(|value| value.abs() <= NOISE).for_each(|value| *value = 0.0);
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error;
+    use std::fs;
+
+    use super::*;
+
+    fn visit(folder: &tempfile::TempDir) -> Visit {
+        let (deck, _) =
+            Deck::parse("", b"*clover\nstate 1 density=1\nx_cells=2 y_cells=2 xmin=1 xmax=2 ymax=3").unwrap();
+        Visit::new(folder.path(), &deck)
+    }
+
+    fn faint(name: &str) -> Result<Vec<f64>, gridlark_io::Error> {
+        let mut values = vec![-1e-8; if name.ends_with("_vel") { 9 } else { 4 }];
+        values[0] = 2e-8;
+        Ok(values)
+    }
+
+    #[test]
+    fn a_snapshot_holds_six_arrays_and_three_lose_their_noise() {
+        let folder = tempfile::tempdir().unwrap();
+        visit(&folder).write(7, faint).unwrap();
+        let text = fs::read_to_string(folder.path().join("clover.00000.00001.00007.vtk")).unwrap();
+
+        let array = |name, length: usize, rest: &str| {
+            format!("{name} 1 {length} double 0.2000E-07 {}", rest.repeat(length - 1))
+        };
+        let expected = [
+            "# vtk DataFile Version 3.0 vtk output ASCII DATASET RECTILINEAR_GRID DIMENSIONS 3 3 1 ",
+            "X_COORDINATES 3 double 0.1000E+01 0.1500E+01 0.2000E+01 ",
+            "Y_COORDINATES 3 double 0.0000E+00 0.1500E+01 0.3000E+01 ",
+            "Z_COORDINATES 1 double 0 CELL_DATA 4 FIELD FieldData 4 ",
+            &["density", "energy", "pressure"].map(|name| array(name, 4, "-0.1000E-07 ")).concat(),
+            &array("viscosity", 4, "0.0000E+00 "),
+            "POINT_DATA 9 FIELD FieldData 2 ",
+            &["x_vel", "y_vel"].map(|name| array(name, 9, "0.0000E+00 ")).concat(),
+        ];
+        assert_eq!(text.split_whitespace().collect::<Vec<_>>().join(" "), expected.concat().trim_end());
+    }
+
+    #[test]
+    fn the_index_lists_each_finished_file_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut visit = visit(&folder);
+        for step in [0, 123_456, 123_456] {
+            visit.write(step, faint).unwrap();
+        }
+        let failure = visit.write(123_457, |_| Err(Box::<dyn Error>::from("device lost")));
+        assert_eq!(failure.unwrap_err().to_string(), "device lost");
+
+        let index = fs::read_to_string(folder.path().join("clover.visit")).unwrap();
+        assert_eq!(index, "!NBLOCKS     1\nclover.00000.00001.00000.vtk\nclover.00000.00001.123456.vtk\n");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+    }
+}
