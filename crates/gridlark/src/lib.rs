@@ -6,6 +6,7 @@ mod graph;
 mod lang;
 mod plan;
 
+pub use device::{Device, DeviceReport};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Real, Value};
 
 pub use error::{Error, Result};

@@ -1,1 +1,24 @@
+//! Where kernels run.
+//!
+//! [`Device`] is the public handle, and `backend` says what lies behind it. `cpu`, `cuda` and `opencl` each implement
+//! that, and find their compiler and driver at run time. All three keep what they compile in `cache`.
+
 mod backend;
+mod buffers;
+mod cache;
+mod cpu;
+mod cuda;
+mod handle;
+mod host;
+mod opencl;
+mod report;
+
+#[cfg(test)]
+mod conformance;
+#[cfg(test)]
+pub(crate) mod testing;
+
+pub(crate) use backend::*;
+pub(crate) use cuda::compile_cuda;
+pub use handle::Device;
+pub use report::DeviceReport;

@@ -1,0 +1,185 @@
+//! Compiled kernels, kept between runs.
+//!
+//! An entry is one file, named after a hash of everything that went into it, and holding the binary followed by a
+//! checksum. It appears by an atomic rename, so processes need no lock: those that race compile the same thing twice.
+//! The cache only saves time. Whatever goes wrong with it, the kernel is compiled afresh.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, TempDir};
+
+use crate::{Error, Result};
+
+const CHECKSUM_BYTES: usize = 32;
+
+/// The name of an entry.
+pub(super) struct Key(String);
+
+impl Key {
+    /// `ingredients` must hold all that can change the binary: source, flags, compiler and processor.
+    pub fn new(ingredients: &[&str]) -> Self {
+        let mut hash = Sha256::new();
+        for ingredient in ingredients {
+            hash.update((ingredient.len() as u64).to_le_bytes());
+            hash.update(ingredient);
+        }
+        Self(format!("{:x}", hash.finalize()))
+    }
+
+    /// Covers the key too, so that a sound entry under the wrong name is refused.
+    fn checksum(&self, binary: &[u8]) -> [u8; CHECKSUM_BYTES] {
+        Sha256::new().chain_update(&self.0).chain_update(binary).finalize().into()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cache {
+    /// `None` for a user with no home.
+    folder: Option<PathBuf>,
+}
+
+impl Cache {
+    pub fn for_user() -> Self {
+        let chosen = env::var_os("GRIDLARK_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("gridlark")));
+        Self { folder: folder.and_then(|folder| std::path::absolute(folder).ok()) }
+    }
+
+    #[cfg(test)]
+    pub fn at(folder: &Path) -> Self {
+        Self { folder: Some(folder.to_owned()) }
+    }
+
+    pub fn get_or_build(&self, key: &Key, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        self.get(key).map_or_else(|| build().inspect(|binary| self.put(key, binary)), Ok)
+    }
+
+    /// The binary, if it is there and intact.
+    pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        let mut file = File::open(self.folder.as_ref()?.join(&key.0)).ok().filter(is_ours)?;
+        let mut binary = Vec::new();
+        file.read_to_end(&mut binary).ok()?;
+        let checksum = binary.split_off(binary.len().checked_sub(CHECKSUM_BYTES)?);
+        (checksum == key.checksum(&binary)).then_some(binary)
+    }
+
+    pub fn put(&self, key: &Key, binary: &[u8]) {
+        let Some(folder) = &self.folder else { return };
+        // No sync before the rename: the checksum catches what a crash tears.
+        let write = || -> io::Result<()> {
+            create_private(folder)?;
+            let mut file = NamedTempFile::new_in(folder)?;
+            file.write_all(binary)?;
+            file.write_all(&key.checksum(binary))?;
+            file.persist(folder.join(&key.0))?;
+            Ok(())
+        };
+        let _ = write();
+    }
+
+    /// Does `work` in a fresh private folder under the system's temporary one, and failing that under the cache:
+    /// the first may be full, or forbid running code.
+    pub fn in_workspace<T>(&self, mut work: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
+        let mut attempt = |parent: &Path| work(private_folder_in(parent, "gridlark-")?.path());
+        attempt(&env::temp_dir()).or_else(|error| attempt(self.folder.as_ref().ok_or(error)?))
+    }
+
+    /// The error for generated code that does not compile. The messages would mean nothing to the user, so they are
+    /// saved with the source for a bug report.
+    pub fn rejection(&self, compiler: impl fmt::Display, file_name: &str, source: &str, log: &str) -> Error {
+        let save = |parent: PathBuf| -> io::Result<PathBuf> {
+            let folder = private_folder_in(&parent, "gridlark-failure-")?;
+            fs::write(folder.path().join(file_name), source)?;
+            fs::write(folder.path().join("log.txt"), log)?;
+            Ok(folder.keep())
+        };
+        let evidence = match self.folder.clone().into_iter().chain([env::temp_dir()]).find_map(|to| save(to).ok()) {
+            Some(folder) => format!("Please report it with the source and log saved in {}", folder.display()),
+            None => "The source and log could not be saved: set GRIDLARK_CACHE to a writable folder".to_owned(),
+        };
+        Error::Device(format!("{compiler} could not compile a generated kernel. This is a bug in Gridlark. {evidence}"))
+    }
+}
+
+fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+fn private_folder_in(parent: &Path, prefix: &str) -> io::Result<TempDir> {
+    create_private(parent)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(prefix).tempdir_in(parent)
+}
+
+/// An entry is code that we will run, so in a shared folder another user's is ignored.
+#[cfg(unix)]
+fn is_ours(file: &File) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    // SAFETY: `geteuid` has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    file.metadata().is_ok_and(|metadata| metadata.uid() == user)
+}
+
+#[cfg(not(unix))]
+fn is_ours(_: &File) -> bool {
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ingredients_do_not_run_together() {
+        assert_ne!(Key::new(&["ab", "c"]).0, Key::new(&["a", "bc"]).0);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_rebuilt_and_a_sound_one_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, key, other) = (Cache::at(folder.path()), Key::new(&["one"]), Key::new(&["two"]));
+        cache.put(&key, &[7; 100]);
+        cache.put(&other, &[8; 100]);
+        let path = folder.path().join(&key.0);
+        let sound = fs::read(&path).unwrap();
+        let mut flipped = sound.clone();
+        flipped[50] ^= 1;
+        let misplaced = fs::read(folder.path().join(&other.0)).unwrap();
+
+        for damaged in [&[], &sound[..10], &sound[..sound.len() - 1], &flipped, &misplaced] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(cache.get(&key), None);
+            assert_eq!(cache.get_or_build(&key, || Ok(vec![7; 100])).unwrap(), [7; 100]);
+            assert_eq!(cache.get_or_build(&key, || unreachable!()).unwrap(), [7; 100]);
+        }
+    }
+
+    #[test]
+    fn racing_writers_never_hide_or_tear_an_entry() {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("not/yet/made");
+        let (cache, key) = (&Cache::at(&folder), &Key::new(&["contested"]));
+        std::thread::scope(|scope| {
+            for writer in 0..8 {
+                scope.spawn(move || {
+                    for _ in 0..20 {
+                        cache.put(key, &[writer; 20_000]);
+                        assert_eq!(cache.get(key).map(|binary| binary.len()), Some(20_000));
+                    }
+                });
+            }
+        });
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        #[cfg(unix)]
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o077, 0);
+    }
+}

@@ -1,0 +1,272 @@
+//! What every back end must do, written once. Adding a back end means passing what the others pass.
+
+use std::path::Path;
+use std::{fs, thread};
+
+use super::cache::Cache;
+use super::cpu::Cpu;
+use super::cuda::{self, Cuda};
+use super::opencl::OpenCl;
+use super::testing::optional;
+use super::{Backend, Buffer, Kernel, Launch, Queue};
+use crate::Error;
+use crate::plan::Dialect;
+
+const C: &str = "
+#define GLOBAL
+#define ITEM group
+#define KERNEL(name) void name(void *const *buffers, long long group, void *scratch) { \\
+    word *in = buffers[0], *out = buffers[1];
+typedef unsigned long long word;
+KERNEL(count_in_scratch) out[0] = ++((word *)scratch)[in[0]]; out[1] = (word)scratch % 128; }
+KERNEL(hold_scratch)
+    volatile word *mine = scratch;
+    *mine = group;
+    for (int look = 0; look < 1000; look++) out[group] |= *mine != group;
+}
+";
+
+const OPENCL: &str = "
+#define GLOBAL global
+#define ITEM get_global_id(0)
+#define KERNEL(name) kernel void name(global word *in, global word *out) {
+typedef ulong word;
+";
+
+const CUDA: &str = r#"
+#define GLOBAL
+#define ITEM ((word)blockIdx.x * blockDim.x + threadIdx.x)
+#define KERNEL(name) extern "C" __global__ void name(word *in, word *out) {
+typedef unsigned long long word;
+"#;
+
+const KERNELS: &str = "
+KERNEL(blend) out[ITEM] = 3 * out[ITEM] + in[ITEM] + ITEM; }
+KERNEL(misalignment) out[0] = (word)in % 128 + (word)out % 128; }
+KERNEL(arithmetic)
+    GLOBAL double *x = (GLOBAL double *)in, *y = (GLOBAL double *)out + 4 * ITEM;
+    double difference = x[0] * x[2] - x[4], sum = x[1] * x[3] + x[5];
+    y[0] = difference;
+    y[1] = sum;
+    y[2] = x[6] * 0.5;
+    y[3] = x[7] + x[7];
+}
+";
+
+pub(super) fn source(dialect: Dialect) -> String {
+    let prelude = match dialect {
+        Dialect::C => C,
+        Dialect::OpenCl => OPENCL,
+        Dialect::Cuda => CUDA,
+    };
+    [prelude, KERNELS].concat()
+}
+
+fn kernel(backend: &dyn Backend, name: &str) -> Kernel {
+    backend.compile(&source(backend.target().dialect), &[name.to_owned()]).unwrap().remove(0)
+}
+
+fn groups(groups: usize) -> Launch {
+    Launch { groups, group_size: 1, scratch_words: 0 }
+}
+
+fn launch(queue: &mut dyn Queue, kernel: &Kernel, launch: Launch, buffers: [Buffer; 2]) {
+    // SAFETY: each test sizes its buffers for its kernel, and every item writes only its own words.
+    unsafe { queue.launch(kernel, launch, &buffers) }.unwrap();
+}
+
+fn read(queue: &mut dyn Queue, buffer: Buffer, count: usize) -> Vec<u64> {
+    let mut words = vec![u64::MAX; count];
+    queue.read(buffer, 0, &mut words).unwrap();
+    words
+}
+
+fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
+    let misalignment = kernel(backend, "misalignment");
+    // Repeated, so that memory soiled by one queue is offered to the next.
+    for words in [5, 5, 1_000_003, 1_000_003] {
+        let queue = &mut *backend.queue().unwrap();
+        let [empty, buffer] = [0, words].map(|words| queue.allocate(words).unwrap());
+        assert!(read(queue, buffer, words).iter().all(|&word| word == 0));
+        queue.write(buffer, 0, &vec![9; words]).unwrap();
+        queue.write(buffer, words - 2, &[1, 2]).unwrap();
+        let mut tail = [0; 3];
+        queue.read(buffer, words - 3, &mut tail).unwrap();
+        assert_eq!(tail, [9, 1, 2]);
+
+        launch(queue, &misalignment, groups(1), [empty, buffer]);
+        assert_eq!(read(queue, buffer, 2), [0, 9]);
+
+        queue.write(empty, 0, &[]).unwrap();
+        queue.read(buffer, words, &mut []).unwrap();
+        assert!(queue.write(buffer, words - 1, &[0, 0]).is_err());
+        assert!(queue.read(buffer, usize::MAX, &mut tail).is_err());
+        assert!(queue.read(Buffer(2), 0, &mut tail).is_err());
+    }
+}
+
+fn too_much_memory_is_an_error(backend: &dyn Backend) {
+    let memory = backend.memory().unwrap();
+    assert!((1..=memory.free_bytes).contains(&memory.largest_buffer_bytes));
+    let mut queue = backend.queue().unwrap();
+    for words in [usize::MAX >> 16, usize::MAX / 8, usize::MAX] {
+        assert!(matches!(queue.allocate(words), Err(Error::OutOfMemory { .. })));
+    }
+    queue.allocate(1).unwrap();
+}
+
+/// Alternates writes and launches whose effects do not commute, and reads only at the end.
+fn assert_ordered(backend: &dyn Backend, blend: &Kernel, group_count: usize, seed: u64) {
+    let shape = Launch { group_size: backend.target().max_group_size.min(8), ..groups(group_count) };
+    let items = shape.groups * shape.group_size;
+    let queue = &mut *backend.queue().unwrap();
+    let buffers = [(); 2].map(|()| queue.allocate(items).unwrap());
+    let mut expected = vec![0_u64; items];
+    for input in seed..seed + 10 {
+        queue.write(buffers[0], 0, &vec![input; items]).unwrap();
+        for _ in 0..3 {
+            launch(queue, blend, shape, buffers);
+            (0..).zip(&mut expected).for_each(|(item, word)| *word = word.wrapping_mul(3).wrapping_add(input + item));
+        }
+    }
+    assert!(read(queue, buffers[1], items) == expected, "{shape:?}");
+}
+
+fn work_takes_effect_in_order(backend: &dyn Backend) {
+    let blend = kernel(backend, "blend");
+    [1, 2, 70_001].into_iter().for_each(|groups| assert_ordered(backend, &blend, groups, 1));
+}
+
+fn threads_share_a_device_and_its_kernels(backend: &dyn Backend) {
+    thread::scope(|scope| {
+        let compilers = [(); 3].map(|()| scope.spawn(|| kernel(backend, "blend")));
+        for (seed, blend) in (0..).zip(compilers.map(|compiler| compiler.join().unwrap())) {
+            for (seed, blend) in [(seed, blend.clone()), (seed + 100, blend)] {
+                scope.spawn(move || assert_ordered(backend, &blend, 500, seed));
+            }
+        }
+    });
+}
+
+/// The adjacent `a*b - c` and `a*b + c` are the pair that gcc 12's vectoriser fuses into `fmaddsub`.
+pub(super) fn arithmetic_is_as_written(backend: &dyn Backend) {
+    // The product rounds to exactly 1, so anything but zero is the error term that only a fused operation keeps.
+    const A: f64 = 1.0 + f64::EPSILON;
+    const B: f64 = 1.0 - f64::EPSILON;
+    let input = [A, A, B, B, 1.0, -1.0, f64::MIN_POSITIVE, f64::from_bits(1)].map(f64::to_bits);
+    let expected = [0, 0, 1 << 51, 2];
+
+    let items = 50_000;
+    let queue = &mut *backend.queue().unwrap();
+    let buffers = [input.len(), 4 * items].map(|words| queue.allocate(words).unwrap());
+    queue.write(buffers[0], 0, &input).unwrap();
+    // The kernel is dropped while its launch may still be queued.
+    launch(queue, &kernel(backend, "arithmetic"), groups(items), buffers);
+    read(queue, buffers[1], 4 * items).chunks(4).for_each(|results| assert_eq!(results, expected));
+}
+
+fn bad_source_is_reported_as_our_bug(backend: &dyn Backend) {
+    assert_rejection(|source| backend.compile(source, &[]).err());
+    assert!(backend.compile(&source(backend.target().dialect), &["missing".to_owned()]).is_err());
+}
+
+pub(super) fn assert_rejection(compile: impl FnOnce(&str) -> Option<Error>) {
+    let Some(Error::Device(message)) = compile("void f(void) { undeclared = 1; }") else { panic!("not rejected") };
+    assert!(message.contains("bug in Gridlark") && !message.contains("undeclared"), "{message}");
+    let folder = Path::new(message.split_once("saved in ").unwrap().1);
+    let texts: Vec<_> = fs::read_dir(folder).unwrap().map(|file| fs::read_to_string(file.unwrap().path())).collect();
+    assert!(texts.len() == 2 && texts.into_iter().all(|text| text.unwrap().contains("undeclared")));
+}
+
+fn the_cache_is_used_and_repaired(backend: &dyn Backend, folder: &Path) {
+    let running = kernel(backend, "blend");
+    let entry = fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
+    let written = || entry.metadata().unwrap().modified().unwrap();
+    let first_written = written();
+    assert_ordered(backend, &kernel(backend, "blend"), 2, 0);
+    assert_eq!(written(), first_written);
+
+    let sound = fs::read(&entry).unwrap();
+    fs::write(&entry, &sound[..sound.len() / 2]).unwrap();
+    assert_ordered(backend, &running, 2, 0);
+    assert_ordered(backend, &kernel(backend, "blend"), 2, 0);
+    assert!(fs::read(&entry).unwrap().len() > sound.len() / 2);
+
+    // A file in the folder's place stops even a privileged user from writing there.
+    fs::remove_dir_all(folder).unwrap();
+    fs::write(folder, "").unwrap();
+    assert_ordered(backend, &kernel(backend, "blend"), 2, 0);
+}
+
+macro_rules! conformance_suite {
+    ($name:ident, $open:expr) => {
+        conformance_suite! {
+            $name, $open,
+            buffers_are_zeroed_aligned_and_bounded,
+            too_much_memory_is_an_error,
+            work_takes_effect_in_order,
+            threads_share_a_device_and_its_kernels,
+            arithmetic_is_as_written,
+            bad_source_is_reported_as_our_bug
+        }
+    };
+    ($name:ident, $open:expr, $($test:ident),+) => {
+        mod $name {
+            use super::*;
+
+            fn with_backend(test: impl FnOnce(&dyn Backend, &Path)) {
+                let parent = tempfile::tempdir().unwrap();
+                let folder = parent.path().join("cache");
+                if let Some(backend) = $open(Cache::at(&folder)) {
+                    test(&backend, &folder);
+                }
+            }
+
+            $(#[test]
+            fn $test() {
+                with_backend(|backend, _| super::$test(backend));
+            })+
+
+            #[test]
+            fn the_cache_is_used_and_repaired() {
+                with_backend(super::the_cache_is_used_and_repaired);
+            }
+        }
+    };
+}
+
+conformance_suite!(on_cpu, |cache| Some(Cpu::open(3, cache).unwrap()));
+conformance_suite!(on_opencl, |cache| optional("OpenCL", OpenCl::open(0, cache)));
+conformance_suite!(on_cuda, cuda_if_present);
+
+/// Unlike OpenCL and NVRTC, a GPU cannot be installed, so it is never required.
+fn cuda_if_present(cache: Cache) -> Option<Cuda> {
+    if cuda::survey()[0].memory_bytes() == 0 {
+        eprintln!("skipped, for want of a CUDA GPU");
+        return None;
+    }
+    optional("CUDA", Cuda::open(0, cache))
+}
+
+#[test]
+fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
+    let folder = tempfile::tempdir().unwrap();
+    let cpu = Cpu::open(2, Cache::at(folder.path())).unwrap();
+    let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue().unwrap());
+    let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
+    queue.write(buffers[0], 0, &[9]).unwrap();
+    for (scratch_words, expected) in [(20, 1), (20, 2), (10, 3), (1 << 20, 1), (20, 2)] {
+        launch(queue, &count, Launch { scratch_words, ..groups(1) }, buffers);
+        assert_eq!(read(queue, buffers[1], 2), [expected, 0]);
+    }
+}
+
+#[test]
+fn cpu_scratch_is_private_to_a_thread() {
+    let folder = tempfile::tempdir().unwrap();
+    let cpu = Cpu::open(4, Cache::at(folder.path())).unwrap();
+    let queue = &mut *cpu.queue().unwrap();
+    let disturbed = queue.allocate(20_000).unwrap();
+    launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
+    assert!(!read(queue, disturbed, 20_000).contains(&1));
+}

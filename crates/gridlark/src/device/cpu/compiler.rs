@@ -1,0 +1,146 @@
+//! C text to a shared library, by the system's compiler.
+
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs, io};
+
+use crate::device::cache::{Cache, Key};
+use crate::device::host;
+use crate::{Error, Result};
+
+const CODE_FLAGS: &[&str] = &[
+    "-O2",
+    if cfg!(any(target_arch = "aarch64", target_arch = "powerpc64")) { "-mcpu=native" } else { "-march=native" },
+    // Some vendors' compilers reorder arithmetic by default. This resets the flags below, so it comes first.
+    "-fno-fast-math",
+    "-ffp-contract=off",
+    // gcc 12's vectoriser forms fused multiply-adds even with contraction off. Kernels spell out their own vectors.
+    "-fno-tree-vectorize",
+    // Nobody reads errno or the exception flags, and keeping them exact costs branches.
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    // Kernels view the same words as several types.
+    "-fno-strict-aliasing",
+    "-fPIC",
+];
+
+const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
+
+pub(super) struct Compiler {
+    /// The program, and any arguments that came with it in `CC`.
+    command: String,
+    /// The predefined macros. They give the compiler's version and what it takes the native processor to be.
+    macros: String,
+    pub processor: String,
+    pub vectors: Vectors,
+}
+
+pub(super) struct Vectors {
+    pub name: &'static str,
+    pub lanes: usize,
+}
+
+impl Compiler {
+    /// `$CC`, or else `cc`. It is asked about itself once in a process.
+    pub fn system() -> Result<&'static Self> {
+        static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
+            Compiler::probe(env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).as_deref().unwrap_or("cc"))
+        });
+        SYSTEM.as_ref().map_err(Error::clone)
+    }
+
+    fn probe(command: &str) -> Result<Self> {
+        let unusable =
+            |why: &str| Error::Unavailable(format!("cannot use the C compiler `{command}` ({why}): {INSTALL}"));
+        let output = invocation(command).args(["-E", "-dM", "-x", "c", "-"]).output();
+        let output = output.map_err(|error| unusable(&error.to_string()))?;
+        if !output.status.success() || output.stdout.is_empty() {
+            return Err(unusable(
+                String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it gave no answer"),
+            ));
+        }
+        let macros = String::from_utf8_lossy(&output.stdout).into_owned();
+        Ok(Self {
+            command: command.to_owned(),
+            processor: host::processor_name(),
+            vectors: Vectors::of(&macros),
+            macros,
+        })
+    }
+
+    pub fn compile(&self, source: &str, cache: &Cache) -> Result<Vec<u8>> {
+        let key = Key::new(&[&self.command, &CODE_FLAGS.join(" "), &self.macros, &self.processor, source]);
+        cache.get_or_build(&key, || self.build(source, cache)?.map_err(|log| self.diagnose(source, &log, cache)))
+    }
+
+    /// The library, or the compiler's messages if it refuses.
+    fn build(&self, source: &str, cache: &Cache) -> Result<Result<Vec<u8>, String>> {
+        let built = cache.in_workspace(|folder| -> io::Result<_> {
+            let (input, library) = (folder.join("kernels.c"), folder.join("kernels.so"));
+            fs::write(&input, source)?;
+            let mut command = invocation(&self.command);
+            command.env("TMPDIR", folder).arg("-shared").arg(&input).arg("-o").arg(&library).arg("-lm");
+            let output = command.output()?;
+            Ok(if output.status.success() {
+                Ok(fs::read(library)?)
+            } else {
+                Err(format!("{}{}\n{command:?}\n", String::from_utf8_lossy(&output.stderr), output.status))
+            })
+        });
+        built.map_err(|error| Error::Device(format!("cannot run `{}` in a temporary folder: {error}", self.command)))
+    }
+
+    /// Tells a broken installation, which cannot build anything, from a fault in the generated code.
+    fn diagnose(&self, source: &str, log: &str, cache: &Cache) -> Error {
+        match self.build("#include <math.h>\nint probe;\n", cache) {
+            Ok(Err(log)) => Error::Unavailable(format!(
+                "`{}` cannot build a shared library ({}): install the linker and the C library's development files \
+                 (on Debian and Ubuntu, `apt install build-essential`)",
+                self.command,
+                log.lines().next().unwrap_or_default()
+            )),
+            _ => cache.rejection(format_args!("`{}`", self.command), "kernels.c", source, log),
+        }
+    }
+}
+
+/// As in `make`, the command may be several words: `ccache gcc`.
+fn invocation(command: &str) -> Command {
+    let mut words = command.split_whitespace();
+    let mut invocation = Command::new(words.next().unwrap_or_default());
+    invocation.args(words).args(CODE_FLAGS).stdin(Stdio::null());
+    invocation
+}
+
+impl Vectors {
+    /// Asks the compiler and not the processor, since an old compiler may not know all that a new processor can do.
+    fn of(macros: &str) -> Self {
+        let has = |names: &[&str]| names.iter().all(|name| macros.contains(&format!("#define {name} ")));
+        let (name, lanes) = if has(&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__"]) {
+            ("AVX-512", 8)
+        } else if has(&["__AVX2__", "__FMA__"]) {
+            ("AVX2", 4)
+        } else if has(&["__SSE2__"]) {
+            ("SSE2", 2)
+        } else if has(&["__ARM_NEON"]) {
+            ("NEON", 2)
+        } else {
+            ("portable vectors", 2)
+        };
+        Self { name, lanes }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_or_broken_compiler_says_what_to_install() {
+        let folder = tempfile::tempdir().unwrap();
+        for command in ["gridlark-no-such-compiler", "false", "cc -lgridlark-no-such-library"] {
+            let built = Compiler::probe(command).and_then(|cc| cc.compile("int x;", &Cache::at(folder.path())));
+            assert!(matches!(built, Err(Error::Unavailable(text)) if text.contains("install")), "{command}");
+        }
+    }
+}

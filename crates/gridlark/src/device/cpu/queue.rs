@@ -1,0 +1,87 @@
+//! A queue that does its work at once, which keeps it in order.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use super::allocation::Allocation;
+use super::module::CpuKernel;
+use super::pool::Pool;
+use crate::device::buffers::Buffers;
+use crate::device::{Buffer, Kernel, Launch, Queue};
+use crate::{Error, Result};
+
+pub(super) struct CpuQueue {
+    pool: Arc<Pool>,
+    buffers: Buffers<Allocation>,
+    /// One for each thread of the pool, which is the first to touch it.
+    scratch: Vec<Allocation>,
+    scratch_words: usize,
+    /// Kept so that a launch allocates nothing.
+    arguments: Arguments,
+}
+
+struct Arguments(Vec<*mut c_void>);
+
+// SAFETY: the pointers are followed only by kernels, during the launch that stored them.
+unsafe impl Send for Arguments {}
+// SAFETY: as above; the caller of `launch` promises that groups do not race.
+unsafe impl Sync for Arguments {}
+
+impl CpuQueue {
+    pub fn new(pool: Arc<Pool>) -> Self {
+        Self { pool, buffers: Buffers::new(), scratch: Vec::new(), scratch_words: 0, arguments: Arguments(Vec::new()) }
+    }
+
+    fn reserve_scratch(&mut self, words: usize) -> Result<()> {
+        if self.scratch.is_empty() || words > self.scratch_words {
+            self.scratch.clear();
+            self.scratch = (0..self.pool.threads()).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
+            self.scratch_words = words;
+        }
+        Ok(())
+    }
+}
+
+impl Queue for CpuQueue {
+    fn allocate(&mut self, words: usize) -> Result<Buffer> {
+        // Serial number 0 is the scratch's.
+        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1)?;
+        allocation.spread_over(&self.pool);
+        Ok(self.buffers.insert(allocation, words))
+    }
+
+    fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
+        let start = self.buffers.holding(buffer, offset, words.len())?.start();
+        // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is elsewhere.
+        unsafe { ptr::copy_nonoverlapping(words.as_ptr(), start.add(offset), words.len()) };
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()> {
+        let start = self.buffers.holding(buffer, offset, words.len())?.start();
+        // SAFETY: as in `write`.
+        unsafe { ptr::copy_nonoverlapping(start.add(offset), words.as_mut_ptr(), words.len()) };
+        Ok(())
+    }
+
+    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
+        let (Some(kernel), Ok(groups)) = (kernel.downcast_ref::<CpuKernel>(), u32::try_from(launch.groups)) else {
+            return Err(Error::Device(format!("cpu cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
+        };
+        self.reserve_scratch(launch.scratch_words)?;
+        self.arguments.0.clear();
+        for &buffer in buffers {
+            self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
+        }
+
+        let (arguments, scratch) = (&self.arguments, &self.scratch);
+        let run_group = |thread: usize, group: u32| {
+            // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
+            unsafe { (kernel.entry)(arguments.0.as_ptr(), group.into(), scratch[thread].start().cast()) }
+        };
+        // SAFETY: `run_group` does not panic, as there is scratch for every thread.
+        unsafe { self.pool.run(groups, &run_group) };
+        Ok(())
+    }
+}

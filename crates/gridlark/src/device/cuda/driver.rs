@@ -1,0 +1,179 @@
+//! The CUDA driver: loading it, listing its GPUs, and making a context current.
+
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::LazyLock;
+
+use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
+use cudarc::driver::{DriverError, result};
+
+use super::exports_all;
+use crate::plan::{Dialect, Target};
+use crate::{Error, Result};
+
+/// Every driver function that this back end calls, directly or through cudarc. CUDA 11.0 has them all.
+const FUNCTIONS: &[&str] = &[
+    "cuCtxPopCurrent_v2",
+    "cuCtxPushCurrent_v2",
+    "cuCtxSynchronize",
+    "cuDeviceGet",
+    "cuDeviceGetAttribute",
+    "cuDeviceGetCount",
+    "cuDeviceGetName",
+    "cuDevicePrimaryCtxRelease_v2",
+    "cuDevicePrimaryCtxRetain",
+    "cuDeviceTotalMem_v2",
+    "cuDriverGetVersion",
+    "cuGetErrorString",
+    "cuInit",
+    "cuLaunchKernel",
+    "cuMemAlloc_v2",
+    "cuMemFree_v2",
+    "cuMemGetInfo_v2",
+    "cuMemcpyDtoHAsync_v2",
+    "cuMemcpyHtoDAsync_v2",
+    "cuMemsetD8Async",
+    "cuModuleGetFunction",
+    "cuModuleLoadData",
+    "cuModuleUnload",
+    "cuStreamCreate",
+    "cuStreamDestroy_v2",
+    "cuStreamSynchronize",
+];
+
+pub(super) struct Gpu {
+    handle: sys::CUdevice,
+    pub name: String,
+    product: String,
+    /// Such as `sm_90`.
+    pub architecture: String,
+    /// The newest major version of CUDA that the driver supports.
+    pub driver_major: c_int,
+    pub memory_bytes: u64,
+    pub target: Target,
+}
+
+pub(super) struct NoGpu {
+    pub problem: String,
+    /// A driver is installed but does not work, so there is probably a GPU behind it.
+    pub driver_is_faulty: bool,
+}
+
+/// At least one GPU. No other driver call may be made until this has succeeded.
+pub(super) fn gpus() -> Result<&'static [Gpu], &'static NoGpu> {
+    static GPUS: LazyLock<Result<Vec<Gpu>, NoGpu>> = LazyLock::new(find_gpus);
+    GPUS.as_deref()
+}
+
+fn find_gpus() -> Result<Vec<Gpu>, NoGpu> {
+    let absent = |problem: &str| NoGpu { problem: problem.to_owned(), driver_is_faulty: false };
+    let faulty = |why: &str| NoGpu {
+        problem: format!("the NVIDIA driver does not work ({why}): install a current one"),
+        driver_is_faulty: true,
+    };
+    let no_driver = "no NVIDIA driver was found: with an NVIDIA GPU, install its driver and NVRTC";
+    let no_gpu = "the NVIDIA driver sees no GPU: check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
+
+    // SAFETY: this loads NVIDIA's library, whose initialisers we have to trust.
+    let Some(library) = (unsafe { sys::is_culib_present().then(|| sys::culib()) }) else {
+        return Err(absent(no_driver));
+    };
+    if !exports_all(library, FUNCTIONS) {
+        return Err(faulty("it is too old"));
+    }
+    match result::init().and_then(|()| (0..result::device::get_count()?).map(Gpu::query).collect::<Result<Vec<_>, _>>())
+    {
+        Ok(gpus) if !gpus.is_empty() => Ok(gpus),
+        Ok(_) | Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Err(absent(no_gpu)),
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => Err(absent(no_driver)),
+        Err(error) => Err(faulty(&explain(error))),
+    }
+}
+
+impl Gpu {
+    fn query(ordinal: c_int) -> Result<Self, DriverError> {
+        let handle = result::device::get(ordinal)?;
+        // SAFETY: the handle came from the driver.
+        let attribute = |which| unsafe { result::device::get_attribute(handle, which) }.map(|value| value as usize);
+        // SAFETY: as above.
+        let memory_bytes = unsafe { result::device::total_mem(handle) }? as u64;
+        let mut driver_version = 0;
+        // SAFETY: the driver writes one integer.
+        unsafe { sys::cuDriverGetVersion(&mut driver_version) }.result()?;
+        Ok(Self {
+            handle,
+            name: super::name(ordinal as usize),
+            product: result::device::get_name(handle)?,
+            architecture: format!(
+                "sm_{}{}",
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?
+            ),
+            driver_major: driver_version / 1000,
+            memory_bytes,
+            target: Target {
+                dialect: Dialect::Cuda,
+                lanes: 1,
+                workers: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                local_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+            },
+        })
+    }
+
+    pub fn description(&self) -> String {
+        format!("{}, {} multiprocessors, {}", self.product, self.target.workers, self.architecture)
+    }
+}
+
+/// A GPU's primary context, which we share with any other user of CUDA in the process.
+pub(super) struct Context {
+    handle: sys::CUcontext,
+    pub gpu: &'static Gpu,
+}
+
+// SAFETY: a context may be current on any number of threads at once.
+unsafe impl Send for Context {}
+// SAFETY: as above; the driver API is thread-safe.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub fn retain(gpu: &'static Gpu) -> Result<Self> {
+        // SAFETY: the handle came from the driver, and `drop` releases the context.
+        match unsafe { result::primary_ctx::retain(gpu.handle) } {
+            Ok(handle) => Ok(Self { handle, gpu }),
+            Err(error) => Err(Error::Unavailable(format!("cannot open {}: {}", gpu.name, explain(error)))),
+        }
+    }
+
+    /// Makes driver calls with this context current, then gives the thread back the one it had.
+    /// `action` completes "cuda:0 failed to ...".
+    pub fn enter<T>(&self, action: &str, calls: impl FnOnce() -> Result<T, DriverError>) -> Result<T> {
+        // SAFETY: the context is retained.
+        let outcome = unsafe { sys::cuCtxPushCurrent_v2(self.handle) }.result().and_then(|()| {
+            let outcome = calls();
+            let mut popped = ptr::null_mut();
+            // SAFETY: this pops what was pushed above, which cannot fail for a reason that `outcome` does not give.
+            let _ = unsafe { sys::cuCtxPopCurrent_v2(&mut popped) };
+            outcome
+        });
+        outcome.map_err(|error| Error::Device(format!("{} failed to {action}: {}", self.gpu.name, explain(error))))
+    }
+
+    pub fn free_bytes(&self) -> Result<u64> {
+        self.enter("report its memory", result::mem_get_info).map(|(free, _)| free as u64)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this balances `retain`. Modules and queues hold the context, so none is left.
+        let _ = unsafe { result::primary_ctx::release(self.gpu.handle) };
+    }
+}
+
+fn explain(error: DriverError) -> String {
+    error
+        .error_string()
+        .map_or_else(|_| format!("error {}", error.0 as u32), |text| text.to_string_lossy().into_owned())
+}

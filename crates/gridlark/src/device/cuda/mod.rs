@@ -1,0 +1,102 @@
+//! The CUDA back end: NVRTC and the driver API, both found at run time.
+
+mod driver;
+mod module;
+mod nvrtc;
+mod queue;
+
+use std::sync::Arc;
+
+use self::driver::{Context, Gpu, NoGpu};
+use self::nvrtc::Nvrtc;
+use self::queue::CudaQueue;
+use super::cache::Cache;
+use super::report::Class;
+use super::{Backend, DeviceReport, Kernel, Memory, Queue};
+use crate::plan::Target;
+use crate::{Error, Result};
+
+pub(super) struct Cuda {
+    context: Arc<Context>,
+    nvrtc: &'static Nvrtc,
+    cache: Cache,
+}
+
+impl Cuda {
+    pub fn open(index: usize, cache: Cache) -> Result<Self> {
+        let gpus = driver::gpus().map_err(|no_gpu| Error::Unavailable(no_gpu.problem.clone()))?;
+        let gpu = gpus.get(index).ok_or_else(|| {
+            Error::Unavailable(format!("there is no {}: the last CUDA device is {}", name(index), name(gpus.len() - 1)))
+        })?;
+        Ok(Self { nvrtc: compiler_for(gpu)?, context: Arc::new(Context::retain(gpu)?), cache })
+    }
+
+    pub fn description(&self) -> String {
+        self.context.gpu.description()
+    }
+}
+
+impl Backend for Cuda {
+    fn target(&self) -> Target {
+        self.context.gpu.target.clone()
+    }
+
+    fn memory(&self) -> Result<Memory> {
+        let free_bytes = self.context.free_bytes()?;
+        Ok(Memory { free_bytes, largest_buffer_bytes: free_bytes })
+    }
+
+    fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
+        let cubin = self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache)?;
+        module::load(&self.context, &cubin, kernel_names)
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CudaQueue::new(self.context.clone())?))
+    }
+}
+
+/// Compiles `source` to a cubin for an architecture such as `sm_90`. Needs NVRTC, but no GPU or driver.
+pub(crate) fn compile_cuda(source: &str, architecture: &str) -> Result<Vec<u8>> {
+    Nvrtc::load()?.compile(source, architecture, &Cache::for_user())
+}
+
+pub(super) fn name(index: usize) -> String {
+    format!("cuda:{index}")
+}
+
+pub(super) fn survey() -> Vec<DeviceReport> {
+    let report = |gpu: &Gpu| DeviceReport {
+        name: gpu.name.clone(),
+        description: gpu.description(),
+        memory_bytes: gpu.memory_bytes,
+        class: Class::Cuda,
+        problem: compiler_for(gpu).err().map(|error| error.to_string()),
+    };
+    match driver::gpus() {
+        Ok(gpus) => gpus.iter().map(report).collect(),
+        Err(NoGpu { problem, driver_is_faulty }) => {
+            let class = if *driver_is_faulty { Class::Cuda } else { Class::Absent };
+            vec![DeviceReport { class, ..DeviceReport::absent("cuda", problem.clone()) }]
+        }
+    }
+}
+
+/// NVRTC, provided that it knows the GPU and that the driver can load what it makes.
+fn compiler_for(gpu: &Gpu) -> Result<&'static Nvrtc> {
+    let nvrtc = Nvrtc::load()?;
+    if nvrtc.major > gpu.driver_major {
+        return Err(Error::Unavailable(format!(
+            "{nvrtc} is too new for a driver of CUDA {0}: update the NVIDIA driver, or install NVRTC {0} in its place",
+            gpu.driver_major
+        )));
+    }
+    nvrtc.require(&gpu.architecture)?;
+    Ok(nvrtc)
+}
+
+/// cudarc panics on first use of a function that a library lacks, so we look for all of ours beforehand.
+fn exports_all(library: &libloading::Library, functions: &[&str]) -> bool {
+    // SAFETY: the symbols are only looked up, never used.
+    functions.iter().all(|&function| unsafe { library.get::<*const ()>(function) }.is_ok())
+}

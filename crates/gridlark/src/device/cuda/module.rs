@@ -1,0 +1,56 @@
+//! A cubin, loaded onto a GPU.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use cudarc::driver::{result, sys};
+
+use super::driver::Context;
+use crate::Result;
+use crate::device::Kernel;
+
+pub(super) struct CudaKernel {
+    pub function: sys::CUfunction,
+    _module: Arc<Module>,
+}
+
+// SAFETY: a function belongs to a context, not to a thread, and launching it does not change it.
+unsafe impl Send for CudaKernel {}
+// SAFETY: as above.
+unsafe impl Sync for CudaKernel {}
+
+struct Module {
+    handle: sys::CUmodule,
+    context: Arc<Context>,
+}
+
+// SAFETY: a module belongs to a context, which every use makes current.
+unsafe impl Send for Module {}
+// SAFETY: as above; the driver API is thread-safe.
+unsafe impl Sync for Module {}
+
+pub(super) fn load(context: &Arc<Context>, cubin: &[u8], kernel_names: &[String]) -> Result<Vec<Kernel>> {
+    // SAFETY: the cubin is whole, coming from NVRTC or past the cache's checksum. The driver keeps a copy of it.
+    let handle = context.enter("load kernels", || unsafe { result::module::load_data(cubin.as_ptr().cast()) })?;
+    let module = Arc::new(Module { handle, context: context.clone() });
+
+    let find = |name: &String| -> Result<Kernel> {
+        let symbol = CString::new(name.as_str()).unwrap_or_default();
+        // SAFETY: the module is loaded, and stays so while the kernel holds it.
+        let lookup = || unsafe { result::module::get_function(handle, symbol) };
+        let function = context.enter(&format!("find the kernel `{name}`"), lookup)?;
+        Ok(Arc::new(CudaKernel { function, _module: module.clone() }))
+    };
+    kernel_names.iter().map(find).collect()
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let _ = self.context.enter("unload kernels", || {
+            // A queue may still hold launches of these kernels.
+            let _ = result::ctx::synchronize();
+            // SAFETY: no kernel of the module is running, and none is left to launch.
+            unsafe { result::module::unload(self.handle) }
+        });
+    }
+}

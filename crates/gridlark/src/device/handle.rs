@@ -1,0 +1,173 @@
+//! The public handle to a device, and the names that select one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::cache::Cache;
+use super::cpu::{self, Cpu};
+use super::cuda::{self, Cuda};
+use super::opencl::{self, OpenCl};
+use super::report::best_first;
+use super::{Backend, DeviceReport, Memory, host};
+use crate::{Error, Result};
+
+/// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
+///
+/// Clones share the device, and any number of simulations may use it from any threads.
+///
+/// ```
+/// let device = gridlark::Device::open("cpu")?;
+/// println!("running on {device}");
+/// # Ok::<(), gridlark::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device {
+    name: String,
+    description: String,
+    backend: Option<Arc<dyn Backend>>,
+}
+
+impl Device {
+    /// The interpreter: slow, plain, and the definition of right. It needs nothing installed.
+    pub fn reference() -> Self {
+        Self { name: "reference".to_owned(), description: "interpreter".to_owned(), backend: None }
+    }
+
+    /// This machine's processor, with a thread for each core that the process may use.
+    pub fn cpu() -> Result<Self> {
+        Self::cpu_with_threads(cpu::default_threads())
+    }
+
+    /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
+    pub fn cpu_with_threads(threads: usize) -> Result<Self> {
+        let cpu = Cpu::open(threads, Cache::for_user())?;
+        Ok(Self::new("cpu".to_owned(), cpu.description(), cpu))
+    }
+
+    /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
+    pub fn open(name: &str) -> Result<Self> {
+        let numbered = name.split_once(':').map(|(back_end, index)| (back_end, index.parse()));
+        match (name, numbered) {
+            ("auto", _) => Self::best(),
+            ("cpu", _) => Self::cpu(),
+            ("cuda", _) => Self::cuda(0),
+            ("opencl", _) => Self::opencl(0),
+            ("reference", _) => Ok(Self::reference()),
+            (_, Some(("cuda", Ok(index)))) => Self::cuda(index),
+            (_, Some(("opencl", Ok(index)))) => Self::opencl(index),
+            _ => Err(Error::Usage(format!(
+                "unknown device `{name}`: expected auto, cpu, cuda[:N], opencl[:N] or reference"
+            ))),
+        }
+    }
+
+    /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, OpenCL CPUs. Never the interpreter.
+    pub fn best() -> Result<Self> {
+        // OpenCL drivers are slow to load, so they are left alone when CUDA serves.
+        let surveys: [fn() -> Vec<DeviceReport>; 2] =
+            [cuda::survey, || best_first([opencl::survey(), vec![cpu::report()]].concat())];
+        let mut message = "no device can be used".to_owned();
+        for report in surveys.into_iter().flat_map(|survey| survey()) {
+            let problem = match report.problem {
+                Some(problem) => problem,
+                None => match Self::open(&report.name) {
+                    Ok(device) => return Ok(device),
+                    Err(error) => error.to_string(),
+                },
+            };
+            message += &format!("\n  {}: {problem}", report.name);
+        }
+        Err(Error::Unavailable(message))
+    }
+
+    /// Every device found, and an entry for each back end that found none. The interpreter is not listed.
+    ///
+    /// Usable devices come first, in the order that [`best`](Self::best) tries them.
+    pub fn survey() -> Vec<DeviceReport> {
+        best_first([cuda::survey(), opencl::survey(), vec![cpu::report()]].concat())
+    }
+
+    /// The name that opens this device, such as `cuda:0`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `None` for the interpreter.
+    pub(crate) fn backend(&self) -> Option<&Arc<dyn Backend>> {
+        self.backend.as_ref()
+    }
+
+    pub(crate) fn memory(&self) -> Result<Memory> {
+        self.backend().map_or_else(|| Ok(host::memory()), |backend| backend.memory())
+    }
+
+    fn cuda(index: usize) -> Result<Self> {
+        let cuda = Cuda::open(index, Cache::for_user())?;
+        Ok(Self::new(cuda::name(index), cuda.description(), cuda))
+    }
+
+    fn opencl(index: usize) -> Result<Self> {
+        let opencl = OpenCl::open(index, Cache::for_user())?;
+        Ok(Self::new(opencl::name(index), opencl.description(), opencl))
+    }
+
+    fn new(name: String, description: String, backend: impl Backend + 'static) -> Self {
+        Self { name, description, backend: Some(Arc::new(backend)) }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{} ({})", self.name, self.description))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Device").field("name", &self.name).field("description", &self.description).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bad_names_and_thread_counts_are_usage_errors() {
+        for name in ["", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "opencl:one", "opencl:0:0", "auto:0"] {
+            assert!(matches!(Device::open(name), Err(Error::Usage(text)) if text.contains("opencl[:N]")), "{name}");
+        }
+        for threads in [0, 1_000_000, usize::MAX] {
+            assert!(matches!(Device::cpu_with_threads(threads), Err(Error::Usage(_))));
+        }
+    }
+
+    #[test]
+    fn missing_devices_are_unavailable() {
+        for name in ["cuda:9999", "opencl:9999"] {
+            assert!(matches!(Device::open(name), Err(Error::Unavailable(_))), "{name}");
+        }
+    }
+
+    #[test]
+    fn devices_describe_themselves() {
+        let cpu = Device::cpu_with_threads(3).unwrap().to_string();
+        assert!(cpu.starts_with("cpu (") && cpu.contains(", 3 threads"), "{cpu}");
+        let reference = Device::open("reference").unwrap();
+        assert_eq!(reference.to_string(), "reference (interpreter)");
+        assert!(reference.backend().is_none() && reference.memory().unwrap().free_bytes > 0);
+    }
+
+    #[test]
+    fn the_survey_agrees_with_what_opens() {
+        let survey = Device::survey();
+        assert_eq!(Device::best().unwrap().name(), survey[0].name());
+        for back_end in ["cpu", "cuda", "opencl"] {
+            assert!(survey.iter().any(|report| report.name().starts_with(back_end)), "{survey:#?}");
+        }
+        for report in &survey {
+            assert_eq!(Device::open(report.name()).is_ok(), report.problem().is_none(), "{report:#?}");
+            assert!(report.problem().is_some() || report.memory_bytes() > 0, "{report:#?}");
+        }
+    }
+}

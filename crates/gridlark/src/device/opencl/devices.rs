@@ -1,0 +1,117 @@
+//! The OpenCL devices of this machine, and whether each can give the same bits.
+
+use std::sync::LazyLock;
+
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
+    Device,
+};
+use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+
+use crate::plan::{Dialect, Target};
+use crate::{Error, Result};
+
+pub(super) const REQUIRED_EXTENSIONS: [&str; 3] =
+    ["cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+
+const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the CPU \
+                       (on Debian and Ubuntu, `apt install pocl-opencl-icd`)";
+
+pub(super) struct ClDevice {
+    pub handle: Device,
+    pub description: String,
+    /// The hardware and the versions of its compiler, for the cache.
+    pub identity: String,
+    pub is_gpu: bool,
+    pub uses_host_memory: bool,
+    pub can_round_f32_division: bool,
+    pub memory_bytes: u64,
+    pub largest_buffer_bytes: u64,
+    pub target: Target,
+    pub problem: Option<String>,
+}
+
+/// At least one device, GPUs first. Found once, because some drivers cannot start from two threads at a time.
+pub(super) fn all() -> Result<&'static [ClDevice]> {
+    static DEVICES: LazyLock<Result<Vec<ClDevice>>> = LazyLock::new(find_all);
+    DEVICES.as_deref().map_err(Error::clone)
+}
+
+fn find_all() -> Result<Vec<ClDevice>> {
+    let platforms = match get_platforms() {
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            return Err(Error::Unavailable(format!("no OpenCL library was found: {INSTALL}")));
+        }
+        platforms => platforms.unwrap_or_default(),
+    };
+    // One broken driver must not hide the devices of the others.
+    let mut devices = Vec::new();
+    for platform in &platforms {
+        let handles = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        devices.extend(handles.into_iter().filter_map(|handle| ClDevice::query(platform, Device::new(handle)).ok()));
+    }
+    if devices.is_empty() {
+        return Err(Error::Unavailable(format!("no OpenCL device was found: {INSTALL}")));
+    }
+    devices.sort_by_key(|device| !device.is_gpu);
+    Ok(devices)
+}
+
+impl ClDevice {
+    fn query(platform: &Platform, handle: Device) -> Result<Self, ClError> {
+        let description = format!("{}, {}", handle.name()?.trim(), platform.name()?.trim());
+        let (version, extensions, kind) = (handle.version()?, handle.extensions()?, handle.dev_type()?);
+        let can_compile = handle.available()? && handle.compiler_available()?;
+        // Devices without doubles may refuse the question.
+        let has_subnormals = handle.double_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0);
+        let widest_row = handle.max_work_item_sizes()?.first().copied().unwrap_or(1);
+        Ok(Self {
+            identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
+            description,
+            is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
+            uses_host_memory: kind & CL_DEVICE_TYPE_CPU != 0 || handle.host_unified_memory().unwrap_or(false),
+            can_round_f32_division: handle.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            memory_bytes: handle.global_mem_size()?,
+            largest_buffer_bytes: handle.max_mem_alloc_size()?,
+            target: Target {
+                dialect: Dialect::OpenCl,
+                lanes: 1,
+                workers: handle.max_compute_units()? as usize,
+                max_group_size: handle.max_work_group_size()?.min(widest_row),
+                local_bytes: handle.local_mem_size()? as usize,
+            },
+            problem: problem(&version, &extensions, has_subnormals, can_compile),
+            handle,
+        })
+    }
+}
+
+fn problem(version: &str, extensions: &str, has_subnormals: bool, can_compile: bool) -> Option<String> {
+    let has = |wanted: &str| extensions.split_whitespace().any(|extension| extension == wanted);
+    let mut missing: Vec<&str> = REQUIRED_EXTENSIONS.into_iter().filter(|wanted| !has(wanted)).collect();
+    if has("cl_khr_fp64") && !has_subnormals {
+        missing.push("subnormal doubles");
+    }
+    if version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1") {
+        missing.push("OpenCL 1.2");
+    }
+    if !can_compile {
+        missing.push("an available compiler");
+    }
+    (!missing.is_empty()).then(|| format!("it lacks {}; install a newer driver if there is one", missing.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unusable_device_says_what_it_lacks() {
+        let all = REQUIRED_EXTENSIONS.join(" ");
+        assert_eq!(problem("OpenCL 1.2", &all, true, true), None);
+        assert!(problem("OpenCL 3.0", &all, false, true).unwrap().contains("subnormal"));
+        assert!(problem("OpenCL 1.1", &all, true, true).unwrap().contains("1.2"));
+        assert!(problem("OpenCL 3.0", "cl_khr_fp64", true, true).unwrap().contains("cl_khr_int64_base_atomics"));
+    }
+}

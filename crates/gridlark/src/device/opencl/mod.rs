@@ -1,0 +1,109 @@
+//! The OpenCL back end: OpenCL C 1.2 on any vendor's device, through a loader found at run time.
+
+mod devices;
+mod program;
+mod queue;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use opencl3::context::Context;
+use opencl3::error_codes::ClError;
+
+use self::devices::ClDevice;
+use self::queue::ClQueue;
+use super::cache::Cache;
+use super::report::Class;
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, host};
+use crate::plan::Target;
+use crate::{Error, Result};
+
+pub(super) struct OpenCl {
+    connection: Arc<Connection>,
+    cache: Cache,
+}
+
+/// An open device: what the back end shares with its queues.
+struct Connection {
+    name: String,
+    device: &'static ClDevice,
+    context: Context,
+    /// OpenCL has no query for free memory, so we count what we take.
+    allocated_bytes: AtomicU64,
+}
+
+impl OpenCl {
+    pub fn open(index: usize, cache: Cache) -> Result<Self> {
+        let (devices, name) = (devices::all()?, name(index));
+        let device = devices.get(index).ok_or_else(|| {
+            Error::Unavailable(format!(
+                "there is no {name}: the last OpenCL device is {}",
+                self::name(devices.len() - 1)
+            ))
+        })?;
+        let unusable = |why: &str| Error::Unavailable(format!("cannot use {name} ({}): {why}", device.description));
+        if let Some(problem) = &device.problem {
+            return Err(unusable(problem));
+        }
+        let context = Context::from_device(&device.handle).map_err(|error| unusable(&error.to_string()))?;
+        Ok(Self {
+            connection: Arc::new(Connection { name, device, context, allocated_bytes: AtomicU64::new(0) }),
+            cache,
+        })
+    }
+
+    pub fn description(&self) -> String {
+        self.connection.device.description.clone()
+    }
+}
+
+impl Backend for OpenCl {
+    fn target(&self) -> Target {
+        self.connection.device.target.clone()
+    }
+
+    fn memory(&self) -> Result<Memory> {
+        Ok(self.connection.memory())
+    }
+
+    fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
+        program::compile(&self.connection, source, kernel_names, &self.cache)
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(ClQueue::new(self.connection.clone())?))
+    }
+}
+
+impl Connection {
+    fn memory(&self) -> Memory {
+        let mut free_bytes = self.device.memory_bytes.saturating_sub(self.allocated_bytes.load(Relaxed));
+        if self.device.uses_host_memory {
+            free_bytes = free_bytes.min(host::memory().free_bytes);
+        }
+        Memory { free_bytes, largest_buffer_bytes: free_bytes.min(self.device.largest_buffer_bytes) }
+    }
+
+    /// `action` completes "opencl:0 failed to ...".
+    fn failed_to(&self, action: &str) -> impl Fn(ClError) -> Error {
+        move |error| Error::Device(format!("{} failed to {action}: {error}", self.name))
+    }
+}
+
+pub(super) fn name(index: usize) -> String {
+    format!("opencl:{index}")
+}
+
+pub(super) fn survey() -> Vec<DeviceReport> {
+    let report = |(index, device): (usize, &ClDevice)| DeviceReport {
+        name: name(index),
+        description: device.description.clone(),
+        memory_bytes: device.memory_bytes,
+        class: if device.is_gpu { Class::OpenClGpu } else { Class::OpenClCpu },
+        problem: device.problem.clone(),
+    };
+    match devices::all() {
+        Ok(devices) => devices.iter().enumerate().map(report).collect(),
+        Err(error) => vec![DeviceReport::absent("opencl", error.to_string())],
+    }
+}

@@ -1,0 +1,77 @@
+//! OpenCL text to kernels, by way of the cache.
+
+use std::sync::{Arc, Mutex};
+
+use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, ClError};
+use opencl3::program::Program;
+
+use super::Connection;
+use super::devices::REQUIRED_EXTENSIONS;
+use crate::Result;
+use crate::device::Kernel;
+use crate::device::cache::{Cache, Key};
+
+/// Arguments are set on the kernel object itself, so queues take turns with it. It keeps its program alive.
+pub(super) type ClKernel = Mutex<opencl3::kernel::Kernel>;
+
+pub(super) fn compile(
+    connection: &Connection,
+    source: &str,
+    kernel_names: &[String],
+    cache: &Cache,
+) -> Result<Vec<Kernel>> {
+    // OpenCL has no build option against contraction, only this pragma.
+    let extensions = REQUIRED_EXTENSIONS.map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n")).concat();
+    let source = format!("#pragma OPENCL FP_CONTRACT OFF\n{extensions}{source}");
+    // Warnings are off because some drivers print them.
+    let mut options = "-cl-std=CL1.2 -w".to_owned();
+    if connection.device.can_round_f32_division {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+
+    let key = Key::new(&[&connection.device.identity, &options, &source]);
+    // A driver may refuse a binary that it once made; the source then serves.
+    let program = match cache.get(&key).and_then(|binary| from_binary(connection, &binary, &options).ok()) {
+        Some(program) => program,
+        None => {
+            let program = from_source(connection, &source, &options, cache)?;
+            if let Some(binary) = program.get_binaries().unwrap_or_default().first().filter(|binary| !binary.is_empty())
+            {
+                cache.put(&key, binary);
+            }
+            program
+        }
+    };
+
+    let find = |name: &String| -> Result<Kernel> {
+        let kernel = opencl3::kernel::Kernel::create(&program, name);
+        Ok(Arc::new(ClKernel::new(kernel.map_err(connection.failed_to(&format!("find the kernel `{name}`")))?)))
+    };
+    kernel_names.iter().map(find).collect()
+}
+
+fn from_binary(connection: &Connection, binary: &[u8], options: &str) -> Result<Program, ClError> {
+    let devices = connection.context.devices();
+    // SAFETY: the device is the context's own, and the cache's key and checksum show that it made this binary.
+    let mut program = unsafe { Program::create_from_binary(&connection.context, devices, &[binary]) }?;
+    program.build(devices, options)?;
+    Ok(program)
+}
+
+fn from_source(connection: &Connection, source: &str, options: &str, cache: &Cache) -> Result<Program> {
+    let failed = connection.failed_to("build kernels");
+    let mut program = Program::create_from_source(&connection.context, source).map_err(&failed)?;
+    match program.build(connection.context.devices(), options) {
+        Ok(()) => Ok(program),
+        Err(ClError(CL_BUILD_PROGRAM_FAILURE)) => {
+            let log = program.get_build_log(connection.device.handle.id()).unwrap_or_default();
+            Err(cache.rejection(
+                &connection.name,
+                "kernels.cl",
+                source,
+                &format!("{log}\n{}\n", connection.device.identity),
+            ))
+        }
+        Err(error) => Err(failed(error)),
+    }
+}

@@ -1,0 +1,64 @@
+//! What a survey of the machine says about each device.
+
+/// A device that was found, or a back end that found none. See [`Device::survey`](super::Device::survey).
+#[derive(Clone, Debug)]
+pub struct DeviceReport {
+    pub(super) name: String,
+    pub(super) description: String,
+    pub(super) memory_bytes: u64,
+    pub(super) class: Class,
+    pub(super) problem: Option<String>,
+}
+
+/// The kinds of device, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Class {
+    Cuda,
+    OpenClGpu,
+    Cpu,
+    OpenClCpu,
+    Absent,
+}
+
+impl DeviceReport {
+    pub(super) fn absent(back_end: &str, problem: String) -> Self {
+        Self {
+            name: back_end.to_owned(),
+            description: "no device".to_owned(),
+            memory_bytes: 0,
+            class: Class::Absent,
+            problem: Some(problem),
+        }
+    }
+
+    /// The name that [`Device::open`](super::Device::open) takes, such as `cuda:0`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The hardware, in words.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The device's whole memory, in use or not; zero if there is no device to ask.
+    pub fn memory_bytes(&self) -> u64 {
+        self.memory_bytes
+    }
+
+    /// Whether there is hardware here that cannot be used, such as an NVIDIA GPU without NVRTC.
+    pub fn is_present_but_unusable(&self) -> bool {
+        self.problem.is_some() && self.class != Class::Absent
+    }
+
+    /// Why the device cannot be used and what to install, or `None` if it is ready.
+    pub fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
+    }
+}
+
+/// Usable devices first, the best of them in front. Devices of one class keep their order.
+pub(super) fn best_first(mut reports: Vec<DeviceReport>) -> Vec<DeviceReport> {
+    reports.sort_by_key(|report| (report.problem.is_some(), report.class));
+    reports
+}
