@@ -1,12 +1,40 @@
 //! Write a structured-grid model once; run it on any CPU or GPU with the same bits.
+//!
+//! A [`Model`] says what a step computes, in expressions over whole grids. A [`Program`] is that model fused and
+//! compiled for a [`Device`], and a [`Simulation`] is one run of it.
+//!
+//! ```
+//! use gridlark::prelude::*;
+//!
+//! let model = Model::new(Grid::new([64, 64]).periodic());
+//! let [x, y] = model.position();
+//! let u = model.state("u", (x.lt(8.0) & y.lt(8.0)).select(1.0, 0.0));
+//! let laplacian = u.at([1, 0]) + u.at([-1, 0]) + u.at([0, 1]) + u.at([0, -1]) - 4.0 * u;
+//! model.update(u, u + 0.25 * laplacian);
+//! model.output("heat", u.sum());
+//!
+//! let mut simulation = Program::compile(&model, Device::best()?)?.start()?;
+//! simulation.run(10)?;
+//! assert_eq!(simulation.get::<f64>("heat")?, 64.0);
+//! # Ok::<(), gridlark::Error>(())
+//! ```
 
+// Imports point one way: run -> device -> emit -> plan -> graph, and run -> lang -> graph.
 mod device;
+mod emit;
 mod error;
 mod graph;
 mod lang;
 mod plan;
+mod run;
 
 pub use device::{Device, DeviceReport};
-pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Real, Value};
-
 pub use error::{Error, Result};
+pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Real, Value};
+pub use plan::Choices;
+pub use run::{Program, Simulation, Stop};
+
+/// What nearly every model needs.
+pub mod prelude {
+    pub use crate::{Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Program, Real, Simulation, Stop};
+}

@@ -30,6 +30,11 @@ impl Bounds {
         (0..AXES).map(|axis| self.length(axis) as usize).product()
     }
 
+    /// The count of a box that may be far too large to hold.
+    pub fn wide_count(&self) -> u128 {
+        (0..AXES).map(|axis| self.length(axis) as u128).product()
+    }
+
     pub fn with_axis(mut self, axis: usize, low: i64, high: i64) -> Self {
         (self.low[axis], self.high[axis]) = (low, high);
         self
@@ -44,13 +49,6 @@ impl Bounds {
                 low: from_fn(|axis| self.low[axis].min(other.low[axis])),
                 high: from_fn(|axis| self.high[axis].max(other.high[axis])),
             },
-        }
-    }
-
-    pub fn intersection(self, other: Self) -> Self {
-        Self {
-            low: from_fn(|axis| self.low[axis].max(other.low[axis])),
-            high: from_fn(|axis| self.high[axis].min(other.high[axis])),
         }
     }
 

@@ -8,11 +8,7 @@ use super::{Axes, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routin
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Vec<Vec<Word>> {
     let graph = &routine.graph;
-    let mut users_left = vec![0_usize; graph.len()];
-    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(routine.results.iter().copied()) {
-        users_left[used.0] += 1;
-    }
-
+    let mut users_left = count_users(routine);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
     for (id, bounds) in graph.ids().zip(demand(routine)) {
         let words = match graph[id].op {
@@ -33,6 +29,29 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
         }
     }
     routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect()
+}
+
+/// The most words that [`interpret`] holds at once.
+pub(crate) fn peak_words(routine: &Routine) -> u128 {
+    let (graph, wanted, mut users_left) = (&routine.graph, demand(routine), count_users(routine));
+    let (mut held, mut peak) = (0, 0);
+    for id in graph.ids() {
+        held += wanted[id.0].wide_count();
+        peak = peak.max(held);
+        for operand in graph[id].op.operands() {
+            users_left[operand.0] -= 1;
+            held -= if users_left[operand.0] == 0 { wanted[operand.0].wide_count() } else { 0 };
+        }
+    }
+    peak.max(held + routine.results.iter().map(|&id| graph.extent(id).wide_count()).sum::<u128>())
+}
+
+fn count_users(routine: &Routine) -> Vec<usize> {
+    let (graph, mut users) = (&routine.graph, vec![0; routine.graph.len()]);
+    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(routine.results.iter().copied()) {
+        users[used.0] += 1;
+    }
+    users
 }
 
 fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<Word> {

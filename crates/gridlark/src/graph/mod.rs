@@ -22,7 +22,7 @@ pub(crate) use bounds::{Bounds, Offset};
 pub(crate) use definition::{Definition, Named, Parameter, Requirement, Routine, STEP_STATE, State, TIME_STATE};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
-pub(crate) use interpret::interpret;
+pub(crate) use interpret::{interpret, peak_words};
 
 /// The line of a model that made a node.
 pub(crate) type Line = &'static Location<'static>;

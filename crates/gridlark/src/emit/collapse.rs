@@ -1,0 +1,51 @@
+//! Reductions along one axis, and slices: a worker runs down the line behind each point of the result.
+
+use super::expression::{ReductionNames, from_bits};
+use super::source::put;
+use super::{Emitter, Shape};
+use crate::graph::AXIS_NAMES;
+use crate::plan::{Dialect, Kind, ValueId, accumulator_words};
+
+impl Emitter<'_> {
+    pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
+        let (value, target) = (&self.plan.values[id], &self.setting.target);
+        let Kind::Reduce { source, reducer, over } = value.kind else { unreachable!("only reductions collapse") };
+        let (ReductionNames { term, kind }, words) =
+            (ReductionNames::new(reducer, value.ty), accumulator_words(reducer, value.ty));
+        let (points, group_size) = (value.extent.count(), target.max_group_size.min(64));
+        let groups = points.div_ceil(group_size).min(8 * target.workers);
+        self.open_kernel(number, "collapse", Shape { groups, group_size, scratch_words: group_size * words });
+
+        put!(self.out, "GLOBAL word *const gathered = (GLOBAL word *)scratch + item * {words};");
+        put!(self.out, "for (int k = 0; k < {words}; k++) take(gathered + k);");
+        // Neighbouring points belong to one thread of a CPU, but to neighbouring work-items of a GPU.
+        if target.dialect == Dialect::C {
+            let share = points.div_ceil(groups);
+            put!(
+                self.out,
+                "for (idx point = group * {share}; point < least((group + 1) * {share}, {points}); point++) {{"
+            );
+        } else {
+            put!(
+                self.out,
+                "for (idx point = group * {group_size} + item; point < {points}; point += {}) {{",
+                groups * group_size
+            );
+        }
+        let mut before = 1;
+        for axis in value.axes.iter() {
+            put!(self.out, "const idx {} = point / {before} % {};", AXIS_NAMES[axis], value.extent.length(axis));
+            before *= value.extent.length(axis);
+        }
+        let along = self.plan.values[source].axes.without(value.axes).iter().next().expect("one axis is removed");
+        let name = AXIS_NAMES[along];
+        let element = from_bits(value.ty, &format!("splat(*({}))", self.address(source, AXIS_NAMES, [0; 3])));
+        put!(self.out, "partial own = no_terms();");
+        put!(self.out, "for (idx {name} = {}; {name} < {}; {name}++) {{", over.low[along], over.high[along]);
+        put!(self.out, "fold_{kind}(&own, first_lanes(1, key_{term}({element})), gathered);");
+        self.out.close(1);
+        put!(self.out, "FLUSH({kind}, own, gathered)");
+        put!(self.out, "*({}) = double_of(take_{term}(gathered));", self.address(id, AXIS_NAMES, [0; 3]));
+        self.out.close(2);
+    }
+}

@@ -1,0 +1,175 @@
+//! The one expression printer. It calls the preludes' functions, which are the same in every dialect.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::source::{Source, plus, put};
+use crate::graph::{AXIS_NAMES, Axes, Binary, Offset, Pointwise, Reducer, Type, Unary, Word};
+use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Role, Stage, ValueId, Values};
+
+/// Prints expressions into one scope, each part once. The scope must define `x`, `y`, `z` and the scalars.
+pub(super) struct Printer<'a> {
+    values: &'a Values,
+    printed: HashMap<ExprId, String>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(values: &'a Values) -> Self {
+        Self { values, printed: HashMap::new() }
+    }
+
+    /// Returns the text that stands for `root`. `read` gives that for a point of a field.
+    pub fn print(&mut self, out: &mut Source, root: ExprId, read: &dyn Fn(ValueId, Offset) -> String) -> String {
+        let exprs = &self.values.exprs;
+        for id in exprs.parts(root) {
+            let text = match &exprs[id] {
+                _ if self.printed.contains_key(&id) => continue,
+                Expr::Constant(word) => constant(exprs.ty(id), *word),
+                Expr::Index { axis: 0, offset } => format!("lanes_from((i64)x{})", plus(*offset)),
+                Expr::Index { axis, offset } => format!("splat_i((i64){}{})", AXIS_NAMES[*axis], plus(*offset)),
+                Expr::Read { value, axes: Axes::NONE, .. } => format!("s{}", value.0),
+                Expr::Read { value, offset, .. } => read(*value, *offset),
+                Expr::Apply(op, operands) => {
+                    let ty = exprs.ty(*operands.last().expect("an operation has operands"));
+                    let operands: Vec<&str> = operands.iter().map(|operand| self.printed[operand].as_str()).collect();
+                    put!(out, "const {} e{} = {};", type_name(exprs.ty(id)), id.0, operation(*op, ty, &operands));
+                    format!("e{}", id.0)
+                }
+            };
+            self.printed.insert(id, text);
+        }
+        self.printed[&root].clone()
+    }
+}
+
+/// Defines `vN` for each formula of a stage. `read` gives the raw bits of a member from outside the stage.
+pub(super) fn print_stage(
+    out: &mut Source,
+    values: &Values,
+    body: &Body,
+    stage: &Stage,
+    read: &dyn Fn(MemberId, Offset) -> String,
+) {
+    let read_value = |value: ValueId, offset: Offset| {
+        let member = body.member_of(value);
+        match stage.members.binary_search(&member) {
+            Ok(_) => format!("v{}", member.0),
+            Err(_) => from_bits(body[member].ty, &read(member, offset)),
+        }
+    };
+    let mut printer = Printer::new(values);
+    for &member in &stage.members {
+        let Role::Formula(expr) = body[member].role else { unreachable!("ruled values have stages of their own") };
+        let text = printer.print(out, expr, &read_value);
+        put!(out, "const {} v{} = {text};", type_name(body[member].ty), member.0);
+    }
+}
+
+/// Defines `sN` for each scalar that some formula among `members` reads.
+pub(super) fn load_scalars(out: &mut Source, plan: &Plan, body: &Body, members: impl Iterator<Item = MemberId>) {
+    let formulas = members.filter_map(|id| if let Role::Formula(expr) = body[id].role { Some(expr) } else { None });
+    let reads = formulas.flat_map(|expr| plan.values.exprs.reads(expr)).map(|(value, _)| value);
+    let scalars: BTreeSet<ValueId> = reads.filter(|&value| plan.values[value].axes == Axes::NONE).collect();
+    scalars.into_iter().for_each(|scalar| load_scalar(out, plan, scalar));
+}
+
+pub(super) fn load_scalar(out: &mut Source, plan: &Plan, scalar: ValueId) {
+    let ty = plan.values[scalar].ty;
+    let bits = format!("splat(double_of(s[{}]))", plan.storage.scalars[&scalar]);
+    put!(out, "const {} s{} = {};", type_name(ty), scalar.0, from_bits(ty, &bits));
+}
+
+pub(super) fn from_bits(ty: Type, bits: &str) -> String {
+    if ty == Type::Real { bits.to_owned() } else { format!("bits_as_{}({bits})", suffix(ty)) }
+}
+
+pub(super) fn to_bits(ty: Type, value: &str) -> String {
+    if ty == Type::Real { value.to_owned() } else { format!("bits_of_{}({value})", suffix(ty)) }
+}
+
+/// The names under which the prelude does one kind of reduction.
+pub(super) struct ReductionNames {
+    /// Follows `key_` and `take_`.
+    pub term: String,
+    /// Follows `fold_` and `deposit_`.
+    pub kind: &'static str,
+}
+
+impl ReductionNames {
+    pub fn new(reducer: Reducer, ty: Type) -> Self {
+        let (name, kind) = match (reducer, ty) {
+            (Reducer::Min, _) => ("min", "greatest"),
+            (Reducer::Max, _) => ("max", "greatest"),
+            (Reducer::Sum, Type::Real) => ("sum", "exact"),
+            (Reducer::Sum, _) => ("sum", "total"),
+        };
+        Self { term: format!("{name}_{}", suffix(ty)), kind }
+    }
+}
+
+/// `ty` is that of the last operand.
+pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
+    let infix = |symbol: &str| operands.join(&format!(" {symbol} "));
+    let name = match (op, ty) {
+        (Pointwise::Unary(Unary::Negate), Type::Real) => return format!("-{}", operands[0]),
+        (Pointwise::Binary(Binary::Add), Type::Real) => return infix("+"),
+        (Pointwise::Binary(Binary::Subtract), Type::Real) => return infix("-"),
+        (Pointwise::Binary(Binary::Multiply), Type::Real) => return infix("*"),
+        (Pointwise::Binary(Binary::Divide), Type::Real) => return infix("/"),
+        (Pointwise::Binary(op), _) => match op {
+            Binary::And => return infix("&"),
+            Binary::Or => return infix("|"),
+            Binary::Xor => return infix("^"),
+            Binary::Add => "add",
+            Binary::Subtract => "subtract",
+            Binary::Multiply => "multiply",
+            Binary::Divide => "divide",
+            Binary::Remainder => "remainder",
+            Binary::Min => "min",
+            Binary::Max => "max",
+            Binary::Less => "lt",
+            Binary::LessOrEqual => "le",
+            Binary::Equal => "eq",
+            Binary::ShiftLeft => "shift_left",
+            Binary::ShiftRight => "shift_right",
+        },
+        (Pointwise::Unary(op), _) => match op {
+            Unary::Negate => "negate",
+            Unary::Abs => "abs",
+            Unary::Sqrt => "sqrt",
+            Unary::Floor => "floor",
+            Unary::Not => "not",
+            Unary::ToReal => "to_real",
+            Unary::ToInt => "to_int",
+        },
+        (Pointwise::MultiplyAdd, _) => "fma",
+        (Pointwise::Select, _) => "select",
+    };
+    format!("{name}_{}({})", suffix(ty), operands.join(", "))
+}
+
+fn constant(ty: Type, word: Word) -> String {
+    match (ty, f64::from_bits(word), word as i64) {
+        // The shortest decimal that reads back as the same double.
+        (Type::Real, real, _) if real.is_normal() || real == 0.0 => format!("splat({real:?})"),
+        (Type::Real, ..) => format!("splat(double_of({word:#x}UL))"),
+        (Type::Int, _, i64::MIN) => "splat_i(SIGN_BIT)".to_owned(),
+        (Type::Int, _, int) => format!("splat_i({int})"),
+        (Type::Bool, ..) => format!("splat_b({word})"),
+    }
+}
+
+fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::Real => "real",
+        Type::Int => "integer",
+        Type::Bool => "truth",
+    }
+}
+
+fn suffix(ty: Type) -> char {
+    match ty {
+        Type::Real => 'r',
+        Type::Int => 'i',
+        Type::Bool => 'b',
+    }
+}

@@ -1,0 +1,18 @@
+#define KERNEL(items) extern "C" __global__ __launch_bounds__(items) void
+#define FUNCTION static __device__ __forceinline__
+#define RARE static __device__ __noinline__
+#define GLOBAL
+#define SHARED __shared__
+#define restrict __restrict__
+#define GROUP ((idx)blockIdx.x)
+#define ITEM ((idx)threadIdx.x)
+#define SHARED_BARRIER __syncthreads()
+#define GLOBAL_BARRIER __syncthreads()
+
+typedef unsigned long long word;
+typedef long long i64;
+
+FUNCTION word word_of(double a) { return __double_as_longlong(a); }
+FUNCTION double double_of(word bits) { return __longlong_as_double(bits); }
+FUNCTION void add_atomically(word *to, word a) { atomicAdd(to, a); }
+FUNCTION void raise_atomically(word *to, word a) { atomicMax(to, a); }

@@ -1,0 +1,127 @@
+/* Reductions whose result does not depend on the order of their terms.
+ *
+ * A term becomes a key, for which zero bits mean "no term". A worker folds keys into its `partial`, and then deposits
+ * that in the shared accumulator. `take` reads the result and leaves the accumulator zero again. Keys combine in one
+ * of three ways: `greatest` (as unsigned words), `total` (wrapping) and `exact`. */
+typedef struct { real high, low; } partial;
+
+FUNCTION partial no_terms(void) { partial none; none.high = none.low = splat(0.0); return none; }
+
+/* Keys rise with their values, and NaN tops them all. */
+FUNCTION real key_max_r(real a) {
+    const integer bits = bits_as_i(a);
+    return bits_of_i(select_i(eq_r(a, a), bits ^ ((bits >> 63) | SIGN_BIT), splat_i(-1)));
+}
+FUNCTION real key_min_r(real a) { return key_max_r(-a); }
+FUNCTION real key_sum_r(real a) { return a; }
+FUNCTION real key_max_i(integer a) { return bits_of_i(a ^ SIGN_BIT); }
+FUNCTION real key_min_i(integer a) { return key_max_i(~a); }
+FUNCTION real key_sum_i(integer a) { return bits_of_i(a); }
+FUNCTION real key_max_b(truth a) { return bits_of_b(a); }
+FUNCTION real key_min_b(truth a) { return bits_of_b(not_b(a)); }
+
+FUNCTION word take(GLOBAL volatile word *from) { const word taken = *from; *from = 0; return taken; }
+FUNCTION word take_max_r(GLOBAL word *from) { const i64 key = take(from); return key < 0 ? key ^ SIGN_BIT : ~key; }
+FUNCTION word take_min_r(GLOBAL word *from) { return take_max_r(from) ^ SIGN_BIT; }
+FUNCTION word take_max_i(GLOBAL word *from) { return take(from) ^ SIGN_BIT; }
+FUNCTION word take_min_i(GLOBAL word *from) { return ~take_max_i(from); }
+FUNCTION word take_sum_i(GLOBAL word *from) { return take(from); }
+FUNCTION word take_max_b(GLOBAL word *from) { return take(from); }
+FUNCTION word take_min_b(GLOBAL word *from) { return take(from) ^ 1; }
+
+FUNCTION void deposit_greatest(GLOBAL word *to, word key) {
+    if (key != 0 && key > *(GLOBAL volatile word *)to) raise_atomically(to, key);
+}
+FUNCTION void fold_greatest(partial *own, real key, GLOBAL word *to) {
+    own->high = bits_of_i(max_unsigned(bits_as_i(own->high), bits_as_i(key)));
+}
+
+FUNCTION void deposit_total(GLOBAL word *to, word key) { if (key != 0) add_atomically(to, key); }
+FUNCTION void fold_total(partial *own, real key, GLOBAL word *to) {
+    own->high = bits_of_i(add_i(bits_as_i(own->high), bits_as_i(key)));
+}
+
+/* An exact accumulator is a fixed-point number in units of the smallest subnormal. Each word holds a 28-bit digit, and
+ * has room for the carries of 2^35 deposits. Three more words count +inf, -inf and NaN. */
+#define DIGITS 78
+#define DIGIT_BITS 28
+#define DIGIT_MASK (((word)1 << DIGIT_BITS) - 1)
+#define INFINITE_BITS ((word)0x7ff << 52)
+
+RARE void deposit_exact(GLOBAL word *to, word bits) {
+    const word negative = bits >> 63, size = bits << 1 >> 1, exponent = size >> 52;
+    if (size >= INFINITE_BITS) {
+        raise_atomically(to + DIGITS + (size > INFINITE_BITS ? 2 : negative), 1);
+        return;
+    }
+    const word shift = exponent - (exponent > 0), significand = size - (shift << 52);
+    const word upper = significand >> (DIGIT_BITS - shift % DIGIT_BITS), sign = 1 - 2 * negative;
+    to += shift / DIGIT_BITS;
+    deposit_total(to, sign * (significand << shift % DIGIT_BITS & DIGIT_MASK));
+    deposit_total(to + 1, sign * (upper & DIGIT_MASK));
+    deposit_total(to + 2, sign * (upper >> DIGIT_BITS));
+}
+
+/* Adds `term` to `*sum`, and returns exactly what rounding lost. */
+FUNCTION real add_with_error(real *sum, real term) {
+    const real old = *sum, rounded = old + term, taken = rounded - old;
+    *sum = rounded;
+    return (old - (rounded - taken)) + (term - taken);
+}
+
+/* Two doubles hold most sums exactly. What they cannot hold, and any term that might overflow them, is deposited. */
+FUNCTION void fold_exact(partial *own, real term, GLOBAL word *to) {
+    const truth is_modest = lt_r(abs_r(term), splat(1e298));
+    const real lost = add_with_error(&own->low, add_with_error(&own->high, select_r(is_modest, term, splat(0.0))));
+    const real rest = select_r(is_modest, lost, term);
+    if (any_lane(not_b(eq_r(rest, splat(0.0))))) {
+        for (int k = 0; k < LANES; k++) deposit_exact(to, word_of(LANE(rest, k)));
+    }
+}
+
+/* Rounds to nearest, ties to even. */
+RARE word take_sum_r(GLOBAL word *from) {
+    i64 digits[DIGITS], carry = 0;
+    for (int k = 0; k < DIGITS; k++) digits[k] = take(from + k);
+    const word above = take(from + DIGITS), below = take(from + DIGITS + 1), nan = take(from + DIGITS + 2);
+    if (nan | (above & below)) return INFINITE_BITS | (word)1 << 51;
+    if (above | below) return INFINITE_BITS | below << 63;
+
+    for (int k = 0; k < DIGITS; k++) carry = (carry + digits[k]) >> DIGIT_BITS;
+    const word negative = carry < 0;
+    int top = 0;
+    carry = 0;
+    for (int k = 0; k < DIGITS; k++) {
+        carry += negative ? -digits[k] : digits[k];
+        digits[k] = carry & DIGIT_MASK;
+        carry >>= DIGIT_BITS;
+        if (digits[k] != 0) top = k;
+    }
+    int length = top * DIGIT_BITS;
+    for (word digit = digits[top]; digit != 0; digit >>= 1) length++;
+
+    const int shift = length > 53 ? length - 53 : 0;
+    word significand = 0, halfway = 0, sticky = 0;
+    for (int k = 0; k <= top; k++) {
+        const int dropped = shift - k * DIGIT_BITS;
+        const word digit = digits[k];
+        if (dropped <= 0) {
+            significand |= digit << -dropped;
+        } else if (dropped <= DIGIT_BITS) {
+            significand |= digit >> dropped;
+            halfway = digit >> (dropped - 1) & 1;
+            sticky |= digit & (((word)1 << (dropped - 1)) - 1);
+        } else {
+            sticky |= digit;
+        }
+    }
+    /* The leading bit of the significand, and any carry out of it, add to the exponent. */
+    const word bits = ((word)shift << 52) + significand + (halfway & (significand | (sticky != 0)));
+    return (bits < INFINITE_BITS ? bits : INFINITE_BITS) | negative << 63;
+}
+
+#define FLUSH(kind, own, to) \
+    for (int k = 0; k < LANES; k++) { \
+        deposit_##kind(to, word_of(LANE(own.high, k))); \
+        deposit_##kind(to, word_of(LANE(own.low, k))); \
+    }

@@ -1,0 +1,121 @@
+//! Arithmetic at one point: what is left of the graph once shifts have been pushed down to the reads.
+
+use std::array::from_fn;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Index;
+
+use super::ValueId;
+use crate::graph::{Axes, Binary, Offset, Pointwise, Type, Unary, Word};
+
+/// Operands are always older than their users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ExprId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expr {
+    Constant(Word),
+    /// The index along `axis`, plus `offset`. It never wraps.
+    Index {
+        axis: usize,
+        offset: i64,
+    },
+    /// The offset is zero along the axes that the value lacks.
+    Read {
+        value: ValueId,
+        axes: Axes,
+        offset: Offset,
+    },
+    Apply(Pointwise, Vec<ExprId>),
+}
+
+/// An arena in which equal expressions share one entry.
+#[derive(Debug, Default)]
+pub(crate) struct Exprs {
+    entries: Vec<Entry>,
+    known: HashMap<(Expr, Type), ExprId>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    expr: Expr,
+    ty: Type,
+    cost: u32,
+}
+
+impl Exprs {
+    pub fn add(&mut self, expr: Expr, ty: Type) -> ExprId {
+        let cost = match &expr {
+            Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. } => 0,
+            Expr::Index { .. } | Expr::Read { .. } => 1,
+            Expr::Apply(op, operands) => {
+                operands.iter().fold(cost_of(*op), |sum, &id| sum.saturating_add(self.cost(id)))
+            }
+        };
+        *self.known.entry((expr, ty)).or_insert_with_key(|(expr, _)| {
+            self.entries.push(Entry { expr: expr.clone(), ty, cost });
+            ExprId(self.entries.len() - 1)
+        })
+    }
+
+    pub fn ty(&self, id: ExprId) -> Type {
+        self.entries[id.0].ty
+    }
+
+    /// The cost of the whole tree, with nothing shared.
+    pub fn cost(&self, id: ExprId) -> u32 {
+        self.entries[id.0].cost
+    }
+
+    /// `root` and all that it is made of, operands first.
+    pub fn parts(&self, root: ExprId) -> BTreeSet<ExprId> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
+        while let Some(id) = pending.pop() {
+            if let (true, Expr::Apply(_, operands)) = (found.insert(id), &self[id]) {
+                pending.extend(operands);
+            }
+        }
+        found
+    }
+
+    pub fn reads(&self, root: ExprId) -> Vec<(ValueId, Offset)> {
+        let read = |id| if let Expr::Read { value, offset, .. } = self[id] { Some((value, offset)) } else { None };
+        self.parts(root).into_iter().filter_map(read).collect()
+    }
+
+    /// The expression that gives, at each point, what `root` gives at `point + shift`.
+    pub fn shifted(&mut self, root: ExprId, shift: Offset) -> ExprId {
+        if shift == [0; 3] {
+            return root;
+        }
+        let mut moved = HashMap::new();
+        for id in self.parts(root) {
+            let expr = match self[id].clone() {
+                constant @ Expr::Constant(_) => constant,
+                Expr::Index { axis, offset } => Expr::Index { axis, offset: offset + shift[axis] },
+                Expr::Read { value, axes, offset } => {
+                    let offset = from_fn(|axis| if axes.has(axis) { offset[axis] + shift[axis] } else { 0 });
+                    Expr::Read { value, axes, offset }
+                }
+                Expr::Apply(op, operands) => Expr::Apply(op, operands.iter().map(|operand| moved[operand]).collect()),
+            };
+            moved.insert(id, self.add(expr, self.ty(id)));
+        }
+        moved[&root]
+    }
+}
+
+impl Index<ExprId> for Exprs {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.entries[id.0].expr
+    }
+}
+
+fn cost_of(op: Pointwise) -> u32 {
+    match op {
+        Pointwise::Unary(Unary::Negate | Unary::Abs) => 1,
+        Pointwise::Unary(Unary::Sqrt) | Pointwise::Binary(Binary::Divide | Binary::Remainder) => 16,
+        _ => 2,
+    }
+}

@@ -1,0 +1,92 @@
+//! Which points each stage must compute so that a kernel's results are right on some area.
+
+use super::body::{Body, Role};
+use super::stages::Stages;
+use crate::graph::{AXES, Bounds, Side, demand_through_edges};
+
+pub(super) struct Footprint {
+    /// The box that each stage runs over. A member may need less; its other points hold rubbish that nothing needs.
+    pub boxes: Vec<Bounds>,
+    /// Every point of each member that is written or read, rubbish included. Memory must exist there.
+    pub touched: Vec<Bounds>,
+}
+
+impl Footprint {
+    pub fn of(body: &Body, stages: &Stages, area: Bounds, lanes: usize) -> Self {
+        let mut wanted = vec![Bounds::EMPTY; body.len()];
+        body.sinks.iter().for_each(|sink| wanted[sink.member.0] = area);
+        for id in body.ids().rev() {
+            let own = wanted[id.0];
+            let mut demand = |read: super::MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
+            if let Role::Edges { source, rules, extent } = &body[id].role {
+                let inside = demand_through_edges(rules, *extent, own, &mut demand);
+                demand(*source, inside);
+            } else {
+                body[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset)));
+            }
+        }
+
+        // A ruled value is copied a vector at a time from any point, so it runs over the end.
+        let overrun = |bounds: Bounds| bounds.hull(bounds.shifted([lanes as i64 - 1, 0, 0]));
+        let mut touched = vec![Bounds::EMPTY; body.len()];
+        let mut boxes = Vec::with_capacity(stages.list.len());
+        for stage in &stages.list {
+            let mut bounds = stage.members.iter().fold(Bounds::EMPTY, |hull, member| hull.hull(wanted[member.0]));
+            if matches!(body[stage.members[0]].role, Role::Formula(_)) && !bounds.is_empty() {
+                bounds = bounds.with_axis(0, round_down(bounds.low[0], lanes), round_up(bounds.high[0], lanes));
+            }
+            for &member in stage.members.iter().filter(|_| !bounds.is_empty()) {
+                let is_ruled = matches!(body[member].role, Role::Edges { .. });
+                touched[member.0] = touched[member.0].hull(if is_ruled { overrun(bounds) } else { bounds });
+                for &(read, offset) in &body[member].reads {
+                    let points = if is_ruled { overrun(wanted[read.0]) } else { bounds.shifted(offset) };
+                    touched[read.0] = touched[read.0].hull(points);
+                }
+            }
+            boxes.push(bounds);
+        }
+        Self { boxes, touched }
+    }
+}
+
+/// The part of the cover whose results depend on no edge rule, cut to whole vectors.
+///
+/// Each axis stands by itself: between its bounds no rule of that axis applies, whatever happens along the others.
+/// Along an axis with no such part, both bounds are the cover's low one.
+pub(super) fn interior(body: &Body, lanes: usize) -> Bounds {
+    let mut reach = vec![Bounds::EMPTY; body.len()];
+    body.sinks.iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
+    let mut interior = body.cover;
+    for id in body.ids().rev() {
+        let own = reach[id.0];
+        for &(read, offset) in &body[id].reads {
+            reach[read.0] = reach[read.0].hull(own.shifted(offset));
+        }
+        let Role::Edges { rules, extent, .. } = &body[id].role else { continue };
+        for rule in rules {
+            let axis = rule.axis;
+            match rule.side {
+                Side::Low => interior.low[axis] = interior.low[axis].max(-own.low[axis]),
+                Side::High => interior.high[axis] = interior.high[axis].min(extent.high[axis] - own.high[axis] + 1),
+            }
+        }
+    }
+    interior = interior.with_axis(0, round_up(interior.low[0], lanes), round_down(interior.high[0], lanes));
+    let start = body.cover.low;
+    (0..AXES)
+        .filter(|&axis| interior.length(axis) == 0)
+        .fold(interior, |all, axis| all.with_axis(axis, start[axis], start[axis]))
+}
+
+pub(super) fn round_down(index: i64, multiple: usize) -> i64 {
+    index - index.rem_euclid(multiple as i64)
+}
+
+pub(super) fn round_up(index: i64, multiple: usize) -> i64 {
+    -round_down(-index, multiple)
+}
+
+/// How many pieces of `size` it takes to cover `length`.
+pub(super) fn pieces(length: i64, size: i64) -> i64 {
+    (length + size - 1) / size
+}

@@ -1,0 +1,146 @@
+//! Decides which kernel computes each value, and which values go through memory.
+//!
+//! A reduction ends a phase. Within a phase come the scalars, then the values of each set of axes, fewest axes first.
+//! If those are too many for one kernel, they are cut into parts where few values are alive.
+
+use std::collections::BTreeMap;
+
+use super::values::{Kind, ValueId, Values};
+use crate::graph::Axes;
+
+/// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
+const LIGHT: u32 = 8;
+
+/// A kernel. They run in ascending order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Home {
+    pub phase: usize,
+    pub axes: Axes,
+    pub part: usize,
+}
+
+pub(super) struct Homes {
+    /// Never later than that of any reader.
+    pub of: Vec<Home>,
+    /// Whether other kernels load the value. If not, they compute it again.
+    pub is_stored: Vec<bool>,
+    /// The last kernel, which holds the scalar results.
+    pub last: Home,
+}
+
+pub(super) fn assign_homes(values: &Values, group_cost: u32, recompute_cost: u32) -> Homes {
+    let (mut homes, last) = phases(values);
+    cut_into_parts(values, &mut homes, group_cost);
+    let is_stored = choose_stored(values, &homes, recompute_cost);
+    Homes { of: homes, is_stored, last }
+}
+
+/// Reductions start as early as they can. All else waits until it is needed, which saves storing it.
+fn phases(values: &Values) -> (Vec<Home>, Home) {
+    let is_reduction = |id: ValueId| matches!(values[id].kind, Kind::Reduce { .. });
+    let mut earliest: Vec<usize> = Vec::with_capacity(values.len());
+    for id in values.ids() {
+        let inputs = values[id].reads.iter().map(|(read, _)| earliest[read.0]).max().unwrap_or(0);
+        earliest.push(inputs + usize::from(is_reduction(id)));
+    }
+    let is_field = |id: &&ValueId| values[**id].axes != Axes::NONE;
+    let field_phase = values.results.iter().filter(is_field).map(|id| earliest[id.0]).max().unwrap_or(0);
+    let last_phase = earliest.iter().copied().fold(field_phase + 1, usize::max);
+
+    let mut phases = vec![last_phase; values.len()];
+    values.results.iter().filter(is_field).for_each(|id| phases[id.0] = field_phase);
+    for id in values.ids().rev() {
+        for &(read, _) in &values[id].reads {
+            phases[read.0] = phases[read.0].min(if is_reduction(id) { earliest[read.0] } else { phases[id.0] });
+        }
+    }
+    let homes = values.ids().map(|id| Home { phase: phases[id.0], axes: values[id].axes, part: 0 }).collect();
+    (homes, Home { phase: last_phase, axes: Axes::NONE, part: 0 })
+}
+
+fn cut_into_parts(values: &Values, homes: &mut [Home], group_cost: u32) {
+    let mut residents: BTreeMap<Home, Vec<ValueId>> = BTreeMap::new();
+    for id in values.ids().filter(|&id| values[id].axes != Axes::NONE) {
+        if matches!(values[id].kind, Kind::Formula(_) | Kind::Edges { .. }) {
+            residents.entry(homes[id.0]).or_default().push(id);
+        }
+    }
+    for run in residents.values() {
+        let cuts = choose_cuts(values, run, group_cost);
+        let mut first_reader: BTreeMap<ValueId, usize> = BTreeMap::new();
+        for (position, &id) in run.iter().enumerate().rev() {
+            let written_in = cuts.partition_point(|&cut| cut <= position);
+            let needed_in = first_reader.get(&id).copied().unwrap_or(written_in);
+            let part = if values.cost(id) < LIGHT { needed_in } else { needed_in.min(written_in) };
+            homes[id.0].part = part;
+            for &(read, _) in &values[id].reads {
+                first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
+            }
+        }
+    }
+}
+
+/// Positions in `run` at which a new part starts: near equal shares of the cost, where the fewest values cross.
+fn choose_cuts(values: &Values, run: &[ValueId], group_cost: u32) -> Vec<usize> {
+    if group_cost == 0 {
+        return (1..run.len()).collect();
+    }
+    let mut cost_before = vec![0_u64];
+    let mut last_reader: Vec<usize> = (0..run.len()).collect();
+    for (position, &id) in run.iter().enumerate() {
+        cost_before.push(cost_before[position] + u64::from(values.cost(id)));
+        for read in values[id].reads.iter().filter_map(|(read, _)| run.binary_search(read).ok()) {
+            last_reader[read] = position;
+        }
+    }
+    let mut crossing = vec![0_i64; run.len() + 1];
+    for (position, &last) in last_reader.iter().enumerate() {
+        crossing[position + 1] += 1;
+        crossing[last + 1] -= 1;
+    }
+    (1..crossing.len()).for_each(|position| crossing[position] += crossing[position - 1]);
+
+    let total = cost_before[run.len()];
+    let parts = total.div_ceil(group_cost.into());
+    let best_cut = |part: u64| {
+        let miss = |position: usize| cost_before[position].abs_diff(total * part / parts);
+        let near = (1..run.len()).filter(|&position| 2 * parts * miss(position) < total);
+        near.min_by_key(|&position| (crossing[position], miss(position)))
+    };
+    let mut cuts: Vec<usize> = (1..parts).filter_map(best_cut).collect();
+    cuts.sort_unstable();
+    cuts
+}
+
+/// Ruled values are never stored: each kernel applies the rules to the source.
+fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bool> {
+    let mut must_store = vec![false; values.len()];
+    let mut is_read_abroad = vec![false; values.len()];
+    values.results.iter().for_each(|result| must_store[result.0] = true);
+    for id in values.ids().rev() {
+        for &(read, _) in &values[id].reads {
+            match values[id].kind {
+                // A reduction to a scalar takes its terms as they are computed.
+                Kind::Reduce { .. } => must_store[read.0] |= values[id].axes != Axes::NONE,
+                Kind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || homes[id.0] != homes[read.0],
+                _ => is_read_abroad[read.0] |= homes[id.0] != homes[read.0],
+            }
+        }
+    }
+
+    let mut is_stored = vec![false; values.len()];
+    let mut cost_abroad = vec![0_u32; values.len()];
+    for id in values.ids() {
+        let cost =
+            values[id].reads.iter().fold(values.cost(id), |sum, (read, _)| sum.saturating_add(cost_abroad[read.0]));
+        is_stored[id.0] = match values[id].kind {
+            Kind::State(_) | Kind::Parameter(_) | Kind::Reduce { .. } => true,
+            Kind::Edges { .. } => false,
+            Kind::Formula(_) => {
+                must_store[id.0] || values[id].axes == Axes::NONE || is_read_abroad[id.0] && cost > recompute_cost
+            }
+        };
+        cost_abroad[id.0] = if is_stored[id.0] { 0 } else { cost };
+    }
+    is_stored
+}

@@ -1,0 +1,118 @@
+//! Sorts a kernel's members into stages: loops whose members pass values to each other in registers.
+//!
+//! A read at an offset, or through an edge rule, puts the reader on a higher level. Members of one level that read each
+//! other form a cluster. A cluster runs `lead` rows ahead of the results, and clusters with equal leads share a stage.
+
+use std::collections::BTreeMap;
+
+use super::body::{Body, MemberId, Role};
+
+#[derive(Debug)]
+pub(crate) struct Stage {
+    /// Formulas, or else one ruled value.
+    pub members: Vec<MemberId>,
+    /// A stage reads only stages of lower levels.
+    pub level: usize,
+    pub lead: i64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stages {
+    /// By ascending level.
+    pub list: Vec<Stage>,
+    /// Each member's stage. Loads have none.
+    pub of: Vec<Option<usize>>,
+    /// Whether a member outlives its stage, for a sink or a later stage.
+    pub is_kept: Vec<bool>,
+}
+
+pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
+    let levels = levels(body);
+    let cluster = clusters(body, &levels);
+    let mut computed: Vec<MemberId> = body.ids().filter(|&id| !matches!(body[id].role, Role::Load(_))).collect();
+    computed.sort_by_key(|id| levels[id.0]);
+
+    let mut lead = vec![i64::MIN; body.len()];
+    let mut serves_interior = vec![false; body.len()];
+    for sink in &body.sinks {
+        (lead[cluster[sink.member.0]], serves_interior[cluster[sink.member.0]]) = (0, true);
+    }
+    for &id in computed.iter().rev() {
+        let own = cluster[id.0];
+        for &(read, offset) in &body[id].reads {
+            let is_fill = matches!(body[id].role, Role::Edges { source, .. } if source != read);
+            lead[cluster[read.0]] = lead[cluster[read.0]].max(lead[own] + offset[walk]);
+            serves_interior[cluster[read.0]] |= serves_interior[own] && !is_fill;
+        }
+    }
+
+    let mut stages: BTreeMap<_, Vec<MemberId>> = BTreeMap::new();
+    for &id in &computed {
+        let alone = matches!(body[id].role, Role::Edges { .. }).then_some(id);
+        let own = cluster[id.0];
+        stages.entry((levels[id.0], lead[own], serves_interior[own], alone)).or_default().push(id);
+    }
+    let list: Vec<Stage> =
+        stages.into_iter().map(|((level, lead, ..), members)| Stage { members, level, lead }).collect();
+
+    let (mut of, mut is_kept) = (vec![None; body.len()], vec![false; body.len()]);
+    for (index, stage) in list.iter().enumerate() {
+        stage.members.iter().for_each(|member| of[member.0] = Some(index));
+    }
+    body.sinks.iter().for_each(|sink| is_kept[sink.member.0] = true);
+    for &id in &computed {
+        for &(read, _) in &body[id].reads {
+            is_kept[read.0] |= of[read.0].is_some() && of[read.0] != of[id.0];
+        }
+    }
+    Stages { list, of, is_kept }
+}
+
+/// Whether `reader` can take `read` from a register.
+fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: [i64; 3]) -> bool {
+    offset == [0; 3] && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)))
+}
+
+/// As low as possible, except that a member which is only read in place joins its first reader.
+fn levels(body: &Body) -> Vec<usize> {
+    let mut levels: Vec<usize> = Vec::with_capacity(body.len());
+    let mut is_read_in_place = vec![true; body.len()];
+    for id in body.ids() {
+        let mut level = usize::from(!matches!(body[id].role, Role::Load(_)));
+        for &(read, offset) in &body[id].reads {
+            let is_local = is_local(body, id, read, offset);
+            is_read_in_place[read.0] &= is_local;
+            level = level.max(levels[read.0] + usize::from(!is_local));
+        }
+        levels.push(level);
+    }
+    let mut first_reader: Vec<Option<usize>> = vec![None; body.len()];
+    for id in body.ids().rev() {
+        if let (true, Some(level)) = (is_read_in_place[id.0], first_reader[id.0]) {
+            levels[id.0] = level;
+        }
+        for &(read, _) in &body[id].reads {
+            first_reader[read.0] = Some(first_reader[read.0].map_or(levels[id.0], |first| first.min(levels[id.0])));
+        }
+    }
+    levels
+}
+
+/// Names each member's cluster by one of its members.
+fn clusters(body: &Body, levels: &[usize]) -> Vec<usize> {
+    fn root(parents: &mut [usize], mut member: usize) -> usize {
+        while parents[member] != member {
+            parents[member] = parents[parents[member]];
+            member = parents[member];
+        }
+        member
+    }
+    let mut parents: Vec<usize> = (0..body.len()).collect();
+    for id in body.ids() {
+        for &(read, _) in body[id].reads.iter().filter(|(read, _)| levels[read.0] == levels[id.0]) {
+            let theirs = root(&mut parents, read.0);
+            parents[theirs] = root(&mut parents, id.0);
+        }
+    }
+    (0..body.len()).map(|member| root(&mut parents, member)).collect()
+}

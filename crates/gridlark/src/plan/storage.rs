@@ -1,0 +1,74 @@
+//! Gives memory to each value that passes between kernels. A buffer is reused once its value has had its last reader.
+
+use std::collections::BTreeMap;
+
+use super::layout::ScalarLayout;
+use super::values::{Kind, ValueId, Values};
+use super::{Kernel, Purpose};
+use crate::graph::{Axes, Reducer, Type};
+
+/// The words in which a reduction gathers its terms. The preludes must agree with this.
+pub(crate) fn accumulator_words(reducer: Reducer, ty: Type) -> usize {
+    if (reducer, ty) == (Reducer::Sum, Type::Real) { 81 } else { 1 }
+}
+
+/// Memory, by its use. Fields with the same axes have the same layout, so their buffers can change places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Field {
+    State(usize),
+    Temporary(Axes, usize),
+}
+
+#[derive(Debug)]
+pub(crate) struct Storage {
+    pub fields: BTreeMap<ValueId, Field>,
+    /// Each scalar's word in the buffer of scalars. A reduction's accumulator follows its word.
+    pub scalars: BTreeMap<ValueId, usize>,
+}
+
+pub(super) fn assign_storage(
+    values: &Values,
+    kernels: &[Kernel],
+    purpose: Purpose,
+    layout: &mut ScalarLayout,
+) -> Storage {
+    let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
+    for id in values.ids() {
+        let word = match (&values[id].kind, values[id].axes == Axes::NONE) {
+            (Kind::State(state), false) => {
+                storage.fields.insert(id, Field::State(*state));
+                continue;
+            }
+            (_, false) => continue,
+            (Kind::State(state), true) => layout.state(*state),
+            (Kind::Parameter(parameter), true) => layout.parameter(*parameter),
+            (Kind::Reduce { reducer, .. }, true) => layout.reserve(1 + accumulator_words(*reducer, values[id].ty)),
+            (_, true) => layout.reserve(1),
+        };
+        storage.scalars.insert(id, word);
+    }
+
+    let mut last_reader = vec![0; values.len()];
+    for (index, kernel) in kernels.iter().enumerate() {
+        kernel.loads(values).into_iter().for_each(|value| last_reader[value.0] = index);
+    }
+    for (position, &result) in values.results.iter().enumerate() {
+        last_reader[result.0] = usize::MAX;
+        if purpose == Purpose::Start && values[result].axes != Axes::NONE {
+            storage.fields.insert(result, Field::State(position));
+        }
+    }
+    let mut busy_until: BTreeMap<Axes, Vec<usize>> = BTreeMap::new();
+    for (index, kernel) in kernels.iter().enumerate() {
+        for value in kernel.stores(values) {
+            storage.fields.entry(value).or_insert_with(|| {
+                let buffers = busy_until.entry(values[value].axes).or_default();
+                let free = buffers.iter().position(|&last| last < index).unwrap_or(buffers.len());
+                buffers.resize(buffers.len().max(free + 1), 0);
+                buffers[free] = last_reader[value.0].max(index);
+                Field::Temporary(values[value].axes, free)
+            });
+        }
+    }
+    storage
+}

@@ -1,0 +1,135 @@
+//! Cuts what the strips leave into tiles. A tile runs stage by stage in scratch memory, and applies the edge rules.
+//!
+//! Each axis falls into a low rim, a run of equal pieces, a remainder and a high rim. Tiles in the same segments differ
+//! only by a translation, so a grid of any size has at most 64 classes of them.
+
+use std::array::from_fn;
+
+use super::body::{Body, Role};
+use super::footprint::{Footprint, round_down, round_up};
+use super::stages::Stages;
+use super::{Choices, Dialect, Target};
+use crate::graph::{Bounds, Offset};
+
+#[derive(Debug)]
+pub(crate) struct Tiles {
+    pub classes: Vec<TileClass>,
+    /// Which frame of the scratch holds each kept member.
+    pub slots: Vec<Option<usize>>,
+    pub(super) touched: Vec<Bounds>,
+}
+
+/// Boxes are those of the first tile.
+#[derive(Debug)]
+pub(crate) struct TileClass {
+    pub first: Bounds,
+    pub counts: Offset,
+    /// Where each stage runs.
+    pub boxes: Vec<Bounds>,
+    /// The points that each slot holds.
+    pub frame: Bounds,
+}
+
+#[derive(Clone, Copy)]
+struct Segment {
+    start: i64,
+    size: i64,
+    count: i64,
+    is_interior: bool,
+}
+
+impl Tiles {
+    pub fn count(&self) -> usize {
+        self.classes.iter().map(|class| class.counts.iter().product::<i64>() as usize).sum()
+    }
+
+    /// The scratch that one tile needs.
+    pub fn scratch_words(&self) -> usize {
+        let slots = self.slots.iter().flatten().max().map_or(0, |last| last + 1);
+        self.classes.iter().map(|class| class.frame.count().saturating_mul(slots)).max().unwrap_or(0)
+    }
+}
+
+pub(super) fn cut_tiles(
+    body: &Body,
+    stages: &Stages,
+    interior: Bounds,
+    has_strips: bool,
+    target: &Target,
+    choices: &Choices,
+) -> Tiles {
+    let default = match (target.dialect, body.axes.iter().count()) {
+        (Dialect::C, 1) => [2048; 3],
+        (Dialect::C, 2) => [128, 64, 64],
+        (Dialect::C, _) => [64, 16, 16],
+        (_, 1) => [256; 3],
+        (_, 2) => [32; 3],
+        (_, _) => [16, 8, 8],
+    };
+    let mut size = choices.tile_size.unwrap_or(default).map(|points| i64::from(points.max(1)));
+    size[0] = round_up(size[0], target.lanes);
+    let [along_x, along_y, along_z] = from_fn(|axis| segments(body.cover, interior, axis, size[axis]));
+
+    let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages), touched: vec![Bounds::EMPTY; body.len()] };
+    for &z in &along_z {
+        for &y in &along_y {
+            for &x in along_x.iter().filter(|x| !(has_strips && x.is_interior && y.is_interior && z.is_interior)) {
+                tiles.add_class(body, stages, [x, y, z], target.lanes);
+            }
+        }
+    }
+    tiles
+}
+
+impl Tiles {
+    fn add_class(&mut self, body: &Body, stages: &Stages, segments: [Segment; 3], lanes: usize) {
+        let first = Bounds { low: segments.map(|s| s.start), high: segments.map(|s| s.start + s.size) };
+        let Footprint { boxes, touched } = Footprint::of(body, stages, first, lanes);
+        let to_last = segments.map(|segment| segment.size * (segment.count - 1));
+        let mut frame = first;
+        for id in body.ids() {
+            self.touched[id.0] = self.touched[id.0].hull(touched[id.0]).hull(touched[id.0].shifted(to_last));
+            if !matches!(body[id].role, Role::Load(_)) {
+                frame = frame.hull(touched[id.0]);
+            }
+        }
+        let frame = frame.with_axis(0, round_down(frame.low[0], lanes), round_up(frame.high[0], lanes));
+        self.classes.push(TileClass { first, counts: segments.map(|segment| segment.count), boxes, frame });
+    }
+}
+
+fn segments(cover: Bounds, interior: Bounds, axis: usize, size: i64) -> Vec<Segment> {
+    let (whole, rest) = (interior.length(axis) / size, interior.length(axis) % size);
+    let all = [
+        Segment { start: cover.low[axis], size: interior.low[axis] - cover.low[axis], count: 1, is_interior: false },
+        Segment { start: interior.low[axis], size, count: whole, is_interior: true },
+        Segment { start: interior.high[axis] - rest, size: rest, count: 1, is_interior: true },
+        Segment {
+            start: interior.high[axis],
+            size: cover.high[axis] - interior.high[axis],
+            count: 1,
+            is_interior: false,
+        },
+    ];
+    all.into_iter().filter(|segment| segment.size > 0 && segment.count > 0).collect()
+}
+
+/// A slot is reused only on a level after its last reader's, since a GPU runs the stages of one level together.
+fn slots(body: &Body, stages: &Stages) -> Vec<Option<usize>> {
+    let mut last_level = vec![0; body.len()];
+    for stage in &stages.list {
+        for &member in &stage.members {
+            last_level[member.0] = stage.level;
+            body[member].reads.iter().for_each(|(read, _)| last_level[read.0] = stage.level);
+        }
+    }
+    let (mut slots, mut busy_until) = (vec![None; body.len()], Vec::new());
+    for stage in &stages.list {
+        for member in stage.members.iter().filter(|member| stages.is_kept[member.0]) {
+            let slot = busy_until.iter().position(|&level| level < stage.level).unwrap_or(busy_until.len());
+            busy_until.resize(busy_until.len().max(slot + 1), 0);
+            (busy_until[slot], slots[member.0]) = (last_level[member.0], Some(slot));
+        }
+    }
+    slots
+}

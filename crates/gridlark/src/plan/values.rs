@@ -1,0 +1,228 @@
+//! Cuts the graph into values: the nodes that are worth computing once. Everything between them is inlined.
+//!
+//! ```text
+//! p = 0.4 * rho * e;  r = 1 / p;  out = r.at(1) + p.at(-1)
+//! r   = 1 / (0.4 * rho[0] * e[0])          dear and shifted, so a value
+//! out = r[1] + 0.4 * rho[-1] * e[-1]       p is cheap, so it is repeated
+//! ```
+
+use std::ops::Index;
+
+use super::expr::{Expr, ExprId, Exprs};
+use crate::graph::{
+    Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Reducer, Routine, Shape, Type, Word,
+    demand_through_edges,
+};
+
+/// A value reads only older ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ValueId(pub usize);
+
+#[derive(Debug)]
+pub(crate) struct Value {
+    pub kind: Kind,
+    pub ty: Type,
+    pub axes: Axes,
+    pub extent: Bounds,
+    pub reads: Vec<(ValueId, Offset)>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    State(usize),
+    Parameter(usize),
+    Formula(ExprId),
+    Edges {
+        source: ValueId,
+        rules: Vec<EdgeRule<ValueId>>,
+    },
+    /// Combines the points `over` along the axes that this value lacks. A slice is the maximum of one point.
+    Reduce {
+        source: ValueId,
+        reducer: Reducer,
+        over: Bounds,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Values {
+    pub shape: Shape,
+    pub exprs: Exprs,
+    /// Each is a formula of its own, so each can be given its own memory.
+    pub results: Vec<ValueId>,
+    list: Vec<Value>,
+}
+
+pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
+    let graph = &routine.graph;
+    let mut values = Values { shape: graph.shape, exprs: Exprs::default(), results: Vec::new(), list: Vec::new() };
+    let mut lowered: Vec<ExprId> = Vec::with_capacity(graph.len());
+    for (id, usage) in graph.ids().zip(usage(routine)) {
+        let expr = values.lower(graph, id, &lowered);
+        let cost = values.exprs.cost(expr);
+        let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > 0;
+        let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
+        let is_kept = usage.must_be_value || is_hoisted_scalar || is_repeated && cost > inline_cost.max(1);
+        lowered.push(if is_kept { values.keep(graph, id, expr) } else { expr });
+    }
+    for &result in &routine.results {
+        let expr = lowered[result.0];
+        let is_unclaimed = |value: &ValueId| {
+            matches!(values[*value].kind, Kind::Formula(_))
+                && (values[*value].axes, values[*value].extent) == (graph[result].domain.axes(), graph.extent(result))
+                && !values.results.contains(value)
+        };
+        let value = values.plain_read(expr).filter(is_unclaimed);
+        let value = value.unwrap_or_else(|| values.push(graph, result, Kind::Formula(expr)));
+        values.results.push(value);
+    }
+    values
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    users: usize,
+    is_shifted: bool,
+    is_broadcast: bool,
+    must_be_value: bool,
+}
+
+fn usage(routine: &Routine) -> Vec<Usage> {
+    let graph = &routine.graph;
+    let mut usage = vec![Usage::default(); graph.len()];
+    routine.results.iter().for_each(|result| usage[result.0].users += 2);
+    for user in graph.ids() {
+        let op = &graph[user].op;
+        for operand in op.operands() {
+            let usage = &mut usage[operand.0];
+            usage.users += 1;
+            usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
+            usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
+            usage.must_be_value |= matches!(op, Op::Edges(..) | Op::Reduce(..) | Op::Slice(..));
+        }
+    }
+    usage
+}
+
+impl Values {
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + use<> {
+        (0..self.len()).map(ValueId)
+    }
+
+    /// What it costs to compute a point of `id` from the values that it reads.
+    pub fn cost(&self, id: ValueId) -> u32 {
+        if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
+    }
+
+    /// The box on which each value is needed. Along a periodic axis that is one whole period.
+    pub fn demand(&self) -> Vec<Bounds> {
+        let mut wanted = vec![Bounds::EMPTY; self.len()];
+        self.results.iter().for_each(|&result| wanted[result.0] = self[result].extent);
+        for id in self.ids().rev() {
+            let own = wanted[id.0];
+            let mut demand = |read: ValueId, bounds: Bounds| {
+                let axes = self[read].axes;
+                wanted[read.0] = wanted[read.0].hull(self.shape.wrap(bounds.projected(axes), axes));
+            };
+            match &self[id].kind {
+                Kind::Edges { source, rules } => {
+                    let inside = demand_through_edges(rules, self[id].extent, own, &mut demand);
+                    demand(*source, inside);
+                }
+                Kind::Reduce { source, over, .. } => demand(*source, *over),
+                _ => self[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset))),
+            }
+        }
+        wanted
+    }
+
+    fn lower(&mut self, graph: &Graph, id: NodeId, lowered: &[ExprId]) -> ExprId {
+        let value_of = |node: NodeId| self.plain_read(lowered[node.0]).expect("its usage made it a value");
+        let kind = match &graph[id].op {
+            Op::Constant(word) => return self.exprs.add(Expr::Constant(*word), graph[id].ty),
+            Op::Index(axis) => return self.index_along(*axis),
+            Op::Pointwise(op, operands) => {
+                let operands = operands.iter().map(|operand| lowered[operand.0]).collect();
+                return self.exprs.add(Expr::Apply(*op, operands), graph[id].ty);
+            }
+            Op::Shift(operand, offset) => return self.exprs.shifted(lowered[operand.0], *offset),
+            Op::Parameter(parameter) => Kind::Parameter(*parameter),
+            Op::State(state) => Kind::State(*state),
+            Op::Edges(operand, rules) => Kind::Edges {
+                source: value_of(*operand),
+                rules: rules.iter().map(|rule| rule.map_fill(value_of)).collect(),
+            },
+            Op::Reduce(operand, reducer) => self.reduction(graph, id, *operand, lowered[operand.0], *reducer),
+            Op::Slice(operand, _) => self.reduction(graph, id, *operand, lowered[operand.0], Reducer::Max),
+            Op::Cycle(_) => unreachable!("a routine holds one turn of each cycle"),
+        };
+        let value = self.push(graph, id, kind);
+        self.read(value)
+    }
+
+    /// Its source is a formula, unless the source is in memory already and the result is a field.
+    fn reduction(&mut self, graph: &Graph, id: NodeId, operand: NodeId, terms: ExprId, reducer: Reducer) -> Kind {
+        let serves = |value: &ValueId| match self[*value].kind {
+            Kind::Formula(_) => true,
+            Kind::Edges { .. } => false,
+            _ => graph[id].domain.axes() != Axes::NONE,
+        };
+        let source = self.plain_read(terms).filter(serves);
+        let source = source.unwrap_or_else(|| self.push(graph, operand, Kind::Formula(terms)));
+        Kind::Reduce { source, reducer, over: graph.collapsed_bounds(id) }
+    }
+
+    fn index_along(&mut self, axis: usize) -> ExprId {
+        let index = self.exprs.add(Expr::Index { axis, offset: 0 }, Type::Int);
+        if !self.shape.periodic[axis] {
+            return index;
+        }
+        let period = self.exprs.add(Expr::Constant(self.shape.cells[axis] as Word), Type::Int);
+        [Binary::Remainder, Binary::Add, Binary::Remainder]
+            .into_iter()
+            .fold(index, |index, op| self.exprs.add(Expr::Apply(Pointwise::Binary(op), vec![index, period]), Type::Int))
+    }
+
+    /// A read of a value that equals `expr` and has the axes of `node`.
+    fn keep(&mut self, graph: &Graph, node: NodeId, expr: ExprId) -> ExprId {
+        if self.plain_read(expr).is_some_and(|value| self[value].axes == graph[node].domain.axes()) {
+            return expr;
+        }
+        let value = self.push(graph, node, Kind::Formula(expr));
+        self.read(value)
+    }
+
+    fn plain_read(&self, expr: ExprId) -> Option<ValueId> {
+        if let Expr::Read { value, offset: [0, 0, 0], .. } = self.exprs[expr] { Some(value) } else { None }
+    }
+
+    fn read(&mut self, value: ValueId) -> ExprId {
+        self.exprs.add(Expr::Read { value, axes: self[value].axes, offset: [0; 3] }, self[value].ty)
+    }
+
+    fn push(&mut self, graph: &Graph, node: NodeId, kind: Kind) -> ValueId {
+        let reads = match &kind {
+            Kind::State(_) | Kind::Parameter(_) => Vec::new(),
+            Kind::Formula(expr) => self.exprs.reads(*expr),
+            Kind::Edges { source, rules } => {
+                rules.iter().filter_map(EdgeRule::fill).chain([*source]).map(|read| (read, [0; 3])).collect()
+            }
+            Kind::Reduce { source, .. } => vec![(*source, [0; 3])],
+        };
+        let (ty, axes, extent) = (graph[node].ty, graph[node].domain.axes(), graph.extent(node));
+        self.list.push(Value { kind, ty, axes, extent, reads });
+        ValueId(self.list.len() - 1)
+    }
+}
+
+impl Index<ValueId> for Values {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.list[id.0]
+    }
+}

@@ -1,0 +1,43 @@
+//! What a simulation needs from whatever holds its state.
+
+use super::routines::RoutineId;
+use crate::Result;
+use crate::graph::{Bounds, Word};
+
+/// Something that can be read.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Item {
+    State(usize),
+    Parameter(usize),
+    /// A result, by position, of the query that ran last.
+    Result(RoutineId, usize),
+}
+
+/// How a batch of steps went.
+pub(super) struct Batch {
+    pub done: usize,
+    pub halt: Option<Halt>,
+    /// A row for each step that was done.
+    pub records: Vec<Word>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Halt {
+    /// The last step that was done met the stop condition.
+    Stopped,
+    /// The step after the last that was done broke a requirement, and changed nothing.
+    Failed,
+}
+
+pub(super) trait Engine: Send {
+    /// Runs at most [`MAX_BATCH`](crate::plan::ScalarLayout::MAX_BATCH) steps, and waits for them.
+    fn advance(&mut self, steps: &[RoutineId]) -> Result<Batch>;
+
+    fn query(&mut self, routine: RoutineId) -> Result<()>;
+
+    /// Hands each row of `bounds` to `take`, in order.
+    fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
+
+    /// Sets a box of a state, or a parameter.
+    fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()>;
+}

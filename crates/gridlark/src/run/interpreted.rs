@@ -1,0 +1,80 @@
+//! The engine of the `reference` device.
+
+use std::sync::Arc;
+
+use super::engine::{Batch, Engine, Halt, Item};
+use super::routines::{RoutineId, Routines};
+use crate::Result;
+use crate::graph::{Bounds, Word, interpret};
+
+pub(super) struct Interpreted {
+    routines: Arc<Routines>,
+    states: Vec<Vec<Word>>,
+    parameters: Vec<Word>,
+    results: Vec<Vec<Word>>,
+}
+
+impl Interpreted {
+    pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Self {
+        let states = interpret(&routines.list[Routines::START.0].0, &[], &parameters);
+        Self { routines, states, parameters, results: Vec::new() }
+    }
+
+    fn array(&mut self, item: Item) -> (&mut [Word], Bounds) {
+        match item {
+            Item::State(state) => {
+                let definition = &self.routines.definition;
+                (&mut self.states[state], definition.graph.extent(definition.states[state].node))
+            }
+            Item::Parameter(parameter) => (&mut self.parameters[parameter..=parameter], Bounds::POINT),
+            Item::Result(routine, position) => {
+                let (routine, _) = &self.routines.list[routine.0];
+                (&mut self.results[position], routine.graph.extent(routine.results[position]))
+            }
+        }
+    }
+}
+
+impl Engine for Interpreted {
+    fn advance(&mut self, steps: &[RoutineId]) -> Result<Batch> {
+        self.results.clear();
+        let mut batch = Batch { done: 0, halt: None, records: Vec::new() };
+        for step in steps {
+            let results = interpret(&self.routines.list[step.0].0, &self.states, &self.parameters);
+            let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
+            if !is_healthy {
+                return Ok(Batch { halt: Some(Halt::Failed), ..batch });
+            }
+            let mut rest = results.into_iter().skip(2);
+            for ((state, _), next) in self.routines.definition.updates().zip(&mut rest) {
+                self.states[state] = next;
+            }
+            batch.records.extend(rest.flatten());
+            batch.done += 1;
+            if stops {
+                return Ok(Batch { halt: Some(Halt::Stopped), ..batch });
+            }
+        }
+        Ok(batch)
+    }
+
+    fn query(&mut self, routine: RoutineId) -> Result<()> {
+        self.results.clear();
+        self.results = interpret(&self.routines.list[routine.0].0, &self.states, &self.parameters);
+        Ok(())
+    }
+
+    fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+        let (words, extent) = self.array(item);
+        bounds.rows().for_each(|row| take(&words[extent.position(row)..][..bounds.length(0) as usize]));
+        Ok(())
+    }
+
+    fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
+        let (array, extent) = self.array(item);
+        for (row, words) in bounds.rows().zip(words.chunks(bounds.length(0).max(1) as usize)) {
+            array[extent.position(row)..][..words.len()].copy_from_slice(words);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! A model, compiled for a device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Simulation;
+use super::compiled::Compiled;
+use super::engine::Engine;
+use super::executable::{Code, Executable};
+use super::interpreted::Interpreted;
+use super::routines::Routines;
+use crate::graph::{Type, Word, peak_words};
+use crate::{Choices, Device, Element, Error, Model, Result};
+
+/// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
+const MAX_CELLS: u128 = 1 << 50;
+
+/// A model that is ready to run on one device. It starts any number of independent simulations.
+#[derive(Clone)]
+pub struct Program {
+    device: Device,
+    routines: Arc<Routines>,
+    /// The interpreter has none.
+    executable: Option<Arc<Executable>>,
+    parameters: Vec<Word>,
+}
+
+impl Program {
+    /// Checks, plans and compiles `model`. A grid that does not fit the device is refused first.
+    #[track_caller]
+    pub fn compile(model: &Model, device: Device) -> Result<Self> {
+        Self::compile_with(model, device, &Choices::default())
+    }
+
+    /// Like [`Program::compile`], with some of the planner's decisions made for it. The results are the same.
+    #[track_caller]
+    pub fn compile_with(model: &Model, device: Device, choices: &Choices) -> Result<Self> {
+        let routines = Arc::new(Routines::new(model.definition()?)?);
+        let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
+        let mut program = Self { device, routines, executable: None, parameters };
+        let cells: u128 = program.routines.definition.graph.shape.cells.iter().map(|&cells| cells as u128).product();
+        if cells > MAX_CELLS {
+            program.require_memory(&[cells.max(program.routines.state_words())])?;
+        }
+        if let Some(backend) = program.device.backend() {
+            let code = Code::generate(&program.routines, backend.target(), choices)?;
+            program.executable = Some(Arc::new(Executable::new(code, backend.clone())));
+        }
+        program.require_memory(&program.buffer_words())?;
+        if let Some(executable) = &program.executable {
+            executable.compile_together(&program.routines.usual())?;
+        }
+        Ok(program)
+    }
+
+    /// The device that simulations run on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The device memory that each simulation takes.
+    pub fn memory_bytes(&self) -> u64 {
+        u64::try_from(8 * self.buffer_words().iter().sum::<u128>()).unwrap_or(u64::MAX)
+    }
+
+    /// Changes the value that a parameter has when later simulations start, which their initial state may depend on.
+    pub fn set<E: Element>(&mut self, parameter: &str, value: E) -> Result<()> {
+        let declared = &self.routines.definition.parameters;
+        let index = declared.iter().position(|declared| declared.name == parameter);
+        let index = index.ok_or_else(|| unknown("parameter", parameter, declared.iter().map(|known| &known.name)))?;
+        check_type::<E>(parameter, declared[index].ty)?;
+        self.parameters[index] = value.to_word();
+        Ok(())
+    }
+
+    /// Allocates a simulation and gives it its initial state.
+    pub fn start(&self) -> Result<Simulation> {
+        self.require_memory(&self.buffer_words())?;
+        let engine: Box<dyn Engine> = match &self.executable {
+            Some(executable) => Box::new(Compiled::start(&self.routines, executable.clone(), &self.parameters)?),
+            None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())),
+        };
+        Ok(Simulation::new(self.routines.clone(), engine))
+    }
+
+    fn buffer_words(&self) -> Vec<u128> {
+        match &self.executable {
+            Some(executable) => executable.code.buffer_words(),
+            None => {
+                let working = self.routines.list.iter().map(|(routine, _)| peak_words(routine)).max();
+                vec![self.routines.state_words(), working.unwrap_or(0)]
+            }
+        }
+    }
+
+    fn require_memory(&self, buffer_words: &[u128]) -> Result<()> {
+        let memory = self.device.memory()?;
+        let (all, largest) = (buffer_words.iter().sum::<u128>(), buffer_words.iter().copied().max().unwrap_or(0));
+        let (device, needed, free) = if 8 * all > memory.free_bytes.into() {
+            (self.device.name().to_owned(), 8 * all, memory.free_bytes)
+        } else if 8 * largest > memory.largest_buffer_bytes.into() {
+            (format!("a single buffer of {}", self.device.name()), 8 * largest, memory.largest_buffer_bytes)
+        } else {
+            return Ok(());
+        };
+        Err(Error::OutOfMemory { device, needed, free })
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Program").field("device", &self.device).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let known: Vec<String> = known.map(|name| format!("`{name}`")).collect();
+    let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+    Error::Usage(format!("the model has no {kind} named `{name}`; it has {known}"))
+}
+
+pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
+    let host_type = |ty: Type| match ty {
+        Type::Real => "f64",
+        Type::Int => "i64",
+        Type::Bool => "bool",
+    };
+    if E::TYPE == ty {
+        Ok(())
+    } else {
+        Err(Error::Usage(format!("`{name}` holds {}, not {}", host_type(ty), host_type(E::TYPE))))
+    }
+}

@@ -1,0 +1,264 @@
+//! One run of a program: its state, its clock, and the host's view of them.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::digest::{name_key, point_hash};
+use super::engine::{Engine, Halt, Item};
+use super::program::{check_type, unknown};
+use super::routines::{RoutineId, Routines};
+use crate::graph::{Axes, Bounds, NodeId, STEP_STATE, TIME_STATE, Type, Word};
+use crate::plan::ScalarLayout;
+use crate::{Element, Error, Result};
+
+/// Why [`Simulation::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// It ran all the steps that it was asked for.
+    Steps,
+    /// The last step met a condition given to [`Model::stop_when`](crate::Model::stop_when).
+    Condition,
+}
+
+/// A model's state on a device.
+///
+/// States, outputs and parameters go by their names. Arrays are copies, with x running fastest. They have one index
+/// for each axis that the value varies along, so a scalar has none.
+pub struct Simulation {
+    routines: Arc<Routines>,
+    engine: Box<dyn Engine>,
+    step: i64,
+    time: f64,
+    records: Vec<Vec<Word>>,
+    /// The query whose results the engine holds, while nothing has changed.
+    answered: Option<RoutineId>,
+}
+
+/// What a name stands for.
+struct Entry {
+    item: Item,
+    ty: Type,
+    axes: Axes,
+    extent: Bounds,
+}
+
+impl Simulation {
+    pub(super) fn new(routines: Arc<Routines>, engine: Box<dyn Engine>) -> Self {
+        let records = vec![Vec::new(); routines.definition.records.len()];
+        Self { routines, engine, step: 0, time: 0.0, records, answered: None }
+    }
+
+    /// Takes up to `steps` steps, and returns when the device has finished them.
+    ///
+    /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
+    pub fn run(&mut self, steps: u64) -> Result<Stop> {
+        let mut left = steps;
+        while left > 0 {
+            let count = left.min(ScalarLayout::MAX_BATCH as u64);
+            let turns = (0..count as i64).map(|later| self.routines.step.at(self.step.wrapping_add(later)));
+            self.answered = None;
+            let batch = self.engine.advance(&turns.collect::<Vec<_>>())?;
+            for (word, column) in batch.records.into_iter().zip((0..self.records.len()).cycle()) {
+                self.records[column].push(word);
+            }
+            self.read_clock()?;
+            match batch.halt {
+                Some(Halt::Stopped) => return Ok(Stop::Condition),
+                Some(Halt::Failed) => return Err(self.diagnose()?),
+                None => left -= count,
+            }
+        }
+        Ok(Stop::Steps)
+    }
+
+    /// The number of steps completed. It is the scalar state `step`.
+    pub fn step(&self) -> u64 {
+        self.step.cast_unsigned()
+    }
+
+    /// The time reached. It is the scalar state `time`.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The number of points along each axis of a value.
+    pub fn shape(&self, name: &str) -> Result<Vec<usize>> {
+        let Entry { axes, extent, .. } = self.find(name)?;
+        Ok(axes.iter().map(|axis| extent.length(axis) as usize).collect())
+    }
+
+    /// The value of a scalar.
+    pub fn get<E: Element>(&mut self, name: &str) -> Result<E> {
+        Ok(self.read_box(name, &[])?[0])
+    }
+
+    /// Changes a parameter or a scalar state.
+    pub fn set<E: Element>(&mut self, name: &str, value: E) -> Result<()> {
+        self.write_box(name, &[], &[value])
+    }
+
+    /// Every point of a value.
+    pub fn read<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
+        self.read_box(name, &self.whole(name)?)
+    }
+
+    /// Replaces every point of a state.
+    pub fn write<E: Element>(&mut self, name: &str, values: &[E]) -> Result<()> {
+        self.write_box(name, &self.whole(name)?, values)
+    }
+
+    /// The points of a value whose indices lie in `ranges`.
+    pub fn read_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>]) -> Result<Vec<E>> {
+        let (item, bounds) = self.select::<E>(name, ranges)?;
+        let mut values = Vec::new();
+        values.try_reserve_exact(bounds.count()).map_err(|_| {
+            Error::Usage(format!(
+                "{} points of `{name}` do not fit the host's memory; read a box at a time",
+                bounds.count()
+            ))
+        })?;
+        self.fetch(item, bounds, &mut |row| {
+            values.extend(row.iter().map(|&word| E::from_word(E::TYPE.observable(word))))
+        })?;
+        Ok(values)
+    }
+
+    /// Replaces the points of a state whose indices lie in `ranges`.
+    pub fn write_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>], values: &[E]) -> Result<()> {
+        let (item, bounds) = self.select::<E>(name, ranges)?;
+        let words: Vec<Word> = values.iter().map(|value| value.to_word()).collect();
+        let mistake = match item {
+            Item::Result(..) => format!("`{name}` is an output; only states and parameters can be written"),
+            _ if words.len() != bounds.count() => {
+                format!("`{name}` takes {} values here, not {}", bounds.count(), words.len())
+            }
+            Item::State(STEP_STATE) if words[0].cast_signed() < 0 => "`step` cannot be negative".to_owned(),
+            _ => {
+                self.answered = None;
+                self.engine.write(item, bounds, &words)?;
+                return self.read_clock();
+            }
+        };
+        Err(Error::Usage(mistake))
+    }
+
+    /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step.
+    pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
+        let definition = &self.routines.definition;
+        let index = definition.records.iter().position(|record| record.name == name);
+        let index =
+            index.ok_or_else(|| unknown("record", name, definition.records.iter().map(|record| &record.name)))?;
+        check_type::<E>(name, definition.graph[definition.records[index].node].ty)?;
+        Ok(self.records[index].drain(..).map(|word| E::from_word(E::TYPE.observable(word))).collect())
+    }
+
+    /// A hash of every state, the clock included. Equal runs have equal digests on every device.
+    pub fn digest(&mut self) -> Result<u64> {
+        let (definition, mut digest) = (&self.routines.definition, 0_u64);
+        for (index, state) in definition.states.iter().enumerate() {
+            let (key, ty, mut position) = (name_key(&state.name), definition.graph[state.node].ty, 0);
+            self.engine.read(Item::State(index), definition.graph.extent(state.node), &mut |row| {
+                for &word in row {
+                    digest = digest.wrapping_add(point_hash(key, position, ty.observable(word)));
+                    position += 1;
+                }
+            })?;
+        }
+        Ok(digest)
+    }
+
+    fn find(&self, name: &str) -> Result<Entry> {
+        let definition = &self.routines.definition;
+        let entry = |item: Item, node: NodeId| {
+            let graph = &definition.graph;
+            Entry { item, ty: graph[node].ty, axes: graph[node].domain.axes(), extent: graph.extent(node) }
+        };
+        let states = definition
+            .states
+            .iter()
+            .enumerate()
+            .map(|(index, state)| (&state.name, entry(Item::State(index), state.node)));
+        let outputs = definition.outputs.iter().zip(&self.routines.outputs).map(|(output, (routine, position))| {
+            (&output.name, entry(Item::Result(routine.at(self.step), *position), output.node))
+        });
+        let parameters = definition.parameters.iter().enumerate().map(|(index, parameter)| {
+            (
+                &parameter.name,
+                Entry { item: Item::Parameter(index), ty: parameter.ty, axes: Axes::NONE, extent: Bounds::POINT },
+            )
+        });
+        let all = states.chain(outputs).chain(parameters);
+        let found = all.clone().find(|(known, _)| *known == name).map(|(_, entry)| entry);
+        found.ok_or_else(|| unknown("state, output or parameter", name, all.map(|(known, _)| known)))
+    }
+
+    fn whole(&self, name: &str) -> Result<Vec<Range<usize>>> {
+        Ok(self.shape(name)?.into_iter().map(|points| 0..points).collect())
+    }
+
+    fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Item, Bounds)> {
+        let (Entry { item, ty, axes, extent }, shape) = (self.find(name)?, self.shape(name)?);
+        check_type::<E>(name, ty)?;
+        let fits = |(range, &points): (&Range<usize>, &usize)| range.start <= range.end && range.end <= points;
+        if ranges.len() != shape.len() || !ranges.iter().zip(&shape).all(fits) {
+            let wanted = if ranges.is_empty() { "is no scalar".to_owned() } else { format!("has no box {ranges:?}") };
+            return Err(Error::Usage(format!("`{name}` has the shape {shape:?}, so it {wanted}")));
+        }
+        let narrow = |bounds: Bounds, (axis, range): (usize, &Range<usize>)| {
+            bounds.with_axis(axis, range.start as i64, range.end as i64)
+        };
+        Ok((item, axes.iter().zip(ranges).fold(extent, narrow)))
+    }
+
+    fn fetch(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+        if let Item::Result(routine, _) = item
+            && self.answered != Some(routine)
+        {
+            self.answered = None;
+            self.engine.query(routine)?;
+            self.answered = Some(routine);
+        }
+        self.engine.read(item, bounds, take)
+    }
+
+    fn word(&mut self, item: Item) -> Result<Word> {
+        let mut word = 0;
+        self.fetch(item, Bounds::POINT, &mut |row| word = row[0])?;
+        Ok(word)
+    }
+
+    fn read_clock(&mut self) -> Result<()> {
+        self.step = self.word(Item::State(STEP_STATE))?.cast_signed();
+        self.time = f64::from_bits(Type::Real.observable(self.word(Item::State(TIME_STATE))?));
+        Ok(())
+    }
+
+    /// Repeats the step that failed, this time to find the first requirement that it breaks, and where.
+    fn diagnose(&mut self) -> Result<Error> {
+        let routines = self.routines.clone();
+        for (index, requirement) in routines.definition.requirements.iter().enumerate() {
+            let mut position = self.word(Item::Result(routines.diagnosis.at(self.step), index))?.cast_signed();
+            if position == i64::MAX {
+                continue;
+            }
+            let graph = &routines.definition.graph;
+            let (axes, extent) = (graph[requirement.condition].domain.axes(), graph.extent(requirement.condition));
+            let point = axes.iter().map(|axis| {
+                let index = position % extent.length(axis);
+                position /= extent.length(axis);
+                index as usize
+            });
+            let (step, message) = (self.step().wrapping_add(1), requirement.message.clone());
+            return Ok(Error::Requirement { step, message, point: point.collect() });
+        }
+        Ok(Error::Device("a step failed, but not when it was repeated; suspect the device's memory".to_owned()))
+    }
+}
+
+impl fmt::Debug for Simulation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Simulation").field("step", &self.step).field("time", &self.time).finish_non_exhaustive()
+    }
+}
