@@ -2,5 +2,8 @@
 
 pub mod deck;
 pub mod log;
+mod physics;
 pub mod problems;
 pub mod visit;
+
+pub use physics::model;
