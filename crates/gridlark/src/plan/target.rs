@@ -20,3 +20,9 @@ pub(crate) struct Target {
     /// Local memory that a kernel may declare.
     pub local_bytes: usize,
 }
+
+impl Target {
+    /// For compiling without a GPU to ask. Every CUDA device has these limits; only the number of workers varies.
+    pub const TYPICAL_CUDA: Self =
+        Self { dialect: Dialect::Cuda, lanes: 1, workers: 128, max_group_size: 1024, local_bytes: 48 << 10 };
+}

@@ -9,7 +9,9 @@ use super::engine::Engine;
 use super::executable::{Code, Executable};
 use super::interpreted::Interpreted;
 use super::routines::Routines;
+use crate::device::compile_cuda;
 use crate::graph::{Type, Word, peak_words};
+use crate::plan::Target;
 use crate::{Choices, Device, Element, Error, Model, Result};
 
 /// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
@@ -38,7 +40,7 @@ impl Program {
         let routines = Arc::new(Routines::new(model.definition()?)?);
         let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
         let mut program = Self { device, routines, executable: None, parameters };
-        let cells: u128 = program.routines.definition.graph.shape.cells.iter().map(|&cells| cells as u128).product();
+        let cells = program.routines.cells();
         if cells > MAX_CELLS {
             program.require_memory(&[cells.max(program.routines.state_words())])?;
         }
@@ -51,6 +53,20 @@ impl Program {
             executable.compile_together(&program.routines.usual())?;
         }
         Ok(program)
+    }
+
+    /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
+    ///
+    /// It needs NVRTC but no GPU, so a test can call it on any machine.
+    #[track_caller]
+    pub fn check_cuda(model: &Model, architecture: &str, choices: &Choices) -> Result<usize> {
+        let routines = Routines::new(model.definition()?)?;
+        if routines.cells() > MAX_CELLS {
+            return Err(Error::Usage(format!("a grid of {} cells is too large for any GPU", routines.cells())));
+        }
+        let code = Code::generate(&routines, Target::TYPICAL_CUDA, choices)?;
+        let modules = code.modules.iter().filter(|module| !module.calls.is_empty());
+        modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
     }
 
     /// The device that simulations run on.

@@ -70,6 +70,10 @@ impl Routines {
         all.filter(|id| *id == Self::START || self.step.0.contains(id) || scalars.contains(id)).collect()
     }
 
+    pub fn cells(&self) -> u128 {
+        self.definition.graph.shape.cells.iter().map(|&cells| cells as u128).product()
+    }
+
     /// The words that the states' own points take.
     pub fn state_words(&self) -> u128 {
         self.definition.states.iter().map(|state| self.definition.graph.extent(state.node).wide_count()).sum()

@@ -1,0 +1,47 @@
+//! The devices that tests run on.
+
+#![allow(dead_code, reason = "each test program uses a different part")]
+
+use gridlark::{Choices, Device, Error};
+
+/// What was found, or `None` if it is not installed. `GRIDLARK_REQUIRE_BACKENDS` turns that into a failure, so that CI
+/// cannot pass by testing nothing.
+#[track_caller]
+pub fn if_installed<T>(found: gridlark::Result<T>) -> Option<T> {
+    match found {
+        Err(Error::Unavailable(reason)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
+            eprintln!("skipped: {reason}");
+            None
+        }
+        found => Some(found.unwrap_or_else(|error| panic!("{error}"))),
+    }
+}
+
+/// Never required, since no package provides a GPU.
+pub fn cuda_if_present() -> Option<Device> {
+    match Device::open("cuda") {
+        Err(Error::Unavailable(_)) => None,
+        opened => Some(opened.unwrap()),
+    }
+}
+
+/// The vector widths that this processor has.
+pub fn cpu_widths() -> Vec<usize> {
+    let description = Device::cpu().unwrap().to_string();
+    [(2, ""), (4, "AVX"), (8, "AVX-512")]
+        .into_iter()
+        .filter(|(_, name)| description.contains(name))
+        .map(|(lanes, _)| lanes)
+        .collect()
+}
+
+/// Each prelude once: every vector width of the CPU, OpenCL and CUDA.
+pub fn every_back_end() -> Vec<(Device, Choices)> {
+    let with_lanes = |lanes| {
+        let mut choices = Choices::default();
+        choices.lanes = Some(lanes);
+        (Device::cpu().unwrap(), choices)
+    };
+    let others = if_installed(Device::open("opencl")).into_iter().chain(cuda_if_present());
+    cpu_widths().into_iter().map(with_lanes).chain(others.map(|device| (device, Choices::default()))).collect()
+}

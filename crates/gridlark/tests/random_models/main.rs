@@ -1,0 +1,133 @@
+//! Random models under random choices: every back end must equal the interpreter, bit for bit.
+//!
+//! `GRIDLARK_SEEDS=100..5000` runs other seeds, and more of them.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod generator;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::thread;
+
+use fastrand::Rng;
+use generator::{Any, RandomModel, generate};
+use gridlark::Choices;
+use gridlark::prelude::*;
+
+#[test]
+fn the_cpu_equals_the_interpreter() {
+    let widths = common::cpu_widths();
+    for_each_seed(0..48, |random| {
+        let (model, mut choices) = (generate(random), choose(random));
+        choices.lanes = random.choice(&widths).copied();
+        compare(&model, Device::cpu_with_threads(random.usize(1..5)).unwrap(), &choices);
+    });
+}
+
+#[test]
+fn opencl_equals_the_interpreter() {
+    let Some(device) = common::if_installed(Device::open("opencl")) else { return };
+    for_each_seed(48..60, |random| compare(&generate(random), device.clone(), &choose(random)));
+}
+
+#[test]
+fn cuda_equals_the_interpreter_or_at_least_compiles() {
+    let device = common::cuda_if_present();
+    for_each_seed(60..72, |random| {
+        let (model, choices) = (generate(random), choose(random));
+        match &device {
+            Some(device) => compare(&model, device.clone(), &choices),
+            None => assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", &choices)), Some(0)),
+        }
+    });
+}
+
+/// A field of NaN, or of one value, would agree with anything.
+#[test]
+fn the_models_stay_lively() {
+    let is_lively = |seed: &u64| {
+        let mut simulation = Program::compile(&generate(&mut Rng::with_seed(*seed)).model, Device::reference())
+            .unwrap()
+            .start()
+            .unwrap();
+        let _ = simulation.run(4);
+        let mut values: Vec<f64> = simulation.read("state0").unwrap();
+        let count = values.len();
+        values.retain(|value| value.is_finite());
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        values.len() * 10 >= count * 9
+    };
+    assert!((0..72).filter(is_lively).count() >= 68);
+}
+
+fn for_each_seed(default: Range<u64>, check: impl Fn(&mut Rng) + Sync) {
+    let given = std::env::var("GRIDLARK_SEEDS").ok().map(|text| {
+        let (first, end) = text.split_once("..").expect("GRIDLARK_SEEDS is a range, such as 0..1000");
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    let (seeds, failures) = (Mutex::new(given.unwrap_or(default)), Mutex::new(Vec::new()));
+    let next_seed = || seeds.lock().unwrap().next();
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                while let Some(seed) = next_seed() {
+                    if catch_unwind(AssertUnwindSafe(|| check(&mut Rng::with_seed(seed)))).is_err() {
+                        failures.lock().unwrap().push(seed);
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(failures.into_inner().unwrap(), [0_u64; 0], "these seeds failed");
+}
+
+fn choose(random: &mut Rng) -> Choices {
+    let mut choices = Choices::default();
+    choices.inline_cost = random.choice([None, None, Some(0), Some(12), Some(40)]).unwrap();
+    choices.recompute_cost = random.choice([None, Some(0), Some(60), Some(u32::MAX)]).unwrap();
+    choices.group_cost = random.choice([None, None, None, Some(0), Some(25), Some(80)]).unwrap();
+    choices.strips = random.choice([None, None, None, None, Some(false)]).unwrap();
+    choices.strip_size = (random.u8(..4) > 0).then(|| [random.u16(1..50), random.u16(1..14), random.u16(1..8)]);
+    choices.tile_size = (random.u8(..4) > 0).then(|| [random.u16(1..30), random.u16(1..12), random.u16(1..8)]);
+    choices
+}
+
+fn compare(model: &RandomModel, device: Device, choices: &Choices) {
+    let name = device.to_string();
+    let (expected, found) = (observe(model, Device::reference(), choices), observe(model, device, choices));
+    assert_eq!(expected.len(), found.len());
+    for ((what, expected), (_, found)) in expected.iter().zip(&found) {
+        let first = expected.iter().zip(found).position(|(expected, found)| expected != found);
+        assert!(expected == found, "{what} differs at {first:?} on {name}\n{choices:?}\n{:?}", model.model);
+    }
+}
+
+/// All that can be seen of a short run, in which the host changes a parameter.
+fn observe(model: &RandomModel, device: Device, choices: &Choices) -> Vec<(String, Vec<u64>)> {
+    let program = Program::compile_with(&model.model, device, choices).unwrap_or_else(|error| panic!("{error}"));
+    let mut simulation = program.start().unwrap();
+    let mut seen = Vec::new();
+    for steps in [0, 1, 3] {
+        let outcome = format!("{:?}", simulation.run(steps));
+        let step = simulation.step();
+        for (name, value) in model.states.iter().chain(&model.outputs) {
+            let bits = match value {
+                Any::Real(_) => simulation.read(name).unwrap().into_iter().map(f64::to_bits).collect(),
+                Any::Int(_) => simulation.read(name).unwrap().into_iter().map(i64::cast_unsigned).collect(),
+                Any::Bool(_) => simulation.read::<bool>(name).unwrap().into_iter().map(u64::from).collect(),
+            };
+            seen.push((format!("`{name}` after step {step}"), bits));
+        }
+        seen.push((format!("the outcome {outcome}"), outcome.bytes().map(u64::from).collect()));
+        seen.push((
+            "the record".to_owned(),
+            simulation.take_record("watched").unwrap().into_iter().map(f64::to_bits).collect(),
+        ));
+        seen.push(("the digest".to_owned(), vec![simulation.digest().unwrap()]));
+        simulation.set("rate", -0.7).unwrap();
+    }
+    seen
+}
