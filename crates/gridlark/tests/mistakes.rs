@@ -1,0 +1,85 @@
+//! A mistake in a model is reported in the user's terms, at the user's line.
+
+use gridlark::Error;
+use gridlark::prelude::*;
+
+/// `write` returns the line at fault.
+#[track_caller]
+fn expect(words: &str, write: impl FnOnce(&Model, Real) -> u32) {
+    let model = Model::new(Grid::new([4, 4]));
+    let line = write(&model, model.state("heat", model.constant(1.0).on(Place::CELLS)));
+    let Err(Error::Model { message, location, .. }) = Program::compile(&model, Device::reference()) else {
+        panic!("no mistake was found");
+    };
+    assert!(message.contains(words), "{message}");
+    assert_eq!((location.file(), location.line()), (file!(), line), "{message}");
+}
+
+/// Runs a statement, and gives its line.
+macro_rules! here {
+    ($statement:expr) => {{
+        let _ = $statement;
+        line!()
+    }};
+}
+
+#[test]
+fn reading_beyond_an_edge_names_the_field_and_the_side() {
+    expect("`heat` is read 2 points beyond its low y edge", |model, heat| {
+        let (far, line) = ((heat * 2.0).at([0, -2]), line!());
+        model.update(heat, heat + far);
+        line
+    });
+    expect("`heat` is read 1 point beyond its high x edge", |model, heat| {
+        let partly_ruled = heat.edges(Edges::new().low(Axis::X, Edge::clamp()));
+        here!(model.output("next", partly_ruled.at([1, 0])))
+    });
+    expect("beyond its high x edge", |model, heat| here!(model.output("nodes", heat.on(Place::NODES))));
+}
+
+#[test]
+fn domains_must_agree() {
+    expect("relabel one with `.on(place)`", |_, heat| here!(heat + heat.on(Place::NODES)));
+    expect("the update of `total` is on", |model, heat| here!(model.update(model.state("total", 0.0), heat)));
+    expect("the stop condition", |model, heat| here!(model.stop_when(heat.gt(1.0))));
+    expect("the record `all`", |model, heat| here!(model.record("all", heat)));
+    expect("a scalar has no points to reduce", |_, heat| here!(heat.sum().sum()));
+    expect("has no x axis to remove", |_, heat| here!(heat.sum_along(Axis::X).slice(Axis::X, 0)));
+}
+
+#[test]
+fn axes_and_indices_must_exist() {
+    expect("a 2-D grid has no z axis", |_, heat| here!(heat.along(Axis::Z, 1)));
+    expect("does not fit a 2-D grid", |_, heat| here!(heat.at([1])));
+    expect("index 4 is outside 0..4", |_, heat| here!(heat.slice(Axis::Y, 4)));
+    expect("at most 65536 points", |_, heat| here!(heat.at([i64::MIN, 0])));
+    expect("does not have 3 coordinates", |model, _| here!(model.position::<3>()));
+}
+
+#[test]
+fn declarations_are_checked() {
+    expect("`heat` is already taken", |model, _| here!(model.parameter("heat", 1.0)));
+    expect("only a value returned by `Model::state`", |model, heat| here!(model.update(heat + 1.0, heat)));
+    expect("already has an update", |model, heat| here!([0, 1].map(|_| model.update(heat, heat))));
+    expect("a cycle needs a value", |model, _| here!(model.cycle(Vec::<Real>::new())));
+    expect("has no sign", |_, heat| here!(heat.gt(0.0).edges(Edge::negated_mirror())));
+    expect("another model", |_, heat| here!(heat + Model::new(Grid::new([4, 4])).constant(1.0)));
+}
+
+#[test]
+fn the_first_mistake_is_the_one_reported() {
+    expect("no z axis", |model, heat| {
+        let (broken, line) = (heat.along(Axis::Z, 1), line!());
+        model.update(heat, (broken + heat).at([1]));
+        line
+    });
+}
+
+#[test]
+fn impossible_grids_are_refused() {
+    let backwards = Grid::new([4, 4]).spanning([1.0..0.0, 0.0..1.0]);
+    let flat = Grid::new([4]).periodic_along(Axis::Y);
+    for grid in [Grid::new([]), Grid::new([2; 4]), Grid::new([4, 0]), Grid::new([usize::MAX]), backwards, flat] {
+        assert!(matches!(Program::compile(&Model::new(grid), Device::reference()), Err(Error::Model { .. })));
+    }
+}
