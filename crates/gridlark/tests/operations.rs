@@ -61,7 +61,8 @@ fn pointwise_operations_match_rust() {
     let (count, model) = (REALS.len(), Model::new(Grid::new([REALS.len(); 2])));
     let [a, b] = ["a", "b"].map(|name| model.state(name, model.constant(0.0).on(Place::CELLS)));
     let [m, n] = ["m", "n"].map(|name| model.state(name, model.constant(0).on(Place::CELLS)));
-    let real_cases: [(Real, fn(f64, f64) -> f64); 17] = [
+    type RealCase = (Real, fn(f64, f64) -> f64);
+    let real_cases: [RealCase; 17] = [
         (a + b, |a, b| a + b),
         (a - b, |a, b| a - b),
         (a * b, |a, b| a * b),

@@ -1,13 +1,12 @@
-//! A group on a GPU, in CUDA or OpenCL.
+//! A group on a GPU, in CUDA or OpenCL: its tiles, and the sinks that they share with its strips.
 //!
-//! In a strip each work-item owns a column. It keeps the rows that only it reads in registers, and shares the others
-//! through rings in local memory. Barriers stand outside all conditions, as OpenCL demands.
+//! Barriers stand outside all conditions, as OpenCL demands.
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
-use super::source::{plus, put};
+use super::source::put;
 use super::{Emitter, Shape};
-use crate::graph::{AXIS_NAMES, Bounds, Offset, Type};
-use crate::plan::{Group, MemberId, Role, Stage, Strips};
+use crate::graph::{AXIS_NAMES, Bounds, Type};
+use crate::plan::{Group, Role, Stage};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -21,104 +20,6 @@ impl Emitter<'_> {
         if group.tiles.count() > 0 {
             self.gpu_tiles(number, group);
         }
-    }
-
-    fn gpu_strips(&mut self, number: usize, group: &Group, strips: &Strips) {
-        let (across, reach, frame) = (strips.across, strips.reach, strips.frame);
-        let (a, columns) = (AXIS_NAMES[across], strips.grown(reach, 0));
-        let group_size = (columns * strips.grown(reach, across)) as usize;
-        let groups = strips.counts().iter().product::<i64>() as usize;
-        self.open_kernel(number, "strips", Shape { groups, group_size, scratch_words: 0 });
-        self.locate_strip(strips);
-        put!(
-            self.out,
-            "const idx x = x0 + item % {columns}{}, {a} = {a}0 + item / {columns}{};",
-            plus(reach.low[0]),
-            plus(reach.low[across])
-        );
-        put!(
-            self.out,
-            "const idx own = x - x0{} + ({a} - {a}0{}) * {};",
-            plus(-frame.low[0]),
-            plus(-frame.low[across]),
-            strips.grown(frame, 0)
-        );
-        load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
-        self.start_partials(group);
-        for (member, ring) in strips.rings.iter().enumerate() {
-            (0..ring.straight).for_each(|age| put!(self.out, "real r{member}_{age} = 0;"));
-            if ring.sideways > 0 {
-                put!(self.out, "SHARED real ring{member}[{}][{}];", ring.sideways, strips.row_words());
-            }
-        }
-
-        self.open_walk(group, strips);
-        put!(self.out, "const unsigned turn = walked - first;");
-        // The members whose newest row other work-items may not see yet.
-        let mut fresh: Vec<MemberId> = Vec::new();
-        for (stage, &margin) in group.stages.list.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
-            let reads_fresh_row = |&(read, offset): &(MemberId, Offset)| {
-                let read = group.body.without_rules(read);
-                fresh.contains(&read)
-                    && strips.is_sideways(offset)
-                    && strips.age(&group.stages, read, stage, offset) == 0
-            };
-            if stage.members.iter().flat_map(|&member| &group.body[member].reads).any(reads_fresh_row) {
-                put!(self.out, "SHARED_BARRIER;");
-                fresh.clear();
-            }
-            self.strip_stage(group, strips, stage, margin);
-            fresh.extend(&stage.members);
-        }
-        // The next turn overwrites the oldest rows, which a slower work-item may still be reading.
-        if strips.rings.iter().any(|ring| ring.sideways > 0) {
-            put!(self.out, "SHARED_BARRIER;");
-        }
-        self.out.close(1);
-        self.combine_partials(group, group_size);
-        self.out.close(1);
-    }
-
-    fn strip_stage(&mut self, group: &Group, strips: &Strips, stage: &Stage, margin: Bounds) {
-        let shared = |member: MemberId, age: usize, offset: Offset| {
-            let (rows, beside) =
-                (strips.rings[member.0].sideways, offset[0] + offset[strips.across] * strips.grown(strips.frame, 0));
-            format!("ring{}[(turn + {}) % {rows}][own{}]", member.0, rows - age, plus(beside))
-        };
-        for member in &stage.members {
-            for age in (1..strips.rings[member.0].straight).rev() {
-                put!(self.out, "r{0}_{age} = r{0}_{1};", member.0, age - 1);
-            }
-        }
-
-        put!(self.out, "{{");
-        put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
-        let inside = |axis: usize| {
-            let name = AXIS_NAMES[axis];
-            format!("{name} >= {name}0{} && {name} < {name}1{}", plus(margin.low[axis]), plus(margin.high[axis] - 1))
-        };
-        put!(self.out, "if ({}) {{", [0, 1, 2].map(inside).join(" && "));
-        let mut out = std::mem::take(&mut self.out);
-        print_stage(&mut out, &self.plan.values, &group.body, stage, &|member, offset| {
-            let member = group.body.without_rules(member);
-            if let Role::Load(field) = group.body[member].role {
-                return format!("*({})", self.address(field, AXIS_NAMES, offset));
-            }
-            let age = strips.age(&group.stages, member, stage, offset);
-            if strips.is_sideways(offset) { shared(member, age, offset) } else { format!("r{}_{age}", member.0) }
-        });
-        self.out = out;
-        for &member in &stage.members {
-            let (ring, bits) = (strips.rings[member.0], to_bits(group.body[member].ty, &format!("v{}", member.0)));
-            if ring.straight > 0 {
-                put!(self.out, "r{}_0 = {bits};", member.0);
-            }
-            if ring.sideways > 0 {
-                put!(self.out, "{} = {bits};", shared(member, 0, [0; 3]));
-            }
-        }
-        self.feed_sinks(group, stage, Some(strips.area));
-        self.out.close(2);
     }
 
     fn gpu_tiles(&mut self, number: usize, group: &Group) {
@@ -164,7 +65,7 @@ impl Emitter<'_> {
     }
 
     /// Hands a stage's values to their sinks, if this group owns the point. All such points lie in `known`, if given.
-    fn feed_sinks(&mut self, group: &Group, stage: &Stage, known: Option<Bounds>) {
+    pub(super) fn feed_sinks(&mut self, group: &Group, stage: &Stage, known: Option<Bounds>) {
         for (index, sink) in
             group.body.sinks.iter().enumerate().filter(|(_, sink)| stage.members.contains(&sink.member))
         {
@@ -192,7 +93,7 @@ impl Emitter<'_> {
     }
 
     /// Folds the work-items' partial results in a tree, so that each group makes one deposit.
-    fn combine_partials(&mut self, group: &Group, items: usize) {
+    pub(super) fn combine_partials(&mut self, group: &Group, items: usize) {
         let sinks = group.body.sinks.iter().enumerate().filter(|(_, sink)| group.body[sink.member].ty != Type::Bool);
         let reductions: Vec<_> =
             sinks.filter_map(|(index, sink)| Some((index, self.reduction(sink.target)?))).collect();

@@ -7,6 +7,7 @@ mod collapse;
 mod cpu;
 mod expression;
 mod gpu;
+mod gpu_strips;
 mod scalars;
 mod source;
 mod tiles;
@@ -133,12 +134,10 @@ impl Emitter<'_> {
         }
     }
 
-    /// Opens the loop down a strip. In each turn a stage does row `walked + lead`, if that is inside its margin.
+    /// Opens the loop down a strip, in which `walked` runs from `first`.
     fn open_walk(&mut self, group: &Group, strips: &Strips) {
-        let (walk, name) = (strips.walk, AXIS_NAMES[strips.walk]);
-        let running = group.stages.list.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty());
-        let early = running.map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
-        put!(self.out, "const idx first = {name}0{};", plus(early));
+        let name = AXIS_NAMES[strips.walk];
+        put!(self.out, "const idx first = {name}0{};", plus(strips.first_turn(&group.stages)));
         put!(self.out, "for (idx walked = first; walked < {name}1; walked++) {{");
     }
 

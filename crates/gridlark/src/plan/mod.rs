@@ -12,6 +12,7 @@ mod strips;
 mod target;
 mod tiles;
 mod values;
+mod windows;
 
 use std::collections::BTreeMap;
 
@@ -30,7 +31,7 @@ use self::homes::{Home, Homes};
 use crate::graph::{Axes, Bounds, Routine};
 
 const INLINE_COST: u32 = 5;
-const RECOMPUTE_COST: u32 = 24;
+const RECOMPUTE_COST: u32 = 40;
 /// A CPU keeps a whole step's rings in its cache. A GPU runs out of registers sooner.
 const CPU_GROUP_COST: u32 = 4000;
 const GPU_GROUP_COST: u32 = 700;

@@ -6,6 +6,7 @@ use std::array::from_fn;
 use super::body::{Body, MemberId, Role};
 use super::footprint::{Footprint, pieces, round_up};
 use super::stages::{Stage, Stages};
+use super::windows::{Window, open_windows};
 use super::{Choices, Dialect, Target};
 use crate::graph::{AXES, Bounds, Offset};
 
@@ -14,6 +15,7 @@ const RING_BYTES: i64 = 512 << 10;
 /// Beyond these, a few far offsets would make rings dearer than tiles.
 const MAX_CPU_RING_WORDS: i64 = 1 << 24;
 const MAX_REGISTER_ROWS: usize = 256;
+const WINDOW_ROWS: u8 = 3;
 
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
 #[derive(Debug)]
@@ -32,6 +34,8 @@ pub(crate) struct Strips {
     /// The margin that each row of a ring must have.
     pub frame: Bounds,
     pub rings: Vec<Ring>,
+    /// Only a GPU has any.
+    pub windows: Vec<Window>,
     pub(super) touched: Vec<Bounds>,
 }
 
@@ -82,12 +86,16 @@ pub(super) fn cut_strips(
 
     let across = if walk == 1 { 2 } else { 1 };
     let rings = vec![Ring::default(); body.len()];
-    let mut strips = Strips { area, size: [1; AXES], walk, across, margins, reach, frame, rings, touched };
+    let mut strips =
+        Strips { area, size: [1; AXES], walk, across, margins, reach, frame, rings, windows: Vec::new(), touched };
     strips.size_rings(body, stages);
     let wanted = choices.strip_size.map(|size| size.map(|points| i64::from(points.max(1))));
     let fits = match target.dialect {
         Dialect::C => strips.fit_threads(stages, target, wanted),
-        Dialect::Cuda | Dialect::OpenCl => strips.fit_work_groups(target, wanted),
+        Dialect::Cuda | Dialect::OpenCl => {
+            strips.windows = open_windows(body, stages, &strips, choices.window_rows.unwrap_or(WINDOW_ROWS).into());
+            strips.fit_work_groups(target, wanted)
+        }
     };
     fits.then_some(strips)
 }
@@ -105,6 +113,19 @@ impl Strips {
     /// The words in one row of a ring.
     pub fn row_words(&self) -> i64 {
         self.grown(self.frame, 0) * self.grown(self.frame, self.across)
+    }
+
+    /// The stages that strips run, with their margins.
+    pub fn running<'a>(&'a self, stages: &'a Stages) -> impl Iterator<Item = (&'a Stage, Bounds)> {
+        stages.list.iter().zip(self.margins.iter().copied()).filter(|(_, margin)| !margin.is_empty())
+    }
+
+    /// The first turn of a walk, relative to the strip's first row. In each turn a stage does the row that is `lead`
+    /// further on, if that lies in its margin.
+    pub fn first_turn(&self, stages: &Stages) -> i64 {
+        let stages = self.running(stages).map(|(stage, margin)| margin.low[self.walk] - stage.lead);
+        let windows = self.windows.iter().map(|window| window.margin.low[self.walk] - window.lead - 1);
+        stages.chain(windows).fold(0, i64::min)
     }
 
     /// Whether a read leaves its own column.
