@@ -1,0 +1,129 @@
+//! A whole program in one call.
+
+use std::ops::Range;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use gridlark::{Model, Simulation};
+
+use crate::{Options, Report, Result, Run, conclude};
+
+#[derive(Parser)]
+#[command(about = "Run this Gridlark model")]
+struct Arguments {
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Runs `model` as a program with the common flags, for `default_steps` steps unless `--steps` is given.
+///
+/// `shown` names the states and outputs to show at the end. A scalar becomes a result. A field is drawn as
+/// `NAME.png` in the output folder, by its middle plane if it has three axes. The speed counts the points of the
+/// first field.
+///
+/// ```no_run
+/// use gridlark::prelude::*;
+///
+/// fn main() -> std::process::ExitCode {
+///     let model = Model::new(Grid::new([512, 512]).periodic());
+///     let [x, y] = model.position();
+///     let u = model.state("u", (x.lt(64.0) & y.lt(64.0)).select(1.0, 0.0));
+///     model.update(u, 0.25 * (u.at([1, 0]) + u.at([-1, 0]) + u.at([0, 1]) + u.at([0, -1])));
+///     model.output("heat", u.sum());
+///     gridlark_app::main("heat", &model, 1000, &["u", "heat"])
+/// }
+/// ```
+pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> ExitCode {
+    let Arguments { options } = Arguments::parse();
+    conclude(run(name, model, default_steps, shown, &options).and_then(|report| report.print()))
+}
+
+fn run(name: &str, model: &Model, default_steps: u64, shown: &[&str], options: &Options) -> Result<Report> {
+    let mut run = Run::start(name, model, options)?;
+    // A wrong name or folder should come to light before the steps, not after them.
+    let shapes = shown.iter().map(|&name| Ok((name, run.simulation().shape(name)?))).collect::<Result<Vec<_>>>()?;
+    let (scalars, fields): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|(_, shape)| shape.is_empty());
+    let folder = if fields.is_empty() { None } else { Some(options.create_out_folder()?) };
+
+    let last_step = options.steps().unwrap_or(default_steps);
+    run.begin_steps(last_step, None);
+    run.advance_to(last_step)?;
+    let mut report = run.finish()?;
+
+    for (name, _) in scalars {
+        add_result(&mut report, run.simulation(), name)?;
+    }
+    if let Some(folder) = folder {
+        report.cells(fields[0].1.iter().map(|&points| points as u64).product());
+        fields.iter().try_for_each(|(name, shape)| draw(run.simulation(), name, shape, folder))?;
+        report.line(format!("Output is in {}", folder.display()));
+    }
+    Ok(report)
+}
+
+fn add_result(report: &mut Report, simulation: &mut Simulation, name: &str) -> Result<()> {
+    if let Ok(value) = simulation.get(name) {
+        report.integer(name, value);
+    } else if let Ok(value) = simulation.get(name) {
+        report.boolean(name, value);
+    } else {
+        report.real(name, simulation.get(name)?);
+    }
+    Ok(())
+}
+
+fn draw(simulation: &mut Simulation, name: &str, shape: &[usize], folder: &Path) -> Result<()> {
+    let range = |(axis, &points): (usize, &usize)| if axis < 2 { 0..points } else { points / 2..points / 2 + 1 };
+    let plane: Vec<Range<usize>> = shape.iter().enumerate().map(range).collect();
+    let values: Vec<f64> = if let Ok(values) = simulation.read_box::<i64>(name, &plane) {
+        values.into_iter().map(|value| value as f64).collect()
+    } else if let Ok(values) = simulation.read_box::<bool>(name, &plane) {
+        values.into_iter().map(f64::from).collect()
+    } else {
+        simulation.read_box(name, &plane)?
+    };
+    let size = [shape[0], shape.get(1).copied().unwrap_or(1)];
+    Ok(gridlark_io::write_png(&folder.join(format!("{name}.png")), size, &values)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use gridlark::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn run_doubling(folder: &Path, flags: &[&str], shown: &[&str]) -> Result<Report> {
+        let model = Model::new(Grid::new([4, 3, 2]));
+        let [x, y, z] = model.position();
+        let u = model.state("u", (x + y + z).lt(2.0).select(1.0, 0.0));
+        model.update(u, 2.0 * u);
+        model.output("total", u.sum());
+        model.output("large", u.sum().gt(10.0));
+        model.output("lit", u.gt(0.0));
+        let common = ["doubling", "--quiet", "--device", "reference", "--out", folder.to_str().unwrap()];
+        run("doubling", &model, 3, shown, &Arguments::parse_from([&common, flags].concat()).options)
+    }
+
+    #[test]
+    fn scalars_become_results_and_fields_pictures() {
+        let folder = tempfile::tempdir().unwrap();
+        let results = |flags| {
+            let report = run_doubling(folder.path(), flags, &["u", "lit", "total", "large", "step"]).unwrap();
+            report.to_json()["results"].take()
+        };
+        assert_eq!(results(&[]), json!({ "total": 8.0, "large": false, "step": 3 }));
+        assert_eq!(results(&["--steps", "5"]), json!({ "total": 32.0, "large": true, "step": 5 }));
+        assert!(folder.path().join("u.png").is_file() && folder.path().join("lit.png").is_file());
+    }
+
+    #[test]
+    fn a_wrong_name_is_refused_before_any_output() {
+        let parent = tempfile::tempdir().unwrap();
+        let error = run_doubling(&parent.path().join("out"), &[], &["u", "totl"]).unwrap_err();
+        assert_eq!(error.exit_status(), 2);
+        assert!(error.to_string().contains("`totl`"), "{error}");
+        assert!(!parent.path().join("out").exists());
+    }
+}

@@ -1,0 +1,55 @@
+//! What makes a model a program: the common flags, the choice of device, a progress bar, and a report in words or JSON.
+//!
+//! [`main()`] does all of it in one line. A program with flags or output of its own flattens [`Options`] into its
+//! parser and drives a [`Run`]:
+//!
+//! ```
+//! use clap::Parser;
+//! use gridlark::prelude::*;
+//! use gridlark_app::{Options, Result, Run};
+//!
+//! #[derive(Parser)]
+//! struct Arguments {
+//!     /// The share that is left after each step
+//!     #[arg(long, default_value_t = 0.5)]
+//!     rate: f64,
+//!     #[command(flatten)]
+//!     options: Options,
+//! }
+//!
+//! fn decay(Arguments { rate, options }: Arguments) -> Result<()> {
+//!     let model = Model::new(Grid::new([100]));
+//!     let [x] = model.position();
+//!     let amount = model.state("amount", x);
+//!     model.update(amount, rate * amount);
+//!     model.output("total", amount.sum());
+//!
+//!     let last_step = options.steps().unwrap_or(10);
+//!     let mut run = Run::start("decay", &model, &options)?;
+//!     run.begin_steps(last_step, None);
+//!     run.advance_to(last_step)?;
+//!     let mut report = run.finish()?;
+//!     report.real("total", run.simulation().get("total")?).cells(100).print()
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     gridlark_app::conclude(decay(Arguments::parse()))
+//! }
+//! ```
+
+mod console;
+mod devices;
+mod entry;
+mod error;
+mod options;
+mod progress;
+mod report;
+mod run;
+mod selection;
+
+pub use devices::list_devices;
+pub use entry::main;
+pub use error::{Error, Result, conclude};
+pub use options::Options;
+pub use report::Report;
+pub use run::Run;

@@ -1,0 +1,169 @@
+//! What a run has to say at its end, in words or as JSON.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use crate::{Options, Result, console};
+
+#[derive(Debug)]
+pub(crate) struct Measurements {
+    pub model: String,
+    pub device: String,
+    pub last_step: u64,
+    pub steps_taken: u64,
+    pub setup: Duration,
+    pub stepping: Duration,
+    pub digest: u64,
+}
+
+/// The outcome of a [`Run`](crate::Run). Add the model's results, in the order they are to appear, and print it.
+#[derive(Debug)]
+#[must_use = "a report does nothing until it is printed"]
+pub struct Report {
+    measurements: Measurements,
+    json: bool,
+    quiet: bool,
+    cells: Option<u64>,
+    results: Map<String, Value>,
+    closing_lines: Vec<String>,
+}
+
+impl Report {
+    pub(crate) fn new(measurements: Measurements, options: &Options) -> Self {
+        let Options { json, quiet, .. } = *options;
+        Self { measurements, json, quiet, cells: None, results: Map::new(), closing_lines: Vec::new() }
+    }
+
+    /// The time that the step loop took.
+    pub fn stepping_time(&self) -> Duration {
+        self.measurements.stepping
+    }
+
+    /// Gives the number of cells that a step updates, so that the summary can state the speed.
+    pub fn cells(&mut self, cells: u64) -> &mut Self {
+        self.cells = Some(cells);
+        self
+    }
+
+    /// Adds a result, which is printed with all its digits. JSON has no NaN or infinity, so those become `null`.
+    pub fn real(&mut self, key: &str, value: f64) -> &mut Self {
+        self.result(key, value.into())
+    }
+
+    /// Adds a result that is a whole number.
+    pub fn integer(&mut self, key: &str, value: i64) -> &mut Self {
+        self.result(key, value.into())
+    }
+
+    /// Adds a result that is true or false.
+    pub fn boolean(&mut self, key: &str, value: bool) -> &mut Self {
+        self.result(key, value.into())
+    }
+
+    /// Adds a line to the end of the summary. The JSON object leaves it out.
+    pub fn line(&mut self, text: impl Into<String>) -> &mut Self {
+        self.closing_lines.push(text.into());
+        self
+    }
+
+    /// Prints the JSON object under `--json`, else nothing under `--quiet`, else the summary.
+    pub fn print(&self) -> Result<()> {
+        match (self.json, self.quiet) {
+            (true, _) => console::print(self.to_json()),
+            (false, true) => Ok(()),
+            (false, false) => console::print(self.summary()),
+        }
+    }
+
+    fn result(&mut self, key: &str, value: Value) -> &mut Self {
+        self.results.insert(key.to_owned(), value);
+        self
+    }
+
+    pub(crate) fn to_json(&self) -> Value {
+        let Measurements { model, device, last_step, setup, stepping, digest, .. } = &self.measurements;
+        json!({
+            "model": model,
+            "device": device,
+            "ranks": 1,
+            "steps": last_step,
+            "setup_seconds": setup.as_secs_f64(),
+            "seconds": stepping.as_secs_f64(),
+            "digest": format!("{digest:016x}"),
+            "results": self.results,
+        })
+    }
+
+    fn summary(&self) -> String {
+        let Measurements { model, steps_taken, setup, stepping, digest, .. } = &self.measurements;
+        let plural = if *steps_taken == 1 { "" } else { "s" };
+        let mut lines =
+            vec![format!("{model}: {steps_taken} step{plural} in {stepping:.2?}, after {setup:.2?} of set-up")];
+
+        let mut rows: Vec<(&str, String)> = self.speed().map(|speed| ("speed", speed)).into_iter().collect();
+        let in_words = |value: &Value| if value.is_null() { "not finite".to_owned() } else { value.to_string() };
+        rows.extend(self.results.iter().map(|(key, value)| (key.as_str(), in_words(value))));
+        rows.push(("digest", format!("{digest:016x}")));
+        let width = rows.iter().map(|(key, _)| key.chars().count()).max().unwrap_or(0);
+        lines.extend(rows.iter().map(|(key, value)| format!("  {key:width$}  {value}")));
+        lines.extend(self.closing_lines.iter().cloned());
+        lines.join("\n")
+    }
+
+    fn speed(&self) -> Option<String> {
+        let updates = self.cells? as f64 * self.measurements.steps_taken as f64;
+        let nanoseconds = 1e9 * self.measurements.stepping.as_secs_f64() / updates;
+        let [rate, cost] = [1e3 / nanoseconds, nanoseconds].map(three_digits);
+        nanoseconds.is_normal().then(|| format!("{rate} MLUPS, {cost} ns per cell-step"))
+    }
+}
+
+/// Speeds span many powers of ten, so a fixed number of decimals would not do.
+fn three_digits(value: f64) -> String {
+    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 9.0) as usize;
+    format!("{value:.decimals$}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn report(steps: u64) -> Report {
+        let measurements = Measurements {
+            model: "heat".to_owned(),
+            device: "cpu".to_owned(),
+            last_step: steps,
+            steps_taken: steps,
+            setup: Duration::from_millis(250),
+            stepping: Duration::from_secs(2),
+            digest: 0xbeef,
+        };
+        let (results, closing_lines) = (Map::new(), Vec::new());
+        let mut report = Report { measurements, json: false, quiet: false, cells: None, results, closing_lines };
+        report.cells(1_000_000).real("total", 0.1 + 0.2).real("ratio", f64::NAN).line("Done.");
+        report
+    }
+
+    #[test]
+    fn the_summary_states_the_speed_if_a_step_ran() {
+        let expected = "\
+heat: 500 steps in 2.00s, after 250.00ms of set-up
+  speed   250 MLUPS, 4.00 ns per cell-step
+  total   0.30000000000000004
+  ratio   not finite
+  digest  000000000000beef
+Done.";
+        assert_eq!(report(500).summary(), expected);
+        assert!(!report(0).summary().contains("speed"));
+    }
+
+    #[test]
+    fn json_keeps_every_digit() {
+        let expected = concat!(
+            r#"{"model":"heat","device":"cpu","ranks":1,"steps":500,"setup_seconds":0.25,"seconds":2.0,"#,
+            r#""digest":"000000000000beef","results":{"total":0.30000000000000004,"ratio":null}}"#
+        );
+        assert_eq!(report(500).to_json().to_string(), expected);
+    }
+}
