@@ -2,6 +2,7 @@
 //!
 //! Its lines have the words and columns of CloverLeaf's, so that the scripts that read one read the other.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -104,6 +105,13 @@ impl<W: Write> Log<W> {
         }
         writeln!(self.out, "\n Calculation complete\n Clover is finishing")?;
         writeln!(self.out, " Wall clock {}", list_directed(wall_clock.as_secs_f64()))?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+
+    /// Ends the log of a run that failed, and returns the writer.
+    pub fn abandon(mut self, error: impl Display) -> io::Result<W> {
+        writeln!(self.out, "\n Error: {error}\n\n Clover is terminating")?;
         self.out.flush()?;
         Ok(self.out)
     }

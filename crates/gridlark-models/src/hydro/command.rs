@@ -1,0 +1,119 @@
+//! `gridlark hydro`: from a deck to its output files and report.
+
+use std::path::PathBuf;
+
+use gridlark::{Simulation, Stop};
+use gridlark_app::{Error, Options, Report, Result, Run};
+
+use super::log::Summary;
+use super::output::{Output, draw_density};
+use super::problems::{self, Verdict};
+use super::schedule::Schedule;
+use super::{input, model};
+
+/// Compressible gas dynamics in 2-D, from a CloverLeaf input deck
+#[derive(Clone, Debug, clap::Args)]
+#[command(after_help = "--steps takes the place of the deck's end_step; its end_time still applies.\n\
+    The output folder gets clover.out, density.png, and VTK files if the deck sets visit_frequency.")]
+pub struct Command {
+    /// The input deck; if left out, ./clover.in, or else CloverLeaf's test problem 1
+    deck: Option<PathBuf>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Command {
+    /// Runs the deck, writes its output files and prints the report. A test problem that is not passed is an error.
+    pub fn run(&self) -> Result<()> {
+        let options = &self.options;
+        let (deck, text) = input::load(self.deck.as_deref(), options)?;
+        let schedule = Schedule::new(&deck, options.steps());
+        let mut run = Run::start("hydro", &model(&deck), options)?;
+
+        // Only now is it certain that the run can start, and so that earlier output may be replaced.
+        let folder = options.create_out_folder()?;
+        let mut output = Output::create(folder, &deck, &text)?;
+        let (summary, stop) = match march(&mut run, &mut output, schedule, deck.end_time) {
+            Ok(ending) => ending,
+            Err(error) => {
+                // The last sound state helps to find the cause. If it cannot be saved, the first error matters more.
+                let _ = output.abandon(&error);
+                let _ = draw_density(folder, &deck, run.simulation());
+                return Err(error);
+            }
+        };
+        let mut report = run.finish()?;
+
+        let is_comparable = schedule.is_decks_own_end(run.simulation().step(), stop == Stop::Condition);
+        let problem = deck.test_problem.filter(|_| is_comparable);
+        let verdict = problem.and_then(|number| problems::verdict(number, summary.kinetic_energy));
+        output.finish(verdict, report.stepping_time())?;
+        draw_density(folder, &deck, run.simulation())?;
+
+        add_results(&mut report, run.simulation(), &summary, verdict)?;
+        if let Some(number) = deck.test_problem.filter(|_| !is_comparable) {
+            report.line(format!("Test problem {number} is not checked, since `--steps` moved the end of the run"));
+        }
+        report.cells(deck.cells.iter().map(|&cells| cells as u64).product());
+        report.line(format!("Output is in {}", folder.display())).print()?;
+        match verdict {
+            Some(verdict @ Verdict { problem, percent_error }) if !verdict.passed() => Err(Error::failure(format!(
+                "test problem {problem} is NOT PASSED: the kinetic energy is off by {percent_error:.4}%"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Takes all the steps, with the output that falls due. Returns the final totals, and why the run ended.
+fn march(run: &mut Run, output: &mut Output, schedule: Schedule, end_time: f64) -> Result<(Summary, Stop)> {
+    // As in CloverLeaf, the output of step 0 is part of the set-up.
+    let initial = output.summary(run.simulation())?;
+    output.snapshot(run.simulation())?;
+    run.begin_steps(schedule.last_step, Some(end_time));
+    if schedule.last_step == 0 {
+        return Ok((initial, Stop::Steps));
+    }
+    loop {
+        let (previous_step, began) = (run.simulation().step(), run.elapsed());
+        let outcome = run.advance_to(schedule.next_pause(previous_step));
+        // The steps before a failure belong in the log too.
+        output.steps(run.simulation())?;
+        let (stop, step) = (outcome?, run.simulation().step());
+
+        if schedule.summary_is_due(step) {
+            output.summary(run.simulation())?;
+        }
+        if stop == Stop::Condition || step == schedule.last_step {
+            // As in CloverLeaf, this may repeat the summary above.
+            let summary = output.summary(run.simulation())?;
+            output.snapshot(run.simulation())?;
+            return Ok((summary, stop));
+        }
+        if schedule.snapshot_is_due(step) {
+            output.snapshot(run.simulation())?;
+        }
+        let elapsed = run.elapsed();
+        output.pace(step, elapsed, (elapsed - began).div_f64((step - previous_step) as f64))?;
+    }
+}
+
+fn add_results(
+    report: &mut Report,
+    simulation: &mut Simulation,
+    totals: &Summary,
+    verdict: Option<Verdict>,
+) -> Result<()> {
+    report.real("time", simulation.time());
+    if simulation.step() > 0 {
+        report.real("dt", simulation.get("timestep")?);
+    }
+    report.real("volume", totals.volume).real("mass", totals.mass).real("pressure", totals.pressure);
+    report.real("internal_energy", totals.internal_energy).real("kinetic_energy", totals.kinetic_energy);
+    if let Some(verdict) = verdict {
+        report.integer("test_problem", verdict.problem.into()).real("percent_error", verdict.percent_error);
+        report.boolean("passed", verdict.passed()).line(verdict.to_string());
+    }
+    Ok(())
+}
