@@ -1,0 +1,42 @@
+//! Neither the device nor the plan changes a bit of the result.
+
+use gridlark::prelude::*;
+use gridlark::{Choices, Error, Result};
+use gridlark_models::hydro::{self, deck::Deck};
+
+#[test]
+fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {
+    // This grid is large enough to have an interior, away from the code for the walls.
+    let (deck, _) = Deck::parse("corner_blast.in", include_bytes!("hydro/corner_blast.in")).unwrap();
+    let model = hydro::model(&deck);
+    let digest = |device: Device, choose: &dyn Fn(&mut Choices)| {
+        let mut choices = Choices::default();
+        choose(&mut choices);
+        let mut simulation = Program::compile_with(&model, device, &choices)?.start()?;
+        simulation.run(deck.end_step)?;
+        assert_eq!(simulation.step(), deck.end_step);
+        simulation.digest()
+    };
+    let expected = digest(Device::reference(), &|_| {})?;
+
+    for threads in 1..=3 {
+        assert_eq!(digest(Device::cpu_with_threads(threads)?, &|_| {})?, expected, "{threads} threads");
+    }
+    let cpu = Device::cpu_with_threads(2)?;
+    for lanes in [2, 4, 8] {
+        match digest(cpu.clone(), &|choices| choices.lanes = Some(lanes)) {
+            Err(Error::Usage(too_wide)) if lanes > 2 => eprintln!("skipped: {too_wide}"),
+            found => assert_eq!(found?, expected, "{lanes} lanes"),
+        }
+    }
+    assert_eq!(digest(cpu.clone(), &|choices| choices.group_cost = Some(0))?, expected, "unfused");
+    assert_eq!(digest(cpu, &|choices| choices.strips = Some(false))?, expected, "without strips");
+
+    match Device::open("opencl") {
+        Err(Error::Unavailable(why)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
+            eprintln!("skipped: {why}");
+        }
+        device => assert_eq!(digest(device?, &|_| {})?, expected, "OpenCL"),
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! The runs of CloverLeaf that `hydro/expected.json` records.
+
+use std::path::Path;
+
+use gridlark_models::hydro::problems;
+use serde_json::{Map, Value};
+
+/// By the file name of the deck.
+pub fn recorded_runs() -> Map<String, Value> {
+    let expected: Value = serde_json::from_str(include_str!("../hydro/expected.json")).unwrap();
+    expected["decks"].as_object().unwrap().clone()
+}
+
+pub fn deck_text(name: &str, run: &Value) -> Vec<u8> {
+    match run["test_problem"].as_u64() {
+        Some(number) => problems::deck_text(number as u8).unwrap().into_bytes(),
+        None => std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hydro").join(name)).unwrap(),
+    }
+}
