@@ -1,0 +1,58 @@
+//! The flags and subcommands that belong to no model.
+
+use crate::sandbox::{Sandbox, assert_mentions, expect_status};
+
+#[test]
+fn help_and_version() {
+    let sandbox = Sandbox::new();
+    assert_mentions(&sandbox.run("--help", 0).stdout, &["hydro", "devices", "Exit status"]);
+    assert_mentions(&sandbox.run("hydro --help", 0).stdout, &["CloverLeaf", "[DECK]", "--device", "cuda[:N]"]);
+    assert_eq!(sandbox.run("--version", 0).stdout, format!("gridlark {}\n", env!("CARGO_PKG_VERSION")));
+    assert_mentions(&sandbox.run("", 2).stderr, &["Usage"]);
+}
+
+#[test]
+fn devices_lists_what_is_usable_and_what_the_rest_need() {
+    let sandbox = Sandbox::new();
+    assert_mentions(&sandbox.run("devices", 0).stdout, &["\ncpu ", "\ncuda", "\nopencl", "\nreference ", "default"]);
+
+    let listing = expect_status(sandbox.command("devices --json").env("CC", "nonexistent"), 0).json();
+    let cpu = listing["devices"].as_array().unwrap().iter().find(|device| device["name"] == "cpu").unwrap();
+    assert_eq!(cpu["usable"], false);
+    assert_mentions(cpu["problem"].as_str().unwrap(), &["install gcc or clang"]);
+}
+
+#[test]
+fn quiet_leaves_only_warnings_and_json() {
+    let printed = Sandbox::with_deck("").run("hydro --device reference --quiet", 0);
+    assert_eq!([printed.stdout, printed.stderr], ["", ""]);
+
+    let printed = Sandbox::with_deck("profiler_on").run("hydro --device reference --quiet --json", 0);
+    assert_eq!(printed.json()["steps"], 12);
+    assert_mentions(&printed.stderr, &["warning: clover.in: `profiler_on` has no effect"]);
+    assert_eq!(printed.stderr.lines().count(), 1);
+}
+
+#[test]
+fn threads_change_the_cpu_and_not_the_digest() {
+    let sandbox = Sandbox::new();
+    let interpreted = sandbox.run("hydro --json --device reference --threads 3", 0);
+    assert_mentions(&interpreted.stderr, &["`--threads` has no effect on reference"]);
+
+    let compiled = sandbox.run("hydro --json --device cpu --threads 3", 0).json();
+    assert_mentions(compiled["device"].as_str().unwrap(), &["3 threads"]);
+    assert_eq!(compiled["digest"], interpreted.json()["digest"]);
+
+    let automatic = sandbox.run("hydro --threads 3", 0).stderr;
+    assert_ne!(automatic.contains("3 threads"), automatic.contains("has no effect"), "{automatic}");
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let sandbox = Sandbox::with_deck("");
+    for arguments in ["hydro --device reference", "hydro --device reference --json", "devices", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        expect_status(sandbox.command(arguments).stdout(writer.try_clone().unwrap()).stderr(writer), 0);
+    }
+}

@@ -1,0 +1,90 @@
+//! A scratch folder to run the command in.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a small `clover.in`, whose fifth line is `extra`.
+    pub fn with_deck(extra: &str) -> Self {
+        let deck = format!(
+            "*clover
+            state 1 density=0.5 energy=1
+            state 2 density=1 energy=2 geometry=rectangle xmin=0 ymin=0 xmax=3 ymax=2
+            x_cells=8 y_cells=6 xmax=8 ymax=6 max_timestep=0.125 end_step=12
+            {extra}
+            *endclover"
+        );
+        let sandbox = Self::new();
+        fs::write(sandbox.path("clover.in"), deck).unwrap();
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gridlark"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &str, status: i32) -> Printed {
+        expect_status(&mut self.command(arguments), status)
+    }
+}
+
+#[derive(Debug)]
+pub struct Printed {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Printed {
+    /// Fails unless standard output is one JSON value and nothing else.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+#[track_caller]
+pub fn expect_status(command: &mut Command, status: i32) -> Printed {
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{stdout}{stderr}");
+    Printed { stdout, stderr }
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, phrases: &[&str]) {
+    for phrase in phrases {
+        assert!(text.contains(phrase), "{phrase:?} is missing from:\n{text}");
+    }
+}
+
+/// The step numbers on the log's lines that begin with `label`.
+pub fn logged_steps(log: &str, label: &str) -> Vec<u64> {
+    log.lines().filter_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok()).collect()
+}
