@@ -4,9 +4,6 @@ use std::ops::Range;
 
 use crate::graph::{AXES, AXIS_NAMES, Domain, Shape, Stagger};
 
-/// Far beyond any memory, and small enough that sizes in bytes fit 128 bits.
-const MAX_CELLS_ALONG_AN_AXIS: usize = 1 << 38;
-
 /// One of a grid's directions. In memory and in arrays, x runs fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Axis {
@@ -27,6 +24,9 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// Far beyond any memory, and small enough that sizes in bytes fit 128 bits.
+    pub const MAX_CELLS_ALONG_AN_AXIS: usize = 1 << 38;
+
     /// A grid with this many cells along each axis. Cells have size 1 until [`Grid::spanning`] says otherwise.
     pub fn new(cells: impl AsRef<[usize]>) -> Self {
         Self { cells: cells.as_ref().to_vec(), periodic: [false; AXES], spans: None }
@@ -58,9 +58,10 @@ impl Grid {
         if !(1..=AXES).contains(&rank) {
             return Err(format!("a grid has one, two or three axes, but {cells:?} has {rank}"));
         }
-        if cells.iter().any(|count| !(1..=MAX_CELLS_ALONG_AN_AXIS).contains(count)) {
+        if cells.iter().any(|count| !(1..=Self::MAX_CELLS_ALONG_AN_AXIS).contains(count)) {
             return Err(format!(
-                "each axis needs from 1 to {MAX_CELLS_ALONG_AN_AXIS} cells, but the grid is {cells:?}"
+                "each axis needs from 1 to {} cells, but the grid is {cells:?}",
+                Self::MAX_CELLS_ALONG_AN_AXIS
             ));
         }
         if let Some(axis) = (rank..AXES).find(|&axis| self.periodic[axis]) {

@@ -25,6 +25,8 @@ pub(super) struct Compiled {
     scratch: Buffer,
     tables: Vec<Buffer>,
     fields: BTreeMap<Field, Buffer>,
+    /// The whole buffer of scalars, or nothing if it may have changed. One transfer then answers many questions.
+    scalars_seen: Vec<Word>,
 }
 
 impl Compiled {
@@ -42,7 +44,8 @@ impl Compiled {
             queue.write(buffer, 0, &module.tables)?;
         }
         queue.write(scalars, setting.scalars.parameter(0), parameters)?;
-        let mut engine = Self { executable: executable.clone(), queue, scalars, scratch, tables, fields };
+        let mut engine =
+            Self { executable: executable.clone(), queue, scalars, scratch, tables, fields, scalars_seen: Vec::new() };
 
         // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
         engine.reset_progress(ScalarLayout::STOPPED)?;
@@ -50,15 +53,26 @@ impl Compiled {
         engine.query(Routines::START)?;
         for (state, location) in code.results[Routines::START.0].iter().enumerate() {
             if let Location::Scalar(word) = *location {
-                let mut initial = [0];
-                engine.queue.read(scalars, word, &mut initial)?;
-                engine.queue.write(scalars, setting.scalars.state(state), &initial)?;
+                let initial = engine.scalars()?[word];
+                engine.write(Item::State(state), Bounds::POINT, &[initial])?;
             }
         }
         Ok(engine)
     }
 
+    /// Waits for the device.
+    fn scalars(&mut self) -> Result<&[Word]> {
+        if self.scalars_seen.is_empty() {
+            let mut words = vec![0; self.executable.code.setting.scalars.words];
+            self.queue.read(self.scalars, 0, &mut words)?;
+            self.scalars_seen = words;
+        }
+        Ok(&self.scalars_seen)
+    }
+
+    /// Precedes every run of launches.
     fn reset_progress(&mut self, halt: Word) -> Result<()> {
+        self.scalars_seen.clear();
         const { assert!(ScalarLayout::DONE == ScalarLayout::HALT + 1) };
         self.queue.write(self.scalars, ScalarLayout::HALT, &[halt, 0])
     }
@@ -117,18 +131,18 @@ impl Engine for Compiled {
             self.swap_in_results(step);
         }
         let layout = self.executable.code.setting.scalars.clone();
-        let mut words = vec![0; layout.record_row(steps.len())];
-        self.queue.read(self.scalars, 0, &mut words)?;
-
+        let words = self.scalars()?;
         let done = words[ScalarLayout::DONE] as usize;
-        self.fields = before;
-        steps[..done].iter().for_each(|&step| self.swap_in_results(step));
         let halt = match words[ScalarLayout::HALT] {
             0 => None,
             ScalarLayout::STOPPED => Some(Halt::Stopped),
             _ => Some(Halt::Failed),
         };
-        Ok(Batch { done, halt, records: words[layout.record_row(0)..layout.record_row(done)].to_vec() })
+        let records = words[layout.record_row(0)..layout.record_row(done)].to_vec();
+
+        self.fields = before;
+        steps[..done].iter().for_each(|&step| self.swap_in_results(step));
+        Ok(Batch { done, halt, records })
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
@@ -138,6 +152,10 @@ impl Engine for Compiled {
 
     fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
         let ((buffer, layout), length) = (self.locate(item), bounds.length(0) as usize);
+        if buffer == self.scalars {
+            take(&[self.scalars()?[layout.origin as usize]]);
+            return Ok(());
+        }
         let (mut staged, mut staged_from) = (Vec::new(), 0);
         for row in bounds.rows() {
             let start = layout.position(row) as usize;
@@ -154,6 +172,7 @@ impl Engine for Compiled {
 
     fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
         let (buffer, layout) = self.locate(item);
+        self.scalars_seen.clear();
         let mut rows = bounds.rows().zip(words.chunks(bounds.length(0).max(1) as usize));
         rows.try_for_each(|(row, words)| self.queue.write(buffer, layout.position(row) as usize, words))
     }

@@ -105,9 +105,9 @@ impl Settings<'_> {
     fn cell_count(&self, keyword: &str) -> Result<Option<usize>, Remark> {
         let Some(setting) = self.integers.get(keyword) else { return Ok(None) };
         // The walls mirror two layers of cells.
-        let count = setting.require(setting.value >= 2, "at least 2")?;
-        let too_many = |_| refusal(setting.keyword, setting.word, &format!("at most {}", usize::MAX));
-        usize::try_from(count).map(Some).map_err(too_many)
+        setting.require(setting.value >= 2, "at least 2")?;
+        let most = gridlark::Grid::MAX_CELLS_ALONG_AN_AXIS;
+        Ok(Some(setting.require(setting.value <= most as i128, &format!("at most {most}"))? as usize))
     }
 
     fn test_problem(&self) -> Result<Option<u8>, Remark> {

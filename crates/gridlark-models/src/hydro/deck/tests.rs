@@ -131,7 +131,7 @@ fn errors_name_the_line_and_the_word() {
         ("y_cells=-5", "3: `y_cells` must be at least 2, not `-5`"),
         (
             "y_cells=99999999999999999999",
-            "3: `y_cells` must be at most 18446744073709551615, not `99999999999999999999`",
+            "3: `y_cells` must be at most 274877906944, not `99999999999999999999`",
         ),
         ("ymin=100", "3: `ymax` (100.0) must be greater than `ymin` (100.0)"),
         ("xmin=-1e308\nxmax=1e308", "4: `xmin` and `xmax` give a cell size of inf, which is out of range"),
@@ -209,7 +209,7 @@ fn a_state_on_ghost_cells_counts_only_if_it_moves_the_wall() {
 
 #[test]
 fn absurd_grids_are_searched_at_once() {
-    for count in [2_000_000_000, 1_000_000_000_000_000_000, usize::MAX] {
+    for count in [2_000_000_000, gridlark::Grid::MAX_CELLS_ALONG_AN_AXIS] {
         let lines = format!(
             "state 2 density=1 geometry=circle xmin=50 ymin=50 radius=1e-3
              state 3 density=1 geometry=circle xmin=101 ymin=101 radius=1.4

@@ -51,7 +51,10 @@ pub fn choose(model: &Model, deck: &Deck, flow: Flow, specific_viscosity: Real) 
     });
     let flow_rate = rate_x.max(rate_y).max(-1.0 / COMPRESSION_SAFETY * divergence(flow, spacing));
     let rate_squared = (sound_reach.powi(-2) * signal_speed_squared).max(flow_rate * flow_rate);
-    model.require(signal_speed_squared.ge(0.0), "the sound speed becomes NaN, since `energy` is negative");
+    model.require(
+        signal_speed_squared.ge(0.0),
+        "the sound speed becomes NaN: `energy` is negative or `viscosity` overflows",
+    );
 
     let previous = model.state("timestep", model.parameter("initial_timestep", deck.initial_timestep));
     let stable = 1.0 / rate_squared.maximum().sqrt().max(TINY).max(TINY / sound_reach);
