@@ -6,7 +6,7 @@ use super::expression::{ReductionNames, from_bits, load_scalars, print_stage, to
 use super::source::{plus, put};
 use super::{Emitter, Shape};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Group, MemberId, Role, Stage, Strips};
+use crate::plan::{Group, MemberId, Role, Stage, Strips, ValueId};
 
 /// Gives the address of a member at `[x, y, z] + offset`.
 type Place<'a, 'plan> = &'a dyn Fn(&Emitter<'plan>, MemberId, Offset) -> String;
@@ -40,10 +40,14 @@ impl<'plan> Emitter<'plan> {
             if has_lanes[input] { format!("load(in{input} + i{})", plus(dx)) } else { format!("splat(*in{input})") }
         };
 
+        let soon: String =
+            prefetches(group, index).map(|(field, _)| format!(", const double *soon{}", field.0)).collect();
+
         self.out.line("");
-        put!(self.out, "ROW void k{number}_stage{index}(const word *s, idx start, idx n, idx y, idx z{rows}) {{");
+        put!(self.out, "ROW void k{number}_stage{index}(const word *s, idx start, idx n, idx y, idx z{soon}{rows}) {{");
         load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
         put!(self.out, "for (idx i = 0, x = start; i < n; i += LANES, x += LANES) {{");
+        prefetches(group, index).for_each(|(field, _)| put!(self.out, "__builtin_prefetch(soon{} + i);", field.0));
         print_stage(&mut self.out, &self.plan.values, body, stage, &read);
         for id in outputs {
             put!(self.out, "store(out{} + i, {});", id.0, to_bits(body[id].ty, &format!("v{}", id.0)));
@@ -147,6 +151,9 @@ impl<'plan> Emitter<'plan> {
     fn run_row(&mut self, number: usize, group: &Group, index: usize, place: Place<'_, 'plan>) {
         let stage = &group.stages.list[index];
         put!(self.out, "k{number}_stage{index}(s, x, n, y, z");
+        for (field, offset) in prefetches(group, index) {
+            put!(self.out, "    , {}", self.address(field, AXIS_NAMES, offset));
+        }
         for (member, offset) in
             input_rows(group, stage).into_iter().chain(outputs(group, stage).into_iter().map(|id| (id, [0; 3])))
         {
@@ -190,4 +197,14 @@ fn input_rows(group: &Group, stage: &Stage) -> Vec<(MemberId, Offset)> {
 
 fn outputs(group: &Group, stage: &Stage) -> Vec<MemberId> {
     stage.members.iter().copied().filter(|member| group.stages.is_kept[member.0]).collect()
+}
+
+/// The rows that a stage asks for. Tiles ask too, to no purpose and no harm: a prefetch cannot fault.
+fn prefetches(group: &Group, stage: usize) -> impl Iterator<Item = (ValueId, Offset)> {
+    group.strips.iter().flat_map(move |strips| {
+        let own = strips.prefetches.iter().filter(move |prefetch| prefetch.stage == stage);
+        own.map(|prefetch| {
+            (prefetch.field, std::array::from_fn(|axis| if axis == strips.walk { prefetch.distance } else { 0 }))
+        })
+    })
 }

@@ -23,6 +23,8 @@ pub struct Choices {
     pub strips: Option<bool>,
     /// The most points in a strip along each axis. On a GPU the sides of its work-group, overlap included.
     pub strip_size: Option<[u16; 3]>,
+    /// Whether a CPU's strips ask for each row one turn early.
+    pub prefetch: Option<bool>,
     /// The most rows of a field that a GPU loads early and keeps in registers. Zero turns that off.
     pub window_rows: Option<u8>,
     /// The most points in a tile along each axis.

@@ -6,6 +6,7 @@ mod expr;
 mod footprint;
 mod homes;
 mod layout;
+mod prefetch;
 mod stages;
 mod storage;
 mod strips;
@@ -88,7 +89,7 @@ pub(crate) fn plan(
     let groups = body::gather_bodies(&values, &homes).into_iter().map(|(home, body)| {
         let stages = stages::form_stages(&body, walk);
         let interior = footprint::interior(&body, target.lanes);
-        let strips = strips::cut_strips(&body, &stages, interior, walk, target, choices);
+        let strips = strips::cut_strips(&values, &body, &stages, interior, walk, target, choices);
         let tiles = tiles::cut_tiles(&body, &stages, interior, strips.is_some(), target, choices);
         (home, Group { body, stages, strips, tiles })
     });

@@ -5,7 +5,9 @@ use std::array::from_fn;
 
 use super::body::{Body, MemberId, Role};
 use super::footprint::{Footprint, pieces, round_up};
+use super::prefetch::{Prefetch, spread_prefetches};
 use super::stages::{Stage, Stages};
+use super::values::Values;
 use super::windows::{Window, open_windows};
 use super::{Choices, Dialect, Target};
 use crate::graph::{AXES, Bounds, Offset};
@@ -36,6 +38,8 @@ pub(crate) struct Strips {
     pub rings: Vec<Ring>,
     /// Only a GPU has any.
     pub windows: Vec<Window>,
+    /// Only a CPU has any.
+    pub prefetches: Vec<Prefetch>,
     pub(super) touched: Vec<Bounds>,
 }
 
@@ -56,6 +60,7 @@ impl Ring {
 
 /// `None` if there is no interior, or if its rings do not fit the device.
 pub(super) fn cut_strips(
+    values: &Values,
     body: &Body,
     stages: &Stages,
     area: Bounds,
@@ -86,12 +91,28 @@ pub(super) fn cut_strips(
 
     let across = if walk == 1 { 2 } else { 1 };
     let rings = vec![Ring::default(); body.len()];
-    let mut strips =
-        Strips { area, size: [1; AXES], walk, across, margins, reach, frame, rings, windows: Vec::new(), touched };
+    let mut strips = Strips {
+        area,
+        size: [1; AXES],
+        walk,
+        across,
+        margins,
+        reach,
+        frame,
+        rings,
+        windows: Vec::new(),
+        prefetches: Vec::new(),
+        touched,
+    };
     strips.size_rings(body, stages);
     let wanted = choices.strip_size.map(|size| size.map(|points| i64::from(points.max(1))));
     let fits = match target.dialect {
-        Dialect::C => strips.fit_threads(stages, target, wanted),
+        Dialect::C => {
+            if choices.prefetch != Some(false) {
+                strips.prefetches = spread_prefetches(values, body, stages, &strips);
+            }
+            strips.fit_threads(stages, target, wanted)
+        }
         Dialect::Cuda | Dialect::OpenCl => {
             strips.windows = open_windows(body, stages, &strips, choices.window_rows.unwrap_or(WINDOW_ROWS).into());
             strips.fit_work_groups(target, wanted)

@@ -90,6 +90,7 @@ fn choose(random: &mut Rng) -> Choices {
     choices.recompute_cost = random.choice([None, Some(0), Some(60), Some(u32::MAX)]).unwrap();
     choices.group_cost = random.choice([None, None, None, Some(0), Some(25), Some(80)]).unwrap();
     choices.strips = random.choice([None, None, None, None, Some(false)]).unwrap();
+    choices.prefetch = random.choice([None, Some(false)]).unwrap();
     choices.window_rows = random.choice([None, Some(0), Some(1), Some(9)]).unwrap();
     choices.strip_size = (random.u8(..4) > 0).then(|| [random.u16(1..50), random.u16(1..14), random.u16(1..8)]);
     choices.tile_size = (random.u8(..4) > 0).then(|| [random.u16(1..30), random.u16(1..12), random.u16(1..8)]);

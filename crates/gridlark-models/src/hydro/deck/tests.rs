@@ -129,10 +129,7 @@ fn errors_name_the_line_and_the_word() {
         ("x_cells=3.0", "3: `x_cells` must be a whole number, not `3.0`"),
         ("x_cells=1", "3: `x_cells` must be at least 2, not `1`"),
         ("y_cells=-5", "3: `y_cells` must be at least 2, not `-5`"),
-        (
-            "y_cells=99999999999999999999",
-            "3: `y_cells` must be at most 274877906944, not `99999999999999999999`",
-        ),
+        ("y_cells=99999999999999999999", "3: `y_cells` must be at most 274877906944, not `99999999999999999999`"),
         ("ymin=100", "3: `ymax` (100.0) must be greater than `ymin` (100.0)"),
         ("xmin=-1e308\nxmax=1e308", "4: `xmin` and `xmax` give a cell size of inf, which is out of range"),
         ("xmax=5e-324", "3: `xmin` and `xmax` give a cell size of 0.0, which is out of range"),

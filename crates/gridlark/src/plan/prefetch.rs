@@ -1,0 +1,43 @@
+//! Overlaps a CPU's memory traffic with its arithmetic. Left alone, a turn's first stages wait for memory and the rest
+//! leave it idle. So the dearest stages each ask for a row that the next turn will read or write.
+
+use super::body::{Body, Role};
+use super::stages::Stages;
+use super::strips::Strips;
+use super::values::{ValueId, Values};
+
+#[derive(Debug)]
+pub(crate) struct Prefetch {
+    pub stage: usize,
+    pub field: ValueId,
+    /// How many rows beyond the stage's own.
+    pub distance: i64,
+}
+
+pub(super) fn spread_prefetches(values: &Values, body: &Body, stages: &Stages, strips: &Strips) -> Vec<Prefetch> {
+    let mut leads: Vec<(ValueId, i64)> = Vec::new();
+    for (member, field) in body.loads() {
+        let reads = strips.running(stages).flat_map(|(stage, _)| {
+            let reads = stage.members.iter().flat_map(|&reader| &body[reader].reads);
+            reads
+                .filter(|(read, _)| body.without_rules(*read) == member)
+                .map(|(_, offset)| stage.lead + offset[strips.walk])
+        });
+        leads.extend(reads.max().map(|lead| (field, lead)));
+    }
+    leads.extend(body.sinks.iter().filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
+    leads.retain(|&(field, _)| values[field].axes.has(0) && values[field].axes.has(strips.walk));
+
+    let cost = |&member| if let Role::Formula(expr) = body[member].role { values.exprs.cost(expr) } else { 0 };
+    let running = (0..stages.list.len()).filter(|&stage| !strips.margins[stage].is_empty());
+    // Each stage's cost, and how many ways that is already divided.
+    let mut shares: Vec<(usize, u64, u64)> =
+        running.map(|stage| (stage, stages.list[stage].members.iter().map(cost).map(u64::from).sum(), 1)).collect();
+    let assign = |(field, lead): (ValueId, i64)| {
+        let (stage, _, ways) =
+            shares.iter_mut().max_by_key(|(_, cost, ways)| cost / ways).expect("some stage feeds a sink");
+        *ways += 1;
+        Prefetch { stage: *stage, field, distance: lead + 1 - stages.list[*stage].lead }
+    };
+    leads.into_iter().map(assign).collect()
+}
