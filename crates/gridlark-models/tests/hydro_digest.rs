@@ -38,5 +38,20 @@ fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {
         }
         device => assert_eq!(digest(device?, &|_| {})?, expected, "OpenCL"),
     }
+    match Device::open("cuda") {
+        Err(Error::Unavailable(why)) => eprintln!("skipped: {why}"),
+        device => assert_eq!(digest(device?, &|_| {})?, expected, "CUDA"),
+    }
     Ok(())
+}
+
+#[test]
+fn every_cuda_kernel_compiles() {
+    let (deck, _) = Deck::parse("circle_offset.in", include_bytes!("hydro/circle_offset.in")).unwrap();
+    match Program::check_cuda(&hydro::model(&deck), "sm_90", &Choices::default()) {
+        Err(Error::Unavailable(why)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
+            eprintln!("skipped: {why}");
+        }
+        kernels => assert!(kernels.unwrap() > 0),
+    }
 }

@@ -117,6 +117,7 @@ fn pointwise_operations_match_rust() {
         model.update(model.state(&format!("int{number}"), m), *case);
     }
 
+    assert_ne!(common::if_installed(Program::check_cuda(&model, "sm_90", &<_>::default())), Some(0));
     let pairs: Vec<(usize, usize)> = (0..count * count).map(|point| (point % count, point / count)).collect();
     for (device, choices) in common::every_back_end().into_iter().chain([(Device::reference(), <_>::default())]) {
         let mut simulation = Program::compile_with(&model, device.clone(), &choices).unwrap().start().unwrap();
