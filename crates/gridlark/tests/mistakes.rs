@@ -34,6 +34,12 @@ fn reading_beyond_an_edge_names_the_field_and_the_side() {
         let partly_ruled = heat.edges(Edges::new().low(Axis::X, Edge::clamp()));
         here!(model.output("next", partly_ruled.at([1, 0])))
     });
+    expect("`heat` is read 5 points beyond its high x edge", |model, heat| here!(model.state("copy", heat.at([5, 0]))));
+    expect("`lid` is read 1 point beyond its low x edge", |model, heat| {
+        let lid = Edge::value(model.state("lid", heat.slice(Axis::Y, 0)));
+        let ruled = heat.edges(Edges::from(Edge::clamp()).along(Axis::Y, lid));
+        here!(model.update(heat, ruled.at([-1, -1])))
+    });
     expect("beyond its high x edge", |model, heat| here!(model.output("nodes", heat.on(Place::NODES))));
 }
 

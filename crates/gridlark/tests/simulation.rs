@@ -128,3 +128,33 @@ fn a_model_with_no_fields_still_keeps_time() {
         assert_eq!(simulation.step(), 3);
     }
 }
+
+/// The box around a five-point stencil has corners, which would lie beyond the lid's ends; the stencil has none.
+#[test]
+fn an_edge_value_need_not_reach_corners_that_nothing_reads() {
+    let model = Model::new(Grid::new([3, 2]));
+    let lid = model.state("lid", model.index(Axis::X) + 1);
+    let field = model.state("field", lid.on(Place::CELLS) * 10);
+    let edges =
+        Edges::from(Edge::value(0)).high(Axis::Y, Edge::value(lid)).low(Axis::Y, Edge::value(field.sum_along(Axis::Y)));
+    let ruled = field.edges(edges);
+    model.update(field, ruled.at([1, 0]) + ruled.at([-1, 0]) + ruled.at([0, 1]) + ruled.at([0, -1]));
+    for device in devices() {
+        let mut simulation = Program::compile(&model, device).unwrap().start().unwrap();
+        simulation.run(1).unwrap();
+        assert_eq!(simulation.read::<i64>("field").unwrap(), [50, 100, 110, 31, 62, 53]);
+    }
+}
+
+#[test]
+fn a_box_larger_than_one_transfer_arrives_whole_and_spares_the_rest() {
+    let model = Model::new(Grid::new([900, 700]));
+    let _ = model.state("field", model.constant(-1).on(Place::CELLS));
+    let mut simulation = Program::compile(&model, Device::cpu().unwrap()).unwrap().start().unwrap();
+    let place = |point: i64| (point % 900, point / 900);
+    let is_inside = |point: &i64| matches!(place(*point), (5..890, 1..699));
+    let values: Vec<i64> = (0..900 * 700).filter(is_inside).collect();
+    simulation.write_box("field", &[5..890, 1..699], &values).unwrap();
+    let expected = (0..900 * 700).map(|point| if is_inside(&point) { point } else { -1 });
+    assert!(simulation.read::<i64>("field").unwrap().into_iter().eq(expected));
+}

@@ -4,14 +4,13 @@ use super::expression::{ReductionNames, from_bits};
 use super::source::put;
 use super::{Emitter, Shape};
 use crate::graph::AXIS_NAMES;
-use crate::plan::{Dialect, Kind, ValueId, accumulator_words};
+use crate::plan::{Dialect, Kind, ValueId};
 
 impl Emitter<'_> {
     pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
         let (value, target) = (&self.plan.values[id], &self.setting.target);
         let Kind::Reduce { source, reducer, over } = value.kind else { unreachable!("only reductions collapse") };
-        let (ReductionNames { term, kind }, words) =
-            (ReductionNames::new(reducer, value.ty), accumulator_words(reducer, value.ty));
+        let ReductionNames { term, kind, words } = ReductionNames::new(reducer, value.ty);
         let (points, group_size) = (value.extent.count(), target.max_group_size.min(64));
         let groups = points.div_ceil(group_size).min(8 * target.workers);
         self.open_kernel(number, "collapse", Shape { groups, group_size, scratch_words: group_size * words });

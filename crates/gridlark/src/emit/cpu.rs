@@ -58,14 +58,14 @@ impl<'plan> Emitter<'plan> {
     /// Folds `n` points into a reduction's partial result.
     fn fold_function(&mut self, number: usize, group: &Group, index: usize) {
         let sink = &group.body.sinks[index];
-        let Some((ReductionNames { term, kind }, accumulator)) = self.reduction(sink.target) else { return };
+        let Some((ReductionNames { term, kind, .. }, _)) = self.reduction(sink.target) else { return };
         let key = format!("key_{term}({})", from_bits(group.body[sink.member].ty, "load(from + i)"));
         self.out.line("");
-        put!(self.out, "ROW void k{number}_fold{index}(word *s, partial *so_far, const double *from, idx n) {{");
+        put!(self.out, "ROW void k{number}_fold{index}(word *gathered, partial *so_far, const double *from, idx n) {{");
         put!(self.out, "partial own = *so_far;");
         put!(self.out, "idx i = 0;");
-        put!(self.out, "for (; i + LANES <= n; i += LANES) fold_{kind}(&own, {key}, {accumulator});");
-        put!(self.out, "if (i < n) fold_{kind}(&own, first_lanes(n - i, {key}), {accumulator});");
+        put!(self.out, "for (; i + LANES <= n; i += LANES) fold_{kind}(&own, {key}, gathered);");
+        put!(self.out, "if (i < n) fold_{kind}(&own, first_lanes(n - i, {key}), gathered);");
         put!(self.out, "*so_far = own;");
         self.out.close(1);
     }
@@ -93,7 +93,7 @@ impl<'plan> Emitter<'plan> {
         let groups = strips.counts().iter().product::<i64>() as usize;
         self.open_kernel(number, "strips", Shape { groups, group_size: 1, scratch_words });
         self.locate_strip(strips);
-        self.start_partials(group);
+        self.start_gathering(group);
         self.open_walk(group, strips);
         for (index, &margin) in strips.margins.iter().enumerate().filter(|(_, margin)| !margin.is_empty()) {
             let [low, high] = [margin.low, margin.high.map(|high| high - 1)].map(|ends| ends.map(plus));
@@ -119,7 +119,7 @@ impl<'plan> Emitter<'plan> {
         self.open_kernel(number, "tiles", Shape { groups: group.tiles.count(), group_size: 1, scratch_words });
         put!(self.out, "const idx tile = group;");
         self.locate_tile(group);
-        self.start_partials(group);
+        self.start_gathering(group);
         let place =
             |emitter: &Self, member: MemberId, offset: Offset| emitter.tile_address(group, member, AXIS_NAMES, offset);
         for (index, stage) in group.stages.list.iter().enumerate() {
@@ -172,17 +172,34 @@ impl<'plan> Emitter<'plan> {
             put!(self.out, "const idx x = most(x0, {low_x}), n = least(x1, {high_x}) - x;");
             let from = place(self, sink.member, [0; 3]);
             match self.reduction(sink.target) {
-                Some(_) => put!(self.out, "k{number}_fold{sink_index}(s, &partial{sink_index}, {from}, n);"),
+                Some(_) => {
+                    put!(self.out, "k{number}_fold{sink_index}(gathered{sink_index}, &partial{sink_index}, {from}, n);")
+                }
                 None => put!(self.out, "copy_row({}, {from}, n);", self.address(sink.target, AXIS_NAMES, [0; 3])),
             }
             self.out.close(1);
         }
     }
 
+    fn start_gathering(&mut self, group: &Group) {
+        self.start_partials(group);
+        for (index, sink) in group.body.sinks.iter().enumerate() {
+            if let Some((names, _)) = self.reduction(sink.target) {
+                put!(self.out, "word gathered{index}[{}] = {{0}};", names.words);
+            }
+        }
+    }
+
+    /// Merges what this worker has gathered into the shared accumulators. Digits add up like any total.
     fn flush_partials(&mut self, group: &Group) {
         for (index, sink) in group.body.sinks.iter().enumerate() {
-            if let Some((names, accumulator)) = self.reduction(sink.target) {
-                put!(self.out, "FLUSH({}, partial{index}, {accumulator})", names.kind);
+            if let Some((ReductionNames { kind, words, .. }, accumulator)) = self.reduction(sink.target) {
+                let merge = if words > 1 { "total" } else { kind };
+                put!(self.out, "FLUSH({kind}, partial{index}, gathered{index})");
+                put!(
+                    self.out,
+                    "for (int k = 0; k < {words}; k++) deposit_{merge}({accumulator} + k, gathered{index}[k]);"
+                );
             }
         }
     }

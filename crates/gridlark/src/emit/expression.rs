@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Axes, Binary, Offset, Pointwise, Reducer, Type, Unary, Word};
-use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Role, Stage, ValueId, Values};
+use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Role, Stage, ValueId, Values, accumulator_words};
 
 /// Prints expressions into one scope, each part once. The scope must define `x`, `y`, `z` and the scalars.
 pub(super) struct Printer<'a> {
@@ -92,6 +92,8 @@ pub(super) struct ReductionNames {
     pub term: String,
     /// Follows `fold_` and `deposit_`.
     pub kind: &'static str,
+    /// The size of the accumulator.
+    pub words: usize,
 }
 
 impl ReductionNames {
@@ -102,7 +104,7 @@ impl ReductionNames {
             (Reducer::Sum, Type::Real) => ("sum", "exact"),
             (Reducer::Sum, _) => ("sum", "total"),
         };
-        Self { term: format!("{name}_{}", suffix(ty)), kind }
+        Self { term: format!("{name}_{}", suffix(ty)), kind, words: accumulator_words(reducer, ty) }
     }
 }
 

@@ -84,7 +84,7 @@ impl Emitter<'_> {
                 Some((names, to)) if ty == Type::Bool => {
                     format!("deposit_greatest({to}, word_of(key_{}({value})))", names.term)
                 }
-                Some((ReductionNames { term, kind }, to)) => {
+                Some((ReductionNames { term, kind, .. }, to)) => {
                     format!("fold_{kind}(&partial{index}, key_{term}({value}), {to})")
                 }
             };

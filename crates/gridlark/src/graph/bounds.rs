@@ -35,6 +35,10 @@ impl Bounds {
         (0..AXES).map(|axis| self.length(axis) as u128).product()
     }
 
+    pub fn contains(&self, point: Offset) -> bool {
+        (0..AXES).all(|axis| (self.low[axis]..self.high[axis]).contains(&point[axis]))
+    }
+
     pub fn with_axis(mut self, axis: usize, low: i64, high: i64) -> Self {
         (self.low[axis], self.high[axis]) = (low, high);
         self

@@ -68,6 +68,8 @@ impl Definition {
     /// Computes every state's initial value, in which another state stands for its own initial value.
     pub fn start(&self) -> Result<Routine> {
         let initial: Vec<NodeId> = self.states.iter().map(|state| state.initial).collect();
+        // Substitution would hide a read beyond that state's edge.
+        self.query(&initial, 0)?;
         self.extract(&initial, |op| match op {
             Op::State(state) => Some(initial[*state]),
             Op::Cycle(turns) => Some(turns[0]),

@@ -3,7 +3,7 @@
 use super::{AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Routine, Side, State, demand_through_edges};
 use crate::{Error, Result};
 
-/// The box on which each node must be evaluated.
+/// A box that holds every point of each node that is needed.
 pub(super) fn demand(routine: &Routine) -> Vec<Bounds> {
     let graph = &routine.graph;
     let mut wanted = vec![Bounds::EMPTY; graph.len()];
@@ -16,6 +16,29 @@ pub(super) fn demand(routine: &Routine) -> Vec<Bounds> {
         }
     }
     wanted
+}
+
+/// Like [`demand`], but hulls are taken last. A five-point stencil then asks for no corner of an edge value.
+fn tight_demand(routine: &Routine) -> Vec<Bounds> {
+    /// A value with more boxes than this gets their hull, which may refuse a model but never admits a wrong one.
+    const MAX_BOXES: usize = 256;
+    let graph = &routine.graph;
+    let hull = |boxes: &[Bounds]| boxes.iter().copied().fold(Bounds::EMPTY, Bounds::hull);
+    let mut wanted = vec![Vec::new(); graph.len()];
+    routine.results.iter().for_each(|&result| wanted[result.0].push(graph.extent(result)));
+    for id in graph.ids().rev() {
+        for (operand, new) in wanted[id.0].clone().into_iter().flat_map(|own| demand_on_operands(graph, id, own)) {
+            let boxes = &mut wanted[operand.0];
+            if !boxes.iter().any(|&old| old.hull(new) == old) {
+                boxes.retain(|&old| old.hull(new) != new);
+                boxes.push(new);
+            }
+            if boxes.len() > MAX_BOXES {
+                *boxes = vec![hull(boxes)];
+            }
+        }
+    }
+    wanted.iter().map(|boxes| hull(boxes)).collect()
 }
 
 fn demand_on_operands(graph: &Graph, id: NodeId, wanted: Bounds) -> Vec<(NodeId, Bounds)> {
@@ -39,8 +62,11 @@ fn demand_on_operands(graph: &Graph, id: NodeId, wanted: Bounds) -> Vec<(NodeId,
 
 /// Refuses a routine that reads a stored field outside its extent.
 pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
-    let graph = &routine.graph;
-    let wanted = demand(routine);
+    let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, states);
+    check(demand(routine)).or_else(|_| check(tight_demand(routine)))
+}
+
+fn check_demand(graph: &Graph, wanted: &[Bounds], states: &[State]) -> Result<()> {
     for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
         let field = match graph[id].op {
             Op::State(state) => format!("`{}`", states[state].name),
@@ -58,7 +84,7 @@ pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
                      `.edges(Edge::clamp())`, or make the axis periodic",
                     AXIS_NAMES[axis]
                 );
-                return Err(Error::Model { message, location: graph.line(blame(graph, &wanted, id, axis, side)) });
+                return Err(Error::Model { message, location: graph.line(blame(graph, wanted, id, axis, side)) });
             }
         }
     }

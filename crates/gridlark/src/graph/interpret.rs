@@ -11,13 +11,11 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
     let mut users_left = count_users(routine);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
     for (id, bounds) in graph.ids().zip(demand(routine)) {
+        let extent = graph.extent(id);
         let words = match graph[id].op {
             _ if bounds.is_empty() => Vec::new(),
             Op::Parameter(parameter) => vec![parameters[parameter]],
-            Op::State(state) => {
-                let extent = graph.extent(id);
-                tabulate(bounds, |point| states[state][extent.position(point)])
-            }
+            Op::State(state) => tabulate_within(extent, bounds, |point| states[state][extent.position(point)]),
             _ => evaluate(graph, id, bounds, &arrays),
         };
         arrays.push(Array { shape: graph.shape, axes: graph[id].domain.axes(), bounds, words });
@@ -55,6 +53,7 @@ fn count_users(routine: &Routine) -> Vec<usize> {
 }
 
 fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<Word> {
+    let extent = graph.extent(id);
     match &graph[id].op {
         Op::Constant(word) => tabulate(bounds, |_| *word),
         Op::Index(axis) => tabulate(bounds, |point| point[*axis] as Word),
@@ -65,18 +64,17 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
         Op::Shift(operand, offset) => {
             tabulate(bounds, |point| arrays[operand.0].at(from_fn(|axis| point[axis] + offset[axis])))
         }
-        Op::Edges(operand, rules) => {
-            let extent = graph.extent(id);
-            tabulate(bounds, |point| {
-                let (source, image, negate) = follow_rules(*operand, rules, extent, point);
-                let word = arrays[source.0].at(image);
-                if negate { Pointwise::Unary(Unary::Negate).apply(graph[id].ty, [word, 0, 0]) } else { word }
-            })
-        }
-        Op::Reduce(operand, reducer) => tabulate(bounds, |point| {
+        Op::Edges(operand, rules) => tabulate(bounds, |point| {
+            let (source, image, negate) = follow_rules(*operand, rules, extent, point);
+            let word = arrays[source.0].at(image);
+            if negate { Pointwise::Unary(Unary::Negate).apply(graph[id].ty, [word, 0, 0]) } else { word }
+        }),
+        Op::Reduce(operand, reducer) => tabulate_within(extent, bounds, |point| {
             reducer.apply(graph[id].ty, line_through(graph, id, point).points().map(|at| arrays[operand.0].at(at)))
         }),
-        Op::Slice(operand, _) => tabulate(bounds, |point| arrays[operand.0].at(line_through(graph, id, point).low)),
+        Op::Slice(operand, _) => {
+            tabulate_within(extent, bounds, |point| arrays[operand.0].at(line_through(graph, id, point).low))
+        }
         Op::Parameter(_) | Op::State(_) | Op::Cycle(_) => unreachable!("inputs are copied, and cycles resolved"),
     }
 }
@@ -109,6 +107,11 @@ fn tabulate(bounds: Bounds, value_at: impl Fn(Offset) -> Word) -> Vec<Word> {
         words.extend((first..bounds.high[0]).map(|x| value_at([x, y, z])));
     }
     words
+}
+
+/// A box of demand may stick out of a stored field, but the routine's check has shown that no result depends on that.
+fn tabulate_within(extent: Bounds, bounds: Bounds, value_at: impl Fn(Offset) -> Word) -> Vec<Word> {
+    tabulate(bounds, |point| if extent.contains(point) { value_at(point) } else { 0 })
 }
 
 struct Array {

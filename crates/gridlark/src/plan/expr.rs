@@ -48,7 +48,7 @@ impl Exprs {
             Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. } => 0,
             Expr::Index { .. } | Expr::Read { .. } => 1,
             Expr::Apply(op, operands) => {
-                operands.iter().fold(cost_of(*op), |sum, &id| sum.saturating_add(self.cost(id)))
+                operands.iter().fold(cost_of(*op, ty), |sum, &id| sum.saturating_add(self.cost(id)))
             }
         };
         *self.known.entry((expr, ty)).or_insert_with_key(|(expr, _)| {
@@ -112,10 +112,12 @@ impl Index<ExprId> for Exprs {
     }
 }
 
-fn cost_of(op: Pointwise) -> u32 {
+fn cost_of(op: Pointwise, ty: Type) -> u32 {
     match op {
         Pointwise::Unary(Unary::Negate | Unary::Abs) => 1,
-        Pointwise::Unary(Unary::Sqrt) | Pointwise::Binary(Binary::Divide | Binary::Remainder) => 16,
+        // No vector unit divides integers.
+        Pointwise::Binary(Binary::Divide | Binary::Remainder) if ty == Type::Int => 64,
+        Pointwise::Unary(Unary::Sqrt) | Pointwise::Binary(Binary::Divide) => 16,
         _ => 2,
     }
 }

@@ -1,9 +1,10 @@
-//! Routine + [`Target`] + [`Choices`] -> [`Plan`]. [`plan`] lists the passes, and `README.md` says why they are legal.
+//! Routine + [`Target`] + [`Choices`] -> [`Plan`]. [`plan`] and `group` list the passes, and `README.md` says why they are legal.
 
 mod body;
 mod choices;
 mod expr;
 mod footprint;
+mod group;
 mod homes;
 mod layout;
 mod prefetch;
@@ -20,12 +21,12 @@ use std::collections::BTreeMap;
 pub(crate) use body::{Body, MemberId, Role};
 pub use choices::Choices;
 pub(crate) use expr::{Expr, ExprId};
+pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
-pub(crate) use stages::{Stage, Stages};
+pub(crate) use stages::Stage;
 pub(crate) use storage::{Field, Storage, accumulator_words};
 pub(crate) use strips::Strips;
 pub(crate) use target::{Dialect, Target};
-pub(crate) use tiles::Tiles;
 pub(crate) use values::{Kind, ValueId, Values};
 
 use self::homes::{Home, Homes};
@@ -64,15 +65,6 @@ pub(crate) enum Kernel {
     Group(Box<Group>),
 }
 
-/// Fused stages, which run as strips in the interior and as tiles elsewhere.
-#[derive(Debug)]
-pub(crate) struct Group {
-    pub body: Body,
-    pub stages: Stages,
-    pub strips: Option<Strips>,
-    pub tiles: Tiles,
-}
-
 pub(crate) fn plan(
     routine: &Routine,
     purpose: Purpose,
@@ -80,20 +72,19 @@ pub(crate) fn plan(
     choices: &Choices,
     scalars: &mut ScalarLayout,
 ) -> Plan {
-    let group_cost =
-        choices.group_cost.unwrap_or(if target.dialect == Dialect::C { CPU_GROUP_COST } else { GPU_GROUP_COST });
-    let walk = if routine.graph.shape.rank == 3 { 2 } else { 1 };
-
     let values = values::cut_into_values(routine, choices.inline_cost.unwrap_or(INLINE_COST));
-    let homes = homes::assign_homes(&values, group_cost, choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
-    let groups = body::gather_bodies(&values, &homes).into_iter().map(|(home, body)| {
-        let stages = stages::form_stages(&body, walk);
-        let interior = footprint::interior(&body, target.lanes);
-        let strips = strips::cut_strips(&values, &body, &stages, interior, walk, target, choices);
-        let tiles = tiles::cut_tiles(&body, &stages, interior, strips.is_some(), target, choices);
-        (home, Group { body, stages, strips, tiles })
-    });
-    let kernels = in_order(&values, &homes, groups);
+    let default_cost = if target.dialect == Dialect::C { CPU_GROUP_COST } else { GPU_GROUP_COST };
+    let mut group_cost = choices.group_cost.unwrap_or(default_cost);
+    let (homes, groups) = loop {
+        let homes = homes::assign_homes(&values, group_cost, choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
+        let bodies = body::gather_bodies(&values, &homes).into_iter();
+        let groups: Vec<_> = bodies.map(|(home, body)| (home, Group::new(&values, body, target, choices))).collect();
+        if group_cost == 0 || groups.iter().all(|(_, group)| group.suits(target, choices)) {
+            break (homes, groups);
+        }
+        group_cost = (u64::from(group_cost) * 3 / 4) as u32;
+    };
+    let kernels = in_order(&values, &homes, groups.into_iter());
     let storage = storage::assign_storage(&values, &kernels, purpose, scalars);
     Plan { values, kernels, storage }
 }
@@ -158,3 +149,6 @@ impl Kernel {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

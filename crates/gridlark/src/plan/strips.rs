@@ -58,7 +58,7 @@ impl Ring {
     }
 }
 
-/// `None` if there is no interior, or if its rings do not fit the device.
+/// `None` if they do not fit the device.
 pub(super) fn cut_strips(
     values: &Values,
     body: &Body,
@@ -68,9 +68,6 @@ pub(super) fn cut_strips(
     target: &Target,
     choices: &Choices,
 ) -> Option<Strips> {
-    if area.is_empty() || choices.strips == Some(false) {
-        return None;
-    }
     let Footprint { boxes, mut touched } = Footprint::of(body, stages, area, target.lanes);
     for id in body.ids() {
         let source = body.without_rules(id);

@@ -19,10 +19,18 @@ pub(crate) struct Target {
     pub max_group_size: usize,
     /// Local memory that a kernel may declare.
     pub local_bytes: usize,
+    /// The most buffers that a kernel may take.
+    pub max_arguments: usize,
 }
 
 impl Target {
     /// For compiling without a GPU to ask. Every CUDA device has these limits; only the number of workers varies.
-    pub const TYPICAL_CUDA: Self =
-        Self { dialect: Dialect::Cuda, lanes: 1, workers: 128, max_group_size: 1024, local_bytes: 48 << 10 };
+    pub const TYPICAL_CUDA: Self = Self {
+        dialect: Dialect::Cuda,
+        lanes: 1,
+        workers: 128,
+        max_group_size: 1024,
+        local_bytes: 48 << 10,
+        max_arguments: 512,
+    };
 }

@@ -14,6 +14,9 @@ use crate::graph::{
     demand_through_edges,
 };
 
+/// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
+const MAX_FORMULA_COST: u32 = 200;
+
 /// A value reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ValueId(pub usize);
@@ -62,7 +65,8 @@ pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
         let cost = values.exprs.cost(expr);
         let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > 0;
         let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
-        let is_kept = usage.must_be_value || is_hoisted_scalar || is_repeated && cost > inline_cost.max(1);
+        let most = if is_repeated { inline_cost.clamp(1, MAX_FORMULA_COST) } else { MAX_FORMULA_COST };
+        let is_kept = usage.must_be_value || is_hoisted_scalar || cost > most;
         lowered.push(if is_kept { values.keep(graph, id, expr) } else { expr });
     }
     for &result in &routine.results {

@@ -15,7 +15,7 @@ use crate::device::{Buffer, Launch, Queue};
 use crate::graph::{Axes, Bounds, Word};
 use crate::plan::{Dialect, Field, Layout, ScalarLayout};
 
-/// Fields reach the host in pieces of about this size.
+/// Fields travel to and from the host in pieces of about this size.
 const STAGING_WORDS: usize = 1 << 18;
 
 pub(super) struct Compiled {
@@ -156,24 +156,40 @@ impl Engine for Compiled {
             take(&[self.scalars()?[layout.origin as usize]]);
             return Ok(());
         }
-        let (mut staged, mut staged_from) = (Vec::new(), 0);
-        for row in bounds.rows() {
-            let start = layout.position(row) as usize;
-            if start + length > staged_from + staged.len() {
-                let end = layout.position(bounds.high.map(|high| high - 1)) as usize + 1;
-                staged.resize((end - start).min(STAGING_WORDS.max(length)), 0);
-                staged_from = start;
-                self.queue.read(buffer, start, &mut staged)?;
-            }
-            take(&staged[start - staged_from..][..length]);
+        let mut staged = Vec::new();
+        for starts in batches_of_rows(layout, bounds) {
+            staged.resize(starts[starts.len() - 1] + length - starts[0], 0);
+            self.queue.read(buffer, starts[0], &mut staged)?;
+            starts.iter().for_each(|start| take(&staged[start - starts[0]..][..length]));
         }
         Ok(())
     }
 
     fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
-        let (buffer, layout) = self.locate(item);
+        let ((buffer, layout), length) = (self.locate(item), bounds.length(0) as usize);
         self.scalars_seen.clear();
-        let mut rows = bounds.rows().zip(words.chunks(bounds.length(0).max(1) as usize));
-        rows.try_for_each(|(row, words)| self.queue.write(buffer, layout.position(row) as usize, words))
+        let (mut rows, mut staged) = (words.chunks(length.max(1)), Vec::new());
+        for starts in batches_of_rows(layout, bounds) {
+            staged.resize(starts[starts.len() - 1] + length - starts[0], 0);
+            // What lies between the rows must survive.
+            if staged.len() > starts.len() * length {
+                self.queue.read(buffer, starts[0], &mut staged)?;
+            }
+            starts
+                .iter()
+                .zip(&mut rows)
+                .for_each(|(start, row)| staged[start - starts[0]..][..length].copy_from_slice(row));
+            self.queue.write(buffer, starts[0], &staged)?;
+        }
+        Ok(())
     }
+}
+
+/// Where each row of `bounds` starts, in batches that are each worth one transfer.
+fn batches_of_rows(layout: Layout, bounds: Bounds) -> impl Iterator<Item = Vec<usize>> {
+    let mut starts = bounds.rows().map(move |row| layout.position(row) as usize).peekable();
+    std::iter::from_fn(move || {
+        let first = *starts.peek()?;
+        Some(std::iter::from_fn(|| starts.next_if(|start| start - first < STAGING_WORDS)).collect())
+    })
 }

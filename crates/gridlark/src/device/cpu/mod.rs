@@ -47,7 +47,14 @@ impl Cpu {
 impl Backend for Cpu {
     fn target(&self) -> Target {
         let lanes = self.compiler.vectors.lanes;
-        Target { dialect: Dialect::C, lanes, workers: self.pool.threads(), max_group_size: 1, local_bytes: 0 }
+        Target {
+            dialect: Dialect::C,
+            lanes,
+            workers: self.pool.threads(),
+            max_group_size: 1,
+            local_bytes: 0,
+            max_arguments: usize::MAX,
+        }
     }
 
     fn memory(&self) -> Result<Memory> {

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use super::exports_all;
-use crate::plan::{Dialect, Target};
+use crate::plan::Target;
 use crate::{Error, Result};
 
 /// Every driver function that this back end calls, directly or through cudarc. CUDA 11.0 has them all.
@@ -112,11 +112,10 @@ impl Gpu {
             driver_major: driver_version / 1000,
             memory_bytes,
             target: Target {
-                dialect: Dialect::Cuda,
-                lanes: 1,
                 workers: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
                 local_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+                ..Target::TYPICAL_CUDA
             },
         })
     }

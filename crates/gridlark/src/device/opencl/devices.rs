@@ -80,6 +80,7 @@ impl ClDevice {
                 workers: handle.max_compute_units()? as usize,
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,
+                max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
             },
             problem: problem(&version, &extensions, has_subnormals, can_compile),
             handle,

@@ -4,7 +4,7 @@
 #endif
 
 #define FUNCTION static inline __attribute__((always_inline))
-#define RARE static __attribute__((noinline, cold, unused))
+#define RARE static __attribute__((noinline, unused))
 #define ROW static __attribute__((noinline))
 #define GLOBAL
 #define LANE(vector, lane) (vector)[lane]

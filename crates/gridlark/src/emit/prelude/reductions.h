@@ -48,18 +48,21 @@ FUNCTION void fold_total(partial *own, real key, GLOBAL word *to) {
 #define DIGIT_MASK (((word)1 << DIGIT_BITS) - 1)
 #define INFINITE_BITS ((word)0x7ff << 52)
 
+/* Each CPU worker has an accumulator of its own, which it merges at the end. A GPU's work-items share one. */
+FUNCTION void add_digit(GLOBAL word *to, word digit) { if (LANES > 1) *to += digit; else deposit_total(to, digit); }
+
 RARE void deposit_exact(GLOBAL word *to, word bits) {
     const word negative = bits >> 63, size = bits << 1 >> 1, exponent = size >> 52;
     if (size >= INFINITE_BITS) {
-        raise_atomically(to + DIGITS + (size > INFINITE_BITS ? 2 : negative), 1);
+        add_digit(to + DIGITS + (size > INFINITE_BITS ? 2 : negative), 1);
         return;
     }
     const word shift = exponent - (exponent > 0), significand = size - (shift << 52);
     const word upper = significand >> (DIGIT_BITS - shift % DIGIT_BITS), sign = 1 - 2 * negative;
     to += shift / DIGIT_BITS;
-    deposit_total(to, sign * (significand << shift % DIGIT_BITS & DIGIT_MASK));
-    deposit_total(to + 1, sign * (upper & DIGIT_MASK));
-    deposit_total(to + 2, sign * (upper >> DIGIT_BITS));
+    add_digit(to, sign * (significand << shift % DIGIT_BITS & DIGIT_MASK));
+    add_digit(to + 1, sign * (upper & DIGIT_MASK));
+    add_digit(to + 2, sign * (upper >> DIGIT_BITS));
 }
 
 /* Adds `term` to `*sum`, and returns exactly what rounding lost. */
@@ -84,8 +87,8 @@ RARE word take_sum_r(GLOBAL word *from) {
     i64 digits[DIGITS], carry = 0;
     for (int k = 0; k < DIGITS; k++) digits[k] = take(from + k);
     const word above = take(from + DIGITS), below = take(from + DIGITS + 1), nan = take(from + DIGITS + 2);
-    if (nan | (above & below)) return INFINITE_BITS | (word)1 << 51;
-    if (above | below) return INFINITE_BITS | below << 63;
+    if (nan || (above && below)) return INFINITE_BITS | (word)1 << 51;
+    if (above | below) return INFINITE_BITS | (word)(below != 0) << 63;
 
     for (int k = 0; k < DIGITS; k++) carry = (carry + digits[k]) >> DIGIT_BITS;
     const word negative = carry < 0;

@@ -1,0 +1,77 @@
+//! That plans take the fast path. Whether they are right is the business of the random models.
+
+use super::*;
+use crate::prelude::*;
+
+const CPU: Target =
+    Target { dialect: Dialect::C, lanes: 8, workers: 2, max_group_size: 1, local_bytes: 0, max_arguments: usize::MAX };
+
+fn plan_step(model: &Model, target: &Target) -> Plan {
+    let definition = model.definition().unwrap();
+    let mut scalars = ScalarLayout::new(definition.states.len(), 0, 0);
+    plan(&definition.step(0).unwrap(), Purpose::Step, target, &Choices::default(), &mut scalars)
+}
+
+fn groups(plan: &Plan) -> Vec<&Group> {
+    plan.kernels
+        .iter()
+        .filter_map(|kernel| if let Kernel::Group(group) = kernel { Some(&**group) } else { None })
+        .collect()
+}
+
+/// Averages each cell with its neighbours, `passes` times in one step.
+fn smoother(cells: &[usize], passes: usize) -> Model {
+    let model = Model::new(Grid::new(cells));
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    let smooth = |field: Real, _| {
+        let (ruled, axes) = (field.edges(Edge::mirror()), [Axis::X, Axis::Y, Axis::Z].into_iter().take(cells.len()));
+        0.1 * axes.fold(ruled, |sum, axis| sum + ruled.along(axis, 1) + ruled.along(axis, -1))
+    };
+    model.update(field, (0..passes).fold(field, smooth));
+    model
+}
+
+#[test]
+fn chained_stencils_fuse_and_keep_three_rows_each() {
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let plan = plan_step(&smoother(&[1024, 1024], 5), &target);
+        let [group] = groups(&plan)[..] else { panic!("not one group") };
+        let strips = group.strips.as_ref().unwrap();
+        assert_eq!((strips.area.low[1], strips.area.high[1]), (5, 1019));
+        assert_eq!(strips.running(&group.stages).map(|(stage, _)| stage.lead).collect::<Vec<_>>(), [4, 3, 2, 1, 0]);
+        assert_eq!(strips.rings.iter().filter(|ring| ring.rows() == 3).count(), 4);
+        assert_eq!(plan.storage.fields.len(), 2);
+    }
+}
+
+#[test]
+fn deep_chains_in_three_dimensions_are_cut_so_that_strips_pay() {
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let plan = plan_step(&smoother(&[256; 3], 20), &target);
+        for strips in groups(&plan).iter().map(|group| group.strips.as_ref().unwrap()) {
+            assert!(2 * strips.size[1] > strips.grown(strips.reach, 1), "{strips:?}");
+        }
+        assert!(groups(&plan).len() < 20);
+    }
+}
+
+#[test]
+fn no_kernel_takes_more_buffers_than_the_device_allows() {
+    let model = Model::new(Grid::new([64, 64]));
+    let fields: Vec<Real> =
+        (0..300).map(|k| model.state(&k.to_string(), model.constant(1.0).on(Place::CELLS))).collect();
+    fields[1..].iter().for_each(|&field| model.update(field, 0.5 * field));
+    model.update(fields[0], fields[1..].iter().fold(fields[0], |sum, &field| sum + field));
+    let plan = plan_step(&model, &Target { max_arguments: 128, ..Target::TYPICAL_CUDA });
+    let fields_taken = |kernel: &Kernel| kernel.loads(&plan.values).len() + kernel.stores(&plan.values).len();
+    assert!(plan.kernels.iter().all(|kernel| fields_taken(kernel) <= 125));
+}
+
+#[test]
+fn a_periodic_index_is_wrapped_once_and_not_in_every_cell() {
+    let model = Model::new(Grid::new([512, 512]).periodic());
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    model.update(field, model.index(Axis::X).eq(3).select(1.0, field));
+    let plan = plan_step(&model, &CPU);
+    assert_eq!(groups(&plan).iter().map(|group| group.body.axes.iter().count()).collect::<Vec<_>>(), [1, 2]);
+}
