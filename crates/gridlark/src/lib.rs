@@ -38,3 +38,8 @@ pub use run::{Program, Simulation, Stop};
 pub mod prelude {
     pub use crate::{Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Program, Real, Simulation, Stop};
 }
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/language.md")]
+struct Manual;
