@@ -55,6 +55,13 @@ impl Command {
         if let Some(number) = deck.test_problem.filter(|_| !is_comparable) {
             report.line(format!("Test problem {number} is not checked, since `--steps` moved the end of the run"));
         }
+        if verdict.is_some_and(|verdict| verdict.problem == problems::CHAOTIC && !verdict.passed()) {
+            report.line(
+                "This problem is chaotic: one rounding error moves its result by more than the tolerance, in \
+                 CloverLeaf too. Problems 2, 4 and 5 are sound checks"
+                    .to_owned(),
+            );
+        }
         report.cells(deck.cells.iter().map(|&cells| cells as u64).product());
         report.line(format!("Output is in {}", folder.display())).print()?;
         match verdict {

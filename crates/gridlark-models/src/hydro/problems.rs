@@ -9,6 +9,9 @@ use gridlark_io::FortranE;
 /// The problem that runs when there is no deck.
 pub const BUILT_IN: u8 = 1;
 
+/// The problem whose published value can be reached only by repeating CloverLeaf's every rounding.
+pub(super) const CHAOTIC: u8 = 3;
+
 struct Problem {
     cells: [usize; 2],
     size: [f64; 2],
