@@ -41,5 +41,6 @@ pub mod prelude {
 
 /// Runs the examples in the manual.
 #[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/language.md")]
 struct Manual;
