@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use crate::Result;
+pub(crate) use crate::emit::Launch;
 use crate::plan::Target;
 
 /// One device. It is shared by every program and simulation that uses it, from any thread.
@@ -30,17 +31,6 @@ pub(crate) type Kernel = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Buffer(pub usize);
-
-/// How much of a kernel to run.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Launch {
-    /// Work-groups; on the CPU, calls of the kernel. Never zero.
-    pub groups: usize,
-    /// Work-items in each group; 1 on the CPU.
-    pub group_size: usize,
-    /// On the CPU, the words of private memory that each call gets. Other devices take scratch as a buffer.
-    pub scratch_words: usize,
-}
 
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
 pub(crate) trait Queue: Send {

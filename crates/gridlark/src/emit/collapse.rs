@@ -2,7 +2,7 @@
 
 use super::expression::{ReductionNames, from_bits};
 use super::source::put;
-use super::{Emitter, Shape};
+use super::{Emitter, Launch};
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Dialect, Kind, ValueId};
 
@@ -13,7 +13,7 @@ impl Emitter<'_> {
         let ReductionNames { term, kind, words } = ReductionNames::new(reducer, value.ty);
         let (points, group_size) = (value.extent.count(), target.max_group_size.min(64));
         let groups = points.div_ceil(group_size).min(8 * target.workers);
-        self.open_kernel(number, "collapse", Shape { groups, group_size, scratch_words: group_size * words });
+        self.open_kernel(number, "collapse", Launch { groups, group_size, scratch_words: group_size * words });
 
         put!(self.out, "GLOBAL word *const gathered = (GLOBAL word *)scratch + item * {words};");
         put!(self.out, "for (int k = 0; k < {words}; k++) take(gathered + k);");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expression::{ReductionNames, from_bits, load_scalars, print_stage, to_bits};
 use super::source::{plus, put};
-use super::{Emitter, Shape};
+use super::{Emitter, Launch};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Group, MemberId, Role, Stage, Strips, ValueId};
 
@@ -30,7 +30,7 @@ impl<'plan> Emitter<'plan> {
     /// Computes `n` points from `start`, a whole number of vectors.
     fn stage_function(&mut self, number: usize, group: &Group, index: usize) {
         let (body, stage) = (&group.body, &group.stages.list[index]);
-        let (inputs, outputs) = (input_rows(group, stage), outputs(group, stage));
+        let (inputs, outputs) = (input_rows(group, stage), Vec::from_iter(group.stages.kept_by(stage)));
         let input_names = (0..inputs.len()).map(|input| format!(", const double *restrict in{input}"));
         let rows: String =
             input_names.chain(outputs.iter().map(|id| format!(", double *restrict out{}", id.0))).collect();
@@ -90,8 +90,7 @@ impl<'plan> Emitter<'plan> {
         };
 
         let scratch_words = ring_starts[group.body.len()] as usize + self.setting.target.lanes;
-        let groups = strips.counts().iter().product::<i64>() as usize;
-        self.open_kernel(number, "strips", Shape { groups, group_size: 1, scratch_words });
+        self.open_kernel(number, "strips", Launch { groups: strips.count(), group_size: 1, scratch_words });
         self.locate_strip(strips);
         self.start_gathering(group);
         self.open_walk(group, strips);
@@ -116,7 +115,7 @@ impl<'plan> Emitter<'plan> {
 
     fn cpu_tiles(&mut self, number: usize, group: &Group) {
         let scratch_words = group.tiles.scratch_words().saturating_add(self.setting.target.lanes);
-        self.open_kernel(number, "tiles", Shape { groups: group.tiles.count(), group_size: 1, scratch_words });
+        self.open_kernel(number, "tiles", Launch { groups: group.tiles.count(), group_size: 1, scratch_words });
         put!(self.out, "const idx tile = group;");
         self.locate_tile(group);
         self.start_gathering(group);
@@ -154,16 +153,13 @@ impl<'plan> Emitter<'plan> {
         for (field, offset) in prefetches(group, index) {
             put!(self.out, "    , {}", self.address(field, AXIS_NAMES, offset));
         }
-        for (member, offset) in
-            input_rows(group, stage).into_iter().chain(outputs(group, stage).into_iter().map(|id| (id, [0; 3])))
-        {
+        let outputs = group.stages.kept_by(stage).map(|id| (id, [0; 3]));
+        for (member, offset) in input_rows(group, stage).into_iter().chain(outputs) {
             put!(self.out, "    , {}", place(self, member, offset));
         }
         put!(self.out, ");");
 
-        for (sink_index, sink) in
-            group.body.sinks.iter().enumerate().filter(|(_, sink)| stage.members.contains(&sink.member))
-        {
+        for (sink_index, sink) in stage.sinks(&group.body) {
             let ([low_x, low_y, low_z], [high_x, high_y, high_z]) = (sink.bounds.low, sink.bounds.high);
             put!(
                 self.out,
@@ -207,13 +203,8 @@ impl<'plan> Emitter<'plan> {
 
 /// The rows that a stage reads from outside itself, in order.
 fn input_rows(group: &Group, stage: &Stage) -> Vec<(MemberId, Offset)> {
-    let reads = stage.members.iter().flat_map(|&member| &group.body[member].reads);
-    let outside = reads.filter(|(read, _)| stage.members.binary_search(read).is_err());
-    outside.map(|&(read, [_, dy, dz])| (read, [0, dy, dz])).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-fn outputs(group: &Group, stage: &Stage) -> Vec<MemberId> {
-    stage.members.iter().copied().filter(|member| group.stages.is_kept[member.0]).collect()
+    let outside = stage.reads(&group.body).filter(|(read, _)| stage.members.binary_search(read).is_err());
+    outside.map(|(read, [_, dy, dz])| (read, [0, dy, dz])).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The rows that a stage asks for. Tiles ask too, to no purpose and no harm: a prefetch cannot fault.

@@ -4,7 +4,7 @@
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
 use super::source::put;
-use super::{Emitter, Shape};
+use super::{Emitter, Launch};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
 use crate::plan::{Group, Role, Stage};
 
@@ -26,7 +26,7 @@ impl Emitter<'_> {
         let (target, tiles) = (&self.setting.target, group.tiles.count());
         let (groups, group_size) =
             (tiles.min(TILE_GROUPS_PER_WORKER * target.workers), TILE_ITEMS.min(target.max_group_size));
-        self.open_kernel(number, "tiles", Shape { groups, group_size, scratch_words: group.tiles.scratch_words() });
+        self.open_kernel(number, "tiles", Launch { groups, group_size, scratch_words: group.tiles.scratch_words() });
         load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
         self.start_partials(group);
         put!(self.out, "for (idx tile = group; tile < {tiles}; tile += {groups}) {{");
@@ -57,7 +57,7 @@ impl Emitter<'_> {
         let mut out = std::mem::take(&mut self.out);
         let element = |member, offset| format!("*({})", self.tile_address(group, member, AXIS_NAMES, offset));
         print_stage(&mut out, &self.plan.values, &group.body, stage, &element);
-        for &member in stage.members.iter().filter(|member| group.stages.is_kept[member.0]) {
+        for member in group.stages.kept_by(stage) {
             put!(out, "{} = {};", element(member, [0; 3]), to_bits(group.body[member].ty, &format!("v{}", member.0)));
         }
         self.out = out;
@@ -66,9 +66,7 @@ impl Emitter<'_> {
 
     /// Hands a stage's values to their sinks, if this group owns the point. All such points lie in `known`, if given.
     pub(super) fn feed_sinks(&mut self, group: &Group, stage: &Stage, known: Option<Bounds>) {
-        for (index, sink) in
-            group.body.sinks.iter().enumerate().filter(|(_, sink)| stage.members.contains(&sink.member))
-        {
+        for (index, sink) in stage.sinks(&group.body) {
             let mut tests = Vec::new();
             for (axis, name) in AXIS_NAMES.iter().enumerate() {
                 let (low, high) = (sink.bounds.low[axis], sink.bounds.high[axis]);

@@ -3,7 +3,7 @@
 
 use super::expression::{load_scalars, print_stage, to_bits};
 use super::source::{plus, put};
-use super::{Emitter, Shape};
+use super::{Emitter, Launch};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
 use crate::plan::{Group, MemberId, Role, Stage, Strips};
 
@@ -12,8 +12,7 @@ impl Emitter<'_> {
         let (across, reach, frame) = (strips.across, strips.reach, strips.frame);
         let (a, columns) = (AXIS_NAMES[across], strips.grown(reach, 0));
         let group_size = (columns * strips.grown(reach, across)) as usize;
-        let groups = strips.counts().iter().product::<i64>() as usize;
-        self.open_kernel(number, "strips", Shape { groups, group_size, scratch_words: 0 });
+        self.open_kernel(number, "strips", Launch { groups: strips.count(), group_size, scratch_words: 0 });
         self.locate_strip(strips);
         put!(
             self.out,
@@ -47,13 +46,13 @@ impl Emitter<'_> {
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
         for (stage, margin) in strips.running(&group.stages) {
-            let reads_fresh_row = |&(read, offset): &(MemberId, Offset)| {
+            let reads_fresh_row = |(read, offset): (MemberId, Offset)| {
                 let read = group.body.without_rules(read);
                 fresh.contains(&read)
                     && strips.is_sideways(offset)
                     && strips.age(&group.stages, read, stage, offset) == 0
             };
-            if stage.members.iter().flat_map(|&member| &group.body[member].reads).any(reads_fresh_row) {
+            if stage.reads(&group.body).any(reads_fresh_row) {
                 put!(self.out, "SHARED_BARRIER;");
                 fresh.clear();
             }

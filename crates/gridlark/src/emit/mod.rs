@@ -28,15 +28,29 @@ pub(crate) struct Module {
     pub tables: Vec<u64>,
 }
 
-/// One launch. Its arguments are the scalars, the shared scratch, the tables, and then `fields`.
+/// One kernel's run. Its arguments are the scalars, the shared scratch, the tables, and then `fields`.
 #[derive(Debug)]
 pub(crate) struct Call {
     pub name: String,
+    pub launch: Launch,
+    pub fields: Vec<Field>,
+}
+
+/// How much of a kernel to run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Launch {
+    /// Work-groups; on the CPU, calls of the kernel. Never zero.
     pub groups: usize,
+    /// Work-items in each group; 1 on the CPU.
     pub group_size: usize,
     /// For each group. A CPU thread has its own; GPU groups divide the shared scratch between them.
     pub scratch_words: usize,
-    pub fields: Vec<Field>,
+}
+
+impl Launch {
+    pub fn all_scratch_words(self) -> u128 {
+        self.groups as u128 * self.scratch_words as u128
+    }
 }
 
 /// What all of a program's modules share.
@@ -70,7 +84,7 @@ fn prelude(setting: &Setting, calls: &[Call]) -> String {
         Dialect::OpenCl => concat!(include_str!("prelude/opencl.h"), include_str!("prelude/gpu.h")),
     };
     // GPUs add 32-bit integers twice as fast. The margin leaves room for offsets and loop steps.
-    let scratch = calls.iter().map(|call| call.groups as u128 * call.scratch_words as u128);
+    let scratch = calls.iter().map(|call| call.launch.all_scratch_words());
     let is_small = setting.layouts.values().map(|layout| layout.words).chain(scratch).all(|words| words < 1 << 30);
     let index = if is_small && setting.target.dialect != Dialect::C { "int" } else { "i64" };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
@@ -85,18 +99,10 @@ struct Emitter<'a> {
     tables: Vec<u64>,
 }
 
-/// How much of a kernel runs.
-#[derive(Clone, Copy)]
-struct Shape {
-    groups: usize,
-    group_size: usize,
-    scratch_words: usize,
-}
-
 impl Emitter<'_> {
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, and `fN` for field N.
-    fn open_kernel(&mut self, number: usize, part: &str, shape: Shape) {
-        let Shape { groups, group_size, scratch_words } = shape;
+    fn open_kernel(&mut self, number: usize, part: &str, launch: Launch) {
+        let Launch { group_size, scratch_words, .. } = launch;
         let (kernel, values) = (&self.plan.kernels[number], &self.plan.values);
         let (loads, stores) = (kernel.loads(values), kernel.stores(values));
         let field = |constness: &str, value: &ValueId| format!("GLOBAL {constness}double *restrict f{}", value.0);
@@ -120,7 +126,7 @@ impl Emitter<'_> {
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
         let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]).collect();
-        self.calls.push(Call { name, groups, group_size, scratch_words, fields });
+        self.calls.push(Call { name, launch, fields });
     }
 
     /// Defines the box that strip `group` owns: `x0 <= x < x1`, and likewise for y and z.

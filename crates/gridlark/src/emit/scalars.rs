@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expression::{Printer, load_scalar, to_bits};
 use super::source::put;
-use super::{Emitter, Shape};
+use super::{Emitter, Launch};
 use crate::graph::Axes;
 use crate::plan::{Kind, ScalarLayout, ValueId};
 
@@ -13,7 +13,7 @@ impl Emitter<'_> {
         if scalars.is_empty() {
             return;
         }
-        self.open_kernel(number, "scalars", Shape { groups: 1, group_size: 1, scratch_words: 0 });
+        self.open_kernel(number, "scalars", Launch { groups: 1, group_size: 1, scratch_words: 0 });
         let (plan, values) = (self.plan, &self.plan.values);
         let (mut printer, mut loaded) = (Printer::new(values), BTreeSet::new());
         for &id in scalars {

@@ -57,7 +57,7 @@ pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Axes, Bounds)>) -> BTre
 pub(crate) struct ScalarLayout {
     states: usize,
     parameters: usize,
-    pub records: usize,
+    records: usize,
     pub words: usize,
 }
 

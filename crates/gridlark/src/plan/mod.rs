@@ -1,4 +1,6 @@
-//! Routine + [`Target`] + [`Choices`] -> [`Plan`]. [`plan`] and `group` list the passes, and `README.md` says why they are legal.
+//! Routine + [`Target`] + [`Choices`] -> [`Plan`].
+//!
+//! [`plan`] and `group` list the passes, and `README.md` says why they are legal.
 
 mod body;
 mod choices;
@@ -8,6 +10,7 @@ mod group;
 mod homes;
 mod layout;
 mod prefetch;
+mod slots;
 mod stages;
 mod storage;
 mod strips;

@@ -17,13 +17,8 @@ pub(crate) struct Prefetch {
 pub(super) fn spread_prefetches(values: &Values, body: &Body, stages: &Stages, strips: &Strips) -> Vec<Prefetch> {
     let mut leads: Vec<(ValueId, i64)> = Vec::new();
     for (member, field) in body.loads() {
-        let reads = strips.running(stages).flat_map(|(stage, _)| {
-            let reads = stage.members.iter().flat_map(|&reader| &body[reader].reads);
-            reads
-                .filter(|(read, _)| body.without_rules(*read) == member)
-                .map(|(_, offset)| stage.lead + offset[strips.walk])
-        });
-        leads.extend(reads.max().map(|lead| (field, lead)));
+        let newest = strips.reads_of(member, body, stages).map(|(_, lead, _)| lead).max();
+        leads.extend(newest.map(|lead| (field, lead)));
     }
     leads.extend(body.sinks.iter().filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
     leads.retain(|&(field, _)| values[field].axes.has(0) && values[field].axes.has(strips.walk));

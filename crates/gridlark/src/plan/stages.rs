@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, MemberId, Role};
+use super::body::{Body, MemberId, Role, Sink};
+use crate::graph::Offset;
 
 #[derive(Debug)]
 pub(crate) struct Stage {
@@ -24,6 +25,23 @@ pub(crate) struct Stages {
     pub of: Vec<Option<usize>>,
     /// Whether a member outlives its stage, for a sink or a later stage.
     pub is_kept: Vec<bool>,
+}
+
+impl Stage {
+    pub fn reads(&self, body: &Body) -> impl Iterator<Item = (MemberId, Offset)> {
+        self.members.iter().flat_map(|&member| &body[member].reads).copied()
+    }
+
+    /// The sinks that it feeds, each with its number in the body.
+    pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
+        body.sinks.iter().enumerate().filter(|(_, sink)| self.members.contains(&sink.member))
+    }
+}
+
+impl Stages {
+    pub fn kept_by(&self, stage: &Stage) -> impl Iterator<Item = MemberId> {
+        stage.members.iter().copied().filter(|member| self.is_kept[member.0])
+    }
 }
 
 pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
@@ -69,7 +87,7 @@ pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
 }
 
 /// Whether `reader` can take `read` from a register.
-fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: [i64; 3]) -> bool {
+fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: Offset) -> bool {
     offset == [0; 3] && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::ScalarLayout;
+use super::slots::Slots;
 use super::values::{Kind, ValueId, Values};
 use super::{Kernel, Purpose};
 use crate::graph::{Axes, Reducer, Type};
@@ -58,15 +59,12 @@ pub(super) fn assign_storage(
             storage.fields.insert(result, Field::State(position));
         }
     }
-    let mut busy_until: BTreeMap<Axes, Vec<usize>> = BTreeMap::new();
+    let mut buffers: BTreeMap<Axes, Slots> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate() {
         for value in kernel.stores(values) {
             storage.fields.entry(value).or_insert_with(|| {
-                let buffers = busy_until.entry(values[value].axes).or_default();
-                let free = buffers.iter().position(|&last| last < index).unwrap_or(buffers.len());
-                buffers.resize(buffers.len().max(free + 1), 0);
-                buffers[free] = last_reader[value.0].max(index);
-                Field::Temporary(values[value].axes, free)
+                let (axes, last) = (values[value].axes, last_reader[value.0].max(index));
+                Field::Temporary(axes, buffers.entry(axes).or_default().claim(index, last))
             });
         }
     }

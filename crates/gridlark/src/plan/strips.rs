@@ -4,7 +4,7 @@
 use std::array::from_fn;
 
 use super::body::{Body, MemberId, Role};
-use super::footprint::{Footprint, pieces, round_up};
+use super::footprint::{Footprint, pieces, round_down, round_up};
 use super::prefetch::{Prefetch, spread_prefetches};
 use super::stages::{Stage, Stages};
 use super::values::Values;
@@ -84,7 +84,7 @@ pub(super) fn cut_strips(
     let reach = margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
     let frame = margin(body.ids().filter(|&id| is_formula(id)).fold(area, |hull, id| hull.hull(touched[id.0])));
     let frame =
-        frame.with_axis(0, -round_up(-frame.low[0], target.lanes), round_up(frame.high[0] - 1, target.lanes) + 1);
+        frame.with_axis(0, round_down(frame.low[0], target.lanes), round_up(frame.high[0] - 1, target.lanes) + 1);
 
     let across = if walk == 1 { 2 } else { 1 };
     let rings = vec![Ring::default(); body.len()];
@@ -123,6 +123,10 @@ impl Strips {
         from_fn(|axis| pieces(self.area.length(axis), self.size[axis]))
     }
 
+    pub fn count(&self) -> usize {
+        self.counts().iter().product::<i64>() as usize
+    }
+
     /// The points along `axis` of a whole strip that has grown by `margin`.
     pub fn grown(&self, margin: Bounds, axis: usize) -> i64 {
         self.size[axis] + margin.length(axis) - 1
@@ -136,6 +140,19 @@ impl Strips {
     /// The stages that strips run, with their margins.
     pub fn running<'a>(&'a self, stages: &'a Stages) -> impl Iterator<Item = (&'a Stage, Bounds)> {
         stages.list.iter().zip(self.margins.iter().copied()).filter(|(_, margin)| !margin.is_empty())
+    }
+
+    /// Each read that strips make of `source`: its offset, the lead of the row read, and the margin on which it is read.
+    pub(super) fn reads_of<'a>(
+        &'a self,
+        source: MemberId,
+        body: &'a Body,
+        stages: &'a Stages,
+    ) -> impl Iterator<Item = (Offset, i64, Bounds)> {
+        self.running(stages).flat_map(move |(stage, margin)| {
+            let reads = stage.reads(body).filter(move |&(read, _)| body.without_rules(read) == source);
+            reads.map(move |(_, offset)| (offset, stage.lead + offset[self.walk], margin.shifted(offset)))
+        })
     }
 
     /// The first turn of a walk, relative to the strip's first row. In each turn a stage does the row that is `lead`
@@ -159,7 +176,7 @@ impl Strips {
 
     fn size_rings(&mut self, body: &Body, stages: &Stages) {
         for (index, stage) in stages.list.iter().enumerate() {
-            for &(read, offset) in stage.members.iter().flat_map(|&member| &body[member].reads) {
+            for (read, offset) in stage.reads(body) {
                 let read = body.without_rules(read);
                 if self.margins[index].is_empty() || stages.of[read.0].is_none_or(|writer| writer == index) {
                     continue;
@@ -210,10 +227,7 @@ impl Strips {
             return false;
         };
         // A small grid needs short strips to fill the device.
-        while wanted != Some(sides)
-            && self.size[self.walk] > 8
-            && self.counts().iter().product::<i64>() < 4 * target.workers as i64
-        {
+        while wanted != Some(sides) && self.size[self.walk] > 8 && self.count() < 4 * target.workers {
             self.size[self.walk] -= 4;
         }
         register_rows <= MAX_REGISTER_ROWS

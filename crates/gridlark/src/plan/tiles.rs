@@ -7,6 +7,7 @@ use std::array::from_fn;
 
 use super::body::{Body, Role};
 use super::footprint::{Footprint, round_down, round_up};
+use super::slots::Slots;
 use super::stages::Stages;
 use super::{Choices, Dialect, Target};
 use crate::graph::{Bounds, Offset};
@@ -123,12 +124,10 @@ fn slots(body: &Body, stages: &Stages) -> Vec<Option<usize>> {
             body[member].reads.iter().for_each(|(read, _)| last_level[read.0] = stage.level);
         }
     }
-    let (mut slots, mut busy_until) = (vec![None; body.len()], Vec::new());
+    let (mut slots, mut frames) = (vec![None; body.len()], Slots::default());
     for stage in &stages.list {
-        for member in stage.members.iter().filter(|member| stages.is_kept[member.0]) {
-            let slot = busy_until.iter().position(|&level| level < stage.level).unwrap_or(busy_until.len());
-            busy_until.resize(busy_until.len().max(slot + 1), 0);
-            (busy_until[slot], slots[member.0]) = (last_level[member.0], Some(slot));
+        for member in stages.kept_by(stage) {
+            slots[member.0] = Some(frames.claim(stage.level, last_level[member.0]));
         }
     }
     slots

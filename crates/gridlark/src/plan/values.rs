@@ -1,9 +1,9 @@
 //! Cuts the graph into values: the nodes that are worth computing once. Everything between them is inlined.
 //!
 //! ```text
-//! p = 0.4 * rho * e;  r = 1 / p;  out = r.at(1) + p.at(-1)
-//! r   = 1 / (0.4 * rho[0] * e[0])          dear and shifted, so a value
-//! out = r[1] + 0.4 * rho[-1] * e[-1]       p is cheap, so it is repeated
+//! p = rho * e;  r = 1 / p;  out = r.at(1) + p.at(-1)
+//! r   = 1 / (rho[0] * e[0])          dear and shifted, so a value
+//! out = r[1] + rho[-1] * e[-1]       p is cheap, so it is repeated
 //! ```
 
 use std::ops::Index;

@@ -23,15 +23,9 @@ pub(crate) struct Window {
 
 pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_rows: usize) -> Vec<Window> {
     let window = |(member, field): (MemberId, ValueId)| {
-        let (mut leads, mut margin) = (Vec::new(), Bounds::EMPTY);
-        for (stage, runs_on) in strips.running(stages) {
-            for &(read, offset) in stage.members.iter().flat_map(|&reader| &body[reader].reads) {
-                if body.without_rules(read) == member && !strips.is_sideways(offset) {
-                    leads.push(stage.lead + offset[strips.walk]);
-                    margin = margin.hull(runs_on.shifted(offset));
-                }
-            }
-        }
+        let straight = strips.reads_of(member, body, stages).filter(|&(offset, ..)| !strips.is_sideways(offset));
+        let (leads, margins): (Vec<i64>, Vec<Bounds>) = straight.map(|(_, lead, margin)| (lead, margin)).unzip();
+        let margin = margins.into_iter().fold(Bounds::EMPTY, Bounds::hull);
         let lead = *leads.iter().max()?;
         let rows = leads.iter().map(|older| (lead - older) as usize + 1).filter(|&rows| rows <= most_rows).max()?;
         Some(Window { member, field, lead, rows, margin })

@@ -11,7 +11,7 @@ use super::engine::{Batch, Engine, Halt, Item};
 use super::executable::{Executable, Location};
 use super::routines::{RoutineId, Routines};
 use crate::Result;
-use crate::device::{Buffer, Launch, Queue};
+use crate::device::{Buffer, Queue};
 use crate::graph::{Axes, Bounds, Word};
 use crate::plan::{Dialect, Field, Layout, ScalarLayout};
 
@@ -51,10 +51,10 @@ impl Compiled {
         engine.reset_progress(ScalarLayout::STOPPED)?;
         routines.usual().into_iter().try_for_each(|routine| engine.launch(routine))?;
         engine.query(Routines::START)?;
+        let words = engine.scalars()?.to_vec();
         for (state, location) in code.results[Routines::START.0].iter().enumerate() {
             if let Location::Scalar(word) = *location {
-                let initial = engine.scalars()?[word];
-                engine.write(Item::State(state), Bounds::POINT, &[initial])?;
+                engine.write(Item::State(state), Bounds::POINT, &[words[word]])?;
             }
         }
         Ok(engine)
@@ -85,10 +85,9 @@ impl Compiled {
             buffers.clear();
             buffers.extend([self.scalars, self.scratch, self.tables[routine.0]]);
             buffers.extend(call.fields.iter().map(|field| self.fields[field]));
-            let launch = Launch { groups: call.groups, group_size: call.group_size, scratch_words: call.scratch_words };
             // SAFETY: the layouts hold every point that any plan touches, and scratch has the size that the plan asked
             // for. Groups own disjoint boxes, and no kernel reads a field that it writes. See `plan/README.md`.
-            unsafe { self.queue.launch(kernel, launch, &buffers) }?;
+            unsafe { self.queue.launch(kernel, call.launch, &buffers) }?;
         }
         Ok(())
     }
@@ -142,7 +141,7 @@ impl Engine for Compiled {
 
         self.fields = before;
         steps[..done].iter().for_each(|&step| self.swap_in_results(step));
-        Ok(Batch { done, halt, records })
+        Ok(Batch { halt, records })
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {

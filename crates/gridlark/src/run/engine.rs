@@ -15,7 +15,6 @@ pub(super) enum Item {
 
 /// How a batch of steps went.
 pub(super) struct Batch {
-    pub done: usize,
     pub halt: Option<Halt>,
     /// A row for each step that was done.
     pub records: Vec<Word>,

@@ -70,7 +70,7 @@ impl Code {
         let is_private = self.setting.target.dialect == Dialect::C;
         let calls = self.modules.iter().flat_map(|module| &module.calls);
         calls
-            .map(|call| call.scratch_words as u128 * if is_private { 1 } else { call.groups as u128 })
+            .map(|call| if is_private { call.launch.scratch_words as u128 } else { call.launch.all_scratch_words() })
             .max()
             .unwrap_or(0)
     }

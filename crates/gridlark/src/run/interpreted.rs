@@ -38,7 +38,7 @@ impl Interpreted {
 impl Engine for Interpreted {
     fn advance(&mut self, steps: &[RoutineId]) -> Result<Batch> {
         self.results.clear();
-        let mut batch = Batch { done: 0, halt: None, records: Vec::new() };
+        let mut batch = Batch { halt: None, records: Vec::new() };
         for step in steps {
             let results = interpret(&self.routines.list[step.0].0, &self.states, &self.parameters);
             let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
@@ -50,7 +50,6 @@ impl Engine for Interpreted {
                 self.states[state] = next;
             }
             batch.records.extend(rest.flatten());
-            batch.done += 1;
             if stops {
                 return Ok(Batch { halt: Some(Halt::Stopped), ..batch });
             }
