@@ -141,7 +141,11 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
             Unary::Floor => "floor",
             Unary::Not => "not",
             Unary::ToReal => "to_real",
+            Unary::ToSingle => "to_single",
             Unary::ToInt => "to_int",
+            Unary::PowerOfTwo => "power_of_two",
+            Unary::Exponent => "exponent",
+            Unary::Significand => "significand",
         },
         (Pointwise::MultiplyAdd, _) => "fma",
         (Pointwise::Select, _) => "select",
@@ -154,6 +158,8 @@ fn constant(ty: Type, word: Word) -> String {
         // The shortest decimal that reads back as the same double.
         (Type::Real, real, _) if real.is_normal() || real == 0.0 => format!("splat({real:?})"),
         (Type::Real, ..) => format!("splat(double_of({word:#x}UL))"),
+        (Type::Single, real, _) if (real as f32).is_normal() || real == 0.0 => format!("splat_f({:?}f)", real as f32),
+        (Type::Single, real, _) => format!("splat_f(float_of({:#x}U))", (real as f32).to_bits()),
         (Type::Int, _, i64::MIN) => "splat_i(SIGN_BIT)".to_owned(),
         (Type::Int, _, int) => format!("splat_i({int})"),
         (Type::Bool, ..) => format!("splat_b({word})"),
@@ -163,6 +169,7 @@ fn constant(ty: Type, word: Word) -> String {
 fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Real => "real",
+        Type::Single => "single",
         Type::Int => "integer",
         Type::Bool => "truth",
     }
@@ -171,6 +178,7 @@ fn type_name(ty: Type) -> &'static str {
 fn suffix(ty: Type) -> char {
     match ty {
         Type::Real => 'r',
+        Type::Single => 'f',
         Type::Int => 'i',
         Type::Bool => 'b',
     }

@@ -2,20 +2,27 @@
 
 use super::exact_sum::ExactSum;
 
-/// Any value: the bits of an `f64` or an `i64`, or 0 or 1.
+/// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
 pub(crate) type Word = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
+    /// `f64`.
     Real,
+    /// `f32`.
+    Single,
     Int,
     Bool,
 }
 
 impl Type {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Real | Self::Single)
+    }
+
     /// A NaN's sign and payload differ between devices, so they are erased on the way out.
     pub fn observable(self, word: Word) -> Word {
-        if self == Type::Real && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }
+        if self.is_float() && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }
     }
 }
 
@@ -26,8 +33,18 @@ pub(crate) enum Unary {
     Sqrt,
     Floor,
     Not,
+    /// From an `Int` or a `Single`.
     ToReal,
+    /// From a `Real`.
+    ToSingle,
     ToInt,
+    /// 2^k, for a whole k in the range of normal exponents. This and the next two are for the elementary functions,
+    /// which must hide what they make of a NaN.
+    PowerOfTwo,
+    /// The exponent field, less its bias.
+    Exponent,
+    /// The fraction field, as a number from 1 up to 2.
+    Significand,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,9 +82,15 @@ impl Pointwise {
         let [a, b, c] = words.map(f64::from_bits);
         match (self, ty) {
             (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],
+            (Self::MultiplyAdd, Type::Single) => widened((a as f32).mul_add(b as f32, c as f32)),
+            (Self::Unary(op), Type::Single) => single_unary(op, a as f32),
+            // A double has over twice the digits, so rounding twice gives what rounding once would.
+            (Self::Binary(op @ (Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide)), Type::Single) => {
+                widened(f64::from_bits(real_binary(op, a, b)) as f32)
+            }
             (Self::MultiplyAdd, _) => a.mul_add(b, c).to_bits(),
             (Self::Unary(op), Type::Real) => real_unary(op, a),
-            (Self::Binary(op), Type::Real) => real_binary(op, a, b),
+            (Self::Binary(op), Type::Real | Type::Single) => real_binary(op, a, b),
             (Self::Unary(Unary::Not), Type::Bool) => words[0] ^ 1,
             (Self::Unary(op), _) => int_unary(op, words[0] as i64),
             (Self::Binary(op), _) => int_binary(op, words[0] as i64, words[1] as i64) as Word,
@@ -83,8 +106,28 @@ fn real_unary(op: Unary, a: f64) -> Word {
         Unary::Sqrt => a.sqrt().to_bits(),
         Unary::Floor => a.floor().to_bits(),
         Unary::ToInt => a as i64 as Word,
+        Unary::ToSingle => widened(a as f32),
+        Unary::PowerOfTwo => (a + (2_f64.powi(52) + 1023.0)).to_bits() << 52,
+        Unary::Exponent => ((a.to_bits() << 1 >> 53) as f64 - 1023.0).to_bits(),
+        Unary::Significand => a.to_bits() << 12 >> 12 | 1_f64.to_bits(),
         Unary::Not | Unary::ToReal => unreachable!("{op:?} of a Real"),
     }
+}
+
+#[inline]
+fn single_unary(op: Unary, a: f32) -> Word {
+    match op {
+        Unary::ToReal => widened(a),
+        Unary::Sqrt => widened(a.sqrt()),
+        Unary::PowerOfTwo => widened(f32::from_bits((a + (2_f32.powi(23) + 127.0)).to_bits() << 23)),
+        Unary::Exponent => widened((a.to_bits() << 1 >> 24) as f32 - 127.0),
+        Unary::Significand => widened(f32::from_bits(a.to_bits() << 9 >> 9 | 1_f32.to_bits())),
+        _ => real_unary(op, a.into()),
+    }
+}
+
+fn widened(a: f32) -> Word {
+    f64::from(a).to_bits()
 }
 
 #[inline]
@@ -110,7 +153,7 @@ fn int_unary(op: Unary, a: i64) -> Word {
         Unary::Abs => a.wrapping_abs() as Word,
         Unary::Not => !a as Word,
         Unary::ToReal => (a as f64).to_bits(),
-        Unary::Sqrt | Unary::Floor | Unary::ToInt => unreachable!("{op:?} of an Int"),
+        _ => unreachable!("{op:?} of an Int"),
     }
 }
 
@@ -137,7 +180,7 @@ fn int_binary(op: Binary, a: i64, b: i64) -> i64 {
 }
 
 /// A way to combine many values, whose result does not depend on their order. On `Bool`, `Min` is "all" and `Max`
-/// is "any".
+/// is "any". A sum of `Single`s is a `Real`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reducer {
     Min,
@@ -146,11 +189,14 @@ pub(crate) enum Reducer {
 }
 
 impl Reducer {
+    /// `ty` is the type of the result.
     pub fn apply(self, ty: Type, words: impl Iterator<Item = Word>) -> Word {
         let result = match (self, ty) {
             (Self::Sum, Type::Real) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
             (Self::Sum, _) => words.reduce(Word::wrapping_add),
-            (_, Type::Real) => words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits),
+            (_, Type::Real | Type::Single) => {
+                words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits)
+            }
             (Self::Min, _) => words.min_by_key(|&word| word as i64),
             (Self::Max, _) => words.max_by_key(|&word| word as i64),
         };

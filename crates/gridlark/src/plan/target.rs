@@ -21,6 +21,10 @@ pub(crate) struct Target {
     pub local_bytes: usize,
     /// The most buffers that a kernel may take.
     pub max_arguments: usize,
+    /// One worker's share of the largest cache that it does not share with all the others.
+    pub private_cache_bytes: usize,
+    /// The last cache before memory.
+    pub shared_cache_bytes: usize,
 }
 
 impl Target {
@@ -32,5 +36,7 @@ impl Target {
         max_group_size: 1024,
         local_bytes: 48 << 10,
         max_arguments: 512,
+        private_cache_bytes: 128 << 10,
+        shared_cache_bytes: 32 << 20,
     };
 }

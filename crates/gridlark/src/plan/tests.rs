@@ -3,8 +3,16 @@
 use super::*;
 use crate::prelude::*;
 
-const CPU: Target =
-    Target { dialect: Dialect::C, lanes: 8, workers: 2, max_group_size: 1, local_bytes: 0, max_arguments: usize::MAX };
+const CPU: Target = Target {
+    dialect: Dialect::C,
+    lanes: 8,
+    workers: 2,
+    max_group_size: 1,
+    local_bytes: 0,
+    max_arguments: usize::MAX,
+    private_cache_bytes: 1 << 20,
+    shared_cache_bytes: 32 << 20,
+};
 
 fn plan_step(model: &Model, target: &Target) -> Plan {
     let definition = model.definition().unwrap();

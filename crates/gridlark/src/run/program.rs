@@ -137,11 +137,11 @@ pub(super) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'
 
 pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
     let host_type = |ty: Type| match ty {
-        Type::Real => "f64",
+        Type::Real | Type::Single => "f64",
         Type::Int => "i64",
         Type::Bool => "bool",
     };
-    if E::TYPE == ty {
+    if host_type(E::TYPE) == host_type(ty) {
         Ok(())
     } else {
         Err(Error::Usage(format!("`{name}` holds {}, not {}", host_type(ty), host_type(E::TYPE))))

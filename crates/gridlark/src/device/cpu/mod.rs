@@ -54,6 +54,8 @@ impl Backend for Cpu {
             max_group_size: 1,
             local_bytes: 0,
             max_arguments: usize::MAX,
+            private_cache_bytes: 1 << 20,
+            shared_cache_bytes: 32 << 20,
         }
     }
 

@@ -81,6 +81,8 @@ impl ClDevice {
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,
                 max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
+                private_cache_bytes: 1 << 20,
+                shared_cache_bytes: 32 << 20,
             },
             problem: problem(&version, &extensions, has_subnormals, can_compile),
             handle,
