@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::Result;
 pub(crate) use crate::emit::Launch;
@@ -16,8 +17,17 @@ pub(crate) trait Backend: Send + Sync {
     /// Builds `source`, or takes it from the kernel cache. Several threads may compile at once.
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>>;
 
-    /// A queue with buffers of its own, which it frees when dropped.
-    fn queue(&self) -> Result<Box<dyn Queue>>;
+    /// A queue with buffers of its own, which it frees when dropped. With `huge_pages`, large buffers in the host's
+    /// memory ask for huge pages.
+    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>>;
+
+    /// A counter that never falls, if the hardware has one.
+    fn energy_joules(&self) -> Option<f64>;
+
+    /// The core that pinned workers leave for the thread that launches kernels.
+    fn core_for_caller(&self) -> Option<usize> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,12 +42,22 @@ pub(crate) type Kernel = Arc<dyn Any + Send + Sync>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Buffer(pub usize);
 
+/// One launch of a sequence.
+pub(crate) struct Work<'a> {
+    pub kernel: &'a Kernel,
+    pub launch: Launch,
+    pub buffers: Vec<Buffer>,
+}
+
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
 pub(crate) trait Queue: Send {
     /// A buffer of zeros, aligned to 128 bytes.
     fn allocate(&mut self, words: usize) -> Result<Buffer>;
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()>;
+
+    /// Zeroes `words` words without waiting for the device.
+    fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()>;
 
     /// Waits for all earlier work.
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()>;
@@ -48,4 +68,27 @@ pub(crate) trait Queue: Send {
     /// # Safety
     /// The kernel must stay inside `buffers` and its scratch, and its groups must not race.
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()>;
+
+    /// Launches, waits, and returns how long the device spent on this kernel alone.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration>;
+
+    /// Launches each in order. A back end may remember the sequence, to launch it more cheaply when it comes again.
+    ///
+    /// # Safety
+    /// As for `launch`, for each.
+    unsafe fn replay(&mut self, sequence: &[Work]) -> Result<()> {
+        // SAFETY: the caller vouches for each kernel.
+        sequence.iter().try_for_each(|work| unsafe { self.launch(work.kernel, work.launch, &work.buffers) })
+    }
+
+    /// Does the preparation that the first `replay` of `sequence` would, and runs nothing.
+    ///
+    /// # Safety
+    /// Each kernel must be given as many buffers as it takes.
+    unsafe fn rehearse(&mut self, _sequence: &[Work]) -> Result<()> {
+        Ok(())
+    }
 }

@@ -1,4 +1,4 @@
-//! Compiled kernels, kept between runs.
+//! Compiled kernels and notes about devices, kept between runs.
 //!
 //! An entry is one file, named after a hash of everything that went into it, and holding the binary followed by a
 //! checksum. It appears by an atomic rename, so processes need no lock: those that race compile the same thing twice.
@@ -68,17 +68,23 @@ impl Cache {
     }
 
     pub fn put(&self, key: &Key, binary: &[u8]) {
-        let Some(folder) = &self.folder else { return };
+        let _ = self.try_put(key, binary);
+    }
+
+    /// For an entry that the user would miss.
+    pub fn try_put(&self, key: &Key, contents: &[u8]) -> Result<()> {
+        let failed = |why: String| Error::Unavailable(format!("{why}: set GRIDLARK_CACHE to a writable folder"));
+        let folder = self.folder.as_ref().ok_or_else(|| failed("there is no cache folder".to_owned()))?;
         // No sync before the rename: the checksum catches what a crash tears.
         let write = || -> io::Result<()> {
             create_private(folder)?;
             let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(binary)?;
-            file.write_all(&key.checksum(binary))?;
+            file.write_all(contents)?;
+            file.write_all(&key.checksum(contents))?;
             file.persist(folder.join(&key.0))?;
             Ok(())
         };
-        let _ = write();
+        write().map_err(|error| failed(format!("cannot write to {} ({error})", folder.display())))
     }
 
     /// Does `work` in a fresh private folder under the system's temporary one, and failing that under the cache:

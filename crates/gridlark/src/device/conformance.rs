@@ -1,6 +1,7 @@
 //! What every back end must do, written once. Adding a back end means passing what the others pass.
 
 use std::path::Path;
+use std::time::Duration;
 use std::{fs, thread};
 
 use super::cache::Cache;
@@ -8,7 +9,7 @@ use super::cpu::Cpu;
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
-use super::{Backend, Buffer, Kernel, Launch, Queue};
+use super::{Backend, Buffer, Device, Kernel, Launch, Queue, Work};
 use crate::Error;
 use crate::plan::Dialect;
 
@@ -42,6 +43,7 @@ typedef unsigned long long word;
 
 const KERNELS: &str = "
 KERNEL(blend) out[ITEM] = 3 * out[ITEM] + in[ITEM] + ITEM; }
+KERNEL(add) out[ITEM] += in[ITEM] + 1; }
 KERNEL(misalignment) out[0] = (word)in % 128 + (word)out % 128; }
 KERNEL(arithmetic)
     GLOBAL double *x = (GLOBAL double *)in, *y = (GLOBAL double *)out + 4 * ITEM;
@@ -84,8 +86,8 @@ fn read(queue: &mut dyn Queue, buffer: Buffer, count: usize) -> Vec<u64> {
 fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
     let misalignment = kernel(backend, "misalignment");
     // Repeated, so that memory soiled by one queue is offered to the next.
-    for words in [5, 5, 1_000_003, 1_000_003] {
-        let queue = &mut *backend.queue().unwrap();
+    for (words, huge_pages) in [(5, true), (5, false), (1_000_003, true), (1_000_003, false), (1_000_003, true)] {
+        let queue = &mut *backend.queue(huge_pages).unwrap();
         let [empty, buffer] = [0, words].map(|words| queue.allocate(words).unwrap());
         assert!(read(queue, buffer, words).iter().all(|&word| word == 0));
         queue.write(buffer, 0, &vec![9; words]).unwrap();
@@ -108,7 +110,7 @@ fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
 fn too_much_memory_is_an_error(backend: &dyn Backend) {
     let memory = backend.memory().unwrap();
     assert!((1..=memory.free_bytes).contains(&memory.largest_buffer_bytes));
-    let mut queue = backend.queue().unwrap();
+    let mut queue = backend.queue(true).unwrap();
     for words in [usize::MAX >> 16, usize::MAX / 8, usize::MAX] {
         assert!(matches!(queue.allocate(words), Err(Error::OutOfMemory { .. })));
     }
@@ -119,7 +121,7 @@ fn too_much_memory_is_an_error(backend: &dyn Backend) {
 fn assert_ordered(backend: &dyn Backend, blend: &Kernel, group_count: usize, seed: u64) {
     let shape = Launch { group_size: backend.target().max_group_size.min(8), ..groups(group_count) };
     let items = shape.groups * shape.group_size;
-    let queue = &mut *backend.queue().unwrap();
+    let queue = &mut *backend.queue(true).unwrap();
     let buffers = [(); 2].map(|()| queue.allocate(items).unwrap());
     let mut expected = vec![0_u64; items];
     for input in seed..seed + 10 {
@@ -135,6 +137,109 @@ fn assert_ordered(backend: &dyn Backend, blend: &Kernel, group_count: usize, see
 fn work_takes_effect_in_order(backend: &dyn Backend) {
     let blend = kernel(backend, "blend");
     [1, 2, 70_001].into_iter().for_each(|groups| assert_ordered(backend, &blend, groups, 1));
+}
+
+fn clearing_is_ordered_and_bounded(backend: &dyn Backend) {
+    let (add, queue) = (kernel(backend, "add"), &mut *backend.queue(true).unwrap());
+    let buffers = [5, 5].map(|words| queue.allocate(words).unwrap());
+    queue.write(buffers[1], 0, &[u64::MAX - 2; 5]).unwrap();
+    launch(queue, &add, groups(5), buffers);
+    queue.clear(buffers[1], 1, 3).unwrap();
+    launch(queue, &add, groups(5), buffers);
+    queue.clear(buffers[1], 5, 0).unwrap();
+    assert!(queue.clear(buffers[1], 3, 3).is_err() && queue.clear(buffers[1], 1, usize::MAX).is_err());
+    assert_eq!(read(queue, buffers[1], 5), [u64::MAX, 1, 1, 1, u64::MAX]);
+}
+
+/// Back ends choose a route by size, so the sizes straddle every power of two.
+fn transfers_of_every_size_arrive(backend: &dyn Backend) {
+    let queue = &mut *backend.queue(true).unwrap();
+    let buffer = queue.allocate(1 << 17).unwrap();
+    for count in (0..=16).flat_map(|power| [1 << power, (1 << power) + 1]) {
+        let (sent, mut received): (Vec<u64>, _) = ((count..2 * count).collect(), vec![0; count as usize]);
+        queue.write(buffer, 3, &sent).unwrap();
+        queue.read(buffer, 3, &mut received).unwrap();
+        assert!(received == sent, "{count} words");
+    }
+}
+
+/// A later buffer may get the handle or address of one that the kernel last ran on.
+fn a_kernel_follows_its_buffers_from_queue_to_queue(backend: &dyn Backend) {
+    let add = kernel(backend, "add");
+    for _ in 0..10 {
+        let mut queues = [(); 2].map(|()| backend.queue(true).unwrap());
+        let buffers = queues.each_mut().map(|queue| [1, 1].map(|words| queue.allocate(words).unwrap()));
+        for which in [0, 0, 1, 0] {
+            launch(&mut *queues[which], &add, groups(1), buffers[which]);
+        }
+        assert_eq!([0, 1].map(|which| read(&mut *queues[which], buffers[which][1], 1)), [[3], [1]]);
+    }
+}
+
+/// There are more sequences than a back end remembers, and neighbours differ in only a kernel, a size or a buffer.
+fn replaying_is_launching_in_order(backend: &dyn Backend) {
+    const WORDS: usize = 200;
+    let [blend, add] = ["blend", "add"].map(|name| kernel(backend, name));
+    let [mut replayed, mut launched] = [(); 2].map(|()| backend.queue(true).unwrap());
+    let [[a, b, c], _] = [&mut replayed, &mut launched].map(|queue| [(); 3].map(|()| queue.allocate(WORDS).unwrap()));
+    let work = |kernel, launch, buffers: [Buffer; 2]| Work { kernel, launch, buffers: buffers.to_vec() };
+    let wider = backend.target().max_group_size.min(2);
+
+    let mut sequences = vec![Vec::new(), vec![work(&blend, groups(WORDS), [a, b])]];
+    for count in 80..WORDS / 2 {
+        for (kernel, group_size, output) in [(&blend, 1, a), (&add, 1, a), (&add, wider, a), (&add, wider, c)] {
+            let middle = work(kernel, Launch { group_size, ..groups(count) }, [b, output]);
+            sequences.push(vec![work(&blend, groups(WORDS), [a, b]), middle, work(&blend, groups(WORDS), [c, b])]);
+        }
+    }
+    for (index, sequence) in sequences.iter().chain(&sequences).enumerate() {
+        if index % 3 == 0 {
+            // SAFETY: each kernel has its two buffers.
+            unsafe { replayed.rehearse(sequence) }.unwrap();
+        }
+        for _ in 0..2 {
+            // SAFETY: no launch has more items than a buffer has words, and each item writes only its own.
+            unsafe { replayed.replay(sequence) }.unwrap();
+            for work in sequence {
+                launch(&mut *launched, work.kernel, work.launch, [work.buffers[0], work.buffers[1]]);
+            }
+            [&mut replayed, &mut launched].into_iter().for_each(|queue| queue.clear(a, index, 1).unwrap());
+        }
+        for buffer in [a, b, c] {
+            assert_eq!(read(&mut *replayed, buffer, WORDS), read(&mut *launched, buffer, WORDS), "sequence {index}");
+        }
+    }
+}
+
+fn a_replay_outlives_its_kernels_and_checks_its_buffers(backend: &dyn Backend) {
+    let queue = &mut *backend.queue(true).unwrap();
+    let buffers = [1, 1].map(|words| queue.allocate(words).unwrap());
+    for name in ["add", "blend", "add"] {
+        let kernel = kernel(backend, name);
+        let twice = |buffers: [Buffer; 2]| {
+            [(); 2].map(|()| Work { kernel: &kernel, launch: groups(1), buffers: buffers.to_vec() })
+        };
+        // SAFETY: the one item stays in its word, and a buffer that does not exist is refused.
+        unsafe {
+            assert!(queue.replay(&twice([buffers[0], Buffer(2)])).is_err());
+            queue.replay(&twice(buffers)).unwrap();
+        }
+    }
+    assert_eq!(read(queue, buffers[1], 1), [2 * 3 * 3 + 2]);
+}
+
+fn a_timed_launch_runs_once_and_in_order(backend: &dyn Backend) {
+    const ITEMS: usize = 100_000;
+    let [blend, add] = ["blend", "add"].map(|name| kernel(backend, name));
+    let queue = &mut *backend.queue(true).unwrap();
+    let buffers = [ITEMS; 2].map(|words| queue.allocate(words).unwrap());
+    for _ in 0..2 {
+        launch(queue, &add, groups(ITEMS), buffers);
+        // SAFETY: each item writes only its own word.
+        assert_ne!(unsafe { queue.launch_timed(&blend, groups(ITEMS), &buffers) }.unwrap(), Duration::ZERO);
+    }
+    launch(queue, &add, groups(ITEMS), buffers);
+    assert!(read(queue, buffers[1], ITEMS).into_iter().eq((0..ITEMS as u64).map(|item| 13 + 4 * item)));
 }
 
 fn threads_share_a_device_and_its_kernels(backend: &dyn Backend) {
@@ -157,7 +262,7 @@ pub(super) fn arithmetic_is_as_written(backend: &dyn Backend) {
     let expected = [0, 0, 1 << 51, 2];
 
     let items = 50_000;
-    let queue = &mut *backend.queue().unwrap();
+    let queue = &mut *backend.queue(true).unwrap();
     let buffers = [input.len(), 4 * items].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &input).unwrap();
     // The kernel is dropped while its launch may still be queued.
@@ -198,6 +303,34 @@ fn the_cache_is_used_and_repaired(backend: &dyn Backend, folder: &Path) {
     assert_ordered(backend, &kernel(backend, "blend"), 2, 0);
 }
 
+fn the_device_knows_its_hardware(device: &Device) {
+    let target = device.backend().unwrap().target();
+    assert!((16 << 10..=target.shared_cache_bytes).contains(&target.private_cache_bytes), "{target:?}");
+    assert_eq!(device.cache_bytes(), target.shared_cache_bytes as u64);
+
+    let (before, after) = (device.energy_joules(), device.energy_joules());
+    eprintln!("{device}: {} bytes of cache, energy {before:?}", device.cache_bytes());
+    assert!(before.is_some() == after.is_some() && before <= after, "{before:?}, then {after:?}");
+
+    let cores = core_affinity::get_core_ids();
+    drop(device.pin_current_thread());
+    assert_eq!(core_affinity::get_core_ids(), cores);
+}
+
+/// `open` takes a name and a description.
+fn notes_belong_to_the_hardware(open: impl Fn(&str, &str) -> Device, folder: &Path) {
+    let device = open("device:0", "hardware");
+    assert_eq!(device.recall("tiles"), None);
+    ["8 by 8", "64 by 4"].into_iter().for_each(|text| device.remember("tiles", text).unwrap());
+    assert_eq!(open("device:1", "hardware").recall("tiles").as_deref(), Some("64 by 4"));
+    assert_eq!(open("device:0", "other hardware").recall("tiles"), None);
+    assert_eq!(device.recall("fusion"), None);
+
+    fs::remove_dir_all(folder).unwrap();
+    fs::write(folder, "").unwrap();
+    assert!(device.remember("tiles", "").unwrap_err().to_string().contains("GRIDLARK_CACHE"));
+}
+
 macro_rules! conformance_suite {
     ($name:ident, $open:expr) => {
         conformance_suite! {
@@ -205,6 +338,12 @@ macro_rules! conformance_suite {
             buffers_are_zeroed_aligned_and_bounded,
             too_much_memory_is_an_error,
             work_takes_effect_in_order,
+            clearing_is_ordered_and_bounded,
+            transfers_of_every_size_arrive,
+            a_kernel_follows_its_buffers_from_queue_to_queue,
+            replaying_is_launching_in_order,
+            a_replay_outlives_its_kernels_and_checks_its_buffers,
+            a_timed_launch_runs_once_and_in_order,
             threads_share_a_device_and_its_kernels,
             arithmetic_is_as_written,
             bad_source_is_reported_as_our_bug
@@ -231,6 +370,23 @@ macro_rules! conformance_suite {
             fn the_cache_is_used_and_repaired() {
                 with_backend(super::the_cache_is_used_and_repaired);
             }
+
+            fn device(name: &str, description: &str, folder: &Path) -> Device {
+                let backend = $open(Cache::at(folder)).unwrap();
+                Device::new(name.to_owned(), description.to_owned(), backend, Cache::at(folder))
+            }
+
+            #[test]
+            fn the_device_knows_its_hardware() {
+                with_backend(|_, folder| super::the_device_knows_its_hardware(&device(stringify!($name), "", folder)));
+            }
+
+            #[test]
+            fn notes_belong_to_the_hardware() {
+                with_backend(|_, folder| {
+                    super::notes_belong_to_the_hardware(|name, description| device(name, description, folder), folder);
+                });
+            }
         }
     };
 }
@@ -252,7 +408,7 @@ fn cuda_if_present(cache: Cache) -> Option<Cuda> {
 fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let folder = tempfile::tempdir().unwrap();
     let cpu = Cpu::open(2, Cache::at(folder.path())).unwrap();
-    let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue().unwrap());
+    let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue(true).unwrap());
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
     for (scratch_words, expected) in [(20, 1), (20, 2), (10, 3), (1 << 20, 1), (20, 2)] {
@@ -265,7 +421,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
 fn cpu_scratch_is_private_to_a_thread() {
     let folder = tempfile::tempdir().unwrap();
     let cpu = Cpu::open(4, Cache::at(folder.path())).unwrap();
-    let queue = &mut *cpu.queue().unwrap();
+    let queue = &mut *cpu.queue(true).unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
     assert!(!read(queue, disturbed, 20_000).contains(&1));

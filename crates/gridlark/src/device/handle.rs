@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::cache::Cache;
+use super::cache::{Cache, Key};
 use super::cpu::{self, Cpu};
 use super::cuda::{self, Cuda};
+use super::host_caches::HostCaches;
 use super::opencl::{self, OpenCl};
 use super::report::best_first;
-use super::{Backend, DeviceReport, Memory, host};
+use super::{Backend, DeviceReport, Memory, PinnedThread, energy, host};
 use crate::{Error, Result};
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
@@ -25,12 +26,18 @@ pub struct Device {
     name: String,
     description: String,
     backend: Option<Arc<dyn Backend>>,
+    cache: Cache,
 }
 
 impl Device {
     /// The interpreter: slow, plain, and the definition of right. It needs nothing installed.
     pub fn reference() -> Self {
-        Self { name: "reference".to_owned(), description: "interpreter".to_owned(), backend: None }
+        Self {
+            name: "reference".to_owned(),
+            description: "interpreter".to_owned(),
+            backend: None,
+            cache: Cache::for_user(),
+        }
     }
 
     /// This machine's processor, with a thread for each core that the process may use.
@@ -41,7 +48,7 @@ impl Device {
     /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
         let cpu = Cpu::open(threads, Cache::for_user())?;
-        Ok(Self::new("cpu".to_owned(), cpu.description(), cpu))
+        Ok(Self::new("cpu".to_owned(), cpu.description(), cpu, Cache::for_user()))
     }
 
     /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
@@ -92,6 +99,44 @@ impl Device {
         &self.name
     }
 
+    /// The size of the last cache before memory. For a processor, the sum over the cores that the process may use.
+    pub fn cache_bytes(&self) -> u64 {
+        let of_host = || HostCaches::find().shared_bytes;
+        self.backend().map_or_else(of_host, |backend| backend.target().shared_cache_bytes) as u64
+    }
+
+    /// Energy used since some fixed moment, or `None` without a counter that this user may read. Subtract two readings.
+    ///
+    /// It covers the whole NVIDIA GPU or all processor packages, whoever is using them. A processor's counter can wrap
+    /// round within minutes, so read it at least once a minute. The first call loads what it needs, and is slow.
+    pub fn energy_joules(&self) -> Option<f64> {
+        self.backend().map_or_else(energy::of_processors, |backend| backend.energy_joules())
+    }
+
+    /// Keeps the calling thread on the core that this device's pinned workers leave for it, until the guard is dropped.
+    /// Does nothing if they are not pinned, or on systems other than Linux.
+    ///
+    /// Threads and processes started meanwhile inherit that one core, and a device opened meanwhile sees no other, so
+    /// open and compile first.
+    pub fn pin_current_thread(&self) -> PinnedThread {
+        PinnedThread::to(self.backend().and_then(|backend| backend.core_for_caller()))
+    }
+
+    /// What was last remembered about `subject` on hardware like this.
+    pub(crate) fn recall(&self, subject: &str) -> Option<String> {
+        String::from_utf8(self.cache.get(&self.note_key(subject))?).ok()
+    }
+
+    pub(crate) fn remember(&self, subject: &str, text: &str) -> Result<()> {
+        self.cache.try_put(&self.note_key(subject), text.as_bytes())
+    }
+
+    /// Leaves out the name, whose number depends on which other devices are visible.
+    fn note_key(&self, subject: &str) -> Key {
+        let workers = self.backend().map_or(1, |backend| backend.target().workers);
+        Key::new(&["note", &self.description, &workers.to_string(), subject])
+    }
+
     /// `None` for the interpreter.
     pub(crate) fn backend(&self) -> Option<&Arc<dyn Backend>> {
         self.backend.as_ref()
@@ -103,16 +148,16 @@ impl Device {
 
     fn cuda(index: usize) -> Result<Self> {
         let cuda = Cuda::open(index, Cache::for_user())?;
-        Ok(Self::new(cuda::name(index), cuda.description(), cuda))
+        Ok(Self::new(cuda::name(index), cuda.description(), cuda, Cache::for_user()))
     }
 
     fn opencl(index: usize) -> Result<Self> {
         let opencl = OpenCl::open(index, Cache::for_user())?;
-        Ok(Self::new(opencl::name(index), opencl.description(), opencl))
+        Ok(Self::new(opencl::name(index), opencl.description(), opencl, Cache::for_user()))
     }
 
-    fn new(name: String, description: String, backend: impl Backend + 'static) -> Self {
-        Self { name, description, backend: Some(Arc::new(backend)) }
+    pub(super) fn new(name: String, description: String, backend: impl Backend + 'static, cache: Cache) -> Self {
+        Self { name, description, backend: Some(Arc::new(backend)), cache }
     }
 }
 

@@ -3,13 +3,16 @@
 //! [`Device`] is the public handle, and `backend` says what lies behind it. `cpu`, `cuda` and `opencl` each implement
 //! that, and find their compiler and driver at run time. All three keep what they compile in `cache`.
 
+mod affinity;
 mod backend;
 mod buffers;
 mod cache;
 mod cpu;
 mod cuda;
+mod energy;
 mod handle;
 mod host;
+mod host_caches;
 mod opencl;
 mod report;
 
@@ -18,6 +21,7 @@ mod conformance;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub use affinity::PinnedThread;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;

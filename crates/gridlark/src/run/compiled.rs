@@ -31,7 +31,7 @@ pub(super) struct Compiled {
 
 impl Compiled {
     pub fn start(routines: &Routines, executable: Arc<Executable>, parameters: &[Word]) -> Result<Self> {
-        let (code, mut queue) = (&executable.code, executable.backend.queue()?);
+        let (code, mut queue) = (&executable.code, executable.backend.queue(true)?);
         let setting = &code.setting;
         let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
         let scalars = allocate(setting.scalars.words as u128)?;

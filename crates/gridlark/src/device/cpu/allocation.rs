@@ -13,11 +13,11 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 /// Equal indices of arrays that all start on a page boundary compete for one cache set, so each allocation starts this
 /// much further in than the last. An odd multiple of 128 visits every such offset in a page before it repeats, and
 /// more than a page also separates the sets of the outer caches.
-const STAGGER_BYTES: usize = 41 * 128;
+const STAGGER_BYTES: usize = 41 * Allocation::ALIGNMENT_BYTES;
 const STAGGER_PERIOD: usize = 64;
 
 /// Words aligned to 128 bytes. Each page lands on the memory node of the thread that first writes it.
-pub(super) struct Allocation {
+pub(in crate::device) struct Allocation {
     start: *mut u64,
     bytes: usize,
     _mapping: MmapMut,
@@ -29,8 +29,10 @@ unsafe impl Send for Allocation {}
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
+    pub const ALIGNMENT_BYTES: usize = 128;
+
     /// Allocations that are used together should have consecutive `serial` numbers.
-    pub fn zeroed(words: usize, serial: usize) -> Result<Self> {
+    pub fn zeroed(words: usize, serial: usize, huge_pages: bool) -> Result<Self> {
         let needed = bytes_for(words);
         let too_large = || Error::OutOfMemory { device: "cpu".to_owned(), needed, free: host::memory().free_bytes };
         let bytes = isize::try_from(needed).map_err(|_| too_large())?.unsigned_abs();
@@ -43,9 +45,9 @@ impl Allocation {
         let alignment = if is_large { HUGE_PAGE_BYTES } else { PAGE_BYTES };
         let stagger = serial % STAGGER_PERIOD * STAGGER_BYTES;
         let mut mapping = MmapMut::map_anon(alignment + stagger + bytes).map_err(|_| too_large())?;
-        #[cfg(target_os = "linux")]
-        if is_large {
+        if is_large && huge_pages {
             // Only a hint: ordinary pages serve where it is refused.
+            #[cfg(target_os = "linux")]
             let _ = mapping.advise(memmap2::Advice::HugePage);
         }
         let base = mapping.as_ptr().addr();
@@ -58,7 +60,7 @@ impl Allocation {
     }
 
     /// Has each thread touch the share of a fresh, large allocation that it will tend to compute.
-    pub fn spread_over(&mut self, pool: &Pool) {
+    pub(super) fn spread_over(&mut self, pool: &Pool) {
         if self.bytes < HUGE_PAGE_BYTES {
             return;
         }
@@ -87,7 +89,7 @@ mod tests {
     #[test]
     fn neighbours_start_at_different_aligned_places_in_a_page() {
         for words in [1, HUGE_PAGE_BYTES] {
-            let offset = |serial| Allocation::zeroed(words, serial).unwrap().start().addr() % PAGE_BYTES;
+            let offset = |serial| Allocation::zeroed(words, serial, true).unwrap().start().addr() % PAGE_BYTES;
             assert_eq!((5..37).map(offset).collect::<HashSet<_>>(), (0..PAGE_BYTES).step_by(128).collect());
         }
     }

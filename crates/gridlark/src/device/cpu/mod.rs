@@ -10,12 +10,14 @@ mod queue;
 use std::num::NonZero;
 use std::sync::Arc;
 
+pub(super) use self::allocation::Allocation;
 use self::compiler::Compiler;
 use self::pool::Pool;
 use self::queue::CpuQueue;
 use super::cache::Cache;
+use super::host_caches::HostCaches;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
@@ -26,6 +28,7 @@ pub(super) struct Cpu {
     compiler: &'static Compiler,
     cache: Cache,
     pool: Arc<Pool>,
+    host_caches: HostCaches,
 }
 
 impl Cpu {
@@ -36,7 +39,7 @@ impl Cpu {
         let compiler = Compiler::system()?;
         let pool =
             Pool::new(threads).map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))?;
-        Ok(Self { compiler, cache, pool: Arc::new(pool) })
+        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches: HostCaches::find() })
     }
 
     pub fn description(&self) -> String {
@@ -54,8 +57,8 @@ impl Backend for Cpu {
             max_group_size: 1,
             local_bytes: 0,
             max_arguments: usize::MAX,
-            private_cache_bytes: 1 << 20,
-            shared_cache_bytes: 32 << 20,
+            private_cache_bytes: self.host_caches.private_bytes,
+            shared_cache_bytes: self.host_caches.shared_bytes,
         }
     }
 
@@ -67,8 +70,16 @@ impl Backend for Cpu {
         module::load(&self.compiler.compile(source, &self.cache)?, kernel_names, &self.cache)
     }
 
-    fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(CpuQueue::new(self.pool.clone())))
+    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CpuQueue::new(self.pool.clone(), huge_pages)))
+    }
+
+    fn energy_joules(&self) -> Option<f64> {
+        energy::of_processors()
+    }
+
+    fn core_for_caller(&self) -> Option<usize> {
+        self.pool.core_for_caller
     }
 }
 

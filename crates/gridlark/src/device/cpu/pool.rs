@@ -24,6 +24,8 @@ pub(super) struct Pool {
     /// Threads 1 and up. Thread 0 is whoever calls `run`.
     workers: Vec<JoinHandle<()>>,
     turn: Mutex<()>,
+    /// The one core that has no worker, if the workers are pinned.
+    pub core_for_caller: Option<usize>,
 }
 
 struct Shared {
@@ -50,7 +52,8 @@ impl Pool {
         // A pool that leaves cores free probably has neighbours, and pinning would pile them all on the first cores.
         let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads);
 
-        let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()) };
+        let core_for_caller = cores.as_ref().map(|cores| cores[0].id);
+        let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()), core_for_caller };
         for index in 1..threads {
             let (shared, core) = (pool.shared.clone(), cores.as_ref().map(|cores| cores[index]));
             let builder = thread::Builder::new().name(format!("gridlark-{index}")).stack_size(STACK_BYTES);

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::allocation::Allocation;
 use super::module::CpuKernel;
@@ -13,6 +14,7 @@ use crate::{Error, Result};
 
 pub(super) struct CpuQueue {
     pool: Arc<Pool>,
+    huge_pages: bool,
     buffers: Buffers<Allocation>,
     /// One for each thread of the pool, which is the first to touch it.
     scratch: Vec<Allocation>,
@@ -29,14 +31,23 @@ unsafe impl Send for Arguments {}
 unsafe impl Sync for Arguments {}
 
 impl CpuQueue {
-    pub fn new(pool: Arc<Pool>) -> Self {
-        Self { pool, buffers: Buffers::new(), scratch: Vec::new(), scratch_words: 0, arguments: Arguments(Vec::new()) }
+    pub fn new(pool: Arc<Pool>, huge_pages: bool) -> Self {
+        Self {
+            pool,
+            huge_pages,
+            buffers: Buffers::new(),
+            scratch: Vec::new(),
+            scratch_words: 0,
+            arguments: Arguments(Vec::new()),
+        }
     }
 
     fn reserve_scratch(&mut self, words: usize) -> Result<()> {
         if self.scratch.is_empty() || words > self.scratch_words {
             self.scratch.clear();
-            self.scratch = (0..self.pool.threads()).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
+            self.scratch = (0..self.pool.threads())
+                .map(|_| Allocation::zeroed(words, 0, self.huge_pages))
+                .collect::<Result<_>>()?;
             self.scratch_words = words;
         }
         Ok(())
@@ -46,7 +57,7 @@ impl CpuQueue {
 impl Queue for CpuQueue {
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         // Serial number 0 is the scratch's.
-        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1)?;
+        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1, self.huge_pages)?;
         allocation.spread_over(&self.pool);
         Ok(self.buffers.insert(allocation, words))
     }
@@ -55,6 +66,13 @@ impl Queue for CpuQueue {
         let start = self.buffers.holding(buffer, offset, words.len())?.start();
         // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is elsewhere.
         unsafe { ptr::copy_nonoverlapping(words.as_ptr(), start.add(offset), words.len()) };
+        Ok(())
+    }
+
+    fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {
+        let start = self.buffers.holding(buffer, offset, words)?.start();
+        // SAFETY: the range was checked, and no kernel is running.
+        unsafe { start.add(offset).write_bytes(0, words) };
         Ok(())
     }
 
@@ -83,5 +101,13 @@ impl Queue for CpuQueue {
         // SAFETY: `run_group` does not panic, as there is scratch for every thread.
         unsafe { self.pool.run(groups, &run_group) };
         Ok(())
+    }
+
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+        self.reserve_scratch(launch.scratch_words)?;
+        let began = Instant::now();
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.launch(kernel, launch, buffers) }?;
+        Ok(began.elapsed())
     }
 }

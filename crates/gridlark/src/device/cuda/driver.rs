@@ -8,10 +8,11 @@ use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use super::exports_all;
+use crate::device::energy::Uuid;
 use crate::plan::Target;
 use crate::{Error, Result};
 
-/// Every driver function that this back end calls, directly or through cudarc. CUDA 11.0 has them all.
+/// Every driver function that this back end calls, directly or through cudarc. CUDA 11.4 has them all.
 const FUNCTIONS: &[&str] = &[
     "cuCtxPopCurrent_v2",
     "cuCtxPushCurrent_v2",
@@ -20,16 +21,31 @@ const FUNCTIONS: &[&str] = &[
     "cuDeviceGetAttribute",
     "cuDeviceGetCount",
     "cuDeviceGetName",
+    "cuDeviceGetUuid_v2",
     "cuDevicePrimaryCtxRelease_v2",
     "cuDevicePrimaryCtxRetain",
     "cuDeviceTotalMem_v2",
     "cuDriverGetVersion",
+    "cuEventCreate",
+    "cuEventDestroy_v2",
+    "cuEventElapsedTime",
+    "cuEventRecord",
+    "cuEventSynchronize",
     "cuGetErrorString",
+    "cuGraphAddKernelNode",
+    "cuGraphCreate",
+    "cuGraphDestroy",
+    "cuGraphExecDestroy",
+    "cuGraphInstantiateWithFlags",
+    "cuGraphLaunch",
+    "cuGraphUpload",
     "cuInit",
     "cuLaunchKernel",
     "cuMemAlloc_v2",
+    "cuMemFreeHost",
     "cuMemFree_v2",
     "cuMemGetInfo_v2",
+    "cuMemHostAlloc",
     "cuMemcpyDtoHAsync_v2",
     "cuMemcpyHtoDAsync_v2",
     "cuMemsetD8Async",
@@ -45,6 +61,7 @@ pub(super) struct Gpu {
     handle: sys::CUdevice,
     pub name: String,
     product: String,
+    pub uuid: Option<Uuid>,
     /// Such as `sm_90`.
     pub architecture: String,
     /// The newest major version of CUDA that the driver supports.
@@ -90,6 +107,16 @@ fn find_gpus() -> Result<Vec<Gpu>, NoGpu> {
     }
 }
 
+/// One of `FUNCTIONS` that cudarc binds only in a later version, which older drivers lack.
+///
+/// # Safety
+/// `gpus` must have succeeded, and `Function` must be the type of a pointer to the function.
+pub(super) unsafe fn original<Function: Copy>(name: &str) -> Result<Function, DriverError> {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    let symbol = unsafe { sys::culib().get::<Function>(name) };
+    symbol.map(|symbol| *symbol).map_err(|_| DriverError(CUresult::CUDA_ERROR_NOT_FOUND))
+}
+
 impl Gpu {
     fn query(ordinal: c_int) -> Result<Self, DriverError> {
         let handle = result::device::get(ordinal)?;
@@ -100,8 +127,12 @@ impl Gpu {
         let mut driver_version = 0;
         // SAFETY: the driver writes one integer.
         unsafe { sys::cuDriverGetVersion(&mut driver_version) }.result()?;
+        let mut uuid = sys::CUuuid { bytes: [0; 16] };
+        // SAFETY: the driver writes one UUID.
+        let has_uuid = unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, handle) }.result().is_ok();
         Ok(Self {
             handle,
+            uuid: has_uuid.then(|| uuid.bytes.map(|byte| byte.to_ne_bytes()[0])),
             name: super::name(ordinal as usize),
             product: result::device::get_name(handle)?,
             architecture: format!(
@@ -115,6 +146,7 @@ impl Gpu {
                 workers: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
                 max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
                 local_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+                shared_cache_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
                 ..Target::TYPICAL_CUDA
             },
         })

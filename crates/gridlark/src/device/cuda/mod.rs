@@ -1,9 +1,13 @@
 //! The CUDA back end: NVRTC and the driver API, both found at run time.
 
+mod call;
 mod driver;
+mod graph;
 mod module;
 mod nvrtc;
 mod queue;
+mod staging;
+mod stopwatch;
 
 use std::sync::Arc;
 
@@ -11,6 +15,7 @@ use self::driver::{Context, Gpu, NoGpu};
 use self::nvrtc::Nvrtc;
 use self::queue::CudaQueue;
 use super::cache::Cache;
+use super::energy::{self, Uuid};
 use super::report::Class;
 use super::{Backend, DeviceReport, Kernel, Memory, Queue};
 use crate::plan::Target;
@@ -51,8 +56,12 @@ impl Backend for Cuda {
         module::load(&self.context, &cubin, kernel_names)
     }
 
-    fn queue(&self) -> Result<Box<dyn Queue>> {
+    fn queue(&self, _huge_pages: bool) -> Result<Box<dyn Queue>> {
         Ok(Box::new(CudaQueue::new(self.context.clone())?))
+    }
+
+    fn energy_joules(&self) -> Option<f64> {
+        energy::of_nvidia_gpu(self.context.gpu.uuid?)
     }
 }
 
@@ -63,6 +72,11 @@ pub(crate) fn compile_cuda(source: &str, architecture: &str) -> Result<Vec<u8>> 
 
 pub(super) fn name(index: usize) -> String {
     format!("cuda:{index}")
+}
+
+/// The size of a GPU's second-level cache, if CUDA knows that GPU.
+pub(super) fn shared_cache_bytes(uuid: Uuid) -> Option<usize> {
+    Some(driver::gpus().ok()?.iter().find(|gpu| gpu.uuid == Some(uuid))?.target.shared_cache_bytes)
 }
 
 pub(super) fn survey() -> Vec<DeviceReport> {

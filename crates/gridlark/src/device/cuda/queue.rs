@@ -3,26 +3,37 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cudarc::driver::result::stream::StreamKind;
 use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
 use cudarc::driver::{DriverError, result};
 
+use super::call::Call;
 use super::driver::Context;
-use super::module::CudaKernel;
+use super::graph::Graph;
+use super::staging::Staging;
+use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Buffer, Kernel, Launch, Queue};
+use crate::device::{Buffer, Kernel, Launch, Queue, Work};
 use crate::{Error, Result};
+
+/// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
+const MAX_GRAPHS: usize = 64;
 
 pub(super) struct CudaQueue {
     context: Arc<Context>,
     stream: sys::CUstream,
+    graphs: Vec<Graph>,
+    staging: Staging,
+    stopwatch: Stopwatch,
     buffers: Buffers<DeviceMemory>,
     /// The driver takes a pointer to each argument. Kept so that a launch allocates nothing.
     arguments: Vec<*mut c_void>,
 }
 
-// SAFETY: a stream belongs to a context, which every call makes current. `arguments` is dead between launches.
+// SAFETY: the stream, graphs, events and staging memory belong to a context, which every call makes current.
+// `arguments` is dead between launches.
 unsafe impl Send for CudaQueue {}
 
 struct DeviceMemory {
@@ -32,13 +43,46 @@ struct DeviceMemory {
 
 impl CudaQueue {
     pub fn new(context: Arc<Context>) -> Result<Self> {
+        let (staging, stopwatch) = (Staging::new(context.clone())?, Stopwatch::new(&context)?);
         // Non-blocking, so that we neither wait for the host program's default stream nor hold it up.
         let stream = context.enter("create a stream", || result::stream::create(StreamKind::NonBlocking))?;
-        Ok(Self { context, stream, buffers: Buffers::new(), arguments: Vec::new() })
+        Ok(Self {
+            context,
+            stream,
+            graphs: Vec::new(),
+            staging,
+            stopwatch,
+            buffers: Buffers::new(),
+            arguments: Vec::new(),
+        })
     }
 
     fn address_of(&mut self, buffer: Buffer, offset: usize, count: usize) -> Result<CUdeviceptr> {
         Ok(self.buffers.holding(buffer, offset, count)?.address + (offset * WORD_BYTES) as CUdeviceptr)
+    }
+
+    fn point_arguments_at(&mut self, buffers: &[Buffer]) -> Result<()> {
+        self.arguments.clear();
+        for &buffer in buffers {
+            self.arguments.push(ptr::from_ref(&self.buffers.get(buffer)?.address).cast_mut().cast());
+        }
+        Ok(())
+    }
+
+    /// Where the graph of `sequence` is in `graphs`, after building it if need be. `None` if it is not to have one.
+    ///
+    /// # Safety
+    /// Each kernel must be given as many buffers as it takes.
+    unsafe fn graph_of(&mut self, sequence: &[Work]) -> Result<Option<usize>> {
+        let known = self.graphs.iter().position(|graph| graph.matches(sequence));
+        // A graph of one kernel saves no call.
+        if known.is_some() || sequence.len() < 2 || self.graphs.len() == MAX_GRAPHS {
+            return Ok(known);
+        }
+        let address_of = |buffer| Ok(self.buffers.get(buffer)?.address);
+        // SAFETY: the stream is the context's, and the caller vouches for the buffers.
+        self.graphs.push(unsafe { Graph::build(&self.context, self.stream, sequence, address_of) }?);
+        Ok(Some(self.graphs.len() - 1))
     }
 }
 
@@ -72,8 +116,21 @@ impl Queue for CudaQueue {
         })
     }
 
+    fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {
+        let (address, bytes) = (self.address_of(buffer, offset, words)?, words * WORD_BYTES);
+        if words == 0 {
+            return Ok(());
+        }
+        // SAFETY: the range was checked, and is freed only after the stream has drained.
+        self.context.enter("clear memory", || unsafe { result::memset_d8_async(address, 0, bytes, self.stream) })
+    }
+
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()> {
         let address = self.address_of(buffer, offset, words.len())?;
+        if (1..=Staging::WORDS).contains(&words.len()) {
+            // SAFETY: the range was checked, and fits.
+            return unsafe { self.staging.fetch(self.stream, address, words) };
+        }
         // SAFETY: the range was checked, and the copy ends while `words` is still borrowed.
         self.context.enter("finish its work", || unsafe {
             if !words.is_empty() {
@@ -84,26 +141,40 @@ impl Queue for CudaQueue {
     }
 
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let (Some(kernel), Ok(groups), Ok(group_size)) =
-            (kernel.downcast_ref::<CudaKernel>(), u32::try_from(launch.groups), u32::try_from(launch.group_size))
-        else {
-            return Err(Error::Device(format!("CUDA cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
-        };
-        self.arguments.clear();
-        for &buffer in buffers {
-            self.arguments.push(ptr::from_ref(&self.buffers.get(buffer)?.address).cast_mut().cast());
-        }
-        let (grid, block) = ((groups, 1, 1), (group_size, 1, 1));
-        // SAFETY: the caller vouches for the kernel. The driver copies the arguments before it returns.
-        self.context.enter("launch a kernel", || unsafe {
-            result::launch_kernel(kernel.function, grid, block, 0, self.stream, &mut self.arguments)
+        let call = Call::new(kernel, launch)?;
+        self.point_arguments_at(buffers)?;
+        // SAFETY: the caller vouches for the kernel.
+        self.context.enter("launch a kernel", || unsafe { call.launch(self.stream, &mut self.arguments) })
+    }
+
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+        let call = Call::new(kernel, launch)?;
+        self.point_arguments_at(buffers)?;
+        // SAFETY: the caller vouches for the kernel, and the stream is the context's.
+        self.context.enter("time a kernel", || unsafe {
+            self.stopwatch.time(self.stream, || call.launch(self.stream, &mut self.arguments))
         })
+    }
+
+    unsafe fn replay(&mut self, sequence: &[Work]) -> Result<()> {
+        // SAFETY: the caller vouches for each kernel, and the graph holds exactly these launches.
+        unsafe {
+            match self.graph_of(sequence)? {
+                Some(index) => self.graphs[index].launch(self.stream),
+                None => sequence.iter().try_for_each(|work| self.launch(work.kernel, work.launch, &work.buffers)),
+            }
+        }
+    }
+
+    unsafe fn rehearse(&mut self, sequence: &[Work]) -> Result<()> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.graph_of(sequence) }.map(drop)
     }
 }
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
-        // SAFETY: the stream is not used again. Waiting here makes it safe to free the buffers, which drop next.
+        // SAFETY: the stream is not used again. Waiting here makes it safe to free the fields, which drop next.
         let _ = self.context.enter("close a stream", || unsafe {
             let _ = result::stream::synchronize(self.stream);
             result::stream::destroy(self.stream)

@@ -9,6 +9,9 @@ use opencl3::device::{
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
+use crate::device::cuda;
+use crate::device::energy::Uuid;
+use crate::device::host_caches::HostCaches;
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
@@ -18,12 +21,20 @@ pub(super) const REQUIRED_EXTENSIONS: [&str; 3] =
 const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the CPU \
                        (on Debian and Ubuntu, `apt install pocl-opencl-icd`)";
 
+const NVIDIA_VENDOR_ID: u32 = 0x10de;
+
 pub(super) struct ClDevice {
     pub handle: Device,
     pub description: String,
     /// The hardware and the versions of its compiler, for the cache.
     pub identity: String,
     pub is_gpu: bool,
+    pub is_cpu: bool,
+    pub nvidia_uuid: Option<Uuid>,
+    /// Doubles in a vector register: 2, 4 or 8 on a CPU, and 1 elsewhere.
+    pub native_lanes: usize,
+    /// What the device needs of a buffer's address.
+    pub alignment_bytes: usize,
     pub uses_host_memory: bool,
     pub can_round_f32_division: bool,
     pub memory_bytes: u64,
@@ -66,11 +77,29 @@ impl ClDevice {
         // Devices without doubles may refuse the question.
         let has_subnormals = handle.double_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0);
         let widest_row = handle.max_work_item_sizes()?.first().copied().unwrap_or(1);
+        let is_cpu = kind & CL_DEVICE_TYPE_CPU != 0;
+        let has_nvidia_uuid = handle.vendor_id()? == NVIDIA_VENDOR_ID && extensions.contains("cl_khr_device_uuid");
+        let nvidia_uuid = has_nvidia_uuid.then(|| handle.uuid_khr().ok()).flatten();
+        let (private_cache_bytes, shared_cache_bytes) = if is_cpu {
+            let caches = HostCaches::find();
+            (caches.private_bytes, caches.shared_bytes)
+        } else {
+            (Target::TYPICAL_CUDA.private_cache_bytes, gpu_shared_cache_bytes(&handle, nvidia_uuid))
+        };
         Ok(Self {
+            is_cpu,
+            nvidia_uuid,
+            native_lanes: match handle.native_vector_width_double().unwrap_or(0) {
+                _ if !is_cpu => 1,
+                8.. => 8,
+                4.. => 4,
+                _ => 2,
+            },
+            alignment_bytes: handle.mem_base_addr_align()? as usize / 8,
             identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
             description,
             is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
-            uses_host_memory: kind & CL_DEVICE_TYPE_CPU != 0 || handle.host_unified_memory().unwrap_or(false),
+            uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
             can_round_f32_division: handle.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             memory_bytes: handle.global_mem_size()?,
             largest_buffer_bytes: handle.max_mem_alloc_size()?,
@@ -81,13 +110,21 @@ impl ClDevice {
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,
                 max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
-                private_cache_bytes: 1 << 20,
-                shared_cache_bytes: 32 << 20,
+                private_cache_bytes,
+                shared_cache_bytes,
             },
             problem: problem(&version, &extensions, has_subnormals, can_compile),
             handle,
         })
     }
+}
+
+/// OpenCL does not say which cache it reports, and some drivers give a first-level one. So CUDA is asked where it can
+/// be, and a figure too small for a last level is not believed.
+fn gpu_shared_cache_bytes(handle: &Device, nvidia_uuid: Option<Uuid>) -> usize {
+    let reported =
+        || handle.global_mem_cache_size().ok().map(|bytes| bytes as usize).filter(|&bytes| bytes >= 256 << 10);
+    nvidia_uuid.and_then(cuda::shared_cache_bytes).or_else(reported).unwrap_or(Target::TYPICAL_CUDA.shared_cache_bytes)
 }
 
 fn problem(version: &str, extensions: &str, has_subnormals: bool, can_compile: bool) -> Option<String> {
@@ -108,6 +145,15 @@ fn problem(version: &str, extensions: &str, has_subnormals: bool, can_compile: b
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::device::testing::optional;
+
+    #[test]
+    fn only_cpus_have_lanes() {
+        for device in optional("OpenCL", all()).unwrap_or_default() {
+            let expected: &[usize] = if device.is_cpu { &[2, 4, 8] } else { &[1] };
+            assert!(expected.contains(&device.native_lanes), "{}", device.description);
+        }
+    }
 
     #[test]
     fn an_unusable_device_says_what_it_lacks() {

@@ -3,6 +3,7 @@
 mod devices;
 mod program;
 mod queue;
+mod storage;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -14,7 +15,7 @@ use self::devices::ClDevice;
 use self::queue::ClQueue;
 use super::cache::Cache;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -70,8 +71,13 @@ impl Backend for OpenCl {
         program::compile(&self.connection, source, kernel_names, &self.cache)
     }
 
-    fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(ClQueue::new(self.connection.clone())?))
+    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(ClQueue::new(self.connection.clone(), huge_pages)?))
+    }
+
+    fn energy_joules(&self) -> Option<f64> {
+        let device = self.connection.device;
+        if device.is_cpu { energy::of_processors() } else { energy::of_nvidia_gpu(device.nvidia_uuid?) }
     }
 }
 

@@ -7,12 +7,34 @@ use opencl3::program::Program;
 
 use super::Connection;
 use super::devices::REQUIRED_EXTENSIONS;
+use super::storage::Storage;
 use crate::Result;
 use crate::device::Kernel;
 use crate::device::cache::{Cache, Key};
 
 /// Arguments are set on the kernel object itself, so queues take turns with it. It keeps its program alive.
-pub(super) type ClKernel = Mutex<opencl3::kernel::Kernel>;
+pub(super) type ClKernel = Mutex<BoundKernel>;
+
+pub(super) struct BoundKernel {
+    pub handle: opencl3::kernel::Kernel,
+    /// The serial number of the storage that each argument is known to hold.
+    arguments: Vec<Option<u64>>,
+}
+
+impl BoundKernel {
+    /// Calls the driver only if the argument changes.
+    pub fn bind(&mut self, position: usize, storage: &Storage) -> Result<(), ClError> {
+        if self.arguments.len() <= position {
+            self.arguments.resize(position + 1, None);
+        }
+        if self.arguments[position].take() != Some(storage.serial) {
+            // SAFETY: every parameter of a kernel is a pointer to global memory.
+            unsafe { self.handle.set_arg(position as u32, &storage.handle()) }?;
+        }
+        self.arguments[position] = Some(storage.serial);
+        Ok(())
+    }
+}
 
 pub(super) fn compile(
     connection: &Connection,
@@ -45,7 +67,8 @@ pub(super) fn compile(
 
     let find = |name: &String| -> Result<Kernel> {
         let kernel = opencl3::kernel::Kernel::create(&program, name);
-        Ok(Arc::new(ClKernel::new(kernel.map_err(connection.failed_to(&format!("find the kernel `{name}`")))?)))
+        let handle = kernel.map_err(connection.failed_to(&format!("find the kernel `{name}`")))?;
+        Ok(Arc::new(ClKernel::new(BoundKernel { handle, arguments: Vec::new() })))
     };
     kernel_names.iter().map(find).collect()
 }

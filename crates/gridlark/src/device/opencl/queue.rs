@@ -3,42 +3,79 @@
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
-use opencl3::memory::{self, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::CL_BLOCKING;
+use opencl3::event::Event;
 
 use super::Connection;
 use super::program::ClKernel;
+use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
 use crate::device::{Buffer, Kernel, Launch, Queue};
 use crate::{Error, Result};
 
+/// A driver may hold launches back until it is flushed, but each flush costs a submission. So the gap between flushes
+/// starts at one launch, which sets an idle device going, and doubles up to this.
+const MAX_LAUNCHES_PER_FLUSH: usize = 16;
+
 pub(super) struct ClQueue {
-    buffers: Buffers<memory::Buffer<u64>>,
+    buffers: Buffers<Storage>,
     allocated_bytes: u64,
+    huge_pages: bool,
     commands: CommandQueue,
+    /// Profiling slows every command of a queue, so timed launches have their own, made on first use.
+    timed_commands: Option<CommandQueue>,
+    launches_since_wait: usize,
     connection: Arc<Connection>,
 }
 
 impl ClQueue {
-    pub fn new(connection: Arc<Connection>) -> Result<Self> {
+    pub fn new(connection: Arc<Connection>, huge_pages: bool) -> Result<Self> {
         let commands =
             CommandQueue::create_default(&connection.context, 0).map_err(connection.failed_to("create a queue"))?;
-        Ok(Self { buffers: Buffers::new(), allocated_bytes: 0, commands, connection })
+        Ok(Self {
+            buffers: Buffers::new(),
+            allocated_bytes: 0,
+            huge_pages,
+            commands,
+            timed_commands: None,
+            launches_since_wait: 0,
+            connection,
+        })
     }
 
-    fn zeroed(&self, bytes: usize) -> Result<memory::Buffer<u64>, ClError> {
-        // SAFETY: no host memory is lent to the driver, which copies the pattern; the range is the whole buffer.
-        unsafe {
-            let context = &self.connection.context;
-            let mut storage = memory::Buffer::create(context, CL_MEM_READ_WRITE, bytes / WORD_BYTES, ptr::null_mut())?;
-            // Drivers allocate on first use, so only waiting shows whether the memory is there.
-            self.commands.enqueue_fill_buffer(&mut storage, &[0], 0, bytes, &[])?.wait()?;
-            Ok(storage)
-        }
+    fn zeroed(&self, words: usize) -> Result<Storage, ClError> {
+        let mut storage = Storage::new(&self.connection, words, self.buffers.len(), self.huge_pages)?;
+        // Memory is allocated on first use, so only waiting shows whether it is there.
+        storage.clear(&self.commands, 0, words)?.wait()?;
+        Ok(storage)
     }
+}
+
+/// # Safety
+/// As for `Queue::launch`.
+unsafe fn enqueue(
+    connection: &Connection,
+    commands: &CommandQueue,
+    storage: &mut Buffers<Storage>,
+    kernel: &Kernel,
+    launch: Launch,
+    buffers: &[Buffer],
+) -> Result<Event> {
+    let (Some(kernel), Some(items)) = (kernel.downcast_ref::<ClKernel>(), launch.groups.checked_mul(launch.group_size))
+    else {
+        return Err(Error::Device(format!("OpenCL cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
+    };
+    let failed = connection.failed_to("launch a kernel");
+    let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+    for (position, &buffer) in buffers.iter().enumerate() {
+        kernel.bind(position, storage.get(buffer)?).map_err(&failed)?;
+    }
+    // SAFETY: the caller vouches for the kernel, and there is one size of each kind for the one dimension.
+    unsafe { commands.enqueue_nd_range_kernel(kernel.handle.get(), 1, ptr::null(), &items, &launch.group_size, &[]) }
+        .map_err(failed)
 }
 
 impl Queue for ClQueue {
@@ -46,7 +83,7 @@ impl Queue for ClQueue {
         let (needed, free) = (bytes_for(words), self.connection.memory().largest_buffer_bytes);
         let too_large = || Error::OutOfMemory { device: self.connection.name.clone(), needed, free };
         let bytes = usize::try_from(needed).ok().filter(|&bytes| bytes as u64 <= free).ok_or_else(too_large)?;
-        let storage = self.zeroed(bytes).map_err(|error| match error {
+        let storage = self.zeroed(bytes / WORD_BYTES).map_err(|error| match error {
             ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY) => too_large(),
             _ => self.connection.failed_to("allocate memory")(error),
         })?;
@@ -58,43 +95,56 @@ impl Queue for ClQueue {
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
         let storage = self.buffers.holding(buffer, offset, words.len())?;
         if !words.is_empty() {
-            // SAFETY: the range was checked, and a blocking copy is done with `words` when it returns.
-            unsafe { self.commands.enqueue_write_buffer(storage, CL_BLOCKING, offset * WORD_BYTES, words, &[]) }
-                .map_err(self.connection.failed_to("receive data"))?;
+            self.launches_since_wait = 0;
+            storage.write(&self.commands, offset, words).map_err(self.connection.failed_to("receive data"))?;
+        }
+        Ok(())
+    }
+
+    fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {
+        let storage = self.buffers.holding(buffer, offset, words)?;
+        if words > 0 {
+            storage.clear(&self.commands, offset, words).map_err(self.connection.failed_to("clear memory"))?;
         }
         Ok(())
     }
 
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()> {
         let storage = self.buffers.holding(buffer, offset, words.len())?;
-        let outcome = if words.is_empty() {
-            self.commands.finish()
-        } else {
-            // SAFETY: as in `write`.
-            unsafe { self.commands.enqueue_read_buffer(storage, CL_BLOCKING, offset * WORD_BYTES, words, &[]) }
-                .map(drop)
-        };
+        self.launches_since_wait = 0;
+        let outcome =
+            if words.is_empty() { self.commands.finish() } else { storage.read(&self.commands, offset, words) };
         outcome.map_err(self.connection.failed_to("finish its work"))
     }
 
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let (Some(kernel), Some(items)) =
-            (kernel.downcast_ref::<ClKernel>(), launch.groups.checked_mul(launch.group_size))
-        else {
-            return Err(Error::Device(format!(
-                "OpenCL cannot run this kernel as {launch:?}; this is a bug in Gridlark"
-            )));
-        };
-        let failed = self.connection.failed_to("launch a kernel");
-        let kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
-        for (position, &buffer) in (0..).zip(buffers) {
-            // SAFETY: every parameter of a kernel is a pointer to global memory.
-            unsafe { kernel.set_arg(position, &self.buffers.get(buffer)?.get()) }.map_err(&failed)?;
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, kernel, launch, buffers) }?;
+        self.launches_since_wait += 1;
+        if self.launches_since_wait.is_power_of_two() || self.launches_since_wait.is_multiple_of(MAX_LAUNCHES_PER_FLUSH)
+        {
+            self.commands.flush().map_err(self.connection.failed_to("start its work"))?;
         }
-        // SAFETY: the caller vouches for the kernel, and there is one size of each kind for the one dimension.
-        unsafe { self.commands.enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &items, &launch.group_size, &[]) }
-            .map(drop)
-            .map_err(failed)
+        Ok(())
+    }
+
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+        let failed = self.connection.failed_to("time a kernel");
+        let timed_commands = match &mut self.timed_commands {
+            Some(commands) => commands,
+            absent => absent.insert(
+                CommandQueue::create_default(&self.connection.context, CL_QUEUE_PROFILING_ENABLE).map_err(&failed)?,
+            ),
+        };
+        // Waiting before and after keeps the two queues in one order.
+        self.commands.finish().map_err(&failed)?;
+        self.launches_since_wait = 0;
+        // SAFETY: the caller vouches for the kernel.
+        let event = unsafe { enqueue(&self.connection, timed_commands, &mut self.buffers, kernel, launch, buffers) }?;
+        timed_commands.finish().map_err(&failed)?;
+        let (start, end) =
+            (event.profiling_command_start().map_err(&failed)?, event.profiling_command_end().map_err(&failed)?);
+        Ok(Duration::from_nanos(end.saturating_sub(start)))
     }
 }
 
