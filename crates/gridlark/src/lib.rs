@@ -30,13 +30,15 @@ mod run;
 
 pub use device::{Device, DeviceReport, PinnedThread};
 pub use error::{Error, Result};
-pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Real, Value};
+pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Precision, Real, Value};
 pub use plan::Choices;
 pub use run::{Program, Simulation, Stop};
 
 /// What nearly every model needs.
 pub mod prelude {
-    pub use crate::{Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Program, Real, Simulation, Stop};
+    pub use crate::{
+        Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Precision, Program, Real, Simulation, Stop,
+    };
 }
 
 /// Runs the examples in the manual.

@@ -54,6 +54,26 @@ fn domains_must_agree() {
 }
 
 #[test]
+fn precisions_meet_only_through_a_cast() {
+    let advice = "a value in the default precision meets one in f32; convert one with `.to_default_precision()` or";
+    expect(advice, |_, heat| here!(heat + heat.to_f32()));
+    expect("in f64 meets one in the default precision", |_, heat| here!(heat.to_f64().lt(heat)));
+    expect("in f32 meets one in f64", |_, heat| here!(heat.gt(0.0).select(heat.to_f32(), heat.to_f64())));
+    expect("meets one in f64", |_, heat| here!(heat / heat.to_f64().sum()));
+    expect("meets one in f32", |_, heat| here!(heat / heat.to_f32().maximum()));
+    expect("meets one in f32", |model, heat| here!(model.cycle([heat, heat.to_f32()])));
+    expect("meets one in f32", |_, heat| here!(heat.edges(Edge::value(heat.to_f32()))));
+    expect("meets one in f32", |model, heat| {
+        model.contract_multiply_add(true);
+        let product = heat * heat;
+        here!(product + heat.to_f32())
+    });
+    let advice = "`heat` is in f64, but must be in the default precision; convert it with `.to_default_precision()`";
+    expect(advice, |model, heat| here!(model.update(heat, heat.to_f64())));
+    expect("`time` is in the default precision", |model, heat| here!(model.update(model.time(), heat.maximum())));
+}
+
+#[test]
 fn axes_and_indices_must_exist() {
     expect("a 2-D grid has no z axis", |_, heat| here!(heat.along(Axis::Z, 1)));
     expect("does not fit a 2-D grid", |_, heat| here!(heat.at([1])));

@@ -14,6 +14,7 @@ mod exact_sum;
 mod interpret;
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Index;
 use std::panic::Location;
 
@@ -32,8 +33,8 @@ pub(crate) type Line = &'static Location<'static>;
 pub(crate) struct NodeId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
-    pub op: Op,
+pub(crate) struct Node<Operation = Op> {
+    pub op: Operation,
     pub ty: Type,
     pub domain: Domain,
 }
@@ -69,7 +70,7 @@ impl Op {
         operands
     }
 
-    fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
+    pub fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {
             Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
             Op::Pointwise(op, operands) => Op::Pointwise(*op, operands.iter().copied().map(map).collect()),
@@ -82,24 +83,22 @@ impl Op {
     }
 }
 
-/// An arena of nodes in which equal expressions share one node.
+/// An arena of nodes in which equal expressions share one node. The language fills one with operations of its own,
+/// and lowers it.
 #[derive(Clone, Debug)]
-pub(crate) struct Graph {
+pub(crate) struct Graph<Operation = Op> {
     pub shape: Shape,
-    nodes: Vec<Node>,
+    nodes: Vec<Node<Operation>>,
     lines: Vec<Line>,
-    known: HashMap<Node, NodeId>,
+    known: HashMap<Node<Operation>, NodeId>,
 }
 
-impl Graph {
+impl<Operation: Clone + Eq + Hash> Graph<Operation> {
     pub fn new(shape: Shape) -> Self {
         Self { shape, nodes: Vec::new(), lines: Vec::new(), known: HashMap::new() }
     }
 
-    pub fn add(&mut self, mut node: Node, line: Line) -> NodeId {
-        if let Some(word) = self.fold(&node) {
-            node.op = Op::Constant(word);
-        }
+    pub fn intern(&mut self, node: Node<Operation>, line: Line) -> NodeId {
         *self.known.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             self.lines.push(line);
@@ -107,8 +106,32 @@ impl Graph {
         })
     }
 
-    /// Folding is the interpreter's own arithmetic. Products are left alone: contraction must still see them, or a
-    /// constant and an equal parameter would give different bits.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<Operation> {
+        (0..self.len()).map(NodeId)
+    }
+
+    pub fn line(&self, id: NodeId) -> Line {
+        self.lines[id.0]
+    }
+
+    pub fn extent(&self, id: NodeId) -> Bounds {
+        self.shape.extent(self[id].domain)
+    }
+}
+
+impl Graph {
+    pub fn add(&mut self, mut node: Node, line: Line) -> NodeId {
+        if let Some(word) = self.fold(&node) {
+            node.op = Op::Constant(word);
+        }
+        self.intern(node, line)
+    }
+
+    /// Folding is the interpreter's own arithmetic. Products are left as they were written.
     fn fold(&self, node: &Node) -> Option<Word> {
         let Op::Pointwise(op, operands) = &node.op else { return None };
         if *op == Pointwise::Binary(Binary::Multiply) {
@@ -120,22 +143,6 @@ impl Graph {
             *word = constant;
         }
         Some(op.apply(self[operands[0]].ty, words))
-    }
-
-    pub fn len(&self) -> usize {
-        self.nodes.len()
-    }
-
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
-        (0..self.len()).map(NodeId)
-    }
-
-    pub fn line(&self, id: NodeId) -> Line {
-        self.lines[id.0]
-    }
-
-    pub fn extent(&self, id: NodeId) -> Bounds {
-        self.shape.extent(self[id].domain)
     }
 
     /// The points of its operand that a reduction or a slice reads.
@@ -151,10 +158,10 @@ impl Graph {
     }
 }
 
-impl Index<NodeId> for Graph {
-    type Output = Node;
+impl<Operation> Index<NodeId> for Graph<Operation> {
+    type Output = Node<Operation>;
 
-    fn index(&self, id: NodeId) -> &Node {
+    fn index(&self, id: NodeId) -> &Self::Output {
         &self.nodes[id.0]
     }
 }

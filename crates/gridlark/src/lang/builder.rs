@@ -8,8 +8,9 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use super::Axis;
+use super::precision::Pin;
 use super::value::Term;
+use super::{Axis, Precision};
 use crate::Error;
 use crate::graph::{
     AXES, AXIS_NAMES, Binary, Domain, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer, Shape, Type, Unary,
@@ -56,9 +57,19 @@ impl Fault {
     }
 }
 
+/// An operation as the model wrote it. Every float is a [`Type::Real`] until the run's precision is known.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Written {
+    Plain(Op),
+    Cast(NodeId, Option<Pin>),
+}
+
 pub(super) struct Builder {
     model: u64,
-    pub graph: Graph,
+    pub graph: Graph<Written>,
+    /// One for each node.
+    pins: Vec<Option<Pin>>,
+    pub precision: Precision,
     pub contract: bool,
     pub first_error: Option<Error>,
     /// The user's line that is being run.
@@ -69,7 +80,15 @@ impl Builder {
     pub fn register(shape: Shape, line: Line) -> Arc<Mutex<Self>> {
         static MODELS_MADE: AtomicU64 = AtomicU64::new(0);
         let model = MODELS_MADE.fetch_add(1, Ordering::Relaxed);
-        let builder = Self { model, graph: Graph::new(shape), contract: false, first_error: None, line };
+        let builder = Self {
+            model,
+            graph: Graph::new(shape),
+            pins: Vec::new(),
+            precision: Precision::default(),
+            contract: false,
+            first_error: None,
+            line,
+        };
         let builder = Arc::new(Mutex::new(builder));
         let mut builders = lock(&BUILDERS);
         builders.retain(|_, builder| builder.strong_count() > 0);
@@ -79,10 +98,12 @@ impl Builder {
 
     pub fn attempt(&mut self, line: Line, build: impl FnOnce(&mut Self) -> Result<NodeId, Fault>) -> Handle {
         self.line = line;
-        let node = build(self).map_err(|Fault(message)| {
-            self.first_error.get_or_insert(Error::Model { message, location: line });
-        });
+        let node = build(self).map_err(|fault| self.report(fault));
         Handle { model: self.model, node: node.ok() }
+    }
+
+    fn report(&mut self, Fault(message): Fault) {
+        self.first_error.get_or_insert(Error::Model { message, location: self.line });
     }
 
     pub fn node(&mut self, term: Term) -> Result<NodeId, Fault> {
@@ -93,8 +114,41 @@ impl Builder {
         }
     }
 
+    /// The result has the precision of its operands.
     pub fn add(&mut self, op: Op, ty: Type, domain: Domain) -> NodeId {
-        self.graph.add(Node { op, ty, domain }, self.line)
+        let common = self.common_pin(&op.operands());
+        let pin = match op {
+            // A sum is exact, so it has the digits of an f64 whatever its terms have.
+            Op::Reduce(_, Reducer::Sum) => common.filter(|&pin| pin == Pin::F64),
+            _ => common,
+        };
+        self.add_pinned(Written::Plain(op), ty, domain, pin)
+    }
+
+    pub fn add_pinned(&mut self, op: Written, ty: Type, domain: Domain, pin: Option<Pin>) -> NodeId {
+        let id = self.graph.intern(Node { op, ty, domain }, self.line);
+        self.pins.resize(self.graph.len(), pin.filter(|_| ty.is_float()));
+        id
+    }
+
+    pub fn pin(&self, id: NodeId) -> Option<Pin> {
+        self.pins[id.0]
+    }
+
+    fn common_pin(&mut self, operands: &[NodeId]) -> Option<Pin> {
+        let mut pins = operands.iter().filter_map(|&operand| self.pin(operand));
+        let first = pins.next()?;
+        if let Some(other) = pins.find(|&pin| pin != first) {
+            let casts = format!("{} or {}", first.cast(), other.cast());
+            self.report(Fault(format!("a value in {first} meets one in {other}; convert one with {casts}")));
+        }
+        Some(first)
+    }
+
+    /// Leaves an `Int` or a `Bool` as it is. With no pin, the result is the same number in f64.
+    pub fn cast(&mut self, operand: NodeId, pin: Option<Pin>) -> NodeId {
+        let Node { ty, domain, .. } = self.graph[operand];
+        if ty.is_float() { self.add_pinned(Written::Cast(operand, pin), ty, domain, pin) } else { operand }
     }
 
     pub fn constant(&mut self, ty: Type, word: Word) -> NodeId {
@@ -145,7 +199,9 @@ impl Builder {
 
     fn factors(&self, node: NodeId) -> Option<[NodeId; 2]> {
         match &self.graph[node].op {
-            Op::Pointwise(Pointwise::Binary(Binary::Multiply), factors) => Some([factors[0], factors[1]]),
+            Written::Plain(Op::Pointwise(Pointwise::Binary(Binary::Multiply), factors)) => {
+                Some([factors[0], factors[1]])
+            }
             _ => None,
         }
     }

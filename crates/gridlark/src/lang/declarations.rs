@@ -3,6 +3,7 @@
 use std::panic::Location;
 
 use super::builder::{Builder, Fault};
+use super::lower::lower;
 use crate::Result;
 use crate::graph::{
     Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State, Type, Word,
@@ -61,15 +62,30 @@ impl Declarations {
         if let Some(error) = &builder.first_error {
             return Err(error.clone());
         }
+
+        let lowered = lower(builder);
+        let copy = |written: NodeId| lowered.copy(written);
+        let named = |named: &Named| Named { node: copy(named.node), ..named.clone() };
+        let state = |state: &State| State {
+            name: state.name.clone(),
+            node: copy(state.node),
+            initial: copy(state.initial),
+            next: state.next.map(copy),
+        };
+        let requirement = |requirement: &Requirement| Requirement {
+            message: requirement.message.clone(),
+            condition: copy(requirement.condition),
+            first_failure: copy(requirement.first_failure),
+        };
         Ok(Definition {
-            graph: builder.graph.clone(),
-            states: self.states.clone(),
+            states: self.states.iter().map(state).collect(),
             parameters: self.parameters.clone(),
-            outputs: self.outputs.clone(),
-            records: self.records.clone(),
-            requirements: self.requirements.clone(),
-            healthy,
-            stop,
+            outputs: self.outputs.iter().map(named).collect(),
+            records: self.records.iter().map(named).collect(),
+            requirements: self.requirements.iter().map(requirement).collect(),
+            healthy: copy(healthy),
+            stop: copy(stop),
+            graph: lowered.graph,
             cycle: self.cycle.max(1),
         })
     }

@@ -4,11 +4,14 @@ mod builder;
 mod declarations;
 mod edges;
 mod grid;
+mod lower;
 mod model;
 mod operators;
+mod precision;
 mod value;
 
 pub use edges::{Edge, Edges};
 pub use grid::{Axis, Grid, Place};
 pub use model::Model;
+pub use precision::Precision;
 pub use value::{Bool, Element, Int, Operand, Real, Value};

@@ -4,10 +4,11 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
-use super::builder::{Builder, Fault, lock};
+use super::builder::{Builder, Fault, Written, lock};
 use super::declarations::Declarations;
+use super::precision::Pin;
 use super::value::Term;
-use super::{Axis, Bool, Element, Grid, Int, Operand, Real, Value};
+use super::{Axis, Bool, Element, Grid, Int, Operand, Precision, Real, Value};
 use crate::Result;
 use crate::graph::{
     Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State, TIME_STATE,
@@ -46,13 +47,18 @@ impl Model {
 
     /// Declares a field, or a scalar, that lives from step to step. It has the domain of its initial value, so write
     /// `model.constant(0.0).on(Place::CELLS)` for a field of zeros. A state that is never updated is an input.
+    ///
+    /// It has the precision of its initial value, or else the [default](Self::set_precision).
     #[track_caller]
     pub fn state<V: Value>(&self, name: &str, initial: impl Operand<Value = V>) -> V {
         self.build(|builder, declared| {
             declared.claim(name)?;
             let initial = builder.node(initial.term())?;
             let (ty, domain) = (builder.graph[initial].ty, builder.graph[initial].domain);
-            let node = builder.add(Op::State(declared.states.len()), ty, domain);
+            let index = declared.states.len();
+            let pin = (index != TIME_STATE).then(|| builder.pin(initial).unwrap_or(Pin::Default));
+            let initial = builder.cast(initial, pin);
+            let node = builder.add_pinned(Written::Plain(Op::State(index)), ty, domain, pin);
             declared.states.push(State { name: name.to_owned(), node, initial, next: None });
             Ok(node)
         })
@@ -63,7 +69,7 @@ impl Model {
     pub fn update<V: Value>(&self, state: V, next: impl Operand<Value = V>) {
         self.declare(|builder, declared| {
             let (node, next) = (builder.node(state.term())?, builder.node(next.term())?);
-            let Op::State(index) = builder.graph[node].op else {
+            let Written::Plain(Op::State(index)) = builder.graph[node].op else {
                 return Err(Fault::new("only a value returned by `Model::state` can be updated"));
             };
             let state = &mut declared.states[index];
@@ -71,7 +77,15 @@ impl Model {
                 return Err(Fault::new(format!("`{}` already has an update", state.name)));
             }
             let what = format!("the update of `{}`", state.name);
-            Ok(*state.next.insert(builder.broadcast(next, builder.graph[node].domain, &what)?))
+            let wanted = builder.pin(node).unwrap_or(Pin::F64);
+            if let Some(found) = builder.pin(next).filter(|&found| found != wanted) {
+                let cast = wanted.cast();
+                return Err(Fault::new(format!(
+                    "{what} is in {found}, but must be in {wanted}; convert it with {cast}"
+                )));
+            }
+            let next = builder.broadcast(next, builder.graph[node].domain, &what)?;
+            Ok(*state.next.insert(builder.cast(next, builder.pin(node))))
         });
     }
 
@@ -125,11 +139,13 @@ impl Model {
         self.build(|_, declared| Ok(declared.states[TIME_STATE].node))
     }
 
-    /// Declares the scalar by which each step advances the time, and returns the time after the step.
+    /// Declares the scalar by which each step advances the time, and returns the time after the step. The time
+    /// is added up in f64, whatever the precision of `dt`.
     #[track_caller]
     pub fn advance_time(&self, dt: impl Operand<Value = Real>) -> Real {
         let later = self.build(|builder, declared| {
-            let operands = [declared.states[TIME_STATE].node, builder.node(dt.term())?];
+            let dt = builder.node(dt.term())?;
+            let operands = [declared.states[TIME_STATE].node, builder.cast(dt, None)];
             builder.pointwise(Pointwise::Binary(Binary::Add), &operands)
         });
         self.update(self.time(), later);
@@ -199,9 +215,23 @@ impl Model {
     /// Whether, in expressions written from now on, `a * b + c` and its variations round once. It is off at first.
     ///
     /// The rule looks only at the expression as written, so every device gives the same bits. Of two products the left
-    /// is fused. A product is not fused through `at`, `along`, `on`, `edges` or [`Real::rounded`].
+    /// is fused. A product is not fused through `at`, `along`, `on`, `edges`, a cast or [`Real::rounded`].
     pub fn contract_multiply_add(&self, contract: bool) {
         lock(&self.builder).contract = contract;
+    }
+
+    /// Sets the default precision, which is f64 at first. It applies to the whole model, including what is already
+    /// written, except for values pinned by [`Real::to_f32`] or [`Real::to_f64`].
+    ///
+    /// Literals, parameters, time, coordinates, sums and whatever is computed only from them have no precision of
+    /// their own. They are computed in f64, and rounded once where they meet a value that has one.
+    pub fn set_precision(&self, precision: Precision) {
+        lock(&self.builder).precision = precision;
+    }
+
+    /// The default precision.
+    pub fn precision(&self) -> Precision {
+        lock(&self.builder).precision
     }
 
     #[track_caller]

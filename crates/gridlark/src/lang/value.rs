@@ -1,7 +1,8 @@
 //! The handles that stand for whole-grid values, and their methods.
 
 use super::builder::{Fault, Handle};
-use super::{Axis, Edges, Place};
+use super::precision::Pin;
+use super::{Axis, Edges, Place, Precision};
 use crate::graph::{AXES, Binary, Pointwise, Reducer, Type, Unary, Word};
 
 /// A floating-point value at every point of its domain, or a scalar.
@@ -94,6 +95,11 @@ impl Handle {
             let operands = [first, builder.node(second)?, builder.node(third)?];
             builder.pointwise(op, &operands)
         })
+    }
+
+    #[track_caller]
+    fn cast(self, pin: Pin) -> Self {
+        self.derive(|builder, operand| Ok(builder.cast(operand, Some(pin))))
     }
 
     #[track_caller]
@@ -278,7 +284,7 @@ macro_rules! number_methods {
 
 impl Real {
     number_methods!();
-    reduction!(sum, sum_along, Sum, "The exact sum of all points, rounded once.");
+    reduction!(sum, sum_along, Sum, "The exact sum of all points, rounded once to f64.");
     reduction!(minimum, minimum_along, Min, "The least of all points, or NaN if any is; -0 is less than +0.");
     reduction!(maximum, maximum_along, Max, "The greatest of all points, or NaN if any is; -0 is less than +0.");
 
@@ -310,6 +316,24 @@ impl Real {
     #[track_caller]
     pub fn is_finite(self) -> Bool {
         self.abs().lt(f64::INFINITY)
+    }
+
+    /// The nearest f32. What is computed from it is in f32, whatever the [default](crate::Model::set_precision).
+    #[track_caller]
+    pub fn to_f32(self) -> Self {
+        Self(self.0.cast(Pin::Fixed(Precision::F32)))
+    }
+
+    /// The same number. What is computed from it is in f64, whatever the [default](crate::Model::set_precision).
+    #[track_caller]
+    pub fn to_f64(self) -> Self {
+        Self(self.0.cast(Pin::F64))
+    }
+
+    /// The nearest number in the [default precision](crate::Model::set_precision).
+    #[track_caller]
+    pub fn to_default_precision(self) -> Self {
+        Self(self.0.cast(Pin::Default))
     }
 
     /// Rounds towards zero and saturates, as Rust's `as` does. NaN becomes 0.

@@ -1,0 +1,76 @@
+//! Turns the graph as written into one that has a precision at every node.
+//!
+//! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
+
+use std::collections::HashMap;
+
+use super::builder::{Builder, Written};
+use super::precision::Pin;
+use crate::graph::{Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary};
+
+pub(super) struct Lowered {
+    pub graph: Graph,
+    copies: Vec<NodeId>,
+    /// The `Single` for each `Real` that has been rounded, so that shared operands are visited once.
+    roundings: HashMap<NodeId, NodeId>,
+}
+
+pub(super) fn lower(builder: &Builder) -> Lowered {
+    let written = &builder.graph;
+    let float_type = |pin: Option<Pin>| pin.map_or(Type::Real, |pin| pin.resolve(builder.precision));
+    let mut lowered = Lowered { graph: Graph::new(written.shape), copies: Vec::new(), roundings: HashMap::new() };
+    for id in written.ids() {
+        let (Node { op, ty, domain }, line) = (&written[id], written.line(id));
+        let ty = if ty.is_float() { float_type(builder.pin(id)) } else { *ty };
+        let copy = match op {
+            Written::Cast(operand, _) => lowered.convert(lowered.copy(*operand), ty, line),
+            Written::Plain(op) => {
+                let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));
+                let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
+                lowered.graph.add(Node { op, ty, domain: *domain }, line)
+            }
+        };
+        lowered.copies.push(copy);
+    }
+    lowered
+}
+
+impl Lowered {
+    /// What a node of the written graph became.
+    pub fn copy(&self, written: NodeId) -> NodeId {
+        self.copies[written.0]
+    }
+
+    /// Leaves an `Int` or a `Bool` as it is.
+    fn convert(&mut self, id: NodeId, to: Type, line: Line) -> NodeId {
+        match (self.graph[id].ty, to) {
+            (Type::Real, Type::Single) => self.round(id, line),
+            (Type::Single, Type::Real) => {
+                let op = Op::Pointwise(Pointwise::Unary(Unary::ToReal), vec![id]);
+                self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
+            }
+            _ => id,
+        }
+    }
+
+    /// Rounds before whatever only moves values, so that `mask.select(1.0, 0.0)` is never a field of doubles.
+    fn round(&mut self, id: NodeId, line: Line) -> NodeId {
+        if let Some(&rounded) = self.roundings.get(&id) {
+            return rounded;
+        }
+        let Node { op, domain, .. } = self.graph[id].clone();
+        let (op, line) = match op {
+            Op::Pointwise(Pointwise::Unary(Unary::ToReal), operands) if self.graph[operands[0]].ty == Type::Single => {
+                return operands[0];
+            }
+            // A read beyond an edge is blamed on the line of its shift.
+            Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) => {
+                (op.map_operands(|operand| self.convert(operand, Type::Single, line)), self.graph.line(id))
+            }
+            _ => (Op::Pointwise(Pointwise::Unary(Unary::ToSingle), vec![id]), line),
+        };
+        let rounded = self.graph.add(Node { op, ty: Type::Single, domain }, line);
+        self.roundings.insert(id, rounded);
+        rounded
+    }
+}
