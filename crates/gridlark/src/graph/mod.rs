@@ -10,6 +10,7 @@ mod definition;
 mod demand;
 mod domain;
 mod edge;
+mod elementary;
 mod exact_sum;
 mod interpret;
 
@@ -23,6 +24,7 @@ pub(crate) use bounds::{Bounds, Offset};
 pub(crate) use definition::{Definition, Named, Parameter, Requirement, Routine, STEP_STATE, State, TIME_STATE};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
+pub(crate) use elementary::Elementary;
 pub(crate) use interpret::{interpret, peak_words};
 
 /// The line of a model that made a node.

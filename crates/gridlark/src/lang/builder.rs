@@ -13,8 +13,8 @@ use super::value::Term;
 use super::{Axis, Precision};
 use crate::Error;
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Domain, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer, Shape, Type, Unary,
-    Word,
+    AXES, AXIS_NAMES, Binary, Domain, Elementary, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer, Shape,
+    Type, Unary, Word,
 };
 
 /// Further than any stencil, and near enough that sums of offsets cannot overflow.
@@ -62,6 +62,7 @@ impl Fault {
 pub(super) enum Written {
     Plain(Op),
     Cast(NodeId, Option<Pin>),
+    Call(Elementary, Vec<NodeId>),
 }
 
 pub(super) struct Builder {
@@ -180,6 +181,11 @@ impl Builder {
         };
         let domain = self.common_domain(operands)?;
         Ok(self.add(Op::Pointwise(op, operands.to_vec()), ty, domain))
+    }
+
+    pub fn call(&mut self, function: Elementary, operands: Vec<NodeId>) -> Result<NodeId, Fault> {
+        let (domain, pin) = (self.common_domain(&operands)?, self.common_pin(&operands));
+        Ok(self.add_pinned(Written::Call(function, operands), Type::Real, domain, pin))
     }
 
     /// Like [`Self::pointwise`], but fuses a product into a sum if the model has opted in. The left product goes first.

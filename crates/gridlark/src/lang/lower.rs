@@ -1,4 +1,4 @@
-//! Turns the graph as written into one that has a precision at every node.
+//! Turns the graph as written into one that has a precision at every node, and no elementary functions.
 //!
 //! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
 
@@ -24,6 +24,11 @@ pub(super) fn lower(builder: &Builder) -> Lowered {
         let ty = if ty.is_float() { float_type(builder.pin(id)) } else { *ty };
         let copy = match op {
             Written::Cast(operand, _) => lowered.convert(lowered.copy(*operand), ty, line),
+            Written::Call(function, operands) => {
+                let operands: Vec<NodeId> =
+                    operands.iter().map(|&operand| lowered.convert(lowered.copy(operand), ty, line)).collect();
+                function.expand(&mut lowered.graph, &operands, *domain, line)
+            }
             Written::Plain(op) => {
                 let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));
                 let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
@@ -72,5 +77,50 @@ impl Lowered {
         let rounded = self.graph.add(Node { op, ty: Type::Single, domain }, line);
         self.roundings.insert(id, rounded);
         rounded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::graph::{Domain, Node, Op, Type};
+    use crate::prelude::*;
+
+    /// The fields that a step computes, which updates `u` to what `write` makes of `u` and `v`.
+    fn fields(precision: Precision, write: fn(Real, Real) -> Real) -> Vec<Node> {
+        let model = Model::new(Grid::new([8]).periodic());
+        model.set_precision(precision);
+        let [u, v] = ["u", "v"].map(|name| model.state(name, model.constant(1.0).on(Place::CELLS)));
+        model.update(u, write(u, v));
+        let graph = model.definition().unwrap().step(0).unwrap().graph;
+        let nodes = graph.ids().map(|id| graph[id].clone());
+        nodes.filter(|node| node.domain != Domain::SCALAR && !matches!(node.op, Op::State(_))).collect()
+    }
+
+    #[test]
+    fn a_single_precision_step_holds_no_field_of_doubles() {
+        let fields = fields(Precision::F32, |u, v| {
+            let weight = u.gt(v).select(1.0, v.gt(0.0).select(0.1, 0.0)).at([1]);
+            weight * u.powf(v).sin().tanh() / v.sum()
+        });
+        assert!(fields.iter().all(|node| node.ty != Type::Real), "{fields:?}");
+    }
+
+    #[test]
+    fn elementary_functions_take_the_operations_that_the_manual_says() {
+        type Case = (fn(Real, Real) -> Real, [usize; 2]);
+        let cases: [Case; 10] = [
+            (|u, _| u.exp(), [25, 19]),
+            (|u, _| u.exp_m1(), [28, 23]),
+            (|u, _| u.ln(), [41, 30]),
+            (|u, _| u.log10(), [43, 32]),
+            (|u, v| u.powf(v), [117, 108]),
+            (|u, _| u.powf(1.4), [98, 89]),
+            (|u, _| u.sin(), [34, 28]),
+            (|u, _| u.cos(), [33, 27]),
+            (|u, _| u.sin() + u.cos(), [39, 33]),
+            (|u, _| u.tanh(), [29, 24]),
+        ];
+        let counts = cases.map(|(write, _)| [Precision::F64, Precision::F32].map(|each| fields(each, write).len()));
+        assert_eq!(counts, cases.map(|case| case.1));
     }
 }

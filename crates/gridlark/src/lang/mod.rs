@@ -3,6 +3,7 @@
 mod builder;
 mod declarations;
 mod edges;
+mod elementary;
 mod grid;
 mod lower;
 mod model;
