@@ -32,7 +32,7 @@ pub use device::{Device, DeviceReport, PinnedThread};
 pub use error::{Error, Result};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Precision, Real, Value};
 pub use plan::Choices;
-pub use run::{Program, Simulation, Stop};
+pub use run::{Explanation, KernelReport, KernelTime, Program, Simulation, Stop, Trial, Tuning};
 
 /// What nearly every model needs.
 pub mod prelude {

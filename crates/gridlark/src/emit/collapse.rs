@@ -1,24 +1,25 @@
 //! Reductions along one axis, and slices: a worker runs down the line behind each point of the result.
 
-use super::expression::{ReductionNames, from_bits};
+use super::expression::{ReductionNames, element_of, family, from_bits};
 use super::source::put;
-use super::{Emitter, Launch};
+use super::{Emitter, Launch, Part};
 use crate::graph::AXIS_NAMES;
-use crate::plan::{Dialect, Kind, ValueId};
+use crate::plan::{Kind, ValueId};
 
 impl Emitter<'_> {
     pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
         let (value, target) = (&self.plan.values[id], &self.setting.target);
         let Kind::Reduce { source, reducer, over } = value.kind else { unreachable!("only reductions collapse") };
-        let ReductionNames { term, kind, words } = ReductionNames::new(reducer, value.ty);
-        let (points, group_size) = (value.extent.count(), target.max_group_size.min(64));
+        let ty = self.plan.values[source].ty;
+        let ReductionNames { term, kind, words } = ReductionNames::new(reducer, ty);
+        let (points, group_size) = (value.extent.count(), self.items(64));
         let groups = points.div_ceil(group_size).min(8 * target.workers);
-        self.open_kernel(number, "collapse", Launch { groups, group_size, scratch_words: group_size * words });
+        self.open_kernel(number, Part::Collapse, Launch { groups, group_size, scratch_words: group_size * words });
 
         put!(self.out, "GLOBAL word *const gathered = (GLOBAL word *)scratch + item * {words};");
         put!(self.out, "for (int k = 0; k < {words}; k++) take(gathered + k);");
         // Neighbouring points belong to one thread of a CPU, but to neighbouring work-items of a GPU.
-        if target.dialect == Dialect::C {
+        if target.has_vectors() {
             let share = points.div_ceil(groups);
             put!(
                 self.out,
@@ -38,13 +39,15 @@ impl Emitter<'_> {
         }
         let along = self.plan.values[source].axes.without(value.axes).iter().next().expect("one axis is removed");
         let name = AXIS_NAMES[along];
-        let element = from_bits(value.ty, &format!("splat(*({}))", self.address(source, AXIS_NAMES, [0; 3])));
+        let element = from_bits(ty, &format!("splat{}(*({}))", family(ty), self.address(source, AXIS_NAMES, [0; 3])));
         put!(self.out, "partial own = no_terms();");
         put!(self.out, "for (idx {name} = {}; {name} < {}; {name}++) {{", over.low[along], over.high[along]);
-        put!(self.out, "fold_{kind}(&own, first_lanes(1, key_{term}({element})), gathered);");
+        put!(self.out, "fold_{kind}(&own, within(0, 0, 1, key_{term}({element})), gathered);");
         self.out.close(1);
         put!(self.out, "FLUSH({kind}, own, gathered)");
-        put!(self.out, "*({}) = double_of(take_{term}(gathered));", self.address(id, AXIS_NAMES, [0; 3]));
-        self.out.close(2);
+        let result = element_of(value.ty, &format!("take_{term}(gathered)"));
+        put!(self.out, "*({}) = {result};", self.address(id, AXIS_NAMES, [0; 3]));
+        self.out.close(1);
+        self.close_kernel();
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn print_stage(
 
 /// Defines `sN` for each scalar that some formula among `members` reads.
 pub(super) fn load_scalars(out: &mut Source, plan: &Plan, body: &Body, members: impl Iterator<Item = MemberId>) {
-    let formulas = members.filter_map(|id| if let Role::Formula(expr) = body[id].role { Some(expr) } else { None });
+    let formulas = members.filter_map(|id| body[id].role.formula());
     let reads = formulas.flat_map(|expr| plan.values.exprs.reads(expr)).map(|(value, _)| value);
     let scalars: BTreeSet<ValueId> = reads.filter(|&value| plan.values[value].axes == Axes::NONE).collect();
     scalars.into_iter().for_each(|scalar| load_scalar(out, plan, scalar));
@@ -74,16 +74,31 @@ pub(super) fn load_scalars(out: &mut Source, plan: &Plan, body: &Body, members: 
 
 pub(super) fn load_scalar(out: &mut Source, plan: &Plan, scalar: ValueId) {
     let ty = plan.values[scalar].ty;
-    let bits = format!("splat(double_of(s[{}]))", plan.storage.scalars[&scalar]);
-    put!(out, "const {} s{} = {};", type_name(ty), scalar.0, from_bits(ty, &bits));
+    let element = element_of(ty, &format!("s[{}]", plan.storage.scalars[&scalar]));
+    put!(out, "const {} s{} = {};", type_name(ty), scalar.0, from_bits(ty, &format!("splat{}({element})", family(ty))));
+}
+
+/// The type that memory holds `ty` as.
+pub(super) fn element(ty: Type) -> &'static str {
+    if ty == Type::Single { "float" } else { "double" }
+}
+
+/// Follows `load`, `store`, `stream` and `splat`, for vectors of such elements.
+pub(super) fn family(ty: Type) -> &'static str {
+    if ty == Type::Single { "_f" } else { "" }
+}
+
+/// The element that a scalar's word stands for.
+pub(super) fn element_of(ty: Type, word: &str) -> String {
+    format!("{}double_of({word})", if ty == Type::Single { "(float)" } else { "" })
 }
 
 pub(super) fn from_bits(ty: Type, bits: &str) -> String {
-    if ty == Type::Real { bits.to_owned() } else { format!("bits_as_{}({bits})", suffix(ty)) }
+    if ty.is_float() { bits.to_owned() } else { format!("bits_as_{}({bits})", suffix(ty)) }
 }
 
 pub(super) fn to_bits(ty: Type, value: &str) -> String {
-    if ty == Type::Real { value.to_owned() } else { format!("bits_of_{}({value})", suffix(ty)) }
+    if ty.is_float() { value.to_owned() } else { format!("bits_of_{}({value})", suffix(ty)) }
 }
 
 /// The names under which the prelude does one kind of reduction.
@@ -97,11 +112,12 @@ pub(super) struct ReductionNames {
 }
 
 impl ReductionNames {
+    /// `ty` is that of the terms.
     pub fn new(reducer: Reducer, ty: Type) -> Self {
         let (name, kind) = match (reducer, ty) {
             (Reducer::Min, _) => ("min", "greatest"),
             (Reducer::Max, _) => ("max", "greatest"),
-            (Reducer::Sum, Type::Real) => ("sum", "exact"),
+            (Reducer::Sum, Type::Real | Type::Single) => ("sum", "exact"),
             (Reducer::Sum, _) => ("sum", "total"),
         };
         Self { term: format!("{name}_{}", suffix(ty)), kind, words: accumulator_words(reducer, ty) }
@@ -112,11 +128,11 @@ impl ReductionNames {
 pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
     let infix = |symbol: &str| operands.join(&format!(" {symbol} "));
     let name = match (op, ty) {
-        (Pointwise::Unary(Unary::Negate), Type::Real) => return format!("-{}", operands[0]),
-        (Pointwise::Binary(Binary::Add), Type::Real) => return infix("+"),
-        (Pointwise::Binary(Binary::Subtract), Type::Real) => return infix("-"),
-        (Pointwise::Binary(Binary::Multiply), Type::Real) => return infix("*"),
-        (Pointwise::Binary(Binary::Divide), Type::Real) => return infix("/"),
+        (Pointwise::Unary(Unary::Negate), Type::Real | Type::Single) => return format!("-{}", operands[0]),
+        (Pointwise::Binary(Binary::Add), Type::Real | Type::Single) => return infix("+"),
+        (Pointwise::Binary(Binary::Subtract), Type::Real | Type::Single) => return infix("-"),
+        (Pointwise::Binary(Binary::Multiply), Type::Real | Type::Single) => return infix("*"),
+        (Pointwise::Binary(Binary::Divide), Type::Real | Type::Single) => return infix("/"),
         (Pointwise::Binary(op), _) => match op {
             Binary::And => return infix("&"),
             Binary::Or => return infix("|"),
@@ -166,7 +182,7 @@ fn constant(ty: Type, word: Word) -> String {
     }
 }
 
-fn type_name(ty: Type) -> &'static str {
+pub(super) fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Real => "real",
         Type::Single => "single",

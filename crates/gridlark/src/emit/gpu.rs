@@ -1,35 +1,57 @@
 //! A group on a GPU, in CUDA or OpenCL: its tiles, and the sinks that they share with its strips.
 //!
-//! Barriers stand outside all conditions, as OpenCL demands.
+//! No barrier stands under a condition that differs within a work-group.
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
 use super::source::put;
-use super::{Emitter, Launch};
+use super::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Group, Role, Stage};
+use crate::plan::{Group, Role, Stage, Strips};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
-const TILE_GROUPS_PER_WORKER: usize = 4;
+const TILE_GROUPS_PER_WORKER: usize = 8;
 
 impl Emitter<'_> {
-    pub(super) fn gpu_group(&mut self, number: usize, group: &Group) {
-        if let Some(strips) = &group.strips {
-            self.gpu_strips(number, group, strips);
-        }
-        if group.tiles.count() > 0 {
-            self.gpu_tiles(number, group);
-        }
-    }
+    /// The first work-groups take the tiles, whose many barriers then pass while strips keep the device busy.
+    pub(super) fn gpu_group(
+        &mut self,
+        number: usize,
+        group: &Group,
+        part: Part,
+        strips: Option<&Strips>,
+        tiles: usize,
+    ) {
+        let tile_groups = tiles.min(TILE_GROUPS_PER_WORKER * self.setting.target.workers);
+        let group_size = strips.map_or(self.items(TILE_ITEMS), |strips| strips.items() as usize);
+        let scratch_words = if tiles > 0 { group.tiles.scratch_words() } else { 0 };
+        let groups = tile_groups + strips.map_or(0, Strips::count);
+        self.open_kernel(number, part, Launch { groups, group_size, scratch_words });
+        let call = self.calls.last_mut().expect("it was just opened");
+        call.shared_scratch_words = tile_groups as u128 * scratch_words as u128;
 
-    fn gpu_tiles(&mut self, number: usize, group: &Group) {
-        let (target, tiles) = (&self.setting.target, group.tiles.count());
-        let (groups, group_size) =
-            (tiles.min(TILE_GROUPS_PER_WORKER * target.workers), TILE_ITEMS.min(target.max_group_size));
-        self.open_kernel(number, "tiles", Launch { groups, group_size, scratch_words: group.tiles.scratch_words() });
+        strips.inspect(|strips| self.declare_rings(group, strips));
         load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
         self.start_partials(group);
-        put!(self.out, "for (idx tile = group; tile < {tiles}; tile += {groups}) {{");
+        if tiles > 0 {
+            put!(
+                self.out,
+                "if (group < {tile_groups}) for (idx tile = group; tile < {tiles}; tile += {tile_groups}) {{"
+            );
+            self.gpu_tile(group, group_size);
+            self.out.close(1);
+        }
+        if let Some(strips) = strips {
+            put!(self.out, "if (group >= {tile_groups}) {{");
+            put!(self.out, "const idx strip = group - {tile_groups};");
+            self.gpu_strip(group, strips);
+            self.out.close(1);
+        }
+        self.combine_partials(group, group_size);
+        self.close_kernel();
+    }
+
+    fn gpu_tile(&mut self, group: &Group, group_size: usize) {
         self.locate_tile(group);
         for (index, stage) in group.stages.list.iter().enumerate() {
             self.open_tile_stage(index);
@@ -45,9 +67,6 @@ impl Emitter<'_> {
                 put!(self.out, "GLOBAL_BARRIER;");
             }
         }
-        self.out.close(1);
-        self.combine_partials(group, group_size);
-        self.out.close(1);
     }
 
     fn tile_stage(&mut self, group: &Group, stage: &Stage) {
@@ -61,20 +80,15 @@ impl Emitter<'_> {
             put!(out, "{} = {};", element(member, [0; 3]), to_bits(group.body[member].ty, &format!("v{}", member.0)));
         }
         self.out = out;
-        self.feed_sinks(group, stage, None);
+        let owned = AXIS_NAMES.map(|name| format!("{name} >= {name}0 && {name} < {name}1"));
+        self.feed_sinks(group, stage, &owned.join(" && "), group.body.cover);
     }
 
-    /// Hands a stage's values to their sinks, if this group owns the point. All such points lie in `known`, if given.
-    pub(super) fn feed_sinks(&mut self, group: &Group, stage: &Stage, known: Option<Bounds>) {
+    /// Hands a stage's values to their sinks, if the point is `owned`. All such points lie in `area`.
+    pub(super) fn feed_sinks(&mut self, group: &Group, stage: &Stage, owned: &str, area: Bounds) {
         for (index, sink) in stage.sinks(&group.body) {
-            let mut tests = Vec::new();
-            for (axis, name) in AXIS_NAMES.iter().enumerate() {
-                let (low, high) = (sink.bounds.low[axis], sink.bounds.high[axis]);
-                tests.push(format!("{name} >= {name}0 && {name} < {name}1"));
-                if known.is_none_or(|known| known.low[axis] < low || known.high[axis] > high) {
-                    tests.push(format!("{name} >= {low} && {name} < {high}"));
-                }
-            }
+            let mut tests = vec![owned.to_owned()];
+            tests.extend((0..AXIS_NAMES.len()).filter_map(|axis| self.clip(sink, area, axis)));
             let (ty, value) = (group.body[sink.member].ty, format!("v{}", sink.member.0));
             let action = match self.reduction(sink.target) {
                 None => format!("*({}) = {}", self.address(sink.target, AXIS_NAMES, [0; 3]), to_bits(ty, &value)),
@@ -91,7 +105,7 @@ impl Emitter<'_> {
     }
 
     /// Folds the work-items' partial results in a tree, so that each group makes one deposit.
-    pub(super) fn combine_partials(&mut self, group: &Group, items: usize) {
+    fn combine_partials(&mut self, group: &Group, items: usize) {
         let sinks = group.body.sinks.iter().enumerate().filter(|(_, sink)| group.body[sink.member].ty != Type::Bool);
         let reductions: Vec<_> =
             sinks.filter_map(|(index, sink)| Some((index, self.reduction(sink.target)?))).collect();

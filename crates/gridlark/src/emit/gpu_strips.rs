@@ -1,48 +1,50 @@
 //! Strips on a GPU. Each work-item owns a column. It keeps the rows that only it reads in registers (`rN_age` for member
 //! N), and shares the others through rings in local memory.
 
-use super::expression::{load_scalars, print_stage, to_bits};
+use super::Emitter;
+use super::expression::{element, print_stage, to_bits};
 use super::source::{plus, put};
-use super::{Emitter, Launch};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
 use crate::plan::{Group, MemberId, Role, Stage, Strips};
 
 impl Emitter<'_> {
-    pub(super) fn gpu_strips(&mut self, number: usize, group: &Group, strips: &Strips) {
+    pub(super) fn declare_rings(&mut self, group: &Group, strips: &Strips) {
+        for (member, ring) in group.body.ids().zip(&strips.rings).filter(|(_, ring)| ring.sideways > 0) {
+            let element = element(group.body[member].ty);
+            put!(self.out, "SHARED {element} ring{}[{}][{}];", member.0, ring.sideways, strips.row_points());
+        }
+    }
+
+    /// Runs strip number `strip`.
+    pub(super) fn gpu_strip(&mut self, group: &Group, strips: &Strips) {
         let (across, reach, frame) = (strips.across, strips.reach, strips.frame);
         let (a, columns) = (AXIS_NAMES[across], strips.grown(reach, 0));
-        let group_size = (columns * strips.grown(reach, across)) as usize;
-        self.open_kernel(number, "strips", Launch { groups: strips.count(), group_size, scratch_words: 0 });
         self.locate_strip(strips);
+        let (column, line) = match strips.items() == columns {
+            true => ("item".to_owned(), "0".to_owned()),
+            false => (format!("item % {columns}"), format!("item / {columns}")),
+        };
         put!(
             self.out,
-            "const idx x = x0 + item % {columns}{}, {a} = {a}0 + item / {columns}{};",
+            "const idx column = x0 + {column}{}, {a} = {a}0 + {line}{};",
             plus(reach.low[0]),
             plus(reach.low[across])
         );
-        put!(
-            self.out,
-            "const idx own = x - x0{} + ({a} - {a}0{}) * {};",
-            plus(-frame.low[0]),
-            plus(-frame.low[across]),
-            strips.grown(frame, 0)
-        );
-        load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
-        self.start_partials(group);
-        for (member, ring) in strips.rings.iter().enumerate() {
-            (0..ring.straight).for_each(|age| put!(self.out, "real r{member}_{age} = 0;"));
-            if ring.sideways > 0 {
-                put!(self.out, "SHARED real ring{member}[{}][{}];", ring.sideways, strips.row_words());
-            }
-        }
-        for window in &strips.windows {
-            (0..window.rows).for_each(|age| put!(self.out, "real r{}_{age} = 0;", window.member.0));
-            put!(self.out, "real ahead{} = 0;", window.member.0);
+        put!(self.out, "const bool owns = column >= x0 && column < x1 && {a} >= {a}0 && {a} < {a}1;");
+        // The last strip may be narrow. Its spare work-items repeat a column, and so stay in bounds.
+        put!(self.out, "const idx x = least(column, x1{});", plus(reach.high[0] - 2));
+        let (left, below) = (plus(-frame.low[0]), plus(-frame.low[across]));
+        put!(self.out, "const idx own = column - x0{left} + ({a} - {a}0{below}) * {};", strips.grown(frame, 0));
+        for (member, ring) in group.body.ids().zip(&strips.rings) {
+            let element = element(group.body[member].ty);
+            let window = strips.windows.iter().find(|window| window.member == member);
+            let rows = window.map_or(ring.straight, |window| window.rows);
+            (0..rows).for_each(|age| put!(self.out, "{element} r{}_{age} = 0;", member.0));
+            window.inspect(|_| put!(self.out, "{element} ahead{} = 0;", member.0));
         }
 
-        self.open_walk(group, strips);
+        self.open_walk(strips);
         self.advance_windows(strips);
-        put!(self.out, "const unsigned turn = walked - first;");
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
         for (stage, margin) in strips.running(&group.stages) {
@@ -64,21 +66,19 @@ impl Emitter<'_> {
             put!(self.out, "SHARED_BARRIER;");
         }
         self.out.close(1);
-        self.combine_partials(group, group_size);
-        self.out.close(1);
     }
 
     fn strip_stage(&mut self, group: &Group, strips: &Strips, stage: &Stage, margin: Bounds) {
         let shared = |member: MemberId, age: usize, offset: Offset| {
             let (rows, beside) =
                 (strips.rings[member.0].sideways, offset[0] + offset[strips.across] * strips.grown(strips.frame, 0));
-            format!("ring{}[(turn + {}) % {rows}][own{}]", member.0, rows - age, plus(beside))
+            format!("ring{}[(unsigned)(turn + {}) % {rows}][own{}]", member.0, rows - age, plus(beside))
         };
         stage.members.iter().for_each(|&member| self.age_registers(member, strips.rings[member.0].straight));
 
         put!(self.out, "{{");
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
-        put!(self.out, "if ({}) {{", inside(strips, margin));
+        put!(self.out, "if ({}) {{", inside(strips, margin, stage.lead));
         let mut out = std::mem::take(&mut self.out);
         print_stage(&mut out, &self.plan.values, &group.body, stage, &|member, offset| {
             let member = group.body.without_rules(member);
@@ -103,7 +103,8 @@ impl Emitter<'_> {
                 put!(self.out, "{} = {bits};", shared(member, 0, [0; 3]));
             }
         }
-        self.feed_sinks(group, stage, Some(strips.area));
+        let w = AXIS_NAMES[strips.walk];
+        self.feed_sinks(group, stage, &format!("owns && {w} >= {w}0 && {w} < {w}1"), strips.area);
         self.out.close(2);
     }
 
@@ -114,7 +115,7 @@ impl Emitter<'_> {
             put!(self.out, "r{member}_0 = ahead{member};");
             put!(self.out, "{{");
             put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(window.lead + 1));
-            put!(self.out, "if ({}) ahead{member} = *({address});", inside(strips, window.margin));
+            put!(self.out, "if ({}) ahead{member} = *({address});", inside(strips, window.margin, window.lead + 1));
             self.out.close(1);
         }
     }
@@ -124,11 +125,18 @@ impl Emitter<'_> {
     }
 }
 
-/// The test of whether `x, y, z` lies in the strip as grown by `margin`.
-fn inside(strips: &Strips, margin: Bounds) -> String {
-    let along = |axis: usize| {
-        let name = AXIS_NAMES[axis];
-        format!("{name} >= {name}0{} && {name} < {name}1{}", plus(margin.low[axis]), plus(margin.high[axis] - 1))
-    };
-    (0..=strips.walk).map(along).collect::<Vec<_>>().join(" && ")
+/// The test of whether the row that is `lead` ahead lies in the strip as grown by `margin`. Every column does.
+fn inside(strips: &Strips, margin: Bounds, lead: i64) -> String {
+    let low = |axis: usize| format!("{0} >= {0}0{1}", AXIS_NAMES[axis], plus(margin.low[axis]));
+    let high = |axis: usize| format!("{0} < {0}1{1}", AXIS_NAMES[axis], plus(margin.high[axis] - 1));
+    let (walk, across) = (strips.walk, strips.across);
+    let lines_are_spare = strips.area.length(across) % strips.size[across] != 0;
+    let tests = [
+        (margin.low[walk] > strips.first_turn + lead).then(|| low(walk)),
+        (margin.high[walk] <= lead).then(|| high(walk)),
+        (margin.low[across] > strips.reach.low[across]).then(|| low(across)),
+        (margin.high[across] < strips.reach.high[across] || lines_are_spare).then(|| high(across)),
+    ];
+    let tests: Vec<String> = tests.into_iter().flatten().collect();
+    if tests.is_empty() { "true".to_owned() } else { tests.join(" && ") }
 }

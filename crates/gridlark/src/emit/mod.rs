@@ -5,7 +5,9 @@
 
 mod collapse;
 mod cpu;
+mod cpu_rows;
 mod expression;
+mod ghosts;
 mod gpu;
 mod gpu_strips;
 mod scalars;
@@ -14,16 +16,23 @@ mod tiles;
 
 use std::collections::BTreeMap;
 
-use self::expression::ReductionNames;
+use self::expression::{ReductionNames, element};
 use self::source::{Source, plus, put};
-use crate::graph::{AXIS_NAMES, Axes, Offset};
-use crate::plan::{Dialect, Field, Group, Kernel, Kind, Layout, Plan, Purpose, ScalarLayout, Strips, Target, ValueId};
+use crate::graph::{AXIS_NAMES, Bounds, Offset, Type};
+use crate::plan::{
+    Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
+};
+
+/// An OpenCL CPU gets this many groups for each core. Each has scratch of its own, and takes tasks in turn.
+const GROUPS_PER_CORE: usize = 1;
 
 /// One routine as text.
 #[derive(Debug)]
 pub(crate) struct Module {
     pub source: String,
     pub calls: Vec<Call>,
+    /// Where the source goes on after the prelude.
+    pub kernels_start: usize,
     /// The contents of the buffer that kernels know as `tables`.
     pub tables: Vec<u64>,
 }
@@ -32,8 +41,24 @@ pub(crate) struct Module {
 #[derive(Debug)]
 pub(crate) struct Call {
     pub name: String,
+    /// Which of the plan's kernels it is a part of.
+    pub kernel: usize,
+    pub part: Part,
     pub launch: Launch,
+    /// What it needs of the shared scratch. A CPU's threads have their own instead.
+    pub shared_scratch_words: u128,
     pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Scalars,
+    Collapse,
+    Ghosts,
+    Strips,
+    Tiles,
+    /// Both strips and tiles.
+    Group,
 }
 
 /// How much of a kernel to run.
@@ -47,48 +72,44 @@ pub(crate) struct Launch {
     pub scratch_words: usize,
 }
 
-impl Launch {
-    pub fn all_scratch_words(self) -> u128 {
-        self.groups as u128 * self.scratch_words as u128
-    }
-}
-
 /// What all of a program's modules share.
 pub(crate) struct Setting {
     pub target: Target,
-    pub layouts: BTreeMap<Axes, Layout>,
+    pub layouts: BTreeMap<Format, Layout>,
     pub scalars: ScalarLayout,
-    /// The states that a step's results replace.
-    pub updated: Vec<usize>,
 }
 
-pub(crate) fn emit(plan: &Plan, purpose: Purpose, setting: &Setting) -> Module {
+pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
     let mut emitter = Emitter { plan, setting, out: Source::default(), calls: Vec::new(), tables: Vec::new() };
     for (number, kernel) in plan.kernels.iter().enumerate() {
-        let commits = purpose == Purpose::Step && number + 1 == plan.kernels.len();
-        match (kernel, setting.target.dialect) {
-            (Kernel::Scalars(scalars), _) => emitter.scalars(number, scalars, commits),
-            (Kernel::Collapse(value), _) => emitter.collapse(number, *value),
-            (Kernel::Group(group), Dialect::C) => emitter.cpu_group(number, group),
-            (Kernel::Group(group), Dialect::Cuda | Dialect::OpenCl) => emitter.gpu_group(number, group),
+        match kernel {
+            Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
+            Kernel::Collapse(value) => emitter.collapse(number, *value),
+            Kernel::Group(group) => emitter.group(number, group),
         }
     }
-    let source = prelude(setting, &emitter.calls) + &emitter.out.text;
-    Module { source, calls: emitter.calls, tables: emitter.tables }
+    let prelude = prelude(plan, setting, &emitter.calls);
+    let Emitter { out, calls, tables, .. } = emitter;
+    Module { kernels_start: prelude.len(), source: prelude + &out.text, calls, tables }
 }
 
-fn prelude(setting: &Setting, calls: &[Call]) -> String {
-    let dialect = match setting.target.dialect {
-        Dialect::C => include_str!("prelude/cpu.h"),
-        Dialect::Cuda => concat!(include_str!("prelude/cuda.h"), include_str!("prelude/gpu.h")),
-        Dialect::OpenCl => concat!(include_str!("prelude/opencl.h"), include_str!("prelude/gpu.h")),
+fn prelude(plan: &Plan, setting: &Setting, calls: &[Call]) -> String {
+    let (target, has_singles) = (&setting.target, plan.values.exprs.has_singles());
+    let dialect = match (target.dialect, target.has_vectors()) {
+        (Dialect::C, _) if has_singles => concat!(include_str!("prelude/cpu.h"), include_str!("prelude/cpu_singles.h")),
+        (Dialect::C, _) => include_str!("prelude/cpu.h"),
+        (Dialect::Cuda, _) => concat!(include_str!("prelude/cuda.h"), include_str!("prelude/gpu.h")),
+        (Dialect::OpenCl, false) => concat!(include_str!("prelude/opencl.h"), include_str!("prelude/gpu.h")),
+        (Dialect::OpenCl, true) => concat!(include_str!("prelude/opencl.h"), include_str!("prelude/opencl_cpu.h")),
     };
     // GPUs add 32-bit integers twice as fast. The margin leaves room for offsets and loop steps.
-    let scratch = calls.iter().map(|call| call.launch.all_scratch_words());
-    let is_small = setting.layouts.values().map(|layout| layout.words).chain(scratch).all(|words| words < 1 << 30);
-    let index = if is_small && setting.target.dialect != Dialect::C { "int" } else { "i64" };
+    let scratch = calls.iter().map(|call| call.shared_scratch_words);
+    let is_small = setting.layouts.values().map(|layout| layout.elements).chain(scratch).all(|size| size < 1 << 30);
+    let index = if is_small && !target.has_vectors() { "int" } else { "i64" };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
-    format!("#define LANES {}\n{dialect}\ntypedef {index} idx;\n{common}", setting.target.lanes)
+    let singles = if has_singles { include_str!("prelude/singles.h") } else { "" };
+    let (lanes, has_singles) = (plan.lanes, u8::from(has_singles));
+    format!("#define LANES {lanes}\n#define SINGLES {has_singles}\n{dialect}\ntypedef {index} idx;\n{common}{singles}")
 }
 
 struct Emitter<'a> {
@@ -100,20 +121,54 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, and `fN` for field N.
-    fn open_kernel(&mut self, number: usize, part: &str, launch: Launch) {
-        let Launch { group_size, scratch_words, .. } = launch;
-        let (kernel, values) = (&self.plan.kernels[number], &self.plan.values);
-        let (loads, stores) = (kernel.loads(values), kernel.stores(values));
-        let field = |constness: &str, value: &ValueId| format!("GLOBAL {constness}double *restrict f{}", value.0);
+    fn group(&mut self, number: usize, group: &Group) {
+        self.ghosts(number, group);
+        let parts: &[Part] = match (group.strips.is_some(), group.tiles.count() > 0) {
+            (true, true) if group.is_one_launch => &[Part::Group],
+            (true, true) => &[Part::Strips, Part::Tiles],
+            (true, false) => &[Part::Strips],
+            (false, _) => &[Part::Tiles],
+        };
+        if self.setting.target.has_vectors() {
+            self.row_functions(number, group);
+        }
+        for &part in parts {
+            let strips = group.strips.as_ref().filter(|_| part != Part::Tiles);
+            let tiles = if part == Part::Strips { 0 } else { group.tiles.count() };
+            match self.setting.target.has_vectors() {
+                true => self.cpu_group(number, group, part, strips, tiles),
+                false => self.gpu_group(number, group, part, strips, tiles),
+            }
+        }
+    }
+
+    /// The size of a work-group that should have about `wanted` items.
+    fn items(&self, wanted: usize) -> usize {
+        if self.setting.target.has_vectors() { 1 } else { wanted.min(self.setting.target.max_group_size) }
+    }
+
+    /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, and `fN` for
+    /// field N.
+    fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
+        let Launch { groups, group_size, scratch_words } = launch;
+        let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
+        let (loads, stores) = match kernel {
+            Kernel::Group(group) if part == Part::Ghosts => {
+                (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
+            }
+            _ => (kernel.loads(values), kernel.stores(values)),
+        };
+        let field = |constness: &str, id: &ValueId| {
+            format!("GLOBAL {constness}{} *restrict f{}", element(values[*id].ty), id.0)
+        };
         let fields =
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
         let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).collect();
 
-        let name = format!("k{number}_{part}");
+        let name = format!("k{number}_{part:?}").to_lowercase();
         self.out.line("");
-        if self.setting.target.dialect == Dialect::C {
+        if target.dialect == Dialect::C {
             put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch) {{");
             for (position, argument) in arguments.iter().enumerate() {
                 put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
@@ -121,30 +176,54 @@ impl Emitter<'_> {
             put!(self.out, "const idx item = 0;");
         } else {
             put!(self.out, "KERNEL({group_size}) {name}({}) {{", arguments.join(", "));
-            put!(self.out, "const idx group = GROUP, item = ITEM;");
-            put!(self.out, "GLOBAL double *const scratch = all_scratch + group * {scratch_words};");
+            put!(self.out, "const idx item = ITEM;");
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
+        if target.dialect != Dialect::C {
+            put!(self.out, "GLOBAL double *const scratch = all_scratch + (i64)GROUP * {scratch_words};");
+            if target.has_vectors() {
+                launch.groups = groups.min(GROUPS_PER_CORE * target.workers);
+                put!(self.out, "for (idx group = GROUP; group < {groups}; group += {}) {{", launch.groups);
+            } else {
+                put!(self.out, "const idx group = GROUP;");
+            }
+        }
         let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]).collect();
-        self.calls.push(Call { name, launch, fields });
+        let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
+        let shared_scratch_words = sharers * scratch_words as u128;
+        self.calls.push(Call { name, kernel: number, part, launch, shared_scratch_words, fields });
     }
 
-    /// Defines the box that strip `group` owns: `x0 <= x < x1`, and likewise for y and z.
+    fn close_kernel(&mut self) {
+        let target = &self.setting.target;
+        self.out.close(if target.dialect == Dialect::OpenCl && target.has_vectors() { 2 } else { 1 });
+    }
+
+    /// A pointer to elements of `ty`, so many `words` into the scratch.
+    fn in_scratch(&self, ty: Type, words: &str) -> String {
+        if ty == Type::Single { format!("(GLOBAL float *)(scratch + {words})") } else { format!("scratch + {words}") }
+    }
+
+    /// Defines the box that strip number `strip` owns: `x0 <= x < x1`, and likewise for y and z.
     fn locate_strip(&mut self, strips: &Strips) {
         let (counts, mut before) = (strips.counts(), 1);
         for (axis, name) in AXIS_NAMES.iter().enumerate() {
             let (low, high, size) = (strips.area.low[axis], strips.area.high[axis], strips.size[axis]);
-            let start = format!("group / {before} % {} * {size}{}", counts[axis], plus(low));
+            let start = format!("strip / {before} % {} * {size}{}", counts[axis], plus(low));
             put!(self.out, "const idx {name}0 = {start}, {name}1 = least({name}0 + {size}, {high});");
             before *= counts[axis];
         }
     }
 
     /// Opens the loop down a strip, in which `walked` runs from `first`.
-    fn open_walk(&mut self, group: &Group, strips: &Strips) {
+    fn open_walk(&mut self, strips: &Strips) {
         let name = AXIS_NAMES[strips.walk];
-        put!(self.out, "const idx first = {name}0{};", plus(strips.first_turn(&group.stages)));
-        put!(self.out, "for (idx walked = first; walked < {name}1; walked++) {{");
+        put!(self.out, "const idx first = {name}0{};", plus(strips.first_turn));
+        if !self.setting.target.has_vectors() {
+            put!(self.out, "#pragma unroll {}", strips.unroll);
+        }
+        put!(self.out, "for (idx turn = 0; turn < {name}1 - first; turn++) {{");
+        put!(self.out, "const idx walked = first + turn;");
     }
 
     fn start_partials(&mut self, group: &Group) {
@@ -155,10 +234,17 @@ impl Emitter<'_> {
         }
     }
 
+    /// The test that keeps a reduction to its bounds along `axis`, if any point of `area` could fail it.
+    fn clip(&self, sink: &Sink, area: Bounds, axis: usize) -> Option<String> {
+        let (name, low, high) = (AXIS_NAMES[axis], sink.bounds.low[axis], sink.bounds.high[axis]);
+        let can_fail = self.reduction(sink.target).is_some() && (area.low[axis] < low || area.high[axis] > high);
+        can_fail.then(|| format!("{name} >= {low} && {name} < {high}"))
+    }
+
     /// The address of a field at `point + offset`.
     fn address(&self, field: ValueId, point: [&str; 3], offset: Offset) -> String {
         let axes = self.plan.values[field].axes;
-        let layout = &self.setting.layouts[&axes];
+        let layout = &self.setting.layouts[&self.plan.values.format(field)];
         let term = |axis: usize| match layout.strides[axis] {
             1 => point[axis].to_owned(),
             stride => format!("{} * {stride}", point[axis]),
@@ -169,8 +255,8 @@ impl Emitter<'_> {
 
     /// If `value` is reduced to a scalar: how, and the address of its accumulator.
     fn reduction(&self, value: ValueId) -> Option<(ReductionNames, String)> {
-        let Kind::Reduce { reducer, .. } = self.plan.values[value].kind else { return None };
+        let Kind::Reduce { source, reducer, .. } = self.plan.values[value].kind else { return None };
         let accumulator = self.plan.storage.scalars.get(&value)? + 1;
-        Some((ReductionNames::new(reducer, self.plan.values[value].ty), format!("s + {accumulator}")))
+        Some((ReductionNames::new(reducer, self.plan.values[source].ty), format!("s + {accumulator}")))
     }
 }

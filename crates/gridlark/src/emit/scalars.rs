@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use super::expression::{Printer, load_scalar, to_bits};
 use super::source::put;
-use super::{Emitter, Launch};
-use crate::graph::Axes;
+use super::{Emitter, Launch, Part};
+use crate::graph::{Axes, Purpose};
 use crate::plan::{Kind, ScalarLayout, ValueId};
 
 impl Emitter<'_> {
-    pub(super) fn scalars(&mut self, number: usize, scalars: &[ValueId], commits: bool) {
+    pub(super) fn scalars(&mut self, number: usize, scalars: &[ValueId]) {
         if scalars.is_empty() {
             return;
         }
-        self.open_kernel(number, "scalars", Launch { groups: 1, group_size: 1, scratch_words: 0 });
+        self.open_kernel(number, Part::Scalars, Launch { groups: 1, group_size: 1, scratch_words: 0 });
         let (plan, values) = (self.plan, &self.plan.values);
         let (mut printer, mut loaded) = (Printer::new(values), BTreeSet::new());
         for &id in scalars {
@@ -29,44 +29,43 @@ impl Emitter<'_> {
             };
             put!(self.out, "s[{}] = {word};", plan.storage.scalars[&id]);
         }
-        if commits {
-            self.commit();
+        match &plan.purpose {
+            _ if number + 1 < plan.kernels.len() => {}
+            Purpose::Fill(states) => self.set_states(states, &values.results),
+            Purpose::Steps { count, updated } => self.commit(*count, updated),
+            Purpose::Query => {}
         }
-        self.out.close(1);
+        self.close_kernel();
     }
 
     /// A failed step changes no state: its new fields are still in temporary buffers.
-    fn commit(&mut self) {
-        let (values, layout) = (&self.plan.values, &self.setting.scalars);
-        let word = |value: &ValueId| self.plan.storage.scalars[value];
-        let [healthy, stop, rest @ ..] = values.results.as_slice() else { unreachable!("a step has both flags") };
-        let (updates, records) = rest.split_at(self.setting.updated.len());
+    fn commit(&mut self, steps: usize, updated: &[usize]) {
+        let (plan, layout) = (self.plan, &self.setting.scalars);
+        let word = |value: &ValueId| plan.storage.scalars[value];
+        let [healthy, stop, rest @ ..] = plan.values.results.as_slice() else { unreachable!("a step has both flags") };
+        let ([healthy, stop], (updates, records)) = ([healthy, stop].map(word), rest.split_at(updated.len()));
         let (halt, done) = (ScalarLayout::HALT, ScalarLayout::DONE);
+        let (failed, stopped) = (ScalarLayout::FAILED, ScalarLayout::STOPPED);
 
-        put!(
-            self.out,
-            "s[{halt}] = !s[{}] ? {} : s[{}] ? {} : 0;",
-            word(healthy),
-            ScalarLayout::FAILED,
-            word(stop),
-            ScalarLayout::STOPPED
-        );
-        put!(self.out, "if (s[{}]) {{", word(healthy));
-        for (&state, next) in
-            self.setting.updated.iter().zip(updates).filter(|(_, next)| values[**next].axes == Axes::NONE)
-        {
-            put!(self.out, "s[{}] = s[{}];", layout.state(state), word(next));
-        }
+        put!(self.out, "s[{halt}] = !s[{healthy}] ? {failed} : s[{stop}] ? {stopped} : 0;");
+        put!(self.out, "if (s[{healthy}]) {{");
+        self.set_states(updated, updates);
         for (column, record) in records.iter().enumerate() {
             put!(
                 self.out,
                 "s[{} + s[{done}] * {}] = s[{}];",
                 layout.record_row(0) + column,
-                records.len(),
+                layout.recorded,
                 word(record)
             );
         }
-        put!(self.out, "s[{done}] += 1;");
+        put!(self.out, "s[{done}] += {steps};");
         self.out.close(1);
+    }
+
+    fn set_states(&mut self, states: &[usize], values: &[ValueId]) {
+        for (&state, value) in states.iter().zip(values).filter(|(_, id)| self.plan.values[**id].axes == Axes::NONE) {
+            put!(self.out, "s[{}] = s[{}];", self.setting.scalars.state(state), self.plan.storage.scalars[value]);
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! What CPU and GPU tiles share: the table of classes, addresses in scratch, and the edge rules.
 
 use super::Emitter;
-use super::expression::{from_bits, operation, to_bits};
+use super::expression::{family, from_bits, operation, to_bits};
 use super::source::{plus, put};
-use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
+use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Type, Unary};
 use crate::plan::{Group, MemberId, Role};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis; and
@@ -70,18 +70,18 @@ impl Emitter<'_> {
         }
         let slot = group.tiles.slots[member.0].expect("what another stage reads is kept");
         let relative = |axis: usize| format!("{} - frame_{}{}", point[axis], AXIS_NAMES[axis], plus(offset[axis]));
-        let mut terms = vec![format!("{slot} * slot")];
-        terms.extend(self.has_lanes(group, member).then(|| relative(0)));
+        let mut terms = vec![self.in_scratch(group.body[member].ty, &format!("{slot} * slot"))];
+        terms.extend(self.has_lanes(group, member).then(|| format!("({})", relative(0))));
         terms.extend(group.body.axes.has(1).then(|| format!("({}) * pitch", relative(1))));
         terms.extend(group.body.axes.has(2).then(|| format!("({}) * plane", relative(2))));
-        format!("scratch + ({})", terms.join(" + "))
+        terms.join(" + ")
     }
 
     /// False if a member's row is one word, which a CPU must repeat across a vector. A ruled value follows its source,
     /// so that strips and tiles can share their row functions.
     pub(super) fn has_lanes(&self, group: &Group, member: MemberId) -> bool {
         match group.body[group.body.without_rules(member)].role {
-            Role::Load(field) => self.plan.values[field].axes.has(0) || self.setting.target.lanes == 1,
+            Role::Load(field) => self.plan.values[field].axes.has(0) || self.plan.lanes == 1,
             _ => true,
         }
     }
@@ -89,15 +89,21 @@ impl Emitter<'_> {
     /// Writes a vector of a ruled member at `x, y, z`. Lanes after the first are right only until a rule changes.
     pub(super) fn apply_rules(&mut self, group: &Group, member: MemberId) {
         let Role::Edges { source, rules, extent } = &group.body[member].role else { unreachable!("it has no rules") };
+        let ty = group.body[member].ty;
+        let family = family(ty);
         let fetch = |emitter: &Self, from: MemberId| {
             let address = emitter.tile_address(group, from, ["ix", "iy", "iz"], [0; 3]);
-            if emitter.has_lanes(group, from) { format!("load({address})") } else { format!("splat(*({address}))") }
+            if emitter.has_lanes(group, from) {
+                format!("load{family}({address})")
+            } else {
+                format!("splat{family}(*({address}))")
+            }
         };
         put!(self.out, "idx ix = x, iy = y, iz = z, flip = 0;");
-        put!(self.out, "real bits;");
+        put!(self.out, "{} bits;", if ty == Type::Single { "single" } else { "real" });
         for rule in rules {
             let (index, points) = (format!("i{}", AXIS_NAMES[rule.axis]), extent.high[rule.axis]);
-            let applies = if rule.side == Side::Low { format!("{index} < 0") } else { format!("{index} >= {points}") };
+            let applies = applies(rule, &index, points);
             if let Some(fill) = rule.fill() {
                 put!(self.out, "if ({applies}) bits = {}; else {{", fetch(self, fill));
             } else {
@@ -108,16 +114,20 @@ impl Emitter<'_> {
         put!(self.out, "bits = {};", fetch(self, *source));
         self.out.close(rules.iter().filter_map(EdgeRule::fill).count());
         if rules.iter().any(EdgeRule::negates) {
-            let ty = group.body[member].ty;
             let negated = operation(Pointwise::Unary(Unary::Negate), ty, &[&from_bits(ty, "bits")]);
             put!(self.out, "if (flip) bits = {};", to_bits(ty, &negated));
         }
-        put!(self.out, "store({}, bits);", self.tile_address(group, member, AXIS_NAMES, [0; 3]));
+        put!(self.out, "store{family}({}, bits);", self.tile_address(group, member, AXIS_NAMES, [0; 3]));
     }
 }
 
+/// [`EdgeRule::applies`] as text.
+pub(super) fn applies<Fill>(rule: &EdgeRule<Fill>, index: &str, points: i64) -> String {
+    if rule.side == Side::Low { format!("{index} < 0") } else { format!("{index} >= {points}") }
+}
+
 /// [`EdgeRule::image`] as text.
-fn image(rule: &EdgeRule<MemberId>, index: &str, points: i64) -> String {
+pub(super) fn image<Fill: Copy>(rule: &EdgeRule<Fill>, index: &str, points: i64) -> String {
     match rule.kind {
         EdgeKind::Mirror { on_point, .. } => {
             format!("most(0, least({} - {index}, {}))", rule.mirror_sum(on_point, points), points - 1)

@@ -20,6 +20,11 @@ impl Type {
         matches!(self, Self::Real | Self::Single)
     }
 
+    /// The value of this type that is nearest to one from the host.
+    pub fn nearest(self, word: Word) -> Word {
+        if self == Self::Single { widened(f64::from_bits(word) as f32) } else { word }
+    }
+
     /// A NaN's sign and payload differ between devices, so they are erased on the way out.
     pub fn observable(self, word: Word) -> Word {
         if self.is_float() && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }

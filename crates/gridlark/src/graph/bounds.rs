@@ -56,6 +56,18 @@ impl Bounds {
         }
     }
 
+    pub fn holds(self, other: Self) -> bool {
+        self.hull(other) == self
+    }
+
+    /// Grown by as much as `margin` exceeds [`Self::POINT`].
+    pub fn grown(self, margin: Self) -> Self {
+        Self {
+            low: from_fn(|axis| self.low[axis] + margin.low[axis]),
+            high: from_fn(|axis| self.high[axis] + margin.high[axis] - 1),
+        }
+    }
+
     pub fn shifted(self, offset: Offset) -> Self {
         Self {
             low: from_fn(|axis| self.low[axis] + offset[axis]),

@@ -1,7 +1,6 @@
-//! A finished model as plain data, and the routines that a simulation runs.
+//! A finished model as plain data.
 
-use super::{Graph, Node, NodeId, Op, Type, Word, demand};
-use crate::Result;
+use super::{Graph, NodeId, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -48,69 +47,18 @@ pub(crate) struct Definition {
     pub healthy: NodeId,
     /// Whether this step is the last.
     pub stop: NodeId,
-    /// The number of steps after which every [`Op::Cycle`] starts again.
+    /// The number of steps after which every cycle starts again.
     pub cycle: usize,
 }
 
-/// Values to compute from the state and the parameters. Its graph holds nothing else, and every read is in bounds.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Routine {
-    pub graph: Graph,
-    pub results: Vec<NodeId>,
-}
-
 impl Definition {
+    /// The words that a step records.
+    pub fn record_words(&self) -> usize {
+        self.records.iter().map(|record| self.graph.extent(record.node).count()).sum()
+    }
+
     /// The states that a step changes, each with its new value.
     pub fn updates(&self) -> impl Iterator<Item = (usize, NodeId)> {
         self.states.iter().enumerate().filter_map(|(index, state)| Some((index, state.next?)))
-    }
-
-    /// Computes every state's initial value, in which another state stands for its own initial value.
-    pub fn start(&self) -> Result<Routine> {
-        let initial: Vec<NodeId> = self.states.iter().map(|state| state.initial).collect();
-        // Substitution would hide a read beyond that state's edge.
-        self.query(&initial, 0)?;
-        self.extract(&initial, |op| match op {
-            Op::State(state) => Some(initial[*state]),
-            Op::Cycle(turns) => Some(turns[0]),
-            _ => None,
-        })
-    }
-
-    /// Its results are `healthy`, `stop`, the updates and the records, in that order.
-    pub fn step(&self, turn: usize) -> Result<Routine> {
-        let updates = self.updates().map(|(_, next)| next);
-        let records = self.records.iter().map(|record| record.node);
-        let results: Vec<NodeId> = [self.healthy, self.stop].into_iter().chain(updates).chain(records).collect();
-        self.query(&results, turn)
-    }
-
-    pub fn query(&self, results: &[NodeId], turn: usize) -> Result<Routine> {
-        self.extract(results, |op| if let Op::Cycle(turns) = op { Some(turns[turn % turns.len()]) } else { None })
-    }
-
-    /// Copies what `results` need, replacing each node for which `substitute` names an older one.
-    fn extract(&self, results: &[NodeId], substitute: impl Fn(&Op) -> Option<NodeId>) -> Result<Routine> {
-        let op_of = |id: NodeId| {
-            let op = &self.graph[id].op;
-            substitute(op).map_or_else(|| op.clone(), |other| Op::Shift(other, [0; 3]))
-        };
-        let mut live = vec![false; self.graph.len()];
-        results.iter().for_each(|result| live[result.0] = true);
-        for id in self.graph.ids().rev() {
-            if live[id.0] {
-                op_of(id).operands().iter().for_each(|operand| live[operand.0] = true);
-            }
-        }
-
-        let mut graph = Graph::new(self.graph.shape);
-        let mut copies = vec![NodeId(0); self.graph.len()];
-        for id in self.graph.ids().filter(|id| live[id.0]) {
-            let op = op_of(id).map_operands(|operand| copies[operand.0]);
-            copies[id.0] = graph.add(Node { op, ..self.graph[id] }, self.graph.line(id));
-        }
-        let routine = Routine { graph, results: results.iter().map(|result| copies[result.0]).collect() };
-        demand::check(&routine, &self.states)?;
-        Ok(routine)
     }
 }

@@ -29,8 +29,8 @@ fn tight_demand(routine: &Routine) -> Vec<Bounds> {
     for id in graph.ids().rev() {
         for (operand, new) in wanted[id.0].clone().into_iter().flat_map(|own| demand_on_operands(graph, id, own)) {
             let boxes = &mut wanted[operand.0];
-            if !boxes.iter().any(|&old| old.hull(new) == old) {
-                boxes.retain(|&old| old.hull(new) != new);
+            if !boxes.iter().any(|&old| old.holds(new)) {
+                boxes.retain(|&old| !new.holds(old));
                 boxes.push(new);
             }
             if boxes.len() > MAX_BOXES {
@@ -69,7 +69,7 @@ pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
 fn check_demand(graph: &Graph, wanted: &[Bounds], states: &[State]) -> Result<()> {
     for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
         let field = match graph[id].op {
-            Op::State(state) => format!("`{}`", states[state].name),
+            Op::State(state) => format!("`{}`", states.get(state).map_or("a hidden state", |state| &state.name)),
             Op::Reduce(..) => "a reduction".to_owned(),
             Op::Slice(..) => "a slice".to_owned(),
             _ => continue,

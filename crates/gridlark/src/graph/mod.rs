@@ -13,6 +13,7 @@ mod edge;
 mod elementary;
 mod exact_sum;
 mod interpret;
+mod routine;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -21,11 +22,12 @@ use std::panic::Location;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
 pub(crate) use bounds::{Bounds, Offset};
-pub(crate) use definition::{Definition, Named, Parameter, Requirement, Routine, STEP_STATE, State, TIME_STATE};
+pub(crate) use definition::{Definition, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use interpret::{interpret, peak_words};
+pub(crate) use routine::{Purpose, Routine};
 
 /// The line of a model that made a node.
 pub(crate) type Line = &'static Location<'static>;

@@ -91,7 +91,7 @@ mod tests {
         model.set_precision(precision);
         let [u, v] = ["u", "v"].map(|name| model.state(name, model.constant(1.0).on(Place::CELLS)));
         model.update(u, write(u, v));
-        let graph = model.definition().unwrap().step(0).unwrap().graph;
+        let graph = model.definition().unwrap().step(0, &[]).unwrap().graph;
         let nodes = graph.ids().map(|id| graph[id].clone());
         nodes.filter(|node| node.domain != Domain::SCALAR && !matches!(node.op, Op::State(_))).collect()
     }

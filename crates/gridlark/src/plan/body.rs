@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
+use super::Planner;
 use super::expr::ExprId;
+use super::footprint::{round_down, round_up};
+use super::ghosts::{ends_at_extent, writable_rules};
 use super::homes::{Home, Homes};
 use super::values::{Kind, ValueId, Values};
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
@@ -28,7 +31,8 @@ pub(crate) enum Role {
     Edges { source: MemberId, rules: Vec<EdgeRule<MemberId>>, extent: Bounds },
 }
 
-/// Takes a formula's points inside `bounds`, and stores them as `target` or, if that is a scalar, reduces them to it.
+/// Reduces a formula's points inside `bounds` to the scalar `target`, or else stores them as that field. A store covers
+/// the whole of the body's cover, so it leaves rubbish in the padding.
 #[derive(Debug)]
 pub(crate) struct Sink {
     pub member: MemberId,
@@ -36,20 +40,25 @@ pub(crate) struct Sink {
     pub bounds: Bounds,
 }
 
+/// A sink, before there is a body: the value that it takes, its target and its bounds.
+pub(super) type Duty = (ValueId, ValueId, Bounds);
+
 #[derive(Debug)]
 pub(crate) struct Body {
     pub axes: Axes,
     pub sinks: Vec<Sink>,
-    /// Holds the bounds of every sink.
+    /// Holds the bounds of every sink, in whole vectors.
     pub cover: Bounds,
+    /// The rules that the padding of some loaded fields must hold, outermost first.
+    pub(super) ghost_rules: BTreeMap<ValueId, Vec<EdgeRule<ExprId>>>,
     members: Vec<Member>,
     member_of: BTreeMap<ValueId, MemberId>,
 }
 
-/// One body for each home that has something to store or reduce.
-pub(super) fn gather_bodies(values: &Values, homes: &Homes) -> BTreeMap<Home, Body> {
-    let demand = values.demand();
-    let mut sinks: BTreeMap<Home, Vec<(ValueId, ValueId, Bounds)>> = BTreeMap::new();
+/// What each home has to store or reduce.
+pub(super) fn gather_sinks(planner: &Planner, homes: &Homes) -> BTreeMap<Home, Vec<Duty>> {
+    let (values, demand) = (planner.values, &planner.demand);
+    let mut duties: BTreeMap<Home, Vec<Duty>> = BTreeMap::new();
     for id in values.ids() {
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::Reduce { source, over, .. }, true) => (*source, *over),
@@ -58,32 +67,60 @@ pub(super) fn gather_bodies(values: &Values, homes: &Homes) -> BTreeMap<Home, Bo
             (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, demand[id.0]),
             _ => continue,
         };
-        sinks.entry(homes.of[source.0]).or_default().push((source, id, bounds));
+        duties.entry(homes.of[source.0]).or_default().push((source, id, bounds));
     }
-    sinks.into_iter().map(|(home, sinks)| (home, Body::new(values, homes, home, &sinks))).collect()
+    duties
+}
+
+impl Role {
+    pub fn formula(&self) -> Option<ExprId> {
+        if let Self::Formula(expr) = self { Some(*expr) } else { None }
+    }
 }
 
 impl Body {
-    fn new(values: &Values, homes: &Homes, home: Home, sinks: &[(ValueId, ValueId, Bounds)]) -> Self {
+    pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty], with_ghosts: bool) -> Self {
+        let values = planner.values;
         let is_loaded = |id: ValueId| {
             homes.is_stored[id.0] && (homes.of[id.0] != home || !matches!(values[id].kind, Kind::Formula(_)))
         };
-        let (mut needed, mut pending) = (BTreeSet::new(), sinks.iter().map(|sink| sink.0).collect::<Vec<_>>());
+        let (mut ghost_rules, mut ghosted) = (BTreeMap::new(), BTreeMap::new());
+        let (mut needed, mut pending) = (BTreeSet::new(), duties.iter().map(|duty| duty.0).collect::<Vec<_>>());
         while let Some(id) = pending.pop() {
-            if values[id].axes != Axes::NONE && needed.insert(id) && !is_loaded(id) {
+            if values[id].axes == Axes::NONE || !needed.insert(id) || is_loaded(id) {
+                continue;
+            }
+            // A field's padding holds one set of rules at a time.
+            if let Kind::Edges { source, .. } = values[id].kind
+                && with_ghosts
+                && is_loaded(source)
+                && !ghost_rules.contains_key(&source)
+                && let Some(rules) = writable_rules(values, &planner.demand, id)
+            {
+                ghost_rules.insert(source, rules);
+                ghosted.insert(id, source);
+                pending.push(source);
+            } else {
                 pending.extend(values[id].reads.iter().map(|&(read, _)| read));
             }
         }
 
-        let cover = sinks.iter().fold(Bounds::EMPTY, |cover, sink| cover.hull(sink.2));
-        let mut body =
-            Self { axes: home.axes, sinks: Vec::new(), cover, members: Vec::new(), member_of: BTreeMap::new() };
+        let mut cover = duties.iter().fold(Bounds::EMPTY, |cover, duty| cover.hull(duty.2));
+        if home.axes.has(0) {
+            cover = cover.with_axis(0, round_down(cover.low[0], planner.lanes), round_up(cover.high[0], planner.lanes));
+        }
+        let (sinks, members, member_of) = Default::default();
+        let mut body = Self { axes: home.axes, sinks, cover, ghost_rules, members, member_of };
         for id in needed {
-            let member = if is_loaded(id) { body.load(values, id) } else { body.compute(values, id) };
+            let member = match ghosted.get(&id) {
+                Some(&source) => body.member_of(source),
+                None if is_loaded(id) => body.load(planner, id, with_ghosts),
+                None => body.compute(values, id),
+            };
             body.member_of.insert(id, member);
         }
         let sink = |&(source, target, bounds)| Sink { member: body.member_of(source), target, bounds };
-        body.sinks = sinks.iter().map(sink).collect();
+        body.sinks = duties.iter().map(sink).collect();
         body
     }
 
@@ -112,16 +149,19 @@ impl Body {
     }
 
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
-    fn load(&mut self, values: &Values, id: ValueId) -> MemberId {
-        let value = &values[id];
+    fn load(&mut self, planner: &Planner, id: ValueId, with_ghosts: bool) -> MemberId {
+        let (value, shape) = (&planner.values[id], planner.values.shape);
         let source = self.push(Role::Load(id), value.ty, Vec::new());
-        let periodic = value.axes.iter().rev().filter(|&axis| values.shape.periodic[axis]);
-        let wrap = |axis| [Side::Low, Side::High].map(|side| EdgeRule { axis, side, kind: EdgeKind::Wrap });
-        let rules: Vec<_> = periodic.flat_map(wrap).collect();
-        if rules.is_empty() {
+        let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.periodic[axis]).collect();
+        if periodic.is_empty() {
             return source;
         }
-        self.push(Role::Edges { source, rules, extent: value.extent }, value.ty, vec![(source, [0; 3])])
+        if with_ghosts && ends_at_extent(planner.values, &planner.demand, id) {
+            self.ghost_rules.entry(id).or_default().extend(wraps(&periodic));
+            return source;
+        }
+        let role = Role::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
+        self.push(role, value.ty, vec![(source, [0; 3])])
     }
 
     fn compute(&mut self, values: &Values, id: ValueId) -> MemberId {
@@ -142,6 +182,10 @@ impl Body {
         self.members.push(Member { role, ty, reads });
         MemberId(self.members.len() - 1)
     }
+}
+
+fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {
+    axes.iter().flat_map(|&axis| [Side::Low, Side::High].map(|side| EdgeRule { axis, side, kind: EdgeKind::Wrap }))
 }
 
 impl Index<MemberId> for Body {

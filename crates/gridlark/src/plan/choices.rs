@@ -1,32 +1,210 @@
 //! The decisions that change a program's speed and never its results.
 
-/// Overrides for the planner. Whatever is left at `None` is chosen to suit the device.
-///
-/// Costs are in the planner's own units: 1 for a read, 2 for an addition, 16 for a division.
-///
-/// ```
-/// let mut unfused = gridlark::Choices::default();
-/// unfused.group_cost = Some(0);
-/// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Choices {
-    /// Doubles in a CPU vector: 2, 4 or 8, up to what the processor has. Other devices ignore it.
-    pub lanes: Option<usize>,
-    /// An expression up to this cost is computed again at each use. A dearer one is computed once and kept.
-    pub inline_cost: Option<u32>,
-    /// A value up to this cost is computed again by each kernel that needs it. A dearer one goes through memory.
-    pub recompute_cost: Option<u32>,
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Error, Result};
+
+/// The value of a choice, as text.
+trait Spelling: Sized {
+    const FORM: &str;
+    fn parse(text: &str) -> Option<Self>;
+    fn spell(&self) -> String;
+}
+
+impl Spelling for bool {
+    const FORM: &str = "on|off";
+
+    fn parse(text: &str) -> Option<Self> {
+        [("on", true), ("true", true), ("off", false), ("false", false)]
+            .into_iter()
+            .find_map(|(word, value)| (word == text).then_some(value))
+    }
+
+    fn spell(&self) -> String {
+        if *self { "on" } else { "off" }.to_owned()
+    }
+}
+
+impl Spelling for [u16; 3] {
+    const FORM: &str = "XxY[xZ]";
+
+    fn parse(text: &str) -> Option<Self> {
+        let (mut sides, mut given) = ([1; 3], text.split('x'));
+        for (side, text) in sides.iter_mut().zip(&mut given) {
+            *side = text.parse().ok().filter(|&points| points > 0)?;
+        }
+        given.next().is_none().then_some(sides)
+    }
+
+    fn spell(&self) -> String {
+        let [x, y, z] = self;
+        if *z == 1 { format!("{x}x{y}") } else { format!("{x}x{y}x{z}") }
+    }
+}
+
+macro_rules! counts {
+    ($($count:ty),+) => {$(
+        impl Spelling for $count {
+            const FORM: &str = "N";
+
+            fn parse(text: &str) -> Option<Self> {
+                text.parse().ok()
+            }
+
+            fn spell(&self) -> String {
+                self.to_string()
+            }
+        }
+    )+};
+}
+counts!(u8, u32, usize);
+
+macro_rules! choices {
+    ($(#[doc = $meaning:literal] $name:ident: $value:ty,)+) => {
+        /// Overrides for the planner. Its cost model decides whatever is left at `None`, and a device ignores the
+        /// choices that mean nothing to it.
+        ///
+        /// Costs are in the planner's own units: 1 for a read, 2 for an addition, 16 for a division.
+        ///
+        /// ```
+        /// let choices: gridlark::Choices = "group_cost=0,strip_size=256x32".parse()?;
+        /// assert_eq!((choices.group_cost, choices.strips), (Some(0), None));
+        /// # Ok::<(), gridlark::Error>(())
+        /// ```
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Choices {
+            $(#[doc = $meaning] pub $name: Option<$value>,)+
+        }
+
+        impl Choices {
+            /// The name, the form of the value, and the meaning.
+            const ALL: &[[&str; 3]] = &[$([stringify!($name), <$value>::FORM, $meaning]),+];
+
+            /// These choices, and those of `fallback` where these leave one open.
+            #[must_use]
+            pub fn or(self, fallback: &Self) -> Self {
+                Self { $($name: self.$name.or(fallback.$name)),+ }
+            }
+
+            fn assign(&mut self, name: &str, text: &str) -> Option<()> {
+                match name {
+                    $(stringify!($name) => self.$name = Some(Spelling::parse(text)?),)+
+                    _ => return None,
+                }
+                Some(())
+            }
+
+            fn assignments(&self) -> impl Iterator<Item = String> {
+                [$(self.$name.map(|value| format!("{}={}", stringify!($name), value.spell()))),+].into_iter().flatten()
+            }
+        }
+    };
+}
+
+choices! {
+    /// Steps fused into one pass over memory, from 1 to 16. It is rounded down to whole cycles.
+    steps_per_pass: u8,
+    /// Whether a step also takes the reductions that the next one starts with.
+    look_ahead: bool,
     /// About how much to fuse into one kernel. Zero turns fusion off.
-    pub group_cost: Option<u32>,
+    group_cost: u32,
+    /// An expression up to this cost is computed again at each use.
+    inline_cost: u32,
+    /// A value up to this cost is computed again by each kernel that needs it.
+    recompute_cost: u32,
+    /// Whether the edge values of stored fields are written beside them, which saves a rim.
+    ghosts: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
-    pub strips: Option<bool>,
-    /// The most points in a strip along each axis. On a GPU the sides of its work-group, overlap included.
-    pub strip_size: Option<[u16; 3]>,
-    /// Whether a CPU's strips ask for each row one turn early.
-    pub prefetch: Option<bool>,
-    /// The most rows of a field that a GPU loads early and keeps in registers. Zero turns that off.
-    pub window_rows: Option<u8>,
-    /// The most points in a tile along each axis.
-    pub tile_size: Option<[u16; 3]>,
+    strips: bool,
+    /// The most points in a strip. On a GPU, the sides of its work-group, overlap included.
+    strip_size: [u16; 3],
+    /// The most points in a tile.
+    tile_size: [u16; 3],
+    /// Whether the rim runs in the same launch as the interior.
+    rim_beside: bool,
+    /// Lines of 128 bytes added to each row of a field.
+    row_padding: u8,
+    /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
+    lanes: usize,
+    /// CPU: whether strips ask for each row one turn early.
+    prefetch: bool,
+    /// CPU: whether results go to memory past the caches.
+    streaming: bool,
+    /// CPU: whether short-lived rows take turns in one place.
+    share_rows: bool,
+    /// CPU: whether to ask the system for huge pages.
+    huge_pages: bool,
+    /// GPU: the most rows of a field that are loaded early and kept in registers.
+    window_rows: u8,
+    /// GPU: turns of a strip in one round of its loop.
+    unroll: u8,
+    /// GPU: whether each stage waits for the first row that is needed of it.
+    guards: bool,
+    /// CUDA: whether steps are replayed as launch graphs.
+    launch_graph: bool,
+}
+
+impl Choices {
+    /// A line about each choice, for a program's help text.
+    pub fn help() -> String {
+        let line = |[name, form, meaning]: &[&str; 3]| format!("{:20}{meaning}", format!("{name}={form}"));
+        Self::ALL.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Reads `name=value,name=value`.
+impl FromStr for Choices {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut choices = Self::default();
+        for assignment in text.split(',').map(str::trim).filter(|assignment| !assignment.is_empty()) {
+            let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+            let name = name.trim().replace('-', "_");
+            if choices.assign(&name, value.trim()).is_some() {
+                continue;
+            }
+            return Err(Error::Usage(match Self::ALL.iter().find(|[known, ..]| *known == name) {
+                Some([_, form, meaning]) => format!("cannot read `{assignment}`: expected {name}={form}.{meaning}"),
+                None => {
+                    let names: Vec<&str> = Self::ALL.iter().map(|[name, ..]| *name).collect();
+                    format!("there is no choice named `{name}`; there are {}", names.join(", "))
+                }
+            }));
+        }
+        Ok(choices)
+    }
+}
+
+/// Writes those that are set, as `from_str` reads them.
+impl fmt::Display for Choices {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.assignments().collect::<Vec<_>>().join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn choices_read_back_as_they_are_written() {
+        let choices: Choices = " strip-size = 64x8 ,prefetch=false,,tile_size=4x5x6,unroll=2".parse().unwrap();
+        assert_eq!(choices.to_string(), "strip_size=64x8,tile_size=4x5x6,prefetch=off,unroll=2");
+        assert_eq!(choices.to_string().parse::<Choices>().unwrap(), choices);
+        assert_eq!("".parse::<Choices>().unwrap(), Choices::default());
+    }
+
+    #[test]
+    fn mistakes_say_what_is_expected() {
+        let complaint = |text: &str| text.parse::<Choices>().unwrap_err().to_string();
+        assert!(complaint("speed=9").contains("steps_per_pass, look_ahead"));
+        assert!(complaint("prefetch").contains("prefetch=on|off"));
+        for text in ["strip_size=0x4", "strip_size=1x2x3x4", "strip_size=", "strip_size=70000"] {
+            assert!(complaint(text).contains("XxY[xZ]"), "{text}");
+        }
+        assert!(complaint("unroll=-1").contains("unroll=N"));
+    }
 }

@@ -61,6 +61,10 @@ impl Exprs {
         self.entries[id.0].ty
     }
 
+    pub fn has_singles(&self) -> bool {
+        self.entries.iter().any(|entry| entry.ty == Type::Single)
+    }
+
     /// The cost of the whole tree, with nothing shared.
     pub fn cost(&self, id: ExprId) -> u32 {
         self.entries[id.0].cost
@@ -112,7 +116,7 @@ impl Index<ExprId> for Exprs {
     }
 }
 
-fn cost_of(op: Pointwise, ty: Type) -> u32 {
+pub(super) fn cost_of(op: Pointwise, ty: Type) -> u32 {
     match op {
         Pointwise::Unary(Unary::Negate | Unary::Abs) => 1,
         // No vector unit divides integers.

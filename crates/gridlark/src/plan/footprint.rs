@@ -1,6 +1,6 @@
 //! Which points each stage must compute so that a kernel's results are right on some area.
 
-use super::body::{Body, Role};
+use super::body::{Body, MemberId, Role, Sink};
 use super::stages::Stages;
 use crate::graph::{AXES, Bounds, Side, demand_through_edges};
 
@@ -13,19 +13,7 @@ pub(super) struct Footprint {
 
 impl Footprint {
     pub fn of(body: &Body, stages: &Stages, area: Bounds, lanes: usize) -> Self {
-        let mut wanted = vec![Bounds::EMPTY; body.len()];
-        body.sinks.iter().for_each(|sink| wanted[sink.member.0] = area);
-        for id in body.ids().rev() {
-            let own = wanted[id.0];
-            let mut demand = |read: super::MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
-            if let Role::Edges { source, rules, extent } = &body[id].role {
-                let inside = demand_through_edges(rules, *extent, own, &mut demand);
-                demand(*source, inside);
-            } else {
-                body[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset)));
-            }
-        }
-
+        let wanted = needed(body, |_| area);
         // A ruled value is copied a vector at a time from any point, so it runs over the end.
         let overrun = |bounds: Bounds| bounds.hull(bounds.shifted([lanes as i64 - 1, 0, 0]));
         let mut touched = vec![Bounds::EMPTY; body.len()];
@@ -49,19 +37,42 @@ impl Footprint {
     }
 }
 
+/// The box of each member that the sinks need, if each is to be right on its `area`.
+pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds) -> Vec<Bounds> {
+    let mut wanted = vec![Bounds::EMPTY; body.len()];
+    body.sinks.iter().for_each(|sink| wanted[sink.member.0] = wanted[sink.member.0].hull(area(sink)));
+    for id in body.ids().rev() {
+        let own = wanted[id.0];
+        let mut demand = |read: MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
+        if let Role::Edges { source, rules, extent } = &body[id].role {
+            let inside = demand_through_edges(rules, *extent, own, &mut demand);
+            demand(*source, inside);
+        } else {
+            body[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset)));
+        }
+    }
+    wanted
+}
+
+/// The box of each member that the results at the origin depend on, if no edge rule applies.
+pub(super) fn reach(body: &Body) -> Vec<Bounds> {
+    let mut reach = vec![Bounds::EMPTY; body.len()];
+    body.sinks.iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
+    for id in body.ids().rev() {
+        for &(read, offset) in &body[id].reads {
+            reach[read.0] = reach[read.0].hull(reach[id.0].shifted(offset));
+        }
+    }
+    reach
+}
+
 /// The part of the cover whose results depend on no edge rule, cut to whole vectors.
 ///
 /// Each axis stands by itself: between its bounds no rule of that axis applies, whatever happens along the others.
 /// Along an axis with no such part, both bounds are the cover's low one.
 pub(super) fn interior(body: &Body, lanes: usize) -> Bounds {
-    let mut reach = vec![Bounds::EMPTY; body.len()];
-    body.sinks.iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
     let mut interior = body.cover;
-    for id in body.ids().rev() {
-        let own = reach[id.0];
-        for &(read, offset) in &body[id].reads {
-            reach[read.0] = reach[read.0].hull(own.shifted(offset));
-        }
+    for (id, own) in body.ids().zip(reach(body)) {
         let Role::Edges { rules, extent, .. } = &body[id].role else { continue };
         for rule in rules {
             let axis = rule.axis;

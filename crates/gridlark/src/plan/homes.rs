@@ -28,9 +28,10 @@ pub(super) struct Homes {
     pub last: Home,
 }
 
-pub(super) fn assign_homes(values: &Values, group_cost: u32, recompute_cost: u32) -> Homes {
+/// `parts` says how many to cut each of the [`runs`] into.
+pub(super) fn assign_homes(values: &Values, parts: &BTreeMap<Home, usize>, recompute_cost: u32) -> Homes {
     let (mut homes, last) = phases(values);
-    cut_into_parts(values, &mut homes, group_cost);
+    runs(values).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
     let is_stored = choose_stored(values, &homes, recompute_cost);
     Homes { of: homes, is_stored, last }
 }
@@ -58,31 +59,34 @@ fn phases(values: &Values) -> (Vec<Home>, Home) {
     (homes, Home { phase: last_phase, axes: Axes::NONE, part: 0 })
 }
 
-fn cut_into_parts(values: &Values, homes: &mut [Home], group_cost: u32) {
-    let mut residents: BTreeMap<Home, Vec<ValueId>> = BTreeMap::new();
+/// The values that could share each kernel, if there were no limit to its size.
+pub(super) fn runs(values: &Values) -> BTreeMap<Home, Vec<ValueId>> {
+    let (homes, mut runs) = (phases(values).0, BTreeMap::<Home, Vec<ValueId>>::new());
     for id in values.ids().filter(|&id| values[id].axes != Axes::NONE) {
         if matches!(values[id].kind, Kind::Formula(_) | Kind::Edges { .. }) {
-            residents.entry(homes[id.0]).or_default().push(id);
+            runs.entry(homes[id.0]).or_default().push(id);
         }
     }
-    for run in residents.values() {
-        let cuts = choose_cuts(values, run, group_cost);
-        let mut first_reader: BTreeMap<ValueId, usize> = BTreeMap::new();
-        for (position, &id) in run.iter().enumerate().rev() {
-            let written_in = cuts.partition_point(|&cut| cut <= position);
-            let needed_in = first_reader.get(&id).copied().unwrap_or(written_in);
-            let part = if values.cost(id) < LIGHT { needed_in } else { needed_in.min(written_in) };
-            homes[id.0].part = part;
-            for &(read, _) in &values[id].reads {
-                first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
-            }
+    runs
+}
+
+fn cut_into_parts(values: &Values, homes: &mut [Home], run: &[ValueId], parts: usize) {
+    let cuts = choose_cuts(values, run, parts as u64);
+    let mut first_reader: BTreeMap<ValueId, usize> = BTreeMap::new();
+    for (position, &id) in run.iter().enumerate().rev() {
+        let written_in = cuts.partition_point(|&cut| cut <= position);
+        let needed_in = first_reader.get(&id).copied().unwrap_or(written_in);
+        let part = if values.cost(id) < LIGHT { needed_in } else { needed_in.min(written_in) };
+        homes[id.0].part = part;
+        for &(read, _) in &values[id].reads {
+            first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
         }
     }
 }
 
 /// Positions in `run` at which a new part starts: near equal shares of the cost, where the fewest values cross.
-fn choose_cuts(values: &Values, run: &[ValueId], group_cost: u32) -> Vec<usize> {
-    if group_cost == 0 {
+fn choose_cuts(values: &Values, run: &[ValueId], parts: u64) -> Vec<usize> {
+    if parts >= run.len() as u64 {
         return (1..run.len()).collect();
     }
     let mut cost_before = vec![0_u64];
@@ -101,7 +105,6 @@ fn choose_cuts(values: &Values, run: &[ValueId], group_cost: u32) -> Vec<usize> 
     (1..crossing.len()).for_each(|position| crossing[position] += crossing[position - 1]);
 
     let total = cost_before[run.len()];
-    let parts = total.div_ceil(group_cost.into());
     let best_cut = |part: u64| {
         let miss = |position: usize| cost_before[position].abs_diff(total * part / parts);
         let near = (1..run.len()).filter(|&position| 2 * parts * miss(position) < total);

@@ -2,63 +2,70 @@
 
 use std::collections::BTreeMap;
 
-use super::footprint::{round_down, round_up};
-use crate::graph::{AXES, Axes, Bounds, Offset};
+use super::footprint::round_up;
+use super::values::Format;
+use crate::graph::{AXES, Bounds, Offset};
 
-/// Rows start on 128-byte lines.
-const LINE_WORDS: usize = 16;
+/// In each row, the point at x = 0 starts a line.
+const LINE_BYTES: usize = 128;
 /// Rows or planes that lie a multiple of this apart would compete for the same cache sets.
-const PAGE_WORDS: i64 = 512;
+const PAGE_BYTES: usize = 4096;
 
-/// The layout of every field that has one set of axes.
+/// The layout of every field of one format, counted in its elements.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     /// Zero along the axes that the field lacks.
     pub strides: Offset,
     /// Where the point `[0, 0, 0]` lies.
     pub origin: i64,
-    pub words: u128,
+    pub elements: u128,
 }
 
 impl Layout {
-    fn holding(mut bounds: Bounds, axes: Axes) -> Self {
-        if axes.has(0) {
-            bounds = bounds.with_axis(0, round_down(bounds.low[0], LINE_WORDS), round_up(bounds.high[0], LINE_WORDS));
-        }
-        let (mut strides, mut words) = ([0; AXES], 1_u128);
-        for axis in axes.iter() {
-            words += if words.is_multiple_of(PAGE_WORDS as u128) { LINE_WORDS as u128 } else { 0 };
+    fn holding(bounds: Bounds, format: Format, padding_lines: u8) -> Self {
+        let (line, page) = (LINE_BYTES / format.element_bytes, PAGE_BYTES / format.element_bytes);
+        let (mut strides, mut elements) = ([0; AXES], 1_u128);
+        for axis in format.axes.iter() {
+            elements += if elements.is_multiple_of(page as u128) { line as u128 } else { 0 };
             // A layout too large for this is refused, for its size, before anything uses it.
-            strides[axis] = words as i64;
-            words *= bounds.length(axis) as u128;
+            strides[axis] = elements as i64;
+            elements *= match axis {
+                0 => round_up(bounds.length(0), line) as u128 + u128::from(padding_lines) * line as u128,
+                _ => bounds.length(axis) as u128,
+            };
         }
-        let origin = (0..AXES).fold(0_i64, |sum, axis| sum.wrapping_sub(bounds.low[axis].wrapping_mul(strides[axis])));
-        Self { strides, origin, words }
+        let lead = bounds.low[0].rem_euclid(line as i64);
+        let origin = (0..AXES).fold(lead, |sum, axis| sum.wrapping_sub(bounds.low[axis].wrapping_mul(strides[axis])));
+        Self { strides, origin, elements: elements + lead as u128 }
     }
 
     pub fn position(&self, point: Offset) -> i64 {
         (0..AXES).fold(self.origin, |position, axis| position + point[axis] * self.strides[axis])
     }
+
+    pub fn words(&self, format: Format) -> u128 {
+        (self.elements * format.element_bytes as u128).div_ceil(8)
+    }
 }
 
 /// Layouts that hold all the given boxes. They serve all of a program's routines.
-pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Axes, Bounds)>) -> BTreeMap<Axes, Layout> {
+pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Format, Bounds)>, padding: u8) -> BTreeMap<Format, Layout> {
     let mut hulls = BTreeMap::new();
-    for (axes, bounds) in touched {
-        let hull = hulls.entry(axes).or_insert(Bounds::POINT);
-        *hull = hull.hull(bounds.projected(axes));
+    for (format, bounds) in touched {
+        let hull = hulls.entry(format).or_insert(Bounds::POINT);
+        *hull = hull.hull(bounds.projected(format.axes));
     }
-    hulls.into_iter().map(|(axes, hull)| (axes, Layout::holding(hull, axes))).collect()
+    hulls.into_iter().map(|(format, hull)| (format, Layout::holding(hull, format, padding))).collect()
 }
 
-/// The one buffer of scalars: progress, a word for each state, the parameters, the records of a batch of steps, and
-/// then each routine's own words.
+/// The one buffer of scalars: progress, a word for each state, the parameters, each routine's own words, and then a
+/// row of records for each step of a batch.
 #[derive(Clone, Debug)]
 pub(crate) struct ScalarLayout {
     states: usize,
-    parameters: usize,
-    records: usize,
-    pub words: usize,
+    /// The words in a row of records.
+    pub recorded: usize,
+    records_start: usize,
 }
 
 impl ScalarLayout {
@@ -68,12 +75,9 @@ impl ScalarLayout {
     pub const FAILED: u64 = 2;
     /// The steps completed in this batch.
     pub const DONE: usize = 1;
-    pub const MAX_BATCH: usize = 256;
 
-    pub fn new(states: usize, parameters: usize, records: usize) -> Self {
-        let mut layout = Self { states, parameters, records, words: 0 };
-        layout.words = layout.record_row(Self::MAX_BATCH);
-        layout
+    pub fn new(states: usize, parameters: usize, recorded: usize) -> Self {
+        Self { states, recorded, records_start: Self::DONE + 1 + states + parameters }
     }
 
     pub fn state(&self, state: usize) -> usize {
@@ -84,12 +88,22 @@ impl ScalarLayout {
         self.state(self.states) + parameter
     }
 
+    /// It holds only once every routine has been planned.
     pub fn record_row(&self, step_in_batch: usize) -> usize {
-        self.parameter(self.parameters) + step_in_batch * self.records
+        self.records_start + step_in_batch * self.recorded
+    }
+
+    /// The most steps that are queued at once: enough to hide the wait, but with at most some megabytes of records.
+    pub fn batch(&self) -> usize {
+        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_STEPS_PER_PASS, 256)
+    }
+
+    pub fn words(&self) -> usize {
+        self.record_row(self.batch())
     }
 
     pub(super) fn reserve(&mut self, words: usize) -> usize {
-        self.words += words;
-        self.words - words
+        self.records_start += words;
+        self.records_start - words
     }
 }

@@ -2,61 +2,66 @@
 //!
 //! [`plan`] and `group` list the passes, and `README.md` says why they are legal.
 
+mod ahead;
 mod body;
 mod choices;
+mod cost;
+mod effort;
 mod expr;
 mod footprint;
+mod ghosts;
 mod group;
+mod grouping;
 mod homes;
 mod layout;
 mod prefetch;
+mod rings;
+mod sizes;
 mod slots;
 mod stages;
+mod stepping;
 mod storage;
 mod strips;
 mod target;
 mod tiles;
 mod values;
+mod variations;
 mod windows;
 
 use std::collections::BTreeMap;
 
-pub(crate) use body::{Body, MemberId, Role};
+pub(crate) use body::{Body, MemberId, Role, Sink};
 pub use choices::Choices;
 pub(crate) use expr::{Expr, ExprId};
+pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
 pub(crate) use stages::Stage;
+pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};
 pub(crate) use strips::Strips;
 pub(crate) use target::{Dialect, Target};
-pub(crate) use values::{Kind, ValueId, Values};
+pub(crate) use values::{Format, Kind, ValueId, Values};
+pub(crate) use variations::{VARIATIONS, Variation};
 
+use self::grouping::Grouping;
 use self::homes::{Home, Homes};
-use crate::graph::{Axes, Bounds, Routine};
+use crate::graph::{Axes, Bounds, Purpose, Routine};
 
+pub(crate) const MAX_STEPS_PER_PASS: usize = 16;
 const INLINE_COST: u32 = 5;
 const RECOMPUTE_COST: u32 = 40;
-/// A CPU keeps a whole step's rings in its cache. A GPU runs out of registers sooner.
-const CPU_GROUP_COST: u32 = 4000;
-const GPU_GROUP_COST: u32 = 700;
-
-/// What becomes of a routine's results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// They are the states, in order.
-    Start,
-    /// They are those of [`Definition::step`](crate::graph::Definition::step).
-    Step,
-    Query,
-}
 
 #[derive(Debug)]
 pub(crate) struct Plan {
+    pub purpose: Purpose,
     pub values: Values,
+    /// The points in a vector. If there are singles they fill a register, and other types take two.
+    pub lanes: usize,
     /// In the order that they run. The last computes scalars.
     pub kernels: Vec<Kernel>,
     pub storage: Storage,
+    seconds: f64,
 }
 
 #[derive(Debug)]
@@ -68,28 +73,25 @@ pub(crate) enum Kernel {
     Group(Box<Group>),
 }
 
-pub(crate) fn plan(
-    routine: &Routine,
-    purpose: Purpose,
-    target: &Target,
-    choices: &Choices,
-    scalars: &mut ScalarLayout,
-) -> Plan {
+/// What the passes that schedule a routine's values share.
+struct Planner<'a> {
+    values: &'a Values,
+    demand: Vec<Bounds>,
+    target: &'a Target,
+    choices: &'a Choices,
+    /// As in [`Plan`].
+    lanes: usize,
+}
+
+pub(crate) fn plan(routine: &Routine, target: &Target, choices: &Choices, scalars: &mut ScalarLayout) -> Plan {
     let values = values::cut_into_values(routine, choices.inline_cost.unwrap_or(INLINE_COST));
-    let default_cost = if target.dialect == Dialect::C { CPU_GROUP_COST } else { GPU_GROUP_COST };
-    let mut group_cost = choices.group_cost.unwrap_or(default_cost);
-    let (homes, groups) = loop {
-        let homes = homes::assign_homes(&values, group_cost, choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
-        let bodies = body::gather_bodies(&values, &homes).into_iter();
-        let groups: Vec<_> = bodies.map(|(home, body)| (home, Group::new(&values, body, target, choices))).collect();
-        if group_cost == 0 || groups.iter().all(|(_, group)| group.suits(target, choices)) {
-            break (homes, groups);
-        }
-        group_cost = (u64::from(group_cost) * 3 / 4) as u32;
-    };
+    let lanes = if target.has_vectors() && values.exprs.has_singles() { 2 * target.lanes } else { target.lanes };
+    let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
+    let Grouping { homes, groups } = grouping::choose_groups(&planner);
     let kernels = in_order(&values, &homes, groups.into_iter());
-    let storage = storage::assign_storage(&values, &kernels, purpose, scalars);
-    Plan { values, kernels, storage }
+    let seconds = kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum();
+    let storage = storage::assign_storage(&values, &kernels, &routine.purpose, scalars);
+    Plan { purpose: routine.purpose.clone(), values, lanes, kernels, storage, seconds }
 }
 
 fn in_order(values: &Values, homes: &Homes, groups: impl Iterator<Item = (Home, Group)>) -> Vec<Kernel> {
@@ -111,23 +113,24 @@ fn in_order(values: &Values, homes: &Homes, groups: impl Iterator<Item = (Home, 
 
 impl Plan {
     /// Every box of a field that some kernel reads or writes.
-    pub fn touched(&self) -> Vec<(Axes, Bounds)> {
-        let values = &self.values;
-        let mut touched = Vec::new();
-        for kernel in &self.kernels {
-            match kernel {
-                Kernel::Scalars(_) => {}
-                Kernel::Collapse(id) => touched.push((values[*id].axes, values[*id].extent)),
-                Kernel::Group(group) => {
-                    touched.push((group.body.axes, group.body.cover));
-                    for (member, value) in group.body.loads() {
-                        let by_strips = group.strips.as_ref().map_or(Bounds::EMPTY, |strips| strips.touched[member.0]);
-                        touched.push((values[value].axes, by_strips.hull(group.tiles.touched[member.0])));
-                    }
-                }
+    pub fn touched(&self) -> Vec<(Format, Bounds)> {
+        let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].extent)).collect();
+        for group in self.groups() {
+            let Group { body, stages, strips, tiles, ghosts, .. } = group;
+            touched.extend(body.sinks.iter().map(|sink| (sink.target, body.cover)));
+            touched.extend(ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.bounds)));
+            for (member, field) in body.loads() {
+                touched.push((field, tiles.touched[member.0]));
+                let margin = strips.as_ref().map(|strips| (strips.area, strips.read_margin(member, body, stages)));
+                touched.extend(margin.filter(|(_, it)| !it.is_empty()).map(|(area, it)| (field, area.grown(it))));
             }
         }
-        touched
+        let formats = touched.into_iter().map(|(id, bounds)| (self.values.format(id), bounds));
+        formats.filter(|(format, _)| format.axes != Axes::NONE).collect()
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &Group> {
+        self.kernels.iter().filter_map(|kernel| if let Kernel::Group(group) = kernel { Some(&**group) } else { None })
     }
 }
 

@@ -1,29 +1,31 @@
 //! Overlaps a CPU's memory traffic with its arithmetic. Left alone, a turn's first stages wait for memory and the rest
 //! leave it idle. So the dearest stages each ask for a row that the next turn will read or write.
 
-use super::body::{Body, Role};
-use super::stages::Stages;
+use super::cost::Work;
 use super::strips::Strips;
-use super::values::{ValueId, Values};
+use super::values::ValueId;
+use crate::graph::Offset;
 
 #[derive(Debug)]
 pub(crate) struct Prefetch {
     pub stage: usize,
     pub field: ValueId,
-    /// How many rows beyond the stage's own.
-    pub distance: i64,
+    /// From the stage's own point.
+    pub offset: Offset,
 }
 
-pub(super) fn spread_prefetches(values: &Values, body: &Body, stages: &Stages, strips: &Strips) -> Vec<Prefetch> {
+pub(super) fn spread_prefetches(work: &Work, strips: &Strips) -> Vec<Prefetch> {
+    let (values, body, stages) = (work.planner.values, work.body, work.stages);
     let mut leads: Vec<(ValueId, i64)> = Vec::new();
     for (member, field) in body.loads() {
         let newest = strips.reads_of(member, body, stages).map(|(_, lead, _)| lead).max();
         leads.extend(newest.map(|lead| (field, lead)));
     }
-    leads.extend(body.sinks.iter().filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
+    let sinks = body.sinks.iter().filter(|_| !work.streams);
+    leads.extend(sinks.filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
     leads.retain(|&(field, _)| values[field].axes.has(0) && values[field].axes.has(strips.walk));
 
-    let cost = |&member| if let Role::Formula(expr) = body[member].role { values.exprs.cost(expr) } else { 0 };
+    let cost = |&member| body[member].role.formula().map_or(0, |expr| values.exprs.cost(expr));
     let running = (0..stages.list.len()).filter(|&stage| !strips.margins[stage].is_empty());
     // Each stage's cost, and how many ways that is already divided.
     let mut shares: Vec<(usize, u64, u64)> =
@@ -32,7 +34,9 @@ pub(super) fn spread_prefetches(values: &Values, body: &Body, stages: &Stages, s
         let (stage, _, ways) =
             shares.iter_mut().max_by_key(|(_, cost, ways)| cost / ways).expect("some stage feeds a sink");
         *ways += 1;
-        Prefetch { stage: *stage, field, distance: lead + 1 - stages.list[*stage].lead }
+        let mut offset = [0; 3];
+        offset[strips.walk] = lead + 1 - stages.list[*stage].lead;
+        Prefetch { stage: *stage, field, offset }
     };
     leads.into_iter().map(assign).collect()
 }

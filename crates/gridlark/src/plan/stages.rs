@@ -23,7 +23,7 @@ pub(crate) struct Stages {
     pub list: Vec<Stage>,
     /// Each member's stage. Loads have none.
     pub of: Vec<Option<usize>>,
-    /// Whether a member outlives its stage, for a sink or a later stage.
+    /// Whether a member is read by a later stage.
     pub is_kept: Vec<bool>,
 }
 
@@ -77,7 +77,6 @@ pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
     for (index, stage) in list.iter().enumerate() {
         stage.members.iter().for_each(|member| of[member.0] = Some(index));
     }
-    body.sinks.iter().for_each(|sink| is_kept[sink.member.0] = true);
     for &id in &computed {
         for &(read, _) in &body[id].reads {
             is_kept[read.0] |= of[read.0].is_some() && of[read.0] != of[id.0];

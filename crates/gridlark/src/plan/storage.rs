@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use super::Kernel;
 use super::layout::ScalarLayout;
 use super::slots::Slots;
-use super::values::{Kind, ValueId, Values};
-use super::{Kernel, Purpose};
-use crate::graph::{Axes, Reducer, Type};
+use super::values::{Format, Kind, ValueId, Values};
+use crate::graph::{Axes, Purpose, Reducer, Type};
 
 /// The words in which a reduction gathers its terms. The preludes must agree with this.
 pub(crate) fn accumulator_words(reducer: Reducer, ty: Type) -> usize {
-    if (reducer, ty) == (Reducer::Sum, Type::Real) { 81 } else { 1 }
+    if reducer == Reducer::Sum && ty.is_float() { 81 } else { 1 }
 }
 
-/// Memory, by its use. Fields with the same axes have the same layout, so their buffers can change places.
+/// Memory, by its use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Field {
     State(usize),
-    Temporary(Axes, usize),
+    Temporary(Format, usize),
 }
 
 #[derive(Debug)]
@@ -30,7 +30,7 @@ pub(crate) struct Storage {
 pub(super) fn assign_storage(
     values: &Values,
     kernels: &[Kernel],
-    purpose: Purpose,
+    purpose: &Purpose,
     layout: &mut ScalarLayout,
 ) -> Storage {
     let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
@@ -55,16 +55,16 @@ pub(super) fn assign_storage(
     }
     for (position, &result) in values.results.iter().enumerate() {
         last_reader[result.0] = usize::MAX;
-        if purpose == Purpose::Start && values[result].axes != Axes::NONE {
-            storage.fields.insert(result, Field::State(position));
+        if let (Purpose::Fill(states), true) = (purpose, values[result].axes != Axes::NONE) {
+            storage.fields.insert(result, Field::State(states[position]));
         }
     }
-    let mut buffers: BTreeMap<Axes, Slots> = BTreeMap::new();
+    let mut buffers: BTreeMap<Format, Slots> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate() {
         for value in kernel.stores(values) {
             storage.fields.entry(value).or_insert_with(|| {
-                let (axes, last) = (values[value].axes, last_reader[value.0].max(index));
-                Field::Temporary(axes, buffers.entry(axes).or_default().claim(index, last))
+                let (format, last) = (values.format(value), last_reader[value.0].max(index));
+                Field::Temporary(format, buffers.entry(format).or_default().claim(index, last))
             });
         }
     }

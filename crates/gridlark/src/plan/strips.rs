@@ -4,20 +4,17 @@
 use std::array::from_fn;
 
 use super::body::{Body, MemberId, Role};
+use super::cost::Work;
 use super::footprint::{Footprint, pieces, round_down, round_up};
 use super::prefetch::{Prefetch, spread_prefetches};
+use super::rings::{Ring, size_rings};
+use super::sizes::choose_size;
 use super::stages::{Stage, Stages};
-use super::values::Values;
 use super::windows::{Window, open_windows};
-use super::{Choices, Dialect, Target};
 use crate::graph::{AXES, Bounds, Offset};
 
-/// What a CPU thread's rings should fit in: half of a typical private cache.
-const RING_BYTES: i64 = 512 << 10;
-/// Beyond these, a few far offsets would make rings dearer than tiles.
-const MAX_CPU_RING_WORDS: i64 = 1 << 24;
-const MAX_REGISTER_ROWS: usize = 256;
-const WINDOW_ROWS: u8 = 3;
+/// Stages lighter than this, on average, lose more to a branch than to a few needless rows.
+const GUARDED_ARITHMETIC: f64 = 8.0;
 
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
 #[derive(Debug)]
@@ -35,87 +32,67 @@ pub(crate) struct Strips {
     pub reach: Bounds,
     /// The margin that each row of a ring must have.
     pub frame: Bounds,
+    /// Relative to the strip's first row. In each turn a stage does the row that is `lead` further on, if that lies in
+    /// its margin.
+    pub first_turn: i64,
+    /// Whether a stage skips the rows before the first that is needed of it.
+    pub has_guards: bool,
     pub rings: Vec<Ring>,
     /// Only a GPU has any.
     pub windows: Vec<Window>,
+    /// Turns in one round of a GPU's loop.
+    pub unroll: usize,
     /// Only a CPU has any.
     pub prefetches: Vec<Prefetch>,
-    pub(super) touched: Vec<Bounds>,
-}
-
-/// How many of a member's latest rows are still to be read.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Ring {
-    /// By its own column.
-    pub straight: usize,
-    /// By other columns.
-    pub sideways: usize,
-}
-
-impl Ring {
-    pub fn rows(self) -> usize {
-        self.straight.max(self.sideways).max(1)
-    }
+    ring_bytes_per_point: usize,
 }
 
 /// `None` if they do not fit the device.
-pub(super) fn cut_strips(
-    values: &Values,
-    body: &Body,
-    stages: &Stages,
-    area: Bounds,
-    walk: usize,
-    target: &Target,
-    choices: &Choices,
-) -> Option<Strips> {
-    let Footprint { boxes, mut touched } = Footprint::of(body, stages, area, target.lanes);
-    for id in body.ids() {
-        let source = body.without_rules(id);
-        touched[source.0] = touched[source.0].hull(touched[id.0]);
-    }
-    let margin = |bounds: Bounds| Bounds {
-        low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
-        high: from_fn(|axis| bounds.high[axis] - area.high[axis] + 1),
+pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strips> {
+    let Work { planner, body, stages, .. } = *work;
+    let choices = planner.choices;
+    let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].role {
+        Role::Formula(_) if !bounds.is_empty() => Bounds {
+            low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
+            high: from_fn(|axis| bounds.high[axis] - area.high[axis] + 1),
+        },
+        _ => Bounds::EMPTY,
     };
-    let is_formula = |id: MemberId| matches!(body[id].role, Role::Formula(_));
-    let runs = |stage: usize| is_formula(stages.list[stage].members[0]) && !boxes[stage].is_empty();
-    let margins: Vec<Bounds> =
-        (0..boxes.len()).map(|k| if runs(k) { margin(boxes[k]) } else { Bounds::EMPTY }).collect();
-    let reach = margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
-    let frame = margin(body.ids().filter(|&id| is_formula(id)).fold(area, |hull, id| hull.hull(touched[id.0])));
-    let frame =
-        frame.with_axis(0, round_down(frame.low[0], target.lanes), round_up(frame.high[0] - 1, target.lanes) + 1);
-
-    let across = if walk == 1 { 2 } else { 1 };
-    let rings = vec![Ring::default(); body.len()];
+    let boxes = Footprint::of(body, stages, area, planner.lanes).boxes;
     let mut strips = Strips {
         area,
         size: [1; AXES],
         walk,
-        across,
-        margins,
-        reach,
-        frame,
-        rings,
+        across: if walk == 1 { 2 } else { 1 },
+        margins: stages.list.iter().zip(boxes).map(margin).collect(),
+        reach: Bounds::POINT,
+        frame: Bounds::POINT,
+        first_turn: 0,
+        has_guards: true,
+        rings: Vec::new(),
         windows: Vec::new(),
+        unroll: choices.unroll.map_or(1, usize::from).max(1),
         prefetches: Vec::new(),
-        touched,
+        ring_bytes_per_point: 0,
     };
-    strips.size_rings(body, stages);
-    let wanted = choices.strip_size.map(|size| size.map(|points| i64::from(points.max(1))));
-    let fits = match target.dialect {
-        Dialect::C => {
-            if choices.prefetch != Some(false) {
-                strips.prefetches = spread_prefetches(values, body, stages, &strips);
-            }
-            strips.fit_threads(stages, target, wanted)
-        }
-        Dialect::Cuda | Dialect::OpenCl => {
-            strips.windows = open_windows(body, stages, &strips, choices.window_rows.unwrap_or(WINDOW_ROWS).into());
-            strips.fit_work_groups(target, wanted)
-        }
-    };
-    fits.then_some(strips)
+    strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
+    strips.first_turn = strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
+    (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips, choices.share_rows != Some(false));
+
+    if !planner.target.has_vectors() {
+        strips.windows = open_windows(body, stages, &strips, choices.window_rows);
+        let arithmetic: f64 = work.efforts.iter().map(|effort| effort.arithmetic).sum();
+        let is_heavy = arithmetic > GUARDED_ARITHMETIC * strips.running(stages).count() as f64;
+        strips.has_guards = choices.guards.unwrap_or(is_heavy);
+        strips.widen_margins(stages);
+    } else if choices.prefetch != Some(false) {
+        strips.prefetches = spread_prefetches(work, &strips);
+    }
+    let formulas = body.ids().filter(|&id| body[id].role.formula().is_some());
+    let frame = formulas.fold(strips.reach, |hull, id| hull.hull(strips.read_margin(id, body, stages)));
+    strips.frame =
+        frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
+    choose_size(work, &mut strips).then_some(strips)
 }
 
 impl Strips {
@@ -132,9 +109,31 @@ impl Strips {
         self.size[axis] + margin.length(axis) - 1
     }
 
-    /// The words in one row of a ring.
-    pub fn row_words(&self) -> i64 {
+    /// The points in one row of a ring.
+    pub fn row_points(&self) -> i64 {
         self.grown(self.frame, 0) * self.grown(self.frame, self.across)
+    }
+
+    /// The scratch that a CPU's rings take.
+    pub fn ring_words(&self) -> i64 {
+        (self.ring_bytes_per_point as i64).saturating_mul(self.row_points()) / 8
+    }
+
+    /// The size of a GPU's work-group.
+    pub fn items(&self) -> i64 {
+        self.grown(self.reach, 0) * self.grown(self.reach, self.across)
+    }
+
+    /// The local memory that a GPU's rings take.
+    pub fn local_bytes(&self) -> i64 {
+        let per_point: usize = self.rings.iter().map(|ring| ring.sideways * ring.element_bytes).sum();
+        (per_point as i64).saturating_mul(self.row_points())
+    }
+
+    /// The 32-bit registers that a work-item keeps rows in.
+    pub fn register_words(&self) -> usize {
+        let windows = self.windows.iter().map(|window| (window.rows + 1) * self.rings[window.member.0].element_bytes);
+        self.rings.iter().map(|ring| ring.straight * ring.element_bytes).chain(windows).sum::<usize>() / 4
     }
 
     /// The stages that strips run, with their margins.
@@ -155,12 +154,10 @@ impl Strips {
         })
     }
 
-    /// The first turn of a walk, relative to the strip's first row. In each turn a stage does the row that is `lead`
-    /// further on, if that lies in its margin.
-    pub fn first_turn(&self, stages: &Stages) -> i64 {
-        let stages = self.running(stages).map(|(stage, margin)| margin.low[self.walk] - stage.lead);
-        let windows = self.windows.iter().map(|window| window.margin.low[self.walk] - window.lead - 1);
-        stages.chain(windows).fold(0, i64::min)
+    /// The margin that holds every point of `source` that is read, rubbish included.
+    pub(super) fn read_margin(&self, source: MemberId, body: &Body, stages: &Stages) -> Bounds {
+        let early = self.windows.iter().filter(|window| window.member == source).map(|window| window.margin);
+        self.reads_of(source, body, stages).map(|(.., margin)| margin).chain(early).fold(Bounds::EMPTY, Bounds::hull)
     }
 
     /// Whether a read leaves its own column.
@@ -174,62 +171,21 @@ impl Strips {
         usize::try_from(writer.lead - reader.lead - offset[self.walk]).expect("a writer leads its readers")
     }
 
-    fn size_rings(&mut self, body: &Body, stages: &Stages) {
-        for (index, stage) in stages.list.iter().enumerate() {
-            for (read, offset) in stage.reads(body) {
-                let read = body.without_rules(read);
-                if self.margins[index].is_empty() || stages.of[read.0].is_none_or(|writer| writer == index) {
-                    continue;
-                }
-                let (needed, is_sideways) = (self.age(stages, read, stage, offset) + 1, self.is_sideways(offset));
-                let ring = &mut self.rings[read.0];
-                let rows = if is_sideways { &mut ring.sideways } else { &mut ring.straight };
-                *rows = needed.max(*rows);
+    /// Work-items run in step, so skipping a few columns saves nothing and costs a test. Without guards, stages do not
+    /// skip the first rows either.
+    fn widen_margins(&mut self, stages: &Stages) {
+        let (walk, reach, has_guards) = (self.walk, self.reach, self.has_guards);
+        let early = self.windows.iter().map(|window| window.margin.low[walk] - window.lead - 1);
+        let first_turn = early.fold(self.first_turn, i64::min);
+        let widen = |margin: &mut Bounds, lead: i64| {
+            *margin = margin.with_axis(0, reach.low[0], reach.high[0]);
+            if !has_guards {
+                *margin = margin.with_axis(walk, first_turn + lead, lead + 1);
             }
-        }
-    }
-
-    fn fit_threads(&mut self, stages: &Stages, target: &Target, wanted: Option<Offset>) -> bool {
-        let kept = self.rings.iter().zip(&stages.is_kept).filter(|(_, is_kept)| **is_kept);
-        let rows: i64 = kept.map(|(ring, _)| ring.rows() as i64).sum();
-        let columns = RING_BYTES / 8 / rows;
-        let most = wanted.unwrap_or(match self.walk {
-            1 => [columns.clamp(128, 4096), 128, 1],
-            _ => [128, (columns / 128).clamp(8, 64), 64],
-        });
-        let mut counts: Offset = from_fn(|axis| pieces(self.area.length(axis), most[axis]));
-        // Equal shares matter more than the best height, and a few more strips than threads would be worst.
-        let (side_by_side, workers) = (counts[0] * counts[self.across], target.workers as i64);
-        while wanted.is_none()
-            && side_by_side * counts[self.walk] % workers != 0
-            && side_by_side * counts[self.walk] < 8 * workers
-            && self.area.length(self.walk) / counts[self.walk] > 16
-        {
-            counts[self.walk] += 1;
-        }
-        self.size = from_fn(|axis| pieces(self.area.length(axis), counts[axis]));
-        self.size[0] = round_up(self.size[0], target.lanes);
-        rows.saturating_mul(self.row_words()) <= MAX_CPU_RING_WORDS
-    }
-
-    fn fit_work_groups(&mut self, target: &Target, wanted: Option<Offset>) -> bool {
-        let shared_rows: i64 = self.rings.iter().map(|ring| ring.sideways as i64).sum();
-        let register_rows: usize = self.rings.iter().map(|ring| ring.straight).sum();
-        let defaults = if self.walk == 1 { [[128, 32, 1], [64, 32, 1]] } else { [[32, 8, 32], [16, 8, 32]] };
-        let Some(sides) = wanted.into_iter().chain(defaults).find(|sides| {
-            self.size = from_fn(|axis| sides[axis] - if axis == self.walk { 0 } else { self.reach.length(axis) - 1 });
-            self.size[self.across] = self.size[self.across].min(self.area.length(self.across));
-            self.size.iter().all(|&points| points > 0)
-                && self.grown(self.reach, 0) * self.grown(self.reach, self.across) <= target.max_group_size as i64
-                // Reductions take two words for each work-item.
-                && (shared_rows + 2).saturating_mul(self.row_words()) <= target.local_bytes as i64 / 8
-        }) else {
-            return false;
         };
-        // A small grid needs short strips to fill the device.
-        while wanted != Some(sides) && self.size[self.walk] > 8 && self.count() < 4 * target.workers {
-            self.size[self.walk] -= 4;
-        }
-        register_rows <= MAX_REGISTER_ROWS
+        let running = self.margins.iter_mut().zip(&stages.list).filter(|(margin, _)| !margin.is_empty());
+        running.for_each(|(margin, stage)| widen(margin, stage.lead));
+        self.windows.iter_mut().for_each(|window| widen(&mut window.margin, window.lead + 1));
+        self.first_turn = first_turn;
     }
 }

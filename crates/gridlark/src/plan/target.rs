@@ -11,7 +11,7 @@ pub(crate) enum Dialect {
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub dialect: Dialect,
-    /// Doubles in the widest vector: 8 with AVX-512, 4 with AVX2 and FMA, else 2. Work-items have 1.
+    /// Doubles in the widest vector: 8 with AVX-512, 4 with AVX2 and FMA, else 2. A GPU has 1.
     pub lanes: usize,
     /// Threads of a CPU, or compute units of an OpenCL or CUDA device.
     pub workers: usize,
@@ -25,9 +25,16 @@ pub(crate) struct Target {
     pub private_cache_bytes: usize,
     /// The last cache before memory.
     pub shared_cache_bytes: usize,
+    /// Whether f32 has subnormals, and correctly rounded division and square roots.
+    pub has_exact_singles: bool,
 }
 
 impl Target {
+    /// Whether a worker is a thread with vectors, as on a CPU, rather than a group of work-items.
+    pub fn has_vectors(&self) -> bool {
+        self.lanes > 1
+    }
+
     /// For compiling without a GPU to ask. Every CUDA device has these limits; only the number of workers varies.
     pub const TYPICAL_CUDA: Self = Self {
         dialect: Dialect::Cuda,
@@ -36,6 +43,7 @@ impl Target {
         max_group_size: 1024,
         local_bytes: 48 << 10,
         max_arguments: 512,
+        has_exact_singles: true,
         private_cache_bytes: 128 << 10,
         shared_cache_bytes: 32 << 20,
     };

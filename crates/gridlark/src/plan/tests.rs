@@ -11,20 +11,16 @@ const CPU: Target = Target {
     local_bytes: 0,
     max_arguments: usize::MAX,
     private_cache_bytes: 1 << 20,
-    shared_cache_bytes: 32 << 20,
+    ..Target::TYPICAL_CUDA
 };
 
 fn plan_step(model: &Model, target: &Target) -> Plan {
-    let definition = model.definition().unwrap();
-    let mut scalars = ScalarLayout::new(definition.states.len(), 0, 0);
-    plan(&definition.step(0).unwrap(), Purpose::Step, target, &Choices::default(), &mut scalars)
+    let routine = model.definition().unwrap().step(0, &[]).unwrap();
+    plan(&routine, target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
 }
 
 fn groups(plan: &Plan) -> Vec<&Group> {
-    plan.kernels
-        .iter()
-        .filter_map(|kernel| if let Kernel::Group(group) = kernel { Some(&**group) } else { None })
-        .collect()
+    plan.groups().collect()
 }
 
 /// Averages each cell with its neighbours, `passes` times in one step.

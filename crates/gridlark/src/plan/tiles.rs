@@ -5,11 +5,11 @@
 
 use std::array::from_fn;
 
+use super::Planner;
 use super::body::{Body, Role};
 use super::footprint::{Footprint, round_down, round_up};
 use super::slots::Slots;
 use super::stages::Stages;
-use super::{Choices, Dialect, Target};
 use crate::graph::{Bounds, Offset};
 
 #[derive(Debug)]
@@ -51,31 +51,24 @@ impl Tiles {
     }
 }
 
-pub(super) fn cut_tiles(
-    body: &Body,
-    stages: &Stages,
-    interior: Bounds,
-    has_strips: bool,
-    target: &Target,
-    choices: &Choices,
-) -> Tiles {
-    let default = match (target.dialect, body.axes.iter().count()) {
-        (Dialect::C, 1) => [2048; 3],
-        (Dialect::C, 2) => [128, 64, 64],
-        (Dialect::C, _) => [64, 16, 16],
-        (_, 1) => [256; 3],
-        (_, 2) => [32; 3],
-        (_, _) => [16, 8, 8],
+pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interior: Bounds, has_strips: bool) -> Tiles {
+    let default = match (planner.target.has_vectors(), body.axes.iter().count()) {
+        (true, 1) => [2048; 3],
+        (true, 2) => [128, 64, 64],
+        (true, _) => [64, 16, 16],
+        (false, 1) => [256; 3],
+        (false, 2) => [16; 3],
+        (false, _) => [16, 8, 8],
     };
-    let mut size = choices.tile_size.unwrap_or(default).map(|points| i64::from(points.max(1)));
-    size[0] = round_up(size[0], target.lanes);
+    let mut size = planner.choices.tile_size.unwrap_or(default).map(|points| i64::from(points.max(1)));
+    size[0] = round_up(size[0], planner.lanes);
     let [along_x, along_y, along_z] = from_fn(|axis| segments(body.cover, interior, axis, size[axis]));
 
     let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages), touched: vec![Bounds::EMPTY; body.len()] };
     for &z in &along_z {
         for &y in &along_y {
             for &x in along_x.iter().filter(|x| !(has_strips && x.is_interior && y.is_interior && z.is_interior)) {
-                tiles.add_class(body, stages, [x, y, z], target.lanes);
+                tiles.add_class(body, stages, [x, y, z], planner.lanes);
             }
         }
     }

@@ -10,7 +10,7 @@ use std::ops::Index;
 
 use super::expr::{Expr, ExprId, Exprs};
 use crate::graph::{
-    Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Reducer, Routine, Shape, Type, Word,
+    Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Purpose, Reducer, Routine, Shape, Type, Word,
     demand_through_edges,
 };
 
@@ -51,9 +51,20 @@ pub(crate) enum Kind {
 pub(crate) struct Values {
     pub shape: Shape,
     pub exprs: Exprs,
-    /// Each is a formula of its own, so each can be given its own memory.
+    /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has.
     pub results: Vec<ValueId>,
     list: Vec<Value>,
+}
+
+/// Fields of one format have one layout and size, so their buffers can change places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Format {
+    pub axes: Axes,
+    pub element_bytes: usize,
+}
+
+pub(crate) fn element_bytes(ty: Type) -> usize {
+    if ty == Type::Single { 4 } else { 8 }
 }
 
 pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
@@ -72,7 +83,13 @@ pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
     for &result in &routine.results {
         let expr = lowered[result.0];
         let is_unclaimed = |value: &ValueId| {
-            matches!(values[*value].kind, Kind::Formula(_))
+            let is_ours = match (&values[*value].kind, &routine.purpose) {
+                (Kind::State(state), Purpose::Steps { updated, .. }) => {
+                    values[*value].axes != Axes::NONE && updated.contains(state)
+                }
+                (kind, _) => matches!(kind, Kind::Formula(_)),
+            };
+            is_ours
                 && (values[*value].axes, values[*value].extent) == (graph[result].domain.axes(), graph.extent(result))
                 && !values.results.contains(value)
         };
@@ -120,6 +137,21 @@ impl Values {
     /// What it costs to compute a point of `id` from the values that it reads.
     pub fn cost(&self, id: ValueId) -> u32 {
         if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
+    }
+
+    pub fn format(&self, id: ValueId) -> Format {
+        Format { axes: self[id].axes, element_bytes: element_bytes(self[id].ty) }
+    }
+
+    /// The memory that the points of `id` take.
+    pub fn bytes(&self, id: ValueId) -> f64 {
+        self[id].extent.wide_count() as f64 * element_bytes(self[id].ty) as f64
+    }
+
+    /// The memory that a reduction or a slice reads and writes.
+    pub fn collapsed_bytes(&self, id: ValueId) -> f64 {
+        let Kind::Reduce { source, over, .. } = self[id].kind else { return 0.0 };
+        self.bytes(id) + over.wide_count() as f64 * element_bytes(self[source].ty) as f64
     }
 
     /// The box on which each value is needed. Along a periodic axis that is one whole period.

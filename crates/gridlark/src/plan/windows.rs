@@ -9,6 +9,9 @@ use crate::graph::Bounds;
 
 /// With many fields a work-item has loads enough in flight, and no registers to spare.
 const MAX_WINDOWS: usize = 12;
+/// Windows may always be this deep, and deeper if together they stay within `ALL_ROWS`.
+const MAX_ROWS: usize = 3;
+const ALL_ROWS: usize = 27;
 
 #[derive(Debug)]
 pub(crate) struct Window {
@@ -21,13 +24,15 @@ pub(crate) struct Window {
     pub margin: Bounds,
 }
 
-pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_rows: usize) -> Vec<Window> {
+pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_rows: Option<u8>) -> Vec<Window> {
+    let most_rows = most_rows.map_or(MAX_ROWS.max(ALL_ROWS / body.loads().count().max(1)), usize::from);
     let window = |(member, field): (MemberId, ValueId)| {
         let straight = strips.reads_of(member, body, stages).filter(|&(offset, ..)| !strips.is_sideways(offset));
-        let (leads, margins): (Vec<i64>, Vec<Bounds>) = straight.map(|(_, lead, margin)| (lead, margin)).unzip();
-        let margin = margins.into_iter().fold(Bounds::EMPTY, Bounds::hull);
-        let lead = *leads.iter().max()?;
-        let rows = leads.iter().map(|older| (lead - older) as usize + 1).filter(|&rows| rows <= most_rows).max()?;
+        let mut reads: Vec<(i64, Bounds)> = straight.map(|(_, lead, margin)| (lead, margin)).collect();
+        let lead = reads.iter().map(|&(lead, _)| lead).max()?;
+        reads.retain(|&(older, _)| lead - older < most_rows as i64);
+        let rows = reads.iter().map(|&(older, _)| (lead - older) as usize + 1).max()?;
+        let margin = reads.iter().fold(Bounds::EMPTY, |hull, &(_, margin)| hull.hull(margin));
         Some(Window { member, field, lead, rows, margin })
     };
     let windows: Vec<Window> = body.loads().filter_map(window).collect();

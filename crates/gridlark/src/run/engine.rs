@@ -1,5 +1,6 @@
 //! What a simulation needs from whatever holds its state.
 
+use super::explain::KernelTime;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::graph::{Bounds, Word};
@@ -15,6 +16,7 @@ pub(super) enum Item {
 
 /// How a batch of steps went.
 pub(super) struct Batch {
+    pub done: usize,
     pub halt: Option<Halt>,
     /// A row for each step that was done.
     pub records: Vec<Word>,
@@ -29,8 +31,8 @@ pub(super) enum Halt {
 }
 
 pub(super) trait Engine: Send {
-    /// Runs at most [`MAX_BATCH`](crate::plan::ScalarLayout::MAX_BATCH) steps, and waits for them.
-    fn advance(&mut self, steps: &[RoutineId]) -> Result<Batch>;
+    /// Takes some or all of the `steps` that follow `first_step`, and waits for them.
+    fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch>;
 
     fn query(&mut self, routine: RoutineId) -> Result<()>;
 
@@ -39,4 +41,10 @@ pub(super) trait Engine: Send {
 
     /// Sets a box of a state, or a parameter.
     fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()>;
+
+    fn start_profile(&mut self) {}
+
+    fn profile(&self) -> Vec<KernelTime> {
+        Vec::new()
+    }
 }

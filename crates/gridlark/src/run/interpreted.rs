@@ -16,7 +16,7 @@ pub(super) struct Interpreted {
 
 impl Interpreted {
     pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Self {
-        let states = interpret(&routines.list[Routines::START.0].0, &[], &parameters);
+        let states = interpret(&routines.list[Routines::START.0], &[], &parameters);
         Self { routines, states, parameters, results: Vec::new() }
     }
 
@@ -28,7 +28,7 @@ impl Interpreted {
             }
             Item::Parameter(parameter) => (&mut self.parameters[parameter..=parameter], Bounds::POINT),
             Item::Result(routine, position) => {
-                let (routine, _) = &self.routines.list[routine.0];
+                let routine = &self.routines.list[routine.0];
                 (&mut self.results[position], routine.graph.extent(routine.results[position]))
             }
         }
@@ -36,30 +36,24 @@ impl Interpreted {
 }
 
 impl Engine for Interpreted {
-    fn advance(&mut self, steps: &[RoutineId]) -> Result<Batch> {
+    fn advance(&mut self, first_step: i64, _: u64) -> Result<Batch> {
         self.results.clear();
-        let mut batch = Batch { halt: None, records: Vec::new() };
-        for step in steps {
-            let results = interpret(&self.routines.list[step.0].0, &self.states, &self.parameters);
-            let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
-            if !is_healthy {
-                return Ok(Batch { halt: Some(Halt::Failed), ..batch });
-            }
-            let mut rest = results.into_iter().skip(2);
-            for ((state, _), next) in self.routines.definition.updates().zip(&mut rest) {
-                self.states[state] = next;
-            }
-            batch.records.extend(rest.flatten());
-            if stops {
-                return Ok(Batch { halt: Some(Halt::Stopped), ..batch });
-            }
+        let routine = &self.routines.list[self.routines.step.at(first_step).0];
+        let results = interpret(routine, &self.states, &self.parameters);
+        let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
+        if !is_healthy {
+            return Ok(Batch { done: 0, halt: Some(Halt::Failed), records: Vec::new() });
         }
-        Ok(batch)
+        let mut rest = results.into_iter().skip(2);
+        for ((state, _), next) in self.routines.definition.updates().zip(&mut rest) {
+            self.states[state] = next;
+        }
+        Ok(Batch { done: 1, halt: stops.then_some(Halt::Stopped), records: rest.flatten().collect() })
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
         self.results.clear();
-        self.results = interpret(&self.routines.list[routine.0].0, &self.states, &self.parameters);
+        self.results = interpret(&self.routines.list[routine.0], &self.states, &self.parameters);
         Ok(())
     }
 

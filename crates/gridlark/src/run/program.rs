@@ -4,11 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Simulation;
+use super::code::Code;
 use super::compiled::Compiled;
 use super::engine::Engine;
-use super::executable::{Code, Executable};
+use super::executable::Executable;
+use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
 use super::routines::Routines;
+use super::tune::recall;
 use crate::device::compile_cuda;
 use crate::graph::{Type, Word, peak_words};
 use crate::plan::Target;
@@ -28,31 +31,29 @@ pub struct Program {
 }
 
 impl Program {
-    /// Checks, plans and compiles `model`. A grid that does not fit the device is refused first.
+    /// Checks, plans and compiles `model`, with the choices that [`Program::tune`] has remembered for it, if any. A
+    /// grid that does not fit the device is refused first.
     #[track_caller]
     pub fn compile(model: &Model, device: Device) -> Result<Self> {
-        Self::compile_with(model, device, &Choices::default())
+        let routines = Routines::new(model.definition()?)?;
+        let choices = recall(&routines, &device).unwrap_or_default();
+        let program = Self::plan(Arc::new(routines), device, &choices)?;
+        program.build().map(|()| program)
     }
 
-    /// Like [`Program::compile`], with some of the planner's decisions made for it. The results are the same.
+    /// Like [`Program::compile`], with these choices in place of any tuned ones. The results are the same.
     #[track_caller]
     pub fn compile_with(model: &Model, device: Device, choices: &Choices) -> Result<Self> {
-        let routines = Arc::new(Routines::new(model.definition()?)?);
-        let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
-        let mut program = Self { device, routines, executable: None, parameters };
-        let cells = program.routines.cells();
-        if cells > MAX_CELLS {
-            program.require_memory(&[cells.max(program.routines.state_words())])?;
-        }
-        if let Some(backend) = program.device.backend() {
-            let code = Code::generate(&program.routines, backend.target(), choices)?;
-            program.executable = Some(Arc::new(Executable::new(code, backend.clone())));
-        }
-        program.require_memory(&program.buffer_words())?;
-        if let Some(executable) = &program.executable {
-            executable.compile_together(&program.routines.usual())?;
-        }
-        Ok(program)
+        let program = Self::plan(Arc::new(Routines::new(model.definition()?)?), device, choices)?;
+        program.build().map(|()| program)
+    }
+
+    /// Says how [`Program::compile_with`] would run the steps. It compiles and allocates nothing.
+    #[track_caller]
+    pub fn explain(model: &Model, device: &Device, choices: &Choices) -> Result<Explanation> {
+        let program = Self::plan(Arc::new(Routines::new(model.definition()?)?), device.clone(), choices)?;
+        let no_plan = || Error::Usage("the interpreter has no plan to explain; name another device".to_owned());
+        Ok(explain(&program.routines, program.code().ok_or_else(no_plan)?))
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
@@ -65,7 +66,7 @@ impl Program {
             return Err(Error::Usage(format!("a grid of {} cells is too large for any GPU", routines.cells())));
         }
         let code = Code::generate(&routines, Target::TYPICAL_CUDA, choices)?;
-        let modules = code.modules.iter().filter(|module| !module.calls.is_empty());
+        let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.calls.is_empty());
         modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
     }
 
@@ -93,17 +94,46 @@ impl Program {
     pub fn start(&self) -> Result<Simulation> {
         self.require_memory(&self.buffer_words())?;
         let engine: Box<dyn Engine> = match &self.executable {
-            Some(executable) => Box::new(Compiled::start(&self.routines, executable.clone(), &self.parameters)?),
+            Some(executable) => Box::new(Compiled::start(self.routines.clone(), executable.clone(), &self.parameters)?),
             None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())),
         };
         Ok(Simulation::new(self.routines.clone(), engine))
+    }
+
+    pub(super) fn plan(routines: Arc<Routines>, device: Device, choices: &Choices) -> Result<Self> {
+        let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
+        let mut program = Self { device, routines, executable: None, parameters };
+        let cells = program.routines.cells();
+        if cells > MAX_CELLS {
+            program.require_memory(&[cells.max(program.routines.state_words())])?;
+        }
+        if let Some(backend) = program.device.backend() {
+            let code = Code::generate(&program.routines, backend.target(), choices)?;
+            program.executable = Some(Arc::new(Executable::new(code, backend.clone())));
+        }
+        Ok(program)
+    }
+
+    /// Compiles the routines that nearly every run needs.
+    pub(super) fn build(&self) -> Result<()> {
+        self.require_memory(&self.buffer_words())?;
+        self.executable.iter().try_for_each(|it| it.compile_together(&it.code.usual(&self.routines)))
+    }
+
+    pub(super) fn code(&self) -> Option<&Code> {
+        Some(&self.executable.as_ref()?.code)
+    }
+
+    /// The steps after which a long run repeats its routines.
+    pub(super) fn steps_per_round(&self) -> usize {
+        self.code().map_or(1, |code| code.round(&self.routines).iter().map(|id| code.units[id.0].steps).sum())
     }
 
     fn buffer_words(&self) -> Vec<u128> {
         match &self.executable {
             Some(executable) => executable.code.buffer_words(),
             None => {
-                let working = self.routines.list.iter().map(|(routine, _)| peak_words(routine)).max();
+                let working = self.routines.list.iter().map(peak_words).max();
                 vec![self.routines.state_words(), working.unwrap_or(0)]
             }
         }

@@ -1,8 +1,8 @@
 //! Every routine that a model can be asked to run.
 
 use crate::Result;
-use crate::graph::{Definition, Domain, NodeId, Routine};
-use crate::plan::Purpose;
+use crate::graph::{Definition, Domain, NodeId, Purpose, Routine};
+use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct RoutineId(pub usize);
@@ -19,7 +19,7 @@ impl ByTurn {
 
 pub(super) struct Routines {
     pub definition: Definition,
-    pub list: Vec<(Routine, Purpose)>,
+    pub list: Vec<Routine>,
     pub step: ByTurn,
     /// Its results are each requirement's first failure.
     pub diagnosis: ByTurn,
@@ -31,43 +31,67 @@ impl Routines {
     pub const START: RoutineId = RoutineId(0);
 
     pub fn new(definition: Definition) -> Result<Self> {
-        let mut list = vec![(definition.start()?, Purpose::Start)];
-        let mut by_turn = |purpose: Purpose, results: &[NodeId]| -> Result<ByTurn> {
-            let intern = |turn: usize| {
-                let routine =
-                    if purpose == Purpose::Step { definition.step(turn) } else { definition.query(results, turn) };
-                let entry = (routine?, purpose);
-                Ok(RoutineId(list.iter().position(|known| *known == entry).unwrap_or_else(|| {
-                    list.push(entry);
-                    list.len() - 1
-                })))
-            };
-            (0..definition.cycle).map(intern).collect::<Result<_>>().map(ByTurn)
+        let mut list = vec![definition.start()?];
+        let mut intern = |routine: Routine| {
+            RoutineId(list.iter().position(|known| *known == routine).unwrap_or_else(|| {
+                list.push(routine);
+                list.len() - 1
+            }))
         };
-
-        let step = by_turn(Purpose::Step, &[])?;
+        let turns = 0..definition.cycle;
+        let step = turns.clone().map(|turn| definition.step(turn, &[]).map(&mut intern));
+        let step = step.collect::<Result<_>>().map(ByTurn)?;
+        let mut by_turn = |results: &[NodeId]| {
+            turns
+                .clone()
+                .map(|turn| definition.query(results, turn).map(&mut intern))
+                .collect::<Result<_>>()
+                .map(ByTurn)
+        };
         let failures: Vec<NodeId> =
             definition.requirements.iter().map(|requirement| requirement.first_failure).collect();
-        let diagnosis = by_turn(Purpose::Query, &failures)?;
+        let diagnosis = by_turn(&failures)?;
         let nodes = definition.outputs.iter().map(|output| output.node);
         let scalars: Vec<NodeId> =
             nodes.clone().filter(|&node| definition.graph[node].domain == Domain::SCALAR).collect();
-        let all_scalars = by_turn(Purpose::Query, &scalars)?;
+        let all_scalars = by_turn(&scalars)?;
         let outputs = nodes.map(|node| match scalars.iter().position(|&scalar| scalar == node) {
             Some(position) => Ok((all_scalars.clone(), position)),
-            None => Ok((by_turn(Purpose::Query, &[node])?, 0)),
+            None => Ok((by_turn(&[node])?, 0)),
         });
         let outputs = outputs.collect::<Result<_>>()?;
         Ok(Self { definition, list, step, diagnosis, outputs })
     }
 
-    /// The routines that nearly every run needs. The others are compiled when first asked for.
+    /// The routines that nearly every run needs.
     pub fn usual(&self) -> Vec<RoutineId> {
         let Definition { graph, outputs, .. } = &self.definition;
         let scalars = outputs.iter().position(|output| graph[output.node].domain == Domain::SCALAR);
         let scalars = scalars.map_or(&[][..], |output| &self.outputs[output].0.0);
         let all = (0..self.list.len()).map(RoutineId);
         all.filter(|id| *id == Self::START || self.step.0.contains(id) || scalars.contains(id)).collect()
+    }
+
+    /// What reports call routine number `index`.
+    pub fn label(&self, index: usize, plan: &Plan) -> String {
+        match (&plan.purpose, self.step.0.iter().position(|step| step.0 == index)) {
+            (Purpose::Steps { .. }, Some(_)) if self.definition.cycle == 1 => "step".to_owned(),
+            (Purpose::Steps { .. }, Some(turn)) => format!("turn{}", turn + 1),
+            (Purpose::Steps { count, .. }, None) => format!("{count}-steps"),
+            (Purpose::Fill(_), _) => "start".to_owned(),
+            (Purpose::Query, _) if self.diagnosis.0.contains(&RoutineId(index)) => "diagnosis".to_owned(),
+            (Purpose::Query, _) => format!("output{index}"),
+        }
+    }
+
+    /// The same for models whose steps do the same on the same grid, whatever their names and initial values.
+    pub fn fingerprint(&self) -> String {
+        let mut text = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.definition.graph.shape);
+        for Routine { graph, results, purpose } in self.step.0.iter().map(|step| &self.list[step.0]) {
+            text.extend(graph.ids().map(|id| format!("{:?}", graph[id])));
+            text += &format!("{results:?}{purpose:?}");
+        }
+        text
     }
 
     pub fn cells(&self) -> u128 {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::digest::{name_key, point_hash};
 use super::engine::{Engine, Halt, Item};
+use super::explain::KernelTime;
 use super::program::{check_type, unknown};
 use super::routines::{RoutineId, Routines};
 use crate::graph::{Axes, Bounds, NodeId, STEP_STATE, TIME_STATE, Type, Word};
-use crate::plan::ScalarLayout;
 use crate::{Element, Error, Result};
 
 /// Why [`Simulation::run`] returned.
@@ -56,10 +56,8 @@ impl Simulation {
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
         let mut left = steps;
         while left > 0 {
-            let count = left.min(ScalarLayout::MAX_BATCH as u64);
-            let turns = (0..count as i64).map(|later| self.routines.step.at(self.step.wrapping_add(later)));
             self.answered = None;
-            let batch = self.engine.advance(&turns.collect::<Vec<_>>())?;
+            let batch = self.engine.advance(self.step, left)?;
             for (word, column) in batch.records.into_iter().zip((0..self.records.len()).cycle()) {
                 self.records[column].push(word);
             }
@@ -67,7 +65,7 @@ impl Simulation {
             match batch.halt {
                 Some(Halt::Stopped) => return Ok(Stop::Condition),
                 Some(Halt::Failed) => return Err(self.diagnose()?),
-                None => left -= count,
+                None => left -= batch.done as u64,
             }
         }
         Ok(Stop::Steps)
@@ -125,10 +123,11 @@ impl Simulation {
         Ok(values)
     }
 
-    /// Replaces the points of a state whose indices lie in `ranges`.
+    /// Replaces the points of a state whose indices lie in `ranges`. A state in f32 takes the nearest value.
     pub fn write_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>], values: &[E]) -> Result<()> {
         let (item, bounds) = self.select::<E>(name, ranges)?;
-        let words: Vec<Word> = values.iter().map(|value| value.to_word()).collect();
+        let ty = self.find(name)?.ty;
+        let words: Vec<Word> = values.iter().map(|value| ty.nearest(value.to_word())).collect();
         let mistake = match item {
             Item::Result(..) => format!("`{name}` is an output; only states and parameters can be written"),
             _ if words.len() != bounds.count() => {
@@ -152,6 +151,16 @@ impl Simulation {
             index.ok_or_else(|| unknown("record", name, definition.records.iter().map(|record| &record.name)))?;
         check_type::<E>(name, definition.graph[definition.records[index].node].ty)?;
         Ok(self.records[index].drain(..).map(|word| E::from_word(E::TYPE.observable(word))).collect())
+    }
+
+    /// Times each kernel from now on. Kernels then wait for each other, so a run is slower.
+    pub fn start_profile(&mut self) {
+        self.engine.start_profile();
+    }
+
+    /// The kernels that have run since [`Self::start_profile`]. The interpreter has none.
+    pub fn profile(&self) -> Vec<KernelTime> {
+        self.engine.profile()
     }
 
     /// A hash of every state, the clock included. Equal runs have equal digests on every device.

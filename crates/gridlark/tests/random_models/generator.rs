@@ -91,6 +91,7 @@ pub fn generate(random: &mut Rng) -> RandomModel {
         (0..rank).filter(|&axis| periodic[axis]).fold(Grid::new(&cells), |grid, axis| grid.periodic_along(AXES[axis]));
     let model = Model::new(grid);
     model.contract_multiply_add(random.bool());
+    model.set_precision(if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
 
     let has_cycle = random.u8(..4) == 0;
     let mut generator = Generator { random, model: &model, cells: &cells, periodic, pool: Vec::new(), has_cycle };
@@ -109,9 +110,12 @@ impl Generator<'_> {
         let model = self.model;
         let scalars = [Any::Real(model.parameter("rate", 0.3)), Any::Real(model.time()), Any::Int(model.step())];
         self.pool.extend(scalars.map(|value| Known { value, domain: [None; 3], valid: [(-FAR, FAR); 3] }));
-        let mut states = Vec::new();
+        let mut states: Vec<(String, Known)> = Vec::new();
         for number in 0..self.random.usize(2..6) {
-            let (name, domain) = (format!("state{number}"), self.some_domain(number == 0));
+            let like_another =
+                self.random.choice(&states).filter(|_| self.random.u8(..3) == 0).map(|(_, it)| it.domain);
+            let (name, domain) =
+                (format!("state{number}"), like_another.unwrap_or_else(|| self.some_domain(number == 0)));
             let pattern = self.pattern(domain);
             let value = match self.random.u8(..if number == 0 { 1 } else { 6 }) {
                 4 => Any::Int(model.state(&name, pattern.int())),
@@ -138,8 +142,14 @@ impl Generator<'_> {
             next[state] += term / (1.0 + term.abs());
         }
         for (number, ((_, state), next)) in states.iter().zip(next).enumerate() {
+            let is_twin =
+                |other: &&(String, Known)| other.1.domain == state.domain && matches!(other.1.value, Any::Real(_));
+            let twin = self.random.choice(states.iter().filter(is_twin).collect::<Vec<_>>());
             match state.value {
                 _ if number > 0 && self.random.u8(..8) == 0 => {}
+                Any::Real(state) if number > 0 && self.random.u8(..3) == 0 => {
+                    model.update(state, twin.unwrap().1.value.real());
+                }
                 Any::Real(state) => model.update(state, next),
                 Any::Int(state) => model.update(state, Any::Real(next).int()),
                 Any::Bool(state) => model.update(state, Any::Real(next).truth()),
@@ -152,8 +162,8 @@ impl Generator<'_> {
         let _ = model.advance_time(0.125);
         let checked = self.pick().value.truth();
         match self.random.u8(..8) {
-            0 => model.stop_when(model.step().eq(1)),
-            1 | 2 => model.require(checked | model.step().lt(2), "it must hold"),
+            0 | 1 => model.stop_when(model.step().eq(self.random.i64(1..8))),
+            2 | 3 => model.require(checked | model.step().lt(self.random.i64(2..10)), "it must hold"),
             _ => {}
         }
         let (field, total) = (self.pick(), self.pick());
@@ -174,7 +184,12 @@ impl Generator<'_> {
                 let other = if self.random.bool() { known } else { self.pick() };
                 self.combine(shifted, other)
             }
-            12..15 => self.with_edges(known, [[false; 2]; 3]),
+            12..14 => self.with_edges(known, [[false; 2]; 3]),
+            14 => {
+                let (stored, offset) = (self.pool[self.random.usize(3..5)], from_fn(|_| self.random.i64(-3..=3)));
+                let shifted = self.shift(stored, offset);
+                self.combine(shifted, known)
+            }
             15..17 => {
                 let domain = self.some_domain(true);
                 self.relabel(known, domain)
@@ -226,7 +241,10 @@ impl Generator<'_> {
     }
 
     fn unary(&mut self, value: Any) -> Any {
-        match (value, self.random.u8(..6)) {
+        match (value, self.random.u8(..8)) {
+            (Any::Real(a), 6) => Any::Real((a.to_f32() * 0.3 + 0.1).to_default_precision()),
+            (Any::Real(a), 7) if self.random.bool() => Any::Real((a.to_f64() / 0.7).to_default_precision()),
+            (Any::Real(a), 7) => Any::Real(a.tanh()),
             (Any::Real(a), 0) => Any::Real(-a),
             (Any::Real(a), 1) => Any::Real(a.abs().sqrt()),
             (Any::Real(a), 2) => Any::Real((a * 64.0).floor() / 64.0),

@@ -29,7 +29,12 @@ fn the_cpu_equals_the_interpreter() {
 #[test]
 fn opencl_equals_the_interpreter() {
     let Some(device) = common::if_installed(Device::open("opencl")) else { return };
-    for_each_seed(48..60, |random| compare(&generate(random), device.clone(), &choose(random)));
+    for_each_seed(48..60, |random| {
+        let (model, mut choices) = (generate(random), choose(random));
+        // On a CPU, one lane gives the schedule of a GPU.
+        choices.lanes = random.choice([None, Some(1), Some(1)]).unwrap();
+        compare(&model, device.clone(), &choices);
+    });
 }
 
 #[test]
@@ -42,6 +47,15 @@ fn cuda_equals_the_interpreter_or_at_least_compiles() {
             None => assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", &choices)), Some(0)),
         }
     });
+}
+
+#[test]
+fn every_choice_is_varied() {
+    let chosen: String = (0..48).map(|seed| format!(",{}", choose(&mut Rng::with_seed(seed)))).collect();
+    let help = Choices::help();
+    let names = help.lines().filter_map(|line| Some(line.split_once('=')?.0));
+    let missing: Vec<&str> = names.filter(|name| !chosen.contains(&format!(",{name}="))).collect();
+    assert_eq!(missing, ["lanes"], "each back end's test chooses its own lanes");
 }
 
 /// A field of NaN, or of one value, would agree with anything.
@@ -90,7 +104,22 @@ fn choose(random: &mut Rng) -> Choices {
     choices.recompute_cost = random.choice([None, Some(0), Some(60), Some(u32::MAX)]).unwrap();
     choices.group_cost = random.choice([None, None, None, Some(0), Some(25), Some(80)]).unwrap();
     choices.strips = random.choice([None, None, None, None, Some(false)]).unwrap();
-    choices.prefetch = random.choice([None, Some(false)]).unwrap();
+    choices.steps_per_pass = random.choice([None, Some(1), Some(2), Some(2), Some(3)]).unwrap();
+    choices.row_padding = random.choice([None, Some(1)]).unwrap();
+    choices.unroll = random.choice([None, None, Some(2), Some(3)]).unwrap();
+    for switch in [
+        &mut choices.look_ahead,
+        &mut choices.ghosts,
+        &mut choices.rim_beside,
+        &mut choices.prefetch,
+        &mut choices.streaming,
+        &mut choices.share_rows,
+        &mut choices.huge_pages,
+        &mut choices.guards,
+        &mut choices.launch_graph,
+    ] {
+        *switch = random.choice([None, Some(true), Some(false)]).unwrap();
+    }
     choices.window_rows = random.choice([None, Some(0), Some(1), Some(9)]).unwrap();
     choices.strip_size = (random.u8(..4) > 0).then(|| [random.u16(1..50), random.u16(1..14), random.u16(1..8)]);
     choices.tile_size = (random.u8(..4) > 0).then(|| [random.u16(1..30), random.u16(1..12), random.u16(1..8)]);
@@ -112,7 +141,7 @@ fn observe(model: &RandomModel, device: Device, choices: &Choices) -> Vec<(Strin
     let program = Program::compile_with(&model.model, device, choices).unwrap_or_else(|error| panic!("{error}"));
     let mut simulation = program.start().unwrap();
     let mut seen = Vec::new();
-    for steps in [0, 1, 3] {
+    for steps in [0, 1, 5, 4] {
         let outcome = format!("{:?}", simulation.run(steps));
         let step = simulation.step();
         for (name, value) in model.states.iter().chain(&model.outputs) {

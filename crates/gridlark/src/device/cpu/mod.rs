@@ -57,6 +57,7 @@ impl Backend for Cpu {
             max_group_size: 1,
             local_bytes: 0,
             max_arguments: usize::MAX,
+            has_exact_singles: true,
             private_cache_bytes: self.host_caches.private_bytes,
             shared_cache_bytes: self.host_caches.shared_bytes,
         }

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 pub(super) const REQUIRED_EXTENSIONS: [&str; 3] =
     ["cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
 
+const EXACT_SINGLES: u64 = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | CL_FP_DENORM;
+
 const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the CPU \
                        (on Debian and Ubuntu, `apt install pocl-opencl-icd`)";
 
@@ -31,12 +33,9 @@ pub(super) struct ClDevice {
     pub is_gpu: bool,
     pub is_cpu: bool,
     pub nvidia_uuid: Option<Uuid>,
-    /// Doubles in a vector register: 2, 4 or 8 on a CPU, and 1 elsewhere.
-    pub native_lanes: usize,
     /// What the device needs of a buffer's address.
     pub alignment_bytes: usize,
     pub uses_host_memory: bool,
-    pub can_round_f32_division: bool,
     pub memory_bytes: u64,
     pub largest_buffer_bytes: u64,
     pub target: Target,
@@ -89,23 +88,22 @@ impl ClDevice {
         Ok(Self {
             is_cpu,
             nvidia_uuid,
-            native_lanes: match handle.native_vector_width_double().unwrap_or(0) {
-                _ if !is_cpu => 1,
-                8.. => 8,
-                4.. => 4,
-                _ => 2,
-            },
             alignment_bytes: handle.mem_base_addr_align()? as usize / 8,
             identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
             description,
             is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
             uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
-            can_round_f32_division: handle.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             memory_bytes: handle.global_mem_size()?,
             largest_buffer_bytes: handle.max_mem_alloc_size()?,
             target: Target {
                 dialect: Dialect::OpenCl,
-                lanes: 1,
+                lanes: match handle.native_vector_width_double().unwrap_or(0) {
+                    _ if !is_cpu => 1,
+                    8.. => 8,
+                    4.. => 4,
+                    _ => 2,
+                },
+                has_exact_singles: handle.single_fp_config()? & EXACT_SINGLES == EXACT_SINGLES,
                 workers: handle.max_compute_units()? as usize,
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,
@@ -151,7 +149,7 @@ mod tests {
     fn only_cpus_have_lanes() {
         for device in optional("OpenCL", all()).unwrap_or_default() {
             let expected: &[usize] = if device.is_cpu { &[2, 4, 8] } else { &[1] };
-            assert!(expected.contains(&device.native_lanes), "{}", device.description);
+            assert!(expected.contains(&device.target.lanes), "{}", device.description);
         }
     }
 

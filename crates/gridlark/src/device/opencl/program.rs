@@ -47,7 +47,7 @@ pub(super) fn compile(
     let source = format!("#pragma OPENCL FP_CONTRACT OFF\n{extensions}{source}");
     // Warnings are off because some drivers print them.
     let mut options = "-cl-std=CL1.2 -w".to_owned();
-    if connection.device.can_round_f32_division {
+    if connection.device.target.has_exact_singles {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
 

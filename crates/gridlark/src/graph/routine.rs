@@ -1,0 +1,159 @@
+//! The routines that a simulation runs, each cut from a model's definition.
+
+use std::collections::HashMap;
+
+use super::{Binary, Definition, Domain, Graph, Node, NodeId, Op, Pointwise, Type, Unary, demand};
+use crate::Result;
+
+/// Values to compute from the state and the parameters. Its graph holds nothing else, and every read is in bounds.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Routine {
+    pub graph: Graph,
+    pub results: Vec<NodeId>,
+    pub purpose: Purpose,
+}
+
+/// What becomes of a routine's results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// They are stored as these states, none of which the routine reads.
+    Fill(Vec<usize>),
+    /// They are `healthy`, `stop`, the new values of the `updated` states, and then each step's records.
+    ///
+    /// Several steps count as unhealthy if any but the last stops, since they must then be taken one at a time.
+    Steps {
+        count: usize,
+        updated: Vec<usize>,
+    },
+    Query,
+}
+
+/// What to copy in place of a node.
+enum StandIn {
+    /// An older node of the same graph.
+    Older(NodeId),
+    /// An operation on nodes of the new graph.
+    New(Op),
+}
+
+impl Definition {
+    /// Computes every state's initial value, in which another state stands for its own initial value.
+    pub fn start(&self) -> Result<Routine> {
+        let initial: Vec<NodeId> = self.states.iter().map(|state| state.initial).collect();
+        // Substitution would hide a read beyond that state's edge.
+        self.query(&initial, 0)?;
+        let mut graph = Graph::new(self.graph.shape);
+        let results = copy(&self.graph, &mut graph, &initial, 0, |id| match self.graph[id].op {
+            Op::State(state) => Some(StandIn::Older(initial[state])),
+            _ => None,
+        });
+        self.checked(Routine { graph, results, purpose: Purpose::Fill((0..initial.len()).collect()) })
+    }
+
+    pub fn query(&self, results: &[NodeId], turn: usize) -> Result<Routine> {
+        let mut graph = Graph::new(self.graph.shape);
+        let results = copy(&self.graph, &mut graph, results, turn, |_| None);
+        self.checked(Routine { graph, results, purpose: Purpose::Query })
+    }
+
+    /// One step, which takes the `carried` nodes from hidden states and leaves there what they are after it. Those
+    /// states follow the model's own. No carried node may depend on a cycle.
+    pub fn step(&self, turn: usize, carried: &[NodeId]) -> Result<Routine> {
+        self.checked(self.steps(turn, 1, carried))
+    }
+
+    /// Fills the hidden states of [`Self::step`] from the model's own.
+    pub fn refresh(&self, carried: &[NodeId]) -> Result<Routine> {
+        let hidden = (self.states.len()..).take(carried.len()).collect();
+        Ok(Routine { purpose: Purpose::Fill(hidden), ..self.query(carried, 0)? })
+    }
+
+    /// `count` steps in a row. Each reads only what [`Self::step`] does, so that is where reads are checked.
+    pub fn steps(&self, first_turn: usize, count: usize, carried: &[NodeId]) -> Routine {
+        let (changed, updates): (Vec<usize>, Vec<NodeId>) = self.updates().unzip();
+        let records = self.records.iter().map(|record| record.node);
+        let roots: Vec<NodeId> = [self.healthy, self.stop].into_iter().chain(updates).chain(records).collect();
+        let hidden = (self.states.len()..).take(carried.len());
+
+        let mut graph = Graph::new(self.graph.shape);
+        let mut known: HashMap<NodeId, Op> = carried.iter().copied().zip(hidden.clone().map(Op::State)).collect();
+        let (mut results, mut recorded): (Vec<NodeId>, _) = (Vec::new(), Vec::new());
+        for turn in (first_turn..).take(count) {
+            let mut copy = |roots: &[NodeId], known: &HashMap<NodeId, Op>| {
+                copy(&self.graph, &mut graph, roots, turn, |id| known.get(&id).cloned().map(StandIn::New))
+            };
+            let same_as = |node: &NodeId| Op::Shift(*node, [0; 3]);
+            let mut next = copy(&roots, &known);
+            recorded.extend(next.drain(2 + changed.len()..));
+            known = changed.iter().map(|&state| self.states[state].node).zip(next[2..].iter().map(same_as)).collect();
+            let ahead = copy(carried, &known);
+            known.extend(carried.iter().copied().zip(ahead.iter().map(same_as)));
+            next.extend(ahead);
+
+            if let [healthy, stop, ..] = results[..] {
+                let mut truth = |op: Pointwise, operands: Vec<NodeId>| {
+                    let node = Node { op: Op::Pointwise(op, operands), ty: Type::Bool, domain: Domain::SCALAR };
+                    graph.add(node, self.graph.line(self.healthy))
+                };
+                let went_on = truth(Pointwise::Unary(Unary::Not), vec![stop]);
+                let got_here = truth(Pointwise::Binary(Binary::And), vec![healthy, went_on]);
+                next[0] = truth(Pointwise::Binary(Binary::And), vec![got_here, next[0]]);
+            }
+            results = next;
+        }
+        results.extend(recorded);
+
+        // A state that a later step overwrites unread has left dead nodes.
+        let mut live = Graph::new(graph.shape);
+        let results = copy(&graph, &mut live, &results, 0, |_| None);
+        let updated = changed.into_iter().chain(hidden).collect();
+        Routine { graph: live, results, purpose: Purpose::Steps { count, updated } }
+    }
+
+    fn checked(&self, routine: Routine) -> Result<Routine> {
+        demand::check(&routine, &self.states).map(|()| routine)
+    }
+}
+
+/// Copies what `roots` need, with each cycle at `turn`, and returns their copies.
+fn copy(
+    from: &Graph,
+    into: &mut Graph,
+    roots: &[NodeId],
+    turn: usize,
+    stand_in: impl Fn(NodeId) -> Option<StandIn>,
+) -> Vec<NodeId> {
+    let stand_in = |id: NodeId| match &from[id].op {
+        Op::Cycle(turns) => Some(StandIn::Older(turns[turn % turns.len()])),
+        _ => stand_in(id),
+    };
+    let live = from.ancestry(roots, |id| match stand_in(id) {
+        Some(StandIn::Older(other)) => vec![other],
+        Some(StandIn::New(_)) => Vec::new(),
+        None => from[id].op.operands(),
+    });
+    let mut copies = vec![NodeId(0); from.len()];
+    for id in from.ids().filter(|id| live[id.0]) {
+        let op = match stand_in(id) {
+            Some(StandIn::Older(other)) => Op::Shift(copies[other.0], [0; 3]),
+            Some(StandIn::New(op)) => op,
+            None => from[id].op.map_operands(|operand| copies[operand.0]),
+        };
+        copies[id.0] = into.add(Node { op, ..from[id] }, from.line(id));
+    }
+    roots.iter().map(|root| copies[root.0]).collect()
+}
+
+impl Graph {
+    /// Whether each node is one of `roots`, or is reached from them through `operands`.
+    pub fn ancestry(&self, roots: &[NodeId], operands: impl Fn(NodeId) -> Vec<NodeId>) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        roots.iter().for_each(|root| reached[root.0] = true);
+        for id in self.ids().rev() {
+            if reached[id.0] {
+                operands(id).iter().for_each(|operand| reached[operand.0] = true);
+            }
+        }
+        reached
+    }
+}

@@ -1,0 +1,211 @@
+//! The cost model: about how long a group takes. It ranks plans, so only its ratios matter.
+//!
+//! Its rates are those of a current server core and a current data-centre GPU, and are never measured at run time: a
+//! model then has one plan on a device, and finds its kernels in the cache. The tuner makes up for the difference.
+
+use super::body::Body;
+use super::effort::Effort;
+use super::ghosts::Ghosts;
+use super::stages::Stages;
+use super::strips::Strips;
+use super::tiles::Tiles;
+use super::values::element_bytes;
+use super::{Kernel, Planner};
+use crate::graph::{AXES, Axes, Bounds, Offset};
+
+/// One core, or one multiprocessor.
+struct Worker {
+    cycles_per_second: f64,
+    bytes_per_second: f64,
+    launch_seconds: f64,
+    /// How much more a point costs in a tile than in a strip.
+    tile_penalty: f64,
+}
+
+const CORE: Worker = Worker { cycles_per_second: 3e9, bytes_per_second: 14e9, launch_seconds: 1e-6, tile_penalty: 2.0 };
+const MULTIPROCESSOR: Worker =
+    Worker { cycles_per_second: 1.7e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 4.0 };
+
+/// How much faster the last cache is than memory.
+const CACHE_SPEED_UP: f64 = 3.0;
+
+const FIRST_CACHE_BYTES: f64 = 32768.0;
+/// Calling a stage for a row, and leaving its loop.
+const ROW_CYCLES: f64 = 30.0;
+/// What starting a new row in memory costs, as so many more bytes in it.
+const ROW_START_BYTES: f64 = 512.0;
+
+const REGISTERS: f64 = 65536.0;
+const MAX_REGISTERS_PER_ITEM: f64 = 255.0;
+const MAX_RESIDENT_ITEMS: f64 = 2048.0;
+const MAX_RESIDENT_GROUPS: f64 = 32.0;
+/// With this many work-items, a multiprocessor waits for half of the time.
+const HALF_BUSY_ITEMS: f64 = 256.0;
+const ITEMS_PER_CYCLE: f64 = 128.0;
+
+/// A group, before its strips have a size.
+pub(super) struct Work<'a> {
+    pub planner: &'a Planner<'a>,
+    pub body: &'a Body,
+    pub stages: &'a Stages,
+    pub efforts: &'a [Effort],
+    pub is_out_of_cache: bool,
+    pub streams: bool,
+}
+
+/// A field that strips load or store.
+pub(super) struct Stream {
+    axes: Axes,
+    bytes: f64,
+    margin: Bounds,
+    /// How many rows lie between the first use of one and the last.
+    live_rows: f64,
+}
+
+impl Work<'_> {
+    pub fn seconds(&self, ghosts: &[Ghosts], strips: Option<&Strips>, tiles: &Tiles) -> f64 {
+        let ghost_points: f64 = ghosts.iter().map(|ghosts| ghosts.count() * ghosts.fields.len() as f64).sum();
+        let launches = if ghosts.is_empty() { 1.0 } else { 2.0 };
+        launches * worker(self.planner).launch_seconds
+            + self.memory_seconds(16.0 * ghost_points)
+            + strips.map_or(0.0, |strips| self.strip_seconds(strips, &self.streams_of(strips)))
+            + self.tile_seconds(tiles)
+    }
+
+    pub fn streams_of(&self, strips: &Strips) -> Vec<Stream> {
+        let (values, mut streams) = (self.planner.values, Vec::new());
+        for (member, field) in self.body.loads() {
+            let reads: Vec<_> = strips.reads_of(member, self.body, self.stages).collect();
+            let margin = reads.iter().fold(Bounds::EMPTY, |hull, &(.., margin)| hull.hull(margin));
+            let leads = reads.iter().map(|&(_, lead, _)| lead);
+            if let Some((newest, oldest)) = leads.clone().max().zip(leads.min()) {
+                let (axes, bytes) = (values[field].axes, element_bytes(values[field].ty) as f64);
+                streams.push(Stream { axes, bytes, margin, live_rows: (newest - oldest + 2) as f64 });
+            }
+        }
+        // A CPU reads a line before it writes it, unless it streams.
+        let passes = if self.planner.target.has_vectors() && !self.streams { 2.0 } else { 1.0 };
+        streams.extend(self.body.sinks.iter().map(|sink| &values[sink.target]).map(|target| Stream {
+            axes: target.axes,
+            bytes: passes * element_bytes(target.ty) as f64,
+            margin: Bounds::POINT,
+            live_rows: passes - 1.0,
+        }));
+        // Fields with fewer axes stay in the cache.
+        streams.retain(|stream| stream.axes == self.body.axes);
+        streams
+    }
+
+    pub fn strip_seconds(&self, strips: &Strips, streams: &[Stream]) -> f64 {
+        if self.planner.target.has_vectors() { self.on_cores(strips, streams) } else { self.on_gpu(strips, streams) }
+    }
+
+    fn on_cores(&self, strips: &Strips, streams: &[Stream]) -> f64 {
+        let target = self.planner.target;
+        let [along, across] = [0, strips.across].map(|axis| move |margin: Bounds| strips.grown(margin, axis) as f64);
+        let held: f64 = streams.iter().map(|it| it.bytes * it.live_rows * along(it.margin) * across(it.margin)).sum();
+        let held = held + (strips.ring_words() * 8) as f64;
+        // Rows come from ever further away as they outgrow each cache.
+        let beyond = |cache_bytes: f64| (held / cache_bytes - 0.5).clamp(0.0, 1.0);
+        let row_cycles = 1.5 * beyond(FIRST_CACHE_BYTES) + 6.0 * beyond(target.private_cache_bytes as f64);
+
+        let mut cycles = 0.0;
+        for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
+            let per_row = ROW_CYCLES + along(margin) * self.point_cycles(effort, row_cycles);
+            cycles += per_row * across(margin) * strips.grown(margin, strips.walk) as f64;
+        }
+        let bytes = |it: &Stream| {
+            (it.bytes * along(it.margin) + ROW_START_BYTES)
+                * across(it.margin)
+                * strips.grown(it.margin, strips.walk) as f64
+        };
+        let (count, workers) = (strips.count() as f64, target.workers as f64);
+        let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
+        // Threads run at unequal speeds, and only whole strips can move between them.
+        let rounds = (count / workers).ceil() + if target.workers > 1 { 0.2 } else { 0.0 };
+        rounds * overlapped(cycles / CORE.cycles_per_second, memory)
+    }
+
+    fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
+        let target = self.planner.target;
+        let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
+        let busiest = self.efforts.iter().map(|effort| effort.moves).fold(0.0, f64::max);
+        let registers = 24.0 + strips.register_words() as f64 + 2.0 * busiest.min(24.0);
+        let spills = (registers / MAX_REGISTERS_PER_ITEM.min(REGISTERS / items)).max(1.0);
+        let room = (REGISTERS * spills / (registers * items))
+            .min(MAX_RESIDENT_ITEMS / items)
+            .min(4.0 * target.local_bytes as f64 / strips.local_bytes().max(1) as f64)
+            .clamp(1.0, MAX_RESIDENT_GROUPS)
+            .floor();
+        let per_worker = strips.count() as f64 / target.workers as f64;
+        let resident = room.min(per_worker.ceil());
+
+        let (columns, turns) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_turn);
+        let mut cycles = 16.0 * items * turns as f64 / ITEMS_PER_CYCLE;
+        for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
+            let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
+            let idle = items / strips.items() as f64;
+            cycles += idle * (columns * lines) as f64 * self.point_cycles(effort, 0.0);
+        }
+        // Half of what neighbours share is still in the cache, and memory moves sectors of 32 bytes.
+        let points = |size: Offset| size.iter().product::<i64>() as f64;
+        let bytes = |it: &Stream| {
+            let grown: Offset = std::array::from_fn(|axis| strips.grown(it.margin, axis));
+            (it.bytes + 32.0 / grown[0] as f64) * (points(grown) + points(strips.size)) / 2.0
+        };
+        let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
+        let alone = overlapped(spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second, memory);
+        // The last groups run with fewer neighbours.
+        let rounds = (per_worker / resident).max(1.0) + if per_worker > room { 0.3 } else { 0.0 };
+        rounds * alone * (resident + HALF_BUSY_ITEMS / items)
+    }
+
+    fn tile_seconds(&self, tiles: &Tiles) -> f64 {
+        let (mut cycles, mut owned) = (0.0, 0.0);
+        for class in &tiles.classes {
+            let count = (0..AXES).map(|axis| class.counts[axis] as f64).product::<f64>();
+            let stages = self.efforts.iter().zip(&class.boxes);
+            cycles +=
+                count * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, 1.5)).sum::<f64>();
+            owned += count * class.first.wide_count() as f64;
+        }
+        let fields = (self.body.loads().count() + self.body.sinks.len()) as f64;
+        let (worker, workers) = (worker(self.planner), self.planner.target.workers as f64);
+        worker.tile_penalty
+            * overlapped(cycles / worker.cycles_per_second / workers, self.memory_seconds(8.0 * fields * owned))
+    }
+
+    /// `row_cycles` is what a CPU pays to fetch one vector of a row.
+    fn point_cycles(&self, effort: &Effort, row_cycles: f64) -> f64 {
+        let target = self.planner.target;
+        match target.has_vectors() {
+            true => (0.5 * (effort.arithmetic + effort.moves) + row_cycles * effort.rows) / target.lanes as f64,
+            false => (2.0 * effort.arithmetic + 3.0 * effort.moves + 2.0) / ITEMS_PER_CYCLE,
+        }
+    }
+
+    /// With all workers sharing the load.
+    fn memory_seconds(&self, bytes: f64) -> f64 {
+        let speed_up = if self.is_out_of_cache { 1.0 } else { CACHE_SPEED_UP };
+        bytes / (speed_up * worker(self.planner).bytes_per_second * self.planner.target.workers as f64)
+    }
+}
+
+pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
+    let (values, worker) = (planner.values, worker(planner));
+    let bytes_per_second = worker.bytes_per_second * planner.target.workers as f64;
+    match kernel {
+        Kernel::Group(group) => group.seconds,
+        Kernel::Collapse(id) => worker.launch_seconds + values.collapsed_bytes(*id) / bytes_per_second,
+        _ => worker.launch_seconds,
+    }
+}
+
+fn worker(planner: &Planner) -> &'static Worker {
+    if planner.target.has_vectors() { &CORE } else { &MULTIPROCESSOR }
+}
+
+/// Arithmetic and memory traffic hide each other, but not wholly.
+fn overlapped(arithmetic: f64, memory: f64) -> f64 {
+    (arithmetic * arithmetic + memory * memory).sqrt()
+}

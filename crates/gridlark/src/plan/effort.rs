@@ -1,0 +1,48 @@
+//! Counts what a stage does at one point, for the cost model and for reports.
+
+use std::collections::BTreeSet;
+
+use super::body::{Body, Role};
+use super::expr::{Expr, ExprId, cost_of};
+use super::stages::{Stage, Stages};
+use super::values::{Values, element_bytes};
+use crate::graph::{Axes, Type};
+
+/// All but `operations` count a single as half a double.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Effort {
+    pub operations: f64,
+    /// The operations, in additions.
+    pub arithmetic: f64,
+    /// Points read from outside the stage, or handed on from it.
+    pub moves: f64,
+    /// The different rows that those lie in.
+    pub rows: f64,
+}
+
+impl Effort {
+    pub fn of(values: &Values, body: &Body, stages: &Stages, stage: &Stage) -> Self {
+        let weight = |ty: Type| element_bytes(ty) as f64 / 8.0;
+        let formulas = stage.members.iter().filter_map(|&id| body[id].role.formula());
+        let parts: BTreeSet<ExprId> = formulas.flat_map(|expr| values.exprs.parts(expr)).collect();
+        let mut effort = Self::default();
+        for part in parts {
+            let Expr::Apply(op, operands) = &values.exprs[part] else { continue };
+            let ty = values.exprs.ty(operands[operands.len() - 1]);
+            effort.operations += 1.0;
+            effort.arithmetic += weight(ty) * f64::from(cost_of(*op, ty)) / 2.0;
+        }
+
+        let mut reads: BTreeSet<_> = stage.reads(body).filter(|(read, _)| !stage.members.contains(read)).collect();
+        if let Role::Edges { source, .. } = body[stage.members[0]].role {
+            reads.retain(|&(read, _)| read == source);
+        }
+        let rows: BTreeSet<_> = reads.iter().map(|&(read, [_, y, z])| (read, y, z)).collect();
+        let stored = stage.sinks(body).filter(|(_, sink)| values[sink.target].axes != Axes::NONE);
+        let written: f64 =
+            stages.kept_by(stage).chain(stored.map(|(_, sink)| sink.member)).map(|id| weight(body[id].ty)).sum();
+        effort.moves = written + reads.iter().map(|(read, _)| weight(body[*read].ty)).sum::<f64>();
+        effort.rows = written + rows.iter().map(|(read, ..)| weight(body[*read].ty)).sum::<f64>();
+        effort
+    }
+}

@@ -1,0 +1,91 @@
+//! Edge rules on a field in memory need no rim. A small kernel writes their values into the padding around the field,
+//! and the group then reads straight across its edges.
+
+use super::body::{Body, MemberId};
+use super::expr::{Expr, ExprId};
+use super::footprint::needed;
+use super::values::{Kind, ValueId, Values};
+use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side};
+
+/// Padding is added to every field, so a far read is left to the rim.
+const MAX_DEPTH: i64 = 32;
+
+/// Fields whose padding is filled in the same way.
+#[derive(Debug)]
+pub(crate) struct Ghosts {
+    pub fields: Vec<ValueId>,
+    /// Each fill is a constant or a scalar.
+    pub rules: Vec<EdgeRule<ExprId>>,
+    pub extent: Bounds,
+    /// The extent and the padding to fill.
+    pub bounds: Bounds,
+}
+
+/// Whether the padding of a stored value is free. A formula may have points of its own out there.
+pub(super) fn ends_at_extent(values: &Values, demand: &[Bounds], id: ValueId) -> bool {
+    !matches!(values[id].kind, Kind::Formula(_)) || values[id].extent.holds(demand[id.0])
+}
+
+/// The rules of the ruled value `id`, if they can be written beside its source.
+pub(super) fn writable_rules(values: &Values, demand: &[Bounds], id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
+    let Kind::Edges { source, rules } = &values[id].kind else { return None };
+    let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, demand, *source);
+    let uniform = |fill: ValueId| {
+        let Kind::Formula(expr) = values[fill].kind else { return None };
+        matches!(values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }).then_some(expr)
+    };
+    let can_fill = rules.iter().filter_map(EdgeRule::fill).all(|fill| uniform(fill).is_some());
+    let plain = |rule: &EdgeRule<ValueId>| rule.map_fill(|fill| uniform(fill).expect("it was checked"));
+    (has_room && can_fill).then(|| rules.iter().map(plain).collect())
+}
+
+/// What `body` needs of its ghost rules, or `None` if that is too deep.
+pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
+    let wanted = needed(body, |sink| sink.bounds);
+    let mut all: Vec<Ghosts> = Vec::new();
+    for (MemberId(member), field) in body.loads() {
+        let Some(rules) = body.ghost_rules.get(&field) else { continue };
+        let (extent, wanted) = (values[field].extent, wanted[member].hull(values[field].extent));
+        let mut bounds = extent;
+        for &EdgeRule { axis, side, .. } in rules {
+            match side {
+                Side::Low => bounds.low[axis] = wanted.low[axis],
+                Side::High => bounds.high[axis] = wanted.high[axis],
+            }
+        }
+        if (0..AXES).any(|axis| (-wanted.low[axis]).max(wanted.high[axis] - extent.high[axis]) > MAX_DEPTH) {
+            return None;
+        }
+        let is_alike = |ghosts: &&mut Ghosts| {
+            let (old, new) = (&values[ghosts.fields[0]], &values[field]);
+            (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
+        };
+        match all.iter_mut().find(is_alike) {
+            _ if bounds == extent => {}
+            Some(ghosts) => {
+                ghosts.fields.push(field);
+                ghosts.bounds = ghosts.bounds.hull(bounds);
+            }
+            None => all.push(Ghosts { fields: vec![field], rules: rules.clone(), extent, bounds }),
+        }
+    }
+    Some(all)
+}
+
+impl Ghosts {
+    /// The padding, as boxes that do not overlap. None reaches across an edge along x.
+    pub fn slabs(&self) -> Vec<Bounds> {
+        let (mut slabs, mut rest) = (Vec::new(), self.bounds);
+        for axis in 0..AXES {
+            let points = self.extent.high[axis];
+            slabs.extend([rest.with_axis(axis, rest.low[axis], 0), rest.with_axis(axis, points, rest.high[axis])]);
+            rest = rest.with_axis(axis, 0, points);
+        }
+        slabs.retain(|slab| !slab.is_empty());
+        slabs
+    }
+
+    pub fn count(&self) -> f64 {
+        (self.bounds.wide_count() - self.extent.wide_count()) as f64
+    }
+}

@@ -1,0 +1,71 @@
+//! How many rows of each value a strip keeps, and where a CPU keeps them.
+
+use super::body::{Body, MemberId};
+use super::slots::Slots;
+use super::stages::Stages;
+use super::strips::Strips;
+use super::values::element_bytes;
+
+/// How many of a member's latest rows are still to be read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ring {
+    /// By its own column.
+    pub straight: usize,
+    /// By other columns.
+    pub sideways: usize,
+    pub element_bytes: usize,
+    /// What the rings before this one take in a CPU's scratch, in bytes for each point of a row.
+    pub start: usize,
+}
+
+impl Ring {
+    /// A CPU's stage writes a row even if only tiles read it.
+    pub fn rows(self) -> usize {
+        self.straight.max(self.sideways).max(1)
+    }
+}
+
+/// Returns each member's ring, and where another would start.
+///
+/// Most rings have one row, which is dead a few stages on. If they `share` their places, they stay in the first cache.
+pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips, share: bool) -> (Vec<Ring>, usize) {
+    let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty), ..Ring::default() };
+    let mut rings: Vec<Ring> = body.ids().map(ring).collect();
+    let mut last_reader = vec![0; body.len()];
+    for (index, (stage, _)) in strips.running(stages).enumerate() {
+        for (read, offset) in stage.reads(body) {
+            let read = body.without_rules(read);
+            if stages.of[read.0].is_none() || stage.members.contains(&read) {
+                continue;
+            }
+            let ring = &mut rings[read.0];
+            let rows = if strips.is_sideways(offset) { &mut ring.sideways } else { &mut ring.straight };
+            *rows = (*rows).max(strips.age(stages, read, stage, offset) + 1);
+            last_reader[read.0] = index;
+        }
+    }
+
+    let mut end = 0;
+    let mut extend = |bytes: usize| {
+        end += bytes;
+        end - bytes
+    };
+    // For singles and for the rest: the shared rows, and where each starts.
+    let mut shared: [(Slots, Vec<usize>); 2] = Default::default();
+    for (index, (stage, _)) in strips.running(stages).enumerate() {
+        for member in stages.kept_by(stage) {
+            let ring = &mut rings[member.0];
+            if !share || ring.rows() > 1 {
+                ring.start = extend(ring.rows() * ring.element_bytes);
+                continue;
+            }
+            let (slots, starts) = &mut shared[ring.element_bytes / 8];
+            let slot = slots.claim(index, last_reader[member.0].max(index));
+            if slot == starts.len() {
+                starts.push(extend(ring.element_bytes));
+            }
+            ring.start = starts[slot];
+        }
+    }
+    (rings, end)
+}

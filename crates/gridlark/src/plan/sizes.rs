@@ -1,0 +1,87 @@
+//! Gives strips the size that the cost model likes best, among those that fit the device.
+
+use std::array::from_fn;
+use std::iter::successors;
+
+use super::Planner;
+use super::cost::Work;
+use super::footprint::{pieces, round_up};
+use super::strips::Strips;
+use crate::graph::Offset;
+
+/// Beyond these, a few far offsets would make rings dearer than tiles.
+const MAX_CPU_RING_WORDS: i64 = 1 << 24;
+const MAX_REGISTER_WORDS: usize = 512;
+
+const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
+const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
+
+/// False if none fits.
+pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> bool {
+    let planner = work.planner;
+    let wanted = planner.choices.strip_size.map(|size| size.map(|points| i64::from(points.max(1))));
+    if let Some(size) = wanted.map(|sides| size_within(planner, strips, sides)) {
+        strips.size = size;
+        if fits(planner, strips) {
+            return true;
+        }
+    }
+    let (streams, mut best) = (work.streams_of(strips), None);
+    for sides in candidates(planner, strips) {
+        strips.size = size_within(planner, strips, sides);
+        let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams));
+        if let Some(seconds) = seconds.filter(|&seconds| best.is_none_or(|(least, _)| seconds < least)) {
+            best = Some((seconds, strips.size));
+        }
+    }
+    best.inspect(|&(_, size)| strips.size = size).is_some()
+}
+
+/// As [`Choices::strip_size`](super::Choices::strip_size) gives them.
+fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
+    let shares = |axis: usize, least: i64, most: i64| {
+        let length = strips.area.length(axis);
+        let counts = successors(Some(pieces(length, most)), |count| Some(count + count / 8 + 1));
+        let sizes = counts.map(move |count| pieces(length, count));
+        sizes.take_while(move |&size| size >= least.min(length) && size > 1).chain([least])
+    };
+    let sections: Vec<[i64; 2]> = match (planner.target.has_vectors(), strips.walk) {
+        (true, _) => shares(0, 64, 8192).flat_map(|x| shares(strips.across, 4, 128).map(move |y| [x, y])).collect(),
+        (false, 1) => WORK_GROUPS.into(),
+        (false, _) => WORK_GROUPS_IN_3D.into(),
+    };
+    let arranged =
+        |[x, across]: [i64; 2], rows: i64| if strips.walk == 1 { [x, rows, across] } else { [x, across, rows] };
+    sections
+        .into_iter()
+        .flat_map(|section| shares(strips.walk, 4, 1024).map(move |rows| arranged(section, rows)))
+        .collect()
+}
+
+/// The points that a strip owns. Strips along an axis get equal shares, except that a work-group is filled along x.
+fn size_within(planner: &Planner, strips: &Strips, sides: Offset) -> Offset {
+    let is_gpu = !planner.target.has_vectors();
+    from_fn(|axis| {
+        let length = strips.area.length(axis);
+        let share = pieces(length, pieces(length, sides[axis]));
+        match axis {
+            _ if axis == strips.walk => share,
+            0 if is_gpu => sides[0] - (strips.reach.length(0) - 1),
+            0 => round_up(share, planner.lanes),
+            _ if is_gpu => length.min(sides[axis] - (strips.reach.length(axis) - 1)),
+            _ => share,
+        }
+    })
+}
+
+fn fits(planner: &Planner, strips: &Strips) -> bool {
+    let target = planner.target;
+    if target.has_vectors() {
+        return strips.ring_words() <= MAX_CPU_RING_WORDS;
+    }
+    strips.size.iter().all(|&points| points > 0)
+        && strips.items() <= target.max_group_size as i64
+        // Reductions take two words for each work-item.
+        && strips.local_bytes().saturating_add(16 * strips.items()) <= target.local_bytes as i64
+        && strips.register_words() <= MAX_REGISTER_WORDS
+}

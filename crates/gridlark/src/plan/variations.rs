@@ -1,0 +1,84 @@
+//! The choices in force in a plan, and the others near them that are worth timing.
+
+use super::{Choices, Dialect, INLINE_COST, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, Target};
+
+/// Candidates that differ from the best choices so far in one respect. It is also told what those led to.
+pub(crate) type Variation = fn(best: &Choices, made: &Choices, target: &Target) -> Vec<Choices>;
+
+/// Sets one choice to each of some values. `afresh` leaves the size of strips to the cost model again.
+macro_rules! each {
+    ($best:expr, $choice:ident in $values:expr $(, $afresh:ident)?) => {{
+        let with = |value| Choices { $choice: Some(value), $($afresh: None,)? ..$best.clone() };
+        $values.into_iter().map(with).collect()
+    }};
+}
+
+/// The likeliest gains come first. A variation that the device ignores leads to the same code, and is not timed.
+pub(crate) const VARIATIONS: &[Variation] = &[
+    |best, made, _| {
+        let steps = made.steps_per_pass.unwrap_or(1);
+        let near = [steps + steps.div_ceil(3), steps * 2, steps * 3 / 4, steps / 2].into_iter();
+        let near = near.filter(|&steps| (1..=MAX_STEPS_PER_PASS).contains(&steps.into()));
+        each!(best, steps_per_pass in near, strip_size)
+    },
+    |best, made, _| each!(best, look_ahead in made.look_ahead.map(|on| !on), strip_size),
+    |best, made, _| {
+        let near = made.group_cost.into_iter().flat_map(|cost| [cost.saturating_mul(3), cost / 3 * 2]);
+        each!(best, group_cost in near, strip_size)
+    },
+    |best, made, target| each!(best, strip_size in resized(made, 0, !target.has_vectors())),
+    |best, made, target| each!(best, strip_size in resized(made, 1, !target.has_vectors())),
+    |best, made, target| each!(best, strip_size in resized(made, 2, !target.has_vectors())),
+    |best, made, _| each!(best, streaming in made.streaming.map(|on| !on)),
+    |best, _, _| each!(best, unroll in [1, 2, 3, 4, 6]),
+    |best, made, _| each!(best, guards in made.guards.map(|on| !on)),
+    |best, _, _| each!(best, window_rows in [0, 1, 3, 9]),
+    |best, _, _| each!(best, prefetch in [false, true]),
+    |best, _, _| each!(best, row_padding in [0, 1, 3]),
+    |best, _, _| each!(best, inline_cost in [2, INLINE_COST, 12], strip_size),
+    |best, _, _| each!(best, recompute_cost in [10, RECOMPUTE_COST, 500]),
+    |best, _, _| each!(best, ghosts in [false, true]),
+    |best, _, target| {
+        let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
+        each!(best, tile_size in sizes)
+    },
+    |best, _, _| each!(best, rim_beside in [false, true]),
+    |best, _, target| each!(best, launch_graph in (target.dialect == Dialect::Cuda).then_some(false)),
+];
+
+/// The strip size in force, larger and smaller along `axis`. The sides of a work-group stay whole warps.
+fn resized(made: &Choices, axis: usize, is_gpu: bool) -> Vec<[u16; 3]> {
+    let Some(size) = made.strip_size.filter(|size| size[axis] > 1) else { return Vec::new() };
+    let multiple = if is_gpu && axis == 0 { 32 } else { 1 };
+    let scaled = |factor: f64| {
+        let mut size = size;
+        size[axis] = ((f64::from(size[axis]) * factor) as u16 / multiple).max(1) * multiple;
+        size
+    };
+    [2.0, 0.5, 1.5, 0.75].map(scaled).into()
+}
+
+impl Plan {
+    /// What the planner decided for the dearest group.
+    pub fn choices_made(&self, target: &Target) -> Choices {
+        let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else {
+            return Choices::default();
+        };
+        let formulas = group.body.ids().filter_map(|id| group.body[id].role.formula());
+        let mut made = Choices {
+            group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
+            ghosts: Some(!group.ghosts.is_empty()),
+            streaming: (target.dialect == Dialect::C).then_some(group.streams),
+            ..Choices::default()
+        };
+        if let Some(strips) = &group.strips {
+            let is_gpu = !target.has_vectors();
+            let side =
+                |axis| if is_gpu && axis != strips.walk { strips.grown(strips.reach, axis) } else { strips.size[axis] };
+            made.strip_size = Some(std::array::from_fn(|axis| u16::try_from(side(axis)).unwrap_or(u16::MAX)));
+            made.guards = is_gpu.then_some(strips.has_guards);
+            made.unroll = is_gpu.then_some(strips.unroll as u8);
+        }
+        made
+    }
+}
