@@ -30,14 +30,14 @@ mod run;
 
 pub use device::{Device, DeviceReport, PinnedThread};
 pub use error::{Error, Result};
-pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Precision, Real, Value};
+pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
 pub use plan::Choices;
 pub use run::{Explanation, KernelReport, KernelTime, Program, Simulation, Stop, Trial, Tuning};
 
 /// What nearly every model needs.
 pub mod prelude {
     pub use crate::{
-        Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Precision, Program, Real, Simulation, Stop,
+        Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Points, Precision, Program, Real, Simulation, Stop,
     };
 }
 

@@ -6,32 +6,21 @@ use super::{Emitter, Launch, Part};
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Kind, ValueId};
 
+const POINTS_PER_GROUP: usize = 64;
+
 impl Emitter<'_> {
     pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
-        let (value, target) = (&self.plan.values[id], &self.setting.target);
+        let value = &self.plan.values[id];
         let Kind::Reduce { source, reducer, over } = value.kind else { unreachable!("only reductions collapse") };
         let ty = self.plan.values[source].ty;
         let ReductionNames { term, kind, words } = ReductionNames::new(reducer, ty);
-        let (points, group_size) = (value.extent.count(), self.items(64));
-        let groups = points.div_ceil(group_size).min(8 * target.workers);
-        self.open_kernel(number, Part::Collapse, Launch { groups, group_size, scratch_words: group_size * words });
+        let launch = self.spread(value.extent.count(), POINTS_PER_GROUP);
+        let launch = Launch { scratch_words: launch.group_size * words, ..launch };
+        self.open_kernel(number, Part::Collapse, launch);
 
         put!(self.out, "GLOBAL word *const gathered = (GLOBAL word *)scratch + item * {words};");
         put!(self.out, "for (int k = 0; k < {words}; k++) take(gathered + k);");
-        // Neighbouring points belong to one thread of a CPU, but to neighbouring work-items of a GPU.
-        if target.has_vectors() {
-            let share = points.div_ceil(groups);
-            put!(
-                self.out,
-                "for (idx point = group * {share}; point < least((group + 1) * {share}, {points}); point++) {{"
-            );
-        } else {
-            put!(
-                self.out,
-                "for (idx point = group * {group_size} + item; point < {points}; point += {}) {{",
-                groups * group_size
-            );
-        }
+        self.open_shared_loop("point", value.extent.count(), launch);
         let mut before = 1;
         for axis in value.axes.iter() {
             put!(self.out, "const idx {} = point / {before} % {};", AXIS_NAMES[axis], value.extent.length(axis));

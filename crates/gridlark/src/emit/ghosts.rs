@@ -3,7 +3,7 @@
 use super::expression::element_of;
 use super::source::put;
 use super::tiles::{applies, image};
-use super::{Emitter, Launch, Part};
+use super::{Emitter, Part};
 use crate::graph::{AXIS_NAMES, Bounds, EdgeRule, Type};
 use crate::plan::{Expr, ExprId, Ghosts, Group, ValueId};
 
@@ -15,29 +15,21 @@ impl Emitter<'_> {
     pub(super) fn ghosts(&mut self, number: usize, group: &Group) {
         let slabs = || group.ghosts.iter().flat_map(|ghosts| ghosts.slabs().into_iter().map(move |it| (ghosts, it)));
         let Some(largest) = slabs().map(|(_, slab)| slab.count()).max() else { return };
-        let (target, group_size) = (&self.setting.target, self.items(ITEMS));
-        let groups = match target.has_vectors() {
-            true => largest.div_ceil(POINTS_PER_THREAD).min(target.workers),
-            false => largest.div_ceil(group_size).min(16 * target.workers),
-        };
-        self.open_kernel(number, Part::Ghosts, Launch { groups, group_size, scratch_words: 0 });
+        let has_vectors = self.setting.target.has_vectors();
+        let launch = self.spread(largest, if has_vectors { POINTS_PER_THREAD } else { ITEMS });
+        self.open_kernel(number, Part::Ghosts, launch);
         for (ghosts, slab) in slabs() {
             let ([low_x, low_y, low_z], [width, height]) = (slab.low, [0, 1].map(|axis| slab.length(axis)));
-            if target.has_vectors() {
-                let lines = height * slab.length(2);
-                put!(
-                    self.out,
-                    "for (idx line = group * {lines} / {groups}; line < (group + 1) * {lines} / {groups}; line++) {{"
-                );
+            if has_vectors {
+                self.open_shared_loop("line", slab.count() / width as usize, launch);
                 put!(self.out, "for (idx x = {low_x}; x < {}; x++) {{", slab.high[0]);
             } else {
-                let (points, all) = (slab.count(), groups * group_size);
-                put!(self.out, "for (idx point = group * {group_size} + item; point < {points}; point += {all}) {{");
+                self.open_shared_loop("point", slab.count(), launch);
                 put!(self.out, "const idx line = point / {width}, x = {low_x} + point % {width};");
             }
             put!(self.out, "const idx y = {low_y} + line % {height}, z = {low_z} + line / {height};");
             self.ghost_point(ghosts, slab);
-            self.out.close(if target.has_vectors() { 2 } else { 1 });
+            self.out.close(if has_vectors { 2 } else { 1 });
         }
         self.close_kernel();
     }

@@ -10,6 +10,7 @@ mod expression;
 mod ghosts;
 mod gpu;
 mod gpu_strips;
+mod points;
 mod scalars;
 mod source;
 mod tiles;
@@ -54,6 +55,9 @@ pub(crate) struct Call {
 pub(crate) enum Part {
     Scalars,
     Collapse,
+    Gather,
+    Scatter,
+    Record,
     Ghosts,
     Strips,
     Tiles,
@@ -86,6 +90,9 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
             Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
             Kernel::Collapse(value) => emitter.collapse(number, *value),
             Kernel::Group(group) => emitter.group(number, group),
+            Kernel::Gather(values) => emitter.gather(number, values),
+            Kernel::Scatter(value) => emitter.scatter(number, *value),
+            Kernel::Record(value, column) => emitter.record(number, *value, *column),
         }
     }
     let prelude = prelude(plan, setting, &emitter.calls);
@@ -145,6 +152,24 @@ impl Emitter<'_> {
     /// The size of a work-group that should have about `wanted` items.
     fn items(&self, wanted: usize) -> usize {
         if self.setting.target.has_vectors() { 1 } else { wanted.min(self.setting.target.max_group_size) }
+    }
+
+    /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
+    fn spread(&self, count: usize, per_group: usize) -> Launch {
+        let target = &self.setting.target;
+        let most = if target.has_vectors() { target.workers } else { 16 * target.workers };
+        Launch { groups: count.div_ceil(per_group).min(most), group_size: self.items(per_group), scratch_words: 0 }
+    }
+
+    /// Opens a loop of `index` over this worker's share of `0..count`. Neighbours belong to one thread of a CPU, but to
+    /// neighbouring work-items of a GPU.
+    fn open_shared_loop(&mut self, index: &str, count: usize, Launch { groups, group_size, .. }: Launch) {
+        let (share, all) = (count.div_ceil(groups), groups * group_size);
+        let (first, end, step) = match self.setting.target.has_vectors() {
+            true => (format!("group * {share}"), format!("least((group + 1) * {share}, {count})"), 1),
+            false => (format!("group * {group_size} + item"), count.to_string(), all),
+        };
+        put!(self.out, "for (idx {index} = {first}; {index} < {end}; {index} += {step}) {{");
     }
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, and `fN` for

@@ -42,21 +42,24 @@ impl Emitter<'_> {
     fn commit(&mut self, steps: usize, updated: &[usize]) {
         let (plan, layout) = (self.plan, &self.setting.scalars);
         let word = |value: &ValueId| plan.storage.scalars[value];
-        let [healthy, stop, rest @ ..] = plan.values.results.as_slice() else { unreachable!("a step has both flags") };
-        let ([healthy, stop], (updates, records)) = ([healthy, stop].map(word), rest.split_at(updated.len()));
+        let [healthy, stop, updates @ ..] = plan.values.results.as_slice() else {
+            unreachable!("a step has both flags")
+        };
+        let [healthy, stop] = [healthy, stop].map(word);
         let (halt, done) = (ScalarLayout::HALT, ScalarLayout::DONE);
         let (failed, stopped) = (ScalarLayout::FAILED, ScalarLayout::STOPPED);
 
         put!(self.out, "s[{halt}] = !s[{healthy}] ? {failed} : s[{stop}] ? {stopped} : 0;");
         put!(self.out, "if (s[{healthy}]) {{");
         self.set_states(updated, updates);
-        for (column, record) in records.iter().enumerate() {
+        for (record, column) in plan.values.records(&plan.purpose).filter(|&(id, _)| plan.values[id].axes == Axes::NONE)
+        {
             put!(
                 self.out,
                 "s[{} + s[{done}] * {}] = s[{}];",
                 layout.record_row(0) + column,
                 layout.recorded,
-                word(record)
+                word(&record)
             );
         }
         put!(self.out, "s[{done}] += {steps};");

@@ -94,6 +94,12 @@ impl Bounds {
         self.rows().flat_map(move |[_, y, z]| (self.low[0]..self.high[0]).map(move |x| [x, y, z]))
     }
 
+    /// The point that comes at `position` among [`Self::points`].
+    pub fn point(&self, position: usize) -> Offset {
+        let before = |axis: usize| (0..axis).map(|earlier| self.length(earlier)).product::<i64>();
+        from_fn(|axis| self.low[axis] + position as i64 / before(axis) % self.length(axis))
+    }
+
     /// Where `point` comes among [`Self::points`].
     pub fn position(&self, point: Offset) -> usize {
         (0..AXES).rev().fold(0, |position, axis| position * self.length(axis) + point[axis] - self.low[axis]) as usize

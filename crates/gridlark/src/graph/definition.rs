@@ -10,7 +10,9 @@ pub(crate) const TIME_STATE: usize = 1;
 pub(crate) struct State {
     pub name: String,
     pub node: NodeId,
+    /// A state whose first values are `given` is its own initial value.
     pub initial: NodeId,
+    pub given: Option<Vec<Word>>,
     pub next: Option<NodeId>,
 }
 

@@ -55,6 +55,7 @@ fn demand_on_operands(graph: &Graph, id: NodeId, wanted: Bounds) -> Vec<(NodeId,
             demand(*operand, inside);
         }
         Op::Reduce(operand, _) | Op::Slice(operand, _) => demand(*operand, graph.collapsed_bounds(id)),
+        op if op.ends_pass() => op.operands().into_iter().for_each(|operand| demand(operand, graph.extent(operand))),
         op => op.operands().into_iter().for_each(|operand| demand(operand, wanted)),
     }
     demands
@@ -72,6 +73,7 @@ fn check_demand(graph: &Graph, wanted: &[Bounds], states: &[State]) -> Result<()
             Op::State(state) => format!("`{}`", states.get(state).map_or("a hidden state", |state| &state.name)),
             Op::Reduce(..) => "a reduction".to_owned(),
             Op::Slice(..) => "a slice".to_owned(),
+            Op::Scatter(..) => "the result of `inject`".to_owned(),
             _ => continue,
         };
         for (axis, side) in (0..AXES).flat_map(|axis| [(axis, Side::Low), (axis, Side::High)]) {

@@ -20,11 +20,17 @@ impl Shape {
     pub fn extent(&self, domain: Domain) -> Bounds {
         let points = |axis: usize| match domain.0[axis] {
             None => 1,
+            Some(Stagger::Points { count, .. }) => count.into(),
             // The last node of a periodic axis is its first.
             Some(Stagger::Nodes) if !self.periodic[axis] => self.cells[axis] + 1,
             Some(_) => self.cells[axis],
         };
         Bounds { low: [0; AXES], high: from_fn(points) }
+    }
+
+    /// Whether a value that has `axes` repeats along `axis`.
+    pub fn repeats(&self, axes: Axes, axis: usize) -> bool {
+        self.periodic[axis] && axes.has(axis) && !axes.is_points()
     }
 
     /// A periodic value repeats, so any of its points stands for one inside its extent.
@@ -33,7 +39,7 @@ impl Shape {
             return bounds;
         }
         axes.iter()
-            .filter(|&axis| self.periodic[axis])
+            .filter(|&axis| self.repeats(axes, axis))
             .fold(bounds, |all, axis| all.with_axis(axis, 0, self.cells[axis]))
     }
 }
@@ -42,6 +48,11 @@ impl Shape {
 pub(crate) enum Stagger {
     Cells,
     Nodes,
+    /// A set of points, which are numbered along x. Such a value has no other axis.
+    Points {
+        set: u32,
+        count: u32,
+    },
 }
 
 /// A set of axes.
@@ -50,6 +61,12 @@ pub(crate) struct Axes(u8);
 
 impl Axes {
     pub const NONE: Self = Self(0);
+    /// It has x, but is not the set of that axis.
+    const POINTS: Self = Self(1 << AXES | 1);
+
+    pub fn is_points(self) -> bool {
+        self == Self::POINTS
+    }
 
     pub fn has(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1
@@ -72,6 +89,9 @@ impl Domain {
     pub const SCALAR: Self = Self([None; AXES]);
 
     pub fn axes(self) -> Axes {
+        if let Some(Stagger::Points { .. }) = self.0[0] {
+            return Axes::POINTS;
+        }
         Axes((0..AXES).map(|axis| u8::from(self.0[axis].is_some()) << axis).sum())
     }
 
@@ -83,12 +103,17 @@ impl Domain {
     /// The domain that both broadcast to, unless they are staggered against each other.
     pub fn join(self, other: Self) -> Option<Self> {
         let clash = (0..AXES).any(|axis| self.0[axis].zip(other.0[axis]).is_some_and(|(a, b)| a != b));
+        let leaves_points = |a: Self, b: Self| a.axes().is_points() && b != a && b != Self::SCALAR;
+        let clash = clash || leaves_points(self, other) || leaves_points(other, self);
         (!clash).then(|| Self(from_fn(|axis| self.0[axis].or(other.0[axis]))))
     }
 }
 
 impl fmt::Display for Domain {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Stagger::Points { count, .. }) = self.0[0] {
+            return write!(out, "a set of {count} point{}", if count == 1 { "" } else { "s" });
+        }
         let describe = |axis: usize| {
             let points = if self.0[axis] == Some(Stagger::Nodes) { "nodes" } else { "cells" };
             format!("{}: {points}", AXIS_NAMES[axis])

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::demand::demand;
-use super::{Axes, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
+use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
 
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Vec<Vec<Word>> {
@@ -75,6 +75,19 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
         Op::Slice(operand, _) => {
             tabulate_within(extent, bounds, |point| arrays[operand.0].at(line_through(graph, id, point).low))
         }
+        Op::Gather(field, position) => tabulate(bounds, |point| {
+            arrays[field.0].at(graph.extent(*field).point(arrays[position.0].at(point) as usize))
+        }),
+        Op::Scatter(field, shares) => {
+            let mut words = tabulate(extent, |point| arrays[field.0].at(point));
+            for point in graph.extent(shares[0][0]).points() {
+                for [position, amount] in shares.iter().map(|pair| pair.map(|id| arrays[id.0].at(point))) {
+                    let word = &mut words[position as usize];
+                    *word = Pointwise::Binary(Binary::Add).apply(graph[id].ty, [*word, amount, 0]);
+                }
+            }
+            tabulate_within(extent, bounds, |point| words[extent.position(point)])
+        }
         Op::Parameter(_) | Op::State(_) | Op::Cycle(_) => unreachable!("inputs are copied, and cycles resolved"),
     }
 }
@@ -125,7 +138,7 @@ impl Array {
     /// Broadcasts along the axes that it lacks, and repeats along the periodic ones.
     #[inline]
     fn at(&self, point: Offset) -> Word {
-        let index = |axis: usize| match (self.axes.has(axis), self.shape.periodic[axis]) {
+        let index = |axis: usize| match (self.axes.has(axis), self.shape.repeats(self.axes, axis)) {
             (false, _) => 0,
             (true, false) => point[axis],
             (true, true) => point[axis].rem_euclid(self.shape.cells[axis]),

@@ -60,11 +60,20 @@ pub(crate) enum Op {
     Reduce(NodeId, Reducer),
     /// The operand at a fixed index along the axis that this node lacks.
     Slice(NodeId, i64),
+    /// The first operand at the positions that the second gives on a set of points. They count through its extent.
+    Gather(NodeId, NodeId),
+    /// The operand, plus amounts at positions. For each point in order, each pair of those adds in order.
+    Scatter(NodeId, Vec<[NodeId; 2]>),
     /// Takes its operands in turn, one a step. No [`Routine`] holds one.
     Cycle(Vec<NodeId>),
 }
 
 impl Op {
+    /// Whether it needs the whole of an operand before it can give a point.
+    pub fn ends_pass(&self) -> bool {
+        matches!(self, Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..))
+    }
+
     pub fn operands(&self) -> Vec<NodeId> {
         let mut operands = Vec::new();
         self.map_operands(|operand| {
@@ -82,6 +91,8 @@ impl Op {
             Op::Edges(operand, rules) => Op::Edges(map(*operand), rules.iter().map(|r| r.map_fill(&mut map)).collect()),
             Op::Reduce(operand, reducer) => Op::Reduce(map(*operand), *reducer),
             Op::Slice(operand, index) => Op::Slice(map(*operand), *index),
+            Op::Gather(field, position) => Op::Gather(map(*field), map(*position)),
+            Op::Scatter(field, shares) => Op::Scatter(map(*field), shares.iter().map(|it| it.map(&mut map)).collect()),
             Op::Cycle(turns) => Op::Cycle(turns.iter().copied().map(map).collect()),
         }
     }

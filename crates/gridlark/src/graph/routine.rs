@@ -37,17 +37,18 @@ enum StandIn {
 }
 
 impl Definition {
-    /// Computes every state's initial value, in which another state stands for its own initial value.
+    /// Computes each initial value that is not given. In those, another state stands for its own initial value.
     pub fn start(&self) -> Result<Routine> {
-        let initial: Vec<NodeId> = self.states.iter().map(|state| state.initial).collect();
+        let computed = self.states.iter().enumerate().filter(|(_, state)| state.given.is_none());
+        let (states, initial): (Vec<usize>, Vec<NodeId>) = computed.map(|(index, it)| (index, it.initial)).unzip();
         // Substitution would hide a read beyond that state's edge.
         self.query(&initial, 0)?;
         let mut graph = Graph::new(self.graph.shape);
         let results = copy(&self.graph, &mut graph, &initial, 0, |id| match self.graph[id].op {
-            Op::State(state) => Some(StandIn::Older(initial[state])),
+            Op::State(state) if self.states[state].given.is_none() => Some(StandIn::Older(self.states[state].initial)),
             _ => None,
         });
-        self.checked(Routine { graph, results, purpose: Purpose::Fill((0..initial.len()).collect()) })
+        self.checked(Routine { graph, results, purpose: Purpose::Fill(states) })
     }
 
     pub fn query(&self, results: &[NodeId], turn: usize) -> Result<Routine> {

@@ -165,7 +165,10 @@ impl Builder {
         operands.iter().try_fold(Domain::SCALAR, |common, &operand| {
             let domain = self.graph[operand].domain;
             common.join(domain).ok_or_else(|| {
-                Fault(format!("a value on {common} meets one on {domain}; relabel one with `.on(place)`"))
+                let has_points = common.axes().is_points() || domain.axes().is_points();
+                let help =
+                    if has_points { "join them by `sample` or `inject`" } else { "relabel one with `.on(place)`" };
+                Fault(format!("a value on {common} meets one on {domain}; {help}"))
             })
         })
     }
@@ -216,9 +219,21 @@ impl Builder {
         if offset.iter().any(|distance| distance.unsigned_abs() > MAX_OFFSET) {
             return Err(Fault(format!("an offset may reach at most {MAX_OFFSET} points along an axis")));
         }
+        if offset != [0; AXES] || domain != self.graph[operand].domain {
+            self.require_grid(operand)?;
+        }
         let axes = self.graph[operand].domain.axes();
         let offset = std::array::from_fn(|axis| if axes.has(axis) { offset[axis] } else { 0 });
         Ok(self.add(Op::Shift(operand, offset), self.graph[operand].ty, domain))
+    }
+
+    pub fn require_grid(&self, operand: NodeId) -> Result<(), Fault> {
+        match self.graph[operand].domain {
+            domain if domain.axes().is_points() => {
+                Err(Fault(format!("a value on {domain} has no axes or edges; `inject` puts it on the grid")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives `operand` all the axes of `domain`.
@@ -253,6 +268,7 @@ impl Builder {
     }
 
     fn without_axis(&self, operand: NodeId, axis: Axis) -> Result<Domain, Fault> {
+        self.require_grid(operand)?;
         let (axis, domain) = (self.axis(axis)?, self.graph[operand].domain);
         if !domain.axes().has(axis) {
             let name = AXIS_NAMES[axis];

@@ -32,6 +32,13 @@ impl Declarations {
         Ok(())
     }
 
+    /// `node` must be the next state's.
+    pub fn given_state(&mut self, name: &str, node: NodeId, given: Vec<Word>) -> Result<NodeId, Fault> {
+        self.claim(name)?;
+        self.states.push(State { name: name.to_owned(), node, initial: node, given: Some(given), next: None });
+        Ok(node)
+    }
+
     pub fn require(&mut self, builder: &mut Builder, condition: NodeId, message: &str) -> Result<NodeId, Fault> {
         let (domain, extent) = (builder.graph[condition].domain, builder.graph.extent(condition));
         let mut position = builder.constant(Type::Int, 0);
@@ -70,6 +77,7 @@ impl Declarations {
             name: state.name.clone(),
             node: copy(state.node),
             initial: copy(state.initial),
+            given: state.given.clone(),
             next: state.next.map(copy),
         };
         let requirement = |requirement: &Requirement| Requirement {

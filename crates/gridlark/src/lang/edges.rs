@@ -85,6 +85,7 @@ impl<V: Value> Edges<V> {
 
     pub(super) fn apply(self, builder: &mut Builder, operand: NodeId) -> Result<NodeId, Fault> {
         let (ty, domain) = (builder.graph[operand].ty, builder.graph[operand].domain);
+        builder.require_grid(operand)?;
         let periodic = builder.graph.shape.periodic;
         let mut rules = Vec::new();
         for axis in domain.axes().iter().rev().filter(|&axis| !periodic[axis]) {

@@ -1,6 +1,6 @@
 //! Grids, their axes, and the places on them where values live.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::graph::{AXES, AXIS_NAMES, Domain, Shape, Stagger};
 
@@ -73,6 +73,11 @@ impl Grid {
         }
         let cells = std::array::from_fn(|axis| cells.get(axis).map_or(1, |&count| count as i64));
         Ok(Shape { rank, cells, periodic: self.periodic })
+    }
+
+    pub(super) fn walls(&self, axis: usize) -> RangeInclusive<f64> {
+        let span = self.spans.as_ref().and_then(|spans| spans.get(axis));
+        span.map_or(0.0..=self.cells.get(axis).map_or(1.0, |&cells| cells as f64), |span| span.start..=span.end)
     }
 
     /// The coordinate of the low wall, and the size of a cell.

@@ -8,11 +8,13 @@ mod grid;
 mod lower;
 mod model;
 mod operators;
+mod points;
 mod precision;
 mod value;
 
 pub use edges::{Edge, Edges};
 pub use grid::{Axis, Grid, Place};
 pub use model::Model;
+pub use points::Points;
 pub use precision::Precision;
 pub use value::{Bool, Element, Int, Operand, Real, Value};

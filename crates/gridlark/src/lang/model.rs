@@ -8,7 +8,7 @@ use super::builder::{Builder, Fault, Written, lock};
 use super::declarations::Declarations;
 use super::precision::Pin;
 use super::value::Term;
-use super::{Axis, Bool, Element, Grid, Int, Operand, Precision, Real, Value};
+use super::{Axis, Bool, Element, Grid, Int, Operand, Points, Precision, Real, Value};
 use crate::Result;
 use crate::graph::{
     Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State, TIME_STATE,
@@ -59,7 +59,7 @@ impl Model {
             let pin = (index != TIME_STATE).then(|| builder.pin(initial).unwrap_or(Pin::Default));
             let initial = builder.cast(initial, pin);
             let node = builder.add_pinned(Written::Plain(Op::State(index)), ty, domain, pin);
-            declared.states.push(State { name: name.to_owned(), node, initial, next: None });
+            declared.states.push(State { name: name.to_owned(), node, initial, given: None, next: None });
             Ok(node)
         })
     }
@@ -125,6 +125,37 @@ impl Model {
     #[track_caller]
     pub fn node_position<const RANK: usize>(&self) -> [Real; RANK] {
         self.coordinates(Stagger::Nodes)
+    }
+
+    /// Declares a set of points, at these coordinates to begin with. They are the states `NAME.x`, `NAME.y` and
+    /// `NAME.z`, which a simulation can write. A step fails if a point lies outside the walls.
+    #[track_caller]
+    pub fn points<const RANK: usize>(&self, name: &str, positions: &[[f64; RANK]]) -> Points<RANK> {
+        let mut nodes = None;
+        self.declare(
+            |builder, declared| Ok(nodes.insert(declared.points(builder, &self.grid, name, positions)?)[0][0]),
+        );
+        let line = Location::caller();
+        let [position, in_cells] = [0, 1].map(|which| {
+            let node = |axis: usize| nodes.map(|nodes| nodes[axis][which]).ok_or(Fault::new("its points are faulty"));
+            std::array::from_fn(|axis| Real(lock(&self.builder).attempt(line, |_| node(axis))))
+        });
+        Points { position, in_cells }
+    }
+
+    /// Declares a state with one value for each of `points`, such as the strength of each source.
+    #[track_caller]
+    pub fn point_values<const RANK: usize>(&self, name: &str, points: Points<RANK>, values: &[f64]) -> Real {
+        self.build(|builder, declared| {
+            let x = builder.node(Term::Handle(points.handle()))?;
+            let domain = builder.graph[x].domain;
+            if values.len() != builder.graph.extent(x).count() {
+                return Err(Fault::new(format!("`{name}` has {} values for {domain}", values.len())));
+            }
+            let state = Written::Plain(Op::State(declared.states.len()));
+            let node = builder.add_pinned(state, Type::Real, domain, Some(Pin::Default));
+            declared.given_state(name, node, values.iter().map(|value| value.to_bits()).collect())
+        })
     }
 
     /// The number of steps completed before this one.
@@ -197,7 +228,7 @@ impl Model {
         });
     }
 
-    /// Keeps a scalar from every step, for [`Simulation::take_record`](crate::Simulation::take_record). Records have
+    /// Keeps a scalar, or a value on points, from every step, for [`Simulation::take_record`](crate::Simulation::take_record). Records have
     /// names of their own, which states and outputs may share.
     #[track_caller]
     pub fn record(&self, name: &str, value: impl Value) {
@@ -206,7 +237,9 @@ impl Model {
                 return Err(Fault::new(format!("there is already a record named `{name}`")));
             }
             let node = builder.node(value.term())?;
-            let node = builder.broadcast(node, Domain::SCALAR, &format!("the record `{name}`"))?;
+            if !builder.graph[node].domain.axes().is_points() {
+                builder.broadcast(node, Domain::SCALAR, &format!("the record `{name}`"))?;
+            }
             declared.records.push(Named { name: name.to_owned(), node });
             Ok(node)
         });

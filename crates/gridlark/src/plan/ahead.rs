@@ -21,11 +21,11 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
     let mut reductions = Vec::new();
     for id in graph.ids() {
         let has_direct_operands = operands(id).iter().all(|operand| is_direct[operand.0]);
-        let is_reduction = matches!(graph[id].op, Op::Reduce(..) | Op::Slice(..));
-        if is_reduction && has_direct_operands && feeds_fields[id.0] && !is_field(&id) {
+        let ends_pass = graph[id].op.ends_pass();
+        if ends_pass && has_direct_operands && feeds_fields[id.0] && !is_field(&id) {
             reductions.push(id);
         }
-        is_direct.push(has_direct_operands && !is_reduction && !matches!(graph[id].op, Op::Cycle(_)));
+        is_direct.push(has_direct_operands && !ends_pass && !matches!(graph[id].op, Op::Cycle(_)));
     }
 
     let feeds_reductions = graph.ancestry(&reductions, operands);

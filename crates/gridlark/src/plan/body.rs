@@ -152,7 +152,7 @@ impl Body {
     fn load(&mut self, planner: &Planner, id: ValueId, with_ghosts: bool) -> MemberId {
         let (value, shape) = (&planner.values[id], planner.values.shape);
         let source = self.push(Role::Load(id), value.ty, Vec::new());
-        let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.periodic[axis]).collect();
+        let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.repeats(value.axes, axis)).collect();
         if periodic.is_empty() {
             return source;
         }

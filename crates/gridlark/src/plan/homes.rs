@@ -38,21 +38,24 @@ pub(super) fn assign_homes(values: &Values, parts: &BTreeMap<Home, usize>, recom
 
 /// Reductions start as early as they can. All else waits until it is needed, which saves storing it.
 fn phases(values: &Values) -> (Vec<Home>, Home) {
-    let is_reduction = |id: ValueId| matches!(values[id].kind, Kind::Reduce { .. });
+    let ends_pass = |id: ValueId| values[id].kind.ends_pass();
     let mut earliest: Vec<usize> = Vec::with_capacity(values.len());
     for id in values.ids() {
         let inputs = values[id].reads.iter().map(|(read, _)| earliest[read.0]).max().unwrap_or(0);
-        earliest.push(inputs + usize::from(is_reduction(id)));
+        earliest.push(inputs + usize::from(ends_pass(id)));
     }
-    let is_field = |id: &&ValueId| values[**id].axes != Axes::NONE;
-    let field_phase = values.results.iter().filter(is_field).map(|id| earliest[id.0]).max().unwrap_or(0);
-    let last_phase = earliest.iter().copied().fold(field_phase + 1, usize::max);
+    // Results on the grid share a kernel if they can. What is done at points comes after it, and does not delay it.
+    let fields = || values.results.iter().filter(|&&id| values[id].axes != Axes::NONE);
+    let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !ends_pass(id));
+    let shared_phase = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
+    let field_phase = |id: &ValueId| earliest[id.0].max(shared_phase);
+    let last_phase = earliest.iter().copied().chain(fields().map(|id| field_phase(id) + 1)).fold(1, usize::max);
 
     let mut phases = vec![last_phase; values.len()];
-    values.results.iter().filter(is_field).for_each(|id| phases[id.0] = field_phase);
+    fields().for_each(|id| phases[id.0] = field_phase(id));
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
-            phases[read.0] = phases[read.0].min(if is_reduction(id) { earliest[read.0] } else { phases[id.0] });
+            phases[read.0] = phases[read.0].min(if ends_pass(id) { earliest[read.0] } else { phases[id.0] });
         }
     }
     let homes = values.ids().map(|id| Home { phase: phases[id.0], axes: values[id].axes, part: 0 }).collect();
@@ -125,6 +128,7 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
             match values[id].kind {
                 // A reduction to a scalar takes its terms as they are computed.
                 Kind::Reduce { .. } => must_store[read.0] |= values[id].axes != Axes::NONE,
+                Kind::Gather { .. } | Kind::Scatter { .. } => must_store[read.0] = true,
                 Kind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || homes[id.0] != homes[read.0],
                 _ => is_read_abroad[read.0] |= homes[id.0] != homes[read.0],
             }
@@ -137,7 +141,9 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
         let cost =
             values[id].reads.iter().fold(values.cost(id), |sum, (read, _)| sum.saturating_add(cost_abroad[read.0]));
         is_stored[id.0] = match values[id].kind {
-            Kind::State(_) | Kind::Parameter(_) | Kind::Reduce { .. } => true,
+            Kind::State(_) | Kind::Parameter(_) | Kind::Reduce { .. } | Kind::Gather { .. } | Kind::Scatter { .. } => {
+                true
+            }
             Kind::Edges { .. } => false,
             Kind::Formula(_) => {
                 must_store[id.0] || values[id].axes == Axes::NONE || is_read_abroad[id.0] && cost > recompute_cost

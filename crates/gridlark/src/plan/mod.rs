@@ -28,7 +28,7 @@ mod values;
 mod variations;
 mod windows;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use body::{Body, MemberId, Role, Sink};
 pub use choices::Choices;
@@ -49,6 +49,8 @@ use self::homes::{Home, Homes};
 use crate::graph::{Axes, Bounds, Purpose, Routine};
 
 pub(crate) const MAX_STEPS_PER_PASS: usize = 16;
+/// Each takes two of a kernel's arguments.
+const MAX_GATHERS: usize = 32;
 const INLINE_COST: u32 = 5;
 const RECOMPUTE_COST: u32 = 40;
 
@@ -71,6 +73,11 @@ pub(crate) enum Kernel {
     /// A reduction along one axis, or a slice, whose result is a field.
     Collapse(ValueId),
     Group(Box<Group>),
+    /// Look-ups in one field, for one set of points.
+    Gather(Vec<ValueId>),
+    Scatter(ValueId),
+    /// Copies a value on points into the records, this many words after the start of the first step's row.
+    Record(ValueId, usize),
 }
 
 /// What the passes that schedule a routine's values share.
@@ -88,25 +95,39 @@ pub(crate) fn plan(routine: &Routine, target: &Target, choices: &Choices, scalar
     let lanes = if target.has_vectors() && values.exprs.has_singles() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
-    let kernels = in_order(&values, &homes, groups.into_iter());
+    let kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
     let seconds = kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum();
     let storage = storage::assign_storage(&values, &kernels, &routine.purpose, scalars);
     Plan { purpose: routine.purpose.clone(), values, lanes, kernels, storage, seconds }
 }
 
-fn in_order(values: &Values, homes: &Homes, groups: impl Iterator<Item = (Home, Group)>) -> Vec<Kernel> {
+fn in_order(
+    values: &Values,
+    purpose: &Purpose,
+    homes: &Homes,
+    groups: impl Iterator<Item = (Home, Group)>,
+) -> Vec<Kernel> {
     let mut scalars = BTreeMap::from([(homes.last, Vec::new())]);
-    let mut kernels = Vec::new();
+    let (mut kernels, mut gathers) = (Vec::new(), BTreeMap::<_, Vec<ValueId>>::new());
     for id in values.ids() {
         match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::Formula(_) | Kind::Reduce { .. }, true) => scalars.entry(homes.of[id.0]).or_default().push(id),
             (Kind::Reduce { .. }, false) => kernels.push((homes.of[id.0], Kernel::Collapse(id))),
+            (Kind::Scatter { .. }, _) => kernels.push((homes.of[id.0], Kernel::Scatter(id))),
+            (Kind::Gather { source, .. }, _) => {
+                gathers.entry((homes.of[id.0], *source, values[id].extent.count())).or_default().push(id);
+            }
             _ => {}
         }
     }
+    for ((home, ..), gathers) in gathers {
+        kernels.extend(gathers.chunks(MAX_GATHERS).map(|some| (home, Kernel::Gather(some.to_vec()))));
+    }
+    let on_points = values.records(purpose).filter(|&(id, _)| values[id].axes != Axes::NONE);
+    kernels.extend(on_points.map(|(id, column)| (homes.last, Kernel::Record(id, column))));
     kernels.extend(scalars.into_iter().map(|(home, scalars)| (home, Kernel::Scalars(scalars))));
     kernels.extend(groups.map(|(home, group)| (home, Kernel::Group(Box::new(group)))));
-    // The sort is stable, so a collapse precedes the group that shares its home.
+    // The sort is stable, so groups and scalars follow the other kernels of their home.
     kernels.sort_by_key(|(home, _)| *home);
     kernels.into_iter().map(|(_, kernel)| kernel).collect()
 }
@@ -137,18 +158,26 @@ impl Plan {
 impl Kernel {
     /// The fields that it reads from memory.
     pub fn loads(&self, values: &Values) -> Vec<ValueId> {
+        let reads = |ids: &[ValueId]| -> BTreeSet<ValueId> {
+            ids.iter().flat_map(|&id| &values[id].reads).map(|&(read, _)| read).collect()
+        };
         match self {
             Self::Scalars(_) => Vec::new(),
-            Self::Collapse(id) => vec![values[*id].reads[0].0],
             Self::Group(group) => group.body.loads().map(|(_, value)| value).collect(),
+            Self::Collapse(id) => reads(&[*id]).into_iter().collect(),
+            Self::Gather(ids) => reads(ids).into_iter().collect(),
+            // Its source is the memory that it writes.
+            Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
+            Self::Record(id, _) => vec![*id],
         }
     }
 
     /// The fields that it writes.
     pub fn stores(&self, values: &Values) -> Vec<ValueId> {
         match self {
-            Self::Scalars(_) => Vec::new(),
-            Self::Collapse(id) => vec![*id],
+            Self::Scalars(_) | Self::Record(..) => Vec::new(),
+            Self::Collapse(id) | Self::Scatter(id) => vec![*id],
+            Self::Gather(ids) => ids.clone(),
             Self::Group(group) => {
                 group.body.sinks.iter().map(|sink| sink.target).filter(|&id| values[id].axes != Axes::NONE).collect()
             }

@@ -49,23 +49,26 @@ pub(super) fn assign_storage(
         storage.scalars.insert(id, word);
     }
 
-    let mut last_reader = vec![0; values.len()];
+    let holder = |id: ValueId| values.holder(id);
+    let mut last_user = vec![0; values.len()];
     for (index, kernel) in kernels.iter().enumerate() {
-        kernel.loads(values).into_iter().for_each(|value| last_reader[value.0] = index);
+        let used = kernel.loads(values).into_iter().chain(kernel.stores(values));
+        used.for_each(|value| last_user[holder(value).0] = index);
     }
     for (position, &result) in values.results.iter().enumerate() {
-        last_reader[result.0] = usize::MAX;
+        last_user[holder(result).0] = usize::MAX;
         if let (Purpose::Fill(states), true) = (purpose, values[result].axes != Axes::NONE) {
-            storage.fields.insert(result, Field::State(states[position]));
+            storage.fields.insert(holder(result), Field::State(states[position]));
         }
     }
     let mut buffers: BTreeMap<Format, Slots> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate() {
         for value in kernel.stores(values) {
-            storage.fields.entry(value).or_insert_with(|| {
-                let (format, last) = (values.format(value), last_reader[value.0].max(index));
+            let field = *storage.fields.entry(holder(value)).or_insert_with(|| {
+                let (format, last) = (values.format(value), last_user[value.0]);
                 Field::Temporary(format, buffers.entry(format).or_default().claim(index, last))
             });
+            storage.fields.insert(value, field);
         }
     }
     storage

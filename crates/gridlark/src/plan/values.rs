@@ -45,6 +45,24 @@ pub(crate) enum Kind {
         reducer: Reducer,
         over: Bounds,
     },
+    /// Each `position` counts through the points `over`.
+    Gather {
+        source: ValueId,
+        over: Bounds,
+        position: ValueId,
+    },
+    /// Adds amounts at positions, in the memory of `source`, which nothing else reads.
+    Scatter {
+        source: ValueId,
+        shares: Vec<[ValueId; 2]>,
+    },
+}
+
+impl Kind {
+    /// Whether it needs the whole of what it reads before it can give a point.
+    pub fn ends_pass(&self) -> bool {
+        matches!(self, Self::Reduce { .. } | Self::Gather { .. } | Self::Scatter { .. })
+    }
 }
 
 #[derive(Debug)]
@@ -63,7 +81,13 @@ pub(crate) struct Format {
     pub element_bytes: usize,
 }
 
-pub(crate) fn element_bytes(ty: Type) -> usize {
+impl Format {
+    pub fn new(axes: Axes, ty: Type) -> Self {
+        Self { axes, element_bytes: element_bytes(ty) }
+    }
+}
+
+pub(super) fn element_bytes(ty: Type) -> usize {
     if ty == Type::Single { 4 } else { 8 }
 }
 
@@ -87,7 +111,7 @@ pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
                 (Kind::State(state), Purpose::Steps { updated, .. }) => {
                     values[*value].axes != Axes::NONE && updated.contains(state)
                 }
-                (kind, _) => matches!(kind, Kind::Formula(_)),
+                (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. }),
             };
             is_ours
                 && (values[*value].axes, values[*value].extent) == (graph[result].domain.axes(), graph.extent(result))
@@ -119,7 +143,7 @@ fn usage(routine: &Routine) -> Vec<Usage> {
             usage.users += 1;
             usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
             usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
-            usage.must_be_value |= matches!(op, Op::Edges(..) | Op::Reduce(..) | Op::Slice(..));
+            usage.must_be_value |= matches!(op, Op::Edges(..)) || op.ends_pass();
         }
     }
     usage
@@ -139,8 +163,21 @@ impl Values {
         if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
     }
 
+    /// The results that steps record, each with the number of recorded words before it.
+    pub fn records(&self, purpose: &Purpose) -> impl Iterator<Item = (ValueId, usize)> {
+        let first = if let Purpose::Steps { updated, .. } = purpose { 2 + updated.len() } else { self.results.len() };
+        self.results[first..]
+            .iter()
+            .scan(0, |column, &id| Some((id, std::mem::replace(column, *column + self[id].extent.count()))))
+    }
+
+    /// The value whose memory `id` lies in.
+    pub fn holder(&self, id: ValueId) -> ValueId {
+        if let Kind::Scatter { source, .. } = self[id].kind { source } else { id }
+    }
+
     pub fn format(&self, id: ValueId) -> Format {
-        Format { axes: self[id].axes, element_bytes: element_bytes(self[id].ty) }
+        Format::new(self[id].axes, self[id].ty)
     }
 
     /// The memory that the points of `id` take.
@@ -170,6 +207,11 @@ impl Values {
                     demand(*source, inside);
                 }
                 Kind::Reduce { source, over, .. } => demand(*source, *over),
+                Kind::Gather { source, over, position } => {
+                    demand(*source, *over);
+                    demand(*position, self[id].extent);
+                }
+                Kind::Scatter { .. } => self[id].reads.iter().for_each(|&(read, _)| demand(read, self[read].extent)),
                 _ => self[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset))),
             }
         }
@@ -180,7 +222,7 @@ impl Values {
         let value_of = |node: NodeId| self.plain_read(lowered[node.0]).expect("its usage made it a value");
         let kind = match &graph[id].op {
             Op::Constant(word) => return self.exprs.add(Expr::Constant(*word), graph[id].ty),
-            Op::Index(axis) => return self.index_along(*axis),
+            Op::Index(axis) => return self.index_along(graph[id].domain.axes(), *axis),
             Op::Pointwise(op, operands) => {
                 let operands = operands.iter().map(|operand| lowered[operand.0]).collect();
                 return self.exprs.add(Expr::Apply(*op, operands), graph[id].ty);
@@ -194,27 +236,38 @@ impl Values {
             },
             Op::Reduce(operand, reducer) => self.reduction(graph, id, *operand, lowered[operand.0], *reducer),
             Op::Slice(operand, _) => self.reduction(graph, id, *operand, lowered[operand.0], Reducer::Max),
+            Op::Gather(field, position) => {
+                let (over, position) = (graph.extent(*field), value_of(*position));
+                Kind::Gather { source: self.in_memory(graph, *field, lowered[field.0]), over, position }
+            }
+            Op::Scatter(field, shares) => {
+                let shares = shares.iter().map(|pair| pair.map(value_of)).collect();
+                Kind::Scatter { source: self.push(graph, *field, Kind::Formula(lowered[field.0])), shares }
+            }
             Op::Cycle(_) => unreachable!("a routine holds one turn of each cycle"),
         };
         let value = self.push(graph, id, kind);
         self.read(value)
     }
 
-    /// Its source is a formula, unless the source is in memory already and the result is a field.
+    /// A reduction to a scalar takes the terms of a formula as they are computed.
     fn reduction(&mut self, graph: &Graph, id: NodeId, operand: NodeId, terms: ExprId, reducer: Reducer) -> Kind {
-        let serves = |value: &ValueId| match self[*value].kind {
-            Kind::Formula(_) => true,
-            Kind::Edges { .. } => false,
-            _ => graph[id].domain.axes() != Axes::NONE,
-        };
-        let source = self.plain_read(terms).filter(serves);
-        let source = source.unwrap_or_else(|| self.push(graph, operand, Kind::Formula(terms)));
+        let mut source = self.in_memory(graph, operand, terms);
+        if graph[id].domain.axes() == Axes::NONE && !matches!(self[source].kind, Kind::Formula(_)) {
+            source = self.push(graph, operand, Kind::Formula(terms));
+        }
         Kind::Reduce { source, reducer, over: graph.collapsed_bounds(id) }
     }
 
-    fn index_along(&mut self, axis: usize) -> ExprId {
+    /// A value that equals `expr` and can be stored, as a ruled one cannot.
+    fn in_memory(&mut self, graph: &Graph, node: NodeId, expr: ExprId) -> ValueId {
+        let value = self.plain_read(expr).filter(|&value| !matches!(self[value].kind, Kind::Edges { .. }));
+        value.unwrap_or_else(|| self.push(graph, node, Kind::Formula(expr)))
+    }
+
+    fn index_along(&mut self, axes: Axes, axis: usize) -> ExprId {
         let index = self.exprs.add(Expr::Index { axis, offset: 0 }, Type::Int);
-        if !self.shape.periodic[axis] {
+        if !self.shape.repeats(axes, axis) {
             return index;
         }
         let period = self.exprs.add(Expr::Constant(self.shape.cells[axis] as Word), Type::Int);
@@ -248,6 +301,10 @@ impl Values {
                 rules.iter().filter_map(EdgeRule::fill).chain([*source]).map(|read| (read, [0; 3])).collect()
             }
             Kind::Reduce { source, .. } => vec![(*source, [0; 3])],
+            Kind::Gather { source, position, .. } => vec![(*source, [0; 3]), (*position, [0; 3])],
+            Kind::Scatter { source, shares } => {
+                shares.iter().flatten().chain([source]).map(|&read| (read, [0; 3])).collect()
+            }
         };
         let (ty, axes, extent) = (graph[node].ty, graph[node].domain.axes(), graph.extent(node));
         self.list.push(Value { kind, ty, axes, extent, reads });

@@ -1,11 +1,11 @@
 //! A model's routines as text and sizes for one kind of device. Nothing here needs the device itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::explain::{KernelReport, report_kernels};
 use super::routines::{RoutineId, Routines};
 use crate::emit::{Module, Setting, emit};
-use crate::graph::{Purpose, Routine};
+use crate::graph::{Axes, NodeId, Purpose, Routine};
 use crate::plan::{
     Choices, Dialect, Field, Format, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Stepping, Target, choose_stepping,
     lay_out, plan,
@@ -40,7 +40,7 @@ pub(super) struct Code {
     /// Fills the hidden states that steps hand on to each other.
     pub refresh: Option<RoutineId>,
     /// Every buffer of fields.
-    pub fields: BTreeSet<(Field, Format)>,
+    pub fields: BTreeMap<Field, Format>,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
 }
@@ -71,7 +71,10 @@ impl Code {
                     .into(),
             ));
         }
-        let layouts = lay_out(plans.iter().flat_map(Plan::touched), choices.row_padding.unwrap_or(0));
+        let format_of = |node: NodeId| Format::new(definition.graph[node].domain.axes(), definition.graph[node].ty);
+        let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
+        let extents = fields.clone().map(|(_, state)| (format_of(state.node), definition.graph.extent(state.node)));
+        let layouts = lay_out(plans.iter().flat_map(Plan::touched).chain(extents), choices.row_padding.unwrap_or(0));
         let setting = Setting { target, layouts, scalars };
 
         let unit = |(index, plan): (usize, &Plan)| {
@@ -85,12 +88,13 @@ impl Code {
             Unit { module, results, moves, reports, steps }
         };
         let units = plans.iter().enumerate().map(unit).collect();
-        let fields = plans
+        let planned = plans
             .iter()
             .flat_map(|plan| plan.storage.fields.iter().map(|(&id, &field)| (field, plan.values.format(id))));
+        let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
         (made.steps_per_pass, made.look_ahead) = (Some(steps_per_pass as u8), Some(refresh.is_some()));
-        Ok(Self { units, pass, refresh, fields: fields.collect(), choices: made.or(choices), setting })
+        Ok(Self { units, pass, refresh, fields, choices: made.or(choices), setting })
     }
 
     /// The routine that goes furthest from `step`, in at most `limit` steps.
@@ -122,7 +126,7 @@ impl Code {
         let own_scratch = calls.map(|call| call.launch.scratch_words as u128).max().unwrap_or(0);
         let mut words = vec![own_scratch; if target.dialect == Dialect::C { target.workers } else { 0 }];
         words.extend([self.shared_scratch_words(), scalars.words() as u128]);
-        words.extend(self.fields.iter().map(|(_, format)| layouts[format].words(*format)));
+        words.extend(self.fields.values().map(|format| layouts[format].words(*format)));
         words.extend(self.units.iter().map(|unit| unit.module.tables.len() as u128));
         words
     }

@@ -45,7 +45,7 @@ impl Compiled {
         let scalars = allocate(setting.scalars.words() as u128)?;
         let scratch = allocate(code.shared_scratch_words())?;
         let fields =
-            code.fields.iter().map(|&(field, format)| Ok((field, allocate(setting.layouts[&format].words(format))?)));
+            code.fields.iter().map(|(&field, &format)| Ok((field, allocate(setting.layouts[&format].words(format))?)));
         let fields = fields.collect::<Result<_>>()?;
         let tables = code.units.iter().map(|unit| allocate(unit.module.tables.len() as u128));
         let tables = tables.collect::<Result<Vec<_>>>()?;
@@ -62,6 +62,9 @@ impl Compiled {
             Self { routines, executable, queue, scalars, scratch, tables, fields, scalars_seen, is_fresh, times };
         usual.into_iter().try_for_each(|routine| engine.launch(routine, false))?;
         engine.rehearse()?;
+        for (state, bounds, words) in engine.routines.clone().given_states() {
+            engine.write(Item::State(state), bounds, &words)?;
+        }
         engine.query(Routines::START)?;
         engine.scalars(0)?;
         Ok(engine)
@@ -178,11 +181,11 @@ impl Compiled {
     }
 
     fn locate(&self, item: Item) -> Location {
-        let Code { units, setting, .. } = self.code();
+        let Code { units, setting, fields, .. } = self.code();
         match item {
-            Item::State(state) => match units[Routines::START.0].results[state] {
-                Location::Scalar(_) => Location::Scalar(setting.scalars.state(state)),
-                field => field,
+            Item::State(state) => match fields.get(&Field::State(state)) {
+                Some(&format) => Location::Field(Field::State(state), format),
+                None => Location::Scalar(setting.scalars.state(state)),
             },
             Item::Parameter(parameter) => Location::Scalar(setting.scalars.parameter(parameter)),
             Item::Result(routine, position) => units[routine.0].results[position],

@@ -124,6 +124,9 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
         match kernel {
             Kernel::Scalars(_) => plain("scalars", 0.0),
             Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
+            Kernel::Gather(_) => plain("samples at points", 0.0),
+            Kernel::Scatter(_) => plain("injects at points", 0.0),
+            Kernel::Record(..) => plain("records points", 0.0),
             Kernel::Group(group) if call.part == Part::Ghosts => {
                 let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
                 let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes as f64);
@@ -161,7 +164,7 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
         Purpose::Query => (&[][..], &[][..]),
     };
     let name = |field: &ValueId| {
-        let state = states.get(results.iter().position(|result| result == field)?)?;
+        let state = states.get(results.iter().position(|&result| plan.values.holder(result) == *field)?)?;
         Some(definition.states.get(*state)?.name.as_str())
     };
     let targets = group.body.sinks.iter().map(|sink| sink.target);

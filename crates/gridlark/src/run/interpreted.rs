@@ -16,7 +16,11 @@ pub(super) struct Interpreted {
 
 impl Interpreted {
     pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Self {
-        let states = interpret(&routines.list[Routines::START.0], &[], &parameters);
+        let mut states = vec![Vec::new(); routines.definition.states.len()];
+        routines.given_states().for_each(|(state, _, words)| states[state] = words);
+        let computed = interpret(&routines.list[Routines::START.0], &states, &parameters);
+        // No field is empty, so the states that are still empty are the computed ones.
+        states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);
         Self { routines, states, parameters, results: Vec::new() }
     }
 

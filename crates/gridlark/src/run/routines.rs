@@ -1,7 +1,7 @@
 //! Every routine that a model can be asked to run.
 
 use crate::Result;
-use crate::graph::{Definition, Domain, NodeId, Purpose, Routine};
+use crate::graph::{Bounds, Definition, Domain, NodeId, Purpose, Routine, Word};
 use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +92,15 @@ impl Routines {
             text += &format!("{results:?}{purpose:?}");
         }
         text
+    }
+
+    /// The states that the host fills before [`Self::START`] runs, each with its extent and values.
+    pub fn given_states(&self) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
+        let graph = &self.definition.graph;
+        self.definition.states.iter().enumerate().filter_map(move |(index, state)| {
+            let words = state.given.as_ref()?.iter().map(|&word| graph[state.node].ty.nearest(word));
+            Some((index, graph.extent(state.node), words.collect()))
+        })
     }
 
     pub fn cells(&self) -> u128 {

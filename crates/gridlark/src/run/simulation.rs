@@ -58,8 +58,11 @@ impl Simulation {
         while left > 0 {
             self.answered = None;
             let batch = self.engine.advance(self.step, left)?;
-            for (word, column) in batch.records.into_iter().zip((0..self.records.len()).cycle()) {
-                self.records[column].push(word);
+            let (definition, mut words) = (&self.routines.definition, batch.records.into_iter());
+            for _ in 0..batch.done {
+                for (kept, record) in self.records.iter_mut().zip(&definition.records) {
+                    kept.extend(words.by_ref().take(definition.graph.extent(record.node).count()));
+                }
             }
             self.read_clock()?;
             match batch.halt {
@@ -143,7 +146,8 @@ impl Simulation {
         Err(Error::Usage(mistake))
     }
 
-    /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step.
+    /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step. A record
+    /// on points has one for each point of the first step, then of the second, and so on.
     pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
         let definition = &self.routines.definition;
         let index = definition.records.iter().position(|record| record.name == name);

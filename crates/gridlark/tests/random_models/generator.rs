@@ -68,6 +68,7 @@ pub struct RandomModel {
     pub model: Model,
     pub states: Vec<(String, Any)>,
     pub outputs: Vec<(String, Any)>,
+    pub records: Vec<String>,
 }
 
 struct Generator<'a> {
@@ -77,6 +78,7 @@ struct Generator<'a> {
     periodic: [bool; 3],
     pool: Vec<Known>,
     has_cycle: bool,
+    records: Vec<String>,
 }
 
 pub fn generate(random: &mut Rng) -> RandomModel {
@@ -94,7 +96,15 @@ pub fn generate(random: &mut Rng) -> RandomModel {
     model.set_precision(if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
 
     let has_cycle = random.u8(..4) == 0;
-    let mut generator = Generator { random, model: &model, cells: &cells, periodic, pool: Vec::new(), has_cycle };
+    let mut generator = Generator {
+        random,
+        model: &model,
+        cells: &cells,
+        periodic,
+        pool: Vec::new(),
+        has_cycle,
+        records: vec!["watched".to_owned()],
+    };
     let states = generator.declare_states();
     for _ in 0..generator.random.usize(8..45) {
         let next = generator.derive();
@@ -102,7 +112,8 @@ pub fn generate(random: &mut Rng) -> RandomModel {
     }
     let outputs = generator.finish(&states);
     let states = states.into_iter().map(|(name, state)| (name, state.value)).collect();
-    RandomModel { model, states, outputs }
+    let records = generator.records;
+    RandomModel { model, states, outputs, records }
 }
 
 impl Generator<'_> {
@@ -200,6 +211,7 @@ impl Generator<'_> {
                 let domain = self.some_domain(false);
                 Known { value: self.pattern(domain), domain, valid: [(-FAR, FAR); 3] }
             }
+            25 if self.random.bool() => self.through_points(known),
             21..25 => Known { value: self.unary(known.value), ..known },
             _ => {
                 let other = self.pick();
@@ -340,6 +352,34 @@ impl Generator<'_> {
             let edges = if low { edges.low(axis, some()) } else { edges };
             if high { edges.high(axis, some()) } else { edges }
         })
+    }
+
+    /// Samples one field, and injects a function of that into another. Points crowd, so that their order matters.
+    fn through_points(&mut self, known: Known) -> Known {
+        match self.cells.len() {
+            _ if known.domain == [None; 3] => known,
+            1 => self.sample_and_inject::<1>(known),
+            2 => self.sample_and_inject::<2>(known),
+            _ => self.sample_and_inject::<3>(known),
+        }
+    }
+
+    fn sample_and_inject<const RANK: usize>(&mut self, known: Known) -> Known {
+        let (name, count) = (format!("points{}", self.pool.len()), self.random.choice([1, 5, 40, 150]).unwrap());
+        let spread = self.random.choice([0.1, 1.2]).unwrap();
+        let mut coordinate = |axis: usize| {
+            let share: f64 = spread * self.random.f64() - 0.05;
+            self.cells[axis] as f64 * if self.periodic[axis] { share } else { share.clamp(0.0, 1.0) }
+        };
+        let positions: Vec<[f64; RANK]> = (0..count).map(|_| from_fn(&mut coordinate)).collect();
+        let points = self.model.points(&name, &positions);
+        let sampled = points.sample(known.value.real());
+        self.model.record(&name, sampled);
+        self.records.push(name);
+
+        let into = Some(self.pick()).filter(|other| other.domain != [None; 3]).unwrap_or(known);
+        let amounts = 0.1 * sampled + 1.0 / (1 + points.index()).to_real();
+        self.stored(Any::Real(points.inject(into.value.real(), amounts)), into.domain)
     }
 
     fn reduce_all(&mut self, known: Known) -> Known {

@@ -153,10 +153,10 @@ fn observe(model: &RandomModel, device: Device, choices: &Choices) -> Vec<(Strin
             seen.push((format!("`{name}` after step {step}"), bits));
         }
         seen.push((format!("the outcome {outcome}"), outcome.bytes().map(u64::from).collect()));
-        seen.push((
-            "the record".to_owned(),
-            simulation.take_record("watched").unwrap().into_iter().map(f64::to_bits).collect(),
-        ));
+        for name in &model.records {
+            let bits = simulation.take_record(name).unwrap().into_iter().map(f64::to_bits).collect();
+            seen.push((format!("the record `{name}`"), bits));
+        }
         seen.push(("the digest".to_owned(), vec![simulation.digest().unwrap()]));
         simulation.set("rate", -0.7).unwrap();
     }
