@@ -1,3 +1,4 @@
 //! The models that ship with Gridlark.
 
 pub mod hydro;
+pub mod stencils;
