@@ -3,7 +3,46 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use serde_json::Value;
+
 use crate::{Error, Result};
+
+/// The flags `--json` and `--quiet`, and the printing that obeys them.
+#[derive(Clone, Copy, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+#[group(skip)]
+pub struct Console {
+    /// Print the results as one JSON object, in place of the summary
+    #[arg(long)]
+    pub(crate) json: bool,
+
+    /// Print only warnings, errors and what --json asks for
+    #[arg(long, short)]
+    pub(crate) quiet: bool,
+}
+
+impl Console {
+    /// Tells the user what is going on, on standard error, unless `--quiet` was given.
+    pub fn note(self, message: impl Display) {
+        if !self.quiet {
+            remark(message);
+        }
+    }
+
+    /// Warns the user, on standard error, even under `--quiet`.
+    pub fn warn(self, message: impl Display) {
+        remark(format_args!("warning: {message}"));
+    }
+
+    /// Prints `object` under `--json`, else nothing under `--quiet`, else `summary`.
+    pub(crate) fn results(self, object: Value, summary: impl Display) -> Result<()> {
+        match (self.json, self.quiet) {
+            (true, _) => print(object),
+            (false, true) => Ok(()),
+            (false, false) => print(summary),
+        }
+    }
+}
 
 /// Writes a line to standard output. A reader that has stopped listening, such as `head`, is no failure.
 pub fn print(text: impl Display) -> Result<()> {

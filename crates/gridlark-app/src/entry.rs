@@ -7,20 +7,31 @@ use std::process::ExitCode;
 use clap::Parser;
 use gridlark::{Model, Simulation};
 
-use crate::{Options, Report, Result, Run, conclude};
+use crate::{Explain, Options, Report, Result, Run, Tune, conclude};
 
 #[derive(Parser)]
-#[command(about = "Run this Gridlark model")]
+#[command(about = "Run this Gridlark model", args_conflicts_with_subcommands = true)]
 struct Arguments {
+    #[command(subcommand)]
+    instead: Option<Instead>,
+
     #[command(flatten)]
     options: Options,
+}
+
+#[derive(clap::Subcommand)]
+enum Instead {
+    /// Show how the model would run: its kernels, memory, and bytes and operations per cell
+    Explain(Explain),
+    /// Search for the fastest way to run the model, and remember it
+    Tune(Tune),
 }
 
 /// Runs `model` as a program with the common flags, for `default_steps` steps unless `--steps` is given.
 ///
 /// `shown` names the states and outputs to show at the end. A scalar becomes a result. A field is drawn as
 /// `NAME.png` in the output folder, by its middle plane if it has three axes. The speed counts the points of the
-/// first field.
+/// first field. The subcommands `explain` and `tune` take the place of a run.
 ///
 /// ```no_run
 /// use gridlark::prelude::*;
@@ -35,8 +46,12 @@ struct Arguments {
 /// }
 /// ```
 pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> ExitCode {
-    let Arguments { options } = Arguments::parse();
-    conclude(run(name, model, default_steps, shown, &options).and_then(|report| report.print()))
+    let Arguments { instead, options } = Arguments::parse();
+    conclude(match instead {
+        Some(Instead::Explain(explain)) => explain.run(name, model),
+        Some(Instead::Tune(tune)) => tune.run(name, model),
+        None => run(name, model, default_steps, shown, &options).and_then(|report| report.print()),
+    })
 }
 
 fn run(name: &str, model: &Model, default_steps: u64, shown: &[&str], options: &Options) -> Result<Report> {
@@ -116,6 +131,16 @@ mod tests {
         assert_eq!(results(&[]), json!({ "total": 8.0, "large": false, "step": 3 }));
         assert_eq!(results(&["--steps", "5"]), json!({ "total": 32.0, "large": true, "step": 5 }));
         assert!(folder.path().join("u.png").is_file() && folder.path().join("lit.png").is_file());
+    }
+
+    #[test]
+    fn explain_and_tune_take_their_own_flags_only() {
+        let parse = |line: &str| Arguments::try_parse_from(line.split(' ')).map(|arguments| arguments.instead);
+        assert!(matches!(parse("doubling explain --source --device cpu"), Ok(Some(Instead::Explain(_)))));
+        assert!(matches!(parse("doubling tune --budget 2"), Ok(Some(Instead::Tune(_)))));
+        for line in ["doubling --source", "doubling tune --steps 3", "doubling --device cpu tune"] {
+            assert!(parse(line).is_err(), "{line}");
+        }
     }
 
     #[test]

@@ -36,20 +36,32 @@
 //!     gridlark_app::conclude(decay(Arguments::parse()))
 //! }
 //! ```
+//!
+//! [`Explain`] and [`Tune`] are subcommands for such a parser, and [`Bench`] times a list of [`Benchmark`]s.
 
+mod bench;
 mod console;
 mod devices;
 mod entry;
 mod error;
+mod explain;
+mod flags;
+mod layout;
 mod options;
+mod profile;
 mod progress;
 mod report;
 mod run;
 mod selection;
+mod tune;
 
+pub use bench::{Bench, Benchmark};
+pub use console::Console;
 pub use devices::list_devices;
 pub use entry::main;
 pub use error::{Error, Result, conclude};
+pub use explain::Explain;
 pub use options::Options;
 pub use report::Report;
 pub use run::Run;
+pub use tune::Tune;

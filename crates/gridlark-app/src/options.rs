@@ -1,12 +1,11 @@
 //! The flags that every model takes.
 
-use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::builder::RangedU64ValueParser;
-
-use crate::{Error, Result, console};
+use crate::flags::{ChoiceFlags, PrecisionFlag};
+use crate::selection::DeviceFlags;
+use crate::{Console, Error, Result};
 
 /// The flags that every model takes. Add them to a clap parser with `#[command(flatten)]`.
 #[derive(Clone, Debug, clap::Args)]
@@ -15,13 +14,11 @@ use crate::{Error, Result, console};
 // The group would take the name `Options`, and clash with a parser of the same name.
 #[group(skip)]
 pub struct Options {
-    #[arg(long, value_name = "NAME", default_value = "auto")]
-    #[arg(help = "Where to run: auto, cpu, cuda[:N], opencl[:N] or reference")]
-    pub(crate) device: String,
+    #[command(flatten)]
+    pub(crate) device: DeviceFlags,
 
-    /// Threads of the cpu device; one for each core if left out
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
-    pub(crate) threads: Option<usize>,
+    #[command(flatten)]
+    pub(crate) precision: PrecisionFlag,
 
     /// The step to stop at
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -31,13 +28,15 @@ pub struct Options {
     #[arg(long, value_name = "DIR", default_value = "gridlark-out")]
     out: PathBuf,
 
-    /// Print the results as one JSON object, in place of the summary
-    #[arg(long)]
-    pub(crate) json: bool,
+    #[command(flatten)]
+    pub(crate) choices: ChoiceFlags,
 
-    /// Print only warnings, errors and what --json asks for
-    #[arg(long, short)]
-    pub(crate) quiet: bool,
+    /// Report the time and bandwidth of each kernel; timing them slows the run
+    #[arg(long)]
+    pub(crate) profile: bool,
+
+    #[command(flatten)]
+    pub(crate) console: Console,
 }
 
 impl Options {
@@ -53,15 +52,8 @@ impl Options {
         Ok(&self.out)
     }
 
-    /// Tells the user what is going on, on standard error, unless `--quiet` was given.
-    pub fn note(&self, message: impl Display) {
-        if !self.quiet {
-            console::remark(message);
-        }
-    }
-
-    /// Warns the user, on standard error, even under `--quiet`.
-    pub fn warn(&self, message: impl Display) {
-        console::remark(format_args!("warning: {message}"));
+    /// Where notes and warnings go.
+    pub fn console(&self) -> Console {
+        self.console
     }
 }

@@ -2,42 +2,49 @@
 
 use std::time::Duration;
 
+use gridlark::{KernelTime, Precision};
 use serde_json::{Map, Value, json};
 
-use crate::{Options, Result, console};
+use crate::layout::{pairs, plural, three_digits};
+use crate::{Console, Result, profile};
 
 #[derive(Debug)]
 pub(crate) struct Measurements {
     pub model: String,
     pub device: String,
+    pub precision: Precision,
     pub last_step: u64,
     pub steps_taken: u64,
     pub setup: Duration,
     pub stepping: Duration,
     pub digest: u64,
+    pub profile: Option<Vec<KernelTime>>,
 }
 
 /// The outcome of a [`Run`](crate::Run). Add the model's results, in the order they are to appear, and print it.
 #[derive(Debug)]
 #[must_use = "a report does nothing until it is printed"]
 pub struct Report {
-    measurements: Measurements,
-    json: bool,
-    quiet: bool,
+    pub(crate) measurements: Measurements,
+    console: Console,
     cells: Option<u64>,
     results: Map<String, Value>,
     closing_lines: Vec<String>,
 }
 
 impl Report {
-    pub(crate) fn new(measurements: Measurements, options: &Options) -> Self {
-        let Options { json, quiet, .. } = *options;
-        Self { measurements, json, quiet, cells: None, results: Map::new(), closing_lines: Vec::new() }
+    pub(crate) fn new(measurements: Measurements, console: Console) -> Self {
+        Self { measurements, console, cells: None, results: Map::new(), closing_lines: Vec::new() }
     }
 
     /// The time that the step loop took.
     pub fn stepping_time(&self) -> Duration {
         self.measurements.stepping
+    }
+
+    /// The table of time and bandwidth per kernel, if the run was profiled.
+    pub fn profile_table(&self) -> Option<String> {
+        self.measurements.profile.as_deref().map(profile::to_table)
     }
 
     /// Gives the number of cells that a step updates, so that the summary can state the speed.
@@ -69,11 +76,7 @@ impl Report {
 
     /// Prints the JSON object under `--json`, else nothing under `--quiet`, else the summary.
     pub fn print(&self) -> Result<()> {
-        match (self.json, self.quiet) {
-            (true, _) => console::print(self.to_json()),
-            (false, true) => Ok(()),
-            (false, false) => console::print(self.summary()),
-        }
+        self.console.results(self.to_json(), self.summary())
     }
 
     fn result(&mut self, key: &str, value: Value) -> &mut Self {
@@ -82,31 +85,35 @@ impl Report {
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let Measurements { model, device, last_step, setup, stepping, digest, .. } = &self.measurements;
-        json!({
+        let Measurements { model, device, precision, last_step, setup, stepping, digest, .. } = &self.measurements;
+        let mut object = json!({
             "model": model,
             "device": device,
+            "precision": precision.to_string(),
             "ranks": 1,
             "steps": last_step,
             "setup_seconds": setup.as_secs_f64(),
             "seconds": stepping.as_secs_f64(),
             "digest": format!("{digest:016x}"),
             "results": self.results,
-        })
+        });
+        if let Some(kernels) = &self.measurements.profile {
+            object["profile"] = profile::to_json(kernels);
+        }
+        object
     }
 
     fn summary(&self) -> String {
         let Measurements { model, steps_taken, setup, stepping, digest, .. } = &self.measurements;
-        let plural = if *steps_taken == 1 { "" } else { "s" };
-        let mut lines =
-            vec![format!("{model}: {steps_taken} step{plural} in {stepping:.2?}, after {setup:.2?} of set-up")];
+        let steps = plural(*steps_taken, "step");
+        let mut lines = vec![format!("{model}: {steps} in {stepping:.2?}, after {setup:.2?} of set-up")];
 
         let mut rows: Vec<(&str, String)> = self.speed().map(|speed| ("speed", speed)).into_iter().collect();
         let in_words = |value: &Value| if value.is_null() { "not finite".to_owned() } else { value.to_string() };
         rows.extend(self.results.iter().map(|(key, value)| (key.as_str(), in_words(value))));
         rows.push(("digest", format!("{digest:016x}")));
-        let width = rows.iter().map(|(key, _)| key.chars().count()).max().unwrap_or(0);
-        lines.extend(rows.iter().map(|(key, value)| format!("  {key:width$}  {value}")));
+        lines.push(pairs(&rows));
+        lines.extend(self.profile_table().map(|table| format!("\n{table}\n")));
         lines.extend(self.closing_lines.iter().cloned());
         lines.join("\n")
     }
@@ -119,12 +126,6 @@ impl Report {
     }
 }
 
-/// Speeds span many powers of ten, so a fixed number of decimals would not do.
-fn three_digits(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 9.0) as usize;
-    format!("{value:.decimals$}")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,14 +134,15 @@ mod tests {
         let measurements = Measurements {
             model: "heat".to_owned(),
             device: "cpu".to_owned(),
+            precision: Precision::F64,
             last_step: steps,
             steps_taken: steps,
             setup: Duration::from_millis(250),
             stepping: Duration::from_secs(2),
             digest: 0xbeef,
+            profile: None,
         };
-        let (results, closing_lines) = (Map::new(), Vec::new());
-        let mut report = Report { measurements, json: false, quiet: false, cells: None, results, closing_lines };
+        let mut report = Report::new(measurements, Console { json: false, quiet: false });
         report.cells(1_000_000).real("total", 0.1 + 0.2).real("ratio", f64::NAN).line("Done.");
         report
     }
@@ -161,8 +163,8 @@ Done.";
     #[test]
     fn json_keeps_every_digit() {
         let expected = concat!(
-            r#"{"model":"heat","device":"cpu","ranks":1,"steps":500,"setup_seconds":0.25,"seconds":2.0,"#,
-            r#""digest":"000000000000beef","results":{"total":0.30000000000000004,"ratio":null}}"#
+            r#"{"model":"heat","device":"cpu","precision":"f64","ranks":1,"steps":500,"setup_seconds":0.25,"#,
+            r#""seconds":2.0,"digest":"000000000000beef","results":{"total":0.30000000000000004,"ratio":null}}"#
         );
         assert_eq!(report(500).to_json().to_string(), expected);
     }

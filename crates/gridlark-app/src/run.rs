@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Model, Simulation, Stop};
+use gridlark::{Device, Model, Precision, Program, Simulation, Stop};
 
 use crate::progress::Progress;
 use crate::report::Measurements;
-use crate::{Options, Report, Result, selection};
+use crate::selection::is_interpreter;
+use crate::{Console, Options, Report, Result};
 
 /// One run of a model, as the flags ask for it.
 ///
@@ -15,9 +16,11 @@ use crate::{Options, Report, Result, selection};
 #[derive(Debug)]
 pub struct Run {
     name: String,
-    options: Options,
+    console: Console,
     device: Device,
+    precision: Precision,
     simulation: Simulation,
+    is_profiled: bool,
     progress: Option<Progress>,
     started: Instant,
     steps_began: Instant,
@@ -26,11 +29,46 @@ pub struct Run {
 
 impl Run {
     /// Opens the device, compiles `model` and gives it its initial state. It writes no output file.
+    ///
+    /// If `--precision` was given, `model` keeps that precision from here on.
     pub fn start(name: &str, model: &Model, options: &Options) -> Result<Self> {
-        let started = Instant::now();
-        let (device, simulation) = selection::start(model, options)?;
-        let (name, options, first_step) = (name.to_owned(), options.clone(), simulation.step());
-        Ok(Self { name, options, device, simulation, progress: None, started, steps_began: Instant::now(), first_step })
+        let (started, console) = (Instant::now(), options.console);
+        options.precision.apply(model);
+        let (_, mut run) = options.device.select("Running on", console, |device| {
+            let choices = options.choices.resolve(model, device, console)?;
+            Self::of_program(name, &Program::compile_with(model, device.clone(), &choices)?, model.precision(), console)
+        })?;
+        run.started = started;
+        if options.profile {
+            run.enable_profile();
+        }
+        Ok(run)
+    }
+
+    pub(crate) fn of_program(
+        name: &str,
+        program: &Program,
+        precision: Precision,
+        console: Console,
+    ) -> gridlark::Result<Self> {
+        let (started, simulation) = (Instant::now(), program.start()?);
+        Ok(Self {
+            name: name.to_owned(),
+            console,
+            device: program.device().clone(),
+            precision,
+            first_step: simulation.step(),
+            simulation,
+            is_profiled: false,
+            progress: None,
+            started,
+            steps_began: Instant::now(),
+        })
+    }
+
+    /// Does what `--profile` does: every kernel is timed from [`begin_steps`](Self::begin_steps) on.
+    pub fn enable_profile(&mut self) {
+        self.is_profiled = true;
     }
 
     /// The state, for reading and writing.
@@ -41,7 +79,13 @@ impl Run {
     /// Ends the set-up and shows the progress bar, which fills at `last_step` or `end_time`, whichever comes first.
     /// Neither stops the run.
     pub fn begin_steps(&mut self, last_step: u64, end_time: Option<f64>) {
-        self.progress = if self.options.quiet { None } else { Progress::on_terminal(last_step, end_time) };
+        if self.is_profiled {
+            if is_interpreter(&self.device) {
+                self.console.warn("the profile is empty, since `reference` runs no kernels");
+            }
+            self.simulation.start_profile();
+        }
+        self.progress = if self.console.quiet { None } else { Progress::on_terminal(last_step, end_time) };
         (self.first_step, self.steps_began) = (self.simulation.step(), Instant::now());
     }
 
@@ -49,6 +93,8 @@ impl Run {
     ///
     /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call.
     pub fn advance_to(&mut self, step: u64) -> Result<Stop> {
+        // Not for longer, since any compiler or thread started meanwhile would share the one core.
+        let _pinned = self.device.pin_current_thread();
         let simulation = &mut self.simulation;
         let Some(progress) = &mut self.progress else {
             return Ok(simulation.run(step.saturating_sub(simulation.step()))?);
@@ -74,12 +120,14 @@ impl Run {
         let measurements = Measurements {
             model: self.name.clone(),
             device: self.device.to_string(),
+            precision: self.precision,
             last_step: self.simulation.step(),
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
             setup: self.steps_began - self.started,
             stepping,
+            profile: self.is_profiled.then(|| self.simulation.profile()),
             digest: self.simulation.digest()?,
         };
-        Ok(Report::new(measurements, &self.options))
+        Ok(Report::new(measurements, self.console))
     }
 }

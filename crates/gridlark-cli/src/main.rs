@@ -1,14 +1,22 @@
 //! The `gridlark` command: a list of the models.
 
+mod subject;
+
 use std::process::ExitCode;
 
 use clap::Parser;
-use gridlark_models::hydro;
+use gridlark_app::{Bench, Explain, Result, Tune};
+use gridlark_models::{BENCHMARKS, hydro};
+
+use self::subject::Subject;
 
 const EXAMPLES: &str = "\
 Examples:
   gridlark hydro                              Run ./clover.in, or else a small built-in problem
   gridlark hydro big.in --device cuda --json  Run a deck on the GPU and print the results as JSON
+  gridlark bench                              Measure this machine on every model, in about a minute
+  gridlark explain hydro big.in               See the kernels that a deck is fused into
+  gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
   gridlark devices                            See what this machine can run on
 
 Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usage.";
@@ -19,6 +27,15 @@ Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usa
 enum Command {
     /// Compressible gas dynamics in 2-D, from a CloverLeaf input deck
     Hydro(hydro::Command),
+    /// Time and verify the benchmarks on this machine
+    #[command(after_help = format!("Benchmarks: {}", benchmark_names()))]
+    Bench(Bench),
+    /// Show how a model would run: its kernels, memory, and bytes and operations per cell
+    #[command(subcommand)]
+    Explain(Subject<Explain>),
+    /// Search for the fastest way to run a model, and remember it
+    #[command(subcommand)]
+    Tune(Subject<Tune>),
     /// List this machine's devices, and what any unusable one needs
     Devices {
         /// Print the list as one JSON object
@@ -27,9 +44,20 @@ enum Command {
     },
 }
 
-fn main() -> ExitCode {
-    gridlark_app::conclude(match Command::parse() {
+fn benchmark_names() -> String {
+    BENCHMARKS.iter().map(|benchmark| benchmark.name()).collect::<Vec<_>>().join(", ")
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
         Command::Hydro(command) => command.run(),
+        Command::Bench(bench) => bench.run(BENCHMARKS),
+        Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
+        Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Devices { json } => gridlark_app::list_devices(json),
-    })
+    }
+}
+
+fn main() -> ExitCode {
+    gridlark_app::conclude(run(Command::parse()))
 }

@@ -43,6 +43,11 @@ fn bad_arguments_are_named() {
         ("--device opencl:99", "OpenCL"),
         ("--threads 0", "--threads"),
         ("--steps -1", "--steps"),
+        ("--precision f16", "f32"),
+        ("--choose colour=red", "`colour`"),
+        ("--choose group_cost=much", "much"),
+        ("--choose group_cost", "--choose"),
+        ("--device cpu --choose lanes=3", "lanes"),
         ("--device reference --out noise/out", "cannot create the output folder noise/out"),
     ] {
         assert_mentions(&sandbox.run(&format!("hydro {arguments}"), 2).stderr, &[phrase]);

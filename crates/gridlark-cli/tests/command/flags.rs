@@ -5,8 +5,11 @@ use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 #[test]
 fn help_and_version() {
     let sandbox = Sandbox::new();
-    assert_mentions(&sandbox.run("--help", 0).stdout, &["hydro", "devices", "Exit status"]);
-    assert_mentions(&sandbox.run("hydro --help", 0).stdout, &["CloverLeaf", "[DECK]", "--device", "cuda[:N]"]);
+    assert_mentions(&sandbox.run("--help", 0).stdout, &["hydro", "bench", "explain", "tune", "devices", "Exit status"]);
+    assert_mentions(
+        &sandbox.run("hydro --help", 0).stdout,
+        &["CloverLeaf", "[DECK]", "--device", "cuda[:N]", "steps_per_pass"],
+    );
     assert_eq!(sandbox.run("--version", 0).stdout, format!("gridlark {}\n", env!("CARGO_PKG_VERSION")));
     assert_mentions(&sandbox.run("", 2).stderr, &["Usage"]);
 }
@@ -27,9 +30,9 @@ fn quiet_leaves_only_warnings_and_json() {
     let printed = Sandbox::with_deck("").run("hydro --device reference --quiet", 0);
     assert_eq!([printed.stdout, printed.stderr], ["", ""]);
 
-    let printed = Sandbox::with_deck("profiler_on").run("hydro --device reference --quiet --json", 0);
+    let printed = Sandbox::with_deck("").run("hydro --device reference --quiet --json --profile", 0);
     assert_eq!(printed.json()["steps"], 12);
-    assert_mentions(&printed.stderr, &["warning: clover.in: `profiler_on` has no effect"]);
+    assert_mentions(&printed.stderr, &["warning: the profile is empty"]);
     assert_eq!(printed.stderr.lines().count(), 1);
 }
 
@@ -45,6 +48,33 @@ fn threads_change_the_cpu_and_not_the_digest() {
 
     let automatic = sandbox.run("hydro --threads 3", 0).stderr;
     assert_ne!(automatic.contains("3 threads"), automatic.contains("has no effect"), "{automatic}");
+}
+
+#[test]
+fn a_profile_accounts_for_the_steps_and_leaves_the_digest() {
+    let plain = Sandbox::with_deck("").run("hydro --device reference --json", 0).json();
+    let profiled = Sandbox::with_deck("").run("hydro --device cpu --json --profile", 0).json();
+    assert!(plain.get("profile").is_none() && profiled["digest"] == plain["digest"], "{profiled}");
+    let kernels = profiled["profile"].as_array().unwrap();
+    let total = |key: &str| kernels.iter().map(|kernel| kernel[key].as_f64().unwrap()).sum::<f64>();
+    assert!((total("share") - 1.0).abs() < 1e-9 && total("launches") >= 12.0 && total("bytes") > 0.0, "{profiled}");
+
+    let sandbox = Sandbox::with_deck("profiler_on");
+    let table = ["SHARE", "LAUNCHES", "GB/s", kernels[0]["name"].as_str().unwrap()];
+    assert_mentions(&sandbox.run("hydro --device cpu", 0).stdout, &table);
+    assert_mentions(&sandbox.read("gridlark-out/clover.out"), &table);
+}
+
+#[test]
+fn choices_reach_the_run_and_leave_the_digest() {
+    let sandbox = Sandbox::with_deck("");
+    let interpreted = sandbox.run("hydro --json --device reference --choose group_cost=0", 0);
+    assert_mentions(&interpreted.stderr, &["`--choose` has no effect on reference"]);
+
+    let [fused, unfused] = ["", "--choose group_cost=0"]
+        .map(|flag| sandbox.run(&format!("hydro --json --device cpu --profile {flag}"), 0).json());
+    assert_eq!(unfused["digest"], interpreted.json()["digest"]);
+    assert!(unfused["profile"].as_array().unwrap().len() > fused["profile"].as_array().unwrap().len());
 }
 
 #[test]

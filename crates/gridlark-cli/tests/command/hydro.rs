@@ -25,7 +25,7 @@ fn with_no_deck_test_problem_1_runs_and_passes() {
 #[test]
 fn json_has_the_documented_keys_and_full_precision() {
     let report = Sandbox::new().run("hydro --device reference --json", 0).json();
-    assert_eq!(keys(&report), "model device ranks steps setup_seconds seconds digest results");
+    assert_eq!(keys(&report), "model device precision ranks steps setup_seconds seconds digest results");
     assert!(report["model"] == "hydro" && report["ranks"] == 1 && report["steps"] == 75, "{report}");
     assert!(report["setup_seconds"].is_f64() && report["seconds"].is_f64());
     let digest = report["digest"].as_str().unwrap();
@@ -106,6 +106,19 @@ fn a_failed_test_problem_is_reported_and_exits_with_1() {
     assert_eq!(printed.json()["results"]["passed"], false);
     assert_mentions(&printed.stderr, &["error: test problem 1 is NOT PASSED"]);
     assert_mentions(&sandbox.read("gridlark-out/clover.out"), &["NOT PASSED"]);
+}
+
+#[test]
+fn single_precision_is_judged_by_the_same_tolerance() {
+    let sandbox = Sandbox::new();
+    let [double, single] = ["f64", "f32"]
+        .map(|precision| sandbox.run(&format!("hydro --device reference --json --precision {precision}"), 0).json());
+    assert!(double["precision"] == "f64" && single["precision"] == "f32", "{single}");
+    let error = |report: &Value| report["results"]["percent_error"].as_f64().unwrap();
+    assert!(error(&double) < 1e-9 && (1e-8..1e-3).contains(&error(&single)), "{single}");
+
+    let printed = Sandbox::with_deck("test_problem=1").run("hydro --device reference --precision f32", 1);
+    assert_mentions(&printed.stdout, &["NOT PASSED", "This run was in f32"]);
 }
 
 #[test]

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use gridlark::{Simulation, Stop};
+use gridlark::{Precision, Simulation, Stop};
 use gridlark_app::{Error, Options, Report, Result, Run};
 
 use super::log::Summary;
+use super::march::march;
 use super::output::{Output, draw_density};
 use super::problems::{self, Verdict};
 use super::schedule::Schedule;
@@ -27,9 +28,13 @@ impl Command {
     /// Runs the deck, writes its output files and prints the report. A test problem that is not passed is an error.
     pub fn run(&self) -> Result<()> {
         let options = &self.options;
-        let (deck, text) = input::load(self.deck.as_deref(), options)?;
+        let (deck, text) = input::load(self.deck.as_deref(), problems::BUILT_IN, options.console())?;
         let schedule = Schedule::new(&deck, options.steps());
-        let mut run = Run::start("hydro", &model(&deck), options)?;
+        let model = model(&deck);
+        let mut run = Run::start("hydro", &model, options)?;
+        if deck.profiler_on {
+            run.enable_profile();
+        }
 
         // Only now is it certain that the run can start, and so that earlier output may be replaced.
         let folder = options.create_out_folder()?;
@@ -48,6 +53,9 @@ impl Command {
         let is_comparable = schedule.is_decks_own_end(run.simulation().step(), stop == Stop::Condition);
         let problem = deck.test_problem.filter(|_| is_comparable);
         let verdict = problem.and_then(|number| problems::verdict(number, summary.kinetic_energy));
+        if let Some(table) = report.profile_table() {
+            output.profile(&table)?;
+        }
         output.finish(verdict, report.stepping_time())?;
         draw_density(folder, &deck, run.simulation())?;
 
@@ -55,12 +63,8 @@ impl Command {
         if let Some(number) = deck.test_problem.filter(|_| !is_comparable) {
             report.line(format!("Test problem {number} is not checked, since `--steps` moved the end of the run"));
         }
-        if verdict.is_some_and(|verdict| verdict.problem == problems::CHAOTIC && !verdict.passed()) {
-            report.line(
-                "This problem is chaotic: one rounding error moves its result by more than the tolerance, in \
-                 CloverLeaf too. Problems 2, 4 and 5 are sound checks"
-                    .to_owned(),
-            );
+        if let Some(cause) = verdict.and_then(|verdict| likely_cause(verdict, model.precision())) {
+            report.line(cause);
         }
         report.cells(deck.cells.iter().map(|&cells| cells as u64).product());
         report.line(format!("Output is in {}", folder.display())).print()?;
@@ -73,36 +77,17 @@ impl Command {
     }
 }
 
-/// Takes all the steps, with the output that falls due. Returns the final totals, and why the run ended.
-fn march(run: &mut Run, output: &mut Output, schedule: Schedule, end_time: f64) -> Result<(Summary, Stop)> {
-    // As in CloverLeaf, the output of step 0 is part of the set-up.
-    let initial = output.summary(run.simulation())?;
-    output.snapshot(run.simulation())?;
-    run.begin_steps(schedule.last_step, Some(end_time));
-    if schedule.last_step == 0 {
-        return Ok((initial, Stop::Steps));
-    }
-    loop {
-        let (previous_step, began) = (run.simulation().step(), run.elapsed());
-        let outcome = run.advance_to(schedule.next_pause(previous_step));
-        // The steps before a failure belong in the log too.
-        output.steps(run.simulation())?;
-        let (stop, step) = (outcome?, run.simulation().step());
-
-        if schedule.summary_is_due(step) {
-            output.summary(run.simulation())?;
-        }
-        if stop == Stop::Condition || step == schedule.last_step {
-            // As in CloverLeaf, this may repeat the summary above.
-            let summary = output.summary(run.simulation())?;
-            output.snapshot(run.simulation())?;
-            return Ok((summary, stop));
-        }
-        if schedule.snapshot_is_due(step) {
-            output.snapshot(run.simulation())?;
-        }
-        let elapsed = run.elapsed();
-        output.pace(step, elapsed, (elapsed - began).div_f64((step - previous_step) as f64))?;
+/// Why a test problem was not passed, where that is known.
+fn likely_cause(verdict: Verdict, precision: Precision) -> Option<&'static str> {
+    if verdict.passed() {
+        None
+    } else if verdict.problem == problems::CHAOTIC {
+        Some(
+            "This problem is chaotic: one rounding error moves its result by more than the tolerance, in \
+             CloverLeaf too. Problems 2, 4 and 5 are sound checks",
+        )
+    } else {
+        (precision == Precision::F32).then_some("This run was in f32, and the tolerance is meant for f64")
     }
 }
 

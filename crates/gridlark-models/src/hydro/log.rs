@@ -98,6 +98,11 @@ impl<W: Write> Log<W> {
         self.out.flush()
     }
 
+    /// Records a table of the time that each kernel took.
+    pub fn profile(&mut self, table: &str) -> io::Result<()> {
+        writeln!(self.out, "\nProfiler Output\n{table}\n")
+    }
+
     /// Ends the log and returns the writer. `wall_clock` is the time of the steps, without the set-up.
     pub fn finish(mut self, verdict: Option<Verdict>, wall_clock: Duration) -> io::Result<W> {
         if let Some(verdict) = verdict {

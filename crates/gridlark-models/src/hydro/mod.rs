@@ -3,10 +3,12 @@
 //! [`Command`] is the whole program. It reads a [`deck`], runs the [`model`], and writes a [`log`] and files for
 //! [`visit`].
 
+pub(crate) mod benchmark;
 mod command;
 pub mod deck;
 mod input;
 pub mod log;
+mod march;
 mod output;
 mod physics;
 pub mod problems;
@@ -14,4 +16,5 @@ mod schedule;
 pub mod visit;
 
 pub use command::Command;
+pub use input::Input;
 pub use physics::model;

@@ -1,7 +1,7 @@
 //! The files of a run, filled from its simulation.
 
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ const PICTURE_FILE: &str = "density.png";
 
 pub struct Output {
     folder: PathBuf,
-    log: Log<BufWriter<File>>,
+    log: Log<BufWriter<Box<dyn Write>>>,
     visit: Option<Visit>,
 }
 
@@ -27,8 +27,18 @@ impl Output {
     pub fn create(folder: &Path, deck: &Deck, text: &[u8]) -> Result<Self> {
         // Failing here means that `--out` names the wrong place, and no step has run.
         let file = File::create(folder.join(LOG_FILE)).map_err(|cause| Error::input(log_failure(folder)(cause)))?;
-        let log = Log::begin(BufWriter::new(file), deck, text).map_err(log_failure(folder))?;
-        Ok(Self { folder: folder.to_owned(), log, visit: (deck.visit_frequency > 0).then(|| Visit::new(folder, deck)) })
+        let visit = (deck.visit_frequency > 0).then(|| Visit::new(folder, deck));
+        Ok(Self { visit, ..Self::logging_to(Box::new(file), folder, deck, text)? })
+    }
+
+    /// Does the work of the log, summaries included, and keeps none of it.
+    pub fn discarded(deck: &Deck) -> Result<Self> {
+        Self::logging_to(Box::new(io::sink()), Path::new(""), deck, &[])
+    }
+
+    fn logging_to(out: Box<dyn Write>, folder: &Path, deck: &Deck, text: &[u8]) -> Result<Self> {
+        let log = Log::begin(BufWriter::new(out), deck, text).map_err(log_failure(folder))?;
+        Ok(Self { folder: folder.to_owned(), log, visit: None })
     }
 
     /// Logs the steps taken since the last call.
@@ -62,6 +72,10 @@ impl Output {
     pub fn snapshot(&mut self, simulation: &mut Simulation) -> Result<()> {
         let Some(visit) = &mut self.visit else { return Ok(()) };
         visit.write(simulation.step(), |name| Ok(simulation.read(name)?))
+    }
+
+    pub fn profile(&mut self, table: &str) -> Result<()> {
+        self.log.profile(table).map_err(log_failure(&self.folder))
     }
 
     pub fn finish(self, verdict: Option<Verdict>, wall_clock: Duration) -> Result<()> {

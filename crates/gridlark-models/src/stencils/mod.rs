@@ -1,7 +1,8 @@
 //! Two plain stencils, [`heat`] and [`wave`], for comparing Gridlark with other stencil compilers.
 //!
-//! Each has a state `u` that is zero outside the grid, and an output `checksum`, the sum of u².
+//! Each has a state `u` that is zero outside the grid, and an output `checksum`, the sum of u² in f64.
 
+pub(crate) mod benchmark;
 mod heat;
 mod wave;
 
@@ -17,5 +18,6 @@ fn sawtooth(model: &Model, weights: &[i64], period: i64) -> Real {
 }
 
 fn declare_checksum(model: &Model, u: Real) {
+    let u = u.to_f64();
     model.output("checksum", (u * u).sum());
 }

@@ -1,5 +1,6 @@
 //! Sound in a medium whose speed varies from cell to cell.
 
+use gridlark::Precision;
 use gridlark::prelude::*;
 
 use super::{declare_checksum, sawtooth};
@@ -7,9 +8,10 @@ use super::{declare_checksum, sawtooth};
 /// The eighth-order second derivative: the weight of the centre, then of the points 1 to 4 cells away.
 const WEIGHTS: [f64; 5] = [-205.0 / 72.0, 8.0 / 5.0, -1.0 / 5.0, 8.0 / 315.0, -1.0 / 560.0];
 
-/// The acoustic wave equation on `size`³ cells, to second order in time and eighth in space.
+/// The acoustic wave equation on `size`³ cells, to second order in time and eighth in space, in f32.
 pub fn wave(size: usize) -> Model {
     let model = Model::new(Grid::new([size; 3]));
+    model.set_precision(Precision::F32);
     model.contract_multiply_add(true);
     let at_rest = sawtooth(&model, &[29, 13, 7], 256) / 256.0 - 0.5;
     let [u, u_old] = ["u", "u_old"].map(|name| model.state(name, at_rest));

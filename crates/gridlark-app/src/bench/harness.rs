@@ -1,0 +1,125 @@
+//! The timed and verified runs of one benchmark.
+
+use std::time::{Duration, Instant};
+
+use gridlark::{Device, Precision, Program};
+
+use super::budget::Allowance;
+use super::roofs::Roofs;
+use super::row::{Outcome, Row, Timing};
+use super::{Benchmark, energy};
+use crate::flags::ChoiceFlags;
+use crate::layout::three_digits;
+use crate::{Console, Error, Result, Run};
+
+/// Timed runs draw no progress bar, whose pauses would count against them.
+const SILENT: Console = Console { json: false, quiet: true };
+
+pub struct Harness<'a> {
+    device: &'a Device,
+    choices: &'a ChoiceFlags,
+    runs: usize,
+    console: Console,
+    roofs: Vec<Roofs>,
+}
+
+impl<'a> Harness<'a> {
+    pub fn new(device: &'a Device, choices: &'a ChoiceFlags, runs: usize, console: Console) -> Self {
+        Self { device, choices, runs, console, roofs: Vec::new() }
+    }
+
+    pub fn into_roofs(self) -> Vec<Roofs> {
+        self.roofs
+    }
+
+    /// An error means that the flags or the device are at fault, so no other benchmark could run either.
+    pub fn measure(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> Result<Row> {
+        let outcome = match self.attempt(benchmark, allowance) {
+            Err(error @ gridlark::Error::OutOfMemory { .. }) => Outcome::Skipped(error.to_string()),
+            Err(error @ gridlark::Error::Requirement { .. }) => Outcome::Failed(error.to_string()),
+            outcome => outcome?,
+        };
+        Ok(Row { name: benchmark.name().to_owned(), outcome })
+    }
+
+    fn attempt(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> gridlark::Result<Outcome> {
+        if !allowance.fits_first_run(Duration::ZERO) {
+            return Ok(Outcome::Skipped("the time budget is spent".to_owned()));
+        }
+        let (name, steps) = (benchmark.name(), benchmark.steps());
+        self.console.note(format_args!("{name}: compiling"));
+        let began = Instant::now();
+        let model = benchmark.model();
+        let choices = self.choices.resolve(&model, self.device, self.console)?;
+        let program = Program::compile_with(&model, self.device.clone(), &choices)?;
+        let start = || Run::of_program(name, &program, model.precision(), SILENT);
+        let mut rehearsal = start()?;
+        let startup = began.elapsed();
+
+        let plan = Program::explain(&model, self.device, &choices)?;
+        let estimate = rehearse(&mut rehearsal, plan.steps_per_pass as u64, steps)?;
+        drop(rehearsal);
+        if !allowance.fits_first_run(estimate) {
+            let seconds = three_digits(estimate.as_secs_f64());
+            return Ok(Outcome::Skipped(format!("a run would take about {seconds} s, too long for the time budget")));
+        }
+
+        let roofs = self.roofs_for(model.precision())?;
+        let (mut durations, mut first_digest) = (Vec::new(), None);
+        let (mut last_run, digest) = loop {
+            let began = Instant::now();
+            let mut run = start()?;
+            let (duration, digest) = match run_and_verify(benchmark, &mut run, first_digest) {
+                Ok(measured) => measured,
+                Err(error) => return Ok(Outcome::Failed(error.to_string())),
+            };
+            first_digest = Some(digest);
+            durations.push(duration);
+            self.console.note(format_args!("{name}: run {} is verified", durations.len()));
+            if durations.len() == self.runs || !allowance.fits_more(began.elapsed()) {
+                break (run, digest);
+            }
+        };
+        let step = durations[0].div_f64(steps.max(1) as f64);
+        let watts =
+            allowance.fits_more(energy::SPAN).then(|| energy::sustained_watts(self.device, &mut last_run, step));
+        let (precision, watts) = (model.precision(), watts.flatten());
+        Ok(Outcome::Verified(Box::new(Timing { plan, precision, steps, durations, startup, digest, roofs, watts })))
+    }
+
+    /// They are measured just before the first benchmark that needs them. There are none if the copy does not fit.
+    fn roofs_for(&mut self, precision: Precision) -> gridlark::Result<Option<Roofs>> {
+        if self.roofs.iter().all(|roofs| roofs.precision != precision) {
+            self.console.note(format_args!("Measuring the roofs in {precision}"));
+            match Roofs::measure(self.device, precision) {
+                Err(error @ gridlark::Error::OutOfMemory { .. }) => {
+                    self.console.warn(format_args!("cannot measure the roofs: {error}"));
+                }
+                roofs => self.roofs.push(roofs?),
+            }
+        }
+        Ok(self.roofs.iter().copied().find(|roofs| roofs.precision == precision))
+    }
+}
+
+/// About how long `steps` steps take. The first pass is left out, since it pays for first use of code and memory.
+fn rehearse(run: &mut Run, steps_per_pass: u64, steps: u64) -> gridlark::Result<Duration> {
+    run.simulation().run(steps_per_pass)?;
+    let began = Instant::now();
+    run.simulation().run(steps_per_pass)?;
+    Ok(began.elapsed().mul_f64(steps as f64 / steps_per_pass as f64))
+}
+
+/// Gives the time of the step loop, and the digest.
+fn run_and_verify(benchmark: &dyn Benchmark, run: &mut Run, earlier_digest: Option<u64>) -> Result<(Duration, u64)> {
+    benchmark.advance(run)?;
+    let measured = run.finish()?.measurements;
+    if measured.steps_taken != benchmark.steps() {
+        return Err(Error::failure(format!("it took {} steps, not {}", measured.steps_taken, benchmark.steps())));
+    }
+    benchmark.verify(run.simulation())?;
+    if earlier_digest.is_some_and(|earlier| earlier != measured.digest) {
+        return Err(Error::failure("two runs ended with different digests"));
+    }
+    Ok((measured.stepping, measured.digest))
+}

@@ -1,0 +1,93 @@
+//! What became of one benchmark, and the figures that follow from it.
+
+use std::time::Duration;
+
+use gridlark::{Explanation, Precision};
+
+use super::roofs::Roofs;
+
+pub struct Row {
+    pub name: String,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Verified(Box<Timing>),
+    /// A run went wrong, or gave a wrong result.
+    Failed(String),
+    /// It did not fit the memory or the time.
+    Skipped(String),
+}
+
+pub struct Timing {
+    pub plan: Explanation,
+    pub precision: Precision,
+    pub steps: u64,
+    /// The step loop of each run. There is at least one.
+    pub durations: Vec<Duration>,
+    pub startup: Duration,
+    pub digest: u64,
+    pub roofs: Option<Roofs>,
+    pub watts: Option<f64>,
+}
+
+impl Timing {
+    /// The median of the runs.
+    pub fn seconds(&self) -> f64 {
+        spread(&self.durations)[1]
+    }
+
+    pub fn seconds_range(&self) -> [f64; 2] {
+        let [least, _, most] = spread(&self.durations);
+        [least, most]
+    }
+
+    pub fn mlups(&self) -> f64 {
+        1e-6 * self.per_second(self.plan.cells as f64)
+    }
+
+    pub fn bytes_per_second(&self) -> f64 {
+        self.per_second(self.plan.bytes_per_step)
+    }
+
+    pub fn operations_per_second(&self) -> f64 {
+        self.per_second(self.plan.operations_per_step)
+    }
+
+    /// The roof that limits the benchmark, and the share of it that was reached.
+    pub fn limit(&self) -> Option<(&'static str, f64)> {
+        Some(self.roofs?.nearer(self.bytes_per_second(), self.operations_per_second()))
+    }
+
+    pub fn memory_bytes_per_cell(&self) -> f64 {
+        self.plan.memory_bytes as f64 / self.plan.cells as f64
+    }
+
+    pub fn joules(&self) -> Option<f64> {
+        Some(self.watts? * self.seconds())
+    }
+
+    fn per_second(&self, per_step: f64) -> f64 {
+        per_step * self.steps as f64 / self.seconds()
+    }
+}
+
+/// The least, the median and the most, in seconds.
+fn spread(durations: &[Duration]) -> [f64; 3] {
+    let mut sorted = durations.to_vec();
+    sorted.sort();
+    let last = sorted.len() - 1;
+    [sorted[0], (sorted[last / 2] + sorted[last.div_ceil(2)]) / 2, sorted[last]].map(|duration| duration.as_secs_f64())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_of_an_even_count_lies_between_the_middle_two() {
+        assert_eq!(spread(&[4].map(Duration::from_secs)), [4.0; 3]);
+        assert_eq!(spread(&[9, 1, 2].map(Duration::from_secs)), [1.0, 2.0, 9.0]);
+        assert_eq!(spread(&[9, 1, 3, 2].map(Duration::from_secs)), [1.0, 2.5, 9.0]);
+    }
+}

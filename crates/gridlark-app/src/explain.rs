@@ -1,0 +1,76 @@
+//! The `explain` subcommand.
+
+use gridlark::{KernelReport, Model, Program};
+use serde_json::{Value, json};
+
+use crate::flags::{ChoiceFlags, PrecisionFlag};
+use crate::selection::DeviceFlags;
+use crate::{Console, Result};
+
+/// The flags of `explain`, which shows how a model would run. Make it a subcommand of a clap parser.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+#[group(skip)]
+pub struct Explain {
+    /// Also print the generated code
+    #[arg(long)]
+    source: bool,
+
+    #[command(flatten)]
+    device: DeviceFlags,
+
+    #[command(flatten)]
+    precision: PrecisionFlag,
+
+    #[command(flatten)]
+    choices: ChoiceFlags,
+
+    #[command(flatten)]
+    console: Console,
+}
+
+impl Explain {
+    /// Where notes and warnings go.
+    pub fn console(&self) -> Console {
+        self.console
+    }
+
+    /// Prints the plan that a run with the same flags would follow. It compiles nothing and writes no file.
+    pub fn run(&self, name: &str, model: &Model) -> Result<()> {
+        self.precision.apply(model);
+        let (device, plan) = self.device.select("Planning for", self.console, |device| {
+            Program::explain(model, device, &self.choices.resolve(model, device, self.console)?)
+        })?;
+        let mut object = json!({
+            "model": name,
+            "device": device.to_string(),
+            "precision": model.precision().to_string(),
+            "cells": plan.cells,
+            "memory_bytes": plan.memory_bytes,
+            "steps_per_pass": plan.steps_per_pass,
+            "bytes_per_step": plan.bytes_per_step,
+            "operations_per_step": plan.operations_per_step,
+            "choices": plan.choices.to_string(),
+            "kernels": plan.kernels.iter().map(kernel_to_json).collect::<Value>(),
+        });
+        let mut summary = format!("{name} in {}\n{plan}", model.precision());
+        if self.source {
+            summary = format!("{}\n\n{}", summary.trim_end(), plan.source);
+            object["source"] = plan.source.into();
+        }
+        self.console.results(object, summary.trim_end())
+    }
+}
+
+fn kernel_to_json(kernel: &KernelReport) -> Value {
+    json!({
+        "name": kernel.name,
+        "role": kernel.role,
+        "bytes": kernel.bytes,
+        "operations": kernel.operations,
+        "halo": kernel.halo,
+        "strip": kernel.strip,
+        "stages": kernel.stages,
+        "tiles": kernel.tiles,
+    })
+}

@@ -1,0 +1,32 @@
+//! `gridlark bench`, short of running anything: the harness has its own tests, with benchmarks that take no time.
+
+use crate::sandbox::{Sandbox, assert_mentions};
+
+const NAMES: [&str; 4] = ["hydro-small", "heat", "wave", "hydro"];
+
+#[test]
+fn with_no_name_every_benchmark_gets_a_row() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.run("bench --device cpu --budget 1e-9 --json", 0).json();
+    let rows = report["benchmarks"].as_array().unwrap();
+    assert_eq!(rows.iter().map(|row| row["name"].as_str().unwrap()).collect::<Vec<_>>(), NAMES);
+    assert!(rows.iter().all(|row| row["skipped"] == true && row["verified"] == false), "{report}");
+    assert_mentions(&sandbox.run("bench --device cpu --budget 1e-9", 0).stdout, &["wave: the time budget is spent"]);
+    assert!(sandbox.list("").is_empty());
+}
+
+#[test]
+fn bad_arguments_are_named() {
+    let sandbox = Sandbox::new();
+    for (arguments, phrase) in [
+        ("heat heet", &*format!("unknown benchmark `heet`: the names are {}", NAMES.join(", "))),
+        ("--runs 0", "--runs"),
+        ("--budget soon", "--budget"),
+        ("--device reference", "too slow"),
+        ("--precision f32", "--precision"),
+        ("heat --device cpu --choose lanes=3", "lanes"),
+        ("heat --device cpu --budget 1e-9", "heat did not run"),
+    ] {
+        assert_mentions(&sandbox.run(&format!("bench {arguments}"), 2).stderr, &[phrase]);
+    }
+}
