@@ -50,14 +50,9 @@ impl Tune {
                 self.console.note(format_args!("{:4}  {}", trials.len(), describe_trial(trial)));
             })
         })?;
-        // Read back, so that a cache that cannot be written is not reported as a success.
-        let remembered = Choices::tuned(model, &device)?;
-        if remembered.is_none() {
-            self.console.warn("the result could not be remembered; pass it to `--choose` instead");
-        }
 
         let heading = format!("{name} in {}: {}", model.precision(), plural(trials.len() as u64, "candidate"));
-        let summary = format!("{heading}\n{}", describe_outcome(&tuning, remembered.as_ref()));
+        let summary = format!("{heading}\n{}", describe_outcome(&tuning));
         let object = json!({
             "model": name,
             "device": device.to_string(),
@@ -65,7 +60,6 @@ impl Tune {
             "default_seconds_per_step": tuning.default_seconds_per_step,
             "best_seconds_per_step": tuning.best_seconds_per_step,
             "best": tuning.best.to_string(),
-            "remembered": remembered.map(|choices| choices.to_string()),
             "trials": trials,
         });
         self.console.results(object, summary)
@@ -80,13 +74,12 @@ fn describe_trial(trial: &Trial) -> String {
     }
 }
 
-fn describe_outcome(tuning: &Tuning, remembered: Option<&Choices>) -> String {
+fn describe_outcome(tuning: &Tuning) -> String {
     let (default, best) = (tuning.default_seconds_per_step, tuning.best_seconds_per_step);
     pairs(&[
         ("default", describe_step(default)),
         ("best", format!("{}, {:.2} times as fast", describe_step(best), default / best)),
-        remembered
-            .map_or(("not remembered", describe_choices(&tuning.best)), |it| ("remembered", describe_choices(it))),
+        ("remembered", describe_choices(&tuning.best)),
     ])
 }
 

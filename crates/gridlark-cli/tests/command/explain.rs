@@ -45,9 +45,9 @@ fn precision_and_choices_change_the_plan() {
     });
     assert!((double / single - 2.0).abs() < 0.2, "{double} and {single}");
 
-    let repeated = plan(&sandbox, "heat --choose steps_per_pass=4,prefetch=false --choose steps_per_pass=2");
+    let repeated = plan(&sandbox, "heat --choose steps_per_pass=4,prefetch=off --choose steps_per_pass=2");
     assert_eq!(repeated["steps_per_pass"], 2);
-    assert_mentions(repeated["choices"].as_str().unwrap(), &["prefetch=false"]);
+    assert_mentions(repeated["choices"].as_str().unwrap(), &["prefetch=off"]);
 }
 
 #[test]

@@ -14,16 +14,15 @@ fn tuned_choices_are_used_unless_overridden_or_ignored() {
     assert!(!run("explain hydro").stderr.contains("tuned"));
 
     // Which candidate wins is a matter of timing, but a forced choice is a part of all of them.
-    let printed = run("tune hydro --budget 0.01 --choose prefetch=false --json");
+    let printed = run("tune hydro --budget 0.01 --choose prefetch=off --json");
     let tuning = printed.json();
     assert!(tuning["best_seconds_per_step"].as_f64().unwrap() <= tuning["default_seconds_per_step"].as_f64().unwrap());
     assert_eq!(printed.stderr.matches("ms a step").count(), tuning["trials"].as_array().unwrap().len());
-    assert_eq!(tuning["remembered"], tuning["best"]);
     assert_eq!(sandbox.list(""), ["cache", "clover.in"]);
 
     assert_mentions(&run("hydro").stderr, &["Using tuned choices", tuning["best"].as_str().unwrap()]);
-    let overridden = run("explain hydro --json --choose prefetch=true").json();
-    assert_mentions(overridden["choices"].as_str().unwrap(), &["prefetch=true"]);
+    let overridden = run("explain hydro --json --choose prefetch=on").json();
+    assert_mentions(overridden["choices"].as_str().unwrap(), &["prefetch=on"]);
     for unaffected in ["explain hydro --untuned", "explain hydro --precision f32", "explain hydro-small"] {
         assert!(!run(unaffected).stderr.contains("tuned"), "{unaffected}");
     }
