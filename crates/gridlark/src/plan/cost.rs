@@ -22,16 +22,17 @@ struct Worker {
     tile_penalty: f64,
 }
 
-const CORE: Worker = Worker { cycles_per_second: 3e9, bytes_per_second: 14e9, launch_seconds: 1e-6, tile_penalty: 2.0 };
+const CORE: Worker = Worker { cycles_per_second: 3e9, bytes_per_second: 16e9, launch_seconds: 1e-6, tile_penalty: 2.0 };
 const MULTIPROCESSOR: Worker =
-    Worker { cycles_per_second: 1.7e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 4.0 };
+    Worker { cycles_per_second: 1.7e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 3.0 };
 
 /// How much faster the last cache is than memory.
 const CACHE_SPEED_UP: f64 = 3.0;
 
-const FIRST_CACHE_BYTES: f64 = 32768.0;
+/// Fetching one vector of a row from the private cache.
+const FETCH_CYCLES: f64 = 1.5;
 /// Calling a stage for a row, and leaving its loop.
-const ROW_CYCLES: f64 = 30.0;
+const ROW_CYCLES: f64 = 80.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
 
@@ -41,7 +42,12 @@ const MAX_RESIDENT_ITEMS: f64 = 2048.0;
 const MAX_RESIDENT_GROUPS: f64 = 32.0;
 /// With this many work-items, a multiprocessor waits for half of the time.
 const HALF_BUSY_ITEMS: f64 = 256.0;
+/// A work-group of this size would wait for its slowest warp for half of the time.
+const BARRIER_ITEMS: f64 = 4096.0;
 const ITEMS_PER_CYCLE: f64 = 128.0;
+/// In instructions: what each turn costs a work-item, and what a guard does, by keeping stages apart.
+const TURN_COST: f64 = 16.0;
+const GUARD_COST: f64 = 12.0;
 
 /// A group, before its strips have a size.
 pub(super) struct Work<'a> {
@@ -105,9 +111,8 @@ impl Work<'_> {
         let [along, across] = [0, strips.across].map(|axis| move |margin: Bounds| strips.grown(margin, axis) as f64);
         let held: f64 = streams.iter().map(|it| it.bytes * it.live_rows * along(it.margin) * across(it.margin)).sum();
         let held = held + (strips.ring_words() * 8) as f64;
-        // Rows come from ever further away as they outgrow each cache.
-        let beyond = |cache_bytes: f64| (held / cache_bytes - 0.5).clamp(0.0, 1.0);
-        let row_cycles = 1.5 * beyond(FIRST_CACHE_BYTES) + 6.0 * beyond(target.private_cache_bytes as f64);
+        let overflow = (held / target.private_cache_bytes as f64 - 0.6).clamp(0.0, 1.5);
+        let row_cycles = FETCH_CYCLES * (1.0 + 2.0 * overflow);
 
         let mut cycles = 0.0;
         for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
@@ -129,19 +134,20 @@ impl Work<'_> {
     fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
         let target = self.planner.target;
         let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
-        let busiest = self.efforts.iter().map(|effort| effort.moves).fold(0.0, f64::max);
-        let registers = 24.0 + strips.register_words() as f64 + 2.0 * busiest.min(24.0);
+        let longest = self.efforts.iter().map(|effort| effort.arithmetic).fold(0.0, f64::max);
+        let registers = 20.0 + 0.75 * strips.register_words() as f64 + 0.55 * longest.min(100.0);
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(REGISTERS / items)).max(1.0);
         let room = (REGISTERS * spills / (registers * items))
             .min(MAX_RESIDENT_ITEMS / items)
             .min(4.0 * target.local_bytes as f64 / strips.local_bytes().max(1) as f64)
             .clamp(1.0, MAX_RESIDENT_GROUPS)
             .floor();
-        let per_worker = strips.count() as f64 / target.workers as f64;
-        let resident = room.min(per_worker.ceil());
+        let per_worker = (strips.count() as f64 / target.workers as f64).max(1.0);
+        let resident = room.min(per_worker);
 
         let (columns, turns) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_turn);
-        let mut cycles = 16.0 * items * turns as f64 / ITEMS_PER_CYCLE;
+        let guards = if strips.has_guards { strips.running(self.stages).count() - 1 } else { 0 };
+        let mut cycles = (TURN_COST + GUARD_COST * guards as f64) * items * turns as f64 / ITEMS_PER_CYCLE;
         for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
             let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
             let idle = items / strips.items() as f64;
@@ -155,9 +161,9 @@ impl Work<'_> {
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let alone = overlapped(spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second, memory);
-        // The last groups run with fewer neighbours.
-        let rounds = (per_worker / resident).max(1.0) + if per_worker > room { 0.3 } else { 0.0 };
-        rounds * alone * (resident + HALF_BUSY_ITEMS / items)
+        // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
+        let waiting = 1.0 + HALF_BUSY_ITEMS / (resident * items) + items / BARRIER_ITEMS;
+        (per_worker + 0.4 * resident) * alone * waiting
     }
 
     fn tile_seconds(&self, tiles: &Tiles) -> f64 {
@@ -166,7 +172,7 @@ impl Work<'_> {
             let count = (0..AXES).map(|axis| class.counts[axis] as f64).product::<f64>();
             let stages = self.efforts.iter().zip(&class.boxes);
             cycles +=
-                count * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, 1.5)).sum::<f64>();
+                count * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, FETCH_CYCLES)).sum::<f64>();
             owned += count * class.first.wide_count() as f64;
         }
         let fields = (self.body.loads().count() + self.body.sinks.len()) as f64;

@@ -16,25 +16,18 @@ const MAX_REGISTER_WORDS: usize = 512;
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
-/// False if none fits.
-pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> bool {
-    let planner = work.planner;
-    let wanted = planner.choices.strip_size.map(|size| size.map(|points| i64::from(points.max(1))));
-    if let Some(size) = wanted.map(|sides| size_within(planner, strips, sides)) {
-        strips.size = size;
-        if fits(planner, strips) {
-            return true;
-        }
-    }
-    let (streams, mut best) = (work.streams_of(strips), None);
-    for sides in candidates(planner, strips) {
+/// Returns the time that they should take, unless no size fits.
+pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
+    let (planner, streams) = (work.planner, work.streams_of(strips));
+    let (wanted, others) = (planner.choices.strip_size, candidates(planner, strips));
+    let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
-        let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams));
-        if let Some(seconds) = seconds.filter(|&seconds| best.is_none_or(|(least, _)| seconds < least)) {
-            best = Some((seconds, strips.size));
-        }
-    }
-    best.inspect(|&(_, size)| strips.size = size).is_some()
+        fits(planner, strips).then(|| (strips.size, work.strip_seconds(strips, &streams)))
+    };
+    let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
+    let (size, seconds) = forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.1.total_cmp(&b.1)))?;
+    strips.size = size;
+    Some(seconds)
 }
 
 /// As [`Choices::strip_size`](super::Choices::strip_size) gives them.

@@ -13,9 +13,6 @@ use super::stages::{Stage, Stages};
 use super::windows::{Window, open_windows};
 use crate::graph::{AXES, Bounds, Offset};
 
-/// Stages lighter than this, on average, lose more to a branch than to a few needless rows.
-const GUARDED_ARITHMETIC: f64 = 8.0;
-
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
 #[derive(Debug)]
 pub(crate) struct Strips {
@@ -49,6 +46,14 @@ pub(crate) struct Strips {
 
 /// `None` if they do not fit the device.
 pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strips> {
+    let wanted = if work.planner.target.has_vectors() { Some(true) } else { work.planner.choices.guards };
+    let guards = [true, false].into_iter().filter(|&has_guards| wanted.is_none_or(|wanted| wanted == has_guards));
+    let candidates = guards.filter_map(|has_guards| schedule(work, area, walk, has_guards));
+    candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(strips, _)| strips)
+}
+
+/// Also returns the time that they should take.
+fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<(Strips, f64)> {
     let Work { planner, body, stages, .. } = *work;
     let choices = planner.choices;
     let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].role {
@@ -68,7 +73,7 @@ pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strip
         reach: Bounds::POINT,
         frame: Bounds::POINT,
         first_turn: 0,
-        has_guards: true,
+        has_guards,
         rings: Vec::new(),
         windows: Vec::new(),
         unroll: choices.unroll.map_or(1, usize::from).max(1),
@@ -81,9 +86,6 @@ pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strip
 
     if !planner.target.has_vectors() {
         strips.windows = open_windows(body, stages, &strips, choices.window_rows);
-        let arithmetic: f64 = work.efforts.iter().map(|effort| effort.arithmetic).sum();
-        let is_heavy = arithmetic > GUARDED_ARITHMETIC * strips.running(stages).count() as f64;
-        strips.has_guards = choices.guards.unwrap_or(is_heavy);
         strips.widen_margins(stages);
     } else if choices.prefetch != Some(false) {
         strips.prefetches = spread_prefetches(work, &strips);
@@ -92,7 +94,7 @@ pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strip
     let frame = formulas.fold(strips.reach, |hull, id| hull.hull(strips.read_margin(id, body, stages)));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
-    choose_size(work, &mut strips).then_some(strips)
+    choose_size(work, &mut strips).map(|seconds| (strips, seconds))
 }
 
 impl Strips {
