@@ -40,12 +40,15 @@ const REGISTERS: f64 = 65536.0;
 const MAX_REGISTERS_PER_ITEM: f64 = 255.0;
 const MAX_RESIDENT_ITEMS: f64 = 2048.0;
 const MAX_RESIDENT_GROUPS: f64 = 32.0;
-/// With this many work-items, a multiprocessor waits for half of the time.
-const HALF_BUSY_ITEMS: f64 = 256.0;
-/// A work-group of this size would wait for its slowest warp for half of the time.
-const BARRIER_ITEMS: f64 = 4096.0;
+/// A multiprocessor takes its nominal time with this many work-items. Fewer hide less latency.
+const NOMINAL_ITEMS: f64 = 512.0;
+/// The share of that time which is latency.
+const LATENCY_SHARE: f64 = 0.6;
+/// Each work-item of a group adds this share, by making the others wait at barriers and for its launch.
+const CROWDING: f64 = 1e-4;
 const ITEMS_PER_CYCLE: f64 = 128.0;
-/// In instructions: what each turn costs a work-item, and what a guard does, by keeping stages apart.
+/// In instructions: what a strip and each of its turns cost a work-item, and what a guard does by keeping stages apart.
+const STRIP_COST: f64 = 400.0;
 const TURN_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
 
@@ -147,7 +150,8 @@ impl Work<'_> {
 
         let (columns, turns) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_turn);
         let guards = if strips.has_guards { strips.running(self.stages).count() - 1 } else { 0 };
-        let mut cycles = (TURN_COST + GUARD_COST * guards as f64) * items * turns as f64 / ITEMS_PER_CYCLE;
+        let mut cycles =
+            (STRIP_COST + (TURN_COST + GUARD_COST * guards as f64) * turns as f64) * items / ITEMS_PER_CYCLE;
         for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
             let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
             let idle = items / strips.items() as f64;
@@ -162,7 +166,7 @@ impl Work<'_> {
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let alone = overlapped(spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second, memory);
         // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
-        let waiting = 1.0 + HALF_BUSY_ITEMS / (resident * items) + items / BARRIER_ITEMS;
+        let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + CROWDING * items;
         (per_worker + 0.4 * resident) * alone * waiting
     }
 
@@ -171,8 +175,8 @@ impl Work<'_> {
         for class in &tiles.classes {
             let count = (0..AXES).map(|axis| class.counts[axis] as f64).product::<f64>();
             let stages = self.efforts.iter().zip(&class.boxes);
-            cycles +=
-                count * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, FETCH_CYCLES)).sum::<f64>();
+            cycles += count
+                * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, FETCH_CYCLES)).sum::<f64>();
             owned += count * class.first.wide_count() as f64;
         }
         let fields = (self.body.loads().count() + self.body.sinks.len()) as f64;

@@ -25,7 +25,8 @@ pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
         fits(planner, strips).then(|| (strips.size, work.strip_seconds(strips, &streams)))
     };
     let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
-    let (size, seconds) = forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.1.total_cmp(&b.1)))?;
+    let (size, seconds) =
+        forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.1.total_cmp(&b.1)))?;
     strips.size = size;
     Some(seconds)
 }

@@ -7,7 +7,7 @@ use crate::graph::{Definition, NodeId};
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
 const WORTHWHILE: f64 = 0.05;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
-const WORTHWHILE_SECONDS: f64 = 2e-6;
+const WORTHWHILE_SECONDS: f64 = 1.5e-6;
 const PASS_LENGTHS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 
 #[derive(Debug)]
@@ -35,10 +35,11 @@ pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices:
         let mut least = seconds_per_step(1, &[]);
         for length in PASS_LENGTHS.into_iter().filter(|&length| whole_cycles(length) == length) {
             let seconds = seconds_per_step(length, &[]);
-            if least - seconds < (WORTHWHILE * least).max(WORTHWHILE_SECONDS) {
+            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) {
+                (steps_per_pass, least) = (length, seconds);
+            } else if length >= 2 * steps_per_pass {
                 break;
             }
-            (steps_per_pass, least) = (length, seconds);
         }
     }
     Stepping { carried, steps_per_pass }

@@ -58,7 +58,10 @@ pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interio
         (true, _) => [64, 16, 16],
         (false, 1) => [256; 3],
         // Small tiles end sooner, but repeat more. A few for each multiprocessor are enough.
-        (false, 2) => [((body.cover.length(0) + body.cover.length(1)) / (2 * planner.target.workers as i64)).clamp(16, 32) as u16; 3],
+        (false, 2) => {
+            [((body.cover.length(0) + body.cover.length(1)) / (2 * planner.target.workers as i64)).clamp(16, 32) as u16;
+                3]
+        }
         (false, _) => [16, 8, 8],
     };
     let mut size = planner.choices.tile_size.unwrap_or(default).map(|points| i64::from(points.max(1)));
