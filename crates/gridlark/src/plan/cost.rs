@@ -44,6 +44,8 @@ const MAX_RESIDENT_GROUPS: f64 = 32.0;
 const NOMINAL_ITEMS: f64 = 512.0;
 /// The share of that time which is latency.
 const LATENCY_SHARE: f64 = 0.6;
+/// No number of work-items brings the time for memory below this share.
+const MEMORY_SHARE: f64 = 0.8;
 /// Each work-item of a group adds this share, by making the others wait at barriers and for its launch.
 const CROWDING: f64 = 1e-4;
 const ITEMS_PER_CYCLE: f64 = 128.0;
@@ -137,8 +139,9 @@ impl Work<'_> {
     fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
         let target = self.planner.target;
         let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
-        let longest = self.efforts.iter().map(|effort| effort.arithmetic).fold(0.0, f64::max);
-        let registers = 20.0 + 0.75 * strips.register_words() as f64 + 0.55 * longest.min(100.0);
+        let arithmetic = self.efforts.iter().map(|effort| effort.arithmetic);
+        let working = 0.55 * arithmetic.clone().fold(0.0, f64::max) + 0.08 * arithmetic.sum::<f64>();
+        let registers = 14.0 + 0.75 * strips.register_words() as f64 + working.min(100.0);
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(REGISTERS / items)).max(1.0);
         let room = (REGISTERS * spills / (registers * items))
             .min(MAX_RESIDENT_ITEMS / items)
@@ -164,10 +167,10 @@ impl Work<'_> {
             (it.bytes + 32.0 / grown[0] as f64) * (points(grown) + points(strips.size)) / 2.0
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
-        let alone = overlapped(spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second, memory);
-        // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + CROWDING * items;
-        (per_worker + 0.4 * resident) * alone * waiting
+        let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
+        // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
+        (per_worker + 0.4 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     fn tile_seconds(&self, tiles: &Tiles) -> f64 {
