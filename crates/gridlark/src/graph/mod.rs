@@ -146,12 +146,9 @@ impl Graph {
         self.intern(node, line)
     }
 
-    /// Folding is the interpreter's own arithmetic. Products are left as they were written.
+    /// Folding is the interpreter's own arithmetic.
     fn fold(&self, node: &Node) -> Option<Word> {
         let Op::Pointwise(op, operands) = &node.op else { return None };
-        if *op == Pointwise::Binary(Binary::Multiply) {
-            return None;
-        }
         let mut words = [0; 3];
         for (word, &operand) in words.iter_mut().zip(operands) {
             let Op::Constant(constant) = self[operand].op else { return None };

@@ -1,12 +1,12 @@
 //! Finds what a step can compute for the next one.
 //!
 //! A step that starts with a reduction, such as a stable time step, reads the whole state just for that. The step
-//! before had that state in its registers. So it can take the reduction, and hand it on in a hidden state, together
-//! with any dear field that the reduction shares with the rest of the step.
+//! before had that state in its registers. So it can take the reduction, and hand it on in a hidden state. With it go
+//! the scalars that fields take from it, which saves a launch, and any dear field that it shares with the step.
 
 use super::expr::cost_of;
 use super::{Choices, RECOMPUTE_COST};
-use crate::graph::{Definition, Domain, NodeId, Op};
+use crate::graph::{Definition, Domain, Graph, Node, NodeId, Op};
 
 /// The nodes to carry from step to step; none if no reduction of the state feeds a field.
 pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<NodeId> {
@@ -16,28 +16,29 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
     let fields: Vec<NodeId> = definition.updates().map(|(_, next)| next).filter(is_field).collect();
     let feeds_fields = graph.ancestry(&fields, operands);
 
-    // Whether a node follows from the state in one pass, and in the same way on every turn.
-    let mut is_direct: Vec<bool> = Vec::with_capacity(graph.len());
-    let mut reductions = Vec::new();
-    for id in graph.ids() {
-        let has_direct_operands = operands(id).iter().all(|operand| is_direct[operand.0]);
-        let ends_pass = graph[id].op.ends_pass();
-        if ends_pass && has_direct_operands && feeds_fields[id.0] && !is_field(&id) {
-            reductions.push(id);
-        }
-        is_direct.push(has_direct_operands && !ends_pass && !matches!(graph[id].op, Op::Cycle(_)));
+    let reductions = first_reductions(graph, &feeds_fields);
+    if reductions.is_empty() {
+        return reductions;
+    }
+    let feeds_reductions = graph.ancestry(&reductions, operands);
+    let mut is_needed_later = vec![false; graph.len()];
+    for id in graph.ids().filter(|id| feeds_fields[id.0] && !feeds_reductions[id.0] && is_field(id)) {
+        operands(id).iter().for_each(|operand| is_needed_later[operand.0] = true);
     }
 
-    let feeds_reductions = graph.ancestry(&reductions, operands);
-    let mut is_shared = vec![false; graph.len()];
-    for id in graph.ids().filter(|id| feeds_fields[id.0] && !feeds_reductions[id.0]) {
-        operands(id).iter().for_each(|operand| is_shared[operand.0] = feeds_reductions[operand.0]);
+    let (mut scalars, mut is_early) = (reductions.clone(), vec![false; graph.len()]);
+    for id in graph.ids().filter(|id| !is_field(id)) {
+        is_early[id.0] = reductions.contains(&id) || follows_from(graph, id, &is_early);
+        if is_early[id.0] && is_needed_later[id.0] && matches!(graph[id].op, Op::Pointwise(..)) {
+            scalars.push(id);
+        }
     }
-    let (mut with_fields, mut costs) = (reductions.clone(), vec![0_u32; graph.len()]);
+
+    let (mut with_fields, mut costs) = (scalars.clone(), vec![0_u32; graph.len()]);
     for id in graph.ids().filter(|id| feeds_reductions[id.0] && is_field(id)) {
         let own = if let Op::Pointwise(op, _) = graph[id].op { cost_of(op, graph[id].ty) } else { 0 };
         costs[id.0] = operands(id).iter().fold(own, |sum, operand| sum.saturating_add(costs[operand.0]));
-        if is_shared[id.0] && costs[id.0] > choices.recompute_cost.unwrap_or(RECOMPUTE_COST) {
+        if is_needed_later[id.0] && costs[id.0] > choices.recompute_cost.unwrap_or(RECOMPUTE_COST) {
             with_fields.push(id);
             costs[id.0] = 0;
         }
@@ -45,5 +46,22 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
 
     // A state ends at its extent, but the expression that it stands for may be read beyond, or may not fill it.
     let serves_every_turn = (0..definition.cycle).all(|turn| definition.step(turn, &with_fields).is_ok());
-    if serves_every_turn { with_fields } else { reductions }
+    if serves_every_turn { with_fields } else { scalars }
+}
+
+/// The reductions to a scalar, among `wanted`, that follow from the state in one pass.
+fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
+    let mut is_direct: Vec<bool> = Vec::with_capacity(graph.len());
+    graph.ids().for_each(|id| is_direct.push(follows_from(graph, id, &is_direct)));
+    let is_first = |id: &NodeId| {
+        let Node { op, domain, .. } = &graph[*id];
+        op.ends_pass() && *domain == Domain::SCALAR && op.operands().iter().all(|operand| is_direct[operand.0])
+    };
+    graph.ids().filter(|id| wanted[id.0]).filter(is_first).collect()
+}
+
+/// Whether `id` follows point by point from nodes that are `known`, in a way that no cycle changes.
+fn follows_from(graph: &Graph, id: NodeId, known: &[bool]) -> bool {
+    let op = &graph[id].op;
+    !op.ends_pass() && !matches!(op, Op::Cycle(_)) && op.operands().iter().all(|operand| known[operand.0])
 }

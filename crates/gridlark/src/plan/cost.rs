@@ -24,7 +24,7 @@ struct Worker {
 
 const CORE: Worker = Worker { cycles_per_second: 3e9, bytes_per_second: 16e9, launch_seconds: 1e-6, tile_penalty: 2.0 };
 const MULTIPROCESSOR: Worker =
-    Worker { cycles_per_second: 1.7e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 3.0 };
+    Worker { cycles_per_second: 1.98e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 3.0 };
 
 /// How much faster the last cache is than memory.
 const CACHE_SPEED_UP: f64 = 3.0;
@@ -132,7 +132,7 @@ impl Work<'_> {
         let (count, workers) = (strips.count() as f64, target.workers as f64);
         let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
         // Threads run at unequal speeds, and only whole strips can move between them.
-        let rounds = (count / workers).ceil() + if target.workers > 1 { 0.2 } else { 0.0 };
+        let rounds = (count / workers).ceil() + if target.workers > 1 { 0.6 } else { 0.0 };
         rounds * overlapped(cycles / CORE.cycles_per_second, memory)
     }
 
