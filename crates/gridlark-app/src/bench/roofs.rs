@@ -29,9 +29,8 @@ pub struct Roofs {
 impl Roofs {
     pub fn measure(device: &Device, precision: Precision) -> Result<Self> {
         let copied_bytes = (CACHE_MULTIPLE * device.cache_bytes()).max(LEAST_COPY_BYTES) as usize;
-        let value_bytes = if precision == Precision::F32 { size_of::<f32>() } else { size_of::<f64>() };
-        // A bare copy would be done by swapping buffers.
-        let copy = pointwise(copied_bytes.div_ceil(value_bytes * ROW_CELLS), precision, |u| u + 1.0);
+        // A bare copy would be done by swapping buffers. Doubles keep more bytes in flight, so they set every roof.
+        let copy = pointwise(copied_bytes.div_ceil(size_of::<f64>() * ROW_CELLS), Precision::F64, |u| u + 1.0);
         let (plan, seconds) = fastest_step(&copy, device)?;
         let bytes_per_second = plan.bytes_per_step / seconds;
         let (plan, seconds) = fastest_step(&pointwise(ARITHMETIC_ROWS, precision, multiply_add_chains), device)?;

@@ -46,8 +46,9 @@ const NOMINAL_ITEMS: f64 = 512.0;
 const LATENCY_SHARE: f64 = 0.6;
 /// No number of work-items brings the time for memory below this share.
 const MEMORY_SHARE: f64 = 0.8;
-/// Each work-item of a group adds this share, by making the others wait at barriers and for its launch.
+/// Each work-item of a group adds this share, by making the others wait.
 const CROWDING: f64 = 1e-4;
+const CROWDING_AT_BARRIERS: f64 = 4e-4;
 const ITEMS_PER_CYCLE: f64 = 128.0;
 /// In instructions: what a strip and each of its turns cost a work-item, and what a guard does by keeping stages apart.
 const STRIP_COST: f64 = 400.0;
@@ -167,7 +168,8 @@ impl Work<'_> {
             (it.bytes + 32.0 / grown[0] as f64) * (points(grown) + points(strips.size)) / 2.0
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
-        let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + CROWDING * items;
+        let crowding = if strips.local_bytes() > 0 { CROWDING_AT_BARRIERS } else { CROWDING };
+        let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + crowding * items;
         let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
         // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
         (per_worker + 0.4 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)

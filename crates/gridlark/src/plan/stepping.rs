@@ -8,6 +8,8 @@ use crate::graph::{Definition, NodeId};
 const WORTHWHILE: f64 = 0.05;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
 const WORTHWHILE_SECONDS: f64 = 1.5e-6;
+/// Looking ahead saves a pass for certain, while the cost model only guesses what the longer kernel loses.
+const BENEFIT_OF_DOUBT: f64 = 1.07;
 const PASS_LENGTHS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 
 #[derive(Debug)]
@@ -26,7 +28,7 @@ pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices:
     let candidates = carried_nodes(definition, choices);
     // A reduction that feeds a field ends a pass.
     let can_fuse_steps = candidates.is_empty();
-    let pays = || can_fuse_steps || seconds_per_step(1, &candidates) < seconds_per_step(1, &[]);
+    let pays = || can_fuse_steps || seconds_per_step(1, &candidates) < BENEFIT_OF_DOUBT * seconds_per_step(1, &[]);
     let carried = if choices.look_ahead.unwrap_or_else(pays) { candidates } else { Vec::new() };
 
     let whole_cycles = |steps: usize| (steps.min(MAX_STEPS_PER_PASS) / definition.cycle * definition.cycle).max(1);

@@ -38,10 +38,10 @@ fn smoother(cells: &[usize], passes: usize) -> Model {
 #[test]
 fn chained_stencils_fuse_and_keep_three_rows_each() {
     for target in [CPU, Target::TYPICAL_CUDA] {
-        let plan = plan_step(&smoother(&[1024, 1024], 5), &target);
+        let plan = plan_step(&smoother(&[4096, 4096], 5), &target);
         let [group] = groups(&plan)[..] else { panic!("not one group") };
         let strips = group.strips.as_ref().unwrap();
-        assert_eq!((strips.area.low[1], strips.area.high[1]), (5, 1019));
+        assert_eq!((strips.area.low[1], strips.area.high[1]), (5, 4091));
         assert_eq!(strips.running(&group.stages).map(|(stage, _)| stage.lead).collect::<Vec<_>>(), [4, 3, 2, 1, 0]);
         assert_eq!(strips.rings.iter().filter(|ring| ring.rows() == 3).count(), 4);
         assert_eq!(plan.storage.fields.len(), 2);
@@ -78,4 +78,55 @@ fn a_periodic_index_is_wrapped_once_and_not_in_every_cell() {
     model.update(field, model.index(Axis::X).eq(3).select(1.0, field));
     let plan = plan_step(&model, &CPU);
     assert_eq!(groups(&plan).iter().map(|group| group.body.axes.iter().count()).collect::<Vec<_>>(), [1, 2]);
+}
+
+fn stepping(model: &Model, target: &Target) -> Stepping {
+    choose_stepping(&model.definition().unwrap(), target, &Choices::default())
+}
+
+#[test]
+fn a_light_stencil_on_a_large_grid_takes_several_steps_in_a_pass() {
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let model = smoother(&[4096, 4096], 1);
+        let steps = stepping(&model, &target).steps_per_pass;
+        assert!(steps >= 4, "{steps}");
+        let pass = model.definition().unwrap().steps(0, steps, &[]);
+        assert_eq!(plan(&pass, &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0)).groups().count(), 1);
+    }
+}
+
+#[test]
+fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
+    let model = Model::new(Grid::new([4096, 4096]).periodic());
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    let dt = 0.5 / field.maximum();
+    model.update(field, field + 0.1 * dt * (field.at([1, 0]) - field.at([0, -1])));
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let Stepping { carried, steps_per_pass: 1 } = stepping(&model, &target) else { panic!("steps were fused") };
+        let step = model.definition().unwrap().step(0, &carried).unwrap();
+        let plan = plan(&step, &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));
+        let busy = plan.kernels.iter().filter(|kernel| !matches!(kernel, Kernel::Scalars(none) if none.is_empty()));
+        assert!(matches!(busy.collect::<Vec<_>>()[..], [Kernel::Group(_), Kernel::Scalars(_)]));
+    }
+}
+
+#[test]
+fn rules_on_a_state_leave_no_rim() {
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let plan = plan_step(&smoother(&[100, 100, 100], 1), &target);
+        let [group] = groups(&plan)[..] else { panic!("not one group") };
+        assert_eq!((group.ghosts.len(), group.tiles.count()), (1, 0));
+    }
+}
+
+#[test]
+fn a_state_that_takes_over_another_is_not_copied() {
+    let model = Model::new(Grid::new([256, 256]));
+    let [now, before] = ["now", "before"].map(|name| model.state(name, model.constant(1.0).on(Place::CELLS)));
+    let source = model.points("source", &[[3.0, 4.0]]);
+    model.update(now, source.inject(2.0 * now - before, 1.0));
+    model.update(before, now);
+    let plan = plan_step(&model, &CPU);
+    let on_grid = groups(&plan).into_iter().filter(|group| !group.body.axes.is_points());
+    assert_eq!(on_grid.map(|group| group.bytes / 65536.0).collect::<Vec<_>>(), [24.0]);
 }
