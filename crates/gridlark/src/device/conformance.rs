@@ -392,7 +392,12 @@ macro_rules! conformance_suite {
 }
 
 conformance_suite!(on_cpu, |cache| Some(Cpu::open(3, cache).unwrap()));
-conformance_suite!(on_opencl, |cache| optional("OpenCL", OpenCl::open(0, cache)));
+conformance_suite!(on_opencl, |cache| {
+    let mut opencl = optional("OpenCL", OpenCl::open(0, cache))?;
+    // Otherwise only a machine with a GPU would test them.
+    opencl.keeps_binaries = true;
+    Some(opencl)
+});
 conformance_suite!(on_cuda, cuda_if_present);
 
 /// Unlike OpenCL and NVRTC, a GPU cannot be installed, so it is never required.

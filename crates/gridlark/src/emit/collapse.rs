@@ -36,7 +36,6 @@ impl Emitter<'_> {
         put!(self.out, "FLUSH({kind}, own, gathered)");
         let result = element_of(value.ty, &format!("take_{term}(gathered)"));
         put!(self.out, "*({}) = {result};", self.address(id, AXIS_NAMES, [0; 3]));
-        self.out.close(1);
-        self.close_kernel();
+        self.out.close(2);
     }
 }

@@ -56,7 +56,7 @@ impl Emitter<'_> {
         if group.streams {
             put!(self.out, "finish_streaming();");
         }
-        self.close_kernel();
+        self.out.close(1);
     }
 
     fn cpu_strip(&mut self, number: usize, group: &Group, strips: &Strips) {

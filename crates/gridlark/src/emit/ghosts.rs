@@ -31,7 +31,7 @@ impl Emitter<'_> {
             self.ghost_point(ghosts, slab);
             self.out.close(if has_vectors { 2 } else { 1 });
         }
-        self.close_kernel();
+        self.out.close(1);
     }
 
     /// Sets the point `x, y, z` of `slab` in each field.

@@ -48,7 +48,7 @@ impl Emitter<'_> {
             self.out.close(1);
         }
         self.combine_partials(group, group_size);
-        self.close_kernel();
+        self.out.close(1);
     }
 
     fn gpu_tile(&mut self, group: &Group, group_size: usize) {

@@ -24,9 +24,6 @@ use crate::plan::{
     Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
 };
 
-/// An OpenCL CPU gets this many groups for each core. Each has scratch of its own, and takes tasks in turn.
-const GROUPS_PER_CORE: usize = 1;
-
 /// One routine as text.
 #[derive(Debug)]
 pub(crate) struct Module {
@@ -191,37 +188,41 @@ impl Emitter<'_> {
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
         let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).collect();
 
-        let name = format!("k{number}_{part:?}").to_lowercase();
+        let (name, parameters) = (format!("k{number}_{part:?}").to_lowercase(), arguments.join(", "));
+        let own_scratch = format!("all_scratch + (i64)GROUP * {scratch_words}");
         self.out.line("");
-        if target.dialect == Dialect::C {
-            put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch) {{");
-            for (position, argument) in arguments.iter().enumerate() {
-                put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
+        match (target.dialect, target.has_vectors()) {
+            (Dialect::C, _) => {
+                put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch) {{");
+                for (position, argument) in arguments.iter().enumerate() {
+                    put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
+                }
+                put!(self.out, "const idx item = 0;");
             }
-            put!(self.out, "const idx item = 0;");
-        } else {
-            put!(self.out, "KERNEL({group_size}) {name}({}) {{", arguments.join(", "));
-            put!(self.out, "const idx item = ITEM;");
+            // Each core gets one group, with scratch of its own, and takes tasks in turn. They are a function apart,
+            // because drivers compile a kernel's own body several times over.
+            (_, true) => {
+                launch.groups = groups.min(target.workers);
+                let task = format!("ROW void {name}_task(idx group, idx item, GLOBAL double *scratch, {parameters})");
+                let names: Vec<&str> = arguments.iter().filter_map(|it| it.rsplit([' ', '*']).next()).collect();
+                put!(self.out, "{task};");
+                put!(self.out, "KERNEL(1) {name}({parameters}) {{");
+                put!(self.out, "for (idx group = GROUP; group < {groups}; group += {}) {{", launch.groups);
+                put!(self.out, "{name}_task(group, 0, {own_scratch}, {});", names.join(", "));
+                self.out.close(2);
+                put!(self.out, "{task} {{");
+            }
+            (_, false) => {
+                put!(self.out, "KERNEL({group_size}) {name}({parameters}) {{");
+                put!(self.out, "const idx group = GROUP, item = ITEM;");
+                put!(self.out, "GLOBAL double *const scratch = {own_scratch};");
+            }
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
-        if target.dialect != Dialect::C {
-            put!(self.out, "GLOBAL double *const scratch = all_scratch + (i64)GROUP * {scratch_words};");
-            if target.has_vectors() {
-                launch.groups = groups.min(GROUPS_PER_CORE * target.workers);
-                put!(self.out, "for (idx group = GROUP; group < {groups}; group += {}) {{", launch.groups);
-            } else {
-                put!(self.out, "const idx group = GROUP;");
-            }
-        }
         let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]).collect();
         let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
         let shared_scratch_words = sharers * scratch_words as u128;
         self.calls.push(Call { name, kernel: number, part, launch, shared_scratch_words, fields });
-    }
-
-    fn close_kernel(&mut self) {
-        let target = &self.setting.target;
-        self.out.close(if target.dialect == Dialect::OpenCl && target.has_vectors() { 2 } else { 1 });
     }
 
     /// A pointer to elements of `ty`, so many `words` into the scratch.

@@ -22,8 +22,7 @@ impl Emitter<'_> {
             put!(self.out, "*({}) = *({});", self.address(id, POINT, [0; 3]), self.address(source, AXIS_NAMES, [0; 3]));
             self.out.close(1);
         }
-        self.out.close(1);
-        self.close_kernel();
+        self.out.close(2);
     }
 
     /// Every worker goes through all the points in order, and adds to the positions that are its own.
@@ -45,8 +44,7 @@ impl Emitter<'_> {
             );
             self.out.close(1);
         }
-        self.out.close(1);
-        self.close_kernel();
+        self.out.close(2);
     }
 
     /// A step that then fails leaves its row behind, where the host does not look.
@@ -56,8 +54,7 @@ impl Emitter<'_> {
         self.open_point_loop(number, Part::Record, id);
         put!(self.out, "const {} value = *({});", element(self.plan.values[id].ty), self.address(id, POINT, [0; 3]));
         put!(self.out, "s[{row} + point] = word_of(value);");
-        self.out.close(1);
-        self.close_kernel();
+        self.out.close(2);
     }
 
     /// Opens a kernel, and in it a loop of `point` over the points of `value`.

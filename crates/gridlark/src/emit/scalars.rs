@@ -35,7 +35,7 @@ impl Emitter<'_> {
             Purpose::Steps { count, updated } => self.commit(*count, updated),
             Purpose::Query => {}
         }
-        self.close_kernel();
+        self.out.close(1);
     }
 
     /// A failed step changes no state: its new fields are still in temporary buffers.

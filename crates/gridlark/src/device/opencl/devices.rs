@@ -30,6 +30,8 @@ pub(super) struct ClDevice {
     pub description: String,
     /// The hardware and the versions of its compiler, for the cache.
     pub identity: String,
+    /// PoCL has a cache of its own, and would compile every kernel a second time to hand out a binary.
+    pub caches_programs: bool,
     pub is_gpu: bool,
     pub is_cpu: bool,
     pub nvidia_uuid: Option<Uuid>,
@@ -91,6 +93,7 @@ impl ClDevice {
             alignment_bytes: handle.mem_base_addr_align()? as usize / 8,
             identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
             description,
+            caches_programs: platform.name()?.trim() == "Portable Computing Language",
             is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
             uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
             memory_bytes: handle.global_mem_size()?,

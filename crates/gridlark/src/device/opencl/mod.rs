@@ -22,6 +22,7 @@ use crate::{Error, Result};
 pub(super) struct OpenCl {
     connection: Arc<Connection>,
     cache: Cache,
+    pub keeps_binaries: bool,
 }
 
 /// An open device: what the back end shares with its queues.
@@ -50,6 +51,7 @@ impl OpenCl {
         Ok(Self {
             connection: Arc::new(Connection { name, device, context, allocated_bytes: AtomicU64::new(0) }),
             cache,
+            keeps_binaries: !device.caches_programs,
         })
     }
 
@@ -68,7 +70,7 @@ impl Backend for OpenCl {
     }
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
-        program::compile(&self.connection, source, kernel_names, &self.cache)
+        program::compile(&self.connection, source, kernel_names, &self.cache, self.keeps_binaries)
     }
 
     fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {

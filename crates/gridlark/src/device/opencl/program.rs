@@ -41,6 +41,7 @@ pub(super) fn compile(
     source: &str,
     kernel_names: &[String],
     cache: &Cache,
+    keeps_binary: bool,
 ) -> Result<Vec<Kernel>> {
     // OpenCL has no build option against contraction, only this pragma.
     let extensions = REQUIRED_EXTENSIONS.map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n")).concat();
@@ -57,8 +58,8 @@ pub(super) fn compile(
         Some(program) => program,
         None => {
             let program = from_source(connection, &source, &options, cache)?;
-            if let Some(binary) = program.get_binaries().unwrap_or_default().first().filter(|binary| !binary.is_empty())
-            {
+            let binaries = if keeps_binary { program.get_binaries().ok() } else { None };
+            if let Some(binary) = binaries.iter().flatten().next().filter(|binary| !binary.is_empty()) {
                 cache.put(&key, binary);
             }
             program
