@@ -1,5 +1,7 @@
 //! What sampling and injecting mean. That every back end agrees is the business of the random models.
 
+mod common;
+
 use gridlark::Error;
 use gridlark::prelude::*;
 
@@ -113,5 +115,39 @@ fn mistakes_are_explained() {
         let model = Model::new(Grid::new([4, 4]));
         write(&model, zeros(&model));
         assert!(complaint(&model).contains(expected), "{}", complaint(&model));
+    }
+}
+
+/// What the random models leave out: states on points, points that move, and states of both precisions.
+#[test]
+fn every_back_end_agrees_on_moving_points_with_states_of_their_own() {
+    let model = Model::new(Grid::new([21, 9]).periodic_along(Axis::X));
+    model.set_precision(Precision::F32);
+    let sources = model.points("sources", &[[1.0, 2.0], [20.9, 8.0], [3.3, 0.0]]);
+    let floats = model.points("floats", &Vec::from_iter((0..37).map(|k| [0.7 * f64::from(k), 0.2 * f64::from(k)])));
+    let strength = model.point_values("strength", sources, &[0.1, 2.0, 3.0]);
+    let field = model.state("field", sources.inject(model.position::<2>()[0].sin().on(Place::CELLS), strength));
+    let [exact, seen] = [model.state("exact", field.to_f64()), model.state("seen", floats.sample(field))];
+
+    let dt = 0.3 / seen.abs().maximum();
+    let smoothed = 0.5 * (field.edges(Edge::mirror()).at([1, 1]) + exact.to_default_precision());
+    let next = floats.inject(sources.inject(smoothed, strength * dt), 0.01 * seen);
+    let [x, y] = floats.position();
+    model.update(field, next);
+    model.update(exact, 0.3 * exact + field.to_f64());
+    model.update(seen, floats.sample(next));
+    model.update(x, x + (dt * seen).to_f64());
+    model.update(y, y + 0.25);
+    model.record("x", x);
+
+    let observe = |device: Device, choices: &gridlark::Choices| {
+        let mut simulation = Program::compile_with(&model, device, choices).unwrap().start().unwrap();
+        let ending = simulation.run(20).unwrap_err().to_string();
+        (ending, simulation.digest().unwrap(), simulation.take_record::<f64>("x").unwrap())
+    };
+    let expected = observe(Device::reference(), &Default::default());
+    assert!(expected.0.starts_with("step 9: a point of `floats`"), "{}", expected.0);
+    for (device, choices) in common::every_back_end() {
+        assert_eq!(observe(device.clone(), &choices), expected, "{device} {choices}");
     }
 }

@@ -97,3 +97,14 @@ fn precisions_are_parsed_from_their_names() {
     }
     assert!("half".parse::<Precision>().unwrap_err().to_string().contains("choose `f64` or `f32`"));
 }
+
+#[test]
+fn a_long_chain_of_selects_is_rounded_without_filling_the_stack() {
+    let model = Model::new(Grid::new([2]));
+    model.set_precision(Precision::F32);
+    let table = (0..20_000).fold(model.constant(0.0), |rest, k| model.step().eq(k).select(0.1 + k as f64, rest));
+    model.update(model.state("value", 0.0), table);
+    let mut simulation = Program::compile(&model, Device::reference()).unwrap().start().unwrap();
+    simulation.run(2).unwrap();
+    assert_eq!(simulation.get::<f64>("value").unwrap(), f64::from(1.1_f32));
+}

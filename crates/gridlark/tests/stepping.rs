@@ -87,3 +87,31 @@ fn a_pass_has_a_limit() {
         assert_eq!(refusal.to_string(), format!("a pass takes from 1 to 16 steps, not {steps}"));
     }
 }
+
+#[test]
+fn a_field_that_the_state_cannot_fill_is_not_carried() {
+    let model = Model::new(Grid::new([64]));
+    let field = model.state("field", 0.01 * model.position::<1>()[0]);
+    let weight = model.state("weight", model.constant(1.5).on(Place::NODES));
+    // It has one more point than `field`, which nothing reads.
+    let dear = field.on(Place::NODES).exp();
+    let dt = 1.0 / dear.on(Place::CELLS).maximum();
+    model.update(field, (field - dt * (dear * weight).on(Place::CELLS)).edges(Edge::clamp()));
+    let digests = ["look_ahead=off", "look_ahead=on"].map(|choices| {
+        let mut simulation = start(&model, choices);
+        simulation.run(3).unwrap();
+        simulation.digest().unwrap()
+    });
+    assert_eq!(digests[0], digests[1]);
+}
+
+#[test]
+fn a_pass_is_not_bought_with_much_memory() {
+    let model = Model::new(Grid::new([4096, 4096]).periodic());
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    model.update(field, field.at([1, 0]) + field.at([0, -1]));
+    // This needs each step's field in memory.
+    model.record("row", field.slice(Axis::Y, 7).maximum());
+    let plan = Program::explain(&model, &Device::cpu().unwrap(), &Choices::default()).unwrap();
+    assert!(plan.memory_bytes < 25 * plan.cells, "{plan}");
+}

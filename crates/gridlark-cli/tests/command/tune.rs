@@ -13,10 +13,10 @@ fn tuned_choices_are_used_unless_overridden_or_ignored() {
     };
     assert!(!run("explain hydro").stderr.contains("tuned"));
 
-    // Which candidate wins is a matter of timing, but a forced choice is a part of all of them.
-    let printed = run("tune hydro --budget 0.01 --choose prefetch=off --json");
+    // Timing must not decide a test, so there is time for one candidate only. The library tests the search.
+    let printed = run("tune hydro --budget 0.000001 --choose prefetch=off --json");
     let tuning = printed.json();
-    assert!(tuning["best_seconds_per_step"].as_f64().unwrap() <= tuning["default_seconds_per_step"].as_f64().unwrap());
+    assert_eq!(tuning["default_seconds_per_step"], tuning["trials"][0]["seconds_per_step"]);
     assert_eq!(printed.stderr.matches("ms a step").count(), tuning["trials"].as_array().unwrap().len());
     assert_eq!(sandbox.list(""), ["cache", "clover.in"]);
 
@@ -30,6 +30,15 @@ fn tuned_choices_are_used_unless_overridden_or_ignored() {
     // When a run ends is no part of the model, so CloverLeaf's decks share the tuning of the benchmarks.
     fs::write(sandbox.path("sooner.in"), sandbox.read("clover.in").replace("end_step=12", "end_time=0.5")).unwrap();
     assert_mentions(&run("explain hydro sooner.in").stderr, &["Using tuned choices"]);
+}
+
+#[test]
+fn an_unwritable_cache_is_refused_before_any_search() {
+    let sandbox = Sandbox::with_deck("");
+    let printed =
+        expect_status(sandbox.command("tune hydro").env("GRIDLARK_CACHE", sandbox.path("clover.in/cache")), 2);
+    assert_mentions(&printed.stderr, &["GRIDLARK_CACHE"]);
+    assert!(!printed.stderr.contains("ms a step") && !printed.stderr.contains("trying"), "{}", printed.stderr);
 }
 
 #[test]

@@ -73,7 +73,7 @@ impl Cache {
 
     /// For an entry that the user would miss.
     pub fn try_put(&self, key: &Key, contents: &[u8]) -> Result<()> {
-        let failed = |why: String| Error::Unavailable(format!("{why}: set GRIDLARK_CACHE to a writable folder"));
+        let failed = |why: String| Error::Usage(format!("{why}: set GRIDLARK_CACHE to a writable folder"));
         let folder = self.folder.as_ref().ok_or_else(|| failed("there is no cache folder".to_owned()))?;
         // No sync before the rename: the checksum catches what a crash tears.
         let write = || -> io::Result<()> {

@@ -110,10 +110,13 @@ fn prelude(plan: &Plan, setting: &Setting, calls: &[Call]) -> String {
     let scratch = calls.iter().map(|call| call.shared_scratch_words);
     let is_small = setting.layouts.values().map(|layout| layout.elements).chain(scratch).all(|size| size < 1 << 30);
     let index = if is_small && !target.has_vectors() { "int" } else { "i64" };
+    let built_in = if target.dialect == Dialect::C { "" } else { include_str!("prelude/built_in.h") };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
     let singles = if has_singles { include_str!("prelude/singles.h") } else { "" };
     let (lanes, has_singles) = (plan.lanes, u8::from(has_singles));
-    format!("#define LANES {lanes}\n#define SINGLES {has_singles}\n{dialect}\ntypedef {index} idx;\n{common}{singles}")
+    format!(
+        "#define LANES {lanes}\n#define SINGLES {has_singles}\n{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}"
+    )
 }
 
 struct Emitter<'a> {

@@ -1,6 +1,6 @@
 //! A finished model as plain data.
 
-use super::{Graph, NodeId, Type, Word};
+use super::{Domain, Graph, NodeId, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -54,6 +54,12 @@ pub(crate) struct Definition {
 }
 
 impl Definition {
+    /// Whether each node goes into the new value of some state that is no scalar.
+    pub fn feeds_fields(&self) -> Vec<bool> {
+        let fields = self.updates().map(|(_, next)| next).filter(|&next| self.graph[next].domain != Domain::SCALAR);
+        self.graph.ancestry(&fields.collect::<Vec<_>>(), |id| self.graph[id].op.operands())
+    }
+
     /// The words that a step records.
     pub fn record_words(&self) -> usize {
         self.records.iter().map(|record| self.graph.extent(record.node).count()).sum()

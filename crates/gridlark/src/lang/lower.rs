@@ -8,6 +8,9 @@ use super::builder::{Builder, Written};
 use super::precision::Pin;
 use crate::graph::{Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary};
 
+/// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
+const MAX_DEPTH: usize = 64;
+
 pub(super) struct Lowered {
     pub graph: Graph,
     copies: Vec<NodeId>,
@@ -49,7 +52,7 @@ impl Lowered {
     /// Leaves an `Int` or a `Bool` as it is.
     fn convert(&mut self, id: NodeId, to: Type, line: Line) -> NodeId {
         match (self.graph[id].ty, to) {
-            (Type::Real, Type::Single) => self.round(id, line),
+            (Type::Real, Type::Single) => self.round(id, line, MAX_DEPTH),
             (Type::Single, Type::Real) => {
                 let op = Op::Pointwise(Pointwise::Unary(Unary::ToReal), vec![id]);
                 self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
@@ -59,7 +62,7 @@ impl Lowered {
     }
 
     /// Rounds before whatever only moves values, so that `mask.select(1.0, 0.0)` is never a field of doubles.
-    fn round(&mut self, id: NodeId, line: Line) -> NodeId {
+    fn round(&mut self, id: NodeId, line: Line, depth_left: usize) -> NodeId {
         if let Some(&rounded) = self.roundings.get(&id) {
             return rounded;
         }
@@ -69,8 +72,12 @@ impl Lowered {
                 return operands[0];
             }
             // A read beyond an edge is blamed on the line of its shift.
-            Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) => {
-                (op.map_operands(|operand| self.convert(operand, Type::Single, line)), self.graph.line(id))
+            Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) if depth_left > 0 => {
+                let round = |operand: NodeId| match self.graph[operand].ty {
+                    Type::Real => self.round(operand, line, depth_left - 1),
+                    _ => operand,
+                };
+                (op.map_operands(round), self.graph.line(id))
             }
             _ => (Op::Pointwise(Pointwise::Unary(Unary::ToSingle), vec![id]), line),
         };

@@ -228,8 +228,10 @@ impl Model {
         });
     }
 
-    /// Keeps a scalar, or a value on points, from every step, for [`Simulation::take_record`](crate::Simulation::take_record). Records have
-    /// names of their own, which states and outputs may share.
+    /// Keeps a scalar, or a value on points, from every step, for
+    /// [`Simulation::take_record`](crate::Simulation::take_record).
+    ///
+    /// Records have names of their own, which states and outputs may share.
     #[track_caller]
     pub fn record(&self, name: &str, value: impl Value) {
         self.declare(|builder, declared| {

@@ -13,8 +13,7 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
     let graph = &definition.graph;
     let operands = |id: NodeId| graph[id].op.operands();
     let is_field = |id: &NodeId| graph[*id].domain != Domain::SCALAR;
-    let fields: Vec<NodeId> = definition.updates().map(|(_, next)| next).filter(is_field).collect();
-    let feeds_fields = graph.ancestry(&fields, operands);
+    let feeds_fields = definition.feeds_fields();
 
     let reductions = first_reductions(graph, &feeds_fields);
     if reductions.is_empty() {
@@ -46,7 +45,7 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
 
     // A state ends at its extent, but the expression that it stands for may be read beyond, or may not fill it.
     let serves_every_turn = (0..definition.cycle).all(|turn| definition.step(turn, &with_fields).is_ok());
-    if serves_every_turn { with_fields } else { scalars }
+    if serves_every_turn && definition.refresh(&with_fields).is_ok() { with_fields } else { scalars }
 }
 
 /// The reductions to a scalar, among `wanted`, that follow from the state in one pass.

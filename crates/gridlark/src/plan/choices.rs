@@ -118,7 +118,7 @@ choices! {
     ghosts: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
     strips: bool,
-    /// The most points in a strip. On a GPU, the sides of its work-group, overlap included.
+    /// The most points in a strip, if that fits. On a GPU, the sides of its work-group, overlap included.
     strip_size: [u16; 3],
     /// The most points in a tile.
     tile_size: [u16; 3],

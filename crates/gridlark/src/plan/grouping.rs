@@ -12,6 +12,9 @@ use super::{Planner, RECOMPUTE_COST};
 const MAX_CPU_GROUP_COST: u32 = 8000;
 const MAX_GPU_GROUP_COST: u32 = 2000;
 
+/// A cut also costs memory, which the estimate leaves out.
+const CLEARLY_LESS: f64 = 0.95;
+
 pub(super) struct Grouping {
     pub homes: Homes,
     pub groups: Vec<(Home, Group)>,
@@ -26,38 +29,39 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
         cost => cost.div_ceil(most.into()).max(1) as usize,
     };
     let mut parts: BTreeMap<Home, usize> = runs.iter().map(|(&home, run)| (home, fewest(run))).collect();
-    let mut best = Grouping::new(planner, &parts);
-
+    // A cut changes no kernel before its own run, so runs are settled in order.
     for (&home, run) in &runs {
+        if parts[&home] >= run.len() {
+            continue;
+        }
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
-        while trial[&home] < run.len() && (may_gain || !best.fits(planner, home)) {
+        let mut best = Grouping::new(planner, &parts, Some(home));
+        while trial[&home] < run.len() && (may_gain || !best.fits(planner)) {
             trial.entry(home).and_modify(|count| *count += count.div_ceil(3));
-            let cut = Grouping::new(planner, &trial);
-            let is_better = !best.fits(planner, home) || cut.fits(planner, home) && cut.seconds() < best.seconds();
+            let cut = Grouping::new(planner, &trial, Some(home));
+            let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
             // Strips may fit again after a few more cuts, however little this one gained.
-            may_gain = is_free && (is_better || cut.within(home).any(Group::lacks_strips));
+            may_gain = is_free && (is_better || cut.groups.iter().any(|(_, group)| group.lacks_strips()));
             if is_better {
                 (best, parts) = (cut, trial.clone());
             }
         }
     }
-    best
+    Grouping::new(planner, &parts, None)
 }
 
 impl Grouping {
-    fn new(planner: &Planner, parts: &BTreeMap<Home, usize>) -> Self {
+    /// Schedules the groups of one run, or else all of them.
+    fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Option<Home>) -> Self {
         let homes = assign_homes(planner.values, parts, planner.choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
         let sinks = gather_sinks(planner, &homes).into_iter();
-        let groups = sinks.map(|(home, sinks)| (home, Group::new(planner, &homes, home, &sinks))).collect();
+        let wanted = sinks.filter(|(home, _)| run.is_none_or(|run| Home { part: 0, ..*home } == run));
+        let groups = wanted.map(|(home, sinks)| (home, Group::new(planner, &homes, home, &sinks))).collect();
         Self { homes, groups }
     }
 
-    fn within(&self, run: Home) -> impl Iterator<Item = &Group> {
-        self.groups.iter().filter(move |(home, _)| Home { part: 0, ..*home } == run).map(|(_, group)| group)
-    }
-
-    fn fits(&self, planner: &Planner, run: Home) -> bool {
-        self.within(run).all(|group| group.fits(planner.target))
+    fn fits(&self, planner: &Planner) -> bool {
+        self.groups.iter().all(|(_, group)| group.fits(planner.target))
     }
 
     fn seconds(&self) -> f64 {

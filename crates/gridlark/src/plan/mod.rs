@@ -42,7 +42,7 @@ pub(crate) use storage::{Field, Storage, accumulator_words};
 pub(crate) use strips::Strips;
 pub(crate) use target::{Dialect, Target};
 pub(crate) use values::{Format, Kind, ValueId, Values};
-pub(crate) use variations::{VARIATIONS, Variation};
+pub(crate) use variations::VARIATIONS;
 
 use self::grouping::Grouping;
 use self::homes::{Home, Homes};

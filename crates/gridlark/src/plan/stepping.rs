@@ -1,7 +1,9 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
+use std::collections::BTreeMap;
+
 use super::ahead::carried_nodes;
-use super::{Choices, MAX_STEPS_PER_PASS, ScalarLayout, Target, plan};
+use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, lay_out, plan};
 use crate::graph::{Definition, NodeId};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
@@ -10,6 +12,9 @@ const WORTHWHILE: f64 = 0.05;
 const WORTHWHILE_SECONDS: f64 = 1.5e-6;
 /// Looking ahead saves a pass for certain, while the cost model only guesses what the longer kernel loses.
 const BENEFIT_OF_DOUBT: f64 = 1.07;
+/// A pass may take this much more memory than a single step.
+const MEMORY_GROWTH: f64 = 1.25;
+const SPARE_BYTES: f64 = 64e6;
 const PASS_LENGTHS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 
 #[derive(Debug)]
@@ -21,23 +26,26 @@ pub(crate) struct Stepping {
 }
 
 pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices: &Choices) -> Stepping {
-    let seconds_per_step = |count: usize, carried: &[NodeId]| {
-        plan(&definition.steps(0, count, carried), target, choices, &mut ScalarLayout::new(0, 0, 0)).seconds
-            / count as f64
+    let plan_steps = |count: usize, carried: &[NodeId]| {
+        plan(&definition.steps(0, count, carried), target, choices, &mut ScalarLayout::new(0, 0, 0))
     };
-    let candidates = carried_nodes(definition, choices);
-    // A reduction that feeds a field ends a pass.
-    let can_fuse_steps = candidates.is_empty();
-    let pays = || can_fuse_steps || seconds_per_step(1, &candidates) < BENEFIT_OF_DOUBT * seconds_per_step(1, &[]);
-    let carried = if choices.look_ahead.unwrap_or_else(pays) { candidates } else { Vec::new() };
+    let mut carried = if choices.look_ahead == Some(false) { Vec::new() } else { carried_nodes(definition, choices) };
+    if choices.look_ahead.is_none() && !carried.is_empty() {
+        let [ahead, plain] = [&carried[..], &[]].map(|carried| plan_steps(1, carried).seconds);
+        carried.retain(|_| ahead < BENEFIT_OF_DOUBT * plain);
+    }
 
     let whole_cycles = |steps: usize| (steps.min(MAX_STEPS_PER_PASS) / definition.cycle * definition.cycle).max(1);
     let mut steps_per_pass = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
+    let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
+    let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.ends_pass());
     if choices.steps_per_pass.is_none() && can_fuse_steps {
-        let mut least = seconds_per_step(1, &[]);
+        let single = plan_steps(1, &[]);
+        let (mut least, room) = (single.seconds, MEMORY_GROWTH * rough_bytes(&single, target) + SPARE_BYTES);
         for length in PASS_LENGTHS.into_iter().filter(|&length| whole_cycles(length) == length) {
-            let seconds = seconds_per_step(length, &[]);
-            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) {
+            let pass = plan_steps(length, &[]);
+            let seconds = pass.seconds / length as f64;
+            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) && rough_bytes(&pass, target) <= room {
                 (steps_per_pass, least) = (length, seconds);
             } else if length >= 2 * steps_per_pass {
                 break;
@@ -45,4 +53,13 @@ pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices:
         }
     }
     Stepping { carried, steps_per_pass }
+}
+
+/// The memory that a plan's fields and tiles take.
+fn rough_bytes(plan: &Plan, target: &Target) -> f64 {
+    let layouts = lay_out(plan.touched(), 0);
+    let buffers: BTreeMap<_, _> = plan.storage.fields.iter().map(|(&id, &it)| (it, plan.values.format(id))).collect();
+    let scratch = plan.groups().map(|group| group.tiles.scratch_words()).max().unwrap_or(0) as f64;
+    let fields: f64 = buffers.values().map(|format| layouts[format].words(*format) as f64).sum();
+    8.0 * (fields + scratch * target.workers as f64)
 }

@@ -13,6 +13,8 @@ use super::stages::{Stage, Stages};
 use super::windows::{Window, open_windows};
 use crate::graph::{AXES, Bounds, Offset};
 
+const SHORT_TURN_ARITHMETIC: f64 = 100.0;
+
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
 #[derive(Debug)]
 pub(crate) struct Strips {
@@ -76,7 +78,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         has_guards,
         rings: Vec::new(),
         windows: Vec::new(),
-        unroll: choices.unroll.map_or(1, usize::from).max(1),
+        unroll: 1,
         prefetches: Vec::new(),
         ring_bytes_per_point: 0,
     };
@@ -87,6 +89,9 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
     if !planner.target.has_vectors() {
         strips.windows = open_windows(body, stages, &strips, choices.window_rows);
         strips.widen_margins(stages);
+        // A short turn spends much of its time on moving rows between registers and on finding them in rings.
+        let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
+        strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
     } else if choices.prefetch != Some(false) {
         strips.prefetches = spread_prefetches(work, &strips);
     }

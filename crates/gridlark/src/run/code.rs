@@ -94,6 +94,7 @@ impl Code {
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
         (made.steps_per_pass, made.look_ahead) = (Some(steps_per_pass as u8), Some(refresh.is_some()));
+        made.group_cost = choices.group_cost.or(made.group_cost);
         Ok(Self { units, pass, refresh, fields, choices: made.or(choices), setting })
     }
 

@@ -105,7 +105,8 @@ impl Compiled {
         let executable = self.executable.clone();
         let sequence = self.work(&executable, routine)?;
         // SAFETY: the layouts hold every point that any plan touches, and scratch has the size that the plan asked for.
-        // Groups own disjoint boxes, and none reads a point that another writes. See `plan/README.md`.
+        // That includes the padding which ghosts and stores write. No group reads a point that another writes.
+        // See `plan/README.md`.
         unsafe {
             if self.times.is_none() && recurs && executable.code.choices.launch_graph != Some(false) {
                 return self.queue.replay(&sequence);
@@ -208,7 +209,11 @@ impl Engine for Compiled {
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
-        self.reset_progress()?;
+        // A query counts no steps, so it needs only the halt flag to be down.
+        match self.scalars_seen.get(ScalarLayout::HALT) {
+            Some(0) => self.scalars_seen.clear(),
+            _ => self.reset_progress()?,
+        }
         self.launch(routine, false)
     }
 

@@ -1,9 +1,9 @@
 //! A model's code, compiled for one device.
 
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use super::code::Code;
+use super::parallel::in_parallel;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::device::{Backend, Kernel};
@@ -32,17 +32,9 @@ impl Executable {
 
     pub fn compile_together(&self, routines: &[RoutineId]) -> Result<()> {
         const AT_ONCE: usize = 8;
-        routines.chunks(AT_ONCE).try_for_each(|routines| {
-            thread::scope(|scope| {
-                let spawn = |&routine: &RoutineId| {
-                    thread::Builder::new().spawn_scoped(scope, move || self.kernels(routine).map(drop))
-                };
-                let compilations: Vec<_> = routines.iter().map(spawn).collect();
-                compilations.into_iter().zip(routines).try_for_each(|(compilation, &routine)| match compilation {
-                    Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                    Err(_) => self.kernels(routine).map(drop),
-                })
-            })
-        })
+        routines
+            .chunks(AT_ONCE)
+            .flat_map(|some| in_parallel(some, |&routine| self.kernels(routine).map(drop)))
+            .collect()
     }
 }

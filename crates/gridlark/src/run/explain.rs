@@ -82,7 +82,7 @@ impl KernelTime {
     }
 }
 
-pub(super) fn explain(routines: &Routines, code: &Code) -> Explanation {
+pub(super) fn explain(routines: &Routines, code: &Code, memory_bytes: u64) -> Explanation {
     let mut round = code.round(routines);
     let per_step = |amount: fn(&KernelReport) -> f64| {
         let units = round.iter().map(|id| &code.units[id.0]);
@@ -103,7 +103,7 @@ pub(super) fn explain(routines: &Routines, code: &Code) -> Explanation {
     }
     Explanation {
         cells: routines.cells() as u64,
-        memory_bytes: u64::try_from(8 * code.buffer_words().iter().sum::<u128>()).unwrap_or(u64::MAX),
+        memory_bytes,
         steps_per_pass: first.steps,
         bytes_per_step,
         operations_per_step,

@@ -9,6 +9,7 @@ mod engine;
 mod executable;
 mod explain;
 mod interpreted;
+mod parallel;
 mod program;
 mod routines;
 mod simulation;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Simulation;
-use super::code::Code;
+use super::code::{Code, Unit};
 use super::compiled::Compiled;
 use super::engine::Engine;
 use super::executable::Executable;
@@ -37,15 +37,13 @@ impl Program {
     pub fn compile(model: &Model, device: Device) -> Result<Self> {
         let routines = Routines::new(model.definition()?)?;
         let choices = recall(&routines, &device).unwrap_or_default();
-        let program = Self::plan(Arc::new(routines), device, &choices)?;
-        program.build().map(|()| program)
+        Self::plan(Arc::new(routines), device, &choices)?.built()
     }
 
     /// Like [`Program::compile`], with these choices in place of any tuned ones. The results are the same.
     #[track_caller]
     pub fn compile_with(model: &Model, device: Device, choices: &Choices) -> Result<Self> {
-        let program = Self::plan(Arc::new(Routines::new(model.definition()?)?), device, choices)?;
-        program.build().map(|()| program)
+        Self::plan(Arc::new(Routines::new(model.definition()?)?), device, choices)?.built()
     }
 
     /// Says how [`Program::compile_with`] would run the steps. It compiles and allocates nothing.
@@ -53,7 +51,7 @@ impl Program {
     pub fn explain(model: &Model, device: &Device, choices: &Choices) -> Result<Explanation> {
         let program = Self::plan(Arc::new(Routines::new(model.definition()?)?), device.clone(), choices)?;
         let no_plan = || Error::Usage("the interpreter has no plan to explain; name another device".to_owned());
-        Ok(explain(&program.routines, program.code().ok_or_else(no_plan)?))
+        Ok(explain(&program.routines, program.code().ok_or_else(no_plan)?, program.memory_bytes()))
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
@@ -108,25 +106,32 @@ impl Program {
             program.require_memory(&[cells.max(program.routines.state_words())])?;
         }
         if let Some(backend) = program.device.backend() {
-            let code = Code::generate(&program.routines, backend.target(), choices)?;
+            let mut code = Code::generate(&program.routines, backend.target(), choices)?;
+            // Speed gives way to fitting at all.
+            if (code.pass.is_some() || code.refresh.is_some()) && program.require_memory(&code.buffer_words()).is_err()
+            {
+                let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
+                code = Code::generate(&program.routines, backend.target(), &choices.clone().or(&frugal))?;
+            }
             program.executable = Some(Arc::new(Executable::new(code, backend.clone())));
         }
         Ok(program)
     }
 
     /// Compiles the routines that nearly every run needs.
-    pub(super) fn build(&self) -> Result<()> {
+    pub(super) fn built(self) -> Result<Self> {
         self.require_memory(&self.buffer_words())?;
-        self.executable.iter().try_for_each(|it| it.compile_together(&it.code.usual(&self.routines)))
+        self.executable.iter().try_for_each(|it| it.compile_together(&it.code.usual(&self.routines)))?;
+        Ok(self)
     }
 
     pub(super) fn code(&self) -> Option<&Code> {
         Some(&self.executable.as_ref()?.code)
     }
 
-    /// The steps after which a long run repeats its routines.
-    pub(super) fn steps_per_round(&self) -> usize {
-        self.code().map_or(1, |code| code.round(&self.routines).iter().map(|id| code.units[id.0].steps).sum())
+    /// The routines that a long run repeats.
+    pub(super) fn round(&self) -> impl Iterator<Item = &Unit> {
+        self.code().into_iter().flat_map(|code| code.round(&self.routines).into_iter().map(|id| &code.units[id.0]))
     }
 
     fn buffer_words(&self) -> Vec<u128> {

@@ -6,12 +6,13 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::Program;
-use super::code::Code;
+use super::parallel::in_parallel;
 use super::routines::Routines;
-use crate::plan::{VARIATIONS, Variation};
+use crate::plan::VARIATIONS;
 use crate::{Choices, Device, Error, Model, Result, Stop};
 
 /// A smaller gain is taken for noise.
@@ -57,8 +58,8 @@ impl Program {
     /// Times other choices on the model's first steps, and remembers the best in the kernel cache, where
     /// [`Program::compile`] finds them. `fixed` choices are not varied, and `report` hears of each candidate.
     ///
-    /// No candidate is started after `budget`, but the default and the best are then timed again, so that luck does
-    /// not decide between them.
+    /// No candidate is started after `budget`, but the default, the best and any earlier tuning are then timed
+    /// again, so that luck does not decide between them.
     #[track_caller]
     pub fn tune(
         model: &Model,
@@ -68,80 +69,162 @@ impl Program {
         mut report: impl FnMut(&Trial),
     ) -> Result<Tuning> {
         let (began, routines) = (Instant::now(), Arc::new(Routines::new(model.definition()?)?));
-        let default = Self::plan(routines.clone(), device.clone(), fixed)?;
-        let Some(code) = default.code() else {
+        if device.backend().is_none() {
             return Err(Error::Usage("the interpreter has nothing to tune; name another device".to_owned()));
-        };
-        let (target, mut made, mut seen) = (code.setting.target.clone(), code.choices.clone(), HashSet::new());
-        seen.insert(identity(code, &routines));
-        let mut default_seconds = time(&default)?;
-        report(&Trial { choices: fixed.clone(), seconds_per_step: Ok(default_seconds) });
-
-        let (mut best, mut winner, mut best_seconds) = (fixed.clone(), default.clone(), default_seconds);
-        let mut variations = VARIATIONS.iter().cycle();
-        let mut fruitless = 0;
-        while fruitless < VARIATIONS.len() && began.elapsed() < budget {
-            let vary: &Variation = variations.next().expect("a cycle has no end");
-            fruitless += 1;
-            for choices in vary(&best, &made, &target).into_iter().take_while(|_| began.elapsed() < budget) {
-                let choices = fixed.clone().or(&choices);
-                let program = Self::plan(routines.clone(), device.clone(), &choices);
-                if program.as_ref().ok().and_then(Self::code).is_some_and(|it| !seen.insert(identity(it, &routines))) {
-                    continue;
-                }
-                let trial = Trial { choices, seconds_per_step: program.as_ref().map_err(Error::clone).and_then(time) };
-                report(&trial);
-                if let (Ok(program), Ok(seconds)) = (program, trial.seconds_per_step)
-                    && seconds < (1.0 - LEAST_GAIN) * best_seconds
-                {
-                    made = program.code().map_or(made, |code| code.choices.clone());
-                    (best, winner, best_seconds, fruitless) = (trial.choices, program, seconds, 0);
-                }
-            }
         }
-
-        if best != *fixed {
-            (default_seconds, best_seconds) = (f64::INFINITY, f64::INFINITY);
-            for _ in 0..SAMPLES {
-                default_seconds = default_seconds.min(time(&default)?);
-                best_seconds = best_seconds.min(time(&winner)?);
-            }
-            if best_seconds >= default_seconds {
-                (best, best_seconds) = (fixed.clone(), default_seconds);
-            }
-        }
-        device.remember(&routines.fingerprint(), &best.to_string())?;
-        Ok(Tuning { best, best_seconds_per_step: best_seconds, default_seconds_per_step: default_seconds })
+        // Better to fail before the search than after it.
+        device.remember("whether the cache can be written", "")?;
+        let compile = |choices: &Choices| Self::plan(routines.clone(), device.clone(), choices)?.built();
+        let earlier = recall(&routines, &device);
+        let tuning = search(fixed, earlier, &compile, &time, &|| began.elapsed() < budget, &mut report)?;
+        device.remember(&routines.fingerprint(), &tuning.best.to_string()).map(|()| tuning)
     }
+}
+
+fn search(
+    fixed: &Choices,
+    earlier: Option<Choices>,
+    compile: &(dyn Fn(&Choices) -> Result<Program> + Sync),
+    time: &dyn Fn(&Program) -> Result<f64>,
+    has_time: &dyn Fn() -> bool,
+    report: &mut dyn FnMut(&Trial),
+) -> Result<Tuning> {
+    let default = compile(fixed)?;
+    let (mut best, mut winner, mut best_seconds) = (fixed.clone(), default.clone(), time(&default)?);
+    let mut default_seconds = best_seconds;
+    report(&Trial { choices: fixed.clone(), seconds_per_step: Ok(default_seconds) });
+
+    // Each candidate compiles several routines at once.
+    let at_once = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+    let (mut seen, mut fruitless) = (HashSet::from([identity(&default)]), 0);
+    for vary in VARIATIONS.iter().cycle() {
+        let Some(code) = winner.code().filter(|_| fruitless < VARIATIONS.len() && has_time()) else { break };
+        fruitless += 1;
+        let candidates = vary(&best, &code.choices, &code.setting.target);
+        let candidates: Vec<Choices> = candidates.iter().map(|choices| fixed.clone().or(choices)).collect();
+        let batches = candidates.chunks(at_once).take_while(|_| has_time());
+        for (choices, program) in batches.flat_map(|batch| batch.iter().cloned().zip(in_parallel(batch, compile))) {
+            if program.as_ref().is_ok_and(|program| !seen.insert(identity(program))) {
+                continue;
+            }
+            let trial = Trial { choices, seconds_per_step: program.as_ref().map_err(Error::clone).and_then(time) };
+            report(&trial);
+            if let (Ok(program), Ok(seconds)) = (program, trial.seconds_per_step)
+                && seconds < (1.0 - LEAST_GAIN) * best_seconds
+            {
+                (best, winner, best_seconds, fruitless) = (trial.choices, program, seconds, 0);
+            }
+        }
+    }
+
+    // The finalists take turns, so that a slow spell of the machine hits them alike.
+    let mut finalists = vec![(fixed.clone(), default, f64::INFINITY)];
+    for choices in [Some(best.clone()), earlier].into_iter().flatten() {
+        if finalists.iter().all(|(known, ..)| *known != choices) {
+            finalists.extend(compile(&choices).ok().map(|program| (choices, program, f64::INFINITY)));
+        }
+    }
+    if finalists.len() > 1 {
+        for _ in 0..SAMPLES {
+            finalists
+                .iter_mut()
+                .for_each(|(_, program, least)| *least = time(program).map_or(*least, |it| it.min(*least)));
+        }
+        default_seconds = finalists[0].2;
+        (best, _, best_seconds) = finalists.into_iter().min_by(|a, b| a.2.total_cmp(&b.2)).expect("there are several");
+    }
+    Ok(Tuning { best, best_seconds_per_step: best_seconds, default_seconds_per_step: default_seconds })
 }
 
 /// Many choices lead to the same steps.
-fn identity(code: &Code, routines: &Routines) -> u64 {
+fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for routine in code.round(routines) {
-        let module = &code.units[routine.0].module;
-        (&module.source, &module.tables).hash(&mut hasher);
-    }
-    [code.choices.launch_graph, code.choices.huge_pages].map(|choice| choice != Some(false)).hash(&mut hasher);
+    program.round().for_each(|unit| (&unit.module.source, &unit.module.tables).hash(&mut hasher));
+    let switches = program.code().map(|code| [code.choices.launch_graph, code.choices.huge_pages]);
+    switches.map(|switches| switches.map(|choice| choice != Some(false))).hash(&mut hasher);
     hasher.finish()
 }
 
-/// Each sample takes whole rounds, so that no step is left to a shorter routine.
+/// Each sample takes whole rounds, so that no step is left to a shorter routine, and none goes past the model's end.
 fn time(program: &Program) -> Result<f64> {
-    program.build()?;
-    let mut simulation = program.start()?;
-    let _pin = program.device().pin_current_thread();
-    let (mut steps, mut samples) = (program.steps_per_round() as u64, Vec::new());
-    simulation.run(steps)?;
+    let round = program.round().map(|unit| unit.steps as u64).sum::<u64>();
+    let (mut simulation, mut steps, mut last_step, mut samples) = (program.start()?, round, u64::MAX, Vec::new());
     while samples.len() < SAMPLES {
-        let (first, began) = (simulation.step(), Instant::now());
-        let stop = simulation.run(steps)?;
-        let elapsed = began.elapsed();
-        if elapsed >= SAMPLE_TIME || stop != Stop::Steps {
-            samples.push(elapsed.as_secs_f64() / (simulation.step() - first) as f64);
-        } else {
-            steps *= 2;
+        if simulation.step() + steps > last_step {
+            drop(simulation);
+            simulation = program.start()?;
+        }
+        let began = Instant::now();
+        match simulation.run(steps) {
+            Ok(Stop::Steps) if began.elapsed() < SAMPLE_TIME && steps < last_step => steps = last_step.min(2 * steps),
+            Ok(Stop::Steps) => samples.push(began.elapsed().as_secs_f64() / steps as f64),
+            Ok(_) | Err(Error::Requirement { .. }) if simulation.step() > round => {
+                last_step = (simulation.step() - 1) / round * round;
+                steps = steps.min(last_step);
+            }
+            Ok(_) => {
+                return Err(Error::Usage(format!(
+                    "the model stops after {} steps, too soon to time",
+                    simulation.step()
+                )));
+            }
+            Err(error) => return Err(error),
         }
     }
     Ok(samples.into_iter().fold(f64::INFINITY, f64::min))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::prelude::*;
+
+    fn smoother(last_step: i64) -> Arc<Routines> {
+        let model = Model::new(Grid::new([512, 256]));
+        let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+        let ruled = field.edges(Edge::clamp());
+        model.update(field, 0.5 * (ruled.at([1, 0]) + ruled.at([0, -1])));
+        model.stop_when(model.step().eq(last_step - 1));
+        model.require(model.step().lt(last_step), "it has run past its end");
+        Arc::new(Routines::new(model.definition().unwrap()).unwrap())
+    }
+
+    fn planner(routines: Arc<Routines>) -> impl Fn(&Choices) -> Result<Program> + Sync {
+        let device = Device::cpu_with_threads(1).unwrap();
+        move |choices| Program::plan(routines.clone(), device.clone(), choices)
+    }
+
+    /// A made-up clock, by which four steps in a pass, padding and no prefetching each gain.
+    fn imagined(program: &Program) -> Result<f64> {
+        let made = &program.code().unwrap().choices;
+        let misses = f64::from(made.steps_per_pass.unwrap().abs_diff(4)) + f64::from(made.row_padding != Some(3));
+        Ok(1.0 + misses + f64::from(made.prefetch != Some(false)))
+    }
+
+    #[test]
+    fn the_search_finds_each_gain_and_keeps_what_is_fixed() {
+        let (fixed, mut trials) = ("prefetch=on".parse().unwrap(), Vec::new());
+        let mut report = |trial: &Trial| trials.push(trial.clone());
+        let tuning = search(&fixed, None, &planner(smoother(99)), &imagined, &|| true, &mut report).unwrap();
+        assert_eq!((tuning.best_seconds_per_step, tuning.best.row_padding), (2.0, Some(3)));
+        assert_eq!(tuning.default_seconds_per_step, *trials[0].seconds_per_step.as_ref().unwrap());
+        assert!(trials.iter().all(|trial| trial.choices.prefetch == Some(true) && trial.seconds_per_step.is_ok()));
+        assert!(trials.iter().any(|trial| trial.choices.strip_size.is_some()));
+    }
+
+    #[test]
+    fn an_earlier_tuning_stays_until_it_is_beaten() {
+        let best_after = |earlier: &str| {
+            let (fixed, plan) = ("steps_per_pass=3".parse().unwrap(), planner(smoother(99)));
+            search(&fixed, earlier.parse().ok(), &plan, &imagined, &|| false, &mut |_| {}).unwrap().best.to_string()
+        };
+        assert_eq!(["steps_per_pass=4", "steps_per_pass=9"].map(best_after), ["steps_per_pass=4", "steps_per_pass=3"]);
+    }
+
+    #[test]
+    fn timing_stops_where_the_model_does() {
+        let timed = |last_step| time(&planner(smoother(last_step))(&"steps_per_pass=2".parse().unwrap()).unwrap());
+        assert!(timed(7).unwrap().is_normal());
+        assert_eq!(timed(2).unwrap_err().to_string(), "the model stops after 2 steps, too soon to time");
+    }
 }

@@ -32,7 +32,7 @@ fn opencl_equals_the_interpreter() {
     for_each_seed(48..60, |random| {
         let (model, mut choices) = (generate(random), choose(random));
         // On a CPU, one lane gives the schedule of a GPU.
-        choices.lanes = random.choice([None, Some(1), Some(1)]).unwrap();
+        choices.lanes = random.choice([None, Some(2), Some(1), Some(1)]).unwrap();
         compare(&model, device.clone(), &choices);
     });
 }
@@ -104,7 +104,7 @@ fn choose(random: &mut Rng) -> Choices {
     choices.recompute_cost = random.choice([None, Some(0), Some(60), Some(u32::MAX)]).unwrap();
     choices.group_cost = random.choice([None, None, None, Some(0), Some(25), Some(80)]).unwrap();
     choices.strips = random.choice([None, None, None, None, Some(false)]).unwrap();
-    choices.steps_per_pass = random.choice([None, Some(1), Some(2), Some(2), Some(3)]).unwrap();
+    choices.steps_per_pass = random.choice([None, Some(1), Some(2), Some(2), Some(3), Some(5)]).unwrap();
     choices.row_padding = random.choice([None, Some(1)]).unwrap();
     choices.unroll = random.choice([None, None, Some(2), Some(3)]).unwrap();
     for switch in [

@@ -6,8 +6,11 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
+use opencl3::error_codes::{
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
+};
 use opencl3::event::Event;
+use opencl3::types::cl_event;
 
 use super::Connection;
 use super::program::ClKernel;
@@ -54,6 +57,8 @@ impl ClQueue {
     }
 }
 
+/// An event costs a GPU some microseconds, and the usual wrapper always makes one. So this calls the driver itself.
+///
 /// # Safety
 /// As for `Queue::launch`.
 unsafe fn enqueue(
@@ -63,7 +68,8 @@ unsafe fn enqueue(
     kernel: &Kernel,
     launch: Launch,
     buffers: &[Buffer],
-) -> Result<Event> {
+    event: Option<&mut cl_event>,
+) -> Result<()> {
     let (Some(kernel), Some(items)) = (kernel.downcast_ref::<ClKernel>(), launch.groups.checked_mul(launch.group_size))
     else {
         return Err(Error::Device(format!("OpenCL cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
@@ -73,9 +79,22 @@ unsafe fn enqueue(
     for (position, &buffer) in buffers.iter().enumerate() {
         kernel.bind(position, storage.get(buffer)?).map_err(&failed)?;
     }
-    // SAFETY: the caller vouches for the kernel, and there is one size of each kind for the one dimension.
-    unsafe { commands.enqueue_nd_range_kernel(kernel.handle.get(), 1, ptr::null(), &items, &launch.group_size, &[]) }
-        .map_err(failed)
+    let driver = cl3::load_library().as_ref().map_err(|_| failed(ClError(DLOPEN_RUNTIME_LOAD_FAILED)))?;
+    let (queue, kernel, event) = (commands.get(), kernel.handle.get(), event.map_or(ptr::null_mut(), ptr::from_mut));
+    match driver.clEnqueueNDRangeKernel(
+        queue,
+        kernel,
+        1,
+        ptr::null(),
+        &items,
+        &launch.group_size,
+        0,
+        ptr::null(),
+        event,
+    ) {
+        Some(CL_SUCCESS) => Ok(()),
+        status => Err(failed(ClError(status.unwrap_or(DLOPEN_RUNTIME_LOAD_FAILED)))),
+    }
 }
 
 impl Queue for ClQueue {
@@ -119,7 +138,7 @@ impl Queue for ClQueue {
 
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, kernel, launch, buffers) }?;
+        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, kernel, launch, buffers, None) }?;
         self.launches_since_wait += 1;
         if self.launches_since_wait.is_power_of_two() || self.launches_since_wait.is_multiple_of(MAX_LAUNCHES_PER_FLUSH)
         {
@@ -139,8 +158,12 @@ impl Queue for ClQueue {
         // Waiting before and after keeps the two queues in one order.
         self.commands.finish().map_err(&failed)?;
         self.launches_since_wait = 0;
+        let mut event = ptr::null_mut();
         // SAFETY: the caller vouches for the kernel.
-        let event = unsafe { enqueue(&self.connection, timed_commands, &mut self.buffers, kernel, launch, buffers) }?;
+        unsafe {
+            enqueue(&self.connection, timed_commands, &mut self.buffers, kernel, launch, buffers, Some(&mut event))
+        }?;
+        let event = Event::new(event);
         timed_commands.finish().map_err(&failed)?;
         let (start, end) =
             (event.profiling_command_start().map_err(&failed)?, event.profiling_command_end().map_err(&failed)?);

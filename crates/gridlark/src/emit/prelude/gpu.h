@@ -27,12 +27,7 @@ FUNCTION truth eq_r(real a, real b) { return a == b; }
 FUNCTION truth lt_i(integer a, integer b) { return a < b; }
 FUNCTION truth eq_i(integer a, integer b) { return a == b; }
 FUNCTION real select_r(truth when, real a, real b) { return when ? a : b; }
-FUNCTION real min_r(real a, real b) { return b < a ? b : a; }
-FUNCTION real max_r(real a, real b) { return b > a ? b : a; }
 FUNCTION real abs_r(real a) { return fabs(a); }
-FUNCTION real sqrt_r(real a) { return sqrt(a); }
-FUNCTION real floor_r(real a) { return floor(a); }
-FUNCTION real fma_r(real a, real b, real c) { return fma(a, b, c); }
 FUNCTION real to_real_i(integer a) { return (real)a; }
 FUNCTION integer truncated(real a) { return (integer)a; }
 FUNCTION integer max_unsigned(integer a, integer b) { return (word)a < (word)b ? b : a; }
@@ -47,14 +42,5 @@ FUNCTION void store_f(GLOBAL float *to, single a) { *to = a; }
 FUNCTION single splat_f(float a) { return a; }
 FUNCTION real to_real_f(single a) { return a; }
 FUNCTION single to_single_r(real a) { return (single)a; }
-FUNCTION truth lt_f(single a, single b) { return a < b; }
-FUNCTION truth le_f(single a, single b) { return a <= b; }
-FUNCTION truth eq_f(single a, single b) { return a == b; }
-FUNCTION single select_f(truth when, single a, single b) { return when ? a : b; }
-FUNCTION single min_f(single a, single b) { return b < a ? b : a; }
-FUNCTION single max_f(single a, single b) { return b > a ? b : a; }
 FUNCTION single abs_f(single a) { return fabs(a); }
-FUNCTION single sqrt_f(single a) { return sqrt(a); }
-FUNCTION single floor_f(single a) { return floor(a); }
-FUNCTION single fma_f(single a, single b, single c) { return fma(a, b, c); }
 #endif

@@ -22,7 +22,6 @@ typedef VECTOR(long) integer;
 typedef VECTOR(ulong) natural;
 typedef VECTOR(float) single;
 typedef VECTOR(uint) single_bits;
-/* Drivers call their built-in functions out of line for wide vectors, so these are operators wherever they can be. */
 typedef real __attribute__((aligned(8))) unaligned_real;
 typedef single __attribute__((aligned(4))) unaligned_single;
 #if SINGLES
@@ -46,11 +45,6 @@ FUNCTION truth eq_r(real a, real b) { return CONVERTED(truth, a == b); }
 FUNCTION truth lt_i(integer a, integer b) { return CONVERTED(truth, a < b); }
 FUNCTION truth eq_i(integer a, integer b) { return CONVERTED(truth, a == b); }
 FUNCTION real select_r(truth when, real a, real b) { return CONVERTED(integer, when) ? a : b; }
-FUNCTION real min_r(real a, real b) { return b < a ? b : a; }
-FUNCTION real max_r(real a, real b) { return b > a ? b : a; }
-FUNCTION real sqrt_r(real a) { return sqrt(a); }
-FUNCTION real floor_r(real a) { return floor(a); }
-FUNCTION real fma_r(real a, real b, real c) { return fma(a, b, c); }
 FUNCTION integer max_unsigned(integer a, integer b) { return as_natural(a) < as_natural(b) ? b : a; }
 
 #if SINGLES
@@ -59,13 +53,4 @@ FUNCTION void store_f(global float *to, single a) { *(global unaligned_single *)
 FUNCTION single splat_f(float a) { return (single)a; }
 FUNCTION real to_real_f(single a) { return CONVERTED(real, a); }
 FUNCTION single to_single_r(real a) { return CONVERTED(single, a); }
-FUNCTION truth lt_f(single a, single b) { return a < b; }
-FUNCTION truth le_f(single a, single b) { return a <= b; }
-FUNCTION truth eq_f(single a, single b) { return a == b; }
-FUNCTION single select_f(truth when, single a, single b) { return when ? a : b; }
-FUNCTION single min_f(single a, single b) { return b < a ? b : a; }
-FUNCTION single max_f(single a, single b) { return b > a ? b : a; }
-FUNCTION single sqrt_f(single a) { return sqrt(a); }
-FUNCTION single floor_f(single a) { return floor(a); }
-FUNCTION single fma_f(single a, single b, single c) { return fma(a, b, c); }
 #endif
