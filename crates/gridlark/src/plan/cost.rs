@@ -43,7 +43,7 @@ const MAX_RESIDENT_GROUPS: f64 = 32.0;
 /// A multiprocessor takes its nominal time with this many work-items. Fewer hide less latency.
 const NOMINAL_ITEMS: f64 = 512.0;
 /// The share of that time which is latency.
-const LATENCY_SHARE: f64 = 0.6;
+const LATENCY_SHARE: f64 = 0.7;
 /// No number of work-items brings the time for memory below this share.
 const MEMORY_SHARE: f64 = 0.8;
 /// Each work-item of a group adds this share, by making the others wait.
@@ -172,7 +172,7 @@ impl Work<'_> {
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + crowding * items;
         let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
         // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
-        (per_worker + 0.4 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
+        (per_worker + 0.3 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     fn tile_seconds(&self, tiles: &Tiles) -> f64 {

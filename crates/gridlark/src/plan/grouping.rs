@@ -13,7 +13,7 @@ const MAX_CPU_GROUP_COST: u32 = 8000;
 const MAX_GPU_GROUP_COST: u32 = 2000;
 
 /// A cut also costs memory, which the estimate leaves out.
-const CLEARLY_LESS: f64 = 0.95;
+const CLEARLY_LESS: f64 = 0.97;
 
 pub(super) struct Grouping {
     pub homes: Homes,
