@@ -169,7 +169,9 @@ impl Work<'_> {
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let crowding = if strips.local_bytes() > 0 { CROWDING_AT_BARRIERS } else { CROWDING };
-        let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / (resident * items) - 1.0) + crowding * items;
+        // Unrolled turns overlap, much as more work-items would.
+        let in_flight = (resident * items * strips.unroll as f64).min(MAX_RESIDENT_ITEMS);
+        let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
         let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
         // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
         (per_worker + 0.3 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
