@@ -93,8 +93,6 @@ impl Run {
     ///
     /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call.
     pub fn advance_to(&mut self, step: u64) -> Result<Stop> {
-        // Not for longer, since any compiler or thread started meanwhile would share the one core.
-        let _pinned = self.device.pin_current_thread();
         let simulation = &mut self.simulation;
         let Some(progress) = &mut self.progress else {
             return Ok(simulation.run(step.saturating_sub(simulation.step()))?);

@@ -28,7 +28,7 @@ mod lang;
 mod plan;
 mod run;
 
-pub use device::{Device, DeviceReport, PinnedThread};
+pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
 pub use plan::Choices;

@@ -74,7 +74,6 @@ fn fastest_step(model: &Model, device: &Device) -> Result<(Explanation, f64)> {
     let mut simulation = Program::compile_with(model, device.clone(), &choices)?.start()?;
     let plan = Program::explain(model, device, &choices)?;
 
-    let _pinned = device.pin_current_thread();
     let (mut steps, mut samples) = (2, Vec::new());
     while samples.len() < SAMPLES {
         let began = Instant::now();

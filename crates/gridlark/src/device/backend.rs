@@ -23,11 +23,6 @@ pub(crate) trait Backend: Send + Sync {
 
     /// A counter that never falls, if the hardware has one.
     fn energy_joules(&self) -> Option<f64>;
-
-    /// The core that pinned workers leave for the thread that launches kernels.
-    fn core_for_caller(&self) -> Option<usize> {
-        None
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

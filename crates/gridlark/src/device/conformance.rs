@@ -311,10 +311,6 @@ fn the_device_knows_its_hardware(device: &Device) {
     let (before, after) = (device.energy_joules(), device.energy_joules());
     eprintln!("{device}: {} bytes of cache, energy {before:?}", device.cache_bytes());
     assert!(before.is_some() == after.is_some() && before <= after, "{before:?}, then {after:?}");
-
-    let cores = core_affinity::get_core_ids();
-    drop(device.pin_current_thread());
-    assert_eq!(core_affinity::get_core_ids(), cores);
 }
 
 /// `open` takes a name and a description.

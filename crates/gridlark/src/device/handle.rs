@@ -9,7 +9,7 @@ use super::cuda::{self, Cuda};
 use super::host_caches::HostCaches;
 use super::opencl::{self, OpenCl};
 use super::report::best_first;
-use super::{Backend, DeviceReport, Memory, PinnedThread, energy, host};
+use super::{Backend, DeviceReport, Memory, energy, host};
 use crate::{Error, Result};
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
@@ -111,15 +111,6 @@ impl Device {
     /// round within minutes, so read it at least once a minute. The first call loads what it needs, and is slow.
     pub fn energy_joules(&self) -> Option<f64> {
         self.backend().map_or_else(energy::of_processors, |backend| backend.energy_joules())
-    }
-
-    /// Keeps the calling thread on the core that this device's pinned workers leave for it, until the guard is dropped.
-    /// Does nothing if they are not pinned, or on systems other than Linux.
-    ///
-    /// Threads and processes started meanwhile inherit that one core, and a device opened meanwhile sees no other, so
-    /// open and compile first.
-    pub fn pin_current_thread(&self) -> PinnedThread {
-        PinnedThread::to(self.backend().and_then(|backend| backend.core_for_caller()))
     }
 
     /// What was last remembered about `subject` on hardware like this.

@@ -3,7 +3,6 @@
 //! [`Device`] is the public handle, and `backend` says what lies behind it. `cpu`, `cuda` and `opencl` each implement
 //! that, and find their compiler and driver at run time. All three keep what they compile in `cache`.
 
-mod affinity;
 mod backend;
 mod buffers;
 mod cache;
@@ -21,7 +20,6 @@ mod conformance;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use affinity::PinnedThread;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;

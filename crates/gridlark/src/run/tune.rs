@@ -17,8 +17,9 @@ use crate::{Choices, Device, Error, Model, Result, Stop};
 
 /// A smaller gain is taken for noise.
 const LEAST_GAIN: f64 = 0.015;
-const SAMPLES: usize = 3;
-const SAMPLE_TIME: Duration = Duration::from_millis(20);
+const FINAL_ROUNDS: usize = 3;
+const SAMPLES: usize = 4;
+const SAMPLE_TIME: Duration = Duration::from_millis(50);
 
 /// One candidate that [`Program::tune`] has timed.
 #[derive(Clone, Debug)]
@@ -125,7 +126,7 @@ fn search(
         }
     }
     if finalists.len() > 1 {
-        for _ in 0..SAMPLES {
+        for _ in 0..FINAL_ROUNDS {
             finalists
                 .iter_mut()
                 .for_each(|(_, program, least)| *least = time(program).map_or(*least, |it| it.min(*least)));

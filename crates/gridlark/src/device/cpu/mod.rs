@@ -6,6 +6,7 @@ mod float_mode;
 mod module;
 mod pool;
 mod queue;
+mod seats;
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -77,10 +78,6 @@ impl Backend for Cpu {
 
     fn energy_joules(&self) -> Option<f64> {
         energy::of_processors()
-    }
-
-    fn core_for_caller(&self) -> Option<usize> {
-        self.pool.core_for_caller
     }
 }
 

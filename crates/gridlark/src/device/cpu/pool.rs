@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use std::{hint, io, ptr};
 
 use super::float_mode::IeeeMode;
+use super::seats::Seats;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.
 const SPINS: usize = 256;
@@ -24,14 +25,14 @@ pub(super) struct Pool {
     /// Threads 1 and up. Thread 0 is whoever calls `run`.
     workers: Vec<JoinHandle<()>>,
     turn: Mutex<()>,
-    /// The one core that has no worker, if the workers are pinned.
-    pub core_for_caller: Option<usize>,
 }
 
 struct Shared {
     shares: Vec<Share>,
     launch: CurrentLaunch,
     closing: AtomicBool,
+    /// `None` if the workers are not pinned.
+    seats: Option<Seats>,
 }
 
 /// Apart from the fields that idle workers poll.
@@ -48,21 +49,13 @@ impl Pool {
             shares: (0..threads).map(|_| Share::default()).collect(),
             launch: CurrentLaunch { task: AtomicPtr::new(ptr::null_mut()), unfinished: AtomicU32::new(0) },
             closing: AtomicBool::new(false),
+            seats: Seats::for_pool(threads),
         });
-        // A pool that leaves cores free probably has neighbours, and pinning would pile them all on the first cores.
-        let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads);
-
-        let core_for_caller = cores.as_ref().map(|cores| cores[0].id);
-        let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()), core_for_caller };
+        let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()) };
         for index in 1..threads {
-            let (shared, core) = (pool.shared.clone(), cores.as_ref().map(|cores| cores[index]));
+            let shared = pool.shared.clone();
             let builder = thread::Builder::new().name(format!("gridlark-{index}")).stack_size(STACK_BYTES);
-            pool.workers.push(builder.spawn(move || {
-                if let Some(core) = core {
-                    core_affinity::set_for_current(core);
-                }
-                shared.serve(index);
-            })?);
+            pool.workers.push(builder.spawn(move || shared.serve(index))?);
         }
         Ok(pool)
     }
@@ -82,7 +75,8 @@ impl Pool {
         }
 
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let Shared { shares, launch, .. } = &*self.shared;
+        let Shared { shares, launch, seats, .. } = &*self.shared;
+        seats.iter().for_each(Seats::note_caller);
         launch.task.store(ptr::from_ref(&task).cast_mut().cast(), Relaxed);
         launch.unfinished.store(groups, Relaxed);
 
@@ -114,8 +108,10 @@ impl Drop for Pool {
 impl Shared {
     fn serve(&self, index: usize) {
         let _mode = IeeeMode::enter();
+        let mut seated = None;
         while !self.closing.load(Relaxed) {
             if wait_briefly(|| !self.shares[index].is_empty() || self.closing.load(Relaxed)) {
+                self.seats.iter().for_each(|seats| seats.take_seat(index, &mut seated));
                 self.work(index);
             } else {
                 thread::park();

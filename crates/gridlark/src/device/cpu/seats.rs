@@ -1,0 +1,60 @@
+//! Keeps a pool's threads on different cores, without pinning the one that it borrows from the caller.
+//!
+//! Each worker has a core of its own, and one is spare. The system may well put the caller on a worker's core and leave
+//! it there, which halves the speed of both. That worker then moves to the spare core.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use core_affinity::CoreId;
+
+const UNKNOWN: usize = usize::MAX;
+
+pub(super) struct Seats {
+    /// One for each thread. The first is the spare.
+    cores: Vec<CoreId>,
+    callers_core: AtomicUsize,
+}
+
+impl Seats {
+    /// A pool that leaves cores free probably has neighbours, and pinning would pile them all on the first cores.
+    pub fn for_pool(threads: usize) -> Option<Self> {
+        let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads)?;
+        Some(Self { cores, callers_core: AtomicUsize::new(UNKNOWN) })
+    }
+
+    pub fn note_caller(&self) {
+        let core = current_core();
+        // Every worker reads this line, so it is written only when it changes.
+        if self.callers_core.load(Relaxed) != core {
+            self.callers_core.store(core, Relaxed);
+        }
+    }
+
+    /// Moves the calling worker, if it is not `seated` where it should be.
+    pub fn take_seat(&self, worker: usize, seated: &mut Option<CoreId>) {
+        let core = self.core_of(worker);
+        if seated.replace(core) != Some(core) {
+            core_affinity::set_for_current(core);
+        }
+    }
+
+    fn core_of(&self, worker: usize) -> CoreId {
+        self.cores[if self.cores[worker].id == self.callers_core.load(Relaxed) { 0 } else { worker }]
+    }
+}
+
+fn current_core() -> usize {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call takes no arguments, and only reads.
+    return usize::try_from(unsafe { libc::sched_getcpu() }).unwrap_or(UNKNOWN);
+    #[cfg(not(target_os = "linux"))]
+    UNKNOWN
+}
+
+#[test]
+fn a_worker_gives_way_to_the_caller() {
+    for (caller, expected) in [(UNKNOWN, [5, 7]), (2, [5, 7]), (5, [2, 7]), (7, [5, 2])] {
+        let seats = Seats { cores: [2, 5, 7].map(|id| CoreId { id }).into(), callers_core: AtomicUsize::new(caller) };
+        assert_eq!([1, 2].map(|worker| seats.core_of(worker).id), expected);
+    }
+}
