@@ -173,8 +173,11 @@ impl Work<'_> {
         let in_flight = (resident * items * strips.unroll as f64).min(MAX_RESIDENT_ITEMS);
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
         let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
-        // The last groups run with fewer neighbours. The registers are a guess, so no plan counts on an exact fit.
-        (per_worker + 0.3 * resident) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
+        // The last groups run with fewer neighbours, unless all run at once. The registers are a guess, so only the
+        // short turns that get unrolled may count on that, and only with room to spare.
+        let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
+        let rounds = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
+        rounds * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     fn tile_seconds(&self, tiles: &Tiles) -> f64 {

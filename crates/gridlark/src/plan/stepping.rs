@@ -15,7 +15,8 @@ const BENEFIT_OF_DOUBT: f64 = 1.07;
 /// A pass may take this much more memory than a single step.
 const MEMORY_GROWTH: f64 = 1.25;
 const SPARE_BYTES: f64 = 64e6;
-const PASS_LENGTHS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
+/// Longer passes rarely gain, and leave more steps over. The tuner tries them.
+const PASS_LENGTHS: [usize; 5] = [2, 3, 4, 6, 8];
 
 #[derive(Debug)]
 pub(crate) struct Stepping {
