@@ -1,6 +1,6 @@
 //! Routine + [`Target`] + [`Choices`] -> [`Plan`].
 //!
-//! [`plan`] and `group` list the passes, and `README.md` says why they are legal.
+//! `stepping` decides what a routine is. [`plan`] and `group` list the passes, and `README.md` says why they are legal.
 
 mod ahead;
 mod body;
