@@ -13,6 +13,10 @@ use crate::graph::Offset;
 const MAX_CPU_RING_WORDS: i64 = 1 << 24;
 const MAX_REGISTER_WORDS: usize = 512;
 
+const MAX_ROWS: i64 = 1024;
+/// Over a longer walk, neighbouring work-groups drift apart, and no longer find each other's planes in the cache.
+const MAX_PLANES: i64 = 48;
+
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
@@ -44,11 +48,12 @@ fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
         (false, 1) => WORK_GROUPS.into(),
         (false, _) => WORK_GROUPS_IN_3D.into(),
     };
+    let longest = if strips.walk == 2 && !planner.target.has_vectors() { MAX_PLANES } else { MAX_ROWS };
     let arranged =
         |[x, across]: [i64; 2], rows: i64| if strips.walk == 1 { [x, rows, across] } else { [x, across, rows] };
     sections
         .into_iter()
-        .flat_map(|section| shares(strips.walk, 4, 1024).map(move |rows| arranged(section, rows)))
+        .flat_map(|section| shares(strips.walk, 4, longest).map(move |rows| arranged(section, rows)))
         .collect()
 }
 
