@@ -91,7 +91,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         strips.widen_margins(stages);
         // A short turn spends much of its time on moving rows between registers and on finding them in rings.
         let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
-        strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 3 } else { 1 }, usize::from).max(1);
+        strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
     } else if choices.prefetch != Some(false) {
         strips.prefetches = spread_prefetches(work, &strips);
     }
