@@ -6,7 +6,7 @@ use super::Emitter;
 use super::expression::{ReductionNames, element, family, load_scalars, print_stage, to_bits};
 use super::source::{plus, put};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Group, MemberId, Role, Stage, ValueId};
+use crate::plan::{Group, MemberId, Prefetch, Role, Stage};
 
 /// Gives the address of a member at `[x, y, z] + offset`.
 pub(super) type Place<'a, 'plan> = &'a dyn Fn(&Emitter<'plan>, MemberId, Offset) -> String;
@@ -24,7 +24,7 @@ impl<'plan> Emitter<'plan> {
     pub(super) fn run_row(&mut self, number: usize, group: &Group, index: usize, place: Place<'_, 'plan>) {
         let stage = &group.stages.list[index];
         put!(self.out, "k{number}_stage{index}(s, x, n, y, z");
-        for (field, offset) in prefetches(group, index) {
+        for &Prefetch { field, offset, .. } in prefetches(group, index) {
             put!(self.out, "    , {}", self.address(field, AXIS_NAMES, offset));
         }
         let outputs = group.stages.kept_by(stage).map(|id| (id, [0; 3]));
@@ -49,10 +49,9 @@ impl<'plan> Emitter<'plan> {
         let (inputs, outputs) = (input_rows(group, stage), Vec::from_iter(group.stages.kept_by(stage)));
         let pointer = |member: MemberId| format!("{} *restrict", element(body[member].ty));
         let mut arguments = vec!["GLOBAL const word *s, idx start, idx n, idx y, idx z".to_owned()];
-        arguments.extend(
-            prefetches(group, index)
-                .map(|(field, _)| format!("GLOBAL const {} *soon{}", element(self.plan.values[field].ty), field.0)),
-        );
+        let soon =
+            |(k, it): (usize, &Prefetch)| format!("GLOBAL const {} *soon{k}", element(self.plan.values[it.field].ty));
+        arguments.extend(prefetches(group, index).enumerate().map(soon));
         arguments.extend(inputs.iter().enumerate().map(|(k, &(id, _))| format!("GLOBAL const {} in{k}", pointer(id))));
         arguments.extend(outputs.iter().map(|&id| format!("GLOBAL {} out{}", pointer(id), id.0)));
         arguments.extend(stage.sinks(body).next().map(|_| "idx skipped, idx owned".to_owned()));
@@ -70,7 +69,10 @@ impl<'plan> Emitter<'plan> {
         load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
         reductions.iter().for_each(|k| put!(self.out, "partial partial{k} = *so_far{k};"));
         put!(self.out, "for (idx i = 0, x = start; i < n; i += LANES, x += LANES) {{");
-        prefetches(group, index).for_each(|(field, _)| put!(self.out, "PREFETCH(soon{} + i);", field.0));
+        for (k, &Prefetch { part, parts, .. }) in prefetches(group, index).enumerate() {
+            let column = if parts > 1 { format!("(word)({part} * n + i) / {parts}") } else { "i".to_owned() };
+            put!(self.out, "PREFETCH(soon{k} + {column});");
+        }
         let mut out = std::mem::take(&mut self.out);
         print_stage(&mut out, &self.plan.values, body, stage, &|member, offset| {
             let input =
@@ -138,7 +140,7 @@ fn row_of(group: &Group, member: MemberId, [_, dy, dz]: Offset) -> (MemberId, Of
 }
 
 /// The rows that a stage asks for. Tiles ask too, to no purpose and no harm: a prefetch cannot fault.
-fn prefetches(group: &Group, stage: usize) -> impl Iterator<Item = (ValueId, Offset)> {
+fn prefetches(group: &Group, stage: usize) -> impl Iterator<Item = &Prefetch> {
     let all = group.strips.iter().flat_map(|strips| &strips.prefetches);
-    all.filter(move |prefetch| prefetch.stage == stage).map(|prefetch| (prefetch.field, prefetch.offset))
+    all.filter(move |prefetch| prefetch.stage == stage)
 }

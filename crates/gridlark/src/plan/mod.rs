@@ -36,6 +36,7 @@ pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
+pub(crate) use prefetch::Prefetch;
 pub(crate) use stages::Stage;
 pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};

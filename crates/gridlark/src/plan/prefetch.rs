@@ -6,12 +6,18 @@ use super::strips::Strips;
 use super::values::ValueId;
 use crate::graph::Offset;
 
+/// About the work that hides the fetching of one line.
+const LINE_COST: u64 = 128;
+
 #[derive(Debug)]
 pub(crate) struct Prefetch {
     pub stage: usize,
     pub field: ValueId,
     /// From the stage's own point.
     pub offset: Offset,
+    /// The stage asks for this one of so many equal parts of the row.
+    pub part: u64,
+    pub parts: u64,
 }
 
 pub(super) fn spread_prefetches(work: &Work, strips: &Strips) -> Vec<Prefetch> {
@@ -30,13 +36,16 @@ pub(super) fn spread_prefetches(work: &Work, strips: &Strips) -> Vec<Prefetch> {
     // Each stage's cost, and how many ways that is already divided.
     let mut shares: Vec<(usize, u64, u64)> =
         running.map(|stage| (stage, stages.list[stage].members.iter().map(cost).map(u64::from).sum(), 1)).collect();
-    let assign = |(field, lead): (ValueId, i64)| {
+    // A light stage would ask faster than memory answers, so several share the row.
+    let dearest = shares.iter().map(|&(_, cost, _)| cost).max().unwrap_or(0).max(1);
+    let parts = 1 << (LINE_COST / dearest).min((shares.len() / leads.len().max(1)) as u64).max(1).ilog2();
+    let assign = |((field, lead), part): ((ValueId, i64), u64)| {
         let (stage, _, ways) =
             shares.iter_mut().max_by_key(|(_, cost, ways)| cost / ways).expect("some stage feeds a sink");
         *ways += 1;
         let mut offset = [0; 3];
         offset[strips.walk] = lead + 1 - stages.list[*stage].lead;
-        Prefetch { stage: *stage, field, offset }
+        Prefetch { stage: *stage, field, offset, part, parts }
     };
-    leads.into_iter().map(assign).collect()
+    leads.into_iter().flat_map(|lead| (0..parts).map(move |part| (lead, part))).map(assign).collect()
 }

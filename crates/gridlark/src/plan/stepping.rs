@@ -7,7 +7,7 @@ use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, lay_out, pl
 use crate::graph::{Definition, NodeId};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
-const WORTHWHILE: f64 = 0.05;
+const WORTHWHILE: f64 = 0.02;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
 const WORTHWHILE_SECONDS: f64 = 1.5e-6;
 /// Looking ahead saves a pass for certain, while the cost model only guesses what the longer kernel loses.
