@@ -65,6 +65,7 @@ impl<'plan> Emitter<'plan> {
         }
 
         self.out.line("");
+        put!(self.out, "/* Stage {index} of kernel {number}, with a lead of {} rows. */", stage.lead);
         put!(self.out, "ROW void k{number}_stage{index}({}) {{", arguments.join(", "));
         load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
         reductions.iter().for_each(|k| put!(self.out, "partial partial{k} = *so_far{k};"));

@@ -76,6 +76,7 @@ impl Emitter<'_> {
         };
         stage.members.iter().for_each(|&member| self.age_registers(member, strips.rings[member.0].straight));
 
+        put!(self.out, "/* A stage with a lead of {} rows. */", stage.lead);
         put!(self.out, "{{");
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
         put!(self.out, "if ({}) {{", inside(strips, margin, stage.lead));
