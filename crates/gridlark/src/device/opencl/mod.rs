@@ -19,6 +19,9 @@ use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
 use crate::plan::Target;
 use crate::{Error, Result};
 
+/// Compiling this much twice costs little, and a binary spares each later run the preprocessor.
+const SHORT_SOURCE_BYTES: usize = 32 << 10;
+
 pub(super) struct OpenCl {
     connection: Arc<Connection>,
     cache: Cache,
@@ -70,7 +73,13 @@ impl Backend for OpenCl {
     }
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
-        program::compile(&self.connection, source, kernel_names, &self.cache, self.keeps_binaries)
+        program::compile(
+            &self.connection,
+            source,
+            kernel_names,
+            &self.cache,
+            self.keeps_binaries || source.len() < SHORT_SOURCE_BYTES,
+        )
     }
 
     fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
