@@ -10,7 +10,8 @@ FUNCTION reals half(real a, int k) { return ((real_halves){.whole = a}).half[k];
 FUNCTION integers half_i(integer a, int k) { return (integers)half((real)a, k); }
 FUNCTION real joined(reals low, reals high) { return ((real_halves){.half = {low, high}}).whole; }
 FUNCTION integer joined_i(integers low, integers high) { return (integer)joined((reals)low, (reals)high); }
-#define BY_HALVES(join, formula) ({ enum { k = 0 }; const __auto_type low = formula; ({ enum { k = 1 }; join(low, formula); }); })
+#define BY_HALVES(join, formula) \
+    ({ enum { k = 0 }; const __auto_type low = formula; ({ enum { k = 1 }; join(low, formula); }); })
 
 FUNCTION float float_of(unsigned bits) { float a; __builtin_memcpy(&a, &bits, 4); return a; }
 FUNCTION single load_f(const float *from) { return *(const unaligned_single *)from; }
@@ -35,21 +36,24 @@ FUNCTION single joined_f(reals low, reals high) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
 }
 #else
+#define CONVERTED(type, vector) __builtin_convertvector(vector, type)
 typedef int truth __attribute__((vector_size(4 * LANES)));
 typedef int half_truth __attribute__((vector_size(4 * WIDTH)));
 typedef union { truth whole; half_truth half[2]; } truth_halves;
-FUNCTION truths half_b(truth a, int k) { return __builtin_convertvector(((truth_halves){.whole = a}).half[k], truths); }
+FUNCTION truths half_b(truth a, int k) { return CONVERTED(truths, ((truth_halves){.whole = a}).half[k]); }
 FUNCTION truth joined_b(truths low, truths high) {
-    return ((truth_halves){.half = {__builtin_convertvector(low, half_truth), __builtin_convertvector(high, half_truth)}}).whole;
+    const truth_halves both = {.half = {CONVERTED(half_truth, low), CONVERTED(half_truth, high)}};
+    return both.whole;
 }
 FUNCTION truth splat_b(int a) { return (truth){0} - a; }
 FUNCTION int any_lane(truth a) { return half_any_lane(half_b(a, 0) | half_b(a, 1)); }
 FUNCTION truth lt_f(single a, single b) { return a < b; }
 FUNCTION truth le_f(single a, single b) { return a <= b; }
 FUNCTION truth eq_f(single a, single b) { return a == b; }
-FUNCTION reals half_to_real(single a, int k) { return __builtin_convertvector(((single_halves){.whole = a}).half[k], reals); }
+FUNCTION reals half_to_real(single a, int k) { return CONVERTED(reals, ((single_halves){.whole = a}).half[k]); }
 FUNCTION single joined_f(reals low, reals high) {
-    return ((single_halves){.half = {__builtin_convertvector(low, half_single), __builtin_convertvector(high, half_single)}}).whole;
+    const single_halves both = {.half = {CONVERTED(half_single, low), CONVERTED(half_single, high)}};
+    return both.whole;
 }
 #if WIDTH == 4
 FUNCTION single select_f(truth when, single a, single b) { return _mm256_blendv_ps(b, a, (single)when); }

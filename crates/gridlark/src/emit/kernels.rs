@@ -1,0 +1,87 @@
+//! How each dialect opens a kernel, and shares its work among workers.
+
+use super::expression::element;
+use super::source::put;
+use super::{Call, Emitter, Launch, Part};
+use crate::plan::{Dialect, Kernel, ScalarLayout, ValueId};
+
+impl Emitter<'_> {
+    /// The size of a work-group that should have about `wanted` items.
+    pub(super) fn items(&self, wanted: usize) -> usize {
+        if self.setting.target.has_vectors() { 1 } else { wanted.min(self.setting.target.max_group_size) }
+    }
+
+    /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
+    pub(super) fn spread(&self, count: usize, per_group: usize) -> Launch {
+        let target = &self.setting.target;
+        let most = if target.has_vectors() { target.workers } else { 16 * target.workers };
+        Launch { groups: count.div_ceil(per_group).min(most), group_size: self.items(per_group), scratch_words: 0 }
+    }
+
+    /// Opens a loop of `index` over this worker's share of `0..count`. Neighbours belong to one thread of a CPU, but to
+    /// neighbouring work-items of a GPU.
+    pub(super) fn open_shared_loop(&mut self, index: &str, count: usize, Launch { groups, group_size, .. }: Launch) {
+        let (share, all) = (count.div_ceil(groups), groups * group_size);
+        let (first, end, step) = match self.setting.target.has_vectors() {
+            true => (format!("group * {share}"), format!("least((group + 1) * {share}, {count})"), 1),
+            false => (format!("group * {group_size} + item"), count.to_string(), all),
+        };
+        put!(self.out, "for (idx {index} = {first}; {index} < {end}; {index} += {step}) {{");
+    }
+
+    /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, and `fN` for
+    /// field N.
+    pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
+        let Launch { groups, group_size, scratch_words } = launch;
+        let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
+        let (loads, stores) = match kernel {
+            Kernel::Group(group) if part == Part::Ghosts => {
+                (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
+            }
+            _ => (kernel.loads(values), kernel.stores(values)),
+        };
+        let field = |constness: &str, id: &ValueId| {
+            format!("GLOBAL {constness}{} *restrict f{}", element(values[*id].ty), id.0)
+        };
+        let fields =
+            loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
+        let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
+        let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).collect();
+
+        let (name, parameters) = (format!("k{number}_{part:?}").to_lowercase(), arguments.join(", "));
+        let own_scratch = format!("all_scratch + (i64)GROUP * {scratch_words}");
+        self.out.line("");
+        match (target.dialect, target.has_vectors()) {
+            (Dialect::C, _) => {
+                put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch) {{");
+                for (position, argument) in arguments.iter().enumerate() {
+                    put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
+                }
+                put!(self.out, "const idx item = 0;");
+            }
+            // Each core gets one group, with scratch of its own, and takes tasks in turn. They are a function apart,
+            // because drivers compile a kernel's own body several times over.
+            (_, true) => {
+                launch.groups = groups.min(target.workers);
+                let task = format!("ROW void {name}_task(idx group, idx item, GLOBAL double *scratch, {parameters})");
+                let names: Vec<&str> = arguments.iter().filter_map(|it| it.rsplit([' ', '*']).next()).collect();
+                put!(self.out, "{task};");
+                put!(self.out, "KERNEL(1) {name}({parameters}) {{");
+                put!(self.out, "for (idx group = GROUP; group < {groups}; group += {}) {{", launch.groups);
+                put!(self.out, "{name}_task(group, 0, {own_scratch}, {});", names.join(", "));
+                self.out.close(2);
+                put!(self.out, "{task} {{");
+            }
+            (_, false) => {
+                put!(self.out, "KERNEL({group_size}) {name}({parameters}) {{");
+                put!(self.out, "const idx group = GROUP, item = ITEM;");
+                put!(self.out, "GLOBAL double *const scratch = {own_scratch};");
+            }
+        }
+        put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
+        let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]).collect();
+        let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
+        let shared_scratch_words = sharers * scratch_words as u128;
+        self.calls.push(Call { name, kernel: number, part, launch, shared_scratch_words, fields });
+    }
+}
