@@ -31,7 +31,7 @@ pub(super) struct Homes {
 /// `parts` says how many to cut each of the [`runs`] into.
 pub(super) fn assign_homes(values: &Values, parts: &BTreeMap<Home, usize>, recompute_cost: u32) -> Homes {
     let (mut homes, last) = phases(values);
-    runs(values).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
+    runs_in(values, &homes).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
     let is_stored = choose_stored(values, &homes, recompute_cost);
     Homes { of: homes, is_stored, last }
 }
@@ -64,7 +64,11 @@ fn phases(values: &Values) -> (Vec<Home>, Home) {
 
 /// The values that could share each kernel, if there were no limit to its size.
 pub(super) fn runs(values: &Values) -> BTreeMap<Home, Vec<ValueId>> {
-    let (homes, mut runs) = (phases(values).0, BTreeMap::<Home, Vec<ValueId>>::new());
+    runs_in(values, &phases(values).0)
+}
+
+fn runs_in(values: &Values, homes: &[Home]) -> BTreeMap<Home, Vec<ValueId>> {
+    let mut runs = BTreeMap::<Home, Vec<ValueId>>::new();
     for id in values.ids().filter(|&id| values[id].axes != Axes::NONE) {
         if matches!(values[id].kind, Kind::Formula(_) | Kind::Edges { .. }) {
             runs.entry(homes[id.0]).or_default().push(id);

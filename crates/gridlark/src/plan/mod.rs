@@ -134,6 +134,11 @@ fn in_order(
 }
 
 impl Plan {
+    /// The buffers of fields that it uses.
+    pub fn buffers(&self) -> BTreeMap<Field, Format> {
+        self.storage.fields.iter().map(|(&id, &field)| (field, self.values.format(id))).collect()
+    }
+
     /// Every box of a field that some kernel reads or writes.
     pub fn touched(&self) -> Vec<(Format, Bounds)> {
         let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].extent)).collect();

@@ -1,7 +1,5 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
-use std::collections::BTreeMap;
-
 use super::ahead::carried_nodes;
 use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, lay_out, plan};
 use crate::graph::{Definition, NodeId};
@@ -59,8 +57,7 @@ pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices:
 /// The memory that a plan's fields and tiles take.
 fn rough_bytes(plan: &Plan, target: &Target) -> f64 {
     let layouts = lay_out(plan.touched(), 0);
-    let buffers: BTreeMap<_, _> = plan.storage.fields.iter().map(|(&id, &it)| (it, plan.values.format(id))).collect();
     let scratch = plan.groups().map(|group| group.tiles.scratch_words()).max().unwrap_or(0) as f64;
-    let fields: f64 = buffers.values().map(|format| layouts[format].words(*format) as f64).sum();
+    let fields: f64 = plan.buffers().values().map(|format| layouts[format].words(*format) as f64).sum();
     8.0 * (fields + scratch * target.workers as f64)
 }

@@ -88,9 +88,7 @@ impl Code {
             Unit { module, results, moves, reports, steps }
         };
         let units = plans.iter().enumerate().map(unit).collect();
-        let planned = plans
-            .iter()
-            .flat_map(|plan| plan.storage.fields.iter().map(|(&id, &field)| (field, plan.values.format(id))));
+        let planned = plans.iter().flat_map(Plan::buffers);
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
         (made.steps_per_pass, made.look_ahead) = (Some(steps_per_pass as u8), Some(refresh.is_some()));
