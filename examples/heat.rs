@@ -12,8 +12,11 @@ fn main() -> gridlark::Result<()> {
     model.update(temperature, t + 0.2 * laplacian);
     model.output("peak", temperature.maximum());
 
-    let mut simulation = Program::compile(&model, Device::best()?)?.start()?;
+    let mut simulation = Program::compile(&model, Cluster::best()?)?.start()?;
     simulation.run(5000)?;
-    println!("the peak has cooled to {:.3}", simulation.get::<f64>("peak")?);
+    let peak: f64 = simulation.get("peak")?;
+    if simulation.ranks().is_first() {
+        println!("the peak has cooled to {peak:.3}");
+    }
     Ok(())
 }

@@ -85,7 +85,7 @@ fn record(Arguments { cells, options }: Arguments) -> Result<()> {
 
     let traces: Vec<f64> = run.simulation().take_record("traces")?;
     report.real("loudest", traces.iter().fold(0.0, |loudest, value| value.abs().max(loudest)));
-    if !traces.is_empty() {
+    if !traces.is_empty() && run.simulation().ranks().is_first() {
         // Time runs down the picture.
         let rows: Vec<f64> = traces.chunks(receivers.len()).rev().flatten().copied().collect();
         gridlark_io::write_png(&picture, [receivers.len(), last_step as usize], &rows)?;
@@ -95,7 +95,7 @@ fn record(Arguments { cells, options }: Arguments) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    gridlark_app::conclude(record(Arguments::parse()))
+    gridlark_app::conclude(record(gridlark_app::parse()))
 }
 
 #[test]

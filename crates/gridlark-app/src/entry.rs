@@ -1,13 +1,11 @@
 //! A whole program in one call.
 
-use std::ops::Range;
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 use gridlark::{Model, Simulation};
 
-use crate::{Explain, Options, Report, Result, Run, Tune, conclude};
+use crate::{Explain, Options, Precompile, Report, Result, Run, Tune, conclude, draw, parse};
 
 #[derive(Parser)]
 #[command(about = "Run this Gridlark model", args_conflicts_with_subcommands = true)]
@@ -25,13 +23,15 @@ enum Instead {
     Explain(Explain),
     /// Search for the fastest way to run the model, and remember it
     Tune(Tune),
+    /// Compile the kernels now, for machines that have no compiler
+    Precompile(Precompile),
 }
 
 /// Runs `model` as a program with the common flags, for `default_steps` steps unless `--steps` is given.
 ///
 /// `shown` names the states and outputs to show at the end. A scalar becomes a result. A field is drawn as
 /// `NAME.png` in the output folder, by its middle plane if it has three axes. The speed counts the points of the
-/// first field. The subcommands `explain` and `tune` take the place of a run.
+/// first field. The subcommands `explain`, `tune` and `precompile` take the place of a run.
 ///
 /// ```no_run
 /// use gridlark::prelude::*;
@@ -46,10 +46,11 @@ enum Instead {
 /// }
 /// ```
 pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> ExitCode {
-    let Arguments { instead, options } = Arguments::parse();
+    let Arguments { instead, options } = parse();
     conclude(match instead {
         Some(Instead::Explain(explain)) => explain.run(name, model),
         Some(Instead::Tune(tune)) => tune.run(name, model),
+        Some(Instead::Precompile(precompile)) => precompile.run(name, model),
         None => run(name, model, default_steps, shown, &options).and_then(|report| report.print()),
     })
 }
@@ -71,7 +72,7 @@ fn run(name: &str, model: &Model, default_steps: u64, shown: &[&str], options: &
     }
     if let Some(folder) = folder {
         report.cells(fields[0].1.iter().map(|&points| points as u64).product());
-        fields.iter().try_for_each(|(name, shape)| draw(run.simulation(), name, shape, folder))?;
+        fields.iter().try_for_each(|(name, _)| draw(run.simulation(), name, &folder.join(format!("{name}.png"))))?;
         report.line(format!("Output is in {}", folder.display()));
     }
     Ok(report)
@@ -88,22 +89,10 @@ fn add_result(report: &mut Report, simulation: &mut Simulation, name: &str) -> R
     Ok(())
 }
 
-fn draw(simulation: &mut Simulation, name: &str, shape: &[usize], folder: &Path) -> Result<()> {
-    let range = |(axis, &points): (usize, &usize)| if axis < 2 { 0..points } else { points / 2..points / 2 + 1 };
-    let plane: Vec<Range<usize>> = shape.iter().enumerate().map(range).collect();
-    let values: Vec<f64> = if let Ok(values) = simulation.read_box::<i64>(name, &plane) {
-        values.into_iter().map(|value| value as f64).collect()
-    } else if let Ok(values) = simulation.read_box::<bool>(name, &plane) {
-        values.into_iter().map(f64::from).collect()
-    } else {
-        simulation.read_box(name, &plane)?
-    };
-    let size = [shape[0], shape.get(1).copied().unwrap_or(1)];
-    Ok(gridlark_io::write_png(&folder.join(format!("{name}.png")), size, &values)?)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use gridlark::prelude::*;
     use serde_json::json;
 

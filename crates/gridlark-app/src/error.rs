@@ -1,7 +1,11 @@
 //! Why a program ends badly, and its exit status.
 
 use std::fmt::Display;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
+use std::thread;
+use std::time::Duration;
+
+use gridlark::Ranks;
 
 use crate::console;
 
@@ -14,30 +18,38 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     message: String,
     exit_status: u8,
+    is_broken_requirement: bool,
 }
 
 impl Error {
     /// The run cannot start as asked: bad input or usage, a missing device, or too large a grid. Exit status 2.
     pub fn input(message: impl Display) -> Self {
-        Self { message: message.to_string(), exit_status: 2 }
+        Self { message: message.to_string(), exit_status: 2, is_broken_requirement: false }
     }
 
     /// The run or its verification failed. Exit status 1.
     pub fn failure(message: impl Display) -> Self {
-        Self { message: message.to_string(), exit_status: 1 }
+        Self { message: message.to_string(), exit_status: 1, is_broken_requirement: false }
     }
 
     /// 1 or 2.
     pub fn exit_status(&self) -> u8 {
         self.exit_status
     }
+
+    /// Whether a step broke one of the model's requirements. All ranks then have this error, and can still work
+    /// together. After any other, a rank should make no more collective calls.
+    pub fn is_broken_requirement(&self) -> bool {
+        self.is_broken_requirement
+    }
 }
 
 impl From<gridlark::Error> for Error {
     fn from(error: gridlark::Error) -> Self {
-        use gridlark::Error::{Model, OutOfMemory, Unavailable, Usage};
+        use gridlark::Error::{Model, OutOfMemory, Requirement, Unavailable, Usage};
         match error {
             Model { .. } | Usage(_) | Unavailable(_) | OutOfMemory { .. } => Self::input(error),
+            Requirement { .. } => Self { is_broken_requirement: true, ..Self::failure(error) },
             _ => Self::failure(error),
         }
     }
@@ -50,8 +62,43 @@ impl From<gridlark_io::Error> for Error {
 }
 
 /// Prints the error, if there is one, and gives the status for `main` to return.
+///
+/// With several ranks, an error on any ends them all, and is printed once.
 pub fn conclude(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    console::remark(format_args!("error: {error}"));
+    end_job(error.exit_status, |place| console::remark(format_args!("error: {place}{error}")));
     ExitCode::from(error.exit_status)
+}
+
+/// Parses the command line as clap does, except that only one rank prints help or a mistake.
+pub fn parse<Arguments: clap::Parser>() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        // There is nowhere left to report a failure.
+        let print = |_: &str| drop(error.print());
+        match Ranks::launched_rank() {
+            _ if error.use_stderr() => end_job(2, print),
+            None | Some(0) => print(""),
+            Some(_) => {}
+        }
+        process::exit(error.exit_code())
+    })
+}
+
+/// `report` is given the rank to name, if that is not the first.
+fn end_job(status: u8, report: impl FnOnce(&str)) {
+    /// Time for the launcher to end the job, once the first rank has failed.
+    const DEFERENCE: Duration = Duration::from_secs(3);
+    let rank = Ranks::launched_rank().unwrap_or(0);
+    let report = || report(&if rank == 0 { String::new() } else { format!("rank {rank}: ") });
+    match Ranks::world() {
+        Ok(ranks) => ranks.fail(status, report),
+        Err(_) if rank == 0 => report(),
+        // Without MPI the ranks cannot confer. A wrong launcher is wrong for all, but anything else may be this machine's.
+        Err(cause) => {
+            thread::sleep(DEFERENCE);
+            if !matches!(cause, gridlark::Error::Usage(_)) {
+                report();
+            }
+        }
+    }
 }

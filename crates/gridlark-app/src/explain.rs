@@ -4,7 +4,7 @@ use gridlark::{KernelReport, Model, Program};
 use serde_json::{Value, json};
 
 use crate::flags::{ChoiceFlags, PrecisionFlag};
-use crate::selection::DeviceFlags;
+use crate::selection::JobFlags;
 use crate::{Console, Result};
 
 /// The flags of `explain`, which shows how a model would run. Make it a subcommand of a clap parser.
@@ -17,7 +17,7 @@ pub struct Explain {
     source: bool,
 
     #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
 
     #[command(flatten)]
     precision: PrecisionFlag,
@@ -38,18 +38,22 @@ impl Explain {
     /// Prints the plan that a run with the same flags would follow. It compiles nothing and writes no file.
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
         self.precision.apply(model);
-        let (device, plan) = self.device.select("Planning for", self.console, |device| {
-            Program::explain(model, device, &self.choices.resolve(model, device, self.console)?)
+        let (cluster, plan) = self.job.select("Planning for", self.console, |cluster| {
+            Program::explain(model, cluster, &self.choices.resolve(model, cluster, self.console)?)
         })?;
         let mut object = json!({
             "model": name,
-            "device": device.to_string(),
+            "device": cluster.to_string(),
             "precision": model.precision().to_string(),
             "cells": plan.cells,
+            "blocks": plan.blocks,
+            "block_cells": plan.block_cells,
             "memory_bytes": plan.memory_bytes,
             "steps_per_pass": plan.steps_per_pass,
             "bytes_per_step": plan.bytes_per_step,
             "operations_per_step": plan.operations_per_step,
+            "messages": plan.messages,
+            "meetings": plan.meetings,
             "choices": plan.choices.to_string(),
             "kernels": plan.kernels.iter().map(kernel_to_json).collect::<Value>(),
         });

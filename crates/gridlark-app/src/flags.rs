@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gridlark::{Choices, Device, Model, Precision};
+use gridlark::{Choices, Cluster, Model, Precision};
 
 use crate::Console;
 use crate::selection::is_interpreter;
@@ -54,16 +54,20 @@ pub struct ChoiceFlags {
 }
 
 impl ChoiceFlags {
-    /// The forced choices, and for the rest those that were tuned.
-    pub fn resolve(&self, model: &Model, device: &Device, console: Console) -> gridlark::Result<Choices> {
+    /// The forced choices, and for the rest those that were tuned, which suit only the whole grid.
+    pub fn resolve(&self, model: &Model, cluster: &Cluster, console: Console) -> gridlark::Result<Choices> {
         let forced = self.choose.forced();
-        if is_interpreter(device) {
+        if is_interpreter(cluster) {
             if forced != Choices::default() {
                 console.warn("`--choose` has no effect on reference, which makes no plan");
             }
             return Ok(forced);
         }
-        let tuned = if self.untuned { None } else { Choices::tuned(model, device)? };
+        let tuned = if self.untuned || cluster.block_count() > 1 {
+            None
+        } else {
+            Choices::tuned(model, &cluster.devices()[0])?
+        };
         let choices = forced.clone().or(&tuned.unwrap_or_default());
         if choices != forced {
             let overrides = if forced == Choices::default() { "" } else { " and those of `--choose`" };

@@ -33,13 +33,16 @@
 //! }
 //!
 //! fn main() -> std::process::ExitCode {
-//!     gridlark_app::conclude(decay(Arguments::parse()))
+//!     gridlark_app::conclude(decay(gridlark_app::parse()))
 //! }
 //! ```
 //!
-//! [`Explain`] and [`Tune`] are subcommands for such a parser, and [`Bench`] times a list of [`Benchmark`]s.
+//! Under `mpirun` the same program shares its grid among the ranks, and only the first prints.
+//!
+//! [`Explain`], [`Tune`] and [`Precompile`] are subcommands for such a parser, and [`Bench`] times a list of [`Benchmark`]s.
 
 mod bench;
+mod cluster_file;
 mod console;
 mod devices;
 mod entry;
@@ -48,6 +51,8 @@ mod explain;
 mod flags;
 mod layout;
 mod options;
+mod picture;
+mod precompile;
 mod profile;
 mod progress;
 mod report;
@@ -59,9 +64,11 @@ pub use bench::{Bench, Benchmark};
 pub use console::Console;
 pub use devices::list_devices;
 pub use entry::main;
-pub use error::{Error, Result, conclude};
+pub use error::{Error, Result, conclude, parse};
 pub use explain::Explain;
 pub use options::Options;
+pub use picture::draw;
+pub use precompile::Precompile;
 pub use report::Report;
 pub use run::Run;
 pub use tune::Tune;

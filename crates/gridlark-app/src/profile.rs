@@ -1,9 +1,19 @@
 //! The time and bandwidth of each kernel, as a table or as JSON.
 
-use gridlark::KernelTime;
+use gridlark::{KernelTime, Ranks};
 use serde_json::{Value, json};
 
 use crate::layout::{table, three_digits};
+
+/// This rank's kernels stand for all, but its waits do not: the slowest rank never waits. Collective.
+pub fn with_mean_waits(mut times: Vec<KernelTime>, ranks: &Ranks) -> Vec<KernelTime> {
+    for name in ["halos/wait", "meetings/wait"] {
+        let own = times.iter_mut().find(|time| time.name == name);
+        let all = ranks.gather(own.as_ref().map_or(0.0, |time| time.seconds));
+        own.into_iter().for_each(|time| time.seconds = all.iter().sum::<f64>() / all.len() as f64);
+    }
+    times
+}
 
 pub fn to_table(kernels: &[KernelTime]) -> String {
     let rows = slowest_first(kernels).map(|(kernel, share)| {

@@ -12,6 +12,8 @@ use crate::{Console, Result, profile};
 pub(crate) struct Measurements {
     pub model: String,
     pub device: String,
+    pub ranks: usize,
+    pub blocks: usize,
     pub precision: Precision,
     pub last_step: u64,
     pub steps_taken: u64,
@@ -85,12 +87,14 @@ impl Report {
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let Measurements { model, device, precision, last_step, setup, stepping, digest, .. } = &self.measurements;
+        let Measurements { model, device, ranks, blocks, precision, last_step, setup, stepping, digest, .. } =
+            &self.measurements;
         let mut object = json!({
             "model": model,
             "device": device,
             "precision": precision.to_string(),
-            "ranks": 1,
+            "ranks": ranks,
+            "blocks": blocks,
             "steps": last_step,
             "setup_seconds": setup.as_secs_f64(),
             "seconds": stepping.as_secs_f64(),
@@ -134,6 +138,8 @@ mod tests {
         let measurements = Measurements {
             model: "heat".to_owned(),
             device: "cpu".to_owned(),
+            ranks: 1,
+            blocks: 1,
             precision: Precision::F64,
             last_step: steps,
             steps_taken: steps,
@@ -163,8 +169,9 @@ Done.";
     #[test]
     fn json_keeps_every_digit() {
         let expected = concat!(
-            r#"{"model":"heat","device":"cpu","precision":"f64","ranks":1,"steps":500,"setup_seconds":0.25,"#,
-            r#""seconds":2.0,"digest":"000000000000beef","results":{"total":0.30000000000000004,"ratio":null}}"#
+            r#"{"model":"heat","device":"cpu","precision":"f64","ranks":1,"blocks":1,"steps":500,"#,
+            r#""setup_seconds":0.25,"seconds":2.0,"digest":"000000000000beef","#,
+            r#""results":{"total":0.30000000000000004,"ratio":null}}"#
         );
         assert_eq!(report(500).to_json().to_string(), expected);
     }

@@ -1,23 +1,27 @@
 //! A simulation with a stopwatch and a progress bar.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Model, Precision, Program, Simulation, Stop};
+use gridlark::{Cluster, Model, Precision, Program, Simulation, Stop};
 
 use crate::progress::Progress;
 use crate::report::Measurements;
 use crate::selection::is_interpreter;
-use crate::{Console, Options, Report, Result};
+use crate::{Console, Options, Report, Result, profile};
 
 /// One run of a model, as the flags ask for it.
 ///
 /// The time from [`start`](Self::start) to [`begin_steps`](Self::begin_steps) is reported as set-up, and the time from
 /// there to [`finish`](Self::finish) as the step loop. The [crate's front page](crate) has an example.
+///
+/// Under `mpirun`, all ranks must start, advance and finish it together.
 #[derive(Debug)]
 pub struct Run {
     name: String,
     console: Console,
-    device: Device,
+    cluster: Cluster,
     precision: Precision,
     simulation: Simulation,
     is_profiled: bool,
@@ -34,9 +38,12 @@ impl Run {
     pub fn start(name: &str, model: &Model, options: &Options) -> Result<Self> {
         let (started, console) = (Instant::now(), options.console);
         options.precision.apply(model);
-        let (_, mut run) = options.device.select("Running on", console, |device| {
-            let choices = options.choices.resolve(model, device, console)?;
-            Self::of_program(name, &Program::compile_with(model, device.clone(), &choices)?, model.precision(), console)
+        let (_, mut run) = options.device.select("Running on", console, |cluster| {
+            let program = Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
+            if cluster.block_count() > 1 {
+                console.note(describe_blocks(&program.blocks()));
+            }
+            Self::of_program(name, &program, model.precision(), console)
         })?;
         run.started = started;
         if options.profile {
@@ -55,7 +62,7 @@ impl Run {
         Ok(Self {
             name: name.to_owned(),
             console,
-            device: program.device().clone(),
+            cluster: program.cluster().clone(),
             precision,
             first_step: simulation.step(),
             simulation,
@@ -80,12 +87,15 @@ impl Run {
     /// Neither stops the run.
     pub fn begin_steps(&mut self, last_step: u64, end_time: Option<f64>) {
         if self.is_profiled {
-            if is_interpreter(&self.device) {
+            if is_interpreter(&self.cluster) {
                 self.console.warn("the profile is empty, since `reference` runs no kernels");
             }
             self.simulation.start_profile();
         }
-        self.progress = if self.console.quiet { None } else { Progress::on_terminal(last_step, end_time) };
+        // The bar times its batches by one rank's clock, and all must take the same.
+        let has_bar = !self.console.quiet && self.cluster.ranks().count() == 1;
+        self.progress = if has_bar { Progress::on_terminal(last_step, end_time) } else { None };
+        self.await_all_ranks();
         (self.first_step, self.steps_began) = (self.simulation.step(), Instant::now());
     }
 
@@ -113,19 +123,41 @@ impl Run {
 
     /// Reads the stopwatch, clears the progress bar, and then takes the digest of the state.
     pub fn finish(&mut self) -> Result<Report> {
+        self.await_all_ranks();
         let stepping = self.elapsed();
         self.progress = None;
         let measurements = Measurements {
             model: self.name.clone(),
-            device: self.device.to_string(),
+            device: self.cluster.to_string(),
+            ranks: self.cluster.ranks().count(),
+            blocks: self.cluster.block_count(),
             precision: self.precision,
             last_step: self.simulation.step(),
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
             setup: self.steps_began - self.started,
             stepping,
-            profile: self.is_profiled.then(|| self.simulation.profile()),
+            profile: self
+                .is_profiled
+                .then(|| profile::with_mean_waits(self.simulation.profile(), self.cluster.ranks())),
             digest: self.simulation.digest()?,
         };
         Ok(Report::new(measurements, self.console))
     }
+
+    fn await_all_ranks(&self) {
+        self.cluster.ranks().all(true);
+    }
+}
+
+/// Such as "Cut into 2x1 blocks of 480×960 cells".
+fn describe_blocks(blocks: &[Vec<Range<usize>>]) -> String {
+    let joined =
+        |numbers: Vec<usize>, between: &str| numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(between);
+    let layers = |axis: usize| blocks.iter().map(|block| block[axis].start).collect::<BTreeSet<_>>().len();
+    let sizes = || blocks.iter().map(|block| block.iter().map(Range::len).collect::<Vec<_>>());
+    let cells = |size: &Vec<usize>| size.iter().product::<usize>();
+    let [least, most] =
+        [sizes().min_by_key(cells), sizes().max_by_key(cells)].map(|size| joined(size.unwrap_or_default(), "×"));
+    let sizes = if least == most { least } else { format!("{least} to {most}") };
+    format!("Cut into {} blocks of {sizes} cells", joined((0..blocks[0].len()).map(layers).collect(), "x"))
 }

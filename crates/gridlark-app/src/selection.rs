@@ -1,46 +1,133 @@
-//! From `--device` and `--threads` to a device that can do the work.
+//! From `--device` and its companions to the devices that can do the work.
 
 use std::iter;
+use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use gridlark::{Device, DeviceReport, Error, Result};
+use gridlark::{Cluster, ClusterLayout, Device, DeviceReport, Error, Ranks, Result, Shares};
 
-use crate::Console;
+use crate::{Console, cluster_file};
 
 const FIRST_CUDA_GPU: &str = "cuda:0";
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct DeviceFlags {
-    #[arg(long, value_name = "NAME", default_value = "auto")]
-    #[arg(help = "Where to run: auto, cpu, cuda[:N], opencl[:N] or reference")]
+    #[arg(long, value_name = "NAME,...", default_value = "auto")]
+    #[arg(
+        help = "Where to run: auto, cpu, cpu/numa, cuda[:N], opencl[:N][/PARTS] or reference. Several share the grid"
+    )]
     device: String,
 
-    /// Threads of the cpu device; one for each core if left out
+    /// Threads of the cpu device; one for each of this rank's cores if left out
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
     threads: Option<usize>,
+
+    /// Each device's share of the grid, or `measure`; if left out, unlike devices are measured once
+    #[arg(long, value_name = "A,B,...", value_parser = parse_shares, allow_hyphen_values = true)]
+    shares: Option<Shares>,
+
+    /// The blocks along each axis; if left out, whichever has the smallest halos
+    #[arg(long, value_name = "XxY[xZ]", value_parser = parse_counts)]
+    blocks: Option<Counts>,
+
+    /// A file that gives each rank's devices and shares, in TOML or in OpenCAL's format
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "shares", "blocks"])]
+    cluster: Option<PathBuf>,
 }
 
-impl DeviceFlags {
-    /// Does `work` on the device that the flags name, announcing it with `activity`, such as "Running on".
+/// Clap would take a bare `Vec` for a flag that repeats.
+#[derive(Clone, Debug)]
+struct Counts(Vec<usize>);
+
+fn parse_counts(text: &str) -> Result<Counts, &'static str> {
+    text.split('x').map(str::parse).collect::<Result<_, _>>().map(Counts).map_err(|_| "expected counts, such as 4x2")
+}
+
+fn parse_shares(text: &str) -> Result<Shares, &'static str> {
+    let given = || text.split(',').map(|share| share.trim().parse()).collect::<Result<_, _>>().map(Shares::Given);
+    if text == "measure" {
+        Ok(Shares::Measured)
+    } else {
+        given().map_err(|_| "expected numbers, such as 9,1, or `measure`")
+    }
+}
+
+/// For subcommands that plan a job and do not run it.
+#[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
+pub struct JobFlags {
+    #[command(flatten)]
+    device: DeviceFlags,
+
+    /// Plan for a job of this many ranks, without starting one. Each has one thread unless --threads gives more
+    #[arg(long, value_name = "N")]
+    ranks: Option<usize>,
+}
+
+impl JobFlags {
+    /// As [`DeviceFlags::select`].
     pub fn select<T>(
         &self,
         activity: &str,
         console: Console,
-        mut work: impl FnMut(&Device) -> Result<T>,
-    ) -> Result<(Device, T)> {
-        let is_automatic = self.device == "auto";
-        let mut attempt = |device: Device| {
-            let reason = if is_automatic { ", chosen by `--device auto`" } else { "" };
-            console.note(format_args!("{activity} {device}{reason}"));
-            work(&device).map(|outcome| (device, outcome))
-        };
-        let (device, outcome) =
-            if is_automatic { self.try_in_turn(console, attempt)? } else { attempt(self.open(&self.device)?)? };
-        if self.threads.is_some() && device.name() != "cpu" {
-            console.warn(format_args!("`--threads` has no effect on {}; it applies to `--device cpu`", device.name()));
+        mut work: impl FnMut(&Cluster) -> Result<T>,
+    ) -> crate::Result<(Cluster, T)> {
+        let listed = self.device.cluster.is_some() && Ranks::launched_rank().is_none();
+        if self.ranks.is_none() && !listed {
+            return self.device.select(activity, console, work);
         }
-        Ok((device, outcome))
+        let layout = self.device.layout()?;
+        let cluster = Cluster::imagine(self.ranks.unwrap_or(layout.devices.len()), &layout)?;
+        console.note(format_args!("{activity} {cluster}"));
+        Ok(work(&cluster).map(|outcome| (cluster, outcome))?)
+    }
+}
+
+impl DeviceFlags {
+    /// Does `work` on the devices that the flags name, announcing it with `activity`, such as "Running on". Collective.
+    pub fn select<T>(
+        &self,
+        activity: &str,
+        console: Console,
+        mut work: impl FnMut(&Cluster) -> Result<T>,
+    ) -> crate::Result<(Cluster, T)> {
+        let (ranks, layout) = (Ranks::world()?, self.layout()?);
+        if self.threads.is_none() {
+            ranks.pin_this_thread();
+        }
+        let is_automatic = layout.devices == ["auto"];
+        let mut attempt = |cluster: Cluster| {
+            let reason = if is_automatic { ", chosen by `--device auto`" } else { "" };
+            console.note(format_args!("{activity} {cluster}{reason}"));
+            work(&cluster).map(|outcome| (cluster, outcome))
+        };
+        // Ranks that each fell back on a device of their own choosing would not stay in step.
+        let may_fall_back = is_automatic && ranks.count() == 1 && self.shares.is_none() && layout.blocks.is_none();
+        let (cluster, outcome) = match may_fall_back {
+            true => self.try_in_turn(console, |device| attempt(Cluster::alone(device)))?,
+            false => attempt(Cluster::open(&ranks, &layout)?)?,
+        };
+        if ranks.all(self.threads.is_some() && cluster.devices().iter().all(|device| !device.name().starts_with("cpu")))
+        {
+            let name = cluster.devices()[0].name();
+            console.warn(format_args!("`--threads` has no effect on {name}; it applies to `--device cpu`"));
+        }
+        Ok((cluster, outcome))
+    }
+
+    fn layout(&self) -> crate::Result<ClusterLayout> {
+        let mut layout = ClusterLayout::default();
+        match &self.cluster {
+            Some(path) => layout = cluster_file::read(path)?,
+            None => {
+                layout.devices = vec![self.device.clone()];
+                layout.shares = self.shares.clone().unwrap_or_default();
+                layout.blocks = self.blocks.clone().map(|counts| counts.0);
+            }
+        }
+        layout.threads = self.threads;
+        Ok(layout)
     }
 
     /// Goes through the devices from best to worst, and says why it passes over any.
@@ -77,8 +164,8 @@ impl DeviceFlags {
     }
 }
 
-pub fn is_interpreter(device: &Device) -> bool {
-    device.name() == Device::reference().name()
+pub fn is_interpreter(cluster: &Cluster) -> bool {
+    cluster.devices()[0].name() == Device::reference().name()
 }
 
 fn usable_names(console: Console) -> Vec<String> {

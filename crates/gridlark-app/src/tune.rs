@@ -43,9 +43,13 @@ impl Tune {
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
         self.precision.apply(model);
         let mut trials = Vec::new();
-        let (device, tuning) = self.device.select("Tuning on", self.console, |device| {
+        let (device, tuning) = self.device.select("Tuning on", self.console, |cluster| {
+            if cluster.block_count() > 1 {
+                let refusal = "only one device can be tuned. Tune a grid of one block's size, and pass what it finds to `--choose`";
+                return Err(gridlark::Error::Usage(refusal.to_owned()));
+            }
             trials.clear();
-            Program::tune(model, device.clone(), &self.choose.forced(), self.budget, |trial| {
+            Program::tune(model, cluster.devices()[0].clone(), &self.choose.forced(), self.budget, |trial| {
                 trials.push(trial_to_json(trial));
                 self.console.note(format_args!("{:4}  {}", trials.len(), describe_trial(trial)));
             })

@@ -5,7 +5,7 @@ mod subject;
 use std::process::ExitCode;
 
 use clap::Parser;
-use gridlark_app::{Bench, Explain, Result, Tune};
+use gridlark_app::{Bench, Explain, Precompile, Result, Tune};
 use gridlark_models::{BENCHMARKS, hydro};
 
 use self::subject::Subject;
@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   gridlark hydro                              Run ./clover.in, or else a small built-in problem
   gridlark hydro big.in --device cuda --json  Run a deck on the GPU and print the results as JSON
+  mpirun -n 64 gridlark hydro big.in          Share its grid among 64 ranks
   gridlark bench                              Measure this machine on every model, in about a minute
   gridlark explain hydro big.in               See the kernels that a deck is fused into
   gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
@@ -21,7 +22,7 @@ Examples:
 
 Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usage.";
 
-/// Run structured-grid models on any CPU or GPU, with the same bits
+/// Run structured-grid models on any CPU, GPU or cluster, with the same bits
 #[derive(Parser)]
 #[command(name = "gridlark", version, after_help = EXAMPLES)]
 enum Command {
@@ -36,6 +37,9 @@ enum Command {
     /// Search for the fastest way to run a model, and remember it
     #[command(subcommand)]
     Tune(Subject<Tune>),
+    /// Compile a model's kernels now, for machines that have no compiler
+    #[command(subcommand)]
+    Precompile(Subject<Precompile>),
     /// List this machine's devices, and what any unusable one needs
     Devices {
         /// Print the list as one JSON object
@@ -54,10 +58,11 @@ fn run(command: Command) -> Result<()> {
         Command::Bench(bench) => bench.run(BENCHMARKS),
         Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
+        Command::Precompile(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Devices { json } => gridlark_app::list_devices(json),
     }
 }
 
 fn main() -> ExitCode {
-    gridlark_app::conclude(run(Command::parse()))
+    gridlark_app::conclude(run(gridlark_app::parse()))
 }

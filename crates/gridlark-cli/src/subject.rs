@@ -1,4 +1,4 @@
-//! The model that `explain` or `tune` works on: one built from input, or that of a benchmark.
+//! The model that `explain`, `tune` or `precompile` works on: one built from input, or that of a benchmark.
 
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};

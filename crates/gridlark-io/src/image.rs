@@ -20,15 +20,39 @@ const NOT_FINITE_COLOUR: [u8; 3] = [255, 0, 0];
 /// Viridis spans the finite values, and a constant field takes its middle colour. NaN and infinities are red. A small
 /// grid is enlarged by a whole factor, to at least 512 pixels on its longer side.
 pub fn write_png(path: &Path, shape: [usize; 2], values: &[f64]) -> Result<(), Error> {
-    let mut file = PendingFile::create(path)?;
-    file.append(|out| encode(out, shape, values))?;
-    file.commit()
+    write_png_in_bands(path, shape, finite_range(values), [Ok(values)])
 }
 
-fn encode(out: impl Write, [nx, ny]: [usize; 2], values: &[f64]) -> io::Result<()> {
-    if values.is_empty() || nx.checked_mul(ny) != Some(values.len()) {
-        return Err(invalid_input(format!("{} values do not make a picture of {nx} × {ny}", values.len())));
-    }
+/// Like [`write_png`], for an array that comes a band of whole rows at a time, the top band first. Within a band, rows
+/// go upwards as usual. Viridis spans `range`.
+///
+/// An error among the bands is passed on, and no file is left behind.
+pub fn write_png_in_bands<Band: AsRef<[f64]>, E: From<Error>>(
+    path: &Path,
+    shape: [usize; 2],
+    range: [f64; 2],
+    bands: impl IntoIterator<Item = Result<Band, E>>,
+) -> Result<(), E> {
+    let (mut file, mut failure) = (PendingFile::create(path)?, None);
+    let bands = bands.into_iter().map_while(|band| band.map_err(|error| failure = Some(error)).ok());
+    let written = file.append(|out| encode(out, shape, ColourScale { least: range[0], greatest: range[1] }, bands));
+    failure.map_or_else(|| Ok(written.and_then(|()| file.commit())?), Err)
+}
+
+/// The least and the greatest finite value. If there is none, they are +∞ and -∞.
+pub fn finite_range(values: &[f64]) -> [f64; 2] {
+    let finite = || values.iter().copied().filter(|value| value.is_finite());
+    [finite().fold(f64::INFINITY, f64::min), finite().fold(f64::NEG_INFINITY, f64::max)]
+}
+
+fn encode(
+    out: impl Write,
+    [nx, ny]: [usize; 2],
+    scale: ColourScale,
+    bands: impl Iterator<Item: AsRef<[f64]>>,
+) -> io::Result<()> {
+    let misfit = |count: usize| invalid_input(format!("{count} values do not make a picture of {nx} × {ny}"));
+    let (cells, mut count) = (nx.checked_mul(ny).filter(|&cells| cells > 0).ok_or_else(|| misfit(0))?, 0);
     let zoom = VISIBLE_SIDE.div_ceil(nx.max(ny));
     let pixels = |cells: usize| {
         u32::try_from(cells * zoom).map_err(|_| invalid_input(format!("{nx} × {ny} is too large for a PNG file")))
@@ -38,13 +62,21 @@ fn encode(out: impl Write, [nx, ny]: [usize; 2], values: &[f64]) -> io::Result<(
     encoder.set_palette(palette());
     let mut image = encoder.write_header()?;
 
-    let scale = ColourScale::spanning(values);
     let mut rows = image.stream_writer()?;
-    for row in values.chunks_exact(nx).rev() {
-        let shades: Vec<u8> = row.iter().flat_map(|&value| std::iter::repeat_n(scale.shade(value), zoom)).collect();
-        for _ in 0..zoom {
-            rows.write_all(&shades)?;
+    for band in bands {
+        count += band.as_ref().len();
+        if count > cells || count % nx != 0 {
+            return Err(misfit(count));
         }
+        for row in band.as_ref().chunks_exact(nx).rev() {
+            let shades: Vec<u8> = row.iter().flat_map(|&value| std::iter::repeat_n(scale.shade(value), zoom)).collect();
+            for _ in 0..zoom {
+                rows.write_all(&shades)?;
+            }
+        }
+    }
+    if count < cells {
+        return Err(misfit(count));
     }
     rows.finish()?;
     Ok(image.finish()?)
@@ -61,11 +93,6 @@ struct ColourScale {
 }
 
 impl ColourScale {
-    fn spanning(values: &[f64]) -> Self {
-        let finite = || values.iter().copied().filter(|value| value.is_finite());
-        Self { least: finite().fold(f64::INFINITY, f64::min), greatest: finite().fold(f64::NEG_INFINITY, f64::max) }
-    }
-
     fn shade(&self, value: f64) -> u8 {
         if !value.is_finite() {
             return NOT_FINITE;
@@ -110,7 +137,7 @@ mod tests {
     #[test]
     fn extreme_ranges_are_scaled() {
         let values = [f64::MIN, 0.0, f64::MAX];
-        assert_eq!(values.map(|value| ColourScale::spanning(&values).shade(value)), [0, 127, 254]);
+        assert_eq!(values.map(|value| ColourScale { least: f64::MIN, greatest: f64::MAX }.shade(value)), [0, 127, 254]);
         assert_eq!(draw([512, 1], &[f64::NAN; 512]).1, [NOT_FINITE; 512]);
     }
 
@@ -122,7 +149,11 @@ mod tests {
 
     #[test]
     fn the_values_must_fill_the_shape() {
-        let refusal = |shape, values| encode(io::sink(), shape, values).unwrap_err().to_string();
+        let refusal = |shape, values: &[f64]| {
+            encode(io::sink(), shape, ColourScale { least: 0.0, greatest: 1.0 }, [values].into_iter())
+                .unwrap_err()
+                .to_string()
+        };
         assert_eq!(refusal([2, 2], &[0.0; 3]), "3 values do not make a picture of 2 × 2");
         assert_eq!(refusal([0, 2], &[]), "0 values do not make a picture of 0 × 2");
     }

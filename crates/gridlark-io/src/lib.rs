@@ -12,5 +12,5 @@ mod vtk;
 pub use error::Error;
 pub use file::write_file;
 pub use fortran::FortranE;
-pub use image::write_png;
+pub use image::{finite_range, write_png, write_png_in_bands};
 pub use vtk::VtkLayout;

@@ -63,3 +63,31 @@ fn describe_point(point: &[usize]) -> String {
     let indices: Vec<String> = point.iter().map(usize::to_string).collect();
     format!(" at ({})", indices.join(", "))
 }
+
+impl Error {
+    /// As text, for another rank.
+    pub(crate) fn to_parcel(&self) -> String {
+        match self {
+            Self::OutOfMemory { device, needed, free } => format!("m{needed} {free} {device}"),
+            Self::Model { .. } | Self::Usage(_) => format!("u{self}"),
+            Self::Unavailable(_) => format!("a{self}"),
+            Self::Requirement { .. } | Self::Device(_) => format!("d{self}"),
+        }
+    }
+
+    /// `place` says where it happened, unless it is empty.
+    pub(crate) fn from_parcel(parcel: &str, place: &str) -> Self {
+        let (kind, text) = parcel.split_at_checked(1).unwrap_or_default();
+        let placed = if place.is_empty() { text.to_owned() } else { format!("{place}: {text}") };
+        match (kind, &text.splitn(3, ' ').collect::<Vec<_>>()[..]) {
+            ("m", [needed, free, device]) => Self::OutOfMemory {
+                device: if place.is_empty() { (*device).to_owned() } else { format!("{device} of {place}") },
+                needed: needed.parse().unwrap_or_default(),
+                free: free.parse().unwrap_or_default(),
+            },
+            ("u", _) => Self::Usage(placed),
+            ("a", _) => Self::Unavailable(placed),
+            _ => Self::Device(placed),
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Write a structured-grid model once; run it on any CPU or GPU with the same bits.
 //!
 //! A [`Model`] says what a step computes, in expressions over whole grids. A [`Program`] is that model fused and
-//! compiled for a [`Device`], and a [`Simulation`] is one run of it.
+//! compiled for a [`Device`] or a [`Cluster`] of them, and a [`Simulation`] is one run of it.
 //!
 //! ```
 //! use gridlark::prelude::*;
@@ -19,7 +19,8 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 
-// Imports point one way: run -> device -> emit -> plan -> graph, and run -> lang -> graph.
+// Imports point one way: run -> cluster -> device -> emit -> plan -> graph, and run -> lang -> graph.
+mod cluster;
 mod device;
 mod emit;
 mod error;
@@ -28,6 +29,7 @@ mod lang;
 mod plan;
 mod run;
 
+pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
@@ -37,7 +39,8 @@ pub use run::{Explanation, KernelReport, KernelTime, Program, Simulation, Stop, 
 /// What nearly every model needs.
 pub mod prelude {
     pub use crate::{
-        Axis, Bool, Device, Edge, Edges, Grid, Int, Model, Place, Points, Precision, Program, Real, Simulation, Stop,
+        Axis, Bool, Cluster, Device, Edge, Edges, Grid, Int, Model, Place, Points, Precision, Program, Real,
+        Simulation, Stop,
     };
 }
 

@@ -64,7 +64,7 @@ fn what_was_taken_ahead_follows_the_hosts_writes_and_stays_out_of_the_digest() {
 #[test]
 fn the_profile_counts_the_launches_and_bytes_that_were_explained() {
     let ((model, _), choices) = (doubling(), "steps_per_pass=4,group_cost=1000");
-    let plan = Program::explain(&model, &Device::cpu().unwrap(), &choices.parse().unwrap()).unwrap();
+    let plan = Program::explain(&model, Device::cpu().unwrap(), &choices.parse().unwrap()).unwrap();
     let group = plan.kernels.iter().find(|kernel| kernel.stages > 0).unwrap();
     assert_eq!((plan.steps_per_pass, group.halo, group.bytes), (4, [4, 4, 0], 16.0 * 256.0));
     assert_eq!((plan.operations_per_step, group.role.as_str()), (256.0, "updates field; reduces 4"));
@@ -112,6 +112,6 @@ fn a_pass_is_not_bought_with_much_memory() {
     model.update(field, field.at([1, 0]) + field.at([0, -1]));
     // This needs each step's field in memory.
     model.record("row", field.slice(Axis::Y, 7).maximum());
-    let plan = Program::explain(&model, &Device::cpu().unwrap(), &Choices::default()).unwrap();
+    let plan = Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap();
     assert!(plan.memory_bytes < 25 * plan.cells, "{plan}");
 }

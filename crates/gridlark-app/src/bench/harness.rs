@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Precision, Program};
+use gridlark::{Cluster, Device, Precision, Program};
 
 use super::budget::Allowance;
 use super::roofs::Roofs;
@@ -10,13 +10,14 @@ use super::row::{Outcome, Row, Timing};
 use super::{Benchmark, energy};
 use crate::flags::ChoiceFlags;
 use crate::layout::three_digits;
+use crate::report::Measurements;
 use crate::{Console, Error, Result, Run};
 
 /// Timed runs draw no progress bar, whose pauses would count against them.
 const SILENT: Console = Console { json: false, quiet: true };
 
 pub struct Harness<'a> {
-    device: &'a Device,
+    cluster: &'a Cluster,
     choices: &'a ChoiceFlags,
     runs: usize,
     console: Console,
@@ -24,8 +25,8 @@ pub struct Harness<'a> {
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(device: &'a Device, choices: &'a ChoiceFlags, runs: usize, console: Console) -> Self {
-        Self { device, choices, runs, console, roofs: Vec::new() }
+    pub fn new(cluster: &'a Cluster, choices: &'a ChoiceFlags, runs: usize, console: Console) -> Self {
+        Self { cluster, choices, runs, console, roofs: Vec::new() }
     }
 
     pub fn into_roofs(self) -> Vec<Roofs> {
@@ -43,23 +44,25 @@ impl<'a> Harness<'a> {
     }
 
     fn attempt(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> gridlark::Result<Outcome> {
-        if !allowance.fits_first_run(Duration::ZERO) {
+        // Each rank has its own clock, so all must agree that there is time.
+        let ranks = self.cluster.ranks();
+        if !ranks.all(allowance.fits_first_run(Duration::ZERO)) {
             return Ok(Outcome::Skipped("the time budget is spent".to_owned()));
         }
         let (name, steps) = (benchmark.name(), benchmark.steps());
         self.console.note(format_args!("{name}: compiling"));
         let began = Instant::now();
         let model = benchmark.model();
-        let choices = self.choices.resolve(&model, self.device, self.console)?;
-        let program = Program::compile_with(&model, self.device.clone(), &choices)?;
+        let choices = self.choices.resolve(&model, self.cluster, self.console)?;
+        let program = Program::compile_with(&model, self.cluster, &choices)?;
         let start = || Run::of_program(name, &program, model.precision(), SILENT);
         let mut rehearsal = start()?;
         let startup = began.elapsed();
 
-        let plan = Program::explain(&model, self.device, &choices)?;
+        let plan = Program::explain(&model, self.cluster, &choices)?;
         let estimate = rehearse(&mut rehearsal, plan.steps_per_pass as u64, steps)?;
         drop(rehearsal);
-        if !allowance.fits_first_run(estimate) {
+        if !ranks.all(allowance.fits_first_run(estimate)) {
             let seconds = three_digits(estimate.as_secs_f64());
             return Ok(Outcome::Skipped(format!("a run would take about {seconds} s, too long for the time budget")));
         }
@@ -69,29 +72,42 @@ impl<'a> Harness<'a> {
         let (mut last_run, digest) = loop {
             let began = Instant::now();
             let mut run = start()?;
-            let (duration, digest) = match run_and_verify(benchmark, &mut run, first_digest) {
+            let measured = match benchmark.advance(&mut run).and_then(|()| run.finish()) {
+                // The other ranks may not know of it, so this one must not go on to the next benchmark.
+                Err(error) if ranks.count() > 1 && !error.is_broken_requirement() => {
+                    return Err(gridlark::Error::Device(error.to_string()));
+                }
+                report => report.map(|report| report.measurements),
+            };
+            let (duration, digest) = match measured.and_then(|it| verify(benchmark, &mut run, &it, first_digest)) {
                 Ok(measured) => measured,
                 Err(error) => return Ok(Outcome::Failed(error.to_string())),
             };
             first_digest = Some(digest);
             durations.push(duration);
             self.console.note(format_args!("{name}: run {} is verified", durations.len()));
-            if durations.len() == self.runs || !allowance.fits_more(began.elapsed()) {
+            if durations.len() == self.runs || !ranks.all(allowance.fits_more(began.elapsed())) {
                 break (run, digest);
             }
         };
         let step = durations[0].div_f64(steps.max(1) as f64);
-        let watts =
-            allowance.fits_more(energy::SPAN).then(|| energy::sustained_watts(self.device, &mut last_run, step));
+        let metered = self.only_device().filter(|_| allowance.fits_more(energy::SPAN));
+        let watts = metered.map(|device| energy::sustained_watts(device, &mut last_run, step));
         let (precision, watts) = (model.precision(), watts.flatten());
         Ok(Outcome::Verified(Box::new(Timing { plan, precision, steps, durations, startup, digest, roofs, watts })))
     }
 
+    /// Roofs and energy belong to one device.
+    fn only_device(&self) -> Option<&'a Device> {
+        self.cluster.devices().first().filter(|_| self.cluster.block_count() == 1)
+    }
+
     /// They are measured just before the first benchmark that needs them. There are none if the copy does not fit.
     fn roofs_for(&mut self, precision: Precision) -> gridlark::Result<Option<Roofs>> {
+        let Some(device) = self.only_device() else { return Ok(None) };
         if self.roofs.iter().all(|roofs| roofs.precision != precision) {
             self.console.note(format_args!("Measuring the roofs in {precision}"));
-            match Roofs::measure(self.device, precision) {
+            match Roofs::measure(device, precision) {
                 Err(error @ gridlark::Error::OutOfMemory { .. }) => {
                     self.console.warn(format_args!("cannot measure the roofs: {error}"));
                 }
@@ -111,9 +127,12 @@ fn rehearse(run: &mut Run, steps_per_pass: u64, steps: u64) -> gridlark::Result<
 }
 
 /// Gives the time of the step loop, and the digest.
-fn run_and_verify(benchmark: &dyn Benchmark, run: &mut Run, earlier_digest: Option<u64>) -> Result<(Duration, u64)> {
-    benchmark.advance(run)?;
-    let measured = run.finish()?.measurements;
+fn verify(
+    benchmark: &dyn Benchmark,
+    run: &mut Run,
+    measured: &Measurements,
+    earlier_digest: Option<u64>,
+) -> Result<(Duration, u64)> {
     if measured.steps_taken != benchmark.steps() {
         return Err(Error::failure(format!("it took {} steps, not {}", measured.steps_taken, benchmark.steps())));
     }

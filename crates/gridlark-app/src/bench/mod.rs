@@ -87,17 +87,23 @@ impl Bench {
     fn measure(&self, benchmarks: &[&dyn Benchmark]) -> Result<Scoreboard> {
         let (started, named) = (Instant::now(), self.named(benchmarks)?);
         let budget = self.budget.or(self.names.is_empty().then_some(BUDGET_FOR_ALL));
-        let (device, ()) = self.device.select("Running on", self.console, |_| Ok(()))?;
-        if is_interpreter(&device) {
+        let (cluster, ()) = self.device.select("Running on", self.console, |_| Ok(()))?;
+        if is_interpreter(&cluster) {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }
-        let mut harness = Harness::new(&device, &self.choices, self.runs.into(), self.console);
+        let mut harness = Harness::new(&cluster, &self.choices, self.runs.into(), self.console);
         let rows = named.iter().enumerate().map(|(position, &benchmark)| {
             let left = budget.map(|budget| budget.saturating_sub(started.elapsed()));
             harness.measure(benchmark, Allowance::new(left, named.len() - position))
         });
         let rows = rows.collect::<Result<_>>()?;
-        Ok(Scoreboard { device: device.to_string(), budget, runs: self.runs.into(), rows, roofs: harness.into_roofs() })
+        Ok(Scoreboard {
+            device: cluster.to_string(),
+            budget,
+            runs: self.runs.into(),
+            rows,
+            roofs: harness.into_roofs(),
+        })
     }
 
     fn named<'a>(&self, benchmarks: &[&'a dyn Benchmark]) -> Result<Vec<&'a dyn Benchmark>> {

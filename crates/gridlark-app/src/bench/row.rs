@@ -60,7 +60,7 @@ impl Timing {
     }
 
     pub fn memory_bytes_per_cell(&self) -> f64 {
-        self.plan.memory_bytes as f64 / self.plan.cells as f64
+        self.plan.memory_bytes as f64 / self.plan.block_cells.iter().product::<u64>() as f64
     }
 
     pub fn joules(&self) -> Option<f64> {

@@ -2,8 +2,12 @@
 
 mod bad_input;
 mod bench;
+mod cluster;
+mod cluster_failures;
 mod explain;
 mod flags;
 mod hydro;
+#[path = "../../../gridlark/tests/common/mpi.rs"]
+mod mpi;
 mod sandbox;
 mod tune;

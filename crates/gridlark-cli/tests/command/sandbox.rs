@@ -50,6 +50,13 @@ impl Sandbox {
         command
     }
 
+    /// `None` if there is no MPI to test with.
+    pub fn on_ranks(&self, count: usize, arguments: &str) -> Option<Command> {
+        let mut command = crate::mpi::mpirun(count)?;
+        command.arg(env!("CARGO_BIN_EXE_gridlark")).args(arguments.split_whitespace()).current_dir(&self.0);
+        Some(command)
+    }
+
     #[track_caller]
     pub fn run(&self, arguments: &str, status: i32) -> Printed {
         expect_status(&mut self.command(arguments), status)

@@ -38,13 +38,15 @@ impl Command {
 
         // Only now is it certain that the run can start, and so that earlier output may be replaced.
         let folder = options.create_out_folder()?;
-        let mut output = Output::create(folder, &deck, &text)?;
+        let mut output = Output::create(folder, &deck, &text, run.simulation())?;
         let (summary, stop) = match march(&mut run, &mut output, schedule, deck.end_time) {
             Ok(ending) => ending,
             Err(error) => {
                 // The last sound state helps to find the cause. If it cannot be saved, the first error matters more.
                 let _ = output.abandon(&error);
-                let _ = draw_density(folder, &deck, run.simulation());
+                if error.is_broken_requirement() || run.simulation().ranks().count() == 1 {
+                    let _ = draw_density(folder, run.simulation());
+                }
                 return Err(error);
             }
         };
@@ -57,7 +59,7 @@ impl Command {
             output.profile(&table)?;
         }
         output.finish(verdict, report.stepping_time())?;
-        draw_density(folder, &deck, run.simulation())?;
+        draw_density(folder, run.simulation())?;
 
         add_results(&mut report, run.simulation(), &summary, verdict)?;
         if let Some(number) = deck.test_problem.filter(|_| !is_comparable) {

@@ -22,7 +22,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// Reads the deck and builds its model, to be explained or tuned.
+    /// Reads the deck and builds its model, to be explained, tuned or precompiled.
     pub fn model(&self, console: Console) -> Result<Model> {
         // The deck that a run falls back on has 20 cells, which leave nothing to tune.
         Ok(model(&load(self.deck.as_deref(), benchmark::LARGE.problem, console)?.0))

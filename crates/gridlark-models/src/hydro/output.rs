@@ -1,4 +1,4 @@
-//! The files of a run, filled from its simulation.
+//! The files of a run, filled from its simulation. The first rank keeps the log, and each writes its part of a snapshot.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -24,11 +24,17 @@ pub struct Output {
 
 impl Output {
     /// Starts the log of the run of `deck`, which was parsed from `text`.
-    pub fn create(folder: &Path, deck: &Deck, text: &[u8]) -> Result<Self> {
+    pub fn create(folder: &Path, deck: &Deck, text: &[u8], simulation: &Simulation) -> Result<Self> {
+        let (ranks, part) = (simulation.ranks(), simulation.part("density")?);
         // Failing here means that `--out` names the wrong place, and no step has run.
-        let file = File::create(folder.join(LOG_FILE)).map_err(|cause| Error::input(log_failure(folder)(cause)))?;
-        let visit = (deck.visit_frequency > 0).then(|| Visit::new(folder, deck));
-        Ok(Self { visit, ..Self::logging_to(Box::new(file), folder, deck, text)? })
+        let refusal = |cause| Error::input(log_failure(folder)(cause));
+        let out: Box<dyn Write> = match ranks.is_first() {
+            true => Box::new(File::create(folder.join(LOG_FILE)).map_err(refusal)?),
+            false => Box::new(io::sink()),
+        };
+        let visit =
+            (deck.visit_frequency > 0).then(|| Visit::new(folder, deck, ranks, [0, 1].map(|axis| part[axis].clone())));
+        Ok(Self { visit, ..Self::logging_to(out, folder, deck, text)? })
     }
 
     /// Does the work of the log, summaries included, and keeps none of it.
@@ -68,10 +74,10 @@ impl Output {
         Ok(summary)
     }
 
-    /// Writes a VTK file, if the deck asks for any.
+    /// Writes VTK files, if the deck asks for any.
     pub fn snapshot(&mut self, simulation: &mut Simulation) -> Result<()> {
         let Some(visit) = &mut self.visit else { return Ok(()) };
-        visit.write(simulation.step(), |name| Ok(simulation.read(name)?))
+        visit.write(simulation.step(), |name, ranges| Ok(simulation.read_box(name, ranges)?))
     }
 
     pub fn profile(&mut self, table: &str) -> Result<()> {
@@ -88,8 +94,8 @@ impl Output {
     }
 }
 
-pub fn draw_density(folder: &Path, deck: &Deck, simulation: &mut Simulation) -> Result<()> {
-    Ok(gridlark_io::write_png(&folder.join(PICTURE_FILE), deck.cells, &simulation.read("density")?)?)
+pub fn draw_density(folder: &Path, simulation: &mut Simulation) -> Result<()> {
+    gridlark_app::draw(simulation, "density", &folder.join(PICTURE_FILE))
 }
 
 fn log_failure(folder: &Path) -> impl Fn(io::Error) -> Error {

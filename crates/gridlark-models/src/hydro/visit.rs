@@ -1,7 +1,9 @@
-//! Snapshots for VisIt and ParaView: a VTK file per output step, and the index `clover.visit`.
+//! Snapshots for VisIt and ParaView: a VTK file per rank and output step, and the index `clover.visit` that joins them.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
+use gridlark::Ranks;
 use gridlark_io::{VtkLayout, write_file};
 
 use super::deck::Deck;
@@ -17,43 +19,62 @@ const NOISE: f64 = 1e-8;
 #[derive(Debug)]
 pub struct Visit {
     folder: PathBuf,
+    ranks: Ranks,
+    cells: [Range<usize>; 2],
     nodes: [Vec<f64>; 2],
     index: String,
     latest_step: Option<u64>,
 }
 
 impl Visit {
-    /// Prepares to write into `folder`, which must exist. This allocates the node coordinates of each axis, so a grid
-    /// that is too large should be refused first.
-    pub fn new(folder: impl Into<PathBuf>, deck: &Deck) -> Self {
+    /// Prepares to write this rank's `cells` into `folder`, which must exist. This allocates their node coordinates, so
+    /// a grid that is too large should be refused first.
+    pub fn new(folder: impl Into<PathBuf>, deck: &Deck, ranks: &Ranks, cells: [Range<usize>; 2]) -> Self {
         let spacing = deck.spacing();
         let nodes =
-            [0, 1].map(|axis| (0..=deck.cells[axis]).map(|i| deck.lower[axis] + spacing[axis] * i as f64).collect());
-        Self { folder: folder.into(), nodes, index: "!NBLOCKS     1\n".to_owned(), latest_step: None }
+            [0, 1].map(|axis| nodes_of(&cells[axis]).map(|i| deck.lower[axis] + spacing[axis] * i as f64).collect());
+        let index = format!("!NBLOCKS {:5}\n", ranks.count());
+        Self { folder: folder.into(), ranks: ranks.clone(), cells, nodes, index, latest_step: None }
     }
 
-    /// Writes the state after `step` steps and adds it to the index, unless that step has just been written.
+    /// Writes the state after `step` steps and adds it to the index, unless that step has just been written. Collective.
     ///
-    /// `fetch` is asked for one array at a time, without ghosts and with x fastest: `density`, `energy`, `pressure` and
+    /// `fetch` is asked for a box of one array at a time, with x fastest: `density`, `energy`, `pressure` and
     /// `viscosity` on the cells, then `x_vel` and `y_vel` on the nodes.
-    pub fn write<E>(&mut self, step: u64, mut fetch: impl FnMut(&str) -> Result<Vec<f64>, E>) -> Result<(), E>
+    pub fn write<E>(
+        &mut self,
+        step: u64,
+        mut fetch: impl FnMut(&str, &[Range<usize>]) -> Result<Vec<f64>, E>,
+    ) -> Result<(), E>
     where
         E: From<gridlark_io::Error>,
     {
         if self.latest_step == Some(step) {
             return Ok(());
         }
-        // The whole grid is CloverLeaf's rank 0, tile 1.
-        let file_name = format!("clover.00000.00001.{step:05}.vtk");
+        // All that a rank has is CloverLeaf's tile 1.
+        let file_name = |rank: usize| format!("clover.{rank:05}.00001.{step:05}.vtk");
         let nodes = self.nodes.each_ref().map(Vec::as_slice);
         let layout = VtkLayout { nodes, cell_arrays: &CELL_ARRAYS, point_arrays: &POINT_ARRAYS };
-        layout.write(&self.folder.join(&file_name), |name| fetch(name).map(|values| without_noise(name, values)))?;
+        layout.write(&self.folder.join(file_name(self.ranks.rank())), |name| {
+            let ranges =
+                if CELL_ARRAYS.contains(&name) { self.cells.clone() } else { self.cells.each_ref().map(nodes_of) };
+            fetch(name, &ranges).map(|values| without_noise(name, values))
+        })?;
 
-        let index = format!("{}{file_name}\n", self.index);
-        write_file(&self.folder.join("clover.visit"), index.as_bytes())?;
-        (self.index, self.latest_step) = (index, Some(step));
+        // The index names no file until every rank has finished its own.
+        if self.ranks.all(true) && self.ranks.is_first() {
+            let index = (0..self.ranks.count()).fold(self.index.clone(), |index, rank| index + &file_name(rank) + "\n");
+            write_file(&self.folder.join("clover.visit"), index.as_bytes())?;
+            self.index = index;
+        }
+        self.latest_step = Some(step);
         Ok(())
     }
+}
+
+fn nodes_of(cells: &Range<usize>) -> Range<usize> {
+    cells.start..cells.end + 1
 }
 
 fn without_noise(name: &str, mut values: Vec<f64>) -> Vec<f64> {
@@ -73,10 +94,10 @@ mod tests {
     fn visit(folder: &tempfile::TempDir) -> Visit {
         let (deck, _) =
             Deck::parse("", b"*clover\nstate 1 density=1\nx_cells=2 y_cells=2 xmin=1 xmax=2 ymax=3").unwrap();
-        Visit::new(folder.path(), &deck)
+        Visit::new(folder.path(), &deck, &Ranks::alone(), [0..2, 0..2])
     }
 
-    fn faint(name: &str) -> Result<Vec<f64>, gridlark_io::Error> {
+    fn faint(name: &str, _: &[Range<usize>]) -> Result<Vec<f64>, gridlark_io::Error> {
         let mut values = vec![-1e-8; if name.ends_with("_vel") { 9 } else { 4 }];
         values[0] = 2e-8;
         Ok(values)
@@ -111,7 +132,7 @@ mod tests {
         for step in [0, 123_456, 123_456] {
             visit.write(step, faint).unwrap();
         }
-        let failure = visit.write(123_457, |_| Err(Box::<dyn Error>::from("device lost")));
+        let failure = visit.write(123_457, |_, _| Err(Box::<dyn Error>::from("device lost")));
         assert_eq!(failure.unwrap_err().to_string(), "device lost");
 
         let index = fs::read_to_string(folder.path().join("clover.visit")).unwrap();

@@ -21,6 +21,17 @@ pub(crate) trait Backend: Send + Sync {
     /// memory ask for huge pages.
     fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>>;
 
+    /// Puts the source into the kernel cache, with whatever a node that has no compiler needs to find it there.
+    fn precompile(&self, source: &str, kernel_names: &[String]) -> Result<()> {
+        self.compile(source, kernel_names).map(drop)
+    }
+
+    /// Calls `work` with the device current on this thread, as MPI wants before it is given the device's addresses.
+    fn while_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        work();
+        Ok(())
+    }
+
     /// A counter that never falls, if the hardware has one.
     fn energy_joules(&self) -> Option<f64>;
 }
@@ -29,6 +40,8 @@ pub(crate) trait Backend: Send + Sync {
 pub(crate) struct Memory {
     pub free_bytes: u64,
     pub largest_buffer_bytes: u64,
+    /// The same in every process of a machine that draws on this memory, if that can be told.
+    pub pool: Option<u64>,
 }
 
 /// A compiled kernel. Only the back end that made it knows its type; it keeps its module loaded.
@@ -44,8 +57,58 @@ pub(crate) struct Work<'a> {
     pub buffers: Vec<Buffer>,
 }
 
+/// Where a buffer lies, for those who can reach it there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Address {
+    Host(*mut u64),
+    Cuda(*mut u64),
+    Hidden,
+}
+
+/// Gives the host some buffers of a queue while its kernels work on others.
+pub(crate) trait Courier {
+    /// Notes the end of the work given so far.
+    fn mark(&mut self) -> Result<()>;
+
+    /// Waits for the work before the last mark, and for no other.
+    fn await_mark(&mut self) -> Result<()>;
+
+    /// It holds for as long as the queue lives.
+    fn address(&mut self, buffer: Buffer) -> Result<Address>;
+
+    /// `None` if buffers lie in the host's memory, and so need no copies.
+    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
+        None
+    }
+}
+
+/// Copies that run beside a queue's kernels, and in no order with them. The host orders them by waiting.
+pub(crate) trait Ferry {
+    /// Host memory that the device copies at full speed. It lives as long as the queue.
+    fn pin(&mut self, words: usize) -> Result<*mut u64>;
+
+    /// Starts to copy some words, at least one, to the host.
+    ///
+    /// # Safety
+    /// Until `finish_copies`, both ranges must exist, and nothing else may write to the source or use the target.
+    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()>;
+
+    /// Starts to copy from the host. A CUDA queue also takes the address of any CUDA buffer.
+    ///
+    /// # Safety
+    /// As for `copy_out`.
+    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()>;
+
+    fn finish_copies(&mut self) -> Result<()>;
+}
+
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
-pub(crate) trait Queue: Send {
+pub(crate) trait Queue: Courier + Send {
+    /// Whether a launch keeps the calling thread until it has run.
+    fn holds_caller(&self) -> bool {
+        false
+    }
+
     /// A buffer of zeros, aligned to 128 bytes.
     fn allocate(&mut self, words: usize) -> Result<Buffer>;
 
@@ -64,11 +127,14 @@ pub(crate) trait Queue: Send {
     /// The kernel must stay inside `buffers` and its scratch, and its groups must not race.
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()>;
 
-    /// Launches, waits, and returns how long the device spent on this kernel alone.
+    /// Launches. The queue may be given no other work until `launch_time` has been asked.
     ///
     /// # Safety
     /// As for `launch`.
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration>;
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()>;
+
+    /// Waits for the last timed launch, and returns how long the device spent on it alone.
+    fn launch_time(&mut self) -> Result<Duration>;
 
     /// Launches each in order. A back end may remember the sequence, to launch it more cheaply when it comes again.
     ///
@@ -87,3 +153,6 @@ pub(crate) trait Queue: Send {
         Ok(())
     }
 }
+
+// SAFETY: an address is only a number. Those who follow one say why they may.
+unsafe impl Send for Address {}

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const CHECKSUM_BYTES: usize = 32;
 
 /// The name of an entry.
-pub(super) struct Key(String);
+pub(crate) struct Key(String);
 
 impl Key {
     /// `ingredients` must hold all that can change the binary: source, flags, compiler and processor.
@@ -37,7 +37,7 @@ impl Key {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Cache {
+pub(crate) struct Cache {
     /// `None` for a user with no home.
     folder: Option<PathBuf>,
 }
@@ -69,6 +69,11 @@ impl Cache {
 
     pub fn put(&self, key: &Key, binary: &[u8]) {
         let _ = self.try_put(key, binary);
+    }
+
+    /// A few words, kept with [`Self::try_put`].
+    pub fn text(&self, key: &Key) -> Option<String> {
+        String::from_utf8(self.get(key)?).ok()
     }
 
     /// For an entry that the user would miss.
@@ -109,6 +114,14 @@ impl Cache {
         };
         Error::Device(format!("{compiler} could not compile a generated kernel. This is a bug in Gridlark. {evidence}"))
     }
+}
+
+/// The error for code that is not in the cache, on a machine that lacks the compiler for the reason `absence`.
+pub(crate) fn not_precompiled(absence: &Error) -> Error {
+    Error::Unavailable(format!(
+        "these kernels were not precompiled: run `precompile` with this job's input, flags, ranks and threads, and \
+         with the same GRIDLARK_CACHE. They cannot be compiled here: {absence}"
+    ))
 }
 
 fn create_private(folder: &Path) -> io::Result<()> {

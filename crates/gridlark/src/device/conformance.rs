@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use super::cache::Cache;
-use super::cpu::Cpu;
+use super::cpu::{Cpu, Seating};
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
@@ -236,7 +236,8 @@ fn a_timed_launch_runs_once_and_in_order(backend: &dyn Backend) {
     for _ in 0..2 {
         launch(queue, &add, groups(ITEMS), buffers);
         // SAFETY: each item writes only its own word.
-        assert_ne!(unsafe { queue.launch_timed(&blend, groups(ITEMS), &buffers) }.unwrap(), Duration::ZERO);
+        unsafe { queue.launch_timed(&blend, groups(ITEMS), &buffers) }.unwrap();
+        assert_ne!(queue.launch_time().unwrap(), Duration::ZERO);
     }
     launch(queue, &add, groups(ITEMS), buffers);
     assert!(read(queue, buffers[1], ITEMS).into_iter().eq((0..ITEMS as u64).map(|item| 13 + 4 * item)));
@@ -387,7 +388,7 @@ macro_rules! conformance_suite {
     };
 }
 
-conformance_suite!(on_cpu, |cache| Some(Cpu::open(3, cache).unwrap()));
+conformance_suite!(on_cpu, |cache| Some(Cpu::open(&Seating::threads(3), cache).unwrap()));
 conformance_suite!(on_opencl, |cache| {
     let mut opencl = optional("OpenCL", OpenCl::open(0, cache))?;
     // Otherwise only a machine with a GPU would test them.
@@ -408,7 +409,7 @@ fn cuda_if_present(cache: Cache) -> Option<Cuda> {
 #[test]
 fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(2, Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(&Seating::threads(2), Cache::at(folder.path())).unwrap();
     let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue(true).unwrap());
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
@@ -421,7 +422,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
 #[test]
 fn cpu_scratch_is_private_to_a_thread() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(4, Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(&Seating::threads(4), Cache::at(folder.path())).unwrap();
     let queue = &mut *cpu.queue(true).unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);

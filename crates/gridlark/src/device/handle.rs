@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::cache::{Cache, Key};
-use super::cpu::{self, Cpu};
+use super::cpu::{self, Cpu, Seating};
 use super::cuda::{self, Cuda};
 use super::host_caches::HostCaches;
 use super::opencl::{self, OpenCl};
 use super::report::best_first;
-use super::{Backend, DeviceReport, Memory, energy, host};
+use super::{Allotment, Backend, DeviceReport, Memory, energy, host, open_devices};
 use crate::{Error, Result};
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
@@ -47,29 +47,24 @@ impl Device {
 
     /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        let cpu = Cpu::open(threads, Cache::for_user())?;
-        Ok(Self::new("cpu".to_owned(), cpu.description(), cpu, Cache::for_user()))
+        Self::seated_cpu("cpu".to_owned(), &Seating::threads(threads))
     }
 
     /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
     pub fn open(name: &str) -> Result<Self> {
-        let numbered = name.split_once(':').map(|(back_end, index)| (back_end, index.parse()));
-        match (name, numbered) {
-            ("auto", _) => Self::best(),
-            ("cpu", _) => Self::cpu(),
-            ("cuda", _) => Self::cuda(0),
-            ("opencl", _) => Self::opencl(0),
-            ("reference", _) => Ok(Self::reference()),
-            (_, Some(("cuda", Ok(index)))) => Self::cuda(index),
-            (_, Some(("opencl", Ok(index)))) => Self::opencl(index),
-            _ => Err(Error::Usage(format!(
-                "unknown device `{name}`: expected auto, cpu, cuda[:N], opencl[:N] or reference"
-            ))),
+        match <[Self; 1]>::try_from(open_devices(name, &Allotment::default())?) {
+            Ok([device]) => Ok(device),
+            Err(_) => Err(Error::Usage(format!("`{name}` names several devices; open them as a `Cluster`"))),
         }
     }
 
     /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, OpenCL CPUs. Never the interpreter.
     pub fn best() -> Result<Self> {
+        Self::open("auto")
+    }
+
+    /// As [`Self::best`], where `open` takes the name of a device.
+    pub(super) fn first_usable(open: impl Fn(&str) -> Result<Self>) -> Result<Self> {
         // OpenCL drivers are slow to load, so they are left alone when CUDA serves.
         let surveys: [fn() -> Vec<DeviceReport>; 2] =
             [cuda::survey, || best_first([opencl::survey(), vec![cpu::report()]].concat())];
@@ -77,7 +72,7 @@ impl Device {
         for report in surveys.into_iter().flat_map(|survey| survey()) {
             let problem = match report.problem {
                 Some(problem) => problem,
-                None => match Self::open(&report.name) {
+                None => match open(&report.name) {
                     Ok(device) => return Ok(device),
                     Err(error) => error.to_string(),
                 },
@@ -115,7 +110,7 @@ impl Device {
 
     /// What was last remembered about `subject` on hardware like this.
     pub(crate) fn recall(&self, subject: &str) -> Option<String> {
-        String::from_utf8(self.cache.get(&self.note_key(subject))?).ok()
+        self.cache.text(&self.note_key(subject))
     }
 
     pub(crate) fn remember(&self, subject: &str, text: &str) -> Result<()> {
@@ -128,6 +123,11 @@ impl Device {
         Key::new(&["note", &self.description, &workers.to_string(), subject])
     }
 
+    /// The hardware, in words.
+    pub(crate) fn description(&self) -> &str {
+        &self.description
+    }
+
     /// `None` for the interpreter.
     pub(crate) fn backend(&self) -> Option<&Arc<dyn Backend>> {
         self.backend.as_ref()
@@ -137,12 +137,17 @@ impl Device {
         self.backend().map_or_else(|| Ok(host::memory()), |backend| backend.memory())
     }
 
-    fn cuda(index: usize) -> Result<Self> {
+    pub(super) fn seated_cpu(name: String, seating: &Seating) -> Result<Self> {
+        let cpu = Cpu::open(seating, Cache::for_user())?;
+        Ok(Self::new(name, cpu.description(), cpu, Cache::for_user()))
+    }
+
+    pub(super) fn cuda(index: usize) -> Result<Self> {
         let cuda = Cuda::open(index, Cache::for_user())?;
         Ok(Self::new(cuda::name(index), cuda.description(), cuda, Cache::for_user()))
     }
 
-    fn opencl(index: usize) -> Result<Self> {
+    pub(super) fn opencl(index: usize) -> Result<Self> {
         let opencl = OpenCl::open(index, Cache::for_user())?;
         Ok(Self::new(opencl::name(index), opencl.description(), opencl, Cache::for_user()))
     }

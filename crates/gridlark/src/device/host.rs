@@ -25,7 +25,7 @@ pub(super) fn processor_name() -> String {
 
 pub(super) fn memory() -> Memory {
     let free_bytes = allowance().free_bytes;
-    Memory { free_bytes, largest_buffer_bytes: free_bytes }
+    Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: Some(0) }
 }
 
 pub(super) fn total_memory_bytes() -> u64 {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use super::cores;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct HostCaches {
     /// One hardware thread's share of its second-level cache.
@@ -17,8 +19,11 @@ impl HostCaches {
     const TYPICAL: Self = Self { private_bytes: 512 << 10, shared_bytes: 32 << 20 };
 
     pub fn find() -> Self {
-        let cores: Vec<_> = core_affinity::get_core_ids().unwrap_or_default().iter().map(|core| core.id).collect();
-        Self::read(Path::new("/sys/devices/system/cpu"), &cores)
+        Self::of(&cores::allowed())
+    }
+
+    pub fn of(cores: &[usize]) -> Self {
+        Self::read(Path::new("/sys/devices/system/cpu"), cores)
     }
 
     fn read(sysfs: &Path, cores: &[usize]) -> Self {
@@ -59,11 +64,7 @@ impl OuterCache {
         let text = |file| Some(fs::read_to_string(folder.join(file)).ok()?.trim().to_owned());
         let level = text("level")?.parse().ok().filter(|&level| level >= 2)?;
         let bytes = text("size")?.strip_suffix('K')?.parse::<usize>().ok()? << 10;
-        let mut sharers = Vec::new();
-        for range in text("shared_cpu_list")?.split(',') {
-            let (first, last) = range.split_once('-').unwrap_or((range, range));
-            sharers.extend(first.parse::<usize>().ok()?..=last.parse().ok()?);
-        }
+        let sharers = cores::parse_list(&text("shared_cpu_list")?)?;
         (text("type")? != "Instruction" && bytes > 0 && !sharers.is_empty()).then_some(Self { level, bytes, sharers })
     }
 }

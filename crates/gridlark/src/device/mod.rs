@@ -5,13 +5,15 @@
 
 mod backend;
 mod buffers;
-mod cache;
+pub(crate) mod cache;
+pub(crate) mod cores;
 mod cpu;
 mod cuda;
 mod energy;
 mod handle;
 mod host;
 mod host_caches;
+mod names;
 mod opencl;
 mod report;
 
@@ -23,4 +25,5 @@ pub(crate) mod testing;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
+pub(crate) use names::{Allotment, open_devices};
 pub use report::DeviceReport;

@@ -27,6 +27,7 @@ impl Emitter<'_> {
         let scratch_words =
             rows_end.saturating_add(self.plan.lanes + gathered_words + LINE_WORDS) / LINE_WORDS * LINE_WORDS;
         self.open_kernel(number, part, Launch { groups: strip_count + tiles, group_size: 1, scratch_words });
+        self.skip_other_launch(strips, "group");
 
         self.start_partials(group);
         let mut start = rows_end.saturating_add(self.plan.lanes);

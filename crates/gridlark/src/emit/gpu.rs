@@ -31,6 +31,7 @@ impl Emitter<'_> {
         call.shared_scratch_words = tile_groups as u128 * scratch_words as u128;
 
         strips.inspect(|strips| self.declare_rings(group, strips));
+        self.skip_other_launch(strips, &format!("(group - {tile_groups})"));
         load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
         self.start_partials(group);
         if tiles > 0 {

@@ -3,7 +3,7 @@
 use super::expression::element;
 use super::source::put;
 use super::{Call, Emitter, Launch, Part};
-use crate::plan::{Dialect, Kernel, ScalarLayout, ValueId};
+use crate::plan::{Dialect, Field, Kernel, ScalarLayout, ValueId};
 
 impl Emitter<'_> {
     /// The size of a work-group that should have about `wanted` items.
@@ -29,8 +29,8 @@ impl Emitter<'_> {
         put!(self.out, "for (idx {index} = {first}; {index} < {end}; {index} += {step}) {{");
     }
 
-    /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, and `fN` for
-    /// field N.
+    /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for
+    /// field N, and `parts` if it makes a shared field.
     pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
         let Launch { groups, group_size, scratch_words } = launch;
         let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
@@ -46,7 +46,9 @@ impl Emitter<'_> {
         let fields =
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
-        let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).collect();
+        let has_parts = part != Part::Scalars && !kernel.shared(values).is_empty();
+        let parts = has_parts.then(|| "GLOBAL word *parts".to_owned());
+        let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).chain(parts).collect();
 
         let (name, parameters) = (format!("k{number}_{part:?}").to_lowercase(), arguments.join(", "));
         let own_scratch = format!("all_scratch + (i64)GROUP * {scratch_words}");
@@ -79,9 +81,19 @@ impl Emitter<'_> {
             }
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
-        let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]).collect();
+        let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]);
+        let fields = fields.chain(has_parts.then_some(Field::Parts)).collect();
         let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
         let shared_scratch_words = sharers * scratch_words as u128;
-        self.calls.push(Call { name, kernel: number, part, launch, shared_scratch_words, fields });
+        self.calls.push(Call {
+            name,
+            kernel: number,
+            part,
+            launch,
+            shared_scratch_words,
+            fields,
+            is_early: false,
+            meeting: None,
+        });
     }
 }

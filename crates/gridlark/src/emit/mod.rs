@@ -10,6 +10,7 @@ mod expression;
 mod ghosts;
 mod gpu;
 mod gpu_strips;
+mod halos;
 mod kernels;
 mod points;
 mod scalars;
@@ -18,9 +19,11 @@ mod tiles;
 
 use std::collections::BTreeMap;
 
+pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
+
 use self::expression::ReductionNames;
 use self::source::{Source, plus, put};
-use crate::graph::{AXIS_NAMES, Bounds, Offset, Type};
+use crate::graph::{AXIS_NAMES, Bounds, NodeId, Offset, Type};
 use crate::plan::{
     Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
 };
@@ -34,10 +37,23 @@ pub(crate) struct Module {
     pub kernels_start: usize,
     /// The contents of the buffer that kernels know as `tables`.
     pub tables: Vec<u64>,
+    /// The first call that needs the halos.
+    pub awaits_halos: usize,
+    /// What [early](Call::is_early) calls get in place of `tables`.
+    pub early_tables: Vec<u64>,
+    /// The size of [`Field::Parts`].
+    pub parts_words: u128,
+}
+
+impl Module {
+    /// The function of each call.
+    pub fn names(&self) -> Vec<String> {
+        self.calls.iter().map(|call| call.name.clone()).collect()
+    }
 }
 
 /// One kernel's run. Its arguments are the scalars, the shared scratch, the tables, and then `fields`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub name: String,
     /// Which of the plan's kernels it is a part of.
@@ -47,6 +63,29 @@ pub(crate) struct Call {
     /// What it needs of the shared scratch. A CPU's threads have their own instead.
     pub shared_scratch_words: u128,
     pub fields: Vec<Field>,
+    /// Whether it runs only the strips that need no halo. Another call of the same function runs the others.
+    pub is_early: bool,
+    /// What the blocks put together before it. Every block has the same meetings in the same order.
+    pub meeting: Option<Meeting>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Meeting {
+    /// Accumulators among the scalars, each with its first word.
+    Scalars(Vec<(Accumulator, usize)>),
+    /// [`Field::Parts`] has an accumulator for each owned point of a field. It gets one for each point that is held.
+    Lines(Accumulator),
+    /// [`Field::Parts`] has this many words, each of which is zero except in the blocks that looked it up.
+    Samples(usize),
+}
+
+/// Where the terms of a reduction gather.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Accumulator {
+    pub node: NodeId,
+    pub words: usize,
+    /// Whether the words of several blocks add up. If not, the greatest holds.
+    pub is_total: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +93,8 @@ pub(crate) enum Part {
     Scalars,
     Collapse,
     Gather,
+    /// What is left of a collapse or a gather, once the blocks have met.
+    Finish,
     Scatter,
     Record,
     Ghosts,
@@ -82,8 +123,19 @@ pub(crate) struct Setting {
 }
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
-    let mut emitter = Emitter { plan, setting, out: Source::default(), calls: Vec::new(), tables: Vec::new() };
+    let mut emitter = Emitter {
+        plan,
+        setting,
+        out: Source::default(),
+        calls: Vec::new(),
+        tables: vec![0],
+        awaits_halos: 0,
+        parts_words: 0,
+    };
     for (number, kernel) in plan.kernels.iter().enumerate() {
+        if number == plan.awaits_halos {
+            emitter.awaits_halos = emitter.calls.len();
+        }
         match kernel {
             Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
             Kernel::Collapse(value) => emitter.collapse(number, *value),
@@ -93,12 +145,15 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
             Kernel::Record(value, column) => emitter.record(number, *value, *column),
         }
     }
-    let prelude = prelude(plan, setting, &emitter.calls);
-    let Emitter { out, calls, tables, .. } = emitter;
-    Module { kernels_start: prelude.len(), source: prelude + &out.text, calls, tables }
+    let prelude = prelude(&emitter);
+    let Emitter { out, calls, tables, awaits_halos, parts_words, .. } = emitter;
+    let early_tables = [&[1], &tables[1..]].concat();
+    let (kernels_start, source) = (prelude.len(), prelude + &out.text);
+    Module { kernels_start, source, calls, tables, awaits_halos, early_tables, parts_words }
 }
 
-fn prelude(plan: &Plan, setting: &Setting, calls: &[Call]) -> String {
+fn prelude(emitter: &Emitter) -> String {
+    let Emitter { plan, setting, calls, parts_words, .. } = emitter;
     let (target, has_singles) = (&setting.target, plan.values.exprs.has_singles());
     let dialect = match (target.dialect, target.has_vectors()) {
         (Dialect::C, _) if has_singles => concat!(include_str!("prelude/cpu.h"), include_str!("prelude/cpu_singles.h")),
@@ -109,7 +164,8 @@ fn prelude(plan: &Plan, setting: &Setting, calls: &[Call]) -> String {
     };
     // GPUs add 32-bit integers twice as fast. The margin leaves room for offsets and loop steps.
     let scratch = calls.iter().map(|call| call.shared_scratch_words);
-    let is_small = setting.layouts.values().map(|layout| layout.elements).chain(scratch).all(|size| size < 1 << 30);
+    let fields = setting.layouts.values().flat_map(|layout| [layout.elements, layout.origin.unsigned_abs().into()]);
+    let is_small = fields.chain(scratch).chain([*parts_words]).all(|size| size < 1 << 30);
     let index = if is_small && !target.has_vectors() { "int" } else { "i64" };
     let built_in = if target.dialect == Dialect::C { "" } else { include_str!("prelude/built_in.h") };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
@@ -125,11 +181,15 @@ struct Emitter<'a> {
     setting: &'a Setting,
     out: Source,
     calls: Vec<Call>,
+    /// The first word says whether the launch is early.
     tables: Vec<u64>,
+    awaits_halos: usize,
+    parts_words: u128,
 }
 
 impl Emitter<'_> {
     fn group(&mut self, number: usize, group: &Group) {
+        let first_call = self.calls.len();
         self.ghosts(number, group);
         let parts: &[Part] = match (group.strips.is_some(), group.tiles.count() > 0) {
             (true, true) if group.is_one_launch => &[Part::Group],
@@ -148,6 +208,40 @@ impl Emitter<'_> {
                 false => self.gpu_group(number, group, part, strips, tiles),
             }
         }
+        // The ghosts are written twice, since those beside a halo come from it.
+        if group.strips.as_ref().is_some_and(|strips| !strips.early.is_empty()) {
+            let calls = self.calls[first_call..].iter().filter(|call| call.part != Part::Tiles);
+            let early: Vec<Call> = calls.map(|call| Call { is_early: true, ..call.clone() }).collect();
+            self.awaits_halos = first_call + early.len();
+            self.calls.splice(first_call..first_call, early);
+        }
+    }
+
+    /// Ends a worker whose task belongs to the other launch. `strip` is its number, and out of range for a tile.
+    fn skip_other_launch(&mut self, strips: Option<&Strips>, strip: &str) {
+        let Some(strips) = strips.filter(|strips| !strips.early.is_empty()) else { return };
+        let (mut tests, mut before) = (vec![format!("{strip} >= 0 && {strip} < {}", strips.count())], 1);
+        for (axis, count) in strips.counts().into_iter().enumerate() {
+            let (place, low, high) =
+                (format!("{strip} / {before} % {count}"), strips.early.low[axis], strips.early.high[axis]);
+            tests.push(format!("{place} >= {low} && {place} < {high}"));
+            before *= count;
+        }
+        put!(self.out, "if (({}) != tables[0]) return;", tests.join(" && "));
+    }
+
+    /// Has the blocks meet before the call that was opened last.
+    fn meet(&mut self, meeting: Meeting) {
+        self.calls.last_mut().expect("a kernel was opened").meeting = Some(meeting);
+    }
+
+    fn accumulator(&self, value: ValueId) -> Accumulator {
+        let values = &self.plan.values;
+        let Kind::Reduce { source, reducer, .. } = values[value].kind else {
+            unreachable!("only reductions accumulate")
+        };
+        let ReductionNames { kind, words, .. } = ReductionNames::new(reducer, values[source].ty);
+        Accumulator { node: values[value].node, words, is_total: kind != "greatest" }
     }
 
     /// A pointer to elements of `ty`, so many `words` into the scratch.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expression::{Printer, load_scalar, to_bits};
 use super::source::put;
-use super::{Emitter, Launch, Part};
+use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{Axes, Purpose};
 use crate::plan::{Kind, ScalarLayout, ValueId};
 
@@ -15,6 +15,12 @@ impl Emitter<'_> {
         }
         self.open_kernel(number, Part::Scalars, Launch { groups: 1, group_size: 1, scratch_words: 0 });
         let (plan, values) = (self.plan, &self.plan.values);
+        let accumulators = plan.kernels[number].shared(values).into_iter();
+        let accumulators: Vec<_> =
+            accumulators.map(|id| (self.accumulator(id), plan.storage.scalars[&id] + 1)).collect();
+        if !accumulators.is_empty() {
+            self.meet(Meeting::Scalars(accumulators));
+        }
         let (mut printer, mut loaded) = (Printer::new(values), BTreeSet::new());
         for &id in scalars {
             let word = if let Kind::Formula(expr) = values[id].kind {

@@ -56,6 +56,14 @@ impl Bounds {
         }
     }
 
+    /// The points that lie in both.
+    pub fn overlap(self, other: Self) -> Self {
+        Self {
+            low: from_fn(|axis| self.low[axis].max(other.low[axis])),
+            high: from_fn(|axis| self.high[axis].min(other.high[axis])),
+        }
+    }
+
     pub fn holds(self, other: Self) -> bool {
         self.hull(other) == self
     }

@@ -1,6 +1,6 @@
 //! Which points of each node a routine needs, and whether they exist.
 
-use super::{AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Routine, Side, State, demand_through_edges};
+use super::{AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Routine, Shape, Side, State, demand_through_edges};
 use crate::{Error, Result};
 
 /// A box that holds every point of each node that is needed.
@@ -11,7 +11,7 @@ pub(super) fn demand(routine: &Routine) -> Vec<Bounds> {
         wanted[result.0] = graph.extent(result);
     }
     for id in graph.ids().rev() {
-        for (operand, bounds) in demand_on_operands(graph, id, wanted[id.0]) {
+        for (operand, bounds) in demand_on_operands(graph, graph.shape, id, wanted[id.0]) {
             wanted[operand.0] = wanted[operand.0].hull(bounds);
         }
     }
@@ -27,7 +27,9 @@ fn tight_demand(routine: &Routine) -> Vec<Bounds> {
     let mut wanted = vec![Vec::new(); graph.len()];
     routine.results.iter().for_each(|&result| wanted[result.0].push(graph.extent(result)));
     for id in graph.ids().rev() {
-        for (operand, new) in wanted[id.0].clone().into_iter().flat_map(|own| demand_on_operands(graph, id, own)) {
+        for (operand, new) in
+            wanted[id.0].clone().into_iter().flat_map(|own| demand_on_operands(graph, graph.shape, id, own))
+        {
             let boxes = &mut wanted[operand.0];
             if !boxes.iter().any(|&old| old.holds(new)) {
                 boxes.retain(|&old| !new.holds(old));
@@ -41,11 +43,12 @@ fn tight_demand(routine: &Routine) -> Vec<Bounds> {
     wanted.iter().map(|boxes| hull(boxes)).collect()
 }
 
-fn demand_on_operands(graph: &Graph, id: NodeId, wanted: Bounds) -> Vec<(NodeId, Bounds)> {
+/// Boxes are wrapped along the periodic axes of `shape`.
+pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted: Bounds) -> Vec<(NodeId, Bounds)> {
     let mut demands = Vec::new();
     let mut demand = |operand: NodeId, bounds: Bounds| {
         let axes = graph[operand].domain.axes();
-        demands.push((operand, graph.shape.wrap(bounds.projected(axes), axes)));
+        demands.push((operand, shape.wrap(bounds.projected(axes), axes)));
     };
     match &graph[id].op {
         _ if wanted.is_empty() => {}
@@ -102,7 +105,7 @@ fn blame(graph: &Graph, wanted: &[Bounds], field: NodeId, axis: usize, side: Sid
     let mut culprit = field;
     for user in graph.ids().skip(field.0 + 1) {
         let furthest = outwards(wanted[culprit.0], axis, side);
-        let reads_furthest = demand_on_operands(graph, user, wanted[user.0])
+        let reads_furthest = demand_on_operands(graph, graph.shape, user, wanted[user.0])
             .into_iter()
             .any(|(operand, bounds)| operand == culprit && outwards(bounds, axis, side) == furthest);
         if reads_furthest {

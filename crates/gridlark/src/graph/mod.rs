@@ -13,6 +13,8 @@ mod edge;
 mod elementary;
 mod exact_sum;
 mod interpret;
+mod portion;
+mod reach;
 mod routine;
 
 use std::collections::HashMap;
@@ -27,6 +29,8 @@ pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use interpret::{interpret, peak_words};
+pub(crate) use portion::Portion;
+pub(crate) use reach::Reach;
 pub(crate) use routine::{Purpose, Routine};
 
 /// The line of a model that made a node.

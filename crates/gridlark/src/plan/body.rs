@@ -63,7 +63,9 @@ pub(super) fn gather_sinks(planner: &Planner, homes: &Homes) -> BTreeMap<Home, V
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::Reduce { source, over, .. }, true) => (*source, *over),
             // An edge value that no point ever takes still needs memory to be read from.
-            (Kind::Formula(_), false) if homes.is_stored[id.0] && demand[id.0].is_empty() => (id, Bounds::POINT),
+            (Kind::Formula(_), false) if homes.is_stored[id.0] && demand[id.0].is_empty() => {
+                (id, Bounds::POINT.shifted(values[id].owned.low))
+            }
             (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, demand[id.0]),
             _ => continue,
         };

@@ -124,6 +124,8 @@ choices! {
     tile_size: [u16; 3],
     /// Whether the rim runs in the same launch as the interior.
     rim_beside: bool,
+    /// With several blocks: whether the interior is computed while halos travel.
+    overlap: bool,
     /// Lines of 128 bytes added to each row of a field.
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.

@@ -6,6 +6,7 @@
 use super::body::Body;
 use super::effort::Effort;
 use super::ghosts::Ghosts;
+use super::overlap::Lull;
 use super::stages::Stages;
 use super::strips::Strips;
 use super::tiles::Tiles;
@@ -20,11 +21,27 @@ struct Worker {
     launch_seconds: f64,
     /// How much more a point costs in a tile than in a strip.
     tile_penalty: f64,
+    /// What an exchange of halos takes, over a network that all workers of a node share.
+    exchange_seconds: f64,
+    halo_bytes_per_second: f64,
 }
 
-const CORE: Worker = Worker { cycles_per_second: 3e9, bytes_per_second: 16e9, launch_seconds: 1e-6, tile_penalty: 2.0 };
-const MULTIPROCESSOR: Worker =
-    Worker { cycles_per_second: 1.98e9, bytes_per_second: 21e9, launch_seconds: 3e-6, tile_penalty: 3.0 };
+const CORE: Worker = Worker {
+    cycles_per_second: 3e9,
+    bytes_per_second: 16e9,
+    launch_seconds: 1e-6,
+    tile_penalty: 2.0,
+    exchange_seconds: 10e-6,
+    halo_bytes_per_second: 1e9,
+};
+const MULTIPROCESSOR: Worker = Worker {
+    cycles_per_second: 1.98e9,
+    bytes_per_second: 21e9,
+    launch_seconds: 3e-6,
+    tile_penalty: 3.0,
+    exchange_seconds: 40e-6,
+    halo_bytes_per_second: 0.08e9,
+};
 
 /// How much faster the last cache is than memory.
 const CACHE_SPEED_UP: f64 = 3.0;
@@ -63,6 +80,7 @@ pub(super) struct Work<'a> {
     pub efforts: &'a [Effort],
     pub is_out_of_cache: bool,
     pub streams: bool,
+    pub lull: Option<Lull>,
 }
 
 /// A field that strips load or store.
@@ -219,6 +237,18 @@ pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
         Kernel::Collapse(id) => worker.launch_seconds + values.collapsed_bytes(*id) / bytes_per_second,
         _ => worker.launch_seconds,
     }
+}
+
+pub(super) fn exchange_seconds(planner: &Planner, bytes: f64) -> f64 {
+    let worker = worker(planner);
+    worker.exchange_seconds + bytes / (worker.halo_bytes_per_second * planner.target.workers as f64)
+}
+
+/// What a group loses by being launched in two parts: a launch, and half a round of strips.
+pub(super) fn parting_seconds(planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
+    let workers = planner.target.workers as f64;
+    let idle = if workers > 1.0 { 0.5 * (workers / strips.count() as f64).min(1.0) } else { 0.0 };
+    worker(planner).launch_seconds + idle * seconds
 }
 
 fn worker(planner: &Planner) -> &'static Worker {

@@ -5,7 +5,7 @@ use super::body::{Body, MemberId};
 use super::expr::{Expr, ExprId};
 use super::footprint::needed;
 use super::values::{Kind, ValueId, Values};
-use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side};
+use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side, demand_through_edges};
 
 /// Padding is added to every field, so a far read is left to the rim.
 const MAX_DEPTH: i64 = 32;
@@ -17,7 +17,7 @@ pub(crate) struct Ghosts {
     /// Each fill is a constant or a scalar.
     pub rules: Vec<EdgeRule<ExprId>>,
     pub extent: Bounds,
-    /// The extent and the padding to fill.
+    /// The padding to fill, and the block's part of the extent.
     pub bounds: Bounds,
 }
 
@@ -45,15 +45,16 @@ pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
     let mut all: Vec<Ghosts> = Vec::new();
     for (MemberId(member), field) in body.loads() {
         let Some(rules) = body.ghost_rules.get(&field) else { continue };
-        let (extent, wanted) = (values[field].extent, wanted[member].hull(values[field].extent));
-        let mut bounds = extent;
+        let (extent, wanted) = (values[field].extent, wanted[member].hull(values[field].owned));
+        let mut bounds = wanted.overlap(extent);
         for &EdgeRule { axis, side, .. } in rules {
             match side {
                 Side::Low => bounds.low[axis] = wanted.low[axis],
                 Side::High => bounds.high[axis] = wanted.high[axis],
             }
         }
-        if (0..AXES).any(|axis| (-wanted.low[axis]).max(wanted.high[axis] - extent.high[axis]) > MAX_DEPTH) {
+        let depth = |axis: usize| (extent.low[axis] - wanted.low[axis]).max(wanted.high[axis] - extent.high[axis]);
+        if (0..AXES).any(|axis| depth(axis) > MAX_DEPTH) {
             return None;
         }
         let is_alike = |ghosts: &&mut Ghosts| {
@@ -61,7 +62,7 @@ pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
             (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
         };
         match all.iter_mut().find(is_alike) {
-            _ if bounds == extent => {}
+            _ if extent.holds(bounds) => {}
             Some(ghosts) => {
                 ghosts.fields.push(field);
                 ghosts.bounds = ghosts.bounds.hull(bounds);
@@ -76,16 +77,22 @@ impl Ghosts {
     /// The padding, as boxes that do not overlap. None reaches across an edge along x.
     pub fn slabs(&self) -> Vec<Bounds> {
         let (mut slabs, mut rest) = (Vec::new(), self.bounds);
+        let inside = self.bounds.overlap(self.extent);
         for axis in 0..AXES {
-            let points = self.extent.high[axis];
-            slabs.extend([rest.with_axis(axis, rest.low[axis], 0), rest.with_axis(axis, points, rest.high[axis])]);
-            rest = rest.with_axis(axis, 0, points);
+            let (low, high) = (inside.low[axis], inside.high[axis]);
+            slabs.extend([rest.with_axis(axis, rest.low[axis], low), rest.with_axis(axis, high, rest.high[axis])]);
+            rest = rest.with_axis(axis, low, high);
         }
         slabs.retain(|slab| !slab.is_empty());
         slabs
     }
 
     pub fn count(&self) -> f64 {
-        (self.bounds.wide_count() - self.extent.wide_count()) as f64
+        (self.bounds.wide_count() - self.bounds.overlap(self.extent).wide_count()) as f64
+    }
+
+    /// The points that its kernel writes or reads.
+    pub fn touched(&self) -> Bounds {
+        self.bounds.hull(demand_through_edges(&self.rules, self.extent, self.bounds, |_, _| {}))
     }
 }

@@ -5,6 +5,7 @@ use super::effort::Effort;
 use super::footprint::{interior, reach};
 use super::ghosts::{Ghosts, plan_ghosts};
 use super::homes::{Home, Homes};
+use super::overlap::Lull;
 use super::stages::{Stages, form_stages};
 use super::strips::{Strips, cut_strips};
 use super::tiles::{Tiles, cut_tiles};
@@ -34,6 +35,7 @@ pub(crate) struct Group {
     /// As the cost model has it.
     pub seconds: f64,
     wants_strips: bool,
+    efforts: Vec<Effort>,
 }
 
 impl Group {
@@ -49,7 +51,15 @@ impl Group {
             fields.filter(|&field| values[field].axes != Axes::NONE).map(|field| values.bytes(field)).sum();
         let is_out_of_cache = bytes > target.shared_cache_bytes as f64;
         let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
-        let work = cost::Work { planner, body: &body, stages: &stages, efforts: &efforts, is_out_of_cache, streams };
+        let work = cost::Work {
+            planner,
+            body: &body,
+            stages: &stages,
+            efforts: &efforts,
+            is_out_of_cache,
+            streams,
+            lull: None,
+        };
 
         let interior = interior(&body, planner.lanes);
         let wants_strips = !interior.is_empty() && choices.strips != Some(false);
@@ -58,7 +68,35 @@ impl Group {
         let is_one_launch = choices.rim_beside != Some(false);
         let seconds = work.seconds(&ghosts, strips.as_ref(), &tiles);
         let operations = efforts.iter().map(|effort| effort.operations).sum::<f64>() * body.cover.wide_count() as f64;
-        Self { body, stages, ghosts, strips, tiles, is_one_launch, streams, bytes, operations, seconds, wants_strips }
+        Self {
+            body,
+            stages,
+            ghosts,
+            strips,
+            tiles,
+            is_one_launch,
+            streams,
+            bytes,
+            operations,
+            seconds,
+            wants_strips,
+            efforts,
+        }
+    }
+
+    /// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
+    pub(super) fn fill(&mut self, planner: &Planner, lull: Lull) -> f64 {
+        let Self { body, stages, efforts, streams, strips: Some(plain), .. } = &*self else { return lull.seconds };
+        let is_out_of_cache = self.bytes > planner.target.shared_cache_bytes as f64;
+        let work = cost::Work { planner, body, stages, efforts, is_out_of_cache, streams: *streams, lull: Some(lull) };
+        let Some(parted) = cut_strips(&work, plain.area, plain.walk) else { return lull.seconds };
+        let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
+        let added = after - before + lull.loss(planner, &parted, after);
+        if !planner.choices.overlap.unwrap_or(added < lull.seconds) {
+            return lull.seconds;
+        }
+        self.strips = Some(parted);
+        added
     }
 
     /// How far beyond a point its results read, along each axis.

@@ -145,9 +145,8 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
         let cost =
             values[id].reads.iter().fold(values.cost(id), |sum, (read, _)| sum.saturating_add(cost_abroad[read.0]));
         is_stored[id.0] = match values[id].kind {
-            Kind::State(_) | Kind::Parameter(_) | Kind::Reduce { .. } | Kind::Gather { .. } | Kind::Scatter { .. } => {
-                true
-            }
+            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) => true,
+            Kind::Reduce { .. } | Kind::Gather { .. } | Kind::Scatter { .. } => true,
             Kind::Edges { .. } => false,
             Kind::Formula(_) => {
                 must_store[id.0] || values[id].axes == Axes::NONE || is_read_abroad[id.0] && cost > recompute_cost

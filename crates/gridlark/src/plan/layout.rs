@@ -52,13 +52,13 @@ impl Layout {
 pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Format, Bounds)>, padding: u8) -> BTreeMap<Format, Layout> {
     let mut hulls = BTreeMap::new();
     for (format, bounds) in touched {
-        let hull = hulls.entry(format).or_insert(Bounds::POINT);
+        let hull = hulls.entry(format).or_insert(Bounds::EMPTY);
         *hull = hull.hull(bounds.projected(format.axes));
     }
     hulls.into_iter().map(|(format, hull)| (format, Layout::holding(hull, format, padding))).collect()
 }
 
-/// The one buffer of scalars: progress, a word for each state, the parameters, each routine's own words, and then a
+/// The one buffer of scalars: progress, the block's origin, a word for each state, the parameters, each routine's own words, and then a
 /// row of records for each step of a batch.
 #[derive(Clone, Debug)]
 pub(crate) struct ScalarLayout {
@@ -75,13 +75,15 @@ impl ScalarLayout {
     pub const FAILED: u64 = 2;
     /// The steps completed in this batch.
     pub const DONE: usize = 1;
+    /// A word for each axis.
+    pub const ORIGIN: usize = 2;
 
     pub fn new(states: usize, parameters: usize, recorded: usize) -> Self {
-        Self { states, recorded, records_start: Self::DONE + 1 + states + parameters }
+        Self { states, recorded, records_start: Self::ORIGIN + AXES + states + parameters }
     }
 
     pub fn state(&self, state: usize) -> usize {
-        Self::DONE + 1 + state
+        Self::ORIGIN + AXES + state
     }
 
     pub fn parameter(&self, parameter: usize) -> usize {

@@ -14,6 +14,7 @@ mod group;
 mod grouping;
 mod homes;
 mod layout;
+mod overlap;
 mod prefetch;
 mod rings;
 mod sizes;
@@ -26,6 +27,7 @@ mod target;
 mod tiles;
 mod values;
 mod variations;
+mod view;
 mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +46,7 @@ pub(crate) use strips::Strips;
 pub(crate) use target::{Dialect, Target};
 pub(crate) use values::{Format, Kind, ValueId, Values};
 pub(crate) use variations::VARIATIONS;
+pub(crate) use view::View;
 
 use self::grouping::Grouping;
 use self::homes::{Home, Homes};
@@ -63,6 +66,8 @@ pub(crate) struct Plan {
     pub lanes: usize,
     /// In the order that they run. The last computes scalars.
     pub kernels: Vec<Kernel>,
+    /// The first of them that must wait for the halos, in whole or in part.
+    pub awaits_halos: usize,
     pub storage: Storage,
     seconds: f64,
 }
@@ -91,15 +96,22 @@ struct Planner<'a> {
     lanes: usize,
 }
 
-pub(crate) fn plan(routine: &Routine, target: &Target, choices: &Choices, scalars: &mut ScalarLayout) -> Plan {
-    let values = values::cut_into_values(routine, choices.inline_cost.unwrap_or(INLINE_COST));
+pub(crate) fn plan(
+    routine: &Routine,
+    view: View,
+    target: &Target,
+    choices: &Choices,
+    scalars: &mut ScalarLayout,
+) -> Plan {
+    let values = values::cut_into_values(routine, view, choices.inline_cost.unwrap_or(INLINE_COST));
     let lanes = if target.has_vectors() && values.exprs.has_singles() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
-    let kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
-    let seconds = kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum();
+    let mut kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
+    let (awaits_halos, waiting) = overlap::overlap(&planner, &routine.purpose, &mut kernels);
+    let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
     let storage = storage::assign_storage(&values, &kernels, &routine.purpose, scalars);
-    Plan { purpose: routine.purpose.clone(), values, lanes, kernels, storage, seconds }
+    Plan { purpose: routine.purpose.clone(), values, lanes, kernels, awaits_halos, storage, seconds }
 }
 
 fn in_order(
@@ -141,11 +153,11 @@ impl Plan {
 
     /// Every box of a field that some kernel reads or writes.
     pub fn touched(&self) -> Vec<(Format, Bounds)> {
-        let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].extent)).collect();
+        let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].held)).collect();
         for group in self.groups() {
             let Group { body, stages, strips, tiles, ghosts, .. } = group;
             touched.extend(body.sinks.iter().map(|sink| (sink.target, body.cover)));
-            touched.extend(ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.bounds)));
+            touched.extend(ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
             for (member, field) in body.loads() {
                 touched.push((field, tiles.touched[member.0]));
                 let margin = strips.as_ref().map(|strips| (strips.area, strips.read_margin(member, body, stages)));
@@ -176,6 +188,16 @@ impl Kernel {
             Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
             Self::Record(id, _) => vec![*id],
         }
+    }
+
+    /// The values that it finishes once the blocks have put their parts together.
+    pub fn shared(&self, values: &Values) -> Vec<ValueId> {
+        let finished = match self {
+            Self::Scalars(ids) | Self::Gather(ids) => ids.as_slice(),
+            Self::Collapse(id) => std::slice::from_ref(id),
+            Self::Group(_) | Self::Scatter(_) | Self::Record(..) => &[],
+        };
+        finished.iter().copied().filter(|&id| values[id].is_shared).collect()
     }
 
     /// The fields that it writes.

@@ -20,18 +20,21 @@ const MAX_PLANES: i64 = 48;
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
-/// Returns the time that they should take, unless no size fits.
+/// Returns the time that they should take, unless no size fits. In a lull, a size fits only if some strips run early.
 pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
     let (planner, streams) = (work.planner, work.streams_of(strips));
     let (wanted, others) = (planner.choices.strip_size, candidates(planner, strips));
     let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
-        fits(planner, strips).then(|| (strips.size, work.strip_seconds(strips, &streams)))
+        let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams))?;
+        let Some(lull) = work.lull else { return Some((strips.size, strips.early, seconds)) };
+        strips.early = strips.within(lull.calm);
+        (!strips.early.is_empty()).then(|| (strips.size, strips.early, seconds + lull.loss(planner, strips, seconds)))
     };
     let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
-    let (size, seconds) =
-        forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.1.total_cmp(&b.1)))?;
-    strips.size = size;
+    let (size, early, seconds) =
+        forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.2.total_cmp(&b.2)))?;
+    (strips.size, strips.early) = (size, early);
     Some(seconds)
 }
 

@@ -1,8 +1,8 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
 use super::ahead::carried_nodes;
-use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, lay_out, plan};
-use crate::graph::{Definition, NodeId};
+use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan};
+use crate::graph::{Definition, NodeId, Portion, Reach};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
 const WORTHWHILE: f64 = 0.02;
@@ -24,9 +24,21 @@ pub(crate) struct Stepping {
     pub steps_per_pass: usize,
 }
 
-pub(crate) fn choose_stepping(definition: &Definition, target: &Target, choices: &Choices) -> Stepping {
+pub(crate) fn choose_stepping(
+    definition: &Definition,
+    portion: Portion,
+    target: &Target,
+    choices: &Choices,
+) -> Stepping {
     let plan_steps = |count: usize, carried: &[NodeId]| {
-        plan(&definition.steps(0, count, carried), target, choices, &mut ScalarLayout::new(0, 0, 0))
+        let routine = definition.steps(0, count, carried);
+        plan(
+            &routine,
+            View::new(portion, Reach::furthest([&routine])),
+            target,
+            choices,
+            &mut ScalarLayout::new(0, 0, 0),
+        )
     };
     let mut carried = if choices.look_ahead == Some(false) { Vec::new() } else { carried_nodes(definition, choices) };
     if choices.look_ahead.is_none() && !carried.is_empty() {

@@ -18,6 +18,8 @@ pub(crate) fn accumulator_words(reducer: Reducer, ty: Type) -> usize {
 pub(crate) enum Field {
     State(usize),
     Temporary(Format, usize),
+    /// Where blocks leave their parts of a shared field, and find them put together.
+    Parts,
 }
 
 #[derive(Debug)]
@@ -43,6 +45,7 @@ pub(super) fn assign_storage(
             (_, false) => continue,
             (Kind::State(state), true) => layout.state(*state),
             (Kind::Parameter(parameter), true) => layout.parameter(*parameter),
+            (Kind::Origin(axis), true) => ScalarLayout::ORIGIN + axis,
             (Kind::Reduce { reducer, .. }, true) => layout.reserve(1 + accumulator_words(*reducer, values[id].ty)),
             (_, true) => layout.reserve(1),
         };

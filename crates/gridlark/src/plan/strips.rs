@@ -43,6 +43,8 @@ pub(crate) struct Strips {
     pub unroll: usize,
     /// Only a CPU has any.
     pub prefetches: Vec<Prefetch>,
+    /// The strips that run while halos travel, by their numbers along each axis.
+    pub early: Bounds,
     ring_bytes_per_point: usize,
 }
 
@@ -80,6 +82,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         windows: Vec::new(),
         unroll: 1,
         prefetches: Vec::new(),
+        early: Bounds::EMPTY,
         ring_bytes_per_point: 0,
     };
     strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
@@ -109,6 +112,21 @@ impl Strips {
 
     pub fn count(&self) -> usize {
         self.counts().iter().product::<i64>() as usize
+    }
+
+    pub fn early_share(&self) -> f64 {
+        self.early.count() as f64 / self.count() as f64
+    }
+
+    /// The strips that lie wholly in `bounds`, by their numbers along each axis.
+    pub(super) fn within(&self, bounds: Bounds) -> Bounds {
+        let (inside, counts) = (bounds.overlap(self.area), self.counts());
+        let high = |axis: usize| match inside.high[axis] == self.area.high[axis] {
+            true => counts[axis],
+            false => (inside.high[axis] - self.area.low[axis]) / self.size[axis],
+        };
+        let low = |axis: usize| pieces(inside.low[axis] - self.area.low[axis], self.size[axis]);
+        if inside.is_empty() { Bounds::EMPTY } else { Bounds { low: from_fn(low), high: from_fn(high) } }
     }
 
     /// The points along `axis` of a whole strip that has grown by `margin`.

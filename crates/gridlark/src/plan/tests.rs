@@ -1,6 +1,7 @@
 //! That plans take the fast path. Whether they are right is the business of the random models.
 
 use super::*;
+use crate::graph::Portion;
 use crate::prelude::*;
 
 const CPU: Target = Target {
@@ -16,7 +17,7 @@ const CPU: Target = Target {
 
 fn plan_step(model: &Model, target: &Target) -> Plan {
     let routine = model.definition().unwrap().step(0, &[]).unwrap();
-    plan(&routine, target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
+    plan(&routine, View::whole(routine.graph.shape), target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
 }
 
 fn groups(plan: &Plan) -> Vec<&Group> {
@@ -81,7 +82,8 @@ fn a_periodic_index_is_wrapped_once_and_not_in_every_cell() {
 }
 
 fn stepping(model: &Model, target: &Target) -> Stepping {
-    choose_stepping(&model.definition().unwrap(), target, &Choices::default())
+    let definition = model.definition().unwrap();
+    choose_stepping(&definition, Portion::whole(definition.graph.shape), target, &Choices::default())
 }
 
 #[test]
@@ -91,7 +93,12 @@ fn a_light_stencil_on_a_large_grid_takes_several_steps_in_a_pass() {
         let steps = stepping(&model, &target).steps_per_pass;
         assert!(steps >= 4, "{steps}");
         let pass = model.definition().unwrap().steps(0, steps, &[]);
-        assert_eq!(plan(&pass, &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0)).groups().count(), 1);
+        assert_eq!(
+            plan(&pass, View::whole(pass.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
+                .groups()
+                .count(),
+            1
+        );
     }
 }
 
@@ -104,7 +111,8 @@ fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
     for target in [CPU, Target::TYPICAL_CUDA] {
         let Stepping { carried, steps_per_pass: 1 } = stepping(&model, &target) else { panic!("steps were fused") };
         let step = model.definition().unwrap().step(0, &carried).unwrap();
-        let plan = plan(&step, &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));
+        let plan =
+            plan(&step, View::whole(step.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));
         let busy = plan.kernels.iter().filter(|kernel| !matches!(kernel, Kernel::Scalars(none) if none.is_empty()));
         assert!(matches!(busy.collect::<Vec<_>>()[..], [Kernel::Group(_), Kernel::Scalars(_)]));
     }

@@ -9,9 +9,10 @@
 use std::ops::Index;
 
 use super::expr::{Expr, ExprId, Exprs};
+use super::view::View;
 use crate::graph::{
-    Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Purpose, Reducer, Routine, Shape, Type, Word,
-    demand_through_edges,
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Purpose, Reducer, Routine, Shape,
+    Type, Word, demand_through_edges,
 };
 
 /// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
@@ -26,7 +27,14 @@ pub(crate) struct Value {
     pub kind: Kind,
     pub ty: Type,
     pub axes: Axes,
+    /// As [`View::extent`] gives it. All boxes are in the block's indices.
     pub extent: Bounds,
+    pub owned: Bounds,
+    /// The points that a state, a reduction or a scatter has in memory. For any other value, those that are owned.
+    pub held: Bounds,
+    pub node: NodeId,
+    /// Whether blocks must put their parts of it together.
+    pub is_shared: bool,
     pub reads: Vec<(ValueId, Offset)>,
 }
 
@@ -34,6 +42,8 @@ pub(crate) struct Value {
 pub(crate) enum Kind {
     State(usize),
     Parameter(usize),
+    /// Along one axis, as in [`View`].
+    Origin(usize),
     Formula(ExprId),
     Edges {
         source: ValueId,
@@ -45,15 +55,17 @@ pub(crate) enum Kind {
         reducer: Reducer,
         over: Bounds,
     },
-    /// Each `position` counts through the points `over`.
+    /// Each `position` counts through the global points `over`, of which the block looks up those `within` its part.
     Gather {
         source: ValueId,
         over: Bounds,
+        within: Bounds,
         position: ValueId,
     },
     /// Adds amounts at positions, in the memory of `source`, which nothing else reads.
     Scatter {
         source: ValueId,
+        over: Bounds,
         shares: Vec<[ValueId; 2]>,
     },
 }
@@ -67,11 +79,15 @@ impl Kind {
 
 #[derive(Debug)]
 pub(crate) struct Values {
+    pub view: View,
+    /// As the block sees it.
     pub shape: Shape,
     pub exprs: Exprs,
     /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has.
     pub results: Vec<ValueId>,
     list: Vec<Value>,
+    /// For each node, in global indices.
+    held: Vec<Bounds>,
 }
 
 /// Fields of one format have one layout and size, so their buffers can change places.
@@ -91,9 +107,9 @@ pub(super) fn element_bytes(ty: Type) -> usize {
     if ty == Type::Single { 4 } else { 8 }
 }
 
-pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
-    let graph = &routine.graph;
-    let mut values = Values { shape: graph.shape, exprs: Exprs::default(), results: Vec::new(), list: Vec::new() };
+pub(super) fn cut_into_values(routine: &Routine, view: View, inline_cost: u32) -> Values {
+    let (graph, shape, held) = (&routine.graph, view.portion.open_shape(), view.portion.held(routine));
+    let mut values = Values { view, shape, exprs: Exprs::default(), results: Vec::new(), list: Vec::new(), held };
     let mut lowered: Vec<ExprId> = Vec::with_capacity(graph.len());
     for (id, usage) in graph.ids().zip(usage(routine)) {
         let expr = values.lower(graph, id, &lowered);
@@ -114,7 +130,8 @@ pub(super) fn cut_into_values(routine: &Routine, inline_cost: u32) -> Values {
                 (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. }),
             };
             is_ours
-                && (values[*value].axes, values[*value].extent) == (graph[result].domain.axes(), graph.extent(result))
+                && (values[*value].axes, values[*value].extent)
+                    == (graph[result].domain.axes(), view.extent(graph[result].domain))
                 && !values.results.contains(value)
         };
         let value = values.plain_read(expr).filter(is_unclaimed);
@@ -180,21 +197,25 @@ impl Values {
         Format::new(self[id].axes, self[id].ty)
     }
 
-    /// The memory that the points of `id` take.
+    /// The memory that the owned points of `id` take.
     pub fn bytes(&self, id: ValueId) -> f64 {
-        self[id].extent.wide_count() as f64 * element_bytes(self[id].ty) as f64
+        self.bytes_in(id, self[id].owned)
+    }
+
+    pub fn bytes_in(&self, id: ValueId, bounds: Bounds) -> f64 {
+        bounds.wide_count() as f64 * element_bytes(self[id].ty) as f64
     }
 
     /// The memory that a reduction or a slice reads and writes.
     pub fn collapsed_bytes(&self, id: ValueId) -> f64 {
         let Kind::Reduce { source, over, .. } = self[id].kind else { return 0.0 };
-        self.bytes(id) + over.wide_count() as f64 * element_bytes(self[source].ty) as f64
+        self.bytes(id) + self.bytes_in(source, over)
     }
 
     /// The box on which each value is needed. Along a periodic axis that is one whole period.
     pub fn demand(&self) -> Vec<Bounds> {
         let mut wanted = vec![Bounds::EMPTY; self.len()];
-        self.results.iter().for_each(|&result| wanted[result.0] = self[result].extent);
+        self.results.iter().for_each(|&result| wanted[result.0] = self[result].owned);
         for id in self.ids().rev() {
             let own = wanted[id.0];
             let mut demand = |read: ValueId, bounds: Bounds| {
@@ -207,11 +228,14 @@ impl Values {
                     demand(*source, inside);
                 }
                 Kind::Reduce { source, over, .. } => demand(*source, *over),
-                Kind::Gather { source, over, position } => {
-                    demand(*source, *over);
+                Kind::Gather { source, within, position, .. } => {
+                    demand(*source, *within);
                     demand(*position, self[id].extent);
                 }
-                Kind::Scatter { .. } => self[id].reads.iter().for_each(|&(read, _)| demand(read, self[read].extent)),
+                Kind::Scatter { source, shares, .. } => {
+                    demand(*source, self[id].held);
+                    shares.iter().flatten().for_each(|&share| demand(share, self[share].owned));
+                }
                 _ => self[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset))),
             }
         }
@@ -222,7 +246,7 @@ impl Values {
         let value_of = |node: NodeId| self.plain_read(lowered[node.0]).expect("its usage made it a value");
         let kind = match &graph[id].op {
             Op::Constant(word) => return self.exprs.add(Expr::Constant(*word), graph[id].ty),
-            Op::Index(axis) => return self.index_along(graph[id].domain.axes(), *axis),
+            Op::Index(axis) => return self.index_along(graph, id, *axis),
             Op::Pointwise(op, operands) => {
                 let operands = operands.iter().map(|operand| lowered[operand.0]).collect();
                 return self.exprs.add(Expr::Apply(*op, operands), graph[id].ty);
@@ -238,11 +262,13 @@ impl Values {
             Op::Slice(operand, _) => self.reduction(graph, id, *operand, lowered[operand.0], Reducer::Max),
             Op::Gather(field, position) => {
                 let (over, position) = (graph.extent(*field), value_of(*position));
-                Kind::Gather { source: self.in_memory(graph, *field, lowered[field.0]), over, position }
+                let within = self.view.owned(graph[*field].domain);
+                Kind::Gather { source: self.in_memory(graph, *field, lowered[field.0]), over, within, position }
             }
             Op::Scatter(field, shares) => {
                 let shares = shares.iter().map(|pair| pair.map(value_of)).collect();
-                Kind::Scatter { source: self.push(graph, *field, Kind::Formula(lowered[field.0])), shares }
+                let source = self.push(graph, *field, Kind::Formula(lowered[field.0]));
+                Kind::Scatter { source, over: graph.extent(*field), shares }
             }
             Op::Cycle(_) => unreachable!("a routine holds one turn of each cycle"),
         };
@@ -256,7 +282,8 @@ impl Values {
         if graph[id].domain.axes() == Axes::NONE && !matches!(self[source].kind, Kind::Formula(_)) {
             source = self.push(graph, operand, Kind::Formula(terms));
         }
-        Kind::Reduce { source, reducer, over: graph.collapsed_bounds(id) }
+        let terms = self.view.portion.terms(graph, id, self.held[id.0]);
+        Kind::Reduce { source, reducer, over: self.view.local(terms, graph[operand].domain.axes()) }
     }
 
     /// A value that equals `expr` and can be stored, as a ruled one cannot.
@@ -265,9 +292,15 @@ impl Values {
         value.unwrap_or_else(|| self.push(graph, node, Kind::Formula(expr)))
     }
 
-    fn index_along(&mut self, axes: Axes, axis: usize) -> ExprId {
-        let index = self.exprs.add(Expr::Index { axis, offset: 0 }, Type::Int);
-        if !self.shape.repeats(axes, axis) {
+    fn index_along(&mut self, graph: &Graph, node: NodeId, axis: usize) -> ExprId {
+        let axes = graph[node].domain.axes();
+        let mut index = self.exprs.add(Expr::Index { axis, offset: 0 }, Type::Int);
+        if self.view.portion.split_among(axes).any(|split| split == axis) {
+            let origin = self.push(graph, node, Kind::Origin(axis));
+            let operands = vec![index, self.read(origin)];
+            index = self.exprs.add(Expr::Apply(Pointwise::Binary(Binary::Add), operands), Type::Int);
+        }
+        if !graph.shape.repeats(axes, axis) {
             return index;
         }
         let period = self.exprs.add(Expr::Constant(self.shape.cells[axis] as Word), Type::Int);
@@ -293,21 +326,29 @@ impl Values {
         self.exprs.add(Expr::Read { value, axes: self[value].axes, offset: [0; 3] }, self[value].ty)
     }
 
-    fn push(&mut self, graph: &Graph, node: NodeId, kind: Kind) -> ValueId {
+    fn push(&mut self, graph: &Graph, node: NodeId, mut kind: Kind) -> ValueId {
         let reads = match &kind {
-            Kind::State(_) | Kind::Parameter(_) => Vec::new(),
+            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) => Vec::new(),
             Kind::Formula(expr) => self.exprs.reads(*expr),
             Kind::Edges { source, rules } => {
                 rules.iter().filter_map(EdgeRule::fill).chain([*source]).map(|read| (read, [0; 3])).collect()
             }
             Kind::Reduce { source, .. } => vec![(*source, [0; 3])],
             Kind::Gather { source, position, .. } => vec![(*source, [0; 3]), (*position, [0; 3])],
-            Kind::Scatter { source, shares } => {
+            Kind::Scatter { source, shares, .. } => {
                 shares.iter().flatten().chain([source]).map(|&read| (read, [0; 3])).collect()
             }
         };
-        let (ty, axes, extent) = (graph[node].ty, graph[node].domain.axes(), graph.extent(node));
-        self.list.push(Value { kind, ty, axes, extent, reads });
+        // The reads stay, so that every block puts its values into the same order.
+        if let Kind::Edges { rules, .. } = &mut kind {
+            rules.retain(|rule| self.view.sees(rule));
+        }
+        let domain = if matches!(kind, Kind::Origin(_)) { Domain::SCALAR } else { graph[node].domain };
+        let (axes, extent, owned) = (domain.axes(), self.view.extent(domain), self.view.owned(domain));
+        let is_in_memory = kind.ends_pass() || matches!(kind, Kind::State(_));
+        let held = if is_in_memory { self.view.local(self.held[node.0], axes) } else { owned };
+        let is_shared = kind.ends_pass() && self.view.portion.is_shared(graph, node);
+        self.list.push(Value { kind, ty: graph[node].ty, axes, extent, owned, held, node, is_shared, reads });
         ValueId(self.list.len() - 1)
     }
 }

@@ -1,6 +1,6 @@
 //! What a simulation needs from whatever holds its state.
 
-use super::explain::KernelTime;
+use super::profile::KernelTime;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::graph::{Bounds, Word};
@@ -30,21 +30,30 @@ pub(super) enum Halt {
     Failed,
 }
 
+/// Steps and queries are collective.
 pub(super) trait Engine: Send {
     /// Takes some or all of the `steps` that follow `first_step`, and waits for them.
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch>;
 
     fn query(&mut self, routine: RoutineId) -> Result<()>;
 
-    /// Hands each row of `bounds` to `take`, in order.
-    fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
+    /// Hands each row of `bounds` to `take`, in order. The `block` is counted among this rank's, and owns those points.
+    fn read(&mut self, block: usize, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
 
-    /// Sets a box of a state, or a parameter.
-    fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()>;
+    /// Sets a box of a state, or a parameter, in one block.
+    fn write(&mut self, block: usize, item: Item, bounds: Bounds, words: &[Word]) -> Result<()>;
+
+    /// Every rank must call this when any has written, so that all renew what they had derived from the state.
+    fn outdate(&mut self) {}
 
     fn start_profile(&mut self) {}
 
     fn profile(&self) -> Vec<KernelTime> {
+        Vec::new()
+    }
+
+    /// The time that each of this rank's blocks has spent in kernels, while profiling.
+    fn busy_seconds(&self) -> Vec<f64> {
         Vec::new()
     }
 }

@@ -1,11 +1,12 @@
 //! What the planner made of a model, for people to read.
 
 use std::fmt;
-use std::time::Duration;
 
+use super::agenda::Agenda;
 use super::code::Code;
-use super::routines::Routines;
+use super::halos::message_bytes;
 use crate::Choices;
+use crate::cluster::Blocks;
 use crate::emit::{Call, Module, Part};
 use crate::graph::{Axes, Definition, Purpose};
 use crate::plan::{Group, Kernel, Plan, ValueId};
@@ -16,7 +17,11 @@ use crate::plan::{Group, Kernel, Plan, ValueId};
 pub struct Explanation {
     /// The cells of the grid.
     pub cells: u64,
-    /// The device memory that each simulation takes.
+    /// The number of blocks along each axis.
+    pub blocks: [u64; 3],
+    /// The size of the block whose memory, messages, choices and kernels these are.
+    pub block_cells: [u64; 3],
+    /// The device memory that the block takes in each simulation.
     pub memory_bytes: u64,
     /// The steps that are fused into one pass over memory.
     pub steps_per_pass: usize,
@@ -24,6 +29,10 @@ pub struct Explanation {
     pub bytes_per_step: f64,
     /// The operations of a step, without those that strips and tiles repeat. A multiply-add is one.
     pub operations_per_step: f64,
+    /// The bytes in each message that the block gets in a pass, once the fields that never change have arrived.
+    pub messages: Vec<u64>,
+    /// How often in a pass the blocks put reductions or samples together.
+    pub meetings: usize,
     /// The choices in force. Those that can differ between kernels are the dearest kernel's.
     pub choices: Choices,
     /// The generated code of the kernels below, after its prelude.
@@ -54,47 +63,21 @@ pub struct KernelReport {
     pub tiles: usize,
 }
 
-/// What a kernel has cost so far. See [`Simulation::profile`](crate::Simulation::profile).
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct KernelTime {
-    /// As in [`KernelReport`].
-    pub name: String,
-    /// As in [`KernelReport`].
-    pub role: String,
-    /// How often it ran.
-    pub launches: u64,
-    /// The device's time, for all launches.
-    pub seconds: f64,
-    /// As in [`KernelReport`], for all launches.
-    pub bytes: f64,
-}
-
-impl KernelTime {
-    pub(super) fn of(report: &KernelReport) -> Self {
-        Self { name: report.name.clone(), role: report.role.clone(), launches: 0, seconds: 0.0, bytes: 0.0 }
-    }
-
-    pub(super) fn add_launch(&mut self, report: &KernelReport, duration: Duration) {
-        self.launches += 1;
-        self.seconds += duration.as_secs_f64();
-        self.bytes += report.bytes;
-    }
-}
-
-pub(super) fn explain(routines: &Routines, code: &Code, memory_bytes: u64) -> Explanation {
-    let mut round = code.round(routines);
+/// `code` is that of one `block`, which stands for all.
+pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Code) -> Explanation {
+    let (mut round, cells) = (agenda.round(), agenda.routines.cells());
+    let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
+    let scale = cells as f64 / code.view.portion.cells.wide_count() as f64;
     let per_step = |amount: fn(&KernelReport) -> f64| {
-        let units = round.iter().map(|id| &code.units[id.0]);
-        units.clone().flat_map(|unit| &unit.reports).map(amount).sum::<f64>()
-            / units.map(|unit| unit.steps).sum::<usize>() as f64
+        scale * round.iter().flat_map(|id| &code.units[id.0].reports).map(amount).sum::<f64>() / steps
     };
     let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
-    round.sort_by_key(|id| id.0);
+    let first = &code.units[round[0].0];
+    let (steps_per_pass, messages) = (agenda.steps_in(round[0]), message_bytes(agenda, blocks, block, round[0]));
+    round.sort();
     round.dedup();
     let units = || round.iter().map(|id| &code.units[id.0]);
 
-    let first = &code.units[round[0].0];
     let mut source = first.module.source[..first.module.kernels_start].to_owned();
     for unit in units() {
         let names: String = unit.reports.iter().map(|report| format!("\n * {}", report.name)).collect();
@@ -102,11 +85,15 @@ pub(super) fn explain(routines: &Routines, code: &Code, memory_bytes: u64) -> Ex
         source += &unit.module.source[unit.module.kernels_start..];
     }
     Explanation {
-        cells: routines.cells() as u64,
-        memory_bytes,
-        steps_per_pass: first.steps,
+        cells: cells as u64,
+        blocks: blocks.counts().map(|count| count as u64),
+        block_cells: std::array::from_fn(|axis| code.view.portion.cells.length(axis).cast_unsigned()),
+        memory_bytes: u64::try_from(8 * code.buffer_words().iter().sum::<u128>()).unwrap_or(u64::MAX),
+        steps_per_pass,
         bytes_per_step,
         operations_per_step,
+        messages,
+        meetings: first.module.calls.iter().filter(|call| call.meeting.is_some()).count(),
         choices: code.choices.clone(),
         source,
         kernels: units().flat_map(|unit| unit.reports.clone()).collect(),
@@ -116,12 +103,13 @@ pub(super) fn explain(routines: &Routines, code: &Code, memory_bytes: u64) -> Ex
 pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, module: &Module) -> Vec<KernelReport> {
     let report = |call: &Call| {
         let (kernel, values) = (&plan.kernels[call.kernel], &plan.values);
-        let name = format!("{label}/{}", call.name);
+        let name = format!("{label}/{}{}", call.name, if call.is_early { "_early" } else { "" });
         let plain = |role: &str, bytes: f64| {
             let (name, role) = (name.clone(), role.to_owned());
             KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
         };
         match kernel {
+            _ if call.part == Part::Finish => plain("takes what the blocks put together", 0.0),
             Kernel::Scalars(_) => plain("scalars", 0.0),
             Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
             Kernel::Gather(_) => plain("samples at points", 0.0),
@@ -136,17 +124,19 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                 let strips = group.strips.as_ref();
                 let interior =
                     strips.map_or(0.0, |it| it.area.wide_count() as f64 / group.body.cover.wide_count() as f64);
+                let early = interior * strips.map_or(0.0, |it| it.early_share());
                 let share = match call.part {
-                    Part::Strips => interior,
+                    _ if call.is_early => early,
+                    Part::Strips => interior - early,
                     Part::Tiles => 1.0 - interior,
-                    _ => 1.0,
+                    _ => 1.0 - early,
                 };
                 KernelReport {
                     operations: share * group.operations,
                     halo: group.halo(),
                     strip: strips.filter(|_| call.part != Part::Tiles).map(|it| it.size.map(i64::cast_unsigned)),
                     stages: group.stages.list.len(),
-                    tiles: if call.part == Part::Strips { 0 } else { group.tiles.count() },
+                    tiles: if call.part == Part::Strips || call.is_early { 0 } else { group.tiles.count() },
                     ..plain(&role_of(group, definition, plan), share * group.bytes)
                 }
             }
@@ -182,7 +172,7 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let per_cell = |amount: f64| amount / self.cells as f64;
+        let per_cell = |amount: f64| amount / self.block_cells.iter().product::<u64>() as f64;
         let width = self.kernels.iter().map(|kernel| kernel.name.len()).max().unwrap_or(0);
         let mut row = |[name, stages, halo, strip, tiles, bytes, operations, role]: [&str; 8]| {
             writeln!(
@@ -206,11 +196,19 @@ impl fmt::Display for Explanation {
                 &kernel.role,
             ])?;
         }
-        let (bytes, operations) = (per_cell(self.bytes_per_step), per_cell(self.operations_per_step));
+        let (bytes, operations) =
+            (self.bytes_per_step / self.cells as f64, self.operations_per_step / self.cells as f64);
         let (memory, mebibytes) = (per_cell(self.memory_bytes as f64), self.memory_bytes as f64 / f64::from(1 << 20));
         writeln!(out, "\nsteps per pass   {}", self.steps_per_pass)?;
         writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations")?;
         writeln!(out, "memory           {mebibytes:.1} MiB, {memory:.1} bytes a cell")?;
+        if self.blocks != [1; 3] {
+            let ([x, y, z], [width, height, depth]) = (self.blocks, self.block_cells);
+            let (all, most) = (self.messages.iter().sum::<u64>(), self.messages.iter().max().unwrap_or(&0));
+            writeln!(out, "blocks           {x}x{y}x{z}; the one shown has {width}x{height}x{depth} cells")?;
+            writeln!(out, "halos per pass   {all} bytes in {} messages, the longest of {most}", self.messages.len())?;
+            writeln!(out, "meetings         {} per pass, for reductions and samples", self.meetings)?;
+        }
         write!(out, "choices          {}", self.choices)
     }
 }

@@ -61,13 +61,13 @@ impl Engine for Interpreted {
         Ok(())
     }
 
-    fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+    fn read(&mut self, _: usize, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
         let (words, extent) = self.array(item);
         bounds.rows().for_each(|row| take(&words[extent.position(row)..][..bounds.length(0) as usize]));
         Ok(())
     }
 
-    fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
+    fn write(&mut self, _: usize, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
         let (array, extent) = self.array(item);
         for (row, words) in bounds.rows().zip(words.chunks(bounds.length(0).max(1) as usize)) {
             array[extent.position(row)..][..words.len()].copy_from_slice(words);

@@ -1,22 +1,34 @@
 //! Programs, and the simulations that they start.
 //!
-//! [`Simulation`] is the public face. Behind it an `Engine` runs the routines: `interpreted`, or `compiled` for a device.
+//! [`Simulation`] is the public face. Behind it an `Engine` runs the routines: `interpreted`, or `compiled` for devices.
+//! That one leads each `block` of this rank through the `agenda`, and has them swap `halos` and hold `meetings`.
 
+mod agenda;
+mod block;
+mod boxes;
 mod code;
 mod compiled;
 mod digest;
+mod division;
 mod engine;
 mod executable;
 mod explain;
+mod halos;
 mod interpreted;
+mod meetings;
+mod memory;
 mod parallel;
+mod precompile;
+mod profile;
 mod program;
 mod routines;
+mod shares;
 mod simulation;
 mod transfer;
 mod tune;
 
-pub use explain::{Explanation, KernelReport, KernelTime};
+pub use explain::{Explanation, KernelReport};
+pub use profile::KernelTime;
 pub use program::Program;
 pub use simulation::{Simulation, Stop};
 pub use tune::{Trial, Tuning};

@@ -1,57 +1,75 @@
-//! A model, compiled for a device.
+//! A model, compiled for its devices.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::Simulation;
-use super::code::{Code, Unit};
+use super::agenda::Agenda;
+use super::code::{Code, Unit, narrowed};
 use super::compiled::Compiled;
+use super::division::Division;
 use super::engine::Engine;
-use super::executable::Executable;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
+use super::memory::require_memory;
 use super::routines::Routines;
 use super::tune::recall;
+use super::{Simulation, shares};
+use crate::cluster::Blocks;
 use crate::device::compile_cuda;
-use crate::graph::{Type, Word, peak_words};
-use crate::plan::Target;
-use crate::{Choices, Device, Element, Error, Model, Result};
+use crate::graph::{Portion, Type, Word, peak_words};
+use crate::plan::{Target, choose_stepping};
+use crate::{Choices, Cluster, Element, Error, Model, Result};
 
 /// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
 const MAX_CELLS: u128 = 1 << 50;
 
-/// A model that is ready to run on one device. It starts any number of independent simulations.
+/// A model that is ready to run on a [`Device`](crate::Device) or a [`Cluster`]. It starts any number of independent
+/// simulations.
+///
+/// With several ranks, compiling, explaining and starting are collective, and an error on any rank is an error on all.
 #[derive(Clone)]
 pub struct Program {
-    device: Device,
+    cluster: Cluster,
     routines: Arc<Routines>,
+    pub(super) blocks: Arc<Blocks>,
     /// The interpreter has none.
-    executable: Option<Arc<Executable>>,
+    division: Option<Arc<Division>>,
     parameters: Vec<Word>,
 }
 
 impl Program {
-    /// Checks, plans and compiles `model`, with the choices that [`Program::tune`] has remembered for it, if any. A
-    /// grid that does not fit the device is refused first.
+    /// Checks, plans and compiles `model`. A single block gets the choices that [`Program::tune`] has remembered for
+    /// it, if any. A grid that does not fit the devices is refused first.
     #[track_caller]
-    pub fn compile(model: &Model, device: Device) -> Result<Self> {
-        let routines = Routines::new(model.definition()?)?;
-        let choices = recall(&routines, &device).unwrap_or_default();
-        Self::plan(Arc::new(routines), device, &choices)?.built()
+    pub fn compile(model: &Model, cluster: impl Into<Cluster>) -> Result<Self> {
+        let cluster = cluster.into();
+        let routines = routines_of(model, &cluster)?;
+        let tuned = (cluster.block_count() == 1).then(|| recall(&routines, &cluster.devices()[0]));
+        Self::plan(routines, cluster, &tuned.flatten().unwrap_or_default())?.built()
     }
 
     /// Like [`Program::compile`], with these choices in place of any tuned ones. The results are the same.
     #[track_caller]
-    pub fn compile_with(model: &Model, device: Device, choices: &Choices) -> Result<Self> {
-        Self::plan(Arc::new(Routines::new(model.definition()?)?), device, choices)?.built()
+    pub fn compile_with(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Self> {
+        let cluster = cluster.into();
+        Self::plan(routines_of(model, &cluster)?, cluster, choices)?.built()
     }
 
-    /// Says how [`Program::compile_with`] would run the steps. It compiles and allocates nothing.
+    /// Says how [`Program::compile_with`] would run the steps, in a block of this rank with as many neighbours as any.
+    /// It compiles and allocates nothing, so shares that have yet to be measured are taken to be equal.
     #[track_caller]
-    pub fn explain(model: &Model, device: &Device, choices: &Choices) -> Result<Explanation> {
-        let program = Self::plan(Arc::new(Routines::new(model.definition()?)?), device.clone(), choices)?;
-        let no_plan = || Error::Usage("the interpreter has no plan to explain; name another device".to_owned());
-        Ok(explain(&program.routines, program.code().ok_or_else(no_plan)?, program.memory_bytes()))
+    pub fn explain(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Explanation> {
+        let cluster = cluster.into();
+        let routines = routines_of(model, &cluster)?;
+        if cluster.devices()[0].backend().is_none() {
+            return Err(Error::Usage("the interpreter has no plan to explain; name another device".to_owned()));
+        }
+        let shares = shares::known(&routines, &cluster).unwrap_or_else(|| vec![1.0; cluster.block_count()]);
+        let blocks = divide(&routines, &cluster, &shares)?;
+        let block = blocks.middle().clamp(cluster.local.start, cluster.local.end - 1);
+        let division = Division::plan(&routines, &cluster, &blocks, block..block + 1, choices)?;
+        Ok(explain(&division.agenda, &blocks, block, &division.executables[0].code))
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
@@ -59,23 +77,38 @@ impl Program {
     /// It needs NVRTC but no GPU, so a test can call it on any machine.
     #[track_caller]
     pub fn check_cuda(model: &Model, architecture: &str, choices: &Choices) -> Result<usize> {
-        let routines = Routines::new(model.definition()?)?;
+        let routines = Arc::new(Routines::new(model.definition()?)?);
         if routines.cells() > MAX_CELLS {
             return Err(Error::Usage(format!("a grid of {} cells is too large for any GPU", routines.cells())));
         }
-        let code = Code::generate(&routines, Target::TYPICAL_CUDA, choices)?;
+        let (whole, target) =
+            (Portion::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
+        let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
+        let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
         let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.calls.is_empty());
         modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
     }
 
-    /// The device that simulations run on.
-    pub fn device(&self) -> &Device {
-        &self.device
+    /// The devices that simulations run on.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
     }
 
-    /// The device memory that each simulation takes.
+    /// The cells of each block, in the order of the ranks and of their devices.
+    pub fn blocks(&self) -> Vec<Vec<Range<usize>>> {
+        let ranges = |Portion { shape, cells }| {
+            (0..shape.rank).map(|axis| cells.low[axis] as usize..cells.high[axis] as usize).collect()
+        };
+        (0..self.blocks.count()).map(|block| ranges(self.blocks.portion(block))).collect()
+    }
+
+    /// The device memory that each simulation takes on this rank.
     pub fn memory_bytes(&self) -> u64 {
-        u64::try_from(8 * self.buffer_words().iter().sum::<u128>()).unwrap_or(u64::MAX)
+        let words = match &self.division {
+            Some(division) => division.executables.iter().flat_map(|it| it.code.buffer_words()).collect(),
+            None => self.interpreters_words(),
+        };
+        u64::try_from(8 * words.iter().sum::<u128>()).unwrap_or(u64::MAX)
     }
 
     /// Changes the value that a parameter has when later simulations start, which their initial state may depend on.
@@ -90,77 +123,91 @@ impl Program {
 
     /// Allocates a simulation and gives it its initial state.
     pub fn start(&self) -> Result<Simulation> {
-        self.require_memory(&self.buffer_words())?;
-        let engine: Box<dyn Engine> = match &self.executable {
-            Some(executable) => Box::new(Compiled::start(self.routines.clone(), executable.clone(), &self.parameters)?),
+        let ranks = self.cluster.ranks();
+        ranks.require_same("their parameters", &self.parameters)?;
+        self.require_memory()?;
+        let engine: Box<dyn Engine> = match &self.division {
+            Some(division) => Box::new(Compiled::start(division.clone(), &self.parameters)?),
             None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())),
         };
-        Ok(Simulation::new(self.routines.clone(), engine))
+        Ok(Simulation::new(self.routines.clone(), engine, ranks.clone(), self.blocks.clone()))
     }
 
-    pub(super) fn plan(routines: Arc<Routines>, device: Device, choices: &Choices) -> Result<Self> {
+    pub(super) fn plan(routines: Arc<Routines>, cluster: Cluster, choices: &Choices) -> Result<Self> {
+        cluster.require_real()?;
+        cluster.ranks().require_same("their choices", choices.to_string())?;
+        let shares =
+            shares::known(&routines, &cluster).map_or_else(|| shares::measure(&routines, &cluster, choices), Ok)?;
+        Self::plan_with_shares(routines, cluster, &shares, choices)
+    }
+
+    pub(super) fn plan_with_shares(
+        routines: Arc<Routines>,
+        cluster: Cluster,
+        shares: &[f64],
+        choices: &Choices,
+    ) -> Result<Self> {
         let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
-        let mut program = Self { device, routines, executable: None, parameters };
-        let cells = program.routines.cells();
-        if cells > MAX_CELLS {
-            program.require_memory(&[cells.max(program.routines.state_words())])?;
-        }
-        if let Some(backend) = program.device.backend() {
-            let mut code = Code::generate(&program.routines, backend.target(), choices)?;
-            // Speed gives way to fitting at all.
-            if (code.pass.is_some() || code.refresh.is_some()) && program.require_memory(&code.buffer_words()).is_err()
-            {
-                let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
-                code = Code::generate(&program.routines, backend.target(), &choices.clone().or(&frugal))?;
-            }
-            program.executable = Some(Arc::new(Executable::new(code, backend.clone())));
-        }
-        Ok(program)
+        let blocks = divide(&routines, &cluster, shares)?;
+        let plan = |_| Division::plan(&routines, &cluster, &blocks, cluster.local.clone(), choices).map(Arc::new);
+        let division = cluster.devices()[0].backend().map(plan).transpose()?;
+        Ok(Self { cluster, routines, blocks, division, parameters })
     }
 
     /// Compiles the routines that nearly every run needs.
     pub(super) fn built(self) -> Result<Self> {
-        self.require_memory(&self.buffer_words())?;
-        self.executable.iter().try_for_each(|it| it.compile_together(&it.code.usual(&self.routines)))?;
+        self.require_memory()?;
+        self.division.iter().try_for_each(|division| division.compile())?;
         Ok(self)
     }
 
+    /// That of this rank's first block.
     pub(super) fn code(&self) -> Option<&Code> {
-        Some(&self.executable.as_ref()?.code)
+        Some(&self.division.as_ref()?.executables[0].code)
     }
 
     /// The routines that a long run repeats.
     pub(super) fn round(&self) -> impl Iterator<Item = &Unit> {
-        self.code().into_iter().flat_map(|code| code.round(&self.routines).into_iter().map(|id| &code.units[id.0]))
+        self.division.iter().flat_map(|it| it.agenda.round().into_iter().map(|id| &it.executables[0].code.units[id.0]))
     }
 
-    fn buffer_words(&self) -> Vec<u128> {
-        match &self.executable {
-            Some(executable) => executable.code.buffer_words(),
-            None => {
-                let working = self.routines.list.iter().map(peak_words).max();
-                vec![self.routines.state_words(), working.unwrap_or(0)]
-            }
+    pub(super) fn steps_in_round(&self) -> u64 {
+        let steps = self.division.iter().flat_map(|it| it.agenda.round().into_iter().map(|id| it.agenda.steps_in(id)));
+        steps.sum::<usize>() as u64
+    }
+
+    fn interpreters_words(&self) -> Vec<u128> {
+        vec![self.routines.state_words(), self.routines.list.iter().map(peak_words).max().unwrap_or(0)]
+    }
+
+    fn require_memory(&self) -> Result<()> {
+        match &self.division {
+            Some(division) => division.require_memory(&self.cluster),
+            None => require_memory(self.cluster.ranks(), &[(&self.cluster.devices()[0], self.interpreters_words())]),
         }
     }
+}
 
-    fn require_memory(&self, buffer_words: &[u128]) -> Result<()> {
-        let memory = self.device.memory()?;
-        let (all, largest) = (buffer_words.iter().sum::<u128>(), buffer_words.iter().copied().max().unwrap_or(0));
-        let (device, needed, free) = if 8 * all > memory.free_bytes.into() {
-            (self.device.name().to_owned(), 8 * all, memory.free_bytes)
-        } else if 8 * largest > memory.largest_buffer_bytes.into() {
-            (format!("a single buffer of {}", self.device.name()), 8 * largest, memory.largest_buffer_bytes)
-        } else {
-            return Ok(());
-        };
-        Err(Error::OutOfMemory { device, needed, free })
+/// Collective.
+#[track_caller]
+fn routines_of(model: &Model, cluster: &Cluster) -> Result<Arc<Routines>> {
+    let routines = cluster.ranks().agree(model.definition().and_then(Routines::new))?;
+    cluster.ranks().require_same("their model, so perhaps in their input", &routines)?;
+    Ok(Arc::new(routines))
+}
+
+/// Collective.
+pub(super) fn divide(routines: &Routines, cluster: &Cluster, shares: &[f64]) -> Result<Arc<Blocks>> {
+    if routines.cells() > MAX_CELLS {
+        let words = vec![routines.cells().max(routines.state_words())];
+        require_memory(cluster.ranks(), &[(&cluster.devices()[0], words)])?;
     }
+    cluster.divide(routines.definition.graph.shape, &routines.steps(), shares).map(Arc::new)
 }
 
 impl fmt::Debug for Program {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Program").field("device", &self.device).finish_non_exhaustive()
+        out.debug_struct("Program").field("cluster", &self.cluster).finish_non_exhaustive()
     }
 }
 

@@ -1,10 +1,12 @@
 //! Every routine that a model can be asked to run.
 
+use std::hash::{Hash, Hasher};
+
 use crate::Result;
 use crate::graph::{Bounds, Definition, Domain, NodeId, Purpose, Routine, Word};
 use crate::plan::Plan;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RoutineId(pub usize);
 
 /// One routine for each turn of the cycle. Turns that do the same share one.
@@ -63,6 +65,10 @@ impl Routines {
         Ok(Self { definition, list, step, diagnosis, outputs })
     }
 
+    pub fn steps(&self) -> Vec<&Routine> {
+        self.step.0.iter().map(|step| &self.list[step.0]).collect()
+    }
+
     /// The routines that nearly every run needs.
     pub fn usual(&self) -> Vec<RoutineId> {
         let Definition { graph, outputs, .. } = &self.definition;
@@ -87,7 +93,7 @@ impl Routines {
     /// The same for models whose steps do the same on the same grid, whatever their names and initial values.
     pub fn fingerprint(&self) -> String {
         let mut text = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.definition.graph.shape);
-        for Routine { graph, results, purpose } in self.step.0.iter().map(|step| &self.list[step.0]) {
+        for Routine { graph, results, purpose } in self.steps() {
             text.extend(graph.ids().map(|id| format!("{:?}", graph[id])));
             text += &format!("{results:?}{purpose:?}");
         }
@@ -110,5 +116,15 @@ impl Routines {
     /// The words that the states' own points take.
     pub fn state_words(&self) -> u128 {
         self.definition.states.iter().map(|state| self.definition.graph.extent(state.node).wide_count()).sum()
+    }
+}
+
+/// Ranks compare this, to be sure that they run one model.
+impl Hash for Routines {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Definition { graph, states, .. } = &self.definition;
+        (graph.shape.cells, graph.shape.periodic).hash(hasher);
+        graph.ids().for_each(|id| graph[id].hash(hasher));
+        states.iter().for_each(|state| (state.initial, &state.given, state.next).hash(hasher));
     }
 }

@@ -4,13 +4,14 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::digest::{name_key, point_hash};
+use super::boxes::Boxes;
 use super::engine::{Engine, Halt, Item};
-use super::explain::KernelTime;
+use super::profile::KernelTime;
 use super::program::{check_type, unknown};
 use super::routines::{RoutineId, Routines};
-use crate::graph::{Axes, Bounds, NodeId, STEP_STATE, TIME_STATE, Type, Word};
-use crate::{Element, Error, Result};
+use crate::cluster::Blocks;
+use crate::graph::{Bounds, Domain, NodeId, STEP_STATE, TIME_STATE, Type, Word};
+use crate::{Element, Error, Ranks, Result};
 
 /// Why [`Simulation::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,13 +23,17 @@ pub enum Stop {
     Condition,
 }
 
-/// A model's state on a device.
+/// A model's state, on one device or spread over several.
 ///
 /// States, outputs and parameters go by their names. Arrays are copies, with x running fastest. They have one index
 /// for each axis that the value varies along, so a scalar has none.
+///
+/// Indices are those of the whole grid. With several [`Ranks`], all must call the methods that say *collective*, in the
+/// same order. Every rank has all scalars, all values on points, and all records.
 pub struct Simulation {
     routines: Arc<Routines>,
-    engine: Box<dyn Engine>,
+    pub(super) engine: Box<dyn Engine>,
+    boxes: Boxes,
     step: i64,
     time: f64,
     records: Vec<Vec<Word>>,
@@ -37,23 +42,25 @@ pub struct Simulation {
 }
 
 /// What a name stands for.
+#[derive(Clone, Copy)]
 struct Entry {
     item: Item,
     ty: Type,
-    axes: Axes,
+    domain: Domain,
     extent: Bounds,
 }
 
 impl Simulation {
-    pub(super) fn new(routines: Arc<Routines>, engine: Box<dyn Engine>) -> Self {
+    pub(super) fn new(routines: Arc<Routines>, engine: Box<dyn Engine>, ranks: Ranks, blocks: Arc<Blocks>) -> Self {
         let records = vec![Vec::new(); routines.definition.records.len()];
-        Self { routines, engine, step: 0, time: 0.0, records, answered: None }
+        Self { routines, engine, boxes: Boxes { ranks, blocks }, step: 0, time: 0.0, records, answered: None }
     }
 
-    /// Takes up to `steps` steps, and returns when the device has finished them.
+    /// Takes up to `steps` steps, and returns when the device has finished them. Collective.
     ///
     /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
+        self.ranks().require_same("the number of steps to take", steps)?;
         let mut left = steps;
         while left > 0 {
             self.answered = None;
@@ -86,64 +93,92 @@ impl Simulation {
 
     /// The number of points along each axis of a value.
     pub fn shape(&self, name: &str) -> Result<Vec<usize>> {
-        let Entry { axes, extent, .. } = self.find(name)?;
-        Ok(axes.iter().map(|axis| extent.length(axis) as usize).collect())
+        let Entry { domain, extent, .. } = self.find(name)?;
+        Ok(domain.axes().iter().map(|axis| extent.length(axis) as usize).collect())
     }
 
-    /// The value of a scalar.
+    /// The box of a value that this rank holds, and so reads and writes without any traffic.
+    ///
+    /// The ranks' parts make up the whole. They overlap only if the value lacks an axis along which the grid is cut.
+    pub fn part(&self, name: &str) -> Result<Vec<Range<usize>>> {
+        let domain = self.find(name)?.domain;
+        let own = self.boxes.blocks.portion_of_rank(self.ranks().rank()).owned(domain);
+        Ok(domain.axes().iter().map(|axis| own.low[axis] as usize..own.high[axis] as usize).collect())
+    }
+
+    /// The processes that share this simulation.
+    pub fn ranks(&self) -> &Ranks {
+        &self.boxes.ranks
+    }
+
+    /// The value of a scalar. Collective for an output.
     pub fn get<E: Element>(&mut self, name: &str) -> Result<E> {
         Ok(self.read_box(name, &[])?[0])
     }
 
-    /// Changes a parameter or a scalar state.
+    /// Changes a parameter or a scalar state. Collective, with the same value on every rank.
     pub fn set<E: Element>(&mut self, name: &str, value: E) -> Result<()> {
         self.write_box(name, &[], &[value])
     }
 
-    /// Every point of a value.
+    /// Every point of a value. Collective; each rank gets them all, so with many ranks read each one's [`Self::part`].
     pub fn read<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
         self.read_box(name, &self.whole(name)?)
     }
 
-    /// Replaces every point of a state.
+    /// Replaces every point of a state. Collective.
     pub fn write<E: Element>(&mut self, name: &str, values: &[E]) -> Result<()> {
         self.write_box(name, &self.whole(name)?, values)
     }
 
-    /// The points of a value whose indices lie in `ranges`.
+    /// The points of a value whose indices lie in `ranges`. Collective, but each rank may ask for another box, or for an
+    /// empty one.
     pub fn read_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>]) -> Result<Vec<E>> {
-        let (item, bounds) = self.select::<E>(name, ranges)?;
         let mut values = Vec::new();
-        values.try_reserve_exact(bounds.count()).map_err(|_| {
-            Error::Usage(format!(
-                "{} points of `{name}` do not fit the host's memory; read a box at a time",
-                bounds.count()
-            ))
-        })?;
-        self.fetch(item, bounds, &mut |row| {
-            values.extend(row.iter().map(|&word| E::from_word(E::TYPE.observable(word))))
+        let mut selected = self.select::<E>(name, ranges).and_then(|(entry, bounds)| {
+            let count = bounds.count();
+            let refusal = || format!("{count} points of `{name}` do not fit the host's memory; read a box at a time");
+            values.try_reserve_exact(count).map(|()| (entry, bounds)).map_err(|_| Error::Usage(refusal()))
+        });
+        if !ranges.is_empty() {
+            selected = self.ranks().agree(selected);
+        }
+        let (Entry { item, domain, .. }, bounds) = selected?;
+        values.resize(bounds.count(), E::from_word(0));
+        self.answer(item)?;
+        self.boxes.read(&mut *self.engine, (item, domain), bounds, &mut |start, row| {
+            values[start..]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(value, &word)| *value = E::from_word(E::TYPE.observable(word)));
         })?;
         Ok(values)
     }
 
     /// Replaces the points of a state whose indices lie in `ranges`. A state in f32 takes the nearest value.
+    ///
+    /// Collective, but each rank may give another box, or an empty one. Where boxes overlap, their values must be equal.
     pub fn write_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>], values: &[E]) -> Result<()> {
-        let (item, bounds) = self.select::<E>(name, ranges)?;
-        let ty = self.find(name)?.ty;
+        let selected = self.select::<E>(name, ranges).and_then(|(entry, bounds)| {
+            let mistake = match entry.item {
+                Item::Result(..) => format!("`{name}` is an output; only states and parameters can be written"),
+                _ if values.len() != bounds.count() => {
+                    format!("`{name}` takes {} values here, not {}", bounds.count(), values.len())
+                }
+                Item::State(STEP_STATE) if values[0].to_word().cast_signed() < 0 => {
+                    "`step` cannot be negative".to_owned()
+                }
+                _ => return Ok((entry, bounds)),
+            };
+            Err(Error::Usage(mistake))
+        });
+        let (Entry { item, ty, domain, .. }, bounds) = self.ranks().agree(selected)?;
         let words: Vec<Word> = values.iter().map(|value| ty.nearest(value.to_word())).collect();
-        let mistake = match item {
-            Item::Result(..) => format!("`{name}` is an output; only states and parameters can be written"),
-            _ if words.len() != bounds.count() => {
-                format!("`{name}` takes {} values here, not {}", bounds.count(), words.len())
-            }
-            Item::State(STEP_STATE) if words[0].cast_signed() < 0 => "`step` cannot be negative".to_owned(),
-            _ => {
-                self.answered = None;
-                self.engine.write(item, bounds, &words)?;
-                return self.read_clock();
-            }
-        };
-        Err(Error::Usage(mistake))
+        let scalar = ranges.is_empty().then(|| ty.observable(words[0]));
+        self.ranks().require_same(&format!("what they write to `{name}`"), (name, scalar))?;
+        self.answered = None;
+        self.boxes.write(&mut *self.engine, (item, domain), bounds, &words)?;
+        self.read_clock()
     }
 
     /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step. A record
@@ -162,31 +197,22 @@ impl Simulation {
         self.engine.start_profile();
     }
 
-    /// The kernels that have run since [`Self::start_profile`]. The interpreter has none.
+    /// The kernels that this rank has run since [`Self::start_profile`], and its waits for other blocks. The interpreter
+    /// has none.
     pub fn profile(&self) -> Vec<KernelTime> {
         self.engine.profile()
     }
 
-    /// A hash of every state, the clock included. Equal runs have equal digests on every device.
+    /// A hash of every state, the clock included. Equal runs have equal digests on any devices and ranks. Collective.
     pub fn digest(&mut self) -> Result<u64> {
-        let (definition, mut digest) = (&self.routines.definition, 0_u64);
-        for (index, state) in definition.states.iter().enumerate() {
-            let (key, ty, mut position) = (name_key(&state.name), definition.graph[state.node].ty, 0);
-            self.engine.read(Item::State(index), definition.graph.extent(state.node), &mut |row| {
-                for &word in row {
-                    digest = digest.wrapping_add(point_hash(key, position, ty.observable(word)));
-                    position += 1;
-                }
-            })?;
-        }
-        Ok(digest)
+        self.boxes.digest(&mut *self.engine, &self.routines.definition)
     }
 
     fn find(&self, name: &str) -> Result<Entry> {
         let definition = &self.routines.definition;
         let entry = |item: Item, node: NodeId| {
             let graph = &definition.graph;
-            Entry { item, ty: graph[node].ty, axes: graph[node].domain.axes(), extent: graph.extent(node) }
+            Entry { item, ty: graph[node].ty, domain: graph[node].domain, extent: graph.extent(node) }
         };
         let states = definition
             .states
@@ -199,7 +225,7 @@ impl Simulation {
         let parameters = definition.parameters.iter().enumerate().map(|(index, parameter)| {
             (
                 &parameter.name,
-                Entry { item: Item::Parameter(index), ty: parameter.ty, axes: Axes::NONE, extent: Bounds::POINT },
+                Entry { item: Item::Parameter(index), ty: parameter.ty, domain: Domain::SCALAR, extent: Bounds::POINT },
             )
         });
         let all = states.chain(outputs).chain(parameters);
@@ -211,9 +237,9 @@ impl Simulation {
         Ok(self.shape(name)?.into_iter().map(|points| 0..points).collect())
     }
 
-    fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Item, Bounds)> {
-        let (Entry { item, ty, axes, extent }, shape) = (self.find(name)?, self.shape(name)?);
-        check_type::<E>(name, ty)?;
+    fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Entry, Bounds)> {
+        let (entry, shape) = (self.find(name)?, self.shape(name)?);
+        check_type::<E>(name, entry.ty)?;
         let fits = |(range, &points): (&Range<usize>, &usize)| range.start <= range.end && range.end <= points;
         if ranges.len() != shape.len() || !ranges.iter().zip(&shape).all(fits) {
             let wanted = if ranges.is_empty() { "is no scalar".to_owned() } else { format!("has no box {ranges:?}") };
@@ -222,10 +248,11 @@ impl Simulation {
         let narrow = |bounds: Bounds, (axis, range): (usize, &Range<usize>)| {
             bounds.with_axis(axis, range.start as i64, range.end as i64)
         };
-        Ok((item, axes.iter().zip(ranges).fold(extent, narrow)))
+        Ok((entry, entry.domain.axes().iter().zip(ranges).fold(entry.extent, narrow)))
     }
 
-    fn fetch(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+    /// Runs the query that `item` is a result of, unless its answer is at hand.
+    fn answer(&mut self, item: Item) -> Result<()> {
         if let Item::Result(routine, _) = item
             && self.answered != Some(routine)
         {
@@ -233,12 +260,13 @@ impl Simulation {
             self.engine.query(routine)?;
             self.answered = Some(routine);
         }
-        self.engine.read(item, bounds, take)
+        Ok(())
     }
 
     fn word(&mut self, item: Item) -> Result<Word> {
         let mut word = 0;
-        self.fetch(item, Bounds::POINT, &mut |row| word = row[0])?;
+        self.answer(item)?;
+        self.engine.read(0, item, Bounds::POINT, &mut |row| word = row[0])?;
         Ok(word)
     }
 

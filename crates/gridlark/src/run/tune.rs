@@ -75,7 +75,7 @@ impl Program {
         }
         // Better to fail before the search than after it.
         device.remember("whether the cache can be written", "")?;
-        let compile = |choices: &Choices| Self::plan(routines.clone(), device.clone(), choices)?.built();
+        let compile = |choices: &Choices| Self::plan(routines.clone(), device.clone().into(), choices)?.built();
         let earlier = recall(&routines, &device);
         let tuning = search(fixed, earlier, &compile, &time, &|| began.elapsed() < budget, &mut report)?;
         device.remember(&routines.fingerprint(), &tuning.best.to_string()).map(|()| tuning)
@@ -148,7 +148,7 @@ fn identity(program: &Program) -> u64 {
 
 /// Each sample takes whole rounds, so that no step is left to a shorter routine, and none goes past the model's end.
 fn time(program: &Program) -> Result<f64> {
-    let round = program.round().map(|unit| unit.steps as u64).sum::<u64>();
+    let round = program.steps_in_round();
     let (mut simulation, mut steps, mut last_step, mut samples) = (program.start()?, round, u64::MAX, Vec::new());
     while samples.len() < SAMPLES {
         if simulation.step() + steps > last_step {
@@ -192,7 +192,7 @@ mod tests {
 
     fn planner(routines: Arc<Routines>) -> impl Fn(&Choices) -> Result<Program> + Sync {
         let device = Device::cpu_with_threads(1).unwrap();
-        move |choices| Program::plan(routines.clone(), device.clone(), choices)
+        move |choices| Program::plan(routines.clone(), device.clone().into(), choices)
     }
 
     /// A made-up clock, by which four steps in a pass, padding and no prefetching each gain.

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test program uses a different part")]
 
+pub mod mpi;
+
 use gridlark::{Choices, Device, Error};
 
 /// What was found, or `None` if it is not installed. `GRIDLARK_REQUIRE_BACKENDS` turns that into a failure, so that CI

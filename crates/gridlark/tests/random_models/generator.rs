@@ -66,6 +66,7 @@ struct Known {
 
 pub struct RandomModel {
     pub model: Model,
+    pub cells: Vec<usize>,
     pub states: Vec<(String, Any)>,
     pub outputs: Vec<(String, Any)>,
     pub records: Vec<String>,
@@ -113,7 +114,7 @@ pub fn generate(random: &mut Rng) -> RandomModel {
     let outputs = generator.finish(&states);
     let states = states.into_iter().map(|(name, state)| (name, state.value)).collect();
     let records = generator.records;
-    RandomModel { model, states, outputs, records }
+    RandomModel { model, cells, states, outputs, records }
 }
 
 impl Generator<'_> {

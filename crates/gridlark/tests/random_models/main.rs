@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod generator;
+mod split;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -77,12 +78,14 @@ fn the_models_stay_lively() {
     assert!((0..72).filter(is_lively).count() >= 68);
 }
 
+fn seeds_or(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("GRIDLARK_SEEDS") else { return default };
+    let (first, end) = text.split_once("..").expect("GRIDLARK_SEEDS is a range, such as 0..1000");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
 fn for_each_seed(default: Range<u64>, check: impl Fn(&mut Rng) + Sync) {
-    let given = std::env::var("GRIDLARK_SEEDS").ok().map(|text| {
-        let (first, end) = text.split_once("..").expect("GRIDLARK_SEEDS is a range, such as 0..1000");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
-    let (seeds, failures) = (Mutex::new(given.unwrap_or(default)), Mutex::new(Vec::new()));
+    let (seeds, failures) = (Mutex::new(seeds_or(default)), Mutex::new(Vec::new()));
     let next_seed = || seeds.lock().unwrap().next();
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
@@ -123,22 +126,24 @@ fn choose(random: &mut Rng) -> Choices {
     choices.window_rows = random.choice([None, Some(0), Some(1), Some(9)]).unwrap();
     choices.strip_size = (random.u8(..4) > 0).then(|| [random.u16(1..50), random.u16(1..14), random.u16(1..8)]);
     choices.tile_size = (random.u8(..4) > 0).then(|| [random.u16(1..30), random.u16(1..12), random.u16(1..8)]);
+    choices.overlap = random.choice([None, Some(true), Some(true), Some(false)]).unwrap();
     choices
 }
 
-fn compare(model: &RandomModel, device: Device, choices: &Choices) {
-    let name = device.to_string();
-    let (expected, found) = (observe(model, Device::reference(), choices), observe(model, device, choices));
+fn compare(model: &RandomModel, cluster: impl Into<Cluster>, choices: &Choices) {
+    let cluster = cluster.into();
+    let (expected, found) =
+        (observe(model, &Cluster::alone(Device::reference()), choices), observe(model, &cluster, choices));
     assert_eq!(expected.len(), found.len());
     for ((what, expected), (_, found)) in expected.iter().zip(&found) {
         let first = expected.iter().zip(found).position(|(expected, found)| expected != found);
-        assert!(expected == found, "{what} differs at {first:?} on {name}\n{choices:?}\n{:?}", model.model);
+        assert!(expected == found, "{what} differs at {first:?} on {cluster:?}\n{choices:?}\n{:?}", model.model);
     }
 }
 
-/// All that can be seen of a short run, in which the host changes a parameter.
-fn observe(model: &RandomModel, device: Device, choices: &Choices) -> Vec<(String, Vec<u64>)> {
-    let program = Program::compile_with(&model.model, device, choices).unwrap_or_else(|error| panic!("{error}"));
+/// All that can be seen of a short run, in which the host changes a parameter and some points of a state.
+fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> Vec<(String, Vec<u64>)> {
+    let program = Program::compile_with(&model.model, cluster, choices).unwrap_or_else(|error| panic!("{error}"));
     let mut simulation = program.start().unwrap();
     let mut seen = Vec::new();
     for steps in [0, 1, 5, 4] {
@@ -159,6 +164,18 @@ fn observe(model: &RandomModel, device: Device, choices: &Choices) -> Vec<(Strin
         }
         seen.push(("the digest".to_owned(), vec![simulation.digest().unwrap()]));
         simulation.set("rate", -0.7).unwrap();
+        if let (5, (name, Any::Real(_))) = (steps, &model.states[1]) {
+            overwrite_middle(&mut simulation, name);
+        }
     }
     seen
+}
+
+/// Only the last rank has the values.
+fn overwrite_middle(simulation: &mut Simulation, name: &str) {
+    let is_last = simulation.ranks().rank() + 1 == simulation.ranks().count();
+    let middle = |points: usize| if is_last { points / 4..points - points / 4 } else { 0..0 };
+    let ranges: Vec<_> = simulation.shape(name).unwrap().into_iter().map(middle).collect();
+    let values: Vec<f64> = (0..ranges.iter().map(Range::len).product()).map(|k: usize| (k as f64).sin()).collect();
+    simulation.write_box(name, &ranges, &values).unwrap();
 }

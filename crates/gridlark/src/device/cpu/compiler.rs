@@ -4,13 +4,16 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs, io};
 
-use crate::device::cache::{Cache, Key};
+use super::precompiled;
+use crate::device::cache::{Cache, Key, not_precompiled};
 use crate::device::host;
 use crate::{Error, Result};
 
+const NATIVE: &str =
+    if cfg!(any(target_arch = "aarch64", target_arch = "powerpc64")) { "-mcpu=native" } else { "-march=native" };
+
 const CODE_FLAGS: &[&str] = &[
     "-O2",
-    if cfg!(any(target_arch = "aarch64", target_arch = "powerpc64")) { "-mcpu=native" } else { "-march=native" },
     // Some vendors' compilers reorder arithmetic by default. This resets the flags below, so it comes first.
     "-fno-fast-math",
     "-ffp-contract=off",
@@ -28,11 +31,13 @@ const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install 
 
 pub(super) struct Compiler {
     /// The program, and any arguments that came with it in `CC`.
-    command: String,
+    pub command: String,
     /// The predefined macros. They give the compiler's version and what it takes the native processor to be.
-    macros: String,
+    pub macros: String,
     pub processor: String,
     pub vectors: Vectors,
+    /// Why this machine has no compiler, if this one is known only from what it left in the cache.
+    pub absence: Option<Error>,
 }
 
 pub(super) struct Vectors {
@@ -41,10 +46,11 @@ pub(super) struct Vectors {
 }
 
 impl Compiler {
-    /// `$CC`, or else `cc`. It is asked about itself once in a process.
+    /// `$CC`, or else `cc`, or else the one that precompiled kernels. It is asked about itself once in a process.
     pub fn system() -> Result<&'static Self> {
         static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
             Compiler::probe(env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).as_deref().unwrap_or("cc"))
+                .or_else(|absence| precompiled::recall_compiler(absence, &Cache::for_user()))
         });
         SYSTEM.as_ref().map_err(Error::clone)
     }
@@ -65,11 +71,15 @@ impl Compiler {
             processor: host::processor_name(),
             vectors: Vectors::of(&macros),
             macros,
+            absence: None,
         })
     }
 
     pub fn compile(&self, source: &str, cache: &Cache) -> Result<Vec<u8>> {
         let key = Key::new(&[&self.command, &CODE_FLAGS.join(" "), &self.macros, &self.processor, source]);
+        if let Some(absence) = &self.absence {
+            return cache.get(&key).ok_or_else(|| not_precompiled(absence));
+        }
         cache.get_or_build(&key, || self.build(source, cache)?.map_err(|log| self.diagnose(source, &log, cache)))
     }
 
@@ -104,17 +114,18 @@ impl Compiler {
     }
 }
 
-/// As in `make`, the command may be several words: `ccache gcc`.
+/// As in `make`, the command may be several words: `ccache gcc`. They may name another processor than this.
 fn invocation(command: &str) -> Command {
     let mut words = command.split_whitespace();
     let mut invocation = Command::new(words.next().unwrap_or_default());
-    invocation.args(words).args(CODE_FLAGS).stdin(Stdio::null());
+    let names_processor = command.contains(" -march=") || command.contains(" -mcpu=");
+    invocation.args(words).args((!names_processor).then_some(NATIVE)).args(CODE_FLAGS).stdin(Stdio::null());
     invocation
 }
 
 impl Vectors {
     /// Asks the compiler and not the processor, since an old compiler may not know all that a new processor can do.
-    fn of(macros: &str) -> Self {
+    pub fn of(macros: &str) -> Self {
         let has = |names: &[&str]| names.iter().all(|name| macros.contains(&format!("#define {name} ")));
         let (name, lanes) = if has(&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__"]) {
             ("AVX-512", 8)

@@ -89,13 +89,13 @@ mod tests {
     use super::register;
     use crate::device::cache::Cache;
     use crate::device::conformance::arithmetic_is_as_written;
-    use crate::device::cpu::Cpu;
+    use crate::device::cpu::{Cpu, Seating};
 
     #[test]
     fn a_caller_that_flushes_to_zero_keeps_its_mode_and_kernels_ignore_it() {
         let folder = tempfile::tempdir().unwrap();
         register::write(register::FLUSHING);
-        arithmetic_is_as_written(&Cpu::open(3, Cache::at(folder.path())).unwrap());
+        arithmetic_is_as_written(&Cpu::open(&Seating::threads(3), Cache::at(folder.path())).unwrap());
         let afterwards = register::read();
         register::write(register::IEEE);
         assert_eq!(afterwards, register::FLUSHING);

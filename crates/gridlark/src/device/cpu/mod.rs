@@ -2,9 +2,11 @@
 
 mod allocation;
 mod compiler;
+mod detached;
 mod float_mode;
 mod module;
 mod pool;
+mod precompiled;
 mod queue;
 mod seats;
 
@@ -13,12 +15,13 @@ use std::sync::Arc;
 
 pub(super) use self::allocation::Allocation;
 use self::compiler::Compiler;
+use self::detached::Detached;
 use self::pool::Pool;
 use self::queue::CpuQueue;
 use super::cache::Cache;
 use super::host_caches::HostCaches;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, cores, energy, host};
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
@@ -30,17 +33,45 @@ pub(super) struct Cpu {
     cache: Cache,
     pool: Arc<Pool>,
     host_caches: HostCaches,
+    seating: Seating,
+}
+
+/// The threads of a device, and where they run.
+#[derive(Clone, Debug)]
+pub(super) struct Seating {
+    pub threads: usize,
+    /// Threads are pinned if there is one of these for each.
+    pub cores: Vec<usize>,
+    /// The cores that other devices or ranks keep busy too, if there are any. The last cache is divided among them.
+    pub crowd: Option<Vec<usize>>,
+    /// Whether a thread of the device's own, on its first core, stands in for the caller.
+    pub is_detached: bool,
+}
+
+impl Seating {
+    pub fn threads(threads: usize) -> Self {
+        Self { threads, cores: cores::allowed(), crowd: None, is_detached: false }
+    }
+
+    fn caches(&self) -> HostCaches {
+        let Some(crowd) = &self.crowd else { return HostCaches::of(&self.cores) };
+        let all = HostCaches::of(crowd);
+        HostCaches { shared_bytes: all.shared_bytes / crowd.len().max(self.threads) * self.threads, ..all }
+    }
 }
 
 impl Cpu {
-    pub fn open(threads: usize, cache: Cache) -> Result<Self> {
+    pub fn open(seating: &Seating, cache: Cache) -> Result<Self> {
+        let threads = seating.threads;
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::Usage(format!("the number of threads must be from 1 to {MAX_THREADS}, not {threads}")));
         }
         let compiler = Compiler::system()?;
-        let pool =
-            Pool::new(threads).map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))?;
-        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches: HostCaches::find() })
+        let pool = Pool::new(threads, &seating.cores)
+            .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))?;
+        let recalled = compiler.absence.as_ref().and_then(|_| precompiled::recall_caches(seating, &cache));
+        let host_caches = recalled.unwrap_or_else(|| seating.caches());
+        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches, seating: seating.clone() })
     }
 
     pub fn description(&self) -> String {
@@ -73,7 +104,16 @@ impl Backend for Cpu {
     }
 
     fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(CpuQueue::new(self.pool.clone(), huge_pages)))
+        let queue = CpuQueue::new(self.pool.clone(), huge_pages);
+        match self.seating.cores.first().filter(|_| self.seating.is_detached) {
+            Some(&core) => Ok(Box::new(Detached::new(queue, core)?)),
+            None => Ok(Box::new(queue)),
+        }
+    }
+
+    fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
+        precompiled::remember(self.compiler, &self.seating, self.host_caches, &self.cache)?;
+        self.compiler.compile(source, &self.cache).map(drop)
     }
 
     fn energy_joules(&self) -> Option<f64> {

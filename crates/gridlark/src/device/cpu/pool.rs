@@ -44,12 +44,12 @@ struct CurrentLaunch {
 }
 
 impl Pool {
-    pub fn new(threads: usize) -> io::Result<Self> {
+    pub fn new(threads: usize, cores: &[usize]) -> io::Result<Self> {
         let shared = Arc::new(Shared {
             shares: (0..threads).map(|_| Share::default()).collect(),
             launch: CurrentLaunch { task: AtomicPtr::new(ptr::null_mut()), unfinished: AtomicU32::new(0) },
             closing: AtomicBool::new(false),
-            seats: Seats::for_pool(threads),
+            seats: Seats::for_pool(threads, cores),
         });
         let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()) };
         for index in 1..threads {
@@ -207,6 +207,7 @@ mod tests {
     use std::sync::Barrier;
 
     use super::*;
+    use crate::device::cores::allowed;
 
     fn assert_each_group_runs_once(pool: &Pool, groups: u32) {
         let calls: Vec<_> = (0..groups).map(|_| AtomicU32::new(0)).collect();
@@ -218,7 +219,7 @@ mod tests {
     #[test]
     fn every_group_runs_once_however_many_callers_there_are() {
         for threads in [1, 2, 3, 9] {
-            let pool = Pool::new(threads).unwrap();
+            let pool = Pool::new(threads, &allowed()).unwrap();
             thread::scope(|scope| {
                 for _ in 0..3 {
                     scope.spawn(|| (0..3000).for_each(|round| assert_each_group_runs_once(&pool, round % 67)));
@@ -229,7 +230,7 @@ mod tests {
 
     #[test]
     fn no_wake_up_is_lost() {
-        let (pool, meeting) = (Pool::new(4).unwrap(), Barrier::new(4));
+        let (pool, meeting) = (Pool::new(4, &allowed()).unwrap(), Barrier::new(4));
         // The pauses straddle the moment of parking, and the barrier opens only if every worker turns up.
         for round in 0..100 {
             thread::sleep(YIELD_FOR * round / 50);
@@ -240,7 +241,7 @@ mod tests {
 
     #[test]
     fn the_share_of_a_stalled_thread_is_stolen() {
-        let (pool, finished) = (Pool::new(2).unwrap(), AtomicU32::new(0));
+        let (pool, finished) = (Pool::new(2, &allowed()).unwrap(), AtomicU32::new(0));
         let task = |_, group| {
             while group == 0 && finished.load(Relaxed) < 99 {
                 thread::yield_now();
@@ -253,7 +254,8 @@ mod tests {
 
     #[test]
     fn a_single_group_runs_on_the_caller() {
-        let (pool, caller, on_caller) = (Pool::new(4).unwrap(), thread::current().id(), AtomicBool::new(false));
+        let (pool, caller, on_caller) =
+            (Pool::new(4, &allowed()).unwrap(), thread::current().id(), AtomicBool::new(false));
         // SAFETY: the task does not panic.
         unsafe { pool.run(1, &|_, _| on_caller.store(thread::current().id() == caller, Relaxed)) };
         assert!(on_caller.into_inner());

@@ -9,7 +9,7 @@ use super::allocation::Allocation;
 use super::module::CpuKernel;
 use super::pool::Pool;
 use crate::device::buffers::Buffers;
-use crate::device::{Buffer, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Kernel, Launch, Queue};
 use crate::{Error, Result};
 
 pub(super) struct CpuQueue {
@@ -21,6 +21,7 @@ pub(super) struct CpuQueue {
     scratch_words: usize,
     /// Kept so that a launch allocates nothing.
     arguments: Arguments,
+    launch_time: Duration,
 }
 
 struct Arguments(Vec<*mut c_void>);
@@ -39,6 +40,7 @@ impl CpuQueue {
             scratch: Vec::new(),
             scratch_words: 0,
             arguments: Arguments(Vec::new()),
+            launch_time: Duration::ZERO,
         }
     }
 
@@ -54,7 +56,25 @@ impl CpuQueue {
     }
 }
 
+impl Courier for CpuQueue {
+    fn mark(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Address> {
+        Ok(Address::Host(self.buffers.get(buffer)?.start()))
+    }
+}
+
 impl Queue for CpuQueue {
+    fn holds_caller(&self) -> bool {
+        true
+    }
+
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         // Serial number 0 is the scratch's.
         let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1, self.huge_pages)?;
@@ -103,11 +123,16 @@ impl Queue for CpuQueue {
         Ok(())
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
         self.reserve_scratch(launch.scratch_words)?;
         let began = Instant::now();
         // SAFETY: the caller vouches for the kernel.
         unsafe { self.launch(kernel, launch, buffers) }?;
-        Ok(began.elapsed())
+        self.launch_time = began.elapsed();
+        Ok(())
+    }
+
+    fn launch_time(&mut self) -> Result<Duration> {
+        Ok(self.launch_time)
     }
 }

@@ -17,9 +17,9 @@ pub(super) struct Seats {
 
 impl Seats {
     /// A pool that leaves cores free probably has neighbours, and pinning would pile them all on the first cores.
-    pub fn for_pool(threads: usize) -> Option<Self> {
-        let cores = core_affinity::get_core_ids().filter(|cores| cores.len() == threads)?;
-        Some(Self { cores, callers_core: AtomicUsize::new(UNKNOWN) })
+    pub fn for_pool(threads: usize, cores: &[usize]) -> Option<Self> {
+        let seats = || cores.iter().map(|&id| CoreId { id }).collect();
+        (cores.len() == threads).then(|| Self { cores: seats(), callers_core: AtomicUsize::new(UNKNOWN) })
     }
 
     pub fn note_caller(&self) {

@@ -2,6 +2,8 @@
 
 mod call;
 mod driver;
+mod event;
+mod ferry;
 mod graph;
 mod module;
 mod nvrtc;
@@ -48,7 +50,7 @@ impl Backend for Cuda {
 
     fn memory(&self) -> Result<Memory> {
         let free_bytes = self.context.free_bytes()?;
-        Ok(Memory { free_bytes, largest_buffer_bytes: free_bytes })
+        Ok(Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: self.context.gpu.uuid.map(pool_of) })
     }
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
@@ -60,6 +62,18 @@ impl Backend for Cuda {
         Ok(Box::new(CudaQueue::new(self.context.clone())?))
     }
 
+    fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
+        self.nvrtc.remember(&self.cache)?;
+        self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache).map(drop)
+    }
+
+    fn while_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        self.context.enter("become current", || {
+            work();
+            Ok(())
+        })
+    }
+
     fn energy_joules(&self) -> Option<f64> {
         energy::of_nvidia_gpu(self.context.gpu.uuid?)
     }
@@ -68,6 +82,16 @@ impl Backend for Cuda {
 /// Compiles `source` to a cubin for an architecture such as `sm_90`. Needs NVRTC, but no GPU or driver.
 pub(crate) fn compile_cuda(source: &str, architecture: &str) -> Result<Vec<u8>> {
     Nvrtc::load()?.compile(source, architecture, &Cache::for_user())
+}
+
+pub(super) fn count() -> usize {
+    driver::gpus().map_or(0, <[Gpu]>::len)
+}
+
+/// As in [`Memory::pool`].
+pub(super) fn pool_of(uuid: Uuid) -> u64 {
+    let whole = u128::from_le_bytes(uuid);
+    (whole ^ whole >> 64) as u64
 }
 
 pub(super) fn name(index: usize) -> String {

@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
 use super::exports_all;
-use crate::device::cache::{Cache, Key};
+use crate::device::cache::{Cache, Key, not_precompiled};
 use crate::{Error, Result};
 
 /// Arithmetic as written, correctly rounded, with subnormals.
@@ -30,16 +30,22 @@ const FUNCTIONS: &[&str] = &[
 const INSTALL: &str = "install the CUDA toolkit, or the pip package `nvidia-cuda-nvrtc` (CUDA 13) or \
                        `nvidia-cuda-nvrtc-cu12`, and put the folder of libnvrtc on LD_LIBRARY_PATH";
 
-/// Proof that the library is loaded and has our functions.
+const PRECOMPILER: &str = "the NVRTC that precompiled";
+
+/// Proof that the library is loaded and has our functions, unless it has an `absence`.
 pub(super) struct Nvrtc {
     pub major: c_int,
     minor: c_int,
     architectures: Vec<String>,
+    /// Why this machine has no NVRTC, if this one is known only from what it left in the cache.
+    absence: Option<Error>,
 }
 
 impl Nvrtc {
     pub fn load() -> Result<&'static Self> {
-        static NVRTC: LazyLock<Result<Nvrtc>> = LazyLock::new(Nvrtc::find);
+        static NVRTC: LazyLock<Result<Nvrtc>> = LazyLock::new(|| {
+            Nvrtc::find().or_else(|absence| Nvrtc::recall(&absence, &Cache::for_user()).ok_or(absence))
+        });
         NVRTC.as_ref().map_err(Error::clone)
     }
 
@@ -60,7 +66,21 @@ impl Nvrtc {
             check(sys::nvrtcGetSupportedArchs(numbers.as_mut_ptr()))?;
             numbers
         };
-        Ok(Self { major, minor, architectures: numbers.iter().map(|number| format!("sm_{number}")).collect() })
+        let architectures = numbers.iter().map(|number| format!("sm_{number}")).collect();
+        Ok(Self { major, minor, architectures, absence: None })
+    }
+
+    /// Lets a machine without NVRTC find what this one has compiled.
+    pub fn remember(&self, cache: &Cache) -> Result<()> {
+        let note = format!("{} {} {}", self.major, self.minor, self.architectures.join(" "));
+        cache.try_put(&Key::new(&[PRECOMPILER]), note.as_bytes())
+    }
+
+    fn recall(absence: &Error, cache: &Cache) -> Option<Self> {
+        let note = cache.text(&Key::new(&[PRECOMPILER]))?;
+        let mut words = note.split(' ');
+        let (major, minor) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        Some(Self { major, minor, architectures: words.map(str::to_owned).collect(), absence: Some(absence.clone()) })
     }
 
     pub fn require(&self, architecture: &str) -> Result<()> {
@@ -78,6 +98,7 @@ impl Nvrtc {
         let target = format!("--gpu-architecture={architecture}");
         let options = [&OPTIONS[..], &[&target]].concat();
         cache.get_or_build(&Key::new(&[&self.to_string(), &options.join(" "), source]), || {
+            self.absence.iter().try_for_each(|absence| Err(not_precompiled(absence)))?;
             let program = Program::new(source)?;
             match program.compile(&options)? {
                 nvrtcResult::NVRTC_SUCCESS => program.cubin(),
@@ -183,5 +204,10 @@ mod tests {
         assert_ne!(nvrtc.compile(&source, "sm_75", &cache).unwrap(), cubin);
         assert!(matches!(nvrtc.compile(&source, "sm_1", &cache), Err(Error::Unavailable(_))));
         assert_rejection(|source| nvrtc.compile(source, "sm_80", &cache).err());
+
+        nvrtc.remember(&cache).unwrap();
+        let absent = Nvrtc::recall(&Error::Unavailable("none here".to_owned()), &cache).unwrap();
+        assert_eq!(absent.compile(&source, "sm_80", &cache).unwrap(), cubin);
+        assert!(absent.compile(&source, "sm_90", &cache).unwrap_err().to_string().contains("not precompiled"));
     }
 }

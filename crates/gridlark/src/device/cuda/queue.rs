@@ -6,16 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::result::stream::StreamKind;
-use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
+use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use super::call::Call;
 use super::driver::Context;
+use super::event::Event;
+use super::ferry::SideStream;
 use super::graph::Graph;
 use super::staging::Staging;
 use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Buffer, Kernel, Launch, Queue, Work};
+use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Work};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
@@ -24,6 +26,9 @@ const MAX_GRAPHS: usize = 64;
 pub(super) struct CudaQueue {
     context: Arc<Context>,
     stream: sys::CUstream,
+    /// It drains as it drops, before the buffers go.
+    side: SideStream,
+    mark: Event,
     graphs: Vec<Graph>,
     staging: Staging,
     stopwatch: Stopwatch,
@@ -43,12 +48,15 @@ struct DeviceMemory {
 
 impl CudaQueue {
     pub fn new(context: Arc<Context>) -> Result<Self> {
-        let (staging, stopwatch) = (Staging::new(context.clone())?, Stopwatch::new(&context)?);
+        let (staging, stopwatch) = (Staging::new(context.clone(), Staging::WORDS)?, Stopwatch::new(&context)?);
+        let (side, mark) = (SideStream::new(&context)?, Event::new(&context, CUevent_flags::CU_EVENT_DISABLE_TIMING)?);
         // Non-blocking, so that we neither wait for the host program's default stream nor hold it up.
         let stream = context.enter("create a stream", || result::stream::create(StreamKind::NonBlocking))?;
         Ok(Self {
             context,
             stream,
+            side,
+            mark,
             graphs: Vec::new(),
             staging,
             stopwatch,
@@ -83,6 +91,48 @@ impl CudaQueue {
         // SAFETY: the stream is the context's, and the caller vouches for the buffers.
         self.graphs.push(unsafe { Graph::build(&self.context, self.stream, sequence, address_of) }?);
         Ok(Some(self.graphs.len() - 1))
+    }
+}
+
+impl Courier for CudaQueue {
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the event and the stream are the context's.
+        self.context.enter("mark its work", || unsafe { result::event::record(self.mark.handle, self.stream) })
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // SAFETY: as above.
+        self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Address> {
+        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
+    }
+
+    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
+        Some(self)
+    }
+}
+
+impl Ferry for CudaQueue {
+    fn pin(&mut self, words: usize) -> Result<*mut u64> {
+        self.side.pin(words)
+    }
+
+    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
+        let from = self.address_of(buffer, offset, words)?;
+        // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
+        unsafe { self.side.copy(to as CUdeviceptr, from, words) }
+    }
+
+    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
+        let to = self.address_of(buffer, offset, words)?;
+        // SAFETY: as above.
+        unsafe { self.side.copy(to, from as CUdeviceptr, words) }
+    }
+
+    fn finish_copies(&mut self) -> Result<()> {
+        self.side.finish()
     }
 }
 
@@ -147,13 +197,18 @@ impl Queue for CudaQueue {
         self.context.enter("launch a kernel", || unsafe { call.launch(self.stream, &mut self.arguments) })
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
         let call = Call::new(kernel, launch)?;
         self.point_arguments_at(buffers)?;
         // SAFETY: the caller vouches for the kernel, and the stream is the context's.
         self.context.enter("time a kernel", || unsafe {
             self.stopwatch.time(self.stream, || call.launch(self.stream, &mut self.arguments))
         })
+    }
+
+    fn launch_time(&mut self) -> Result<Duration> {
+        // SAFETY: the context is current.
+        self.context.enter("time a kernel", || unsafe { self.stopwatch.read() })
     }
 
     unsafe fn replay(&mut self, sequence: &[Work]) -> Result<()> {

@@ -7,6 +7,7 @@ use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use super::driver::{self, Context};
+use super::event::Event;
 use crate::Result;
 
 /// `cuEventElapsedTime`. cudarc calls its second version, which came with CUDA 12.8.
@@ -17,21 +18,13 @@ pub(super) struct Stopwatch {
     end: Event,
 }
 
-struct Event {
-    handle: CUevent,
-    context: Arc<Context>,
-}
-
 impl Stopwatch {
     pub fn new(context: &Arc<Context>) -> Result<Self> {
-        let event = || -> Result<Event> {
-            let handle = context.enter("create an event", || result::event::create(CUevent_flags::CU_EVENT_DEFAULT))?;
-            Ok(Event { handle, context: context.clone() })
-        };
+        let event = || Event::new(context, CUevent_flags::CU_EVENT_DEFAULT);
         Ok(Self { start: event()?, end: event()? })
     }
 
-    /// Waits for what `enqueue` puts on `stream`, and returns how long it took.
+    /// Times what `enqueue` puts on `stream`.
     ///
     /// # Safety
     /// The context must be current, and `stream` must belong to it.
@@ -39,24 +32,27 @@ impl Stopwatch {
         &mut self,
         stream: sys::CUstream,
         enqueue: impl FnOnce() -> Result<(), DriverError>,
-    ) -> Result<Duration, DriverError> {
+    ) -> Result<(), DriverError> {
+        // SAFETY: the events belong to the current context.
+        unsafe {
+            result::event::record(self.start.handle, stream)?;
+            enqueue()?;
+            result::event::record(self.end.handle, stream)
+        }
+    }
+
+    /// Waits for the work that was timed last.
+    ///
+    /// # Safety
+    /// The context must be current.
+    pub unsafe fn read(&mut self) -> Result<Duration, DriverError> {
         let mut milliseconds = 0.0;
         // SAFETY: the events belong to the current context, and the function's type is the one in the driver's header.
         unsafe {
             let elapsed_time = driver::original::<ElapsedTime>("cuEventElapsedTime")?;
-            result::event::record(self.start.handle, stream)?;
-            enqueue()?;
-            result::event::record(self.end.handle, stream)?;
             result::event::synchronize(self.end.handle)?;
             elapsed_time(&mut milliseconds, self.start.handle, self.end.handle).result()?;
         }
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: the event is not used again.
-        let _ = self.context.enter("free an event", || unsafe { result::event::destroy(self.handle) });
     }
 }

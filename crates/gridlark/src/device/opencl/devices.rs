@@ -1,10 +1,11 @@
 //! The OpenCL devices of this machine, and whether each can give the same bits.
 
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
-    Device,
+    Device, SubDevice,
 };
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
@@ -23,10 +24,14 @@ const EXACT_SINGLES: u64 = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | CL_FP_DENORM;
 const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the CPU \
                        (on Debian and Ubuntu, `apt install pocl-opencl-icd`)";
 
+const CL_DEVICE_PARTITION_EQUALLY: isize = 0x1086;
 const NVIDIA_VENDOR_ID: u32 = 0x10de;
 
+#[derive(Clone)]
 pub(super) struct ClDevice {
     pub handle: Device,
+    /// Its platform's number, and its own within that, as OpenCL counts them.
+    pub place: [usize; 2],
     pub description: String,
     /// The hardware and the versions of its compiler, for the cache.
     pub identity: String,
@@ -59,9 +64,10 @@ fn find_all() -> Result<Vec<ClDevice>> {
     };
     // One broken driver must not hide the devices of the others.
     let mut devices = Vec::new();
-    for platform in &platforms {
+    for (number, platform) in platforms.iter().enumerate() {
         let handles = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
-        devices.extend(handles.into_iter().filter_map(|handle| ClDevice::query(platform, Device::new(handle)).ok()));
+        let query = |(own, handle)| ClDevice::query(platform, Device::new(handle), [number, own]).ok();
+        devices.extend(handles.into_iter().enumerate().filter_map(query));
     }
     if devices.is_empty() {
         return Err(Error::Unavailable(format!("no OpenCL device was found: {INSTALL}")));
@@ -71,7 +77,26 @@ fn find_all() -> Result<Vec<ClDevice>> {
 }
 
 impl ClDevice {
-    fn query(platform: &Platform, handle: Device) -> Result<Self, ClError> {
+    /// Sub-devices with equal numbers of compute units. They are never released, since drivers do not count the
+    /// contexts that use one.
+    pub fn divide(&self, parts: usize) -> Result<Vec<Self>, String> {
+        let (workers, most) = (self.target.workers / parts, self.handle.partition_max_sub_devices().unwrap_or(0));
+        if workers == 0 || parts > most as usize {
+            return Err(format!("its driver divides it into at most {}", most.max(1)));
+        }
+        let divided = self.handle.create_sub_devices(&[CL_DEVICE_PARTITION_EQUALLY, workers as isize, 0]);
+        let divided = divided.map_err(|error| error.to_string())?;
+        let shared_cache_bytes = self.target.shared_cache_bytes / parts;
+        let part = |part: SubDevice| Self {
+            handle: Device::new(ManuallyDrop::new(part).id()),
+            description: format!("{}, {workers} of {} compute units", self.description, self.target.workers),
+            target: Target { workers, shared_cache_bytes, ..self.target.clone() },
+            ..self.clone()
+        };
+        Ok(divided.into_iter().take(parts).map(part).collect())
+    }
+
+    fn query(platform: &Platform, handle: Device, place: [usize; 2]) -> Result<Self, ClError> {
         let description = format!("{}, {}", handle.name()?.trim(), platform.name()?.trim());
         let (version, extensions, kind) = (handle.version()?, handle.extensions()?, handle.dev_type()?);
         let can_compile = handle.available()? && handle.compiler_available()?;
@@ -88,6 +113,7 @@ impl ClDevice {
             (Target::TYPICAL_CUDA.private_cache_bytes, gpu_shared_cache_bytes(&handle, nvidia_uuid))
         };
         Ok(Self {
+            place,
             is_cpu,
             nvidia_uuid,
             alignment_bytes: handle.mem_base_addr_align()? as usize / 8,

@@ -1,6 +1,7 @@
 //! The OpenCL back end: OpenCL C 1.2 on any vendor's device, through a loader found at run time.
 
 mod devices;
+mod ferry;
 mod program;
 mod queue;
 mod storage;
@@ -15,7 +16,7 @@ use self::devices::ClDevice;
 use self::queue::ClQueue;
 use super::cache::Cache;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, cuda, energy, host};
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -31,7 +32,7 @@ pub(super) struct OpenCl {
 /// An open device: what the back end shares with its queues.
 struct Connection {
     name: String,
-    device: &'static ClDevice,
+    device: ClDevice,
     context: Context,
     /// OpenCL has no query for free memory, so we count what we take.
     allocated_bytes: AtomicU64,
@@ -39,22 +40,29 @@ struct Connection {
 
 impl OpenCl {
     pub fn open(index: usize, cache: Cache) -> Result<Self> {
-        let (devices, name) = (devices::all()?, name(index));
-        let device = devices.get(index).ok_or_else(|| {
-            Error::Unavailable(format!(
-                "there is no {name}: the last OpenCL device is {}",
-                self::name(devices.len() - 1)
-            ))
-        })?;
+        Self::connect(name(index), find(index)?.clone(), cache)
+    }
+
+    /// Sub-devices, each with its name.
+    pub fn open_parts(index: usize, parts: usize, cache: &Cache) -> Result<Vec<(String, Self)>> {
+        let refusal = |why| Error::Unavailable(format!("cannot divide {} into {parts}: {why}", name(index)));
+        let open = |(part, device): (usize, ClDevice)| {
+            let name = format!("{}/{}of{parts}", name(index), part + 1);
+            Ok((name.clone(), Self::connect(name, device, cache.clone())?))
+        };
+        find(index)?.divide(parts).map_err(refusal)?.into_iter().enumerate().map(open).collect()
+    }
+
+    fn connect(name: String, device: ClDevice, cache: Cache) -> Result<Self> {
         let unusable = |why: &str| Error::Unavailable(format!("cannot use {name} ({}): {why}", device.description));
         if let Some(problem) = &device.problem {
             return Err(unusable(problem));
         }
         let context = Context::from_device(&device.handle).map_err(|error| unusable(&error.to_string()))?;
         Ok(Self {
+            keeps_binaries: !device.caches_programs,
             connection: Arc::new(Connection { name, device, context, allocated_bytes: AtomicU64::new(0) }),
             cache,
-            keeps_binaries: !device.caches_programs,
         })
     }
 
@@ -87,7 +95,7 @@ impl Backend for OpenCl {
     }
 
     fn energy_joules(&self) -> Option<f64> {
-        let device = self.connection.device;
+        let device = &self.connection.device;
         if device.is_cpu { energy::of_processors() } else { energy::of_nvidia_gpu(device.nvidia_uuid?) }
     }
 }
@@ -95,16 +103,49 @@ impl Backend for OpenCl {
 impl Connection {
     fn memory(&self) -> Memory {
         let mut free_bytes = self.device.memory_bytes.saturating_sub(self.allocated_bytes.load(Relaxed));
+        let mut pool = self.device.nvidia_uuid.map(cuda::pool_of);
         if self.device.uses_host_memory {
-            free_bytes = free_bytes.min(host::memory().free_bytes);
+            let host = host::memory();
+            (free_bytes, pool) = (free_bytes.min(host.free_bytes), host.pool);
         }
-        Memory { free_bytes, largest_buffer_bytes: free_bytes.min(self.device.largest_buffer_bytes) }
+        Memory { free_bytes, largest_buffer_bytes: free_bytes.min(self.device.largest_buffer_bytes), pool }
     }
 
     /// `action` completes "opencl:0 failed to ...".
     fn failed_to(&self, action: &str) -> impl Fn(ClError) -> Error {
         move |error| Error::Device(format!("{} failed to {action}: {error}", self.name))
     }
+}
+
+fn find(index: usize) -> Result<&'static ClDevice> {
+    let devices = devices::all()?;
+    devices.get(index).ok_or_else(|| {
+        Error::Unavailable(format!(
+            "there is no {}: the last OpenCL device is {}",
+            name(index),
+            name(devices.len() - 1)
+        ))
+    })
+}
+
+/// The index of the device that OpenCL itself knows by these numbers of a platform and a device.
+pub(super) fn index_of(place: [usize; 2]) -> Result<usize> {
+    let devices = devices::all()?;
+    devices.iter().position(|device| device.place == place).ok_or_else(|| {
+        let known: Vec<String> =
+            devices.iter().map(|it| format!("{}.{} ({})", it.place[0], it.place[1], it.description)).collect();
+        Error::Unavailable(format!(
+            "OpenCL has no device {1} on platform {0}; it has {2}",
+            place[0],
+            place[1],
+            known.join(", ")
+        ))
+    })
+}
+
+/// They come first among the devices.
+pub(super) fn gpu_count() -> usize {
+    devices::all().map_or(0, |devices| devices.iter().filter(|device| device.is_gpu).count())
 }
 
 pub(super) fn name(index: usize) -> String {

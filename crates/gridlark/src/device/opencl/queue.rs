@@ -13,10 +13,11 @@ use opencl3::event::Event;
 use opencl3::types::cl_event;
 
 use super::Connection;
+use super::ferry::SideQueue;
 use super::program::ClKernel;
 use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Buffer, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue};
 use crate::{Error, Result};
 
 /// A driver may hold launches back until it is flushed, but each flush costs a submission. So the gap between flushes
@@ -24,6 +25,10 @@ use crate::{Error, Result};
 const MAX_LAUNCHES_PER_FLUSH: usize = 16;
 
 pub(super) struct ClQueue {
+    /// It drains as it drops, before the buffers go.
+    side: SideQueue,
+    mark: Option<Event>,
+    timed_launch: Option<Event>,
     buffers: Buffers<Storage>,
     allocated_bytes: u64,
     huge_pages: bool,
@@ -39,6 +44,9 @@ impl ClQueue {
         let commands =
             CommandQueue::create_default(&connection.context, 0).map_err(connection.failed_to("create a queue"))?;
         Ok(Self {
+            side: SideQueue::new(&connection).map_err(connection.failed_to("create a queue"))?,
+            mark: None,
+            timed_launch: None,
             buffers: Buffers::new(),
             allocated_bytes: 0,
             huge_pages,
@@ -97,6 +105,52 @@ unsafe fn enqueue(
     }
 }
 
+impl Courier for ClQueue {
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the marker waits for no event.
+        let mark = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
+        self.mark = Some(mark.map_err(self.connection.failed_to("mark its work"))?);
+        self.launches_since_wait = 0;
+        self.commands.flush().map_err(self.connection.failed_to("start its work"))
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // What follows the mark should run while the host waits.
+        let outcome = self.commands.flush().and_then(|()| self.mark.take().map_or(Ok(()), |mark| mark.wait()));
+        outcome.map_err(self.connection.failed_to("finish its work"))
+    }
+
+    fn address(&mut self, _: Buffer) -> Result<Address> {
+        Ok(Address::Hidden)
+    }
+
+    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
+        Some(self)
+    }
+}
+
+impl Ferry for ClQueue {
+    fn pin(&mut self, words: usize) -> Result<*mut u64> {
+        self.side.pin(&self.connection, words).map_err(self.connection.failed_to("lock host memory"))
+    }
+
+    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
+        let storage = self.buffers.holding(buffer, offset, words)?;
+        // SAFETY: the caller vouches for the ranges.
+        unsafe { self.side.copy_out(storage, offset, to, words) }.map_err(self.connection.failed_to("send halos"))
+    }
+
+    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
+        let storage = self.buffers.holding(buffer, offset, words)?;
+        // SAFETY: as above.
+        unsafe { self.side.copy_in(storage, offset, from, words) }.map_err(self.connection.failed_to("receive halos"))
+    }
+
+    fn finish_copies(&mut self) -> Result<()> {
+        self.side.finish().map_err(self.connection.failed_to("copy halos"))
+    }
+}
+
 impl Queue for ClQueue {
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         let (needed, free) = (bytes_for(words), self.connection.memory().largest_buffer_bytes);
@@ -147,7 +201,7 @@ impl Queue for ClQueue {
         Ok(())
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Duration> {
+    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
         let failed = self.connection.failed_to("time a kernel");
         let timed_commands = match &mut self.timed_commands {
             Some(commands) => commands,
@@ -163,8 +217,14 @@ impl Queue for ClQueue {
         unsafe {
             enqueue(&self.connection, timed_commands, &mut self.buffers, kernel, launch, buffers, Some(&mut event))
         }?;
-        let event = Event::new(event);
-        timed_commands.finish().map_err(&failed)?;
+        self.timed_launch = Some(Event::new(event));
+        timed_commands.flush().map_err(&failed)
+    }
+
+    fn launch_time(&mut self) -> Result<Duration> {
+        let failed = self.connection.failed_to("time a kernel");
+        let Some(event) = self.timed_launch.take() else { return Ok(Duration::ZERO) };
+        event.wait().map_err(&failed)?;
         let (start, end) =
             (event.profiling_command_start().map_err(&failed)?, event.profiling_command_end().map_err(&failed)?);
         Ok(Duration::from_nanos(end.saturating_sub(start)))

@@ -18,7 +18,7 @@ use crate::device::buffers::WORD_BYTES;
 use crate::device::cpu::Allocation;
 
 pub(super) struct Storage {
-    memory: memory::Buffer<u64>,
+    pub memory: memory::Buffer<u64>,
     is_host_visible: bool,
     /// Unique in the process, unlike the driver's handle, which a later buffer may reuse.
     pub serial: u64,
@@ -28,7 +28,7 @@ impl Storage {
     /// At least one word, not yet cleared. `position` is the buffer's among those of its queue.
     pub fn new(connection: &Connection, words: usize, position: usize, huge_pages: bool) -> Result<Self, ClError> {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
-        let device = connection.device;
+        let device = &connection.device;
         let memory = if device.is_cpu && device.alignment_bytes <= Allocation::ALIGNMENT_BYTES {
             let allocation = Allocation::zeroed(words, position, huge_pages);
             lend(connection, allocation.map_err(|_| ClError(CL_OUT_OF_HOST_MEMORY))?, words)?

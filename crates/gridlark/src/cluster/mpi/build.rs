@@ -1,0 +1,67 @@
+//! Builds `shim.c` with the site's `mpicc`, by way of the kernel cache.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use crate::device::cache::{Cache, Key};
+use crate::{Error, Result};
+
+const SOURCE: &str = include_str!("shim.c");
+
+const INSTALL: &str = "load your site's MPI module, install one (on Debian and Ubuntu, `apt install libopenmpi-dev`), or \
+                       name its mpicc in MPICC. For nodes that have no compiler, run `precompile` first";
+
+/// The library, and where it came from, in words. `preferred` is looked for before `mpicc`, but in the same folders.
+pub(super) fn shim(preferred: Option<&str>, cache: &Cache) -> Result<(Vec<u8>, String)> {
+    let built = find_wrapper(preferred).and_then(|wrapper| {
+        let binary = cache.get_or_build(&key_of(&wrapper), || build(&wrapper, cache))?;
+        Ok((binary, format!("the MPI of {}", wrapper.display())))
+    });
+    built.or_else(|error| Ok((cache.get(&precompiled_key()).ok_or(error)?, "the precompiled MPI".to_owned())))
+}
+
+/// Keeps the library for machines that cannot build it.
+pub(crate) fn precompile_shim() -> Result<()> {
+    let (wrapper, cache) = (find_wrapper(None)?, Cache::for_user());
+    cache.try_put(&precompiled_key(), &cache.get_or_build(&key_of(&wrapper), || build(&wrapper, &cache))?)
+}
+
+fn find_wrapper(preferred: Option<&str>) -> Result<PathBuf> {
+    let named = env::var("MPICC").ok().filter(|name| !name.is_empty());
+    let names: Vec<&str> =
+        named.as_deref().map_or_else(|| preferred.into_iter().chain(["mpicc"]).collect(), |it| vec![it]);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let here = names.iter().filter(|name| name.contains('/')).map(PathBuf::from);
+    let on_path = env::split_paths(&path).flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    let missing = || Error::Unavailable(format!("`{}` was not found: {INSTALL}", names[names.len() - 1]));
+    here.chain(on_path).find(|wrapper| wrapper.is_file()).ok_or_else(missing)
+}
+
+/// The file behind the wrapper stands for the installation. Asking the wrapper would cost every rank a process.
+fn key_of(wrapper: &Path) -> Key {
+    let real = wrapper.canonicalize().unwrap_or_else(|_| wrapper.to_owned());
+    let version = real.metadata().map(|file| (file.len(), file.modified().ok())).ok();
+    Key::new(&[SOURCE, env::consts::ARCH, &format!("{real:?} {version:?}")])
+}
+
+fn precompiled_key() -> Key {
+    Key::new(&[SOURCE, env::consts::ARCH, "precompiled"])
+}
+
+fn build(wrapper: &Path, cache: &Cache) -> Result<Vec<u8>> {
+    let built = cache.in_workspace(|folder| {
+        let (input, library) = (folder.join("shim.c"), folder.join("shim.so"));
+        fs::write(&input, SOURCE)?;
+        let mut command = Command::new(wrapper);
+        command.env("TMPDIR", folder).args(["-O1", "-fPIC", "-shared"]).arg(&input).arg("-o").arg(&library).arg("-ldl");
+        let output = command.stdin(Stdio::null()).output()?;
+        if output.status.success() {
+            return fs::read(library);
+        }
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        let is_telling = |line: &&str| line.contains(char::is_alphabetic);
+        Err(io::Error::other(complaint.lines().find(is_telling).unwrap_or("it gave no reason").to_owned()))
+    });
+    built.map_err(|why| Error::Unavailable(format!("{} cannot build a library ({why}): {INSTALL}", wrapper.display())))
+}

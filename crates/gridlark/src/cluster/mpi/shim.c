@@ -1,0 +1,154 @@
+/* Gridlark's whole use of MPI. Only integers and pointers cross to Rust, so one binary serves every implementation.
+ *
+ * No call returns an error. MPI's default handler ends the job, which is all that could be done. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Counts are `int`, so a longer message goes in parts. */
+#define MOST_WORDS ((int64_t)1 << 27)
+
+typedef struct {
+    MPI_Comm work;
+    /* Ranks that have failed meet here, whatever the others are waiting for. */
+    MPI_Comm failures;
+    MPI_Request *pending;
+    int pending_count, pending_room;
+} group;
+
+static int is_ours;
+
+static int is_running(void) {
+    int started, ended;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    return started && !ended;
+}
+
+/* Finalising waits for all ranks, and after a failure some never come. */
+static void leave(int status, void *unused) {
+    if (!is_running()) return;
+    if (status != 0) MPI_Abort(MPI_COMM_WORLD, status);
+    MPI_Finalize();
+}
+
+#ifndef __GLIBC__
+static void leave_whatever_the_status(void) { leave(0, NULL); }
+#endif
+
+static group *join(MPI_Comm parent, int *rank, int *count) {
+    group *joined = calloc(1, sizeof *joined);
+    if (!joined) MPI_Abort(parent, 1);
+    MPI_Comm_dup(parent, &joined->work);
+    MPI_Comm_set_errhandler(joined->work, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_dup(joined->work, &joined->failures);
+    MPI_Comm_rank(parent, rank);
+    MPI_Comm_size(parent, count);
+    return joined;
+}
+
+/* Both return nothing if MPI is not running, and may not be started. */
+group *gl_join_world(int *rank, int *count) {
+    int started, level;
+    MPI_Initialized(&started);
+    if (!started) {
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+        is_ours = 1;
+#ifdef __GLIBC__
+        on_exit(leave, NULL);
+#else
+        atexit(leave_whatever_the_status);
+#endif
+    }
+    return is_running() ? join(MPI_COMM_WORLD, rank, count) : NULL;
+}
+
+group *gl_borrow(int handle, int *rank, int *count) {
+    if (!is_running() || MPI_Comm_f2c(handle) == MPI_COMM_NULL) return NULL;
+    return join(MPI_Comm_f2c(handle), rank, count);
+}
+
+void gl_free(group *joined) {
+    if (is_running()) {
+        MPI_Comm_free(&joined->failures);
+        MPI_Comm_free(&joined->work);
+    }
+    free(joined->pending);
+    free(joined);
+}
+
+void gl_finalise(void) { if (is_ours) leave(0, NULL); }
+
+int gl_takes_cuda_addresses(void) {
+    int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    return query && query();
+}
+
+void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_outgoing) {
+    for (int64_t done = 0; done < count; done += MOST_WORDS) {
+        if (joined->pending_count == joined->pending_room) {
+            joined->pending_room = 2 * joined->pending_room + 16;
+            joined->pending = realloc(joined->pending, joined->pending_room * sizeof(MPI_Request));
+            if (!joined->pending) MPI_Abort(joined->work, 1);
+        }
+        MPI_Request *const request = joined->pending + joined->pending_count++;
+        const int part = count - done < MOST_WORDS ? count - done : MOST_WORDS;
+        if (is_outgoing) MPI_Isend(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
+        else MPI_Irecv(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
+    }
+}
+
+void gl_wait(group *joined) {
+    MPI_Waitall(joined->pending_count, joined->pending, MPI_STATUSES_IGNORE);
+    joined->pending_count = 0;
+}
+
+/* Some releases compare unsigned integers as signed ones, so the greatest is found among signed ones on purpose. */
+void gl_combine(group *joined, uint64_t *words, int64_t count, int is_total) {
+    const uint64_t flip = is_total ? 0 : (uint64_t)1 << 63;
+    for (int64_t k = 0; k < count; k++) words[k] ^= flip;
+    for (int64_t done = 0; done < count; done += MOST_WORDS) {
+        const int part = count - done < MOST_WORDS ? count - done : MOST_WORDS;
+        MPI_Allreduce(
+            MPI_IN_PLACE, words + done, part, is_total ? MPI_UINT64_T : MPI_INT64_T, is_total ? MPI_SUM : MPI_MAX,
+            joined->work
+        );
+    }
+    for (int64_t k = 0; k < count; k++) words[k] ^= flip;
+}
+
+void gl_gather(group *joined, const uint64_t *own, int count, uint64_t *all) {
+    MPI_Allgather(own, count, MPI_UINT64_T, all, count, MPI_UINT64_T, joined->work);
+}
+
+static int completes_within(MPI_Request *request, int milliseconds) {
+    int is_done = 0;
+    for (const double began = MPI_Wtime(); MPI_Wtime() - began < 1e-3 * milliseconds; usleep(1000)) {
+        MPI_Test(request, &is_done, MPI_STATUS_IGNORE);
+        if (is_done) break;
+    }
+    return is_done;
+}
+
+/* Returns 0 if every rank has failed; else 1 to the lowest that has, and 2 to the others. */
+int gl_confer(group *joined, int milliseconds) {
+    int rank, count, has_lower;
+    MPI_Request everyone, notice;
+    MPI_Ibarrier(joined->failures, &everyone);
+    if (completes_within(&everyone, milliseconds)) return 0;
+
+    MPI_Comm_rank(joined->failures, &rank);
+    MPI_Comm_size(joined->failures, &count);
+    for (int higher = rank + 1; higher < count; higher++) {
+        MPI_Isend(NULL, 0, MPI_BYTE, higher, 0, joined->failures, &notice);
+        MPI_Request_free(&notice);
+    }
+    if (completes_within(&everyone, milliseconds / 4)) return 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, joined->failures, &has_lower, MPI_STATUS_IGNORE);
+    return 1 + has_lower;
+}
+
+void gl_abort(group *joined, int status) { MPI_Abort(joined->work, status); }

@@ -1,0 +1,149 @@
+//! Carries packed halos from one block's mailbox to another's.
+//!
+//! | From | To a block in this process | To another rank |
+//! |---|---|---|
+//! | the host's memory | one copy | MPI, in place |
+//! | a CUDA GPU | one copy if that is CUDA's too, else by way of pinned memory | MPI in place if it can, else as left |
+//! | an OpenCL device | by way of pinned memory | the same |
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use super::Ranks;
+use crate::Result;
+use crate::device::{Address, Backend, Buffer, Ferry, Queue};
+
+/// A buffer in which a block packs what it sends, and finds what it gets.
+pub(crate) struct Mailbox {
+    pub buffer: Buffer,
+    address: Address,
+    /// The buffer itself if that is the host's, and else a pinned twin.
+    on_host: *mut u64,
+}
+
+// SAFETY: the memory belongs to a queue, which moves between threads together with its mailbox.
+unsafe impl Send for Mailbox {}
+
+impl Mailbox {
+    pub fn new(queue: &mut dyn Queue, words: usize) -> Result<Self> {
+        let buffer = queue.allocate(words.max(1))?;
+        let address = queue.address(buffer)?;
+        let on_host = if let Address::Host(start) = address { start } else { ferry(queue).pin(words)? };
+        Ok(Self { buffer, address, on_host })
+    }
+}
+
+/// All that one block sends to another in an exchange.
+#[derive(Clone, Debug)]
+pub(crate) struct Message {
+    /// For each end, the block's place among this rank's and the words in its mailbox; or else the rank that has it.
+    pub ends: [Result<(usize, Range<usize>), usize>; 2],
+}
+
+pub(crate) struct Post {
+    ranks: Ranks,
+    pub mailboxes: Vec<Mailbox>,
+    /// The device whose addresses MPI is given, if it takes them.
+    direct: Option<Arc<dyn Backend>>,
+}
+
+impl Post {
+    /// `backend` is that of the first mailbox.
+    pub fn new(ranks: Ranks, mailboxes: Vec<Mailbox>, backend: &Arc<dyn Backend>) -> Self {
+        // MPI finds a GPU by the thread's current context, so it can serve only one.
+        let is_direct =
+            matches!(mailboxes[..], [Mailbox { address: Address::Cuda(_), .. }]) && ranks.takes_cuda_addresses();
+        Self { ranks, mailboxes, direct: is_direct.then(|| backend.clone()) }
+    }
+
+    /// Waits for each queue's mark, which must follow its packing, and sets the messages going.
+    ///
+    /// # Safety
+    /// The queues must be the mailboxes' own, and the messages must lie apart inside them. No kernel may use a mailbox
+    /// from the mark until `finish`, which must follow.
+    pub unsafe fn start(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
+        queues.iter_mut().try_for_each(|queue| queue.await_mark())?;
+        for message in messages {
+            if let (Ok((from, words)), true) = (&message.ends[0], self.is_staged(message, 0)) {
+                let (buffer, twin) = (self.mailboxes[*from].buffer, self.place(message, 0));
+                // SAFETY: the twin is as long as the mailbox, and the caller vouches for the rest.
+                unsafe { ferry(queues[*from]).copy_out(buffer, words.start, twin, words.len()) }?;
+            }
+        }
+        finish_copies(queues)?;
+
+        for message in messages {
+            let [Ok(_), Ok((to, words))] = &message.ends else { continue };
+            let (mailbox, source) = (&self.mailboxes[*to], self.place(message, 0));
+            // SAFETY: the source is the host's, or else both ends are CUDA's. The caller vouches for the ranges.
+            unsafe {
+                match queues[*to].ferry() {
+                    Some(ferry) => ferry.copy_in(mailbox.buffer, words.start, source, words.len())?,
+                    None => ptr::copy_nonoverlapping(source, mailbox.on_host.add(words.start), words.len()),
+                }
+            }
+        }
+        self.with_mpi(&mut || {
+            // Receiving first spares MPI a copy of what comes early.
+            for (end, message) in [1, 0].into_iter().flat_map(|end| messages.iter().map(move |message| (end, message)))
+            {
+                if let (Ok((_, words)), Err(peer)) = (&message.ends[end], &message.ends[1 - end]) {
+                    // SAFETY: the mailboxes are left alone until `finish` has waited.
+                    unsafe { self.ranks.post(self.place(message, end), words.len(), *peer, end == 0) };
+                }
+            }
+        })
+    }
+
+    /// Waits until every message is in its mailbox.
+    ///
+    /// # Safety
+    /// It must follow `start`, with the same arguments.
+    pub unsafe fn finish(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
+        self.with_mpi(&mut || self.ranks.wait())?;
+        for message in messages {
+            if let ([Err(_), Ok((to, words))], true) = (&message.ends, self.is_staged(message, 1)) {
+                let (buffer, twin) = (self.mailboxes[*to].buffer, self.place(message, 1));
+                // SAFETY: as for the copy out.
+                unsafe { ferry(queues[*to]).copy_in(buffer, words.start, twin, words.len()) }?;
+            }
+        }
+        finish_copies(queues)
+    }
+
+    /// Whether the message goes through the twin of the mailbox at one `end`.
+    fn is_staged(&self, message: &Message, end: usize) -> bool {
+        let address = |end: usize| message.ends[end].as_ref().ok().map(|&(block, _)| self.mailboxes[block].address);
+        match (address(end), address(1 - end)) {
+            (None | Some(Address::Host(_)), _) | (Some(Address::Cuda(_)), Some(Address::Cuda(_))) => false,
+            (Some(Address::Cuda(_)), None) => self.direct.is_none(),
+            _ => true,
+        }
+    }
+
+    /// Where the message's words are for the other end. This `end` must be ours.
+    fn place(&self, message: &Message, end: usize) -> *mut u64 {
+        let (block, words) = message.ends[end].as_ref().expect("the block is this rank's");
+        match self.mailboxes[*block].address {
+            Address::Cuda(start) if !self.is_staged(message, end) => start.wrapping_add(words.start),
+            _ => self.mailboxes[*block].on_host.wrapping_add(words.start),
+        }
+    }
+
+    fn with_mpi(&self, calls: &mut dyn FnMut()) -> Result<()> {
+        match &self.direct {
+            Some(backend) => backend.while_current(calls)?,
+            None => calls(),
+        }
+        Ok(())
+    }
+}
+
+fn ferry(queue: &mut dyn Queue) -> &mut dyn Ferry {
+    queue.ferry().expect("a device with memory of its own has a ferry")
+}
+
+fn finish_copies(queues: &mut [&mut dyn Queue]) -> Result<()> {
+    queues.iter_mut().filter_map(|queue| queue.ferry()).try_for_each(Ferry::finish_copies)
+}

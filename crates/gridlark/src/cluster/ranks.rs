@@ -1,0 +1,239 @@
+//! The processes that share a simulation, and the few things that they do together.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+use std::{fmt, thread};
+
+use super::machine::allot;
+use super::mpi::{Communicator, Failure, Launcher};
+use crate::device::{Allotment, cores};
+use crate::graph::Word;
+use crate::{Error, Result};
+
+/// How long a rank that has failed waits to see whether all have.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Time for the launcher to pass on a message, before the job is ended.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+/// The processes that run a simulation together: this one alone, all that a launcher started, or a communicator's.
+///
+/// A *collective* method must be called by every rank, in the same order, and by one thread at a time. Clones are the
+/// same ranks.
+///
+/// ```
+/// let ranks = gridlark::Ranks::world()?;
+/// if ranks.is_first() {
+///     println!("running on {} ranks", ranks.count());
+/// }
+/// # Ok::<(), gridlark::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Ranks(Option<Arc<Connected>>);
+
+struct Connected {
+    communicator: Communicator,
+    /// Each rank's, by the hash of its name.
+    machines: Vec<u64>,
+    allotment: Allotment,
+}
+
+impl Ranks {
+    /// This process by itself, even if a launcher started others.
+    pub fn alone() -> Self {
+        Self(None)
+    }
+
+    /// All the processes that `mpirun` or `srun` started, or else this one alone. The first call is collective.
+    ///
+    /// It starts MPI unless the program has, and then also ends it when the process exits. An exit with any status
+    /// but 0 ends the whole job. If the MPI that is found does not match the launcher, the error is [`Error::Usage`].
+    pub fn world() -> Result<Self> {
+        static WORLD: LazyLock<Result<Ranks>> = LazyLock::new(|| {
+            Launcher::find().map_or(Ok(Ranks::alone()), |launcher| Communicator::world(launcher).map(Ranks::connect))
+        });
+        WORLD.clone()
+    }
+
+    /// The ranks of a communicator that the program already has. Collective; Gridlark works on a duplicate.
+    ///
+    /// # Safety
+    /// `handle` must be what `MPI_Comm_c2f` gives for an intra-communicator, in the MPI that `mpicc` belongs to. The
+    /// level of thread support must allow calls from whichever threads use Gridlark.
+    pub unsafe fn of_communicator(handle: i32) -> Result<Self> {
+        // SAFETY: the caller vouches for the handle.
+        unsafe { Communicator::borrow(handle) }.map(Self::connect)
+    }
+
+    /// The rank that a launcher gave this process, if one started several. It needs no MPI.
+    pub fn launched_rank() -> Option<usize> {
+        Launcher::find().map(|launcher| launcher.rank)
+    }
+
+    /// This process's number, from 0.
+    pub fn rank(&self) -> usize {
+        self.communicator().map_or(0, |it| it.rank)
+    }
+
+    /// The number of processes.
+    pub fn count(&self) -> usize {
+        self.communicator().map_or(1, |it| it.count)
+    }
+
+    /// Whether this is rank 0, the one that should print.
+    pub fn is_first(&self) -> bool {
+        self.rank() == 0
+    }
+
+    /// Whether `holds` is true on every rank. Collective.
+    pub fn all(&self, holds: bool) -> bool {
+        let mut fails = [Word::from(!holds)];
+        self.combine(&mut fails, false);
+        fails == [0]
+    }
+
+    /// Each rank's `value`, in their order. Collective.
+    pub fn gather(&self, value: f64) -> Vec<f64> {
+        self.gather_words(&[value.to_bits()]).into_iter().map(f64::from_bits).collect()
+    }
+
+    /// Keeps the calling thread, and those that it starts later, on this rank's share of its machine's cores.
+    pub fn pin_this_thread(&self) {
+        self.allotment().cores.iter().filter(|[own, _]| !own.is_empty()).for_each(|[own, _]| cores::confine_to(own));
+    }
+
+    /// Ends the job, whatever the other ranks are doing. Of all the ranks that call this, one calls `report`.
+    ///
+    /// If every rank comes within two seconds, it returns, and each should then exit with `status`. If not, it aborts
+    /// them all with that status. Either way the ranks cannot be used again.
+    pub fn fail(&self, status: u8, report: impl FnOnce()) {
+        let Some(communicator) = self.communicator() else { return report() };
+        let failure = communicator.confer(PATIENCE);
+        match failure {
+            Failure::Everywhere if !self.is_first() => {}
+            // The rank that speaks will end this one.
+            Failure::HereToo => thread::sleep(2 * PATIENCE),
+            _ => report(),
+        }
+        if failure == Failure::Everywhere {
+            return communicator.finalise();
+        }
+        thread::sleep(LAST_WORDS);
+        communicator.abort(status);
+    }
+
+    fn connect(communicator: Communicator) -> Self {
+        let machines = communicator.gather(&[hash_of(sysinfo::System::host_name())]);
+        let allowed = cores::allowed();
+        let mut words = [allowed.last().map_or(0, |&last| last as Word / 64 + 1)];
+        communicator.combine(&mut words, false);
+        let mut mask = vec![0; words[0].max(1) as usize];
+        allowed.iter().for_each(|core| mask[core / 64] |= 1 << (core % 64));
+
+        let all = communicator.gather(&mask);
+        let neighbours: Vec<usize> =
+            (0..machines.len()).filter(|&it| machines[it] == machines[communicator.rank]).collect();
+        let cores_of = |&rank: &usize| {
+            (0..64 * mask.len()).filter(|core| all[rank * mask.len() + core / 64] >> (core % 64) & 1 == 1).collect()
+        };
+        let masks: Vec<Vec<usize>> = neighbours.iter().map(cores_of).collect();
+        let allotment = allot(&masks, neighbours.partition_point(|&rank| rank < communicator.rank));
+        Self(Some(Arc::new(Connected { communicator, machines, allotment })))
+    }
+
+    fn communicator(&self) -> Option<&Communicator> {
+        Some(&self.0.as_ref()?.communicator)
+    }
+
+    pub(super) fn allotment(&self) -> Allotment {
+        self.0.as_ref().map(|it| it.allotment.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn shares_machine_with(&self, rank: usize) -> bool {
+        self.0.as_ref().is_none_or(|it| it.machines[rank] == it.machines[self.rank()])
+    }
+
+    pub(super) fn takes_cuda_addresses(&self) -> bool {
+        self.communicator().is_some_and(Communicator::takes_cuda_addresses)
+    }
+
+    /// Gives every rank the wrapping sum of each word, or else the greatest.
+    pub(crate) fn combine(&self, words: &mut [Word], is_total: bool) {
+        self.communicator().filter(|_| !words.is_empty()).inspect(|it| it.combine(words, is_total));
+    }
+
+    /// Every rank must give as many.
+    pub(crate) fn gather_words(&self, own: &[Word]) -> Vec<Word> {
+        self.communicator().map_or_else(|| own.to_vec(), |it| it.gather(own))
+    }
+
+    /// The text of the one rank that has any.
+    pub(crate) fn spread(&self, text: Option<&str>) -> String {
+        let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
+        let mut length = [words.len() as Word];
+        self.combine(&mut length, false);
+        words.resize(length[0] as usize, 0);
+        self.combine(&mut words, false);
+        String::from_utf8_lossy(&words.into_iter().map(|word| word as u8).collect::<Vec<_>>()).into_owned()
+    }
+
+    /// Fails on every rank unless all have the same `value`. `what` completes "the ranks differ in".
+    pub(crate) fn require_same(&self, what: &str, value: impl Hash) -> Result<()> {
+        if self.count() == 1 {
+            return Ok(());
+        }
+        let hash = hash_of(value);
+        let mut greatest = [hash, !hash];
+        self.combine(&mut greatest, false);
+        if greatest[0] == !greatest[1] { Ok(()) } else { Err(Error::Usage(format!("the ranks differ in {what}"))) }
+    }
+
+    /// If any rank has an error, all get that of the lowest.
+    pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        let mut flags = [if outcome.is_err() { !(self.rank() as Word) } else { 0 }, outcome.is_ok().into()];
+        self.combine(&mut flags, false);
+        let (rank, is_everywhere) = (!flags[0] as usize, flags[1] == 0);
+        if flags[0] == 0 || self.count() == 1 {
+            return outcome;
+        }
+        let error = outcome.err().filter(|_| rank == self.rank());
+        let text = self.spread(error.as_ref().map(Error::to_parcel).as_deref());
+        let place = if is_everywhere { String::new() } else { format!("rank {rank}") };
+        Err(Error::from_parcel(&text, &place))
+    }
+
+    /// Starts to send or receive. Messages between two ranks arrive in the order that they were posted.
+    ///
+    /// # Safety
+    /// The words must exist until `wait`, and be left alone.
+    pub(super) unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
+        // SAFETY: the caller vouches for the words.
+        unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, is_outgoing) }
+    }
+
+    pub(super) fn wait(&self) {
+        self.communicator().inspect(|it| it.wait());
+    }
+
+    /// Sends each of `outgoing` to its rank, and fills each of `incoming` from its own.
+    pub(crate) fn trade(&self, outgoing: &[(usize, Vec<Word>)], incoming: &mut [(usize, Vec<Word>)]) {
+        // SAFETY: the words are borrowed until after the wait, and those that are sent are only read.
+        unsafe {
+            incoming.iter_mut().for_each(|(peer, words)| self.post(words.as_mut_ptr(), words.len(), *peer, false));
+            outgoing.iter().for_each(|(peer, words)| self.post(words.as_ptr().cast_mut(), words.len(), *peer, true));
+        }
+        self.wait();
+    }
+}
+
+pub(super) fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl fmt::Debug for Ranks {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Ranks").field("rank", &self.rank()).field("count", &self.count()).finish()
+    }
+}

@@ -1,0 +1,108 @@
+//! The part of a grid that one block computes, and what a routine needs for it.
+//!
+//! Indices are global. Along a periodic axis that is split they run on past the ends, where they stand for copies.
+
+use super::demand::demand_on_operands;
+use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Routine, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Portion {
+    pub shape: Shape,
+    pub cells: Bounds,
+}
+
+impl Portion {
+    pub fn whole(shape: Shape) -> Self {
+        Self { shape, cells: Bounds { low: [0; 3], high: shape.cells } }
+    }
+
+    pub fn is_split(&self, axis: usize) -> bool {
+        self.cells.length(axis) < self.shape.cells[axis]
+    }
+
+    /// Those of `axes` along which blocks differ. Every block has the whole of a set of points.
+    pub fn split_among(&self, axes: Axes) -> impl Iterator<Item = usize> + use<> {
+        let portion = *self;
+        axes.iter().filter(move |&axis| !axes.is_points() && portion.is_split(axis))
+    }
+
+    /// The grid as the block sees it. Its halos stand in for the period of a split axis.
+    pub fn open_shape(&self) -> Shape {
+        let periodic = std::array::from_fn(|axis| self.shape.periodic[axis] && !self.is_split(axis));
+        Shape { periodic, ..self.shape }
+    }
+
+    /// A node goes with the cell above it, and the last node with the last cell.
+    pub fn owned(&self, domain: Domain) -> Bounds {
+        self.split_among(domain.axes()).fold(self.shape.extent(domain), |owned, axis| {
+            let is_last = self.cells.high[axis] == self.shape.cells[axis];
+            owned.with_axis(axis, self.cells.low[axis], if is_last { owned.high[axis] } else { self.cells.high[axis] })
+        })
+    }
+
+    /// Blocks side by side along an axis that a value lacks own the same points of it. Only the first counts.
+    pub fn is_first_owner(&self, domain: Domain) -> bool {
+        let axes = if domain.axes().is_points() { Axes::NONE } else { domain.axes() };
+        (0..3).all(|axis| axes.has(axis) || self.cells.low[axis] == 0)
+    }
+
+    /// The box of each node that the block needs. For a state it is what the block owns, with its halo.
+    pub fn held(&self, routine: &Routine) -> Vec<Bounds> {
+        let (graph, shape) = (&routine.graph, self.open_shape());
+        let mut held = vec![Bounds::EMPTY; graph.len()];
+        routine.results.iter().for_each(|&result| held[result.0] = self.owned(graph[result].domain));
+        for id in graph.ids().rev() {
+            let op = &graph[id].op;
+            if op.ends_pass() || matches!(op, Op::State(_)) {
+                held[id.0] = self.in_memory(graph[id].domain, held[id.0]);
+            }
+            let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
+            let demands = match *op {
+                Op::Reduce(operand, _) | Op::Slice(operand, _) => vec![(operand, self.terms(graph, id, held[id.0]))],
+                Op::Gather(..) => op.operands().into_iter().map(owned).collect(),
+                Op::Scatter(field, _) => op.operands().into_iter().map(owned).chain([(field, held[id.0])]).collect(),
+                _ => demand_on_operands(graph, shape, id, held[id.0]),
+            };
+            demands.into_iter().for_each(|(operand, bounds)| held[operand.0] = held[operand.0].hull(bounds));
+        }
+        held
+    }
+
+    /// Whether several blocks have a say in each point of a reduction, a slice or a look-up.
+    pub fn is_shared(&self, graph: &Graph, id: NodeId) -> bool {
+        let (Op::Reduce(operand, _) | Op::Slice(operand, _) | Op::Gather(operand, _)) = graph[id].op else {
+            return false;
+        };
+        let kept = graph[id].domain.axes();
+        self.split_among(graph[operand].domain.axes()).any(|axis| kept.is_points() || !kept.has(axis))
+    }
+
+    /// The points of its operand that the block takes for a reduction or a slice, of which it holds `held`.
+    ///
+    /// A block that a slice misses takes its nearest points instead, and [is not heard](Self::has_terms).
+    pub fn terms(&self, graph: &Graph, id: NodeId, held: Bounds) -> Bounds {
+        let operand = graph[graph[id].op.operands()[0]].domain;
+        let (owned, is_shared) = (self.owned(operand), self.is_shared(graph, id));
+        self.split_among(operand.axes()).fold(graph.collapsed_bounds(id), |terms, axis| {
+            let (low, high) = (owned.low[axis], owned.high[axis]);
+            match is_shared {
+                true => {
+                    terms.with_axis(axis, terms.low[axis].clamp(low, high - 1), terms.high[axis].clamp(low + 1, high))
+                }
+                false => terms.with_axis(axis, held.low[axis], held.high[axis]),
+            }
+        })
+    }
+
+    /// Whether the block owns any of the points that a reduction or a slice reads.
+    pub fn has_terms(&self, graph: &Graph, id: NodeId) -> bool {
+        !self.owned(graph[graph[id].op.operands()[0]].domain).overlap(graph.collapsed_bounds(id)).is_empty()
+    }
+
+    /// What the block owns of a stored field, and as much of `wanted` as exists.
+    fn in_memory(&self, domain: Domain, wanted: Bounds) -> Bounds {
+        let (extent, all) = (self.shape.extent(domain), self.owned(domain).hull(wanted));
+        let copied = self.split_among(domain.axes()).filter(|&axis| self.shape.periodic[axis]);
+        copied.fold(all.overlap(extent), |held, axis| held.with_axis(axis, all.low[axis], all.high[axis]))
+    }
+}

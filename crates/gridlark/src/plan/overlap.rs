@@ -1,0 +1,75 @@
+//! Finds what a block can do while its halos travel.
+//!
+//! All halos of a routine are exchanged at its start, and the kernels before the first that reads one run meanwhile.
+//! If that one is a group, it is launched twice: early for the strips that read no halo, and then for the rest.
+
+use super::body::Body;
+use super::footprint::reach;
+use super::strips::Strips;
+use super::values::{Kind, ValueId, Values};
+use super::{Kernel, Planner, cost};
+use crate::graph::{AXES, Bounds, Purpose};
+
+/// A group's chance to hide an exchange.
+#[derive(Clone, Copy)]
+pub(super) struct Lull {
+    /// The points whose results depend on no halo.
+    pub calm: Bounds,
+    /// The time of the exchange.
+    pub seconds: f64,
+}
+
+impl Lull {
+    /// The time that the exchange adds to `strips`, which take `seconds` by themselves.
+    pub fn loss(self, planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
+        cost::parting_seconds(planner, strips, seconds) + (self.seconds - strips.early_share() * seconds).max(0.0)
+    }
+}
+
+/// Returns the number of the first kernel that waits for the halos, and how long it should have to.
+pub(super) fn overlap(planner: &Planner, purpose: &Purpose, kernels: &mut [Kernel]) -> (usize, f64) {
+    let values = planner.values;
+    let halos = values.ids().filter(|&id| has_halo(values, id));
+    let bytes: f64 = halos.map(|id| values.bytes_in(id, values[id].held) - values.bytes(id)).sum();
+    let seconds = if bytes > 0.0 { cost::exchange_seconds(planner, bytes) } else { 0.0 };
+    if planner.choices.overlap == Some(false) {
+        return (0, seconds);
+    }
+    // Blocks must not meet while their halos are under way, since each waits at a kernel of its own choosing.
+    let waits = |kernel: &Kernel| {
+        kernel.loads(values).into_iter().any(|id| has_halo(values, id)) || !kernel.shared(values).is_empty()
+    };
+    let first = kernels.iter().position(waits).unwrap_or(0);
+    if let (Kernel::Group(group), Purpose::Steps { .. }, true) = (&mut kernels[first], purpose, bytes > 0.0) {
+        let lull = Lull { calm: calm(values, &group.body), seconds };
+        return (first, group.fill(planner, lull));
+    }
+    (first, seconds)
+}
+
+fn has_halo(values: &Values, id: ValueId) -> bool {
+    matches!(values[id].kind, Kind::State(_)) && values[id].held != values[id].owned
+}
+
+fn calm(values: &Values, body: &Body) -> Bounds {
+    let (mut calm, reach) = (body.cover, reach(body));
+    for (member, field) in body.loads() {
+        if !has_halo(values, field) {
+            continue;
+        }
+        let (reach, owned, held) = (reach[member.0], values[field].owned, values[field].held);
+        for axis in (0..AXES).filter(|&axis| held.length(axis) > owned.length(axis)) {
+            // In a block this thin, the ghosts at one side may mirror the halo at the other.
+            if owned.length(axis) <= (-reach.low[axis]).max(reach.high[axis]) {
+                return Bounds::EMPTY;
+            }
+            if held.low[axis] < owned.low[axis] {
+                calm.low[axis] = calm.low[axis].max(owned.low[axis] - reach.low[axis]);
+            }
+            if held.high[axis] > owned.high[axis] {
+                calm.high[axis] = calm.high[axis].min(owned.high[axis] - reach.high[axis] + 1);
+            }
+        }
+    }
+    calm
+}

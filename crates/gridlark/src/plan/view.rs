@@ -1,0 +1,73 @@
+//! A block's own indices.
+//!
+//! A block counts from its own corner, and forgets the rules of the walls that it cannot reach. Blocks of one size
+//! beside the same walls then have the same source text, so a job of any size compiles only a few variants.
+
+use std::array::from_fn;
+
+use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, Offset, Portion, Side};
+
+/// Beyond any index.
+const FAR: i64 = 1 << 60;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View {
+    pub portion: Portion,
+    /// The global index of the block's index zero.
+    pub origin: Offset,
+    /// Whether the low and the high wall of each axis are within reach.
+    walls: [[bool; 2]; AXES],
+}
+
+impl View {
+    /// `reach` bounds every read of every routine.
+    pub fn new(portion: Portion, reach: Offset) -> Self {
+        let Portion { shape, cells } = portion;
+        let walls = from_fn(|axis| {
+            let is_near_high = cells.high[axis] + reach[axis] > shape.cells[axis];
+            // Rules keep their images above index zero, so a thin block that a mirror throws back counts globally.
+            let is_near_low = cells.low[axis] < reach[axis] || is_near_high && cells.length(axis) < reach[axis];
+            if portion.is_split(axis) && shape.periodic[axis] { [false; 2] } else { [is_near_low, is_near_high] }
+        });
+        Self { portion, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls }
+    }
+
+    #[cfg(test)]
+    pub fn whole(shape: crate::graph::Shape) -> Self {
+        Self { portion: Portion::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES] }
+    }
+
+    /// Global `bounds` of a value that has `axes`, in the block's indices.
+    pub fn local(&self, bounds: Bounds, axes: Axes) -> Bounds {
+        let mut shift = [0; AXES];
+        self.portion.split_among(axes).for_each(|axis| shift[axis] = -self.origin[axis]);
+        bounds.shifted(shift)
+    }
+
+    pub fn owned(&self, domain: Domain) -> Bounds {
+        self.local(self.portion.owned(domain), domain.axes())
+    }
+
+    /// It has no low end where the block sees no wall.
+    pub fn extent(&self, domain: Domain) -> Bounds {
+        let extent = self.local(self.portion.shape.extent(domain), domain.axes());
+        self.portion.split_among(domain.axes()).fold(extent, |extent, axis| {
+            let high = if self.portion.shape.periodic[axis] { FAR } else { extent.high[axis] };
+            extent.with_axis(axis, if self.walls[axis][0] { 0 } else { -FAR }, high)
+        })
+    }
+
+    pub fn sees<Fill>(&self, rule: &EdgeRule<Fill>) -> bool {
+        self.walls[rule.axis][usize::from(rule.side == Side::High)]
+    }
+
+    /// Equal for blocks whose plans are equal, slices aside.
+    pub fn likeness(&self) -> [[i64; 4]; AXES] {
+        let Portion { shape, cells } = self.portion;
+        from_fn(|axis| {
+            let [low_wall, high_wall] = self.walls[axis];
+            let to_wall = if high_wall { shape.cells[axis] - cells.high[axis] } else { FAR };
+            [cells.low[axis] - self.origin[axis], cells.length(axis), to_wall, low_wall.into()]
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! The routines that devices run. Every block has the same, whatever its device and plan, so that they stay in step.
+
+use std::sync::Arc;
+
+use super::routines::{RoutineId, Routines};
+use crate::Result;
+use crate::graph::{Offset, Portion, Purpose, Reach, Routine};
+use crate::plan::{Stepping, View};
+
+pub(super) struct Agenda {
+    pub routines: Arc<Routines>,
+    /// Those of [`Routines`], and then `pass` and `refresh`.
+    pub list: Vec<Routine>,
+    /// Several steps, from the start of a cycle.
+    pub pass: Option<RoutineId>,
+    /// Fills the hidden states that steps hand on to each other.
+    pub refresh: Option<RoutineId>,
+    /// The hidden ones included.
+    pub states: usize,
+    reach: Offset,
+}
+
+impl Agenda {
+    pub fn new(routines: Arc<Routines>, Stepping { carried, steps_per_pass }: Stepping) -> Result<Self> {
+        let (definition, mut list) = (&routines.definition, routines.list.clone());
+        if !carried.is_empty() {
+            for (turn, step) in routines.step.0.iter().enumerate() {
+                list[step.0] = definition.steps(turn, 1, &carried);
+            }
+        }
+        let mut add = |routine: Routine| {
+            list.push(routine);
+            RoutineId(list.len() - 1)
+        };
+        let pass = (steps_per_pass > 1).then(|| add(definition.steps(0, steps_per_pass, &carried)));
+        let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
+        let (states, reach) = (definition.states.len() + carried.len(), Reach::furthest(&list));
+        Ok(Self { routines, list, pass, refresh, states, reach })
+    }
+
+    pub fn view(&self, portion: Portion) -> View {
+        View::new(portion, self.reach)
+    }
+
+    pub fn steps_in(&self, routine: RoutineId) -> usize {
+        if let Purpose::Steps { count, .. } = self.list[routine.0].purpose { count } else { 0 }
+    }
+
+    pub fn steps_per_pass(&self) -> usize {
+        self.pass.map_or(1, |pass| self.steps_in(pass))
+    }
+
+    /// Whether only the host ever changes a state.
+    pub fn is_constant(&self, state: usize) -> bool {
+        self.routines.definition.states.get(state).is_some_and(|state| state.next.is_none())
+    }
+
+    /// The routine that goes furthest from `step`, in at most `limit` steps.
+    pub fn stride(&self, step: i64, limit: usize) -> RoutineId {
+        let starts_cycle = step % self.routines.definition.cycle as i64 == 0;
+        self.pass.filter(|&pass| starts_cycle && self.steps_in(pass) <= limit).unwrap_or(self.routines.step.at(step))
+    }
+
+    /// The routines that a long run repeats.
+    pub fn round(&self) -> Vec<RoutineId> {
+        self.pass.map_or_else(|| self.routines.step.0.clone(), |pass| vec![pass])
+    }
+
+    /// The routines that nearly every run needs. The others are compiled when first asked for.
+    pub fn usual(&self) -> Vec<RoutineId> {
+        self.routines.usual().into_iter().chain(self.pass).chain(self.refresh).collect()
+    }
+}

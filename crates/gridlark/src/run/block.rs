@@ -1,0 +1,194 @@
+//! One block of a simulation: its buffers on its device, and the launches that work on them.
+//!
+//! A step writes its new fields to temporary buffers, which then change places with the states'.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::agenda::Agenda;
+use super::code::{Code, Location};
+use super::engine::Item;
+use super::executable::Executable;
+use super::profile::{KernelTime, Profile};
+use super::routines::RoutineId;
+use super::transfer::{read_rows, write_rows};
+use crate::Result;
+use crate::device::{Buffer, Queue, Work};
+use crate::emit::Call;
+use crate::graph::{Bounds, Word};
+use crate::plan::{Field, ScalarLayout};
+
+/// Buffers come back to their places within a few rounds. Any later arrangement is prepared when it is first met.
+const MAX_REHEARSALS: usize = 24;
+
+pub(super) struct Block {
+    pub executable: Arc<Executable>,
+    pub queue: Box<dyn Queue>,
+    pub scalars: Buffer,
+    pub fields: BTreeMap<Field, Buffer>,
+    scratch: Buffer,
+    /// For each routine, those of its ordinary calls and of its early ones.
+    tables: Vec<[Buffer; 2]>,
+    pub profile: Option<Profile>,
+    /// The launch whose time has yet to be read.
+    being_timed: Option<KernelTime>,
+}
+
+impl Block {
+    /// It is left halted, and its states are zero.
+    pub fn new(agenda: &Agenda, executable: Arc<Executable>, parameters: &[Word]) -> Result<Self> {
+        let code = &executable.code;
+        let (setting, mut queue) = (&code.setting, executable.backend.queue(code.choices.huge_pages != Some(false))?);
+        let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
+        let scalars = allocate(setting.scalars.words() as u128)?;
+        let scratch = allocate(code.shared_scratch_words())?;
+        let sizes = code.fields.iter().map(|(&field, &format)| (field, setting.layouts[&format].words(format)));
+        let sizes = sizes.chain([(Field::Parts, code.parts_words())]);
+        let fields = sizes.map(|(field, words)| Ok((field, allocate(words)?))).collect::<Result<_>>()?;
+        let mut upload = |words: &[Word]| {
+            let buffer = queue.allocate(words.len())?;
+            queue.write(buffer, 0, words).map(|()| buffer)
+        };
+        let tables =
+            code.units.iter().map(|unit| Ok([upload(&unit.module.tables)?, upload(&unit.module.early_tables)?]));
+        let tables = tables.collect::<Result<_>>()?;
+        queue.write(scalars, setting.scalars.parameter(0), parameters)?;
+        queue.write(scalars, ScalarLayout::ORIGIN, &code.view.origin.map(i64::cast_unsigned))?;
+
+        // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
+        queue.write(scalars, ScalarLayout::HALT, &[ScalarLayout::STOPPED])?;
+        let mut block = Self { executable, queue, scalars, fields, scratch, tables, profile: None, being_timed: None };
+        for routine in agenda.usual() {
+            block.launch(routine, 0..block.calls(routine).len(), false)?;
+        }
+        block.rehearse(&agenda.round())?;
+        Ok(block)
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.executable.code
+    }
+
+    pub fn calls(&self, routine: RoutineId) -> &[Call] {
+        &self.code().units[routine.0].module.calls
+    }
+
+    /// Cuts a routine's calls where the block stops: first for its halos, and then for each meeting.
+    pub fn legs(&self, routine: RoutineId) -> Vec<Range<usize>> {
+        let (calls, code) = (self.calls(routine), self.code());
+        let is_split = (0..3).any(|axis| code.view.portion.is_split(axis));
+        let halos = if is_split { code.units[routine.0].module.awaits_halos } else { 0 };
+        let meetings = (0..calls.len()).filter(|&call| calls[call].meeting.is_some());
+        let stops: Vec<usize> = [0, halos].into_iter().chain(meetings).chain([calls.len()]).collect();
+        stops.windows(2).map(|ends| ends[0]..ends[1]).collect()
+    }
+
+    /// `recurs` says that these launches will come again, with these buffers.
+    pub fn launch(&mut self, routine: RoutineId, calls: Range<usize>, recurs: bool) -> Result<()> {
+        let executable = self.executable.clone();
+        let sequence = self.work(&executable, routine, calls.clone())?;
+        // SAFETY: the layouts hold every point that any plan touches, and scratch has the size that the plan asked for.
+        // That includes the padding which ghosts and stores write. No group reads a point that another writes.
+        // See `plan/README.md`.
+        unsafe {
+            if self.profile.is_none() && recurs && executable.code.choices.launch_graph != Some(false) {
+                return self.queue.replay(&sequence);
+            }
+            let reports = &executable.code.units[routine.0].reports[calls];
+            sequence.iter().zip(reports).try_for_each(|(work, it)| self.launch_one(work, &it.name, &it.role, it.bytes))
+        }
+    }
+
+    /// The name, the role and the bytes are for the profile.
+    ///
+    /// # Safety
+    /// As for [`Queue::launch`].
+    pub unsafe fn launch_one(&mut self, work: &Work, name: &str, role: &str, bytes: f64) -> Result<()> {
+        self.read_stopwatch()?;
+        self.being_timed = self.profile.as_ref().map(|_| KernelTime::once(name, role, bytes, Duration::ZERO));
+        // SAFETY: the caller vouches for the kernel.
+        unsafe {
+            match self.being_timed {
+                Some(_) => self.queue.launch_timed(work.kernel, work.launch, &work.buffers),
+                None => self.queue.launch(work.kernel, work.launch, &work.buffers),
+            }
+        }
+    }
+
+    /// While profiling, waits for the last launch. This must come before any other use of the queue.
+    pub fn read_stopwatch(&mut self) -> Result<()> {
+        if let (Some(time), Some(profile)) = (self.being_timed.take(), &mut self.profile) {
+            profile.add(KernelTime { seconds: self.queue.launch_time()?.as_secs_f64(), ..time });
+        }
+        Ok(())
+    }
+
+    pub fn busy_seconds(&self) -> f64 {
+        self.profile.as_ref().map_or(0.0, Profile::seconds)
+    }
+
+    pub fn move_buffers(&mut self, routine: RoutineId) {
+        let moves = &self.executable.code.units[routine.0].moves;
+        let moved: Vec<(Field, Buffer)> = moves.iter().map(|&(to, from)| (to, self.fields[&from])).collect();
+        self.fields.extend(moved);
+    }
+
+    pub fn locate(&self, item: Item) -> Location {
+        let Code { units, setting, fields, .. } = self.code();
+        match item {
+            Item::State(state) => match fields.get(&Field::State(state)) {
+                Some(&format) => Location::Field(Field::State(state), format),
+                None => Location::Scalar(setting.scalars.state(state)),
+            },
+            Item::Parameter(parameter) => Location::Scalar(setting.scalars.parameter(parameter)),
+            Item::Result(routine, position) => units[routine.0].results[position],
+        }
+    }
+
+    /// Hands each row of the global `bounds` to `take`, in order.
+    pub fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+        let Location::Field(field, format) = self.locate(item) else { unreachable!("scalars are read all at once") };
+        let (layout, bounds) = (self.code().setting.layouts[&format], self.code().view.local(bounds, format.axes));
+        read_rows(&mut *self.queue, self.fields[&field], (layout, format), bounds, take)
+    }
+
+    pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
+        match self.locate(item) {
+            Location::Scalar(word) => self.queue.write(self.scalars, word, words),
+            Location::Field(field, format) => {
+                let (layout, bounds) =
+                    (self.code().setting.layouts[&format], self.code().view.local(bounds, format.axes));
+                write_rows(&mut *self.queue, self.fields[&field], (layout, format), bounds, words)
+            }
+        }
+    }
+
+    fn work<'a>(&self, executable: &'a Executable, routine: RoutineId, calls: Range<usize>) -> Result<Vec<Work<'a>>> {
+        let work = |(call, kernel): (&Call, _)| {
+            let fixed = [self.scalars, self.scratch, self.tables[routine.0][usize::from(call.is_early)]];
+            let buffers = fixed.into_iter().chain(call.fields.iter().map(|field| self.fields[field])).collect();
+            Work { kernel, launch: call.launch, buffers }
+        };
+        Ok(self.calls(routine)[calls.clone()].iter().zip(&executable.kernels(routine)?[calls]).map(work).collect())
+    }
+
+    /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.
+    fn rehearse(&mut self, round: &[RoutineId]) -> Result<()> {
+        let (executable, first) = (self.executable.clone(), self.fields.clone());
+        let count = if executable.code.choices.launch_graph == Some(false) { 0 } else { MAX_REHEARSALS };
+        for (position, &routine) in round.iter().enumerate().cycle().take(count) {
+            for leg in self.legs(routine) {
+                // SAFETY: `work` gives each kernel its buffers.
+                unsafe { self.queue.rehearse(&self.work(&executable, routine, leg)?) }?;
+            }
+            self.move_buffers(routine);
+            if position + 1 == round.len() && self.fields == first {
+                break;
+            }
+        }
+        self.fields = first;
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! Boxes of global indices, to and from the blocks that own them. Points go straight from owner to asker.
+
+use std::array::from_fn;
+use std::sync::Arc;
+
+use super::digest::{name_key, point_hash};
+use super::engine::{Engine, Item};
+use crate::cluster::Blocks;
+use crate::graph::{Bounds, Definition, Domain, Word};
+use crate::{Ranks, Result};
+
+pub(super) struct Boxes {
+    pub ranks: Ranks,
+    pub blocks: Arc<Blocks>,
+}
+
+impl Boxes {
+    /// Hands `take` runs of points, each with the position of its first among those of `wanted`.
+    pub fn read(
+        &self,
+        engine: &mut dyn Engine,
+        (item, domain): (Item, Domain),
+        wanted: Bounds,
+        take: &mut dyn FnMut(usize, &[Word]),
+    ) -> Result<()> {
+        let (own, local) = (self.ranks.rank(), self.blocks.of_rank(self.ranks.rank()));
+        let is_split = self.blocks.portion(0).split_among(domain.axes()).next().is_some();
+        let requests = if is_split { self.gather(wanted) } else { vec![(own, wanted)] };
+        let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
+        for (rank, request) in requests {
+            for holding in self.blocks.owners(self.blocks.of_rank(rank).start, domain, request) {
+                let (bounds, block) = (holding.bounds, holding.block.wrapping_sub(local.start));
+                match (local.contains(&holding.block), rank == own) {
+                    (true, true) => {
+                        let mut starts = bounds.rows().map(|row| wanted.position(row));
+                        engine.read(block, item, bounds, &mut |row| take(starts.next().unwrap_or_default(), row))?;
+                    }
+                    (true, false) => {
+                        let mut words = Vec::with_capacity(bounds.count());
+                        engine.read(block, item, bounds, &mut |row| words.extend_from_slice(row))?;
+                        outgoing.push((rank, words));
+                    }
+                    (false, true) => {
+                        incoming.push((self.blocks.rank_of(holding.block), vec![0; bounds.count()]));
+                        awaited.push(bounds);
+                    }
+                    (false, false) => {}
+                }
+            }
+        }
+        if is_split {
+            self.ranks.trade(&outgoing, &mut incoming);
+        }
+        for (bounds, (_, words)) in awaited.into_iter().zip(incoming) {
+            bounds
+                .rows()
+                .zip(words.chunks(bounds.length(0) as usize))
+                .for_each(|(row, words)| take(wanted.position(row), words));
+        }
+        Ok(())
+    }
+
+    /// A rank is sent no points that it gives itself.
+    pub fn write(
+        &self,
+        engine: &mut dyn Engine,
+        (item, domain): (Item, Domain),
+        given: Bounds,
+        words: &[Word],
+    ) -> Result<()> {
+        let (own, local) = (self.ranks.rank(), self.blocks.of_rank(self.ranks.rank()));
+        let offers = self.gather(given);
+        engine.outdate();
+        let cut = |bounds: Bounds| -> Vec<Word> {
+            bounds.rows().flat_map(|row| &words[given.position(row)..][..bounds.length(0) as usize]).copied().collect()
+        };
+        let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
+        for holding in self.blocks.all_owners(domain, given) {
+            let (rank, bounds) = (self.blocks.rank_of(holding.block), holding.bounds);
+            if rank == own && bounds == given {
+                engine.write(holding.block - local.start, item, bounds, words)?;
+            } else if rank == own {
+                engine.write(holding.block - local.start, item, bounds, &cut(bounds))?;
+            } else if !offers[rank].1.holds(bounds) {
+                outgoing.push((rank, cut(bounds)));
+            }
+        }
+        for &(rank, offer) in offers.iter().filter(|&&(rank, _)| rank != own) {
+            for block in local.clone() {
+                let bounds = offer.overlap(self.blocks.portion(block).owned(domain));
+                if !bounds.is_empty() && !given.holds(bounds) {
+                    incoming.push((rank, vec![0; bounds.count()]));
+                    awaited.push((block - local.start, bounds));
+                }
+            }
+        }
+        self.ranks.trade(&outgoing, &mut incoming);
+        awaited
+            .into_iter()
+            .zip(incoming)
+            .try_for_each(|((block, bounds), (_, words))| engine.write(block, item, bounds, &words))
+    }
+
+    /// Each block hashes the points that it owns, where they lie.
+    pub fn digest(&self, engine: &mut dyn Engine, definition: &Definition) -> Result<u64> {
+        let mut digest = [0_u64];
+        for (block, portion) in self.blocks.of_rank(self.ranks.rank()).map(|it| self.blocks.portion(it)).enumerate() {
+            for (index, state) in definition.states.iter().enumerate() {
+                let (key, node, extent) =
+                    (name_key(&state.name), &definition.graph[state.node], definition.graph.extent(state.node));
+                if !portion.is_first_owner(node.domain) {
+                    continue;
+                }
+                let owned = portion.owned(node.domain);
+                let mut starts = owned.rows().map(|row| extent.position(row) as u64);
+                engine.read(block, Item::State(index), owned, &mut |row| {
+                    for (position, &word) in (starts.next().unwrap_or_default()..).zip(row) {
+                        digest[0] = digest[0].wrapping_add(point_hash(key, position, node.ty.observable(word)));
+                    }
+                })?;
+            }
+        }
+        self.ranks.combine(&mut digest, true);
+        Ok(digest[0])
+    }
+
+    /// Each rank, with its box.
+    fn gather(&self, own: Bounds) -> Vec<(usize, Bounds)> {
+        let all = self.ranks.gather_words(&[own.low, own.high].map(|ends| ends.map(i64::cast_unsigned)).concat());
+        let bounds = |ends: &[Word]| Bounds {
+            low: from_fn(|axis| ends[axis] as i64),
+            high: from_fn(|axis| ends[3 + axis] as i64),
+        };
+        all.chunks(6).map(bounds).enumerate().collect()
+    }
+}

@@ -1,0 +1,112 @@
+//! A model, planned for this rank's blocks.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::thread;
+
+use super::agenda::Agenda;
+use super::code::{Code, narrowed};
+use super::executable::Executable;
+use super::memory::require_memory;
+use super::parallel::in_parallel;
+use super::routines::Routines;
+use crate::cluster::Blocks;
+use crate::device::Backend;
+use crate::plan::choose_stepping;
+use crate::{Choices, Cluster, Ranks, Result};
+
+pub(super) struct Division {
+    pub ranks: Ranks,
+    pub blocks: Arc<Blocks>,
+    pub agenda: Agenda,
+    pub local: Range<usize>,
+    /// One for each of the `local` blocks.
+    pub executables: Vec<Arc<Executable>>,
+}
+
+impl Division {
+    /// Plans the `local` blocks, which are all of a rank's unless nothing is to run. Collective.
+    pub fn plan(
+        routines: &Arc<Routines>,
+        cluster: &Cluster,
+        blocks: &Arc<Blocks>,
+        local: Range<usize>,
+        choices: &Choices,
+    ) -> Result<Self> {
+        let plan = |choices: &Choices| {
+            let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
+            let executables =
+                local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
+            let (ranks, executables) = (cluster.ranks().clone(), cluster.ranks().agree(executables.collect())?);
+            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables })
+        };
+        let division: Self = plan(choices)?;
+        // Speed gives way to fitting at all.
+        let Agenda { pass, refresh, .. } = division.agenda;
+        if (pass.is_some() || refresh.is_some())
+            && cluster.require_real().is_ok()
+            && division.require_memory(cluster).is_err()
+        {
+            let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
+            return plan(&choices.clone().or(&frugal));
+        }
+        Ok(division)
+    }
+
+    /// Collective.
+    pub fn require_memory(&self, cluster: &Cluster) -> Result<()> {
+        let needs = self
+            .local
+            .clone()
+            .zip(&self.executables)
+            .map(|(block, it)| (cluster.device_of(block), it.code.buffer_words()));
+        require_memory(&self.ranks, &needs.collect::<Vec<_>>())
+    }
+
+    /// Compiles the routines that nearly every run needs. Collective.
+    pub fn compile(&self) -> Result<()> {
+        let compile = |executable: &Arc<Executable>| {
+            executable.compile_together(self.agenda.usual())?;
+            if self.blocks.count() > 1 { executable.halo_kernel().map(drop) } else { Ok(()) }
+        };
+        // Each block compiles several routines at once.
+        let at_once = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+        self.ranks.agree(self.executables.chunks(at_once).flat_map(|some| in_parallel(some, compile)).collect())
+    }
+}
+
+/// The largest block, which has most to lose, decides for all how steps are cut into routines. Collective.
+pub(super) fn agree_on_agenda(
+    routines: &Arc<Routines>,
+    cluster: &Cluster,
+    blocks: &Blocks,
+    choices: &Choices,
+) -> Result<Agenda> {
+    let lead = (0..blocks.count()).rev().max_by_key(|&block| blocks.portion(block).cells.wide_count()).unwrap_or(0);
+    let block = if cluster.local.contains(&lead) { lead } else { cluster.local.start };
+    let target = cluster.ranks().agree(narrowed(backend_of(cluster, block).target(), choices))?;
+    let choose = |choices: &Choices| choose_stepping(&routines.definition, blocks.portion(block), &target, choices);
+
+    let own = (block == lead).then(|| choose(choices));
+    let mut decision = own.as_ref().map_or([0; 2], |it| [it.steps_per_pass as u64, it.carried.len() as u64]);
+    cluster.ranks().combine(&mut decision, false);
+    let decided =
+        Choices { steps_per_pass: Some(decision[0] as u8), look_ahead: Some(decision[1] > 0), ..choices.clone() };
+    Agenda::new(routines.clone(), own.unwrap_or_else(|| choose(&decided)))
+}
+
+pub(super) fn plan_block(
+    agenda: &Agenda,
+    cluster: &Cluster,
+    blocks: &Blocks,
+    block: usize,
+    choices: &Choices,
+) -> Result<Executable> {
+    let backend = backend_of(cluster, block);
+    let code = Code::generate(agenda, agenda.view(blocks.portion(block)), backend.target(), choices)?;
+    Ok(Executable::new(code, backend.clone()))
+}
+
+fn backend_of(cluster: &Cluster, block: usize) -> &Arc<dyn Backend> {
+    cluster.device_of(block).backend().expect("the interpreter is never planned for")
+}

@@ -1,0 +1,199 @@
+//! The exchange of halos with which a routine starts: what each block packs, where, and when it is due.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::agenda::Agenda;
+use super::block::Block;
+use super::division::Division;
+use super::routines::RoutineId;
+use crate::Result;
+use crate::cluster::{Blocks, Mailbox, Message, Piece, Post, halo_pieces};
+use crate::device::{Buffer, Launch, Queue, Work};
+use crate::emit::{HALO_FIELDS, Patch, halo_launch};
+use crate::graph::{Op, Routine};
+use crate::plan::{Field, Format};
+
+pub(super) struct Halos {
+    exchanges: Vec<Exchange>,
+    post: Post,
+}
+
+/// A routine has one for its constant states, and then one for the others.
+struct Exchange {
+    routine: RoutineId,
+    is_constant: bool,
+    is_due: bool,
+    messages: Vec<Message>,
+    /// For each block, how it packs and how it unpacks.
+    chores: Vec<[Vec<Chore>; 2]>,
+}
+
+/// One launch of the halo kernel.
+struct Chore {
+    states: Vec<usize>,
+    table: Buffer,
+    launch: Launch,
+    bytes: f64,
+}
+
+/// A piece, and the first of its words in the mailbox.
+type Placed = (Piece, usize);
+
+impl Halos {
+    /// The blocks must be halted, since each chore is tried once.
+    pub fn new(division: &Division, blocks: &mut [Block]) -> Result<Self> {
+        let (agenda, local) = (&division.agenda, division.local.clone());
+        let (mut exchanges, mut ends) = (Vec::new(), vec![0; blocks.len()]);
+        for (index, routine) in agenda.list.iter().enumerate().filter(|_| division.blocks.count() > 1) {
+            let pieces = halo_pieces(&division.blocks, local.clone(), routine);
+            for is_constant in [true, false] {
+                let own = pieces.iter().filter(|piece| agenda.is_constant(state_of(routine, piece)) == is_constant);
+                let (messages, placed, used) =
+                    address(&division.blocks, local.clone(), routine, own.copied().collect());
+                ends.iter_mut().zip(used).for_each(|(end, used)| *end = used.max(*end));
+                let chores = blocks.iter_mut().zip(&placed).map(|(block, [sent, received])| {
+                    Ok([chores(block, routine, sent, true)?, chores(block, routine, received, false)?])
+                });
+                let chores = chores.collect::<Result<_>>()?;
+                exchanges.push(Exchange { routine: RoutineId(index), is_constant, is_due: true, messages, chores });
+            }
+        }
+        exchanges.retain(|exchange| !exchange.messages.is_empty());
+        let mailboxes = blocks.iter_mut().zip(ends).map(|(block, words)| Mailbox::new(&mut *block.queue, words));
+        let post = Post::new(division.ranks.clone(), mailboxes.collect::<Result<_>>()?, &blocks[0].executable.backend);
+        let halos = Self { exchanges, post };
+        (0..halos.exchanges.len()).try_for_each(|exchange| halos.unpack(exchange, blocks))?;
+        Ok(halos)
+    }
+
+    /// The exchanges that `routine` needs first. They are then taken to be done.
+    pub fn take_due(&mut self, routine: RoutineId) -> Vec<usize> {
+        let own = self.exchanges.iter_mut().enumerate().filter(|(_, it)| it.routine == routine);
+        own.filter_map(|(number, it)| std::mem::take(&mut it.is_due).then_some(number)).collect()
+    }
+
+    /// Notes that states have changed: those that steps update, or else any.
+    pub fn outdate(&mut self, constants_too: bool) {
+        self.exchanges.iter_mut().for_each(|it| it.is_due |= constants_too || !it.is_constant);
+    }
+
+    pub fn crosses_ranks(&self, exchange: usize) -> bool {
+        self.exchanges[exchange].messages.iter().any(|message| message.ends.iter().any(Result::is_err))
+    }
+
+    pub fn pack(&self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+        self.do_chores(exchange, blocks, 0, ["halos/pack", "packs halos"])?;
+        blocks.iter_mut().try_for_each(|block| block.read_stopwatch().and_then(|()| block.queue.mark()))
+    }
+
+    /// Follows `pack`.
+    pub fn send(&mut self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+        // SAFETY: `address` has laid the messages apart, and only packing and unpacking use a mailbox.
+        unsafe { self.post.start(&mut queues(blocks), &self.exchanges[exchange].messages) }
+    }
+
+    /// Follows `send`.
+    pub fn receive(&mut self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+        // SAFETY: as in `send`.
+        unsafe { self.post.finish(&mut queues(blocks), &self.exchanges[exchange].messages) }
+    }
+
+    pub fn unpack(&self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+        self.do_chores(exchange, blocks, 1, ["halos/unpack", "unpacks halos"])
+    }
+
+    fn do_chores(&self, exchange: usize, blocks: &mut [Block], kind: usize, [name, role]: [&str; 2]) -> Result<()> {
+        for ((block, chores), mailbox) in
+            blocks.iter_mut().zip(&self.exchanges[exchange].chores).zip(&self.post.mailboxes)
+        {
+            let executable = block.executable.clone();
+            for chore in &chores[kind] {
+                let fields =
+                    chore.states.iter().cycle().take(HALO_FIELDS).map(|&state| block.fields[&Field::State(state)]);
+                let buffers = [block.scalars, chore.table, mailbox.buffer].into_iter().chain(fields).collect();
+                let work = Work { kernel: executable.halo_kernel()?, launch: chore.launch, buffers };
+                // SAFETY: a state's layout holds its halo, the mailbox holds every message, and pieces that are written
+                // do not overlap.
+                unsafe { block.launch_one(&work, name, role, chore.bytes) }?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The size of each message that `block` gets whenever `routine` runs.
+pub(super) fn message_bytes(agenda: &Agenda, blocks: &Blocks, block: usize, routine: RoutineId) -> Vec<u64> {
+    let (routine, mut bytes) = (&agenda.list[routine.0], BTreeMap::new());
+    for piece in halo_pieces(blocks, block..block + 1, routine) {
+        if piece.to == block && !agenda.is_constant(state_of(routine, &piece)) {
+            *bytes.entry(piece.from).or_default() += 8 * words_of(routine, &piece) as u64;
+        }
+    }
+    bytes.into_values().collect()
+}
+
+/// Gives each piece its place in the mailboxes. Returns the messages and, for each local block, what it sends and gets,
+/// and the words that it uses.
+fn address(
+    blocks: &Blocks,
+    local: Range<usize>,
+    routine: &Routine,
+    pieces: Vec<Piece>,
+) -> (Vec<Message>, Vec<[Vec<Placed>; 2]>, Vec<usize>) {
+    let (mut placed, mut used) = (vec![[Vec::new(), Vec::new()]; local.len()], vec![0; local.len()]);
+    let mut message = |pieces: &[Piece]| {
+        let ends = [(0, pieces[0].from), (1, pieces[0].to)].map(|(end, block)| {
+            if !local.contains(&block) {
+                return Err(blocks.rank_of(block));
+            }
+            let (own, start) = (block - local.start, used[block - local.start]);
+            for piece in pieces {
+                placed[own][end].push((*piece, used[own]));
+                used[own] += words_of(routine, piece);
+            }
+            Ok((own, start..used[own]))
+        });
+        Message { ends }
+    };
+    let messages = pieces.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).map(&mut message).collect();
+    (messages, placed, used)
+}
+
+fn chores(block: &mut Block, routine: &Routine, pieces: &[Placed], is_outgoing: bool) -> Result<Vec<Chore>> {
+    let mut states: Vec<usize> = pieces.iter().map(|(piece, _)| state_of(routine, piece)).collect();
+    states.sort_unstable();
+    states.dedup();
+    let chore = |states: &[usize]| {
+        let (code, mut table, mut bytes) = (block.code(), Vec::new(), 0.0);
+        for &(piece, first_word) in pieces {
+            let Ok(argument) = states.binary_search(&state_of(routine, &piece)) else { continue };
+            let format = format_of(routine, &piece);
+            let bounds = code.view.local(if is_outgoing { piece.sent } else { piece.received }, format.axes);
+            Patch { argument, format, layout: code.setting.layouts[&format], bounds, first_word }
+                .tabulate(is_outgoing, &mut table);
+            bytes += 16.0 * words_of(routine, &piece) as f64;
+        }
+        let (launch, buffer) = (halo_launch(&code.setting.target, &table), block.queue.allocate(table.len())?);
+        block.queue.write(buffer, 0, &table)?;
+        Ok(Chore { states: states.to_vec(), table: buffer, launch, bytes })
+    };
+    states.chunks(HALO_FIELDS).map(chore).collect()
+}
+
+fn queues(blocks: &mut [Block]) -> Vec<&mut dyn Queue> {
+    blocks.iter_mut().map(|block| &mut *block.queue as &mut dyn Queue).collect()
+}
+
+fn state_of(routine: &Routine, piece: &Piece) -> usize {
+    let Op::State(state) = routine.graph[piece.node].op else { unreachable!("only states have halos") };
+    state
+}
+
+fn format_of(routine: &Routine, piece: &Piece) -> Format {
+    Format::new(routine.graph[piece.node].domain.axes(), routine.graph[piece.node].ty)
+}
+
+fn words_of(routine: &Routine, piece: &Piece) -> usize {
+    (piece.sent.count() * format_of(routine, piece).element_bytes).div_ceil(8)
+}

@@ -1,0 +1,65 @@
+//! Fills the kernel cache for a job that will run elsewhere.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::thread;
+
+use super::division::{agree_on_agenda, plan_block};
+use super::parallel::in_parallel;
+use super::program::divide;
+use super::routines::Routines;
+use super::{Program, shares};
+use crate::cluster::precompile_shim;
+use crate::emit::{HALO_KERNEL, halo_source};
+use crate::graph::{Bounds, Op};
+use crate::{Choices, Cluster, Error, Model, Result};
+
+impl Program {
+    /// Puts all that a run of `model` on `cluster` would compile into the kernel cache, for machines that share that
+    /// cache and have no compiler. Returns the number of modules. The cluster is usually [imagined](Cluster::imagine).
+    #[track_caller]
+    pub fn precompile(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<usize> {
+        let (routines, cluster) = (Arc::new(Routines::new(model.definition()?)?), cluster.into());
+        if cluster.devices()[0].backend().is_none() {
+            return Err(Error::Usage("the interpreter compiles nothing; name another device".to_owned()));
+        }
+        let unknown = || Error::Usage("shares cannot be measured without running the job, so give them".to_owned());
+        let blocks = divide(&routines, &cluster, &shares::known(&routines, &cluster).ok_or_else(unknown)?)?;
+        let agenda = agree_on_agenda(&routines, &cluster, &blocks, choices)?;
+        if cluster.rank_count() > 1 {
+            precompile_shim()?;
+        }
+
+        let (mut blocks_seen, mut sources_seen, mut modules) = (HashSet::new(), HashSet::new(), Vec::new());
+        for block in cluster.local.clone() {
+            let (view, kind) = (agenda.view(blocks.portion(block)), cluster.kinds[block]);
+            let slices = agenda.list.iter().flat_map(|routine| {
+                let (graph, ids) = (&routine.graph, routine.graph.ids());
+                ids.filter_map(move |id| {
+                    let Op::Slice(operand, _) = graph[id].op else { return None };
+                    let terms = view.portion.terms(graph, id, view.portion.owned(graph[id].domain));
+                    let Bounds { low, high } = view.local(terms, graph[operand].domain.axes());
+                    Some([low, high])
+                })
+            });
+            if !blocks_seen.insert((kind, view.likeness(), slices.collect::<Vec<_>>())) {
+                continue;
+            }
+            let executable = plan_block(&agenda, &cluster, &blocks, block, choices)?;
+            let own = executable.code.units.iter().map(|unit| (unit.module.source.clone(), unit.module.names()));
+            let halos = (blocks.count() > 1)
+                .then(|| (halo_source(&executable.code.setting.target), vec![HALO_KERNEL.to_owned()]));
+            let new = own
+                .chain(halos)
+                .filter(|(source, names)| !names.is_empty() && sources_seen.insert((kind, source.clone())));
+            modules.extend(new.map(|(source, names)| (executable.backend.clone(), source, names)));
+        }
+        modules.sort_by_key(|(_, source, _)| source.len());
+        for some in modules.chunks(thread::available_parallelism().map_or(1, usize::from)) {
+            in_parallel(some, |(backend, source, names)| backend.precompile(source, names))
+                .into_iter()
+                .collect::<Result<()>>()?;
+        }
+        Ok(modules.len())
+    }
+}

@@ -1,0 +1,87 @@
+//! Shares for unlike devices, from the time that each takes for a few steps on an equal part.
+
+use std::sync::Arc;
+
+use super::Program;
+use super::routines::Routines;
+use crate::{Choices, Cluster, Error, Result, Shares};
+
+/// The fastest counts, since the first pays for touching code and memory.
+const ROUNDS: u64 = 4;
+/// Shares are whole numbers up to this, so that noise seldom leads to new kernels.
+const RESOLUTION: f64 = 200.0;
+
+/// One for each block, if they are given or were measured before. Collective.
+pub(super) fn known(routines: &Routines, cluster: &Cluster) -> Option<Vec<f64>> {
+    cluster.known_shares().or_else(|| {
+        let may_recall = cluster.ranks().is_first() && cluster.layout.shares != Shares::Measured;
+        let note = may_recall.then(|| cluster.devices()[0].recall(&subject(routines, cluster))).flatten();
+        let shares =
+            cluster.ranks().spread(note.as_deref()).split(' ').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
+        shares.filter(|shares| shares.len() == cluster.block_count())
+    })
+}
+
+/// Collective.
+pub(super) fn measure(routines: &Arc<Routines>, cluster: &Cluster, choices: &Choices) -> Result<Vec<f64>> {
+    let explained = |error| match error {
+        Error::OutOfMemory { .. } => {
+            Error::Usage(format!("shares cannot be measured, so give them. With equal ones, {error}"))
+        }
+        _ => error,
+    };
+    let program =
+        Program::plan_with_shares(routines.clone(), cluster.clone(), &vec![1.0; cluster.block_count()], choices)?;
+    let (program, blocks) = (program.built().map_err(explained)?, cluster.local.clone());
+    let (mut simulation, steps) = (program.start().map_err(explained)?, program.steps_in_round());
+    let mut least = vec![f64::INFINITY; blocks.len()];
+    for round in 0..ROUNDS {
+        simulation.start_profile();
+        match simulation.run(steps) {
+            // The run proper will meet this too, and report it.
+            Ok(_) | Err(Error::Requirement { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        let is_whole = simulation.step() == (round + 1) * steps;
+        if round == 0 || is_whole {
+            least
+                .iter_mut()
+                .zip(simulation.engine.busy_seconds())
+                .for_each(|(least, seconds)| *least = least.min(seconds));
+        }
+    }
+
+    let mut rates = vec![0; cluster.block_count()];
+    for (block, seconds) in blocks.zip(least) {
+        rates[block] = (program.blocks.portion(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
+    }
+    cluster.ranks().combine(&mut rates, true);
+    let shares = shares_of(&rates.into_iter().map(f64::from_bits).collect::<Vec<_>>(), &cluster.kinds);
+    if cluster.ranks().is_first() {
+        let note = shares.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
+        // Without the note they are only measured again.
+        let _ = cluster.devices()[0].remember(&subject(routines, cluster), &note);
+    }
+    Ok(shares)
+}
+
+/// Devices of one kind get the mean of their rates.
+fn shares_of(rates: &[f64], kinds: &[u64]) -> Vec<f64> {
+    let mean = |kind: &u64| {
+        let alike: Vec<f64> =
+            rates.iter().zip(kinds).filter(|(_, other)| *other == kind).map(|(&rate, _)| rate).collect();
+        alike.iter().sum::<f64>() / alike.len() as f64
+    };
+    let means: Vec<f64> = kinds.iter().map(mean).collect();
+    let fastest = means.iter().copied().fold(0.0, f64::max);
+    means.iter().map(|mean| (RESOLUTION * mean / fastest).floor().max(0.1)).collect()
+}
+
+fn subject(routines: &Routines, cluster: &Cluster) -> String {
+    format!("shares {:?} {}", cluster.kinds, routines.fingerprint())
+}
+
+#[test]
+fn like_devices_get_like_shares_in_proportion_to_their_speed() {
+    assert_eq!(shares_of(&[900.0, 50.0, 1100.0, 1e-3], &[1, 2, 1, 3]), [200.0, 10.0, 200.0, 0.1]);
+}

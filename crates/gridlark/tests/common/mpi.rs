@@ -1,0 +1,42 @@
+//! Starts programs under Open MPI.
+
+#![allow(dead_code, reason = "each test program uses a different part")]
+
+use std::process::{Command, Stdio};
+
+/// `mpirun` for any number of ranks on this machine, or `None` if it is not installed and may be skipped. A job that
+/// hangs is ended, and so fails.
+pub fn mpirun(ranks: usize) -> Option<Command> {
+    let is_open_mpi = |name: &&str| {
+        let version = Command::new(name).arg("--version").output();
+        version.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains("open-mpi.org"))
+    };
+    let Some(launcher) = ["mpirun.openmpi", "mpirun"].into_iter().find(is_open_mpi) else {
+        assert!(std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs Open MPI");
+        eprintln!("skipped, for want of Open MPI");
+        return None;
+    };
+    let mut command = Command::new(launcher);
+    command.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--timeout", "900"]);
+    // Shared memory is all that one machine needs, and looking for networks takes seconds.
+    command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]);
+    command.args(["-n", &ranks.to_string()]).stdin(Stdio::null());
+    Some(command)
+}
+
+/// Has the calling test run `body` on each of these numbers of ranks, by starting this program again.
+pub fn on_ranks(counts: &[usize], body: impl FnOnce(gridlark::Ranks)) {
+    const MARK: &str = "GRIDLARK_TEST_IS_A_RANK";
+    if std::env::var_os(MARK).is_some() {
+        return body(gridlark::Ranks::world().unwrap());
+    }
+    let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
+    for &count in counts {
+        let Some(mut command) = mpirun(count) else { return };
+        command.arg(std::env::current_exe().unwrap()).args([&test, "--exact", "--nocapture"]).env(MARK, "1");
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert!(output.status.success(), "on {count} ranks:\n{stdout}{stderr}");
+        assert_eq!(stdout.matches("1 passed").count(), count, "{stdout}");
+    }
+}

@@ -1,0 +1,83 @@
+//! The same, with the grid cut into blocks at random.
+
+use fastrand::Rng;
+use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
+
+use crate::common::mpi::on_ranks;
+use crate::generator::{RandomModel, generate};
+use crate::{choose, common, compare, for_each_seed, seeds_or};
+
+#[test]
+fn blocks_in_one_process_equal_the_interpreter() {
+    for_each_seed(100..118, |random| {
+        let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None);
+    });
+}
+
+#[test]
+fn unlike_devices_equal_the_interpreter() {
+    let Some(opencl) = common::if_installed(Device::open("opencl")) else { return };
+    let mut lists = vec!["cpu,opencl", "opencl,cpu/numa", "opencl,opencl"];
+    lists.extend(opencl.to_string().contains("Portable").then_some("opencl/2"));
+    let next = std::sync::atomic::AtomicUsize::new(0);
+    for_each_seed(118..122, |random| {
+        let names = lists[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % lists.len()];
+        // On a CPU, one lane gives the schedule of a GPU.
+        let lanes = (names == "opencl,opencl").then_some(1);
+        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes);
+    });
+}
+
+#[test]
+fn blocks_on_a_gpu_equal_the_interpreter() {
+    if common::cuda_if_present().is_some() {
+        for_each_seed(122..134, |random| {
+            let names = random.choice(["cuda,cuda", "cuda,cuda,cuda,cuda", "cuda,cpu", "cpu,cuda,opencl"]).unwrap();
+            compare_split(random, &Ranks::alone(), &[names.to_owned()], None);
+        });
+    }
+}
+
+#[test]
+fn ranks_equal_the_interpreter() {
+    on_ranks(&[1, 2, 3, 4, 7], |ranks| {
+        let first = 130 + 2 * ranks.count() as u64;
+        let gpu = common::cuda_if_present().map(|_| "cuda");
+        let opencl = common::if_installed(Device::open("opencl")).map(|_| "opencl");
+        for seed in seeds_or(first..first + 2) {
+            let mut lists = vec!["cpu".to_owned(); ranks.count()];
+            if seed % 2 == 1 {
+                lists.iter_mut().for_each(|names| *names = gpu.unwrap_or("cpu").to_owned());
+                lists[ranks.count() / 2] = format!("{},cpu", opencl.unwrap_or("cpu"));
+            }
+            eprintln!("seed {seed}");
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None);
+        }
+    });
+}
+
+/// `lists` has each rank's devices.
+fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>) {
+    let mut layout = ClusterLayout::default();
+    (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
+    let count = Cluster::open(ranks, &layout).unwrap().block_count();
+    let has_room = |model: &RandomModel| model.cells.iter().any(|&cells| cells >= count);
+    let model = std::iter::repeat_with(|| generate(random)).find(has_room).unwrap();
+
+    let is_unequal = random.bool();
+    let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };
+    layout.shares = Shares::Given((0..count).map(|_| share()).collect());
+    // Left alone, the cuts would avoid the axes that are hardest to get right.
+    let mut counts = vec![1; model.cells.len()];
+    let may_fold = !is_unequal && (lists.len() == 1 || lists.len() == count) && count.is_multiple_of(2);
+    for factor in if may_fold { vec![2, count / 2] } else { vec![count] } {
+        let axis = random.usize(..counts.len());
+        counts[axis] *= factor;
+    }
+    layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
+
+    let mut choices = choose(random);
+    choices.lanes = lanes;
+    compare(&model, Cluster::open(ranks, &layout).unwrap(), &choices);
+}
