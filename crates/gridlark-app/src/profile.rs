@@ -5,17 +5,39 @@ use serde_json::{Value, json};
 
 use crate::layout::{table, three_digits};
 
-/// This rank's kernels stand for all, but its waits do not: the slowest rank never waits. Collective.
-pub fn with_mean_waits(mut times: Vec<KernelTime>, ranks: &Ranks) -> Vec<KernelTime> {
-    for name in ["halos/wait", "meetings/wait"] {
-        let own = times.iter_mut().find(|time| time.name == name);
-        let all = ranks.gather(own.as_ref().map_or(0.0, |time| time.seconds));
-        own.into_iter().for_each(|time| time.seconds = all.iter().sum::<f64>() / all.len() as f64);
-    }
-    times
+const WAITS: [&str; 2] = ["halos/wait", "meetings/wait"];
+
+#[derive(Debug)]
+pub struct Profile {
+    /// This rank's kernels stand for all. Its waits do not, since the slowest rank never waits, so they are means.
+    pub kernels: Vec<KernelTime>,
+    /// The time that each rank spent in kernels.
+    pub busy_seconds: Vec<f64>,
 }
 
-pub fn to_table(kernels: &[KernelTime]) -> String {
+impl Profile {
+    /// Collective.
+    pub fn gather(mut kernels: Vec<KernelTime>, ranks: &Ranks) -> Self {
+        for name in WAITS {
+            let own = kernels.iter_mut().find(|time| time.name == name);
+            let all = ranks.gather(own.as_ref().map_or(0.0, |time| time.seconds));
+            own.into_iter().for_each(|time| time.seconds = all.iter().sum::<f64>() / all.len() as f64);
+        }
+        let busy = kernels.iter().filter(|time| !WAITS.contains(&time.name.as_str())).map(|time| time.seconds);
+        Self { busy_seconds: ranks.gather(busy.sum()), kernels }
+    }
+
+    pub fn to_table(&self) -> String {
+        let mut by_time: Vec<(usize, &f64)> = self.busy_seconds.iter().enumerate().collect();
+        by_time.sort_by(|a, b| a.1.total_cmp(b.1));
+        let [idlest, .., busiest] = by_time[..] else { return to_table(&self.kernels) };
+        let [least, most] =
+            [idlest, busiest].map(|(rank, seconds)| format!("{} ms on rank {rank}", three_digits(1e3 * seconds)));
+        format!("{}\nKernels took from {least} to {most}", to_table(&self.kernels))
+    }
+}
+
+fn to_table(kernels: &[KernelTime]) -> String {
     let rows = slowest_first(kernels).map(|(kernel, share)| {
         vec![
             kernel.name.clone(),
@@ -53,5 +75,5 @@ fn slowest_first(kernels: &[KernelTime]) -> impl Iterator<Item = (&KernelTime, f
 }
 
 fn bytes_per_second(kernel: &KernelTime) -> f64 {
-    kernel.bytes / kernel.seconds
+    if kernel.bytes > 0.0 { kernel.bytes / kernel.seconds } else { 0.0 }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use gridlark::{KernelTime, Precision};
+use gridlark::Precision;
 use serde_json::{Map, Value, json};
 
 use crate::layout::{pairs, plural, three_digits};
+use crate::profile::Profile;
 use crate::{Console, Result, profile};
 
 #[derive(Debug)]
@@ -20,7 +21,7 @@ pub(crate) struct Measurements {
     pub setup: Duration,
     pub stepping: Duration,
     pub digest: u64,
-    pub profile: Option<Vec<KernelTime>>,
+    pub profile: Option<Profile>,
 }
 
 /// The outcome of a [`Run`](crate::Run). Add the model's results, in the order they are to appear, and print it.
@@ -46,7 +47,7 @@ impl Report {
 
     /// The table of time and bandwidth per kernel, if the run was profiled.
     pub fn profile_table(&self) -> Option<String> {
-        self.measurements.profile.as_deref().map(profile::to_table)
+        self.measurements.profile.as_ref().map(Profile::to_table)
     }
 
     /// Gives the number of cells that a step updates, so that the summary can state the speed.
@@ -101,8 +102,9 @@ impl Report {
             "digest": format!("{digest:016x}"),
             "results": self.results,
         });
-        if let Some(kernels) = &self.measurements.profile {
+        if let Some(Profile { kernels, busy_seconds }) = &self.measurements.profile {
             object["profile"] = profile::to_json(kernels);
+            object["kernel_seconds_by_rank"] = busy_seconds.clone().into();
         }
         object
     }

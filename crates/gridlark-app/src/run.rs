@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use gridlark::{Cluster, Model, Precision, Program, Simulation, Stop};
 
+use crate::profile::Profile;
 use crate::progress::Progress;
 use crate::report::Measurements;
 use crate::selection::is_interpreter;
-use crate::{Console, Options, Report, Result, profile};
+use crate::{Console, Options, Report, Result};
 
 /// One run of a model, as the flags ask for it.
 ///
@@ -136,9 +137,7 @@ impl Run {
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
             setup: self.steps_began - self.started,
             stepping,
-            profile: self
-                .is_profiled
-                .then(|| profile::with_mean_waits(self.simulation.profile(), self.cluster.ranks())),
+            profile: self.is_profiled.then(|| Profile::gather(self.simulation.profile(), self.cluster.ranks())),
             digest: self.simulation.digest()?,
         };
         Ok(Report::new(measurements, self.console))

@@ -66,8 +66,7 @@ fn a_missing_compiler_says_what_to_install() {
     // The grid is too large, so that `auto` compiles nothing on whichever device it turns to.
     let sandbox = Sandbox::with_deck(HUGE_GRID);
     for device in ["cpu", "auto"] {
-        let printed =
-            expect_status(sandbox.command(&format!("hydro -q --device {device}")).env("CC", "nonexistent"), 2);
+        let printed = expect_status(&mut sandbox.without_compiler(&format!("hydro -q --device {device}")), 2);
         assert_mentions(&printed.stderr, &["`nonexistent`", "install gcc or clang"]);
     }
 }

@@ -19,7 +19,7 @@ fn devices_lists_what_is_usable_and_what_the_rest_need() {
     let sandbox = Sandbox::new();
     assert_mentions(&sandbox.run("devices", 0).stdout, &["\ncpu ", "\ncuda", "\nopencl", "\nreference ", "default"]);
 
-    let listing = expect_status(sandbox.command("devices --json").env("CC", "nonexistent"), 0).json();
+    let listing = expect_status(&mut sandbox.without_compiler("devices --json"), 0).json();
     let cpu = listing["devices"].as_array().unwrap().iter().find(|device| device["name"] == "cpu").unwrap();
     assert_eq!(cpu["usable"], false);
     assert_mentions(cpu["problem"].as_str().unwrap(), &["install gcc or clang"]);

@@ -25,7 +25,7 @@ fn with_no_deck_test_problem_1_runs_and_passes() {
 #[test]
 fn json_has_the_documented_keys_and_full_precision() {
     let report = Sandbox::new().run("hydro --device reference --json", 0).json();
-    assert_eq!(keys(&report), "model device precision ranks steps setup_seconds seconds digest results");
+    assert_eq!(keys(&report), "model device precision ranks blocks steps setup_seconds seconds digest results");
     assert!(report["model"] == "hydro" && report["ranks"] == 1 && report["steps"] == 75, "{report}");
     assert!(report["setup_seconds"].is_f64() && report["seconds"].is_f64());
     let digest = report["digest"].as_str().unwrap();

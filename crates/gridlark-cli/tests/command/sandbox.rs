@@ -50,6 +50,13 @@ impl Sandbox {
         command
     }
 
+    /// As on a machine with no C compiler, and no kernels that another has precompiled.
+    pub fn without_compiler(&self, arguments: &str) -> Command {
+        let mut command = self.command(arguments);
+        command.env("CC", "nonexistent").env("GRIDLARK_CACHE", self.path("cache"));
+        command
+    }
+
     /// `None` if there is no MPI to test with.
     pub fn on_ranks(&self, count: usize, arguments: &str) -> Option<Command> {
         let mut command = crate::mpi::mpirun(count)?;

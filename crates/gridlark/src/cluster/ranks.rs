@@ -211,6 +211,11 @@ impl Ranks {
         unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, is_outgoing) }
     }
 
+    /// Moves the posted messages on, as far as that takes no waiting.
+    pub(crate) fn poll(&self) {
+        self.communicator().inspect(|it| it.poll());
+    }
+
     pub(super) fn wait(&self) {
         self.communicator().inspect(|it| it.wait());
     }

@@ -57,6 +57,8 @@ pub(crate) struct Work<'a> {
     pub buffers: Vec<Buffer>,
 }
 
+pub(crate) type Errand = Box<dyn Fn() + Send + Sync>;
+
 /// Where a buffer lies, for those who can reach it there.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Address {
@@ -108,6 +110,9 @@ pub(crate) trait Queue: Courier + Send {
     fn holds_caller(&self) -> bool {
         false
     }
+
+    /// Gives a caller that is held something to do between its groups. That must not panic.
+    fn set_errand(&mut self, _errand: Option<Errand>) {}
 
     /// A buffer of zeros, aligned to 128 bytes.
     fn allocate(&mut self, words: usize) -> Result<Buffer>;

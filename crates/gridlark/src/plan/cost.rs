@@ -32,7 +32,7 @@ const CORE: Worker = Worker {
     launch_seconds: 1e-6,
     tile_penalty: 2.0,
     exchange_seconds: 10e-6,
-    halo_bytes_per_second: 1e9,
+    halo_bytes_per_second: 2e9,
 };
 const MULTIPROCESSOR: Worker = Worker {
     cycles_per_second: 1.98e9,

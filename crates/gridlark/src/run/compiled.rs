@@ -119,7 +119,15 @@ impl Compiled {
         start_early(&mut self.blocks, false)?;
         self.halos.send(exchange, &mut self.blocks)?;
         // Within a process the halos have as good as arrived, and a GPU should not wait for this thread's work.
-        let worked = if self.halos.crosses_ranks(exchange) { start_early(&mut self.blocks, true) } else { Ok(()) };
+        let mut worked = Ok(());
+        if self.halos.crosses_ranks(exchange) {
+            for block in &mut self.blocks {
+                let ranks = self.division.ranks.clone();
+                block.queue.set_errand(Some(Box::new(move || ranks.poll())));
+            }
+            worked = start_early(&mut self.blocks, true);
+            self.blocks.iter_mut().for_each(|block| block.queue.set_errand(None));
+        }
         // MPI must be done with the mailboxes before any error frees them.
         self.halos.receive(exchange, &mut self.blocks).and(worked)?;
 

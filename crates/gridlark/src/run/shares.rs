@@ -1,4 +1,4 @@
-//! Shares for unlike devices, from the time that each takes for a few steps on an equal part.
+//! Shares for unlike devices, from the time that each takes for a few steps.
 
 use std::sync::Arc;
 
@@ -6,7 +6,8 @@ use super::Program;
 use super::routines::Routines;
 use crate::{Choices, Cluster, Error, Result, Shares};
 
-/// The fastest counts, since the first pays for touching code and memory.
+/// A device that is left with a thin slab is slower on it than on an equal part, so it is tried again.
+const TRIALS: usize = 2;
 const ROUNDS: u64 = 4;
 /// Shares are whole numbers up to this, so that noise seldom leads to new kernels.
 const RESOLUTION: f64 = 200.0;
@@ -26,43 +27,50 @@ pub(super) fn known(routines: &Routines, cluster: &Cluster) -> Option<Vec<f64>> 
 pub(super) fn measure(routines: &Arc<Routines>, cluster: &Cluster, choices: &Choices) -> Result<Vec<f64>> {
     let explained = |error| match error {
         Error::OutOfMemory { .. } => {
-            Error::Usage(format!("shares cannot be measured, so give them. With equal ones, {error}"))
+            Error::Usage(format!("shares cannot be measured, so give them. On trial, {error}"))
         }
         _ => error,
     };
-    let program =
-        Program::plan_with_shares(routines.clone(), cluster.clone(), &vec![1.0; cluster.block_count()], choices)?;
-    let (program, blocks) = (program.built().map_err(explained)?, cluster.local.clone());
-    let (mut simulation, steps) = (program.start().map_err(explained)?, program.steps_in_round());
-    let mut least = vec![f64::INFINITY; blocks.len()];
-    for round in 0..ROUNDS {
-        simulation.start_profile();
-        match simulation.run(steps) {
-            // The run proper will meet this too, and report it.
-            Ok(_) | Err(Error::Requirement { .. }) => {}
-            Err(error) => return Err(error),
-        }
-        let is_whole = simulation.step() == (round + 1) * steps;
-        if round == 0 || is_whole {
-            least
-                .iter_mut()
-                .zip(simulation.engine.busy_seconds())
-                .for_each(|(least, seconds)| *least = least.min(seconds));
+    let mut shares = vec![1.0; cluster.block_count()];
+    for _ in 0..TRIALS {
+        let program = Program::plan_with_shares(routines.clone(), cluster.clone(), &shares, choices);
+        shares =
+            shares_of(&program.and_then(Program::built).and_then(|it| rates(&it)).map_err(explained)?, &cluster.kinds);
+        if shares.iter().all(|&share| share > RESOLUTION / 2.0) {
+            break;
         }
     }
-
-    let mut rates = vec![0; cluster.block_count()];
-    for (block, seconds) in blocks.zip(least) {
-        rates[block] = (program.blocks.portion(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
-    }
-    cluster.ranks().combine(&mut rates, true);
-    let shares = shares_of(&rates.into_iter().map(f64::from_bits).collect::<Vec<_>>(), &cluster.kinds);
     if cluster.ranks().is_first() {
         let note = shares.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
         // Without the note they are only measured again.
         let _ = cluster.devices()[0].remember(&subject(routines, cluster), &note);
     }
     Ok(shares)
+}
+
+/// The cells that each block updates in a second of its kernels' time. Collective.
+fn rates(program: &Program) -> Result<Vec<f64>> {
+    let (cluster, mut simulation, steps) = (program.cluster(), program.start()?, program.steps_in_round());
+    let mut seconds = Vec::new();
+    // The first round pays for touching code and memory, and counts only if the model ends soon after.
+    for rounds in [1, ROUNDS] {
+        simulation.start_profile();
+        let first_step = simulation.step();
+        match simulation.run(rounds * steps) {
+            // The run proper will meet this too, and report it.
+            Ok(_) | Err(Error::Requirement { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        if seconds.is_empty() || simulation.step() >= first_step + steps {
+            seconds = simulation.engine.busy_seconds();
+        }
+    }
+    let mut rates = vec![0; cluster.block_count()];
+    for (block, seconds) in cluster.local.clone().zip(seconds) {
+        rates[block] = (program.blocks.portion(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
+    }
+    cluster.ranks().combine(&mut rates, true);
+    Ok(rates.into_iter().map(f64::from_bits).collect())
 }
 
 /// Devices of one kind get the mean of their rates.

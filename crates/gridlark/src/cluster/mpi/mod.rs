@@ -44,6 +44,7 @@ shim! {
     gl_finalise: fn(),
     gl_takes_cuda_addresses: fn() -> c_int,
     gl_post: fn(Group, *mut Word, i64, c_int, c_int),
+    gl_poll: fn(Group),
     gl_wait: fn(Group),
     gl_combine: fn(Group, *mut Word, i64, c_int),
     gl_gather: fn(Group, *const Word, c_int, *mut Word),
@@ -151,6 +152,11 @@ impl Communicator {
     pub unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
         // SAFETY: the caller vouches for the words.
         self.call(|shim| unsafe { (shim.gl_post)(self.group, words, count as i64, peer as c_int, is_outgoing.into()) });
+    }
+
+    pub fn poll(&self) {
+        // SAFETY: those who posted the messages have vouched for their words.
+        self.call(|shim| unsafe { (shim.gl_poll)(self.group) });
     }
 
     pub fn wait(&self) {

@@ -101,6 +101,11 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_out
     }
 }
 
+/* Most MPIs move a long message only while they are being called. */
+void gl_poll(group *joined) {
+    for (int k = 0, is_done; k < joined->pending_count; k++) MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
+}
+
 void gl_wait(group *joined) {
     MPI_Waitall(joined->pending_count, joined->pending, MPI_STATUSES_IGNORE);
     joined->pending_count = 0;

@@ -127,7 +127,10 @@ pub(super) fn default_threads() -> usize {
 
 pub(super) fn report() -> DeviceReport {
     let (description, problem) = match Compiler::system() {
-        Ok(compiler) => (describe(compiler, default_threads()), None),
+        Ok(compiler) => {
+            let limit = if compiler.absence.is_some() { ", precompiled kernels only" } else { "" };
+            (describe(compiler, default_threads()) + limit, None)
+        }
         Err(error) => (host::processor_name(), Some(error.to_string())),
     };
     let memory_bytes = host::total_memory_bytes();

@@ -9,7 +9,7 @@ use super::allocation::Allocation;
 use super::module::CpuKernel;
 use super::pool::Pool;
 use crate::device::buffers::Buffers;
-use crate::device::{Address, Buffer, Courier, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Errand, Kernel, Launch, Queue};
 use crate::{Error, Result};
 
 pub(super) struct CpuQueue {
@@ -22,6 +22,7 @@ pub(super) struct CpuQueue {
     /// Kept so that a launch allocates nothing.
     arguments: Arguments,
     launch_time: Duration,
+    errand: Option<Errand>,
 }
 
 struct Arguments(Vec<*mut c_void>);
@@ -41,6 +42,7 @@ impl CpuQueue {
             scratch_words: 0,
             arguments: Arguments(Vec::new()),
             launch_time: Duration::ZERO,
+            errand: None,
         }
     }
 
@@ -73,6 +75,10 @@ impl Courier for CpuQueue {
 impl Queue for CpuQueue {
     fn holds_caller(&self) -> bool {
         true
+    }
+
+    fn set_errand(&mut self, errand: Option<Errand>) {
+        self.errand = errand;
     }
 
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
@@ -113,12 +119,13 @@ impl Queue for CpuQueue {
             self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
         }
 
-        let (arguments, scratch) = (&self.arguments, &self.scratch);
+        let (arguments, scratch, errand) = (&self.arguments, &self.scratch, &self.errand);
         let run_group = |thread: usize, group: u32| {
+            errand.iter().filter(|_| thread == 0).for_each(|errand| errand());
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
             unsafe { (kernel.entry)(arguments.0.as_ptr(), group.into(), scratch[thread].start().cast()) }
         };
-        // SAFETY: `run_group` does not panic, as there is scratch for every thread.
+        // SAFETY: `run_group` does not panic: no errand does, and there is scratch for every thread.
         unsafe { self.pool.run(groups, &run_group) };
         Ok(())
     }
