@@ -9,6 +9,8 @@ use crate::{Choices, Cluster, Error, Result, Shares};
 /// A device that is left with a thin slab is slower on it than on an equal part, so it is tried again.
 const TRIALS: usize = 2;
 const ROUNDS: u64 = 4;
+/// A slow device adds little, and holds up the fast ones whenever it is late. So it gets up to this much less.
+const CAUTION: f64 = 0.3;
 /// Shares are whole numbers up to this, so that noise seldom leads to new kernels.
 const RESOLUTION: f64 = 200.0;
 
@@ -82,7 +84,8 @@ fn shares_of(rates: &[f64], kinds: &[u64]) -> Vec<f64> {
     };
     let means: Vec<f64> = kinds.iter().map(mean).collect();
     let fastest = means.iter().copied().fold(0.0, f64::max);
-    means.iter().map(|mean| (RESOLUTION * mean / fastest).floor().max(0.1)).collect()
+    let share = |speed: f64| (RESOLUTION * speed * (1.0 - CAUTION * (1.0 - speed))).floor().max(0.1);
+    means.iter().map(|mean| share(mean / fastest)).collect()
 }
 
 fn subject(routines: &Routines, cluster: &Cluster) -> String {
@@ -90,6 +93,6 @@ fn subject(routines: &Routines, cluster: &Cluster) -> String {
 }
 
 #[test]
-fn like_devices_get_like_shares_in_proportion_to_their_speed() {
-    assert_eq!(shares_of(&[900.0, 50.0, 1100.0, 1e-3], &[1, 2, 1, 3]), [200.0, 10.0, 200.0, 0.1]);
+fn like_devices_get_like_shares_and_slow_ones_a_margin() {
+    assert_eq!(shares_of(&[900.0, 50.0, 1100.0, 1e-3], &[1, 2, 1, 3]), [200.0, 7.0, 200.0, 0.1]);
 }
