@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 use std::process::{self, ExitCode};
-use std::thread;
-use std::time::Duration;
 
 use gridlark::Ranks;
 
@@ -86,19 +84,6 @@ pub fn parse<Arguments: clap::Parser>() -> Arguments {
 
 /// `report` is given the rank to name, if that is not the first.
 fn end_job(status: u8, report: impl FnOnce(&str)) {
-    /// Time for the launcher to end the job, once the first rank has failed.
-    const DEFERENCE: Duration = Duration::from_secs(3);
-    let rank = Ranks::launched_rank().unwrap_or(0);
-    let report = || report(&if rank == 0 { String::new() } else { format!("rank {rank}: ") });
-    match Ranks::world() {
-        Ok(ranks) => ranks.fail(status, report),
-        Err(_) if rank == 0 => report(),
-        // Without MPI the ranks cannot confer. A wrong launcher is wrong for all, but anything else may be this machine's.
-        Err(cause) => {
-            thread::sleep(DEFERENCE);
-            if !matches!(cause, gridlark::Error::Usage(_)) {
-                report();
-            }
-        }
-    }
+    let rank = Ranks::launched_rank().filter(|&rank| rank > 0);
+    Ranks::fail_world(status, || report(&rank.map_or_else(String::new, |rank| format!("rank {rank}: "))));
 }

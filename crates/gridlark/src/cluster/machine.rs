@@ -1,6 +1,7 @@
 //! How the ranks of one machine share its cores.
 
 use std::collections::BTreeSet;
+use std::thread;
 
 use crate::device::{Allotment, cores};
 
@@ -14,7 +15,9 @@ pub(super) fn allot(masks: &[Vec<usize>], seat: usize) -> Allotment {
     let (place, sharers) = (sharers(&masks[..seat]), sharers(masks));
     let own = mask[place * mask.len() / sharers..][..mask.len() / sharers].to_vec();
     let crowd: BTreeSet<usize> = masks.iter().flatten().copied().collect();
-    Allotment { seat, seats: masks.len(), cores: Some([own, crowd.into_iter().collect()]), threads: None }
+    let quota = thread::available_parallelism().map(usize::from).ok().filter(|&cores| cores < cores::allowed().len());
+    let quota = quota.map(|cores| cores / masks.len());
+    Allotment { quota, seat, seats: masks.len(), cores: Some([own, crowd.into_iter().collect()]), threads: None }
 }
 
 #[test]

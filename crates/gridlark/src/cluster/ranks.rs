@@ -122,6 +122,24 @@ impl Ranks {
         communicator.abort(status);
     }
 
+    /// As [`Self::fail`] for the [world](Self::world), even if this process cannot join that.
+    pub fn fail_world(status: u8, report: impl FnOnce()) {
+        match (Self::world(), Launcher::find()) {
+            (Ok(world), _) => world.fail(status, report),
+            (Err(cause), launcher) => {
+                // Without MPI the ranks cannot confer, so the higher ones give the lower time to end the job. A wrong
+                // launcher is wrong for all, but any other cause may be this machine's alone.
+                let rank = launcher.map_or(0, |launcher| launcher.rank);
+                thread::sleep(rank.checked_ilog2().map_or(Duration::ZERO, |log| PATIENCE + 2 * LAST_WORDS * log));
+                if rank == 0 || !matches!(cause, Error::Usage(_)) {
+                    report();
+                }
+                thread::sleep(LAST_WORDS);
+                Launcher::abort(status);
+            }
+        }
+    }
+
     fn connect(communicator: Communicator) -> Self {
         let machines = communicator.gather(&[hash_of(sysinfo::System::host_name())]);
         let allowed = cores::allowed();

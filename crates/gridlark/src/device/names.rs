@@ -16,6 +16,8 @@ pub(crate) struct Allotment {
     pub seats: usize,
     /// Its own cores, and those of all the ranks, unless it has the machine to itself.
     pub cores: Option<[Vec<usize>; 2]>,
+    /// Its part of a limit on processor time that the ranks share, in cores.
+    pub quota: Option<usize>,
     /// For each `cpu` device, if the user says.
     pub threads: Option<usize>,
 }
@@ -74,7 +76,7 @@ fn seating(allotment: &Allotment) -> Seating {
     let Some([own, crowd]) = allotment.cores.clone() else {
         return Seating::threads(allotment.threads.unwrap_or_else(cpu::default_threads));
     };
-    let threads = allotment.threads.unwrap_or(own.len().clamp(1, cpu::default_threads()));
+    let threads = allotment.threads.unwrap_or(own.len().min(allotment.quota.unwrap_or(usize::MAX)).max(1));
     Seating { threads, cores: own, crowd: Some(crowd), is_detached: false }
 }
 

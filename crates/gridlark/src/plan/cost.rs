@@ -94,12 +94,15 @@ pub(super) struct Stream {
 
 impl Work<'_> {
     pub fn seconds(&self, ghosts: &[Ghosts], strips: Option<&Strips>, tiles: &Tiles) -> f64 {
-        let ghost_points: f64 = ghosts.iter().map(|ghosts| ghosts.count() * ghosts.fields.len() as f64).sum();
-        let launches = if ghosts.is_empty() { 1.0 } else { 2.0 };
-        launches * worker(self.planner).launch_seconds
-            + self.memory_seconds(16.0 * ghost_points)
+        worker(self.planner).launch_seconds
+            + self.ghost_seconds(ghosts)
             + strips.map_or(0.0, |strips| self.strip_seconds(strips, &self.streams_of(strips)))
             + self.tile_seconds(tiles)
+    }
+
+    pub fn ghost_seconds(&self, ghosts: &[Ghosts]) -> f64 {
+        let points: f64 = ghosts.iter().map(|ghosts| ghosts.count() * ghosts.fields.len() as f64).sum();
+        if ghosts.is_empty() { 0.0 } else { worker(self.planner).launch_seconds + self.memory_seconds(16.0 * points) }
     }
 
     pub fn streams_of(&self, strips: &Strips) -> Vec<Stream> {

@@ -91,7 +91,7 @@ impl Group {
         let work = cost::Work { planner, body, stages, efforts, is_out_of_cache, streams: *streams, lull: Some(lull) };
         let Some(parted) = cut_strips(&work, plain.area, plain.walk) else { return lull.seconds };
         let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
-        let added = after - before + lull.loss(planner, &parted, after);
+        let added = after - before + work.ghost_seconds(&self.ghosts) + lull.loss(planner, &parted, after);
         if !planner.choices.overlap.unwrap_or(added < lull.seconds) {
             return lull.seconds;
         }

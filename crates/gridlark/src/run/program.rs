@@ -17,6 +17,7 @@ use super::tune::recall;
 use super::{Simulation, shares};
 use crate::cluster::Blocks;
 use crate::device::compile_cuda;
+use crate::emit::halo_source;
 use crate::graph::{Portion, Type, Word, peak_words};
 use crate::plan::{Target, choose_stepping};
 use crate::{Choices, Cluster, Element, Error, Model, Result};
@@ -85,6 +86,7 @@ impl Program {
             (Portion::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
         let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
         let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
+        compile_cuda(&halo_source(&code.setting.target), architecture)?;
         let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.calls.is_empty());
         modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
     }

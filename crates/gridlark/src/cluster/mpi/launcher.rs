@@ -1,6 +1,7 @@
 //! What the program that started this process says about the job.
 
 use std::env;
+use std::ffi::c_int;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::cluster) struct Launcher {
@@ -40,6 +41,15 @@ impl Launcher {
             Some(Self { name, rank, count, wrapper })
         });
         found.filter(|launcher| launcher.count != Some(1))
+    }
+
+    /// Asks for the job to be ended, on the socket that a PMI launcher hands each process. Such a launcher takes no
+    /// notice of a process that exits before it has joined, and the others would wait for ever.
+    pub fn abort(status: u8) {
+        let Some(socket) = env::var("PMI_FD").ok().and_then(|number| number.parse::<c_int>().ok()) else { return };
+        let request = format!("cmd=abort exitcode={status}\n");
+        // SAFETY: the call only reads the request, and fails on anything but a socket.
+        unsafe { libc::send(socket, request.as_ptr().cast(), request.len(), libc::MSG_NOSIGNAL) };
     }
 
     /// Whether MPI, which has made this process one of `count`, knows of the same job.

@@ -19,6 +19,7 @@ typedef struct {
     int pending_count, pending_room;
 } group;
 
+/* Whether we started MPI, and have yet to end it. */
 static int is_ours;
 
 static int is_running(void) {
@@ -30,7 +31,8 @@ static int is_running(void) {
 
 /* Finalising waits for all ranks, and after a failure some never come. */
 static void leave(int status, void *unused) {
-    if (!is_running()) return;
+    if (!is_ours || !is_running()) return;
+    is_ours = 0;
     if (status != 0) MPI_Abort(MPI_COMM_WORLD, status);
     MPI_Finalize();
 }
@@ -80,7 +82,7 @@ void gl_free(group *joined) {
     free(joined);
 }
 
-void gl_finalise(void) { if (is_ours) leave(0, NULL); }
+void gl_finalise(void) { leave(0, NULL); }
 
 int gl_takes_cuda_addresses(void) {
     int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
@@ -156,4 +158,7 @@ int gl_confer(group *joined, int milliseconds) {
     return 1 + has_lower;
 }
 
-void gl_abort(group *joined, int status) { MPI_Abort(joined->work, status); }
+void gl_abort(group *joined, int status) {
+    is_ours = 0;
+    MPI_Abort(joined->work, status);
+}
