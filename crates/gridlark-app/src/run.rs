@@ -87,6 +87,7 @@ impl Run {
     /// Ends the set-up and shows the progress bar, which fills at `last_step` or `end_time`, whichever comes first.
     /// Neither stops the run.
     pub fn begin_steps(&mut self, last_step: u64, end_time: Option<f64>) {
+        self.is_profiled = !self.cluster.ranks().all(!self.is_profiled);
         if self.is_profiled {
             if is_interpreter(&self.cluster) {
                 self.console.warn("the profile is empty, since `reference` runs no kernels");

@@ -1,4 +1,4 @@
-//! Write a structured-grid model once; run it on any CPU or GPU with the same bits.
+//! Write a structured-grid model once; run it on any CPU, GPU or cluster with the same bits.
 //!
 //! A [`Model`] says what a step computes, in expressions over whole grids. A [`Program`] is that model fused and
 //! compiled for a [`Device`] or a [`Cluster`] of them, and a [`Simulation`] is one run of it.
@@ -48,4 +48,5 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/language.md")]
+#[doc = include_str!("../../../docs/clusters.md")]
 struct Manual;

@@ -38,6 +38,10 @@ fn blocks_take_the_shape_with_the_smallest_halos() {
     assert_eq!(shape(&[900, 900], &[&[0, 3]], 16), [16, 1, 1]);
     assert_eq!(shape(&[90, 90, 90], &[&[1, 1, 1], &[-1, -1, -1]], 27), [3, 3, 3]);
     assert_eq!(shape(&[5, 900], &[&[0, 1]], 7), [1, 7, 1]);
+
+    let model = stencil(Grid::new([900, 900]), STAR);
+    model.output("columns", (model.position::<2>()[0] * model.position::<2>()[1]).sum_along(Axis::Y));
+    assert_eq!(plan(&model, 7, "").unwrap().blocks, [7, 1, 1]);
 }
 
 #[test]
@@ -92,6 +96,9 @@ fn impossible_layouts_are_refused() {
     let unequal_squares =
         |it: &mut ClusterLayout| (it.blocks, it.shares) = (Some(vec![2, 2]), Shares::Given(vec![1.0, 1.0, 1.0, 2.0]));
     assert!(refusal("cpu,cpu,cpu,cpu", unequal_squares).contains("one axis"));
+    let mut two_ranks = layout("cpu,cpu");
+    (two_ranks.devices, two_ranks.shares) = (vec!["cpu,cpu".to_owned(); 2], Shares::Given(vec![9.0, 1.0]));
+    assert!(Cluster::imagine(2, &two_ranks).unwrap_err().to_string().contains("4 blocks"));
     let imagined = Program::compile(&model, Cluster::imagine(2, &layout("cpu")).unwrap());
     assert!(imagined.unwrap_err().to_string().contains("runs nothing"));
 }
@@ -134,6 +141,20 @@ fn each_rank_writes_its_part_and_reads_any_box() {
         assert!(complaint(Program::compile(&other, &cluster).unwrap_err()).contains("differ in their model"));
         assert!(complaint(Program::compile(&other, Device::reference()).unwrap_err()).contains("Cluster::best()"));
         assert_eq!(simulation.get::<f64>("total").unwrap(), 448.0);
+    });
+}
+
+#[test]
+fn sums_along_a_split_axis_are_exact() {
+    on_ranks(&[3], |ranks| {
+        let model = Model::new(Grid::new([2, 6]));
+        let u = model.state("u", model.constant(0.0).on(Place::CELLS));
+        model.output("columns", u.sum_along(Axis::Y));
+        let cluster = Cluster::open(&ranks, &layout("cpu,cpu")).unwrap();
+        let mut simulation = Program::compile(&model, cluster).unwrap().start().unwrap();
+        let rows = [[1e300, 1.0], [1e-300, 2.0], [3.0, 4.0], [-1e300, 8.0], [0.0, 16.0], [-3.0, 32.0]];
+        simulation.write("u", rows.as_flattened()).unwrap();
+        assert_eq!(simulation.read::<f64>("columns").unwrap(), [1e-300, 63.0]);
     });
 }
 

@@ -34,6 +34,8 @@ fn bad_input_on_some_ranks() {
     };
     assert_fails_once(with_others("hydro missing.in"), 2, &["error: rank 1: cannot read the deck"]);
     assert_fails_once(with_others("hydro --device cuda:99"), 2, &["error: rank 1: "]);
+    fs::write(sandbox.path("other.in"), sandbox.read("clover.in").replace("end_step", "profiler_on end_step")).unwrap();
+    assert_fails_once(with_others("hydro other.in --device cpu"), 2, &["the ranks differ in their deck"]);
 }
 
 #[test]

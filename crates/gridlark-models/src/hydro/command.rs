@@ -32,6 +32,7 @@ impl Command {
         let schedule = Schedule::new(&deck, options.steps());
         let model = model(&deck);
         let mut run = Run::start("hydro", &model, options)?;
+        run.simulation().ranks().require_same("their deck, or in `--steps`", (&text, options.steps()))?;
         if deck.profiler_on {
             run.enable_profile();
         }

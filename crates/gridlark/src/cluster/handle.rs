@@ -23,7 +23,7 @@ pub enum Shares {
     Automatic,
     /// By the time that each device takes for the model's first steps, measured afresh.
     Measured,
-    /// In proportion to these numbers: one for each block, or for each device of a rank.
+    /// In proportion to these numbers: one for each block, or for each device in a list that all ranks use.
     Given(Vec<f64>),
 }
 
@@ -177,7 +177,7 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn divide(&self, shape: Shape, steps: &[&Routine], shares: &[f64]) -> Result<Blocks> {
+    pub(crate) fn divide(&self, shape: Shape, routines: &[Routine], shares: &[f64]) -> Result<Blocks> {
         if self.is_implied && Ranks::launched_rank().is_some() {
             return Err(Error::Usage(
                 "a launcher started several processes, and with a bare `Device` each would run the whole grid: give \
@@ -193,20 +193,21 @@ impl Cluster {
         }
         divide(
             shape,
-            steps,
+            routines,
             &Request { blocks_of_ranks: &self.blocks_of_ranks, shares, counts: self.layout.blocks.as_deref() },
         )
     }
 
     fn checked(self) -> Result<Self> {
-        let ClusterLayout { shares, blocks, cells, .. } = &self.layout;
+        let ClusterLayout { devices, shares, blocks, cells, .. } = &self.layout;
         self.ranks.require_same("their shares or blocks", format!("{shares:?} {blocks:?} {cells:?}"))?;
         let count = self.block_count();
         if count > 1 && self.kinds.contains(&kind_of(&Device::reference())) {
             return Err(Error::Usage("`reference` runs the whole grid as one block; name another device".to_owned()));
         }
         if let Shares::Given(shares) = shares {
-            if shares.len() != count && self.blocks_of_ranks.iter().any(|&own| own != shares.len()) {
+            let suits_each_rank = devices.len() <= 1 && self.blocks_of_ranks.iter().all(|&own| own == shares.len());
+            if shares.len() != count && !suits_each_rank {
                 let given = shares.len();
                 return Err(Error::Usage(format!(
                     "there are {count} blocks, one for each device of each rank, but {given} shares"

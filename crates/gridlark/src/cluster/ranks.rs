@@ -195,8 +195,8 @@ impl Ranks {
         String::from_utf8_lossy(&words.into_iter().map(|word| word as u8).collect::<Vec<_>>()).into_owned()
     }
 
-    /// Fails on every rank unless all have the same `value`. `what` completes "the ranks differ in".
-    pub(crate) fn require_same(&self, what: &str, value: impl Hash) -> Result<()> {
+    /// Fails on every rank unless all have the same `value`. `what` completes "the ranks differ in". Collective.
+    pub fn require_same(&self, what: &str, value: impl Hash) -> Result<()> {
         if self.count() == 1 {
             return Ok(());
         }

@@ -3,12 +3,15 @@
 use std::array::from_fn;
 
 use super::Blocks;
-use crate::graph::{AXES, AXIS_NAMES, Axes, Op, Reach, Reducer, Routine, Shape};
+use crate::graph::{AXES, AXIS_NAMES, Axes, Op, Purpose, Reach, Reducer, Routine, Shape};
 use crate::plan::{Format, accumulator_words};
 use crate::{Error, Result};
 
 /// Bytes that any cut is taken to cost at each point. They settle ties in favour of long rows.
 const LEAST_BYTES: [f64; AXES] = [0.003, 0.002, 0.001];
+
+/// How often any other routine is taken to run, for each step.
+const RARELY: f64 = 0.01;
 
 /// What the user and the devices ask of a division.
 pub(super) struct Request<'a> {
@@ -27,7 +30,7 @@ struct Crossing {
     is_to_all: bool,
 }
 
-pub(super) fn divide(shape: Shape, steps: &[&Routine], request: &Request) -> Result<Blocks> {
+pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> Result<Blocks> {
     let total = request.shares.len();
     let cut = |counts: [usize; AXES]| cut(shape, counts, request);
     if let Some(given) = request.counts {
@@ -44,14 +47,16 @@ pub(super) fn divide(shape: Shape, steps: &[&Routine], request: &Request) -> Res
 
     let divisors = |count: usize| (1..=count).filter(move |&divisor| count.is_multiple_of(divisor));
     let all = divisors(total).flat_map(|x| divisors(total / x).map(move |y| [x, y, total / x / y]));
-    let crossings: Vec<Crossing> = steps.iter().filter(|_| total > 1).flat_map(|step| crossings(step)).collect();
+    let crossings: Vec<Crossing> = routines.iter().filter(|_| total > 1).flat_map(crossings).collect();
     let mut shapes: Vec<_> = all.map(|counts| (bytes(shape, counts, &crossings), counts)).collect();
     shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
     shapes.into_iter().find_map(|(_, counts)| cut(counts).ok()).ok_or_else(|| {
         let cells: Vec<String> = shape.cells[..shape.rank].iter().map(i64::to_string).collect();
+        let is_equal = request.shares.iter().all(|&share| share == request.shares[0]);
+        let need =
+            if is_equal { "need a cell each along every axis" } else { "lie along one axis if shares are unequal" };
         Error::Usage(format!(
-            "a grid of {} cells is too small for {total} blocks, which need a cell each along every axis; use fewer \
-             ranks or devices",
+            "a grid of {} cells is too small for {total} blocks, which {need}; use fewer ranks or devices",
             cells.join(" × ")
         ))
     })
@@ -94,6 +99,9 @@ fn crossings(routine: &Routine) -> Vec<Crossing> {
         };
         let (removed, is_to_all) = (graph[operand].domain.axes().without(axes), matches!(graph[id].op, Op::Reduce(..)));
         crossings.extend(removed.iter().map(|axis| Crossing { axis, axes, bytes: 8.0 * words as f64, is_to_all }));
+    }
+    if !matches!(routine.purpose, Purpose::Steps { .. }) {
+        crossings.iter_mut().for_each(|crossing| crossing.bytes *= RARELY);
     }
     crossings
 }

@@ -102,8 +102,10 @@ impl Lines {
     fn new(division: &Division, routine: RoutineId, node: NodeId) -> Self {
         let routine = &division.agenda.list[routine.0];
         let portions = || division.local.clone().map(|block| division.blocks.portion(block));
+        let mut pieces = line_pieces(&division.blocks, division.local.clone(), routine, node);
+        pieces.sort_by_key(|piece| distance(division, piece));
         Self {
-            pieces: line_pieces(&division.blocks, division.local.clone(), routine, node),
+            pieces,
             owned: portions().map(|portion| portion.owned(routine.graph[node].domain)).collect(),
             held: portions().map(|portion| portion.held(routine)[node.0]).collect(),
         }
@@ -127,24 +129,28 @@ impl Lines {
             rows(piece.sent, self.owned[from]).flat_map(|row| &parts[from][row]).copied().collect()
         };
 
-        let (mut outgoing, mut incoming) = (Vec::new(), Vec::new());
-        for piece in &self.pieces {
-            match (own(piece.from), own(piece.to)) {
-                (Some(from), None) => outgoing.push((division.blocks.rank_of(piece.to), cut(piece, from))),
-                (None, _) => incoming.push((division.blocks.rank_of(piece.from), vec![0; piece.sent.count() * words])),
-                (Some(_), Some(_)) => {}
-            }
-        }
-        let waited = timed(|| division.ranks.trade(&outgoing, &mut incoming));
-
         let mut merged: Vec<Vec<Word>> = self.held.iter().map(|held| vec![0; held.count() * words]).collect();
-        let mut incoming = incoming.into_iter().map(|(_, words)| words);
-        for (piece, to) in self.pieces.iter().filter_map(|piece| Some((piece, own(piece.to)?))) {
-            let arrived = own(piece.from).map_or_else(|| incoming.next().unwrap_or_default(), |from| cut(piece, from));
-            for (row, arrived) in
-                rows(piece.received, self.held[to]).zip(arrived.chunks(piece.sent.length(0) as usize * words))
-            {
-                merge(&mut merged[to][row], arrived, is_total);
+        let (rank_of, mut waited) = (|block| division.blocks.rank_of(block), Duration::ZERO);
+        // A round for each distance between ranks, so that a rank holds one other's part at a time.
+        for round in self.pieces.chunk_by(|a, b| distance(division, a) == distance(division, b)) {
+            let (mut outgoing, mut incoming) = (Vec::new(), Vec::new());
+            for piece in round {
+                match (own(piece.from), own(piece.to)) {
+                    (Some(from), None) => outgoing.push((rank_of(piece.to), cut(piece, from))),
+                    (None, _) => incoming.push((rank_of(piece.from), vec![0; piece.sent.count() * words])),
+                    (Some(_), Some(_)) => {}
+                }
+            }
+            waited += timed(|| division.ranks.trade(&outgoing, &mut incoming));
+
+            let mut incoming = incoming.into_iter().map(|(_, words)| words);
+            for (piece, to) in round.iter().filter_map(|piece| Some((piece, own(piece.to)?))) {
+                let arrived =
+                    own(piece.from).map_or_else(|| incoming.next().unwrap_or_default(), |from| cut(piece, from));
+                let arrived = arrived.chunks(piece.sent.length(0) as usize * words);
+                rows(piece.received, self.held[to])
+                    .zip(arrived)
+                    .for_each(|(row, it)| merge(&mut merged[to][row], it, is_total));
             }
         }
         blocks
@@ -153,6 +159,12 @@ impl Lines {
             .try_for_each(|(block, words)| block.queue.write(block.fields[&Field::Parts], 0, words))?;
         Ok(waited)
     }
+}
+
+/// How many ranks further on a piece goes, counting round from the last to the first.
+fn distance(division: &Division, piece: &Piece) -> usize {
+    let [from, to] = [piece.from, piece.to].map(|block| division.blocks.rank_of(block));
+    (to + division.ranks.count() - from) % division.ranks.count()
 }
 
 fn read_parts(block: &mut Block, count: usize) -> Result<Vec<Word>> {

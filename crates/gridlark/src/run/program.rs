@@ -204,7 +204,7 @@ pub(super) fn divide(routines: &Routines, cluster: &Cluster, shares: &[f64]) -> 
         let words = vec![routines.cells().max(routines.state_words())];
         require_memory(cluster.ranks(), &[(&cluster.devices()[0], words)])?;
     }
-    cluster.divide(routines.definition.graph.shape, &routines.steps(), shares).map(Arc::new)
+    cluster.divide(routines.definition.graph.shape, &routines.list, shares).map(Arc::new)
 }
 
 impl fmt::Debug for Program {

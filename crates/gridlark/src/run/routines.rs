@@ -65,10 +65,6 @@ impl Routines {
         Ok(Self { definition, list, step, diagnosis, outputs })
     }
 
-    pub fn steps(&self) -> Vec<&Routine> {
-        self.step.0.iter().map(|step| &self.list[step.0]).collect()
-    }
-
     /// The routines that nearly every run needs.
     pub fn usual(&self) -> Vec<RoutineId> {
         let Definition { graph, outputs, .. } = &self.definition;
@@ -93,7 +89,7 @@ impl Routines {
     /// The same for models whose steps do the same on the same grid, whatever their names and initial values.
     pub fn fingerprint(&self) -> String {
         let mut text = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.definition.graph.shape);
-        for Routine { graph, results, purpose } in self.steps() {
+        for Routine { graph, results, purpose } in self.step.0.iter().map(|step| &self.list[step.0]) {
             text.extend(graph.ids().map(|id| format!("{:?}", graph[id])));
             text += &format!("{results:?}{purpose:?}");
         }

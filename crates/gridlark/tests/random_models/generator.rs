@@ -83,8 +83,13 @@ struct Generator<'a> {
 }
 
 pub fn generate(random: &mut Rng) -> RandomModel {
+    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 17, 15]])
+}
+
+/// `longest` limits the axes of a grid that has one, two and three.
+pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3]) -> RandomModel {
     let rank = random.choice([1, 2, 2, 2, 3, 3]).unwrap();
-    let longest = [[200, 1, 1], [90, 40, 1], [44, 17, 15]][rank - 1];
+    let longest = longest[rank - 1];
     let length = |axis: usize| {
         if random.u8(..7) == 0 { random.usize(1..4) } else { random.usize(longest[axis] / 3..longest[axis]) }
     };

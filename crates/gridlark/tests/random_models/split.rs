@@ -4,8 +4,15 @@ use fastrand::Rng;
 use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
 use crate::common::mpi::on_ranks;
-use crate::generator::{RandomModel, generate};
+use crate::generator::{RandomModel, generate_up_to};
 use crate::{choose, common, compare, for_each_seed, seeds_or};
+
+/// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
+const SIZES: [[[usize; 3]; 3]; 3] = [
+    [[24, 1, 1], [16, 12, 1], [10, 9, 8]],
+    [[200, 1, 1], [90, 40, 1], [44, 17, 15]],
+    [[2000, 1, 1], [330, 240, 1], [80, 50, 50]],
+];
 
 #[test]
 fn blocks_in_one_process_equal_the_interpreter() {
@@ -63,7 +70,8 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
     (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
     let count = Cluster::open(ranks, &layout).unwrap().block_count();
     let has_room = |model: &RandomModel| model.cells.iter().any(|&cells| cells >= count);
-    let model = std::iter::repeat_with(|| generate(random)).find(has_room).unwrap();
+    let longest = SIZES[random.choice([0, 1, 2, 2]).unwrap()];
+    let model = std::iter::repeat_with(|| generate_up_to(random, longest)).find(has_room).unwrap();
 
     let is_unequal = random.bool();
     let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };

@@ -1,7 +1,8 @@
 //! What the program that started this process says about the job.
 
-use std::env;
 use std::ffi::c_int;
+use std::sync::LazyLock;
+use std::{env, fs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::cluster) struct Launcher {
@@ -26,13 +27,22 @@ const KNOWN: [(&str, &str, &str, Option<&str>); 5] = [
 impl Launcher {
     /// `None` if the process is on its own, or if `GRIDLARK_MPI` is `off`.
     pub fn find() -> Option<Self> {
-        Self::from_variables(|name| env::var(name).ok())
+        // MPI sets some of the variables itself when it starts without a launcher, so the first environment counts.
+        static FOUND: LazyLock<Option<Launcher>> = LazyLock::new(|| match fs::read("/proc/self/environ") {
+            Ok(first) => Launcher::from_settings(String::from_utf8_lossy(&first).split('\0')),
+            Err(_) => Launcher::from_variables(|name| env::var(name).ok()),
+        });
+        FOUND.filter(|_| env::var_os("GRIDLARK_MPI").is_none_or(|setting| setting != "off"))
+    }
+
+    /// Each is `NAME=VALUE`.
+    fn from_settings<'a>(settings: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        Self::from_variables(|name| {
+            settings.clone().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        })
     }
 
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        if variable("GRIDLARK_MPI").is_some_and(|setting| setting == "off") {
-            return None;
-        }
         let number = |name: &str| variable(name)?.parse::<usize>().ok();
         let found = KNOWN.into_iter().find_map(|(name, rank, count, wrapper)| {
             // MPICH is known by its rank on the machine, and gives its rank in the job as PMI does.
@@ -52,26 +62,24 @@ impl Launcher {
         unsafe { libc::send(socket, request.as_ptr().cast(), request.len(), libc::MSG_NOSIGNAL) };
     }
 
-    /// Whether MPI, which has made this process one of `count`, knows of the same job.
+    /// Whether MPI, which has made this process one of `count`, knows of the same job. If the launcher gives no count,
+    /// a job of one cannot be told from a mismatch.
     pub fn agrees_with(&self, count: usize) -> bool {
-        self.count.map_or(self.rank < count, |launched| launched == count)
+        self.count.map_or(self.rank.max(1) < count, |launched| launched == count)
     }
 }
 
 #[test]
 fn launchers_are_told_apart_and_a_batch_script_is_none() {
-    let found = |text: &str| {
-        let variable =
-            |name: &str| text.split(' ').find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()));
-        Launcher::from_variables(variable).map(|it| (it.name, it.rank, it.count))
-    };
+    let found = |text: &str| Launcher::from_settings(text.split(' ')).map(|it| (it.name, it.rank, it.count));
     let step = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2";
     assert_eq!(found(step), Some(("srun", 1, Some(2))));
     let nested = format!("{step} OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8");
     assert_eq!(found(&nested), Some(("Open MPI's mpirun", 5, Some(8))));
     assert_eq!(found("PMI_RANK=3 MPI_LOCALRANKID=1 PMI_SIZE=4"), Some(("MPICH's mpiexec", 3, Some(4))));
     assert_eq!(found("PMIX_RANK=2"), Some(("a PMIx launcher", 2, None)));
-    for alone in ["", "SLURM_PROCID=0 SLURM_NTASKS=64", "PMI_RANK=0 PMI_SIZE=1", &format!("{step} GRIDLARK_MPI=off")] {
+    assert!(!Launcher::from_settings(["PMIX_RANK=0"].into_iter()).unwrap().agrees_with(1));
+    for alone in ["", "SLURM_PROCID=0 SLURM_NTASKS=64", "PMI_RANK=0 PMI_SIZE=1"] {
         assert_eq!(found(alone), None, "{alone}");
     }
 }

@@ -86,7 +86,9 @@ void gl_finalise(void) { leave(0, NULL); }
 
 int gl_takes_cuda_addresses(void) {
     int (*query)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    return query && query();
+    /* Open MPI 4 answers for how it was built, even if its support has been turned off since. */
+    const _Bool *is_turned_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+    return query && query() && (!is_turned_on || *is_turned_on);
 }
 
 void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_outgoing) {
