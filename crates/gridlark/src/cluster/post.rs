@@ -61,7 +61,7 @@ impl Post {
     ///
     /// # Safety
     /// The queues must be the mailboxes' own, and the messages must lie apart inside them. No kernel may use a mailbox
-    /// from the mark until `finish`, which must follow.
+    /// from the mark until `receive`, nor pack until `finish`. Both must follow.
     pub unsafe fn start(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
         queues.iter_mut().try_for_each(|queue| queue.await_mark())?;
         for message in messages {
@@ -89,7 +89,7 @@ impl Post {
             for (end, message) in [1, 0].into_iter().flat_map(|end| messages.iter().map(move |message| (end, message)))
             {
                 if let (Ok((_, words)), Err(peer)) = (&message.ends[end], &message.ends[1 - end]) {
-                    // SAFETY: the mailboxes are left alone until `finish` has waited.
+                    // SAFETY: the mailboxes are left alone until `receive` and `finish` have waited.
                     unsafe { self.ranks.post(self.place(message, end), words.len(), *peer, end == 0) };
                 }
             }
@@ -100,8 +100,9 @@ impl Post {
     ///
     /// # Safety
     /// It must follow `start`, with the same arguments.
-    pub unsafe fn finish(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
-        self.with_mpi(&mut || self.ranks.wait())?;
+    pub unsafe fn receive(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
+        // Any later call may move a message on, and the GPU would not be current for it.
+        self.with_mpi(&mut || self.ranks.wait(self.direct.is_some()))?;
         for message in messages {
             if let ([Err(_), Ok((to, words))], true) = (&message.ends, self.is_staged(message, 1)) {
                 let (buffer, twin) = (self.mailboxes[*to].buffer, self.place(message, 1));
@@ -110,6 +111,11 @@ impl Post {
             }
         }
         finish_copies(queues)
+    }
+
+    /// Waits until other ranks have taken what was sent.
+    pub fn finish(&self) -> Result<()> {
+        self.with_mpi(&mut || self.ranks.wait(true))
     }
 
     /// Whether the message goes through the twin of the mailbox at one `end`.

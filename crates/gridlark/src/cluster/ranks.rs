@@ -223,7 +223,7 @@ impl Ranks {
     /// Starts to send or receive. Messages between two ranks arrive in the order that they were posted.
     ///
     /// # Safety
-    /// The words must exist until `wait`, and be left alone.
+    /// The words must exist until a `wait` that covers them, and be left alone.
     pub(super) unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
         // SAFETY: the caller vouches for the words.
         unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, is_outgoing) }
@@ -234,8 +234,8 @@ impl Ranks {
         self.communicator().inspect(|it| it.poll());
     }
 
-    pub(super) fn wait(&self) {
-        self.communicator().inspect(|it| it.wait());
+    pub(super) fn wait(&self, outgoing_too: bool) {
+        self.communicator().inspect(|it| it.wait(outgoing_too));
     }
 
     /// Sends each of `outgoing` to its rank, and fills each of `incoming` from its own.
@@ -245,7 +245,7 @@ impl Ranks {
             incoming.iter_mut().for_each(|(peer, words)| self.post(words.as_mut_ptr(), words.len(), *peer, false));
             outgoing.iter().for_each(|(peer, words)| self.post(words.as_ptr().cast_mut(), words.len(), *peer, true));
         }
-        self.wait();
+        self.wait(true);
     }
 }
 

@@ -4,6 +4,8 @@
 //! do nothing, and the host redoes only the moves of the steps that were completed. Every block has the same scalars,
 //! so all halt at the same step.
 
+use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,10 @@ use super::routines::{RoutineId, Routines};
 use crate::Result;
 use crate::graph::{Bounds, Word};
 use crate::plan::ScalarLayout;
+
+/// Names and roles in the profile.
+const HALO_WAIT: [&str; 2] = ["halos/wait", "waits for halos"];
+const MEETING_WAIT: [&str; 2] = ["meetings/wait", "waits for other ranks' reductions"];
 
 pub(super) struct Compiled {
     division: Arc<Division>,
@@ -78,28 +84,39 @@ impl Compiled {
 
     /// Takes every block through a routine. `recurs` says that these launches will come again, with these buffers.
     fn launch(&mut self, routine: RoutineId, recurs: bool) -> Result<()> {
-        let mut legs: Vec<_> = self.blocks.iter().map(|block| block.legs(routine)).collect();
-        let due = self.halos.take_due(routine);
-        for (position, &exchange) in due.iter().enumerate() {
-            self.exchange(exchange, &mut |number, block| match position + 1 == due.len() {
-                true => block.launch(routine, std::mem::take(&mut legs[number][0]), recurs),
-                false => Ok(()),
-            })?;
+        let mut legs: Vec<Vec<Range<usize>>> = self.blocks.iter().map(|block| block.legs(routine)).collect();
+        let mut due = self.halos.take_due(routine);
+        let Some(last) = due.pop() else { return self.run_legs(routine, &legs, recurs) };
+        for exchange in due {
+            self.exchange(exchange, &mut |_, _| Ok(())).and(self.finish_exchange())?;
         }
+        let mut early =
+            |number: usize, block: &mut Block| block.launch(routine, mem::take(&mut legs[number][0]), recurs);
+        let mut outcome = self.exchange(last, &mut early);
+        // A neighbour may need this thread's help to take its halos, and without overlap one strip can be the whole step.
+        let is_attentive =
+            |block: &Block| !block.queue.holds_caller() || block.calls(routine).iter().any(|call| call.is_early);
+        if !self.blocks.iter().all(is_attentive) {
+            outcome = outcome.and(self.finish_exchange());
+        }
+        outcome.and_then(|()| self.run_legs(routine, &legs, recurs)).and(self.finish_exchange())
+    }
+
+    /// Runs what is left of each block's first leg, and all the others. Blocks that hold this thread come last.
+    fn run_legs(&mut self, routine: RoutineId, legs: &[Vec<Range<usize>>], recurs: bool) -> Result<()> {
         for leg in 1..legs[0].len() {
             if leg > 1 {
                 let meeting = self.blocks[0].calls(routine)[legs[0][leg].start].meeting.clone();
                 let meeting = meeting.expect("a later leg starts with a meeting");
                 let waited = self.meetings.hold(&meeting, routine, &self.division, &mut self.blocks)?;
-                self.note_wait("meetings/wait", "waits for other ranks' reductions", waited);
+                self.note_wait(MEETING_WAIT, 1, waited);
             }
             for holds_caller in [false, true] {
-                for (block, legs) in
-                    self.blocks.iter_mut().zip(&legs).filter(|(it, _)| it.queue.holds_caller() == holds_caller)
-                {
-                    // The first leg is left if no exchange has used it.
-                    let from = if leg == 1 { 0 } else { leg };
-                    let left = legs[from..=leg].iter().filter(|calls| !calls.is_empty());
+                let own =
+                    self.blocks.iter_mut().zip(legs).filter(|(block, _)| block.queue.holds_caller() == holds_caller);
+                // No block waits for another between its first two legs.
+                for (block, legs) in own {
+                    let left = legs[if leg == 1 { 0 } else { leg }..=leg].iter().filter(|calls| !calls.is_empty());
                     left.cloned().try_for_each(|calls| block.launch(routine, calls, recurs))?;
                     block.read_stopwatch()?;
                 }
@@ -108,7 +125,8 @@ impl Compiled {
         Ok(())
     }
 
-    /// Swaps halos. Each block that gains by it is given its early work `meanwhile`.
+    /// Swaps halos, and gives each block that gains by it its early work `meanwhile`. `finish_exchange` must follow,
+    /// even after an error.
     fn exchange(&mut self, exchange: usize, meanwhile: &mut dyn FnMut(usize, &mut Block) -> Result<()>) -> Result<()> {
         let mut start_early = |blocks: &mut [Block], holds_caller: bool| {
             let mut own = blocks.iter_mut().enumerate().filter(|(_, block)| block.queue.holds_caller() == holds_caller);
@@ -119,27 +137,32 @@ impl Compiled {
         start_early(&mut self.blocks, false)?;
         self.halos.send(exchange, &mut self.blocks)?;
         // Within a process the halos have as good as arrived, and a GPU should not wait for this thread's work.
-        let mut worked = Ok(());
         if self.halos.crosses_ranks(exchange) {
             for block in &mut self.blocks {
                 let ranks = self.division.ranks.clone();
                 block.queue.set_errand(Some(Box::new(move || ranks.poll())));
             }
-            worked = start_early(&mut self.blocks, true);
-            self.blocks.iter_mut().for_each(|block| block.queue.set_errand(None));
+            start_early(&mut self.blocks, true)?;
         }
-        // MPI must be done with the mailboxes before any error frees them.
-        self.halos.receive(exchange, &mut self.blocks).and(worked)?;
+        self.halos.receive(exchange, &mut self.blocks)?;
 
         self.blocks.iter_mut().try_for_each(Block::read_stopwatch)?;
-        let busy =
-            self.busy_seconds().into_iter().zip(busy_before).map(|(after, before)| after - before).fold(0.0, f64::max);
-        self.note_wait("halos/wait", "waits for halos", began.elapsed().saturating_sub(Duration::from_secs_f64(busy)));
+        let busy = self.busy_seconds().into_iter().zip(busy_before).map(|(after, before)| after - before);
+        let busy = Duration::from_secs_f64(busy.fold(0.0, f64::max));
+        self.note_wait(HALO_WAIT, 1, began.elapsed().saturating_sub(busy));
         self.halos.unpack(exchange, &mut self.blocks)
     }
 
-    fn note_wait(&mut self, name: &str, role: &str, duration: Duration) {
-        self.waits.iter_mut().for_each(|waits| waits.add(KernelTime::once(name, role, 0.0, duration)));
+    fn finish_exchange(&mut self) -> Result<()> {
+        let began = Instant::now();
+        self.blocks.iter_mut().for_each(|block| block.queue.set_errand(None));
+        self.halos.finish().inspect(|()| self.note_wait(HALO_WAIT, 0, began.elapsed()))
+    }
+
+    fn note_wait(&mut self, [name, role]: [&str; 2], launches: u64, duration: Duration) {
+        self.waits
+            .iter_mut()
+            .for_each(|waits| waits.add(KernelTime { launches, ..KernelTime::once(name, role, 0.0, duration) }));
     }
 
     /// Takes `count` steps, in routines of at most `longest`. Also returns the length of the routine that halted.

@@ -96,7 +96,12 @@ impl Halos {
     /// Follows `send`.
     pub fn receive(&mut self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
         // SAFETY: as in `send`.
-        unsafe { self.post.finish(&mut queues(blocks), &self.exchanges[exchange].messages) }
+        unsafe { self.post.receive(&mut queues(blocks), &self.exchanges[exchange].messages) }
+    }
+
+    /// Must follow `send`, before the next `pack` and before the blocks are dropped.
+    pub fn finish(&self) -> Result<()> {
+        self.post.finish()
     }
 
     pub fn unpack(&self, exchange: usize, blocks: &mut [Block]) -> Result<()> {

@@ -45,7 +45,7 @@ shim! {
     gl_takes_cuda_addresses: fn() -> c_int,
     gl_post: fn(Group, *mut Word, i64, c_int, c_int),
     gl_poll: fn(Group),
-    gl_wait: fn(Group),
+    gl_wait: fn(Group, c_int),
     gl_combine: fn(Group, *mut Word, i64, c_int),
     gl_gather: fn(Group, *const Word, c_int, *mut Word),
     gl_confer: fn(Group, c_int) -> c_int,
@@ -148,7 +148,7 @@ impl Communicator {
     /// Starts to send or receive. Messages between two ranks arrive in the order that they were posted.
     ///
     /// # Safety
-    /// The words must exist until `wait`, and be left alone.
+    /// The words must exist until a `wait` that covers them, and be left alone.
     pub unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
         // SAFETY: the caller vouches for the words.
         self.call(|shim| unsafe { (shim.gl_post)(self.group, words, count as i64, peer as c_int, is_outgoing.into()) });
@@ -159,9 +159,9 @@ impl Communicator {
         self.call(|shim| unsafe { (shim.gl_poll)(self.group) });
     }
 
-    pub fn wait(&self) {
+    pub fn wait(&self, outgoing_too: bool) {
         // SAFETY: those who posted the messages have vouched for their words.
-        self.call(|shim| unsafe { (shim.gl_wait)(self.group) });
+        self.call(|shim| unsafe { (shim.gl_wait)(self.group, outgoing_too.into()) });
     }
 
     pub fn combine(&self, words: &mut [Word], is_total: bool) {

@@ -16,7 +16,8 @@ typedef struct {
     /* Ranks that have failed meet here, whatever the others are waiting for. */
     MPI_Comm failures;
     MPI_Request *pending;
-    int pending_count, pending_room;
+    /* All that are still to be received are among the first `incoming_end`. */
+    int pending_count, pending_room, incoming_end;
 } group;
 
 /* Whether we started MPI, and have yet to end it. */
@@ -102,6 +103,7 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_out
         const int part = count - done < MOST_WORDS ? count - done : MOST_WORDS;
         if (is_outgoing) MPI_Isend(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
         else MPI_Irecv(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
+        if (!is_outgoing) joined->incoming_end = joined->pending_count;
     }
 }
 
@@ -110,9 +112,9 @@ void gl_poll(group *joined) {
     for (int k = 0, is_done; k < joined->pending_count; k++) MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
 }
 
-void gl_wait(group *joined) {
-    MPI_Waitall(joined->pending_count, joined->pending, MPI_STATUSES_IGNORE);
-    joined->pending_count = 0;
+void gl_wait(group *joined, int outgoing_too) {
+    MPI_Waitall(outgoing_too ? joined->pending_count : joined->incoming_end, joined->pending, MPI_STATUSES_IGNORE);
+    if (outgoing_too) joined->pending_count = joined->incoming_end = 0;
 }
 
 /* Some releases compare unsigned integers as signed ones, so the greatest is found among signed ones on purpose. */
