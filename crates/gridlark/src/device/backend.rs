@@ -111,7 +111,7 @@ pub(crate) trait Queue: Courier + Send {
         false
     }
 
-    /// Gives a caller that is held something to do between its groups. That must not panic.
+    /// Gives a caller that is held something to do between its groups, and whenever a kernel pauses for it. That must not panic.
     fn set_errand(&mut self, _errand: Option<Errand>) {}
 
     /// A buffer of zeros, aligned to 128 bytes.
@@ -126,7 +126,7 @@ pub(crate) trait Queue: Courier + Send {
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()>;
 
     /// May return before the kernel has run. A GPU kernel takes one pointer for each buffer; a CPU kernel is
-    /// `void name(void *const *buffers, long long group, void *scratch)`.
+    /// `void name(void *const *buffers, long long group, void *scratch, const errand *errand)`.
     ///
     /// # Safety
     /// The kernel must stay inside `buffers` and its scratch, and its groups must not race.

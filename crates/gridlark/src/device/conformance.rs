@@ -16,7 +16,7 @@ use crate::plan::Dialect;
 const C: &str = "
 #define GLOBAL
 #define ITEM group
-#define KERNEL(name) void name(void *const *buffers, long long group, void *scratch) { \\
+#define KERNEL(name) void name(void *const *buffers, long long group, void *scratch, void *errand) { \\
     word *in = buffers[0], *out = buffers[1];
 typedef unsigned long long word;
 KERNEL(count_in_scratch) out[0] = ++((word *)scratch)[in[0]]; out[1] = (word)scratch % 128; }

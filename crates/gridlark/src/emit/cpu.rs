@@ -4,10 +4,12 @@ use super::expression::ReductionNames;
 use super::source::{plus, put};
 use super::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Group, MemberId, Role, Strips};
+use crate::plan::{Dialect, Group, MemberId, Role, Strips};
 
 /// Each worker's scratch starts on a cache line.
 const LINE_WORDS: usize = 16;
+/// While halos travel, MPI is called this often. Many transports stand still between calls.
+const POINTS_BETWEEN_PAUSES: i64 = 4096;
 
 impl Emitter<'_> {
     /// Tiles come last. They are small, so the threads that take them finish together.
@@ -81,6 +83,10 @@ impl Emitter<'_> {
 
         self.locate_strip(strips);
         self.open_walk(strips);
+        if !strips.early.is_empty() && self.setting.target.dialect == Dialect::C {
+            let turns = (POINTS_BETWEEN_PAUSES / strips.row_points()).max(1);
+            put!(self.out, "if (pause && turn % {turns} == 0) pause->run(pause);");
+        }
         for (index, &margin) in strips.margins.iter().enumerate().filter(|(_, margin)| !margin.is_empty()) {
             let [low, high] = [margin.low, margin.high.map(|high| high - 1)].map(|ends| ends.map(plus));
             let lead = plus(group.stages.list[index].lead);

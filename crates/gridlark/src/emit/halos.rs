@@ -64,7 +64,7 @@ pub(crate) fn halo_source(target: &Target) -> String {
         Dialect::C => (
             "#define FUNCTION static inline\n#define GLOBAL\ntypedef unsigned long long word;\ntypedef long long i64;\n",
             format!(
-                "void {HALO_KERNEL}(void *const *buffers, i64 group, void *scratch) {{
+                "void {HALO_KERNEL}(void *const *buffers, i64 group, void *scratch, const void *errand) {{
     move_share(buffers[0], buffers[1], buffers[2], (word *const *)buffers + 3, group, 0);\n}}\n"
             ),
         ),

@@ -55,7 +55,7 @@ impl Emitter<'_> {
         self.out.line("");
         match (target.dialect, target.has_vectors()) {
             (Dialect::C, _) => {
-                put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch) {{");
+                put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch, const errand *pause) {{");
                 for (position, argument) in arguments.iter().enumerate() {
                     put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
                 }

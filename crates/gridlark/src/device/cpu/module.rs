@@ -6,11 +6,28 @@ use std::{fs, io};
 
 use libloading::Library;
 
-use crate::device::Kernel;
 use crate::device::cache::Cache;
+use crate::device::{Errand, Kernel};
 use crate::{Error, Result};
 
-type Entry = unsafe extern "C" fn(buffers: *const *mut c_void, group: i64, scratch: *mut c_void);
+type Entry =
+    unsafe extern "C" fn(buffers: *const *mut c_void, group: i64, scratch: *mut c_void, errand: Option<&Callback>);
+
+/// `errand` in the prelude. A kernel passes `run` the callback itself.
+#[repr(C)]
+pub(super) struct Callback<'a> {
+    run: extern "C" fn(&Callback),
+    errand: &'a Errand,
+}
+
+impl<'a> Callback<'a> {
+    pub fn new(errand: &'a Errand) -> Self {
+        extern "C" fn run(callback: &Callback) {
+            (callback.errand)();
+        }
+        Self { run, errand }
+    }
+}
 
 pub(super) struct CpuKernel {
     pub entry: Entry,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::allocation::Allocation;
-use super::module::CpuKernel;
+use super::module::{Callback, CpuKernel};
 use super::pool::Pool;
 use crate::device::buffers::Buffers;
 use crate::device::{Address, Buffer, Courier, Errand, Kernel, Launch, Queue};
@@ -121,9 +121,11 @@ impl Queue for CpuQueue {
 
         let (arguments, scratch, errand) = (&self.arguments, &self.scratch, &self.errand);
         let run_group = |thread: usize, group: u32| {
-            errand.iter().filter(|_| thread == 0).for_each(|errand| errand());
+            let callback = errand.as_ref().filter(|_| thread == 0).inspect(|errand| errand()).map(Callback::new);
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
-            unsafe { (kernel.entry)(arguments.0.as_ptr(), group.into(), scratch[thread].start().cast()) }
+            unsafe {
+                (kernel.entry)(arguments.0.as_ptr(), group.into(), scratch[thread].start().cast(), callback.as_ref())
+            }
         };
         // SAFETY: `run_group` does not panic: no errand does, and there is scratch for every thread.
         unsafe { self.pool.run(groups, &run_group) };
