@@ -54,6 +54,13 @@ fn only_what_is_read_and_changes_travels() {
 }
 
 #[test]
+fn a_blocks_memory_falls_with_the_number_of_ranks() {
+    let model = stencil(Grid::new([8192, 8192]), STAR);
+    let bytes = |ranks: usize| plan(&model, ranks, "").unwrap().memory_bytes as f64 * ranks as f64;
+    assert!([2, 7, 64].into_iter().all(|ranks| bytes(ranks) < 1.1 * bytes(1)));
+}
+
+#[test]
 fn the_interior_runs_early_unless_that_is_turned_off() {
     let model = stencil(Grid::new([3000, 3000]), STAR);
     let early =
