@@ -6,7 +6,23 @@
 #define WIDTH LANES
 #define NATIVE(name) name
 #endif
-#if WIDTH > 2
+
+/* Reading all of <immintrin.h> takes gcc longer than most kernels do. Its parts are not public, so they are named only
+ * for the releases that are known to have them. */
+#if __GNUC__ >= 9 && __GNUC__ <= 16 && !defined(__clang__) && !defined(__INTEL_COMPILER) && !defined(__NVCOMPILER)
+#define IS_KNOWN_GCC
+#endif
+#if WIDTH > 2 && defined(IS_KNOWN_GCC)
+#define _IMMINTRIN_H_INCLUDED
+#include <smmintrin.h>
+#include <avxintrin.h>
+#include <fmaintrin.h>
+#if WIDTH == 8
+#include <avx2intrin.h>
+#include <avx512fintrin.h>
+#include <avx512dqintrin.h>
+#endif
+#elif WIDTH > 2
 #include <immintrin.h>
 #endif
 
