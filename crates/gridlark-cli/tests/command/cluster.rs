@@ -85,3 +85,29 @@ fn precompiled_kernels_serve_machines_without_a_compiler() {
     );
     assert_mentions(&expect_status(&mut other_job, 2).stderr, &["not precompiled", "no-such-cc"]);
 }
+
+/// Generated C names only some of gcc's headers, and a machine without AVX-512 would never miss one of the rest.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn kernels_precompile_for_another_processor() {
+    let sandbox = Sandbox::new();
+    for precision in ["f64", "f32"] {
+        let mut command = sandbox.command(&format!("precompile heat --device cpu --precision {precision}"));
+        command.env("CC", "cc -march=skylake-avx512 -Werror=implicit-function-declaration");
+        assert_mentions(&expect_status(command.env("GRIDLARK_CACHE", sandbox.path("cache")), 0).stdout, &["modules"]);
+    }
+}
+
+#[test]
+fn ranks_start_no_more_compilers_than_they_have_cores() {
+    let sandbox = Sandbox::with_deck("");
+    let Some(mut job) = sandbox.on_ranks(2, "hydro --device cpu --blocks 1x2") else { return };
+    fs::write(sandbox.path("cc.sh"), "echo 1 >> changes; cc \"$@\"; status=$?; echo -1 >> changes; exit $status")
+        .unwrap();
+    expect_status(job.env("CC", "sh cc.sh").env("GRIDLARK_CACHE", sandbox.path("cache")), 0);
+
+    let changes: Vec<isize> = sandbox.read("changes").lines().map(|line| line.parse().unwrap()).collect();
+    let most = (1..changes.len()).map(|end| changes[..end].iter().sum::<isize>()).max().unwrap();
+    let cores = std::thread::available_parallelism().unwrap().get();
+    assert!(most <= cores.max(2).cast_signed(), "{most} compilers on {cores} cores");
+}

@@ -167,6 +167,12 @@ impl Ranks {
         self.0.as_ref().map(|it| it.allotment.clone()).unwrap_or_default()
     }
 
+    /// How many cores are this rank's, if its machine has other ranks too. It is at least 1.
+    pub(crate) fn share_of_cores(&self) -> Option<usize> {
+        let Allotment { seats: 2.., cores: Some([own, _]), quota, .. } = self.allotment() else { return None };
+        Some(own.len().min(quota.unwrap_or(usize::MAX)).max(1))
+    }
+
     pub(crate) fn shares_machine_with(&self, rank: usize) -> bool {
         self.0.as_ref().is_none_or(|it| it.machines[rank] == it.machines[self.rank()])
     }

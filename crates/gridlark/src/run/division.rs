@@ -65,12 +65,15 @@ impl Division {
 
     /// Compiles the routines that nearly every run needs. Collective.
     pub fn compile(&self) -> Result<()> {
+        const PER_BLOCK: usize = 8;
+        // More compilers than cores even out their times, but with a rank on each core they would fill the memory.
+        let plenty = || thread::available_parallelism().map_or(0, |cores| 2 * cores.get()).max(PER_BLOCK);
+        let compilers = self.ranks.share_of_cores().unwrap_or_else(plenty);
         let compile = |executable: &Arc<Executable>| {
-            executable.compile_together(self.agenda.usual())?;
+            executable.compile_together(self.agenda.usual(), compilers.min(PER_BLOCK))?;
             if self.blocks.count() > 1 { executable.halo_kernel().map(drop) } else { Ok(()) }
         };
-        // Each block compiles several routines at once.
-        let at_once = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+        let at_once = (compilers / PER_BLOCK).max(1);
         self.ranks.agree(self.executables.chunks(at_once).flat_map(|some| in_parallel(some, compile)).collect())
     }
 }

@@ -46,11 +46,10 @@ impl Executable {
     }
 
     /// The longest go first.
-    pub fn compile_together(&self, mut routines: Vec<RoutineId>) -> Result<()> {
-        const AT_ONCE: usize = 8;
+    pub fn compile_together(&self, mut routines: Vec<RoutineId>, at_once: usize) -> Result<()> {
         routines.sort_by_key(|id| std::cmp::Reverse(self.code.units[id.0].module.source.len()));
         routines
-            .chunks(AT_ONCE)
+            .chunks(at_once)
             .flat_map(|some| in_parallel(some, |&routine| self.kernels(routine).map(drop)))
             .collect()
     }
