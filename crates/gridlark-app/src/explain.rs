@@ -3,8 +3,7 @@
 use gridlark::{KernelReport, Model, Program};
 use serde_json::{Value, json};
 
-use crate::flags::{ChoiceFlags, PrecisionFlag};
-use crate::selection::JobFlags;
+use crate::job::JobFlags;
 use crate::{Console, Result};
 
 /// The flags of `explain`, which shows how a model would run. Make it a subcommand of a clap parser.
@@ -18,29 +17,18 @@ pub struct Explain {
 
     #[command(flatten)]
     job: JobFlags,
-
-    #[command(flatten)]
-    precision: PrecisionFlag,
-
-    #[command(flatten)]
-    choices: ChoiceFlags,
-
-    #[command(flatten)]
-    console: Console,
 }
 
 impl Explain {
     /// Where notes and warnings go.
     pub fn console(&self) -> Console {
-        self.console
+        self.job.console
     }
 
     /// Prints the plan that a run with the same flags would follow. It compiles nothing and writes no file.
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
-        self.precision.apply(model);
-        let (cluster, plan) = self.job.select("Planning for", self.console, |cluster| {
-            Program::explain(model, cluster, &self.choices.resolve(model, cluster, self.console)?)
-        })?;
+        let (cluster, plan) =
+            self.job.plan("Planning for", model, |cluster, choices| Program::explain(model, cluster, choices))?;
         let mut object = json!({
             "model": name,
             "device": cluster.to_string(),
@@ -62,7 +50,7 @@ impl Explain {
             summary = format!("{}\n\n{}", summary.trim_end(), plan.source);
             object["source"] = plan.source.into();
         }
-        self.console.results(object, summary.trim_end())
+        self.job.console.results(object, summary.trim_end())
     }
 }
 

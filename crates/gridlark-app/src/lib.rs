@@ -49,6 +49,7 @@ mod entry;
 mod error;
 mod explain;
 mod flags;
+mod job;
 mod layout;
 mod options;
 mod picture;

@@ -3,9 +3,8 @@
 use gridlark::{Model, Program};
 use serde_json::json;
 
-use crate::flags::{ChoiceFlags, PrecisionFlag};
+use crate::job::JobFlags;
 use crate::layout::plural;
-use crate::selection::JobFlags;
 use crate::{Console, Result};
 
 /// The flags of `precompile`, which fills the kernel cache for machines that have no compiler. Make it a subcommand of
@@ -16,29 +15,18 @@ use crate::{Console, Result};
 pub struct Precompile {
     #[command(flatten)]
     job: JobFlags,
-
-    #[command(flatten)]
-    precision: PrecisionFlag,
-
-    #[command(flatten)]
-    choices: ChoiceFlags,
-
-    #[command(flatten)]
-    console: Console,
 }
 
 impl Precompile {
     /// Where notes and warnings go.
     pub fn console(&self) -> Console {
-        self.console
+        self.job.console
     }
 
     /// Compiles all that a run with the same flags would. It allocates no grid and writes no output file.
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
-        self.precision.apply(model);
-        let (cluster, modules) = self.job.select("Compiling for", self.console, |cluster| {
-            Program::precompile(model, cluster, &self.choices.resolve(model, cluster, self.console)?)
-        })?;
+        let (cluster, modules) =
+            self.job.plan("Compiling for", model, |cluster, choices| Program::precompile(model, cluster, choices))?;
         let object = json!({
             "model": name,
             "device": cluster.to_string(),
@@ -47,7 +35,8 @@ impl Precompile {
             "modules": modules,
         });
         let (modules, blocks) = (plural(modules as u64, "module"), plural(cluster.block_count() as u64, "block"));
-        self.console
+        self.job
+            .console
             .results(object, format!("{name} in {}: the kernel cache has {modules}, for {blocks}", model.precision()))
     }
 }

@@ -33,7 +33,7 @@ pub struct DeviceFlags {
 
     /// A file that gives each rank's devices and shares, in TOML or in OpenCAL's format
     #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "shares", "blocks"])]
-    cluster: Option<PathBuf>,
+    pub cluster: Option<PathBuf>,
 }
 
 /// Clap would take a bare `Vec` for a flag that repeats.
@@ -50,37 +50,6 @@ fn parse_shares(text: &str) -> Result<Shares, &'static str> {
         Ok(Shares::Measured)
     } else {
         given().map_err(|_| "expected numbers, such as 9,1, or `measure`")
-    }
-}
-
-/// For subcommands that plan a job and do not run it.
-#[derive(Clone, Debug, clap::Args)]
-#[group(skip)]
-pub struct JobFlags {
-    #[command(flatten)]
-    device: DeviceFlags,
-
-    /// Plan for a job of this many ranks, without starting one. Each has one thread unless --threads gives more
-    #[arg(long, value_name = "N")]
-    ranks: Option<usize>,
-}
-
-impl JobFlags {
-    /// As [`DeviceFlags::select`].
-    pub fn select<T>(
-        &self,
-        activity: &str,
-        console: Console,
-        mut work: impl FnMut(&Cluster) -> Result<T>,
-    ) -> crate::Result<(Cluster, T)> {
-        let listed = self.device.cluster.is_some() && Ranks::launched_rank().is_none();
-        if self.ranks.is_none() && !listed {
-            return self.device.select(activity, console, work);
-        }
-        let layout = self.device.layout()?;
-        let cluster = Cluster::imagine(self.ranks.unwrap_or(layout.devices.len()), &layout)?;
-        console.note(format_args!("{activity} {cluster}"));
-        Ok(work(&cluster).map(|outcome| (cluster, outcome))?)
     }
 }
 
@@ -116,7 +85,7 @@ impl DeviceFlags {
         Ok((cluster, outcome))
     }
 
-    fn layout(&self) -> crate::Result<ClusterLayout> {
+    pub fn layout(&self) -> crate::Result<ClusterLayout> {
         let mut layout = ClusterLayout::default();
         match &self.cluster {
             Some(path) => layout = cluster_file::read(path)?,
