@@ -169,8 +169,8 @@ impl Ranks {
 
     /// How many cores are this rank's, if its machine has other ranks too. It is at least 1.
     pub(crate) fn share_of_cores(&self) -> Option<usize> {
-        let Allotment { seats: 2.., cores: Some([own, _]), quota, .. } = self.allotment() else { return None };
-        Some(own.len().min(quota.unwrap_or(usize::MAX)).max(1))
+        let allotment = self.allotment();
+        allotment.core_count().filter(|_| allotment.seats > 1)
     }
 
     pub(crate) fn shares_machine_with(&self, rank: usize) -> bool {

@@ -22,6 +22,14 @@ pub(crate) struct Allotment {
     pub threads: Option<usize>,
 }
 
+impl Allotment {
+    /// How many cores it can keep busy, and at least 1. `None` if it has the machine to itself.
+    pub fn core_count(&self) -> Option<usize> {
+        let [own, _] = self.cores.as_ref()?;
+        Some(own.len().min(self.quota.unwrap_or(usize::MAX)).max(1))
+    }
+}
+
 /// The devices of a list with commas. A name that comes twice gives the same device again.
 pub(crate) fn open_devices(names: &str, allotment: &Allotment) -> Result<Vec<Device>> {
     let (mut devices, mut known) = (Vec::new(), HashMap::new());
@@ -73,10 +81,8 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
 }
 
 fn seating(allotment: &Allotment) -> Seating {
-    let Some([own, crowd]) = allotment.cores.clone() else {
-        return Seating::threads(allotment.threads.unwrap_or_else(cpu::default_threads));
-    };
-    let threads = allotment.threads.unwrap_or(own.len().min(allotment.quota.unwrap_or(usize::MAX)).max(1));
+    let threads = allotment.threads.or(allotment.core_count()).unwrap_or_else(cpu::default_threads);
+    let Some([own, crowd]) = allotment.cores.clone() else { return Seating::threads(threads) };
     Seating { threads, cores: own, crowd: Some(crowd), is_detached: false }
 }
 
