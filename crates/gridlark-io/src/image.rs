@@ -137,7 +137,8 @@ mod tests {
     #[test]
     fn extreme_ranges_are_scaled() {
         let values = [f64::MIN, 0.0, f64::MAX];
-        assert_eq!(values.map(|value| ColourScale { least: f64::MIN, greatest: f64::MAX }.shade(value)), [0, 127, 254]);
+        let [least, greatest] = finite_range(&values);
+        assert_eq!(values.map(|value| ColourScale { least, greatest }.shade(value)), [0, 127, 254]);
         assert_eq!(draw([512, 1], &[f64::NAN; 512]).1, [NOT_FINITE; 512]);
     }
 
