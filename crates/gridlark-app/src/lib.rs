@@ -42,6 +42,7 @@
 //! [`Explain`], [`Tune`] and [`Precompile`] are subcommands for such a parser, and [`Bench`] times a list of [`Benchmark`]s.
 
 mod bench;
+mod case;
 mod cluster_file;
 mod console;
 mod devices;
@@ -52,6 +53,7 @@ mod flags;
 mod job;
 mod layout;
 mod options;
+mod outputs;
 mod picture;
 mod precompile;
 mod profile;
@@ -62,6 +64,7 @@ mod selection;
 mod tune;
 
 pub use bench::{Bench, Benchmark};
+pub use case::Case;
 pub use console::Console;
 pub use devices::list_devices;
 pub use entry::main;

@@ -1,11 +1,11 @@
 //! The flags that every model takes.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::flags::{ChoiceFlags, PrecisionFlag};
+use crate::outputs::OutputFlags;
 use crate::selection::DeviceFlags;
-use crate::{Console, Error, Result};
+use crate::{Console, Result};
 
 /// The flags that every model takes. Add them to a clap parser with `#[command(flatten)]`.
 #[derive(Clone, Debug, clap::Args)]
@@ -24,9 +24,8 @@ pub struct Options {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     steps: Option<u64>,
 
-    /// The folder for output files
-    #[arg(long, value_name = "DIR", default_value = "gridlark-out")]
-    out: PathBuf,
+    #[command(flatten)]
+    pub(crate) outputs: OutputFlags,
 
     #[command(flatten)]
     pub(crate) choices: ChoiceFlags,
@@ -47,9 +46,7 @@ impl Options {
 
     /// The folder named by `--out`, created if need be. Ask after the run starts, so bad input leaves no trace.
     pub fn create_out_folder(&self) -> Result<&Path> {
-        let refusal = |cause| Error::input(format!("cannot create the output folder {}: {cause}", self.out.display()));
-        fs::create_dir_all(&self.out).map_err(refusal)?;
-        Ok(&self.out)
+        self.outputs.create_folder()
     }
 
     /// Where notes and warnings go.

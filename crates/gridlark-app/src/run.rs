@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use gridlark::{Cluster, Model, Precision, Program, Simulation, Stop};
 
+use crate::outputs::Outputs;
 use crate::profile::Profile;
 use crate::progress::Progress;
 use crate::report::Measurements;
 use crate::selection::is_interpreter;
-use crate::{Console, Options, Report, Result};
+use crate::{Case, Console, Options, Report, Result};
 
 /// One run of a model, as the flags ask for it.
 ///
@@ -25,6 +26,8 @@ pub struct Run {
     cluster: Cluster,
     precision: Precision,
     simulation: Simulation,
+    /// A benchmark has none.
+    outputs: Option<Outputs>,
     is_profiled: bool,
     progress: Option<Progress>,
     started: Instant,
@@ -36,17 +39,19 @@ impl Run {
     /// Opens the device, compiles `model` and gives it its initial state. It writes no output file.
     ///
     /// If `--precision` was given, `model` keeps that precision from here on.
-    pub fn start(name: &str, model: &Model, options: &Options) -> Result<Self> {
-        let (started, console) = (Instant::now(), options.console);
+    pub fn start(case: impl Into<Case>, model: &Model, options: &Options) -> Result<Self> {
+        let (case, started, console) = (case.into(), Instant::now(), options.console);
         options.precision.apply(model);
         let (_, mut run) = options.device.select("Running on", console, |cluster| {
             let program = Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
             if cluster.block_count() > 1 {
                 console.note(describe_blocks(&program.blocks()));
             }
-            Self::of_program(name, &program, model.precision(), console)
+            Self::of_program(&case.name, &program, model.precision(), console)
         })?;
-        run.started = started;
+        let is_resumed = false;
+        let outputs = Outputs::open(&options.outputs, &case, &mut run.simulation, &run.cluster, is_resumed, console)?;
+        (run.outputs, run.started) = (Some(outputs), started);
         if options.profile {
             run.enable_profile();
         }
@@ -67,6 +72,7 @@ impl Run {
             precision,
             first_step: simulation.step(),
             simulation,
+            outputs: None,
             is_profiled: false,
             progress: None,
             started,
@@ -105,15 +111,17 @@ impl Run {
     ///
     /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call.
     pub fn advance_to(&mut self, step: u64) -> Result<Stop> {
-        let simulation = &mut self.simulation;
-        let Some(progress) = &mut self.progress else {
-            return Ok(simulation.run(step.saturating_sub(simulation.step()))?);
-        };
-        let mut stop = Stop::Steps;
+        let (simulation, mut stop) = (&mut self.simulation, Stop::Steps);
         while stop == Stop::Steps && simulation.step() < step {
-            let (steps, began) = (progress.batch().min(step - simulation.step()), Instant::now());
-            stop = simulation.run(steps)?;
-            progress.advance(steps, began.elapsed(), simulation.step(), simulation.time());
+            let (first, began) = (simulation.step(), Instant::now());
+            let steps = self.progress.as_ref().map_or(u64::MAX, Progress::batch).min(step - first);
+            stop = match &mut self.outputs {
+                Some(outputs) => outputs.advance(simulation, steps)?,
+                None => simulation.run(steps)?,
+            };
+            if let Some(progress) = &mut self.progress {
+                progress.advance(simulation.step() - first, began.elapsed(), simulation.step(), simulation.time());
+            }
         }
         Ok(stop)
     }
@@ -141,7 +149,11 @@ impl Run {
             profile: self.is_profiled.then(|| Profile::gather(self.simulation.profile(), self.cluster.ranks())),
             digest: self.simulation.digest()?,
         };
-        Ok(Report::new(measurements, self.console))
+        let mut report = Report::new(measurements, self.console);
+        if let Some(outputs) = &mut self.outputs {
+            outputs.finish(&mut self.simulation, &mut report)?;
+        }
+        Ok(report)
     }
 
     fn await_all_ranks(&self) {

@@ -34,7 +34,9 @@ pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
 pub use plan::Choices;
-pub use run::{Explanation, KernelReport, KernelTime, Program, Simulation, Stop, Trial, Tuning};
+pub use run::{
+    Dimension, Explanation, KernelReport, KernelTime, Kind, Program, Quantity, Role, Simulation, Stop, Trial, Tuning,
+};
 
 /// What nearly every model needs.
 pub mod prelude {

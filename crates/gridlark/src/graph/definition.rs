@@ -1,6 +1,8 @@
 //! A finished model as plain data.
 
-use super::{Domain, Graph, NodeId, Type, Word};
+use std::collections::BTreeMap;
+
+use super::{AXES, Domain, Graph, NodeId, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -51,6 +53,9 @@ pub(crate) struct Definition {
     pub stop: NodeId,
     /// The number of steps after which every cycle starts again.
     pub cycle: usize,
+    /// Along each axis, the coordinate of the low wall and the size of a cell.
+    pub origins_and_spacings: [(f64, f64); AXES],
+    pub units: BTreeMap<String, String>,
 }
 
 impl Definition {

@@ -1,7 +1,9 @@
 //! What a model has declared, and how that becomes a [`Definition`].
 
+use std::collections::BTreeMap;
 use std::panic::Location;
 
+use super::Grid;
 use super::builder::{Builder, Fault};
 use super::lower::lower;
 use crate::Result;
@@ -20,6 +22,7 @@ pub(super) struct Declarations {
     pub cycle: usize,
     requirements: Vec<Requirement>,
     names: Vec<String>,
+    units: BTreeMap<String, String>,
 }
 
 impl Declarations {
@@ -29,6 +32,14 @@ impl Declarations {
             return Err(Fault::new(format!("the name `{name}` is already taken")));
         }
         self.names.push(name.to_owned());
+        Ok(())
+    }
+
+    pub fn set_unit(&mut self, name: &str, unit: &str) -> Result<(), Fault> {
+        if !["x", "y", "z"].contains(&name) && self.names.iter().all(|taken| taken != name) {
+            return Err(Fault::new(format!("`{name}` is given a unit, but no such name has been declared")));
+        }
+        self.units.insert(name.to_owned(), unit.to_owned());
         Ok(())
     }
 
@@ -56,7 +67,7 @@ impl Declarations {
     }
 
     #[track_caller]
-    pub fn finish(&self, builder: &mut Builder) -> Result<Definition> {
+    pub fn finish(&self, builder: &mut Builder, grid: &Grid) -> Result<Definition> {
         let (mut healthy, mut stop) = (builder.constant(Type::Bool, 1), builder.constant(Type::Bool, 0));
         builder.attempt(Location::caller(), |builder| {
             for requirement in &self.requirements {
@@ -95,6 +106,8 @@ impl Declarations {
             stop: copy(stop),
             graph: lowered.graph,
             cycle: self.cycle.max(1),
+            origins_and_spacings: std::array::from_fn(|axis| grid.origin_and_spacing(axis)),
+            units: self.units.clone(),
         })
     }
 }

@@ -228,6 +228,12 @@ impl Model {
         });
     }
 
+    /// Gives the unit that files state for a declared name, for `time`, or for the coordinate `x`, `y` or `z`.
+    #[track_caller]
+    pub fn set_unit(&self, name: &str, unit: &str) {
+        self.declare(|_, declared| declared.set_unit(name, unit).map(|()| declared.states[STEP_STATE].node));
+    }
+
     /// Keeps a scalar, or a value on points, from every step, for
     /// [`Simulation::take_record`](crate::Simulation::take_record).
     ///
@@ -271,7 +277,7 @@ impl Model {
 
     #[track_caller]
     pub(crate) fn definition(&self) -> Result<Definition> {
-        lock(&self.declarations).finish(&mut lock(&self.builder))
+        lock(&self.declarations).finish(&mut lock(&self.builder), &self.grid)
     }
 
     #[track_caller]

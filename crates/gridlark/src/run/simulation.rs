@@ -8,6 +8,7 @@ use super::boxes::Boxes;
 use super::engine::{Engine, Halt, Item};
 use super::profile::KernelTime;
 use super::program::{check_type, unknown};
+use super::quantities::{Quantity, quantities};
 use super::routines::{RoutineId, Routines};
 use crate::cluster::Blocks;
 use crate::graph::{Bounds, Domain, NodeId, STEP_STATE, TIME_STATE, Type, Word};
@@ -89,6 +90,11 @@ impl Simulation {
     /// The time reached. It is the scalar state `time`.
     pub fn time(&self) -> f64 {
         self.time
+    }
+
+    /// Every state, output and parameter, each kind in the order of its declarations.
+    pub fn quantities(&self) -> Vec<Quantity> {
+        quantities(&self.routines.definition)
     }
 
     /// The number of points along each axis of a value.
