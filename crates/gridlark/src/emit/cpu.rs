@@ -1,5 +1,6 @@
 //! A group on a CPU. Each task is a strip or a tile, which calls the stages' row functions.
 
+use super::cpu_rows::Rows;
 use super::expression::ReductionNames;
 use super::source::{plus, put};
 use super::{Emitter, Launch, Part};
@@ -23,7 +24,7 @@ impl Emitter<'_> {
     ) {
         let (strip_count, ring_words) = strips.map_or((0, 0), |strips| (strips.count(), strips.ring_words() as usize));
         let rows_end = ring_words.max(if tiles > 0 { group.tiles.scratch_words() } else { 0 });
-        let sinks = group.body.sinks.iter().enumerate();
+        let sinks = group.whole.body.numbered_sinks();
         let reductions: Vec<_> = sinks.filter_map(|(k, sink)| Some((k, self.reduction(sink.target)?))).collect();
         let gathered_words: usize = reductions.iter().map(|(_, (names, _))| names.words).sum();
         let scratch_words =
@@ -41,7 +42,7 @@ impl Emitter<'_> {
         if let Some(strips) = strips {
             put!(self.out, "if (group < {strip_count}) {{");
             put!(self.out, "const idx strip = group;");
-            self.cpu_strip(number, group, strips);
+            self.cpu_strip(&Rows::of_strips(number, group), strips);
             self.out.close(1);
         }
         if tiles > 0 {
@@ -62,21 +63,21 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn cpu_strip(&mut self, number: usize, group: &Group, strips: &Strips) {
+    fn cpu_strip(&mut self, rows: &Rows, strips: &Strips) {
         let (walk, across, frame) = (strips.walk, strips.across, strips.frame);
         let (w, a) = (AXIS_NAMES[walk], AXIS_NAMES[across]);
         let place = |emitter: &Self, member: MemberId, offset: Offset| {
-            let member = group.body.without_rules(member);
-            if let Role::Load(field) = group.body[member].role {
+            let member = rows.pipeline.body.without_rules(member);
+            if let Role::Load(field) = rows.pipeline.body[member].role {
                 return emitter.address(field, AXIS_NAMES, offset);
             }
             let (ring, points) = (strips.rings[member.0], strips.row_points());
             let [column, row, line] = [0, walk, across].map(|axis| plus(offset[axis] - frame.low[axis]));
             let mut terms =
-                vec![emitter.in_scratch(group.body[member].ty, &(ring.start as i64 * points / 8).to_string())];
+                vec![emitter.in_scratch(rows.pipeline.body[member].ty, &(ring.start as i64 * points / 8).to_string())];
             terms.extend((ring.rows() > 1).then(|| format!("(word)({w} - {w}0{row}) % {} * {points}", ring.rows())));
             terms.extend(
-                group.body.axes.has(across).then(|| format!("({a} - {a}0{line}) * {}", strips.grown(frame, 0))),
+                rows.pipeline.body.axes.has(across).then(|| format!("({a} - {a}0{line}) * {}", strips.grown(frame, 0))),
             );
             format!("{} + (x - x0{column})", terms.join(" + "))
         };
@@ -89,11 +90,11 @@ impl Emitter<'_> {
         }
         for (index, &margin) in strips.margins.iter().enumerate().filter(|(_, margin)| !margin.is_empty()) {
             let [low, high] = [margin.low, margin.high.map(|high| high - 1)].map(|ends| ends.map(plus));
-            let lead = plus(group.stages.list[index].lead);
+            let lead = plus(rows.pipeline.stages.list[index].lead);
             put!(self.out, "for (idx {a} = {a}0{}; {a} < {a}1{}; {a}++) {{", low[across], high[across]);
             put!(self.out, "const idx {w} = walked{lead}, x = x0{}, n = x1{} - x;", low[0], high[0]);
             put!(self.out, "if ({w} < {w}0{} || {w} >= {w}1{}) break;", low[walk], high[walk]);
-            self.run_row(number, group, index, &place);
+            self.run_row(rows, index, &place);
             self.out.close(1);
         }
         self.out.close(1);
@@ -103,13 +104,13 @@ impl Emitter<'_> {
         self.locate_tile(group);
         let place =
             |emitter: &Self, member: MemberId, offset: Offset| emitter.tile_address(group, member, AXIS_NAMES, offset);
-        for (index, stage) in group.stages.list.iter().enumerate() {
+        for (index, stage) in group.whole.stages.list.iter().enumerate() {
             self.open_tile_stage(index);
             put!(
                 self.out,
                 "for (idx z = low_z; z < low_z + length_z; z++) for (idx y = low_y; y < low_y + length_y; y++) {{"
             );
-            if let Role::Edges { rules, extent, .. } = &group.body[stage.members[0]].role {
+            if let Role::Edges { rules, extent, .. } = &group.whole.body[stage.members[0]].role {
                 let points = extent.high[0];
                 let step = match rules.iter().any(|rule| rule.axis == 0) {
                     true => format!("x >= 0 && x < {points} ? least(LANES, {points} - x) : 1"),
@@ -120,7 +121,7 @@ impl Emitter<'_> {
                 self.out.close(1);
             } else {
                 put!(self.out, "const idx x = low_x, n = length_x;");
-                self.run_row(number, group, index, &place);
+                self.run_row(&Rows::of_tiles(number, group), index, &place);
             }
             self.out.close(2);
         }

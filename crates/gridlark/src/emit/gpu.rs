@@ -6,7 +6,7 @@ use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
 use super::source::put;
 use super::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Group, Role, Stage, Strips};
+use crate::plan::{Body, Group, Role, Stage, Strips};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -30,9 +30,9 @@ impl Emitter<'_> {
         let call = self.calls.last_mut().expect("it was just opened");
         call.shared_scratch_words = tile_groups as u128 * scratch_words as u128;
 
-        strips.inspect(|strips| self.declare_rings(group, strips));
+        strips.inspect(|strips| self.declare_rings(group.core(), strips));
         self.skip_other_launch(strips, &format!("(group - {tile_groups})"));
-        load_scalars(&mut self.out, self.plan, &group.body, group.body.ids());
+        load_scalars(&mut self.out, self.plan, &group.whole.body, group.whole.body.ids());
         self.start_partials(group);
         if tiles > 0 {
             put!(
@@ -45,7 +45,7 @@ impl Emitter<'_> {
         if let Some(strips) = strips {
             put!(self.out, "if (group >= {tile_groups}) {{");
             put!(self.out, "const idx strip = group - {tile_groups};");
-            self.gpu_strip(group, strips);
+            self.gpu_strip(group.core(), strips);
             self.out.close(1);
         }
         self.combine_partials(group, group_size);
@@ -54,43 +54,48 @@ impl Emitter<'_> {
 
     fn gpu_tile(&mut self, group: &Group, group_size: usize) {
         self.locate_tile(group);
-        for (index, stage) in group.stages.list.iter().enumerate() {
+        for (index, stage) in group.whole.stages.list.iter().enumerate() {
             self.open_tile_stage(index);
             put!(self.out, "for (idx point = item; point < length_x * length_y * length_z; point += {group_size}) {{");
             put!(self.out, "const idx line = point / length_x, x = low_x + point - line * length_x;");
-            match group.body.axes.has(2) {
+            match group.whole.body.axes.has(2) {
                 true => put!(self.out, "const idx y = low_y + line % length_y, z = low_z + line / length_y;"),
                 false => put!(self.out, "const idx y = low_y + line, z = 0;"),
             }
             self.tile_stage(group, stage);
             self.out.close(2);
-            if group.stages.list.get(index + 1).is_none_or(|next| next.level != stage.level) {
+            if group.whole.stages.list.get(index + 1).is_none_or(|next| next.level != stage.level) {
                 put!(self.out, "GLOBAL_BARRIER;");
             }
         }
     }
 
     fn tile_stage(&mut self, group: &Group, stage: &Stage) {
-        if matches!(group.body[stage.members[0]].role, Role::Edges { .. }) {
+        if matches!(group.whole.body[stage.members[0]].role, Role::Edges { .. }) {
             return self.apply_rules(group, stage.members[0]);
         }
         let mut out = std::mem::take(&mut self.out);
         let element = |member, offset| format!("*({})", self.tile_address(group, member, AXIS_NAMES, offset));
-        print_stage(&mut out, &self.plan.values, &group.body, stage, &element);
-        for member in group.stages.kept_by(stage) {
-            put!(out, "{} = {};", element(member, [0; 3]), to_bits(group.body[member].ty, &format!("v{}", member.0)));
+        print_stage(&mut out, &self.plan.values, &group.whole.body, stage, &element);
+        for member in group.whole.stages.kept_by(stage) {
+            put!(
+                out,
+                "{} = {};",
+                element(member, [0; 3]),
+                to_bits(group.whole.body[member].ty, &format!("v{}", member.0))
+            );
         }
         self.out = out;
         let owned = AXIS_NAMES.map(|name| format!("{name} >= {name}0 && {name} < {name}1"));
-        self.feed_sinks(group, stage, &owned.join(" && "), group.body.cover);
+        self.feed_sinks(&group.whole.body, stage, &owned.join(" && "), group.whole.body.cover);
     }
 
     /// Hands a stage's values to their sinks, if the point is `owned`. All such points lie in `area`.
-    pub(super) fn feed_sinks(&mut self, group: &Group, stage: &Stage, owned: &str, area: Bounds) {
-        for (index, sink) in stage.sinks(&group.body) {
+    pub(super) fn feed_sinks(&mut self, body: &Body, stage: &Stage, owned: &str, area: Bounds) {
+        for (index, sink) in stage.sinks(body) {
             let mut tests = vec![owned.to_owned()];
             tests.extend((0..AXIS_NAMES.len()).filter_map(|axis| self.clip(sink, area, axis)));
-            let (ty, value) = (group.body[sink.member].ty, format!("v{}", sink.member.0));
+            let (ty, value) = (body[sink.member].ty, format!("v{}", sink.member.0));
             let action = match self.reduction(sink.target) {
                 None => format!("*({}) = {}", self.address(sink.target, AXIS_NAMES, [0; 3]), to_bits(ty, &value)),
                 // The first deposit settles a truth, so later ones only look.
@@ -107,7 +112,8 @@ impl Emitter<'_> {
 
     /// Folds the work-items' partial results in a tree, so that each group makes one deposit.
     fn combine_partials(&mut self, group: &Group, items: usize) {
-        let sinks = group.body.sinks.iter().enumerate().filter(|(_, sink)| group.body[sink.member].ty != Type::Bool);
+        let sinks =
+            group.whole.body.numbered_sinks().filter(|(_, sink)| group.whole.body[sink.member].ty != Type::Bool);
         let reductions: Vec<_> =
             sinks.filter_map(|(index, sink)| Some((index, self.reduction(sink.target)?))).collect();
         if !reductions.is_empty() {

@@ -5,18 +5,18 @@ use super::Emitter;
 use super::expression::{element, print_stage, to_bits};
 use super::source::{plus, put};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
-use crate::plan::{Group, MemberId, Role, Stage, Strips};
+use crate::plan::{MemberId, Pipeline, Role, Stage, Strips};
 
 impl Emitter<'_> {
-    pub(super) fn declare_rings(&mut self, group: &Group, strips: &Strips) {
-        for (member, ring) in group.body.ids().zip(&strips.rings).filter(|(_, ring)| ring.sideways > 0) {
-            let element = element(group.body[member].ty);
+    pub(super) fn declare_rings(&mut self, core: &Pipeline, strips: &Strips) {
+        for (member, ring) in core.body.ids().zip(&strips.rings).filter(|(_, ring)| ring.sideways > 0) {
+            let element = element(core.body[member].ty);
             put!(self.out, "SHARED {element} ring{}[{}][{}];", member.0, ring.sideways, strips.row_points());
         }
     }
 
     /// Runs strip number `strip`.
-    pub(super) fn gpu_strip(&mut self, group: &Group, strips: &Strips) {
+    pub(super) fn gpu_strip(&mut self, core: &Pipeline, strips: &Strips) {
         let (across, reach, frame) = (strips.across, strips.reach, strips.frame);
         let (a, columns) = (AXIS_NAMES[across], strips.grown(reach, 0));
         self.locate_strip(strips);
@@ -35,8 +35,8 @@ impl Emitter<'_> {
         put!(self.out, "const idx x = least(column, x1{});", plus(reach.high[0] - 2));
         let (left, below) = (plus(-frame.low[0]), plus(-frame.low[across]));
         put!(self.out, "const idx own = column - x0{left} + ({a} - {a}0{below}) * {};", strips.grown(frame, 0));
-        for (member, ring) in group.body.ids().zip(&strips.rings) {
-            let element = element(group.body[member].ty);
+        for (member, ring) in core.body.ids().zip(&strips.rings) {
+            let element = element(core.body[member].ty);
             let window = strips.windows.iter().find(|window| window.member == member);
             let rows = window.map_or(ring.straight, |window| window.rows);
             (0..rows).for_each(|age| put!(self.out, "{element} r{}_{age} = 0;", member.0));
@@ -47,18 +47,18 @@ impl Emitter<'_> {
         self.advance_windows(strips);
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
-        for (stage, margin) in strips.running(&group.stages) {
+        for (stage, margin) in strips.running(&core.stages) {
             let reads_fresh_row = |(read, offset): (MemberId, Offset)| {
-                let read = group.body.without_rules(read);
+                let read = core.body.without_rules(read);
                 fresh.contains(&read)
                     && strips.is_sideways(offset)
-                    && strips.age(&group.stages, read, stage, offset) == 0
+                    && strips.age(&core.stages, read, stage, offset) == 0
             };
-            if stage.reads(&group.body).any(reads_fresh_row) {
+            if stage.reads(&core.body).any(reads_fresh_row) {
                 put!(self.out, "SHARED_BARRIER;");
                 fresh.clear();
             }
-            self.strip_stage(group, strips, stage, margin);
+            self.strip_stage(core, strips, stage, margin);
             fresh.extend(&stage.members);
         }
         // The next turn overwrites the oldest rows, which a slower work-item may still be reading.
@@ -68,7 +68,7 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn strip_stage(&mut self, group: &Group, strips: &Strips, stage: &Stage, margin: Bounds) {
+    fn strip_stage(&mut self, core: &Pipeline, strips: &Strips, stage: &Stage, margin: Bounds) {
         let shared = |member: MemberId, age: usize, offset: Offset| {
             let (rows, beside) =
                 (strips.rings[member.0].sideways, offset[0] + offset[strips.across] * strips.grown(strips.frame, 0));
@@ -81,9 +81,9 @@ impl Emitter<'_> {
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
         put!(self.out, "if ({}) {{", inside(strips, margin, stage.lead));
         let mut out = std::mem::take(&mut self.out);
-        print_stage(&mut out, &self.plan.values, &group.body, stage, &|member, offset| {
-            let member = group.body.without_rules(member);
-            if let Role::Load(field) = group.body[member].role {
+        print_stage(&mut out, &self.plan.values, &core.body, stage, &|member, offset| {
+            let member = core.body.without_rules(member);
+            if let Role::Load(field) = core.body[member].role {
                 let window =
                     strips.windows.iter().find(|window| window.member == member && !strips.is_sideways(offset));
                 return match window.map(|window| (window.lead - stage.lead - offset[strips.walk], window.rows as i64)) {
@@ -91,12 +91,12 @@ impl Emitter<'_> {
                     _ => format!("*({})", self.address(field, AXIS_NAMES, offset)),
                 };
             }
-            let age = strips.age(&group.stages, member, stage, offset);
+            let age = strips.age(&core.stages, member, stage, offset);
             if strips.is_sideways(offset) { shared(member, age, offset) } else { format!("r{}_{age}", member.0) }
         });
         self.out = out;
         for &member in &stage.members {
-            let (ring, bits) = (strips.rings[member.0], to_bits(group.body[member].ty, &format!("v{}", member.0)));
+            let (ring, bits) = (strips.rings[member.0], to_bits(core.body[member].ty, &format!("v{}", member.0)));
             if ring.straight > 0 {
                 put!(self.out, "r{}_0 = {bits};", member.0);
             }
@@ -105,7 +105,7 @@ impl Emitter<'_> {
             }
         }
         let w = AXIS_NAMES[strips.walk];
-        self.feed_sinks(group, stage, &format!("owns && {w} >= {w}0 && {w} < {w}1"), strips.area);
+        self.feed_sinks(&core.body, stage, &format!("owns && {w} >= {w}0 && {w} < {w}1"), strips.area);
         self.out.close(2);
     }
 

@@ -272,7 +272,7 @@ impl Emitter<'_> {
     }
 
     fn start_partials(&mut self, group: &Group) {
-        for (index, sink) in group.body.sinks.iter().enumerate() {
+        for (index, sink) in group.whole.body.numbered_sinks() {
             if self.reduction(sink.target).is_some() {
                 put!(self.out, "partial partial{index} = no_terms();");
             }

@@ -4,7 +4,7 @@ use super::Emitter;
 use super::expression::{family, from_bits, operation, to_bits};
 use super::source::{plus, put};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Type, Unary};
-use crate::plan::{Group, MemberId, Role};
+use crate::plan::{Body, Group, MemberId, Role};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis; and
 /// then each stage's start and length along each axis. All but the class's own start are relative to the tile.
@@ -42,7 +42,7 @@ impl Emitter<'_> {
         put!(
             self.out,
             "for (; rest >= row[0]; row += {}) rest -= row[0];",
-            STAGE_COLUMNS + 2 * AXES * group.stages.list.len()
+            STAGE_COLUMNS + 2 * AXES * group.whole.stages.list.len()
         );
         put!(self.out, "const idx pitch = row[1], plane = row[2], slot = row[3];");
         for (axis, name) in AXIS_NAMES.iter().enumerate() {
@@ -65,22 +65,22 @@ impl Emitter<'_> {
 
     /// The address of a member at `point + offset`, in a tile.
     pub(super) fn tile_address(&self, group: &Group, member: MemberId, point: [&str; 3], offset: Offset) -> String {
-        if let Role::Load(field) = group.body[member].role {
+        if let Role::Load(field) = group.whole.body[member].role {
             return self.address(field, point, offset);
         }
         let slot = group.tiles.slots[member.0].expect("what another stage reads is kept");
         let relative = |axis: usize| format!("{} - frame_{}{}", point[axis], AXIS_NAMES[axis], plus(offset[axis]));
-        let mut terms = vec![self.in_scratch(group.body[member].ty, &format!("{slot} * slot"))];
-        terms.extend(self.has_lanes(group, member).then(|| format!("({})", relative(0))));
-        terms.extend(group.body.axes.has(1).then(|| format!("({}) * pitch", relative(1))));
-        terms.extend(group.body.axes.has(2).then(|| format!("({}) * plane", relative(2))));
+        let mut terms = vec![self.in_scratch(group.whole.body[member].ty, &format!("{slot} * slot"))];
+        terms.extend(self.has_lanes(&group.whole.body, member).then(|| format!("({})", relative(0))));
+        terms.extend(group.whole.body.axes.has(1).then(|| format!("({}) * pitch", relative(1))));
+        terms.extend(group.whole.body.axes.has(2).then(|| format!("({}) * plane", relative(2))));
         terms.join(" + ")
     }
 
     /// False if a member's row is one word, which a CPU must repeat across a vector. A ruled value follows its source,
     /// so that strips and tiles can share their row functions.
-    pub(super) fn has_lanes(&self, group: &Group, member: MemberId) -> bool {
-        match group.body[group.body.without_rules(member)].role {
+    pub(super) fn has_lanes(&self, body: &Body, member: MemberId) -> bool {
+        match body[body.without_rules(member)].role {
             Role::Load(field) => self.plan.values[field].axes.has(0) || self.plan.lanes == 1,
             _ => true,
         }
@@ -88,12 +88,14 @@ impl Emitter<'_> {
 
     /// Writes a vector of a ruled member at `x, y, z`. Lanes after the first are right only until a rule changes.
     pub(super) fn apply_rules(&mut self, group: &Group, member: MemberId) {
-        let Role::Edges { source, rules, extent } = &group.body[member].role else { unreachable!("it has no rules") };
-        let ty = group.body[member].ty;
+        let Role::Edges { source, rules, extent } = &group.whole.body[member].role else {
+            unreachable!("it has no rules")
+        };
+        let ty = group.whole.body[member].ty;
         let family = family(ty);
         let fetch = |emitter: &Self, from: MemberId| {
             let address = emitter.tile_address(group, from, ["ix", "iy", "iz"], [0; 3]);
-            if emitter.has_lanes(group, from) {
+            if emitter.has_lanes(&group.whole.body, from) {
                 format!("load{family}({address})")
             } else {
                 format!("splat{family}(*({address}))")

@@ -17,6 +17,8 @@ pub(crate) struct Bounds {
 impl Bounds {
     pub const EMPTY: Self = Self { low: [0; AXES], high: [0; AXES] };
     pub const POINT: Self = Self { low: [0; AXES], high: [1; AXES] };
+    /// Beyond any index, yet safe to shift.
+    pub const EVERYWHERE: Self = Self { low: [-1 << 60; AXES], high: [1 << 60; AXES] };
 
     pub fn is_empty(&self) -> bool {
         (0..AXES).any(|axis| self.high[axis] <= self.low[axis])
@@ -73,6 +75,14 @@ impl Bounds {
         Self {
             low: from_fn(|axis| self.low[axis] + margin.low[axis]),
             high: from_fn(|axis| self.high[axis] + margin.high[axis] - 1),
+        }
+    }
+
+    /// The points that stay inside when they are [grown](Self::grown) by `margin`.
+    pub fn shrunk(self, margin: Self) -> Self {
+        Self {
+            low: from_fn(|axis| self.low[axis] - margin.low[axis]),
+            high: from_fn(|axis| self.high[axis] - margin.high[axis] + 1),
         }
     }
 

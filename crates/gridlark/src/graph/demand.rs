@@ -1,6 +1,8 @@
 //! Which points of each node a routine needs, and whether they exist.
 
-use super::{AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Routine, Shape, Side, State, demand_through_edges};
+use super::{
+    AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Pointwise, Routine, Shape, Side, State, demand_through_edges,
+};
 use crate::{Error, Result};
 
 /// A box that holds every point of each node that is needed.
@@ -56,6 +58,12 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
         Op::Edges(operand, rules) => {
             let inside = demand_through_edges(rules, graph.extent(id), wanted, &mut demand);
             demand(*operand, inside);
+        }
+        Op::Pointwise(Pointwise::Select, operands) => {
+            demand(operands[0], wanted);
+            for (arm, truth) in [(operands[1], true), (operands[2], false)] {
+                graph.where_it_may_be(operands[0], truth, wanted).into_iter().for_each(|taken| demand(arm, taken));
+            }
         }
         Op::Reduce(operand, _) | Op::Slice(operand, _) => demand(*operand, graph.collapsed_bounds(id)),
         op if op.ends_pass() => op.operands().into_iter().for_each(|operand| demand(operand, graph.extent(operand))),

@@ -57,6 +57,10 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
     match &graph[id].op {
         Op::Constant(word) => tabulate(bounds, |_| *word),
         Op::Index(axis) => tabulate(bounds, |point| point[*axis] as Word),
+        Op::Pointwise(Pointwise::Select, operands) => tabulate(bounds, |point| {
+            let taken = if arrays[operands[0].0].at(point) == 1 { operands[1] } else { operands[2] };
+            arrays[taken.0].at(point)
+        }),
         Op::Pointwise(op, operands) => tabulate(bounds, |point| {
             let words = from_fn(|k| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point)));
             op.apply(graph[operands[0]].ty, words)

@@ -14,6 +14,7 @@ mod elementary;
 mod exact_sum;
 mod interpret;
 mod portion;
+mod ranges;
 mod reach;
 mod routine;
 
@@ -30,6 +31,7 @@ pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use interpret::{interpret, peak_words};
 pub(crate) use portion::Portion;
+pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
 pub(crate) use routine::{Purpose, Routine};
 

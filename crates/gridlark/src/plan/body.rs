@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use super::Planner;
-use super::expr::ExprId;
-use super::footprint::{round_down, round_up};
+use super::expr::{Expr, ExprId};
+use super::footprint::{reach_from, round_down, round_up};
 use super::ghosts::{ends_at_extent, writable_rules};
 use super::homes::{Home, Homes};
 use super::values::{Kind, ValueId, Values};
-use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
+use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
 
 /// A member reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +22,8 @@ pub(crate) struct Member {
     pub ty: Type,
     /// Scalars are not members, and are not listed.
     pub reads: Vec<(MemberId, Offset)>,
+    /// What it loads, computes or applies rules to.
+    pub(super) value: ValueId,
 }
 
 #[derive(Debug)]
@@ -33,7 +35,7 @@ pub(crate) enum Role {
 
 /// Reduces a formula's points inside `bounds` to the scalar `target`, or else stores them as that field. A store covers
 /// the whole of the body's cover, so it leaves rubbish in the padding.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Sink {
     pub member: MemberId,
     pub target: ValueId,
@@ -146,14 +148,64 @@ impl Body {
         member
     }
 
+    /// A sink has the same number in a [resolved](Self::resolved) body.
+    pub fn numbered_sinks(&self) -> impl Iterator<Item = (usize, &Sink)> {
+        self.sinks.iter().map(|sink| (sink.target.0, sink))
+    }
+
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
         self.ids().filter_map(|id| if let Role::Load(value) = self[id].role { Some((id, value)) } else { None })
+    }
+
+    /// What is left once the selects on index ranges are resolved, unless that changes nothing or leaves nothing.
+    ///
+    /// Also returns the points at which it gives the same results.
+    pub(super) fn resolved(&self, values: &Values) -> Option<(Self, Bounds)> {
+        let resolved = |id: MemberId| self[id].role.formula().map(|_| values.resolved(self[id].value));
+        if self.ids().all(|id| resolved(id).map(|it| it.expr) == self[id].role.formula()) {
+            return None;
+        }
+        let member_read = |(read, offset)| Some((*self.member_of.get(&read)?, offset));
+        let reads_of = |id: MemberId| match resolved(id) {
+            Some(it) => values.exprs.reads(it.expr).into_iter().filter_map(member_read).collect(),
+            None => self[id].reads.clone(),
+        };
+        let adds_nothing = |sink: &&Sink| {
+            matches!(values[sink.target].kind, Kind::Reduce { reducer: Reducer::Sum, .. })
+                && resolved(sink.member).is_some_and(|it| values.exprs[it.expr] == Expr::Constant(0))
+        };
+        let (idle, busy): (Vec<&Sink>, Vec<&Sink>) = self.sinks.iter().partition(adds_nothing);
+        let reach = reach_from(self, &self.sinks, reads_of);
+        let within = self.ids().fold(self.cover, |within, id| match resolved(id) {
+            Some(it) if !reach[id.0].is_empty() => within.overlap(it.within.shrunk(reach[id.0])),
+            _ => within,
+        });
+
+        let (sinks, members, member_of, ghost_rules) = Default::default();
+        let mut core = Self { axes: self.axes, sinks, cover: self.cover, ghost_rules, members, member_of };
+        let (mut copies, reach) =
+            (BTreeMap::new(), if idle.is_empty() { reach } else { reach_from(self, busy.clone(), reads_of) });
+        for id in self.ids().filter(|id| !reach[id.0].is_empty()) {
+            let role = match &self[id].role {
+                Role::Load(field) => Role::Load(*field),
+                Role::Formula(_) => Role::Formula(values.resolved(self[id].value).expr),
+                Role::Edges { source, rules, extent } => {
+                    let rules = rules.iter().map(|rule| rule.map_fill(|fill| copies[&fill])).collect();
+                    Role::Edges { source: copies[source], rules, extent: *extent }
+                }
+            };
+            let reads = reads_of(id).into_iter().map(|(read, offset)| (copies[&read], offset)).collect();
+            copies.insert(id, core.push(values, self[id].value, role, reads));
+        }
+        core.member_of = self.member_of.iter().filter_map(|(&value, old)| Some((value, *copies.get(old)?))).collect();
+        core.sinks = busy.into_iter().map(|sink| Sink { member: copies[&sink.member], ..*sink }).collect();
+        (!core.sinks.is_empty()).then_some((core, within))
     }
 
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
     fn load(&mut self, planner: &Planner, id: ValueId, with_ghosts: bool) -> MemberId {
         let (value, shape) = (&planner.values[id], planner.values.shape);
-        let source = self.push(Role::Load(id), value.ty, Vec::new());
+        let source = self.push(planner.values, id, Role::Load(id), Vec::new());
         let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.repeats(value.axes, axis)).collect();
         if periodic.is_empty() {
             return source;
@@ -163,7 +215,7 @@ impl Body {
             return source;
         }
         let role = Role::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
-        self.push(role, value.ty, vec![(source, [0; 3])])
+        self.push(planner.values, id, role, vec![(source, [0; 3])])
     }
 
     fn compute(&mut self, values: &Values, id: ValueId) -> MemberId {
@@ -177,11 +229,11 @@ impl Body {
             _ => unreachable!("inputs and reductions are always in memory"),
         };
         let reads = values[id].reads.iter().filter_map(|(read, offset)| Some((*self.member_of.get(read)?, *offset)));
-        self.push(role, values[id].ty, reads.collect())
+        self.push(values, id, role, reads.collect())
     }
 
-    fn push(&mut self, role: Role, ty: Type, reads: Vec<(MemberId, Offset)>) -> MemberId {
-        self.members.push(Member { role, ty, reads });
+    fn push(&mut self, values: &Values, value: ValueId, role: Role, reads: Vec<(MemberId, Offset)>) -> MemberId {
+        self.members.push(Member { role, ty: values[value].ty, reads, value });
         MemberId(self.members.len() - 1)
     }
 }

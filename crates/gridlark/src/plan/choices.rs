@@ -116,6 +116,8 @@ choices! {
     recompute_cost: u32,
     /// Whether the edge values of stored fields are written beside them, which saves a rim.
     ghosts: bool,
+    /// Whether selects on index ranges are left out of the interior, which needs a rim.
+    resolve_ranges: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
     strips: bool,
     /// The most points in a strip, if that fits. On a GPU, the sides of its work-group, overlap included.

@@ -7,6 +7,7 @@ use super::body::Body;
 use super::effort::Effort;
 use super::ghosts::Ghosts;
 use super::overlap::Lull;
+use super::pipeline::Pipeline;
 use super::stages::Stages;
 use super::strips::Strips;
 use super::tiles::Tiles;
@@ -92,12 +93,17 @@ pub(super) struct Stream {
     live_rows: f64,
 }
 
-impl Work<'_> {
-    pub fn seconds(&self, ghosts: &[Ghosts], strips: Option<&Strips>, tiles: &Tiles) -> f64 {
+impl<'a> Work<'a> {
+    pub fn new(planner: &'a Planner<'a>, pipeline: &'a Pipeline, is_out_of_cache: bool, streams: bool) -> Self {
+        let Pipeline { body, stages, efforts } = pipeline;
+        Self { planner, body, stages, efforts, is_out_of_cache, streams, lull: None }
+    }
+
+    /// All but the tiles.
+    pub fn seconds(&self, ghosts: &[Ghosts], strips: Option<&Strips>) -> f64 {
         worker(self.planner).launch_seconds
             + self.ghost_seconds(ghosts)
             + strips.map_or(0.0, |strips| self.strip_seconds(strips, &self.streams_of(strips)))
-            + self.tile_seconds(tiles)
     }
 
     pub fn ghost_seconds(&self, ghosts: &[Ghosts]) -> f64 {
@@ -201,7 +207,7 @@ impl Work<'_> {
         rounds * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
-    fn tile_seconds(&self, tiles: &Tiles) -> f64 {
+    pub fn tile_seconds(&self, tiles: &Tiles) -> f64 {
         let (mut cycles, mut owned) = (0.0, 0.0);
         for class in &tiles.classes {
             let count = (0..AXES).map(|axis| class.counts[axis] as f64).product::<f64>();

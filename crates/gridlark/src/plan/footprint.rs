@@ -2,7 +2,7 @@
 
 use super::body::{Body, MemberId, Role, Sink};
 use super::stages::Stages;
-use crate::graph::{AXES, Bounds, Side, demand_through_edges};
+use crate::graph::{AXES, Bounds, Offset, Side, demand_through_edges};
 
 pub(super) struct Footprint {
     /// The box that each stage runs over. A member may need less; its other points hold rubbish that nothing needs.
@@ -12,14 +12,16 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    pub fn of(body: &Body, stages: &Stages, area: Bounds, lanes: usize) -> Self {
-        let wanted = needed(body, |_| area);
+    /// No member is computed for the sake of points outside its `useful` box.
+    pub fn of(body: &Body, stages: &Stages, area: Bounds, useful: &dyn Fn(MemberId) -> Bounds, lanes: usize) -> Self {
+        let wanted = needed(body, |_| area, useful);
         // A ruled value is copied a vector at a time from any point, so it runs over the end.
         let overrun = |bounds: Bounds| bounds.hull(bounds.shifted([lanes as i64 - 1, 0, 0]));
         let mut touched = vec![Bounds::EMPTY; body.len()];
         let mut boxes = Vec::with_capacity(stages.list.len());
         for stage in &stages.list {
-            let mut bounds = stage.members.iter().fold(Bounds::EMPTY, |hull, member| hull.hull(wanted[member.0]));
+            let computed = stage.members.iter().map(|&member| wanted[member.0].overlap(useful(member)));
+            let mut bounds = computed.filter(|bounds| !bounds.is_empty()).fold(Bounds::EMPTY, Bounds::hull);
             if matches!(body[stage.members[0]].role, Role::Formula(_)) && !bounds.is_empty() {
                 bounds = bounds.with_axis(0, round_down(bounds.low[0], lanes), round_up(bounds.high[0], lanes));
             }
@@ -38,11 +40,11 @@ impl Footprint {
 }
 
 /// The box of each member that the sinks need, if each is to be right on its `area`.
-pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds) -> Vec<Bounds> {
+pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds, useful: &dyn Fn(MemberId) -> Bounds) -> Vec<Bounds> {
     let mut wanted = vec![Bounds::EMPTY; body.len()];
     body.sinks.iter().for_each(|sink| wanted[sink.member.0] = wanted[sink.member.0].hull(area(sink)));
     for id in body.ids().rev() {
-        let own = wanted[id.0];
+        let own = wanted[id.0].overlap(useful(id));
         let mut demand = |read: MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
         if let Role::Edges { source, rules, extent } = &body[id].role {
             let inside = demand_through_edges(rules, *extent, own, &mut demand);
@@ -56,22 +58,30 @@ pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds) -> Vec<Bounds>
 
 /// The box of each member that the results at the origin depend on, if no edge rule applies.
 pub(super) fn reach(body: &Body) -> Vec<Bounds> {
+    reach_from(body, &body.sinks, |id| body[id].reads.clone())
+}
+
+pub(super) fn reach_from<'a>(
+    body: &Body,
+    sinks: impl IntoIterator<Item = &'a Sink>,
+    reads_of: impl Fn(MemberId) -> Vec<(MemberId, Offset)>,
+) -> Vec<Bounds> {
     let mut reach = vec![Bounds::EMPTY; body.len()];
-    body.sinks.iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
+    sinks.into_iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
     for id in body.ids().rev() {
-        for &(read, offset) in &body[id].reads {
+        for (read, offset) in reads_of(id) {
             reach[read.0] = reach[read.0].hull(reach[id.0].shifted(offset));
         }
     }
     reach
 }
 
-/// The part of the cover whose results depend on no edge rule, cut to whole vectors.
+/// The part of `within` whose results depend on no edge rule, cut to whole vectors.
 ///
 /// Each axis stands by itself: between its bounds no rule of that axis applies, whatever happens along the others.
 /// Along an axis with no such part, both bounds are the cover's low one.
-pub(super) fn interior(body: &Body, lanes: usize) -> Bounds {
-    let mut interior = body.cover;
+pub(super) fn interior(body: &Body, within: Bounds, lanes: usize) -> Bounds {
+    let mut interior = within;
     for (id, own) in body.ids().zip(reach(body)) {
         let Role::Edges { rules, extent, .. } = &body[id].role else { continue };
         for rule in rules {

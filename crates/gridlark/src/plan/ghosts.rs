@@ -41,7 +41,7 @@ pub(super) fn writable_rules(values: &Values, demand: &[Bounds], id: ValueId) ->
 
 /// What `body` needs of its ghost rules, or `None` if that is too deep.
 pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
-    let wanted = needed(body, |sink| sink.bounds);
+    let wanted = needed(body, |sink| sink.bounds, &|member| values[body[member].value].useful);
     let mut all: Vec<Ghosts> = Vec::new();
     for (MemberId(member), field) in body.loads() {
         let Some(rules) = body.ghost_rules.get(&field) else { continue };

@@ -1,15 +1,15 @@
 //! Schedules one fused kernel.
 
 use super::body::{Body, Duty};
-use super::effort::Effort;
+use super::cost::Work;
 use super::footprint::{interior, reach};
 use super::ghosts::{Ghosts, plan_ghosts};
 use super::homes::{Home, Homes};
 use super::overlap::Lull;
-use super::stages::{Stages, form_stages};
+use super::pipeline::Pipeline;
 use super::strips::{Strips, cut_strips};
 use super::tiles::{Tiles, cut_tiles};
-use super::{Dialect, Planner, Target, cost};
+use super::{Dialect, Planner, Target};
 use crate::graph::{AXES, Axes, Bounds};
 
 /// The scalars, the scratch and the tables.
@@ -18,8 +18,10 @@ const FIXED_ARGUMENTS: usize = 3;
 /// Fused stages, which run as strips in the interior and as tiles elsewhere.
 #[derive(Debug)]
 pub(crate) struct Group {
-    pub body: Body,
-    pub stages: Stages,
+    /// What tiles run.
+    pub whole: Pipeline,
+    /// What strips run, if that is less.
+    core: Option<Pipeline>,
     /// They are written before the rest runs.
     pub ghosts: Vec<Ghosts>,
     pub strips: Option<Strips>,
@@ -35,42 +37,44 @@ pub(crate) struct Group {
     /// As the cost model has it.
     pub seconds: f64,
     wants_strips: bool,
-    efforts: Vec<Effort>,
+    is_out_of_cache: bool,
 }
 
 impl Group {
+    /// Resolving selects on index ranges costs a rim, which a cheap arm may not repay.
     pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> Self {
-        let Planner { values, target, choices, .. } = *planner;
-        let (body, ghosts) = choose_body(planner, homes, home, duties);
-        let walk = if values.shape.rank == 3 { 2 } else { 1 };
-        let stages = form_stages(&body, walk);
-        let efforts: Vec<Effort> = stages.list.iter().map(|stage| Effort::of(values, &body, &stages, stage)).collect();
+        let schedule = |resolves| Self::schedule(planner, choose_body(planner, homes, home, duties), resolves);
+        let group = schedule(planner.choices.resolve_ranges != Some(false));
+        if group.core.is_none() || planner.choices.resolve_ranges.is_some() {
+            return group;
+        }
+        std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds))
+    }
 
+    fn schedule(planner: &Planner, (body, ghosts): (Body, Vec<Ghosts>), resolves_ranges: bool) -> Self {
+        let Planner { values, target, choices, .. } = *planner;
         let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
         let bytes: f64 =
             fields.filter(|&field| values[field].axes != Axes::NONE).map(|field| values.bytes(field)).sum();
         let is_out_of_cache = bytes > target.shared_cache_bytes as f64;
         let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
-        let work = cost::Work {
-            planner,
-            body: &body,
-            stages: &stages,
-            efforts: &efforts,
-            is_out_of_cache,
-            streams,
-            lull: None,
-        };
 
-        let interior = interior(&body, planner.lanes);
+        let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
+        let interior = interior(&body, resolved.as_ref().map_or(body.cover, |(_, within)| *within), planner.lanes);
+        let (whole, core) = (Pipeline::new(values, body), resolved.map(|(body, _)| Pipeline::new(values, body)));
+        let [in_tiles, in_strips] =
+            [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
+
         let wants_strips = !interior.is_empty() && choices.strips != Some(false);
-        let strips = wants_strips.then(|| cut_strips(&work, interior, walk)).flatten();
-        let tiles = cut_tiles(planner, &body, &stages, interior, strips.is_some());
+        let strips = wants_strips.then(|| cut_strips(&in_strips, interior, values.walk())).flatten();
+        let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
         let is_one_launch = choices.rim_beside != Some(false);
-        let seconds = work.seconds(&ghosts, strips.as_ref(), &tiles);
-        let operations = efforts.iter().map(|effort| effort.operations).sum::<f64>() * body.cover.wide_count() as f64;
+        let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
+        let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
+        let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
         Self {
-            body,
-            stages,
+            whole,
+            core,
             ghosts,
             strips,
             tiles,
@@ -80,15 +84,24 @@ impl Group {
             operations,
             seconds,
             wants_strips,
-            efforts,
+            is_out_of_cache,
         }
+    }
+
+    /// What strips run.
+    pub fn core(&self) -> &Pipeline {
+        self.core.as_ref().unwrap_or(&self.whole)
+    }
+
+    /// Whether strips and tiles run different stages.
+    pub fn resolves_ranges(&self) -> bool {
+        self.core.is_some()
     }
 
     /// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
     pub(super) fn fill(&mut self, planner: &Planner, lull: Lull) -> f64 {
-        let Self { body, stages, efforts, streams, strips: Some(plain), .. } = &*self else { return lull.seconds };
-        let is_out_of_cache = self.bytes > planner.target.shared_cache_bytes as f64;
-        let work = cost::Work { planner, body, stages, efforts, is_out_of_cache, streams: *streams, lull: Some(lull) };
+        let Some(plain) = &self.strips else { return lull.seconds };
+        let work = Work { lull: Some(lull), ..Work::new(planner, self.core(), self.is_out_of_cache, self.streams) };
         let Some(parted) = cut_strips(&work, plain.area, plain.walk) else { return lull.seconds };
         let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
         let added = after - before + work.ghost_seconds(&self.ghosts) + lull.loss(planner, &parted, after);
@@ -101,12 +114,12 @@ impl Group {
 
     /// How far beyond a point its results read, along each axis.
     pub fn halo(&self) -> [u64; AXES] {
-        let reach = reach(&self.body).into_iter().fold(Bounds::POINT, Bounds::hull);
+        let reach = reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull);
         std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
     }
 
     pub(super) fn fits(&self, target: &Target) -> bool {
-        FIXED_ARGUMENTS + self.body.loads().count() + self.body.sinks.len() <= target.max_arguments
+        FIXED_ARGUMENTS + self.whole.body.loads().count() + self.whole.body.sinks.len() <= target.max_arguments
     }
 
     /// Whether it has an interior, but rings too large for the device.
@@ -119,7 +132,7 @@ impl Group {
 fn choose_body(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> (Body, Vec<Ghosts>) {
     let [plain, ghosted] = [false, true].map(|with_ghosts| Body::new(planner, homes, home, duties, with_ghosts));
     let rims = |body: &Body| {
-        let interior = interior(body, 1);
+        let interior = interior(body, body.cover, 1);
         (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
     };
     match plan_ghosts(planner.values, &ghosted) {

@@ -15,7 +15,9 @@ mod grouping;
 mod homes;
 mod layout;
 mod overlap;
+mod pipeline;
 mod prefetch;
+mod ranges;
 mod rings;
 mod sizes;
 mod slots;
@@ -38,6 +40,7 @@ pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
+pub(crate) use pipeline::Pipeline;
 pub(crate) use prefetch::Prefetch;
 pub(crate) use stages::Stage;
 pub(crate) use stepping::{Stepping, choose_stepping};
@@ -155,14 +158,13 @@ impl Plan {
     pub fn touched(&self) -> Vec<(Format, Bounds)> {
         let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].held)).collect();
         for group in self.groups() {
-            let Group { body, stages, strips, tiles, ghosts, .. } = group;
+            let Group { whole: Pipeline { body, .. }, tiles, ghosts, .. } = group;
             touched.extend(body.sinks.iter().map(|sink| (sink.target, body.cover)));
             touched.extend(ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
-            for (member, field) in body.loads() {
-                touched.push((field, tiles.touched[member.0]));
-                let margin = strips.as_ref().map(|strips| (strips.area, strips.read_margin(member, body, stages)));
-                touched.extend(margin.filter(|(_, it)| !it.is_empty()).map(|(area, it)| (field, area.grown(it))));
-            }
+            touched.extend(body.loads().map(|(member, field)| (field, tiles.touched[member.0])));
+            let (Some(strips), Pipeline { body, stages, .. }) = (&group.strips, group.core()) else { continue };
+            let margins = body.loads().map(|(member, field)| (field, strips.read_margin(member, body, stages)));
+            touched.extend(margins.filter(|(_, it)| !it.is_empty()).map(|(field, it)| (field, strips.area.grown(it))));
         }
         let formats = touched.into_iter().map(|(id, bounds)| (self.values.format(id), bounds));
         formats.filter(|(format, _)| format.axes != Axes::NONE).collect()
@@ -181,7 +183,7 @@ impl Kernel {
         };
         match self {
             Self::Scalars(_) => Vec::new(),
-            Self::Group(group) => group.body.loads().map(|(_, value)| value).collect(),
+            Self::Group(group) => group.whole.body.loads().map(|(_, value)| value).collect(),
             Self::Collapse(id) => reads(&[*id]).into_iter().collect(),
             Self::Gather(ids) => reads(ids).into_iter().collect(),
             // Its source is the memory that it writes.
@@ -206,9 +208,14 @@ impl Kernel {
             Self::Scalars(_) | Self::Record(..) => Vec::new(),
             Self::Collapse(id) | Self::Scatter(id) => vec![*id],
             Self::Gather(ids) => ids.clone(),
-            Self::Group(group) => {
-                group.body.sinks.iter().map(|sink| sink.target).filter(|&id| values[id].axes != Axes::NONE).collect()
-            }
+            Self::Group(group) => group
+                .whole
+                .body
+                .sinks
+                .iter()
+                .map(|sink| sink.target)
+                .filter(|&id| values[id].axes != Axes::NONE)
+                .collect(),
         }
     }
 }

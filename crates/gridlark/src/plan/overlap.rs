@@ -41,7 +41,7 @@ pub(super) fn overlap(planner: &Planner, purpose: &Purpose, kernels: &mut [Kerne
     };
     let first = kernels.iter().position(waits).unwrap_or(0);
     if let (Kernel::Group(group), Purpose::Steps { .. }, true) = (&mut kernels[first], purpose, bytes > 0.0) {
-        let lull = Lull { calm: calm(values, &group.body), seconds };
+        let lull = Lull { calm: calm(values, &group.core().body), seconds };
         return (first, group.fill(planner, lull));
     }
     (first, seconds)

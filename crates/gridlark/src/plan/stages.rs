@@ -32,9 +32,9 @@ impl Stage {
         self.members.iter().flat_map(|&member| &body[member].reads).copied()
     }
 
-    /// The sinks that it feeds, each with its number in the body.
+    /// The sinks that it feeds, each with its number.
     pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
-        body.sinks.iter().enumerate().filter(|(_, sink)| self.members.contains(&sink.member))
+        body.numbered_sinks().filter(|(_, sink)| self.members.contains(&sink.member))
     }
 }
 

@@ -67,7 +67,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         },
         _ => Bounds::EMPTY,
     };
-    let boxes = Footprint::of(body, stages, area, planner.lanes).boxes;
+    let boxes = Footprint::of(body, stages, area, &|_| Bounds::EVERYWHERE, planner.lanes).boxes;
     let mut strips = Strips {
         area,
         size: [1; AXES],

@@ -43,7 +43,10 @@ fn chained_stencils_fuse_and_keep_three_rows_each() {
         let [group] = groups(&plan)[..] else { panic!("not one group") };
         let strips = group.strips.as_ref().unwrap();
         assert_eq!((strips.area.low[1], strips.area.high[1]), (5, 4091));
-        assert_eq!(strips.running(&group.stages).map(|(stage, _)| stage.lead).collect::<Vec<_>>(), [4, 3, 2, 1, 0]);
+        assert_eq!(
+            strips.running(&group.whole.stages).map(|(stage, _)| stage.lead).collect::<Vec<_>>(),
+            [4, 3, 2, 1, 0]
+        );
         assert_eq!(strips.rings.iter().filter(|ring| ring.rows() == 3).count(), 4);
         assert_eq!(plan.storage.fields.len(), 2);
     }
@@ -78,7 +81,7 @@ fn a_periodic_index_is_wrapped_once_and_not_in_every_cell() {
     let field = model.state("field", model.constant(1.0).on(Place::CELLS));
     model.update(field, model.index(Axis::X).eq(3).select(1.0, field));
     let plan = plan_step(&model, &CPU);
-    assert_eq!(groups(&plan).iter().map(|group| group.body.axes.iter().count()).collect::<Vec<_>>(), [1, 2]);
+    assert_eq!(groups(&plan).iter().map(|group| group.whole.body.axes.iter().count()).collect::<Vec<_>>(), [1, 2]);
 }
 
 fn stepping(model: &Model, target: &Target) -> Stepping {
@@ -135,6 +138,6 @@ fn a_state_that_takes_over_another_is_not_copied() {
     model.update(now, source.inject(2.0 * now - before, 1.0));
     model.update(before, now);
     let plan = plan_step(&model, &CPU);
-    let on_grid = groups(&plan).into_iter().filter(|group| !group.body.axes.is_points());
+    let on_grid = groups(&plan).into_iter().filter(|group| !group.whole.body.axes.is_points());
     assert_eq!(on_grid.map(|group| group.bytes / 65536.0).collect::<Vec<_>>(), [24.0]);
 }

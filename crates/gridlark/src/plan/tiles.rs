@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use super::Planner;
-use super::body::{Body, Role};
+use super::body::{Body, MemberId, Role};
 use super::footprint::{Footprint, round_down, round_up};
 use super::slots::Slots;
 use super::stages::Stages;
@@ -72,7 +72,7 @@ pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interio
     for &z in &along_z {
         for &y in &along_y {
             for &x in along_x.iter().filter(|x| !(has_strips && x.is_interior && y.is_interior && z.is_interior)) {
-                tiles.add_class(body, stages, [x, y, z], planner.lanes);
+                tiles.add_class(planner, body, stages, [x, y, z]);
             }
         }
     }
@@ -80,10 +80,15 @@ pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interio
 }
 
 impl Tiles {
-    fn add_class(&mut self, body: &Body, stages: &Stages, segments: [Segment; 3], lanes: usize) {
+    fn add_class(&mut self, planner: &Planner, body: &Body, stages: &Stages, segments: [Segment; 3]) {
         let first = Bounds { low: segments.map(|s| s.start), high: segments.map(|s| s.start + s.size) };
-        let Footprint { boxes, touched } = Footprint::of(body, stages, first, lanes);
-        let to_last = segments.map(|segment| segment.size * (segment.count - 1));
+        let (lanes, to_last) = (planner.lanes, segments.map(|segment| segment.size * (segment.count - 1)));
+        // The first tile's boxes serve all of them.
+        let useful = |member: MemberId| {
+            let useful = planner.values[body[member].value].useful;
+            useful.hull(useful.shifted(to_last.map(|points| -points)))
+        };
+        let Footprint { boxes, touched } = Footprint::of(body, stages, first, &useful, lanes);
         let mut frame = first;
         for id in body.ids() {
             self.touched[id.0] = self.touched[id.0].hull(touched[id.0]).hull(touched[id.0].shifted(to_last));

@@ -9,10 +9,11 @@
 use std::ops::Index;
 
 use super::expr::{Expr, ExprId, Exprs};
+use super::ranges::{Resolved, resolve_ranges};
 use super::view::View;
 use crate::graph::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Purpose, Reducer, Routine, Shape,
-    Type, Word, demand_through_edges,
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose, Reducer,
+    Routine, Shape, Type, Unary, Word, demand_through_edges,
 };
 
 /// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
@@ -32,6 +33,8 @@ pub(crate) struct Value {
     pub owned: Bounds,
     /// The points that a state, a reduction or a scatter has in memory. For any other value, those that are owned.
     pub held: Bounds,
+    /// No result depends on its points outside this, which is narrow for an arm of a select on an index range.
+    pub useful: Bounds,
     pub node: NodeId,
     /// Whether blocks must put their parts of it together.
     pub is_shared: bool,
@@ -86,6 +89,8 @@ pub(crate) struct Values {
     /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has.
     pub results: Vec<ValueId>,
     list: Vec<Value>,
+    /// For each formula.
+    resolved: Vec<Option<Resolved>>,
     /// For each node, in global indices.
     held: Vec<Bounds>,
 }
@@ -109,7 +114,8 @@ pub(super) fn element_bytes(ty: Type) -> usize {
 
 pub(super) fn cut_into_values(routine: &Routine, view: View, inline_cost: u32) -> Values {
     let (graph, shape, held) = (&routine.graph, view.portion.open_shape(), view.portion.held(routine));
-    let mut values = Values { view, shape, exprs: Exprs::default(), results: Vec::new(), list: Vec::new(), held };
+    let (exprs, results, list, resolved) = Default::default();
+    let mut values = Values { view, shape, exprs, results, list, resolved, held };
     let mut lowered: Vec<ExprId> = Vec::with_capacity(graph.len());
     for (id, usage) in graph.ids().zip(usage(routine)) {
         let expr = values.lower(graph, id, &lowered);
@@ -138,6 +144,7 @@ pub(super) fn cut_into_values(routine: &Routine, view: View, inline_cost: u32) -
         let value = value.unwrap_or_else(|| values.push(graph, result, Kind::Formula(expr)));
         values.results.push(value);
     }
+    values.resolved = resolve_ranges(&values.list, &mut values.exprs, view.cells());
     values
 }
 
@@ -173,6 +180,16 @@ impl Values {
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + use<> {
         (0..self.len()).map(ValueId)
+    }
+
+    /// The axis that workers walk along.
+    pub fn walk(&self) -> usize {
+        if self.shape.rank == 3 { 2 } else { 1 }
+    }
+
+    /// What a formula comes to away from the walls.
+    pub fn resolved(&self, id: ValueId) -> Resolved {
+        self.resolved[id.0].expect("it is a formula")
     }
 
     /// What it costs to compute a point of `id` from the values that it reads.
@@ -217,6 +234,7 @@ impl Values {
         let mut wanted = vec![Bounds::EMPTY; self.len()];
         self.results.iter().for_each(|&result| wanted[result.0] = self[result].owned);
         for id in self.ids().rev() {
+            wanted[id.0] = wanted[id.0].overlap(self[id].useful);
             let own = wanted[id.0];
             let mut demand = |read: ValueId, bounds: Bounds| {
                 let axes = self[read].axes;
@@ -243,6 +261,9 @@ impl Values {
     }
 
     fn lower(&mut self, graph: &Graph, id: NodeId, lowered: &[ExprId]) -> ExprId {
+        if let Some(range) = graph.index_range(id) {
+            return self.in_range(self.view.local_range(range));
+        }
         let value_of = |node: NodeId| self.plain_read(lowered[node.0]).expect("its usage made it a value");
         let kind = match &graph[id].op {
             Op::Constant(word) => return self.exprs.add(Expr::Constant(*word), graph[id].ty),
@@ -309,6 +330,21 @@ impl Values {
             .fold(index, |index, op| self.exprs.add(Expr::Apply(Pointwise::Binary(op), vec![index, period]), Type::Int))
     }
 
+    /// Every test takes the form `index < constant`, which is what [`resolve_ranges`] looks for.
+    fn in_range(&mut self, IndexRange { axis, low, high }: IndexRange) -> ExprId {
+        let exprs = &mut self.exprs;
+        let mut is_below = |end: i64| {
+            let operands =
+                [Expr::Index { axis, offset: 0 }, Expr::Constant(end as Word)].map(|it| exprs.add(it, Type::Int));
+            exprs.add(Expr::Apply(Pointwise::Binary(Binary::Less), operands.into()), Type::Bool)
+        };
+        let (too_low, low_enough) = (low.map(&mut is_below), high.map(is_below));
+        let high_enough =
+            too_low.map(|test| exprs.add(Expr::Apply(Pointwise::Unary(Unary::Not), vec![test]), Type::Bool));
+        let both = |a, b| exprs.add(Expr::Apply(Pointwise::Binary(Binary::And), vec![a, b]), Type::Bool);
+        high_enough.into_iter().chain(low_enough).reduce(both).expect("a range has an end")
+    }
+
     /// A read of a value that equals `expr` and has the axes of `node`.
     fn keep(&mut self, graph: &Graph, node: NodeId, expr: ExprId) -> ExprId {
         if self.plain_read(expr).is_some_and(|value| self[value].axes == graph[node].domain.axes()) {
@@ -347,9 +383,17 @@ impl Values {
         let (axes, extent, owned) = (domain.axes(), self.view.extent(domain), self.view.owned(domain));
         let is_in_memory = kind.ends_pass() || matches!(kind, Kind::State(_));
         let held = if is_in_memory { self.view.local(self.held[node.0], axes) } else { owned };
+        let useful = if is_in_memory { Bounds::EVERYWHERE } else { self.useful(node, axes) };
         let is_shared = kind.ends_pass() && self.view.portion.is_shared(graph, node);
-        self.list.push(Value { kind, ty: graph[node].ty, axes, extent, owned, held, node, is_shared, reads });
+        self.list.push(Value { kind, ty: graph[node].ty, axes, extent, owned, held, useful, node, is_shared, reads });
         ValueId(self.list.len() - 1)
+    }
+
+    fn useful(&self, node: NodeId, axes: Axes) -> Bounds {
+        let needed = self.view.local(self.held[node.0], axes);
+        let bounded = axes.iter().filter(|&axis| !self.shape.repeats(axes, axis));
+        let narrow = |all: Bounds, axis: usize| all.with_axis(axis, needed.low[axis], needed.high[axis]);
+        if needed.is_empty() { Bounds::EMPTY } else { bounded.fold(Bounds::EVERYWHERE, narrow) }
     }
 }
 

@@ -37,6 +37,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, _, _| each!(best, row_padding in [0, 1, 3]),
     |best, _, _| each!(best, inline_cost in [2, INLINE_COST, 12], strip_size),
     |best, _, _| each!(best, recompute_cost in [10, RECOMPUTE_COST, 500]),
+    |best, _, _| each!(best, resolve_ranges in [false, true]),
     |best, _, _| each!(best, ghosts in [false, true]),
     |best, _, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
@@ -64,10 +65,11 @@ impl Plan {
         let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else {
             return Choices::default();
         };
-        let formulas = group.body.ids().filter_map(|id| group.body[id].role.formula());
+        let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
         let mut made = Choices {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
+            resolve_ranges: group.resolves_ranges().then_some(true),
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
             ..Choices::default()
         };

@@ -5,10 +5,12 @@
 
 use std::array::from_fn;
 
-use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, Offset, Portion, Side};
+use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, IndexRange, Offset, Op, Portion, Routine, Side};
 
 /// Beyond any index.
 const FAR: i64 = 1 << 60;
+/// Kernels round their boxes out to whole vectors.
+const MAX_LANES: i64 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View {
@@ -17,6 +19,7 @@ pub(crate) struct View {
     pub origin: Offset,
     /// Whether the low and the high wall of each axis are within reach.
     walls: [[bool; 2]; AXES],
+    reach: Offset,
 }
 
 impl View {
@@ -29,12 +32,12 @@ impl View {
             let is_near_low = cells.low[axis] < reach[axis] || is_near_high && cells.length(axis) < reach[axis];
             if portion.is_split(axis) && shape.periodic[axis] { [false; 2] } else { [is_near_low, is_near_high] }
         });
-        Self { portion, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls }
+        Self { portion, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls, reach }
     }
 
     #[cfg(test)]
     pub fn whole(shape: crate::graph::Shape) -> Self {
-        Self { portion: Portion::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES] }
+        Self { portion: Portion::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES], reach: [0; AXES] }
     }
 
     /// Global `bounds` of a value that has `axes`, in the block's indices.
@@ -57,17 +60,41 @@ impl View {
         })
     }
 
+    /// The block's cells, in its own indices.
+    pub fn cells(&self) -> Bounds {
+        self.portion.cells.shifted(self.origin.map(|index| -index))
+    }
+
+    /// The same test in the block's indices. An end beyond its reach is moved to there, so that blocks stay alike.
+    pub fn local_range(&self, range: IndexRange) -> IndexRange {
+        let (axis, cells, margin) = (range.axis, self.cells(), self.reach[range.axis] + MAX_LANES);
+        let local = |end: i64| match self.portion.is_split(axis) {
+            true => (end - self.origin[axis]).clamp(cells.low[axis] - margin, cells.high[axis] + margin),
+            false => end,
+        };
+        IndexRange { axis, low: range.low.map(local), high: range.high.map(local) }
+    }
+
     pub fn sees<Fill>(&self, rule: &EdgeRule<Fill>) -> bool {
         self.walls[rule.axis][usize::from(rule.side == Side::High)]
     }
 
-    /// Equal for blocks whose plans are equal, slices aside.
-    pub fn likeness(&self) -> [[i64; 4]; AXES] {
-        let Portion { shape, cells } = self.portion;
-        from_fn(|axis| {
-            let [low_wall, high_wall] = self.walls[axis];
+    /// Equal for blocks whose plans of these routines are equal.
+    pub fn likeness(&self, routines: &[Routine]) -> Vec<i64> {
+        let (Portion { shape, cells }, mut numbers) = (self.portion, Vec::new());
+        for (axis, [low_wall, high_wall]) in self.walls.into_iter().enumerate() {
             let to_wall = if high_wall { shape.cells[axis] - cells.high[axis] } else { FAR };
-            [cells.low[axis] - self.origin[axis], cells.length(axis), to_wall, low_wall.into()]
-        })
+            numbers.extend([cells.low[axis] - self.origin[axis], cells.length(axis), to_wall, low_wall.into()]);
+        }
+        for (graph, id) in routines.iter().flat_map(|it| it.graph.ids().map(|id| (&it.graph, id))) {
+            if let Op::Slice(operand, _) = graph[id].op {
+                let terms = self.portion.terms(graph, id, self.portion.owned(graph[id].domain));
+                let Bounds { low, high } = self.local(terms, graph[operand].domain.axes());
+                numbers.extend(low.into_iter().chain(high));
+            } else if let Some(range) = graph.index_range(id).map(|range| self.local_range(range)) {
+                numbers.extend(range.low.into_iter().chain(range.high));
+            }
+        }
+        numbers
     }
 }

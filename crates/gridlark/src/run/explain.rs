@@ -123,7 +123,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
             Kernel::Group(group) => {
                 let strips = group.strips.as_ref();
                 let interior =
-                    strips.map_or(0.0, |it| it.area.wide_count() as f64 / group.body.cover.wide_count() as f64);
+                    strips.map_or(0.0, |it| it.area.wide_count() as f64 / group.whole.body.cover.wide_count() as f64);
                 let early = interior * strips.map_or(0.0, |it| it.early_share());
                 let share = match call.part {
                     _ if call.is_early => early,
@@ -135,7 +135,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                     operations: share * group.operations,
                     halo: group.halo(),
                     strip: strips.filter(|_| call.part != Part::Tiles).map(|it| it.size.map(i64::cast_unsigned)),
-                    stages: group.stages.list.len(),
+                    stages: group.core().stages.list.len(),
                     tiles: if call.part == Part::Strips || call.is_early { 0 } else { group.tiles.count() },
                     ..plain(&role_of(group, definition, plan), share * group.bytes)
                 }
@@ -157,7 +157,7 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
         let state = states.get(results.iter().position(|&result| plan.values.holder(result) == *field)?)?;
         Some(definition.states.get(*state)?.name.as_str())
     };
-    let targets = group.body.sinks.iter().map(|sink| sink.target);
+    let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
     let (reduced, stored): (Vec<_>, Vec<_>) = targets.partition(|&id| plan.values[id].axes == Axes::NONE);
     let names: Vec<&str> = stored.iter().filter_map(name).collect();
     let listed = if names.len() > MOST_NAMES { format!("{} states", names.len()) } else { names.join(", ") };

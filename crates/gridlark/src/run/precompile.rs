@@ -11,7 +11,6 @@ use super::routines::Routines;
 use super::{Program, shares};
 use crate::cluster::precompile_shim;
 use crate::emit::{HALO_KERNEL, halo_source};
-use crate::graph::{Bounds, Op};
 use crate::{Choices, Cluster, Error, Model, Result};
 
 impl Program {
@@ -33,16 +32,7 @@ impl Program {
         let (mut blocks_seen, mut sources_seen, mut modules) = (HashSet::new(), HashSet::new(), Vec::new());
         for block in cluster.local.clone() {
             let (view, kind) = (agenda.view(blocks.portion(block)), cluster.kinds[block]);
-            let slices = agenda.list.iter().flat_map(|routine| {
-                let (graph, ids) = (&routine.graph, routine.graph.ids());
-                ids.filter_map(move |id| {
-                    let Op::Slice(operand, _) = graph[id].op else { return None };
-                    let terms = view.portion.terms(graph, id, view.portion.owned(graph[id].domain));
-                    let Bounds { low, high } = view.local(terms, graph[operand].domain.axes());
-                    Some([low, high])
-                })
-            });
-            if !blocks_seen.insert((kind, view.likeness(), slices.collect::<Vec<_>>())) {
+            if !blocks_seen.insert((kind, view.likeness(&agenda.list))) {
                 continue;
             }
             let executable = plan_block(&agenda, &cluster, &blocks, block, choices)?;

@@ -193,7 +193,7 @@ impl Generator<'_> {
 
     fn derive(&mut self) -> Known {
         let known = self.pick();
-        match self.random.u8(..40) {
+        match self.random.u8(..45) {
             0..12 => {
                 let reach = self.random.choice([1, 1, 1, 1, 2, 2, 3, 9]).unwrap();
                 let offset = from_fn(|_| if self.random.bool() { self.random.i64(-reach..=reach) } else { 0 });
@@ -218,6 +218,7 @@ impl Generator<'_> {
                 Known { value: self.pattern(domain), domain, valid: [(-FAR, FAR); 3] }
             }
             25 if self.random.bool() => self.through_points(known),
+            40..45 => self.by_index_range(known),
             21..25 => Known { value: self.unary(known.value), ..known },
             _ => {
                 let other = self.pick();
@@ -358,6 +359,36 @@ impl Generator<'_> {
             let edges = if low { edges.low(axis, some()) } else { edges };
             if high { edges.high(axis, some()) } else { edges }
         })
+    }
+
+    /// Reads at an offset with no edge rule, and has a select keep that read off the wall.
+    fn by_index_range(&mut self, known: Known) -> Known {
+        let is_walled = |axis: &usize| known.domain[*axis].is_some() && !self.periodic[*axis];
+        let walled: Vec<usize> = (0..3).filter(is_walled).collect();
+        let Some(axis) = self.random.choice(walled) else { return known };
+        let other = self.pick();
+        let wall = self.combine(known, other);
+        let known = self.readable(known, known.domain, [0; 3]);
+        let (index, points) =
+            (self.model.index(AXES[axis]).on(place(known.domain, axis)), self.points(known.domain, axis));
+        let (depth, is_low) = (self.random.choice([1, 1, 2, 3, points / 2 + 1]).unwrap(), self.random.bool());
+        let is_near = match (is_low, self.random.u8(..3)) {
+            (true, 0) => index.lt(depth),
+            (true, 1) => (index - depth).lt(0) | index.eq(self.random.i64(0..points)),
+            (true, _) => !index.ge(1).along(AXES[axis], 1 - depth),
+            (false, 0) => index.gt(points - 1 - depth),
+            (false, 1) => index.along(AXES[axis], depth).ge(points),
+            (false, _) => !((depth + index).le(points - 1) & (index.ne(0) | wall.value.truth())),
+        };
+        let usual = known.value.real().along(AXES[axis], if is_low { -depth } else { depth });
+        let wall_value = if self.random.u8(..5) == 0 { self.model.constant(0.0) } else { wall.value.real() };
+        let value = match self.random.bool() {
+            true => is_near.select(wall_value, usual),
+            false => (!is_near).select(usual, wall_value),
+        };
+        let value =
+            (0..3).filter(|&axis| wall.domain[axis].is_some()).fold(value, |it, axis| it.on(place(wall.domain, axis)));
+        self.stored(Any::Real(value), wall.domain)
     }
 
     /// Samples one field, and injects a function of that into another. Points crowd, so that their order matters.

@@ -120,6 +120,7 @@ fn choose(random: &mut Rng) -> Choices {
         &mut choices.huge_pages,
         &mut choices.guards,
         &mut choices.launch_graph,
+        &mut choices.resolve_ranges,
     ] {
         *switch = random.choice([None, Some(true), Some(false)]).unwrap();
     }
