@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use gridlark_app::{Bench, Explain, Precompile, Result, Tune};
-use gridlark_models::{BENCHMARKS, hydro};
+use gridlark_models::{BENCHMARKS, convection, hydro};
 
 use self::subject::Subject;
 
@@ -15,6 +15,7 @@ Examples:
   gridlark hydro                              Run ./clover.in, or else a small built-in problem
   gridlark hydro big.in --device cuda --json  Run a deck on the GPU and print the results as JSON
   mpirun -n 64 gridlark hydro big.in          Share its grid among 64 ranks
+  gridlark convection rt.toml --every 500     Run a case, with a picture every 500 steps
   gridlark bench                              Measure this machine on every model, in about a minute
   gridlark explain hydro big.in               See the kernels that a deck is fused into
   gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
@@ -28,6 +29,8 @@ Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usa
 enum Command {
     /// Compressible gas dynamics in 2-D, from a CloverLeaf input deck
     Hydro(hydro::Command),
+    /// Thermal convection in 2-D, by the D2Q37 lattice Boltzmann method
+    Convection(convection::Command),
     /// Time and verify the benchmarks on this machine
     #[command(after_help = format!("Benchmarks: {}", benchmark_names()))]
     Bench(Bench),
@@ -55,6 +58,7 @@ fn benchmark_names() -> String {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Hydro(command) => command.run(),
+        Command::Convection(command) => command.run(),
         Command::Bench(bench) => bench.run(BENCHMARKS),
         Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),

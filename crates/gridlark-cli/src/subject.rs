@@ -4,13 +4,14 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use gridlark::Model;
 use gridlark_app::{Benchmark, Console, Error, Result};
-use gridlark_models::{BENCHMARKS, hydro};
+use gridlark_models::{BENCHMARKS, convection, hydro};
 
 type Build = dyn Fn(&ArgMatches, Console) -> Result<Model>;
 
 /// A subcommand for each model, and then for each benchmark whose name is still free.
 fn candidates() -> Vec<(Command, Box<Build>)> {
-    let mut candidates = vec![from_input("hydro", hydro::Input::model)];
+    let mut candidates =
+        vec![from_input("hydro", hydro::Input::model), from_input("convection", convection::Input::model)];
     for &benchmark in BENCHMARKS {
         if candidates.iter().all(|(command, _)| command.get_name() != benchmark.name()) {
             candidates.push(from_benchmark(benchmark));

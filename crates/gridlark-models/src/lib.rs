@@ -1,8 +1,15 @@
 //! The models that ship with Gridlark.
 
+pub mod convection;
 pub mod hydro;
+mod small_file;
 pub mod stencils;
 
 /// The rows of `gridlark bench`, quickest first.
-pub const BENCHMARKS: &[&dyn gridlark_app::Benchmark] =
-    &[&hydro::benchmark::SMALL, &stencils::benchmark::HEAT, &stencils::benchmark::WAVE, &hydro::benchmark::LARGE];
+pub const BENCHMARKS: &[&dyn gridlark_app::Benchmark] = &[
+    &hydro::benchmark::SMALL,
+    &stencils::benchmark::HEAT,
+    &stencils::benchmark::WAVE,
+    &convection::benchmark::PeriodicBox,
+    &hydro::benchmark::LARGE,
+];
