@@ -39,6 +39,16 @@ pub(crate) struct Requirement {
     pub first_failure: NodeId,
 }
 
+/// What a model with a clock gains, so that the host can have it stop at a time. None of it is state, so digests are as
+/// they would be without it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TimeLimit {
+    /// The last parameter. A step whose new time reaches it is the last, and NaN is never reached.
+    pub parameter: usize,
+    /// The last record, if the model has stop conditions of its own. It says whether one of those held.
+    pub own_stop: Option<usize>,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
     pub graph: Graph,
@@ -51,6 +61,7 @@ pub(crate) struct Definition {
     pub healthy: NodeId,
     /// Whether this step is the last.
     pub stop: NodeId,
+    pub time_limit: Option<TimeLimit>,
     /// The number of steps after which every cycle starts again.
     pub cycle: usize,
     /// Along each axis, the coordinate of the low wall and the size of a cell.
@@ -63,6 +74,16 @@ impl Definition {
     pub fn feeds_fields(&self) -> Vec<bool> {
         let fields = self.updates().map(|(_, next)| next).filter(|&next| self.graph[next].domain != Domain::SCALAR);
         self.graph.ancestry(&fields.collect::<Vec<_>>(), |id| self.graph[id].op.operands())
+    }
+
+    /// Those that the model itself declared.
+    pub fn own_parameters(&self) -> &[Parameter] {
+        &self.parameters[..self.time_limit.map_or(self.parameters.len(), |limit| limit.parameter)]
+    }
+
+    /// Those that the model itself declared.
+    pub fn own_records(&self) -> &[Named] {
+        &self.records[..self.time_limit.and_then(|limit| limit.own_stop).unwrap_or(self.records.len())]
     }
 
     /// The words that a step records.

@@ -25,7 +25,7 @@ use std::panic::Location;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
 pub(crate) use bounds::{Bounds, Offset};
-pub(crate) use definition::{Definition, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE};
+pub(crate) use definition::{Definition, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;

@@ -8,7 +8,8 @@ use super::builder::{Builder, Fault};
 use super::lower::lower;
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State, Type, Word,
+    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State, TIME_STATE,
+    TimeLimit, Type, Word,
 };
 
 #[derive(Default)]
@@ -69,12 +70,23 @@ impl Declarations {
     #[track_caller]
     pub fn finish(&self, builder: &mut Builder, grid: &Grid) -> Result<Definition> {
         let (mut healthy, mut stop) = (builder.constant(Type::Bool, 1), builder.constant(Type::Bool, 0));
+        let (mut parameters, mut records, mut time_limit) = (self.parameters.clone(), self.records.clone(), None);
         builder.attempt(Location::caller(), |builder| {
             for requirement in &self.requirements {
                 let holds = least(builder, requirement.condition)?;
                 healthy = builder.binary(Binary::And, healthy, holds)?;
             }
             stop = self.stops.iter().try_fold(stop, |any, &next| builder.binary(Binary::Or, any, next))?;
+            if let Some(later) = self.states[TIME_STATE].next {
+                let (parameter, own_stop) = (parameters.len(), (!self.stops.is_empty()).then_some(records.len()));
+                parameters.push(Parameter { name: "time_limit".to_owned(), ty: Type::Real, value: f64::NAN.to_bits() });
+                records.extend(own_stop.map(|_| Named { name: "stop".to_owned(), node: stop }));
+                time_limit = Some(TimeLimit { parameter, own_stop });
+
+                let limit = builder.add(Op::Parameter(parameter), Type::Real, Domain::SCALAR);
+                let is_reached = builder.binary(Binary::LessOrEqual, limit, later)?;
+                stop = builder.binary(Binary::Or, stop, is_reached)?;
+            }
             Ok(stop)
         });
         if let Some(error) = &builder.first_error {
@@ -98,12 +110,13 @@ impl Declarations {
         };
         Ok(Definition {
             states: self.states.iter().map(state).collect(),
-            parameters: self.parameters.clone(),
+            parameters,
             outputs: self.outputs.iter().map(named).collect(),
-            records: self.records.iter().map(named).collect(),
+            records: records.iter().map(named).collect(),
             requirements: self.requirements.iter().map(requirement).collect(),
             healthy: copy(healthy),
             stop: copy(stop),
+            time_limit,
             graph: lowered.graph,
             cycle: self.cycle.max(1),
             origins_and_spacings: std::array::from_fn(|axis| grid.origin_and_spacing(axis)),

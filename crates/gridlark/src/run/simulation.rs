@@ -14,7 +14,7 @@ use crate::cluster::Blocks;
 use crate::graph::{Bounds, Domain, NodeId, STEP_STATE, TIME_STATE, Type, Word};
 use crate::{Element, Error, Ranks, Result};
 
-/// Why [`Simulation::run`] returned.
+/// Why [`Simulation::run`] or [`Simulation::run_until`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stop {
@@ -22,6 +22,8 @@ pub enum Stop {
     Steps,
     /// The last step met a condition given to [`Model::stop_when`](crate::Model::stop_when).
     Condition,
+    /// It reached the time given to [`Simulation::run_until`], and met no condition.
+    Time,
 }
 
 /// A model's state, on one device or spread over several.
@@ -62,6 +64,41 @@ impl Simulation {
     /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
         self.ranks().require_same("the number of steps to take", steps)?;
+        self.take_steps(steps)
+    }
+
+    /// Like [`Self::run`], but ends with the first step that brings the time to `time` or beyond. No step is shortened,
+    /// so pausing changes no result. If the time is there already, it takes no step. Collective.
+    ///
+    /// It is an error unless the model [has a clock](Self::has_clock).
+    pub fn run_until(&mut self, time: f64, steps: u64) -> Result<Stop> {
+        self.ranks().require_same("the time and steps to run for", (time.to_bits(), steps))?;
+        if !self.has_clock() || time.is_nan() {
+            let reason = if time.is_nan() { "that is no number" } else { "the model never calls `advance_time`" };
+            return Err(Error::Usage(format!("cannot run until the time {time}, since {reason}")));
+        }
+        if self.time >= time {
+            return Ok(Stop::Time);
+        }
+        self.set_time_limit(time)?;
+        let stop = self.take_steps(steps);
+        let lifted = self.set_time_limit(f64::NAN);
+        stop.and_then(|stop| lifted.map(|()| stop))
+    }
+
+    /// Whether steps [advance the time](crate::Model::advance_time).
+    pub fn has_clock(&self) -> bool {
+        self.routines.definition.time_limit.is_some()
+    }
+
+    /// Nothing but the stop condition reads the limit, so whatever the engine has derived from the state stays good.
+    fn set_time_limit(&mut self, time: f64) -> Result<()> {
+        let Some(limit) = self.routines.definition.time_limit else { return Ok(()) };
+        let (item, blocks) = (Item::Parameter(limit.parameter), self.boxes.blocks.of_rank(self.ranks().rank()).len());
+        (0..blocks).try_for_each(|block| self.engine.write(block, item, Bounds::POINT, &[time.to_bits()]))
+    }
+
+    fn take_steps(&mut self, steps: u64) -> Result<Stop> {
         let mut left = steps;
         while left > 0 {
             self.answered = None;
@@ -72,8 +109,11 @@ impl Simulation {
                     kept.extend(words.by_ref().take(definition.graph.extent(record.node).count()));
                 }
             }
+            let own_stop = definition.time_limit.and_then(|limit| limit.own_stop);
+            let met_condition = own_stop.is_some_and(|it| self.records[it].drain(..).any(|word| word != 0));
             self.read_clock()?;
             match batch.halt {
+                Some(Halt::Stopped) if self.has_clock() && !met_condition => return Ok(Stop::Time),
                 Some(Halt::Stopped) => return Ok(Stop::Condition),
                 Some(Halt::Failed) => return Err(self.diagnose()?),
                 None => left -= batch.done as u64,
@@ -94,7 +134,9 @@ impl Simulation {
 
     /// Every state, output and parameter, each kind in the order of its declarations.
     pub fn quantities(&self) -> Vec<Quantity> {
-        quantities(&self.routines.definition)
+        let (definition, mut all) = (&self.routines.definition, quantities(&self.routines.definition));
+        all.truncate(definition.states.len() + definition.outputs.len() + definition.own_parameters().len());
+        all
     }
 
     /// The number of points along each axis of a value.
@@ -191,9 +233,9 @@ impl Simulation {
     /// on points has one for each point of the first step, then of the second, and so on.
     pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
         let definition = &self.routines.definition;
-        let index = definition.records.iter().position(|record| record.name == name);
+        let index = definition.own_records().iter().position(|record| record.name == name);
         let index =
-            index.ok_or_else(|| unknown("record", name, definition.records.iter().map(|record| &record.name)))?;
+            index.ok_or_else(|| unknown("record", name, definition.own_records().iter().map(|record| &record.name)))?;
         check_type::<E>(name, definition.graph[definition.records[index].node].ty)?;
         Ok(self.records[index].drain(..).map(|word| E::from_word(E::TYPE.observable(word))).collect())
     }
@@ -228,7 +270,7 @@ impl Simulation {
         let outputs = definition.outputs.iter().zip(&self.routines.outputs).map(|(output, (routine, position))| {
             (&output.name, entry(Item::Result(routine.at(self.step), *position), output.node))
         });
-        let parameters = definition.parameters.iter().enumerate().map(|(index, parameter)| {
+        let parameters = definition.own_parameters().iter().enumerate().map(|(index, parameter)| {
             (
                 &parameter.name,
                 Entry { item: Item::Parameter(index), ty: parameter.ty, domain: Domain::SCALAR, extent: Bounds::POINT },
