@@ -14,10 +14,19 @@ pub struct Error {
     pub cause: io::Error,
 }
 
-impl Error {
-    pub(crate) fn new(path: &Path, cause: io::Error) -> Self {
-        Self { path: path.to_owned(), cause }
+/// Names the file in an error.
+pub(crate) trait Context<T> {
+    fn at(self, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> Context<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error { path: path.to_owned(), cause })
     }
+}
+
+pub(crate) fn another_series() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "it is damaged, or not of this series; move it away to begin anew")
 }
 
 pub(crate) fn invalid_input(message: String) -> io::Error {

@@ -7,8 +7,9 @@ use std::process;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::Error;
+use crate::error::Context;
 
-/// Writes `contents` to `path`, replacing any file there in one step.
+/// Writes `contents` to `path`, replacing any file there in one step, and waits for the disk.
 pub fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
     let mut file = PendingFile::create(path)?;
     file.append(|out| out.write_all(contents))?;
@@ -29,20 +30,28 @@ impl<'a> PendingFile<'a> {
         // Beside the target, because a rename cannot cross file systems.
         let mut temporary = path.as_os_str().to_owned();
         temporary.push(format!(".{}-{}.tmp", process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
-        let file = File::create(&temporary).map_err(|cause| Error::new(path, cause))?;
+        let file = File::create(&temporary).at(path)?;
         Ok(Self { path, out: BufWriter::with_capacity(1 << 16, file), temporary: RemoveOnDrop(temporary.into()) })
     }
 
     /// Runs `write` on the file and attaches the path to its error.
     pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), Error> {
-        write(&mut self.out).map_err(|cause| Error::new(self.path, cause))
+        write(&mut self.out).at(self.path)
     }
 
     pub fn commit(mut self) -> Result<(), Error> {
-        self.append(Write::flush)?;
+        self.append(|out| out.flush().and_then(|()| out.get_ref().sync_data()))?;
         drop(self.out);
-        fs::rename(&self.temporary.0, self.path).map_err(|cause| Error::new(self.path, cause))
+        rename_durably(&self.temporary.0, self.path).at(self.path)
     }
+}
+
+/// Renames a file whose contents are on disk, so that it outlives a loss of power under its new name.
+pub(crate) fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    // Some file systems cannot sync a folder, and the file is whole either way.
+    let _ = File::open(to.with_file_name(".")).and_then(|folder| folder.sync_all());
+    Ok(())
 }
 
 struct RemoveOnDrop(PathBuf);

@@ -1,9 +1,10 @@
-//! Colour-mapped pictures of 2-D arrays.
+//! Bare colour-mapped pictures of 2-D arrays, with no labels and of any size.
 
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::{Error, invalid_input};
+use crate::figure::fraction;
 use crate::file::PendingFile;
 
 /// Small grids are enlarged until their longer side has at least this many pixels.
@@ -97,11 +98,7 @@ impl ColourScale {
         if !value.is_finite() {
             return NOT_FINITE;
         }
-        // Halved first, because the difference of two finite numbers can overflow.
-        let above_least = |value: f64| 0.5 * value - 0.5 * self.least;
-        let span = above_least(self.greatest);
-        let fraction = if span > 0.0 { above_least(value) / span } else { 0.5 };
-        (fraction * f64::from(BRIGHTEST)).round() as u8
+        (fraction([self.least, self.greatest], value) * f64::from(BRIGHTEST)).round() as u8
     }
 }
 

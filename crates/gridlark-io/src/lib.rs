@@ -1,16 +1,39 @@
 //! Arrays to and from files, for Gridlark programs.
 //!
-//! Arrays are slices of `f64` with x running fastest. Each file is written under a temporary name and then renamed,
-//! so a viewer that watches the folder never opens half of one.
+//! Arrays have x running fastest and y pointing up. A viewer that watches the folder never opens half of a file.
+//!
+//! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
+//!
+//! ```
+//! use gridlark_io::{Axis, Clock, Element, NetCdf, Series, Snapshot, Values, Variable};
+//!
+//! let depth = Variable::new("depth", Element::F32, vec![Axis::cells(0, 3, 0.0, 10.0)]).with_unit(Some("m"));
+//! let mut series = NetCdf::new("lake", "A lake", &[depth], &Clock::Steps);
+//! let folder = tempfile::tempdir()?;
+//! series.open(folder.path(), 0)?;
+//!
+//! let mut snapshot = Snapshot::new(0, 0.0);
+//! snapshot.add_share("depth", 0, Values::Real(vec![1.0, 4.5, 2.0]));
+//! series.write_share(&snapshot)?;
+//! series.publish(&snapshot)?;
+//! assert!(folder.path().join("lake.nc").is_file());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod error;
+mod figure;
 mod file;
 mod fortran;
 mod image;
+mod series;
+mod variable;
 mod vtk;
 
 pub use error::Error;
+pub use figure::{Colours, Style};
 pub use file::write_file;
 pub use fortran::FortranE;
 pub use image::{finite_range, write_png, write_png_in_bands};
+pub use series::{Csv, Gif, NetCdf, Npy, Png, Series, Vti};
+pub use variable::{Axis, Clock, Element, Snapshot, Values, Variable};
 pub use vtk::VtkLayout;

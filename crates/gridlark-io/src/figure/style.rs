@@ -1,0 +1,51 @@
+//! The choices that a user has over a figure.
+
+use colorous::Gradient;
+
+/// A colour map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Colours {
+    /// From purple through green to yellow.
+    Viridis,
+    /// From black through red to pale yellow.
+    Inferno,
+    /// From blue through white to red.
+    BlueRed,
+    /// From black to white.
+    Grey,
+}
+
+/// How a variable is drawn. By default the range fits the values, and the colours are [`Colours::BlueRed`] if it is
+/// symmetric about zero, or else [`Colours::Viridis`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    pub(crate) range: Option<[f64; 2]>,
+    colours: Option<Colours>,
+}
+
+impl Style {
+    /// Fixes the values at the ends of the scale. Those beyond it take the colour of its end.
+    #[must_use]
+    pub fn with_range(self, range: Option<[f64; 2]>) -> Self {
+        Self { range, ..self }
+    }
+
+    /// Chooses the colour map.
+    #[must_use]
+    pub fn with_colours(self, colours: Option<Colours>) -> Self {
+        Self { colours, ..self }
+    }
+
+    /// The colour at each share of the way along `range`.
+    pub(crate) fn map(self, [low, high]: [f64; 2]) -> impl Fn(f64) -> [u8; 3] {
+        let (gradient, is_reversed): (Gradient, _) =
+            match self.colours.unwrap_or(if low == -high { Colours::BlueRed } else { Colours::Viridis }) {
+                Colours::Viridis => (colorous::VIRIDIS, false),
+                Colours::Inferno => (colorous::INFERNO, false),
+                Colours::BlueRed => (colorous::RED_BLUE, true),
+                Colours::Grey => (colorous::GREYS, true),
+            };
+        move |share| gradient.eval_continuous(if is_reversed { 1.0 - share } else { share }).as_array()
+    }
+}

@@ -1,0 +1,68 @@
+//! Files that grow by a snapshot at a time, written by one process or by many.
+//!
+//! A snapshot goes in by two stages. Every process writes its share where no reader looks: in a file with a temporary
+//! name, or past the last record. Once all have, the first process publishes it by one small act, such as a rename. So
+//! whenever a writer dies or the disk fills, readers find every earlier snapshot, and no part of the next.
+
+mod animation;
+mod netcdf;
+mod netcdf_header;
+mod npy;
+mod numbered;
+mod pictures;
+mod plot;
+mod raw;
+mod table;
+mod vti;
+
+use std::path::Path;
+
+pub use netcdf::NetCdf;
+pub use npy::Npy;
+pub use pictures::{Gif, Png};
+pub use table::Csv;
+pub use vti::Vti;
+
+use crate::{Error, Snapshot};
+
+/// The files of one format, for some variables.
+///
+/// Making one touches no file. A snapshot whose step a series already has is skipped, or replaces that one.
+pub trait Series: Send {
+    /// The files that it writes, relative to the folder. `#` stands for a number. Their temporary names add `.tmp` or
+    /// `.#-#.tmp`.
+    fn files(&self) -> Vec<String>;
+
+    /// Whether every process writes to it. If not, only the first should call the other methods.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Begins the series in `folder`, or takes up the one that is there and drops whatever it has after `step`.
+    ///
+    /// The first process must have returned before the others call it. They then find nothing to change.
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error>;
+
+    /// Writes this process's share, and waits for the disk.
+    fn write_share(&mut self, _: &Snapshot) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Shows readers a snapshot whose shares have all been written. Only the first process calls this, and the two below.
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error>;
+
+    /// Puts on disk whatever was left for later.
+    fn flush(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Flushes, and does what is worth doing only when the last snapshot is in.
+    fn finish(&mut self) -> Result<(), Error> {
+        self.flush()
+    }
+}
+
+/// Text as it may stand in XML, between tags or quotes.
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -1,0 +1,111 @@
+//! Scalars as comma-separated text, with a row for each snapshot.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{plot, raw};
+use crate::error::{Context, another_series, invalid_input};
+use crate::{Clock, Error, Series, Snapshot, Values, Variable, write_file};
+
+/// Drawing takes every row, so a run with many rows a second draws only this often.
+const REDRAW_INTERVAL: Duration = Duration::from_secs(2);
+
+/// `STEM.csv`, with the step, the time and all the digits of each scalar, and its plot `STEM.svg`.
+pub struct Csv {
+    stem: String,
+    scalars: Vec<Variable>,
+    clock: Clock,
+    rows: Vec<plot::Row>,
+    bytes: u64,
+    drawn: Option<Instant>,
+    folder: PathBuf,
+}
+
+impl Csv {
+    /// The series of `scalars`.
+    pub fn new(stem: &str, scalars: &[Variable], clock: &Clock) -> Self {
+        let (stem, scalars, clock) = (stem.to_owned(), scalars.to_vec(), clock.clone());
+        Self { stem, scalars, clock, rows: Vec::new(), bytes: 0, drawn: None, folder: PathBuf::new() }
+    }
+
+    fn path(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", self.stem))
+    }
+
+    fn line(&self, snapshot: &Snapshot) -> io::Result<String> {
+        let cell = |scalar: &Variable| match snapshot.shares.get(&scalar.name).map(|(_, values)| values) {
+            Some(Values::Real(values)) if values.len() == 1 => Ok(format!(",{:?}", values[0])),
+            Some(Values::Int(values)) if values.len() == 1 => Ok(format!(",{}", values[0])),
+            Some(Values::Bool(values)) if values.len() == 1 => Ok(format!(",{}", u8::from(values[0]))),
+            _ => Err(invalid_input(format!("the snapshot lacks the scalar `{}`", scalar.name))),
+        };
+        let cells: String = self.scalars.iter().map(cell).collect::<io::Result<_>>()?;
+        Ok(format!("{},{:?}{cells}\n", snapshot.step, snapshot.time))
+    }
+
+    /// `None` unless the line is a whole row.
+    fn parse(&self, line: &str) -> Option<plot::Row> {
+        let mut cells = line.strip_suffix('\n')?.split(',');
+        let (step, time) = (cells.next()?.parse().ok()?, cells.next()?.parse().ok()?);
+        let values: Vec<f64> = cells.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
+        (values.len() == self.scalars.len()).then_some(plot::Row { step, time, values })
+    }
+
+    fn append(&mut self, snapshot: &Snapshot) -> io::Result<()> {
+        let (line, file) = (self.line(snapshot)?, raw::open_in_place(&self.path("csv"))?);
+        // A disk that fills may have taken half of the line.
+        file.write_all_at(line.as_bytes(), self.bytes).inspect_err(|_| drop(file.set_len(self.bytes)))?;
+        self.bytes += line.len() as u64;
+        self.rows.extend(self.parse(&line));
+        Ok(())
+    }
+
+    fn draw(&mut self) -> Result<(), Error> {
+        write_file(&self.path("svg"), plot::svg(&self.scalars, &self.clock, &self.rows).as_bytes())?;
+        self.drawn = Some(Instant::now());
+        Ok(())
+    }
+}
+
+impl Series for Csv {
+    fn files(&self) -> Vec<String> {
+        ["csv", "svg"].map(|extension| format!("{}.{extension}", self.stem)).into()
+    }
+
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+        self.folder = folder.to_owned();
+        let names: String = self.scalars.iter().map(|scalar| format!(",{}", scalar.plain_name())).collect();
+        let (path, header) = (self.path("csv"), format!("step,time{names}\n"));
+        let text = raw::read_text(&path)?;
+        self.bytes = header.len() as u64;
+        if text.is_empty() {
+            return write_file(&path, header.as_bytes());
+        }
+        for line in text.strip_prefix(&header).ok_or_else(another_series).at(&path)?.split_inclusive('\n') {
+            match self.parse(line) {
+                Some(row) if row.step <= step => self.rows.push(row),
+                // Rows may follow a damaged one, and they are not ours to drop.
+                None if line.ends_with('\n') && self.rows.last().is_none_or(|last| last.step < step) => {
+                    return Err(another_series()).at(&path);
+                }
+                _ => break,
+            }
+            self.bytes += line.len() as u64;
+        }
+        raw::open_in_place(&path).and_then(|file| raw::shorten(&file, self.bytes)).at(&path)
+    }
+
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        if self.rows.last().is_none_or(|last| last.step < snapshot.step) {
+            self.append(snapshot).at(&self.path("csv"))?;
+        }
+        if self.drawn.is_none_or(|drawn| drawn.elapsed() > REDRAW_INTERVAL) { self.draw() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        raw::open_in_place(&self.path("csv")).and_then(|file| file.sync_data()).at(&self.path("csv"))?;
+        if self.rows.is_empty() { Ok(()) } else { self.draw() }
+    }
+}
