@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use gridlark::prelude::*;
-use gridlark_app::{Options, Result, Run};
+use gridlark_app::{Case, Options, Result, Run};
 
 const SIDE: f64 = 1000.0;
 const SPEEDS: [f64; 2] = [1500.0, 2500.0];
@@ -21,6 +21,7 @@ const DURATION: f64 = 0.7;
 const SPONGE: f64 = 150.0;
 /// The second derivative: the weight of the centre, then of the points 1 to 4 cells away.
 const WEIGHTS: [f64; 5] = [-205.0 / 72.0, 8.0 / 5.0, -1.0 / 5.0, 8.0 / 315.0, -1.0 / 560.0];
+const TRACES: &str = "traces.png";
 
 /// Record a seismic shot, and draw its traces
 #[derive(Parser)]
@@ -71,14 +72,18 @@ fn shot(cells: usize, receivers: &[[f64; 3]]) -> Model {
     model.update(before, now);
     model.record("traces", model.points("receivers", receivers).sample(now));
     let _ = model.advance_time(dt);
+    for (name, unit) in [("x", "m"), ("y", "m"), ("z", "m"), ("time", "s")] {
+        model.set_unit(name, unit);
+    }
     model
 }
 
 fn record(Arguments { cells, options }: Arguments) -> Result<()> {
     let receivers: Vec<[f64; 3]> = (0..350).map(|number| [SPONGE + 2.0 * f64::from(number), 500.0, 800.0]).collect();
     let last_step = options.steps().unwrap_or((DURATION / time_step(cells)) as u64);
-    let mut run = Run::start("wave", &shot(cells, &receivers), &options)?;
-    let picture = options.create_out_folder()?.join("traces.png");
+    let case = Case::new("wave").fields(&["pressure"]).own_files(&[TRACES]);
+    let mut run = Run::start(case, &shot(cells, &receivers), &options)?;
+    let picture = options.create_out_folder()?.join(TRACES);
     run.begin_steps(last_step, None);
     run.advance_to(last_step)?;
     let mut report = run.finish()?;
@@ -88,7 +93,7 @@ fn record(Arguments { cells, options }: Arguments) -> Result<()> {
     if !traces.is_empty() && run.simulation().ranks().is_first() {
         // Time runs down the picture.
         let rows: Vec<f64> = traces.chunks(receivers.len()).rev().flatten().copied().collect();
-        gridlark_io::write_png(&picture, [receivers.len(), last_step as usize], &rows)?;
+        gridlark_io::write_png(&picture, [receivers.len(), rows.len() / receivers.len()], &rows)?;
         report.line(format!("The traces are in {}", picture.display()));
     }
     report.cells((cells as u64).pow(3)).print()

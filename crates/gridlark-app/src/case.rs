@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::outputs::Every;
+
 /// The problem that a [`Run`](crate::Run) solves, and what it saves unless flags say otherwise.
 ///
 /// A model's name alone converts into one.
@@ -12,13 +14,15 @@ pub struct Case {
     pub(crate) input_files: Vec<(String, Vec<u8>)>,
     pub(crate) fields: Vec<String>,
     pub(crate) diagnostics: Vec<String>,
+    pub(crate) every: Every,
+    pub(crate) own_files: Vec<String>,
 }
 
 impl Case {
     /// A case of the model with this name.
     pub fn new(name: &str) -> Self {
-        let name = name.to_owned();
-        Self { name, settings: Map::new(), input_files: Vec::new(), fields: Vec::new(), diagnostics: Vec::new() }
+        let (settings, input_files, fields, diagnostics, own_files) = Default::default();
+        Self { name: name.to_owned(), settings, input_files, fields, diagnostics, every: Every::End, own_files }
     }
 
     /// Records a setting that defines the problem. A checkpoint made with another value is refused, so leave out those
@@ -36,7 +40,7 @@ impl Case {
         self
     }
 
-    /// Names the fields to save where `--save` does not.
+    /// Names the fields to save where `--save` does not. Any scalars among them join the diagnostics.
     #[must_use]
     pub fn fields(mut self, names: &[&str]) -> Self {
         self.fields = names.iter().map(|&name| name.to_owned()).collect();
@@ -47,6 +51,26 @@ impl Case {
     #[must_use]
     pub fn diagnostics(mut self, names: &[&str]) -> Self {
         self.diagnostics = names.iter().map(|&name| name.to_owned()).collect();
+        self
+    }
+
+    /// Saves every so many steps where `--every` does not say. Otherwise only the final state is saved.
+    #[must_use]
+    pub fn every_steps(self, steps: u64) -> Self {
+        Self { every: Every::Steps(steps), ..self }
+    }
+
+    /// Like [`Self::every_steps`], for the first step that reaches each multiple of `time`.
+    #[must_use]
+    pub fn every_time(self, time: f64) -> Self {
+        Self { every: Every::Time(time), ..self }
+    }
+
+    /// Names the files that the program itself writes in the output folder, so that a later run moves them aside with
+    /// the rest. In a name, `*` stands for any text and `#` for a number.
+    #[must_use]
+    pub fn own_files(mut self, names: &[&str]) -> Self {
+        self.own_files = names.iter().map(|&name| name.to_owned()).collect();
         self
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use gridlark::{Model, Simulation};
 
-use crate::{Explain, Options, Precompile, Report, Result, Run, Tune, conclude, draw, parse};
+use crate::{Case, Explain, Options, Precompile, Report, Result, Run, Tune, conclude, parse};
 
 #[derive(Parser)]
 #[command(about = "Run this Gridlark model", args_conflicts_with_subcommands = true)]
@@ -29,9 +29,9 @@ enum Instead {
 
 /// Runs `model` as a program with the common flags, for `default_steps` steps unless `--steps` is given.
 ///
-/// `shown` names the states and outputs to show at the end. A scalar becomes a result. A field is drawn as
-/// `NAME.png` in the output folder, by its middle plane if it has three axes. The speed counts the points of the
-/// first field. The subcommands `explain`, `tune` and `precompile` take the place of a run.
+/// `shown` names the states and outputs to show. A scalar becomes a result, and a column of the diagnostics. A field
+/// is saved unless `--save` names others, by default as `NAME.png`. The speed counts the points of the first field.
+/// The subcommands `explain`, `tune` and `precompile` take the place of a run.
 ///
 /// ```no_run
 /// use gridlark::prelude::*;
@@ -56,24 +56,19 @@ pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> Ex
 }
 
 fn run(name: &str, model: &Model, default_steps: u64, shown: &[&str], options: &Options) -> Result<Report> {
-    let mut run = Run::start(name, model, options)?;
-    // A wrong name or folder should come to light before the steps, not after them.
-    let shapes = shown.iter().map(|&name| Ok((name, run.simulation().shape(name)?))).collect::<Result<Vec<_>>>()?;
-    let (scalars, fields): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|(_, shape)| shape.is_empty());
-    let folder = if fields.is_empty() { None } else { Some(options.create_out_folder()?) };
-
+    let mut run = Run::start(Case::new(name).fields(shown), model, options)?;
     let last_step = options.steps().unwrap_or(default_steps);
     run.begin_steps(last_step, None);
     run.advance_to(last_step)?;
     let mut report = run.finish()?;
 
+    let shapes = shown.iter().map(|&name| Ok((name, run.simulation().shape(name)?))).collect::<Result<Vec<_>>>()?;
+    let (scalars, fields): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|(_, shape)| shape.is_empty());
     for (name, _) in scalars {
         add_result(&mut report, run.simulation(), name)?;
     }
-    if let Some(folder) = folder {
-        report.cells(fields[0].1.iter().map(|&points| points as u64).product());
-        fields.iter().try_for_each(|(name, _)| draw(run.simulation(), name, &folder.join(format!("{name}.png"))))?;
-        report.line(format!("Output is in {}", folder.display()));
+    if let Some((_, shape)) = fields.first() {
+        report.cells(shape.iter().map(|&points| points as u64).product());
     }
     Ok(report)
 }

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::path::Path;
 
-use gridlark::Simulation;
+use gridlark::{Quantity, Simulation};
+use gridlark_io::finite_range;
 
+use crate::outputs::{agree, read};
 use crate::{Error, Result};
 
 /// The rank that writes the picture fetches about this many points at a time.
@@ -12,48 +14,68 @@ const BAND_POINTS: usize = 1 << 18;
 /// Viewers balk at more pixels, and one rank would take long to write them.
 const LONGEST_SIDE: usize = 8192;
 
-/// Draws a field as a PNG file, by its middle plane if it has three axes. Collective; the first rank writes the file.
+/// Draws a field as a bare PNG file with no labels, by its middle plane if it has three axes. Collective; the first
+/// rank writes the file.
 ///
 /// A field with more than 8192 points along an axis is thinned, to every second point or third or so.
 pub fn draw(simulation: &mut Simulation, name: &str, path: &Path) -> Result<()> {
-    let (shape, ranks) = (simulation.shape(name)?, simulation.ranks().clone());
-    let size = [0, 1].map(|axis| shape.get(axis).copied().unwrap_or(1));
-    let plane = shape.get(2).map(|points| points / 2..points / 2 + 1);
-
+    let (plane, ranks) = (Plane::new(simulation, name, LONGEST_SIDE)?, simulation.ranks().clone());
     let mut own = simulation.part(name)?;
-    if let (Some(own), Some(plane)) = (own.get_mut(2), &plane) {
-        *own = if own.contains(&plane.start) { plane.clone() } else { 0..0 };
+    if let (Some(own), Some(layer)) = (own.get_mut(2), plane.layer()) {
+        *own = if own.contains(&layer.start) { layer } else { 0..0 };
     }
-    let extremes = gridlark_io::finite_range(&read_as_reals(simulation, name, &own)?).map(|end| ranks.gather(end));
-    let range = gridlark_io::finite_range(&extremes.concat());
+    let own = finite_range(&read(simulation, &plane.quantity, &[own])?.into_reals());
+    let range = finite_range(&own.map(|end| ranks.gather(end)).concat());
 
-    let stride = size[0].max(size[1]).div_ceil(LONGEST_SIDE);
-    let height = if stride > 1 { 1 } else { BAND_POINTS / size[0] };
-    let mut bands = (0..size[1]).step_by(height * stride).rev().map(|low| {
-        let columns = 0..if ranks.is_first() { size[0] } else { 0 };
-        let band = [columns, low..size[1].min(low + height)].into_iter().chain(plane.clone());
-        let values = read_as_reals(simulation, name, &band.take(shape.len()).collect::<Vec<_>>())?;
-        Ok(values.into_iter().step_by(stride).collect::<Vec<_>>())
-    });
-    let pixels = size.map(|points| points.div_ceil(stride));
-    let written =
-        if ranks.is_first() { gridlark_io::write_png_in_bands(path, pixels, range, &mut bands) } else { Ok(()) };
+    let mut bands = plane.bands().rev().map(|band| plane.read(simulation, band));
+    let written = if ranks.is_first() {
+        gridlark_io::write_png_in_bands(path, plane.pixels(), range, &mut bands)
+    } else {
+        Ok(())
+    };
     // All ranks go through all bands, whatever has become of the file.
     bands.try_for_each(|band| band.map(drop))?;
-    match ranks.all(written.is_ok()) {
-        true => Ok(()),
-        false => written.and(Err(Error::failure(format!("rank 0 cannot write {}", path.display())))),
-    }
+    agree(&ranks, written)
 }
 
-fn read_as_reals(simulation: &mut Simulation, name: &str, ranges: &[Range<usize>]) -> Result<Vec<f64>> {
-    Ok(if let Ok(values) = simulation.read_box::<i64>(name, ranges) {
-        values.into_iter().map(|value| value as f64).collect()
-    } else if let Ok(values) = simulation.read_box::<bool>(name, ranges) {
-        values.into_iter().map(f64::from).collect()
-    } else {
-        simulation.read_box(name, ranges)?
-    })
+/// The points of a field that a picture shows, which go to the first rank a band of rows at a time.
+pub(crate) struct Plane {
+    quantity: Quantity,
+    size: [usize; 2],
+    stride: usize,
+}
+
+impl Plane {
+    /// It is thinned to `longest_side` points at most.
+    pub fn new(simulation: &Simulation, name: &str, longest_side: usize) -> Result<Self> {
+        let shape = simulation.shape(name)?;
+        let quantity = simulation.quantities().into_iter().find(|quantity| quantity.name == name);
+        let quantity = quantity.ok_or_else(|| Error::input(format!("the model has no field named `{name}`")))?;
+        let size = [0, 1].map(|axis| shape.get(axis).copied().unwrap_or(1));
+        Ok(Self { quantity, size, stride: size[0].max(size[1]).div_ceil(longest_side) })
+    }
+
+    pub fn pixels(&self) -> [usize; 2] {
+        self.size.map(|points| points.div_ceil(self.stride))
+    }
+
+    /// The rows of each band, the lowest first.
+    pub fn bands(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
+        let ([columns, rows], stride) = (self.size, self.stride);
+        let height = if stride > 1 { 1 } else { BAND_POINTS / columns };
+        (0..rows).step_by(height * stride).map(move |low| low..rows.min(low + height))
+    }
+
+    /// Collective. The other ranks get no values.
+    pub fn read(&self, simulation: &mut Simulation, band: Range<usize>) -> Result<Vec<f64>> {
+        let columns = 0..if simulation.ranks().is_first() { self.size[0] } else { 0 };
+        let ranges = [columns, band].into_iter().chain(self.layer()).take(self.quantity.dimensions.len()).collect();
+        Ok(read(simulation, &self.quantity, &[ranges])?.into_reals().into_iter().step_by(self.stride).collect())
+    }
+
+    fn layer(&self) -> Option<Range<usize>> {
+        self.quantity.dimensions.get(2).map(|z| z.length / 2..z.length / 2 + 1)
+    }
 }
 
 #[test]

@@ -33,11 +33,13 @@ pub struct Report {
     cells: Option<u64>,
     results: Map<String, Value>,
     closing_lines: Vec<String>,
+    /// The summary's last line, which says what was saved.
+    pub(crate) footer: Option<String>,
 }
 
 impl Report {
     pub(crate) fn new(measurements: Measurements, console: Console) -> Self {
-        Self { measurements, console, cells: None, results: Map::new(), closing_lines: Vec::new() }
+        Self { measurements, console, cells: None, results: Map::new(), closing_lines: Vec::new(), footer: None }
     }
 
     /// The time that the step loop took.
@@ -120,7 +122,7 @@ impl Report {
         rows.push(("digest", format!("{digest:016x}")));
         lines.push(pairs(&rows));
         lines.extend(self.profile_table().map(|table| format!("\n{table}\n")));
-        lines.extend(self.closing_lines.iter().cloned());
+        lines.extend(self.closing_lines.iter().chain(&self.footer).cloned());
         lines.join("\n")
     }
 

@@ -1,0 +1,117 @@
+//! The thread that encodes and writes, while the steps go on.
+//!
+//! It never calls MPI. The stepping thread learns from all ranks that a snapshot's shares are written, and only then has
+//! the first rank's thread publish it. A rank holds two snapshots at most; if the disk is slower, the steps wait.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::thread::{self, JoinHandle};
+
+use gridlark::Ranks;
+use gridlark_io::{Series, Snapshot};
+
+use super::agreement::agree;
+use crate::{Error, Result};
+
+type Job = Box<dyn Fn(&mut dyn Series) -> Result<(), gridlark_io::Error> + Send>;
+
+/// All its methods are collective. Dropping it waits for this rank's jobs.
+#[derive(Debug)]
+pub struct Writer {
+    ranks: Ranks,
+    worker: Option<(Sender<Job>, JoinHandle<()>)>,
+    outcomes: Receiver<Result<()>>,
+    unanswered: usize,
+    /// The first failure, after which the thread does nothing.
+    health: Result<()>,
+    unpublished: Option<Arc<Snapshot>>,
+    /// Whether any rank may have a job in hand.
+    is_busy: bool,
+}
+
+impl Writer {
+    pub fn start(mut series: Vec<Box<dyn Series>>, ranks: &Ranks) -> Result<Self> {
+        let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let work = move || {
+            for job in inbox {
+                let outcome = series.iter_mut().try_for_each(|series| job(&mut **series));
+                let has_failed = outcome.is_err();
+                if outbox.send(outcome.map_err(Error::from)).is_err() || has_failed {
+                    return;
+                }
+            }
+        };
+        let thread = thread::Builder::new().name("gridlark-writer".to_owned()).spawn(work);
+        let thread = thread.map_err(|cause| Error::failure(format!("cannot start a thread to write files: {cause}")));
+        let (worker, ranks) = (Some((jobs, agree(ranks, thread)?)), ranks.clone());
+        Ok(Self { ranks, worker, outcomes, unanswered: 0, health: Ok(()), unpublished: None, is_busy: false })
+    }
+
+    /// Waits for room, then has `take` make a snapshot, and starts to write it.
+    pub fn save(&mut self, take: impl FnOnce() -> Result<Snapshot>) -> Result<()> {
+        self.catch_up(true)?;
+        let snapshot = Arc::new(take()?);
+        (self.unpublished, self.is_busy) = (Some(snapshot.clone()), true);
+        self.send(Box::new(move |series| series.write_share(&snapshot)));
+        // A rank on its own has nobody to hear from.
+        if self.ranks.count() == 1 {
+            self.publish();
+        }
+        Ok(())
+    }
+
+    /// Reports any failure and publishes what is ready, without waiting for the disk.
+    pub fn poll(&mut self) -> Result<()> {
+        if self.is_busy { self.catch_up(false) } else { Ok(()) }
+    }
+
+    /// Publishes all that has been saved, does `last` to each series, and waits for that.
+    pub fn drain(&mut self, last: fn(&mut dyn Series) -> Result<(), gridlark_io::Error>) -> Result<()> {
+        self.catch_up(true)?;
+        if self.ranks.is_first() {
+            self.send(Box::new(last));
+        }
+        self.catch_up(true)
+    }
+
+    fn catch_up(&mut self, waits: bool) -> Result<()> {
+        while self.unanswered > 0 && self.health.is_ok() {
+            let outcome =
+                if waits { self.outcomes.recv().map_err(TryRecvError::from) } else { self.outcomes.try_recv() };
+            self.health = match outcome {
+                Ok(outcome) => outcome,
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => Err(Error::failure("the thread that writes files has panicked")),
+            };
+            self.unanswered -= 1;
+        }
+        agree(&self.ranks, self.health.clone())?;
+        if self.ranks.all(self.unanswered == 0) {
+            self.is_busy = self.unpublished.is_some();
+            self.publish();
+        }
+        Ok(())
+    }
+
+    fn publish(&mut self) {
+        if let Some(snapshot) = self.unpublished.take().filter(|_| self.ranks.is_first()) {
+            self.send(Box::new(move |series| series.publish(&snapshot)));
+        }
+    }
+
+    fn send(&mut self, job: Job) {
+        self.unanswered += 1;
+        // If the thread has ended, the reason is among the outcomes.
+        let _ = self.worker.as_ref().map(|(jobs, _)| jobs.send(job));
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        if let Some((jobs, thread)) = self.worker.take() {
+            drop(jobs);
+            // A panic has already been printed.
+            let _ = thread.join();
+        }
+    }
+}
