@@ -54,6 +54,18 @@ pub enum Error {
     /// A driver or compiler failed at something that should work.
     #[error("{0}")]
     Device(String),
+
+    /// The system could not read or write a file.
+    #[error("{0}")]
+    File(String),
+
+    /// A checkpoint has been altered or cut short, or the file never was one.
+    #[error("{0}")]
+    DamagedCheckpoint(String),
+
+    /// A checkpoint is of another model, grid, precision or setting, or in a later format. The text names the difference.
+    #[error("{0}")]
+    ForeignCheckpoint(String),
 }
 
 fn describe_point(point: &[usize]) -> String {
@@ -72,6 +84,9 @@ impl Error {
             Self::Model { .. } | Self::Usage(_) => format!("u{self}"),
             Self::Unavailable(_) => format!("a{self}"),
             Self::Requirement { .. } | Self::Device(_) => format!("d{self}"),
+            Self::File(_) => format!("f{self}"),
+            Self::DamagedCheckpoint(_) => format!("c{self}"),
+            Self::ForeignCheckpoint(_) => format!("o{self}"),
         }
     }
 
@@ -87,6 +102,9 @@ impl Error {
             },
             ("u", _) => Self::Usage(placed),
             ("a", _) => Self::Unavailable(placed),
+            ("f", _) => Self::File(placed),
+            ("c", _) => Self::DamagedCheckpoint(placed),
+            ("o", _) => Self::ForeignCheckpoint(placed),
             _ => Self::Device(placed),
         }
     }

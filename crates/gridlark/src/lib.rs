@@ -35,7 +35,8 @@ pub use error::{Error, Result};
 pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
 pub use plan::Choices;
 pub use run::{
-    Dimension, Explanation, KernelReport, KernelTime, Kind, Program, Quantity, Role, Simulation, Stop, Trial, Tuning,
+    Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, Program, Quantity, Role, Simulation,
+    Stop, Trial, Tuning,
 };
 
 /// What nearly every model needs.

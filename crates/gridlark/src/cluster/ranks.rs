@@ -92,6 +92,12 @@ impl Ranks {
         fails == [0]
     }
 
+    /// The greatest that any rank has of each of `values`. Collective.
+    pub fn greatest<const COUNT: usize>(&self, mut values: [u64; COUNT]) -> [u64; COUNT] {
+        self.combine(&mut values, false);
+        values
+    }
+
     /// Each rank's `value`, in their order. Collective.
     pub fn gather(&self, value: f64) -> Vec<f64> {
         self.gather_words(&[value.to_bits()]).into_iter().map(f64::from_bits).collect()

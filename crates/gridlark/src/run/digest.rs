@@ -1,4 +1,6 @@
 //! A hash of the state that is a sum over its points, so that they can be visited in any order.
+//!
+//! Checkpoints hold these hashes, so they can never change.
 
 use crate::graph::Word;
 

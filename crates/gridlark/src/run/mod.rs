@@ -6,6 +6,7 @@
 mod agenda;
 mod block;
 mod boxes;
+mod checkpoint;
 mod code;
 mod compiled;
 mod digest;
@@ -28,6 +29,7 @@ mod simulation;
 mod transfer;
 mod tune;
 
+pub use checkpoint::{Checkpoint, Label};
 pub use explain::{Explanation, KernelReport};
 pub use profile::KernelTime;
 pub use program::Program;

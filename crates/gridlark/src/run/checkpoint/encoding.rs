@@ -1,0 +1,111 @@
+//! Values, between a simulation, the words that checksums are taken of, and the bytes of a file.
+
+use std::ops::Range;
+
+use crate::graph::Word;
+use crate::run::digest::{name_key, point_hash};
+use crate::{Element, Kind, Precision, Result, Simulation};
+
+/// All are little-endian.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Encoding {
+    F64,
+    F32,
+    I64,
+    Bool,
+}
+
+impl Encoding {
+    pub fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Real(Precision::F64) => Self::F64,
+            Kind::Real(Precision::F32) => Self::F32,
+            Kind::Int => Self::I64,
+            Kind::Bool => Self::Bool,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F64 => "f64",
+            Self::F32 => "f32",
+            Self::I64 => "i64",
+            Self::Bool => "bool",
+        }
+    }
+
+    /// The bytes of one value.
+    pub fn width(self) -> usize {
+        match self {
+            Self::F64 | Self::I64 => 8,
+            Self::F32 => 4,
+            Self::Bool => 1,
+        }
+    }
+
+    /// Collective.
+    pub fn fetch(self, simulation: &mut Simulation, name: &str, ranges: &[Range<usize>]) -> Result<Vec<Word>> {
+        fn words<E: Element>(values: Vec<E>) -> Vec<Word> {
+            values.into_iter().map(E::to_word).collect()
+        }
+        match self {
+            Self::F64 | Self::F32 => simulation.read_box(name, ranges).map(words::<f64>),
+            Self::I64 => simulation.read_box(name, ranges).map(words::<i64>),
+            Self::Bool => simulation.read_box(name, ranges).map(words::<bool>),
+        }
+    }
+
+    /// Collective.
+    pub fn store(
+        self,
+        simulation: &mut Simulation,
+        name: &str,
+        ranges: &[Range<usize>],
+        words: Vec<Word>,
+    ) -> Result<()> {
+        fn values<E: Element>(words: Vec<Word>) -> Vec<E> {
+            words.into_iter().map(E::from_word).collect()
+        }
+        match self {
+            Self::F64 | Self::F32 => simulation.write_box(name, ranges, &values::<f64>(words)),
+            Self::I64 => simulation.write_box(name, ranges, &values::<i64>(words)),
+            Self::Bool => simulation.write_box(name, ranges, &values::<bool>(words)),
+        }
+    }
+
+    pub fn encode(self, words: &[Word]) -> Vec<u8> {
+        fn each<const WIDTH: usize>(words: &[Word], encode: impl Fn(Word) -> [u8; WIDTH]) -> Vec<u8> {
+            words.iter().map(|&word| encode(word)).collect::<Vec<_>>().into_flattened()
+        }
+        match self {
+            Self::F64 | Self::I64 => each(words, Word::to_le_bytes),
+            Self::F32 => each(words, |word| (f64::from_bits(word) as f32).to_le_bytes()),
+            Self::Bool => each(words, |word| [word as u8]),
+        }
+    }
+
+    pub fn decode(self, bytes: &[u8]) -> Vec<Word> {
+        fn each<const WIDTH: usize>(bytes: &[u8], decode: impl Fn([u8; WIDTH]) -> Word) -> Vec<Word> {
+            bytes.as_chunks().0.iter().map(|&value| decode(value)).collect()
+        }
+        match self {
+            Self::F64 | Self::I64 => each(bytes, Word::from_le_bytes),
+            Self::F32 => each(bytes, |value| f64::from(f32::from_le_bytes(value)).to_bits()),
+            Self::Bool => each(bytes, |[value]| value.into()),
+        }
+    }
+
+    /// How many of `words` are NaN, and how many infinite.
+    pub fn count_non_finite(self, words: &[Word]) -> [u64; 2] {
+        let reals = if matches!(self, Self::F64 | Self::F32) { words } else { &[] };
+        reals.iter().map(|&word| f64::from_bits(word)).fold([0, 0], |[nans, infinities], value| {
+            [nans + u64::from(value.is_nan()), infinities + u64::from(value.is_infinite())]
+        })
+    }
+}
+
+/// What the `words` from position `start` on add to the checksum of an array, which is also its share of the digest.
+pub(super) fn checksum(name: &str, start: usize, words: impl Iterator<Item = Word>) -> u64 {
+    let key = name_key(name);
+    words.enumerate().fold(0, |sum, (index, word)| sum.wrapping_add(point_hash(key, (start + index) as u64, word)))
+}

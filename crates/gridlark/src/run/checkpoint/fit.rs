@@ -1,0 +1,81 @@
+//! Whether a checkpoint belongs to a model, and if not, how they differ.
+//!
+//! Expressions are not compared, so a model can be rewritten, or compiled by a later release, and keep its checkpoints.
+
+use std::collections::BTreeSet;
+
+use super::header::{Array, Extent, Header};
+use super::{Checkpoint, Label};
+use crate::{Error, Result, Simulation};
+
+impl Checkpoint {
+    /// Fails with [`Error::ForeignCheckpoint`] unless this was saved under the name and settings of `label`, from states
+    /// with the names, types and grids of those in `simulation`. Their order does not matter.
+    pub fn require_fit(&self, simulation: &Simulation, label: &Label) -> Result<()> {
+        let (theirs, ours) = (&self.header, &Header::plan(simulation, label));
+        let checks = [other_model, other_grid, other_settings, other_states, other_type];
+        match checks.into_iter().find_map(|check| check(theirs, ours)) {
+            Some(difference) => Err(Error::ForeignCheckpoint(format!("{} {difference}", self.path.display()))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn other_model(theirs: &Header, ours: &Header) -> Option<String> {
+    let (theirs, ours) = (&theirs.label.model, &ours.label.model);
+    (theirs != ours).then(|| format!("is of the model `{theirs}`, not `{ours}`"))
+}
+
+fn other_grid(theirs: &Header, ours: &Header) -> Option<String> {
+    let (theirs, ours) = pairs(theirs, ours).find(|(theirs, ours)| theirs.dimensions != ours.dimensions)?;
+    let [there, here] = match [theirs, ours].map(describe_shape) {
+        [there, here] if there != here => [there, here],
+        _ => {
+            let (there, here) = theirs.dimensions.iter().zip(&ours.dimensions).find(|(there, here)| there != here)?;
+            [there, here].map(describe_extent)
+        }
+    };
+    Some(format!("is of another grid: `{}` has {there} there, and {here} here", ours.name))
+}
+
+fn other_settings(theirs: &Header, ours: &Header) -> Option<String> {
+    let both = [&theirs.label.settings, &ours.label.settings];
+    let keys: BTreeSet<&String> = both.iter().flat_map(|settings| settings.keys()).collect();
+    let describe = |key: &String| {
+        let [there, here] = both.map(|settings| settings.get(key).map_or("not set".to_owned(), |it| format!("`{it}`")));
+        (there != here).then(|| format!("`{key}` is {there} there, and {here} here"))
+    };
+    let differences: Vec<String> = keys.into_iter().filter_map(describe).collect();
+    (!differences.is_empty()).then(|| format!("has other settings: {}", differences.join("; ")))
+}
+
+fn other_states(theirs: &Header, ours: &Header) -> Option<String> {
+    let only_in =
+        |one: &Header, other: &Header| Some(one.states().find(|it| other.counterpart(it).is_none())?.name.clone());
+    let missing = only_in(ours, theirs).map(|name| format!("is of another model: it has no state `{name}`"));
+    missing.or(only_in(theirs, ours).map(|name| format!("is of another model: this one has no state `{name}`")))
+}
+
+fn other_type(theirs: &Header, ours: &Header) -> Option<String> {
+    let (theirs, ours) = pairs(theirs, ours).find(|(theirs, ours)| theirs.ty != ours.ty)?;
+    let what = if [theirs, ours].iter().all(|array| array.ty.starts_with('f')) { "precision" } else { "model" };
+    Some(format!("is of another {what}: `{}` is {} there, and {} here", ours.name, theirs.ty, ours.ty))
+}
+
+/// The arrays that both have.
+fn pairs<'a>(theirs: &'a Header, ours: &'a Header) -> impl Iterator<Item = (&'a Array, &'a Array)> {
+    ours.arrays.iter().filter_map(|array| Some((theirs.counterpart(array)?, array)))
+}
+
+/// Such as "960×480 values".
+fn describe_shape(array: &Array) -> String {
+    let lengths: Vec<String> = array.dimensions.iter().map(|extent| extent.length.to_string()).collect();
+    if lengths.is_empty() { "no axis".to_owned() } else { lengths.join("×") + " values" }
+}
+
+/// Such as "periodic cells along x, 0.5 apart from 0.0".
+fn describe_extent(Extent { on, axis, .. }: &Extent) -> String {
+    let Some(axis) = axis else { return on.clone() };
+    let periodic = if axis.periodic { "periodic " } else { "" };
+    format!("{periodic}{on} along {}, {:?} apart from {:?}", axis.name, axis.spacing, axis.origin)
+}

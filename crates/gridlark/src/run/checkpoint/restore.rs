@@ -1,0 +1,60 @@
+//! Reads a checkpoint into a simulation. Every size comes from the model, and none from the file.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use super::encoding::{Encoding, checksum};
+use super::header::{Array, Header, saved_quantities};
+use super::pieces::pieces;
+use super::{Checkpoint, Label, cannot, damaged};
+use crate::{Quantity, Result, Simulation};
+
+impl Simulation {
+    /// Takes the states, the clock and the parameters from `checkpoint`, if it [fits](Checkpoint::require_fit).
+    /// Collective, and a fault of the file on any rank is an error on all.
+    ///
+    /// Damage comes to light only as the file is read, so an error takes the simulation with it. To try another
+    /// checkpoint, [start](crate::Program::start) again.
+    pub fn restore(mut self, checkpoint: &Checkpoint, label: &Label) -> Result<Self> {
+        checkpoint.require_fit(&self, label)?;
+        let file = self.ranks().agree(File::open(&checkpoint.path).map_err(cannot("read", &checkpoint.path)))?;
+        for (quantity, wanted) in saved_quantities(&self).iter().zip(&Header::plan(&self, label).arrays) {
+            // A parameter that the checkpoint lacks keeps its value.
+            if let Some(array) = checkpoint.header.counterpart(wanted) {
+                checkpoint.read_array(&file, array, quantity, &mut self)?;
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl Checkpoint {
+    /// Collective.
+    fn read_array(&self, file: &File, array: &Array, quantity: &Quantity, simulation: &mut Simulation) -> Result<()> {
+        let (name, encoding, ranks) = (&quantity.name, Encoding::of(quantity.kind), simulation.ranks().clone());
+        let points: usize = quantity.dimensions.iter().map(|dimension| dimension.length).product();
+        if array.offset.saturating_add((points * encoding.width()) as u64) > self.header.data_bytes {
+            return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));
+        }
+
+        let (pieces, mut bytes, mut sum) = (pieces(quantity, &ranks), Vec::new(), [0_u64]);
+        for (number, piece) in pieces.iter().enumerate() {
+            bytes.resize(piece.points() * encoding.width(), 0);
+            let offset = self.data_start + array.offset + (piece.start * encoding.width()) as u64;
+            ranks.agree(file.read_exact_at(&mut bytes, offset).map_err(cannot("read", &self.path)))?;
+            let words = encoding.decode(&bytes);
+            if piece.is_own {
+                sum[0] = sum[0].wrapping_add(checksum(name, piece.start, words.iter().copied()));
+            }
+            // Before the last piece is stored, or else a damaged `step` could be refused for being negative.
+            if number + 1 == pieces.len() {
+                ranks.combine(&mut sum, true);
+                if sum != [array.checksum] {
+                    return Err(damaged(&self.path, format!("`{name}` does not match its checksum")));
+                }
+            }
+            encoding.store(simulation, name, &piece.ranges, words)?;
+        }
+        Ok(())
+    }
+}

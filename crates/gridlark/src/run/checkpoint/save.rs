@@ -1,0 +1,108 @@
+//! Writes a checkpoint so that it is whole and durable, or not there at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::encoding::{Encoding, checksum};
+use super::header::{Header, saved_quantities};
+use super::pieces::pieces;
+use super::{Checkpoint, Label, cannot, envelope, sync_entry};
+use crate::{Error, Quantity, Ranks, Result, Simulation};
+
+impl Simulation {
+    /// Writes the states, the clock and the parameters to a [`Checkpoint`], and returns when it would survive a power
+    /// cut. Records that have yet to be taken are left out. Collective, and an error of the file system on any rank is
+    /// an error on all.
+    ///
+    /// The file grows under the name `path` with `.partial` added, so any file at `path` stays whole until this one is.
+    /// Missing folders are created.
+    pub fn save(&mut self, path: impl AsRef<Path>, label: &Label) -> Result<Checkpoint> {
+        let (path, ranks, mut header) = (path.as_ref(), self.ranks().clone(), Header::plan(self, label));
+        let outline = header.to_json();
+        ranks.require_same("the label of their checkpoint", &outline)?;
+        let room = envelope::room_for(&outline)?;
+
+        let draft = Draft::create(path, &ranks)?;
+        for (quantity, array) in saved_quantities(self).iter().zip(&mut header.arrays) {
+            [array.checksum, array.nans, array.infinities] =
+                draft.write_array(self, quantity, room as u64 + array.offset)?;
+        }
+        let text = if ranks.is_first() { envelope::wrap(&header.to_json(), room) } else { Vec::new() };
+        draft.agree(draft.file.write_all_at(&text, 0).and_then(|()| draft.file.sync_all()))?;
+
+        let mut checkpoint =
+            Checkpoint { path: draft.path.clone(), ranks: ranks.clone(), header, data_start: room as u64 };
+        checkpoint.move_to(path)?;
+        Ok(checkpoint)
+    }
+}
+
+/// A file that all ranks have open. It is removed if it still has its name when this is dropped.
+struct Draft<'a> {
+    file: File,
+    path: PathBuf,
+    ranks: &'a Ranks,
+}
+
+impl<'a> Draft<'a> {
+    /// Collective.
+    fn create(target: &Path, ranks: &'a Ranks) -> Result<Self> {
+        let mut path = target.to_owned();
+        path.as_mut_os_string().push(".partial");
+        let draft = |file| Self { file, path: path.clone(), ranks };
+        let created = ranks.is_first().then(|| create_afresh(&path).map(draft)).transpose();
+        let created = ranks.agree(created.map_err(cannot("write", &path)))?;
+
+        let join = || match File::options().write(true).open(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Err(Error::File(format!(
+                "cannot find {}, which rank 0 has just created; checkpoints need a folder that all ranks share",
+                path.display()
+            ))),
+            opened => opened.map(draft).map_err(cannot("write", &path)),
+        };
+        ranks.agree(created.map_or_else(join, Ok))
+    }
+
+    /// Returns the whole array's checksum, and its numbers of NaNs and of infinities. Collective.
+    fn write_array(&self, simulation: &mut Simulation, quantity: &Quantity, offset: u64) -> Result<[u64; 3]> {
+        let (encoding, mut totals) = (Encoding::of(quantity.kind), [0_u64; 3]);
+        for piece in pieces(quantity, self.ranks) {
+            let words = encoding.fetch(simulation, &quantity.name, &piece.ranges)?;
+            let own = if piece.is_own { &words[..] } else { &[] };
+            let sum = checksum(&quantity.name, piece.start, own.iter().copied());
+            let [nans, infinities] = encoding.count_non_finite(own);
+            totals = [totals[0].wrapping_add(sum), totals[1] + nans, totals[2] + infinities];
+            self.agree(
+                self.file.write_all_at(&encoding.encode(own), offset + (piece.start * encoding.width()) as u64),
+            )?;
+        }
+        self.ranks.combine(&mut totals, true);
+        Ok(totals)
+    }
+
+    fn agree(&self, outcome: io::Result<()>) -> Result<()> {
+        self.ranks.agree(outcome.map_err(cannot("write", &self.path)))
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        if self.ranks.is_first() {
+            // Either the file has its final name, or a more useful error is on its way.
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// A file that a killed job left is not reused, since that job's other ranks may still be writing to it.
+fn create_afresh(path: &Path) -> io::Result<File> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
+    missing.iter().rev().try_for_each(|folder| fs::create_dir_all(folder).and_then(|()| sync_entry(folder)))?;
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause),
+        _ => File::create_new(path),
+    }
+}
