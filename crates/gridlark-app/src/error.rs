@@ -15,39 +15,67 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[error("{message}")]
 pub struct Error {
     message: String,
-    exit_status: u8,
-    is_broken_requirement: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    Input,
+    Failure,
+    BrokenRequirement,
+    Interruption { exit_status: u8 },
 }
 
 impl Error {
     /// The run cannot start as asked: bad input or usage, a missing device, or too large a grid. Exit status 2.
     pub fn input(message: impl Display) -> Self {
-        Self { message: message.to_string(), exit_status: 2, is_broken_requirement: false }
+        Self { message: message.to_string(), cause: Cause::Input }
     }
 
     /// The run or its verification failed. Exit status 1.
     pub fn failure(message: impl Display) -> Self {
-        Self { message: message.to_string(), exit_status: 1, is_broken_requirement: false }
+        Self { message: message.to_string(), cause: Cause::Failure }
     }
 
-    /// 1 or 2.
+    pub(crate) fn interruption(message: String, exit_status: u8) -> Self {
+        Self { message, cause: Cause::Interruption { exit_status } }
+    }
+
+    pub(crate) fn with_help(self, help: impl Display) -> Self {
+        Self { message: format!("{}\nhelp: {help}", self.message), ..self }
+    }
+
+    /// 1 or 2, or for an interruption 128 plus the signal's number.
     pub fn exit_status(&self) -> u8 {
-        self.exit_status
+        match self.cause {
+            Cause::Failure | Cause::BrokenRequirement => 1,
+            Cause::Input => 2,
+            Cause::Interruption { exit_status } => exit_status,
+        }
+    }
+
+    /// Whether a signal stopped the run, which has saved a checkpoint. All ranks then have this error. The job may be
+    /// killed at any moment, so do little before passing it on.
+    pub fn is_interruption(&self) -> bool {
+        matches!(self.cause, Cause::Interruption { .. })
     }
 
     /// Whether a step broke one of the model's requirements. All ranks then have this error, and can still work
     /// together. After any other, a rank should make no more collective calls.
     pub fn is_broken_requirement(&self) -> bool {
-        self.is_broken_requirement
+        self.cause == Cause::BrokenRequirement
     }
 }
 
 impl From<gridlark::Error> for Error {
     fn from(error: gridlark::Error) -> Self {
-        use gridlark::Error::{Model, OutOfMemory, Requirement, Unavailable, Usage};
+        use gridlark::Error::{
+            DamagedCheckpoint, ForeignCheckpoint, Model, OutOfMemory, Requirement, Unavailable, Usage,
+        };
         match error {
             Model { .. } | Usage(_) | Unavailable(_) | OutOfMemory { .. } => Self::input(error),
-            Requirement { .. } => Self { is_broken_requirement: true, ..Self::failure(error) },
+            DamagedCheckpoint(_) | ForeignCheckpoint(_) => Self::input(error),
+            Requirement { .. } => Self { cause: Cause::BrokenRequirement, ..Self::failure(error) },
             _ => Self::failure(error),
         }
     }
@@ -64,8 +92,9 @@ impl From<gridlark_io::Error> for Error {
 /// With several ranks, an error on any ends them all, and is printed once.
 pub fn conclude(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    end_job(error.exit_status, |place| console::remark(format_args!("error: {place}{error}")));
-    ExitCode::from(error.exit_status)
+    let heading = if error.is_interruption() { "" } else { "error: " };
+    end_job(error.exit_status(), |place| console::remark(format_args!("{heading}{place}{error}")));
+    ExitCode::from(error.exit_status())
 }
 
 /// Parses the command line as clap does, except that only one rank prints help or a mistake.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::flags::{ChoiceFlags, PrecisionFlag};
 use crate::outputs::OutputFlags;
+use crate::run::CheckpointFlags;
 use crate::selection::DeviceFlags;
 use crate::{Console, Result};
 
@@ -26,6 +27,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub(crate) outputs: OutputFlags,
+
+    #[command(flatten)]
+    pub(crate) checkpoints: CheckpointFlags,
 
     #[command(flatten)]
     pub(crate) choices: ChoiceFlags,

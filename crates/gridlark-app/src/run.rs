@@ -1,17 +1,31 @@
 //! A simulation with a stopwatch and a progress bar.
+//!
+//! Unless it is a benchmark, its `keeper` takes the steps in batches at a `pace`. Between them it looks for `signals`,
+//! and puts `checkpoints` on the `shelf`, from which a later run can `resume` with its own `parameters`.
+
+mod checkpoints;
+mod keeper;
+mod pace;
+mod parameters;
+mod resume;
+mod shelf;
+mod signals;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Cluster, Model, Precision, Program, Simulation, Stop};
+use gridlark::{Cluster, Model, Precision, Program, Role, Simulation, Stop};
 
-use crate::outputs::Outputs;
+pub(crate) use self::checkpoints::CheckpointFlags;
+use self::keeper::{Keeper, Origin};
+use self::resume::Candidates;
+use self::shelf::Shelf;
 use crate::profile::Profile;
 use crate::progress::Progress;
 use crate::report::Measurements;
 use crate::selection::is_interpreter;
-use crate::{Case, Console, Options, Report, Result};
+use crate::{Case, Console, Error, Options, Report, Result};
 
 /// One run of a model, as the flags ask for it.
 ///
@@ -27,7 +41,7 @@ pub struct Run {
     precision: Precision,
     simulation: Simulation,
     /// A benchmark has none.
-    outputs: Option<Outputs>,
+    keeper: Option<Keeper>,
     is_profiled: bool,
     progress: Option<Progress>,
     started: Instant,
@@ -36,26 +50,25 @@ pub struct Run {
 }
 
 impl Run {
-    /// Opens the device, compiles `model` and gives it its initial state. It writes no output file.
+    /// Opens the device, compiles `model` and gives it its initial state, or a checkpoint's if the flags say to resume.
     ///
-    /// If `--precision` was given, `model` keeps that precision from here on.
+    /// If `--precision` was given, `model` keeps that precision from here on. Until [`finish`](Self::finish), a first
+    /// SIGINT or SIGTERM does not end the process, but [the steps](Self::advance_to).
     pub fn start(case: impl Into<Case>, model: &Model, options: &Options) -> Result<Self> {
         let (case, started, console) = (case.into(), Instant::now(), options.console);
+        let candidates = Candidates::find(&options.checkpoints, &Shelf::in_folder(options.outputs.folder()))?;
+        signals::install()?;
         options.precision.apply(model);
-        let (_, mut run) = options.device.select("Running on", console, |cluster| {
+        let (_, (simulation, program)) = options.device.select("Running on", console, |cluster| {
             let program = Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
             if cluster.block_count() > 1 {
                 console.note(describe_blocks(&program.blocks()));
             }
-            Self::of_program(&case.name, &program, model.precision(), console)
+            Ok((program.start()?, program))
         })?;
-        let is_resumed = false;
-        let outputs = Outputs::open(&options.outputs, &case, &mut run.simulation, &run.cluster, is_resumed, console)?;
-        (run.outputs, run.started) = (Some(outputs), started);
-        if options.profile {
-            run.enable_profile();
-        }
-        Ok(run)
+        let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
+        let run = Self::of_simulation(&case.name, &program, simulation, model.precision(), console);
+        Ok(Self { keeper: Some(keeper), is_profiled: options.profile, started, ..run })
     }
 
     pub(crate) fn of_program(
@@ -64,20 +77,49 @@ impl Run {
         precision: Precision,
         console: Console,
     ) -> gridlark::Result<Self> {
-        let (started, simulation) = (Instant::now(), program.start()?);
-        Ok(Self {
+        let started = Instant::now();
+        Ok(Self { started, ..Self::of_simulation(name, program, program.start()?, precision, console) })
+    }
+
+    fn of_simulation(
+        name: &str,
+        program: &Program,
+        simulation: Simulation,
+        precision: Precision,
+        console: Console,
+    ) -> Self {
+        Self {
             name: name.to_owned(),
             console,
             cluster: program.cluster().clone(),
             precision,
             first_step: simulation.step(),
             simulation,
-            outputs: None,
+            keeper: None,
             is_profiled: false,
             progress: None,
-            started,
+            started: Instant::now(),
             steps_began: Instant::now(),
-        })
+        }
+    }
+
+    /// Whether the state came from a checkpoint. A program that writes its own initial values must then leave it alone.
+    pub fn is_resumed(&self) -> bool {
+        self.keeper.as_ref().is_some_and(|keeper| keeper.origin != Origin::Model)
+    }
+
+    /// Whether that checkpoint was the output folder's own, so that the files there are this run's to continue.
+    pub fn continues_output(&self) -> bool {
+        self.keeper.as_ref().is_some_and(|keeper| keeper.origin == Origin::OwnCheckpoint)
+    }
+
+    /// Says that a state gains NaN or infinity on purpose. In any other, that keeps a checkpoint from replacing the last.
+    pub fn allow_non_finite(&mut self, state: &str) -> Result<()> {
+        if !self.simulation.quantities().iter().any(|quantity| quantity.role == Role::State && quantity.name == state) {
+            return Err(Error::input(format!("the model has no state named `{state}`")));
+        }
+        self.keeper.iter_mut().for_each(|keeper| keeper.checkpoints.may_be_non_finite.push(state.to_owned()));
+        Ok(())
     }
 
     /// Does what `--profile` does: every kernel is timed from [`begin_steps`](Self::begin_steps) on.
@@ -100,28 +142,37 @@ impl Run {
             }
             self.simulation.start_profile();
         }
-        // The bar times its batches by one rank's clock, and all must take the same.
+        if self.is_resumed() && self.simulation.step() > last_step {
+            self.console.warn(format_args!("the checkpoint is already past step {last_step}, so no step is taken"));
+        }
         let has_bar = !self.console.quiet && self.cluster.ranks().count() == 1;
-        self.progress = if has_bar { Progress::on_terminal(last_step, end_time) } else { None };
+        self.progress = if has_bar { Progress::on_terminal(&self.simulation, last_step, end_time) } else { None };
         self.await_all_ranks();
         (self.first_step, self.steps_began) = (self.simulation.step(), Instant::now());
     }
 
     /// Runs until `step` steps are complete or the model stops itself, and waits for the device.
     ///
-    /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call.
+    /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call. Checkpoints are saved on the way.
+    /// After a signal one is saved too, and the error is an [interruption](Error::is_interruption).
     pub fn advance_to(&mut self, step: u64) -> Result<Stop> {
+        self.advance_flushing(step, |_| Ok(()))
+    }
+
+    /// As [`advance_to`](Self::advance_to), for a program that writes files as it goes. Every rank calls `flush` before
+    /// a checkpoint, to put on disk what a resumed run could not make again, such as the records so far.
+    pub fn advance_flushing(
+        &mut self,
+        step: u64,
+        mut flush: impl FnMut(&mut Simulation) -> Result<()>,
+    ) -> Result<Stop> {
         let (simulation, mut stop) = (&mut self.simulation, Stop::Steps);
         while stop == Stop::Steps && simulation.step() < step {
-            let (first, began) = (simulation.step(), Instant::now());
-            let steps = self.progress.as_ref().map_or(u64::MAX, Progress::batch).min(step - first);
-            stop = match &mut self.outputs {
-                Some(outputs) => outputs.advance(simulation, steps)?,
-                None => simulation.run(steps)?,
+            stop = match &mut self.keeper {
+                Some(keeper) => keeper.advance(simulation, step, &mut flush)?,
+                None => simulation.run(step - simulation.step())?,
             };
-            if let Some(progress) = &mut self.progress {
-                progress.advance(simulation.step() - first, began.elapsed(), simulation.step(), simulation.time());
-            }
+            self.progress.iter_mut().for_each(|progress| progress.advance(simulation));
         }
         Ok(stop)
     }
@@ -132,6 +183,8 @@ impl Run {
     }
 
     /// Reads the stopwatch, clears the progress bar, and then takes the digest of the state.
+    ///
+    /// Under `--checkpoint-every` it saves a last checkpoint, so flush the program's own files first.
     pub fn finish(&mut self) -> Result<Report> {
         self.await_all_ranks();
         let stepping = self.elapsed();
@@ -150,8 +203,8 @@ impl Run {
             digest: self.simulation.digest()?,
         };
         let mut report = Report::new(measurements, self.console);
-        if let Some(outputs) = &mut self.outputs {
-            outputs.finish(&mut self.simulation, &mut report)?;
+        if let Some(keeper) = &mut self.keeper {
+            keeper.finish(&mut self.simulation, &mut report)?;
         }
         Ok(report)
     }

@@ -1,0 +1,148 @@
+//! When a run saves a checkpoint, and when it lets an old one go.
+//!
+//! A model tests its requirements as it steps, so a state is known to be sound only once a step from it has passed. Old
+//! checkpoints go at that moment and no sooner.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::value_parser;
+use gridlark::{Checkpoint, Label, Simulation};
+
+use super::shelf::{Blemish, Shelf};
+use crate::{Console, Error, Result};
+
+/// One to resume from, and one in case that is damaged.
+const KEPT: usize = 2;
+/// The note on a checkpoint that was saved after the model had met its condition to stop.
+const STOPPED: &str = "stopped";
+
+#[derive(Clone, Debug, Hash, clap::Args)]
+#[group(skip)]
+pub struct CheckpointFlags {
+    /// Save a checkpoint in --out every N steps and at the end. SIGINT and SIGTERM always save one, and stop
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), allow_negative_numbers = true)]
+    pub(super) checkpoint_every: Option<u64>,
+
+    /// Go on from the newest whole checkpoint in --out
+    #[arg(long)]
+    pub(super) resume: bool,
+
+    /// Go on from this checkpoint
+    #[arg(long, value_name = "FILE")]
+    pub(super) resume_from: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Checkpoints {
+    shelf: Shelf,
+    label: Label,
+    every: Option<u64>,
+    console: Console,
+    /// The states in which more NaN or infinity is no sign of divergence.
+    pub may_be_non_finite: Vec<String>,
+    /// The newest that `--resume` would take.
+    newest: Option<Checkpoint>,
+    /// Whether a step has passed since then.
+    is_proven: bool,
+    /// The latest that was not fit for that.
+    diverged: Option<Checkpoint>,
+}
+
+impl Checkpoints {
+    /// `newest` is the one on `shelf` that the run has resumed from.
+    pub fn new(
+        flags: &CheckpointFlags,
+        shelf: Shelf,
+        label: Label,
+        newest: Option<Checkpoint>,
+        console: Console,
+    ) -> Self {
+        let (every, may_be_non_finite) = (flags.checkpoint_every, Vec::new());
+        Self { shelf, label, every, console, may_be_non_finite, newest, is_proven: false, diverged: None }
+    }
+
+    pub fn are_regular(&self) -> bool {
+        self.every.is_some()
+    }
+
+    /// The first step after `step` at which one is due.
+    pub fn next_due(&self, step: u64) -> u64 {
+        self.every.map_or(u64::MAX, |every| (step / every + 1).saturating_mul(every))
+    }
+
+    /// Saves the state, and says where it is. `has_stopped` says that the model has stopped itself. Collective.
+    pub fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {
+        let (step, is_first) = (simulation.step(), simulation.ranks().is_first());
+        let label = if has_stopped { self.label.clone().note(STOPPED, true) } else { self.label.clone() };
+        let mut checkpoint =
+            simulation.save(self.shelf.incoming(), &label).map_err(|error| self.explain(error.into()))?;
+
+        let Some(suspect) = self.diverged_state(&checkpoint) else {
+            checkpoint.move_to(self.shelf.path(step))?;
+            let report = format!("its state is in {}", checkpoint.path().display());
+            (self.newest, self.is_proven) = (Some(checkpoint), false);
+            return Ok(report);
+        };
+
+        checkpoint.move_to(self.shelf.blemished(step, Blemish::Diverged))?;
+        let path = checkpoint.path().display();
+        let report = format!("`{suspect}` has gained NaN or infinity, so the state is set aside in {path}");
+        match self.diverged.replace(checkpoint) {
+            None => self.console.warn(format_args!("step {step}: {report}, and the earlier checkpoints stay")),
+            Some(earlier) if is_first && earlier.step() != step => self.remove(earlier.path()),
+            Some(_) => {}
+        }
+        Ok(report)
+    }
+
+    /// Learns how a batch of steps has ended: at `simulation`'s step, and perhaps with a broken requirement.
+    pub fn review<T>(&mut self, simulation: &Simulation, outcome: Result<T>) -> Result<T> {
+        let Some(newest) = self.newest.as_ref().filter(|_| !self.is_proven) else { return outcome };
+        let (step, is_first) = (newest.step(), simulation.ranks().is_first());
+        if simulation.step() > step {
+            self.is_proven = true;
+            if is_first {
+                let old = self.shelf.steps()?.into_iter().filter(|&old| old <= step).skip(KEPT);
+                old.for_each(|old| self.remove(&self.shelf.path(old)));
+            }
+        } else if outcome.as_ref().is_err_and(Error::is_broken_requirement) {
+            self.newest = None;
+            if is_first {
+                match self.shelf.set_aside(step, Blemish::Diverged) {
+                    Ok(path) => self.console.warn(format_args!(
+                        "no step can follow the checkpoint of step {step}, so it is set aside as {}",
+                        path.display()
+                    )),
+                    Err(error) => self.console.warn(error),
+                }
+            }
+        }
+        outcome
+    }
+
+    /// Adds to `error` where the run can go on from.
+    pub fn explain(&self, error: Error) -> Error {
+        match &self.newest {
+            Some(newest) => error.with_help(format!("add `--resume` to go on from step {}", newest.step())),
+            None => error,
+        }
+    }
+
+    fn diverged_state(&self, checkpoint: &Checkpoint) -> Option<String> {
+        let mut suspects = checkpoint.diverged_since(self.newest.as_ref()?).map(str::to_owned);
+        suspects.find(|name| !self.may_be_non_finite.contains(name))
+    }
+
+    /// A file too many is no reason to end a run.
+    fn remove(&self, path: &Path) {
+        if let Err(cause) = fs::remove_file(path) {
+            self.console.warn(format_args!("cannot remove the old checkpoint {}: {cause}", path.display()));
+        }
+    }
+}
+
+/// Whether `checkpoint` is of a model that had stopped itself.
+pub fn had_stopped(checkpoint: &Checkpoint) -> bool {
+    checkpoint.note(STOPPED).is_some()
+}

@@ -1,0 +1,151 @@
+//! All that a run does between its steps, and that a benchmark does not: outputs, checkpoints and signals.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use gridlark::{Label, Program, Simulation, Stop};
+
+use super::checkpoints::{Checkpoints, had_stopped};
+use super::pace::Pace;
+use super::parameters::Given;
+use super::resume::Candidates;
+use super::shelf::{Shelf, step_of};
+use super::signals::{Listener, Signal};
+use crate::outputs::Outputs;
+use crate::{Case, Error, Options, Report, Result};
+
+/// Brings a program's own files up to date.
+pub type Flush<'a> = &'a mut dyn FnMut(&mut Simulation) -> Result<()>;
+
+#[derive(Debug)]
+pub struct Keeper {
+    outputs: Outputs,
+    pub checkpoints: Checkpoints,
+    pub origin: Origin,
+    pace: Pace,
+    listener: Option<Listener>,
+    /// One that has reached any rank.
+    signal: Option<Signal>,
+    /// A checkpoint waits until the next steps are asked for, so the program has had its chance to reject the state.
+    is_checkpoint_due: bool,
+    has_stopped: bool,
+    /// The checkpoint's model had stopped itself, and the program has yet to be told.
+    owes_stop: bool,
+    /// Whether the state is still that of the checkpoint which the run continues from.
+    is_saved: bool,
+}
+
+/// Where a run's first state came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Model,
+    /// One in the output folder, whose other files the run continues.
+    OwnCheckpoint,
+    OtherCheckpoint,
+}
+
+impl Keeper {
+    /// Restores one of the `candidates`, if there are any, and only then takes over the output folder. Collective.
+    pub fn open(
+        case: &Case,
+        options: &Options,
+        candidates: Option<Candidates>,
+        program: &Program,
+        mut simulation: Simulation,
+    ) -> Result<(Self, Simulation)> {
+        let (flags, console, cluster) = (&options.checkpoints, options.console, program.cluster());
+        cluster.ranks().require_same("their flags for checkpoints", flags)?;
+        let (shelf, given) = (Shelf::in_folder(options.outputs.folder()), Given::of(&mut simulation)?);
+        let label = given.note_in(label_of(case));
+
+        let (mut own, mut origin, mut has_stopped) = (None, Origin::Model, false);
+        if let Some(candidates) = candidates {
+            let resumed;
+            (simulation, resumed) = candidates.restore(program, simulation, &label, console)?;
+            let checkpoint = &resumed.checkpoint;
+            console.note(format_args!(
+                "Resuming after step {} from {}",
+                checkpoint.step(),
+                checkpoint.path().display()
+            ));
+            if !checkpoint.has_same_numerics() {
+                console
+                    .warn("its release of Gridlark rounds differently, so the last bits may not be an unbroken run's");
+            }
+            has_stopped = !given.apply_changes(checkpoint, &mut simulation, console)? && had_stopped(checkpoint);
+            own = Some(resumed).filter(|resumed| cluster.ranks().all(resumed.continues(&shelf)));
+            origin = if own.is_some() { Origin::OwnCheckpoint } else { Origin::OtherCheckpoint };
+        }
+
+        let outputs = Outputs::open(&options.outputs, case, &mut simulation, cluster, own.is_some(), console)?;
+        own.iter().filter(|_| cluster.ranks().is_first()).try_for_each(|own| own.clear_the_way(&shelf, console))?;
+        let newest = own.map(|own| own.checkpoint).filter(|it| step_of(it.path()) == Some(it.step()));
+        let keeper = Self {
+            outputs,
+            is_saved: newest.is_some(),
+            checkpoints: Checkpoints::new(flags, shelf, label, newest, console),
+            origin,
+            pace: Pace::new(program.stride()),
+            listener: Some(Listener::start()),
+            signal: None,
+            is_checkpoint_due: false,
+            has_stopped,
+            owes_stop: has_stopped,
+        };
+        Ok((keeper, simulation))
+    }
+
+    /// Saves any checkpoint that is due, and takes one batch of the steps up to `last_step`. Collective.
+    pub fn advance(&mut self, simulation: &mut Simulation, last_step: u64, flush: Flush) -> Result<Stop> {
+        if mem::take(&mut self.owes_stop) {
+            return Ok(Stop::Condition);
+        }
+        let (first, is_due) = (simulation.step(), mem::take(&mut self.is_checkpoint_due));
+        if is_due || self.signal.is_some() {
+            flush(simulation)?;
+            self.outputs.flush(simulation)?;
+            let place = self.checkpoints.save(simulation, false)?;
+            // A signal that came while the file was being written needs no second one.
+            self.confer(simulation, Duration::ZERO);
+            if let Some(signal) = self.signal {
+                let message = format!("{signal} stopped the run after step {first}; {place}");
+                return Err(self.checkpoints.explain(Error::interruption(message, signal.exit_status())));
+            }
+        }
+
+        let (due, began) = (self.checkpoints.next_due(first), Instant::now());
+        let outcome = self.outputs.advance(simulation, last_step.min(due).min(self.pace.end_of_batch(first)) - first);
+        let duration = began.elapsed();
+        let stop = self.checkpoints.review(simulation, outcome)?;
+        let duration = self.confer(simulation, duration);
+        self.pace.observe(simulation.step() - first, duration);
+        (self.is_checkpoint_due, self.has_stopped, self.is_saved) =
+            (simulation.step() == due, stop == Stop::Condition, false);
+        Ok(stop)
+    }
+
+    /// Completes the outputs, and saves the checkpoint from which the run can be extended. Collective.
+    pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
+        self.outputs.finish(simulation, report)?;
+        if self.checkpoints.are_regular() && !self.is_saved {
+            self.checkpoints.save(simulation, self.has_stopped)?;
+        }
+        self.listener = None;
+        Ok(())
+    }
+
+    /// Learns whether any rank has had a signal, and returns the longest of their `duration`s.
+    fn confer(&mut self, simulation: &Simulation, duration: Duration) -> Duration {
+        let own = self.listener.as_ref().and_then(Listener::received).map_or(0, |signal| signal.0);
+        let [signal, nanoseconds] = simulation.ranks().greatest([own.into(), duration.as_nanos() as u64]);
+        self.signal = (signal > 0).then_some(Signal(signal as u8));
+        Duration::from_nanos(nanoseconds)
+    }
+}
+
+fn label_of(case: &Case) -> Label {
+    case.settings.iter().fold(Label::new(&case.name), |label, (key, value)| match value.as_str() {
+        Some(text) => label.setting(key, text),
+        None => label.setting(key, value),
+    })
+}

@@ -1,0 +1,51 @@
+//! How many steps may pass between two looks at the signals and the progress bar.
+
+use std::time::Duration;
+
+/// Long enough that waiting for the device costs nothing, and short enough to look alive.
+const BATCH_TIME: Duration = Duration::from_millis(100);
+/// A short batch is a poor measure of speed, so the next is at most this many times as long.
+const MAX_GROWTH: u64 = 8;
+
+/// Ranks that tell it the same durations get the same batches.
+#[derive(Debug)]
+pub struct Pace {
+    stride: u64,
+    batch: u64,
+}
+
+impl Pace {
+    /// Batches end on multiples of `stride`, however long that takes.
+    pub fn new(stride: u64) -> Self {
+        Self { stride, batch: stride }
+    }
+
+    /// Where the batch that starts at `step` should end.
+    pub fn end_of_batch(&self, step: u64) -> u64 {
+        step.saturating_add(self.batch) / self.stride * self.stride
+    }
+
+    /// Notes that the latest batch took `duration` for `steps` steps.
+    pub fn observe(&mut self, steps: u64, duration: Duration) {
+        let fitting = (steps as f64 * BATCH_TIME.div_duration_f64(duration)) as u64;
+        self.batch = fitting.clamp(self.stride, self.batch.saturating_mul(MAX_GROWTH));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_grows_to_fill_its_time_and_ends_on_a_stride() {
+        let mut pace = Pace::new(6);
+        assert_eq!([0, 5, 6].map(|step| pace.end_of_batch(step)), [6, 6, 12]);
+        let mut after = |steps, duration| {
+            pace.observe(steps, duration);
+            pace.end_of_batch(0)
+        };
+        assert_eq!([(); 4].map(|()| after(10, Duration::from_millis(1))), [48, 384, 996, 996]);
+        assert_eq!(after(1, Duration::from_secs(5)), 6);
+        assert_eq!(after(1, Duration::ZERO), 48);
+    }
+}
