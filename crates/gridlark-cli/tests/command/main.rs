@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod bench;
+mod checkpoints;
 mod cluster;
 mod cluster_failures;
 mod explain;
@@ -10,4 +11,5 @@ mod hydro;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
 mod sandbox;
+mod signals;
 mod tune;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use gridlark::{Precision, Simulation, Stop};
 use gridlark_app::{Error, Options, Report, Result, Run};
 
+use super::case::case;
 use super::log::Summary;
 use super::march::march;
 use super::output::{Output, draw_density};
@@ -31,7 +32,7 @@ impl Command {
         let (deck, text) = input::load(self.deck.as_deref(), problems::BUILT_IN, options.console())?;
         let schedule = Schedule::new(&deck, options.steps());
         let model = model(&deck);
-        let mut run = Run::start("hydro", &model, options)?;
+        let mut run = Run::start(case(&deck, &text), &model, options)?;
         run.simulation().ranks().require_same("their deck, or in `--steps`", (&text, options.steps()))?;
         if deck.profiler_on {
             run.enable_profile();
@@ -39,9 +40,10 @@ impl Command {
 
         // Only now is it certain that the run can start, and so that earlier output may be replaced.
         let folder = options.create_out_folder()?;
-        let mut output = Output::create(folder, &deck, &text, run.simulation())?;
+        let mut output = Output::create(folder, &deck, &text, &mut run)?;
         let (summary, stop) = match march(&mut run, &mut output, schedule, deck.end_time) {
             Ok(ending) => ending,
+            Err(error) if error.is_interruption() => return Err(error),
             Err(error) => {
                 // The last sound state helps to find the cause. If it cannot be saved, the first error matters more.
                 let _ = output.abandon(&error);
@@ -51,6 +53,8 @@ impl Command {
                 return Err(error);
             }
         };
+        // The last checkpoint must not be ahead of the log.
+        output.sync()?;
         let mut report = run.finish()?;
 
         let is_comparable = schedule.is_decks_own_end(run.simulation().step(), stop == Stop::Condition);

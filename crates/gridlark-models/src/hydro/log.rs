@@ -3,7 +3,7 @@
 //! Its lines have the words and columns of CloverLeaf's, so that the scripts that read one read the other.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
 use gridlark_io::FortranE;
@@ -58,15 +58,27 @@ impl<W: Write> Log<W> {
         let [nx, ny] = deck.cells;
         writeln!(out, "\n{:>26} {nx:11}\n{:>26} {ny:11}\n\n Input read finished.", "x_cells", "y_cells")?;
         out.flush()?;
+        Ok(Self::continuing(out, deck))
+    }
+
+    pub(super) fn continuing(out: W, deck: &Deck) -> Self {
         let first_cell_centre = [0, 1].map(|axis| deck.lower[axis] + 0.5 * deck.spacing()[axis]);
-        Ok(Self { out, cell_count: nx as f64 * ny as f64, first_cell_centre })
+        Self { out, cell_count: deck.cells[0] as f64 * deck.cells[1] as f64, first_cell_centre }
+    }
+
+    pub(super) fn resumption(&mut self, step: u64) -> io::Result<()> {
+        writeln!(self.out, " Resuming from the checkpoint after step {step}")
+    }
+
+    pub(super) fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 
     /// Records step number `step`, which starts at `time` and lasts `timestep`.
     pub fn step(&mut self, step: u64, time: f64, timestep: f64) -> io::Result<()> {
         // CloverLeaf always names the sound speed in the first cell, whatever limited the step.
         let [timestep, x, y] = [timestep, self.first_cell_centre[0], self.first_cell_centre[1]].map(scientific::<2, 2>);
-        write!(self.out, " Step {step:7} time {time:11.7} control    sound    timestep  {timestep:>9}")?;
+        write!(self.out, "{} {time:11.7} control    sound    timestep  {timestep:>9}", opening_of_step(step))?;
         writeln!(self.out, "       1,       1 x {x:>9} y {y:>9}")
     }
 
@@ -120,6 +132,23 @@ impl<W: Write> Log<W> {
         self.out.flush()?;
         Ok(self.out)
     }
+}
+
+/// The length of a log up to the end of its line for `step`, if it has the whole of that line.
+pub(super) fn end_of_step(mut log: impl BufRead, step: u64) -> io::Result<Option<u64>> {
+    let (opening, mut line, mut length, mut end) = (opening_of_step(step), Vec::new(), 0, None);
+    while log.read_until(b'\n', &mut line)? > 0 {
+        length += line.len() as u64;
+        if line.starts_with(opening.as_bytes()) && line.ends_with(b"\n") {
+            end = Some(length);
+        }
+        line.clear();
+    }
+    Ok(end)
+}
+
+fn opening_of_step(step: u64) -> String {
+    format!(" Step {step:7} time")
 }
 
 /// Fortran's `ES` format: one digit before the point, and an exponent with a sign.

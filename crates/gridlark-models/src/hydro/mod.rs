@@ -4,6 +4,7 @@
 //! [`visit`].
 
 pub(crate) mod benchmark;
+mod case;
 mod command;
 pub mod deck;
 mod input;

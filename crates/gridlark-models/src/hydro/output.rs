@@ -1,15 +1,15 @@
 //! The files of a run, filled from its simulation. The first rank keeps the log, and each writes its part of a snapshot.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gridlark::Simulation;
-use gridlark_app::{Error, Result};
+use gridlark_app::{Error, Result, Run};
 
 use super::deck::Deck;
-use super::log::{Log, Summary};
+use super::log::{Log, Summary, end_of_step};
 use super::problems::Verdict;
 use super::visit::Visit;
 
@@ -19,32 +19,55 @@ const PICTURE_FILE: &str = "density.png";
 pub struct Output {
     folder: PathBuf,
     log: Log<BufWriter<Box<dyn Write>>>,
+    /// The log's, on the rank that keeps it.
+    file: Option<File>,
     visit: Option<Visit>,
 }
 
 impl Output {
-    /// Starts the log of the run of `deck`, which was parsed from `text`.
-    pub fn create(folder: &Path, deck: &Deck, text: &[u8], simulation: &Simulation) -> Result<Self> {
-        let (ranks, part) = (simulation.ranks(), simulation.part("density")?);
+    /// Starts the files of the run of `deck`, which was parsed from `text`, or takes them up where its checkpoint was.
+    pub fn create(folder: &Path, deck: &Deck, text: &[u8], run: &mut Run) -> Result<Self> {
+        let (step, continues) = (run.simulation().step(), run.continues_output());
+        let (ranks, part) = (run.simulation().ranks().clone(), run.simulation().part("density")?);
         // Failing here means that `--out` names the wrong place, and no step has run.
         let refusal = |cause| Error::input(log_failure(folder)(cause));
-        let out: Box<dyn Write> = match ranks.is_first() {
-            true => Box::new(File::create(folder.join(LOG_FILE)).map_err(refusal)?),
-            false => Box::new(io::sink()),
+        let (path, continues) = (folder.join(LOG_FILE), continues && step > 0);
+        let open = || if continues { reopen(&path, step) } else { File::create(&path).map(|file| (file, false)) };
+        let (file, has_beginning) = ranks.is_first().then(open).transpose().map_err(refusal)?.unzip();
+
+        let out: Box<dyn Write> = match &file {
+            Some(file) => Box::new(file.try_clone().map_err(refusal)?),
+            None => Box::new(io::sink()),
         };
-        let visit =
-            (deck.visit_frequency > 0).then(|| Visit::new(folder, deck, ranks, [0, 1].map(|axis| part[axis].clone())));
-        Ok(Self { visit, ..Self::logging_to(out, folder, deck, text)? })
+        let mut output = Self::logging_to(out, folder, deck, Some(text).filter(|_| has_beginning != Some(true)))?;
+        if step > 0 {
+            output.log.resumption(step).map_err(log_failure(folder))?;
+        }
+        let mut visit =
+            (deck.visit_frequency > 0).then(|| Visit::new(folder, deck, &ranks, [0, 1].map(|axis| part[axis].clone())));
+        visit.iter_mut().filter(|_| continues).try_for_each(|visit| visit.resume(step))?;
+        Ok(Self { file, visit, ..output })
     }
 
     /// Does the work of the log, summaries included, and keeps none of it.
     pub fn discarded(deck: &Deck) -> Result<Self> {
-        Self::logging_to(Box::new(io::sink()), Path::new(""), deck, &[])
+        Self::logging_to(Box::new(io::sink()), Path::new(""), deck, Some(&[]))
     }
 
-    fn logging_to(out: Box<dyn Write>, folder: &Path, deck: &Deck, text: &[u8]) -> Result<Self> {
-        let log = Log::begin(BufWriter::new(out), deck, text).map_err(log_failure(folder))?;
-        Ok(Self { folder: folder.to_owned(), log, visit: None })
+    /// The log begins with `text`, unless it has its beginning.
+    fn logging_to(out: Box<dyn Write>, folder: &Path, deck: &Deck, text: Option<&[u8]>) -> Result<Self> {
+        let log = match text {
+            Some(text) => Log::begin(BufWriter::new(out), deck, text).map_err(log_failure(folder))?,
+            None => Log::continuing(BufWriter::new(out), deck),
+        };
+        Ok(Self { folder: folder.to_owned(), log, file: None, visit: None })
+    }
+
+    /// Returns when all that has been written would survive a power cut, as a checkpoint does.
+    pub fn sync(&mut self) -> Result<()> {
+        let on_disk = self.file.as_ref().filter(|file| file.metadata().is_ok_and(|metadata| metadata.is_file()));
+        self.log.flush().and_then(|()| on_disk.map_or(Ok(()), File::sync_data)).map_err(log_failure(&self.folder))?;
+        self.visit.iter_mut().try_for_each(Visit::sync)
     }
 
     /// Logs the steps taken since the last call.
@@ -92,6 +115,14 @@ impl Output {
     pub fn abandon(self, error: &Error) -> Result<()> {
         self.log.abandon(error).map(drop).map_err(log_failure(&self.folder))
     }
+}
+
+/// Cuts the log back to the line of `step`, and says whether it has that line. One that does not is left as it is.
+fn reopen(path: &Path, step: u64) -> io::Result<(File, bool)> {
+    let file = File::options().read(true).append(true).create(true).open(path)?;
+    let end = end_of_step(BufReader::new((&file).take(file.metadata()?.len())), step)?;
+    end.map_or(Ok(()), |end| file.set_len(end))?;
+    Ok((file, end.is_some()))
 }
 
 pub fn draw_density(folder: &Path, simulation: &mut Simulation) -> Result<()> {

@@ -1,13 +1,17 @@
 //! Snapshots for VisIt and ParaView: a VTK file per rank and output step, and the index `clover.visit` that joins them.
 
+use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use gridlark::Ranks;
+use gridlark_app::Error;
 use gridlark_io::{VtkLayout, write_file};
 
 use super::deck::Deck;
 
+const INDEX_FILE: &str = "clover.visit";
 const CELL_ARRAYS: [&str; 4] = ["density", "energy", "pressure", "viscosity"];
 const POINT_ARRAYS: [&str; 2] = ["x_vel", "y_vel"];
 
@@ -24,6 +28,8 @@ pub struct Visit {
     nodes: [Vec<f64>; 2],
     index: String,
     latest_step: Option<u64>,
+    /// The steps whose files may not have reached the disk.
+    unsynced: Vec<u64>,
 }
 
 impl Visit {
@@ -34,7 +40,60 @@ impl Visit {
         let nodes =
             [0, 1].map(|axis| nodes_of(&cells[axis]).map(|i| deck.lower[axis] + spacing[axis] * i as f64).collect());
         let index = format!("!NBLOCKS {:5}\n", ranks.count());
-        Self { folder: folder.into(), ranks: ranks.clone(), cells, nodes, index, latest_step: None }
+        Self {
+            folder: folder.into(),
+            ranks: ranks.clone(),
+            cells,
+            nodes,
+            index,
+            latest_step: None,
+            unsynced: Vec::new(),
+        }
+    }
+
+    /// Takes up the index of an earlier run, as far as `step`. Collective.
+    ///
+    /// An index has one number of blocks. If that run had another, its index is kept under the name of its last step.
+    pub(super) fn resume(&mut self, step: u64) -> Result<(), Error> {
+        let path = self.folder.join(INDEX_FILE);
+        let earlier = match fs::read_to_string(&path) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => String::new(),
+            read => read.map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))?,
+        };
+        // No rank may still be reading when the first replaces it.
+        self.ranks.require_same(&format!("what they find in {}", path.display()), &earlier)?;
+        let kept = earlier.split_inclusive('\n').filter(|line| step_of(line).is_none_or(|listed| listed <= step));
+        let kept: String = kept.collect();
+        self.latest_step = kept.lines().filter_map(step_of).max();
+        let Some(latest) = self.latest_step else { return Ok(()) };
+
+        let has_same_blocks = kept.starts_with(&self.index);
+        if self.ranks.is_first() {
+            if !has_same_blocks {
+                write_file(&self.folder.join(format!("clover.{latest:05}.visit")), kept.as_bytes())?;
+            }
+            write_file(&path, kept.as_bytes())?;
+        }
+        if has_same_blocks {
+            self.index = kept;
+        }
+        Ok(())
+    }
+
+    /// Returns when this rank's files would survive a power cut.
+    pub(super) fn sync(&mut self) -> Result<(), Error> {
+        let index = (self.ranks.is_first() && !self.unsynced.is_empty()).then(|| INDEX_FILE.to_owned());
+        for name in self.unsynced.drain(..).map(|step| file_name(self.ranks.rank(), step)).chain(index) {
+            let path = self.folder.join(name);
+            match File::open(&path).and_then(|file| file.sync_all()) {
+                // The user may have moved it away.
+                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+                synced => {
+                    synced.map_err(|cause| Error::failure(format!("cannot write {}: {cause}", path.display())))?
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Writes the state after `step` steps and adds it to the index, unless that step has just been written. Collective.
@@ -52,11 +111,9 @@ impl Visit {
         if self.latest_step == Some(step) {
             return Ok(());
         }
-        // All that a rank has is CloverLeaf's tile 1.
-        let file_name = |rank: usize| format!("clover.{rank:05}.00001.{step:05}.vtk");
         let nodes = self.nodes.each_ref().map(Vec::as_slice);
         let layout = VtkLayout { nodes, cell_arrays: &CELL_ARRAYS, point_arrays: &POINT_ARRAYS };
-        layout.write(&self.folder.join(file_name(self.ranks.rank())), |name| {
+        layout.write(&self.folder.join(file_name(self.ranks.rank(), step)), |name| {
             let ranges =
                 if CELL_ARRAYS.contains(&name) { self.cells.clone() } else { self.cells.each_ref().map(nodes_of) };
             fetch(name, &ranges).map(|values| without_noise(name, values))
@@ -64,13 +121,24 @@ impl Visit {
 
         // The index names no file until every rank has finished its own.
         if self.ranks.all(true) && self.ranks.is_first() {
-            let index = (0..self.ranks.count()).fold(self.index.clone(), |index, rank| index + &file_name(rank) + "\n");
-            write_file(&self.folder.join("clover.visit"), index.as_bytes())?;
+            let index =
+                (0..self.ranks.count()).fold(self.index.clone(), |index, rank| index + &file_name(rank, step) + "\n");
+            write_file(&self.folder.join(INDEX_FILE), index.as_bytes())?;
             self.index = index;
         }
         self.latest_step = Some(step);
+        self.unsynced.push(step);
         Ok(())
     }
+}
+
+/// All that a rank has is CloverLeaf's tile 1.
+fn file_name(rank: usize, step: u64) -> String {
+    format!("clover.{rank:05}.00001.{step:05}.vtk")
+}
+
+fn step_of(file_name: &str) -> Option<u64> {
+    file_name.split('.').nth(3)?.parse().ok()
 }
 
 fn nodes_of(cells: &Range<usize>) -> Range<usize> {
@@ -87,7 +155,6 @@ fn without_noise(name: &str, mut values: Vec<f64>) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use std::error::Error;
-    use std::fs;
 
     use super::*;
 
