@@ -122,6 +122,12 @@ impl Run {
         Ok(())
     }
 
+    /// Says that the program has found the state to have diverged, by a test of its own. A checkpoint from which no step
+    /// has passed is set aside, so that `--resume` takes the one before. Every rank should call this.
+    pub fn reject_state(&mut self) {
+        self.keeper.iter_mut().for_each(|keeper| keeper.checkpoints.withdraw_unproven(self.cluster.ranks()));
+    }
+
     /// Does what `--profile` does: every kernel is timed from [`begin_steps`](Self::begin_steps) on.
     pub fn enable_profile(&mut self) {
         self.is_profiled = true;

@@ -86,6 +86,20 @@ fn a_state_that_the_next_step_rejects_replaces_no_checkpoint() {
 }
 
 #[test]
+fn a_program_can_reject_the_state_that_stopped_its_model() {
+    for (first_unsound, before, after) in
+        [(6, "2.ckpt 4.ckpt 6.ckpt", "2.ckpt 4.ckpt 6.diverged"), (7, "4.ckpt 6.ckpt", "4.ckpt 6.ckpt")]
+    {
+        let (folder, model) = (Folder::new(), Model::new(Grid::new([3])));
+        model.stop_when(model.step().ge(first_unsound));
+        let mut run = folder.start(&model, "--checkpoint-every 2");
+        assert_eq!((run.advance_to(20).unwrap(), folder.shelf().as_str()), (Stop::Condition, before));
+        run.reject_state();
+        assert_eq!(folder.shelf(), after);
+    }
+}
+
+#[test]
 fn a_program_sees_a_state_and_flushes_before_it_is_saved() {
     let (folder, mut flushes) = (Folder::new(), Vec::new());
     let mut run = folder.start(&sinking(), "--checkpoint-every 2");

@@ -52,4 +52,5 @@ pub mod prelude {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/clusters.md")]
+#[doc = include_str!("../../../docs/checkpoints.md")]
 struct Manual;

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::value_parser;
-use gridlark::{Checkpoint, Label, Simulation};
+use gridlark::{Checkpoint, Label, Ranks, Simulation, Stop};
 
 use super::shelf::{Blemish, Shelf};
 use crate::{Console, Error, Result};
@@ -96,29 +96,36 @@ impl Checkpoints {
         Ok(report)
     }
 
-    /// Learns how a batch of steps has ended: at `simulation`'s step, and perhaps with a broken requirement.
-    pub fn review<T>(&mut self, simulation: &Simulation, outcome: Result<T>) -> Result<T> {
-        let Some(newest) = self.newest.as_ref().filter(|_| !self.is_proven) else { return outcome };
-        let (step, is_first) = (newest.step(), simulation.ranks().is_first());
-        if simulation.step() > step {
+    /// Learns how a batch of steps has ended.
+    pub fn review(&mut self, simulation: &Simulation, outcome: &Result<Stop>) -> Result<()> {
+        let Some(step) = self.unproven_step() else { return Ok(()) };
+        // A model may stop itself because of what it finds in the state that the step began with.
+        let last_sound_step = simulation.step().saturating_sub(matches!(outcome, Ok(Stop::Condition)).into());
+        if last_sound_step > step {
             self.is_proven = true;
-            if is_first {
+            if simulation.ranks().is_first() {
                 let old = self.shelf.steps()?.into_iter().filter(|&old| old <= step).skip(KEPT);
                 old.for_each(|old| self.remove(&self.shelf.path(old)));
             }
         } else if outcome.as_ref().is_err_and(Error::is_broken_requirement) {
-            self.newest = None;
-            if is_first {
-                match self.shelf.set_aside(step, Blemish::Diverged) {
-                    Ok(path) => self.console.warn(format_args!(
-                        "no step can follow the checkpoint of step {step}, so it is set aside as {}",
-                        path.display()
-                    )),
-                    Err(error) => self.console.warn(error),
-                }
+            self.withdraw_unproven(simulation.ranks());
+        }
+        Ok(())
+    }
+
+    /// Sets the newest aside, unless a step from it has passed.
+    pub fn withdraw_unproven(&mut self, ranks: &Ranks) {
+        let Some(step) = self.unproven_step() else { return };
+        self.newest = None;
+        if ranks.is_first() {
+            match self.shelf.set_aside(step, Blemish::Diverged) {
+                Ok(path) => self.console.warn(format_args!(
+                    "the run cannot go on from step {step}, so that checkpoint is set aside as {}",
+                    path.display()
+                )),
+                Err(error) => self.console.warn(error),
             }
         }
-        outcome
     }
 
     /// Adds to `error` where the run can go on from.
@@ -127,6 +134,10 @@ impl Checkpoints {
             Some(newest) => error.with_help(format!("add `--resume` to go on from step {}", newest.step())),
             None => error,
         }
+    }
+
+    fn unproven_step(&self) -> Option<u64> {
+        self.newest.as_ref().filter(|_| !self.is_proven).map(Checkpoint::step)
     }
 
     fn diverged_state(&self, checkpoint: &Checkpoint) -> Option<String> {

@@ -125,3 +125,10 @@ fn assert_survives_being_killed(sandbox: &Sandbox, model: &str) {
 fn hydro_survives_being_killed_at_random() {
     assert_survives_being_killed(&Sandbox::with_deck("end_time=1e30"), "hydro");
 }
+
+#[test]
+fn convection_survives_being_killed_at_random() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("case.toml"), "kind = 'rayleigh_taylor'\nnx = 24\nny = 48\nsteps = 1").unwrap();
+    assert_survives_being_killed(&sandbox, "convection case.toml");
+}
