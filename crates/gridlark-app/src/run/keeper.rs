@@ -68,6 +68,9 @@ impl Keeper {
                 checkpoint.step(),
                 checkpoint.path().display()
             ));
+            if flags.checkpoint_every.is_none() {
+                console.note("Without `--checkpoint-every`, only a signal saves another checkpoint");
+            }
             if !checkpoint.has_same_numerics() {
                 console
                     .warn("its release of Gridlark rounds differently, so the last bits may not be an unbroken run's");

@@ -137,6 +137,18 @@ fn a_run_can_branch_into_another_folder() {
 }
 
 #[test]
+fn a_fresh_run_moves_the_earlier_one_aside() {
+    let sandbox = finished("visit_frequency=6");
+    let [files, shelf] = ["gridlark-out", SHELF].map(|folder| sandbox.list(folder));
+    sandbox.run(&format!("{RUN} --steps 3"), 0);
+    assert_eq!(
+        ["", "checkpoints"].map(|folder| sandbox.list(&format!("gridlark-out/earlier-1/{folder}"))),
+        [files, shelf]
+    );
+    assert_mentions(&sandbox.run(&format!("{RUN} --resume"), 2).stderr, &["no checkpoint"]);
+}
+
+#[test]
 fn running_out_of_room_leaves_the_earlier_ones() {
     let sandbox = finished("x_cells=64 y_cells=64");
     let (shelf, resume) = (sandbox.list(SHELF), format!("{RUN} --resume --steps 16 --checkpoint-every 5"));

@@ -50,7 +50,7 @@ fn a_broken_requirement_in_one_block() {
     let alone = sandbox.run("hydro --device reference --quiet --out alone", 1).stderr;
     let Some(command) = sandbox.on_ranks(2, RUN) else { return };
     assert_fails_once(Some(command), 1, &[&alone]);
-    assert_eq!(sandbox.list("gridlark-out"), ["clover.out", "density.png"]);
+    assert_eq!(sandbox.list("gridlark-out"), ["clover.out", "density.png", "inputs", "run.json"]);
 }
 
 #[test]

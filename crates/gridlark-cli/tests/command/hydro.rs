@@ -17,7 +17,7 @@ fn with_no_deck_test_problem_1_runs_and_passes() {
     assert_mentions(&printed.stderr, &["built-in deck", "Running on", "auto"]);
     assert_mentions(&printed.stdout, &["75 steps", "MLUPS", "ns per cell-step", "is considered PASSED"]);
     assert!(!printed.stderr.contains(['\r', '\x1b']), "a progress bar went into a pipe: {printed:?}");
-    assert_eq!(sandbox.list("gridlark-out"), ["clover.out", "density.png"]);
+    assert_eq!(sandbox.list("gridlark-out"), ["clover.out", "density.png", "inputs", "run.json"]);
     assert_mentions(&sandbox.read("gridlark-out/clover.out"), &["is considered PASSED", "Calculation complete"]);
     assert!(fs::read(sandbox.path("gridlark-out/density.png")).unwrap().starts_with(b"\x89PNG"));
 }
@@ -66,7 +66,7 @@ fn output_follows_the_decks_frequencies() {
 
     let snapshots = [0, 5, 10, 12].map(|step| format!("clover.00000.00001.{step:05}.vtk"));
     assert_eq!(sandbox.list("deep/er")[..4], snapshots);
-    assert_eq!(sandbox.list("deep/er")[4..], ["clover.out", "clover.visit", "density.png"]);
+    assert_eq!(sandbox.list("deep/er")[4..], ["clover.out", "clover.visit", "density.png", "inputs", "run.json"]);
     assert_eq!(sandbox.read("deep/er/clover.visit").lines().skip(1).collect::<Vec<_>>(), snapshots);
     assert_eq!(sandbox.list(""), ["clover.in", "deep"]);
 }
@@ -122,7 +122,7 @@ fn single_precision_is_judged_by_the_same_tolerance() {
 fn a_run_that_goes_to_nan_names_the_step_field_and_cell() {
     let sandbox = Sandbox::with_deck("state 3 density=1e308 energy=100 geometry=circle xmin=6 ymin=4 radius=1");
     let [interpreted, compiled] = ["reference", "cpu"].map(|device| {
-        let printed = sandbox.run(&format!("hydro --device {device} --json --quiet"), 1);
+        let printed = sandbox.run(&format!("hydro --device {device} --json --quiet --overwrite"), 1);
         assert_eq!(printed.stdout, "");
         let message = printed.stderr.strip_prefix("error: ").unwrap().to_owned();
         assert_mentions(&sandbox.read("gridlark-out/clover.out"), &[&message]);

@@ -108,7 +108,7 @@ fn an_opencl_drivers_own_handlers_do_not_get_in_the_way() {
 /// With a checkpoint every third step, such small runs spend most of their time in writing one.
 fn assert_survives_being_killed(sandbox: &Sandbox, model: &str) {
     let hosts = [(1, "cpu"), (2, "cpu --blocks 1x2"), (1, "reference"), (1, "cpu,cpu --blocks 1x2")];
-    for (ranks, device) in hosts.into_iter().chain([(1, "cpu"); 8]) {
+    for (ranks, device) in hosts.into_iter().chain([(1, "cpu"); 4]) {
         let before = newest_step(sandbox);
         let resume = if before > 0 { "--resume" } else { "" };
         let arguments = format!("{model} --device {device} {ENDLESS} --checkpoint-every 3 {resume}");

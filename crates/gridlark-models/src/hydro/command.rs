@@ -38,7 +38,6 @@ impl Command {
             run.enable_profile();
         }
 
-        // Only now is it certain that the run can start, and so that earlier output may be replaced.
         let folder = options.create_out_folder()?;
         let mut output = Output::create(folder, &deck, &text, &mut run)?;
         let (summary, stop) = match march(&mut run, &mut output, schedule, deck.end_time) {

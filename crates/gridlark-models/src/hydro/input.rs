@@ -1,7 +1,5 @@
 //! Which deck to run.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use gridlark::Model;
@@ -9,10 +7,9 @@ use gridlark_app::{Console, Error, Result};
 
 use super::deck::Deck;
 use super::{benchmark, model, problems};
+use crate::small_file;
 
 const DEFAULT_DECK: &str = "clover.in";
-/// Far more than any deck. It keeps a data file, named by mistake, from filling the memory.
-const MAX_DECK_MEBIBYTES: u64 = 16;
 
 /// Compressible gas dynamics in 2-D, from a CloverLeaf input deck
 #[derive(Clone, Debug, clap::Args)]
@@ -35,7 +32,8 @@ pub fn load(path: Option<&Path>, fallback: u8, console: Console) -> Result<(Deck
     let default = Some(Path::new(DEFAULT_DECK)).filter(|path| path.symlink_metadata().is_ok());
     let (name, text) = if let Some(path) = path.or(default) {
         let name = path.display().to_string();
-        let text = read(path).map_err(|cause| Error::input(format!("cannot read the deck {name}: {cause}")))?;
+        let text =
+            small_file::read(path).map_err(|cause| Error::input(format!("cannot read the deck {name}: {cause}")))?;
         console.note(format_args!("Reading {name}"));
         (name, text)
     } else {
@@ -47,12 +45,4 @@ pub fn load(path: Option<&Path>, fallback: u8, console: Console) -> Result<(Deck
     let (deck, warnings) = Deck::parse(&name, &text).map_err(Error::input)?;
     warnings.iter().for_each(|warning| console.warn(warning));
     Ok((deck, text))
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut text, limit) = (Vec::new(), MAX_DECK_MEBIBYTES << 20);
-    if File::open(path)?.take(limit + 1).read_to_end(&mut text)? as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than {MAX_DECK_MEBIBYTES} MiB")));
-    }
-    Ok(text)
 }

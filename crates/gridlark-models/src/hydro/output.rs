@@ -13,8 +13,8 @@ use super::log::{Log, Summary, end_of_step};
 use super::problems::Verdict;
 use super::visit::Visit;
 
-const LOG_FILE: &str = "clover.out";
-const PICTURE_FILE: &str = "density.png";
+pub const LOG_FILE: &str = "clover.out";
+pub const PICTURE_FILE: &str = "density.png";
 
 pub struct Output {
     folder: PathBuf,

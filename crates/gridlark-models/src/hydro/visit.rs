@@ -11,7 +11,7 @@ use gridlark_io::{VtkLayout, write_file};
 
 use super::deck::Deck;
 
-const INDEX_FILE: &str = "clover.visit";
+pub(super) const INDEX_FILE: &str = "clover.visit";
 const CELL_ARRAYS: [&str; 4] = ["density", "energy", "pressure", "viscosity"];
 const POINT_ARRAYS: [&str; 2] = ["x_vel", "y_vel"];
 
