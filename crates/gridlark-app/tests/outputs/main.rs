@@ -1,0 +1,10 @@
+//! The files that a user's program leaves, run as a user would run it.
+
+mod failures;
+mod folder;
+mod formats;
+#[path = "../../../gridlark/tests/common/mpi.rs"]
+mod mpi;
+mod program;
+mod resuming;
+mod sandbox;
