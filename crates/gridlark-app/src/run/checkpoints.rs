@@ -3,13 +3,12 @@
 //! A model tests its requirements as it steps, so a state is known to be sound only once a step from it has passed. Old
 //! checkpoints go at that moment and no sooner.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::value_parser;
 use gridlark::{Checkpoint, Label, Ranks, Simulation, Stop};
 
-use super::shelf::{Blemish, Shelf};
+use super::shelf::{Blemish, Shelf, remove};
 use crate::{Console, Error, Result};
 
 /// One to resume from, and one in case that is damaged.
@@ -90,27 +89,25 @@ impl Checkpoints {
         let report = format!("`{suspect}` has gained NaN or infinity, so the state is set aside in {path}");
         match self.diverged.replace(checkpoint) {
             None => self.console.warn(format_args!("step {step}: {report}, and the earlier checkpoints stay")),
-            Some(earlier) if is_first && earlier.step() != step => self.remove(earlier.path()),
+            Some(earlier) if is_first && earlier.step() != step => self.tolerate(remove(earlier.path())),
             Some(_) => {}
         }
         Ok(report)
     }
 
     /// Learns how a batch of steps has ended.
-    pub fn review(&mut self, simulation: &Simulation, outcome: &Result<Stop>) -> Result<()> {
-        let Some(step) = self.unproven_step() else { return Ok(()) };
+    pub fn review(&mut self, simulation: &Simulation, outcome: &Result<Stop>) {
+        let Some(step) = self.unproven_step() else { return };
         // A model may stop itself because of what it finds in the state that the step began with.
         let last_sound_step = simulation.step().saturating_sub(matches!(outcome, Ok(Stop::Condition)).into());
         if last_sound_step > step {
             self.is_proven = true;
             if simulation.ranks().is_first() {
-                let old = self.shelf.steps()?.into_iter().filter(|&old| old <= step).skip(KEPT);
-                old.for_each(|old| self.remove(&self.shelf.path(old)));
+                self.tolerate(self.shelf.prune(step, KEPT));
             }
         } else if outcome.as_ref().is_err_and(Error::is_broken_requirement) {
             self.withdraw_unproven(simulation.ranks());
         }
-        Ok(())
     }
 
     /// Sets the newest aside, unless a step from it has passed.
@@ -146,10 +143,8 @@ impl Checkpoints {
     }
 
     /// A file too many is no reason to end a run.
-    fn remove(&self, path: &Path) {
-        if let Err(cause) = fs::remove_file(path) {
-            self.console.warn(format_args!("cannot remove the old checkpoint {}: {cause}", path.display()));
-        }
+    fn tolerate(&self, removal: Result<()>) {
+        removal.unwrap_or_else(|error| self.console.warn(error));
     }
 }
 

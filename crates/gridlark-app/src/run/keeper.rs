@@ -119,7 +119,7 @@ impl Keeper {
         let (due, began) = (self.checkpoints.next_due(first), Instant::now());
         let outcome = self.outputs.advance(simulation, last_step.min(due).min(self.pace.end_of_batch(first)) - first);
         let duration = began.elapsed();
-        self.checkpoints.review(simulation, &outcome)?;
+        self.checkpoints.review(simulation, &outcome);
         let stop = outcome?;
         let duration = self.confer(simulation, duration);
         self.pace.observe(simulation.step() - first, duration);

@@ -77,6 +77,15 @@ impl Shelf {
         fs::rename(&old, &new).map_err(|cause| Error::failure(format!("cannot rename {}: {cause}", old.display())))?;
         Ok(new)
     }
+
+    /// Of the checkpoints up to `step`, removes all but the newest `kept`. One rank should do this.
+    pub fn prune(&self, step: u64, kept: usize) -> Result<()> {
+        self.steps()?.into_iter().filter(|&old| old <= step).skip(kept).try_for_each(|old| remove(&self.path(old)))
+    }
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).map_err(|cause| Error::failure(format!("cannot remove {}: {cause}", path.display())))
 }
 
 fn file_name(step: u64) -> String {

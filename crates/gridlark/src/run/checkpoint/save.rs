@@ -74,9 +74,10 @@ impl<'a> Draft<'a> {
             let sum = checksum(&quantity.name, piece.start, own.iter().copied());
             let [nans, infinities] = encoding.count_non_finite(own);
             totals = [totals[0].wrapping_add(sum), totals[1] + nans, totals[2] + infinities];
-            self.agree(
-                self.file.write_all_at(&encoding.encode(own), offset + (piece.start * encoding.width()) as u64),
-            )?;
+            let (bytes, start) = (encoding.encode(own), offset + (piece.start * encoding.width()) as u64);
+            self.agree(self.file.write_all_at(&bytes, start))?;
+            #[cfg(target_os = "linux")]
+            start_writing_back(&self.file, start, bytes.len());
         }
         self.ranks.combine(&mut totals, true);
         Ok(totals)
@@ -104,5 +105,18 @@ fn create_afresh(path: &Path) -> io::Result<File> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause),
         _ => File::create_new(path),
+    }
+}
+
+/// Keeps the disk busy while the next piece is fetched. Otherwise it would have all its work to do in the final sync,
+/// which is also where any error comes to light.
+#[cfg(target_os = "linux")]
+fn start_writing_back(file: &File, start: u64, length: usize) {
+    use std::os::fd::AsRawFd;
+    /// A short piece would cost a trip to the disk, for a page that the next piece changes again.
+    const WORTHWHILE_BYTES: usize = 1 << 16;
+    if length >= WORTHWHILE_BYTES {
+        // SAFETY: the file is open, and the call touches no memory.
+        unsafe { libc::sync_file_range(file.as_raw_fd(), start as _, length as _, libc::SYNC_FILE_RANGE_WRITE) };
     }
 }
