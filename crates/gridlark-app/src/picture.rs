@@ -19,7 +19,9 @@ const LONGEST_SIDE: usize = 8192;
 ///
 /// A field with more than 8192 points along an axis is thinned, to every second point or third or so.
 pub fn draw(simulation: &mut Simulation, name: &str, path: &Path) -> Result<()> {
-    let (plane, ranks) = (Plane::new(simulation, name, LONGEST_SIDE)?, simulation.ranks().clone());
+    let (mut plane, ranks) = (Plane::new(simulation, name, LONGEST_SIDE)?, simulation.ranks().clone());
+    // With no axes to say otherwise, a pixel must be square.
+    plane.strides = [plane.strides[0].max(plane.strides[1]); 2];
     let mut own = simulation.part(name)?;
     if let (Some(own), Some(layer)) = (own.get_mut(2), plane.layer()) {
         *own = if own.contains(&layer.start) { layer } else { 0..0 };
@@ -42,27 +44,27 @@ pub fn draw(simulation: &mut Simulation, name: &str, path: &Path) -> Result<()> 
 pub(crate) struct Plane {
     quantity: Quantity,
     size: [usize; 2],
-    stride: usize,
+    strides: [usize; 2],
 }
 
 impl Plane {
-    /// It is thinned to `longest_side` points at most.
+    /// Each axis is thinned to `longest_side` points at most.
     pub fn new(simulation: &Simulation, name: &str, longest_side: usize) -> Result<Self> {
         let shape = simulation.shape(name)?;
         let quantity = simulation.quantities().into_iter().find(|quantity| quantity.name == name);
         let quantity = quantity.ok_or_else(|| Error::input(format!("the model has no field named `{name}`")))?;
         let size = [0, 1].map(|axis| shape.get(axis).copied().unwrap_or(1));
-        Ok(Self { quantity, size, stride: size[0].max(size[1]).div_ceil(longest_side) })
+        Ok(Self { quantity, size, strides: size.map(|points| points.div_ceil(longest_side)) })
     }
 
     pub fn pixels(&self) -> [usize; 2] {
-        self.size.map(|points| points.div_ceil(self.stride))
+        [0, 1].map(|axis| self.size[axis].div_ceil(self.strides[axis]))
     }
 
     /// The rows of each band, the lowest first.
     pub fn bands(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
-        let ([columns, rows], stride) = (self.size, self.stride);
-        let height = if stride > 1 { 1 } else { BAND_POINTS / columns };
+        let ([columns, rows], stride) = (self.size, self.strides[1]);
+        let height = if stride > 1 { 1 } else { BAND_POINTS.div_ceil(columns) };
         (0..rows).step_by(height * stride).map(move |low| low..rows.min(low + height))
     }
 
@@ -70,7 +72,8 @@ impl Plane {
     pub fn read(&self, simulation: &mut Simulation, band: Range<usize>) -> Result<Vec<f64>> {
         let columns = 0..if simulation.ranks().is_first() { self.size[0] } else { 0 };
         let ranges = [columns, band].into_iter().chain(self.layer()).take(self.quantity.dimensions.len()).collect();
-        Ok(read(simulation, &self.quantity, &[ranges])?.into_reals().into_iter().step_by(self.stride).collect())
+        let values = read(simulation, &self.quantity, &[ranges])?.into_reals();
+        Ok(values.chunks(self.size[0]).flat_map(|row| row.iter().step_by(self.strides[0])).copied().collect())
     }
 
     fn layer(&self) -> Option<Range<usize>> {
@@ -94,4 +97,15 @@ fn bands_and_thinning_give_the_picture_of_the_whole() {
         gridlark_io::write_png(&expected, [columns.len(), rows.len()], &values).unwrap();
         assert_eq!(std::fs::read(&drawn).unwrap(), std::fs::read(&expected).unwrap(), "{size:?}");
     }
+}
+
+#[test]
+fn a_plane_is_thinned_along_its_long_axis_only() {
+    use gridlark::prelude::*;
+    let model = Model::new(Grid::new([7, 2, 3]));
+    let _ = model.state("u", model.index(Axis::X) + 10 * model.index(Axis::Y) + 100 * model.index(Axis::Z));
+    let mut simulation = Program::compile(&model, Device::reference()).unwrap().start().unwrap();
+    let plane = Plane::new(&simulation, "u", 3).unwrap();
+    let values: Vec<f64> = plane.bands().flat_map(|band| plane.read(&mut simulation, band).unwrap()).collect();
+    assert_eq!((plane.pixels(), values), ([3, 2], vec![100.0, 103.0, 106.0, 110.0, 113.0, 116.0]));
 }

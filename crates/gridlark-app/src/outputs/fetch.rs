@@ -28,8 +28,9 @@ pub fn snapshot(contents: &Contents, simulation: &mut Simulation) -> Result<Snap
             snapshot.add_share(&field.name, start, read(simulation, field, &boxes(start..end, &shape))?);
         }
         if contents.has_pictures() {
-            let plane = Plane::new(simulation, &field.name, Png::LONGEST_SIDE)?;
-            let mut values = Vec::new();
+            // A curve may have as many points as a map, so that thinning seldom loses a spike.
+            let longest = Png::LONGEST_SIDE.pow(if field.dimensions.len() == 1 { 2 } else { 1 });
+            let (plane, mut values) = (Plane::new(simulation, &field.name, longest)?, Vec::new());
             for band in plane.bands() {
                 values.extend(plane.read(simulation, band)?);
             }

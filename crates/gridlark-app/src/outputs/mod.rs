@@ -85,30 +85,31 @@ impl Outputs {
         self.recording(simulation, |outputs, simulation| {
             outputs.save_first(simulation)?;
             let every = if outputs.contents.is_empty() { Every::End } else { outputs.contents.every };
-            match every.advance(simulation, steps).map_err(Error::from) {
-                Ok((stop, true)) => outputs.save(simulation).map(|()| stop),
-                Ok((stop, false)) => outputs.writer.poll().map(|()| stop),
-                Err(error) => {
-                    if error.is_broken_requirement() {
-                        // The last sound state helps to find the cause, but the first error matters more.
-                        let _ = outputs.complete(simulation);
-                    }
-                    Err(error)
+            let (stop, is_due) = every.advance(simulation, steps).map_err(Error::from).inspect_err(|error| {
+                if error.is_broken_requirement() {
+                    // The last sound state helps to find the cause, but the first error matters more. Nothing is
+                    // finished, or that state's wild values would set the scale of a whole animation.
+                    let _ = outputs.save(simulation).and_then(|()| outputs.drain());
                 }
+            })?;
+            if is_due {
+                outputs.save(simulation)?;
             }
+            // A program whose model has stopped itself may return without another call.
+            if stop == Stop::Condition { outputs.drain() } else { outputs.writer.poll() }.map(|()| stop)
         })
     }
 
     /// Returns when all that has fallen due is on disk. Collective.
     pub fn flush(&mut self, simulation: &mut Simulation) -> Result<()> {
-        self.recording(simulation, |outputs, simulation| {
-            outputs.save_first(simulation).and_then(|()| outputs.writer.drain(|series| series.flush()))
-        })
+        self.recording(simulation, |outputs, simulation| outputs.save_first(simulation).and_then(|()| outputs.drain()))
     }
 
     /// Saves the final state, and completes the files. Collective.
     pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
-        self.recording(simulation, Self::complete)?;
+        self.recording(simulation, |outputs, simulation| {
+            outputs.save(simulation).and_then(|()| outputs.writer.drain(|series| series.finish()))
+        })?;
         if !self.contents.is_empty() {
             report.footer = Some(self.closing_line.clone());
         }
@@ -128,8 +129,8 @@ impl Outputs {
         self.writer.save(|| fetch::snapshot(&self.contents, simulation))
     }
 
-    fn complete(&mut self, simulation: &mut Simulation) -> Result<()> {
-        self.save(simulation).and_then(|()| self.writer.drain(|series| series.finish()))
+    fn drain(&mut self) -> Result<()> {
+        self.writer.drain(|series| series.flush())
     }
 
     /// Does `work`, and keeps the record abreast of how it went.

@@ -115,3 +115,35 @@ impl Drop for Writer {
         }
     }
 }
+
+#[test]
+fn the_caller_goes_on_while_a_snapshot_is_written_and_hears_of_its_failure() {
+    /// Publishes to each path that it is sent, and waits for one.
+    struct Gated(Receiver<std::path::PathBuf>);
+
+    impl Series for Gated {
+        fn files(&self) -> Vec<String> {
+            Vec::new()
+        }
+
+        fn open(&mut self, _: &std::path::Path, _: u64) -> Result<(), gridlark_io::Error> {
+            Ok(())
+        }
+
+        fn publish(&mut self, _: &Snapshot) -> Result<(), gridlark_io::Error> {
+            gridlark_io::write_file(&self.0.recv().unwrap(), b"")
+        }
+    }
+
+    let (folder, (gate, paths)) = (tempfile::tempdir().unwrap(), mpsc::channel());
+    let mut writer = Writer::start(vec![Box::new(Gated(paths))], &Ranks::alone()).unwrap();
+    writer.save(|| Ok(Snapshot::new(0, 0.0))).and_then(|()| writer.poll()).unwrap();
+    gate.send(folder.path().join("first")).unwrap();
+    let second = || Ok(Snapshot::new(1, 1.0)).inspect(|_| assert!(folder.path().join("first").exists()));
+    writer.save(second).unwrap();
+
+    gate.send(folder.path().join("missing/second")).unwrap();
+    let error = std::iter::repeat_with(|| writer.poll()).find_map(Result::err).unwrap();
+    assert!(error.to_string().contains("missing/second"), "{error}");
+    assert!(writer.drain(|series| series.flush()).is_err());
+}

@@ -35,6 +35,16 @@ fn with_no_flags_the_end_is_drawn_and_tabulated() {
 }
 
 #[test]
+fn a_case_may_have_an_interval_which_the_flag_overrides() {
+    let sandbox = Sandbox::new();
+    for (flags, steps, is_animated) in [("", &[0, 4, 7][..], true), ("--every end", &[7], false)] {
+        sandbox.run(&format!("--out out --usually-every 1 {flags}"), 0);
+        assert_eq!(sandbox.steps("out/diagnostics.csv"), steps);
+        assert_eq!(sandbox.path("out/u.gif").exists(), is_animated);
+    }
+}
+
+#[test]
 fn a_model_with_no_clock_counts_its_time_in_steps() {
     let sandbox = Sandbox::new();
     sandbox.run("--no-clock --every 4 --format csv --save late --out .", 0);
@@ -52,6 +62,7 @@ fn bad_flags_are_refused_and_leave_no_trace() {
         ("--save u --format csv", "CSV holds only scalars"),
         ("--save late --format png", "there is no field to save"),
         ("--every 1t --no-clock", "this model has no clock"),
+        ("--usually-every 0", "must be positive"),
         ("--every 0.5", "a time such as 0.5t"),
         ("--format hdf5", "netcdf"),
         ("--range flux=0:1", "`flux`, which is not among the fields"),

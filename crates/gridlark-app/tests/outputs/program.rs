@@ -15,6 +15,9 @@ pub struct Arguments {
     /// The step that breaks a requirement.
     #[arg(long, default_value_t = i64::MAX)]
     fail_at: i64,
+    /// The case's own interval.
+    #[arg(long)]
+    usually_every: Option<f64>,
     /// Stands for an input file.
     #[arg(long, default_value = "plain")]
     input: String,
@@ -59,6 +62,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let (model, options) = ([model::<1>, model::<2>, model::<3>][arguments.axes - 1](&arguments), &arguments.options);
     let case = Case::new("zoo").fields(&["u"]).diagnostics(&["third"]).own_files(&["log-#.txt"]);
     let case = case.setting("axes", arguments.axes).input_file("cases/zoo.toml", arguments.input.as_str());
+    let case = arguments.usually_every.into_iter().fold(case, Case::every_time);
     let (mut run, last_step) = (Run::start(case, &model, options)?, options.steps().unwrap_or(7));
     if run.simulation().ranks().is_first() {
         fs::write(options.create_out_folder()?.join("log-1.txt"), &arguments.input).unwrap();

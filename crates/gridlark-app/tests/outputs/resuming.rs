@@ -9,7 +9,8 @@ fn a_killed_run_is_readable_and_resumes_to_the_files_of_an_unbroken_one() {
     let sandbox = Sandbox::new();
     let flags = "--axes 1 --save u,flux --format vtk,netcdf,npy --every 0.5t --checkpoint-every 5";
     let mut checks = Vec::new();
-    for (rows, resume, copy) in [(6, "", "first"), (11, "--resume", "second"), (13, "--resume", "third")] {
+    for (more, resume, copy) in [(6, "", "first"), (5, "--resume", "second"), (2, "--resume", "third")] {
+        let rows = sandbox.steps("out/diagnostics.csv").len() + more;
         drop(sandbox.start_endless(&format!("{flags} {resume}"), rows));
         for (name, bytes) in sandbox.files("out") {
             sandbox.write(&format!("{copy}/{name}"), "");
@@ -29,7 +30,7 @@ fn a_killed_run_is_readable_and_resumes_to_the_files_of_an_unbroken_one() {
 #[test]
 fn what_came_after_the_checkpoint_is_dropped_and_redone() {
     let sandbox = Sandbox::new();
-    let flags = "--save u --format vtk,netcdf,npy,png,gif --range 40:70 --every 2 --checkpoint-every 3";
+    let flags = "--save swing --format vtk,netcdf,npy,png,gif --every 2 --checkpoint-every 3";
     sandbox.run(&format!("{flags} --out out --fail-at 6"), 1);
     assert_eq!(sandbox.steps("out/diagnostics.csv"), [0, 2, 4, 5]);
     // The flags for outputs are inherited.

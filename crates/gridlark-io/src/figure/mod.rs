@@ -1,14 +1,14 @@
 //! A variable as a labelled picture: a colour map with its scale, or a curve if it has only one axis.
 
 mod canvas;
+mod labels;
 mod scale;
 mod style;
 
 use std::ops::Range;
 
 pub use canvas::Canvas;
-use canvas::{BRIGHTEST, NOT_FINITE, Pen};
-use scale::brief;
+use canvas::{BRIGHTEST, NOT_FINITE};
 pub use scale::{Scale, fraction, pleasing_range};
 pub use style::{Colours, Style};
 
@@ -58,15 +58,14 @@ impl Figure {
 
     pub fn draw(&self, plane: &Plane, range: [f64; 2], step: u64, time: f64) -> Canvas {
         let mut canvas = Canvas::new(self.size(), self.style.map(range));
-        let [across, down] = self.plot.each_ref().map(real_range);
-        let [columns, rows] =
-            [(0, 6.0), (1, 4.5)].map(|(it, ems)| (self.plot[it].len() as f64 / ems / self.em) as usize);
-        let [columns, rows] = [columns, rows].map(|ticks| ticks.min(6));
-        let walls = |axis: &Axis, ticks| (Scale::new(walls(axis), ticks), titled(axis.name(), axis.unit.as_deref()));
+        let across = real_range(&self.plot[0]);
+        let ticks = |axis: usize, ems_apart: f64| (self.plot[axis].len() / (ems_apart * self.em) as usize).min(6);
+        let (columns, rows) = (ticks(0, 6.0), ticks(1, 4.5));
+        let along = |axis: &Axis, ticks| (Scale::new(walls(axis), ticks), titled(axis.name(), axis.unit.as_deref()));
         let (vertical, title) = if let Some(axis) = self.variable.axes.get(1) {
             self.paint_map(&mut canvas, plane, range);
             self.paint_bar(&mut canvas, &Scale::new(range, rows));
-            walls(axis, rows)
+            along(axis, rows)
         } else {
             let scale = Scale::around(range, rows);
             self.paint_curve(&mut canvas, &plane.values, scale.range);
@@ -74,16 +73,10 @@ impl Figure {
         };
         self.frame(&mut canvas, &across);
         self.label_side(&mut canvas, &vertical, &title, across.start, -1.0);
-        if let Some((scale, title)) = self.variable.axes.first().map(|axis| walls(axis, columns)) {
+        if let Some((scale, title)) = self.variable.axes.first().map(|axis| along(axis, columns)) {
             self.label_foot(&mut canvas, &scale, &title);
         }
-        let pen = self.pen(0.0);
-        canvas.write(
-            &self.variable.name,
-            [across.start, down.start - 2.7 * self.em],
-            Pen { size: 1.45 * self.em, ..pen },
-        );
-        canvas.write(&self.caption(step, time), [across.start, down.start - 1.1 * self.em], pen);
+        self.head(&mut canvas, step, time);
         canvas
     }
 
@@ -95,15 +88,6 @@ impl Figure {
         };
         let rows = self.plot[1].clone().rev().map(|y| &canvas.pixels[y * canvas.size[0]..][self.plot[0].clone()]);
         Plane { shape: self.plot.each_ref().map(Range::len), values: rows.flatten().map(value).collect() }
-    }
-
-    fn caption(&self, step: u64, time: f64) -> String {
-        let quantity = |name: &str, value: f64, unit: Option<&str>| {
-            format!(",  {name} = {}{}", brief(value), unit.map(|unit| format!(" {unit}")).unwrap_or_default())
-        };
-        let time = (self.clock != Clock::Steps).then(|| quantity("t", time, self.clock.unit()));
-        let cut = self.variable.axes.get(2).map(|z| quantity(z.name(), z.coordinate(z.length / 2), z.unit.as_deref()));
-        format!("step {step}{}{}", time.unwrap_or_default(), cut.unwrap_or_default())
     }
 
     /// A pixel shows the mean of the values that fall in it.
@@ -145,53 +129,6 @@ impl Figure {
                 canvas.shade([middle - radius..middle + radius, height(high) - radius..height(low) + radius], 1.0);
             }
         }
-    }
-
-    fn line_width(&self) -> f64 {
-        (self.em / 16.0).round()
-    }
-
-    fn pen(&self, anchor: f64) -> Pen {
-        Pen { size: self.em, anchor, is_turned: false }
-    }
-
-    /// Draws a line just outside these columns of the plot's rows.
-    fn frame(&self, canvas: &mut Canvas, across: &Range<f64>) {
-        let (down, width) = (real_range(&self.plot[1]), self.line_width());
-        let widened = |range: &Range<f64>| range.start - width..range.end + width;
-        let sides = |range: &Range<f64>| [range.start - width..range.start, range.end..range.end + width];
-        sides(across).into_iter().for_each(|side| canvas.shade([side, widened(&down)], 0.8));
-        sides(&down).into_iter().for_each(|side| canvas.shade([widened(across), side], 0.8));
-    }
-
-    /// The extent of a tick's line, at `place` or as near as is sharp.
-    fn tick(&self, place: f64) -> Range<f64> {
-        let start = (place - 0.5 * self.line_width()).round();
-        start..start + self.line_width()
-    }
-
-    /// Labels the upright edge at `x`, on its right if `side` is 1, and on its left if that is -1.
-    fn label_side(&self, canvas: &mut Canvas, scale: &Scale, title: &str, x: f64, side: f64) {
-        let (down, out) = (real_range(&self.plot[1]), |ems: f64| (x + side * ems * self.em).round());
-        for (share, label) in &scale.ticks {
-            let y = down.end - share * (down.end - down.start);
-            canvas.shade([x.min(out(0.35))..x.max(out(0.35)), self.tick(y)], 0.8);
-            canvas.write(label, [out(0.6), y], self.pen(0.5 - 0.5 * side));
-        }
-        // Room for four letters at least, so that the title seldom moves from frame to frame.
-        let letters = scale.ticks.iter().map(|(_, label)| label.chars().count()).fold(4, usize::max);
-        let place = [out((1.5 + 0.55 * letters as f64).min(5.8)), down.start.midpoint(down.end)];
-        canvas.write(&scale.title(title), place, Pen { is_turned: true, ..self.pen(0.5) });
-    }
-
-    fn label_foot(&self, canvas: &mut Canvas, scale: &Scale, title: &str) {
-        let [across, Range { end: foot, .. }] = self.plot.each_ref().map(real_range);
-        for (share, label) in &scale.ticks {
-            let x = across.start + share * (across.end - across.start);
-            canvas.shade([self.tick(x), foot..(foot + 0.35 * self.em).round()], 0.8);
-            canvas.write(label, [x, foot + 1.1 * self.em], self.pen(0.5));
-        }
-        canvas.write(&scale.title(title), [across.start.midpoint(across.end), foot + 2.6 * self.em], self.pen(0.5));
     }
 }
 

@@ -103,10 +103,12 @@ impl Series for NetCdf {
     }
 
     fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), Error> {
-        let Ok(record) = self.steps.binary_search(&step) else { return Ok(()) };
+        if self.steps.last() != Some(&step) {
+            return Ok(());
+        }
         let stamp = [time.to_be_bytes(), step.to_be_bytes()].concat();
-        self.change(|file| file.write_all_at(&stamp, self.offset(record + 1) - STAMP_BYTES))?;
-        self.set_count(record + 1)
+        self.change(|file| file.write_all_at(&stamp, self.offset(self.steps.len()) - STAMP_BYTES))?;
+        self.set_count(self.steps.len())
     }
 }
 

@@ -83,16 +83,17 @@ impl Series for Csv {
         if text.is_empty() {
             return write_file(&path, header.as_bytes());
         }
-        for line in text.strip_prefix(&header).ok_or_else(another_series).at(&path)?.split_inclusive('\n') {
-            match self.parse(line) {
-                Some(row) if row.step <= step => self.rows.push(row),
-                // Rows may follow a damaged one, and they are not ours to drop.
-                None if line.ends_with('\n') && self.rows.last().is_none_or(|last| last.step < step) => {
-                    return Err(another_series()).at(&path);
-                }
-                _ => break,
+        let mut lines = text.strip_prefix(&header).ok_or_else(another_series).at(&path)?.split_inclusive('\n');
+        while let Some((line, row)) = lines.next().and_then(|line| Some((line, self.parse(line)?))) {
+            if row.step > step {
+                break;
             }
             self.bytes += line.len() as u64;
+            self.rows.push(row);
+        }
+        // A loss of power can garble the end, but damage among the rows to keep is not ours to cut off.
+        if lines.filter_map(|line| self.parse(line)).any(|row| row.step <= step) {
+            return Err(another_series()).at(&path);
         }
         raw::open_in_place(&path).and_then(|file| raw::shorten(&file, self.bytes)).at(&path)
     }
@@ -108,4 +109,16 @@ impl Series for Csv {
         raw::open_in_place(&self.path("csv")).and_then(|file| file.sync_data()).at(&self.path("csv"))?;
         if self.rows.is_empty() { Ok(()) } else { self.draw() }
     }
+}
+
+#[test]
+fn a_garbled_end_is_cut_off_and_a_garbled_middle_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let reopened = |rows: &str| {
+        let mut table = Csv::new("t", &[Variable::new("a", crate::Element::F64, Vec::new())], &Clock::Steps);
+        std::fs::write(folder.path().join("t.csv"), format!("step,time,a\n0,0.0,NaN\n{rows}")).unwrap();
+        table.open(folder.path(), 5).ok().map(|()| raw::read_text(&table.path("csv")).unwrap().lines().count() - 1)
+    };
+    let ends = ["5,5.0,1.5\n6,6.0,2.0\n", "5,5.0,1.", "\0\0\n9,9.0,1.0\n", "2,?\n4,4.0,1.0\n"];
+    assert_eq!(ends.map(reopened), [Some(2), Some(1), Some(1), None]);
 }
