@@ -112,7 +112,11 @@ impl Variable {
 
 /// Such as "pressure (Pa)".
 pub(crate) fn titled(name: &str, unit: Option<&str>) -> String {
-    unit.map_or_else(|| name.to_owned(), |unit| format!("{name} ({unit})"))
+    match unit {
+        Some(unit) if unit.contains('(') => format!("{name} [{unit}]"),
+        Some(unit) => format!("{name} ({unit})"),
+        None => name.to_owned(),
+    }
 }
 
 /// What a series counts its time in.
@@ -128,6 +132,11 @@ pub enum Clock {
 impl Clock {
     pub(crate) fn unit(&self) -> Option<&str> {
         if let Self::Time(unit) = self { unit.as_deref() } else { None }
+    }
+
+    /// Whether the time says nothing that the step does not.
+    pub(crate) fn counts_steps(&self) -> bool {
+        *self == Self::Steps || self.unit() == Some("step")
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Folder {
     record: Record,
     /// The step that the run has reached.
     pub step: u64,
+    /// Whether the file lacks the outcome.
+    is_behind: bool,
     _lock: Lock,
 }
 
@@ -76,25 +78,24 @@ impl Folder {
             let _ = fs::create_dir(path.join("inputs"));
             gridlark_io::write_file(&path.join(name), bytes)?;
         }
-        Ok(Self { path: path.to_owned(), record, step: 0, _lock: lock })
+        Ok(Self { path: path.to_owned(), record, step: 0, is_behind: true, _lock: lock })
     }
 
     /// Records how this leg ended, unless that has been done.
     pub fn close(&mut self, outcome: Outcome, facts: Value) -> Result<()> {
-        let Some(leg) = self.record.legs.last_mut().filter(|leg| leg.outcome == Outcome::Unfinished) else {
-            return Ok(());
-        };
-        leg.outcome = outcome;
-        leg.ending.insert("last_step".to_owned(), self.step.into());
-        leg.ending.extend(facts.as_object().cloned().unwrap_or_default());
-        self.record.write(&self.path)
+        if let Some(leg) = self.record.legs.last_mut().filter(|leg| leg.outcome == Outcome::Unfinished) {
+            leg.outcome = outcome;
+            leg.ending.insert("last_step".to_owned(), self.step.into());
+            leg.ending.extend(facts.as_object().cloned().unwrap_or_default());
+        }
+        if self.is_behind { self.record.write(&self.path).map(|()| self.is_behind = false) } else { Ok(()) }
     }
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
         sweep(&self.path, &self.record.files);
-        // The record then says "unfinished", which is true too.
+        // On a full disk, that may have made room. If not, the record says "unfinished", which is true too.
         let _ = self.close(Outcome::Stopped, Value::Null);
     }
 }

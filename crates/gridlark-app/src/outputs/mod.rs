@@ -143,7 +143,7 @@ impl Outputs {
         if let Some(folder) = &mut self.folder {
             folder.step = simulation.step();
             if let Err(error) = &outcome {
-                // On a full disk this fails as well.
+                // If this fails as well, dropping the folder tries again.
                 let _ = folder.close(Outcome::Failed, json!({ "error": error.to_string() }));
             }
         }

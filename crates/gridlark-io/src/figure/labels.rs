@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::canvas::{Canvas, Pen};
 use super::scale::{Scale, brief};
 use super::{Figure, real_range};
-use crate::Clock;
 
 impl Figure {
     /// Writes the name, and below it the moment.
@@ -19,7 +18,7 @@ impl Figure {
         let quantity = |name: &str, value: f64, unit: Option<&str>| {
             format!(",  {name} = {}{}", brief(value), unit.map(|unit| format!(" {unit}")).unwrap_or_default())
         };
-        let time = (self.clock != Clock::Steps).then(|| quantity("t", time, self.clock.unit()));
+        let time = (!self.clock.counts_steps()).then(|| quantity("t", time, self.clock.unit()));
         let cut = self.variable.axes.get(2).map(|z| quantity(z.name(), z.coordinate(z.length / 2), z.unit.as_deref()));
         format!("step {step}{}{}", time.unwrap_or_default(), cut.unwrap_or_default())
     }

@@ -60,7 +60,7 @@ impl Figure {
         let mut canvas = Canvas::new(self.size(), self.style.map(range));
         let across = real_range(&self.plot[0]);
         let ticks = |axis: usize, ems_apart: f64| (self.plot[axis].len() / (ems_apart * self.em) as usize).min(6);
-        let (columns, rows) = (ticks(0, 6.0), ticks(1, 4.5));
+        let (columns, rows) = (ticks(0, 5.0), ticks(1, 4.5));
         let along = |axis: &Axis, ticks| (Scale::new(walls(axis), ticks), titled(axis.name(), axis.unit.as_deref()));
         let (vertical, title) = if let Some(axis) = self.variable.axes.get(1) {
             self.paint_map(&mut canvas, plane, range);

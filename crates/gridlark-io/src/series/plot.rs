@@ -32,7 +32,7 @@ pub fn svg(scalars: &[Variable], clock: &Clock, rows: &[Row]) -> String {
 "#
     );
     let times: Vec<f64> = rows.iter().map(|row| row.time).collect();
-    let time_title = if *clock == Clock::Steps { "step".to_owned() } else { titled("time", clock.unit()) };
+    let time_title = if clock.counts_steps() { "step".to_owned() } else { titled("time", clock.unit()) };
     for (index, scalar) in scalars.iter().enumerate() {
         let values: Vec<f64> = rows.iter().map(|row| row.values[index]).collect();
         let place = [index % columns, index / columns];
