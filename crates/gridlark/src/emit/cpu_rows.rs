@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::Emitter;
-use super::expression::{ReductionNames, element, family, load_scalars, print_stage, to_bits};
-use super::source::{plus, put};
+use super::cpu_sinks::Sinks;
+use super::expression::{element, family, load_scalars, print_stage, to_bits};
+use super::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Body, Group, MemberId, Pipeline, Prefetch, Role, Stage};
+
+/// More rows than this would crowd the first cache, so they are fetched only as far as the second.
+const MAX_NEAR_PREFETCHES: usize = 24;
 
 /// Gives the address of a member at `[x, y, z] + offset`.
 pub(super) type Place<'a, 'plan> = &'a dyn Fn(&Emitter<'plan>, MemberId, Offset) -> String;
@@ -17,7 +21,7 @@ pub(super) struct Rows<'a> {
     /// Their names start with this.
     prefix: String,
     prefetches: &'a [Prefetch],
-    streams: bool,
+    pub streams: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -102,63 +106,46 @@ impl<'plan> Emitter<'plan> {
         put!(self.out, "ROW void {}{index}({}) {{", rows.prefix, arguments.join(", "));
         load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
         reductions.iter().for_each(|k| put!(self.out, "partial partial{k} = *so_far{k};"));
-        put!(self.out, "for (idx i = 0, x = start; i < n; i += LANES, x += LANES) {{");
+        let (mut out, sinks) = (std::mem::take(&mut self.out), Sinks::new(self, rows, stage));
+        sinks.declare(&mut out);
+        put!(out, "for (idx i = 0, x = start; i < n; i += LANES, x += LANES) {{");
+        if stage.sinks(body).next().is_some() {
+            put!(out, "const int owns = (word)(i - skipped) < (word)owned;");
+        }
+        let verb = if rows.prefetches.len() > MAX_NEAR_PREFETCHES { "PREFETCH_FAR" } else { "PREFETCH" };
         for (k, &Prefetch { part, parts, .. }) in rows.prefetches(index).enumerate() {
             let column = if parts > 1 { format!("(word)({part} * n + i) / {parts}") } else { "i".to_owned() };
-            put!(self.out, "PREFETCH(soon{k} + {column});");
+            put!(out, "{verb}(soon{k} + {column});");
         }
-        let mut out = std::mem::take(&mut self.out);
-        print_stage(&mut out, &self.plan.values, body, stage, &|member, offset| {
-            let input =
-                inputs.binary_search(&row_of(body, member, offset)).expect("every row that is read is an input");
-            let distance = match body[member].role {
-                Role::Load(field) => {
-                    let layout = &self.setting.layouts[&self.plan.values.format(field)];
-                    plus(layout.position(offset) - layout.origin)
-                }
-                _ => plus(offset[0]),
-            };
-            match (self.has_lanes(body, member), family(body[member].ty)) {
-                (true, family) => format!("load{family}(in{input} + i{distance})"),
-                (false, family) => format!("splat{family}(*(in{input}{distance}))"),
+        let hand_on = |out: &mut Source, member: MemberId| {
+            if outputs.contains(&member) {
+                let (ty, id) = (body[member].ty, member.0);
+                put!(out, "store{}(out{id} + i, {});", family(ty), to_bits(ty, &format!("v{id}")));
             }
-        });
+            sinks.feed(out, member);
+        };
+        let read = |member, offset| self.read_row(body, &inputs, member, offset);
+        print_stage(&mut out, &self.plan.values, body, stage, &read, &hand_on);
+        sinks.release(&mut out);
         self.out = out;
-        for id in outputs {
-            let ty = body[id].ty;
-            put!(self.out, "store{}(out{} + i, {});", family(ty), id.0, to_bits(ty, &format!("v{}", id.0)));
-        }
-        self.feed_row_sinks(rows, stage);
         self.out.close(1);
         reductions.iter().for_each(|k| put!(self.out, "*so_far{k} = partial{k};"));
         self.out.close(1);
     }
 
-    fn feed_row_sinks(&mut self, rows: &Rows, stage: &Stage) {
-        let body = &rows.pipeline.body;
-        if stage.sinks(body).next().is_none() {
-            return;
-        }
-        put!(self.out, "if ((word)(i - skipped) < (word)owned) {{");
-        for (k, sink) in stage.sinks(body) {
-            let (ty, value) = (body[sink.member].ty, format!("v{}", sink.member.0));
-            let Some((ReductionNames { term, kind, .. }, _)) = self.reduction(sink.target) else {
-                let (verb, bits) = (if rows.streams { "stream" } else { "store" }, to_bits(ty, &value));
-                match body.axes.has(0) {
-                    true => put!(self.out, "{verb}{}(to{k} + i, {bits});", family(ty)),
-                    false => put!(self.out, "*to{k} = LANE({bits}, 0);"),
-                }
-                continue;
-            };
-            let mut key = format!("key_{term}({value})");
-            if !body.axes.has(0) || self.clip(sink, body.cover, 0).is_some() {
-                key = format!("within(x, {}, {}, {key})", sink.bounds.low[0], sink.bounds.high[0]);
+    fn read_row(&self, body: &Body, inputs: &[(MemberId, Offset)], member: MemberId, offset: Offset) -> String {
+        let input = inputs.binary_search(&row_of(body, member, offset)).expect("every row that is read is an input");
+        let distance = match body[member].role {
+            Role::Load(field) => {
+                let layout = &self.setting.layouts[&self.plan.values.format(field)];
+                plus(layout.position(offset) - layout.origin)
             }
-            let tests: String =
-                (1..3).filter_map(|axis| Some(format!("if ({}) ", self.clip(sink, body.cover, axis)?))).collect();
-            put!(self.out, "{tests}fold_{kind}(&partial{k}, {key}, gathered{k});");
+            _ => plus(offset[0]),
+        };
+        match (self.has_lanes(body, member), family(body[member].ty)) {
+            (true, family) => format!("load{family}(in{input} + i{distance})"),
+            (false, family) => format!("splat{family}(*(in{input}{distance}))"),
         }
-        self.out.close(1);
     }
 }
 

@@ -41,13 +41,15 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// Defines `vN` for each formula of a stage. `read` gives the raw bits of a member from outside the stage.
+/// Defines `vN` for each formula of a stage, and then calls `hand_on`. `read` gives the raw bits of a member from
+/// outside the stage.
 pub(super) fn print_stage(
     out: &mut Source,
     values: &Values,
     body: &Body,
     stage: &Stage,
     read: &dyn Fn(MemberId, Offset) -> String,
+    hand_on: &dyn Fn(&mut Source, MemberId),
 ) {
     let read_value = |value: ValueId, offset: Offset| {
         let member = body.member_of(value);
@@ -61,6 +63,7 @@ pub(super) fn print_stage(
         let Role::Formula(expr) = body[member].role else { unreachable!("ruled values have stages of their own") };
         let text = printer.print(out, expr, &read_value);
         put!(out, "const {} v{} = {text};", type_name(body[member].ty), member.0);
+        hand_on(out, member);
     }
 }
 

@@ -3,10 +3,10 @@
 //! No barrier stands under a condition that differs within a work-group.
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
-use super::source::put;
+use super::source::{Source, put};
 use super::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Body, Group, Role, Stage, Strips};
+use crate::plan::{Body, Group, MemberId, Role, Stage, Strips};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -76,15 +76,13 @@ impl Emitter<'_> {
         }
         let mut out = std::mem::take(&mut self.out);
         let element = |member, offset| format!("*({})", self.tile_address(group, member, AXIS_NAMES, offset));
-        print_stage(&mut out, &self.plan.values, &group.whole.body, stage, &element);
-        for member in group.whole.stages.kept_by(stage) {
-            put!(
-                out,
-                "{} = {};",
-                element(member, [0; 3]),
-                to_bits(group.whole.body[member].ty, &format!("v{}", member.0))
-            );
-        }
+        let keep = |out: &mut Source, member: MemberId| {
+            if group.whole.stages.is_kept[member.0] {
+                let bits = to_bits(group.whole.body[member].ty, &format!("v{}", member.0));
+                put!(out, "{} = {bits};", element(member, [0; 3]));
+            }
+        };
+        print_stage(&mut out, &self.plan.values, &group.whole.body, stage, &element, &keep);
         self.out = out;
         let owned = AXIS_NAMES.map(|name| format!("{name} >= {name}0 && {name} < {name}1"));
         self.feed_sinks(&group.whole.body, stage, &owned.join(" && "), group.whole.body.cover);

@@ -81,7 +81,7 @@ impl Emitter<'_> {
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
         put!(self.out, "if ({}) {{", inside(strips, margin, stage.lead));
         let mut out = std::mem::take(&mut self.out);
-        print_stage(&mut out, &self.plan.values, &core.body, stage, &|member, offset| {
+        let read = |member, offset| {
             let member = core.body.without_rules(member);
             if let Role::Load(field) = core.body[member].role {
                 let window =
@@ -93,7 +93,8 @@ impl Emitter<'_> {
             }
             let age = strips.age(&core.stages, member, stage, offset);
             if strips.is_sideways(offset) { shared(member, age, offset) } else { format!("r{}_{age}", member.0) }
-        });
+        };
+        print_stage(&mut out, &self.plan.values, &core.body, stage, &read, &|_, _| {});
         self.out = out;
         for &member in &stage.members {
             let (ring, bits) = (strips.rings[member.0], to_bits(core.body[member].ty, &format!("v{}", member.0)));

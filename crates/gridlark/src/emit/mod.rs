@@ -6,6 +6,7 @@
 mod collapse;
 mod cpu;
 mod cpu_rows;
+mod cpu_sinks;
 mod expression;
 mod ghosts;
 mod gpu;

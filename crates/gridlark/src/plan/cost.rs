@@ -3,7 +3,7 @@
 //! Its rates are those of a current server core and a current data-centre GPU, and are never measured at run time: a
 //! model then has one plan on a device, and finds its kernels in the cache. The tuner makes up for the difference.
 
-use super::body::Body;
+use super::body::{Body, Sink};
 use super::effort::Effort;
 use super::ghosts::Ghosts;
 use super::overlap::Lull;
@@ -13,7 +13,7 @@ use super::strips::Strips;
 use super::tiles::Tiles;
 use super::values::element_bytes;
 use super::{Kernel, Planner};
-use crate::graph::{AXES, Axes, Bounds, Offset};
+use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
 /// One core, or one multiprocessor.
 struct Worker {
@@ -72,6 +72,7 @@ const ITEMS_PER_CYCLE: f64 = 128.0;
 const STRIP_COST: f64 = 400.0;
 const TURN_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
+const MANY_STREAMS: usize = 32;
 
 /// A group, before its strips have a size.
 pub(super) struct Work<'a> {
@@ -133,6 +134,18 @@ impl<'a> Work<'a> {
         // Fields with fewer axes stay in the cache.
         streams.retain(|stream| stream.axes == self.body.axes);
         streams
+    }
+
+    /// Whether a row has loads enough to repay a work-group, and leaves nothing for the next: no value, and no sum.
+    pub fn gains_nothing_by_walking(&self, strips: &Strips, streams: &[Stream]) -> bool {
+        let is_plain = |sink: &Sink| {
+            self.planner.values[sink.target].axes != Axes::NONE || self.body[sink.member].ty == Type::Bool
+        };
+        strips.running(self.stages).count() == 1
+            && streams.len() >= MANY_STREAMS
+            && streams.iter().all(|stream| stream.margin.count() == 1)
+            && self.body.sinks.iter().all(is_plain)
+            && self.planner.target.max_group_size >= 128
     }
 
     pub fn strip_seconds(&self, strips: &Strips, streams: &[Stream]) -> f64 {

@@ -1,6 +1,7 @@
 //! Edge rules on a field in memory need no rim. A small kernel writes their values into the padding around the field,
 //! and the group then reads straight across its edges.
 
+use super::Planner;
 use super::body::{Body, MemberId};
 use super::expr::{Expr, ExprId};
 use super::footprint::needed;
@@ -40,7 +41,7 @@ pub(super) fn writable_rules(values: &Values, demand: &[Bounds], id: ValueId) ->
 }
 
 /// What `body` needs of its ghost rules, or `None` if that is too deep.
-pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
+pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Body) -> Option<Vec<Ghosts>> {
     let wanted = needed(body, |sink| sink.bounds, &|member| values[body[member].value].useful);
     let mut all: Vec<Ghosts> = Vec::new();
     for (MemberId(member), field) in body.loads() {
@@ -59,7 +60,8 @@ pub(super) fn plan_ghosts(values: &Values, body: &Body) -> Option<Vec<Ghosts>> {
         }
         let is_alike = |ghosts: &&mut Ghosts| {
             let (old, new) = (&values[ghosts.fields[0]], &values[field]);
-            (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
+            // A work-item that served many fields would wait for memory once for each.
+            target.has_vectors() && (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
         };
         match all.iter_mut().find(is_alike) {
             _ if extent.holds(bounds) => {}

@@ -60,15 +60,24 @@ impl Group {
         let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
 
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
-        let interior = interior(&body, resolved.as_ref().map_or(body.cover, |(_, within)| *within), planner.lanes);
+        let within = resolved.as_ref().map_or(body.cover, |(_, within)| *within);
         let (whole, core) = (Pipeline::new(values, body), resolved.map(|(body, _)| Pipeline::new(values, body)));
+        let mut interior = interior(&whole.body, within, planner.lanes);
+        if !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1) {
+            interior = super::footprint::interior(
+                &whole.body,
+                interior,
+                std::env::var("GR").map_or(4, |it| it.parse().unwrap()),
+            );
+        }
         let [in_tiles, in_strips] =
             [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
 
         let wants_strips = !interior.is_empty() && choices.strips != Some(false);
         let strips = wants_strips.then(|| cut_strips(&in_strips, interior, values.walk())).flatten();
         let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
-        let is_one_launch = choices.rim_beside != Some(false);
+        // A kernel's registers are those of its dearest part, so a wall's arithmetic would slow a GPU's strips.
+        let is_one_launch = choices.rim_beside.unwrap_or(target.has_vectors() || core.is_none());
         let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
         let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
         let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
@@ -135,7 +144,7 @@ fn choose_body(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) ->
         let interior = interior(body, body.cover, 1);
         (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
     };
-    match plan_ghosts(planner.values, &ghosted) {
+    match plan_ghosts(planner, &ghosted) {
         Some(ghosts) if planner.choices.ghosts.unwrap_or_else(|| rims(&ghosted) < rims(&plain)) => (ghosted, ghosts),
         _ => (plain, Vec::new()),
     }

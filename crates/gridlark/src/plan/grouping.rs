@@ -6,11 +6,14 @@ use std::collections::BTreeMap;
 use super::body::gather_sinks;
 use super::group::Group;
 use super::homes::{Home, Homes, assign_homes, runs};
-use super::{Planner, RECOMPUTE_COST};
+use super::{Planner, RECOMPUTE_COST, ValueId};
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
 const MAX_GPU_GROUP_COST: u32 = 2000;
+
+/// What only the rim computes counts for less, since a cut would slow the whole grid.
+const RIM_ALLOWANCE: u64 = 3;
 
 /// A cut also costs memory, which the estimate leaves out.
 const CLEARLY_LESS: f64 = 0.97;
@@ -24,9 +27,13 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
     let most = if planner.target.has_vectors() { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
     let (most, is_free) = (planner.choices.group_cost.unwrap_or(most), planner.choices.group_cost.is_none());
     let runs = runs(planner.values);
-    let fewest = |run: &Vec<_>| match run.iter().map(|&id| u64::from(planner.values.cost(id))).sum::<u64>() {
-        _ if most == 0 => run.len(),
-        cost => cost.div_ceil(most.into()).max(1) as usize,
+    let (values, resolves) = (planner.values, planner.choices.resolve_ranges != Some(false));
+    let resolved_costs = values.resolved_costs();
+    let fewest = |run: &Vec<ValueId>| {
+        let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
+        let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
+        let cost = if resolves { core.max(whole / RIM_ALLOWANCE) } else { whole };
+        if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
     };
     let mut parts: BTreeMap<Home, usize> = runs.iter().map(|(&home, run)| (home, fewest(run))).collect();
     // A cut changes no kernel before its own run, so runs are settled in order.

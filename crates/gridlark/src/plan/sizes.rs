@@ -17,13 +17,17 @@ const MAX_ROWS: i64 = 1024;
 /// Over a longer walk, neighbouring work-groups drift apart, and no longer find each other's planes in the cache.
 const MAX_PLANES: i64 = 48;
 
+/// Small work-groups that start in the order of memory keep it busiest.
+const FLAT_STRIP: Offset = [128, 1, 1];
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
 /// Returns the time that they should take, unless no size fits. In a lull, a size fits only if some strips run early.
 pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
     let (planner, streams) = (work.planner, work.streams_of(strips));
-    let (wanted, others) = (planner.choices.strip_size, candidates(planner, strips));
+    let is_flat = !planner.target.has_vectors() && work.gains_nothing_by_walking(strips, &streams);
+    let (wanted, others) =
+        (planner.choices.strip_size, if is_flat { vec![FLAT_STRIP] } else { candidates(planner, strips) });
     let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
         let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams))?;

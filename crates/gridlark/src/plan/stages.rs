@@ -44,9 +44,14 @@ impl Stages {
     }
 }
 
+/// Computing a value late saves keeping it, unless that means keeping all that it is made of.
 pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
-    let levels = levels(body);
-    let cluster = clusters(body, &levels);
+    let [late, early] = [true, false].map(|defers| sort_into_stages(body, &levels(body, defers), walk));
+    std::cmp::min_by_key(late, early, |stages| stages.is_kept.iter().filter(|&&is_kept| is_kept).count())
+}
+
+fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
+    let cluster = clusters(body, levels);
     let mut computed: Vec<MemberId> = body.ids().filter(|&id| !matches!(body[id].role, Role::Load(_))).collect();
     computed.sort_by_key(|id| levels[id.0]);
 
@@ -90,10 +95,10 @@ fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: Offset) -> bo
     offset == [0; 3] && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)))
 }
 
-/// As low as possible, except that a member which is only read in place joins its first reader.
-fn levels(body: &Body) -> Vec<usize> {
+/// As low as possible. If it `defers`, a member that is only read in place joins its first reader.
+fn levels(body: &Body, defers: bool) -> Vec<usize> {
     let mut levels: Vec<usize> = Vec::with_capacity(body.len());
-    let mut is_read_in_place = vec![true; body.len()];
+    let mut is_read_in_place = vec![defers; body.len()];
     for id in body.ids() {
         let mut level = usize::from(!matches!(body[id].role, Role::Load(_)));
         for &(read, offset) in &body[id].reads {

@@ -197,6 +197,24 @@ impl Values {
         if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
     }
 
+    /// What each value costs away from the walls, where some are not needed at all.
+    pub fn resolved_costs(&self) -> Vec<u32> {
+        let (mut is_needed, mut costs) = (vec![false; self.len()], vec![0; self.len()]);
+        self.results.iter().for_each(|result| is_needed[result.0] = true);
+        for id in self.ids().rev() {
+            let reads = match self.resolved[id.0] {
+                _ if !is_needed[id.0] => continue,
+                Some(Resolved { expr, .. }) => {
+                    costs[id.0] = self.exprs.cost(expr);
+                    &self.exprs.reads(expr)
+                }
+                None => &self[id].reads,
+            };
+            reads.iter().for_each(|(read, _)| is_needed[read.0] = true);
+        }
+        costs
+    }
+
     /// The results that steps record, each with the number of recorded words before it.
     pub fn records(&self, purpose: &Purpose) -> impl Iterator<Item = (ValueId, usize)> {
         let first = if let Purpose::Steps { updated, .. } = purpose { 2 + updated.len() } else { self.results.len() };

@@ -37,6 +37,7 @@
     return each
 #define AS(type, vector) ((type)(vector))
 #define PREFETCH __builtin_prefetch
+#define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 
 typedef unsigned long long word;
 typedef long long i64;

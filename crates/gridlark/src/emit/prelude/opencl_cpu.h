@@ -16,6 +16,7 @@
 #else
 #define PREFETCH(address) prefetch(address, 1)
 #endif
+#define PREFETCH_FAR PREFETCH
 
 typedef VECTOR(double) real;
 typedef VECTOR(long) integer;
