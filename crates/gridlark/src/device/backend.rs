@@ -4,9 +4,9 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Result;
 pub(crate) use crate::emit::Launch;
 use crate::plan::Target;
+use crate::{Error, Result};
 
 /// One device. It is shared by every program and simulation that uses it, from any thread.
 pub(crate) trait Backend: Send + Sync {
@@ -116,6 +116,11 @@ pub(crate) trait Queue: Courier + Send {
 
     /// A buffer of zeros, aligned to 128 bytes.
     fn allocate(&mut self, words: usize) -> Result<Buffer>;
+
+    /// A second name for the memory of `buffer` from `offset` on, which must keep its alignment.
+    fn alias(&mut self, _buffer: Buffer, _offset: usize) -> Result<Buffer> {
+        Err(Error::Device("this device's buffers cannot overlap; this is a bug in Gridlark".to_owned()))
+    }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()>;
 

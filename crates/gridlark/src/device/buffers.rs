@@ -33,6 +33,17 @@ impl<Storage> Buffers<Storage> {
         Buffer(self.entries.len() - 1)
     }
 
+    /// Adds the part of `buffer` from `offset` on, whose storage `part_of` makes.
+    pub fn alias(
+        &mut self,
+        buffer: Buffer,
+        offset: usize,
+        part_of: impl FnOnce(&Storage) -> Storage,
+    ) -> Result<Buffer> {
+        let part = part_of(self.holding(buffer, offset, 0)?);
+        Ok(self.insert(part, self.entries[buffer.0].words - offset))
+    }
+
     pub fn get(&mut self, buffer: Buffer) -> Result<&mut Storage> {
         self.holding(buffer, 0, 0)
     }

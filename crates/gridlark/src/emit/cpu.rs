@@ -3,7 +3,7 @@
 use super::cpu_rows::Rows;
 use super::expression::ReductionNames;
 use super::source::{plus, put};
-use super::{Emitter, Launch, Part};
+use super::{Emitter, Launch, Part, strips_in_launch};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Dialect, Group, MemberId, Role, Strips};
 
@@ -22,7 +22,9 @@ impl Emitter<'_> {
         strips: Option<&Strips>,
         tiles: usize,
     ) {
-        let (strip_count, ring_words) = strips.map_or((0, 0), |strips| (strips.count(), strips.ring_words() as usize));
+        let bands = group.bands.as_ref();
+        let (strip_count, ring_words) =
+            strips.map_or((0, 0), |strips| (strips_in_launch(strips, bands), strips.ring_words() as usize));
         let rows_end = ring_words.max(if tiles > 0 { group.tiles.scratch_words() } else { 0 });
         let sinks = group.whole.body.numbered_sinks();
         let reductions: Vec<_> = sinks.filter_map(|(k, sink)| Some((k, self.reduction(sink.target)?))).collect();
@@ -40,8 +42,7 @@ impl Emitter<'_> {
             start = start.saturating_add(*words);
         }
         if let Some(strips) = strips {
-            put!(self.out, "if (group < {strip_count}) {{");
-            put!(self.out, "const idx strip = group;");
+            self.open_strip(strips, bands, "group");
             self.cpu_strip(&Rows::of_strips(number, group), strips);
             self.out.close(1);
         }
@@ -101,7 +102,7 @@ impl Emitter<'_> {
     }
 
     fn cpu_tile(&mut self, number: usize, group: &Group) {
-        self.locate_tile(group);
+        self.open_tile(group);
         let place =
             |emitter: &Self, member: MemberId, offset: Offset| emitter.tile_address(group, member, AXIS_NAMES, offset);
         for (index, stage) in group.whole.stages.list.iter().enumerate() {
@@ -125,5 +126,6 @@ impl Emitter<'_> {
             }
             self.out.close(2);
         }
+        self.out.close(1);
     }
 }

@@ -4,7 +4,7 @@
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
 use super::source::{Source, put};
-use super::{Emitter, Launch, Part};
+use super::{Emitter, Launch, Part, strips_in_launch};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
 use crate::plan::{Body, Group, MemberId, Role, Stage, Strips};
 
@@ -25,7 +25,7 @@ impl Emitter<'_> {
         let tile_groups = tiles.min(TILE_GROUPS_PER_WORKER * self.setting.target.workers);
         let group_size = strips.map_or(self.items(TILE_ITEMS), |strips| strips.items() as usize);
         let scratch_words = if tiles > 0 { group.tiles.scratch_words() } else { 0 };
-        let groups = tile_groups + strips.map_or(0, Strips::count);
+        let groups = tile_groups + strips.map_or(0, |strips| strips_in_launch(strips, group.bands.as_ref()));
         self.open_kernel(number, part, Launch { groups, group_size, scratch_words });
         let call = self.calls.last_mut().expect("it was just opened");
         call.shared_scratch_words = tile_groups as u128 * scratch_words as u128;
@@ -43,8 +43,7 @@ impl Emitter<'_> {
             self.out.close(1);
         }
         if let Some(strips) = strips {
-            put!(self.out, "if (group >= {tile_groups}) {{");
-            put!(self.out, "const idx strip = group - {tile_groups};");
+            self.open_strip(strips, group.bands.as_ref(), &format!("group - {tile_groups}"));
             self.gpu_strip(group.core(), strips);
             self.out.close(1);
         }
@@ -53,7 +52,7 @@ impl Emitter<'_> {
     }
 
     fn gpu_tile(&mut self, group: &Group, group_size: usize) {
-        self.locate_tile(group);
+        self.open_tile(group);
         for (index, stage) in group.whole.stages.list.iter().enumerate() {
             self.open_tile_stage(index);
             put!(self.out, "for (idx point = item; point < length_x * length_y * length_z; point += {group_size}) {{");
@@ -68,6 +67,7 @@ impl Emitter<'_> {
                 put!(self.out, "GLOBAL_BARRIER;");
             }
         }
+        self.out.close(1);
     }
 
     fn tile_stage(&mut self, group: &Group, stage: &Stage) {

@@ -93,6 +93,7 @@ impl Emitter<'_> {
             shared_scratch_words,
             fields,
             is_early: false,
+            band: None,
             meeting: None,
         });
     }

@@ -18,7 +18,7 @@ mod scalars;
 mod source;
 mod tiles;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
 
@@ -26,7 +26,7 @@ use self::expression::ReductionNames;
 use self::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Bounds, NodeId, Offset, Type};
 use crate::plan::{
-    Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
+    Bands, Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
 };
 
 /// One routine as text.
@@ -36,17 +36,21 @@ pub(crate) struct Module {
     pub calls: Vec<Call>,
     /// Where the source goes on after the prelude.
     pub kernels_start: usize,
-    /// The contents of the buffer that kernels know as `tables`.
-    pub tables: Vec<u64>,
+    /// What kernels know as `tables`, but for the first word, which is the call's [turn](Call::turn).
+    tables: Vec<u64>,
     /// The first call that needs the halos.
     pub awaits_halos: usize,
-    /// What [early](Call::is_early) calls get in place of `tables`.
-    pub early_tables: Vec<u64>,
     /// The size of [`Field::Parts`].
     pub parts_words: u128,
 }
 
 impl Module {
+    /// The contents of `tables` for each turn.
+    pub fn tables(&self) -> impl Iterator<Item = Vec<u64>> {
+        let last = self.calls.iter().map(Call::turn).max().unwrap_or(0);
+        (0..=last).map(|turn| [&[turn as u64], &self.tables[1..]].concat())
+    }
+
     /// The function of each call.
     pub fn names(&self) -> Vec<String> {
         self.calls.iter().map(|call| call.name.clone()).collect()
@@ -66,8 +70,17 @@ pub(crate) struct Call {
     pub fields: Vec<Field>,
     /// Whether it runs only the strips that need no halo. Another call of the same function runs the others.
     pub is_early: bool,
+    /// The only band that it runs.
+    pub band: Option<usize>,
     /// What the blocks put together before it. Every block has the same meetings in the same order.
     pub meeting: Option<Meeting>,
+}
+
+impl Call {
+    /// Tells a function that is called several times which of its tasks to do.
+    pub fn turn(&self) -> usize {
+        self.band.unwrap_or(self.is_early.into())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -148,9 +161,8 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
     }
     let prelude = prelude(&emitter);
     let Emitter { out, calls, tables, awaits_halos, parts_words, .. } = emitter;
-    let early_tables = [&[1], &tables[1..]].concat();
     let (kernels_start, source) = (prelude.len(), prelude + &out.text);
-    Module { kernels_start, source, calls, tables, awaits_halos, early_tables, parts_words }
+    Module { kernels_start, source, calls, tables, awaits_halos, parts_words }
 }
 
 fn prelude(emitter: &Emitter) -> String {
@@ -182,7 +194,6 @@ struct Emitter<'a> {
     setting: &'a Setting,
     out: Source,
     calls: Vec<Call>,
-    /// The first word says whether the launch is early.
     tables: Vec<u64>,
     awaits_halos: usize,
     parts_words: u128,
@@ -209,6 +220,15 @@ impl Emitter<'_> {
                 false => self.gpu_group(number, group, part, strips, tiles),
             }
         }
+        if let Some(bands) = &group.bands {
+            let once = self.calls.split_off(self.calls.len() - parts.len());
+            let with_tiles: BTreeSet<usize> =
+                group.tiles.first_rows(self.plan.values.walk()).map(|row| bands.of_row(row)).collect();
+            for band in 0..bands.count {
+                let busy = once.iter().filter(|call| call.part != Part::Tiles || with_tiles.contains(&band));
+                self.calls.extend(busy.map(|call| Call { band: Some(band), ..call.clone() }));
+            }
+        }
         // The ghosts are written twice, since those beside a halo come from it.
         if group.strips.as_ref().is_some_and(|strips| !strips.early.is_empty()) {
             let calls = self.calls[first_call..].iter().filter(|call| call.part != Part::Tiles);
@@ -229,6 +249,18 @@ impl Emitter<'_> {
             before *= count;
         }
         put!(self.out, "if (({}) != tables[0]) return;", tests.join(" && "));
+    }
+
+    /// Defines `strip` for the launch's task number `task`, and opens a block that runs it if there is one.
+    fn open_strip(&mut self, strips: &Strips, bands: Option<&Bands>, task: &str) {
+        let before = bands.map_or_else(String::new, |bands| format!(" + (idx)tables[0] * {}", bands.strips));
+        put!(self.out, "const idx strip = {task}{before};");
+        put!(
+            self.out,
+            "if ({task} >= 0 && {task} < {} && strip < {}) {{",
+            strips_in_launch(strips, bands),
+            strips.count()
+        );
     }
 
     /// Has the blocks meet before the call that was opened last.
@@ -305,4 +337,8 @@ impl Emitter<'_> {
         let accumulator = self.plan.storage.scalars.get(&value)? + 1;
         Some((ReductionNames::new(reducer, self.plan.values[source].ty), format!("s + {accumulator}")))
     }
+}
+
+fn strips_in_launch(strips: &Strips, bands: Option<&Bands>) -> usize {
+    bands.map_or(strips.count(), |bands| bands.strips)
 }

@@ -4,7 +4,7 @@ use super::Emitter;
 use super::expression::{family, from_bits, operation, to_bits};
 use super::source::{plus, put};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Type, Unary};
-use crate::plan::{Body, Group, MemberId, Role};
+use crate::plan::{Bands, Body, Group, MemberId, Role};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis; and
 /// then each stage's start and length along each axis. All but the class's own start are relative to the tile.
@@ -12,8 +12,9 @@ const PER_AXIS: usize = 4;
 const STAGE_COLUMNS: usize = 4 + AXES * PER_AXIS;
 
 impl Emitter<'_> {
-    /// For tile number `tile`, defines its box (`x0 <= x < x1` and so on) and the layout of its scratch.
-    pub(super) fn locate_tile(&mut self, group: &Group) {
+    /// For tile number `tile`, defines its box (`x0 <= x < x1` and so on) and the layout of its scratch. Opens a block
+    /// that runs if the tile belongs to this launch.
+    pub(super) fn open_tile(&mut self, group: &Group) {
         let first_row = self.tables.len();
         for class in &group.tiles.classes {
             let (first, frame) = (class.first, class.frame);
@@ -51,6 +52,17 @@ impl Emitter<'_> {
             put!(self.out, "const idx {name}0 = {start} + rest % {count} * {size}, {name}1 = {name}0 + {size};");
             put!(self.out, "const idx frame_{name} = {name}0 + {frame};");
             put!(self.out, "rest /= {count};");
+        }
+        let start = AXIS_NAMES[self.plan.values.walk()];
+        match &group.bands {
+            Some(Bands { count, first_row, rows, .. }) => {
+                put!(
+                    self.out,
+                    "if (least(most({start}0{}, 0) / {rows}, {count} - 1) == tables[0]) {{",
+                    plus(-first_row)
+                );
+            }
+            None => put!(self.out, "{{"),
         }
     }
 

@@ -128,6 +128,8 @@ choices! {
     rim_beside: bool,
     /// With several blocks: whether the interior is computed while halos travel.
     overlap: bool,
+    /// Whether a step that cannot fail writes over the old state, which nearly halves the memory. Not in OpenCL.
+    in_place: bool,
     /// Lines of 128 bytes added to each row of a field.
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.

@@ -1,8 +1,9 @@
 //! Schedules one fused kernel.
 
+use super::bands::{Bands, cut_bands};
 use super::body::{Body, Duty};
 use super::cost::Work;
-use super::footprint::{interior, reach};
+use super::footprint::{interior, pieces, reach};
 use super::ghosts::{Ghosts, plan_ghosts};
 use super::homes::{Home, Homes};
 use super::overlap::Lull;
@@ -26,6 +27,8 @@ pub(crate) struct Group {
     pub ghosts: Vec<Ghosts>,
     pub strips: Option<Strips>,
     pub tiles: Tiles,
+    /// If it updates the state in place, it is launched once for each.
+    pub bands: Option<Bands>,
     /// Whether strips and tiles share a launch.
     pub is_one_launch: bool,
     /// Whether fields are stored past the caches.
@@ -87,6 +90,7 @@ impl Group {
             ghosts,
             strips,
             tiles,
+            bands: None,
             is_one_launch,
             streams,
             bytes,
@@ -107,9 +111,20 @@ impl Group {
         self.core.is_some()
     }
 
+    /// Cuts the strips anew, so that those of about one in `count` bands keep the device busy.
+    pub(super) fn cut_into_bands(&mut self, planner: &Planner, count: i64) -> Option<()> {
+        let &Strips { area, walk, .. } = self.strips.as_ref()?;
+        let rows = pieces(area.length(walk), count);
+        let work = Work::new(planner, self.core(), self.is_out_of_cache, self.streams);
+        let strips = cut_strips(&work, area.with_axis(walk, area.low[walk], area.low[walk] + rows), walk)?;
+        self.strips = Some(Strips { area, ..strips });
+        self.bands = cut_bands(planner.values, self, rows);
+        Some(())
+    }
+
     /// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
     pub(super) fn fill(&mut self, planner: &Planner, lull: Lull) -> f64 {
-        let Some(plain) = &self.strips else { return lull.seconds };
+        let (Some(plain), None) = (&self.strips, &self.bands) else { return lull.seconds };
         let work = Work { lull: Some(lull), ..Work::new(planner, self.core(), self.is_out_of_cache, self.streams) };
         let Some(parted) = cut_strips(&work, plain.area, plain.walk) else { return lull.seconds };
         let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));

@@ -3,6 +3,7 @@
 //! `stepping` decides what a routine is. [`plan`] and `group` list the passes, and `README.md` says why they are legal.
 
 mod ahead;
+mod bands;
 mod body;
 mod choices;
 mod cost;
@@ -34,6 +35,7 @@ mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use bands::Bands;
 pub(crate) use body::{Body, MemberId, Role, Sink};
 pub use choices::Choices;
 pub(crate) use expr::{Expr, ExprId};
@@ -111,9 +113,10 @@ pub(crate) fn plan(
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
     let mut kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
+    let twins = bands::update_in_place(&planner, &routine.purpose, &mut kernels);
     let (awaits_halos, waiting) = overlap::overlap(&planner, &routine.purpose, &mut kernels);
     let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
-    let storage = storage::assign_storage(&values, &kernels, &routine.purpose, scalars);
+    let storage = storage::assign_storage(&values, &kernels, &routine.purpose, &twins, scalars);
     Plan { purpose: routine.purpose.clone(), values, lanes, kernels, awaits_halos, storage, seconds }
 }
 
@@ -168,6 +171,11 @@ impl Plan {
         }
         let formats = touched.into_iter().map(|(id, bounds)| (self.values.format(id), bounds));
         formats.filter(|(format, _)| format.axes != Axes::NONE).collect()
+    }
+
+    /// If it updates the state in place: how many rows must lie between a state and its new value.
+    pub fn twin_distance(&self) -> Option<i64> {
+        self.groups().find_map(|group| Some(group.bands.as_ref()?.distance))
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group> {

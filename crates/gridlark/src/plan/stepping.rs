@@ -56,7 +56,9 @@ pub(crate) fn choose_stepping(
         for length in PASS_LENGTHS.into_iter().filter(|&length| whole_cycles(length) == length) {
             let pass = plan_steps(length, &[]);
             let seconds = pass.seconds / length as f64;
-            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) && rough_bytes(&pass, target) <= room {
+            let fits = rough_bytes(&pass, target) <= room
+                && pass.twin_distance().is_some() >= single.twin_distance().is_some();
+            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) && fits {
                 (steps_per_pass, least) = (length, seconds);
             } else if length >= 2 * steps_per_pass {
                 break;

@@ -18,6 +18,8 @@ pub(crate) fn accumulator_words(reducer: Reducer, ty: Type) -> usize {
 pub(crate) enum Field {
     State(usize),
     Temporary(Format, usize),
+    /// Takes the new value of a state that is updated in place. It overlaps that state's memory.
+    Twin(usize),
     /// Where blocks leave their parts of a shared field, and find them put together.
     Parts,
 }
@@ -33,9 +35,11 @@ pub(super) fn assign_storage(
     values: &Values,
     kernels: &[Kernel],
     purpose: &Purpose,
+    twins: &[(usize, ValueId)],
     layout: &mut ScalarLayout,
 ) -> Storage {
-    let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
+    let fields = twins.iter().map(|&(state, new)| (new, Field::Twin(state))).collect();
+    let mut storage = Storage { fields, scalars: BTreeMap::new() };
     for id in values.ids() {
         let word = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::State(state), false) => {

@@ -45,7 +45,7 @@ pub(crate) struct Strips {
     pub prefetches: Vec<Prefetch>,
     /// The strips that run while halos travel, by their numbers along each axis.
     pub early: Bounds,
-    ring_bytes_per_point: usize,
+    pub(super) ring_bytes_per_point: usize,
 }
 
 /// `None` if they do not fit the device.

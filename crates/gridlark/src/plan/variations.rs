@@ -70,6 +70,7 @@ impl Plan {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
             resolve_ranges: group.resolves_ranges().then_some(true),
+            in_place: self.twin_distance().map(|_| true),
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
             ..Choices::default()
         };

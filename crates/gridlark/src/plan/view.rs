@@ -19,7 +19,8 @@ pub(crate) struct View {
     pub origin: Offset,
     /// Whether the low and the high wall of each axis are within reach.
     walls: [[bool; 2]; AXES],
-    reach: Offset,
+    /// No read goes further.
+    pub reach: Offset,
 }
 
 impl View {

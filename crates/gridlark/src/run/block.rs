@@ -29,8 +29,10 @@ pub(super) struct Block {
     pub scalars: Buffer,
     pub fields: BTreeMap<Field, Buffer>,
     scratch: Buffer,
-    /// For each routine, those of its ordinary calls and of its early ones.
-    tables: Vec<[Buffer; 2]>,
+    /// For each routine and turn.
+    tables: Vec<Vec<Buffer>>,
+    /// A state that is updated in place, and the lower of the two buffers that it takes in turn.
+    lower_twin: Option<(Field, Buffer)>,
     pub profile: Option<Profile>,
     /// The launch whose time has yet to be read.
     being_timed: Option<KernelTime>,
@@ -44,22 +46,33 @@ impl Block {
         let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
         let scalars = allocate(setting.scalars.words() as u128)?;
         let scratch = allocate(code.shared_scratch_words())?;
-        let sizes = code.fields.iter().map(|(&field, &format)| (field, setting.layouts[&format].words(format)));
-        let sizes = sizes.chain([(Field::Parts, code.parts_words())]);
-        let fields = sizes.map(|(field, words)| Ok((field, allocate(words)?))).collect::<Result<_>>()?;
+        let mut fields = BTreeMap::from([(Field::Parts, allocate(code.parts_words())?)]);
+        let twin_of = |field: Field| match field {
+            Field::State(state) => Some(Field::Twin(state)).filter(|twin| code.fields.contains_key(twin)),
+            _ => None,
+        };
+        for &field in code.fields.keys().filter(|field| !matches!(field, Field::Twin(_))) {
+            fields
+                .insert(field, allocate(code.words_of(field) + twin_of(field).map_or(0, |twin| code.words_of(twin)))?);
+        }
+        let mut lower_twin = None;
+        for (field, twin) in code.fields.keys().filter_map(|&field| Some((field, twin_of(field)?))) {
+            lower_twin = Some((field, fields[&field]));
+            fields.insert(twin, queue.alias(fields[&field], code.words_of(twin) as usize)?);
+        }
         let mut upload = |words: &[Word]| {
             let buffer = queue.allocate(words.len())?;
             queue.write(buffer, 0, words).map(|()| buffer)
         };
-        let tables =
-            code.units.iter().map(|unit| Ok([upload(&unit.module.tables)?, upload(&unit.module.early_tables)?]));
+        let tables = code.units.iter().map(|unit| unit.module.tables().map(|words| upload(&words)).collect());
         let tables = tables.collect::<Result<_>>()?;
         queue.write(scalars, setting.scalars.parameter(0), parameters)?;
         queue.write(scalars, ScalarLayout::ORIGIN, &code.view.origin.map(i64::cast_unsigned))?;
 
         // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
         queue.write(scalars, ScalarLayout::HALT, &[ScalarLayout::STOPPED])?;
-        let mut block = Self { executable, queue, scalars, fields, scratch, tables, profile: None, being_timed: None };
+        let mut block =
+            Self { executable, queue, scalars, fields, scratch, tables, lower_twin, profile: None, being_timed: None };
         for routine in agenda.usual() {
             block.launch(routine, 0..block.calls(routine).len(), false)?;
         }
@@ -96,7 +109,8 @@ impl Block {
             if self.profile.is_none() && recurs && executable.code.choices.launch_graph != Some(false) {
                 return self.queue.replay(&sequence);
             }
-            let reports = &executable.code.units[routine.0].reports[calls];
+            let reports =
+                self.in_order(routine, calls).into_iter().map(|call| &executable.code.units[routine.0].reports[call]);
             sequence.iter().zip(reports).try_for_each(|(work, it)| self.launch_one(work, &it.name, &it.role, it.bytes))
         }
     }
@@ -166,12 +180,23 @@ impl Block {
     }
 
     fn work<'a>(&self, executable: &'a Executable, routine: RoutineId, calls: Range<usize>) -> Result<Vec<Work<'a>>> {
-        let work = |(call, kernel): (&Call, _)| {
-            let fixed = [self.scalars, self.scratch, self.tables[routine.0][usize::from(call.is_early)]];
+        let (all, kernels) = (self.calls(routine), executable.kernels(routine)?);
+        let work = |number: usize| {
+            let call = &all[number];
+            let fixed = [self.scalars, self.scratch, self.tables[routine.0][call.turn()]];
             let buffers = fixed.into_iter().chain(call.fields.iter().map(|field| self.fields[field])).collect();
-            Work { kernel, launch: call.launch, buffers }
+            Work { kernel: &kernels[number], launch: call.launch, buffers }
         };
-        Ok(self.calls(routine)[calls.clone()].iter().zip(&executable.kernels(routine)?[calls]).map(work).collect())
+        Ok(self.in_order(routine, calls).into_iter().map(work).collect())
+    }
+
+    /// A state that moves up in its memory must start with its last band.
+    fn in_order(&self, routine: RoutineId, calls: Range<usize>) -> Vec<usize> {
+        let (mut order, is_band) = (Vec::from_iter(calls), |call: &usize| self.calls(routine)[*call].band.is_some());
+        if self.lower_twin.is_some_and(|(state, lower)| self.fields[&state] == lower) {
+            order.chunk_by_mut(|a, b| is_band(a) && is_band(b)).for_each(<[_]>::reverse);
+        }
+        order
     }
 
     /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.

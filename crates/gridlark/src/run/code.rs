@@ -36,6 +36,8 @@ pub(super) struct Code {
     pub units: Vec<Unit>,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
+    /// The rows between a state and its [twin](Field::Twin).
+    twin_distance: i64,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
 }
@@ -46,6 +48,11 @@ impl Code {
         let (definition, target) = (&routines.definition, narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(agenda.states, definition.parameters.len(), definition.record_words());
         let plans: Vec<Plan> = list.iter().map(|routine| plan(routine, view, &target, choices, &mut scalars)).collect();
+        let twin_distance = plans.iter().filter_map(Plan::twin_distance).max();
+        let needs_room = |plan: &Plan| matches!(plan.purpose, Purpose::Steps { .. }) && plan.twin_distance().is_none();
+        if choices.in_place == Some(true) && plans.iter().any(needs_room) {
+            return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
+        }
         if !target.has_exact_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
                 "this device cannot give the same bits in f32: it lacks subnormals or correctly rounded division"
@@ -75,7 +82,15 @@ impl Code {
         let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
         made.group_cost = choices.group_cost.or(made.group_cost);
-        Ok(Self { units, view, fields, choices: made.or(choices), setting })
+        Ok(Self { units, view, fields, twin_distance: twin_distance.unwrap_or(0), choices: made.or(choices), setting })
+    }
+
+    /// The memory that a buffer adds. A twin's is all that it does not share with its state.
+    pub fn words_of(&self, field: Field) -> u128 {
+        let format = self.fields[&field];
+        let layout = self.setting.layouts[&format];
+        let row_bytes = layout.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes as u128;
+        if matches!(field, Field::Twin(_)) { self.twin_distance as u128 * row_bytes / 8 } else { layout.words(format) }
     }
 
     pub fn shared_scratch_words(&self) -> u128 {
@@ -88,13 +103,13 @@ impl Code {
 
     /// The words in each buffer that a block allocates, its mailbox aside.
     pub fn buffer_words(&self) -> Vec<u128> {
-        let Setting { target, layouts, scalars } = &self.setting;
+        let Setting { target, scalars, .. } = &self.setting;
         let calls = self.units.iter().flat_map(|unit| &unit.module.calls);
         let own_scratch = calls.map(|call| call.launch.scratch_words as u128).max().unwrap_or(0);
         let mut words = vec![own_scratch; if target.dialect == Dialect::C { target.workers } else { 0 }];
         words.extend([self.shared_scratch_words(), self.parts_words(), scalars.words() as u128]);
-        words.extend(self.fields.values().map(|format| layouts[format].words(*format)));
-        words.extend(self.units.iter().map(|unit| 2 * unit.module.tables.len() as u128));
+        words.extend(self.fields.keys().map(|&field| self.words_of(field)));
+        words.extend(self.units.iter().flat_map(|unit| unit.module.tables()).map(|tables| tables.len() as u128));
         words
     }
 }
@@ -132,7 +147,7 @@ fn moves(updated: &[usize], results: &[Location]) -> Vec<(Field, Field)> {
         Location::Scalar(_) => None,
     };
     let takers: BTreeMap<Field, Field> = updated.iter().zip(results).filter_map(taker).collect();
-    let temporaries = takers.keys().filter(|giver| matches!(giver, Field::Temporary(..)));
+    let temporaries = takers.keys().filter(|giver| !matches!(giver, Field::State(_)));
     let refills = temporaries.map(|&temporary| {
         let chain = std::iter::successors(Some(temporary), |giver| takers.get(giver).copied());
         (temporary, chain.last().unwrap_or(temporary))

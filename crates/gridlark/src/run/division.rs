@@ -40,15 +40,14 @@ impl Division {
             let (ranks, executables) = (cluster.ranks().clone(), cluster.ranks().agree(executables.collect())?);
             Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables })
         };
-        let division: Self = plan(choices)?;
+        let mut division: Self = plan(choices)?;
         // Speed gives way to fitting at all.
-        let Agenda { pass, refresh, .. } = division.agenda;
-        if (pass.is_some() || refresh.is_some())
-            && cluster.require_real().is_ok()
-            && division.require_memory(cluster).is_err()
-        {
-            let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
-            return plan(&choices.clone().or(&frugal));
+        let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
+        for fallback in [frugal.clone(), Choices { in_place: Some(true), ..frugal }] {
+            if cluster.require_real().is_err() || division.require_memory(cluster).is_ok() {
+                break;
+            }
+            division = plan(&choices.clone().or(&fallback))?;
         }
         Ok(division)
     }

@@ -131,6 +131,8 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                     Part::Tiles => 1.0 - interior,
                     _ => 1.0 - early,
                 };
+                let share = share
+                    / module.calls.iter().filter(|it| it.band.is_some() && it.name == call.name).count().max(1) as f64;
                 KernelReport {
                     operations: share * group.operations,
                     halo: group.halo(),

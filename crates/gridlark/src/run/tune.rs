@@ -140,7 +140,7 @@ fn search(
 /// Many choices lead to the same steps.
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
-    program.round().for_each(|unit| (&unit.module.source, &unit.module.tables).hash(&mut hasher));
+    program.round().for_each(|unit| (&unit.module.source, unit.module.tables().next()).hash(&mut hasher));
     let switches = program.code().map(|code| [code.choices.launch_graph, code.choices.huge_pages]);
     switches.map(|switches| switches.map(|choice| choice != Some(false))).hash(&mut hasher);
     hasher.finish()

@@ -1,5 +1,7 @@
 //! Zeroed memory, laid out for the caches and placed near the threads that use it.
 
+use std::sync::Arc;
+
 use memmap2::MmapMut;
 
 use super::pool::Pool;
@@ -20,10 +22,10 @@ const STAGGER_PERIOD: usize = 64;
 pub(in crate::device) struct Allocation {
     start: *mut u64,
     bytes: usize,
-    _mapping: MmapMut,
+    mapping: Arc<MmapMut>,
 }
 
-// SAFETY: `start` points into the mapping, which this owns and which belongs to no thread.
+// SAFETY: `start` points into the mapping, which this keeps alive and which belongs to no thread.
 unsafe impl Send for Allocation {}
 // SAFETY: a shared reference yields only a raw pointer, whose users must avoid races.
 unsafe impl Sync for Allocation {}
@@ -52,7 +54,12 @@ impl Allocation {
         }
         let base = mapping.as_ptr().addr();
         let start = mapping[base.next_multiple_of(alignment) - base + stagger..].as_mut_ptr().cast();
-        Ok(Self { start, bytes, _mapping: mapping })
+        Ok(Self { start, bytes, mapping: Arc::new(mapping) })
+    }
+
+    /// The same memory, less its first `words`, which it must have.
+    pub(super) fn tail(&self, words: usize) -> Self {
+        Self { start: self.start.wrapping_add(words), bytes: self.bytes - 8 * words, mapping: self.mapping.clone() }
     }
 
     pub fn start(&self) -> *mut u64 {

@@ -83,6 +83,10 @@ impl Queue for Detached {
         self.ask(move |queue| queue.allocate(words))
     }
 
+    fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
+        self.ask(move |queue| queue.alias(buffer, offset))
+    }
+
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
         let words = words.to_vec();
         self.ask(move |queue| queue.write(buffer, offset, &words))

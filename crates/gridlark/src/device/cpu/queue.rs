@@ -88,6 +88,10 @@ impl Queue for CpuQueue {
         Ok(self.buffers.insert(allocation, words))
     }
 
+    fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
+        self.buffers.alias(buffer, offset, |whole| whole.tail(offset))
+    }
+
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
         let start = self.buffers.holding(buffer, offset, words.len())?.start();
         // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is elsewhere.

@@ -43,7 +43,8 @@ unsafe impl Send for CudaQueue {}
 
 struct DeviceMemory {
     address: CUdeviceptr,
-    context: Arc<Context>,
+    /// An alias has none, and frees nothing.
+    owner: Option<Arc<Context>>,
 }
 
 impl CudaQueue {
@@ -148,10 +149,15 @@ impl Queue for CudaQueue {
             outcome => outcome.map(Some),
         };
         let address = self.context.enter("allocate memory", allocate)?.ok_or_else(too_large)?;
-        let memory = DeviceMemory { address, context: self.context.clone() };
+        let memory = DeviceMemory { address, owner: Some(self.context.clone()) };
         // SAFETY: the range is the allocation, which is freed only after the stream has drained.
         self.context.enter("clear memory", || unsafe { result::memset_d8_async(address, 0, bytes, self.stream) })?;
         Ok(self.buffers.insert(memory, words))
+    }
+
+    fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
+        let address = self.address_of(buffer, offset, 0)?;
+        self.buffers.alias(buffer, offset, |_| DeviceMemory { address, owner: None })
     }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
@@ -239,7 +245,8 @@ impl Drop for CudaQueue {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
+        let Some(context) = &self.owner else { return };
         // SAFETY: the address came from `malloc_sync`, and no queued work refers to it.
-        let _ = self.context.enter("free memory", || unsafe { result::free_sync(self.address) });
+        let _ = context.enter("free memory", || unsafe { result::free_sync(self.address) });
     }
 }
