@@ -39,15 +39,13 @@ impl Command {
             return Err(Error::input(format!("in the initial state {fault}; lower `amplitude` or `gravity`")));
         }
         run.begin_steps(last_step, None);
-        let stop = run.advance_to(last_step)?;
-        if stop == Stop::Condition {
-            let (step, fault) = (run.simulation().step(), fault(run.simulation(), &diagnostics)?);
-            return Err(diverged(step, fault.as_deref().unwrap_or("the density or the temperature is not positive")));
-        }
-        let mut report = run.finish()?;
-        if let Some(fault) = fault(run.simulation(), &diagnostics)? {
+        let has_stopped = run.advance_to(last_step)? == Stop::Condition;
+        let in_step = has_stopped.then(|| "the density or the temperature is not positive".to_owned());
+        if let Some(fault) = fault(run.simulation(), &diagnostics)?.or(in_step) {
+            run.reject_state();
             return Err(diverged(run.simulation().step(), &fault));
         }
+        let mut report = run.finish()?;
 
         let speed: f64 = run.simulation().get("max_speed")?;
         if let Some(limit) = problem.stable_speed().filter(|&limit| speed > limit) {
