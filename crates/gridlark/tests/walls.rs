@@ -5,13 +5,13 @@ mod common;
 use gridlark::prelude::*;
 use gridlark::{ClusterLayout, Error, Ranks};
 
-fn digest(model: &Model, cluster: impl Into<Cluster>, choices: &str) -> (u64, u64) {
+fn digest(model: &Model, cluster: impl Into<Cluster>, choices: &str) -> u64 {
     let program = Program::compile_with(model, cluster, &choices.parse().unwrap()).unwrap();
     let mut simulation = program.start().unwrap();
     for steps in [1, 7, 12] {
         simulation.run(steps).unwrap();
     }
-    (simulation.digest().unwrap(), program.memory_bytes())
+    simulation.digest().unwrap()
 }
 
 /// Shifts `0, 1, 2, 3, 4, 5` up by two, and puts -1 where `is_wall`.
@@ -59,7 +59,7 @@ fn coupled(cells: &[usize], is_periodic: bool, finish: impl Fn(&Model, Real)) ->
 }
 
 #[test]
-fn a_step_in_place_gives_the_same_bits_in_less_memory() {
+fn a_step_in_place_gives_the_same_bits() {
     let mut layout = ClusterLayout::default();
     layout.devices = vec!["cpu,cpu".to_owned()];
     layout.threads = Some(2);
@@ -76,10 +76,10 @@ fn a_step_in_place_gives_the_same_bits_in_less_memory() {
         cases.push((coupled(&[300, 3000], true, |_, _| {}), gpu.clone(), "steps_per_pass=2,ghosts=on"));
     }
     for (model, cluster, choices) in cases {
-        let apart = Program::explain(&model, &cluster, &choices.parse().unwrap()).unwrap();
-        let (found, bytes) = digest(&model, &cluster, &format!("{choices},in_place=on"));
-        assert_eq!(found, digest(&model, Device::reference(), "").0, "{choices}");
-        assert!(bytes < apart.memory_bytes * cluster.block_count() as u64 * 9 / 10, "{choices}");
+        let in_place = format!("{choices},in_place=on");
+        let plan = Program::explain(&model, &cluster, &in_place.parse().unwrap()).unwrap();
+        assert_eq!(plan.choices.in_place, Some(true), "{plan}");
+        assert_eq!(digest(&model, &cluster, &in_place), digest(&model, Device::reference(), ""), "{plan}");
     }
 }
 

@@ -39,13 +39,17 @@ impl Command {
             return Err(Error::input(format!("in the initial state {fault}; lower `amplitude` or `gravity`")));
         }
         run.begin_steps(last_step, None);
-        let has_stopped = run.advance_to(last_step)? == Stop::Condition;
-        let in_step = has_stopped.then(|| "the density or the temperature is not positive".to_owned());
-        if let Some(fault) = fault(run.simulation(), &diagnostics)?.or(in_step) {
-            run.reject_state();
-            return Err(diverged(run.simulation().step(), &fault));
+        if run.advance_to(last_step)? == Stop::Condition {
+            let fault = fault(run.simulation(), &diagnostics)?;
+            return Err(diverged(
+                &mut run,
+                fault.as_deref().unwrap_or("the density or the temperature is not positive"),
+            ));
         }
         let mut report = run.finish()?;
+        if let Some(fault) = fault(run.simulation(), &diagnostics)? {
+            return Err(diverged(&mut run, &fault));
+        }
 
         let speed: f64 = run.simulation().get("max_speed")?;
         if let Some(limit) = problem.stable_speed().filter(|&limit| speed > limit) {
@@ -77,7 +81,9 @@ fn fault(simulation: &mut Simulation, diagnostics: &[&str]) -> Result<Option<Str
     Ok(None)
 }
 
-fn diverged(step: u64, fault: &str) -> Error {
+fn diverged(run: &mut Run, fault: &str) -> Error {
+    run.reject_state();
+    let step = run.simulation().step();
     Error::failure(format!(
         "the run diverged in step {step}: {fault}. Raise `tau`, bring the temperatures nearer to 1, or lower `gravity`"
     ))

@@ -46,7 +46,8 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Body
     let mut all: Vec<Ghosts> = Vec::new();
     for (MemberId(member), field) in body.loads() {
         let Some(rules) = body.ghost_rules.get(&field) else { continue };
-        let (extent, wanted) = (values[field].extent, wanted[member].hull(values[field].owned));
+        let (extent, wanted) =
+            (values[field].extent, wanted[member].projected(values[field].axes).hull(values[field].owned));
         let mut bounds = wanted.overlap(extent);
         for &EdgeRule { axis, side, .. } in rules {
             match side {
