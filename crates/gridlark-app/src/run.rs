@@ -12,6 +12,7 @@ mod shelf;
 mod signals;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -122,10 +123,13 @@ impl Run {
         Ok(())
     }
 
-    /// Says that the program has found the state to have diverged, by a test of its own. A checkpoint from which no step
-    /// has passed is set aside, so that `--resume` takes the one before. Every rank should call this.
-    pub fn reject_state(&mut self) {
-        self.keeper.iter_mut().for_each(|keeper| keeper.checkpoints.withdraw_unproven(self.cluster.ranks()));
+    /// Says that the program has found the state to have diverged, by a test of its own, and returns the error to end
+    /// with. The run is recorded as failed. A checkpoint from which no step has passed is set aside, so that `--resume`
+    /// takes the one before. Every rank should call this.
+    pub fn reject_state(&mut self, reason: impl Display) -> Error {
+        let error = Error::failure(reason);
+        self.keeper.iter_mut().for_each(|keeper| keeper.reject(&error, self.cluster.ranks()));
+        error
     }
 
     /// Does what `--profile` does: every kernel is timed from [`begin_steps`](Self::begin_steps) on.

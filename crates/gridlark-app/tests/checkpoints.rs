@@ -94,7 +94,7 @@ fn a_program_can_reject_the_state_that_stopped_its_model() {
         model.stop_when(model.step().ge(first_unsound));
         let mut run = folder.start(&model, "--checkpoint-every 2");
         assert_eq!((run.advance_to(20).unwrap(), folder.shelf().as_str()), (Stop::Condition, before));
-        run.reject_state();
+        assert_eq!(run.reject_state("it has diverged").exit_status(), 1);
         assert_eq!(folder.shelf(), after);
     }
 }

@@ -21,7 +21,8 @@ Examples:
   gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
   gridlark devices                            See what this machine can run on
 
-Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usage.";
+Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usage,
+130 or 143 stopped by a signal, with a checkpoint.";
 
 /// Run structured-grid models on any CPU, GPU or cluster, with the same bits
 #[derive(Parser)]

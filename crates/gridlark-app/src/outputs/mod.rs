@@ -118,6 +118,13 @@ impl Outputs {
         agree(simulation.ranks(), self.folder.as_mut().map_or(Ok(()), |folder| folder.close(Outcome::Finished, facts)))
     }
 
+    pub fn record_failure(&mut self, error: &Error) {
+        if let Some(folder) = &mut self.folder {
+            // If this fails as well, dropping the folder tries again.
+            let _ = folder.close(Outcome::Failed, json!({ "error": error.to_string() }));
+        }
+    }
+
     fn save_first(&mut self, simulation: &mut Simulation) -> Result<()> {
         if std::mem::take(&mut self.owes_first) { self.save(simulation) } else { Ok(()) }
     }
@@ -140,14 +147,8 @@ impl Outputs {
         work: impl FnOnce(&mut Self, &mut Simulation) -> Result<T>,
     ) -> Result<T> {
         let outcome = work(self, simulation);
-        if let Some(folder) = &mut self.folder {
-            folder.step = simulation.step();
-            if let Err(error) = &outcome {
-                // If this fails as well, dropping the folder tries again.
-                let _ = folder.close(Outcome::Failed, json!({ "error": error.to_string() }));
-            }
-        }
-        outcome
+        self.folder.iter_mut().for_each(|folder| folder.step = simulation.step());
+        outcome.inspect_err(|error| self.record_failure(error))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use gridlark::{Label, Program, Simulation, Stop};
+use gridlark::{Label, Program, Ranks, Simulation, Stop};
 
 use super::checkpoints::{Checkpoints, had_stopped};
 use super::pace::Pace;
@@ -136,6 +136,11 @@ impl Keeper {
         }
         self.listener = None;
         Ok(())
+    }
+
+    pub fn reject(&mut self, error: &Error, ranks: &Ranks) {
+        self.checkpoints.withdraw_unproven(ranks);
+        self.outputs.record_failure(error);
     }
 
     /// Learns whether any rank has had a signal, and returns the longest of their `duration`s.

@@ -5,6 +5,7 @@ mod bench;
 mod checkpoints;
 mod cluster;
 mod cluster_failures;
+mod convection;
 mod explain;
 mod flags;
 mod hydro;

@@ -9,6 +9,7 @@ use super::input;
 use super::physics::model_and_diagnostics;
 
 const BUILT_IN: &str = include_str!("mushroom.toml");
+const BUILT_IN_INTERVAL: u64 = 200;
 
 /// Thermal convection in 2-D, by the D2Q37 lattice Boltzmann method
 #[derive(Clone, Debug, clap::Args)]
@@ -31,13 +32,11 @@ impl Command {
         let (model, diagnostics) = model_and_diagnostics(&problem);
         let case = Case::new("convection").input_file("case.toml", text).fields(&["temperature"]);
         let case = problem.settings.iter().fold(case, |case, (key, value)| case.setting(key, value));
+        let case = if self.case.is_none() { case.every_steps(BUILT_IN_INTERVAL) } else { case };
         let mut run = Run::start(case.diagnostics(&diagnostics), &model, options)?;
         let last_step = options.steps().unwrap_or(problem.steps);
         run.simulation().ranks().require_same("the step to stop at", last_step)?;
 
-        if let Some(fault) = fault(run.simulation(), &diagnostics)? {
-            return Err(Error::input(format!("in the initial state {fault}; lower `amplitude` or `gravity`")));
-        }
         run.begin_steps(last_step, None);
         if run.advance_to(last_step)? == Stop::Condition {
             let fault = fault(run.simulation(), &diagnostics)?;
@@ -82,9 +81,8 @@ fn fault(simulation: &mut Simulation, diagnostics: &[&str]) -> Result<Option<Str
 }
 
 fn diverged(run: &mut Run, fault: &str) -> Error {
-    run.reject_state();
     let step = run.simulation().step();
-    Error::failure(format!(
+    run.reject_state(format!(
         "the run diverged in step {step}: {fault}. Raise `tau`, bring the temperatures nearer to 1, or lower `gravity`"
     ))
 }

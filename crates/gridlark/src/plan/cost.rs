@@ -145,7 +145,6 @@ impl<'a> Work<'a> {
             && streams.len() >= MANY_STREAMS
             && streams.iter().all(|stream| stream.margin.count() == 1)
             && self.body.sinks.iter().all(is_plain)
-            && self.planner.target.max_group_size >= 128
     }
 
     pub fn strip_seconds(&self, strips: &Strips, streams: &[Stream]) -> f64 {

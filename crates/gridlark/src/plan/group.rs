@@ -15,6 +15,8 @@ use crate::graph::{AXES, Axes, Bounds};
 
 /// The scalars, the scratch and the tables.
 const FIXED_ARGUMENTS: usize = 3;
+/// Strips that do not overlap should start on a line of memory.
+const GPU_LINE_POINTS: usize = 16;
 
 /// Fused stages, which run as strips in the interior and as tiles elsewhere.
 #[derive(Debug)]
@@ -65,14 +67,8 @@ impl Group {
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
         let within = resolved.as_ref().map_or(body.cover, |(_, within)| *within);
         let (whole, core) = (Pipeline::new(values, body), resolved.map(|(body, _)| Pipeline::new(values, body)));
-        let mut interior = interior(&whole.body, within, planner.lanes);
-        if !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1) {
-            interior = super::footprint::interior(
-                &whole.body,
-                interior,
-                std::env::var("GR").map_or(4, |it| it.parse().unwrap()),
-            );
-        }
+        let is_flat = !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1);
+        let interior = interior(&whole.body, within, if is_flat { GPU_LINE_POINTS } else { planner.lanes });
         let [in_tiles, in_strips] =
             [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
 

@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 use std::iter::successors;
+use std::ops::Range;
 
 use super::Planner;
 use super::cost::Work;
@@ -18,7 +19,7 @@ const MAX_ROWS: i64 = 1024;
 const MAX_PLANES: i64 = 48;
 
 /// Small work-groups that start in the order of memory keep it busiest.
-const FLAT_STRIP: Offset = [128, 1, 1];
+const FLAT_WIDTHS: Range<i64> = 64..256;
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
@@ -26,8 +27,10 @@ const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [
 pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
     let (planner, streams) = (work.planner, work.streams_of(strips));
     let is_flat = !planner.target.has_vectors() && work.gains_nothing_by_walking(strips, &streams);
-    let (wanted, others) =
-        (planner.choices.strip_size, if is_flat { vec![FLAT_STRIP] } else { candidates(planner, strips) });
+    let (wanted, others) = (
+        planner.choices.strip_size,
+        if is_flat { vec![flat_strip(planner, strips)] } else { candidates(planner, strips) },
+    );
     let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
         let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams))?;
@@ -40,6 +43,12 @@ pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
         forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.2.total_cmp(&b.2)))?;
     (strips.size, strips.early) = (size, early);
     Some(seconds)
+}
+
+/// A row takes at least four work-groups if it can, so that its last wastes little.
+fn flat_strip(planner: &Planner, strips: &Strips) -> Offset {
+    let width: i64 = 1 << (strips.area.length(0) / 4).clamp(FLAT_WIDTHS.start, FLAT_WIDTHS.end).ilog2();
+    [width.min(planner.target.max_group_size as i64), 1, 1]
 }
 
 /// As [`Choices::strip_size`](super::Choices::strip_size) gives them.

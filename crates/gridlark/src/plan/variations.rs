@@ -1,6 +1,6 @@
 //! The choices in force in a plan, and the others near them that are worth timing.
 
-use super::{Choices, Dialect, INLINE_COST, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, Target};
+use super::{Choices, Dialect, Group, INLINE_COST, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, Target};
 
 /// Candidates that differ from the best choices so far in one respect. It is also told what those led to.
 pub(crate) type Variation = fn(best: &Choices, made: &Choices, target: &Target) -> Vec<Choices>;
@@ -37,7 +37,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, _, _| each!(best, row_padding in [0, 1, 3]),
     |best, _, _| each!(best, inline_cost in [2, INLINE_COST, 12], strip_size),
     |best, _, _| each!(best, recompute_cost in [10, RECOMPUTE_COST, 500]),
-    |best, _, _| each!(best, resolve_ranges in [false, true]),
+    |best, made, _| each!(best, resolve_ranges in made.resolve_ranges.map(|on| !on)),
     |best, _, _| each!(best, ghosts in [false, true]),
     |best, _, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
@@ -69,8 +69,8 @@ impl Plan {
         let mut made = Choices {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
-            resolve_ranges: group.resolves_ranges().then_some(true),
-            in_place: self.twin_distance().map(|_| true),
+            resolve_ranges: Some(self.groups().any(Group::resolves_ranges)),
+            in_place: Some(self.twin_distance().is_some()),
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
             ..Choices::default()
         };

@@ -36,5 +36,5 @@ pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_r
         Some(Window { member, field, lead, rows, margin })
     };
     let windows: Vec<Window> = body.loads().filter_map(window).collect();
-    if windows.len() > MAX_WINDOWS { Vec::new() } else { windows }
+    if windows.len() > MAX_WINDOWS || body.loads().count() > 2 * MAX_WINDOWS { Vec::new() } else { windows }
 }

@@ -113,9 +113,15 @@ impl Program {
         u64::try_from(8 * words.iter().sum::<u128>()).unwrap_or(u64::MAX)
     }
 
+    /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of
+    /// this many steps. Shorter calls cannot fuse as many steps into one pass.
+    pub fn stride(&self) -> u64 {
+        self.steps_in_round().max(1)
+    }
+
     /// Changes the value that a parameter has when later simulations start, which their initial state may depend on.
     pub fn set<E: Element>(&mut self, parameter: &str, value: E) -> Result<()> {
-        let declared = &self.routines.definition.parameters;
+        let declared = self.routines.definition.own_parameters();
         let index = declared.iter().position(|declared| declared.name == parameter);
         let index = index.ok_or_else(|| unknown("parameter", parameter, declared.iter().map(|known| &known.name)))?;
         check_type::<E>(parameter, declared[index].ty)?;

@@ -59,6 +59,22 @@ fn every_choice_is_varied() {
     assert_eq!(missing, ["lanes"], "each back end's test chooses its own lanes");
 }
 
+/// Few models allow it, so each seed draws until it finds one.
+#[test]
+fn steps_in_place_equal_the_interpreter() {
+    let gpu = common::cuda_if_present();
+    for_each_seed(72..80, |random| {
+        let device = gpu.clone().filter(|_| random.bool()).unwrap_or_else(|| Device::cpu_with_threads(3).unwrap());
+        let mut drawn = (0..2000).map(|_| (generate(random), choose(random)));
+        let found = drawn.find(|(model, choices)| {
+            choices.in_place == Some(true)
+                && Program::explain(&model.model, device.clone(), choices).unwrap().choices.in_place == Some(true)
+        });
+        let (model, choices) = found.expect("some model is updated in place");
+        compare(&model, device, &choices);
+    });
+}
+
 /// A field of NaN, or of one value, would agree with anything.
 #[test]
 fn the_models_stay_lively() {

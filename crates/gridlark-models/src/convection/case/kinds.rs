@@ -12,6 +12,9 @@ const MAX_STEPS: i64 = 1 << 52;
 /// The heat term of a wall is explicit.
 const MAX_TAU_WITH_HEATING: f64 = 1.2;
 
+/// The pressure falls by a factor of e over each, and must not underflow.
+const MAX_SCALE_HEIGHTS: f64 = 100.0;
+
 const COMMON_KEYS: &[&str] = &["kind", "steps", "nx", "ny", "tau"];
 const THETA_KEYS: [&str; 2] = ["theta_bottom", "theta_top"];
 const WALL_KEYS: [&str; 2] = ["wall_bottom", "wall_top"];
@@ -76,6 +79,19 @@ fn check(keys: &Keys, problem: &Problem) -> Result<()> {
         let message = format!("`{key}` must be at least {MIN_WALLED_SITES} between walls, not {}", problem.sites[axis]);
         keys.require(!is_walled || problem.sites[axis] >= MIN_WALLED_SITES, &[key], message)?;
     }
+    let [bottom, top] = problem.wall_thetas;
+    let (coldest, amplitude, limit) = match problem.start {
+        Start::RayleighBenard { amplitude, .. } => (top, amplitude, top / (bottom - top)),
+        Start::Wave(Wave { amplitude, theta, .. }) => (theta, amplitude, 1.0),
+        Start::AtRest { theta } => (theta, 0.0, 1.0),
+        Start::RayleighTaylor { .. } | Start::PeriodicBox => (bottom.min(top), 0.0, 1.0),
+    };
+    let message = format!("`amplitude` must lie within ±{limit:.3}, so that the gas stays above absolute zero");
+    keys.require(amplitude.abs() < limit, &["amplitude", "theta_top"], message)?;
+    let most = MAX_SCALE_HEIGHTS * coldest * T0 / problem.sites[1] as f64;
+    let message = format!("`gravity` must be below {most:.3e} on this grid, or it leaves no gas at the top");
+    keys.require(problem.walls.is_none() || -problem.gravity[1] < most, &["gravity"], message)?;
+
     let (tau, is_heated) = (problem.tau, problem.walls.is_some_and(|walls| walls.contains(&Wall::Fixed)));
     let remedy = if keys.has("rayleigh") { "; raise `rayleigh` or lower `ny`" } else { "" };
     let message =

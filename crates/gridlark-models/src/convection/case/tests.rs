@@ -39,6 +39,9 @@ fn mistakes_are_refused_at_their_line() {
         ("kind = 'rayleigh_benard'; rayleigh = 1e4; gravity = 0.01", 3, "below 8.724e-3"),
         ("kind = 'rayleigh_benard'; rayleigh = 1", 2, "raise `rayleigh`"),
         ("kind = 'rayleigh_benard'; rayleigh = 1e300", 2, "comes to 0.5"),
+        ("kind = 'rayleigh_benard'; amplitude = -5", 2, "within ±4.500"),
+        ("kind = 'sound_wave'; amplitude = 1", 2, "within ±1.000"),
+        ("kind = 'rayleigh_taylor'; gravity = 9.81", 2, "below 3.272e-1"),
         ("kind = 'shear_wave'; mx = 0", 2, "no wave"),
         ("kind = 'gas_at_rest'; walls = 'none'; theta_top = 1", 3, "`walls` is \"none\""),
     ];
@@ -56,7 +59,7 @@ fn doubtful_settings_are_run_with_a_warning() {
     assert_eq!(lines("kind = 'rayleigh_taylor'; theta_bottom = 1.6; theta_top = 0.75"), [2, 3]);
     assert_eq!(lines("kind = 'rayleigh_benard'; rayleigh = 1e7"), [2]);
     assert_eq!(lines("kind = 'sound_wave'; drift = -0.7"), [2]);
-    assert_eq!(lines("kind = 'rayleigh_taylor'; walls = 'adiabatic'; tau = 1.3"), []);
+    assert_eq!(lines("kind = 'rayleigh_taylor'; walls = 'adiabatic'; tau = 1.3"), [0_usize; 0]);
 }
 
 #[test]
@@ -88,5 +91,5 @@ fn every_example_is_sound() {
         examples.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "toml"));
     let warnings: Vec<_> =
         paths.map(|path| Problem::parse("example", &std::fs::read(path).unwrap()).unwrap().1).collect();
-    assert_eq!(warnings, [[]; 5]);
+    assert_eq!(warnings, vec![Vec::new(); 5]);
 }

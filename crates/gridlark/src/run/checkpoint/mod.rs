@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use self::header::{Header, NUMERICS_VERSION};
 pub use self::label::Label;
-use crate::{Error, Program, Ranks, Result};
+use crate::{Error, Ranks, Result};
 
 /// A file that holds a [`Simulation`](crate::Simulation): its states, its clock and its parameters.
 ///
@@ -104,14 +104,6 @@ impl Checkpoint {
         self.ranks.agree(if self.ranks.is_first() { rename() } else { Ok(()) })?;
         path.clone_into(&mut self.path);
         Ok(())
-    }
-}
-
-impl Program {
-    /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of
-    /// this many steps. Shorter calls cannot fuse as many steps into one pass.
-    pub fn stride(&self) -> u64 {
-        self.steps_in_round().max(1)
     }
 }
 
