@@ -29,6 +29,11 @@ pub(crate) fn another_series() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "it is damaged, or not of this series; move it away to begin anew")
 }
 
+/// A file that ends too soon is damaged.
+pub(crate) fn cut_short(cause: io::Error) -> io::Error {
+    if cause.kind() == io::ErrorKind::UnexpectedEof { another_series() } else { cause }
+}
+
 pub(crate) fn invalid_input(message: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, message)
 }

@@ -89,3 +89,16 @@ fn a_step_that_may_fail_is_not_taken_in_place() {
     let plan = Program::explain(&model, Device::cpu_with_threads(1).unwrap(), &"in_place=on".parse().unwrap());
     assert_eq!(plan.unwrap().choices.in_place, Some(false));
 }
+
+#[test]
+fn a_stage_that_is_needed_for_part_of_a_line_streams_that_part() {
+    let model = Model::new(Grid::new([128, 12]));
+    let (x, y) = (model.index(Axis::X), model.index(Axis::Y));
+    let u = model.state("u", ((x * 7 + y * y) % 97).to_real());
+    let dear = (u * u + 1.5).sqrt();
+    let ruled = dear.edges(Edge::clamp());
+    let total = x.lt(35).select(ruled.at([0, 1]) + ruled.at([0, -1]), u).sum();
+    model.update(u, x.lt(35).select(dear / total, u));
+    let choices = "lanes=2,streaming=on,whole_lines=on,strips=off,resolve_ranges=off,recompute_cost=0,look_ahead=off";
+    assert_eq!(digest(&model, Device::cpu_with_threads(1).unwrap(), choices), digest(&model, Device::reference(), ""));
+}

@@ -58,8 +58,12 @@ impl Folder {
         files.extend(copies.iter().chain(&case.own_files).cloned().chain([record::FILE.to_owned()]));
         if let Some(stranger) = find(path, files.iter().map(String::as_str)).difference(&earlier).next() {
             return Err(Error::input(format!(
-                "{} is in the way, and no run recorded there wrote it; move it, or choose another `--out`",
-                path.join(stranger).display()
+                "{} is in the way, and {}; move it, or choose another `--out`",
+                path.join(stranger).display(),
+                match recorded.is_empty() {
+                    true => "there is no whole run.json beside it to say that a run wrote it",
+                    false => "no run recorded there wrote it",
+                }
             )));
         }
 
@@ -81,10 +85,11 @@ impl Folder {
         Ok(Self { path: path.to_owned(), record, step: 0, is_behind: true, _lock: lock })
     }
 
-    /// Records how this leg ended, unless that has been done.
+    /// Records how this leg ended, unless that has been done. A run may still fail after it has finished.
     pub fn close(&mut self, outcome: Outcome, facts: Value) -> Result<()> {
-        if let Some(leg) = self.record.legs.last_mut().filter(|leg| leg.outcome == Outcome::Unfinished) {
-            leg.outcome = outcome;
+        let is_news = |old| old == Outcome::Unfinished || (old, outcome) == (Outcome::Finished, Outcome::Failed);
+        if let Some(leg) = self.record.legs.last_mut().filter(|leg| is_news(leg.outcome)) {
+            (leg.outcome, self.is_behind) = (outcome, true);
             leg.ending.insert("last_step".to_owned(), self.step.into());
             leg.ending.extend(facts.as_object().cloned().unwrap_or_default());
         }

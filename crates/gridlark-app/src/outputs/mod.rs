@@ -46,15 +46,18 @@ pub struct Outputs {
 
 impl Outputs {
     /// Checks the flags against the model, and takes over the folder. Collective.
+    ///
+    /// A run that continues the folder's own is given `make_way`. The first rank calls that once no series can be refused,
+    /// and before any drops what it has beyond the present step.
     pub fn open(
         flags: &OutputFlags,
         case: &Case,
         simulation: &mut Simulation,
         cluster: &Cluster,
-        is_resumed: bool,
+        make_way: Option<&dyn Fn() -> Result<()>>,
         console: Console,
     ) -> Result<Self> {
-        let (ranks, path, step) = (cluster.ranks(), flags.folder(), simulation.step());
+        let (ranks, path, step, is_resumed) = (cluster.ranks(), flags.folder(), simulation.step(), make_way.is_some());
         let mut record = is_resumed.then(|| Record::read(path)).flatten().unwrap_or_default();
         let wishes = flags.wishes.clone().or(record.legs.last().map(|leg| leg.outputs.clone()).unwrap_or_default());
         let contents = agree(ranks, Contents::choose(wishes.clone(), case, simulation, console))?;
@@ -71,7 +74,12 @@ impl Outputs {
         let folder = ranks.is_first().then(|| Folder::claim(flags, case, record, files, is_resumed, console));
         let folder = agree(ranks, folder.transpose().map_err(Error::input))?;
         series.retain(|series| ranks.is_first() || series.is_shared());
-        let opened = open_series(&mut series, path, step, ranks);
+        let prepare = || {
+            series.iter().try_for_each(|series| series.check(path, step)).map_err(Error::input)?;
+            make_way.map_or(Ok(()), |make_way| make_way())
+        };
+        let prepared = agree(ranks, if ranks.is_first() { prepare() } else { Ok(()) });
+        let opened = prepared.and_then(|()| open_series(&mut series, path, step, ranks));
 
         let (owes_first, writer) = (!is_resumed && contents.every != Every::End, Writer::start(series, ranks)?);
         let mut outputs = Self { contents, writer, folder, owes_first, last_saved: None, closing_line };
@@ -87,9 +95,7 @@ impl Outputs {
             let every = if outputs.contents.is_empty() { Every::End } else { outputs.contents.every };
             let (stop, is_due) = every.advance(simulation, steps).map_err(Error::from).inspect_err(|error| {
                 if error.is_broken_requirement() {
-                    // The last sound state helps to find the cause, but the first error matters more. Nothing is
-                    // finished, or that state's wild values would set the scale of a whole animation.
-                    let _ = outputs.save(simulation).and_then(|()| outputs.drain());
+                    outputs.save_for_inquest(simulation);
                 }
             })?;
             if is_due {
@@ -116,6 +122,12 @@ impl Outputs {
         let all = report.to_json();
         let facts = json!({ "precision": all["precision"], "seconds": all["seconds"], "digest": all["digest"] });
         agree(simulation.ranks(), self.folder.as_mut().map_or(Ok(()), |folder| folder.close(Outcome::Finished, facts)))
+    }
+
+    /// The state helps to find why a run has failed, but that error matters more than any here. Nothing is finished, or
+    /// wild values would set the scale of a whole animation. Collective.
+    pub fn save_for_inquest(&mut self, simulation: &mut Simulation) {
+        let _ = self.save(simulation).and_then(|()| self.drain());
     }
 
     pub fn record_failure(&mut self, error: &Error) {

@@ -28,7 +28,7 @@ pub struct CheckpointFlags {
     pub(super) resume: bool,
 
     /// Go on from this checkpoint
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "resume")]
     pub(super) resume_from: Option<PathBuf>,
 }
 

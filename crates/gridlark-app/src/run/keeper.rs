@@ -3,7 +3,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use gridlark::{Label, Program, Ranks, Simulation, Stop};
+use gridlark::{Label, Program, Simulation, Stop};
 
 use super::checkpoints::{Checkpoints, had_stopped};
 use super::pace::Pace;
@@ -80,8 +80,9 @@ impl Keeper {
             origin = if own.is_some() { Origin::OwnCheckpoint } else { Origin::OtherCheckpoint };
         }
 
-        let outputs = Outputs::open(&options.outputs, case, &mut simulation, cluster, own.is_some(), console)?;
-        own.iter().filter(|_| cluster.ranks().is_first()).try_for_each(|own| own.clear_the_way(&shelf, console))?;
+        let make_way = || own.iter().try_for_each(|own| own.clear_the_way(&shelf, console));
+        let make_way = own.is_some().then_some(&make_way as _);
+        let outputs = Outputs::open(&options.outputs, case, &mut simulation, cluster, make_way, console)?;
         let newest = own.map(|own| own.checkpoint).filter(|it| step_of(it.path()) == Some(it.step()));
         let keeper = Self {
             outputs,
@@ -105,9 +106,9 @@ impl Keeper {
         }
         let (first, is_due) = (simulation.step(), mem::take(&mut self.is_checkpoint_due));
         if is_due || self.signal.is_some() {
-            flush(simulation)?;
+            flush(simulation).inspect_err(|error| self.outputs.record_failure(error))?;
             self.outputs.flush(simulation)?;
-            let place = self.checkpoints.save(simulation, false)?;
+            let place = self.save(simulation, false)?;
             // A signal that came while the file was being written needs no second one.
             self.confer(simulation, Duration::ZERO);
             if let Some(signal) = self.signal {
@@ -132,15 +133,21 @@ impl Keeper {
     pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
         self.outputs.finish(simulation, report)?;
         if self.checkpoints.are_regular() && !self.is_saved {
-            self.checkpoints.save(simulation, self.has_stopped)?;
+            self.save(simulation, self.has_stopped)?;
         }
         self.listener = None;
         Ok(())
     }
 
-    pub fn reject(&mut self, error: &Error, ranks: &Ranks) {
-        self.checkpoints.withdraw_unproven(ranks);
+    /// Collective.
+    pub fn reject(&mut self, simulation: &mut Simulation, error: &Error) {
+        self.checkpoints.withdraw_unproven(simulation.ranks());
+        self.outputs.save_for_inquest(simulation);
         self.outputs.record_failure(error);
+    }
+
+    fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {
+        self.checkpoints.save(simulation, has_stopped).inspect_err(|error| self.outputs.record_failure(error))
     }
 
     /// Learns whether any rank has had a signal, and returns the longest of their `duration`s.

@@ -1,5 +1,6 @@
 //! Series go on across a resume, with nothing lost or repeated.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use crate::sandbox::{Sandbox, assert_says, expect_status};
@@ -76,4 +77,25 @@ fn a_damaged_series_is_refused_and_kept() {
         fs::remove_file(sandbox.path(name)).unwrap();
     }
     sandbox.run("--out out --resume", 0);
+}
+
+#[test]
+fn a_resume_that_is_refused_drops_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--out out --format vtk,netcdf,npy,png,gif --every 2 --checkpoint-every 4 --steps 8", 0);
+    let results = || BTreeMap::from_iter(sandbox.files("out").into_iter().filter(|(name, _)| name != "run.json"));
+    let whole = results();
+    for name in ["u.gif", "fields.nc", "diagnostics.csv"] {
+        let path = sandbox.path("out").join(name);
+        let kept = if name.ends_with("csv") {
+            sandbox.read("out/diagnostics.csv").find("\n4,").unwrap() + 4
+        } else {
+            whole[name].len() / 3
+        };
+        fs::write(&path, &whole[name][..kept]).unwrap();
+        let refusal = sandbox.run("--out out --resume-from out/checkpoints/step-000000004.ckpt", 2);
+        assert_says(&refusal, &format!("{name}: it is damaged"));
+        fs::write(&path, &whole[name]).unwrap();
+        assert!(results() == whole, "{name}");
+    }
 }

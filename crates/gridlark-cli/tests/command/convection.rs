@@ -40,6 +40,7 @@ fn a_run_that_diverges_says_so_and_keeps_its_sound_checkpoints() {
     assert_mentions(&printed.stderr, &["warning: case.toml:5: `theta_top`", "the run diverged in step"]);
     let record: Value = serde_json::from_str(&sandbox.read("gridlark-out/run.json")).unwrap();
     assert_eq!(record["legs"][0]["outcome"], "failed");
+    assert!(sandbox.path("gridlark-out/temperature.png").is_file());
 
     let resumed = sandbox.run("convection case.toml --device cpu --resume --steps 0 --json", 0).json();
     let [sound, diverged] = [&resumed["steps"], &record["legs"][0]["last_step"]].map(|step| step.as_u64().unwrap());
@@ -53,4 +54,24 @@ fn a_checkpoint_of_another_case_is_refused() {
     sandbox.run("convection case.toml --device reference --checkpoint-every 1", 0);
     fs::write(sandbox.path("case.toml"), sandbox.read("case.toml") + "\ntau = 0.7").unwrap();
     assert_mentions(&sandbox.run("convection case.toml --device reference --resume", 2).stderr, &["tau", "0.6", "0.7"]);
+}
+
+#[test]
+fn a_failure_at_the_very_end_or_of_a_checkpoint_is_recorded() {
+    let outcome = |sandbox: &Sandbox| {
+        serde_json::from_str::<Value>(&sandbox.read("gridlark-out/run.json")).unwrap()["legs"][0]["outcome"].take()
+    };
+    let sandbox = with_case("kind = 'rayleigh_taylor'; nx = 4; ny = 6; width = 1e-320");
+    assert_mentions(
+        &sandbox.run("convection case.toml --device reference --steps 0", 1).stderr,
+        &["the density falls to 0"],
+    );
+    assert_eq!(outcome(&sandbox), "failed");
+
+    let sandbox = with_case("kind = 'periodic_box'; nx = 4; ny = 3; steps = 2");
+    fs::create_dir(sandbox.path("gridlark-out")).unwrap();
+    fs::write(sandbox.path("gridlark-out/checkpoints"), "not a folder").unwrap();
+    sandbox.run("convection case.toml --device reference --checkpoint-every 1", 1);
+    assert_eq!(outcome(&sandbox), "failed");
+    sandbox.run("convection case.toml --resume --resume-from some.ckpt", 2);
 }

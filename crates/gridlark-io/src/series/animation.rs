@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::raw;
-use crate::error::{Context, another_series};
+use crate::error::{Context, another_series, cut_short};
 use crate::figure::Canvas;
 use crate::file::PendingFile;
 use crate::{Error, write_file};
@@ -27,19 +27,22 @@ pub struct Animation {
 }
 
 impl Animation {
-    /// Takes up the file at `path`, if there is one, and keeps its frames up to the first whose note is not `kept`.
-    pub fn open(path: &Path, size: [usize; 2], kept: impl Fn(&str) -> bool) -> Result<Self, Error> {
-        let mut animation = Self { path: path.to_owned(), size, frames: Vec::new() };
-        if path.exists() {
-            animation.frames = animation.read_frames(kept).at(path)?;
-            match animation.frames.last() {
-                Some(&(_, end)) => raw::open_in_place(path)
-                    .and_then(|file| file.write_all_at(&[TRAILER], end).and_then(|()| file.set_len(end + 1))),
-                None => std::fs::remove_file(path),
-            }
-            .at(path)?;
+    /// The file at `path`, if there is one, with its frames up to the first whose note is not `kept`.
+    pub fn read(path: &Path, size: [usize; 2], kept: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let empty = Self { path: path.to_owned(), size, frames: Vec::new() };
+        let frames = if path.exists() { empty.read_frames(kept).map_err(cut_short).at(path)? } else { Vec::new() };
+        Ok(Self { frames, ..empty })
+    }
+
+    /// Cuts the other frames from the file.
+    pub fn trim(&self) -> Result<(), Error> {
+        match self.frames.last() {
+            Some(&(_, end)) => raw::open_in_place(&self.path)
+                .and_then(|file| file.write_all_at(&[TRAILER], end).and_then(|()| file.set_len(end + 1))),
+            None if self.path.exists() => std::fs::remove_file(&self.path),
+            None => Ok(()),
         }
-        Ok(animation)
+        .at(&self.path)
     }
 
     pub fn notes(&self) -> impl DoubleEndedIterator<Item = &str> {

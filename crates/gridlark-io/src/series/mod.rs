@@ -38,6 +38,11 @@ pub trait Series: Send {
         false
     }
 
+    /// Fails if [`open`](Self::open) would refuse what is in `folder`, and changes nothing.
+    fn check(&self, _folder: &Path, _step: u64) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Begins the series in `folder`, or takes up the one that is there and drops whatever it has after `step`.
     ///
     /// The first process must have returned before the others call it. They then find nothing to change.

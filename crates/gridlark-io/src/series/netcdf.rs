@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::netcdf_header::{Attributes, COUNT_OFFSET, Declaration, header};
 use super::raw::{self, ByteOrder};
-use crate::error::{Context, another_series};
+use crate::error::{Context, another_series, cut_short};
 use crate::{Axis, Clock, Element, Error, Series, Snapshot, Variable, write_file};
 
 /// Each record ends with its time and its step.
@@ -48,11 +48,11 @@ impl NetCdf {
     }
 
     /// The step of each record.
-    fn read_steps(&self) -> io::Result<Vec<u64>> {
-        let (file, mut found) = (File::open(&self.path)?, vec![0; self.preamble.len()]);
+    fn read_steps(&self, path: &Path) -> io::Result<Vec<u64>> {
+        let (file, mut found) = (File::open(path)?, vec![0; self.preamble.len()]);
         let number_at = |offset: u64| {
             let mut bytes = [0; 8];
-            file.read_exact_at(&mut bytes, offset).map(|()| u64::from_be_bytes(bytes))
+            file.read_exact_at(&mut bytes, offset).map(|()| u64::from_be_bytes(bytes)).map_err(cut_short)
         };
         let is_whole = file.read_exact_at(&mut found, 0).is_ok();
         found[COUNT_OFFSET..][..8].fill(0);
@@ -76,12 +76,17 @@ impl Series for NetCdf {
         true
     }
 
+    fn check(&self, folder: &Path, _: u64) -> Result<(), Error> {
+        let path = folder.join(&self.name);
+        if path.exists() { self.read_steps(&path).map(drop).at(&path) } else { Ok(()) }
+    }
+
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
         self.path = folder.join(&self.name);
         if !self.path.exists() {
             write_file(&self.path, &self.preamble)?;
         }
-        self.steps = self.read_steps().at(&self.path)?;
+        self.steps = self.read_steps(&self.path).at(&self.path)?;
         if self.steps.last().is_some_and(|&last| last > step) {
             self.steps.retain(|&found| found <= step);
             self.set_count(self.steps.len())?;

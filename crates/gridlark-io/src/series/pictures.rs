@@ -69,6 +69,11 @@ impl Gif {
         Self { figure, name, animation: Animation::default(), path: PathBuf::new() }
     }
 
+    fn read(&self, folder: &Path, step: u64) -> Result<Animation, Error> {
+        let is_kept = |note: &str| Note::parse(note).is_none_or(|note| note.step <= step);
+        Animation::read(&folder.join(&self.name), self.figure.size(), is_kept)
+    }
+
     fn notes(&self) -> impl DoubleEndedIterator<Item = Note> {
         self.animation.notes().filter_map(Note::parse)
     }
@@ -79,11 +84,13 @@ impl Series for Gif {
         vec![self.name.clone()]
     }
 
+    fn check(&self, folder: &Path, step: u64) -> Result<(), Error> {
+        self.read(folder, step).map(drop)
+    }
+
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
-        self.path = folder.join(&self.name);
-        let is_kept = |note: &str| Note::parse(note).is_none_or(|note| note.step <= step);
-        self.animation = Animation::open(&self.path, self.figure.size(), is_kept)?;
-        Ok(())
+        (self.path, self.animation) = (folder.join(&self.name), self.read(folder, step)?);
+        self.animation.trim()
     }
 
     fn publish(&mut self, snapshot @ &Snapshot { step, time, .. }: &Snapshot) -> Result<(), Error> {

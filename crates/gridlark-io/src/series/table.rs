@@ -53,6 +53,27 @@ impl Csv {
         (values.len() == self.scalars.len()).then_some(plot::Row { step, time, values })
     }
 
+    fn header(&self) -> String {
+        let names: String = self.scalars.iter().map(|scalar| format!(",{}", scalar.plain_name())).collect();
+        format!("step,time{names}\n")
+    }
+
+    /// The rows up to `step`, and where the last of them ends.
+    fn read(&self, path: &Path, step: u64) -> Result<(Vec<plot::Row>, u64), Error> {
+        let (text, header, mut rows) = (raw::read_text(path)?, self.header(), Vec::new());
+        let rest = if text.is_empty() { Some("") } else { text.strip_prefix(&header) };
+        let (mut lines, mut end) =
+            (rest.ok_or_else(another_series).at(path)?.split_inclusive('\n').peekable(), header.len());
+        while let Some(row) = lines.peek().and_then(|line| self.parse(line)).filter(|row| row.step <= step) {
+            end += lines.next().map_or(0, str::len);
+            rows.push(row);
+        }
+        // A loss of power can garble the end, but the rows to keep were on disk before it.
+        let is_to_keep =
+            |line: &str| line.split_once(',').is_some_and(|(it, _)| it.parse().is_ok_and(|it: u64| it <= step));
+        if lines.any(is_to_keep) { Err(another_series()).at(path) } else { Ok((rows, end as u64)) }
+    }
+
     fn append(&mut self, snapshot: &Snapshot) -> io::Result<()> {
         let (line, file) = (self.line(snapshot)?, raw::open_in_place(&self.path("csv"))?);
         // A disk that fills may have taken half of the line.
@@ -74,27 +95,17 @@ impl Series for Csv {
         ["csv", "svg"].map(|extension| format!("{}.{extension}", self.stem)).into()
     }
 
+    fn check(&self, folder: &Path, step: u64) -> Result<(), Error> {
+        self.read(&folder.join(&self.files()[0]), step).map(drop)
+    }
+
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
         self.folder = folder.to_owned();
-        let names: String = self.scalars.iter().map(|scalar| format!(",{}", scalar.plain_name())).collect();
-        let (path, header) = (self.path("csv"), format!("step,time{names}\n"));
-        let text = raw::read_text(&path)?;
-        self.bytes = header.len() as u64;
-        if text.is_empty() {
-            return write_file(&path, header.as_bytes());
+        let path = self.path("csv");
+        if raw::read_text(&path)?.is_empty() {
+            write_file(&path, self.header().as_bytes())?;
         }
-        let mut lines = text.strip_prefix(&header).ok_or_else(another_series).at(&path)?.split_inclusive('\n');
-        while let Some((line, row)) = lines.next().and_then(|line| Some((line, self.parse(line)?))) {
-            if row.step > step {
-                break;
-            }
-            self.bytes += line.len() as u64;
-            self.rows.push(row);
-        }
-        // A loss of power can garble the end, but damage among the rows to keep is not ours to cut off.
-        if lines.filter_map(|line| self.parse(line)).any(|row| row.step <= step) {
-            return Err(another_series()).at(&path);
-        }
+        (self.rows, self.bytes) = self.read(&path, step)?;
         raw::open_in_place(&path).and_then(|file| raw::shorten(&file, self.bytes)).at(&path)
     }
 
@@ -119,6 +130,6 @@ fn a_garbled_end_is_cut_off_and_a_garbled_middle_refused() {
         std::fs::write(folder.path().join("t.csv"), format!("step,time,a\n0,0.0,NaN\n{rows}")).unwrap();
         table.open(folder.path(), 5).ok().map(|()| raw::read_text(&table.path("csv")).unwrap().lines().count() - 1)
     };
-    let ends = ["5,5.0,1.5\n6,6.0,2.0\n", "5,5.0,1.", "\0\0\n9,9.0,1.0\n", "2,?\n4,4.0,1.0\n"];
-    assert_eq!(ends.map(reopened), [Some(2), Some(1), Some(1), None]);
+    let ends = ["5,5.0,1.5\n6,6.0,2.0\n", "6,6.0,1.", "\0\0\n9,9.0,1.0\n", "2,?\n4,4.0,1.0\n", "5,5.0,1."];
+    assert_eq!(ends.map(reopened), [Some(2), Some(1), Some(1), None, None]);
 }

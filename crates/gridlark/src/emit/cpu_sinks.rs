@@ -26,7 +26,8 @@ impl<'a> Sinks<'a> {
     pub fn new(emitter: &'a Emitter<'a>, rows: &'a Rows<'a>, stage: &'a Stage) -> Self {
         let (body, doubles) = (&rows.pipeline.body, emitter.setting.target.lanes);
         let stores = || stage.sinks(body).filter(|(_, sink)| emitter.reduction(sink.target).is_none());
-        let holds = rows.streams && body.axes.has(0) && doubles < LINE_DOUBLES && stores().count() > MAX_OPEN_LINES;
+        let is_wanted = emitter.setting.holds_lines.unwrap_or_else(|| stores().count() > MAX_OPEN_LINES);
+        let holds = is_wanted && rows.streams && body.axes.has(0) && doubles < LINE_DOUBLES;
         let held = [Type::Real, Type::Single].map(|ty| {
             let alike = stores().filter(|(_, sink)| holds && element(body[sink.member].ty) == element(ty));
             (ty, alike.map(|(number, _)| number).collect())
@@ -67,8 +68,9 @@ impl<'a> Sinks<'a> {
     pub fn release(&self, out: &mut Source) {
         for (ty, numbers) in self.held() {
             let (family, mask) = (family(ty), self.line_points - 1);
-            put!(out, "if (owns && (((x + LANES) & {mask}) == 0 || i + LANES - skipped >= owned)) {{");
-            put!(out, "const idx line = i - (x & {mask}), from = most(line, skipped) - line, end = i + LANES - line;");
+            put!(out, "if (owns && (((x + LANES) & {mask}) == 0 || i + LANES >= least(n, skipped + owned))) {{");
+            put!(out, "const idx line = i - (x & {mask}), from = most(line, most(skipped, 0)) - line;");
+            put!(out, "const idx end = i + LANES - line;");
             put!(out, "if (end - from == {}) for (int k = 0; k < {}; k++) {{", self.line_points, numbers.len());
             for column in (0..self.line_points).step_by(self.emitter.plan.lanes) {
                 put!(

@@ -134,6 +134,8 @@ pub(crate) struct Setting {
     pub target: Target,
     pub layouts: BTreeMap<Format, Layout>,
     pub scalars: ScalarLayout,
+    /// The choice `whole_lines`.
+    pub holds_lines: Option<bool>,
 }
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {

@@ -138,6 +138,8 @@ choices! {
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.
     streaming: bool,
+    /// CPU: whether short vectors wait until a whole line can be streamed.
+    whole_lines: bool,
     /// CPU: whether short-lived rows take turns in one place.
     share_rows: bool,
     /// CPU: whether to ask the system for huge pages.

@@ -145,6 +145,7 @@ fn choose(random: &mut Rng) -> Choices {
     choices.tile_size = (random.u8(..4) > 0).then(|| [random.u16(1..30), random.u16(1..12), random.u16(1..8)]);
     choices.overlap = random.choice([None, Some(true), Some(true), Some(false)]).unwrap();
     choices.in_place = random.choice([None, Some(true), Some(true)]).unwrap();
+    choices.whole_lines = random.choice([None, Some(true), Some(true)]).unwrap();
     choices
 }
 
