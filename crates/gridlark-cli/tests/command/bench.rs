@@ -2,7 +2,7 @@
 
 use crate::sandbox::{Sandbox, assert_mentions};
 
-const NAMES: [&str; 4] = ["hydro-small", "heat", "wave", "convection", "hydro"];
+const NAMES: [&str; 5] = ["hydro-small", "heat", "wave", "convection", "hydro"];
 
 #[test]
 fn with_no_name_every_benchmark_gets_a_row() {

@@ -34,7 +34,7 @@ impl Emitter<'_> {
         self.open_kernel(number, part, Launch { groups: strip_count + tiles, group_size: 1, scratch_words });
         self.skip_other_launch(strips, "group");
 
-        self.start_partials(group);
+        self.start_partials(&group.whole.body);
         let mut start = rows_end.saturating_add(self.plan.lanes);
         for (k, (ReductionNames { words, .. }, _)) in &reductions {
             put!(self.out, "GLOBAL word *const gathered{k} = (GLOBAL word *)scratch + {start};");
@@ -42,7 +42,7 @@ impl Emitter<'_> {
             start = start.saturating_add(*words);
         }
         if let Some(strips) = strips {
-            self.open_strip(strips, bands, "group");
+            self.open_strip(strips, bands, 0..strip_count);
             self.cpu_strip(&Rows::of_strips(number, group), strips);
             self.out.close(1);
         }
@@ -72,7 +72,7 @@ impl Emitter<'_> {
             if let Role::Load(field) = rows.pipeline.body[member].role {
                 return emitter.address(field, AXIS_NAMES, offset);
             }
-            let (ring, points) = (strips.rings[member.0], strips.row_points());
+            let (ring, points) = (strips.rings[member.0], strips.ring_pitch());
             let [column, row, line] = [0, walk, across].map(|axis| plus(offset[axis] - frame.low[axis]));
             let mut terms =
                 vec![emitter.in_scratch(rows.pipeline.body[member].ty, &(ring.start as i64 * points / 8).to_string())];

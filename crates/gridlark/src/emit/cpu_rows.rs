@@ -125,7 +125,7 @@ impl<'plan> Emitter<'plan> {
             sinks.feed(out, member);
         };
         let read = |member, offset| self.read_row(body, &inputs, member, offset);
-        print_stage(&mut out, &self.plan.values, body, stage, &read, &hand_on);
+        print_stage(&mut out, self.plan, body, stage, &read, &hand_on);
         sinks.release(&mut out);
         self.out = out;
         self.out.close(1);

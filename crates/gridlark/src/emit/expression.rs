@@ -3,10 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::source::{Source, plus, put};
-use crate::graph::{AXIS_NAMES, Axes, Binary, Offset, Pointwise, Reducer, Type, Unary, Word};
-use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Role, Stage, ValueId, Values, accumulator_words};
+use crate::graph::{AXIS_NAMES, Axes, Binary, Bounds, Offset, Pointwise, Reducer, Type, Unary, Word};
+use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Resolved, Role, Stage, ValueId, Values, accumulator_words};
+
+/// Most of the rim lies some way from the wall. There a CPU branches past the selects of a formula, if they cost more than this.
+const BRANCH_COST: u32 = 8;
 
 /// Prints expressions into one scope, each part once. The scope must define `x`, `y`, `z` and the scalars.
+#[derive(Clone)]
 pub(super) struct Printer<'a> {
     values: &'a Values,
     printed: HashMap<ExprId, String>,
@@ -45,7 +49,7 @@ impl<'a> Printer<'a> {
 /// outside the stage.
 pub(super) fn print_stage(
     out: &mut Source,
-    values: &Values,
+    Plan { values, lanes, .. }: &Plan,
     body: &Body,
     stage: &Stage,
     read: &dyn Fn(MemberId, Offset) -> String,
@@ -61,10 +65,33 @@ pub(super) fn print_stage(
     let mut printer = Printer::new(values);
     for &member in &stage.members {
         let Role::Formula(expr) = body[member].role else { unreachable!("ruled values have stages of their own") };
-        let text = printer.print(out, expr, &read_value);
-        put!(out, "const {} v{} = {text};", type_name(body[member].ty), member.0);
+        let (ty, Resolved { expr: usual, within }) = (type_name(body[member].ty), values.resolved(body[member].value));
+        if *lanes > 1 && values.exprs.cost(expr) > values.exprs.cost(usual) + BRANCH_COST {
+            put!(out, "{ty} v{};", member.0);
+            for (opening, arm) in
+                [(format!("if ({}) {{", vector_is_within(within)), usual), ("else {".to_owned(), expr)]
+            {
+                out.line(&opening);
+                let text = printer.clone().print(out, arm, &read_value);
+                put!(out, "v{} = {text};", member.0);
+                out.close(1);
+            }
+        } else {
+            let text = printer.print(out, expr, &read_value);
+            put!(out, "const {ty} v{} = {text};", member.0);
+        }
         hand_on(out, member);
     }
+}
+
+fn vector_is_within(bounds: Bounds) -> String {
+    let (all, mut tests) = (Bounds::EVERYWHERE, vec!["1".to_owned()]);
+    for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
+        let (low, high, width) = (bounds.low[axis], bounds.high[axis], if axis == 0 { "LANES" } else { "1" });
+        tests.extend((low > all.low[axis] / 2).then(|| format!("{name} >= {low}")));
+        tests.extend((high < all.high[axis] / 2).then(|| format!("{name} + {width} <= {high}")));
+    }
+    tests.join(" && ")
 }
 
 /// Defines `sN` for each scalar that some formula among `members` reads.

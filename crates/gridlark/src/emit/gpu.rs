@@ -3,10 +3,10 @@
 //! No barrier stands under a condition that differs within a work-group.
 
 use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
-use super::source::{Source, put};
+use super::source::put;
 use super::{Emitter, Launch, Part, strips_in_launch};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Body, Group, MemberId, Role, Stage, Strips};
+use crate::plan::{Body, Group, Role, Stage, Strips};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -32,8 +32,9 @@ impl Emitter<'_> {
 
         strips.inspect(|strips| self.declare_rings(group.core(), strips));
         self.skip_other_launch(strips, &format!("(group - {tile_groups})"));
-        load_scalars(&mut self.out, self.plan, &group.whole.body, group.whole.body.ids());
-        self.start_partials(group);
+        let body = if tiles > 0 { &group.whole.body } else { &group.core().body };
+        load_scalars(&mut self.out, self.plan, body, body.ids());
+        self.start_partials(body);
         if tiles > 0 {
             put!(
                 self.out,
@@ -43,11 +44,11 @@ impl Emitter<'_> {
             self.out.close(1);
         }
         if let Some(strips) = strips {
-            self.open_strip(strips, group.bands.as_ref(), &format!("group - {tile_groups}"));
+            self.open_strip(strips, group.bands.as_ref(), tile_groups..groups);
             self.gpu_strip(group.core(), strips);
             self.out.close(1);
         }
-        self.combine_partials(group, group_size);
+        self.combine_partials(body, group_size);
         self.out.close(1);
     }
 
@@ -76,13 +77,12 @@ impl Emitter<'_> {
         }
         let mut out = std::mem::take(&mut self.out);
         let element = |member, offset| format!("*({})", self.tile_address(group, member, AXIS_NAMES, offset));
-        let keep = |out: &mut Source, member: MemberId| {
-            if group.whole.stages.is_kept[member.0] {
-                let bits = to_bits(group.whole.body[member].ty, &format!("v{}", member.0));
-                put!(out, "{} = {bits};", element(member, [0; 3]));
-            }
-        };
-        print_stage(&mut out, &self.plan.values, &group.whole.body, stage, &element, &keep);
+        // Slots may overlap as far as the compiler knows, so a store would hold up every later load.
+        print_stage(&mut out, self.plan, &group.whole.body, stage, &element, &|_, _| {});
+        for member in group.whole.stages.kept_by(stage) {
+            let bits = to_bits(group.whole.body[member].ty, &format!("v{}", member.0));
+            put!(out, "{} = {bits};", element(member, [0; 3]));
+        }
         self.out = out;
         let owned = AXIS_NAMES.map(|name| format!("{name} >= {name}0 && {name} < {name}1"));
         self.feed_sinks(&group.whole.body, stage, &owned.join(" && "), group.whole.body.cover);
@@ -109,9 +109,8 @@ impl Emitter<'_> {
     }
 
     /// Folds the work-items' partial results in a tree, so that each group makes one deposit.
-    fn combine_partials(&mut self, group: &Group, items: usize) {
-        let sinks =
-            group.whole.body.numbered_sinks().filter(|(_, sink)| group.whole.body[sink.member].ty != Type::Bool);
+    fn combine_partials(&mut self, body: &Body, items: usize) {
+        let sinks = body.numbered_sinks().filter(|(_, sink)| body[sink.member].ty != Type::Bool);
         let reductions: Vec<_> =
             sinks.filter_map(|(index, sink)| Some((index, self.reduction(sink.target)?))).collect();
         if !reductions.is_empty() {

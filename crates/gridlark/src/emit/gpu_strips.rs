@@ -94,7 +94,7 @@ impl Emitter<'_> {
             let age = strips.age(&core.stages, member, stage, offset);
             if strips.is_sideways(offset) { shared(member, age, offset) } else { format!("r{}_{age}", member.0) }
         };
-        print_stage(&mut out, &self.plan.values, &core.body, stage, &read, &|_, _| {});
+        print_stage(&mut out, self.plan, &core.body, stage, &read, &|_, _| {});
         self.out = out;
         for &member in &stage.members {
             let (ring, bits) = (strips.rings[member.0], to_bits(core.body[member].ty, &format!("v{}", member.0)));

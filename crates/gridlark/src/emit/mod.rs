@@ -19,6 +19,7 @@ mod source;
 mod tiles;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
 
@@ -26,7 +27,7 @@ use self::expression::ReductionNames;
 use self::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Bounds, NodeId, Offset, Type};
 use crate::plan::{
-    Bands, Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
+    Bands, Body, Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
 };
 
 /// One routine as text.
@@ -253,16 +254,15 @@ impl Emitter<'_> {
         put!(self.out, "if (({}) != tables[0]) return;", tests.join(" && "));
     }
 
-    /// Defines `strip` for the launch's task number `task`, and opens a block that runs it if there is one.
-    fn open_strip(&mut self, strips: &Strips, bands: Option<&Bands>, task: &str) {
-        let before = bands.map_or_else(String::new, |bands| format!(" + (idx)tables[0] * {}", bands.strips));
-        put!(self.out, "const idx strip = {task}{before};");
-        put!(
-            self.out,
-            "if ({task} >= 0 && {task} < {} && strip < {}) {{",
-            strips_in_launch(strips, bands),
-            strips.count()
-        );
+    /// Opens a block in which `strip` is defined, for the groups that have one. Those are the `tasks` of a launch.
+    fn open_strip(&mut self, strips: &Strips, bands: Option<&Bands>, tasks: Range<usize>) {
+        let is_ours =
+            if tasks.start > 0 { format!("group >= {}", tasks.start) } else { format!("group < {}", tasks.end) };
+        let mut strip = format!("group - {}", tasks.start);
+        strip.extend(bands.map(|bands| format!(" + (idx)tables[0] * {}", bands.strips)));
+        let exists = bands.map_or_else(String::new, |_| format!(" && {strip} < {}", strips.count()));
+        put!(self.out, "if ({is_ours}{exists}) {{");
+        put!(self.out, "const idx strip = {strip};");
     }
 
     /// Has the blocks meet before the call that was opened last.
@@ -306,8 +306,8 @@ impl Emitter<'_> {
         put!(self.out, "const idx walked = first + turn;");
     }
 
-    fn start_partials(&mut self, group: &Group) {
-        for (index, sink) in group.whole.body.numbered_sinks() {
+    fn start_partials(&mut self, body: &Body) {
+        for (index, sink) in body.numbered_sinks() {
             if self.reduction(sink.target).is_some() {
                 put!(self.out, "partial partial{index} = no_terms();");
             }

@@ -22,7 +22,7 @@ impl Emitter<'_> {
                 class.counts.iter().product(),
                 frame.length(0),
                 frame.length(0) * frame.length(1),
-                frame.count() as i64,
+                class.slot_words() as i64,
             ];
             for axis in 0..AXES {
                 row.extend([

@@ -23,7 +23,7 @@ pub(crate) struct Member {
     /// Scalars are not members, and are not listed.
     pub reads: Vec<(MemberId, Offset)>,
     /// What it loads, computes or applies rules to.
-    pub(super) value: ValueId,
+    pub value: ValueId,
 }
 
 #[derive(Debug)]

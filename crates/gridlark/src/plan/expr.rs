@@ -47,6 +47,7 @@ impl Exprs {
         let cost = match &expr {
             Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. } => 0,
             Expr::Index { .. } | Expr::Read { .. } => 1,
+            Expr::Apply(_, operands) if ty == Type::Bool && self.tests_indices(operands) => 0,
             Expr::Apply(op, operands) => {
                 operands.iter().fold(cost_of(*op, ty), |sum, &id| sum.saturating_add(self.cost(id)))
             }
@@ -55,6 +56,12 @@ impl Exprs {
             self.entries.push(Entry { expr: expr.clone(), ty, cost });
             ExprId(self.entries.len() - 1)
         })
+    }
+
+    /// Such a test is cheaper to repeat than to keep, and most are the same for a whole row.
+    fn tests_indices(&self, operands: &[ExprId]) -> bool {
+        matches!(operands, &[index, limit] if matches!((&self[index], &self[limit]), (Expr::Index { .. }, Expr::Constant(_))))
+            || operands.iter().all(|&id| matches!(self[id], Expr::Apply(..)) && self.cost(id) == 0)
     }
 
     pub fn ty(&self, id: ExprId) -> Type {

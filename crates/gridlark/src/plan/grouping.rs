@@ -24,8 +24,11 @@ pub(super) struct Grouping {
 }
 
 pub(super) fn choose_groups(planner: &Planner) -> Grouping {
-    let most = if planner.target.has_vectors() { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
-    let (most, is_free) = (planner.choices.group_cost.unwrap_or(most), planner.choices.group_cost.is_none());
+    // What crosses a cut takes memory, which is then short.
+    let is_frugal = planner.choices.in_place == Some(true);
+    let most = if planner.target.has_vectors() || is_frugal { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
+    let (most, is_free) =
+        (planner.choices.group_cost.unwrap_or(most), planner.choices.group_cost.is_none() && !is_frugal);
     let runs = runs(planner.values);
     let (values, resolves) = (planner.values, planner.choices.resolve_ranges != Some(false));
     let resolved_costs = values.resolved_costs();

@@ -48,6 +48,11 @@ impl Layout {
     }
 }
 
+/// The distance to put between many arrays of `points`, so that equal indices fall into many sets of a cache.
+pub(super) fn spaced_out(points: i64) -> i64 {
+    if points % 32 == 0 { points + 8 } else { points }
+}
+
 /// Layouts that hold all the given boxes. They serve all of a program's routines.
 pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Format, Bounds)>, padding: u8) -> BTreeMap<Format, Layout> {
     let mut hulls = BTreeMap::new();

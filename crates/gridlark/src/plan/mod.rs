@@ -44,6 +44,7 @@ pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
 pub(crate) use pipeline::Pipeline;
 pub(crate) use prefetch::Prefetch;
+pub(crate) use ranges::Resolved;
 pub(crate) use stages::Stage;
 pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};

@@ -6,6 +6,7 @@ use std::array::from_fn;
 use super::body::{Body, MemberId, Role};
 use super::cost::Work;
 use super::footprint::{Footprint, pieces, round_down, round_up};
+use super::layout::spaced_out;
 use super::prefetch::{Prefetch, spread_prefetches};
 use super::rings::{Ring, size_rings};
 use super::sizes::choose_size;
@@ -139,9 +140,14 @@ impl Strips {
         self.grown(self.frame, 0) * self.grown(self.frame, self.across)
     }
 
+    /// From one row of a CPU's rings to the next.
+    pub fn ring_pitch(&self) -> i64 {
+        spaced_out(self.row_points())
+    }
+
     /// The scratch that a CPU's rings take.
     pub fn ring_words(&self) -> i64 {
-        (self.ring_bytes_per_point as i64).saturating_mul(self.row_points()) / 8
+        (self.ring_bytes_per_point as i64).saturating_mul(self.ring_pitch()) / 8
     }
 
     /// The size of a GPU's work-group.

@@ -8,6 +8,7 @@ use std::array::from_fn;
 use super::Planner;
 use super::body::{Body, MemberId, Role};
 use super::footprint::{Footprint, round_down, round_up};
+use super::layout::spaced_out;
 use super::slots::Slots;
 use super::stages::Stages;
 use crate::graph::{Bounds, Offset};
@@ -39,6 +40,12 @@ struct Segment {
     is_interior: bool,
 }
 
+impl TileClass {
+    pub fn slot_words(&self) -> usize {
+        spaced_out(self.frame.count() as i64) as usize
+    }
+}
+
 impl Tiles {
     pub fn count(&self) -> usize {
         self.classes.iter().map(|class| class.counts.iter().product::<i64>() as usize).sum()
@@ -56,7 +63,7 @@ impl Tiles {
     /// The scratch that one tile needs.
     pub fn scratch_words(&self) -> usize {
         let slots = self.slots.iter().flatten().max().map_or(0, |last| last + 1);
-        self.classes.iter().map(|class| class.frame.count().saturating_mul(slots)).max().unwrap_or(0)
+        self.classes.iter().map(|class| class.slot_words().saturating_mul(slots)).max().unwrap_or(0)
     }
 }
 
