@@ -124,8 +124,8 @@ impl Run {
     }
 
     /// Says that the program has found the state to have diverged, by a test of its own, and returns the error to end
-    /// with. The state is saved, and the run recorded as failed. A checkpoint from which no step has passed is set aside, so that `--resume`
-    /// takes the one before. Collective.
+    /// with. The state is saved, and the run recorded as failed. A checkpoint from which no step has passed is set
+    /// aside, so that `--resume` takes the one before. Collective.
     pub fn reject_state(&mut self, reason: impl Display) -> Error {
         let error = Error::failure(reason);
         self.keeper.iter_mut().for_each(|keeper| keeper.reject(&mut self.simulation, &error));

@@ -84,6 +84,17 @@ fn a_step_in_place_gives_the_same_bits() {
 }
 
 #[test]
+fn a_grid_that_fits_only_once_is_updated_in_place() {
+    let (cpu, rows_of) = (Device::cpu_with_threads(2).unwrap(), |rows| coupled(&[1024, rows], false, |_, _| {}));
+    let Err(Error::OutOfMemory { free, .. }) = Program::compile(&rows_of(1 << 36), &cpu) else { panic!("it fits") };
+    for (state_bytes, is_in_place) in [(free / 4, false), (free / 3 * 2, true)] {
+        let plan =
+            Program::explain(&rows_of(state_bytes as usize / (2 * 8 * 1024)), &cpu, &Default::default()).unwrap();
+        assert_eq!((plan.choices.in_place == Some(true), plan.memory_bytes < free), (is_in_place, true), "{plan}");
+    }
+}
+
+#[test]
 fn a_step_that_may_fail_is_not_taken_in_place() {
     let model = coupled(&[48, 600], false, |model, u| model.require(u.is_finite(), "it must be finite"));
     let plan = Program::explain(&model, Device::cpu_with_threads(1).unwrap(), &"in_place=on".parse().unwrap());

@@ -197,8 +197,8 @@ impl Ranks {
         self.communicator().map_or_else(|| own.to_vec(), |it| it.gather(own))
     }
 
-    /// The text of the one rank that has any.
-    pub(crate) fn spread(&self, text: Option<&str>) -> String {
+    /// The text of the one rank that gives any. Collective.
+    pub fn spread(&self, text: Option<&str>) -> String {
         let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
         let mut length = [words.len() as Word];
         self.combine(&mut length, false);
