@@ -99,8 +99,8 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
     } else if choices.prefetch != Some(false) {
         strips.prefetches = spread_prefetches(work, &strips);
     }
-    let formulas = body.ids().filter(|&id| body[id].role.formula().is_some());
-    let frame = formulas.fold(strips.reach, |hull, id| hull.hull(strips.read_margin(id, body, stages)));
+    let ring_reads = strips.reads_where(|source| body[source].role.formula().is_some(), body, stages);
+    let frame = ring_reads.fold(strips.reach, |hull, (.., margin)| hull.hull(margin));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
     choose_size(work, &mut strips).map(|seconds| (strips, seconds))
@@ -179,8 +179,17 @@ impl Strips {
         body: &'a Body,
         stages: &'a Stages,
     ) -> impl Iterator<Item = (Offset, i64, Bounds)> {
+        self.reads_where(move |read| read == source, body, stages)
+    }
+
+    fn reads_where<'a>(
+        &'a self,
+        is_source: impl Fn(MemberId) -> bool + Copy,
+        body: &'a Body,
+        stages: &'a Stages,
+    ) -> impl Iterator<Item = (Offset, i64, Bounds)> {
         self.running(stages).flat_map(move |(stage, margin)| {
-            let reads = stage.reads(body).filter(move |&(read, _)| body.without_rules(read) == source);
+            let reads = stage.reads(body).filter(move |&(read, _)| is_source(body.without_rules(read)));
             reads.map(move |(_, offset)| (offset, stage.lead + offset[self.walk], margin.shifted(offset)))
         })
     }
