@@ -33,6 +33,9 @@
 //! }
 //!
 //! fn main() -> std::process::ExitCode {
+//! #   // A run leaves its record in the working folder.
+//! #   let folder = tempfile::tempdir().unwrap();
+//! #   std::env::set_current_dir(&folder).unwrap();
 //!     gridlark_app::conclude(decay(gridlark_app::parse()))
 //! }
 //! ```
