@@ -90,11 +90,13 @@ fn draw(pairs: &[Pair]) -> String {
     for (position, &Pair { machine, benchmark, peer, unit, rate, peer_rate }) in pairs.iter().enumerate() {
         let (top, ratio) = (HEADING_HEIGHT + PAIR_HEIGHT * position as f64, rate / peer_rate);
         let [rate, peer_rate] = [rate, peer_rate].map(|rate| format!("{rate:.0$} {unit}", usize::from(rate < 100.0)));
+        // One decimal would round a near miss up to a draw.
+        let times = format!("{ratio:.0$}×", 1 + usize::from(ratio < 1.0));
         shapes.extend([
             label(12.0, top, true, benchmark),
             label(12.0, top + LINE_HEIGHT, false, machine),
             bar(top, ratio * peer_length, OUR_COLOUR),
-            label(BARS_LEFT + ratio * peer_length + 8.0, top, true, &format!("{ratio:.1}× Gridlark, {rate}")),
+            label(BARS_LEFT + ratio * peer_length + 8.0, top, true, &format!("{times} Gridlark, {rate}")),
             bar(top + LINE_HEIGHT, peer_length, PEER_COLOUR),
             label(BARS_LEFT + peer_length + 8.0, top + LINE_HEIGHT, false, &format!("{peer}, {peer_rate}")),
         ]);
@@ -125,13 +127,14 @@ mod tests {
     fn a_peer_is_drawn_against_the_verified_rate_from_its_machine() {
         let row = |rate, verified| json!({ "name": "heat", "unit": "MLUPS", "rate": rate, "verified": verified });
         let report = |rate, verified| json!({ "benchmarks": [row(rate, verified)] });
-        let reports = [("wrong", report(900, false)), ("right", report(200, true))];
+        let reports = [("wrong", report(900, false)), ("right", report(200, true)), ("slow", report(48, true))];
         let entry = |machine| json!({ "machine": machine, "benchmark": "heat", "peer": "C & MPI", "rate": 50 });
 
         let svg = draw(&[pair(&entry("right"), &reports).unwrap()]);
         for part in ["4.0× Gridlark, 200 MLUPS", "C &amp; MPI, 50.0 MLUPS", r#"width="400.0""#, r#"width="100.0""#] {
             assert!(svg.contains(part), "{part} is missing from {svg}");
         }
+        assert!(draw(&[pair(&entry("slow"), &reports).unwrap()]).contains("0.96× Gridlark"));
         assert!(pair(&entry("wrong"), &reports).is_err());
     }
 }
