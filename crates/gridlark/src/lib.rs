@@ -32,7 +32,10 @@ mod run;
 pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
-pub use lang::{Axis, Bool, Edge, Edges, Element, Grid, Int, Model, Operand, Place, Points, Precision, Real, Value};
+pub use lang::{
+    Axis, Bool, Bundle, Edge, Edges, Element, Grid, Int, Model, Narrow, Operand, Place, Points, Precision, Real,
+    Stored, Value,
+};
 pub use plan::Choices;
 pub use run::{
     Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, Program, Quantity, Role, Simulation,

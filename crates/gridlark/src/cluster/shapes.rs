@@ -89,7 +89,7 @@ fn crossings(routine: &Routine) -> Vec<Crossing> {
         let (operand, words) = match graph[id].op {
             _ if axes.is_points() || axes == Axes::NONE => continue,
             Op::State(_) => {
-                let bytes = |axis| ((offsets.length(axis) - 1) as usize * Format::new(axes, ty).element_bytes) as f64;
+                let bytes = |axis| ((offsets.length(axis) - 1) as usize * Format::new(axes, ty).element_bytes()) as f64;
                 crossings.extend(axes.iter().map(|axis| Crossing { axis, axes, bytes: bytes(axis), is_to_all: false }));
                 continue;
             }

@@ -105,6 +105,14 @@ impl<'plan> Emitter<'plan> {
         put!(self.out, "/* A stage with a lead of {} rows. */", stage.lead);
         put!(self.out, "ROW void {}{index}({}) {{", rows.prefix, arguments.join(", "));
         load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
+        if stage.refills(body) {
+            let mut out = std::mem::take(&mut self.out);
+            self.refilling_loop(&mut out, body, stage, &|member, offset| {
+                self.read_row(body, &inputs, member, offset, false)
+            });
+            self.out = out;
+            return self.out.close(1);
+        }
         reductions.iter().for_each(|k| put!(self.out, "partial partial{k} = *so_far{k};"));
         let (mut out, sinks) = (std::mem::take(&mut self.out), Sinks::new(self, rows, stage));
         sinks.declare(&mut out);
@@ -124,7 +132,7 @@ impl<'plan> Emitter<'plan> {
             }
             sinks.feed(out, member);
         };
-        let read = |member, offset| self.read_row(body, &inputs, member, offset);
+        let read = |member, offset| self.read_row(body, &inputs, member, offset, true);
         print_stage(&mut out, self.plan, body, stage, &read, &hand_on);
         sinks.release(&mut out);
         self.out = out;
@@ -133,7 +141,15 @@ impl<'plan> Emitter<'plan> {
         self.out.close(1);
     }
 
-    fn read_row(&self, body: &Body, inputs: &[(MemberId, Offset)], member: MemberId, offset: Offset) -> String {
+    /// The vector that starts at point `i`, or else that point in every lane.
+    fn read_row(
+        &self,
+        body: &Body,
+        inputs: &[(MemberId, Offset)],
+        member: MemberId,
+        offset: Offset,
+        is_vector: bool,
+    ) -> String {
         let input = inputs.binary_search(&row_of(body, member, offset)).expect("every row that is read is an input");
         let distance = match body[member].role {
             Role::Load(field) => {
@@ -143,7 +159,8 @@ impl<'plan> Emitter<'plan> {
             _ => plus(offset[0]),
         };
         match (self.has_lanes(body, member), family(body[member].ty)) {
-            (true, family) => format!("load{family}(in{input} + i{distance})"),
+            (true, family) if is_vector => format!("load{family}(in{input} + i{distance})"),
+            (true, family) => format!("splat{family}(*(in{input} + i{distance}))"),
             (false, family) => format!("splat{family}(*(in{input}{distance}))"),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::regions::{PrintedRegions, print_region};
 use super::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Axes, Binary, Bounds, Offset, Pointwise, Reducer, Type, Unary, Word};
 use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Resolved, Role, Stage, ValueId, Values, accumulator_words};
@@ -14,16 +15,17 @@ const BRANCH_COST: u32 = 8;
 pub(super) struct Printer<'a> {
     values: &'a Values,
     printed: HashMap<ExprId, String>,
+    regions: PrintedRegions<'a, ExprId>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(values: &'a Values) -> Self {
-        Self { values, printed: HashMap::new() }
+        Self { values, printed: HashMap::new(), regions: HashMap::new() }
     }
 
     /// Returns the text that stands for `root`. `read` gives that for a point of a field.
     pub fn print(&mut self, out: &mut Source, root: ExprId, read: &dyn Fn(ValueId, Offset) -> String) -> String {
-        let exprs = &self.values.exprs;
+        let exprs: &'a _ = &self.values.exprs;
         for id in exprs.parts(root) {
             let text = match &exprs[id] {
                 _ if self.printed.contains_key(&id) => continue,
@@ -37,6 +39,14 @@ impl<'a> Printer<'a> {
                     let operands: Vec<&str> = operands.iter().map(|operand| self.printed[operand].as_str()).collect();
                     put!(out, "const {} e{} = {};", type_name(exprs.ty(id)), id.0, operation(*op, ty, &operands));
                     format!("e{}", id.0)
+                }
+                Expr::Region(region, result, operands) => {
+                    let print = || {
+                        let arguments: Vec<String> = operands.iter().map(|it| self.printed[it].clone()).collect();
+                        let (name, wanted) = (format!("e{}", id.0), exprs.results_in_use(region));
+                        print_region(out, region, &name, arguments, &wanted, "splat_b(1)")
+                    };
+                    self.regions.entry((region, operands)).or_insert_with(print)[*result].clone()
                 }
             };
             self.printed.insert(id, text);
@@ -110,25 +120,50 @@ pub(super) fn load_scalar(out: &mut Source, plan: &Plan, scalar: ValueId) {
 
 /// The type that memory holds `ty` as.
 pub(super) fn element(ty: Type) -> &'static str {
-    if ty == Type::Single { "float" } else { "double" }
+    match ty {
+        Type::Real | Type::Int | Type::Bool => "double",
+        Type::Single => "float",
+        Type::U8 => "u8",
+        Type::U16 => "u16",
+        Type::I32 => "int",
+    }
 }
 
 /// Follows `load`, `store`, `stream` and `splat`, for vectors of such elements.
 pub(super) fn family(ty: Type) -> &'static str {
-    if ty == Type::Single { "_f" } else { "" }
+    match ty {
+        Type::Real | Type::Int | Type::Bool => "",
+        Type::Single => "_f",
+        Type::U8 => "_u8",
+        Type::U16 => "_u16",
+        Type::I32 => "_s",
+    }
 }
 
 /// The element that a scalar's word stands for.
 pub(super) fn element_of(ty: Type, word: &str) -> String {
-    format!("{}double_of({word})", if ty == Type::Single { "(float)" } else { "" })
+    match ty {
+        Type::Real | Type::Int | Type::Bool => format!("double_of({word})"),
+        Type::Single => format!("(float)double_of({word})"),
+        Type::U8 | Type::U16 | Type::I32 => format!("(int){word}"),
+    }
 }
 
 pub(super) fn from_bits(ty: Type, bits: &str) -> String {
-    if ty.is_float() { bits.to_owned() } else { format!("bits_as_{}({bits})", suffix(ty)) }
+    if is_held_as_bits(ty) { format!("bits_as_{}({bits})", suffix(ty)) } else { bits.to_owned() }
 }
 
 pub(super) fn to_bits(ty: Type, value: &str) -> String {
-    if ty.is_float() { value.to_owned() } else { format!("bits_of_{}({value})", suffix(ty)) }
+    if is_held_as_bits(ty) { format!("bits_of_{}({value})", suffix(ty)) } else { value.to_owned() }
+}
+
+/// The type of a vector as `load` gives it.
+pub(super) fn loaded_type(ty: Type) -> &'static str {
+    type_name(if is_held_as_bits(ty) { Type::Real } else { ty })
+}
+
+fn is_held_as_bits(ty: Type) -> bool {
+    matches!(ty, Type::Int | Type::Bool)
 }
 
 /// The names under which the prelude does one kind of reduction.
@@ -189,6 +224,9 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
             Unary::ToReal => "to_real",
             Unary::ToSingle => "to_single",
             Unary::ToInt => "to_int",
+            Unary::ToNarrow(Type::U8) => "to_u8",
+            Unary::ToNarrow(Type::U16) => "to_u16",
+            Unary::ToNarrow(_) => "to_small",
             Unary::PowerOfTwo => "power_of_two",
             Unary::Exponent => "exponent",
             Unary::Significand => "significand",
@@ -199,7 +237,7 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
     format!("{name}_{}({})", suffix(ty), operands.join(", "))
 }
 
-fn constant(ty: Type, word: Word) -> String {
+pub(super) fn constant(ty: Type, word: Word) -> String {
     match (ty, f64::from_bits(word), word as i64) {
         // The shortest decimal that reads back as the same double.
         (Type::Real, real, _) if real.is_normal() || real == 0.0 => format!("splat({real:?})"),
@@ -208,6 +246,7 @@ fn constant(ty: Type, word: Word) -> String {
         (Type::Single, real, _) => format!("splat_f(float_of({:#x}U))", (real as f32).to_bits()),
         (Type::Int, _, i64::MIN) => "splat_i(SIGN_BIT)".to_owned(),
         (Type::Int, _, int) => format!("splat_i({int})"),
+        (Type::U8 | Type::U16 | Type::I32, _, int) => format!("splat_s((int){int})"),
         (Type::Bool, ..) => format!("splat_b({word})"),
     }
 }
@@ -217,6 +256,7 @@ pub(super) fn type_name(ty: Type) -> &'static str {
         Type::Real => "real",
         Type::Single => "single",
         Type::Int => "integer",
+        Type::U8 | Type::U16 | Type::I32 => "small",
         Type::Bool => "truth",
     }
 }
@@ -226,6 +266,7 @@ fn suffix(ty: Type) -> char {
         Type::Real => 'r',
         Type::Single => 'f',
         Type::Int => 'i',
+        Type::U8 | Type::U16 | Type::I32 => 's',
         Type::Bool => 'b',
     }
 }

@@ -38,9 +38,9 @@ impl Patch {
                 let share = bounds.overlap(Bounds { low: [0; 3], high: [width, height, depth] }.shifted(low));
                 let row: [i64; COLUMNS] = [
                     argument as i64,
-                    format.element_bytes as i64,
+                    format.element_bytes() as i64,
                     is_outgoing.into(),
-                    (first_word * 8 / format.element_bytes + bounds.position(low)) as i64,
+                    (first_word * 8 / format.element_bytes() + bounds.position(low)) as i64,
                     layout.position(low),
                     layout.strides[1],
                     layout.strides[2],

@@ -5,6 +5,7 @@
 
 mod collapse;
 mod cpu;
+mod cpu_refill;
 mod cpu_rows;
 mod cpu_sinks;
 mod expression;
@@ -14,6 +15,7 @@ mod gpu_strips;
 mod halos;
 mod kernels;
 mod points;
+mod regions;
 mod scalars;
 mod source;
 mod tiles;
@@ -23,7 +25,7 @@ use std::ops::Range;
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
 
-use self::expression::ReductionNames;
+use self::expression::{ReductionNames, element};
 use self::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Bounds, NodeId, Offset, Type};
 use crate::plan::{
@@ -170,7 +172,7 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
 
 fn prelude(emitter: &Emitter) -> String {
     let Emitter { plan, setting, calls, parts_words, .. } = emitter;
-    let (target, has_singles) = (&setting.target, plan.values.exprs.has_singles());
+    let (target, has_singles) = (&setting.target, plan.values.exprs.has_short_lanes());
     let dialect = match (target.dialect, target.has_vectors()) {
         (Dialect::C, _) if has_singles => concat!(include_str!("prelude/cpu.h"), include_str!("prelude/cpu_singles.h")),
         (Dialect::C, _) => include_str!("prelude/cpu.h"),
@@ -186,10 +188,9 @@ fn prelude(emitter: &Emitter) -> String {
     let built_in = if target.dialect == Dialect::C { "" } else { include_str!("prelude/built_in.h") };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
     let singles = if has_singles { include_str!("prelude/singles.h") } else { "" };
-    let (lanes, has_singles) = (plan.lanes, u8::from(has_singles));
-    format!(
-        "#define LANES {lanes}\n#define SINGLES {has_singles}\n{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}"
-    )
+    let narrow = if plan.values.exprs.has_narrow_integers() { include_str!("prelude/narrow.h") } else { "" };
+    let head = format!("#define LANES {}\n#define SINGLES {}\n", plan.lanes, u8::from(has_singles));
+    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}")
 }
 
 struct Emitter<'a> {
@@ -281,7 +282,10 @@ impl Emitter<'_> {
 
     /// A pointer to elements of `ty`, so many `words` into the scratch.
     fn in_scratch(&self, ty: Type, words: &str) -> String {
-        if ty == Type::Single { format!("(GLOBAL float *)(scratch + {words})") } else { format!("scratch + {words}") }
+        match element(ty) {
+            "double" => format!("scratch + {words}"),
+            element => format!("(GLOBAL {element} *)(scratch + {words})"),
+        }
     }
 
     /// Defines the box that strip number `strip` owns: `x0 <= x < x1`, and likewise for y and z.

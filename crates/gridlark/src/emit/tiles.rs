@@ -1,9 +1,9 @@
 //! What CPU and GPU tiles share: the table of classes, addresses in scratch, and the edge rules.
 
 use super::Emitter;
-use super::expression::{family, from_bits, operation, to_bits};
+use super::expression::{family, from_bits, loaded_type, operation, to_bits};
 use super::source::{plus, put};
-use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Type, Unary};
+use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
 use crate::plan::{Bands, Body, Group, MemberId, Role};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis; and
@@ -114,7 +114,7 @@ impl Emitter<'_> {
             }
         };
         put!(self.out, "idx ix = x, iy = y, iz = z, flip = 0;");
-        put!(self.out, "{} bits;", if ty == Type::Single { "single" } else { "real" });
+        put!(self.out, "{} bits;", loaded_type(ty));
         for rule in rules {
             let (index, points) = (format!("i{}", AXIS_NAMES[rule.axis]), extent.high[rule.axis]);
             let applies = applies(rule, &index, points);

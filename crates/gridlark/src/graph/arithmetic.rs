@@ -1,11 +1,13 @@
 //! The one definition of every operation. The preludes of the emitters must agree with it bit for bit.
 
+use std::ops::RangeInclusive;
+
 use super::exact_sum::ExactSum;
 
 /// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
 pub(crate) type Word = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     /// `f64`.
     Real,
@@ -13,11 +15,29 @@ pub enum Type {
     Single,
     Int,
     Bool,
+    /// This and the next two are `Int`s that take less memory. Only the planner does arithmetic in `I32`, and only
+    /// where nothing overflows.
+    U8,
+    U16,
+    I32,
 }
 
 impl Type {
     pub fn is_float(self) -> bool {
         matches!(self, Self::Real | Self::Single)
+    }
+
+    pub fn is_narrow(self) -> bool {
+        self.narrow_range().is_some()
+    }
+
+    pub fn narrow_range(self) -> Option<RangeInclusive<i64>> {
+        match self {
+            Self::U8 => Some(0..=u8::MAX.into()),
+            Self::U16 => Some(0..=u16::MAX.into()),
+            Self::I32 => Some(i32::MIN.into()..=i32::MAX.into()),
+            Self::Real | Self::Single | Self::Int | Self::Bool => None,
+        }
     }
 
     /// The value of this type that is nearest to one from the host.
@@ -38,11 +58,13 @@ pub(crate) enum Unary {
     Sqrt,
     Floor,
     Not,
-    /// From an `Int` or a `Single`.
+    /// From an `Int`, an `I32` or a `Single`.
     ToReal,
-    /// From a `Real`.
+    /// From a `Real` or an `I32`.
     ToSingle,
     ToInt,
+    /// Keeps the low bits of an integer. A float must fit the type.
+    ToNarrow(Type),
     /// 2^k, for a whole k in the range of normal exponents. This and the next two are for the elementary functions,
     /// which must hide what they make of a NaN.
     PowerOfTwo,
@@ -110,7 +132,7 @@ fn real_unary(op: Unary, a: f64) -> Word {
         Unary::Abs => a.abs().to_bits(),
         Unary::Sqrt => a.sqrt().to_bits(),
         Unary::Floor => a.floor().to_bits(),
-        Unary::ToInt => a as i64 as Word,
+        Unary::ToInt | Unary::ToNarrow(_) => a as i64 as Word,
         Unary::ToSingle => widened(a as f32),
         Unary::PowerOfTwo => (a + (2_f64.powi(52) + 1023.0)).to_bits() << 52,
         Unary::Exponent => ((a.to_bits() << 1 >> 53) as f64 - 1023.0).to_bits(),
@@ -158,6 +180,11 @@ fn int_unary(op: Unary, a: i64) -> Word {
         Unary::Abs => a.wrapping_abs() as Word,
         Unary::Not => !a as Word,
         Unary::ToReal => (a as f64).to_bits(),
+        Unary::ToSingle => widened(a as f32),
+        Unary::ToInt => a as Word,
+        Unary::ToNarrow(Type::U8) => (a as u8).into(),
+        Unary::ToNarrow(Type::U16) => (a as u16).into(),
+        Unary::ToNarrow(_) => a as i32 as Word,
         _ => unreachable!("{op:?} of an Int"),
     }
 }

@@ -107,6 +107,14 @@ impl Bounds {
         (low[2]..high[2]).flat_map(move |z| (low[1]..high[1]).map(move |y| [low[0], y, z]))
     }
 
+    /// Cuts it across its last long axis, into boxes of about `points`.
+    pub fn slabs(self, points: usize) -> impl Iterator<Item = Self> {
+        let axis = (0..AXES).rfind(|&axis| self.length(axis) > 1).unwrap_or(0);
+        let thickness = (points * self.length(axis) as usize / self.count().max(1)).max(1);
+        let starts = (self.low[axis]..self.high[axis]).step_by(thickness);
+        starts.map(move |start| self.with_axis(axis, start, self.high[axis].min(start + thickness as i64)))
+    }
+
     /// Every point, x fastest.
     pub fn points(self) -> impl Iterator<Item = Offset> {
         self.rows().flat_map(move |[_, y, z]| (self.low[0]..self.high[0]).map(move |x| [x, y, z]))

@@ -1,8 +1,11 @@
 //! A finished model as plain data.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
-use super::{AXES, Domain, Graph, NodeId, Type, Word};
+use super::{AXES, Domain, Graph, NodeId, Offset, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -14,8 +17,41 @@ pub(crate) struct State {
     pub node: NodeId,
     /// A state whose first values are `given` is its own initial value.
     pub initial: NodeId,
-    pub given: Option<Vec<Word>>,
+    pub given: Option<Given>,
     pub next: Option<NodeId>,
+}
+
+/// A state's first values, from the host.
+#[derive(Clone)]
+pub(crate) enum Given {
+    /// One for each of a set of points.
+    Listed(Vec<Word>),
+    /// Each block asks only for the points that it owns.
+    Function(Arc<dyn Fn(Offset) -> Word + Send + Sync>),
+}
+
+impl Given {
+    pub fn at(&self, point: Offset) -> Word {
+        match self {
+            Self::Listed(words) => words[point[0] as usize],
+            Self::Function(function) => function(point),
+        }
+    }
+}
+
+impl fmt::Debug for Given {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Given").finish_non_exhaustive()
+    }
+}
+
+/// Ranks need not agree on a function, since each asks it about other points.
+impl Hash for Given {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        if let Self::Listed(words) = self {
+            words.hash(hasher);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -72,8 +72,14 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
     demands
 }
 
-/// Refuses a routine that reads a stored field outside its extent.
+/// Refuses a routine that reads a stored field outside its extent, or a carried value outside its loop.
 pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
+    let graph = &routine.graph;
+    if let Some(stray) = graph.ids().find(|&id| matches!(graph[id].op, Op::Argument(_))) {
+        let message = "a value that this loop carries exists only inside it, and only at its own point: it cannot be \
+                       read at an offset, reduced, given edges or be another loop's limit";
+        return Err(Error::Model { message: message.to_owned(), location: graph.line(stray) });
+    }
     let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, states);
     check(demand(routine)).or_else(|_| check(tight_demand(routine)))
 }

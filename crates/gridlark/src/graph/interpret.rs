@@ -65,6 +65,11 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             let words = from_fn(|k| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point)));
             op.apply(graph[operands[0]].ty, words)
         }),
+        Op::Region(region, result, operands) => tabulate(bounds, |point| {
+            let mut arguments: Vec<Word> = operands.iter().map(|operand| arrays[operand.0].at(point)).collect();
+            region.evaluate(&mut arguments);
+            arguments[*result]
+        }),
         Op::Shift(operand, offset) => {
             tabulate(bounds, |point| arrays[operand.0].at(from_fn(|axis| point[axis] + offset[axis])))
         }
@@ -92,7 +97,9 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             }
             tabulate_within(extent, bounds, |point| words[extent.position(point)])
         }
-        Op::Parameter(_) | Op::State(_) | Op::Cycle(_) => unreachable!("inputs are copied, and cycles resolved"),
+        Op::Parameter(_) | Op::State(_) | Op::Cycle(_) | Op::Argument(_) => {
+            unreachable!("inputs are copied, and cycles and arguments resolved")
+        }
     }
 }
 

@@ -16,16 +16,20 @@ mod interpret;
 mod portion;
 mod ranges;
 mod reach;
+mod region;
 mod routine;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Index;
 use std::panic::Location;
+use std::sync::Arc;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
 pub(crate) use bounds::{Bounds, Offset};
-pub(crate) use definition::{Definition, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit};
+pub(crate) use definition::{
+    Definition, Given, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit,
+};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
@@ -33,6 +37,7 @@ pub(crate) use interpret::{interpret, peak_words};
 pub(crate) use portion::Portion;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
+pub(crate) use region::{Draft, Region};
 pub(crate) use routine::{Purpose, Routine};
 
 /// The line of a model that made a node.
@@ -70,6 +75,10 @@ pub(crate) enum Op {
     Gather(NodeId, NodeId),
     /// The operand, plus amounts at positions. For each point in order, each pair of those adds in order.
     Scatter(NodeId, Vec<[NodeId; 2]>),
+    /// One result of a loop or a branch, from the operands at the same point.
+    Region(Arc<Region>, usize, Vec<NodeId>),
+    /// In a region's body, one of its operands. Elsewhere it is a stand-in that no [`Routine`] holds.
+    Argument(usize),
     /// Takes its operands in turn, one a step. No [`Routine`] holds one.
     Cycle(Vec<NodeId>),
 }
@@ -91,7 +100,10 @@ impl Op {
 
     pub fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {
-            Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
+            Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) | Op::Argument(_) => self.clone(),
+            Op::Region(region, result, operands) => {
+                Op::Region(region.clone(), *result, operands.iter().copied().map(map).collect())
+            }
             Op::Pointwise(op, operands) => Op::Pointwise(*op, operands.iter().copied().map(map).collect()),
             Op::Shift(operand, offset) => Op::Shift(map(*operand), *offset),
             Op::Edges(operand, rules) => Op::Edges(map(*operand), rules.iter().map(|r| r.map_fill(&mut map)).collect()),

@@ -105,14 +105,21 @@ impl Definition {
         results.extend(recorded);
 
         // A state that a later step overwrites unread has left dead nodes.
-        let mut live = Graph::new(graph.shape);
-        let results = copy(&graph, &mut live, &results, 0, |_| None);
         let updated = changed.into_iter().chain(hidden).collect();
-        Routine { graph: live, results, purpose: Purpose::Steps { count, updated } }
+        Routine { graph, results, purpose: Purpose::Steps { count, updated } }.pruned()
     }
 
     fn checked(&self, routine: Routine) -> Result<Routine> {
         demand::check(&routine, &self.states).map(|()| routine)
+    }
+}
+
+impl Routine {
+    /// Without the nodes that no result needs.
+    pub fn pruned(self) -> Self {
+        let mut graph = Graph::new(self.graph.shape);
+        let results = copy(&self.graph, &mut graph, &self.results, 0, |_| None);
+        Self { graph, results, ..self }
     }
 }
 

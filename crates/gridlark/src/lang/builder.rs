@@ -13,8 +13,8 @@ use super::value::Term;
 use super::{Axis, Precision};
 use crate::Error;
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Domain, Elementary, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer, Shape,
-    Type, Unary, Word,
+    AXES, AXIS_NAMES, Binary, Domain, Draft, Elementary, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer,
+    Shape, Type, Unary, Word,
 };
 
 /// Further than any stencil, and near enough that sums of offsets cannot overflow.
@@ -34,6 +34,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    pub(super) fn with_node(self, node: Option<NodeId>) -> Self {
+        Self { node, ..self }
+    }
+
     /// Builds a new node in this handle's model.
     #[track_caller]
     pub(super) fn derive(self, build: impl FnOnce(&mut Builder, NodeId) -> Result<NodeId, Fault>) -> Self {
@@ -63,6 +67,11 @@ pub(super) enum Written {
     Plain(Op),
     Cast(NodeId, Option<Pin>),
     Call(Elementary, Vec<NodeId>),
+    /// One result of one of the builder's drafts.
+    Region {
+        draft: usize,
+        result: usize,
+    },
 }
 
 pub(super) struct Builder {
@@ -70,6 +79,7 @@ pub(super) struct Builder {
     pub graph: Graph<Written>,
     /// One for each node.
     pins: Vec<Option<Pin>>,
+    pub drafts: Vec<Draft>,
     pub precision: Precision,
     pub contract: bool,
     pub first_error: Option<Error>,
@@ -85,6 +95,7 @@ impl Builder {
             model,
             graph: Graph::new(shape),
             pins: Vec::new(),
+            drafts: Vec::new(),
             precision: Precision::default(),
             contract: false,
             first_error: None,
@@ -136,7 +147,7 @@ impl Builder {
         self.pins[id.0]
     }
 
-    fn common_pin(&mut self, operands: &[NodeId]) -> Option<Pin> {
+    pub fn common_pin(&mut self, operands: &[NodeId]) -> Option<Pin> {
         let mut pins = operands.iter().filter_map(|&operand| self.pin(operand));
         let first = pins.next()?;
         if let Some(other) = pins.find(|&pin| pin != first) {
@@ -150,6 +161,16 @@ impl Builder {
     pub fn cast(&mut self, operand: NodeId, pin: Option<Pin>) -> NodeId {
         let Node { ty, domain, .. } = self.graph[operand];
         if ty.is_float() { self.add_pinned(Written::Cast(operand, pin), ty, domain, pin) } else { operand }
+    }
+
+    /// `new` in the precision of `old`, whose place it takes.
+    pub fn succeed(&mut self, old: NodeId, new: NodeId, what: &str) -> Result<NodeId, Fault> {
+        let wanted = self.pin(old).unwrap_or(Pin::F64);
+        if let Some(found) = self.pin(new).filter(|&found| found != wanted) {
+            let cast = wanted.cast();
+            return Err(Fault(format!("{what} is in {found}, but must be in {wanted}; convert it with {cast}")));
+        }
+        Ok(self.cast(new, self.pin(old)))
     }
 
     pub fn constant(&mut self, ty: Type, word: Word) -> NodeId {
@@ -178,6 +199,7 @@ impl Builder {
         let ty = match op {
             Pointwise::Unary(Unary::ToReal) => Type::Real,
             Pointwise::Unary(Unary::ToInt) => Type::Int,
+            Pointwise::Unary(Unary::ToNarrow(ty)) => ty,
             Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal) => Type::Bool,
             Pointwise::Select => self.graph[operands[1]].ty,
             _ => self.graph[operands[0]].ty,

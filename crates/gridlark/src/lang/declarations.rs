@@ -8,8 +8,8 @@ use super::builder::{Builder, Fault};
 use super::lower::lower;
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State, TIME_STATE,
-    TimeLimit, Type, Word,
+    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State,
+    TIME_STATE, TimeLimit, Type, Word,
 };
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl Declarations {
     }
 
     /// `node` must be the next state's.
-    pub fn given_state(&mut self, name: &str, node: NodeId, given: Vec<Word>) -> Result<NodeId, Fault> {
+    pub fn given_state(&mut self, name: &str, node: NodeId, given: Given) -> Result<NodeId, Fault> {
         self.claim(name)?;
         self.states.push(State { name: name.to_owned(), node, initial: node, given: Some(given), next: None });
         Ok(node)

@@ -3,10 +3,11 @@
 //! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::builder::{Builder, Written};
 use super::precision::Pin;
-use crate::graph::{Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary};
+use crate::graph::{Draft, Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary};
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
 const MAX_DEPTH: usize = 64;
@@ -22,7 +23,10 @@ pub(super) fn lower(builder: &Builder) -> Lowered {
     let written = &builder.graph;
     let float_type = |pin: Option<Pin>| pin.map_or(Type::Real, |pin| pin.resolve(builder.precision));
     let mut lowered = Lowered { graph: Graph::new(written.shape), copies: Vec::new(), roundings: HashMap::new() };
+    // The length of the new graph as each node was reached, and the region whose results are being copied.
+    let (mut lengths, mut current) = (Vec::new(), None);
     for id in written.ids() {
+        lengths.push(NodeId(lowered.graph.len()));
         let (Node { op, ty, domain }, line) = (&written[id], written.line(id));
         let ty = if ty.is_float() { float_type(builder.pin(id)) } else { *ty };
         let copy = match op {
@@ -31,6 +35,17 @@ pub(super) fn lower(builder: &Builder) -> Lowered {
                 let operands: Vec<NodeId> =
                     operands.iter().map(|&operand| lowered.convert(lowered.copy(operand), ty, line)).collect();
                 function.expand(&mut lowered.graph, &operands, *domain, line)
+            }
+            Written::Region { draft, result } => {
+                if *result == 0 {
+                    let draft = &builder.drafts[*draft];
+                    let types = (id.0..id.0 + draft.next.len()).map(|result| float_type(builder.pin(NodeId(result))));
+                    let draft = lowered.draft(draft, lengths[draft.start.0], &types.collect::<Vec<_>>(), line);
+                    let (region, operands) = draft.cut_from(&lowered.graph);
+                    current = Some((Arc::new(region), operands));
+                }
+                let (region, operands) = current.clone().expect("results come in order");
+                lowered.graph.add(Node { op: Op::Region(region, *result, operands), ty, domain: *domain }, line)
             }
             Written::Plain(op) => {
                 let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));
@@ -47,6 +62,14 @@ impl Lowered {
     /// What a node of the written graph became.
     pub fn copy(&self, written: NodeId) -> NodeId {
         self.copies[written.0]
+    }
+
+    /// The `types` are those of its results, if they are floats.
+    fn draft(&mut self, written: &Draft, start: NodeId, types: &[Type], line: Line) -> Draft {
+        let [initial, next] = [&written.initial, &written.next]
+            .map(|ids| ids.iter().zip(types).map(|(&id, &ty)| self.convert(self.copy(id), ty, line)).collect());
+        let (limit, condition) = (written.limit.map(|limit| self.copy(limit)), self.copy(written.condition));
+        Draft { start, limit, initial, condition, next }
     }
 
     /// Leaves an `Int` or a `Bool` as it is.

@@ -10,6 +10,8 @@ mod model;
 mod operators;
 mod points;
 mod precision;
+mod regions;
+mod storage;
 mod value;
 
 pub use edges::{Edge, Edges};
@@ -17,4 +19,6 @@ pub use grid::{Axis, Grid, Place};
 pub use model::Model;
 pub use points::Points;
 pub use precision::Precision;
+pub use regions::Bundle;
+pub use storage::{Narrow, Stored};
 pub use value::{Bool, Element, Int, Operand, Real, Value};

@@ -11,8 +11,8 @@ use super::value::Term;
 use super::{Axis, Bool, Element, Grid, Int, Operand, Points, Precision, Real, Value};
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State, TIME_STATE,
-    Type, Unary,
+    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State,
+    TIME_STATE, Type, Unary,
 };
 
 /// The longest cycle of different steps. Each is compiled separately.
@@ -69,6 +69,7 @@ impl Model {
     pub fn update<V: Value>(&self, state: V, next: impl Operand<Value = V>) {
         self.declare(|builder, declared| {
             let (node, next) = (builder.node(state.term())?, builder.node(next.term())?);
+            let node = builder.as_stored(node);
             let Written::Plain(Op::State(index)) = builder.graph[node].op else {
                 return Err(Fault::new("only a value returned by `Model::state` can be updated"));
             };
@@ -77,15 +78,9 @@ impl Model {
                 return Err(Fault::new(format!("`{}` already has an update", state.name)));
             }
             let what = format!("the update of `{}`", state.name);
-            let wanted = builder.pin(node).unwrap_or(Pin::F64);
-            if let Some(found) = builder.pin(next).filter(|&found| found != wanted) {
-                let cast = wanted.cast();
-                return Err(Fault::new(format!(
-                    "{what} is in {found}, but must be in {wanted}; convert it with {cast}"
-                )));
-            }
             let next = builder.broadcast(next, builder.graph[node].domain, &what)?;
-            Ok(*state.next.insert(builder.cast(next, builder.pin(node))))
+            let next = builder.succeed(node, next, &what)?;
+            Ok(*state.next.insert(builder.narrowed(next, builder.graph[node].ty)?))
         });
     }
 
@@ -154,7 +149,7 @@ impl Model {
             }
             let state = Written::Plain(Op::State(declared.states.len()));
             let node = builder.add_pinned(state, Type::Real, domain, Some(Pin::Default));
-            declared.given_state(name, node, values.iter().map(|value| value.to_bits()).collect())
+            declared.given_state(name, node, Given::Listed(values.iter().map(|value| value.to_bits()).collect()))
         })
     }
 
@@ -303,13 +298,16 @@ impl Model {
     }
 
     #[track_caller]
-    fn build<V: Value>(&self, build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) -> V {
+    pub(super) fn build<V: Value>(
+        &self,
+        build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>,
+    ) -> V {
         let mut declared = lock(&self.declarations);
         V::from_handle(lock(&self.builder).attempt(Location::caller(), |builder| build(builder, &mut declared)))
     }
 
     #[track_caller]
-    fn declare(&self, declare: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) {
+    pub(super) fn declare(&self, declare: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) {
         let _: Bool = self.build(declare);
     }
 }

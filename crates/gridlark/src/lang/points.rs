@@ -4,7 +4,7 @@ use super::builder::{Builder, Fault, Handle, Written};
 use super::declarations::Declarations;
 use super::value::Term;
 use super::{Grid, Int, Operand, Real};
-use crate::graph::{AXES, AXIS_NAMES, Binary, Domain, NodeId, Op, Pointwise, Stagger, Type, Unary, Word};
+use crate::graph::{AXES, AXIS_NAMES, Binary, Domain, Given, NodeId, Op, Pointwise, Stagger, Type, Unary, Word};
 
 /// A set of points, from [`Model::points`](crate::Model::points).
 ///
@@ -177,7 +177,7 @@ impl Declarations {
             }
             let given = positions.iter().map(|position| position[axis].to_bits()).collect();
             let node = builder.add_pinned(Written::Plain(Op::State(self.states.len())), Type::Real, domain, None);
-            self.given_state(&format!("{name}.{}", AXIS_NAMES[axis]), node, given)?;
+            self.given_state(&format!("{name}.{}", AXIS_NAMES[axis]), node, Given::Listed(given))?;
 
             let (origin, spacing) = grid.origin_and_spacing(axis);
             let [origin, spacing, low, high] =

@@ -5,6 +5,7 @@
 //! the scalars that fields take from it, which saves a launch, and any dear field that it shares with the step.
 
 use super::expr::cost_of;
+use super::regions::size_of_result;
 use super::{Choices, RECOMPUTE_COST};
 use crate::graph::{Definition, Domain, Graph, Node, NodeId, Op};
 
@@ -35,7 +36,11 @@ pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
 
     let (mut with_fields, mut costs) = (scalars.clone(), vec![0_u32; graph.len()]);
     for id in graph.ids().filter(|id| feeds_reductions[id.0] && is_field(id)) {
-        let own = if let Op::Pointwise(op, _) = graph[id].op { cost_of(op, graph[id].ty) } else { 0 };
+        let own = match &graph[id].op {
+            Op::Pointwise(op, _) => cost_of(*op, graph[id].ty),
+            Op::Region(region, ..) => size_of_result(region),
+            _ => 0,
+        };
         costs[id.0] = operands(id).iter().fold(own, |sum, operand| sum.saturating_add(costs[operand.0]));
         if is_needed_later[id.0] && costs[id.0] > choices.recompute_cost.unwrap_or(RECOMPUTE_COST) {
             with_fields.push(id);

@@ -8,6 +8,7 @@ use super::expr::{Expr, ExprId};
 use super::footprint::{reach_from, round_down, round_up};
 use super::ghosts::{ends_at_extent, writable_rules};
 use super::homes::{Home, Homes};
+use super::regions::Tie;
 use super::values::{Kind, ValueId, Values};
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
 
@@ -24,6 +25,8 @@ pub(crate) struct Member {
     pub reads: Vec<(MemberId, Offset)>,
     /// What it loads, computes or applies rules to.
     pub value: ValueId,
+    /// If it computes a result of a region.
+    pub tie: Option<Tie>,
 }
 
 #[derive(Debug)]
@@ -74,6 +77,12 @@ pub(super) fn gather_sinks(planner: &Planner, homes: &Homes) -> BTreeMap<Home, V
         duties.entry(homes.of[source.0]).or_default().push((source, id, bounds));
     }
     duties
+}
+
+impl Member {
+    pub fn refills(&self) -> bool {
+        self.tie.is_some_and(|tie| tie.refills)
+    }
 }
 
 impl Role {
@@ -233,7 +242,8 @@ impl Body {
     }
 
     fn push(&mut self, values: &Values, value: ValueId, role: Role, reads: Vec<(MemberId, Offset)>) -> MemberId {
-        self.members.push(Member { role, ty: values[value].ty, reads, value });
+        let tie = role.formula().and(values[value].tie);
+        self.members.push(Member { role, ty: values[value].ty, reads, value, tie });
         MemberId(self.members.len() - 1)
     }
 }

@@ -134,6 +134,8 @@ choices! {
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
+    /// CPU: whether a lane that has finished a loop goes on with another point.
+    refill: bool,
     /// CPU: whether strips ask for each row one turn early.
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.

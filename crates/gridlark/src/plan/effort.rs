@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::body::{Body, Role};
 use super::expr::{Expr, ExprId, cost_of};
+use super::regions::effort_of_result;
 use super::stages::{Stage, Stages};
 use super::values::{Values, element_bytes};
 use crate::graph::{Axes, Type};
@@ -22,15 +23,24 @@ pub(super) struct Effort {
 
 impl Effort {
     pub fn of(values: &Values, body: &Body, stages: &Stages, stage: &Stage) -> Self {
-        let weight = |ty: Type| element_bytes(ty) as f64 / 8.0;
+        let weight = |ty: Type| element_bytes(ty).max(4) as f64 / 8.0;
         let formulas = stage.members.iter().filter_map(|&id| body[id].role.formula());
         let parts: BTreeSet<ExprId> = formulas.flat_map(|expr| values.exprs.parts(expr)).collect();
         let mut effort = Self::default();
         for part in parts {
-            let Expr::Apply(op, operands) = &values.exprs[part] else { continue };
-            let ty = values.exprs.ty(operands[operands.len() - 1]);
-            effort.operations += 1.0;
-            effort.arithmetic += weight(ty) * f64::from(cost_of(*op, ty)) / 2.0;
+            let (ty, [operations, cost]) = match &values.exprs[part] {
+                Expr::Apply(op, operands) => {
+                    let ty = values.exprs.ty(operands[operands.len() - 1]);
+                    (ty, [1.0, f64::from(cost_of(*op, ty))])
+                }
+                Expr::Region(region, _, operands) => {
+                    let limit = region.limit(operands).and_then(|limit| values.exprs[limit].constant());
+                    (values.exprs.ty(part), effort_of_result(region, limit))
+                }
+                _ => continue,
+            };
+            effort.operations += operations;
+            effort.arithmetic += weight(ty) * cost / 2.0;
         }
 
         let mut reads: BTreeSet<_> = stage.reads(body).filter(|(read, _)| !stage.members.contains(read)).collect();

@@ -3,9 +3,11 @@
 use std::array::from_fn;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
+use std::sync::Arc;
 
 use super::ValueId;
-use crate::graph::{Axes, Binary, Offset, Pointwise, Type, Unary, Word};
+use super::regions::size_of_result;
+use crate::graph::{Axes, Binary, Offset, Pointwise, Region, Type, Unary, Word};
 
 /// Operands are always older than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +28,18 @@ pub(crate) enum Expr {
         offset: Offset,
     },
     Apply(Pointwise, Vec<ExprId>),
+    /// One result of a region. The others with the same operands are computed along with it.
+    Region(Arc<Region>, usize, Vec<ExprId>),
+}
+
+impl Expr {
+    pub fn constant(&self) -> Option<Word> {
+        if let Self::Constant(word) = self { Some(*word) } else { None }
+    }
+
+    pub fn operands(&self) -> &[ExprId] {
+        if let Self::Apply(_, operands) | Self::Region(_, _, operands) = self { operands } else { &[] }
+    }
 }
 
 /// An arena in which equal expressions share one entry.
@@ -44,13 +58,13 @@ struct Entry {
 
 impl Exprs {
     pub fn add(&mut self, expr: Expr, ty: Type) -> ExprId {
+        let operands = expr.operands().iter().fold(0, |sum: u32, &id| sum.saturating_add(self.cost(id)));
         let cost = match &expr {
             Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. } => 0,
             Expr::Index { .. } | Expr::Read { .. } => 1,
             Expr::Apply(_, operands) if ty == Type::Bool && self.tests_indices(operands) => 0,
-            Expr::Apply(op, operands) => {
-                operands.iter().fold(cost_of(*op, ty), |sum, &id| sum.saturating_add(self.cost(id)))
-            }
+            Expr::Apply(op, _) => cost_of(*op, ty).saturating_add(operands),
+            Expr::Region(region, ..) => size_of_result(region).saturating_add(operands),
         };
         *self.known.entry((expr, ty)).or_insert_with_key(|(expr, _)| {
             self.entries.push(Entry { expr: expr.clone(), ty, cost });
@@ -69,7 +83,26 @@ impl Exprs {
     }
 
     pub fn has_singles(&self) -> bool {
-        self.entries.iter().any(|entry| entry.ty == Type::Single)
+        let holds_singles = |expr: &Expr| matches!(expr, Expr::Region(region, ..) if region.holds(Type::Single));
+        self.entries.iter().any(|entry| entry.ty == Type::Single || holds_singles(&entry.expr))
+    }
+
+    pub fn has_narrow_integers(&self) -> bool {
+        self.entries.iter().any(|entry| entry.ty.is_narrow())
+    }
+
+    /// Whether some type has 32-bit lanes, and so twice as many as a double.
+    pub fn has_short_lanes(&self) -> bool {
+        self.has_singles() || self.has_narrow_integers()
+    }
+
+    /// Which results of a region are wanted anywhere.
+    pub fn results_in_use(&self, region: &Region) -> BTreeSet<usize> {
+        let result = |entry: &Entry| match &entry.expr {
+            Expr::Region(other, result, _) if **other == *region => Some(*result),
+            _ => None,
+        };
+        self.entries.iter().filter_map(result).collect()
     }
 
     /// The cost of the whole tree, with nothing shared.
@@ -81,8 +114,8 @@ impl Exprs {
     pub fn parts(&self, root: ExprId) -> BTreeSet<ExprId> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
         while let Some(id) = pending.pop() {
-            if let (true, Expr::Apply(_, operands)) = (found.insert(id), &self[id]) {
-                pending.extend(operands);
+            if found.insert(id) {
+                pending.extend(self[id].operands());
             }
         }
         found
@@ -108,6 +141,9 @@ impl Exprs {
                     Expr::Read { value, axes, offset }
                 }
                 Expr::Apply(op, operands) => Expr::Apply(op, operands.iter().map(|operand| moved[operand]).collect()),
+                Expr::Region(region, result, operands) => {
+                    Expr::Region(region, result, operands.iter().map(|operand| moved[operand]).collect())
+                }
             };
             moved.insert(id, self.add(expr, self.ty(id)));
         }

@@ -23,7 +23,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     fn holding(bounds: Bounds, format: Format, padding_lines: u8) -> Self {
-        let (line, page) = (LINE_BYTES / format.element_bytes, PAGE_BYTES / format.element_bytes);
+        let (line, page) = (LINE_BYTES / format.element_bytes(), PAGE_BYTES / format.element_bytes());
         let (mut strides, mut elements) = ([0; AXES], 1_u128);
         for axis in format.axes.iter() {
             elements += if elements.is_multiple_of(page as u128) { line as u128 } else { 0 };
@@ -44,7 +44,7 @@ impl Layout {
     }
 
     pub fn words(&self, format: Format) -> u128 {
-        (self.elements * format.element_bytes as u128).div_ceil(8)
+        (self.elements * format.element_bytes() as u128).div_ceil(8)
     }
 }
 

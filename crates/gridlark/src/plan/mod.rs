@@ -15,10 +15,12 @@ mod group;
 mod grouping;
 mod homes;
 mod layout;
+mod narrowing;
 mod overlap;
 mod pipeline;
 mod prefetch;
 mod ranges;
+mod regions;
 mod rings;
 mod sizes;
 mod slots;
@@ -42,6 +44,7 @@ pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
+pub(crate) use narrowing::narrow_integers;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use prefetch::Prefetch;
 pub(crate) use ranges::Resolved;
@@ -68,7 +71,7 @@ const RECOMPUTE_COST: u32 = 40;
 pub(crate) struct Plan {
     pub purpose: Purpose,
     pub values: Values,
-    /// The points in a vector. If there are singles they fill a register, and other types take two.
+    /// The points in a vector. If there are 32-bit types they fill a register, and other types take two.
     pub lanes: usize,
     /// In the order that they run. The last computes scalars.
     pub kernels: Vec<Kernel>,
@@ -109,8 +112,8 @@ pub(crate) fn plan(
     choices: &Choices,
     scalars: &mut ScalarLayout,
 ) -> Plan {
-    let values = values::cut_into_values(routine, view, choices.inline_cost.unwrap_or(INLINE_COST));
-    let lanes = if target.has_vectors() && values.exprs.has_singles() { 2 * target.lanes } else { target.lanes };
+    let values = values::cut_into_values(routine, view, target, choices);
+    let lanes = if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
     let mut kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());

@@ -49,6 +49,9 @@ impl Resolver<'_> {
                     .filter(|read| self.word(*read).is_some() && read.within != Bounds::EVERYWHERE)
                     .map(|read| Resolved { within: read.within.shifted(offset.map(|points| -points)), ..read }),
                 Expr::Apply(op, operands) => self.test(op, &operands).or_else(|| Some(self.apply(id, op, &operands))),
+                Expr::Region(region, result, operands) => {
+                    Some(self.rebuilt(id, &operands, |operands| Expr::Region(region, result, operands)))
+                }
                 Expr::Constant(_) | Expr::Index { .. } => None,
             };
             self.parts.insert(id, simpler.unwrap_or(Resolved { expr: id, within: Bounds::EVERYWHERE }));
@@ -73,8 +76,8 @@ impl Resolver<'_> {
         (below.min(above) <= MAX_THICKNESS).then_some(Resolved { expr, within })
     }
 
-    fn apply(&mut self, id: ExprId, op: Pointwise, operands: &[ExprId]) -> Resolved {
-        let (ty, operands) = (self.exprs.ty(id), operands.iter().map(|it| self.parts[it]).collect::<Vec<_>>());
+    fn apply(&mut self, id: ExprId, op: Pointwise, written: &[ExprId]) -> Resolved {
+        let (ty, operands) = (self.exprs.ty(id), written.iter().map(|it| self.parts[it]).collect::<Vec<_>>());
         let given =
             |known: Resolved, chosen: Resolved| Resolved { within: known.within.overlap(chosen.within), ..chosen };
         match (op, ty, &operands.iter().map(|&it| self.word(it)).collect::<Vec<_>>()[..]) {
@@ -90,14 +93,17 @@ impl Resolver<'_> {
                     None => given(operands[1], operands[0]),
                 }
             }
-            _ => Resolved {
-                expr: self.exprs.add(Expr::Apply(op, operands.iter().map(|it| it.expr).collect()), ty),
-                within: operands.iter().fold(Bounds::EVERYWHERE, |all, it| all.overlap(it.within)),
-            },
+            _ => self.rebuilt(id, written, |operands| Expr::Apply(op, operands)),
         }
     }
 
+    fn rebuilt(&mut self, id: ExprId, operands: &[ExprId], build: impl FnOnce(Vec<ExprId>) -> Expr) -> Resolved {
+        let operands = operands.iter().map(|it| self.parts[it]);
+        let within = operands.clone().fold(Bounds::EVERYWHERE, |all, it| all.overlap(it.within));
+        Resolved { expr: self.exprs.add(build(operands.map(|it| it.expr).collect()), self.exprs.ty(id)), within }
+    }
+
     fn word(&self, resolved: Resolved) -> Option<u64> {
-        if let Expr::Constant(word) = self.exprs[resolved.expr] { Some(word) } else { None }
+        self.exprs[resolved.expr].constant()
     }
 }

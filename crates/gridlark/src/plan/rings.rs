@@ -13,6 +13,7 @@ pub(crate) struct Ring {
     pub straight: usize,
     /// By other columns.
     pub sideways: usize,
+    /// Narrower elements get four, so that every ring starts on a word.
     pub element_bytes: usize,
     /// What the rings before this one take in a CPU's scratch, in bytes for each point of a row.
     pub start: usize,
@@ -29,7 +30,7 @@ impl Ring {
 ///
 /// Most rings have one row, which is dead a few stages on. If they `share` their places, they stay in the first cache.
 pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips, share: bool) -> (Vec<Ring>, usize) {
-    let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty), ..Ring::default() };
+    let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty).max(4), ..Ring::default() };
     let mut rings: Vec<Ring> = body.ids().map(ring).collect();
     let mut last_reader = vec![0; body.len()];
     for (index, (stage, _)) in strips.running(stages).enumerate() {

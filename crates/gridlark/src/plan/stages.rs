@@ -32,6 +32,11 @@ impl Stage {
         self.members.iter().flat_map(|&member| &body[member].reads).copied()
     }
 
+    /// Whether it is one long loop, whose lanes can take the points of a row in any order.
+    pub fn refills(&self, body: &Body) -> bool {
+        body[self.members[0]].refills() && self.sinks(body).next().is_none()
+    }
+
     /// The sinks that it feeds, each with its number.
     pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
         body.numbered_sinks().filter(|(_, sink)| self.members.contains(&sink.member))
@@ -71,8 +76,9 @@ fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
 
     let mut stages: BTreeMap<_, Vec<MemberId>> = BTreeMap::new();
     for &id in &computed {
-        let alone = matches!(body[id].role, Role::Edges { .. }).then_some(id);
         let own = cluster[id.0];
+        let alone =
+            if body[id].refills() { Some(own) } else { matches!(body[id].role, Role::Edges { .. }).then_some(id.0) };
         stages.entry((levels[id.0], lead[own], serves_interior[own], alone)).or_default().push(id);
     }
     let list: Vec<Stage> =
@@ -92,13 +98,14 @@ fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
 
 /// Whether `reader` can take `read` from a register.
 fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: Offset) -> bool {
-    offset == [0; 3] && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)))
+    offset == [0; 3]
+        && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)) && !body[id].refills())
 }
 
 /// As low as possible. If it `defers`, a member that is only read in place joins its first reader.
 fn levels(body: &Body, defers: bool) -> Vec<usize> {
     let mut levels: Vec<usize> = Vec::with_capacity(body.len());
-    let mut is_read_in_place = vec![defers; body.len()];
+    let mut is_read_in_place: Vec<bool> = body.ids().map(|id| defers && body[id].tie.is_none()).collect();
     for id in body.ids() {
         let mut level = usize::from(!matches!(body[id].role, Role::Load(_)));
         for &(read, offset) in &body[id].reads {
@@ -131,8 +138,10 @@ fn clusters(body: &Body, levels: &[usize]) -> Vec<usize> {
     }
     let mut parents: Vec<usize> = (0..body.len()).collect();
     for id in body.ids() {
-        for &(read, _) in body[id].reads.iter().filter(|(read, _)| levels[read.0] == levels[id.0]) {
-            let theirs = root(&mut parents, read.0);
+        let sibling = body[id].tie.and_then(|tie| body.ids().find(|&other| body[other].tie == Some(tie)));
+        let others = body[id].reads.iter().map(|&(read, _)| read).chain(sibling);
+        for other in others.filter(|other| levels[other.0] == levels[id.0]) {
+            let theirs = root(&mut parents, other.0);
             parents[theirs] = root(&mut parents, id.0);
         }
     }

@@ -1,7 +1,7 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
 use super::ahead::carried_nodes;
-use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan};
+use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, narrow_integers, plan};
 use crate::graph::{Definition, NodeId, Portion, Reach};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
@@ -31,7 +31,7 @@ pub(crate) fn choose_stepping(
     choices: &Choices,
 ) -> Stepping {
     let plan_steps = |count: usize, carried: &[NodeId]| {
-        let routine = definition.steps(0, count, carried);
+        let routine = narrow_integers(definition.steps(0, count, carried));
         plan(
             &routine,
             View::new(portion, Reach::furthest([&routine])),

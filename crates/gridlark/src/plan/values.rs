@@ -10,7 +10,9 @@ use std::ops::Index;
 
 use super::expr::{Expr, ExprId, Exprs};
 use super::ranges::{Resolved, resolve_ranges};
+use super::regions::{Tie, refills};
 use super::view::View;
+use super::{Choices, INLINE_COST, Target};
 use crate::graph::{
     Axes, Binary, Bounds, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose, Reducer,
     Routine, Shape, Type, Unary, Word, demand_through_edges,
@@ -39,6 +41,8 @@ pub(crate) struct Value {
     /// Whether blocks must put their parts of it together.
     pub is_shared: bool,
     pub reads: Vec<(ValueId, Offset)>,
+    /// Only the results of regions have one.
+    pub tie: Option<Tie>,
 }
 
 #[derive(Debug)]
@@ -99,26 +103,41 @@ pub(crate) struct Values {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Format {
     pub axes: Axes,
-    pub element_bytes: usize,
+    /// `Real` stands for every type that takes a word.
+    pub element: Type,
 }
 
 impl Format {
     pub fn new(axes: Axes, ty: Type) -> Self {
-        Self { axes, element_bytes: element_bytes(ty) }
+        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::Real } else { ty } }
+    }
+
+    pub fn element_bytes(self) -> usize {
+        element_bytes(self.element)
     }
 }
 
 pub(super) fn element_bytes(ty: Type) -> usize {
-    if ty == Type::Single { 4 } else { 8 }
+    match ty {
+        Type::Real | Type::Int | Type::Bool => 8,
+        Type::Single | Type::I32 => 4,
+        Type::U16 => 2,
+        Type::U8 => 1,
+    }
 }
 
-pub(super) fn cut_into_values(routine: &Routine, view: View, inline_cost: u32) -> Values {
+pub(super) fn cut_into_values(routine: &Routine, view: View, target: &Target, choices: &Choices) -> Values {
+    let inline_cost = choices.inline_cost.unwrap_or(INLINE_COST);
+    let refills = |id: NodeId| target.has_vectors() && refills(&routine.graph, id, choices.refill);
     let (graph, shape, held) = (&routine.graph, view.portion.open_shape(), view.portion.held(routine));
     let (exprs, results, list, resolved) = Default::default();
     let mut values = Values { view, shape, exprs, results, list, resolved, held };
     let mut lowered: Vec<ExprId> = Vec::with_capacity(graph.len());
-    for (id, usage) in graph.ids().zip(usage(routine)) {
-        let expr = values.lower(graph, id, &lowered);
+    for (id, usage) in graph.ids().zip(usage(routine, refills)) {
+        let mut expr = values.lower(graph, id, &lowered);
+        if let Op::Region(..) = graph[id].op {
+            expr = values.tie(graph, id, expr, refills(id));
+        }
         let cost = values.exprs.cost(expr);
         let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > 0;
         let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
@@ -156,7 +175,7 @@ struct Usage {
     must_be_value: bool,
 }
 
-fn usage(routine: &Routine) -> Vec<Usage> {
+fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
     let graph = &routine.graph;
     let mut usage = vec![Usage::default(); graph.len()];
     routine.results.iter().for_each(|result| usage[result.0].users += 2);
@@ -168,6 +187,7 @@ fn usage(routine: &Routine) -> Vec<Usage> {
             usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
             usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
             usage.must_be_value |= matches!(op, Op::Edges(..)) || op.ends_pass();
+            usage.must_be_value |= refills(user) && graph[operand].domain != Domain::SCALAR;
         }
     }
     usage
@@ -290,6 +310,10 @@ impl Values {
                 let operands = operands.iter().map(|operand| lowered[operand.0]).collect();
                 return self.exprs.add(Expr::Apply(*op, operands), graph[id].ty);
             }
+            Op::Region(region, result, operands) => {
+                let operands = operands.iter().map(|operand| lowered[operand.0]).collect();
+                return self.exprs.add(Expr::Region(region.clone(), *result, operands), graph[id].ty);
+            }
             Op::Shift(operand, offset) => return self.exprs.shifted(lowered[operand.0], *offset),
             Op::Parameter(parameter) => Kind::Parameter(*parameter),
             Op::State(state) => Kind::State(*state),
@@ -309,9 +333,24 @@ impl Values {
                 let source = self.push(graph, *field, Kind::Formula(lowered[field.0]));
                 Kind::Scatter { source, over: graph.extent(*field), shares }
             }
-            Op::Cycle(_) => unreachable!("a routine holds one turn of each cycle"),
+            Op::Cycle(_) | Op::Argument(_) => unreachable!("a routine holds no cycle and no argument"),
         };
         let value = self.push(graph, id, kind);
+        self.read(value)
+    }
+
+    /// Makes a value of a region's result. A stage that refills has no sinks, so a copy stands between it and them.
+    fn tie(&mut self, graph: &Graph, node: NodeId, result: ExprId, refills: bool) -> ExprId {
+        let value = self.push(graph, node, Kind::Formula(result));
+        let is_sibling = |other: &ValueId| match (&self[*other].kind, &self.exprs[result]) {
+            (Kind::Formula(other), Expr::Region(region, _, operands)) => {
+                matches!(&self.exprs[*other], Expr::Region(its, _, theirs) if theirs == operands && its == region)
+            }
+            _ => false,
+        };
+        self.list[value.0].tie = self.ids().find(is_sibling).map(|leader| Tie { leader, refills });
+        let read = self.read(value);
+        let value = if refills { self.push(graph, node, Kind::Formula(read)) } else { value };
         self.read(value)
     }
 
@@ -403,7 +442,8 @@ impl Values {
         let held = if is_in_memory { self.view.local(self.held[node.0], axes) } else { owned };
         let useful = if is_in_memory { Bounds::EVERYWHERE } else { self.useful(node, axes) };
         let is_shared = kind.ends_pass() && self.view.portion.is_shared(graph, node);
-        self.list.push(Value { kind, ty: graph[node].ty, axes, extent, owned, held, useful, node, is_shared, reads });
+        let ty = graph[node].ty;
+        self.list.push(Value { kind, ty, axes, extent, owned, held, useful, node, is_shared, reads, tie: None });
         ValueId(self.list.len() - 1)
     }
 

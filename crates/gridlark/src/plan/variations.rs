@@ -30,6 +30,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, target| each!(best, strip_size in resized(made, 1, !target.has_vectors())),
     |best, made, target| each!(best, strip_size in resized(made, 2, !target.has_vectors())),
     |best, made, _| each!(best, streaming in made.streaming.map(|on| !on)),
+    |best, _, _| each!(best, refill in [false, true]),
     |best, _, _| each!(best, unroll in [1, 2, 3, 4, 6]),
     |best, made, _| each!(best, guards in made.guards.map(|on| !on)),
     |best, _, _| each!(best, window_rows in [0, 1, 3, 9]),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::routines::{RoutineId, Routines};
 use crate::Result;
 use crate::graph::{Offset, Portion, Purpose, Reach, Routine};
-use crate::plan::{Stepping, View};
+use crate::plan::{Stepping, View, narrow_integers};
 
 pub(super) struct Agenda {
     pub routines: Arc<Routines>,
@@ -34,6 +34,7 @@ impl Agenda {
         };
         let pass = (steps_per_pass > 1).then(|| add(definition.steps(0, steps_per_pass, &carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
+        let list: Vec<Routine> = list.into_iter().map(narrow_integers).collect();
         let (states, reach) = (definition.states.len() + carried.len(), Reach::furthest(&list));
         Ok(Self { routines, list, pass, refresh, states, reach })
     }

@@ -89,7 +89,7 @@ impl Code {
     pub fn words_of(&self, field: Field) -> u128 {
         let format = self.fields[&field];
         let layout = self.setting.layouts[&format];
-        let row_bytes = layout.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes as u128;
+        let row_bytes = layout.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes() as u128;
         if matches!(field, Field::Twin(_)) { self.twin_distance as u128 * row_bytes / 8 } else { layout.words(format) }
     }
 

@@ -45,8 +45,9 @@ impl Compiled {
         let allocate = || {
             let blocks = division.executables.iter().map(|it| Block::new(&division.agenda, it.clone(), parameters));
             let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
-            for (state, bounds, words) in division.agenda.routines.given_states() {
-                blocks.iter_mut().try_for_each(|block| block.write(Item::State(state), bounds, &words))?;
+            for block in &mut blocks {
+                let mut given = division.agenda.routines.given_states(block.code().view.portion);
+                given.try_for_each(|(state, bounds, words)| block.write(Item::State(state), bounds, &words))?;
             }
             Ok((Halos::new(&division, &mut blocks)?, blocks))
         };

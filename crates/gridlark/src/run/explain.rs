@@ -117,7 +117,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
             Kernel::Record(..) => plain("records points", 0.0),
             Kernel::Group(group) if call.part == Part::Ghosts => {
                 let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
-                let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes as f64);
+                let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
                 plain("writes edge values", bytes.sum())
             }
             Kernel::Group(group) => {

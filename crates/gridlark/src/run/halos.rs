@@ -200,5 +200,5 @@ fn format_of(routine: &Routine, piece: &Piece) -> Format {
 }
 
 fn words_of(routine: &Routine, piece: &Piece) -> usize {
-    (piece.sent.count() * format_of(routine, piece).element_bytes).div_ceil(8)
+    (piece.sent.count() * format_of(routine, piece).element_bytes()).div_ceil(8)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::engine::{Batch, Engine, Halt, Item};
 use super::routines::{RoutineId, Routines};
 use crate::Result;
-use crate::graph::{Bounds, Word, interpret};
+use crate::graph::{Bounds, Portion, Word, interpret};
 
 pub(super) struct Interpreted {
     routines: Arc<Routines>,
@@ -17,7 +17,8 @@ pub(super) struct Interpreted {
 impl Interpreted {
     pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Self {
         let mut states = vec![Vec::new(); routines.definition.states.len()];
-        routines.given_states().for_each(|(state, _, words)| states[state] = words);
+        let whole = Portion::whole(routines.definition.graph.shape);
+        routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
         let computed = interpret(&routines.list[Routines::START.0], &states, &parameters);
         // No field is empty, so the states that are still empty are the computed ones.
         states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);

@@ -17,6 +17,7 @@ pub struct Quantity {
     pub dimensions: Vec<Dimension>,
     /// What [`Model::set_unit`](crate::Model::set_unit) gave it.
     pub unit: Option<String>,
+    pub(super) stored_as: Type,
 }
 
 /// How a model declared a [`Quantity`].
@@ -37,7 +38,7 @@ pub enum Role {
 pub enum Kind {
     /// The host reads it as `f64` in either precision.
     Real(Precision),
-    /// The host reads it as `i64`.
+    /// The host reads it as `i64`, however it is stored.
     Int,
     /// The host reads it as `bool`.
     Bool,
@@ -82,11 +83,12 @@ pub(super) fn quantities(definition: &Definition) -> Vec<Quantity> {
         kind: match ty {
             Type::Real => Kind::Real(Precision::F64),
             Type::Single => Kind::Real(Precision::F32),
-            Type::Int => Kind::Int,
+            Type::Int | Type::U8 | Type::U16 | Type::I32 => Kind::Int,
             Type::Bool => Kind::Bool,
         },
         dimensions: domain.axes().iter().map(|axis| dimension(definition, domain, axis)).collect(),
         unit: definition.units.get(name).cloned(),
+        stored_as: ty,
     };
     states.chain(outputs).chain(parameters).map(describe).collect()
 }

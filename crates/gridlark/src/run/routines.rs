@@ -2,8 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 
+use super::transfer::STAGING_POINTS;
 use crate::Result;
-use crate::graph::{Bounds, Definition, Domain, NodeId, Purpose, Routine, Word};
+use crate::graph::{Bounds, Definition, Domain, NodeId, Portion, Purpose, Routine, Word};
 use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,13 +97,16 @@ impl Routines {
         text
     }
 
-    /// The states that the host fills before [`Self::START`] runs, each with its extent and values.
-    pub fn given_states(&self) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
-        let graph = &self.definition.graph;
-        self.definition.states.iter().enumerate().filter_map(move |(index, state)| {
-            let words = state.given.as_ref()?.iter().map(|&word| graph[state.node].ty.nearest(word));
-            Some((index, graph.extent(state.node), words.collect()))
-        })
+    /// What the host writes to a block before [`Self::START`] runs: boxes of states in order, each with its values.
+    pub fn given_states(&self, portion: Portion) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
+        let (graph, states) = (&self.definition.graph, self.definition.states.iter().enumerate());
+        states.filter_map(|(index, it)| Some((index, it.node, it.given.as_ref()?))).flat_map(
+            move |(index, node, given)| {
+                let words =
+                    move |part: Bounds| part.points().map(|point| graph[node].ty.nearest(given.at(point))).collect();
+                portion.owned(graph[node].domain).slabs(STAGING_POINTS).map(move |part| (index, part, words(part)))
+            },
+        )
     }
 
     pub fn cells(&self) -> u128 {

@@ -1,7 +1,7 @@
 //! One run of a program: its state, its clock, and the host's view of them.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::boxes::Boxes;
@@ -216,7 +216,10 @@ impl Simulation {
                 Item::State(STEP_STATE) if values[0].to_word().cast_signed() < 0 => {
                     "`step` cannot be negative".to_owned()
                 }
-                _ => return Ok((entry, bounds)),
+                _ => match entry.ty.narrow_range().and_then(|range| first_outside(values, range)) {
+                    Some(mistake) => format!("`{name}` {mistake}"),
+                    None => return Ok((entry, bounds)),
+                },
             };
             Err(Error::Usage(mistake))
         });
@@ -344,6 +347,11 @@ impl Simulation {
         }
         Ok(Error::Device("a step failed, but not when it was repeated; suspect the device's memory".to_owned()))
     }
+}
+
+fn first_outside<E: Element>(values: &[E], range: RangeInclusive<i64>) -> Option<String> {
+    let stray = values.iter().map(|value| value.to_word().cast_signed()).find(|value| !range.contains(value))?;
+    Some(format!("holds integers from {} to {}, not {stray}", range.start(), range.end()))
 }
 
 impl fmt::Debug for Simulation {

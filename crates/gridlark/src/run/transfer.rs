@@ -2,11 +2,11 @@
 
 use crate::Result;
 use crate::device::{Buffer, Queue};
-use crate::graph::{Bounds, Word};
+use crate::graph::{Bounds, Type, Word};
 use crate::plan::{Format, Layout};
 
 /// Fields travel in pieces of about this many points.
-const STAGING_POINTS: usize = 1 << 18;
+pub(super) const STAGING_POINTS: usize = 1 << 18;
 
 /// Hands each row of `bounds` to `take`, in order.
 pub(super) fn read_rows(
@@ -48,8 +48,9 @@ pub(super) fn write_rows(
     Ok(())
 }
 
-/// A run of a buffer's elements, with a word for each. A device's word holds two singles.
+/// A run of a buffer's elements, with a word for each. A device's word may hold several.
 struct Stage {
+    format: Format,
     per_word: usize,
     first: usize,
     points: Vec<Word>,
@@ -57,7 +58,7 @@ struct Stage {
 
 impl Stage {
     fn new(format: Format) -> Self {
-        Self { per_word: size_of::<Word>() / format.element_bytes, first: 0, points: Vec::new() }
+        Self { format, per_word: size_of::<Word>() / format.element_bytes(), first: 0, points: Vec::new() }
     }
 
     fn cover(&mut self, starts: &[usize], length: usize) {
@@ -66,26 +67,46 @@ impl Stage {
     }
 
     fn fetch(&mut self, queue: &mut dyn Queue, buffer: Buffer) -> Result<()> {
-        let words = self.points.len() / self.per_word;
-        queue.read(buffer, self.first / self.per_word, &mut self.points[..words])?;
-        if self.per_word > 1 {
-            for point in (0..self.points.len()).rev() {
-                let pair = self.points[point / 2].to_ne_bytes();
-                self.points[point] = f64::from(f32::from_ne_bytes(pair.as_chunks().0[point % 2])).to_bits();
-            }
+        let (words, points) = (self.points.len() / self.per_word, &mut self.points);
+        queue.read(buffer, self.first / self.per_word, &mut points[..words])?;
+        match self.format.element {
+            Type::Single => unpack(points, |bytes| f64::from(f32::from_ne_bytes(bytes)).to_bits()),
+            Type::I32 => unpack(points, |bytes| i64::from(i32::from_ne_bytes(bytes)).cast_unsigned()),
+            Type::U16 => unpack(points, |bytes| u16::from_ne_bytes(bytes).into()),
+            Type::U8 => unpack(points, |[byte]| byte.into()),
+            Type::Real | Type::Int | Type::Bool => {}
         }
         Ok(())
     }
 
     fn send(&mut self, queue: &mut dyn Queue, buffer: Buffer) -> Result<()> {
-        let words = self.points.len() / self.per_word;
-        if self.per_word > 1 {
-            for word in 0..words {
-                let pair = [0, 1].map(|half| (f64::from_bits(self.points[2 * word + half]) as f32).to_ne_bytes());
-                self.points[word] = Word::from_ne_bytes(std::array::from_fn(|byte| pair[byte / 4][byte % 4]));
-            }
+        let (words, points) = (self.points.len() / self.per_word, &mut self.points);
+        match self.format.element {
+            Type::Single => pack(points, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
+            Type::I32 => pack(points, |word| (word as i32).to_ne_bytes()),
+            Type::U16 => pack(points, |word| (word as u16).to_ne_bytes()),
+            Type::U8 => pack(points, |word| [word as u8]),
+            Type::Real | Type::Int | Type::Bool => {}
         }
-        queue.write(buffer, self.first / self.per_word, &self.points[..words])
+        queue.write(buffer, self.first / self.per_word, &points[..words])
+    }
+}
+
+/// Spreads the elements in the first words over all of them.
+fn unpack<const BYTES: usize>(points: &mut [Word], decode: impl Fn([u8; BYTES]) -> Word) {
+    let per_word = size_of::<Word>() / BYTES;
+    for word in (0..points.len() / per_word).rev() {
+        let bytes = points[word].to_ne_bytes();
+        points[word * per_word..].iter_mut().zip(bytes.as_chunks().0).for_each(|(point, &it)| *point = decode(it));
+    }
+}
+
+fn pack<const BYTES: usize>(points: &mut [Word], encode: impl Fn(Word) -> [u8; BYTES]) {
+    let per_word = size_of::<Word>() / BYTES;
+    for word in 0..points.len() / per_word {
+        let mut bytes = [0; size_of::<Word>()];
+        bytes.as_chunks_mut().0.iter_mut().zip(&points[word * per_word..]).for_each(|(it, &point)| *it = encode(point));
+        points[word] = Word::from_ne_bytes(bytes);
     }
 }
 

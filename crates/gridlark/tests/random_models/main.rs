@@ -137,6 +137,7 @@ fn choose(random: &mut Rng) -> Choices {
         &mut choices.guards,
         &mut choices.launch_graph,
         &mut choices.resolve_ranges,
+        &mut choices.refill,
     ] {
         *switch = random.choice([None, Some(true), Some(false)]).unwrap();
     }

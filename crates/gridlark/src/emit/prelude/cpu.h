@@ -17,8 +17,10 @@
 #include <smmintrin.h>
 #include <avxintrin.h>
 #include <fmaintrin.h>
-#if WIDTH == 8
+#if WIDTH == 8 || SINGLES
 #include <avx2intrin.h>
+#endif
+#if WIDTH == 8
 #include <avx512fintrin.h>
 #include <avx512dqintrin.h>
 #endif
@@ -61,6 +63,7 @@ FUNCTION integers NATIVE(truncated)(reals a) { return __builtin_convertvector(a,
 #if WIDTH == 8
 #define LANE_NUMBERS (integers){0, 1, 2, 3, 4, 5, 6, 7}
 #define X86(name) _mm512_##name
+#define MASK_IS_BITS
 typedef __mmask8 truths;
 FUNCTION truths NATIVE(splat_b)(int a) { return -a; }
 FUNCTION int NATIVE(any_lane)(truths a) { return a != 0; }

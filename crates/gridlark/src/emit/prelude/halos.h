@@ -21,5 +21,8 @@ FUNCTION void move_share(
     GLOBAL const i64 *const row = table + group * COLUMNS;
     const i64 pitch = row[5], plane = row[6];
     const idx width = row[7], height = row[8], depth = row[9];
-    if (row[1] == 4) MOVE(unsigned) else MOVE(word)
+    if (row[1] == 1) MOVE(unsigned char)
+    else if (row[1] == 2) MOVE(unsigned short)
+    else if (row[1] == 4) MOVE(unsigned)
+    else MOVE(word)
 }

@@ -1,4 +1,4 @@
-/* The operations that every dialect spells alike. Memory holds the bits of all but singles as a `real`. */
+/* The operations that every dialect spells alike. Memory holds the bits of an integer or a truth as a `real`. */
 #define SIGN_BIT ((i64)((word)1 << 63))
 
 FUNCTION idx least(idx a, idx b) { return b < a ? b : a; }
@@ -18,6 +18,15 @@ FUNCTION integer select_i(truth when, integer a, integer b) {
 FUNCTION truth select_b(truth when, truth a, truth b) { return (when & a) | (not_b(when) & b); }
 FUNCTION truth bits_as_b(real a) { return not_b(eq_i(bits_as_i(a), splat_i(0))); }
 FUNCTION real bits_of_b(truth a) { return bits_of_i(select_i(a, splat_i(1), splat_i(0))); }
+
+/* Some lane must be true. */
+#ifdef MASK_IS_BITS
+FUNCTION int first_lane(truth a) { return __builtin_ctz(a); }
+FUNCTION int last_lane(truth a) { return 31 - __builtin_clz(a); }
+#else
+FUNCTION int first_lane(truth a) { int k = 0; while (k < LANES - 1 && !LANE(a, k)) k++; return k; }
+FUNCTION int last_lane(truth a) { int k = LANES - 1; while (k > 0 && !LANE(a, k)) k--; return k; }
+#endif
 
 /* Unsigned arithmetic wraps; signed overflow would be undefined. */
 FUNCTION integer add_i(integer a, integer b) { return AS(integer, AS(natural, a) + AS(natural, b)); }

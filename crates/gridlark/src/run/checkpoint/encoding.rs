@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::graph::Word;
+use crate::graph::{Type, Word};
 use crate::run::digest::{name_key, point_hash};
-use crate::{Element, Kind, Precision, Result, Simulation};
+use crate::{Element, Result, Simulation};
 
 /// All are little-endian.
 #[derive(Clone, Copy, Debug)]
@@ -12,16 +12,22 @@ pub(super) enum Encoding {
     F64,
     F32,
     I64,
+    I32,
+    U16,
+    U8,
     Bool,
 }
 
 impl Encoding {
-    pub fn of(kind: Kind) -> Self {
-        match kind {
-            Kind::Real(Precision::F64) => Self::F64,
-            Kind::Real(Precision::F32) => Self::F32,
-            Kind::Int => Self::I64,
-            Kind::Bool => Self::Bool,
+    pub fn of(ty: Type) -> Self {
+        match ty {
+            Type::Real => Self::F64,
+            Type::Single => Self::F32,
+            Type::Int => Self::I64,
+            Type::I32 => Self::I32,
+            Type::U16 => Self::U16,
+            Type::U8 => Self::U8,
+            Type::Bool => Self::Bool,
         }
     }
 
@@ -30,6 +36,9 @@ impl Encoding {
             Self::F64 => "f64",
             Self::F32 => "f32",
             Self::I64 => "i64",
+            Self::I32 => "i32",
+            Self::U16 => "u16",
+            Self::U8 => "u8",
             Self::Bool => "bool",
         }
     }
@@ -38,8 +47,9 @@ impl Encoding {
     pub fn width(self) -> usize {
         match self {
             Self::F64 | Self::I64 => 8,
-            Self::F32 => 4,
-            Self::Bool => 1,
+            Self::F32 | Self::I32 => 4,
+            Self::U16 => 2,
+            Self::U8 | Self::Bool => 1,
         }
     }
 
@@ -50,7 +60,7 @@ impl Encoding {
         }
         match self {
             Self::F64 | Self::F32 => simulation.read_box(name, ranges).map(words::<f64>),
-            Self::I64 => simulation.read_box(name, ranges).map(words::<i64>),
+            Self::I64 | Self::I32 | Self::U16 | Self::U8 => simulation.read_box(name, ranges).map(words::<i64>),
             Self::Bool => simulation.read_box(name, ranges).map(words::<bool>),
         }
     }
@@ -68,7 +78,7 @@ impl Encoding {
         }
         match self {
             Self::F64 | Self::F32 => simulation.write_box(name, ranges, &values::<f64>(words)),
-            Self::I64 => simulation.write_box(name, ranges, &values::<i64>(words)),
+            Self::I64 | Self::I32 | Self::U16 | Self::U8 => simulation.write_box(name, ranges, &values::<i64>(words)),
             Self::Bool => simulation.write_box(name, ranges, &values::<bool>(words)),
         }
     }
@@ -80,7 +90,9 @@ impl Encoding {
         match self {
             Self::F64 | Self::I64 => each(words, Word::to_le_bytes),
             Self::F32 => each(words, |word| (f64::from_bits(word) as f32).to_le_bytes()),
-            Self::Bool => each(words, |word| [word as u8]),
+            Self::I32 => each(words, |word| (word as i32).to_le_bytes()),
+            Self::U16 => each(words, |word| (word as u16).to_le_bytes()),
+            Self::U8 | Self::Bool => each(words, |word| [word as u8]),
         }
     }
 
@@ -91,7 +103,9 @@ impl Encoding {
         match self {
             Self::F64 | Self::I64 => each(bytes, Word::from_le_bytes),
             Self::F32 => each(bytes, |value| f64::from(f32::from_le_bytes(value)).to_bits()),
-            Self::Bool => each(bytes, |[value]| value.into()),
+            Self::I32 => each(bytes, |value| i64::from(i32::from_le_bytes(value)).cast_unsigned()),
+            Self::U16 => each(bytes, |value| u16::from_le_bytes(value).into()),
+            Self::U8 | Self::Bool => each(bytes, |[value]| value.into()),
         }
     }
 

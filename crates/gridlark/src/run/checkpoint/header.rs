@@ -65,7 +65,7 @@ impl Header {
     pub fn plan(simulation: &Simulation, label: &Label) -> Self {
         let (mut arrays, mut data_bytes) = (Vec::new(), 0);
         for quantity in saved_quantities(simulation) {
-            let encoding = Encoding::of(quantity.kind);
+            let encoding = Encoding::of(quantity.stored_as);
             let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();
             let offset = data_bytes;
             data_bytes += dimensions.iter().map(|it| it.length).product::<u64>() * encoding.width() as u64;

@@ -31,7 +31,7 @@ impl Simulation {
 impl Checkpoint {
     /// Collective.
     fn read_array(&self, file: &File, array: &Array, quantity: &Quantity, simulation: &mut Simulation) -> Result<()> {
-        let (name, encoding, ranks) = (&quantity.name, Encoding::of(quantity.kind), simulation.ranks().clone());
+        let (name, encoding, ranks) = (&quantity.name, Encoding::of(quantity.stored_as), simulation.ranks().clone());
         let points: usize = quantity.dimensions.iter().map(|dimension| dimension.length).product();
         if array.offset.saturating_add((points * encoding.width()) as u64) > self.header.data_bytes {
             return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));

@@ -67,7 +67,7 @@ impl<'a> Draft<'a> {
 
     /// Returns the whole array's checksum, and its numbers of NaNs and of infinities. Collective.
     fn write_array(&self, simulation: &mut Simulation, quantity: &Quantity, offset: u64) -> Result<[u64; 3]> {
-        let (encoding, mut totals) = (Encoding::of(quantity.kind), [0_u64; 3]);
+        let (encoding, mut totals) = (Encoding::of(quantity.stored_as), [0_u64; 3]);
         for piece in pieces(quantity, self.ranks) {
             let words = encoding.fetch(simulation, &quantity.name, &piece.ranges)?;
             let own = if piece.is_own { &words[..] } else { &[] };

@@ -1,0 +1,153 @@
+//! Loops and branches that each point takes by itself.
+
+use super::builder::{Builder, Fault, Handle, Written};
+use super::precision::Pin;
+use super::value::Term;
+use super::{Bool, Int, Model, Operand, Real};
+use crate::graph::{Domain, Draft, Node, NodeId, Op};
+
+mod sealed {
+    use super::Handle;
+
+    pub trait Bundle: Copy {
+        /// Visits the handles in order.
+        fn map_handles(self, map: &mut dyn FnMut(Handle) -> Handle) -> Self;
+    }
+}
+
+/// What a loop carries or a branch gives: a [`Value`](crate::Value), or arrays and tuples of them.
+pub trait Bundle: sealed::Bundle {}
+
+macro_rules! single_values {
+    ($($value:ident)+) => {$(
+        impl Bundle for $value {}
+
+        impl sealed::Bundle for $value {
+            fn map_handles(self, map: &mut dyn FnMut(Handle) -> Handle) -> Self {
+                Self(map(self.0))
+            }
+        }
+    )+};
+}
+single_values!(Real Int Bool);
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt),+))+) => {$(
+        impl<$($part: Bundle),+> Bundle for ($($part,)+) {}
+
+        impl<$($part: Bundle),+> sealed::Bundle for ($($part,)+) {
+            fn map_handles(self, map: &mut dyn FnMut(Handle) -> Handle) -> Self {
+                ($(self.$index.map_handles(map),)+)
+            }
+        }
+    )+};
+}
+tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5));
+
+impl<B: Bundle, const COUNT: usize> Bundle for [B; COUNT] {}
+
+impl<B: Bundle, const COUNT: usize> sealed::Bundle for [B; COUNT] {
+    fn map_handles(self, map: &mut dyn FnMut(Handle) -> Handle) -> Self {
+        self.map(|part| part.map_handles(map))
+    }
+}
+
+impl Model {
+    /// A `while` loop at each point: for as long as `condition` holds there, the carried values become `next` of
+    /// themselves. It ends after `limit` rounds at the latest, which must be a scalar.
+    ///
+    /// The closures run once, now. They may use any other value, at any offset, but carried values only at their own
+    /// point. Like a state, a carried value has the precision of its initial value, or else the default.
+    ///
+    /// ```
+    /// # use gridlark::prelude::*;
+    /// let model = Model::new(Grid::new([100]));
+    /// let [x] = model.position();
+    /// let root = model.repeat_while(50, x, |root| (root * root - x).abs().gt(1e-9), |root| 0.5 * (root + x / root));
+    /// ```
+    #[track_caller]
+    pub fn repeat_while<B: Bundle>(
+        &self,
+        limit: impl Operand<Value = Int>,
+        initial: B,
+        condition: impl FnOnce(B) -> Bool,
+        next: impl FnOnce(B) -> B,
+    ) -> B {
+        let (mut head, mut stand_ins) = (None, Vec::new());
+        let anchor: Bool = self.build(|builder, _| {
+            let limit = builder.node(limit.term())?;
+            let limit = builder.broadcast(limit, Domain::SCALAR, "the limit of a loop")?;
+            let pinned = |builder: &mut Builder, id| builder.cast(id, builder.pin(id).or(Some(Pin::Default)));
+            let initial: Vec<NodeId> = builder.nodes(initial)?.into_iter().map(|id| pinned(builder, id)).collect();
+            let start = NodeId(builder.graph.len());
+            for &id in &initial {
+                let (&Node { ty, domain, .. }, unique) = (&builder.graph[id], builder.graph.len());
+                stand_ins.push(builder.add_pinned(Written::Plain(Op::Argument(unique)), ty, domain, builder.pin(id)));
+            }
+            head = Some(Draft { start, limit: Some(limit), initial, condition: limit, next: Vec::new() });
+            Ok(limit)
+        });
+        let carried = anchor.0.in_place_of(initial, &stand_ins);
+        let (condition, next, mut results) = (condition(carried), next(carried), Vec::new());
+        let anchor = anchor.0.derive(|builder, limit| {
+            let (condition, next) = (builder.node(Term::Handle(condition.0))?, builder.nodes(next)?);
+            let succeed = |(&old, new)| builder.succeed(old, new, "the next value in a loop");
+            let next = stand_ins.iter().zip(next).map(succeed).collect::<Result<_, _>>()?;
+            results = builder.region(Draft { condition, next, ..head.expect("the anchor has a node") })?;
+            Ok(limit)
+        });
+        anchor.in_place_of(initial, &results)
+    }
+}
+
+impl Bool {
+    /// What [`Self::select`] gives, for several values at once. But the arithmetic that is written inside `taken` is
+    /// skipped wherever a whole vector of points does not need it. Its reads must exist everywhere.
+    #[track_caller]
+    pub fn branch<B: Bundle>(self, taken: impl FnOnce() -> B, otherwise: B) -> B {
+        let mut start = NodeId(0);
+        let anchor = self.0.derive(|builder, condition| {
+            start = NodeId(builder.graph.len());
+            Ok(condition)
+        });
+        let (taken, mut results) = (taken(), Vec::new());
+        let anchor = anchor.derive(|builder, condition| {
+            let (initial, next) = (builder.nodes(otherwise)?, builder.nodes(taken)?);
+            results = builder.region(Draft { start, limit: None, initial, condition, next })?;
+            Ok(condition)
+        });
+        anchor.in_place_of(otherwise, &results)
+    }
+}
+
+impl Handle {
+    /// A bundle of the same form, which holds `nodes` of this handle's model. If they are missing, it is broken.
+    fn in_place_of<B: Bundle>(self, form: B, nodes: &[NodeId]) -> B {
+        let mut nodes = nodes.iter().copied();
+        form.map_handles(&mut |_| self.with_node(nodes.next()))
+    }
+}
+
+impl Builder {
+    fn nodes(&mut self, bundle: impl Bundle) -> Result<Vec<NodeId>, Fault> {
+        let mut handles = Vec::new();
+        bundle.map_handles(&mut |handle| {
+            handles.push(handle);
+            handle
+        });
+        handles.into_iter().map(|handle| self.node(Term::Handle(handle))).collect()
+    }
+
+    /// Its results, which all have the axes of everything in it.
+    fn region(&mut self, draft: Draft) -> Result<Vec<NodeId>, Fault> {
+        let domain = self.common_domain(&[&draft.initial[..], &draft.next, &[draft.condition]].concat())?;
+        let number = self.drafts.len();
+        let result = |(result, (&initial, &next)): (usize, (&NodeId, &NodeId))| {
+            let pin = self.common_pin(&[initial, next]);
+            self.add_pinned(Written::Region { draft: number, result }, self.graph[initial].ty, domain, pin)
+        };
+        let results = draft.initial.iter().zip(&draft.next).enumerate().map(result).collect();
+        self.drafts.push(draft);
+        Ok(results)
+    }
+}

@@ -1,0 +1,151 @@
+//! Does integer arithmetic in 32 bits where that provably gives the same, which doubles the lanes of a vector.
+//!
+//! ```text
+//! ToNarrow(ToInt(a) + ToInt(b))        a and b are bytes, so their sum lies in 0..=510
+//! ToNarrow(I32(a) + I32(b))
+//! ```
+//!
+//! Only narrow states bound their values, so a routine that has none is left alone.
+
+use crate::graph::{Binary, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Type, Unary};
+
+/// Holds every value that a node can have, none of which is NaN.
+#[derive(Clone, Copy, Debug)]
+struct Span(f64, f64);
+
+pub(crate) fn narrow_integers(routine: Routine) -> Routine {
+    let old = &routine.graph;
+    if !old.ids().any(|id| old[id].ty.is_narrow()) {
+        return routine;
+    }
+    let (mut new, mut spans, mut copies) = (Graph::new(old.shape), Vec::new(), Vec::<NodeId>::new());
+    for id in old.ids() {
+        spans.push(span(old, id, &spans));
+        let is_narrow = |id: NodeId| old[id].ty == Type::Int && spans[id.0].is_some_and(Span::fits);
+        let Node { op, ty, domain } = &old[id];
+        let narrows = domain != &Domain::SCALAR
+            && has_narrow_form(old, op)
+            && op.operands().into_iter().chain([id]).all(|it| old[it].ty != Type::Int || is_narrow(it));
+        let op = op.map_operands(|operand| {
+            let wanted = if narrows && is_narrow(operand) { Type::I32 } else { old[operand].ty };
+            converted(&mut new, copies[operand.0], wanted)
+        });
+        let ty = if narrows && *ty == Type::Int { Type::I32 } else { *ty };
+        copies.push(new.add(Node { op: shortened(&new, op, ty), ty, domain: *domain }, old.line(id)));
+    }
+    let results = routine.results.iter().map(|result| converted(&mut new, copies[result.0], old[*result].ty)).collect();
+    Routine { graph: new, results, ..routine }.pruned()
+}
+
+/// Comparisons and conversions have one too, for their operands.
+fn has_narrow_form(graph: &Graph, op: &Op) -> bool {
+    match op {
+        Op::Pointwise(Pointwise::Binary(Binary::Divide | Binary::Remainder), _) => false,
+        Op::Pointwise(Pointwise::Binary(Binary::ShiftLeft | Binary::ShiftRight), operands) => {
+            matches!(graph[operands[1]].op, Op::Constant(0..32))
+        }
+        _ => matches!(op, Op::Pointwise(..) | Op::Shift(..) | Op::Edges(..)),
+    }
+}
+
+fn converted(graph: &mut Graph, id: NodeId, ty: Type) -> NodeId {
+    if graph[id].ty == ty {
+        return id;
+    }
+    let conversion = if ty == Type::Int { Unary::ToInt } else { Unary::ToNarrow(ty) };
+    let op = Op::Pointwise(Pointwise::Unary(conversion), vec![id]);
+    graph.add(Node { op, ty, domain: graph[id].domain }, graph.line(id))
+}
+
+/// Leaves out the detours through 64 bits. A double holds any `I32`, so rounding that directly is the same.
+fn shortened(graph: &Graph, op: Op, ty: Type) -> Op {
+    let Op::Pointwise(Pointwise::Unary(unary), operands) = &op else { return op };
+    match (unary, &graph[operands[0]].op) {
+        (Unary::ToInt, _) if ty == Type::I32 => Op::Pointwise(Pointwise::Unary(Unary::ToNarrow(ty)), operands.clone()),
+        (Unary::ToSingle, Op::Pointwise(Pointwise::Unary(Unary::ToReal), ints)) if graph[ints[0]].ty == Type::I32 => {
+            Op::Pointwise(Pointwise::Unary(Unary::ToSingle), ints.clone())
+        }
+        _ => op,
+    }
+}
+
+/// Scalars other than constants get none, since they live in whole words.
+fn span(graph: &Graph, id: NodeId, spans: &[Option<Span>]) -> Option<Span> {
+    let Node { op, ty, domain } = &graph[id];
+    let span = match op {
+        _ if ty.is_narrow() => ty.narrow_range().map(|range| Span(*range.start() as f64, *range.end() as f64))?,
+        Op::Constant(word) if *ty == Type::Int => Span(word.cast_signed() as f64, word.cast_signed() as f64),
+        _ if *domain == Domain::SCALAR => return None,
+        Op::Shift(operand, _) => spans[operand.0]?,
+        Op::Edges(operand, rules) => {
+            rules.iter().rev().try_fold(spans[operand.0]?, |inner, rule| match rule.fill() {
+                Some(fill) => Some(inner.hull(spans[fill.0]?)),
+                None => Some(if rule.negates() { inner.hull(inner.negated()) } else { inner }),
+            })?
+        }
+        Op::Pointwise(Pointwise::Select, operands) => spans[operands[1].0]?.hull(spans[operands[2].0]?),
+        Op::Pointwise(Pointwise::Unary(unary), operands) => spans[operands[0].0]?.after(*unary, *ty)?,
+        Op::Pointwise(Pointwise::Binary(binary), operands) if *ty == Type::Int => {
+            let span = combined(*binary, spans[operands[0].0], spans[operands[1].0])?;
+            let is_square = *binary == Binary::Multiply && operands[0] == operands[1];
+            if is_square { Span(span.0.max(0.0), span.1) } else { span }
+        }
+        _ => return None,
+    };
+    // Within this, doubles are exact and no `Int` wraps.
+    (span.0.abs().max(span.1.abs()) < 2_f64.powi(52)).then_some(span)
+}
+
+fn combined(op: Binary, a: Option<Span>, b: Option<Span>) -> Option<Span> {
+    let corners = |apply: fn(f64, f64) -> f64| {
+        let (a, b) = (a?, b?);
+        [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)]
+            .map(|(a, b)| Span(apply(a, b), apply(a, b)))
+            .into_iter()
+            .reduce(Span::hull)
+    };
+    let natural = |span: Option<Span>| span.filter(|span| span.0 >= 0.0);
+    match op {
+        Binary::Add => corners(|a, b| a + b),
+        Binary::Subtract => corners(|a, b| a - b),
+        Binary::Multiply => corners(|a, b| a * b),
+        Binary::Min => corners(f64::min),
+        Binary::Max => corners(f64::max),
+        Binary::ShiftLeft if natural(b)?.1 < 64.0 => corners(|a, b| a * 2_f64.powi(b as i32)),
+        Binary::ShiftRight if natural(b)?.1 < 64.0 => corners(|a, b| (a / 2_f64.powi(b as i32)).floor()),
+        Binary::And => {
+            [a, b].into_iter().filter_map(natural).map(|it| it.1).reduce(f64::min).map(|most| Span(0.0, most))
+        }
+        Binary::Or | Binary::Xor => Some(Span(0.0, natural(a)?.1 + natural(b)?.1)),
+        _ => None,
+    }
+}
+
+impl Span {
+    fn fits(self) -> bool {
+        self.0 >= i32::MIN.into() && self.1 <= i32::MAX.into()
+    }
+
+    fn hull(self, other: Self) -> Self {
+        Self(self.0.min(other.0), self.1.max(other.1))
+    }
+
+    fn negated(self) -> Self {
+        Self(-self.1, -self.0)
+    }
+
+    /// Rounding keeps the order of numbers, so the ends stay the ends. `ty` is that of the result.
+    fn after(self, op: Unary, ty: Type) -> Option<Self> {
+        let round = |end: f64| if ty == Type::Single { (end as f32).into() } else { end };
+        let rising = |apply: fn(f64) -> f64| Some(Self(round(apply(self.0)), round(apply(self.1))));
+        match op {
+            Unary::Negate => Some(self.negated()),
+            Unary::Abs => Some(Self(0.0, self.1.max(-self.0))),
+            Unary::ToReal | Unary::ToSingle => rising(|end| end),
+            Unary::Sqrt if self.0 >= 0.0 => rising(f64::sqrt),
+            Unary::Floor => rising(f64::floor),
+            Unary::ToInt => rising(f64::trunc),
+            _ => None,
+        }
+    }
+}

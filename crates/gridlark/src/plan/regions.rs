@@ -1,0 +1,61 @@
+//! What the planner needs to know of loops and branches.
+//!
+//! Each result of a region is a value of its own, and a [`Tie`] keeps them in one stage, which computes them once.
+
+use super::ValueId;
+use super::expr::cost_of;
+use crate::graph::{Graph, NodeId, Op, Region, Word};
+
+/// Refilling a lane costs some tens of rounds, so it pays only in loops that may go on for longer than this.
+const LONG_LOOP: i64 = 200;
+/// What a limit that is no constant is taken to be.
+const UNKNOWN_LIMIT: i64 = 1000;
+/// Added to a loop's cost, so that no second kernel computes it again.
+const LOOP_COST: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tie {
+    /// The first of the results.
+    pub leader: ValueId,
+    /// Whether they have a stage to themselves, in which a lane that has finished takes the next point of its row.
+    pub refills: bool,
+}
+
+/// Whether the node is a result of a loop that should refill its lanes.
+pub(super) fn refills(graph: &Graph, id: NodeId, choice: Option<bool>) -> bool {
+    let Op::Region(region, _, operands) = &graph[id].op else { return false };
+    let is_long = |limit: NodeId| most_rounds(constant(&graph[limit].op)) > LONG_LOOP;
+    graph[id].domain.axes().has(0) && region.limit(operands).is_some_and(|limit| choice.unwrap_or(is_long(limit)))
+}
+
+/// One result's share of the length of its code, in the units of [`cost_of`].
+pub(super) fn size_of_result(region: &Region) -> u32 {
+    let size = |(op, ty): &(Op, _)| match op {
+        Op::Pointwise(op, _) => cost_of(*op, *ty),
+        Op::Region(inner, ..) => size_of_result(inner),
+        _ => 0,
+    };
+    region.body.iter().map(size).sum::<u32>() / region.next.len() as u32 + if region.is_loop { LOOP_COST } else { 0 }
+}
+
+/// One result's share of the operations at a point, and of their cost. It guesses that half of the rounds are taken.
+pub(super) fn effort_of_result(region: &Region, limit: Option<Word>) -> [f64; 2] {
+    let effort = |(op, ty): &(Op, _)| match op {
+        Op::Pointwise(op, _) => [1.0, f64::from(cost_of(*op, *ty))],
+        Op::Region(inner, _, operands) => {
+            effort_of_result(inner, inner.limit(operands).and_then(|limit| constant(&region.body[limit.0].0)))
+        }
+        _ => [0.0; 2],
+    };
+    let rounds = if region.is_loop { most_rounds(limit).max(0) as f64 } else { 1.0 };
+    let round = region.body.iter().map(effort).fold([0.0; 2], |sum, it| [sum[0] + it[0], sum[1] + it[1]]);
+    round.map(|amount| amount * rounds / 2.0 / region.next.len() as f64)
+}
+
+fn most_rounds(limit: Option<Word>) -> i64 {
+    limit.map_or(UNKNOWN_LIMIT, Word::cast_signed)
+}
+
+fn constant(op: &Op) -> Option<Word> {
+    if let Op::Constant(word) = op { Some(*word) } else { None }
+}
