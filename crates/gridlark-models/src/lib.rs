@@ -2,7 +2,10 @@
 
 pub mod convection;
 pub mod hydro;
+pub mod julia;
+pub mod landslide;
 mod small_file;
+pub mod sobel;
 pub mod stencils;
 
 /// The rows of `gridlark bench`, quickest first.

@@ -1,0 +1,5 @@
+//! Pictures of Julia sets.
+
+mod physics;
+
+pub use physics::{View, model};

@@ -1,0 +1,5 @@
+//! Edge detection in images.
+
+mod physics;
+
+pub use physics::{Border, Pixel, model};
