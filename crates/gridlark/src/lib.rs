@@ -33,8 +33,8 @@ pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{
-    Axis, Bool, Bundle, Edge, Edges, Element, Grid, Int, Model, Narrow, Operand, Place, Points, Precision, Real,
-    Stored, Value,
+    Axis, Bool, Bundle, Edge, Edges, Element, Grid, Int, Model, Narrow, Neighbourhood, Operand, Place, Points,
+    Precision, Real, Stored, Value,
 };
 pub use plan::Choices;
 pub use run::{
@@ -45,8 +45,8 @@ pub use run::{
 /// What nearly every model needs.
 pub mod prelude {
     pub use crate::{
-        Axis, Bool, Cluster, Device, Edge, Edges, Grid, Int, Model, Place, Points, Precision, Program, Real,
-        Simulation, Stop,
+        Axis, Bool, Cluster, Device, Edge, Edges, Grid, Int, Model, Neighbourhood, Place, Points, Precision, Program,
+        Real, Simulation, Stop,
     };
 }
 
@@ -54,6 +54,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/language.md")]
+#[doc = include_str!("../../../docs/automata.md")]
 #[doc = include_str!("../../../docs/clusters.md")]
 #[doc = include_str!("../../../docs/checkpoints.md")]
 struct Manual;

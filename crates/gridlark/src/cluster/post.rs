@@ -11,6 +11,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::Ranks;
+use super::mpi::Way;
 use crate::Result;
 use crate::device::{Address, Backend, Buffer, Ferry, Queue};
 
@@ -39,6 +40,9 @@ impl Mailbox {
 pub(crate) struct Message {
     /// For each end, the block's place among this rank's and the words in its mailbox; or else the rank that has it.
     pub ends: [Result<(usize, Range<usize>), usize>; 2],
+    /// A word in the sender's mailbox that packing sets if the message differs from the last. If it does not, nothing
+    /// travels, so both ends must keep their words for this message alone.
+    pub news: Option<usize>,
 }
 
 pub(crate) struct Post {
@@ -57,14 +61,18 @@ impl Post {
         Self { ranks, mailboxes, direct: is_direct.then(|| backend.clone()) }
     }
 
-    /// Waits for each queue's mark, which must follow its packing, and sets the messages going.
+    /// Waits for each queue's mark, which must follow its packing, and sets the messages going. Returns the words that
+    /// are sent.
     ///
     /// # Safety
     /// The queues must be the mailboxes' own, and the messages must lie apart inside them. No kernel may use a mailbox
     /// from the mark until `receive`, nor pack until `finish`. Both must follow.
-    pub unsafe fn start(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<()> {
+    pub unsafe fn start(&mut self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<usize> {
         queues.iter_mut().try_for_each(|queue| queue.await_mark())?;
-        for message in messages {
+        // SAFETY: the caller vouches for the mailboxes.
+        let is_news = unsafe { self.read_news(queues, messages) }?;
+        let news = || messages.iter().zip(&is_news).filter(|(_, is_news)| **is_news).map(|(message, _)| message);
+        for message in news() {
             if let (Ok((from, words)), true) = (&message.ends[0], self.is_staged(message, 0)) {
                 let (buffer, twin) = (self.mailboxes[*from].buffer, self.place(message, 0));
                 // SAFETY: the twin is as long as the mailbox, and the caller vouches for the rest.
@@ -73,7 +81,7 @@ impl Post {
         }
         finish_copies(queues)?;
 
-        for message in messages {
+        for message in news() {
             let [Ok(_), Ok((to, words))] = &message.ends else { continue };
             let (mailbox, source) = (&self.mailboxes[*to], self.place(message, 0));
             // SAFETY: the source is the host's, or else both ends are CUDA's. The caller vouches for the ranges.
@@ -86,14 +94,37 @@ impl Post {
         }
         self.with_mpi(&mut || {
             // Receiving first spares MPI a copy of what comes early.
-            for (end, message) in [1, 0].into_iter().flat_map(|end| messages.iter().map(move |message| (end, message)))
-            {
+            let receipts = messages.iter().map(|message| (1, message, Way::Receive));
+            let ways = is_news.iter().map(|&is_news| if is_news { Way::Send } else { Way::SendNothing });
+            for (end, message, way) in receipts.chain(messages.iter().zip(ways).map(|(it, way)| (0, it, way))) {
                 if let (Ok((_, words)), Err(peer)) = (&message.ends[end], &message.ends[1 - end]) {
                     // SAFETY: the mailboxes are left alone until `receive` and `finish` have waited.
-                    unsafe { self.ranks.post(self.place(message, end), words.len(), *peer, end == 0) };
+                    unsafe { self.ranks.post(self.place(message, end), words.len(), *peer, way) };
                 }
             }
-        })
+        })?;
+        Ok(news().filter_map(|message| message.ends[0].as_ref().ok()).map(|(_, words)| words.len()).sum())
+    }
+
+    /// Whether each message has to travel, as far as this rank knows.
+    ///
+    /// # Safety
+    /// As for `start`, once packing has finished.
+    unsafe fn read_news(&self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<Vec<bool>> {
+        let flag = |message: &Message| Some((message.ends[0].as_ref().ok()?.0, message.news?));
+        for (block, word) in messages.iter().filter_map(flag) {
+            let (Mailbox { buffer, on_host, .. }, Some(ferry)) = (&self.mailboxes[block], queues[block].ferry()) else {
+                continue;
+            };
+            // SAFETY: the twin is as long as the mailbox.
+            unsafe { ferry.copy_out(*buffer, word, on_host.add(word), 1) }?;
+        }
+        if messages.iter().any(|message| flag(message).is_some()) {
+            finish_copies(queues)?;
+        }
+        // SAFETY: the word lies in the mailbox, and nothing is writing to it.
+        let is_set = |(block, word): (usize, usize)| unsafe { *self.mailboxes[block].on_host.add(word) != 0 };
+        Ok(messages.iter().map(|message| flag(message).is_none_or(is_set)).collect())
     }
 
     /// Waits until every message is in its mailbox.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use super::machine::allot;
-use super::mpi::{Communicator, Failure, Launcher};
+use super::mpi::{Communicator, Failure, Launcher, Way};
 use crate::device::{Allotment, cores};
 use crate::graph::Word;
 use crate::{Error, Result};
@@ -236,9 +236,9 @@ impl Ranks {
     ///
     /// # Safety
     /// The words must exist until a `wait` that covers them, and be left alone.
-    pub(super) unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
+    pub(super) unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, way: Way) {
         // SAFETY: the caller vouches for the words.
-        unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, is_outgoing) }
+        unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, way) }
     }
 
     /// Moves the posted messages on, as far as that takes no waiting.
@@ -254,8 +254,12 @@ impl Ranks {
     pub(crate) fn trade(&self, outgoing: &[(usize, Vec<Word>)], incoming: &mut [(usize, Vec<Word>)]) {
         // SAFETY: the words are borrowed until after the wait, and those that are sent are only read.
         unsafe {
-            incoming.iter_mut().for_each(|(peer, words)| self.post(words.as_mut_ptr(), words.len(), *peer, false));
-            outgoing.iter().for_each(|(peer, words)| self.post(words.as_ptr().cast_mut(), words.len(), *peer, true));
+            incoming
+                .iter_mut()
+                .for_each(|(peer, words)| self.post(words.as_mut_ptr(), words.len(), *peer, Way::Receive));
+            outgoing
+                .iter()
+                .for_each(|(peer, words)| self.post(words.as_ptr().cast_mut(), words.len(), *peer, Way::Send));
         }
         self.wait(true);
     }

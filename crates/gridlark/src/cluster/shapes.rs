@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::Blocks;
-use crate::graph::{AXES, AXIS_NAMES, Axes, Op, Purpose, Reach, Reducer, Routine, Shape};
+use crate::graph::{AXES, AXIS_NAMES, Axes, Op, Purpose, Reach, Routine, Shape};
 use crate::plan::{Format, accumulator_words};
 use crate::{Error, Result};
 
@@ -93,8 +93,7 @@ fn crossings(routine: &Routine) -> Vec<Crossing> {
                 crossings.extend(axes.iter().map(|axis| Crossing { axis, axes, bytes: bytes(axis), is_to_all: false }));
                 continue;
             }
-            Op::Reduce(operand, reducer) => (operand, accumulator_words(reducer, ty)),
-            Op::Slice(operand, _) => (operand, accumulator_words(Reducer::Max, ty)),
+            Op::Reduce(operand, _) | Op::Slice(operand, _) => (operand, accumulator_words(graph, id)),
             _ => continue,
         };
         let (removed, is_to_all) = (graph[operand].domain.axes().without(axes), matches!(graph[id].op, Op::Reduce(..)));

@@ -1,19 +1,19 @@
 //! Reductions along one axis, and slices: a worker runs down the line behind each point of the result.
 
-use super::expression::{ReductionNames, element_of, family, from_bits};
+use super::expression::{ReductionNames, element_of, family, from_bits, operation, to_bits};
 use super::source::{plus, put};
 use super::{Emitter, Launch, Meeting, Part};
-use crate::graph::{AXIS_NAMES, Bounds};
-use crate::plan::{Kind, ValueId};
+use crate::graph::{AXIS_NAMES, Binary, Bounds, Pointwise, Reducer, Type};
+use crate::plan::{Kind, ScalarLayout, ValueId};
 
 const POINTS_PER_GROUP: usize = 64;
 
 impl Emitter<'_> {
     pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
         let value = &self.plan.values[id];
-        let Kind::Reduce { source, reducer, over } = value.kind else { unreachable!("only reductions collapse") };
+        let Kind::Reduce { source, reducer, over, .. } = value.kind else { unreachable!("only reductions collapse") };
         let ty = self.plan.values[source].ty;
-        let ReductionNames { term, kind, words } = ReductionNames::new(reducer, ty);
+        let ReductionNames { term, kind, words } = ReductionNames::new(&self.plan.values, id);
         let points = if value.is_shared { value.owned } else { value.held };
         let launch = self.spread(points.count(), POINTS_PER_GROUP);
         let launch = Launch { scratch_words: launch.group_size * words, ..launch };
@@ -27,7 +27,14 @@ impl Emitter<'_> {
         let element = from_bits(ty, &format!("splat{}(*({}))", family(ty), self.address(source, AXIS_NAMES, [0; 3])));
         put!(self.out, "partial own = no_terms();");
         put!(self.out, "for (idx {name} = {}; {name} < {}; {name}++) {{", over.low[along], over.high[along]);
-        put!(self.out, "fold_{kind}(&own, within(0, 0, 1, key_{term}({element})), gathered);");
+        if let Reducer::Tree(_) = reducer {
+            let is_on_grid = !self.plan.values[source].axes.is_points();
+            let origin =
+                if is_on_grid { format!(" + (idx)s[{}]", ScalarLayout::ORIGIN + along) } else { String::new() };
+            put!(self.out, "gathered[{name}{origin}] = word_of(LANE(key_{term}({element}), 0));");
+        } else {
+            put!(self.out, "fold_{kind}(&own, within(0, 0, 1, key_{term}({element})), gathered);");
+        }
         self.out.close(1);
         put!(self.out, "FLUSH({kind}, own, gathered)");
         let mut gathered = "gathered".to_owned();
@@ -41,13 +48,34 @@ impl Emitter<'_> {
             self.open_box_loop(id, value.held, launch);
             gathered = format!("parts + point * {words}");
         }
-        let result = element_of(value.ty, &format!("take_{term}({gathered})"));
-        put!(self.out, "*({}) = {result};", self.address(id, AXIS_NAMES, [0; 3]));
+        let mut word = format!("take_{term}({gathered})");
+        if let Reducer::Tree(op) = reducer {
+            self.climb_tree(&gathered, words, op, value.ty);
+            word = "take(terms)".to_owned();
+        }
+        match self.plan.storage.scalars.get(&id) {
+            Some(scalar) => put!(self.out, "s[{scalar}] = {word};"),
+            None => put!(self.out, "*({}) = {};", self.address(id, AXIS_NAMES, [0; 3]), element_of(value.ty, &word)),
+        }
         self.out.close(2);
     }
 
+    /// Leaves the result in the first of `terms`, and the others zero.
+    fn climb_tree(&mut self, gathered: &str, count: usize, op: Binary, ty: Type) {
+        let [left, right] =
+            ["terms[k]", "take(terms + k + span)"].map(|word| from_bits(ty, &format!("splat(double_of({word}))")));
+        let combined = to_bits(ty, &operation(Pointwise::Binary(op), ty, &[&left, &right]));
+        put!(self.out, "GLOBAL word *const terms = {gathered};");
+        put!(
+            self.out,
+            "for (i64 span = 1; span < {count}; span *= 2) for (i64 k = 0; k + span < {count}; k += 2 * span) {{"
+        );
+        put!(self.out, "terms[k] = word_of(LANE(({combined}), 0));");
+        self.out.close(1);
+    }
+
     /// Opens a loop of `point` through `bounds`, and defines its index along each axis of `value`.
-    fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Launch) {
+    pub(super) fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Launch) {
         self.open_shared_loop("point", bounds.count(), launch);
         let mut before = 1;
         for axis in self.plan.values[value].axes.iter() {

@@ -29,8 +29,7 @@ impl Emitter<'_> {
         let sinks = group.whole.body.numbered_sinks();
         let reductions: Vec<_> = sinks.filter_map(|(k, sink)| Some((k, self.reduction(sink.target)?))).collect();
         let gathered_words: usize = reductions.iter().map(|(_, (names, _))| names.words).sum();
-        let scratch_words =
-            rows_end.saturating_add(self.plan.lanes + gathered_words + LINE_WORDS) / LINE_WORDS * LINE_WORDS;
+        let scratch_words = self.padded_scratch(rows_end.saturating_add(gathered_words));
         self.open_kernel(number, part, Launch { groups: strip_count + tiles, group_size: 1, scratch_words });
         self.skip_other_launch(strips, "group");
 
@@ -64,7 +63,12 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn cpu_strip(&mut self, rows: &Rows, strips: &Strips) {
+    /// Leaves room for a vector that runs over the end.
+    pub(super) fn padded_scratch(&self, words: usize) -> usize {
+        words.saturating_add(self.plan.lanes + LINE_WORDS) / LINE_WORDS * LINE_WORDS
+    }
+
+    pub(super) fn cpu_strip(&mut self, rows: &Rows, strips: &Strips) {
         let (walk, across, frame) = (strips.walk, strips.across, strips.frame);
         let (w, a) = (AXIS_NAMES[walk], AXIS_NAMES[across]);
         let place = |emitter: &Self, member: MemberId, offset: Offset| {
@@ -101,7 +105,7 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn cpu_tile(&mut self, number: usize, group: &Group) {
+    pub(super) fn cpu_tile(&mut self, number: usize, group: &Group) {
         self.open_tile(group);
         let place =
             |emitter: &Self, member: MemberId, offset: Offset| emitter.tile_address(group, member, AXIS_NAMES, offset);

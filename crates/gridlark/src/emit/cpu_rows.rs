@@ -72,6 +72,7 @@ impl<'plan> Emitter<'plan> {
         }
         for (sink_index, sink) in stage.sinks(&rows.pipeline.body) {
             match self.reduction(sink.target) {
+                Some(_) if self.stirs(sink) => put!(self.out, "    , &partial{sink_index}"),
                 Some(_) => put!(self.out, "    , gathered{sink_index}, &partial{sink_index}"),
                 None => put!(self.out, "    , {}", self.address(sink.target, AXIS_NAMES, [0; 3])),
             }
@@ -94,8 +95,10 @@ impl<'plan> Emitter<'plan> {
         arguments.extend(stage.sinks(body).next().map(|_| "idx skipped, idx owned".to_owned()));
         let mut reductions = Vec::new();
         for (k, sink) in stage.sinks(body) {
-            reductions.extend(self.reduction(sink.target).map(|_| k));
+            reductions
+                .extend(self.reduction(sink.target).map(|_| (k, if self.stirs(sink) { "area" } else { "partial" })));
             arguments.push(match self.reduction(sink.target) {
+                Some(_) if self.stirs(sink) => format!("area *so_far{k}"),
                 Some(_) => format!("GLOBAL word *gathered{k}, partial *so_far{k}"),
                 None => format!("GLOBAL {} to{k}", pointer(sink.member)),
             });
@@ -113,7 +116,7 @@ impl<'plan> Emitter<'plan> {
             self.out = out;
             return self.out.close(1);
         }
-        reductions.iter().for_each(|k| put!(self.out, "partial partial{k} = *so_far{k};"));
+        reductions.iter().for_each(|(k, ty)| put!(self.out, "{ty} partial{k} = *so_far{k};"));
         let (mut out, sinks) = (std::mem::take(&mut self.out), Sinks::new(self, rows, stage));
         sinks.declare(&mut out);
         put!(out, "for (idx i = 0, x = start; i < n; i += LANES, x += LANES) {{");
@@ -137,7 +140,7 @@ impl<'plan> Emitter<'plan> {
         sinks.release(&mut out);
         self.out = out;
         self.out.close(1);
-        reductions.iter().for_each(|k| put!(self.out, "*so_far{k} = partial{k};"));
+        reductions.iter().for_each(|(k, _)| put!(self.out, "*so_far{k} = partial{k};"));
         self.out.close(1);
     }
 

@@ -97,11 +97,19 @@ impl<'a> Sinks<'a> {
     ) -> String {
         let body = &self.rows.pipeline.body;
         let clip = |axis: usize| self.emitter.clip(sink, body.cover, axis);
-        let mut key = format!("key_{term}({value})");
-        if !body.axes.has(0) || clip(0).is_some() {
-            key = format!("within(x, {}, {}, {key})", sink.bounds.low[0], sink.bounds.high[0]);
+        let mut tests: String = (1..3).filter_map(|axis| Some(format!("if ({}) ", clip(axis)?))).collect();
+        let (mut key, [low, high]) = (format!("key_{term}({value})"), [sink.bounds.low[0], sink.bounds.high[0]]);
+        if self.emitter.stirs(sink) {
+            let inside = clip(0).map(|_| format!(" & lanes_within(x, {low}, {high})")).unwrap_or_default();
+            return format!("{tests}if (any_lane({value})) stir(&partial{number}, {value}{inside}, x, y, z);");
         }
-        let tests: String = (1..3).filter_map(|axis| Some(format!("if ({}) ", clip(axis)?))).collect();
+        if !body.axes.has(0) || clip(0).is_some() {
+            key = format!("within(x, {low}, {high}, {key})");
+        }
+        // Where tiles sleep, most terms are likely to be zero.
+        if self.emitter.is_sleeper && *kind == "exact" {
+            tests += &format!("if (any_lane(not_b(eq_r(key_{term}({value}), splat(0.0))))) ");
+        }
         format!("{tests}fold_{kind}(&partial{number}, {key}, gathered{number});")
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::regions::{PrintedRegions, print_region};
 use super::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Axes, Binary, Bounds, Offset, Pointwise, Reducer, Type, Unary, Word};
-use crate::plan::{Body, Expr, ExprId, MemberId, Plan, Resolved, Role, Stage, ValueId, Values, accumulator_words};
+use crate::plan::{Body, Expr, ExprId, Kind, MemberId, Plan, Resolved, Role, Stage, ValueId, Values};
 
 /// Most of the rim lies some way from the wall. There a CPU branches past the selects of a formula, if they cost more than this.
 const BRANCH_COST: u32 = 8;
@@ -177,15 +177,19 @@ pub(super) struct ReductionNames {
 }
 
 impl ReductionNames {
-    /// `ty` is that of the terms.
-    pub fn new(reducer: Reducer, ty: Type) -> Self {
+    pub fn new(values: &Values, id: ValueId) -> Self {
+        let Kind::Reduce { source, reducer, words, .. } = values[id].kind else {
+            unreachable!("only reductions accumulate")
+        };
+        let ty = values[source].ty;
         let (name, kind) = match (reducer, ty) {
             (Reducer::Min, _) => ("min", "greatest"),
-            (Reducer::Max, _) => ("max", "greatest"),
+            (Reducer::Max | Reducer::Stir, _) => ("max", "greatest"),
             (Reducer::Sum, Type::Real | Type::Single) => ("sum", "exact"),
-            (Reducer::Sum, _) => ("sum", "total"),
+            // Each term of a tree has a word to itself, which other blocks leave zero.
+            (Reducer::Sum | Reducer::Tree(_), _) => ("sum", "total"),
         };
-        Self { term: format!("{name}_{}", suffix(ty)), kind, words: accumulator_words(reducer, ty) }
+        Self { term: format!("{name}_{}", suffix(ty)), kind, words }
     }
 }
 
@@ -212,6 +216,7 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
             Binary::Less => "lt",
             Binary::LessOrEqual => "le",
             Binary::Equal => "eq",
+            Binary::Identical => "identical",
             Binary::ShiftLeft => "shift_left",
             Binary::ShiftRight => "shift_right",
         },

@@ -52,7 +52,7 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn gpu_tile(&mut self, group: &Group, group_size: usize) {
+    pub(super) fn gpu_tile(&mut self, group: &Group, group_size: usize) {
         self.open_tile(group);
         for (index, stage) in group.whole.stages.list.iter().enumerate() {
             self.open_tile_stage(index);
@@ -94,10 +94,12 @@ impl Emitter<'_> {
             let mut tests = vec![owned.to_owned()];
             tests.extend((0..AXIS_NAMES.len()).filter_map(|axis| self.clip(sink, area, axis)));
             let (ty, value) = (body[sink.member].ty, format!("v{}", sink.member.0));
-            let action = match self.reduction(sink.target) {
+            let own = |(names, shared)| (names, if self.is_sleeper { format!("gathered{index}") } else { shared });
+            let action = match self.reduction(sink.target).map(own) {
+                Some(_) if self.stirs(sink) => format!("stir(&partial{index}, {value}, x, y, z)"),
                 None => format!("*({}) = {}", self.address(sink.target, AXIS_NAMES, [0; 3]), to_bits(ty, &value)),
                 // The first deposit settles a truth, so later ones only look.
-                Some((names, to)) if ty == Type::Bool => {
+                Some((names, to)) if ty == Type::Bool && !self.is_sleeper => {
                     format!("deposit_greatest({to}, word_of(key_{}({value})))", names.term)
                 }
                 Some((ReductionNames { term, kind, .. }, to)) => {

@@ -12,7 +12,7 @@ const ITEMS: usize = 256;
 /// A worker moves at most this many points.
 const POINTS: i64 = 4096;
 /// As `halos.h` reads them.
-const COLUMNS: usize = 10;
+const COLUMNS: usize = 11;
 
 /// A box of one field, and its place in a mailbox, where its points lie side by side.
 pub(crate) struct Patch {
@@ -21,12 +21,14 @@ pub(crate) struct Patch {
     pub layout: Layout,
     pub bounds: Bounds,
     pub first_word: usize,
+    /// The word of the mailbox to set if packing changes any point.
+    pub news: Option<usize>,
 }
 
 impl Patch {
     /// Appends its rows of the table, one for each worker.
     pub fn tabulate(&self, is_outgoing: bool, table: &mut Vec<Word>) {
-        let Self { argument, format, layout, bounds, first_word } = *self;
+        let Self { argument, format, layout, bounds, first_word, news } = *self;
         // Whole rows, or else whole planes, so that each share is one run in the mailbox.
         let lengths = [0, 1, 2].map(|axis| bounds.length(axis));
         let width = lengths[0].min(POINTS);
@@ -47,6 +49,7 @@ impl Patch {
                     share.length(0),
                     share.length(1),
                     share.length(2),
+                    news.map_or(-1, |word| word as i64),
                 ];
                 table.extend(row.map(i64::cast_unsigned));
             }

@@ -30,7 +30,7 @@ impl Emitter<'_> {
     }
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for
-    /// field N, and `parts` if it makes a shared field.
+    /// field N, `parts` if it makes a shared field, and `stamps` and `ledger` if it sleeps.
     pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
         let Launch { groups, group_size, scratch_words } = launch;
         let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
@@ -38,6 +38,8 @@ impl Emitter<'_> {
             Kernel::Group(group) if part == Part::Ghosts => {
                 (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
             }
+            _ if part == Part::Roll => Default::default(),
+            _ if part == Part::Watch => (kernel.loads(values), Vec::new()),
             _ => (kernel.loads(values), kernel.stores(values)),
         };
         let field = |constness: &str, id: &ValueId| {
@@ -47,8 +49,13 @@ impl Emitter<'_> {
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
         let has_parts = part != Part::Scalars && !kernel.shared(values).is_empty();
-        let parts = has_parts.then(|| "GLOBAL word *parts".to_owned());
-        let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).chain(parts).collect();
+        let extras: &[Field] = match self.is_sleeper && part != Part::Ghosts {
+            true => &[Field::Stamps, Field::Ledger],
+            false if has_parts => &[Field::Parts],
+            false => &[],
+        };
+        let named = extras.iter().map(|extra| format!("GLOBAL word *{}", format!("{extra:?}").to_lowercase()));
+        let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).chain(named).collect();
 
         let (name, parameters) = (format!("k{number}_{part:?}").to_lowercase(), arguments.join(", "));
         let own_scratch = format!("all_scratch + (i64)GROUP * {scratch_words}");
@@ -82,7 +89,7 @@ impl Emitter<'_> {
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
         let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]);
-        let fields = fields.chain(has_parts.then_some(Field::Parts)).collect();
+        let fields = fields.chain(extras.iter().copied()).collect();
         let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
         let shared_scratch_words = sharers * scratch_words as u128;
         self.calls.push(Call {

@@ -17,6 +17,7 @@ mod kernels;
 mod points;
 mod regions;
 mod scalars;
+mod sleep;
 mod source;
 mod tiles;
 
@@ -29,7 +30,8 @@ use self::expression::{ReductionNames, element};
 use self::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Bounds, NodeId, Offset, Type};
 use crate::plan::{
-    Bands, Body, Dialect, Field, Format, Group, Kernel, Kind, Layout, Plan, ScalarLayout, Sink, Strips, Target, ValueId,
+    Bands, Body, Dialect, Field, Format, Group, Kernel, Lattice, Layout, Plan, ScalarLayout, Sink, Strips, Target,
+    ValueId,
 };
 
 /// One routine as text.
@@ -45,6 +47,8 @@ pub(crate) struct Module {
     pub awaits_halos: usize,
     /// The size of [`Field::Parts`].
     pub parts_words: u128,
+    /// That of its [`Field::Ledger`].
+    pub ledger_words: usize,
 }
 
 impl Module {
@@ -115,6 +119,10 @@ pub(crate) enum Part {
     Scatter,
     Record,
     Ghosts,
+    /// Looks for halos that have changed.
+    Watch,
+    /// Lists the tasks that are awake.
+    Roll,
     Strips,
     Tiles,
     /// Both strips and tiles.
@@ -139,6 +147,8 @@ pub(crate) struct Setting {
     pub scalars: ScalarLayout,
     /// The choice `whole_lines`.
     pub holds_lines: Option<bool>,
+    /// If tiles sleep.
+    pub lattice: Option<Lattice>,
 }
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
@@ -150,11 +160,14 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
         tables: vec![0],
         awaits_halos: 0,
         parts_words: 0,
+        ledger_words: 0,
+        is_sleeper: false,
     };
     for (number, kernel) in plan.kernels.iter().enumerate() {
         if number == plan.awaits_halos {
             emitter.awaits_halos = emitter.calls.len();
         }
+        emitter.is_sleeper = plan.sleeper == Ok(number);
         match kernel {
             Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
             Kernel::Collapse(value) => emitter.collapse(number, *value),
@@ -165,13 +178,13 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
         }
     }
     let prelude = prelude(&emitter);
-    let Emitter { out, calls, tables, awaits_halos, parts_words, .. } = emitter;
+    let Emitter { out, calls, tables, awaits_halos, parts_words, ledger_words, .. } = emitter;
     let (kernels_start, source) = (prelude.len(), prelude + &out.text);
-    Module { kernels_start, source, calls, tables, awaits_halos, parts_words }
+    Module { kernels_start, source, calls, tables, awaits_halos, parts_words, ledger_words }
 }
 
 fn prelude(emitter: &Emitter) -> String {
-    let Emitter { plan, setting, calls, parts_words, .. } = emitter;
+    let Emitter { plan, setting, calls, parts_words, ledger_words, .. } = emitter;
     let (target, has_singles) = (&setting.target, plan.values.exprs.has_short_lanes());
     let dialect = match (target.dialect, target.has_vectors()) {
         (Dialect::C, _) if has_singles => concat!(include_str!("prelude/cpu.h"), include_str!("prelude/cpu_singles.h")),
@@ -181,7 +194,7 @@ fn prelude(emitter: &Emitter) -> String {
         (Dialect::OpenCl, true) => concat!(include_str!("prelude/opencl.h"), include_str!("prelude/opencl_cpu.h")),
     };
     // GPUs add 32-bit integers twice as fast. The margin leaves room for offsets and loop steps.
-    let scratch = calls.iter().map(|call| call.shared_scratch_words);
+    let scratch = calls.iter().map(|call| call.shared_scratch_words).chain([*ledger_words as u128]);
     let fields = setting.layouts.values().flat_map(|layout| [layout.elements, layout.origin.unsigned_abs().into()]);
     let is_small = fields.chain(scratch).chain([*parts_words]).all(|size| size < 1 << 30);
     let index = if is_small && !target.has_vectors() { "int" } else { "i64" };
@@ -190,7 +203,8 @@ fn prelude(emitter: &Emitter) -> String {
     let singles = if has_singles { include_str!("prelude/singles.h") } else { "" };
     let narrow = if plan.values.exprs.has_narrow_integers() { include_str!("prelude/narrow.h") } else { "" };
     let head = format!("#define LANES {}\n#define SINGLES {}\n", plan.lanes, u8::from(has_singles));
-    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}")
+    let sleep = setting.lattice.iter().filter(|_| plan.sleeper.is_ok()).map(sleep::sleep_prelude).collect::<String>();
+    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}")
 }
 
 struct Emitter<'a> {
@@ -201,12 +215,18 @@ struct Emitter<'a> {
     tables: Vec<u64>,
     awaits_halos: usize,
     parts_words: u128,
+    ledger_words: usize,
+    /// Whether the kernel that is being written is the plan's sleeper.
+    is_sleeper: bool,
 }
 
 impl Emitter<'_> {
     fn group(&mut self, number: usize, group: &Group) {
         let first_call = self.calls.len();
         self.ghosts(number, group);
+        if self.is_sleeper {
+            return self.sleeping_group(number, group);
+        }
         let parts: &[Part] = match (group.strips.is_some(), group.tiles.count() > 0) {
             (true, true) if group.is_one_launch => &[Part::Group],
             (true, true) => &[Part::Strips, Part::Tiles],
@@ -273,10 +293,7 @@ impl Emitter<'_> {
 
     fn accumulator(&self, value: ValueId) -> Accumulator {
         let values = &self.plan.values;
-        let Kind::Reduce { source, reducer, .. } = values[value].kind else {
-            unreachable!("only reductions accumulate")
-        };
-        let ReductionNames { kind, words, .. } = ReductionNames::new(reducer, values[source].ty);
+        let ReductionNames { kind, words, .. } = ReductionNames::new(values, value);
         Accumulator { node: values[value].node, words, is_total: kind != "greatest" }
     }
 
@@ -312,7 +329,9 @@ impl Emitter<'_> {
 
     fn start_partials(&mut self, body: &Body) {
         for (index, sink) in body.numbered_sinks() {
-            if self.reduction(sink.target).is_some() {
+            if self.stirs(sink) {
+                put!(self.out, "area partial{index} = nowhere();");
+            } else if self.reduction(sink.target).is_some() {
                 put!(self.out, "partial partial{index} = no_terms();");
             }
         }
@@ -339,9 +358,9 @@ impl Emitter<'_> {
 
     /// If `value` is reduced to a scalar: how, and the address of its accumulator.
     fn reduction(&self, value: ValueId) -> Option<(ReductionNames, String)> {
-        let Kind::Reduce { source, reducer, .. } = self.plan.values[value].kind else { return None };
+        self.plan.values.reducer(value)?;
         let accumulator = self.plan.storage.scalars.get(&value)? + 1;
-        Some((ReductionNames::new(reducer, self.plan.values[source].ty), format!("s + {accumulator}")))
+        Some((ReductionNames::new(&self.plan.values, value), format!("s + {accumulator}")))
     }
 }
 

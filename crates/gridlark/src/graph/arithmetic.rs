@@ -86,6 +86,8 @@ pub(crate) enum Binary {
     Less,
     LessOrEqual,
     Equal,
+    /// Whether two floats have the same bits. Only [stirs](Reducer::Stir) ask, so no NaN's payload is seen.
+    Identical,
     And,
     Or,
     Xor,
@@ -170,6 +172,7 @@ fn real_binary(op: Binary, a: f64, b: f64) -> Word {
         Binary::Less => Word::from(a < b),
         Binary::LessOrEqual => Word::from(a <= b),
         Binary::Equal => Word::from(a == b),
+        Binary::Identical => Word::from(a.to_bits() == b.to_bits()),
         _ => unreachable!("{op:?} of two Reals"),
     }
 }
@@ -202,7 +205,7 @@ fn int_binary(op: Binary, a: i64, b: i64) -> i64 {
         Binary::Max => a.max(b),
         Binary::Less => i64::from(a < b),
         Binary::LessOrEqual => i64::from(a <= b),
-        Binary::Equal => i64::from(a == b),
+        Binary::Equal | Binary::Identical => i64::from(a == b),
         Binary::And => a & b,
         Binary::Or => a | b,
         Binary::Xor => a ^ b,
@@ -211,13 +214,17 @@ fn int_binary(op: Binary, a: i64, b: i64) -> i64 {
     }
 }
 
-/// A way to combine many values, whose result does not depend on their order. On `Bool`, `Min` is "all" and `Max`
+/// A way to combine many values, whose result does not depend on who holds them. On `Bool`, `Min` is "all" and `Max`
 /// is "any". A sum of `Single`s is a `Real`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reducer {
     Min,
     Max,
     Sum,
+    /// Along one axis, neighbours are combined in pairs, and then those results, and so on. Floats give a `Real`.
+    Tree(Binary),
+    /// Like `Max` on `Bool`, but nothing reads the result. The points that are true wake the tiles around them.
+    Stir,
 }
 
 impl Reducer {
@@ -225,12 +232,21 @@ impl Reducer {
     pub fn apply(self, ty: Type, words: impl Iterator<Item = Word>) -> Word {
         let result = match (self, ty) {
             (Self::Sum, Type::Real) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
+            (Self::Tree(op), _) => {
+                let pair =
+                    |pair: &[Word]| pair.iter().copied().reduce(|a, b| Pointwise::Binary(op).apply(ty, [a, b, 0]));
+                let mut level: Vec<Word> = words.collect();
+                while level.len() > 1 {
+                    level = level.chunks(2).filter_map(pair).collect();
+                }
+                level.pop()
+            }
             (Self::Sum, _) => words.reduce(Word::wrapping_add),
             (_, Type::Real | Type::Single) => {
                 words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits)
             }
             (Self::Min, _) => words.min_by_key(|&word| word as i64),
-            (Self::Max, _) => words.max_by_key(|&word| word as i64),
+            (Self::Max | Self::Stir, _) => words.max_by_key(|&word| word as i64),
         };
         result.expect("no extent is empty")
     }

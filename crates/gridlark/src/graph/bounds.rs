@@ -101,6 +101,18 @@ impl Bounds {
         (0..AXES).filter(|&axis| !axes.has(axis)).fold(self, |bounds, axis| bounds.with_axis(axis, 0, 1))
     }
 
+    /// Its points that lie outside `inner`, as boxes that do not overlap.
+    pub fn around(self, inner: Self) -> Vec<Self> {
+        let (mut boxes, mut rest, inner) = (Vec::new(), self, self.overlap(inner));
+        for axis in 0..AXES {
+            let (low, high) = (inner.low[axis], inner.high[axis]);
+            boxes.extend([rest.with_axis(axis, rest.low[axis], low), rest.with_axis(axis, high, rest.high[axis])]);
+            rest = rest.with_axis(axis, low, high);
+        }
+        boxes.retain(|it| !it.is_empty());
+        boxes
+    }
+
     /// The first point of each row along x.
     pub fn rows(self) -> impl Iterator<Item = Offset> {
         let Self { low, high } = if self.is_empty() { Self::EMPTY } else { self };

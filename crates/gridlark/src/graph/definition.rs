@@ -112,6 +112,13 @@ impl Definition {
         self.graph.ancestry(&fields.collect::<Vec<_>>(), |id| self.graph[id].op.operands())
     }
 
+    /// Whether a step's fields build on those of the step before. If not, every step does the same work afresh.
+    pub fn feeds_back(&self) -> bool {
+        let feeds_fields = self.feeds_fields();
+        let fields = self.updates().map(|(state, _)| self.states[state].node);
+        fields.filter(|&node| self.graph[node].domain != Domain::SCALAR).any(|node| feeds_fields[node.0])
+    }
+
     /// Those that the model itself declared.
     pub fn own_parameters(&self) -> &[Parameter] {
         &self.parameters[..self.time_limit.map_or(self.parameters.len(), |limit| limit.parameter)]

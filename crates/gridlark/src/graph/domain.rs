@@ -28,6 +28,11 @@ impl Shape {
         Bounds { low: [0; AXES], high: from_fn(points) }
     }
 
+    /// Whether a value that has `axes` varies along all of the grid's.
+    pub fn is_filled_by(&self, axes: Axes) -> bool {
+        !axes.is_points() && (0..self.rank).all(|axis| axes.has(axis))
+    }
+
     /// Whether a value that has `axes` repeats along `axis`.
     pub fn repeats(&self, axes: Axes, axis: usize) -> bool {
         self.periodic[axis] && axes.has(axis) && !axes.is_points()

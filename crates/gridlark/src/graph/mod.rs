@@ -18,6 +18,7 @@ mod ranges;
 mod reach;
 mod region;
 mod routine;
+mod stirring;
 
 use std::collections::HashMap;
 use std::hash::Hash;

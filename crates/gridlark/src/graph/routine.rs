@@ -115,10 +115,12 @@ impl Definition {
 }
 
 impl Routine {
-    /// Without the nodes that no result needs.
+    /// Without the nodes that no result and no stir needs.
     pub fn pruned(self) -> Self {
         let mut graph = Graph::new(self.graph.shape);
-        let results = copy(&self.graph, &mut graph, &self.results, 0, |_| None);
+        let roots: Vec<NodeId> = self.results.iter().copied().chain(self.stirs()).collect();
+        let mut results = copy(&self.graph, &mut graph, &roots, 0, |_| None);
+        results.truncate(self.results.len());
         Self { graph, results, ..self }
     }
 }

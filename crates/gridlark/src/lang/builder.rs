@@ -130,8 +130,8 @@ impl Builder {
     pub fn add(&mut self, op: Op, ty: Type, domain: Domain) -> NodeId {
         let common = self.common_pin(&op.operands());
         let pin = match op {
-            // A sum is exact, so it has the digits of an f64 whatever its terms have.
-            Op::Reduce(_, Reducer::Sum) => common.filter(|&pin| pin == Pin::F64),
+            // A sum or a product has the digits of an f64, whatever its terms have.
+            Op::Reduce(_, Reducer::Sum | Reducer::Tree(_)) => common.filter(|&pin| pin == Pin::F64),
             _ => common,
         };
         self.add_pinned(Written::Plain(op), ty, domain, pin)
@@ -180,6 +180,18 @@ impl Builder {
     pub fn axis(&self, axis: Axis) -> Result<usize, Fault> {
         let (axis, rank) = (axis as usize, self.graph.shape.rank);
         if axis < rank { Ok(axis) } else { Err(Fault(format!("a {rank}-D grid has no {} axis", AXIS_NAMES[axis]))) }
+    }
+
+    /// Counts through the points of `domain`, x fastest.
+    pub fn position_in(&mut self, domain: Domain) -> Result<NodeId, Fault> {
+        let (extent, mut position) = (self.graph.shape.extent(domain), self.constant(Type::Int, 0));
+        for axis in domain.axes().iter().rev() {
+            let points = self.constant(Type::Int, extent.high[axis] as Word);
+            let index = self.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]));
+            position = self.binary(Binary::Multiply, position, points)?;
+            position = self.binary(Binary::Add, position, index)?;
+        }
+        Ok(position)
     }
 
     pub fn common_domain(&self, operands: &[NodeId]) -> Result<Domain, Fault> {
@@ -249,6 +261,19 @@ impl Builder {
         Ok(self.add(Op::Shift(operand, offset), self.graph[operand].ty, domain))
     }
 
+    /// `given` has a number for each axis of the grid.
+    pub fn at(&mut self, operand: NodeId, given: &[i64]) -> Result<NodeId, Fault> {
+        let rank = self.graph.shape.rank;
+        if given.len() != rank {
+            return Err(Fault(format!("the offset {given:?} does not fit a {rank}-D grid")));
+        }
+        self.shift(
+            operand,
+            std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(0)),
+            self.graph[operand].domain,
+        )
+    }
+
     pub fn require_grid(&self, operand: NodeId) -> Result<(), Fault> {
         match self.graph[operand].domain {
             domain if domain.axes().is_points() => {
@@ -274,6 +299,11 @@ impl Builder {
             Some(axis) => self.without_axis(operand, axis)?,
             None if domain == Domain::SCALAR => {
                 return Err(Fault::new("a scalar has no points to reduce; spread it first with `.on(place)`"));
+            }
+            None if matches!(reducer, Reducer::Tree(_)) && domain.axes().iter().count() > 1 => {
+                let first = [Axis::X, Axis::Y].into_iter().find(|&axis| domain.axes().has(axis as usize));
+                let lines = self.reduce(operand, reducer, first)?;
+                return self.reduce(lines, reducer, None);
             }
             None => Domain::SCALAR,
         };

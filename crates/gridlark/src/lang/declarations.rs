@@ -52,14 +52,7 @@ impl Declarations {
     }
 
     pub fn require(&mut self, builder: &mut Builder, condition: NodeId, message: &str) -> Result<NodeId, Fault> {
-        let (domain, extent) = (builder.graph[condition].domain, builder.graph.extent(condition));
-        let mut position = builder.constant(Type::Int, 0);
-        for axis in domain.axes().iter().rev() {
-            let points = builder.constant(Type::Int, extent.high[axis] as Word);
-            let index = builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]));
-            position = builder.binary(Binary::Multiply, position, points)?;
-            position = builder.binary(Binary::Add, position, index)?;
-        }
+        let position = builder.position_in(builder.graph[condition].domain)?;
         let nowhere = builder.constant(Type::Int, i64::MAX as Word);
         let failures = builder.pointwise(Pointwise::Select, &[condition, nowhere, position])?;
         let first_failure = least(builder, failures)?;

@@ -1,8 +1,9 @@
 //! The handles that stand for whole-grid values, and their methods.
 
-use super::builder::{Fault, Handle};
+use super::builder::Handle;
 use super::precision::Pin;
 use super::{Axis, Edges, Place, Precision};
+use crate::graph::Reducer::{Max, Min, Sum, Tree};
 use crate::graph::{AXES, Binary, Pointwise, Reducer, Type, Unary, Word};
 
 /// A floating-point value at every point of its domain, or a scalar.
@@ -49,6 +50,7 @@ pub(crate) mod sealed {
 
     pub trait Value: Copy {
         fn from_handle(handle: Handle) -> Self;
+        fn handle(self) -> Handle;
     }
 
     pub trait Operand: Copy {
@@ -125,6 +127,10 @@ macro_rules! value_type {
             fn from_handle(handle: Handle) -> Self {
                 Self(handle)
             }
+
+            fn handle(self) -> Handle {
+                self.0
+            }
         }
 
         impl sealed::Operand for $value {
@@ -155,15 +161,7 @@ macro_rules! value_type {
             /// This value at an offset from each point: `u.at([1, 0])` is `u(i + 1, j)`.
             #[track_caller]
             pub fn at(self, offset: impl AsRef<[i64]>) -> Self {
-                let given = offset.as_ref();
-                Self(self.0.derive(|builder, operand| {
-                    let rank = builder.graph.shape.rank;
-                    if given.len() != rank {
-                        return Err(Fault::new(format!("the offset {given:?} does not fit a {rank}-D grid")));
-                    }
-                    let offset = std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(0));
-                    builder.shift(operand, offset, builder.graph[operand].domain)
-                }))
+                Self(self.0.derive(|builder, operand| builder.at(operand, offset.as_ref())))
             }
 
             /// This value `distance` points further along `axis`.
@@ -209,17 +207,17 @@ value_type!(Int, i64, Word::cast_signed, i64::cast_unsigned);
 value_type!(Bool, bool, |word| word != 0, Word::from);
 
 macro_rules! reduction {
-    ($whole:ident, $along:ident, $reducer:ident, $what:literal) => {
+    ($whole:ident, $along:ident, $reducer:expr, $what:literal) => {
         #[doc = concat!($what, " The result is a scalar.")]
         #[track_caller]
         pub fn $whole(self) -> Self {
-            Self(self.0.reduce(Reducer::$reducer, None))
+            Self(self.0.reduce($reducer, None))
         }
 
         #[doc = concat!("Like [`Self::", stringify!($whole), "`], along one axis, which the result no longer has.")]
         #[track_caller]
         pub fn $along(self, axis: Axis) -> Self {
-            Self(self.0.reduce(Reducer::$reducer, Some(axis)))
+            Self(self.0.reduce($reducer, Some(axis)))
         }
     };
 }
@@ -287,6 +285,12 @@ impl Real {
     reduction!(sum, sum_along, Sum, "The exact sum of all points, rounded once to f64.");
     reduction!(minimum, minimum_along, Min, "The least of all points, or NaN if any is; -0 is less than +0.");
     reduction!(maximum, maximum_along, Max, "The greatest of all points, or NaN if any is; -0 is less than +0.");
+    reduction!(
+        product,
+        product_along,
+        Tree(Binary::Multiply),
+        "The product of all points, taken in f64 in a fixed tree."
+    );
 
     /// The square root, correctly rounded.
     #[track_caller]
@@ -348,6 +352,10 @@ impl Int {
     reduction!(sum, sum_along, Sum, "The wrapping sum of all points.");
     reduction!(minimum, minimum_along, Min, "The least of all points.");
     reduction!(maximum, maximum_along, Max, "The greatest of all points.");
+    reduction!(product, product_along, Tree(Binary::Multiply), "The wrapping product of all points.");
+    reduction!(bitwise_and, bitwise_and_along, Tree(Binary::And), "The bits that every point has.");
+    reduction!(bitwise_or, bitwise_or_along, Tree(Binary::Or), "The bits that some point has.");
+    reduction!(bitwise_xor, bitwise_xor_along, Tree(Binary::Xor), "The bits that an odd number of points have.");
 
     /// The nearest [`Real`].
     #[track_caller]
@@ -359,6 +367,18 @@ impl Int {
 impl Bool {
     reduction!(all, all_along, Min, "Whether every point is true.");
     reduction!(any, any_along, Max, "Whether some point is true.");
+
+    /// The number of points that are true, as a scalar.
+    #[track_caller]
+    pub fn count(self) -> Int {
+        self.select::<Int>(1, 0).sum()
+    }
+
+    /// Whether an odd number of points is true: the exclusive or of them all.
+    #[track_caller]
+    pub fn parity(self) -> Self {
+        (self.count() & 1).eq(1)
+    }
 
     /// `when_true` where this holds, and `when_false` elsewhere. Both are computed everywhere.
     #[track_caller]

@@ -44,18 +44,15 @@ pub(super) fn update_in_place(planner: &Planner, purpose: &Purpose, kernels: &mu
     let (values, walk) = (planner.values, planner.values.walk());
     // OpenCL leaves it undefined what a kernel does with buffers that overlap.
     let is_wanted = planner.choices.in_place == Some(true) && planner.target.dialect != Dialect::OpenCl;
-    let updated = match purpose {
-        Purpose::Steps { updated, .. } if is_wanted && cannot_fail(values) => updated,
-        _ => return Vec::new(),
-    };
-    let fills_grid = |&(_, id): &(usize, ValueId)| (0..=walk).all(|axis| values[id].axes.has(axis));
-    let results = updated.iter().copied().zip(values.results[2..].iter().copied());
-    let twins: Vec<(usize, ValueId)> = results.filter(fills_grid).collect();
+    let twins: Vec<(usize, ValueId)> = values.new_fields(purpose).collect();
+    if !is_wanted || twins.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
+        return Vec::new();
+    }
 
     let stores_all = |kernel: &Kernel| twins.iter().all(|(_, new)| kernel.stores(values).contains(new));
     let is_old =
         |id: &ValueId| twins.iter().any(|&(state, _)| matches!(values[*id].kind, Kind::State(it) if it == state));
-    let Some(position) = kernels.iter().position(stores_all).filter(|_| !twins.is_empty()) else { return Vec::new() };
+    let Some(position) = kernels.iter().position(stores_all) else { return Vec::new() };
     let is_last_reader = !kernels[position + 1..].iter().any(|later| later.loads(values).iter().any(is_old));
     match &mut kernels[position] {
         Kernel::Group(group) if is_last_reader && !wraps_along(group, walk) => {

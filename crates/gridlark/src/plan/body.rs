@@ -66,7 +66,7 @@ pub(super) fn gather_sinks(planner: &Planner, homes: &Homes) -> BTreeMap<Home, V
     let mut duties: BTreeMap<Home, Vec<Duty>> = BTreeMap::new();
     for id in values.ids() {
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
-            (Kind::Reduce { source, over, .. }, true) => (*source, *over),
+            (Kind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
             // An edge value that no point ever takes still needs memory to be read from.
             (Kind::Formula(_), false) if homes.is_stored[id.0] && demand[id.0].is_empty() => {
                 (id, Bounds::POINT.shifted(values[id].owned.low))

@@ -108,6 +108,8 @@ choices! {
     steps_per_pass: u8,
     /// Whether a step also takes the reductions that the next one starts with.
     look_ahead: bool,
+    /// Whether steps skip the parts of the grid near which nothing has changed.
+    sleep: bool,
     /// About how much to fuse into one kernel. Zero turns fusion off.
     group_cost: u32,
     /// An expression up to this cost is computed again at each use.

@@ -79,15 +79,7 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Body
 impl Ghosts {
     /// The padding, as boxes that do not overlap. None reaches across an edge along x.
     pub fn slabs(&self) -> Vec<Bounds> {
-        let (mut slabs, mut rest) = (Vec::new(), self.bounds);
-        let inside = self.bounds.overlap(self.extent);
-        for axis in 0..AXES {
-            let (low, high) = (inside.low[axis], inside.high[axis]);
-            slabs.extend([rest.with_axis(axis, rest.low[axis], low), rest.with_axis(axis, high, rest.high[axis])]);
-            rest = rest.with_axis(axis, low, high);
-        }
-        slabs.retain(|slab| !slab.is_empty());
-        slabs
+        self.bounds.around(self.extent)
     }
 
     pub fn count(&self) -> f64 {

@@ -13,8 +13,8 @@ use super::tiles::{Tiles, cut_tiles};
 use super::{Dialect, Planner, Target};
 use crate::graph::{AXES, Axes, Bounds};
 
-/// The scalars, the scratch and the tables.
-const FIXED_ARGUMENTS: usize = 3;
+/// The scalars, the scratch and the tables, and perhaps stamps and a ledger.
+const FIXED_ARGUMENTS: usize = 5;
 /// Strips that do not overlap should start on a line of memory.
 const GPU_LINE_POINTS: usize = 16;
 

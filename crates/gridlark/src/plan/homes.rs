@@ -130,8 +130,7 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
             match values[id].kind {
-                // A reduction to a scalar takes its terms as they are computed.
-                Kind::Reduce { .. } => must_store[read.0] |= values[id].axes != Axes::NONE,
+                Kind::Reduce { .. } => must_store[read.0] |= values.collapses(id),
                 Kind::Gather { .. } | Kind::Scatter { .. } => must_store[read.0] = true,
                 Kind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || homes[id.0] != homes[read.0],
                 _ => is_read_abroad[read.0] |= homes[id.0] != homes[read.0],

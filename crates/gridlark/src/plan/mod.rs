@@ -23,6 +23,7 @@ mod ranges;
 mod regions;
 mod rings;
 mod sizes;
+mod sleep;
 mod slots;
 mod stages;
 mod stepping;
@@ -48,6 +49,7 @@ pub(crate) use narrowing::narrow_integers;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use prefetch::Prefetch;
 pub(crate) use ranges::Resolved;
+pub(crate) use sleep::Lattice;
 pub(crate) use stages::Stage;
 pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};
@@ -77,6 +79,8 @@ pub(crate) struct Plan {
     pub kernels: Vec<Kernel>,
     /// The first of them that must wait for the halos, in whole or in part.
     pub awaits_halos: usize,
+    /// The one whose tasks can sleep, or why none can.
+    pub sleeper: Result<usize, &'static str>,
     pub storage: Storage,
     seconds: f64,
 }
@@ -85,7 +89,7 @@ pub(crate) struct Plan {
 pub(crate) enum Kernel {
     /// One thread finishes reductions and computes scalars.
     Scalars(Vec<ValueId>),
-    /// A reduction along one axis, or a slice, whose result is a field.
+    /// A reduction along one axis, or a slice: see [`Values::collapses`].
     Collapse(ValueId),
     Group(Box<Group>),
     /// Look-ups in one field, for one set of points.
@@ -112,16 +116,23 @@ pub(crate) fn plan(
     choices: &Choices,
     scalars: &mut ScalarLayout,
 ) -> Plan {
+    let may_sleep = routine.stirs().next().is_some() && choices.sleep != Some(false);
+    let choices = &if may_sleep { sleep::drowsy(choices, target, routine.graph.shape.rank) } else { choices.clone() };
     let values = values::cut_into_values(routine, view, target, choices);
     let lanes = if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
     let mut kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
+    let sleeper =
+        if may_sleep { sleep::find_sleeper(&values, &routine.purpose, &kernels) } else { Err("it is turned off") };
+    let spares =
+        values.new_fields(&routine.purpose).filter(|_| sleeper.is_ok()).map(|(state, new)| (new, Field::Spare(state)));
     let twins = bands::update_in_place(&planner, &routine.purpose, &mut kernels);
+    let reserved = twins.into_iter().map(|(state, new)| (new, Field::Twin(state))).chain(spares).collect();
     let (awaits_halos, waiting) = overlap::overlap(&planner, &routine.purpose, &mut kernels);
     let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
-    let storage = storage::assign_storage(&values, &kernels, &routine.purpose, &twins, scalars);
-    Plan { purpose: routine.purpose.clone(), values, lanes, kernels, awaits_halos, storage, seconds }
+    let storage = storage::assign_storage(&values, &kernels, &routine.purpose, reserved, scalars);
+    Plan { purpose: routine.purpose.clone(), values, lanes, kernels, awaits_halos, sleeper, storage, seconds }
 }
 
 fn in_order(
@@ -134,8 +145,8 @@ fn in_order(
     let (mut kernels, mut gathers) = (Vec::new(), BTreeMap::<_, Vec<ValueId>>::new());
     for id in values.ids() {
         match (&values[id].kind, values[id].axes == Axes::NONE) {
+            _ if values.collapses(id) => kernels.push((homes.of[id.0], Kernel::Collapse(id))),
             (Kind::Formula(_) | Kind::Reduce { .. }, true) => scalars.entry(homes.of[id.0]).or_default().push(id),
-            (Kind::Reduce { .. }, false) => kernels.push((homes.of[id.0], Kernel::Collapse(id))),
             (Kind::Scatter { .. }, _) => kernels.push((homes.of[id.0], Kernel::Scatter(id))),
             (Kind::Gather { source, .. }, _) => {
                 gathers.entry((homes.of[id.0], *source, values[id].extent.count())).or_default().push(id);
@@ -218,6 +229,7 @@ impl Kernel {
     pub fn stores(&self, values: &Values) -> Vec<ValueId> {
         match self {
             Self::Scalars(_) | Self::Record(..) => Vec::new(),
+            Self::Collapse(id) if values[*id].axes == Axes::NONE => Vec::new(),
             Self::Collapse(id) | Self::Scatter(id) => vec![*id],
             Self::Gather(ids) => ids.clone(),
             Self::Group(group) => group

@@ -1,8 +1,9 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
 use super::ahead::carried_nodes;
+use super::sleep::is_promising;
 use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, narrow_integers, plan};
-use crate::graph::{Definition, NodeId, Portion, Reach};
+use crate::graph::{Definition, NodeId, Portion, Reach, Routine};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
 const WORTHWHILE: f64 = 0.02;
@@ -22,6 +23,16 @@ pub(crate) struct Stepping {
     pub carried: Vec<NodeId>,
     /// Whole cycles, or else 1.
     pub steps_per_pass: usize,
+    /// Whether steps are [watched](Definition::watched), or else why not.
+    pub sleep: Result<(), String>,
+}
+
+impl Stepping {
+    /// One step, as devices run it.
+    pub fn step(&self, definition: &Definition, turn: usize) -> Routine {
+        let step = narrow_integers(definition.steps(turn, 1, &self.carried));
+        if self.sleep.is_ok() { definition.watched(step).expect("it was tried") } else { step }
+    }
 }
 
 pub(crate) fn choose_stepping(
@@ -30,23 +41,24 @@ pub(crate) fn choose_stepping(
     target: &Target,
     choices: &Choices,
 ) -> Stepping {
-    let plan_steps = |count: usize, carried: &[NodeId]| {
-        let routine = narrow_integers(definition.steps(0, count, carried));
-        plan(
-            &routine,
-            View::new(portion, Reach::furthest([&routine])),
-            target,
-            choices,
-            &mut ScalarLayout::new(0, 0, 0),
-        )
+    let try_out = |routine: Routine| {
+        let view = View::new(portion, Reach::furthest([&routine]));
+        plan(&routine, view, target, choices, &mut ScalarLayout::new(0, 0, 0))
     };
+    let sleep = allow_sleep(definition, choices, &try_out);
+    if sleep.is_ok() {
+        return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep };
+    }
+    let plan_steps = |count: usize, carried: &[NodeId]| try_out(narrow_integers(definition.steps(0, count, carried)));
     let mut carried = if choices.look_ahead == Some(false) { Vec::new() } else { carried_nodes(definition, choices) };
     if choices.look_ahead.is_none() && !carried.is_empty() {
         let [ahead, plain] = [&carried[..], &[]].map(|carried| plan_steps(1, carried).seconds);
         carried.retain(|_| ahead < BENEFIT_OF_DOUBT * plain);
     }
 
-    let whole_cycles = |steps: usize| (steps.min(MAX_STEPS_PER_PASS) / definition.cycle * definition.cycle).max(1);
+    // A pass of steps that do not build on each other would only leave out all but the last.
+    let longest = if definition.feeds_back() { MAX_STEPS_PER_PASS } else { 1 };
+    let whole_cycles = |steps: usize| (steps.min(longest) / definition.cycle * definition.cycle).max(1);
     let mut steps_per_pass = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
     let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
     let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.ends_pass());
@@ -65,7 +77,27 @@ pub(crate) fn choose_stepping(
             }
         }
     }
-    Stepping { carried, steps_per_pass }
+    Stepping { carried, steps_per_pass, sleep }
+}
+
+/// If sleep is forced, only the graph decides, so that all blocks agree.
+fn allow_sleep(definition: &Definition, choices: &Choices, try_out: &dyn Fn(Routine) -> Plan) -> Result<(), String> {
+    if choices.sleep == Some(false) {
+        return Err("it is turned off".to_owned());
+    } else if !definition.feeds_back() {
+        return Err("no step builds on the fields of the last".to_owned());
+    }
+    let watched = |turn: usize| definition.watched(narrow_integers(definition.steps(turn, 1, &[])));
+    let steps = (0..definition.cycle).map(watched).collect::<Result<Vec<_>, _>>()?;
+    if choices.sleep == Some(true) {
+        Ok(())
+    } else if choices.in_place == Some(true) || choices.steps_per_pass.is_some_and(|steps| steps > 1) {
+        Err("passes of several steps and updates in place need the whole grid".to_owned())
+    } else if !is_promising(definition) {
+        Err("real fields with no `branch` seldom come to rest, but `sleep=on` would allow it".to_owned())
+    } else {
+        steps.into_iter().try_for_each(|step| try_out(step).sleeper.map(drop).map_err(str::to_owned))
+    }
 }
 
 /// The memory that a plan's fields and tiles take.

@@ -6,11 +6,18 @@ use super::Kernel;
 use super::layout::ScalarLayout;
 use super::slots::Slots;
 use super::values::{Format, Kind, ValueId, Values};
-use crate::graph::{Axes, Purpose, Reducer, Type};
+use crate::graph::{Axes, Graph, NodeId, Op, Purpose, Reducer};
 
-/// The words in which a reduction gathers its terms. The preludes must agree with this.
-pub(crate) fn accumulator_words(reducer: Reducer, ty: Type) -> usize {
-    if reducer == Reducer::Sum && ty.is_float() { 81 } else { 1 }
+/// The words in which a reduction or a slice gathers its terms. The preludes must agree with this.
+pub(crate) fn accumulator_words(graph: &Graph, id: NodeId) -> usize {
+    match graph[id].op {
+        Op::Reduce(_, Reducer::Sum) if graph[id].ty.is_float() => 81,
+        // A tree keeps every term of a line, so it does not matter where blocks meet.
+        Op::Reduce(terms, Reducer::Tree(_)) => {
+            (graph.extent(terms).wide_count() / graph.extent(id).wide_count()) as usize
+        }
+        _ => 1,
+    }
 }
 
 /// Memory, by its use.
@@ -22,6 +29,12 @@ pub(crate) enum Field {
     Twin(usize),
     /// Where blocks leave their parts of a shared field, and find them put together.
     Parts,
+    /// Takes the new value of a state whose tiles sleep. Nothing else is ever put there.
+    Spare(usize),
+    /// For each cell of the [`Lattice`](super::Lattice), the step before which it is awake.
+    Stamps,
+    /// What one routine keeps about its sleeping tasks.
+    Ledger,
 }
 
 #[derive(Debug)]
@@ -35,11 +48,10 @@ pub(super) fn assign_storage(
     values: &Values,
     kernels: &[Kernel],
     purpose: &Purpose,
-    twins: &[(usize, ValueId)],
+    reserved: BTreeMap<ValueId, Field>,
     layout: &mut ScalarLayout,
 ) -> Storage {
-    let fields = twins.iter().map(|&(state, new)| (new, Field::Twin(state))).collect();
-    let mut storage = Storage { fields, scalars: BTreeMap::new() };
+    let mut storage = Storage { fields: reserved, scalars: BTreeMap::new() };
     for id in values.ids() {
         let word = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::State(state), false) => {
@@ -50,7 +62,7 @@ pub(super) fn assign_storage(
             (Kind::State(state), true) => layout.state(*state),
             (Kind::Parameter(parameter), true) => layout.parameter(*parameter),
             (Kind::Origin(axis), true) => ScalarLayout::ORIGIN + axis,
-            (Kind::Reduce { reducer, .. }, true) => layout.reserve(1 + accumulator_words(*reducer, values[id].ty)),
+            (Kind::Reduce { words, .. }, true) if !values.collapses(id) => layout.reserve(1 + words),
             (_, true) => layout.reserve(1),
         };
         storage.scalars.insert(id, word);

@@ -112,7 +112,7 @@ fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
     let dt = 0.5 / field.maximum();
     model.update(field, field + 0.1 * dt * (field.at([1, 0]) - field.at([0, -1])));
     for target in [CPU, Target::TYPICAL_CUDA] {
-        let Stepping { carried, steps_per_pass: 1 } = stepping(&model, &target) else { panic!("steps were fused") };
+        let Stepping { carried, steps_per_pass: 1, .. } = stepping(&model, &target) else { panic!("steps were fused") };
         let step = model.definition().unwrap().step(0, &carried).unwrap();
         let plan =
             plan(&step, View::whole(step.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));

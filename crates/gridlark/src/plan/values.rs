@@ -11,6 +11,7 @@ use std::ops::Index;
 use super::expr::{Expr, ExprId, Exprs};
 use super::ranges::{Resolved, resolve_ranges};
 use super::regions::{Tie, refills};
+use super::storage::accumulator_words;
 use super::view::View;
 use super::{Choices, INLINE_COST, Target};
 use crate::graph::{
@@ -61,6 +62,8 @@ pub(crate) enum Kind {
         source: ValueId,
         reducer: Reducer,
         over: Bounds,
+        /// The size of an accumulator.
+        words: usize,
     },
     /// Each `position` counts through the global points `over`, of which the block looks up those `within` its part.
     Gather {
@@ -90,7 +93,8 @@ pub(crate) struct Values {
     /// As the block sees it.
     pub shape: Shape,
     pub exprs: Exprs,
-    /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has.
+    /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has,
+    /// unless tiles may sleep.
     pub results: Vec<ValueId>,
     list: Vec<Value>,
     /// For each formula.
@@ -145,12 +149,13 @@ pub(super) fn cut_into_values(routine: &Routine, view: View, target: &Target, ch
         let is_kept = usage.must_be_value || is_hoisted_scalar || cost > most;
         lowered.push(if is_kept { values.keep(graph, id, expr) } else { expr });
     }
+    let stirs = routine.stirs().next().is_some();
     for &result in &routine.results {
         let expr = lowered[result.0];
         let is_unclaimed = |value: &ValueId| {
             let is_ours = match (&values[*value].kind, &routine.purpose) {
                 (Kind::State(state), Purpose::Steps { updated, .. }) => {
-                    values[*value].axes != Axes::NONE && updated.contains(state)
+                    values[*value].axes != Axes::NONE && updated.contains(state) && !stirs
                 }
                 (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. }),
             };
@@ -233,6 +238,24 @@ impl Values {
             reads.iter().for_each(|(read, _)| is_needed[read.0] = true);
         }
         costs
+    }
+
+    /// How a value is reduced, if it is.
+    pub fn reducer(&self, id: ValueId) -> Option<Reducer> {
+        if let Kind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
+    }
+
+    /// Whether it is a reduction with a kernel of its own, which finds its terms in memory. Any other takes them as they
+    /// are computed.
+    pub fn collapses(&self, id: ValueId) -> bool {
+        self.reducer(id).is_some_and(|reducer| self[id].axes != Axes::NONE || matches!(reducer, Reducer::Tree(_)))
+    }
+
+    /// The states that fill the grid and that steps update, each with its new value.
+    pub fn new_fields<'a>(&'a self, purpose: &'a Purpose) -> impl Iterator<Item = (usize, ValueId)> + 'a {
+        let updated = if let Purpose::Steps { updated, .. } = purpose { &updated[..] } else { &[] };
+        let results = updated.iter().copied().zip(self.results.iter().skip(2).copied());
+        results.filter(|&(_, new)| self.shape.is_filled_by(self[new].axes))
     }
 
     /// The results that steps record, each with the number of recorded words before it.
@@ -361,7 +384,8 @@ impl Values {
             source = self.push(graph, operand, Kind::Formula(terms));
         }
         let terms = self.view.portion.terms(graph, id, self.held[id.0]);
-        Kind::Reduce { source, reducer, over: self.view.local(terms, graph[operand].domain.axes()) }
+        let over = self.view.local(terms, graph[operand].domain.axes());
+        Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
     }
 
     /// A value that equals `expr` and can be stored, as a ruled one cannot.
@@ -441,7 +465,8 @@ impl Values {
         let is_in_memory = kind.ends_pass() || matches!(kind, Kind::State(_));
         let held = if is_in_memory { self.view.local(self.held[node.0], axes) } else { owned };
         let useful = if is_in_memory { Bounds::EVERYWHERE } else { self.useful(node, axes) };
-        let is_shared = kind.ends_pass() && self.view.portion.is_shared(graph, node);
+        let is_stir = matches!(kind, Kind::Reduce { reducer: Reducer::Stir, .. });
+        let is_shared = kind.ends_pass() && !is_stir && self.view.portion.is_shared(graph, node);
         let ty = graph[node].ty;
         self.list.push(Value { kind, ty, axes, extent, owned, held, useful, node, is_shared, reads, tie: None });
         ValueId(self.list.len() - 1)

@@ -15,6 +15,8 @@ macro_rules! each {
 
 /// The likeliest gains come first. A variation that the device ignores leads to the same code, and is not timed.
 pub(crate) const VARIATIONS: &[Variation] = &[
+    // The first steps, which are timed, say little about how much of a grid will sleep. So it is only turned off.
+    |best, made, _| each!(best, sleep in made.sleep.filter(|&on| on).map(|_| false), strip_size),
     |best, made, _| {
         let steps = made.steps_per_pass.unwrap_or(1);
         let near = [steps + steps.div_ceil(3), steps * 2, steps * 3 / 4, steps / 2].into_iter();

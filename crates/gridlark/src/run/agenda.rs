@@ -17,26 +17,28 @@ pub(super) struct Agenda {
     pub refresh: Option<RoutineId>,
     /// The hidden ones included.
     pub states: usize,
+    /// As in [`Stepping`].
+    pub sleep: Result<(), String>,
     reach: Offset,
 }
 
 impl Agenda {
-    pub fn new(routines: Arc<Routines>, Stepping { carried, steps_per_pass }: Stepping) -> Result<Self> {
-        let (definition, mut list) = (&routines.definition, routines.list.clone());
-        if !carried.is_empty() {
-            for (turn, step) in routines.step.0.iter().enumerate() {
-                list[step.0] = definition.steps(turn, 1, &carried);
-            }
-        }
+    pub fn new(routines: Arc<Routines>, stepping: Stepping) -> Result<Self> {
+        let definition = &routines.definition;
+        let prepared = |(index, routine): (usize, &Routine)| match routines.step.0.iter().position(|it| it.0 == index) {
+            Some(turn) => stepping.step(definition, turn),
+            None => narrow_integers(routine.clone()),
+        };
+        let mut list: Vec<Routine> = routines.list.iter().enumerate().map(prepared).collect();
+        let Stepping { carried, steps_per_pass, sleep } = stepping;
         let mut add = |routine: Routine| {
-            list.push(routine);
+            list.push(narrow_integers(routine));
             RoutineId(list.len() - 1)
         };
         let pass = (steps_per_pass > 1).then(|| add(definition.steps(0, steps_per_pass, &carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
-        let list: Vec<Routine> = list.into_iter().map(narrow_integers).collect();
         let (states, reach) = (definition.states.len() + carried.len(), Reach::furthest(&list));
-        Ok(Self { routines, list, pass, refresh, states, reach })
+        Ok(Self { routines, list, pass, refresh, states, sleep, reach })
     }
 
     pub fn view(&self, portion: Portion) -> View {

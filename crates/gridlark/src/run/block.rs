@@ -31,6 +31,8 @@ pub(super) struct Block {
     scratch: Buffer,
     /// For each routine and turn.
     tables: Vec<Vec<Buffer>>,
+    /// For each routine.
+    ledgers: Vec<Option<Buffer>>,
     /// A state that is updated in place, and the lower of the two buffers that it takes in turn.
     lower_twin: Option<(Field, Buffer)>,
     pub profile: Option<Profile>,
@@ -47,6 +49,9 @@ impl Block {
         let scalars = allocate(setting.scalars.words() as u128)?;
         let scratch = allocate(code.shared_scratch_words())?;
         let mut fields = BTreeMap::from([(Field::Parts, allocate(code.parts_words())?)]);
+        fields.insert(Field::Stamps, allocate(code.stamp_words())?);
+        let ledgers = code.units.iter().map(|unit| unit.module.ledger_words as u128);
+        let ledgers = ledgers.map(|words| (words > 0).then(|| allocate(words)).transpose()).collect::<Result<_>>()?;
         let twin_of = |field: Field| match field {
             Field::State(state) => Some(Field::Twin(state)).filter(|twin| code.fields.contains_key(twin)),
             _ => None,
@@ -71,8 +76,18 @@ impl Block {
 
         // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
         queue.write(scalars, ScalarLayout::HALT, &[ScalarLayout::STOPPED])?;
-        let mut block =
-            Self { executable, queue, scalars, fields, scratch, tables, lower_twin, profile: None, being_timed: None };
+        let mut block = Self {
+            executable,
+            queue,
+            scalars,
+            fields,
+            scratch,
+            tables,
+            ledgers,
+            lower_twin,
+            profile: None,
+            being_timed: None,
+        };
         for routine in agenda.usual() {
             block.launch(routine, 0..block.calls(routine).len(), false)?;
         }
@@ -149,6 +164,23 @@ impl Block {
         self.fields.extend(moved);
     }
 
+    /// Has every task run for a whole cycle.
+    pub fn wake(&mut self) -> Result<()> {
+        let Some(lattice) = self.code().setting.lattice else { return Ok(()) };
+        self.queue.write(self.scalars, ScalarLayout::ALERT, &[lattice.vigil as Word])
+    }
+
+    /// The boxes of cells in which the steps before `step` have stirred, in global indices. All, if none can sleep.
+    pub fn stirred(&mut self, step: i64) -> Result<Vec<Bounds>> {
+        let (view, lattice) = (self.code().view, self.code().setting.lattice);
+        let Some(lattice) = lattice else { return Ok(vec![view.portion.cells]) };
+        let mut stamps = vec![0; lattice.count()];
+        self.queue.read(self.fields[&Field::Stamps], 0, &mut stamps)?;
+        let is_due = |stamp: Word| (1..=lattice.vigil as Word).contains(&stamp.wrapping_sub(step.cast_unsigned()));
+        let cells = lattice.cells(view.cells()).zip(stamps).filter(|&(_, stamp)| is_due(stamp));
+        Ok(cells.map(|(cell, _)| cell.shifted(view.origin)).collect())
+    }
+
     pub fn locate(&self, item: Item) -> Location {
         let Code { units, setting, fields, .. } = self.code();
         match item {
@@ -184,7 +216,11 @@ impl Block {
         let work = |number: usize| {
             let call = &all[number];
             let fixed = [self.scalars, self.scratch, self.tables[routine.0][call.turn()]];
-            let buffers = fixed.into_iter().chain(call.fields.iter().map(|field| self.fields[field])).collect();
+            let buffer = |field: &Field| match field {
+                Field::Ledger => self.ledgers[routine.0].expect("a routine that sleeps has a ledger"),
+                field => self.fields[field],
+            };
+            let buffers = fixed.into_iter().chain(call.fields.iter().map(buffer)).collect();
             Work { kernel: &kernels[number], launch: call.launch, buffers }
         };
         Ok(self.in_order(routine, calls).into_iter().map(work).collect())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::digest::{name_key, point_hash};
 use super::engine::{Engine, Item};
+use super::transfer::STAGING_POINTS;
 use crate::cluster::Blocks;
 use crate::graph::{Bounds, Definition, Domain, Word};
 use crate::{Ranks, Result};
@@ -99,6 +100,24 @@ impl Boxes {
             .into_iter()
             .zip(incoming)
             .try_for_each(|((block, bounds), (_, words))| engine.write(block, item, bounds, &words))
+    }
+
+    /// Copies a value to the same ranks' `other` blocks, a few megabytes at a time.
+    pub fn copy(
+        &self,
+        engine: &mut dyn Engine,
+        value: (Item, Domain),
+        other: &Self,
+        its: &mut dyn Engine,
+    ) -> Result<()> {
+        let own = other.blocks.portion_of_rank(self.ranks.rank()).owned(value.1);
+        let mut slabs: Vec<Bounds> = own.slabs(STAGING_POINTS).collect();
+        slabs.resize(self.ranks.greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
+        slabs.into_iter().try_for_each(|slab| {
+            let mut words = vec![0; slab.count()];
+            self.read(engine, value, slab, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
+            other.write(its, value, slab, &words)
+        })
     }
 
     /// Each block hashes the points that it owns, where they lie.

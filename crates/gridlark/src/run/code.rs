@@ -8,7 +8,7 @@ use super::routines::RoutineId;
 use crate::emit::{Module, Setting, emit};
 use crate::graph::{Axes, NodeId, Purpose};
 use crate::plan::{
-    Choices, Dialect, Field, Format, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan,
+    Choices, Dialect, Field, Format, Lattice, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan,
 };
 use crate::{Error, Result};
 
@@ -40,6 +40,8 @@ pub(super) struct Code {
     twin_distance: i64,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
+    /// Whether the block's tiles sleep, or else why not.
+    pub sleep: Result<(), String>,
 }
 
 impl Code {
@@ -53,6 +55,16 @@ impl Code {
         if choices.in_place == Some(true) && plans.iter().any(needs_room) {
             return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
         }
+        let steps = || routines.step.0.iter().map(|step| step.0);
+        let sleep = agenda
+            .sleep
+            .clone()
+            .and_then(|()| steps().try_for_each(|it| plans[it].sleeper.map(drop).map_err(str::to_owned)));
+        if sleep.is_err() && plans.iter().any(|plan| plan.sleeper.is_ok()) {
+            let awake = Self::generate(agenda, view, target, &Choices { sleep: Some(false), ..choices.clone() })?;
+            return Ok(Self { sleep, ..awake });
+        }
+        let lattice = Lattice::new(&plans[routines.step.at(0).0], steps().map(|it| &list[it]), definition.cycle);
         if !target.has_exact_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
                 "this device cannot give the same bits in f32: it lacks subnormals or correctly rounded division"
@@ -64,7 +76,7 @@ impl Code {
         let extents =
             fields.clone().map(|(_, state)| (format_of(state.node), view.owned(definition.graph[state.node].domain)));
         let layouts = lay_out(plans.iter().flat_map(Plan::touched).chain(extents), choices.row_padding.unwrap_or(0));
-        let setting = Setting { target, layouts, scalars, holds_lines: choices.whole_lines };
+        let setting = Setting { target, layouts, scalars, holds_lines: choices.whole_lines, lattice };
 
         let unit = |(index, plan): (usize, &Plan)| {
             let (module, results) = (emit(plan, &setting), locate_results(plan));
@@ -81,8 +93,17 @@ impl Code {
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
+        made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
-        Ok(Self { units, view, fields, twin_distance: twin_distance.unwrap_or(0), choices: made.or(choices), setting })
+        Ok(Self {
+            units,
+            view,
+            fields,
+            twin_distance: twin_distance.unwrap_or(0),
+            choices: made.or(choices),
+            sleep,
+            setting,
+        })
     }
 
     /// The memory that a buffer adds. A twin's is all that it does not share with its state.
@@ -101,13 +122,18 @@ impl Code {
         self.units.iter().map(|unit| unit.module.parts_words).max().unwrap_or(0)
     }
 
+    pub fn stamp_words(&self) -> u128 {
+        self.setting.lattice.map_or(0, |lattice| lattice.count() as u128)
+    }
+
     /// The words in each buffer that a block allocates, its mailbox aside.
     pub fn buffer_words(&self) -> Vec<u128> {
         let Setting { target, scalars, .. } = &self.setting;
         let calls = self.units.iter().flat_map(|unit| &unit.module.calls);
         let own_scratch = calls.map(|call| call.launch.scratch_words as u128).max().unwrap_or(0);
         let mut words = vec![own_scratch; if target.dialect == Dialect::C { target.workers } else { 0 }];
-        words.extend([self.shared_scratch_words(), self.parts_words(), scalars.words() as u128]);
+        words.extend([self.shared_scratch_words(), self.parts_words(), self.stamp_words(), scalars.words() as u128]);
+        words.extend(self.units.iter().map(|unit| unit.module.ledger_words as u128));
         words.extend(self.fields.keys().map(|&field| self.words_of(field)));
         words.extend(self.units.iter().flat_map(|unit| unit.module.tables()).map(|tables| tables.len() as u128));
         words

@@ -32,7 +32,7 @@ pub(super) struct Compiled {
     meetings: Meetings,
     /// The start of the buffer of scalars, or nothing if it may have changed. One transfer answers many questions.
     scalars_seen: Vec<Word>,
-    /// Whether the hidden states follow from the model's own.
+    /// Whether the hidden states follow from the model's own, and sleeping tiles may go on sleeping.
     is_fresh: bool,
     /// The routines that every rank has compiled.
     ready: Vec<RoutineId>,
@@ -110,7 +110,7 @@ impl Compiled {
                 let meeting = self.blocks[0].calls(routine)[legs[0][leg].start].meeting.clone();
                 let meeting = meeting.expect("a later leg starts with a meeting");
                 let waited = self.meetings.hold(&meeting, routine, &self.division, &mut self.blocks)?;
-                self.note_wait(MEETING_WAIT, 1, waited);
+                self.note_wait(MEETING_WAIT, 1, 0, waited);
             }
             for holds_caller in [false, true] {
                 let own =
@@ -136,7 +136,7 @@ impl Compiled {
         self.halos.pack(exchange, &mut self.blocks)?;
         let (began, busy_before) = (Instant::now(), self.busy_seconds());
         start_early(&mut self.blocks, false)?;
-        self.halos.send(exchange, &mut self.blocks)?;
+        let sent_bytes = 8 * self.halos.send(exchange, &mut self.blocks)?;
         // Within a process the halos have as good as arrived, and a GPU should not wait for this thread's work.
         if self.halos.crosses_ranks(exchange) {
             for block in &mut self.blocks {
@@ -150,20 +150,20 @@ impl Compiled {
         self.blocks.iter_mut().try_for_each(Block::read_stopwatch)?;
         let busy = self.busy_seconds().into_iter().zip(busy_before).map(|(after, before)| after - before);
         let busy = Duration::from_secs_f64(busy.fold(0.0, f64::max));
-        self.note_wait(HALO_WAIT, 1, began.elapsed().saturating_sub(busy));
+        self.note_wait(HALO_WAIT, 1, sent_bytes, began.elapsed().saturating_sub(busy));
         self.halos.unpack(exchange, &mut self.blocks)
     }
 
     fn finish_exchange(&mut self) -> Result<()> {
         let began = Instant::now();
         self.blocks.iter_mut().for_each(|block| block.queue.set_errand(None));
-        self.halos.finish().inspect(|()| self.note_wait(HALO_WAIT, 0, began.elapsed()))
+        self.halos.finish().inspect(|()| self.note_wait(HALO_WAIT, 0, 0, began.elapsed()))
     }
 
-    fn note_wait(&mut self, [name, role]: [&str; 2], launches: u64, duration: Duration) {
-        self.waits
-            .iter_mut()
-            .for_each(|waits| waits.add(KernelTime { launches, ..KernelTime::once(name, role, 0.0, duration) }));
+    fn note_wait(&mut self, [name, role]: [&str; 2], launches: u64, bytes: usize, duration: Duration) {
+        self.waits.iter_mut().for_each(|waits| {
+            waits.add(KernelTime { launches, ..KernelTime::once(name, role, bytes as f64, duration) })
+        });
     }
 
     /// Takes `count` steps, in routines of at most `longest`. Also returns the length of the routine that halted.
@@ -176,7 +176,9 @@ impl Compiled {
             self.launch(refresh, false)?;
             self.halos.outdate(false);
         }
-        self.is_fresh = true;
+        if !mem::replace(&mut self.is_fresh, true) {
+            self.blocks.iter_mut().try_for_each(Block::wake)?;
+        }
         while steps < count {
             let routine = agenda.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
             self.launch(routine, true)?;
@@ -195,6 +197,8 @@ impl Compiled {
             _ => Some(Halt::Failed),
         };
         let records = words[layout.record_row(0)..layout.record_row(done)].to_vec();
+        // A step that failed has left its stamps and its spare buffers half way.
+        self.is_fresh &= halt != Some(Halt::Failed) || agenda.sleep.is_err();
         let (completed, rest) = queued.split_at(queued.partition_point(|&(_, steps)| steps <= done));
         if !rest.is_empty() {
             // Exchanges after the halt moved nothing.
@@ -251,6 +255,11 @@ impl Engine for Compiled {
         self.scalars_seen.clear();
         self.is_fresh = false;
         self.halos.outdate(true);
+    }
+
+    fn awake_boxes(&mut self, step: i64) -> Result<Option<Vec<Bounds>>> {
+        let boxes = self.blocks.iter_mut().map(|block| block.stirred(step));
+        Ok(Some(boxes.collect::<Result<Vec<_>>>()?.concat()).filter(|_| self.is_fresh))
     }
 
     fn start_profile(&mut self) {

@@ -90,10 +90,15 @@ pub(super) fn agree_on_agenda(
     let choose = |choices: &Choices| choose_stepping(&routines.definition, blocks.portion(block), &target, choices);
 
     let own = (block == lead).then(|| choose(choices));
-    let mut decision = own.as_ref().map_or([0; 2], |it| [it.steps_per_pass as u64, it.carried.len() as u64]);
+    let mut decision =
+        own.as_ref().map_or([0; 3], |it| [it.steps_per_pass as u64, it.carried.len() as u64, it.sleep.is_ok().into()]);
     cluster.ranks().combine(&mut decision, false);
-    let decided =
-        Choices { steps_per_pass: Some(decision[0] as u8), look_ahead: Some(decision[1] > 0), ..choices.clone() };
+    let decided = Choices {
+        steps_per_pass: Some(decision[0] as u8),
+        look_ahead: Some(decision[1] > 0),
+        sleep: Some(decision[2] > 0),
+        ..choices.clone()
+    };
     Agenda::new(routines.clone(), own.unwrap_or_else(|| choose(&decided)))
 }
 

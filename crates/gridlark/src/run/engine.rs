@@ -46,6 +46,11 @@ pub(super) trait Engine: Send {
     /// Every rank must call this when any has written, so that all renew what they had derived from the state.
     fn outdate(&mut self) {}
 
+    /// The cells of this rank that the steps before `step` have left awake, unless all are.
+    fn awake_boxes(&mut self, _step: i64) -> Result<Option<Vec<Bounds>>> {
+        Ok(None)
+    }
+
     fn start_profile(&mut self) {}
 
     fn profile(&self) -> Vec<KernelTime> {

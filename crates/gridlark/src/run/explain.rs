@@ -8,7 +8,7 @@ use super::halos::message_bytes;
 use crate::Choices;
 use crate::cluster::Blocks;
 use crate::emit::{Call, Module, Part};
-use crate::graph::{Axes, Definition, Purpose};
+use crate::graph::{Axes, Definition, Purpose, Reducer};
 use crate::plan::{Group, Kernel, Plan, ValueId};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
@@ -33,6 +33,8 @@ pub struct Explanation {
     pub messages: Vec<u64>,
     /// How often in a pass the blocks put reductions or samples together.
     pub meetings: usize,
+    /// Why no tile sleeps, if that is so. If tiles do, bytes and operations are those of a step in which all are awake.
+    pub why_awake: Option<String>,
     /// The choices in force. Those that can differ between kernels are the dearest kernel's.
     pub choices: Choices,
     /// The generated code of the kernels below, after its prelude.
@@ -94,6 +96,7 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         operations_per_step,
         messages,
         meetings: first.module.calls.iter().filter(|call| call.meeting.is_some()).count(),
+        why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
         source,
         kernels: units().flat_map(|unit| unit.reports.clone()).collect(),
@@ -110,6 +113,8 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
         };
         match kernel {
             _ if call.part == Part::Finish => plain("takes what the blocks put together", 0.0),
+            _ if call.part == Part::Watch => plain("looks for halos that changed", 0.0),
+            _ if call.part == Part::Roll => plain("lists the tiles that are awake", 0.0),
             Kernel::Scalars(_) => plain("scalars", 0.0),
             Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
             Kernel::Gather(_) => plain("samples at points", 0.0),
@@ -160,6 +165,7 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
         Some(definition.states.get(*state)?.name.as_str())
     };
     let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
+    let targets = targets.filter(|&target| plan.values.reducer(target) != Some(Reducer::Stir));
     let (reduced, stored): (Vec<_>, Vec<_>) = targets.partition(|&id| plan.values[id].axes == Axes::NONE);
     let names: Vec<&str> = stored.iter().filter_map(name).collect();
     let listed = if names.len() > MOST_NAMES { format!("{} states", names.len()) } else { names.join(", ") };
@@ -204,6 +210,10 @@ impl fmt::Display for Explanation {
         writeln!(out, "\nsteps per pass   {}", self.steps_per_pass)?;
         writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations")?;
         writeln!(out, "memory           {mebibytes:.1} MiB, {memory:.1} bytes a cell")?;
+        match &self.why_awake {
+            Some(reason) => writeln!(out, "sleeping tiles   no: {reason}")?,
+            None => writeln!(out, "sleeping tiles   yes; the figures above are for a step with all awake")?,
+        }
         if self.blocks != [1; 3] {
             let ([x, y, z], [width, height, depth]) = (self.blocks, self.block_cells);
             let (all, most) = (self.messages.iter().sum::<u64>(), self.messages.iter().max().unwrap_or(&0));

@@ -25,6 +25,8 @@ struct Exchange {
     is_constant: bool,
     is_due: bool,
     messages: Vec<Message>,
+    /// For each block, the words that hold its messages' [news](Message::news).
+    news: Vec<Range<usize>>,
     /// For each block, how it packs and how it unpacks.
     chores: Vec<[Vec<Chore>; 2]>,
 }
@@ -37,8 +39,8 @@ struct Chore {
     bytes: f64,
 }
 
-/// A piece, and the first of its words in the mailbox.
-type Placed = (Piece, usize);
+/// A piece, the first of its words in the mailbox, and the word for its news.
+type Placed = (Piece, usize, Option<usize>);
 
 impl Halos {
     /// The blocks must be halted, since each chore is tried once.
@@ -49,14 +51,30 @@ impl Halos {
             let pieces = halo_pieces(&division.blocks, local.clone(), routine);
             for is_constant in [true, false] {
                 let own = pieces.iter().filter(|piece| agenda.is_constant(state_of(routine, piece)) == is_constant);
-                let (messages, placed, used) =
-                    address(&division.blocks, local.clone(), routine, own.copied().collect());
+                let own: Vec<Piece> = own.copied().collect();
+                // Where tiles sleep, most halos stay the same. To notice that, each exchange keeps words of its own.
+                let mut used = if agenda.sleep.is_ok() { ends.clone() } else { vec![0; blocks.len()] };
+                let has_news = routine.stirs().next().is_some() && !is_constant;
+                let reserve = |(block, used): (usize, &mut usize)| {
+                    let sent = own.chunk_by(share_a_message).filter(|pieces| has_news && pieces[0].from == block);
+                    std::mem::replace(used, *used + sent.count())..*used
+                };
+                let news: Vec<Range<usize>> = local.clone().zip(&mut used).map(reserve).collect();
+                let (messages, placed) =
+                    address(&division.blocks, local.clone(), routine, &own, news.clone(), &mut used);
                 ends.iter_mut().zip(used).for_each(|(end, used)| *end = used.max(*end));
                 let chores = blocks.iter_mut().zip(&placed).map(|(block, [sent, received])| {
                     Ok([chores(block, routine, sent, true)?, chores(block, routine, received, false)?])
                 });
                 let chores = chores.collect::<Result<_>>()?;
-                exchanges.push(Exchange { routine: RoutineId(index), is_constant, is_due: true, messages, chores });
+                exchanges.push(Exchange {
+                    routine: RoutineId(index),
+                    is_constant,
+                    is_due: true,
+                    messages,
+                    news,
+                    chores,
+                });
             }
         }
         exchanges.retain(|exchange| !exchange.messages.is_empty());
@@ -83,12 +101,19 @@ impl Halos {
     }
 
     pub fn pack(&self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+        for ((block, news), mailbox) in blocks.iter_mut().zip(&self.exchanges[exchange].news).zip(&self.post.mailboxes)
+        {
+            if !news.is_empty() {
+                block.read_stopwatch()?;
+                block.queue.clear(mailbox.buffer, news.start, news.len())?;
+            }
+        }
         self.do_chores(exchange, blocks, 0, ["halos/pack", "packs halos"])?;
         blocks.iter_mut().try_for_each(|block| block.read_stopwatch().and_then(|()| block.queue.mark()))
     }
 
-    /// Follows `pack`.
-    pub fn send(&mut self, exchange: usize, blocks: &mut [Block]) -> Result<()> {
+    /// Follows `pack`. Returns the words that are sent.
+    pub fn send(&mut self, exchange: usize, blocks: &mut [Block]) -> Result<usize> {
         // SAFETY: `address` has laid the messages apart, and only packing and unpacking use a mailbox.
         unsafe { self.post.start(&mut queues(blocks), &self.exchanges[exchange].messages) }
     }
@@ -138,44 +163,51 @@ pub(super) fn message_bytes(agenda: &Agenda, blocks: &Blocks, block: usize, rout
     bytes.into_values().collect()
 }
 
-/// Gives each piece its place in the mailboxes. Returns the messages and, for each local block, what it sends and gets,
-/// and the words that it uses.
+fn share_a_message(a: &Piece, b: &Piece) -> bool {
+    (a.from, a.to) == (b.from, b.to)
+}
+
+/// Gives each piece its place in the mailboxes, after the words that are `used`. Returns the messages and, for each
+/// local block, what it sends and gets.
 fn address(
     blocks: &Blocks,
     local: Range<usize>,
     routine: &Routine,
-    pieces: Vec<Piece>,
-) -> (Vec<Message>, Vec<[Vec<Placed>; 2]>, Vec<usize>) {
-    let (mut placed, mut used) = (vec![[Vec::new(), Vec::new()]; local.len()], vec![0; local.len()]);
+    pieces: &[Piece],
+    mut news: Vec<Range<usize>>,
+    used: &mut [usize],
+) -> (Vec<Message>, Vec<[Vec<Placed>; 2]>) {
+    let mut placed = vec![[Vec::new(), Vec::new()]; local.len()];
     let mut message = |pieces: &[Piece]| {
+        let news = news.get_mut(pieces[0].from.wrapping_sub(local.start)).and_then(Range::next);
         let ends = [(0, pieces[0].from), (1, pieces[0].to)].map(|(end, block)| {
             if !local.contains(&block) {
                 return Err(blocks.rank_of(block));
             }
             let (own, start) = (block - local.start, used[block - local.start]);
             for piece in pieces {
-                placed[own][end].push((*piece, used[own]));
+                placed[own][end].push((*piece, used[own], news));
                 used[own] += words_of(routine, piece);
             }
             Ok((own, start..used[own]))
         });
-        Message { ends }
+        Message { ends, news }
     };
-    let messages = pieces.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)).map(&mut message).collect();
-    (messages, placed, used)
+    let messages = pieces.chunk_by(share_a_message).map(&mut message).collect();
+    (messages, placed)
 }
 
 fn chores(block: &mut Block, routine: &Routine, pieces: &[Placed], is_outgoing: bool) -> Result<Vec<Chore>> {
-    let mut states: Vec<usize> = pieces.iter().map(|(piece, _)| state_of(routine, piece)).collect();
+    let mut states: Vec<usize> = pieces.iter().map(|(piece, ..)| state_of(routine, piece)).collect();
     states.sort_unstable();
     states.dedup();
     let chore = |states: &[usize]| {
         let (code, mut table, mut bytes) = (block.code(), Vec::new(), 0.0);
-        for &(piece, first_word) in pieces {
+        for &(piece, first_word, news) in pieces {
             let Ok(argument) = states.binary_search(&state_of(routine, &piece)) else { continue };
             let format = format_of(routine, &piece);
             let bounds = code.view.local(if is_outgoing { piece.sent } else { piece.received }, format.axes);
-            Patch { argument, format, layout: code.setting.layouts[&format], bounds, first_word }
+            Patch { argument, format, layout: code.setting.layouts[&format], bounds, first_word, news }
                 .tabulate(is_outgoing, &mut table);
             bytes += 16.0 * words_of(routine, &piece) as f64;
         }

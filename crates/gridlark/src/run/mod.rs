@@ -4,6 +4,7 @@
 //! That one leads each `block` of this rank through the `agenda`, and has them swap `halos` and hold `meetings`.
 
 mod agenda;
+mod balance;
 mod block;
 mod boxes;
 mod checkpoint;

@@ -14,7 +14,7 @@ pub struct KernelTime {
     pub launches: u64,
     /// The device's time, for all launches.
     pub seconds: f64,
-    /// As in [`KernelReport`](crate::KernelReport), for all launches.
+    /// As in [`KernelReport`](crate::KernelReport), for all launches. For `halos/wait`, what this rank has sent.
     pub bytes: f64,
 }
 

@@ -31,12 +31,16 @@ const MAX_CELLS: u128 = 1 << 50;
 /// With several ranks, compiling, explaining and starting are collective, and an error on any rank is an error on all.
 #[derive(Clone)]
 pub struct Program {
-    cluster: Cluster,
-    routines: Arc<Routines>,
+    pub(super) cluster: Cluster,
+    pub(super) routines: Arc<Routines>,
     pub(super) blocks: Arc<Blocks>,
     /// The interpreter has none.
-    division: Option<Arc<Division>>,
-    parameters: Vec<Word>,
+    pub(super) division: Option<Arc<Division>>,
+    pub(super) parameters: Vec<Word>,
+    /// As they were given.
+    pub(super) choices: Choices,
+    /// The shares that blocks get if all their cells are awake.
+    pub(super) speeds: Vec<f64>,
 }
 
 impl Program {
@@ -159,7 +163,7 @@ impl Program {
         let blocks = divide(&routines, &cluster, shares)?;
         let plan = |_| Division::plan(&routines, &cluster, &blocks, cluster.local.clone(), choices).map(Arc::new);
         let division = cluster.devices()[0].backend().map(plan).transpose()?;
-        Ok(Self { cluster, routines, blocks, division, parameters })
+        Ok(Self { cluster, routines, blocks, division, parameters, choices: choices.clone(), speeds: shares.to_vec() })
     }
 
     /// Compiles the routines that nearly every run needs.

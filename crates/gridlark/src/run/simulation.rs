@@ -259,6 +259,44 @@ impl Simulation {
         self.boxes.digest(&mut *self.engine, &self.routines.definition)
     }
 
+    /// The share of the grid's cells that the last steps have left awake. It is 1 if tiles do not sleep, and after any
+    /// write. Unlike results, it depends on the devices. Collective.
+    pub fn awake_share(&mut self) -> Result<f64> {
+        let mut awake = [self.awake_boxes()?.iter().map(|cells| cells.count() as u64).sum()];
+        self.ranks().combine(&mut awake, true);
+        Ok(awake[0] as f64 / self.routines.cells() as f64)
+    }
+
+    /// Those of this rank. Each lies in one block.
+    pub(super) fn awake_boxes(&mut self) -> Result<Vec<Bounds>> {
+        let blocks = &self.boxes.blocks;
+        let all = || blocks.of_rank(self.boxes.ranks.rank()).map(|block| blocks.portion(block).cells).collect();
+        Ok(self.engine.awake_boxes(self.step)?.unwrap_or_else(all))
+    }
+
+    pub(super) fn belongs_to(&self, routines: &Arc<Routines>) -> bool {
+        Arc::ptr_eq(&self.routines, routines)
+    }
+
+    pub(super) fn blocks(&self) -> Arc<Blocks> {
+        self.boxes.blocks.clone()
+    }
+
+    /// Copies the states and the parameters to `other`, and then takes over its blocks. Collective.
+    pub(super) fn move_into(&mut self, mut other: Self) -> Result<()> {
+        let definition = &self.routines.definition;
+        let states =
+            definition.states.iter().enumerate().map(|(k, it)| (Item::State(k), definition.graph[it.node].domain));
+        for item in states.chain((0..definition.parameters.len()).map(|k| (Item::Parameter(k), Domain::SCALAR))) {
+            self.boxes.copy(&mut *self.engine, item, &other.boxes, &mut *other.engine)?;
+        }
+        if !self.profile().is_empty() {
+            other.start_profile();
+        }
+        (self.engine, self.boxes, self.answered) = (other.engine, other.boxes, None);
+        Ok(())
+    }
+
     fn find(&self, name: &str) -> Result<Entry> {
         let definition = &self.routines.definition;
         let entry = |item: Item, node: NodeId| {

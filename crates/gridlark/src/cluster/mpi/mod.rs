@@ -87,6 +87,15 @@ pub(super) enum Failure {
     HereToo,
 }
 
+/// What to do with a message, as `shim.c` numbers it.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    Receive,
+    Send,
+    /// The peer's words stay as they are.
+    SendNothing,
+}
+
 /// A copy of a communicator, so that our messages never meet the host program's.
 pub(super) struct Communicator {
     shim: &'static Mutex<Shim>,
@@ -149,9 +158,9 @@ impl Communicator {
     ///
     /// # Safety
     /// The words must exist until a `wait` that covers them, and be left alone.
-    pub unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, is_outgoing: bool) {
+    pub unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, way: Way) {
         // SAFETY: the caller vouches for the words.
-        self.call(|shim| unsafe { (shim.gl_post)(self.group, words, count as i64, peer as c_int, is_outgoing.into()) });
+        self.call(|shim| unsafe { (shim.gl_post)(self.group, words, count as i64, peer as c_int, way as c_int) });
     }
 
     pub fn poll(&self) {

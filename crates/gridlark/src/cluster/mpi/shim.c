@@ -92,7 +92,11 @@ int gl_takes_cuda_addresses(void) {
     return query && query() && (!is_turned_on || *is_turned_on);
 }
 
-void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_outgoing) {
+enum { RECEIVE, SEND, SEND_NOTHING };
+
+/* An empty message leaves the receiver's words as they are. */
+void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int way) {
+    const int is_outgoing = way != RECEIVE;
     for (int64_t done = 0; done < count; done += MOST_WORDS) {
         if (joined->pending_count == joined->pending_room) {
             joined->pending_room = 2 * joined->pending_room + 16;
@@ -100,7 +104,7 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int is_out
             if (!joined->pending) MPI_Abort(joined->work, 1);
         }
         MPI_Request *const request = joined->pending + joined->pending_count++;
-        const int part = count - done < MOST_WORDS ? count - done : MOST_WORDS;
+        const int part = way == SEND_NOTHING ? 0 : count - done < MOST_WORDS ? count - done : MOST_WORDS;
         if (is_outgoing) MPI_Isend(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
         else MPI_Irecv(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
         if (!is_outgoing) joined->incoming_end = joined->pending_count;

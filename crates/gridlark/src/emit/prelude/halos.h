@@ -11,7 +11,9 @@ typedef int idx;
 
 #define MOVE(type) { \
     GLOBAL type *const packed = (GLOBAL type *)mail + row[3], *const field = (GLOBAL type *)fields[row[0]] + row[4]; \
-    if (row[2]) { EACH_POINT packed[point] = field[PLACE]; } else { EACH_POINT field[PLACE] = packed[point]; } \
+    if (!row[2]) { EACH_POINT field[PLACE] = packed[point]; } \
+    else if (news < 0) { EACH_POINT packed[point] = field[PLACE]; } \
+    else { EACH_POINT if (packed[point] != field[PLACE]) packed[point] = field[PLACE], mail[news] = 1; } \
 }
 
 FUNCTION void move_share(
@@ -19,7 +21,7 @@ FUNCTION void move_share(
 ) {
     if (s[HALT]) return;
     GLOBAL const i64 *const row = table + group * COLUMNS;
-    const i64 pitch = row[5], plane = row[6];
+    const i64 pitch = row[5], plane = row[6], news = row[10];
     const idx width = row[7], height = row[8], depth = row[9];
     if (row[1] == 1) MOVE(unsigned char)
     else if (row[1] == 2) MOVE(unsigned short)

@@ -15,5 +15,5 @@ FUNCTION word word_of(double a) { return as_ulong(a); }
 FUNCTION double double_of(word bits) { return as_double(bits); }
 FUNCTION unsigned bits_of_float(float a) { return as_uint(a); }
 FUNCTION float float_of(unsigned bits) { return as_float(bits); }
-FUNCTION void add_atomically(global word *to, word a) { atom_add(to, a); }
+FUNCTION word add_atomically(global word *to, word a) { return atom_add(to, a); }
 FUNCTION void raise_atomically(global word *to, word a) { atom_max(to, a); }

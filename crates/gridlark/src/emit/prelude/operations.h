@@ -37,6 +37,7 @@ FUNCTION integer abs_i(integer a) { return select_i(lt_i(a, splat_i(0)), negate_
 FUNCTION integer not_i(integer a) { return ~a; }
 FUNCTION integer min_i(integer a, integer b) { return select_i(lt_i(b, a), b, a); }
 FUNCTION integer max_i(integer a, integer b) { return select_i(lt_i(a, b), b, a); }
+FUNCTION truth identical_r(real a, real b) { return eq_i(bits_as_i(a), bits_as_i(b)); }
 FUNCTION truth le_i(integer a, integer b) { return not_b(lt_i(b, a)); }
 FUNCTION integer shift_left_i(integer a, integer b) { return AS(integer, AS(natural, a) << AS(natural, b & 63)); }
 FUNCTION integer shift_right_i(integer a, integer b) { return a >> (b & 63); }
@@ -57,8 +58,13 @@ FUNCTION real power_of_two_r(real k) { return with_bits(word_bits(k + 4503599627
 FUNCTION real significand_r(real a) { return with_bits(word_bits(a) << 12 >> 12 | (word)0x3ff << 52); }
 FUNCTION real exponent_r(real a) { return with_bits(word_bits(a) << 1 >> 53 | (word)0x433 << 52) - 4503599627371519.0; }
 
-/* Zeros the lanes of the vector at `x` that lie outside `low..high`. */
+/* The lanes of the vector at `x` that lie in `low..high`. */
+FUNCTION truth lanes_within(idx x, idx low, idx high) {
+    return le_i(splat_i(low), lanes_from(x)) & lt_i(lanes_from(x), splat_i(high));
+}
+
+/* Zeros the others. */
 FUNCTION real within(idx x, idx low, idx high, real a) {
     if (x >= low && x + LANES <= high) return a;
-    return select_r(le_i(splat_i(low), lanes_from(x)) & lt_i(lanes_from(x), splat_i(high)), a, splat(0.0));
+    return select_r(lanes_within(x, low, high), a, splat(0.0));
 }

@@ -1,5 +1,6 @@
 /* The operations on singles that every dialect spells alike. They are reduced as the doubles that equal them. */
 FUNCTION integer to_int_f(single a) { return to_int_r(to_real_f(a)); }
+FUNCTION truth identical_f(single a, single b) { return identical_r(to_real_f(a), to_real_f(b)); }
 FUNCTION single power_of_two_f(single k) { return AS(single, AS(single_bits, k + 8388735.0f) << 23); }
 FUNCTION single significand_f(single a) { return AS(single, AS(single_bits, a) << 9 >> 9 | 0x3f800000U); }
 FUNCTION single exponent_f(single a) { return AS(single, AS(single_bits, a) << 1 >> 24 | 0x4b000000U) - 8388735.0f; }
