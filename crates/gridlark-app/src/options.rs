@@ -1,5 +1,6 @@
 //! The flags that every model takes.
 
+use std::num::NonZeroU64;
 use std::path::Path;
 
 use crate::flags::{ChoiceFlags, PrecisionFlag};
@@ -17,6 +18,10 @@ use crate::{Console, Result};
 pub struct Options {
     #[command(flatten)]
     pub(crate) device: DeviceFlags,
+
+    /// Every N steps, move the cuts between blocks if sleeping tiles leave some with much more work
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub(crate) balance_every: Option<NonZeroU64>,
 
     #[command(flatten)]
     pub(crate) precision: PrecisionFlag,

@@ -13,10 +13,11 @@ mod signals;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Cluster, Model, Precision, Program, Role, Simulation, Stop};
+use gridlark::{Model, Precision, Program, Role, Simulation, Stop};
 
 pub(crate) use self::checkpoints::CheckpointFlags;
 use self::keeper::{Keeper, Origin};
@@ -38,7 +39,8 @@ use crate::{Case, Console, Error, Options, Report, Result};
 pub struct Run {
     name: String,
     console: Console,
-    cluster: Cluster,
+    program: Program,
+    balance_every: Option<NonZeroU64>,
     precision: Precision,
     simulation: Simulation,
     /// A benchmark has none.
@@ -69,7 +71,9 @@ impl Run {
         })?;
         let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
         let run = Self::of_simulation(&case.name, &program, simulation, model.precision(), console);
-        Ok(Self { keeper: Some(keeper), is_profiled: options.profile, started, ..run })
+        let balance_every = options.balance_every;
+        program.cluster().ranks().require_same("how often to balance", balance_every)?;
+        Ok(Self { keeper: Some(keeper), balance_every, is_profiled: options.profile, started, ..run })
     }
 
     pub(crate) fn of_program(
@@ -92,7 +96,8 @@ impl Run {
         Self {
             name: name.to_owned(),
             console,
-            cluster: program.cluster().clone(),
+            program: program.clone(),
+            balance_every: None,
             precision,
             first_step: simulation.step(),
             simulation,
@@ -145,9 +150,9 @@ impl Run {
     /// Ends the set-up and shows the progress bar, which fills at `last_step` or `end_time`, whichever comes first.
     /// Neither stops the run.
     pub fn begin_steps(&mut self, last_step: u64, end_time: Option<f64>) {
-        self.is_profiled = !self.cluster.ranks().all(!self.is_profiled);
+        self.is_profiled = !self.program.cluster().ranks().all(!self.is_profiled);
         if self.is_profiled {
-            if is_interpreter(&self.cluster) {
+            if is_interpreter(self.program.cluster()) {
                 self.console.warn("the profile is empty, since `reference` runs no kernels");
             }
             self.simulation.start_profile();
@@ -155,7 +160,7 @@ impl Run {
         if self.is_resumed() && self.simulation.step() > last_step {
             self.console.warn(format_args!("the checkpoint is already past step {last_step}, so no step is taken"));
         }
-        let has_bar = !self.console.quiet && self.cluster.ranks().count() == 1;
+        let has_bar = !self.console.quiet && self.program.cluster().ranks().count() == 1;
         self.progress = if has_bar { Progress::on_terminal(&self.simulation, last_step, end_time) } else { None };
         self.await_all_ranks();
         (self.first_step, self.steps_began) = (self.simulation.step(), Instant::now());
@@ -178,10 +183,16 @@ impl Run {
     ) -> Result<Stop> {
         let (simulation, mut stop) = (&mut self.simulation, Stop::Steps);
         while stop == Stop::Steps && simulation.step() < step {
+            let due =
+                self.balance_every.and_then(|every| (simulation.step() + 1).checked_next_multiple_of(every.get()));
+            let pause = due.map_or(step, |due| due.min(step));
             stop = match &mut self.keeper {
-                Some(keeper) => keeper.advance(simulation, step, &mut flush)?,
-                None => simulation.run(step - simulation.step())?,
+                Some(keeper) => keeper.advance(simulation, pause, &mut flush)?,
+                None => simulation.run(pause - simulation.step())?,
             };
+            if stop == Stop::Steps && due == Some(simulation.step()) && pause < step {
+                balance(&mut self.program, simulation, self.console)?;
+            }
             self.progress.iter_mut().for_each(|progress| progress.advance(simulation));
         }
         Ok(stop)
@@ -201,15 +212,17 @@ impl Run {
         self.progress = None;
         let measurements = Measurements {
             model: self.name.clone(),
-            device: self.cluster.to_string(),
-            ranks: self.cluster.ranks().count(),
-            blocks: self.cluster.block_count(),
+            device: self.program.cluster().to_string(),
+            ranks: self.program.cluster().ranks().count(),
+            blocks: self.program.cluster().block_count(),
             precision: self.precision,
             last_step: self.simulation.step(),
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
             setup: self.steps_began - self.started,
             stepping,
-            profile: self.is_profiled.then(|| Profile::gather(self.simulation.profile(), self.cluster.ranks())),
+            profile: self
+                .is_profiled
+                .then(|| Profile::gather(self.simulation.profile(), self.program.cluster().ranks())),
             digest: self.simulation.digest()?,
         };
         let mut report = Report::new(measurements, self.console);
@@ -220,8 +233,21 @@ impl Run {
     }
 
     fn await_all_ranks(&self) {
-        self.cluster.ranks().all(true);
+        self.program.cluster().ranks().all(true);
     }
+}
+
+/// A run goes on with the blocks that it has, if new ones do not fit beside them. Collective.
+fn balance(program: &mut Program, simulation: &mut Simulation, console: Console) -> Result<()> {
+    let step = simulation.step();
+    match program.rebalance(simulation) {
+        Ok(true) => console.note(format_args!("{} after step {step}", describe_blocks(&program.blocks()))),
+        Err(error @ gridlark::Error::OutOfMemory { .. }) => {
+            console.warn(format_args!("cannot balance the blocks: {error}"))
+        }
+        outcome => outcome.map(drop)?,
+    }
+    Ok(())
 }
 
 /// Such as "Cut into 2x1 blocks of 480×960 cells".

@@ -405,10 +405,22 @@ impl Values {
         if !graph.shape.repeats(axes, axis) {
             return index;
         }
-        let period = self.exprs.add(Expr::Constant(self.shape.cells[axis] as Word), Type::Int);
-        [Binary::Remainder, Binary::Add, Binary::Remainder]
-            .into_iter()
-            .fold(index, |index, op| self.exprs.add(Expr::Apply(Pointwise::Binary(op), vec![index, period]), Type::Int))
+        let (cells, exprs) = (self.shape.cells[axis], &mut self.exprs);
+        let [zero, period] = [0, cells].map(|constant| exprs.add(Expr::Constant(constant as Word), Type::Int));
+        let mut apply = |op: Binary, right: ExprId, left: ExprId| {
+            let ty = if op == Binary::Less { Type::Bool } else { Type::Int };
+            exprs.add(Expr::Apply(Pointwise::Binary(op), vec![left, right]), ty)
+        };
+        if self.view.reach[axis] > cells {
+            return [Binary::Remainder, Binary::Add, Binary::Remainder]
+                .into_iter()
+                .fold(index, |it, op| apply(op, period, it));
+        }
+        // No vector unit divides integers, and no read goes beyond the next period.
+        let [is_below, is_before_end] = [zero, period].map(|end| apply(Binary::Less, end, index));
+        let [raised, lowered] = [Binary::Add, Binary::Subtract].map(|op| apply(op, period, index));
+        let upper = exprs.add(Expr::Apply(Pointwise::Select, vec![is_before_end, index, lowered]), Type::Int);
+        exprs.add(Expr::Apply(Pointwise::Select, vec![is_below, raised, upper]), Type::Int)
     }
 
     /// Every test takes the form `index < constant`, which is what [`resolve_ranges`] looks for.

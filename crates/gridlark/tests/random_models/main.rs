@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use fastrand::Rng;
-use generator::{Any, RandomModel, generate};
+use generator::{Any, RandomModel, generate, generate_sparse};
 use gridlark::Choices;
 use gridlark::prelude::*;
 
@@ -44,10 +44,34 @@ fn cuda_equals_the_interpreter_or_at_least_compiles() {
     for_each_seed(60..72, |random| {
         let (model, choices) = (generate(random), choose(random));
         match &device {
-            Some(device) => compare(&model, device.clone(), &choices),
+            Some(device) => _ = compare(&model, device.clone(), &choices),
             None => assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", &choices)), Some(0)),
         }
     });
+}
+
+#[test]
+fn sleeping_tiles_equal_the_interpreter() {
+    let (opencl, gpu, widths) =
+        (common::if_installed(Device::open("opencl")), common::cuda_if_present(), common::cpu_widths());
+    let shares = Mutex::new(Vec::new());
+    for_each_seed(200..216, |random| {
+        let (model, mut choices) = (generate_sparse(random), choose_sleep(random));
+        let (device, lanes) = match (random.u8(..8), &opencl, &gpu) {
+            (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
+            (2..6, _, Some(gpu)) => (gpu.clone(), None),
+            _ => (Device::cpu_with_threads(random.usize(1..5)).unwrap(), random.choice(&widths).copied()),
+        };
+        if gpu.is_none() && random.u8(..5) == 0 {
+            assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", &choices)), Some(0));
+        }
+        choices.lanes = lanes;
+        let share = compare(&model, device, &choices);
+        shares.lock().unwrap().push(share);
+    });
+    let shares = shares.into_inner().unwrap();
+    let sleepy = shares.iter().filter(|&&share| 0.0 < share && share < 0.8).count();
+    assert!(3 * sleepy >= shares.len(), "too few models were partly asleep: {shares:?}");
 }
 
 #[test]
@@ -147,27 +171,44 @@ fn choose(random: &mut Rng) -> Choices {
     choices.overlap = random.choice([None, Some(true), Some(true), Some(false)]).unwrap();
     choices.in_place = random.choice([None, Some(true), Some(true)]).unwrap();
     choices.whole_lines = random.choice([None, Some(true), Some(true)]).unwrap();
+    choices.sleep = random.choice([None, None, Some(true), Some(false)]).unwrap();
     choices
 }
 
-fn compare(model: &RandomModel, cluster: impl Into<Cluster>, choices: &Choices) {
+fn choose_sleep(random: &mut Rng) -> Choices {
+    let mut choices = choose(random);
+    (choices.sleep, choices.group_cost) = (Some(true), None);
+    choices
+}
+
+/// Returns the least share of the grid that was awake.
+fn compare(model: &RandomModel, cluster: impl Into<Cluster>, choices: &Choices) -> f64 {
     let cluster = cluster.into();
-    let (expected, found) =
+    let ((expected, _), (found, awake)) =
         (observe(model, &Cluster::alone(Device::reference()), choices), observe(model, &cluster, choices));
     assert_eq!(expected.len(), found.len());
     for ((what, expected), (_, found)) in expected.iter().zip(&found) {
         let first = expected.iter().zip(found).position(|(expected, found)| expected != found);
         assert!(expected == found, "{what} differs at {first:?} on {cluster:?}\n{choices:?}\n{:?}", model.model);
     }
+    awake
 }
 
-/// All that can be seen of a short run, in which the host changes a parameter and some points of a state.
-fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> Vec<(String, Vec<u64>)> {
-    let program = Program::compile_with(&model.model, cluster, choices).unwrap_or_else(|error| panic!("{error}"));
+/// All that can be seen of a short run, in which the host changes a parameter and some points of a state. Also the least
+/// share that was awake.
+fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> (Vec<(String, Vec<u64>)>, f64) {
+    let mut program = Program::compile_with(&model.model, cluster, choices).unwrap_or_else(|error| panic!("{error}"));
     let mut simulation = program.start().unwrap();
-    let mut seen = Vec::new();
+    let (mut seen, mut awake) = (Vec::new(), 1.0_f64);
     for steps in [0, 1, 5, 4] {
         let outcome = format!("{:?}", simulation.run(steps));
+        awake = awake.min(simulation.awake_share().unwrap());
+        if model.is_sparse && steps == 5 {
+            // Reading must not disturb what sleeps, and no write follows to wake it.
+            simulation.digest().unwrap();
+            let _ = (simulation.get::<f64>("total"), simulation.run(2));
+            program.rebalance(&mut simulation).unwrap();
+        }
         let step = simulation.step();
         for (name, value) in model.states.iter().chain(&model.outputs) {
             let bits = match value {
@@ -188,7 +229,7 @@ fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> Vec<(St
             overwrite_middle(&mut simulation, name);
         }
     }
-    seen
+    (seen, awake)
 }
 
 /// Only the last rank has the values.

@@ -5,7 +5,7 @@ use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
 use crate::common::mpi::on_ranks;
 use crate::generator::{RandomModel, generate_up_to};
-use crate::{choose, common, compare, for_each_seed, seeds_or};
+use crate::{choose, choose_sleep, common, compare, for_each_seed, seeds_or};
 
 /// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
 const SIZES: [[[usize; 3]; 3]; 3] = [
@@ -70,8 +70,8 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
     (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
     let count = Cluster::open(ranks, &layout).unwrap().block_count();
     let has_room = |model: &RandomModel| model.cells.iter().any(|&cells| cells >= count);
-    let longest = SIZES[random.choice([0, 1, 2, 2]).unwrap()];
-    let model = std::iter::repeat_with(|| generate_up_to(random, longest)).find(has_room).unwrap();
+    let (longest, is_sparse) = (SIZES[random.choice([0, 1, 2, 2]).unwrap()], random.u8(..3) == 0);
+    let model = std::iter::repeat_with(|| generate_up_to(random, longest, is_sparse)).find(has_room).unwrap();
 
     let is_unequal = random.bool();
     let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };
@@ -85,7 +85,7 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
     }
     layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
 
-    let mut choices = choose(random);
+    let mut choices = if is_sparse { choose_sleep(random) } else { choose(random) };
     choices.lanes = lanes;
     compare(&model, Cluster::open(ranks, &layout).unwrap(), &choices);
 }

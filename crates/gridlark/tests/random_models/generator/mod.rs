@@ -1,5 +1,8 @@
 //! Random models that are valid by construction: each value knows where it may be read.
 
+mod automata;
+mod sparse;
+
 use std::array::from_fn;
 
 use fastrand::Rng;
@@ -70,6 +73,7 @@ pub struct RandomModel {
     pub states: Vec<(String, Any)>,
     pub outputs: Vec<(String, Any)>,
     pub records: Vec<String>,
+    pub is_sparse: bool,
 }
 
 struct Generator<'a> {
@@ -79,15 +83,22 @@ struct Generator<'a> {
     periodic: [bool; 3],
     pool: Vec<Known>,
     has_cycle: bool,
+    is_sparse: bool,
+    spark: Option<Known>,
     records: Vec<String>,
 }
 
 pub fn generate(random: &mut Rng) -> RandomModel {
-    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 17, 15]])
+    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 17, 15]], false)
+}
+
+/// One in which most tiles can sleep.
+pub fn generate_sparse(random: &mut Rng) -> RandomModel {
+    generate_up_to(random, [[900, 1, 1], [200, 110, 1], [70, 40, 36]], true)
 }
 
 /// `longest` limits the axes of a grid that has one, two and three.
-pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3]) -> RandomModel {
+pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], is_sparse: bool) -> RandomModel {
     let rank = random.choice([1, 2, 2, 2, 3, 3]).unwrap();
     let longest = longest[rank - 1];
     let length = |axis: usize| {
@@ -109,23 +120,33 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3]) -> RandomModel
         periodic,
         pool: Vec::new(),
         has_cycle,
+        is_sparse,
+        spark: None,
         records: vec!["watched".to_owned()],
     };
-    let states = generator.declare_states();
-    for _ in 0..generator.random.usize(8..45) {
+    let mut states = generator.declare_states();
+    if is_sparse {
+        generator.declare_spark();
+    }
+    for _ in 0..generator.random.usize(if is_sparse { 4..16 } else { 8..45 }) {
         let next = generator.derive();
         generator.pool.push(next);
     }
-    let outputs = generator.finish(&states);
+    match is_sparse {
+        true => generator.follow(&mut states),
+        false => generator.update(&states),
+    }
+    let outputs = generator.finish();
     let states = states.into_iter().map(|(name, state)| (name, state.value)).collect();
     let records = generator.records;
-    RandomModel { model, cells, states, outputs, records }
+    RandomModel { model, cells, states, outputs, records, is_sparse }
 }
 
 impl Generator<'_> {
     fn declare_states(&mut self) -> Vec<(String, Known)> {
         let model = self.model;
-        let scalars = [Any::Real(model.parameter("rate", 0.3)), Any::Real(model.time()), Any::Int(model.step())];
+        let rate = Any::Real(model.parameter("rate", 0.3));
+        let scalars = if self.is_sparse { [rate; 3] } else { [rate, Any::Real(model.time()), Any::Int(model.step())] };
         self.pool.extend(scalars.map(|value| Known { value, domain: [None; 3], valid: [(-FAR, FAR); 3] }));
         let mut states: Vec<(String, Known)> = Vec::new();
         for number in 0..self.random.usize(2..6) {
@@ -151,7 +172,7 @@ impl Generator<'_> {
     }
 
     /// Every derived value reaches some result, so that a fault anywhere shows.
-    fn finish(&mut self, states: &[(String, Known)]) -> Vec<(String, Any)> {
+    fn update(&mut self, states: &[(String, Known)]) {
         let model = self.model;
         let derived = self.pool[3 + states.len()..].to_vec();
         let mut next: Vec<Real> = states.iter().map(|(_, state)| 0.5 * state.value.real()).collect();
@@ -177,8 +198,11 @@ impl Generator<'_> {
                 Any::Bool(state) => model.update(state, Any::Real(next).truth()),
             }
         }
+    }
 
-        let watched = self.pick();
+    /// Declares what is watched, and returns the outputs.
+    fn finish(&mut self) -> Vec<(String, Any)> {
+        let (model, watched) = (self.model, self.pick());
         let watched = self.reduce_all(watched).value;
         model.record("watched", watched.real());
         let _ = model.advance_time(0.125);
@@ -199,6 +223,10 @@ impl Generator<'_> {
     fn derive(&mut self) -> Known {
         let known = self.pick();
         match self.random.u8(..50) {
+            17..20 | 25 if self.is_sparse => {
+                let domain = self.some_domain(true);
+                self.by_spark(known, domain)
+            }
             0..12 => {
                 let reach = self.random.choice([1, 1, 1, 1, 2, 2, 3, 9]).unwrap();
                 let offset = from_fn(|_| if self.random.bool() { self.random.i64(-reach..=reach) } else { 0 });
@@ -259,7 +287,7 @@ impl Generator<'_> {
 
     /// A scrambled function of the indices and the time, which can be read anywhere.
     fn pattern(&mut self, domain: Domain) -> Any {
-        let mut hash = self.model.step() + self.random.i64(..);
+        let mut hash = if self.is_sparse { self.model.constant(0) } else { self.model.step() } + self.random.i64(..);
         for axis in (0..3).filter(|&axis| domain[axis].is_some()) {
             hash = (hash + self.model.index(AXES[axis]).on(place(domain, axis))) * (self.random.i64(..) | 1);
         }
@@ -305,61 +333,6 @@ impl Generator<'_> {
         let valid =
             from_fn(|axis| (left.valid[axis].0.max(right.valid[axis].0), left.valid[axis].1.min(right.valid[axis].1)));
         Known { value, domain, valid }
-    }
-
-    /// A loop or a branch, or one inside the other. The rounds differ from point to point.
-    fn in_region(&mut self, known: Known) -> Known {
-        let other = self.pick();
-        let (joined, model) = (self.combine(known, other), self.model);
-        let (a, b) = (self.relabel(known, joined.domain).value.real(), joined.value.real());
-        let limit = match self.random.u8(..4) {
-            0 => model.step() % 5 - 1,
-            _ => model.constant(self.random.choice([1, 4, 9, 300]).unwrap()),
-        };
-        let (nests, takes_all) = (self.random.bool(), self.random.bool());
-        let repeat = |start: Real| {
-            let carried = (start, model.constant(0.25), model.constant(0), model.constant(true));
-            let goes_on = |(u, _, count, _): (Real, Real, Int, Bool)| count.lt(b.abs().to_int() % 7 + 2) & u.lt(0.9);
-            let (u, older, count, flag) = model.repeat_while(limit, carried, goes_on, |(u, older, count, flag)| {
-                let next = 0.7 * u * older + 0.3 * b;
-                (if nests { flag.branch(|| next / (1.5 + u * u), next) } else { next }, u, count + 1, flag ^ u.lt(b))
-            });
-            if takes_all { [u + 0.1 * count.to_real(), flag.select(older, u)] } else { [older, start] }
-        };
-        let [first, second] = match self.random.bool() {
-            true => a.lt(b).branch(|| if nests { repeat(a - b) } else { [a.tanh() * b, b] }, [a, model.constant(0.5)]),
-            false => repeat(a),
-        };
-        let [first, second] = [first, second].map(|it| {
-            let axes = (0..3).filter(|&axis| joined.domain[axis].is_some());
-            Known { value: Any::Real(axes.fold(it, |it, axis| it.on(place(joined.domain, axis)))), ..joined }
-        });
-        let offset = from_fn(|_| self.random.i64(-1..=1));
-        let second = self.shift(second, offset);
-        self.combine(first, second)
-    }
-
-    /// Integers that the planner can bound, some just within 32 bits and some just beyond.
-    fn in_few_bits(&mut self, known: Known) -> Known {
-        let states = self.pool[3..].iter().take(5).filter(|it| matches!(it.value, Any::Int(_)));
-        let known = self.random.choice(states.copied().collect::<Vec<_>>()).unwrap_or(known);
-        let bits = self.random.choice([3, 8, 15, 16]).unwrap();
-        let a = if self.random.bool() { known.value.int() } else { known.value.int() & ((1 << bits) - 1) };
-        let offset = from_fn(|_| self.random.i64(-1..=1));
-        let shifted = self.shift(Known { value: Any::Int(a), ..known }, offset);
-        let b = shifted.value.int();
-        let value = match self.random.u8(..6) {
-            0 => ((a - b) * (a - b) + b * b).to_real().to_f32().sqrt().to_int().min(200),
-            1 => a.le(b).select(a * b, -(a << 15)) >> 3,
-            2 => (a - 3 * b).abs().max(a ^ b),
-            3 => a.eq(b | 1).select(7, a - b).to_real().abs().floor().to_int(),
-            4 => (a + b) << bits,
-            _ => (!a + b) % 5,
-        };
-        let valid = from_fn(|axis| {
-            (known.valid[axis].0.max(shifted.valid[axis].0), known.valid[axis].1.min(shifted.valid[axis].1))
-        });
-        Known { value: Any::Int(value), valid, ..known }
     }
 
     /// Adds the edge rules that it takes to be readable on `domain`'s extent, moved by `offset`.
@@ -484,6 +457,12 @@ impl Generator<'_> {
     fn reduce_all(&mut self, known: Known) -> Known {
         let value = match (known.value, self.random.u8(..3)) {
             _ if known.domain == [None; 3] => known.value,
+            (Any::Real(a), _) if !self.is_sparse && self.random.u8(..6) == 0 => {
+                Any::Real((1.0 + 1e-4 * a.tanh()).product())
+            }
+            (Any::Int(a), kind) if !self.is_sparse && self.random.u8(..3) == 0 => {
+                Any::Int([(a | 1).product(), a.bitwise_xor(), a.bitwise_or() ^ a.bitwise_and()][kind as usize])
+            }
             (Any::Real(a), kind) => Any::Real([0.01 * a.sum(), a.minimum(), a.maximum()][kind as usize]),
             (Any::Int(a), kind) => Any::Int([a.sum(), a.minimum(), a.maximum()][kind as usize]),
             (Any::Bool(a), kind) => Any::Bool([a.all(), a.any()][kind as usize % 2]),
@@ -496,6 +475,8 @@ impl Generator<'_> {
         let Some(removed) = self.random.choice(axes) else { return known };
         let (axis, index) = (AXES[removed], self.random.usize(..self.points(known.domain, removed) as usize));
         let value = match (known.value, self.random.usize(..4)) {
+            (Any::Real(a), 0) if index % 3 == 0 => Any::Real((1.0 + 0.01 * a.tanh()).product_along(axis)),
+            (Any::Int(a), 0) if index % 2 == 0 => Any::Int(a.bitwise_xor_along(axis)),
             (value, 3) => map!(value, value => value.slice(axis, index)),
             (Any::Real(a), kind) => {
                 Any::Real([0.1 * a.sum_along(axis), a.minimum_along(axis), a.maximum_along(axis)][kind])

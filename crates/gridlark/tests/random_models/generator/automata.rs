@@ -1,0 +1,64 @@
+//! Regions, and integers of few bits.
+
+use std::array::from_fn;
+
+use gridlark::prelude::*;
+
+use super::{Any, Generator, Known, place};
+
+impl Generator<'_> {
+    /// A loop or a branch, or one inside the other. The rounds differ from point to point.
+    pub(super) fn in_region(&mut self, known: Known) -> Known {
+        let other = self.pick();
+        let (joined, model) = (self.combine(known, other), self.model);
+        let (a, b) = (self.relabel(known, joined.domain).value.real(), joined.value.real());
+        let limit = match self.random.u8(..4) {
+            0 if !self.is_sparse => model.step() % 5 - 1,
+            _ => model.constant(self.random.choice([1, 4, 9, 300]).unwrap()),
+        };
+        let (nests, takes_all) = (self.random.bool(), self.random.bool());
+        let repeat = |start: Real| {
+            let carried = (start, model.constant(0.25), model.constant(0), model.constant(true));
+            let goes_on = |(u, _, count, _): (Real, Real, Int, Bool)| count.lt(b.abs().to_int() % 7 + 2) & u.lt(0.9);
+            let (u, older, count, flag) = model.repeat_while(limit, carried, goes_on, |(u, older, count, flag)| {
+                let next = 0.7 * u * older + 0.3 * b;
+                (if nests { flag.branch(|| next / (1.5 + u * u), next) } else { next }, u, count + 1, flag ^ u.lt(b))
+            });
+            if takes_all { [u + 0.1 * count.to_real(), flag.select(older, u)] } else { [older, start] }
+        };
+        let [first, second] = match self.random.bool() {
+            true => a.lt(b).branch(|| if nests { repeat(a - b) } else { [a.tanh() * b, b] }, [a, model.constant(0.5)]),
+            false => repeat(a),
+        };
+        let [first, second] = [first, second].map(|it| {
+            let axes = (0..3).filter(|&axis| joined.domain[axis].is_some());
+            Known { value: Any::Real(axes.fold(it, |it, axis| it.on(place(joined.domain, axis)))), ..joined }
+        });
+        let offset = from_fn(|_| self.random.i64(-1..=1));
+        let second = self.shift(second, offset);
+        self.combine(first, second)
+    }
+
+    /// Integers that the planner can bound, some just within 32 bits and some just beyond.
+    pub(super) fn in_few_bits(&mut self, known: Known) -> Known {
+        let states = self.pool[3..].iter().take(5).filter(|it| matches!(it.value, Any::Int(_)));
+        let known = self.random.choice(states.copied().collect::<Vec<_>>()).unwrap_or(known);
+        let bits = self.random.choice([3, 8, 15, 16]).unwrap();
+        let a = if self.random.bool() { known.value.int() } else { known.value.int() & ((1 << bits) - 1) };
+        let offset = from_fn(|_| self.random.i64(-1..=1));
+        let shifted = self.shift(Known { value: Any::Int(a), ..known }, offset);
+        let b = shifted.value.int();
+        let value = match self.random.u8(..6) {
+            0 => ((a - b) * (a - b) + b * b).to_real().to_f32().sqrt().to_int().min(200),
+            1 => a.le(b).select(a * b, -(a << 15)) >> 3,
+            2 => (a - 3 * b).abs().max(a ^ b),
+            3 => a.eq(b | 1).select(7, a - b).to_real().abs().floor().to_int(),
+            4 => (a + b) << bits,
+            _ => (!a + b) % 5,
+        };
+        let valid = from_fn(|axis| {
+            (known.valid[axis].0.max(shifted.valid[axis].0), known.valid[axis].1.min(shifted.valid[axis].1))
+        });
+        Known { value: Any::Int(value), valid, ..known }
+    }
+}
