@@ -5,7 +5,7 @@
 
 use super::Emitter;
 use super::expression::{Printer, constant, from_bits, operation, to_bits, type_name};
-use super::regions::Round;
+use super::regions::{Round, region_of};
 use super::source::{Source, put};
 use crate::graph::{Axes, Offset, Pointwise, Type};
 use crate::plan::{Body, Expr, MemberId, Stage};
@@ -25,10 +25,7 @@ impl Emitter<'_> {
         read: &dyn Fn(MemberId, Offset) -> String,
     ) {
         let exprs = &self.plan.values.exprs;
-        let call = |member: MemberId| match body[member].role.formula().map(|expr| &exprs[expr]) {
-            Some(Expr::Region(region, result, operands)) => (region, *result, operands),
-            _ => unreachable!("only a region's results refill"),
-        };
+        let call = |member: MemberId| region_of(&self.plan.values, &body[member]);
         let (region, _, operands) = call(stage.members[0]);
         let read = |value, offset| from_bits(self.plan.values[value].ty, &read(body.member_of(value), offset));
         let mut printer = Printer::new(&self.plan.values);

@@ -43,7 +43,10 @@ impl Emitter<'_> {
             window.inspect(|_| put!(self.out, "{element} ahead{} = 0;", member.0));
         }
 
+        let resumed = strips.resumed.map(|stage| &core.stages.list[stage]);
+        resumed.inspect(|stage| self.declare_resumption(&core.body, stage));
         self.open_walk(strips);
+        resumed.inspect(|_| put!(self.out, "if (!resumes) {{"));
         self.advance_windows(strips);
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
@@ -58,9 +61,16 @@ impl Emitter<'_> {
                 put!(self.out, "SHARED_BARRIER;");
                 fresh.clear();
             }
-            self.strip_stage(core, strips, stage, margin);
+            stage.members.iter().for_each(|&member| self.age_registers(member, strips.rings[member.0].straight));
+            let resumes = resumed.is_some_and(|resumed| resumed.members == stage.members);
+            self.out.close(resumes.into());
+            self.strip_stage(core, strips, (stage, margin), resumes);
+            if resumes {
+                put!(self.out, "if (!resumes) {{");
+            }
             fresh.extend(&stage.members);
         }
+        self.out.close(resumed.iter().count());
         // The next turn overwrites the oldest rows, which a slower work-item may still be reading.
         if strips.rings.iter().any(|ring| ring.sideways > 0) {
             put!(self.out, "SHARED_BARRIER;");
@@ -68,14 +78,12 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    fn strip_stage(&mut self, core: &Pipeline, strips: &Strips, stage: &Stage, margin: Bounds) {
+    fn strip_stage(&mut self, core: &Pipeline, strips: &Strips, (stage, margin): (&Stage, Bounds), resumes: bool) {
         let shared = |member: MemberId, age: usize, offset: Offset| {
             let (rows, beside) =
                 (strips.rings[member.0].sideways, offset[0] + offset[strips.across] * strips.grown(strips.frame, 0));
             format!("ring{}[(unsigned)(turn + {}) % {rows}][own{}]", member.0, rows - age, plus(beside))
         };
-        stage.members.iter().for_each(|&member| self.age_registers(member, strips.rings[member.0].straight));
-
         put!(self.out, "/* A stage with a lead of {} rows. */", stage.lead);
         put!(self.out, "{{");
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
@@ -94,7 +102,10 @@ impl Emitter<'_> {
             let age = strips.age(&core.stages, member, stage, offset);
             if strips.is_sideways(offset) { shared(member, age, offset) } else { format!("r{}_{age}", member.0) }
         };
-        print_stage(&mut out, self.plan, &core.body, stage, &read, &|_, _| {});
+        match resumes {
+            true => self.some_rounds(&mut out, &core.body, stage, &read),
+            false => print_stage(&mut out, self.plan, &core.body, stage, &read, &|_, _| {}),
+        }
         self.out = out;
         for &member in &stage.members {
             let (ring, bits) = (strips.rings[member.0], to_bits(core.body[member].ty, &format!("v{}", member.0)));

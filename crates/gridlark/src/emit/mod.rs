@@ -11,6 +11,7 @@ mod cpu_sinks;
 mod expression;
 mod ghosts;
 mod gpu;
+mod gpu_refill;
 mod gpu_strips;
 mod halos;
 mod kernels;
@@ -323,7 +324,8 @@ impl Emitter<'_> {
         if !self.setting.target.has_vectors() {
             put!(self.out, "#pragma unroll {}", strips.unroll);
         }
-        put!(self.out, "for (idx turn = 0; turn < {name}1 - first; turn++) {{");
+        let advance = if strips.resumed.is_some() { "turn += !resumes" } else { "turn++" };
+        put!(self.out, "for (idx turn = 0; turn < {name}1 - first; {advance}) {{");
         put!(self.out, "const idx walked = first + turn;");
     }
 

@@ -8,9 +8,18 @@ use std::ops::Range;
 use super::expression::{constant, operation, type_name};
 use super::source::{Source, put};
 use crate::graph::{NodeId, Op, Pointwise, Region};
+use crate::plan::{Expr, ExprId, Member, Values};
 
 /// The results of each region that a scope has computed, by its operands.
 pub(super) type PrintedRegions<'a, Id> = HashMap<(&'a Region, &'a [Id]), Vec<String>>;
+
+/// The region that a member is a result of, which result, and the operands.
+pub(super) fn region_of<'a>(values: &'a Values, member: &Member) -> (&'a Region, usize, &'a [ExprId]) {
+    match member.role.formula().map(|expr| &values.exprs[expr]) {
+        Some(Expr::Region(region, result, operands)) => (region, *result, operands),
+        _ => unreachable!("only a region's results refill"),
+    }
+}
 
 /// Returns the names of the results, which start with `name`. Only the `wanted` ones are right, and only in the lanes
 /// of `mask`.

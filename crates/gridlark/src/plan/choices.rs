@@ -132,12 +132,12 @@ choices! {
     overlap: bool,
     /// Whether a step that cannot fail writes over the old state, which nearly halves the memory. Not in OpenCL.
     in_place: bool,
+    /// Whether a lane or a work-item that has finished a loop goes on with another point.
+    refill: bool,
     /// Lines of 128 bytes added to each row of a field.
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
-    /// CPU: whether a lane that has finished a loop goes on with another point.
-    refill: bool,
     /// CPU: whether strips ask for each row one turn early.
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.

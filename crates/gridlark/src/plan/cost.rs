@@ -54,6 +54,11 @@ const ROW_CYCLES: f64 = 80.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
 
+/// At the end of a row, lanes that refill stand idle for about as long as so many vectors take.
+const DRAINING_VECTORS: f64 = 10.0;
+/// By how many standard deviations the slowest of a warp's columns is late, if loops vary as much as they last.
+const SLOWEST_COLUMN: f64 = 2.0;
+
 const REGISTERS: f64 = 65536.0;
 const MAX_REGISTERS_PER_ITEM: f64 = 255.0;
 const MAX_RESIDENT_ITEMS: f64 = 2048.0;
@@ -151,6 +156,12 @@ impl<'a> Work<'a> {
         if self.planner.target.has_vectors() { self.on_cores(strips, streams) } else { self.on_gpu(strips, streams) }
     }
 
+    /// The stages that strips run: the effort, the margin, and whether it refills.
+    fn running(&self, strips: &Strips) -> impl Iterator<Item = (&Effort, Bounds, bool)> {
+        let all = self.efforts.iter().zip(strips.margins.clone()).zip(&self.stages.list);
+        all.map(|((effort, margin), stage)| (effort, margin, stage.refills(self.body))).filter(|it| !it.1.is_empty())
+    }
+
     fn on_cores(&self, strips: &Strips, streams: &[Stream]) -> f64 {
         let target = self.planner.target;
         let [along, across] = [0, strips.across].map(|axis| move |margin: Bounds| strips.grown(margin, axis) as f64);
@@ -160,8 +171,9 @@ impl<'a> Work<'a> {
         let row_cycles = FETCH_CYCLES * (1.0 + 2.0 * overflow);
 
         let mut cycles = 0.0;
-        for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
-            let per_row = ROW_CYCLES + along(margin) * self.point_cycles(effort, row_cycles);
+        for (effort, margin, refills) in self.running(strips) {
+            let points = along(margin) + if refills { DRAINING_VECTORS * target.lanes as f64 } else { 0.0 };
+            let per_row = ROW_CYCLES + points * self.point_cycles(effort, row_cycles);
             cycles += per_row * across(margin) * strips.grown(margin, strips.walk) as f64;
         }
         let bytes = |it: &Stream| {
@@ -195,9 +207,10 @@ impl<'a> Work<'a> {
         let guards = if strips.has_guards { strips.running(self.stages).count() - 1 } else { 0 };
         let mut cycles =
             (STRIP_COST + (TURN_COST + GUARD_COST * guards as f64) * turns as f64) * items / ITEMS_PER_CYCLE;
-        for (effort, &margin) in self.efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()) {
+        for (effort, margin, refills) in self.running(strips) {
             let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
-            let idle = items / strips.items() as f64;
+            let waiting = if refills { SLOWEST_COLUMN / (turns as f64).sqrt() } else { 0.0 };
+            let idle = (1.0 + waiting) * items / strips.items() as f64;
             cycles += idle * (columns * lines) as f64 * self.point_cycles(effort, 0.0);
         }
         // Half of what neighbours share is still in the cache, and memory moves sectors of 32 bytes.

@@ -39,7 +39,7 @@ mod windows;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use bands::Bands;
-pub(crate) use body::{Body, MemberId, Role, Sink};
+pub(crate) use body::{Body, Member, MemberId, Role, Sink};
 pub use choices::Choices;
 pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
@@ -118,7 +118,7 @@ pub(crate) fn plan(
 ) -> Plan {
     let may_sleep = routine.stirs().next().is_some() && choices.sleep != Some(false);
     let choices = &if may_sleep { sleep::drowsy(choices, target, routine.graph.shape.rank) } else { choices.clone() };
-    let values = values::cut_into_values(routine, view, target, choices);
+    let values = values::cut_into_values(routine, view, choices);
     let lanes = if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);

@@ -17,7 +17,7 @@ const LOOP_COST: u32 = 64;
 pub(crate) struct Tie {
     /// The first of the results.
     pub leader: ValueId,
-    /// Whether they have a stage to themselves, in which a lane that has finished takes the next point of its row.
+    /// Whether they have a stage to themselves, in which a lane that has finished takes another point.
     pub refills: bool,
 }
 

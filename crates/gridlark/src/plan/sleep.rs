@@ -79,7 +79,14 @@ pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices
         (true, _) => ([32, 8, 8], [32, 8, 8]),
         (false, _) => ([16, 8, 8], [16, 8, 8]),
     };
-    let forced = Choices { in_place: Some(false), overlap: Some(false), rim_beside: Some(true), ..Choices::default() };
+    // Short strips gain nothing from unrolling, and PoCL 3.1 miscompiles it among the barriers of a loop over tasks.
+    let forced = Choices {
+        in_place: Some(false),
+        overlap: Some(false),
+        rim_beside: Some(true),
+        unroll: Some(1),
+        ..Choices::default()
+    };
     // Ghosts would be written in every step, while a rim sleeps like the rest.
     let usual = Choices {
         strip_size: Some(strip),

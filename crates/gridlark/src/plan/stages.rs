@@ -32,7 +32,7 @@ impl Stage {
         self.members.iter().flat_map(|&member| &body[member].reads).copied()
     }
 
-    /// Whether it is one long loop, whose lanes can take the points of a row in any order.
+    /// Whether it is one long loop, whose points can be taken in any order.
     pub fn refills(&self, body: &Body) -> bool {
         body[self.members[0]].refills() && self.sinks(body).next().is_none()
     }

@@ -42,6 +42,8 @@ pub(crate) struct Strips {
     pub windows: Vec<Window>,
     /// Turns in one round of a GPU's loop.
     pub unroll: usize,
+    /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
+    pub resumed: Option<usize>,
     /// Only a CPU has any.
     pub prefetches: Vec<Prefetch>,
     /// The strips that run while halos travel, by their numbers along each axis.
@@ -82,6 +84,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         rings: Vec::new(),
         windows: Vec::new(),
         unroll: 1,
+        resumed: None,
         prefetches: Vec::new(),
         early: Bounds::EMPTY,
         ring_bytes_per_point: 0,
@@ -93,6 +96,9 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
     if !planner.target.has_vectors() {
         strips.windows = open_windows(body, stages, &strips, choices.window_rows);
         strips.widen_margins(stages);
+        let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
+        strips.resumed =
+            (0..stages.list.len()).find(refills).filter(|_| strips.rings.iter().all(|it| it.sideways == 0));
         // A short turn spends much of its time on moving rows between registers and on finding them in rings.
         let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
         strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);

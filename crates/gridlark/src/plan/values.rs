@@ -13,7 +13,7 @@ use super::ranges::{Resolved, resolve_ranges};
 use super::regions::{Tie, refills};
 use super::storage::accumulator_words;
 use super::view::View;
-use super::{Choices, INLINE_COST, Target};
+use super::{Choices, INLINE_COST};
 use crate::graph::{
     Axes, Binary, Bounds, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose, Reducer,
     Routine, Shape, Type, Unary, Word, demand_through_edges,
@@ -130,9 +130,10 @@ pub(super) fn element_bytes(ty: Type) -> usize {
     }
 }
 
-pub(super) fn cut_into_values(routine: &Routine, view: View, target: &Target, choices: &Choices) -> Values {
+pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) -> Values {
+    let stirs = routine.stirs().next().is_some();
     let inline_cost = choices.inline_cost.unwrap_or(INLINE_COST);
-    let refills = |id: NodeId| target.has_vectors() && refills(&routine.graph, id, choices.refill);
+    let refills = |id: NodeId| refills(&routine.graph, id, choices.refill);
     let (graph, shape, held) = (&routine.graph, view.portion.open_shape(), view.portion.held(routine));
     let (exprs, results, list, resolved) = Default::default();
     let mut values = Values { view, shape, exprs, results, list, resolved, held };
@@ -143,13 +144,14 @@ pub(super) fn cut_into_values(routine: &Routine, view: View, target: &Target, ch
             expr = values.tie(graph, id, expr, refills(id));
         }
         let cost = values.exprs.cost(expr);
-        let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > 0;
+        // Where most tiles sleep, a launch for a cheap scalar would cost more than computing it in each.
+        let free = if stirs { INLINE_COST } else { 0 };
+        let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > free;
         let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
         let most = if is_repeated { inline_cost.clamp(1, MAX_FORMULA_COST) } else { MAX_FORMULA_COST };
         let is_kept = usage.must_be_value || is_hoisted_scalar || cost > most;
         lowered.push(if is_kept { values.keep(graph, id, expr) } else { expr });
     }
-    let stirs = routine.stirs().next().is_some();
     for &result in &routine.results {
         let expr = lowered[result.0];
         let is_unclaimed = |value: &ValueId| {
@@ -192,7 +194,7 @@ fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
             usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
             usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
             usage.must_be_value |= matches!(op, Op::Edges(..)) || op.ends_pass();
-            usage.must_be_value |= refills(user) && graph[operand].domain != Domain::SCALAR;
+            usage.must_be_value |= refills(user) && !matches!(graph[operand].op, Op::Constant(_));
         }
     }
     usage

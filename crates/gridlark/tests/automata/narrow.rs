@@ -41,8 +41,7 @@ fn a_byte_takes_a_byte() {
 #[test]
 fn checkpoints_keep_narrow_states() {
     let (folder, label) = (tempfile::tempdir().unwrap(), Label::new("growing"));
-    let (path, [mut saved, fresh]) =
-        (folder.path().join("narrow.ckpt"), [(); 2].map(|()| interpreted(&growing())));
+    let (path, [mut saved, fresh]) = (folder.path().join("narrow.ckpt"), [(); 2].map(|()| interpreted(&growing())));
     saved.run(2).unwrap();
     saved.save(&path, &label).unwrap();
     let checkpoint = Checkpoint::open(&path, fresh.ranks()).unwrap();

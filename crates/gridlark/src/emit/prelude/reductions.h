@@ -84,6 +84,10 @@ FUNCTION void fold_exact(partial *own, real term, GLOBAL word *to) {
 
 /* Rounds to nearest, ties to even. */
 RARE word take_sum_r(GLOBAL word *from) {
+    word any = 0;
+    for (int k = 0; k < DIGITS + 3; k++) any |= from[k];
+    if (!any) return 0;
+
     i64 digits[DIGITS], carry = 0;
     for (int k = 0; k < DIGITS; k++) digits[k] = take(from + k);
     const word above = take(from + DIGITS), below = take(from + DIGITS + 1), nan = take(from + DIGITS + 2);
