@@ -1,5 +1,6 @@
-//! The failure to write a file.
+//! The failures to write a file, to read one, and to use two inputs together.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -14,14 +15,35 @@ pub struct Error {
     pub cause: io::Error,
 }
 
+/// A file could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {cause}", path.display())]
+#[non_exhaustive]
+pub struct ReadError {
+    /// The file at fault.
+    pub path: PathBuf,
+    /// What went wrong, with the line or the cell if there is one.
+    pub cause: io::Error,
+}
+
+/// Inputs do not fit together, such as two rasters on different grids. The message names their files.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Mismatch(pub(crate) String);
+
 /// Names the file in an error.
 pub(crate) trait Context<T> {
     fn at(self, path: &Path) -> Result<T, Error>;
+    fn reading(self, path: &Path) -> Result<T, ReadError>;
 }
 
 impl<T> Context<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T, Error> {
         self.map_err(|cause| Error { path: path.to_owned(), cause })
+    }
+
+    fn reading(self, path: &Path) -> Result<T, ReadError> {
+        self.map_err(|cause| ReadError { path: path.to_owned(), cause })
     }
 }
 
@@ -36,4 +58,13 @@ pub(crate) fn cut_short(cause: io::Error) -> io::Error {
 
 pub(crate) fn invalid_input(message: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, message)
+}
+
+pub(crate) fn invalid_data(message: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message.into())
+}
+
+/// A decoder's own words say little to a user, so they come second.
+pub(crate) fn damaged(cause: impl Display) -> io::Error {
+    invalid_data(format!("it is damaged or cut short ({})", cause.to_string().trim()))
 }

@@ -1,0 +1,143 @@
+//! Reads ESRI ASCII grids, and bare text as OpenCAL saves it. Memory grows with the values found, not those promised.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::numbers::Numbers;
+use super::words::Words;
+use super::{CoordinateSystem, Georeference, Raster, flip_rows, read_side_file};
+use crate::ReadError;
+use crate::error::{Context, invalid_data};
+use crate::input::{decoded, promised_cells, reserve};
+
+const GZIP: [u8; 2] = [0x1F, 0x8B];
+const KEYS: [&str; 10] =
+    ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
+
+type Header = HashMap<&'static str, f64>;
+
+pub fn read(path: &Path, first_bytes: &[u8], most_cells: usize) -> Result<Raster, ReadError> {
+    let file = File::open(path).reading(path)?;
+    let bytes: Box<dyn Read> =
+        if first_bytes.starts_with(&GZIP) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let mut raster = parse(Words::new(Box::new(decoded(bytes))), most_cells).reading(path)?;
+    if raster.georeference.has_position() {
+        let system = read_side_file(path, "prj", |text| Ok(CoordinateSystem::from_prj(text)))?;
+        raster.georeference = raster.georeference.with_system(system.flatten());
+    }
+    Ok(raster)
+}
+
+fn parse(mut words: Words, most_cells: usize) -> io::Result<Raster> {
+    let mut numbers = Numbers::default();
+    let header = read_header(&mut words, &mut numbers)?;
+    let (georeference, mut values) = if header.is_empty() {
+        read_lines(&mut words, &mut numbers, most_cells)?
+    } else {
+        let georeference = place(&header, most_cells)?;
+        let values = read_cells(&mut words, &mut numbers, georeference.shape())?;
+        (georeference, values)
+    };
+    numbers.finish()?;
+    values.shrink_to_fit();
+    flip_rows(&mut values, georeference.shape()[0]);
+    Ok(Raster { georeference, values, nodata: header.get("nodata_value").copied(), path: None })
+}
+
+fn read_header(words: &mut Words, numbers: &mut Numbers) -> io::Result<Header> {
+    let mut header = Header::new();
+    while let Some(word) = words.next()? {
+        let Some(key) = KEYS.into_iter().find(|key| word.bytes.eq_ignore_ascii_case(key.as_bytes())) else {
+            match numbers.read(&word) {
+                Ok(_) => words.put_back(),
+                Err(error) if word.bytes.iter().any(|byte| b"\0,;".contains(byte)) => return Err(error),
+                Err(_) => {
+                    return Err(word.fault("is neither a number nor a key of an ESRI ASCII grid, such as `ncols`"));
+                }
+            }
+            break;
+        };
+        if header.contains_key(key) {
+            return Err(word.fault("is given twice"));
+        }
+        numbers.allows_commas = true;
+        let line = word.line;
+        let value = words.next()?.filter(|value| value.line == line);
+        let value = value.ok_or_else(|| invalid_data(format!("line {line}: `{key}` has no value")))?;
+        header.insert(key, numbers.read(&value)?);
+    }
+    Ok(header)
+}
+
+fn place(header: &Header, most_cells: usize) -> io::Result<Georeference> {
+    let either = |usual: &str, other: &str| match (header.get(usual), header.get(other)) {
+        (Some(_), Some(_)) => Err(invalid_data(format!("its header has both `{usual}` and `{other}`"))),
+        (first, second) => {
+            first.or(second).copied().ok_or_else(|| invalid_data(format!("its header has no `{usual}`")))
+        }
+    };
+    let count = |key: &str| match either(key, "")? {
+        count if count >= 1.0 && count.fract() == 0.0 => Ok(count as usize),
+        count => Err(invalid_data(format!("`{key}` must be a positive whole number, but is {count}"))),
+    };
+    let (shape, [dx, dy]) =
+        ([count("ncols")?, count("nrows")?], [either("cellsize", "dx")?, either("cellsize", "dy")?]);
+    let edge = |corner: &str, centre: &str, side: f64| {
+        either(corner, centre).map(|value| if header.contains_key(centre) { value - 0.5 * side } else { value })
+    };
+    let south_west = [edge("xllcorner", "xllcenter", dx)?, edge("yllcorner", "yllcenter", dy)?];
+    promised_cells(shape, most_cells)?;
+    Georeference::new(shape, south_west, [dx, dy]).map_err(|error| invalid_data(error.0))
+}
+
+/// Line breaks mean nothing here.
+fn read_cells(words: &mut Words, numbers: &mut Numbers, [columns, rows]: [usize; 2]) -> io::Result<Vec<f64>> {
+    let (mut values, promise) = (Vec::new(), format!("the {rows} rows of {columns} columns that the header promises"));
+    for index in 0..columns * rows {
+        let cell = || format!("row {}, column {}", index / columns, index % columns);
+        let short = || invalid_data(format!("it ends before {}, after {index} values of {promise}", cell()));
+        let value = numbers.read(&words.next()?.ok_or_else(short)?);
+        push(&mut values, value.map_err(|error| invalid_data(format!("{error} ({})", cell())))?, columns * rows)?;
+    }
+    words.next()?.map_or(Ok(values), |word| Err(word.fault(&format!("comes after {promise}"))))
+}
+
+/// Each line that is not blank is a row.
+fn read_lines(words: &mut Words, numbers: &mut Numbers, most_cells: usize) -> io::Result<(Georeference, Vec<f64>)> {
+    let (mut values, mut first_row) = (Vec::new(), None);
+    let (mut line, mut row_start) = (0, 0);
+    loop {
+        let word = words.next()?;
+        if word.as_ref().is_none_or(|word| word.line != line) && !values.is_empty() {
+            let length = values.len() - row_start;
+            let &mut (first_line, columns) = first_row.get_or_insert((line, length));
+            if length != columns {
+                let rule = "without a header, each line must be one row";
+                return Err(invalid_data(format!(
+                    "line {line} has {length} values, but line {first_line} has {columns}; {rule}"
+                )));
+            }
+            row_start = values.len();
+        }
+        let Some(word) = word else { break };
+        if values.len() == most_cells {
+            return Err(word.fault(&format!("is beyond the limit of {most_cells} values")));
+        }
+        line = word.line;
+        push(&mut values, numbers.read(&word)?, most_cells)?;
+    }
+    let (_, columns) = first_row.ok_or_else(|| invalid_data("it is empty"))?;
+    Ok((Georeference::nowhere([columns, values.len() / columns]), values))
+}
+
+fn push(values: &mut Vec<f64>, value: f64, most: usize) -> io::Result<()> {
+    if values.len() == values.capacity() {
+        reserve(values, (values.len() + 1).min(most - values.len()))?;
+    }
+    values.push(value);
+    Ok(())
+}

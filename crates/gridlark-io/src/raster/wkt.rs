@@ -1,0 +1,72 @@
+//! Just enough of "well-known text", versions 1 and 2, to tell a coordinate system's name, code and unit.
+
+/// `KEYWORD[item, item, ...]`, where an item may be another node.
+pub struct Node<'a> {
+    keyword: &'a str,
+    items: Vec<&'a str>,
+}
+
+impl<'a> Node<'a> {
+    /// The horizontal system in `text`, which may also have a vertical one.
+    pub fn horizontal(text: &'a str) -> Option<Self> {
+        let mut node = Self::parse(text)?;
+        while node.is(&["COMPD_CS", "COMPOUNDCRS", "BOUNDCRS", "SOURCECRS"]) {
+            node = node.items.iter().find_map(|item| Self::parse(item))?;
+        }
+        Some(node)
+    }
+
+    fn parse(text: &'a str) -> Option<Self> {
+        let (keyword, rest) = text.trim_start().split_once('[')?;
+        let keyword =
+            Some(keyword.trim_end()).filter(|it| it.chars().all(|it| it.is_ascii_alphabetic() || it == '_'))?;
+        let (mut items, mut start, mut depth, mut is_quoted) = (Vec::new(), 0, 0, false);
+        for (at, character) in rest.char_indices() {
+            match character {
+                '"' => is_quoted = !is_quoted,
+                _ if is_quoted => {}
+                '[' => depth += 1,
+                ']' if depth > 0 => depth -= 1,
+                ',' | ']' if depth == 0 => {
+                    items.push(rest[start..at].trim());
+                    start = at + 1;
+                    if character == ']' {
+                        return Some(Self { keyword, items });
+                    }
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn is(&self, keywords: &[&str]) -> bool {
+        keywords.iter().any(|keyword| self.keyword.eq_ignore_ascii_case(keyword))
+    }
+
+    fn child(&self, keywords: &[&str]) -> Option<Self> {
+        self.items.iter().filter_map(|item| Self::parse(item)).find(|node| node.is(keywords))
+    }
+
+    fn item(&self, index: usize) -> Option<&'a str> {
+        self.items.get(index).map(|item| item.trim_matches('"'))
+    }
+
+    pub fn name(&self) -> Option<&'a str> {
+        self.item(0)
+    }
+
+    pub fn is_geographic(&self) -> bool {
+        self.is(&["GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEODCRS", "GEODETICCRS"])
+    }
+
+    pub fn epsg(&self) -> Option<u32> {
+        self.child(&["AUTHORITY", "ID"]).filter(|authority| authority.name() == Some("EPSG"))?.item(1)?.parse().ok()
+    }
+
+    /// In metres, or in radians if it is geographic.
+    pub fn unit(&self) -> Option<f64> {
+        let unit = |node: &Self| node.child(&["UNIT", "LENGTHUNIT"]);
+        unit(self).or_else(|| unit(&self.child(&["AXIS"])?))?.item(1)?.parse().ok()
+    }
+}

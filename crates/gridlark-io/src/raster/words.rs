@@ -1,0 +1,84 @@
+//! Splits a stream of any length into words, and counts its lines.
+
+use std::io::{self, Read};
+
+use crate::error::{damaged, invalid_data};
+
+const BUFFER_BYTES: usize = 1 << 20;
+/// DOS ended files with this.
+const END_OF_FILE: u8 = 0x1A;
+
+pub struct Word<'a> {
+    pub bytes: &'a [u8],
+    /// From 1.
+    pub line: usize,
+}
+
+impl Word<'_> {
+    /// Short and printable, for a message.
+    pub fn quoted(&self) -> String {
+        let text = String::from_utf8_lossy(self.bytes);
+        let start: String = text.chars().take(24).flat_map(char::escape_debug).collect();
+        format!("`{start}{}`", if text.chars().count() > 24 { "…" } else { "" })
+    }
+
+    pub fn fault(&self, what: &str) -> io::Error {
+        invalid_data(format!("line {}: {} {what}", self.line, self.quoted()))
+    }
+}
+
+pub struct Words {
+    source: Box<dyn Read>,
+    buffer: Vec<u8>,
+    /// The part of the buffer that is still to be split, and the start of the last word given.
+    start: usize,
+    last_start: usize,
+    is_drained: bool,
+    line: usize,
+    follows_return: bool,
+}
+
+impl Words {
+    pub fn new(source: Box<dyn Read>) -> Self {
+        Self { source, buffer: Vec::new(), start: 0, last_start: 0, is_drained: false, line: 1, follows_return: false }
+    }
+
+    pub fn next(&mut self) -> io::Result<Option<Word<'_>>> {
+        loop {
+            while let Some(&byte) = self.buffer.get(self.start).filter(|&&byte| is_space(byte)) {
+                self.line += usize::from(byte == b'\r' || (byte == b'\n' && !self.follows_return));
+                (self.start, self.follows_return) = (self.start + 1, byte == b'\r');
+            }
+            let rest = &self.buffer[self.start..];
+            // A word that fills the buffer is no number, and is left for the caller to refuse.
+            let is_last = self.is_drained || rest.len() == BUFFER_BYTES;
+            match rest.iter().position(|&byte| is_space(byte)).or(is_last.then_some(rest.len())) {
+                Some(0) => return Ok(None),
+                Some(length) => {
+                    (self.last_start, self.start, self.follows_return) = (self.start, self.start + length, false);
+                    return Ok(Some(Word { bytes: &self.buffer[self.last_start..self.start], line: self.line }));
+                }
+                None => self.refill()?,
+            }
+        }
+    }
+
+    /// Makes [`Self::next`] give the word that it has just given.
+    pub fn put_back(&mut self) {
+        self.start = self.last_start;
+    }
+
+    fn refill(&mut self) -> io::Result<()> {
+        self.buffer.drain(..self.start);
+        self.start = 0;
+        let room = (BUFFER_BYTES - self.buffer.len()) as u64;
+        let count = self.source.by_ref().take(room).read_to_end(&mut self.buffer);
+        self.is_drained =
+            count.map_err(|cause| if cause.raw_os_error().is_some() { cause } else { damaged(cause) })? == 0;
+        Ok(())
+    }
+}
+
+fn is_space(byte: u8) -> bool {
+    byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | END_OF_FILE)
+}

@@ -1,0 +1,147 @@
+//! Writes GeoTIFF files and ESRI ASCII grids.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::{fmt, fs};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tiff::tags::{SampleFormat, Tag};
+
+use super::{CoordinateSystem, Raster, side_path};
+use crate::error::{Context, invalid_input};
+use crate::file::PendingFile;
+use crate::input::extension;
+use crate::tiff_file::{Field, Layout, write_tiff};
+use crate::{Error, write_file};
+
+/// What became of a raster's coordinate system.
+#[derive(Clone, Debug)]
+pub struct Written {
+    warning: Option<String>,
+}
+
+impl Written {
+    /// What to tell the user, if the format could not keep all of the coordinate system.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
+    }
+}
+
+impl Raster {
+    /// Saves it by the extension: `.tif` or `.tiff` as a deflated GeoTIFF of doubles, and `.asc` or `.asc.gz` as an
+    /// ESRI ASCII grid with a `.prj` file. Every value reads back exactly, except that NaN becomes the marker.
+    pub fn write(&self, path: &Path) -> Result<Written, Error> {
+        self.write_as(path, SampleFormat::IEEEFP)
+    }
+
+    /// Like [`Self::write`], with samples of 32-bit integers in a GeoTIFF. Fails if a value or the marker is not one.
+    pub fn write_integers(&self, path: &Path) -> Result<Written, Error> {
+        let misfit = |value: f64| f64::from(value as i32) != value;
+        let cell = self.values.iter().position(|&value| misfit(self.marked(value)));
+        let fault = match (self.nodata.filter(|&marker| misfit(marker)), cell) {
+            (Some(marker), _) => format!("the NODATA value, {marker},"),
+            (_, Some(index)) => format!("{} at {}", self.values[index], self.georeference.describe_cell(index)),
+            _ => return self.write_as(path, SampleFormat::Int),
+        };
+        Err(invalid_input(format!("{fault} is not a 32-bit integer"))).at(path)
+    }
+
+    fn write_as(&self, path: &Path, format: SampleFormat) -> Result<Written, Error> {
+        let lost = match extension(path).as_str() {
+            "tif" | "tiff" => self.write_geotiff(path, format)?,
+            "asc" => self.write_ascii(path, |out| self.print(out))?,
+            "gz" if extension(&path.with_extension("")) == "asc" => self.write_ascii(path, |out| {
+                let mut packed = GzEncoder::new(out, Compression::fast());
+                self.print(&mut packed).and_then(|()| packed.try_finish())
+            })?,
+            _ => return Err(invalid_input("its name must end in .tif, .tiff, .asc or .asc.gz".to_owned())).at(path),
+        };
+        Ok(Written { warning: lost.map(|what| format!("{} does not record {what}", path.display())) })
+    }
+
+    /// Other programs do not take NaN for NODATA when there is a marker.
+    fn marked(&self, value: f64) -> f64 {
+        if value.is_nan() { self.nodata.unwrap_or(value) } else { value }
+    }
+
+    fn declared_marker(&self) -> Option<Exact> {
+        self.nodata.or_else(|| self.values.iter().copied().find(|value| value.is_nan())).map(Exact)
+    }
+
+    /// Gives what was lost, as does the next.
+    fn write_geotiff(&self, path: &Path, format: SampleFormat) -> Result<Option<String>, Error> {
+        let (place, marker) = (&self.georeference, self.declared_marker().map(|it| it.to_string()).unwrap_or_default());
+        let (keys, [dx, dy]) = (place.system().map(CoordinateSystem::to_keys), place.cell_size());
+        let lost = place.system().filter(|_| keys == Some(None));
+        let mut tags = vec![(Tag::GdalNodata, Field::Text(marker.into_bytes()))];
+        if place.has_position() {
+            tags.push((Tag::ModelPixelScaleTag, Field::Doubles(vec![dx, dy, 0.0])));
+            tags.push((Tag::ModelTiepointTag, Field::Doubles(vec![0.0, 0.0, 0.0, place.west(), place.north(), 0.0])));
+        }
+        tags.extend(keys.flatten().into_iter().flat_map(|keys| keys.into_tags()));
+        let is_whole = format == SampleFormat::Int;
+        let layout = Layout { shape: place.shape(), format, sample_bytes: if is_whole { 4 } else { 8 }, tags };
+        let add_row = |row: usize, strip: &mut Vec<u8>| {
+            for value in self.row_from_north(row).iter().map(|&value| self.marked(value)) {
+                if is_whole { strip.extend((value as i32).to_ne_bytes()) } else { strip.extend(value.to_ne_bytes()) }
+            }
+        };
+        let mut file = PendingFile::create(path)?;
+        file.append(|out| write_tiff(out, &layout, add_row))?;
+        file.commit()?;
+        Ok(lost.map(|system| format!("the coordinate system, {system}; an ASCII grid would")))
+    }
+
+    fn write_ascii(
+        &self,
+        path: &Path,
+        print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Option<String>, Error> {
+        let (mut file, system, side) = (PendingFile::create(path)?, self.georeference.system(), side_path(path, "prj"));
+        file.append(|out| print(out))?;
+        match system.and_then(CoordinateSystem::prj) {
+            Some(text) => write_file(&side, text.as_bytes())?,
+            // That of the grid which this one replaces would be taken for its own.
+            None if path.exists() && side.exists() => fs::remove_file(&side).at(&side)?,
+            None => {}
+        }
+        file.commit()?;
+        Ok(system.and_then(|system| match system.prj() {
+            None => Some(format!("the coordinate system, {system}; a GeoTIFF would")),
+            Some(_) => system.has_vertical_keys().then(|| "the vertical datum; a GeoTIFF would".to_owned()),
+        }))
+    }
+
+    fn print(&self, out: &mut dyn Write) -> io::Result<()> {
+        let place = &self.georeference;
+        let ([columns, rows], [dx, dy]) = (place.shape(), place.cell_size());
+        writeln!(out, "ncols {columns}\nnrows {rows}\nxllcorner {}\nyllcorner {}", place.west(), place.south())?;
+        // Many programs know only `cellsize`, so it also serves for sides that differ by rounding.
+        if (dx / dy - 1.0).abs() < 1e-12 { writeln!(out, "cellsize {dx}") } else { writeln!(out, "dx {dx}\ndy {dy}") }?;
+        self.declared_marker().map_or(Ok(()), |marker| writeln!(out, "NODATA_value {marker}"))?;
+        let mut line = Vec::new();
+        for row in 0..rows {
+            line.clear();
+            self.row_from_north(row).iter().try_for_each(|&value| write!(line, "{} ", Exact(self.marked(value))))?;
+            line.pop();
+            line.push(b'\n');
+            out.write_all(&line)?;
+        }
+        Ok(())
+    }
+}
+
+/// The fewest digits that read back as the same double.
+struct Exact(f64);
+
+impl fmt::Display for Exact {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            value if value.is_nan() => out.write_str("nan"),
+            // GDAL reads a grid with no points or exponents as 32-bit integers, so only those go without.
+            value if f64::from(value as i32).to_bits() == value.to_bits() => fmt::Display::fmt(&(value as i32), out),
+            value => fmt::Debug::fmt(&value, out),
+        }
+    }
+}
