@@ -2,6 +2,9 @@
 //!
 //! Arrays have x running fastest and y pointing up. A viewer that watches the folder never opens half of a file.
 //!
+//! A [`Raster`] is a map from or for a GIS, on which [`Polygons`] can be laid and over which a [`ReliefMap`] draws a flow.
+//! A [`GreyImage`] is a photograph, and is alone in having its top row first.
+//!
 //! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
 //!
 //! ```
@@ -24,9 +27,12 @@ mod error;
 mod figure;
 mod file;
 mod fortran;
+mod grey;
 mod image;
 mod input;
+mod polygons;
 mod raster;
+mod relief_map;
 mod series;
 mod tiff_file;
 mod variable;
@@ -36,8 +42,11 @@ pub use error::{Error, Mismatch, ReadError};
 pub use figure::{Colours, Style};
 pub use file::write_file;
 pub use fortran::FortranE;
+pub use grey::{Channel, GreyImage, Pixels};
 pub use image::{finite_range, write_png, write_png_in_bands};
+pub use polygons::{Polygons, Rasterised};
 pub use raster::{CoordinateSystem, Georeference, Raster, Written};
+pub use relief_map::{ReliefGif, ReliefMap};
 pub use series::{Csv, Gif, NetCdf, Npy, Png, Series, Vti};
 pub use variable::{Axis, Clock, Element, Snapshot, Values, Variable};
 pub use vtk::VtkLayout;

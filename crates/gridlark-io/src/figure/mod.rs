@@ -2,6 +2,7 @@
 
 mod canvas;
 mod labels;
+mod relief;
 mod scale;
 mod style;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 
 pub use canvas::Canvas;
 use canvas::{BRIGHTEST, NOT_FINITE};
+pub use relief::{Relief, ground_cell_size};
 pub use scale::{Scale, fraction, pleasing_range};
 pub use style::{Colours, Style};
 
@@ -33,11 +35,23 @@ pub struct Figure {
 
 impl Figure {
     /// The longer side of the plot gets a pixel for each value, or several, as far as `[least, most]` allows.
-    pub fn new(variable: &Variable, clock: &Clock, style: Style, [least, most]: [usize; 2]) -> Self {
-        let (values, aspect) = match &variable.axes[..] {
-            [x, y, ..] => (x.length.max(y.length), (y.length as f64 * y.spacing) / (x.length as f64 * x.spacing)),
-            _ => (most.min(2 * least), CURVE_ASPECT),
+    pub fn new(variable: &Variable, clock: &Clock, style: Style, sides: [usize; 2]) -> Self {
+        let aspect = match &variable.axes[..] {
+            [x, y, ..] => (y.length as f64 * y.spacing) / (x.length as f64 * x.spacing),
+            _ => CURVE_ASPECT,
         };
+        Self::with_aspect(variable, clock, style, sides, aspect)
+    }
+
+    /// Like [`Self::new`], given the plot's height over its width.
+    pub fn with_aspect(
+        variable: &Variable,
+        clock: &Clock,
+        style: Style,
+        [least, most]: [usize; 2],
+        aspect: f64,
+    ) -> Self {
+        let values = if let [x, y, ..] = &variable.axes[..] { x.length.max(y.length) } else { most.min(2 * least) };
         let longer = (values * least.div_ceil(values)).min(most) as f64;
         let aspect = aspect.clamp(1.0 / MOST_ELONGATION, MOST_ELONGATION);
         let (size, em) = ([longer / aspect.max(1.0), longer * aspect.min(1.0)], (longer / 42.0).max(14.0).round());
@@ -58,26 +72,40 @@ impl Figure {
 
     pub fn draw(&self, plane: &Plane, range: [f64; 2], step: u64, time: f64) -> Canvas {
         let mut canvas = Canvas::new(self.size(), self.style.map(range));
-        let across = real_range(&self.plot[0]);
-        let ticks = |axis: usize, ems_apart: f64| (self.plot[axis].len() / (ems_apart * self.em) as usize).min(6);
-        let (columns, rows) = (ticks(0, 5.0), ticks(1, 4.5));
-        let along = |axis: &Axis, ticks| (Scale::new(walls(axis), ticks), titled(axis.name(), axis.unit.as_deref()));
-        let (vertical, title) = if let Some(axis) = self.variable.axes.get(1) {
+        let vertical = if self.is_map() {
             self.paint_map(&mut canvas, plane, range);
-            self.paint_bar(&mut canvas, &Scale::new(range, rows));
-            along(axis, rows)
+            self.paint_bar(&mut canvas, &Scale::new(range, self.ticks(1)), shade);
+            self.along(1)
         } else {
-            let scale = Scale::around(range, rows);
+            let scale = Scale::around(range, self.ticks(1));
             self.paint_curve(&mut canvas, &plane.values, scale.range);
             (scale, self.variable.title())
         };
-        self.frame(&mut canvas, &across);
-        self.label_side(&mut canvas, &vertical, &title, across.start, -1.0);
-        if let Some((scale, title)) = self.variable.axes.first().map(|axis| along(axis, columns)) {
-            self.label_foot(&mut canvas, &scale, &title);
-        }
-        self.head(&mut canvas, step, time);
+        self.label(&mut canvas, vertical, step, time);
         canvas
+    }
+
+    /// About how many fit along a side of the plot.
+    fn ticks(&self, side: usize) -> usize {
+        let ems_apart = [5.0, 4.5][side];
+        (self.plot[side].len() / (ems_apart * self.em) as usize).min(6)
+    }
+
+    /// The scale and the title of one of the variable's axes.
+    fn along(&self, side: usize) -> (Scale, String) {
+        let axis = &self.variable.axes[side];
+        (Scale::new(walls(axis), self.ticks(side)), titled(axis.name(), axis.unit.as_deref()))
+    }
+
+    fn label(&self, canvas: &mut Canvas, (vertical, title): (Scale, String), step: u64, time: f64) {
+        let across = real_range(&self.plot[0]);
+        self.frame(canvas, &across);
+        self.label_side(canvas, &vertical, &title, across.start, -1.0);
+        if !self.variable.axes.is_empty() {
+            let (scale, title) = self.along(0);
+            self.label_foot(canvas, &scale, &title);
+        }
+        self.head(canvas, step, time);
     }
 
     /// The values that the colours of a map stand for, a pixel at a time.
@@ -103,7 +131,7 @@ impl Figure {
         }
     }
 
-    fn paint_bar(&self, canvas: &mut Canvas, scale: &Scale) {
+    fn paint_bar(&self, canvas: &mut Canvas, scale: &Scale, shade: fn(f64) -> u8) {
         let (left, rows) = (self.plot[0].end + self.em as usize, self.plot[1].clone());
         let columns = left..left + self.em as usize;
         for (height, y) in rows.clone().rev().enumerate() {

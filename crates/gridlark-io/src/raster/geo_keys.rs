@@ -53,7 +53,8 @@ impl GeoKeys {
         let text = format!("{WKT_PREFIX}{wkt}|").into_bytes();
         let citation = [PROJECTED_CITATION, Tag::GeoAsciiParamsTag.to_u16(), text.len().try_into().ok()?, 0];
         let entries = vec![[MODEL_TYPE, 0, 1, USER_DEFINED], [RASTER_TYPE, 0, 1, PIXEL_IS_AREA], citation];
-        Some(Self { version: [1, 1, 0], entries, shorts: Vec::new(), doubles: Vec::new(), text })
+        // GDAL drops the vertical datum of a file whose version is older than 1.1.
+        Some(Self { version: [1, 1, 1], entries, shorts: Vec::new(), doubles: Vec::new(), text })
     }
 
     /// We always give the position of a corner, so the tags say so whatever the keys came with.

@@ -128,7 +128,7 @@ impl Raster {
     }
 }
 
-pub(crate) fn flip_rows<T>(values: &mut [T], columns: usize) {
+fn flip_rows(values: &mut [f64], columns: usize) {
     let mut rows = values.chunks_exact_mut(columns);
     while let (Some(first), Some(last)) = (rows.next(), rows.next_back()) {
         first.swap_with_slice(last);

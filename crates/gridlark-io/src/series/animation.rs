@@ -27,9 +27,14 @@ pub struct Animation {
 }
 
 impl Animation {
+    /// One with no frames, whatever is at `path`.
+    pub fn new(path: &Path, size: [usize; 2]) -> Self {
+        Self { path: path.to_owned(), size, frames: Vec::new() }
+    }
+
     /// The file at `path`, if there is one, with its frames up to the first whose note is not `kept`.
     pub fn read(path: &Path, size: [usize; 2], kept: impl Fn(&str) -> bool) -> Result<Self, Error> {
-        let empty = Self { path: path.to_owned(), size, frames: Vec::new() };
+        let empty = Self::new(path, size);
         let frames = if path.exists() { empty.read_frames(kept).map_err(cut_short).at(path)? } else { Vec::new() };
         Ok(Self { frames, ..empty })
     }

@@ -17,6 +17,7 @@ mod vti;
 
 use std::path::Path;
 
+pub(crate) use animation::Animation;
 pub use netcdf::NetCdf;
 pub use npy::Npy;
 pub use pictures::{Gif, Png};

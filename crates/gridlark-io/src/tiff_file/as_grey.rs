@@ -41,9 +41,9 @@ fn find_interpretation(file: &File) -> io::Result<Option<(u64, u16)>> {
     let directory = number(word, word)?;
     for index in 0..number(directory, count_length)?.min(u16::MAX.into()) {
         let entry = directory + count_length + index * (4 + 2 * word);
-        if number(entry, 2)? == Tag::PhotometricInterpretation.to_u16().into() {
+        if number(entry, 2)? == u64::from(Tag::PhotometricInterpretation.to_u16()) {
             let (value, length) =
-                (entry + 4 + word, if number(entry + 2, 2)? == Type::LONG.to_u16().into() { 4 } else { 2 });
+                (entry + 4 + word, if number(entry + 2, 2)? == u64::from(Type::LONG.to_u16()) { 4 } else { 2 });
             return Ok(Some((value + if is_big_endian { length - 1 } else { 0 }, number(value, length)? as u16)));
         }
     }

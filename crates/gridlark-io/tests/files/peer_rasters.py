@@ -1,0 +1,103 @@
+"""Has GDAL write rasters in many forms, and compare our copies with them. Usage: peer_rasters.py make|check"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from numpy.testing import assert_allclose, assert_array_equal
+from rasterio import Affine
+from rasterio.control import GroundControlPoint
+
+VALUES = np.random.default_rng(1).uniform(1, 120, (37, 53))
+NORTH_UP = Affine(10, 0, 600_000.25, 0, -10, 5_100_000.5)
+TILED = {"tiled": True, "blockxsize": 16, "blockysize": 32}
+SYSTEMS = {
+    "utm": {},
+    "feet": {"crs": "EPSG:2263"},
+    "gauss_boaga": {"crs": "EPSG:3003"},
+    "northing_first": {"crs": "EPSG:31287"},
+    "custom": {"crs": "+proj=laea +lat_0=45 +lon_0=11 +ellps=GRS80"},
+    "degrees": {"crs": "EPSG:4326", "transform": Affine(1 / 1200, 0, 12.3, 0, -1 / 1200, 46.2)},
+    "vertical": {"crs": "EPSG:25832+5783"},
+}
+FORMS = {
+    **{kind: {"dtype": kind} for kind in ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]},
+    "half": {"nbits": 16},
+    "four_bits": {"dtype": "uint8", "nbits": 4, "nodata": 0, "values": VALUES % 16, **TILED},
+    "lzw": {"compress": "lzw", "predictor": 2, "dtype": "int16", "endianness": "big", "blockysize": 5},
+    "deflate": {"compress": "deflate", "predictor": 3, "dtype": "float64", "endianness": "big", **TILED},
+    "zstd": {"compress": "zstd", "predictor": 3, **TILED},
+    "packbits": {"compress": "packbits", "nodata": None},
+    "big": {"bigtiff": "yes", "endianness": "big", "nodata": np.nan},
+    "cog": {"driver": "COG", "blocksize": 16, "nodata": -3.4e38},
+    "sparse": {"sparse_ok": True, **TILED},
+    "white_is_zero": {"photometric": "miniswhite", "dtype": "uint8"},
+    "palette": {"dtype": "uint8", "then": lambda file: file.write_colormap(1, {1: (9, 8, 7)})},
+    "point": {"then": lambda file: file.update_tags(AREA_OR_POINT="Point")},
+    "scaled": {"dtype": "int16", "then": lambda file: (setattr(file, "scales", [0.1]), setattr(file, "offsets", [7]))},
+    "south_up": {"transform": NORTH_UP * Affine.scale(1, -1)},
+    "oblong": {"transform": NORTH_UP * Affine.scale(1, 2.5)},
+    "world_file": {"profile": "baseline", "tfw": "yes", "crs": None, "nodata": None},
+}
+# An ASCII grid cannot have these whole without a library of projections.
+LOST_IN_ASCII = {"custom.tif", "vertical.tif", "bigtiff_cog_float32.tif"}
+
+
+def write(path, values=VALUES, then=None, **options):
+    usual = {"dtype": "float32", "count": 1, "crs": "EPSG:32632", "transform": NORTH_UP, "nodata": 127}
+    with rasterio.open(path, "w", width=53, height=37, **(usual | options)) as file:
+        if then:
+            then(file)
+        values = values.copy()
+        values[:32, :17] = file.nodata or 0
+        file.write(values.astype(file.dtypes[0]), 1)
+
+
+def make():
+    for name, options in (FORMS | SYSTEMS).items():
+        write(f"in/{name}.tif", **options)
+    for name, options in SYSTEMS.items():
+        write(f"in/{name}.asc", **options)
+    Path("in/centre.asc").write_text("ncols 2\nnrows 1\nxllcenter 5\nyllcenter 7\ncellsize 3\n1.5 2\n")
+    if data := os.environ.get("GRIDLARK_REFERENCE_DATA"):
+        for path in Path(data, "rasters").rglob("*.[taA][isS][fcC]"):
+            shutil.copy(path, "in")
+    write("bad/rotated.tif", transform=NORTH_UP * Affine.rotation(1))
+    write("bad/bands.tif", count=2)
+    write("bad/control_points.tif", transform=None, gcps=[GroundControlPoint(i, i * i, i, -i) for i in range(3)])
+    write("bad/complex.tif", dtype="complex64")
+    write("bad/lzma.tif", compress="lzma")
+    Path("bad/cut.tif").write_bytes(Path("in/cog.tif").read_bytes()[:-100])
+
+
+def read(path):
+    """The values with north at the top and NaN for NODATA, the edges, the marker, and the coordinate system."""
+    with rasterio.Env(AAIGRID_DATATYPE="Float64"), rasterio.open(path) as file:
+        values = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
+        west, first, east, last = file.bounds
+        marker = None if file.nodata is None else repr(float(np.array(file.nodata, file.dtypes[0])) * file.scales[0] + file.offsets[0])
+        return values[:: 1 if first < last else -1], [west, east, *sorted([first, last])], marker, file.crs
+
+
+def check():
+    inputs = [path for path in Path("in").iterdir() if path.suffix.lower() in (".tif", ".asc")]
+    assert len(inputs) > len(FORMS)
+    for path in inputs:
+        values, edges, marker, system = read(path)
+        for ending in ["tif", "asc"] + ["int.tif"] * (path.name == "int16.tif"):
+            copy = f"out/{path.name}.{ending}"
+            our_values, our_edges, our_marker, our_system = read(copy)
+            assert_array_equal(our_values, values, err_msg=copy)
+            assert_allclose(our_edges, edges, rtol=1e-14, atol=1e-12, err_msg=copy)
+            assert our_marker == marker, (copy, our_marker, marker)
+            is_lost = ending == "asc" and path.name in LOST_IN_ASCII
+            assert Path(copy + ".warning").exists() == is_lost, copy
+            assert is_lost or our_system == system, (copy, our_system, system)
+    with rasterio.open("out/int16.tif.int.tif") as file:
+        assert file.dtypes == ("int32",)
+
+
+{"make": make, "check": check}[sys.argv[1]]()
