@@ -2,8 +2,8 @@
 //!
 //! Arrays have x running fastest and y pointing up. A viewer that watches the folder never opens half of a file.
 //!
-//! A [`Raster`] is a map from or for a GIS, on which [`Polygons`] can be laid and over which a [`ReliefMap`] draws a flow.
-//! A [`GreyImage`] is a photograph, and is alone in having its top row first.
+//! A [`Raster`] is a map from or for a GIS, on which [`Polygons`] can be laid and over which a [`ReliefMap`] draws a
+//! flow. A [`GreyImage`] is a photograph, and is alone in having its top row first.
 //!
 //! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
 //!

@@ -15,8 +15,8 @@ const FAR: f64 = 1e5;
 
 /// Draws a field, such as a flow's thickness, in colour over a terrain that is lit from the north-west.
 ///
-/// Dry cells show the relief, and the terrain's NODATA cells are blank. Where a pixel stands for several cells, it shows
-/// the greatest value among them.
+/// Dry cells show the relief, and the terrain's NODATA cells are blank. Where a pixel stands for several cells, it
+/// shows the greatest value among them.
 #[derive(Clone)]
 pub struct ReliefMap {
     relief: Relief,

@@ -40,7 +40,7 @@ fn polygons(geometry: &Value) -> Result<Vec<Vec<Ring>>, String> {
         Some("Polygon") => Ok(vec![each(&geometry["coordinates"], ring)?]),
         Some("MultiPolygon") => each(&geometry["coordinates"], |rings| each(rings, ring)),
         Some("GeometryCollection") => Ok(each(&geometry["geometries"], polygons)?.concat()),
-        Some(other) => Err(format!("is a {other}, and only a Polygon or a MultiPolygon covers cells")),
+        Some(other) => Err(format!("has the type `{other}`, and only a Polygon or a MultiPolygon covers cells")),
         None if geometry.is_null() => Ok(Vec::new()),
         None => Err("has a geometry with no `type`".to_owned()),
     }

@@ -41,8 +41,8 @@ pub struct Rasterised {
 }
 
 impl Polygons {
-    /// Reads a feature collection, a feature or a geometry. A feature's value is its `property`, in any case of letters,
-    /// which must be a number if it is there. Points and lines are refused.
+    /// Reads a feature collection, a feature or a geometry. A feature's value is its `property`, in any case of
+    /// letters, which must be a number if it is there. Points and lines are refused.
     pub fn read(path: &Path, property: Option<&str>) -> Result<Self, ReadError> {
         let (features, system) = read_text(path).and_then(|text| geojson::parse(&text, property)).reading(path)?;
         Ok(Self { path: path.to_owned(), property: property.map(str::to_owned), features, system })
@@ -58,8 +58,8 @@ impl Polygons {
         self.system.as_deref()
     }
 
-    /// Gives each cell of `map`'s grid the value of the last feature that holds its centre. `default` serves for features
-    /// with no value.
+    /// Gives each cell of `map`'s grid the value of the last feature that holds its centre. `default` serves for
+    /// features with no value.
     ///
     /// Coordinates are taken to be the map's. It fails if no cell is covered, and says why that may be.
     pub fn rasterise(&self, map: &Raster, default: Option<f64>) -> Result<Rasterised, Mismatch> {

@@ -19,6 +19,8 @@ const NO_ROTATION: f64 = 1e-3;
 
 /// For x and for y: the step for a column, the step for a row, and the value at the outer corner of the first cell.
 type Transform = [[f64; 3]; 2];
+/// Adds a row of samples to the values.
+type Appender = fn(&[u8], &mut Vec<f64>);
 
 pub fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
     let mut file = TiffFile::open(path, most_cells).reading(path)?;
@@ -112,7 +114,7 @@ fn marker(file: &mut TiffFile) -> io::Result<Option<f64>> {
     }
 }
 
-fn appender(format: SampleFormat, bits: usize) -> io::Result<fn(&[u8], &mut Vec<f64>)> {
+fn appender(format: SampleFormat, bits: usize) -> io::Result<Appender> {
     macro_rules! from {
         ($sample:ty) => {
             |row, values| values.extend(row.as_chunks().0.iter().map(|&it| <$sample>::from_ne_bytes(it) as f64))

@@ -40,7 +40,7 @@ impl CoordinateSystem {
             || self.arc_info("Projection").as_deref() == Some("GEOGRAPHIC")
     }
 
-    /// The length of a unit of x and y, such as 0.3048 for feet. There is none for degrees, or if the file does not say.
+    /// The length of a unit of x and y, such as 0.3048 for feet. Degrees have none, nor has a file that is silent.
     pub fn metres_per_unit(&self) -> Option<f64> {
         let of_arc_info = || match self.arc_info("Units")?.as_str() {
             "METERS" => Some(1.0),
@@ -52,7 +52,19 @@ impl CoordinateSystem {
     }
 
     /// What a `.prj` file would hold, if that is known.
-    pub(super) fn prj(&self) -> Option<&str> {
+    pub(super) fn to_prj(&self) -> Option<String> {
+        let text = self.text()?;
+        if self.keys().and_then(registered_code).is_none() {
+            return Some(text.to_owned());
+        }
+        // The table adds a datum shift that the code does not imply, and has some systems in a version of well-known
+        // text that GDAL does not read from such a file.
+        let unshifted =
+            || text.split_once(",TOWGS84[").and_then(|(start, rest)| Some([start, rest.split_once(']')?.1]));
+        ["PROJCS", "GEOGCS"].iter().any(|it| text.starts_with(it)).then(|| unshifted().unwrap_or([text, ""]).concat())
+    }
+
+    fn text(&self) -> Option<&str> {
         let keys = match &self.0 {
             Form::Prj(text) => return Some(text),
             Form::Keys(keys) => keys,
@@ -68,7 +80,7 @@ impl CoordinateSystem {
         }
     }
 
-    /// Whether it has a vertical datum that [`Self::prj`] leaves out.
+    /// Whether it has a vertical datum that [`Self::to_prj`] leaves out.
     pub(super) fn has_vertical_keys(&self) -> bool {
         self.keys().is_some_and(|keys| keys.short(key::VERTICAL_TYPE).is_some())
     }
@@ -78,12 +90,12 @@ impl CoordinateSystem {
     }
 
     fn node(&self) -> Option<Node<'_>> {
-        Node::horizontal(self.prj()?)
+        Node::horizontal(self.text()?)
     }
 
     /// The rest of a line such as `Units METERS`.
     fn arc_info(&self, name: &str) -> Option<String> {
-        let mut lines = self.prj()?.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
+        let mut lines = self.text()?.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
         lines.find(|(first, _)| first.eq_ignore_ascii_case(name)).map(|(_, rest)| rest.trim().to_uppercase())
     }
 }

@@ -100,14 +100,15 @@ impl Raster {
     ) -> Result<Option<String>, Error> {
         let (mut file, system, side) = (PendingFile::create(path)?, self.georeference.system(), side_path(path, "prj"));
         file.append(|out| print(out))?;
-        match system.and_then(CoordinateSystem::prj) {
+        let prj = system.and_then(CoordinateSystem::to_prj);
+        match &prj {
             Some(text) => write_file(&side, text.as_bytes())?,
             // That of the grid which this one replaces would be taken for its own.
             None if path.exists() && side.exists() => fs::remove_file(&side).at(&side)?,
             None => {}
         }
         file.commit()?;
-        Ok(system.and_then(|system| match system.prj() {
+        Ok(system.and_then(|system| match prj {
             None => Some(format!("the coordinate system, {system}; a GeoTIFF would")),
             Some(_) => system.has_vertical_keys().then(|| "the vertical datum; a GeoTIFF would".to_owned()),
         }))

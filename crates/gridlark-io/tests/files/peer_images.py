@@ -1,6 +1,8 @@
 """Has Pillow and GDAL write images, and compares our channels with theirs. Usage: peer_images.py make|check"""
 
+import struct
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,17 @@ def write_with_gdal(name, bands, **options):
         file.write(bands)
 
 
+def write_interlaced(name):
+    """Neither library writes such a PNG file."""
+    passes = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
+    rows = b"".join(b"\0" + row.tobytes() for x, y, dx, dy in passes for row in np.asarray(COLOUR)[y::dy, x::dx])
+    chunks = [b"IHDR" + struct.pack(">2I5B", *COLOUR.size, 8, 2, 0, 0, 1), b"IDAT" + zlib.compress(rows), b"IEND"]
+    framed = [(len(chunk) - 4).to_bytes(4, "big") + chunk + zlib.crc32(chunk).to_bytes(4, "big") for chunk in chunks]
+    Path("in", name).write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+
+
 def make():
+    write_interlaced("interlaced.png")
     for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]:
         COLOUR.convert(mode).save(f"in/{mode}.png")
         COLOUR.convert(mode).save(f"in/{mode}.tif", compression="tiff_lzw")

@@ -78,7 +78,11 @@ def read(path):
     with rasterio.Env(AAIGRID_DATATYPE="Float64"), rasterio.open(path) as file:
         values = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
         west, first, east, last = file.bounds
-        marker = None if file.nodata is None else repr(float(np.array(file.nodata, file.dtypes[0])) * file.scales[0] + file.offsets[0])
+        marker = (
+            None
+            if file.nodata is None
+            else repr(float(np.array(file.nodata, file.dtypes[0])) * file.scales[0] + file.offsets[0])
+        )
         return values[:: 1 if first < last else -1], [west, east, *sorted([first, last])], marker, file.crs
 
 
@@ -95,7 +99,11 @@ def check():
             assert our_marker == marker, (copy, our_marker, marker)
             is_lost = ending == "asc" and path.name in LOST_IN_ASCII
             assert Path(copy + ".warning").exists() == is_lost, copy
-            assert is_lost or our_system == system, (copy, our_system, system)
+            if ending == "asc" and path.name == "northing_first.tif":
+                # The order of the axes, which no raster heeds, is not in a .prj file.
+                assert our_system.to_proj4() == system.to_proj4() and "31287" in our_system.to_wkt()
+            else:
+                assert is_lost or our_system == system, (copy, our_system, system)
     with rasterio.open("out/int16.tif.int.tif") as file:
         assert file.dtypes == ("int32",)
 

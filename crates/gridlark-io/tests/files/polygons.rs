@@ -74,7 +74,7 @@ fn faults_are_named() {
         ("{\n\"type\": ", "it is not JSON: EOF while parsing a value at line 2"),
         ("[1, 2]", "it is not GeoJSON"),
         (r#"{"type": "FeatureCollection", "features": []}"#, "it has no polygon"),
-        (r#"{"type": "LineString", "coordinates": [[0, 0], [1, 1]]}"#, "feature 1 is a LineString"),
+        (r#"{"type": "LineString", "coordinates": [[0, 0], [1, 1]]}"#, "feature 1 has the type `LineString`"),
         (r#"{"type": "Polygon", "coordinates": [[0, 0], [1, 1], [1, 0]]}"#, "has `0` where a point, [x, y], should be"),
         (&worded, r#"feature 1 has "2,5" for `thickness`, which must be a number"#),
     ] {
