@@ -1,5 +1,7 @@
 //! What a program says about a run, beyond its model.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, Value};
 
 use crate::outputs::Every;
@@ -16,13 +18,15 @@ pub struct Case {
     pub(crate) diagnostics: Vec<String>,
     pub(crate) every: Every,
     pub(crate) own_files: Vec<String>,
+    pub(crate) read_files: Vec<PathBuf>,
 }
 
 impl Case {
     /// A case of the model with this name.
     pub fn new(name: &str) -> Self {
-        let (settings, input_files, fields, diagnostics, own_files) = Default::default();
-        Self { name: name.to_owned(), settings, input_files, fields, diagnostics, every: Every::End, own_files }
+        let (settings, input_files, fields, diagnostics, own_files, read_files) = Default::default();
+        let (name, every) = (name.to_owned(), Every::End);
+        Self { name, settings, input_files, fields, diagnostics, every, own_files, read_files }
     }
 
     /// Records a setting that defines the problem. A checkpoint made with another value is refused, so leave out those
@@ -37,6 +41,13 @@ impl Case {
     #[must_use]
     pub fn input_file(mut self, name: &str, contents: impl Into<Vec<u8>>) -> Self {
         self.input_files.push((name.to_owned(), contents.into()));
+        self
+    }
+
+    /// Names an input that is too large to copy. If it is an earlier run's result, `--overwrite` does not delete it.
+    #[must_use]
+    pub fn reads(mut self, path: impl Into<PathBuf>) -> Self {
+        self.read_files.push(path.into());
         self
     }
 

@@ -12,7 +12,7 @@ use crate::{Console, Result};
 #[group(skip)]
 pub struct Explain {
     /// Also print the generated code
-    #[arg(long)]
+    #[arg(long, visible_alias = "code")]
     source: bool,
 
     #[command(flatten)]

@@ -10,7 +10,7 @@ use crate::outputs::{agree, read};
 use crate::{Error, Result};
 
 /// The rank that writes the picture fetches about this many points at a time.
-const BAND_POINTS: usize = 1 << 18;
+pub(crate) const BAND_POINTS: usize = 1 << 18;
 /// Viewers balk at more pixels, and one rank would take long to write them.
 const LONGEST_SIDE: usize = 8192;
 

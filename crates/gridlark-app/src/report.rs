@@ -68,6 +68,11 @@ impl Report {
         self.result(key, value.into())
     }
 
+    /// Adds a result that is a list of whole numbers.
+    pub fn integers(&mut self, key: &str, values: &[i64]) -> &mut Self {
+        self.result(key, values.into())
+    }
+
     /// Adds a result that is true or false.
     pub fn boolean(&mut self, key: &str, value: bool) -> &mut Self {
         self.result(key, value.into())

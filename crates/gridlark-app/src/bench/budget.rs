@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
     began: Instant,
+    is_limited: bool,
     fair_share: Duration,
     /// One run is worth far more than none, so the first may borrow from the benchmarks to come.
     with_borrowing: Duration,
@@ -14,9 +15,13 @@ pub struct Allowance {
 impl Allowance {
     /// A part of the time that is `left`, if that is limited, for one of `benchmarks` that have yet to run.
     pub fn new(left: Option<Duration>, benchmarks: usize) -> Self {
-        let left = left.unwrap_or(Duration::MAX);
+        let (is_limited, left) = (left.is_some(), left.unwrap_or(Duration::MAX));
         let fair_share = left / benchmarks as u32;
-        Self { began: Instant::now(), fair_share, with_borrowing: fair_share.saturating_mul(2).min(left) }
+        Self { began: Instant::now(), is_limited, fair_share, with_borrowing: fair_share.saturating_mul(2).min(left) }
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.is_limited
     }
 
     pub fn fits_first_run(&self, cost: Duration) -> bool {

@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use gridlark::{Cluster, Device, Precision, Program};
+use gridlark::{Cluster, Device, Model, Precision, Program};
 
 use super::budget::Allowance;
+use super::rehearsal::rehearse;
 use super::roofs::Roofs;
 use super::row::{Outcome, Row, Timing};
 use super::{Benchmark, energy};
 use crate::flags::ChoiceFlags;
 use crate::layout::three_digits;
 use crate::report::Measurements;
-use crate::{Console, Error, Result, Run};
+use crate::{Console, Error, Result, Run, agree};
 
 /// Timed runs draw no progress bar, whose pauses would count against them.
 const SILENT: Console = Console { json: false, quiet: true };
@@ -35,12 +36,17 @@ impl<'a> Harness<'a> {
 
     /// An error means that the flags or the device are at fault, so no other benchmark could run either.
     pub fn measure(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> Result<Row> {
+        let name = benchmark.name().to_owned();
+        let remark = match agree(self.cluster.ranks(), benchmark.prepare()) {
+            Ok(remark) => remark,
+            Err(error) => return Ok(Row { name, outcome: Outcome::Failed(error.to_string()), remark: None }),
+        };
         let outcome = match self.attempt(benchmark, allowance) {
             Err(error @ gridlark::Error::OutOfMemory { .. }) => Outcome::Skipped(error.to_string()),
             Err(error @ gridlark::Error::Requirement { .. }) => Outcome::Failed(error.to_string()),
             outcome => outcome?,
         };
-        Ok(Row { name: benchmark.name().to_owned(), outcome })
+        Ok(Row { name, outcome, remark })
     }
 
     fn attempt(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> gridlark::Result<Outcome> {
@@ -51,6 +57,13 @@ impl<'a> Harness<'a> {
         }
         let (name, steps) = (benchmark.name(), benchmark.steps());
         self.console.note(format_args!("{name}: compiling"));
+        let miniature = benchmark.miniature();
+        if let Some(miniature) = miniature.as_ref().filter(|_| allowance.is_limited()) {
+            let estimate = self.scale_up(miniature, &benchmark.model(), steps)?;
+            if !ranks.all(allowance.fits_first_run(estimate)) {
+                return Ok(too_long(estimate));
+            }
+        }
         let began = Instant::now();
         let model = benchmark.model();
         let choices = self.choices.resolve(&model, self.cluster, self.console)?;
@@ -60,12 +73,13 @@ impl<'a> Harness<'a> {
         let startup = began.elapsed();
 
         let plan = Program::explain(&model, self.cluster, &choices)?;
-        let estimate = rehearse(&mut rehearsal, plan.steps_per_pass as u64, steps)?;
-        drop(rehearsal);
-        if !ranks.all(allowance.fits_first_run(estimate)) {
-            let seconds = three_digits(estimate.as_secs_f64());
-            return Ok(Outcome::Skipped(format!("a run would take about {seconds} s, too long for the time budget")));
+        if miniature.is_none() {
+            let estimate = rehearse(rehearsal.simulation(), plan.steps_per_pass as u64, steps)?;
+            if !ranks.all(allowance.fits_first_run(estimate)) {
+                return Ok(too_long(estimate));
+            }
         }
+        drop(rehearsal);
 
         let roofs = self.roofs_for(model.precision())?;
         let (mut durations, mut first_digest) = (Vec::new(), None);
@@ -91,10 +105,21 @@ impl<'a> Harness<'a> {
             }
         };
         let step = durations[0].div_f64(steps.max(1) as f64);
-        let metered = self.only_device().filter(|_| allowance.fits_more(energy::SPAN));
+        let metered = self.only_device().filter(|_| allowance.fits_more(energy::SPAN.max(step)));
         let watts = metered.map(|device| energy::sustained_watts(device, &mut last_run, step));
         let (precision, watts) = (model.precision(), watts.flatten());
         Ok(Outcome::Verified(Box::new(Timing { plan, precision, steps, durations, startup, digest, roofs, watts })))
+    }
+
+    /// About how long `model` takes, if each of its cells costs what one of `miniature`'s does.
+    fn scale_up(&self, miniature: &Model, model: &Model, steps: u64) -> gridlark::Result<Duration> {
+        let choices = self.choices.resolve(miniature, self.cluster, self.console)?;
+        let explain = |model| Program::explain(model, self.cluster, &choices);
+        let (small, large) = (explain(miniature)?, explain(model)?);
+        let program = Program::compile_with(miniature, self.cluster, &choices)?;
+        let time = || rehearse(&mut program.start()?, small.steps_per_pass as u64, steps);
+        // The cost of first use would be scaled up too.
+        Ok(time()?.min(time()?).mul_f64(large.cells as f64 / small.cells as f64))
     }
 
     /// Roofs and energy belong to one device.
@@ -118,12 +143,9 @@ impl<'a> Harness<'a> {
     }
 }
 
-/// About how long `steps` steps take. The first pass is left out, since it pays for first use of code and memory.
-fn rehearse(run: &mut Run, steps_per_pass: u64, steps: u64) -> gridlark::Result<Duration> {
-    run.simulation().run(steps_per_pass)?;
-    let began = Instant::now();
-    run.simulation().run(steps_per_pass)?;
-    Ok(began.elapsed().mul_f64(steps as f64 / steps_per_pass as f64))
+fn too_long(estimate: Duration) -> Outcome {
+    let seconds = three_digits(estimate.as_secs_f64());
+    Outcome::Skipped(format!("a run would take about {seconds} s, too long for the time budget"))
 }
 
 /// Gives the time of the step loop, and the digest.

@@ -1,11 +1,12 @@
 //! The `bench` subcommand. It knows no model.
 //!
-//! `harness` times and verifies one [`Benchmark`], within its part of the `budget`, and sets it against the device's
-//! `roofs`. That gives a `row`, and `scoreboard` prints them all.
+//! `harness` times and verifies one [`Benchmark`], if a `rehearsal` shows that it fits its part of the `budget`, and sets
+//! it against the device's `roofs`. That gives a `row`, and `scoreboard` prints them all.
 
 mod budget;
 mod energy;
 mod harness;
+mod rehearsal;
 mod roofs;
 mod row;
 mod scoreboard;
@@ -32,6 +33,23 @@ pub trait Benchmark {
 
     /// The model, at the benchmark's size and precision.
     fn model(&self) -> Model;
+
+    /// Loads any data that [`Self::model`] needs, and may give a remark for the report, such as which data that is.
+    fn prepare(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// The model, for use outside `bench`. The remark becomes a note.
+    fn prepared_model(&self, console: Console) -> Result<Model> {
+        self.prepare()?.inspect(|remark| console.note(format_args!("{}: {remark}", self.name())));
+        Ok(self.model())
+    }
+
+    /// The same work on far fewer cells, if even one step may be too long to try. It is timed in the model's place, to
+    /// see whether a run fits the budget.
+    fn miniature(&self) -> Option<Model> {
+        None
+    }
 
     /// The steps in one run.
     fn steps(&self) -> u64;

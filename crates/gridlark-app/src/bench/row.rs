@@ -9,6 +9,8 @@ use super::roofs::Roofs;
 pub struct Row {
     pub name: String,
     pub outcome: Outcome,
+    /// What the benchmark has to say about itself.
+    pub remark: Option<String>,
 }
 
 pub enum Outcome {

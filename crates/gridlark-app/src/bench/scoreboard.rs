@@ -25,7 +25,7 @@ pub struct Scoreboard {
 impl Scoreboard {
     /// A failed benchmark is an error, and so is a skipped one that was asked for by name.
     pub fn verdict(&self, were_named: bool) -> Result<()> {
-        let errors = self.rows.iter().filter_map(|Row { name, outcome }| match outcome {
+        let errors = self.rows.iter().filter_map(|Row { name, outcome, .. }| match outcome {
             Outcome::Failed(reason) => Some(Error::failure(format!("{name} is NOT VERIFIED: {reason}"))),
             Outcome::Skipped(reason) if were_named => Some(Error::input(format!("{name} did not run: {reason}"))),
             _ => None,
@@ -90,16 +90,17 @@ impl Scoreboard {
     }
 
     fn note(&self, row: &Row) -> Option<String> {
-        match &row.outcome {
+        let amiss = match &row.outcome {
             Outcome::Verified(timing) => (timing.durations.len() < self.runs).then(|| {
                 format!("the time budget allowed {} of {}", timing.durations.len(), plural(self.runs as u64, "run"))
             }),
             Outcome::Failed(reason) | Outcome::Skipped(reason) => Some(reason.clone()),
-        }
+        };
+        amiss.into_iter().chain(row.remark.clone()).reduce(|amiss, remark| format!("{amiss}; {remark}"))
     }
 }
 
-fn table_cells(Row { name, outcome }: &Row) -> Vec<String> {
+fn table_cells(Row { name, outcome, .. }: &Row) -> Vec<String> {
     let timing = match outcome {
         Outcome::Verified(timing) => timing,
         Outcome::Failed(_) => return vec![name.clone(), "NOT VERIFIED".to_owned()],

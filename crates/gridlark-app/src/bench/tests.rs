@@ -34,6 +34,17 @@ impl Benchmark for Counting {
         model
     }
 
+    fn prepare(&self) -> Result<Option<String>> {
+        match self.name {
+            "unready" => Err(Error::input("its data is missing")),
+            name => Ok((name == "vast").then(|| "it counts".to_owned())),
+        }
+    }
+
+    fn miniature(&self) -> Option<Model> {
+        (self.name == "vast").then(|| counting("miniature").model())
+    }
+
     fn steps(&self) -> u64 {
         self.steps
     }
@@ -106,4 +117,13 @@ fn what_fits_neither_memory_nor_time_is_skipped_with_the_reason() {
     }
     assert!(scoreboard.verdict(false).is_ok());
     assert_eq!(scoreboard.verdict(true).unwrap_err().exit_status(), 2);
+}
+
+#[test]
+fn a_miniature_is_rehearsed_in_place_of_a_model_that_could_not_even_start() {
+    let vast = Counting { side: 3_000_000, ..counting("vast") };
+    let scoreboard = measure("--budget 1000", &[&vast, &counting("unready")]);
+    let rows = scoreboard.to_json()["benchmarks"].take();
+    assert!(rows[0]["note"].as_str().unwrap().ends_with("too long for the time budget; it counts"), "{rows}");
+    assert_eq!(scoreboard.verdict(false).unwrap_err().to_string(), "unready is NOT VERIFIED: its data is missing");
 }

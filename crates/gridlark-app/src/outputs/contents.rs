@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use gridlark::{Dimension, Kind, Precision, Quantity, Simulation};
-use gridlark_io::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Style, Variable, Vti};
+use gridlark_io::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Variable, Vti};
 
 use super::every::Every;
 use super::flags::{Format, Wishes};
@@ -77,7 +77,7 @@ impl Contents {
             };
             series.extend(Vti::group(&fields, stem).into_iter().map(|group| Box::new(group) as _));
         }
-        for (field, style) in fields.iter().zip(self.fields.iter().map(|field| self.style(&field.name))) {
+        for (field, style) in fields.iter().zip(self.fields.iter().map(|field| self.wishes.style(&field.name))) {
             let each = Format::value_variants().iter().filter(|format| self.formats.contains(format));
             series.extend(each.filter_map(|format| match format {
                 Format::Npy => Some(Box::new(Npy::new(field)) as Box<dyn Series>),
@@ -87,12 +87,6 @@ impl Contents {
             }));
         }
         series
-    }
-
-    fn style(&self, field: &str) -> Style {
-        let ranges = self.wishes.range.iter().flatten().filter(|it| it.name.as_ref().is_none_or(|name| name == field));
-        let range = ranges.max_by_key(|range| range.name.is_some()).map(|range| range.ends);
-        Style::default().with_range(range).with_colours(self.wishes.colours.map(Into::into))
     }
 
     fn drop_what_no_format_holds(&mut self, console: Console) -> Result<()> {

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use gridlark_io::Style;
 use serde::{Deserialize, Serialize};
 
 use super::every::Every;
-use crate::{Error, Result};
+use crate::{Error, Options, Result};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
@@ -33,6 +34,13 @@ impl OutputFlags {
         let refusal = |cause| Error::input(format!("cannot create the output folder {}: {cause}", self.out.display()));
         fs::create_dir_all(&self.out).map_err(refusal)?;
         Ok(&self.out)
+    }
+}
+
+impl Options {
+    /// How `--range` and `--colours` ask for a field to be drawn, for a program that draws its own pictures.
+    pub fn style(&self, field: &str) -> Style {
+        self.outputs.wishes.style(field)
     }
 }
 
@@ -63,6 +71,12 @@ pub struct Wishes {
 }
 
 impl Wishes {
+    pub fn style(&self, field: &str) -> Style {
+        let ranges = self.range.iter().flatten().filter(|it| it.name.as_ref().is_none_or(|name| name == field));
+        let range = ranges.max_by_key(|range| range.name.is_some()).map(|range| range.ends);
+        Style::default().with_range(range).with_colours(self.colours.map(Into::into))
+    }
+
     pub fn or(self, earlier: Self) -> Self {
         // The ranges that went with other fields may name one that is no longer saved.
         let range = self.range.or(earlier.range.filter(|_| self.save.is_none() || self.save == earlier.save));

@@ -69,7 +69,11 @@ impl Folder {
 
         sweep(path, &recorded);
         if !is_resumed && !earlier.is_empty() {
-            clear(path, earlier, flags.overwrite, console).map_err(|cause| {
+            let input = case.read_files.iter().find(|input| is_among(input, path, &earlier));
+            if let Some(input) = input {
+                console.warn(format_args!("the input {} is an earlier run's result, so it is moved", input.display()));
+            }
+            clear(path, earlier, flags.overwrite && input.is_none(), console).map_err(|cause| {
                 Error::input(format!("cannot clear an earlier run's results from {}: {cause}", path.display()))
             })?;
         }
@@ -107,6 +111,11 @@ impl Drop for Folder {
 
 fn find(folder: &Path, patterns: impl IntoIterator<Item: AsRef<str>>) -> BTreeSet<PathBuf> {
     patterns.into_iter().flat_map(|it| pattern::find(folder, it.as_ref())).collect()
+}
+
+fn is_among(file: &Path, folder: &Path, files: &BTreeSet<PathBuf>) -> bool {
+    let is_same = |file: &Path, other: &Path| folder.join(other).canonicalize().is_ok_and(|other| other == file);
+    file.canonicalize().is_ok_and(|file| files.iter().any(|other| is_same(&file, other)))
 }
 
 /// Removes what is left of files that were never finished. One that stays does no harm.

@@ -1,0 +1,36 @@
+//! A field as one rank sees it go by, so that the host never holds all of it.
+
+use gridlark::{Element, Simulation};
+
+use crate::picture::BAND_POINTS;
+use crate::{Error, Result};
+
+/// Gives the first rank each row of a 2-D field with its index, from the top row down to row 0. Collective.
+pub fn for_each_row<E: Element>(
+    simulation: &mut Simulation,
+    name: &str,
+    mut visit: impl FnMut(usize, &[E]),
+) -> Result<()> {
+    let [columns, rows] = simulation.shape(name)?[..] else {
+        return Err(Error::input(format!("`{name}` is not a field with two axes")));
+    };
+    let (wanted, height) = (if simulation.ranks().is_first() { columns } else { 0 }, BAND_POINTS.div_ceil(columns));
+    for low in (0..rows).step_by(height).rev() {
+        let band = simulation.read_box(name, &[0..wanted, low..rows.min(low + height)])?;
+        band.chunks(columns).enumerate().rev().for_each(|(above, row)| visit(low + above, row));
+    }
+    Ok(())
+}
+
+#[test]
+fn rows_come_from_the_top_across_the_bands() {
+    use gridlark::prelude::*;
+    let columns = BAND_POINTS / 2;
+    let model = Model::new(Grid::new([columns, 5]));
+    let _ = model.state("u", model.index(Axis::X) + 10 * model.index(Axis::Y));
+    let mut simulation = Program::compile(&model, Device::reference()).unwrap().start().unwrap();
+    let mut seen = Vec::new();
+    for_each_row(&mut simulation, "u", |y, row: &[i64]| seen.push((y, row.len(), row[1]))).unwrap();
+    assert_eq!(seen, [4, 3, 2, 1, 0].map(|y| (y, columns, 10 * y as i64 + 1)));
+    assert!(for_each_row(&mut simulation, "step", |_, _: &[i64]| ()).is_err());
+}
