@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use gridlark_app::{Bench, Explain, Precompile, Result, Tune};
-use gridlark_models::{BENCHMARKS, convection, hydro};
+use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, sobel};
 
 use self::subject::Subject;
 
@@ -16,6 +16,8 @@ Examples:
   gridlark hydro big.in --device cuda --json  Run a deck on the GPU and print the results as JSON
   mpirun -n 64 gridlark hydro big.in          Share its grid among 64 ranks
   gridlark convection rt.toml --every 500     Run a case, with a picture every 500 steps
+  gridlark landslide --dem F --source F       Map a landslide on a terrain, as rasters for a GIS
+  gridlark sobel photo.jpg                    Find the edges in an image
   gridlark bench                              Measure this machine on every model, in about a minute
   gridlark explain hydro big.in               See the kernels that a deck is fused into
   gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
@@ -32,6 +34,12 @@ enum Command {
     Hydro(hydro::Command),
     /// Thermal convection in 2-D, by the D2Q37 lattice Boltzmann method
     Convection(convection::Command),
+    /// A landslide on real terrain, by the cellular automaton SciddicaT
+    Landslide(landslide::Command),
+    /// The edges in an image, by the Sobel filter
+    Sobel(sobel::Command),
+    /// A picture of a Julia set
+    Julia(julia::Command),
     /// Time and verify the benchmarks on this machine
     #[command(after_help = format!("Benchmarks: {}", benchmark_names()))]
     Bench(Bench),
@@ -60,6 +68,9 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Hydro(command) => command.run(),
         Command::Convection(command) => command.run(),
+        Command::Landslide(command) => command.run(),
+        Command::Sobel(command) => command.run(),
+        Command::Julia(command) => command.run(),
         Command::Bench(bench) => bench.run(BENCHMARKS),
         Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),

@@ -4,14 +4,19 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use gridlark::Model;
 use gridlark_app::{Benchmark, Console, Error, Result};
-use gridlark_models::{BENCHMARKS, convection, hydro};
+use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, sobel};
 
 type Build = dyn Fn(&ArgMatches, Console) -> Result<Model>;
 
 /// A subcommand for each model, and then for each benchmark whose name is still free.
 fn candidates() -> Vec<(Command, Box<Build>)> {
-    let mut candidates =
-        vec![from_input("hydro", hydro::Input::model), from_input("convection", convection::Input::model)];
+    let mut candidates = vec![
+        from_input("hydro", hydro::Input::model),
+        from_input("convection", convection::Input::model),
+        from_input("landslide", landslide::Input::model),
+        from_input("sobel", sobel::Input::model),
+        from_input("julia", julia::Input::model),
+    ];
     for &benchmark in BENCHMARKS {
         if candidates.iter().all(|(command, _)| command.get_name() != benchmark.name()) {
             candidates.push(from_benchmark(benchmark));
@@ -28,7 +33,15 @@ fn from_input<I: Args + 'static>(name: &'static str, model: fn(&I, Console) -> R
 
 fn from_benchmark(benchmark: &'static dyn Benchmark) -> (Command, Box<Build>) {
     let about = format!("The model of the `{}` benchmark", benchmark.name());
-    (Command::new(benchmark.name()).about(about), Box::new(|_, _| Ok(benchmark.model())))
+    (Command::new(benchmark.name()).about(about), Box::new(|_, console| benchmark.prepared_model(console)))
+}
+
+/// Where a model has a `--source` of its own, that of `explain` goes by its other name alone.
+fn yield_source_flag(command: Command) -> Command {
+    match command.get_arguments().filter(|flag| flag.get_long() == Some("source")).count() {
+        2 => command.mut_arg("source", |flag| flag.long("code").alias(None)),
+        _ => command,
+    }
 }
 
 /// A model's name and arguments, and the `Flags` of what is to be done with it.
@@ -50,7 +63,7 @@ impl<Flags: Args> Subcommand for Subject<Flags> {
         let with_flags = |(command, _): (Command, _)| {
             // Adding the flags clears the description.
             let about = command.get_about().cloned().unwrap_or_default();
-            Flags::augment_args(command).about(about)
+            yield_source_flag(Flags::augment_args(command)).about(about)
         };
         let parent = parent.subcommand_value_name("MODEL").subcommand_help_heading("Models");
         parent.disable_help_subcommand(true).subcommands(candidates().into_iter().map(with_flags))

@@ -1,6 +1,8 @@
 //! The models that ship with Gridlark.
 
+mod checksums;
 pub mod convection;
+mod fingerprint;
 pub mod hydro;
 pub mod julia;
 pub mod landslide;
@@ -10,9 +12,15 @@ pub mod stencils;
 
 /// The rows of `gridlark bench`, quickest first.
 pub const BENCHMARKS: &[&dyn gridlark_app::Benchmark] = &[
+    &landslide::benchmark::SMALL,
+    &julia::benchmark::SMALL,
+    &sobel::benchmark::SMALL,
     &hydro::benchmark::SMALL,
     &stencils::benchmark::HEAT,
     &stencils::benchmark::WAVE,
     &convection::benchmark::PeriodicBox,
+    &sobel::benchmark::LARGE,
     &hydro::benchmark::LARGE,
+    &landslide::benchmark::LARGE,
+    &julia::benchmark::LARGE,
 ];

@@ -1,5 +1,12 @@
 //! Edge detection in images.
+//!
+//! [`Command`] is the whole program. It reads an image and runs its [`model`].
 
+pub(crate) mod benchmark;
+mod command;
+mod input;
 mod physics;
 
+pub use command::Command;
+pub use input::Input;
 pub use physics::{Border, Pixel, model};

@@ -1,0 +1,38 @@
+//! What the image models report about any picture.
+
+use gridlark_app::Report;
+
+/// Of the rows that have been added, the top one first.
+#[derive(Debug)]
+pub struct Checksums {
+    pub sum: i64,
+    /// Each value is weighted by its place, counted from 1, so a flipped picture has another.
+    pub weighted_sum: i128,
+    least: i64,
+    greatest: i64,
+    pixels: i128,
+}
+
+impl Checksums {
+    pub fn new() -> Self {
+        Self { sum: 0, weighted_sum: 0, least: i64::MAX, greatest: i64::MIN, pixels: 0 }
+    }
+
+    pub fn add_row(&mut self, row: &[i64]) {
+        for &value in row {
+            self.pixels += 1;
+            self.sum += value;
+            self.weighted_sum += i128::from(value) * self.pixels;
+            (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
+        }
+    }
+
+    pub fn add_to(&self, report: &mut Report) {
+        report.integer("sum", self.sum);
+        match i64::try_from(self.weighted_sum) {
+            Ok(exact) => report.integer("weighted_sum", exact),
+            Err(_) => report.real("weighted_sum", self.weighted_sum as f64),
+        };
+        report.integer("min", self.least).integer("max", self.greatest).cells(self.pixels as u64);
+    }
+}
