@@ -1,8 +1,20 @@
 //! `gridlark bench`, short of running anything: the harness has its own tests, with benchmarks that take no time.
 
-use crate::sandbox::{Sandbox, assert_mentions};
+use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
-const NAMES: [&str; 5] = ["hydro-small", "heat", "wave", "convection", "hydro"];
+const NAMES: [&str; 11] = [
+    "landslide-small",
+    "julia-small",
+    "sobel",
+    "hydro-small",
+    "heat",
+    "wave",
+    "convection",
+    "sobel-large",
+    "hydro",
+    "landslide",
+    "julia",
+];
 
 #[test]
 fn with_no_name_every_benchmark_gets_a_row() {
@@ -13,6 +25,16 @@ fn with_no_name_every_benchmark_gets_a_row() {
     assert!(rows.iter().all(|row| row["skipped"] == true && row["verified"] == false), "{report}");
     assert_mentions(&sandbox.run("bench --device cpu --budget 1e-9", 0).stdout, &["wave: the time budget is spent"]);
     assert!(sandbox.list("").is_empty());
+}
+
+#[test]
+fn the_landslide_says_when_it_lacks_its_data() {
+    let sandbox = Sandbox::new();
+    let bench = || sandbox.command("bench --device cpu --budget 1e-9");
+    let without = expect_status(bench().env_remove("GRIDLARK_REFERENCE_DATA"), 0);
+    assert_mentions(&without.stdout, &["landslide: the time budget is spent; it uses the built-in valley"]);
+    let misplaced = expect_status(bench().env("GRIDLARK_REFERENCE_DATA", "nowhere"), 1);
+    assert_mentions(&misplaced.stderr, &["cannot read nowhere/landslide/dem.asc"]);
 }
 
 #[test]

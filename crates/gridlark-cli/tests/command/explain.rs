@@ -30,10 +30,19 @@ fn each_benchmark_is_a_model_of_its_own_size_and_precision() {
         ("hydro-small", 960 * 960, "f64"),
         ("heat", 4096 * 4096, "f64"),
         ("wave", 384 * 384 * 384, "f32"),
+        ("landslide", 3730 * 3593, "f64"),
+        ("sobel", 8192 * 8192, "f64"),
+        ("julia", 15000 * 15000, "f64"),
     ] {
         let plan = plan(&sandbox, name);
         assert!(plan["model"] == name && plan["cells"] == cells && plan["precision"] == precision, "{plan}");
     }
+}
+
+#[test]
+fn the_landslide_keeps_its_own_source_flag() {
+    let plan = plan(&Sandbox::with_hillside(), "landslide --dem hillside.asc --source scar.geojson --code");
+    assert!(plan["cells"] == 48 * 40 && plan["source"].is_string(), "{plan}");
 }
 
 #[test]

@@ -6,11 +6,16 @@ mod checkpoints;
 mod cluster;
 mod cluster_failures;
 mod convection;
+mod expected;
 mod explain;
 mod flags;
 mod hydro;
+mod images;
+mod landslide;
+mod landslide_input;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
+mod same_digest;
 mod sandbox;
 mod signals;
 mod tune;

@@ -1,7 +1,7 @@
 //! A scratch folder to run the command in.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
@@ -27,6 +27,19 @@ impl Sandbox {
         let sandbox = Self::new();
         fs::write(sandbox.path("clover.in"), deck).unwrap();
         sandbox
+    }
+
+    /// With the example of a landslide.
+    pub fn with_hillside() -> Self {
+        let (sandbox, examples) = (Self::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"));
+        for name in ["hillside.asc", "hillside.prj", "scar.geojson"] {
+            fs::copy(examples.join(name), sandbox.path(name)).unwrap();
+        }
+        sandbox
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
