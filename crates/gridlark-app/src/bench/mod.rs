@@ -1,7 +1,7 @@
 //! The `bench` subcommand. It knows no model.
 //!
-//! `harness` times and verifies one [`Benchmark`], if a `rehearsal` shows that it fits its part of the `budget`, and sets
-//! it against the device's `roofs`. That gives a `row`, and `scoreboard` prints them all.
+//! `harness` times and verifies one [`Benchmark`], if a `rehearsal` shows that it fits its part of the `budget`, and
+//! sets it against the device's `roofs`. That gives a `row`, and `scoreboard` prints them all.
 
 mod budget;
 mod energy;

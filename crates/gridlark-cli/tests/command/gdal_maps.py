@@ -1,4 +1,4 @@
-"""GDAL's side of a test: `convert` saves the example DEM as a GeoTIFF, and `check FOLDER...` reads the landslide's maps."""
+"""GDAL's side of a test: `convert` saves the example DEM as a GeoTIFF, and `check FOLDER...` reads the maps."""
 
 import sys
 from pathlib import Path

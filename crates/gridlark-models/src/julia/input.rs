@@ -24,8 +24,8 @@ pub struct Input {
     height: Option<u32>,
 
     /// A pixel that takes this many is a member of the set
-    #[arg(long, value_name = "N", default_value_t = PUBLISHED.max_iterations, value_parser = value_parser!(i32).range(1..))]
-    #[arg(alias = "max_iterations", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value_t = PUBLISHED.max_iterations)]
+    #[arg(value_parser = value_parser!(i32).range(1..), alias = "max_iterations", allow_negative_numbers = true)]
     max_iterations: i32,
 
     /// At 1, the picture spans 3 along the real axis and 2 along the imaginary one

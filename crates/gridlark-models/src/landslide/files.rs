@@ -138,7 +138,7 @@ fn doubts(terrain: &Terrain) -> Vec<String> {
         doubts.push("gives no cell size, so volumes and areas are for cells of 1 m; set it with `--cell-size`".into());
     } else if place.is_in_degrees() {
         doubts.push(format!(
-            "has cells in degrees, about {width:.1} × {height:.1} m, and the model takes them for squares; project it first"
+            "has cells in degrees, about {width:.1} × {height:.1} m, which are taken for squares; project it first"
         ));
     } else if place.system().is_none() && fits_globe && dx < SMALLEST_LIKELY_CELL {
         doubts.push(format!("has cells of {dx}, which look like degrees but are taken for metres; project it first"));

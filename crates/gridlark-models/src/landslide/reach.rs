@@ -95,7 +95,8 @@ fn the_runout_is_that_of_a_search_of_all_pairs() {
     use gridlark_io::{Georeference, Raster};
     let (columns, count) = (23, 23 * 17);
     for seed in 1..40 {
-        let scatter = |one_in: usize| (0..count).map(move |index: usize| (index + seed).pow(3) / 7 % one_in == 0);
+        let scatter =
+            |one_in: usize| (0..count).map(move |index: usize| ((index + seed).pow(3) / 7).is_multiple_of(one_in));
         let source: Vec<f64> = scatter(20 + seed).enumerate().map(|(at, is)| f64::from(is || at == seed)).collect();
         let arrival: Vec<f64> = scatter(5).map(|is_reached| f64::from(is_reached) - 1.0).collect();
         let place = Georeference::new([columns, 17], [0.0; 2], [3.0, 4.0]).unwrap();
