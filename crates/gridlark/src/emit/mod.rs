@@ -186,7 +186,10 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
 
 fn prelude(emitter: &Emitter) -> String {
     let Emitter { plan, setting, calls, parts_words, ledger_words, .. } = emitter;
-    let (target, has_singles) = (&setting.target, plan.values.exprs.has_short_lanes());
+    let (target, has_singles) = (
+        &setting.target,
+        plan.values.exprs.has_short_lanes() || !setting.target.has_vectors() && plan.values.exprs.has_narrow_integers(),
+    );
     let dialect = match (target.dialect, target.has_vectors()) {
         (Dialect::C, _) if has_singles => concat!(include_str!("prelude/cpu.h"), include_str!("prelude/cpu_singles.h")),
         (Dialect::C, _) => include_str!("prelude/cpu.h"),
@@ -202,7 +205,11 @@ fn prelude(emitter: &Emitter) -> String {
     let built_in = if target.dialect == Dialect::C { "" } else { include_str!("prelude/built_in.h") };
     let common = concat!(include_str!("prelude/operations.h"), include_str!("prelude/reductions.h"));
     let singles = if has_singles { include_str!("prelude/singles.h") } else { "" };
-    let narrow = if plan.values.exprs.has_narrow_integers() { include_str!("prelude/narrow.h") } else { "" };
+    let narrow = match (plan.values.exprs.has_narrow_integers(), has_singles || !target.has_vectors()) {
+        (false, _) => "",
+        (true, true) => include_str!("prelude/narrow.h"),
+        (true, false) => include_str!("prelude/narrow_in_words.h"),
+    };
     let head = format!("#define LANES {}\n#define SINGLES {}\n", plan.lanes, u8::from(has_singles));
     let sleep = setting.lattice.iter().filter(|_| plan.sleeper.is_ok()).map(sleep::sleep_prelude).collect::<String>();
     format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}")

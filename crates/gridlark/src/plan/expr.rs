@@ -91,9 +91,21 @@ impl Exprs {
         self.entries.iter().any(|entry| entry.ty.is_narrow())
     }
 
-    /// Whether some type has 32-bit lanes, and so twice as many as a double.
+    /// Whether vectors should have lanes of 32 bits. Wider types then take two registers, which compilers keep in memory
+    /// across a loop. So narrow integers get such lanes only if they do most of the work.
     pub fn has_short_lanes(&self) -> bool {
-        self.has_singles() || self.has_narrow_integers()
+        let vote = |entry: &Entry| match entry.expr {
+            Expr::Region(ref region, ..) => -i64::from(size_of_result(region)),
+            Expr::Apply(..) if entry.ty != Type::Bool => {
+                if entry.ty.is_narrow() {
+                    2
+                } else {
+                    -2
+                }
+            }
+            _ => 0,
+        };
+        self.has_singles() || self.entries.iter().map(vote).sum::<i64>() > 0
     }
 
     /// Which results of a region are wanted anywhere.
