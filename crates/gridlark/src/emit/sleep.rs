@@ -15,6 +15,7 @@ use crate::graph::{AXIS_NAMES, Bounds, Reducer, STEP_STATE};
 use crate::plan::{Group, Kind, Lattice, ScalarLayout, Sink, Strips};
 
 const ITEMS: usize = 256;
+const LINE_BYTES: usize = 64;
 /// A CPU's threads can steal so many parts of each other's share of the list.
 const PARTS_PER_THREAD: usize = 6;
 /// About what a multiprocessor holds at once.
@@ -191,7 +192,10 @@ impl Emitter<'_> {
         self.by_task(
             group,
             &mut |emitter, strips| match is_cpu {
-                true => emitter.cpu_strip(&Rows::of_strips(number, group), strips),
+                true => {
+                    emitter.fetch_strip(group, strips);
+                    emitter.cpu_strip(&Rows::of_strips(number, group), strips);
+                }
                 false => emitter.gpu_strip(group.core(), strips),
             },
             &mut |emitter| if is_cpu { emitter.cpu_tile(number, group) } else { emitter.gpu_tile(group, group_size) },
@@ -203,6 +207,25 @@ impl Emitter<'_> {
             put!(self.out, "if (has_terms(partial{sink})) FLUSH({}, partial{sink}, gathered{sink})", names.kind);
         }
         self.settle(ledger, group_size, false);
+        self.out.close(2);
+    }
+
+    /// The rows of a small strip are too short for the hardware to foresee, so a CPU asks for all of them at the start.
+    fn fetch_strip(&mut self, group: &Group, strips: &Strips) {
+        if !group.fetches_strips {
+            return;
+        }
+        put!(self.out, "{{");
+        self.locate_strip(strips);
+        let [x, y, z] = group.halo();
+        put!(self.out, "for (idx z = z0 - {z}; z < z1 + {z}; z++) for (idx y = y0 - {y}; y < y1 + {y}; y++) {{");
+        let (body, values) = (&group.core().body, &self.plan.values);
+        let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
+        for field in fields.filter(|&field| values.shape.is_filled_by(values[field].axes)) {
+            let (line, address) =
+                (LINE_BYTES / values.format(field).element_bytes(), self.address(field, AXIS_NAMES, [0; 3]));
+            put!(self.out, "for (idx x = (x0 - {x}) & -{line}; x < x1 + {x}; x += {line}) PREFETCH_FAR({address});");
+        }
         self.out.close(2);
     }
 

@@ -35,6 +35,8 @@ pub(crate) struct Group {
     pub is_one_launch: bool,
     /// Whether fields are stored past the caches.
     pub streams: bool,
+    /// If it sleeps on a CPU: whether each strip is prefetched as a whole.
+    pub fetches_strips: bool,
     /// What each point of each field that is loaded or stored takes, once.
     pub bytes: f64,
     /// At each point of the cover, once.
@@ -89,6 +91,7 @@ impl Group {
             bands: None,
             is_one_launch,
             streams,
+            fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
             bytes,
             operations,
             seconds,

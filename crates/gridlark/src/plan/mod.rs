@@ -117,7 +117,11 @@ pub(crate) fn plan(
     scalars: &mut ScalarLayout,
 ) -> Plan {
     let may_sleep = routine.stirs().next().is_some() && choices.sleep != Some(false);
-    let choices = &if may_sleep { sleep::drowsy(choices, target, routine.graph.shape.rank) } else { choices.clone() };
+    let choices = &if may_sleep {
+        sleep::drowsy(choices, target, routine.graph.shape.rank)
+    } else {
+        Choices { sleep: Some(false), ..choices.clone() }
+    };
     let values = values::cut_into_values(routine, view, choices);
     let lanes = if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };

@@ -23,6 +23,15 @@ pub(crate) fn narrow_integers(routine: Routine) -> Routine {
         spans.push(span(old, id, &spans));
         let is_narrow = |id: NodeId| old[id].ty == Type::Int && spans[id.0].is_some_and(Span::fits);
         let Node { op, ty, domain } = &old[id];
+        if let Some(stored) = ruled_in_storage(old, op, spans[id.0]) {
+            let rules = op.map_operands(|operand| match operand == op.operands()[0] {
+                true => copies[stored.0],
+                false => converted(&mut new, copies[operand.0], old[stored].ty),
+            });
+            let ruled = new.add(Node { op: rules, ty: old[stored].ty, domain: *domain }, old.line(id));
+            copies.push(converted(&mut new, ruled, Type::I32));
+            continue;
+        }
         let narrows = domain != &Domain::SCALAR
             && has_narrow_form(old, op)
             && op.operands().into_iter().chain([id]).all(|it| old[it].ty != Type::Int || is_narrow(it));
@@ -35,6 +44,14 @@ pub(crate) fn narrow_integers(routine: Routine) -> Routine {
     }
     let results = routine.results.iter().map(|result| converted(&mut new, copies[result.0], old[*result].ty)).collect();
     Routine { graph: new, results, ..routine }.pruned()
+}
+
+/// The narrow value that edge rules can go on instead of its widened form, which then needs no rows of its own.
+fn ruled_in_storage(graph: &Graph, op: &Op, span: Option<Span>) -> Option<NodeId> {
+    let Op::Edges(operand, _) = op else { return None };
+    let Op::Pointwise(Pointwise::Unary(Unary::ToInt), stored) = &graph[*operand].op else { return None };
+    let (range, Span(least, most)) = (graph[stored[0]].ty.narrow_range()?, span?);
+    (range.contains(&(least as i64)) && range.contains(&(most as i64))).then_some(stored[0])
 }
 
 /// Comparisons and conversions have one too, for their operands.

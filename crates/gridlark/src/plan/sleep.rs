@@ -81,6 +81,7 @@ pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices
     };
     // Short strips gain nothing from unrolling, and PoCL 3.1 miscompiles it among the barriers of a loop over tasks.
     let forced = Choices {
+        sleep: Some(true),
         in_place: Some(false),
         overlap: Some(false),
         rim_beside: Some(true),
@@ -94,7 +95,6 @@ pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices
         group_cost: Some(u32::MAX),
         ghosts: Some(false),
         streaming: Some(false),
-        prefetch: Some(false),
         ..Choices::default()
     };
     forced.or(choices).or(&usual)

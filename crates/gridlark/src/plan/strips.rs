@@ -102,7 +102,7 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         // A short turn spends much of its time on moving rows between registers and on finding them in rings.
         let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
         strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
-    } else if choices.prefetch != Some(false) {
+    } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
         strips.prefetches = spread_prefetches(work, &strips);
     }
     let ring_reads = strips.reads_where(|source| body[source].role.formula().is_some(), body, stages);
