@@ -77,9 +77,12 @@ fn encode<Kind: TiffKind>(
             Field::Shorts(values) if !values.is_empty() => directory.write_tag(*tag, &values[..])?,
             Field::Doubles(values) if !values.is_empty() => directory.write_tag(*tag, &values[..])?,
             Field::Text(text) if !text.is_empty() => {
-                let mut ended = [&text[..], &[0]].concat();
-                pad(&mut ended);
+                let ended = [&text[..], &[0]].concat();
                 let entry = directory.write_entry_bytes(Type::ASCII, &ended)?;
+                // Padding is no part of the text, and a short text lies in the entry itself.
+                if ended.len() % 2 == 1 && ended.len() > size_of::<Kind::OffsetType>() {
+                    directory.write_data(0_u8)?;
+                }
                 directory.extend_from(&Directory::from_iter([(*tag, entry)]));
             }
             _ => {}

@@ -1,8 +1,10 @@
 """Has GDAL write rasters in many forms, and compare our copies with them. Usage: peer_rasters.py make|check"""
 
+import logging
 import os
 import shutil
 import sys
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import numpy as np
@@ -89,11 +91,15 @@ def read(path):
 def check():
     inputs = [path for path in Path("in").iterdir() if path.suffix.lower() in (".tif", ".asc")]
     assert len(inputs) > len(FORMS)
+    complaints = BufferingHandler(capacity=100)
+    logging.getLogger("rasterio").addHandler(complaints)
     for path in inputs:
         values, edges, marker, system = read(path)
         for ending in ["tif", "asc"] + ["int.tif"] * (path.name == "int16.tif"):
             copy = f"out/{path.name}.{ending}"
+            complaints.buffer.clear()
             our_values, our_edges, our_marker, our_system = read(copy)
+            assert not complaints.buffer, (copy, complaints.buffer[0].getMessage())
             assert_array_equal(our_values, values, err_msg=copy)
             assert_allclose(our_edges, edges, rtol=1e-14, atol=1e-12, err_msg=copy)
             assert our_marker == marker, (copy, our_marker, marker)

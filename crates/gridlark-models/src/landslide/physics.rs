@@ -12,6 +12,8 @@ use gridlark::prelude::*;
 const NEIGHBOURS: [[i64; 2]; 4] = [[0, 1], [-1, 0], [1, 0], [0, -1]];
 /// Each round but the last removes one of five cells, and the lowest always stays.
 const MOST_ROUNDS: i64 = 5;
+/// Nearly every vector of wet cells needs these, and one too many changes nothing. So they are taken with no test.
+const USUAL_ROUNDS: i64 = 3;
 
 /// The altitudes that stand for cells outside the map. No material can climb the first.
 pub const WALL: f64 = 1e30;
@@ -99,7 +101,7 @@ fn pour(model: &Model, mobile: Real, levels: [Real; 5]) -> (Real, [Bool; 5]) {
         let has_shrunk = (1..5).fold(takes_part[0] ^ stays[0], |any, k| any | (takes_part[k] ^ stays[k]));
         (average, stays, has_shrunk)
     };
-    let first = round([model.constant(true); 5]);
-    let (average, is_lower, _) = model.repeat_while(MOST_ROUNDS - 1, first, |it| it.2, |it| round(it.1));
+    let first = (1..USUAL_ROUNDS).fold(round([model.constant(true); 5]), |it, _| round(it.1));
+    let (average, is_lower, _) = model.repeat_while(MOST_ROUNDS - USUAL_ROUNDS, first, |it| it.2, |it| round(it.1));
     (average, is_lower)
 }

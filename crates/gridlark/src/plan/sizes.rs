@@ -15,6 +15,8 @@ const MAX_CPU_RING_WORDS: i64 = 1 << 24;
 const MAX_REGISTER_WORDS: usize = 512;
 
 const MAX_ROWS: i64 = 1024;
+/// Strips of long loops differ much in their time, so a launch must not end with large ones.
+const MAX_RESUMED_ROWS: i64 = 128;
 /// Over a longer walk, neighbouring work-groups drift apart, and no longer find each other's planes in the cache.
 const MAX_PLANES: i64 = 48;
 
@@ -64,7 +66,11 @@ fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
         (false, 1) => WORK_GROUPS.into(),
         (false, _) => WORK_GROUPS_IN_3D.into(),
     };
-    let longest = if strips.walk == 2 && !planner.target.has_vectors() { MAX_PLANES } else { MAX_ROWS };
+    let longest = match strips.walk == 2 && !planner.target.has_vectors() {
+        true => MAX_PLANES,
+        false if strips.resumed.is_some() => MAX_RESUMED_ROWS,
+        false => MAX_ROWS,
+    };
     let arranged =
         |[x, across]: [i64; 2], rows: i64| if strips.walk == 1 { [x, rows, across] } else { [x, across, rows] };
     sections
