@@ -40,6 +40,8 @@ impl Explain {
             "steps_per_pass": plan.steps_per_pass,
             "bytes_per_step": plan.bytes_per_step,
             "operations_per_step": plan.operations_per_step,
+            "has_regions": plan.has_regions,
+            "why_awake": plan.why_awake,
             "messages": plan.messages,
             "meetings": plan.meetings,
             "choices": plan.choices.to_string(),

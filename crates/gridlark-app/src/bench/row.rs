@@ -48,17 +48,20 @@ impl Timing {
         1e-6 * self.per_second(self.plan.cells as f64)
     }
 
-    pub fn bytes_per_second(&self) -> f64 {
-        self.per_second(self.plan.bytes_per_step)
+    /// Unknown if tiles sleep.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        self.plan.why_awake.is_some().then(|| self.per_second(self.plan.bytes_per_step))
     }
 
-    pub fn operations_per_second(&self) -> f64 {
-        self.per_second(self.plan.operations_per_step)
+    /// Unknown if the data decides how many there are.
+    pub fn operations_per_second(&self) -> Option<f64> {
+        (self.plan.why_awake.is_some() && !self.plan.has_regions)
+            .then(|| self.per_second(self.plan.operations_per_step))
     }
 
     /// The roof that limits the benchmark, and the share of it that was reached.
     pub fn limit(&self) -> Option<(&'static str, f64)> {
-        Some(self.roofs?.nearer(self.bytes_per_second(), self.operations_per_second()))
+        Some(self.roofs?.nearer(self.bytes_per_second()?, self.operations_per_second()?))
     }
 
     pub fn memory_bytes_per_cell(&self) -> f64 {

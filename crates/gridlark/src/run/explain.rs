@@ -8,7 +8,7 @@ use super::halos::message_bytes;
 use crate::Choices;
 use crate::cluster::Blocks;
 use crate::emit::{Call, Module, Part};
-use crate::graph::{Axes, Definition, Purpose, Reducer};
+use crate::graph::{Axes, Definition, Op, Purpose, Reducer};
 use crate::plan::{Group, Kernel, Plan, ValueId};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
@@ -29,6 +29,8 @@ pub struct Explanation {
     pub bytes_per_step: f64,
     /// The operations of a step, without those that strips and tiles repeat. A multiply-add is one.
     pub operations_per_step: f64,
+    /// Whether the step has loops or branches. Its operations are then a guess, that half of the rounds are taken.
+    pub has_regions: bool,
     /// The bytes in each message that the block gets in a pass, once the fields that never change have arrived.
     pub messages: Vec<u64>,
     /// How often in a pass the blocks put reductions or samples together.
@@ -79,6 +81,7 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
     round.sort();
     round.dedup();
     let units = || round.iter().map(|id| &code.units[id.0]);
+    let mut graphs = round.iter().map(|id| &agenda.list[id.0].graph);
 
     let mut source = first.module.source[..first.module.kernels_start].to_owned();
     for unit in units() {
@@ -94,6 +97,7 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         steps_per_pass,
         bytes_per_step,
         operations_per_step,
+        has_regions: graphs.any(|graph| graph.ids().any(|id| matches!(graph[id].op, Op::Region(..)))),
         messages,
         meetings: first.module.calls.iter().filter(|call| call.meeting.is_some()).count(),
         why_awake: code.sleep.clone().err(),
@@ -208,7 +212,8 @@ impl fmt::Display for Explanation {
             (self.bytes_per_step / self.cells as f64, self.operations_per_step / self.cells as f64);
         let (memory, mebibytes) = (per_cell(self.memory_bytes as f64), self.memory_bytes as f64 / f64::from(1 << 20));
         writeln!(out, "\nsteps per pass   {}", self.steps_per_pass)?;
-        writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations")?;
+        let guess = if self.has_regions { ", if loops and branches take half of their rounds" } else { "" };
+        writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations{guess}")?;
         writeln!(out, "memory           {mebibytes:.1} MiB, {memory:.1} bytes a cell")?;
         match &self.why_awake {
             Some(reason) => writeln!(out, "sleeping tiles   no: {reason}")?,

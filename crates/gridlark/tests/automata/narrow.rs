@@ -16,7 +16,8 @@ fn growing() -> Model {
 
 #[test]
 fn narrow_states_wrap_as_rust_does() {
-    let casts: [(_, fn(i64) -> i64); 3] =
+    type Cast = fn(i64) -> i64;
+    let casts: [(_, Cast); 3] =
         [("u8", |it| (it as u8).into()), ("u16", |it| (it as u16).into()), ("i32", |it| (it as i32).into())];
     for mut simulation in everywhere(&growing()) {
         simulation.run(1).unwrap();
