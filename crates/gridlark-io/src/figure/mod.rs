@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub use canvas::Canvas;
 use canvas::{BRIGHTEST, NOT_FINITE};
-pub use relief::{Relief, ground_cell_size};
+pub use relief::Relief;
 pub use scale::{Scale, fraction, pleasing_range};
 pub use style::{Colours, Style};
 

@@ -11,7 +11,6 @@ const GREYS: u8 = 80;
 const GREY_RANGE: [f64; 2] = [70.0, 240.0];
 /// Towards a sun in the north-west, 45° above the horizon.
 const SUN: [f64; 3] = [-0.5, 0.5, FRAC_1_SQRT_2];
-const METRES_PER_DEGREE: f64 = 111_195.0;
 const NO_GROUND: u8 = u8::MAX;
 
 #[derive(Clone)]
@@ -23,7 +22,8 @@ pub struct Relief {
 
 impl Relief {
     pub fn new(terrain: &Raster) -> Self {
-        let (shape @ [columns, rows], [dx, dy]) = (terrain.georeference().shape(), ground_cell_size(terrain));
+        let (shape @ [columns, rows], [dx, dy]) =
+            (terrain.georeference().shape(), terrain.georeference().cell_size_on_ground());
         let altitude = |x: usize, y: usize| {
             let value = (x < columns && y < rows).then(|| terrain.values()[y * columns + x]);
             value.filter(|&value| value.is_finite() && !terrain.is_nodata(value))
@@ -51,13 +51,6 @@ impl Relief {
     pub fn shape(&self) -> [usize; 2] {
         self.shape
     }
-}
-
-/// In the altitudes' unit, which is taken to be the map's own, or metres if that is in degrees.
-pub fn ground_cell_size(terrain: &Raster) -> [f64; 2] {
-    let place = terrain.georeference();
-    let ([dx, dy], latitude) = (place.cell_size(), place.south().midpoint(place.north()).to_radians());
-    if place.is_in_degrees() { [dx * latitude.cos().abs(), dy].map(|side| side * METRES_PER_DEGREE) } else { [dx, dy] }
 }
 
 impl Figure {

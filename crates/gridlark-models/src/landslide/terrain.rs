@@ -6,9 +6,6 @@ use gridlark_io::{Georeference, Raster};
 
 use super::{Map, Rules, Slide};
 
-/// On a sphere of the Earth's mean radius.
-const METRES_PER_DEGREE: f64 = 111_195.0;
-
 /// The ground before a slide, and the thickness of the part of it that will move.
 #[derive(Clone, Debug)]
 pub struct Terrain {
@@ -57,14 +54,9 @@ impl Terrain {
         self.dem.is_nodata(self.dem.values()[index])
     }
 
-    /// Degrees are measured at the middle of the map. Coordinates with no known unit are metres.
+    /// Coordinates with no known unit are metres.
     pub(super) fn cell_size_in_metres(&self) -> [f64; 2] {
-        let (place, [dx, dy]) = (self.place(), self.place().cell_size());
-        if place.is_in_degrees() {
-            let latitude = place.south().midpoint(place.north()).to_radians();
-            return [dx * latitude.cos().abs(), dy].map(|side| side * METRES_PER_DEGREE);
-        }
-        let unit = place.system().and_then(|system| system.metres_per_unit()).unwrap_or(1.0);
-        [dx * unit, dy * unit]
+        let unit = self.place().system().and_then(|system| system.metres_per_unit()).unwrap_or(1.0);
+        self.place().cell_size_on_ground().map(|side| side * unit)
     }
 }
