@@ -31,6 +31,9 @@ impl Mailbox {
         let buffer = queue.allocate(words.max(1))?;
         let address = queue.address(buffer)?;
         let on_host = if let Address::Host(start) = address { start } else { ferry(queue).pin(words)? };
+        // A halo of zeros is no news, so the first message may not come.
+        // SAFETY: it has that many words, and nothing uses them yet.
+        unsafe { on_host.write_bytes(0, words) };
         Ok(Self { buffer, address, on_host })
     }
 }

@@ -15,7 +15,8 @@ impl Emitter<'_> {
         let ty = self.plan.values[source].ty;
         let ReductionNames { term, kind, words } = ReductionNames::new(&self.plan.values, id);
         let points = if value.is_shared { value.owned } else { value.held };
-        let launch = self.spread(points.count(), POINTS_PER_GROUP);
+        // Each work-item has an accumulator, which for a tree is as long as a line.
+        let launch = self.spread(points.count(), points.count().clamp(1, POINTS_PER_GROUP));
         let launch = Launch { scratch_words: launch.group_size * words, ..launch };
         self.open_kernel(number, Part::Collapse, launch);
 

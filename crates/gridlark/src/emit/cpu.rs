@@ -99,6 +99,7 @@ impl Emitter<'_> {
             put!(self.out, "for (idx {a} = {a}0{}; {a} < {a}1{}; {a}++) {{", low[across], high[across]);
             put!(self.out, "const idx {w} = walked{lead}, x = x0{}, n = x1{} - x;", low[0], high[0]);
             put!(self.out, "if ({w} < {w}0{} || {w} >= {w}1{}) break;", low[walk], high[walk]);
+            self.bound_loops_in_strip(rows.pipeline, strips, index, None);
             self.run_row(rows, index, &place);
             self.out.close(1);
         }
@@ -126,6 +127,7 @@ impl Emitter<'_> {
                 self.out.close(1);
             } else {
                 put!(self.out, "const idx x = low_x, n = length_x;");
+                self.bound_loops_in_tile(&group.whole, index);
                 self.run_row(&Rows::of_tiles(number, group), index, &place);
             }
             self.out.close(2);

@@ -52,7 +52,8 @@ impl Emitter<'_> {
             "const i64 never = (i64)1 << 62, limit = most(0, least(LANE({}, 0), never / 2));",
             inputs[region.next.len()]
         );
-        put!(out, "i64 now = 0, soonest = 0, i = 0;");
+        put!(out, "i64 now = 0, soonest = 0, i = from - start;");
+        put!(out, "n = most(i, to - start);");
         put!(out, "while (any_lane({})) {{", each(&|v| format!("busy{v}")));
         put!(out, "truth {};", vectors.clone().map(|v| format!("done{v}")).collect::<Vec<_>>().join(", "));
 

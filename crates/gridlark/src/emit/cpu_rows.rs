@@ -60,6 +60,9 @@ impl<'plan> Emitter<'plan> {
     pub(super) fn run_row(&mut self, rows: &Rows, index: usize, place: Place<'_, 'plan>) {
         let stage = &rows.pipeline.stages.list[index];
         put!(self.out, "{}{index}(s, x, n, y, z", rows.prefix);
+        if stage.has_long_loop(&rows.pipeline.body) {
+            put!(self.out, "    , from, to");
+        }
         for &Prefetch { field, offset, .. } in rows.prefetches(index) {
             put!(self.out, "    , {}", self.address(field, AXIS_NAMES, offset));
         }
@@ -87,6 +90,7 @@ impl<'plan> Emitter<'plan> {
             (input_rows(&rows.pipeline.body, stage), Vec::from_iter(rows.pipeline.stages.kept_by(stage)));
         let pointer = |member: MemberId| format!("{} *restrict", element(body[member].ty));
         let mut arguments = vec!["GLOBAL const word *s, idx start, idx n, idx y, idx z".to_owned()];
+        arguments.extend(stage.has_long_loop(body).then(|| "idx from, idx to".to_owned()));
         let soon =
             |(k, it): (usize, &Prefetch)| format!("GLOBAL const {} *soon{k}", element(self.plan.values[it.field].ty));
         arguments.extend(rows.prefetches(index).enumerate().map(soon));

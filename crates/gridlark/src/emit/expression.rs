@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::regions::{PrintedRegions, print_region};
+use super::regions::{ALL_LANES, NEEDED_LANES, PrintedRegions, print_region};
 use super::source::{Source, plus, put};
 use crate::graph::{AXIS_NAMES, Axes, Binary, Bounds, Offset, Pointwise, Reducer, Type, Unary, Word};
 use crate::plan::{Body, Expr, ExprId, Kind, MemberId, Plan, Resolved, Role, Stage, ValueId, Values};
@@ -16,11 +16,13 @@ pub(super) struct Printer<'a> {
     values: &'a Values,
     printed: HashMap<ExprId, String>,
     regions: PrintedRegions<'a, ExprId>,
+    /// The lanes in which regions run.
+    mask: &'static str,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(values: &'a Values) -> Self {
-        Self { values, printed: HashMap::new(), regions: HashMap::new() }
+        Self { values, printed: HashMap::new(), regions: HashMap::new(), mask: ALL_LANES }
     }
 
     /// Returns the text that stands for `root`. `read` gives that for a point of a field.
@@ -44,7 +46,7 @@ impl<'a> Printer<'a> {
                     let print = || {
                         let arguments: Vec<String> = operands.iter().map(|it| self.printed[it].clone()).collect();
                         let (name, wanted) = (format!("e{}", id.0), exprs.results_in_use(region));
-                        print_region(out, region, &name, arguments, &wanted, "splat_b(1)")
+                        print_region(out, region, &name, arguments, &wanted, self.mask)
                     };
                     self.regions.entry((region, operands)).or_insert_with(print)[*result].clone()
                 }
@@ -76,6 +78,7 @@ pub(super) fn print_stage(
     for &member in &stage.members {
         let Role::Formula(expr) = body[member].role else { unreachable!("ruled values have stages of their own") };
         let (ty, Resolved { expr: usual, within }) = (type_name(body[member].ty), values.resolved(body[member].value));
+        printer.mask = if body[member].is_long() { NEEDED_LANES } else { ALL_LANES };
         if *lanes > 1 && values.exprs.cost(expr) > values.exprs.cost(usual) + BRANCH_COST {
             put!(out, "{ty} v{};", member.0);
             for (opening, arm) in

@@ -62,6 +62,7 @@ impl Emitter<'_> {
                 true => put!(self.out, "const idx y = low_y + line % length_y, z = low_z + line / length_y;"),
                 false => put!(self.out, "const idx y = low_y + line, z = 0;"),
             }
+            self.bound_loops_in_tile(&group.whole, index);
             self.tile_stage(group, stage);
             self.out.close(2);
             if group.whole.stages.list.get(index + 1).is_none_or(|next| next.level != stage.level) {

@@ -4,7 +4,7 @@
 
 use super::Emitter;
 use super::expression::{Printer, constant, from_bits, type_name};
-use super::regions::{Round, region_of};
+use super::regions::{NEEDED_LANES, Round, region_of};
 use super::source::{Source, put};
 use crate::graph::Offset;
 use crate::plan::{Body, MemberId, Stage};
@@ -43,7 +43,7 @@ impl Emitter<'_> {
         let mut printer = Printer::new(values);
         let mut arguments: Vec<String> = operands.iter().map(|&operand| printer.print(out, operand, &read)).collect();
         put!(out, "if (!resumes) {{");
-        put!(out, "left = {};", arguments[region.next.len()]);
+        put!(out, "left = {NEEDED_LANES} ? {} : 0;", arguments[region.next.len()]);
         for (k, first) in arguments[..region.next.len()].iter_mut().enumerate() {
             put!(out, "carried{k} = {};", std::mem::replace(first, format!("carried{k}")));
         }

@@ -88,6 +88,8 @@ impl Emitter<'_> {
         put!(self.out, "{{");
         put!(self.out, "const idx {} = walked{};", AXIS_NAMES[strips.walk], plus(stage.lead));
         put!(self.out, "if ({}) {{", inside(strips, margin, stage.lead));
+        let index = core.stages.of[stage.members[0].0].expect("a formula has a stage");
+        self.bound_loops_in_strip(core, strips, index, Some("column == x"));
         let mut out = std::mem::take(&mut self.out);
         let read = |member, offset| {
             let member = core.body.without_rules(member);

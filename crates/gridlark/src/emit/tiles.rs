@@ -4,10 +4,11 @@ use super::Emitter;
 use super::expression::{family, from_bits, loaded_type, operation, to_bits};
 use super::source::{plus, put};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
-use crate::plan::{Bands, Body, Group, MemberId, Role};
+use crate::plan::{Bands, Body, Group, MemberId, Pipeline, Role};
 
-/// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis; and
-/// then each stage's start and length along each axis. All but the class's own start are relative to the tile.
+/// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis;
+/// each stage's start and length along each axis; and the same for its long loops. All but the class's own start are
+/// relative to the tile.
 const PER_AXIS: usize = 4;
 const STAGE_COLUMNS: usize = 4 + AXES * PER_AXIS;
 
@@ -32,7 +33,7 @@ impl Emitter<'_> {
                     frame.low[axis] - first.low[axis],
                 ]);
             }
-            for bounds in &class.boxes {
+            for bounds in class.boxes.iter().chain(&class.loops) {
                 row.extend((0..AXES).flat_map(|axis| [bounds.low[axis] - first.low[axis], bounds.length(axis)]));
             }
             self.tables.extend(row.into_iter().map(i64::cast_unsigned));
@@ -43,7 +44,7 @@ impl Emitter<'_> {
         put!(
             self.out,
             "for (; rest >= row[0]; row += {}) rest -= row[0];",
-            STAGE_COLUMNS + 2 * AXES * group.whole.stages.list.len()
+            STAGE_COLUMNS + 4 * AXES * group.whole.stages.list.len()
         );
         put!(self.out, "const idx pitch = row[1], plane = row[2], slot = row[3];");
         for (axis, name) in AXIS_NAMES.iter().enumerate() {
@@ -73,6 +74,15 @@ impl Emitter<'_> {
             let column = STAGE_COLUMNS + 2 * (AXES * stage + axis);
             put!(self.out, "const idx low_{name} = {name}0 + (idx)row[{column}], length_{name} = row[{}];", column + 1);
         }
+    }
+
+    /// See [`Self::bound_loops`].
+    pub(super) fn bound_loops_in_tile(&mut self, whole: &Pipeline, stage: usize) {
+        self.bound_loops(whole, stage, None, |axis| {
+            let column = STAGE_COLUMNS + 2 * (AXES * (whole.stages.list.len() + stage) + axis);
+            let low = format!("{}0 + (idx)row[{column}]", AXIS_NAMES[axis]);
+            [low.clone(), format!("{low} + (idx)row[{}]", column + 1)]
+        });
     }
 
     /// The address of a member at `point + offset`, in a tile.

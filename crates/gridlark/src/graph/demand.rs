@@ -1,7 +1,7 @@
 //! Which points of each node a routine needs, and whether they exist.
 
 use super::{
-    AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Pointwise, Routine, Shape, Side, State, demand_through_edges,
+    AXES, AXIS_NAMES, Bounds, Draft, Graph, NodeId, Op, Pointwise, Routine, Shape, Side, State, demand_through_edges,
 };
 use crate::{Error, Result};
 
@@ -76,9 +76,7 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
 pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
     let graph = &routine.graph;
     if let Some(stray) = graph.ids().find(|&id| matches!(graph[id].op, Op::Argument(_))) {
-        let message = "a value that this loop carries exists only inside it, and only at its own point: it cannot be \
-                       read at an offset, reduced, given edges or be another loop's limit";
-        return Err(Error::Model { message: message.to_owned(), location: graph.line(stray) });
+        return Err(Error::Model { message: Draft::STRAY.to_owned(), location: graph.line(stray) });
     }
     let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, states);
     check(demand(routine)).or_else(|_| check(tight_demand(routine)))

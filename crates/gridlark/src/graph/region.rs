@@ -76,6 +76,9 @@ impl Region {
 }
 
 impl Draft {
+    pub const STRAY: &str = "a value that a loop carries exists only inside it, and only at its own point: it cannot be \
+                             read at an offset, reduced, given edges, put in a `cycle` or be another loop's limit";
+
     /// The region and its operands.
     ///
     /// A loop takes in what depends on its carried values, and a branch the fields that were made for it. Whatever

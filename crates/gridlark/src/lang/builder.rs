@@ -79,6 +79,8 @@ pub(super) struct Builder {
     pub graph: Graph<Written>,
     /// One for each node.
     pins: Vec<Option<Pin>>,
+    /// For each node, the oldest value carried by a loop that it depends on.
+    carried: Vec<Option<NodeId>>,
     pub drafts: Vec<Draft>,
     pub precision: Precision,
     pub contract: bool,
@@ -95,6 +97,7 @@ impl Builder {
             model,
             graph: Graph::new(shape),
             pins: Vec::new(),
+            carried: Vec::new(),
             drafts: Vec::new(),
             precision: Precision::default(),
             contract: false,
@@ -138,9 +141,25 @@ impl Builder {
     }
 
     pub fn add_pinned(&mut self, op: Written, ty: Type, domain: Domain, pin: Option<Pin>) -> NodeId {
+        let carried = self.oldest_carried(&op);
         let id = self.graph.intern(Node { op, ty, domain }, self.line);
         self.pins.resize(self.graph.len(), pin.filter(|_| ty.is_float()));
+        self.carried.resize(self.graph.len(), carried);
         id
+    }
+
+    fn oldest_carried(&self, op: &Written) -> Option<NodeId> {
+        let oldest = |operands: &[NodeId]| operands.iter().filter_map(|operand| self.carried[operand.0]).min();
+        match op {
+            Written::Plain(Op::Argument(_)) => Some(NodeId(self.graph.len())),
+            Written::Plain(op) => oldest(&op.operands()),
+            Written::Cast(operand, _) => self.carried[operand.0],
+            Written::Call(_, operands) => oldest(operands),
+            Written::Region { draft, .. } => {
+                let Draft { start, initial, condition, next, .. } = &self.drafts[*draft];
+                oldest(&[initial, next, &[*condition][..]].concat()).filter(|carried| carried < start)
+            }
+        }
     }
 
     pub fn pin(&self, id: NodeId) -> Option<Pin> {
@@ -255,6 +274,10 @@ impl Builder {
         }
         if offset != [0; AXES] || domain != self.graph[operand].domain {
             self.require_grid(operand)?;
+        }
+        // It may come to vary along axes that its initial value lacks.
+        if offset != [0; AXES] && self.carried[operand.0].is_some() {
+            return Err(Fault::new(Draft::STRAY));
         }
         let axes = self.graph[operand].domain.axes();
         let offset = std::array::from_fn(|axis| if axes.has(axis) { offset[axis] } else { 0 });

@@ -9,13 +9,15 @@ const ROUNDS: [(i64, i64); 2] =
     [(30, 0xbf58_476d_1ce4_e5b9_u64.cast_signed()), (27, 0x94d0_49bb_1331_11eb_u64.cast_signed())];
 
 impl Model {
-    /// A random multiple of 2⁻⁵³ from 0 up to but not including 1, for each cell and step.
+    /// A random number from 0 up to but not including 1, for each cell and step: a multiple of 2⁻⁵³, rounded to the
+    /// [default precision](Self::set_precision).
     ///
     /// Equal streams give equal numbers, so give each use its own. A stream may be computed from a parameter, which then
     /// serves as a seed. An initial value gets the numbers of the first step.
     #[track_caller]
     pub fn random(&self, stream: impl Operand<Value = Int>) -> Real {
-        without_sign(self.random_bits(stream), 11).to_real() * 0.5_f64.powi(53)
+        let number = (without_sign(self.random_bits(stream), 11).to_real() * 0.5_f64.powi(53)).to_default_precision();
+        number.lt(1.0).select(number, f64::from(1.0_f32.next_down()))
     }
 
     /// The 64 bits whose highest [`Self::random`] takes.

@@ -142,12 +142,11 @@ impl Builder {
     fn region(&mut self, draft: Draft) -> Result<Vec<NodeId>, Fault> {
         let domain = self.common_domain(&[&draft.initial[..], &draft.next, &[draft.condition]].concat())?;
         let number = self.drafts.len();
+        self.drafts.push(draft.clone());
         let result = |(result, (&initial, &next)): (usize, (&NodeId, &NodeId))| {
             let pin = self.common_pin(&[initial, next]);
             self.add_pinned(Written::Region { draft: number, result }, self.graph[initial].ty, domain, pin)
         };
-        let results = draft.initial.iter().zip(&draft.next).enumerate().map(result).collect();
-        self.drafts.push(draft);
-        Ok(results)
+        Ok(draft.initial.iter().zip(&draft.next).enumerate().map(result).collect())
     }
 }

@@ -83,6 +83,10 @@ impl Member {
     pub fn refills(&self) -> bool {
         self.tie.is_some_and(|tie| tie.refills)
     }
+
+    pub fn is_long(&self) -> bool {
+        self.tie.is_some_and(|tie| tie.is_long)
+    }
 }
 
 impl Role {

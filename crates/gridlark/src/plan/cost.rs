@@ -101,7 +101,7 @@ pub(super) struct Stream {
 
 impl<'a> Work<'a> {
     pub fn new(planner: &'a Planner<'a>, pipeline: &'a Pipeline, is_out_of_cache: bool, streams: bool) -> Self {
-        let Pipeline { body, stages, efforts } = pipeline;
+        let Pipeline { body, stages, efforts, .. } = pipeline;
         Self { planner, body, stages, efforts, is_out_of_cache, streams, lull: None }
     }
 

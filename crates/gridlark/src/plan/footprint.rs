@@ -1,12 +1,14 @@
 //! Which points each stage must compute so that a kernel's results are right on some area.
 
 use super::body::{Body, MemberId, Role, Sink};
-use super::stages::Stages;
+use super::stages::{Stage, Stages};
 use crate::graph::{AXES, Bounds, Offset, Side, demand_through_edges};
 
 pub(super) struct Footprint {
     /// The box that each stage runs over. A member may need less; its other points hold rubbish that nothing needs.
     pub boxes: Vec<Bounds>,
+    /// The part of each stage's box on which its long loops are needed.
+    pub loops: Vec<Bounds>,
     /// Every point of each member that is written or read, rubbish included. Memory must exist there.
     pub touched: Vec<Bounds>,
 }
@@ -35,8 +37,23 @@ impl Footprint {
             }
             boxes.push(bounds);
         }
-        Self { boxes, touched }
+        Self { boxes, loops: of_long_loops(body, stages, &wanted, useful), touched }
     }
+}
+
+/// For each stage, the box that its long loops are `wanted` on.
+pub(super) fn of_long_loops(
+    body: &Body,
+    stages: &Stages,
+    wanted: &[Bounds],
+    useful: &dyn Fn(MemberId) -> Bounds,
+) -> Vec<Bounds> {
+    let of_stage = |stage: &Stage| {
+        let long = stage.members.iter().filter(|&&member| body[member].is_long());
+        let boxes = long.map(|&member| wanted[member.0].overlap(useful(member)));
+        boxes.filter(|bounds| !bounds.is_empty()).fold(Bounds::EMPTY, Bounds::hull)
+    };
+    stages.list.iter().map(of_stage).collect()
 }
 
 /// The box of each member that the sinks need, if each is to be right on its `area`.

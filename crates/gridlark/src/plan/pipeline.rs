@@ -1,9 +1,11 @@
 //! A kernel's members, sorted into stages.
 
-use super::body::Body;
+use super::body::{Body, MemberId};
 use super::effort::Effort;
+use super::footprint::{needed, of_long_loops};
 use super::stages::{Stages, form_stages};
 use super::values::Values;
+use crate::graph::Bounds;
 
 #[derive(Debug)]
 pub(crate) struct Pipeline {
@@ -11,12 +13,16 @@ pub(crate) struct Pipeline {
     pub stages: Stages,
     /// One for each stage.
     pub(super) efforts: Vec<Effort>,
+    /// For each stage, where in the block its long loops are needed.
+    pub loops: Vec<Bounds>,
 }
 
 impl Pipeline {
     pub(super) fn new(values: &Values, body: Body) -> Self {
         let stages = form_stages(&body, values.walk());
         let efforts = stages.list.iter().map(|stage| Effort::of(values, &body, &stages, stage)).collect();
-        Self { body, stages, efforts }
+        let useful = |member: MemberId| values[body[member].value].useful;
+        let loops = of_long_loops(&body, &stages, &needed(&body, |sink| sink.bounds, &useful), &useful);
+        Self { body, stages, efforts, loops }
     }
 }

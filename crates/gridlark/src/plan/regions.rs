@@ -19,13 +19,25 @@ pub(crate) struct Tie {
     pub leader: ValueId,
     /// Whether they have a stage to themselves, in which a lane that has finished takes another point.
     pub refills: bool,
+    /// Whether it may loop for long. Rubbish might then keep it busy, so it runs only on the points that are needed.
+    pub is_long: bool,
 }
 
 /// Whether the node is a result of a loop that should refill its lanes.
 pub(super) fn refills(graph: &Graph, id: NodeId, choice: Option<bool>) -> bool {
     let Op::Region(region, _, operands) = &graph[id].op else { return false };
-    let is_long = |limit: NodeId| most_rounds(constant(&graph[limit].op)) > LONG_LOOP;
-    graph[id].domain.axes().has(0) && region.limit(operands).is_some_and(|limit| choice.unwrap_or(is_long(limit)))
+    let pays = |limit: NodeId| most_rounds(constant(&graph[limit].op)) > LONG_LOOP;
+    graph[id].domain.axes().has(0) && region.limit(operands).is_some_and(|limit| choice.unwrap_or(pays(limit)))
+}
+
+/// Whether the node is a result of a region that is or holds a long loop.
+pub(super) fn is_long(graph: &Graph, id: NodeId) -> bool {
+    fn may_be_long(op: &Op, constant_at: &dyn Fn(NodeId) -> Option<Word>) -> bool {
+        let Op::Region(region, _, operands) = op else { return false };
+        region.limit(operands).is_some_and(|limit| most_rounds(constant_at(limit)) > LONG_LOOP)
+            || region.body.iter().any(|(op, _)| may_be_long(op, &|id| constant(&region.body[id.0].0)))
+    }
+    may_be_long(&graph[id].op, &|id| constant(&graph[id].op))
 }
 
 /// One result's share of the length of its code, in the units of [`cost_of`].

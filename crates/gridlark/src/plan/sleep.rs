@@ -3,63 +3,11 @@
 //! One kernel must write all the new fields. Each state then swaps with a spare buffer of its own, and where a task
 //! sleeps, both hold the same. `README.md` says why that is exact.
 
-use std::array::from_fn;
 use std::collections::BTreeSet;
 
-use super::footprint::pieces;
 use super::values::{ValueId, Values};
-use super::{Choices, Group, Kernel, Plan, Target};
-use crate::graph::{AXES, Axes, Bounds, Definition, Offset, Op, Purpose, Reducer, Routine};
-
-/// The cells by which a block notes what is due to wake. Points beyond them belong to the nearest.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Lattice {
-    pub origin: Offset,
-    pub size: Offset,
-    pub counts: Offset,
-    /// How far a stir is felt.
-    pub reach: Offset,
-    /// Zero where the block does not wrap round.
-    pub periods: Offset,
-    /// The steps for which a stir keeps cells awake: a whole cycle.
-    pub vigil: usize,
-}
-
-impl Lattice {
-    /// Its cells are the strips of `plan`, which is one of the `steps`.
-    pub fn new<'a>(plan: &Plan, steps: impl Iterator<Item = &'a Routine>, cycle: usize) -> Option<Self> {
-        let Kernel::Group(group) = &plan.kernels[*plan.sleeper.as_ref().ok()?] else { return None };
-        let (cover, shape) = (group.whole.body.cover, plan.values.shape);
-        let tiles = group.tiles.classes.iter().map(|class| class.first);
-        let (area, size) = match &group.strips {
-            Some(strips) => (strips.area, strips.size),
-            None => (cover, from_fn(|axis| tiles.clone().map(|tile| tile.length(axis)).max().unwrap_or(1))),
-        };
-        Some(Self {
-            origin: area.low,
-            size,
-            counts: from_fn(|axis| pieces(area.length(axis), size[axis])),
-            reach: steps.map(Routine::influence).fold([0; AXES], |most, it| from_fn(|axis| most[axis].max(it[axis]))),
-            periods: from_fn(|axis| if shape.periodic[axis] { shape.cells[axis] } else { 0 }),
-            vigil: cycle,
-        })
-    }
-
-    pub fn count(&self) -> usize {
-        self.counts.iter().product::<i64>() as usize
-    }
-
-    /// The part of `block` that each cell stands for, in order.
-    pub fn cells(&self, block: Bounds) -> impl Iterator<Item = Bounds> {
-        let cut = move |axis: usize, before: i64| match before {
-            0 => block.low[axis],
-            _ if before == self.counts[axis] => block.high[axis],
-            _ => (self.origin[axis] + before * self.size[axis]).clamp(block.low[axis], block.high[axis]),
-        };
-        let cell = move |at: Offset| Bounds { low: from_fn(|k| cut(k, at[k])), high: from_fn(|k| cut(k, at[k] + 1)) };
-        Bounds { low: [0; AXES], high: self.counts }.points().map(cell)
-    }
-}
+use super::{Choices, Group, Kernel, Target};
+use crate::graph::{Axes, Definition, Op, Purpose, Reducer};
 
 /// Small tasks cost a model that is busy everywhere much of its speed. So they are the default only where parts of the
 /// grid are likely to come to rest exactly: if the model skips a branch, or has no real fields.

@@ -37,6 +37,10 @@ impl Stage {
         body[self.members[0]].refills() && self.sinks(body).next().is_none()
     }
 
+    pub fn has_long_loop(&self, body: &Body) -> bool {
+        self.members.iter().any(|&member| body[member].is_long())
+    }
+
     /// The sinks that it feeds, each with its number.
     pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
         body.numbered_sinks().filter(|(_, sink)| self.members.contains(&sink.member))

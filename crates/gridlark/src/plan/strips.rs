@@ -28,6 +28,8 @@ pub(crate) struct Strips {
     pub across: usize,
     /// The margin on which each stage runs. It is empty if the stage serves only edges.
     pub margins: Vec<Bounds>,
+    /// The margin on which each stage's long loops run.
+    pub loops: Vec<Bounds>,
     /// The margin that holds all of those. A GPU has a work-item for each column of it.
     pub reach: Bounds,
     /// The margin that each row of a ring must have.
@@ -70,13 +72,14 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
         },
         _ => Bounds::EMPTY,
     };
-    let boxes = Footprint::of(body, stages, area, &|_| Bounds::EVERYWHERE, planner.lanes).boxes;
+    let Footprint { boxes, loops, .. } = Footprint::of(body, stages, area, &|_| Bounds::EVERYWHERE, planner.lanes);
     let mut strips = Strips {
         area,
         size: [1; AXES],
         walk,
         across: if walk == 1 { 2 } else { 1 },
         margins: stages.list.iter().zip(boxes).map(margin).collect(),
+        loops: stages.list.iter().zip(loops).map(margin).collect(),
         reach: Bounds::POINT,
         frame: Bounds::POINT,
         first_turn: 0,

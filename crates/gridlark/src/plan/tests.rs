@@ -1,7 +1,7 @@
 //! That plans take the fast path. Whether they are right is the business of the random models.
 
 use super::*;
-use crate::graph::Portion;
+use crate::graph::{Binary, Pointwise, Portion};
 use crate::prelude::*;
 
 const CPU: Target = Target {
@@ -76,12 +76,15 @@ fn no_kernel_takes_more_buffers_than_the_device_allows() {
 }
 
 #[test]
-fn a_periodic_index_is_wrapped_once_and_not_in_every_cell() {
+fn a_periodic_index_is_wrapped_without_a_division() {
     let model = Model::new(Grid::new([512, 512]).periodic());
     let field = model.state("field", model.constant(1.0).on(Place::CELLS));
     model.update(field, model.index(Axis::X).eq(3).select(1.0, field));
     let plan = plan_step(&model, &CPU);
-    assert_eq!(groups(&plan).iter().map(|group| group.whole.body.axes.iter().count()).collect::<Vec<_>>(), [1, 2]);
+    let ([group], exprs) = (&groups(&plan)[..], &plan.values.exprs) else { panic!("it is not one group") };
+    let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
+    let mut parts = formulas.flat_map(|formula| exprs.parts(formula));
+    assert!(!parts.any(|id| matches!(exprs[id], Expr::Apply(Pointwise::Binary(Binary::Remainder), _))));
 }
 
 fn stepping(model: &Model, target: &Target) -> Stepping {

@@ -28,6 +28,8 @@ pub(crate) struct TileClass {
     pub counts: Offset,
     /// Where each stage runs.
     pub boxes: Vec<Bounds>,
+    /// Where each stage's long loops run.
+    pub loops: Vec<Bounds>,
     /// The points that each slot holds.
     pub frame: Bounds,
 }
@@ -104,7 +106,7 @@ impl Tiles {
             let useful = planner.values[body[member].value].useful;
             useful.hull(useful.shifted(to_last.map(|points| -points)))
         };
-        let Footprint { boxes, touched } = Footprint::of(body, stages, first, &useful, lanes);
+        let Footprint { boxes, loops, touched } = Footprint::of(body, stages, first, &useful, lanes);
         let mut frame = first;
         for id in body.ids() {
             self.touched[id.0] = self.touched[id.0].hull(touched[id.0]).hull(touched[id.0].shifted(to_last));
@@ -113,7 +115,7 @@ impl Tiles {
             }
         }
         let frame = frame.with_axis(0, round_down(frame.low[0], lanes), round_up(frame.high[0], lanes));
-        self.classes.push(TileClass { first, counts: segments.map(|segment| segment.count), boxes, frame });
+        self.classes.push(TileClass { first, counts: segments.map(|segment| segment.count), boxes, loops, frame });
     }
 }
 

@@ -10,7 +10,7 @@ use std::ops::Index;
 
 use super::expr::{Expr, ExprId, Exprs};
 use super::ranges::{Resolved, resolve_ranges};
-use super::regions::{Tie, refills};
+use super::regions::{Tie, is_long, refills};
 use super::storage::accumulator_words;
 use super::view::View;
 use super::{Choices, INLINE_COST};
@@ -373,7 +373,8 @@ impl Values {
             }
             _ => false,
         };
-        self.list[value.0].tie = self.ids().find(is_sibling).map(|leader| Tie { leader, refills });
+        let is_long = refills || is_long(graph, node);
+        self.list[value.0].tie = self.ids().find(is_sibling).map(|leader| Tie { leader, refills, is_long });
         let read = self.read(value);
         let value = if refills { self.push(graph, node, Kind::Formula(read)) } else { value };
         self.read(value)

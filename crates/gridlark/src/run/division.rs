@@ -99,7 +99,12 @@ pub(super) fn agree_on_agenda(
         sleep: Some(decision[2] > 0),
         ..choices.clone()
     };
-    Agenda::new(routines.clone(), own.unwrap_or_else(|| choose(&decided)))
+    let is_overruled = own.is_none() && decided.sleep == Some(false) && choices.sleep != Some(false);
+    let mut stepping = own.unwrap_or_else(|| choose(&decided));
+    if is_overruled {
+        stepping.sleep = Err("those of the largest block do not".to_owned());
+    }
+    Agenda::new(routines.clone(), stepping)
 }
 
 pub(super) fn plan_block(

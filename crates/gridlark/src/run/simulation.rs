@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::boxes::Boxes;
 use super::engine::{Engine, Halt, Item};
-use super::profile::KernelTime;
+use super::profile::{KernelTime, Profile};
 use super::program::{check_type, unknown};
 use super::quantities::{Quantity, quantities};
 use super::routines::{RoutineId, Routines};
@@ -42,6 +42,8 @@ pub struct Simulation {
     records: Vec<Vec<Word>>,
     /// The query whose results the engine holds, while nothing has changed.
     answered: Option<RoutineId>,
+    /// The profiles of the engines that it has moved out of.
+    earlier_times: Vec<KernelTime>,
 }
 
 /// What a name stands for.
@@ -56,7 +58,8 @@ struct Entry {
 impl Simulation {
     pub(super) fn new(routines: Arc<Routines>, engine: Box<dyn Engine>, ranks: Ranks, blocks: Arc<Blocks>) -> Self {
         let records = vec![Vec::new(); routines.definition.records.len()];
-        Self { routines, engine, boxes: Boxes { ranks, blocks }, step: 0, time: 0.0, records, answered: None }
+        let (boxes, earlier_times) = (Boxes { ranks, blocks }, Vec::new());
+        Self { routines, engine, boxes, step: 0, time: 0.0, records, answered: None, earlier_times }
     }
 
     /// Takes up to `steps` steps, and returns when the device has finished them. Collective.
@@ -245,13 +248,16 @@ impl Simulation {
 
     /// Times each kernel from now on. Kernels then wait for each other, so a run is slower.
     pub fn start_profile(&mut self) {
+        self.earlier_times.clear();
         self.engine.start_profile();
     }
 
     /// The kernels that this rank has run since [`Self::start_profile`], and its waits for other blocks. The interpreter
     /// has none.
     pub fn profile(&self) -> Vec<KernelTime> {
-        self.engine.profile()
+        let mut all = Profile(self.earlier_times.clone());
+        self.engine.profile().into_iter().for_each(|time| all.add(time));
+        all.0
     }
 
     /// A hash of every state, the clock included. Equal runs have equal digests on any devices and ranks. Collective.
@@ -290,7 +296,8 @@ impl Simulation {
         for item in states.chain((0..definition.parameters.len()).map(|k| (Item::Parameter(k), Domain::SCALAR))) {
             self.boxes.copy(&mut *self.engine, item, &other.boxes, &mut *other.engine)?;
         }
-        if !self.profile().is_empty() {
+        self.earlier_times = self.profile();
+        if !self.earlier_times.is_empty() {
             other.start_profile();
         }
         (self.engine, self.boxes, self.answered) = (other.engine, other.boxes, None);

@@ -33,6 +33,25 @@ fn each_point_loops_until_its_condition_or_the_limit() {
     }
 }
 
+/// Padding holds zeros or rubbish, from which these loops would never end.
+#[test]
+fn a_loop_without_a_limit_runs_only_on_points_that_exist() {
+    let model = Model::new(Grid::new([75, 21]));
+    let n = model.state("n", 1 + model.index(Axis::X) + model.index(Axis::Y));
+    let beside = |field: Int| field.edges(Edge::mirror()).at([1, 1]) + field.edges(Edge::mirror()).at([-1, 0]);
+    let steps = |start: Int| {
+        let next = |[n, steps]: [Int; 2]| [(n & 1).eq(1).select(3 * n + 1, n >> 1), steps + 1];
+        model.repeat_while(i64::MAX, [start, model.constant(1)], |[n, _]| n.ne(1), next)[1]
+    };
+    model.update(n, beside(steps(beside(steps(n)))));
+    let in_tiles = compiled(&model, Device::cpu().unwrap(), "refill=off,ghosts=off,strip_size=16x4,steps_per_pass=2");
+    let digests = everywhere(&model).chain([in_tiles]).map(|mut simulation| {
+        simulation.run(4).unwrap();
+        simulation.digest().unwrap()
+    });
+    assert_eq!(std::collections::BTreeSet::from_iter(digests).len(), 1);
+}
+
 #[test]
 fn loops_nest_and_carry_scalars() {
     let model = Model::new(Grid::new([9]));
@@ -68,7 +87,10 @@ fn carried_values_stay_at_their_point_and_in_their_loop() {
         model.update(u, write(&model, u));
         complaint(&model)
     };
-    let strays: [fn(&Model, Real) -> Real; 4] = [
+    let strays: [fn(&Model, Real) -> Real; 7] = [
+        |model, u| model.repeat_while(3, model.constant(0.0), |_| u.gt(0.0), |guess| guess.at([1]) + u),
+        |model, u| model.repeat_while(3, model.constant(0.0), |_| u.gt(0.0), |guess| guess.exp().at([1]) + u),
+        |model, u| model.repeat_while(3, u, |u| u.gt(0.0), |u| model.cycle([u, -u])),
         |model, u| model.repeat_while(3, u, |u| u.gt(0.0), |u| u.at([1])),
         |model, u| model.repeat_while(3, u, |u| u.sum().gt(0.0), |u| u - 1.0),
         |model, u| {

@@ -68,6 +68,9 @@ fn gliders_cross_ranks_with_one_digest() {
     on_ranks(&[2, 4], |ranks| {
         let device = common::cuda_if_present().map_or("cpu", |_| "cuda");
         assert_eq!(gliders_on(among(&ranks, device, None), "strip_size=32x4"), awake_gliders());
+        if ranks.count() == 2 && common::if_installed(Device::open("opencl")).is_some() {
+            assert_eq!(gliders_on(among(&ranks, "opencl", None), ""), awake_gliders());
+        }
         halos_travel_only_when_they_change(&ranks);
         blocks_follow_the_awake_tiles(&ranks);
     });
@@ -114,11 +117,15 @@ fn blocks_follow_the_awake_tiles(ranks: &Ranks) {
     let (mut simulation, mut expected) =
         (program.start().unwrap(), compiled(&model, Cluster::alone(Device::reference()), ""));
     assert!(!program.rebalance(&mut simulation).unwrap(), "at the start, all tiles are awake");
+    simulation.start_profile();
     for simulation in [&mut simulation, &mut expected] {
         simulation.set("rate", 3).unwrap();
         simulation.run(5).unwrap();
     }
+    let launches = |simulation: &Simulation| simulation.profile().iter().map(|time| time.launches).sum::<u64>();
+    let before = launches(&simulation);
     assert!(program.rebalance(&mut simulation).unwrap());
+    assert!(launches(&simulation) >= before, "the profile goes on");
     let last = program.blocks().pop().unwrap();
     assert!((40..100).contains(&last[1].start), "{last:?}");
     let ends = [simulation, expected].map(|mut simulation| {

@@ -142,6 +142,18 @@ fn random_numbers_are_uniform_and_unrelated() {
     }
 }
 
+#[test]
+fn a_random_number_does_not_round_up_to_one() {
+    const HIGH_STREAM: i64 = 46_490_344;
+    let model = Model::new(Grid::new([1]));
+    model.set_precision(Precision::F32);
+    model.output("bits", model.random_bits(HIGH_STREAM) >> 38);
+    model.output("number", model.random(HIGH_STREAM));
+    let mut simulation = interpreted(&model);
+    assert_eq!(simulation.read::<i64>("bits").unwrap(), [-1]);
+    assert_eq!(simulation.read::<f64>("number").unwrap(), [f64::from(1.0_f32.next_down())]);
+}
+
 /// Checkpoints rely on these never changing.
 #[test]
 fn random_bits_are_splitmix64_on_any_blocks() {

@@ -20,6 +20,8 @@ pub fn mpirun(ranks: usize) -> Option<Command> {
     command.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--timeout", "900"]);
     // Shared memory is all that one machine needs, and looking for networks takes seconds.
     command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]);
+    // Fresh memory is then not zero by luck.
+    command.env("MALLOC_PERTURB_", "165");
     command.args(["-n", &ranks.to_string()]).stdin(Stdio::null());
     Some(command)
 }

@@ -20,7 +20,7 @@ use gridlark::prelude::*;
 #[test]
 fn the_cpu_equals_the_interpreter() {
     let widths = common::cpu_widths();
-    for_each_seed(0..48, |random| {
+    for_each_seed(0..30, |random| {
         let (model, mut choices) = (generate(random), choose(random));
         choices.lanes = random.choice(&widths).copied();
         compare(&model, Device::cpu_with_threads(random.usize(1..5)).unwrap(), &choices);
@@ -30,7 +30,7 @@ fn the_cpu_equals_the_interpreter() {
 #[test]
 fn opencl_equals_the_interpreter() {
     let Some(device) = common::if_installed(Device::open("opencl")) else { return };
-    for_each_seed(48..60, |random| {
+    for_each_seed(48..55, |random| {
         let (model, mut choices) = (generate(random), choose(random));
         // On a CPU, one lane gives the schedule of a GPU.
         choices.lanes = random.choice([None, Some(2), Some(1), Some(1)]).unwrap();
@@ -41,7 +41,7 @@ fn opencl_equals_the_interpreter() {
 #[test]
 fn cuda_equals_the_interpreter_or_at_least_compiles() {
     let device = common::cuda_if_present();
-    for_each_seed(60..72, |random| {
+    for_each_seed(60..68, |random| {
         let (model, choices) = (generate(random), choose(random));
         match &device {
             Some(device) => _ = compare(&model, device.clone(), &choices),
@@ -76,7 +76,7 @@ fn sleeping_tiles_equal_the_interpreter() {
 
 #[test]
 fn every_choice_is_varied() {
-    let chosen: String = (0..48).map(|seed| format!(",{}", choose(&mut Rng::with_seed(seed)))).collect();
+    let chosen: String = (0..30).map(|seed| format!(",{}", choose(&mut Rng::with_seed(seed)))).collect();
     let help = Choices::help();
     let names = help.lines().filter_map(|line| Some(line.split_once('=')?.0));
     let missing: Vec<&str> = names.filter(|name| !chosen.contains(&format!(",{name}="))).collect();

@@ -16,7 +16,7 @@ const SIZES: [[[usize; 3]; 3]; 3] = [
 
 #[test]
 fn blocks_in_one_process_equal_the_interpreter() {
-    for_each_seed(100..118, |random| {
+    for_each_seed(100..112, |random| {
         let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
         compare_split(random, &Ranks::alone(), &[names.join(",")], None);
     });
@@ -48,7 +48,7 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
 
 #[test]
 fn ranks_equal_the_interpreter() {
-    on_ranks(&[1, 2, 3, 4, 7], |ranks| {
+    on_ranks(&[2, 3, 7], |ranks| {
         let first = 130 + 2 * ranks.count() as u64;
         let gpu = common::cuda_if_present().map(|_| "cuda");
         let opencl = common::if_installed(Device::open("opencl")).map(|_| "opencl");

@@ -1,0 +1,57 @@
+//! The coarse grid on which a block keeps track of its sleeping tiles.
+
+use std::array::from_fn;
+
+use super::footprint::pieces;
+use super::{Kernel, Plan};
+use crate::graph::{AXES, Bounds, Offset, Routine};
+
+/// The cells by which a block notes what is due to wake. Points beyond them belong to the nearest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Lattice {
+    pub origin: Offset,
+    pub size: Offset,
+    pub counts: Offset,
+    /// How far a stir is felt.
+    pub reach: Offset,
+    /// Zero where the block does not wrap round.
+    pub periods: Offset,
+    /// The steps for which a stir keeps cells awake: a whole cycle.
+    pub vigil: usize,
+}
+
+impl Lattice {
+    /// Its cells are the strips of `plan`, which is one of the `steps`.
+    pub fn new<'a>(plan: &Plan, steps: impl Iterator<Item = &'a Routine>, cycle: usize) -> Option<Self> {
+        let Kernel::Group(group) = &plan.kernels[*plan.sleeper.as_ref().ok()?] else { return None };
+        let (cover, shape) = (group.whole.body.cover, plan.values.shape);
+        let tiles = group.tiles.classes.iter().map(|class| class.first);
+        let (area, size) = match &group.strips {
+            Some(strips) => (strips.area, strips.size),
+            None => (cover, from_fn(|axis| tiles.clone().map(|tile| tile.length(axis)).max().unwrap_or(1))),
+        };
+        Some(Self {
+            origin: area.low,
+            size,
+            counts: from_fn(|axis| pieces(area.length(axis), size[axis])),
+            reach: steps.map(Routine::influence).fold([0; AXES], |most, it| from_fn(|axis| most[axis].max(it[axis]))),
+            periods: from_fn(|axis| if shape.periodic[axis] { shape.cells[axis] } else { 0 }),
+            vigil: cycle,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.counts.iter().product::<i64>() as usize
+    }
+
+    /// The part of `block` that each cell stands for, in order.
+    pub fn cells(&self, block: Bounds) -> impl Iterator<Item = Bounds> {
+        let cut = move |axis: usize, before: i64| match before {
+            0 => block.low[axis],
+            _ if before == self.counts[axis] => block.high[axis],
+            _ => (self.origin[axis] + before * self.size[axis]).clamp(block.low[axis], block.high[axis]),
+        };
+        let cell = move |at: Offset| Bounds { low: from_fn(|k| cut(k, at[k])), high: from_fn(|k| cut(k, at[k] + 1)) };
+        Bounds { low: [0; AXES], high: self.counts }.points().map(cell)
+    }
+}
