@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{AXES, Domain, Graph, NodeId, Offset, Type, Word};
+use super::{AXES, Bounds, Domain, Graph, NodeId, Offset, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -27,15 +27,24 @@ pub(crate) enum Given {
     /// One for each of a set of points.
     Listed(Vec<Word>),
     /// Each block asks only for the points that it owns.
-    Function(Arc<dyn Fn(Offset) -> Word + Send + Sync>),
+    Function(Arc<FillRow>),
 }
 
+/// Fills in the values of a row from a point on.
+type FillRow = dyn Fn(Offset, &mut [Word]) + Send + Sync;
+
 impl Given {
-    pub fn at(&self, point: Offset) -> Word {
-        match self {
-            Self::Listed(words) => words[point[0] as usize],
-            Self::Function(function) => function(point),
+    /// Its values in `bounds`, as a state of type `ty` holds them.
+    pub fn words(&self, bounds: Bounds, ty: Type) -> Vec<Word> {
+        let mut words = vec![0; bounds.count()];
+        for (start, row) in bounds.rows().zip(words.chunks_mut(bounds.length(0).max(1) as usize)) {
+            match self {
+                Self::Listed(listed) => row.copy_from_slice(&listed[start[0] as usize..][..row.len()]),
+                Self::Function(fill) => fill(start, row),
+            }
+            row.iter_mut().for_each(|word| *word = ty.nearest(*word));
         }
+        words
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::builder::{Fault, Written};
 use super::precision::Pin;
 use super::{Bool, Int, Model, Place, Real, Value};
-use crate::graph::{Domain, Given, Op, Type, Word};
+use crate::graph::{Domain, Given, Offset, Op, Type, Word};
 
 mod sealed {
     pub trait Stored: Copy + 'static {
@@ -63,8 +63,11 @@ impl Model {
             }
             let (state, domain) = (Op::State(declared.states.len()), Place::CELLS.applied_to(Domain::SCALAR, rank));
             let node = builder.add_pinned(Written::Plain(state), S::TYPE, domain, Some(Pin::Default));
-            let word = move |point: [i64; 3]| initial(std::array::from_fn(|axis| point[axis] as usize)).word();
-            declared.given_state(name, node, Given::Function(Arc::new(word)))?;
+            let fill = move |start: Offset, row: &mut [Word]| {
+                let cell = |k: usize| std::array::from_fn(|axis| start[axis] as usize + if axis == 0 { k } else { 0 });
+                row.iter_mut().enumerate().for_each(|(k, word)| *word = initial(cell(k)).word());
+            };
+            declared.given_state(name, node, Given::Function(Arc::new(fill)))?;
             builder.widened(node)
         })
     }

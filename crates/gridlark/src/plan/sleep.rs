@@ -22,7 +22,7 @@ pub(super) fn is_promising(definition: &Definition) -> bool {
 pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices {
     let (strip, tile) = match (target.has_vectors(), rank) {
         (_, 1) => ([256, 1, 1], [256, 1, 1]),
-        (true, 2) => ([32, 16, 1], [64, 32, 1]),
+        (true, 2) => ([48, 16, 1], [64, 32, 1]),
         (false, 2) => ([32, 8, 1], [16, 16, 1]),
         (true, _) => ([32, 8, 8], [32, 8, 8]),
         (false, _) => ([16, 8, 8], [16, 8, 8]),

@@ -102,8 +102,7 @@ impl Routines {
         let (graph, states) = (&self.definition.graph, self.definition.states.iter().enumerate());
         states.filter_map(|(index, it)| Some((index, it.node, it.given.as_ref()?))).flat_map(
             move |(index, node, given)| {
-                let words =
-                    move |part: Bounds| part.points().map(|point| graph[node].ty.nearest(given.at(point))).collect();
+                let words = move |part: Bounds| given.words(part, graph[node].ty);
                 portion.owned(graph[node].domain).slabs(STAGING_POINTS).map(move |part| (index, part, words(part)))
             },
         )
