@@ -32,6 +32,24 @@ fn narrow_states_wrap_as_rust_does() {
 }
 
 #[test]
+fn nested_extremes_keep_the_signs_of_their_operands() {
+    let model = Model::new(Grid::new([64]).periodic());
+    let byte = model.state_from_fn("byte", |[x]| (x * x * 37) as u8);
+    let extremes = [Int::min as fn(Int, Int) -> Int, Int::max];
+    for case in 0..32 {
+        let [a, b, c] = [0, 1, 2].map(|k| {
+            let operand = (byte.at([k]) - 128) ^ case;
+            if case >> k & 1 == 1 { -operand } else { operand }
+        });
+        let [inner, outer] = [3, 4].map(|bit| extremes[(case >> bit & 1) as usize]);
+        let state = model.state_as::<i32>(&case.to_string(), model.constant(0).on(Place::CELLS));
+        model.update(state, outer(inner(a, b), c));
+    }
+    let digests: Vec<u64> = everywhere(&model).map(|mut it| it.run(1).and_then(|_| it.digest()).unwrap()).collect();
+    assert!(digests.iter().all(|&digest| digest == digests[0]), "{digests:x?}");
+}
+
+#[test]
 fn a_byte_takes_a_byte() {
     let model = Model::new(Grid::new([4096, 4096]));
     let _ = model.state_as::<u8>("bytes", model.index(Axis::X).on(Place::CELLS));

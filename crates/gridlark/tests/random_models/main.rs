@@ -55,7 +55,8 @@ fn sleeping_tiles_equal_the_interpreter() {
     let (opencl, gpu, widths) =
         (common::if_installed(Device::open("opencl")), common::cuda_if_present(), common::cpu_widths());
     let shares = Mutex::new(Vec::new());
-    for_each_seed(200..216, |random| {
+    const SEEDS: Range<u64> = 200..216;
+    for_each_seed(SEEDS, |random| {
         let (model, mut choices) = (generate_sparse(random), choose_sleep(random));
         let (device, lanes) = match (random.u8(..8), &opencl, &gpu) {
             (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
@@ -71,7 +72,9 @@ fn sleeping_tiles_equal_the_interpreter() {
     });
     let shares = shares.into_inner().unwrap();
     let sleepy = shares.iter().filter(|&&share| 0.0 < share && share < 0.8).count();
-    assert!(3 * sleepy >= shares.len(), "too few models were partly asleep: {shares:?}");
+    if seeds_or(SEEDS) == SEEDS {
+        assert!(3 * sleepy >= shares.len(), "too few models were partly asleep: {shares:?}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@
 #define SHARED __shared__
 #define restrict __restrict__
 #define GROUP ((idx)blockIdx.x)
+#define UNKNOWN_ZERO ((int)gridDim.y - 1)
 #define ITEM ((idx)threadIdx.x)
 #define SHARED_BARRIER __syncthreads()
 #define GLOBAL_BARRIER __syncthreads()

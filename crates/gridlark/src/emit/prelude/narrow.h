@@ -94,6 +94,10 @@ FUNCTION truth le_s(small a, small b) { return not_b(lt_s(b, a)); }
 #define IN_REGISTERS(name, a, b) (small)X86(name)((integers)a, (integers)b)
 FUNCTION small min_s(small a, small b) { return IN_REGISTERS(min_epi32, a, b); }
 FUNCTION small max_s(small a, small b) { return IN_REGISTERS(max_epi32, a, b); }
+#elif LANES == 1
+/* For sm_90, NVIDIA's assembler (13.0) fuses max(max(a, -b), c) into one instruction, and loses the sign. */
+FUNCTION small min_s(small a, small b) { return (b < a ? b : a) ^ UNKNOWN_ZERO; }
+FUNCTION small max_s(small a, small b) { return (a < b ? b : a) ^ UNKNOWN_ZERO; }
 #else
 FUNCTION small min_s(small a, small b) { return select_s(lt_s(b, a), b, a); }
 FUNCTION small max_s(small a, small b) { return select_s(lt_s(a, b), b, a); }

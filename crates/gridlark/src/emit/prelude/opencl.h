@@ -4,6 +4,7 @@
 #define GLOBAL global
 #define SHARED local
 #define GROUP ((idx)get_group_id(0))
+#define UNKNOWN_ZERO ((int)get_num_groups(1) - 1)
 #define ITEM ((idx)get_local_id(0))
 #define SHARED_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
