@@ -204,7 +204,9 @@ impl<'a> Work<'a> {
         let resident = room.min(per_worker);
 
         let (columns, turns) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_turn);
-        let guards = if strips.has_guards { strips.running(self.stages).count() - 1 } else { 0 };
+        // A lone stage has a guard too, if loads start before it does.
+        let gaps = (strips.running(self.stages).count() - 1).max(usize::from(strips.first_turn < 0));
+        let guards = if strips.has_guards { gaps } else { 0 };
         let mut cycles =
             (STRIP_COST + (TURN_COST + GUARD_COST * guards as f64) * turns as f64) * items / ITEMS_PER_CYCLE;
         for (effort, margin, refills) in self.running(strips) {

@@ -144,3 +144,20 @@ fn a_state_that_takes_over_another_is_not_copied() {
     let on_grid = groups(&plan).into_iter().filter(|group| !group.whole.body.axes.is_points());
     assert_eq!(on_grid.map(|group| group.bytes / 65536.0).collect::<Vec<_>>(), [24.0]);
 }
+
+#[test]
+fn a_lone_light_stage_has_no_guard_on_a_gpu() {
+    let model = Model::new(Grid::new([15000, 15000]));
+    let p = model.state_as::<u8>("image", model.constant(1).on(Place::CELLS)).edges(Edge::value(0));
+    let [gx, gy] = [[1, 0], [0, 1]].map(|[x, y]| {
+        let line = |side: i64| {
+            p.at([side * x - y, side * y - x]) + 2 * p.at([side * x, side * y]) + p.at([side * x + y, side * y + x])
+        };
+        line(1) - line(-1)
+    });
+    let edges = model.state_as::<u8>("edges", model.constant(0).on(Place::CELLS));
+    model.update(edges, (gx * gx + gy * gy).to_real().to_f32().sqrt().to_int().min(255));
+    let plan = plan_step(&model, &Target::TYPICAL_CUDA);
+    let strips = groups(&plan)[0].strips.as_ref().unwrap();
+    assert!(!strips.has_guards, "{strips:?}");
+}
