@@ -117,7 +117,10 @@ impl<'a> Harness<'a> {
         let explain = |model| Program::explain(model, self.cluster, &choices);
         let (small, large) = (explain(miniature)?, explain(model)?);
         let program = Program::compile_with(miniature, self.cluster, &choices)?;
-        let time = || rehearse(&mut program.start()?, small.steps_per_pass as u64, steps);
+        let time = || {
+            let (mut simulation, began) = (program.start()?, Instant::now());
+            simulation.run(steps).map(|_| began.elapsed())
+        };
         // The cost of first use would be scaled up too.
         Ok(time()?.min(time()?).mul_f64(large.cells as f64 / small.cells as f64))
     }

@@ -45,8 +45,8 @@ pub trait Benchmark {
         Ok(self.model())
     }
 
-    /// The same work on far fewer cells, if even one step may be too long to try. It is timed in the model's place, to
-    /// see whether a run fits the budget.
+    /// The same work on far fewer cells, if one step may be too long to try, or the first are unlike the rest. It is
+    /// timed in the model's place, to see whether a run fits the budget.
     fn miniature(&self) -> Option<Model> {
         None
     }

@@ -80,6 +80,11 @@ impl Benchmark for Landslide {
         model(&self.slide(Sample::get().expect("a benchmark is prepared before its model is built"), Rules::STANDARD))
     }
 
+    /// The flows spread, so their first steps are the cheapest.
+    fn miniature(&self) -> Option<Model> {
+        self.tiled_to.map(|size| Self { tiled_to: Some(size.map(|side| side / 5)), ..*self }.model())
+    }
+
     fn steps(&self) -> u64 {
         STANDARD_STEPS
     }
