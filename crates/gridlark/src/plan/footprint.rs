@@ -22,8 +22,7 @@ impl Footprint {
         let mut touched = vec![Bounds::EMPTY; body.len()];
         let mut boxes = Vec::with_capacity(stages.list.len());
         for stage in &stages.list {
-            let computed = stage.members.iter().map(|&member| wanted[member.0].overlap(useful(member)));
-            let mut bounds = computed.filter(|bounds| !bounds.is_empty()).fold(Bounds::EMPTY, Bounds::hull);
+            let mut bounds = common_box(&stage.members, &wanted, useful);
             if matches!(body[stage.members[0]].role, Role::Formula(_)) && !bounds.is_empty() {
                 bounds = bounds.with_axis(0, round_down(bounds.low[0], lanes), round_up(bounds.high[0], lanes));
             }
@@ -48,12 +47,18 @@ pub(super) fn of_long_loops(
     wanted: &[Bounds],
     useful: &dyn Fn(MemberId) -> Bounds,
 ) -> Vec<Bounds> {
-    let of_stage = |stage: &Stage| {
-        let long = stage.members.iter().filter(|&&member| body[member].is_long());
-        let boxes = long.map(|&member| wanted[member.0].overlap(useful(member)));
-        boxes.filter(|bounds| !bounds.is_empty()).fold(Bounds::EMPTY, Bounds::hull)
-    };
+    let of_stage = |stage: &Stage| common_box(stage.members.iter().filter(|&&id| body[id].is_long()), wanted, useful);
     stages.list.iter().map(of_stage).collect()
+}
+
+/// Holds the points of `members` that are both wanted and useful.
+fn common_box<'a>(
+    members: impl IntoIterator<Item = &'a MemberId>,
+    wanted: &[Bounds],
+    useful: &dyn Fn(MemberId) -> Bounds,
+) -> Bounds {
+    let boxes = members.into_iter().map(|&member| wanted[member.0].overlap(useful(member)));
+    boxes.filter(|bounds| !bounds.is_empty()).fold(Bounds::EMPTY, Bounds::hull)
 }
 
 /// The box of each member that the sinks need, if each is to be right on its `area`.
