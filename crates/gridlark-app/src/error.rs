@@ -7,6 +7,9 @@ use gridlark::Ranks;
 
 use crate::console;
 
+/// Smaller blocks take more memory in all, for their halos and padding.
+const HALO_ALLOWANCE: f64 = 1.1;
+
 /// The result of a program, or of a part of one.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -73,7 +76,14 @@ impl From<gridlark::Error> for Error {
             DamagedCheckpoint, ForeignCheckpoint, Model, OutOfMemory, Requirement, Unavailable, Usage,
         };
         match error {
-            Model { .. } | Usage(_) | Unavailable(_) | OutOfMemory { .. } => Self::input(error),
+            Model { .. } | Usage(_) | Unavailable(_) => Self::input(error),
+            OutOfMemory { needed, free, .. } => {
+                let count = (HALO_ALLOWANCE * needed as f64 / free.max(1) as f64).ceil();
+                let help = format!(
+                    "it needs about {count} devices like this one, or ranks on {count} such machines, for each that it has now"
+                );
+                Self::input(error).with_help(help)
+            }
             DamagedCheckpoint(_) | ForeignCheckpoint(_) => Self::input(error),
             Requirement { .. } => Self { cause: Cause::BrokenRequirement, ..Self::failure(error) },
             _ => Self::failure(error),

@@ -68,7 +68,7 @@ mod run;
 mod selection;
 mod tune;
 
-pub use bench::{Bench, Benchmark};
+pub use bench::{Bench, Benchmark, Work};
 pub use case::Case;
 pub use console::Console;
 pub use devices::list_devices;

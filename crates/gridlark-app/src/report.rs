@@ -32,6 +32,7 @@ pub struct Report {
     console: Console,
     cells: Option<u64>,
     results: Map<String, Value>,
+    own_summary: Option<String>,
     closing_lines: Vec<String>,
     /// The summary's last line, which says what was saved.
     pub(crate) footer: Option<String>,
@@ -39,7 +40,15 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(measurements: Measurements, console: Console) -> Self {
-        Self { measurements, console, cells: None, results: Map::new(), closing_lines: Vec::new(), footer: None }
+        Self {
+            measurements,
+            console,
+            cells: None,
+            results: Map::new(),
+            own_summary: None,
+            closing_lines: Vec::new(),
+            footer: None,
+        }
     }
 
     /// The time that the step loop took.
@@ -63,6 +72,16 @@ impl Report {
         self.result(key, value.into())
     }
 
+    /// Adds a result that is a list of reals.
+    pub fn reals(&mut self, key: &str, values: &[f64]) -> &mut Self {
+        self.result(key, values.into())
+    }
+
+    /// Adds a result that is a word.
+    pub fn text(&mut self, key: &str, value: impl ToString) -> &mut Self {
+        self.result(key, value.to_string().into())
+    }
+
     /// Adds a result that is a whole number.
     pub fn integer(&mut self, key: &str, value: i64) -> &mut Self {
         self.result(key, value.into())
@@ -76,6 +95,12 @@ impl Report {
     /// Adds a result that is true or false.
     pub fn boolean(&mut self, key: &str, value: bool) -> &mut Self {
         self.result(key, value.into())
+    }
+
+    /// Has the summary give this in place of the speed and the results, for a model whose report has a fixed form.
+    pub fn own_summary(&mut self, text: impl ToString) -> &mut Self {
+        self.own_summary = Some(text.to_string());
+        self
     }
 
     /// Adds a line to the end of the summary. The JSON object leaves it out.
@@ -124,6 +149,10 @@ impl Report {
         let mut rows: Vec<(&str, String)> = self.speed().map(|speed| ("speed", speed)).into_iter().collect();
         let in_words = |value: &Value| if value.is_null() { "not finite".to_owned() } else { value.to_string() };
         rows.extend(self.results.iter().map(|(key, value)| (key.as_str(), in_words(value))));
+        if let Some(own) = &self.own_summary {
+            lines.insert(0, own.clone());
+            rows.clear();
+        }
         rows.push(("digest", format!("{digest:016x}")));
         lines.push(pairs(&rows));
         lines.extend(self.profile_table().map(|table| format!("\n{table}\n")));

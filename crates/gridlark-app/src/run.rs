@@ -17,7 +17,7 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Model, Precision, Program, Role, Simulation, Stop};
+use gridlark::{Device, Model, Precision, Program, Role, Simulation, Stop};
 
 pub(crate) use self::checkpoints::CheckpointFlags;
 use self::keeper::{Keeper, Origin};
@@ -140,6 +140,11 @@ impl Run {
     /// Does what `--profile` does: every kernel is timed from [`begin_steps`](Self::begin_steps) on.
     pub fn enable_profile(&mut self) {
         self.is_profiled = true;
+    }
+
+    /// The threads, or a GPU's multiprocessors, that work on this rank's blocks.
+    pub fn workers(&self) -> usize {
+        self.program.cluster().devices().iter().map(Device::workers).sum()
     }
 
     /// The state, for reading and writing.

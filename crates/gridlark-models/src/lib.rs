@@ -3,9 +3,11 @@
 mod checksums;
 pub mod convection;
 mod fingerprint;
+mod fortran_numbers;
 pub mod hydro;
 pub mod julia;
 pub mod landslide;
+pub mod lu;
 mod small_file;
 pub mod sobel;
 pub mod stencils;
@@ -15,12 +17,14 @@ pub const BENCHMARKS: &[&dyn gridlark_app::Benchmark] = &[
     &landslide::benchmark::SMALL,
     &julia::benchmark::SMALL,
     &sobel::benchmark::SMALL,
+    &lu::benchmark::SMALL,
     &hydro::benchmark::SMALL,
     &stencils::benchmark::HEAT,
     &stencils::benchmark::WAVE,
     &convection::benchmark::PeriodicBox,
     &sobel::benchmark::LARGE,
     &hydro::benchmark::LARGE,
+    &lu::benchmark::LARGE,
     &landslide::benchmark::LARGE,
     &julia::benchmark::LARGE,
 ];

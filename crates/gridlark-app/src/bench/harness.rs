@@ -36,17 +36,17 @@ impl<'a> Harness<'a> {
 
     /// An error means that the flags or the device are at fault, so no other benchmark could run either.
     pub fn measure(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> Result<Row> {
-        let name = benchmark.name().to_owned();
+        let (name, work) = (benchmark.name().to_owned(), benchmark.work_per_step());
         let remark = match agree(self.cluster.ranks(), benchmark.prepare()) {
             Ok(remark) => remark,
-            Err(error) => return Ok(Row { name, outcome: Outcome::Failed(error.to_string()), remark: None }),
+            Err(error) => return Ok(Row { name, work, outcome: Outcome::Failed(error.to_string()), remark: None }),
         };
         let outcome = match self.attempt(benchmark, allowance) {
             Err(error @ gridlark::Error::OutOfMemory { .. }) => Outcome::Skipped(error.to_string()),
             Err(error @ gridlark::Error::Requirement { .. }) => Outcome::Failed(error.to_string()),
             outcome => outcome?,
         };
-        Ok(Row { name, outcome, remark })
+        Ok(Row { name, work, outcome, remark })
     }
 
     fn attempt(&mut self, benchmark: &dyn Benchmark, allowance: Allowance) -> gridlark::Result<Outcome> {

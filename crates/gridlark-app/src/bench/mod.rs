@@ -54,6 +54,11 @@ pub trait Benchmark {
     /// The steps in one run.
     fn steps(&self) -> u64;
 
+    /// What a step counts for in the rate, unless that is a million cell updates a second.
+    fn work_per_step(&self) -> Option<Work> {
+        None
+    }
+
     /// Takes those steps. All that follows [`Run::begin_steps`] is timed.
     fn advance(&self, run: &mut Run) -> Result<()> {
         run.begin_steps(self.steps(), None);
@@ -62,6 +67,20 @@ pub trait Benchmark {
 
     /// Fails, saying what is wrong, unless the final state is right. This is not timed.
     fn verify(&self, simulation: &mut Simulation) -> Result<()>;
+}
+
+/// An amount of work, in the terms of a benchmark's own rate.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    amount: f64,
+    unit: &'static str,
+}
+
+impl Work {
+    /// Done once a second, it makes a rate of `amount`, in a `unit` such as `Mop/s`.
+    pub fn new(amount: f64, unit: &'static str) -> Self {
+        Self { amount, unit }
+    }
 }
 
 /// The flags of `bench`, which times and verifies [`Benchmark`]s. Make it a subcommand of a clap parser.

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use gridlark::{Explanation, Precision};
 
+use super::Work;
 use super::roofs::Roofs;
 
 pub struct Row {
     pub name: String,
     pub outcome: Outcome,
+    /// Unless its rate counts cells.
+    pub work: Option<Work>,
     /// What the benchmark has to say about itself.
     pub remark: Option<String>,
 }
@@ -33,6 +36,12 @@ pub struct Timing {
     pub watts: Option<f64>,
 }
 
+impl Row {
+    pub fn unit(&self) -> &str {
+        self.work.map_or("MLUPS", |work| work.unit)
+    }
+}
+
 impl Timing {
     /// The median of the runs.
     pub fn seconds(&self) -> f64 {
@@ -44,8 +53,8 @@ impl Timing {
         [least, most]
     }
 
-    pub fn mlups(&self) -> f64 {
-        1e-6 * self.per_second(self.plan.cells as f64)
+    pub fn rate(&self, work: Option<Work>) -> f64 {
+        self.per_second(work.map_or(1e-6 * self.plan.cells as f64, |work| work.amount))
     }
 
     /// Unknown if tiles sleep.

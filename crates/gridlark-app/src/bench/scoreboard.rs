@@ -9,9 +9,20 @@ use super::row::{Outcome, Row, Timing};
 use crate::layout::{plural, table, three_digits};
 use crate::{Error, Result};
 
-const UNIT: &str = "MLUPS";
-const TITLES: [&str; 12] =
-    ["BENCHMARK", UNIT, "SECONDS", "RANGE", "RUNS", "GB/s", "OF ROOF", "MiB", "B/CELL", "START-UP", "JOULES", "DIGEST"];
+const TITLES: [&str; 12] = [
+    "BENCHMARK",
+    "RATE",
+    "SECONDS",
+    "RANGE",
+    "RUNS",
+    "GB/s",
+    "OF ROOF",
+    "MiB",
+    "B/CELL",
+    "START-UP",
+    "JOULES",
+    "DIGEST",
+];
 
 pub struct Scoreboard {
     pub device: String,
@@ -66,8 +77,8 @@ impl Scoreboard {
             "name": row.name,
             "device": self.device,
             "seconds": timing.map(Timing::seconds),
-            "rate": timing.map(Timing::mlups),
-            "unit": UNIT,
+            "rate": timing.map(|timing| timing.rate(row.work)),
+            "unit": row.unit(),
             "verified": timing.is_some(),
             "skipped": matches!(row.outcome, Outcome::Skipped(_)),
             "note": self.note(row),
@@ -100,7 +111,7 @@ impl Scoreboard {
     }
 }
 
-fn table_cells(Row { name, outcome, .. }: &Row) -> Vec<String> {
+fn table_cells(row @ Row { name, outcome, .. }: &Row) -> Vec<String> {
     let timing = match outcome {
         Outcome::Verified(timing) => timing,
         Outcome::Failed(_) => return vec![name.clone(), "NOT VERIFIED".to_owned()],
@@ -109,7 +120,7 @@ fn table_cells(Row { name, outcome, .. }: &Row) -> Vec<String> {
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".to_owned());
     vec![
         name.clone(),
-        three_digits(timing.mlups()),
+        format!("{} {}", three_digits(timing.rate(row.work)), row.unit()),
         three_digits(timing.seconds()),
         timing.seconds_range().map(three_digits).join("-"),
         timing.durations.len().to_string(),

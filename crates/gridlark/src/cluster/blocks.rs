@@ -71,6 +71,13 @@ impl Blocks {
         Portion { shape: self.shape, cells }
     }
 
+    /// The block that lies one `step` up or down an axis, unless a wall does.
+    pub fn neighbour(&self, block: usize, axis: usize, step: i64) -> Option<usize> {
+        let mut place = self.place(block);
+        place[axis] = place[axis].checked_add_signed(step as isize).filter(|&layer| layer < self.counts()[axis])?;
+        Some(self.number(place))
+    }
+
     /// A block with as many neighbours as any.
     pub fn middle(&self) -> usize {
         self.number(self.counts().map(|count| count / 2))

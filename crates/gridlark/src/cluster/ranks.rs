@@ -250,6 +250,22 @@ impl Ranks {
         self.communicator().inspect(|it| it.wait(outgoing_too));
     }
 
+    /// # Safety
+    /// The words must exist until [`Self::finish_sending`].
+    pub(crate) unsafe fn start_sending(&self, words: &[Word], peer: usize) {
+        // SAFETY: they are only read, and the caller vouches for the rest.
+        unsafe { self.post(words.as_ptr().cast_mut(), words.len(), peer, Way::Send) }
+    }
+
+    pub(crate) fn finish_sending(&self) {
+        self.wait(true);
+    }
+
+    /// Waits for the next message from `peer`, of any length, and for nothing else.
+    pub(crate) fn receive(&self, words: &mut Vec<Word>, peer: usize) {
+        self.communicator().expect("a rank that is alone has no peer").receive(words, peer);
+    }
+
     /// Sends each of `outgoing` to its rank, and fills each of `incoming` from its own.
     pub(crate) fn trade(&self, outgoing: &[(usize, Vec<Word>)], incoming: &mut [(usize, Vec<Word>)]) {
         // SAFETY: the words are borrowed until after the wait, and those that are sent are only read.

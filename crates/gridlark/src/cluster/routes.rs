@@ -22,14 +22,14 @@ pub(crate) struct Piece {
     pub received: Bounds,
 }
 
-/// The halos of a routine's states that the `local` blocks send or get.
+/// The halos of a routine's states and sweeps that the `local` blocks send or get.
 pub(crate) fn halo_pieces(blocks: &Blocks, local: Range<usize>, routine: &Routine) -> Vec<Piece> {
     let (graph, reach) = (&routine.graph, Reach::of(routine));
     // In a block of one cell, a mirror can throw a read into the next block with no offset at all.
     let may_skip_corners = blocks.thinnest() > 1;
     let needs = |to: usize| {
         let (held, mut pieces) = (blocks.portion(to).held(routine), Vec::new());
-        for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::State(_))) {
+        for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::State(_) | Op::Sweep(..))) {
             let owned = blocks.portion(to).owned(graph[id].domain);
             let is_read = |it: &Holding| {
                 let outside = from_fn(|axis| !(owned.low[axis]..owned.high[axis]).contains(&it.bounds.low[axis]));

@@ -32,7 +32,15 @@ struct Crossing {
 
 pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> Result<Blocks> {
     let total = request.shares.len();
-    let cut = |counts: [usize; AXES]| cut(shape, counts, request);
+    let (routines, walk) = (with_rounds(routines), shape.walk());
+    let is_walk_swept = routines
+        .iter()
+        .any(|it| it.graph.holds(|op| matches!(op, Op::Sweep(sweep, ..) if sweep.directions[walk] != 0)));
+    let whole_axis =
+        format!("the model sweeps along {}, so each block must have the whole of that axis", AXIS_NAMES[walk]);
+    let cut = |counts: [usize; AXES]| {
+        if is_walk_swept && counts[walk] > 1 { Err(whole_axis.clone()) } else { cut(shape, counts, request) }
+    };
     if let Some(given) = request.counts {
         let shown = given.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
         let refuse = |why: String| Error::Usage(format!("the grid cannot be cut into {shown} blocks: {why}"));
@@ -56,10 +64,23 @@ pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> R
         let need =
             if is_equal { "need a cell each along every axis" } else { "lie along one axis if shares are unequal" };
         Error::Usage(format!(
-            "a grid of {} cells is too small for {total} blocks, which {need}; use fewer ranks or devices",
-            cells.join(" × ")
+            "a grid of {} cells is too small for {total} blocks, which {need}{}; use fewer ranks or devices",
+            cells.join(" × "),
+            if is_walk_swept { format!(", and {whole_axis}") } else { String::new() }
         ))
     })
+}
+
+/// The routines, and the rounds of their loops, which count as steps.
+fn with_rounds(routines: &[Routine]) -> Vec<Routine> {
+    let mut all = routines.to_vec();
+    for (graph, id) in routines.iter().flat_map(|it| it.graph.ids().map(|id| (&it.graph, id))) {
+        if let Op::Iterate(iteration, ..) = &graph[id].op {
+            let as_step = |part| Routine { purpose: Purpose::Steps { count: 1, updated: Vec::new() }, ..part };
+            all.extend(with_rounds(&iteration.routines().map(as_step)));
+        }
+    }
+    all
 }
 
 fn cut(shape: Shape, counts: [usize; AXES], request: &Request) -> Result<Blocks, String> {
@@ -88,7 +109,7 @@ fn crossings(routine: &Routine) -> Vec<Crossing> {
         let (axes, ty) = (graph[id].domain.axes(), graph[id].ty);
         let (operand, words) = match graph[id].op {
             _ if axes.is_points() || axes == Axes::NONE => continue,
-            Op::State(_) => {
+            Op::State(_) | Op::Sweep(..) => {
                 let bytes = |axis| ((offsets.length(axis) - 1) as usize * Format::new(axes, ty).element_bytes()) as f64;
                 crossings.extend(axes.iter().map(|axis| Crossing { axis, axes, bytes: bytes(axis), is_to_all: false }));
                 continue;

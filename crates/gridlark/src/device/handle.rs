@@ -94,6 +94,11 @@ impl Device {
         &self.name
     }
 
+    /// The threads of a processor, or the multiprocessors of a GPU.
+    pub fn workers(&self) -> usize {
+        self.backend().map_or(1, |backend| backend.target().workers)
+    }
+
     /// The size of the last cache before memory. For a processor, the sum over the cores that the process may use.
     pub fn cache_bytes(&self) -> u64 {
         let of_host = || HostCaches::find().shared_bytes;

@@ -30,7 +30,7 @@ impl Emitter<'_> {
     }
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for
-    /// field N, `parts` if it makes a shared field, and `stamps` and `ledger` if it sleeps.
+    /// field N, `parts` if it makes a shared field, `stamps` if it sleeps, and `ledger` if it sleeps or sweeps.
     pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
         let Launch { groups, group_size, scratch_words } = launch;
         let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
@@ -42,8 +42,10 @@ impl Emitter<'_> {
             _ if part == Part::Watch => (kernel.loads(values), Vec::new()),
             _ => (kernel.loads(values), kernel.stores(values)),
         };
+        // These may write over what they read.
+        let restrict = if matches!(part, Part::Sweep | Part::Rearrange) { "" } else { "restrict " };
         let field = |constness: &str, id: &ValueId| {
-            format!("GLOBAL {constness}{} *restrict f{}", element(values[*id].ty), id.0)
+            format!("GLOBAL {constness}{} *{restrict}f{}", element(values[*id].ty), id.0)
         };
         let fields =
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
@@ -51,6 +53,7 @@ impl Emitter<'_> {
         let has_parts = part != Part::Scalars && !kernel.shared(values).is_empty();
         let extras: &[Field] = match self.is_sleeper && part != Part::Ghosts {
             true => &[Field::Stamps, Field::Ledger],
+            false if part == Part::Sweep => &[Field::Ledger],
             false if has_parts => &[Field::Parts],
             false => &[],
         };
@@ -101,6 +104,7 @@ impl Emitter<'_> {
             fields,
             is_early: false,
             band: None,
+            lap: None,
             meeting: None,
         });
     }

@@ -20,12 +20,15 @@ mod regions;
 mod scalars;
 mod sleep;
 mod source;
+mod sweeps;
 mod tiles;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
+
+pub(crate) use sweeps::{Face, Relay};
 
 use self::expression::{ReductionNames, element};
 use self::source::{Source, plus, put};
@@ -80,6 +83,8 @@ pub(crate) struct Call {
     pub is_early: bool,
     /// The only band that it runs.
     pub band: Option<usize>,
+    /// Which launch of a sweep it is.
+    pub lap: Option<usize>,
     /// What the blocks put together before it. Every block has the same meetings in the same order.
     pub meeting: Option<Meeting>,
 }
@@ -87,7 +92,7 @@ pub(crate) struct Call {
 impl Call {
     /// Tells a function that is called several times which of its tasks to do.
     pub fn turn(&self) -> usize {
-        self.band.unwrap_or(self.is_early.into())
+        self.band.or(self.lap).unwrap_or(self.is_early.into())
     }
 }
 
@@ -99,6 +104,14 @@ pub(crate) enum Meeting {
     Lines(Accumulator),
     /// [`Field::Parts`] has this many words, each of which is zero except in the blocks that looked it up.
     Samples(usize),
+    /// The host launches the calls of a sweep, and carries its messages.
+    Sweep(Relay),
+}
+
+impl Meeting {
+    pub fn relay(&self) -> Option<&Relay> {
+        if let Self::Sweep(relay) = self { Some(relay) } else { None }
+    }
 }
 
 /// Where the terms of a reduction gather.
@@ -128,6 +141,8 @@ pub(crate) enum Part {
     Tiles,
     /// Both strips and tiles.
     Group,
+    Sweep,
+    Rearrange,
 }
 
 /// How much of a kernel to run.
@@ -176,6 +191,8 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
             Kernel::Gather(values) => emitter.gather(number, values),
             Kernel::Scatter(value) => emitter.scatter(number, *value),
             Kernel::Record(value, column) => emitter.record(number, *value, *column),
+            Kernel::Sweep(wavefront) => emitter.sweep(number, wavefront),
+            Kernel::Rearrange(rearranging) => emitter.rearrange(number, rearranging),
         }
     }
     let prelude = prelude(&emitter);
@@ -212,7 +229,12 @@ fn prelude(emitter: &Emitter) -> String {
     };
     let head = format!("#define LANES {}\n#define SINGLES {}\n", plan.lanes, u8::from(has_singles));
     let sleep = setting.lattice.iter().filter(|_| plan.sleeper.is_ok()).map(sleep::sleep_prelude).collect::<String>();
-    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}")
+    let sweeps = match (plan.wavefronts().next(), target.has_vectors()) {
+        (None, _) => "",
+        (_, true) => include_str!("prelude/sweeps_cpu.h"),
+        (_, false) => include_str!("prelude/sweeps_gpu.h"),
+    };
+    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}{sweeps}")
 }
 
 struct Emitter<'a> {
@@ -355,6 +377,10 @@ impl Emitter<'_> {
 
     /// The address of a field at `point + offset`.
     fn address(&self, field: ValueId, point: [&str; 3], offset: Offset) -> String {
+        format!("f{} + {}", field.0, self.position(field, point, offset))
+    }
+
+    fn position(&self, field: ValueId, point: [&str; 3], offset: Offset) -> String {
         let axes = self.plan.values[field].axes;
         let layout = &self.setting.layouts[&self.plan.values.format(field)];
         let term = |axis: usize| match layout.strides[axis] {
@@ -362,7 +388,7 @@ impl Emitter<'_> {
             stride => format!("{} * {stride}", point[axis]),
         };
         let terms: Vec<String> = axes.iter().map(term).collect();
-        format!("f{} + ({}){}", field.0, terms.join(" + "), plus(layout.position(offset)))
+        format!("({}){}", terms.join(" + "), plus(layout.position(offset)))
     }
 
     /// If `value` is reduced to a scalar: how, and the address of its accumulator.

@@ -1,7 +1,8 @@
 //! Which points of each node a routine needs, and whether they exist.
 
 use super::{
-    AXES, AXIS_NAMES, Bounds, Draft, Graph, NodeId, Op, Pointwise, Routine, Shape, Side, State, demand_through_edges,
+    AXES, AXIS_NAMES, Bounds, Draft, Graph, IterationDraft, NodeId, Op, Pointwise, Routine, Shape, Side, State,
+    SweepDraft, demand_through_edges,
 };
 use crate::{Error, Result};
 
@@ -20,14 +21,26 @@ pub(super) fn demand(routine: &Routine) -> Vec<Bounds> {
     wanted
 }
 
+/// Whether `roots` need every point of each node's extent, and none beyond.
+pub(crate) fn is_needed_just_on_extent(graph: &Graph, roots: &[NodeId]) -> Vec<bool> {
+    graph.ids().zip(demanded_boxes(graph, roots)).map(|(id, boxes)| boxes == [graph.extent(id)]).collect()
+}
+
 /// Like [`demand`], but hulls are taken last. A five-point stencil then asks for no corner of an edge value.
 fn tight_demand(routine: &Routine) -> Vec<Bounds> {
+    demanded_boxes(&routine.graph, &routine.results).iter().map(|boxes| hull(boxes)).collect()
+}
+
+fn hull(boxes: &[Bounds]) -> Bounds {
+    boxes.iter().copied().fold(Bounds::EMPTY, Bounds::hull)
+}
+
+fn demanded_boxes(graph: &Graph, roots: &[NodeId]) -> Vec<Vec<Bounds>> {
     /// A value with more boxes than this gets their hull, which may refuse a model but never admits a wrong one.
     const MAX_BOXES: usize = 256;
-    let graph = &routine.graph;
-    let hull = |boxes: &[Bounds]| boxes.iter().copied().fold(Bounds::EMPTY, Bounds::hull);
+
     let mut wanted = vec![Vec::new(); graph.len()];
-    routine.results.iter().for_each(|&result| wanted[result.0].push(graph.extent(result)));
+    roots.iter().for_each(|&root| wanted[root.0] = vec![graph.extent(root)]);
     for id in graph.ids().rev() {
         for (operand, new) in
             wanted[id.0].clone().into_iter().flat_map(|own| demand_on_operands(graph, graph.shape, id, own))
@@ -42,7 +55,7 @@ fn tight_demand(routine: &Routine) -> Vec<Bounds> {
             }
         }
     }
-    wanted.iter().map(|boxes| hull(boxes)).collect()
+    wanted
 }
 
 /// Boxes are wrapped along the periodic axes of `shape`.
@@ -73,24 +86,40 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
 }
 
 /// Refuses a routine that reads a stored field outside its extent, or a carried value outside its loop.
-pub(super) fn check(routine: &Routine, states: &[State]) -> Result<()> {
+pub(super) fn check(routine: &Routine, describe: &dyn Fn(&Op) -> String) -> Result<()> {
     let graph = &routine.graph;
-    if let Some(stray) = graph.ids().find(|&id| matches!(graph[id].op, Op::Argument(_))) {
-        return Err(Error::Model { message: Draft::STRAY.to_owned(), location: graph.line(stray) });
+    for id in graph.ids() {
+        let message = match graph[id].op {
+            Op::Argument(_) => Draft::STRAY,
+            Op::Earlier(..) => SweepDraft::STRAY,
+            Op::Carried(_) => IterationDraft::STRAY,
+            _ => continue,
+        };
+        return Err(Error::Model { message: message.to_owned(), location: graph.line(id) });
     }
-    let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, states);
+    let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, describe);
     check(demand(routine)).or_else(|_| check(tight_demand(routine)))
 }
 
-fn check_demand(graph: &Graph, wanted: &[Bounds], states: &[State]) -> Result<()> {
-    for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
-        let field = match graph[id].op {
-            Op::State(state) => format!("`{}`", states.get(state).map_or("a hidden state", |state| &state.name)),
-            Op::Reduce(..) => "a reduction".to_owned(),
-            Op::Slice(..) => "a slice".to_owned(),
-            Op::Scatter(..) => "the result of `inject`".to_owned(),
-            _ => continue,
-        };
+/// What a value that ends at its extent is called.
+pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
+    let words = match op {
+        Op::State(state) => return format!("`{}`", states.get(*state).map_or("a hidden state", |state| &state.name)),
+        Op::Reduce(..) => "a reduction",
+        Op::Slice(..) => "a slice",
+        Op::Scatter(..) => "the result of `inject`",
+        Op::Sweep(..) => "the result of `sweep`",
+        Op::Iterate(..) => "the result of `iterate`",
+        Op::Carried(_) => "a value that `iterate` carries",
+        _ => "a value that `iterate` reads",
+    };
+    words.to_owned()
+}
+
+fn check_demand(graph: &Graph, wanted: &[Bounds], describe: &dyn Fn(&Op) -> String) -> Result<()> {
+    let is_stored = |id: &NodeId| graph[*id].op.ends_pass() || matches!(graph[*id].op, Op::State(_));
+    for id in graph.ids().filter(|id| !wanted[id.0].is_empty()).filter(is_stored) {
+        let field = describe(&graph[id].op);
         for (axis, side) in (0..AXES).flat_map(|axis| [(axis, Side::Low), (axis, Side::High)]) {
             let beyond = outwards(wanted[id.0], axis, side) - outwards(graph.extent(id), axis, side);
             if beyond > 0 {

@@ -33,6 +33,11 @@ impl Shape {
         !axes.is_points() && (0..self.rank).all(|axis| axes.has(axis))
     }
 
+    /// The axis that workers walk along, and that sweeps are cut into slabs along.
+    pub fn walk(&self) -> usize {
+        if self.rank == 3 { 2 } else { 1 }
+    }
+
     /// Whether a value that has `axes` repeats along `axis`.
     pub fn repeats(&self, axes: Axes, axis: usize) -> bool {
         self.periodic[axis] && axes.has(axis) && !axes.is_points()

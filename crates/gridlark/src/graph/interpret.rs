@@ -1,21 +1,40 @@
 //! The interpreter: one array a node, one point at a time. It shares nothing with the planner.
 
 use std::array::from_fn;
+use std::collections::HashMap;
 
 use super::demand::demand;
-use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
+use super::{
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word,
+};
 
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Vec<Vec<Word>> {
     let graph = &routine.graph;
     let mut users_left = count_users(routine);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
+    // The results of each sweep and iteration, under the first of them.
+    let mut solved: HashMap<(Op, Domain), Vec<Vec<Word>>> = HashMap::new();
     for (id, bounds) in graph.ids().zip(demand(routine)) {
         let extent = graph.extent(id);
         let words = match graph[id].op {
             _ if bounds.is_empty() => Vec::new(),
             Op::Parameter(parameter) => vec![parameters[parameter]],
             Op::State(state) => tabulate_within(extent, bounds, |point| states[state][extent.position(point)]),
+            Op::Sweep(ref sweep, result, ref operands) => {
+                let arguments_at = |point| operands.iter().map(|operand| arrays[operand.0].at(point)).collect();
+                let results = solved.entry((Op::Sweep(sweep.clone(), 0, operands.clone()), graph[id].domain));
+                let words =
+                    std::mem::take(&mut results.or_insert_with(|| sweep.evaluate(extent, arguments_at))[result]);
+                tabulate_within(extent, bounds, |point| words[extent.position(point)])
+            }
+            Op::Iterate(ref iteration, result, ref operands) => {
+                let whole = |&operand: &NodeId| tabulate(graph.extent(operand), |point| arrays[operand.0].at(point));
+                let solve = || iteration.evaluate(operands.iter().map(whole).collect(), parameters);
+                let results = solved.entry((Op::Iterate(iteration.clone(), 0, operands.clone()), Domain::SCALAR));
+                let words = std::mem::take(&mut results.or_insert_with(solve)[result]);
+                tabulate_within(extent, bounds, |point| words[extent.position(point)])
+            }
             _ => evaluate(graph, id, bounds, &arrays),
         };
         arrays.push(Array { shape: graph.shape, axes: graph[id].domain.axes(), bounds, words });
@@ -35,7 +54,15 @@ pub(crate) fn peak_words(routine: &Routine) -> u128 {
     let (mut held, mut peak) = (0, 0);
     for id in graph.ids() {
         held += wanted[id.0].wide_count();
-        peak = peak.max(held);
+        let inner = match &graph[id].op {
+            Op::Sweep(sweep, ..) => sweep.results.len() as u128 * graph.extent(id).wide_count(),
+            Op::Iterate(iteration, _, operands) => {
+                let arguments: u128 = operands.iter().map(|&operand| graph.extent(operand).wide_count()).sum();
+                arguments + iteration.routines().iter().map(peak_words).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        peak = peak.max(held + inner);
         for operand in graph[id].op.operands() {
             users_left[operand.0] -= 1;
             held -= if users_left[operand.0] == 0 { wanted[operand.0].wide_count() } else { 0 };
@@ -97,9 +124,8 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             }
             tabulate_within(extent, bounds, |point| words[extent.position(point)])
         }
-        Op::Parameter(_) | Op::State(_) | Op::Cycle(_) | Op::Argument(_) => {
-            unreachable!("inputs are copied, and cycles and arguments resolved")
-        }
+        Op::Parameter(_) | Op::State(_) | Op::Sweep(..) | Op::Iterate(..) => unreachable!("these are copied"),
+        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) => unreachable!("no routine holds these"),
     }
 }
 

@@ -13,12 +13,14 @@ mod edge;
 mod elementary;
 mod exact_sum;
 mod interpret;
+mod iteration;
 mod portion;
 mod ranges;
 mod reach;
 mod region;
 mod routine;
 mod stirring;
+mod sweep;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -31,15 +33,18 @@ pub(crate) use bounds::{Bounds, Offset};
 pub(crate) use definition::{
     Definition, Given, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit,
 };
+pub(crate) use demand::{describe_stored, is_needed_just_on_extent};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use interpret::{interpret, peak_words};
+pub(crate) use iteration::{Iteration, IterationDraft};
 pub(crate) use portion::Portion;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
 pub(crate) use region::{Draft, Region};
-pub(crate) use routine::{Purpose, Routine};
+pub(crate) use routine::{Purpose, Routine, StandIn, copy};
+pub(crate) use sweep::{Sweep, SweepDraft};
 
 /// The line of a model that made a node.
 pub(crate) type Line = &'static Location<'static>;
@@ -78,8 +83,16 @@ pub(crate) enum Op {
     Scatter(NodeId, Vec<[NodeId; 2]>),
     /// One result of a loop or a branch, from the operands at the same point.
     Region(Arc<Region>, usize, Vec<NodeId>),
-    /// In a region's body, one of its operands. Elsewhere it is a stand-in that no [`Routine`] holds.
+    /// In the body of a region or a sweep, one of its operands. Elsewhere it is a stand-in that no [`Routine`] holds.
     Argument(usize),
+    /// One result of a sweep, which reads its operands over its own extent.
+    Sweep(Arc<Sweep>, usize, Vec<NodeId>),
+    /// In a sweep's body, one of its results at `point + offset`. Elsewhere it is a stand-in that no [`Routine`] holds.
+    Earlier(usize, Offset),
+    /// One result of a loop over the whole grid. It is cut out of a routine before that is planned.
+    Iterate(Arc<Iteration>, usize, Vec<NodeId>),
+    /// A stand-in for a value that such a loop carries. No [`Routine`] holds one.
+    Carried(usize),
     /// Takes its operands in turn, one a step. No [`Routine`] holds one.
     Cycle(Vec<NodeId>),
 }
@@ -87,7 +100,10 @@ pub(crate) enum Op {
 impl Op {
     /// Whether it needs the whole of an operand before it can give a point.
     pub fn ends_pass(&self) -> bool {
-        matches!(self, Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..))
+        matches!(
+            self,
+            Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..) | Op::Sweep(..) | Op::Iterate(..)
+        )
     }
 
     pub fn operands(&self) -> Vec<NodeId> {
@@ -101,7 +117,14 @@ impl Op {
 
     pub fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {
-            Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) | Op::Argument(_) => self.clone(),
+            Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
+            Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) => self.clone(),
+            Op::Sweep(sweep, result, operands) => {
+                Op::Sweep(sweep.clone(), *result, operands.iter().copied().map(map).collect())
+            }
+            Op::Iterate(iteration, result, operands) => {
+                Op::Iterate(iteration.clone(), *result, operands.iter().copied().map(map).collect())
+            }
             Op::Region(region, result, operands) => {
                 Op::Region(region.clone(), *result, operands.iter().copied().map(map).collect())
             }

@@ -16,6 +16,10 @@ impl Portion {
         Self { shape, cells: Bounds { low: [0; 3], high: shape.cells } }
     }
 
+    pub fn is_whole(&self) -> bool {
+        *self == Self::whole(self.shape)
+    }
+
     pub fn is_split(&self, axis: usize) -> bool {
         self.cells.length(axis) < self.shape.cells[axis]
     }
@@ -59,7 +63,7 @@ impl Portion {
             let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
             let demands = match *op {
                 Op::Reduce(operand, _) | Op::Slice(operand, _) => vec![(operand, self.terms(graph, id, held[id.0]))],
-                Op::Gather(..) => op.operands().into_iter().map(owned).collect(),
+                Op::Gather(..) | Op::Sweep(..) | Op::Iterate(..) => op.operands().into_iter().map(owned).collect(),
                 Op::Scatter(field, _) => op.operands().into_iter().map(owned).chain([(field, held[id.0])]).collect(),
                 _ => demand_on_operands(graph, shape, id, held[id.0]),
             };

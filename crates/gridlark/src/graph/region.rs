@@ -46,32 +46,38 @@ impl Region {
     }
 
     fn compute(&self, nodes: Range<usize>, arguments: &[Word], words: &mut [Word]) {
-        for index in nodes {
-            words[index] = match &self.body[index].0 {
-                Op::Constant(word) => *word,
-                Op::Argument(argument) => arguments[*argument],
-                Op::Pointwise(op, operands) => op.apply(
-                    self.body[operands[0].0].1,
-                    std::array::from_fn(|k| operands.get(k).map_or(0, |it| words[it.0])),
-                ),
-                Op::Region(region, result, operands) => {
-                    let mut inner: Vec<Word> = operands.iter().map(|operand| words[operand.0]).collect();
-                    region.evaluate(&mut inner);
-                    inner[*result]
-                }
-                op => unreachable!("{op:?} in a region"),
-            };
-        }
+        nodes.for_each(|index| words[index] = compute(&self.body, index, arguments, words));
     }
 
     /// Whether some node of it, or of a region within, has this type.
     pub fn holds(&self, wanted: Type) -> bool {
-        self.body.iter().any(|(op, ty)| *ty == wanted || matches!(op, Op::Region(inner, ..) if inner.holds(wanted)))
+        holds(&self.body, wanted)
     }
 
     /// Which of `operands` is its limit, if it is a loop.
     pub fn limit<Id: Copy>(&self, operands: &[Id]) -> Option<Id> {
         self.is_loop.then(|| operands[self.next.len()])
+    }
+}
+
+pub(super) fn holds(body: &[(Op, Type)], wanted: Type) -> bool {
+    body.iter().any(|(op, ty)| *ty == wanted || matches!(op, Op::Region(inner, ..) if inner.holds(wanted)))
+}
+
+/// One node of a body, from the `words` of those before it.
+pub(super) fn compute(body: &[(Op, Type)], index: usize, arguments: &[Word], words: &[Word]) -> Word {
+    match &body[index].0 {
+        Op::Constant(word) => *word,
+        Op::Argument(argument) => arguments[*argument],
+        Op::Pointwise(op, operands) => {
+            op.apply(body[operands[0].0].1, std::array::from_fn(|k| operands.get(k).map_or(0, |it| words[it.0])))
+        }
+        Op::Region(region, result, operands) => {
+            let mut inner: Vec<Word> = operands.iter().map(|operand| words[operand.0]).collect();
+            region.evaluate(&mut inner);
+            inner[*result]
+        }
+        op => unreachable!("{op:?} in a body"),
     }
 }
 

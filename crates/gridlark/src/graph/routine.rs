@@ -29,11 +29,13 @@ pub(crate) enum Purpose {
 }
 
 /// What to copy in place of a node.
-enum StandIn {
+pub(crate) enum StandIn {
     /// An older node of the same graph.
     Older(NodeId),
     /// An operation on nodes of the new graph.
     New(Op),
+    /// A node of the new graph.
+    Copied(NodeId),
 }
 
 impl Definition {
@@ -110,7 +112,7 @@ impl Definition {
     }
 
     fn checked(&self, routine: Routine) -> Result<Routine> {
-        demand::check(&routine, &self.states).map(|()| routine)
+        demand::check(&routine, &|op| demand::describe_stored(op, &self.states)).map(|()| routine)
     }
 }
 
@@ -126,7 +128,7 @@ impl Routine {
 }
 
 /// Copies what `roots` need, with each cycle at `turn`, and returns their copies.
-fn copy(
+pub(crate) fn copy(
     from: &Graph,
     into: &mut Graph,
     roots: &[NodeId],
@@ -139,7 +141,7 @@ fn copy(
     };
     let live = from.ancestry(roots, |id| match stand_in(id) {
         Some(StandIn::Older(other)) => vec![other],
-        Some(StandIn::New(_)) => Vec::new(),
+        Some(StandIn::New(_) | StandIn::Copied(_)) => Vec::new(),
         None => from[id].op.operands(),
     });
     let mut copies = vec![NodeId(0); from.len()];
@@ -147,6 +149,10 @@ fn copy(
         let op = match stand_in(id) {
             Some(StandIn::Older(other)) => Op::Shift(copies[other.0], [0; 3]),
             Some(StandIn::New(op)) => op,
+            Some(StandIn::Copied(copy)) => {
+                copies[id.0] = copy;
+                continue;
+            }
             None => from[id].op.map_operands(|operand| copies[operand.0]),
         };
         copies[id.0] = into.add(Node { op, ..from[id] }, from.line(id));
@@ -155,6 +161,20 @@ fn copy(
 }
 
 impl Graph {
+    /// Whether each node is one of `sources`, or depends on one.
+    pub fn descent(&self, sources: &[NodeId]) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        sources.iter().for_each(|source| reached[source.0] = true);
+        for id in self.ids().skip(sources.iter().min().map_or(0, |first| first.0)) {
+            reached[id.0] |= self[id].op.operands().iter().any(|operand| reached[operand.0]);
+        }
+        reached
+    }
+
+    pub fn holds(&self, is_wanted: impl Fn(&Op) -> bool) -> bool {
+        self.ids().any(|id| is_wanted(&self[id].op))
+    }
+
     /// Whether each node is one of `roots`, or is reached from them through `operands`.
     pub fn ancestry(&self, roots: &[NodeId], operands: impl Fn(NodeId) -> Vec<NodeId>) -> Vec<bool> {
         let mut reached = vec![false; self.len()];

@@ -13,8 +13,8 @@ use super::value::Term;
 use super::{Axis, Precision};
 use crate::Error;
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Domain, Draft, Elementary, Graph, Line, Node, NodeId, Offset, Op, Pointwise, Reducer,
-    Shape, Type, Unary, Word,
+    AXES, AXIS_NAMES, Binary, Domain, Draft, Elementary, Graph, IterationDraft, Line, Node, NodeId, Offset, Op,
+    Pointwise, Reducer, Shape, SweepDraft, Type, Unary, Word,
 };
 
 /// Further than any stencil, and near enough that sums of offsets cannot overflow.
@@ -67,8 +67,16 @@ pub(super) enum Written {
     Plain(Op),
     Cast(NodeId, Option<Pin>),
     Call(Elementary, Vec<NodeId>),
-    /// One result of one of the builder's drafts.
+    /// Like the next two, one result of one of the builder's drafts.
     Region {
+        draft: usize,
+        result: usize,
+    },
+    Sweep {
+        draft: usize,
+        result: usize,
+    },
+    Iteration {
         draft: usize,
         result: usize,
     },
@@ -81,7 +89,11 @@ pub(super) struct Builder {
     pins: Vec<Option<Pin>>,
     /// For each node, the oldest value carried by a loop that it depends on.
     carried: Vec<Option<NodeId>>,
+    /// For each node, whether it is computed within a sweep.
+    is_in_sweep: Vec<bool>,
     pub drafts: Vec<Draft>,
+    pub sweeps: Vec<SweepDraft>,
+    pub iterations: Vec<IterationDraft>,
     pub precision: Precision,
     pub contract: bool,
     pub first_error: Option<Error>,
@@ -98,7 +110,10 @@ impl Builder {
             graph: Graph::new(shape),
             pins: Vec::new(),
             carried: Vec::new(),
+            is_in_sweep: Vec::new(),
             drafts: Vec::new(),
+            sweeps: Vec::new(),
+            iterations: Vec::new(),
             precision: Precision::default(),
             contract: false,
             first_error: None,
@@ -141,24 +156,37 @@ impl Builder {
     }
 
     pub fn add_pinned(&mut self, op: Written, ty: Type, domain: Domain, pin: Option<Pin>) -> NodeId {
-        let carried = self.oldest_carried(&op);
+        let operands = self.operands(&op);
+        let carried = self.oldest_carried(&op, &operands);
+        let is_in_sweep =
+            matches!(op, Written::Plain(Op::Earlier(..))) || operands.iter().any(|it| self.is_in_sweep[it.0]);
         let id = self.graph.intern(Node { op, ty, domain }, self.line);
         self.pins.resize(self.graph.len(), pin.filter(|_| ty.is_float()));
         self.carried.resize(self.graph.len(), carried);
+        self.is_in_sweep.resize(self.graph.len(), is_in_sweep);
         id
     }
 
-    fn oldest_carried(&self, op: &Written) -> Option<NodeId> {
-        let oldest = |operands: &[NodeId]| operands.iter().filter_map(|operand| self.carried[operand.0]).min();
+    /// Those that it takes point by point.
+    fn operands(&self, op: &Written) -> Vec<NodeId> {
+        match op {
+            Written::Plain(op) => op.operands(),
+            Written::Cast(operand, _) => vec![*operand],
+            Written::Call(_, operands) => operands.clone(),
+            Written::Region { draft, .. } => {
+                let Draft { initial, condition, next, .. } = &self.drafts[*draft];
+                [initial, next, &[*condition][..]].concat()
+            }
+            Written::Sweep { .. } | Written::Iteration { .. } => Vec::new(),
+        }
+    }
+
+    fn oldest_carried(&self, op: &Written, operands: &[NodeId]) -> Option<NodeId> {
+        let oldest = operands.iter().filter_map(|operand| self.carried[operand.0]).min();
         match op {
             Written::Plain(Op::Argument(_)) => Some(NodeId(self.graph.len())),
-            Written::Plain(op) => oldest(&op.operands()),
-            Written::Cast(operand, _) => self.carried[operand.0],
-            Written::Call(_, operands) => oldest(operands),
-            Written::Region { draft, .. } => {
-                let Draft { start, initial, condition, next, .. } = &self.drafts[*draft];
-                oldest(&[initial, next, &[*condition][..]].concat()).filter(|carried| carried < start)
-            }
+            Written::Region { draft, .. } => oldest.filter(|&carried| carried < self.drafts[*draft].start),
+            _ => oldest,
         }
     }
 
@@ -280,7 +308,9 @@ impl Builder {
             return Err(Fault::new(Draft::STRAY));
         }
         let axes = self.graph[operand].domain.axes();
-        let offset = std::array::from_fn(|axis| if axes.has(axis) { offset[axis] } else { 0 });
+        // So may a value in a sweep, whose offsets are checked when it is complete.
+        let counts = |axis: usize| axes.has(axis) || self.is_in_sweep[operand.0];
+        let offset = std::array::from_fn(|axis| if counts(axis) { offset[axis] } else { 0 });
         Ok(self.add(Op::Shift(operand, offset), self.graph[operand].ty, domain))
     }
 

@@ -86,7 +86,7 @@ impl Declarations {
             return Err(error.clone());
         }
 
-        let lowered = lower(builder);
+        let lowered = lower(builder, &self.states)?;
         let copy = |written: NodeId| lowered.copy(written);
         let named = |named: &Named| Named { node: copy(named.node), ..named.clone() };
         let state = |state: &State| State {

@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use super::builder::{Builder, Written};
 use super::precision::Pin;
-use crate::graph::{Draft, Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary};
+use crate::Result;
+use crate::graph::{
+    Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type, Unary, describe_stored,
+};
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
 const MAX_DEPTH: usize = 64;
@@ -19,12 +22,12 @@ pub(super) struct Lowered {
     roundings: HashMap<NodeId, NodeId>,
 }
 
-pub(super) fn lower(builder: &Builder) -> Lowered {
+pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
     let written = &builder.graph;
     let float_type = |pin: Option<Pin>| pin.map_or(Type::Real, |pin| pin.resolve(builder.precision));
     let mut lowered = Lowered { graph: Graph::new(written.shape), copies: Vec::new(), roundings: HashMap::new() };
-    // The length of the new graph as each node was reached, and the region whose results are being copied.
-    let (mut lengths, mut current) = (Vec::new(), None);
+    // The length of the new graph as each node was reached, and the drafts whose results are being copied.
+    let (mut lengths, mut current, mut sweep, mut iteration) = (Vec::new(), None, None, None);
     for id in written.ids() {
         lengths.push(NodeId(lowered.graph.len()));
         let (Node { op, ty, domain }, line) = (&written[id], written.line(id));
@@ -47,6 +50,28 @@ pub(super) fn lower(builder: &Builder) -> Lowered {
                 let (region, operands) = current.clone().expect("results come in order");
                 lowered.graph.add(Node { op: Op::Region(region, *result, operands), ty, domain: *domain }, line)
             }
+            Written::Sweep { draft, result } => {
+                if *result == 0 {
+                    let SweepDraft { directions, stand_ins, outside, next } = &builder.sweeps[*draft];
+                    let [stand_ins, outside, next] = [stand_ins, outside, next].map(|ids| lowered.copies(ids));
+                    let draft = SweepDraft { directions: *directions, stand_ins, outside, next };
+                    let (cut, operands) = draft.cut_from(&mut lowered.graph, *domain, line)?;
+                    sweep = Some((Arc::new(cut), operands));
+                }
+                let (sweep, operands) = sweep.clone().expect("results come in order");
+                lowered.graph.add(Node { op: Op::Sweep(sweep, *result, operands), ty, domain: *domain }, line)
+            }
+            Written::Iteration { draft, result } => {
+                if *result == 0 {
+                    let IterationDraft { stand_ins, initial, condition, next } = &builder.iterations[*draft];
+                    let [stand_ins, initial, next] = [stand_ins, initial, next].map(|ids| lowered.copies(ids));
+                    let draft = IterationDraft { stand_ins, initial, condition: lowered.copy(*condition), next };
+                    let (cut, operands) = draft.cut_from(&lowered.graph, &|op| describe_stored(op, states))?;
+                    iteration = Some((Arc::new(cut), operands));
+                }
+                let (iteration, operands) = iteration.clone().expect("results come in order");
+                lowered.graph.add(Node { op: Op::Iterate(iteration, *result, operands), ty, domain: *domain }, line)
+            }
             Written::Plain(op) => {
                 let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));
                 let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
@@ -55,13 +80,17 @@ pub(super) fn lower(builder: &Builder) -> Lowered {
         };
         lowered.copies.push(copy);
     }
-    lowered
+    Ok(lowered)
 }
 
 impl Lowered {
     /// What a node of the written graph became.
     pub fn copy(&self, written: NodeId) -> NodeId {
         self.copies[written.0]
+    }
+
+    fn copies(&self, written: &[NodeId]) -> Vec<NodeId> {
+        written.iter().map(|&id| self.copy(id)).collect()
     }
 
     /// The `types` are those of its results, if they are floats.

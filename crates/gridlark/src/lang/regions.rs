@@ -4,7 +4,7 @@ use super::builder::{Builder, Fault, Handle, Written};
 use super::precision::Pin;
 use super::value::Term;
 use super::{Bool, Int, Model, Operand, Real};
-use crate::graph::{Domain, Draft, Node, NodeId, Op};
+use crate::graph::{Domain, Draft, NodeId, Op};
 
 mod sealed {
     use super::Handle;
@@ -15,7 +15,7 @@ mod sealed {
     }
 }
 
-/// What a loop carries or a branch gives: a [`Value`](crate::Value), or arrays and tuples of them.
+/// What a loop or a sweep carries, or a branch gives: a [`Value`](crate::Value), or arrays and tuples of them.
 pub trait Bundle: sealed::Bundle {}
 
 macro_rules! single_values {
@@ -77,22 +77,18 @@ impl Model {
         let anchor: Bool = self.build(|builder, _| {
             let limit = builder.node(limit.term())?;
             let limit = builder.broadcast(limit, Domain::SCALAR, "the limit of a loop")?;
-            let pinned = |builder: &mut Builder, id| builder.cast(id, builder.pin(id).or(Some(Pin::Default)));
-            let initial: Vec<NodeId> = builder.nodes(initial)?.into_iter().map(|id| pinned(builder, id)).collect();
+            let initial = builder.with_precisions(initial)?;
             let start = NodeId(builder.graph.len());
-            for &id in &initial {
-                let (&Node { ty, domain, .. }, unique) = (&builder.graph[id], builder.graph.len());
-                stand_ins.push(builder.add_pinned(Written::Plain(Op::Argument(unique)), ty, domain, builder.pin(id)));
-            }
+            stand_ins =
+                initial.iter().map(|&it| builder.stand_in(Op::Argument, it, builder.graph[it].domain)).collect();
             head = Some(Draft { start, limit: Some(limit), initial, condition: limit, next: Vec::new() });
             Ok(limit)
         });
         let carried = anchor.0.in_place_of(initial, &stand_ins);
         let (condition, next, mut results) = (condition(carried), next(carried), Vec::new());
         let anchor = anchor.0.derive(|builder, limit| {
-            let (condition, next) = (builder.node(Term::Handle(condition.0))?, builder.nodes(next)?);
-            let succeed = |(&old, new)| builder.succeed(old, new, "the next value in a loop");
-            let next = stand_ins.iter().zip(next).map(succeed).collect::<Result<_, _>>()?;
+            let condition = builder.node(Term::Handle(condition.0))?;
+            let next = builder.successors(&stand_ins, next, "the next value in a loop")?;
             results = builder.region(Draft { condition, next, ..head.expect("the anchor has a node") })?;
             Ok(limit)
         });
@@ -122,7 +118,7 @@ impl Bool {
 
 impl Handle {
     /// A bundle of the same form, which holds `nodes` of this handle's model. If they are missing, it is broken.
-    fn in_place_of<B: Bundle>(self, form: B, nodes: &[NodeId]) -> B {
+    pub(super) fn in_place_of<B: Bundle>(self, form: B, nodes: &[NodeId]) -> B {
         let mut nodes = nodes.iter().copied();
         form.map_handles(&mut |_| self.with_node(nodes.next()))
     }
@@ -136,6 +132,21 @@ impl Builder {
             handle
         });
         handles.into_iter().map(|handle| self.node(Term::Handle(handle))).collect()
+    }
+
+    /// Those that have no precision of their own get the default.
+    pub(super) fn with_precisions(&mut self, bundle: impl Bundle) -> Result<Vec<NodeId>, Fault> {
+        Ok(self.nodes(bundle)?.into_iter().map(|id| self.cast(id, self.pin(id).or(Some(Pin::Default)))).collect())
+    }
+
+    /// A node that equals no other, with the type and the precision of the one that it is `like`.
+    pub(super) fn stand_in(&mut self, op: impl FnOnce(usize) -> Op, like: NodeId, domain: Domain) -> NodeId {
+        self.add_pinned(Written::Plain(op(self.graph.len())), self.graph[like].ty, domain, self.pin(like))
+    }
+
+    /// Each of `new` in the precision of the one whose place it takes.
+    pub(super) fn successors(&mut self, old: &[NodeId], new: impl Bundle, what: &str) -> Result<Vec<NodeId>, Fault> {
+        old.iter().zip(self.nodes(new)?).map(|(&old, new)| self.succeed(old, new, what)).collect()
     }
 
     /// Its results, which all have the axes of everything in it.

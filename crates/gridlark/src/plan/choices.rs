@@ -60,6 +60,57 @@ macro_rules! counts {
 }
 counts!(u8, u32, usize);
 
+macro_rules! options {
+    ($(#[doc = $meaning:literal] $name:ident as $form:literal { $(#[doc = $doc:literal] $option:ident = $word:literal,)+ })+) => {$(
+        #[doc = $meaning]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $name {
+            $(#[doc = $doc] $option,)+
+        }
+
+        impl Spelling for $name {
+            const FORM: &str = $form;
+
+            fn parse(text: &str) -> Option<Self> {
+                [$(Self::$option),+].into_iter().find(|option| option.spell() == text)
+            }
+
+            fn spell(&self) -> String {
+                match self { $(Self::$option => $word),+ }.to_owned()
+            }
+        }
+    )+};
+}
+
+options! {
+    /// How a sweep finds its fields.
+    SweepLayout as "skewed|soa|aos" {
+        /// The points of a wavefront lie side by side.
+        Skewed = "skewed",
+        /// A structure of arrays, as other kernels have it.
+        Soa = "soa",
+        /// An array of structures: the values at one point lie side by side.
+        Aos = "aos",
+    }
+
+    /// How a sweep's tiles are given to a device's workers.
+    Distribution as "coarse|fine" {
+        /// In one launch, each core or multiprocessor takes tile after tile, and waits for those upstream.
+        Coarse = "coarse",
+        /// Each diagonal of tiles is a launch, with a worker for each tile.
+        Fine = "fine",
+    }
+
+    /// How a sweep goes from one slab to the next.
+    KPolicy as "slabs|continuous" {
+        /// Each slab is a small sweep of its own.
+        Slabs = "slabs",
+        /// One sequence of planes runs through all slabs.
+        Continuous = "continuous",
+    }
+}
+
 macro_rules! choices {
     ($(#[doc = $meaning:literal] $name:ident: $value:ty,)+) => {
         /// Overrides for the planner. Its cost model decides whatever is left at `None`, and a device ignores the
@@ -134,6 +185,16 @@ choices! {
     in_place: bool,
     /// Whether a lane or a work-item that has finished a loop goes on with another point.
     refill: bool,
+    /// How a sweep finds its fields.
+    layout: SweepLayout,
+    /// Whether a sweep's tiles wait for each other in one launch, or each diagonal has its own. OpenCL's is fine.
+    distribution: Distribution,
+    /// The levels along the last axis that a sweep takes between messages.
+    k_block: u32,
+    /// Whether a sweep ends each slab before it starts the next.
+    k_policy: KPolicy,
+    /// The lines along the last axis that one worker of a sweep takes, if that fits.
+    sweep_tile: [u16; 3],
     /// Lines of 128 bytes added to each row of a field.
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
@@ -161,7 +222,7 @@ choices! {
 impl Choices {
     /// A line about each choice, for a program's help text.
     pub fn help() -> String {
-        let line = |[name, form, meaning]: &[&str; 3]| format!("{:20}{meaning}", format!("{name}={form}"));
+        let line = |[name, form, meaning]: &[&str; 3]| format!("{:26}{meaning}", format!("{name}={form}"));
         Self::ALL.iter().map(line).collect::<Vec<_>>().join("\n")
     }
 }

@@ -270,6 +270,7 @@ pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
     let bytes_per_second = worker.bytes_per_second * planner.target.workers as f64;
     match kernel {
         Kernel::Group(group) => group.seconds,
+        Kernel::Sweep(wavefront) => worker.launch_seconds + wavefront.bytes(values) / bytes_per_second,
         Kernel::Collapse(id) => worker.launch_seconds + values.collapsed_bytes(*id) / bytes_per_second,
         _ => worker.launch_seconds,
     }

@@ -44,7 +44,7 @@ impl Layout {
     }
 
     pub fn words(&self, format: Format) -> u128 {
-        (self.elements * format.element_bytes() as u128).div_ceil(8)
+        (self.elements * (format.width * format.element_bytes()) as u128).div_ceil(8)
     }
 }
 

@@ -16,6 +16,7 @@ mod grouping;
 mod homes;
 mod lattice;
 mod layout;
+mod loops;
 mod narrowing;
 mod overlap;
 mod pipeline;
@@ -30,6 +31,7 @@ mod stages;
 mod stepping;
 mod storage;
 mod strips;
+mod sweeps;
 mod target;
 mod tiles;
 mod values;
@@ -41,12 +43,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use bands::Bands;
 pub(crate) use body::{Body, Member, MemberId, Role, Sink};
-pub use choices::Choices;
+pub use choices::{Choices, Distribution, KPolicy, SweepLayout};
 pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
 pub(crate) use lattice::Lattice;
 pub(crate) use layout::{Layout, ScalarLayout, lay_out};
+pub(crate) use loops::{HiddenStates, Loop, Script};
 pub(crate) use narrowing::narrow_integers;
 pub(crate) use pipeline::Pipeline;
 pub(crate) use prefetch::Prefetch;
@@ -55,6 +58,7 @@ pub(crate) use stages::Stage;
 pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};
 pub(crate) use strips::Strips;
+pub(crate) use sweeps::{Arrangement, Channel, Rearranging, SKEW_PERIOD, Schedule, Wavefront, fuse_into_sweeps};
 pub(crate) use target::{Dialect, Target};
 pub(crate) use values::{Format, Kind, ValueId, Values};
 pub(crate) use variations::VARIATIONS;
@@ -98,6 +102,8 @@ pub(crate) enum Kernel {
     Scatter(ValueId),
     /// Copies a value on points into the records, this many words after the start of the first step's row.
     Record(ValueId, usize),
+    Sweep(Box<Wavefront>),
+    Rearrange(Rearranging),
 }
 
 /// What the passes that schedule a routine's values share.
@@ -123,17 +129,20 @@ pub(crate) fn plan(
     } else {
         Choices { sleep: Some(false), ..choices.clone() }
     };
-    let values = values::cut_into_values(routine, view, choices);
+    let mut values = values::cut_into_values(routine, view, choices);
     let lanes = if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
     let planner = Planner { values: &values, demand: values.demand(), target, choices, lanes };
     let Grouping { homes, groups } = grouping::choose_groups(&planner);
-    let mut kernels = in_order(&values, &routine.purpose, &homes, groups.into_iter());
+    let mut kernels = in_order(&planner, routine, &homes, groups.into_iter());
     let sleeper =
         if may_sleep { sleep::find_sleeper(&values, &routine.purpose, &kernels) } else { Err("it is turned off") };
     let spares =
         values.new_fields(&routine.purpose).filter(|_| sleeper.is_ok()).map(|(state, new)| (new, Field::Spare(state)));
     let twins = bands::update_in_place(&planner, &routine.purpose, &mut kernels);
     let reserved = twins.into_iter().map(|(state, new)| (new, Field::Twin(state))).chain(spares).collect();
+    let demand = planner.demand;
+    let mut kernels = sweeps::arrange(&mut values, kernels);
+    let planner = Planner { values: &values, demand, target, choices, lanes };
     let (awaits_halos, waiting) = overlap::overlap(&planner, &routine.purpose, &mut kernels);
     let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
     let storage = storage::assign_storage(&values, &kernels, &routine.purpose, reserved, scalars);
@@ -141,12 +150,12 @@ pub(crate) fn plan(
 }
 
 fn in_order(
-    values: &Values,
-    purpose: &Purpose,
+    planner: &Planner,
+    Routine { graph, purpose, .. }: &Routine,
     homes: &Homes,
     groups: impl Iterator<Item = (Home, Group)>,
 ) -> Vec<Kernel> {
-    let mut scalars = BTreeMap::from([(homes.last, Vec::new())]);
+    let (values, mut scalars) = (planner.values, BTreeMap::from([(homes.last, Vec::new())]));
     let (mut kernels, mut gathers) = (Vec::new(), BTreeMap::<_, Vec<ValueId>>::new());
     for id in values.ids() {
         match (&values[id].kind, values[id].axes == Axes::NONE) {
@@ -161,6 +170,13 @@ fn in_order(
     }
     for ((home, ..), gathers) in gathers {
         kernels.extend(gathers.chunks(MAX_GATHERS).map(|some| (home, Kernel::Gather(some.to_vec()))));
+    }
+    for nodes in graph.sweeps() {
+        let is_result =
+            |id: &ValueId| matches!(values[*id].kind, Kind::Swept { .. }) && nodes.contains(&values[*id].node);
+        let results: Vec<ValueId> = values.ids().filter(is_result).collect();
+        let home = results.iter().map(|id| homes.of[id.0]).min().expect("a sweep has a result");
+        kernels.push((home, Kernel::Sweep(Box::new(Wavefront::new(planner, results)))));
     }
     let on_points = values.records(purpose).filter(|&(id, _)| values[id].axes != Axes::NONE);
     kernels.extend(on_points.map(|(id, column)| (homes.last, Kernel::Record(id, column))));
@@ -189,6 +205,15 @@ impl Plan {
             let margins = body.loads().map(|(member, field)| (field, strips.read_margin(member, body, stages)));
             touched.extend(margins.filter(|(_, it)| !it.is_empty()).map(|(field, it)| (field, strips.area.grown(it))));
         }
+        for wavefront in self.wavefronts() {
+            touched.extend(
+                wavefront.fields(&self.values).map(|id| (id, wavefront.touched(self.values[id].axes, self.lanes))),
+            );
+        }
+        for kernel in &self.kernels {
+            let Kernel::Rearrange(Rearranging { pairs, area, .. }) = kernel else { continue };
+            touched.extend([(pairs[0].0, *area), (pairs[0].1, *area)]);
+        }
         let formats = touched.into_iter().map(|(id, bounds)| (self.values.format(id), bounds));
         formats.filter(|(format, _)| format.axes != Axes::NONE).collect()
     }
@@ -196,6 +221,12 @@ impl Plan {
     /// If it updates the state in place: how many rows must lie between a state and its new value.
     pub fn twin_distance(&self) -> Option<i64> {
         self.groups().find_map(|group| Some(group.bands.as_ref()?.distance))
+    }
+
+    pub fn wavefronts(&self) -> impl Iterator<Item = &Wavefront> {
+        self.kernels
+            .iter()
+            .filter_map(|kernel| if let Kernel::Sweep(wavefront) = kernel { Some(&**wavefront) } else { None })
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
@@ -217,6 +248,12 @@ impl Kernel {
             // Its source is the memory that it writes.
             Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
             Self::Record(id, _) => vec![*id],
+            Self::Sweep(wavefront) => {
+                BTreeSet::from_iter(wavefront.inputs.iter().copied().filter(|&id| values[id].axes != Axes::NONE))
+                    .into_iter()
+                    .collect()
+            }
+            Self::Rearrange(rearranging) => rearranging.copies().map(|(from, _)| from).collect(),
         }
     }
 
@@ -225,9 +262,20 @@ impl Kernel {
         let finished = match self {
             Self::Scalars(ids) | Self::Gather(ids) => ids.as_slice(),
             Self::Collapse(id) => std::slice::from_ref(id),
-            Self::Group(_) | Self::Scatter(_) | Self::Record(..) => &[],
+            Self::Group(_) | Self::Scatter(_) | Self::Record(..) | Self::Sweep(_) | Self::Rearrange(_) => &[],
         };
         finished.iter().copied().filter(|&id| values[id].is_shared).collect()
+    }
+
+    /// The fields that it has read at each point before it writes `stored` there, and reads nowhere else.
+    pub fn may_overwrite(&self, values: &Values, stored: ValueId) -> Vec<ValueId> {
+        match self {
+            Self::Sweep(_) => self.loads(values),
+            Self::Rearrange(rearranging) => {
+                rearranging.copies().filter(|&(_, to)| to == stored).map(|(from, _)| from).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The fields that it writes.
@@ -237,6 +285,8 @@ impl Kernel {
             Self::Collapse(id) if values[*id].axes == Axes::NONE => Vec::new(),
             Self::Collapse(id) | Self::Scatter(id) => vec![*id],
             Self::Gather(ids) => ids.clone(),
+            Self::Sweep(wavefront) => wavefront.outputs.clone(),
+            Self::Rearrange(rearranging) => rearranging.copies().map(|(_, to)| to).collect(),
             Self::Group(group) => group
                 .whole
                 .body

@@ -37,7 +37,9 @@ pub(super) fn overlap(planner: &Planner, purpose: &Purpose, kernels: &mut [Kerne
     }
     // Blocks must not meet while their halos are under way, since each waits at a kernel of its own choosing.
     let waits = |kernel: &Kernel| {
-        kernel.loads(values).into_iter().any(|id| has_halo(values, id)) || !kernel.shared(values).is_empty()
+        kernel.loads(values).into_iter().any(|id| has_halo(values, id))
+            || !kernel.shared(values).is_empty()
+            || matches!(kernel, Kernel::Sweep(_))
     };
     let first = kernels.iter().position(waits).unwrap_or(0);
     if let (Kernel::Group(group), Purpose::Steps { .. }, true) = (&mut kernels[first], purpose, bytes > 0.0) {

@@ -12,4 +12,13 @@ impl Slots {
         self.0[free] = last;
         free
     }
+
+    /// Keeps a slot until `last`, if its holder is done with it `now`. A new holder that is also done now keeps it from others.
+    pub fn hand_on(&mut self, slot: usize, now: usize, last: usize) -> bool {
+        let is_done = self.0[slot] == now;
+        if is_done {
+            self.0[slot] = last.max(now + 1);
+        }
+        is_done
+    }
 }

@@ -33,7 +33,7 @@ pub(crate) enum Field {
     Spare(usize),
     /// For each cell of the [`Lattice`](super::Lattice), the step before which it is awake.
     Stamps,
-    /// What one routine keeps about its sleeping tasks.
+    /// What one routine keeps about its sleeping tasks, or about its sweeps' messages.
     Ledger,
 }
 
@@ -83,10 +83,14 @@ pub(super) fn assign_storage(
     let mut buffers: BTreeMap<Format, Slots> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate() {
         for value in kernel.stores(values) {
-            let field = *storage.fields.entry(holder(value)).or_insert_with(|| {
-                let (format, last) = (values.format(value), last_user[value.0]);
-                Field::Temporary(format, buffers.entry(format).or_default().claim(index, last))
+            let (format, last) = (values.format(value), last_user[holder(value).0]);
+            let mut overwritable = kernel.may_overwrite(values, value).into_iter().map(|load| storage.fields[&load]);
+            let slots = buffers.entry(format).or_default();
+            let field = storage.fields.get(&holder(value)).copied().unwrap_or_else(|| {
+                let inherited = overwritable.find(|field| matches!(*field, Field::Temporary(its, slot) if its == format && slots.hand_on(slot, index, last)));
+                inherited.unwrap_or_else(|| Field::Temporary(format, slots.claim(index, last)))
             });
+            storage.fields.insert(holder(value), field);
             storage.fields.insert(value, field);
         }
     }

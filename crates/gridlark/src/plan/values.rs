@@ -7,16 +7,18 @@
 //! ```
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use super::expr::{Expr, ExprId, Exprs};
 use super::ranges::{Resolved, resolve_ranges};
 use super::regions::{Tie, is_long, refills};
 use super::storage::accumulator_words;
+use super::sweeps::Arrangement;
 use super::view::View;
 use super::{Choices, INLINE_COST};
 use crate::graph::{
     Axes, Binary, Bounds, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose, Reducer,
-    Routine, Shape, Type, Unary, Word, demand_through_edges,
+    Routine, Shape, Sweep, Type, Unary, Word, demand_through_edges,
 };
 
 /// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
@@ -78,12 +80,25 @@ pub(crate) enum Kind {
         over: Bounds,
         shares: Vec<[ValueId; 2]>,
     },
+    /// One result of a sweep. Its inputs are in memory.
+    Swept {
+        sweep: Arc<Sweep>,
+        result: usize,
+        inputs: Vec<ValueId>,
+    },
+    /// A copy of a field for sweeps, which is made once kernels are known. It is one of `width` in the memory of `holder`.
+    Arranged {
+        arrangement: Arrangement,
+        holder: ValueId,
+        place: usize,
+        width: usize,
+    },
 }
 
 impl Kind {
     /// Whether it needs the whole of what it reads before it can give a point.
     pub fn ends_pass(&self) -> bool {
-        matches!(self, Self::Reduce { .. } | Self::Gather { .. } | Self::Scatter { .. })
+        matches!(self, Self::Reduce { .. } | Self::Gather { .. } | Self::Scatter { .. } | Self::Swept { .. })
     }
 }
 
@@ -109,11 +124,13 @@ pub(crate) struct Format {
     pub axes: Axes,
     /// `Real` stands for every type that takes a word.
     pub element: Type,
+    /// The fields that lie side by side at each point.
+    pub width: usize,
 }
 
 impl Format {
     pub fn new(axes: Axes, ty: Type) -> Self {
-        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::Real } else { ty } }
+        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::Real } else { ty }, width: 1 }
     }
 
     pub fn element_bytes(self) -> usize {
@@ -159,7 +176,7 @@ pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) 
                 (Kind::State(state), Purpose::Steps { updated, .. }) => {
                     values[*value].axes != Axes::NONE && updated.contains(state) && !stirs
                 }
-                (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. }),
+                (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. } | Kind::Swept { .. }),
             };
             is_ours
                 && (values[*value].axes, values[*value].extent)
@@ -211,7 +228,7 @@ impl Values {
 
     /// The axis that workers walk along.
     pub fn walk(&self) -> usize {
-        if self.shape.rank == 3 { 2 } else { 1 }
+        self.shape.walk()
     }
 
     /// What a formula comes to away from the walls.
@@ -270,11 +287,32 @@ impl Values {
 
     /// The value whose memory `id` lies in.
     pub fn holder(&self, id: ValueId) -> ValueId {
-        if let Kind::Scatter { source, .. } = self[id].kind { source } else { id }
+        if let Kind::Scatter { source: holder, .. } | Kind::Arranged { holder, .. } = self[id].kind {
+            holder
+        } else {
+            id
+        }
     }
 
     pub fn format(&self, id: ValueId) -> Format {
-        Format::new(self[id].axes, self[id].ty)
+        let width = if let Kind::Arranged { width, .. } = self[id].kind { width } else { 1 };
+        Format { width, ..Format::new(self[id].axes, self[id].ty) }
+    }
+
+    /// One for each of `fields`, which have one format.
+    pub fn arranged_copies(&mut self, fields: &[ValueId], arrangement: Arrangement) -> Vec<ValueId> {
+        let (first, width) = (self.len(), if arrangement == Arrangement::Structures { fields.len() } else { 1 });
+        for (number, &field) in fields.iter().enumerate() {
+            let kind = Kind::Arranged {
+                arrangement,
+                holder: ValueId(first + number / width * width),
+                place: number % width,
+                width,
+            };
+            self.list.push(Value { kind, reads: Vec::new(), held: self[field].owned, ..self[field] });
+            self.resolved.push(None);
+        }
+        self.ids().skip(first).collect()
     }
 
     /// The memory that the owned points of `id` take.
@@ -309,6 +347,7 @@ impl Values {
                     demand(*source, inside);
                 }
                 Kind::Reduce { source, over, .. } => demand(*source, *over),
+                Kind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, self[id].owned)),
                 Kind::Gather { source, within, position, .. } => {
                     demand(*source, *within);
                     demand(*position, self[id].extent);
@@ -358,7 +397,10 @@ impl Values {
                 let source = self.push(graph, *field, Kind::Formula(lowered[field.0]));
                 Kind::Scatter { source, over: graph.extent(*field), shares }
             }
-            Op::Cycle(_) | Op::Argument(_) => unreachable!("a routine holds no cycle and no argument"),
+            Op::Sweep(sweep, result, operands) => self.swept(graph, sweep, *result, operands, lowered),
+            Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) => {
+                unreachable!("no routine that is planned holds these")
+            }
         };
         let value = self.push(graph, id, kind);
         self.read(value)
@@ -389,6 +431,27 @@ impl Values {
         let terms = self.view.portion.terms(graph, id, self.held[id.0]);
         let over = self.view.local(terms, graph[operand].domain.axes());
         Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
+    }
+
+    fn swept(
+        &mut self,
+        graph: &Graph,
+        sweep: &Arc<Sweep>,
+        result: usize,
+        operands: &[NodeId],
+        lowered: &[ExprId],
+    ) -> Kind {
+        let sibling = self.list.iter().find_map(|value| match (&value.kind, &graph[value.node].op) {
+            (Kind::Swept { inputs, .. }, Op::Sweep(_, _, theirs)) if theirs == operands => Some(inputs.clone()),
+            _ => None,
+        });
+        let inputs =
+            sibling.unwrap_or_else(|| operands.iter().map(|&it| self.in_memory(graph, it, lowered[it.0])).collect());
+        // The types among the expressions decide the width of vectors.
+        if sweep.holds(Type::Single) {
+            self.exprs.add(Expr::Constant(0), Type::Single);
+        }
+        Kind::Swept { sweep: sweep.clone(), result, inputs }
     }
 
     /// A value that equals `expr` and can be stored, as a ruled one cannot.
@@ -460,7 +523,8 @@ impl Values {
 
     fn push(&mut self, graph: &Graph, node: NodeId, mut kind: Kind) -> ValueId {
         let reads = match &kind {
-            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) => Vec::new(),
+            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) | Kind::Arranged { .. } => Vec::new(),
+            Kind::Swept { inputs, .. } => inputs.iter().map(|&input| (input, [0; 3])).collect(),
             Kind::Formula(expr) => self.exprs.reads(*expr),
             Kind::Edges { source, rules } => {
                 rules.iter().filter_map(EdgeRule::fill).chain([*source]).map(|read| (read, [0; 3])).collect()

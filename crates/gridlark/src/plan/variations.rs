@@ -1,6 +1,9 @@
 //! The choices in force in a plan, and the others near them that are worth timing.
 
-use super::{Choices, Dialect, Group, INLINE_COST, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, Target};
+use super::{
+    Choices, Dialect, Distribution, Group, INLINE_COST, KPolicy, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, SweepLayout,
+    Target, Wavefront,
+};
 
 /// Candidates that differ from the best choices so far in one respect. It is also told what those led to.
 pub(crate) type Variation = fn(best: &Choices, made: &Choices, target: &Target) -> Vec<Choices>;
@@ -23,6 +26,11 @@ pub(crate) const VARIATIONS: &[Variation] = &[
         let near = near.filter(|&steps| (1..=MAX_STEPS_PER_PASS).contains(&steps.into()));
         each!(best, steps_per_pass in near, strip_size)
     },
+    |best, made, _| each!(best, layout in if_made(made.layout, [SweepLayout::Skewed, SweepLayout::Soa, SweepLayout::Aos])),
+    |best, made, _| each!(best, distribution in if_made(made.distribution, [Distribution::Coarse, Distribution::Fine])),
+    |best, made, _| each!(best, k_policy in if_made(made.k_policy, [KPolicy::Slabs, KPolicy::Continuous])),
+    |best, made, _| each!(best, k_block in made.k_block.into_iter().flat_map(|depth| [depth.saturating_mul(2), depth.div_ceil(2)])),
+    |best, made, _| each!(best, sweep_tile in made.sweep_tile.into_iter().flat_map(|[x, y, _]| [[x, y.div_ceil(2), 1], [x, y.saturating_mul(2), 1], [x.div_ceil(2), y, 1]])),
     |best, made, _| each!(best, look_ahead in made.look_ahead.map(|on| !on), strip_size),
     |best, made, _| {
         let near = made.group_cost.into_iter().flat_map(|cost| [cost.saturating_mul(3), cost / 3 * 2]);
@@ -50,6 +58,11 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, _, target| each!(best, launch_graph in (target.dialect == Dialect::Cuda).then_some(false)),
 ];
 
+/// The other `options`, if there was a choice to make.
+fn if_made<T: Copy + PartialEq>(made: Option<T>, options: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    options.into_iter().filter(move |&option| made.is_some_and(|made| made != option))
+}
+
 /// The strip size in force, larger and smaller along `axis`. The sides of a work-group stay whole warps.
 fn resized(made: &Choices, axis: usize, is_gpu: bool) -> Vec<[u16; 3]> {
     let Some(size) = made.strip_size.filter(|size| size[axis] > 1) else { return Vec::new() };
@@ -63,10 +76,11 @@ fn resized(made: &Choices, axis: usize, is_gpu: bool) -> Vec<[u16; 3]> {
 }
 
 impl Plan {
-    /// What the planner decided for the dearest group.
+    /// What the planner decided for the dearest group, and for the first sweep.
     pub fn choices_made(&self, target: &Target) -> Choices {
+        let swept = self.wavefronts().next().map(Wavefront::choices_made).unwrap_or_default();
         let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else {
-            return Choices::default();
+            return swept;
         };
         let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
         let mut made = Choices {
@@ -75,7 +89,7 @@ impl Plan {
             resolve_ranges: Some(self.groups().any(Group::resolves_ranges)),
             in_place: Some(self.twin_distance().is_some()),
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
-            ..Choices::default()
+            ..swept
         };
         if let Some(strips) = &group.strips {
             let is_gpu = !target.has_vectors();

@@ -1,16 +1,19 @@
 //! The routines that devices run. Every block has the same, whatever its device and plan, so that they stay in step.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::routines::{RoutineId, Routines};
 use crate::Result;
 use crate::graph::{Offset, Portion, Purpose, Reach, Routine};
-use crate::plan::{Stepping, View, narrow_integers};
+use crate::plan::{HiddenStates, Loop, Script, Stepping, View, fuse_into_sweeps, narrow_integers};
 
 pub(super) struct Agenda {
     pub routines: Arc<Routines>,
-    /// Those of [`Routines`], and then `pass` and `refresh`.
+    /// Those of [`Routines`], then `pass` and `refresh`, and then the parts of loops.
     pub list: Vec<Routine>,
+    /// For each, the loops that run before it.
+    pub loops: Vec<Vec<Loop<RoutineId>>>,
     /// Several steps, from the start of a cycle.
     pub pass: Option<RoutineId>,
     /// Fills the hidden states that steps hand on to each other.
@@ -27,18 +30,39 @@ impl Agenda {
         let definition = &routines.definition;
         let prepared = |(index, routine): (usize, &Routine)| match routines.step.0.iter().position(|it| it.0 == index) {
             Some(turn) => stepping.step(definition, turn),
-            None => narrow_integers(routine.clone()),
+            None => routine.clone(),
         };
         let mut list: Vec<Routine> = routines.list.iter().enumerate().map(prepared).collect();
         let Stepping { carried, steps_per_pass, sleep } = stepping;
         let mut add = |routine: Routine| {
-            list.push(narrow_integers(routine));
+            list.push(routine);
             RoutineId(list.len() - 1)
         };
         let pass = (steps_per_pass > 1).then(|| add(definition.steps(0, steps_per_pass, &carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
-        let (states, reach) = (definition.states.len() + carried.len(), Reach::furthest(&list));
-        Ok(Self { routines, list, pass, refresh, states, sleep, reach })
+
+        let mut hidden = HiddenStates::after(definition.states.len() + carried.len());
+        let mut scripts: VecDeque<Script> = list.into_iter().map(|routine| hidden.script_of(routine)).collect();
+        let (mut list, mut loops) = (Vec::new(), Vec::new());
+        while let Some(script) = scripts.pop_front() {
+            // A step that is watched has been narrowed.
+            let is_watched = script.rest.stirs().next().is_some();
+            list.push(if is_watched { script.rest } else { fuse_into_sweeps(narrow_integers(script.rest)) });
+            let mut add = |script: Script| {
+                scripts.push_back(script);
+                RoutineId(list.len() + scripts.len() - 1)
+            };
+            let numbered = |Loop { enter, goes_on, round }| Loop { enter: add(enter), goes_on, round: add(round) };
+            loops.push(script.loops.into_iter().map(numbered).collect());
+        }
+        let (states, reach) = (hidden.end(), Reach::furthest(&list));
+        Ok(Self { routines, list, loops, pass, refresh, states, sleep, reach })
+    }
+
+    /// `routine`, after the parts of its loops.
+    pub fn with_loops(&self, routine: RoutineId) -> Vec<RoutineId> {
+        let parts = self.loops[routine.0].iter().flat_map(|it| [it.enter, it.round]);
+        parts.flat_map(|part| self.with_loops(part)).chain([routine]).collect()
     }
 
     pub fn view(&self, portion: Portion) -> View {
@@ -71,6 +95,7 @@ impl Agenda {
 
     /// The routines that nearly every run needs. The others are compiled when first asked for.
     pub fn usual(&self) -> Vec<RoutineId> {
-        self.routines.usual().into_iter().chain(self.pass).chain(self.refresh).collect()
+        let whole = self.routines.usual().into_iter().chain(self.pass).chain(self.refresh);
+        whole.flat_map(|routine| self.with_loops(routine)).collect()
     }
 }

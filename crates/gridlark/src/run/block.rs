@@ -16,7 +16,7 @@ use super::routines::RoutineId;
 use super::transfer::{read_rows, write_rows};
 use crate::Result;
 use crate::device::{Buffer, Queue, Work};
-use crate::emit::Call;
+use crate::emit::{Call, Meeting};
 use crate::graph::{Bounds, Word};
 use crate::plan::{Field, ScalarLayout};
 
@@ -106,11 +106,22 @@ impl Block {
     /// Cuts a routine's calls where the block stops: first for its halos, and then for each meeting.
     pub fn legs(&self, routine: RoutineId) -> Vec<Range<usize>> {
         let (calls, code) = (self.calls(routine), self.code());
-        let is_split = (0..3).any(|axis| code.view.portion.is_split(axis));
-        let halos = if is_split { code.units[routine.0].module.awaits_halos } else { 0 };
+        let halos = if code.view.portion.is_whole() { 0 } else { code.units[routine.0].module.awaits_halos };
         let meetings = (0..calls.len()).filter(|&call| calls[call].meeting.is_some());
         let stops: Vec<usize> = [0, halos].into_iter().chain(meetings).chain([calls.len()]).collect();
         stops.windows(2).map(|ends| ends[0]..ends[1]).collect()
+    }
+
+    pub fn ledger(&self, routine: RoutineId) -> Buffer {
+        self.ledgers[routine.0].expect("a routine that sleeps or sweeps has a ledger")
+    }
+
+    /// A leg, without the calls that a relay at its start launches.
+    pub fn after_relay(&self, routine: RoutineId, leg: Range<usize>) -> Range<usize> {
+        match self.calls(routine)[leg.clone()].first().and_then(|call| call.meeting.as_ref()) {
+            Some(Meeting::Sweep(relay)) => relay.end()..leg.end,
+            _ => leg,
+        }
     }
 
     /// `recurs` says that these launches will come again, with these buffers.
@@ -217,7 +228,7 @@ impl Block {
             let call = &all[number];
             let fixed = [self.scalars, self.scratch, self.tables[routine.0][call.turn()]];
             let buffer = |field: &Field| match field {
-                Field::Ledger => self.ledgers[routine.0].expect("a routine that sleeps has a ledger"),
+                Field::Ledger => self.ledger(routine),
                 field => self.fields[field],
             };
             let buffers = fixed.into_iter().chain(call.fields.iter().map(buffer)).collect();
@@ -241,6 +252,7 @@ impl Block {
         let count = if executable.code.choices.launch_graph == Some(false) { 0 } else { MAX_REHEARSALS };
         for (position, &routine) in round.iter().enumerate().cycle().take(count) {
             for leg in self.legs(routine) {
+                let leg = self.after_relay(routine, leg);
                 // SAFETY: `work` gives each kernel its buffers.
                 unsafe { self.queue.rehearse(&self.work(&executable, routine, leg)?) }?;
             }

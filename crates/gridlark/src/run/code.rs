@@ -52,7 +52,8 @@ impl Code {
         let plans: Vec<Plan> = list.iter().map(|routine| plan(routine, view, &target, choices, &mut scalars)).collect();
         let twin_distance = plans.iter().filter_map(Plan::twin_distance).max();
         let needs_room = |plan: &Plan| matches!(plan.purpose, Purpose::Steps { .. }) && plan.twin_distance().is_none();
-        if choices.in_place == Some(true) && plans.iter().any(needs_room) {
+        let has_loops = agenda.loops.iter().any(|loops| !loops.is_empty());
+        if choices.in_place == Some(true) && (has_loops || plans.iter().any(needs_room)) {
             return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
         }
         let steps = || routines.step.0.iter().map(|step| step.0);
@@ -80,7 +81,12 @@ impl Code {
 
         let unit = |(index, plan): (usize, &Plan)| {
             let (module, results) = (emit(plan, &setting), locate_results(plan));
-            let label = if *refresh == Some(RoutineId(index)) { "refresh".into() } else { routines.label(index, plan) };
+            let mut loops = agenda.loops.iter().flatten().zip(1..);
+            let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
+                Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
+                None if *refresh == Some(RoutineId(index)) => "refresh".into(),
+                None => routines.label(index, plan),
+            };
             let reports = report_kernels(&label, definition, plan, &module);
             let moves = match &plan.purpose {
                 Purpose::Steps { updated, .. } => moves(updated, &results[2..]),
@@ -91,7 +97,8 @@ impl Code {
         let units = plans.iter().enumerate().map(unit).collect();
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
-        let mut made = plans[pass.unwrap_or(routines.step.at(0)).0].choices_made(&setting.target);
+        let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();
+        let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
@@ -144,6 +151,9 @@ impl Code {
 pub(super) fn narrowed(mut target: Target, choices: &Choices) -> Result<Target> {
     if let Some(steps) = choices.steps_per_pass.filter(|&steps| !(1..=MAX_STEPS_PER_PASS).contains(&steps.into())) {
         return Err(Error::Usage(format!("a pass takes from 1 to {MAX_STEPS_PER_PASS} steps, not {steps}")));
+    }
+    if choices.k_block == Some(0) {
+        return Err(Error::Usage("a slab needs a level, so k_block cannot be 0".to_owned()));
     }
     match choices.lanes.filter(|_| target.has_vectors()) {
         Some(lanes @ (2 | 4 | 8)) if lanes <= target.lanes => target.lanes = lanes,

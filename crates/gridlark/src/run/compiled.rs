@@ -4,6 +4,7 @@
 //! do nothing, and the host redoes only the moves of the steps that were completed. Every block has the same scalars,
 //! so all halt at the same step.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,13 +17,19 @@ use super::engine::{Batch, Engine, Halt, Item};
 use super::halos::Halos;
 use super::meetings::Meetings;
 use super::profile::{KernelTime, Profile};
+use super::relay;
 use super::routines::{RoutineId, Routines};
 use crate::Result;
+use crate::emit::Meeting;
 use crate::graph::{Bounds, Word};
-use crate::plan::ScalarLayout;
+use crate::plan::{Loop, ScalarLayout};
+
+/// The fewest rounds of a loop that are queued at once.
+const MIN_ROUNDS: usize = 4;
 
 /// Names and roles in the profile.
 const HALO_WAIT: [&str; 2] = ["halos/wait", "waits for halos"];
+const RELAY_WAIT: [&str; 2] = ["sweeps/wait", "waits for other ranks' sweeps"];
 const MEETING_WAIT: [&str; 2] = ["meetings/wait", "waits for other ranks' reductions"];
 
 pub(super) struct Compiled {
@@ -36,6 +43,8 @@ pub(super) struct Compiled {
     is_fresh: bool,
     /// The routines that every rank has compiled.
     ready: Vec<RoutineId>,
+    /// How often each loop went round the last time.
+    rounds_taken: BTreeMap<RoutineId, usize>,
     /// While profiling.
     waits: Option<Profile>,
 }
@@ -52,8 +61,8 @@ impl Compiled {
             Ok((Halos::new(&division, &mut blocks)?, blocks))
         };
         let ((halos, blocks), ready) = (division.ranks.agree(allocate())?, division.agenda.usual());
-        let (meetings, scalars_seen, is_fresh, waits) = Default::default();
-        let mut engine = Self { division, blocks, halos, meetings, scalars_seen, is_fresh, ready, waits };
+        let (meetings, scalars_seen, is_fresh, rounds_taken, waits) = Default::default();
+        let mut engine = Self { division, blocks, halos, meetings, scalars_seen, is_fresh, ready, rounds_taken, waits };
         engine.query(Routines::START)?;
         engine.scalars(0)?;
         Ok(engine)
@@ -107,10 +116,7 @@ impl Compiled {
     fn run_legs(&mut self, routine: RoutineId, legs: &[Vec<Range<usize>>], recurs: bool) -> Result<()> {
         for leg in 1..legs[0].len() {
             if leg > 1 {
-                let meeting = self.blocks[0].calls(routine)[legs[0][leg].start].meeting.clone();
-                let meeting = meeting.expect("a later leg starts with a meeting");
-                let waited = self.meetings.hold(&meeting, routine, &self.division, &mut self.blocks)?;
-                self.note_wait(MEETING_WAIT, 1, 0, waited);
+                self.meet(routine, legs.iter().map(|legs| legs[leg].start))?;
             }
             for holds_caller in [false, true] {
                 let own =
@@ -118,12 +124,34 @@ impl Compiled {
                 // No block waits for another between its first two legs.
                 for (block, legs) in own {
                     let left = legs[if leg == 1 { 0 } else { leg }..=leg].iter().filter(|calls| !calls.is_empty());
-                    left.cloned().try_for_each(|calls| block.launch(routine, calls, recurs))?;
+                    left.cloned()
+                        .try_for_each(|calls| block.launch(routine, block.after_relay(routine, calls), recurs))?;
                     block.read_stopwatch()?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Holds the meeting with which one call of each block starts.
+    fn meet(&mut self, routine: RoutineId, calls: impl Iterator<Item = usize>) -> Result<()> {
+        let division = self.division.clone();
+        let of_blocks =
+            division.executables.iter().zip(calls).map(|(it, call)| &it.code.units[routine.0].module.calls[call]);
+        let meetings: Vec<&Meeting> =
+            of_blocks.map(|call| call.meeting.as_ref().expect("a later leg starts with one")).collect();
+        let Some(relays) = meetings.iter().map(|meeting| meeting.relay()).collect::<Option<Vec<_>>>() else {
+            let waited = self.meetings.hold(meetings[0], routine, &division, &mut self.blocks)?;
+            self.note_wait(MEETING_WAIT, 1, 0, waited);
+            return Ok(());
+        };
+        self.finish_exchange()?;
+        let waited = relay::run(&relays, routine, &division, &mut self.blocks)?;
+        self.note_wait(RELAY_WAIT, 1, 0, waited);
+        match self.halos.after_sweep(routine, relays[0].node) {
+            Some(exchange) => self.exchange(exchange, &mut |_, _| Ok(())).and(self.finish_exchange()),
+            None => Ok(()),
+        }
     }
 
     /// Swaps halos, and gives each block that gains by it its early work `meanwhile`. `finish_exchange` must follow,
@@ -166,11 +194,47 @@ impl Compiled {
         });
     }
 
+    /// Runs the loops that `routine` needs first. Rounds are queued by the batch, and the last one halts the devices.
+    fn run_loops(&mut self, routine: RoutineId) -> Result<()> {
+        let division = self.division.clone();
+        for &Loop { enter, goes_on, round } in &division.agenda.loops[routine.0] {
+            self.run_loops(enter)?;
+            self.reset_progress()?;
+            self.launch(enter, true)?;
+            self.halos.outdate(false);
+            let word = self.layout().state(goes_on);
+            let (mut goes_on, mut taken) = (self.scalars(0)?[word] != 0, 0);
+
+            // A halted round costs launches, and each batch a wait, so the first is as long as the loop was before.
+            let expected = self.rounds_taken.get(&round).copied().unwrap_or(0);
+            let longest = if division.agenda.loops[round.0].is_empty() { self.layout().batch() } else { 1 };
+            while goes_on {
+                let count = expected.saturating_sub(taken).max(MIN_ROUNDS).max(taken.saturating_sub(expected) / 2);
+                self.run_loops(round)?;
+                self.reset_progress()?;
+                let (batch, _) = self.run_steps(&vec![round; count.min(longest)], false)?;
+                (goes_on, taken) = (batch.halt.is_none(), taken + batch.done);
+            }
+            self.rounds_taken.insert(round, taken);
+        }
+        Ok(())
+    }
+
     /// Takes `count` steps, in routines of at most `longest`. Also returns the length of the routine that halted.
     fn run_batch(&mut self, first_step: i64, count: usize, longest: usize) -> Result<(Batch, usize)> {
         let division = self.division.clone();
-        let before: Vec<_> = self.blocks.iter().map(|block| block.fields.clone()).collect();
-        let (agenda, mut queued, mut steps) = (&division.agenda, Vec::new(), 0);
+        let (agenda, mut routines, mut steps) = (&division.agenda, Vec::new(), 0);
+        // A loop needs the host, which must then know whether the step before has halted.
+        while steps < count {
+            let routine = agenda.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
+            if steps > 0 && !agenda.loops[routine.0].is_empty() {
+                break;
+            }
+            routines.push(routine);
+            steps += agenda.steps_in(routine);
+        }
+        routines.first().into_iter().try_for_each(|&first| self.run_loops(first))?;
+
         self.reset_progress()?;
         if let (Some(refresh), false) = (agenda.refresh, self.is_fresh) {
             self.launch(refresh, false)?;
@@ -179,26 +243,33 @@ impl Compiled {
         if !mem::replace(&mut self.is_fresh, true) {
             self.blocks.iter_mut().try_for_each(Block::wake)?;
         }
-        while steps < count {
-            let routine = agenda.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
+        let (batch, length) = self.run_steps(&routines, true)?;
+        // A step that failed has left its stamps and its spare buffers half way.
+        self.is_fresh &= batch.halt != Some(Halt::Failed) || agenda.sleep.is_err();
+        Ok((batch, length))
+    }
+
+    /// Queues the routines, and waits for them. Also returns the length of the one that halted.
+    fn run_steps(&mut self, routines: &[RoutineId], has_records: bool) -> Result<(Batch, usize)> {
+        let before: Vec<_> = self.blocks.iter().map(|block| block.fields.clone()).collect();
+        let (mut queued, mut steps) = (Vec::new(), 0);
+        for &routine in routines {
             self.launch(routine, true)?;
             self.blocks.iter_mut().for_each(|block| block.move_buffers(routine));
             self.halos.outdate(false);
-            steps += agenda.steps_in(routine);
+            steps += self.division.agenda.steps_in(routine);
             queued.push((routine, steps));
         }
 
-        let layout = self.layout().clone();
-        let words = self.scalars(count)?;
+        let (layout, rows) = (self.layout().clone(), |steps: usize| if has_records { steps } else { 0 });
+        let words = self.scalars(rows(steps))?;
         let done = words[ScalarLayout::DONE] as usize;
         let halt = match words[ScalarLayout::HALT] {
             0 => None,
             ScalarLayout::STOPPED => Some(Halt::Stopped),
             _ => Some(Halt::Failed),
         };
-        let records = words[layout.record_row(0)..layout.record_row(done)].to_vec();
-        // A step that failed has left its stamps and its spare buffers half way.
-        self.is_fresh &= halt != Some(Halt::Failed) || agenda.sleep.is_err();
+        let records = words[layout.record_row(0)..layout.record_row(rows(done))].to_vec();
         let (completed, rest) = queued.split_at(queued.partition_point(|&(_, steps)| steps <= done));
         if !rest.is_empty() {
             // Exchanges after the halt moved nothing.
@@ -228,10 +299,12 @@ impl Engine for Compiled {
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
         if !self.ready.contains(&routine) {
-            let Division { ranks, executables, .. } = &*self.division;
-            ranks.agree(executables.iter().try_for_each(|executable| executable.kernels(routine).map(drop)))?;
+            let Division { ranks, executables, agenda, .. } = &*self.division;
+            let compile = |part| executables.iter().try_for_each(|executable| executable.kernels(part).map(drop));
+            ranks.agree(agenda.with_loops(routine).into_iter().try_for_each(compile))?;
             self.ready.push(routine);
         }
+        self.run_loops(routine)?;
         // A query counts no steps, so it needs only the halt flag to be down.
         match self.scalars_seen.get(ScalarLayout::HALT) {
             Some(0) => self.scalars_seen.clear(),

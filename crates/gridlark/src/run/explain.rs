@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::agenda::Agenda;
-use super::code::Code;
+use super::code::{Code, Unit};
 use super::halos::message_bytes;
 use crate::Choices;
 use crate::cluster::Blocks;
 use crate::emit::{Call, Module, Part};
-use crate::graph::{Axes, Definition, Op, Purpose, Reducer};
-use crate::plan::{Group, Kernel, Plan, ValueId};
+use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Purpose, Reducer};
+use crate::plan::{Arrangement, Group, Kernel, Plan, ValueId};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
 #[derive(Clone, Debug)]
@@ -73,19 +73,27 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
     let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
     let scale = cells as f64 / code.view.portion.cells.wide_count() as f64;
     let per_step = |amount: fn(&KernelReport) -> f64| {
-        scale * round.iter().flat_map(|id| &code.units[id.0].reports).map(amount).sum::<f64>() / steps
+        scale
+            * round
+                .iter()
+                .flat_map(|&id| agenda.with_loops(id))
+                .flat_map(|id| &code.units[id.0].reports)
+                .map(amount)
+                .sum::<f64>()
+            / steps
     };
     let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
     let first = &code.units[round[0].0];
     let (steps_per_pass, messages) = (agenda.steps_in(round[0]), message_bytes(agenda, blocks, block, round[0]));
     round.sort();
     round.dedup();
+    let round: Vec<_> = round.into_iter().flat_map(|id| agenda.with_loops(id)).collect();
     let units = || round.iter().map(|id| &code.units[id.0]);
     let mut graphs = round.iter().map(|id| &agenda.list[id.0].graph);
 
     let mut source = first.module.source[..first.module.kernels_start].to_owned();
     for unit in units() {
-        let names: String = unit.reports.iter().map(|report| format!("\n * {}", report.name)).collect();
+        let names: String = merged_reports(unit).iter().map(|report| format!("\n * {}", report.name)).collect();
         source += &format!("\n/* Compiled together with the prelude above:{names}\n */\n");
         source += &unit.module.source[unit.module.kernels_start..];
     }
@@ -103,8 +111,22 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
         source,
-        kernels: units().flat_map(|unit| unit.reports.clone()).collect(),
+        kernels: units().flat_map(merged_reports).collect(),
     }
+}
+
+/// All launches of a sweep count as one.
+fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
+    let mut merged: Vec<KernelReport> = Vec::new();
+    for (call, report) in unit.module.calls.iter().zip(&unit.reports) {
+        match merged.last_mut() {
+            Some(first) if call.lap > Some(0) => {
+                (first.bytes, first.operations) = (first.bytes + report.bytes, first.operations + report.operations)
+            }
+            _ => merged.push(report.clone()),
+        }
+    }
+    merged
 }
 
 pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, module: &Module) -> Vec<KernelReport> {
@@ -124,6 +146,33 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
             Kernel::Gather(_) => plain("samples at points", 0.0),
             Kernel::Scatter(_) => plain("injects at points", 0.0),
             Kernel::Record(..) => plain("records points", 0.0),
+            Kernel::Rearrange(rearranging) => {
+                let verb = match (rearranging.arrangement, rearranging.is_undoing) {
+                    (Arrangement::Structures, false) => "interleaves",
+                    (Arrangement::Structures, true) => "separates",
+                    (Arrangement::Skewed { .. }, false) => "skews",
+                    (Arrangement::Skewed { .. }, true) => "unskews",
+                };
+                let (fields, area) = (&rearranging.pairs, rearranging.area);
+                plain(
+                    &format!("{verb} {}", fields.len()),
+                    2.0 * fields.len() as f64 * values.bytes_in(fields[0].0, area),
+                )
+            }
+            Kernel::Sweep(wavefront) => {
+                let laps = module.calls.iter().filter(|other| other.name == call.name).count();
+                let directions =
+                    wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
+                let directions: String =
+                    directions.map(|(sign, name)| format!(" {}{name}", if sign > 0 { '+' } else { '-' })).collect();
+                let launches = if laps > 1 { format!(" in {laps} launches") } else { String::new() };
+                KernelReport {
+                    operations: wavefront.operations() / laps as f64,
+                    strip: Some(wavefront.schedule.size.map(i64::cast_unsigned)),
+                    stages: 1,
+                    ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / laps as f64)
+                }
+            }
             Kernel::Group(group) if call.part == Part::Ghosts => {
                 let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
                 let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);

@@ -1,6 +1,6 @@
-//! The exchange of halos with which a routine starts: what each block packs, where, and when it is due.
+//! The exchanges of halos with which a routine starts and a sweep ends: what each block packs, where, and when it is due.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::agenda::Agenda;
@@ -10,8 +10,8 @@ use super::routines::RoutineId;
 use crate::Result;
 use crate::cluster::{Blocks, Mailbox, Message, Piece, Post, halo_pieces};
 use crate::device::{Buffer, Launch, Queue, Work};
-use crate::emit::{HALO_FIELDS, Patch, halo_launch};
-use crate::graph::{Op, Routine};
+use crate::emit::{Call, HALO_FIELDS, Patch, halo_launch};
+use crate::graph::{NodeId, Op, Routine};
 use crate::plan::{Field, Format};
 
 pub(super) struct Halos {
@@ -19,10 +19,18 @@ pub(super) struct Halos {
     post: Post,
 }
 
-/// A routine has one for its constant states, and then one for the others.
+/// What an exchange is for. A routine has one of each, in this order.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    ConstantStates,
+    OtherStates,
+    /// The results of the sweep whose first this is.
+    Sweep(NodeId),
+}
+
 struct Exchange {
     routine: RoutineId,
-    is_constant: bool,
+    subject: Subject,
     is_due: bool,
     messages: Vec<Message>,
     /// For each block, the words that hold its messages' [news](Message::news).
@@ -33,7 +41,7 @@ struct Exchange {
 
 /// One launch of the halo kernel.
 struct Chore {
-    states: Vec<usize>,
+    fields: Vec<Field>,
     table: Buffer,
     launch: Launch,
     bytes: f64,
@@ -49,12 +57,14 @@ impl Halos {
         let (mut exchanges, mut ends) = (Vec::new(), vec![0; blocks.len()]);
         for (index, routine) in agenda.list.iter().enumerate().filter(|_| division.blocks.count() > 1) {
             let pieces = halo_pieces(&division.blocks, local.clone(), routine);
-            for is_constant in [true, false] {
-                let own = pieces.iter().filter(|piece| agenda.is_constant(state_of(routine, piece)) == is_constant);
+            let sweeps = routine.graph.sweeps();
+            let swept = sweeps.iter().map(|results| Subject::Sweep(results[0]));
+            for subject in [Subject::ConstantStates, Subject::OtherStates].into_iter().chain(swept) {
+                let own = pieces.iter().filter(|piece| subject_of(agenda, routine, &sweeps, piece) == subject);
                 let own: Vec<Piece> = own.copied().collect();
                 // Where tiles sleep, most halos stay the same. To notice that, each exchange keeps words of its own.
                 let mut used = if agenda.sleep.is_ok() { ends.clone() } else { vec![0; blocks.len()] };
-                let has_news = routine.stirs().next().is_some() && !is_constant;
+                let has_news = routine.stirs().next().is_some() && subject == Subject::OtherStates;
                 let reserve = |(block, used): (usize, &mut usize)| {
                     let sent = own.chunk_by(share_a_message).filter(|pieces| has_news && pieces[0].from == block);
                     std::mem::replace(used, *used + sent.count())..*used
@@ -64,17 +74,11 @@ impl Halos {
                     address(&division.blocks, local.clone(), routine, &own, news.clone(), &mut used);
                 ends.iter_mut().zip(used).for_each(|(end, used)| *end = used.max(*end));
                 let chores = blocks.iter_mut().zip(&placed).map(|(block, [sent, received])| {
+                    let routine = (RoutineId(index), routine);
                     Ok([chores(block, routine, sent, true)?, chores(block, routine, received, false)?])
                 });
                 let chores = chores.collect::<Result<_>>()?;
-                exchanges.push(Exchange {
-                    routine: RoutineId(index),
-                    is_constant,
-                    is_due: true,
-                    messages,
-                    news,
-                    chores,
-                });
+                exchanges.push(Exchange { routine: RoutineId(index), subject, is_due: true, messages, news, chores });
             }
         }
         exchanges.retain(|exchange| !exchange.messages.is_empty());
@@ -87,13 +91,22 @@ impl Halos {
 
     /// The exchanges that `routine` needs first. They are then taken to be done.
     pub fn take_due(&mut self, routine: RoutineId) -> Vec<usize> {
-        let own = self.exchanges.iter_mut().enumerate().filter(|(_, it)| it.routine == routine);
+        let own = self
+            .exchanges
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, it)| it.routine == routine && !matches!(it.subject, Subject::Sweep(_)));
         own.filter_map(|(number, it)| std::mem::take(&mut it.is_due).then_some(number)).collect()
+    }
+
+    /// The exchange that follows a sweep, if it needs one.
+    pub fn after_sweep(&self, routine: RoutineId, node: NodeId) -> Option<usize> {
+        self.exchanges.iter().position(|it| (it.routine, it.subject) == (routine, Subject::Sweep(node)))
     }
 
     /// Notes that states have changed: those that steps update, or else any.
     pub fn outdate(&mut self, constants_too: bool) {
-        self.exchanges.iter_mut().for_each(|it| it.is_due |= constants_too || !it.is_constant);
+        self.exchanges.iter_mut().for_each(|it| it.is_due |= constants_too || it.subject != Subject::ConstantStates);
     }
 
     pub fn crosses_ranks(&self, exchange: usize) -> bool {
@@ -139,8 +152,7 @@ impl Halos {
         {
             let executable = block.executable.clone();
             for chore in &chores[kind] {
-                let fields =
-                    chore.states.iter().cycle().take(HALO_FIELDS).map(|&state| block.fields[&Field::State(state)]);
+                let fields = chore.fields.iter().cycle().take(HALO_FIELDS).map(|field| block.fields[field]);
                 let buffers = [block.scalars, chore.table, mailbox.buffer].into_iter().chain(fields).collect();
                 let work = Work { kernel: executable.halo_kernel()?, launch: chore.launch, buffers };
                 // SAFETY: a state's layout holds its halo, the mailbox holds every message, and pieces that are written
@@ -155,8 +167,9 @@ impl Halos {
 /// The size of each message that `block` gets whenever `routine` runs.
 pub(super) fn message_bytes(agenda: &Agenda, blocks: &Blocks, block: usize, routine: RoutineId) -> Vec<u64> {
     let (routine, mut bytes) = (&agenda.list[routine.0], BTreeMap::new());
+    let sweeps = routine.graph.sweeps();
     for piece in halo_pieces(blocks, block..block + 1, routine) {
-        if piece.to == block && !agenda.is_constant(state_of(routine, &piece)) {
+        if piece.to == block && subject_of(agenda, routine, &sweeps, &piece) != Subject::ConstantStates {
             *bytes.entry(piece.from).or_default() += 8 * words_of(routine, &piece) as u64;
         }
     }
@@ -197,14 +210,17 @@ fn address(
     (messages, placed)
 }
 
-fn chores(block: &mut Block, routine: &Routine, pieces: &[Placed], is_outgoing: bool) -> Result<Vec<Chore>> {
-    let mut states: Vec<usize> = pieces.iter().map(|(piece, ..)| state_of(routine, piece)).collect();
-    states.sort_unstable();
-    states.dedup();
-    let chore = |states: &[usize]| {
+fn chores(
+    block: &mut Block,
+    (id, routine): (RoutineId, &Routine),
+    pieces: &[Placed],
+    is_outgoing: bool,
+) -> Result<Vec<Chore>> {
+    let nodes = Vec::from_iter(BTreeSet::from_iter(pieces.iter().map(|(piece, ..)| piece.node)));
+    let chore = |nodes: &[NodeId]| {
         let (code, mut table, mut bytes) = (block.code(), Vec::new(), 0.0);
         for &(piece, first_word, news) in pieces {
-            let Ok(argument) = states.binary_search(&state_of(routine, &piece)) else { continue };
+            let Ok(argument) = nodes.binary_search(&piece.node) else { continue };
             let format = format_of(routine, &piece);
             let bounds = code.view.local(if is_outgoing { piece.sent } else { piece.received }, format.axes);
             Patch { argument, format, layout: code.setting.layouts[&format], bounds, first_word, news }
@@ -213,18 +229,30 @@ fn chores(block: &mut Block, routine: &Routine, pieces: &[Placed], is_outgoing: 
         }
         let (launch, buffer) = (halo_launch(&code.setting.target, &table), block.queue.allocate(table.len())?);
         block.queue.write(buffer, 0, &table)?;
-        Ok(Chore { states: states.to_vec(), table: buffer, launch, bytes })
+        let fields = nodes.iter().map(|&node| field_of(block.calls(id), routine, node)).collect();
+        Ok(Chore { fields, table: buffer, launch, bytes })
     };
-    states.chunks(HALO_FIELDS).map(chore).collect()
+    nodes.chunks(HALO_FIELDS).map(chore).collect()
 }
 
 fn queues(blocks: &mut [Block]) -> Vec<&mut dyn Queue> {
     blocks.iter_mut().map(|block| &mut *block.queue as &mut dyn Queue).collect()
 }
 
-fn state_of(routine: &Routine, piece: &Piece) -> usize {
-    let Op::State(state) = routine.graph[piece.node].op else { unreachable!("only states have halos") };
-    state
+fn subject_of(agenda: &Agenda, routine: &Routine, sweeps: &[Vec<NodeId>], piece: &Piece) -> Subject {
+    match routine.graph[piece.node].op {
+        Op::State(state) if agenda.is_constant(state) => Subject::ConstantStates,
+        Op::State(_) => Subject::OtherStates,
+        _ => Subject::Sweep(sweeps.iter().find(|results| results.contains(&piece.node)).expect("it is swept")[0]),
+    }
+}
+
+fn field_of(calls: &[Call], routine: &Routine, node: NodeId) -> Field {
+    if let Op::State(state) = routine.graph[node].op {
+        return Field::State(state);
+    }
+    let mut results = calls.iter().filter_map(|call| call.meeting.as_ref()?.relay()).flat_map(|relay| &relay.results);
+    results.find(|(result, _)| *result == node).expect("a result that is read at an offset is stored").1
 }
 
 fn format_of(routine: &Routine, piece: &Piece) -> Format {

@@ -39,6 +39,7 @@ impl Meetings {
     ) -> Result<Duration> {
         match *meeting {
             Meeting::Scalars(ref accumulators) => scalars(accumulators, routine, division, blocks),
+            Meeting::Sweep(_) => unreachable!("a sweep is relayed"),
             Meeting::Samples(count) => samples(count, division, blocks),
             Meeting::Lines(accumulator) => {
                 let lines = self.lines.entry((routine, accumulator.node));

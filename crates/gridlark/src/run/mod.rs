@@ -1,7 +1,8 @@
 //! Programs, and the simulations that they start.
 //!
 //! [`Simulation`] is the public face. Behind it an `Engine` runs the routines: `interpreted`, or `compiled` for devices.
-//! That one leads each `block` of this rank through the `agenda`, and has them swap `halos` and hold `meetings`.
+//! That one leads each `block` of this rank through the `agenda`, and has them swap `halos`, hold `meetings`
+//! and `relay` sweeps.
 
 mod agenda;
 mod balance;
@@ -24,6 +25,7 @@ mod precompile;
 mod profile;
 mod program;
 mod quantities;
+mod relay;
 mod routines;
 mod shares;
 mod simulation;

@@ -13,9 +13,9 @@ use std::sync::Mutex;
 use std::thread;
 
 use fastrand::Rng;
-use generator::{Any, RandomModel, generate, generate_sparse};
-use gridlark::Choices;
+use generator::{Any, RandomModel, generate, generate_implicit, generate_sparse};
 use gridlark::prelude::*;
+use gridlark::{Choices, Distribution, KPolicy, SweepLayout};
 
 #[test]
 fn the_cpu_equals_the_interpreter() {
@@ -78,8 +78,27 @@ fn sleeping_tiles_equal_the_interpreter() {
 }
 
 #[test]
+fn sweeps_and_loops_equal_the_interpreter() {
+    let (opencl, gpu, widths) =
+        (common::if_installed(Device::open("opencl")), common::cuda_if_present(), common::cpu_widths());
+    for_each_seed(300..316, |random| {
+        let (model, mut choices) = (generate_implicit(random), choose_for_sweeps(random));
+        let (device, lanes) = match (random.u8(..8), &opencl, &gpu) {
+            (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
+            (2..7, _, Some(gpu)) => (gpu.clone(), None),
+            _ => (Device::cpu_with_threads(random.usize(1..5)).unwrap(), random.choice(&widths).copied()),
+        };
+        if gpu.is_none() && random.u8(..5) == 0 {
+            assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", &choices)), Some(0));
+        }
+        choices.lanes = lanes;
+        compare(&model, device, &choices);
+    });
+}
+
+#[test]
 fn every_choice_is_varied() {
-    let chosen: String = (0..30).map(|seed| format!(",{}", choose(&mut Rng::with_seed(seed)))).collect();
+    let chosen: String = (0..30).map(|seed| format!(",{}", choose_for_sweeps(&mut Rng::with_seed(seed)))).collect();
     let help = Choices::help();
     let names = help.lines().filter_map(|line| Some(line.split_once('=')?.0));
     let missing: Vec<&str> = names.filter(|name| !chosen.contains(&format!(",{name}="))).collect();
@@ -181,6 +200,16 @@ fn choose(random: &mut Rng) -> Choices {
 fn choose_sleep(random: &mut Rng) -> Choices {
     let mut choices = choose(random);
     (choices.sleep, choices.group_cost) = (Some(true), None);
+    choices
+}
+
+fn choose_for_sweeps(random: &mut Rng) -> Choices {
+    let mut choices = choose(random);
+    choices.layout = random.choice([None, None, None, Some(SweepLayout::Soa), Some(SweepLayout::Aos)]).unwrap();
+    choices.distribution = random.choice([None, Some(Distribution::Coarse), Some(Distribution::Fine)]).unwrap();
+    choices.k_policy = random.choice([None, Some(KPolicy::Slabs), Some(KPolicy::Continuous)]).unwrap();
+    choices.k_block = random.choice([None, Some(1), Some(2), Some(5), Some(1000)]).unwrap();
+    choices.sweep_tile = (random.u8(..3) > 0).then(|| [random.u16(1..36), random.u16(1..20), 1]);
     choices
 }
 

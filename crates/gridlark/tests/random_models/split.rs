@@ -4,8 +4,8 @@ use fastrand::Rng;
 use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
 use crate::common::mpi::on_ranks;
-use crate::generator::{RandomModel, generate_up_to};
-use crate::{choose, choose_sleep, common, compare, for_each_seed, seeds_or};
+use crate::generator::{Family, RandomModel, generate_up_to};
+use crate::{choose, choose_for_sweeps, choose_sleep, common, compare, for_each_seed, seeds_or};
 
 /// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
 const SIZES: [[[usize; 3]; 3]; 3] = [
@@ -18,7 +18,7 @@ const SIZES: [[[usize; 3]; 3]; 3] = [
 fn blocks_in_one_process_equal_the_interpreter() {
     for_each_seed(100..112, |random| {
         let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
-        compare_split(random, &Ranks::alone(), &[names.join(",")], None);
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, false);
     });
 }
 
@@ -32,7 +32,7 @@ fn unlike_devices_equal_the_interpreter() {
         let names = lists[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % lists.len()];
         // On a CPU, one lane gives the schedule of a GPU.
         let lanes = (names == "opencl,opencl").then_some(1);
-        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes);
+        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes, false);
     });
 }
 
@@ -41,7 +41,7 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
     if common::cuda_if_present().is_some() {
         for_each_seed(122..134, |random| {
             let names = random.choice(["cuda,cuda", "cuda,cuda,cuda,cuda", "cuda,cpu", "cpu,cuda,opencl"]).unwrap();
-            compare_split(random, &Ranks::alone(), &[names.to_owned()], None);
+            compare_split(random, &Ranks::alone(), &[names.to_owned()], None, false);
         });
     }
 }
@@ -59,19 +59,51 @@ fn ranks_equal_the_interpreter() {
                 lists[ranks.count() / 2] = format!("{},cpu", opencl.unwrap_or("cpu"));
             }
             eprintln!("seed {seed}");
-            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None);
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, false);
+        }
+    });
+}
+
+#[test]
+fn sweeps_and_loops_cross_blocks() {
+    let opencl = common::if_installed(Device::open("opencl")).map_or("cpu", |_| "opencl");
+    let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+    for_each_seed(340..346, |random| {
+        let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
+        let mut names = vec![gpu; count];
+        names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, true);
+    });
+}
+
+#[test]
+fn sweeps_and_loops_cross_ranks() {
+    on_ranks(&[4], |ranks| {
+        let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+        for seed in seeds_or(360..362) {
+            let mut lists = vec![gpu.to_owned(); ranks.count()];
+            lists[1] = if seed % 2 == 1 { "cpu,cpu" } else { "cpu" }.to_owned();
+            eprintln!("seed {seed}");
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, true);
         }
     });
 }
 
 /// `lists` has each rank's devices.
-fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>) {
+fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, is_implicit: bool) {
     let mut layout = ClusterLayout::default();
     (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
     let count = Cluster::open(ranks, &layout).unwrap().block_count();
-    let has_room = |model: &RandomModel| model.cells.iter().any(|&cells| cells >= count);
-    let (longest, is_sparse) = (SIZES[random.choice([0, 1, 2, 2]).unwrap()], random.u8(..3) == 0);
-    let model = std::iter::repeat_with(|| generate_up_to(random, longest, is_sparse)).find(has_room).unwrap();
+    // A sweep may need the last axis whole.
+    let cut_axes = |model: &RandomModel| (model.cells.len() - usize::from(is_implicit)).max(1);
+    let has_room = |model: &RandomModel| model.cells[..cut_axes(model)].iter().any(|&cells| cells >= count);
+    let (size, is_sparse) = (random.choice([0, 1, 2, 2]).unwrap(), random.u8(..3) == 0);
+    let (longest, family) = match (is_implicit, is_sparse) {
+        (true, _) => (SIZES[size.min(1)], Family::Implicit),
+        (false, true) => (SIZES[size], Family::Sparse),
+        (false, false) => (SIZES[size], Family::Plain),
+    };
+    let model = std::iter::repeat_with(|| generate_up_to(random, longest, family)).find(has_room).unwrap();
 
     let is_unequal = random.bool();
     let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };
@@ -80,12 +112,16 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
     let mut counts = vec![1; model.cells.len()];
     let may_fold = !is_unequal && (lists.len() == 1 || lists.len() == count) && count.is_multiple_of(2);
     for factor in if may_fold { vec![2, count / 2] } else { vec![count] } {
-        let axis = random.usize(..counts.len());
+        let axis = random.usize(..cut_axes(&model));
         counts[axis] *= factor;
     }
     layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
 
-    let mut choices = if is_sparse { choose_sleep(random) } else { choose(random) };
+    let mut choices = match family {
+        Family::Plain => choose(random),
+        Family::Sparse => choose_sleep(random),
+        Family::Implicit => choose_for_sweeps(random),
+    };
     choices.lanes = lanes;
     compare(&model, Cluster::open(ranks, &layout).unwrap(), &choices);
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Remark;
 use super::words::{Block, Word};
-use super::{Remark, numbers};
+use crate::fortran_numbers as numbers;
 
 /// What follows a keyword.
 #[derive(Clone, Copy)]

@@ -12,12 +12,12 @@
 //! assert_eq!(warnings[0].to_string(), "clover.in:4: unknown word `y_cels` is ignored; did you mean `y_cells`?");
 //! ```
 //!
-//! The stages are one to a file: `words` splits the text, `keywords` pairs each keyword with its value (read by
-//! `numbers`), and `check` turns those into a [`Deck`], asking `selection` whether each state covers a cell.
+//! The stages are one to a file: `words` splits the text, `keywords` pairs each keyword with its value,
+//! and `check` turns those into a [`Deck`], asking `selection` whether each state covers a cell.
 
 mod check;
 mod keywords;
-mod numbers;
+
 mod selection;
 #[cfg(test)]
 mod tests;

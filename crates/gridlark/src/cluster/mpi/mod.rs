@@ -44,6 +44,8 @@ shim! {
     gl_finalise: fn(),
     gl_takes_cuda_addresses: fn() -> c_int,
     gl_post: fn(Group, *mut Word, i64, c_int, c_int),
+    gl_probe: fn(Group, c_int) -> c_int,
+    gl_receive: fn(Group, *mut Word, c_int, c_int),
     gl_poll: fn(Group),
     gl_wait: fn(Group, c_int),
     gl_combine: fn(Group, *mut Word, i64, c_int),
@@ -161,6 +163,15 @@ impl Communicator {
     pub unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, way: Way) {
         // SAFETY: the caller vouches for the words.
         self.call(|shim| unsafe { (shim.gl_post)(self.group, words, count as i64, peer as c_int, way as c_int) });
+    }
+
+    pub fn receive(&self, words: &mut Vec<Word>, peer: usize) {
+        // SAFETY: the first function takes no memory, and the second is given as much as it is told.
+        self.call(|shim| unsafe {
+            let count = (shim.gl_probe)(self.group, peer as c_int);
+            words.resize(count as usize, 0);
+            (shim.gl_receive)(self.group, words.as_mut_ptr(), count, peer as c_int);
+        });
     }
 
     pub fn poll(&self) {

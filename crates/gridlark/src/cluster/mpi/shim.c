@@ -116,6 +116,19 @@ void gl_poll(group *joined) {
     for (int k = 0, is_done; k < joined->pending_count; k++) MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
 }
 
+/* Waits for the next message from `peer`, and returns its length. */
+int gl_probe(group *joined, int peer) {
+    MPI_Status status;
+    int count;
+    MPI_Probe(peer, 0, joined->work, &status);
+    MPI_Get_count(&status, MPI_UINT64_T, &count);
+    return count;
+}
+
+void gl_receive(group *joined, uint64_t *words, int count, int peer) {
+    MPI_Recv(words, count, MPI_UINT64_T, peer, 0, joined->work, MPI_STATUS_IGNORE);
+}
+
 void gl_wait(group *joined, int outgoing_too) {
     MPI_Waitall(outgoing_too ? joined->pending_count : joined->incoming_end, joined->pending, MPI_STATUSES_IGNORE);
     if (outgoing_too) joined->pending_count = joined->incoming_end = 0;

@@ -1,6 +1,7 @@
 //! Random models that are valid by construction: each value knows where it may be read.
 
 mod automata;
+mod implicit;
 mod sparse;
 
 use std::array::from_fn;
@@ -76,6 +77,14 @@ pub struct RandomModel {
     pub is_sparse: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Family {
+    Plain,
+    Sparse,
+    /// With sweeps and `iterate`.
+    Implicit,
+}
+
 struct Generator<'a> {
     random: &'a mut Rng,
     model: &'a Model,
@@ -84,22 +93,31 @@ struct Generator<'a> {
     pool: Vec<Known>,
     has_cycle: bool,
     is_sparse: bool,
+    is_implicit: bool,
+    /// The directions of the last sweep.
+    last_signs: [i64; 3],
+    loop_depth: usize,
     spark: Option<Known>,
     records: Vec<String>,
 }
 
 pub fn generate(random: &mut Rng) -> RandomModel {
-    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 17, 15]], false)
+    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 17, 15]], Family::Plain)
+}
+
+pub fn generate_implicit(random: &mut Rng) -> RandomModel {
+    generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 27, 15]], Family::Implicit)
 }
 
 /// One in which most tiles can sleep.
 pub fn generate_sparse(random: &mut Rng) -> RandomModel {
-    generate_up_to(random, [[900, 1, 1], [200, 110, 1], [70, 40, 36]], true)
+    generate_up_to(random, [[900, 1, 1], [200, 110, 1], [70, 40, 36]], Family::Sparse)
 }
 
 /// `longest` limits the axes of a grid that has one, two and three.
-pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], is_sparse: bool) -> RandomModel {
-    let rank = random.choice([1, 2, 2, 2, 3, 3]).unwrap();
+pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family) -> RandomModel {
+    let (is_sparse, is_implicit) = (family == Family::Sparse, family == Family::Implicit);
+    let rank = random.choice([1, 2, 2, if is_implicit { 3 } else { 2 }, 3, 3]).unwrap();
     let longest = longest[rank - 1];
     let length = |axis: usize| {
         if random.u8(..7) == 0 { random.usize(1..4) } else { random.usize(longest[axis] / 3..longest[axis]) }
@@ -121,6 +139,9 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], is_sparse: boo
         pool: Vec::new(),
         has_cycle,
         is_sparse,
+        is_implicit,
+        last_signs: [0; 3],
+        loop_depth: 0,
         spark: None,
         records: vec!["watched".to_owned()],
     };
@@ -128,7 +149,7 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], is_sparse: boo
     if is_sparse {
         generator.declare_spark();
     }
-    for _ in 0..generator.random.usize(if is_sparse { 4..16 } else { 8..45 }) {
+    for _ in 0..generator.random.usize(if family == Family::Plain { 8..45 } else { 4..16 }) {
         let next = generator.derive();
         generator.pool.push(next);
     }
@@ -223,6 +244,9 @@ impl Generator<'_> {
     fn derive(&mut self) -> Known {
         let known = self.pick();
         match self.random.u8(..50) {
+            26..37 if self.is_implicit => self.swept(known),
+            37..40 if self.is_implicit && self.loop_depth < 2 => self.iterated(known),
+            25 if self.loop_depth > 0 => known,
             17..20 | 25 if self.is_sparse => {
                 let domain = self.some_domain(true);
                 self.by_spark(known, domain)

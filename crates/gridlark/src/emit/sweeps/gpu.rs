@@ -1,0 +1,361 @@
+//! A sweep on a GPU. A work-group takes a tile, and a work-item one line along the walk, a turn behind its upstream
+//! neighbours. Messages go through local memory, and *porters* carry them across the sides of the tile.
+
+use std::collections::BTreeSet;
+
+use super::super::Emitter;
+use super::super::expression::loaded_type;
+use super::super::source::{plus, put};
+use super::rearrange::turn_of_line;
+use super::{Books, index_after};
+use crate::graph::{AXIS_NAMES, Axes};
+use crate::plan::{Arrangement, Distribution, KPolicy, Schedule, ValueId, Wavefront};
+
+pub(crate) fn knob(name: &str, usual: i64) -> i64 {
+    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
+}
+
+/// Where the messages along one axis lie in local memory.
+struct Slots {
+    axis: usize,
+    /// Those of its first channel, in the first of the two turns that are kept.
+    start: i64,
+    /// From one channel to the next.
+    pitch: i64,
+    /// From the slot that a line reads to the one that it writes.
+    hop: i64,
+}
+
+impl Emitter<'_> {
+    pub(super) fn gpu_sweep(&mut self, wavefront: &Wavefront, books: &Books) {
+        let Wavefront { schedule, recurrence, .. } = wavefront;
+        let (mail_words, laps) = (schedule.mail_words(recurrence), schedule.laps().len() as i64);
+        put!(self.out, "SHARED double mail[{}];", (2 * mail_words).max(1));
+        if schedule.distribution == Distribution::Coarse {
+            put!(self.out, "SHARED word ticket;");
+            put!(self.out, "if (item == 0) ticket = add_atomically(ledger + {}, 1);", books.tickets);
+            put!(self.out, "SHARED_BARRIER;");
+            put!(self.out, "const unsigned epoch = ticket / {};", laps * schedule.tiles());
+        }
+        self.locate_tile(schedule, "group");
+        self.bound_turns(schedule);
+        self.load_sweeps_scalars(wavefront);
+        self.locate_line(wavefront);
+
+        let slots = slots_of(wavefront);
+        let saved = (laps > 1)
+            .then(|| self.reserve_in_ledger(schedule.tiles() * schedule.lines() * recurrence.channels.len() as i64));
+        recurrence.along(schedule.walk).for_each(|(number, _)| put!(self.out, "real kept{number} = 0.0;"));
+        if let Some(saved) = saved {
+            self.between_launches(wavefront, &slots, saved, "start");
+        }
+        self.start_porters(wavefront, books, &slots);
+
+        let ahead = knob("AHEAD", 2);
+        let fields: BTreeSet<ValueId> =
+            wavefront.inputs.iter().copied().filter(|&it| self.plan.values[it].axes != Axes::NONE).collect();
+        for field in &fields {
+            put!(self.out, "{} early{}[{ahead}];", loaded_type(self.plan.values[*field].ty), field.0);
+        }
+        put!(self.out, "#pragma unroll");
+        put!(self.out, "for (idx k = 0; k < {ahead}; k++) {{");
+        self.load_early(wavefront, &fields, "start - 1 + k");
+        self.out.close(1);
+
+        // Porters begin a turn early, and end a turn late.
+        put!(self.out, "for (idx round = start - 1; round <= end; round += {ahead}) {{");
+        put!(self.out, "#pragma unroll");
+        put!(self.out, "for (idx k = 0; k < {ahead}; k++) {{");
+        put!(self.out, "const idx turn = round + k, level = turn - lag;");
+        put!(self.out, "const idx inbox = (turn & 1) * {mail_words}, outbox = {mail_words} - inbox;");
+        put!(self.out, "if (item < {}) {{", schedule.lines());
+        for field in &fields {
+            put!(self.out, "const {} in{1} = early{1}[k];", loaded_type(self.plan.values[*field].ty), field.0);
+        }
+        self.load_early(wavefront, &fields, &format!("turn + {ahead}"));
+        self.take_turn(wavefront, &slots);
+        self.out.close(1);
+        if !slots.is_empty() {
+            self.carry(wavefront, &slots);
+            put!(self.out, "SHARED_BARRIER;");
+        }
+        self.out.close(2);
+        if let Some(saved) = saved {
+            self.between_launches(wavefront, &slots, saved, "end");
+        }
+        self.out.close(1);
+    }
+
+    /// Defines the levels `first..last` that the task may take, and its turns `start..end`.
+    fn bound_turns(&mut self, schedule: &Schedule) {
+        let (depth, levels, diagonals) = (schedule.size[schedule.walk], schedule.levels(), schedule.diagonals());
+        put!(self.out, "const idx lap = tables[0];");
+        if schedule.policy == KPolicy::Slabs {
+            let laps_per_slab = if schedule.distribution == Distribution::Fine { diagonals } else { 1 };
+            put!(self.out, "if (diagonal % {laps_per_slab} != lap % {laps_per_slab}) return;");
+            put!(
+                self.out,
+                "const idx first = lap / {laps_per_slab} * {depth}, last = least(first + {depth}, {levels});"
+            );
+            put!(self.out, "const idx start = first, end = last + {};", schedule.skew());
+        } else {
+            let [along_x, across] = [0, schedule.across].map(|axis| schedule.delay(axis));
+            put!(self.out, "const idx first = 0, last = {levels}, due = lap * {depth} - i * {along_x} - j * {across};");
+            put!(self.out, "const idx start = most(due, 0), end = least(due + {depth}, {});", levels + schedule.skew());
+            put!(self.out, "if (start >= end) return;");
+        }
+    }
+
+    /// Defines the work-item's place in the tile, its indices, and the turns by which it lags. A porter stands for the
+    /// line that it serves.
+    fn locate_line(&mut self, Wavefront { schedule, arrangement, .. }: &Wavefront) {
+        let Schedule { area, directions, size, across, .. } = *schedule;
+        let (width, lines, x_porters) = (size[0], schedule.lines(), schedule.porters(0));
+        put!(self.out, "const idx porter = item - {}, is_x_porter = porter < {x_porters};", schedule.first_porter());
+        let entry = |axis: usize| if directions[axis] < 0 { size[axis] - 1 } else { 0 };
+        put!(
+            self.out,
+            "const idx column = item < {lines} ? item % {width} : is_x_porter ? {} : porter - {x_porters};",
+            entry(0)
+        );
+        put!(
+            self.out,
+            "const idx row = item < {lines} ? item / {width} : is_x_porter ? most(porter, 0) : {};",
+            entry(across)
+        );
+        for (axis, tile, place) in [(0, "i", "column"), (across, "j", "row")] {
+            let (name, side) = (AXIS_NAMES[axis], size[axis]);
+            let (tile, behind) = match directions[axis] {
+                -1 => (format!("({} - {tile})", schedule.count(axis) - 1), format!("{} - {place}", side - 1)),
+                direction => (tile.to_owned(), format!("{direction} * {place}")),
+            };
+            put!(
+                self.out,
+                "const idx {name}_behind = {behind}, {name}_own = {tile} * {side} + {place}{};",
+                plus(area.low[axis])
+            );
+            put!(self.out, "const idx {name} = least({name}_own, {});", area.high[axis] - 1);
+        }
+        let other = AXIS_NAMES[across];
+        put!(self.out, "const idx lag = x_behind + {other}_behind;");
+        put!(self.out, "const truth is_inside = x == x_own && {other} == {other}_own;");
+        if let Some(Arrangement::Skewed { rises }) = *arrangement {
+            put!(
+                self.out,
+                "const idx twist = {} % {};",
+                turn_of_line(rises, &format!("x{}", plus(-area.low[0]))),
+                schedule.levels()
+            );
+        }
+    }
+
+    /// Defines the index along the walk, and `turned` for skewed fields.
+    fn locate_level(&mut self, Wavefront { schedule, arrangement, .. }: &Wavefront, level: &str) {
+        let (name, high) = (AXIS_NAMES[schedule.walk], schedule.area.high[schedule.walk]);
+        put!(self.out, "const idx {name} = {};", index_after(schedule, schedule.walk, level));
+        if let Some(Arrangement::Skewed { .. }) = arrangement {
+            put!(
+                self.out,
+                "const idx turned = {name} + twist - ({name} + twist < {high} ? 0 : {});",
+                schedule.levels()
+            );
+        }
+    }
+
+    fn load_early(&mut self, wavefront: &Wavefront, fields: &BTreeSet<ValueId>, turn: &str) {
+        put!(self.out, "if (is_inside && {turn} - lag >= first && {turn} - lag < last && {turn} < end) {{");
+        self.locate_level(wavefront, &format!("{turn} - lag"));
+        for &field in fields {
+            put!(self.out, "early{}[k] = *({});", field.0, self.arranged_address(field, AXIS_NAMES, "turned"));
+        }
+        self.out.close(1);
+    }
+
+    /// A line outside the area hands on what it gets.
+    fn take_turn(&mut self, wavefront: &Wavefront, slots: &[Slots]) {
+        let Wavefront { schedule, recurrence, outputs, .. } = wavefront;
+        put!(self.out, "if (turn >= start && turn < end && level >= first && level < last) {{");
+        let slot = |number: usize, is_sent: bool| match slots
+            .iter()
+            .find(|it| it.axis == recurrence.channels[number].axis)
+        {
+            Some(slots) if is_sent => format!(
+                "mail[outbox + {} + {}]",
+                slots.read_by_line(schedule, recurrence.channels[number].place),
+                slots.hop
+            ),
+            Some(slots) => format!("mail[inbox + {}]", slots.read_by_line(schedule, recurrence.channels[number].place)),
+            None => format!("kept{number}"),
+        };
+        let numbers = 0..recurrence.channels.len();
+        numbers.clone().for_each(|number| put!(self.out, "const real got{number} = {};", slot(number, false)));
+        put!(self.out, "if (is_inside) {{");
+        self.locate_level(wavefront, "level");
+        let indices = AXIS_NAMES.map(|name| format!("(i64){name}"));
+        let (stored, sent) = self.solve_point(wavefront, &|field| format!("in{}", field.0), indices, "splat_b(1)");
+        numbers.clone().for_each(|number| put!(self.out, "{} = {};", slot(number, true), sent[number]));
+        for (&output, bits) in outputs.iter().zip(stored) {
+            put!(self.out, "*({}) = {bits};", self.arranged_address(output, AXIS_NAMES, "turned"));
+        }
+        put!(self.out, "}} else {{");
+        numbers.for_each(|number| put!(self.out, "{} = got{number};", slot(number, true)));
+        self.out.close(2);
+    }
+
+    /// Restores at the `start`, or saves at the `end`, what each line has sent and its neighbour has yet to take.
+    fn between_launches(
+        &mut self,
+        Wavefront { schedule, recurrence, .. }: &Wavefront,
+        slots: &[Slots],
+        saved: usize,
+        turn: &str,
+    ) {
+        let (lines, count) = (schedule.lines(), recurrence.channels.len());
+        put!(self.out, "if (item < {lines} && {turn} > 0) {{");
+        put!(
+            self.out,
+            "GLOBAL double *const saved = (GLOBAL double *)ledger + {saved} + (i64)tile * {} + item;",
+            lines * count as i64
+        );
+        for (number, channel) in recurrence.channels.iter().enumerate() {
+            let own = match slots.iter().find(|slots| slots.axis == channel.axis) {
+                Some(_) if schedule.policy == KPolicy::Slabs => continue,
+                Some(slots) => {
+                    let (words, slot) = (schedule.mail_words(recurrence), slots.read_by_line(schedule, channel.place));
+                    format!("mail[({turn} & 1) * {words} + {slot} + {}]", slots.hop)
+                }
+                None => format!("kept{number}"),
+            };
+            let saved = format!("saved[{}]", number as i64 * lines);
+            if turn == "start" { put!(self.out, "{own} = {saved};") } else { put!(self.out, "{saved} = {own};") }
+        }
+        self.out.close(1);
+    }
+
+    /// Defines what a porter needs. The two axes share one path through the code, and differ in these values.
+    fn start_porters(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, books: &Books, slots: &[Slots]) {
+        let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return };
+        let is_flagged = schedule.distribution == Distribution::Coarse;
+        let mut values = |slots: &Slots| {
+            let (axis, face, count) = (slots.axis, books.faces[slots.axis], recurrence.count_along(slots.axis));
+            let (tile, other) = if axis == 0 { ("i", schedule.across) } else { ("j", 0) };
+            let (tiles, name, low) = (schedule.count(axis), AXIS_NAMES[other], schedule.area.low[other]);
+            let flagged =
+                self.reserve_in_ledger(if is_flagged { 2 * face.level_words as i64 * schedule.levels() } else { 0 });
+            [
+                ("truth", "has_line", format!("{name} == {name}_own")),
+                ("truth", "is_first", format!("{tile} == 0")),
+                ("truth", "is_last", format!("{tile} == {}", tiles - 1)),
+                ("truth", "has_upstream", u8::from(schedule.has_upstream[axis]).to_string()),
+                ("truth", "has_downstream", u8::from(schedule.has_downstream[axis]).to_string()),
+                ("idx", "channels", count.to_string()),
+                ("idx", "entry", slots.read_by_line(schedule, 0)),
+                ("idx", "slot_pitch", slots.pitch.to_string()),
+                ("idx", "crossing", schedule.size[axis].to_string()),
+                ("idx", "to_exit", (schedule.size[axis] * slots.hop).to_string()),
+                ("idx", "face", format!("{name}{}", plus(face.start as i64 - low))),
+                ("idx", "face_pitch", face.pitch.to_string()),
+                ("idx", "level_words", face.level_words.to_string()),
+                ("idx", "flagged", format!("{name} * {}{}", 2 * count, plus(flagged as i64 - 2 * count * low))),
+                ("unsigned", "flag", if is_flagged { format!("epoch * {tiles} + {tile}") } else { "0".to_owned() }),
+            ]
+        };
+        let along_x = values(first);
+        let across = if slots.len() > 1 { values(last) } else { along_x.clone() };
+        for ((ty, name, along_x), (_, _, across)) in along_x.into_iter().zip(across) {
+            match along_x == across {
+                true => put!(self.out, "const {ty} {name} = {along_x};"),
+                false => put!(self.out, "const {ty} {name} = is_x_porter ? {along_x} : {across};"),
+            }
+        }
+        let most = slots.iter().map(|slots| recurrence.count_along(slots.axis)).max().unwrap_or(0);
+        put!(self.out, "const truth is_porter = porter >= 0 && has_line;");
+        put!(self.out, "parcel parcels[{most}];");
+        put!(self.out, "if (is_porter && start - lag >= first && start - lag < last) {{");
+        self.for_each_channel(most, &ask(is_flagged, "start - lag"));
+        self.out.close(1);
+    }
+
+    /// A porter's turn: it sends what left the tile in the last, hands in what the next needs, and asks for the one after.
+    fn carry(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, slots: &[Slots]) {
+        let most = slots.iter().map(|slots| recurrence.count_along(slots.axis)).max().unwrap_or(0);
+        let is_flagged = schedule.distribution == Distribution::Coarse;
+        put!(self.out, "else if (is_porter) {{");
+        put!(self.out, "const idx left = level - crossing;");
+        put!(
+            self.out,
+            "if (turn > start && turn <= end && left >= first && left < last && (!is_last || has_downstream)) {{"
+        );
+        let (message, plain) = ("mail[inbox + entry + to_exit + c * slot_pitch]", plain_slot("left"));
+        match is_flagged {
+            true => self.for_each_channel(
+                most,
+                &format!(
+                    "{{ if (is_last) {plain} = word_of({message}); else post({}, {message}, flag + 1); }}",
+                    flagged_slot("left")
+                ),
+            ),
+            false => self.for_each_channel(most, &format!("{plain} = word_of({message});")),
+        }
+        self.out.close(1);
+        put!(self.out, "if (turn + 1 < end && level + 1 >= first && level + 1 < last) {{");
+        if is_flagged {
+            put!(self.out, "while (!is_first) {{");
+            put!(self.out, "truth has_come = true;");
+            self.for_each_channel(most, "has_come &= bears(parcels[c], flag);");
+            put!(self.out, "if (has_come) break;");
+            self.for_each_channel(most, &format!("parcels[c] = collect({});", flagged_slot("level + 1")));
+            self.out.close(1);
+        }
+        self.for_each_channel(most, "mail[outbox + entry + c * slot_pitch] = contents(parcels[c]);");
+        self.out.close(1);
+        put!(self.out, "if (turn + 2 < end && level + 2 >= first && level + 2 < last) {{");
+        self.for_each_channel(most, &ask(is_flagged, "level + 2"));
+        self.out.close(2);
+    }
+
+    fn for_each_channel(&mut self, most: i64, statement: &str) {
+        put!(self.out, "#pragma unroll");
+        put!(self.out, "for (idx c = 0; c < {most}; c++) if (c < channels) {statement}");
+    }
+}
+
+/// Starts to load channel `c` of a level.
+fn ask(is_flagged: bool, level: &str) -> String {
+    let plain = format!("wrapped(is_first && !has_upstream ? 0 : {})", plain_slot(level));
+    match is_flagged {
+        true => {
+            format!("{{ if (is_first) parcels[c] = {plain}; else parcels[c] = collect({}); }}", flagged_slot(level))
+        }
+        false => format!("parcels[c] = {plain};"),
+    }
+}
+
+fn plain_slot(level: &str) -> String {
+    format!("ledger[face + ({level}) * level_words + c * face_pitch]")
+}
+
+fn flagged_slot(level: &str) -> String {
+    format!("ledger + flagged + 2 * (({level}) * level_words + c)")
+}
+
+fn slots_of(Wavefront { schedule, recurrence, .. }: &Wavefront) -> Vec<Slots> {
+    let mut start = 0;
+    let slots = |axis: usize| {
+        let (pitch, hop) = (schedule.lines() + schedule.porters(axis), if axis == 0 { 1 } else { schedule.size[0] });
+        start += pitch * recurrence.count_along(axis);
+        Slots { axis, start: start - pitch * recurrence.count_along(axis), pitch, hop }
+    };
+    [0, schedule.across].into_iter().filter(|&axis| schedule.directions[axis] != 0).map(slots).collect()
+}
+
+impl Slots {
+    /// The slot in which the work-item's line finds a message.
+    fn read_by_line(&self, schedule: &Schedule, place: usize) -> String {
+        let (width, start) = (schedule.size[0], self.start + place as i64 * self.pitch);
+        match self.axis {
+            0 => format!("row * {} + x_behind + {start}", width + 1),
+            axis => format!("{}_behind * {width} + column + {start}", AXIS_NAMES[axis]),
+        }
+    }
+}

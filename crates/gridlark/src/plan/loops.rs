@@ -1,0 +1,124 @@
+//! Cuts a routine that [iterates](Op::Iterate) into routines that do not, which hand values on in hidden states.
+//!
+//! ```text
+//! enter    carried = initial;  kept = what the rounds read and never change;  goes_on = condition(initial)
+//! round    carried = next(carried, kept), and stops unless condition(next)
+//! rest     the routine itself, which reads the carried states
+//! ```
+//!
+//! A round is a step like any other, so it is fused, has its halos exchanged and halts the device in the same way.
+
+use std::collections::HashMap;
+
+use crate::graph::{
+    Axes, Domain, Graph, Iteration, Node, NodeId, Op, Pointwise, Purpose, Routine, StandIn, Type, Unary, copy,
+};
+
+/// A routine, and the loops that run before it.
+pub(crate) struct Script {
+    pub loops: Vec<Loop<Script>>,
+    pub rest: Routine,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loop<Part> {
+    pub enter: Part,
+    /// The scalar state in which `enter` says whether there is a first round.
+    pub goes_on: usize,
+    pub round: Part,
+}
+
+/// Numbers the hidden states. Routines that never run together share them.
+pub(crate) struct HiddenStates {
+    first: usize,
+    kinds: Vec<(Axes, Type)>,
+    is_taken: Vec<bool>,
+}
+
+impl HiddenStates {
+    pub fn after(states: usize) -> Self {
+        Self { first: states, kinds: Vec::new(), is_taken: Vec::new() }
+    }
+
+    /// The number of states, with those before these.
+    pub fn end(&self) -> usize {
+        self.first + self.kinds.len()
+    }
+
+    pub fn script_of(&mut self, routine: Routine) -> Script {
+        self.is_taken.fill(false);
+        self.cut(routine)
+    }
+
+    fn claim(&mut self, node: &Node) -> usize {
+        let kind = (node.domain.axes(), node.ty);
+        let free = (0..self.kinds.len()).find(|&it| self.kinds[it] == kind && !self.is_taken[it]);
+        let number = free.unwrap_or(self.kinds.len());
+        self.kinds.extend(free.is_none().then_some(kind));
+        self.is_taken.resize(self.kinds.len(), false);
+        self.is_taken[number] = true;
+        self.first + number
+    }
+
+    fn cut(&mut self, routine: Routine) -> Script {
+        let (graph, mut loops) = (&routine.graph, Vec::new());
+        let (mut states_of, mut known) = (HashMap::new(), HashMap::<NodeId, usize>::new());
+        for id in graph.ids() {
+            let Op::Iterate(iteration, result, operands) = &graph[id].op else { continue };
+            let states = states_of.entry((iteration, operands)).or_insert_with(|| {
+                let state_of = |(position, &operand): (usize, &NodeId)| match graph[operand].op {
+                    _ if position < iteration.next.len() => (self.claim(&graph[operand]), true),
+                    Op::State(state) => (state, false),
+                    _ => known.get(&operand).map_or_else(|| (self.claim(&graph[operand]), true), |&it| (it, false)),
+                };
+                let (states, is_filled): (Vec<usize>, Vec<bool>) = operands.iter().enumerate().map(state_of).unzip();
+                let goes_on = self.claim(&iteration.graph[iteration.condition]);
+
+                let mut enter = without_loops(graph, operands, &known, Purpose::Query);
+                let condition = inline(iteration, &mut enter.graph, &[iteration.condition], &enter.results)[0];
+                let filled = (0..operands.len()).filter(|&position| is_filled[position]);
+                enter.purpose = Purpose::Fill(filled.clone().map(|it| states[it]).chain([goes_on]).collect());
+                enter.results = filled.map(|it| enter.results[it]).chain([condition]).collect();
+
+                let round = round_of(iteration, graph, operands, &states);
+                loops.push(Loop { enter: self.cut(enter.pruned()), goes_on, round: self.cut(round) });
+                // What ends at its extent anyway need not be computed again.
+                let kept = operands.iter().zip(&states).skip(iteration.next.len());
+                known.extend(kept.filter(|(operand, _)| graph[**operand].op.ends_pass()));
+                states
+            });
+            known.insert(id, states[*result]);
+        }
+        let rest =
+            if loops.is_empty() { routine } else { without_loops(graph, &routine.results, &known, routine.purpose) };
+        Script { loops, rest }
+    }
+}
+
+fn without_loops(from: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>, purpose: Purpose) -> Routine {
+    let mut graph = Graph::new(from.shape);
+    let results = copy(from, &mut graph, roots, 0, |id| known.get(&id).map(|&state| StandIn::New(Op::State(state))));
+    Routine { graph, results, purpose }
+}
+
+/// Copies `roots` of the iteration's graph, with `arguments` for its states.
+fn inline(iteration: &Iteration, graph: &mut Graph, roots: &[NodeId], arguments: &[NodeId]) -> Vec<NodeId> {
+    copy(&iteration.graph, graph, roots, 0, |id| match iteration.graph[id].op {
+        Op::State(argument) => Some(StandIn::Copied(arguments[argument])),
+        _ => None,
+    })
+}
+
+fn round_of(iteration: &Iteration, outer: &Graph, operands: &[NodeId], states: &[usize]) -> Routine {
+    let (mut graph, line) = (Graph::new(outer.shape), iteration.graph.line(iteration.condition));
+    let state =
+        |(&operand, &state): (&NodeId, &usize)| graph.add(Node { op: Op::State(state), ..outer[operand] }, line);
+    let mut arguments: Vec<NodeId> = operands.iter().zip(states).map(state).collect();
+    let next = inline(iteration, &mut graph, &iteration.next, &arguments);
+    arguments[..next.len()].copy_from_slice(&next);
+    let goes_on = inline(iteration, &mut graph, &[iteration.condition], &arguments);
+    let flags = [Op::Constant(1), Op::Pointwise(Pointwise::Unary(Unary::Not), goes_on)];
+    let flags = flags.map(|op| graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, line));
+    let purpose = Purpose::Steps { count: 1, updated: states[..next.len()].to_vec() };
+    Routine { graph, results: [&flags[..], &next].concat(), purpose }.pruned()
+}

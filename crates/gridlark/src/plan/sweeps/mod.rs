@@ -1,0 +1,106 @@
+//! Plans a sweep as a wavefront.
+//!
+//! `fusion` takes in its neighbouring stages, `recurrence` finds its messages, `schedule` cuts it into tasks, and
+//! `arrangement` lays out its fields. `README.md` says why that keeps the bits, and why nobody waits for ever.
+
+mod arrangement;
+mod fusion;
+mod recurrence;
+mod schedule;
+
+pub(super) use arrangement::arrange;
+pub(crate) use arrangement::{Arrangement, Rearranging, SKEW_PERIOD};
+pub(crate) use fusion::fuse_into_sweeps;
+pub(crate) use recurrence::{Channel, Recurrence};
+pub(crate) use schedule::Schedule;
+
+use super::regions::effort_of_result;
+use super::values::{Kind, ValueId, Values};
+use super::{Choices, Planner, SweepLayout};
+use crate::graph::{Axes, Bounds, NodeId};
+
+/// The most lanes of a vector of doubles.
+const MAX_TRANSPOSED: i64 = 8;
+
+#[derive(Debug)]
+pub(crate) struct Wavefront {
+    pub recurrence: Recurrence,
+    pub schedule: Schedule,
+    /// One for each operand. Some may be scalars.
+    pub inputs: Vec<ValueId>,
+    pub outputs: Vec<ValueId>,
+    /// The outputs, before any arrangement.
+    pub results: Vec<ValueId>,
+    pub layout: SweepLayout,
+    /// How the fields that have all of its axes lie in memory, unless as usual. A CPU skews its rows as it goes.
+    pub arrangement: Option<Arrangement>,
+}
+
+impl Wavefront {
+    /// `results` are all of one sweep's.
+    pub(super) fn new(planner: &Planner, results: Vec<ValueId>) -> Self {
+        let values = planner.values;
+        let parts = |id: ValueId| match &values[id].kind {
+            Kind::Swept { sweep, result, inputs } => (sweep, *result, inputs),
+            _ => unreachable!("it is a result of a sweep"),
+        };
+        let ((sweep, _, inputs), stored) = (parts(results[0]), Vec::from_iter(results.iter().map(|&id| parts(id).1)));
+        let recurrence = Recurrence::new(sweep, inputs.len(), &stored);
+        let schedule = Schedule::new(planner, &recurrence, values[results[0]].owned, sweep.directions);
+
+        let (layout, Schedule { directions, walk, .. }) =
+            (planner.choices.layout.unwrap_or(SweepLayout::Skewed), &schedule);
+        let is_scattered = directions[0] != 0 && schedule.levels() > 1 && !planner.target.has_vectors();
+        let arrangement = match layout {
+            SweepLayout::Aos => Some(Arrangement::Structures),
+            SweepLayout::Skewed if is_scattered => {
+                Some(Arrangement::Skewed { rises: (directions[0] < 0) == (directions[*walk] < 0) })
+            }
+            _ => None,
+        };
+        Self { recurrence, schedule, inputs: inputs.clone(), outputs: results.clone(), results, layout, arrangement }
+    }
+
+    /// The node by which all blocks know it.
+    pub fn node(&self, values: &Values) -> NodeId {
+        values[self.results[0]].node
+    }
+
+    pub fn fields(&self, values: &Values) -> impl Iterator<Item = ValueId> {
+        self.inputs.iter().chain(&self.outputs).copied().filter(|&id| values[id].axes != Axes::NONE)
+    }
+
+    pub fn bytes(&self, values: &Values) -> f64 {
+        self.fields(values).map(|id| values.bytes_in(id, self.schedule.area.projected(values[id].axes))).sum()
+    }
+
+    pub fn operations(&self) -> f64 {
+        // That of a region is for one result, in a round that is taken half of the time.
+        let round = &self.recurrence.round;
+        2.0 * round.next.len() as f64 * effort_of_result(round, None)[0] * self.schedule.area.wide_count() as f64
+    }
+
+    /// The box of a field that must exist. Skewed rows are read some way past their ends, which may be the next row.
+    pub(super) fn touched(&self, axes: Axes, lanes: usize) -> Bounds {
+        let area = self.schedule.area;
+        let (axis, before, after) = match axes.iter().next_back() {
+            _ if lanes == 1 => return area,
+            _ if self.schedule.directions[0] == 0 => (0, 0, lanes as i64 - 1),
+            Some(slowest @ 1..) => (slowest, 1, 1),
+            _ => (0, 2 * MAX_TRANSPOSED, 2 * MAX_TRANSPOSED),
+        };
+        area.with_axis(axis, area.low[axis] - before, area.high[axis] + after)
+    }
+
+    pub(super) fn choices_made(&self) -> Choices {
+        let Schedule { size, walk, across, distribution, policy, .. } = self.schedule;
+        Choices {
+            layout: Some(self.layout),
+            distribution: Some(distribution),
+            k_block: u32::try_from(size[walk]).ok(),
+            k_policy: Some(policy),
+            sweep_tile: Some([size[0], size[across], 1].map(|side| u16::try_from(side).unwrap_or(u16::MAX))),
+            ..Choices::default()
+        }
+    }
+}
