@@ -51,7 +51,7 @@ impl System {
         let mut weights = [&viscous[..], &[conductive]].concat();
         weights.dedup();
         let pivots: Vec<Real> = weights.iter().map(|&weight| diffusive * state[0] + weight).collect();
-        let inverses = quotients(cube.is_interior().select(1.0, 0.0), &[&[state[0]], &pivots[..]].concat());
+        let inverses = inverses_where(cube.is_interior(), &[&[state[0]], &pivots[..]].concat());
         let inverse = |weight: f64| inverses[1 + weights.iter().take_while(|&&it| it != weight).count()];
         let [x, y, z] = viscous.map(inverse);
         Self {
@@ -114,10 +114,11 @@ impl System {
     }
 }
 
-/// `numerator` over each of `divisors`, for the price of one division.
-fn quotients(numerator: Real, divisors: &[Real]) -> Vec<Real> {
+/// One over each of `divisors`, for the price of one division. They are zero unless `is_wanted`.
+fn inverses_where(is_wanted: Bool, divisors: &[Real]) -> Vec<Real> {
     let product = |count: usize| divisors[..count].iter().copied().reduce(|product, divisor| product * divisor);
-    let mut inverse = product(divisors.len()).map_or(numerator, |product| numerator / product);
+    // A GPU is slow to divide zero.
+    let mut inverse = is_wanted.select(1.0 / product(divisors.len()).expect("there are divisors"), 0.0);
     let mut found = Vec::new();
     for (count, &divisor) in divisors.iter().enumerate().rev() {
         found.insert(0, product(count).map_or(inverse, |before| inverse * before));

@@ -3,13 +3,11 @@
 //! If messages go along x, the lanes of a vector are rows, each a point behind the one before. Blocks of points are
 //! turned into that order as they are loaded, and back as they are stored. If not, lanes lie along x as usual.
 
-use std::collections::BTreeSet;
-
 use super::super::Emitter;
 use super::super::expression::{element, family, loaded_type};
 use super::super::source::put;
 use super::{Books, Face, index_after, step_along};
-use crate::graph::{AXES, AXIS_NAMES, Axes};
+use crate::graph::{AXES, AXIS_NAMES};
 use crate::plan::{Distribution, KPolicy, Kind, Schedule, SweepLayout, ValueId, Wavefront};
 
 impl Emitter<'_> {
@@ -281,10 +279,6 @@ impl Emitter<'_> {
                 }
             }
         }
-    }
-
-    fn input_fields(&self, wavefront: &Wavefront) -> BTreeSet<ValueId> {
-        wavefront.inputs.iter().copied().filter(|&input| self.plan.values[input].axes != Axes::NONE).collect()
     }
 
     /// Defines `inN` from the `point` of each lane `k`.

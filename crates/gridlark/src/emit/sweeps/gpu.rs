@@ -8,7 +8,7 @@ use super::super::expression::loaded_type;
 use super::super::source::{plus, put};
 use super::rearrange::turn_of_line;
 use super::{Books, index_after};
-use crate::graph::{AXIS_NAMES, Axes};
+use crate::graph::AXIS_NAMES;
 use crate::plan::{Arrangement, Distribution, KPolicy, Schedule, ValueId, Wavefront};
 
 pub(crate) fn knob(name: &str, usual: i64) -> i64 {
@@ -16,14 +16,14 @@ pub(crate) fn knob(name: &str, usual: i64) -> i64 {
 }
 
 /// Where the messages along one axis lie in local memory.
-struct Slots {
-    axis: usize,
+pub(super) struct Slots {
+    pub axis: usize,
     /// Those of its first channel, in the first of the two turns that are kept.
     start: i64,
     /// From one channel to the next.
-    pitch: i64,
+    pub pitch: i64,
     /// From the slot that a line reads to the one that it writes.
-    hop: i64,
+    pub hop: i64,
 }
 
 impl Emitter<'_> {
@@ -49,37 +49,31 @@ impl Emitter<'_> {
         if let Some(saved) = saved {
             self.between_launches(wavefront, &slots, saved, "start");
         }
-        self.start_porters(wavefront, books, &slots);
+        let crew = self.start_porters(wavefront, books, &slots);
 
-        let ahead = knob("AHEAD", 2);
-        let fields: BTreeSet<ValueId> =
-            wavefront.inputs.iter().copied().filter(|&it| self.plan.values[it].axes != Axes::NONE).collect();
+        let fields = self.input_fields(wavefront);
         for field in &fields {
-            put!(self.out, "{} early{}[{ahead}];", loaded_type(self.plan.values[*field].ty), field.0);
+            put!(self.out, "{} early{};", loaded_type(self.plan.values[*field].ty), field.0);
         }
-        put!(self.out, "#pragma unroll");
-        put!(self.out, "for (idx k = 0; k < {ahead}; k++) {{");
-        self.load_early(wavefront, &fields, "start - 1 + k");
-        self.out.close(1);
 
         // Porters begin a turn early, and end a turn late.
-        put!(self.out, "for (idx round = start - 1; round <= end; round += {ahead}) {{");
-        put!(self.out, "#pragma unroll");
-        put!(self.out, "for (idx k = 0; k < {ahead}; k++) {{");
-        put!(self.out, "const idx turn = round + k, level = turn - lag;");
-        put!(self.out, "const idx inbox = (turn & 1) * {mail_words}, outbox = {mail_words} - inbox;");
+        put!(self.out, "for (idx turn = start - 1; turn <= end; turn++) {{");
+        put!(
+            self.out,
+            "const idx level = turn - lag, inbox = (turn & 1) * {mail_words}, outbox = {mail_words} - inbox;"
+        );
         put!(self.out, "if (item < {}) {{", schedule.lines());
         for field in &fields {
-            put!(self.out, "const {} in{1} = early{1}[k];", loaded_type(self.plan.values[*field].ty), field.0);
+            put!(self.out, "const {} in{1} = early{1};", loaded_type(self.plan.values[*field].ty), field.0);
         }
-        self.load_early(wavefront, &fields, &format!("turn + {ahead}"));
+        self.load_early(wavefront, &fields);
         self.take_turn(wavefront, &slots);
         self.out.close(1);
-        if !slots.is_empty() {
-            self.carry(wavefront, &slots);
+        if let Some(crew) = crew {
+            self.carry(&crew);
             put!(self.out, "SHARED_BARRIER;");
         }
-        self.out.close(2);
+        self.out.close(1);
         if let Some(saved) = saved {
             self.between_launches(wavefront, &slots, saved, "end");
         }
@@ -162,13 +156,27 @@ impl Emitter<'_> {
         }
     }
 
-    fn load_early(&mut self, wavefront: &Wavefront, fields: &BTreeSet<ValueId>, turn: &str) {
-        put!(self.out, "if (is_inside && {turn} - lag >= first && {turn} - lag < last && {turn} < end) {{");
-        self.locate_level(wavefront, &format!("{turn} - lag"));
+    /// Starts to load what the next turn needs.
+    fn load_early(&mut self, wavefront: &Wavefront, fields: &BTreeSet<ValueId>) {
+        put!(self.out, "if (is_inside && level + 1 >= first && level + 1 < last && turn + 1 < end) {{");
+        self.locate_level(wavefront, "level + 1");
         for &field in fields {
-            put!(self.out, "early{}[k] = *({});", field.0, self.arranged_address(field, AXIS_NAMES, "turned"));
+            put!(self.out, "early{} = *({});", field.0, self.arranged_address(field, AXIS_NAMES, "turned"));
         }
         self.out.close(1);
+        let far = knob("L2", 0);
+        if far > 0 {
+            put!(self.out, "if (is_inside && (column & 3) == 0 && level + {far} >= first && level + {far} < last) {{");
+            self.locate_level(wavefront, &format!("level + {far}"));
+            for &field in fields {
+                put!(
+                    self.out,
+                    "asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"({}));",
+                    self.arranged_address(field, AXIS_NAMES, "turned")
+                );
+            }
+            self.out.close(1);
+        }
     }
 
     /// A line outside the area hands on what it gets.
@@ -231,112 +239,6 @@ impl Emitter<'_> {
         }
         self.out.close(1);
     }
-
-    /// Defines what a porter needs. The two axes share one path through the code, and differ in these values.
-    fn start_porters(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, books: &Books, slots: &[Slots]) {
-        let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return };
-        let is_flagged = schedule.distribution == Distribution::Coarse;
-        let mut values = |slots: &Slots| {
-            let (axis, face, count) = (slots.axis, books.faces[slots.axis], recurrence.count_along(slots.axis));
-            let (tile, other) = if axis == 0 { ("i", schedule.across) } else { ("j", 0) };
-            let (tiles, name, low) = (schedule.count(axis), AXIS_NAMES[other], schedule.area.low[other]);
-            let flagged =
-                self.reserve_in_ledger(if is_flagged { 2 * face.level_words as i64 * schedule.levels() } else { 0 });
-            [
-                ("truth", "has_line", format!("{name} == {name}_own")),
-                ("truth", "is_first", format!("{tile} == 0")),
-                ("truth", "is_last", format!("{tile} == {}", tiles - 1)),
-                ("truth", "has_upstream", u8::from(schedule.has_upstream[axis]).to_string()),
-                ("truth", "has_downstream", u8::from(schedule.has_downstream[axis]).to_string()),
-                ("idx", "channels", count.to_string()),
-                ("idx", "entry", slots.read_by_line(schedule, 0)),
-                ("idx", "slot_pitch", slots.pitch.to_string()),
-                ("idx", "crossing", schedule.size[axis].to_string()),
-                ("idx", "to_exit", (schedule.size[axis] * slots.hop).to_string()),
-                ("idx", "face", format!("{name}{}", plus(face.start as i64 - low))),
-                ("idx", "face_pitch", face.pitch.to_string()),
-                ("idx", "level_words", face.level_words.to_string()),
-                ("idx", "flagged", format!("{name} * {}{}", 2 * count, plus(flagged as i64 - 2 * count * low))),
-                ("unsigned", "flag", if is_flagged { format!("epoch * {tiles} + {tile}") } else { "0".to_owned() }),
-            ]
-        };
-        let along_x = values(first);
-        let across = if slots.len() > 1 { values(last) } else { along_x.clone() };
-        for ((ty, name, along_x), (_, _, across)) in along_x.into_iter().zip(across) {
-            match along_x == across {
-                true => put!(self.out, "const {ty} {name} = {along_x};"),
-                false => put!(self.out, "const {ty} {name} = is_x_porter ? {along_x} : {across};"),
-            }
-        }
-        let most = slots.iter().map(|slots| recurrence.count_along(slots.axis)).max().unwrap_or(0);
-        put!(self.out, "const truth is_porter = porter >= 0 && has_line;");
-        put!(self.out, "parcel parcels[{most}];");
-        put!(self.out, "if (is_porter && start - lag >= first && start - lag < last) {{");
-        self.for_each_channel(most, &ask(is_flagged, "start - lag"));
-        self.out.close(1);
-    }
-
-    /// A porter's turn: it sends what left the tile in the last, hands in what the next needs, and asks for the one after.
-    fn carry(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, slots: &[Slots]) {
-        let most = slots.iter().map(|slots| recurrence.count_along(slots.axis)).max().unwrap_or(0);
-        let is_flagged = schedule.distribution == Distribution::Coarse;
-        put!(self.out, "else if (is_porter) {{");
-        put!(self.out, "const idx left = level - crossing;");
-        put!(
-            self.out,
-            "if (turn > start && turn <= end && left >= first && left < last && (!is_last || has_downstream)) {{"
-        );
-        let (message, plain) = ("mail[inbox + entry + to_exit + c * slot_pitch]", plain_slot("left"));
-        match is_flagged {
-            true => self.for_each_channel(
-                most,
-                &format!(
-                    "{{ if (is_last) {plain} = word_of({message}); else post({}, {message}, flag + 1); }}",
-                    flagged_slot("left")
-                ),
-            ),
-            false => self.for_each_channel(most, &format!("{plain} = word_of({message});")),
-        }
-        self.out.close(1);
-        put!(self.out, "if (turn + 1 < end && level + 1 >= first && level + 1 < last) {{");
-        if is_flagged {
-            put!(self.out, "while (!is_first) {{");
-            put!(self.out, "truth has_come = true;");
-            self.for_each_channel(most, "has_come &= bears(parcels[c], flag);");
-            put!(self.out, "if (has_come) break;");
-            self.for_each_channel(most, &format!("parcels[c] = collect({});", flagged_slot("level + 1")));
-            self.out.close(1);
-        }
-        self.for_each_channel(most, "mail[outbox + entry + c * slot_pitch] = contents(parcels[c]);");
-        self.out.close(1);
-        put!(self.out, "if (turn + 2 < end && level + 2 >= first && level + 2 < last) {{");
-        self.for_each_channel(most, &ask(is_flagged, "level + 2"));
-        self.out.close(2);
-    }
-
-    fn for_each_channel(&mut self, most: i64, statement: &str) {
-        put!(self.out, "#pragma unroll");
-        put!(self.out, "for (idx c = 0; c < {most}; c++) if (c < channels) {statement}");
-    }
-}
-
-/// Starts to load channel `c` of a level.
-fn ask(is_flagged: bool, level: &str) -> String {
-    let plain = format!("wrapped(is_first && !has_upstream ? 0 : {})", plain_slot(level));
-    match is_flagged {
-        true => {
-            format!("{{ if (is_first) parcels[c] = {plain}; else parcels[c] = collect({}); }}", flagged_slot(level))
-        }
-        false => format!("parcels[c] = {plain};"),
-    }
-}
-
-fn plain_slot(level: &str) -> String {
-    format!("ledger[face + ({level}) * level_words + c * face_pitch]")
-}
-
-fn flagged_slot(level: &str) -> String {
-    format!("ledger + flagged + 2 * (({level}) * level_words + c)")
 }
 
 fn slots_of(Wavefront { schedule, recurrence, .. }: &Wavefront) -> Vec<Slots> {
@@ -351,7 +253,7 @@ fn slots_of(Wavefront { schedule, recurrence, .. }: &Wavefront) -> Vec<Slots> {
 
 impl Slots {
     /// The slot in which the work-item's line finds a message.
-    fn read_by_line(&self, schedule: &Schedule, place: usize) -> String {
+    pub fn read_by_line(&self, schedule: &Schedule, place: usize) -> String {
         let (width, start) = (schedule.size[0], self.start + place as i64 * self.pitch);
         match self.axis {
             0 => format!("row * {} + x_behind + {start}", width + 1),

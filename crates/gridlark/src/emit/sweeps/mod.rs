@@ -2,8 +2,11 @@
 
 mod cpu;
 mod gpu;
+mod porters;
 mod rearrange;
 mod relay;
+
+use std::collections::BTreeSet;
 
 pub(crate) use relay::{Face, Relay};
 
@@ -48,11 +51,15 @@ impl Emitter<'_> {
         start
     }
 
+    fn input_fields(&self, wavefront: &Wavefront) -> BTreeSet<ValueId> {
+        wavefront.inputs.iter().copied().filter(|&input| self.plan.values[input].axes != Axes::NONE).collect()
+    }
+
     /// Defines the scalars that the sweep reads, and `originN` for each axis.
     fn load_sweeps_scalars(&mut self, wavefront: &Wavefront) {
         let plan = self.plan;
         let scalars = wavefront.inputs.iter().copied().filter(|&input| plan.values[input].axes == Axes::NONE);
-        std::collections::BTreeSet::from_iter(scalars).into_iter().for_each(|it| load_scalar(&mut self.out, plan, it));
+        BTreeSet::from_iter(scalars).into_iter().for_each(|it| load_scalar(&mut self.out, plan, it));
         for axis in 0..AXES {
             put!(self.out, "const i64 origin{axis} = s[{}];", ScalarLayout::ORIGIN + axis);
         }
