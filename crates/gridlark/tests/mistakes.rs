@@ -93,6 +93,43 @@ fn declarations_are_checked() {
 }
 
 #[test]
+fn a_sweep_may_read_itself_only_where_it_has_been() {
+    for (offset, words) in [
+        ([1, 0], "at +1 along x, but it runs forwards along x"),
+        ([-1, -1], "at -1 along y, but it runs backwards along y"),
+        ([-17, 0], "at most 16 points"),
+    ] {
+        expect(words, |model, heat| {
+            let mut line = 0;
+            let directions = [Direction::Forwards(Axis::X), Direction::Backwards(Axis::Y)];
+            let swept = model.sweep(directions, model.constant(0.0), |new| {
+                let (fine, twice) = (new.at([-1, 1]), 2.0 * new);
+                let (wrong, here) = (twice.at(offset), line!());
+                line = here;
+                heat + fine + wrong
+            });
+            model.update(heat, swept);
+            line
+        });
+    }
+    let (along_x, zero) = ([Direction::Forwards(Axis::X)], |model: &Model| model.constant(0.0));
+    expect("does not run along y", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v.at([0, 1]) + u))));
+    expect("that it is computing", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v + u))));
+    expect("only inside it", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v.sum() + u))));
+    expect("names x twice", |model, u| here!(model.sweep([along_x[0]; 2], u, |v| v)));
+    expect("needs an axis", |model, u| here!(model.sweep([], u, |v| v)));
+    expect("no z axis", |model, u| here!(model.sweep([Direction::Forwards(Axis::Z)], u, |v| v)));
+}
+
+#[test]
+fn a_loop_over_the_grid_has_one_condition_and_keeps_its_values() {
+    expect("the condition of `iterate`", |model, u| here!(model.iterate(9, u, |u| u.gt(0.0), |u| u)));
+    expect("the limit of `iterate`", |model, u| here!(model.iterate(u.to_int(), u, |u| u.gt(0.0).any(), |u| u)));
+    expect("the next value in `iterate`", |model, u| here!(model.iterate(9, u.sum(), |it| it.gt(0.0), |_| u)));
+    expect("beyond its high x edge", |model, u| here!(model.update(u, model.iterate(9, u, |u| u.gt(0.0).any(), |u| u.at([1, 0])))));
+}
+
+#[test]
 fn the_first_mistake_is_the_one_reported() {
     expect("no z axis", |model, heat| {
         let (broken, line) = (heat.along(Axis::Z, 1), line!());

@@ -13,6 +13,7 @@ mod hydro;
 mod images;
 mod landslide;
 mod landslide_input;
+mod lu;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
 mod same_digest;

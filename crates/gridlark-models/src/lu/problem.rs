@@ -78,6 +78,10 @@ impl Lines<'_> {
         range: &str,
         is_in_range: fn(f64) -> bool,
     ) -> Result<[f64; N], InputError> {
+        if let Some(word) = self.0.get(line - 1).and_then(|text| with_decimal_comma(text, N)) {
+            let message = format!("`{word}` looks like a decimal comma; write a point");
+            return Err(InputError { line, message });
+        }
         self.values(line, names, |_, word| match fortran_numbers::real(&word.to_lowercase()) {
             Some(number) if number.is_finite() && is_in_range(number) => Ok(number),
             Some(_) => Err(range.to_owned()),
@@ -113,4 +117,16 @@ fn repeated(word: &str) -> impl Iterator<Item = &str> {
         word.split_once('*').and_then(|(count, value)| Some((value, count.parse().ok().filter(|&it| it > 0)?)));
     let (value, count) = counted.unwrap_or((word, 1));
     std::iter::repeat_n(value, count)
+}
+
+/// A comma separates values, so `1,2` would pass for 1. It is suspect only where it makes more than `count` of them.
+fn with_decimal_comma(text: &str, count: usize) -> Option<&str> {
+    let words = text.split_whitespace().take_while(|word| word.starts_with(|it: char| it.is_ascii_digit()));
+    let is_split = |word: &&str| {
+        word.split_once(',').is_some_and(|(whole, rest)| {
+            whole.parse::<u64>().is_ok() && rest.starts_with(|it: char| it.is_ascii_digit())
+        })
+    };
+    let values = words.clone().flat_map(|word| word.split_terminator(',')).count();
+    words.clone().find(is_split).filter(|_| values > count)
 }

@@ -1,10 +1,11 @@
-//! The devices that tests run on.
+//! The devices that tests run on, and how a model starts on them.
 
 #![allow(dead_code, reason = "each test program uses a different part")]
 
 pub mod mpi;
 
-use gridlark::{Choices, Device, Error};
+use gridlark::prelude::*;
+use gridlark::{Choices, Error};
 
 /// What was found, or `None` if it is not installed. `GRIDLARK_REQUIRE_BACKENDS` turns that into a failure, so that CI
 /// cannot pass by testing nothing.
@@ -46,4 +47,22 @@ pub fn every_back_end() -> Vec<(Device, Choices)> {
     };
     let others = if_installed(Device::open("opencl")).into_iter().chain(cuda_if_present());
     cpu_widths().into_iter().map(with_lanes).chain(others.map(|device| (device, Choices::default()))).collect()
+}
+
+pub fn interpreted(model: &Model) -> Simulation {
+    Program::compile(model, Device::reference()).unwrap().start().unwrap()
+}
+
+pub fn compiled(model: &Model, cluster: impl Into<Cluster>, choices: &str) -> Simulation {
+    Program::compile_with(model, cluster, &choices.parse().unwrap()).unwrap().start().unwrap()
+}
+
+pub fn complaint(model: &Model) -> String {
+    Program::compile(model, Device::reference()).unwrap_err().to_string()
+}
+
+/// The interpreter, and then each prelude once.
+pub fn everywhere(model: &Model) -> impl Iterator<Item = Simulation> {
+    let start = |(device, choices)| Program::compile_with(model, device, &choices).unwrap().start().unwrap();
+    [interpreted(model)].into_iter().chain(every_back_end().into_iter().map(start))
 }
