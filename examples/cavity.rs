@@ -88,7 +88,6 @@ pub fn cavity(side: usize) -> Model {
     model.update(pressure, new_pressure);
     (0..2).for_each(|k| model.update(velocity[k], new[k]));
     model.stop_when(((new[0] - velocity[0]).abs().maximum() / dt).lt(1e-4));
-    model.advance_time(dt);
 
     model.output("divergence", divergence(velocity).abs().maximum() / h);
     let [vertical, horizontal] = PUBLISHED.map(|table| table.map(|(distance, _)| f64::from(distance) / 128.0));

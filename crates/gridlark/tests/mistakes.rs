@@ -113,7 +113,9 @@ fn a_sweep_may_read_itself_only_where_it_has_been() {
         });
     }
     let (along_x, zero) = ([Direction::Forwards(Axis::X)], |model: &Model| model.constant(0.0));
-    expect("does not run along y", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v.at([0, 1]) + u))));
+    expect("does not run along y", |model, u| {
+        here!(model.update(u, model.sweep(along_x, zero(model), |v| v.at([0, 1]) + u)))
+    });
     expect("that it is computing", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v + u))));
     expect("only inside it", |model, u| here!(model.update(u, model.sweep(along_x, zero(model), |v| v.sum() + u))));
     expect("names x twice", |model, u| here!(model.sweep([along_x[0]; 2], u, |v| v)));
@@ -126,7 +128,9 @@ fn a_loop_over_the_grid_has_one_condition_and_keeps_its_values() {
     expect("the condition of `iterate`", |model, u| here!(model.iterate(9, u, |u| u.gt(0.0), |u| u)));
     expect("the limit of `iterate`", |model, u| here!(model.iterate(u.to_int(), u, |u| u.gt(0.0).any(), |u| u)));
     expect("the next value in `iterate`", |model, u| here!(model.iterate(9, u.sum(), |it| it.gt(0.0), |_| u)));
-    expect("beyond its high x edge", |model, u| here!(model.update(u, model.iterate(9, u, |u| u.gt(0.0).any(), |u| u.at([1, 0])))));
+    expect("beyond its high x edge", |model, u| {
+        here!(model.update(u, model.iterate(9, u, |u| u.gt(0.0).any(), |u| u.at([1, 0]))))
+    });
 }
 
 #[test]

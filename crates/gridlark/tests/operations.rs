@@ -263,7 +263,10 @@ fn reductions_are_exact_and_keep_nan() {
         all
     };
     let (half_ulp, inf, nan) = (f64::EPSILON / 2.0, f64::INFINITY, f64::NAN);
-    let known: [(f64, &[f64], [f64; 3]); 11] = [
+    // Each worker's own sum overflows again and again.
+    let extremes = [f64::MAX, f64::MIN, 1e308, -1e308].repeat(POINTS / 4);
+    let known: [(f64, &[f64], [f64; 3]); 12] = [
+        (0.25, &extremes, [0.75, f64::MIN, f64::MAX]),
         (0.0, &[1e300, 1e-300, -1e300], [1e-300, -1e300, 1e300]),
         (0.0, &[1.0, half_ulp], [1.0, 0.0, 1.0]),
         (0.0, &[-1.0, -half_ulp, -5e-324], [-1.0 - f64::EPSILON, -1.0, 0.0]),

@@ -2,16 +2,18 @@
 
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
     "landslide-small",
     "julia-small",
     "sobel",
+    "lu-small",
     "hydro-small",
     "heat",
     "wave",
     "convection",
     "sobel-large",
     "hydro",
+    "lu",
     "landslide",
     "julia",
 ];

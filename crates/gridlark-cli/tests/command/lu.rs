@@ -84,5 +84,5 @@ fn bad_input_is_refused_and_leaves_no_trace() {
 #[test]
 fn a_grid_beyond_the_memory_is_told_how_many_devices_it_needs() {
     let printed = with_input(&[(18, "3*6000")]).run("lu --device cpu", 2);
-    assert_mentions(&printed.stderr, &["at least", "devices"]);
+    assert_mentions(&printed.stderr, &["too large", "devices like this one, or ranks"]);
 }

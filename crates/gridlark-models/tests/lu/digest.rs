@@ -61,6 +61,6 @@ fn ranks_form_a_grid_of_whole_columns() {
 
 #[test]
 fn no_matrix_is_stored() {
-    let bytes = class_c_on(1).memory_bytes / 162_u128.pow(3);
+    let bytes = class_c_on(1).memory_bytes / 162_u64.pow(3);
     assert!((120..=250).contains(&bytes), "{bytes}");
 }

@@ -68,5 +68,8 @@ fn a_short_file_is_told_what_it_lacks() {
 #[test]
 fn only_the_official_size_steps_and_dt_make_a_class() {
     let class = |line, text| Class::of(&Problem::parse(with_line(line, text).as_bytes()).unwrap()).map(|it| it.name);
-    assert_eq!([class(12, "1.0"), class(6, "49"), class(9, "0.4"), class(18, "12 12 13")], [Some('S'), None, None, None]);
+    assert_eq!(
+        [class(12, "1.0"), class(6, "49"), class(9, "0.4"), class(18, "12 12 13")],
+        [Some('S'), None, None, None]
+    );
 }

@@ -65,7 +65,8 @@ fn grids_that_are_no_cubes_match() {
 #[test]
 fn a_result_just_beyond_the_tolerance_fails() {
     let right = Class::named('S').unwrap().expected;
-    let failures = |factor: f64| Results { surface_integral: factor * right.surface_integral, ..right }.failures(&right);
+    let failures =
+        |factor: f64| Results { surface_integral: factor * right.surface_integral, ..right }.failures(&right);
     assert_eq!([1.0 + 0.9e-8, 1.0 + 1.1e-8, 1.0 - 1.1e-8, f64::NAN].map(failures), [0, 1, 1, 1]);
 }
 

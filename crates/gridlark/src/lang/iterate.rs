@@ -16,7 +16,7 @@ impl Model {
     /// # use gridlark::prelude::*;
     /// let model = Model::new(Grid::new([8]).periodic());
     /// let [x] = model.position();
-    /// let is_uneven = |u: Real| (u.max() - u.min()).gt(1e-6);
+    /// let is_uneven = |u: Real| (u.maximum() - u.minimum()).gt(1e-6);
     /// let level = model.iterate(1000, x, is_uneven, |u| 0.25 * (u.at([-1]) + 2.0 * u + u.at([1])));
     /// model.output("level", level);
     ///

@@ -45,7 +45,7 @@ fn loops_nest() {
     let (zero, index) = (model.constant(0), model.index(Axis::X));
     let (_, total) = model.iterate(
         100,
-        (zero, 0 * index),
+        (zero, zero.on(Place::CELLS)),
         |(outer, _)| outer.lt(5),
         |(outer, total)| (outer + 1, model.iterate(outer, total, |_| model.constant(true), |total| total + index)),
     );

@@ -53,6 +53,7 @@ FUNCTION void add_digit(GLOBAL word *to, word digit) { if (LANES > 1) *to += dig
 
 RARE void deposit_exact(GLOBAL word *to, word bits) {
     const word negative = bits >> 63, size = bits << 1 >> 1, exponent = size >> 52;
+    if (size == 0) return;
     if (size >= INFINITE_BITS) {
         add_digit(to + DIGITS + (size > INFINITE_BITS ? 2 : negative), 1);
         return;
@@ -72,44 +73,54 @@ FUNCTION real add_with_error(real *sum, real term) {
     return (old - (rounded - taken)) + (term - taken);
 }
 
-/* Two doubles hold most sums exactly. What they cannot hold, and any term that might overflow them, is deposited. */
+/* Two doubles hold most sums exactly. What they cannot hold is deposited, and so is a term that overflows them. */
 FUNCTION void fold_exact(partial *own, real term, GLOBAL word *to) {
-    const truth is_modest = lt_r(abs_r(term), splat(1e298));
-    const real lost = add_with_error(&own->low, add_with_error(&own->high, select_r(is_modest, term, splat(0.0))));
-    const real rest = select_r(is_modest, lost, term);
-    if (any_lane(not_b(eq_r(rest, splat(0.0))))) {
+    const partial old = *own;
+    const real error = add_with_error(&own->high, term);
+    own->low += error;
+    /* Taking the larger part from a sum is exact, so this finds any rounding, for less than it costs to measure it. */
+    if (any_lane(not_b(eq_r(own->low - error, old.low) & eq_r(own->low - old.low, error)))) {
+        real low = old.low;
+        const real lost = add_with_error(&low, error);
+        const truth fits = eq_r(lost - lost, splat(0.0));
+        own->high = select_r(fits, own->high, old.high);
+        own->low = select_r(fits, low, old.low);
+        const real rest = select_r(fits, lost, term);
         for (int k = 0; k < LANES; k++) deposit_exact(to, word_of(LANE(rest, k)));
     }
 }
 
 /* Rounds to nearest, ties to even. */
 RARE word take_sum_r(GLOBAL word *from) {
-    word any = 0;
-    for (int k = 0; k < DIGITS + 3; k++) any |= from[k];
-    if (!any) return 0;
-
+    const word above = from[DIGITS], below = from[DIGITS + 1], nan = from[DIGITS + 2];
+    /* One thread does this while all others wait, so it visits only the few digits in use and their carries. */
+    int first = DIGITS, end = 0;
+    for (int k = 0; k < DIGITS; k++) {
+        if (from[k] != 0) first = k < first ? k : first, end = k + 3 < DIGITS ? k + 3 : DIGITS;
+    }
     i64 digits[DIGITS], carry = 0;
-    for (int k = 0; k < DIGITS; k++) digits[k] = take(from + k);
-    const word above = take(from + DIGITS), below = take(from + DIGITS + 1), nan = take(from + DIGITS + 2);
+    for (int k = first; k < end; k++) digits[k] = from[k];
+    for (int k = first; k < end; k++) from[k] = 0, carry = (carry + digits[k]) >> DIGIT_BITS;
+    from[DIGITS] = from[DIGITS + 1] = from[DIGITS + 2] = 0;
     if (nan || (above && below)) return INFINITE_BITS | (word)1 << 51;
     if (above | below) return INFINITE_BITS | (word)(below != 0) << 63;
 
-    for (int k = 0; k < DIGITS; k++) carry = (carry + digits[k]) >> DIGIT_BITS;
     const word negative = carry < 0;
-    int top = 0;
+    int top = -1;
     carry = 0;
-    for (int k = 0; k < DIGITS; k++) {
+    for (int k = first; k < end; k++) {
         carry += negative ? -digits[k] : digits[k];
         digits[k] = carry & DIGIT_MASK;
         carry >>= DIGIT_BITS;
         if (digits[k] != 0) top = k;
     }
+    if (top < 0) return 0;
     int length = top * DIGIT_BITS;
     for (word digit = digits[top]; digit != 0; digit >>= 1) length++;
 
     const int shift = length > 53 ? length - 53 : 0;
     word significand = 0, halfway = 0, sticky = 0;
-    for (int k = 0; k <= top; k++) {
+    for (int k = first; k <= top; k++) {
         const int dropped = shift - k * DIGIT_BITS;
         const word digit = digits[k];
         if (dropped <= 0) {

@@ -10,6 +10,8 @@ use super::{Books, Face, index_after, step_along};
 use crate::graph::{AXES, AXIS_NAMES};
 use crate::plan::{Distribution, KPolicy, Kind, Schedule, SweepLayout, ValueId, Wavefront};
 
+const BLOCKS_FETCHED_AHEAD: i64 = 2;
+
 impl Emitter<'_> {
     pub(super) fn cpu_sweep(&mut self, wavefront: &Wavefront, books: &Books) {
         let schedule = &wavefront.schedule;
@@ -176,7 +178,7 @@ impl Emitter<'_> {
 
         put!(self.out, "for (idx turn = block; turn < least(block + LANES, turns); turn++) {{");
         put!(self.out, "const idx column = {};", if x_step > 0 { "turn - block" } else { "block + LANES - 1 - turn" });
-        self.fetch_next_rows(wavefront, &inputs);
+        self.fetch_ahead(wavefront, &inputs);
         put!(self.out, "const integer taken = splat_i(turn){};", if skew > 0 { " - lanes_from(0)" } else { "" });
         put!(self.out, "const truth active = has_row & le_i(splat_i(0), taken) & lt_i(taken, splat_i(width));");
         let lane = [
@@ -255,29 +257,13 @@ impl Emitter<'_> {
         self.out.close(1);
     }
 
-    /// Each turn asks for one line of each field, of the rows that the task takes next.
-    fn fetch_next_rows(&mut self, Wavefront { schedule, .. }: &Wavefront, fields: &[ValueId]) {
-        let [x_step, y_step, z_step] = [0, 1, 2].map(|axis| step_along(schedule, axis));
+    /// The lanes read more rows than the processor's own prefetcher follows, so each turn asks ahead in one of them.
+    fn fetch_ahead(&mut self, Wavefront { schedule, .. }: &Wavefront, fields: &[ValueId]) {
+        let [x_step, y_step] = [0, 1].map(|axis| step_along(schedule, axis));
         let row = format!("(y + {y_step} * (turn - block))");
-        match super::gpu::knob("FETCH", 1) {
-            0 => {}
-            1 => {
-                for &field in fields {
-                    let ahead = super::gpu::knob("FAR", 2) * self.plan.lanes as i64 * x_step;
-                    put!(self.out, "PREFETCH_FAR({});", self.address(field, ["x", &row, "z"], [ahead, 0, 0]));
-                }
-            }
-            2 => {
-                for &field in fields {
-                    put!(self.out, "PREFETCH_FAR({});", self.address(field, ["x", &row, "z"], [0, 0, z_step]));
-                }
-            }
-            _ => {
-                for &field in fields {
-                    let line = format!("(x_first + {x_step} * turn * LANES)");
-                    put!(self.out, "PREFETCH_FAR({});", self.address(field, [&line, "y", "z"], [0, 0, z_step]));
-                }
-            }
+        let ahead = [BLOCKS_FETCHED_AHEAD * self.plan.lanes as i64 * x_step, 0, 0];
+        for &field in fields {
+            put!(self.out, "PREFETCH_FAR({});", self.address(field, ["x", &row, "z"], ahead));
         }
     }
 

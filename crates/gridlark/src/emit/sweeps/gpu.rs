@@ -11,10 +11,6 @@ use super::{Books, index_after};
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Arrangement, Distribution, KPolicy, Schedule, ValueId, Wavefront};
 
-pub(crate) fn knob(name: &str, usual: i64) -> i64 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-}
-
 /// Where the messages along one axis lie in local memory.
 pub(super) struct Slots {
     pub axis: usize,
@@ -164,19 +160,6 @@ impl Emitter<'_> {
             put!(self.out, "early{} = *({});", field.0, self.arranged_address(field, AXIS_NAMES, "turned"));
         }
         self.out.close(1);
-        let far = knob("L2", 0);
-        if far > 0 {
-            put!(self.out, "if (is_inside && (column & 3) == 0 && level + {far} >= first && level + {far} < last) {{");
-            self.locate_level(wavefront, &format!("level + {far}"));
-            for &field in fields {
-                put!(
-                    self.out,
-                    "asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"({}));",
-                    self.arranged_address(field, AXIS_NAMES, "turned")
-                );
-            }
-            self.out.close(1);
-        }
     }
 
     /// A line outside the area hands on what it gets.
