@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::layout::{table, three_digits};
 
-const WAITS: [&str; 2] = ["halos/wait", "meetings/wait"];
+const WAITS: [&str; 3] = ["halos/wait", "meetings/wait", "sweeps/wait"];
 
 #[derive(Debug)]
 pub struct Profile {

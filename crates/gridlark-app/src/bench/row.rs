@@ -57,15 +57,16 @@ impl Timing {
         self.per_second(work.map_or(1e-6 * self.plan.cells as f64, |work| work.amount))
     }
 
-    /// Unknown if tiles sleep.
+    /// Unknown if tiles sleep, or the step iterates.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        self.plan.why_awake.is_some().then(|| self.per_second(self.plan.bytes_per_step))
+        (self.plan.why_awake.is_some() && !self.plan.iterates).then(|| self.per_second(self.plan.bytes_per_step))
     }
 
     /// Unknown if the data decides how many there are.
     pub fn operations_per_second(&self) -> Option<f64> {
-        (self.plan.why_awake.is_some() && !self.plan.has_regions)
-            .then(|| self.per_second(self.plan.operations_per_step))
+        self.bytes_per_second()
+            .filter(|_| !self.plan.has_regions)
+            .map(|_| self.per_second(self.plan.operations_per_step))
     }
 
     /// The roof that limits the benchmark, and the share of it that was reached.

@@ -1,4 +1,4 @@
-use crate::sandbox::{Sandbox, assert_mentions};
+use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
 const CLASS_S: &str = include_str!("../../../gridlark-models/tests/lu/inputlu.data");
 
@@ -83,6 +83,20 @@ fn bad_input_is_refused_and_leaves_no_trace() {
 
 #[test]
 fn a_grid_beyond_the_memory_is_told_how_many_devices_it_needs() {
-    let printed = with_input(&[(18, "3*6000")]).run("lu --device cpu", 2);
-    assert_mentions(&printed.stderr, &["too large", "devices like this one, or ranks"]);
+    for size in ["3*1600", "3*6000", "1000000 1000000 6", "6 6 100000000"] {
+        let printed = with_input(&[(18, size)]).run("lu --device cpu --threads 1", 2);
+        assert_mentions(&printed.stderr, &["too large", "devices like this one, or ranks"]);
+    }
+}
+
+#[test]
+fn waiting_for_another_ranks_sweep_is_no_time_in_kernels() {
+    let sandbox = Sandbox::new();
+    let Some(mut command) = sandbox.on_ranks(2, "lu --class S --device cpu --json --profile") else { return };
+    let report = expect_status(&mut command, 0).json();
+    assert_eq!(report["results"]["verified"], true);
+    assert_mentions(&report["profile"].to_string(), &["sweeps/wait"]);
+    let kernels = report["profile"].as_array().unwrap().iter().filter(|it| !it["name"].to_string().contains("/wait"));
+    let busy: f64 = kernels.map(|it| it["seconds"].as_f64().unwrap()).sum();
+    assert!((busy / report["kernel_seconds_by_rank"][0].as_f64().unwrap() - 1.0).abs() < 1e-9, "{report}");
 }

@@ -82,10 +82,12 @@ impl Lines<'_> {
             let message = format!("`{word}` looks like a decimal comma; write a point");
             return Err(InputError { line, message });
         }
-        self.values(line, names, |_, word| match fortran_numbers::real(&word.to_lowercase()) {
-            Some(number) if number.is_finite() && is_in_range(number) => Ok(number),
-            Some(_) => Err(range.to_owned()),
-            None => Err("a finite number".to_owned()),
+        self.values(line, names, |_, word| {
+            match fortran_numbers::real(&word.to_lowercase()).filter(|it| it.is_finite()) {
+                Some(number) if is_in_range(number) => Ok(number),
+                Some(_) => Err(range.to_owned()),
+                None => Err("a finite number".to_owned()),
+            }
         })
     }
 

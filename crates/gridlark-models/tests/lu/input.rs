@@ -45,7 +45,7 @@ fn a_bad_value_is_named_with_its_line() {
         (12, "", "omega is missing; this line should give omega"),
         (18, "12 5 12", "ny must be at least 6, not `5`"),
         (18, "12 12", "nz is missing; this line should give nx, ny, nz"),
-        (18, "12 12 99999999999", "99999999999 points along an axis are too many"),
+        (18, "12 12 999999999999", "999999999999 points along an axis are too many"),
     ] {
         assert_eq!(complaint(&with_line(line, text)), format!("line {line}: {message}"));
     }

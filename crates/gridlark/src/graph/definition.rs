@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{AXES, Bounds, Domain, Graph, NodeId, Offset, Type, Word};
+use super::{AXES, Bounds, Domain, Graph, NodeId, Offset, Op, Type, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -126,6 +126,11 @@ impl Definition {
         let feeds_fields = self.feeds_fields();
         let fields = self.updates().map(|(state, _)| self.states[state].node);
         fields.filter(|&node| self.graph[node].domain != Domain::SCALAR).any(|node| feeds_fields[node.0])
+    }
+
+    /// Whether a sweep or a loop over the grid lets every point depend on every other.
+    pub fn is_implicit(&self) -> bool {
+        self.graph.holds(|op| matches!(op, Op::Sweep(..) | Op::Iterate(..)))
     }
 
     /// Those that the model itself declared.

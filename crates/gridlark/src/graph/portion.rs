@@ -63,7 +63,7 @@ impl Portion {
             let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
             let demands = match *op {
                 Op::Reduce(operand, _) | Op::Slice(operand, _) => vec![(operand, self.terms(graph, id, held[id.0]))],
-                Op::Gather(..) | Op::Sweep(..) | Op::Iterate(..) => op.operands().into_iter().map(owned).collect(),
+                Op::Gather(..) | Op::Sweep(..) => op.operands().into_iter().map(owned).collect(),
                 Op::Scatter(field, _) => op.operands().into_iter().map(owned).chain([(field, held[id.0])]).collect(),
                 _ => demand_on_operands(graph, shape, id, held[id.0]),
             };

@@ -3,7 +3,7 @@
 use super::ahead::carried_nodes;
 use super::sleep::is_promising;
 use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, narrow_integers, plan};
-use crate::graph::{Definition, NodeId, Op, Portion, Reach, Routine};
+use crate::graph::{Definition, NodeId, Portion, Reach, Routine};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
 const WORTHWHILE: f64 = 0.02;
@@ -45,7 +45,7 @@ pub(crate) fn choose_stepping(
         let view = View::new(portion, Reach::furthest([&routine]));
         plan(&routine, view, target, choices, &mut ScalarLayout::new(0, 0, 0))
     };
-    if definition.graph.holds(|op| matches!(op, Op::Sweep(..) | Op::Iterate(..))) {
+    if definition.is_implicit() {
         let sleep = Err("a sweep or `iterate` lets every point depend on every other".to_owned());
         return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep };
     }

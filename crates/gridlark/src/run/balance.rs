@@ -21,7 +21,9 @@ impl Program {
         let (shape, count) = (self.blocks.shape, self.blocks.count());
         let given = self.cluster.layout.blocks.as_ref().and_then(|counts| counts.iter().position(|&it| it == count));
         let axis = given.or((0..shape.rank).rfind(|&axis| shape.cells[axis] >= count as i64));
-        let Some(axis) = axis.filter(|_| count > 1) else { return Ok(false) };
+        // Its tiles never sleep, and a sweep may forbid the cut.
+        let is_implicit = self.routines.definition.is_implicit();
+        let Some(axis) = axis.filter(|_| count > 1 && !is_implicit) else { return Ok(false) };
 
         let awake = simulation.awake_boxes()?;
         let old = simulation.blocks();

@@ -1,5 +1,6 @@
 //! What the planner made of a model, for people to read.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use super::agenda::Agenda;
@@ -31,9 +32,11 @@ pub struct Explanation {
     pub operations_per_step: f64,
     /// Whether the step has loops or branches. Its operations are then a guess, that half of the rounds are taken.
     pub has_regions: bool,
+    /// Whether the step [iterates](crate::Model::iterate). All figures then count one round of each loop.
+    pub iterates: bool,
     /// The bytes in each message that the block gets in a pass, once the fields that never change have arrived.
     pub messages: Vec<u64>,
-    /// How often in a pass the blocks put reductions or samples together.
+    /// How often in a pass the blocks put reductions or samples together, or relay a sweep.
     pub meetings: usize,
     /// Why no tile sleeps, if that is so. If tiles do, bytes and operations are those of a step in which all are awake.
     pub why_awake: Option<String>,
@@ -83,19 +86,24 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
             / steps
     };
     let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
-    let first = &code.units[round[0].0];
-    let (steps_per_pass, messages) = (agenda.steps_in(round[0]), message_bytes(agenda, blocks, block, round[0]));
+    let (steps_per_pass, parts) = (agenda.steps_in(round[0]), agenda.with_loops(round[0]));
+    let messages = parts.iter().flat_map(|&part| message_bytes(agenda, blocks, block, part)).collect();
+    let calls = parts.iter().flat_map(|part| &code.units[part.0].module.calls);
+    let iterates = round.iter().any(|id| !agenda.loops[id.0].is_empty());
     round.sort();
     round.dedup();
     let round: Vec<_> = round.into_iter().flat_map(|id| agenda.with_loops(id)).collect();
     let units = || round.iter().map(|id| &code.units[id.0]);
     let mut graphs = round.iter().map(|id| &agenda.list[id.0].graph);
 
-    let mut source = first.module.source[..first.module.kernels_start].to_owned();
+    let (mut source, mut last_prelude) = (String::new(), "");
     for unit in units() {
+        let (prelude, kernels) = unit.module.source.split_at(unit.module.kernels_start);
+        if std::mem::replace(&mut last_prelude, prelude) != prelude {
+            source += prelude;
+        }
         let names: String = merged_reports(unit).iter().map(|report| format!("\n * {}", report.name)).collect();
-        source += &format!("\n/* Compiled together with the prelude above:{names}\n */\n");
-        source += &unit.module.source[unit.module.kernels_start..];
+        source += &format!("\n/* Compiled together with the prelude above:{names}\n */\n{kernels}");
     }
     Explanation {
         cells: cells as u64,
@@ -107,7 +115,8 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         operations_per_step,
         has_regions: graphs.any(|graph| graph.ids().any(|id| matches!(graph[id].op, Op::Region(..)))),
         messages,
-        meetings: first.module.calls.iter().filter(|call| call.meeting.is_some()).count(),
+        iterates,
+        meetings: calls.filter(|call| call.meeting.is_some()).count(),
         why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
         source,
@@ -130,6 +139,8 @@ fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
 }
 
 pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, module: &Module) -> Vec<KernelReport> {
+    let mut laps = HashMap::<usize, usize>::new();
+    module.calls.iter().filter(|call| call.lap.is_some()).for_each(|call| *laps.entry(call.kernel).or_default() += 1);
     let report = |call: &Call| {
         let (kernel, values) = (&plan.kernels[call.kernel], &plan.values);
         let name = format!("{label}/{}{}", call.name, if call.is_early { "_early" } else { "" });
@@ -160,7 +171,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                 )
             }
             Kernel::Sweep(wavefront) => {
-                let laps = module.calls.iter().filter(|other| other.name == call.name).count();
+                let laps = laps[&call.kernel];
                 let directions =
                     wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
                 let directions: String =
@@ -263,6 +274,9 @@ impl fmt::Display for Explanation {
         writeln!(out, "\nsteps per pass   {}", self.steps_per_pass)?;
         let guess = if self.has_regions { ", if loops and branches take half of their rounds" } else { "" };
         writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations{guess}")?;
+        if self.iterates {
+            writeln!(out, "loops            all figures count one round of each `iterate`")?;
+        }
         writeln!(out, "memory           {mebibytes:.1} MiB, {memory:.1} bytes a cell")?;
         match &self.why_awake {
             Some(reason) => writeln!(out, "sleeping tiles   no: {reason}")?,
@@ -273,7 +287,7 @@ impl fmt::Display for Explanation {
             let (all, most) = (self.messages.iter().sum::<u64>(), self.messages.iter().max().unwrap_or(&0));
             writeln!(out, "blocks           {x}x{y}x{z}; the one shown has {width}x{height}x{depth} cells")?;
             writeln!(out, "halos per pass   {all} bytes in {} messages, the longest of {most}", self.messages.len())?;
-            writeln!(out, "meetings         {} per pass, for reductions and samples", self.meetings)?;
+            writeln!(out, "meetings         {} per pass, for reductions, samples and sweeps", self.meetings)?;
         }
         write!(out, "choices          {}", self.choices)
     }

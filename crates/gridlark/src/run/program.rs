@@ -24,6 +24,8 @@ use crate::{Choices, Cluster, Element, Error, Model, Result};
 
 /// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
 const MAX_CELLS: u128 = 1 << 50;
+/// The plan of a sweep grows with its block, so beyond this many cells the states must be seen to fit first.
+const MAX_SWEPT_CELLS: u128 = 1 << 32;
 
 /// A model that is ready to run on a [`Device`](crate::Device) or a [`Cluster`]. It starts any number of independent
 /// simulations.
@@ -178,9 +180,12 @@ impl Program {
         Some(&self.division.as_ref()?.executables[0].code)
     }
 
-    /// The routines that a long run repeats.
+    /// The routines that a long run repeats, with those of their loops.
     pub(super) fn round(&self) -> impl Iterator<Item = &Unit> {
-        self.division.iter().flat_map(|it| it.agenda.round().into_iter().map(|id| &it.executables[0].code.units[id.0]))
+        self.division.iter().flat_map(|division| {
+            let parts = division.agenda.round().into_iter().flat_map(|id| division.agenda.with_loops(id));
+            parts.map(|id| &division.executables[0].code.units[id.0])
+        })
     }
 
     pub(super) fn steps_in_round(&self) -> u64 {
@@ -210,9 +215,11 @@ fn routines_of(model: &Model, cluster: &Cluster) -> Result<Arc<Routines>> {
 
 /// Collective.
 pub(super) fn divide(routines: &Routines, cluster: &Cluster, shares: &[f64]) -> Result<Arc<Blocks>> {
-    if routines.cells() > MAX_CELLS {
-        let words = vec![routines.cells().max(routines.state_words())];
-        require_memory(cluster.ranks(), &[(&cluster.devices()[0], words)])?;
+    let is_huge = routines.definition.is_implicit() && routines.cells() / shares.len() as u128 > MAX_SWEPT_CELLS;
+    if routines.cells() > MAX_CELLS || is_huge {
+        let share = if is_huge { shares[cluster.local.start] / shares.iter().sum::<f64>() } else { 1.0 };
+        let words = routines.cells().max(routines.state_words()) / (1.0 / share).ceil() as u128;
+        require_memory(cluster.ranks(), &[(&cluster.devices()[0], vec![words])])?;
     }
     cluster.divide(routines.definition.graph.shape, &routines.list, shares).map(Arc::new)
 }

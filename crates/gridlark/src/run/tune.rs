@@ -203,6 +203,20 @@ mod tests {
     }
 
     #[test]
+    fn the_search_tries_the_choices_of_a_sweep_inside_a_loop() {
+        let model = Model::new(Grid::new([64, 64]));
+        let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+        let directions = [Axis::X, Axis::Y].map(Direction::Forwards);
+        let relax = |old: Real| model.sweep(directions, model.constant(0.0), |new| 0.5 * old + 0.2 * new.at([-1, -1]));
+        model.update(field, model.iterate(9, field, |it| it.sum().gt(1.0), relax));
+        let planner = planner(Arc::new(Routines::new(model.definition().unwrap()).unwrap()));
+        let is_soa = |program: &Program| program.code().unwrap().choices.to_string().contains("layout=soa");
+        let clock = |program: &Program| Ok(if is_soa(program) { 1.0 } else { 2.0 });
+        let tuning = search(&Choices::default(), None, &planner, &clock, &|| true, &mut |_| ()).unwrap();
+        assert_eq!(tuning.best.to_string(), "layout=soa");
+    }
+
+    #[test]
     fn the_search_finds_each_gain_and_keeps_what_is_fixed() {
         let (fixed, mut trials) = ("prefetch=on".parse().unwrap(), Vec::new());
         let mut report = |trial: &Trial| trials.push(trial.clone());

@@ -1,5 +1,6 @@
 //! `iterate` means a `while` loop.
 
+use gridlark::ClusterLayout;
 use gridlark::prelude::*;
 
 use crate::common::{compiled, interpreted};
@@ -53,4 +54,13 @@ fn loops_nest() {
     for mut simulation in [interpreted(&model), compiled(&model, Device::cpu().unwrap(), "")] {
         assert_eq!(simulation.read::<i64>("total").unwrap(), [0, 10, 20, 30]);
     }
+}
+
+#[test]
+fn an_explanation_counts_one_round_and_says_so() {
+    let mut layout = ClusterLayout::default();
+    layout.devices = vec!["cpu".to_owned()];
+    let plan = Program::explain(&halving(), Cluster::imagine(2, &layout).unwrap(), &<_>::default()).unwrap();
+    assert!(plan.iterates && plan.to_string().contains("one round of each `iterate`"));
+    assert_eq!(plan.meetings, 2, "the condition is tested before the loop, and after a round");
 }

@@ -1,7 +1,7 @@
 //! A sweep means plain nested loops.
 
 use gridlark::prelude::*;
-use gridlark::{ClusterLayout, Ranks};
+use gridlark::{Choices, ClusterLayout, Ranks};
 
 use crate::common::{everywhere, interpreted};
 
@@ -56,8 +56,53 @@ fn the_outside_is_taken_where_it_is_read() {
 
 #[test]
 fn blocks_may_not_cut_the_last_axis_of_a_sweep() {
-    let mut layout = ClusterLayout::default();
-    (layout.devices, layout.blocks) = (vec!["cpu,cpu".to_owned()], Some(vec![1, 2]));
-    let refusal = Program::compile(&crate::examples::sor::poisson(8), Cluster::open(&Ranks::alone(), &layout).unwrap());
+    let refusal = Program::compile(&crate::examples::sor::poisson(8), on_cpus(&[1, 2]));
     assert!(refusal.unwrap_err().to_string().contains("sweeps along y"));
+}
+
+fn on_cpus(blocks: &[usize]) -> Cluster {
+    let mut layout = ClusterLayout::default();
+    (layout.devices, layout.blocks) = (vec![["cpu"].repeat(blocks.iter().product()).join(",")], Some(blocks.to_vec()));
+    Cluster::open(&Ranks::alone(), &layout).unwrap()
+}
+
+/// Each point counts those on its longest way back to the start.
+fn distances<const RANK: usize>(size: [usize; RANK]) -> Model {
+    let (model, axes) = (Model::new(Grid::new(size)), &[Axis::X, Axis::Y, Axis::Z][..RANK]);
+    let distance = model.state("distance", model.constant(0).on(Place::CELLS));
+    let directions = axes.iter().copied().map(Direction::Forwards);
+    let next = |it: Int| axes.iter().map(|&axis| it.along(axis, -1)).reduce(Int::max).unwrap() + 1;
+    model.update(distance, model.sweep(directions, model.constant(0), next));
+    model.output("longest", distance.maximum());
+    model
+}
+
+#[test]
+fn blocks_stay_as_they_are_when_asked_to_rebalance() {
+    let mut program = Program::compile(&distances([3, 3, 40]), on_cpus(&[2, 2, 1])).unwrap();
+    let mut simulation = program.start().unwrap();
+    assert!(!program.rebalance(&mut simulation).unwrap());
+}
+
+#[test]
+fn a_long_thin_grid_gets_few_tiles_and_launches() {
+    let sweep_of = |model: Model, choices: &str| {
+        let device = Device::cpu_with_threads(2).unwrap();
+        let kernels = Program::explain(&model, device, &choices.parse().unwrap()).unwrap().kernels;
+        kernels.into_iter().find(|kernel| kernel.role.starts_with("sweeps")).unwrap().strip.unwrap()
+    };
+    assert_eq!(sweep_of(distances([1 << 26]), "")[0], 1 << 26);
+    assert_eq!(sweep_of(distances([1 << 26]), "sweep_tile=8x1")[0], 1 << 18);
+    assert_eq!(sweep_of(distances([4, 1 << 26, 4]), "")[1], 1 << 18);
+    assert_eq!(sweep_of(distances([4, 4, 1 << 26]), "k_block=1,k_policy=slabs")[2], 1 << 13);
+}
+
+#[test]
+fn a_tile_of_no_size_counts_as_the_smallest() {
+    let mut choices = Choices::default();
+    choices.sweep_tile = Some([0; 3]);
+    let mut simulation =
+        Program::compile_with(&distances([9, 10, 3]), Device::cpu().unwrap(), &choices).unwrap().start().unwrap();
+    simulation.run(1).unwrap();
+    assert_eq!(simulation.get::<i64>("longest").unwrap(), 9 + 10 + 3 - 2);
 }

@@ -78,10 +78,10 @@ impl Emitter<'_> {
 
     /// Defines the levels `first..last` that the task may take, and its turns `start..end`.
     fn bound_turns(&mut self, schedule: &Schedule) {
-        let (depth, levels, diagonals) = (schedule.size[schedule.walk], schedule.levels(), schedule.diagonals());
+        let (depth, levels) = (schedule.size[schedule.walk], schedule.levels());
         put!(self.out, "const idx lap = tables[0];");
         if schedule.policy == KPolicy::Slabs {
-            let laps_per_slab = if schedule.distribution == Distribution::Fine { diagonals } else { 1 };
+            let laps_per_slab = schedule.laps_per_slab();
             put!(self.out, "if (diagonal % {laps_per_slab} != lap % {laps_per_slab}) return;");
             put!(
                 self.out,

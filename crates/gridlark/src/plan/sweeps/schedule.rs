@@ -11,6 +11,10 @@ use crate::graph::{AXES, Bounds, Offset};
 const MAX_CPU_WIDTH: i64 = 512;
 const MIN_CPU_WIDTH: i64 = 64;
 const MAX_CPU_DEPTH: i64 = 16;
+/// Each round has a task for every tile, busy or not, so a sweep's cost grows with the square of its tiles in a line.
+const MAX_CPU_TILES_IN_LINE: i64 = 256;
+/// Slabs grow deeper rather than take many more launches than this.
+const MAX_LAPS: i64 = 8192;
 /// With this many slabs for each worker, a pipeline is full for most of the time.
 const SLABS_PER_WORKER: i64 = 5;
 /// The work-items that pass messages between tiles come in whole warps.
@@ -79,12 +83,13 @@ impl Schedule {
             is_gpu: !target.has_vectors(),
         };
 
-        let chosen = choices.sweep_tile.map(|[width, height, _]| [width, height].map(i64::from));
+        let chosen = choices.sweep_tile.map(|[width, height, _]| [width, height].map(|side| side.max(1).into()));
         match schedule.is_gpu {
             true => schedule.size_gpu_tiles(target, recurrence, chosen),
             false => schedule.size_cpu_tiles(target, planner.lanes, chosen),
         }
-        let depth = choices.k_block.map_or_else(|| schedule.usual_depth(target), |depth| depth.max(1).into());
+        let depth = choices.k_block.map_or_else(|| schedule.usual_depth(target), i64::from);
+        let depth = depth.max(pieces(schedule.levels(), pieces(MAX_LAPS, schedule.laps_per_slab())));
         schedule.size[walk] = match (schedule.is_gpu, schedule.policy) {
             (true, KPolicy::Continuous) if distribution == Distribution::Coarse && !schedule.has_neighbours() => {
                 schedule.planes()
@@ -101,10 +106,16 @@ impl Schedule {
         let [length, rows] = [0, self.across].map(|axis| self.area.length(axis));
         let [width, height] = chosen.unwrap_or_else(|| {
             let for_workers = pieces(target.workers as i64, pieces(rows, lanes as i64)).min(length / MIN_CPU_WIDTH);
-            [pieces(length, for_workers.max(pieces(length, MAX_CPU_WIDTH))), 1]
+            let count = for_workers.max(pieces(length, MAX_CPU_WIDTH));
+            // A pipeline gains nothing from more stages than it has vectors to pass through them.
+            let vectors = if self.directions[0] == 0 { count } else { pieces(rows * self.levels(), lanes as i64) };
+            [pieces(length, count.min(vectors)), 1]
         });
-        (self.size[0], self.size[self.across]) =
-            (round_up(width.min(length), lanes), round_up(height.min(rows), lanes));
+        for (axis, side) in [(0, width), (self.across, height)] {
+            let length = self.area.length(axis);
+            let least = self.directions[axis].abs() * pieces(length, MAX_CPU_TILES_IN_LINE);
+            self.size[axis] = round_up(side.clamp(least, length), lanes);
+        }
     }
 
     /// A multiprocessor takes less time for each turn of a smaller tile, so tiles are as small as they can be while each
@@ -196,6 +207,11 @@ impl Schedule {
 
     pub fn diagonals(&self) -> i64 {
         1 + self.over_swept(|axis| self.count(axis) - 1)
+    }
+
+    /// The launches that one slab has to itself.
+    pub fn laps_per_slab(&self) -> i64 {
+        if (self.policy, self.distribution) == (KPolicy::Slabs, Distribution::Fine) { self.diagonals() } else { 1 }
     }
 
     /// The turns by which the last line of a GPU's tile is behind the first.
