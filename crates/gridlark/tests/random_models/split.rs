@@ -68,12 +68,15 @@ fn ranks_equal_the_interpreter() {
 fn sweeps_and_loops_cross_blocks() {
     let opencl = common::if_installed(Device::open("opencl")).map_or("cpu", |_| "opencl");
     let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
-    for_each_seed(340..346, |random| {
+    let check = |random: &mut Rng| {
         let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
         let mut names = vec![gpu; count];
         names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
         compare_split(random, &Ranks::alone(), &[names.join(",")], None, true);
-    });
+    };
+    for_each_seed(340..346, check);
+    // With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
+    check(&mut Rng::with_seed(624));
 }
 
 #[test]

@@ -27,6 +27,9 @@ const CODE_FLAGS: &[&str] = &[
     "-fPIC",
 ];
 
+/// gcc 12 can thread a jump past a whole stage of a strip that is one row thick. Clang knows no such flag.
+const GCC_FLAG: &str = "-fno-thread-jumps";
+
 const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
 
 pub(super) struct Compiler {
@@ -76,11 +79,17 @@ impl Compiler {
     }
 
     pub fn compile(&self, source: &str, cache: &Cache) -> Result<Vec<u8>> {
-        let key = Key::new(&[&self.command, &CODE_FLAGS.join(" "), &self.macros, &self.processor, source]);
+        let key = Key::new(&[&self.command, &CODE_FLAGS.join(" "), GCC_FLAG, &self.macros, &self.processor, source]);
         if let Some(absence) = &self.absence {
             return cache.get(&key).ok_or_else(|| not_precompiled(absence));
         }
         cache.get_or_build(&key, || self.build(source, cache)?.map_err(|log| self.diagnose(source, &log, cache)))
+    }
+
+    /// Others pass themselves off as it.
+    fn is_gcc(&self) -> bool {
+        let has = |name: &str| self.macros.contains(&format!("#define {name} "));
+        has("__GNUC__") && !["__clang__", "__INTEL_COMPILER", "__NVCOMPILER"].into_iter().any(has)
     }
 
     /// The library, or the compiler's messages if it refuses.
@@ -89,6 +98,7 @@ impl Compiler {
             let (input, library) = (folder.join("kernels.c"), folder.join("kernels.so"));
             fs::write(&input, source)?;
             let mut command = invocation(&self.command);
+            command.args(self.is_gcc().then_some(GCC_FLAG));
             command.env("TMPDIR", folder).arg("-shared").arg(&input).arg("-o").arg(&library).arg("-lm");
             let output = command.output()?;
             Ok(if output.status.success() {
