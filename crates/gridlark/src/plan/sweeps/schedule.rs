@@ -11,6 +11,8 @@ use crate::graph::{AXES, Bounds, Offset};
 const MAX_CPU_WIDTH: i64 = 512;
 const MIN_CPU_WIDTH: i64 = 64;
 const MAX_CPU_DEPTH: i64 = 16;
+const MAX_CPU_LINES: i64 = 4096;
+const TILES_PER_WORKER: i64 = 2;
 /// Each round has a task for every tile, busy or not, so a sweep's cost grows with the square of its tiles in a line.
 const MAX_CPU_TILES_IN_LINE: i64 = 256;
 /// Slabs grow deeper rather than take many more launches than this.
@@ -109,7 +111,9 @@ impl Schedule {
             let count = for_workers.max(pieces(length, MAX_CPU_WIDTH));
             // A pipeline gains nothing from more stages than it has vectors to pass through them.
             let vectors = if self.directions[0] == 0 { count } else { pieces(rows * self.levels(), lanes as i64) };
-            [pieces(length, count.min(vectors)), 1]
+            let width = pieces(length, count.min(vectors));
+            // Messages between tiles go from core to core, so there are only enough tiles to keep the workers busy.
+            [width, (rows / (TILES_PER_WORKER * target.workers as i64)).min(MAX_CPU_LINES / width).max(1)]
         });
         for (axis, side) in [(0, width), (self.across, height)] {
             let length = self.area.length(axis);
