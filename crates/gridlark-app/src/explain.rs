@@ -42,7 +42,7 @@ impl Explain {
             "operations_per_step": plan.operations_per_step,
             "has_regions": plan.has_regions,
             "iterates": plan.iterates,
-        "why_awake": plan.why_awake,
+            "why_awake": plan.why_awake,
             "messages": plan.messages,
             "meetings": plan.meetings,
             "choices": plan.choices.to_string(),

@@ -57,16 +57,19 @@ impl Timing {
         self.per_second(work.map_or(1e-6 * self.plan.cells as f64, |work| work.amount))
     }
 
-    /// Unknown if tiles sleep, or the step iterates.
+    /// Not if tiles sleep, or the step iterates.
+    fn launches_follow_plan(&self) -> bool {
+        self.plan.why_awake.is_some() && !self.plan.iterates
+    }
+
+    /// Unknown if the data decides what is launched.
     pub fn bytes_per_second(&self) -> Option<f64> {
-        (self.plan.why_awake.is_some() && !self.plan.iterates).then(|| self.per_second(self.plan.bytes_per_step))
+        self.launches_follow_plan().then(|| self.per_second(self.plan.bytes_per_step))
     }
 
     /// Unknown if the data decides how many there are.
     pub fn operations_per_second(&self) -> Option<f64> {
-        self.bytes_per_second()
-            .filter(|_| !self.plan.has_regions)
-            .map(|_| self.per_second(self.plan.operations_per_step))
+        (self.launches_follow_plan() && !self.plan.has_regions).then(|| self.per_second(self.plan.operations_per_step))
     }
 
     /// The roof that limits the benchmark, and the share of it that was reached.

@@ -88,7 +88,7 @@ impl Compiler {
 
     /// Others pass themselves off as it.
     fn is_gcc(&self) -> bool {
-        let has = |name: &str| self.macros.contains(&format!("#define {name} "));
+        let has = |name: &str| defines(&self.macros, name);
         has("__GNUC__") && !["__clang__", "__INTEL_COMPILER", "__NVCOMPILER"].into_iter().any(has)
     }
 
@@ -133,10 +133,14 @@ fn invocation(command: &str) -> Command {
     invocation
 }
 
+fn defines(macros: &str, name: &str) -> bool {
+    macros.contains(&format!("#define {name} "))
+}
+
 impl Vectors {
     /// Asks the compiler and not the processor, since an old compiler may not know all that a new processor can do.
     pub fn of(macros: &str) -> Self {
-        let has = |names: &[&str]| names.iter().all(|name| macros.contains(&format!("#define {name} ")));
+        let has = |names: &[&str]| names.iter().all(|name| defines(macros, name));
         let (name, lanes) = if has(&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__"]) {
             ("AVX-512", 8)
         } else if has(&["__AVX2__", "__FMA__"]) {
