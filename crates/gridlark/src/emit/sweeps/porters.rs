@@ -1,6 +1,7 @@
 //! The work-items that carry a GPU's messages across the sides of a tile.
 //!
-//! Between launches, and between blocks, a message lies plain in the face. Within a launch it bears a flag.
+//! Between blocks a message lies in the face. Between tiles it lies in a *dock*, whose rows are turns rather than levels,
+//! so that a tile's porters touch neighbouring words. Within a launch it also bears a flag.
 
 use super::super::Emitter;
 use super::super::source::{plus, put};
@@ -9,8 +10,8 @@ use super::gpu::Slots;
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Distribution, Wavefront};
 
-const PLAIN: &str = "plain[c * face_pitch]";
-const FLAGGED: &str = "with_flags + 2 * c";
+const ON_FACE: &str = "on_face[c * face_pitch]";
+const IN_DOCK: &str = "in_dock[c * dock_pitch]";
 
 /// What the porters of a sweep have in common.
 pub(super) struct Crew {
@@ -33,8 +34,10 @@ impl Emitter<'_> {
             let (axis, face, count) = (slots.axis, books.faces[slots.axis], recurrence.count_along(slots.axis));
             let (tile, other) = if axis == 0 { ("i", schedule.across) } else { ("j", 0) };
             let (tiles, name, low) = (schedule.count(axis), AXIS_NAMES[other], schedule.area.low[other]);
-            let flagged =
-                self.reserve_in_ledger(if is_flagged { 2 * face.level_words as i64 * schedule.levels() } else { 0 });
+            let words = if is_flagged { 2 } else { 1 };
+            let dock_pitch = words * schedule.count(other) * schedule.size[other];
+            let turns = if tiles > 1 { schedule.levels() + schedule.skew() } else { 0 };
+            let dock = self.reserve_in_ledger(turns * count * dock_pitch) as i64;
             [
                 ("truth", "has_line", format!("{name} == {name}_own")),
                 ("truth", "is_first", format!("{tile} == 0")),
@@ -49,7 +52,8 @@ impl Emitter<'_> {
                 ("idx", "face", format!("{name}{}", plus(face.start as i64 - low))),
                 ("idx", "face_pitch", face.pitch.to_string()),
                 ("idx", "level_words", face.level_words.to_string()),
-                ("idx", "flagged", format!("{name} * {}{}", 2 * count, plus(flagged as i64 - 2 * count * low))),
+                ("idx", "dock", format!("{name} * {words}{}", plus(dock - words * low))),
+                ("idx", "dock_pitch", dock_pitch.to_string()),
                 ("unsigned", "flag", if is_flagged { format!("epoch * {tiles} + {tile}") } else { "0".to_owned() }),
             ]
         };
@@ -76,9 +80,11 @@ impl Emitter<'_> {
         self.open_level("turn > start && (!is_last || has_downstream)", "level - crossing");
         put!(self.out, "real leaving[{}];", crew.channels);
         self.for_each_channel(crew, "leaving[c] = mail[inbox + entry + to_exit + c * slot_pitch];");
-        let (plainly, flagged) =
-            (format!("{PLAIN} = word_of(leaving[c]);"), format!("post({FLAGGED}, leaving[c], flag + 1);"));
-        self.either(crew, "is_last", &plainly, &flagged);
+        let docking = match crew.is_flagged {
+            true => format!("post(&{IN_DOCK}, leaving[c], flag + 1);"),
+            false => format!("{IN_DOCK} = word_of(leaving[c]);"),
+        };
+        self.either(crew, "is_last", &format!("{ON_FACE} = word_of(leaving[c]);"), &docking);
         self.out.close(1);
 
         self.open_level("turn + 1 < end", "level + 1");
@@ -87,7 +93,7 @@ impl Emitter<'_> {
             put!(self.out, "truth has_come = true;");
             self.for_each_channel(crew, "has_come &= bears(parcels[c], flag);");
             put!(self.out, "if (has_come) break;");
-            self.for_each_channel(crew, &format!("parcels[c] = collect({FLAGGED});"));
+            self.for_each_channel(crew, &format!("parcels[c] = collect(&{IN_DOCK});"));
             self.out.close(1);
         }
         self.for_each_channel(crew, "mail[outbox + entry + c * slot_pitch] = contents(parcels[c]);");
@@ -101,27 +107,22 @@ impl Emitter<'_> {
     /// Opens a block that runs if `test` holds and the task takes `level`, and points at that level's messages.
     fn open_level(&mut self, test: &str, level: &str) {
         put!(self.out, "if ({test} && {level} >= first && {level} < last) {{");
-        put!(self.out, "const i64 skipped = (i64)({level}) * level_words;");
-        put!(
-            self.out,
-            "GLOBAL word *const plain = ledger + face + skipped, *const with_flags = ledger + flagged + 2 * skipped;"
-        );
+        put!(self.out, "GLOBAL word *const on_face = ledger + face + (i64)({level}) * level_words;");
+        put!(self.out, "GLOBAL word *const in_dock = ledger + dock + (i64)({level} + lag) * channels * dock_pitch;");
     }
 
     /// Starts to load the messages.
     fn ask(&mut self, crew: &Crew) {
-        let plainly = format!("parcels[c] = wrapped(is_first && !has_upstream ? 0 : {PLAIN});");
-        self.either(crew, "is_first", &plainly, &format!("parcels[c] = collect({FLAGGED});"));
+        let docked = if crew.is_flagged { format!("collect(&{IN_DOCK})") } else { format!("wrapped({IN_DOCK})") };
+        let on_face = format!("parcels[c] = wrapped(has_upstream ? {ON_FACE} : 0);");
+        self.either(crew, "is_first", &on_face, &format!("parcels[c] = {docked};"));
     }
 
-    fn either(&mut self, crew: &Crew, is_on_face: &str, plainly: &str, flagged: &str) {
-        if !crew.is_flagged {
-            return self.for_each_channel(crew, plainly);
-        }
+    fn either(&mut self, crew: &Crew, is_on_face: &str, on_face: &str, in_dock: &str) {
         put!(self.out, "if ({is_on_face}) {{");
-        self.for_each_channel(crew, plainly);
+        self.for_each_channel(crew, on_face);
         put!(self.out, "}} else {{");
-        self.for_each_channel(crew, flagged);
+        self.for_each_channel(crew, in_dock);
         self.out.close(1);
     }
 
