@@ -261,7 +261,7 @@ impl Ranks {
         self.wait(true);
     }
 
-    /// Waits for the next message from `peer`, of any length, and for nothing else.
+    /// Waits for the next message from `peer`, of any length, and for nothing else. Appends it to `words`.
     pub(crate) fn receive(&self, words: &mut Vec<Word>, peer: usize) {
         self.communicator().expect("a rank that is alone has no peer").receive(words, peer);
     }

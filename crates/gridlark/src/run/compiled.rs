@@ -37,6 +37,7 @@ pub(super) struct Compiled {
     blocks: Vec<Block>,
     halos: Halos,
     meetings: Meetings,
+    spare_messages: Vec<Vec<Word>>,
     /// The start of the buffer of scalars, or nothing if it may have changed. One transfer answers many questions.
     scalars_seen: Vec<Word>,
     /// Whether the hidden states follow from the model's own, and sleeping tiles may go on sleeping.
@@ -61,8 +62,19 @@ impl Compiled {
             Ok((Halos::new(&division, &mut blocks)?, blocks))
         };
         let ((halos, blocks), ready) = (division.ranks.agree(allocate())?, division.agenda.usual());
-        let (meetings, scalars_seen, is_fresh, rounds_taken, waits) = Default::default();
-        let mut engine = Self { division, blocks, halos, meetings, scalars_seen, is_fresh, ready, rounds_taken, waits };
+        let (meetings, spare_messages, scalars_seen, is_fresh, rounds_taken, waits) = Default::default();
+        let mut engine = Self {
+            division,
+            blocks,
+            halos,
+            meetings,
+            spare_messages,
+            scalars_seen,
+            is_fresh,
+            ready,
+            rounds_taken,
+            waits,
+        };
         engine.query(Routines::START)?;
         engine.scalars(0)?;
         Ok(engine)
@@ -146,7 +158,7 @@ impl Compiled {
             return Ok(());
         };
         self.finish_exchange()?;
-        let waited = relay::run(&relays, routine, &division, &mut self.blocks)?;
+        let waited = relay::run(&relays, routine, &division, &mut self.blocks, &mut self.spare_messages)?;
         self.note_wait(RELAY_WAIT, 1, 0, waited);
         match self.halos.after_sweep(routine, relays[0].node) {
             Some(exchange) => self.exchange(exchange, &mut |_, _| Ok(())).and(self.finish_exchange()),

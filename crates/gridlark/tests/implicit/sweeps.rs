@@ -3,7 +3,8 @@
 use gridlark::prelude::*;
 use gridlark::{Choices, ClusterLayout, Ranks};
 
-use crate::common::{everywhere, interpreted};
+use crate::common::mpi::on_ranks;
+use crate::common::{compiled, everywhere, interpreted};
 
 #[test]
 fn it_equals_nested_loops_in_mixed_directions() {
@@ -105,4 +106,27 @@ fn a_tile_of_no_size_counts_as_the_smallest() {
         Program::compile_with(&distances([9, 10, 3]), Device::cpu().unwrap(), &choices).unwrap().start().unwrap();
     simulation.run(1).unwrap();
     assert_eq!(simulation.get::<i64>("longest").unwrap(), 9 + 10 + 3 - 2);
+}
+
+/// A level of the face has 130 words, so these depths send one piece, several, and a message too long to be cut.
+#[test]
+fn messages_of_any_length_cross_ranks() {
+    on_ranks(&[2], |ranks| {
+        let model = Model::new(Grid::new([4, 130, 130]));
+        let [x, y, z] = model.position();
+        let directions = [Axis::X, Axis::Z].map(Direction::Forwards);
+        let swept = model.sweep(directions, model.constant(1.0), |it| {
+            x * y + z + 0.5 * it.at([-1, 0, 0]) - 0.25 * it.at([0, 0, -1])
+        });
+        let _ = model.state("swept", swept);
+        let expected = Program::compile(&model, Cluster::alone(Device::reference())).unwrap().start().unwrap().digest();
+
+        let mut layout = ClusterLayout::default();
+        (layout.devices, layout.blocks) = (vec!["cpu".to_owned()], Some(vec![2, 1, 1]));
+        for depth in [1, 20, 130] {
+            let cluster = Cluster::open(&ranks, &layout).unwrap();
+            let found = compiled(&model, cluster, &format!("k_block={depth}")).digest();
+            assert_eq!(found.unwrap(), expected.clone().unwrap(), "at depth {depth}");
+        }
+    });
 }

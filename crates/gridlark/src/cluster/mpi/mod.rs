@@ -169,8 +169,9 @@ impl Communicator {
         // SAFETY: the first function takes no memory, and the second is given as much as it is told.
         self.call(|shim| unsafe {
             let count = (shim.gl_probe)(self.group, peer as c_int);
-            words.resize(count as usize, 0);
-            (shim.gl_receive)(self.group, words.as_mut_ptr(), count, peer as c_int);
+            let start = words.len();
+            words.resize(start + count as usize, 0);
+            (shim.gl_receive)(self.group, words[start..].as_mut_ptr(), count, peer as c_int);
         });
     }
 

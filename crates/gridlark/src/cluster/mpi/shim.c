@@ -16,8 +16,8 @@ typedef struct {
     /* Ranks that have failed meet here, whatever the others are waiting for. */
     MPI_Comm failures;
     MPI_Request *pending;
-    /* All that are still to be received are among the first `incoming_end`. */
-    int pending_count, pending_room, incoming_end;
+    /* All that are still to be received are among the first `incoming_end`. The first `done_count` are finished. */
+    int pending_count, pending_room, incoming_end, done_count;
 } group;
 
 /* Whether we started MPI, and have yet to end it. */
@@ -113,7 +113,10 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int way) {
 
 /* Most MPIs move a long message only while they are being called. */
 void gl_poll(group *joined) {
-    for (int k = 0, is_done; k < joined->pending_count; k++) MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
+    for (int k = joined->done_count, is_done; k < joined->pending_count; k++) {
+        MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
+        if (is_done && k == joined->done_count) joined->done_count++;
+    }
 }
 
 /* Waits for the next message from `peer`, and returns its length. */
@@ -131,7 +134,7 @@ void gl_receive(group *joined, uint64_t *words, int count, int peer) {
 
 void gl_wait(group *joined, int outgoing_too) {
     MPI_Waitall(outgoing_too ? joined->pending_count : joined->incoming_end, joined->pending, MPI_STATUSES_IGNORE);
-    if (outgoing_too) joined->pending_count = joined->incoming_end = 0;
+    if (outgoing_too) joined->pending_count = joined->done_count = joined->incoming_end = 0;
 }
 
 /* Some releases compare unsigned integers as signed ones, so the greatest is found among signed ones on purpose. */
