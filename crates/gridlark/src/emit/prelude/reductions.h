@@ -90,17 +90,22 @@ FUNCTION void fold_exact(partial *own, real term, GLOBAL word *to) {
     }
 }
 
+FUNCTION int bit_length(unsigned nonzero) { return (word_of((double)nonzero) >> 52) - 1022; }
+
+/* One thread takes a sum while all others wait. A GPU's lone thread is slow, so the code is kept short. */
+#define EACH_DIGIT(end) _Pragma("unroll 1") for (int k = first; k < (end); k++)
+
 /* Rounds to nearest, ties to even. */
 RARE word take_sum_r(GLOBAL word *from) {
     const word above = from[DIGITS], below = from[DIGITS + 1], nan = from[DIGITS + 2];
-    /* One thread does this while all others wait, so it visits only the few digits in use and their carries. */
-    int first = DIGITS, end = 0;
-    for (int k = 0; k < DIGITS; k++) {
-        if (from[k] != 0) first = k < first ? k : first, end = k + 3 < DIGITS ? k + 3 : DIGITS;
-    }
+    /* It visits only the threes of digits that are in use, and their carries. */
+    unsigned used = 0;
+    _Pragma("unroll") for (int k = 0; k < DIGITS; k += 3) if (from[k] | from[k + 1] | from[k + 2]) used |= 1u << k / 3;
+    const int first = used ? 3 * bit_length(used & -used) - 3 : 0, last = used ? 3 * bit_length(used) + 1 : -1;
+    const int end = last < DIGITS ? last + 1 : DIGITS;
     i64 digits[DIGITS], carry = 0;
-    for (int k = first; k < end; k++) digits[k] = from[k];
-    for (int k = first; k < end; k++) from[k] = 0, carry = (carry + digits[k]) >> DIGIT_BITS;
+    EACH_DIGIT(end) digits[k] = from[k], carry = (carry + digits[k]) >> DIGIT_BITS;
+    EACH_DIGIT(end) from[k] = 0;
     from[DIGITS] = from[DIGITS + 1] = from[DIGITS + 2] = 0;
     if (nan || (above && below)) return INFINITE_BITS | (word)1 << 51;
     if (above | below) return INFINITE_BITS | (word)(below != 0) << 63;
@@ -108,19 +113,17 @@ RARE word take_sum_r(GLOBAL word *from) {
     const word negative = carry < 0;
     int top = -1;
     carry = 0;
-    for (int k = first; k < end; k++) {
+    EACH_DIGIT(end) {
         carry += negative ? -digits[k] : digits[k];
         digits[k] = carry & DIGIT_MASK;
         carry >>= DIGIT_BITS;
         if (digits[k] != 0) top = k;
     }
     if (top < 0) return 0;
-    int length = top * DIGIT_BITS;
-    for (word digit = digits[top]; digit != 0; digit >>= 1) length++;
 
-    const int shift = length > 53 ? length - 53 : 0;
+    const int length = top * DIGIT_BITS + bit_length(digits[top]), shift = length > 53 ? length - 53 : 0;
     word significand = 0, halfway = 0, sticky = 0;
-    for (int k = first; k <= top; k++) {
+    EACH_DIGIT(top + 1) {
         const int dropped = shift - k * DIGIT_BITS;
         const word digit = digits[k];
         if (dropped <= 0) {
