@@ -193,7 +193,7 @@ impl<'a> Work<'a> {
         let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
         let arithmetic = self.efforts.iter().map(|effort| effort.arithmetic);
         let working = 0.55 * arithmetic.clone().fold(0.0, f64::max) + 0.08 * arithmetic.sum::<f64>();
-        let registers = 14.0 + 0.75 * strips.register_words() as f64 + working.min(100.0);
+        let registers = 14.0 + 0.75 * strips.register_words() as f64 + working.min(96.0);
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(REGISTERS / items)).max(1.0);
         let room = (REGISTERS * spills / (registers * items))
             .min(MAX_RESIDENT_ITEMS / items)
@@ -226,12 +226,12 @@ impl<'a> Work<'a> {
         // Unrolled turns overlap, much as more work-items would.
         let in_flight = (resident * items * strips.unroll as f64).min(MAX_RESIDENT_ITEMS);
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
-        let arithmetic = waiting * spills.powi(2) * cycles / MULTIPROCESSOR.cycles_per_second;
+        let arithmetic = waiting * cycles / MULTIPROCESSOR.cycles_per_second;
         // The last groups run with fewer neighbours, unless all run at once. The registers are a guess, so only the
         // short turns that get unrolled may count on that, and only with room to spare.
         let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
         let rounds = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
-        rounds * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
+        rounds * spills.powi(2) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     pub fn tile_seconds(&self, tiles: &Tiles) -> f64 {
