@@ -14,7 +14,8 @@ use crate::graph::{AXES, Word};
 
 /// A message starts with the block that it is for, its axis, and the first and the end of its levels.
 const HEAD: usize = 4;
-/// MPI sends this much at once. More waits for the receiver's answer, which a sender sees only between its legs.
+/// Open MPI's shared memory sends 4 KiB at once, with its own header. More waits for the receiver's answer, which a
+/// sender sees only between its legs.
 const EAGER_WORDS: usize = 496;
 /// A message of more pieces goes whole. Its leg is long enough for the wait.
 const MAX_PIECES: usize = 32;
