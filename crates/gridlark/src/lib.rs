@@ -33,8 +33,8 @@ pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{
-    Axis, Bool, Bundle, Direction, Edge, Edges, Element, Grid, Int, Model, Narrow, Neighbourhood, Operand, Place,
-    Points, Precision, Real, Stored, Value,
+    Axis, Bool, Bundle, Column, Direction, Edge, Edges, Element, Grid, Indices, Int, LocalArray, Model, Narrow,
+    Neighbourhood, Operand, Place, Points, Precision, Real, Span, Stored, Table, Value,
 };
 pub use plan::{Choices, Distribution, KPolicy, SweepLayout};
 pub use run::{
@@ -45,8 +45,8 @@ pub use run::{
 /// What nearly every model needs.
 pub mod prelude {
     pub use crate::{
-        Axis, Bool, Cluster, Device, Direction, Edge, Edges, Grid, Int, Model, Neighbourhood, Place, Points, Precision,
-        Program, Real, Simulation, Stop,
+        Axis, Bool, Cluster, Column, Device, Direction, Edge, Edges, Grid, Int, LocalArray, Model, Neighbourhood,
+        Place, Points, Precision, Program, Real, Simulation, Stop, Table,
     };
 }
 

@@ -32,14 +32,11 @@ struct Crossing {
 
 pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> Result<Blocks> {
     let total = request.shares.len();
-    let (routines, walk) = (with_rounds(routines), shape.walk());
-    let is_walk_swept = routines
-        .iter()
-        .any(|it| it.graph.holds(|op| matches!(op, Op::Sweep(sweep, ..) if sweep.directions[walk] != 0)));
-    let whole_axis =
-        format!("the model sweeps along {}, so each block must have the whole of that axis", AXIS_NAMES[walk]);
-    let cut = |counts: [usize; AXES]| {
-        if is_walk_swept && counts[walk] > 1 { Err(whole_axis.clone()) } else { cut(shape, counts, request) }
+    let routines = with_rounds(routines);
+    let whole_axes = whole_axes(shape, &routines);
+    let cut = |counts: [usize; AXES]| match whole_axes.iter().find(|(axis, _)| counts[*axis] > 1) {
+        Some((_, why)) => Err(why.clone()),
+        None => cut(shape, counts, request),
     };
     if let Some(given) = request.counts {
         let shown = given.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
@@ -66,9 +63,26 @@ pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> R
         Error::Usage(format!(
             "a grid of {} cells is too small for {total} blocks, which {need}{}; use fewer ranks or devices",
             cells.join(" × "),
-            if is_walk_swept { format!(", and {whole_axis}") } else { String::new() }
+            whole_axes.iter().map(|(_, why)| format!(", and {why}")).collect::<String>()
         ))
     })
+}
+
+/// The axes that cannot be cut, each with the reason.
+fn whole_axes(shape: Shape, routines: &[Routine]) -> Vec<(usize, String)> {
+    let reason = |axis: usize| {
+        let mut ops = routines.iter().flat_map(|it| it.graph.ids().map(|id| &it.graph[id].op));
+        let cause = ops.find_map(|op| match op {
+            Op::Sweep(sweep, ..) if axis == shape.walk() && sweep.directions[axis] != 0 => Some("sweeps"),
+            Op::Columns(program, ..) if program.is_local(axis) => Some("has columns"),
+            _ => None,
+        })?;
+        Some((
+            axis,
+            format!("the model {cause} along {}, so each block must have the whole of that axis", AXIS_NAMES[axis]),
+        ))
+    };
+    (0..shape.rank).filter_map(reason).collect()
 }
 
 /// The routines, and the rounds of their loops, which count as steps.

@@ -99,6 +99,11 @@ impl Device {
         self.backend().map_or(1, |backend| backend.target().workers)
     }
 
+    /// Whether it is a graphics processor, or another accelerator that is run like one.
+    pub fn is_gpu(&self) -> bool {
+        self.backend().is_some_and(|backend| !backend.target().has_vectors())
+    }
+
     /// The size of the last cache before memory. For a processor, the sum over the cores that the process may use.
     pub fn cache_bytes(&self) -> u64 {
         let of_host = || HostCaches::find().shared_bytes;

@@ -220,6 +220,7 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
             Binary::LessOrEqual => "le",
             Binary::Equal => "eq",
             Binary::Identical => "identical",
+            Binary::Scale => "scale",
             Binary::ShiftLeft => "shift_left",
             Binary::ShiftRight => "shift_right",
         },

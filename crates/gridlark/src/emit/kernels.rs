@@ -30,7 +30,7 @@ impl Emitter<'_> {
     }
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for
-    /// field N, `parts` if it makes a shared field, `stamps` if it sleeps, and `ledger` if it sleeps or sweeps.
+    /// field N, `parts` if it makes a shared field or runs columns, `stamps` if it sleeps, and `ledger` if it sleeps or sweeps.
     pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
         let Launch { groups, group_size, scratch_words } = launch;
         let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
@@ -38,7 +38,7 @@ impl Emitter<'_> {
             Kernel::Group(group) if part == Part::Ghosts => {
                 (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
             }
-            _ if part == Part::Roll => Default::default(),
+            _ if matches!(part, Part::Roll | Part::Reset) => Default::default(),
             _ if part == Part::Watch => (kernel.loads(values), Vec::new()),
             _ => (kernel.loads(values), kernel.stores(values)),
         };
@@ -50,7 +50,8 @@ impl Emitter<'_> {
         let fields =
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
-        let has_parts = part != Part::Scalars && !kernel.shared(values).is_empty();
+        let has_parts =
+            part != Part::Scalars && !kernel.shared(values).is_empty() || matches!(kernel, Kernel::Columns(_));
         let extras: &[Field] = match self.is_sleeper && part != Part::Ghosts {
             true => &[Field::Stamps, Field::Ledger],
             false if part == Part::Sweep => &[Field::Ledger],

@@ -4,6 +4,7 @@
 //! loops around it. Only numbers reach the text: no name that a user chose ever does.
 
 mod collapse;
+mod columns;
 mod cpu;
 mod cpu_refill;
 mod cpu_rows;
@@ -143,6 +144,11 @@ pub(crate) enum Part {
     Group,
     Sweep,
     Rearrange,
+    /// Sets the counters of a column program to zero.
+    Reset,
+    /// Lists the columns that a mask leaves.
+    Census,
+    Columns,
 }
 
 /// How much of a kernel to run.
@@ -193,6 +199,7 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
             Kernel::Record(value, column) => emitter.record(number, *value, *column),
             Kernel::Sweep(wavefront) => emitter.sweep(number, wavefront),
             Kernel::Rearrange(rearranging) => emitter.rearrange(number, rearranging),
+            Kernel::Columns(work) => emitter.columns(number, work),
         }
     }
     let prelude = prelude(&emitter);
@@ -234,7 +241,8 @@ fn prelude(emitter: &Emitter) -> String {
         (_, true) => include_str!("prelude/sweeps_cpu.h"),
         (_, false) => include_str!("prelude/sweeps_gpu.h"),
     };
-    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}{sweeps}")
+    let columns = plan.column_work().next().map_or("", |_| include_str!("prelude/columns.h"));
+    format!("{head}{dialect}{built_in}\ntypedef {index} idx;\n{common}{singles}{narrow}{sleep}{sweeps}{columns}")
 }
 
 struct Emitter<'a> {

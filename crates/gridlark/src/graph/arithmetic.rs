@@ -88,6 +88,9 @@ pub(crate) enum Binary {
     Equal,
     /// Whether two floats have the same bits. Only [stirs](Reducer::Stir) ask, so no NaN's payload is seen.
     Identical,
+    /// `a * 2^b`, rounded once, for an `a` near 1 and a whole `b` within twice the range of exponents. It is for the
+    /// elementary functions too.
+    Scale,
     And,
     Or,
     Xor,
@@ -117,6 +120,7 @@ impl Pointwise {
             (Self::Binary(op @ (Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide)), Type::Single) => {
                 widened(f64::from_bits(real_binary(op, a, b)) as f32)
             }
+            (Self::Binary(Binary::Scale), Type::Single) => widened(scaled(a, b) as f32),
             (Self::MultiplyAdd, _) => a.mul_add(b, c).to_bits(),
             (Self::Unary(op), Type::Real) => real_unary(op, a),
             (Self::Binary(op), Type::Real | Type::Single) => real_binary(op, a, b),
@@ -173,8 +177,16 @@ fn real_binary(op: Binary, a: f64, b: f64) -> Word {
         Binary::LessOrEqual => Word::from(a <= b),
         Binary::Equal => Word::from(a == b),
         Binary::Identical => Word::from(a.to_bits() == b.to_bits()),
+        Binary::Scale => scaled(a, b).to_bits(),
         _ => unreachable!("{op:?} of two Reals"),
     }
+}
+
+/// In two steps, since `2^exponent` need not be a normal number. Only the second rounds.
+fn scaled(a: f64, exponent: f64) -> f64 {
+    let twice_biased = (exponent + (2_f64.powi(52) + 2046.0)).to_bits();
+    let half = twice_biased >> 1;
+    a * f64::from_bits(half << 52) * f64::from_bits((twice_biased - half) << 52)
 }
 
 fn int_unary(op: Unary, a: i64) -> Word {
@@ -211,6 +223,7 @@ fn int_binary(op: Binary, a: i64, b: i64) -> i64 {
         Binary::Xor => a ^ b,
         Binary::ShiftLeft => a << (b & 63),
         Binary::ShiftRight => a >> (b & 63),
+        Binary::Scale => unreachable!("{op:?} of two Ints"),
     }
 }
 

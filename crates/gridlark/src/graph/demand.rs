@@ -1,8 +1,8 @@
 //! Which points of each node a routine needs, and whether they exist.
 
 use super::{
-    AXES, AXIS_NAMES, Bounds, Draft, Graph, IterationDraft, NodeId, Op, Pointwise, Routine, Shape, Side, State,
-    SweepDraft, demand_through_edges,
+    AXES, AXIS_NAMES, Bounds, ColumnsDraft, Draft, Graph, IterationDraft, NodeId, Op, Pointwise, Routine, Shape, Side,
+    State, SweepDraft, demand_through_edges,
 };
 use crate::{Error, Result};
 
@@ -93,6 +93,7 @@ pub(super) fn check(routine: &Routine, describe: &dyn Fn(&Op) -> String) -> Resu
             Op::Argument(_) => Draft::STRAY,
             Op::Earlier(..) => SweepDraft::STRAY,
             Op::Carried(_) => IterationDraft::STRAY,
+            Op::InColumn(_) => ColumnsDraft::STRAY,
             _ => continue,
         };
         return Err(Error::Model { message: message.to_owned(), location: graph.line(id) });
@@ -110,6 +111,7 @@ pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
         Op::Scatter(..) => "the result of `inject`",
         Op::Sweep(..) => "the result of `sweep`",
         Op::Iterate(..) => "the result of `iterate`",
+        Op::Columns(..) => "the result of `columns`",
         Op::Carried(_) => "a value that `iterate` carries",
         _ => "a value that `iterate` reads",
     };

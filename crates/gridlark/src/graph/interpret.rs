@@ -2,18 +2,20 @@
 
 use std::array::from_fn;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use super::demand::demand;
 use super::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word,
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, Node, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word,
 };
+use crate::Result;
 
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
-pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Vec<Vec<Word>> {
+pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
     let graph = &routine.graph;
     let mut users_left = count_users(routine);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
-    // The results of each sweep and iteration, under the first of them.
+    // The results of each sweep, iteration and column program, under the first of them.
     let mut solved: HashMap<(Op, Domain), Vec<Vec<Word>>> = HashMap::new();
     for (id, bounds) in graph.ids().zip(demand(routine)) {
         let extent = graph.extent(id);
@@ -21,18 +23,12 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
             _ if bounds.is_empty() => Vec::new(),
             Op::Parameter(parameter) => vec![parameters[parameter]],
             Op::State(state) => tabulate_within(extent, bounds, |point| states[state][extent.position(point)]),
-            Op::Sweep(ref sweep, result, ref operands) => {
-                let arguments_at = |point| operands.iter().map(|operand| arrays[operand.0].at(point)).collect();
-                let results = solved.entry((Op::Sweep(sweep.clone(), 0, operands.clone()), graph[id].domain));
-                let words =
-                    std::mem::take(&mut results.or_insert_with(|| sweep.evaluate(extent, arguments_at))[result]);
-                tabulate_within(extent, bounds, |point| words[extent.position(point)])
-            }
-            Op::Iterate(ref iteration, result, ref operands) => {
-                let whole = |&operand: &NodeId| tabulate(graph.extent(operand), |point| arrays[operand.0].at(point));
-                let solve = || iteration.evaluate(operands.iter().map(whole).collect(), parameters);
-                let results = solved.entry((Op::Iterate(iteration.clone(), 0, operands.clone()), Domain::SCALAR));
-                let words = std::mem::take(&mut results.or_insert_with(solve)[result]);
+            Op::Sweep(_, result, _) | Op::Iterate(_, result, _) | Op::Columns(_, result, _) => {
+                let results = match solved.entry(first_result(&graph[id])) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => unknown.insert(solve(graph, id, &arrays, parameters)?),
+                };
+                let words = std::mem::take(&mut results[result]);
                 tabulate_within(extent, bounds, |point| words[extent.position(point)])
             }
             _ => evaluate(graph, id, bounds, &arrays),
@@ -45,7 +41,34 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
             }
         }
     }
-    routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect()
+    Ok(routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect())
+}
+
+/// The same for all results of one sweep, iteration or column program.
+fn first_result(Node { op, domain, .. }: &Node) -> (Op, Domain) {
+    match op.clone() {
+        Op::Sweep(sweep, _, operands) => (Op::Sweep(sweep, 0, operands), *domain),
+        Op::Iterate(iteration, _, operands) => (Op::Iterate(iteration, 0, operands), Domain::SCALAR),
+        Op::Columns(program, _, operands) => (Op::Columns(program, 0, operands), Domain::SCALAR),
+        _ => unreachable!("it has one result"),
+    }
+}
+
+/// All results of the sweep, iteration or column program that `id` is one of.
+fn solve(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
+    match &graph[id].op {
+        Op::Sweep(sweep, _, operands) => {
+            Ok(sweep.evaluate(graph.extent(id), |point| operands.iter().map(|it| arrays[it.0].at(point)).collect()))
+        }
+        Op::Iterate(iteration, _, operands) => {
+            let whole = |&operand: &NodeId| tabulate(graph.extent(operand), |point| arrays[operand.0].at(point));
+            iteration.evaluate(operands.iter().map(whole).collect(), parameters)
+        }
+        Op::Columns(program, _, operands) => {
+            program.evaluate(graph.shape, &|operand, point| arrays[operands[operand].0].at(point))
+        }
+        _ => unreachable!("it has one result"),
+    }
 }
 
 /// The most words that [`interpret`] holds at once.
@@ -56,6 +79,10 @@ pub(crate) fn peak_words(routine: &Routine) -> u128 {
         held += wanted[id.0].wide_count();
         let inner = match &graph[id].op {
             Op::Sweep(sweep, ..) => sweep.results.len() as u128 * graph.extent(id).wide_count(),
+            Op::Columns(program, ..) => {
+                let arrays: u128 = program.arrays.iter().map(|&(_, length)| 2 * length as u128).sum();
+                arrays + program.results.iter().map(|&domain| graph.shape.extent(domain).wide_count()).sum::<u128>()
+            }
             Op::Iterate(iteration, _, operands) => {
                 let arguments: u128 = operands.iter().map(|&operand| graph.extent(operand).wide_count()).sum();
                 arguments + iteration.routines().iter().map(peak_words).max().unwrap_or(0)
@@ -124,8 +151,12 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             }
             tabulate_within(extent, bounds, |point| words[extent.position(point)])
         }
-        Op::Parameter(_) | Op::State(_) | Op::Sweep(..) | Op::Iterate(..) => unreachable!("these are copied"),
-        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) => unreachable!("no routine holds these"),
+        Op::Parameter(_) | Op::State(_) | Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..) => {
+            unreachable!("these are copied")
+        }
+        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) | Op::InColumn(_) => {
+            unreachable!("no routine holds these")
+        }
     }
 }
 

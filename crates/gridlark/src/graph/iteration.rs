@@ -32,14 +32,14 @@ pub(crate) struct IterationDraft {
 
 impl Iteration {
     /// `arguments` hold the operands over their extents.
-    pub fn evaluate(&self, mut arguments: Vec<Vec<Word>>, parameters: &[Word]) -> Vec<Vec<Word>> {
+    pub fn evaluate(&self, mut arguments: Vec<Vec<Word>>, parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
         let [test, round] = self.routines();
-        while interpret(&test, &arguments, parameters)[0] == [1] {
-            let next = interpret(&round, &arguments, parameters);
+        while interpret(&test, &arguments, parameters)?[0] == [1] {
+            let next = interpret(&round, &arguments, parameters)?;
             arguments.splice(..next.len(), next);
         }
         arguments.truncate(self.next.len());
-        arguments
+        Ok(arguments)
     }
 
     /// The condition, and the next values.
@@ -106,7 +106,10 @@ fn worth_keeping(graph: &Graph, roots: &[NodeId], varies: &[bool]) -> Vec<bool> 
     for id in graph.ids().filter(|id| !varies[id.0]) {
         let (op, is_scalar) = (&graph[id].op, graph[id].domain == Domain::SCALAR);
         let is_stored = op.ends_pass()
-            || matches!(op, Op::State(_) | Op::Cycle(_) | Op::Carried(_) | Op::Earlier(..) | Op::Argument(_));
+            || matches!(
+                op,
+                Op::State(_) | Op::Cycle(_) | Op::Carried(_) | Op::Earlier(..) | Op::Argument(_) | Op::InColumn(_)
+            );
         if !is_stored && !is_scalar {
             work[id.0] = op.operands().iter().fold(1, |sum, operand| (sum + work[operand.0]).min(MAX_REPEATED + 1));
         }

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod bounds;
+mod columns;
 mod definition;
 mod demand;
 mod domain;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
 pub(crate) use bounds::{Bounds, Offset};
+pub(crate) use columns::{Access, Blame, Columns, ColumnsDraft, Head, Memory, Slot, Statement, Subscript};
 pub(crate) use definition::{
     Definition, Given, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit,
 };
@@ -93,6 +95,10 @@ pub(crate) enum Op {
     Iterate(Arc<Iteration>, usize, Vec<NodeId>),
     /// A stand-in for a value that such a loop carries. No [`Routine`] holds one.
     Carried(usize),
+    /// One result of a program that each column runs, from the operands in that column.
+    Columns(Arc<Columns>, usize, Vec<NodeId>),
+    /// A stand-in for what such a program loads or counts. No [`Routine`] holds one.
+    InColumn(usize),
     /// Takes its operands in turn, one a step. No [`Routine`] holds one.
     Cycle(Vec<NodeId>),
 }
@@ -100,10 +106,8 @@ pub(crate) enum Op {
 impl Op {
     /// Whether it needs the whole of an operand before it can give a point.
     pub fn ends_pass(&self) -> bool {
-        matches!(
-            self,
-            Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..) | Op::Sweep(..) | Op::Iterate(..)
-        )
+        matches!(self, Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..))
+            || matches!(self, Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..))
     }
 
     pub fn operands(&self) -> Vec<NodeId> {
@@ -118,7 +122,10 @@ impl Op {
     pub fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {
             Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
-            Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) => self.clone(),
+            Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) | Op::InColumn(_) => self.clone(),
+            Op::Columns(program, result, operands) => {
+                Op::Columns(program.clone(), *result, operands.iter().copied().map(map).collect())
+            }
             Op::Sweep(sweep, result, operands) => {
                 Op::Sweep(sweep.clone(), *result, operands.iter().copied().map(map).collect())
             }

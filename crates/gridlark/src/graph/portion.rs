@@ -63,6 +63,11 @@ impl Portion {
             let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
             let demands = match *op {
                 Op::Reduce(operand, _) | Op::Slice(operand, _) => vec![(operand, self.terms(graph, id, held[id.0]))],
+                Op::Columns(..) => {
+                    let columns =
+                        |it: NodeId| (it, self.in_columns(graph.extent(it), graph[it].domain.axes(), held[id.0]));
+                    op.operands().into_iter().map(columns).collect()
+                }
                 Op::Gather(..) | Op::Sweep(..) => op.operands().into_iter().map(owned).collect(),
                 Op::Scatter(field, _) => op.operands().into_iter().map(owned).chain([(field, held[id.0])]).collect(),
                 _ => demand_on_operands(graph, shape, id, held[id.0]),
@@ -70,6 +75,12 @@ impl Portion {
             demands.into_iter().for_each(|(operand, bounds)| held[operand.0] = held[operand.0].hull(bounds));
         }
         held
+    }
+
+    /// What a column program needs of an operand with this extent, for a result of which the block holds `held`. The
+    /// block computes the columns of its halo itself, and no local axis is split.
+    pub fn in_columns(&self, extent: Bounds, axes: Axes, held: Bounds) -> Bounds {
+        self.split_among(axes).fold(extent, |all, axis| all.with_axis(axis, held.low[axis], held.high[axis]))
     }
 
     /// Whether several blocks have a say in each point of a reduction, a slice or a look-up.

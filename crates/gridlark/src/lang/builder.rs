@@ -8,13 +8,14 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use super::columns::Script;
 use super::precision::Pin;
 use super::value::Term;
-use super::{Axis, Precision};
+use super::{Axis, Bundle, Precision, Value};
 use crate::Error;
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Domain, Draft, Elementary, Graph, IterationDraft, Line, Node, NodeId, Offset, Op,
-    Pointwise, Reducer, Shape, SweepDraft, Type, Unary, Word,
+    AXES, AXIS_NAMES, Binary, ColumnsDraft, Domain, Draft, Elementary, Graph, IterationDraft, Line, Node, NodeId,
+    Offset, Op, Pointwise, Reducer, Shape, SweepDraft, Type, Unary, Word,
 };
 
 /// Further than any stencil, and near enough that sums of offsets cannot overflow.
@@ -50,6 +51,29 @@ impl Handle {
         let line = if in_standard_library { builder.graph.line(node) } else { caller };
         builder.attempt(line, |builder| build(builder, node))
     }
+
+    /// Like [`Self::derive`], for a node that does not follow from this one.
+    #[track_caller]
+    pub(super) fn derive_one<V: Value>(self, build: impl FnOnce(&mut Builder) -> Result<NodeId, Fault>) -> V {
+        V::from_handle(self.derive(|builder, _| build(builder)))
+    }
+
+    /// Likewise, for a bundle of the same form as `form`.
+    #[track_caller]
+    pub(super) fn derive_all<B: Bundle>(
+        self,
+        form: B,
+        build: impl FnOnce(&mut Builder) -> Result<Vec<NodeId>, Fault>,
+    ) -> B {
+        let mut nodes = Vec::new();
+        self.perform(|builder| build(builder).map(|built| nodes = built)).in_place_of(form, &nodes)
+    }
+
+    /// Returns this handle, which is broken if `work` fails.
+    #[track_caller]
+    pub(super) fn perform(self, work: impl FnOnce(&mut Builder) -> Result<(), Fault>) -> Self {
+        self.derive(|builder, node| work(builder).map(|()| node))
+    }
 }
 
 /// A mistake in the model, not yet tied to a line.
@@ -67,7 +91,7 @@ pub(super) enum Written {
     Plain(Op),
     Cast(NodeId, Option<Pin>),
     Call(Elementary, Vec<NodeId>),
-    /// Like the next two, one result of one of the builder's drafts.
+    /// Like the next three, one result of one of the builder's drafts.
     Region {
         draft: usize,
         result: usize,
@@ -77,6 +101,10 @@ pub(super) enum Written {
         result: usize,
     },
     Iteration {
+        draft: usize,
+        result: usize,
+    },
+    Columns {
         draft: usize,
         result: usize,
     },
@@ -94,11 +122,14 @@ pub(super) struct Builder {
     pub drafts: Vec<Draft>,
     pub sweeps: Vec<SweepDraft>,
     pub iterations: Vec<IterationDraft>,
+    pub column_drafts: Vec<ColumnsDraft>,
+    /// While a column program is being written.
+    pub script: Option<Script>,
     pub precision: Precision,
     pub contract: bool,
     pub first_error: Option<Error>,
     /// The user's line that is being run.
-    line: Line,
+    pub line: Line,
 }
 
 impl Builder {
@@ -114,6 +145,8 @@ impl Builder {
             drafts: Vec::new(),
             sweeps: Vec::new(),
             iterations: Vec::new(),
+            column_drafts: Vec::new(),
+            script: None,
             precision: Precision::default(),
             contract: false,
             first_error: None,
@@ -177,7 +210,7 @@ impl Builder {
                 let Draft { initial, condition, next, .. } = &self.drafts[*draft];
                 [initial, next, &[*condition][..]].concat()
             }
-            Written::Sweep { .. } | Written::Iteration { .. } => Vec::new(),
+            Written::Sweep { .. } | Written::Iteration { .. } | Written::Columns { .. } => Vec::new(),
         }
     }
 

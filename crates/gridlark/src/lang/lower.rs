@@ -9,7 +9,8 @@ use super::builder::{Builder, Written};
 use super::precision::Pin;
 use crate::Result;
 use crate::graph::{
-    Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type, Unary, describe_stored,
+    Columns, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type, Unary,
+    describe_stored,
 };
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
@@ -28,6 +29,7 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
     let mut lowered = Lowered { graph: Graph::new(written.shape), copies: Vec::new(), roundings: HashMap::new() };
     // The length of the new graph as each node was reached, and the drafts whose results are being copied.
     let (mut lengths, mut current, mut sweep, mut iteration) = (Vec::new(), None, None, None);
+    let mut programs: HashMap<usize, (Arc<Columns>, Vec<NodeId>)> = HashMap::new();
     for id in written.ids() {
         lengths.push(NodeId(lowered.graph.len()));
         let (Node { op, ty, domain }, line) = (&written[id], written.line(id));
@@ -71,6 +73,16 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                 }
                 let (iteration, operands) = iteration.clone().expect("results come in order");
                 lowered.graph.add(Node { op: Op::Iterate(iteration, *result, operands), ty, domain: *domain }, line)
+            }
+            Written::Columns { draft: number, result } => {
+                if !programs.contains_key(number) {
+                    let draft = &builder.column_drafts[*number];
+                    let starts: Vec<NodeId> = draft.starts.iter().map(|start| lengths[start.0]).collect();
+                    let (program, operands) = draft.cut_from(&lowered.graph, &|id| lowered.copy(id), &starts)?;
+                    programs.insert(*number, (Arc::new(program), operands));
+                }
+                let (program, operands) = programs[number].clone();
+                lowered.graph.add(Node { op: Op::Columns(program, *result, operands), ty, domain: *domain }, line)
             }
             Written::Plain(op) => {
                 let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));

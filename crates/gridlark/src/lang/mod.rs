@@ -1,6 +1,7 @@
 //! The language: ordinary Rust that runs once and builds a graph.
 
 mod builder;
+mod columns;
 mod declarations;
 mod edges;
 mod elementary;
@@ -19,6 +20,7 @@ mod storage;
 mod sweeps;
 mod value;
 
+pub use columns::{Column, Indices, LocalArray, Span, Table};
 pub use edges::{Edge, Edges};
 pub use grid::{Axis, Grid, Place};
 pub use model::Model;

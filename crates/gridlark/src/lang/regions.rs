@@ -3,7 +3,7 @@
 use super::builder::{Builder, Fault, Handle, Written};
 use super::precision::Pin;
 use super::value::Term;
-use super::{Bool, Int, Model, Operand, Real};
+use super::{Bool, Column, Int, Model, Operand, Real};
 use crate::graph::{Domain, Draft, NodeId, Op};
 
 mod sealed {
@@ -73,10 +73,15 @@ impl Model {
         condition: impl FnOnce(B) -> Bool,
         next: impl FnOnce(B) -> B,
     ) -> B {
-        let (mut head, mut stand_ins) = (None, Vec::new());
-        let anchor: Bool = self.build(|builder, _| {
+        let limit: Int = self.build(|builder, _| {
             let limit = builder.node(limit.term())?;
-            let limit = builder.broadcast(limit, Domain::SCALAR, "the limit of a loop")?;
+            builder.broadcast(limit, Domain::SCALAR, "the limit of a loop")
+        });
+        if let Some(column) = Column::around(limit.0) {
+            return column.repeat_while(limit, initial, condition, next);
+        }
+        let (mut head, mut stand_ins) = (None, Vec::new());
+        let anchor = limit.0.derive(|builder, limit| {
             let initial = builder.with_precisions(initial)?;
             let start = NodeId(builder.graph.len());
             stand_ins =
@@ -84,9 +89,9 @@ impl Model {
             head = Some(Draft { start, limit: Some(limit), initial, condition: limit, next: Vec::new() });
             Ok(limit)
         });
-        let carried = anchor.0.in_place_of(initial, &stand_ins);
+        let carried = anchor.in_place_of(initial, &stand_ins);
         let (condition, next, mut results) = (condition(carried), next(carried), Vec::new());
-        let anchor = anchor.0.derive(|builder, limit| {
+        let anchor = anchor.derive(|builder, limit| {
             let condition = builder.node(Term::Handle(condition.0))?;
             let next = builder.successors(&stand_ins, next, "the next value in a loop")?;
             results = builder.region(Draft { condition, next, ..head.expect("the anchor has a node") })?;
@@ -101,6 +106,9 @@ impl Bool {
     /// skipped wherever a whole vector of points does not need it. Its reads must exist everywhere.
     #[track_caller]
     pub fn branch<B: Bundle>(self, taken: impl FnOnce() -> B, otherwise: B) -> B {
+        if let Some(column) = Column::around(self.0) {
+            return column.branch(self, taken, otherwise);
+        }
         let mut start = NodeId(0);
         let anchor = self.0.derive(|builder, condition| {
             start = NodeId(builder.graph.len());
@@ -125,7 +133,7 @@ impl Handle {
 }
 
 impl Builder {
-    fn nodes(&mut self, bundle: impl Bundle) -> Result<Vec<NodeId>, Fault> {
+    pub(super) fn nodes(&mut self, bundle: impl Bundle) -> Result<Vec<NodeId>, Fault> {
         let mut handles = Vec::new();
         bundle.map_handles(&mut |handle| {
             handles.push(handle);

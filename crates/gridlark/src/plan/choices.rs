@@ -199,7 +199,7 @@ choices! {
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
-    /// CPU: whether strips ask for each row one turn early.
+    /// CPU: whether strips and columns ask for their fields one turn early.
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.
     streaming: bool,
@@ -213,6 +213,10 @@ choices! {
     window_rows: u8,
     /// GPU: turns of a strip in one round of its loop.
     unroll: u8,
+    /// GPU: the columns in a work-group of a column program.
+    column_items: u32,
+    /// GPU: the most rounds of a loop in a column that is unrolled, to keep short arrays in registers.
+    column_unroll: u8,
     /// GPU: whether each stage waits for the first row that is needed of it.
     guards: bool,
     /// CUDA: whether steps are replayed as launch graphs.

@@ -271,6 +271,7 @@ pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
     match kernel {
         Kernel::Group(group) => group.seconds,
         Kernel::Sweep(wavefront) => worker.launch_seconds + wavefront.bytes(values) / bytes_per_second,
+        Kernel::Columns(work) => worker.launch_seconds + work.bytes(values) / bytes_per_second,
         Kernel::Collapse(id) => worker.launch_seconds + values.collapsed_bytes(*id) / bytes_per_second,
         _ => worker.launch_seconds,
     }

@@ -131,7 +131,9 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
         for &(read, _) in &values[id].reads {
             match values[id].kind {
                 Kind::Reduce { .. } => must_store[read.0] |= values.collapses(id),
-                Kind::Gather { .. } | Kind::Scatter { .. } | Kind::Swept { .. } => must_store[read.0] = true,
+                Kind::Gather { .. } | Kind::Scatter { .. } | Kind::Swept { .. } | Kind::Columns { .. } => {
+                    must_store[read.0] = true
+                }
                 Kind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || homes[id.0] != homes[read.0],
                 _ => is_read_abroad[read.0] |= homes[id.0] != homes[read.0],
             }
@@ -146,7 +148,7 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
         is_stored[id.0] = match values[id].kind {
             Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) => true,
             Kind::Reduce { .. } | Kind::Gather { .. } | Kind::Scatter { .. } => true,
-            Kind::Swept { .. } | Kind::Arranged { .. } => true,
+            Kind::Swept { .. } | Kind::Columns { .. } | Kind::Arranged { .. } => true,
             Kind::Edges { .. } => false,
             Kind::Formula(_) => {
                 must_store[id.0] || values[id].axes == Axes::NONE || is_read_abroad[id.0] && cost > recompute_cost

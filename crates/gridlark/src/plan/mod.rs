@@ -6,6 +6,7 @@ mod ahead;
 mod bands;
 mod body;
 mod choices;
+mod columns;
 mod cost;
 mod effort;
 mod expr;
@@ -44,6 +45,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use bands::Bands;
 pub(crate) use body::{Body, Member, MemberId, Role, Sink};
 pub use choices::{Choices, Distribution, KPolicy, SweepLayout};
+pub(crate) use columns::{ColumnWork, Form};
 pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;
@@ -104,6 +106,7 @@ pub(crate) enum Kernel {
     Record(ValueId, usize),
     Sweep(Box<Wavefront>),
     Rearrange(Rearranging),
+    Columns(Box<ColumnWork>),
 }
 
 /// What the passes that schedule a routine's values share.
@@ -178,6 +181,10 @@ fn in_order(
         let home = results.iter().map(|id| homes.of[id.0]).min().expect("a sweep has a result");
         kernels.push((home, Kernel::Sweep(Box::new(Wavefront::new(planner, results)))));
     }
+    for results in columns::programs(values) {
+        let home = results.iter().map(|id| homes.of[id.0]).min().expect("a program has a result");
+        kernels.push((home, Kernel::Columns(Box::new(ColumnWork::new(planner, &results)))));
+    }
     let on_points = values.records(purpose).filter(|&(id, _)| values[id].axes != Axes::NONE);
     kernels.extend(on_points.map(|(id, column)| (homes.last, Kernel::Record(id, column))));
     kernels.extend(scalars.into_iter().map(|(home, scalars)| (home, Kernel::Scalars(scalars))));
@@ -210,6 +217,9 @@ impl Plan {
                 wavefront.fields(&self.values).map(|id| (id, wavefront.touched(self.values[id].axes, self.lanes))),
             );
         }
+        for work in self.column_work() {
+            touched.extend(work.fields(&self.values).map(|id| (id, work.touched(&self.values, id))));
+        }
         for kernel in &self.kernels {
             let Kernel::Rearrange(Rearranging { pairs, area, .. }) = kernel else { continue };
             touched.extend([(pairs[0].0, *area), (pairs[0].1, *area)]);
@@ -229,6 +239,10 @@ impl Plan {
             .filter_map(|kernel| if let Kernel::Sweep(wavefront) = kernel { Some(&**wavefront) } else { None })
     }
 
+    pub fn column_work(&self) -> impl Iterator<Item = &ColumnWork> {
+        self.kernels.iter().filter_map(|kernel| if let Kernel::Columns(work) = kernel { Some(&**work) } else { None })
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
         self.kernels.iter().filter_map(|kernel| if let Kernel::Group(group) = kernel { Some(&**group) } else { None })
     }
@@ -240,6 +254,9 @@ impl Kernel {
         let reads = |ids: &[ValueId]| -> BTreeSet<ValueId> {
             ids.iter().flat_map(|&id| &values[id].reads).map(|&(read, _)| read).collect()
         };
+        let fields = |inputs: &[ValueId]| {
+            Vec::from_iter(BTreeSet::from_iter(inputs.iter().copied().filter(|&id| values[id].axes != Axes::NONE)))
+        };
         match self {
             Self::Scalars(_) => Vec::new(),
             Self::Group(group) => group.whole.body.loads().map(|(_, value)| value).collect(),
@@ -248,11 +265,8 @@ impl Kernel {
             // Its source is the memory that it writes.
             Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
             Self::Record(id, _) => vec![*id],
-            Self::Sweep(wavefront) => {
-                BTreeSet::from_iter(wavefront.inputs.iter().copied().filter(|&id| values[id].axes != Axes::NONE))
-                    .into_iter()
-                    .collect()
-            }
+            Self::Sweep(wavefront) => fields(&wavefront.inputs),
+            Self::Columns(work) => fields(&work.inputs),
             Self::Rearrange(rearranging) => rearranging.copies().map(|(from, _)| from).collect(),
         }
     }
@@ -262,7 +276,8 @@ impl Kernel {
         let finished = match self {
             Self::Scalars(ids) | Self::Gather(ids) => ids.as_slice(),
             Self::Collapse(id) => std::slice::from_ref(id),
-            Self::Group(_) | Self::Scatter(_) | Self::Record(..) | Self::Sweep(_) | Self::Rearrange(_) => &[],
+            Self::Group(_) | Self::Scatter(_) | Self::Record(..) => &[],
+            Self::Sweep(_) | Self::Rearrange(_) | Self::Columns(_) => &[],
         };
         finished.iter().copied().filter(|&id| values[id].is_shared).collect()
     }
@@ -286,6 +301,7 @@ impl Kernel {
             Self::Collapse(id) | Self::Scatter(id) => vec![*id],
             Self::Gather(ids) => ids.clone(),
             Self::Sweep(wavefront) => wavefront.outputs.clone(),
+            Self::Columns(work) => work.outputs.iter().flatten().copied().collect(),
             Self::Rearrange(rearranging) => rearranging.copies().map(|(_, to)| to).collect(),
             Self::Group(group) => group
                 .whole

@@ -45,9 +45,12 @@ pub(crate) fn choose_stepping(
         let view = View::new(portion, Reach::furthest([&routine]));
         plan(&routine, view, target, choices, &mut ScalarLayout::new(0, 0, 0))
     };
-    if definition.is_implicit() {
-        let sleep = Err("a sweep or `iterate` lets every point depend on every other".to_owned());
-        return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep };
+    if definition.is_implicit() || definition.has_columns() {
+        let reason = match definition.is_implicit() {
+            true => "a sweep or `iterate` lets every point depend on every other",
+            false => "`columns` lets every point of a column depend on every other",
+        };
+        return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep: Err(reason.to_owned()) };
     }
     let sleep = allow_sleep(definition, choices, &try_out);
     if sleep.is_ok() {

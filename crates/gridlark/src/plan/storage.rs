@@ -27,7 +27,7 @@ pub(crate) enum Field {
     Temporary(Format, usize),
     /// Takes the new value of a state that is updated in place. It overlaps that state's memory.
     Twin(usize),
-    /// Where blocks leave their parts of a shared field, and find them put together.
+    /// Where blocks leave their parts of a shared field, and find them put together. Column programs count their tasks there.
     Parts,
     /// Takes the new value of a state whose tiles sleep. Nothing else is ever put there.
     Spare(usize),

@@ -17,8 +17,8 @@ use super::sweeps::Arrangement;
 use super::view::View;
 use super::{Choices, INLINE_COST};
 use crate::graph::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose, Reducer,
-    Routine, Shape, Sweep, Type, Unary, Word, demand_through_edges,
+    Axes, Binary, Bounds, Columns, Domain, EdgeRule, Graph, IndexRange, NodeId, Offset, Op, Pointwise, Purpose,
+    Reducer, Routine, Shape, Sweep, Type, Unary, Word, demand_through_edges,
 };
 
 /// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
@@ -86,6 +86,12 @@ pub(crate) enum Kind {
         result: usize,
         inputs: Vec<ValueId>,
     },
+    /// One result of a column program. Its inputs are in memory.
+    Columns {
+        program: Arc<Columns>,
+        result: usize,
+        inputs: Vec<ValueId>,
+    },
     /// A copy of a field for sweeps, which is made once kernels are known. It is one of `width` in the memory of `holder`.
     Arranged {
         arrangement: Arrangement,
@@ -98,7 +104,14 @@ pub(crate) enum Kind {
 impl Kind {
     /// Whether it needs the whole of what it reads before it can give a point.
     pub fn ends_pass(&self) -> bool {
-        matches!(self, Self::Reduce { .. } | Self::Gather { .. } | Self::Scatter { .. } | Self::Swept { .. })
+        matches!(
+            self,
+            Self::Reduce { .. }
+                | Self::Gather { .. }
+                | Self::Scatter { .. }
+                | Self::Swept { .. }
+                | Self::Columns { .. }
+        )
     }
 }
 
@@ -176,7 +189,9 @@ pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) 
                 (Kind::State(state), Purpose::Steps { updated, .. }) => {
                     values[*value].axes != Axes::NONE && updated.contains(state) && !stirs
                 }
-                (kind, _) => matches!(kind, Kind::Formula(_) | Kind::Scatter { .. } | Kind::Swept { .. }),
+                (kind, _) => {
+                    matches!(kind, Kind::Formula(_) | Kind::Scatter { .. } | Kind::Swept { .. } | Kind::Columns { .. })
+                }
             };
             is_ours
                 && (values[*value].axes, values[*value].extent)
@@ -348,6 +363,9 @@ impl Values {
                 }
                 Kind::Reduce { source, over, .. } => demand(*source, *over),
                 Kind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, self[id].owned)),
+                Kind::Columns { inputs, .. } => inputs.iter().for_each(|&input| {
+                    demand(input, self.view.portion.in_columns(self[input].extent, self[input].axes, self[id].held));
+                }),
                 Kind::Gather { source, within, position, .. } => {
                     demand(*source, *within);
                     demand(*position, self[id].extent);
@@ -397,8 +415,15 @@ impl Values {
                 let source = self.push(graph, *field, Kind::Formula(lowered[field.0]));
                 Kind::Scatter { source, over: graph.extent(*field), shares }
             }
-            Op::Sweep(sweep, result, operands) => self.swept(graph, sweep, *result, operands, lowered),
-            Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) => {
+            Op::Sweep(sweep, result, operands) => {
+                let inputs = self.inputs(graph, operands, lowered, sweep.holds(Type::Single));
+                Kind::Swept { sweep: sweep.clone(), result: *result, inputs }
+            }
+            Op::Columns(program, result, operands) => {
+                let inputs = self.inputs(graph, operands, lowered, program.types.contains(&Type::Single));
+                Kind::Columns { program: program.clone(), result: *result, inputs }
+            }
+            Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) | Op::InColumn(_) => {
                 unreachable!("no routine that is planned holds these")
             }
         };
@@ -433,25 +458,21 @@ impl Values {
         Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
     }
 
-    fn swept(
-        &mut self,
-        graph: &Graph,
-        sweep: &Arc<Sweep>,
-        result: usize,
-        operands: &[NodeId],
-        lowered: &[ExprId],
-    ) -> Kind {
-        let sibling = self.list.iter().find_map(|value| match (&value.kind, &graph[value.node].op) {
-            (Kind::Swept { inputs, .. }, Op::Sweep(_, _, theirs)) if theirs == operands => Some(inputs.clone()),
-            _ => None,
-        });
-        let inputs =
-            sibling.unwrap_or_else(|| operands.iter().map(|&it| self.in_memory(graph, it, lowered[it.0])).collect());
+    /// The operands of a sweep or a column program, which all of its results share.
+    fn inputs(&mut self, graph: &Graph, operands: &[NodeId], lowered: &[ExprId], has_singles: bool) -> Vec<ValueId> {
         // The types among the expressions decide the width of vectors.
-        if sweep.holds(Type::Single) {
+        if has_singles {
             self.exprs.add(Expr::Constant(0), Type::Single);
         }
-        Kind::Swept { sweep: sweep.clone(), result, inputs }
+        let sibling = self.list.iter().find_map(|value| match &value.kind {
+            Kind::Swept { inputs, .. } | Kind::Columns { inputs, .. }
+                if graph[value.node].op.operands() == operands =>
+            {
+                Some(inputs.clone())
+            }
+            _ => None,
+        });
+        sibling.unwrap_or_else(|| operands.iter().map(|&it| self.in_memory(graph, it, lowered[it.0])).collect())
     }
 
     /// A value that equals `expr` and can be stored, as a ruled one cannot.
@@ -524,7 +545,9 @@ impl Values {
     fn push(&mut self, graph: &Graph, node: NodeId, mut kind: Kind) -> ValueId {
         let reads = match &kind {
             Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) | Kind::Arranged { .. } => Vec::new(),
-            Kind::Swept { inputs, .. } => inputs.iter().map(|&input| (input, [0; 3])).collect(),
+            Kind::Swept { inputs, .. } | Kind::Columns { inputs, .. } => {
+                inputs.iter().map(|&input| (input, [0; 3])).collect()
+            }
             Kind::Formula(expr) => self.exprs.reads(*expr),
             Kind::Edges { source, rules } => {
                 rules.iter().filter_map(EdgeRule::fill).chain([*source]).map(|read| (read, [0; 3])).collect()

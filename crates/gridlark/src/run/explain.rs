@@ -113,7 +113,7 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         steps_per_pass,
         bytes_per_step,
         operations_per_step,
-        has_regions: graphs.any(|graph| graph.ids().any(|id| matches!(graph[id].op, Op::Region(..)))),
+        has_regions: graphs.any(|graph| graph.holds(|op| matches!(op, Op::Region(..) | Op::Columns(..)))),
         messages,
         iterates,
         meetings: calls.filter(|call| call.meeting.is_some()).count(),
@@ -152,6 +152,13 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
             _ if call.part == Part::Finish => plain("takes what the blocks put together", 0.0),
             _ if call.part == Part::Watch => plain("looks for halos that changed", 0.0),
             _ if call.part == Part::Roll => plain("lists the tiles that are awake", 0.0),
+            _ if call.part == Part::Reset => plain("resets the count of tasks", 0.0),
+            _ if call.part == Part::Census => plain("lists the live columns", 0.0),
+            Kernel::Columns(work) => {
+                let bytes = 8 * work.scratch_words / (work.items * plan.lanes);
+                let role = format!("runs columns, each with {bytes} bytes of scratch");
+                KernelReport { operations: work.operations(), stages: 1, ..plain(&role, work.bytes(values)) }
+            }
             Kernel::Scalars(_) => plain("scalars", 0.0),
             Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
             Kernel::Gather(_) => plain("samples at points", 0.0),

@@ -15,14 +15,14 @@ pub(super) struct Interpreted {
 }
 
 impl Interpreted {
-    pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Self {
+    pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Result<Self> {
         let mut states = vec![Vec::new(); routines.definition.states.len()];
         let whole = Portion::whole(routines.definition.graph.shape);
         routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
-        let computed = interpret(&routines.list[Routines::START.0], &states, &parameters);
+        let computed = interpret(&routines.list[Routines::START.0], &states, &parameters)?;
         // No field is empty, so the states that are still empty are the computed ones.
         states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);
-        Self { routines, states, parameters, results: Vec::new() }
+        Ok(Self { routines, states, parameters, results: Vec::new() })
     }
 
     fn array(&mut self, item: Item) -> (&mut [Word], Bounds) {
@@ -44,7 +44,7 @@ impl Engine for Interpreted {
     fn advance(&mut self, first_step: i64, _: u64) -> Result<Batch> {
         self.results.clear();
         let routine = &self.routines.list[self.routines.step.at(first_step).0];
-        let results = interpret(routine, &self.states, &self.parameters);
+        let results = interpret(routine, &self.states, &self.parameters)?;
         let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
         if !is_healthy {
             return Ok(Batch { done: 0, halt: Some(Halt::Failed), records: Vec::new() });
@@ -58,7 +58,7 @@ impl Engine for Interpreted {
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
         self.results.clear();
-        self.results = interpret(&self.routines.list[routine.0], &self.states, &self.parameters);
+        self.results = interpret(&self.routines.list[routine.0], &self.states, &self.parameters)?;
         Ok(())
     }
 

@@ -142,7 +142,7 @@ impl Program {
         self.require_memory()?;
         let engine: Box<dyn Engine> = match &self.division {
             Some(division) => Box::new(Compiled::start(division.clone(), &self.parameters)?),
-            None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())),
+            None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())?),
         };
         Ok(Simulation::new(self.routines.clone(), engine, ranks.clone(), self.blocks.clone()))
     }

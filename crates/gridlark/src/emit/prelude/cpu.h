@@ -75,6 +75,8 @@ FUNCTION truths NATIVE(eq_i)(integers a, integers b) { return _mm512_cmpeq_epi64
 FUNCTION reals NATIVE(select_r)(truths when, reals a, reals b) { return _mm512_mask_blend_pd(when, b, a); }
 FUNCTION reals NATIVE(floor_r)(reals a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
 FUNCTION integers NATIVE(max_unsigned)(integers a, integers b) { return _mm512_max_epu64(a, b); }
+#define HAS_SCALE
+FUNCTION reals NATIVE(scale_r)(reals a, reals k) { return _mm512_scalef_pd(a, k); }
 #else
 typedef integers truths;
 FUNCTION truths NATIVE(splat_b)(int a) { return NATIVE(splat_i)(-a); }
@@ -124,7 +126,7 @@ typedef truths truth;
 FUNCTION integer lanes_from(i64 x) { return LANE_NUMBERS + x; }
 #endif
 
-FUNCTION void add_atomically(word *to, word a) { __atomic_fetch_add(to, a, __ATOMIC_RELAXED); }
+FUNCTION word add_atomically(word *to, word a) { return __atomic_fetch_add(to, a, __ATOMIC_RELAXED); }
 FUNCTION void raise_atomically(word *to, word a) {
     word old = __atomic_load_n(to, __ATOMIC_RELAXED);
     while (old < a && !__atomic_compare_exchange_n(to, &old, a, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}

@@ -29,6 +29,8 @@ FUNCTION truth le_f(single a, single b) { return _mm512_cmp_ps_mask(a, b, _CMP_L
 FUNCTION truth eq_f(single a, single b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ); }
 FUNCTION single select_f(truth when, single a, single b) { return _mm512_mask_blend_ps(when, b, a); }
 FUNCTION single floor_f(single a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
+FUNCTION single scale_f(single a, single k) { return _mm512_scalef_ps(a, k); }
+FUNCTION real scale_r(real a, real b) { return BY_HALVES(joined, half_scale_r(half(a, k), half(b, k))); }
 FUNCTION reals half_to_real(single a, int k) {
     return _mm512_cvtps_pd(k ? _mm512_extractf32x8_ps(a, 1) : _mm512_castps512_ps256(a));
 }

@@ -58,6 +58,13 @@ FUNCTION real power_of_two_r(real k) { return with_bits(word_bits(k + 4503599627
 FUNCTION real significand_r(real a) { return with_bits(word_bits(a) << 12 >> 12 | (word)0x3ff << 52); }
 FUNCTION real exponent_r(real a) { return with_bits(word_bits(a) << 1 >> 53 | (word)0x433 << 52) - 4503599627371519.0; }
 
+#ifndef HAS_SCALE
+FUNCTION real scale_r(real a, real k) {
+    const natural twice_biased = word_bits(k + 4503599627372542.0), low = twice_biased >> 1;
+    return a * with_bits(low << 52) * with_bits((twice_biased - low) << 52);
+}
+#endif
+
 /* The lanes of the vector at `x` that lie in `low..high`. */
 FUNCTION truth lanes_within(idx x, idx low, idx high) {
     return le_i(splat_i(low), lanes_from(x)) & lt_i(lanes_from(x), splat_i(high));

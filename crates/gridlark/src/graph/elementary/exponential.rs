@@ -8,7 +8,7 @@ use super::term::Term;
 pub(super) fn exp(x: Term) -> Term {
     let (k, head, minus_ln_2_low) = reduce(within_exp_range(x));
     let r = k.mul_add(minus_ln_2_low, head);
-    scale(r.polynomial(&EXP).mul_add(r, 1.0).mul_add(r, 1.0), k)
+    r.polynomial(&EXP).mul_add(r, 1.0).mul_add(r, 1.0).scale(k)
 }
 
 /// `exp(high + low)`, for a far smaller `low`. It costs a little more than [`exp`], and rounds only once in effect.
@@ -19,7 +19,7 @@ pub(super) fn exp_of_sum<'a>(high: Term<'a>, low: Term<'a>) -> Term<'a> {
     let rest = k.mul_add(minus_ln_2_low, x.eq(high).select(low, 0.0));
     let sum = 1.0 + head;
     let lost = (1.0 - sum) + head;
-    scale(sum + (tail(head, rest, &EXP) + lost), k)
+    (sum + (tail(head, rest, &EXP) + lost)).scale(k)
 }
 
 pub(super) fn exp_m1(x: Term) -> Term {
@@ -51,7 +51,7 @@ fn saturation(x: Term) -> f64 {
 }
 
 fn within_exp_range(x: Term) -> Term {
-    x.clamp(x.by_precision(-746.0, -105.0), overflow(x))
+    x.keep_within(x.by_precision(-746.0, -105.0), overflow(x))
 }
 
 /// Returns `k`, an exact `head`, and the number whose product with `k` completes `r`.
@@ -70,10 +70,4 @@ fn split_exp_m1(x: Term<'_>) -> (Term<'_>, Term<'_>, Term<'_>) {
 fn tail<'a>(head: Term<'a>, rest: Term<'a>, coefficients: &Coefficients) -> Term<'a> {
     let r = head + rest;
     (r * r).mul_add(r.polynomial(coefficients), rest)
-}
-
-/// `value * 2^k`, in two steps since 2^k need not be a normal number. Only the second rounds.
-fn scale<'a>(value: Term<'a>, k: Term<'a>) -> Term<'a> {
-    let half = k.nearest_whole(0.5);
-    value * half.power_of_two() * (k - half).power_of_two()
 }

@@ -55,7 +55,7 @@ macro_rules! binary_methods {
 
 impl<'a> Term<'a> {
     unary_methods!(abs Abs, floor Floor, power_of_two PowerOfTwo, exponent Exponent, significand Significand);
-    binary_methods!(min Min, max Max, lt Less, le LessOrEqual, eq Equal);
+    binary_methods!(min Min, max Max, scale Scale, lt Less, le LessOrEqual, eq Equal);
 
     pub fn gt(self, other: impl Operand<'a>) -> Self {
         other.beside(self).lt(self)
@@ -64,6 +64,15 @@ impl<'a> Term<'a> {
     /// Keeps a NaN.
     pub fn clamp(self, low: impl Operand<'a>, high: impl Operand<'a>) -> Self {
         self.max(low).min(high)
+    }
+
+    /// Like [`Self::clamp`], but leaves out the low limit if the model has just set a higher one.
+    pub fn keep_within(self, low: f64, high: f64) -> Self {
+        let floor = match &self.formula.graph.borrow()[self.id].op {
+            Op::Pointwise(Pointwise::Binary(Binary::Max), operands) => Self { id: operands[1], ..self }.constant(),
+            _ => None,
+        };
+        if floor.is_some_and(|floor| f64::from_bits(floor) >= low) { self.min(high) } else { self.clamp(low, high) }
     }
 
     pub fn mul_add(self, factor: impl Operand<'a>, addend: impl Operand<'a>) -> Self {

@@ -1,0 +1,129 @@
+//! Programs that each column runs by itself.
+//!
+//! Inside, a program is a list of statements, with loops and arrays. From outside it is pure: its results in a column
+//! follow from its operands in that column. `draft` cuts one out of a graph, and `run` says what it means.
+
+mod draft;
+mod run;
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+pub(crate) use draft::ColumnsDraft;
+
+use super::{Domain, Line, NodeId, Pointwise, Type, Word};
+
+/// Holds one value, which one statement defines. In a draft it is a node of the graph.
+pub(crate) type Slot = NodeId;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Columns {
+    /// Has a point for each column. The grid's other axes are local.
+    pub domain: Domain,
+    /// Whether the first operand says which columns run. The results of the others are zero.
+    pub is_masked: bool,
+    /// One for each slot.
+    pub types: Vec<Type>,
+    /// The type and the length of each.
+    pub arrays: Vec<(Type, i64)>,
+    pub results: Vec<Domain>,
+    pub body: Vec<Statement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Statement {
+    Constant(Slot, Word),
+    Apply(Slot, Pointwise, Vec<Slot>),
+    Load(Slot, Access),
+    Store(Access, Slot),
+    /// An array exists from here to the end of the block. Its elements may start with a value.
+    Declare(usize, Option<Slot>),
+    /// Ends the `while` loop that it stands directly in, unless the slot is true.
+    Continue(Slot),
+    Block(Head, Vec<Statement>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Head {
+    If(Slot),
+    /// The counter goes through `low..high`.
+    For {
+        counter: Slot,
+        low: i64,
+        high: i64,
+        is_backwards: bool,
+    },
+    /// With the most rounds, which is a scalar.
+    While(Slot),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Access {
+    pub memory: Memory,
+    /// The first runs fastest.
+    pub indices: Vec<Subscript>,
+    pub blame: Blame,
+}
+
+/// In a draft, the number of an operand or a table is that of its node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Memory {
+    /// It has an index for each of its local axes.
+    Operand(usize),
+    /// An operand too, whose indices are clamped.
+    Table(usize),
+    Array(usize),
+    Result(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Subscript {
+    pub slot: Slot,
+    pub length: i64,
+    /// Only for a field does it matter.
+    pub axis: usize,
+}
+
+/// The line that errors name. It is no part of what a program means, so fingerprints do not see it.
+#[derive(Clone, Copy)]
+pub(crate) struct Blame(pub Line);
+
+impl Columns {
+    pub fn is_local(&self, axis: usize) -> bool {
+        !self.domain.axes().has(axis)
+    }
+}
+
+impl Statement {
+    /// Calls `visit` on these statements and all within them, in the order that they are written.
+    pub fn walk<'a>(body: &'a [Self], visit: &mut impl FnMut(&'a Self)) {
+        for statement in body {
+            visit(statement);
+            if let Self::Block(_, inner) = statement {
+                Self::walk(inner, visit);
+            }
+        }
+    }
+
+    pub fn access(&self) -> Option<&Access> {
+        if let Self::Load(_, access) | Self::Store(access, _) = self { Some(access) } else { None }
+    }
+}
+
+impl PartialEq for Blame {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Blame {}
+
+impl Hash for Blame {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl fmt::Debug for Blame {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("_")
+    }
+}
