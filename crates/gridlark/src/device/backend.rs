@@ -104,6 +104,23 @@ pub(crate) trait Ferry {
     fn finish_copies(&mut self) -> Result<()>;
 }
 
+/// Runs of `length` words in a buffer, the first at `offset`, and each `stride` after the one before.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rows {
+    pub offset: usize,
+    pub length: usize,
+    pub stride: usize,
+    pub count: usize,
+}
+
+impl Rows {
+    /// The words from the start of the first to the end of the last, which must hold exactly `words`.
+    pub fn span(self, words: &[u64]) -> usize {
+        assert!((1..=self.stride).contains(&self.length) && self.length.checked_mul(self.count) == Some(words.len()));
+        (self.count - 1).saturating_mul(self.stride).saturating_add(self.length)
+    }
+}
+
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
 pub(crate) trait Queue: Courier + Send {
     /// Whether a launch keeps the calling thread until it has run.
@@ -123,6 +140,9 @@ pub(crate) trait Queue: Courier + Send {
     }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()>;
+
+    /// Spreads `words` over at least one row, and leaves what lies between those.
+    fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()>;
 
     /// Zeroes `words` words without waiting for the device.
     fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()>;

@@ -9,7 +9,7 @@ use super::cpu::{Cpu, Seating};
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
-use super::{Backend, Buffer, Device, Kernel, Launch, Queue, Work};
+use super::{Backend, Buffer, Device, Kernel, Launch, Queue, Rows, Work};
 use crate::Error;
 use crate::plan::Dialect;
 
@@ -96,8 +96,14 @@ fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
         queue.read(buffer, words - 3, &mut tail).unwrap();
         assert_eq!(tail, [9, 1, 2]);
 
+        let rows = Rows { offset: 1, length: 1, stride: 3, count: (words + 1) / 3 };
+        queue.write_rows(buffer, rows, &Vec::from_iter(0..rows.count as u64)).unwrap();
+        let expected = |at: usize| if at % 3 == 1 { at as u64 / 3 } else { 9 };
+        assert!(read(queue, buffer, words - 2).into_iter().enumerate().all(|(at, word)| word == expected(at)));
+        assert!(queue.write_rows(buffer, Rows { offset: 5, ..rows }, &vec![0; rows.count]).is_err());
+
         launch(queue, &misalignment, groups(1), [empty, buffer]);
-        assert_eq!(read(queue, buffer, 2), [0, 9]);
+        assert_eq!(read(queue, buffer, 3), [0, 0, 9]);
 
         queue.write(empty, 0, &[]).unwrap();
         queue.read(buffer, words, &mut []).unwrap();

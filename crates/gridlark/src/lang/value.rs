@@ -57,7 +57,7 @@ pub(crate) mod sealed {
         fn term(self) -> Term;
     }
 
-    pub trait Element: Copy {
+    pub trait Element: bytemuck::NoUninit {
         const TYPE: Type;
         fn from_word(word: u64) -> Self;
         fn to_word(self) -> u64;

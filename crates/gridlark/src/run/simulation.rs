@@ -1,5 +1,6 @@
 //! One run of a program: its state, its clock, and the host's view of them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -227,7 +228,10 @@ impl Simulation {
             Err(Error::Usage(mistake))
         });
         let (Entry { item, ty, domain, .. }, bounds) = self.ranks().agree(selected)?;
-        let words: Vec<Word> = values.iter().map(|value| ty.nearest(value.to_word())).collect();
+        let words: Cow<[Word]> = match size_of::<E>() == size_of::<Word>() && ty != Type::Single {
+            true => bytemuck::cast_slice(values).into(),
+            false => values.iter().map(|value| ty.nearest(value.to_word())).collect(),
+        };
         let scalar = ranges.is_empty().then(|| ty.observable(words[0]));
         self.ranks().require_same(&format!("what they write to `{name}`"), (name, scalar))?;
         self.answered = None;

@@ -1,7 +1,7 @@
 //! Boxes of a field, between the host's words and a device's padded rows.
 
 use crate::Result;
-use crate::device::{Buffer, Queue};
+use crate::device::{Buffer, Queue, Rows};
 use crate::graph::{Bounds, Type, Word};
 use crate::plan::{Format, Layout};
 
@@ -33,19 +33,42 @@ pub(super) fn write_rows(
     words: &[Word],
 ) -> Result<()> {
     let (length, mut stage) = (bounds.length(0) as usize, Stage::new(format));
-    let mut rows = words.chunks(length.max(1));
+    let mut left = words;
     for starts in batches_of_rows(layout, bounds) {
-        stage.cover(&starts, length);
-        // What lies between the rows must survive.
-        if stage.points.len() > starts.len() * length {
-            stage.fetch(queue, buffer)?;
+        let words = left.split_off(..starts.len() * length).expect("there is a word for each point");
+        match evenly_spaced(&starts, length, stage.per_word) {
+            Some(rows) if stage.per_word == 1 => queue.write_rows(buffer, rows, words)?,
+            Some(rows) => {
+                words.clone_into(&mut stage.points);
+                queue.write_rows(buffer, rows, stage.packed())?;
+            }
+            None => {
+                stage.cover(&starts, length);
+                // What lies between the rows must survive.
+                if stage.points.len() > words.len() {
+                    stage.fetch(queue, buffer)?;
+                }
+                for (start, row) in starts.iter().zip(words.chunks(length)) {
+                    stage.points[start - stage.first..][..length].copy_from_slice(row);
+                }
+                queue.write(buffer, stage.first / stage.per_word, stage.packed())?;
+            }
         }
-        for (start, row) in starts.iter().zip(&mut rows) {
-            stage.points[start - stage.first..][..length].copy_from_slice(row);
-        }
-        stage.send(queue, buffer)?;
     }
     Ok(())
+}
+
+/// The rows in a device's words, if there are several and they fill whole ones.
+fn evenly_spaced(starts: &[usize], length: usize, per_word: usize) -> Option<Rows> {
+    let sizes = [starts[0], length, starts.get(1)? - starts[0]];
+    let is_even = starts.windows(2).all(|pair| pair[1] - pair[0] == sizes[2]);
+    let [offset, length, stride] = sizes.map(|size| size / per_word);
+    (is_even && sizes.iter().all(|size| size % per_word == 0)).then_some(Rows {
+        offset,
+        length,
+        stride,
+        count: starts.len(),
+    })
 }
 
 /// A run of a buffer's elements, with a word for each. A device's word may hold several.
@@ -79,7 +102,7 @@ impl Stage {
         Ok(())
     }
 
-    fn send(&mut self, queue: &mut dyn Queue, buffer: Buffer) -> Result<()> {
+    fn packed(&mut self) -> &[Word] {
         let (words, points) = (self.points.len() / self.per_word, &mut self.points);
         match self.format.element {
             Type::Single => pack(points, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
@@ -88,7 +111,7 @@ impl Stage {
             Type::U8 => pack(points, |word| [word as u8]),
             Type::Real | Type::Int | Type::Bool => {}
         }
-        queue.write(buffer, self.first / self.per_word, &points[..words])
+        &points[..words]
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use core_affinity::CoreId;
 
 use super::queue::CpuQueue;
-use crate::device::{Address, Buffer, Courier, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Kernel, Launch, Queue, Rows};
 use crate::{Error, Result};
 
 type Job = Box<dyn FnOnce(&mut Worker) + Send>;
@@ -90,6 +90,11 @@ impl Queue for Detached {
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
         let words = words.to_vec();
         self.ask(move |queue| queue.write(buffer, offset, &words))
+    }
+
+    fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
+        let words = words.to_vec();
+        self.ask(move |queue| queue.write_rows(buffer, rows, &words))
     }
 
     fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {

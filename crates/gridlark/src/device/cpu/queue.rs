@@ -9,8 +9,11 @@ use super::allocation::Allocation;
 use super::module::{Callback, CpuKernel};
 use super::pool::Pool;
 use crate::device::buffers::Buffers;
-use crate::device::{Address, Buffer, Courier, Errand, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Errand, Kernel, Launch, Queue, Rows};
 use crate::{Error, Result};
+
+/// Fewer are not worth another thread.
+const WORDS_PER_COPY: usize = 1 << 13;
 
 pub(super) struct CpuQueue {
     pool: Arc<Pool>,
@@ -96,6 +99,22 @@ impl Queue for CpuQueue {
         let start = self.buffers.holding(buffer, offset, words.len())?.start();
         // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is elsewhere.
         unsafe { ptr::copy_nonoverlapping(words.as_ptr(), start.add(offset), words.len()) };
+        Ok(())
+    }
+
+    fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
+        let allocation = &*self.buffers.holding(buffer, rows.offset, rows.span(words))?;
+        let groups = (words.len() / WORDS_PER_COPY).clamp(1, self.pool.threads());
+        let copy = |_: usize, group: u32| {
+            let [first, end] = [group as usize, group as usize + 1].map(|it| it * rows.count / groups);
+            for (row, words) in (first..end).zip(words[first * rows.length..].chunks(rows.length)) {
+                let start = rows.offset + row * rows.stride;
+                // SAFETY: as in `write`, and the groups have different rows, which do not overlap.
+                unsafe { ptr::copy_nonoverlapping(words.as_ptr(), allocation.start().add(start), rows.length) };
+            }
+        };
+        // SAFETY: `copy` does not panic, since `span` has checked that `words` has all the rows.
+        unsafe { self.pool.run(groups as u32, &copy) };
         Ok(())
     }
 

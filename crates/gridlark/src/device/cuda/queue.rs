@@ -17,7 +17,7 @@ use super::graph::Graph;
 use super::staging::Staging;
 use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Work};
+use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Rows, Work};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
@@ -168,6 +168,32 @@ impl Queue for CudaQueue {
         // SAFETY: the range was checked. The GPU may read `words` directly, so we wait while it is still borrowed.
         self.context.enter("receive data", || unsafe {
             result::memcpy_htod_async(address, words, self.stream)?;
+            result::stream::synchronize(self.stream)
+        })
+    }
+
+    fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
+        let copy = sys::CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_HOST,
+            srcHost: words.as_ptr().cast(),
+            srcDevice: 0,
+            srcArray: ptr::null_mut(),
+            srcPitch: rows.length * WORD_BYTES,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_DEVICE,
+            dstHost: ptr::null_mut(),
+            dstDevice: self.address_of(buffer, rows.offset, rows.span(words))?,
+            dstArray: ptr::null_mut(),
+            dstPitch: rows.stride * WORD_BYTES,
+            WidthInBytes: rows.length * WORD_BYTES,
+            Height: rows.count,
+        };
+        // SAFETY: as in `write`.
+        self.context.enter("receive data", || unsafe {
+            sys::cuMemcpy2DAsync_v2(&copy, self.stream).result()?;
             result::stream::synchronize(self.stream)
         })
     }

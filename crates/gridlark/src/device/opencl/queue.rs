@@ -17,7 +17,7 @@ use super::ferry::SideQueue;
 use super::program::ClKernel;
 use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue};
+use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Rows};
 use crate::{Error, Result};
 
 /// A driver may hold launches back until it is flushed, but each flush costs a submission. So the gap between flushes
@@ -172,6 +172,12 @@ impl Queue for ClQueue {
             storage.write(&self.commands, offset, words).map_err(self.connection.failed_to("receive data"))?;
         }
         Ok(())
+    }
+
+    fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
+        let storage = self.buffers.holding(buffer, rows.offset, rows.span(words))?;
+        self.launches_since_wait = 0;
+        storage.write_rows(&self.commands, rows, words).map_err(self.connection.failed_to("receive data"))
     }
 
     fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {

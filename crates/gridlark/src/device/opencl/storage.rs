@@ -14,6 +14,7 @@ use opencl3::memory::{
 use opencl3::types::{CL_BLOCKING, cl_map_flags, cl_mem};
 
 use super::Connection;
+use crate::device::Rows;
 use crate::device::buffers::WORD_BYTES;
 use crate::device::cpu::Allocation;
 
@@ -61,6 +62,30 @@ impl Storage {
         // SAFETY: a blocking copy is done with `words` when it returns.
         unsafe { commands.enqueue_write_buffer(&mut self.memory, CL_BLOCKING, offset * WORD_BYTES, words, &[]) }
             .map(drop)
+    }
+
+    pub fn write_rows(&mut self, commands: &CommandQueue, rows: Rows, words: &[u64]) -> Result<(), ClError> {
+        let [offset, length, stride] = [rows.offset, rows.length, rows.stride].map(|words| words * WORD_BYTES);
+        let (corner, size) = ([offset % stride, offset / stride, 0], [length, words.len() / rows.length, 1]);
+        let (memory, origin, from) = (&mut self.memory, [0; 3], words.as_ptr().cast_mut().cast());
+        let [corner, origin, size] = [&corner, &origin, &size].map(|it| it.as_ptr());
+        // SAFETY: the driver only reads `words`, which has that many rows, and a blocking copy is done when it returns.
+        unsafe {
+            commands.enqueue_write_buffer_rect(
+                memory,
+                CL_BLOCKING,
+                corner,
+                origin,
+                size,
+                stride,
+                0,
+                length,
+                0,
+                from,
+                &[],
+            )
+        }
+        .map(drop)
     }
 
     pub fn read(&self, commands: &CommandQueue, offset: usize, words: &mut [u64]) -> Result<(), ClError> {
