@@ -19,6 +19,7 @@ pub struct Case {
     pub(crate) every: Every,
     pub(crate) own_files: Vec<String>,
     pub(crate) read_files: Vec<PathBuf>,
+    pub(crate) is_streamed: bool,
 }
 
 impl Case {
@@ -26,7 +27,7 @@ impl Case {
     pub fn new(name: &str) -> Self {
         let (settings, input_files, fields, diagnostics, own_files, read_files) = Default::default();
         let (name, every) = (name.to_owned(), Every::End);
-        Self { name, settings, input_files, fields, diagnostics, every, own_files, read_files }
+        Self { name, settings, input_files, fields, diagnostics, every, own_files, read_files, is_streamed: false }
     }
 
     /// Records a setting that defines the problem. A checkpoint made with another value is refused, so leave out those
@@ -75,6 +76,13 @@ impl Case {
     #[must_use]
     pub fn every_time(self, time: f64) -> Self {
         Self { every: Every::Time(time), ..self }
+    }
+
+    /// Says that the program streams its input through the model, and writes the results itself. A signal then ends the
+    /// run with no checkpoint, and `--format` may ask for `csv` or `netcdf` though no value is saved.
+    #[must_use]
+    pub fn streamed(self) -> Self {
+        Self { is_streamed: true, ..self }
     }
 
     /// Names the files that the program itself writes in the output folder, so that a later run moves them aside with

@@ -147,6 +147,11 @@ impl Run {
         self.program.cluster().devices().iter().map(Device::workers).sum()
     }
 
+    /// The compiled model.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// The state, for reading and writing.
     pub fn simulation(&mut self) -> &mut Simulation {
         &mut self.simulation
@@ -212,6 +217,15 @@ impl Run {
     ///
     /// Under `--checkpoint-every` it saves a last checkpoint, so flush the program's own files first.
     pub fn finish(&mut self) -> Result<Report> {
+        self.conclude(None)
+    }
+
+    /// Like [`finish`](Self::finish), for a program whose results have passed through the state, and which has hashed them.
+    pub fn finish_with_digest(&mut self, digest: u64) -> Result<Report> {
+        self.conclude(Some(digest))
+    }
+
+    fn conclude(&mut self, digest: Option<u64>) -> Result<Report> {
         self.await_all_ranks();
         let stepping = self.elapsed();
         self.progress = None;
@@ -228,7 +242,7 @@ impl Run {
             profile: self
                 .is_profiled
                 .then(|| Profile::gather(self.simulation.profile(), self.program.cluster().ranks())),
-            digest: self.simulation.digest()?,
+            digest: digest.map_or_else(|| self.simulation.digest(), Ok)?,
         };
         let mut report = Report::new(measurements, self.console);
         if let Some(keeper) = &mut self.keeper {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use gridlark_app::{Bench, Explain, Precompile, Result, Tune};
-use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel};
+use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel, solar};
 
 use self::subject::Subject;
 
@@ -19,6 +19,7 @@ Examples:
   gridlark landslide --dem F --source F       Map a landslide on a terrain, as rasters for a GIS
   gridlark sobel photo.jpg                    Find the edges in an image
   gridlark lu --class C                       Run NAS LU, and verify it
+  gridlark solar COLUMNS                      Find the solar fluxes and heating in columns of air
   gridlark bench                              Measure this machine on every model, in about a minute
   gridlark explain hydro big.in               See the kernels that a deck is fused into
   gridlark tune hydro big.in                  Find its fastest plan, for later runs to use
@@ -43,6 +44,8 @@ enum Command {
     Julia(julia::Command),
     /// The LU benchmark of the NAS Parallel Benchmarks, with its official report
     Lu(lu::Command),
+    /// Solar radiation in columns of the atmosphere, by NASA's scheme
+    Solar(solar::Command),
     /// Time and verify the benchmarks on this machine
     #[command(after_help = format!("Benchmarks: {}", benchmark_names()))]
     Bench(Bench),
@@ -75,6 +78,7 @@ fn run(command: Command) -> Result<()> {
         Command::Sobel(command) => command.run(),
         Command::Julia(command) => command.run(),
         Command::Lu(command) => command.run(),
+        Command::Solar(command) => command.run(),
         Command::Bench(bench) => bench.run(BENCHMARKS),
         Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),

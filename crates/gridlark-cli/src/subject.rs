@@ -4,7 +4,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use gridlark::Model;
 use gridlark_app::{Benchmark, Console, Error, Result};
-use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel};
+use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel, solar};
 
 type Build = dyn Fn(&ArgMatches, Console) -> Result<Model>;
 
@@ -17,6 +17,7 @@ fn candidates() -> Vec<(Command, Box<Build>)> {
         from_input("sobel", sobel::Input::model),
         from_input("julia", julia::Input::model),
         from_input("lu", lu::Input::model),
+        from_input("solar", solar::Input::model),
     ];
     for &benchmark in BENCHMARKS {
         if candidates.iter().all(|(command, _)| command.get_name() != benchmark.name()) {

@@ -1,81 +1,123 @@
-//! Scalars against time, as an SVG file with a panel for each.
+//! Curves on panels, as an SVG file.
 
-use super::escaped;
+use std::path::Path;
+
 use crate::figure::{Scale, fraction};
-use crate::variable::titled;
-use crate::{Clock, Variable, finite_range};
+use crate::series::escaped;
+use crate::{Error, finite_range, write_file};
 
 /// The size of a panel's frame, and of the panel with its labels.
 const FRAME: [f64; 2] = [330.0, 180.0];
-const PANEL: [f64; 2] = [440.0, 270.0];
+const PANEL: [f64; 2] = [440.0, 280.0];
 const FRAME_CORNER: [f64; 2] = [85.0, 38.0];
-/// Up to this many rows, each is marked with a dot.
-const FEW_ROWS: usize = 40;
-const STYLE: &str = "text{font:12px 'DejaVu Sans',sans-serif;fill:#333}.title{font-size:14px;fill:#000}\
+/// Up to this many points, each is marked with a dot.
+const FEW_POINTS: usize = 40;
+const COLOURS: [&str; 4] = ["#1f66b0", "#e08214", "#1b9e77", "#a04aa0"];
+const STYLE: &str = "text{font:12px 'DejaVu Sans',sans-serif}.title{font-size:14px;fill:#000}\
     .grid{stroke:#e4e4e4}.frame{fill:none;stroke:#888}\
-    .curve,.dots{fill:none;stroke:#1f66b0;stroke-width:1.6;stroke-linecap:round;stroke-linejoin:round}\
+    .curve,.dots{fill:none;stroke-width:1.6;stroke-linecap:round;stroke-linejoin:round}\
     .dots{stroke-width:5}";
 
-pub struct Row {
-    pub step: u64,
-    pub time: f64,
-    pub values: Vec<f64>,
+/// Some curves in one frame, for [`write_chart`].
+#[derive(Clone, Debug)]
+pub struct Panel {
+    title: String,
+    across: String,
+    downwards: Option<String>,
+    curves: Vec<(String, Vec<[f64; 2]>)>,
 }
 
-pub fn svg(scalars: &[Variable], clock: &Clock, rows: &[Row]) -> String {
-    let columns = scalars.len().isqrt().clamp(1, 3);
-    let [width, height] = [columns as f64 * PANEL[0], scalars.len().div_ceil(columns) as f64 * PANEL[1]];
+/// Draws `panels` in rows of `columns`.
+pub fn write_chart(path: &Path, panels: &[Panel], columns: usize) -> Result<(), Error> {
+    let columns = columns.max(1);
+    let [width, height] = [columns as f64 * PANEL[0], panels.len().div_ceil(columns) as f64 * PANEL[1]];
     let mut svg = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" fill="#333">
 <style>{STYLE}</style>
 <rect width="{width}" height="{height}" fill="white"/>
-"#
+"##
     );
-    let times: Vec<f64> = rows.iter().map(|row| row.time).collect();
-    let time_title = if clock.counts_steps() { "step".to_owned() } else { titled("time", clock.unit()) };
-    for (index, scalar) in scalars.iter().enumerate() {
-        let values: Vec<f64> = rows.iter().map(|row| row.values[index]).collect();
+    for (index, panel) in panels.iter().enumerate() {
         let place = [index % columns, index / columns];
         let [left, top] = [0, 1].map(|axis| place[axis] as f64 * PANEL[axis] + FRAME_CORNER[axis]);
-        let panel = panel([&time_title, &scalar.title()], [&times, &values]);
-        svg += &format!("<g transform=\"translate({left} {top})\">\n{panel}</g>\n");
+        svg += &format!("<g transform=\"translate({left} {top})\">\n{}</g>\n", panel.draw());
     }
-    svg + "</svg>\n"
+    write_file(path, (svg + "</svg>\n").as_bytes())
 }
 
-fn panel(titles: [&str; 2], [times, values]: [&[f64]; 2]) -> String {
-    let [across, up] = [Scale::new(finite_range(times), 5), Scale::around(finite_range(values), 5)];
-    let [width, height] = FRAME;
-    let text = |[x, y]: [f64; 2], attribute: &str, text: &str| {
-        format!(r#"<text x="{x:.1}" y="{y:.1}" {attribute}>{}</text>"#, escaped(text))
-    };
-    let mut parts = vec![
-        text([0.0, -10.0], r#"class="title""#, &up.title(titles[1])),
-        text([0.5 * width, height + 36.0], r#"text-anchor="middle""#, &across.title(titles[0])),
-    ];
-    for (share, label) in &across.ticks {
-        parts.push(format!(r#"<path class="grid" d="M{:.1} 0V{height}"/>"#, share * width));
-        parts.push(text([share * width, height + 17.0], r#"text-anchor="middle""#, label));
+impl Panel {
+    /// An empty one. `across` labels the horizontal axis.
+    pub fn new(title: &str, across: &str) -> Self {
+        Self { title: title.to_owned(), across: across.to_owned(), downwards: None, curves: Vec::new() }
     }
-    for (share, label) in &up.ticks {
-        parts.push(format!(r#"<path class="grid" d="M0 {:.1}H{width}"/>"#, (1.0 - share) * height));
-        parts.push(text([-6.0, (1.0 - share) * height + 4.0], r#"text-anchor="end""#, label));
-    }
-    parts.push(format!(r#"<rect class="frame" width="{width}" height="{height}"/>"#));
 
-    let place = |(&time, &value): (&f64, &f64)| {
-        let [x, y] = [fraction(across.range, time) * width, (1.0 - fraction(up.range, value)) * height];
-        (time.is_finite() && value.is_finite()).then(|| format!("{x:.1} {y:.1}"))
-    };
-    let mut points: Vec<Option<String>> = times.iter().zip(values).map(place).collect();
-    points.dedup();
-    // A value that is not finite leaves a gap.
-    for run in points.split(Option::is_none).filter(|run| !run.is_empty()) {
-        let run: Vec<&str> = run.iter().flatten().map(String::as_str).collect();
-        parts.push(format!(r#"<path class="curve" d="M{}"/>"#, run.join(" ")));
-        if times.len() <= FEW_ROWS {
-            parts.push(format!(r#"<path class="dots" d="M{}h0"/>"#, run.join("h0M")));
-        }
+    /// Has the vertical axis grow downwards, as a pressure or a depth does, and labels it.
+    #[must_use]
+    pub fn downwards(self, label: &str) -> Self {
+        Self { downwards: Some(label.to_owned()), ..self }
     }
-    parts.join("\n") + "\n"
+
+    /// Adds a curve through `[x, y]` points. One that is not finite leaves a gap.
+    #[must_use]
+    pub fn curve(mut self, label: &str, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
+        self.curves.push((label.to_owned(), points.into_iter().collect()));
+        self
+    }
+
+    fn draw(&self) -> String {
+        let points = || self.curves.iter().flat_map(|(_, points)| points);
+        let [x, y] = [0, 1].map(|axis| finite_range(&points().map(|point| point[axis]).collect::<Vec<_>>()));
+        let [across, up] = match self.downwards {
+            Some(_) => [Scale::around(x, 5), Scale::new(y, 5)],
+            None => [Scale::new(x, 5), Scale::around(y, 5)],
+        };
+        let [width, height] = FRAME;
+        let down = |share: f64| height * if self.downwards.is_some() { share } else { 1.0 - share };
+        let mut parts =
+            vec![text([0.5 * width, height + 36.0], r#"text-anchor="middle""#, &across.title(&self.across))];
+        let title = if self.downwards.is_some() { self.title.clone() } else { up.title(&self.title) };
+        parts.push(text([0.0, -10.0], r#"class="title""#, &title));
+        let turned = r#"text-anchor="middle" transform="rotate(-90)""#;
+        parts.extend(self.downwards.iter().map(|label| text([-0.5 * height, -50.0], turned, &up.title(label))));
+        for (share, label) in &across.ticks {
+            parts.push(format!(r#"<path class="grid" d="M{:.1} 0V{height}"/>"#, share * width));
+            parts.push(text([share * width, height + 17.0], r#"text-anchor="middle""#, label));
+        }
+        for (share, label) in &up.ticks {
+            parts.push(format!(r#"<path class="grid" d="M0 {:.1}H{width}"/>"#, down(*share)));
+            parts.push(text([-6.0, down(*share) + 4.0], r#"text-anchor="end""#, label));
+        }
+        parts.push(format!(r#"<rect class="frame" width="{width}" height="{height}"/>"#));
+
+        let place = |&[x, y]: &[f64; 2]| {
+            let [left, top] = [fraction(across.range, x) * width, down(fraction(up.range, y))];
+            (x.is_finite() && y.is_finite()).then(|| format!("{left:.1} {top:.1}"))
+        };
+        // The first curve is drawn last, so that no other hides it.
+        for (number, (label, points)) in self.curves.iter().enumerate().rev() {
+            let (colour, mut places) = (COLOURS[number % COLOURS.len()], points.iter().map(place).collect::<Vec<_>>());
+            places.dedup();
+            for run in places.split(Option::is_none).filter(|run| !run.is_empty()) {
+                let run: Vec<&str> = run.iter().flatten().map(String::as_str).collect();
+                parts.push(format!(r#"<path stroke="{colour}" class="curve" d="M{}"/>"#, run.join(" ")));
+                if points.len() <= FEW_POINTS {
+                    parts.push(format!(r#"<path stroke="{colour}" class="dots" d="M{}h0"/>"#, run.join("h0M")));
+                }
+            }
+            if !label.is_empty() {
+                let attributes = format!(r#"text-anchor="middle" fill="{colour}""#);
+                parts.push(text(
+                    [(number as f64 + 0.5) * width / self.curves.len() as f64, height + 52.0],
+                    &attributes,
+                    label,
+                ));
+            }
+        }
+        parts.join("\n") + "\n"
+    }
+}
+
+fn text([x, y]: [f64; 2], attributes: &str, text: &str) -> String {
+    let printable: String = text.chars().filter(|it| !it.is_control()).collect();
+    format!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{}</text>"#, escaped(&printable))
 }

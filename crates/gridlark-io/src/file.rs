@@ -17,32 +17,36 @@ pub fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
 }
 
 /// A file under a temporary name, removed unless it is committed.
-pub(crate) struct PendingFile<'a> {
-    path: &'a Path,
+pub(crate) struct PendingFile {
+    path: PathBuf,
     // Declared before `temporary`, so that the file is closed before it is removed.
     out: BufWriter<File>,
     temporary: RemoveOnDrop,
 }
 
-impl<'a> PendingFile<'a> {
-    pub fn create(path: &'a Path) -> Result<Self, Error> {
+impl PendingFile {
+    pub fn create(path: &Path) -> Result<Self, Error> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         // Beside the target, because a rename cannot cross file systems.
         let mut temporary = path.as_os_str().to_owned();
         temporary.push(format!(".{}-{}.tmp", process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
         let file = File::create(&temporary).at(path)?;
-        Ok(Self { path, out: BufWriter::with_capacity(1 << 16, file), temporary: RemoveOnDrop(temporary.into()) })
+        Ok(Self {
+            path: path.to_owned(),
+            out: BufWriter::with_capacity(1 << 16, file),
+            temporary: RemoveOnDrop(temporary.into()),
+        })
     }
 
     /// Runs `write` on the file and attaches the path to its error.
     pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), Error> {
-        write(&mut self.out).at(self.path)
+        write(&mut self.out).at(&self.path)
     }
 
     pub fn commit(mut self) -> Result<(), Error> {
         self.append(|out| out.flush().and_then(|()| out.get_ref().sync_data()))?;
         drop(self.out);
-        rename_durably(&self.temporary.0, self.path).at(self.path)
+        rename_durably(&self.temporary.0, &self.path).at(&self.path)
     }
 }
 

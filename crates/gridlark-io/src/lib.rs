@@ -5,6 +5,9 @@
 //! A [`Raster`] is a map from or for a GIS, on which [`Polygons`] can be laid and over which a [`ReliefMap`] draws a
 //! flow. A [`GreyImage`] is a photograph, and is alone in having its top row first.
 //!
+//! A [`Sheet`] is CSV from a spreadsheet. It and a [`NetCdfReader`] are read in parts, and a [`SheetWriter`] and
+//! [`NetCdfRecords`] are written so.
+//!
 //! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
 //!
 //! ```
@@ -23,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod chart;
 mod error;
 mod figure;
 mod file;
@@ -32,12 +36,14 @@ mod image;
 mod input;
 mod polygons;
 mod raster;
+mod records;
 mod relief_map;
 mod series;
 mod tiff_file;
 mod variable;
 mod vtk;
 
+pub use chart::{Panel, write_chart};
 pub use error::{Error, Mismatch, ReadError};
 pub use figure::{Colours, Style};
 pub use file::write_file;
@@ -46,6 +52,7 @@ pub use grey::{Channel, GreyImage, Pixels};
 pub use image::{finite_range, write_png, write_png_in_bands};
 pub use polygons::{Polygons, Rasterised};
 pub use raster::{CoordinateSystem, Georeference, Raster, Written};
+pub use records::{NetCdfReader, NetCdfRecords, Sheet, SheetWriter};
 pub use relief_map::{ReliefGif, ReliefMap};
 pub use series::{Csv, Gif, NetCdf, Npy, Png, Series, Vti};
 pub use variable::{Axis, Clock, Element, Snapshot, Values, Variable};

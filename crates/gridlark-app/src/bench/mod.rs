@@ -15,7 +15,7 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use gridlark::{Model, Simulation};
+use gridlark::{Device, Model, Simulation};
 
 use self::budget::Allowance;
 use self::harness::Harness;
@@ -33,6 +33,11 @@ pub trait Benchmark {
 
     /// The model, at the benchmark's size and precision.
     fn model(&self) -> Model;
+
+    /// What stands in for it where all devices are GPUs, if those need more work to fill them.
+    fn on_gpu(&self) -> Option<&dyn Benchmark> {
+        None
+    }
 
     /// Loads any data that [`Self::model`] needs, and may give a remark for the report, such as which data that is.
     fn prepare(&self) -> Result<Option<String>> {
@@ -129,7 +134,9 @@ impl Bench {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }
         let mut harness = Harness::new(&cluster, &self.choices, self.runs.into(), self.console);
+        let has_gpus = cluster.ranks().all(cluster.devices().iter().all(Device::is_gpu));
         let rows = named.iter().enumerate().map(|(position, &benchmark)| {
+            let benchmark = benchmark.on_gpu().filter(|_| has_gpus).unwrap_or(benchmark);
             let left = budget.map(|budget| budget.saturating_sub(started.elapsed()));
             harness.measure(benchmark, Allowance::new(left, named.len() - position))
         });

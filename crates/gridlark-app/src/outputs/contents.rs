@@ -43,7 +43,7 @@ impl Contents {
         let clock = if simulation.has_clock() { Clock::Time(find("time", &known)?.unit.clone()) } else { Clock::Steps };
         let mut contents = Self { every, fields, scalars, formats, wishes, clock };
         contents.drop_what_no_format_holds(console)?;
-        contents.check(&known).map(|()| contents)
+        contents.check(&known, case.is_streamed).map(|()| contents)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -106,7 +106,7 @@ impl Contents {
         Ok(())
     }
 
-    fn check(&self, known: &[Quantity]) -> Result<()> {
+    fn check(&self, known: &[Quantity], is_streamed: bool) -> Result<()> {
         let Self { every, wishes, fields, .. } = self;
         let refuse = |message: String| Err(Error::input(message));
         if !every.is_valid() {
@@ -116,7 +116,8 @@ impl Contents {
             return refuse("this model has no clock, so `--every` must be a number of steps".to_owned());
         }
         let needs_field = wishes.format.iter().flatten().any(|it| !matches!(it, Format::Csv | Format::Netcdf));
-        let needs_any = wishes.format.is_some() || wishes.every.is_some_and(|every| every != Every::End);
+        let needs_any =
+            wishes.format.is_some() && !is_streamed || wishes.every.is_some_and(|every| every != Every::End);
         if fields.is_empty() && (needs_field || needs_any && self.is_empty()) {
             return refuse(format!("there is no field to save; give `--save` some of {}", list(known)));
         }

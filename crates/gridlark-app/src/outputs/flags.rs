@@ -38,6 +38,12 @@ impl OutputFlags {
 }
 
 impl Options {
+    /// Whether `--format` names this one, such as `netcdf`, for a program that writes its own files.
+    pub fn has_format(&self, name: &str) -> bool {
+        let format = <Format as clap::ValueEnum>::from_str(name, true);
+        format.is_ok_and(|format| self.outputs.wishes.format.iter().flatten().any(|&given| given == format))
+    }
+
     /// How `--range` and `--colours` ask for a field to be drawn, for a program that draws its own pictures.
     pub fn style(&self, field: &str) -> Style {
         self.outputs.wishes.style(field)

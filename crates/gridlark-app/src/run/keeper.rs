@@ -33,6 +33,8 @@ pub struct Keeper {
     owes_stop: bool,
     /// Whether the state is still that of the checkpoint which the run continues from.
     is_saved: bool,
+    /// As in [`Case::streamed`].
+    is_streamed: bool,
 }
 
 /// Where a run's first state came from.
@@ -95,6 +97,7 @@ impl Keeper {
             is_checkpoint_due: false,
             has_stopped,
             owes_stop: has_stopped,
+            is_streamed: case.is_streamed,
         };
         Ok((keeper, simulation))
     }
@@ -105,6 +108,12 @@ impl Keeper {
             return Ok(Stop::Condition);
         }
         let (first, is_due) = (simulation.step(), mem::take(&mut self.is_checkpoint_due));
+        if let Some(signal) = self.signal.filter(|_| self.is_streamed) {
+            return Err(Error::interruption(
+                format!("{signal} stopped the run, which has saved nothing"),
+                signal.exit_status(),
+            ));
+        }
         if is_due || self.signal.is_some() {
             flush(simulation).inspect_err(|error| self.outputs.record_failure(error))?;
             self.outputs.flush(simulation)?;

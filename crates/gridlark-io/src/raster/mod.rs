@@ -3,7 +3,7 @@
 mod geo_keys;
 mod georeference;
 mod geotiff;
-mod numbers;
+pub(crate) mod numbers;
 mod system;
 mod text;
 mod wkt;

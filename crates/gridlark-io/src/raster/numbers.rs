@@ -54,7 +54,7 @@ impl Numbers {
     }
 }
 
-fn could_mark_thousands(text: &str) -> bool {
+pub fn could_mark_thousands(text: &str) -> bool {
     let is_grouped = |(before, after): (&str, &str)| (1..=3).contains(&before.len()) && after.len() == 3;
     text.trim_start_matches(['-', '+'])
         .split_once(',')

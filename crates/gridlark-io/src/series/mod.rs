@@ -6,11 +6,11 @@
 
 mod animation;
 mod netcdf;
-mod netcdf_header;
+pub(crate) mod netcdf_header;
 mod npy;
 mod numbered;
 mod pictures;
-mod plot;
+
 mod raw;
 mod table;
 mod vti;
@@ -69,6 +69,6 @@ pub trait Series: Send {
 }
 
 /// Text as it may stand in XML, between tags or quotes.
-fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -146,7 +146,7 @@ fn preamble(title: &str, variables: &[Variable], clock: &Clock) -> Vec<u8> {
             name: variable.plain_name(),
             dimensions: has_records.then_some(0).into_iter().chain(own).collect(),
             attributes: [unit, dtype, more].into_iter().flatten().collect(),
-            element: variable.element,
+            element: Some(variable.element),
             bytes: padded(variable),
         }
     };

@@ -17,7 +17,8 @@ pub struct Declaration {
     /// Positions in the list of dimensions, the slowest first.
     pub dimensions: Vec<usize>,
     pub attributes: Attributes,
-    pub element: Element,
+    /// `None` for characters.
+    pub element: Option<Element>,
     /// With padding, and for one record.
     pub bytes: u64,
 }
@@ -34,7 +35,7 @@ pub fn header(dimensions: &[(String, usize)], attributes: &Attributes, variables
             out.text(&variable.name).number(variable.dimensions.len() as u64);
             variable.dimensions.iter().for_each(|&dimension| out.number(dimension as u64));
             out.attributes(&variable.attributes);
-            out.tag(type_of(variable.element)).number(variable.bytes);
+            out.tag(variable.element.map_or(TEXT_TYPE, type_of)).number(variable.bytes);
             out.number(begin);
             begin += variable.bytes;
         });

@@ -5,9 +5,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{plot, raw};
+use super::raw;
 use crate::error::{Context, another_series, invalid_input};
-use crate::{Clock, Error, Series, Snapshot, Values, Variable, write_file};
+use crate::variable::titled;
+use crate::{Clock, Error, Panel, Series, Snapshot, Values, Variable, write_chart, write_file};
 
 /// Drawing takes every row, so a run with many rows a second draws only this often.
 const REDRAW_INTERVAL: Duration = Duration::from_secs(2);
@@ -17,10 +18,16 @@ pub struct Csv {
     stem: String,
     scalars: Vec<Variable>,
     clock: Clock,
-    rows: Vec<plot::Row>,
+    rows: Vec<Row>,
     bytes: u64,
     drawn: Option<Instant>,
     folder: PathBuf,
+}
+
+struct Row {
+    step: u64,
+    time: f64,
+    values: Vec<f64>,
 }
 
 impl Csv {
@@ -46,11 +53,11 @@ impl Csv {
     }
 
     /// `None` unless the line is a whole row.
-    fn parse(&self, line: &str) -> Option<plot::Row> {
+    fn parse(&self, line: &str) -> Option<Row> {
         let mut cells = line.strip_suffix('\n')?.split(',');
         let (step, time) = (cells.next()?.parse().ok()?, cells.next()?.parse().ok()?);
         let values: Vec<f64> = cells.map(|cell| cell.parse().ok()).collect::<Option<_>>()?;
-        (values.len() == self.scalars.len()).then_some(plot::Row { step, time, values })
+        (values.len() == self.scalars.len()).then_some(Row { step, time, values })
     }
 
     fn header(&self) -> String {
@@ -59,7 +66,7 @@ impl Csv {
     }
 
     /// The rows up to `step`, and where the last of them ends.
-    fn read(&self, path: &Path, step: u64) -> Result<(Vec<plot::Row>, u64), Error> {
+    fn read(&self, path: &Path, step: u64) -> Result<(Vec<Row>, u64), Error> {
         let (text, header, mut rows) = (raw::read_text(path)?, self.header(), Vec::new());
         let rest = if text.is_empty() { Some("") } else { text.strip_prefix(&header) };
         let (mut lines, mut end) =
@@ -84,7 +91,12 @@ impl Csv {
     }
 
     fn draw(&mut self) -> Result<(), Error> {
-        write_file(&self.path("svg"), plot::svg(&self.scalars, &self.clock, &self.rows).as_bytes())?;
+        let across = if self.clock.counts_steps() { "step".to_owned() } else { titled("time", self.clock.unit()) };
+        let panel = |(index, scalar): (usize, &Variable)| {
+            Panel::new(&scalar.title(), &across).curve("", self.rows.iter().map(|row| [row.time, row.values[index]]))
+        };
+        let panels: Vec<Panel> = self.scalars.iter().enumerate().map(panel).collect();
+        write_chart(&self.path("svg"), &panels, panels.len().isqrt().clamp(1, 3))?;
         self.drawn = Some(Instant::now());
         Ok(())
     }

@@ -11,9 +11,9 @@ use gridlark_io::Raster;
 use super::deposit::careful_sum;
 use super::files::Files;
 use super::{Rules, Terrain};
+use crate::DATA_VARIABLE;
 use crate::fingerprint::fingerprint;
 
-pub const DATA_VARIABLE: &str = "GRIDLARK_REFERENCE_DATA";
 /// The columns, and the rows from the south, that Tessina's flow stays within.
 const TESSINA_WINDOW: [Range<usize>; 2] = [123..496, 210..569];
 /// Of the valley's final thickness, as the plain loop in the tests finds it.

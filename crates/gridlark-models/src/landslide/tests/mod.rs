@@ -9,8 +9,9 @@ use gridlark_io::{Georeference, Raster};
 
 use self::plain::Outcome;
 use super::benchmark::{LARGE, SMALL};
-use super::sample::{DATA_VARIABLE, Sample};
+use super::sample::Sample;
 use super::*;
+use crate::DATA_VARIABLE;
 use crate::fingerprint::fingerprint;
 
 const MARKER: f64 = -5.0;

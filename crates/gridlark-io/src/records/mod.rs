@@ -1,0 +1,11 @@
+//! Files that hold one record after another, such as the columns of an atmosphere. None is ever held whole in memory.
+
+mod netcdf_in;
+mod netcdf_out;
+mod sheet_in;
+mod sheet_out;
+
+pub use netcdf_in::NetCdfReader;
+pub use netcdf_out::NetCdfRecords;
+pub use sheet_in::Sheet;
+pub use sheet_out::SheetWriter;

@@ -1,0 +1,56 @@
+//! Parts of the variables in a NetCDF file, classic or NetCDF-4.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use netcdf_reader::{NcFile, NcSliceInfo, NcSliceInfoElem};
+
+use crate::ReadError;
+use crate::error::{Context, damaged, invalid_data};
+use crate::input::first_bytes;
+
+/// A NetCDF file that is open for reading.
+pub struct NetCdfReader {
+    path: PathBuf,
+    file: NcFile,
+}
+
+impl NetCdfReader {
+    /// Reads the header.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        let start = first_bytes(path).reading(path)?;
+        if !start.starts_with(b"CDF") && !start.starts_with(b"\x89HDF") {
+            return Err(invalid_data("it is not a NetCDF file")).reading(path);
+        }
+        Ok(Self { path: path.to_owned(), file: NcFile::open(path).map_err(damaged).reading(path)? })
+    }
+
+    /// The name and the length of each dimension of a variable, the slowest first.
+    pub fn dimensions(&self, variable: &str) -> Result<Vec<(String, usize)>, ReadError> {
+        let found = self.file.variable(variable).map_err(|_| self.fault(format!("it has no variable `{variable}`")))?;
+        Ok(found
+            .dimensions
+            .iter()
+            .map(|it| (it.name.clone(), usize::try_from(it.size).unwrap_or(usize::MAX)))
+            .collect())
+    }
+
+    /// The attribute `units` of a variable.
+    pub fn unit(&self, variable: &str) -> Option<String> {
+        self.file.variable(variable).ok()?.attribute("units")?.value.as_string()
+    }
+
+    /// A box of a variable, with a range for each dimension. Packed values are unpacked, and missing ones are NaN.
+    pub fn read(&self, variable: &str, ranges: &[Range<usize>]) -> Result<Vec<f64>, ReadError> {
+        let slice = |it: &Range<usize>| NcSliceInfoElem::Slice { start: it.start as u64, end: it.end as u64, step: 1 };
+        let selection = NcSliceInfo { selections: ranges.iter().map(slice).collect() };
+        let values = self.file.read_variable_slice_unpacked_masked(variable, &selection);
+        Ok(values.map_err(damaged).reading(&self.path)?.into_iter().collect())
+    }
+
+    /// An error that names the file.
+    pub fn fault(&self, what: impl Display) -> ReadError {
+        ReadError { path: self.path.clone(), cause: invalid_data(what.to_string()) }
+    }
+}

@@ -1,0 +1,162 @@
+//! CSV as spreadsheets save it.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use csv::{ByteRecord, Reader, ReaderBuilder};
+
+use crate::ReadError;
+use crate::error::{Context, invalid_data};
+use crate::input::decoded;
+use crate::raster::numbers::{could_mark_thousands, parse};
+
+/// The header must lie within so many bytes of the start.
+const HEAD_BYTES: u64 = 1 << 16;
+/// A quote that is never closed would otherwise take in the rest of the file.
+const MAX_ROW_BYTES: u64 = 1 << 24;
+
+/// A table with a header, which is read a row at a time.
+///
+/// Cells are parted by commas, semicolons or tabs. It skips titles above the header, blank rows, and the header if that
+/// is repeated. Headings match in any letter case. Numbers have decimal points or decimal commas, but not both.
+pub struct Sheet {
+    path: PathBuf,
+    reader: Reader<io::Take<Box<dyn Read>>>,
+    header: Vec<String>,
+    row: ByteRecord,
+    /// The complaint about the first number with a comma, should it prove ambiguous.
+    doubt: Option<ReadError>,
+    has_decimal_comma: bool,
+    has_decimal_point: bool,
+}
+
+impl Sheet {
+    /// The header is the first row that has the most of the `required` headings, and must have them all.
+    pub fn open(path: &Path, required: &[&str]) -> Result<Self, ReadError> {
+        let mut best = (0, b',', 0);
+        for delimiter in [b',', b';', b'\t'] {
+            let head = reader(path, delimiter, HEAD_BYTES).reading(path)?.into_byte_records().map_while(Result::ok);
+            for (position, row) in head.enumerate() {
+                let headings = headings(&row);
+                let found = required.iter().filter(|&&name| headings.iter().any(|it| it == name)).count();
+                best = if found > best.0 { (found, delimiter, position) } else { best };
+            }
+        }
+        let (found, delimiter, position) = best;
+        let refuse = |message: String| Err(invalid_data(message)).reading(path);
+        if found == 0 {
+            return refuse(format!("it has no header with the columns {}", required.join(", ")));
+        }
+        let mut sheet = Self {
+            path: path.to_owned(),
+            reader: reader(path, delimiter, MAX_ROW_BYTES).reading(path)?,
+            header: Vec::new(),
+            row: ByteRecord::new(),
+            doubt: None,
+            has_decimal_comma: false,
+            has_decimal_point: false,
+        };
+        (0..=position).try_for_each(|_| sheet.read_row().map(drop))?;
+        sheet.header = headings(&sheet.row);
+        let is_repeated = |(column, name): &(usize, &String)| !name.is_empty() && sheet.column(name) != Some(*column);
+        if let Some((_, name)) = sheet.header.iter().enumerate().find(is_repeated) {
+            return refuse(format!("its header, in row {}, has the column `{name}` twice", sheet.row()));
+        }
+        match required.iter().find(|name| sheet.column(name).is_none()) {
+            Some(name) => refuse(format!("its header, in row {}, has no column `{name}`", sheet.row())),
+            None => Ok(sheet),
+        }
+    }
+
+    /// In lower case.
+    pub fn headings(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The position of a heading, which must be given in lower case.
+    pub fn column(&self, heading: &str) -> Option<usize> {
+        self.header.iter().position(|known| known == heading)
+    }
+
+    /// Goes on to the next row, and returns whether there is one.
+    pub fn advance(&mut self) -> Result<bool, ReadError> {
+        while self.read_row()? {
+            let filled = self.row.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1);
+            let is_header = self.text(0).eq_ignore_ascii_case(&self.header[0]) && headings(&self.row) == self.header;
+            if filled > self.header.len() {
+                let (row, columns) = (self.row(), self.header.len());
+                let hint = "if numbers have decimal commas, part the cells by semicolons";
+                let message = format!("row {row} has {filled} cells, but the header has {columns}; {hint}");
+                return Err(invalid_data(message)).reading(&self.path);
+            } else if filled > 0 && !is_header {
+                return Ok(true);
+            }
+        }
+        self.doubt.take().filter(|_| !self.has_decimal_comma).map_or(Ok(false), Err)
+    }
+
+    /// The line of the file on which this row starts, counted from 1.
+    pub fn row(&self) -> u64 {
+        self.row.position().map_or(0, csv::Position::line)
+    }
+
+    /// A cell of this row, without spaces at its ends.
+    pub fn text(&self, column: usize) -> String {
+        trimmed(self.row.get(column).unwrap_or_default())
+    }
+
+    /// A cell of this row, unless it is blank. Anything but a finite number is an error.
+    pub fn number(&mut self, column: usize) -> Result<Option<f64>, ReadError> {
+        let Some(cell) = self.row.get(column) else {
+            return Err(self.fault(self.row(), column, "the row ends before this cell, so the file may be cut short"));
+        };
+        let text = String::from_utf8_lossy(cell);
+        let (text, complaint) =
+            (text.trim(), |what: &str| self.fault(self.row(), column, format!("`{}` {what}", text.trim())));
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let has_comma = text.contains(',');
+        let number = if has_comma { parse(&text.replace(',', ".")) } else { parse(text) };
+        let number = number.filter(|number| number.is_finite()).ok_or_else(|| complaint("is not a finite number"))?;
+        if has_comma && self.doubt.is_none() {
+            let doubt =
+                complaint("has a comma, which in this file may be decimal or mark thousands; use a decimal point");
+            self.doubt = Some(doubt);
+        }
+        self.has_decimal_comma |= has_comma && !could_mark_thousands(text);
+        self.has_decimal_point |= text.contains('.');
+        self.doubt.take_if(|_| self.has_decimal_point).map_or(Ok(Some(number)), Err)
+    }
+
+    /// An error that names the file, the row and the column.
+    pub fn fault(&self, row: u64, column: usize, what: impl Display) -> ReadError {
+        let cause = invalid_data(format!("row {row}, column `{}`: {what}", self.header[column]));
+        ReadError { path: self.path.clone(), cause }
+    }
+
+    fn read_row(&mut self) -> Result<bool, ReadError> {
+        self.reader.get_mut().set_limit(MAX_ROW_BYTES);
+        let has_row = self.reader.read_byte_record(&mut self.row).map_err(io::Error::from).reading(&self.path)?;
+        if self.reader.get_ref().limit() == 0 {
+            return Err(invalid_data(format!("row {} never ends; is a quote left open?", self.row())))
+                .reading(&self.path);
+        }
+        Ok(has_row)
+    }
+}
+
+fn reader(path: &Path, delimiter: u8, limit: u64) -> io::Result<Reader<io::Take<Box<dyn Read>>>> {
+    let text: Box<dyn Read> = Box::new(decoded(File::open(path)?));
+    Ok(ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.take(limit)))
+}
+
+fn headings(row: &ByteRecord) -> Vec<String> {
+    row.iter().map(|cell| trimmed(cell).to_lowercase()).collect()
+}
+
+fn trimmed(cell: &[u8]) -> String {
+    String::from_utf8_lossy(cell).trim().to_owned()
+}

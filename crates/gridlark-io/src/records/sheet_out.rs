@@ -1,0 +1,55 @@
+//! CSV whose rows start with a name.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::Error;
+use crate::file::PendingFile;
+
+/// A table of names and numbers, which appears whole or not at all.
+pub struct SheetWriter(PendingFile);
+
+impl SheetWriter {
+    /// The first heading is that of the names.
+    pub fn create(path: &Path, headings: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let (mut file, headings) = (PendingFile::create(path)?, headings.iter().map(|it| as_text(it.as_ref())));
+        file.append(|out| writeln!(out, "{}", headings.collect::<Vec<_>>().join(",")))?;
+        Ok(Self(file))
+    }
+
+    /// Adds a row: the name, perhaps a count, and all the digits of `numbers`.
+    ///
+    /// A name that a spreadsheet would take for a formula, or would change as a number or a date, gets an apostrophe first.
+    pub fn add_row(&mut self, name: &str, count: Option<usize>, numbers: &[f64]) -> Result<(), Error> {
+        self.0.append(|out| {
+            out.write_all(as_text(name).as_bytes())?;
+            count.iter().try_for_each(|count| write!(out, ",{count}"))?;
+            numbers.iter().try_for_each(|number| write!(out, ",{number:?}"))?;
+            out.write_all(b"\n")
+        })
+    }
+
+    /// Puts the file in its place.
+    pub fn finish(self) -> Result<(), Error> {
+        self.0.commit()
+    }
+}
+
+fn as_text(name: &str) -> String {
+    let is_plain_count = name.len() < 12 && name.parse::<u64>().is_ok_and(|count| count.to_string() == name);
+    let looks_numeric = name.contains(|it: char| it.is_ascii_digit())
+        && name.starts_with(|it: char| it.is_ascii_digit() || it == '.')
+        && name.chars().all(|it| it.is_ascii_digit() || ".,:/-+eE% ".contains(it));
+    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
+    let name = if is_formula || looks_numeric && !is_plain_count { format!("'{name}") } else { name.to_owned() };
+    // Where cells are parted by semicolons or tabs, those would start a new one, which could be a formula.
+    if name.contains([',', ';', '\t', '"', '\r', '\n']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name }
+}
+
+#[test]
+fn names_stay_text_in_a_spreadsheet() {
+    let names = ["=1+1", "@x", "-a", "007", "1e5", "3-4", "a,\"b\"", "a;=1", "12", "site_001", "São 1"];
+    let written =
+        ["'=1+1", "'@x", "'-a", "'007", "'1e5", "'3-4", "\"a,\"\"b\"\"\"", "\"a;=1\"", "12", "site_001", "São 1"];
+    assert_eq!(names.map(as_text), written);
+}

@@ -1,0 +1,173 @@
+//! `gridlark solar`: from columns in files to their fluxes and heating, a batch at a time.
+
+use std::path::Path;
+
+use gridlark_app::{Error, OneStep, Report, Result, Run, agree};
+use sha2::{Digest, Sha256};
+
+use super::Fluxes;
+use super::batches::Batches;
+use super::files::{Outcome, Plots, Profile, Profiles, Results, side_by_side};
+use super::input::{Source, Survey};
+
+/// The most columns that are held at once, for each that a batch has room for. The others are dark.
+const HELD_PER_SLOT: usize = 3;
+const MEANS: [&str; 6] = [
+    "mean_net_top",
+    "mean_net_surface",
+    "mean_clear_net_surface",
+    "mean_up_top",
+    "mean_surface_direct",
+    "mean_surface_diffuse",
+];
+
+/// Solar radiation in columns of the atmosphere, by NASA's scheme
+#[derive(Clone, Debug, clap::Args)]
+#[command(
+    after_help = "The output folder gets levels.csv, surface.csv and heating.csv, or with --format netcdf solar.nc.\n\
+    profiles.svg plots the first sunlit columns."
+)]
+pub struct Command {
+    #[command(flatten)]
+    source: Source,
+
+    #[command(flatten)]
+    one_step: OneStep,
+}
+
+/// What the first rank does with the columns. The others only compute.
+struct Clerk {
+    profiles: Profiles,
+    results: Vec<Results>,
+    plots: Plots,
+    hash: Sha256,
+    /// The checksum, and then as in [`MEANS`].
+    sums: [f64; 7],
+}
+
+impl Command {
+    /// Solves the columns, writes their results and prints the report.
+    pub fn run(&self) -> Result<()> {
+        let options = self.one_step.options();
+        let (model, survey) = self.source.load(options.console())?;
+        let files = [&Results::SHEETS[..], &[Results::NETCDF, Plots::FILE]].concat();
+        let mut run = Run::start(self.source.case().own_files(&files).streamed(), &model, options)?;
+        let (mut batches, ranks) = (Batches::new(run.program(), survey.layers), run.simulation().ranks().clone());
+        let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
+        let mut clerk = agree(&ranks, folder.map(|folder| self.clerk(folder, &survey)).transpose())?;
+
+        run.begin_steps(survey.sunlit.div_ceil(batches.capacity()) as u64, None);
+        let mut fluxes = Fluxes::default();
+        loop {
+            let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), survey.layers));
+            let profiles = agree(&ranks, profiles)?;
+            if ranks.all(profiles.is_empty()) {
+                break;
+            }
+            solve(&mut run, &mut batches, &profiles, survey.layers, &mut fluxes)?;
+            agree(&ranks, clerk.as_mut().map_or(Ok(()), |clerk| clerk.write(&profiles, &fluxes)))?;
+        }
+
+        let filed = clerk.zip(folder).map(|(clerk, folder)| clerk.finish(folder)).transpose();
+        let (digest, sums, has_plots) = agree(&ranks, filed)?.unwrap_or_default();
+        let mut report = run.finish_with_digest(digest)?;
+        summarise(&mut report, &survey, sums);
+        if let Some(folder) = folder {
+            let written =
+                self.formats().flat_map(|is_netcdf| if is_netcdf { &[Results::NETCDF][..] } else { &Results::SHEETS });
+            let written: Vec<&str> = written.copied().chain(has_plots.then_some(Plots::FILE)).collect();
+            report.line(format!("Saved in {}: {}", folder.display(), written.join(", ")));
+        }
+        report.print()
+    }
+
+    /// For each that is wanted, whether it is NetCDF.
+    fn formats(&self) -> impl Iterator<Item = bool> {
+        let [netcdf, csv] = ["netcdf", "csv"].map(|format| self.one_step.options().has_format(format));
+        [(csv || !netcdf).then_some(false), netcdf.then_some(true)].into_iter().flatten()
+    }
+
+    fn clerk(&self, folder: &Path, survey: &Survey) -> Result<Clerk> {
+        let create = |is_netcdf: bool| match is_netcdf {
+            true => Results::netcdf(folder, survey.layers, survey.name_bytes),
+            false => Results::sheets(folder),
+        };
+        let results = self.formats().map(create).collect::<Result<_, _>>()?;
+        Ok(Clerk {
+            profiles: self.source.open()?.0,
+            results,
+            plots: Plots::default(),
+            hash: Sha256::new(),
+            sums: [0.0; 7],
+        })
+    }
+}
+
+/// Collective.
+fn solve(run: &mut Run, batches: &mut Batches, profiles: &[Profile], layers: usize, fluxes: &mut Fluxes) -> Result<()> {
+    let atmosphere = side_by_side(profiles, layers);
+    fluxes.reset(profiles.len(), layers);
+    for batch in batches.divide(&atmosphere)? {
+        batches.load(run.simulation(), &atmosphere, &batch)?;
+        let step = run.simulation().step();
+        run.advance_to(step + 1)?;
+        batches.collect(run.simulation(), &batch, fluxes)?;
+    }
+    Ok(())
+}
+
+fn summarise(report: &mut Report, survey: &Survey, [checksum, means @ ..]: [f64; 7]) {
+    report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
+    for (key, sum) in ["checksum"].into_iter().chain(MEANS).zip([checksum].into_iter().chain(means)) {
+        report.real(key, sum / survey.columns as f64);
+    }
+}
+
+impl From<super::Error> for Error {
+    fn from(error: super::Error) -> Self {
+        if let super::Error::Device(cause) = error { cause.into() } else { Self::input(error) }
+    }
+}
+
+impl Clerk {
+    /// The next columns, of which at most `capacity` are sunlit.
+    fn read(&mut self, capacity: usize, layers: usize) -> Result<Vec<Profile>> {
+        let (mut profiles, mut sunlit) = (Vec::new(), 0);
+        while sunlit < capacity && profiles.len() < HELD_PER_SLOT * capacity {
+            let Some(profile) = self.profiles.next().transpose().map_err(Error::input)? else { break };
+            if profile.layers() > layers {
+                return Err(Error::input("the columns have changed since they were first read"));
+            }
+            sunlit += usize::from(profile.is_sunlit());
+            profiles.push(profile);
+        }
+        Ok(profiles)
+    }
+
+    fn write(&mut self, profiles: &[Profile], fluxes: &Fluxes) -> Result<()> {
+        for (column, profile) in profiles.iter().enumerate() {
+            let outcome = Outcome::new(profile, fluxes, column);
+            let Outcome { levels: levels @ [net, net_clear, up, _], surface, .. } = &outcome;
+            let all = levels.iter().flatten().chain(surface);
+            if all.clone().any(|flux| !flux.is_finite()) {
+                return Err(Error::failure(format!("the fluxes of `{}` are not finite", profile.name)));
+            }
+            all.for_each(|flux| self.hash.update(flux.to_le_bytes()));
+            let (last, regions) = (profile.layers(), &surface[..6]);
+            let [direct, diffuse] = [0, 1].map(|first| regions[first..].iter().step_by(2).sum());
+            let checksum = levels.iter().flatten().chain(regions).sum();
+            let terms = [checksum, net[0], net[last], net_clear[last], up[0], direct, diffuse];
+            self.sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+            self.results.iter_mut().try_for_each(|results| results.add(&outcome))?;
+            self.plots.add(&outcome);
+        }
+        Ok(())
+    }
+
+    /// Returns the digest, the sums, and whether there is a plot.
+    fn finish(self, folder: &Path) -> Result<(u64, [f64; 7], bool)> {
+        self.results.into_iter().try_for_each(Results::finish)?;
+        let digest = self.hash.finalize()[..8].iter().fold(0, |digest, &byte| digest << 8 | u64::from(byte));
+        Ok((digest, self.sums, self.plots.write(folder)?))
+    }
+}

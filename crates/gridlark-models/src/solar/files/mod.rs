@@ -1,0 +1,91 @@
+//! Columns from files, and their results to files, one after another.
+
+mod plots;
+mod results;
+mod rfmip;
+mod sheets;
+
+use std::path::Path;
+
+use gridlark_io::ReadError;
+
+pub use self::plots::Plots;
+pub use self::results::{Outcome, Results};
+use super::variables::{Extent, Variable};
+use super::{Atmosphere, BadValue, standard};
+
+/// One column as a file gives it, from the top down.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub name: String,
+    /// In W/m², on a plane that faces the sun.
+    pub irradiance: f64,
+    pub air: Atmosphere<'static>,
+}
+
+pub type Profiles = Box<dyn Iterator<Item = Result<Profile, ReadError>>>;
+
+/// The columns at `path`, or else the built-in ones, and the headings that mean nothing to the scheme.
+pub fn open(path: Option<&Path>, experiment: usize) -> Result<(Profiles, Vec<String>), ReadError> {
+    match path {
+        None => Ok((Box::new(built_in().map(Ok).into_iter()), Vec::new())),
+        Some(folder) if folder.is_dir() => sheets::open(folder),
+        Some(file) if file.is_file() && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) => {
+            sheets::open(file.parent().unwrap_or(Path::new("")))
+        }
+        Some(file) => Ok((rfmip::open(file, experiment)?, Vec::new())),
+    }
+}
+
+/// The standard atmosphere, clear and under a deck of stratus from 810 to 903 hPa.
+fn built_in() -> [Profile; 2] {
+    use Variable::*;
+    let air = standard::air(standard::SURFACE_TEMPERATURE);
+    let albedos = [AlbedoUvDirect, AlbedoUvDiffuse, AlbedoNirDirect, AlbedoNirDiffuse].map(|it| (it, vec![0.2]));
+    let arrays = [Pressure, Temperature, Humidity, Ozone].into_iter().zip(air).chain(albedos);
+    let clear = arrays.fold(Atmosphere::new(1, standard::LAYERS), |all, (variable, values)| all.with(variable, values));
+    let clear = clear.with(Mu0, vec![0.5]).with(Co2, vec![400e-6]);
+    let droplets: Vec<f64> = (0..standard::LAYERS).map(|k| if (61..66).contains(&k) { 7e-5 } else { 0.0 }).collect();
+    [("clear", clear.clone()), ("stratus", clear.with(QLiquid, droplets))].map(|(name, air)| Profile {
+        name: name.to_owned(),
+        irradiance: 1361.0,
+        air,
+    })
+}
+
+impl Profile {
+    pub fn layers(&self) -> usize {
+        self.air.layers
+    }
+
+    /// The flux that enters at the top, in W/m².
+    pub fn incoming(&self) -> f64 {
+        self.irradiance * self.air.value(Variable::Mu0, 0, 0).max(0.0)
+    }
+
+    pub fn is_sunlit(&self) -> bool {
+        self.air.value(Variable::Mu0, 0, 0) > 0.0
+    }
+
+    fn check(&self) -> Result<(), BadValue> {
+        self.air.check_values()
+    }
+}
+
+/// Sets columns side by side. The shorter ones repeat their last layer, which the scheme does not look at.
+pub fn side_by_side(profiles: &[Profile], layers: usize) -> Atmosphere<'static> {
+    let is_wanted =
+        |&variable: &Variable| variable.default().is_none() || profiles.iter().any(|it| it.air.has_own(variable));
+    Variable::ALL.into_iter().filter(is_wanted).fold(Atmosphere::new(profiles.len(), layers), |all, variable| {
+        let value = |row: usize, profile: &Profile| {
+            let own = profile.layers();
+            let row = match variable.extent() {
+                Extent::Level => row.min(own),
+                _ => row / layers * own + (row % layers).min(own - 1),
+            };
+            profile.air.value(variable, 0, row)
+        };
+        let rows = 0..variable.extent().count(layers);
+        all.with(variable, rows.flat_map(|row| profiles.iter().map(move |it| value(row, it))).collect::<Vec<_>>())
+    })
+}

@@ -1,0 +1,196 @@
+//! A folder of `columns.csv` and `layers.csv`, which are read side by side.
+
+use std::path::Path;
+
+use gridlark_io::{ReadError, Sheet};
+
+use super::{Profile, Profiles};
+use crate::solar::variables::{BANDS, Extent, MAX_LAYERS, Variable};
+use crate::solar::{Atmosphere, BadValue};
+
+const IRRADIANCE: &str = "solar_irradiance";
+const PRESSURES: [&str; 2] = ["p_top", "p_bottom"];
+/// These are part of the format, but say nothing that the scheme needs.
+const IDLE: [&str; 2] = ["layer", "r_rain"];
+/// A layer's bottom and the next one's top may differ by this share, as they do when they are rounded differently.
+const SEAM: f64 = 1e-5;
+
+struct Sheets {
+    columns: Sheet,
+    layers: Sheet,
+    /// The position of each heading of a variable in its file. One by band has a heading for each.
+    places: [Vec<Option<usize>>; Variable::COUNT],
+    /// Whether `layers` stands at a row that no column has taken yet.
+    has_layer: bool,
+}
+
+/// A row of `layers.csv`.
+struct Layer {
+    row: u64,
+    pressures: [f64; 2],
+    /// As in [`Sheets::places`].
+    values: [Vec<Option<f64>>; Variable::COUNT],
+}
+
+pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
+    let required = |extent: Extent, more: &[&'static str]| {
+        let own = Variable::ALL.into_iter().filter(|it| it.is_required() && it.extent() == extent).map(Variable::name);
+        more.iter().copied().chain(own).collect::<Vec<_>>()
+    };
+    let columns = Sheet::open(&folder.join("columns.csv"), &required(Extent::Column, &["name", IRRADIANCE]))?;
+    let mut layers = Sheet::open(&folder.join("layers.csv"), &required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
+    let places = Variable::ALL.map(|variable| {
+        let sheet = if variable.extent() == Extent::Column { &columns } else { &layers };
+        headings(variable).iter().map(|heading| sheet.column(heading)).collect()
+    });
+
+    let unknown = |sheet: &Sheet, file: &str, is_by_column: bool, others: &[&str]| {
+        let own = Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column);
+        let known: Vec<String> = own.flat_map(headings).collect();
+        let is_unknown = |it: &&String| !it.is_empty() && !known.contains(it) && !others.contains(&it.as_str());
+        sheet.headings().iter().filter(is_unknown).map(|heading| format!("`{heading}` in {file}")).collect::<Vec<_>>()
+    };
+    let mut ignored = unknown(&columns, "columns.csv", true, &["name", IRRADIANCE]);
+    ignored.extend(unknown(&layers, "layers.csv", false, &[&["name"][..], &PRESSURES, &IDLE].concat()));
+    let mut sheets = Sheets { has_layer: layers.advance()?, columns, layers, places };
+    Ok((Box::new(std::iter::from_fn(move || sheets.next().transpose())), ignored))
+}
+
+fn headings(variable: Variable) -> Vec<String> {
+    match variable.extent() {
+        Extent::Level => Vec::new(),
+        Extent::LayerAndBand => (1..=BANDS).map(|band| format!("{}_{band}", variable.name())).collect(),
+        _ => vec![variable.name().to_owned()],
+    }
+}
+
+/// The position of a required heading.
+fn place(sheet: &Sheet, heading: &str) -> usize {
+    sheet.column(heading).expect("it is required")
+}
+
+fn required_number(sheet: &mut Sheet, column: usize) -> Result<f64, ReadError> {
+    sheet.number(column)?.ok_or_else(|| sheet.fault(sheet.row(), column, "it is blank"))
+}
+
+impl Sheets {
+    fn next(&mut self) -> Result<Option<Profile>, ReadError> {
+        let [own_name, its_name] = [&self.columns, &self.layers].map(|sheet| place(sheet, "name"));
+        let order = "the two files must list their columns in the same order, and each one's layers together";
+        if !self.columns.advance()? {
+            let stray = format!("`{}` comes after all that columns.csv has; {order}", self.layers.text(its_name));
+            return if self.has_layer { Err(self.layers.fault(self.layers.row(), its_name, stray)) } else { Ok(None) };
+        }
+        let (name, mut layers) = (self.columns.text(own_name), Vec::new());
+        while self.has_layer && self.layers.text(its_name) == name {
+            if layers.len() == MAX_LAYERS {
+                return Err(self.layers.fault(
+                    self.layers.row(),
+                    its_name,
+                    format!("`{name}` has over {MAX_LAYERS} layers"),
+                ));
+            }
+            layers.push(self.read_layer()?);
+            self.has_layer = self.layers.advance()?;
+        }
+        if layers.is_empty() {
+            let found = match self.has_layer {
+                true => format!("has `{}` in row {}; {order}", self.layers.text(its_name), self.layers.row()),
+                false => "has ended".to_owned(),
+            };
+            let complaint = format!("the layers of `{name}` are due, but layers.csv {found}");
+            return Err(self.columns.fault(self.columns.row(), own_name, complaint));
+        }
+        let mut rising = layers.windows(2).map(|pair| pair[0].pressures[0] < pair[1].pressures[0]);
+        if 2 * rising.by_ref().filter(|&rises| rises).count() + 1 < layers.len() {
+            layers.reverse();
+        }
+        self.profile(name, &layers).map(Some)
+    }
+
+    fn read_layer(&mut self) -> Result<Layer, ReadError> {
+        let [top, bottom] = PRESSURES.map(|heading| place(&self.layers, heading));
+        let pressures = [required_number(&mut self.layers, top)?, required_number(&mut self.layers, bottom)?];
+        Ok(Layer { row: self.layers.row(), pressures, values: read_row(&mut self.layers, &self.places, false)? })
+    }
+
+    fn profile(&mut self, name: String, layers: &[Layer]) -> Result<Profile, ReadError> {
+        let (row, irradiance) = (self.columns.row(), place(&self.columns, IRRADIANCE));
+        let own = read_row(&mut self.columns, &self.places, true)?;
+        let pressures: Vec<f64> =
+            layers.iter().map(|it| it.pressures[0]).chain([layers[layers.len() - 1].pressures[1]]).collect();
+        let mut air = Atmosphere::new(1, layers.len()).with(Variable::Pressure, pressures);
+        // The default cover follows from the condensates, so those come first.
+        let (cover, others) = (Variable::CloudFraction, Variable::ALL.into_iter());
+        for variable in others.filter(|&it| it != cover).chain([cover]) {
+            let cells: Vec<Option<f64>> = match variable.extent() {
+                Extent::Column => own[variable as usize].clone(),
+                _ => {
+                    let bands = 0..self.places[variable as usize].len();
+                    bands.flat_map(|band| layers.iter().map(move |it| it.values[variable as usize][band])).collect()
+                }
+            };
+            if cells.iter().any(Option::is_some) {
+                let filled = |(row, cell): (usize, Option<f64>)| cell.unwrap_or_else(|| air.default(variable, 0, row));
+                let values: Vec<f64> = cells.into_iter().enumerate().map(filled).collect();
+                air = air.with(variable, values);
+            }
+        }
+
+        let profile = Profile { name, irradiance: required_number(&mut self.columns, irradiance)?, air };
+        let stated = profile.air.value(Variable::Layers, 0, 0);
+        if stated != layers.len() as f64 {
+            let complaint = format!("it says {stated}, but `{}` has {} rows in layers.csv", profile.name, layers.len());
+            return Err(self.columns.fault(row, place(&self.columns, Variable::Layers.name()), complaint));
+        } else if !(0.0..=1e9).contains(&profile.irradiance) {
+            return Err(self.columns.fault(
+                row,
+                irradiance,
+                format!("{:?} should be from 0 to 1e9 W/m²", profile.irradiance),
+            ));
+        }
+        profile.check().map_err(|bad| self.locate(&bad, layers))?;
+        match layers.windows(2).find(|it| (it[0].pressures[1] - it[1].pressures[0]).abs() > SEAM * it[1].pressures[0]) {
+            Some([upper, lower]) => {
+                let ([_, bottom], [top, _]) = (upper.pressures, lower.pressures);
+                let complaint = format!(
+                    "{bottom:?} should be the `p_top` of the layer below, which is {top:?} in row {}",
+                    lower.row
+                );
+                Err(self.layers.fault(upper.row, place(&self.layers, PRESSURES[1]), complaint))
+            }
+            _ => Ok(profile),
+        }
+    }
+
+    fn locate(&self, BadValue { variable, layer, band, reason, .. }: &BadValue, layers: &[Layer]) -> ReadError {
+        let column =
+            || self.places[*variable as usize][band.unwrap_or(0)].expect("only values that are given are checked");
+        match *layer {
+            None => self.columns.fault(self.columns.row(), column(), reason),
+            Some(level) if *variable == Variable::Pressure => {
+                let layer = level.min(layers.len() - 1);
+                self.layers.fault(layers[layer].row, place(&self.layers, PRESSURES[level - layer]), reason)
+            }
+            Some(layer) => self.layers.fault(layers[layer].row, column(), reason),
+        }
+    }
+}
+
+/// The cells of the variables that belong to one of the two files.
+fn read_row(
+    sheet: &mut Sheet,
+    places: &[Vec<Option<usize>>; Variable::COUNT],
+    is_by_column: bool,
+) -> Result<[Vec<Option<f64>>; Variable::COUNT], ReadError> {
+    let mut values: [Vec<Option<f64>>; Variable::COUNT] = Default::default();
+    for variable in Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column) {
+        let mut cell = |place: &Option<usize>| match *place {
+            Some(column) if variable.is_required() => required_number(sheet, column).map(Some),
+            Some(column) => sheet.number(column),
+            None => Ok(None),
+        };
+        values[variable as usize] = places[variable as usize].iter().map(&mut cell).collect::<Result<_, _>>()?;
+    }
+    Ok(values)
+}

@@ -1,0 +1,1 @@
+pub const COEFFICIENTS: [&[f64]; 4] = [&[]; 4];
