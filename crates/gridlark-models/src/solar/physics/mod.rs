@@ -46,7 +46,7 @@ pub(super) fn model_from(
     let initial = initial(&model);
     let fields = Variable::ALL.map(|variable| model.state(variable.name(), initial[variable as usize]));
     let [direct, diffuse, weak, strong] =
-        Lookup::ALL.map(|lookup| model.table(lookup.name(), lookup.shape(), tables.values(lookup)));
+        Lookup::ALL.map(|lookup| model.table(lookup.name(), lookup.shape(), tables.entries()[lookup as usize]));
     let (spectrum, particles) = (coefficients::spectral_points(&model), coefficients::cloud_optics(&model));
 
     model.contract_multiply_add(true);

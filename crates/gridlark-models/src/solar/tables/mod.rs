@@ -30,7 +30,7 @@ impl Lookup {
 
     /// The first index runs along a row of its file.
     pub fn shape(self) -> &'static [usize] {
-        [&[11, 9, 11][..], &[11, 9], &[37, 43], &[101, 62]][self as usize]
+        &fit::SHAPES[self as usize][..self.headings().len()]
     }
 
     /// The stem of the headings along a row, and then the headings of the other indices.
@@ -79,7 +79,7 @@ impl Lookup {
 impl Tables {
     /// Gridlark's own fit to NASA's tables.
     pub fn fitted() -> Self {
-        Self(Lookup::ALL.map(|lookup| fit::evaluate(lookup, fitted::COEFFICIENTS[lookup as usize])))
+        Self(std::array::from_fn(|table| fit::evaluate(table, fitted::TERMS[table])))
     }
 
     /// Those in `cloud_scaling_direct.csv`, `cloud_scaling_diffuse.csv`, `co2_weak_bands.csv` and `co2_strong_bands.csv`.
@@ -88,7 +88,8 @@ impl Tables {
         Ok(Self([direct?, diffuse?, weak?, strong?]))
     }
 
-    pub(super) fn values(&self, lookup: Lookup) -> &[f64] {
-        &self.0[lookup as usize]
+    /// Those of each table, in the order that [`Self::read`] names the files, and row by row.
+    pub fn entries(&self) -> [&[f64]; 4] {
+self.0.each_ref().map(Vec::as_slice)
     }
 }
