@@ -29,7 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         eprintln!("{:?}: no entry is off by more than {:.1e}", SHAPES[table], errors.fold(0.0, f64::max));
         println!("    &[");
         for line in terms.chunks(4) {
-            let texts: Vec<String> = line.iter().map(|(degrees, factor)| format!("({degrees:?}, {factor:.5e}),")).collect();
+            let texts: Vec<String> =
+                line.iter().map(|(degrees, factor)| format!("({degrees:?}, {factor:.5e}),")).collect();
             println!("        {}", texts.join(" "));
         }
         println!("    ],");
@@ -44,9 +45,13 @@ fn target_and_weight(table: usize, [cover, depth, sun]: [usize; 3], entry: f64) 
         0 | 1 if cover % 10 == 0 => (0.0, 0.0),
         0 | 1 => {
             let (cover, cosine) = (cover as f64 / 10.0, if table == 0 { sun as f64 / 10.0 } else { 0.6 });
+            let thickness = f64::from(1 << depth) / 8.0;
             // A cloud reflects about path / (1 + path). Thin ones count for more, since the scheme extrapolates from them.
-            let path = 0.1 * f64::from(1 << depth) / 8.0 / (cosine + 0.2);
-            let sensitivity = path / ((1.0 + path) * (1.0 + path)) + 0.1;
+            let path = 0.1 * thickness / (cosine + 0.2);
+            // Under a low sun, even those decide how much of the beam is left.
+            let (slant, lowness) = (0.3 * thickness * entry / (cosine + 0.03), 0.03 / (cosine + 0.03));
+            let of_beam = if table == 0 { 4.0 * lowness * slant * libm::exp(-slant) } else { 0.0 };
+            let sensitivity = path / ((1.0 + path) * (1.0 + path)) + 0.1 + of_beam;
             (libm::log(cover * (1.0 / entry - 1.0) / (1.0 - cover)), sensitivity * entry * (1.0 - entry))
         }
         _ => (libm::log(entry + 1e-7), entry + if table == 2 { 1e-5 } else { 3e-4 }),
@@ -57,7 +62,8 @@ fn target_and_weight(table: usize, [cover, depth, sun]: [usize; 3], entry: f64) 
 fn choose_terms(table: usize, entries: &[f64]) -> Vec<Term> {
     let (targets, weights): (Vec<f64>, Vec<f64>) =
         nodes(table).zip(entries).map(|(node, &entry)| target_and_weight(table, node, entry)).unzip();
-    let weighted = |values: Vec<f64>| -> Vec<f64> { values.iter().zip(&weights).map(|(it, weight)| it * weight).collect() };
+    let weighted =
+        |values: Vec<f64>| -> Vec<f64> { values.iter().zip(&weights).map(|(it, weight)| it * weight).collect() };
     let [across, down, deep] = DEGREES[table];
     let degrees = (0..across).flat_map(|i| (0..down).flat_map(move |j| (0..deep).map(move |k| [i, j, k])));
     let mut candidates: Vec<_> = degrees.map(|it| (it, Remainder::new(weighted(product(table, it))))).collect();

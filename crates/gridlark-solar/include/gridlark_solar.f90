@@ -2,7 +2,7 @@
 module gridlark_solar
     use, intrinsic :: iso_c_binding, only: c_char, c_double, c_int, c_ptr
     implicit none
-    private :: c_char, c_double, c_int, c_ptr, copy_message
+    private :: c_char, c_double, c_int, c_ptr
 
     integer(c_int), parameter :: gridlark_solar_ok = 0, gridlark_solar_failed = 1
     integer(c_int), parameter :: gridlark_solar_bad_input = 2, gridlark_solar_unavailable = 3
@@ -38,7 +38,7 @@ module gridlark_solar
             type(c_ptr), value :: solver
         end subroutine
 
-        integer(c_int) function copy_message(buffer, size) bind(c, name="gridlark_solar_message")
+        integer(c_int) function gridlark_solar_message(buffer, size) bind(c)
             import
             character(kind=c_char), intent(out), optional :: buffer(*)
             integer(c_int), value :: size
@@ -51,9 +51,9 @@ contains
     function gridlark_solar_error() result(text)
         character(:), allocatable :: text
         integer(c_int) :: length
-        length = copy_message(size=0)
+        length = gridlark_solar_message(size=0)
         allocate(character(length + 1) :: text)
-        length = copy_message(text, length + 1)
+        length = gridlark_solar_message(text, length + 1)
         text = text(:length)
     end function
 end module

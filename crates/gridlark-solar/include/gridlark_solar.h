@@ -18,7 +18,7 @@ enum {
     GRIDLARK_SOLAR_UNAVAILABLE = 3
 };
 
-/* One thread at a time may use it. */
+/* One thread at a time may use it. It makes no MPI calls: each rank has its own. */
 typedef struct gridlark_solar gridlark_solar;
 
 /* Compiles the scheme for columns of `layers` layers. `*solver` is NULL if that fails.

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 use std::{ptr, slice};
 
-use gridlark::{Device, Precision};
+use gridlark::{Cluster, Device, Precision};
 use gridlark_models::solar::{Atmosphere, Flux, Solver, Tables, Variable};
 
 use self::guard::{Failure, LAST_MESSAGE, guarded};
@@ -43,7 +43,8 @@ pub unsafe extern "C" fn gridlark_solar_create(
             (Some("cpu"), threads) => Device::cpu_with_threads(threads)?,
             _ => return Err(Failure::bad_input("`threads` should be 0 unless `device` is \"cpu\"")),
         };
-        *solver = Box::into_raw(Box::new(Solver::new(device, batch, layers, precision, &tables)?));
+        // Under MPI, the ranks and their columns belong to the host.
+        *solver = Box::into_raw(Box::new(Solver::new(Cluster::alone(device), batch, layers, precision, &tables)?));
         Ok(())
     })
 }

@@ -21,7 +21,14 @@ fn build_and_run(compiler: &str, flags: &[&str], sources: &[&str]) -> Option<Str
         return None;
     };
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let ran = Command::new(folder.path().join("a.out")).current_dir(&folder).output().unwrap();
+    // A host model is started by MPI.
+    let mut program = Command::new(folder.path().join("a.out"));
+    let ran = program
+        .env("OMPI_COMM_WORLD_SIZE", "4")
+        .env("OMPI_COMM_WORLD_RANK", "1")
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
     Some(String::from_utf8(ran.stdout).unwrap())
 }

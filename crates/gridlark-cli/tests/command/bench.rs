@@ -2,10 +2,11 @@
 
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 14] = [
     "landslide-small",
     "julia-small",
     "sobel",
+    "solar",
     "lu-small",
     "hydro-small",
     "heat",

@@ -19,4 +19,6 @@ mod mpi;
 mod same_digest;
 mod sandbox;
 mod signals;
+mod solar;
+mod solar_input;
 mod tune;

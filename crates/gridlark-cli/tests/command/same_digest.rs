@@ -1,4 +1,4 @@
-//! The landslide and the image models give one digest, one report and the same files wherever they run.
+//! The landslide, the image models and the solar scheme give one digest, one report and the same files wherever they run.
 
 use std::fs;
 
@@ -41,4 +41,9 @@ fn of_the_sobel_filter() {
 #[test]
 fn of_a_julia_set() {
     assert_same_everywhere(&Sandbox::new(), "julia --width 97 --height 64 --max-iterations 300", &["julia.png"]);
+}
+
+#[test]
+fn of_the_solar_scheme() {
+    assert_same_everywhere(&Sandbox::with_columns(), "solar .", &["levels.csv", "surface.csv", "heating.csv"]);
 }

@@ -31,9 +31,18 @@ impl Sandbox {
 
     /// With the example of a landslide.
     pub fn with_hillside() -> Self {
+        Self::with_examples("", &["hillside.asc", "hillside.prj", "scar.geojson"])
+    }
+
+    /// With the example of the solar scheme.
+    pub fn with_columns() -> Self {
+        Self::with_examples("solar", &["columns.csv", "layers.csv"])
+    }
+
+    fn with_examples(folder: &str, names: &[&str]) -> Self {
         let (sandbox, examples) = (Self::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"));
-        for name in ["hillside.asc", "hillside.prj", "scar.geojson"] {
-            fs::copy(examples.join(name), sandbox.path(name)).unwrap();
+        for name in names {
+            fs::copy(examples.join(folder).join(name), sandbox.path(name)).unwrap();
         }
         sandbox
     }

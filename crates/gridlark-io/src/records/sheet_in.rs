@@ -99,7 +99,9 @@ impl Sheet {
 
     /// The line of the file on which this row starts, counted from 1.
     pub fn row(&self) -> u64 {
-        self.row.position().map_or(0, csv::Position::line)
+        // The reader's own position of a row lies before any blank lines above it.
+        let breaks = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.reader.position().line().saturating_sub(1 + breaks)
     }
 
     /// A cell of this row, without spaces at its ends.
@@ -148,8 +150,26 @@ impl Sheet {
     }
 }
 
+/// Text whose lines all end in line feeds, so that those count them.
+struct LineFeeds<R> {
+    text: R,
+    previous: u8,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let (count, mut kept) = (self.text.read(bytes)?, 0);
+        for at in 0..count {
+            let (previous, byte) = (std::mem::replace(&mut self.previous, bytes[at]), bytes[at]);
+            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from([previous, byte] != *b"\r\n");
+        }
+        if kept == 0 && count > 0 { self.read(bytes) } else { Ok(kept) }
+    }
+}
+
 fn reader(path: &Path, delimiter: u8, limit: u64) -> io::Result<Reader<io::Take<Box<dyn Read>>>> {
-    let text: Box<dyn Read> = Box::new(decoded(File::open(path)?));
+    let text: Box<dyn Read> = Box::new(LineFeeds { text: decoded(File::open(path)?).chain(&b"\n"[..]), previous: 0 });
     Ok(ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.take(limit)))
 }
 

@@ -7,6 +7,8 @@ use super::variables::{Extent, Variable};
 
 /// No air that the scheme was fitted to has more, in hPa, and any column in Pa does.
 const MAX_PRESSURE: f64 = 2000.0;
+/// In µm. A smaller radius is in metres, and could overflow single precision.
+const LEAST_RADIUS: f64 = 0.001;
 
 /// Why a [`Solver`](super::Solver) gave no fluxes.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -107,9 +109,13 @@ impl Atmosphere<'_> {
         self.require(FirstMiddleLayer, order, |value, it, _| is_whole_within(value, of(FirstLowLayer, it)))?;
 
         for (radius, condensate, most) in [(RIce, QIce, 159.0), (RLiquid, QLiquid, 36.0), (RSnow, QSnow, 220.0)] {
-            let rule = format!("at most {most} µm, beyond which the fits of cloud optics are unphysical");
+            let rule =
+                format!("0, or from {LEAST_RADIUS} to {most} µm, beyond which the fits of cloud optics are unphysical");
             self.require(radius, &rule, |value, it, layer| {
-                value <= most || self.value(condensate, it, layer) == 0.0 || self.value(CloudFraction, it, layer) == 0.0
+                value == 0.0
+                    || (LEAST_RADIUS..=most).contains(&value)
+                    || self.value(condensate, it, layer) == 0.0
+                    || self.value(CloudFraction, it, layer) == 0.0
             })?;
         }
         Ok(())

@@ -199,7 +199,7 @@ choices! {
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
-    /// CPU: whether strips and columns ask for their fields one turn early.
+    /// Whether columns, and a CPU's strips, ask for what they load one turn early.
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.
     streaming: bool,
@@ -215,8 +215,10 @@ choices! {
     unroll: u8,
     /// GPU: the columns in a work-group of a column program.
     column_items: u32,
-    /// GPU: the most rounds of a loop in a column that is unrolled, to keep short arrays in registers.
-    column_unroll: u8,
+    /// GPU: the most statements that a short loop in a column is unrolled to.
+    column_unroll: u32,
+    /// GPU: the bytes of shared memory that each column may keep its busiest arrays in.
+    column_shared: u32,
     /// GPU: whether each stage waits for the first row that is needed of it.
     guards: bool,
     /// CUDA: whether steps are replayed as launch graphs.

@@ -45,7 +45,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use bands::Bands;
 pub(crate) use body::{Body, Member, MemberId, Role, Sink};
 pub use choices::{Choices, Distribution, KPolicy, SweepLayout};
-pub(crate) use columns::{ColumnWork, Form};
+pub(crate) use columns::{ColumnWork, Form, Placement};
 pub(crate) use expr::{Expr, ExprId};
 pub(crate) use ghosts::Ghosts;
 pub(crate) use group::Group;

@@ -31,8 +31,9 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, k_policy in if_made(made.k_policy, [KPolicy::Slabs, KPolicy::Continuous])),
     |best, made, _| each!(best, k_block in made.k_block.into_iter().flat_map(|depth| [depth.saturating_mul(2), depth.div_ceil(2)])),
     |best, made, _| each!(best, sweep_tile in made.sweep_tile.into_iter().flat_map(|[x, y, _]| [[x, y.div_ceil(2), 1], [x, y.saturating_mul(2), 1], [x.div_ceil(2), y, 1]])),
-    |best, made, _| each!(best, column_items in if_made(made.column_items, [32, 128, 384, 512])),
-    |best, made, _| each!(best, column_unroll in made.column_items.map(|_| 0)),
+    |best, made, _| each!(best, column_items in if_made(made.column_items, [32, 64, 128])),
+    |best, made, _| each!(best, column_unroll in made.column_items.into_iter().flat_map(|_| [0, 4096])),
+    |best, made, _| each!(best, column_shared in made.column_items.into_iter().flat_map(|_| [0, 256, 768])),
     |best, made, _| each!(best, look_ahead in made.look_ahead.map(|on| !on), strip_size),
     |best, made, _| {
         let near = made.group_cost.into_iter().flat_map(|cost| [cost.saturating_mul(3), cost / 3 * 2]);

@@ -155,7 +155,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
             _ if call.part == Part::Reset => plain("resets the count of tasks", 0.0),
             _ if call.part == Part::Census => plain("lists the live columns", 0.0),
             Kernel::Columns(work) => {
-                let bytes = 8 * work.scratch_words / (work.items * plan.lanes);
+                let bytes = 8 * work.placements.scratch_words / work.width();
                 let role = format!("runs columns, each with {bytes} bytes of scratch");
                 KernelReport { operations: work.operations(), stages: 1, ..plain(&role, work.bytes(values)) }
             }

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use fastrand::Rng;
-use generator::{Any, RandomModel, generate, generate_implicit, generate_sparse};
+use generator::{Any, RandomModel, generate, generate_columns, generate_implicit, generate_sparse};
 use gridlark::prelude::*;
 use gridlark::{Choices, Distribution, KPolicy, SweepLayout};
 
@@ -79,10 +79,19 @@ fn sleeping_tiles_equal_the_interpreter() {
 
 #[test]
 fn sweeps_and_loops_equal_the_interpreter() {
+    compare_anywhere(300..316, generate_implicit, choose_for_sweeps);
+}
+
+#[test]
+fn columns_equal_the_interpreter() {
+    compare_anywhere(400..412, generate_columns, choose_for_columns);
+}
+
+fn compare_anywhere(seeds: Range<u64>, generate: fn(&mut Rng) -> RandomModel, choose: fn(&mut Rng) -> Choices) {
     let (opencl, gpu, widths) =
         (common::if_installed(Device::open("opencl")), common::cuda_if_present(), common::cpu_widths());
-    for_each_seed(300..316, |random| {
-        let (model, mut choices) = (generate_implicit(random), choose_for_sweeps(random));
+    for_each_seed(seeds, |random| {
+        let (model, mut choices) = (generate(random), choose(random));
         let (device, lanes) = match (random.u8(..8), &opencl, &gpu) {
             (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
             (2..7, _, Some(gpu)) => (gpu.clone(), None),
@@ -98,7 +107,9 @@ fn sweeps_and_loops_equal_the_interpreter() {
 
 #[test]
 fn every_choice_is_varied() {
-    let chosen: String = (0..30).map(|seed| format!(",{}", choose_for_sweeps(&mut Rng::with_seed(seed)))).collect();
+    let draw =
+        |seed| [choose_for_sweeps, choose_for_columns].map(|choose| format!(",{}", choose(&mut Rng::with_seed(seed))));
+    let chosen: String = (0..30).flat_map(draw).collect();
     let help = Choices::help();
     let names = help.lines().filter_map(|line| Some(line.split_once('=')?.0));
     let missing: Vec<&str> = names.filter(|name| !chosen.contains(&format!(",{name}="))).collect();
@@ -210,6 +221,14 @@ fn choose_for_sweeps(random: &mut Rng) -> Choices {
     choices.k_policy = random.choice([None, Some(KPolicy::Slabs), Some(KPolicy::Continuous)]).unwrap();
     choices.k_block = random.choice([None, Some(1), Some(2), Some(5), Some(1000)]).unwrap();
     choices.sweep_tile = (random.u8(..3) > 0).then(|| [random.u16(1..36), random.u16(1..20), 1]);
+    choices
+}
+
+fn choose_for_columns(random: &mut Rng) -> Choices {
+    let mut choices = choose(random);
+    choices.column_items = random.choice([None, Some(1), Some(7), Some(64)]).unwrap();
+    choices.column_shared = random.choice([None, Some(0), Some(40), Some(u32::MAX)]).unwrap();
+    choices.column_unroll = random.choice([None, Some(0), Some(2000)]).unwrap();
     choices
 }
 

@@ -5,7 +5,7 @@ use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
 use crate::common::mpi::on_ranks;
 use crate::generator::{Family, RandomModel, generate_up_to};
-use crate::{choose, choose_for_sweeps, choose_sleep, common, compare, for_each_seed, seeds_or};
+use crate::{choose, choose_for_columns, choose_for_sweeps, choose_sleep, common, compare, for_each_seed, seeds_or};
 
 /// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
 const SIZES: [[[usize; 3]; 3]; 3] = [
@@ -18,7 +18,7 @@ const SIZES: [[[usize; 3]; 3]; 3] = [
 fn blocks_in_one_process_equal_the_interpreter() {
     for_each_seed(100..112, |random| {
         let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
-        compare_split(random, &Ranks::alone(), &[names.join(",")], None, false);
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, None);
     });
 }
 
@@ -32,7 +32,7 @@ fn unlike_devices_equal_the_interpreter() {
         let names = lists[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % lists.len()];
         // On a CPU, one lane gives the schedule of a GPU.
         let lanes = (names == "opencl,opencl").then_some(1);
-        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes, false);
+        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes, None);
     });
 }
 
@@ -41,7 +41,7 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
     if common::cuda_if_present().is_some() {
         for_each_seed(122..134, |random| {
             let names = random.choice(["cuda,cuda", "cuda,cuda,cuda,cuda", "cuda,cpu", "cpu,cuda,opencl"]).unwrap();
-            compare_split(random, &Ranks::alone(), &[names.to_owned()], None, false);
+            compare_split(random, &Ranks::alone(), &[names.to_owned()], None, None);
         });
     }
 }
@@ -59,7 +59,7 @@ fn ranks_equal_the_interpreter() {
                 lists[ranks.count() / 2] = format!("{},cpu", opencl.unwrap_or("cpu"));
             }
             eprintln!("seed {seed}");
-            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, false);
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, None);
         }
     });
 }
@@ -72,7 +72,7 @@ fn sweeps_and_loops_cross_blocks() {
         let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
         let mut names = vec![gpu; count];
         names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
-        compare_split(random, &Ranks::alone(), &[names.join(",")], None, true);
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, Some(Family::Implicit));
     };
     for_each_seed(340..346, check);
     // With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
@@ -87,24 +87,31 @@ fn sweeps_and_loops_cross_ranks() {
             let mut lists = vec![gpu.to_owned(); ranks.count()];
             lists[1] = if seed % 2 == 1 { "cpu,cpu" } else { "cpu" }.to_owned();
             eprintln!("seed {seed}");
-            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, true);
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, Some(Family::Implicit));
         }
     });
 }
 
-/// `lists` has each rank's devices.
-fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, is_implicit: bool) {
+#[test]
+fn columns_run_in_blocks() {
+    let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+    for_each_seed(440..444, |random| {
+        let names = ["cpu", gpu, gpu, "cpu"][..random.usize(2..5)].join(",");
+        compare_split(random, &Ranks::alone(), &[names], None, Some(Family::Columns));
+    });
+}
+
+/// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
+fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
     let mut layout = ClusterLayout::default();
     (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
     let count = Cluster::open(ranks, &layout).unwrap().block_count();
-    // A sweep may need the last axis whole.
-    let cut_axes = |model: &RandomModel| (model.cells.len() - usize::from(is_implicit)).max(1);
-    let has_room = |model: &RandomModel| model.cells[..cut_axes(model)].iter().any(|&cells| cells >= count);
+    let has_room = |model: &RandomModel| model.cuttable.iter().any(|&axis| model.cells[axis] >= count);
     let (size, is_sparse) = (random.choice([0, 1, 2, 2]).unwrap(), random.u8(..3) == 0);
-    let (longest, family) = match (is_implicit, is_sparse) {
-        (true, _) => (SIZES[size.min(1)], Family::Implicit),
-        (false, true) => (SIZES[size], Family::Sparse),
-        (false, false) => (SIZES[size], Family::Plain),
+    let (longest, family) = match (family, is_sparse) {
+        (Some(family), _) => (SIZES[size.min(1)], family),
+        (None, true) => (SIZES[size], Family::Sparse),
+        (None, false) => (SIZES[size], Family::Plain),
     };
     let model = std::iter::repeat_with(|| generate_up_to(random, longest, family)).find(has_room).unwrap();
 
@@ -115,7 +122,7 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
     let mut counts = vec![1; model.cells.len()];
     let may_fold = !is_unequal && (lists.len() == 1 || lists.len() == count) && count.is_multiple_of(2);
     for factor in if may_fold { vec![2, count / 2] } else { vec![count] } {
-        let axis = random.usize(..cut_axes(&model));
+        let axis = model.cuttable[random.usize(..model.cuttable.len())];
         counts[axis] *= factor;
     }
     layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
@@ -124,6 +131,7 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
         Family::Plain => choose(random),
         Family::Sparse => choose_sleep(random),
         Family::Implicit => choose_for_sweeps(random),
+        Family::Columns => choose_for_columns(random),
     };
     choices.lanes = lanes;
     compare(&model, Cluster::open(ranks, &layout).unwrap(), &choices);

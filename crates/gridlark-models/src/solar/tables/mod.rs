@@ -90,6 +90,6 @@ impl Tables {
 
     /// Those of each table, in the order that [`Self::read`] names the files, and row by row.
     pub fn entries(&self) -> [&[f64]; 4] {
-self.0.each_ref().map(Vec::as_slice)
+        self.0.each_ref().map(Vec::as_slice)
     }
 }

@@ -2,16 +2,18 @@
 //!
 //! `parts` holds that counter. Under a mask it also holds the number of live columns, and then their list.
 
+mod access;
 mod statements;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use self::access::Layouts;
 use self::statements::Printer;
-use super::expression::load_scalar;
+use super::expression::{element, load_scalar};
 use super::source::{plus, put};
 use super::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Axes};
-use crate::plan::{ColumnWork, Format, ValueId};
+use crate::plan::{ColumnWork, Format, Placement, ValueId};
 
 const LIST: u128 = 2;
 /// The columns whose live ones stay together in the list.
@@ -28,18 +30,24 @@ impl Emitter<'_> {
             self.census(number, work);
         }
 
-        let (values, ColumnWork { workers, items, task, scratch_words, .. }) = (&self.plan.values, work);
-        let launch = Launch { groups: *workers, group_size: *items, scratch_words: *scratch_words };
+        let (values, ColumnWork { workers, items, task, placements, .. }) = (&self.plan.values, work);
+        let launch = Launch { groups: *workers, group_size: *items, scratch_words: placements.scratch_words };
         self.open_kernel(number, Part::Columns, launch);
         let scalars = work.inputs.iter().filter(|&&input| values[input].axes == Axes::NONE);
         BTreeSet::from_iter(scalars).into_iter().for_each(|&it| load_scalar(&mut self.out, self.plan, it));
         let count = if work.program.is_masked { "parts[1]".to_owned() } else { work.area.wide_count().to_string() };
         put!(self.out, "const idx count = {count};");
+        // OpenCL allows these only in the outermost block.
+        for (array, &(ty, length)) in work.program.arrays.iter().enumerate() {
+            if placements.of_arrays[array] == Placement::Shared {
+                put!(self.out, "SHARED {} a{array}[{length}][{items}];", element(ty));
+            }
+        }
         self.open_tasks(*task);
         put!(self.out, "const idx end = least(first + {task}, count);");
         put!(self.out, "for (idx place = first + item; place < end; place += {items} * LANES) {{");
         let formats = self.locate_lanes(work);
-        Printer::new(self.plan, self.setting, work, &formats, &mut self.out).print();
+        Printer::print(&Layouts { work, values, setting: self.setting, formats }, &mut self.out);
         self.out.close(3);
     }
 
@@ -59,8 +67,7 @@ impl Emitter<'_> {
         put!(self.out, "if (first >= count) break;");
     }
 
-    /// Defines `atN`, where each lane's column starts in fields of format N, and `denseN`, whether those lie side by side.
-    /// Spare lanes repeat the last column, so they need no mask and meet no rubbish.
+    /// Defines what [`Layouts::formats`] says. Spare lanes repeat the last column, so they need no mask and meet no rubbish.
     fn locate_lanes(&mut self, work: &ColumnWork) -> Vec<Format> {
         let values = &self.plan.values;
         let on_grid = work.fields(values).filter(|&field| !values[field].axes.is_points());

@@ -7,6 +7,11 @@ FUNCTION idx clamped(i64 index, i64 length) { return index < 0 ? 0 : index < len
 #else
 #define LANE_BY_LANE FUNCTION
 #define LANE_NUMBER 0
+#if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION) || defined(cl_nv_pragma_unroll)
+#define PREFETCH_FAR(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#else
+#define PREFETCH_FAR(address)
+#endif
 #endif
 #define COLUMN_ACCESS(family, vector, element) \
     LANE_BY_LANE vector gather_lanes##family(GLOBAL const element *from, const idx *at) { \

@@ -1,9 +1,5 @@
 //! Random models that are valid by construction: each value knows where it may be read.
 
-mod automata;
-mod implicit;
-mod sparse;
-
 use std::array::from_fn;
 
 use fastrand::Rng;
@@ -30,6 +26,12 @@ macro_rules! map {
         }
     };
 }
+
+// These use the macro.
+mod automata;
+mod columns;
+mod implicit;
+mod sparse;
 
 impl Any {
     fn real(self) -> Real {
@@ -75,6 +77,8 @@ pub struct RandomModel {
     pub outputs: Vec<(String, Any)>,
     pub records: Vec<String>,
     pub is_sparse: bool,
+    /// The axes along which the grid may be cut.
+    pub cuttable: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +87,7 @@ pub enum Family {
     Sparse,
     /// With sweeps and `iterate`.
     Implicit,
+    Columns,
 }
 
 struct Generator<'a> {
@@ -94,6 +99,10 @@ struct Generator<'a> {
     has_cycle: bool,
     is_sparse: bool,
     is_implicit: bool,
+    /// The loops and branches that columns may still have. They are slow to compile.
+    blocks_left: usize,
+    /// The axes along which columns run.
+    local: [bool; 3],
     /// The directions of the last sweep.
     last_signs: [i64; 3],
     loop_depth: usize,
@@ -107,6 +116,10 @@ pub fn generate(random: &mut Rng) -> RandomModel {
 
 pub fn generate_implicit(random: &mut Rng) -> RandomModel {
     generate_up_to(random, [[200, 1, 1], [90, 40, 1], [44, 27, 15]], Family::Implicit)
+}
+
+pub fn generate_columns(random: &mut Rng) -> RandomModel {
+    generate_up_to(random, [[700, 1, 1], [150, 14, 1], [44, 9, 7]], Family::Columns)
 }
 
 /// One in which most tiles can sleep.
@@ -131,6 +144,8 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
     model.set_precision(if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
 
     let has_cycle = random.u8(..4) == 0;
+    let has_columns = family == Family::Columns;
+    let local = from_fn(|axis| has_columns && (1..rank).contains(&axis) && random.u8(..4) > 0);
     let mut generator = Generator {
         random,
         model: &model,
@@ -140,6 +155,8 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
         has_cycle,
         is_sparse,
         is_implicit,
+        blocks_left: if has_columns { 5 } else { 0 },
+        local,
         last_signs: [0; 3],
         loop_depth: 0,
         spark: None,
@@ -160,7 +177,9 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
     let outputs = generator.finish();
     let states = states.into_iter().map(|(name, state)| (name, state.value)).collect();
     let records = generator.records;
-    RandomModel { model, cells, states, outputs, records, is_sparse }
+    // A sweep may need the last axis whole.
+    let cuttable = (0..(rank - usize::from(is_implicit)).max(1)).filter(|&axis| !local[axis]).collect();
+    RandomModel { model, cells, states, outputs, records, is_sparse, cuttable }
 }
 
 impl Generator<'_> {
@@ -244,6 +263,7 @@ impl Generator<'_> {
     fn derive(&mut self) -> Known {
         let known = self.pick();
         match self.random.u8(..50) {
+            26..50 if self.blocks_left > 0 => self.in_columns(known),
             26..37 if self.is_implicit => self.swept(known),
             37..40 if self.is_implicit && self.loop_depth < 2 => self.iterated(known),
             25 if self.loop_depth > 0 => known,

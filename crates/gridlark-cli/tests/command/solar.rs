@@ -1,0 +1,134 @@
+//! `gridlark solar` against NASA's Fortran, and the files that it writes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::expected::folder_in;
+use crate::sandbox::{Sandbox, assert_mentions, expect_status};
+
+/// With `solar`, a link to NASA's tables and results.
+fn with_reference() -> Option<Sandbox> {
+    let (folder, sandbox) = (folder_in("GRIDLARK_REFERENCE_DATA")?, Sandbox::new());
+    std::os::unix::fs::symlink(folder.join("solar"), sandbox.path("solar")).unwrap();
+    Some(sandbox)
+}
+
+/// Runs a set of columns. The limits are for fluxes, for those of the case `resonance`, and for heating.
+fn assert_matches(sandbox: &Sandbox, input: &str, set: &str, flags: &str, [flux, resonant, heating]: [f64; 3]) {
+    sandbox.run(&format!("solar solar/{input} --device reference --out out --overwrite {flags}"), 0);
+    let cells = |text: &str| -> Vec<Vec<String>> {
+        text.lines().map(|it| it.split(',').map(str::to_owned).collect()).collect()
+    };
+    let levels = cells(&sandbox.read("out/levels.csv"));
+    let pairs = levels[1..].windows(2).filter(|pair| pair[1][1] != "1");
+    let thicknesses: Vec<f64> =
+        pairs.map(|it| it[1][2].parse::<f64>().unwrap() - it[0][2].parse::<f64>().unwrap()).collect();
+    for file in ["levels", "surface", "heating"] {
+        let [found, expected] =
+            [format!("out/{file}.csv"), format!("solar/{set}/expected_{file}.csv")].map(|it| cells(&sandbox.read(&it)));
+        assert!(found[0] == expected[0] && found.len() == expected.len(), "{file}");
+        for (row, (found, expected)) in found[1..].iter().zip(&expected[1..]).enumerate() {
+            assert_eq!(found[0], expected[0]);
+            let limit = match (file, found[0] == "resonance") {
+                // Single precision cannot tell apart the fluxes on the two sides of a thin layer.
+                ("heating", _) if flags.contains("f32") && thicknesses[row] < 1.0 => continue,
+                ("heating", _) => heating,
+                (_, is_resonant) => {
+                    if is_resonant {
+                        resonant
+                    } else {
+                        flux
+                    }
+                }
+            };
+            for (column, pair) in found.iter().zip(expected).enumerate().skip(1) {
+                let [found, expected] = [pair.0, pair.1].map(|cell| cell.parse::<f64>().unwrap());
+                // The pressures of the CSV files were rounded.
+                let scale = if file == "levels" && column == 2 { expected.max(1.0) } else { 1.0 };
+                assert!(
+                    (found - expected).abs() <= limit * scale,
+                    "{flags}: {found}, not {expected}, in row {row} of {set}/{file}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn with_nasas_tables_all_columns_match_nasas_fortran() {
+    let Some(sandbox) = with_reference() else { return };
+    for set in ["cases", "rfmip"] {
+        assert_matches(&sandbox, set, set, "--tables solar/coefficients", [1e-9, 1e-9, 1e-5]);
+        assert_matches(&sandbox, set, set, "--tables solar/coefficients --precision f32", [1e-5, 5e-4, 0.02]);
+    }
+}
+
+#[test]
+fn the_built_in_fit_stays_near_them() {
+    let Some(sandbox) = with_reference() else { return };
+    ["cases", "rfmip"].iter().for_each(|set| assert_matches(&sandbox, set, set, "", [5e-4, 5e-4, 1.0]));
+}
+
+#[test]
+fn rfmips_own_file_matches_the_rounded_copy_of_it() {
+    let Some(sandbox) = with_reference() else { return };
+    let file = "rfmip/multiple_input4MIPs_radiation_RFMIP_UColorado-RFMIP-1-2_none.nc";
+    assert_matches(&sandbox, file, "rfmip", "--tables solar/coefficients", [1e-5, 1e-5, 0.02]);
+    assert_mentions(
+        &sandbox.run(&format!("solar solar/{file} --experiment 19"), 2).stderr,
+        &["no experiment 19, only 18"],
+    );
+}
+
+#[test]
+fn the_benchmark_meets_its_checksum_with_and_without_the_data() {
+    let sandbox = Sandbox::new();
+    let bench = || sandbox.command("bench solar --device cpu --runs 1 --json");
+    let with_data = folder_in("GRIDLARK_REFERENCE_DATA").map(|_| expect_status(&mut bench(), 0));
+    let built_in = expect_status(bench().env_remove("GRIDLARK_REFERENCE_DATA"), 0);
+    assert_mentions(&built_in.stdout, &["it uses standard atmospheres and the fitted tables"]);
+    for row in with_data.into_iter().chain([built_in]).map(|printed| printed.json()["benchmarks"][0].take()) {
+        assert!(row["verified"] == true && row["unit"] == "columns/s", "{row}");
+    }
+}
+
+#[test]
+fn the_built_in_case_has_a_clear_sky_and_a_cloudy_one() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.run("solar --device reference --json", 0).json();
+    assert_eq!(sandbox.list("gridlark-out"), ["heating.csv", "levels.csv", "profiles.svg", "run.json", "surface.csv"]);
+    assert_mentions(&sandbox.read("gridlark-out/profiles.svg"), &["clear: flux", "stratus: heating", "K/day"]);
+    let results = &report["results"];
+    assert!(
+        results["columns"] == 2 && results["mean_net_surface"].as_f64() < results["mean_clear_net_surface"].as_f64()
+    );
+}
+
+#[test]
+fn netcdf_goes_in_and_comes_out() {
+    let (Some(packages), sandbox) = (folder_in("GRIDLARK_PYTHON_PACKAGES"), Sandbox::with_columns()) else { return };
+    let python = |action: &str| {
+        let mut python = Command::new("python3");
+        python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command/solar_netcdf.py")).arg(action);
+        expect_status(python.env("PYTHONPATH", &packages).current_dir(sandbox.path("")), 0);
+    };
+    sandbox.run("solar . --device reference --format netcdf,csv", 0);
+    python("check");
+
+    python("make");
+    let digest = |file: &str| {
+        sandbox.run(&format!("solar {file} --device reference --json --overwrite"), 0).json()["digest"].take()
+    };
+    assert_eq!(digest("classic.nc"), digest("upside_down.nc --experiment 2"));
+    assert_ne!(digest("classic.nc"), digest("upside_down.nc"));
+    sandbox.write("cut.nc", &fs::read(sandbox.path("classic.nc")).unwrap()[..900]);
+    for (file, phrase) in [
+        ("gap.nc", "`water_vapor` at site 2, index 3 of 3: as `humidity`, NaN should be"),
+        ("gridlark-out/solar.nc", "it has no variable `solar_zenith_angle`"),
+        ("gridlark-out/profiles.svg", "it is not a NetCDF file"),
+        ("cut.nc", "cannot read cut.nc"),
+    ] {
+        assert_mentions(&sandbox.run(&format!("solar {file} --device reference --out other"), 2).stderr, &[phrase]);
+    }
+}

@@ -1,0 +1,92 @@
+//! Columns as people and spreadsheets save them, and their mistakes.
+
+use crate::sandbox::{Printed, Sandbox, assert_mentions};
+
+const FILES: [&str; 2] = ["columns.csv", "layers.csv"];
+
+fn run_after(edit: impl Fn(&str) -> String, flags: &str, status: i32) -> (Sandbox, Printed) {
+    let sandbox = Sandbox::with_columns();
+    FILES.iter().for_each(|file| sandbox.write(file, edit(&sandbox.read(file))));
+    let printed = sandbox.run(&format!("solar . --device reference --json {flags}"), status);
+    (sandbox, printed)
+}
+
+fn each_row(text: &str, edit: impl Fn(Vec<&str>) -> Vec<String>) -> String {
+    text.lines().map(|line| edit(line.split(',').collect()).join(",") + "\n").collect()
+}
+
+#[test]
+fn another_spelling_gives_the_same_results() {
+    let edits: [fn(&str) -> String; 8] = [
+        |text| text.replace(',', ";").replace('.', ","),
+        |text| text.replace(',', "\t"),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        |text| each_row(text, |cells| cells.iter().map(|cell| format!("\"{cell}\"")).collect()),
+        |text| each_row(text, |cells| cells.iter().rev().map(|cell| format!(" {cell}")).collect()),
+        |text| text.split_once('\n').map(|(header, rest)| format!("{}\n{rest}", header.to_uppercase())).unwrap(),
+        |text| format!("Soundings, June\n\n{}", text.replace("\ndesert", "\n,,,\n\ndesert")),
+        |text| {
+            let mut lines = Vec::from_iter(text.lines());
+            lines.get_mut(1..7).iter_mut().for_each(|ocean| ocean.reverse());
+            lines.join("\n")
+        },
+    ];
+    let results = |(sandbox, _): (Sandbox, Printed)| sandbox.read("gridlark-out/levels.csv");
+    let expected = results(run_after(str::to_owned, "", 0));
+    assert_eq!(results(run_after(str::to_owned, "--batch 1", 0)), expected);
+    for (number, edit) in edits.into_iter().enumerate() {
+        assert_eq!(results(run_after(edit, "", 0)), expected, "edit {number}");
+    }
+    assert_mentions(&expected, &["\nmidnight,3,1000.0,0.0,0.0,0.0,0.0\n", "\ndesert,5,960.0,0."]);
+}
+
+#[test]
+fn a_short_column_does_not_feel_the_longer_ones() {
+    let desert = |(sandbox, _): (Sandbox, Printed)| -> Vec<String> {
+        let all = ["levels", "surface"].map(|file| sandbox.read(&format!("gridlark-out/{file}.csv"))).concat();
+        all.lines().filter(|line| line.starts_with("desert")).map(str::to_owned).collect()
+    };
+    let without_ocean = |text: &str| text.split_inclusive('\n').filter(|line| !line.starts_with("ocean")).collect();
+    assert_eq!(desert(run_after(without_ocean, "", 0)), desert(run_after(str::to_owned, "", 0)));
+}
+
+#[test]
+fn a_mistake_is_named_with_its_place_and_leaves_no_trace() {
+    for (old, new, phrase) in [
+        ("400,700,270", "150,700,270", "layers.csv: row 5, column `p_top`: 150.0 should be more than the pressure"),
+        (
+            "850,1013",
+            "850,101300",
+            "row 7, column `p_bottom`: 101300.0 should be from 0 to 2000 hPa; if the pressures are in Pa",
+        ),
+        ("400,700,270", "400,650,270", "row 5, column `p_bottom`: 650.0 should be the `p_top` of the layer below"),
+        ("0.009", "-0.009", "layers.csv: row 6, column `humidity`: -0.009 should be from 0 to 1"),
+        ("0.61", "61", "layers.csv: row 7, column `cloud_fraction`: 61.0 should be a fraction"),
+        ("303", "NaN", "layers.csv: row 11, column `temperature`: `NaN` is not a finite number"),
+        ("303", "", "layers.csv: row 11, column `temperature`: it is blank"),
+        ("8.5", "85", "layers.csv: row 7, column `r_liquid`: 85.0 should be 0, or from 0.001 to 36 µm"),
+        ("8.5", "8.5e-6", "row 7, column `r_liquid`: 8.5e-6 should be"),
+        ("0.62,1361,0.00042", "0.62,1361,420", "columns.csv: row 3, column `co2`: 420.0 should be"),
+        ("0.87", "30", "columns.csv: row 2, column `mu0`: 30.0 should be a cosine"),
+        ("desert,0.62", "dessert,0.62", "the layers of `dessert` are due, but layers.csv has `desert` in row 8"),
+        ("ozone", "o3", "layers.csv: its header, in row 1, has no column `ozone`"),
+    ] {
+        for ending in ["\n", "\r\n"] {
+            let (sandbox, printed) = run_after(|text| text.replace(old, new).replace('\n', ending), "", 2);
+            assert_mentions(&printed.stderr, &[phrase]);
+            assert_eq!(sandbox.list("."), FILES);
+        }
+    }
+    for ending in ["\n", "\r\n", "\r"] {
+        let spaced = |text: &str| text.replace("desert,800,960,303", "\n\ndesert,800,960,0").replace('\n', ending);
+        assert_mentions(&run_after(spaced, "", 2).1.stderr, &["row 13, column `temperature`"]);
+    }
+    assert_mentions(&run_after(str::to_owned, "--tables .", 2).1.stderr, &["cloud_scaling_direct.csv"]);
+}
+
+#[test]
+fn an_unknown_heading_is_a_warning_and_a_formula_stays_text() {
+    let (sandbox, printed) = run_after(|text| text.replace("q_ice", "qice").replace("desert", "=1+1"), "", 0);
+    assert_mentions(&printed.stderr, &["are ignored: `qice` in layers.csv"]);
+    assert_mentions(&sandbox.read("gridlark-out/surface.csv"), &["\n'=1+1,"]);
+}

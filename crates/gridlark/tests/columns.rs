@@ -1,0 +1,153 @@
+//! What column programs mean, and the mistakes that they are refused for.
+
+mod common;
+
+use common::{complaint, everywhere, interpreted};
+use gridlark::prelude::*;
+use gridlark::{Choices, Cluster, ClusterLayout, Ranks};
+
+/// Solves -x[k-1] + (3 + column) x[k] - x[k+1] = k in each column, by a scan down and one up.
+fn tridiagonal(columns: usize, layers: usize) -> Model {
+    let model = Model::new(Grid::new([columns, layers]));
+    let (diagonal, zero) = (3.0 + model.index(Axis::X).to_real(), model.constant(0.0));
+    let right = model.state("right", model.index(Axis::Y).to_real().on(Place::CELLS));
+    let solution = model.columns([Axis::Y], |column| {
+        let rows = column.unset_array([layers], [zero; 2]);
+        _ = column.fold(0..layers, [zero; 2], |k, [factor, value]| {
+            let pivot = diagonal - factor;
+            rows.set(k, [1.0 / pivot, (column.read(right, k) + value) / pivot]);
+            rows.get(k)
+        });
+        _ = column.fold((0..layers).rev(), zero, |k, below| {
+            let [factor, value] = rows.get(k);
+            rows.set(k, [factor, value + factor * below]);
+            rows.get(k)[1]
+        });
+        column.profile(Place::CELLS, |[k]| rows.get(k)[1])
+    });
+    model.update(model.state("x", zero.on(Place::CELLS)), solution);
+    model
+}
+
+#[test]
+fn scans_down_and_up_solve_a_tridiagonal_system() {
+    for mut simulation in everywhere(&tridiagonal(19, 40)) {
+        simulation.run(1).unwrap();
+        let x: Vec<f64> = simulation.read("x").unwrap();
+        let at = |column: usize, k: usize| if k < 40 { x[19 * k + column] } else { 0.0 };
+        for (column, k) in (0..19).flat_map(|column| (0..40_usize).map(move |k| (column, k))) {
+            let left = (3 + column) as f64 * at(column, k) - at(column, k.wrapping_sub(1)) - at(column, k + 1);
+            assert!((left - k as f64).abs() < 1e-12, "{left} in layer {k} of column {column}");
+        }
+    }
+}
+
+#[test]
+fn the_code_does_not_grow_with_the_layers() {
+    let lines = |layers: usize| {
+        let explanation = Program::explain(&tridiagonal(64, layers), Device::cpu().unwrap(), &Choices::default());
+        explanation.unwrap().source.lines().count()
+    };
+    assert_eq!(lines(20), lines(20_000));
+}
+
+#[test]
+fn a_mask_leaves_zeros_and_a_table_clamps_and_can_be_rewritten() {
+    let model = Model::new(Grid::new([600, 2]));
+    let (x, table) = (model.index(Axis::X), model.table("table", [3, 2], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
+    let found = model.columns_where((x % 3).ne(model.step()), [Axis::Y], |column| {
+        column.profile(Place::CELLS, |[k]| column.look_up(table, (x % 7 - 2, 5 * k)))
+    });
+    model.output("found", found);
+    for mut simulation in everywhere(&model) {
+        for (step, entries) in [[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [7.0, 8.0, 9.0, 10.0, 11.0, 12.0]].iter().enumerate() {
+            let entry = |x: usize, k: usize| if x % 3 == step { 0.0 } else { entries[(x % 7).clamp(2, 4) - 2 + 3 * k] };
+            let expected: Vec<f64> = (0..1200).map(|point| entry(point % 600, point / 600)).collect();
+            assert_eq!(simulation.read::<f64>("found").unwrap(), expected);
+            simulation.run(1).unwrap();
+            simulation.write("table", &entries.map(|entry| entry + 6.0)).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_wild_index_is_an_error_in_the_interpreter_and_the_nearest_elsewhere() {
+    let model = Model::new(Grid::new([9, 4]));
+    let field = model.state("field", (10 * model.index(Axis::X) + model.index(Axis::Y)).to_real());
+    let far = model.state("far", model.constant(1_i64 << 40));
+    let seen = model.columns([Axis::Y], |column| {
+        let (wild, own) = ((model.index(Axis::X) - 4) * far, column.array([100], model.constant(0.0)));
+        own.set(wild, column.read(field, wild));
+        column.fold(0..3, own.get(-far) + own.get(far), |k, sum| sum + own.get(k + 200))
+    });
+    model.output("seen", seen);
+    let mut simulations = everywhere(&model);
+    let error = simulations.next().unwrap().read::<f64>("seen").unwrap_err().to_string();
+    assert!(error.starts_with("the index -4398046511104 is outside 0..4, in the column [0]"), "{error}");
+    assert!(error.contains("columns.rs"), "{error}");
+    for mut simulation in simulations {
+        let expected = [0.0, 10.0, 20.0, 30.0, 40.0, 4.0 * 53.0, 4.0 * 63.0, 4.0 * 73.0, 4.0 * 83.0];
+        assert_eq!(simulation.read::<f64>("seen").unwrap(), expected);
+    }
+}
+
+#[test]
+fn the_interpreter_catches_an_element_that_was_never_set() {
+    let model = Model::new(Grid::new([3]));
+    let seen = model.columns([], |column| {
+        let own = column.unset_array([2], model.constant(0.0));
+        column.when(model.index(Axis::X).lt(2), || own.set(1, model.constant(1.0)));
+        own.get(1)
+    });
+    model.output("seen", seen);
+    let error = interpreted(&model).read::<f64>("seen").unwrap_err().to_string();
+    assert!(error.starts_with("the element [1] of an array is read before it is set, in the column [2]"), "{error}");
+}
+
+#[test]
+fn a_local_axis_is_never_cut() {
+    let mut layout = ClusterLayout::default();
+    layout.devices = vec!["cpu,cpu".to_owned()];
+    let (model, open) =
+        (tridiagonal(4, 4000), |layout: &ClusterLayout| Cluster::open(&Ranks::alone(), layout).unwrap());
+    assert_eq!(Program::explain(&model, open(&layout), &Choices::default()).unwrap().blocks, [2, 1, 1]);
+    layout.blocks = Some(vec![1, 2]);
+    let error = Program::compile(&model, open(&layout)).unwrap_err().to_string();
+    assert!(error.contains("has columns"), "{error}");
+}
+
+#[test]
+fn mistakes_are_named_with_their_line() {
+    type Work = fn(&Model, Column, Real) -> Real;
+    let mistakes: [(&str, Work); 9] = [
+        ("take it with `Column::read`", |_, _, field| field + 1.0),
+        ("give 1 indices, not 2", |_, column, field| column.read(field, (0, 0))),
+        ("cannot be read at an offset", |_, column, field| column.read(field, 0).sum()),
+        ("cannot be called inside a column", |model, _, _| model.columns([], |_| model.constant(0.0))),
+        ("cannot have the shape [0]", |model, column, _| column.array([0], model.constant(0.0)).get(0)),
+        ("has 1 values for [2]", |model, column, _| column.look_up(model.table("table", [2], &[0.0]), 0)),
+        ("only to the end of its loop", |model, column, field| {
+            let mut last = model.constant(0.0);
+            column.for_each(0..2, |k| last = column.read(field, k));
+            last
+        }),
+        ("an array exists only to the end", |model, column, _| {
+            let mut kept = None;
+            column.for_each(0..2, |_| kept = Some(column.array([], model.constant(0.0))));
+            kept.unwrap().get(())
+        }),
+        ("none is made in a loop", |model, column, field| {
+            column.fold(0..2, model.constant(0.0), |_, _| column.profile(Place::CELLS, |[k]| column.read(field, k)))
+        }),
+    ];
+    for (expected, work) in mistakes {
+        let model = Model::new(Grid::new([3, 4]));
+        let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+        model.output("result", model.columns([Axis::Y], |column| work(&model, column, field)));
+        let complaint = complaint(&model);
+        assert!(complaint.contains(expected) && complaint.contains("tests/columns.rs"), "{expected}: {complaint}");
+    }
+    let model = Model::new(Grid::new([3, 4]));
+    model.output("result", model.columns([Axis::X], |_| model.constant(0.0)));
+    assert!(complaint(&model).contains("x cannot be local"));
+}
