@@ -54,7 +54,8 @@ fn target_and_weight(table: usize, [cover, depth, sun]: [usize; 3], entry: f64) 
             let sensitivity = path / ((1.0 + path) * (1.0 + path)) + 0.1 + of_beam;
             (libm::log(cover * (1.0 / entry - 1.0) / (1.0 - cover)), sensitivity * entry * (1.0 - entry))
         }
-        _ => (libm::log(entry + 1e-7), entry + if table == 2 { 1e-5 } else { 3e-4 }),
+        // The small entries of the strong bands set the heating of the thinnest layers.
+        _ => (libm::log(entry + 1e-7), entry + if table == 2 { 1e-5 } else { 1e-2 }),
     }
 }
 

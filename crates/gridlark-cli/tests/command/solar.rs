@@ -67,7 +67,7 @@ fn with_nasas_tables_all_columns_match_nasas_fortran() {
 #[test]
 fn the_built_in_fit_stays_near_them() {
     let Some(sandbox) = with_reference() else { return };
-    ["cases", "rfmip"].iter().for_each(|set| assert_matches(&sandbox, set, set, "", [5e-4, 5e-4, 1.0]));
+    ["cases", "rfmip"].iter().for_each(|set| assert_matches(&sandbox, set, set, "", [5e-4, 5e-4, 0.5]));
 }
 
 #[test]
@@ -118,7 +118,8 @@ fn netcdf_goes_in_and_comes_out() {
 
     python("make");
     let digest = |file: &str| {
-        sandbox.run(&format!("solar {file} --device reference --json --overwrite"), 0).json()["digest"].take()
+        sandbox.run(&format!("solar {file} --device reference --json --out other --overwrite"), 0).json()["digest"]
+            .take()
     };
     assert_eq!(digest("classic.nc"), digest("upside_down.nc --experiment 2"));
     assert_ne!(digest("classic.nc"), digest("upside_down.nc"));
@@ -129,6 +130,6 @@ fn netcdf_goes_in_and_comes_out() {
         ("gridlark-out/profiles.svg", "it is not a NetCDF file"),
         ("cut.nc", "cannot read cut.nc"),
     ] {
-        assert_mentions(&sandbox.run(&format!("solar {file} --device reference --out other"), 2).stderr, &[phrase]);
+        assert_mentions(&sandbox.run(&format!("solar {file} --device reference --out refused"), 2).stderr, &[phrase]);
     }
 }

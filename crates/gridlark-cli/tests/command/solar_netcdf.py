@@ -41,7 +41,7 @@ def check():
         ]:
             with open(f"gridlark-out/{table}.csv") as text:
                 rows = list(csv.DictReader(text))
-            assert file[variable].units == unit and file[variable][:].count() == len(rows), variable
+            assert file[variable].units == unit and np.isfinite(file[variable][:]).sum() == len(rows), variable
             for row in rows:
                 column = names.index(row["name"])
                 scale = file["incoming"][column] if unit == "W m-2" else 1
