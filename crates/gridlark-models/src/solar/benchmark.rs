@@ -10,8 +10,8 @@ use super::{Flux, Workload};
 use crate::DATA_VARIABLE;
 
 /// The checksums are those of NASA's Fortran, and Gridlark's own for the built-in workload.
-pub const SOLAR: Solar = Solar { columns: 16384, checksums: [129.45656078999909, 129.6396089921333] };
-pub const ON_GPU: Solar = Solar { columns: 16 * PERIOD, checksums: [129.45743095718817, 129.63853099550533] };
+pub const SOLAR: Solar = Solar { columns: 16384, checksums: [129.4565607899991, 129.41368545997074] };
+pub const ON_GPU: Solar = Solar { columns: 16 * PERIOD, checksums: [129.45743095718817, 129.41234514448328] };
 const TOLERANCE: f64 = 1e-9;
 
 static WORKLOAD: LazyLock<Result<Workload>> = LazyLock::new(|| Workload::find().map_err(Error::input));

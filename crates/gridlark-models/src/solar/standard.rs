@@ -39,7 +39,7 @@ pub fn air(surface_temperature: f64) -> Air {
 /// The middle clouds begin at level 47, and the low ones at 55.
 fn pressure(level: usize) -> f64 {
     match level as f64 {
-        high if level < 47 => 0.01 + 400.0 * pow(high / 47.0, 4.0),
+        high if level < 47 => 400.0 * pow(0.07 + 0.93 * high / 47.0, 4.0),
         middle if level < 55 => 400.0 + 300.0 * (middle - 47.0) / 8.0,
         low => 700.0 + (SURFACE_PRESSURE - 700.0) * (low - 55.0) / 17.0,
     }

@@ -89,7 +89,7 @@ impl Workload {
         let number = (model.index(Axis::X) & (PERIOD as i64 - 1)) + 1;
 
         let (by_column, pressure, by_layer, by_band) = model.columns([Axis::Y, Axis::Z], |column| {
-            let draws = SCRAMBLERS.map(|factor| ((number * factor & 0xffff_ffff).to_real() + 0.5) / 2_f64.powi(32));
+            let draws = SCRAMBLERS.map(|factor| (((number * factor) & 0xffff_ffff).to_real() + 0.5) / 2_f64.powi(32));
             let u = |j: usize| draws[j - 1];
             let air = |which: usize, k: Int| column.look_up(air[which], (k, (3.0 * u(1)).to_int())).to_f64();
             let [co2, layers, middle, low] = [400e-6, LAYERS as f64, 48.0, 56.0].map(|it| model.constant(it));

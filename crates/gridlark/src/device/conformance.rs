@@ -96,20 +96,31 @@ fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
         queue.read(buffer, words - 3, &mut tail).unwrap();
         assert_eq!(tail, [9, 1, 2]);
 
-        let rows = Rows { offset: 1, length: 1, stride: 3, count: (words + 1) / 3 };
-        queue.write_rows(buffer, rows, &Vec::from_iter(0..rows.count as u64)).unwrap();
-        let expected = |at: usize| if at % 3 == 1 { at as u64 / 3 } else { 9 };
-        assert!(read(queue, buffer, words - 2).into_iter().enumerate().all(|(at, word)| word == expected(at)));
-        assert!(queue.write_rows(buffer, Rows { offset: 5, ..rows }, &vec![0; rows.count]).is_err());
-
         launch(queue, &misalignment, groups(1), [empty, buffer]);
-        assert_eq!(read(queue, buffer, 3), [0, 0, 9]);
+        assert_eq!(read(queue, buffer, 2), [0, 9]);
 
         queue.write(empty, 0, &[]).unwrap();
         queue.read(buffer, words, &mut []).unwrap();
         assert!(queue.write(buffer, words - 1, &[0, 0]).is_err());
         assert!(queue.read(buffer, usize::MAX, &mut tail).is_err());
         assert!(queue.read(Buffer(2), 0, &mut tail).is_err());
+    }
+}
+
+fn rows_leave_what_lies_between_them(backend: &dyn Backend) {
+    let queue = &mut *backend.queue(true).unwrap();
+    for [offset, length, stride, count] in [[1, 1, 3, 2], [2, 2, 3, 5], [7, 4, 4, 1], [37, 100, 112, 3000]] {
+        let (rows, given) = (Rows { offset, length, stride, count }, Vec::from_iter(1..=(length * count) as u64));
+        let mut expected = vec![u64::MAX; offset + rows.span(&given)];
+        let buffer = queue.allocate(expected.len()).unwrap();
+        queue.write(buffer, 0, &expected).unwrap();
+        queue.write_rows(buffer, rows, &given).unwrap();
+        expected[offset..]
+            .chunks_mut(stride)
+            .zip(given.chunks(length))
+            .for_each(|(row, it)| row[..length].copy_from_slice(it));
+        assert!(read(queue, buffer, expected.len()) == expected, "{rows:?}");
+        assert!(queue.write_rows(buffer, Rows { offset: offset + 1, ..rows }, &given).is_err());
     }
 }
 
@@ -339,6 +350,7 @@ macro_rules! conformance_suite {
         conformance_suite! {
             $name, $open,
             buffers_are_zeroed_aligned_and_bounded,
+            rows_leave_what_lies_between_them,
             too_much_memory_is_an_error,
             work_takes_effect_in_order,
             clearing_is_ordered_and_bounded,

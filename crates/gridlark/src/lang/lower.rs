@@ -180,12 +180,12 @@ mod tests {
     fn elementary_functions_take_the_operations_that_the_manual_says() {
         type Case = (fn(Real, Real) -> Real, [usize; 2]);
         let cases: [Case; 10] = [
-            (|u, _| u.exp(), [25, 19]),
+            (|u, _| u.exp(), [19, 13]),
             (|u, _| u.exp_m1(), [28, 23]),
             (|u, _| u.ln(), [41, 30]),
             (|u, _| u.log10(), [43, 32]),
-            (|u, v| u.powf(v), [117, 108]),
-            (|u, _| u.powf(1.4), [98, 89]),
+            (|u, v| u.powf(v), [111, 102]),
+            (|u, _| u.powf(1.4), [92, 83]),
             (|u, _| u.sin(), [34, 28]),
             (|u, _| u.cos(), [33, 27]),
             (|u, _| u.sin() + u.cos(), [39, 33]),

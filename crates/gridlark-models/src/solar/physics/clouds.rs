@@ -121,6 +121,7 @@ fn thinning(sky: Sky, [direct, diffuse]: [Table; 2], thickness: Real, share: Rea
         (node.to_int(), position - node)
     };
     let (cover, along_cover) = nearest(share / 0.1, 11.0);
+    #[expect(clippy::approx_constant, reason = "the rounded value is part of the scheme")]
     let (depth, along_depth) = nearest((thickness.min(32.0).log10() + 0.9031) / 0.30103, 9.0);
     let (sun, along_sun) = nearest(sky.own(Variable::Mu0) / 0.1, 11.0);
 

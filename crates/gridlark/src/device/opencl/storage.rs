@@ -65,11 +65,17 @@ impl Storage {
     }
 
     pub fn write_rows(&mut self, commands: &CommandQueue, rows: Rows, words: &[u64]) -> Result<(), ClError> {
+        // NVIDIA's driver refuses a rectangle unless the buffer has the padding after its last row too.
+        let (others, last) = words.split_at(words.len() - rows.length);
+        self.write(commands, rows.offset + (rows.count - 1) * rows.stride, last)?;
+        if others.is_empty() {
+            return Ok(());
+        }
         let [offset, length, stride] = [rows.offset, rows.length, rows.stride].map(|words| words * WORD_BYTES);
-        let (corner, size) = ([offset % stride, offset / stride, 0], [length, words.len() / rows.length, 1]);
-        let (memory, origin, from) = (&mut self.memory, [0; 3], words.as_ptr().cast_mut().cast());
+        let (corner, size) = ([offset % stride, offset / stride, 0], [length, rows.count - 1, 1]);
+        let (memory, origin, from) = (&mut self.memory, [0; 3], others.as_ptr().cast_mut().cast());
         let [corner, origin, size] = [&corner, &origin, &size].map(|it| it.as_ptr());
-        // SAFETY: the driver only reads `words`, which has that many rows, and a blocking copy is done when it returns.
+        // SAFETY: the driver only reads `others`, which has that many rows, and a blocking copy is done when it returns.
         unsafe {
             commands.enqueue_write_buffer_rect(
                 memory,
