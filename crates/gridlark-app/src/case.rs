@@ -79,7 +79,7 @@ impl Case {
     }
 
     /// Says that the program streams its input through the model, and writes the results itself. A signal then ends the
-    /// run with no checkpoint, and `--format` may ask for `csv` or `netcdf` though no value is saved.
+    /// run with no checkpoint, and of the flags for saving only `--format` is left, with `csv` or `netcdf`.
     #[must_use]
     pub fn streamed(self) -> Self {
         Self { is_streamed: true, ..self }

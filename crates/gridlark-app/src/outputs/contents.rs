@@ -107,6 +107,9 @@ impl Contents {
     }
 
     fn check(&self, known: &[Quantity], is_streamed: bool) -> Result<()> {
+        if is_streamed {
+            return self.wishes.check_streamed();
+        }
         let Self { every, wishes, fields, .. } = self;
         let refuse = |message: String| Err(Error::input(message));
         if !every.is_valid() {
@@ -116,8 +119,7 @@ impl Contents {
             return refuse("this model has no clock, so `--every` must be a number of steps".to_owned());
         }
         let needs_field = wishes.format.iter().flatten().any(|it| !matches!(it, Format::Csv | Format::Netcdf));
-        let needs_any =
-            wishes.format.is_some() && !is_streamed || wishes.every.is_some_and(|every| every != Every::End);
+        let needs_any = wishes.format.is_some() || wishes.every.is_some_and(|every| every != Every::End);
         if fields.is_empty() && (needs_field || needs_any && self.is_empty()) {
             return refuse(format!("there is no field to save; give `--save` some of {}", list(known)));
         }

@@ -83,6 +83,17 @@ impl Wishes {
         Style::default().with_range(range).with_colours(self.colours.map(Into::into))
     }
 
+    /// The state of a [streamed](crate::Case::streamed) model is only its last batch.
+    pub fn check_streamed(&self) -> Result<()> {
+        let has_other_format = self.format.iter().flatten().any(|it| ![Format::Csv, Format::Netcdf].contains(it));
+        match self.save.is_some() || self.range.is_some() || self.colours.is_some() || has_other_format {
+            true => Err(Error::input(
+                "this model writes its own results, so it takes no `--save`, `--range` or `--colours`, and `--format` may be only `csv` and `netcdf`",
+            )),
+            false => Ok(()),
+        }
+    }
+
     pub fn or(self, earlier: Self) -> Self {
         // The ranges that went with other fields may name one that is no longer saved.
         let range = self.range.or(earlier.range.filter(|_| self.save.is_none() || self.save == earlier.save));

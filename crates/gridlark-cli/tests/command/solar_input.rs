@@ -64,6 +64,10 @@ fn a_mistake_is_named_with_its_place_and_leaves_no_trace() {
         ("0.61", "61", "layers.csv: row 7, column `cloud_fraction`: 61.0 should be a fraction"),
         ("303", "NaN", "layers.csv: row 11, column `temperature`: `NaN` is not a finite number"),
         ("303", "", "layers.csv: row 11, column `temperature`: it is blank"),
+        ("303", "30", "row 11, column `temperature`: 30.0 should be from 70 to 10000 K"),
+        ("desert,100,500", "desert,100,\"500", "row 9, column `p_bottom`: a quote opens here"),
+        ("desert,0.1,", ",hPa,hPa\ndesert,0.1,", "layers.csv: row 8, column `name`: it is blank"),
+        ("0.61", "\"0,61\"", "row 7, column `cloud_fraction`: `0,61` has a comma"),
         ("8.5", "85", "layers.csv: row 7, column `r_liquid`: 85.0 should be 0, or from 0.001 to 36 µm"),
         ("8.5", "8.5e-6", "row 7, column `r_liquid`: 8.5e-6 should be"),
         ("0.62,1361,0.00042", "0.62,1361,420", "columns.csv: row 3, column `co2`: 420.0 should be"),
@@ -81,7 +85,30 @@ fn a_mistake_is_named_with_its_place_and_leaves_no_trace() {
         let spaced = |text: &str| text.replace("desert,800,960,303", "\n\ndesert,800,960,0").replace('\n', ending);
         assert_mentions(&run_after(spaced, "", 2).1.stderr, &["row 13, column `temperature`"]);
     }
-    assert_mentions(&run_after(str::to_owned, "--tables .", 2).1.stderr, &["cloud_scaling_direct.csv"]);
+}
+
+#[test]
+fn what_would_be_ignored_is_refused() {
+    let sandbox = Sandbox::with_columns();
+    sandbox.write("winter.csv", sandbox.read("columns.csv"));
+    for (arguments, phrase) in [
+        ("winter.csv", "name a folder that has columns.csv and layers.csv"),
+        ("columns.csv --experiment 2", "is for a NetCDF file"),
+        (". --save mu0", "takes no `--save`"),
+        (". --format png", "only `csv` and `netcdf`"),
+        (". --tables .", "cloud_scaling_direct.csv"),
+    ] {
+        assert_mentions(&sandbox.run(&format!("solar {arguments} --device reference"), 2).stderr, &[phrase]);
+    }
+    assert_eq!(sandbox.list("."), ["columns.csv", "layers.csv", "winter.csv"]);
+}
+
+#[test]
+fn pressures_in_kilopascals_are_a_warning() {
+    let sandbox = Sandbox::with_columns();
+    let layers = ["ocean", "desert", "midnight"].map(|name| format!("{name},0,101.3,250,0,0\n")).concat();
+    sandbox.write("layers.csv", format!("name,p_top,p_bottom,temperature,humidity,ozone\n{layers}"));
+    assert_mentions(&sandbox.run("solar . --device reference", 0).stderr, &["no pressure is above 101.3 hPa"]);
 }
 
 #[test]

@@ -24,12 +24,14 @@ const MAX_ROW_BYTES: u64 = 1 << 24;
 pub struct Sheet {
     path: PathBuf,
     reader: Reader<io::Take<Box<dyn Read>>>,
+    delimiter: u8,
     header: Vec<String>,
     row: ByteRecord,
     /// The complaint about the first number with a comma, should it prove ambiguous.
     doubt: Option<ReadError>,
     has_decimal_comma: bool,
-    has_decimal_point: bool,
+    /// The first row that has a decimal point.
+    row_with_point: Option<u64>,
 }
 
 impl Sheet {
@@ -52,11 +54,12 @@ impl Sheet {
         let mut sheet = Self {
             path: path.to_owned(),
             reader: reader(path, delimiter, MAX_ROW_BYTES).reading(path)?,
+            delimiter,
             header: Vec::new(),
             row: ByteRecord::new(),
             doubt: None,
             has_decimal_comma: false,
-            has_decimal_point: false,
+            row_with_point: None,
         };
         (0..=position).try_for_each(|_| sheet.read_row().map(drop))?;
         sheet.header = headings(&sheet.row);
@@ -85,7 +88,13 @@ impl Sheet {
         while self.read_row()? {
             let filled = self.row.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1);
             let is_header = self.text(0).eq_ignore_ascii_case(&self.header[0]) && headings(&self.row) == self.header;
-            if filled > self.header.len() {
+            if let Some(column) = self.row.iter().position(|cell| self.holds_a_row(cell)) {
+                return Err(self.fault(
+                    self.row(),
+                    column.min(self.header.len() - 1),
+                    "a quote opens here, and takes in the rows below",
+                ));
+            } else if filled > self.header.len() {
                 let (row, columns) = (self.row(), self.header.len());
                 let hint = "if numbers have decimal commas, part the cells by semicolons";
                 let message = format!("row {row} has {filled} cells, but the header has {columns}; {hint}");
@@ -101,7 +110,7 @@ impl Sheet {
     pub fn row(&self) -> u64 {
         // The reader's own position of a row lies before any blank lines above it.
         let breaks = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-        self.reader.position().line().saturating_sub(1 + breaks)
+        self.reader.position().line().saturating_sub(1 + breaks).max(self.row.position().map_or(0, csv::Position::line))
     }
 
     /// A cell of this row, without spaces at its ends.
@@ -129,14 +138,24 @@ impl Sheet {
             self.doubt = Some(doubt);
         }
         self.has_decimal_comma |= has_comma && !could_mark_thousands(text);
-        self.has_decimal_point |= text.contains('.');
-        self.doubt.take_if(|_| self.has_decimal_point).map_or(Ok(Some(number)), Err)
+        self.row_with_point = self.row_with_point.or_else(|| text.contains('.').then(|| self.row()));
+        match (self.row_with_point, &self.doubt) {
+            (Some(row), Some(ReadError { cause, .. })) => {
+                Err(invalid_data(format!("{cause}, as row {row} does, or commas throughout"))).reading(&self.path)
+            }
+            _ => Ok(Some(number)),
+        }
     }
 
     /// An error that names the file, the row and the column.
     pub fn fault(&self, row: u64, column: usize, what: impl Display) -> ReadError {
         let cause = invalid_data(format!("row {row}, column `{}`: {what}", self.header[column]));
         ReadError { path: self.path.clone(), cause }
+    }
+
+    fn holds_a_row(&self, cell: &[u8]) -> bool {
+        let cells = |line: &[u8]| line.split(|&byte| byte == self.delimiter).count();
+        cell.split(|&byte| byte == b'\n').skip(1).any(|line| cells(line) >= self.header.len())
     }
 
     fn read_row(&mut self) -> Result<bool, ReadError> {

@@ -6,6 +6,8 @@ use std::path::Path;
 use crate::Error;
 use crate::file::PendingFile;
 
+const MONTHS: &str = "january february march april may june july august september october november december";
+
 /// A table of names and numbers, which appears whole or not at all.
 pub struct SheetWriter(PendingFile);
 
@@ -37,11 +39,14 @@ impl SheetWriter {
 
 fn as_text(name: &str) -> String {
     let is_plain_count = name.len() < 12 && name.parse::<u64>().is_ok_and(|count| count.to_string() == name);
-    let looks_numeric = name.contains(|it: char| it.is_ascii_digit())
-        && name.starts_with(|it: char| it.is_ascii_digit() || it == '.')
-        && name.chars().all(|it| it.is_ascii_digit() || ".,:/-+eE% ".contains(it));
-    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@']);
-    let name = if is_formula || looks_numeric && !is_plain_count { format!("'{name}") } else { name.to_owned() };
+    let lower = name.trim().to_lowercase();
+    let word = lower.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default();
+    let is_date = word.len() >= 3 && word != lower && MONTHS.split(' ').any(|month| month.starts_with(word));
+    let is_plain_text = lower.starts_with(|it: char| it.is_alphabetic() || it == '_')
+        && !is_date
+        && lower != "true"
+        && lower != "false";
+    let name = if is_plain_text || is_plain_count { name.to_owned() } else { format!("'{name}") };
     // Where cells are parted by semicolons or tabs, those would start a new one, which could be a formula.
     if name.contains([',', ';', '\t', '"', '\r', '\n']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name }
 }
@@ -52,4 +57,8 @@ fn names_stay_text_in_a_spreadsheet() {
     let written =
         ["'=1+1", "'@x", "'-a", "'007", "'1e5", "'3-4", "\"a,\"\"b\"\"\"", "\"a;=1\"", "12", "site_001", "São 1"];
     assert_eq!(names.map(as_text), written);
+    ["1-Jan", "Jan-5", "MAR1", "TRUE", "(5)", "$5"]
+        .iter()
+        .for_each(|name| assert_eq!(as_text(name), format!("'{name}")));
+    ["may", "marsh 1"].iter().for_each(|name| assert_eq!(as_text(name), *name));
 }

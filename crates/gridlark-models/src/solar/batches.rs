@@ -100,7 +100,8 @@ impl Batches {
         std::iter::once(*slot..slot + columns.len()).chain(others).collect()
     }
 
-    fn agree(&self, outcome: Result<(), Error>) -> Result<(), Error> {
+    /// Collective.
+    pub fn agree(&self, outcome: Result<(), Error>) -> Result<(), Error> {
         match self.ranks.all(outcome.is_ok()) {
             true => Ok(()),
             false => outcome.and(Err(Error::Arrays("another rank has bad input".to_owned()))),

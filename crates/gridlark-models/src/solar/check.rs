@@ -2,13 +2,18 @@
 
 use std::fmt;
 
-use super::Atmosphere;
 use super::variables::{Extent, Variable};
+use super::{Atmosphere, Fluxes};
 
 /// No air that the scheme was fitted to has more, in hPa, and any column in Pa does.
 const MAX_PRESSURE: f64 = 2000.0;
 /// In µm. A smaller radius is in metres, and could overflow single precision.
 const LEAST_RADIUS: f64 = 0.001;
+
+/// Light that is trapped under a cloud can exceed what enters, but not by this factor.
+const MAX_FLUX: f64 = 100.0;
+pub(super) const SENSELESS: &str =
+    "are not finite or make no sense: its inputs are too extreme for the scheme at this precision";
 
 /// Why a [`Solver`](super::Solver) gave no fluxes.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,6 +25,9 @@ pub enum Error {
     /// A value is one that the scheme cannot take.
     #[error(transparent)]
     Value(#[from] BadValue),
+    /// The values of this column, counted from 0, are each valid, but together overflow the arithmetic.
+    #[error("the fluxes of column {} {SENSELESS}", .0 + 1)]
+    Extreme(usize),
     /// The device has failed, or cannot run the model.
     #[error(transparent)]
     Device(#[from] gridlark::Error),
@@ -63,11 +71,30 @@ fn limits(variable: Variable) -> (f64, f64, &'static str) {
         }
         Layers | FirstMiddleLayer | FirstLowLayer => (1.0, f64::MAX, "a number of a layer, counted from 1"),
         Pressure => (0.0, MAX_PRESSURE, "from 0 to 2000 hPa; if the pressures are in Pa, divide them by 100"),
-        Temperature => (1.0, 1e4, "from 1 to 10000 K"),
+        Temperature => (70.0, 1e4, "from 70 to 10000 K; if the temperatures are in °C, add 273.15"),
         Humidity | Ozone | QIce | QLiquid | QRain | QSnow => (0.0, 1.0, "from 0 to 1, in kg/kg"),
         RIce | RLiquid | RSnow => (0.0, 1e6, "a radius in µm, from 0 up"),
         AerTau => (0.0, 1e6, "an optical thickness, from 0 to 1e6"),
         AerG => (0.0, 1.0_f64.next_down(), "at least 0, and below 1"),
+    }
+}
+
+impl Fluxes {
+    pub(super) fn is_senseless(&self, column: usize) -> bool {
+        !self
+            .arrays
+            .iter()
+            .flat_map(|array| array.iter().skip(column).step_by(self.columns))
+            .all(|flux| flux.abs() < MAX_FLUX)
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        // This has no early exit, so that it is vectorised.
+        let are_all_sane = |array: &Vec<f64>| array.iter().fold(true, |all, flux| all & (flux.abs() < MAX_FLUX));
+        match self.arrays.iter().all(are_all_sane) {
+            true => Ok(()),
+            false => Err(Error::Extreme((0..self.columns).take_while(|&it| !self.is_senseless(it)).count())),
+        }
     }
 }
 
@@ -101,7 +128,7 @@ impl Atmosphere<'_> {
         self.require(Pressure, order, |value, it, level| level == 0 || value > self.value(Pressure, it, level - 1))?;
         let (of, order) = (
             |variable, column| self.value(variable, column, 0),
-            "a whole number, and `first_middle_layer` ≤ `first_low_layer` ≤ layers + 1",
+            "a whole number, counted from 1 at the top, with `first_middle_layer` ≤ `first_low_layer` ≤ layers + 1; one that is left out lies at 400 or 700 hPa",
         );
         self.require(FirstLowLayer, order, |value, it, _| {
             is_whole_within(value, of(Layers, it) + 1.0) && value >= of(FirstMiddleLayer, it)
@@ -152,5 +179,16 @@ impl Atmosphere<'_> {
             }
         }
         Ok(())
+    }
+}
+
+#[test]
+fn the_first_column_with_senseless_fluxes_is_named() {
+    let mut fluxes = Fluxes::default();
+    fluxes.reset(4, 2);
+    assert!(fluxes.check().is_ok());
+    for (at, flux, column) in [(7, f64::NAN, 3), (9, -6e11, 1)] {
+        fluxes.arrays[2][at] = flux;
+        assert!(matches!(fluxes.check(), Err(Error::Extreme(found)) if found == column));
     }
 }

@@ -7,11 +7,10 @@ use sha2::{Digest, Sha256};
 
 use super::Fluxes;
 use super::batches::Batches;
+use super::check::SENSELESS;
 use super::files::{Outcome, Plots, Profile, Profiles, Results, side_by_side};
 use super::input::{Source, Survey};
 
-/// The most columns that are held at once, for each that a batch has room for. The others are dark.
-const HELD_PER_SLOT: usize = 3;
 const MEANS: [&str; 6] = [
     "mean_net_top",
     "mean_net_surface",
@@ -25,7 +24,8 @@ const MEANS: [&str; 6] = [
 #[derive(Clone, Debug, clap::Args)]
 #[command(
     after_help = "The output folder gets levels.csv, surface.csv and heating.csv, or with --format netcdf solar.nc.\n\
-    profiles.svg plots the first sunlit columns."
+    profiles.svg plots the first sunlit columns.",
+    mut_args = only_own_outputs
 )]
 pub struct Command {
     #[command(flatten)]
@@ -33,6 +33,16 @@ pub struct Command {
 
     #[command(flatten)]
     one_step: OneStep,
+}
+
+fn only_own_outputs(flag: clap::Arg) -> clap::Arg {
+    match flag.get_id().as_str() {
+        "save" | "range" | "colours" => flag.hide(true),
+        "format" => {
+            flag.hide_possible_values(true).help("The formats of the results: csv, netcdf or both [default: csv]")
+        }
+        _ => flag,
+    }
 }
 
 /// What the first rank does with the columns. The others only compute.
@@ -56,7 +66,7 @@ impl Command {
         let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
         let mut clerk = agree(&ranks, folder.map(|folder| self.clerk(folder, &survey)).transpose())?;
 
-        run.begin_steps(survey.sunlit.div_ceil(batches.capacity()) as u64, None);
+        run.begin_steps(survey.columns.div_ceil(batches.capacity()) as u64, None);
         let mut fluxes = Fluxes::default();
         loop {
             let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), survey.layers));
@@ -130,18 +140,14 @@ impl From<super::Error> for Error {
 }
 
 impl Clerk {
-    /// The next columns, of which at most `capacity` are sunlit.
+    /// The next batch, with its night columns.
     fn read(&mut self, capacity: usize, layers: usize) -> Result<Vec<Profile>> {
-        let (mut profiles, mut sunlit) = (Vec::new(), 0);
-        while sunlit < capacity && profiles.len() < HELD_PER_SLOT * capacity {
-            let Some(profile) = self.profiles.next().transpose().map_err(Error::input)? else { break };
-            if profile.layers() > layers {
-                return Err(Error::input("the columns have changed since they were first read"));
-            }
-            sunlit += usize::from(profile.is_sunlit());
-            profiles.push(profile);
+        let profiles: Vec<Profile> =
+            self.profiles.by_ref().take(capacity).collect::<Result<_, _>>().map_err(Error::input)?;
+        match profiles.iter().all(|profile| profile.layers() <= layers) {
+            true => Ok(profiles),
+            false => Err(Error::input("the columns have changed since they were first read")),
         }
-        Ok(profiles)
     }
 
     fn write(&mut self, profiles: &[Profile], fluxes: &Fluxes) -> Result<()> {
@@ -149,8 +155,8 @@ impl Clerk {
             let outcome = Outcome::new(profile, fluxes, column);
             let Outcome { levels: levels @ [net, net_clear, up, _], surface, .. } = &outcome;
             let all = levels.iter().flatten().chain(surface);
-            if all.clone().any(|flux| !flux.is_finite()) {
-                return Err(Error::failure(format!("the fluxes of `{}` are not finite", profile.name)));
+            if fluxes.is_senseless(column) {
+                return Err(Error::failure(format!("the fluxes of `{}` {SENSELESS}", profile.name)));
             }
             all.for_each(|flux| self.hash.update(flux.to_le_bytes()));
             let (last, regions) = (profile.layers(), &surface[..6]);

@@ -8,12 +8,14 @@ use gridlark_app::{Benchmark, Case, Console, Error, Result};
 
 use super::benchmark::{SOLAR, Solar};
 use super::files::{self, Profiles};
-use super::{Tables, model};
+use super::{Tables, Variable, model};
 
 /// The least batch. With so few sizes, most inputs find their kernels in the cache.
 const SMALL_BATCH: usize = 256;
 /// The most layers in a batch, over all its columns, unless `--batch` says otherwise. They take about 0.5 GB.
-const BATCH_LAYERS: usize = 600_000;
+const BATCH_LAYERS: usize = 300_000;
+/// In hPa. If no column reaches it, the unit is likely to be wrong.
+const HIGHEST_GROUND: f64 = 150.0;
 
 /// Solar radiation in columns of the atmosphere
 #[derive(Clone, Debug, clap::Args)]
@@ -41,7 +43,7 @@ pub struct Source {
     #[arg(long, value_name = "N", default_value = "1", requires = "columns")]
     experiment: NonZeroUsize,
 
-    /// The sunlit columns that are solved at a time, which sets the memory [default: up to 8192 of 72 layers]
+    /// The columns that are read and solved at a time, at least one for each device [default: up to 4096 of 72 layers]
     #[arg(long, value_name = "N")]
     batch: Option<NonZeroUsize>,
 }
@@ -77,9 +79,10 @@ impl Source {
                 ignored.join(", ")
             ));
         }
-        let mut survey = Survey::default();
+        let (mut survey, mut deepest) = (Survey::default(), 0.0_f64);
         for profile in profiles {
             let profile = profile.map_err(Error::input)?;
+            deepest = deepest.max(profile.air.value(Variable::Pressure, 0, profile.layers()));
             survey.columns += 1;
             survey.sunlit += usize::from(profile.is_sunlit());
             (survey.layers, survey.name_bytes) =
@@ -88,13 +91,27 @@ impl Source {
         if let (0, Some(path)) = (survey.columns, &self.columns) {
             return Err(Error::input(format!("{} has no columns", path.display())));
         }
+        if deepest < HIGHEST_GROUND {
+            console.warn(format_args!("no pressure is above {deepest} hPa; check their unit"));
+        }
         let largest = 1 << (BATCH_LAYERS / survey.layers).ilog2();
-        let usual = survey.sunlit.next_power_of_two().max(SMALL_BATCH).min(largest);
+        let usual = survey.columns.next_power_of_two().max(SMALL_BATCH).min(largest);
         Ok((model(self.batch.map_or(usual, NonZeroUsize::get), survey.layers, &tables), survey))
     }
 
     /// Also the headings that are ignored.
     pub fn open(&self) -> Result<(Profiles, Vec<String>)> {
+        if let Some(path) = &self.columns {
+            let are_sheets = files::folder_of_sheets(path).is_some();
+            if are_sheets && self.experiment.get() > 1 {
+                return Err(Error::input("`--experiment` is for a NetCDF file, and these columns are in CSV"));
+            } else if !are_sheets && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) {
+                return Err(Error::input(format!(
+                    "cannot use {}: name a folder that has columns.csv and layers.csv",
+                    path.display()
+                )));
+            }
+        }
         files::open(self.columns.as_deref(), self.experiment.get()).map_err(Error::input)
     }
 

@@ -51,7 +51,7 @@ impl Solver {
             self.simulation.run(1)?;
             self.batches.collect(&mut self.simulation, batch, &mut self.fluxes)?;
         }
-        Ok(&self.fluxes)
+        self.batches.agree(self.fluxes.check()).map(|()| &self.fluxes)
     }
 }
 

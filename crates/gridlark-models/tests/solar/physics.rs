@@ -1,9 +1,9 @@
 //! What must hold whatever the tables are: the balance of energy, and limiting cases.
 
 use gridlark::{Device, Precision};
-use gridlark_models::solar::{Atmosphere, Flux::*, Variable, Variable::*};
+use gridlark_models::solar::{Atmosphere, Flux::*, Tables, Variable, Variable::*, model};
 
-use crate::{FLUXES, LAYERS, clear, cloudy, difference, interpreted, solver};
+use crate::{FLUXES, LAYERS, clear, cloudy, common, difference, interpreted, solver};
 
 fn uniform(atmosphere: Atmosphere<'static>, values: &[(Variable, f64)]) -> Atmosphere<'static> {
     let columns = atmosphere.get(Mu0).unwrap().len();
@@ -81,7 +81,7 @@ fn the_ends_of_the_valid_ranges_give_finite_fluxes() {
         &[(Mu0, 5e-324)],
         &[(Mu0, 1e-30)],
         &[(Mu0, 1.0), (Co2, 1.0), (Humidity, 1.0), (Ozone, 1.0), (Temperature, 1e4)],
-        &[(Co2, 1e-20), (Humidity, 0.0), (Ozone, 0.0), (Temperature, 1.0)],
+        &[(Co2, 1e-20), (Humidity, 0.0), (Ozone, 0.0), (Temperature, 70.0)],
         &[(AerTau, 1e6), (AerSsa, 1.0), (AerG, 1.0_f64.next_down())],
         &[(AerTau, 1e6), (AerSsa, 0.0), (AerG, 0.0)],
         &[
@@ -106,4 +106,18 @@ fn the_ends_of_the_valid_ranges_give_finite_fluxes() {
             );
         }
     }
+}
+
+#[test]
+fn a_layer_may_be_too_thin_for_single_precision() {
+    let atmosphere = cloudy(&[0]).with(Pressure, vec![0.0, 150.0, 500.0, 500.000001, 710.0, 850.0, 1000.0]);
+    let mut single = solver(Device::reference(), 1, Precision::F32);
+    assert!(difference(single.run(&atmosphere).unwrap(), &interpreted(&atmosphere)) < 1e-5);
+}
+
+#[test]
+fn the_model_starts_with_work_to_tune_on() {
+    let mut simulation = common::interpreted(&model(2, LAYERS, &Tables::fitted()));
+    simulation.run(1).unwrap();
+    assert!(simulation.read::<f64>("net_all").unwrap().iter().all(|net| (0.5..1.0).contains(net)));
 }

@@ -27,14 +27,17 @@ pub type Profiles = Box<dyn Iterator<Item = Result<Profile, ReadError>>>;
 
 /// The columns at `path`, or else the built-in ones, and the headings that mean nothing to the scheme.
 pub fn open(path: Option<&Path>, experiment: usize) -> Result<(Profiles, Vec<String>), ReadError> {
-    match path {
-        None => Ok((Box::new(built_in().map(Ok).into_iter()), Vec::new())),
-        Some(folder) if folder.is_dir() => sheets::open(folder),
-        Some(file) if file.is_file() && file.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) => {
-            sheets::open(file.parent().unwrap_or(Path::new("")))
-        }
-        Some(file) => Ok((rfmip::open(file, experiment)?, Vec::new())),
+    let Some(path) = path else { return Ok((Box::new(built_in().map(Ok).into_iter()), Vec::new())) };
+    match folder_of_sheets(path) {
+        Some(folder) => sheets::open(folder),
+        None => Ok((rfmip::open(path, experiment)?, Vec::new())),
     }
+}
+
+/// `path` may be that folder, or one of its two files.
+pub fn folder_of_sheets(path: &Path) -> Option<&Path> {
+    let is_sheet = path.file_name().is_some_and(|name| name == "columns.csv" || name == "layers.csv");
+    if path.is_dir() { Some(path) } else { path.parent().filter(|_| is_sheet) }
 }
 
 /// The standard atmosphere, clear and under a deck of stratus from 810 to 903 hPa.

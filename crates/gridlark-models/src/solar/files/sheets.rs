@@ -15,6 +15,8 @@ const IDLE: [&str; 2] = ["layer", "r_rain"];
 /// A layer's bottom and the next one's top may differ by this share, as they do when they are rounded differently.
 const SEAM: f64 = 1e-5;
 
+const BLANK_NAME: &str = "it is blank; every row needs a name, so remove any row of units or totals";
+
 struct Sheets {
     columns: Sheet,
     layers: Sheet,
@@ -82,6 +84,10 @@ impl Sheets {
             return if self.has_layer { Err(self.layers.fault(self.layers.row(), its_name, stray)) } else { Ok(None) };
         }
         let (name, mut layers) = (self.columns.text(own_name), Vec::new());
+        if name.is_empty() || name.contains(char::REPLACEMENT_CHARACTER) {
+            let complaint = if name.is_empty() { BLANK_NAME } else { "it is not UTF-8; save the files as CSV UTF-8" };
+            return Err(self.columns.fault(self.columns.row(), own_name, complaint));
+        }
         while self.has_layer && self.layers.text(its_name) == name {
             if layers.len() == MAX_LAYERS {
                 return Err(self.layers.fault(
@@ -93,7 +99,9 @@ impl Sheets {
             layers.push(self.read_layer()?);
             self.has_layer = self.layers.advance()?;
         }
-        if layers.is_empty() {
+        if self.has_layer && self.layers.text(its_name).is_empty() {
+            return Err(self.layers.fault(self.layers.row(), its_name, BLANK_NAME));
+        } else if layers.is_empty() {
             let found = match self.has_layer {
                 true => format!("has `{}` in row {}; {order}", self.layers.text(its_name), self.layers.row()),
                 false => "has ended".to_owned(),
@@ -170,7 +178,18 @@ impl Sheets {
             None => self.columns.fault(self.columns.row(), column(), reason),
             Some(level) if *variable == Variable::Pressure => {
                 let layer = level.min(layers.len() - 1);
-                self.layers.fault(layers[layer].row, place(&self.layers, PRESSURES[level - layer]), reason)
+                let is_disorder = layers[layer].pressures[0] >= layers[layer].pressures[1]
+                    || layers[..layer].iter().any(|it| it.pressures == layers[layer].pressures);
+                let hint = if is_disorder {
+                    "; `p_top` is a layer's lesser pressure, and no two columns in a row may share a name"
+                } else {
+                    ""
+                };
+                self.layers.fault(
+                    layers[layer].row,
+                    place(&self.layers, PRESSURES[level - layer]),
+                    format!("{reason}{hint}"),
+                )
             }
             Some(layer) => self.layers.fault(layers[layer].row, column(), reason),
         }

@@ -43,7 +43,8 @@ impl Absorbers {
 
 /// Between two pressures, in air like that of layer `k`. Also the thickness, scaled for the broadening of lines.
 fn amounts_in(sky: Sky, k: Int, [top, bottom]: [Real; 2]) -> ([Real; 3], Real) {
-    let thickness = bottom - top;
+    // Two pressures may round to the same in single precision.
+    let thickness = (bottom - top).max(1e-20);
     let scaled = thickness * ((top + bottom) / 600.0).powf(0.8);
     let warmth = 1.0 + 0.00135 * (sky.at(Variable::Temperature, k) - 240.0);
     let water = 1.02 * sky.at(Variable::Humidity, k) * scaled * warmth + 1e-9;

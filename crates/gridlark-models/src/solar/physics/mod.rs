@@ -28,10 +28,21 @@ struct Sky<'a> {
     layers: usize,
 }
 
-/// A model whose step finds the [`Flux`]es from the [`Variable`]s. All are states of those names. It starts at night.
+/// A model whose step finds the [`Flux`]es from the [`Variable`]s. All are states of those names. It starts with
+/// dry, sunlit columns, so that tuning has work to time.
 pub fn model(columns: usize, layers: usize, tables: &Tables) -> Model {
     model_from(columns, layers, tables, |model| {
-        Variable::ALL.map(|it| filled(model, it.extent(), it.default().unwrap_or(0.0)))
+        Variable::ALL.map(|variable| match variable {
+            Variable::Pressure => {
+                filled(model, Extent::Level, 1000.0 / layers as f64)
+                    * model.index(Axis::Y).to_real().on(Place::nodes_along(Axis::Y))
+            }
+            Variable::Layers | Variable::FirstMiddleLayer | Variable::FirstLowLayer => {
+                filled(model, Extent::Column, layers as f64)
+            }
+            Variable::Mu0 => filled(model, Extent::Column, 0.5),
+            _ => filled(model, variable.extent(), variable.default().unwrap_or(0.0)),
+        })
     })
 }
 
