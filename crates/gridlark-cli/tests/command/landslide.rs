@@ -1,14 +1,12 @@
 //! `gridlark landslide`: its results and its files.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use gridlark_io::Raster;
 use serde_json::json;
 
 use crate::expected::{assert_results, folder_in, reference_data};
-use crate::sandbox::{Sandbox, assert_mentions, expect_status};
+use crate::sandbox::{Sandbox, assert_mentions};
 
 const HILLSIDE: &str = "landslide --dem hillside.asc --source scar.geojson --device cpu";
 
@@ -70,11 +68,7 @@ fn the_volume_is_accounted_for_and_the_flow_comes_to_rest() {
 fn gdal_finds_the_maps_where_the_dem_is() {
     let Some(packages) = folder_in("GRIDLARK_PYTHON_PACKAGES") else { return };
     let sandbox = Sandbox::with_hillside();
-    let python = |arguments: &str| {
-        let mut python = Command::new("python3");
-        python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command/gdal_maps.py")).args(arguments.split(' '));
-        expect_status(python.env("PYTHONPATH", &packages).current_dir(sandbox.path("")), 0);
-    };
+    let python = |arguments: &str| sandbox.python(&packages, "gdal_maps.py", arguments);
     python("convert");
     for (dem, out) in
         [("asc", "asc"), ("asc --raster-format tif", "asc-tif"), ("tif", "tif"), ("tif --raster-format asc", "tif-asc")]

@@ -72,6 +72,14 @@ impl Sandbox {
         command
     }
 
+    /// Runs one of the scripts beside these tests, with the libraries in `packages`.
+    #[track_caller]
+    pub fn python(&self, packages: &Path, script: &str, arguments: &str) {
+        let mut python = Command::new("python3");
+        python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command").join(script)).args(arguments.split(' '));
+        expect_status(python.env("PYTHONPATH", packages).current_dir(&self.0), 0);
+    }
+
     /// As on a machine with no C compiler, and no kernels that another has precompiled.
     pub fn without_compiler(&self, arguments: &str) -> Command {
         let mut command = self.command(arguments);

@@ -1,8 +1,6 @@
 //! `gridlark solar` against NASA's Fortran, and the files that it writes.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use crate::expected::folder_in;
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
@@ -108,11 +106,7 @@ fn the_built_in_case_has_a_clear_sky_and_a_cloudy_one() {
 #[test]
 fn netcdf_goes_in_and_comes_out() {
     let (Some(packages), sandbox) = (folder_in("GRIDLARK_PYTHON_PACKAGES"), Sandbox::with_columns()) else { return };
-    let python = |action: &str| {
-        let mut python = Command::new("python3");
-        python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command/solar_netcdf.py")).arg(action);
-        expect_status(python.env("PYTHONPATH", &packages).current_dir(sandbox.path("")), 0);
-    };
+    let python = |action: &str| sandbox.python(&packages, "solar_netcdf.py", action);
     sandbox.run("solar . --device reference --format netcdf,csv", 0);
     python("check");
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::variables::{Extent, Variable};
+use super::variables::{Extent, Flux, Variable};
 use super::{Atmosphere, Fluxes};
 
 /// No air that the scheme was fitted to has more, in hPa, and any column in Pa does.
@@ -80,21 +80,14 @@ fn limits(variable: Variable) -> (f64, f64, &'static str) {
 }
 
 impl Fluxes {
-    pub(super) fn is_senseless(&self, column: usize) -> bool {
-        !self
-            .arrays
-            .iter()
-            .flat_map(|array| array.iter().skip(column).step_by(self.columns))
-            .all(|flux| flux.abs() < MAX_FLUX)
-    }
-
-    pub(super) fn check(&self) -> Result<(), Error> {
+    /// The first column that has a flux which is not finite, or far too large.
+    pub(super) fn first_senseless(&self) -> Option<usize> {
+        let is_sane = |flux: &f64| flux.abs() < MAX_FLUX;
         // This has no early exit, so that it is vectorised.
-        let are_all_sane = |array: &Vec<f64>| array.iter().fold(true, |all, flux| all & (flux.abs() < MAX_FLUX));
-        match self.arrays.iter().all(are_all_sane) {
-            true => Ok(()),
-            false => Err(Error::Extreme((0..self.columns).take_while(|&it| !self.is_senseless(it)).count())),
+        if self.arrays.iter().all(|array| array.iter().fold(true, |all, flux| all & is_sane(flux))) {
+            return None;
         }
+        (0..self.columns).find(|&column| !Flux::ALL.iter().all(|&it| self.of_column(it, column).iter().all(is_sane)))
     }
 }
 
@@ -186,9 +179,9 @@ impl Atmosphere<'_> {
 fn the_first_column_with_senseless_fluxes_is_named() {
     let mut fluxes = Fluxes::default();
     fluxes.reset(4, 2);
-    assert!(fluxes.check().is_ok());
+    assert_eq!(fluxes.first_senseless(), None);
     for (at, flux, column) in [(7, f64::NAN, 3), (9, -6e11, 1)] {
         fluxes.arrays[2][at] = flux;
-        assert!(matches!(fluxes.check(), Err(Error::Extreme(found)) if found == column));
+        assert_eq!(fluxes.first_senseless(), Some(column));
     }
 }

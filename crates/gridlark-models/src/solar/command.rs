@@ -11,7 +11,8 @@ use super::check::SENSELESS;
 use super::files::{Outcome, Plots, Profile, Profiles, Results, side_by_side};
 use super::input::{Source, Survey};
 
-const MEANS: [&str; 6] = [
+const MEANS: [&str; 7] = [
+    "checksum",
     "mean_net_top",
     "mean_net_surface",
     "mean_clear_net_surface",
@@ -51,7 +52,7 @@ struct Clerk {
     results: Vec<Results>,
     plots: Plots,
     hash: Sha256,
-    /// The checksum, and then as in [`MEANS`].
+    /// As in [`MEANS`].
     sums: [f64; 7],
 }
 
@@ -126,9 +127,9 @@ fn solve(run: &mut Run, batches: &mut Batches, profiles: &[Profile], layers: usi
     Ok(())
 }
 
-fn summarise(report: &mut Report, survey: &Survey, [checksum, means @ ..]: [f64; 7]) {
+fn summarise(report: &mut Report, survey: &Survey, sums: [f64; 7]) {
     report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
-    for (key, sum) in ["checksum"].into_iter().chain(MEANS).zip([checksum].into_iter().chain(means)) {
+    for (key, sum) in MEANS.into_iter().zip(sums) {
         report.real(key, sum / survey.columns as f64);
     }
 }
@@ -151,14 +152,13 @@ impl Clerk {
     }
 
     fn write(&mut self, profiles: &[Profile], fluxes: &Fluxes) -> Result<()> {
+        if let Some(column) = fluxes.first_senseless() {
+            return Err(Error::failure(format!("the fluxes of `{}` {SENSELESS}", profiles[column].name)));
+        }
         for (column, profile) in profiles.iter().enumerate() {
             let outcome = Outcome::new(profile, fluxes, column);
             let Outcome { levels: levels @ [net, net_clear, up, _], surface, .. } = &outcome;
-            let all = levels.iter().flatten().chain(surface);
-            if fluxes.is_senseless(column) {
-                return Err(Error::failure(format!("the fluxes of `{}` {SENSELESS}", profile.name)));
-            }
-            all.for_each(|flux| self.hash.update(flux.to_le_bytes()));
+            levels.iter().flatten().chain(surface).for_each(|flux| self.hash.update(flux.to_le_bytes()));
             let (last, regions) = (profile.layers(), &surface[..6]);
             let [direct, diffuse] = [0, 1].map(|first| regions[first..].iter().step_by(2).sum());
             let checksum = levels.iter().flatten().chain(regions).sum();

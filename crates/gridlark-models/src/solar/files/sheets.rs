@@ -109,8 +109,8 @@ impl Sheets {
             let complaint = format!("the layers of `{name}` are due, but layers.csv {found}");
             return Err(self.columns.fault(self.columns.row(), own_name, complaint));
         }
-        let mut rising = layers.windows(2).map(|pair| pair[0].pressures[0] < pair[1].pressures[0]);
-        if 2 * rising.by_ref().filter(|&rises| rises).count() + 1 < layers.len() {
+        let rises = layers.windows(2).filter(|pair| pair[0].pressures[0] < pair[1].pressures[0]).count();
+        if 2 * rises + 1 < layers.len() {
             layers.reverse();
         }
         self.profile(name, &layers).map(Some)
