@@ -5,9 +5,9 @@
 use std::f64::consts::PI;
 use std::process::ExitCode;
 
-use clap::Parser;
 use gridlark::prelude::*;
-use gridlark_app::{Case, Options, Result, Run};
+use gridlark_app::clap::{self, Parser};
+use gridlark_app::{App, Case, Options, Result, Run};
 
 const SIDE: f64 = 1000.0;
 const SPEEDS: [f64; 2] = [1500.0, 2500.0];
@@ -21,6 +21,7 @@ const DURATION: f64 = 0.7;
 const SPONGE: f64 = 150.0;
 /// The second derivative: the weight of the centre, then of the points 1 to 4 cells away.
 const WEIGHTS: [f64; 5] = [-205.0 / 72.0, 8.0 / 5.0, -1.0 / 5.0, 8.0 / 315.0, -1.0 / 560.0];
+const RECEIVERS: usize = 350;
 const TRACES: &str = "traces.png";
 
 /// Record a seismic shot, and draw its traces
@@ -31,7 +32,7 @@ struct Arguments {
     cells: usize,
 
     #[command(flatten)]
-    options: Options,
+    app: App,
 }
 
 fn time_step(cells: usize) -> f64 {
@@ -78,11 +79,10 @@ fn shot(cells: usize, receivers: &[[f64; 3]]) -> Model {
     model
 }
 
-fn record(Arguments { cells, options }: Arguments) -> Result<()> {
-    let receivers: Vec<[f64; 3]> = (0..350).map(|number| [SPONGE + 2.0 * f64::from(number), 500.0, 800.0]).collect();
+fn record(model: &Model, cells: usize, options: &Options) -> Result<()> {
     let last_step = options.steps().unwrap_or((DURATION / time_step(cells)) as u64);
     let case = Case::new("wave").fields(&["pressure"]).own_files(&[TRACES]);
-    let mut run = Run::start(case, &shot(cells, &receivers), &options)?;
+    let mut run = Run::start(case, model, options)?;
     let picture = options.create_out_folder()?.join(TRACES);
     run.begin_steps(last_step, None);
     run.advance_to(last_step)?;
@@ -92,15 +92,18 @@ fn record(Arguments { cells, options }: Arguments) -> Result<()> {
     report.real("loudest", traces.iter().fold(0.0, |loudest, value| value.abs().max(loudest)));
     if !traces.is_empty() && run.simulation().ranks().is_first() {
         // Time runs down the picture.
-        let rows: Vec<f64> = traces.chunks(receivers.len()).rev().flatten().copied().collect();
-        gridlark_io::write_png(&picture, [receivers.len(), rows.len() / receivers.len()], &rows)?;
+        let rows: Vec<f64> = traces.chunks(RECEIVERS).rev().flatten().copied().collect();
+        gridlark_io::write_png(&picture, [RECEIVERS, rows.len() / RECEIVERS], &rows)?;
         report.line(format!("The traces are in {}", picture.display()));
     }
     report.cells((cells as u64).pow(3)).print()
 }
 
 fn main() -> ExitCode {
-    gridlark_app::conclude(record(gridlark_app::parse()))
+    let Arguments { cells, app } = gridlark_app::parse();
+    let receivers: Vec<[f64; 3]> = (0..RECEIVERS).map(|number| [SPONGE + 2.0 * number as f64, 500.0, 800.0]).collect();
+    let model = shot(cells, &receivers);
+    gridlark_app::conclude(app.run_with("wave", &model, |options| record(&model, cells, options)))
 }
 
 #[test]

@@ -20,14 +20,39 @@ pub struct Case {
     pub(crate) own_files: Vec<String>,
     pub(crate) read_files: Vec<PathBuf>,
     pub(crate) is_streamed: bool,
+    pub(crate) last_step: u64,
+    pub(crate) end_time: Option<f64>,
 }
 
 impl Case {
     /// A case of the model with this name.
     pub fn new(name: &str) -> Self {
-        let (settings, input_files, fields, diagnostics, own_files, read_files) = Default::default();
-        let (name, every) = (name.to_owned(), Every::End);
-        Self { name, settings, input_files, fields, diagnostics, every, own_files, read_files, is_streamed: false }
+        Self {
+            name: name.to_owned(),
+            settings: Map::new(),
+            input_files: Vec::new(),
+            fields: Vec::new(),
+            diagnostics: Vec::new(),
+            every: Every::End,
+            own_files: Vec::new(),
+            read_files: Vec::new(),
+            is_streamed: false,
+            last_step: u64::MAX,
+            end_time: None,
+        }
+    }
+
+    /// Gives the step at which [`App::run`](crate::App::run) stops where `--steps` does not say. Otherwise it goes on
+    /// until the model stops itself.
+    #[must_use]
+    pub fn steps(self, last_step: u64) -> Self {
+        Self { last_step, ..self }
+    }
+
+    /// Gives the time at which the model stops itself, for the progress bar of [`App::run`](crate::App::run).
+    #[must_use]
+    pub fn expected_end(self, time: f64) -> Self {
+        Self { end_time: Some(time), ..self }
     }
 
     /// Records a setting that defines the problem. A checkpoint made with another value is refused, so leave out those

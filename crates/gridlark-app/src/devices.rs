@@ -7,7 +7,8 @@ use crate::{Result, console};
 
 /// Prints the devices in the order that `--device auto` tries them, and what each unusable one needs.
 pub fn list_devices(as_json: bool) -> Result<()> {
-    let reports = Device::survey();
+    let mut reports: Vec<DeviceReport> = Device::survey().collect();
+    reports.sort_by_key(|report| report.problem().is_some());
     if as_json {
         console::print(json!({ "devices": reports.iter().map(to_json).collect::<Value>() }))
     } else {

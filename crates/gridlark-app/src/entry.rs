@@ -2,23 +2,25 @@
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use gridlark::{Model, Simulation};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Parser, Subcommand};
+use gridlark::{Kind, Model, Quantity};
 
 use crate::{Case, Explain, Options, Precompile, Report, Result, Run, Tune, conclude, parse};
 
-#[derive(Parser)]
-#[command(about = "Run this Gridlark model", args_conflicts_with_subcommands = true)]
-struct Arguments {
-    #[command(subcommand)]
-    instead: Option<Instead>,
-
-    #[command(flatten)]
+/// The common flags, and the subcommands `explain`, `tune` and `precompile`, for a program that has flags of its own.
+///
+/// Add it to a clap parser with `#[command(flatten)]`. The optional flags that come before it there are taken after a
+/// subcommand too. The [crate's front page](crate) has an example.
+#[derive(Clone, Debug)]
+pub struct App {
     options: Options,
+    tool: Option<Tool>,
 }
 
-#[derive(clap::Subcommand)]
-enum Instead {
+#[derive(Clone, Debug, Subcommand)]
+enum Tool {
     /// Show how the model would run: its kernels, memory, and bytes and operations per cell
     Explain(Explain),
     /// Search for the fastest way to run the model, and remember it
@@ -27,11 +29,71 @@ enum Instead {
     Precompile(Precompile),
 }
 
+impl App {
+    /// Runs `model` until the [case's last step](Case::steps) or until it stops itself, and prints the report. The case's
+    /// scalars are its results.
+    pub fn run(&self, case: impl Into<Case>, model: &Model) -> Result<()> {
+        let case = case.into();
+        self.run_with(&case.name, model, |options| run_to_the_end(&case, model, options)?.print())
+    }
+
+    /// Calls `run`, which drives a [`Run`] by itself, unless a subcommand takes its place.
+    pub fn run_with(&self, name: &str, model: &Model, run: impl FnOnce(&Options) -> Result<()>) -> Result<()> {
+        match &self.tool {
+            Some(Tool::Explain(explain)) => explain.run(name, model),
+            Some(Tool::Tune(tune)) => tune.run(name, model),
+            Some(Tool::Precompile(precompile)) => precompile.run(name, model),
+            None => run(&self.options),
+        }
+    }
+}
+
+impl Args for App {
+    fn augment_args(command: Command) -> Command {
+        let tools = Tool::augment_subcommands(Command::new("tools"));
+        let share = |flag: Arg| {
+            let is_namesake = |other: &Arg| other.get_id() == flag.get_id() || other.get_long() == flag.get_long();
+            let is_taken = tools.get_subcommands().flat_map(Command::get_arguments).any(is_namesake);
+            if is_taken || flag.is_positional() || flag.is_required_set() { flag } else { flag.global(true) }
+        };
+        Options::augment_args(command.mut_args(share)).subcommands(tools.get_subcommands())
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for App {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let options = Options::from_arg_matches(matches)?;
+        let Some(tool) = matches.subcommand_name() else { return Ok(Self { options, tool: None }) };
+        let of_runs = Options::augment_args(Command::new("run"));
+        let is_given = |flag: &&Arg| matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+        if let Some(flag) = of_runs.get_arguments().find(is_given).and_then(Arg::get_long) {
+            let refusal = format!("`--{flag}` is a flag of a run here; those of `{tool}` come after that word");
+            return Err(clap::Error::raw(ErrorKind::ArgumentConflict, refusal));
+        }
+        Ok(Self { options, tool: Some(Tool::from_arg_matches(matches)?) })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
+}
+
+/// Run this Gridlark model
+#[derive(Parser)]
+struct Arguments {
+    #[command(flatten)]
+    app: App,
+}
+
 /// Runs `model` as a program with the common flags, for `default_steps` steps unless `--steps` is given.
 ///
 /// `shown` names the states and outputs to show. A scalar becomes a result, and a column of the diagnostics. A field
-/// is saved unless `--save` names others, by default as `NAME.png`. The speed counts the points of the first field.
-/// The subcommands `explain`, `tune` and `precompile` take the place of a run.
+/// is saved unless `--save` names others, by default as `NAME.png`.
+/// It is short for an [`App`] with no flags of its own.
 ///
 /// ```no_run
 /// use gridlark::prelude::*;
@@ -46,42 +108,27 @@ enum Instead {
 /// }
 /// ```
 pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> ExitCode {
-    let Arguments { instead, options } = parse();
-    conclude(match instead {
-        Some(Instead::Explain(explain)) => explain.run(name, model),
-        Some(Instead::Tune(tune)) => tune.run(name, model),
-        Some(Instead::Precompile(precompile)) => precompile.run(name, model),
-        None => run(name, model, default_steps, shown, &options).and_then(|report| report.print()),
-    })
+    conclude(parse::<Arguments>().app.run(Case::new(name).steps(default_steps).fields(shown), model))
 }
 
-fn run(name: &str, model: &Model, default_steps: u64, shown: &[&str], options: &Options) -> Result<Report> {
-    let mut run = Run::start(Case::new(name).fields(shown), model, options)?;
-    let last_step = options.steps().unwrap_or(default_steps);
-    run.begin_steps(last_step, None);
+fn run_to_the_end(case: &Case, model: &Model, options: &Options) -> Result<Report> {
+    let mut run = Run::start(case.clone(), model, options)?;
+    let last_step = options.steps().unwrap_or(case.last_step);
+    run.begin_steps(last_step, case.end_time);
     run.advance_to(last_step)?;
-    let mut report = run.finish()?;
+    let (mut report, simulation) = (run.finish()?, run.simulation());
 
-    let shapes = shown.iter().map(|&name| Ok((name, run.simulation().shape(name)?))).collect::<Result<Vec<_>>>()?;
-    let (scalars, fields): (Vec<_>, Vec<_>) = shapes.into_iter().partition(|(_, shape)| shape.is_empty());
-    for (name, _) in scalars {
-        add_result(&mut report, run.simulation(), name)?;
+    let known = simulation.quantities();
+    let shown = case.diagnostics.iter().chain(&case.fields).filter_map(|name| known.iter().find(|it| it.name == *name));
+    for Quantity { name, kind, .. } in shown.filter(|quantity| quantity.dimensions.is_empty()) {
+        match kind {
+            Kind::Int => report.integer(name, simulation.get(name)?),
+            Kind::Bool => report.boolean(name, simulation.get(name)?),
+            _ => report.real(name, simulation.get(name)?),
+        };
     }
-    if let Some((_, shape)) = fields.first() {
-        report.cells(shape.iter().map(|&points| points as u64).product());
-    }
+    report.cells(model.grid().cells().iter().map(|&cells| cells as u64).product());
     Ok(report)
-}
-
-fn add_result(report: &mut Report, simulation: &mut Simulation, name: &str) -> Result<()> {
-    if let Ok(value) = simulation.get(name) {
-        report.integer(name, value);
-    } else if let Ok(value) = simulation.get(name) {
-        report.boolean(name, value);
-    } else {
-        report.real(name, simulation.get(name)?);
-    }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -102,7 +149,8 @@ mod tests {
         model.output("large", u.sum().gt(10.0));
         model.output("lit", u.gt(0.0));
         let common = ["doubling", "--quiet", "--device", "reference", "--out", folder.to_str().unwrap()];
-        run("doubling", &model, 3, shown, &Arguments::parse_from([&common, flags].concat()).options)
+        let options = Arguments::parse_from([&common, flags].concat()).app.options;
+        run_to_the_end(&Case::new("doubling").steps(3).fields(shown), &model, &options)
     }
 
     #[test]
@@ -118,11 +166,22 @@ mod tests {
     }
 
     #[test]
-    fn explain_and_tune_take_their_own_flags_only() {
-        let parse = |line: &str| Arguments::try_parse_from(line.split(' ')).map(|arguments| arguments.instead);
-        assert!(matches!(parse("doubling explain --source --device cpu"), Ok(Some(Instead::Explain(_)))));
-        assert!(matches!(parse("doubling tune --budget 2"), Ok(Some(Instead::Tune(_)))));
-        for line in ["doubling --source", "doubling tune --steps 3", "doubling --device cpu tune"] {
+    fn a_subcommand_takes_its_own_flags_and_the_programs() {
+        #[derive(Parser)]
+        struct Own {
+            #[arg(long, default_value_t = 1)]
+            cells: usize,
+            /// `explain` has one too.
+            #[arg(long)]
+            source: Option<String>,
+            #[command(flatten)]
+            app: App,
+        }
+        let parse = |line: &str| Own::try_parse_from(line.split(' ')).map(|own| (own.cells, own.app.tool));
+        assert!(matches!(parse("own --cells 2 --steps 3"), Ok((2, None))));
+        assert!(matches!(parse("own --source a explain --source --cells 3"), Ok((3, Some(Tool::Explain(_))))));
+        assert!(matches!(parse("own --cells 4 tune --budget 2"), Ok((4, Some(Tool::Tune(_))))));
+        for line in ["own --code", "own tune --steps 3", "own --device cpu tune"] {
             assert!(parse(line).is_err(), "{line}");
         }
     }

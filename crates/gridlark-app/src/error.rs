@@ -97,6 +97,18 @@ impl From<gridlark_io::Error> for Error {
     }
 }
 
+impl From<gridlark_io::ReadError> for Error {
+    fn from(error: gridlark_io::ReadError) -> Self {
+        Self::input(error)
+    }
+}
+
+impl From<gridlark_io::Mismatch> for Error {
+    fn from(error: gridlark_io::Mismatch) -> Self {
+        Self::input(error)
+    }
+}
+
 /// Prints the error, if there is one, and gives the status for `main` to return.
 ///
 /// With several ranks, an error on any ends them all, and is printed once.

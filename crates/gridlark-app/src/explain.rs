@@ -40,7 +40,7 @@ impl Explain {
             "steps_per_pass": plan.steps_per_pass,
             "bytes_per_step": plan.bytes_per_step,
             "operations_per_step": plan.operations_per_step,
-            "has_regions": plan.has_regions,
+            "has_branches": plan.has_branches,
             "iterates": plan.iterates,
             "why_awake": plan.why_awake,
             "messages": plan.messages,

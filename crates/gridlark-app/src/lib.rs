@@ -1,12 +1,11 @@
 //! What makes a model a program: the common flags, the choice of device, a progress bar, and a report in words or JSON.
 //!
-//! [`main()`] does all of it in one line. A program with flags or output of its own flattens [`Options`] into its
-//! parser and drives a [`Run`]:
+//! [`main()`] does all of it in one line. A program with flags of its own flattens an [`App`] into its parser:
 //!
 //! ```
-//! use clap::Parser;
 //! use gridlark::prelude::*;
-//! use gridlark_app::{Options, Result, Run};
+//! use gridlark_app::clap::{self, Parser};
+//! use gridlark_app::{App, Case};
 //!
 //! #[derive(Parser)]
 //! struct Arguments {
@@ -14,35 +13,28 @@
 //!     #[arg(long, default_value_t = 0.5)]
 //!     rate: f64,
 //!     #[command(flatten)]
-//!     options: Options,
-//! }
-//!
-//! fn decay(Arguments { rate, options }: Arguments) -> Result<()> {
-//!     let model = Model::new(Grid::new([100]));
-//!     let [x] = model.position();
-//!     let amount = model.state("amount", x);
-//!     model.update(amount, rate * amount);
-//!     model.output("total", amount.sum());
-//!
-//!     let last_step = options.steps().unwrap_or(10);
-//!     let mut run = Run::start("decay", &model, &options)?;
-//!     run.begin_steps(last_step, None);
-//!     run.advance_to(last_step)?;
-//!     let mut report = run.finish()?;
-//!     report.real("total", run.simulation().get("total")?).cells(100).print()
+//!     app: App,
 //! }
 //!
 //! fn main() -> std::process::ExitCode {
 //! #   // A run leaves its record in the working folder.
 //! #   let folder = tempfile::tempdir().unwrap();
 //! #   std::env::set_current_dir(&folder).unwrap();
-//!     gridlark_app::conclude(decay(gridlark_app::parse()))
+//!     let Arguments { rate, app } = gridlark_app::parse();
+//!     let model = Model::new(Grid::new([100]));
+//!     let [x] = model.position();
+//!     let amount = model.state("amount", x);
+//!     model.update(amount, model.parameter("rate", rate) * amount);
+//!     model.output("total", amount.sum());
+//!     gridlark_app::conclude(app.run(Case::new("decay").steps(10).diagnostics(&["total"]), &model))
 //! }
 //! ```
 //!
+//! One that does more than step, such as writing files of its own, drives a [`Run`] inside [`App::run_with`].
+//!
 //! Under `mpirun` the same program shares its grid among the ranks, and only the first prints.
 //!
-//! [`Explain`], [`Tune`] and [`Precompile`] are subcommands for such a parser, and [`Bench`] times a list of [`Benchmark`]s.
+//! [`Explain`], [`Tune`] and [`Precompile`] are those subcommands by themselves, and [`Bench`] times a list of [`Benchmark`]s.
 
 mod bench;
 mod case;
@@ -70,9 +62,11 @@ mod tune;
 
 pub use bench::{Bench, Benchmark, Work};
 pub use case::Case;
+/// The parser that the flags are written for. With `use gridlark_app::clap`, a program needs no copy of its own.
+pub use clap;
 pub use console::Console;
 pub use devices::list_devices;
-pub use entry::main;
+pub use entry::{App, main};
 pub use error::{Error, Result, conclude, parse};
 pub use explain::Explain;
 pub use one_step::OneStep;

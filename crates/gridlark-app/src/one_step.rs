@@ -20,7 +20,7 @@ impl OneStep {
     }
 
     /// Starts a run, takes the step and finishes.
-    pub fn run(&self, case: Case, model: &Model) -> Result<(Run, Report)> {
+    pub fn run(&self, case: impl Into<Case>, model: &Model) -> Result<(Run, Report)> {
         let mut run = Run::start(case, model, &self.0)?;
         run.begin_steps(1, None);
         run.advance_to(1)?;

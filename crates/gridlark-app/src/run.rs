@@ -32,9 +32,25 @@ use crate::{Case, Console, Error, Options, Report, Result};
 /// One run of a model, as the flags ask for it.
 ///
 /// The time from [`start`](Self::start) to [`begin_steps`](Self::begin_steps) is reported as set-up, and the time from
-/// there to [`finish`](Self::finish) as the step loop. The [crate's front page](crate) has an example.
+/// there to [`finish`](Self::finish) as the step loop.
 ///
 /// Under `mpirun`, all ranks must start, advance and finish it together.
+///
+/// ```
+/// # use gridlark::Model;
+/// use gridlark_app::{Options, Result, Run};
+///
+/// fn find_half_life(model: &Model, options: &Options) -> Result<()> {
+///     let mut run = Run::start("decay", model, options)?;
+///     let (first, last_step) = (run.simulation().get::<f64>("total")?, options.steps().unwrap_or(1000));
+///     run.begin_steps(last_step, None);
+///     while run.simulation().step() < last_step && run.simulation().get::<f64>("total")? > 0.5 * first {
+///         let next = run.simulation().step() + 1;
+///         run.advance_to(next)?;
+///     }
+///     run.finish()?.real("half_life", run.simulation().time()).print()
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Run {
     name: String,

@@ -1,14 +1,11 @@
 //! From `--device` and its companions to the devices that can do the work.
 
-use std::iter;
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use gridlark::{Cluster, ClusterLayout, Device, DeviceReport, Error, Ranks, Result, Shares};
+use gridlark::{Cluster, ClusterLayout, Device, Error, Ranks, Result, Shares};
 
 use crate::{Console, cluster_file};
-
-const FIRST_CUDA_GPU: &str = "cuda:0";
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
@@ -69,12 +66,13 @@ impl DeviceFlags {
         let mut attempt = |cluster: Cluster| {
             let reason = if is_automatic { ", chosen by `--device auto`" } else { "" };
             console.note(format_args!("{activity} {cluster}{reason}"));
+            cluster.devices()[0].warnings().into_iter().for_each(|warning| console.warn(warning));
             work(&cluster).map(|outcome| (cluster, outcome))
         };
         // Ranks that each fell back on a device of their own choosing would not stay in step.
         let may_fall_back = is_automatic && ranks.count() == 1 && self.shares.is_none() && layout.blocks.is_none();
         let (cluster, outcome) = match may_fall_back {
-            true => self.try_in_turn(console, |device| attempt(Cluster::alone(device)))?,
+            true => try_in_turn(&layout, console, attempt)?,
             false => attempt(Cluster::open(&ranks, &layout)?)?,
         };
         if ranks.all(self.threads.is_some() && cluster.devices().iter().all(|device| !device.name().starts_with("cpu")))
@@ -98,52 +96,37 @@ impl DeviceFlags {
         layout.threads = self.threads;
         Ok(layout)
     }
+}
 
-    /// Goes through the devices from best to worst, and says why it passes over any.
-    fn try_in_turn<T>(&self, console: Console, mut attempt: impl FnMut(Device) -> Result<T>) -> Result<T> {
-        // A survey loads the OpenCL drivers, which is slow, so it waits until CUDA has had its turn.
-        let gpu = Device::open(FIRST_CUDA_GPU).ok();
-        let tried = gpu.as_ref().map(|_| FIRST_CUDA_GPU);
-        let others = iter::once_with(|| usable_names(console)).flatten().filter(|name| Some(name.as_str()) != tried);
-        let others = others.map(|name| (self.open(&name), name));
-
-        let mut refusal = None;
-        for (opened, name) in gpu.map(|gpu| (Ok(gpu), FIRST_CUDA_GPU.to_owned())).into_iter().chain(others) {
-            if let Some(refusal) = &refusal {
-                console.warn(format_args!("{refusal}; trying {name}"));
+/// Goes through the devices from best to worst, and says why it passes over any.
+fn try_in_turn<T>(
+    layout: &ClusterLayout,
+    console: Console,
+    mut attempt: impl FnMut(Cluster) -> Result<T>,
+) -> Result<T> {
+    let (mut layout, mut refusal) = (layout.clone(), None);
+    for report in Device::survey() {
+        let name = report.name();
+        if let Some(problem) = report.problem() {
+            if report.is_present_but_unusable() {
+                console.warn(format_args!("passing over {name} ({}): {problem}", report.description()));
             }
-            refusal = Some(match opened.map(&mut attempt) {
-                Ok(Err(error @ (Error::OutOfMemory { .. } | Error::Unavailable(_)))) => error,
-                Ok(outcome) => return outcome,
-                Err(error) => Error::Unavailable(format!("cannot open {name}: {error}")),
-            });
+            continue;
         }
-        match refusal {
-            Some(refusal) => Err(refusal),
-            // No device is usable, and the library's error lists what each one lacks.
-            None => attempt(Device::best()?),
+        if let Some(refusal) = &refusal {
+            console.warn(format_args!("{refusal}; trying {name}"));
         }
+        layout.devices = vec![name.to_owned()];
+        refusal = Some(match Cluster::open(&Ranks::alone(), &layout).map(&mut attempt) {
+            Ok(Err(error @ (Error::OutOfMemory { .. } | Error::Unavailable(_)))) => error,
+            Ok(outcome) => return outcome,
+            Err(error) => Error::Unavailable(format!("cannot open {name}: {error}")),
+        });
     }
-
-    fn open(&self, name: &str) -> Result<Device> {
-        match (name, self.threads) {
-            ("cpu", Some(threads)) => Device::cpu_with_threads(threads),
-            _ => Device::open(name),
-        }
-    }
+    // If no device is usable, the library's error lists what each one lacks.
+    refusal.map_or_else(|| attempt(Cluster::best()?), Err)
 }
 
 pub fn is_interpreter(cluster: &Cluster) -> bool {
     cluster.devices()[0].name() == Device::reference().name()
-}
-
-fn usable_names(console: Console) -> Vec<String> {
-    let (usable, unusable): (Vec<_>, Vec<_>) = Device::survey().into_iter().partition(|it| it.problem().is_none());
-    if !usable.is_empty() {
-        for report in unusable.into_iter().filter(DeviceReport::is_present_but_unusable) {
-            let (name, hardware, problem) = (report.name(), report.description(), report.problem().unwrap_or_default());
-            console.warn(format_args!("passing over {name} ({hardware}): {problem}"));
-        }
-    }
-    usable.iter().map(|report| report.name().to_owned()).collect()
 }

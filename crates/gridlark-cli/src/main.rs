@@ -1,11 +1,15 @@
 //! The `gridlark` command: a list of the models.
 
+#[cfg(test)]
+mod promised_flags;
 mod subject;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-use gridlark_app::{Bench, Explain, Precompile, Result, Tune};
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+use gridlark_app::{Bench, Error, Explain, Precompile, Result, Tune};
 use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel, solar};
 
 use self::subject::Subject;
@@ -64,10 +68,25 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print the script that has a shell complete this command's flags
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
 }
 
 fn benchmark_names() -> String {
     BENCHMARKS.iter().map(|benchmark| benchmark.name()).collect::<Vec<_>>().join(", ")
+}
+
+fn print_completions(shell: Shell) -> Result<()> {
+    // The generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "gridlark", &mut script);
+    match io::stdout().write_all(&script) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::failure(cause)),
+        _ => Ok(()),
+    }
 }
 
 fn run(command: Command) -> Result<()> {
@@ -84,6 +103,7 @@ fn run(command: Command) -> Result<()> {
         Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Precompile(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
         Command::Devices { json } => gridlark_app::list_devices(json),
+        Command::Completions { shell } => print_completions(shell),
     }
 }
 

@@ -41,7 +41,7 @@ fn with_unequal_shares_of_cpu_and_opencl() {
 
 #[test]
 fn on_sub_devices() {
-    let pocl = Device::survey().into_iter().find(|report| report.description().contains("Portable Computing"));
+    let pocl = Device::survey().find(|report| report.description().contains("Portable Computing"));
     match pocl.filter(|_| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)) {
         Some(pocl) => assert_same_digests(&Ranks::alone(), &[&format!("{}/2", pocl.name())], &[]),
         None => assert!(std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs PoCL and two cores"),

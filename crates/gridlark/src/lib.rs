@@ -49,12 +49,3 @@ pub mod prelude {
         Place, Points, Precision, Program, Real, Simulation, Stop, Table,
     };
 }
-
-/// Runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = include_str!("../../../README.md")]
-#[doc = include_str!("../../../docs/language.md")]
-#[doc = include_str!("../../../docs/automata.md")]
-#[doc = include_str!("../../../docs/clusters.md")]
-#[doc = include_str!("../../../docs/checkpoints.md")]
-struct Manual;

@@ -44,6 +44,13 @@ fn reading_beyond_an_edge_names_the_field_and_the_side() {
 }
 
 #[test]
+fn a_sum_needs_a_term_and_a_difference_an_axis() {
+    expect("of no terms", |model, heat| here!(model.update(heat, 2.0 * (0..0).map(|_| heat).sum::<Real>())));
+    expect("has no y axis", |_, heat| here!(heat.slice(Axis::Y, 0).difference(Axis::Y)));
+    expect("1 point beyond its low x edge", |model, heat| here!(model.output("slope", heat.difference(Axis::X))));
+}
+
+#[test]
 fn domains_must_agree() {
     expect("relabel one with `.on(place)`", |_, heat| here!(heat + heat.on(Place::NODES)));
     expect("the update of `total` is on", |model, heat| here!(model.update(model.state("total", 0.0), heat)));

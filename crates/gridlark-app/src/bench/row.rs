@@ -69,7 +69,7 @@ impl Timing {
 
     /// Unknown if the data decides how many there are.
     pub fn operations_per_second(&self) -> Option<f64> {
-        (self.launches_follow_plan() && !self.plan.has_regions).then(|| self.per_second(self.plan.operations_per_step))
+        (self.launches_follow_plan() && !self.plan.has_branches).then(|| self.per_second(self.plan.operations_per_step))
     }
 
     /// The roof that limits the benchmark, and the share of it that was reached.

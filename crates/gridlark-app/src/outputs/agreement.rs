@@ -14,6 +14,6 @@ pub fn agree<T>(ranks: &Ranks, outcome: Result<T>) -> Result<T> {
     let speaker = statuses.iter().position(|&status| status > 0.0).unwrap_or_default();
     let own = error.filter(|_| speaker == ranks.rank()).map(|error| error.to_string());
     let place = if speaker > 0 { format!("rank {speaker}: ") } else { String::new() };
-    let message = place + &ranks.spread(own.as_deref());
+    let message = place + &ranks.broadcast(own.as_deref());
     Err(if statuses[speaker] == 1.0 { Error::failure(message) } else { Error::input(message) })
 }

@@ -15,6 +15,26 @@ fn help_and_version() {
 }
 
 #[test]
+fn bash_completes_subcommands_flags_and_their_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write("script", sandbox.run("completions bash", 0).stdout);
+    for (words, completed) in
+        [("conv", "convection"), ("hydro --checkp", "--checkpoint-every"), ("lu --format net", "netcdf")]
+    {
+        let last = words.split(' ').count();
+        let ask = format!(
+            ". ./script; COMP_WORDS=(gridlark {words}) COMP_CWORD={last}
+            _gridlark gridlark ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
+        );
+        let mut bash = std::process::Command::new("bash");
+        assert_eq!(
+            crate::sandbox::expect_status(bash.args(["-c", &ask]).current_dir(sandbox.path("")), 0).stdout.trim(),
+            completed
+        );
+    }
+}
+
+#[test]
 fn devices_lists_what_is_usable_and_what_the_rest_need() {
     let sandbox = Sandbox::new();
     assert_mentions(&sandbox.run("devices", 0).stdout, &["\ncpu ", "\ncuda", "\nopencl", "\nreference ", "default"]);

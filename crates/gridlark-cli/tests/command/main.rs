@@ -11,11 +11,13 @@ mod explain;
 mod flags;
 mod hydro;
 mod images;
+mod kernel_cache;
 mod landslide;
 mod landslide_input;
 mod lu;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
+mod promises;
 mod same_digest;
 mod sandbox;
 mod signals;

@@ -108,11 +108,7 @@ impl Ranks {
         self.allotment().cores.iter().filter(|[own, _]| !own.is_empty()).for_each(|[own, _]| cores::confine_to(own));
     }
 
-    /// Ends the job, whatever the other ranks are doing. Of all the ranks that call this, one calls `report`.
-    ///
-    /// If every rank comes within two seconds, it returns, and each should then exit with `status`. If not, it aborts
-    /// them all with that status. Either way the ranks cannot be used again.
-    pub fn fail(&self, status: u8, report: impl FnOnce()) {
+    fn fail(&self, status: u8, report: impl FnOnce()) {
         let Some(communicator) = self.communicator() else { return report() };
         let failure = communicator.confer(PATIENCE);
         match failure {
@@ -128,7 +124,11 @@ impl Ranks {
         communicator.abort(status);
     }
 
-    /// As [`Self::fail`] for the [world](Self::world), even if this process cannot join that.
+    /// Ends the job of the [world](Self::world), whatever its other ranks are doing, and even if this process cannot join
+    /// it. Of all the ranks that call this, one calls `report`.
+    ///
+    /// If every rank comes within two seconds, it returns, and each should then exit with `status`. If not, it aborts
+    /// them all with that status. Either way the ranks cannot be used again.
     pub fn fail_world(status: u8, report: impl FnOnce()) {
         match (Self::world(), Launcher::find()) {
             (Ok(world), _) => world.fail(status, report),
@@ -198,7 +198,7 @@ impl Ranks {
     }
 
     /// The text of the one rank that gives any. Collective.
-    pub fn spread(&self, text: Option<&str>) -> String {
+    pub fn broadcast(&self, text: Option<&str>) -> String {
         let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
         let mut length = [words.len() as Word];
         self.combine(&mut length, false);
@@ -227,7 +227,7 @@ impl Ranks {
             return outcome;
         }
         let error = outcome.err().filter(|_| rank == self.rank());
-        let text = self.spread(error.as_ref().map(Error::to_parcel).as_deref());
+        let text = self.broadcast(error.as_ref().map(Error::to_parcel).as_deref());
         let place = if is_everywhere { String::new() } else { format!("rank {rank}") };
         Err(Error::from_parcel(&text, &place))
     }

@@ -4,13 +4,15 @@
 //! checksum. It appears by an atomic rename, so processes need no lock: those that race compile the same thing twice.
 //! The cache only saves time. Whatever goes wrong with it, the kernel is compiled afresh.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use sha2::{Digest, Sha256};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
+
+use super::privacy::{create_private, is_private, open_private, sheltered_folder_in};
 
 use crate::{Error, Result};
 
@@ -58,9 +60,19 @@ impl Cache {
         self.get(key).map_or_else(|| build().inspect(|binary| self.put(key, binary)), Ok)
     }
 
-    /// The binary, if it is there and intact.
+    /// Why a folder that exists is not used.
+    pub fn problem(&self) -> Option<String> {
+        let folder = self.folder.as_ref().filter(|folder| folder.metadata().is_ok_and(|it| !is_private(&it)))?;
+        Some(format!(
+            "the kernel cache {} is not used, since other users can write to it: `chmod go-w` it, or set \
+             GRIDLARK_CACHE to a folder of your own",
+            folder.display()
+        ))
+    }
+
+    /// The binary, if it is there and intact, and no other user can have written it.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = File::open(self.folder.as_ref()?.join(&key.0)).ok().filter(is_ours)?;
+        let mut file = open_private(self.folder.as_ref()?, &key.0)?;
         let mut binary = Vec::new();
         file.read_to_end(&mut binary).ok()?;
         let checksum = binary.split_off(binary.len().checked_sub(CHECKSUM_BYTES)?);
@@ -80,6 +92,7 @@ impl Cache {
     pub fn try_put(&self, key: &Key, contents: &[u8]) -> Result<()> {
         let failed = |why: String| Error::Usage(format!("{why}: set GRIDLARK_CACHE to a writable folder"));
         let folder = self.folder.as_ref().ok_or_else(|| failed("there is no cache folder".to_owned()))?;
+        self.problem().map_or(Ok(()), |problem| Err(Error::Usage(problem)))?;
         // No sync before the rename: the checksum catches what a crash tears.
         let write = || -> io::Result<()> {
             create_private(folder)?;
@@ -92,18 +105,19 @@ impl Cache {
         write().map_err(|error| failed(format!("cannot write to {} ({error})", folder.display())))
     }
 
-    /// Does `work` in a fresh private folder under the system's temporary one, and failing that under the cache:
-    /// the first may be full, or forbid running code.
+    /// Does `work` in a fresh private folder, under the first of these places where it succeeds. Any of them may be
+    /// full, forbid running code, or be open to other users.
     pub fn in_workspace<T>(&self, mut work: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
-        let mut attempt = |parent: &Path| work(private_folder_in(parent, "gridlark-")?.path());
-        attempt(&env::temp_dir()).or_else(|error| attempt(self.folder.as_ref().ok_or(error)?))
+        let mut attempt = |parent: &Path| work(sheltered_folder_in(parent, "gridlark-")?.path());
+        let mut others = self.folder.as_deref().into_iter().chain([Path::new("/tmp")]);
+        attempt(&env::temp_dir()).or_else(|error| others.find_map(|parent| attempt(parent).ok()).ok_or(error))
     }
 
     /// The error for generated code that does not compile. The messages would mean nothing to the user, so they are
     /// saved with the source for a bug report.
     pub fn rejection(&self, compiler: impl fmt::Display, file_name: &str, source: &str, log: &str) -> Error {
         let save = |parent: PathBuf| -> io::Result<PathBuf> {
-            let folder = private_folder_in(&parent, "gridlark-failure-")?;
+            let folder = sheltered_folder_in(&parent, "gridlark-failure-")?;
             fs::write(folder.path().join(file_name), source)?;
             fs::write(folder.path().join("log.txt"), log)?;
             Ok(folder.keep())
@@ -124,37 +138,10 @@ pub(crate) fn not_precompiled(absence: &Error) -> Error {
     ))
 }
 
-fn create_private(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
-}
-
-fn private_folder_in(parent: &Path, prefix: &str) -> io::Result<TempDir> {
-    create_private(parent)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix(prefix).tempdir_in(parent)
-}
-
-/// An entry is code that we will run, so in a shared folder another user's is ignored.
-#[cfg(unix)]
-fn is_ours(file: &File) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    // SAFETY: `geteuid` has no preconditions.
-    let user = unsafe { libc::geteuid() };
-    file.metadata().is_ok_and(|metadata| metadata.uid() == user)
-}
-
-#[cfg(not(unix))]
-fn is_ours(_: &File) -> bool {
-    true
-}
-
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]
@@ -164,21 +151,44 @@ mod tests {
 
     #[test]
     fn a_damaged_entry_is_rebuilt_and_a_sound_one_is_not() {
-        let folder = tempfile::tempdir().unwrap();
-        let (cache, key, other) = (Cache::at(folder.path()), Key::new(&["one"]), Key::new(&["two"]));
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("cache");
+        let (cache, key, other) = (Cache::at(&folder), Key::new(&["one"]), Key::new(&["two"]));
         cache.put(&key, &[7; 100]);
         cache.put(&other, &[8; 100]);
-        let path = folder.path().join(&key.0);
+        let path = folder.join(&key.0);
         let sound = fs::read(&path).unwrap();
         let mut flipped = sound.clone();
         flipped[50] ^= 1;
-        let misplaced = fs::read(folder.path().join(&other.0)).unwrap();
+        let misplaced = fs::read(folder.join(&other.0)).unwrap();
 
         for damaged in [&[], &sound[..10], &sound[..sound.len() - 1], &flipped, &misplaced] {
             fs::write(&path, damaged).unwrap();
             assert_eq!(cache.get(&key), None);
             assert_eq!(cache.get_or_build(&key, || Ok(vec![7; 100])).unwrap(), [7; 100]);
             assert_eq!(cache.get_or_build(&key, || unreachable!()).unwrap(), [7; 100]);
+        }
+    }
+
+    #[test]
+    fn nothing_is_read_or_run_where_others_can_write() {
+        let set_mode = |path: &Path, mode| fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+        let parent = tempfile::tempdir().unwrap();
+        let (folder, key) = (parent.path().join("cache"), Key::new(&["one"]));
+        let cache = Cache::at(&folder);
+        cache.put(&key, &[7]);
+        for (mode, is_used) in
+            [(0o755, true), (0o775, false), (0o757, false), (0o1777, false), (0o500, true), (0o700, true)]
+        {
+            set_mode(&folder, mode);
+            assert_eq!([cache.get(&key).is_some(), cache.problem().is_none()], [is_used; 2], "{mode:o}");
+        }
+        set_mode(&folder.join(&key.0), 0o646);
+        assert_eq!(cache.get(&key), None);
+
+        for (mode, is_used) in [(0o755, true), (0o775, false), (0o777, false), (0o1777, true)] {
+            set_mode(parent.path(), mode);
+            assert_eq!(sheltered_folder_in(&folder, "work").is_ok(), is_used, "{mode:o}");
         }
     }
 
@@ -198,7 +208,6 @@ mod tests {
             }
         });
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-        #[cfg(unix)]
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o077, 0);
     }
 }

@@ -65,11 +65,8 @@ impl Device {
 
     /// As [`Self::best`], where `open` takes the name of a device.
     pub(super) fn first_usable(open: impl Fn(&str) -> Result<Self>) -> Result<Self> {
-        // OpenCL drivers are slow to load, so they are left alone when CUDA serves.
-        let surveys: [fn() -> Vec<DeviceReport>; 2] =
-            [cuda::survey, || best_first([opencl::survey(), vec![cpu::report()]].concat())];
         let mut message = "no device can be used".to_owned();
-        for report in surveys.into_iter().flat_map(|survey| survey()) {
+        for report in Self::survey() {
             let problem = match report.problem {
                 Some(problem) => problem,
                 None => match open(&report.name) {
@@ -84,9 +81,12 @@ impl Device {
 
     /// Every device found, and an entry for each back end that found none. The interpreter is not listed.
     ///
-    /// Usable devices come first, in the order that [`best`](Self::best) tries them.
-    pub fn survey() -> Vec<DeviceReport> {
-        best_first([cuda::survey(), opencl::survey(), vec![cpu::report()]].concat())
+    /// They come in the order that [`best`](Self::best) tries them. OpenCL's drivers are slow to load, so they are left
+    /// alone until the iterator gets that far.
+    pub fn survey() -> impl Iterator<Item = DeviceReport> {
+        let surveys: [fn() -> Vec<DeviceReport>; 2] =
+            [cuda::survey, || best_first([opencl::survey(), vec![cpu::report()]].concat())];
+        surveys.into_iter().flat_map(|survey| survey())
     }
 
     /// The name that opens this device, such as `cuda:0`.
@@ -116,6 +116,11 @@ impl Device {
     /// round within minutes, so read it at least once a minute. The first call loads what it needs, and is slow.
     pub fn energy_joules(&self) -> Option<f64> {
         self.backend().map_or_else(energy::of_processors, |backend| backend.energy_joules())
+    }
+
+    /// What the user could put right, though it stops nothing, such as a kernel cache that is not safe to use.
+    pub fn warnings(&self) -> Vec<String> {
+        self.backend().and_then(|_| self.cache.problem()).into_iter().collect()
     }
 
     /// What was last remembered about `subject` on hardware like this.
@@ -211,8 +216,8 @@ mod tests {
 
     #[test]
     fn the_survey_agrees_with_what_opens() {
-        let survey = Device::survey();
-        assert_eq!(Device::best().unwrap().name(), survey[0].name());
+        let survey: Vec<_> = Device::survey().collect();
+        assert_eq!(Device::best().unwrap().name(), survey.iter().find(|it| it.problem().is_none()).unwrap().name());
         for back_end in ["cpu", "cuda", "opencl"] {
             assert!(survey.iter().any(|report| report.name().starts_with(back_end)), "{survey:#?}");
         }

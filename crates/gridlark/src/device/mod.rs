@@ -9,12 +9,14 @@ pub(crate) mod cache;
 pub(crate) mod cores;
 mod cpu;
 mod cuda;
+mod deep_stack;
 mod energy;
 mod handle;
 mod host;
 mod host_caches;
 mod names;
 mod opencl;
+mod privacy;
 mod report;
 
 #[cfg(test)]

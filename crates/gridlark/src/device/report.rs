@@ -57,8 +57,8 @@ impl DeviceReport {
     }
 }
 
-/// Usable devices first, the best of them in front. Devices of one class keep their order.
+/// Devices of one class keep their order.
 pub(super) fn best_first(mut reports: Vec<DeviceReport>) -> Vec<DeviceReport> {
-    reports.sort_by_key(|report| (report.problem.is_some(), report.class));
+    reports.sort_by_key(|report| report.class);
     reports
 }

@@ -1,80 +1,19 @@
-//! The graph under construction, and how a `Copy` handle finds it.
+//! The graph under construction.
 //!
 //! Operators cannot return errors. The first fault is recorded, later work on its result yields more broken handles,
 //! and `Program::compile` reports it.
 
-use std::collections::BTreeMap;
-use std::panic::Location;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-
 use super::columns::Script;
+use super::handle::Handle;
+use super::limits::{self, MAX_OFFSET};
 use super::precision::Pin;
 use super::value::Term;
-use super::{Axis, Bundle, Precision, Value};
+use super::{Axis, Precision};
 use crate::Error;
 use crate::graph::{
     AXES, AXIS_NAMES, Binary, ColumnsDraft, Domain, Draft, Elementary, Graph, IterationDraft, Line, Node, NodeId,
     Offset, Op, Pointwise, Reducer, Shape, SweepDraft, Type, Unary, Word,
 };
-
-/// Further than any stencil, and near enough that sums of offsets cannot overflow.
-const MAX_OFFSET: u64 = 1 << 16;
-
-static BUILDERS: Mutex<BTreeMap<u64, Weak<Mutex<Builder>>>> = Mutex::new(BTreeMap::new());
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A node of some model. It has no node if building it failed, or if the model is gone.
-#[derive(Clone, Copy, Debug)]
-pub struct Handle {
-    model: u64,
-    node: Option<NodeId>,
-}
-
-impl Handle {
-    pub(super) fn with_node(self, node: Option<NodeId>) -> Self {
-        Self { node, ..self }
-    }
-
-    /// Builds a new node in this handle's model.
-    #[track_caller]
-    pub(super) fn derive(self, build: impl FnOnce(&mut Builder, NodeId) -> Result<NodeId, Fault>) -> Self {
-        let builder = lock(&BUILDERS).get(&self.model).and_then(Weak::upgrade);
-        let (Some(builder), Some(node)) = (builder, self.node) else { return Self { node: None, ..self } };
-        let mut builder = lock(&builder);
-        // Through `.sum()` or `.map()` the caller is the standard library, which helps nobody.
-        let caller = Location::caller();
-        let in_standard_library = caller.file().replace('\\', "/").contains("/library/core/src/");
-        let line = if in_standard_library { builder.graph.line(node) } else { caller };
-        builder.attempt(line, |builder| build(builder, node))
-    }
-
-    /// Like [`Self::derive`], for a node that does not follow from this one.
-    #[track_caller]
-    pub(super) fn derive_one<V: Value>(self, build: impl FnOnce(&mut Builder) -> Result<NodeId, Fault>) -> V {
-        V::from_handle(self.derive(|builder, _| build(builder)))
-    }
-
-    /// Likewise, for a bundle of the same form as `form`.
-    #[track_caller]
-    pub(super) fn derive_all<B: Bundle>(
-        self,
-        form: B,
-        build: impl FnOnce(&mut Builder) -> Result<Vec<NodeId>, Fault>,
-    ) -> B {
-        let mut nodes = Vec::new();
-        self.perform(|builder| build(builder).map(|built| nodes = built)).in_place_of(form, &nodes)
-    }
-
-    /// Returns this handle, which is broken if `work` fails.
-    #[track_caller]
-    pub(super) fn perform(self, work: impl FnOnce(&mut Builder) -> Result<(), Fault>) -> Self {
-        self.derive(|builder, node| work(builder).map(|()| node))
-    }
-}
 
 /// A mistake in the model, not yet tied to a line.
 pub(super) struct Fault(String);
@@ -82,6 +21,10 @@ pub(super) struct Fault(String);
 impl Fault {
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
+    }
+
+    pub fn at(self, location: Line) -> Error {
+        Error::Model { message: self.0, location }
     }
 }
 
@@ -125,6 +68,8 @@ pub(super) struct Builder {
     pub column_drafts: Vec<ColumnsDraft>,
     /// While a column program is being written.
     pub script: Option<Script>,
+    /// The loops and branches that are open, other than a column program's.
+    pub nesting: usize,
     pub precision: Precision,
     pub contract: bool,
     pub first_error: Option<Error>,
@@ -133,10 +78,8 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn register(shape: Shape, line: Line) -> Arc<Mutex<Self>> {
-        static MODELS_MADE: AtomicU64 = AtomicU64::new(0);
-        let model = MODELS_MADE.fetch_add(1, Ordering::Relaxed);
-        let builder = Self {
+    pub fn new(model: u64, shape: Shape, line: Line) -> Self {
+        Self {
             model,
             graph: Graph::new(shape),
             pins: Vec::new(),
@@ -147,31 +90,30 @@ impl Builder {
             iterations: Vec::new(),
             column_drafts: Vec::new(),
             script: None,
+            nesting: 0,
             precision: Precision::default(),
             contract: false,
             first_error: None,
             line,
-        };
-        let builder = Arc::new(Mutex::new(builder));
-        let mut builders = lock(&BUILDERS);
-        builders.retain(|_, builder| builder.strong_count() > 0);
-        builders.insert(model, Arc::downgrade(&builder));
-        builder
+        }
     }
 
     pub fn attempt(&mut self, line: Line, build: impl FnOnce(&mut Self) -> Result<NodeId, Fault>) -> Handle {
         self.line = line;
-        let node = build(self).map_err(|fault| self.report(fault));
+        let node = limits::operations(self.graph.len()).and_then(|()| build(self)).map_err(|fault| self.report(fault));
         Handle { model: self.model, node: node.ok() }
     }
 
-    fn report(&mut self, Fault(message): Fault) {
-        self.first_error.get_or_insert(Error::Model { message, location: self.line });
+    fn report(&mut self, fault: Fault) {
+        self.first_error.get_or_insert(fault.at(self.line));
     }
 
     pub fn node(&mut self, term: Term) -> Result<NodeId, Fault> {
         match term {
             Term::Handle(Handle { model, node: Some(node) }) if model == self.model => Ok(node),
+            Term::Handle(handle) if handle.model == Handle::NOTHING.model => {
+                Err(Fault::new("this comes from a sum or a product of no terms; `fold` from `model.constant` instead"))
+            }
             Term::Handle(_) => Err(Fault::new("this value belongs to another model")),
             Term::Literal(ty, word) => Ok(self.constant(ty, word)),
         }

@@ -36,6 +36,10 @@ impl Declarations {
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.names.len() + self.records.len() + self.requirements.len() + self.stops.len()
+    }
+
     pub fn set_unit(&mut self, name: &str, unit: &str) -> Result<(), Fault> {
         if !["x", "y", "z"].contains(&name) && self.names.iter().all(|taken| taken != name) {
             return Err(Fault::new(format!("`{name}` is given a unit, but no such name has been declared")));

@@ -1,11 +1,12 @@
 //! Grids, their axes, and the places on them where values live.
 
+use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
 use crate::graph::{AXES, AXIS_NAMES, Domain, Shape, Stagger};
 
 /// One of a grid's directions. In memory and in arrays, x runs fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Axis {
     /// The first axis.
     X,
@@ -15,8 +16,25 @@ pub enum Axis {
     Z,
 }
 
+impl Axis {
+    /// In order. A grid of two axes has the first two.
+    pub const ALL: [Self; 3] = [Self::X, Self::Y, Self::Z];
+
+    /// Its place in an offset, a position or a shape: 0, 1 or 2.
+    pub fn index(self) -> usize {
+        self as usize
+    }
+}
+
+/// `x`, `y` or `z`.
+impl fmt::Display for Axis {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(AXIS_NAMES[self.index()])
+    }
+}
+
 /// A uniform grid of cells with one, two or three axes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Grid {
     cells: Vec<usize>,
     periodic: [bool; AXES],
@@ -51,6 +69,16 @@ impl Grid {
     pub fn spanning(mut self, spans: impl IntoIterator<Item = Range<f64>>) -> Self {
         self.spans = Some(spans.into_iter().collect());
         self
+    }
+
+    /// The number of cells along each axis.
+    pub fn cells(&self) -> &[usize] {
+        &self.cells
+    }
+
+    /// The size of a cell along `axis`.
+    pub fn spacing(&self, axis: Axis) -> f64 {
+        self.origin_and_spacing(axis.index()).1
     }
 
     pub(super) fn shape(&self) -> Result<Shape, String> {
@@ -91,7 +119,7 @@ impl Grid {
 /// Where on a grid a value lives. Along each axis, node `i` is the low side of cell `i`.
 ///
 /// An axis of `n` cells has `n + 1` nodes, or `n` if it is periodic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     staggers: Domain,
     /// The axis that the user named, which must therefore exist.
@@ -107,6 +135,11 @@ impl Place {
     /// The faces that `axis` passes through: nodes along it, and cells along the others.
     pub fn faces(axis: Axis) -> Self {
         Self::along(Self::CELLS.staggers, axis, Stagger::Nodes)
+    }
+
+    /// The cells' edges that run along `axis`: cells along it, and nodes along the others.
+    pub fn edges(axis: Axis) -> Self {
+        Self::along(Self::NODES.staggers, axis, Stagger::Cells)
     }
 
     /// Cells along `axis`. A value keeps its other axes as they are.

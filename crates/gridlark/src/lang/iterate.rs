@@ -45,8 +45,8 @@ impl Model {
         });
 
         let (carried, rounds_left) = anchor.in_place_of(form, &stand_ins);
-        let (condition, mut results) = (condition(carried) & rounds_left.gt(0), Vec::new());
-        let next = (next(carried), rounds_left - 1);
+        let (condition, mut results) = (anchor.nest(|| condition(carried)) & rounds_left.gt(0), Vec::new());
+        let next = (anchor.nest(|| next(carried)), rounds_left - 1);
         let anchor = anchor.derive(|builder, anchor| {
             const NEXT: &str = "the next value in `iterate`";
             let condition = builder.node(Term::Handle(condition.0))?;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::builder::{Builder, Written};
+use super::limits;
 use super::precision::Pin;
 use crate::Result;
 use crate::graph::{
@@ -90,6 +91,7 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                 lowered.graph.add(Node { op, ty, domain: *domain }, line)
             }
         };
+        limits::operations(lowered.graph.len()).map_err(|fault| fault.at(line))?;
         lowered.copies.push(copy);
     }
     Ok(lowered)

@@ -4,8 +4,10 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
-use super::builder::{Builder, Fault, Written, lock};
+use super::builder::{Builder, Fault, Written};
 use super::declarations::Declarations;
+use super::handle::{lock, register};
+use super::limits::{self, MAX_CYCLE};
 use super::precision::Pin;
 use super::value::Term;
 use super::{Axis, Bool, Element, Grid, Int, Operand, Points, Precision, Real, Value};
@@ -14,9 +16,6 @@ use crate::graph::{
     Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State,
     TIME_STATE, Type, Unary,
 };
-
-/// The longest cycle of different steps. Each is compiled separately.
-const MAX_CYCLE: usize = 64;
 
 /// What to compute, with no word of how or where.
 ///
@@ -34,7 +33,7 @@ impl Model {
     pub fn new(grid: Grid) -> Self {
         let shape = grid.shape();
         let stand_in = Shape { rank: 3, cells: [1; 3], periodic: [false; 3] };
-        let builder = Builder::register(*shape.as_ref().unwrap_or(&stand_in), Location::caller());
+        let builder = register(*shape.as_ref().unwrap_or(&stand_in), Location::caller());
         let model = Self { grid, builder, declarations: Mutex::default() };
         if let Err(message) = shape {
             model.declare(|_, _| Err(Fault::new(message)));
@@ -265,6 +264,11 @@ impl Model {
         lock(&self.builder).precision = precision;
     }
 
+    /// The grid that it was made on.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
     /// The default precision.
     pub fn precision(&self) -> Precision {
         lock(&self.builder).precision
@@ -303,7 +307,11 @@ impl Model {
         build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>,
     ) -> V {
         let mut declared = lock(&self.declarations);
-        V::from_handle(lock(&self.builder).attempt(Location::caller(), |builder| build(builder, &mut declared)))
+        V::from_handle(lock(&self.builder).attempt(Location::caller(), |builder| {
+            limits::declarations(declared.count())?;
+            let node = build(builder, &mut declared)?;
+            limits::declarations(declared.count()).map(|()| node)
+        }))
     }
 
     #[track_caller]

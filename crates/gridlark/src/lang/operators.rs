@@ -2,8 +2,9 @@
 //!
 //! Each handle takes one literal type, for ever: a second would break inference in `(4.0 * u).sqrt()`.
 
-use std::ops;
+use std::{iter, ops};
 
+use super::handle::Handle;
 use super::{Bool, Int, Real};
 use crate::graph::{Binary, Unary};
 
@@ -48,6 +49,20 @@ macro_rules! arithmetic_operators {
             Mul mul MulAssign mul_assign Multiply,
             Div div DivAssign div_assign Divide
         );
+
+        /// Adds from left to right. There must be a term, since a zero would belong to no model.
+        impl iter::Sum for $value {
+            fn sum<Terms: Iterator<Item = Self>>(terms: Terms) -> Self {
+                terms.reduce(ops::Add::add).unwrap_or(Self(Handle::NOTHING))
+            }
+        }
+
+        /// Multiplies from left to right. There must be a factor.
+        impl iter::Product for $value {
+            fn product<Factors: Iterator<Item = Self>>(factors: Factors) -> Self {
+                factors.reduce(ops::Mul::mul).unwrap_or(Self(Handle::NOTHING))
+            }
+        }
 
         impl ops::Neg for $value {
             type Output = Self;

@@ -1,7 +1,8 @@
 //! Sets of points between the grid's own: sources, receivers, gauges and tracers.
 
-use super::builder::{Builder, Fault, Handle, Written};
+use super::builder::{Builder, Fault, Written};
 use super::declarations::Declarations;
+use super::handle::Handle;
 use super::value::Term;
 use super::{Grid, Int, Operand, Real};
 use crate::graph::{AXES, AXIS_NAMES, Binary, Domain, Given, NodeId, Op, Pointwise, Stagger, Type, Unary, Word};

@@ -1,6 +1,7 @@
 //! Loops and branches that each point takes by itself.
 
-use super::builder::{Builder, Fault, Handle, Written};
+use super::builder::{Builder, Fault, Written};
+use super::handle::Handle;
 use super::precision::Pin;
 use super::value::Term;
 use super::{Bool, Column, Int, Model, Operand, Real};
@@ -90,7 +91,7 @@ impl Model {
             Ok(limit)
         });
         let carried = anchor.in_place_of(initial, &stand_ins);
-        let (condition, next, mut results) = (condition(carried), next(carried), Vec::new());
+        let ((condition, next), mut results) = (anchor.nest(|| (condition(carried), next(carried))), Vec::new());
         let anchor = anchor.derive(|builder, limit| {
             let condition = builder.node(Term::Handle(condition.0))?;
             let next = builder.successors(&stand_ins, next, "the next value in a loop")?;
@@ -114,7 +115,7 @@ impl Bool {
             start = NodeId(builder.graph.len());
             Ok(condition)
         });
-        let (taken, mut results) = (taken(), Vec::new());
+        let (taken, mut results) = (anchor.nest(taken), Vec::new());
         let anchor = anchor.derive(|builder, condition| {
             let (initial, next) = (builder.nodes(otherwise)?, builder.nodes(taken)?);
             results = builder.region(Draft { start, limit: None, initial, condition, next })?;

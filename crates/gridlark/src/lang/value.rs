@@ -1,6 +1,6 @@
 //! The handles that stand for whole-grid values, and their methods.
 
-use super::builder::Handle;
+use super::handle::Handle;
 use super::precision::Pin;
 use super::{Axis, Edges, Place, Precision};
 use crate::graph::Reducer::{Max, Min, Sum, Tree};

@@ -7,6 +7,7 @@ use std::thread;
 use super::agenda::Agenda;
 use super::code::{Code, narrowed};
 use super::executable::Executable;
+use super::halos::mailbox_words;
 use super::memory::require_memory;
 use super::parallel::in_parallel;
 use super::routines::Routines;
@@ -22,6 +23,8 @@ pub(super) struct Division {
     pub local: Range<usize>,
     /// One for each of the `local` blocks.
     pub executables: Vec<Arc<Executable>>,
+    /// Likewise.
+    pub mailbox_words: Vec<u128>,
 }
 
 impl Division {
@@ -38,7 +41,8 @@ impl Division {
             let executables =
                 local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
             let (ranks, executables) = (cluster.ranks().clone(), cluster.ranks().agree(executables.collect())?);
-            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables })
+            let mailbox_words = local.clone().map(|block| mailbox_words(&agenda, blocks, block)).collect();
+            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, mailbox_words })
         };
         let mut division: Self = plan(choices)?;
         // Speed gives way to fitting at all.
@@ -52,13 +56,19 @@ impl Division {
         Ok(division)
     }
 
+    /// The words in each buffer of each of the `local` blocks.
+    pub fn buffer_words(&self) -> impl Iterator<Item = Vec<u128>> {
+        let blocks = self.executables.iter().zip(&self.mailbox_words);
+        blocks.map(|(executable, &mailbox)| [executable.code.buffer_words(), vec![mailbox]].concat())
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        u64::try_from(8 * self.buffer_words().flatten().sum::<u128>()).unwrap_or(u64::MAX)
+    }
+
     /// Collective.
     pub fn require_memory(&self, cluster: &Cluster) -> Result<()> {
-        let needs = self
-            .local
-            .clone()
-            .zip(&self.executables)
-            .map(|(block, it)| (cluster.device_of(block), it.code.buffer_words()));
+        let needs = self.local.clone().map(|block| cluster.device_of(block)).zip(self.buffer_words());
         require_memory(&self.ranks, &needs.collect::<Vec<_>>())
     }
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::agenda::Agenda;
-use super::code::{Code, Unit};
+use super::code::Unit;
+use super::division::Division;
 use super::halos::message_bytes;
 use crate::Choices;
-use crate::cluster::Blocks;
+
 use crate::emit::{Call, Module, Part};
 use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Purpose, Reducer};
 use crate::plan::{Arrangement, Group, Kernel, Plan, ValueId};
@@ -31,7 +31,7 @@ pub struct Explanation {
     /// The operations of a step, without those that strips and tiles repeat. A multiply-add is one.
     pub operations_per_step: f64,
     /// Whether the step has loops or branches. Its operations are then a guess, that half of the rounds are taken.
-    pub has_regions: bool,
+    pub has_branches: bool,
     /// Whether the step [iterates](crate::Model::iterate). All figures then count one round of each loop.
     pub iterates: bool,
     /// The bytes in each message that the block gets in a pass, once the fields that never change have arrived.
@@ -70,8 +70,10 @@ pub struct KernelReport {
     pub tiles: usize,
 }
 
-/// `code` is that of one `block`, which stands for all.
-pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Code) -> Explanation {
+/// The `division` has one block, which stands for all.
+pub(super) fn explain(division: &Division) -> Explanation {
+    let Division { agenda, blocks, local, executables, .. } = division;
+    let (block, code) = (local.start, &executables[0].code);
     let (mut round, cells) = (agenda.round(), agenda.routines.cells());
     let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
     let scale = cells as f64 / code.view.portion.cells.wide_count() as f64;
@@ -109,11 +111,11 @@ pub(super) fn explain(agenda: &Agenda, blocks: &Blocks, block: usize, code: &Cod
         cells: cells as u64,
         blocks: blocks.counts().map(|count| count as u64),
         block_cells: std::array::from_fn(|axis| code.view.portion.cells.length(axis).cast_unsigned()),
-        memory_bytes: u64::try_from(8 * code.buffer_words().iter().sum::<u128>()).unwrap_or(u64::MAX),
+        memory_bytes: division.memory_bytes(),
         steps_per_pass,
         bytes_per_step,
         operations_per_step,
-        has_regions: graphs.any(|graph| graph.holds(|op| matches!(op, Op::Region(..) | Op::Columns(..)))),
+        has_branches: graphs.any(|graph| graph.holds(|op| matches!(op, Op::Region(..) | Op::Columns(..)))),
         messages,
         iterates,
         meetings: calls.filter(|call| call.meeting.is_some()).count(),
@@ -279,7 +281,7 @@ impl fmt::Display for Explanation {
             (self.bytes_per_step / self.cells as f64, self.operations_per_step / self.cells as f64);
         let (memory, mebibytes) = (per_cell(self.memory_bytes as f64), self.memory_bytes as f64 / f64::from(1 << 20));
         writeln!(out, "\nsteps per pass   {}", self.steps_per_pass)?;
-        let guess = if self.has_regions { ", if loops and branches take half of their rounds" } else { "" };
+        let guess = if self.has_branches { ", if loops and branches take half of their rounds" } else { "" };
         writeln!(out, "per cell-step    {bytes:.1} bytes, {operations:.1} operations{guess}")?;
         if self.iterates {
             writeln!(out, "loops            all figures count one round of each `iterate`")?;

@@ -82,6 +82,7 @@ impl Halos {
             }
         }
         exchanges.retain(|exchange| !exchange.messages.is_empty());
+        debug_assert!(ends.iter().zip(&division.mailbox_words).all(|(&used, &counted)| used as u128 <= counted));
         let mailboxes = blocks.iter_mut().zip(ends).map(|(block, words)| Mailbox::new(&mut *block.queue, words));
         let post = Post::new(division.ranks.clone(), mailboxes.collect::<Result<_>>()?, &blocks[0].executable.backend);
         let halos = Self { exchanges, post };
@@ -174,6 +175,17 @@ pub(super) fn message_bytes(agenda: &Agenda, blocks: &Blocks, block: usize, rout
         }
     }
     bytes.into_values().collect()
+}
+
+/// No fewer than the mailbox of `block` has.
+pub(super) fn mailbox_words(agenda: &Agenda, blocks: &Blocks, block: usize) -> u128 {
+    let needs = agenda.list.iter().filter(|_| blocks.count() > 1).map(|routine| {
+        // One more for its news.
+        let words = |piece: &Piece| words_of(routine, piece) as u128 + 1;
+        let ends = |piece: &Piece| u128::from(piece.from == block) + u128::from(piece.to == block);
+        halo_pieces(blocks, block..block + 1, routine).iter().map(|piece| ends(piece) * words(piece)).sum::<u128>()
+    });
+    if agenda.sleep.is_ok() { needs.sum() } else { needs.max().unwrap_or(0) }
 }
 
 fn share_a_message(a: &Piece, b: &Piece) -> bool {

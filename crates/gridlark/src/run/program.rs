@@ -76,7 +76,7 @@ impl Program {
         let blocks = divide(&routines, &cluster, &shares)?;
         let block = blocks.middle().clamp(cluster.local.start, cluster.local.end - 1);
         let division = Division::plan(&routines, &cluster, &blocks, block..block + 1, choices)?;
-        Ok(explain(&division.agenda, &blocks, block, &division.executables[0].code))
+        Ok(explain(&division))
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
@@ -112,11 +112,8 @@ impl Program {
 
     /// The device memory that each simulation takes on this rank.
     pub fn memory_bytes(&self) -> u64 {
-        let words = match &self.division {
-            Some(division) => division.executables.iter().flat_map(|it| it.code.buffer_words()).collect(),
-            None => self.interpreters_words(),
-        };
-        u64::try_from(8 * words.iter().sum::<u128>()).unwrap_or(u64::MAX)
+        let interpreted = || u64::try_from(8 * self.interpreters_words().iter().sum::<u128>()).unwrap_or(u64::MAX);
+        self.division.as_ref().map_or_else(interpreted, |division| division.memory_bytes())
     }
 
     /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of

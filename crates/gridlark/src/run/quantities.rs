@@ -97,7 +97,7 @@ fn dimension(definition: &Definition, domain: Domain, axis: usize) -> Dimension 
     let (shape, is_on_grid) = (definition.graph.shape, !domain.axes().is_points());
     let (origin, spacing) = if is_on_grid { definition.origins_and_spacings[axis] } else { (0.0, 1.0) };
     Dimension {
-        axis: is_on_grid.then_some([Axis::X, Axis::Y, Axis::Z][axis]),
+        axis: is_on_grid.then_some(Axis::ALL[axis]),
         length: shape.extent(domain).length(axis) as usize,
         is_on_nodes: domain.0[axis] == Some(Stagger::Nodes),
         is_periodic: shape.repeats(domain.axes(), axis),

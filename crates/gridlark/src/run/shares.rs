@@ -20,7 +20,7 @@ pub(super) fn known(routines: &Routines, cluster: &Cluster) -> Option<Vec<f64>> 
         let may_recall = cluster.ranks().is_first() && cluster.layout.shares != Shares::Measured;
         let note = may_recall.then(|| cluster.devices()[0].recall(&subject(routines, cluster))).flatten();
         let shares =
-            cluster.ranks().spread(note.as_deref()).split(' ').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
+            cluster.ranks().broadcast(note.as_deref()).split(' ').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
         shares.filter(|shares| shares.len() == cluster.block_count())
     })
 }

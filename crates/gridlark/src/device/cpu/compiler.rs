@@ -1,5 +1,6 @@
 //! C text to a shared library, by the system's compiler.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs, io};
@@ -29,6 +30,9 @@ const CODE_FLAGS: &[&str] = &[
 
 /// gcc 12 can thread a jump past a whole stage of a strip that is one row thick. Clang knows no such flag.
 const GCC_FLAG: &str = "-fno-thread-jumps";
+
+/// What gcc, clang and the shell say when the machine is at fault, and not the code.
+const EXHAUSTED: [&str; 5] = ["Killed", "SIGKILL", "memory exhausted", "out of memory", "No space left"];
 
 const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
 
@@ -112,6 +116,9 @@ impl Compiler {
 
     /// Tells a broken installation, which cannot build anything, from a fault in the generated code.
     fn diagnose(&self, source: &str, log: &str, cache: &Cache) -> Error {
+        if let Some(line) = log.lines().find(|line| EXHAUSTED.iter().any(|sign| line.contains(sign))) {
+            return Error::Device(format!("`{}` ran out of memory, time or disk space: {line}", self.command));
+        }
         match self.build("#include <math.h>\nint probe;\n", cache) {
             Ok(Err(log)) => Error::Unavailable(format!(
                 "`{}` cannot build a shared library ({}): install the linker and the C library's development files \
@@ -126,10 +133,11 @@ impl Compiler {
 
 /// As in `make`, the command may be several words: `ccache gcc`. They may name another processor than this.
 fn invocation(command: &str) -> Command {
-    let mut words = command.split_whitespace();
-    let mut invocation = Command::new(words.next().unwrap_or_default());
-    let names_processor = command.contains(" -march=") || command.contains(" -mcpu=");
-    invocation.args(words).args((!names_processor).then_some(NATIVE)).args(CODE_FLAGS).stdin(Stdio::null());
+    let words = if Path::new(command).is_file() { None } else { shlex::split(command) };
+    let words = words.filter(|words| !words.is_empty()).unwrap_or_else(|| vec![command.to_owned()]);
+    let names_processor = words.iter().any(|word| word.starts_with("-march=") || word.starts_with("-mcpu="));
+    let mut invocation = Command::new(&words[0]);
+    invocation.args(&words[1..]).args((!names_processor).then_some(NATIVE)).args(CODE_FLAGS).stdin(Stdio::null());
     invocation
 }
 
@@ -159,6 +167,14 @@ impl Vectors {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_compiler_that_is_killed_is_no_bug() {
+        let (folder, mut compiler) = (tempfile::tempdir().unwrap(), Compiler::probe("cc").unwrap());
+        compiler.command = "sh -c 'kill -KILL $$'".to_owned();
+        let complaint = compiler.compile("int x;", &Cache::at(folder.path())).unwrap_err().to_string();
+        assert!(complaint.contains("ran out of memory"), "{complaint}");
+    }
 
     #[test]
     fn a_missing_or_broken_compiler_says_what_to_install() {

@@ -8,6 +8,7 @@ use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
 use super::exports_all;
 use crate::device::cache::{Cache, Key, not_precompiled};
+use crate::device::deep_stack::on_deep_stack;
 use crate::{Error, Result};
 
 /// Arithmetic as written, correctly rounded, with subnormals.
@@ -99,16 +100,18 @@ impl Nvrtc {
         let options = [&OPTIONS[..], &[&target]].concat();
         cache.get_or_build(&Key::new(&[&self.to_string(), &options.join(" "), source]), || {
             self.absence.iter().try_for_each(|absence| Err(not_precompiled(absence)))?;
-            let program = Program::new(source)?;
-            match program.compile(&options)? {
-                nvrtcResult::NVRTC_SUCCESS => program.cubin(),
-                nvrtcResult::NVRTC_ERROR_BUILTIN_OPERATION_FAILURE => {
-                    Err(Error::Unavailable(format!("{self} cannot find its libnvrtc-builtins: {INSTALL}")))
+            on_deep_stack(source, || {
+                let program = Program::new(source)?;
+                match program.compile(&options)? {
+                    nvrtcResult::NVRTC_SUCCESS => program.cubin(),
+                    nvrtcResult::NVRTC_ERROR_BUILTIN_OPERATION_FAILURE => {
+                        Err(Error::Unavailable(format!("{self} cannot find its libnvrtc-builtins: {INSTALL}")))
+                    }
+                    status => {
+                        Err(cache.rejection(self, "kernels.cu", source, &format!("{}\n{status:?}\n", program.log()?)))
+                    }
                 }
-                status => {
-                    Err(cache.rejection(self, "kernels.cu", source, &format!("{}\n{status:?}\n", program.log()?)))
-                }
-            }
+            })
         })
     }
 }

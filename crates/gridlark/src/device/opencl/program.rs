@@ -11,6 +11,7 @@ use super::storage::Storage;
 use crate::Result;
 use crate::device::Kernel;
 use crate::device::cache::{Cache, Key};
+use crate::device::deep_stack::on_deep_stack;
 
 /// Arguments are set on the kernel object itself, so queues take turns with it. It keeps its program alive.
 pub(super) type ClKernel = Mutex<BoundKernel>;
@@ -57,7 +58,7 @@ pub(super) fn compile(
     let program = match cache.get(&key).and_then(|binary| from_binary(connection, &binary, &options).ok()) {
         Some(program) => program,
         None => {
-            let program = from_source(connection, &source, &options, cache)?;
+            let program = on_deep_stack(&source, || from_source(connection, &source, &options, cache))?;
             let binaries = if keeps_binary { program.get_binaries().ok() } else { None };
             if let Some(binary) = binaries.iter().flatten().next().filter(|binary| !binary.is_empty()) {
                 cache.put(&key, binary);

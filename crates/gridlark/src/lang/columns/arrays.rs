@@ -3,7 +3,8 @@
 use super::script::checked_shape;
 use super::{Column, Indices};
 use crate::graph::{AXES, Domain, Given, Memory, NodeId, Op, Stagger, Statement, Type};
-use crate::lang::builder::{Fault, Handle, Written};
+use crate::lang::builder::{Fault, Written};
+use crate::lang::handle::Handle;
 use crate::lang::precision::Pin;
 use crate::lang::{Bundle, Model, Real};
 

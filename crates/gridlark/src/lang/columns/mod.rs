@@ -11,7 +11,8 @@ pub use arrays::{LocalArray, Table};
 pub use indices::{Indices, Span};
 pub(super) use script::Script;
 
-use super::builder::{Builder, Fault, Handle};
+use super::builder::{Builder, Fault};
+use super::handle::Handle;
 use super::value::Term;
 use super::{Axis, Bool, Bundle, Int, Model, Place, Value};
 use crate::graph::{Head, Memory, NodeId, Statement, Type};

@@ -6,11 +6,9 @@ use crate::graph::{
     AXES, AXIS_NAMES, Access, Blame, ColumnsDraft, Domain, Head, Memory, NodeId, Op, Statement, Subscript, Type,
 };
 use crate::lang::builder::{Builder, Fault, Written};
+use crate::lang::limits::{self, MAX_COUNT};
 use crate::lang::value::Term;
 use crate::lang::{Axis, Bundle, Place};
-
-/// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
-const MAX_COUNT: usize = 1 << 24;
 
 /// The axis and the length of each index.
 type Lengths = Vec<(usize, i64)>;
@@ -75,7 +73,7 @@ impl Builder {
         let script = self.script()?;
         script.draft.starts.push(start);
         script.open.push((head, Vec::new()));
-        Ok(())
+        limits::nesting(script.open.len())
     }
 
     /// Returns the counter.

@@ -1,0 +1,34 @@
+//! How large a model may be. Beyond these, a runaway loop or recursion in its source is likelier than a need.
+
+use super::builder::Fault;
+
+/// Further than any stencil, and near enough that sums of offsets cannot overflow.
+pub(super) const MAX_OFFSET: u64 = 1 << 16;
+/// The longest cycle of different steps. Each is compiled separately.
+pub(super) const MAX_CYCLE: usize = 64;
+/// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
+pub(super) const MAX_COUNT: usize = 1 << 24;
+
+/// The C compiler alone takes minutes for this many.
+const MAX_OPERATIONS: usize = 250_000;
+const MAX_DECLARATIONS: usize = 4096;
+/// Passes recurse into the bodies of loops and branches, though never along an expression.
+const MAX_NESTING: usize = 32;
+
+pub(super) fn operations(count: usize) -> Result<(), Fault> {
+    let help = "`repeat_while`, `iterate` and `columns` have loops that are not written out";
+    require(count <= MAX_OPERATIONS, || format!("a model may have at most {MAX_OPERATIONS} operations; {help}"))
+}
+
+pub(super) fn declarations(count: usize) -> Result<(), Fault> {
+    let kinds = "states, parameters, outputs, records, requirements and stop conditions";
+    require(count <= MAX_DECLARATIONS, || format!("a model may have at most {MAX_DECLARATIONS} {kinds} in all"))
+}
+
+pub(super) fn nesting(depth: usize) -> Result<(), Fault> {
+    require(depth <= MAX_NESTING, || format!("loops and branches may be nested at most {MAX_NESTING} deep"))
+}
+
+fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(Fault::new(message())) }
+}

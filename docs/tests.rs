@@ -1,0 +1,71 @@
+//! The manual is whole: its code is tested, and its links lead somewhere.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn pages() -> impl Iterator<Item = (PathBuf, String)> {
+    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages =
+        docs.filter(|path| path.extension().is_some_and(|it| it == "md")).chain([Path::new(ROOT).join("README.md")]);
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+}
+
+fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
+    page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
+}
+
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim_start_matches('#').trim().chars().filter(|&it| it.is_alphanumeric() || " -_".contains(it));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+#[test]
+fn the_first_example_is_the_heat_example_and_is_short() {
+    let example = include_str!("../examples/heat.rs");
+    assert_eq!(first_block(include_str!("../README.md"), "rust"), example);
+    assert!(example.lines().count() <= 25);
+}
+
+#[test]
+fn every_page_with_rust_is_compiled() {
+    let listed: Vec<&str> = include_str!("manual.rs").split(|it: char| !it.is_alphabetic()).collect();
+    for (path, _) in pages().filter(|(_, text)| text.contains("```rust")) {
+        assert!(listed.contains(&path.file_stem().unwrap().to_str().unwrap()), "add {path:?} to manual.rs");
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for (path, text) in pages() {
+        let prose: String = text.split("```").step_by(2).collect();
+        for link in
+            prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|it| !it.contains("://"))
+        {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_section =
+                || fs::read_to_string(&target).unwrap().lines().any(|it| it.starts_with('#') && anchor(it) == section);
+            assert!(target.exists() && (section.is_empty() || has_section()), "{path:?} links to {link}");
+        }
+    }
+}
+
+#[test]
+fn the_python_reads_a_checkpoint() {
+    let Some(packages) = std::env::var_os("GRIDLARK_PYTHON_PACKAGES") else {
+        return eprintln!("skipped, for want of NumPy");
+    };
+    let reader = first_block(include_str!("checkpoints.md"), "python");
+    for (file, name, value) in [
+        ("crates/gridlark/tests/checkpoint/format-1.ckpt", "rate", "0.375"),
+        ("promises/stored/landslide/gridlark-out/checkpoints/step-000000005.ckpt", "step", "5"),
+    ] {
+        let mut python = Command::new("python3");
+        python.arg("-c").arg(format!("{reader}print(read('{file}')['{name}'])")).env("PYTHONPATH", &packages);
+        let output = python.current_dir(ROOT).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), value, "{output:?}");
+    }
+}
