@@ -118,6 +118,5 @@ impl Panel {
 }
 
 fn text([x, y]: [f64; 2], attributes: &str, text: &str) -> String {
-    let printable: String = text.chars().filter(|it| !it.is_control()).collect();
-    format!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{}</text>"#, escaped(&printable))
+    format!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{}</text>"#, escaped(text))
 }

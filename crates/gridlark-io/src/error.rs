@@ -66,5 +66,5 @@ pub(crate) fn invalid_data(message: impl Into<String>) -> io::Error {
 
 /// A decoder's own words say little to a user, so they come second.
 pub(crate) fn damaged(cause: impl Display) -> io::Error {
-    invalid_data(format!("it is damaged or cut short ({})", cause.to_string().trim()))
+    invalid_data(format!("it is damaged or cut short ({:.200})", cause.to_string().trim()))
 }

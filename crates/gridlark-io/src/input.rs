@@ -1,37 +1,49 @@
-//! What all readers share: telling a format by its first bytes, decoding text, and distrusting a header's size.
+//! What all readers share: opening a file, telling its format by its first bytes, and distrusting its size.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
+use crate::decode_text;
 use crate::error::invalid_data;
 
 /// The most cells or pixels that a file may have, unless the caller says otherwise.
 pub const MOST_CELLS: usize = 1 << 30;
 
+/// Reads a whole file or pipe, unless it is larger than so many MiB. The error does not name the path.
+pub fn read_file_up_to(path: &Path, mebibytes: u32) -> io::Result<Vec<u8>> {
+    let (file, limit, mut bytes) = (File::open(path)?, u64::from(mebibytes) << 20, Vec::new());
+    let length = file.metadata()?.len();
+    bytes.try_reserve_exact(if length > limit { 0 } else { length as usize })?;
+    if length > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {mebibytes} MiB")));
+    }
+    Ok(bytes)
+}
+
+pub fn read_text(path: &Path, mebibytes: u32) -> io::Result<String> {
+    read_file_up_to(path, mebibytes).map(|bytes| decode_text(&bytes))
+}
+
+/// For a file that is read more than once, or to its end. A pipe would lose its start, and a device may never end.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    match fs::metadata(path)? {
+        found if found.is_file() => File::open(path),
+        found if found.is_dir() => Err(invalid_data("it is a folder")),
+        _ => Err(invalid_data("it is a pipe or a device; save its contents in a file")),
+    }
+}
+
 /// Enough of a file to tell its format by.
 pub fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(8).read_to_end(&mut bytes)?;
+    open_regular(path)?.take(8).read_to_end(&mut bytes)?;
     if bytes.is_empty() { Err(invalid_data("it is empty")) } else { Ok(bytes) }
 }
 
 /// In lower case, and empty if there is none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Drops a byte-order mark, and turns UTF-16 that has one into UTF-8.
-pub fn decoded(bytes: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
-}
-
-pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    decoded(File::open(path)?).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The number of cells that a header promises, if it is within the limit.

@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// File systems allow 255 bytes in a name, and NetCDF 256. A file's name also has a step and some endings.
+const PLAIN_NAME_BYTES: usize = 160;
+
 /// One index of a [`Variable`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
@@ -95,9 +98,11 @@ impl Variable {
     }
 
     /// Its name as files have it, with `_` for any character that a file system or a format might refuse.
+    /// It is cut short at 160 bytes.
     pub fn plain_name(&self) -> String {
         let is_plain = |at: usize, it: char| it.is_alphanumeric() || (at > 0 && "-.".contains(it));
-        let plain: String = self.name.char_indices().map(|(at, it)| if is_plain(at, it) { it } else { '_' }).collect();
+        let start = self.name.char_indices().take_while(|(at, it)| at + it.len_utf8() <= PLAIN_NAME_BYTES);
+        let plain: String = start.map(|(at, it)| if is_plain(at, it) { it } else { '_' }).collect();
         if plain.is_empty() { "_".to_owned() } else { plain }
     }
 

@@ -1,7 +1,7 @@
 //! JPEG files.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -9,16 +9,16 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::collector::Collector;
-use super::{Channel, GreyImage, orientation};
+use super::{Channel, GreyImage, MOST_MEBIBYTES, orientation};
 use crate::error::invalid_data;
-use crate::input::check_length;
+use crate::input::{check_length, read_file_up_to};
 
 /// Each block of 8 × 8 pixels takes at least a bit.
 const MOST_PIXELS_IN_A_BYTE: usize = 512;
 
 pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
     let refusal = |cause| invalid_data(format!("it is damaged, cut short, or a rare kind of JPEG ({cause})"));
-    let (bytes, longest) = (fs::read(path)?, u16::MAX.into());
+    let (bytes, longest) = (read_file_up_to(path, MOST_MEBIBYTES)?, u16::MAX.into());
     // Unless it is strict, the decoder fills whatever is missing with grey.
     let options = DecoderOptions::default().set_strict_mode(true).set_max_width(longest).set_max_height(longest);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);

@@ -15,6 +15,9 @@ use crate::input::{extension, first_bytes};
 use crate::tiff_file::is_tiff;
 use crate::{Error, Mismatch, ReadError};
 
+/// Of a file that is read whole. It allows the most pixels in a binary PPM file of 16 bits.
+const MOST_MEBIBYTES: u32 = 8 << 10;
+
 /// What to keep of a colour. A grey image is the same in all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -83,10 +86,11 @@ impl GreyImage {
         match &first_bytes(path).reading(path)?[..] {
             [0x89, b'P', b'N', b'G', ..] => png::read(path, channel),
             [0xFF, 0xD8, ..] => jpeg::read(path, channel),
-            [b'P', b'2' | b'3' | b'5' | b'6', ..] => pgm::read(path, channel),
-            [0xEF, 0xBB, 0xBF, b'P', ..] | [0xFF, 0xFE, b'P', ..] | [0xFE, 0xFF, 0, b'P', ..] => {
-                pgm::read_marked(path, channel)
-            }
+            [b'P', b'5' | b'6', ..] => pgm::read_binary(path, channel),
+            [b'P', b'2' | b'3', ..]
+            | [0xEF, 0xBB, 0xBF, b'P', ..]
+            | [0xFF, 0xFE, b'P', ..]
+            | [0xFE, 0xFF, 0, b'P', ..] => pgm::read_plain(path, channel),
             start if is_tiff(start) => tiff::read(path, channel),
             _ => Err(invalid_data("it is not a PNG, JPEG, PGM, PPM or TIFF image")),
         }

@@ -1,21 +1,22 @@
 //! PGM and PPM files, binary and plain. Values are kept as they are, and not stretched from the file's greatest.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::collector::Collector;
-use super::{Channel, GreyImage};
+use super::{Channel, GreyImage, MOST_MEBIBYTES};
 use crate::error::invalid_data;
-use crate::input::{MOST_CELLS, check_length, promised_cells, read_text};
+use crate::input::{MOST_CELLS, check_length, promised_cells, read_file_up_to, read_text};
+use crate::text::excerpt;
 
-pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
-    parse(&fs::read(path)?, channel)
+pub fn read_binary(path: &Path, channel: Channel) -> io::Result<GreyImage> {
+    parse(&read_file_up_to(path, MOST_MEBIBYTES)?, channel)
 }
 
-/// A plain file that an editor has saved with a byte-order mark.
-pub fn read_marked(path: &Path, channel: Channel) -> io::Result<GreyImage> {
-    match read_text(path)?.as_bytes() {
+pub fn read_plain(path: &Path, channel: Channel) -> io::Result<GreyImage> {
+    let text = read_text(path, MOST_MEBIBYTES)?;
+    match text.as_bytes() {
         bytes @ [b'P', b'2' | b'3', ..] => parse(bytes, channel),
         _ => Err(invalid_data("it begins with a byte-order mark, and is not a plain PGM or PPM image")),
     }
@@ -34,7 +35,8 @@ fn parse(bytes: &[u8], channel: Channel) -> io::Result<GreyImage> {
     let white = text.number("the greatest value", u16::MAX.into())?;
     let (count, is_wide) = (promised_cells(shape, MOST_CELLS)? * samples, white > u8::MAX.into());
     let length = if is_wide { 2 * count } else { count };
-    check_length(shape, (text.at + 1 + length) as u64, bytes.len() as u64)?;
+    // A plain value is at least a space and a digit.
+    check_length(shape, (text.at + if is_plain { 2 * count } else { 1 + length }) as u64, bytes.len() as u64)?;
     let (mut image, mut row) = (Collector::new(shape, is_wide, channel)?, Vec::new());
     if is_plain {
         for _ in 0..shape[1] {
@@ -50,6 +52,9 @@ fn parse(bytes: &[u8], channel: Channel) -> io::Result<GreyImage> {
     } else {
         // One byte ends the header, but Windows programs write two.
         let rest = &bytes[text.at..];
+        if !rest[0].is_ascii_whitespace() {
+            return Err(invalid_data("a comment follows the greatest value, where the pixels should begin"));
+        }
         let start = if rest.starts_with(b"\r\n") && rest.len() == length + 2 { 2 } else { 1 };
         image.add(&rest[start..][..length], samples, u16::from_be_bytes);
     }
@@ -87,7 +92,7 @@ impl<'a> Text<'a> {
             Some(number) if number <= most => return Ok(number),
             Some(number) => format!("{what} is {number}, and must be at most {most}"),
             None if word.is_empty() => format!("the file ends where {what} should be"),
-            None => format!("{what} is `{:.24}`, and must be a whole number", word.escape_ascii().to_string()),
+            None => format!("{what} is {}, and must be a whole number", excerpt(word)),
         };
         Err(invalid_data(format!("line {}: {fault}", self.line())))
     }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Feature, Ring};
 use crate::error::invalid_data;
+use crate::text::excerpt;
 
 /// The features that have a polygon, and the name of the coordinate system.
 pub fn parse(text: &str, property: Option<&str>) -> io::Result<(Vec<Feature>, Option<String>)> {
@@ -40,7 +41,9 @@ fn polygons(geometry: &Value) -> Result<Vec<Vec<Ring>>, String> {
         Some("Polygon") => Ok(vec![each(&geometry["coordinates"], ring)?]),
         Some("MultiPolygon") => each(&geometry["coordinates"], |rings| each(rings, ring)),
         Some("GeometryCollection") => Ok(each(&geometry["geometries"], polygons)?.concat()),
-        Some(other) => Err(format!("has the type `{other}`, and only a Polygon or a MultiPolygon covers cells")),
+        Some(other) => {
+            Err(format!("has the type {}, and only a Polygon or a MultiPolygon covers cells", excerpt(other)))
+        }
         None if geometry.is_null() => Ok(Vec::new()),
         None => Err("has a geometry with no `type`".to_owned()),
     }
@@ -49,7 +52,7 @@ fn polygons(geometry: &Value) -> Result<Vec<Vec<Ring>>, String> {
 fn each<T>(items: &Value, read: impl Fn(&Value) -> Result<T, String>) -> Result<Vec<T>, String> {
     items
         .as_array()
-        .ok_or_else(|| format!("has `{:.40}` where its geometry needs a list", items.to_string()))?
+        .ok_or_else(|| format!("has {} where its geometry needs a list", excerpt(items.to_string())))?
         .iter()
         .map(read)
         .collect()
@@ -58,7 +61,7 @@ fn each<T>(items: &Value, read: impl Fn(&Value) -> Result<T, String>) -> Result<
 fn ring(points: &Value) -> Result<Ring, String> {
     let point = |point: &Value| match (point[0].as_f64(), point[1].as_f64()) {
         (Some(x), Some(y)) => Ok([x, y]),
-        _ => Err(format!("has `{:.40}` where a point, [x, y], should be", point.to_string())),
+        _ => Err(format!("has {} where a point, [x, y], should be", excerpt(point.to_string()))),
     };
     let ring = each(points, point)?;
     if ring.len() < 3 { Err(format!("has a ring of only {} points", ring.len())) } else { Ok(ring) }
@@ -71,5 +74,7 @@ fn value(properties: &Value, name: &str) -> Result<Option<f64>, String> {
         return Ok(None);
     };
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite());
-    number.map(Some).ok_or_else(|| format!("has {value} for `{name}`, which must be a number such as 2.5"))
+    number
+        .map(Some)
+        .ok_or_else(|| format!("has {:.40} for `{name}`, which must be a number such as 2.5", value.to_string()))
 }

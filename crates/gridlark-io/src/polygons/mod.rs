@@ -9,6 +9,10 @@ use crate::error::Context;
 use crate::input::read_text;
 use crate::{CoordinateSystem, Georeference, Mismatch, Raster, ReadError};
 
+const MOST_MEBIBYTES: u32 = 64;
+/// Of rows by edges. Real outlines cross about one row for each of their points.
+const MOST_CROSSINGS: u64 = 1 << 25;
+
 /// Its first point follows its last.
 type Ring = Vec<[f64; 2]>;
 
@@ -42,9 +46,10 @@ pub struct Rasterised {
 
 impl Polygons {
     /// Reads a feature collection, a feature or a geometry. A feature's value is its `property`, in any case of
-    /// letters, which must be a number if it is there. Points and lines are refused.
+    /// letters, which must be a number if it is there. Points and lines are refused, as is a file beyond 64 MiB.
     pub fn read(path: &Path, property: Option<&str>) -> Result<Self, ReadError> {
-        let (features, system) = read_text(path).and_then(|text| geojson::parse(&text, property)).reading(path)?;
+        let text = read_text(path, MOST_MEBIBYTES).reading(path)?;
+        let (features, system) = geojson::parse(&text, property).reading(path)?;
         Ok(Self { path: path.to_owned(), property: property.map(str::to_owned), features, system })
     }
 
@@ -64,6 +69,12 @@ impl Polygons {
     /// Coordinates are taken to be the map's. It fails if no cell is covered, and says why that may be.
     pub fn rasterise(&self, map: &Raster, default: Option<f64>) -> Result<Rasterised, Mismatch> {
         let (place, path) = (map.georeference(), self.path.display());
+        let polygons = self.features.iter().flat_map(|feature| &feature.polygons);
+        let crossings = polygons.map(|rings| fill::crossing_count(rings, place)).fold(0, u64::saturating_add);
+        if crossings > MOST_CROSSINGS {
+            let how = format!("{crossings} times, more than the limit of {MOST_CROSSINGS}");
+            return Err(Mismatch(format!("the edges in {path} cross the rows of {} {how}", map.name())));
+        }
         let (mut values, mut warnings, mut misses) = (vec![f64::NAN; map.values().len()], Vec::new(), Vec::new());
         for feature in &self.features {
             let name = format!("feature {} of {path}", feature.number);

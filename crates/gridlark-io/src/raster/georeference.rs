@@ -32,6 +32,8 @@ impl Georeference {
             Err(Mismatch(format!("a raster cannot have {rows} rows of {columns} columns")))
         } else if !cell_size.iter().all(|side| side.is_finite() && *side > 0.0) {
             Err(Mismatch(format!("the cell size must be positive, but is {dx} × {dy}")))
+        } else if !cell_size.iter().all(|side| side.is_normal()) {
+            Err(Mismatch(format!("cells of {dx:?} × {dy:?} are too small to compute with")))
         } else if !(east.is_finite() && north.is_finite()) {
             Err(Mismatch(format!("the corners must be finite, but are ({west}, {south}) and ({east}, {north})")))
         } else {

@@ -10,6 +10,7 @@ use super::{CoordinateSystem, Georeference, Raster, flip_rows, numbers, read_sid
 use crate::ReadError;
 use crate::error::{Context, invalid_data};
 use crate::input::reserve;
+use crate::text::excerpt;
 use crate::tiff_file::TiffFile;
 
 /// The tag in which GDAL keeps a band's scale and offset, as XML.
@@ -88,6 +89,9 @@ fn read_values(mut file: TiffFile) -> io::Result<(Vec<f64>, Option<f64>)> {
         numbers::parse(rest.split_once('<')?.0.trim())
     };
     let (scale, offset) = (item("scale").unwrap_or(1.0), item("offset").unwrap_or(0.0));
+    if !(scale.is_normal() && offset.is_finite()) {
+        return Err(invalid_data(format!("its scale, {scale:?}, and its offset, {offset:?}, leave no values")));
+    }
     reserve(&mut values, file.shape[0] * file.shape[1])?;
     file.read_rows(|row, gaps| {
         let start = values.len();
@@ -109,7 +113,7 @@ fn marker(file: &mut TiffFile) -> io::Result<Option<f64>> {
     let is_single = (file.format, file.bits) == (SampleFormat::IEEEFP, 32);
     match numbers::parse(&text) {
         Some(marker) if is_single && marker.is_finite() => Ok(Some((marker as f32).clamp(f32::MIN, f32::MAX).into())),
-        None if !text.is_empty() => Err(invalid_data(format!("its NODATA value, `{text}`, is not a number"))),
+        None if !text.is_empty() => Err(invalid_data(format!("its NODATA value, {}, is not a number", excerpt(text)))),
         marker => Ok(marker),
     }
 }

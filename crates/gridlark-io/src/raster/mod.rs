@@ -18,13 +18,14 @@ pub use system::CoordinateSystem;
 pub use write::Written;
 
 use crate::error::Context;
-use crate::input::{MOST_CELLS, extension, first_bytes};
+use crate::input::{MOST_CELLS, extension, first_bytes, read_text};
 use crate::tiff_file::is_tiff;
 use crate::{Mismatch, ReadError};
 
 /// Markers beyond this are the ends of a number type, which programs round to various numbers of digits.
 const HUGE_MARKER: f64 = 1e30;
 const HUGE_MARKER_TOLERANCE: f64 = 1e-5;
+const SIDE_FILE_MEBIBYTES: u32 = 1;
 
 /// A value for each cell of a map, with x running fastest and the southern row first.
 ///
@@ -143,5 +144,5 @@ fn side_path(path: &Path, side: &str) -> PathBuf {
 /// What `parse` makes of the file beside this one, whose extension may be in either case.
 fn read_side_file<T>(path: &Path, side: &str, parse: impl Fn(&str) -> io::Result<T>) -> Result<Option<T>, ReadError> {
     let found = [side, &side.to_uppercase()].map(|side| side_path(path, side)).into_iter().find(|it| it.is_file());
-    found.map(|path| crate::input::read_text(&path).and_then(|text| parse(&text)).reading(&path)).transpose()
+    found.map(|path| read_text(&path, SIDE_FILE_MEBIBYTES).and_then(|text| parse(&text)).reading(&path)).transpose()
 }

@@ -1,9 +1,10 @@
 //! Coordinate systems, kept as their files give them, and translated only where that loses nothing.
 
-use std::fmt;
+use std::{fmt, io};
 
 use super::geo_keys::{self as key, GeoKeys};
-use super::wkt::Node;
+use super::wkt::{self, Node};
+use crate::error::invalid_data;
 
 const FOOT: f64 = 0.3048;
 const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
@@ -24,8 +25,11 @@ impl CoordinateSystem {
         keys.describes_a_system().then_some(Self(Form::Keys(keys)))
     }
 
-    pub(super) fn from_prj(text: &str) -> Option<Self> {
-        (!text.trim().is_empty()).then(|| Self(Form::Prj(text.trim().to_owned())))
+    pub(super) fn from_prj(text: &str) -> io::Result<Option<Self>> {
+        if wkt::is_too_deep(text) {
+            return Err(invalid_data(format!("its brackets are nested more than {} deep", wkt::MOST_DEPTH)));
+        }
+        Ok((!text.trim().is_empty()).then(|| Self(Form::Prj(text.trim().to_owned()))))
     }
 
     /// Its code in the EPSG registry, if the file gives one.
@@ -48,7 +52,7 @@ impl CoordinateSystem {
             _ => None,
         };
         let unit = self.keys().and_then(linear_unit).or_else(|| self.node()?.unit()).or_else(of_arc_info);
-        unit.filter(|&metres| metres > 0.0 && !self.is_in_degrees())
+        unit.filter(|&metres| metres.is_normal() && metres > 0.0 && !self.is_in_degrees())
     }
 
     /// What a `.prj` file would hold, if that is known.
@@ -126,8 +130,8 @@ impl fmt::Display for CoordinateSystem {
         let cited = || [key::CITATION, key::PROJECTED_CITATION].into_iter().find_map(|it| self.keys()?.citation(it));
         let name = self.node().and_then(|node| node.name()).or_else(cited).map(str::to_owned);
         match (name.or_else(|| self.arc_info("Projection")), self.epsg()) {
-            (Some(name), Some(code)) => write!(out, "{name} (EPSG:{code})"),
-            (Some(name), None) => out.write_str(&name),
+            (Some(name), Some(code)) => write!(out, "{name:.200} (EPSG:{code})"),
+            (Some(name), None) => write!(out, "{name:.200}"),
             (None, Some(code)) => write!(out, "EPSG:{code}"),
             (None, None) => out.write_str("an unnamed coordinate system"),
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
@@ -12,7 +12,7 @@ use super::words::Words;
 use super::{CoordinateSystem, Georeference, Raster, flip_rows, read_side_file};
 use crate::ReadError;
 use crate::error::{Context, invalid_data};
-use crate::input::{decoded, promised_cells, reserve};
+use crate::input::{promised_cells, reserve};
 
 const GZIP: [u8; 2] = [0x1F, 0x8B];
 const KEYS: [&str; 10] =
@@ -22,11 +22,10 @@ type Header = HashMap<&'static str, f64>;
 
 pub fn read(path: &Path, first_bytes: &[u8], most_cells: usize) -> Result<Raster, ReadError> {
     let file = File::open(path).reading(path)?;
-    let bytes: Box<dyn Read> =
-        if first_bytes.starts_with(&GZIP) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let mut raster = parse(Words::new(Box::new(decoded(bytes))), most_cells).reading(path)?;
+    let words = if first_bytes.starts_with(&GZIP) { Words::new(MultiGzDecoder::new(file)) } else { Words::new(file) };
+    let mut raster = parse(words, most_cells).reading(path)?;
     if raster.georeference.has_position() {
-        let system = read_side_file(path, "prj", |text| Ok(CoordinateSystem::from_prj(text)))?;
+        let system = read_side_file(path, "prj", CoordinateSystem::from_prj)?;
         raster.georeference = raster.georeference.with_system(system.flatten());
     }
     Ok(raster)

@@ -1,5 +1,16 @@
 //! Just enough of "well-known text", versions 1 and 2, to tell a coordinate system's name, code and unit.
 
+/// Real systems nest about six deep. Each level is scanned anew, so this bounds the time.
+pub const MOST_DEPTH: usize = 32;
+
+pub fn is_too_deep(text: &str) -> bool {
+    let mut depth = 0_usize;
+    text.split('"').step_by(2).flat_map(str::bytes).any(|byte| {
+        depth = (depth + usize::from(byte == b'[')).saturating_sub(usize::from(byte == b']'));
+        depth > MOST_DEPTH
+    })
+}
+
 /// `KEYWORD[item, item, ...]`, where an item may be another node.
 pub struct Node<'a> {
     keyword: &'a str,
@@ -9,7 +20,7 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     /// The horizontal system in `text`, which may also have a vertical one.
     pub fn horizontal(text: &'a str) -> Option<Self> {
-        let mut node = Self::parse(text)?;
+        let mut node = Self::parse(text).filter(|_| !is_too_deep(text))?;
         while node.is(&["COMPD_CS", "COMPOUNDCRS", "BOUNDCRS", "SOURCECRS"]) {
             node = node.items.iter().find_map(|item| Self::parse(item))?;
         }

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use crate::error::{damaged, invalid_data};
+use crate::text::{decoded, excerpt};
 
 const BUFFER_BYTES: usize = 1 << 20;
 /// DOS ended files with this.
@@ -15,15 +16,8 @@ pub struct Word<'a> {
 }
 
 impl Word<'_> {
-    /// Short and printable, for a message.
-    pub fn quoted(&self) -> String {
-        let text = String::from_utf8_lossy(self.bytes);
-        let start: String = text.chars().take(24).flat_map(char::escape_debug).collect();
-        format!("`{start}{}`", if text.chars().count() > 24 { "…" } else { "" })
-    }
-
     pub fn fault(&self, what: &str) -> io::Error {
-        invalid_data(format!("line {}: {} {what}", self.line, self.quoted()))
+        invalid_data(format!("line {}: {} {what}", self.line, excerpt(self.bytes)))
     }
 }
 
@@ -35,28 +29,35 @@ pub struct Words {
     last_start: usize,
     is_drained: bool,
     line: usize,
-    follows_return: bool,
 }
 
 impl Words {
-    pub fn new(source: Box<dyn Read>) -> Self {
-        Self { source, buffer: Vec::new(), start: 0, last_start: 0, is_drained: false, line: 1, follows_return: false }
+    pub fn new(bytes: impl Read + 'static) -> Self {
+        Self {
+            source: Box::new(decoded(bytes)),
+            buffer: Vec::new(),
+            start: 0,
+            last_start: 0,
+            is_drained: false,
+            line: 1,
+        }
     }
 
     pub fn next(&mut self) -> io::Result<Option<Word<'_>>> {
         loop {
             while let Some(&byte) = self.buffer.get(self.start).filter(|&&byte| is_space(byte)) {
-                self.line += usize::from(byte == b'\r' || (byte == b'\n' && !self.follows_return));
-                (self.start, self.follows_return) = (self.start + 1, byte == b'\r');
+                self.line += usize::from(byte == b'\n');
+                self.start += 1;
             }
             let rest = &self.buffer[self.start..];
-            // A word that fills the buffer is no number, and is left for the caller to refuse.
-            let is_last = self.is_drained || rest.len() == BUFFER_BYTES;
-            match rest.iter().position(|&byte| is_space(byte)).or(is_last.then_some(rest.len())) {
+            match rest.iter().position(|&byte| is_space(byte)).or(self.is_drained.then_some(rest.len())) {
                 Some(0) => return Ok(None),
                 Some(length) => {
-                    (self.last_start, self.start, self.follows_return) = (self.start, self.start + length, false);
+                    (self.last_start, self.start) = (self.start, self.start + length);
                     return Ok(Some(Word { bytes: &self.buffer[self.last_start..self.start], line: self.line }));
+                }
+                None if rest.len() == BUFFER_BYTES => {
+                    return Err(Word { bytes: rest, line: self.line }.fault("goes on for 1 MiB with no space"));
                 }
                 None => self.refill()?,
             }

@@ -10,10 +10,15 @@ use crate::ReadError;
 use crate::error::{Context, damaged, invalid_data};
 use crate::input::first_bytes;
 
+/// More values than deflate can pack into a byte of a NetCDF-4 file.
+const BEST_COMPRESSION: u64 = 1 << 11;
+
 /// A NetCDF file that is open for reading.
 pub struct NetCdfReader {
     path: PathBuf,
     file: NcFile,
+    /// That its length allows a variable to have.
+    most_values: u64,
 }
 
 impl NetCdfReader {
@@ -23,12 +28,20 @@ impl NetCdfReader {
         if !start.starts_with(b"CDF") && !start.starts_with(b"\x89HDF") {
             return Err(invalid_data("it is not a NetCDF file")).reading(path);
         }
-        Ok(Self { path: path.to_owned(), file: NcFile::open(path).map_err(damaged).reading(path)? })
+        let ratio = if start.starts_with(b"CDF") { 1 } else { BEST_COMPRESSION };
+        let most_values = path.metadata().reading(path)?.len().saturating_mul(ratio);
+        Ok(Self { path: path.to_owned(), most_values, file: NcFile::open(path).map_err(damaged).reading(path)? })
     }
 
-    /// The name and the length of each dimension of a variable, the slowest first.
+    /// The name and the length of each dimension of a variable, the slowest first. Fails if the file is too short for it.
     pub fn dimensions(&self, variable: &str) -> Result<Vec<(String, usize)>, ReadError> {
         let found = self.file.variable(variable).map_err(|_| self.fault(format!("it has no variable `{variable}`")))?;
+        let values = found.dimensions.iter().map(|it| it.size).fold(1, u64::saturating_mul);
+        if values > self.most_values {
+            return Err(
+                self.fault(format!("its header promises {values} values of `{variable}`, more than it can hold"))
+            );
+        }
         Ok(found
             .dimensions
             .iter()
@@ -43,10 +56,19 @@ impl NetCdfReader {
 
     /// A box of a variable, with a range for each dimension. Packed values are unpacked, and missing ones are NaN.
     pub fn read(&self, variable: &str, ranges: &[Range<usize>]) -> Result<Vec<f64>, ReadError> {
+        let lengths = self.dimensions(variable)?;
+        if ranges.len() != lengths.len() || ranges.iter().zip(&lengths).any(|(range, (_, length))| range.end > *length)
+        {
+            return Err(self.fault(format!("`{variable}` is smaller than the part of it that is needed")));
+        }
         let slice = |it: &Range<usize>| NcSliceInfoElem::Slice { start: it.start as u64, end: it.end as u64, step: 1 };
         let selection = NcSliceInfo { selections: ranges.iter().map(slice).collect() };
         let values = self.file.read_variable_slice_unpacked_masked(variable, &selection);
-        Ok(values.map_err(damaged).reading(&self.path)?.into_iter().collect())
+        let values = Vec::from_iter(values.map_err(damaged).reading(&self.path)?);
+        if values.len() != ranges.iter().map(Range::len).product::<usize>() {
+            return Err(damaged(format!("`{variable}` has fewer values than its dimensions say"))).reading(&self.path);
+        }
+        Ok(values)
     }
 
     /// An error that names the file.

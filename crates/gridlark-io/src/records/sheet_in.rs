@@ -1,7 +1,7 @@
 //! CSV as spreadsheets save it.
 
+use std::collections::HashSet;
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -9,13 +9,14 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use crate::ReadError;
 use crate::error::{Context, invalid_data};
-use crate::input::decoded;
+use crate::input::open_regular;
 use crate::raster::numbers::{could_mark_thousands, parse};
+use crate::text::{decoded, excerpt};
 
 /// The header must lie within so many bytes of the start.
 const HEAD_BYTES: u64 = 1 << 16;
 /// A quote that is never closed would otherwise take in the rest of the file.
-const MAX_ROW_BYTES: u64 = 1 << 24;
+const MAX_ROW_BYTES: u64 = 1 << 20;
 
 /// A table with a header, which is read a row at a time.
 ///
@@ -63,9 +64,12 @@ impl Sheet {
         };
         (0..=position).try_for_each(|_| sheet.read_row().map(drop))?;
         sheet.header = headings(&sheet.row);
-        let is_repeated = |(column, name): &(usize, &String)| !name.is_empty() && sheet.column(name) != Some(*column);
-        if let Some((_, name)) = sheet.header.iter().enumerate().find(is_repeated) {
-            return refuse(format!("its header, in row {}, has the column `{name}` twice", sheet.row()));
+        if sheet.row.as_slice().len() + sheet.row.len() > HEAD_BYTES as usize {
+            return refuse(format!("its header, in row {}, is longer than {} KiB", sheet.row(), HEAD_BYTES >> 10));
+        }
+        let mut seen = HashSet::new();
+        if let Some(name) = sheet.header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            return refuse(format!("its header, in row {}, has the column {} twice", sheet.row(), excerpt(name)));
         }
         match required.iter().find(|name| sheet.column(name).is_none()) {
             Some(name) => refuse(format!("its header, in row {}, has no column `{name}`", sheet.row())),
@@ -88,7 +92,8 @@ impl Sheet {
         while self.read_row()? {
             let filled = self.row.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1);
             let is_header = self.text(0).eq_ignore_ascii_case(&self.header[0]) && headings(&self.row) == self.header;
-            if let Some(column) = self.row.iter().position(|cell| self.holds_a_row(cell)) {
+            let has_breaks = self.row.as_slice().contains(&b'\n');
+            if has_breaks && let Some(column) = self.row.iter().position(|cell| self.holds_a_row(cell)) {
                 return Err(self.fault(
                     self.row(),
                     column.min(self.header.len() - 1),
@@ -123,9 +128,19 @@ impl Sheet {
         let Some(cell) = self.row.get(column) else {
             return Err(self.fault(self.row(), column, "the row ends before this cell, so the file may be cut short"));
         };
+        if cell.is_empty() {
+            return Ok(None);
+        }
+        // Nearly every cell is plain, and can raise no doubt that an earlier one has not.
+        if self.row_with_point.is_some()
+            && let Some(number) = str::from_utf8(cell).ok().and_then(|text| text.parse::<f64>().ok())
+            && number.is_finite()
+        {
+            return Ok(Some(number));
+        }
         let text = String::from_utf8_lossy(cell);
         let (text, complaint) =
-            (text.trim(), |what: &str| self.fault(self.row(), column, format!("`{}` {what}", text.trim())));
+            (text.trim(), |what: &str| self.fault(self.row(), column, format!("{} {what}", excerpt(text.trim()))));
         if text.is_empty() {
             return Ok(None);
         }
@@ -149,7 +164,7 @@ impl Sheet {
 
     /// An error that names the file, the row and the column.
     pub fn fault(&self, row: u64, column: usize, what: impl Display) -> ReadError {
-        let cause = invalid_data(format!("row {row}, column `{}`: {what}", self.header[column]));
+        let cause = invalid_data(format!("row {row}, column {}: {what}", excerpt(&self.header[column])));
         ReadError { path: self.path.clone(), cause }
     }
 
@@ -162,33 +177,15 @@ impl Sheet {
         self.reader.get_mut().set_limit(MAX_ROW_BYTES);
         let has_row = self.reader.read_byte_record(&mut self.row).map_err(io::Error::from).reading(&self.path)?;
         if self.reader.get_ref().limit() == 0 {
-            return Err(invalid_data(format!("row {} never ends; is a quote left open?", self.row())))
+            return Err(invalid_data(format!("row {} does not end within 1 MiB; is a quote left open?", self.row())))
                 .reading(&self.path);
         }
         Ok(has_row)
     }
 }
 
-/// Text whose lines all end in line feeds, so that those count them.
-struct LineFeeds<R> {
-    text: R,
-    previous: u8,
-}
-
-impl<R: Read> Read for LineFeeds<R> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let (count, mut kept) = (self.text.read(bytes)?, 0);
-        for at in 0..count {
-            let (previous, byte) = (std::mem::replace(&mut self.previous, bytes[at]), bytes[at]);
-            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
-            kept += usize::from([previous, byte] != *b"\r\n");
-        }
-        if kept == 0 && count > 0 { self.read(bytes) } else { Ok(kept) }
-    }
-}
-
 fn reader(path: &Path, delimiter: u8, limit: u64) -> io::Result<Reader<io::Take<Box<dyn Read>>>> {
-    let text: Box<dyn Read> = Box::new(LineFeeds { text: decoded(File::open(path)?).chain(&b"\n"[..]), previous: 0 });
+    let text: Box<dyn Read> = Box::new(decoded(open_regular(path)?).chain(&b"\n"[..]));
     Ok(ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.take(limit)))
 }
 

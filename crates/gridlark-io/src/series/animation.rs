@@ -9,6 +9,7 @@ use super::raw;
 use crate::error::{Context, another_series, cut_short};
 use crate::figure::Canvas;
 use crate::file::PendingFile;
+use crate::input::open_regular;
 use crate::{Error, write_file};
 
 const FRAME_CENTISECONDS: u16 = 8;
@@ -17,6 +18,8 @@ const EXTENSION: u8 = 0x21;
 const IMAGE: u8 = 0x2C;
 const TRAILER: u8 = 0x3B;
 const COMMENT: u8 = 0xFE;
+/// Among the flags of a frame.
+const HAS_PALETTE: u8 = 0x80;
 
 #[derive(Default)]
 pub struct Animation {
@@ -79,7 +82,9 @@ impl Animation {
             let mut end = header.len() as u64;
             out.write_all(&header)?;
             for note in self.notes() {
-                let frame = decoder.read_next_frame().map_err(io::Error::other)?.ok_or_else(another_series)?;
+                let frame = decoder.read_next_frame().ok().flatten();
+                let frame =
+                    frame.filter(|it| it.buffer.len() == self.size[0] * self.size[1]).ok_or_else(another_series)?;
                 let palette = frame.palette.clone().unwrap_or_default();
                 let (note, frame) = redraw(note, Canvas { size: self.size, pixels: frame.buffer.to_vec(), palette });
                 let bytes = self.encode(&note, &frame)?;
@@ -129,11 +134,12 @@ impl Animation {
 
     /// The decoder gives neither comments nor offsets, so this walks the blocks itself.
     fn read_frames(&self, kept: impl Fn(&str) -> bool) -> io::Result<Vec<(String, u64)>> {
-        let mut file = Blocks { file: BufReader::new(File::open(&self.path)?), offset: 0 };
+        let mut file = Blocks { file: BufReader::new(open_regular(&self.path)?), offset: 0 };
         let (header, mut frames, mut note) = (self.header()?, Vec::new(), String::new());
         if file.take(header.len()).ok() != Some(header) {
             return Err(another_series());
         }
+        let whole_screen = [0, 0, self.size[0], self.size[1]].map(|pixels| (pixels as u16).to_le_bytes());
         loop {
             match file.byte()? {
                 TRAILER => return Ok(frames),
@@ -145,7 +151,11 @@ impl Animation {
                 IMAGE if !kept(&note) => return Ok(frames),
                 IMAGE => {
                     // The last byte of the descriptor gives the size of the palette. The size of a code comes next.
-                    let flags = file.take(9)?[8];
+                    let descriptor = file.take(9)?;
+                    let flags = descriptor[8];
+                    if descriptor[..8] != *whole_screen.as_flattened() || flags & HAS_PALETTE == 0 {
+                        return Err(another_series());
+                    }
                     file.take(3 * (2 << (flags & 7)) + 1).and_then(|_| file.chain())?;
                     frames.push((note.clone(), file.offset));
                 }

@@ -68,7 +68,17 @@ pub trait Series: Send {
     }
 }
 
-/// Text as it may stand in XML, between tags or quotes.
+/// Text as it may stand in XML, between tags or quotes. A character that XML cannot hold becomes U+FFFD.
 pub(crate) fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    let escape = |character: char| match character {
+        '&' => "&amp;".to_owned(),
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '"' => "&quot;".to_owned(),
+        // Between quotes, a reader would turn these into spaces.
+        '\t' | '\n' | '\r' => format!("&#{};", u32::from(character)),
+        '\0'..' ' | '\u{FFFE}' | '\u{FFFF}' => char::REPLACEMENT_CHARACTER.to_string(),
+        _ => character.to_string(),
+    };
+    text.chars().map(escape).collect()
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::netcdf_header::{Attributes, COUNT_OFFSET, Declaration, header};
 use super::raw::{self, ByteOrder};
 use crate::error::{Context, another_series, cut_short};
+use crate::input::open_regular;
 use crate::{Axis, Clock, Element, Error, Series, Snapshot, Variable, write_file};
 
 /// Each record ends with its time and its step.
@@ -49,7 +50,7 @@ impl NetCdf {
 
     /// The step of each record.
     fn read_steps(&self, path: &Path) -> io::Result<Vec<u64>> {
-        let (file, mut found) = (File::open(path)?, vec![0; self.preamble.len()]);
+        let (file, mut found) = (open_regular(path)?, vec![0; self.preamble.len()]);
         let number_at = |offset: u64| {
             let mut bytes = [0; 8];
             file.read_exact_at(&mut bytes, offset).map(|()| u64::from_be_bytes(bytes)).map_err(cut_short)
@@ -59,7 +60,10 @@ impl NetCdf {
         if !is_whole || found != self.preamble {
             return Err(another_series());
         }
-        (1..=number_at(COUNT_OFFSET as u64)?).map(|next| number_at(self.offset(next as usize) - 8)).collect()
+        let steps = (1..=number_at(COUNT_OFFSET as u64)?).map(|next| number_at(self.offset(next as usize) - 8));
+        Some(steps.collect::<io::Result<Vec<u64>>>()?)
+            .filter(|it| it.is_sorted_by(|a, b| a < b))
+            .ok_or_else(another_series)
     }
 
     fn set_count(&self, count: usize) -> Result<(), Error> {

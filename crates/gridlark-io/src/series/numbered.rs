@@ -25,9 +25,13 @@ impl Numbered {
         format!("{0}/{1}_{step:08}.{0}", self.extension, self.stem)
     }
 
-    pub fn step_of(&self, name: &str) -> Option<u64> {
-        let step = name.rsplit_once('_')?.1.split_once('.')?.0.parse().ok()?;
-        (self.name(step) == name).then_some(step)
+    /// The step in the name of any such file.
+    pub fn number_in(name: &str) -> Option<u64> {
+        name.rsplit_once('_')?.1.split_once('.')?.0.parse().ok()
+    }
+
+    fn step_of(&self, name: &str) -> Option<u64> {
+        Self::number_in(name).filter(|&step| self.name(step) == name)
     }
 
     /// Creates their folder within `folder`, and removes those that come after `step`.

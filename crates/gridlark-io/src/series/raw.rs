@@ -1,12 +1,13 @@
 //! Files in which every value has a fixed place, so that each process can write its own.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, invalid_input};
 use crate::file::rename_durably;
+use crate::input::open_regular;
 use crate::{Element, Error, Snapshot, Values, Variable};
 
 /// Values are encoded and written this many at a time.
@@ -75,11 +76,12 @@ pub fn shorten(file: &File, length: u64) -> io::Result<()> {
     if file.metadata()?.len() > length { file.set_len(length) } else { Ok(()) }
 }
 
-/// A file's text, or none if there is no file.
+/// A file's text as it stands, or none if there is no file.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    match fs::read(path) {
+    let mut bytes = Vec::new();
+    match open_regular(path).and_then(|mut file| file.read_to_end(&mut bytes)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        read => read.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).at(path),
+        read => read.map(|_| String::from_utf8_lossy(&bytes).into_owned()).at(path),
     }
 }
 

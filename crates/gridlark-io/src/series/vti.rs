@@ -20,8 +20,8 @@ pub struct Vti {
     variables: Vec<Variable>,
     files: Numbered,
     index: String,
-    /// The step and the index's line for each file.
-    entries: Vec<(u64, String)>,
+    /// The step and the time of each file.
+    entries: Vec<(u64, f64)>,
     folder: PathBuf,
 }
 
@@ -106,8 +106,19 @@ impl Vti {
         )
     }
 
+    /// The step and the time in a line of the index, if it names one of this series' files.
+    fn entry(&self, line: &str) -> Option<(u64, f64)> {
+        let mut values = line.split('"').skip(1).step_by(2);
+        let (time, file) = (values.next()?.parse().ok()?, values.next()?);
+        let step = Numbered::number_in(file)?;
+        (escaped(&self.files.name(step)) == file).then_some((step, time))
+    }
+
     fn write_index(&self) -> Result<(), Error> {
-        let lines: String = self.entries.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+        let line = |&(step, time): &(u64, f64)| {
+            format!("    <DataSet timestep=\"{time:?}\" file=\"{}\"/>\n", escaped(&self.files.name(step)))
+        };
+        let lines: String = self.entries.iter().map(line).collect();
         let text = format!(
             r#"<?xml version="1.0"?>
 <VTKFile type="Collection" version="1.0">
@@ -144,10 +155,10 @@ impl Series for Vti {
 
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
         self.folder = folder.to_owned();
-        let entry = |line: &str| Some((self.files.step_of(line.split('"').nth(3)?)?, line.to_owned()));
-        self.entries = raw::read_text(&folder.join(&self.index))?.lines().filter_map(entry).collect();
+        let index = raw::read_text(&folder.join(&self.index))?;
+        self.entries = index.lines().filter_map(|line| self.entry(line)).collect();
         // The index forgets files before they go, so that it never names one that is missing.
-        if self.entries.last().is_some_and(|&(last, _)| last > step) {
+        if self.entries.iter().any(|&(found, _)| found > step) {
             self.entries.retain(|&(found, _)| found <= step);
             self.write_index()?;
         }
@@ -173,7 +184,7 @@ impl Series for Vti {
             file.write_all_at(FOOTER.as_bytes(), end)
         })?;
         self.entries.retain(|&(found, _)| found < step);
-        self.entries.push((step, format!(r#"    <DataSet timestep="{time:?}" file="{name}"/>"#)));
+        self.entries.push((step, time));
         self.write_index()
     }
 }

@@ -25,6 +25,7 @@ impl AsGrey {
     }
 }
 
+/// Also refuses a tag that counts more values than the file has bytes, since the decoder would make room for them.
 fn find_interpretation(file: &File) -> io::Result<Option<(u64, u16)>> {
     let mut order = [0];
     file.read_exact_at(&mut order, 0)?;
@@ -39,15 +40,20 @@ fn find_interpretation(file: &File) -> io::Result<Option<(u64, u16)>> {
     };
     let (word, count_length) = if number(2, 2)? == 43 { (8, 8) } else { (4, 2) };
     let directory = number(word, word)?;
+    let (file_length, mut found) = (file.metadata()?.len(), None);
     for index in 0..number(directory, count_length)?.min(u16::MAX.into()) {
         let entry = directory + count_length + index * (4 + 2 * word);
-        if number(entry, 2)? == u64::from(Tag::PhotometricInterpretation.to_u16()) {
+        let (tag, count) = (number(entry, 2)?, number(entry + 4, word)?);
+        if count > file_length {
+            return Err(io::Error::other(format!("its tag {tag} has {count} values, in {file_length} bytes")));
+        }
+        if tag == u64::from(Tag::PhotometricInterpretation.to_u16()) {
             let (value, length) =
                 (entry + 4 + word, if number(entry + 2, 2)? == u64::from(Type::LONG.to_u16()) { 4 } else { 2 });
-            return Ok(Some((value + if is_big_endian { length - 1 } else { 0 }, number(value, length)? as u16)));
+            found = Some((value + if is_big_endian { length - 1 } else { 0 }, number(value, length)? as u16));
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 impl Read for AsGrey {

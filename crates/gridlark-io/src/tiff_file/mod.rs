@@ -19,7 +19,8 @@ pub fn is_tiff(first_bytes: &[u8]) -> bool {
 fn explained(error: TiffError) -> io::Error {
     match error {
         TiffError::UnsupportedError(what) => invalid_data(format!(
-            "this kind of TIFF is not supported ({what}); save it again with deflate, LZW or no compression"
+            "this kind of TIFF is not supported ({:.200}); save it again with deflate, LZW or no compression",
+            what.to_string()
         )),
         error => damaged(error),
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tiff::decoder::ifd::Value;
 use tiff::decoder::{ChunkType, Decoder, Limits};
-use tiff::tags::{CompressionMethod, PhotometricInterpretation, PlanarConfiguration, SampleFormat, Tag};
+use tiff::tags::{CompressionMethod as Method, PhotometricInterpretation, PlanarConfiguration, SampleFormat, Tag};
 
 use super::as_grey::AsGrey;
 use super::explained;
@@ -15,21 +15,26 @@ use crate::input::{check_length, promised_cells, reserve};
 
 /// Tiles may overhang a small image, but a tile larger than both this and the image is damage.
 const LARGEST_TILE_SIDE: usize = 1 << 14;
-/// More than LZW, deflate or Zstandard achieve on a constant.
+/// More than Zstandard achieves on a constant, and the most samples that a sparse file may have for each of its bytes.
 const BEST_COMPRESSION: u64 = 1 << 16;
+/// More than the older methods achieve.
+const BEST_OLD_COMPRESSION: u64 = 1 << 12;
 
 pub struct TiffFile {
     decoder: Decoder<AsGrey>,
     file_length: u64,
+    /// Which strips or tiles a sparse file leaves out.
+    is_absent: Vec<bool>,
     pub shape: [usize; 2],
     pub bands: usize,
     pub bits: usize,
     pub format: SampleFormat,
-    pub compression: CompressionMethod,
+    pub compression: Method,
     pub interpretation: Option<PhotometricInterpretation>,
 }
 
 impl TiffFile {
+    /// Fails unless the file is long enough for what its header promises, so callers may make room for that.
     pub fn open(path: &Path, most_cells: usize) -> io::Result<Self> {
         let file = File::open(path)?;
         let (file_length, (reader, interpretation)) = (file.metadata()?.len(), AsGrey::new(file).map_err(damaged)?);
@@ -42,8 +47,12 @@ impl TiffFile {
         };
         let (bands, bits) = (first(Tag::SamplesPerPixel)?.into(), first(Tag::BitsPerSample)?.into());
         let format = SampleFormat::from_u16_exhaustive(first(Tag::SampleFormat)?);
-        let compression = CompressionMethod::from_u16_exhaustive(first(Tag::Compression)?);
-        Ok(Self { decoder, file_length, shape, bands, bits, format, compression, interpretation })
+        let compression = Method::from_u16_exhaustive(first(Tag::Compression)?);
+        let is_absent = Vec::new();
+        let mut file =
+            Self { decoder, file_length, is_absent, shape, bands, bits, format, compression, interpretation };
+        file.is_absent = file.absent_chunks()?;
+        Ok(file)
     }
 
     pub fn shorts(&mut self, tag: Tag) -> io::Result<Vec<u16>> {
@@ -72,7 +81,7 @@ impl TiffFile {
         let ([columns, rows], sample) = (self.shape, self.bits.div_ceil(8));
         let [width, height] = <[u32; 2]>::from(self.decoder.chunk_dimensions()).map(|length| length as usize);
         let is_planar = self.shorts(Tag::PlanarConfiguration)? == [PlanarConfiguration::Planar.to_u16()];
-        let (planes, is_absent) = (if is_planar { self.bands } else { 1 }, self.absent_chunks(width)?);
+        let (planes, is_absent) = (if is_planar { self.bands } else { 1 }, self.is_absent);
         let (across, down, pixel) = (columns.div_ceil(width), rows.div_ceil(height), self.bands * sample);
         let (mut band, mut gaps, mut unpacked) = (Vec::new(), vec![false; columns], Vec::new());
         reserve(&mut band, height.min(rows) * columns * pixel)?;
@@ -109,8 +118,8 @@ impl TiffFile {
         Ok(())
     }
 
-    /// Which strips or tiles a sparse file leaves out. Fails unless the others can hold what the header promises.
-    fn absent_chunks(&mut self, chunk_width: usize) -> io::Result<Vec<bool>> {
+    fn absent_chunks(&mut self) -> io::Result<Vec<bool>> {
+        let chunk_width = self.decoder.chunk_dimensions().0 as usize;
         let tags = match self.decoder.get_chunk_type() {
             ChunkType::Strip => [Tag::StripOffsets, Tag::StripByteCounts],
             ChunkType::Tile => [Tag::TileOffsets, Tag::TileByteCounts],
@@ -125,11 +134,17 @@ impl TiffFile {
             return Err(damaged(format!("its tiles are {chunk_width} columns wide")));
         }
         let is_absent: Vec<bool> = chunks.iter().map(|&chunk| chunk == (0, 0)).collect();
-        if !is_absent.contains(&true) {
-            let bytes = (self.shape[0] * self.shape[1]).saturating_mul(self.bands * self.bits) as u64 / 8;
-            let ratio = if self.compression == CompressionMethod::None { 1 } else { BEST_COMPRESSION };
-            check_length(self.shape, bytes / ratio, self.file_length)?;
-        }
+        let samples = (self.shape[0].max(chunk_width) as u64).saturating_mul((self.shape[1] * self.bands) as u64);
+        let bytes = samples.saturating_mul(self.bits as u64) / 8;
+        let least = match self.compression {
+            _ if is_absent.contains(&true) => samples / BEST_COMPRESSION,
+            Method::None => bytes,
+            Method::LZW | Method::Deflate | Method::OldDeflate | Method::PackBits | Method::ModernJPEG => {
+                bytes / BEST_OLD_COMPRESSION
+            }
+            _ => bytes / BEST_COMPRESSION,
+        };
+        check_length(self.shape, least, self.file_length)?;
         Ok(is_absent)
     }
 }

@@ -1,8 +1,12 @@
 //! Rasters, polygons, images and maps, through the public interface.
 
 mod bad_rasters;
+#[path = "../../../../tests/support/fuzz.rs"]
+mod fuzz;
 mod images;
+mod limits;
 mod maps;
+mod mutants;
 mod peers;
 mod polygons;
 mod rasters;
