@@ -4,6 +4,9 @@ mod checksums;
 pub mod convection;
 mod fingerprint;
 mod fortran_numbers;
+#[cfg(test)]
+#[path = "../../../tests/support/fuzz.rs"]
+mod fuzz;
 pub mod hydro;
 pub mod julia;
 pub mod landslide;

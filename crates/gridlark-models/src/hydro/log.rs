@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use gridlark_io::FortranE;
 
-use super::deck::{self, Deck};
+use super::deck::Deck;
 use super::problems::Verdict;
 
 /// Totals over the box.
@@ -51,7 +51,7 @@ impl<W: Write> Log<W> {
     pub fn begin(mut out: W, deck: &Deck, text: &[u8]) -> io::Result<Self> {
         writeln!(out, "\nGridlark hydro {}, the scheme of CloverLeaf 1.3\n", env!("CARGO_PKG_VERSION"))?;
         writeln!(out, " Clover will run from the following input:-\n")?;
-        for line in deck::decode(text).lines() {
+        for line in gridlark_io::decode_text(text).lines() {
             // One stray control character would make `grep` take the log for a binary file.
             writeln!(out, "{}", line.replace(char::is_control, " "))?;
         }

@@ -38,7 +38,7 @@ pub struct InputError {
 impl Problem {
     /// Reads the contents of an `inputlu.data` file.
     pub fn parse(text: &[u8]) -> Result<Self, InputError> {
-        let text = String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n");
+        let text = gridlark_io::decode_text(text);
         let lines = Lines(text.lines().collect());
         let [_, inorm] = lines.integers(3, ["ipr", "inorm"], [i64::MIN, 1])?;
         let [itmax] = lines.integers(6, ["itmax"], [1])?;
@@ -79,7 +79,7 @@ impl Lines<'_> {
         is_in_range: fn(f64) -> bool,
     ) -> Result<[f64; N], InputError> {
         if let Some(word) = self.0.get(line - 1).and_then(|text| with_decimal_comma(text, N)) {
-            let message = format!("`{word}` looks like a decimal comma; write a point");
+            let message = format!("`{word:.40}` looks like a decimal comma; write a point");
             return Err(InputError { line, message });
         }
         self.values(line, names, |_, word| {
@@ -101,7 +101,7 @@ impl Lines<'_> {
         let (fault, all) = (|message| InputError { line, message }, names.join(", "));
         let ends = || fault(format!("the file has only {} lines, and this one should give {all}", self.0.len()));
         let text = self.0.get(line - 1).ok_or_else(ends)?;
-        let mut words = text.split([' ', '\t', ',', '/']).filter(|word| !word.is_empty()).flat_map(repeated);
+        let mut words = text.split(is_separator).filter(|word| !word.is_empty()).flat_map(repeated);
         let mut values = [T::default(); N];
         for (position, name) in names.into_iter().enumerate() {
             let word = words.next().ok_or_else(|| fault(format!("{name} is missing; this line should give {all}")))?;
@@ -111,6 +111,10 @@ impl Lines<'_> {
         }
         Ok(values)
     }
+}
+
+fn is_separator(character: char) -> bool {
+    character.is_whitespace() || matches!(character, ',' | '/')
 }
 
 /// Fortran writes three equal values as `3*64`.
@@ -131,4 +135,16 @@ fn with_decimal_comma(text: &str, count: usize) -> Option<&str> {
     };
     let values = words.clone().flat_map(|word| word.split_terminator(',')).count();
     words.clone().find(is_split).filter(|_| values > count)
+}
+
+#[test]
+fn a_damaged_file_is_refused_or_reads_back() {
+    let samples = [include_str!("../../tests/lu/inputlu.data"), include_str!("../../tests/lu/inputlu-23x16x9.data")];
+    crate::fuzz::fuzz("inputlu.data", 1000, &samples, |bytes, _| {
+        let problem @ Problem { size, itmax, inorm, dt, omega, tolerances } = Problem::parse(bytes)?;
+        let groups = format!("1 {inorm}|{itmax}|{dt:?}|{omega:?}|{tolerances:?}|{size:?}").replace(['[', ']'], "");
+        let printed = format!("\n\n{}", groups.replace('|', "\n\n\n"));
+        assert_eq!(Problem::parse(printed.as_bytes()).unwrap(), problem);
+        Ok(())
+    });
 }

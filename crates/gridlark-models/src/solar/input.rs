@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use gridlark::Model;
+use gridlark::{Model, Ranks};
 use gridlark_app::{Benchmark, Case, Console, Error, Result};
 
 use super::benchmark::{SOLAR, Solar};
@@ -70,6 +70,12 @@ impl Input {
 
 impl Source {
     pub fn load(&self, console: Console) -> Result<(Model, Survey)> {
+        if let Some(batch) = self.batch
+            && let ranks = Ranks::world()?.count()
+            && batch.get() < ranks
+        {
+            return Err(Error::input(format!("`--batch` is {batch}, but each of the {ranks} ranks needs a column")));
+        }
         let tables = self.tables.as_deref().map_or_else(|| Ok(Tables::fitted()), Tables::read).map_err(Error::input)?;
         self.columns.iter().for_each(|path| console.note(format_args!("Reading {}", path.display())));
         let (profiles, ignored) = self.open()?;

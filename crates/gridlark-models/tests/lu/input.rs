@@ -29,8 +29,12 @@ fn every_spelling_of_class_s_is_class_s() {
         with_line(12, "1.2D+00/"),
         with_line(15, "5*1.0e-08"),
         with_line(18, "12, 2*12"),
+        with_line(18, "12\u{a0}12 12"),
     ] {
-        assert_eq!(Problem::parse(text.as_bytes()).unwrap(), Class::named('S').unwrap().problem(), "{text}");
+        let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+        for bytes in [text.as_bytes(), &utf16] {
+            assert_eq!(Problem::parse(bytes).unwrap(), Class::named('S').unwrap().problem(), "{text}");
+        }
     }
 }
 

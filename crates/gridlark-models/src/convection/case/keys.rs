@@ -11,6 +11,7 @@ pub type Result<T> = std::result::Result<T, CaseError>;
 
 pub struct Keys<'a> {
     file: &'a str,
+    text: &'a str,
     /// In the order of their lines.
     entries: Vec<Entry<'a>>,
     /// What each key that has been read came to.
@@ -19,31 +20,30 @@ pub struct Keys<'a> {
 
 struct Entry<'a> {
     key: String,
-    line: usize,
+    /// Of the key, in bytes.
+    offset: usize,
     value: DeValue<'a>,
     written: &'a str,
 }
 
 impl<'a> Keys<'a> {
-    pub fn parse(file: &'a str, bytes: &'a [u8]) -> Result<Self> {
-        let line_at = |offset: usize| 1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count();
-        let refusal =
-            |offset: usize, message: String| CaseError { file: file.to_owned(), line: line_at(offset), message };
-        let text = str::from_utf8(bytes).map_err(|error| {
-            refusal(error.valid_up_to(), "this is not UTF-8, as TOML must be; save it so".to_owned())
-        })?;
+    pub fn parse(file: &'a str, text: &'a str) -> Result<Self> {
         let table = DeTable::parse(text).map_err(|error| {
-            refusal(error.span().map_or(0, |span| span.start), format!("this is not TOML: {}", error.message()))
+            let offset = error.span().map_or(0, |span| span.start);
+            let (line, message) = (line_at(text, offset), format!("this is not TOML: {}", error.message()));
+            let unseen = text.lines().nth(line - 1).and_then(|line| line.chars().find(|&it| is_unseen(it)));
+            let hint = unseen.map(|it| format!("; the line has the invisible character U+{:04X}", u32::from(it)));
+            CaseError { file: file.to_owned(), line, message: message + &hint.unwrap_or_default() }
         })?;
         let entries = table.into_inner().into_iter().map(|(key, value)| Entry {
-            line: line_at(key.span().start),
+            offset: key.span().start,
             key: key.into_inner().into_owned(),
             written: text.get(value.span()).and_then(|it| it.lines().next()).unwrap_or_default(),
             value: value.into_inner(),
         });
         let mut entries: Vec<Entry> = entries.collect();
-        entries.sort_by_key(|entry| entry.line);
-        Ok(Self { file, entries, settings: Vec::new() })
+        entries.sort_by_key(|entry| entry.offset);
+        Ok(Self { file, text, entries, settings: Vec::new() })
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -60,7 +60,7 @@ impl<'a> Keys<'a> {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => format!("its keys are {}", known.join(", ")),
         };
-        Err(self.remark(&[key], format!("{owner} has no key `{key}`; {advice}")))
+        Err(self.remark(&[key], format!("{owner} has no key `{:.40}`; {advice}", key.escape_debug().to_string())))
     }
 
     pub fn real(&mut self, key: &'static str, default: f64) -> Result<f64> {
@@ -98,8 +98,8 @@ impl<'a> Keys<'a> {
 
     /// At the line of the first of the `blamed` keys that the file has, or else at that of its kind.
     pub fn remark(&self, blamed: &[&str], message: impl Display) -> CaseError {
-        let line = blamed.iter().chain(&["kind"]).find_map(|key| self.find(key)).map_or(1, |entry| entry.line);
-        CaseError { file: self.file.to_owned(), line, message: message.to_string() }
+        let offset = blamed.iter().chain(&["kind"]).find_map(|key| self.find(key)).map_or(0, |entry| entry.offset);
+        CaseError { file: self.file.to_owned(), line: line_at(self.text, offset), message: message.to_string() }
     }
 
     fn find(&self, key: &str) -> Option<&Entry<'a>> {
@@ -119,6 +119,16 @@ impl<'a> Keys<'a> {
         self.settings.push((key, format!("{value:?}").replace('"', "")));
         Ok(value)
     }
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// Such as the no-break space that text gains when it is copied from a web page.
+fn is_unseen(character: char) -> bool {
+    !matches!(character, ' ' | '\t')
+        && (character.is_whitespace() || character.is_control() || matches!(character, '\u{200B}' | '\u{FEFF}'))
 }
 
 fn number(value: &DeValue) -> Option<f64> {

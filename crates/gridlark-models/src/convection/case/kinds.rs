@@ -1,5 +1,7 @@
 //! Each kind of problem: its keys, their defaults and their limits.
 
+use std::collections::BTreeSet;
+
 use super::keys::{Keys, Result};
 use super::{Problem, Start, T0, Wall, Wave, WaveKind};
 
@@ -58,7 +60,8 @@ pub fn read(keys: &mut Keys) -> Result<Problem> {
     };
     let names = KINDS.map(|kind| kind.name);
     if !keys.has("kind") {
-        keys.allow_only(&keys_of(&KINDS.each_ref()), "a case file")?;
+        let all = BTreeSet::from_iter(keys_of(&KINDS.each_ref()));
+        keys.allow_only(&Vec::from_iter(all), "a case file")?;
         return Err(keys.remark(&[], format!("`kind` is missing; it is one of {}", names.join(", "))));
     }
     let name = keys.word("kind", "", &names)?;

@@ -82,7 +82,8 @@ pub struct CaseError {
 impl Problem {
     /// Reads a case file. With the problem come warnings about settings that may prove unstable.
     pub fn parse(file: &str, text: &[u8]) -> Result<(Self, Vec<CaseError>), CaseError> {
-        let mut keys = Keys::parse(file, text)?;
+        let text = gridlark_io::decode_text(text);
+        let mut keys = Keys::parse(file, &text)?;
         let problem = kinds::read(&mut keys)?;
         let warnings = stability::doubts(&problem).map(|(blamed, message)| keys.remark(blamed, message)).collect();
         Ok((problem, warnings))

@@ -17,6 +17,7 @@ fn mistakes_are_refused_at_their_line() {
         ("", 1, "`kind` is missing"),
         ("nx = 8; kind = 'rayleigh-taylor'", 2, "such as \"rayleigh_taylor\""),
         ("kind = 'periodic_box'; tau = 0,6", 2, "not TOML"),
+        ("kind = 'periodic_box'; nx\u{a0}= 8", 2, "the invisible character U+00A0"),
         ("kind = 'periodic_box'; nx = 8; nx = 9", 3, "duplicate"),
         ("kind = 'periodic_box'; nx = 8; tau = 0.5", 3, "`tau` must be a number above 0.5, not 0.5"),
         ("kind = 'periodic_box'; tau = nan", 2, "not nan"),
@@ -49,7 +50,16 @@ fn mistakes_are_refused_at_their_line() {
         let error = parse(text).unwrap_err();
         assert!(error.line == line && error.message.contains(message), "{text}: {error}");
     }
-    assert_eq!(Problem::parse("case.toml", b"nx = 8\n# \xe9t\xe9").unwrap_err().line, 2);
+}
+
+#[test]
+fn encodings_and_line_ends_make_no_difference() {
+    let (text, expected) =
+        ("\u{feff}kind = 'periodic_box'\rnx = 8\r\n", parse("kind = 'periodic_box'; nx = 8").unwrap());
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.into(), utf16, [text.as_bytes(), b"# \xe9t\xe9"].concat()] {
+        assert_eq!(Problem::parse("case.toml", &bytes).unwrap(), expected);
+    }
 }
 
 #[test]
@@ -92,4 +102,28 @@ fn every_example_is_sound() {
     let warnings: Vec<_> =
         paths.map(|path| Problem::parse("example", &std::fs::read(path).unwrap()).unwrap().1).collect();
     assert_eq!(warnings, vec![Vec::new(); 5]);
+}
+
+#[test]
+fn a_damaged_case_is_refused_or_is_what_its_settings_say() {
+    let samples = [
+        include_str!("../../../../../examples/channel.toml"),
+        include_str!("../../../../../examples/rayleigh_benard.toml"),
+        include_str!("../../../../../examples/rayleigh_taylor.toml"),
+        include_str!("../../../../../examples/sound_wave.toml"),
+    ];
+    crate::fuzz::fuzz("case.toml", 1500, &samples, |bytes, _| {
+        let (problem, _) = Problem::parse("case.toml", bytes)?;
+        assert!(problem.tau.is_finite() && problem.tau > 0.5 && problem.gravity.iter().all(|it| it.is_finite()));
+        let line = |(key, value): &(&str, String)| match value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok() {
+            true => format!("{key} = {value}; "),
+            false => format!("{key} = '{value}'; "),
+        };
+        // The Rayleigh number stands for tau, and a case with no walls may not speak of them.
+        let is_given = |key: &str| key != "rayleigh" && (problem.walls.is_some() || !key.starts_with("theta_"));
+        let printed = String::from_iter(problem.settings.iter().filter(|it| is_given(it.0)).map(line));
+        let (again, _) = parse(&format!("{printed}steps = {}", problem.steps)).unwrap();
+        assert_eq!(Problem { settings: problem.settings.clone(), ..again }, problem);
+        Ok(())
+    });
 }

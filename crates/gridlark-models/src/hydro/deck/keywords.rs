@@ -6,6 +6,11 @@ use super::Remark;
 use super::words::{Block, Word};
 use crate::fortran_numbers as numbers;
 
+/// Each state makes the model larger, and slower to compile.
+const MAX_STATES: usize = 1000;
+/// Each earns a warning. A file with more is no deck.
+const MAX_UNKNOWN_WORDS: usize = 1000;
+
 /// What follows a keyword.
 #[derive(Clone, Copy)]
 enum Takes {
@@ -127,6 +132,11 @@ impl<'a> Reader<'a, '_> {
                 Some(Takes::Real) => _ = settings.reals.insert(keyword.text, self.real(keyword)?),
                 Some(Takes::Name) => _ = settings.names.insert(keyword.text, self.value(keyword, "a name", Some)?),
                 Some(Takes::NumberAndState) => self.state(keyword)?,
+                None if self.warnings.len() == MAX_UNKNOWN_WORDS => {
+                    return Err(
+                        keyword.remark(format!("{keyword} is unknown, as are {MAX_UNKNOWN_WORDS} words before it"))
+                    );
+                }
                 None => {
                     let meant = nearest(vocabulary, keyword.text);
                     settings.misspelt.extend(meant.map(|meant| (meant, keyword)));
@@ -139,6 +149,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn state(&mut self, keyword: Word<'a>) -> Result<(), Remark> {
+        if self.states.len() == MAX_STATES {
+            return Err(keyword.remark(format!("a deck may have at most {MAX_STATES} states")));
+        }
         let state_number = |text| u64::try_from(numbers::integer(text)?).ok().filter(|&number| number > 0);
         let number = self.value(keyword, "followed by a whole number from 1 up", state_number)?;
         let settings = self.settings(STATE_KEYWORDS, Block::next_on_line)?;

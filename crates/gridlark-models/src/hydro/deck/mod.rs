@@ -25,7 +25,7 @@ mod words;
 
 use std::fmt;
 
-pub(crate) use words::decode;
+use gridlark_io::decode_text;
 
 /// A problem to run: the mesh, the gas on it, when to stop and what to write. Pairs are `[x, y]`.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,7 +65,7 @@ impl Deck {
     /// Reads and checks a deck. `file_name` appears in messages only, and `text` need not be UTF-8.
     pub fn parse(file_name: &str, text: &[u8]) -> Result<(Deck, Vec<DeckWarning>), DeckError> {
         let mut remarks = Vec::new();
-        let deck = words::clover_block(&decode(text).to_ascii_lowercase())
+        let deck = words::clover_block(&decode_text(text).to_ascii_lowercase())
             .and_then(|block| check::deck(&keywords::read(block, &mut remarks)?, &mut remarks))
             .map_err(|Remark { line, message }| DeckError { file: file_name.to_owned(), line, message })?;
         remarks.sort_by_key(|remark| remark.line);

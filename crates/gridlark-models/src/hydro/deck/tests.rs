@@ -226,3 +226,34 @@ fn no_damage_to_a_deck_causes_a_panic() {
         }
     }
 }
+
+#[test]
+fn states_and_unknown_words_have_a_limit() {
+    let states = |last: u64| {
+        String::from_iter((2..=last).map(|it| format!("state {it} density=1 geometry=point xmin=0 ymin=0\n")))
+    };
+    assert_eq!(parse(&states(1000)).unwrap().0.regions.len(), 999);
+    assert_eq!(parse(&states(1001)).unwrap_err().to_string(), "a.in:1002: a deck may have at most 1000 states");
+    assert_eq!(parse(&"z ".repeat(1001)).unwrap_err().message, "`z` is unknown, as are 1000 words before it");
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_comment_among_other_line_ends() {
+    assert_eq!(deck("! wide\rxmax=5\nymax=6").upper, [5.0, 6.0]);
+}
+
+#[test]
+fn a_damaged_deck_is_refused_or_makes_sense() {
+    let samples = [
+        include_str!("../../../tests/hydro/circle_offset.in"),
+        include_str!("../../../tests/hydro/moving_slab.in"),
+        include_str!("../../../tests/hydro/point_source.in"),
+    ];
+    crate::fuzz::fuzz("clover.in", 800, &samples, |bytes, _| {
+        let (deck, warnings) = Deck::parse("a.in", bytes)?;
+        assert!(deck.spacing().iter().all(|side| side.is_normal() && *side > 0.0) && deck.background.density > 0.0);
+        let lines = decode_text(bytes).lines().count();
+        assert!(warnings.iter().all(|warning| (1..=lines).contains(&warning.line)));
+        Ok(())
+    });
+}

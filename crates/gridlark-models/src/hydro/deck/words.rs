@@ -1,24 +1,9 @@
-//! From bytes to the words of the `*clover` block.
+//! From text to the words of the `*clover` block.
 
 use std::collections::VecDeque;
 use std::fmt;
 
 use super::Remark;
-
-/// The text of a deck in any encoding that an editor is likely to save, with line feeds between its lines.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
-    // A carriage return is a space, unless nothing else ends the lines.
-    if text.trim_end().contains('\n') { text } else { text.replace('\r', "\n") }
-}
 
 /// A word and the line that it stands on. It displays in backquotes, cut short if it is long.
 #[derive(Clone, Copy, Debug)]

@@ -4,6 +4,8 @@ mod plots;
 mod results;
 mod rfmip;
 mod sheets;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

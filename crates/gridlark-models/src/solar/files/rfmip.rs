@@ -38,7 +38,9 @@ pub fn open(path: &Path, experiment: usize) -> Result<Profiles, ReadError> {
     let [(sites, count)] = &file.dimensions(ZENITH)?[..] else {
         return Err(file.fault(format!("`{ZENITH}` should have one dimension, which counts the sites")));
     };
-    let vertical = file.dimensions(TEMPERATURE)?.into_iter().find(|(name, _)| name != sites && name != EXPERIMENTS);
+    let vertical = file.dimensions(TEMPERATURE)?.into_iter().filter(|(name, _)| name != sites && name != EXPERIMENTS);
+    // The others, such as a time, must have length 1.
+    let vertical = vertical.max_by_key(|&(_, length)| length);
     let Some((_, layers @ 1..=MAX_LAYERS)) = vertical else {
         return Err(file.fault(format!("`{TEMPERATURE}` should have a dimension of 1 to {MAX_LAYERS} layers")));
     };
@@ -110,22 +112,23 @@ impl Rfmip {
 
     /// So many values for each site, in the scheme's units. It need not vary with the site or the experiment.
     fn variable(&self, variable: &str, sites: &Range<usize>, length: usize) -> Result<Vec<Vec<f64>>, ReadError> {
-        let (mut ranges, mut strides, mut found, mut stride) = (Vec::new(), [0; 2], 1, 1);
+        let (mut ranges, mut strides, mut found, mut stride) = (Vec::new(), [None; 2], 1, 1);
         for (dimension, size) in self.file.dimensions(variable)?.into_iter().rev() {
-            let range = match dimension.as_str() {
-                EXPERIMENTS => self.experiment - 1..self.experiment,
-                name if name == self.sites => {
-                    strides[0] = stride;
-                    sites.clone()
-                }
+            let (range, own_stride) = match dimension.as_str() {
+                EXPERIMENTS => (self.experiment - 1..self.experiment, None),
+                name if name == self.sites => (sites.clone(), Some(&mut strides[0])),
                 _ => {
-                    (strides[1], found) = (stride, size.saturating_mul(found));
-                    0..size
+                    found = size.saturating_mul(found);
+                    (0..size, Some(&mut strides[1]).filter(|_| size > 1))
                 }
             };
+            if own_stride.is_some_and(|own| own.replace(stride).is_some()) {
+                return Err(self.file.fault(format!("`{variable}` has two dimensions of sites, or two of layers")));
+            }
             stride = range.len().saturating_mul(stride);
             ranges.insert(0, range);
         }
+        let strides = strides.map(Option::unwrap_or_default);
         if found != length {
             return Err(self
                 .file
@@ -149,6 +152,7 @@ impl Rfmip {
             (CO2 | WATER | OZONE, number) => number.parse().ok(),
             _ => None,
         };
-        factor.ok_or_else(|| self.file.fault(format!("`{variable}` is in `{unit}`, which is not its unit in RFMIP")))
+        factor
+            .ok_or_else(|| self.file.fault(format!("`{variable}` is in `{unit:.40}`, which is not its unit in RFMIP")))
     }
 }

@@ -15,6 +15,9 @@ const IDLE: [&str; 2] = ["layer", "r_rain"];
 /// A layer's bottom and the next one's top may differ by this share, as they do when they are rounded differently.
 const SEAM: f64 = 1e-5;
 
+/// In NetCDF, every name takes the room of the longest.
+const MAX_NAME_BYTES: usize = 1000;
+
 const BLANK_NAME: &str = "it is blank; every row needs a name, so remove any row of units or totals";
 
 struct Sheets {
@@ -22,6 +25,10 @@ struct Sheets {
     layers: Sheet,
     /// The position of each heading of a variable in its file. One by band has a heading for each.
     places: [Vec<Option<usize>>; Variable::COUNT],
+    /// The positions of [`PRESSURES`].
+    pressure_places: [usize; 2],
+    /// The cells that have been read of the present column, for each of `places`.
+    cells: [Vec<Vec<Option<f64>>>; Variable::COUNT],
     /// Whether `layers` stands at a row that no column has taken yet.
     has_layer: bool,
 }
@@ -30,8 +37,6 @@ struct Sheets {
 struct Layer {
     row: u64,
     pressures: [f64; 2],
-    /// As in [`Sheets::places`].
-    values: [Vec<Option<f64>>; Variable::COUNT],
 }
 
 pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
@@ -41,7 +46,7 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
     };
     let columns = Sheet::open(&folder.join("columns.csv"), &required(Extent::Column, &["name", IRRADIANCE]))?;
     let mut layers = Sheet::open(&folder.join("layers.csv"), &required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
-    let places = Variable::ALL.map(|variable| {
+    let places: [Vec<Option<usize>>; Variable::COUNT] = Variable::ALL.map(|variable| {
         let sheet = if variable.extent() == Extent::Column { &columns } else { &layers };
         headings(variable).iter().map(|heading| sheet.column(heading)).collect()
     });
@@ -50,11 +55,18 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
         let own = Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column);
         let known: Vec<String> = own.flat_map(headings).collect();
         let is_unknown = |it: &&String| !it.is_empty() && !known.contains(it) && !others.contains(&it.as_str());
-        sheet.headings().iter().filter(is_unknown).map(|heading| format!("`{heading}` in {file}")).collect::<Vec<_>>()
+        sheet
+            .headings()
+            .iter()
+            .filter(is_unknown)
+            .map(|heading| format!("{} in {file}", quoted(heading)))
+            .collect::<Vec<_>>()
     };
     let mut ignored = unknown(&columns, "columns.csv", true, &["name", IRRADIANCE]);
     ignored.extend(unknown(&layers, "layers.csv", false, &[&["name"][..], &PRESSURES, &IDLE].concat()));
-    let mut sheets = Sheets { has_layer: layers.advance()?, columns, layers, places };
+    let pressure_places = PRESSURES.map(|heading| place(&layers, heading));
+    let cells = places.each_ref().map(|places| vec![Vec::new(); places.len()]);
+    let mut sheets = Sheets { has_layer: layers.advance()?, columns, layers, places, pressure_places, cells };
     Ok((Box::new(std::iter::from_fn(move || sheets.next().transpose())), ignored))
 }
 
@@ -64,6 +76,11 @@ fn headings(variable: Variable) -> Vec<String> {
         Extent::LayerAndBand => (1..=BANDS).map(|band| format!("{}_{band}", variable.name())).collect(),
         _ => vec![variable.name().to_owned()],
     }
+}
+
+/// Short and printable, for a message.
+fn quoted(name: &str) -> String {
+    format!("`{:.60}`", name.escape_debug().to_string())
 }
 
 /// The position of a required heading.
@@ -80,7 +97,8 @@ impl Sheets {
         let [own_name, its_name] = [&self.columns, &self.layers].map(|sheet| place(sheet, "name"));
         let order = "the two files must list their columns in the same order, and each one's layers together";
         if !self.columns.advance()? {
-            let stray = format!("`{}` comes after all that columns.csv has; {order}", self.layers.text(its_name));
+            let stray =
+                format!("{} comes after all that columns.csv has; {order}", quoted(&self.layers.text(its_name)));
             return if self.has_layer { Err(self.layers.fault(self.layers.row(), its_name, stray)) } else { Ok(None) };
         }
         let (name, mut layers) = (self.columns.text(own_name), Vec::new());
@@ -88,12 +106,17 @@ impl Sheets {
             let complaint = if name.is_empty() { BLANK_NAME } else { "it is not UTF-8; save the files as CSV UTF-8" };
             return Err(self.columns.fault(self.columns.row(), own_name, complaint));
         }
+        if name.len() > MAX_NAME_BYTES {
+            let complaint = format!("it is longer than {MAX_NAME_BYTES} bytes");
+            return Err(self.columns.fault(self.columns.row(), own_name, complaint));
+        }
+        self.cells.iter_mut().flatten().for_each(Vec::clear);
         while self.has_layer && self.layers.text(its_name) == name {
             if layers.len() == MAX_LAYERS {
                 return Err(self.layers.fault(
                     self.layers.row(),
                     its_name,
-                    format!("`{name}` has over {MAX_LAYERS} layers"),
+                    format!("{} has over {MAX_LAYERS} layers", quoted(&name)),
                 ));
             }
             layers.push(self.read_layer()?);
@@ -103,44 +126,54 @@ impl Sheets {
             return Err(self.layers.fault(self.layers.row(), its_name, BLANK_NAME));
         } else if layers.is_empty() {
             let found = match self.has_layer {
-                true => format!("has `{}` in row {}; {order}", self.layers.text(its_name), self.layers.row()),
+                true => format!("has {} in row {}; {order}", quoted(&self.layers.text(its_name)), self.layers.row()),
                 false => "has ended".to_owned(),
             };
-            let complaint = format!("the layers of `{name}` are due, but layers.csv {found}");
+            let complaint = format!("the layers of {} are due, but layers.csv {found}", quoted(&name));
             return Err(self.columns.fault(self.columns.row(), own_name, complaint));
         }
         let rises = layers.windows(2).filter(|pair| pair[0].pressures[0] < pair[1].pressures[0]).count();
         if 2 * rises + 1 < layers.len() {
             layers.reverse();
+            self.cells.iter_mut().flatten().for_each(|cells| cells.reverse());
         }
         self.profile(name, &layers).map(Some)
     }
 
     fn read_layer(&mut self) -> Result<Layer, ReadError> {
-        let [top, bottom] = PRESSURES.map(|heading| place(&self.layers, heading));
+        let [top, bottom] = self.pressure_places;
         let pressures = [required_number(&mut self.layers, top)?, required_number(&mut self.layers, bottom)?];
-        Ok(Layer { row: self.layers.row(), pressures, values: read_row(&mut self.layers, &self.places, false)? })
+        self.read_row(false).map(|()| Layer { row: self.layers.row(), pressures })
+    }
+
+    /// Adds the cells of the variables that belong to one of the two files.
+    fn read_row(&mut self, is_by_column: bool) -> Result<(), ReadError> {
+        let sheet = if is_by_column { &mut self.columns } else { &mut self.layers };
+        for &variable in Variable::ALL.iter().filter(|it| (it.extent() == Extent::Column) == is_by_column) {
+            for (place, cells) in self.places[variable as usize].iter().zip(&mut self.cells[variable as usize]) {
+                cells.push(match *place {
+                    Some(column) if variable.is_required() => Some(required_number(sheet, column)?),
+                    Some(column) => sheet.number(column)?,
+                    None => None,
+                });
+            }
+        }
+        Ok(())
     }
 
     fn profile(&mut self, name: String, layers: &[Layer]) -> Result<Profile, ReadError> {
         let (row, irradiance) = (self.columns.row(), place(&self.columns, IRRADIANCE));
-        let own = read_row(&mut self.columns, &self.places, true)?;
+        self.read_row(true)?;
         let pressures: Vec<f64> =
             layers.iter().map(|it| it.pressures[0]).chain([layers[layers.len() - 1].pressures[1]]).collect();
         let mut air = Atmosphere::new(1, layers.len()).with(Variable::Pressure, pressures);
         // The default cover follows from the condensates, so those come first.
         let (cover, others) = (Variable::CloudFraction, Variable::ALL.into_iter());
         for variable in others.filter(|&it| it != cover).chain([cover]) {
-            let cells: Vec<Option<f64>> = match variable.extent() {
-                Extent::Column => own[variable as usize].clone(),
-                _ => {
-                    let bands = 0..self.places[variable as usize].len();
-                    bands.flat_map(|band| layers.iter().map(move |it| it.values[variable as usize][band])).collect()
-                }
-            };
-            if cells.iter().any(Option::is_some) {
+            let cells = self.cells[variable as usize].iter().flatten().copied();
+            if cells.clone().any(|cell| cell.is_some()) {
                 let filled = |(row, cell): (usize, Option<f64>)| cell.unwrap_or_else(|| air.default(variable, 0, row));
-                let values: Vec<f64> = cells.into_iter().enumerate().map(filled).collect();
+                let values: Vec<f64> = cells.enumerate().map(filled).collect();
                 air = air.with(variable, values);
             }
         }
@@ -148,7 +181,8 @@ impl Sheets {
         let profile = Profile { name, irradiance: required_number(&mut self.columns, irradiance)?, air };
         let stated = profile.air.value(Variable::Layers, 0, 0);
         if stated != layers.len() as f64 {
-            let complaint = format!("it says {stated}, but `{}` has {} rows in layers.csv", profile.name, layers.len());
+            let complaint =
+                format!("it says {stated}, but {} has {} rows in layers.csv", quoted(&profile.name), layers.len());
             return Err(self.columns.fault(row, place(&self.columns, Variable::Layers.name()), complaint));
         } else if !(0.0..=1e9).contains(&profile.irradiance) {
             return Err(self.columns.fault(
@@ -194,22 +228,4 @@ impl Sheets {
             Some(layer) => self.layers.fault(layers[layer].row, column(), reason),
         }
     }
-}
-
-/// The cells of the variables that belong to one of the two files.
-fn read_row(
-    sheet: &mut Sheet,
-    places: &[Vec<Option<usize>>; Variable::COUNT],
-    is_by_column: bool,
-) -> Result<[Vec<Option<f64>>; Variable::COUNT], ReadError> {
-    let mut values: [Vec<Option<f64>>; Variable::COUNT] = Default::default();
-    for variable in Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column) {
-        let mut cell = |place: &Option<usize>| match *place {
-            Some(column) if variable.is_required() => required_number(sheet, column).map(Some),
-            Some(column) => sheet.number(column),
-            None => Ok(None),
-        };
-        values[variable as usize] = places[variable as usize].iter().map(&mut cell).collect::<Result<_, _>>()?;
-    }
-    Ok(values)
 }

@@ -51,7 +51,7 @@ impl Lookup {
             let mut cell = |column: usize, is_valid: &dyn Fn(f64) -> bool, rule: String| {
                 let value = sheet.number(column)?.filter(|&value| is_valid(value));
                 value.ok_or_else(|| {
-                    sheet.fault(sheet.row(), column, format!("`{}` should be {rule}", sheet.text(column)))
+                    sheet.fault(sheet.row(), column, format!("`{:.40}` should be {rule}", sheet.text(column)))
                 })
             };
             let mut row = 0;
@@ -92,4 +92,18 @@ impl Tables {
     pub fn entries(&self) -> [&[f64]; 4] {
         self.0.each_ref().map(Vec::as_slice)
     }
+}
+
+#[test]
+fn a_damaged_table_is_refused_or_whole() {
+    let (lookup, fitted) = (Lookup::Diffuse, Tables::fitted());
+    let (width, entries) = (lookup.shape()[0], fitted.entries()[lookup as usize]);
+    let header = String::from_iter((0..width).map(|index| format!(",cover_{index}")));
+    let row = |(index, row): (usize, &[f64])| format!("{index}, {row:.3?}\n").replace(['[', ']'], "");
+    let text = format!("i_tau{header}\n{}", String::from_iter(entries.chunks(width).enumerate().map(row)));
+    crate::fuzz::fuzz("cloud_scaling_diffuse.csv", 400, &[text], |_, path| {
+        let table = lookup.read(path.parent().unwrap())?;
+        assert!(table.len() == entries.len() && table.iter().all(|entry| entry.is_finite()));
+        Ok(())
+    });
 }

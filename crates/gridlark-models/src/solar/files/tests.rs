@@ -1,0 +1,82 @@
+//! Damaged and unusual files of columns.
+
+use std::fs;
+use std::path::Path;
+
+use gridlark_io::NetCdfRecords;
+
+use super::{Profile, Variable, open, side_by_side};
+use crate::fuzz::{Answer, fuzz};
+
+const SHEETS: [(&str, &str); 2] = [
+    ("columns.csv", include_str!("../../../../../examples/solar/columns.csv")),
+    ("layers.csv", include_str!("../../../../../examples/solar/layers.csv")),
+];
+
+/// What is accepted must be fit for the solver.
+fn use_columns(path: &Path) -> Answer {
+    let profiles: Vec<Profile> = open(Some(path), 1)?.0.collect::<Result<_, _>>()?;
+    let batch = side_by_side(&profiles, profiles.iter().map(Profile::layers).max().ok_or("it has no columns")?);
+    batch.check_arrays().unwrap();
+    batch.check_values().unwrap();
+    Ok(())
+}
+
+#[test]
+fn damaged_sheets_are_refused_or_fit_to_solve() {
+    for [(name, text), (other, its_text)] in [SHEETS, [SHEETS[1], SHEETS[0]]] {
+        fuzz(name, 400, &[text], |_, path| {
+            if !path.with_file_name(other).exists() {
+                fs::write(path.with_file_name(other), its_text)?;
+            }
+            use_columns(path)
+        });
+    }
+}
+
+#[test]
+fn a_name_has_a_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in SHEETS {
+        fs::write(folder.path().join(name), text.replace("ocean", &"o".repeat(1001))).unwrap();
+    }
+    assert!(use_columns(folder.path()).unwrap_err().to_string().ends_with("it is longer than 1000 bytes"));
+}
+
+/// Two sites of two layers. The dimensions are `site`, `name_length`, `level`, `layer` and `time`, which has length 1.
+fn write_rfmip(path: &Path) -> Vec<u8> {
+    let by_site = ["solar_zenith_angle", "total_solar_irradiance", "surface_albedo", "carbon_dioxide_GM"];
+    let mut variables = Vec::from(by_site.map(|name| ([name, "", ""], None)));
+    variables.push((["pres_level", "hPa", ""], Some("level")));
+    variables.extend(["temp_layer", "water_vapor", "ozone"].map(|name| ([name, "", ""], Some("layer"))));
+    let mut file =
+        NetCdfRecords::create(path, "site", 1, &[("level", 3), ("layer", 2), ("time", 1)], &variables).unwrap();
+    for temperature in [280.0, 290.0] {
+        file.add("", &[30.0, 1361.0, 0.1, 4e-4, 0.0, 500.0, 1000.0, 220.0, temperature, 0.0, 0.01, 1e-6, 0.0]).unwrap();
+    }
+    file.finish().unwrap();
+    fs::read(path).unwrap()
+}
+
+#[test]
+fn a_damaged_netcdf_file_is_refused_or_fit_to_solve() {
+    let folder = tempfile::tempdir().unwrap();
+    fuzz("rfmip.nc", 800, &[write_rfmip(&folder.path().join("a.nc"))], |_, path| use_columns(path));
+}
+
+#[test]
+fn a_dimension_of_length_one_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut bytes) = (folder.path().join("a.nc"), write_rfmip(&folder.path().join("a.nc")));
+    // `temp_layer(site, layer)` becomes `(site, time, layer)`, in the room of an attribute's name that is made shorter.
+    let find = |bytes: &[u8], text: &[u8]| bytes.windows(text.len()).position(|window| window == text).unwrap();
+    let rank = find(&bytes, b"temp_layer") + 12;
+    let attribute = rank + find(&bytes[rank..], b"long_name");
+    bytes[attribute - 1] = 4;
+    bytes.drain(attribute + 4..attribute + 12);
+    bytes[rank + 7] = 3;
+    bytes.splice(rank + 16..rank + 16, 4_u64.to_be_bytes());
+    fs::write(&path, bytes).unwrap();
+    let temperatures = |profile: Result<Profile, _>| profile.unwrap().air.get(Variable::Temperature).unwrap().to_vec();
+    assert_eq!(Vec::from_iter(open(Some(&path), 1).unwrap().0.map(temperatures)), [[220.0, 280.0], [220.0, 290.0]]);
+}
