@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../../../../tests/support/fuzz.rs"]
+mod fuzz;
 mod refusals;
 
 use std::fs;

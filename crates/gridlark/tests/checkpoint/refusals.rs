@@ -1,11 +1,14 @@
 //! Files that must not be restored, and the reasons given.
 
 use std::fs;
+use std::path::Path;
 
 use gridlark::prelude::*;
 use gridlark::{Checkpoint, Error, Label, Ranks};
+use serde_json::Value;
 use tempfile::tempdir;
 
+use crate::fuzz::{Answer, fuzz};
 use crate::{FORMAT_1, after, grid, interpreted, label, menagerie, restored};
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -16,21 +19,71 @@ pub fn header_length(bytes: &[u8]) -> usize {
     lines(bytes).map(<[u8]>::len).sum()
 }
 
-/// The fixture with another header, sealed as the manual says, so that only its sense can give it away.
-fn forged(from: &str, to: &str) -> Vec<u8> {
+/// As the manual defines it.
+fn checksum(name: &str, words: impl Iterator<Item = u64>) -> u64 {
     let mix = |word: u64| {
         let word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         word ^ word >> 31
     };
+    let key = name.bytes().fold(0, |key, byte| mix(key ^ u64::from(byte)));
+    (0..).zip(words).map(|(index, word)| mix(mix(key.wrapping_add(index)) ^ word)).fold(0, u64::wrapping_add)
+}
+
+/// The fixture's first two lines, and its data.
+fn parts() -> (String, Vec<u8>) {
     let bytes = fs::read(FORMAT_1).unwrap();
     let text = String::from_utf8(lines(&bytes).take(2).flatten().copied().collect()).unwrap();
+    (text, bytes[header_length(&bytes)..].to_vec())
+}
+
+/// A file that only its sense can give away.
+fn sealed(text: &[u8], data: &[u8]) -> Vec<u8> {
+    [text, format!("{:016x}\n", checksum("", text.iter().map(|&byte| byte.into()))).as_bytes(), data].concat()
+}
+
+/// The fixture with another header.
+fn forged(from: &str, to: &str) -> Vec<u8> {
+    let (text, data) = parts();
     assert!(text.contains(from), "{from}");
-    let text = text.replacen(from, to, 1);
-    let seal =
-        (0..).zip(text.bytes()).map(|(index, byte)| mix(mix(index) ^ u64::from(byte))).fold(0, u64::wrapping_add);
-    [format!("{text}{seal:016x}\n").as_bytes(), &bytes[header_length(&bytes)..]].concat()
+    sealed(text.replacen(from, to, 1).as_bytes(), &data)
+}
+
+/// The fixture with other data, and their checksums. Data that are too short are filled up with zeros.
+fn with_data(data: &[u8]) -> Vec<u8> {
+    let ((text, old), mut data) = (parts(), data.to_vec());
+    data.resize(old.len(), 0);
+    let mut header: Value = serde_json::from_str(text.lines().nth(1).unwrap()).unwrap();
+    for array in header["arrays"].as_array_mut().unwrap() {
+        let count = array["dimensions"].as_array().unwrap().iter().map(|it| it["length"].as_u64().unwrap()).product();
+        let bytes = &data[array["offset"].as_u64().unwrap() as usize..];
+        let word = |index: usize| match array["type"].as_str().unwrap() {
+            "bool" => bytes[index].into(),
+            "f32" => f64::from(f32::from_le_bytes(bytes.as_chunks().0[index])).to_bits(),
+            _ => u64::from_le_bytes(bytes.as_chunks().0[index]),
+        };
+        let sum = checksum(array["name"].as_str().unwrap(), (0..count).map(|index: u64| word(index as usize)));
+        array["checksum"] = format!("{sum:016x}").into();
+    }
+    sealed(format!("gridlark-checkpoint 1\n{header}\n").as_bytes(), &data)
+}
+
+#[test]
+fn a_forged_file_is_refused_or_can_go_on() {
+    let (program, (text, data)) = (interpreted(&menagerie(grid())), parts());
+    let go_on = |bytes: Vec<u8>, path: &Path| -> Answer {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap())?;
+        std::io::Write::write_all(&mut file, &bytes)?;
+        let mut simulation = restored(&program, file.path())?;
+        let step = simulation.step();
+        simulation.run(1)?;
+        assert_eq!(simulation.step(), step + 1);
+        Ok(())
+    };
+    fuzz("whole.ckpt", 200, &[fs::read(FORMAT_1).unwrap()], |bytes, path| go_on(bytes.to_vec(), path));
+    fuzz("header.ckpt", 400, &[text], |text, path| go_on(sealed(text, &data), path));
+    fuzz("data.ckpt", 150, &[&data], |data, path| go_on(with_data(data), path));
 }
 
 #[test]
@@ -69,6 +122,7 @@ fn a_sealed_header_is_not_trusted_either() {
         (r#""offset":16"#, r#""offset":18446744073709551615"#, "`heat` lies beyond its end"),
         (r#""data_bytes":"#, r#""data_bytes":18446744073709551615,"was":"#, "is cut short"),
         (r#""type":"bool""#, r#""type":"u16""#, "`is_lit` is u16 there, and bool here"),
+        (r#""name":"wind""#, r#""name":"heat""#, "lists `heat` twice"),
         ("checkpoint 1", "checkpoint 2", "needs a later release"),
     ] {
         let refusal = attempt(from, to).unwrap_err().to_string();

@@ -55,9 +55,9 @@ pub(super) fn unwrap(mut file: impl BufRead, path: &Path) -> Result<(Vec<u8>, u6
         return Err(damaged(path, "its header does not match its checksum"));
     }
     if text[..ends[0]] != *first_line().as_bytes() {
-        let (path, version) = (path.display(), text[MAGIC.len()..ends[0] - 1].escape_ascii());
+        let (path, version) = (path.display(), text[MAGIC.len()..ends[0] - 1].escape_ascii().to_string());
         return Err(Error::ForeignCheckpoint(format!(
-            "{path} is in format {version}, which needs a later release of Gridlark; this one reads {FORMAT_VERSION}"
+            "{path} is in format {version:.20}, which needs a later release of Gridlark; this one reads {FORMAT_VERSION}"
         )));
     }
     Ok((text[ends[0]..ends[1]].to_vec(), ends[2] as u64))

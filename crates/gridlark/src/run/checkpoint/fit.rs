@@ -15,7 +15,7 @@ impl Checkpoint {
         let (theirs, ours) = (&self.header, &Header::plan(simulation, label));
         let checks = [other_model, other_grid, other_settings, other_states, other_type];
         match checks.into_iter().find_map(|check| check(theirs, ours)) {
-            Some(difference) => Err(Error::ForeignCheckpoint(format!("{} {difference}", self.path.display()))),
+            Some(difference) => Err(Error::ForeignCheckpoint(format!("{} {difference:.1000}", self.path.display()))),
             None => Ok(()),
         }
     }

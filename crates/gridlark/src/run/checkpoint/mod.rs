@@ -13,6 +13,7 @@ mod pieces;
 mod restore;
 mod save;
 
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
@@ -90,9 +91,9 @@ impl Checkpoint {
 
     /// The states that hold more NaNs, or more infinities, than they did in an `earlier` checkpoint.
     pub fn diverged_since<'a>(&'a self, earlier: &Self) -> impl Iterator<Item = &'a str> {
-        let states = self.header.states().filter(|now| {
-            let before = earlier.header.states().find(|before| before.name == now.name);
-            before.is_some_and(|before| now.nans > before.nans || now.infinities > before.infinities)
+        let before: HashMap<_, _> = earlier.header.states().map(|it| (&it.name, [it.nans, it.infinities])).collect();
+        let states = self.header.states().filter(move |now| {
+            before.get(&now.name).is_some_and(|&[nans, infinities]| now.nans > nans || now.infinities > infinities)
         });
         states.map(|state| state.name.as_str())
     }
@@ -112,8 +113,12 @@ fn read_header(path: &Path) -> Result<(Header, u64)> {
     let file = File::open(path).map_err(cannot("read", path))?;
     let length = file.metadata().map_err(cannot("read", path))?.len();
     let (text, data_start) = envelope::unwrap(BufReader::new(file), path)?;
-    let header: Header =
-        serde_json::from_slice(&text).map_err(|why| damaged(path, format!("its header makes no sense ({why})")))?;
+    let header: Header = serde_json::from_slice(&text)
+        .map_err(|why| damaged(path, format!("its header makes no sense ({:.200})", why.to_string())))?;
+    let mut seen = HashSet::new();
+    if let Some(twin) = header.arrays.iter().find(|array| !seen.insert((&array.name, &array.role))) {
+        return Err(damaged(path, format!("its header lists `{:.200}` twice", twin.name)));
+    }
     let expected = data_start.saturating_add(header.data_bytes);
     if length < expected {
         Err(cut_short(path, format!("it has {length} of its {expected} bytes")))
