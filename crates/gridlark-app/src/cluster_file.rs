@@ -1,39 +1,38 @@
 //! The file that `--cluster` names: which devices each rank uses, and their shares. It launches and contacts nothing.
 
-use std::fs::File;
-use std::io::Read;
 use std::net::Ipv4Addr;
 use std::num::NonZero;
 use std::path::Path;
 
 use gridlark::{ClusterLayout, Shares};
+use gridlark_io::{decode_text, read_file_up_to};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::{Error, Result};
 
-const MAX_BYTES: u64 = 16 << 20;
-const MAX_RANKS: usize = 1 << 20;
+const MAX_MEBIBYTES: u32 = 4;
+/// `count` repeats names and shares, so these bound what a short file can ask for.
+const MAX_DEVICES: usize = 1 << 20;
+const MAX_NAME_BYTES: usize = 100;
 
 /// A mistake, and the offset of the byte where it starts.
 type Mistake = (usize, String);
 
 pub fn read(path: &Path) -> Result<ClusterLayout> {
-    let (name, mut text) = (path.display(), String::new());
-    let length = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-    if length.map_err(|cause| Error::input(format!("cannot read the cluster file {name}: {cause}")))? as u64 > MAX_BYTES
-    {
-        return Err(Error::input(format!("the cluster file {name} is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    parse(&text).map_err(|message| Error::input(format!("{name}:{message}")))
+    let name = path.display();
+    let bytes = read_file_up_to(path, MAX_MEBIBYTES)
+        .map_err(|cause| Error::input(format!("cannot read the cluster file {name}: {cause}")))?;
+    parse(&bytes).map_err(|message| Error::input(format!("{name}:{message}")))
 }
 
 /// An error starts with its line number.
-fn parse(text: &str) -> Result<ClusterLayout, String> {
-    let text = text.trim_start_matches('\u{feff}');
+fn parse(bytes: impl AsRef<[u8]>) -> Result<ClusterLayout, String> {
+    let text = &decode_text(bytes.as_ref());
     let is_opencal = text.trim_start().starts_with(|first: char| first.is_ascii_digit());
     let layout = if is_opencal { from_opencal(text) } else { from_toml(text) };
-    layout.map_err(|(offset, message)| format!("{}: {message}", 1 + text[..offset].matches('\n').count()))
+    let line_at = |offset: usize| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    layout.map_err(|(offset, message)| format!("{}: {message:.200}", line_at(offset)))
 }
 
 #[derive(Deserialize)]
@@ -58,13 +57,17 @@ fn from_toml(text: &str) -> Result<ClusterLayout, Mistake> {
     let Description { blocks, ranks } = toml::from_str(text).map_err(mistake)?;
     let first =
         ranks.first().ok_or((0, "expected a `[[ranks]]` table with `devices`, or OpenCAL's format".to_owned()))?;
-    let (mut layout, mut all_shares) = (ClusterLayout::default(), Vec::new());
+    let (mut layout, mut all_shares, mut all_devices) = (ClusterLayout::default(), Vec::new(), 0_usize);
     for table in &ranks {
         let (Ranks { count, devices, shares }, refuse) =
             (table.get_ref(), |why: &str| Err((table.span().start, why.to_owned())));
         let count = count.map_or(1, NonZero::get);
-        if count > MAX_RANKS - layout.devices.len() {
-            return refuse(&format!("a job has at most {MAX_RANKS} ranks"));
+        let each = devices.len().max(shares.as_ref().map_or(0, Vec::len));
+        all_devices = all_devices.saturating_add(count.saturating_mul(each));
+        if all_devices > MAX_DEVICES {
+            return refuse(&format!("a job has at most {MAX_DEVICES} devices"));
+        } else if devices.iter().any(|name| name.len() > MAX_NAME_BYTES) {
+            return refuse(&format!("the name of a device has at most {MAX_NAME_BYTES} bytes"));
         } else if devices.is_empty() {
             return refuse("`devices` is empty");
         } else if shares.is_some() != first.get_ref().shares.is_some() {
@@ -155,7 +158,7 @@ mod tests {
         assert_eq!(layout.shares, Shares::Given(vec![4.0, 6.0, 20.0]));
         assert_eq!((&layout.cells, &layout.blocks), (&Some(vec![8, 30]), &Some(vec![1, 3])));
         for resaved in [TWO_NODES.replace('\n', "\t "), format!("\u{feff}{}", TWO_NODES.replace('\n', "\r\n"))] {
-            assert_eq!(parse(&resaved).unwrap(), layout);
+            assert_eq!(parse(resaved).unwrap(), layout);
         }
         let solid = parse("30 8 5 1 192.0.2.1 2 0 0 2 0 0 3").unwrap();
         assert_eq!((solid.cells, solid.blocks), (Some(vec![8, 30, 5]), Some(vec![1, 1, 2])));
@@ -172,6 +175,28 @@ mod tests {
     }
 
     #[test]
+    fn encodings_and_line_ends_make_no_difference() {
+        for text in [TWO_NODES, "# é\n[[ranks]]\ndevices = ['cpu']\n"] {
+            let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+            assert_eq!([parse(utf16), parse(text.replace('\n', "\r"))], [(); 2].map(|()| Ok(parse(text).unwrap())));
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_refused_or_makes_sense() {
+        let toml = "blocks = [1, 5]\n[[ranks]]\ndevices = ['cuda:0', 'cpu']\nshares = [20, 1]\n\
+            [[ranks]]\ncount = 3\ndevices = ['cuda/2']\nshares = [20, 1.5]\n";
+        crate::fuzz::fuzz("cluster", 1500, &[TWO_NODES, "30 8 5 1 192.0.2.1 2 0 0 2 0 0 3", toml], |bytes, _| {
+            let layout = parse(bytes)?;
+            assert!((1..=MAX_DEVICES).contains(&layout.devices.len()));
+            if let Shares::Given(shares) = layout.shares {
+                assert!(shares.iter().all(|share| share.is_finite() && *share > 0.0));
+            }
+            Ok(())
+        });
+    }
+
+    #[test]
     fn mistakes_name_their_line() {
         let cases = [
             (TWO_NODES.replace("192.0.2.2", "node2"), "6: expected the dotted IPv4 address of node 1"),
@@ -184,6 +209,8 @@ mod tests {
             ("[[ranks]]\ndevice = ['cpu']".to_owned(), "2: unknown field `device`"),
             ("[[ranks]]\ndevices = ['cpu']\ncount = 0".to_owned(), "3: invalid value"),
             ("[[ranks]]\ndevices = ['cpu']\ncount = 9999999999".to_owned(), "1: a job has at most"),
+            ("[[ranks]]\ndevices = ['cuda/2']\ncount = 999999\nshares = [1, 1]".to_owned(), "1: a job has at most"),
+            (format!("[[ranks]]\ndevices = ['{}']", "c".repeat(101)), "1: the name of a device has at most"),
             ("\n[[ranks]]\ndevices = ['cpu']\nshares = [1, 2]".to_owned(), "2: `shares` needs one number"),
             ("[[ranks]]\ndevices = ['cpu']\nshares = [nan]".to_owned(), "1: a share must be"),
             (
@@ -192,7 +219,7 @@ mod tests {
             ),
         ];
         for (text, expected) in cases {
-            let complaint = parse(&text).unwrap_err();
+            let complaint = parse(text).unwrap_err();
             assert!(complaint.starts_with(expected), "{complaint}");
         }
     }

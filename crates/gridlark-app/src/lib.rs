@@ -53,6 +53,9 @@ mod entry;
 mod error;
 mod explain;
 mod flags;
+#[cfg(test)]
+#[path = "../../../tests/support/fuzz.rs"]
+mod fuzz;
 mod job;
 mod layout;
 mod one_step;

@@ -31,9 +31,9 @@ pub struct Folder {
 
 impl Folder {
     /// Takes over the folder for the last leg of `record`, which is to write `files`.
-    pub fn claim(
+    pub fn claim<'a>(
         flags: &OutputFlags,
-        case: &Case,
+        case: &'a Case,
         mut record: Record,
         mut files: Vec<String>,
         is_resumed: bool,
@@ -44,16 +44,12 @@ impl Folder {
         let recorded = Record::read(path).map(|earlier| earlier.files).unwrap_or_default();
         let earlier = find(path, recorded.iter().map(String::as_str).chain(CHECKPOINTS));
 
-        let inputs: Vec<(String, &[u8])> = case
-            .input_files
-            .iter()
-            .map(|(name, bytes)| {
-                let name = Path::new(name).file_name().unwrap_or("input".as_ref()).display();
-                let (first, leg) = (format!("inputs/{name}"), record.legs.len());
-                let has_changed = is_resumed && fs::read(path.join(&first)).is_ok_and(|kept| kept != *bytes);
-                (if has_changed { format!("inputs/leg{leg}-{name}") } else { first }, &bytes[..])
-            })
-            .collect();
+        let copy = |(name, bytes): (String, &'a [u8])| {
+            let (first, leg) = (format!("inputs/{name}"), record.legs.len());
+            let has_changed = is_resumed && fs::read(path.join(&first)).is_ok_and(|kept| kept != bytes);
+            (if has_changed { format!("inputs/leg{leg}-{name}") } else { first }, bytes)
+        };
+        let inputs: Vec<(String, &[u8])> = named_inputs(case).into_iter().map(copy).collect();
         let copies: Vec<String> = inputs.iter().map(|(name, _)| name.clone()).collect();
         files.extend(copies.iter().chain(&case.own_files).cloned().chain([record::FILE.to_owned()]));
         if let Some(stranger) = find(path, files.iter().map(String::as_str)).difference(&earlier).next() {
@@ -107,6 +103,18 @@ impl Drop for Folder {
         // On a full disk, that may have made room. If not, the record says "unfinished", which is true too.
         let _ = self.close(Outcome::Stopped, Value::Null);
     }
+}
+
+/// Each under a name that is its alone, and that is no pattern.
+fn named_inputs(case: &Case) -> Vec<(String, &[u8])> {
+    let mut inputs: Vec<(String, &[u8])> = Vec::new();
+    for (path, bytes) in &case.input_files {
+        let own = Path::new(path).file_name().unwrap_or("input".as_ref()).to_string_lossy().replace(['*', '#'], "_");
+        let mut names = (1..).map(|number| if number == 1 { own.clone() } else { format!("{number}-{own}") });
+        let name = names.find(|name| inputs.iter().all(|(taken, _)| taken != name));
+        inputs.push((name.unwrap_or_default(), bytes));
+    }
+    inputs
 }
 
 fn find(folder: &Path, patterns: impl IntoIterator<Item: AsRef<str>>) -> BTreeSet<PathBuf> {

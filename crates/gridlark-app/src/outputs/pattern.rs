@@ -16,13 +16,42 @@ pub fn find(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     found
 }
 
+/// It follows every way to match at once, since trying them in turn takes time that is exponential in the wildcards.
 fn matches(pattern: &[u8], name: &[u8]) -> bool {
-    let skipping = |rest, least, most| (least..=most).any(|skipped| matches(rest, &name[skipped..]));
-    match pattern {
-        [] => name.is_empty(),
-        [b'*', rest @ ..] => skipping(rest, 0, name.len()),
-        [b'#', rest @ ..] => skipping(rest, 1, name.iter().take_while(|byte| byte.is_ascii_digit()).count()),
-        [first, rest @ ..] => name.first() == Some(first) && matches(rest, &name[1..]),
+    // Whether the pattern so far matches so many bytes of the name.
+    let mut reaches = Vec::from_iter((0..=name.len()).map(|length| length == 0));
+    for &symbol in pattern {
+        let mut reached_before = reaches[0];
+        reaches[0] &= symbol == b'*';
+        for (at, byte) in name.iter().enumerate() {
+            let now = match symbol {
+                b'*' => reaches[at] || reaches[at + 1],
+                b'#' => byte.is_ascii_digit() && (reached_before || reaches[at]),
+                _ => reached_before && *byte == symbol,
+            };
+            reached_before = std::mem::replace(&mut reaches[at + 1], now);
+        }
+        if !reaches.contains(&true) {
+            return false;
+        }
+    }
+    reaches[name.len()]
+}
+
+#[test]
+fn wildcards_match_however_many_there_are() {
+    let (stars, numbers, digits) = ("*1".repeat(50) + "x", "#".repeat(50), "1".repeat(100));
+    for (pattern, name, expected) in [
+        ("a*b#.c*", "ab1b22.c", true),
+        ("a#", "a", false),
+        ("##", "1", false),
+        ("#", "1a1", false),
+        ("*", "", true),
+        (&stars, &digits, false),
+        (&numbers, &digits, true),
+        (&(numbers.clone() + "x"), &digits, false),
+    ] {
+        assert_eq!(matches(pattern.as_bytes(), name.as_bytes()), expected, "{pattern} and {name}");
     }
 }
 

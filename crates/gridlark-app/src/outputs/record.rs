@@ -1,12 +1,11 @@
 //! `run.json`: how the results in a folder were made, and which files they are.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
 use gridlark::Cluster;
-use gridlark_io::Variable;
+use gridlark_io::{Variable, decode_text, read_file_up_to};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -14,6 +13,8 @@ use super::flags::Wishes;
 use crate::{Case, Result};
 
 pub const FILE: &str = "run.json";
+/// Enough for thousands of legs. A larger file is another program's.
+const MAX_MEBIBYTES: u32 = 16;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -62,7 +63,7 @@ pub enum Outcome {
 impl Record {
     /// `None` unless the folder has a record that is Gridlark's.
     pub fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(folder.join(FILE)).ok()?).ok()
+        serde_json::from_str(&decode_text(&read_file_up_to(&folder.join(FILE), MAX_MEBIBYTES).ok()?)).ok()
     }
 
     pub fn write(&mut self, folder: &Path) -> Result<()> {
@@ -96,4 +97,22 @@ impl Leg {
             ..Self::default()
         }
     }
+}
+
+#[test]
+fn a_damaged_record_is_passed_over_or_reads_back() {
+    let sample = r#"{"gridlark_record": 1, "series": {"fields.nc": ["u"]}, "files": ["run.json", "png/u_#.png", "*.*"],
+        "legs": [{"model": "a", "command": ["a"], "ranks": 2, "settings": {"b": "1"}, "first_step": 0, "last_step": 7,
+        "outputs": {"save": ["u"], "every": {"time": 0.5}, "format": ["gif"], "range": [{"name": "u", "ends": [0, 1]}]},
+        "outcome": "finished", "seconds": 0.25}]}"#;
+    crate::fuzz::fuzz(FILE, 1000, &[sample], |_, path| {
+        let folder = path.parent().unwrap();
+        let mut record = Record::read(folder).ok_or("it is no record")?;
+        let found = record.files.iter().flat_map(|pattern| super::pattern::find(folder, pattern));
+        assert!(found.into_iter().all(|file| file == Path::new(FILE)));
+        assert!(record.stem("fields", "nc", &[]).starts_with("fields"));
+        let text = serde_json::to_string(&record).unwrap();
+        assert_eq!(serde_json::to_string(&serde_json::from_str::<Record>(&text).unwrap()).unwrap(), text);
+        Ok(())
+    });
 }

@@ -5,6 +5,7 @@ mod folder;
 mod formats;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
+mod names;
 mod program;
 mod resuming;
 mod sandbox;

@@ -21,6 +21,9 @@ pub struct Arguments {
     /// Stands for an input file.
     #[arg(long, default_value = "plain")]
     input: String,
+    /// Runs the program of `names.rs` in its place, with so many fields.
+    #[arg(long)]
+    odd_names: Option<usize>,
     #[command(flatten)]
     options: Options,
 }
@@ -59,6 +62,9 @@ fn model<const AXES: usize>(arguments: &Arguments) -> Model {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    if let Some(count) = arguments.odd_names {
+        return crate::names::run(count, &arguments.options);
+    }
     let (model, options) = ([model::<1>, model::<2>, model::<3>][arguments.axes - 1](&arguments), &arguments.options);
     let case = Case::new("zoo").fields(&["u"]).diagnostics(&["third"]).own_files(&["log-#.txt"]);
     let case = case.setting("axes", arguments.axes).input_file("cases/zoo.toml", arguments.input.as_str());

@@ -171,6 +171,34 @@ def frames(folder):
         assert len([frame.convert("RGB") for frame in ImageSequence.Iterator(animation)]) == rows - 1 > 1
 
 
+def names(folder):
+    """The files of `names.rs` have its names, or their plain forms, and its unit and title."""
+    given, record = (json.loads(path.read_text()) for path in (folder.parent / "given.json", folder / "run.json"))
+    title, unit, fields, scalars = (given[key] for key in ("title", "unit", "fields", "scalars"))
+    assert (record["legs"][1]["model"], record["legs"][1]["settings"]) == (title, {unit: title})
+
+    with xr.open_dataset(folder / "fields.nc") as dataset:
+        assert (dataset.title, dataset.x.units, dataset.step.values.tolist()) == (title, unit, [0, 1, 2])
+        plain = list(dataset.data_vars)
+        assert [(float(dataset[name].mean()), dataset[name].units) for name in plain] == [
+            (number, unit) for each in (fields, scalars) for number in range(len(each))
+        ]
+    for number, name in enumerate(plain[: len(fields)]):
+        assert_array_equal(np.load(folder / f"npy/{name}_00000002.npy"), np.full((2, 3), number))
+
+    files = [entry.get("file") for entry in ElementTree.parse(folder / "fields.pvd").iter("DataSet")]
+    reader = vtkXMLImageDataReader()
+    reader.SetFileName(folder / files[2])
+    reader.Update()
+    for number, name in enumerate(fields):
+        array = reader.GetOutput().GetCellData().GetArray(name)
+        assert_array_equal(vtk_to_numpy(array), [number] * 6)
+        assert array.GetInformation().Get(vtkDataArray.UNITS_LABEL()) == unit
+
+    titles = [text.text for text in ElementTree.parse(folder / "diagnostics.svg").iterfind(".//*[@class='title']")]
+    assert titles == [f"{name} ({unit})".replace("\a", "\ufffd") for name in scalars]
+
+
 if __name__ == "__main__":
     for check, folder in zip(sys.argv[1::2], sys.argv[2::2]):
-        {"series": series, "pictures": pictures, "frames": frames}[check](Path(folder))
+        {"series": series, "pictures": pictures, "frames": frames, "names": names}[check](Path(folder))
