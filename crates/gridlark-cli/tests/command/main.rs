@@ -13,9 +13,11 @@ mod hydro;
 mod images;
 mod landslide;
 mod landslide_input;
+mod limits;
 mod lu;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
+mod paths;
 mod same_digest;
 mod sandbox;
 mod signals;

@@ -1,6 +1,6 @@
 //! Columns as people and spreadsheets save them, and their mistakes.
 
-use crate::sandbox::{Printed, Sandbox, assert_mentions};
+use crate::sandbox::{Printed, Sandbox, assert_mentions, expect_status};
 
 const FILES: [&str; 2] = ["columns.csv", "layers.csv"];
 
@@ -116,4 +116,14 @@ fn an_unknown_heading_is_a_warning_and_a_formula_stays_text() {
     let (sandbox, printed) = run_after(|text| text.replace("q_ice", "qice").replace("desert", "=1+1"), "", 0);
     assert_mentions(&printed.stderr, &["are ignored: `qice` in layers.csv"]);
     assert_mentions(&sandbox.read("gridlark-out/surface.csv"), &["\n'=1+1,"]);
+}
+
+#[test]
+fn a_batch_too_small_for_the_ranks_names_its_flag() {
+    let sandbox = Sandbox::with_columns();
+    let Some(mut command) = sandbox.on_ranks(2, "solar . --batch 1 --device cpu") else { return };
+    assert_mentions(
+        &expect_status(&mut command, 2).stderr,
+        &["`--batch` is 1, but each of the 2 ranks needs a column"],
+    );
 }
