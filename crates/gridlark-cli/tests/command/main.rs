@@ -14,9 +14,11 @@ mod images;
 mod kernel_cache;
 mod landslide;
 mod landslide_input;
+mod limits;
 mod lu;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
+mod paths;
 mod promises;
 mod same_digest;
 mod sandbox;
