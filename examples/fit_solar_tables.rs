@@ -21,7 +21,7 @@ const DEGREES: [[u8; 3]; 4] = [[9, 9, 11], [9, 9, 1], [10, 10, 1], [31, 6, 1]];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = std::env::args_os().nth(1).ok_or("name the folder that has NASA's tables")?;
-    let tables = Tables::read(folder.as_ref())?;
+    let tables = Tables::read(folder)?;
     println!("//! Written by `examples/fit_solar_tables.rs`.\n\npub const TERMS: [&[super::fit::Term]; 4] = [");
     for (table, entries) in tables.entries().into_iter().enumerate() {
         let terms = choose_terms(table, entries);

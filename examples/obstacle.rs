@@ -88,13 +88,13 @@ impl Flow {
     /// The grid's shape, and a test for whether a cell's centre lies below the map's surface. NODATA is open.
     fn obstacles(&self) -> Result<([usize; 3], impl Fn([usize; 3]) -> bool + use<>)> {
         let map = Raster::read(&self.heights)?;
-        let ([columns, rows], [dx, dy]) = (map.georeference().shape(), map.georeference().cell_size_on_ground());
-        let extent = [columns as f64 * dx, rows as f64 * dy, self.ceiling];
-        let spacing = extent[0] / self.cells as f64;
-        let shape @ [nx, ny, _] = extent.map(|length| (length / spacing).round() as usize);
-        Ok((shape, move |[i, j, k]: [usize; 3]| {
-            let height = map.values()[(2 * j + 1) * rows / (2 * ny) * columns + (2 * i + 1) * columns / (2 * nx)];
-            !map.is_nodata(height) && (k as f64 + 0.5) * spacing < height
+        let place = map.georeference();
+        let (west, south, length) = (place.west(), place.south(), place.east() - place.west());
+        let spacing = length / self.cells as f64;
+        let shape = [length, place.north() - south, self.ceiling].map(|length| (length / spacing).round() as usize);
+        Ok((shape, move |cell: [usize; 3]| {
+            let [x, y, z] = cell.map(|index| (index as f64 + 0.5) * spacing);
+            map.value_at([west + x, south + y]).is_some_and(|height| z < height)
         }))
     }
 

@@ -91,8 +91,8 @@ impl From<gridlark::Error> for Error {
     }
 }
 
-impl From<gridlark_io::Error> for Error {
-    fn from(error: gridlark_io::Error) -> Self {
+impl From<gridlark_io::WriteError> for Error {
+    fn from(error: gridlark_io::WriteError) -> Self {
         Self::failure(error)
     }
 }

@@ -18,7 +18,8 @@ const LONGEST_SIDE: usize = 8192;
 /// rank writes the file.
 ///
 /// A field with more than 8192 points along an axis is thinned, to every second point or third or so.
-pub fn draw(simulation: &mut Simulation, name: &str, path: &Path) -> Result<()> {
+pub fn draw(simulation: &mut Simulation, name: &str, path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
     let (mut plane, ranks) = (Plane::new(simulation, name, LONGEST_SIDE)?, simulation.ranks().clone());
     // With no axes to say otherwise, a pixel must be square.
     plane.strides = [plane.strides[0].max(plane.strides[1]); 2];

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::figure::{Scale, fraction};
 use crate::series::escaped;
-use crate::{Error, finite_range, write_file};
+use crate::{WriteError, finite_range, write_file};
 
 /// The size of a panel's frame, and of the panel with its labels.
 const FRAME: [f64; 2] = [330.0, 180.0];
@@ -28,7 +28,8 @@ pub struct Panel {
 }
 
 /// Draws `panels` in rows of `columns`.
-pub fn write_chart(path: &Path, panels: &[Panel], columns: usize) -> Result<(), Error> {
+pub fn write_chart(path: impl AsRef<Path>, panels: &[Panel], columns: usize) -> Result<(), WriteError> {
+    let path = path.as_ref();
     let columns = columns.max(1);
     let [width, height] = [columns as f64 * PANEL[0], panels.len().div_ceil(columns) as f64 * PANEL[1]];
     let mut svg = format!(

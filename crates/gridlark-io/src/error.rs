@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {cause}", path.display())]
 #[non_exhaustive]
-pub struct Error {
+pub struct WriteError {
     /// The file that was asked for.
     pub path: PathBuf,
     /// What went wrong. Its kind is [`io::ErrorKind::InvalidInput`] if the data does not fit the format.
@@ -33,13 +33,13 @@ pub struct Mismatch(pub(crate) String);
 
 /// Names the file in an error.
 pub(crate) trait Context<T> {
-    fn at(self, path: &Path) -> Result<T, Error>;
+    fn at(self, path: &Path) -> Result<T, WriteError>;
     fn reading(self, path: &Path) -> Result<T, ReadError>;
 }
 
 impl<T> Context<T> for io::Result<T> {
-    fn at(self, path: &Path) -> Result<T, Error> {
-        self.map_err(|cause| Error { path: path.to_owned(), cause })
+    fn at(self, path: &Path) -> Result<T, WriteError> {
+        self.map_err(|cause| WriteError { path: path.to_owned(), cause })
     }
 
     fn reading(self, path: &Path) -> Result<T, ReadError> {

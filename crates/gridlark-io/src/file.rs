@@ -6,18 +6,20 @@ use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Error;
+use crate::WriteError;
 use crate::error::Context;
 
 /// Writes `contents` to `path`, replacing any file there in one step, and waits for the disk.
-pub fn write_file(path: &Path, contents: &[u8]) -> Result<(), Error> {
+pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<(), WriteError> {
+    let path = path.as_ref();
     let mut file = PendingFile::create(path)?;
     file.append(|out| out.write_all(contents))?;
     file.commit()
 }
 
-/// A file under a temporary name, removed unless it is committed.
-pub(crate) struct PendingFile {
+/// A file that is written in parts under a temporary name, and is removed unless it is committed.
+#[derive(Debug)]
+pub struct PendingFile {
     path: PathBuf,
     // Declared before `temporary`, so that the file is closed before it is removed.
     out: BufWriter<File>,
@@ -25,7 +27,9 @@ pub(crate) struct PendingFile {
 }
 
 impl PendingFile {
-    pub fn create(path: &Path) -> Result<Self, Error> {
+    /// Any file at `path` stays as it is for now.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, WriteError> {
+        let path = path.as_ref();
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         // Beside the target, because a rename cannot cross file systems.
         let mut temporary = path.as_os_str().to_owned();
@@ -39,11 +43,12 @@ impl PendingFile {
     }
 
     /// Runs `write` on the file and attaches the path to its error.
-    pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), Error> {
+    pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), WriteError> {
         write(&mut self.out).at(&self.path)
     }
 
-    pub fn commit(mut self) -> Result<(), Error> {
+    /// Puts it in its place in one step, and waits for the disk.
+    pub fn commit(mut self) -> Result<(), WriteError> {
         self.append(|out| out.flush().and_then(|()| out.get_ref().sync_data()))?;
         drop(self.out);
         rename_durably(&self.temporary.0, &self.path).at(&self.path)
@@ -58,6 +63,7 @@ pub(crate) fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
+#[derive(Debug)]
 struct RemoveOnDrop(PathBuf);
 
 impl Drop for RemoveOnDrop {

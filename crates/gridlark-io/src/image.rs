@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::error::{Error, invalid_input};
+use crate::error::{WriteError, invalid_input};
 use crate::figure::fraction;
 use crate::file::PendingFile;
 
@@ -20,7 +20,8 @@ const NOT_FINITE_COLOUR: [u8; 3] = [255, 0, 0];
 ///
 /// Viridis spans the finite values, and a constant field takes its middle colour. NaN and infinities are red. A small
 /// grid is enlarged by a whole factor, to at least 512 pixels on its longer side.
-pub fn write_png(path: &Path, shape: [usize; 2], values: &[f64]) -> Result<(), Error> {
+pub fn write_png(path: impl AsRef<Path>, shape: [usize; 2], values: &[f64]) -> Result<(), WriteError> {
+    let path = path.as_ref();
     write_png_in_bands(path, shape, finite_range(values), [Ok(values)])
 }
 
@@ -28,7 +29,7 @@ pub fn write_png(path: &Path, shape: [usize; 2], values: &[f64]) -> Result<(), E
 /// go upwards as usual. Viridis spans `range`.
 ///
 /// An error among the bands is passed on, and no file is left behind.
-pub fn write_png_in_bands<Band: AsRef<[f64]>, E: From<Error>>(
+pub fn write_png_in_bands<Band: AsRef<[f64]>, E: From<WriteError>>(
     path: &Path,
     shape: [usize; 2],
     range: [f64; 2],

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, invalid_input};
 use crate::figure::{Canvas, Figure, Relief, pleasing_range};
 use crate::series::Animation;
-use crate::{Axis, Clock, Element, Error, Raster, Style, Variable, write_file};
+use crate::series::{Axis, Clock, Element, Variable};
+use crate::{Raster, Style, WriteError, write_file};
 
 /// The least and the most pixels along the longer side of the map.
 const STILL_SIDES: [usize; 2] = [720, 1600];
@@ -62,20 +63,23 @@ impl ReliefMap {
     }
 
     /// Saves a picture of `values`, which lie as the terrain's do.
-    pub fn write_png(&self, path: &Path, values: &[f64], step: u64) -> Result<(), Error> {
+    pub fn write_png(&self, path: impl AsRef<Path>, values: &[f64], step: u64) -> Result<(), WriteError> {
+        let path = path.as_ref();
         let canvas = self.draw(STILL_SIDES, values, self.range_for(values), step);
         write_file(path, &canvas.and_then(|canvas| canvas.to_png()).at(path)?)
     }
 
     /// Begins an animation whose colours span `range`, in place of any file at `path`.
-    pub fn begin_gif(&self, path: &Path, range: [f64; 2]) -> Result<ReliefGif, Error> {
+    pub fn begin_gif(&self, path: impl AsRef<Path>, range: [f64; 2]) -> Result<ReliefGif, WriteError> {
+        let path = path.as_ref();
         let animation = Animation::new(path, self.figure(FRAME_SIDES).size());
         animation.trim()?;
         Ok(ReliefGif { map: self.clone(), animation, path: path.to_owned(), range })
     }
 
     /// Like [`Self::begin_gif`], but keeps the frames up to `step` of an animation that is there.
-    pub fn resume_gif(&self, path: &Path, range: [f64; 2], step: u64) -> Result<ReliefGif, Error> {
+    pub fn resume_gif(&self, path: impl AsRef<Path>, range: [f64; 2], step: u64) -> Result<ReliefGif, WriteError> {
+        let path = path.as_ref();
         let is_kept = |note: &str| noted_step(note).is_some_and(|noted| noted <= step);
         let animation = Animation::read(path, self.figure(FRAME_SIDES).size(), is_kept)?;
         animation.trim()?;
@@ -105,7 +109,7 @@ pub struct ReliefGif {
 
 impl ReliefGif {
     /// Adds a frame, unless there is one for this step or a later one.
-    pub fn append(&mut self, values: &[f64], step: u64) -> Result<(), Error> {
+    pub fn append(&mut self, values: &[f64], step: u64) -> Result<(), WriteError> {
         if self.animation.notes().next_back().and_then(noted_step) >= Some(step) {
             return Ok(());
         }

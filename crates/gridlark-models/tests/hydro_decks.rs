@@ -4,7 +4,7 @@ mod recorded;
 
 use std::path::Path;
 
-use gridlark_models::hydro::deck::Deck;
+use gridlark_models::hydro::Deck;
 use gridlark_models::hydro::problems;
 
 use self::recorded::{deck_text, recorded_runs};

@@ -2,7 +2,7 @@
 
 use gridlark::prelude::*;
 use gridlark::{Choices, Error, Result};
-use gridlark_models::hydro::{self, deck::Deck};
+use gridlark_models::hydro::{self, Deck};
 
 #[test]
 fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {

@@ -3,7 +3,7 @@
 mod recorded;
 
 use gridlark::prelude::*;
-use gridlark_models::hydro::{self, deck::Deck};
+use gridlark_models::hydro::{self, Deck};
 use serde_json::Value;
 
 use self::recorded::{deck_text, recorded_runs};

@@ -6,7 +6,7 @@ mod common;
 use common::mpi::on_ranks;
 use gridlark::prelude::*;
 use gridlark::{ClusterLayout, Ranks, Shares};
-use gridlark_models::hydro::{self, deck::Deck};
+use gridlark_models::hydro::{self, Deck};
 use gridlark_models::stencils::{heat, wave};
 
 fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use gridlark::{Dimension, Kind, Precision, Quantity, Simulation};
-use gridlark_io::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Variable, Vti};
+use gridlark_io::series::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Variable, Vti};
 
 use super::every::Every;
 use super::flags::{Format, Wishes};

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use gridlark::{Element, Kind, Quantity, Simulation};
-use gridlark_io::{Png, Snapshot, Values};
+use gridlark_io::series::{Png, Snapshot, Values};
 
 use super::contents::Contents;
 use crate::Result;

@@ -80,7 +80,7 @@ impl Folder {
         for (name, bytes) in inputs {
             // If this fails, writing the file says why.
             let _ = fs::create_dir(path.join("inputs"));
-            gridlark_io::write_file(&path.join(name), bytes)?;
+            gridlark_io::write_file(path.join(name), bytes)?;
         }
         Ok(Self { path: path.to_owned(), record, step: 0, is_behind: true, _lock: lock })
     }

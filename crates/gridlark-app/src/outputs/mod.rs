@@ -17,7 +17,7 @@ mod writer;
 use std::path::Path;
 
 use gridlark::{Cluster, Ranks, Simulation, Stop};
-use gridlark_io::Series;
+use gridlark_io::series::Series;
 use serde_json::json;
 
 pub use self::agreement::agree;

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use gridlark::Cluster;
-use gridlark_io::{Variable, decode_text, read_file_up_to};
+use gridlark_io::series::Variable;
+use gridlark_io::{decode_text, read_file_up_to};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -69,7 +70,7 @@ impl Record {
     pub fn write(&mut self, folder: &Path) -> Result<()> {
         self.gridlark_record = 1;
         let text = serde_json::to_string_pretty(self).expect("a record has only text for keys") + "\n";
-        Ok(gridlark_io::write_file(&folder.join(FILE), text.as_bytes())?)
+        Ok(gridlark_io::write_file(folder.join(FILE), text.as_bytes())?)
     }
 
     /// The stem for a file that holds `variables`. A leg that saves others than the last begins `STEM-2`, and so on.

@@ -8,12 +8,12 @@ use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 
 use gridlark::Ranks;
-use gridlark_io::{Series, Snapshot};
+use gridlark_io::series::{Series, Snapshot};
 
 use super::agreement::agree;
 use crate::{Error, Result};
 
-type Job = Box<dyn Fn(&mut dyn Series) -> Result<(), gridlark_io::Error> + Send>;
+type Job = Box<dyn Fn(&mut dyn Series) -> Result<(), gridlark_io::WriteError> + Send>;
 
 /// All its methods are collective. Dropping it waits for this rank's jobs.
 #[derive(Debug)]
@@ -66,7 +66,7 @@ impl Writer {
     }
 
     /// Publishes all that has been saved, does `last` to each series, and waits for that.
-    pub fn drain(&mut self, last: fn(&mut dyn Series) -> Result<(), gridlark_io::Error>) -> Result<()> {
+    pub fn drain(&mut self, last: fn(&mut dyn Series) -> Result<(), gridlark_io::WriteError>) -> Result<()> {
         self.catch_up(true)?;
         if self.ranks.is_first() {
             self.send(Box::new(last));
@@ -126,12 +126,12 @@ fn the_caller_goes_on_while_a_snapshot_is_written_and_hears_of_its_failure() {
             Vec::new()
         }
 
-        fn open(&mut self, _: &std::path::Path, _: u64) -> Result<(), gridlark_io::Error> {
+        fn open(&mut self, _: &std::path::Path, _: u64) -> Result<(), gridlark_io::WriteError> {
             Ok(())
         }
 
-        fn publish(&mut self, _: &Snapshot) -> Result<(), gridlark_io::Error> {
-            gridlark_io::write_file(&self.0.recv().unwrap(), b"")
+        fn publish(&mut self, _: &Snapshot) -> Result<(), gridlark_io::WriteError> {
+            gridlark_io::write_file(self.0.recv().unwrap(), b"")
         }
     }
 

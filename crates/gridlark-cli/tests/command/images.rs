@@ -9,7 +9,7 @@ use crate::sandbox::{Sandbox, assert_mentions};
 const EDGES: [&str; 4] = ["replicate", "periodic", "zero", "opencal"];
 
 fn picture(sandbox: &Sandbox, name: &str) -> Pixels {
-    GreyImage::read(&sandbox.path("gridlark-out").join(name), Channel::Luma).unwrap().into_pixels()
+    GreyImage::read(sandbox.path("gridlark-out").join(name), Channel::Luma).unwrap().into_pixels()
 }
 
 fn weighted_sum(values: &[i64]) -> i64 {
@@ -92,7 +92,7 @@ fn every_pixel_of_both_julia_sets_is_the_expected_one() {
         let flags =
             ["width", "height", "max_iterations", "zoom", "threshold", "c"].map(|key| format!("--{key} {}", case[key]));
         sandbox.run(&format!("julia {} --device cpu --save iterations --format npy", flags.join(" ")), 0);
-        let exact = Raster::read(&sandbox.path(case["raster"].as_str().unwrap())).unwrap();
+        let exact = Raster::read(sandbox.path(case["raster"].as_str().unwrap())).unwrap();
         let saved = std::fs::read(sandbox.path("gridlark-out/npy/iterations_00000001.npy")).unwrap();
         assert!(saved.ends_with(&exact.values().iter().flat_map(|&it| (it as i64).to_le_bytes()).collect::<Vec<_>>()));
 

@@ -11,7 +11,7 @@ use crate::sandbox::{Sandbox, assert_mentions};
 const HILLSIDE: &str = "landslide --dem hillside.asc --source scar.geojson --device cpu";
 
 fn raster(sandbox: &Sandbox, name: &str) -> Raster {
-    Raster::read(&sandbox.path(name)).unwrap()
+    Raster::read(sandbox.path(name)).unwrap()
 }
 
 #[test]

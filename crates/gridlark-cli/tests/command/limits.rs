@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use gridlark_io::NetCdfRecords;
+use gridlark_io::{NetCdfWriter, RecordLayout};
 
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
@@ -127,8 +127,8 @@ fn a_small_problem_that_claims_a_huge_size() {
         assert_refused(&sandbox, arguments, "the grid is too large");
     }
 
-    let variables = [(["solar_zenith_angle", "", ""], None)];
-    NetCdfRecords::create(&sandbox.path("a.nc"), "site", 1, &[], &variables).unwrap().finish().unwrap();
+    let layout = RecordLayout::new("site", 1).variable("solar_zenith_angle", "", "", &[]);
+    NetCdfWriter::create(sandbox.path("a.nc"), &layout).unwrap().finish().unwrap();
     let mut bytes = fs::read(sandbox.path("a.nc")).unwrap();
     bytes[4..12].copy_from_slice(&(1_u64 << 40).to_be_bytes());
     sandbox.write("a.nc", bytes);

@@ -71,7 +71,7 @@ fn a_resumed_class_is_still_verified() {
 fn bad_input_is_refused_and_leaves_no_trace() {
     let sandbox = with_input(&[(18, "12 12 5")]);
     for (arguments, phrase) in [
-        ("", "inputlu.data, line 18: nz must be at least 6"),
+        ("", "inputlu.data:18: nz must be at least 6"),
         ("missing.data", "cannot read missing.data"),
         ("--class F", "the classes are S, W, A, B, C, D and E"),
         ("--class S inputlu.data", "cannot be used with"),

@@ -14,8 +14,9 @@ pub use relief::Relief;
 pub use scale::{Scale, fraction, pleasing_range};
 pub use style::{Colours, Style};
 
-use crate::variable::{Plane, titled};
-use crate::{Axis, Clock, Variable, finite_range};
+use crate::finite_range;
+use crate::series::variable::{Plane, titled};
+use crate::series::{Axis, Clock, Variable};
 
 /// A map keeps its true proportions, unless one side would then be more than this many times the other.
 const MOST_ELONGATION: f64 = 8.0;

@@ -25,10 +25,11 @@ pub struct Style {
 }
 
 impl Style {
-    /// Fixes the values at the ends of the scale. Those beyond it take the colour of its end.
+    /// Fixes the values at the ends of the scale. Those beyond it take the colour of its end. A range is ignored unless it
+    /// is finite and rises.
     #[must_use]
     pub fn with_range(self, range: Option<[f64; 2]>) -> Self {
-        Self { range, ..self }
+        Self { range: range.filter(|[low, high]| low < high && low.is_finite() && high.is_finite()), ..self }
     }
 
     /// Chooses the colour map.

@@ -13,7 +13,7 @@ use crate::error::{Context, invalid_data, invalid_input};
 use crate::file::PendingFile;
 use crate::input::{extension, first_bytes};
 use crate::tiff_file::is_tiff;
-use crate::{Error, Mismatch, ReadError};
+use crate::{Mismatch, ReadError, WriteError};
 
 /// Of a file that is read whole. It allows the most pixels in a binary PPM file of 16 bits.
 const MOST_MEBIBYTES: u32 = 8 << 10;
@@ -82,7 +82,8 @@ impl GreyImage {
 
     /// Reads a PNG, JPEG, PGM, PPM or TIFF file, whichever its contents say it is, and turns it as its EXIF data asks.
     /// Alpha, gamma and colour profiles are ignored. More than 2³⁰ pixels are refused.
-    pub fn read(path: &Path, channel: Channel) -> Result<Self, ReadError> {
+    pub fn read(path: impl AsRef<Path>, channel: Channel) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         match &first_bytes(path).reading(path)?[..] {
             [0x89, b'P', b'N', b'G', ..] => png::read(path, channel),
             [0xFF, 0xD8, ..] => jpeg::read(path, channel),
@@ -98,7 +99,8 @@ impl GreyImage {
     }
 
     /// Saves it by the extension: `.png`, `.pgm`, `.tif` or `.tiff`. Speed is preferred to a small file.
-    pub fn write(&self, path: &Path) -> Result<(), Error> {
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), WriteError> {
+        let path = path.as_ref();
         let encode = match extension(path).as_str() {
             "png" => png::write,
             "pgm" => pgm::write,

@@ -47,7 +47,8 @@ pub struct Rasterised {
 impl Polygons {
     /// Reads a feature collection, a feature or a geometry. A feature's value is its `property`, in any case of
     /// letters, which must be a number if it is there. Points and lines are refused, as is a file beyond 64 MiB.
-    pub fn read(path: &Path, property: Option<&str>) -> Result<Self, ReadError> {
+    pub fn read(path: impl AsRef<Path>, property: Option<&str>) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         let text = read_text(path, MOST_MEBIBYTES).reading(path)?;
         let (features, system) = geojson::parse(&text, property).reading(path)?;
         Ok(Self { path: path.to_owned(), property: property.map(str::to_owned), features, system })
@@ -59,7 +60,7 @@ impl Polygons {
     }
 
     /// The name in the file's `crs` member, such as `urn:ogc:def:crs:EPSG::32632`.
-    pub fn system_name(&self) -> Option<&str> {
+    fn system_name(&self) -> Option<&str> {
         self.system.as_deref()
     }
 

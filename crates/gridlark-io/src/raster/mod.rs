@@ -39,6 +39,8 @@ const SIDE_FILE_MEBIBYTES: u32 = 1;
 ///
 /// let depth = Raster::read(&path)?;
 /// assert!(depth.is_nodata(depth.values()[2]));
+/// let along_the_north = [600_005.0, 600_015.0, 600_025.0].map(|x| depth.value_at([x, 5_100_015.0]));
+/// assert_eq!(along_the_north, [None, Some(2.0), None]);
 /// assert_eq!(depth.georeference().describe_cell(2), "row 0, column 0 (x = 600005, y = 5100015)");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -63,12 +65,14 @@ impl Raster {
 
     /// Reads a GeoTIFF of one band, an ESRI ASCII grid, or bare text with a row on each line. The contents decide
     /// which, and text may be gzipped. More than 2³⁰ cells are refused.
-    pub fn read(path: &Path) -> Result<Self, ReadError> {
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         Self::read_at_most(path, MOST_CELLS)
     }
 
     /// Like [`Self::read`], with another limit on the number of cells.
-    pub fn read_at_most(path: &Path, cells: usize) -> Result<Self, ReadError> {
+    pub fn read_at_most(path: impl AsRef<Path>, cells: usize) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         let start = first_bytes(path).reading(path)?;
         let mut raster = if is_tiff(&start) { geotiff::read(path, cells) } else { text::read(path, &start, cells) }?;
         if let Some(marker) = raster.nodata.filter(|marker| marker.is_finite() && marker.abs() > HUGE_MARKER) {
@@ -92,6 +96,14 @@ impl Raster {
     /// The values. A cell with no data holds what the file has there, the marker or NaN.
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+
+    /// The value of the cell at these coordinates, unless that has no data or they lie outside the map.
+    pub fn value_at(&self, [x, y]: [f64; 2]) -> Option<f64> {
+        let (place, [columns, rows]) = (&self.georeference, self.georeference.shape());
+        let [column, row] = [(x - place.west()) / place.cell_size()[0], (y - place.south()) / place.cell_size()[1]];
+        let is_inside = (0.0..columns as f64).contains(&column) && (0.0..rows as f64).contains(&row);
+        is_inside.then(|| self.values[row as usize * columns + column as usize]).filter(|&value| !self.is_nodata(value))
     }
 
     /// As [`Self::values`], with no copy.

@@ -13,30 +13,27 @@ use crate::error::{Context, invalid_input};
 use crate::file::PendingFile;
 use crate::input::extension;
 use crate::tiff_file::{Field, Layout, write_tiff};
-use crate::{Error, write_file};
+use crate::{WriteError, write_file};
 
 /// What became of a raster's coordinate system.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Written {
-    warning: Option<String>,
-}
-
-impl Written {
-    /// What to tell the user, if the format could not keep all of the coordinate system.
-    pub fn warning(&self) -> Option<&str> {
-        self.warning.as_deref()
-    }
+    /// What to tell the user, if the format could not keep all of it.
+    pub warnings: Vec<String>,
 }
 
 impl Raster {
     /// Saves it by the extension: `.tif` or `.tiff` as a deflated GeoTIFF of doubles, and `.asc` or `.asc.gz` as an
     /// ESRI ASCII grid with a `.prj` file. Every value reads back exactly, except that NaN becomes the marker.
-    pub fn write(&self, path: &Path) -> Result<Written, Error> {
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<Written, WriteError> {
+        let path = path.as_ref();
         self.write_as(path, SampleFormat::IEEEFP)
     }
 
     /// Like [`Self::write`], with samples of 32-bit integers in a GeoTIFF. Fails if a value or the marker is not one.
-    pub fn write_integers(&self, path: &Path) -> Result<Written, Error> {
+    pub fn write_integers(&self, path: impl AsRef<Path>) -> Result<Written, WriteError> {
+        let path = path.as_ref();
         let misfit = |value: f64| f64::from(value as i32) != value;
         let cell = self.values.iter().position(|&value| misfit(self.marked(value)));
         let fault = match (self.nodata.filter(|&marker| misfit(marker)), cell) {
@@ -47,7 +44,7 @@ impl Raster {
         Err(invalid_input(format!("{fault} is not a 32-bit integer"))).at(path)
     }
 
-    fn write_as(&self, path: &Path, format: SampleFormat) -> Result<Written, Error> {
+    fn write_as(&self, path: &Path, format: SampleFormat) -> Result<Written, WriteError> {
         let lost = match extension(path).as_str() {
             "tif" | "tiff" => self.write_geotiff(path, format)?,
             "asc" => self.write_ascii(path, |out| self.print(out))?,
@@ -57,7 +54,7 @@ impl Raster {
             })?,
             _ => return Err(invalid_input("its name must end in .tif, .tiff, .asc or .asc.gz".to_owned())).at(path),
         };
-        Ok(Written { warning: lost.map(|what| format!("{} does not record {what}", path.display())) })
+        Ok(Written { warnings: lost.iter().map(|what| format!("{} does not record {what}", path.display())).collect() })
     }
 
     /// Other programs do not take NaN for NODATA when there is a marker.
@@ -70,7 +67,7 @@ impl Raster {
     }
 
     /// Gives what was lost, as does the next.
-    fn write_geotiff(&self, path: &Path, format: SampleFormat) -> Result<Option<String>, Error> {
+    fn write_geotiff(&self, path: &Path, format: SampleFormat) -> Result<Option<String>, WriteError> {
         let (place, marker) = (&self.georeference, self.declared_marker().map(|it| it.to_string()).unwrap_or_default());
         let (keys, [dx, dy]) = (place.system().map(CoordinateSystem::to_keys), place.cell_size());
         let lost = place.system().filter(|_| keys == Some(None));
@@ -97,7 +94,7 @@ impl Raster {
         &self,
         path: &Path,
         print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<String>, WriteError> {
         let (mut file, system, side) = (PendingFile::create(path)?, self.georeference.system(), side_path(path, "prj"));
         file.append(|out| print(out))?;
         let prj = system.and_then(CoordinateSystem::to_prj);

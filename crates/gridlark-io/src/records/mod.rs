@@ -6,6 +6,6 @@ mod sheet_in;
 mod sheet_out;
 
 pub use netcdf_in::NetCdfReader;
-pub use netcdf_out::NetCdfRecords;
-pub use sheet_in::Sheet;
+pub use netcdf_out::{NetCdfWriter, RecordLayout};
+pub use sheet_in::SheetReader;
 pub use sheet_out::SheetWriter;

@@ -23,7 +23,8 @@ pub struct NetCdfReader {
 
 impl NetCdfReader {
     /// Reads the header.
-    pub fn open(path: &Path) -> Result<Self, ReadError> {
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         let start = first_bytes(path).reading(path)?;
         if !start.starts_with(b"CDF") && !start.starts_with(b"\x89HDF") {
             return Err(invalid_data("it is not a NetCDF file")).reading(path);

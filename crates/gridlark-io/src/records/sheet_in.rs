@@ -22,7 +22,7 @@ const MAX_ROW_BYTES: u64 = 1 << 20;
 ///
 /// Cells are parted by commas, semicolons or tabs. It skips titles above the header, blank rows, and the header if that
 /// is repeated. Headings match in any letter case. Numbers have decimal points or decimal commas, but not both.
-pub struct Sheet {
+pub struct SheetReader {
     path: PathBuf,
     reader: Reader<io::Take<Box<dyn Read>>>,
     delimiter: u8,
@@ -35,9 +35,10 @@ pub struct Sheet {
     row_with_point: Option<u64>,
 }
 
-impl Sheet {
+impl SheetReader {
     /// The header is the first row that has the most of the `required` headings, and must have them all.
-    pub fn open(path: &Path, required: &[&str]) -> Result<Self, ReadError> {
+    pub fn open(path: impl AsRef<Path>, required: &[&str]) -> Result<Self, ReadError> {
+        let path = path.as_ref();
         let mut best = (0, b',', 0);
         for delimiter in [b',', b';', b'\t'] {
             let head = reader(path, delimiter, HEAD_BYTES).reading(path)?.into_byte_records().map_while(Result::ok);
@@ -82,9 +83,9 @@ impl Sheet {
         &self.header
     }
 
-    /// The position of a heading, which must be given in lower case.
+    /// The position of a heading, in any case.
     pub fn column(&self, heading: &str) -> Option<usize> {
-        self.header.iter().position(|known| known == heading)
+        self.header.iter().position(|known| *known == heading.to_lowercase())
     }
 
     /// Goes on to the next row, and returns whether there is one.
@@ -164,7 +165,8 @@ impl Sheet {
 
     /// An error that names the file, the row and the column.
     pub fn fault(&self, row: u64, column: usize, what: impl Display) -> ReadError {
-        let cause = invalid_data(format!("row {row}, column {}: {what}", excerpt(&self.header[column])));
+        let heading = self.header.get(column).map_or_else(|| (column + 1).to_string(), |it| excerpt(it).to_string());
+        let cause = invalid_data(format!("row {row}, column {heading}: {what}"));
         ReadError { path: self.path.clone(), cause }
     }
 

@@ -3,36 +3,38 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::Error;
+use crate::WriteError;
 use crate::file::PendingFile;
 
 const MONTHS: &str = "january february march april may june july august september october november december";
 
 /// A table of names and numbers, which appears whole or not at all.
+#[derive(Debug)]
 pub struct SheetWriter(PendingFile);
 
 impl SheetWriter {
     /// The first heading is that of the names.
-    pub fn create(path: &Path, headings: &[impl AsRef<str>]) -> Result<Self, Error> {
+    pub fn create(path: impl AsRef<Path>, headings: &[impl AsRef<str>]) -> Result<Self, WriteError> {
+        let path = path.as_ref();
         let (mut file, headings) = (PendingFile::create(path)?, headings.iter().map(|it| as_text(it.as_ref())));
         file.append(|out| writeln!(out, "{}", headings.collect::<Vec<_>>().join(",")))?;
         Ok(Self(file))
     }
 
-    /// Adds a row: the name, perhaps a count, and all the digits of `numbers`.
+    /// Adds a row: the name, any counts, and all the digits of `numbers`.
     ///
     /// A name that a spreadsheet would take for a formula, or would change as a number or a date, gets an apostrophe first.
-    pub fn add_row(&mut self, name: &str, count: Option<usize>, numbers: &[f64]) -> Result<(), Error> {
+    pub fn add_row(&mut self, name: &str, counts: &[usize], numbers: &[f64]) -> Result<(), WriteError> {
         self.0.append(|out| {
             out.write_all(as_text(name).as_bytes())?;
-            count.iter().try_for_each(|count| write!(out, ",{count}"))?;
+            counts.iter().try_for_each(|count| write!(out, ",{count}"))?;
             numbers.iter().try_for_each(|number| write!(out, ",{number:?}"))?;
             out.write_all(b"\n")
         })
     }
 
     /// Puts the file in its place.
-    pub fn finish(self) -> Result<(), Error> {
+    pub fn finish(self) -> Result<(), WriteError> {
         self.0.commit()
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Context, another_series, cut_short};
 use crate::figure::Canvas;
 use crate::file::PendingFile;
 use crate::input::open_regular;
-use crate::{Error, write_file};
+use crate::{WriteError, write_file};
 
 const FRAME_CENTISECONDS: u16 = 8;
 /// The bytes that begin each kind of block, and the label of a comment.
@@ -36,14 +36,14 @@ impl Animation {
     }
 
     /// The file at `path`, if there is one, with its frames up to the first whose note is not `kept`.
-    pub fn read(path: &Path, size: [usize; 2], kept: impl Fn(&str) -> bool) -> Result<Self, Error> {
+    pub fn read(path: &Path, size: [usize; 2], kept: impl Fn(&str) -> bool) -> Result<Self, WriteError> {
         let empty = Self::new(path, size);
         let frames = if path.exists() { empty.read_frames(kept).map_err(cut_short).at(path)? } else { Vec::new() };
         Ok(Self { frames, ..empty })
     }
 
     /// Cuts the other frames from the file.
-    pub fn trim(&self) -> Result<(), Error> {
+    pub fn trim(&self) -> Result<(), WriteError> {
         match self.frames.last() {
             Some(&(_, end)) => raw::open_in_place(&self.path)
                 .and_then(|file| file.write_all_at(&[TRAILER], end).and_then(|()| file.set_len(end + 1))),
@@ -57,7 +57,7 @@ impl Animation {
         self.frames.iter().map(|(note, _)| note.as_str())
     }
 
-    pub fn append(&mut self, note: &str, frame: &Canvas) -> Result<(), Error> {
+    pub fn append(&mut self, note: &str, frame: &Canvas) -> Result<(), WriteError> {
         let (header, bytes) = (self.header().at(&self.path)?, self.encode(note, frame).at(&self.path)?);
         let end = self.frames.last().map_or(header.len() as u64, |&(_, end)| end);
         if self.frames.is_empty() {
@@ -74,7 +74,7 @@ impl Animation {
     }
 
     /// Replaces each frame and its note with what `redraw` makes of them, a frame at a time.
-    pub fn rewrite(&mut self, mut redraw: impl FnMut(&str, Canvas) -> (String, Canvas)) -> Result<(), Error> {
+    pub fn rewrite(&mut self, mut redraw: impl FnMut(&str, Canvas) -> (String, Canvas)) -> Result<(), WriteError> {
         let (mut pending, mut frames) = (PendingFile::create(&self.path)?, Vec::new());
         pending.append(|out| {
             let old = BufReader::new(File::open(&self.path)?);

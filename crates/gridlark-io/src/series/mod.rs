@@ -3,6 +3,24 @@
 //! A snapshot goes in by two stages. Every process writes its share where no reader looks: in a file with a temporary
 //! name, or past the last record. Once all have, the first process publishes it by one small act, such as a rename. So
 //! whenever a writer dies or the disk fills, readers find every earlier snapshot, and no part of the next.
+//!
+//! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
+//!
+//! ```
+//! use gridlark_io::series::{Axis, Clock, Element, NetCdf, Series, Snapshot, Values, Variable};
+//!
+//! let depth = Variable::new("depth", Element::F32, vec![Axis::cells(0, 3, 0.0, 10.0)]).with_unit(Some("m"));
+//! let mut series = NetCdf::new("lake", "A lake", &[depth], &Clock::Steps);
+//! let folder = tempfile::tempdir()?;
+//! series.open(folder.path(), 0)?;
+//!
+//! let mut snapshot = Snapshot::new(0, 0.0);
+//! snapshot.add_share("depth", 0, Values::Real(vec![1.0, 4.5, 2.0]));
+//! series.write_share(&snapshot)?;
+//! series.publish(&snapshot)?;
+//! assert!(folder.path().join("lake.nc").is_file());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod animation;
 mod netcdf;
@@ -10,9 +28,9 @@ pub(crate) mod netcdf_header;
 mod npy;
 mod numbered;
 mod pictures;
-
 mod raw;
 mod table;
+pub(crate) mod variable;
 mod vti;
 
 use std::path::Path;
@@ -22,9 +40,10 @@ pub use netcdf::NetCdf;
 pub use npy::Npy;
 pub use pictures::{Gif, Png};
 pub use table::Csv;
+pub use variable::{Axis, Clock, Element, Snapshot, Values, Variable};
 pub use vti::Vti;
 
-use crate::{Error, Snapshot};
+use crate::WriteError;
 
 /// The files of one format, for some variables.
 ///
@@ -40,30 +59,30 @@ pub trait Series: Send {
     }
 
     /// Fails if [`open`](Self::open) would refuse what is in `folder`, and changes nothing.
-    fn check(&self, _folder: &Path, _step: u64) -> Result<(), Error> {
+    fn check(&self, _folder: &Path, _step: u64) -> Result<(), WriteError> {
         Ok(())
     }
 
     /// Begins the series in `folder`, or takes up the one that is there and drops whatever it has after `step`.
     ///
     /// The first process must have returned before the others call it. They then find nothing to change.
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error>;
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError>;
 
     /// Writes this process's share, and waits for the disk.
-    fn write_share(&mut self, _: &Snapshot) -> Result<(), Error> {
+    fn write_share(&mut self, _: &Snapshot) -> Result<(), WriteError> {
         Ok(())
     }
 
     /// Shows readers a snapshot whose shares have all been written. Only the first process calls this, and the two below.
-    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error>;
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError>;
 
     /// Puts on disk whatever was left for later.
-    fn flush(&mut self) -> Result<(), Error> {
+    fn flush(&mut self) -> Result<(), WriteError> {
         Ok(())
     }
 
     /// Flushes, and does what is worth doing only when the last snapshot is in.
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish(&mut self) -> Result<(), WriteError> {
         self.flush()
     }
 }

@@ -9,7 +9,8 @@ use super::netcdf_header::{Attributes, COUNT_OFFSET, Declaration, header};
 use super::raw::{self, ByteOrder};
 use crate::error::{Context, another_series, cut_short};
 use crate::input::open_regular;
-use crate::{Axis, Clock, Element, Error, Series, Snapshot, Variable, write_file};
+use crate::series::{Axis, Clock, Element, Series, Snapshot, Variable};
+use crate::{WriteError, write_file};
 
 /// Each record ends with its time and its step.
 const STAMP_BYTES: u64 = 16;
@@ -35,6 +36,7 @@ impl NetCdf {
     }
 
     /// Whether a file of `variables` needs `name` for a coordinate.
+    #[doc(hidden)]
     pub fn reserves(name: &str, variables: &[Variable]) -> bool {
         ["time", "step"].contains(&name) || variables.iter().flat_map(|it| &it.axes).any(|it| name_of(it) == name)
     }
@@ -44,7 +46,7 @@ impl NetCdf {
         self.preamble.len() as u64 + record as u64 * (self.variables.iter().map(padded).sum::<u64>() + STAMP_BYTES)
     }
 
-    fn change(&self, change: impl FnOnce(&File) -> io::Result<()>) -> Result<(), Error> {
+    fn change(&self, change: impl FnOnce(&File) -> io::Result<()>) -> Result<(), WriteError> {
         raw::open_in_place(&self.path).and_then(|file| change(&file).and_then(|()| file.sync_data())).at(&self.path)
     }
 
@@ -66,7 +68,7 @@ impl NetCdf {
             .ok_or_else(another_series)
     }
 
-    fn set_count(&self, count: usize) -> Result<(), Error> {
+    fn set_count(&self, count: usize) -> Result<(), WriteError> {
         self.change(|file| file.write_all_at(&(count as u64).to_be_bytes(), COUNT_OFFSET as u64))
     }
 }
@@ -80,12 +82,12 @@ impl Series for NetCdf {
         true
     }
 
-    fn check(&self, folder: &Path, _: u64) -> Result<(), Error> {
+    fn check(&self, folder: &Path, _: u64) -> Result<(), WriteError> {
         let path = folder.join(&self.name);
         if path.exists() { self.read_steps(&path).map(drop).at(&path) } else { Ok(()) }
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.path = folder.join(&self.name);
         if !self.path.exists() {
             write_file(&self.path, &self.preamble)?;
@@ -98,7 +100,7 @@ impl Series for NetCdf {
         self.change(|file| raw::shorten(file, self.offset(self.steps.len())))
     }
 
-    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         if self.steps.last().is_some_and(|&last| last >= snapshot.step) {
             return Ok(());
         }
@@ -111,7 +113,7 @@ impl Series for NetCdf {
         })
     }
 
-    fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), WriteError> {
         if self.steps.last() != Some(&step) {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! The header of a NetCDF file in the classic format with 64-bit data, CDF-5. All its numbers are big-endian.
 
-use crate::Element;
+use crate::series::Element;
 
 /// Where the header keeps the number of records.
 pub const COUNT_OFFSET: usize = 4;
@@ -12,6 +12,7 @@ const TEXT_TYPE: u32 = 2;
 
 pub type Attributes = Vec<(&'static str, String)>;
 
+#[derive(Clone, Debug)]
 pub struct Declaration {
     pub name: String,
     /// Positions in the list of dimensions, the slowest first.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::numbered::Numbered;
 use super::raw::{self, ByteOrder};
-use crate::{Element, Error, Series, Snapshot, Variable};
+use crate::WriteError;
+use crate::series::{Element, Series, Snapshot, Variable};
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// The values begin at a multiple of this, so that a memory map of them is aligned.
@@ -40,17 +41,17 @@ impl Series for Npy {
         true
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.folder = folder.to_owned();
         self.files.open(folder, step)
     }
 
-    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let (path, offset) = (self.path(snapshot), self.header.len() as u64);
         raw::fill(&path, |file| raw::write_share(file, offset, ByteOrder::Little, &self.variable, snapshot))
     }
 
-    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         raw::complete(&self.path(snapshot), |file| file.write_all_at(&self.header, 0))
     }
 }

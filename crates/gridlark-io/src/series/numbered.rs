@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::Error;
+use crate::WriteError;
 use crate::error::Context;
 
 pub struct Numbered {
@@ -35,7 +35,7 @@ impl Numbered {
     }
 
     /// Creates their folder within `folder`, and removes those that come after `step`.
-    pub fn open(&self, folder: &Path, step: u64) -> Result<(), Error> {
+    pub fn open(&self, folder: &Path, step: u64) -> Result<(), WriteError> {
         let own = folder.join(self.extension);
         fs::create_dir_all(&own).at(&own)?;
         for entry in fs::read_dir(&own).at(&own)? {

@@ -6,8 +6,9 @@ use super::animation::Animation;
 use super::numbered::Numbered;
 use crate::error::{Context, invalid_input};
 use crate::figure::{Figure, Style, pleasing_range};
-use crate::variable::Plane;
-use crate::{Clock, Error, Series, Snapshot, Variable, finite_range, write_file};
+use crate::series::variable::Plane;
+use crate::series::{Clock, Series, Snapshot, Variable};
+use crate::{WriteError, finite_range, write_file};
 
 /// The least and the most pixels along the longer side of the plot.
 const STILL_SIDES: [usize; 2] = [720, Png::LONGEST_SIDE];
@@ -23,6 +24,7 @@ pub struct Png {
 
 impl Png {
     /// A plane with more values than this along a side shows no more detail.
+    #[doc(hidden)]
     pub const LONGEST_SIDE: usize = 2048;
 
     /// The series of `variable`, which must have an axis. With only one, it is drawn as a curve.
@@ -37,12 +39,12 @@ impl Series for Png {
         vec![self.latest.clone(), self.files.pattern()]
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.folder = folder.to_owned();
         self.files.open(folder, step)
     }
 
-    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let path = self.folder.join(self.files.name(snapshot.step));
         let plane = plane_of(&self.figure, snapshot).at(&path)?;
         let range = self.figure.style.range.unwrap_or_else(|| pleasing_range(finite_range(&plane.values)));
@@ -69,7 +71,7 @@ impl Gif {
         Self { figure, name, animation: Animation::default(), path: PathBuf::new() }
     }
 
-    fn read(&self, folder: &Path, step: u64) -> Result<Animation, Error> {
+    fn read(&self, folder: &Path, step: u64) -> Result<Animation, WriteError> {
         let is_kept = |note: &str| Note::parse(note).is_none_or(|note| note.step <= step);
         Animation::read(&folder.join(&self.name), self.figure.size(), is_kept)
     }
@@ -84,16 +86,16 @@ impl Series for Gif {
         vec![self.name.clone()]
     }
 
-    fn check(&self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn check(&self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.read(folder, step).map(drop)
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         (self.path, self.animation) = (folder.join(&self.name), self.read(folder, step)?);
         self.animation.trim()
     }
 
-    fn publish(&mut self, snapshot @ &Snapshot { step, time, .. }: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, snapshot @ &Snapshot { step, time, .. }: &Snapshot) -> Result<(), WriteError> {
         let (plane, last) = (plane_of(&self.figure, snapshot).at(&self.path)?, self.notes().next_back());
         if last.is_some_and(|last| last.step >= step) {
             return Ok(());
@@ -108,7 +110,7 @@ impl Series for Gif {
         self.animation.append(&note.to_text(), &self.figure.draw(plane, range, step, time))
     }
 
-    fn finish(&mut self) -> Result<(), Error> {
+    fn finish(&mut self) -> Result<(), WriteError> {
         let Some(Note { range, is_fixed: false, .. }) = self.notes().next_back() else { return Ok(()) };
         // A fixed scale may have clipped its values, so they cannot be read back from the colours.
         let is_behind = |note: &Note| !note.is_fixed && note.range != range;

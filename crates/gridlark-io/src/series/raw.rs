@@ -5,10 +5,11 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use crate::WriteError;
 use crate::error::{Context, invalid_input};
 use crate::file::rename_durably;
 use crate::input::open_regular;
-use crate::{Element, Error, Snapshot, Values, Variable};
+use crate::series::{Element, Snapshot, Values, Variable};
 
 /// Values are encoded and written this many at a time.
 const BATCH: usize = 1 << 17;
@@ -61,12 +62,12 @@ pub fn open_in_place(path: &Path) -> io::Result<File> {
 }
 
 /// Has `write` fill its part of a file that will become `path`, and waits for the disk.
-pub fn fill(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<(), Error> {
+pub fn fill(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<(), WriteError> {
     open_in_place(&temporary(path)).and_then(|file| write(&file).and_then(|()| file.sync_data())).at(path)
 }
 
 /// Fills in the last part, and gives the file its name.
-pub fn complete(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<(), Error> {
+pub fn complete(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<(), WriteError> {
     fill(path, write)?;
     rename_durably(&temporary(path), path).at(path)
 }
@@ -77,7 +78,7 @@ pub fn shorten(file: &File, length: u64) -> io::Result<()> {
 }
 
 /// A file's text as it stands, or none if there is no file.
-pub fn read_text(path: &Path) -> Result<String, Error> {
+pub fn read_text(path: &Path) -> Result<String, WriteError> {
     let mut bytes = Vec::new();
     match open_regular(path).and_then(|mut file| file.read_to_end(&mut bytes)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),

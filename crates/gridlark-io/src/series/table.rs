@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::raw;
 use crate::error::{Context, another_series, invalid_input};
-use crate::variable::titled;
-use crate::{Clock, Error, Panel, Series, Snapshot, Values, Variable, write_chart, write_file};
+use crate::series::variable::titled;
+use crate::series::{Clock, Series, Snapshot, Values, Variable};
+use crate::{Panel, WriteError, write_chart, write_file};
 
 /// Drawing takes every row, so a run with many rows a second draws only this often.
 const REDRAW_INTERVAL: Duration = Duration::from_secs(2);
@@ -66,7 +67,7 @@ impl Csv {
     }
 
     /// The rows up to `step`, and where the last of them ends.
-    fn read(&self, path: &Path, step: u64) -> Result<(Vec<Row>, u64), Error> {
+    fn read(&self, path: &Path, step: u64) -> Result<(Vec<Row>, u64), WriteError> {
         let (text, header, mut rows) = (raw::read_text(path)?, self.header(), Vec::new());
         let rest = if text.is_empty() { Some("") } else { text.strip_prefix(&header) };
         let (mut lines, mut end) =
@@ -90,13 +91,13 @@ impl Csv {
         Ok(())
     }
 
-    fn draw(&mut self) -> Result<(), Error> {
+    fn draw(&mut self) -> Result<(), WriteError> {
         let across = if self.clock.counts_steps() { "step".to_owned() } else { titled("time", self.clock.unit()) };
         let panel = |(index, scalar): (usize, &Variable)| {
             Panel::new(&scalar.title(), &across).curve("", self.rows.iter().map(|row| [row.time, row.values[index]]))
         };
         let panels: Vec<Panel> = self.scalars.iter().enumerate().map(panel).collect();
-        write_chart(&self.path("svg"), &panels, panels.len().isqrt().clamp(1, 3))?;
+        write_chart(self.path("svg"), &panels, panels.len().isqrt().clamp(1, 3))?;
         self.drawn = Some(Instant::now());
         Ok(())
     }
@@ -107,11 +108,11 @@ impl Series for Csv {
         ["csv", "svg"].map(|extension| format!("{}.{extension}", self.stem)).into()
     }
 
-    fn check(&self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn check(&self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.read(&folder.join(&self.files()[0]), step).map(drop)
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.folder = folder.to_owned();
         let path = self.path("csv");
         if raw::read_text(&path)?.is_empty() {
@@ -121,14 +122,14 @@ impl Series for Csv {
         raw::open_in_place(&path).and_then(|file| raw::shorten(&file, self.bytes)).at(&path)
     }
 
-    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         if self.rows.last().is_none_or(|last| last.step < snapshot.step) {
             self.append(snapshot).at(&self.path("csv"))?;
         }
         if self.drawn.is_none_or(|drawn| drawn.elapsed() > REDRAW_INTERVAL) { self.draw() } else { Ok(()) }
     }
 
-    fn flush(&mut self) -> Result<(), Error> {
+    fn flush(&mut self) -> Result<(), WriteError> {
         raw::open_in_place(&self.path("csv")).and_then(|file| file.sync_data()).at(&self.path("csv"))?;
         if self.rows.is_empty() { Ok(()) } else { self.draw() }
     }
@@ -138,7 +139,7 @@ impl Series for Csv {
 fn a_garbled_end_is_cut_off_and_a_garbled_middle_refused() {
     let folder = tempfile::tempdir().unwrap();
     let reopened = |rows: &str| {
-        let mut table = Csv::new("t", &[Variable::new("a", crate::Element::F64, Vec::new())], &Clock::Steps);
+        let mut table = Csv::new("t", &[Variable::new("a", crate::series::Element::F64, Vec::new())], &Clock::Steps);
         std::fs::write(folder.path().join("t.csv"), format!("step,time,a\n0,0.0,NaN\n{rows}")).unwrap();
         table.open(folder.path(), 5).ok().map(|()| raw::read_text(&table.path("csv")).unwrap().lines().count() - 1)
     };

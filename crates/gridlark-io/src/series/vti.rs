@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::escaped;
 use super::numbered::Numbered;
 use super::raw::{self, ByteOrder};
-use crate::{Element, Error, Series, Snapshot, Variable, write_file};
+use crate::series::{Element, Series, Snapshot, Variable};
+use crate::{WriteError, write_file};
 
 const FOOTER: &str = "\n  </AppendedData>\n</VTKFile>\n";
 /// Each array begins with its size.
@@ -114,7 +115,7 @@ impl Vti {
         (escaped(&self.files.name(step)) == file).then_some((step, time))
     }
 
-    fn write_index(&self) -> Result<(), Error> {
+    fn write_index(&self) -> Result<(), WriteError> {
         let line = |&(step, time): &(u64, f64)| {
             format!("    <DataSet timestep=\"{time:?}\" file=\"{}\"/>\n", escaped(&self.files.name(step)))
         };
@@ -127,7 +128,7 @@ impl Vti {
 </VTKFile>
 "#
         );
-        write_file(&self.folder.join(&self.index), text.as_bytes())
+        write_file(self.folder.join(&self.index), text.as_bytes())
     }
 }
 
@@ -153,7 +154,7 @@ impl Series for Vti {
         true
     }
 
-    fn open(&mut self, folder: &Path, step: u64) -> Result<(), Error> {
+    fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.folder = folder.to_owned();
         let index = raw::read_text(&folder.join(&self.index))?;
         self.entries = index.lines().filter_map(|line| self.entry(line)).collect();
@@ -165,14 +166,14 @@ impl Series for Vti {
         self.files.open(folder, step)
     }
 
-    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+    fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let start = self.header(snapshot.time).len() as u64 + SIZE_BYTES;
         raw::fill(&self.folder.join(self.files.name(snapshot.step)), |file| {
             self.arrays().try_for_each(|(it, at)| raw::write_share(file, start + at, ByteOrder::Little, it, snapshot))
         })
     }
 
-    fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), Error> {
+    fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), WriteError> {
         let (header, name) = (self.header(time), self.files.name(step));
         raw::complete(&self.folder.join(&name), |file| {
             file.write_all_at(header.as_bytes(), 0)?;

@@ -10,7 +10,7 @@ use crate::{Folder, assert_says, gzipped, raster_of, utf16};
 #[track_caller]
 fn refusal(contents: impl AsRef<[u8]>) -> String {
     let folder = Folder::new();
-    let message = folder.shortened(Raster::read(&folder.put("bad", contents)).unwrap_err());
+    let message = folder.shortened(Raster::read(folder.put("bad", contents)).unwrap_err());
     message.strip_prefix("cannot read bad: ").unwrap().to_owned()
 }
 
@@ -58,7 +58,7 @@ fn a_cut_archive_is_not_taken_for_a_smaller_raster() {
 #[test]
 fn the_callers_limit_holds_for_every_format() {
     let folder = Folder::new();
-    raster_of([3, 2], |_, _| 0.0).write(&folder.path("a.tif")).unwrap();
+    raster_of([3, 2], |_, _| 0.0).write(folder.path("a.tif")).unwrap();
     for path in [folder.path("a.tif"), folder.put("a.asc", GRID), folder.put("a.txt", "1 2 3\n4 5 6")] {
         Raster::read_at_most(&path, 6).unwrap();
         assert_says(&Raster::read_at_most(&path, 5).unwrap_err().to_string(), "the limit of 5 values");
@@ -68,13 +68,13 @@ fn the_callers_limit_holds_for_every_format() {
 #[test]
 fn a_cut_or_damaged_geotiff_is_an_error_and_never_a_panic() {
     let folder = Folder::new();
-    raster_of([5, 4], |x, y| (x * y) as f64).write(&folder.path("a.tif")).unwrap();
+    raster_of([5, 4], |x, y| (x * y) as f64).write(folder.path("a.tif")).unwrap();
     let sound = fs::read(folder.path("a.tif")).unwrap();
     for length in 4..sound.len() {
         assert_says(&refusal(&sound[..length]), "damaged or cut short");
     }
     let is_refused = |&(at, byte): &(usize, u8)| {
-        Raster::read(&folder.put("b.tif", [&sound[..at], &[byte], &sound[at + 1..]].concat())).is_err()
+        Raster::read(folder.put("b.tif", [&sound[..at], &[byte], &sound[at + 1..]].concat())).is_err()
     };
     let changes = (0..sound.len()).flat_map(|at| [0, 1, 3, 0x7F, 0xFF].map(|byte| (at, byte)));
     assert!(changes.filter(is_refused).count() > sound.len());

@@ -7,7 +7,7 @@ use gridlark_io::{Channel, GreyImage, Pixels};
 use crate::{Folder, assert_says, utf16};
 
 fn read(contents: impl AsRef<[u8]>, channel: Channel) -> Result<Pixels, String> {
-    GreyImage::read(&Folder::new().put("image", contents), channel)
+    GreyImage::read(Folder::new().put("image", contents), channel)
         .map(GreyImage::into_pixels)
         .map_err(|it| it.to_string())
 }
@@ -23,7 +23,7 @@ fn every_format_gives_back_both_depths_and_notices_a_cut() {
             let bytes = fs::read(path).unwrap();
             (0..bytes.len() - 20).for_each(|length| assert!(read(&bytes[..length], Channel::Luma).is_err()));
         }
-        assert_says(&image.write(&folder.path("a.jpg")).unwrap_err().to_string(), "must end in .png");
+        assert_says(&image.write(folder.path("a.jpg")).unwrap_err().to_string(), "must end in .png");
     }
 }
 

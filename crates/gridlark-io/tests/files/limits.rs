@@ -3,10 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use gridlark_io::{
-    Axis, Channel, Clock, Element, Gif, GreyImage, NetCdf, NetCdfReader, Pixels, Polygons, Raster, Series, Sheet,
-    Snapshot, Style, Values, Variable, Vti,
-};
+use gridlark_io::series::{Axis, Clock, Element, Gif, NetCdf, Series, Snapshot, Values, Variable, Vti};
+use gridlark_io::{Channel, GreyImage, NetCdfReader, Pixels, Polygons, Raster, SheetReader, Style};
 
 use crate::rasters::GRID;
 use crate::{Folder, assert_says, raster_of};
@@ -61,14 +59,14 @@ fn a_zigzag_may_not_cross_rows_without_end() {
 fn a_header_of_a_sheet_has_a_limit() {
     let headings: String = (0..20_000).map(|number| format!(",c{number}")).collect();
     let folder = Folder::new();
-    let opened = Sheet::open(&folder.put("a.csv", format!("name{headings}")), &["name"]);
+    let opened = SheetReader::open(folder.put("a.csv", format!("name{headings}")), &["name"]);
     assert_says(&opened.err().unwrap().to_string(), "is longer than 64 KiB");
 }
 
 #[test]
 fn the_edges_of_pgm() {
     let folder = Folder::new();
-    let read = |text: &str| GreyImage::read(&folder.put("a", text), Channel::Luma).map_err(|it| it.to_string());
+    let read = |text: &str| GreyImage::read(folder.put("a", text), Channel::Luma).map_err(|it| it.to_string());
     assert_eq!(read("P2 2 1 999 5 6").unwrap().into_pixels(), Pixels::U16(vec![5, 6]));
     assert_says(&read("P2\r2 1\r9\r5 x").unwrap_err(), "line 4: a pixel is `x`");
     assert_says(&read("P5 2 1 255#c\nab").unwrap_err(), "a comment follows the greatest value");
@@ -80,7 +78,7 @@ fn a_netcdf_variable_has_all_that_its_dimensions_say_or_is_refused() {
     let with_lengths = |lengths: [u32; 2]| {
         let mut bytes = include_bytes!("samples/records-classic.nc").to_vec();
         (0..2).for_each(|it| bytes[[24, 40][it]..][..4].copy_from_slice(&lengths[it].to_be_bytes()));
-        NetCdfReader::open(&folder.put("a.nc", bytes)).unwrap()
+        NetCdfReader::open(folder.put("a.nc", bytes)).unwrap()
     };
     let refusal = |lengths, ranges| with_lengths(lengths).read("depth", ranges).unwrap_err().to_string();
     assert_says(&refusal([3, 1 << 20], &[0..3, 0..4]), "promises 3145728 values of `depth`");
@@ -94,7 +92,7 @@ fn depth() -> Variable {
 }
 
 /// Goes on from step `from`, and adds these `steps`.
-fn extend(mut series: impl Series, folder: &Folder, from: u64, steps: &[u64]) -> Result<(), gridlark_io::Error> {
+fn extend(mut series: impl Series, folder: &Folder, from: u64, steps: &[u64]) -> Result<(), gridlark_io::WriteError> {
     series.open(&folder.path(""), from)?;
     steps.iter().try_for_each(|&step| {
         let mut snapshot = Snapshot::new(step, step as f64);

@@ -35,7 +35,7 @@ impl Folder {
     }
 
     fn raster(&self, name: &str, contents: impl AsRef<[u8]>) -> Raster {
-        Raster::read(&self.put(name, contents)).unwrap()
+        Raster::read(self.put(name, contents)).unwrap()
     }
 
     /// A message without the folder's own path.

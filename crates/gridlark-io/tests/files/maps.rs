@@ -14,7 +14,7 @@ const VIRIDIS_TOP: [u8; 3] = [253, 231, 37];
 fn picture(terrain: &Raster, flow: &Raster) -> impl Fn(f64, f64) -> [u8; 3] + use<> {
     let folder = Folder::new();
     let map = ReliefMap::new(terrain, "thickness", Some("m"), Style::default()).with_dry_up_to(0.01);
-    map.write_png(&folder.path("a.png"), flow.values(), 7).unwrap();
+    map.write_png(folder.path("a.png"), flow.values(), 7).unwrap();
     let mut decoder = png::Decoder::new(BufReader::new(File::open(folder.path("a.png")).unwrap()));
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info().unwrap();

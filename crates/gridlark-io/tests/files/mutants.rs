@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use gridlark_io::series::{Axis, Clock, Csv, Element, Gif, NetCdf, Series, Snapshot, Values, Variable, Vti};
 use gridlark_io::{
-    Axis, Channel, Clock, Csv, Element, Gif, GreyImage, NetCdf, NetCdfReader, NetCdfRecords, Pixels, Polygons, Raster,
-    Series, Sheet, SheetWriter, Snapshot, Style, Values, Variable, Vti,
+    Channel, GreyImage, NetCdfReader, NetCdfWriter, Pixels, Polygons, Raster, RecordLayout, SheetReader, SheetWriter,
+    Style,
 };
 
 use crate::fuzz::{Answer, fuzz};
@@ -40,11 +41,11 @@ fn use_raster(bytes: &[u8], path: &Path) -> Answer {
     let cells = |it: &Raster| Vec::from_iter(it.values().iter().map(|&value| (!it.is_nodata(value)).then_some(value)));
     for copy in ["copy.tif", "copy.asc"].iter().filter(|_| is_due_a_round_trip(bytes)) {
         let folder = Folder::new();
-        let written = raster.write(&folder.path(copy)).unwrap();
-        let again = Raster::read(&folder.path(copy)).unwrap();
+        let written = raster.write(folder.path(copy)).unwrap();
+        let again = Raster::read(folder.path(copy)).unwrap();
         assert_eq!((cells(&again), again.georeference().shape()), (cells(&raster), place.shape()));
         assert_eq!(again.georeference().west(), place.west());
-        if written.warning().is_none() {
+        if written.warnings.is_empty() {
             assert_eq!(again.georeference().is_in_degrees(), place.is_in_degrees());
         }
     }
@@ -67,7 +68,7 @@ fn files_beside_a_raster() {
     });
     fuzz("a.tfw", 300, &["10\n0\n0\n-10\n500005\n4000005\n"], |bytes, path| {
         if !path.with_extension("tif").exists() {
-            GreyImage::new([3, 2], Pixels::U8(vec![7; 6]))?.write(&path.with_extension("tif"))?;
+            GreyImage::new([3, 2], Pixels::U8(vec![7; 6]))?.write(path.with_extension("tif"))?;
         }
         use_raster(bytes, &path.with_extension("tif"))
     });
@@ -77,15 +78,15 @@ fn files_beside_a_raster() {
 fn geotiffs() {
     let folder = Folder::new();
     folder.put("a.prj", PRJ);
-    folder.raster("a.asc", GRID).write(&folder.path("a.tif")).unwrap();
+    folder.raster("a.asc", GRID).write(folder.path("a.tif")).unwrap();
     fuzz("map.tif", 2000, &[samples("map-"), vec![fs::read(folder.path("a.tif")).unwrap()]].concat(), use_raster);
 }
 
 fn use_image(bytes: &[u8], path: &Path) -> Answer {
     let image = GreyImage::read(path, Channel::Luma)?;
     for copy in ["copy.png", "copy.pgm", "copy.tif"].iter().filter(|_| is_due_a_round_trip(bytes)) {
-        image.write(&path.with_file_name(copy)).unwrap();
-        assert_eq!(GreyImage::read(&path.with_file_name(copy), Channel::Red).unwrap(), image);
+        image.write(path.with_file_name(copy)).unwrap();
+        assert_eq!(GreyImage::read(path.with_file_name(copy), Channel::Red).unwrap(), image);
     }
     Ok(())
 }
@@ -136,7 +137,7 @@ fn polygons() {
 }
 
 fn rows_of(path: &Path) -> Result<Vec<(String, f64)>, gridlark_io::ReadError> {
-    let (mut sheet, mut rows) = (Sheet::open(path, &["name", "depth"])?, Vec::new());
+    let (mut sheet, mut rows) = (SheetReader::open(path, &["name", "depth"])?, Vec::new());
     let [name, depth] = ["name", "depth"].map(|heading| sheet.column(heading).unwrap());
     while sheet.advance()? {
         rows.extend(sheet.number(depth)?.map(|number| (sheet.text(name), number)));
@@ -154,7 +155,7 @@ fn sheets() {
             // A line break in a name may be taken for a quote that was left open.
             rows.retain(|(name, _)| !name.contains('\n'));
             let mut writer = SheetWriter::create(&copy, &["name", "depth"]).unwrap();
-            rows.iter().for_each(|(name, number)| writer.add_row(name, None, &[*number]).unwrap());
+            rows.iter().for_each(|(name, number)| writer.add_row(name, &[], &[*number]).unwrap());
             writer.finish().unwrap();
             let again = rows_of(&copy).unwrap();
             assert_eq!(again.len(), rows.len());
@@ -168,8 +169,9 @@ fn sheets() {
 
 #[test]
 fn netcdf_files() {
-    let (folder, variable) = (Folder::new(), (["depth", "m", "deep"], Some("layer")));
-    let mut own = NetCdfRecords::create(&folder.path("a.nc"), "site", 4, &[("layer", 2)], &[variable]).unwrap();
+    let (folder, layout) =
+        (Folder::new(), RecordLayout::new("site", 4).variable("depth", "m", "deep", &[("layer", 2)]));
+    let mut own = NetCdfWriter::create(folder.path("a.nc"), &layout).unwrap();
     own.add("a", &[1.0, 2.0]).and_then(|()| own.finish()).unwrap();
     let samples = [samples("records-"), vec![fs::read(folder.path("a.nc")).unwrap()]].concat();
     fuzz("a.nc", 1000, &samples, |_, path| {

@@ -49,17 +49,17 @@ fn gdal_finds_the_same_raster_after_we_have_read_and_written_it() {
     for input in exchange.inputs() {
         let raster = Raster::read(&input).unwrap();
         for ending in ["tif", "asc"] {
-            if let Some(warning) = raster.write(&exchange.output(&input, ending)).unwrap().warning() {
+            if let Some(warning) = raster.write(exchange.output(&input, ending)).unwrap().warnings.first() {
                 fs::write(exchange.output(&input, &format!("{ending}.warning")), warning).unwrap();
             }
         }
         if input.ends_with("int16.tif") {
-            raster.write_integers(&exchange.output(&input, "int.tif")).unwrap();
+            raster.write_integers(exchange.output(&input, "int.tif")).unwrap();
         }
     }
     exchange.run("check");
 
-    let read = |name: &str| Raster::read(&exchange.folder.path(name));
+    let read = |name: &str| Raster::read(exchange.folder.path(name));
     for (name, metres) in [("utm", Some(1.0)), ("feet", Some(0.3048006)), ("custom", Some(1.0)), ("degrees", None)] {
         for raster in ["tif", "asc"].map(|ending| read(&format!("in/{name}.{ending}")).unwrap()) {
             let system = raster.georeference().system().unwrap();
@@ -82,10 +82,10 @@ fn gdal_finds_the_same_raster_after_we_have_read_and_written_it() {
 #[test]
 fn gdal_fills_the_same_cells() {
     let Some(exchange) = Exchange::begin("peer_polygons.py") else { return };
-    let map = Raster::read(&exchange.folder.path("map.tif")).unwrap();
+    let map = Raster::read(exchange.folder.path("map.tif")).unwrap();
     for input in exchange.inputs() {
         let found = Polygons::read(&input, Some("thickness")).unwrap().rasterise(&map, None).unwrap();
-        found.raster.write(&exchange.output(&input, "tif")).unwrap();
+        found.raster.write(exchange.output(&input, "tif")).unwrap();
     }
     exchange.run("check");
 }
@@ -95,13 +95,13 @@ fn pillow_finds_the_same_pixels() {
     let Some(exchange) = Exchange::begin("peer_images.py") else { return };
     for input in exchange.inputs() {
         for (channel, ending) in [(Channel::Luma, "L.png"), (Channel::Red, "R.tif"), (Channel::Blue, "B.pgm")] {
-            GreyImage::read(&input, channel).unwrap().write(&exchange.output(&input, ending)).unwrap();
+            GreyImage::read(&input, channel).unwrap().write(exchange.output(&input, ending)).unwrap();
         }
     }
     exchange.run("check");
     for (name, message) in [("cut.jpg", "cut short"), ("cmyk.tif", "such as CMYK"), ("real.tif", "not unsigned whole")]
     {
-        let error = GreyImage::read(&exchange.folder.path("bad").join(name), Channel::Luma).unwrap_err();
+        let error = GreyImage::read(exchange.folder.path("bad").join(name), Channel::Luma).unwrap_err();
         assert_says(&error.to_string(), message);
     }
 }

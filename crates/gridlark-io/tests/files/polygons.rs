@@ -19,7 +19,7 @@ fn feature(rings: &[Value], properties: Value) -> Value {
 fn drawn(contents: impl AsRef<[u8]>, default: Option<f64>) -> Result<String, String> {
     let folder = Folder::new();
     let polygons =
-        Polygons::read(&folder.put("a.json", contents), Some("thickness")).map_err(|it| folder.shortened(it))?;
+        Polygons::read(folder.put("a.json", contents), Some("thickness")).map_err(|it| folder.shortened(it))?;
     let found = polygons.rasterise(&raster_of([6, 4], |_, _| 0.0), default).map_err(|it| folder.shortened(it))?;
     let cell = |&value: &f64| if found.raster.is_nodata(value) { ".".to_owned() } else { value.to_string() };
     let rows = found.raster.values().chunks(6).rev().map(|row| row.iter().map(cell).collect());
@@ -62,7 +62,7 @@ fn another_coordinate_system_is_named() {
     let dem = folder.raster("dem.asc", crate::rasters::GRID);
     let mut area = feature(&[rectangle([0.0, 1.0], [0.0, 1.0])], Value::Null);
     area["crs"] = json!({"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::3003"}});
-    let polygons = Polygons::read(&folder.put("a.json", area.to_string()), None).unwrap();
+    let polygons = Polygons::read(folder.put("a.json", area.to_string()), None).unwrap();
     let message = folder.shortened(polygons.rasterise(&dem, Some(1.0)).unwrap_err());
     assert_says(&message, "a.json is in EPSG:3003, and dem.asc in UTM 32 (EPSG:32632)");
 }

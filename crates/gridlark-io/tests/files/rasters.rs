@@ -47,8 +47,8 @@ fn bare_text_has_no_position_until_it_is_given_one() {
     assert_eq!((bare.values(), bare.nodata()), (&[4.0, 5.0, 6.0, 1.0, 2.0, 3.0][..], None));
     assert_eq!((bare.georeference().has_position(), bare.georeference().north()), (false, 2.0));
     bare.check_same_grid(&folder.raster("b.asc", GRID)).unwrap();
-    bare.write(&folder.path("a.tif")).unwrap();
-    let again = Raster::read(&folder.path("a.tif")).unwrap();
+    bare.write(folder.path("a.tif")).unwrap();
+    let again = Raster::read(folder.path("a.tif")).unwrap();
     assert_eq!((again.values(), again.georeference()), (bare.values(), bare.georeference()));
 
     assert_says(&bare.clone().placed_at([0.0; 2], [0.0; 2]).unwrap_err().to_string(), "must be positive");
@@ -81,20 +81,20 @@ fn every_format_gives_back_the_same_bits() {
     let raster = raster_of([301, 400], |x, y| odd.get(x).copied().unwrap_or((x * y) as f64 / 7.0));
     let (folder, bits) = (Folder::new(), |it: &Raster| it.values().iter().map(|it| it.to_bits()).collect::<Vec<_>>());
     for name in ["a.tif", "a.ASC", "a.asc.gz"] {
-        assert_eq!(raster.write(&folder.path(name)).unwrap().warning(), None);
-        let again = Raster::read(&folder.path(name)).unwrap();
+        assert_eq!(raster.write(folder.path(name)).unwrap().warnings.first(), None);
+        let again = Raster::read(folder.path(name)).unwrap();
         assert_eq!((again.georeference(), again.nodata()), (raster.georeference(), raster.nodata()));
         assert!(bits(&again) == bits(&raster), "{name}");
     }
-    assert_says(&raster.write(&folder.path("a.png")).unwrap_err().to_string(), "must end in .tif");
+    assert_says(&raster.write(folder.path("a.png")).unwrap_err().to_string(), "must end in .tif");
 }
 
 #[test]
 fn integers_are_written_only_if_they_are_whole() {
     let folder = Folder::new();
-    raster_of([2, 1], |x, _| [-5.0, f64::NAN][x]).write_integers(&folder.path("a.tif")).unwrap();
-    assert_eq!(Raster::read(&folder.path("a.tif")).unwrap().values(), [-5.0, -9999.0]);
-    let error = raster_of([2, 1], |x, _| x as f64 / 2.0).write_integers(&folder.path("a.tif")).unwrap_err();
+    raster_of([2, 1], |x, _| [-5.0, f64::NAN][x]).write_integers(folder.path("a.tif")).unwrap();
+    assert_eq!(Raster::read(folder.path("a.tif")).unwrap().values(), [-5.0, -9999.0]);
+    let error = raster_of([2, 1], |x, _| x as f64 / 2.0).write_integers(folder.path("a.tif")).unwrap_err();
     assert_says(&error.to_string(), "0.5 at row 0, column 1 (x = 500015, y = 4000005) is not a 32-bit integer");
 }
 
@@ -102,13 +102,13 @@ fn integers_are_written_only_if_they_are_whole() {
 fn a_side_file_gives_the_system_and_goes_with_its_grid() {
     let folder = Folder::new();
     folder.put("a.prj", DEGREES);
-    folder.raster("a.asc.gz", gzipped(GRID)).write(&folder.path("b.tif")).unwrap();
-    let raster = Raster::read(&folder.path("b.tif")).unwrap();
+    folder.raster("a.asc.gz", gzipped(GRID)).write(folder.path("b.tif")).unwrap();
+    let raster = Raster::read(folder.path("b.tif")).unwrap();
     assert!(raster.georeference().is_in_degrees());
     assert_eq!(raster.georeference().system().unwrap().to_string(), "GCS_WGS_1984");
-    raster.write(&folder.path("c.asc")).unwrap();
+    raster.write(folder.path("c.asc")).unwrap();
     assert_eq!(fs::read_to_string(folder.path("c.prj")).unwrap(), DEGREES);
-    raster_of([1, 1], |_, _| 0.0).write(&folder.path("c.asc")).unwrap();
+    raster_of([1, 1], |_, _| 0.0).write(folder.path("c.asc")).unwrap();
     assert!(!folder.path("c.prj").exists());
 }
 
@@ -118,9 +118,9 @@ fn a_system_that_a_format_cannot_hold_is_reported() {
     folder.put("a.PRJ", "Projection    UTM\r\nZone          10\r\nUnits         FEET\r\nParameters\r\n");
     let raster = folder.raster("a.asc", GRID);
     assert_eq!(raster.georeference().system().unwrap().metres_per_unit(), Some(1200.0 / 3937.0));
-    assert_eq!(raster.write(&folder.path("b.asc")).unwrap().warning(), None);
+    assert_eq!(raster.write(folder.path("b.asc")).unwrap().warnings.first(), None);
     assert_says(
-        raster.write(&folder.path("b.tif")).unwrap().warning().unwrap(),
+        &raster.write(folder.path("b.tif")).unwrap().warnings.concat(),
         "does not record the coordinate system",
     );
 }

@@ -13,7 +13,7 @@ fn rasters_read_as_gdal_reads_them() {
     let files: Table = fs::read_to_string(folder.join("expected.toml")).unwrap().parse().unwrap();
     assert!(files.len() >= 15);
     for (name, expected) in &files {
-        let raster = Raster::read(&folder.join(name)).unwrap();
+        let raster = Raster::read(folder.join(name)).unwrap();
         let place = raster.georeference();
         let ([columns, rows], [dx, dy]) = (place.shape(), place.cell_size());
         let in_file_order = raster.values().chunks(columns).rev().flatten().copied().enumerate();
@@ -55,7 +55,7 @@ fn rasters_read_as_gdal_reads_them() {
 #[test]
 fn tessinas_bare_text_equals_its_grids() {
     let Some(data) = folder_in("GRIDLARK_REFERENCE_DATA") else { return };
-    let read = |name: &str| Raster::read(&data.join("landslide").join(name)).unwrap();
+    let read = |name: &str| Raster::read(data.join("landslide").join(name)).unwrap();
     for [bare, grid] in [["dem.txt", "dem.asc"], ["source.txt", "source.asc"]].map(|names| names.map(read)) {
         assert!(bare.values() == grid.values());
         assert_eq!((bare.georeference().shape(), grid.nodata()), ([496, 610], Some(0.0)));
@@ -68,7 +68,7 @@ fn the_photograph_has_its_checksum_in_both_formats() {
     let Some(folder) = folder_in("GRIDLARK_REFERENCE_DATA").map(|data| data.join("images")) else { return };
     let expected: Table = fs::read_to_string(folder.join("expected.toml")).unwrap().parse().unwrap();
     for name in ["camera.png", "camera.pgm"] {
-        let pixels = GreyImage::read(&folder.join(name), Channel::Luma).unwrap().into_pixels().into_u16();
+        let pixels = GreyImage::read(folder.join(name), Channel::Luma).unwrap().into_pixels().into_u16();
         let sum = pixels.into_iter().zip(1..).map(|(value, weight)| i64::from(value) * weight).sum();
         assert_eq!(Some(sum), expected["camera"]["weighted_sum"].as_integer(), "{name}");
     }

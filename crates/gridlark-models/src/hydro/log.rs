@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::io::{self, BufRead, Write};
 use std::time::Duration;
 
-use gridlark_io::FortranE;
+use crate::fortran_format::FortranE;
 
 use super::deck::Deck;
 use super::problems::Verdict;

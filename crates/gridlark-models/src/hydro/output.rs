@@ -126,7 +126,7 @@ fn reopen(path: &Path, step: u64) -> io::Result<(File, bool)> {
 }
 
 pub fn draw_density(folder: &Path, simulation: &mut Simulation) -> Result<()> {
-    gridlark_app::draw(simulation, "density", &folder.join(PICTURE_FILE))
+    gridlark_app::draw(simulation, "density", folder.join(PICTURE_FILE))
 }
 
 fn log_failure(folder: &Path) -> impl Fn(io::Error) -> Error {

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use gridlark_io::FortranE;
+use crate::fortran_format::FortranE;
 
 /// The problem that runs when there is no deck.
 pub const BUILT_IN: u8 = 1;

@@ -5,9 +5,10 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::vtk::VtkLayout;
 use gridlark::Ranks;
 use gridlark_app::Error;
-use gridlark_io::{VtkLayout, write_file};
+use gridlark_io::write_file;
 
 use super::deck::Deck;
 
@@ -70,7 +71,7 @@ impl Visit {
         let has_same_blocks = kept.starts_with(&self.index);
         if self.ranks.is_first() {
             if !has_same_blocks {
-                write_file(&self.folder.join(format!("clover.{latest:05}.visit")), kept.as_bytes())?;
+                write_file(self.folder.join(format!("clover.{latest:05}.visit")), kept.as_bytes())?;
             }
             write_file(&path, kept.as_bytes())?;
         }
@@ -106,7 +107,7 @@ impl Visit {
         mut fetch: impl FnMut(&str, &[Range<usize>]) -> Result<Vec<f64>, E>,
     ) -> Result<(), E>
     where
-        E: From<gridlark_io::Error>,
+        E: From<gridlark_io::WriteError>,
     {
         if self.latest_step == Some(step) {
             return Ok(());
@@ -123,7 +124,7 @@ impl Visit {
         if self.ranks.all(true) && self.ranks.is_first() {
             let index =
                 (0..self.ranks.count()).fold(self.index.clone(), |index, rank| index + &file_name(rank, step) + "\n");
-            write_file(&self.folder.join(INDEX_FILE), index.as_bytes())?;
+            write_file(self.folder.join(INDEX_FILE), index.as_bytes())?;
             self.index = index;
         }
         self.latest_step = Some(step);
@@ -164,7 +165,7 @@ mod tests {
         Visit::new(folder.path(), &deck, &Ranks::alone(), [0..2, 0..2])
     }
 
-    fn faint(name: &str, _: &[Range<usize>]) -> Result<Vec<f64>, gridlark_io::Error> {
+    fn faint(name: &str, _: &[Range<usize>]) -> Result<Vec<f64>, gridlark_io::WriteError> {
         let mut values = vec![-1e-8; if name.ends_with("_vel") { 9 } else { 4 }];
         values[0] = 2e-8;
         Ok(values)

@@ -1,6 +1,6 @@
 //! Pictures of Julia sets.
 //!
-//! [`Command`] is the whole program. Its flags give a [`View`], and it runs that view's [`model`].
+//! [`Command`] is the whole program. Its flags give a `View`, and it runs that view's `model`.
 
 pub(crate) mod benchmark;
 mod command;
@@ -9,4 +9,4 @@ mod physics;
 
 pub use command::Command;
 pub use input::Input;
-pub use physics::{View, model};
+use physics::{View, model};

@@ -76,7 +76,7 @@ impl<'a> Maps<'a> {
     }
 
     pub fn draw(&self, thickness: &[f64], step: u64) -> Result<()> {
-        Ok(self.relief.write_png(&self.folder.join(PICTURE_FILE), thickness, step)?)
+        Ok(self.relief.write_png(self.folder.join(PICTURE_FILE), thickness, step)?)
     }
 
     /// Saves one of the states. NODATA is where the DEM has it, unless `--nodata value` has let the flow in.
@@ -89,7 +89,7 @@ impl<'a> Maps<'a> {
         let raster = Raster::new(self.terrain.place().clone(), values, Some(marker)).map_err(Error::failure)?;
         let (path, is_whole) = (self.folder.join(self.format.file(name)), f64::from(marker as i32) == marker);
         let written = if is_steps && is_whole { raster.write_integers(&path) } else { raster.write(&path) }?;
-        written.warning().inspect(|warning| self.console.warn(warning));
+        written.warnings.iter().for_each(|warning| self.console.warn(warning));
         Ok(())
     }
 

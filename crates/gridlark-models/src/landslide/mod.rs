@@ -1,7 +1,7 @@
 //! Landslides and debris flows on real terrain, by the cellular automaton SciddicaT.
 //!
 //! [`Command`] is the whole program. Its `input` is a `terrain`, read from `files` or the built-in `valley`, which the
-//! `rules` make into a [`Slide`] for the [`model`]. The results become `maps`, a `deposit` and a `reach`.
+//! `rules` make into a `Slide` for the `model`. The results become `maps`, a `deposit` and a `reach`.
 //! The `benchmark` runs a `sample`, whose result is known.
 
 pub(crate) mod benchmark;
@@ -21,6 +21,6 @@ mod valley;
 
 pub use command::Command;
 pub use input::Input;
-pub use physics::{DRAIN, Map, NEVER, Slide, WALL, model};
-pub use rules::{EdgeRule, NodataRule, Rules};
-pub use terrain::Terrain;
+use physics::{DRAIN, Map, NEVER, Slide, WALL, model};
+use rules::{EdgeRule, NodataRule, Rules};
+use terrain::Terrain;

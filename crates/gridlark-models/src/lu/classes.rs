@@ -7,6 +7,7 @@ pub const TOLERANCE: f64 = 1e-8;
 
 /// One of the official problems.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Class {
     /// Its letter.
     pub name: char,

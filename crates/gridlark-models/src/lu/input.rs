@@ -43,7 +43,7 @@ impl Input {
                 let text =
                     small_file::read(path).map_err(|cause| Error::input(format!("cannot read {name}: {cause}")))?;
                 console.note(format_args!("Reading {name}"));
-                Ok((Problem::parse(&text).map_err(|fault| Error::input(format!("{name}, {fault}")))?, Some(text)))
+                Ok((Problem::parse(&name.to_string(), &text).map_err(Error::input)?, Some(text)))
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The LU benchmark of the NAS Parallel Benchmarks 3.4: an implicit solver for the Navier–Stokes equations.
 //!
-//! [`Command`] is the whole program. A [`Class`] or a file gives a [`Problem`], and it runs that problem's [`model`].
+//! A [`Class`] or a file gives a [`Problem`], and the command runs that problem's [`model`].
 //! Each step applies the `operator` to the `gas`, and the `solver` sweeps the grid forwards and then backwards.
 
 pub(crate) mod benchmark;
@@ -16,8 +16,10 @@ mod results;
 mod solver;
 
 pub use classes::Class;
+#[doc(hidden)]
 pub use command::Command;
+#[doc(hidden)]
 pub use input::Input;
 pub use physics::{COMPONENTS, model};
-pub use problem::{InputError, Problem};
+pub use problem::Problem;
 pub use results::Results;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::ops::Range;
 
-use gridlark_io::FortranE;
+use crate::fortran_format::FortranE;
 
 use super::classes::TOLERANCE;
 use super::results::{difference, passes};

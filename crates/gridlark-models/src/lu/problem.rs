@@ -7,11 +7,14 @@ use gridlark::Grid;
 
 use crate::fortran_numbers;
 
+use crate::InputError;
+
 /// Below this the rows of the dissipation overlap, and the official program has no one answer.
 const MIN_SIZE: i64 = 6;
 
 /// What to solve, and when to stop.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Problem {
     /// The points along each axis, with those on the faces.
     pub size: [usize; 3],
@@ -27,19 +30,11 @@ pub struct Problem {
     pub tolerances: [f64; 5],
 }
 
-/// What is wrong with an `inputlu.data` file.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct InputError {
-    line: usize,
-    message: String,
-}
-
 impl Problem {
-    /// Reads the contents of an `inputlu.data` file.
-    pub fn parse(text: &[u8]) -> Result<Self, InputError> {
+    /// Reads the contents of an `inputlu.data` file. Errors call it `file`.
+    pub fn parse(file: &str, text: &[u8]) -> Result<Self, InputError> {
         let text = gridlark_io::decode_text(text);
-        let lines = Lines(text.lines().collect());
+        let lines = Lines(text.lines().collect(), file);
         let [_, inorm] = lines.integers(3, ["ipr", "inorm"], [i64::MIN, 1])?;
         let [itmax] = lines.integers(6, ["itmax"], [1])?;
         let [dt] = lines.reals(9, ["dt"], "above 0", |dt| dt > 0.0)?;
@@ -47,7 +42,11 @@ impl Problem {
         let tolerances = lines.reals(15, ["tol_1", "tol_2", "tol_3", "tol_4", "tol_5"], "finite", |_| true)?;
         let size = lines.integers(18, ["nx", "ny", "nz"], [MIN_SIZE; 3])?.map(|points| points as usize);
         if let Some(points) = size.iter().find(|&&points| points > Grid::MAX_CELLS_ALONG_AN_AXIS) {
-            return Err(InputError { line: 18, message: format!("{points} points along an axis are too many") });
+            return Err(InputError {
+                file: file.to_owned(),
+                line: 18,
+                message: format!("{points} points along an axis are too many"),
+            });
         }
         Ok(Self { size, itmax: itmax.cast_unsigned(), inorm: inorm.cast_unsigned(), dt, omega, tolerances })
     }
@@ -60,7 +59,7 @@ impl Problem {
     }
 }
 
-struct Lines<'a>(Vec<&'a str>);
+struct Lines<'a>(Vec<&'a str>, &'a str);
 
 impl Lines<'_> {
     fn integers<const N: usize>(&self, line: usize, names: [&str; N], least: [i64; N]) -> Result<[i64; N], InputError> {
@@ -80,7 +79,7 @@ impl Lines<'_> {
     ) -> Result<[f64; N], InputError> {
         if let Some(word) = self.0.get(line - 1).and_then(|text| with_decimal_comma(text, N)) {
             let message = format!("`{word:.40}` looks like a decimal comma; write a point");
-            return Err(InputError { line, message });
+            return Err(InputError { file: self.1.to_owned(), line, message });
         }
         self.values(line, names, |_, word| {
             match fortran_numbers::real(&word.to_lowercase()).filter(|it| it.is_finite()) {
@@ -98,7 +97,7 @@ impl Lines<'_> {
         names: [&str; N],
         parse: impl Fn(usize, &str) -> Result<T, String>,
     ) -> Result<[T; N], InputError> {
-        let (fault, all) = (|message| InputError { line, message }, names.join(", "));
+        let (fault, all) = (|message| InputError { file: self.1.to_owned(), line, message }, names.join(", "));
         let ends = || fault(format!("the file has only {} lines, and this one should give {all}", self.0.len()));
         let text = self.0.get(line - 1).ok_or_else(ends)?;
         let mut words = text.split(is_separator).filter(|word| !word.is_empty()).flat_map(repeated);
@@ -141,10 +140,10 @@ fn with_decimal_comma(text: &str, count: usize) -> Option<&str> {
 fn a_damaged_file_is_refused_or_reads_back() {
     let samples = [include_str!("../../tests/lu/inputlu.data"), include_str!("../../tests/lu/inputlu-23x16x9.data")];
     crate::fuzz::fuzz("inputlu.data", 1000, &samples, |bytes, _| {
-        let problem @ Problem { size, itmax, inorm, dt, omega, tolerances } = Problem::parse(bytes)?;
+        let problem @ Problem { size, itmax, inorm, dt, omega, tolerances } = Problem::parse("inputlu.data", bytes)?;
         let groups = format!("1 {inorm}|{itmax}|{dt:?}|{omega:?}|{tolerances:?}|{size:?}").replace(['[', ']'], "");
         let printed = format!("\n\n{}", groups.replace('|', "\n\n\n"));
-        assert_eq!(Problem::parse(printed.as_bytes()).unwrap(), problem);
+        assert_eq!(Problem::parse("inputlu.data", printed.as_bytes()).unwrap(), problem);
         Ok(())
     });
 }

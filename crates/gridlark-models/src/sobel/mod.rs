@@ -1,6 +1,6 @@
 //! Edge detection in images.
 //!
-//! [`Command`] is the whole program. It reads an image and runs its [`model`].
+//! [`Command`] is the whole program. It reads an image and runs its `model`.
 
 pub(crate) mod benchmark;
 mod command;
@@ -9,4 +9,4 @@ mod physics;
 
 pub use command::Command;
 pub use input::Input;
-pub use physics::{Border, Pixel, model};
+use physics::{Border, Pixel, model};

@@ -1,6 +1,6 @@
 //! Solar radiation in columns of the atmosphere, by NASA's scheme SORAD.
 //!
-//! [`Command`] is the whole program. A host model makes a [`Solver`] once, and gives it an [`Atmosphere`] at every step:
+//! A host model makes a [`Solver`] once, and gives it an [`Atmosphere`] at every step:
 //!
 //! ```
 //! use gridlark::{Device, Precision};
@@ -40,10 +40,14 @@ mod workload;
 
 pub use atmosphere::{Atmosphere, Fluxes};
 pub use check::{BadValue, Error};
+#[doc(hidden)]
 pub use command::Command;
+#[doc(hidden)]
 pub use input::Input;
+#[doc(hidden)]
 pub use physics::model;
 pub use solver::Solver;
 pub use tables::Tables;
 pub use variables::{BANDS, Extent, Flux, Variable, heating_rate};
+#[doc(hidden)]
 pub use workload::Workload;

@@ -5,7 +5,7 @@ use std::env;
 use std::path::Path;
 
 use gridlark::prelude::*;
-use gridlark_io::{ReadError, Sheet};
+use gridlark_io::{ReadError, SheetReader};
 
 use super::physics::model_from;
 use super::standard::{self, Air, LAYERS};
@@ -50,7 +50,7 @@ impl Workload {
         let folder = Path::new(&folder).join("solar");
         let [tropical, summer, winter] = ["tropical", "midlatitude_summer", "subarctic_winter"]
             .map(|name| read_air(&folder.join(format!("profiles/l72_{name}.csv"))));
-        let tables = Tables::read(&folder.join("coefficients"))?;
+        let tables = Tables::read(folder.join("coefficients"))?;
         Ok(Self { climates: [tropical?, summer?, winter?], tables, is_built_in: false })
     }
 
@@ -140,7 +140,7 @@ fn clouds(k: Int, u: &dyn Fn(usize) -> Real) -> [Real; 8] {
 
 fn read_air(path: &Path) -> Result<Air, ReadError> {
     const HEADINGS: [&str; 5] = ["p_bottom", "temperature", "humidity", "ozone", "p_top"];
-    let (mut sheet, mut air) = (Sheet::open(path, &HEADINGS)?, Air::default());
+    let (mut sheet, mut air) = (SheetReader::open(path, &HEADINGS)?, Air::default());
     let columns = HEADINGS.map(|heading| sheet.column(heading).expect("it is required"));
     while sheet.advance()? {
         if air[0].is_empty() {

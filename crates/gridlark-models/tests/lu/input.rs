@@ -11,7 +11,7 @@ fn with_line(number: usize, text: &str) -> String {
 }
 
 fn complaint(text: &str) -> String {
-    Problem::parse(text.as_bytes()).unwrap_err().to_string()
+    Problem::parse("inputlu.data", text.as_bytes()).unwrap_err().to_string()
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn every_spelling_of_class_s_is_class_s() {
     ] {
         let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
         for bytes in [text.as_bytes(), &utf16] {
-            assert_eq!(Problem::parse(bytes).unwrap(), Class::named('S').unwrap().problem(), "{text}");
+            assert_eq!(Problem::parse("inputlu.data", bytes).unwrap(), Class::named('S').unwrap().problem(), "{text}");
         }
     }
 }
@@ -51,27 +51,29 @@ fn a_bad_value_is_named_with_its_line() {
         (18, "12 12", "nz is missing; this line should give nx, ny, nz"),
         (18, "12 12 999999999999", "999999999999 points along an axis are too many"),
     ] {
-        assert_eq!(complaint(&with_line(line, text)), format!("line {line}: {message}"));
+        assert_eq!(complaint(&with_line(line, text)), format!("inputlu.data:{line}: {message}"));
     }
 }
 
 /// Fortran would read 1, and go on.
 #[test]
 fn a_decimal_comma_is_refused() {
-    assert_eq!(complaint(&with_line(12, "1,2")), "line 12: `1,2` looks like a decimal comma; write a point");
+    assert_eq!(complaint(&with_line(12, "1,2")), "inputlu.data:12: `1,2` looks like a decimal comma; write a point");
     assert!(complaint(&with_line(15, "1,0e-08 1,0e-08 1,0e-08 1,0e-08 1,0e-08")).contains("decimal comma"));
 }
 
 #[test]
 fn a_short_file_is_told_what_it_lacks() {
     let short = Vec::from_iter(SAMPLE.lines().take(16)).join("\n");
-    assert_eq!(complaint(&short), "line 18: the file has only 16 lines, and this one should give nx, ny, nz");
-    assert!(complaint("").starts_with("line 3: "));
+    assert_eq!(complaint(&short), "inputlu.data:18: the file has only 16 lines, and this one should give nx, ny, nz");
+    assert!(complaint("").starts_with("inputlu.data:3: "));
 }
 
 #[test]
 fn only_the_official_size_steps_and_dt_make_a_class() {
-    let class = |line, text| Class::of(&Problem::parse(with_line(line, text).as_bytes()).unwrap()).map(|it| it.name);
+    let class = |line, text| {
+        Class::of(&Problem::parse("inputlu.data", with_line(line, text).as_bytes()).unwrap()).map(|it| it.name)
+    };
     assert_eq!(
         [class(12, "1.0"), class(6, "49"), class(9, "0.4"), class(18, "12 12 13")],
         [Some('S'), None, None, None]

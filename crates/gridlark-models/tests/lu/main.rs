@@ -11,7 +11,7 @@ use gridlark_models::lu::{self, Problem};
 
 fn from_file(name: &str) -> Problem {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lu").join(name);
-    Problem::parse(&std::fs::read(path).unwrap()).unwrap()
+    Problem::parse("inputlu.data", &std::fs::read(path).unwrap()).unwrap()
 }
 
 fn start(problem: &Problem, cluster: impl Into<Cluster>, choices: &str) -> Simulation {

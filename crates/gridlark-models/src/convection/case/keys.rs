@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use toml::de::{DeTable, DeValue};
 
-use super::CaseError;
+use crate::InputError;
 
-pub type Result<T> = std::result::Result<T, CaseError>;
+pub type Result<T> = std::result::Result<T, InputError>;
 
 pub struct Keys<'a> {
     file: &'a str,
@@ -33,7 +33,7 @@ impl<'a> Keys<'a> {
             let (line, message) = (line_at(text, offset), format!("this is not TOML: {}", error.message()));
             let unseen = text.lines().nth(line - 1).and_then(|line| line.chars().find(|&it| is_unseen(it)));
             let hint = unseen.map(|it| format!("; the line has the invisible character U+{:04X}", u32::from(it)));
-            CaseError { file: file.to_owned(), line, message: message + &hint.unwrap_or_default() }
+            InputError { file: file.to_owned(), line, message: message + &hint.unwrap_or_default() }
         })?;
         let entries = table.into_inner().into_iter().map(|(key, value)| Entry {
             offset: key.span().start,
@@ -97,9 +97,9 @@ impl<'a> Keys<'a> {
     }
 
     /// At the line of the first of the `blamed` keys that the file has, or else at that of its kind.
-    pub fn remark(&self, blamed: &[&str], message: impl Display) -> CaseError {
+    pub fn remark(&self, blamed: &[&str], message: impl Display) -> InputError {
         let offset = blamed.iter().chain(&["kind"]).find_map(|key| self.find(key)).map_or(0, |entry| entry.offset);
-        CaseError { file: self.file.to_owned(), line: line_at(self.text, offset), message: message.to_string() }
+        InputError { file: self.file.to_owned(), line: line_at(self.text, offset), message: message.to_string() }
     }
 
     fn find(&self, key: &str) -> Option<&Entry<'a>> {

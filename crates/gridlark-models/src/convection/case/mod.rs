@@ -8,6 +8,7 @@ mod tests;
 
 use self::keys::Keys;
 use super::physics::T0;
+use crate::InputError;
 
 /// A grid, its gas and its walls, and the state to start from.
 ///
@@ -16,7 +17,7 @@ use super::physics::T0;
 ///
 /// let (problem, warnings) = Problem::parse("box.toml", b"kind = 'periodic_box'\nnx = 32\nny = 24")?;
 /// assert_eq!((problem.sites(), warnings.len()), ([32, 24], 0));
-/// # Ok::<(), gridlark_models::convection::CaseError>(())
+/// # Ok::<(), gridlark_models::convection::InputError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
@@ -66,22 +67,9 @@ pub(super) enum WaveKind {
     Sound,
 }
 
-/// What is wrong in a case file, or doubtful.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{file}:{line}: {message}")]
-#[non_exhaustive]
-pub struct CaseError {
-    /// The name given to [`Problem::parse`].
-    pub file: String,
-    /// The line at fault, counted from 1.
-    pub line: usize,
-    /// What is wrong.
-    pub message: String,
-}
-
 impl Problem {
     /// Reads a case file. With the problem come warnings about settings that may prove unstable.
-    pub fn parse(file: &str, text: &[u8]) -> Result<(Self, Vec<CaseError>), CaseError> {
+    pub fn parse(file: &str, text: &[u8]) -> Result<(Self, Vec<InputError>), InputError> {
         let text = gridlark_io::decode_text(text);
         let mut keys = Keys::parse(file, &text)?;
         let problem = kinds::read(&mut keys)?;

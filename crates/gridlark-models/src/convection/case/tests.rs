@@ -1,7 +1,7 @@
 use super::*;
 
 /// Semicolons stand for line breaks.
-fn parse(text: &str) -> Result<(Problem, Vec<CaseError>), CaseError> {
+fn parse(text: &str) -> Result<(Problem, Vec<InputError>), InputError> {
     Problem::parse("case.toml", text.replace("; ", "\n").as_bytes())
 }
 

@@ -1,17 +1,5 @@
 //! The input deck, `clover.in`.
 //!
-//! ```
-//! # use gridlark_models::hydro::deck::Deck;
-//! let text = b"*clover
-//!     state 1 density=0.2 energy=1.0
-//!     state 2 density=1.0 energy=2.5 geometry=circle xmin=50 ymin=50 radius=20
-//!     x_cells=200 y_cels=200  ! misspelt
-//!     *endclover";
-//! let (deck, warnings) = Deck::parse("clover.in", text).unwrap();
-//! assert_eq!(deck.cells, [200, 10]);
-//! assert_eq!(warnings[0].to_string(), "clover.in:4: unknown word `y_cels` is ignored; did you mean `y_cells`?");
-//! ```
-//!
 //! The stages are one to a file: `words` splits the text, `keywords` pairs each keyword with its value,
 //! and `check` turns those into a [`Deck`], asking `selection` whether each state covers a cell.
 
@@ -23,11 +11,23 @@ mod selection;
 mod tests;
 mod words;
 
-use std::fmt;
-
 use gridlark_io::decode_text;
 
+use crate::InputError;
+
 /// A problem to run: the mesh, the gas on it, when to stop and what to write. Pairs are `[x, y]`.
+///
+/// ```
+/// # use gridlark_models::hydro::Deck;
+/// let text = b"*clover
+///     state 1 density=0.2 energy=1.0
+///     state 2 density=1.0 energy=2.5 geometry=circle xmin=50 ymin=50 radius=20
+///     x_cells=200 y_cels=200  ! misspelt
+///     *endclover";
+/// let (deck, warnings) = Deck::parse("clover.in", text).unwrap();
+/// assert_eq!(deck.cells, [200, 10]);
+/// assert_eq!(warnings[0].to_string(), "clover.in:4: unknown word `y_cels` is ignored; did you mean `y_cells`?");
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Deck {
@@ -56,20 +56,20 @@ pub struct Deck {
     /// Whether the time per kernel is to be reported.
     pub profiler_on: bool,
     /// State 1, which fills the box.
-    pub background: Gas,
+    pub(super) background: Gas,
     /// The other states in painting order, later over earlier.
-    pub regions: Vec<Region>,
+    pub(super) regions: Vec<Region>,
 }
 
 impl Deck {
     /// Reads and checks a deck. `file_name` appears in messages only, and `text` need not be UTF-8.
-    pub fn parse(file_name: &str, text: &[u8]) -> Result<(Deck, Vec<DeckWarning>), DeckError> {
+    pub fn parse(file_name: &str, text: &[u8]) -> Result<(Deck, Vec<InputError>), InputError> {
         let mut remarks = Vec::new();
         let deck = words::clover_block(&decode_text(text).to_ascii_lowercase())
             .and_then(|block| check::deck(&keywords::read(block, &mut remarks)?, &mut remarks))
-            .map_err(|Remark { line, message }| DeckError { file: file_name.to_owned(), line, message })?;
+            .map_err(|Remark { line, message }| InputError { file: file_name.to_owned(), line, message })?;
         remarks.sort_by_key(|remark| remark.line);
-        let warning = |Remark { line, message }| DeckWarning { file: file_name.to_owned(), line, message };
+        let warning = |Remark { line, message }| InputError { file: file_name.to_owned(), line, message };
         Ok((deck, remarks.into_iter().map(warning).collect()))
     }
 
@@ -139,37 +139,6 @@ impl Shape {
             Shape::Circle { centre, radius } => Shape::Circle { centre: raised(centre), radius },
             Shape::Point { at } => Shape::Point { at: raised(at) },
         }
-    }
-}
-
-/// Why a deck cannot be run.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{file}:{line}: {message}")]
-#[non_exhaustive]
-pub struct DeckError {
-    /// The name given to [`Deck::parse`].
-    pub file: String,
-    /// The line at fault, counted from 1.
-    pub line: usize,
-    /// What is wrong.
-    pub message: String,
-}
-
-/// Something in a deck that can be run but is probably not what its author meant.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DeckWarning {
-    /// The name given to [`Deck::parse`].
-    pub file: String,
-    /// The line in doubt, counted from 1.
-    pub line: usize,
-    /// What is doubtful.
-    pub message: String,
-}
-
-impl fmt::Display for DeckWarning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}", self.file, self.line, self.message)
     }
 }
 

@@ -3,7 +3,7 @@ use super::*;
 const BACKGROUND: &str = "*clover\nstate 1 density=1\n";
 
 /// Parses a deck whose third line is the first of `lines`.
-fn parse(lines: &str) -> Result<(Deck, Vec<DeckWarning>), DeckError> {
+fn parse(lines: &str) -> Result<(Deck, Vec<InputError>), InputError> {
     Deck::parse("a.in", format!("{BACKGROUND}{lines}").as_bytes())
 }
 
@@ -14,7 +14,7 @@ fn deck(lines: &str) -> Deck {
 }
 
 fn warnings(lines: &str) -> Vec<String> {
-    parse(lines).unwrap().1.iter().map(DeckWarning::to_string).collect()
+    parse(lines).unwrap().1.iter().map(InputError::to_string).collect()
 }
 
 #[test]

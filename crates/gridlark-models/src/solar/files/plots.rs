@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridlark_io::{Error, Panel, write_chart};
+use gridlark_io::{Panel, WriteError, write_chart};
 
 use super::Outcome;
 
@@ -44,11 +44,7 @@ impl Plots {
     }
 
     /// Returns whether there was anything to draw.
-    pub fn write(&self, folder: &Path) -> Result<bool, Error> {
-        if self.0.is_empty() {
-            Ok(false)
-        } else {
-            write_chart(&folder.join(Self::FILE), &self.0, PANELS).map(|()| true)
-        }
+    pub fn write(&self, folder: &Path) -> Result<bool, WriteError> {
+        if self.0.is_empty() { Ok(false) } else { write_chart(folder.join(Self::FILE), &self.0, PANELS).map(|()| true) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridlark_io::{Error, NetCdfRecords, SheetWriter};
+use gridlark_io::{NetCdfWriter, RecordLayout, SheetWriter, WriteError};
 
 use super::Profile;
 use crate::solar::Fluxes;
@@ -37,7 +37,7 @@ pub struct Outcome<'a> {
 pub enum Results {
     Sheets(Box<[SheetWriter; 3]>),
     /// With the most layers of any column.
-    NetCdf(NetCdfRecords, usize),
+    NetCdf(NetCdfWriter, usize),
 }
 
 impl<'a> Outcome<'a> {
@@ -60,7 +60,7 @@ impl Results {
     pub const SHEETS: [&str; 3] = ["levels.csv", "surface.csv", "heating.csv"];
     pub const NETCDF: &str = "solar.nc";
 
-    pub fn sheets(folder: &Path) -> Result<Self, Error> {
+    pub fn sheets(folder: &Path) -> Result<Self, WriteError> {
         let of_bands = BY_BAND.iter().flat_map(|(flux, _)| (1..=BANDS).map(|band| format!("{}_{band}", flux.name())));
         let headings: [Vec<String>; 3] = [
             ["level", "pressure"].into_iter().chain(BY_LEVEL.map(|(flux, _)| flux.name())).map(str::to_owned).collect(),
@@ -68,37 +68,37 @@ impl Results {
             ["layer", HEATING[0].0, HEATING[1].0].map(str::to_owned).into(),
         ];
         let [levels, surface, heating] = [0, 1, 2].map(|it| {
-            SheetWriter::create(&folder.join(Self::SHEETS[it]), &[&["name".to_owned()], &headings[it][..]].concat())
+            SheetWriter::create(folder.join(Self::SHEETS[it]), &[&["name".to_owned()], &headings[it][..]].concat())
         });
         Ok(Self::Sheets(Box::new([levels?, surface?, heating?])))
     }
 
-    pub fn netcdf(folder: &Path, layers: usize, name_bytes: usize) -> Result<Self, Error> {
-        let of_fluxes =
-            |dimension| move |(flux, about): (Flux, &'static str)| ([flux.name(), "W m-2", about], Some(dimension));
-        let mut variables = vec![
-            (["incoming", "W m-2", "downward flux at the top"], None),
-            (["pressure", "hPa", "pressure, from the top down"], Some("level")),
-        ];
-        variables.extend(BY_LEVEL.map(of_fluxes("level")));
-        variables.extend(BY_REGION.map(|name| ([name, "W m-2", "downward flux at the surface"], None)));
-        variables.extend(BY_BAND.map(of_fluxes("band")));
-        variables.extend(HEATING.map(|(name, about)| ([name, "K day-1", about], Some("layer"))));
-        let dimensions = [("level", layers + 1), ("layer", layers), ("band", BANDS)];
-        let file = NetCdfRecords::create(&folder.join(Self::NETCDF), "column", name_bytes, &dimensions, &variables)?;
-        Ok(Self::NetCdf(file, layers))
+    pub fn netcdf(folder: &Path, layers: usize, name_bytes: usize) -> Result<Self, WriteError> {
+        let (level, layer, band) = ([("level", layers + 1)], [("layer", layers)], [("band", BANDS)]);
+        let mut layout = RecordLayout::new("column", name_bytes)
+            .variable("incoming", "W m-2", "downward flux at the top", &[])
+            .variable("pressure", "hPa", "pressure, from the top down", &level);
+        layout = BY_LEVEL.iter().fold(layout, |it, (flux, about)| it.variable(flux.name(), "W m-2", about, &level));
+        layout =
+            BY_REGION.iter().fold(layout, |it, name| it.variable(name, "W m-2", "downward flux at the surface", &[]));
+        layout = BY_BAND.iter().fold(layout, |it, (flux, about)| it.variable(flux.name(), "W m-2", about, &band));
+        layout = HEATING.iter().fold(layout, |it, (name, about)| it.variable(name, "K day-1", about, &layer));
+        Ok(Self::NetCdf(NetCdfWriter::create(folder.join(Self::NETCDF), &layout)?, layers))
     }
 
-    pub fn add(&mut self, Outcome { profile, pressures, levels, surface, heating }: &Outcome) -> Result<(), Error> {
+    pub fn add(
+        &mut self,
+        Outcome { profile, pressures, levels, surface, heating }: &Outcome,
+    ) -> Result<(), WriteError> {
         match self {
             Self::Sheets(sheets) => {
                 for (level, &pressure) in pressures.iter().enumerate() {
                     let [net, net_clear, up, up_clear] = levels.each_ref().map(|fluxes| fluxes[level]);
-                    sheets[0].add_row(&profile.name, Some(level + 1), &[pressure, net, net_clear, up, up_clear])?;
+                    sheets[0].add_row(&profile.name, &[level + 1], &[pressure, net, net_clear, up, up_clear])?;
                 }
-                sheets[1].add_row(&profile.name, None, surface)?;
+                sheets[1].add_row(&profile.name, &[], surface)?;
                 let row = |layer: usize| heating.each_ref().map(|rates| rates[layer]);
-                (0..profile.layers()).try_for_each(|it| sheets[2].add_row(&profile.name, Some(it + 1), &row(it)))
+                (0..profile.layers()).try_for_each(|it| sheets[2].add_row(&profile.name, &[it + 1], &row(it)))
             }
             Self::NetCdf(file, layers) => {
                 let (incoming, padding) = (profile.incoming(), vec![f64::NAN; *layers - profile.layers()]);
@@ -113,7 +113,7 @@ impl Results {
         }
     }
 
-    pub fn finish(self) -> Result<(), Error> {
+    pub fn finish(self) -> Result<(), WriteError> {
         match self {
             Self::Sheets(sheets) => sheets.into_iter().try_for_each(SheetWriter::finish),
             Self::NetCdf(file, _) => file.finish(),

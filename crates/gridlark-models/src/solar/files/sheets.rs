@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gridlark_io::{ReadError, Sheet};
+use gridlark_io::{ReadError, SheetReader};
 
 use super::{Profile, Profiles};
 use crate::solar::variables::{BANDS, Extent, MAX_LAYERS, Variable};
@@ -21,8 +21,8 @@ const MAX_NAME_BYTES: usize = 1000;
 const BLANK_NAME: &str = "it is blank; every row needs a name, so remove any row of units or totals";
 
 struct Sheets {
-    columns: Sheet,
-    layers: Sheet,
+    columns: SheetReader,
+    layers: SheetReader,
     /// The position of each heading of a variable in its file. One by band has a heading for each.
     places: [Vec<Option<usize>>; Variable::COUNT],
     /// The positions of [`PRESSURES`].
@@ -44,14 +44,15 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
         let own = Variable::ALL.into_iter().filter(|it| it.is_required() && it.extent() == extent).map(Variable::name);
         more.iter().copied().chain(own).collect::<Vec<_>>()
     };
-    let columns = Sheet::open(&folder.join("columns.csv"), &required(Extent::Column, &["name", IRRADIANCE]))?;
-    let mut layers = Sheet::open(&folder.join("layers.csv"), &required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
+    let columns = SheetReader::open(folder.join("columns.csv"), &required(Extent::Column, &["name", IRRADIANCE]))?;
+    let mut layers =
+        SheetReader::open(folder.join("layers.csv"), &required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
     let places: [Vec<Option<usize>>; Variable::COUNT] = Variable::ALL.map(|variable| {
         let sheet = if variable.extent() == Extent::Column { &columns } else { &layers };
         headings(variable).iter().map(|heading| sheet.column(heading)).collect()
     });
 
-    let unknown = |sheet: &Sheet, file: &str, is_by_column: bool, others: &[&str]| {
+    let unknown = |sheet: &SheetReader, file: &str, is_by_column: bool, others: &[&str]| {
         let own = Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column);
         let known: Vec<String> = own.flat_map(headings).collect();
         let is_unknown = |it: &&String| !it.is_empty() && !known.contains(it) && !others.contains(&it.as_str());
@@ -84,11 +85,11 @@ fn quoted(name: &str) -> String {
 }
 
 /// The position of a required heading.
-fn place(sheet: &Sheet, heading: &str) -> usize {
+fn place(sheet: &SheetReader, heading: &str) -> usize {
     sheet.column(heading).expect("it is required")
 }
 
-fn required_number(sheet: &mut Sheet, column: usize) -> Result<f64, ReadError> {
+fn required_number(sheet: &mut SheetReader, column: usize) -> Result<f64, ReadError> {
     sheet.number(column)?.ok_or_else(|| sheet.fault(sheet.row(), column, "it is blank"))
 }
 

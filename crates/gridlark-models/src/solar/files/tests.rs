@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use gridlark_io::NetCdfRecords;
+use gridlark_io::{NetCdfWriter, RecordLayout};
 
 use super::{Profile, Variable, open, side_by_side};
 use crate::fuzz::{Answer, fuzz};
@@ -43,14 +43,14 @@ fn a_name_has_a_limit() {
     assert!(use_columns(folder.path()).unwrap_err().to_string().ends_with("it is longer than 1000 bytes"));
 }
 
-/// Two sites of two layers. The dimensions are `site`, `name_length`, `level`, `layer` and `time`, which has length 1.
-fn write_rfmip(path: &Path) -> Vec<u8> {
+/// Two sites of two layers, whose variables have the dimensions `of_layers`.
+fn write_rfmip(path: &Path, of_layers: &[(&str, usize)]) -> Vec<u8> {
     let by_site = ["solar_zenith_angle", "total_solar_irradiance", "surface_albedo", "carbon_dioxide_GM"];
-    let mut variables = Vec::from(by_site.map(|name| ([name, "", ""], None)));
-    variables.push((["pres_level", "hPa", ""], Some("level")));
-    variables.extend(["temp_layer", "water_vapor", "ozone"].map(|name| ([name, "", ""], Some("layer"))));
-    let mut file =
-        NetCdfRecords::create(path, "site", 1, &[("level", 3), ("layer", 2), ("time", 1)], &variables).unwrap();
+    let by_layer = ["temp_layer", "water_vapor", "ozone"];
+    let mut layout = by_site.iter().fold(RecordLayout::new("site", 1), |it, name| it.variable(name, "", "", &[]));
+    layout = layout.variable("pres_level", "hPa", "", &[("level", 3)]);
+    layout = by_layer.iter().fold(layout, |it, name| it.variable(name, "", "", of_layers));
+    let mut file = NetCdfWriter::create(path, &layout).unwrap();
     for temperature in [280.0, 290.0] {
         file.add("", &[30.0, 1361.0, 0.1, 4e-4, 0.0, 500.0, 1000.0, 220.0, temperature, 0.0, 0.01, 1e-6, 0.0]).unwrap();
     }
@@ -61,22 +61,14 @@ fn write_rfmip(path: &Path) -> Vec<u8> {
 #[test]
 fn a_damaged_netcdf_file_is_refused_or_fit_to_solve() {
     let folder = tempfile::tempdir().unwrap();
-    fuzz("rfmip.nc", 800, &[write_rfmip(&folder.path().join("a.nc"))], |_, path| use_columns(path));
+    fuzz("rfmip.nc", 800, &[write_rfmip(&folder.path().join("a.nc"), &[("layer", 2)])], |_, path| use_columns(path));
 }
 
 #[test]
 fn a_dimension_of_length_one_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut bytes) = (folder.path().join("a.nc"), write_rfmip(&folder.path().join("a.nc")));
-    // `temp_layer(site, layer)` becomes `(site, time, layer)`, in the room of an attribute's name that is made shorter.
-    let find = |bytes: &[u8], text: &[u8]| bytes.windows(text.len()).position(|window| window == text).unwrap();
-    let rank = find(&bytes, b"temp_layer") + 12;
-    let attribute = rank + find(&bytes[rank..], b"long_name");
-    bytes[attribute - 1] = 4;
-    bytes.drain(attribute + 4..attribute + 12);
-    bytes[rank + 7] = 3;
-    bytes.splice(rank + 16..rank + 16, 4_u64.to_be_bytes());
-    fs::write(&path, bytes).unwrap();
+    let path = folder.path().join("a.nc");
+    write_rfmip(&path, &[("time", 1), ("layer", 2)]);
     let temperatures = |profile: Result<Profile, _>| profile.unwrap().air.get(Variable::Temperature).unwrap().to_vec();
     assert_eq!(Vec::from_iter(open(Some(&path), 1).unwrap().0.map(temperatures)), [[220.0, 280.0], [220.0, 290.0]]);
 }

@@ -6,7 +6,7 @@ mod fitted;
 
 use std::path::Path;
 
-use gridlark_io::{ReadError, Sheet};
+use gridlark_io::{ReadError, SheetReader};
 
 /// How clouds are thinned for direct and for diffuse light, and what CO2 absorbs in its weak and its strong bands.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +43,7 @@ impl Lookup {
         let ([stem, keys @ ..], [width, lengths @ ..]) = (self.headings(), self.shape()) else { unreachable!() };
         let entries: Vec<String> = (0..*width).map(|index| format!("{stem}_{index}")).collect();
         let required: Vec<&str> = keys.iter().copied().chain(entries.iter().map(String::as_str)).collect();
-        let mut sheet = Sheet::open(&folder.join(format!("{}.csv", self.name())), &required)?;
+        let mut sheet = SheetReader::open(folder.join(format!("{}.csv", self.name())), &required)?;
         let columns: Vec<usize> = required.iter().filter_map(|heading| sheet.column(heading)).collect();
 
         let mut rows = vec![Vec::new(); lengths.iter().product()];
@@ -83,12 +83,14 @@ impl Tables {
     }
 
     /// Those in `cloud_scaling_direct.csv`, `cloud_scaling_diffuse.csv`, `co2_weak_bands.csv` and `co2_strong_bands.csv`.
-    pub fn read(folder: &Path) -> Result<Self, ReadError> {
+    pub fn read(folder: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let folder = folder.as_ref();
         let [direct, diffuse, weak, strong] = Lookup::ALL.map(|lookup| lookup.read(folder));
         Ok(Self([direct?, diffuse?, weak?, strong?]))
     }
 
     /// Those of each table, in the order that [`Self::read`] names the files, and row by row.
+    #[doc(hidden)]
     pub fn entries(&self) -> [&[f64]; 4] {
         self.0.each_ref().map(Vec::as_slice)
     }

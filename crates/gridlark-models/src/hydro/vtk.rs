@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::FortranE;
-use crate::error::{Error, invalid_input};
-use crate::file::PendingFile;
+use gridlark_io::{PendingFile, WriteError};
+
+use crate::fortran_format::FortranE;
 
 const DIGITS: usize = 4;
 /// Enough to tell any two doubles apart.
@@ -31,7 +31,7 @@ impl VtkLayout<'_> {
     pub fn write<A, E>(&self, path: &Path, mut fetch: impl FnMut(&str) -> Result<A, E>) -> Result<(), E>
     where
         A: AsRef<[f64]>,
-        E: From<Error>,
+        E: From<WriteError>,
     {
         let mut file = PendingFile::create(path)?;
         file.append(|out| write_grid(out, self.nodes))?;
@@ -49,6 +49,10 @@ impl VtkLayout<'_> {
         }
         Ok(file.commit()?)
     }
+}
+
+fn invalid_input(message: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message)
 }
 
 fn write_grid(out: &mut impl Write, [x, y]: [&[f64]; 2]) -> io::Result<()> {
@@ -98,7 +102,7 @@ mod tests {
     fn written(layout: VtkLayout, values: &[f64]) -> Result<String, String> {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("grid.vtk");
-        let result = layout.write(&path, |_| Ok::<_, Error>(values));
+        let result = layout.write(&path, |_| Ok::<_, WriteError>(values));
         assert_eq!(folder.path().read_dir().unwrap().count(), usize::from(result.is_ok()));
         result.map(|()| std::fs::read_to_string(path).unwrap()).map_err(|error| error.cause.to_string())
     }
