@@ -136,14 +136,14 @@ unsafe fn run(
         atmosphere = atmosphere.with(variable, values);
     }
     for &(variable, start) in integers.iter().filter(|(_, start)| !start.is_null()) {
-        // SAFETY: likewise.
+        // SAFETY: the header gives one of these for each column.
         let values = unsafe { slice::from_raw_parts(start, columns) };
         atmosphere = atmosphere.with(variable, values.iter().map(|&value| f64::from(value)).collect::<Vec<_>>());
     }
     let fluxes = solver.run(&atmosphere)?;
     drop(atmosphere);
     for &(flux, start) in results.iter().filter(|(_, start)| !start.is_null()) {
-        // SAFETY: likewise, and the inputs are no longer borrowed, so a result may take the place of one.
+        // SAFETY: it has the length that the header gives. The inputs are no longer borrowed, so it may be one of them.
         unsafe { start.copy_from_nonoverlapping(fluxes.get(flux).as_ptr(), fluxes.get(flux).len()) };
     }
     Ok(())

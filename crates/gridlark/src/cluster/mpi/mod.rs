@@ -108,7 +108,7 @@ pub(super) struct Communicator {
 
 // SAFETY: the group is used only while the shim is locked.
 unsafe impl Send for Communicator {}
-// SAFETY: as above.
+// SAFETY: the shim's lock lets one thread at a time use the group.
 unsafe impl Sync for Communicator {}
 
 impl Communicator {

@@ -32,7 +32,7 @@ struct Arguments(Vec<*mut c_void>);
 
 // SAFETY: the pointers are followed only by kernels, during the launch that stored them.
 unsafe impl Send for Arguments {}
-// SAFETY: as above; the caller of `launch` promises that groups do not race.
+// SAFETY: only kernels follow the pointers, and the caller of `launch` promises that their groups do not race.
 unsafe impl Sync for Arguments {}
 
 impl CpuQueue {

@@ -123,7 +123,7 @@ impl Gpu {
         let handle = result::device::get(ordinal)?;
         // SAFETY: the handle came from the driver.
         let attribute = |which| unsafe { result::device::get_attribute(handle, which) }.map(|value| value as usize);
-        // SAFETY: as above.
+        // SAFETY: the handle came from the driver.
         let memory_bytes = unsafe { result::device::total_mem(handle) }? as u64;
         let mut driver_version = 0;
         // SAFETY: the driver writes one integer.
@@ -166,7 +166,7 @@ pub(super) struct Context {
 
 // SAFETY: a context may be current on any number of threads at once.
 unsafe impl Send for Context {}
-// SAFETY: as above; the driver API is thread-safe.
+// SAFETY: it is only a handle for the driver API, which is thread-safe.
 unsafe impl Sync for Context {}
 
 impl Context {

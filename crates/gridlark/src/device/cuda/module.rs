@@ -16,7 +16,7 @@ pub(super) struct CudaKernel {
 
 // SAFETY: a function belongs to a context, not to a thread, and launching it does not change it.
 unsafe impl Send for CudaKernel {}
-// SAFETY: as above.
+// SAFETY: launching a function does not change it.
 unsafe impl Sync for CudaKernel {}
 
 struct Module {
@@ -26,7 +26,7 @@ struct Module {
 
 // SAFETY: a module belongs to a context, which every use makes current.
 unsafe impl Send for Module {}
-// SAFETY: as above; the driver API is thread-safe.
+// SAFETY: it is only a handle for the driver API, which is thread-safe.
 unsafe impl Sync for Module {}
 
 pub(super) fn load(context: &Arc<Context>, cubin: &[u8], kernel_names: &[String]) -> Result<Vec<Kernel>> {

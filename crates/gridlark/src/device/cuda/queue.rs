@@ -102,7 +102,7 @@ impl Courier for CudaQueue {
     }
 
     fn await_mark(&mut self) -> Result<()> {
-        // SAFETY: as above.
+        // SAFETY: the event is live, and its context is current.
         self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
     }
 
@@ -128,7 +128,7 @@ impl Ferry for CudaQueue {
 
     unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
         let to = self.address_of(buffer, offset, words)?;
-        // SAFETY: as above.
+        // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
         unsafe { self.side.copy(to, from as CUdeviceptr, words) }
     }
 

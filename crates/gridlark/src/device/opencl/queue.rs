@@ -142,7 +142,7 @@ impl Ferry for ClQueue {
 
     unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
         let storage = self.buffers.holding(buffer, offset, words)?;
-        // SAFETY: as above.
+        // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
         unsafe { self.side.copy_in(storage, offset, from, words) }.map_err(self.connection.failed_to("receive halos"))
     }
 
