@@ -133,7 +133,7 @@ impl<'plan> Emitter<'plan> {
             put!(out, "{verb}(soon{k} + {column});");
         }
         let hand_on = |out: &mut Source, member: MemberId| {
-            if outputs.contains(&member) {
+            if rows.pipeline.stages.is_kept[member.0] {
                 let (ty, id) = (body[member].ty, member.0);
                 put!(out, "store{}(out{id} + i, {});", family(ty), to_bits(ty, &format!("v{id}")));
             }
@@ -175,7 +175,7 @@ impl<'plan> Emitter<'plan> {
 
 /// The rows that a stage reads from outside itself, in order.
 fn input_rows(body: &Body, stage: &Stage) -> Vec<(MemberId, Offset)> {
-    let outside = stage.reads(body).filter(|(read, _)| stage.members.binary_search(read).is_err());
+    let outside = stage.reads(body).filter(|(read, _)| !stage.has(*read));
     outside.map(|(read, offset)| row_of(body, read, offset)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 

@@ -16,14 +16,13 @@ const LINE_DOUBLES: usize = 8;
 pub(super) struct Sinks<'a> {
     emitter: &'a Emitter<'a>,
     rows: &'a Rows<'a>,
-    stage: &'a Stage,
     /// For doubles and for singles, the numbers of the sinks that are held back.
     held: [(Type, Vec<usize>); 2],
     line_points: usize,
 }
 
 impl<'a> Sinks<'a> {
-    pub fn new(emitter: &'a Emitter<'a>, rows: &'a Rows<'a>, stage: &'a Stage) -> Self {
+    pub fn new(emitter: &'a Emitter<'a>, rows: &'a Rows<'a>, stage: &Stage) -> Self {
         let (body, doubles) = (&rows.pipeline.body, emitter.setting.target.lanes);
         let stores = || stage.sinks(body).filter(|(_, sink)| emitter.reduction(sink.target).is_none());
         let is_wanted = emitter.setting.holds_lines.unwrap_or_else(|| stores().count() > MAX_OPEN_LINES);
@@ -32,7 +31,7 @@ impl<'a> Sinks<'a> {
             let alike = stores().filter(|(_, sink)| holds && element(body[sink.member].ty) == element(ty));
             (ty, alike.map(|(number, _)| number).collect())
         });
-        Self { emitter, rows, stage, held, line_points: emitter.plan.lanes * LINE_DOUBLES / doubles }
+        Self { emitter, rows, held, line_points: emitter.plan.lanes * LINE_DOUBLES / doubles }
     }
 
     /// Comes before the loop.
@@ -48,7 +47,7 @@ impl<'a> Sinks<'a> {
     /// Follows the definition of `member`, so that its register is soon free.
     pub fn feed(&self, out: &mut Source, member: MemberId) {
         let body = &self.rows.pipeline.body;
-        for (number, sink) in self.stage.sinks(body).filter(|(_, sink)| sink.member == member) {
+        for (number, sink) in body.numbered_sinks().filter(|(_, sink)| sink.member == member) {
             let (ty, value) = (body[member].ty, format!("v{}", member.0));
             let (family, bits) = (family(ty), to_bits(ty, &value));
             let place = self.held().find_map(|(_, numbers)| numbers.iter().position(|&held| held == number));

@@ -46,7 +46,7 @@ impl<'a> Printer<'a> {
                     let print = || {
                         let arguments: Vec<String> = operands.iter().map(|it| self.printed[it].clone()).collect();
                         let (name, wanted) = (format!("e{}", id.0), exprs.results_in_use(region));
-                        print_region(out, region, &name, arguments, &wanted, self.mask)
+                        print_region(out, region, &name, arguments, wanted, self.mask)
                     };
                     self.regions.entry((region, operands)).or_insert_with(print)[*result].clone()
                 }
@@ -69,10 +69,7 @@ pub(super) fn print_stage(
 ) {
     let read_value = |value: ValueId, offset: Offset| {
         let member = body.member_of(value);
-        match stage.members.binary_search(&member) {
-            Ok(_) => format!("v{}", member.0),
-            Err(_) => from_bits(body[member].ty, &read(member, offset)),
-        }
+        if stage.has(member) { format!("v{}", member.0) } else { from_bits(body[member].ty, &read(member, offset)) }
     };
     let mut printer = Printer::new(values);
     for &member in &stage.members {

@@ -8,6 +8,7 @@
 //! new  |  0  |  1  |  2  |  3  |
 //! ```
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::body::Role;
@@ -49,9 +50,9 @@ pub(super) fn update_in_place(planner: &Planner, purpose: &Purpose, kernels: &mu
         return Vec::new();
     }
 
-    let stores_all = |kernel: &Kernel| twins.iter().all(|(_, new)| kernel.stores(values).contains(new));
-    let is_old =
-        |id: &ValueId| twins.iter().any(|&(state, _)| matches!(values[*id].kind, Kind::State(it) if it == state));
+    let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = twins.iter().copied().unzip();
+    let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
+    let is_old = |id: &ValueId| matches!(values[*id].kind, Kind::State(state) if states.contains(&state));
     let Some(position) = kernels.iter().position(stores_all) else { return Vec::new() };
     let is_last_reader = !kernels[position + 1..].iter().any(|later| later.loads(values).iter().any(is_old));
     match &mut kernels[position] {

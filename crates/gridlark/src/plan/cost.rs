@@ -3,15 +3,17 @@
 //! Its rates are those of a current server core and a current data-centre GPU, and are never measured at run time: a
 //! model then has one plan on a device, and finds its kernels in the cache. The tuner makes up for the difference.
 
+use std::collections::BTreeMap;
+
 use super::body::{Body, Sink};
 use super::effort::Effort;
 use super::ghosts::Ghosts;
 use super::overlap::Lull;
 use super::pipeline::Pipeline;
 use super::stages::Stages;
-use super::strips::Strips;
+use super::strips::{Read, Strips};
 use super::tiles::Tiles;
-use super::values::element_bytes;
+use super::values::{ValueId, element_bytes};
 use super::{Kernel, Planner};
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
@@ -77,7 +79,7 @@ const ITEMS_PER_CYCLE: f64 = 128.0;
 const STRIP_COST: f64 = 400.0;
 const TURN_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
-const MANY_STREAMS: usize = 32;
+const MANY_FIELDS: f64 = 32.0;
 
 /// A group, before its strips have a size.
 pub(super) struct Work<'a> {
@@ -90,10 +92,12 @@ pub(super) struct Work<'a> {
     pub lull: Option<Lull>,
 }
 
-/// A field that strips load or store.
+/// Fields that strips load or store alike. Every size of strip is tried on each, so they are counted and not listed.
 pub(super) struct Stream {
-    axes: Axes,
+    fields: f64,
+    /// At each point of each field.
     bytes: f64,
+    /// Only its lengths mean anything.
     margin: Bounds,
     /// How many rows lie between the first use of one and the last.
     live_rows: f64,
@@ -118,27 +122,31 @@ impl<'a> Work<'a> {
     }
 
     pub fn streams_of(&self, strips: &Strips) -> Vec<Stream> {
-        let (values, mut streams) = (self.planner.values, Vec::new());
+        let (values, mut counts) = (self.planner.values, BTreeMap::new());
+        let mut count = |field: ValueId, passes: usize, margin: Bounds, live_rows: i64| {
+            // Fields with fewer axes stay in the cache.
+            if values[field].axes == self.body.axes {
+                let lengths: Offset = std::array::from_fn(|axis| margin.length(axis));
+                *counts.entry((passes * element_bytes(values[field].ty), lengths, live_rows)).or_insert(0.0) += 1.0;
+            }
+        };
+        let reads = strips.reads(self.body, self.stages);
         for (member, field) in self.body.loads() {
-            let reads: Vec<_> = strips.reads_of(member, self.body, self.stages).collect();
-            let margin = reads.iter().fold(Bounds::EMPTY, |hull, &(.., margin)| hull.hull(margin));
-            let leads = reads.iter().map(|&(_, lead, _)| lead);
+            let leads = reads[member.0].iter().map(|read| read.lead);
             if let Some((newest, oldest)) = leads.clone().max().zip(leads.min()) {
-                let (axes, bytes) = (values[field].axes, element_bytes(values[field].ty) as f64);
-                streams.push(Stream { axes, bytes, margin, live_rows: (newest - oldest + 2) as f64 });
+                count(field, 1, Read::hull(&reads[member.0]), newest - oldest + 2);
             }
         }
         // A CPU reads a line before it writes it, unless it streams.
-        let passes = if self.planner.target.has_vectors() && !self.streams { 2.0 } else { 1.0 };
-        streams.extend(self.body.sinks.iter().map(|sink| &values[sink.target]).map(|target| Stream {
-            axes: target.axes,
-            bytes: passes * element_bytes(target.ty) as f64,
-            margin: Bounds::POINT,
-            live_rows: passes - 1.0,
-        }));
-        // Fields with fewer axes stay in the cache.
-        streams.retain(|stream| stream.axes == self.body.axes);
-        streams
+        let (passes, live_rows) = if self.planner.target.has_vectors() && !self.streams { (2, 1) } else { (1, 0) };
+        self.body.sinks.iter().for_each(|sink| count(sink.target, passes, Bounds::POINT, live_rows));
+        let stream = |((bytes, high, live_rows), fields)| Stream {
+            fields,
+            bytes: bytes as f64,
+            margin: Bounds { low: [0; AXES], high },
+            live_rows: live_rows as f64,
+        };
+        counts.into_iter().map(stream).collect()
     }
 
     /// Whether a row has loads enough to repay a work-group, and leaves nothing for the next: no value, and no sum.
@@ -147,7 +155,7 @@ impl<'a> Work<'a> {
             self.planner.values[sink.target].axes != Axes::NONE || self.body[sink.member].ty == Type::Bool
         };
         strips.running(self.stages).count() == 1
-            && streams.len() >= MANY_STREAMS
+            && streams.iter().map(|stream| stream.fields).sum::<f64>() >= MANY_FIELDS
             && streams.iter().all(|stream| stream.margin.count() == 1)
             && self.body.sinks.iter().all(is_plain)
     }
@@ -158,15 +166,15 @@ impl<'a> Work<'a> {
 
     /// The stages that strips run: the effort, the margin, and whether it refills.
     fn running(&self, strips: &Strips) -> impl Iterator<Item = (&Effort, Bounds, bool)> {
-        let all = self.efforts.iter().zip(strips.margins.clone()).zip(&self.stages.list);
+        let all = self.efforts.iter().zip(strips.margins.iter().copied()).zip(&self.stages.list);
         all.map(|((effort, margin), stage)| (effort, margin, stage.refills(self.body))).filter(|it| !it.1.is_empty())
     }
 
     fn on_cores(&self, strips: &Strips, streams: &[Stream]) -> f64 {
         let target = self.planner.target;
         let [along, across] = [0, strips.across].map(|axis| move |margin: Bounds| strips.grown(margin, axis) as f64);
-        let held: f64 = streams.iter().map(|it| it.bytes * it.live_rows * along(it.margin) * across(it.margin)).sum();
-        let held = held + (strips.ring_words() * 8) as f64;
+        let held = |it: &Stream| it.fields * it.bytes * it.live_rows * along(it.margin) * across(it.margin);
+        let held = streams.iter().map(held).sum::<f64>() + (strips.ring_words() * 8) as f64;
         let overflow = (held / target.private_cache_bytes as f64 - 0.6).clamp(0.0, 1.5);
         let row_cycles = FETCH_CYCLES * (1.0 + 2.0 * overflow);
 
@@ -177,7 +185,8 @@ impl<'a> Work<'a> {
             cycles += per_row * across(margin) * strips.grown(margin, strips.walk) as f64;
         }
         let bytes = |it: &Stream| {
-            (it.bytes * along(it.margin) + ROW_START_BYTES)
+            it.fields
+                * (it.bytes * along(it.margin) + ROW_START_BYTES)
                 * across(it.margin)
                 * strips.grown(it.margin, strips.walk) as f64
         };
@@ -219,7 +228,7 @@ impl<'a> Work<'a> {
         let points = |size: Offset| size.iter().product::<i64>() as f64;
         let bytes = |it: &Stream| {
             let grown: Offset = std::array::from_fn(|axis| strips.grown(it.margin, axis));
-            (it.bytes + 32.0 / grown[0] as f64) * (points(grown) + points(strips.size)) / 2.0
+            it.fields * (it.bytes + 32.0 / grown[0] as f64) * (points(grown) + points(strips.size)) / 2.0
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let crowding = if strips.local_bytes() > 0 { CROWDING_AT_BARRIERS } else { CROWDING };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::body::{Body, Role};
-use super::expr::{Expr, ExprId, cost_of};
+use super::expr::{Expr, cost_of};
 use super::regions::effort_of_result;
 use super::stages::{Stage, Stages};
 use super::values::{Values, element_bytes};
@@ -25,9 +25,8 @@ impl Effort {
     pub fn of(values: &Values, body: &Body, stages: &Stages, stage: &Stage) -> Self {
         let weight = |ty: Type| element_bytes(ty).max(4) as f64 / 8.0;
         let formulas = stage.members.iter().filter_map(|&id| body[id].role.formula());
-        let parts: BTreeSet<ExprId> = formulas.flat_map(|expr| values.exprs.parts(expr)).collect();
         let mut effort = Self::default();
-        for part in parts {
+        for part in values.exprs.parts_of_all(formulas) {
             let (ty, [operations, cost]) = match &values.exprs[part] {
                 Expr::Apply(op, operands) => {
                     let ty = values.exprs.ty(operands[operands.len() - 1]);
@@ -43,7 +42,7 @@ impl Effort {
             effort.arithmetic += weight(ty) * cost / 2.0;
         }
 
-        let mut reads: BTreeSet<_> = stage.reads(body).filter(|(read, _)| !stage.members.contains(read)).collect();
+        let mut reads: BTreeSet<_> = stage.reads(body).filter(|(read, _)| !stage.has(*read)).collect();
         if let Role::Edges { source, .. } = body[stage.members[0]].role {
             reads.retain(|&(read, _)| read == source);
         }

@@ -47,6 +47,7 @@ impl Expr {
 pub(crate) struct Exprs {
     entries: Vec<Entry>,
     known: HashMap<(Expr, Type), ExprId>,
+    results_in_use: HashMap<Arc<Region>, BTreeSet<usize>>,
 }
 
 #[derive(Debug)]
@@ -66,6 +67,9 @@ impl Exprs {
             Expr::Apply(op, _) => cost_of(*op, ty).saturating_add(operands),
             Expr::Region(region, ..) => size_of_result(region).saturating_add(operands),
         };
+        if let Expr::Region(region, result, _) = &expr {
+            self.results_in_use.entry(region.clone()).or_default().insert(*result);
+        }
         *self.known.entry((expr, ty)).or_insert_with_key(|(expr, _)| {
             self.entries.push(Entry { expr: expr.clone(), ty, cost });
             ExprId(self.entries.len() - 1)
@@ -109,12 +113,8 @@ impl Exprs {
     }
 
     /// Which results of a region are wanted anywhere.
-    pub fn results_in_use(&self, region: &Region) -> BTreeSet<usize> {
-        let result = |entry: &Entry| match &entry.expr {
-            Expr::Region(other, result, _) if **other == *region => Some(*result),
-            _ => None,
-        };
-        self.entries.iter().filter_map(result).collect()
+    pub fn results_in_use(&self, region: &Region) -> &BTreeSet<usize> {
+        &self.results_in_use[region]
     }
 
     /// The cost of the whole tree, with nothing shared.
@@ -124,7 +124,11 @@ impl Exprs {
 
     /// `root` and all that it is made of, operands first.
     pub fn parts(&self, root: ExprId) -> BTreeSet<ExprId> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![root]);
+        self.parts_of_all([root])
+    }
+
+    pub fn parts_of_all(&self, roots: impl IntoIterator<Item = ExprId>) -> BTreeSet<ExprId> {
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
         while let Some(id) = pending.pop() {
             if found.insert(id) {
                 pending.extend(self[id].operands());

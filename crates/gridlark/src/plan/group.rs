@@ -153,13 +153,18 @@ impl Group {
 
 /// Ghosts cost a launch, which pays if they rid some axis of its rim.
 fn choose_body(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> (Body, Vec<Ghosts>) {
-    let [plain, ghosted] = [false, true].map(|with_ghosts| Body::new(planner, homes, home, duties, with_ghosts));
+    let body = |with_ghosts: bool| Body::new(planner, homes, home, duties, with_ghosts);
+    let first = body(planner.choices.ghosts != Some(false));
+    if first.ghost_rules.is_empty() {
+        return (first, Vec::new());
+    }
     let rims = |body: &Body| {
         let interior = interior(body, body.cover, 1);
         (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
     };
-    match plan_ghosts(planner, &ghosted) {
-        Some(ghosts) if planner.choices.ghosts.unwrap_or_else(|| rims(&ghosted) < rims(&plain)) => (ghosted, ghosts),
+    let plain = body(false);
+    match plan_ghosts(planner, &first) {
+        Some(ghosts) if planner.choices.ghosts.is_some() || rims(&first) < rims(&plain) => (first, ghosts),
         _ => (plain, Vec::new()),
     }
 }

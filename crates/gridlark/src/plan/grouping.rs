@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::body::gather_sinks;
 use super::group::Group;
 use super::homes::{Home, Homes, assign_homes, runs};
-use super::{Planner, RECOMPUTE_COST, ValueId};
+use super::{Planner, ValueId};
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
@@ -39,42 +39,41 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
         if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
     };
     let mut parts: BTreeMap<Home, usize> = runs.iter().map(|(&home, run)| (home, fewest(run))).collect();
+    let mut groups = Vec::new();
     // A cut changes no kernel before its own run, so runs are settled in order.
     for (&home, run) in &runs {
-        if parts[&home] >= run.len() {
-            continue;
-        }
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
-        let mut best = Grouping::new(planner, &parts, Some(home));
+        let mut best = Cut::new(planner, &parts, home);
         while trial[&home] < run.len() && (may_gain || !best.fits(planner)) {
             trial.entry(home).and_modify(|count| *count += count.div_ceil(3));
-            let cut = Grouping::new(planner, &trial, Some(home));
+            let cut = Cut::new(planner, &trial, home);
             let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
             // Strips may fit again after a few more cuts, however little this one gained.
-            may_gain = is_free && (is_better || cut.groups.iter().any(|(_, group)| group.lacks_strips()));
+            may_gain = is_free && (is_better || cut.0.iter().any(|(_, group)| group.lacks_strips()));
             if is_better {
                 (best, parts) = (cut, trial.clone());
             }
         }
+        groups.extend(best.0);
     }
-    Grouping::new(planner, &parts, None)
+    Grouping { homes: assign_homes(planner, &parts), groups }
 }
 
-impl Grouping {
-    /// Schedules the groups of one run, or else all of them.
-    fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Option<Home>) -> Self {
-        let homes = assign_homes(planner.values, parts, planner.choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
-        let sinks = gather_sinks(planner, &homes).into_iter();
-        let wanted = sinks.filter(|(home, _)| run.is_none_or(|run| Home { part: 0, ..*home } == run));
-        let groups = wanted.map(|(home, sinks)| (home, Group::new(planner, &homes, home, &sinks))).collect();
-        Self { homes, groups }
+/// The groups of one run.
+struct Cut(Vec<(Home, Group)>);
+
+impl Cut {
+    fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Home) -> Self {
+        let homes = assign_homes(planner, parts);
+        let duties = gather_sinks(planner, &homes).into_iter().filter(|(home, _)| Home { part: 0, ..*home } == run);
+        Self(duties.map(|(home, duties)| (home, Group::new(planner, &homes, home, &duties))).collect())
     }
 
     fn fits(&self, planner: &Planner) -> bool {
-        self.groups.iter().all(|(_, group)| group.fits(planner.target))
+        self.0.iter().all(|(_, group)| group.fits(planner.target))
     }
 
     fn seconds(&self) -> f64 {
-        self.groups.iter().map(|(_, group)| group.seconds).sum()
+        self.0.iter().map(|(_, group)| group.seconds).sum()
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::values::{Kind, ValueId, Values};
+use super::{Planner, RECOMPUTE_COST};
 use crate::graph::Axes;
 
 /// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
@@ -29,10 +30,10 @@ pub(super) struct Homes {
 }
 
 /// `parts` says how many to cut each of the [`runs`] into.
-pub(super) fn assign_homes(values: &Values, parts: &BTreeMap<Home, usize>, recompute_cost: u32) -> Homes {
+pub(super) fn assign_homes(&Planner { values, choices, .. }: &Planner, parts: &BTreeMap<Home, usize>) -> Homes {
     let (mut homes, last) = phases(values);
     runs_in(values, &homes).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
-    let is_stored = choose_stored(values, &homes, recompute_cost);
+    let is_stored = choose_stored(values, &homes, choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
     Homes { of: homes, is_stored, last }
 }
 

@@ -209,7 +209,8 @@ impl Plan {
             touched.extend(ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
             touched.extend(body.loads().map(|(member, field)| (field, tiles.touched[member.0])));
             let (Some(strips), Pipeline { body, stages, .. }) = (&group.strips, group.core()) else { continue };
-            let margins = body.loads().map(|(member, field)| (field, strips.read_margin(member, body, stages)));
+            let margins = strips.read_margins(body, stages);
+            let margins = body.loads().map(|(member, field)| (field, margins[member.0]));
             touched.extend(margins.filter(|(_, it)| !it.is_empty()).map(|(field, it)| (field, strips.area.grown(it))));
         }
         for wavefront in self.wavefronts() {

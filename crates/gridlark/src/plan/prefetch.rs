@@ -22,9 +22,9 @@ pub(crate) struct Prefetch {
 
 pub(super) fn spread_prefetches(work: &Work, strips: &Strips) -> Vec<Prefetch> {
     let (values, body, stages) = (work.planner.values, work.body, work.stages);
-    let mut leads: Vec<(ValueId, i64)> = Vec::new();
+    let (mut leads, reads) = (Vec::<(ValueId, i64)>::new(), strips.reads(body, stages));
     for (member, field) in body.loads() {
-        let newest = strips.reads_of(member, body, stages).map(|(_, lead, _)| lead).max();
+        let newest = reads[member.0].iter().map(|read| read.lead).max();
         leads.extend(newest.map(|lead| (field, lead)));
     }
     let sinks = body.sinks.iter().filter(|_| !work.streams);

@@ -13,7 +13,7 @@ const UNKNOWN_LIMIT: i64 = 1000;
 /// Added to a loop's cost, so that no second kernel computes it again.
 const LOOP_COST: u32 = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Tie {
     /// The first of the results.
     pub leader: ValueId,

@@ -36,7 +36,7 @@ pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips, share: b
     for (index, (stage, _)) in strips.running(stages).enumerate() {
         for (read, offset) in stage.reads(body) {
             let read = body.without_rules(read);
-            if stages.of[read.0].is_none() || stage.members.contains(&read) {
+            if stages.of[read.0].is_none() || stage.has(read) {
                 continue;
             }
             let ring = &mut rings[read.0];

@@ -10,7 +10,7 @@ use crate::graph::Offset;
 
 #[derive(Debug)]
 pub(crate) struct Stage {
-    /// Formulas, or else one ruled value.
+    /// Formulas in ascending order, or else one ruled value.
     pub members: Vec<MemberId>,
     /// A stage reads only stages of lower levels.
     pub level: usize,
@@ -28,6 +28,10 @@ pub(crate) struct Stages {
 }
 
 impl Stage {
+    pub fn has(&self, member: MemberId) -> bool {
+        self.members.binary_search(&member).is_ok()
+    }
+
     pub fn reads(&self, body: &Body) -> impl Iterator<Item = (MemberId, Offset)> {
         self.members.iter().flat_map(|&member| &body[member].reads).copied()
     }
@@ -43,7 +47,7 @@ impl Stage {
 
     /// The sinks that it feeds, each with its number.
     pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
-        body.numbered_sinks().filter(|(_, sink)| self.members.contains(&sink.member))
+        body.numbered_sinks().filter(|(_, sink)| self.has(sink.member))
     }
 }
 
@@ -140,9 +144,9 @@ fn clusters(body: &Body, levels: &[usize]) -> Vec<usize> {
         }
         member
     }
-    let mut parents: Vec<usize> = (0..body.len()).collect();
+    let (mut parents, mut first_results) = (Vec::from_iter(0..body.len()), BTreeMap::new());
     for id in body.ids() {
-        let sibling = body[id].tie.and_then(|tie| body.ids().find(|&other| body[other].tie == Some(tie)));
+        let sibling = body[id].tie.map(|tie| *first_results.entry(tie).or_insert(id));
         let others = body[id].reads.iter().map(|&(read, _)| read).chain(sibling);
         for other in others.filter(|other| levels[other.0] == levels[id.0]) {
             let theirs = root(&mut parents, other.0);

@@ -53,6 +53,22 @@ pub(crate) struct Strips {
     pub(super) ring_bytes_per_point: usize,
 }
 
+/// A stage's read of a member.
+#[derive(Clone, Copy)]
+pub(super) struct Read {
+    pub offset: Offset,
+    /// That of the row which is read.
+    pub lead: i64,
+    pub margin: Bounds,
+}
+
+impl Read {
+    /// The margin that holds those of all `reads`.
+    pub fn hull(reads: &[Self]) -> Bounds {
+        reads.iter().fold(Bounds::EMPTY, |hull, read| hull.hull(read.margin))
+    }
+}
+
 /// `None` if they do not fit the device.
 pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strips> {
     let wanted = if work.planner.target.has_vectors() { Some(true) } else { work.planner.choices.guards };
@@ -108,8 +124,8 @@ fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<
     } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
         strips.prefetches = spread_prefetches(work, &strips);
     }
-    let ring_reads = strips.reads_where(|source| body[source].role.formula().is_some(), body, stages);
-    let frame = ring_reads.fold(strips.reach, |hull, (.., margin)| hull.hull(margin));
+    let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].role.formula().is_some());
+    let frame = in_rings.fold(strips.reach, |hull, (_, reads)| hull.hull(Read::hull(&reads)));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
     choose_size(work, &mut strips).map(|seconds| (strips, seconds))
@@ -181,32 +197,23 @@ impl Strips {
         stages.list.iter().zip(self.margins.iter().copied()).filter(|(_, margin)| !margin.is_empty())
     }
 
-    /// Each read that strips make of `source`: its offset, the lead of the row read, and the margin on which it is read.
-    pub(super) fn reads_of<'a>(
-        &'a self,
-        source: MemberId,
-        body: &'a Body,
-        stages: &'a Stages,
-    ) -> impl Iterator<Item = (Offset, i64, Bounds)> {
-        self.reads_where(move |read| read == source, body, stages)
+    /// For each member, the reads that strips make of it.
+    pub(super) fn reads(&self, body: &Body, stages: &Stages) -> Vec<Vec<Read>> {
+        let mut reads = vec![Vec::new(); body.len()];
+        for (stage, margin) in self.running(stages) {
+            for (member, offset) in stage.reads(body) {
+                let read = Read { offset, lead: stage.lead + offset[self.walk], margin: margin.shifted(offset) };
+                reads[body.without_rules(member).0].push(read);
+            }
+        }
+        reads
     }
 
-    fn reads_where<'a>(
-        &'a self,
-        is_source: impl Fn(MemberId) -> bool + Copy,
-        body: &'a Body,
-        stages: &'a Stages,
-    ) -> impl Iterator<Item = (Offset, i64, Bounds)> {
-        self.running(stages).flat_map(move |(stage, margin)| {
-            let reads = stage.reads(body).filter(move |&(read, _)| is_source(body.without_rules(read)));
-            reads.map(move |(_, offset)| (offset, stage.lead + offset[self.walk], margin.shifted(offset)))
-        })
-    }
-
-    /// The margin that holds every point of `source` that is read, rubbish included.
-    pub(super) fn read_margin(&self, source: MemberId, body: &Body, stages: &Stages) -> Bounds {
-        let early = self.windows.iter().filter(|window| window.member == source).map(|window| window.margin);
-        self.reads_of(source, body, stages).map(|(.., margin)| margin).chain(early).fold(Bounds::EMPTY, Bounds::hull)
+    /// For each member, the margin that holds every point that is read, rubbish included.
+    pub(super) fn read_margins(&self, body: &Body, stages: &Stages) -> Vec<Bounds> {
+        let mut margins: Vec<Bounds> = self.reads(body, stages).iter().map(|reads| Read::hull(reads)).collect();
+        self.windows.iter().for_each(|it| margins[it.member.0] = margins[it.member.0].hull(it.margin));
+        margins
     }
 
     /// Whether a read leaves its own column.

@@ -3,7 +3,7 @@
 
 use super::body::{Body, MemberId};
 use super::stages::Stages;
-use super::strips::Strips;
+use super::strips::{Read, Strips};
 use super::values::ValueId;
 use crate::graph::Bounds;
 
@@ -26,14 +26,14 @@ pub(crate) struct Window {
 
 pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_rows: Option<u8>) -> Vec<Window> {
     let most_rows = most_rows.map_or(MAX_ROWS.max(ALL_ROWS / body.loads().count().max(1)), usize::from);
+    let all_reads = strips.reads(body, stages);
     let window = |(member, field): (MemberId, ValueId)| {
-        let straight = strips.reads_of(member, body, stages).filter(|&(offset, ..)| !strips.is_sideways(offset));
-        let mut reads: Vec<(i64, Bounds)> = straight.map(|(_, lead, margin)| (lead, margin)).collect();
-        let lead = reads.iter().map(|&(lead, _)| lead).max()?;
-        reads.retain(|&(older, _)| lead - older < most_rows as i64);
-        let rows = reads.iter().map(|&(older, _)| (lead - older) as usize + 1).max()?;
-        let margin = reads.iter().fold(Bounds::EMPTY, |hull, &(_, margin)| hull.hull(margin));
-        Some(Window { member, field, lead, rows, margin })
+        let mut reads = all_reads[member.0].clone();
+        reads.retain(|read| !strips.is_sideways(read.offset));
+        let lead = reads.iter().map(|read| read.lead).max()?;
+        reads.retain(|read| lead - read.lead < most_rows as i64);
+        let rows = reads.iter().map(|read| (lead - read.lead) as usize + 1).max()?;
+        Some(Window { member, field, lead, rows, margin: Read::hull(&reads) })
     };
     let windows: Vec<Window> = body.loads().filter_map(window).collect();
     if windows.len() > MAX_WINDOWS || body.loads().count() > 2 * MAX_WINDOWS { Vec::new() } else { windows }
