@@ -4,13 +4,12 @@
 //! before had that state in its registers. So it can take the reduction, and hand it on in a hidden state. With it go
 //! the scalars that fields take from it, which saves a launch, and any dear field that it shares with the step.
 
-use super::expr::cost_of;
-use super::regions::size_of_result;
+use super::values::{cost_of, size_of_result};
 use super::{Choices, RECOMPUTE_COST};
 use crate::graph::{Definition, Domain, Graph, Node, NodeId, Op};
 
 /// The nodes to carry from step to step; none if no reduction of the state feeds a field.
-pub(crate) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<NodeId> {
+pub(super) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<NodeId> {
     let graph = &definition.graph;
     let operands = |id: NodeId| graph[id].op.operands();
     let is_field = |id: &NodeId| graph[*id].domain != Domain::SCALAR;

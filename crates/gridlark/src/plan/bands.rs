@@ -11,12 +11,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::body::Role;
-use super::expr::Expr;
-use super::footprint::pieces;
-use super::values::{Kind, ValueId, Values};
-use super::{Dialect, Group, Kernel, Planner};
-use crate::graph::{EdgeKind, Purpose};
+use super::group::{Role, Strips, cut_strips};
+use super::rounding::pieces;
+use super::values::{Expr, Kind, ValueId, Values};
+use super::{Group, Kernel, Planner};
+use crate::graph::EdgeKind;
 
 /// More bands save more memory, but each ends with a device that is partly idle.
 const BAND_COUNTS: Range<f64> = 8.0..32.0;
@@ -40,44 +39,46 @@ impl Bands {
     }
 }
 
-/// Returns the states that are updated in place, each with its new value.
-pub(super) fn update_in_place(planner: &Planner, purpose: &Purpose, kernels: &mut [Kernel]) -> Vec<(usize, ValueId)> {
-    let (values, walk) = (planner.values, planner.values.walk());
-    // OpenCL leaves it undefined what a kernel does with buffers that overlap.
-    let is_wanted = planner.choices.in_place == Some(true) && planner.target.dialect != Dialect::OpenCl;
-    let twins: Vec<(usize, ValueId)> = values.new_fields(purpose).collect();
-    if !is_wanted || twins.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
-        return Vec::new();
+/// Cuts the group that stores the new state into bands, if that is wanted and allowed.
+pub(super) fn update_in_place(planner: &Planner, kernels: &mut [Kernel]) {
+    let Planner { values, purpose, target, choices, .. } = *planner;
+    let is_wanted = choices.in_place == Some(true) && target.dialect.lets_buffers_overlap();
+    let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = values.new_fields(purpose).unzip();
+    if !is_wanted || states.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
+        return;
     }
 
-    let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = twins.iter().copied().unzip();
     let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
     let is_old = |id: &ValueId| matches!(values[*id].kind, Kind::State(state) if states.contains(&state));
-    let Some(position) = kernels.iter().position(stores_all) else { return Vec::new() };
-    let is_last_reader = !kernels[position + 1..].iter().any(|later| later.loads(values).iter().any(is_old));
-    match &mut kernels[position] {
-        Kernel::Group(group) if is_last_reader && !wraps_along(group, walk) => {
-            let count = (group.bytes / BAND_BYTES).clamp(BAND_COUNTS.start, BAND_COUNTS.end) as i64;
-            group.cut_into_bands(planner, count).map_or_else(Vec::new, |()| twins)
-        }
-        _ => Vec::new(),
+    if let Some(position) = kernels.iter().position(stores_all)
+        && let [Kernel::Group(group), later @ ..] = &mut kernels[position..]
+        && !later.iter().any(|kernel| kernel.loads(values).iter().any(is_old))
+        && !wraps_along(group, values.walk())
+        && let Some((strips, bands)) = cut_bands(planner, group)
+    {
+        (group.strips, group.bands) = (Some(strips), Some(bands));
     }
 }
 
-/// The bands of a group whose strips suit `rows` at a time.
-pub(super) fn cut_bands(values: &Values, group: &Group, rows: i64) -> Option<Bands> {
-    let (strips, cover) = (group.strips.as_ref()?, group.whole.body.cover);
-    let (walk, counts) = (strips.walk, strips.counts());
-    let layers = pieces(rows, strips.size[walk]);
-    let rim = cover.length(walk) - strips.area.length(walk);
+/// The strips are cut anew, so that those of one band keep the device busy.
+fn cut_bands(planner: &Planner, group: &Group) -> Option<(Strips, Bands)> {
+    let &Strips { area, walk, across, .. } = group.strips.as_ref()?;
+    let count = (group.bytes / BAND_BYTES).clamp(BAND_COUNTS.start, BAND_COUNTS.end) as i64;
+    let rows = pieces(area.length(walk), count);
+    let mut strips = cut_strips(&group.work(planner), area.with_axis(walk, area.low[walk], area.low[walk] + rows))?;
+    strips.area = area;
+
+    let (counts, layers) = (strips.counts(), pieces(rows, strips.size[walk]));
+    let rim = group.whole.body.cover.length(walk) - area.length(walk);
     let overhang = group.tiles.classes.iter().map(|class| class.first.length(walk)).max().unwrap_or(0);
-    Some(Bands {
+    let bands = Bands {
         count: pieces(counts[walk], layers) as usize,
-        strips: (layers * counts[0] * counts[strips.across]) as usize,
-        first_row: strips.area.low[walk],
+        strips: (layers * counts[0] * counts[across]) as usize,
+        first_row: area.low[walk],
         rows: layers * strips.size[walk],
-        distance: layers * strips.size[walk] + rim + overhang + values.view.reach[walk],
-    })
+        distance: layers * strips.size[walk] + rim + overhang + planner.values.view.reach[walk],
+    };
+    Some((strips, bands))
 }
 
 /// A step that fails must leave the state as it was.

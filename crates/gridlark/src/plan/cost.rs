@@ -5,15 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, Sink};
-use super::effort::Effort;
-use super::ghosts::Ghosts;
+use super::group::{Body, Effort, Ghosts, Pipeline, Read, Sink, Stages, Strips, Tiles};
+use super::layout::element_bytes;
 use super::overlap::Lull;
-use super::pipeline::Pipeline;
-use super::stages::Stages;
-use super::strips::{Read, Strips};
-use super::tiles::Tiles;
-use super::values::{ValueId, element_bytes};
+use super::values::ValueId;
 use super::{Kernel, Planner};
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 

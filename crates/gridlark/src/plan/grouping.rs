@@ -3,8 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::body::gather_sinks;
-use super::group::Group;
+use super::group::{Group, gather_sinks};
 use super::homes::{Home, Homes, assign_homes, runs};
 use super::{Planner, ValueId};
 
@@ -65,7 +64,8 @@ struct Cut(Vec<(Home, Group)>);
 impl Cut {
     fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Home) -> Self {
         let homes = assign_homes(planner, parts);
-        let duties = gather_sinks(planner, &homes).into_iter().filter(|(home, _)| Home { part: 0, ..*home } == run);
+        let duties =
+            gather_sinks(planner.values, &homes).into_iter().filter(|(home, _)| Home { part: 0, ..*home } == run);
         Self(duties.map(|(home, duties)| (home, Group::new(planner, &homes, home, &duties))).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::footprint::pieces;
+use super::rounding::pieces;
 use super::{Kernel, Plan};
 use crate::graph::{AXES, Bounds, Offset, Routine};
 

@@ -1,15 +1,43 @@
-//! Where in a buffer each point and each scalar lies.
+//! Where in a buffer each point of a field lies.
 
 use std::collections::BTreeMap;
 
-use super::footprint::round_up;
-use super::values::Format;
-use crate::graph::{AXES, Bounds, Offset};
+use super::rounding::round_up;
+use crate::graph::{AXES, Axes, Bounds, Offset, Type, Word};
 
 /// In each row, the point at x = 0 starts a line.
 const LINE_BYTES: usize = 128;
 /// Rows or planes that lie a multiple of this apart would compete for the same cache sets.
 const PAGE_BYTES: usize = 4096;
+
+/// Fields of one format have one layout and size, so their buffers can change places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Format {
+    pub axes: Axes,
+    /// `Real` stands for every type that takes a word.
+    pub element: Type,
+    /// The fields that lie side by side at each point.
+    pub width: usize,
+}
+
+impl Format {
+    pub fn new(axes: Axes, ty: Type) -> Self {
+        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::Real } else { ty }, width: 1 }
+    }
+
+    pub fn element_bytes(self) -> usize {
+        element_bytes(self.element)
+    }
+}
+
+pub(super) fn element_bytes(ty: Type) -> usize {
+    match ty {
+        Type::Real | Type::Int | Type::Bool => 8,
+        Type::Single | Type::I32 => 4,
+        Type::U16 => 2,
+        Type::U8 => 1,
+    }
+}
 
 /// The layout of every field of one format, counted in its elements.
 #[derive(Clone, Copy, Debug)]
@@ -61,60 +89,4 @@ pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Format, Bounds)>, paddi
         *hull = hull.hull(bounds.projected(format.axes));
     }
     hulls.into_iter().map(|(format, hull)| (format, Layout::holding(hull, format, padding))).collect()
-}
-
-/// The one buffer of scalars: progress, the block's origin, a word for each state, the parameters, each routine's own words, and then a
-/// row of records for each step of a batch.
-#[derive(Clone, Debug)]
-pub(crate) struct ScalarLayout {
-    states: usize,
-    /// The words in a row of records.
-    pub recorded: usize,
-    records_start: usize,
-}
-
-impl ScalarLayout {
-    /// While this word is not zero, every kernel returns at once.
-    pub const HALT: usize = 0;
-    pub const STOPPED: u64 = 1;
-    pub const FAILED: u64 = 2;
-    /// The steps completed in this batch.
-    pub const DONE: usize = 1;
-    /// The length of the list of tasks that are awake.
-    pub const AWAKE: usize = 2;
-    /// For so many more steps, every task is awake.
-    pub const ALERT: usize = 3;
-    /// A word for each axis.
-    pub const ORIGIN: usize = 4;
-
-    pub fn new(states: usize, parameters: usize, recorded: usize) -> Self {
-        Self { states, recorded, records_start: Self::ORIGIN + AXES + states + parameters }
-    }
-
-    pub fn state(&self, state: usize) -> usize {
-        Self::ORIGIN + AXES + state
-    }
-
-    pub fn parameter(&self, parameter: usize) -> usize {
-        self.state(self.states) + parameter
-    }
-
-    /// It holds only once every routine has been planned.
-    pub fn record_row(&self, step_in_batch: usize) -> usize {
-        self.records_start + step_in_batch * self.recorded
-    }
-
-    /// The most steps that are queued at once: enough to hide the wait, but with at most some megabytes of records.
-    pub fn batch(&self) -> usize {
-        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_STEPS_PER_PASS, 256)
-    }
-
-    pub fn words(&self) -> usize {
-        self.record_row(self.batch())
-    }
-
-    pub(super) fn reserve(&mut self, words: usize) -> usize {
-        self.records_start += words;
-        self.records_start - words
-    }
 }

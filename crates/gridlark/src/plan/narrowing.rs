@@ -13,7 +13,7 @@ use crate::graph::{Binary, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, 
 #[derive(Clone, Copy, Debug)]
 struct Span(f64, f64);
 
-pub(crate) fn narrow_integers(routine: Routine) -> Routine {
+pub(super) fn narrow_integers(routine: Routine) -> Routine {
     let old = &routine.graph;
     if !old.ids().any(|id| old[id].ty.is_narrow()) {
         return routine;

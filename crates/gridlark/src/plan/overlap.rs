@@ -3,11 +3,10 @@
 //! All halos of a routine are exchanged at its start, and the kernels before the first that reads one run meanwhile.
 //! If that one is a group, it is launched twice: early for the strips that read no halo, and then for the rest.
 
-use super::body::Body;
-use super::footprint::reach;
-use super::strips::Strips;
+use super::cost::Work;
+use super::group::{Body, Strips, cut_strips, reach};
 use super::values::{Kind, ValueId, Values};
-use super::{Kernel, Planner, cost};
+use super::{Group, Kernel, Planner, cost};
 use crate::graph::{AXES, Bounds, Purpose};
 
 /// A group's chance to hide an exchange.
@@ -27,8 +26,8 @@ impl Lull {
 }
 
 /// Returns the number of the first kernel that waits for the halos, and how long it should have to.
-pub(super) fn overlap(planner: &Planner, purpose: &Purpose, kernels: &mut [Kernel]) -> (usize, f64) {
-    let values = planner.values;
+pub(super) fn overlap(planner: &Planner, kernels: &mut [Kernel]) -> (usize, f64) {
+    let Planner { values, purpose, .. } = *planner;
     let halos = values.ids().filter(|&id| has_halo(values, id));
     let bytes: f64 = halos.map(|id| values.bytes_in(id, values[id].held) - values.bytes(id)).sum();
     let seconds = if bytes > 0.0 { cost::exchange_seconds(planner, bytes) } else { 0.0 };
@@ -44,9 +43,23 @@ pub(super) fn overlap(planner: &Planner, purpose: &Purpose, kernels: &mut [Kerne
     let first = kernels.iter().position(waits).unwrap_or(0);
     if let (Kernel::Group(group), Purpose::Steps { .. }, true) = (&mut kernels[first], purpose, bytes > 0.0) {
         let lull = Lull { calm: calm(values, &group.core().body), seconds };
-        return (first, group.fill(planner, lull));
+        return (first, fill(planner, group, lull));
     }
     (first, seconds)
+}
+
+/// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
+fn fill(planner: &Planner, group: &mut Group, lull: Lull) -> f64 {
+    let (Some(plain), None) = (&group.strips, &group.bands) else { return lull.seconds };
+    let work = Work { lull: Some(lull), ..group.work(planner) };
+    let Some(parted) = cut_strips(&work, plain.area) else { return lull.seconds };
+    let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
+    let added = after - before + work.ghost_seconds(&group.ghosts) + lull.loss(planner, &parted, after);
+    if !planner.choices.overlap.unwrap_or(added < lull.seconds) {
+        return lull.seconds;
+    }
+    group.strips = Some(parted);
+    added
 }
 
 fn has_halo(values: &Values, id: ValueId) -> bool {

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use super::values::{ValueId, Values};
-use super::{Choices, Group, Kernel, Target};
-use crate::graph::{Axes, Definition, Op, Purpose, Reducer};
+use super::values::ValueId;
+use super::{Choices, Group, Kernel, Planner, Target};
+use crate::graph::{Axes, Definition, Op, Reducer, Routine};
 
 /// Small tasks cost a model that is busy everywhere much of its speed. So they are the default only where parts of the
 /// grid are likely to come to rest exactly: if the model skips a branch, or has no real fields.
@@ -18,9 +18,12 @@ pub(super) fn is_promising(definition: &Definition) -> bool {
     graph.ids().any(|id| feeds_fields[id.0] && is_branch(id)) || fields.all(|field| !field.ty.is_float())
 }
 
-/// `choices` as they apply to a step that stirs.
-pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices {
-    let (strip, tile) = match (target.has_vectors(), rank) {
+/// `choices` as they apply to `routine`. They say `sleep=on` just if it may.
+pub(super) fn adapt_choices(routine: &Routine, target: &Target, choices: &Choices) -> Choices {
+    if routine.stirs().next().is_none() || choices.sleep == Some(false) {
+        return Choices { sleep: Some(false), ..choices.clone() };
+    }
+    let (strip, tile) = match (target.has_vectors(), routine.graph.shape.rank) {
         (_, 1) => ([256, 1, 1], [256, 1, 1]),
         (true, 2) => ([48, 16, 1], [64, 32, 1]),
         (false, 2) => ([32, 8, 1], [16, 16, 1]),
@@ -49,16 +52,19 @@ pub(super) fn drowsy(choices: &Choices, target: &Target, rank: usize) -> Choices
 }
 
 /// The number of the kernel that can sleep, or why none can.
-pub(super) fn find_sleeper(values: &Values, purpose: &Purpose, kernels: &[Kernel]) -> Result<usize, &'static str> {
+pub(super) fn find_sleeper(planner: &Planner, kernels: &[Kernel]) -> Result<usize, &'static str> {
+    let Planner { values, purpose, choices, .. } = *planner;
+    if choices.sleep == Some(false) {
+        return Err("it is turned off");
+    }
     let stirs =
         |group: &Group| group.whole.body.sinks.iter().any(|it| values.reducer(it.target) == Some(Reducer::Stir));
     let mut stirring = (0..kernels.len()).filter(|&number| matches!(&kernels[number], Kernel::Group(it) if stirs(it)));
     let (Some(number), None) = (stirring.next(), stirring.next()) else { return Err("the step is not one kernel") };
 
     let fields: BTreeSet<ValueId> = values.new_fields(purpose).map(|(_, new)| new).collect();
-    let demand = values.demand();
     let is_read_beyond = |new: &ValueId| {
-        demand[new.0] != values[*new].owned && kernels.iter().any(|kernel| kernel.loads(values).contains(new))
+        values[*new].demand != values[*new].owned && kernels.iter().any(|kernel| kernel.loads(values).contains(new))
     };
     match BTreeSet::from_iter(kernels[number].stores(values)) == fields && !fields.iter().any(is_read_beyond) {
         true => Ok(number),

@@ -1,8 +1,9 @@
 //! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
 
 use super::ahead::carried_nodes;
+use super::narrowing::narrow_integers;
 use super::sleep::is_promising;
-use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, narrow_integers, plan};
+use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan};
 use crate::graph::{Definition, NodeId, Portion, Reach, Routine};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Kernel;
-use super::layout::ScalarLayout;
+use super::layout::Format;
+use super::scalars::ScalarLayout;
 use super::slots::Slots;
-use super::values::{Format, Kind, ValueId, Values};
+use super::values::{Kind, ValueId};
+use super::{Kernel, Planner};
 use crate::graph::{Axes, Graph, NodeId, Op, Purpose, Reducer};
 
 /// The words in which a reduction or a slice gathers its terms. The preludes must agree with this.
@@ -45,13 +46,18 @@ pub(crate) struct Storage {
 }
 
 pub(super) fn assign_storage(
-    values: &Values,
+    planner: &Planner,
     kernels: &[Kernel],
-    purpose: &Purpose,
-    reserved: BTreeMap<ValueId, Field>,
+    sleeps: bool,
     layout: &mut ScalarLayout,
 ) -> Storage {
-    let mut storage = Storage { fields: reserved, scalars: BTreeMap::new() };
+    let Planner { values, purpose, .. } = *planner;
+    let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
+    if sleeps {
+        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Spare(state))));
+    } else if kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if group.bands.is_some())) {
+        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Twin(state))));
+    }
     for id in values.ids() {
         let word = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::State(state), false) => {
@@ -87,7 +93,10 @@ pub(super) fn assign_storage(
             let mut overwritable = kernel.may_overwrite(values, value).into_iter().map(|load| storage.fields[&load]);
             let slots = buffers.entry(format).or_default();
             let field = storage.fields.get(&holder(value)).copied().unwrap_or_else(|| {
-                let inherited = overwritable.find(|field| matches!(*field, Field::Temporary(its, slot) if its == format && slots.hand_on(slot, index, last)));
+                let inherited = overwritable.find(|field| match *field {
+                    Field::Temporary(its, slot) => its == format && slots.hand_on(slot, index, last),
+                    _ => false,
+                });
                 inherited.unwrap_or_else(|| Field::Temporary(format, slots.claim(index, last)))
             });
             storage.fields.insert(holder(value), field);

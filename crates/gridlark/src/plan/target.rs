@@ -8,6 +8,31 @@ pub(crate) enum Dialect {
     Cuda,
 }
 
+impl Dialect {
+    /// Whether a kernel's buffers may share memory. OpenCL leaves that undefined.
+    pub fn lets_buffers_overlap(self) -> bool {
+        match self {
+            Self::C | Self::Cuda => true,
+            Self::OpenCl => false,
+        }
+    }
+
+    /// Whether a worker that has started is sure to go on while another waits for it.
+    pub fn lets_workers_wait(self) -> bool {
+        match self {
+            Self::C | Self::Cuda => true,
+            Self::OpenCl => false,
+        }
+    }
+
+    pub fn has_launch_graphs(self) -> bool {
+        match self {
+            Self::Cuda => true,
+            Self::C | Self::OpenCl => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub dialect: Dialect,

@@ -58,7 +58,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
         each!(best, tile_size in sizes)
     },
     |best, _, _| each!(best, rim_beside in [false, true]),
-    |best, _, target| each!(best, launch_graph in (target.dialect == Dialect::Cuda).then_some(false)),
+    |best, _, target| each!(best, launch_graph in target.dialect.has_launch_graphs().then_some(false)),
 ];
 
 /// The other `options`, if there was a choice to make.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::routines::{RoutineId, Routines};
 use crate::Result;
 use crate::graph::{Offset, Portion, Purpose, Reach, Routine};
-use crate::plan::{HiddenStates, Loop, Script, Stepping, View, fuse_into_sweeps, narrow_integers};
+use crate::plan::{HiddenStates, Loop, Script, Stepping, View, rewrite};
 
 pub(super) struct Agenda {
     pub routines: Arc<Routines>,
@@ -45,9 +45,7 @@ impl Agenda {
         let mut scripts: VecDeque<Script> = list.into_iter().map(|routine| hidden.script_of(routine)).collect();
         let (mut list, mut loops) = (Vec::new(), Vec::new());
         while let Some(script) = scripts.pop_front() {
-            // A step that is watched has been narrowed.
-            let is_watched = script.rest.stirs().next().is_some();
-            list.push(if is_watched { script.rest } else { fuse_into_sweeps(narrow_integers(script.rest)) });
+            list.push(rewrite(script.rest));
             let mut add = |script: Script| {
                 scripts.push_back(script);
                 RoutineId(list.len() + scripts.len() - 1)

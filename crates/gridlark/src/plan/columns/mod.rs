@@ -13,8 +13,7 @@ pub(crate) use self::forms::Form;
 use self::forms::forms;
 pub(crate) use self::placement::Placement;
 use self::placement::{Allowance, Placements};
-use super::expr::cost_of;
-use super::values::{Kind, ValueId, Values};
+use super::values::{Kind, ValueId, Values, cost_of};
 use super::{Choices, Planner};
 use crate::graph::{Axes, Bounds, Columns, Head, Statement};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Form, likely_rounds};
 use crate::graph::{Access, Columns, Head, Memory, Slot, Statement};
-use crate::plan::values::element_bytes;
+use crate::plan::layout::element_bytes;
 
 /// A longer array would take too many registers.
 const MAX_IN_REGISTERS: i64 = 8;

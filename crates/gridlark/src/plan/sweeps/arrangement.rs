@@ -6,9 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::Kernel;
-use super::super::values::{Format, ValueId, Values};
 use crate::graph::Bounds;
+use crate::plan::Kernel;
+use crate::plan::layout::Format;
+use crate::plan::values::{ValueId, Values};
 
 /// This many neighbours along x fill a line of memory.
 pub(crate) const SKEW_PERIOD: i64 = 16;

@@ -15,7 +15,7 @@ use crate::graph::{Domain, Graph, Node, NodeId, Op, Routine, StandIn, Sweep, Typ
 /// Each takes one of a kernel's arguments, and registers.
 const MAX_OPERANDS: usize = 48;
 
-pub(crate) fn fuse_into_sweeps(mut routine: Routine) -> Routine {
+pub(in crate::plan) fn fuse_into_sweeps(mut routine: Routine) -> Routine {
     // What lies between two sweeps goes to the later one, where it can only make for fewer fields.
     for fuse in [with_producers, with_consumers] {
         while let Some(fused) = routine.graph.sweeps().iter().find_map(|results| fuse(&routine, results)) {

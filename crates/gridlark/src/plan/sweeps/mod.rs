@@ -10,12 +10,11 @@ mod schedule;
 
 pub(super) use arrangement::arrange;
 pub(crate) use arrangement::{Arrangement, Rearranging, SKEW_PERIOD};
-pub(crate) use fusion::fuse_into_sweeps;
+pub(super) use fusion::fuse_into_sweeps;
 pub(crate) use recurrence::{Channel, Recurrence};
 pub(crate) use schedule::Schedule;
 
-use super::regions::effort_of_result;
-use super::values::{Kind, ValueId, Values};
+use super::values::{Kind, ValueId, Values, effort_of_result};
 use super::{Choices, Planner, SweepLayout};
 use crate::graph::{Axes, Bounds, NodeId};
 

@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use super::super::footprint::{pieces, round_up};
-use super::super::{Dialect, Distribution, KPolicy, Planner, Target};
 use super::recurrence::Recurrence;
 use crate::graph::{AXES, Bounds, Offset};
+use crate::plan::rounding::{pieces, round_up};
+use crate::plan::{Distribution, KPolicy, Planner, Target};
 
 /// The rows of a CPU's tile, and the messages between its levels, should stay in its cache.
 const MAX_CPU_WIDTH: i64 = 512;
@@ -65,10 +65,9 @@ impl Schedule {
                 _ => portion.cells.low[axis] > 0,
             })
         };
-        // OpenCL does not promise that one work-group goes on while another waits for it.
-        let distribution = match target.dialect {
-            Dialect::OpenCl => Distribution::Fine,
-            _ => choices.distribution.unwrap_or(Distribution::Coarse),
+        let distribution = match target.dialect.lets_workers_wait() {
+            true => choices.distribution.unwrap_or(Distribution::Coarse),
+            false => Distribution::Fine,
         };
         // A lone thread has no planes to keep wide, and should send its first slab as soon as it can.
         let policy = if target.workers == 1 { KPolicy::Slabs } else { KPolicy::Continuous };

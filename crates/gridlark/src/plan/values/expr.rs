@@ -175,7 +175,7 @@ impl Index<ExprId> for Exprs {
     }
 }
 
-pub(super) fn cost_of(op: Pointwise, ty: Type) -> u32 {
+pub(crate) fn cost_of(op: Pointwise, ty: Type) -> u32 {
     match op {
         Pointwise::Unary(Unary::Negate | Unary::Abs) => 1,
         // No vector unit divides integers.

@@ -41,7 +41,7 @@ pub(super) fn is_long(graph: &Graph, id: NodeId) -> bool {
 }
 
 /// One result's share of the length of its code, in the units of [`cost_of`].
-pub(super) fn size_of_result(region: &Region) -> u32 {
+pub(crate) fn size_of_result(region: &Region) -> u32 {
     let size = |(op, ty): &(Op, _)| match op {
         Op::Pointwise(op, _) => cost_of(*op, *ty),
         Op::Region(inner, ..) => size_of_result(inner),
@@ -51,7 +51,7 @@ pub(super) fn size_of_result(region: &Region) -> u32 {
 }
 
 /// One result's share of the operations at a point, and of their cost. It guesses that half of the rounds are taken.
-pub(super) fn effort_of_result(region: &Region, limit: Option<Word>) -> [f64; 2] {
+pub(crate) fn effort_of_result(region: &Region, limit: Option<Word>) -> [f64; 2] {
     let effort = |(op, ty): &(Op, _)| match op {
         Op::Pointwise(op, _) => [1.0, f64::from(cost_of(*op, *ty))],
         Op::Region(inner, _, operands) => {

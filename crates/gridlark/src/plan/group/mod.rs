@@ -1,16 +1,41 @@
-//! Schedules one fused kernel.
+//! Schedules one fused kernel. [`Group::schedule`] lists the passes.
+//!
+//! Its `body` says what is loaded and computed, with or without `ghosts`. That is sorted into `stages`, which make a
+//! `pipeline`. `strips` run it in the interior, and `tiles` elsewhere. `footprint` says which points each must compute.
 
-use super::bands::{Bands, cut_bands};
-use super::body::{Body, Duty};
+mod body;
+mod effort;
+mod footprint;
+mod ghosts;
+mod pipeline;
+mod prefetch;
+mod rings;
+mod sizes;
+mod stages;
+mod strips;
+mod tiles;
+mod windows;
+
+use self::body::Duty;
+pub(super) use self::body::gather_sinks;
+pub(crate) use self::body::{Body, Member, MemberId, Role, Sink};
+pub(super) use self::effort::Effort;
+use self::footprint::interior;
+pub(super) use self::footprint::reach;
+pub(crate) use self::ghosts::Ghosts;
+use self::ghosts::plan_ghosts;
+pub(crate) use self::pipeline::Pipeline;
+pub(crate) use self::prefetch::Prefetch;
+pub(crate) use self::stages::Stage;
+pub(super) use self::stages::Stages;
+pub(crate) use self::strips::Strips;
+pub(super) use self::strips::{Read, cut_strips};
+pub(super) use self::tiles::Tiles;
+use self::tiles::cut_tiles;
+use super::bands::Bands;
 use super::cost::Work;
-use super::footprint::{interior, pieces, reach};
-use super::ghosts::{Ghosts, plan_ghosts};
 use super::homes::{Home, Homes};
-use super::overlap::Lull;
-use super::pipeline::Pipeline;
-use super::strips::{Strips, cut_strips};
-use super::tiles::{Tiles, cut_tiles};
-use super::{Dialect, Planner, Target};
+use super::{Dialect, Planner, Target, ValueId};
 use crate::graph::{AXES, Axes, Bounds};
 
 /// The scalars, the scratch and the tables, and perhaps stamps and a ledger.
@@ -75,7 +100,7 @@ impl Group {
             [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
 
         let wants_strips = !interior.is_empty() && choices.strips != Some(false);
-        let strips = wants_strips.then(|| cut_strips(&in_strips, interior, values.walk())).flatten();
+        let strips = wants_strips.then(|| cut_strips(&in_strips, interior)).flatten();
         let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
         // A kernel's registers are those of its dearest part, so a wall's arithmetic would slow a GPU's strips.
         let is_one_launch = choices.rim_beside.unwrap_or(target.has_vectors() || core.is_none());
@@ -110,35 +135,29 @@ impl Group {
         self.core.is_some()
     }
 
-    /// Cuts the strips anew, so that those of about one in `count` bands keep the device busy.
-    pub(super) fn cut_into_bands(&mut self, planner: &Planner, count: i64) -> Option<()> {
-        let &Strips { area, walk, .. } = self.strips.as_ref()?;
-        let rows = pieces(area.length(walk), count);
-        let work = Work::new(planner, self.core(), self.is_out_of_cache, self.streams);
-        let strips = cut_strips(&work, area.with_axis(walk, area.low[walk], area.low[walk] + rows), walk)?;
-        self.strips = Some(Strips { area, ..strips });
-        self.bands = cut_bands(planner.values, self, rows);
-        Some(())
-    }
-
-    /// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
-    pub(super) fn fill(&mut self, planner: &Planner, lull: Lull) -> f64 {
-        let (Some(plain), None) = (&self.strips, &self.bands) else { return lull.seconds };
-        let work = Work { lull: Some(lull), ..Work::new(planner, self.core(), self.is_out_of_cache, self.streams) };
-        let Some(parted) = cut_strips(&work, plain.area, plain.walk) else { return lull.seconds };
-        let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
-        let added = after - before + work.ghost_seconds(&self.ghosts) + lull.loss(planner, &parted, after);
-        if !planner.choices.overlap.unwrap_or(added < lull.seconds) {
-            return lull.seconds;
-        }
-        self.strips = Some(parted);
-        added
+    /// What strips run, for the passes that cut them anew.
+    pub(super) fn work<'a>(&'a self, planner: &'a Planner) -> Work<'a> {
+        Work::new(planner, self.core(), self.is_out_of_cache, self.streams)
     }
 
     /// How far beyond a point its results read, along each axis.
     pub fn halo(&self) -> [u64; AXES] {
         let reach = reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull);
         std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
+    }
+
+    /// Every box of a field that it reads or writes, rubbish included.
+    pub(super) fn touched(&self) -> Vec<(ValueId, Bounds)> {
+        let body = &self.whole.body;
+        let mut touched: Vec<_> = body.sinks.iter().map(|sink| (sink.target, body.cover)).collect();
+        touched.extend(self.ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
+        touched.extend(body.loads().map(|(member, field)| (field, self.tiles.touched[member.0])));
+        if let (Some(strips), Pipeline { body, stages, .. }) = (&self.strips, self.core()) {
+            let margins = strips.read_margins(body, stages);
+            let read = body.loads().filter(|(member, _)| !margins[member.0].is_empty());
+            touched.extend(read.map(|(member, field)| (field, strips.area.grown(margins[member.0]))));
+        }
+        touched
     }
 
     pub(super) fn fits(&self, target: &Target) -> bool {

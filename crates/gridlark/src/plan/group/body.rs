@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use super::Planner;
-use super::expr::{Expr, ExprId};
-use super::footprint::{reach_from, round_down, round_up};
+use super::footprint::reach_from;
 use super::ghosts::{ends_at_extent, writable_rules};
-use super::homes::{Home, Homes};
-use super::regions::Tie;
-use super::values::{Kind, ValueId, Values};
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
+use crate::plan::Planner;
+use crate::plan::homes::{Home, Homes};
+use crate::plan::rounding::{round_down, round_up};
+use crate::plan::values::{Expr, ExprId, Kind, Tie, ValueId, Values};
 
 /// A member reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +45,7 @@ pub(crate) struct Sink {
 }
 
 /// A sink, before there is a body: the value that it takes, its target and its bounds.
-pub(super) type Duty = (ValueId, ValueId, Bounds);
+pub(in crate::plan) type Duty = (ValueId, ValueId, Bounds);
 
 #[derive(Debug)]
 pub(crate) struct Body {
@@ -61,17 +60,16 @@ pub(crate) struct Body {
 }
 
 /// What each home has to store or reduce.
-pub(super) fn gather_sinks(planner: &Planner, homes: &Homes) -> BTreeMap<Home, Vec<Duty>> {
-    let (values, demand) = (planner.values, &planner.demand);
+pub(in crate::plan) fn gather_sinks(values: &Values, homes: &Homes) -> BTreeMap<Home, Vec<Duty>> {
     let mut duties: BTreeMap<Home, Vec<Duty>> = BTreeMap::new();
     for id in values.ids() {
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (Kind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
             // An edge value that no point ever takes still needs memory to be read from.
-            (Kind::Formula(_), false) if homes.is_stored[id.0] && demand[id.0].is_empty() => {
+            (Kind::Formula(_), false) if homes.is_stored[id.0] && values[id].demand.is_empty() => {
                 (id, Bounds::POINT.shifted(values[id].owned.low))
             }
-            (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, demand[id.0]),
+            (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, values[id].demand),
             _ => continue,
         };
         duties.entry(homes.of[source.0]).or_default().push((source, id, bounds));
@@ -112,7 +110,7 @@ impl Body {
                 && with_ghosts
                 && is_loaded(source)
                 && !ghost_rules.contains_key(&source)
-                && let Some(rules) = writable_rules(values, &planner.demand, id)
+                && let Some(rules) = writable_rules(values, id)
             {
                 ghost_rules.insert(source, rules);
                 ghosted.insert(id, source);
@@ -131,7 +129,7 @@ impl Body {
         for id in needed {
             let member = match ghosted.get(&id) {
                 Some(&source) => body.member_of(source),
-                None if is_loaded(id) => body.load(planner, id, with_ghosts),
+                None if is_loaded(id) => body.load(values, id, with_ghosts),
                 None => body.compute(values, id),
             };
             body.member_of.insert(id, member);
@@ -216,19 +214,19 @@ impl Body {
     }
 
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
-    fn load(&mut self, planner: &Planner, id: ValueId, with_ghosts: bool) -> MemberId {
-        let (value, shape) = (&planner.values[id], planner.values.shape);
-        let source = self.push(planner.values, id, Role::Load(id), Vec::new());
+    fn load(&mut self, values: &Values, id: ValueId, with_ghosts: bool) -> MemberId {
+        let (value, shape) = (&values[id], values.shape);
+        let source = self.push(values, id, Role::Load(id), Vec::new());
         let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.repeats(value.axes, axis)).collect();
         if periodic.is_empty() {
             return source;
         }
-        if with_ghosts && ends_at_extent(planner.values, &planner.demand, id) {
+        if with_ghosts && ends_at_extent(values, id) {
             self.ghost_rules.entry(id).or_default().extend(wraps(&periodic));
             return source;
         }
         let role = Role::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
-        self.push(planner.values, id, role, vec![(source, [0; 3])])
+        self.push(values, id, role, vec![(source, [0; 3])])
     }
 
     fn compute(&mut self, values: &Values, id: ValueId) -> MemberId {

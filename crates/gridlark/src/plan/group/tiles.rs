@@ -5,13 +5,14 @@
 
 use std::array::from_fn;
 
-use super::Planner;
 use super::body::{Body, MemberId, Role};
-use super::footprint::{Footprint, round_down, round_up};
-use super::layout::spaced_out;
-use super::slots::Slots;
+use super::footprint::Footprint;
 use super::stages::Stages;
 use crate::graph::{Bounds, Offset};
+use crate::plan::Planner;
+use crate::plan::layout::spaced_out;
+use crate::plan::rounding::{round_down, round_up};
+use crate::plan::slots::Slots;
 
 #[derive(Debug)]
 pub(crate) struct Tiles {

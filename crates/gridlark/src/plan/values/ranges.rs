@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 
 use super::expr::{Expr, ExprId, Exprs};
-use super::values::{Kind, Value};
+use super::{Kind, Value};
 use crate::graph::{Binary, Bounds, Pointwise, Type, Unary};
 
 /// What a test sets apart goes to the rim, so it must be thin.

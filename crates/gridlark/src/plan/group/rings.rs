@@ -1,10 +1,10 @@
 //! How many rows of each value a strip keeps, and where a CPU keeps them.
 
 use super::body::{Body, MemberId};
-use super::slots::Slots;
 use super::stages::Stages;
 use super::strips::Strips;
-use super::values::element_bytes;
+use crate::plan::layout::element_bytes;
+use crate::plan::slots::Slots;
 
 /// How many of a member's latest rows are still to be read.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::body::{Body, Role};
-use super::expr::{Expr, cost_of};
-use super::regions::effort_of_result;
 use super::stages::{Stage, Stages};
-use super::values::{Values, element_bytes};
 use crate::graph::{Axes, Type};
+use crate::plan::layout::element_bytes;
+use crate::plan::values::{Expr, Values, cost_of, effort_of_result};
 
 /// All but `operations` count a single as half a double.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Effort {
+pub(in crate::plan) struct Effort {
     pub operations: f64,
     /// The operations, in additions.
     pub arithmetic: f64,

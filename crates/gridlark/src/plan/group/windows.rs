@@ -4,8 +4,8 @@
 use super::body::{Body, MemberId};
 use super::stages::Stages;
 use super::strips::{Read, Strips};
-use super::values::ValueId;
 use crate::graph::Bounds;
+use crate::plan::values::ValueId;
 
 /// With many fields a work-item has loads enough in flight, and no registers to spare.
 const MAX_WINDOWS: usize = 12;

@@ -3,6 +3,7 @@
 use super::body::{Body, MemberId, Role, Sink};
 use super::stages::{Stage, Stages};
 use crate::graph::{AXES, Bounds, Offset, Side, demand_through_edges};
+use crate::plan::rounding::{round_down, round_up};
 
 pub(super) struct Footprint {
     /// The box that each stage runs over. A member may need less; its other points hold rubbish that nothing needs.
@@ -79,7 +80,7 @@ pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds, useful: &dyn F
 }
 
 /// The box of each member that the results at the origin depend on, if no edge rule applies.
-pub(super) fn reach(body: &Body) -> Vec<Bounds> {
+pub(in crate::plan) fn reach(body: &Body) -> Vec<Bounds> {
     reach_from(body, &body.sinks, |id| body[id].reads.clone())
 }
 
@@ -119,17 +120,4 @@ pub(super) fn interior(body: &Body, within: Bounds, lanes: usize) -> Bounds {
     (0..AXES)
         .filter(|&axis| interior.length(axis) == 0)
         .fold(interior, |all, axis| all.with_axis(axis, start[axis], start[axis]))
-}
-
-pub(super) fn round_down(index: i64, multiple: usize) -> i64 {
-    index - index.rem_euclid(multiple as i64)
-}
-
-pub(super) fn round_up(index: i64, multiple: usize) -> i64 {
-    -round_down(-index, multiple)
-}
-
-/// How many pieces of `size` it takes to cover `length`.
-pub(super) fn pieces(length: i64, size: i64) -> i64 {
-    (length + size - 1) / size
 }

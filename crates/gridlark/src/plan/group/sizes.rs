@@ -4,11 +4,11 @@ use std::array::from_fn;
 use std::iter::successors;
 use std::ops::Range;
 
-use super::Planner;
-use super::cost::Work;
-use super::footprint::{pieces, round_up};
 use super::strips::Strips;
 use crate::graph::Offset;
+use crate::plan::Planner;
+use crate::plan::cost::Work;
+use crate::plan::rounding::{pieces, round_up};
 
 /// Beyond these, a few far offsets would make rings dearer than tiles.
 const MAX_CPU_RING_WORDS: i64 = 1 << 24;
@@ -53,7 +53,7 @@ fn flat_strip(planner: &Planner, strips: &Strips) -> Offset {
     [width.min(planner.target.max_group_size as i64), 1, 1]
 }
 
-/// As [`Choices::strip_size`](super::Choices::strip_size) gives them.
+/// As [`Choices::strip_size`](crate::Choices::strip_size) gives them.
 fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
     let shares = |axis: usize, least: i64, most: i64| {
         let length = strips.area.length(axis);

@@ -4,15 +4,16 @@
 use std::array::from_fn;
 
 use super::body::{Body, MemberId, Role};
-use super::cost::Work;
-use super::footprint::{Footprint, pieces, round_down, round_up};
-use super::layout::spaced_out;
+use super::footprint::Footprint;
 use super::prefetch::{Prefetch, spread_prefetches};
 use super::rings::{Ring, size_rings};
 use super::sizes::choose_size;
 use super::stages::{Stage, Stages};
 use super::windows::{Window, open_windows};
 use crate::graph::{AXES, Bounds, Offset};
+use crate::plan::cost::Work;
+use crate::plan::layout::spaced_out;
+use crate::plan::rounding::{pieces, round_down, round_up};
 
 const SHORT_TURN_ARITHMETIC: f64 = 100.0;
 
@@ -55,7 +56,7 @@ pub(crate) struct Strips {
 
 /// A stage's read of a member.
 #[derive(Clone, Copy)]
-pub(super) struct Read {
+pub(in crate::plan) struct Read {
     pub offset: Offset,
     /// That of the row which is read.
     pub lead: i64,
@@ -70,17 +71,17 @@ impl Read {
 }
 
 /// `None` if they do not fit the device.
-pub(super) fn cut_strips(work: &Work, area: Bounds, walk: usize) -> Option<Strips> {
+pub(in crate::plan) fn cut_strips(work: &Work, area: Bounds) -> Option<Strips> {
     let wanted = if work.planner.target.has_vectors() { Some(true) } else { work.planner.choices.guards };
     let guards = [true, false].into_iter().filter(|&has_guards| wanted.is_none_or(|wanted| wanted == has_guards));
-    let candidates = guards.filter_map(|has_guards| schedule(work, area, walk, has_guards));
+    let candidates = guards.filter_map(|has_guards| schedule(work, area, has_guards));
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(strips, _)| strips)
 }
 
 /// Also returns the time that they should take.
-fn schedule(work: &Work, area: Bounds, walk: usize, has_guards: bool) -> Option<(Strips, f64)> {
+fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)> {
     let Work { planner, body, stages, .. } = *work;
-    let choices = planner.choices;
+    let (choices, walk) = (planner.choices, planner.values.walk());
     let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].role {
         Role::Formula(_) if !bounds.is_empty() => Bounds {
             low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
@@ -198,7 +199,7 @@ impl Strips {
     }
 
     /// For each member, the reads that strips make of it.
-    pub(super) fn reads(&self, body: &Body, stages: &Stages) -> Vec<Vec<Read>> {
+    pub(in crate::plan) fn reads(&self, body: &Body, stages: &Stages) -> Vec<Vec<Read>> {
         let mut reads = vec![Vec::new(); body.len()];
         for (stage, margin) in self.running(stages) {
             for (member, offset) in stage.reads(body) {

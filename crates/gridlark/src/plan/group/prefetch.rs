@@ -1,10 +1,10 @@
 //! Overlaps a CPU's memory traffic with its arithmetic. Left alone, a turn's first stages wait for memory and the rest
 //! leave it idle. So the dearest stages each ask for a row that the next turn will read or write.
 
-use super::cost::Work;
 use super::strips::Strips;
-use super::values::ValueId;
 use crate::graph::Offset;
+use crate::plan::cost::Work;
+use crate::plan::values::ValueId;
 
 /// About the work that hides the fetching of one line.
 const LINE_COST: u64 = 128;

@@ -4,15 +4,15 @@ use super::body::{Body, MemberId};
 use super::effort::Effort;
 use super::footprint::{needed, of_long_loops};
 use super::stages::{Stages, form_stages};
-use super::values::Values;
 use crate::graph::Bounds;
+use crate::plan::values::Values;
 
 #[derive(Debug)]
 pub(crate) struct Pipeline {
     pub body: Body,
     pub stages: Stages,
     /// One for each stage.
-    pub(super) efforts: Vec<Effort>,
+    pub(in crate::plan) efforts: Vec<Effort>,
     /// For each stage, where in the block its long loops are needed.
     pub loops: Vec<Bounds>,
 }

@@ -1,12 +1,11 @@
 //! Edge rules on a field in memory need no rim. A small kernel writes their values into the padding around the field,
 //! and the group then reads straight across its edges.
 
-use super::Planner;
 use super::body::{Body, MemberId};
-use super::expr::{Expr, ExprId};
 use super::footprint::needed;
-use super::values::{Kind, ValueId, Values};
 use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side, demand_through_edges};
+use crate::plan::Planner;
+use crate::plan::values::{Expr, ExprId, Kind, ValueId, Values};
 
 /// Padding is added to every field, so a far read is left to the rim.
 const MAX_DEPTH: i64 = 32;
@@ -23,14 +22,14 @@ pub(crate) struct Ghosts {
 }
 
 /// Whether the padding of a stored value is free. A formula may have points of its own out there.
-pub(super) fn ends_at_extent(values: &Values, demand: &[Bounds], id: ValueId) -> bool {
-    !matches!(values[id].kind, Kind::Formula(_)) || values[id].extent.holds(demand[id.0])
+pub(super) fn ends_at_extent(values: &Values, id: ValueId) -> bool {
+    !matches!(values[id].kind, Kind::Formula(_)) || values[id].extent.holds(values[id].demand)
 }
 
 /// The rules of the ruled value `id`, if they can be written beside its source.
-pub(super) fn writable_rules(values: &Values, demand: &[Bounds], id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
+pub(super) fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
     let Kind::Edges { source, rules } = &values[id].kind else { return None };
-    let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, demand, *source);
+    let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, *source);
     let uniform = |fill: ValueId| {
         let Kind::Formula(expr) = values[fill].kind else { return None };
         matches!(values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }).then_some(expr)

@@ -1,0 +1,97 @@
+//! The kinds of kernel, and the memory that each uses.
+
+use std::collections::BTreeSet;
+
+use super::{ColumnWork, Group, Rearranging, ValueId, Values, Wavefront};
+use crate::graph::{Axes, Bounds};
+
+#[derive(Debug)]
+pub(crate) enum Kernel {
+    /// One thread finishes reductions and computes scalars.
+    Scalars(Vec<ValueId>),
+    /// A reduction along one axis, or a slice: see [`Values::collapses`].
+    Collapse(ValueId),
+    Group(Box<Group>),
+    /// Look-ups in one field, for one set of points.
+    Gather(Vec<ValueId>),
+    Scatter(ValueId),
+    /// Copies a value on points into the records, this many words after the start of the first step's row.
+    Record(ValueId, usize),
+    Sweep(Box<Wavefront>),
+    Rearrange(Rearranging),
+    Columns(Box<ColumnWork>),
+}
+
+impl Kernel {
+    /// The fields that it reads from memory.
+    pub fn loads(&self, values: &Values) -> Vec<ValueId> {
+        let reads = |ids: &[ValueId]| -> BTreeSet<ValueId> {
+            ids.iter().flat_map(|&id| &values[id].reads).map(|&(read, _)| read).collect()
+        };
+        let fields = |inputs: &[ValueId]| {
+            Vec::from_iter(BTreeSet::from_iter(inputs.iter().copied().filter(|&id| values[id].axes != Axes::NONE)))
+        };
+        match self {
+            Self::Scalars(_) => Vec::new(),
+            Self::Group(group) => group.whole.body.loads().map(|(_, value)| value).collect(),
+            Self::Collapse(id) => reads(&[*id]).into_iter().collect(),
+            Self::Gather(ids) => reads(ids).into_iter().collect(),
+            // Its source is the memory that it writes.
+            Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
+            Self::Record(id, _) => vec![*id],
+            Self::Sweep(wavefront) => fields(&wavefront.inputs),
+            Self::Columns(work) => fields(&work.inputs),
+            Self::Rearrange(rearranging) => rearranging.copies().map(|(from, _)| from).collect(),
+        }
+    }
+
+    /// The values that it finishes once the blocks have put their parts together.
+    pub fn shared(&self, values: &Values) -> Vec<ValueId> {
+        let finished = match self {
+            Self::Scalars(ids) | Self::Gather(ids) => ids.as_slice(),
+            Self::Collapse(id) => std::slice::from_ref(id),
+            Self::Group(_) | Self::Scatter(_) | Self::Record(..) => &[],
+            Self::Sweep(_) | Self::Rearrange(_) | Self::Columns(_) => &[],
+        };
+        finished.iter().copied().filter(|&id| values[id].is_shared).collect()
+    }
+
+    /// The fields that it has read at each point before it writes `stored` there, and reads nowhere else.
+    pub fn may_overwrite(&self, values: &Values, stored: ValueId) -> Vec<ValueId> {
+        match self {
+            Self::Sweep(_) => self.loads(values),
+            Self::Rearrange(rearranging) => {
+                rearranging.copies().filter(|&(_, to)| to == stored).map(|(from, _)| from).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The fields that it writes.
+    pub fn stores(&self, values: &Values) -> Vec<ValueId> {
+        match self {
+            Self::Scalars(_) | Self::Record(..) => Vec::new(),
+            Self::Collapse(id) if values[*id].axes == Axes::NONE => Vec::new(),
+            Self::Collapse(id) | Self::Scatter(id) => vec![*id],
+            Self::Gather(ids) => ids.clone(),
+            Self::Sweep(wavefront) => wavefront.outputs.clone(),
+            Self::Columns(work) => work.outputs.iter().flatten().copied().collect(),
+            Self::Rearrange(rearranging) => rearranging.copies().map(|(_, to)| to).collect(),
+            Self::Group(group) => {
+                let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
+                targets.filter(|&id| values[id].axes != Axes::NONE).collect()
+            }
+        }
+    }
+
+    /// The boxes of fields that it reads or writes, where those may exceed what the fields hold.
+    pub(super) fn touched(&self, values: &Values, lanes: usize) -> Vec<(ValueId, Bounds)> {
+        match self {
+            Self::Group(group) => group.touched(),
+            Self::Sweep(it) => it.fields(values).map(|id| (id, it.touched(values[id].axes, lanes))).collect(),
+            Self::Columns(work) => work.fields(values).map(|id| (id, work.touched(values, id))).collect(),
+            Self::Rearrange(Rearranging { pairs, area, .. }) => vec![(pairs[0].0, *area), (pairs[0].1, *area)],
+            Self::Scalars(_) | Self::Collapse(_) | Self::Gather(_) | Self::Scatter(_) | Self::Record(..) => Vec::new(),
+        }
+    }
+}

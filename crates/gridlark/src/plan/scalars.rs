@@ -1,0 +1,59 @@
+//! Where each scalar lies.
+
+use crate::graph::AXES;
+
+/// The one buffer of scalars: progress, the block's origin, a word for each state, the parameters, each routine's
+/// own words, and then a row of records for each step of a batch.
+#[derive(Clone, Debug)]
+pub(crate) struct ScalarLayout {
+    states: usize,
+    /// The words in a row of records.
+    pub recorded: usize,
+    records_start: usize,
+}
+
+impl ScalarLayout {
+    /// While this word is not zero, every kernel returns at once.
+    pub const HALT: usize = 0;
+    pub const STOPPED: u64 = 1;
+    pub const FAILED: u64 = 2;
+    /// The steps completed in this batch.
+    pub const DONE: usize = 1;
+    /// The length of the list of tasks that are awake.
+    pub const AWAKE: usize = 2;
+    /// For so many more steps, every task is awake.
+    pub const ALERT: usize = 3;
+    /// A word for each axis.
+    pub const ORIGIN: usize = 4;
+
+    pub fn new(states: usize, parameters: usize, recorded: usize) -> Self {
+        Self { states, recorded, records_start: Self::ORIGIN + AXES + states + parameters }
+    }
+
+    pub fn state(&self, state: usize) -> usize {
+        Self::ORIGIN + AXES + state
+    }
+
+    pub fn parameter(&self, parameter: usize) -> usize {
+        self.state(self.states) + parameter
+    }
+
+    /// It holds only once every routine has been planned.
+    pub fn record_row(&self, step_in_batch: usize) -> usize {
+        self.records_start + step_in_batch * self.recorded
+    }
+
+    /// The most steps that are queued at once: enough to hide the wait, but with at most some megabytes of records.
+    pub fn batch(&self) -> usize {
+        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_STEPS_PER_PASS, 256)
+    }
+
+    pub fn words(&self) -> usize {
+        self.record_row(self.batch())
+    }
+
+    pub(super) fn reserve(&mut self, words: usize) -> usize {
+        self.records_start += words;
+        self.records_start - words
+    }
+}

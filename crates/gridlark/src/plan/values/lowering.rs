@@ -1,0 +1,286 @@
+//! Cuts the graph into values: the nodes that are worth computing once. Everything between them is inlined.
+//!
+//! ```text
+//! p = rho * e;  r = 1 / p;  out = r.at(1) + p.at(-1)
+//! r   = 1 / (rho[0] * e[0])          dear and shifted, so a value
+//! out = r[1] + rho[-1] * e[-1]       p is cheap, so it is repeated
+//! ```
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::expr::{Expr, ExprId};
+use super::regions::{Tie, is_long, refills};
+use super::{Kind, Value, ValueId, Values};
+use crate::graph::{
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Purpose, Reducer, Region, Routine, Type,
+};
+use crate::plan::{Choices, INLINE_COST, View, accumulator_words};
+
+/// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
+const MAX_FORMULA_COST: u32 = 200;
+
+pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values {
+    let (graph, stirs) = (&routine.graph, routine.stirs().next().is_some());
+    let inline_cost = choices.inline_cost.unwrap_or(INLINE_COST);
+    let refills = |id: NodeId| refills(graph, id, choices.refill);
+    let mut lowering = Lowering::new(routine, view);
+    for (id, usage) in graph.ids().zip(usage(routine, refills)) {
+        let expr = lowering.lower(id, refills(id));
+        let cost = lowering.values.exprs.cost(expr);
+        // Where most tiles sleep, a launch for a cheap scalar would cost more than computing it in each.
+        let free = if stirs { INLINE_COST } else { 0 };
+        let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > free;
+        let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
+        let most = if is_repeated { inline_cost.clamp(1, MAX_FORMULA_COST) } else { MAX_FORMULA_COST };
+        let is_kept = usage.must_be_value || is_hoisted_scalar || cost > most;
+        let expr = if is_kept { lowering.keep(id, expr) } else { expr };
+        lowering.lowered.push(expr);
+    }
+    let handed_on = match &routine.purpose {
+        Purpose::Steps { updated, .. } if !stirs => updated.iter().copied().collect(),
+        _ => BTreeSet::new(),
+    };
+    lowering.with_results(&routine.results, &handed_on)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    users: usize,
+    is_shifted: bool,
+    is_broadcast: bool,
+    must_be_value: bool,
+}
+
+fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
+    let graph = &routine.graph;
+    let mut usage = vec![Usage::default(); graph.len()];
+    routine.results.iter().for_each(|result| usage[result.0].users += 2);
+    for user in graph.ids() {
+        let op = &graph[user].op;
+        for operand in op.operands() {
+            let usage = &mut usage[operand.0];
+            usage.users += 1;
+            usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
+            usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
+            usage.must_be_value |= matches!(op, Op::Edges(..)) || op.ends_pass();
+            usage.must_be_value |= refills(user) && !matches!(graph[operand].op, Op::Constant(_));
+        }
+    }
+    usage
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    values: Values,
+    /// For each node so far.
+    lowered: Vec<ExprId>,
+    /// For each node, in global indices.
+    held: Vec<Bounds>,
+    /// The first result of each region, by its operands.
+    leaders: HashMap<(&'a Region, Vec<ExprId>), ValueId>,
+    /// Those of each sweep and column program, which all of its results share.
+    inputs: HashMap<&'a [NodeId], Vec<ValueId>>,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(routine: &'a Routine, view: View) -> Self {
+        let (exprs, results, list, resolved) = Default::default();
+        let values = Values { view, shape: view.portion.open_shape(), exprs, results, list, resolved };
+        let (lowered, leaders, inputs) = Default::default();
+        Self { graph: &routine.graph, values, lowered, held: view.portion.held(routine), leaders, inputs }
+    }
+
+    /// Gives each result memory of its own, which may be that of a state that is `handed_on`.
+    fn with_results(mut self, results: &[NodeId], handed_on: &BTreeSet<usize>) -> Values {
+        let mut claimed = BTreeSet::new();
+        for &result in results {
+            let (expr, domain) = (self.lowered[result.0], self.graph[result].domain);
+            let can_serve = |id: &ValueId| {
+                let value = &self.values[*id];
+                let is_ours = match value.kind {
+                    Kind::State(state) => value.axes != Axes::NONE && handed_on.contains(&state),
+                    Kind::Formula(_) | Kind::Scatter { .. } | Kind::Swept { .. } | Kind::Columns { .. } => true,
+                    _ => false,
+                };
+                is_ours && (value.axes, value.extent) == (domain.axes(), self.values.view.extent(domain))
+            };
+            let value = self.plain_read(expr).filter(can_serve).filter(|&value| claimed.insert(value));
+            let value = value.unwrap_or_else(|| self.push(result, Kind::Formula(expr)));
+            self.values.results.push(value);
+        }
+        self.values
+    }
+
+    fn lower(&mut self, id: NodeId, refills: bool) -> ExprId {
+        let (graph, view) = (self.graph, self.values.view);
+        if let Some(range) = graph.index_range(id) {
+            return self.values.exprs.in_range(view.local_range(range));
+        }
+        let value_of = |node: NodeId| self.plain_read(self.lowered[node.0]).expect("its usage made it a value");
+        let exprs_of = |nodes: &[NodeId]| nodes.iter().map(|node| self.lowered[node.0]).collect::<Vec<_>>();
+        let kind = match &graph[id].op {
+            Op::Constant(word) => return self.values.exprs.add(Expr::Constant(*word), graph[id].ty),
+            Op::Index(axis) => return self.global_index(id, *axis),
+            Op::Pointwise(op, operands) => {
+                let expr = Expr::Apply(*op, exprs_of(operands));
+                return self.values.exprs.add(expr, graph[id].ty);
+            }
+            Op::Region(region, result, operands) => {
+                let operands = exprs_of(operands);
+                let leader = *self.leaders.entry((region, operands.clone())).or_insert(ValueId(self.values.len()));
+                let tie = Tie { leader, refills, is_long: refills || is_long(graph, id) };
+                return self.tied(id, Expr::Region(region.clone(), *result, operands), tie);
+            }
+            Op::Shift(operand, offset) => return self.values.exprs.shifted(self.lowered[operand.0], *offset),
+            Op::Parameter(parameter) => Kind::Parameter(*parameter),
+            Op::State(state) => Kind::State(*state),
+            Op::Edges(operand, rules) => Kind::Edges {
+                source: value_of(*operand),
+                rules: rules.iter().map(|rule| rule.map_fill(value_of)).collect(),
+            },
+            Op::Reduce(operand, reducer) => self.reduction(id, *operand, *reducer),
+            Op::Slice(operand, _) => self.reduction(id, *operand, Reducer::Max),
+            Op::Gather(field, position) => {
+                let (over, within, position) =
+                    (graph.extent(*field), view.owned(graph[*field].domain), value_of(*position));
+                Kind::Gather { source: self.in_memory(*field), over, within, position }
+            }
+            Op::Scatter(field, shares) => {
+                let shares = shares.iter().map(|pair| pair.map(value_of)).collect();
+                Kind::Scatter { source: self.copy_of(*field), over: graph.extent(*field), shares }
+            }
+            Op::Sweep(sweep, result, operands) => {
+                let inputs = self.inputs(operands, sweep.holds(Type::Single));
+                Kind::Swept { sweep: sweep.clone(), result: *result, inputs }
+            }
+            Op::Columns(program, result, operands) => {
+                let inputs = self.inputs(operands, program.types.contains(&Type::Single));
+                Kind::Columns { program: program.clone(), result: *result, inputs }
+            }
+            Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) | Op::InColumn(_) => {
+                unreachable!("no routine that is planned holds these")
+            }
+        };
+        self.read_new(id, kind)
+    }
+
+    /// Makes a value of a region's result. A stage that refills has no sinks, so a copy stands between it and them.
+    fn tied(&mut self, node: NodeId, result: Expr, tie: Tie) -> ExprId {
+        let result = self.values.exprs.add(result, self.graph[node].ty);
+        let value = self.push(node, Kind::Formula(result));
+        self.values.list[value.0].tie = Some(tie);
+        let read = self.read(value);
+        if tie.refills { self.read_new(node, Kind::Formula(read)) } else { read }
+    }
+
+    /// A reduction to a scalar takes the terms of a formula as they are computed.
+    fn reduction(&mut self, id: NodeId, operand: NodeId, reducer: Reducer) -> Kind {
+        let (graph, view, mut source) = (self.graph, self.values.view, self.in_memory(operand));
+        if graph[id].domain.axes() == Axes::NONE && !matches!(self.values[source].kind, Kind::Formula(_)) {
+            source = self.copy_of(operand);
+        }
+        let over = view.local(view.portion.terms(graph, id, self.held[id.0]), graph[operand].domain.axes());
+        Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
+    }
+
+    fn inputs(&mut self, operands: &'a [NodeId], has_singles: bool) -> Vec<ValueId> {
+        // The types among the expressions decide the width of vectors.
+        if has_singles {
+            self.values.exprs.add(Expr::Constant(0), Type::Single);
+        }
+        if !self.inputs.contains_key(operands) {
+            let inputs = operands.iter().map(|&operand| self.in_memory(operand)).collect();
+            self.inputs.insert(operands, inputs);
+        }
+        self.inputs[operands].clone()
+    }
+
+    /// A value that equals `node` and can be stored, as a ruled one cannot.
+    fn in_memory(&mut self, node: NodeId) -> ValueId {
+        let can_be_stored = |value: &ValueId| !matches!(self.values[*value].kind, Kind::Edges { .. });
+        self.plain_read(self.lowered[node.0]).filter(can_be_stored).unwrap_or_else(|| self.copy_of(node))
+    }
+
+    fn copy_of(&mut self, node: NodeId) -> ValueId {
+        self.push(node, Kind::Formula(self.lowered[node.0]))
+    }
+
+    fn global_index(&mut self, node: NodeId, axis: usize) -> ExprId {
+        let (axes, view) = (self.graph[node].domain.axes(), self.values.view);
+        let mut index = self.values.exprs.index_along(axis);
+        if view.portion.split_among(axes).any(|split| split == axis) {
+            let origin = self.read_new(node, Kind::Origin(axis));
+            index = self.values.exprs.on_integers(Binary::Add, index, origin);
+        }
+        match self.graph.shape.repeats(axes, axis) {
+            true => self.values.exprs.wrapped(index, self.values.shape.cells[axis], view.reach[axis]),
+            false => index,
+        }
+    }
+
+    /// A read of a value that equals `expr` and has the axes of `node`.
+    fn keep(&mut self, node: NodeId, expr: ExprId) -> ExprId {
+        let has_axes = |value: ValueId| self.values[value].axes == self.graph[node].domain.axes();
+        if self.plain_read(expr).is_some_and(has_axes) { expr } else { self.read_new(node, Kind::Formula(expr)) }
+    }
+
+    fn plain_read(&self, expr: ExprId) -> Option<ValueId> {
+        if let Expr::Read { value, offset: [0, 0, 0], .. } = self.values.exprs[expr] { Some(value) } else { None }
+    }
+
+    fn read(&mut self, value: ValueId) -> ExprId {
+        let Value { axes, ty, .. } = self.values[value];
+        self.values.exprs.add(Expr::Read { value, axes, offset: [0; 3] }, ty)
+    }
+
+    fn read_new(&mut self, node: NodeId, kind: Kind) -> ExprId {
+        let value = self.push(node, kind);
+        self.read(value)
+    }
+
+    fn push(&mut self, node: NodeId, mut kind: Kind) -> ValueId {
+        let (graph, view) = (self.graph, self.values.view);
+        let in_place = |reads: Vec<ValueId>| reads.into_iter().map(|read| (read, [0; 3])).collect();
+        let reads = match &kind {
+            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) | Kind::Arranged { .. } => Vec::new(),
+            Kind::Formula(expr) => self.values.exprs.reads(*expr),
+            Kind::Swept { inputs, .. } | Kind::Columns { inputs, .. } => in_place(inputs.clone()),
+            Kind::Edges { source, rules } => {
+                in_place(rules.iter().filter_map(EdgeRule::fill).chain([*source]).collect())
+            }
+            Kind::Reduce { source, .. } => in_place(vec![*source]),
+            Kind::Gather { source, position, .. } => in_place(vec![*source, *position]),
+            Kind::Scatter { source, shares, .. } => in_place([shares.as_flattened(), &[*source]].concat()),
+        };
+        // The reads stay, so that every block puts its values into the same order.
+        if let Kind::Edges { rules, .. } = &mut kind {
+            rules.retain(|rule| view.sees(rule));
+        }
+        let domain = if matches!(kind, Kind::Origin(_)) { Domain::SCALAR } else { graph[node].domain };
+        let (axes, owned) = (domain.axes(), view.owned(domain));
+        let (needed, is_in_memory) =
+            (view.local(self.held[node.0], axes), kind.ends_pass() || matches!(kind, Kind::State(_)));
+        let is_stir = matches!(kind, Kind::Reduce { reducer: Reducer::Stir, .. });
+        self.values.list.push(Value {
+            ty: graph[node].ty,
+            axes,
+            extent: view.extent(domain),
+            owned,
+            held: if is_in_memory { needed } else { owned },
+            useful: if is_in_memory { Bounds::EVERYWHERE } else { self.useful(needed, axes) },
+            demand: Bounds::EMPTY,
+            node,
+            is_shared: kind.ends_pass() && !is_stir && view.portion.is_shared(graph, node),
+            reads,
+            tie: None,
+            kind,
+        });
+        ValueId(self.values.len() - 1)
+    }
+
+    fn useful(&self, needed: Bounds, axes: Axes) -> Bounds {
+        let bounded = axes.iter().filter(|&axis| !self.values.shape.repeats(axes, axis));
+        let narrow = |all: Bounds, axis: usize| all.with_axis(axis, needed.low[axis], needed.high[axis]);
+        if needed.is_empty() { Bounds::EMPTY } else { bounded.fold(Bounds::EVERYWHERE, narrow) }
+    }
+}

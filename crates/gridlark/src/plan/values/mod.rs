@@ -1,0 +1,261 @@
+//! What is worth computing once, and where. All later passes work on these values, and no longer on the graph.
+//!
+//! `lowering` cuts the graph into values, each with an `expr` for one point. `ranges` then finds what is left of each
+//! away from the walls, and `demand` the box on which each is needed.
+
+mod demand;
+mod expr;
+mod indices;
+mod lowering;
+mod ranges;
+mod regions;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use self::expr::Exprs;
+pub(super) use self::expr::cost_of;
+pub(crate) use self::expr::{Expr, ExprId};
+pub(crate) use self::ranges::Resolved;
+pub(super) use self::regions::{Tie, effort_of_result, size_of_result};
+use super::Choices;
+use super::layout::{Format, element_bytes};
+use super::sweeps::Arrangement;
+use super::view::View;
+use crate::graph::{Axes, Bounds, Columns, EdgeRule, NodeId, Offset, Purpose, Reducer, Routine, Shape, Sweep, Type};
+
+/// A value reads only older ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ValueId(pub usize);
+
+#[derive(Debug)]
+pub(crate) struct Value {
+    pub kind: Kind,
+    pub ty: Type,
+    pub axes: Axes,
+    /// As [`View::extent`] gives it. All boxes are in the block's indices.
+    pub extent: Bounds,
+    pub owned: Bounds,
+    /// The points that a state, a reduction or a scatter has in memory. For any other value, those that are owned.
+    pub held: Bounds,
+    /// No result depends on its points outside this, which is narrow for an arm of a select on an index range.
+    pub useful: Bounds,
+    /// The box on which it is needed. Along a periodic axis that is one whole period.
+    pub demand: Bounds,
+    pub node: NodeId,
+    /// Whether blocks must put their parts of it together.
+    pub is_shared: bool,
+    pub reads: Vec<(ValueId, Offset)>,
+    /// Only the results of regions have one.
+    pub tie: Option<Tie>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    State(usize),
+    Parameter(usize),
+    /// Along one axis, as in [`View`].
+    Origin(usize),
+    Formula(ExprId),
+    Edges {
+        source: ValueId,
+        rules: Vec<EdgeRule<ValueId>>,
+    },
+    /// Combines the points `over` along the axes that this value lacks. A slice is the maximum of one point.
+    Reduce {
+        source: ValueId,
+        reducer: Reducer,
+        over: Bounds,
+        /// The size of an accumulator.
+        words: usize,
+    },
+    /// Each `position` counts through the global points `over`, of which the block looks up those `within` its part.
+    Gather {
+        source: ValueId,
+        over: Bounds,
+        within: Bounds,
+        position: ValueId,
+    },
+    /// Adds amounts at positions, in the memory of `source`, which nothing else reads.
+    Scatter {
+        source: ValueId,
+        over: Bounds,
+        shares: Vec<[ValueId; 2]>,
+    },
+    /// One result of a sweep. Its inputs are in memory.
+    Swept {
+        sweep: Arc<Sweep>,
+        result: usize,
+        inputs: Vec<ValueId>,
+    },
+    /// One result of a column program. Its inputs are in memory.
+    Columns {
+        program: Arc<Columns>,
+        result: usize,
+        inputs: Vec<ValueId>,
+    },
+    /// A copy of a field for sweeps, which is made once kernels are known. It is one of `width` in the memory of `holder`.
+    Arranged {
+        arrangement: Arrangement,
+        holder: ValueId,
+        place: usize,
+        width: usize,
+    },
+}
+
+impl Kind {
+    /// Whether it needs the whole of what it reads before it can give a point.
+    pub fn ends_pass(&self) -> bool {
+        matches!(
+            self,
+            Self::Reduce { .. }
+                | Self::Gather { .. }
+                | Self::Scatter { .. }
+                | Self::Swept { .. }
+                | Self::Columns { .. }
+        )
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Values {
+    pub view: View,
+    /// As the block sees it.
+    pub shape: Shape,
+    pub exprs: Exprs,
+    /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has,
+    /// unless tiles may sleep.
+    pub results: Vec<ValueId>,
+    list: Vec<Value>,
+    /// For each formula.
+    resolved: Vec<Option<Resolved>>,
+}
+
+pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) -> Values {
+    let mut values = lowering::lower(routine, view, choices);
+    values.resolved = ranges::resolve_ranges(&values.list, &mut values.exprs, view.cells());
+    demand::find_demand(&mut values);
+    values
+}
+
+impl Values {
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ValueId> + use<> {
+        (0..self.len()).map(ValueId)
+    }
+
+    /// The axis that workers walk along.
+    pub fn walk(&self) -> usize {
+        self.shape.walk()
+    }
+
+    /// What a formula comes to away from the walls.
+    pub fn resolved(&self, id: ValueId) -> Resolved {
+        self.resolved[id.0].expect("it is a formula")
+    }
+
+    /// What it costs to compute a point of `id` from the values that it reads.
+    pub fn cost(&self, id: ValueId) -> u32 {
+        if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
+    }
+
+    /// What each value costs away from the walls, where some are not needed at all.
+    pub fn resolved_costs(&self) -> Vec<u32> {
+        let (mut is_needed, mut costs) = (vec![false; self.len()], vec![0; self.len()]);
+        self.results.iter().for_each(|result| is_needed[result.0] = true);
+        for id in self.ids().rev() {
+            let reads = match self.resolved[id.0] {
+                _ if !is_needed[id.0] => continue,
+                Some(Resolved { expr, .. }) => {
+                    costs[id.0] = self.exprs.cost(expr);
+                    &self.exprs.reads(expr)
+                }
+                None => &self[id].reads,
+            };
+            reads.iter().for_each(|(read, _)| is_needed[read.0] = true);
+        }
+        costs
+    }
+
+    /// How a value is reduced, if it is.
+    pub fn reducer(&self, id: ValueId) -> Option<Reducer> {
+        if let Kind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
+    }
+
+    /// Whether it is a reduction with a kernel of its own, which finds its terms in memory. Any other takes them as they
+    /// are computed.
+    pub fn collapses(&self, id: ValueId) -> bool {
+        self.reducer(id).is_some_and(|reducer| self[id].axes != Axes::NONE || matches!(reducer, Reducer::Tree(_)))
+    }
+
+    /// The states that fill the grid and that steps update, each with its new value.
+    pub fn new_fields<'a>(&'a self, purpose: &'a Purpose) -> impl Iterator<Item = (usize, ValueId)> + 'a {
+        let updated = if let Purpose::Steps { updated, .. } = purpose { &updated[..] } else { &[] };
+        let results = updated.iter().copied().zip(self.results.iter().skip(2).copied());
+        results.filter(|&(_, new)| self.shape.is_filled_by(self[new].axes))
+    }
+
+    /// The results that steps record, each with the number of recorded words before it.
+    pub fn records(&self, purpose: &Purpose) -> impl Iterator<Item = (ValueId, usize)> {
+        let first = if let Purpose::Steps { updated, .. } = purpose { 2 + updated.len() } else { self.results.len() };
+        self.results[first..]
+            .iter()
+            .scan(0, |column, &id| Some((id, std::mem::replace(column, *column + self[id].extent.count()))))
+    }
+
+    /// The value whose memory `id` lies in.
+    pub fn holder(&self, id: ValueId) -> ValueId {
+        if let Kind::Scatter { source: holder, .. } | Kind::Arranged { holder, .. } = self[id].kind {
+            holder
+        } else {
+            id
+        }
+    }
+
+    pub fn format(&self, id: ValueId) -> Format {
+        let width = if let Kind::Arranged { width, .. } = self[id].kind { width } else { 1 };
+        Format { width, ..Format::new(self[id].axes, self[id].ty) }
+    }
+
+    /// One for each of `fields`, which have one format.
+    pub fn arranged_copies(&mut self, fields: &[ValueId], arrangement: Arrangement) -> Vec<ValueId> {
+        let (first, width) = (self.len(), if arrangement == Arrangement::Structures { fields.len() } else { 1 });
+        for (number, &field) in fields.iter().enumerate() {
+            let kind = Kind::Arranged {
+                arrangement,
+                holder: ValueId(first + number / width * width),
+                place: number % width,
+                width,
+            };
+            self.list.push(Value { kind, reads: Vec::new(), held: self[field].owned, ..self[field] });
+            self.resolved.push(None);
+        }
+        self.ids().skip(first).collect()
+    }
+
+    /// The memory that the owned points of `id` take.
+    pub fn bytes(&self, id: ValueId) -> f64 {
+        self.bytes_in(id, self[id].owned)
+    }
+
+    pub fn bytes_in(&self, id: ValueId, bounds: Bounds) -> f64 {
+        bounds.wide_count() as f64 * element_bytes(self[id].ty) as f64
+    }
+
+    /// The memory that a reduction or a slice reads and writes.
+    pub fn collapsed_bytes(&self, id: ValueId) -> f64 {
+        let Kind::Reduce { source, over, .. } = self[id].kind else { return 0.0 };
+        self.bytes(id) + self.bytes_in(source, over)
+    }
+}
+
+impl Index<ValueId> for Values {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.list[id.0]
+    }
+}
