@@ -1,9 +1,10 @@
 //! Reductions along one axis, and slices: a worker runs down the line behind each point of the result.
 
-use super::expression::{ReductionNames, element_of, family, from_bits, operation, to_bits};
-use super::source::{plus, put};
+use super::reductions::ReductionNames;
+use super::source::put;
+use super::spelling::{element_of, family, from_bits, operation, to_bits};
 use super::{Emitter, Launch, Meeting, Part};
-use crate::graph::{AXIS_NAMES, Binary, Bounds, Pointwise, Reducer, Type};
+use crate::graph::{AXIS_NAMES, Binary, Pointwise, Reducer, Type};
 use crate::plan::{Kind, ScalarLayout, ValueId};
 
 const POINTS_PER_GROUP: usize = 64;
@@ -73,16 +74,5 @@ impl Emitter<'_> {
         );
         put!(self.out, "terms[k] = word_of(LANE(({combined}), 0));");
         self.out.close(1);
-    }
-
-    /// Opens a loop of `point` through `bounds`, and defines its index along each axis of `value`.
-    pub(super) fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Launch) {
-        self.open_shared_loop("point", bounds.count(), launch);
-        let mut before = 1;
-        for axis in self.plan.values[value].axes.iter() {
-            let (name, length, low) = (AXIS_NAMES[axis], bounds.length(axis), plus(bounds.low[axis]));
-            put!(self.out, "const idx {name} = point / {before} % {length}{low};");
-            before *= length;
-        }
     }
 }

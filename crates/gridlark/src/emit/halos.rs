@@ -1,8 +1,9 @@
 //! The kernel that packs and unpacks halos. A table drives it, so one text serves every model and block.
 
 use super::Launch;
+use super::prelude::spellings;
 use crate::graph::{Bounds, Word};
-use crate::plan::{Dialect, Format, Layout, ScalarLayout, Target};
+use crate::plan::{Format, Layout, ScalarLayout, Target};
 
 /// Its arguments are the scalars, the table, the mailbox, and this many fields.
 pub(crate) const HALO_FIELDS: usize = 16;
@@ -63,16 +64,16 @@ pub(crate) fn halo_launch(target: &Target, table: &[Word]) -> Launch {
 
 pub(crate) fn halo_source(target: &Target) -> String {
     let list = |item: fn(usize) -> String| (0..HALO_FIELDS).map(item).collect::<Vec<_>>().join(", ");
-    let (prelude, kernel) = match target.dialect {
-        Dialect::C => (
+    let (prelude, kernel) = match spellings(target.dialect) {
+        None => (
             "#define FUNCTION static inline\n#define GLOBAL\ntypedef unsigned long long word;\ntypedef long long i64;\n",
             format!(
                 "void {HALO_KERNEL}(void *const *buffers, i64 group, void *scratch, const void *errand) {{
     move_share(buffers[0], buffers[1], buffers[2], (word *const *)buffers + 3, group, 0);\n}}\n"
             ),
         ),
-        dialect => (
-            if dialect == Dialect::Cuda { include_str!("prelude/cuda.h") } else { include_str!("prelude/opencl.h") },
+        Some(spellings) => (
+            spellings,
             format!(
                 "KERNEL(ITEMS) {HALO_KERNEL}(GLOBAL const word *s, GLOBAL const i64 *table, GLOBAL word *mail, {}) {{
     GLOBAL word *const fields[] = {{{}}};

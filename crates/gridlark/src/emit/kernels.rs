@@ -1,8 +1,9 @@
 //! How each dialect opens a kernel, and shares its work among workers.
 
-use super::expression::element;
-use super::source::put;
+use super::source::{plus, put};
+use super::spelling::element;
 use super::{Call, Emitter, Launch, Part};
+use crate::graph::{AXIS_NAMES, Bounds};
 use crate::plan::{Dialect, Field, Kernel, ScalarLayout, ValueId};
 
 impl Emitter<'_> {
@@ -27,6 +28,22 @@ impl Emitter<'_> {
             false => (format!("group * {group_size} + item"), count.to_string(), all),
         };
         put!(self.out, "for (idx {index} = {first}; {index} < {end}; {index} += {step}) {{");
+    }
+
+    /// Opens a loop of `point` through `bounds`, and defines its index along each axis of `value`.
+    pub(super) fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Launch) {
+        self.open_shared_loop("point", bounds.count(), launch);
+        self.locate_point("point", bounds, self.plan.values[value].axes.iter());
+    }
+
+    /// Defines the indices of the point that has `number` before it in `bounds`.
+    pub(super) fn locate_point(&mut self, number: &str, bounds: Bounds, axes: impl Iterator<Item = usize>) {
+        let mut before = 1_u128;
+        for axis in axes {
+            let (name, length, low) = (AXIS_NAMES[axis], bounds.length(axis), plus(bounds.low[axis]));
+            put!(self.out, "const idx {name} = {number} / {before} % {length}{low};");
+            before *= length as u128;
+        }
     }
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for

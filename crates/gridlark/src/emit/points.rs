@@ -1,7 +1,7 @@
 //! The kernels that join a set of points to the grid, and that record values on points.
 
-use super::expression::{element, element_of};
 use super::source::put;
+use super::spelling::{element, element_of};
 use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{AXIS_NAMES, Bounds};
 use crate::plan::{Kind, ScalarLayout, ValueId};

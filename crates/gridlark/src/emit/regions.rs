@@ -5,59 +5,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::Emitter;
-use super::expression::{constant, operation, type_name};
-use super::source::{Source, plus, put};
-use crate::graph::{AXIS_NAMES, NodeId, Op, Pointwise, Region};
-use crate::plan::{Expr, ExprId, Member, Pipeline, Strips, Values};
+use super::source::{Source, put};
+use super::spelling::{constant, operation, type_name};
+use crate::graph::{NodeId, Op, Pointwise, Region};
 
-/// The lanes on which a long loop runs.
-pub(super) const NEEDED_LANES: &str = "lanes_within(x, from, to)";
 pub(super) const ALL_LANES: &str = "splat_b(1)";
-
-impl Emitter<'_> {
-    /// If the stage has long loops, defines the points `from` and `to` between which they run in the row `y, z`. `ends`
-    /// gives what the task needs along an axis, and nothing is needed unless `test` holds.
-    pub(super) fn bound_loops(
-        &mut self,
-        pipeline: &Pipeline,
-        stage: usize,
-        test: Option<&str>,
-        ends: impl Fn(usize) -> [String; 2],
-    ) {
-        if !pipeline.stages.list[stage].has_long_loop(&pipeline.body) {
-            return;
-        }
-        let [[from, to], along_y, along_z] = std::array::from_fn(|axis| {
-            let ([low, high], in_block) = (ends(axis), pipeline.loops[stage]);
-            [format!("most({low}, {})", in_block.low[axis]), format!("least({high}, {})", in_block.high[axis])]
-        });
-        let within = |(name, [low, high]): (&str, [String; 2])| format!("{name} >= {low} && {name} < {high}");
-        let tests =
-            Vec::from_iter([("y", along_y), ("z", along_z)].map(within).into_iter().chain(test.map(Into::into)));
-        put!(self.out, "const idx from = {from}, to = {} ? {to} : from;", tests.join(" && "));
-    }
-
-    /// See [`Self::bound_loops`].
-    pub(super) fn bound_loops_in_strip(&mut self, core: &Pipeline, strips: &Strips, stage: usize, test: Option<&str>) {
-        let margin = strips.loops[stage];
-        self.bound_loops(core, stage, if margin.is_empty() { Some("0") } else { test }, |axis| {
-            let name = AXIS_NAMES[axis];
-            [format!("{name}0{}", plus(margin.low[axis])), format!("{name}1{}", plus(margin.high[axis] - 1))]
-        });
-    }
-}
 
 /// The results of each region that a scope has computed, by its operands.
 pub(super) type PrintedRegions<'a, Id> = HashMap<(&'a Region, &'a [Id]), Vec<String>>;
-
-/// The region that a member is a result of, which result, and the operands.
-pub(super) fn region_of<'a>(values: &'a Values, member: &Member) -> (&'a Region, usize, &'a [ExprId]) {
-    match member.role.formula().map(|expr| &values.exprs[expr]) {
-        Some(Expr::Region(region, result, operands)) => (region, *result, operands),
-        _ => unreachable!("only a region's results refill"),
-    }
-}
 
 /// Returns the names of the results, which start with `name`. Only the `wanted` ones are right, and only in the lanes
 /// of `mask`.

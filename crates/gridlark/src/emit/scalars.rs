@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::expression::{Printer, load_scalar, to_bits};
+use super::expression::{Printer, load_scalars};
 use super::source::put;
+use super::spelling::to_bits;
 use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{Axes, Purpose};
 use crate::plan::{Kind, ScalarLayout, ValueId};
@@ -25,7 +26,7 @@ impl Emitter<'_> {
         for &id in scalars {
             let word = if let Kind::Formula(expr) = values[id].kind {
                 for &(read, _) in values[id].reads.iter().filter(|(read, _)| loaded.insert(*read)) {
-                    load_scalar(&mut self.out, plan, read);
+                    load_scalars(&mut self.out, plan, [read]);
                 }
                 let text = printer.print(&mut self.out, expr, &|_, _| unreachable!("a scalar reads no field"));
                 format!("word_of(LANE({}, 0))", to_bits(values[id].ty, &format!("({text})")))

@@ -3,8 +3,8 @@
 //! Every index is clamped unless it is known to be in range, so no access leaves its array, whatever a lane holds.
 
 use crate::emit::Setting;
-use crate::emit::expression::{family, from_bits, to_bits};
 use crate::emit::source::{Source, put};
+use crate::emit::spelling::{family, from_bits, to_bits};
 use crate::graph::{Access, Axes, Memory, Slot, Subscript, Type};
 use crate::plan::{ColumnWork, Form, Format, Placement, ValueId, Values};
 

@@ -5,14 +5,15 @@
 mod access;
 mod statements;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use self::access::Layouts;
 use self::statements::Printer;
-use super::expression::{element, load_scalar};
-use super::source::{plus, put};
+use super::expression::load_scalars;
+use super::source::put;
+use super::spelling::element;
 use super::{Emitter, Launch, Part};
-use crate::graph::{AXIS_NAMES, Axes};
+use crate::graph::{AXES, AXIS_NAMES};
 use crate::plan::{ColumnWork, Format, Placement, ValueId};
 
 const LIST: u128 = 2;
@@ -33,8 +34,7 @@ impl Emitter<'_> {
         let (values, ColumnWork { workers, items, task, placements, .. }) = (&self.plan.values, work);
         let launch = Launch { groups: *workers, group_size: *items, scratch_words: placements.scratch_words };
         self.open_kernel(number, Part::Columns, launch);
-        let scalars = work.inputs.iter().filter(|&&input| values[input].axes == Axes::NONE);
-        BTreeSet::from_iter(scalars).into_iter().for_each(|&it| load_scalar(&mut self.out, self.plan, it));
+        load_scalars(&mut self.out, self.plan, work.inputs.iter().copied());
         let count = if work.program.is_masked { "parts[1]".to_owned() } else { work.area.wide_count().to_string() };
         put!(self.out, "const idx count = {count};");
         // OpenCL allows these only in the outermost block.
@@ -77,23 +77,13 @@ impl Emitter<'_> {
         let place = "least(place + k, count - 1)";
         let listed = format!("parts[{LIST} + {place}]");
         put!(self.out, "const idx column = {};", if work.program.is_masked { &listed } else { place });
-        self.locate_column(work);
+        self.locate_point("column", work.area, 0..AXES);
         for (format, &field) in formats.values().enumerate() {
             put!(self.out, "at{format}[k] = {};", self.position(field, AXIS_NAMES, [0; 3]));
             put!(self.out, "dense{format} &= at{format}[k] == at{format}[0] + k;");
         }
         self.out.close(1);
         formats.into_keys().collect()
-    }
-
-    /// Defines `x`, `y` and `z` for the number `column`. They are 0 along local axes.
-    fn locate_column(&mut self, work: &ColumnWork) {
-        let mut before = 1_u128;
-        for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
-            let length = work.area.length(axis);
-            put!(self.out, "const idx {name} = column / {before} % {length}{};", plus(work.area.low[axis]));
-            before *= length as u128;
-        }
     }
 
     /// Lists the live columns, and zeros the results of the others. The order of the runs in the list changes no result.
@@ -107,7 +97,7 @@ impl Emitter<'_> {
         put!(self.out, "const idx end = least(first + {CENSUS_RUN}, {count});");
         let open_loop = |emitter: &mut Self, start: &str, step: usize| {
             put!(emitter.out, "for (idx column = first + {start}; column < end; column += {step}) {{");
-            emitter.locate_column(work);
+            emitter.locate_point("column", work.area, 0..AXES);
         };
 
         put!(self.out, "if (item == 0) {{");

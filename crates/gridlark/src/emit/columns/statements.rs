@@ -3,8 +3,8 @@
 //! Slot N is `vN`, and also the plain integer `nN` if it is counted.
 
 use super::access::{Layouts, Round, Site};
-use crate::emit::expression::{constant, element, operation, type_name};
 use crate::emit::source::{Source, put};
+use crate::emit::spelling::{constant, element, operation, type_name};
 use crate::graph::{Access, Binary, Head, Memory, Pointwise, Slot, Statement, Type};
 use crate::plan::{ColumnWork, Form, Placement};
 

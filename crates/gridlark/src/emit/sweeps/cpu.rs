@@ -3,10 +3,10 @@
 //! If messages go along x, the lanes of a vector are rows, each a point behind the one before. Blocks of points are
 //! turned into that order as they are loaded, and back as they are stored. If not, lanes lie along x as usual.
 
-use super::super::Emitter;
-use super::super::expression::{element, family, loaded_type};
-use super::super::source::put;
 use super::{Books, Face, index_after, step_along};
+use crate::emit::Emitter;
+use crate::emit::source::put;
+use crate::emit::spelling::{element, family, loaded_type};
 use crate::graph::{AXES, AXIS_NAMES};
 use crate::plan::{Distribution, KPolicy, Kind, Schedule, SweepLayout, ValueId, Wavefront};
 

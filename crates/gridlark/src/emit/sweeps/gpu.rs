@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use super::super::Emitter;
-use super::super::expression::loaded_type;
-use super::super::source::{plus, put};
 use super::rearrange::turn_of_line;
 use super::{Books, index_after};
+use crate::emit::Emitter;
+use crate::emit::source::{plus, put};
+use crate::emit::spelling::loaded_type;
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Arrangement, Distribution, KPolicy, Schedule, ValueId, Wavefront};
 

@@ -10,12 +10,13 @@ use std::collections::BTreeSet;
 
 pub(crate) use relay::{Face, Relay};
 
-use super::expression::{from_bits, load_scalar, to_bits};
+use super::expression::load_scalars;
 use super::regions::Round;
 use super::source::{plus, put};
+use super::spelling::{from_bits, to_bits};
 use super::{Call, Emitter, Launch, Part};
 use crate::graph::{AXES, Axes, Type};
-use crate::plan::{Arrangement, Distribution, Kind, ScalarLayout, Schedule, ValueId, Wavefront};
+use crate::plan::{Arrangement, Channel, Distribution, Kind, ScalarLayout, Schedule, ValueId, Wavefront};
 
 /// Each part of the ledger starts on a line of memory.
 const LINE_WORDS: usize = 16;
@@ -57,9 +58,7 @@ impl Emitter<'_> {
 
     /// Defines the scalars that the sweep reads, and `originN` for each axis.
     fn load_sweeps_scalars(&mut self, wavefront: &Wavefront) {
-        let plan = self.plan;
-        let scalars = wavefront.inputs.iter().copied().filter(|&input| plan.values[input].axes == Axes::NONE);
-        BTreeSet::from_iter(scalars).into_iter().for_each(|it| load_scalar(&mut self.out, plan, it));
+        load_scalars(&mut self.out, self.plan, wavefront.inputs.iter().copied());
         for axis in 0..AXES {
             put!(self.out, "const i64 origin{axis} = s[{}];", ScalarLayout::ORIGIN + axis);
         }
@@ -118,7 +117,7 @@ impl Emitter<'_> {
 
         let mut stored = Round::new(&wavefront.recurrence.round, "w", &arguments, mask).advance(&mut self.out);
         let sent = stored.split_off(wavefront.outputs.len());
-        let as_word = |(value, channel): (&String, &crate::plan::Channel)| match channel.ty {
+        let as_word = |(value, channel): (&String, &Channel)| match channel.ty {
             Type::Single => format!("to_real_f({value})"),
             ty => to_bits(ty, value),
         };

@@ -3,10 +3,10 @@
 //! Between blocks a message lies in the face. Between tiles it lies in a *dock*, whose rows are turns rather than levels,
 //! so that a tile's porters touch neighbouring words. Within a launch it also bears a flag.
 
-use super::super::Emitter;
-use super::super::source::{plus, put};
 use super::Books;
 use super::gpu::Slots;
+use crate::emit::Emitter;
+use crate::emit::source::{plus, put};
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Distribution, Wavefront};
 

@@ -1,8 +1,8 @@
 //! Copies fields into the arrangement that a sweep wants, and back.
 
-use super::super::expression::element;
-use super::super::source::{plus, put};
-use super::super::{Emitter, Launch, Part};
+use crate::emit::source::{plus, put};
+use crate::emit::spelling::element;
+use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXES, AXIS_NAMES, Bounds};
 use crate::plan::{Arrangement, Rearranging, SKEW_PERIOD};
 

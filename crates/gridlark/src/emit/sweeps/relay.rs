@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::super::source::plus;
-use super::super::{Emitter, Meeting};
 use super::LINE_WORDS;
+use crate::emit::source::plus;
+use crate::emit::{Emitter, Meeting};
 use crate::graph::{AXES, NodeId};
 use crate::plan::{Field, Schedule, Wavefront};
 

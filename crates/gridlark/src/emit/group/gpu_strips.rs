@@ -1,9 +1,10 @@
 //! Strips on a GPU. Each work-item owns a column. It keeps the rows that only it reads in registers (`rN_age` for member
 //! N), and shares the others through rings in local memory.
 
-use super::Emitter;
-use super::expression::{element, print_stage, to_bits};
-use super::source::{plus, put};
+use super::stage::print_stage;
+use crate::emit::Emitter;
+use crate::emit::source::{plus, put};
+use crate::emit::spelling::{element, to_bits};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
 use crate::plan::{MemberId, Pipeline, Role, Stage, Strips};
 

@@ -3,10 +3,11 @@
 //! A core has about ten buffers in which streamed stores gather into lines. If a stage streams to many fields in vectors
 //! shorter than a line, it holds the vectors back, and then writes each field's line in one go.
 
-use super::Emitter;
 use super::cpu_rows::Rows;
-use super::expression::{ReductionNames, element, family, to_bits};
-use super::source::{Source, put};
+use crate::emit::Emitter;
+use crate::emit::reductions::ReductionNames;
+use crate::emit::source::{Source, put};
+use crate::emit::spelling::{element, family, to_bits};
 use crate::graph::Type;
 use crate::plan::{MemberId, Sink, Stage};
 

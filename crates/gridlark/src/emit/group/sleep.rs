@@ -8,11 +8,11 @@
 //! totals stand from step to step, and a task that runs adds what it changes.
 
 use super::cpu_rows::Rows;
-use super::expression::{ReductionNames, load_scalars};
-use super::source::put;
-use super::{Emitter, Launch, Part};
+use crate::emit::reductions::ReductionNames;
+use crate::emit::source::put;
+use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Reducer, STEP_STATE};
-use crate::plan::{Group, Kind, Lattice, ScalarLayout, Sink, Strips};
+use crate::plan::{Group, Kind, ScalarLayout, Sink, Strips};
 
 const ITEMS: usize = 256;
 const LINE_BYTES: usize = 64;
@@ -40,23 +40,9 @@ struct Entry {
 }
 
 impl Entry {
-    fn is_total(&self) -> bool {
-        self.names.kind != "greatest"
-    }
-
     fn of_task(&self) -> String {
         format!("ledger + {} + (i64)task * {}", self.start + self.names.words, self.names.words)
     }
-}
-
-/// The constants that `sleep.h` needs, and then that.
-pub(super) fn sleep_prelude(Lattice { origin, size, counts, reach, periods, vigil }: &Lattice) -> String {
-    let mut text = format!("#define VIGIL {vigil}\n");
-    for (name, values) in [("ORIGIN", origin), ("SIZE", size), ("CELLS", counts), ("REACH", reach), ("PERIOD", periods)]
-    {
-        text.extend(AXIS_NAMES.iter().zip(values).map(|(axis, value)| format!("#define {name}_{axis} ({value})\n")));
-    }
-    text + include_str!("prelude/sleep.h")
 }
 
 impl Emitter<'_> {
@@ -123,7 +109,7 @@ impl Emitter<'_> {
             self.setting.scalars.state(STEP_STATE),
             ScalarLayout::ALERT
         );
-        for entry in ledger.entries.iter().filter(|entry| entry.is_total()) {
+        for entry in ledger.entries.iter().filter(|entry| entry.names.is_total()) {
             self.open_shared_loop("k", entry.names.words, launch);
             put!(self.out, "({})[k] = ledger[{} + k];", entry.shared, entry.start);
             self.out.close(1);
@@ -150,7 +136,7 @@ impl Emitter<'_> {
             },
         );
         put!(self.out, "if (is_awake || alert) ledger[next_place(s + {})] = task; else {{", ScalarLayout::AWAKE);
-        for entry in ledger.entries.iter().filter(|entry| !entry.is_total()) {
+        for entry in ledger.entries.iter().filter(|entry| !entry.names.is_total()) {
             put!(self.out, "deposit_greatest({}, *({}));", entry.shared, entry.of_task());
         }
         self.out.close(3);
@@ -179,7 +165,7 @@ impl Emitter<'_> {
             );
         } else {
             group.strips.iter().for_each(|strips| self.declare_rings(group.core(), strips));
-            load_scalars(&mut self.out, self.plan, body, body.ids());
+            self.load_scalars_of(body, body.ids());
             put!(self.out, "for (idx place = group; place < awake; place += {groups}) {{");
         }
         put!(self.out, "const idx task = ledger[place];");
@@ -239,7 +225,7 @@ impl Emitter<'_> {
             put!(self.out, "const word key = ((GLOBAL volatile word *)gathered{sink})[k];");
             put!(self.out, "if (key == 0) continue;");
             let change = if withdraws { "0 - key" } else { "key" };
-            match entry.is_total() {
+            match entry.names.is_total() {
                 true => put!(
                     self.out,
                     "add_atomically({shared} + k, {change}), add_atomically(ledger + {start} + k, {change});"

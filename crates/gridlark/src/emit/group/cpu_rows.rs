@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::Emitter;
 use super::cpu_sinks::Sinks;
-use super::expression::{element, family, load_scalars, print_stage, to_bits};
-use super::source::{Source, plus, put};
+use super::stage::print_stage;
+use crate::emit::Emitter;
+use crate::emit::source::{Source, plus, put};
+use crate::emit::spelling::{element, family, to_bits};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Body, Group, MemberId, Pipeline, Prefetch, Role, Stage};
 
@@ -111,7 +112,7 @@ impl<'plan> Emitter<'plan> {
         self.out.line("");
         put!(self.out, "/* A stage with a lead of {} rows. */", stage.lead);
         put!(self.out, "ROW void {}{index}({}) {{", rows.prefix, arguments.join(", "));
-        load_scalars(&mut self.out, self.plan, body, stage.members.iter().copied());
+        self.load_scalars_of(body, stage.members.iter().copied());
         if stage.refills(body) {
             let mut out = std::mem::take(&mut self.out);
             self.refilling_loop(&mut out, body, stage, &|member, offset| {

@@ -3,10 +3,12 @@
 //! Every lane is then always busy, so the rounds themselves need no masks. Each lane knows its point (`at`), and the
 //! round in which it reaches the limit (`deadline`).
 
-use super::Emitter;
-use super::expression::{Printer, constant, from_bits, operation, to_bits, type_name};
-use super::regions::{Round, region_of};
-use super::source::{Source, put};
+use super::stage::region_of;
+use crate::emit::Emitter;
+use crate::emit::expression::Printer;
+use crate::emit::regions::Round;
+use crate::emit::source::{Source, put};
+use crate::emit::spelling::{constant, from_bits, operation, to_bits, type_name};
 use crate::graph::{Axes, Offset, Pointwise, Type};
 use crate::plan::{Body, Expr, MemberId, Stage};
 

@@ -2,11 +2,15 @@
 //!
 //! No barrier stands under a condition that differs within a work-group.
 
-use super::expression::{ReductionNames, load_scalars, print_stage, to_bits};
-use super::source::put;
-use super::{Emitter, Launch, Part, strips_in_launch};
+use super::stage::print_stage;
+use super::strips::strips_in_launch;
+use super::tasks_of;
+use crate::emit::reductions::ReductionNames;
+use crate::emit::source::put;
+use crate::emit::spelling::to_bits;
+use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Body, Group, Role, Stage, Strips};
+use crate::plan::{Body, Group, Role, Stage};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -14,14 +18,8 @@ const TILE_GROUPS_PER_WORKER: usize = 8;
 
 impl Emitter<'_> {
     /// The first work-groups take the tiles, whose many barriers then pass while strips keep the device busy.
-    pub(super) fn gpu_group(
-        &mut self,
-        number: usize,
-        group: &Group,
-        part: Part,
-        strips: Option<&Strips>,
-        tiles: usize,
-    ) {
+    pub(super) fn gpu_group(&mut self, number: usize, group: &Group, part: Part) {
+        let (strips, tiles) = tasks_of(group, part);
         let tile_groups = tiles.min(TILE_GROUPS_PER_WORKER * self.setting.target.workers);
         let group_size = strips.map_or(self.items(TILE_ITEMS), |strips| strips.items() as usize);
         let scratch_words = if tiles > 0 { group.tiles.scratch_words() } else { 0 };
@@ -33,7 +31,7 @@ impl Emitter<'_> {
         strips.inspect(|strips| self.declare_rings(group.core(), strips));
         self.skip_other_launch(strips, &format!("(group - {tile_groups})"));
         let body = if tiles > 0 { &group.whole.body } else { &group.core().body };
-        load_scalars(&mut self.out, self.plan, body, body.ids());
+        self.load_scalars_of(body, body.ids());
         self.start_partials(body);
         if tiles > 0 {
             put!(

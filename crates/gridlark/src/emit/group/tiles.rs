@@ -1,8 +1,8 @@
 //! What CPU and GPU tiles share: the table of classes, addresses in scratch, and the edge rules.
 
-use super::Emitter;
-use super::expression::{family, from_bits, loaded_type, operation, to_bits};
-use super::source::{plus, put};
+use crate::emit::Emitter;
+use crate::emit::source::{plus, put};
+use crate::emit::spelling::{family, from_bits, loaded_type, operation, to_bits};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
 use crate::plan::{Bands, Body, Group, MemberId, Pipeline, Role};
 

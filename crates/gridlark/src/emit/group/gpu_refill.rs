@@ -2,10 +2,12 @@
 //! Instead a turn takes only a few rounds. A work-item that has not finished then *resumes*, while the others go on to
 //! their next rows.
 
-use super::Emitter;
-use super::expression::{Printer, constant, from_bits, type_name};
-use super::regions::{NEEDED_LANES, Round, region_of};
-use super::source::{Source, put};
+use super::stage::{NEEDED_LANES, region_of};
+use crate::emit::Emitter;
+use crate::emit::expression::Printer;
+use crate::emit::regions::Round;
+use crate::emit::source::{Source, put};
+use crate::emit::spelling::{constant, from_bits, type_name};
 use crate::graph::Offset;
 use crate::plan::{Body, MemberId, Stage};
 

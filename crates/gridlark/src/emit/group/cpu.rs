@@ -1,9 +1,11 @@
 //! A group on a CPU. Each task is a strip or a tile, which calls the stages' row functions.
 
 use super::cpu_rows::Rows;
-use super::expression::ReductionNames;
-use super::source::{plus, put};
-use super::{Emitter, Launch, Part, strips_in_launch};
+use super::strips::strips_in_launch;
+use super::tasks_of;
+use crate::emit::reductions::ReductionNames;
+use crate::emit::source::{plus, put};
+use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Dialect, Group, MemberId, Role, Strips};
 
@@ -14,14 +16,8 @@ const POINTS_BETWEEN_PAUSES: i64 = 4096;
 
 impl Emitter<'_> {
     /// Tiles come last. They are small, so the threads that take them finish together.
-    pub(super) fn cpu_group(
-        &mut self,
-        number: usize,
-        group: &Group,
-        part: Part,
-        strips: Option<&Strips>,
-        tiles: usize,
-    ) {
+    pub(super) fn cpu_group(&mut self, number: usize, group: &Group, part: Part) {
+        let (strips, tiles) = tasks_of(group, part);
         let bands = group.bands.as_ref();
         let (strip_count, ring_words) =
             strips.map_or((0, 0), |strips| (strips_in_launch(strips, bands), strips.ring_words() as usize));

@@ -1,9 +1,9 @@
 //! The kernel that writes edge values into the padding of fields.
 
-use super::expression::element_of;
-use super::source::put;
 use super::tiles::{applies, image};
-use super::{Emitter, Launch, Part};
+use crate::emit::source::put;
+use crate::emit::spelling::element_of;
+use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, EdgeKind, EdgeRule, Side, Type};
 use crate::plan::{Expr, ExprId, Ghosts, Group, ValueId};
 
