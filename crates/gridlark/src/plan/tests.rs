@@ -161,3 +161,21 @@ fn a_lone_light_stage_has_no_guard_on_a_gpu() {
     let strips = groups(&plan)[0].strips.as_ref().unwrap();
     assert!(!strips.has_guards, "{strips:?}");
 }
+
+#[test]
+fn the_tuner_leaves_groups_alone_where_columns_take_the_time() {
+    let model = Model::new(Grid::new([1 << 16, 2000]));
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    let total = model.state("total", field.slice(Axis::Y, 0));
+    let sum = |column: Column| column.fold(0..2000, model.constant(0.0), |k, sum| sum + column.read(field, k));
+    model.update(total, model.columns_where(total.gt(0.5), [Axis::Y], sum));
+    let varied = |model: &Model| {
+        let (plan, default) = (plan_step(model, &CPU), Choices::default());
+        assert!(!groups(&plan).is_empty());
+        let candidates = VARIATIONS.iter().flat_map(|vary| vary(&default, &plan.choices_made(&CPU), &CPU));
+        let names = candidates.filter_map(|choices| Some(choices.to_string().split_once('=')?.0.to_owned()));
+        names.collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(Vec::from_iter(varied(&model)), ["prefetch", "row_padding"]);
+    assert!(varied(&smoother(&[512, 512], 1)).contains("tile_size"));
+}

@@ -5,6 +5,9 @@ use super::{
     Target, Wavefront,
 };
 
+/// Groups that take less than this share of a plan's time are not worth tuning.
+const NEGLIGIBLE: f64 = 0.01;
+
 /// Candidates that differ from the best choices so far in one respect. It is also told what those led to.
 pub(crate) type Variation = fn(best: &Choices, made: &Choices, target: &Target) -> Vec<Choices>;
 
@@ -24,7 +27,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
         let steps = made.steps_per_pass.unwrap_or(1);
         let near = [steps + steps.div_ceil(3), steps * 2, steps * 3 / 4, steps / 2].into_iter();
         let near = near.filter(|&steps| (1..=MAX_STEPS_PER_PASS).contains(&steps.into()));
-        each!(best, steps_per_pass in near, strip_size)
+        each!(best, steps_per_pass in for_groups(made, near), strip_size)
     },
     |best, made, _| each!(best, layout in if_made(made.layout, [SweepLayout::Skewed, SweepLayout::Soa, SweepLayout::Aos])),
     |best, made, _| each!(best, distribution in if_made(made.distribution, [Distribution::Coarse, Distribution::Fine])),
@@ -34,7 +37,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, column_items in if_made(made.column_items, [32, 64, 128])),
     |best, made, _| each!(best, column_unroll in made.column_items.into_iter().flat_map(|_| [0, 4096])),
     |best, made, _| each!(best, column_shared in made.column_items.into_iter().flat_map(|_| [0, 256, 768])),
-    |best, made, _| each!(best, look_ahead in made.look_ahead.map(|on| !on), strip_size),
+    |best, made, _| each!(best, look_ahead in for_groups(made, made.look_ahead.map(|on| !on)), strip_size),
     |best, made, _| {
         let near = made.group_cost.into_iter().flat_map(|cost| [cost.saturating_mul(3), cost / 3 * 2]);
         each!(best, group_cost in near, strip_size)
@@ -43,27 +46,32 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, target| each!(best, strip_size in resized(made, 1, !target.has_vectors())),
     |best, made, target| each!(best, strip_size in resized(made, 2, !target.has_vectors())),
     |best, made, _| each!(best, streaming in made.streaming.map(|on| !on)),
-    |best, _, _| each!(best, refill in [false, true]),
-    |best, _, _| each!(best, unroll in [1, 2, 3, 4, 6]),
+    |best, made, _| each!(best, refill in for_groups(made, [false, true])),
+    |best, made, target| each!(best, unroll in for_groups(made, [1, 2, 3, 4, 6]).filter(|_| !target.has_vectors())),
     |best, made, _| each!(best, guards in made.guards.map(|on| !on)),
-    |best, _, _| each!(best, window_rows in [0, 1, 3, 9]),
+    |best, made, target| each!(best, window_rows in for_groups(made, [0, 1, 3, 9]).filter(|_| !target.has_vectors())),
     |best, _, _| each!(best, prefetch in [false, true]),
     |best, _, _| each!(best, row_padding in [0, 1, 3]),
-    |best, _, _| each!(best, inline_cost in [2, INLINE_COST, 12], strip_size),
-    |best, _, _| each!(best, recompute_cost in [10, RECOMPUTE_COST, 500]),
+    |best, made, _| each!(best, inline_cost in for_groups(made, [2, INLINE_COST, 12]), strip_size),
+    |best, made, _| each!(best, recompute_cost in for_groups(made, [10, RECOMPUTE_COST, 500])),
     |best, made, _| each!(best, resolve_ranges in made.resolve_ranges.map(|on| !on)),
-    |best, _, _| each!(best, ghosts in [false, true]),
-    |best, _, target| {
+    |best, made, _| each!(best, ghosts in for_groups(made, [false, true])),
+    |best, made, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
-        each!(best, tile_size in sizes)
+        each!(best, tile_size in for_groups(made, sizes))
     },
-    |best, _, _| each!(best, rim_beside in [false, true]),
+    |best, made, _| each!(best, rim_beside in for_groups(made, [false, true])),
     |best, _, target| each!(best, launch_graph in target.dialect.has_launch_graphs().then_some(false)),
 ];
 
 /// The other `options`, if there was a choice to make.
 fn if_made<T: Copy + PartialEq>(made: Option<T>, options: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
     options.into_iter().filter(move |&option| made.is_some_and(|made| made != option))
+}
+
+/// The `options`, if groups take any time to speak of.
+fn for_groups<T>(made: &Choices, options: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    options.into_iter().filter(|_| made.group_cost.is_some())
 }
 
 /// The strip size in force, larger and smaller along `axis`. The sides of a work-group stay whole warps.
@@ -83,15 +91,17 @@ impl Plan {
     pub fn choices_made(&self, target: &Target) -> Choices {
         let swept = self.wavefronts().next().map(Wavefront::choices_made).unwrap_or_default();
         let swept = self.column_work().fold(swept, |made, work| made.or(&work.choices_made()));
-        let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else {
+        let groups_matter = self.groups().map(|group| group.seconds).sum::<f64>() >= NEGLIGIBLE * self.seconds;
+        let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else { return swept };
+        let swept = Choices { in_place: Some(self.twin_distance().is_some()), ..swept };
+        if !groups_matter {
             return swept;
-        };
+        }
         let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
         let mut made = Choices {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
             resolve_ranges: Some(self.groups().any(Group::resolves_ranges)),
-            in_place: Some(self.twin_distance().is_some()),
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
             ..swept
         };
