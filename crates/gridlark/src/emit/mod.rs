@@ -34,8 +34,6 @@ pub(crate) struct Setting {
     pub target: Target,
     pub layouts: BTreeMap<Format, Layout>,
     pub scalars: ScalarLayout,
-    /// The choice `whole_lines`.
-    pub holds_lines: Option<bool>,
     /// If tiles sleep.
     pub lattice: Option<Lattice>,
 }

@@ -205,10 +205,6 @@ choices! {
     streaming: bool,
     /// CPU: whether short vectors wait until a whole line can be streamed.
     whole_lines: bool,
-    /// CPU: whether short-lived rows take turns in one place.
-    share_rows: bool,
-    /// CPU: whether to ask the system for huge pages.
-    huge_pages: bool,
     /// GPU: the most rows of a field that are loaded early and kept in registers.
     window_rows: u8,
     /// GPU: turns of a strip in one round of its loop.

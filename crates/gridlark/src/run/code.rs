@@ -77,7 +77,7 @@ impl Code {
         let extents =
             fields.clone().map(|(_, state)| (format_of(state.node), view.owned(definition.graph[state.node].domain)));
         let layouts = lay_out(plans.iter().flat_map(Plan::touched).chain(extents), choices.row_padding.unwrap_or(0));
-        let setting = Setting { target, layouts, scalars, holds_lines: choices.whole_lines, lattice };
+        let setting = Setting { target, layouts, scalars, lattice };
 
         let unit = |(index, plan): (usize, &Plan)| {
             let (module, results) = (emit(plan, &setting), locate_results(plan));

@@ -141,8 +141,7 @@ fn search(
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
     program.round().for_each(|unit| (&unit.module.source, unit.module.tables().next()).hash(&mut hasher));
-    let switches = program.code().map(|code| [code.choices.launch_graph, code.choices.huge_pages]);
-    switches.map(|switches| switches.map(|choice| choice != Some(false))).hash(&mut hasher);
+    program.code().map(|code| code.choices.launch_graph != Some(false)).hash(&mut hasher);
     hasher.finish()
 }
 

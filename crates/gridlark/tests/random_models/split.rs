@@ -3,9 +3,11 @@
 use fastrand::Rng;
 use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
+use crate::choices::{choose, with_lanes};
 use crate::common::mpi::on_ranks;
+use crate::compare::compare;
 use crate::generator::{Family, RandomModel, generate_up_to};
-use crate::{choose, choose_for_columns, choose_for_sweeps, choose_sleep, common, compare, for_each_seed, seeds_or};
+use crate::{common, for_each_seed, seeds_or};
 
 /// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
 const SIZES: [[[usize; 3]; 3]; 3] = [
@@ -68,15 +70,23 @@ fn ranks_equal_the_interpreter() {
 fn sweeps_and_loops_cross_blocks() {
     let opencl = common::if_installed(Device::open("opencl")).map_or("cpu", |_| "opencl");
     let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
-    let check = |random: &mut Rng| {
+    for_each_seed(340..346, |random| {
         let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
         let mut names = vec![gpu; count];
         names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
         compare_split(random, &Ranks::alone(), &[names.join(",")], None, Some(Family::Implicit));
-    };
-    for_each_seed(340..346, check);
-    // With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
-    check(&mut Rng::with_seed(624));
+    });
+}
+
+/// With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
+#[test]
+fn gcc_keeps_every_stage_of_a_thin_strip() {
+    let random = &mut Rng::with_seed(9772997446933507167);
+    let (model, cluster, _) = split(random, &Ranks::alone(), &[["cpu"; 6].join(",")], Some(Family::Implicit));
+    assert_eq!(model.cells, [41, 11, 7], "the generator has changed, so this is another model");
+    let choices = "steps_per_pass=1,ghosts=on,strip_size=31x3,tile_size=17x7x4,rim_beside=off,overlap=off,layout=aos,\
+                   k_block=2,k_policy=slabs,streaming=off";
+    compare(&model, cluster, &choices.parse().unwrap());
 }
 
 #[test]
@@ -101,8 +111,13 @@ fn columns_run_in_blocks() {
     });
 }
 
-/// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
 fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
+    let (model, cluster, family) = split(random, ranks, lists, family);
+    compare(&model, cluster, &with_lanes(choose(random, family), lanes));
+}
+
+/// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
+fn split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Family>) -> (RandomModel, Cluster, Family) {
     let mut layout = ClusterLayout::default();
     (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
     let count = Cluster::open(ranks, &layout).unwrap().block_count();
@@ -126,13 +141,5 @@ fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Optio
         counts[axis] *= factor;
     }
     layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
-
-    let mut choices = match family {
-        Family::Plain => choose(random),
-        Family::Sparse => choose_sleep(random),
-        Family::Implicit => choose_for_sweeps(random),
-        Family::Columns => choose_for_columns(random),
-    };
-    choices.lanes = lanes;
-    compare(&model, Cluster::open(ranks, &layout).unwrap(), &choices);
+    (model, Cluster::open(ranks, &layout).unwrap(), family)
 }

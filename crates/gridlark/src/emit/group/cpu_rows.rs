@@ -23,20 +23,23 @@ pub(super) struct Rows<'a> {
     prefix: String,
     prefetches: &'a [Prefetch],
     pub streams: bool,
+    pub holds_lines: Option<bool>,
 }
 
 impl<'a> Rows<'a> {
     pub fn of_strips(number: usize, group: &'a Group) -> Self {
         let prefetches = group.strips.as_ref().map_or(&[][..], |strips| &strips.prefetches);
-        Self { pipeline: group.core(), prefix: format!("k{number}_stage"), prefetches, streams: group.streams }
+        let Group { streams, holds_lines, .. } = *group;
+        Self { pipeline: group.core(), prefix: format!("k{number}_stage"), prefetches, streams, holds_lines }
     }
 
     /// Tiles that share the strips' functions prefetch too, to no purpose and no harm: a prefetch cannot fault.
     pub fn of_tiles(number: usize, group: &'a Group) -> Self {
-        match group.resolves_ranges() {
-            true => Self { pipeline: &group.whole, prefix: format!("k{number}_rim"), prefetches: &[], streams: false },
-            false => Self::of_strips(number, group),
+        if !group.resolves_ranges() {
+            return Self::of_strips(number, group);
         }
+        let prefix = format!("k{number}_rim");
+        Self { pipeline: &group.whole, prefix, prefetches: &[], streams: false, holds_lines: None }
     }
 
     fn prefetches(&self, stage: usize) -> impl Iterator<Item = &Prefetch> {

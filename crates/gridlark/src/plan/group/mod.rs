@@ -60,6 +60,8 @@ pub(crate) struct Group {
     pub is_one_launch: bool,
     /// Whether fields are stored past the caches.
     pub streams: bool,
+    /// Whether short vectors wait until a whole line can be streamed, if that is not left to each stage.
+    pub holds_lines: Option<bool>,
     /// If it sleeps on a CPU: whether each strip is prefetched as a whole.
     pub fetches_strips: bool,
     /// What each point of each field that is loaded or stored takes, once.
@@ -116,6 +118,7 @@ impl Group {
             bands: None,
             is_one_launch,
             streams,
+            holds_lines: choices.whole_lines,
             fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
             bytes,
             operations,

@@ -28,8 +28,8 @@ impl Ring {
 
 /// Returns each member's ring, and where another would start.
 ///
-/// Most rings have one row, which is dead a few stages on. If they `share` their places, they stay in the first cache.
-pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips, share: bool) -> (Vec<Ring>, usize) {
+/// Most rings have one row, which is dead a few stages on. They share their places, to stay in the first cache.
+pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips) -> (Vec<Ring>, usize) {
     let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty).max(4), ..Ring::default() };
     let mut rings: Vec<Ring> = body.ids().map(ring).collect();
     let mut last_reader = vec![0; body.len()];
@@ -56,7 +56,7 @@ pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips, share: b
     for (index, (stage, _)) in strips.running(stages).enumerate() {
         for member in stages.kept_by(stage) {
             let ring = &mut rings[member.0];
-            if !share || ring.rows() > 1 {
+            if ring.rows() > 1 {
                 ring.start = extend(ring.rows() * ring.element_bytes);
                 continue;
             }

@@ -111,7 +111,7 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
     };
     strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
     strips.first_turn = strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
-    (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips, choices.share_rows != Some(false));
+    (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
 
     if !planner.target.has_vectors() {
         strips.windows = open_windows(body, stages, &strips, choices.window_rows);
