@@ -1,5 +1,8 @@
 //! The same, with the grid cut into blocks at random.
 
+use std::process::Command;
+use std::{env, thread};
+
 use fastrand::Rng;
 use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
 
@@ -18,6 +21,9 @@ const SIZES: [[[usize; 3]; 3]; 3] = [
 
 #[test]
 fn blocks_in_one_process_equal_the_interpreter() {
+    if has_run_unoptimised() {
+        return;
+    }
     for_each_seed(100..112, |random| {
         let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
         compare_split(random, &Ranks::alone(), &[names.join(",")], None, None);
@@ -50,6 +56,9 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
 
 #[test]
 fn ranks_equal_the_interpreter() {
+    if has_run_unoptimised() {
+        return;
+    }
     on_ranks(&[2, 3, 7], |ranks| {
         let first = 130 + 2 * ranks.count() as u64;
         let gpu = common::cuda_if_present().map(|_| "cuda");
@@ -109,6 +118,24 @@ fn columns_run_in_blocks() {
         let names = ["cpu", gpu, gpu, "cpu"][..random.usize(2..5)].join(",");
         compare_split(random, &Ranks::alone(), &[names], None, Some(Family::Columns));
     });
+}
+
+/// Runs the calling test in a process whose compilers do not optimise, unless this is that process.
+///
+/// Each block compiles kernels of its own, so most of the time would go to the optimiser, which other tests cover.
+fn has_run_unoptimised() -> bool {
+    const WRAPPER: &str = "sh tests/random_models/unoptimised.sh";
+    let compiler = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".to_owned());
+    if compiler.starts_with(WRAPPER) {
+        return false;
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([thread::current().name().expect("a test's thread has its name"), "--exact"]);
+    command.env("CC", format!("{WRAPPER} {compiler}")).env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+    let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
+    true
 }
 
 fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
