@@ -1,0 +1,263 @@
+//! What one fused kernel does: the values that it loads or computes, and where its results go.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Index;
+
+use super::footprint::reach_from;
+use super::ghosts::{ends_at_extent, writable_rules};
+use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
+use crate::plan::Planner;
+use crate::plan::homes::{Home, Homes};
+use crate::plan::rounding::{round_down, round_up};
+use crate::plan::values::{Expr, ExprId, Kind, Tie, ValueId, Values};
+
+/// A member reads only older ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MemberId(pub usize);
+
+/// A value as one kernel sees it. Whatever is computed is computed along all of the kernel's axes.
+#[derive(Debug)]
+pub(crate) struct Member {
+    pub role: Role,
+    pub ty: Type,
+    /// Scalars are not members, and are not listed.
+    pub reads: Vec<(MemberId, Offset)>,
+    /// What it loads, computes or applies rules to.
+    pub value: ValueId,
+    /// If it computes a result of a region.
+    pub tie: Option<Tie>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Role {
+    Load(ValueId),
+    Formula(ExprId),
+    Edges { source: MemberId, rules: Vec<EdgeRule<MemberId>>, extent: Bounds },
+}
+
+/// Reduces a formula's points inside `bounds` to the scalar `target`, or else stores them as that field. A store covers
+/// the whole of the body's cover, so it leaves rubbish in the padding.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sink {
+    pub member: MemberId,
+    pub target: ValueId,
+    pub bounds: Bounds,
+}
+
+/// A sink, before there is a body: the value that it takes, its target and its bounds.
+pub(in crate::plan) type Duty = (ValueId, ValueId, Bounds);
+
+#[derive(Debug)]
+pub(crate) struct Body {
+    pub axes: Axes,
+    pub sinks: Vec<Sink>,
+    /// Holds the bounds of every sink, in whole vectors.
+    pub cover: Bounds,
+    /// The rules that the padding of some loaded fields must hold, outermost first.
+    pub(super) ghost_rules: BTreeMap<ValueId, Vec<EdgeRule<ExprId>>>,
+    members: Vec<Member>,
+    member_of: BTreeMap<ValueId, MemberId>,
+}
+
+/// What each home has to store or reduce.
+pub(in crate::plan) fn gather_sinks(values: &Values, homes: &Homes) -> BTreeMap<Home, Vec<Duty>> {
+    let mut duties: BTreeMap<Home, Vec<Duty>> = BTreeMap::new();
+    for id in values.ids() {
+        let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
+            (Kind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
+            // An edge value that no point ever takes still needs memory to be read from.
+            (Kind::Formula(_), false) if homes.is_stored[id.0] && values[id].demand.is_empty() => {
+                (id, Bounds::POINT.shifted(values[id].owned.low))
+            }
+            (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, values[id].demand),
+            _ => continue,
+        };
+        duties.entry(homes.of[source.0]).or_default().push((source, id, bounds));
+    }
+    duties
+}
+
+impl Member {
+    pub fn refills(&self) -> bool {
+        self.tie.is_some_and(|tie| tie.refills)
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.tie.is_some_and(|tie| tie.is_long)
+    }
+}
+
+impl Role {
+    pub fn formula(&self) -> Option<ExprId> {
+        if let Self::Formula(expr) = self { Some(*expr) } else { None }
+    }
+}
+
+impl Body {
+    pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty], with_ghosts: bool) -> Self {
+        let values = planner.values;
+        let is_loaded = |id: ValueId| {
+            homes.is_stored[id.0] && (homes.of[id.0] != home || !matches!(values[id].kind, Kind::Formula(_)))
+        };
+        let (mut ghost_rules, mut ghosted) = (BTreeMap::new(), BTreeMap::new());
+        let (mut needed, mut pending) = (BTreeSet::new(), duties.iter().map(|duty| duty.0).collect::<Vec<_>>());
+        while let Some(id) = pending.pop() {
+            if values[id].axes == Axes::NONE || !needed.insert(id) || is_loaded(id) {
+                continue;
+            }
+            // A field's padding holds one set of rules at a time.
+            if let Kind::Edges { source, .. } = values[id].kind
+                && with_ghosts
+                && is_loaded(source)
+                && !ghost_rules.contains_key(&source)
+                && let Some(rules) = writable_rules(values, id)
+            {
+                ghost_rules.insert(source, rules);
+                ghosted.insert(id, source);
+                pending.push(source);
+            } else {
+                pending.extend(values[id].reads.iter().map(|&(read, _)| read));
+            }
+        }
+
+        let mut cover = duties.iter().fold(Bounds::EMPTY, |cover, duty| cover.hull(duty.2));
+        if home.axes.has(0) {
+            cover = cover.with_axis(0, round_down(cover.low[0], planner.lanes), round_up(cover.high[0], planner.lanes));
+        }
+        let (sinks, members, member_of) = Default::default();
+        let mut body = Self { axes: home.axes, sinks, cover, ghost_rules, members, member_of };
+        for id in needed {
+            let member = match ghosted.get(&id) {
+                Some(&source) => body.member_of(source),
+                None if is_loaded(id) => body.load(values, id, with_ghosts),
+                None => body.compute(values, id),
+            };
+            body.member_of.insert(id, member);
+        }
+        let sink = |&(source, target, bounds)| Sink { member: body.member_of(source), target, bounds };
+        body.sinks = duties.iter().map(sink).collect();
+        body
+    }
+
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = MemberId> + use<> {
+        (0..self.len()).map(MemberId)
+    }
+
+    pub fn member_of(&self, value: ValueId) -> MemberId {
+        self.member_of[&value]
+    }
+
+    /// What `member` is wherever no edge rule applies.
+    pub fn without_rules(&self, mut member: MemberId) -> MemberId {
+        while let Role::Edges { source, .. } = self[member].role {
+            member = source;
+        }
+        member
+    }
+
+    /// A sink has the same number in a [resolved](Self::resolved) body.
+    pub fn numbered_sinks(&self) -> impl Iterator<Item = (usize, &Sink)> {
+        self.sinks.iter().map(|sink| (sink.target.0, sink))
+    }
+
+    pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
+        self.ids().filter_map(|id| if let Role::Load(value) = self[id].role { Some((id, value)) } else { None })
+    }
+
+    /// What is left once the selects on index ranges are resolved, unless that changes nothing or leaves nothing.
+    ///
+    /// Also returns the points at which it gives the same results.
+    pub(super) fn resolved(&self, values: &Values) -> Option<(Self, Bounds)> {
+        let resolved = |id: MemberId| self[id].role.formula().map(|_| values.resolved(self[id].value));
+        if self.ids().all(|id| resolved(id).map(|it| it.expr) == self[id].role.formula()) {
+            return None;
+        }
+        let member_read = |(read, offset)| Some((*self.member_of.get(&read)?, offset));
+        let reads_of = |id: MemberId| match resolved(id) {
+            Some(it) => values.exprs.reads(it.expr).into_iter().filter_map(member_read).collect(),
+            None => self[id].reads.clone(),
+        };
+        let adds_nothing = |sink: &&Sink| {
+            matches!(values[sink.target].kind, Kind::Reduce { reducer: Reducer::Sum, .. })
+                && resolved(sink.member).is_some_and(|it| values.exprs[it.expr] == Expr::Constant(0))
+        };
+        let (idle, busy): (Vec<&Sink>, Vec<&Sink>) = self.sinks.iter().partition(adds_nothing);
+        let reach = reach_from(self, &self.sinks, reads_of);
+        let within = self.ids().fold(self.cover, |within, id| match resolved(id) {
+            Some(it) if !reach[id.0].is_empty() => within.overlap(it.within.shrunk(reach[id.0])),
+            _ => within,
+        });
+
+        let (sinks, members, member_of, ghost_rules) = Default::default();
+        let mut core = Self { axes: self.axes, sinks, cover: self.cover, ghost_rules, members, member_of };
+        let (mut copies, reach) =
+            (BTreeMap::new(), if idle.is_empty() { reach } else { reach_from(self, busy.clone(), reads_of) });
+        for id in self.ids().filter(|id| !reach[id.0].is_empty()) {
+            let role = match &self[id].role {
+                Role::Load(field) => Role::Load(*field),
+                Role::Formula(_) => Role::Formula(values.resolved(self[id].value).expr),
+                Role::Edges { source, rules, extent } => {
+                    let rules = rules.iter().map(|rule| rule.map_fill(|fill| copies[&fill])).collect();
+                    Role::Edges { source: copies[source], rules, extent: *extent }
+                }
+            };
+            let reads = reads_of(id).into_iter().map(|(read, offset)| (copies[&read], offset)).collect();
+            copies.insert(id, core.push(values, self[id].value, role, reads));
+        }
+        core.member_of = self.member_of.iter().filter_map(|(&value, old)| Some((value, *copies.get(old)?))).collect();
+        core.sinks = busy.into_iter().map(|sink| Sink { member: copies[&sink.member], ..*sink }).collect();
+        (!core.sinks.is_empty()).then_some((core, within))
+    }
+
+    /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
+    fn load(&mut self, values: &Values, id: ValueId, with_ghosts: bool) -> MemberId {
+        let (value, shape) = (&values[id], values.shape);
+        let source = self.push(values, id, Role::Load(id), Vec::new());
+        let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.repeats(value.axes, axis)).collect();
+        if periodic.is_empty() {
+            return source;
+        }
+        if with_ghosts && ends_at_extent(values, id) {
+            self.ghost_rules.entry(id).or_default().extend(wraps(&periodic));
+            return source;
+        }
+        let role = Role::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
+        self.push(values, id, role, vec![(source, [0; 3])])
+    }
+
+    fn compute(&mut self, values: &Values, id: ValueId) -> MemberId {
+        let role = match &values[id].kind {
+            Kind::Formula(expr) => Role::Formula(*expr),
+            Kind::Edges { source, rules } => Role::Edges {
+                source: self.member_of(*source),
+                rules: rules.iter().map(|rule| rule.map_fill(|fill| self.member_of(fill))).collect(),
+                extent: values[id].extent,
+            },
+            _ => unreachable!("inputs and reductions are always in memory"),
+        };
+        let reads = values[id].reads.iter().filter_map(|(read, offset)| Some((*self.member_of.get(read)?, *offset)));
+        self.push(values, id, role, reads.collect())
+    }
+
+    fn push(&mut self, values: &Values, value: ValueId, role: Role, reads: Vec<(MemberId, Offset)>) -> MemberId {
+        let tie = role.formula().and(values[value].tie);
+        self.members.push(Member { role, ty: values[value].ty, reads, value, tie });
+        MemberId(self.members.len() - 1)
+    }
+}
+
+fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {
+    axes.iter().flat_map(|&axis| [Side::Low, Side::High].map(|side| EdgeRule { axis, side, kind: EdgeKind::Wrap }))
+}
+
+impl Index<MemberId> for Body {
+    type Output = Member;
+
+    fn index(&self, id: MemberId) -> &Member {
+        &self.members[id.0]
+    }
+}

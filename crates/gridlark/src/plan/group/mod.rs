@@ -1,0 +1,192 @@
+//! Schedules one fused kernel. [`Group::schedule`] lists the passes.
+//!
+//! Its `body` says what is loaded and computed, with or without `ghosts`. That is sorted into `stages`, which make a
+//! `pipeline`. `strips` run it in the interior, and `tiles` elsewhere. `footprint` says which points each must compute.
+
+mod body;
+mod effort;
+mod footprint;
+mod ghosts;
+mod pipeline;
+mod prefetch;
+mod rings;
+mod sizes;
+mod stages;
+mod strips;
+mod tiles;
+mod windows;
+
+use self::body::Duty;
+pub(super) use self::body::gather_sinks;
+pub(crate) use self::body::{Body, Member, MemberId, Role, Sink};
+pub(super) use self::effort::Effort;
+use self::footprint::interior;
+pub(super) use self::footprint::reach;
+pub(crate) use self::ghosts::Ghosts;
+use self::ghosts::plan_ghosts;
+pub(crate) use self::pipeline::Pipeline;
+pub(crate) use self::prefetch::Prefetch;
+pub(crate) use self::stages::Stage;
+pub(super) use self::stages::Stages;
+pub(crate) use self::strips::Strips;
+pub(super) use self::strips::{Read, cut_strips};
+pub(super) use self::tiles::Tiles;
+use self::tiles::cut_tiles;
+use super::bands::Bands;
+use super::cost::Work;
+use super::homes::{Home, Homes};
+use super::{Dialect, Planner, Target, ValueId};
+use crate::graph::{AXES, Axes, Bounds};
+
+/// The scalars, the scratch and the tables, and perhaps stamps and a ledger.
+const FIXED_ARGUMENTS: usize = 5;
+/// Strips that do not overlap should start on a line of memory.
+const GPU_LINE_POINTS: usize = 16;
+
+/// Fused stages, which run as strips in the interior and as tiles elsewhere.
+#[derive(Debug)]
+pub(crate) struct Group {
+    /// What tiles run.
+    pub whole: Pipeline,
+    /// What strips run, if that is less.
+    core: Option<Pipeline>,
+    /// They are written before the rest runs.
+    pub ghosts: Vec<Ghosts>,
+    pub strips: Option<Strips>,
+    pub tiles: Tiles,
+    /// If it updates the state in place, it is launched once for each.
+    pub bands: Option<Bands>,
+    /// Whether strips and tiles share a launch.
+    pub is_one_launch: bool,
+    /// Whether fields are stored past the caches.
+    pub streams: bool,
+    /// Whether short vectors wait until a whole line can be streamed, if that is not left to each stage.
+    pub holds_lines: Option<bool>,
+    /// If it sleeps on a CPU: whether each strip is prefetched as a whole.
+    pub fetches_strips: bool,
+    /// What each point of each field that is loaded or stored takes, once.
+    pub bytes: f64,
+    /// At each point of the cover, once.
+    pub operations: f64,
+    /// As the cost model has it.
+    pub seconds: f64,
+    wants_strips: bool,
+    is_out_of_cache: bool,
+}
+
+impl Group {
+    /// Resolving selects on index ranges costs a rim, which a cheap arm may not repay.
+    pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> Self {
+        let schedule = |resolves| Self::schedule(planner, choose_body(planner, homes, home, duties), resolves);
+        let group = schedule(planner.choices.resolve_ranges != Some(false));
+        if group.core.is_none() || planner.choices.resolve_ranges.is_some() {
+            return group;
+        }
+        std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds))
+    }
+
+    fn schedule(planner: &Planner, (body, ghosts): (Body, Vec<Ghosts>), resolves_ranges: bool) -> Self {
+        let Planner { values, target, choices, .. } = *planner;
+        let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
+        let bytes: f64 =
+            fields.filter(|&field| values[field].axes != Axes::NONE).map(|field| values.bytes(field)).sum();
+        let is_out_of_cache = bytes > target.shared_cache_bytes as f64;
+        let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
+
+        let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
+        let within = resolved.as_ref().map_or(body.cover, |(_, within)| *within);
+        let (whole, core) = (Pipeline::new(values, body), resolved.map(|(body, _)| Pipeline::new(values, body)));
+        let is_flat = !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1);
+        let interior = interior(&whole.body, within, if is_flat { GPU_LINE_POINTS } else { planner.lanes });
+        let [in_tiles, in_strips] =
+            [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
+
+        let wants_strips = !interior.is_empty() && choices.strips != Some(false);
+        let strips = wants_strips.then(|| cut_strips(&in_strips, interior)).flatten();
+        let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
+        // A kernel's registers are those of its dearest part, so a wall's arithmetic would slow a GPU's strips.
+        let is_one_launch = choices.rim_beside.unwrap_or(target.has_vectors() || core.is_none());
+        let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
+        let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
+        let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
+        Self {
+            whole,
+            core,
+            ghosts,
+            strips,
+            tiles,
+            bands: None,
+            is_one_launch,
+            streams,
+            holds_lines: choices.whole_lines,
+            fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
+            bytes,
+            operations,
+            seconds,
+            wants_strips,
+            is_out_of_cache,
+        }
+    }
+
+    /// What strips run.
+    pub fn core(&self) -> &Pipeline {
+        self.core.as_ref().unwrap_or(&self.whole)
+    }
+
+    /// Whether strips and tiles run different stages.
+    pub fn resolves_ranges(&self) -> bool {
+        self.core.is_some()
+    }
+
+    /// What strips run, for the passes that cut them anew.
+    pub(super) fn work<'a>(&'a self, planner: &'a Planner) -> Work<'a> {
+        Work::new(planner, self.core(), self.is_out_of_cache, self.streams)
+    }
+
+    /// How far beyond a point its results read, along each axis.
+    pub fn halo(&self) -> [u64; AXES] {
+        let reach = reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull);
+        std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
+    }
+
+    /// Every box of a field that it reads or writes, rubbish included.
+    pub(super) fn touched(&self) -> Vec<(ValueId, Bounds)> {
+        let body = &self.whole.body;
+        let mut touched: Vec<_> = body.sinks.iter().map(|sink| (sink.target, body.cover)).collect();
+        touched.extend(self.ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
+        touched.extend(body.loads().map(|(member, field)| (field, self.tiles.touched[member.0])));
+        if let (Some(strips), Pipeline { body, stages, .. }) = (&self.strips, self.core()) {
+            let margins = strips.read_margins(body, stages);
+            let read = body.loads().filter(|(member, _)| !margins[member.0].is_empty());
+            touched.extend(read.map(|(member, field)| (field, strips.area.grown(margins[member.0]))));
+        }
+        touched
+    }
+
+    pub(super) fn fits(&self, target: &Target) -> bool {
+        FIXED_ARGUMENTS + self.whole.body.loads().count() + self.whole.body.sinks.len() <= target.max_arguments
+    }
+
+    /// Whether it has an interior, but rings too large for the device.
+    pub(super) fn lacks_strips(&self) -> bool {
+        self.wants_strips && self.strips.is_none()
+    }
+}
+
+/// Ghosts cost a launch, which pays if they rid some axis of its rim.
+fn choose_body(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> (Body, Vec<Ghosts>) {
+    let body = |with_ghosts: bool| Body::new(planner, homes, home, duties, with_ghosts);
+    let first = body(planner.choices.ghosts != Some(false));
+    if first.ghost_rules.is_empty() {
+        return (first, Vec::new());
+    }
+    let rims = |body: &Body| {
+        let interior = interior(body, body.cover, 1);
+        (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
+    };
+    let plain = body(false);
+    match plan_ghosts(planner, &first) {
+        Some(ghosts) if planner.choices.ghosts.is_some() || rims(&first) < rims(&plain) => (first, ghosts),
+        _ => (plain, Vec::new()),
+    }
+}

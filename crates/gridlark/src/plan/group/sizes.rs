@@ -1,0 +1,108 @@
+//! Gives strips the size that the cost model likes best, among those that fit the device.
+
+use std::array::from_fn;
+use std::iter::successors;
+use std::ops::Range;
+
+use super::strips::Strips;
+use crate::graph::Offset;
+use crate::plan::Planner;
+use crate::plan::cost::Work;
+use crate::plan::rounding::{pieces, round_up};
+
+/// Beyond these, a few far offsets would make rings dearer than tiles.
+const MAX_CPU_RING_WORDS: i64 = 1 << 24;
+const MAX_REGISTER_WORDS: usize = 512;
+
+const MAX_ROWS: i64 = 1024;
+/// Strips of long loops differ much in their time, so a launch must not end with large ones.
+const MAX_RESUMED_ROWS: i64 = 128;
+/// Over a longer walk, neighbouring work-groups drift apart, and no longer find each other's planes in the cache.
+const MAX_PLANES: i64 = 48;
+
+/// Small work-groups that start in the order of memory keep it busiest.
+const FLAT_WIDTHS: Range<i64> = 64..256;
+const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
+const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
+
+/// Returns the time that they should take, unless no size fits. In a lull, a size fits only if some strips run early.
+pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
+    let (planner, streams) = (work.planner, work.streams_of(strips));
+    let is_flat = !planner.target.has_vectors() && work.gains_nothing_by_walking(strips, &streams);
+    let (wanted, others) = (
+        planner.choices.strip_size,
+        if is_flat { vec![flat_strip(planner, strips)] } else { candidates(planner, strips) },
+    );
+    let mut estimate = |sides: Offset| {
+        strips.size = size_within(planner, strips, sides);
+        let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams))?;
+        let Some(lull) = work.lull else { return Some((strips.size, strips.early, seconds)) };
+        strips.early = strips.within(lull.calm);
+        (!strips.early.is_empty()).then(|| (strips.size, strips.early, seconds + lull.loss(planner, strips, seconds)))
+    };
+    let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
+    let (size, early, seconds) =
+        forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.2.total_cmp(&b.2)))?;
+    (strips.size, strips.early) = (size, early);
+    Some(seconds)
+}
+
+/// A row takes at least four work-groups if it can, so that its last wastes little.
+fn flat_strip(planner: &Planner, strips: &Strips) -> Offset {
+    let width: i64 = 1 << (strips.area.length(0) / 4).clamp(FLAT_WIDTHS.start, FLAT_WIDTHS.end).ilog2();
+    [width.min(planner.target.max_group_size as i64), 1, 1]
+}
+
+/// As [`Choices::strip_size`](crate::Choices::strip_size) gives them.
+fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
+    let shares = |axis: usize, least: i64, most: i64| {
+        let length = strips.area.length(axis);
+        let counts = successors(Some(pieces(length, most)), |count| Some(count + count / 8 + 1));
+        let sizes = counts.map(move |count| pieces(length, count));
+        sizes.take_while(move |&size| size >= least.min(length) && size > 1).chain([least])
+    };
+    let sections: Vec<[i64; 2]> = match (planner.target.has_vectors(), strips.walk) {
+        (true, _) => shares(0, 64, 8192).flat_map(|x| shares(strips.across, 4, 128).map(move |y| [x, y])).collect(),
+        (false, 1) => WORK_GROUPS.into(),
+        (false, _) => WORK_GROUPS_IN_3D.into(),
+    };
+    let longest = match strips.walk == 2 && !planner.target.has_vectors() {
+        true => MAX_PLANES,
+        false if strips.resumed.is_some() => MAX_RESUMED_ROWS,
+        false => MAX_ROWS,
+    };
+    let arranged =
+        |[x, across]: [i64; 2], rows: i64| if strips.walk == 1 { [x, rows, across] } else { [x, across, rows] };
+    sections
+        .into_iter()
+        .flat_map(|section| shares(strips.walk, 4, longest).map(move |rows| arranged(section, rows)))
+        .collect()
+}
+
+/// The points that a strip owns. Strips along an axis get equal shares, except that a work-group is filled along x.
+fn size_within(planner: &Planner, strips: &Strips, sides: Offset) -> Offset {
+    let is_gpu = !planner.target.has_vectors();
+    from_fn(|axis| {
+        let length = strips.area.length(axis);
+        let share = pieces(length, pieces(length, sides[axis]));
+        match axis {
+            _ if axis == strips.walk => share,
+            0 if is_gpu => sides[0] - (strips.reach.length(0) - 1),
+            0 => round_up(share, planner.lanes),
+            _ if is_gpu => length.min(sides[axis] - (strips.reach.length(axis) - 1)),
+            _ => share,
+        }
+    })
+}
+
+fn fits(planner: &Planner, strips: &Strips) -> bool {
+    let target = planner.target;
+    if target.has_vectors() {
+        return strips.ring_words() <= MAX_CPU_RING_WORDS;
+    }
+    strips.size.iter().all(|&points| points > 0)
+        && strips.items() <= target.max_group_size as i64
+        // Reductions take two words for each work-item.
+        && strips.local_bytes().saturating_add(16 * strips.items()) <= target.local_bytes as i64
+        && strips.register_words() <= MAX_REGISTER_WORDS
+}
