@@ -36,7 +36,7 @@ pub use lang::{
     Axis, Bool, Bundle, Column, Direction, Edge, Edges, Element, Grid, Indices, Int, LocalArray, Model, Narrow,
     Neighbourhood, Operand, Place, Points, Precision, Real, Span, Stored, Table, Value,
 };
-pub use plan::{Choices, Distribution, KPolicy, SweepLayout};
+pub use plan::Choices;
 pub use run::{
     Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, Program, Quantity, Role, Simulation,
     Stop, Trial, Tuning,

@@ -98,6 +98,16 @@ fn drivers_do_not_compile_on_the_callers_stack() {
 }
 
 #[test]
+fn a_kernel_with_more_fields_than_a_gpu_takes_is_refused() {
+    let model = updating(|model, u| {
+        let inputs: Vec<Real> = (0..510).map(|number| model.state(&format!("input{number}"), u)).collect();
+        model.columns([], |_| inputs.into_iter().sum())
+    });
+    let refusal = Program::check_cuda(&model, "sm_90", &Choices::default()).unwrap_err().to_string();
+    assert!(refusal.contains("uses 511 fields, and a kernel on this device takes 507"), "{refusal}");
+}
+
+#[test]
 fn loops_and_branches_nest_32_deep() {
     capped(|| {
         for (level, is_in_column) in [(branches as Level, false), (loops, false), (iterations, false), (loops, true)] {

@@ -91,8 +91,7 @@ fn the_digest_sees_where_each_value_is() {
 #[test]
 fn misuse_says_what_is_wrong() {
     let mut simulation = start(Device::reference());
-    let mut wide = Choices::default();
-    wide.lanes = Some(16);
+    let wide: Choices = "lanes=16".parse().unwrap();
     let mistakes = [
         (simulation.read::<f64>("levle").map(drop), "it has `step`, `time`, `level`"),
         (simulation.read::<i64>("level").map(drop), "`level` holds f64, not i64"),

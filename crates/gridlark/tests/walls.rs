@@ -78,7 +78,7 @@ fn a_step_in_place_gives_the_same_bits() {
     for (model, cluster, choices) in cases {
         let in_place = format!("{choices},in_place=on");
         let plan = Program::explain(&model, &cluster, &in_place.parse().unwrap()).unwrap();
-        assert_eq!(plan.choices.in_place, Some(true), "{plan}");
+        assert_eq!(plan.choices.get("in_place").unwrap(), "on", "{plan}");
         assert_eq!(digest(&model, &cluster, &in_place), digest(&model, Device::reference(), ""), "{plan}");
     }
 }
@@ -90,7 +90,11 @@ fn a_grid_that_fits_only_once_is_updated_in_place() {
     for (state_bytes, is_in_place) in [(free / 4, false), (free / 3 * 2, true)] {
         let plan =
             Program::explain(&rows_of(state_bytes as usize / (2 * 8 * 1024)), &cpu, &Default::default()).unwrap();
-        assert_eq!((plan.choices.in_place == Some(true), plan.memory_bytes < free), (is_in_place, true), "{plan}");
+        assert_eq!(
+            (plan.choices.get("in_place").is_some_and(|it| it == "on"), plan.memory_bytes < free),
+            (is_in_place, true),
+            "{plan}"
+        );
     }
 }
 
@@ -98,7 +102,7 @@ fn a_grid_that_fits_only_once_is_updated_in_place() {
 fn a_step_that_may_fail_is_not_taken_in_place() {
     let model = coupled(&[48, 600], false, |model, u| model.require(u.is_finite(), "it must be finite"));
     let plan = Program::explain(&model, Device::cpu_with_threads(1).unwrap(), &"in_place=on".parse().unwrap());
-    assert_eq!(plan.unwrap().choices.in_place, Some(false));
+    assert_eq!(plan.unwrap().choices.get("in_place").unwrap(), "off");
 }
 
 #[test]

@@ -69,8 +69,7 @@ fn multiply_add_chains(u: Real) -> Real {
 
 /// The best of several samples, since whatever disturbs one can only lower a roof.
 fn fastest_step(model: &Model, device: &Device) -> Result<(Explanation, f64)> {
-    let mut choices = Choices::default();
-    choices.steps_per_pass = Some(1);
+    let choices: Choices = "steps_per_pass=1".parse()?;
     let mut simulation = Program::compile_with(model, device.clone(), &choices)?.start()?;
     let plan = Program::explain(model, device, &choices)?;
 

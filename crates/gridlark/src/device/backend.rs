@@ -17,9 +17,8 @@ pub(crate) trait Backend: Send + Sync {
     /// Builds `source`, or takes it from the kernel cache. Several threads may compile at once.
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>>;
 
-    /// A queue with buffers of its own, which it frees when dropped. With `huge_pages`, large buffers in the host's
-    /// memory ask for huge pages.
-    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>>;
+    /// A queue with buffers of its own, which it frees when dropped.
+    fn queue(&self) -> Result<Box<dyn Queue>>;
 
     /// Puts the source into the kernel cache, with whatever a node that has no compiler needs to find it there.
     fn precompile(&self, source: &str, kernel_names: &[String]) -> Result<()> {

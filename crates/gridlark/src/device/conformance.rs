@@ -86,8 +86,8 @@ fn read(queue: &mut dyn Queue, buffer: Buffer, count: usize) -> Vec<u64> {
 fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
     let misalignment = kernel(backend, "misalignment");
     // Repeated, so that memory soiled by one queue is offered to the next.
-    for (words, huge_pages) in [(5, true), (5, false), (1_000_003, true), (1_000_003, false), (1_000_003, true)] {
-        let queue = &mut *backend.queue(huge_pages).unwrap();
+    for words in [5, 5, 1_000_003, 1_000_003] {
+        let queue = &mut *backend.queue().unwrap();
         let [empty, buffer] = [0, words].map(|words| queue.allocate(words).unwrap());
         assert!(read(queue, buffer, words).iter().all(|&word| word == 0));
         queue.write(buffer, 0, &vec![9; words]).unwrap();
@@ -108,7 +108,7 @@ fn buffers_are_zeroed_aligned_and_bounded(backend: &dyn Backend) {
 }
 
 fn rows_leave_what_lies_between_them(backend: &dyn Backend) {
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     for [offset, length, stride, count] in [[1, 1, 3, 2], [2, 2, 3, 5], [7, 4, 4, 1], [37, 100, 112, 3000]] {
         let (rows, given) = (Rows { offset, length, stride, count }, Vec::from_iter(1..=(length * count) as u64));
         let mut expected = vec![u64::MAX; offset + rows.span(&given)];
@@ -127,7 +127,7 @@ fn rows_leave_what_lies_between_them(backend: &dyn Backend) {
 fn too_much_memory_is_an_error(backend: &dyn Backend) {
     let memory = backend.memory().unwrap();
     assert!((1..=memory.free_bytes).contains(&memory.largest_buffer_bytes));
-    let mut queue = backend.queue(true).unwrap();
+    let mut queue = backend.queue().unwrap();
     for words in [usize::MAX >> 16, usize::MAX / 8, usize::MAX] {
         assert!(matches!(queue.allocate(words), Err(Error::OutOfMemory { .. })));
     }
@@ -138,7 +138,7 @@ fn too_much_memory_is_an_error(backend: &dyn Backend) {
 fn assert_ordered(backend: &dyn Backend, blend: &Kernel, group_count: usize, seed: u64) {
     let shape = Launch { group_size: backend.target().max_group_size.min(8), ..groups(group_count) };
     let items = shape.groups * shape.group_size;
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     let buffers = [(); 2].map(|()| queue.allocate(items).unwrap());
     let mut expected = vec![0_u64; items];
     for input in seed..seed + 10 {
@@ -157,7 +157,7 @@ fn work_takes_effect_in_order(backend: &dyn Backend) {
 }
 
 fn clearing_is_ordered_and_bounded(backend: &dyn Backend) {
-    let (add, queue) = (kernel(backend, "add"), &mut *backend.queue(true).unwrap());
+    let (add, queue) = (kernel(backend, "add"), &mut *backend.queue().unwrap());
     let buffers = [5, 5].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[1], 0, &[u64::MAX - 2; 5]).unwrap();
     launch(queue, &add, groups(5), buffers);
@@ -170,7 +170,7 @@ fn clearing_is_ordered_and_bounded(backend: &dyn Backend) {
 
 /// Back ends choose a route by size, so the sizes straddle every power of two.
 fn transfers_of_every_size_arrive(backend: &dyn Backend) {
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     let buffer = queue.allocate(1 << 17).unwrap();
     for count in (0..=16).flat_map(|power| [1 << power, (1 << power) + 1]) {
         let (sent, mut received): (Vec<u64>, _) = ((count..2 * count).collect(), vec![0; count as usize]);
@@ -184,7 +184,7 @@ fn transfers_of_every_size_arrive(backend: &dyn Backend) {
 fn a_kernel_follows_its_buffers_from_queue_to_queue(backend: &dyn Backend) {
     let add = kernel(backend, "add");
     for _ in 0..10 {
-        let mut queues = [(); 2].map(|()| backend.queue(true).unwrap());
+        let mut queues = [(); 2].map(|()| backend.queue().unwrap());
         let buffers = queues.each_mut().map(|queue| [1, 1].map(|words| queue.allocate(words).unwrap()));
         for which in [0, 0, 1, 0] {
             launch(&mut *queues[which], &add, groups(1), buffers[which]);
@@ -197,7 +197,7 @@ fn a_kernel_follows_its_buffers_from_queue_to_queue(backend: &dyn Backend) {
 fn replaying_is_launching_in_order(backend: &dyn Backend) {
     const WORDS: usize = 200;
     let [blend, add] = ["blend", "add"].map(|name| kernel(backend, name));
-    let [mut replayed, mut launched] = [(); 2].map(|()| backend.queue(true).unwrap());
+    let [mut replayed, mut launched] = [(); 2].map(|()| backend.queue().unwrap());
     let [[a, b, c], _] = [&mut replayed, &mut launched].map(|queue| [(); 3].map(|()| queue.allocate(WORDS).unwrap()));
     let work = |kernel, launch, buffers: [Buffer; 2]| Work { kernel, launch, buffers: buffers.to_vec() };
     let wider = backend.target().max_group_size.min(2);
@@ -229,7 +229,7 @@ fn replaying_is_launching_in_order(backend: &dyn Backend) {
 }
 
 fn a_replay_outlives_its_kernels_and_checks_its_buffers(backend: &dyn Backend) {
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     let buffers = [1, 1].map(|words| queue.allocate(words).unwrap());
     for name in ["add", "blend", "add"] {
         let kernel = kernel(backend, name);
@@ -248,7 +248,7 @@ fn a_replay_outlives_its_kernels_and_checks_its_buffers(backend: &dyn Backend) {
 fn a_timed_launch_runs_once_and_in_order(backend: &dyn Backend) {
     const ITEMS: usize = 100_000;
     let [blend, add] = ["blend", "add"].map(|name| kernel(backend, name));
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     let buffers = [ITEMS; 2].map(|words| queue.allocate(words).unwrap());
     for _ in 0..2 {
         launch(queue, &add, groups(ITEMS), buffers);
@@ -280,7 +280,7 @@ pub(super) fn arithmetic_is_as_written(backend: &dyn Backend) {
     let expected = [0, 0, 1 << 51, 2];
 
     let items = 50_000;
-    let queue = &mut *backend.queue(true).unwrap();
+    let queue = &mut *backend.queue().unwrap();
     let buffers = [input.len(), 4 * items].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &input).unwrap();
     // The kernel is dropped while its launch may still be queued.
@@ -428,7 +428,7 @@ fn cuda_if_present(cache: Cache) -> Option<Cuda> {
 fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let folder = tempfile::tempdir().unwrap();
     let cpu = Cpu::open(&Seating::threads(2), Cache::at(folder.path())).unwrap();
-    let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue(true).unwrap());
+    let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue().unwrap());
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
     for (scratch_words, expected) in [(20, 1), (20, 2), (10, 3), (1 << 20, 1), (20, 2)] {
@@ -441,7 +441,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
 fn cpu_scratch_is_private_to_a_thread() {
     let folder = tempfile::tempdir().unwrap();
     let cpu = Cpu::open(&Seating::threads(4), Cache::at(folder.path())).unwrap();
-    let queue = &mut *cpu.queue(true).unwrap();
+    let queue = &mut *cpu.queue().unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
     assert!(!read(queue, disturbed, 20_000).contains(&1));

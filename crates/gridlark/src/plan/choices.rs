@@ -64,8 +64,7 @@ macro_rules! options {
     ($(#[doc = $meaning:literal] $name:ident as $form:literal { $(#[doc = $doc:literal] $option:ident = $word:literal,)+ })+) => {$(
         #[doc = $meaning]
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
-        pub enum $name {
+        pub(crate) enum $name {
             $(#[doc = $doc] $option,)+
         }
 
@@ -113,20 +112,20 @@ options! {
 
 macro_rules! choices {
     ($(#[doc = $meaning:literal] $name:ident: $value:ty,)+) => {
-        /// Overrides for the planner. Its cost model decides whatever is left at `None`, and a device ignores the
-        /// choices that mean nothing to it.
+        /// Overrides for the planner, which change speed and never results. Its cost model decides all that is left out, and a
+        /// device ignores the choices that mean nothing to it.
         ///
-        /// Costs are in the planner's own units: 1 for a read, 2 for an addition, 16 for a division.
+        /// They are written as `name=value,name=value`, and [`Choices::help`] lists them. Costs are in the planner's own
+        /// units: 1 for a read, 2 for an addition, 16 for a division. A later release may ignore a name, but takes it.
         ///
         /// ```
         /// let choices: gridlark::Choices = "group_cost=0,strip_size=256x32".parse()?;
-        /// assert_eq!((choices.group_cost, choices.strips), (Some(0), None));
+        /// assert_eq!((choices.get("group_cost").as_deref(), choices.get("strips")), (Some("0"), None));
         /// # Ok::<(), gridlark::Error>(())
         /// ```
         #[derive(Clone, Debug, Default, PartialEq, Eq)]
-        #[non_exhaustive]
         pub struct Choices {
-            $(#[doc = $meaning] pub $name: Option<$value>,)+
+            $(pub(crate) $name: Option<$value>,)+
         }
 
         impl Choices {
@@ -139,16 +138,20 @@ macro_rules! choices {
                 Self { $($name: self.$name.or(fallback.$name)),+ }
             }
 
+            /// The value of one, as it is written, if it is set.
+            pub fn get(&self, name: &str) -> Option<String> {
+                match name {
+                    $(stringify!($name) => self.$name.map(|value| value.spell()),)+
+                    _ => None,
+                }
+            }
+
             fn assign(&mut self, name: &str, text: &str) -> Option<()> {
                 match name {
                     $(stringify!($name) => self.$name = Some(Spelling::parse(text)?),)+
                     _ => return None,
                 }
                 Some(())
-            }
-
-            fn assignments(&self) -> impl Iterator<Item = String> {
-                [$(self.$name.map(|value| format!("{}={}", stringify!($name), value.spell()))),+].into_iter().flatten()
             }
         }
     };
@@ -256,7 +259,8 @@ impl FromStr for Choices {
 /// Writes those that are set, as `from_str` reads them.
 impl fmt::Display for Choices {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(&self.assignments().collect::<Vec<_>>().join(","))
+        let assignments = Self::ALL.iter().filter_map(|[name, ..]| Some(format!("{name}={}", self.get(name)?)));
+        out.pad(&assignments.collect::<Vec<_>>().join(","))
     }
 }
 

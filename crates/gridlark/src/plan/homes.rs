@@ -3,7 +3,7 @@
 //! A reduction ends a phase. Within a phase come the scalars, then the values of each set of axes, fewest axes first.
 //! If those are too many for one kernel, they are cut into parts where few values are alive.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{Kind, ValueId, Values};
 use super::{Planner, RECOMPUTE_COST};
@@ -33,7 +33,15 @@ pub(super) struct Homes {
 pub(super) fn assign_homes(&Planner { values, choices, .. }: &Planner, parts: &BTreeMap<Home, usize>) -> Homes {
     let (mut homes, last) = phases(values);
     runs_in(values, &homes).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
-    let is_stored = choose_stored(values, &homes, choices.recompute_cost.unwrap_or(RECOMPUTE_COST));
+    let recompute_cost = choices.recompute_cost.unwrap_or(RECOMPUTE_COST);
+    let mut is_stored = choose_stored(values, &homes, |_| recompute_cost);
+    // A profile along fewer axes is small, so storing it costs only a launch. Where that is paid anyway, more is stored.
+    let is_profile = |id: &ValueId| values[*id].axes != Axes::NONE && !values.shape.is_filled_by(values[*id].axes);
+    let stored = values.ids().filter(|id| is_stored[id.0] && matches!(values[*id].kind, Kind::Formula(_)));
+    let launched: BTreeSet<Home> = stored.filter(is_profile).map(|id| homes[id.0]).collect();
+    if !launched.is_empty() && choices.recompute_cost.is_none() {
+        is_stored = choose_stored(values, &homes, |home| if launched.contains(home) { 0 } else { recompute_cost });
+    }
     Homes { of: homes, is_stored, last }
 }
 
@@ -124,7 +132,7 @@ fn choose_cuts(values: &Values, run: &[ValueId], parts: u64) -> Vec<usize> {
 }
 
 /// Ruled values are never stored: each kernel applies the rules to the source.
-fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bool> {
+fn choose_stored(values: &Values, homes: &[Home], recompute_cost: impl Fn(&Home) -> u32) -> Vec<bool> {
     let mut must_store = vec![false; values.len()];
     let mut is_read_abroad = vec![false; values.len()];
     values.results.iter().for_each(|result| must_store[result.0] = true);
@@ -152,7 +160,9 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: u32) -> Vec<bo
             Kind::Swept { .. } | Kind::Columns { .. } | Kind::Arranged { .. } => true,
             Kind::Edges { .. } => false,
             Kind::Formula(_) => {
-                must_store[id.0] || values[id].axes == Axes::NONE || is_read_abroad[id.0] && cost > recompute_cost
+                must_store[id.0]
+                    || values[id].axes == Axes::NONE
+                    || is_read_abroad[id.0] && cost > recompute_cost(&homes[id.0])
             }
         };
         cost_abroad[id.0] = if is_stored[id.0] { 0 } else { cost };

@@ -32,7 +32,8 @@ mod view;
 use std::collections::BTreeMap;
 
 pub(crate) use bands::Bands;
-pub use choices::{Choices, Distribution, KPolicy, SweepLayout};
+pub use choices::Choices;
+pub(crate) use choices::{Distribution, KPolicy, SweepLayout};
 pub(crate) use columns::{ColumnWork, Form, Placement};
 pub(crate) use group::{Body, Ghosts, Group, Member, MemberId, Pipeline, Prefetch, Role, Sink, Stage, Strips};
 pub(crate) use kernel::Kernel;

@@ -55,6 +55,13 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    /// The most fields that a kernel can take.
+    pub fn max_fields(&self) -> usize {
+        // The scalars, the scratch and the tables, and perhaps stamps and a ledger.
+        const OTHER_ARGUMENTS: usize = 5;
+        self.max_arguments - OTHER_ARGUMENTS
+    }
+
     /// Whether a worker is a thread with vectors, as on a CPU, rather than a group of work-items.
     pub fn has_vectors(&self) -> bool {
         self.lanes > 1

@@ -44,7 +44,7 @@ impl Block {
     /// It is left halted, and its states are zero.
     pub fn new(agenda: &Agenda, executable: Arc<Executable>, parameters: &[Word]) -> Result<Self> {
         let code = &executable.code;
-        let (setting, mut queue) = (&code.setting, executable.backend.queue(true)?);
+        let (setting, mut queue) = (&code.setting, executable.backend.queue()?);
         let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
         let scalars = allocate(setting.scalars.words() as u128)?;
         let scratch = allocate(code.shared_scratch_words())?;

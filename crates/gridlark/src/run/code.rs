@@ -94,7 +94,14 @@ impl Code {
             };
             Unit { module, results, moves, reports }
         };
-        let units = plans.iter().enumerate().map(unit).collect();
+        let units: Vec<Unit> = plans.iter().enumerate().map(unit).collect();
+        let most = units.iter().flat_map(|unit| &unit.module.calls).map(|call| call.fields.len()).max().unwrap_or(0);
+        if most > setting.target.max_fields() {
+            return Err(Error::Usage(format!(
+                "a branch, a sweep or a column program uses {most} fields, and a kernel on this device takes {}; split it",
+                setting.target.max_fields()
+            )));
+        }
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();

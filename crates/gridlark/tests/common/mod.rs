@@ -40,11 +40,7 @@ pub fn cpu_widths() -> Vec<usize> {
 
 /// Each prelude once: every vector width of the CPU, OpenCL and CUDA.
 pub fn every_back_end() -> Vec<(Device, Choices)> {
-    let with_lanes = |lanes| {
-        let mut choices = Choices::default();
-        choices.lanes = Some(lanes);
-        (Device::cpu().unwrap(), choices)
-    };
+    let with_lanes = |lanes| (Device::cpu().unwrap(), format!("lanes={lanes}").parse().unwrap());
     let others = if_installed(Device::open("opencl")).into_iter().chain(cuda_if_present());
     cpu_widths().into_iter().map(with_lanes).chain(others.map(|device| (device, Choices::default()))).collect()
 }

@@ -1,7 +1,7 @@
 //! A sweep means plain nested loops.
 
 use gridlark::prelude::*;
-use gridlark::{Choices, ClusterLayout, Ranks};
+use gridlark::{ClusterLayout, Ranks};
 
 use crate::common::mpi::on_ranks;
 use crate::common::{compiled, everywhere, interpreted};
@@ -96,16 +96,6 @@ fn a_long_thin_grid_gets_few_tiles_and_launches() {
     assert_eq!(sweep_of(distances([1 << 26]), "sweep_tile=8x1")[0], 1 << 18);
     assert_eq!(sweep_of(distances([4, 1 << 26, 4]), "")[1], 1 << 18);
     assert_eq!(sweep_of(distances([4, 4, 1 << 26]), "k_block=1,k_policy=slabs")[2], 1 << 13);
-}
-
-#[test]
-fn a_tile_of_no_size_counts_as_the_smallest() {
-    let mut choices = Choices::default();
-    choices.sweep_tile = Some([0; 3]);
-    let mut simulation =
-        Program::compile_with(&distances([9, 10, 3]), Device::cpu().unwrap(), &choices).unwrap().start().unwrap();
-    simulation.run(1).unwrap();
-    assert_eq!(simulation.get::<i64>("longest").unwrap(), 9 + 10 + 3 - 2);
 }
 
 /// A level of the face has 130 words, so these depths send one piece, several, and a message too long to be cut.

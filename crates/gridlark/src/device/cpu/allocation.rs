@@ -34,7 +34,7 @@ impl Allocation {
     pub const ALIGNMENT_BYTES: usize = 128;
 
     /// Allocations that are used together should have consecutive `serial` numbers.
-    pub fn zeroed(words: usize, serial: usize, huge_pages: bool) -> Result<Self> {
+    pub fn zeroed(words: usize, serial: usize) -> Result<Self> {
         let needed = bytes_for(words);
         let too_large = || Error::OutOfMemory { device: "cpu".to_owned(), needed, free: host::memory().free_bytes };
         let bytes = isize::try_from(needed).map_err(|_| too_large())?.unsigned_abs();
@@ -47,7 +47,7 @@ impl Allocation {
         let alignment = if is_large { HUGE_PAGE_BYTES } else { PAGE_BYTES };
         let stagger = serial % STAGGER_PERIOD * STAGGER_BYTES;
         let mut mapping = MmapMut::map_anon(alignment + stagger + bytes).map_err(|_| too_large())?;
-        if is_large && huge_pages {
+        if is_large {
             // Only a hint: ordinary pages serve where it is refused.
             #[cfg(target_os = "linux")]
             let _ = mapping.advise(memmap2::Advice::HugePage);
@@ -96,7 +96,7 @@ mod tests {
     #[test]
     fn neighbours_start_at_different_aligned_places_in_a_page() {
         for words in [1, HUGE_PAGE_BYTES] {
-            let offset = |serial| Allocation::zeroed(words, serial, true).unwrap().start().addr() % PAGE_BYTES;
+            let offset = |serial| Allocation::zeroed(words, serial).unwrap().start().addr() % PAGE_BYTES;
             assert_eq!((5..37).map(offset).collect::<HashSet<_>>(), (0..PAGE_BYTES).step_by(128).collect());
         }
     }

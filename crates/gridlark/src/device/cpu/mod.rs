@@ -103,8 +103,8 @@ impl Backend for Cpu {
         module::load(&self.compiler.compile(source, &self.cache)?, kernel_names, &self.cache)
     }
 
-    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
-        let queue = CpuQueue::new(self.pool.clone(), huge_pages);
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        let queue = CpuQueue::new(self.pool.clone());
         match self.seating.cores.first().filter(|_| self.seating.is_detached) {
             Some(&core) => Ok(Box::new(Detached::new(queue, core)?)),
             None => Ok(Box::new(queue)),

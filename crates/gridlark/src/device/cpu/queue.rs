@@ -17,7 +17,6 @@ const WORDS_PER_COPY: usize = 1 << 13;
 
 pub(super) struct CpuQueue {
     pool: Arc<Pool>,
-    huge_pages: bool,
     buffers: Buffers<Allocation>,
     /// One for each thread of the pool, which is the first to touch it.
     scratch: Vec<Allocation>,
@@ -36,10 +35,9 @@ unsafe impl Send for Arguments {}
 unsafe impl Sync for Arguments {}
 
 impl CpuQueue {
-    pub fn new(pool: Arc<Pool>, huge_pages: bool) -> Self {
+    pub fn new(pool: Arc<Pool>) -> Self {
         Self {
             pool,
-            huge_pages,
             buffers: Buffers::new(),
             scratch: Vec::new(),
             scratch_words: 0,
@@ -52,9 +50,7 @@ impl CpuQueue {
     fn reserve_scratch(&mut self, words: usize) -> Result<()> {
         if self.scratch.is_empty() || words > self.scratch_words {
             self.scratch.clear();
-            self.scratch = (0..self.pool.threads())
-                .map(|_| Allocation::zeroed(words, 0, self.huge_pages))
-                .collect::<Result<_>>()?;
+            self.scratch = (0..self.pool.threads()).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
             self.scratch_words = words;
         }
         Ok(())
@@ -86,7 +82,7 @@ impl Queue for CpuQueue {
 
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         // Serial number 0 is the scratch's.
-        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1, self.huge_pages)?;
+        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1)?;
         allocation.spread_over(&self.pool);
         Ok(self.buffers.insert(allocation, words))
     }

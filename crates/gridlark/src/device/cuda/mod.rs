@@ -58,7 +58,7 @@ impl Backend for Cuda {
         module::load(&self.context, &cubin, kernel_names)
     }
 
-    fn queue(&self, _huge_pages: bool) -> Result<Box<dyn Queue>> {
+    fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(CudaQueue::new(self.context.clone())?))
     }
 

@@ -90,8 +90,8 @@ impl Backend for OpenCl {
         )
     }
 
-    fn queue(&self, huge_pages: bool) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(ClQueue::new(self.connection.clone(), huge_pages)?))
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(ClQueue::new(self.connection.clone())?))
     }
 
     fn energy_joules(&self) -> Option<f64> {

@@ -31,7 +31,6 @@ pub(super) struct ClQueue {
     timed_launch: Option<Event>,
     buffers: Buffers<Storage>,
     allocated_bytes: u64,
-    huge_pages: bool,
     commands: CommandQueue,
     /// Profiling slows every command of a queue, so timed launches have their own, made on first use.
     timed_commands: Option<CommandQueue>,
@@ -40,7 +39,7 @@ pub(super) struct ClQueue {
 }
 
 impl ClQueue {
-    pub fn new(connection: Arc<Connection>, huge_pages: bool) -> Result<Self> {
+    pub fn new(connection: Arc<Connection>) -> Result<Self> {
         let commands =
             CommandQueue::create_default(&connection.context, 0).map_err(connection.failed_to("create a queue"))?;
         Ok(Self {
@@ -49,7 +48,6 @@ impl ClQueue {
             timed_launch: None,
             buffers: Buffers::new(),
             allocated_bytes: 0,
-            huge_pages,
             commands,
             timed_commands: None,
             launches_since_wait: 0,
@@ -58,7 +56,7 @@ impl ClQueue {
     }
 
     fn zeroed(&self, words: usize) -> Result<Storage, ClError> {
-        let mut storage = Storage::new(&self.connection, words, self.buffers.len(), self.huge_pages)?;
+        let mut storage = Storage::new(&self.connection, words, self.buffers.len())?;
         // Memory is allocated on first use, so only waiting shows whether it is there.
         storage.clear(&self.commands, 0, words)?.wait()?;
         Ok(storage)

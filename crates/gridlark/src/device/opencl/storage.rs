@@ -27,11 +27,11 @@ pub(super) struct Storage {
 
 impl Storage {
     /// At least one word, not yet cleared. `position` is the buffer's among those of its queue.
-    pub fn new(connection: &Connection, words: usize, position: usize, huge_pages: bool) -> Result<Self, ClError> {
+    pub fn new(connection: &Connection, words: usize, position: usize) -> Result<Self, ClError> {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
         let device = &connection.device;
         let memory = if device.is_cpu && device.alignment_bytes <= Allocation::ALIGNMENT_BYTES {
-            let allocation = Allocation::zeroed(words, position, huge_pages);
+            let allocation = Allocation::zeroed(words, position);
             lend(connection, allocation.map_err(|_| ClError(CL_OUT_OF_HOST_MEMORY))?, words)?
         } else {
             let placement = if device.uses_host_memory { CL_MEM_ALLOC_HOST_PTR } else { 0 };

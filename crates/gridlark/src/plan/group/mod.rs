@@ -38,8 +38,6 @@ use super::homes::{Home, Homes};
 use super::{Dialect, Planner, Target, ValueId};
 use crate::graph::{AXES, Axes, Bounds};
 
-/// The scalars, the scratch and the tables, and perhaps stamps and a ledger.
-const FIXED_ARGUMENTS: usize = 5;
 /// Strips that do not overlap should start on a line of memory.
 const GPU_LINE_POINTS: usize = 16;
 
@@ -164,7 +162,7 @@ impl Group {
     }
 
     pub(super) fn fits(&self, target: &Target) -> bool {
-        FIXED_ARGUMENTS + self.whole.body.loads().count() + self.whole.body.sinks.len() <= target.max_arguments
+        self.whole.body.loads().count() + self.whole.body.sinks.len() <= target.max_fields()
     }
 
     /// Whether it has an interior, but rings too large for the device.

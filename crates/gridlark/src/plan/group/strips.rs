@@ -114,7 +114,7 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
     (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
 
     if !planner.target.has_vectors() {
-        strips.windows = open_windows(body, stages, &strips, choices.window_rows);
+        strips.windows = open_windows(work, &strips);
         strips.widen_margins(stages);
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
         strips.resumed =

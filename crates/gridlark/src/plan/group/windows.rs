@@ -1,10 +1,10 @@
 //! Hides a GPU's memory latency. Each work-item loads its own column of a field one turn before any stage needs it, and
 //! keeps the latest rows in registers. Reads beside or behind those find the row in the cache.
 
-use super::body::{Body, MemberId};
-use super::stages::Stages;
+use super::body::MemberId;
 use super::strips::{Read, Strips};
 use crate::graph::Bounds;
+use crate::plan::cost::Work;
 use crate::plan::values::ValueId;
 
 /// With many fields a work-item has loads enough in flight, and no registers to spare.
@@ -24,8 +24,10 @@ pub(crate) struct Window {
     pub margin: Bounds,
 }
 
-pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_rows: Option<u8>) -> Vec<Window> {
-    let most_rows = most_rows.map_or(MAX_ROWS.max(ALL_ROWS / body.loads().count().max(1)), usize::from);
+pub(super) fn open_windows(&Work { planner, body, stages, .. }: &Work, strips: &Strips) -> Vec<Window> {
+    // Fields with fewer axes stay in the cache.
+    let loads: Vec<_> = body.loads().filter(|&(_, field)| planner.values[field].axes == body.axes).collect();
+    let most_rows = planner.choices.window_rows.map_or(MAX_ROWS.max(ALL_ROWS / loads.len().max(1)), usize::from);
     let all_reads = strips.reads(body, stages);
     let window = |(member, field): (MemberId, ValueId)| {
         let mut reads = all_reads[member.0].clone();
@@ -35,6 +37,6 @@ pub(super) fn open_windows(body: &Body, stages: &Stages, strips: &Strips, most_r
         let rows = reads.iter().map(|read| (lead - read.lead) as usize + 1).max()?;
         Some(Window { member, field, lead, rows, margin: Read::hull(&reads) })
     };
-    let windows: Vec<Window> = body.loads().filter_map(window).collect();
-    if windows.len() > MAX_WINDOWS || body.loads().count() > 2 * MAX_WINDOWS { Vec::new() } else { windows }
+    let windows: Vec<Window> = loads.iter().copied().filter_map(window).collect();
+    if windows.len() > MAX_WINDOWS || loads.len() > 2 * MAX_WINDOWS { Vec::new() } else { windows }
 }

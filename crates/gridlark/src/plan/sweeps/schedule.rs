@@ -84,7 +84,7 @@ impl Schedule {
             is_gpu: !target.has_vectors(),
         };
 
-        let chosen = choices.sweep_tile.map(|[width, height, _]| [width, height].map(|side| side.max(1).into()));
+        let chosen = choices.sweep_tile.map(|[width, height, _]| [width, height].map(i64::from));
         match schedule.is_gpu {
             true => schedule.size_gpu_tiles(target, recurrence, chosen),
             false => schedule.size_cpu_tiles(target, planner.lanes, chosen),

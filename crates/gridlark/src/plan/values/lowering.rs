@@ -19,9 +19,11 @@ use crate::plan::{Choices, INLINE_COST, View, accumulator_words};
 /// A longer formula is cut, so that kernels can be: compile time grows faster than their length.
 const MAX_FORMULA_COST: u32 = 200;
 
+/// A test of one stored value, such as `solid != 0`, is cheaper to repeat at each offset than to keep rows of.
+const MASK_COST: u32 = 8;
+
 pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values {
     let (graph, stirs) = (&routine.graph, routine.stirs().next().is_some());
-    let inline_cost = choices.inline_cost.unwrap_or(INLINE_COST);
     let refills = |id: NodeId| refills(graph, id, choices.refill);
     let mut lowering = Lowering::new(routine, view);
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {
@@ -31,6 +33,8 @@ pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values 
         let free = if stirs { INLINE_COST } else { 0 };
         let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > free;
         let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
+        let is_mask = graph[id].ty == Type::Bool && cost <= MASK_COST && lowering.values.exprs.reads(expr).len() == 1;
+        let inline_cost = choices.inline_cost.unwrap_or(if is_mask { MASK_COST } else { INLINE_COST });
         let most = if is_repeated { inline_cost.clamp(1, MAX_FORMULA_COST) } else { MAX_FORMULA_COST };
         let is_kept = usage.must_be_value || is_hoisted_scalar || cost > most;
         let expr = if is_kept { lowering.keep(id, expr) } else { expr };
