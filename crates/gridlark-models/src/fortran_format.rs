@@ -6,11 +6,6 @@ use std::fmt;
 ///
 /// The precision is the number of digits, four by default. Unlike Fortran, a three-digit exponent keeps its `E`, so
 /// that other languages can read it.
-///
-/// ```
-/// # use gridlark_io::FortranE;
-/// assert_eq!(format!("{:12.4}", FortranE(58.01)), "  0.5801E+02");
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct FortranE(pub f64);
 

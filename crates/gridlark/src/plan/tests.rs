@@ -76,6 +76,32 @@ fn no_kernel_takes_more_buffers_than_the_device_allows() {
 }
 
 #[test]
+fn a_mask_is_tested_where_it_is_read() {
+    let model = Model::new(Grid::new([256; 3]).periodic());
+    let solid = model.state_from_fn("solid", |[x, _, _]| u8::from(x == 0)).ne(0);
+    let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+    model.update(field, solid.at([1, 1, 0]).select(field, solid.at([0, -1, 1]).select(0.0, field.at([1, 0, 0]))));
+    for target in [CPU, Target::TYPICAL_CUDA] {
+        let plan = plan_step(&model, &target);
+        let [group] = groups(&plan)[..] else { panic!("not one group") };
+        assert_eq!(group.strips.as_ref().unwrap().running(&group.whole.stages).count(), 1);
+    }
+}
+
+#[test]
+fn a_cheap_profile_is_stored_only_beside_a_dear_one() {
+    let stored_profiles = |has_dear_one: bool| {
+        let model = Model::new(Grid::new([512, 512]));
+        let ([x, _], field) = (model.position(), model.state("field", model.constant(1.0).on(Place::CELLS)));
+        let next = field * (x * x + 1.0);
+        model.update(field, if has_dear_one { next + x.sin() } else { next });
+        let plan = plan_step(&model, &CPU);
+        plan.storage.fields.keys().filter(|&&id| !plan.values.shape.is_filled_by(plan.values[id].axes)).count()
+    };
+    assert_eq!([false, true].map(stored_profiles), [0, 2]);
+}
+
+#[test]
 fn a_periodic_index_is_wrapped_without_a_division() {
     let model = Model::new(Grid::new([512, 512]).periodic());
     let field = model.state("field", model.constant(1.0).on(Place::CELLS));

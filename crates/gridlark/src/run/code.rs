@@ -72,6 +72,7 @@ impl Code {
                     .into(),
             ));
         }
+        plans.iter().try_for_each(|plan| check_arguments(plan, &target))?;
         let format_of = |node: NodeId| Format::new(definition.graph[node].domain.axes(), definition.graph[node].ty);
         let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
         let extents =
@@ -94,14 +95,7 @@ impl Code {
             };
             Unit { module, results, moves, reports }
         };
-        let units: Vec<Unit> = plans.iter().enumerate().map(unit).collect();
-        let most = units.iter().flat_map(|unit| &unit.module.calls).map(|call| call.fields.len()).max().unwrap_or(0);
-        if most > setting.target.max_fields() {
-            return Err(Error::Usage(format!(
-                "a branch, a sweep or a column program uses {most} fields, and a kernel on this device takes {}; split it",
-                setting.target.max_fields()
-            )));
-        }
+        let units = plans.iter().enumerate().map(unit).collect();
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();
@@ -196,4 +190,16 @@ fn moves(updated: &[usize], results: &[Location]) -> Vec<(Field, Field)> {
         (temporary, chain.last().unwrap_or(temporary))
     });
     takers.iter().map(|(&giver, &taker)| (taker, giver)).chain(refills).collect()
+}
+
+/// Groups are cut until they fit, but what the model keeps in one piece cannot be.
+fn check_arguments(plan: &Plan, target: &Target) -> Result<()> {
+    let counts = plan.kernels.iter().map(|it| it.loads(&plan.values).len() + it.stores(&plan.values).len());
+    match counts.max().filter(|&most| most > target.max_fields()) {
+        Some(most) => Err(Error::Usage(format!(
+            "a branch, a sweep or a column program uses {most} fields, and a kernel on this device takes {}; split it",
+            target.max_fields()
+        ))),
+        None => Ok(()),
+    }
 }

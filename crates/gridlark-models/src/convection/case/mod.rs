@@ -17,7 +17,7 @@ use crate::InputError;
 ///
 /// let (problem, warnings) = Problem::parse("box.toml", b"kind = 'periodic_box'\nnx = 32\nny = 24")?;
 /// assert_eq!((problem.sites(), warnings.len()), ([32, 24], 0));
-/// # Ok::<(), gridlark_models::convection::InputError>(())
+/// # Ok::<(), gridlark_models::InputError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
