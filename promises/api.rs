@@ -25,6 +25,7 @@ fn short_path(path: &str, own_crate: &str) -> String {
     let item = parts.iter().position(|part| part.starts_with(char::is_uppercase)).unwrap_or(parts.len() - 1);
     match parts[0] {
         _ if item == 0 => path.to_owned(),
+        _ if parts.contains(&"sealed") => "Sealed".to_owned(),
         first if first == own_crate => parts[1..].join("::"),
         "core" | "alloc" | "std" => parts[item..].join("::"),
         first => [&[first], &parts[item..]].concat().join("::"),

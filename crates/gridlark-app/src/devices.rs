@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::{Result, console};
 
 /// Prints the devices in the order that `--device auto` tries them, and what each unusable one needs.
+#[doc(hidden)]
 pub fn list_devices(as_json: bool) -> Result<()> {
     let mut reports: Vec<DeviceReport> = Device::survey().collect();
     reports.sort_by_key(|report| report.problem().is_some());

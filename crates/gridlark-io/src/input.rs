@@ -11,7 +11,7 @@ use crate::error::invalid_data;
 pub const MOST_CELLS: usize = 1 << 30;
 
 /// Reads a whole file or pipe, unless it is larger than so many MiB. The error does not name the path.
-pub fn read_file_up_to(path: &Path, mebibytes: u32) -> io::Result<Vec<u8>> {
+pub fn read_file_up_to(path: impl AsRef<Path>, mebibytes: u32) -> io::Result<Vec<u8>> {
     let (file, limit, mut bytes) = (File::open(path)?, u64::from(mebibytes) << 20, Vec::new());
     let length = file.metadata()?.len();
     bytes.try_reserve_exact(if length > limit { 0 } else { length as usize })?;

@@ -7,8 +7,6 @@
 //!
 //! A [`SheetReader`] is CSV from a spreadsheet. It and a [`NetCdfReader`] are read in parts, and a [`SheetWriter`] and
 //! [`NetCdfWriter`] are written so.
-//!
-//! A [`series`] of VTK, NetCDF, NumPy, PNG, GIF or CSV files grows by a snapshot at a time.
 
 mod chart;
 mod debug;
@@ -22,6 +20,8 @@ mod polygons;
 mod raster;
 mod records;
 mod relief_map;
+// Programs reach these formats through the flags of `gridlark-app`.
+#[doc(hidden)]
 pub mod series;
 mod text;
 mod tiff_file;

@@ -1,4 +1,4 @@
-//! Two plain stencils, [`heat`] and [`wave`], for comparing Gridlark with other stencil compilers.
+//! Two plain stencils, `heat` and `wave`, for comparing Gridlark with other stencil compilers.
 //!
 //! Each has a state `u` that is zero outside the grid, and an output `checksum`, the sum of u² in f64.
 

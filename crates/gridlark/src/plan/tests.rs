@@ -93,12 +93,23 @@ fn a_cheap_profile_is_stored_only_beside_a_dear_one() {
     let stored_profiles = |has_dear_one: bool| {
         let model = Model::new(Grid::new([512, 512]));
         let ([x, _], field) = (model.position(), model.state("field", model.constant(1.0).on(Place::CELLS)));
-        let next = field * (x * x + 1.0);
+        let next = field * (1.0 / (x + 1.0));
         model.update(field, if has_dear_one { next + x.sin() } else { next });
         let plan = plan_step(&model, &CPU);
         plan.storage.fields.keys().filter(|&&id| !plan.values.shape.is_filled_by(plan.values[id].axes)).count()
     };
     assert_eq!([false, true].map(stored_profiles), [0, 2]);
+}
+
+#[test]
+fn a_gpu_loads_a_dozen_fields_early_whatever_profiles_come_with_them() {
+    let model = Model::new(Grid::new([256; 3]).periodic());
+    let [x, y, z] = model.position();
+    let fields: [Real; 14] = std::array::from_fn(|k| model.state(&k.to_string(), x + y + z));
+    let profiles: Real = (0..14).map(|k| model.state(&format!("profile{k}"), x)).sum();
+    model.update(fields[0], profiles * fields.map(|field| field.at([0, 0, 1]) - field).into_iter().sum::<Real>());
+    let plan = plan_step(&model, &Target::TYPICAL_CUDA);
+    assert_eq!(groups(&plan).last().unwrap().strips.as_ref().unwrap().windows.len(), 14);
 }
 
 #[test]

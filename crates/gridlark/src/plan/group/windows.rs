@@ -8,7 +8,8 @@ use crate::plan::cost::Work;
 use crate::plan::values::ValueId;
 
 /// With many fields a work-item has loads enough in flight, and no registers to spare.
-const MAX_WINDOWS: usize = 12;
+const MAX_WINDOWS: usize = 16;
+const MAX_LOADS: usize = 24;
 /// Windows may always be this deep, and deeper if together they stay within `ALL_ROWS`.
 const MAX_ROWS: usize = 3;
 const ALL_ROWS: usize = 27;
@@ -38,5 +39,5 @@ pub(super) fn open_windows(&Work { planner, body, stages, .. }: &Work, strips: &
         Some(Window { member, field, lead, rows, margin: Read::hull(&reads) })
     };
     let windows: Vec<Window> = loads.iter().copied().filter_map(window).collect();
-    if windows.len() > MAX_WINDOWS || loads.len() > 2 * MAX_WINDOWS { Vec::new() } else { windows }
+    if windows.len() > MAX_WINDOWS || loads.len() > MAX_LOADS { Vec::new() } else { windows }
 }
