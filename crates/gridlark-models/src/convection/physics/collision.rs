@@ -2,7 +2,7 @@
 
 use gridlark::prelude::*;
 
-use super::lattice::{Populations, R2, REST_WEIGHT, SHELLS, number};
+use super::lattice::{COUNT, Populations, R2, REST_WEIGHT, SHELLS, number};
 
 #[derive(Clone, Copy)]
 pub struct Gas {
@@ -62,7 +62,7 @@ impl Gas {
         let a0 = 1.0 - 2.0 * t - 0.5 * (x * ux + y * uy);
         let k0 = 0.5 + t - t * t;
 
-        let mut f = [with_rest(0, (REST_WEIGHT * mass * (0.5 * a0 * a0 + k0)).rounded()); _];
+        let mut f = [with_rest(0, (REST_WEIGHT * mass * (0.5 * a0 * a0 + k0)).rounded()); COUNT];
         for shell in SHELLS {
             let (a, m) = (a0 + 0.5 * R2 * shell.speed_squared() * t, shell.weight * mass);
             let b1 = (m * a).rounded();
