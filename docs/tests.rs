@@ -30,6 +30,12 @@ fn the_first_example_is_the_heat_example_and_is_short() {
 }
 
 #[test]
+fn the_tutorial_is_the_spots_example() {
+    let [program, test] = ["rust,no_run", "rust,ignore"].map(|kind| first_block(include_str!("tutorial.md"), kind));
+    assert!(include_str!("../examples/spots.rs").ends_with(&format!("{program}\n{test}")));
+}
+
+#[test]
 fn every_page_with_rust_is_compiled() {
     let listed: Vec<&str> = include_str!("manual.rs").split(|it: char| !it.is_alphabetic()).collect();
     for (path, _) in pages().filter(|(_, text)| text.contains("```rust")) {

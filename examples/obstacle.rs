@@ -138,7 +138,10 @@ struct Arguments {
 }
 
 fn simulate(Arguments { flow, app }: Arguments) -> Result<()> {
-    let case = Case::new("obstacle").reads(&flow.heights).steps(1000).fields(&["speed"]);
+    // A checkpoint holds its own obstacles, so it must not be resumed with another map.
+    let hash = |hash: u64, height: &f64| (hash.rotate_left(5) ^ height.to_bits()).wrapping_mul(0x517c_c1b7_2722_0a95);
+    let map = Raster::read(&flow.heights)?.values().iter().fold(0, hash);
+    let case = Case::new("obstacle").reads(&flow.heights).setting("heights", map).steps(1000).fields(&["speed"]);
     app.run(case.diagnostics(&["mean_velocity", "drag", "thrust"]), &flow.model()?)
 }
 

@@ -3,11 +3,13 @@
 //! The scheme is of second order in time and eighth order in space. Units are metres and seconds.
 
 use std::f64::consts::PI;
+use std::fs;
+use std::path::Path;
 use std::process::ExitCode;
 
 use gridlark::prelude::*;
 use gridlark_app::clap::{self, Parser};
-use gridlark_app::{App, Case, Options, Result, Run};
+use gridlark_app::{App, Case, Error, Options, Result, Run, agree};
 
 const SIDE: f64 = 1000.0;
 const SPEEDS: [f64; 2] = [1500.0, 2500.0];
@@ -22,7 +24,9 @@ const SPONGE: f64 = 150.0;
 /// The second derivative: the weight of the centre, then of the points 1 to 4 cells away.
 const WEIGHTS: [f64; 5] = [-205.0 / 72.0, 8.0 / 5.0, -1.0 / 5.0, 8.0 / 315.0, -1.0 / 560.0];
 const RECEIVERS: usize = 350;
-const TRACES: &str = "traces.png";
+/// Little-endian doubles: each receiver in the first step, then in the second, and so on.
+const TRACES: &str = "traces.f64";
+const PICTURE: &str = "traces.png";
 
 /// Record a seismic shot, and draw its traces
 #[derive(Parser)]
@@ -79,16 +83,35 @@ fn shot(cells: usize, receivers: &[[f64; 3]]) -> Model {
     model
 }
 
+/// The traces up to the step that a run resumes from.
+fn earlier_traces(run: &mut Run, path: &Path) -> Result<Vec<f64>> {
+    let count = RECEIVERS * run.simulation().step() as usize;
+    let bytes = if run.continues_output() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+    let traces: Vec<f64> = bytes.as_chunks().0.iter().take(count).map(|&word| f64::from_le_bytes(word)).collect();
+    let lack = || Error::input(format!("cannot resume, since {} lacks the traces so far", path.display()));
+    agree(run.simulation().ranks(), if traces.len() == count { Ok(traces) } else { Err(lack()) })
+}
+
 fn record(model: &Model, cells: usize, options: &Options) -> Result<()> {
     let last_step = options.steps().unwrap_or((DURATION / time_step(cells)) as u64);
-    let case = Case::new("wave").fields(&["pressure"]).own_files(&[TRACES]);
+    let case = Case::new("wave").steps(last_step).fields(&["pressure"]).own_files(&[TRACES, PICTURE]);
     let mut run = Run::start(case, model, options)?;
-    let picture = options.create_out_folder()?.join(TRACES);
+    let folder = options.create_out_folder()?;
+    let (path, picture) = (folder.join(TRACES), folder.join(PICTURE));
+
+    // A checkpoint holds no records, so they go to a file before each.
+    let mut traces = earlier_traces(&mut run, &path)?;
+    let mut flush = |simulation: &mut Simulation| {
+        traces.extend(simulation.take_record::<f64>("traces")?);
+        let bytes: Vec<u8> = traces.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let written = if simulation.ranks().is_first() { gridlark_io::write_file(&path, &bytes) } else { Ok(()) };
+        agree(simulation.ranks(), written.map_err(Error::from))
+    };
     run.begin_steps(last_step, None);
-    run.advance_to(last_step)?;
+    run.advance_to_flushing(last_step, &mut flush)?;
+    flush(run.simulation())?;
     let mut report = run.finish()?;
 
-    let traces: Vec<f64> = run.simulation().take_record("traces")?;
     report.real("loudest", traces.iter().fold(0.0, |loudest, value| value.abs().max(loudest)));
     if !traces.is_empty() && run.simulation().ranks().is_first() {
         // Time runs down the picture.
@@ -121,5 +144,21 @@ fn the_direct_wave_arrives_on_time_and_fades_with_distance() -> gridlark::Result
         // Source and receivers lie midway between cells, where interpolation lowers the peak a little.
         assert!((0.8..1.0).contains(&(peak * distance)), "{peak} at {distance} m");
     }
+    Ok(())
+}
+
+#[test]
+fn a_resumed_shot_has_all_its_traces() -> Result<()> {
+    let (folder, model) = (tempfile::tempdir().unwrap(), shot(12, &[SOURCE; RECEIVERS]));
+    let traces_after = |out: &str, flags: &str| {
+        let out = folder.path().join(out);
+        let words = ["wave", "-q", "--device", "reference", "--out", out.to_str().unwrap()];
+        let app = Arguments::parse_from(words.into_iter().chain(flags.split(' '))).app;
+        app.run_with("wave", &model, |options| record(&model, 12, options))
+            .map(|()| fs::read(out.join(TRACES)).unwrap())
+    };
+    traces_after("broken", "--steps 4 --checkpoint-every 4")?;
+    let resumed = traces_after("broken", "--steps 9 --resume")?;
+    assert_eq!((resumed.len(), resumed), (9 * 8 * RECEIVERS, traces_after("whole", "--steps 9")?));
     Ok(())
 }

@@ -20,6 +20,7 @@ pub struct Case {
     pub(crate) own_files: Vec<String>,
     pub(crate) read_files: Vec<PathBuf>,
     pub(crate) is_streamed: bool,
+    pub(crate) styles_own_pictures: bool,
     pub(crate) last_step: u64,
     pub(crate) end_time: Option<f64>,
 }
@@ -37,13 +38,14 @@ impl Case {
             own_files: Vec::new(),
             read_files: Vec::new(),
             is_streamed: false,
+            styles_own_pictures: false,
             last_step: u64::MAX,
             end_time: None,
         }
     }
 
-    /// Gives the step at which [`App::run`](crate::App::run) stops where `--steps` does not say. Otherwise it goes on
-    /// until the model stops itself.
+    /// Gives the step to stop at where `--steps` does not say. Without one, [`App::run`](crate::App::run) goes on until the
+    /// model stops itself. A resumed run is refused if it would drop results from beyond this step.
     #[must_use]
     pub fn steps(self, last_step: u64) -> Self {
         Self { last_step, ..self }
@@ -108,6 +110,13 @@ impl Case {
     #[must_use]
     pub fn streamed(self) -> Self {
         Self { is_streamed: true, ..self }
+    }
+
+    /// Says that the program draws pictures with [`Options::style`](crate::Options::style), so that `--range` and `--colours`
+    /// have a use even if no field is saved.
+    #[must_use]
+    pub fn styles_own_pictures(self) -> Self {
+        Self { styles_own_pictures: true, ..self }
     }
 
     /// Names the files that the program itself writes in the output folder, so that a later run moves them aside with

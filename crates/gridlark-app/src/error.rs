@@ -80,7 +80,7 @@ impl From<gridlark::Error> for Error {
             OutOfMemory { needed, free, .. } => {
                 let count = (HALO_ALLOWANCE * needed as f64 / free.max(1) as f64).ceil();
                 let help = format!(
-                    "it needs about {count} devices like this one, or ranks on {count} such machines, for each that it has now"
+                    "it needs about {count} times as many devices like this one, in one machine or under `mpirun`"
                 );
                 Self::input(error).with_help(help)
             }

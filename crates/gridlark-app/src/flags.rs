@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gridlark::{Choices, Cluster, Model, Precision};
 
 use crate::Console;
@@ -14,7 +15,8 @@ const MAX_BUDGET_SECONDS: f64 = 1e6;
 #[group(skip)]
 pub struct PrecisionFlag {
     /// The precision of real numbers; the model's own if left out
-    #[arg(long, value_name = "f64|f32")]
+    #[arg(long, value_name = "f64|f32", hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["f64", "f32"]).try_map(|name| name.parse::<Precision>()))]
     precision: Option<Precision>,
 }
 

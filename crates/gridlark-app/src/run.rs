@@ -74,7 +74,8 @@ impl Run {
     /// If `--precision` was given, `model` keeps that precision from here on. Until [`finish`](Self::finish), a first
     /// SIGINT or SIGTERM does not end the process, but [the steps](Self::advance_to).
     pub fn start(case: impl Into<Case>, model: &Model, options: &Options) -> Result<Self> {
-        let (case, started, console) = (case.into(), Instant::now(), options.console);
+        let (mut case, started, console) = (case.into(), Instant::now(), options.console);
+        case.last_step = options.steps().unwrap_or(case.last_step);
         let candidates = Candidates::find(&options.checkpoints, &Shelf::in_folder(options.outputs.folder()))?;
         signals::install()?;
         options.precision.apply(model);
@@ -197,12 +198,12 @@ impl Run {
     /// Each wait leaves a GPU idle for a moment, so go as far as possible in one call. Checkpoints are saved on the way.
     /// After a signal one is saved too, and the error is an [interruption](Error::is_interruption).
     pub fn advance_to(&mut self, step: u64) -> Result<Stop> {
-        self.advance_flushing(step, |_| Ok(()))
+        self.advance_to_flushing(step, |_| Ok(()))
     }
 
     /// As [`advance_to`](Self::advance_to), for a program that writes files as it goes. Every rank calls `flush` before
     /// a checkpoint, to put on disk what a resumed run could not make again, such as the records so far.
-    pub fn advance_flushing(
+    pub fn advance_to_flushing(
         &mut self,
         step: u64,
         mut flush: impl FnMut(&mut Simulation) -> Result<()>,

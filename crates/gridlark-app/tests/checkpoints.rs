@@ -103,7 +103,7 @@ fn a_program_can_reject_the_state_that_stopped_its_model() {
 fn a_program_sees_a_state_and_flushes_before_it_is_saved() {
     let (folder, mut flushes) = (Folder::new(), Vec::new());
     let mut run = folder.start(&sinking(), "--checkpoint-every 2");
-    run.advance_flushing(6, |simulation| {
+    run.advance_to_flushing(6, |simulation| {
         flushes.push(simulation.step());
         Ok(())
     })

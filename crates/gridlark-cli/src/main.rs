@@ -7,6 +7,7 @@ mod subject;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 use gridlark_app::{Bench, Error, Explain, Precompile, Result, Tune};
@@ -80,9 +81,11 @@ fn benchmark_names() -> String {
 }
 
 fn print_completions(shell: Shell) -> Result<()> {
+    let names = PossibleValuesParser::new(BENCHMARKS.iter().map(|benchmark| benchmark.name()));
+    let mut command = Command::command().mut_subcommand("bench", |it| it.mut_arg("names", |it| it.value_parser(names)));
     // The generator panics if a write fails.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Command::command(), "gridlark", &mut script);
+    clap_complete::generate(shell, &mut command, "gridlark", &mut script);
     match io::stdout().write_all(&script) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::failure(cause)),
         _ => Ok(()),

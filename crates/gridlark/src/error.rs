@@ -28,7 +28,7 @@ pub enum Error {
     Unavailable(String),
 
     /// The simulation does not fit the device. Nothing was allocated.
-    #[error("the grid is too large for {device}: it needs {needed} bytes, and {free} bytes are free")]
+    #[error("the grid is too large for {device}: it needs {needed} bytes ({:.1} GiB), and {free} bytes are free", gibibytes(*needed))]
     #[non_exhaustive]
     OutOfMemory {
         /// The device that was asked.
@@ -56,8 +56,12 @@ pub enum Error {
     Device(String),
 
     /// The system could not read or write a file.
-    #[error("{0}")]
-    File(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    File {
+        /// The file's name, and the cause.
+        message: String,
+    },
 
     /// A checkpoint has been altered or cut short, or the file never was one.
     #[error("{0}")]
@@ -66,6 +70,10 @@ pub enum Error {
     /// A checkpoint is of another model, grid, precision or setting, or in a later format. The text names the difference.
     #[error("{0}")]
     ForeignCheckpoint(String),
+}
+
+fn gibibytes(bytes: u128) -> f64 {
+    bytes as f64 / f64::from(1 << 30)
 }
 
 fn describe_point(point: &[usize]) -> String {
@@ -84,7 +92,7 @@ impl Error {
             Self::Model { .. } | Self::Usage(_) => format!("u{self}"),
             Self::Unavailable(_) => format!("a{self}"),
             Self::Requirement { .. } | Self::Device(_) => format!("d{self}"),
-            Self::File(_) => format!("f{self}"),
+            Self::File { .. } => format!("f{self}"),
             Self::DamagedCheckpoint(_) => format!("c{self}"),
             Self::ForeignCheckpoint(_) => format!("o{self}"),
         }
@@ -102,7 +110,7 @@ impl Error {
             },
             ("u", _) => Self::Usage(placed),
             ("a", _) => Self::Unavailable(placed),
-            ("f", _) => Self::File(placed),
+            ("f", _) => Self::File { message: placed },
             ("c", _) => Self::DamagedCheckpoint(placed),
             ("o", _) => Self::ForeignCheckpoint(placed),
             _ => Self::Device(placed),

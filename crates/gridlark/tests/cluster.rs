@@ -94,7 +94,7 @@ fn impossible_layouts_are_refused() {
     };
     assert!(refusal("cpu,reference", |_| {}).contains("one block"));
     assert!(refusal("cpu,", |_| {}).contains("unknown device ``"));
-    assert!(refusal("cpu,cpu", |it| it.shares = Shares::Given(vec![1.0])).contains("2 blocks"));
+    assert!(refusal("cpu,cpu", |it| it.shares = Shares::Given(vec![1.0])).contains("makes 2, not 1"));
     assert!(refusal("cpu,cpu", |it| it.shares = Shares::Given(vec![1.0, -1.0])).contains("above 0"));
     assert!(refusal("cpu,cpu", |it| it.blocks = Some(vec![2])).contains("each of its 2 axes"));
     assert!(refusal("cpu,cpu", |it| it.blocks = Some(vec![2, usize::MAX])).contains("there are 2"));

@@ -83,7 +83,7 @@ fn contraction_is_local_and_takes_the_left_product() {
     for is_parameter in [false, true] {
         assert_eq!(result(false, is_parameter, |a| a * a - a * a), 0.0);
         assert_eq!(result(true, is_parameter, |a| a * a - a * a), residue);
-        assert_eq!(result(true, is_parameter, |a| (a * a).rounded() - a * a), -residue);
+        assert_eq!(result(true, is_parameter, |a| (a * a).unfused() - a * a), -residue);
         assert_eq!(result(true, is_parameter, |a| (a * a).at([0]) - (a * a).edges(Edge::clamp())), 0.0);
     }
 }

@@ -1,7 +1,7 @@
 //! What a run is to save, and in which series of files. All that can be wrong with the flags comes to light here.
 
 use clap::ValueEnum;
-use gridlark::{Dimension, Kind, Precision, Quantity, Simulation};
+use gridlark::{Dimension, Kind, Precision, Quantity, Role, Simulation};
 use gridlark_io::series::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Variable, Vti};
 
 use super::every::Every;
@@ -43,7 +43,12 @@ impl Contents {
         let clock = if simulation.has_clock() { Clock::Time(find("time", &known)?.unit.clone()) } else { Clock::Steps };
         let mut contents = Self { every, fields, scalars, formats, wishes, clock };
         contents.drop_what_no_format_holds(console)?;
-        contents.check(&known, case.is_streamed).map(|()| contents)
+        contents.check(&known, case.is_streamed)?;
+        let has_style = contents.wishes.range.is_some() || contents.wishes.colours.is_some();
+        if has_style && contents.fields.is_empty() && !case.styles_own_pictures {
+            console.warn("`--range` and `--colours` do nothing, since they are for the fields that `--save` names");
+        }
+        Ok(contents)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -152,7 +157,8 @@ fn find<'a>(name: &str, known: &'a [Quantity]) -> Result<&'a Quantity> {
 }
 
 fn list(known: &[Quantity]) -> String {
-    let names = known.iter().map(|quantity| quantity.name.as_str()).filter(|name| !CLOCK.contains(name));
+    let changing = known.iter().filter(|quantity| quantity.role != Role::Parameter);
+    let names = changing.map(|quantity| quantity.name.as_str()).filter(|name| !CLOCK.contains(name));
     names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
 

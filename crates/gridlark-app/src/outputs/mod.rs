@@ -59,6 +59,8 @@ impl Outputs {
     ) -> Result<Self> {
         let (ranks, path, step, is_resumed) = (cluster.ranks(), flags.folder(), simulation.step(), make_way.is_some());
         let mut record = is_resumed.then(|| Record::read(path)).flatten().unwrap_or_default();
+        let end = if flags.overwrite { u64::MAX } else { case.last_step.max(step) };
+        agree(ranks, record.require_nothing_after(end, path))?;
         let wishes = flags.wishes.clone().or(record.legs.last().map(|leg| leg.outputs.clone()).unwrap_or_default());
         let contents = agree(ranks, Contents::choose(wishes.clone(), case, simulation, console))?;
         let mut series = contents.series(&case.name, &mut record);

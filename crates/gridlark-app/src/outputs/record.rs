@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::flags::Wishes;
-use crate::{Case, Result};
+use crate::{Case, Error, Result};
 
 pub const FILE: &str = "run.json";
 /// Enough for thousands of legs. A larger file is another program's.
@@ -64,13 +64,26 @@ pub enum Outcome {
 impl Record {
     /// `None` unless the folder has a record that is Gridlark's.
     pub fn read(folder: &Path) -> Option<Self> {
-        serde_json::from_str(&decode_text(&read_file_up_to(&folder.join(FILE), MAX_MEBIBYTES).ok()?)).ok()
+        serde_json::from_str(&decode_text(&read_file_up_to(folder.join(FILE), MAX_MEBIBYTES).ok()?)).ok()
     }
 
     pub fn write(&mut self, folder: &Path) -> Result<()> {
         self.gridlark_record = 1;
         let text = serde_json::to_string_pretty(self).expect("a record has only text for keys") + "\n";
         Ok(gridlark_io::write_file(folder.join(FILE), text.as_bytes())?)
+    }
+
+    /// A resumed run drops what lies beyond its checkpoint, and makes it again only as far as its own `end`.
+    pub fn require_nothing_after(&self, end: u64, folder: &Path) -> Result<()> {
+        let sound = self.legs.last().filter(|leg| leg.outcome != Outcome::Failed);
+        match sound.and_then(|leg| leg.ending.get("last_step")?.as_u64()).filter(|&reached| reached > end) {
+            Some(reached) => Err(Error::input(format!(
+                "the results in {} go up to step {reached}, and this run would drop those after step {end}",
+                folder.display()
+            ))
+            .with_help(format!("give `--steps {reached}`, or `--overwrite`, or `--resume-from` with another `--out`"))),
+            None => Ok(()),
+        }
     }
 
     /// The stem for a file that holds `variables`. A leg that saves others than the last begins `STEM-2`, and so on.

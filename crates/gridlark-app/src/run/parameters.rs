@@ -50,7 +50,7 @@ impl Given {
             let Some(before) = checkpoint.note(&key(name)).filter(|&before| before != value.to_string()) else {
                 continue;
             };
-            console.note(format_args!("`{name}` was {before}, and is {value} from here on"));
+            console.warn(format_args!("`{name}` was {before}, and is {value} from here on"));
             has_changed = true;
             match *value {
                 Value::Real(value) => simulation.set(name, value),

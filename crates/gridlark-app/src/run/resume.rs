@@ -56,7 +56,7 @@ impl Candidates {
                     console.warn(format_args!("{why}; trying the one before"));
                     damaged.push(path.clone());
                 }
-                Err(DamagedCheckpoint(why) | ForeignCheckpoint(why) | File(why)) => {
+                Err(DamagedCheckpoint(why) | ForeignCheckpoint(why) | File { message: why, .. }) => {
                     drop(fresh);
                     let offer = earlier_that_fits(path, program, label)?
                         .map(|earlier| format!("\nhelp: an earlier one fits: `--resume-from {}`", earlier.display()));

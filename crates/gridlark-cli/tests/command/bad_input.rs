@@ -81,7 +81,7 @@ fn too_large_a_grid_is_refused_with_the_bytes_and_spares_earlier_output() {
         assert_mentions(&message, &[&format!("too large for {device}"), "bytes are free"]);
         let bytes: Vec<u64> = message.split(' ').filter_map(|word| word.parse().ok()).collect();
         let four_fields = 4 * 8 * 3_000_000_u64.pow(2);
-        let [needed, free, devices, _] = bytes[..] else { panic!("{message}") };
+        let [needed, free, devices] = bytes[..] else { panic!("{message}") };
         assert!(needed >= four_fields && free < needed, "{message}");
         assert!((needed..2 * needed).contains(&(devices * free)), "{message}");
     }

@@ -53,6 +53,19 @@ fn an_extended_run_is_an_unbroken_one() {
 }
 
 #[test]
+fn a_resume_drops_no_results_that_it_will_not_make_again() {
+    let sandbox = finished("");
+    sandbox.run(&format!("{RUN} --resume --steps 20 --save density --every 4 --format npy"), 0);
+    let saved = sandbox.list("gridlark-out/npy");
+    for end in ["", "--steps 16"] {
+        assert_mentions(&sandbox.run(&format!("{RUN} --resume {end}"), 2).stderr, &["up to step 20", "--overwrite"]);
+        assert_eq!(sandbox.list("gridlark-out/npy"), saved);
+    }
+    sandbox.run(&format!("{RUN} --resume --steps 16 --overwrite"), 0);
+    assert_eq!(sandbox.list("gridlark-out/npy"), saved[..saved.len() - 1]);
+}
+
+#[test]
 fn a_test_problem_keeps_its_verdict() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{RUN} --steps 33 --checkpoint-every 100"), 0);

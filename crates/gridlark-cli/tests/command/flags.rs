@@ -106,3 +106,9 @@ fn a_closed_pipe_is_no_failure() {
         expect_status(sandbox.command(arguments).stdout(writer.try_clone().unwrap()).stderr(writer), 0);
     }
 }
+
+#[test]
+fn colours_for_no_field_earn_a_warning() {
+    let printed = Sandbox::with_deck("").run("hydro --device reference --colours grey", 0);
+    assert_mentions(&printed.stderr, &["`--colours` do nothing"]);
+}

@@ -108,6 +108,15 @@ fn a_resumed_run_ends_as_an_unbroken_one_and_only_on_its_own_terrain() {
 }
 
 #[test]
+fn a_resume_names_the_files_that_it_leaves_behind() {
+    let sandbox = Sandbox::with_hillside();
+    sandbox.run(&format!("{HILLSIDE} --steps 2 --checkpoint-every 2 --animate"), 0);
+    let resumed = sandbox.run(&format!("{HILLSIDE} --steps 4 --resume --raster-format tif --colours grey"), 0);
+    assert_mentions(&resumed.stderr, &["thickness.asc is not kept up to date", "landslide.gif is not kept up to date"]);
+    assert!(!resumed.stderr.contains("do nothing"));
+}
+
+#[test]
 fn no_input_is_lost_to_the_output() {
     let sandbox = Sandbox::with_hillside();
     sandbox.write("peak.prj", "mine");

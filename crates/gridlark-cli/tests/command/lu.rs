@@ -85,7 +85,7 @@ fn bad_input_is_refused_and_leaves_no_trace() {
 fn a_grid_beyond_the_memory_is_told_how_many_devices_it_needs() {
     for size in ["3*1600", "3*6000", "1000000 1000000 6", "6 6 100000000"] {
         let printed = with_input(&[(18, size)]).run("lu --device cpu --threads 1", 2);
-        assert_mentions(&printed.stderr, &["too large", "devices like this one, or ranks"]);
+        assert_mentions(&printed.stderr, &["too large", "times as many devices like this one"]);
     }
 }
 

@@ -30,7 +30,7 @@ impl Command {
         let (options, console) = (&self.options, self.options.console());
         let (problem, text) = input::load(self.case.as_deref(), BUILT_IN, console)?;
         let (model, diagnostics) = model_and_diagnostics(&problem);
-        let case = Case::new("convection").input_file("case.toml", text).fields(&["temperature"]);
+        let case = Case::new("convection").steps(problem.steps).input_file("case.toml", text).fields(&["temperature"]);
         let case = problem.settings.iter().fold(case, |case, (key, value)| case.setting(key, value));
         let case = if self.case.is_none() { case.every_steps(BUILT_IN_INTERVAL) } else { case };
         let mut run = Run::start(case.diagnostics(&diagnostics), &model, options)?;

@@ -10,6 +10,7 @@ use super::visit::INDEX_FILE;
 /// leave out when to stop and what to write, and the mesh, which the fields carry.
 pub fn case(deck: &Deck, text: &[u8]) -> Case {
     let case = Case::new("hydro")
+        .steps(deck.end_step)
         .input_file("clover.in", text)
         .own_files(&[LOG_FILE, PICTURE_FILE, INDEX_FILE, "clover.#.visit", "clover.#.#.#.vtk"])
         .setting("initial_timestep", deck.initial_timestep)

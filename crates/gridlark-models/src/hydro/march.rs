@@ -19,7 +19,7 @@ pub fn march(run: &mut Run, output: &mut Output, schedule: Schedule, end_time: f
     }
     loop {
         let (previous_step, began) = (run.simulation().step(), run.elapsed());
-        let outcome = run.advance_flushing(schedule.next_pause(previous_step), |simulation| {
+        let outcome = run.advance_to_flushing(schedule.next_pause(previous_step), |simulation| {
             output.steps(simulation)?;
             output.sync()
         });

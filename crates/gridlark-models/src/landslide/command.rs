@@ -47,6 +47,7 @@ impl Command {
         ranks.require_same("their terrain or their flags", (settings, last_step, self.animate))?;
 
         let maps = agree(&ranks, ranks.is_first().then(|| Maps::new(&terrain, format, options)).transpose())?;
+        maps.iter().filter(|_| run.continues_output()).for_each(|it| it.warn_of_stale_files(self.animate.is_some()));
         run.begin_steps(last_step, None);
         let stop = match self.animate {
             Some(interval) => animate(&mut run, maps.as_ref(), interval, last_step)?,
@@ -80,7 +81,8 @@ impl Command {
 
     fn case(&self, settings: &[(&str, String)], format: RasterFormat) -> Case {
         let names = file_names(format, self.animate.is_some());
-        let case = Case::new("landslide").own_files(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        let case = Case::new("landslide").steps(STANDARD_STEPS).styles_own_pictures();
+        let case = case.own_files(&names.iter().map(String::as_str).collect::<Vec<_>>());
         let case = self.input.paths().into_iter().flatten().fold(case, Case::reads);
         settings.iter().fold(case, |case, (key, value)| case.setting(key, value))
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use gridlark::{Element, Simulation};
 use gridlark_app::{Console, Error, Options, Result, for_each_row};
 use gridlark_io::{Raster, ReliefGif, ReliefMap};
@@ -14,7 +15,7 @@ const PICTURE_FILE: &str = "landslide.png";
 const ANIMATION_FILE: &str = "landslide.gif";
 const USUAL_MARKER: f64 = -9999.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum RasterFormat {
     /// GeoTIFF
     #[value(aliases = ["tiff", "geotiff"])]
@@ -64,6 +65,17 @@ impl<'a> Maps<'a> {
         let relief = ReliefMap::new(terrain.dem(), "thickness", Some("m"), options.style("thickness"));
         let folder = options.create_out_folder()?.to_owned();
         Ok(Self { terrain, folder, format, relief, console: options.console() })
+    }
+
+    /// Warns of the files of an earlier leg that a resumed run leaves behind.
+    pub fn warn_of_stale_files(&self, is_animated: bool) {
+        let others = RasterFormat::value_variants().iter().filter(|&&format| format != self.format);
+        let maps = others.map(|format| (format.file(RASTERS[0]), "the `--raster-format` is another"));
+        for (name, why) in maps.chain((!is_animated).then(|| (ANIMATION_FILE.to_owned(), "there is no `--animate`"))) {
+            if self.folder.join(&name).exists() {
+                self.console.warn(format_args!("{name} is not kept up to date, since {why}"));
+            }
+        }
     }
 
     /// Its scale is the source's, so a resumed run has the same. It keeps any frames up to the step `kept`.

@@ -25,7 +25,7 @@ impl Command {
         let smallest = Class::named('S').expect("it is an official class");
         let (mut problem, text) = self.input.load(smallest, self.options.console())?;
         problem.itmax = self.options.steps().unwrap_or(problem.itmax);
-        let case = Case::new("lu").setting("dt", problem.dt).setting("omega", problem.omega);
+        let case = Case::new("lu").steps(problem.itmax).setting("dt", problem.dt).setting("omega", problem.omega);
         let case = text.into_iter().fold(case, |case, text| case.input_file(DEFAULT_FILE, text));
 
         let mut run = Run::start(case, &model(&problem), &self.options)?;

@@ -25,9 +25,13 @@ pub enum Error {
     /// A value is one that the scheme cannot take.
     #[error(transparent)]
     Value(#[from] BadValue),
-    /// The values of this column, counted from 0, are each valid, but together overflow the arithmetic.
-    #[error("the fluxes of column {} {SENSELESS}", .0 + 1)]
-    Extreme(usize),
+    /// The values of a column are each valid, but together overflow the arithmetic.
+    #[error("the fluxes of column {} {SENSELESS}", column + 1)]
+    #[non_exhaustive]
+    Extreme {
+        /// Counted from 0.
+        column: usize,
+    },
     /// The device has failed, or cannot run the model.
     #[error(transparent)]
     Device(#[from] gridlark::Error),

@@ -51,7 +51,7 @@ impl Solver {
             self.simulation.run(1)?;
             self.batches.collect(&mut self.simulation, batch, &mut self.fluxes)?;
         }
-        let outcome = self.fluxes.first_senseless().map_or(Ok(()), |column| Err(Error::Extreme(column)));
+        let outcome = self.fluxes.first_senseless().map_or(Ok(()), |column| Err(Error::Extreme { column }));
         self.batches.agree(outcome).map(|()| &self.fluxes)
     }
 }

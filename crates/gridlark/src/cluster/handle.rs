@@ -210,7 +210,7 @@ impl Cluster {
             if shares.len() != count && !suits_each_rank {
                 let given = shares.len();
                 return Err(Error::Usage(format!(
-                    "there are {count} blocks, one for each device of each rank, but {given} shares"
+                    "each device of each rank takes one share, which makes {count}, not {given}"
                 )));
             }
             if let Some(share) = shares.iter().find(|share| !(share.is_finite() && **share > 0.0)) {

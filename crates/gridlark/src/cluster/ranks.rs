@@ -66,6 +66,7 @@ impl Ranks {
     }
 
     /// The rank that a launcher gave this process, if one started several. It needs no MPI.
+    #[doc(hidden)]
     pub fn launched_rank() -> Option<usize> {
         Launcher::find().map(|launcher| launcher.rank)
     }
@@ -104,6 +105,7 @@ impl Ranks {
     }
 
     /// Keeps the calling thread, and those that it starts later, on this rank's share of its machine's cores.
+    #[doc(hidden)]
     pub fn pin_this_thread(&self) {
         self.allotment().cores.iter().filter(|[own, _]| !own.is_empty()).for_each(|[own, _]| cores::confine_to(own));
     }
@@ -129,6 +131,7 @@ impl Ranks {
     ///
     /// If every rank comes within two seconds, it returns, and each should then exit with `status`. If not, it aborts
     /// them all with that status. Either way the ranks cannot be used again.
+    #[doc(hidden)]
     pub fn fail_world(status: u8, report: impl FnOnce()) {
         match (Self::world(), Launcher::find()) {
             (Ok(world), _) => world.fail(status, report),

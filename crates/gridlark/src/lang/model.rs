@@ -250,7 +250,7 @@ impl Model {
     /// Whether, in expressions written from now on, `a * b + c` and its variations round once. It is off at first.
     ///
     /// The rule looks only at the expression as written, so every device gives the same bits. Of two products the left
-    /// is fused. A product is not fused through `at`, `along`, `on`, `edges`, a cast or [`Real::rounded`].
+    /// is fused. A product is not fused through `at`, `along`, `on`, `edges`, a cast or [`Real::unfused`].
     pub fn contract_multiply_add(&self, contract: bool) {
         lock(&self.builder).contract = contract;
     }

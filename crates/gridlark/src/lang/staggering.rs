@@ -29,7 +29,7 @@ impl Real {
     /// Half the sum of the two values that [`Self::difference`] takes, at the same place.
     #[track_caller]
     pub fn midpoint(self, axis: Axis) -> Self {
-        (0.5 * Self(self.0.derive(|builder, operand| builder.across(Binary::Add, operand, axis)))).rounded()
+        (0.5 * Self(self.0.derive(|builder, operand| builder.across(Binary::Add, operand, axis)))).unfused()
     }
 }
 

@@ -312,7 +312,7 @@ impl Real {
 
     /// The same value, which [contraction](crate::Model::contract_multiply_add) will not fuse into a later sum.
     #[track_caller]
-    pub fn rounded(self) -> Self {
+    pub fn unfused(self) -> Self {
         Self(self.0.derive(|builder, operand| builder.shift(operand, [0; AXES], builder.graph[operand].domain)))
     }
 

@@ -178,6 +178,6 @@ fn a_failed_save_leaves_the_earlier_file() {
     fs::write(&partial, "left by a killed run").unwrap();
     after(&program, 1).save(&path, &label()).unwrap();
     fs::create_dir(&partial).unwrap();
-    assert!(matches!(after(&program, 2).save(&path, &label()), Err(Error::File(_))));
+    assert!(matches!(after(&program, 2).save(&path, &label()), Err(Error::File { .. })));
     assert_eq!(restored(&program, &path).unwrap().step(), 1);
 }

@@ -28,8 +28,8 @@ impl Gas {
         };
         let volume = 1.0 / density;
         let [ux, uy] =
-            [0, 1].map(|axis| ((flow(axis, 1) + 2.0 * flow(axis, 2) + 3.0 * flow(axis, 3)) * volume).rounded());
-        Self { density, velocity: [ux, uy], temperature: (0.5 * (energy * volume - (ux * ux + uy * uy))).rounded() }
+            [0, 1].map(|axis| ((flow(axis, 1) + 2.0 * flow(axis, 2) + 3.0 * flow(axis, 3)) * volume).unfused());
+        Self { density, velocity: [ux, uy], temperature: (0.5 * (energy * volume - (ux * ux + uy * uy))).unfused() }
     }
 
     /// Adds `duration · gravity` to the velocity, and `heat · |gravity|²` to the temperature.
@@ -37,8 +37,8 @@ impl Gas {
         let [gx, gy] = gravity;
         Self {
             density: self.density,
-            velocity: [0, 1].map(|axis| self.velocity[axis] + (duration * gravity[axis]).rounded()),
-            temperature: self.temperature + (heat * (gx * gx + gy * gy)).rounded(),
+            velocity: [0, 1].map(|axis| self.velocity[axis] + (duration * gravity[axis]).unfused()),
+            temperature: self.temperature + (heat * (gx * gx + gy * gy)).unfused(),
         }
     }
 
@@ -58,15 +58,15 @@ impl Gas {
     /// `with_rest` is given each population's number and the part that is even in s, and may add to that.
     fn add_equilibrium(self, mass: Real, with_rest: impl Fn(usize, Real) -> Real) -> Populations {
         let ([ux, uy], t) = (self.velocity, R2 * self.temperature - 1.0);
-        let [x, y] = self.velocity.map(|u| (R2 * u).rounded());
+        let [x, y] = self.velocity.map(|u| (R2 * u).unfused());
         let a0 = 1.0 - 2.0 * t - 0.5 * (x * ux + y * uy);
         let k0 = 0.5 + t - t * t;
 
-        let mut f = [with_rest(0, (REST_WEIGHT * mass * (0.5 * a0 * a0 + k0)).rounded()); COUNT];
+        let mut f = [with_rest(0, (REST_WEIGHT * mass * (0.5 * a0 * a0 + k0)).unfused()); COUNT];
         for shell in SHELLS {
             let (a, m) = (a0 + 0.5 * R2 * shell.speed_squared() * t, shell.weight * mass);
-            let b1 = (m * a).rounded();
-            let (b0, b2) = (0.5 * b1 * a + m * k0, (0.5 * (b1 - m * t)).rounded());
+            let b1 = (m * a).unfused();
+            let (b0, b2) = (0.5 * b1 * a + m * k0, (0.5 * (b1 - m * t)).unfused());
             let (b3, b4) = (m * (1.0 / 6.0), m * (1.0 / 24.0));
             for &[cx, cy] in shell.directions {
                 let s = total([(cx, x), (cy, y)].into_iter().filter(|it| it.0 != 0).map(|(c, u)| scaled(c as f64, u)));

@@ -42,7 +42,7 @@ pub fn model_and_diagnostics(problem: &Problem) -> (Model, Vec<&'static str>) {
         tau: model.parameter("tau", problem.tau),
         gravity: [("gx", 0), ("gy", 1)].map(|(name, axis)| model.parameter(name, problem.gravity[axis])),
         wall_temperatures: [("theta_bottom", 0), ("theta_top", 1)]
-            .map(|(name, wall)| (T0 * model.parameter(name, problem.wall_thetas[wall])).rounded()),
+            .map(|(name, wall)| (T0 * model.parameter(name, problem.wall_thetas[wall])).unfused()),
     };
     let Parameters { tau, gravity, wall_temperatures } = parameters;
 

@@ -42,7 +42,7 @@ fn sweep(flow: Flow, axis: Axis, flux: Real, volumes: Volumes) -> Flow {
     let energy = mixed(energy, mass_lost, outflow(energy_flux, axis), 1.0 / mass);
     let density = volumes.after.map_or(mass, |volume| mass * (1.0 / volume));
 
-    let cell_mass = volumes.after.map_or(cell_walls(density), |volume| (cell_walls(density) * volume).rounded());
+    let cell_mass = volumes.after.map_or(cell_walls(density), |volume| (cell_walls(density) * volume).unfused());
     Flow {
         density,
         energy,

@@ -35,7 +35,7 @@ pub fn specific_viscosity(flow: Flow, spacing: [f64; 2]) -> Real {
     let [ax, ay] = [px, py].map(|slope| (slope * slope).max(TINY * TINY));
     let width_squared = (ax + ay) * (1.0 / (1.0 / (dx * dx) * ax).max(1.0 / (dy * dy) * ay));
     // As in CloverLeaf, this is not the divergence unless the cells are square.
-    let expands = ((dx * du).rounded() + (dy * dv).rounded()).ge(0.0);
+    let expands = ((dx * du).unfused() + (dy * dv).unfused()).ge(0.0);
     (strain_rate.gt(0.0) | expands).select(0.0, 2.0 * width_squared * (strain_rate * strain_rate))
 }
 

@@ -46,7 +46,7 @@ pub fn add_layer(sky: Sky, slab: Slab, layer: Optics) -> (Slab, Trace) {
     let [beam, scattered, beam_back, through, top_back, bottom_back] = slab;
     let [reflects, scatters, passes, reflects_diffuse, transmits] = layer;
     let bounces = 1.0 / (1.0 - bottom_back * reflects_diffuse);
-    let (passed, beam_up) = (transmits * bounces, (beam * reflects).rounded());
+    let (passed, beam_up) = (transmits * bounces, (beam * reflects).unfused());
     let of_beam = (scattered * reflects_diffuse + beam_up) * bounces;
     let of_diffuse = through * reflects_diffuse * bounces;
     let floor = sky.faintest();
@@ -114,7 +114,7 @@ fn light_sky(sky: Sky, slabs: [Slab; 3], albedos: [Real; 2]) -> ([Light; 3], Lig
         let ([beam, scattered, _, through, _, bottom_back], [direct, diffuse]) = (slabs[group], beneath[group]);
         let [beam_in, diffuse_in, _] = fluxes;
         let beam_out = beam_in * beam + sky.faintest();
-        let reflected = (direct * beam_out).rounded();
+        let reflected = (direct * beam_out).unfused();
         let once = bottom_back * reflected + (diffuse_in * through + (beam_in * scattered + sky.faintest()));
         let diffuse_out = once * bounces[group];
         fluxes = [beam_out, diffuse_out, diffuse * diffuse_out + reflected];

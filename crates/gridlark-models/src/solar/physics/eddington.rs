@@ -65,7 +65,7 @@ impl Medium {
     pub fn delta_scaled(self, asymmetry: Real) -> Layer {
         let Self { absorption, scattering } = self;
         let transport = scattering - scattering * asymmetry;
-        let (forward, loss) = ((transport * asymmetry).rounded(), absorption + transport);
+        let (forward, loss) = ((transport * asymmetry).unfused(), absorption + transport);
         Layer {
             thickness: loss + forward,
             scattering: transport + forward,
@@ -111,7 +111,7 @@ fn shares([direct, diffuse]: [&Fate; 2], [for_direct, for_diffuse]: [Real; 2]) -
 impl Layer {
     /// The sources γ₃ and γ₄ of upward and downward light, and their responses α₂ and α₁.
     fn sources(self, cosine: Real) -> [[Real; 2]; 2] {
-        let (half, [own, other]) = ((0.5 * self.scattering).rounded(), self.gamma);
+        let (half, [own, other]) = ((0.5 * self.scattering).unfused(), self.gamma);
         let up = half - 0.75 * cosine * self.forward;
         let down = self.scattering - up;
         [[up, down], [own * up + other * down, own * down + other * up]]
@@ -126,7 +126,7 @@ impl Layer {
         let [[up, down], [alpha_up, alpha_down]] = self.sources(cosine);
 
         let (untouched, mode) = (sky.attenuation(thickness * secant), sky.attenuation(decay));
-        let (squared, doubled, slanted) = (mode * mode, mode + mode, (decay * cosine).rounded());
+        let (squared, doubled, slanted) = (mode * mode, mode + mode, (decay * cosine).unfused());
         let (below, above, both) = (thickness - slanted, thickness + slanted, untouched * doubled);
         let reflected = alpha_up * (slanted * both + (below - above * squared))
             + decay * up * ((below + above * squared) - thickness * both);

@@ -39,6 +39,8 @@ pub(super) struct ClDevice {
     pub caches_programs: bool,
     pub is_gpu: bool,
     pub is_cpu: bool,
+    /// Oclgrind claims to be every kind of device. It is given a GPU's kernels, whose races it can find.
+    pub is_simulator: bool,
     pub nvidia_uuid: Option<Uuid>,
     /// What the device needs of a buffer's address.
     pub alignment_bytes: usize,
@@ -103,7 +105,8 @@ impl ClDevice {
         // Devices without doubles may refuse the question.
         let has_subnormals = handle.double_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0);
         let widest_row = handle.max_work_item_sizes()?.first().copied().unwrap_or(1);
-        let is_cpu = kind & CL_DEVICE_TYPE_CPU != 0;
+        let [claims_cpu, is_gpu] = [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU].map(|bit| kind & bit != 0);
+        let (is_cpu, is_simulator) = (claims_cpu && !is_gpu, claims_cpu && is_gpu);
         let has_nvidia_uuid = handle.vendor_id()? == NVIDIA_VENDOR_ID && extensions.contains("cl_khr_device_uuid");
         let nvidia_uuid = has_nvidia_uuid.then(|| handle.uuid_khr().ok()).flatten();
         let (private_cache_bytes, shared_cache_bytes) = if is_cpu {
@@ -120,7 +123,8 @@ impl ClDevice {
             identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
             description,
             caches_programs: platform.name()?.trim() == "Portable Computing Language",
-            is_gpu: kind & CL_DEVICE_TYPE_GPU != 0,
+            is_gpu,
+            is_simulator,
             uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
             memory_bytes: handle.global_mem_size()?,
             largest_buffer_bytes: handle.max_mem_alloc_size()?,

@@ -6,8 +6,8 @@ mod program;
 mod queue;
 mod storage;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
@@ -81,6 +81,9 @@ impl Backend for OpenCl {
     }
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
+        // Oclgrind crashes if two threads build at once.
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = self.connection.device.is_simulator.then(|| TURN.lock());
         program::compile(
             &self.connection,
             source,

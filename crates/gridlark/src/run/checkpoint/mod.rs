@@ -140,7 +140,7 @@ fn sync_entry(path: &Path) -> io::Result<()> {
 }
 
 fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::File(format!("cannot {verb} the checkpoint {}: {cause}", path.display()))
+    move |cause| Error::File { message: format!("cannot {verb} the checkpoint {}: {cause}", path.display()) }
 }
 
 fn damaged(path: &Path, reason: impl Display) -> Error {

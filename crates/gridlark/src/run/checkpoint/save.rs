@@ -56,10 +56,12 @@ impl<'a> Draft<'a> {
         let created = ranks.agree(created.map_err(cannot("write", &path)))?;
 
         let join = || match File::options().write(true).open(&path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Err(Error::File(format!(
-                "cannot find {}, which rank 0 has just created; checkpoints need a folder that all ranks share",
-                path.display()
-            ))),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Err(Error::File {
+                message: format!(
+                    "cannot find {}, which rank 0 has just created; checkpoints need a folder that all ranks share",
+                    path.display()
+                ),
+            }),
             opened => opened.map(draft).map_err(cannot("write", &path)),
         };
         ranks.agree(created.map_or_else(join, Ok))
