@@ -29,6 +29,7 @@ FUNCTION word take_sum_i(GLOBAL word *from) { return take(from); }
 FUNCTION word take_max_b(GLOBAL word *from) { return take(from); }
 FUNCTION word take_min_b(GLOBAL word *from) { return take(from) ^ 1; }
 
+/* The plain read races with other deposits, but the word only rises, so a stale value costs just a needless atomic. */
 FUNCTION void deposit_greatest(GLOBAL word *to, word key) {
     if (key != 0 && key > *(GLOBAL volatile word *)to) raise_atomically(to, key);
 }
