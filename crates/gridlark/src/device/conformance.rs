@@ -166,6 +166,14 @@ fn clearing_is_ordered_and_bounded(backend: &dyn Backend) {
     queue.clear(buffers[1], 5, 0).unwrap();
     assert!(queue.clear(buffers[1], 3, 3).is_err() && queue.clear(buffers[1], 1, usize::MAX).is_err());
     assert_eq!(read(queue, buffers[1], 5), [u64::MAX, 1, 1, 1, u64::MAX]);
+
+    // A long range may be cleared in pieces.
+    let words = (1 << 24) + 7;
+    let long = queue.allocate(words).unwrap();
+    queue.write(long, 0, &vec![1; words]).unwrap();
+    queue.clear(long, 2, words - 3).unwrap();
+    let left = read(queue, long, words).into_iter().enumerate().filter(|&(_, word)| word != 0);
+    assert_eq!(left.map(|(index, _)| index).collect::<Vec<_>>(), [0, 1, words - 1]);
 }
 
 /// Back ends choose a route by size, so the sizes straddle every power of two.

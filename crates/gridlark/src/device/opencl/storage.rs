@@ -18,6 +18,9 @@ use crate::device::Rows;
 use crate::device::buffers::WORD_BYTES;
 use crate::device::cpu::Allocation;
 
+/// NVIDIA's driver hangs on a fill that is too long for 32 bits to count.
+const MAX_FILL_WORDS: usize = 1 << 24;
+
 pub(super) struct Storage {
     pub memory: memory::Buffer<u64>,
     is_host_visible: bool,
@@ -49,8 +52,13 @@ impl Storage {
 
     /// The range, here and below, must not be empty. The driver refuses one that is, or that leaves the buffer.
     pub fn clear(&mut self, commands: &CommandQueue, offset: usize, words: usize) -> Result<Event, ClError> {
-        // SAFETY: the driver copies the pattern before it returns.
-        unsafe { commands.enqueue_fill_buffer(&mut self.memory, &[0], offset * WORD_BYTES, words * WORD_BYTES, &[]) }
+        let mut fill = |first: usize| {
+            let (start, bytes) = ((offset + first) * WORD_BYTES, (words - first).min(MAX_FILL_WORDS) * WORD_BYTES);
+            // SAFETY: the driver copies the pattern before it returns.
+            unsafe { commands.enqueue_fill_buffer(&mut self.memory, &[0], start, bytes, &[]) }
+        };
+        (MAX_FILL_WORDS..words).step_by(MAX_FILL_WORDS).try_for_each(|first| fill(first).map(drop))?;
+        fill(0)
     }
 
     pub fn write(&mut self, commands: &CommandQueue, offset: usize, words: &[u64]) -> Result<(), ClError> {
