@@ -105,7 +105,7 @@ fn impossible_layouts_are_refused() {
     assert!(refusal("cpu,cpu,cpu,cpu", unequal_squares).contains("one axis"));
     let mut two_ranks = layout("cpu,cpu");
     (two_ranks.devices, two_ranks.shares) = (vec!["cpu,cpu".to_owned(); 2], Shares::Given(vec![9.0, 1.0]));
-    assert!(Cluster::imagine(2, &two_ranks).unwrap_err().to_string().contains("4 blocks"));
+    assert!(Cluster::imagine(2, &two_ranks).unwrap_err().to_string().contains("makes 4"));
     let imagined = Program::compile(&model, Cluster::imagine(2, &layout("cpu")).unwrap());
     assert!(imagined.unwrap_err().to_string().contains("runs nothing"));
 }

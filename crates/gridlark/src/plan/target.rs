@@ -52,6 +52,8 @@ pub(crate) struct Target {
     pub shared_cache_bytes: usize,
     /// Whether f32 has subnormals, and correctly rounded division and square roots.
     pub has_exact_singles: bool,
+    /// PoCL 3.1 loses stores in an unrolled loop with barriers, as it turns a work-group into loops for a CPU.
+    pub may_unroll_barriers: bool,
 }
 
 impl Target {
@@ -76,6 +78,7 @@ impl Target {
         local_bytes: 48 << 10,
         max_arguments: 512,
         has_exact_singles: true,
+        may_unroll_barriers: true,
         private_cache_bytes: 128 << 10,
         shared_cache_bytes: 32 << 20,
     };

@@ -43,6 +43,19 @@ fn opencl_equals_the_interpreter() {
     });
 }
 
+/// PoCL 3.1 gets this one wrong if its loop is unrolled.
+#[test]
+fn pocl_keeps_the_stores_between_barriers() {
+    let Some(device) = common::if_installed(Device::open("opencl")) else { return };
+    let (model, choices) = draw(&mut Rng::with_seed(21025), Family::Columns);
+    assert_eq!(
+        (&model.cells[..], choices.get("unroll")),
+        (&[40, 5, 6][..], Some("2".into())),
+        "the generator has changed"
+    );
+    compare(&model, device, &with_lanes(choices, Some(1)));
+}
+
 #[test]
 fn cuda_equals_the_interpreter_or_at_least_compiles() {
     let device = common::cuda_if_present();

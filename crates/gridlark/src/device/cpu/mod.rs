@@ -90,6 +90,7 @@ impl Backend for Cpu {
             local_bytes: 0,
             max_arguments: usize::MAX,
             has_exact_singles: true,
+            may_unroll_barriers: false,
             private_cache_bytes: self.host_caches.private_bytes,
             shared_cache_bytes: self.host_caches.shared_bytes,
         }

@@ -137,6 +137,7 @@ impl ClDevice {
                     _ => 2,
                 },
                 has_exact_singles: handle.single_fp_config()? & EXACT_SINGLES == EXACT_SINGLES,
+                may_unroll_barriers: !is_cpu,
                 workers: handle.max_compute_units()? as usize,
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,

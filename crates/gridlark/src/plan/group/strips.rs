@@ -121,7 +121,9 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
             (0..stages.list.len()).find(refills).filter(|_| strips.rings.iter().all(|it| it.sideways == 0));
         // A short turn spends much of its time on moving rows between registers and on finding them in rings.
         let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
-        strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
+        if planner.target.may_unroll_barriers || strips.rings.iter().all(|ring| ring.sideways == 0) {
+            strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
+        }
     } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
         strips.prefetches = spread_prefetches(work, &strips);
     }
