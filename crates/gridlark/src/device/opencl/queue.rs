@@ -58,7 +58,8 @@ impl ClQueue {
     fn zeroed(&self, words: usize) -> Result<Storage, ClError> {
         let mut storage = Storage::new(&self.connection, words, self.buffers.len())?;
         // Memory is allocated on first use, so only waiting shows whether it is there.
-        storage.clear(&self.commands, 0, words)?.wait()?;
+        storage.clear(&self.commands, 0, words)?;
+        self.commands.finish()?;
         Ok(storage)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_OUT_OF_HOST_MEMORY, ClError};
-use opencl3::event::Event;
+
 use opencl3::memory::{
     self, CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
     ClMem,
@@ -18,8 +18,9 @@ use crate::device::Rows;
 use crate::device::buffers::WORD_BYTES;
 use crate::device::cpu::Allocation;
 
-/// NVIDIA's driver hangs on a fill that is too long for 32 bits to count.
-const MAX_FILL_WORDS: usize = 1 << 24;
+/// NVIDIA's driver hangs on a fill of 2³¹ words, and fails on the same in pieces. So beyond this the host writes zeros.
+const MAX_FILLED_WORDS: usize = if cfg!(test) { 1 << 24 } else { 1 << 30 };
+const ZEROS_WORDS: usize = 1 << 22;
 
 pub(super) struct Storage {
     pub memory: memory::Buffer<u64>,
@@ -51,14 +52,15 @@ impl Storage {
     }
 
     /// The range, here and below, must not be empty. The driver refuses one that is, or that leaves the buffer.
-    pub fn clear(&mut self, commands: &CommandQueue, offset: usize, words: usize) -> Result<Event, ClError> {
-        let mut fill = |first: usize| {
-            let (start, bytes) = ((offset + first) * WORD_BYTES, (words - first).min(MAX_FILL_WORDS) * WORD_BYTES);
-            // SAFETY: the driver copies the pattern before it returns.
-            unsafe { commands.enqueue_fill_buffer(&mut self.memory, &[0], start, bytes, &[]) }
-        };
-        (MAX_FILL_WORDS..words).step_by(MAX_FILL_WORDS).try_for_each(|first| fill(first).map(drop))?;
-        fill(0)
+    pub fn clear(&mut self, commands: &CommandQueue, offset: usize, words: usize) -> Result<(), ClError> {
+        if offset + words > MAX_FILLED_WORDS {
+            let zeros = vec![0; words.min(ZEROS_WORDS)];
+            let mut pieces = (0..words).step_by(ZEROS_WORDS).map(|first| (first, (words - first).min(ZEROS_WORDS)));
+            return pieces.try_for_each(|(first, count)| self.write(commands, offset + first, &zeros[..count]));
+        }
+        // SAFETY: the driver copies the pattern before it returns.
+        unsafe { commands.enqueue_fill_buffer(&mut self.memory, &[0], offset * WORD_BYTES, words * WORD_BYTES, &[]) }
+            .map(drop)
     }
 
     pub fn write(&mut self, commands: &CommandQueue, offset: usize, words: &[u64]) -> Result<(), ClError> {
