@@ -23,12 +23,20 @@ def geotiff(name, dtype, values=RAMP, scale=None, **options):
 geotiff("lzw", "int16", scale=0.5, compress="lzw", predictor=2, nodata=-1, endianness="big", **TILED)
 geotiff("zstd", "float32", compress="zstd", predictor=3, bigtiff=True, crs="EPSG:4326")
 geotiff("sparse", "uint8", RAMP * (RAMP < 9), compress="packbits", sparse_ok=True, nodata=0, **TILED)
-geotiff("bits", "uint8", RAMP % 4, nbits=2, crs="+proj=tmerc +lon_0=11 +ellps=GRS80 +units=ft",
-        transform=rasterio.Affine(10, 0, 5e5, 0, 10, 4e6))
+geotiff(
+    "bits",
+    "uint8",
+    RAMP % 4,
+    nbits=2,
+    crs="+proj=tmerc +lon_0=11 +ellps=GRS80 +units=ft",
+    transform=rasterio.Affine(10, 0, 5e5, 0, 10, 4e6),
+)
 
 COLOURS = np.stack([RAMP, 2 * RAMP, 255 - RAMP]).astype("uint8")
-for name, options in {"planes": {"interleave": "band", "compress": "deflate", **TILED},
-                      "jpeg": {"compress": "jpeg", "photometric": "ycbcr"}}.items():
+for name, options in {
+    "planes": {"interleave": "band", "compress": "deflate", **TILED},
+    "jpeg": {"compress": "jpeg", "photometric": "ycbcr"},
+}.items():
     with rasterio.open(f"image-{name}.tif", "w", "GTiff", 20, 18, 3, dtype="uint8", **options) as file:
         file.write(COLOURS)
 picture, turned = Image.fromarray(COLOURS.transpose(1, 2, 0)), Image.Exif()
