@@ -64,8 +64,7 @@ struct Cut(Vec<(Home, Group)>);
 impl Cut {
     fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Home) -> Self {
         let homes = assign_homes(planner, parts);
-        let duties =
-            gather_sinks(planner.values, &homes).into_iter().filter(|(home, _)| Home { part: 0, ..*home } == run);
+        let duties = gather_sinks(planner.values, &homes).into_iter().filter(|(home, _)| home.run() == run);
         Self(duties.map(|(home, duties)| (home, Group::new(planner, &homes, home, &duties))).collect())
     }
 

@@ -20,6 +20,13 @@ pub(super) struct Home {
     pub part: usize,
 }
 
+impl Home {
+    /// The run that it is a part of.
+    pub(super) fn run(self) -> Self {
+        Self { part: 0, ..self }
+    }
+}
+
 pub(super) struct Homes {
     /// Never later than that of any reader.
     pub of: Vec<Home>,
@@ -38,11 +45,10 @@ pub(super) fn assign_homes(&Planner { values, choices, .. }: &Planner, parts: &B
     // A profile along fewer axes is small, so storing it costs only a launch. Where that is paid anyway, more is stored.
     let is_profile = |id: &ValueId| values[*id].axes != Axes::NONE && !values.shape.is_filled_by(values[*id].axes);
     let stored = values.ids().filter(|id| is_stored[id.0] && matches!(values[*id].kind, Kind::Formula(_)));
-    let run_of = |home: &Home| Home { part: 0, ..*home };
-    let launched: BTreeSet<Home> = stored.filter(is_profile).map(|id| run_of(&homes[id.0])).collect();
+    let launched: BTreeSet<Home> = stored.filter(is_profile).map(|id| homes[id.0].run()).collect();
     if !launched.is_empty() && choices.recompute_cost.is_none() {
         is_stored =
-            choose_stored(values, &homes, |home| if launched.contains(&run_of(home)) { 0 } else { recompute_cost });
+            choose_stored(values, &homes, |home| if launched.contains(&home.run()) { 0 } else { recompute_cost });
     }
     Homes { of: homes, is_stored, last }
 }

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_OUT_OF_HOST_MEMORY, ClError};
-
 use opencl3::memory::{
     self, CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR,
     ClMem,

@@ -117,11 +117,11 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
         strips.windows = open_windows(work, &strips);
         strips.widen_margins(stages);
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
-        strips.resumed =
-            (0..stages.list.len()).find(refills).filter(|_| strips.rings.iter().all(|it| it.sideways == 0));
+        let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
+        strips.resumed = (0..stages.list.len()).find(refills).filter(|_| !has_barriers);
         // A short turn spends much of its time on moving rows between registers and on finding them in rings.
         let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
-        if planner.target.may_unroll_barriers || strips.rings.iter().all(|ring| ring.sideways == 0) {
+        if planner.target.may_unroll_barriers || !has_barriers {
             strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
         }
     } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
