@@ -93,8 +93,8 @@ fn earlier_traces(run: &mut Run, path: &Path) -> Result<Vec<f64>> {
 }
 
 fn record(model: &Model, cells: usize, options: &Options) -> Result<()> {
-    let last_step = options.steps().unwrap_or((DURATION / time_step(cells)) as u64);
-    let case = Case::new("wave").steps(last_step).fields(&["pressure"]).own_files(&[TRACES, PICTURE]);
+    let steps = (DURATION / time_step(cells)) as u64;
+    let case = Case::new("wave").steps(steps).fields(&["pressure"]).own_files(&[TRACES, PICTURE]);
     let mut run = Run::start(case, model, options)?;
     let folder = options.create_out_folder()?;
     let (path, picture) = (folder.join(TRACES), folder.join(PICTURE));
@@ -107,8 +107,8 @@ fn record(model: &Model, cells: usize, options: &Options) -> Result<()> {
         let written = if simulation.ranks().is_first() { gridlark_io::write_file(&path, &bytes) } else { Ok(()) };
         agree(simulation.ranks(), written.map_err(Error::from))
     };
-    run.begin_steps(last_step, None);
-    run.advance_to_flushing(last_step, &mut flush)?;
+    run.begin_steps();
+    run.advance_to_flushing(run.last_step(), &mut flush)?;
     flush(run.simulation())?;
     let mut report = run.finish()?;
 

@@ -51,7 +51,7 @@ impl Case {
         Self { last_step, ..self }
     }
 
-    /// Gives the time at which the model stops itself, for the progress bar of [`App::run`](crate::App::run).
+    /// Gives the time at which the model stops itself, for the progress bar.
     #[must_use]
     pub fn expected_end(self, time: f64) -> Self {
         Self { end_time: Some(time), ..self }

@@ -113,9 +113,8 @@ pub fn main(name: &str, model: &Model, default_steps: u64, shown: &[&str]) -> Ex
 
 fn run_to_the_end(case: &Case, model: &Model, options: &Options) -> Result<Report> {
     let mut run = Run::start(case.clone(), model, options)?;
-    let last_step = options.steps().unwrap_or(case.last_step);
-    run.begin_steps(last_step, case.end_time);
-    run.advance_to(last_step)?;
+    run.begin_steps();
+    run.advance_to(run.last_step())?;
     let (mut report, simulation) = (run.finish()?, run.simulation());
 
     let known = simulation.quantities();

@@ -21,8 +21,8 @@ impl OneStep {
 
     /// Starts a run, takes the step and finishes.
     pub fn run(&self, case: impl Into<Case>, model: &Model) -> Result<(Run, Report)> {
-        let mut run = Run::start(case, model, &self.0)?;
-        run.begin_steps(1, None);
+        let mut run = Run::start(case.into().steps(1), model, &self.0)?;
+        run.begin_steps();
         run.advance_to(1)?;
         run.finish().map(|report| (run, report))
     }

@@ -38,13 +38,13 @@ use crate::{Case, Console, Error, Options, Report, Result};
 ///
 /// ```
 /// # use gridlark::Model;
-/// use gridlark_app::{Options, Result, Run};
+/// use gridlark_app::{Case, Options, Result, Run};
 ///
 /// fn find_half_life(model: &Model, options: &Options) -> Result<()> {
-///     let mut run = Run::start("decay", model, options)?;
-///     let (first, last_step) = (run.simulation().get::<f64>("total")?, options.steps().unwrap_or(1000));
-///     run.begin_steps(last_step, None);
-///     while run.simulation().step() < last_step && run.simulation().get::<f64>("total")? > 0.5 * first {
+///     let mut run = Run::start(Case::new("decay").steps(1000), model, options)?;
+///     let first = run.simulation().get::<f64>("total")?;
+///     run.begin_steps();
+///     while run.simulation().step() < run.last_step() && run.simulation().get::<f64>("total")? > 0.5 * first {
 ///         let next = run.simulation().step() + 1;
 ///         run.advance_to(next)?;
 ///     }
@@ -66,6 +66,8 @@ pub struct Run {
     started: Instant,
     steps_began: Instant,
     first_step: u64,
+    last_step: u64,
+    end_time: Option<f64>,
 }
 
 impl Run {
@@ -86,37 +88,40 @@ impl Run {
             }
             Ok((program.start()?, program))
         })?;
+        program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
-        let run = Self::of_simulation(&case.name, &program, simulation, model.precision(), console);
+        let run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
         let balance_every = options.balance_every;
         program.cluster().ranks().require_same("how often to balance", balance_every)?;
         Ok(Self { keeper: Some(keeper), balance_every, is_profiled: options.profile, started, ..run })
     }
 
     pub(crate) fn of_program(
-        name: &str,
+        case: &Case,
         program: &Program,
         precision: Precision,
         console: Console,
     ) -> gridlark::Result<Self> {
         let started = Instant::now();
-        Ok(Self { started, ..Self::of_simulation(name, program, program.start()?, precision, console) })
+        Ok(Self { started, ..Self::of_simulation(case, program, program.start()?, precision, console) })
     }
 
     fn of_simulation(
-        name: &str,
+        case: &Case,
         program: &Program,
         simulation: Simulation,
         precision: Precision,
         console: Console,
     ) -> Self {
         Self {
-            name: name.to_owned(),
+            name: case.name.clone(),
             console,
             program: program.clone(),
             balance_every: None,
             precision,
             first_step: simulation.step(),
+            last_step: case.last_step,
+            end_time: case.end_time,
             simulation,
             keeper: None,
             is_profiled: false,
@@ -174,9 +179,15 @@ impl Run {
         &mut self.simulation
     }
 
-    /// Ends the set-up and shows the progress bar, which fills at `last_step` or `end_time`, whichever comes first.
-    /// Neither stops the run.
-    pub fn begin_steps(&mut self, last_step: u64, end_time: Option<f64>) {
+    /// The step to stop at: that of `--steps`, or else [the case's](Case::steps), or else `u64::MAX`.
+    pub fn last_step(&self) -> u64 {
+        self.last_step
+    }
+
+    /// Ends the set-up and shows the progress bar, which fills at the [last step](Self::last_step) or the case's
+    /// [expected end](Case::expected_end), whichever comes first. Neither stops the run.
+    pub fn begin_steps(&mut self) {
+        let Self { last_step, end_time, .. } = *self;
         self.is_profiled = !self.program.cluster().ranks().all(!self.is_profiled);
         if self.is_profiled {
             if is_interpreter(self.program.cluster()) {

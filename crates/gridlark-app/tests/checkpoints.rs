@@ -35,7 +35,7 @@ impl Folder {
 
 /// Returns why the run ended, and at which step.
 fn complete(mut run: Run, last_step: u64) -> Result<(Stop, u64)> {
-    run.begin_steps(last_step, None);
+    run.begin_steps();
     let stop = run.advance_to(last_step)?;
     run.finish().map(|_| (stop, run.simulation().step()))
 }

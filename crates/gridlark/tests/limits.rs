@@ -156,7 +156,7 @@ fn the_furthest_reads_are_right_or_refused() {
 fn a_field_may_have_more_cells_than_32_bits_count() {
     const STEPS: usize = 3;
     let name = env::var("GRIDLARK_TEST_DEVICE").unwrap_or_else(|_| "auto".to_owned());
-    for shape in [&[(1 << 31) + 1001][..], &[50_001, 46_003], &[64, 36_000_001], &[1321, 1319, 1323]] {
+    for shape in [&[(1 << 31) + 1001][..], &[50_001, 46_003], &[250, 8_600_001], &[1321, 1319, 1323]] {
         let (model, count) = (Model::new(Grid::new(shape)), shape.iter().product::<usize>() as i64);
         // Each cell starts with its own number, and then takes that of the next cell along the diagonal.
         let number = |moved: usize| {

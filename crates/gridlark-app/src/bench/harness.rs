@@ -12,7 +12,7 @@ use super::{Benchmark, energy};
 use crate::flags::ChoiceFlags;
 use crate::layout::three_digits;
 use crate::report::Measurements;
-use crate::{Console, Error, Result, Run, agree};
+use crate::{Case, Console, Error, Result, Run, agree};
 
 /// Timed runs draw no progress bar, whose pauses would count against them.
 const SILENT: Console = Console { json: false, quiet: true };
@@ -68,7 +68,7 @@ impl<'a> Harness<'a> {
         let model = benchmark.model();
         let choices = self.choices.resolve(&model, self.cluster, self.console)?;
         let program = Program::compile_with(&model, self.cluster, &choices)?;
-        let start = || Run::of_program(name, &program, model.precision(), SILENT);
+        let start = || Run::of_program(&Case::new(name).steps(steps), &program, model.precision(), SILENT);
         let mut rehearsal = start()?;
         let startup = began.elapsed();
 

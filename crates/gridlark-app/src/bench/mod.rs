@@ -66,7 +66,7 @@ pub trait Benchmark {
 
     /// Takes those steps. All that follows [`Run::begin_steps`] is timed.
     fn advance(&self, run: &mut Run) -> Result<()> {
-        run.begin_steps(self.steps(), None);
+        run.begin_steps();
         run.advance_to(self.steps()).map(drop)
     }
 

@@ -54,7 +54,7 @@ impl Benchmark for Counting {
         if self.spoilt_run == Some(self.runs.get()) {
             run.simulation().set("increment", 2.0)?;
         }
-        run.begin_steps(self.steps, None);
+        run.begin_steps();
         run.advance_to(self.steps).map(drop)
     }
 

@@ -29,9 +29,9 @@ pub fn run(count: usize, options: &Options) -> Result<()> {
     let case = Case::new(TITLE).fields(&fields).diagnostics(&SCALARS).setting(UNIT, TITLE);
     let inputs = ["north/case #1.txt", "south/case #1.txt", "*"];
     let case = inputs.into_iter().fold(case, |case, path| case.input_file(path, path));
-    let (mut run, last_step) = (Run::start(case, &model, options)?, options.steps().unwrap_or(1));
-    run.begin_steps(last_step, None);
-    run.advance_to(last_step)?;
+    let mut run = Run::start(case.steps(1), &model, options)?;
+    run.begin_steps();
+    run.advance_to(run.last_step())?;
     run.finish()?.print()
 }
 

@@ -69,11 +69,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let case = Case::new("zoo").fields(&["u"]).diagnostics(&["third"]).own_files(&["log-#.txt"]);
     let case = case.setting("axes", arguments.axes).input_file("cases/zoo.toml", arguments.input.as_str());
     let case = arguments.usually_every.into_iter().fold(case, Case::every_time);
-    let (mut run, last_step) = (Run::start(case, &model, options)?, options.steps().unwrap_or(7));
+    let mut run = Run::start(case.steps(7), &model, options)?;
     if run.simulation().ranks().is_first() {
         fs::write(options.create_out_folder()?.join("log-1.txt"), &arguments.input).unwrap();
     }
-    run.begin_steps(last_step, None);
-    run.advance_to(last_step)?;
+    run.begin_steps();
+    run.advance_to(run.last_step())?;
     run.finish()?.print()
 }

@@ -34,11 +34,9 @@ impl Command {
         let case = problem.settings.iter().fold(case, |case, (key, value)| case.setting(key, value));
         let case = if self.case.is_none() { case.every_steps(BUILT_IN_INTERVAL) } else { case };
         let mut run = Run::start(case.diagnostics(&diagnostics), &model, options)?;
-        let last_step = options.steps().unwrap_or(problem.steps);
-        run.simulation().ranks().require_same("the step to stop at", last_step)?;
 
-        run.begin_steps(last_step, None);
-        if run.advance_to(last_step)? == Stop::Condition {
+        run.begin_steps();
+        if run.advance_to(run.last_step())? == Stop::Condition {
             let fault = fault(run.simulation(), &diagnostics)?;
             return Err(diverged(
                 &mut run,

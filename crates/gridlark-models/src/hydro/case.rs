@@ -4,13 +4,15 @@ use gridlark_app::Case;
 
 use super::deck::{Deck, Gas, Region, Shape};
 use super::output::{LOG_FILE, PICTURE_FILE};
+use super::schedule::Schedule;
 use super::visit::INDEX_FILE;
 
 /// Its settings are those that a resumed run must share with its checkpoint, and so cannot change their spelling. They
 /// leave out when to stop and what to write, and the mesh, which the fields carry.
 pub fn case(deck: &Deck, text: &[u8]) -> Case {
     let case = Case::new("hydro")
-        .steps(deck.end_step)
+        .steps(Schedule::new(deck, None).last_step)
+        .expected_end(deck.end_time)
         .input_file("clover.in", text)
         .own_files(&[LOG_FILE, PICTURE_FILE, INDEX_FILE, "clover.#.visit", "clover.#.#.#.vtk"])
         .setting("initial_timestep", deck.initial_timestep)

@@ -33,7 +33,7 @@ impl Command {
         let schedule = Schedule::new(&deck, options.steps());
         let model = model(&deck);
         let mut run = Run::start(case(&deck, &text), &model, options)?;
-        run.simulation().ranks().require_same("their deck, or in `--steps`", (&text, options.steps()))?;
+        run.simulation().ranks().require_same("their deck", &text)?;
         if deck.profiler_on {
             run.enable_profile();
         }

@@ -13,7 +13,7 @@ pub fn march(run: &mut Run, output: &mut Output, schedule: Schedule, end_time: f
     let first_step = run.simulation().step();
     let is_late = first_step > 0 && is_past(run.simulation().time(), end_time);
     let ending = output_due(run, output, schedule, if is_late { Stop::Condition } else { Stop::Steps })?;
-    run.begin_steps(schedule.last_step, Some(end_time));
+    run.begin_steps();
     if let Some(ending) = ending {
         return Ok(ending);
     }

@@ -43,15 +43,15 @@ impl Command {
         let format = self.raster_format.or(self.input.paths().map(|[dem, _]| RasterFormat::like(dem)));
         let (format, settings) = (format.unwrap_or(RasterFormat::Tif), self.settings(&slide));
         let mut run = Run::start(self.case(&settings, format), &model(&slide), options)?;
-        let (ranks, last_step) = (run.simulation().ranks().clone(), options.steps().unwrap_or(STANDARD_STEPS));
-        ranks.require_same("their terrain or their flags", (settings, last_step, self.animate))?;
+        let ranks = run.simulation().ranks().clone();
+        ranks.require_same("their terrain or their flags", (settings, self.animate))?;
 
         let maps = agree(&ranks, ranks.is_first().then(|| Maps::new(&terrain, format, options)).transpose())?;
         maps.iter().filter(|_| run.continues_output()).for_each(|it| it.warn_of_stale_files(self.animate.is_some()));
-        run.begin_steps(last_step, None);
+        run.begin_steps();
         let stop = match self.animate {
-            Some(interval) => animate(&mut run, maps.as_ref(), interval, last_step)?,
-            None => run.advance_to(last_step)?,
+            Some(interval) => animate(&mut run, maps.as_ref(), interval)?,
+            None => run.advance_to(run.last_step())?,
         };
         let mut report = run.finish()?;
 
@@ -120,10 +120,10 @@ impl Command {
 }
 
 /// Takes the steps, with a frame at the first, at each multiple of `interval` and at the last. Collective.
-fn animate(run: &mut Run, maps: Option<&Maps>, interval: u64, last_step: u64) -> Result<Stop> {
+fn animate(run: &mut Run, maps: Option<&Maps>, interval: u64) -> Result<Stop> {
     let (ranks, kept) = (run.simulation().ranks().clone(), run.continues_output().then(|| run.simulation().step()));
     let mut animation = agree(&ranks, maps.map(|maps| maps.open_animation(kept)).transpose())?;
-    let mut stop = Stop::Steps;
+    let (mut stop, last_step) = (Stop::Steps, run.last_step());
     loop {
         let step = run.simulation().step();
         let is_last = stop == Stop::Condition || step >= last_step;

@@ -38,7 +38,7 @@ impl Benchmark for Official {
 
     /// The official clock takes in the last residual.
     fn advance(&self, run: &mut Run) -> Result<()> {
-        run.begin_steps(self.steps(), None);
+        run.begin_steps();
         run.advance_to(self.steps())?;
         Ok(Results::read(run.simulation()).map(drop)?)
     }

@@ -66,7 +66,7 @@ fn relax(run: &mut Run, &Problem { itmax, inorm, tolerances, .. }: &Problem) -> 
     let is_tested = step.is_multiple_of(inorm) && has_converged(&results);
     // The official program takes one step before it looks at the first residual.
     let last = if is_tested && (step > 0 || inorm > 1) { itmax.min(step.max(1)) } else { itmax };
-    run.begin_steps(itmax, None);
+    run.begin_steps();
     while step < last {
         step = (step + 1).checked_next_multiple_of(inorm).map_or(last, |due| due.min(last));
         run.advance_to(step)?;

@@ -62,12 +62,13 @@ impl Command {
         let options = self.one_step.options();
         let (model, survey) = self.source.load(options.console())?;
         let files = [&Results::SHEETS[..], &[Results::NETCDF, Plots::FILE]].concat();
-        let mut run = Run::start(self.source.case().own_files(&files).streamed(), &model, options)?;
+        let steps = survey.columns.div_ceil(model.grid().cells()[0]) as u64;
+        let mut run = Run::start(self.source.case().steps(steps).own_files(&files).streamed(), &model, options)?;
         let (mut batches, ranks) = (Batches::new(run.program(), survey.layers), run.simulation().ranks().clone());
         let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
         let mut clerk = agree(&ranks, folder.map(|folder| self.clerk(folder, &survey)).transpose())?;
 
-        run.begin_steps(survey.columns.div_ceil(batches.capacity()) as u64, None);
+        run.begin_steps();
         let mut fluxes = Fluxes::default();
         loop {
             let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), survey.layers));
