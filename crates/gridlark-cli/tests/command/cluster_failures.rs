@@ -36,6 +36,7 @@ fn bad_input_on_some_ranks() {
     assert_fails_once(with_others("hydro --device cuda:99"), 2, &["error: rank 1: "]);
     fs::write(sandbox.path("other.in"), sandbox.read("clover.in").replace("end_step", "profiler_on end_step")).unwrap();
     assert_fails_once(with_others("hydro other.in --device cpu"), 2, &["the ranks differ in their deck"]);
+    assert_fails_once(with_others("hydro --device cpu --steps 1"), 2, &["the ranks differ in the step to stop at"]);
 }
 
 #[test]
