@@ -49,7 +49,8 @@ impl Model {
     /// Declares a state on cells whose initial value comes from the host, such as a terrain or an image. It is stored as
     /// the type that `initial` returns, and `f64` in the [default precision](Self::set_precision).
     ///
-    /// `initial` is given a cell's indices whenever a simulation starts. Each rank asks only for its own cells.
+    /// `initial` is given a cell's indices whenever a simulation starts, in any order and on any thread. Each rank asks
+    /// only for its own cells.
     #[track_caller]
     pub fn state_from_fn<S: Stored, const RANK: usize>(
         &self,
