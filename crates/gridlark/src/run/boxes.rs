@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use super::digest::{name_key, point_hash};
+use super::digest::Digest;
 use super::engine::{Engine, Item};
 use super::transfer::STAGING_POINTS;
 use crate::cluster::Blocks;
@@ -122,25 +122,23 @@ impl Boxes {
 
     /// Each block hashes the points that it owns, where they lie.
     pub fn digest(&self, engine: &mut dyn Engine, definition: &Definition) -> Result<u64> {
-        let mut digest = [0_u64];
+        let mut digest = Digest::new();
         for (block, portion) in self.blocks.of_rank(self.ranks.rank()).map(|it| self.blocks.portion(it)).enumerate() {
             for (index, state) in definition.states.iter().enumerate() {
-                let (key, node, extent) =
-                    (name_key(&state.name), &definition.graph[state.node], definition.graph.extent(state.node));
+                let (node, extent) = (&definition.graph[state.node], definition.graph.extent(state.node));
                 if !portion.is_first_owner(node.domain) {
                     continue;
                 }
                 let owned = portion.owned(node.domain);
-                let mut starts = owned.rows().map(|row| extent.position(row) as u64);
+                let mut starts = owned.rows().map(|row| extent.position(row));
                 engine.read(block, Item::State(index), owned, &mut |row| {
-                    for (position, &word) in (starts.next().unwrap_or_default()..).zip(row) {
-                        digest[0] = digest[0].wrapping_add(point_hash(key, position, node.ty.observable(word)));
-                    }
+                    digest.add(&state.name, node.ty, starts.next().unwrap_or_default(), row);
                 })?;
             }
         }
-        self.ranks.combine(&mut digest, true);
-        Ok(digest[0])
+        let mut sum = [digest.finish()];
+        self.ranks.combine(&mut sum, true);
+        Ok(sum[0])
     }
 
     /// Each rank, with its box.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::graph::{Type, Word};
-use crate::run::digest::{name_key, point_hash};
+
 use crate::{Element, Result, Simulation};
 
 /// All are little-endian.
@@ -116,10 +116,4 @@ impl Encoding {
             [nans + u64::from(value.is_nan()), infinities + u64::from(value.is_infinite())]
         })
     }
-}
-
-/// What the `words` from position `start` on add to the checksum of an array, which is also its share of the digest.
-pub(super) fn checksum(name: &str, start: usize, words: impl Iterator<Item = Word>) -> u64 {
-    let key = name_key(name);
-    words.enumerate().fold(0, |sum, (index, word)| sum.wrapping_add(point_hash(key, (start + index) as u64, word)))
 }

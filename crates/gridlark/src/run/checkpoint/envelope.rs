@@ -5,8 +5,8 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use super::encoding::checksum;
 use super::{cannot, cut_short, damaged};
+use crate::run::digest::checksum;
 use crate::{Error, Result};
 
 const MAGIC: &str = "gridlark-checkpoint ";

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::encoding::{Encoding, checksum};
+use super::encoding::Encoding;
 use super::header::{Array, Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, damaged};
+use crate::run::digest::checksum;
 use crate::{Quantity, Result, Simulation};
 
 impl Simulation {

@@ -5,10 +5,11 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::encoding::{Encoding, checksum};
+use super::encoding::Encoding;
 use super::header::{Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, envelope, sync_entry};
+use crate::run::digest::checksum;
 use crate::{Error, Quantity, Ranks, Result, Simulation};
 
 impl Simulation {
