@@ -93,7 +93,7 @@ fn a_resume_that_is_refused_drops_nothing() {
             whole[name].len() / 3
         };
         fs::write(&path, &whole[name][..kept]).unwrap();
-        let refusal = sandbox.run("--out out --resume-from out/checkpoints/step-000000004.ckpt", 2);
+        let refusal = sandbox.run("--out out --resume-from out/checkpoints/step-000000004.ckpt --steps 8", 2);
         assert_says(&refusal, &format!("{name}: it is damaged"));
         fs::write(&path, &whole[name]).unwrap();
         assert!(results() == whole, "{name}");

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::graph::{Type, Word};
-
 use crate::{Element, Result, Simulation};
 
 /// All are little-endian.
