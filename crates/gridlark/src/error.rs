@@ -39,16 +39,21 @@ pub enum Error {
         free: u64,
     },
 
-    /// One of the model's requirements failed. The simulation keeps the state from before that step.
-    #[error("step {step}: {message}{}", describe_point(point))]
+    /// A step broke one of the model's requirements, or one that every model has: states stay finite, loops converge,
+    /// and the indices in a column are in range.
+    #[error("step {step}: {message}{}", describe_place(point, *location, *help))]
     #[non_exhaustive]
     Requirement {
-        /// The step that failed, counted from 1.
+        /// The step that failed, counted from 1. For an initial value or an output, the steps that are complete.
         step: u64,
-        /// The model's own words.
+        /// What went wrong, in the model's own words if it has any.
         message: String,
         /// The indices of the first point that failed; empty for a scalar.
         point: Vec<usize>,
+        /// The line of the model that is at fault, if that is known.
+        location: Option<&'static Location<'static>>,
+        /// What may put it right.
+        help: Option<&'static str>,
     },
 
     /// A driver or compiler failed at something that should work.
@@ -76,12 +81,14 @@ fn gibibytes(bytes: u128) -> f64 {
     bytes as f64 / f64::from(1 << 30)
 }
 
-fn describe_point(point: &[usize]) -> String {
-    if point.is_empty() {
-        return String::new();
-    }
+fn describe_place(point: &[usize], location: Option<&Location>, help: Option<&str>) -> String {
     let indices: Vec<String> = point.iter().map(usize::to_string).collect();
-    format!(" at ({})", indices.join(", "))
+    let parts = [
+        (!point.is_empty()).then(|| format!(" at ({})", indices.join(", "))),
+        location.map(|location| format!("\n  --> {location}")),
+        help.map(|help| format!("\nhelp: {help}")),
+    ];
+    parts.into_iter().flatten().collect()
 }
 
 impl Error {

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{complaint, everywhere, interpreted};
+use common::{complaint, everywhere};
 use gridlark::prelude::*;
 use gridlark::{Choices, Cluster, ClusterLayout, Ranks};
 
@@ -71,37 +71,80 @@ fn a_mask_leaves_zeros_and_a_table_clamps_and_can_be_rewritten() {
 }
 
 #[test]
-fn a_wild_index_is_an_error_in_the_interpreter_and_the_nearest_elsewhere() {
+fn an_index_out_of_range_is_the_same_error_on_every_device() {
     let model = Model::new(Grid::new([9, 4]));
     let field = model.state("field", (10 * model.index(Axis::X) + model.index(Axis::Y)).to_real());
-    let far = model.state("far", model.constant(1_i64 << 40));
-    let seen = model.columns([Axis::Y], |column| {
-        let (wild, own) = ((model.index(Axis::X) - 4) * far, column.array([100], model.constant(0.0)));
-        own.set(wild, column.read(field, wild));
-        column.fold(0..3, own.get(-far) + own.get(far), |k, sum| sum + own.get(k + 200))
+    let [read_at, stored_at] = ["read_at", "stored_at"].map(|name| model.parameter(name, 0_i64));
+    let (is_live, first_line) = (model.index(Axis::X).gt(1), line!());
+    let seen = model.columns_where(is_live, [Axis::Y], |column| {
+        let (x, own) = (model.index(Axis::X), column.array([100], model.constant(0.0)));
+        let value = column.read(field, x.lt(6).select(0, read_at));
+        own.set(x * stored_at, value);
+        // What a select discards, and what a branch skips, may be out of range.
+        let discarded = |k: Int, sum: Real| sum + k.gt(0).select(own.get(k - 1), 0.0);
+        column.fold(0..2, x.lt(0).branch(|| own.get(-1), model.constant(0.0)), discarded)
     });
     model.output("seen", seen);
-    let mut simulations = everywhere(&model);
-    let error = simulations.next().unwrap().read::<f64>("seen").unwrap_err().to_string();
-    assert!(error.starts_with("the index -4398046511104 is outside 0..4, in the column [0]"), "{error}");
-    assert!(error.contains("columns.rs"), "{error}");
-    for mut simulation in simulations {
-        let expected = [0.0, 10.0, 20.0, 30.0, 40.0, 4.0 * 53.0, 4.0 * 63.0, 4.0 * 73.0, 4.0 * 83.0];
-        assert_eq!(simulation.read::<f64>("seen").unwrap(), expected);
+    for mut simulation in everywhere(&model) {
+        assert_eq!(simulation.read::<f64>("seen").unwrap(), [0.0, 0.0, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0]);
+        for (name, index, words, line) in [
+            ("read_at", 4, "0..4 in the column at (6)", 3),
+            ("read_at", -1 << 40, "0..4 in the column at (6)", 3),
+            ("stored_at", 25, "0..100 in the column at (4)", 4),
+            ("stored_at", -1, "0..100 in the column at (2)", 4),
+        ] {
+            simulation.set(name, index).unwrap();
+            let error = simulation.read::<f64>("seen").unwrap_err().to_string();
+            let expected = format!("step 0: an index is outside {words}\n  --> {}:{}:", file!(), first_line + line);
+            assert!(error.starts_with(&expected), "{error}");
+            simulation.set(name, 0_i64).unwrap();
+        }
     }
 }
 
 #[test]
-fn the_interpreter_catches_an_element_that_was_never_set() {
-    let model = Model::new(Grid::new([3]));
-    let seen = model.columns([], |column| {
-        let own = column.unset_array([2], model.constant(0.0));
-        column.when(model.index(Axis::X).lt(2), || own.set(1, model.constant(1.0)));
-        own.get(1)
+fn an_element_that_was_never_set_has_the_same_value_on_every_device() {
+    let model = Model::new(Grid::new([300, 40]));
+    let x = model.index(Axis::X);
+    let (real, int) = model.columns([Axis::Y], |column| {
+        let like = (model.constant(0.0), model.constant(0));
+        let [guarded, short] = [(); 2].map(|()| column.unset_array([40], like));
+        column.for_each(0..40, |k| column.when((x % 7).lt(3), || guarded.set(k, (k.to_real(), k))));
+        column.for_each(0..39, |k| short.set(k, (k.to_real(), k)));
+        (guarded.get(20).0, guarded.get(x % 40).1 + short.get(x % 40).1)
     });
-    model.output("seen", seen);
-    let error = interpreted(&model).read::<f64>("seen").unwrap_err().to_string();
-    assert!(error.starts_with("the element [1] of an array is read before it is set, in the column [2]"), "{error}");
+    model.output("real", real.is_finite().select(real, -1.0));
+    model.output("int", int);
+    let reals = Vec::from_iter((0..300).map(|x| if x % 7 < 3 { 20.0 } else { -1.0 }));
+    let ints = Vec::from_iter((0..300).map(|x| x % 40 * (i64::from(x % 7 < 3) + i64::from(x % 40 < 39))));
+    for mut simulation in everywhere(&model) {
+        assert_eq!(
+            (&simulation.read::<f64>("real").unwrap(), &simulation.read::<i64>("int").unwrap()),
+            (&reals, &ints)
+        );
+    }
+}
+
+#[test]
+fn what_the_loops_prove_costs_no_check_and_no_filling() {
+    let source = |rounds: usize| {
+        let model = Model::new(Grid::new([8, 50]));
+        let field = model.state("field", model.constant(1.0).on(Place::CELLS));
+        let sums = model.columns([Axis::Y], |column| {
+            let sums = column.unset_array([50], model.constant(0.0));
+            column.for_each(0..rounds, |k| {
+                let below = k.gt(0).branch(|| sums.get(k - 1), model.constant(0.0));
+                sums.set(k, below + column.read(field, k));
+            });
+            column.profile(Place::CELLS, |[k]| sums.get(k))
+        });
+        model.update(field, sums);
+        Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap()
+    };
+    let [proven, unfilled, overrun] = [50, 49, 51].map(source);
+    let fills = [&proven, &unfilled].map(|plan| plan.source.contains("for (idx k = 0; k < 50; k++)"));
+    assert_eq!(fills, [false, true]);
+    assert!(proven.kernels.len() == unfilled.kernels.len() && proven.kernels.len() < overrun.kernels.len());
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn for_each_file(folder: &Path, depth: usize, visit: &mut dyn FnMut(&Path, usize
 /// Without comments and tests, which may use any layer.
 fn code_of(file: &Path) -> String {
     let text = fs::read_to_string(file).unwrap();
-    let lines = text.lines().take_while(|&line| line != "mod tests {");
+    let lines = text.lines().take_while(|&line| !line.ends_with("mod tests {"));
     Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n")
 }
 

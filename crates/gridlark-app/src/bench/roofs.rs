@@ -50,6 +50,8 @@ fn pointwise(rows: usize, precision: Precision, next: impl Fn(Real) -> Real) -> 
     model.set_precision(precision);
     let u = model.state("u", model.constant(1.0).on(Place::CELLS));
     model.update(u, next(u));
+    // Checking the state would take time that no count of bytes or operations holds.
+    model.allow_non_finite(u);
     model
 }
 

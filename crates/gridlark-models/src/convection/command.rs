@@ -37,11 +37,15 @@ impl Command {
 
         run.begin_steps();
         if run.advance_to(run.last_step())? == Stop::Condition {
-            let fault = fault(run.simulation(), &diagnostics)?;
-            return Err(diverged(
-                &mut run,
-                fault.as_deref().unwrap_or("the density or the temperature is not positive"),
-            ));
+            let fault = match fault(run.simulation(), &diagnostics)? {
+                Some(fault) => fault,
+                // The step tests the gas before its collision, and the outputs show it half a step later.
+                None => {
+                    let least: f64 = run.simulation().get("min_temperature")?;
+                    describe_first(run.simulation(), "temperature", |temperature| temperature == least)?
+                }
+            };
+            return Err(diverged(&mut run, &fault));
         }
         let mut report = run.finish()?;
         if let Some(fault) = fault(run.simulation(), &diagnostics)? {
@@ -63,11 +67,10 @@ impl Command {
 
 /// What is wrong with the state, if anything.
 fn fault(simulation: &mut Simulation, diagnostics: &[&str]) -> Result<Option<String>> {
-    for (name, words) in [("min_density", "density"), ("min_temperature", "temperature")] {
-        match simulation.get::<f64>(name)? {
-            least if least > 0.0 => {}
-            least if least.is_nan() => return Ok(Some(format!("the {words} is not a number"))),
-            least => return Ok(Some(format!("the {words} falls to {least:.3e}"))),
+    let is_bad = |value: f64| value <= 0.0 || value.is_nan();
+    for field in ["density", "temperature"] {
+        if is_bad(simulation.get(&format!("min_{field}"))?) {
+            return describe_first(simulation, field, is_bad).map(Some);
         }
     }
     for name in diagnostics {
@@ -76,6 +79,20 @@ fn fault(simulation: &mut Simulation, diagnostics: &[&str]) -> Result<Option<Str
         }
     }
     Ok(None)
+}
+
+/// The value of a field at the first site where it is bad, and that site.
+fn describe_first(simulation: &mut Simulation, field: &str, is_bad: impl Fn(f64) -> bool) -> Result<String> {
+    let (part, width) = (simulation.part(field)?, simulation.shape(field)?[0]);
+    let sites = part[1].clone().flat_map(|y| part[0].clone().map(move |x| y * width + x));
+    let own = sites.zip(simulation.read_box::<f64>(field, &part)?).find(|&(_, value)| is_bad(value));
+    // The greatest complement is that of the least number.
+    let first = !simulation.ranks().greatest([own.map_or(0, |(site, _)| !(site as u64))])[0] as usize;
+    let (x, y) = (first % width, first / width);
+    Ok(match simulation.read_box::<f64>(field, &[x..x + 1, y..y + 1])?[0] {
+        value if value.is_nan() => format!("the {field} is not a number at ({x}, {y})"),
+        value => format!("the {field} falls to {value:.3e} at ({x}, {y})"),
+    })
 }
 
 fn diverged(run: &mut Run, fault: &str) -> Error {

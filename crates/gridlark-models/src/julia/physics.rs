@@ -29,7 +29,7 @@ pub fn model(view: &View) -> Model {
         |index: Int, pixels: usize, span: f64| span * (index.to_real() - pixels as f64 / 2.0) / (zoom * pixels as f64);
     let ([width, height], [column, y]) = (view.size, [Axis::X, Axis::Y].map(|axis| model.index(axis)));
     let start = (coordinate(column, width, 3.0), coordinate(height as i64 - 1 - y, height, 2.0), model.constant(0));
-    let (_, _, count) = model.repeat_while(
+    let (_, _, count) = model.repeat_at_most(
         limit,
         start,
         |(a, b, _)| (a * a + b * b).le(threshold * threshold),

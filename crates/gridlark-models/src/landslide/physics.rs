@@ -102,6 +102,6 @@ fn pour(model: &Model, mobile: Real, levels: [Real; 5]) -> (Real, [Bool; 5]) {
         (average, stays, has_shrunk)
     };
     let first = (1..USUAL_ROUNDS).fold(round([model.constant(true); 5]), |it, _| round(it.1));
-    let (average, is_lower, _) = model.repeat_while(MOST_ROUNDS - USUAL_ROUNDS, first, |it| it.2, |it| round(it.1));
+    let (average, is_lower, _) = model.repeat_at_most(MOST_ROUNDS - USUAL_ROUNDS, first, |it| it.2, |it| round(it.1));
     (average, is_lower)
 }

@@ -454,3 +454,11 @@ fn cpu_scratch_is_private_to_a_thread() {
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
     assert!(!read(queue, disturbed, 20_000).contains(&1));
 }
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[test]
+fn a_caller_that_flushes_to_zero_keeps_its_mode_and_kernels_ignore_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || super::cpu::Cpu::open(&super::cpu::Seating::threads(3), Cache::at(folder.path())).unwrap();
+    crate::graph::float_mode::tests::while_flushing(|| arithmetic_is_as_written(&open()));
+}

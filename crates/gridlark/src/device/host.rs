@@ -28,6 +28,10 @@ pub(super) fn memory() -> Memory {
     Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: Some(0) }
 }
 
+pub(crate) fn free_host_bytes() -> u64 {
+    allowance().free_bytes
+}
+
 pub(super) fn total_memory_bytes() -> u64 {
     allowance().total_bytes
 }

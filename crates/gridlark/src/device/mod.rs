@@ -27,5 +27,6 @@ pub(crate) mod testing;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
+pub(crate) use host::free_host_bytes;
 pub(crate) use names::{Allotment, open_devices};
 pub use report::DeviceReport;

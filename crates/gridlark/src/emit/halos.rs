@@ -1,7 +1,7 @@
 //! The kernel that packs and unpacks halos. A table drives it, so one text serves every model and block.
 
 use super::Launch;
-use super::prelude::spellings;
+use super::prelude::{PLAIN_C, spellings};
 use crate::graph::{Bounds, Word};
 use crate::plan::{Format, Layout, ScalarLayout, Target};
 
@@ -66,7 +66,7 @@ pub(crate) fn halo_source(target: &Target) -> String {
     let list = |item: fn(usize) -> String| (0..HALO_FIELDS).map(item).collect::<Vec<_>>().join(", ");
     let (prelude, kernel) = match spellings(target.dialect) {
         None => (
-            "#define FUNCTION static inline\n#define GLOBAL\ntypedef unsigned long long word;\ntypedef long long i64;\n",
+            PLAIN_C,
             format!(
                 "void {HALO_KERNEL}(void *const *buffers, i64 group, void *scratch, const void *errand) {{
     move_share(buffers[0], buffers[1], buffers[2], (word *const *)buffers + 3, group, 0);\n}}\n"

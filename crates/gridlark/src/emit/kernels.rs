@@ -123,6 +123,7 @@ impl Emitter<'_> {
             is_early: false,
             band: None,
             lap: None,
+            sleeping_tasks: None,
             meeting: None,
         });
     }

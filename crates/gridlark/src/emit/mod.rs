@@ -10,6 +10,7 @@ mod group;
 mod halos;
 mod kernels;
 mod module;
+mod non_finite;
 mod points;
 mod prelude;
 mod reductions;
@@ -23,6 +24,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
 pub(crate) use module::{Accumulator, Call, Launch, Meeting, Module, Part};
+pub(crate) use non_finite::{COUNT_KERNEL, count_launch, count_source};
 pub(crate) use sweeps::{Face, Relay};
 
 use self::source::{Source, plus};

@@ -51,6 +51,8 @@ pub(crate) struct Call {
     pub band: Option<usize>,
     /// Which launch of a sweep it is.
     pub lap: Option<usize>,
+    /// If it runs only the tasks that are awake, how many there are in all.
+    pub sleeping_tasks: Option<usize>,
     /// What the blocks put together before it. Every block has the same meetings in the same order.
     pub meeting: Option<Meeting>,
 }

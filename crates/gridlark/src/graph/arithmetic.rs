@@ -40,6 +40,11 @@ impl Type {
         }
     }
 
+    /// Whether a value of this type is neither NaN nor infinite.
+    pub fn is_finite(self, word: Word) -> bool {
+        !self.is_float() || f64::from_bits(word).is_finite()
+    }
+
     /// The value of this type that is nearest to one from the host.
     pub fn nearest(self, word: Word) -> Word {
         if self == Self::Single { widened(f64::from_bits(word) as f32) } else { word }
@@ -49,6 +54,14 @@ impl Type {
     pub fn observable(self, word: Word) -> Word {
         if self.is_float() && f64::from_bits(word).is_nan() { f64::NAN.to_bits() } else { word }
     }
+}
+
+/// The NaNs and the infinities among some floats.
+pub(crate) fn count_non_finite(words: &[Word]) -> [u64; 2] {
+    let count = |[nans, infinities]: [u64; 2], value: f64| {
+        [nans + u64::from(value.is_nan()), infinities + u64::from(value.is_infinite())]
+    };
+    words.iter().copied().map(f64::from_bits).fold([0; 2], count)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{AXES, Bounds, Domain, Graph, NodeId, Offset, Op, Type, Word};
+use super::{AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Type, Unary, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -19,6 +19,8 @@ pub(crate) struct State {
     pub initial: NodeId,
     pub given: Option<Given>,
     pub next: Option<NodeId>,
+    /// Whether it may turn NaN or infinite.
+    pub allows_non_finite: bool,
 }
 
 /// A state's first values, from the host.
@@ -77,11 +79,11 @@ pub(crate) struct Named {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Requirement {
-    pub message: String,
-    pub condition: NodeId,
-    /// The position of the first point that fails, or `i64::MAX`. Evaluated only after a failure.
-    pub first_failure: NodeId,
+pub(crate) struct Output {
+    pub name: String,
+    pub node: NodeId,
+    /// A scalar [failure](Check), if a check lies on the way to it.
+    pub failure: Option<NodeId>,
 }
 
 /// What a model with a clock gains, so that the host can have it stop at a time. None of it is state, so digests are as
@@ -99,11 +101,15 @@ pub(crate) struct Definition {
     pub graph: Graph,
     pub states: Vec<State>,
     pub parameters: Vec<Parameter>,
-    pub outputs: Vec<Named>,
+    pub outputs: Vec<Output>,
     pub records: Vec<Named>,
-    pub requirements: Vec<Requirement>,
-    /// Whether every requirement holds.
+    pub checks: Vec<Check>,
+    /// Whether a step passes every check.
     pub healthy: NodeId,
+    /// The first [failure](Check) of a step, which is computed only if it is not healthy.
+    pub step_failure: Option<NodeId>,
+    /// The first failure among the initial values.
+    pub start_failure: Option<NodeId>,
     /// Whether this step is the last.
     pub stop: NodeId,
     pub time_limit: Option<TimeLimit>,
@@ -131,6 +137,32 @@ impl Definition {
     /// Whether a sweep or a loop over the grid lets every point depend on every other.
     pub fn is_implicit(&self) -> bool {
         self.graph.holds(|op| matches!(op, Op::Sweep(..) | Op::Iterate(..)))
+    }
+
+    /// The states in which a NaN or an infinity fails the run.
+    pub fn watched_states(&self) -> impl Iterator<Item = usize> {
+        let can_turn =
+            |&(state, next): &(usize, NodeId)| self.graph[next].ty.is_float() && !self.states[state].allows_non_finite;
+        self.updates().filter(can_turn).map(|(state, _)| state)
+    }
+
+    pub fn watches_fields(&self) -> bool {
+        self.watched_states().any(|state| self.graph[self.states[state].node].domain != Domain::SCALAR)
+    }
+
+    /// Whether a NaN in a field may lead to a finite value that is wrong, as it does through a comparison.
+    pub fn may_hide_nan(&self) -> bool {
+        let fields = self.updates().map(|(state, _)| self.states[state].node);
+        let fields: Vec<NodeId> = fields.filter(|&node| self.graph[node].domain != Domain::SCALAR).collect();
+        let (graph, varies) = (&self.graph, self.graph.descent(&fields));
+        graph.ids().filter(|id| varies[id.0]).any(|id| match &graph[id].op {
+            Op::Pointwise(op, operands) if graph[operands[0]].ty.is_float() => {
+                let chooses =
+                    matches!(op, Pointwise::Binary(Binary::Min | Binary::Max) | Pointwise::Unary(Unary::Exponent));
+                chooses || !graph[id].ty.is_float()
+            }
+            op => matches!(op, Op::Region(..) | Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..)),
+        })
     }
 
     pub fn has_columns(&self) -> bool {

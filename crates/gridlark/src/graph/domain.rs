@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::fmt;
 
-use super::Bounds;
+use super::{Bounds, Offset};
 
 pub(crate) const AXES: usize = 3;
 pub(crate) const AXIS_NAMES: [&str; AXES] = ["x", "y", "z"];
@@ -108,6 +108,11 @@ impl Domain {
     pub fn with_axis(mut self, axis: usize, stagger: Option<Stagger>) -> Self {
         self.0[axis] = stagger;
         self
+    }
+
+    /// A point's indices along the axes that it has.
+    pub fn indices(self, point: Offset) -> Vec<usize> {
+        self.axes().iter().map(|axis| point[axis] as usize).collect()
     }
 
     /// The domain that both broadcast to, unless they are staggered against each other.

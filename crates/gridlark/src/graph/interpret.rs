@@ -10,19 +10,47 @@ use super::{
 };
 use crate::Result;
 
+/// Gives a state's values in a box of its extent, x fastest.
+pub(crate) type ReadState<'a> = &'a mut dyn FnMut(usize, Bounds) -> Result<Vec<Word>>;
+
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
     let graph = &routine.graph;
-    let mut users_left = count_users(routine);
+    let extents: HashMap<usize, Bounds> = graph
+        .ids()
+        .filter_map(|id| if let Op::State(it) = graph[id].op { Some((it, graph.extent(id))) } else { None })
+        .collect();
+    let mut read_state = |state: usize, bounds: Bounds| {
+        let (words, extent) = (&states[state], extents[&state]);
+        Ok(tabulate(bounds, |point| words[extent.position(point)]))
+    };
+    let arrays = compute(graph, &demand(routine), &routine.results, parameters, &mut read_state)?;
+    Ok(routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect())
+}
+
+/// Computes each node where it is `wanted`. Those that are not `kept` are emptied after their last use.
+pub(super) fn compute(
+    graph: &Graph,
+    wanted: &[Bounds],
+    kept: &[NodeId],
+    parameters: &[Word],
+    read_state: ReadState,
+) -> Result<Vec<Array>> {
+    let mut users_left = count_users(graph, kept);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
     // The results of each sweep, iteration and column program, under the first of them.
     let mut solved: HashMap<(Op, Domain), Vec<Vec<Word>>> = HashMap::new();
-    for (id, bounds) in graph.ids().zip(demand(routine)) {
-        let extent = graph.extent(id);
+    for (id, &bounds) in graph.ids().zip(wanted) {
+        let (extent, axes) = (graph.extent(id), graph[id].domain.axes());
         let words = match graph[id].op {
             _ if bounds.is_empty() => Vec::new(),
             Op::Parameter(parameter) => vec![parameters[parameter]],
-            Op::State(state) => tabulate_within(extent, bounds, |point| states[state][extent.position(point)]),
+            Op::State(state) if extent.holds(bounds) => read_state(state, bounds)?,
+            Op::State(state) => {
+                let held = graph.shape.wrap(bounds, axes).overlap(extent);
+                let stored = Array::new(graph.shape, axes, held, read_state(state, held)?);
+                tabulate(bounds, |point| if held.contains(stored.wrapped(point)) { stored.at(point) } else { 0 })
+            }
             Op::Sweep(_, result, _) | Op::Iterate(_, result, _) | Op::Columns(_, result, _) => {
                 let results = match solved.entry(first_result(&graph[id])) {
                     Entry::Occupied(known) => known.into_mut(),
@@ -33,7 +61,7 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
             }
             _ => evaluate(graph, id, bounds, &arrays),
         };
-        arrays.push(Array { shape: graph.shape, axes: graph[id].domain.axes(), bounds, words });
+        arrays.push(Array::new(graph.shape, axes, bounds, words));
         for operand in graph[id].op.operands() {
             users_left[operand.0] -= 1;
             if users_left[operand.0] == 0 {
@@ -41,7 +69,7 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
             }
         }
     }
-    Ok(routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect())
+    Ok(arrays)
 }
 
 /// The same for all results of one sweep, iteration or column program.
@@ -73,7 +101,8 @@ fn solve(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) -> Re
 
 /// The most words that [`interpret`] holds at once.
 pub(crate) fn peak_words(routine: &Routine) -> u128 {
-    let (graph, wanted, mut users_left) = (&routine.graph, demand(routine), count_users(routine));
+    let (graph, wanted, mut users_left) =
+        (&routine.graph, demand(routine), count_users(&routine.graph, &routine.results));
     let (mut held, mut peak) = (0, 0);
     for id in graph.ids() {
         held += wanted[id.0].wide_count();
@@ -98,9 +127,9 @@ pub(crate) fn peak_words(routine: &Routine) -> u128 {
     peak.max(held + routine.results.iter().map(|&id| graph.extent(id).wide_count()).sum::<u128>())
 }
 
-fn count_users(routine: &Routine) -> Vec<usize> {
-    let (graph, mut users) = (&routine.graph, vec![0; routine.graph.len()]);
-    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(routine.results.iter().copied()) {
+fn count_users(graph: &Graph, results: &[NodeId]) -> Vec<usize> {
+    let mut users = vec![0; graph.len()];
+    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(results.iter().copied()) {
         users[used.0] += 1;
     }
     users
@@ -110,6 +139,9 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
     let extent = graph.extent(id);
     match &graph[id].op {
         Op::Constant(word) => tabulate(bounds, |_| *word),
+        Op::Index(axis) if graph.shape.repeats(graph[id].domain.axes(), *axis) => {
+            tabulate(bounds, |point| point[*axis].rem_euclid(graph.shape.cells[*axis]) as Word)
+        }
         Op::Index(axis) => tabulate(bounds, |point| point[*axis] as Word),
         Op::Pointwise(Pointwise::Select, operands) => tabulate(bounds, |point| {
             let taken = if arrays[operands[0].0].at(point) == 1 { operands[1] } else { operands[2] };
@@ -161,7 +193,12 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
 }
 
 /// Which node supplies `point`, from where, and whether with its sign changed.
-fn follow_rules(operand: NodeId, rules: &[EdgeRule<NodeId>], extent: Bounds, point: Offset) -> (NodeId, Offset, bool) {
+pub(super) fn follow_rules(
+    operand: NodeId,
+    rules: &[EdgeRule<NodeId>],
+    extent: Bounds,
+    point: Offset,
+) -> (NodeId, Offset, bool) {
     let (mut image, mut negate) = (point, false);
     for rule in rules {
         let points = extent.high[rule.axis];
@@ -195,22 +232,34 @@ fn tabulate_within(extent: Bounds, bounds: Bounds, value_at: impl Fn(Offset) -> 
     tabulate(bounds, |point| if extent.contains(point) { value_at(point) } else { 0 })
 }
 
-struct Array {
-    shape: Shape,
+pub(super) struct Array {
     axes: Axes,
-    bounds: Bounds,
+    /// Along each axis, the period after which its points repeat, if it holds one whole.
+    periods: [Option<i64>; 3],
+    pub bounds: Bounds,
     words: Vec<Word>,
 }
 
 impl Array {
+    fn new(shape: Shape, axes: Axes, bounds: Bounds, words: Vec<Word>) -> Self {
+        let is_whole = |axis: usize| [bounds.low[axis], bounds.high[axis]] == [0, shape.cells[axis]];
+        let periods = from_fn(|axis| (shape.repeats(axes, axis) && is_whole(axis)).then_some(shape.cells[axis]));
+        Self { axes, periods, bounds, words }
+    }
+
     /// Broadcasts along the axes that it lacks, and repeats along the periodic ones.
     #[inline]
-    fn at(&self, point: Offset) -> Word {
-        let index = |axis: usize| match (self.axes.has(axis), self.shape.repeats(self.axes, axis)) {
+    pub fn at(&self, point: Offset) -> Word {
+        self.words[self.bounds.position(self.wrapped(point))]
+    }
+
+    #[inline]
+    fn wrapped(&self, point: Offset) -> Offset {
+        let index = |axis: usize| match (self.axes.has(axis), self.periods[axis]) {
             (false, _) => 0,
-            (true, false) => point[axis],
-            (true, true) => point[axis].rem_euclid(self.shape.cells[axis]),
+            (true, None) => point[axis],
+            (true, Some(period)) => point[axis].rem_euclid(period),
         };
-        self.words[self.bounds.position([index(0), index(1), index(2)])]
+        [index(0), index(1), index(2)]
     }
 }

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod bounds;
+mod check;
 mod columns;
 mod definition;
 mod demand;
@@ -13,8 +14,10 @@ mod domain;
 mod edge;
 mod elementary;
 mod exact_sum;
+pub(crate) mod float_mode;
 mod interpret;
 mod iteration;
+mod origin;
 mod portion;
 mod ranges;
 mod reach;
@@ -22,6 +25,7 @@ mod region;
 mod routine;
 mod stirring;
 mod sweep;
+mod warnings;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -29,24 +33,26 @@ use std::ops::Index;
 use std::panic::Location;
 use std::sync::Arc;
 
-pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word};
+pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word, count_non_finite};
 pub(crate) use bounds::{Bounds, Offset};
+pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};
 pub(crate) use columns::{Access, Blame, Columns, ColumnsDraft, Head, Memory, Slot, Statement, Subscript};
-pub(crate) use definition::{
-    Definition, Given, Named, Parameter, Requirement, STEP_STATE, State, TIME_STATE, TimeLimit,
-};
+pub(crate) use definition::{Definition, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit};
 pub(crate) use demand::{describe_stored, is_needed_just_on_extent};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
+pub(crate) use float_mode::IeeeMode;
 pub(crate) use interpret::{interpret, peak_words};
 pub(crate) use iteration::{Iteration, IterationDraft};
+pub(crate) use origin::find_origin;
 pub(crate) use portion::Portion;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
 pub(crate) use region::{Draft, Region};
 pub(crate) use routine::{Purpose, Routine, StandIn, copy};
 pub(crate) use sweep::{Sweep, SweepDraft};
+pub(crate) use warnings::warnings;
 
 /// The line of a model that made a node.
 pub(crate) type Line = &'static Location<'static>;

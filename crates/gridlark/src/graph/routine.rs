@@ -43,14 +43,19 @@ impl Definition {
     pub fn start(&self) -> Result<Routine> {
         let computed = self.states.iter().enumerate().filter(|(_, state)| state.given.is_none());
         let (states, initial): (Vec<usize>, Vec<NodeId>) = computed.map(|(index, it)| (index, it.initial)).unzip();
+        Ok(Routine { purpose: Purpose::Fill(states), ..self.query_at_start(&initial)? })
+    }
+
+    /// Computes `results` from the initial values that are given.
+    pub fn query_at_start(&self, results: &[NodeId]) -> Result<Routine> {
         // Substitution would hide a read beyond that state's edge.
-        self.query(&initial, 0)?;
+        self.query(results, 0)?;
         let mut graph = Graph::new(self.graph.shape);
-        let results = copy(&self.graph, &mut graph, &initial, 0, |id| match self.graph[id].op {
+        let results = copy(&self.graph, &mut graph, results, 0, |id| match self.graph[id].op {
             Op::State(state) if self.states[state].given.is_none() => Some(StandIn::Older(self.states[state].initial)),
             _ => None,
         });
-        self.checked(Routine { graph, results, purpose: Purpose::Fill(states) })
+        self.checked(Routine { graph, results, purpose: Purpose::Query })
     }
 
     pub fn query(&self, results: &[NodeId], turn: usize) -> Result<Routine> {

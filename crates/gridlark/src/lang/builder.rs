@@ -3,8 +3,12 @@
 //! Operators cannot return errors. The first fault is recorded, later work on its result yields more broken handles,
 //! and `Program::compile` reports it.
 
+use std::collections::HashMap;
+
 use super::columns::Script;
+use super::failures::Failures;
 use super::handle::Handle;
+use super::hidden_rules::Sides;
 use super::limits::{self, MAX_OFFSET};
 use super::precision::Pin;
 use super::value::Term;
@@ -51,6 +55,12 @@ pub(super) enum Written {
         draft: usize,
         result: usize,
     },
+    /// A value of a loop's body, with the loop's `results` in place of its `stand_ins`.
+    AtExit {
+        value: NodeId,
+        stand_ins: Vec<NodeId>,
+        results: Vec<NodeId>,
+    },
 }
 
 pub(super) struct Builder {
@@ -66,6 +76,9 @@ pub(super) struct Builder {
     pub sweeps: Vec<SweepDraft>,
     pub iterations: Vec<IterationDraft>,
     pub column_drafts: Vec<ColumnsDraft>,
+    pub failures: Failures,
+    /// For each node with edge rules, the sides that each rule was given for.
+    pub rule_scopes: HashMap<NodeId, Vec<Sides>>,
     /// While a column program is being written.
     pub script: Option<Script>,
     /// The loops and branches that are open, other than a column program's.
@@ -89,6 +102,8 @@ impl Builder {
             sweeps: Vec::new(),
             iterations: Vec::new(),
             column_drafts: Vec::new(),
+            failures: Failures::default(),
+            rule_scopes: HashMap::new(),
             script: None,
             nesting: 0,
             precision: Precision::default(),
@@ -143,11 +158,11 @@ impl Builder {
     }
 
     /// Those that it takes point by point.
-    fn operands(&self, op: &Written) -> Vec<NodeId> {
+    pub fn operands(&self, op: &Written) -> Vec<NodeId> {
         match op {
             Written::Plain(op) => op.operands(),
             Written::Cast(operand, _) => vec![*operand],
-            Written::Call(_, operands) => operands.clone(),
+            Written::Call(_, operands) | Written::AtExit { results: operands, .. } => operands.clone(),
             Written::Region { draft, .. } => {
                 let Draft { initial, condition, next, .. } = &self.drafts[*draft];
                 [initial, next, &[*condition][..]].concat()
@@ -204,12 +219,17 @@ impl Builder {
         if axis < rank { Ok(axis) } else { Err(Fault(format!("a {rank}-D grid has no {} axis", AXIS_NAMES[axis]))) }
     }
 
-    /// Counts through the points of `domain`, x fastest.
-    pub fn position_in(&mut self, domain: Domain) -> Result<NodeId, Fault> {
+    /// Counts through the points of `domain`, x fastest. `adjust` is given each index and the points along its axis.
+    pub fn position_in(
+        &mut self,
+        domain: Domain,
+        adjust: impl Fn(&mut Self, NodeId, i64) -> Result<NodeId, Fault>,
+    ) -> Result<NodeId, Fault> {
         let (extent, mut position) = (self.graph.shape.extent(domain), self.constant(Type::Int, 0));
         for axis in domain.axes().iter().rev() {
             let points = self.constant(Type::Int, extent.high[axis] as Word);
             let index = self.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]));
+            let index = adjust(self, index, extent.high[axis])?;
             position = self.binary(Binary::Multiply, position, points)?;
             position = self.binary(Binary::Add, position, index)?;
         }

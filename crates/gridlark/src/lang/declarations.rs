@@ -5,11 +5,12 @@ use std::panic::Location;
 
 use super::Grid;
 use super::builder::{Builder, Fault};
+use super::failures::Failure;
 use super::lower::lower;
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, Reducer, Requirement, State,
-    TIME_STATE, TimeLimit, Type, Word,
+    Binary, Check, Definition, Domain, Given, IeeeMode, Named, NodeId, Op, Output, Parameter, Pointwise, State,
+    TIME_STATE, TimeLimit, Type, Unary,
 };
 
 #[derive(Default)]
@@ -21,7 +22,10 @@ pub(super) struct Declarations {
     pub stops: Vec<NodeId>,
     /// Zero until the model has a cycle.
     pub cycle: usize,
-    requirements: Vec<Requirement>,
+    /// The failures of the checks on initial values.
+    pub start_failures: Vec<NodeId>,
+    /// Each condition, and its failure.
+    requirements: Vec<(NodeId, NodeId)>,
     names: Vec<String>,
     units: BTreeMap<String, String>,
 }
@@ -51,27 +55,54 @@ impl Declarations {
     /// `node` must be the next state's.
     pub fn given_state(&mut self, name: &str, node: NodeId, given: Given) -> Result<NodeId, Fault> {
         self.claim(name)?;
-        self.states.push(State { name: name.to_owned(), node, initial: node, given: Some(given), next: None });
+        self.push_state(name, node, node, Some(given));
         Ok(node)
     }
 
+    pub fn push_state(&mut self, name: &str, node: NodeId, initial: NodeId, given: Option<Given>) {
+        self.states.push(State { name: name.to_owned(), node, initial, given, next: None, allows_non_finite: false });
+    }
+
     pub fn require(&mut self, builder: &mut Builder, condition: NodeId, message: &str) -> Result<NodeId, Fault> {
-        let position = builder.position_in(builder.graph[condition].domain)?;
-        let nowhere = builder.constant(Type::Int, i64::MAX as Word);
-        let failures = builder.pointwise(Pointwise::Select, &[condition, nowhere, position])?;
-        let first_failure = least(builder, failures)?;
-        self.requirements.push(Requirement { message: message.to_owned(), condition, first_failure });
+        let domain = builder.graph[condition].domain;
+        let fails = builder.pointwise(Pointwise::Unary(Unary::Not), &[condition])?;
+        let check = Check { message: message.to_owned(), domain, line: None, help: None };
+        self.requirements.push((condition, builder.failure_where(fails, check)?));
         Ok(condition)
+    }
+
+    /// Whether a step is healthy, and its first failure.
+    fn health(&self, builder: &mut Builder) -> Result<(NodeId, Failure), Fault> {
+        let (mut conditions, mut failures): (Vec<NodeId>, Vec<NodeId>) = self.requirements.iter().copied().unzip();
+        let (updates, records) = (self.states.iter().filter_map(|it| it.next), self.records.iter().map(|it| it.node));
+        for used in updates.chain(records).chain(self.stops.clone()).chain(conditions.clone()) {
+            if let Some(failure) = builder.failure_of(&[used])?.filter(|failure| !failures.contains(failure)) {
+                let none = builder.or_none(None);
+                conditions.push(builder.binary(Binary::Equal, failure, none)?);
+                failures.push(failure);
+            }
+        }
+        let mut healthy = builder.constant(Type::Bool, 1);
+        for condition in conditions {
+            let holds = builder.least(condition)?;
+            healthy = builder.binary(Binary::And, healthy, holds)?;
+        }
+        Ok((healthy, first_anywhere(builder, &failures)?))
     }
 
     #[track_caller]
     pub fn finish(&self, builder: &mut Builder, grid: &Grid) -> Result<Definition> {
+        // Constants are folded on the way.
+        let _mode = IeeeMode::enter();
         let (mut healthy, mut stop) = (builder.constant(Type::Bool, 1), builder.constant(Type::Bool, 0));
         let (mut parameters, mut records, mut time_limit) = (self.parameters.clone(), self.records.clone(), None);
+        let (mut step_failure, mut start_failure, mut outputs) = (None, None, Vec::new());
         builder.attempt(Location::caller(), |builder| {
-            for requirement in &self.requirements {
-                let holds = least(builder, requirement.condition)?;
-                healthy = builder.binary(Binary::And, healthy, holds)?;
+            (healthy, step_failure) = self.health(builder)?;
+            let inherited = builder.failure_anywhere(&self.states.iter().map(|it| it.initial).collect::<Vec<_>>())?;
+            start_failure = first_anywhere(builder, &[&self.start_failures, inherited.as_slice()].concat())?;
+            for Named { name, node } in self.outputs.iter().cloned() {
+                outputs.push(Output { name, node, failure: builder.failure_anywhere(&[node])? });
             }
             stop = self.stops.iter().try_fold(stop, |any, &next| builder.binary(Binary::Or, any, next))?;
             if let Some(later) = self.states[TIME_STATE].next {
@@ -89,29 +120,27 @@ impl Declarations {
         if let Some(error) = &builder.first_error {
             return Err(error.clone());
         }
+        builder.refuse_hidden_rules()?;
 
         let lowered = lower(builder, &self.states)?;
         let copy = |written: NodeId| lowered.copy(written);
         let named = |named: &Named| Named { node: copy(named.node), ..named.clone() };
         let state = |state: &State| State {
-            name: state.name.clone(),
             node: copy(state.node),
             initial: copy(state.initial),
-            given: state.given.clone(),
             next: state.next.map(copy),
+            ..state.clone()
         };
-        let requirement = |requirement: &Requirement| Requirement {
-            message: requirement.message.clone(),
-            condition: copy(requirement.condition),
-            first_failure: copy(requirement.first_failure),
-        };
+        let output = |output: Output| Output { node: copy(output.node), failure: output.failure.map(copy), ..output };
         Ok(Definition {
             states: self.states.iter().map(state).collect(),
             parameters,
-            outputs: self.outputs.iter().map(named).collect(),
+            outputs: outputs.into_iter().map(output).collect(),
             records: records.iter().map(named).collect(),
-            requirements: self.requirements.iter().map(requirement).collect(),
+            checks: builder.failures.checks.clone(),
             healthy: copy(healthy),
+            step_failure: step_failure.map(copy),
+            start_failure: start_failure.map(copy),
             stop: copy(stop),
             time_limit,
             graph: lowered.graph,
@@ -122,6 +151,7 @@ impl Declarations {
     }
 }
 
-fn least(builder: &mut Builder, value: NodeId) -> Result<NodeId, Fault> {
-    if builder.graph[value].domain == Domain::SCALAR { Ok(value) } else { builder.reduce(value, Reducer::Min, None) }
+fn first_anywhere(builder: &mut Builder, failures: &[NodeId]) -> Result<Failure, Fault> {
+    let scalars = failures.iter().map(|&failure| builder.least(failure).map(Some)).collect::<Result<Vec<_>, _>>()?;
+    builder.earliest(scalars)
 }

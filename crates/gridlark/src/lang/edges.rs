@@ -1,9 +1,12 @@
 //! What an expression is outside its extent.
 
+use std::collections::BTreeMap;
+
 use super::Axis;
 use super::builder::{Builder, Fault};
+use super::hidden_rules::{Sides, side_bit};
 use super::value::{Operand, Term, Value};
-use crate::graph::{AXES, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger, Type};
+use crate::graph::{AXES, AXIS_NAMES, Domain, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger, Type};
 
 /// The rule for one side of an axis.
 #[derive(Clone, Copy, Debug)]
@@ -50,12 +53,15 @@ impl<V: Value> Edge<V> {
 
 /// A rule for some or all of the sides. A single [`Edge`] converts into the same rule everywhere.
 ///
-/// Corners take the rules along x first, then y, then z. A rule has no effect on a periodic axis, or on one that the
-/// value does not vary along.
+/// Corners take the rules along x first, then y, then z. A rule for all sides leaves out the periodic axes, and those
+/// that the value does not vary along. A rule that names an axis on which it cannot act is an error.
 #[derive(Clone, Copy, Debug)]
 pub struct Edges<V> {
-    sides: [[Option<Edge<V>>; 2]; AXES],
+    /// Each side's rule, and all the sides that it was given for.
+    sides: [[Option<(Edge<V>, Sides)>; 2]; AXES],
 }
+
+const EVERYWHERE: Sides = Sides::MAX;
 
 impl<V: Value> Edges<V> {
     /// No rules yet.
@@ -66,31 +72,56 @@ impl<V: Value> Edges<V> {
     /// Sets the rule at both ends of `axis`.
     #[must_use]
     pub fn along(self, axis: Axis, edge: Edge<V>) -> Self {
-        self.low(axis, edge).high(axis, edge)
+        self.with(axis, &[Side::Low, Side::High], edge)
     }
 
     /// Sets the rule below index 0.
     #[must_use]
-    pub fn low(mut self, axis: Axis, edge: Edge<V>) -> Self {
-        self.sides[axis as usize][Side::Low as usize] = Some(edge);
-        self
+    pub fn low(self, axis: Axis, edge: Edge<V>) -> Self {
+        self.with(axis, &[Side::Low], edge)
     }
 
     /// Sets the rule above the last index.
     #[must_use]
-    pub fn high(mut self, axis: Axis, edge: Edge<V>) -> Self {
-        self.sides[axis as usize][Side::High as usize] = Some(edge);
+    pub fn high(self, axis: Axis, edge: Edge<V>) -> Self {
+        self.with(axis, &[Side::High], edge)
+    }
+
+    fn with(mut self, axis: Axis, sides: &[Side], edge: Edge<V>) -> Self {
+        let scope = sides.iter().map(|&side| side_bit(axis as usize, side)).sum();
+        sides.iter().for_each(|&side| self.sides[axis as usize][side as usize] = Some((edge, scope)));
         self
+    }
+
+    /// Refuses a rule that names an axis on which it would be dropped.
+    fn check_axes(&self, builder: &Builder, domain: Domain) -> Result<(), Fault> {
+        for axis in [Axis::X, Axis::Y, Axis::Z] {
+            for (edge, _) in self.sides[axis as usize].iter().flatten().filter(|(_, scope)| *scope != EVERYWHERE) {
+                let (axis, name) = (builder.axis(axis)?, AXIS_NAMES[axis as usize]);
+                // Along an axis that a value lacks, it is its own mirror image.
+                let is_kept = matches!(edge.kind, EdgeKind::Clamp | EdgeKind::Mirror { negate: false, .. });
+                if builder.graph.shape.periodic[axis] {
+                    let cure = "take the rule away, or give the grid walls there";
+                    return Err(Fault::new(format!("{name} is periodic, so it has no edge for this rule; {cure}")));
+                } else if !domain.axes().has(axis) && !is_kept {
+                    let cure = "give it one with `.on(place)`";
+                    return Err(Fault::new(format!("this value has no {name} axis for the rule to act on; {cure}")));
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn apply(self, builder: &mut Builder, operand: NodeId) -> Result<NodeId, Fault> {
         let (ty, domain) = (builder.graph[operand].ty, builder.graph[operand].domain);
         builder.require_grid(operand)?;
         let periodic = builder.graph.shape.periodic;
-        let mut rules = Vec::new();
+        self.check_axes(builder, domain)?;
+        let (mut rules, mut scopes) = (Vec::new(), BTreeMap::<Sides, Sides>::new());
         for axis in domain.axes().iter().rev().filter(|&axis| !periodic[axis]) {
             for side in [Side::Low, Side::High] {
-                let Some(edge) = self.sides[axis][side as usize] else { continue };
+                let Some((edge, scope)) = self.sides[axis][side as usize] else { continue };
+                *scopes.entry(scope).or_default() |= side_bit(axis, side);
                 let mut fill = None;
                 if let EdgeKind::Fill(term) = edge.kind {
                     let value = builder.node(term)?;
@@ -109,7 +140,9 @@ impl<V: Value> Edges<V> {
         if rules.is_empty() {
             return builder.shift(operand, [0; AXES], domain);
         }
-        Ok(builder.add(Op::Edges(operand, rules), ty, domain))
+        let ruled = builder.add(Op::Edges(operand, rules), ty, domain);
+        builder.rule_scopes.entry(ruled).or_insert_with(|| scopes.into_values().collect());
+        Ok(ruled)
     }
 }
 
@@ -121,6 +154,6 @@ impl<V: Value> Default for Edges<V> {
 
 impl<V: Value> From<Edge<V>> for Edges<V> {
     fn from(edge: Edge<V>) -> Self {
-        Self { sides: [[Some(edge); 2]; AXES] }
+        Self { sides: [[Some((edge, EVERYWHERE)); 2]; AXES] }
     }
 }

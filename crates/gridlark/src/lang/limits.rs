@@ -12,6 +12,8 @@ pub(super) const MAX_COUNT: usize = 1 << 24;
 /// The C compiler alone takes minutes for this many.
 const MAX_OPERATIONS: usize = 250_000;
 const MAX_DECLARATIONS: usize = 4096;
+/// A failure has room for more, so no check's number is that of none.
+const MAX_CHECKS: usize = 1 << 16;
 /// Passes recurse into the bodies of loops and branches, though never along an expression.
 const MAX_NESTING: usize = 32;
 
@@ -23,6 +25,12 @@ pub(super) fn operations(count: usize) -> Result<(), Fault> {
 pub(super) fn declarations(count: usize) -> Result<(), Fault> {
     let kinds = "states, parameters, outputs, records, requirements and stop conditions";
     require(count <= MAX_DECLARATIONS, || format!("a model may have at most {MAX_DECLARATIONS} {kinds} in all"))
+}
+
+pub(super) fn checks(count: usize) -> Result<(), Fault> {
+    require(count <= MAX_CHECKS, || {
+        format!("a model may have at most {MAX_CHECKS} requirements, loops and checked indices")
+    })
 }
 
 pub(super) fn nesting(depth: usize) -> Result<(), Fault> {

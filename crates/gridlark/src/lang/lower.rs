@@ -10,8 +10,8 @@ use super::limits;
 use super::precision::Pin;
 use crate::Result;
 use crate::graph::{
-    Columns, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type, Unary,
-    describe_stored,
+    AXES, Columns, Domain, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type,
+    Unary, describe_stored,
 };
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
@@ -85,6 +85,11 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                 let (program, operands) = programs[number].clone();
                 lowered.graph.add(Node { op: Op::Columns(program, *result, operands), ty, domain: *domain }, line)
             }
+            Written::AtExit { value, stand_ins, results } => {
+                let [stand_ins, results] = [stand_ins, results].map(|ids| lowered.copies(ids));
+                let value = lowered.substituted(lowered.copy(*value), &stand_ins, &results);
+                lowered.graph.add(Node { op: Op::Shift(value, [0; AXES]), ty, domain: *domain }, line)
+            }
             Written::Plain(op) => {
                 let common = float_type(op.operands().into_iter().find_map(|operand| builder.pin(operand)));
                 let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
@@ -113,6 +118,22 @@ impl Lowered {
             .map(|ids| ids.iter().zip(types).map(|(&id, &ty)| self.convert(self.copy(id), ty, line)).collect());
         let (limit, condition) = (written.limit.map(|limit| self.copy(limit)), self.copy(written.condition));
         Draft { start, limit, initial, condition, next }
+    }
+
+    /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.
+    fn substituted(&mut self, value: NodeId, old: &[NodeId], new: &[NodeId]) -> NodeId {
+        let graph = &mut self.graph;
+        let (varies, is_needed) = (graph.descent(old), graph.ancestry(&[value], |id| graph[id].op.operands()));
+        let mut copies: HashMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
+        for id in graph.ids().filter(|id| varies[id.0] && is_needed[id.0] && !old.contains(id)) {
+            let Node { op, ty, mut domain } = graph[id].clone();
+            let op = op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+            for operand in op.operands().into_iter().filter(|_| !op.ends_pass()) {
+                domain = Domain(std::array::from_fn(|axis| domain.0[axis].or(graph[operand].domain.0[axis])));
+            }
+            copies.insert(id, graph.add(Node { op, ty, domain }, graph.line(id)));
+        }
+        copies.get(&value).copied().unwrap_or(value)
     }
 
     /// Leaves an `Int` or a `Bool` as it is.

@@ -2,11 +2,15 @@
 
 mod builder;
 mod columns;
+mod convergence;
 mod declarations;
 mod edges;
 mod elementary;
+mod failures;
 mod grid;
 mod handle;
+mod hidden_rules;
+mod intervals;
 mod iterate;
 mod limits;
 mod lower;

@@ -13,8 +13,8 @@ use super::value::Term;
 use super::{Axis, Bool, Element, Grid, Int, Operand, Points, Precision, Real, Value};
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, State,
-    TIME_STATE, Type, Unary,
+    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, TIME_STATE,
+    Type, Unary,
 };
 
 /// What to compute, with no word of how or where.
@@ -58,7 +58,7 @@ impl Model {
             let pin = (index != TIME_STATE).then(|| builder.pin(initial).unwrap_or(Pin::Default));
             let initial = builder.cast(initial, pin);
             let node = builder.add_pinned(Written::Plain(Op::State(index)), ty, domain, pin);
-            declared.states.push(State { name: name.to_owned(), node, initial, given: None, next: None });
+            declared.push_state(name, node, initial, None);
             Ok(node)
         })
     }
@@ -80,6 +80,21 @@ impl Model {
             let next = builder.broadcast(next, builder.graph[node].domain, &what)?;
             let next = builder.succeed(node, next, &what)?;
             Ok(*state.next.insert(builder.narrowed(next, builder.graph[node].ty)?))
+        });
+    }
+
+    /// Says that `state` may turn NaN or infinite. In any other state, that fails the run.
+    ///
+    /// A state needs no such declaration for points that start so and stay so, as under a mask.
+    #[track_caller]
+    pub fn allow_non_finite(&self, state: Real) {
+        self.declare(|builder, declared| {
+            let node = builder.node(Term::Handle(state.0))?;
+            let Written::Plain(Op::State(index)) = builder.graph[node].op else {
+                return Err(Fault::new("only a state is checked for NaN and infinity, so only a state can allow them"));
+            };
+            declared.states[index].allows_non_finite = true;
+            Ok(node)
         });
     }
 

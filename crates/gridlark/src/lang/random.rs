@@ -25,7 +25,7 @@ impl Model {
     pub fn random_bits(&self, stream: impl Operand<Value = Int>) -> Int {
         let cell: Int = self.build(|builder, _| {
             let cells = Place::CELLS.applied_to(Domain::SCALAR, builder.graph.shape.rank);
-            builder.position_in(cells)
+            builder.position_in(cells, |_, index, _| Ok(index))
         });
         let stream: Int = self.build(|builder, _| builder.node(stream.term()));
         let key = mix(mix((stream + 1) * GOLDEN) + (self.step() + 1) * GOLDEN);

@@ -1,12 +1,16 @@
 //! From cells to nodes, and back.
 
-use super::builder::{Builder, Fault};
+use std::collections::{BTreeSet, HashMap};
+
+use super::builder::{Builder, Fault, Written};
 use super::{Axis, Real};
-use crate::graph::{AXES, AXIS_NAMES, Binary, NodeId, Stagger};
+use crate::graph::{AXES, AXIS_NAMES, Binary, Elementary, NodeId, Op, Pointwise, Stagger, Unary};
 
 impl Real {
     /// The value on the high side less that on the low side, half a cell away along `axis`. So a value on cells gives one
     /// on nodes, and a value on nodes gives one on cells. It is not divided by the spacing.
+    ///
+    /// A position jumps where a periodic axis wraps round, so its difference along that axis is refused.
     ///
     /// ```
     /// # use gridlark::prelude::*;
@@ -45,11 +49,79 @@ impl Builder {
                 return Err(Fault::new(format!("this value has no {name} axis; give it one with `.on(place)`")));
             }
         };
+        if self.graph.shape.periodic[axis] && self.grows_along(operand, axis) {
+            let name = AXIS_NAMES[axis];
+            return Err(Fault::new(format!(
+                "this value grows with the {name} coordinate, so it jumps where that periodic axis wraps round; use \
+                 `grid.spacing(axis)` for a difference of positions, and `position` or `node_position` for a midpoint"
+            )));
+        }
         let [high, low] = distances.map(|distance| {
             let mut offset = [0; AXES];
             offset[axis] = distance;
             self.shift(operand, offset, domain.with_axis(axis, Some(stagger)))
         });
         self.binary(op, high?, low?)
+    }
+
+    /// Whether `value` is a multiple of the coordinate along `axis`, plus something periodic.
+    fn grows_along(&self, value: NodeId, axis: usize) -> bool {
+        let (mut needed, mut pending) = (BTreeSet::new(), vec![value]);
+        while let Some(id) = pending.pop() {
+            if self.graph[id].domain.axes().has(axis) && needed.insert(id) {
+                pending.extend(self.operands(&self.graph[id].op));
+            }
+        }
+        let mut trends: HashMap<NodeId, Trend> = HashMap::new();
+        for id in needed {
+            let (op, operands) = (&self.graph[id].op, self.operands(&self.graph[id].op));
+            let of: Vec<Trend> = operands.iter().map(|it| trends.get(it).copied().unwrap_or(Trend::Level)).collect();
+            let trend = match op {
+                Written::Plain(Op::Index(_)) => Trend::Linear,
+                Written::Plain(Op::Pointwise(op, _)) => Trend::of(*op, &of),
+                Written::Plain(Op::Shift(..)) | Written::Cast(..) => of[0],
+                Written::Call(Elementary::Sin | Elementary::Cos, _) => Trend::Periodic,
+                _ => Trend::of_any_function(&of),
+            };
+            trends.insert(id, trend);
+        }
+        trends.get(&value) == Some(&Trend::Linear)
+    }
+}
+
+/// How a value goes along a periodic axis.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Trend {
+    Level,
+    Periodic,
+    Linear,
+    /// Such as `x * x` or `x - x.floor()`, which may or may not join up.
+    Unknown,
+}
+
+impl Trend {
+    fn of(op: Pointwise, operands: &[Self]) -> Self {
+        use Trend::{Level, Linear, Periodic};
+        match (op, operands) {
+            (Pointwise::Unary(Unary::Negate | Unary::ToReal), &[own]) => own,
+            (
+                Pointwise::Binary(Binary::Add | Binary::Subtract),
+                [Linear, Level | Periodic] | [Level | Periodic, Linear],
+            )
+            | (Pointwise::Binary(Binary::Multiply), [Linear, Level] | [Level, Linear])
+            | (Pointwise::Binary(Binary::Divide), [Linear, Level]) => Linear,
+            (Pointwise::MultiplyAdd, &[a, b, c]) => {
+                Self::of(Pointwise::Binary(Binary::Add), &[Self::of(Pointwise::Binary(Binary::Multiply), &[a, b]), c])
+            }
+            _ => Self::of_any_function(operands),
+        }
+    }
+
+    fn of_any_function(operands: &[Self]) -> Self {
+        match operands {
+            [_, ..] if operands.iter().all(|&operand| operand == Self::Level) => Self::Level,
+            _ if operands.iter().all(|&operand| operand <= Self::Periodic) => Self::Periodic,
+            _ => Self::Unknown,
+        }
     }
 }

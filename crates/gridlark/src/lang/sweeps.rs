@@ -56,14 +56,7 @@ impl Model {
         let (next, mut results) = (next(anchor.0.in_place_of(outside, &draft.stand_ins)), Vec::new());
         let anchor = anchor.0.derive(|builder, anchor| {
             draft.next = builder.successors(&draft.stand_ins, next, "the next value in a sweep")?;
-            let domain: Domain = builder.common_domain(&[&draft.stand_ins[..], &draft.next].concat())?;
-            let number = builder.sweeps.len();
-            builder.sweeps.push(draft.clone());
-            let result = |(result, &like): (usize, &NodeId)| {
-                let op = Written::Sweep { draft: number, result };
-                builder.add_pinned(op, builder.graph[like].ty, domain, builder.pin(like))
-            };
-            results = draft.stand_ins.iter().enumerate().map(result).collect();
+            results = builder.close_sweep(draft)?;
             Ok(anchor)
         });
         anchor.in_place_of(outside, &results)
@@ -71,6 +64,28 @@ impl Model {
 }
 
 impl Builder {
+    /// Every later point may depend on one that has failed, so a failure anywhere is that of all the results.
+    fn close_sweep(&mut self, mut draft: SweepDraft) -> Result<Vec<NodeId>, Fault> {
+        let domain: Domain = self.common_domain(&[&draft.stand_ins[..], &draft.next].concat())?;
+        let (count, of_outside) = (draft.next.len(), self.failure_anywhere(&draft.outside)?);
+        if let Some(failure) = self.failure_of(&draft.next)? {
+            let none = self.or_none(None);
+            draft.stand_ins.push(self.stand_in(|unique| Op::Earlier(unique, [0; AXES]), none, domain));
+            draft.outside.push(none);
+            draft.next.push(failure);
+        }
+        let number = self.sweeps.len();
+        let result = |(result, &like): (usize, &NodeId)| {
+            self.add_pinned(Written::Sweep { draft: number, result }, self.graph[like].ty, domain, self.pin(like))
+        };
+        let mut results: Vec<NodeId> = draft.stand_ins.iter().enumerate().map(result).collect();
+        self.sweeps.push(draft);
+        let of_points = results.drain(count..).next().map(|failure| self.least(failure)).transpose()?;
+        let failure = self.earliest([of_outside, of_points])?;
+        self.mark(&results, failure);
+        Ok(results)
+    }
+
     fn directions(&self, given: &[Direction]) -> Result<Offset, Fault> {
         let mut directions = [0; AXES];
         for &direction in given {

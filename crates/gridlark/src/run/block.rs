@@ -3,6 +3,7 @@
 //! A step writes its new fields to temporary buffers, which then change places with the states'.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,14 +11,14 @@ use std::time::Duration;
 use super::agenda::Agenda;
 use super::code::{Code, Location};
 use super::engine::Item;
-use super::executable::Executable;
+use super::executable::{Executable, Helper};
 use super::profile::{KernelTime, Profile};
-use super::routines::RoutineId;
+use super::routines::{RoutineId, Routines};
 use super::transfer::{read_rows, write_rows};
 use crate::Result;
 use crate::device::{Buffer, Queue, Work};
-use crate::emit::{Call, Meeting};
-use crate::graph::{Bounds, Word};
+use crate::emit::{Call, Launch, Meeting, count_launch};
+use crate::graph::{Bounds, Definition, Word};
 use crate::plan::{Field, ScalarLayout};
 
 /// Buffers come back to their places within a few rounds. Any later arrangement is prepared when it is first met.
@@ -35,6 +36,10 @@ pub(super) struct Block {
     ledgers: Vec<Option<Buffer>>,
     /// A state that is updated in place, and the lower of the two buffers that it takes in turn.
     lower_twin: Option<(Field, Buffer)>,
+    /// Two words for each field whose NaNs and infinities are being counted.
+    counts: Buffer,
+    /// The table and the launch for each state and place among the counts.
+    count_launches: BTreeMap<(usize, usize), (Buffer, Launch)>,
     pub profile: Option<Profile>,
     /// The launch whose time has yet to be read.
     being_timed: Option<KernelTime>,
@@ -42,7 +47,7 @@ pub(super) struct Block {
 
 impl Block {
     /// It is left halted, and its states are zero.
-    pub fn new(agenda: &Agenda, executable: Arc<Executable>, parameters: &[Word]) -> Result<Self> {
+    pub fn new(agenda: &Agenda, executable: Arc<Executable>) -> Result<Self> {
         let code = &executable.code;
         let (setting, mut queue) = (&code.setting, executable.backend.queue()?);
         let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
@@ -71,7 +76,7 @@ impl Block {
         };
         let tables = code.units.iter().map(|unit| unit.module.tables().map(|words| upload(&words)).collect());
         let tables = tables.collect::<Result<_>>()?;
-        queue.write(scalars, setting.scalars.parameter(0), parameters)?;
+        let counts = queue.allocate(2 * agenda.states)?;
         queue.write(scalars, ScalarLayout::ORIGIN, &code.view.origin.map(i64::cast_unsigned))?;
 
         // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
@@ -85,6 +90,8 @@ impl Block {
             tables,
             ledgers,
             lower_twin,
+            counts,
+            count_launches: BTreeMap::new(),
             profile: None,
             being_timed: None,
         };
@@ -93,6 +100,47 @@ impl Block {
         }
         block.rehearse(&agenda.round())?;
         Ok(block)
+    }
+
+    /// Writes what the initial state is computed from.
+    pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
+        self.queue.write(self.scalars, self.executable.code.setting.scalars.parameter(0), parameters)?;
+        let mut given = routines.given_states(self.code().view.portion);
+        given.try_for_each(|(state, bounds, words)| self.write(Item::State(state), bounds, &words))
+    }
+
+    /// Starts to count the NaNs and the infinities of each of these fields, unless another block has the same points.
+    pub fn start_counting(&mut self, definition: &Definition, states: &[usize]) -> Result<()> {
+        let executable = self.executable.clone();
+        let Code { view, setting, fields, .. } = &executable.code;
+        self.queue.clear(self.counts, 0, 2 * states.len())?;
+        for (place, &state) in states.iter().enumerate() {
+            let (domain, format) =
+                (definition.graph[definition.states[state].node].domain, fields[&Field::State(state)]);
+            if !view.portion.is_first_owner(domain) {
+                continue;
+            }
+            let (table, launch) = match self.count_launches.entry((state, place)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(unknown) => {
+                    let field = (format, setting.layouts[&format]);
+                    let (words, launch) = count_launch(&setting.target, field, view.owned(domain), 2 * place);
+                    let table = self.queue.allocate(words.len())?;
+                    self.queue.write(table, 0, &words)?;
+                    *unknown.insert((table, launch))
+                }
+            };
+            let buffers = [table, self.counts, self.fields[&Field::State(state)]];
+            // SAFETY: the layout holds the points that the block owns, and the counts are only added to, atomically.
+            unsafe { self.queue.launch(executable.helper(Helper::CountNonFinite)?, launch, &buffers) }?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the counts of so many fields.
+    pub fn counts(&mut self, fields: usize) -> Result<Vec<Word>> {
+        let mut counts = vec![0; 2 * fields];
+        self.queue.read(self.counts, 0, &mut counts).map(|()| counts)
     }
 
     pub fn code(&self) -> &Code {
@@ -135,10 +183,21 @@ impl Block {
             if self.profile.is_none() && recurs && executable.code.choices.launch_graph != Some(false) {
                 return self.queue.replay(&sequence);
             }
-            let reports =
-                self.in_order(routine, calls).into_iter().map(|call| &executable.code.units[routine.0].reports[call]);
-            sequence.iter().zip(reports).try_for_each(|(work, it)| self.launch_one(work, &it.name, &it.role, it.bytes))
+            for (work, call) in sequence.iter().zip(self.in_order(routine, calls)) {
+                let report = &executable.code.units[routine.0].reports[call];
+                let bytes = report.bytes * self.share_awake(self.calls(routine)[call].sleeping_tasks)?;
+                self.launch_one(work, &report.name, &report.role, bytes)?;
+            }
         }
+        Ok(())
+    }
+
+    /// The share of its `tasks` that the next launch will run, if they sleep and the profile needs to know.
+    fn share_awake(&mut self, tasks: Option<usize>) -> Result<f64> {
+        let (Some(tasks), Some(_), mut awake) = (tasks, &self.profile, [0]) else { return Ok(1.0) };
+        self.read_stopwatch()?;
+        self.queue.read(self.scalars, ScalarLayout::AWAKE, &mut awake)?;
+        Ok(awake[0] as f64 / tasks as f64)
     }
 
     /// The name, the role and the bytes are for the profile.

@@ -61,6 +61,13 @@ impl Boxes {
         Ok(())
     }
 
+    /// The points of `wanted`, x fastest.
+    pub fn fetch(&self, engine: &mut dyn Engine, value: (Item, Domain), wanted: Bounds) -> Result<Vec<Word>> {
+        let mut words = vec![0; wanted.count()];
+        self.read(engine, value, wanted, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
+        Ok(words)
+    }
+
     /// A rank is sent no points that it gives itself.
     pub fn write(
         &self,
@@ -113,11 +120,7 @@ impl Boxes {
         let own = other.blocks.portion_of_rank(self.ranks.rank()).owned(value.1);
         let mut slabs: Vec<Bounds> = own.slabs(STAGING_POINTS).collect();
         slabs.resize(self.ranks.greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
-        slabs.into_iter().try_for_each(|slab| {
-            let mut words = vec![0; slab.count()];
-            self.read(engine, value, slab, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
-            other.write(its, value, slab, &words)
-        })
+        slabs.into_iter().try_for_each(|slab| other.write(its, value, slab, &self.fetch(engine, value, slab)?))
     }
 
     /// Each block hashes the points that it owns, where they lie.

@@ -53,12 +53,8 @@ pub(super) struct Compiled {
 impl Compiled {
     pub fn start(division: Arc<Division>, parameters: &[Word]) -> Result<Self> {
         let allocate = || {
-            let blocks = division.executables.iter().map(|it| Block::new(&division.agenda, it.clone(), parameters));
+            let blocks = division.executables.iter().map(|it| Block::new(&division.agenda, it.clone()));
             let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
-            for block in &mut blocks {
-                let mut given = division.agenda.routines.given_states(block.code().view.portion);
-                given.try_for_each(|(state, bounds, words)| block.write(Item::State(state), bounds, &words))?;
-            }
             Ok((Halos::new(&division, &mut blocks)?, blocks))
         };
         let ((halos, blocks), ready) = (division.ranks.agree(allocate())?, division.agenda.usual());
@@ -75,9 +71,7 @@ impl Compiled {
             rounds_taken,
             waits,
         };
-        engine.query(Routines::START)?;
-        engine.scalars(0)?;
-        Ok(engine)
+        engine.restart(parameters).map(|()| engine)
     }
 
     fn layout(&self) -> &ScalarLayout {
@@ -307,6 +301,26 @@ impl Engine for Compiled {
             (batch.done, batch.halt) = (batch.done + rest.done, rest.halt);
         }
         Ok(batch)
+    }
+
+    fn restart(&mut self, parameters: &[Word]) -> Result<()> {
+        self.outdate();
+        let Division { ranks, agenda, .. } = &*self.division;
+        ranks.agree(self.blocks.iter_mut().try_for_each(|block| block.write_given(&agenda.routines, parameters)))?;
+        self.query(Routines::START)?;
+        // Halos were exchanged for the states that it has now filled.
+        self.outdate();
+        self.scalars(0).map(drop)
+    }
+
+    fn count_non_finite(&mut self, states: &[usize]) -> Result<Vec<[u64; 2]>> {
+        let (definition, mut totals) = (&self.division.agenda.routines.definition, vec![[0; 2]; states.len()]);
+        self.blocks.iter_mut().try_for_each(|block| block.start_counting(definition, states))?;
+        for block in &mut self.blocks {
+            let counts = block.counts(states.len())?;
+            totals.as_flattened_mut().iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+        }
+        Ok(totals)
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {

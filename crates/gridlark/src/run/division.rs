@@ -6,13 +6,14 @@ use std::thread;
 
 use super::agenda::Agenda;
 use super::code::{Code, narrowed};
-use super::executable::Executable;
+use super::executable::{Executable, Helper};
 use super::halos::mailbox_words;
 use super::memory::require_memory;
 use super::parallel::in_parallel;
 use super::routines::Routines;
 use crate::cluster::Blocks;
 use crate::device::Backend;
+use crate::graph::IeeeMode;
 use crate::plan::choose_stepping;
 use crate::{Choices, Cluster, Ranks, Result};
 
@@ -36,6 +37,7 @@ impl Division {
         local: Range<usize>,
         choices: &Choices,
     ) -> Result<Self> {
+        let _mode = IeeeMode::enter();
         let plan = |choices: &Choices| {
             let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
             let executables =
@@ -78,10 +80,9 @@ impl Division {
         // More compilers than cores even out their times, but with a rank on each core they would fill the memory.
         let plenty = || thread::available_parallelism().map_or(0, |cores| 2 * cores.get()).max(PER_BLOCK);
         let compilers = self.ranks.share_of_cores().unwrap_or_else(plenty);
-        let compile = |executable: &Arc<Executable>| {
-            executable.compile_together(self.agenda.usual(), compilers.min(PER_BLOCK))?;
-            if self.blocks.count() > 1 { executable.halo_kernel().map(drop) } else { Ok(()) }
-        };
+        let helpers = Helper::needed(&self.agenda.routines.definition, self.blocks.count());
+        let compile =
+            |it: &Arc<Executable>| it.compile_together(self.agenda.usual(), &helpers, compilers.min(PER_BLOCK));
         let at_once = (compilers / PER_BLOCK).max(1);
         self.ranks.agree(self.executables.chunks(at_once).flat_map(|some| in_parallel(some, compile)).collect())
     }

@@ -35,6 +35,12 @@ pub(super) trait Engine: Send {
     /// Takes some or all of the `steps` that follow `first_step`, and waits for them.
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch>;
 
+    /// Goes back to the initial state, which these parameters give.
+    fn restart(&mut self, parameters: &[Word]) -> Result<()>;
+
+    /// The NaNs and the infinities in each of these fields, at the points that this rank is the first to own.
+    fn count_non_finite(&mut self, states: &[usize]) -> Result<Vec<[u64; 2]>>;
+
     fn query(&mut self, routine: RoutineId) -> Result<()>;
 
     /// Hands each row of `bounds` to `take`, in order. The `block` is counted among this rank's, and owns those points.

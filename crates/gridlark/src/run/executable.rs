@@ -7,20 +7,45 @@ use super::parallel::in_parallel;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::device::{Backend, Kernel};
-use crate::emit::{HALO_KERNEL, halo_source};
+use crate::emit::{COUNT_KERNEL, HALO_KERNEL, count_source, halo_source};
+use crate::graph::Definition;
+use crate::plan::Target;
 
 pub(super) struct Executable {
     pub code: Code,
     pub backend: Arc<dyn Backend>,
     kernels: Vec<OnceLock<Vec<Kernel>>>,
-    halo_kernel: OnceLock<Kernel>,
+    helpers: [OnceLock<Kernel>; 2],
+}
+
+/// A kernel that a table drives, and that is the same for every model.
+#[derive(Clone, Copy)]
+pub(super) enum Helper {
+    MoveHalos,
+    CountNonFinite,
+}
+
+impl Helper {
+    /// Those that a model needs on so many blocks.
+    pub fn needed(definition: &Definition, blocks: usize) -> Vec<Self> {
+        let all = [(Self::MoveHalos, blocks > 1), (Self::CountNonFinite, definition.watches_fields())];
+        all.into_iter().filter_map(|(helper, is_needed)| is_needed.then_some(helper)).collect()
+    }
+
+    /// Also the names of its kernels.
+    pub fn source(self, target: &Target) -> (String, Vec<String>) {
+        match self {
+            Self::MoveHalos => (halo_source(target), vec![HALO_KERNEL.to_owned()]),
+            Self::CountNonFinite => (count_source(target), vec![COUNT_KERNEL.to_owned()]),
+        }
+    }
 }
 
 impl Executable {
     pub fn new(code: Code, backend: Arc<dyn Backend>) -> Self {
         Self {
             kernels: code.units.iter().map(|_| OnceLock::new()).collect(),
-            halo_kernel: OnceLock::new(),
+            helpers: Default::default(),
             code,
             backend,
         }
@@ -37,20 +62,27 @@ impl Executable {
         Ok(known.get_or_init(|| kernels))
     }
 
-    pub fn halo_kernel(&self) -> Result<&Kernel> {
-        if let Some(kernel) = self.halo_kernel.get() {
+    /// It is compiled on first use.
+    pub fn helper(&self, helper: Helper) -> Result<&Kernel> {
+        let known = &self.helpers[helper as usize];
+        if let Some(kernel) = known.get() {
             return Ok(kernel);
         }
-        let mut kernels = self.backend.compile(&halo_source(&self.code.setting.target), &[HALO_KERNEL.to_owned()])?;
-        Ok(self.halo_kernel.get_or_init(|| kernels.remove(0)))
+        let (source, names) = helper.source(&self.code.setting.target);
+        let mut kernels = self.backend.compile(&source, &names)?;
+        Ok(known.get_or_init(|| kernels.remove(0)))
     }
 
     /// The longest go first.
-    pub fn compile_together(&self, mut routines: Vec<RoutineId>, at_once: usize) -> Result<()> {
+    pub fn compile_together(&self, mut routines: Vec<RoutineId>, helpers: &[Helper], at_once: usize) -> Result<()> {
         routines.sort_by_key(|id| std::cmp::Reverse(self.code.units[id.0].module.source.len()));
-        routines
+        let compile = |&job: &usize| match routines.get(job) {
+            Some(&routine) => self.kernels(routine).map(drop),
+            None => self.helper(helpers[job - routines.len()]).map(drop),
+        };
+        Vec::from_iter(0..routines.len() + helpers.len())
             .chunks(at_once)
-            .flat_map(|some| in_parallel(some, |&routine| self.kernels(routine).map(drop)))
+            .flat_map(|some| in_parallel(some, compile))
             .collect()
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::agenda::Agenda;
 use super::block::Block;
 use super::division::Division;
+use super::executable::Helper;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::cluster::{Blocks, Mailbox, Message, Piece, Post, halo_pieces};
@@ -155,7 +156,7 @@ impl Halos {
             for chore in &chores[kind] {
                 let fields = chore.fields.iter().cycle().take(HALO_FIELDS).map(|field| block.fields[field]);
                 let buffers = [block.scalars, chore.table, mailbox.buffer].into_iter().chain(fields).collect();
-                let work = Work { kernel: executable.halo_kernel()?, launch: chore.launch, buffers };
+                let work = Work { kernel: executable.helper(Helper::MoveHalos)?, launch: chore.launch, buffers };
                 // SAFETY: a state's layout holds its halo, the mailbox holds every message, and pieces that are written
                 // do not overlap.
                 unsafe { block.launch_one(&work, name, role, chore.bytes) }?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::engine::{Batch, Engine, Halt, Item};
 use super::routines::{RoutineId, Routines};
 use crate::Result;
-use crate::graph::{Bounds, Portion, Word, interpret};
+use crate::graph::{Bounds, Portion, Word, count_non_finite, interpret};
 
 pub(super) struct Interpreted {
     routines: Arc<Routines>,
@@ -15,14 +15,9 @@ pub(super) struct Interpreted {
 }
 
 impl Interpreted {
-    pub fn start(routines: Arc<Routines>, parameters: Vec<Word>) -> Result<Self> {
-        let mut states = vec![Vec::new(); routines.definition.states.len()];
-        let whole = Portion::whole(routines.definition.graph.shape);
-        routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
-        let computed = interpret(&routines.list[Routines::START.0], &states, &parameters)?;
-        // No field is empty, so the states that are still empty are the computed ones.
-        states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);
-        Ok(Self { routines, states, parameters, results: Vec::new() })
+    pub fn start(routines: Arc<Routines>, parameters: &[Word]) -> Result<Self> {
+        let mut engine = Self { routines, states: Vec::new(), parameters: Vec::new(), results: Vec::new() };
+        engine.restart(parameters).map(|()| engine)
     }
 
     fn array(&mut self, item: Item) -> (&mut [Word], Bounds) {
@@ -54,6 +49,22 @@ impl Engine for Interpreted {
             self.states[state] = next;
         }
         Ok(Batch { done: 1, halt: stops.then_some(Halt::Stopped), records: rest.flatten().collect() })
+    }
+
+    fn restart(&mut self, parameters: &[Word]) -> Result<()> {
+        let Self { routines, states, .. } = self;
+        *states = vec![Vec::new(); routines.definition.states.len()];
+        let whole = Portion::whole(routines.definition.graph.shape);
+        routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
+        let computed = interpret(&routines.list[Routines::START.0], states, parameters)?;
+        // No field is empty, so the states that are still empty are the computed ones.
+        states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);
+        self.parameters = parameters.to_vec();
+        Ok(())
+    }
+
+    fn count_non_finite(&mut self, states: &[usize]) -> Result<Vec<[u64; 2]>> {
+        Ok(states.iter().map(|&state| count_non_finite(&self.states[state])).collect())
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::thread;
 
 use super::division::{agree_on_agenda, plan_block};
+use super::executable::Helper;
 use super::parallel::in_parallel;
 use super::program::divide;
 use super::routines::Routines;
 use super::{Program, shares};
 use crate::cluster::precompile_shim;
-use crate::emit::{HALO_KERNEL, halo_source};
 use crate::{Choices, Cluster, Error, Model, Result};
 
 impl Program {
@@ -37,10 +37,9 @@ impl Program {
             }
             let executable = plan_block(&agenda, &cluster, &blocks, block, choices)?;
             let own = executable.code.units.iter().map(|unit| (unit.module.source.clone(), unit.module.names()));
-            let halos = (blocks.count() > 1)
-                .then(|| (halo_source(&executable.code.setting.target), vec![HALO_KERNEL.to_owned()]));
+            let helpers = Helper::needed(&routines.definition, blocks.count()).into_iter();
             let new = own
-                .chain(halos)
+                .chain(helpers.map(|helper| helper.source(&executable.code.setting.target)))
                 .filter(|(source, names)| !names.is_empty() && sources_seen.insert((kind, source.clone())));
             modules.extend(new.map(|(source, names)| (executable.backend.clone(), source, names)));
         }

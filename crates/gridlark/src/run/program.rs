@@ -9,6 +9,7 @@ use super::code::{Code, Unit, narrowed};
 use super::compiled::Compiled;
 use super::division::Division;
 use super::engine::Engine;
+use super::executable::Helper;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
@@ -17,8 +18,7 @@ use super::tune::recall;
 use super::{Simulation, shares};
 use crate::cluster::Blocks;
 use crate::device::compile_cuda;
-use crate::emit::halo_source;
-use crate::graph::{Portion, Type, Word, peak_words};
+use crate::graph::{IeeeMode, Portion, Type, Word, peak_words, warnings};
 use crate::plan::{Target, choose_stepping};
 use crate::{Choices, Cluster, Element, Error, Model, Result};
 
@@ -92,9 +92,17 @@ impl Program {
             (Portion::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
         let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
         let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
-        compile_cuda(&halo_source(&code.setting.target), architecture)?;
+        for helper in Helper::needed(&routines.definition, 2) {
+            compile_cuda(&helper.source(&code.setting.target).0, architecture)?;
+        }
         let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.calls.is_empty());
         modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
+    }
+
+    /// What is legal in the model but probably a mistake, such as a test of an index that no point passes. Each names
+    /// its line. The library prints nothing, so a program should show these.
+    pub fn warnings(&self) -> Vec<String> {
+        warnings(&self.routines.list)
     }
 
     /// The devices that simulations run on.
@@ -134,14 +142,14 @@ impl Program {
 
     /// Allocates a simulation and gives it its initial state.
     pub fn start(&self) -> Result<Simulation> {
-        let ranks = self.cluster.ranks();
+        let (ranks, _mode) = (self.cluster.ranks(), IeeeMode::enter());
         ranks.require_same("their parameters", &self.parameters)?;
         self.require_memory()?;
         let engine: Box<dyn Engine> = match &self.division {
             Some(division) => Box::new(Compiled::start(division.clone(), &self.parameters)?),
-            None => Box::new(Interpreted::start(self.routines.clone(), self.parameters.clone())?),
+            None => Box::new(Interpreted::start(self.routines.clone(), &self.parameters)?),
         };
-        Ok(Simulation::new(self.routines.clone(), engine, ranks.clone(), self.blocks.clone()))
+        Simulation::start(self, engine)
     }
 
     pub(super) fn plan(routines: Arc<Routines>, cluster: Cluster, choices: &Choices) -> Result<Self> {

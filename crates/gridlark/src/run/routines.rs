@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use super::transfer::STAGING_POINTS;
 use crate::Result;
-use crate::graph::{Bounds, Definition, Domain, NodeId, Portion, Purpose, Routine, Word};
+use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Portion, Purpose, Routine, Word};
 use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,16 +24,26 @@ pub(super) struct Routines {
     pub definition: Definition,
     pub list: Vec<Routine>,
     pub step: ByTurn,
-    /// Its results are each requirement's first failure.
+    /// Its result is the first failure of a step, if a step can fail.
     pub diagnosis: ByTurn,
-    /// Each output's routine, and its place among the results. Scalars share a routine, and so one pass over the state.
-    pub outputs: Vec<(ByTurn, usize)>,
+    /// Its result is the first failure among the initial values, if they can fail.
+    pub start_check: Option<RoutineId>,
+    pub outputs: Vec<OutputQuery>,
+}
+
+/// Scalars share a routine, and so one pass over the state.
+pub(super) struct OutputQuery {
+    pub routine: ByTurn,
+    /// The places among the results of the output, and of its failure if it can have one.
+    pub value: usize,
+    pub failure: Option<usize>,
 }
 
 impl Routines {
     pub const START: RoutineId = RoutineId(0);
 
     pub fn new(definition: Definition) -> Result<Self> {
+        let _mode = IeeeMode::enter();
         let mut list = vec![definition.start()?];
         let mut intern = |routine: Routine| {
             RoutineId(list.iter().position(|known| *known == routine).unwrap_or_else(|| {
@@ -44,6 +54,9 @@ impl Routines {
         let turns = 0..definition.cycle;
         let step = turns.clone().map(|turn| definition.step(turn, &[]).map(&mut intern));
         let step = step.collect::<Result<_>>().map(ByTurn)?;
+        let start_check =
+            definition.start_failure.map(|failure| definition.query_at_start(&[failure]).map(&mut intern));
+        let start_check = start_check.transpose()?;
         let mut by_turn = |results: &[NodeId]| {
             turns
                 .clone()
@@ -51,28 +64,34 @@ impl Routines {
                 .collect::<Result<_>>()
                 .map(ByTurn)
         };
-        let failures: Vec<NodeId> =
-            definition.requirements.iter().map(|requirement| requirement.first_failure).collect();
-        let diagnosis = by_turn(&failures)?;
-        let nodes = definition.outputs.iter().map(|output| output.node);
-        let scalars: Vec<NodeId> =
-            nodes.clone().filter(|&node| definition.graph[node].domain == Domain::SCALAR).collect();
+        let diagnosis = by_turn(definition.step_failure.as_slice())?;
+        let is_scalar = |output: &&Output| definition.graph[output.node].domain == Domain::SCALAR;
+        let results_of = |output: &Output| [output.node].into_iter().chain(output.failure);
+        let scalars: Vec<NodeId> = definition.outputs.iter().filter(is_scalar).flat_map(results_of).collect();
         let all_scalars = by_turn(&scalars)?;
-        let outputs = nodes.map(|node| match scalars.iter().position(|&scalar| scalar == node) {
-            Some(position) => Ok((all_scalars.clone(), position)),
-            None => Ok((by_turn(&[node])?, 0)),
+        let outputs = definition.outputs.iter().map(|output| {
+            let own: Vec<NodeId> = results_of(output).collect();
+            let (routine, results) =
+                if is_scalar(&output) { (all_scalars.clone(), &scalars) } else { (by_turn(&own)?, &own) };
+            let place = |node: NodeId| results.iter().position(|&result| result == node).expect("it is a result");
+            Ok(OutputQuery { routine, value: place(output.node), failure: output.failure.map(place) })
         });
         let outputs = outputs.collect::<Result<_>>()?;
-        Ok(Self { definition, list, step, diagnosis, outputs })
+        Ok(Self { definition, list, step, diagnosis, start_check, outputs })
     }
 
     /// The routines that nearly every run needs.
     pub fn usual(&self) -> Vec<RoutineId> {
         let Definition { graph, outputs, .. } = &self.definition;
         let scalars = outputs.iter().position(|output| graph[output.node].domain == Domain::SCALAR);
-        let scalars = scalars.map_or(&[][..], |output| &self.outputs[output].0.0);
+        let scalars = scalars.map_or(&[][..], |output| &self.outputs[output].routine.0);
         let all = (0..self.list.len()).map(RoutineId);
-        all.filter(|id| *id == Self::START || self.step.0.contains(id) || scalars.contains(id)).collect()
+        all.filter(|id| {
+            [Some(Self::START), self.start_check].contains(&Some(*id))
+                || self.step.0.contains(id)
+                || scalars.contains(id)
+        })
+        .collect()
     }
 
     /// What reports call routine number `index`.

@@ -17,7 +17,9 @@ use crate::{Choices, Device, Error, Model, Result, Stop};
 
 /// A smaller gain is taken for noise.
 const LEAST_GAIN: f64 = 0.015;
-const FINAL_ROUNDS: usize = 3;
+/// A choice must beat the one before it in all but one of so many rounds. By luck, one that is no faster does so less
+/// than once in fifty times.
+const FINAL_ROUNDS: usize = 9;
 const SAMPLES: usize = 4;
 const SAMPLE_TIME: Duration = Duration::from_millis(50);
 
@@ -59,8 +61,8 @@ impl Program {
     /// Times other choices on the model's first steps, and remembers the best in the kernel cache, where
     /// [`Program::compile`] finds them. `fixed` choices are not varied, and `report` hears of each candidate.
     ///
-    /// No candidate is started after `budget`, but the default, the best and any earlier tuning are then timed
-    /// again, so that luck does not decide between them.
+    /// No candidate is started after `budget`, but the default, any earlier tuning and the best are then timed again, in
+    /// turns. Each takes the place of the one before only if it wins beyond the noise.
     #[track_caller]
     pub fn tune(
         model: &Model,
@@ -118,23 +120,33 @@ fn search(
         }
     }
 
-    // The finalists take turns, so that a slow spell of the machine hits them alike.
-    let mut finalists = vec![(fixed.clone(), default, f64::INFINITY)];
-    for choices in [Some(best.clone()), earlier].into_iter().flatten() {
-        if finalists.iter().all(|(known, ..)| *known != choices) {
-            finalists.extend(compile(&choices).ok().map(|program| (choices, program, f64::INFINITY)));
+    let (mut champion, mut best_seconds) = ((fixed.clone(), default), default_seconds);
+    let mut challengers: Vec<Choices> = [earlier, Some(best)].into_iter().flatten().filter(|it| it != fixed).collect();
+    challengers.dedup();
+    for (choices, program) in challengers.into_iter().filter_map(|it| compile(&it).ok().map(|program| (it, program))) {
+        if let Some([old, new]) = contest([&champion.1, &program], time) {
+            // The machine's speed may have changed since the default was timed, but not the ratio of the two.
+            (default_seconds, best_seconds) = (default_seconds * old / best_seconds, new);
+            champion = (choices, program);
         }
     }
-    if finalists.len() > 1 {
-        for _ in 0..FINAL_ROUNDS {
-            finalists
-                .iter_mut()
-                .for_each(|(_, program, least)| *least = time(program).map_or(*least, |it| it.min(*least)));
+    Ok(Tuning { best: champion.0, best_seconds_per_step: best_seconds, default_seconds_per_step: default_seconds })
+}
+
+/// The median times of two programs, if the second wins beyond the noise. They take turns, so that a slow spell of the
+/// machine hits them alike.
+fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> Option<[f64; 2]> {
+    let (mut samples, mut losses) = ([Vec::new(), Vec::new()], 0);
+    for round in 0..FINAL_ROUNDS {
+        for which in [round % 2, 1 - round % 2] {
+            samples[which].push(time(programs[which]).ok()?);
         }
-        default_seconds = finalists[0].2;
-        (best, _, best_seconds) = finalists.into_iter().min_by(|a, b| a.2.total_cmp(&b.2)).expect("there are several");
+        losses += usize::from(samples[1][round] > (1.0 - LEAST_GAIN) * samples[0][round]);
+        if losses > 1 {
+            return None;
+        }
     }
-    Ok(Tuning { best, best_seconds_per_step: best_seconds, default_seconds_per_step: default_seconds })
+    Some(samples.map(|mut seconds| *seconds.select_nth_unstable_by(FINAL_ROUNDS / 2, f64::total_cmp).1))
 }
 
 /// Many choices lead to the same steps.
@@ -233,6 +245,19 @@ mod tests {
             search(&fixed, earlier.parse().ok(), &plan, &imagined, &|| false, &mut |_| {}).unwrap().best.to_string()
         };
         assert_eq!(["steps_per_pass=4", "steps_per_pass=9"].map(best_after), ["steps_per_pass=4", "steps_per_pass=3"]);
+    }
+
+    #[test]
+    fn a_slower_choice_that_is_lucky_on_a_busy_machine_is_not_remembered() {
+        let calls = std::cell::Cell::new(0_u64);
+        // Every choice is 14 % slower than the default, and the machine is mostly half as fast as it can be.
+        let noisy = |program: &Program| {
+            let is_default = program.choices == Choices::default();
+            let is_lucky = !is_default && calls.replace(calls.get() + 1) % 3 != 2;
+            Ok(if is_default { 1.0 } else { 1.14 } * if is_lucky { 1.0 } else { 2.0 })
+        };
+        let tuning = search(&Choices::default(), None, &planner(smoother(99)), &noisy, &|| true, &mut |_| ()).unwrap();
+        assert_eq!((tuning.best, tuning.best_seconds_per_step), (Choices::default(), 2.0));
     }
 
     #[test]

@@ -48,7 +48,7 @@ fn loops_nest() {
         100,
         (zero, zero.on(Place::CELLS)),
         |(outer, _)| outer.lt(5),
-        |(outer, total)| (outer + 1, model.iterate(outer, total, |_| model.constant(true), |total| total + index)),
+        |(outer, total)| (outer + 1, model.iterate_times(outer, total, |total| total + index)),
     );
     model.output("total", total);
     for mut simulation in [interpreted(&model), compiled(&model, Device::cpu().unwrap(), "")] {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gridlark::Choices;
 use gridlark::prelude::*;
+use gridlark::{Choices, Error};
 
 use crate::generator::{Any, RandomModel};
 
@@ -38,12 +38,18 @@ fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> (Vec<(S
         let step = simulation.step();
         for (name, value) in model.states.iter().chain(&model.outputs) {
             let bits = match value {
-                Any::Real(_) => simulation.read(name).unwrap().into_iter().map(f64::to_bits).collect(),
-                Any::Int(_) => simulation.read(name).unwrap().into_iter().map(i64::cast_unsigned).collect(),
-                Any::Bool(_) => simulation.read::<bool>(name).unwrap().into_iter().map(u64::from).collect(),
+                Any::Real(_) => simulation.read(name).map(|values| values.into_iter().map(f64::to_bits).collect()),
+                Any::Int(_) => simulation.read(name).map(|values| values.into_iter().map(i64::cast_unsigned).collect()),
+                Any::Bool(_) => simulation.read::<bool>(name).map(|values| values.into_iter().map(u64::from).collect()),
             };
+            // A loop in an output may fail to converge.
+            let bits = bits.unwrap_or_else(|error| match error {
+                Error::Requirement { .. } => error.to_string().bytes().map(u64::from).collect(),
+                error => panic!("{error}"),
+            });
             seen.push((format!("`{name}` after step {step}"), bits));
         }
+        assert!(!outcome.starts_with("Err") || outcome.starts_with("Err(Requirement"), "{outcome}");
         seen.push((format!("the outcome {outcome}"), outcome.bytes().map(u64::from).collect()));
         for name in &model.records {
             let bits = simulation.take_record(name).unwrap().into_iter().map(f64::to_bits).collect();

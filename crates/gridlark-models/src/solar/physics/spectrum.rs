@@ -39,8 +39,11 @@ struct Batch<'a> {
     spectrum: &'a Spectrum<'a>,
     number: Int,
     sun: Beam,
-    /// By state and layer. No diffuse light enters the high group, so its layers lack that part.
-    traces: LocalArray<[[Real; 2]; 2]>,
+    /// By state and group.
+    slabs: LocalArray<Slab>,
+    /// For the clear and the cloudy state, by layer. Above a group's first cloud there is only the clear one.
+    traces: [LocalArray<[[Real; 2]; 2]>; 2],
+    /// By state and layer. No diffuse light enters the high group, so its layers lack this part.
     traces_of_diffuse: LocalArray<[Real; 2]>,
 }
 
@@ -58,12 +61,14 @@ impl Spectrum<'_> {
         let (sky, column, zero) = (self.sky, self.sky.column, self.sky.constant(0.0));
         let sums =
             Sums { levels: column.array([sky.layers + 1], [[zero; 2]; 2]), surface: column.array([BANDS], [zero; 3]) };
-        let (sun, shape) = (Beam::new(sky.own(Variable::Mu0)), [BATCH, 2, sky.layers]);
+        // Which elements of these are set depends on the clouds, so they must be filled first. All batches share that cost.
+        let traces = [(); 2].map(|()| column.unset_array([BATCH, sky.layers], [[zero; 2]; 2]));
+        let traces_of_diffuse = column.unset_array([BATCH, 2, sky.layers], [zero; 2]);
+        let (sun, slabs) = (Beam::new(sky.own(Variable::Mu0)), column.unset_array([BATCH, 2, 3], [zero; 6]));
         let at_surface = column.fold(0..POINTS / BATCH, [[zero; 2]; 2], |number, at_surface| {
-            let (traces, traces_of_diffuse) =
-                (column.unset_array(shape, [[zero; 2]; 2]), column.unset_array(shape, [zero; 2]));
-            let batch = Batch { sky, spectrum: self, number, sun, traces, traces_of_diffuse };
-            let (lights, at_surface) = batch.light(batch.descend(), sums.surface, at_surface);
+            let batch = Batch { sky, spectrum: self, number, sun, slabs, traces, traces_of_diffuse };
+            batch.descend();
+            let (lights, at_surface) = batch.light(sums.surface, at_surface);
             batch.ascend(lights, sums.levels);
             at_surface
         });
@@ -73,12 +78,11 @@ impl Spectrum<'_> {
 }
 
 impl Batch<'_> {
-    /// Adds the layers of each group into slabs, which are indexed by place, state and group.
-    fn descend(&self) -> LocalArray<Slab> {
+    /// Adds the layers of each group into slabs.
+    fn descend(&self) {
         let (sky, column, Spectrum { absorbers, clouds, .. }) = (self.sky, self.sky.column, self.spectrum);
         let empty = empty_slab(sky, sky.constant(1.0));
-        let (slabs, [clear, cloudy]) =
-            (column.unset_array([BATCH, 2, 3], empty), [(); 2].map(|()| column.array([BATCH], empty)));
+        let (slabs, [clear, cloudy]) = (self.slabs, [(); 2].map(|()| column.array([BATCH], empty)));
         // The air above the first level scatters, and absorbs nothing.
         column.for_each(0..BATCH, |place| {
             let path = self.gas_absorption(place, absorbers.above) / sky.own(Variable::Mu0);
@@ -100,7 +104,7 @@ impl Batch<'_> {
                 let add = |slabs: LocalArray<Slab>, place: Int, state: i64, layer: Optics| {
                     let (slab, trace) = add_layer(sky, slabs.get(place), layer);
                     slabs.set(place, slab);
-                    self.traces.set((place, state, k), [trace.of_beam, trace.of_upward]);
+                    self.traces[state as usize].set((place, k), [trace.of_beam, trace.of_upward]);
                     column.when(is_below_high, || self.traces_of_diffuse.set((place, state, k), trace.of_diffuse));
                 };
                 // Above its first cloud, a group is the same in both states.
@@ -111,7 +115,6 @@ impl Batch<'_> {
                 });
             });
         });
-        slabs
     }
 
     /// Gives `work` each point's place, its optics in the clear layer `k`, and a way to find those in the cloudy one.
@@ -160,7 +163,6 @@ impl Batch<'_> {
     /// Solves the skies, and adds to the sums at the surface. The lights are indexed by place and group.
     fn light(
         &self,
-        slabs: LocalArray<Slab>,
         by_band: LocalArray<Light>,
         at_surface: [[Real; 2]; 2],
     ) -> (LocalArray<[Light; 3]>, [[Real; 2]; 2]) {
@@ -172,7 +174,7 @@ impl Batch<'_> {
         ];
         let albedos = albedos.map(|(uv, nir)| self.number.eq(0).select(sky.own(uv), sky.own(nir)));
         let at_surface = column.fold(0..BATCH, at_surface, |place, sums| {
-            let slabs = from_fn(|group| [CLEAR, CLOUDY].map(|state| slabs.get((place, state, group as i64))));
+            let slabs = from_fn(|group| [CLEAR, CLOUDY].map(|state| self.slabs.get((place, state, group as i64))));
             let lighting = light_skies(sky, self.coefficient(0, place), slabs, self.spectrum.clouds.covers, albedos);
             (0..3).for_each(|group| lights.set((place, group as i64), lighting.groups[group]));
             by_band.set(self.band(place), added(by_band.get(self.band(place)), lighting.surface[1]));
@@ -203,7 +205,7 @@ impl Batch<'_> {
             let (cloud_top, is_below_high) = (cloud_top.get(()), number(k).ge(sky.group_ends()[0]));
             let trace = |place: Int, state: i64| {
                 let of_diffuse = is_below_high.branch(|| self.traces_of_diffuse.get((place, state, k)), [zero; 2]);
-                let [of_beam, of_upward] = self.traces.get((place, state, k));
+                let [of_beam, of_upward] = self.traces[state as usize].get((place, k));
                 Trace { of_beam, of_diffuse, of_upward }
             };
             let pass = |lights: LocalArray<Light>, place: Int, trace: Trace, sums: [Real; 2]| {

@@ -3,7 +3,6 @@
 mod allocation;
 mod compiler;
 mod detached;
-mod float_mode;
 mod module;
 mod pool;
 mod precompiled;

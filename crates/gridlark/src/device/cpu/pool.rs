@@ -7,8 +7,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{hint, io, ptr};
 
-use super::float_mode::IeeeMode;
 use super::seats::Seats;
+use crate::graph::IeeeMode;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.
 const SPINS: usize = 256;

@@ -156,6 +156,7 @@ impl Emitter<'_> {
             Launch { groups: groups.min(ledger.tasks), group_size, scratch_words: tile_words }
         };
         self.open_kernel(number, Part::Group, launch);
+        self.calls.last_mut().expect("a kernel was opened").sleeping_tasks = Some(ledger.tasks);
         let Launch { groups, group_size, .. } = launch;
         put!(self.out, "const idx awake = s[{}];", ScalarLayout::AWAKE);
         if is_cpu {

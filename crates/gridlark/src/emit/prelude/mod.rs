@@ -4,6 +4,14 @@ use super::Emitter;
 use crate::graph::AXIS_NAMES;
 use crate::plan::{Dialect, Lattice};
 
+/// What a kernel that has no vectors needs in C, in place of [`spellings`].
+pub(super) const PLAIN_C: &str = "#define FUNCTION static inline
+#define GLOBAL
+#define add_atomically(to, a) __atomic_fetch_add(to, a, __ATOMIC_RELAXED)
+typedef unsigned long long word;
+typedef long long i64;
+";
+
 /// How a dialect spells kernels, barriers and atomics. Plain C has no need of it.
 pub(super) fn spellings(dialect: Dialect) -> Option<&'static str> {
     match dialect {

@@ -1,7 +1,7 @@
 //! What a column program means: one column after another, one statement at a time.
 //!
-//! An index out of range is an error here, and so is reading an element that has no value. Back ends clamp the first,
-//! and give whatever their scratch holds for the second.
+//! The language checks each index that it cannot prove to be in range, and fills each array that it cannot prove to be
+//! set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
 
 use std::array::from_fn;
 
@@ -121,6 +121,8 @@ impl Machine<'_> {
 
     fn mistake(&self, access: &Access, what: String) -> Error {
         let column: Vec<i64> = self.program.domain.axes().iter().map(|axis| self.column[axis]).collect();
-        Error::Model { message: format!("{what}, in the column {column:?}"), location: access.blame.0 }
+        let message =
+            format!("{what}, in the column {column:?}; that was proven impossible, so this is a bug in Gridlark");
+        Error::Model { message, location: access.blame.0 }
     }
 }

@@ -10,7 +10,7 @@ use crate::lang::{Bundle, Model, Real};
 
 /// An array that one column has to itself, to the end of the loop or branch that made it. Each element is a [`Bundle`].
 ///
-/// An index out of range is an error on the `reference` device. Any other takes the nearest that exists.
+/// An index out of range fails the run, unless a `select` discards what was read.
 #[derive(Clone, Copy, Debug)]
 pub struct LocalArray<B> {
     column: Handle,
@@ -34,8 +34,8 @@ impl Column {
         self.declare(shape.as_ref(), initial, true)
     }
 
-    /// An array for values of the types and precisions of `like`, which costs nothing to make. Reading an element that
-    /// has not been set is an error on the `reference` device, and gives any value on another.
+    /// An array for values of the types and precisions of `like`. An element that has not been set is NaN, 0 or false.
+    /// It costs nothing to make if the counters of loops show that each element is set before it is read.
     #[track_caller]
     pub fn unset_array<B: Bundle>(self, shape: impl AsRef<[usize]>, like: B) -> LocalArray<B> {
         self.declare(shape.as_ref(), like, false)

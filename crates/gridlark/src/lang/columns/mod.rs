@@ -1,10 +1,12 @@
 //! Work that goes up and down each column by itself: loops, arrays and tables.
 //!
 //! These calls act in the order that they are written, so `script` records them as statements. The arithmetic between
-//! them is ordinary nodes.
+//! them is ordinary nodes. At the end, `safety` adds the checks that `proof` cannot do without.
 
 mod arrays;
 mod indices;
+mod proof;
+mod safety;
 mod script;
 
 pub use arrays::{LocalArray, Table};
@@ -12,6 +14,7 @@ pub use indices::{Indices, Span};
 pub(super) use script::Script;
 
 use super::builder::{Builder, Fault};
+use super::convergence::{Limit, Loop, LoopKind};
 use super::handle::Handle;
 use super::value::Term;
 use super::{Axis, Bool, Bundle, Int, Model, Place, Value};
@@ -69,8 +72,7 @@ impl Model {
 
 impl Column {
     /// A field in this column, with an index for each local axis that it has.
-    ///
-    /// An index out of range is an error on the `reference` device. Any other takes the nearest that exists.
+    /// An index out of range fails the run, unless a `select` discards what was read.
     #[track_caller]
     pub fn read<V: Value>(self, field: V, indices: impl Indices) -> V {
         self.0.derive_one(|builder| {
@@ -158,20 +160,53 @@ impl Column {
 
     /// [`Model::repeat_while`], likewise.
     #[track_caller]
-    pub(super) fn repeat_while<B: Bundle>(
+    pub(super) fn repeat<B: Bundle>(
         self,
+        meaning: Limit,
         limit: Int,
         initial: B,
         condition: impl FnOnce(B) -> Bool,
         next: impl FnOnce(B) -> B,
     ) -> B {
-        let carried = self.array([], initial);
-        let anchor = limit.0.derive(|builder, it| builder.open_block(|_| Head::While(it)).map(|()| it));
-        let current = carried.get(());
-        let goes_on = Term::Handle(condition(current).0);
-        anchor.perform(|builder| builder.node(goes_on).and_then(|it| builder.write(Statement::Continue(it))));
-        carried.set((), next(current));
+        let none: Int = self.0.derive_one(|builder| Ok(builder.or_none(None)));
+        let (carried, rounds_left, failure) = (self.array([], initial), self.array([], limit), self.array([], none));
+        // The condition is tested once more after the last round, to tell whether the limit has cut the loop off.
+        let tests = limit.max(0).min(i64::MAX - 1) + 1;
+        let anchor = tests.0.derive(|builder, it| builder.open_block(|_| Head::While(it)).map(|()| it));
+        let (current, left, so_far) = (carried.get(()), rounds_left.get(()), failure.get(()));
+        let holds = condition(current);
+        let (goes_on, mut parts) = (holds & left.gt(0), None);
+        let at_exit: Int = anchor.derive_one(|builder| {
+            let (limit, condition) = (builder.node(Term::Handle(limit.0))?, builder.node(Term::Handle(holds.0))?);
+            let stand_ins = builder.nodes(current)?;
+            let (whole, domain) = (
+                Loop { kind: LoopKind::AtPoint, meaning, limit, stand_ins, condition },
+                builder.script()?.draft.domain,
+            );
+            let failure = builder.failure_to_converge(parts.insert(whole), domain, |_, value| value)?;
+            Ok(builder.or_none(failure))
+        });
+        let so_far = goes_on.select(so_far, so_far.min(at_exit));
+        failure.set((), so_far);
+        anchor.perform(|builder| {
+            builder.node(Term::Handle(goes_on.0)).and_then(|it| builder.write(Statement::Continue(it)))
+        });
+        let next = next(current);
+        let in_round: Int = at_exit.0.derive_one(|builder| {
+            let next = builder.nodes(next)?;
+            let failures = builder.failures_of_carried_tests(&parts.expect("the anchor has a node"), &next)?;
+            builder.earliest(failures.into_iter().map(Some)).map(|failure| builder.or_none(failure))
+        });
+        failure.set((), so_far.min(in_round));
+        rounds_left.set((), left - 1);
+        carried.set((), next);
         anchor.perform(Builder::close_block);
-        carried.get(())
+
+        let (results, failure) = (carried.get(()), failure.get(()));
+        anchor.derive_all(results, |builder| {
+            let (results, failure) = (builder.nodes(results)?, builder.nodes(failure)?[0]);
+            builder.mark(&results, (meaning == Limit::IsFailure).then_some(failure));
+            Ok(results)
+        })
     }
 }

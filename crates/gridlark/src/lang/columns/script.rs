@@ -14,7 +14,7 @@ use crate::lang::{Axis, Bundle, Place};
 type Lengths = Vec<(usize, i64)>;
 
 pub(in crate::lang) struct Script {
-    draft: ColumnsDraft,
+    pub(super) draft: ColumnsDraft,
     /// The blocks that are open, each with its statements so far.
     open: Vec<(Head, Vec<Statement>)>,
     /// The arrays that exist: the stand-in, the shape and the depth of each.
@@ -57,14 +57,22 @@ impl Builder {
                 *value = self.store_result(*value, domain, &[])?;
             }
         }
+        let count = stand_ins.len();
+        stand_ins.extend(self.make_script_safe()?);
         let (number, draft) = (self.column_drafts.len(), self.script.take().expect("it is open").draft);
         let field = |like: NodeId| {
             let result = draft.results.iter().position(|&it| it == like).expect("it was stored");
             let (ty, domain) = (self.graph[like].ty, self.graph[like].domain);
             self.add_pinned(Written::Columns { draft: number, result }, ty, domain, self.pin(like))
         };
-        let fields = stand_ins.into_iter().map(field).collect();
+        let mut fields: Vec<NodeId> = stand_ins.into_iter().map(field).collect();
+        let (mask, mut failure) = (draft.mask, fields.drain(count..).next());
         self.column_drafts.push(draft);
+        if let Some(mask) = mask {
+            let failures = [self.failure_of(&[mask])?, self.failure_of_arm(mask, [failure, None])?];
+            failure = self.earliest(failures)?;
+        }
+        self.mark(&fields, failure);
         Ok(fields)
     }
 
@@ -177,7 +185,7 @@ impl Builder {
         Access { memory, indices: indices.collect(), blame: Blame(self.line) }
     }
 
-    fn script(&mut self) -> Result<&mut Script, Fault> {
+    pub(super) fn script(&mut self) -> Result<&mut Script, Fault> {
         self.script.as_mut().ok_or_else(|| Fault::new("a column and its arrays exist only inside `columns`"))
     }
 }

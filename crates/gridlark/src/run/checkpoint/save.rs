@@ -20,6 +20,8 @@ impl Simulation {
     /// The file grows under the name `path` with `.partial` added, so any file at `path` stays whole until this one is.
     /// Missing folders are created.
     pub fn save(&mut self, path: impl AsRef<Path>, label: &Label) -> Result<Checkpoint> {
+        let _mode = crate::graph::IeeeMode::enter();
+        self.check()?;
         let (path, ranks, mut header) = (path.as_ref(), self.ranks().clone(), Header::plan(self, label));
         let outline = header.to_json();
         ranks.require_same("the label of their checkpoint", &outline)?;

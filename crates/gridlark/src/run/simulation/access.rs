@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
 
 use super::Simulation;
-use crate::graph::{Bounds, Domain, NodeId, STEP_STATE, Type, Word};
+use crate::graph::{Bounds, Domain, IeeeMode, NodeId, STEP_STATE, Type, Word};
 use crate::run::engine::Item;
 use crate::run::program::{check_type, unknown};
 use crate::{Element, Error, Result};
@@ -13,6 +13,8 @@ use crate::{Element, Error, Result};
 #[derive(Clone, Copy)]
 struct Entry {
     item: Item,
+    /// That of an output which can fail.
+    failure: Option<Item>,
     ty: Type,
     domain: Domain,
     extent: Bounds,
@@ -66,7 +68,11 @@ impl Simulation {
         if !ranges.is_empty() {
             selected = self.ranks().agree(selected);
         }
-        let (Entry { item, domain, .. }, bounds) = selected?;
+        let ((Entry { item, failure, domain, .. }, bounds), _mode) = (selected?, IeeeMode::enter());
+        if let Some(failure) = failure {
+            self.check_last_steps()?;
+            self.refuse_failure(failure, self.step())?;
+        }
         values.resize(bounds.count(), E::from_word(0));
         self.answer(item)?;
         self.boxes.read(&mut *self.engine, (item, domain), bounds, &mut |start, row| {
@@ -75,6 +81,10 @@ impl Simulation {
                 .zip(row)
                 .for_each(|(value, &word)| *value = E::from_word(E::TYPE.observable(word)));
         })?;
+        // Scalar states are checked after every batch, and reading one is not collective.
+        if matches!(item, Item::Result(..)) || domain != Domain::SCALAR {
+            self.check_before_giving(|| values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?;
+        }
         Ok(values)
     }
 
@@ -98,13 +108,17 @@ impl Simulation {
             };
             Err(Error::Usage(mistake))
         });
-        let (Entry { item, ty, domain, .. }, bounds) = self.ranks().agree(selected)?;
+        let ((Entry { item, ty, domain, .. }, bounds), _mode) = (self.ranks().agree(selected)?, IeeeMode::enter());
         let words: Cow<[Word]> = match size_of::<E>() == size_of::<Word>() && ty != Type::Single {
             true => bytemuck::cast_slice(values).into(),
             false => values.iter().map(|value| ty.nearest(value.to_word())).collect(),
         };
         let scalar = ranges.is_empty().then(|| ty.observable(words[0]));
         self.ranks().require_same(&format!("what they write to `{name}`"), (name, scalar))?;
+        if let Item::State(state) = item {
+            self.check_before_writing(state, &words)?;
+        }
+        self.history.note_write(self.taken, (item, domain), bounds, &words);
         self.answered = None;
         self.boxes.write(&mut *self.engine, (item, domain), bounds, &words)?;
         self.read_clock()
@@ -114,21 +128,20 @@ impl Simulation {
         let definition = &self.routines.definition;
         let entry = |item: Item, node: NodeId| {
             let graph = &definition.graph;
-            Entry { item, ty: graph[node].ty, domain: graph[node].domain, extent: graph.extent(node) }
+            Entry { item, failure: None, ty: graph[node].ty, domain: graph[node].domain, extent: graph.extent(node) }
         };
         let states = definition
             .states
             .iter()
             .enumerate()
             .map(|(index, state)| (&state.name, entry(Item::State(index), state.node)));
-        let outputs = definition.outputs.iter().zip(&self.routines.outputs).map(|(output, (routine, position))| {
-            (&output.name, entry(Item::Result(routine.at(self.step), *position), output.node))
+        let outputs = definition.outputs.iter().zip(&self.routines.outputs).map(|(output, query)| {
+            let result = |position: usize| Item::Result(query.routine.at(self.step), position);
+            (&output.name, Entry { failure: query.failure.map(result), ..entry(result(query.value), output.node) })
         });
         let parameters = definition.own_parameters().iter().enumerate().map(|(index, parameter)| {
-            (
-                &parameter.name,
-                Entry { item: Item::Parameter(index), ty: parameter.ty, domain: Domain::SCALAR, extent: Bounds::POINT },
-            )
+            let (item, ty) = (Item::Parameter(index), parameter.ty);
+            (&parameter.name, Entry { item, failure: None, ty, domain: Domain::SCALAR, extent: Bounds::POINT })
         });
         let all = states.chain(outputs).chain(parameters);
         let found = all.clone().find(|(known, _)| *known == name).map(|(_, entry)| entry);

@@ -1,18 +1,26 @@
 //! One run of a program: its state and its clock. The host copies values in and out through `access`.
+//!
+//! `finite` looks for NaN and infinity between batches of steps. If it finds any, `replay` repeats the `history`.
 
 mod access;
+mod finite;
+mod history;
+mod replay;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
+use self::finite::Watch;
+use self::history::History;
 use super::boxes::Boxes;
 use super::engine::{Engine, Halt, Item};
 use super::profile::{KernelTime, Profile};
-use super::program::{check_type, unknown};
+use super::program::{Program, check_type, unknown};
 use super::quantities::{Quantity, quantities};
 use super::routines::{RoutineId, Routines};
 use crate::cluster::Blocks;
-use crate::graph::{Bounds, Domain, STEP_STATE, TIME_STATE, Type, Word};
+use crate::graph::{Bounds, Check, Domain, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
 use crate::{Element, Error, Ranks, Result};
 
 /// Why [`Simulation::run`] or [`Simulation::run_until`] returned.
@@ -40,6 +48,10 @@ pub struct Simulation {
     boxes: Boxes,
     step: i64,
     time: f64,
+    /// The steps since the start. Unlike `step`, the host cannot write it.
+    taken: u64,
+    watch: Watch,
+    history: History,
     records: Vec<Vec<Word>>,
     /// The query whose results the engine holds, while nothing has changed.
     answered: Option<RoutineId>,
@@ -48,15 +60,34 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub(super) fn new(routines: Arc<Routines>, engine: Box<dyn Engine>, ranks: Ranks, blocks: Arc<Blocks>) -> Self {
-        let records = vec![Vec::new(); routines.definition.records.len()];
-        let (boxes, earlier_times) = (Boxes { ranks, blocks }, Vec::new());
-        Self { routines, engine, boxes, step: 0, time: 0.0, records, answered: None, earlier_times }
+    /// `engine` holds the program's initial state. Collective.
+    pub(super) fn start(program: &Program, engine: Box<dyn Engine>) -> Result<Self> {
+        let (routines, definition) = (program.routines.clone(), &program.routines.definition);
+        let mut simulation = Self {
+            routines,
+            engine,
+            boxes: Boxes { ranks: program.cluster.ranks().clone(), blocks: program.blocks.clone() },
+            step: 0,
+            time: 0.0,
+            taken: 0,
+            watch: Watch::new(definition),
+            history: History::new(program.parameters.clone()),
+            records: vec![Vec::new(); definition.records.len()],
+            answered: None,
+            earlier_times: Vec::new(),
+        };
+        if let Some(check) = program.routines.start_check {
+            simulation.refuse_failure(Item::Result(check, 0), 0)?;
+        }
+        simulation.recount().map(|()| simulation)
     }
 
     /// Takes up to `steps` steps, and returns when the device has finished them. Collective.
     ///
     /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
+    ///
+    /// It is an error too if a state turns NaN or infinite. When calls are too short to pay for that check, a later one
+    /// makes it, or else the first call that would hand over a value which the NaN may have reached.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
         self.ranks().require_same("the number of steps to take", steps)?;
         self.take_steps(steps)
@@ -94,24 +125,38 @@ impl Simulation {
     }
 
     fn take_steps(&mut self, steps: u64) -> Result<Stop> {
-        let mut left = steps;
+        let (_mode, mut left) = (IeeeMode::enter(), steps);
+        self.recount()?;
         while left > 0 {
             self.answered = None;
+            let began = Instant::now();
             let batch = self.engine.advance(self.step, left)?;
-            let (definition, mut words) = (&self.routines.definition, batch.records.into_iter());
+            self.history.stepping += began.elapsed();
+            self.watch.note_steps(began.elapsed());
+            (self.taken, left) = (self.taken + batch.done as u64, left - batch.done as u64);
+            let (definition, mut words, mut are_finite) = (&self.routines.definition, batch.records.into_iter(), true);
             for _ in 0..batch.done {
                 for (kept, record) in self.records.iter_mut().zip(&definition.records) {
-                    kept.extend(words.by_ref().take(definition.graph.extent(record.node).count()));
+                    let (ty, count) = (definition.graph[record.node].ty, definition.graph.extent(record.node).count());
+                    kept.extend(words.by_ref().take(count).inspect(|&word| are_finite &= ty.is_finite(word)));
                 }
             }
             let own_stop = definition.time_limit.and_then(|limit| limit.own_stop);
             let met_condition = own_stop.is_some_and(|it| self.records[it].drain(..).any(|word| word != 0));
             self.read_clock()?;
-            match batch.halt {
-                Some(Halt::Stopped) if self.has_clock() && !met_condition => return Ok(Stop::Time),
-                Some(Halt::Stopped) => return Ok(Stop::Condition),
+            let stop = match batch.halt {
+                Some(Halt::Stopped) if self.has_clock() && !met_condition => Some(Stop::Time),
+                Some(Halt::Stopped) => Some(Stop::Condition),
                 Some(Halt::Failed) => return Err(self.diagnose()?),
-                None => left -= batch.done as u64,
+                None => (left == 0).then_some(Stop::Steps),
+            };
+            // A NaN passes for many a condition to stop.
+            if stop == Some(Stop::Condition) || !are_finite {
+                self.check_last_steps()?;
+            }
+            self.check_if_due(stop.is_some())?;
+            if let Some(stop) = stop {
+                return Ok(stop);
             }
         }
         Ok(Stop::Steps)
@@ -166,6 +211,8 @@ impl Simulation {
 
     /// A hash of every state, the clock included. Equal runs have equal digests on any devices and ranks. Collective.
     pub fn digest(&mut self) -> Result<u64> {
+        let _mode = IeeeMode::enter();
+        self.check_last_steps()?;
         self.boxes.digest(&mut *self.engine, &self.routines.definition)
     }
 
@@ -194,11 +241,9 @@ impl Simulation {
 
     /// Copies the states and the parameters to `other`, and then takes over its blocks. Collective.
     pub(super) fn move_into(&mut self, mut other: Self) -> Result<()> {
-        let definition = &self.routines.definition;
-        let states =
-            definition.states.iter().enumerate().map(|(k, it)| (Item::State(k), definition.graph[it.node].domain));
-        for item in states.chain((0..definition.parameters.len()).map(|k| (Item::Parameter(k), Domain::SCALAR))) {
-            self.boxes.copy(&mut *self.engine, item, &other.boxes, &mut *other.engine)?;
+        let _mode = IeeeMode::enter();
+        for value in self.stored_values() {
+            self.boxes.copy(&mut *self.engine, value, &other.boxes, &mut *other.engine)?;
         }
         self.earlier_times = self.profile();
         if !self.earlier_times.is_empty() {
@@ -206,6 +251,13 @@ impl Simulation {
         }
         (self.engine, self.boxes, self.answered) = (other.engine, other.boxes, None);
         Ok(())
+    }
+
+    /// The states, and the parameters that the model has declared.
+    fn stored_values(&self) -> Vec<(Item, Domain)> {
+        let definition = &self.routines.definition;
+        let states = (0..definition.states.len()).map(|state| (Item::State(state), self.domain_of(state)));
+        states.chain((0..definition.own_parameters().len()).map(|it| (Item::Parameter(it), Domain::SCALAR))).collect()
     }
 
     /// Runs the query that `item` is a result of, unless its answer is at hand.
@@ -233,25 +285,22 @@ impl Simulation {
         Ok(())
     }
 
-    /// Repeats the step that failed, this time to find the first requirement that it breaks, and where.
+    /// Repeats the step that failed, this time to find the first check that it breaks, and where. A NaN from an earlier
+    /// step comes first, since it may be the cause.
     fn diagnose(&mut self) -> Result<Error> {
-        let routines = self.routines.clone();
-        for (index, requirement) in routines.definition.requirements.iter().enumerate() {
-            let mut position = self.word(Item::Result(routines.diagnosis.at(self.step), index))?.cast_signed();
-            if position == i64::MAX {
-                continue;
-            }
-            let graph = &routines.definition.graph;
-            let (axes, extent) = (graph[requirement.condition].domain.axes(), graph.extent(requirement.condition));
-            let point = axes.iter().map(|axis| {
-                let index = position % extent.length(axis);
-                position /= extent.length(axis);
-                index as usize
-            });
-            let (step, message) = (self.step().wrapping_add(1), requirement.message.clone());
-            return Ok(Error::Requirement { step, message, point: point.collect() });
-        }
-        Ok(Error::Device("a step failed, but not when it was repeated; suspect the device's memory".to_owned()))
+        let failure = Item::Result(self.routines.diagnosis.at(self.step), 0);
+        self.check_last_steps()?;
+        self.refuse_failure(failure, self.step().wrapping_add(1)).map(|()| Self::did_not_recur())
+    }
+
+    /// `item` is a [failure](Check), if there is one.
+    fn refuse_failure(&mut self, item: Item, step: u64) -> Result<()> {
+        let (failure, definition) = (self.word(item)?, &self.routines.definition);
+        Check::explain(&definition.checks, definition.graph.shape, failure, step).map_or(Ok(()), Err)
+    }
+
+    fn did_not_recur() -> Error {
+        Error::Device("a step failed, but not when it was repeated; suspect the device's memory".to_owned())
     }
 }
 

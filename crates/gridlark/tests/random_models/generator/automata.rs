@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
-use super::{Any, Generator, Known, place};
+use super::{Any, Generator, Known, place, repeat};
 
 impl Generator<'_> {
     /// A loop or a branch, or one inside the other. The rounds differ from point to point.
@@ -17,18 +17,21 @@ impl Generator<'_> {
             _ => model.constant(self.random.choice([1, 4, 9, 300]).unwrap()),
         };
         let (nests, takes_all) = (self.random.bool(), self.random.bool());
-        let repeat = |start: Real| {
+        let how = (model, self.strictly(1));
+        let repeated = |start: Real| {
             let carried = (start, model.constant(0.25), model.constant(0), model.constant(true));
             let goes_on = |(u, _, count, _): (Real, Real, Int, Bool)| count.lt(b.abs().to_int() % 7 + 2) & u.lt(0.9);
-            let (u, older, count, flag) = model.repeat_while(limit, carried, goes_on, |(u, older, count, flag)| {
+            let (u, older, count, flag) = repeat(how, limit, carried, goes_on, |(u, older, count, flag)| {
                 let next = 0.7 * u * older + 0.3 * b;
                 (if nests { flag.branch(|| next / (1.5 + u * u), next) } else { next }, u, count + 1, flag ^ u.lt(b))
             });
             if takes_all { [u + 0.1 * count.to_real(), flag.select(older, u)] } else { [older, start] }
         };
         let [first, second] = match self.random.bool() {
-            true => a.lt(b).branch(|| if nests { repeat(a - b) } else { [a.tanh() * b, b] }, [a, model.constant(0.5)]),
-            false => repeat(a),
+            true => {
+                a.lt(b).branch(|| if nests { repeated(a - b) } else { [a.tanh() * b, b] }, [a, model.constant(0.5)])
+            }
+            false => repeated(a),
         };
         let [first, second] = [first, second].map(|it| {
             let axes = (0..3).filter(|&axis| joined.domain[axis].is_some());

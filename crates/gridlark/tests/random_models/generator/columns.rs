@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
-use super::{AXES, Any, Domain, Generator, Known, place};
+use super::{AXES, Any, Domain, Generator, Known, place, repeat};
 
 type Element = (Real, Int, Bool);
 
@@ -115,8 +115,9 @@ impl Generator<'_> {
             }
             (5, _) => {
                 let (model, rounds) = (self.model, (some.int() & 3, some.real()));
+                let (how, limit) = ((model, self.strictly(1)), model.constant(2 + i64::from(self.strictly(2))));
                 let next = |(left, value): (Int, Real)| (left - 1, block(self, None, Any::Real(value)).0);
-                Any::Real(model.repeat_while(2, rounds, |(left, _)| left.gt(0), next).1)
+                Any::Real(repeat(how, limit, rounds, |(left, _)| left.gt(0), next).1)
             }
             (6..9, Some((array, shape))) => {
                 let ([i, j], element) = (shape.map(|length| self.index(scope, length)), self.element(scope));
@@ -128,7 +129,13 @@ impl Generator<'_> {
             }
             (6..11, None) | (11, _) => {
                 let shape = [self.random.choice([1, 2, 5, 12]).unwrap(), self.random.i64(1..3)];
-                scope.arrays.push((column.array(shape.map(|it| it as usize), self.element(scope)), shape));
+                let (lengths, element) = (shape.map(|it| it as usize), self.element(scope));
+                let array = if self.strictly(2) {
+                    self.partly_set(column, lengths, element)
+                } else {
+                    column.array(lengths, element)
+                };
+                scope.arrays.push((array, shape));
                 some
             }
             (12, _) => Any::Real(column.look_up(scope.table, (some.int() % 7, self.index(scope, 9) - 2))),
@@ -153,8 +160,25 @@ impl Generator<'_> {
         (real / (1.0 + real.abs()), self.some_value(scope).int() + 1, self.some_value(scope).truth())
     }
 
-    /// One below `length`: the same in all columns or not, and known to be in range or not.
+    /// An array whose elements are set from the first on: all of them, all but a few, or only where a condition holds.
+    fn partly_set(&mut self, column: Column, shape: [usize; 2], element: Element) -> LocalArray<Element> {
+        let (array, missing, is_guarded) = (column.unset_array(shape, element), self.strictly(4), self.strictly(4));
+        column.for_each(0..shape[1], |j| {
+            column.for_each(0..shape[0] - usize::from(missing), |i| {
+                column.when(element.2 | !is_guarded, || array.set((i, j), element))
+            });
+        });
+        array
+    }
+
+    /// In a strict model it may be one too large, from the third step on.
     fn index(&mut self, scope: &Scope, length: i64) -> Int {
+        let index = self.index_below(scope, length);
+        if self.strictly(4) { index + self.model.step().gt(1).select(1, 0) } else { index }
+    }
+
+    /// One below `length`: the same in all columns or not, and known to be in range or not.
+    fn index_below(&mut self, scope: &Scope, length: i64) -> Int {
         match (self.random.u8(..6), self.random.choice(&scope.counters)) {
             (0 | 1, Some(&(counter, end))) if end <= length => length - 1 - counter,
             (0..3, Some(&(counter, _))) => ((3 * counter + 1) / 2).min(length - 1),

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
-use super::{AXES, Any, Domain, Generator, Known, place};
+use super::{AXES, Any, Domain, Generator, Known, place, repeat};
 
 impl Generator<'_> {
     /// Values of every type that read each other at earlier points, some of them diagonally or far back.
@@ -43,6 +43,7 @@ impl Generator<'_> {
         let [far, for_count, for_flag] = from_fn(|_| self.earlier(signs));
         let (kind, first_count) = (self.random.u8(..6), self.random.i64(0..2));
 
+        let how = (model, self.strictly(1));
         let outside = (beyond, model.constant(0.0), model.constant(first_count), model.constant(kind == 0));
         let (value, flux, count, flag) = model.sweep(directions, outside, |(value, flux, count, flag)| {
             let near = swept.map(|axis| flux.along(AXES[axis], -signs[axis])).reduce(|a, b| a + b).unwrap();
@@ -50,7 +51,7 @@ impl Generator<'_> {
             let next = match kind {
                 0 => flag.select(source - near, source + near),
                 1 => near.lt(source).branch(|| source / (1.0 + near * near), near + 0.1),
-                2 => model.repeat_while(300, near + source, |it| it.abs().gt(0.25), |it| -0.5 * it) + source,
+                2 => repeat(how, model.constant(300), near + source, |it| it.abs().gt(0.25), |it| -0.5 * it) + source,
                 3 => source + (0.5 * value - flux).at(&far[..rank]).to_f32().to_default_precision(),
                 _ => source + near + 0.01 * value.at(&far[..rank]),
             };
@@ -85,20 +86,24 @@ impl Generator<'_> {
         let goes_on = |(field, score): (Real, Real)| if tests_field { largest(field).gt(0.8) } else { score.lt(2.5) };
 
         self.loop_depth += 1;
-        let (field, score) =
-            model.iterate(limit, (known.value.real(), model.constant(0.0)), goes_on, |(field, score)| {
-                self.pool.extend([self.stored(Any::Real(score), [None; 3]), self.stored(Any::Real(field), domain)]);
-                let mut next = 0.6 * field;
-                for _ in 0..self.random.usize(2..7) {
-                    let derived = self.derive();
-                    self.pool.push(derived);
-                    if (0..3).all(|axis| derived.domain[axis].is_none() || domain[axis].is_some()) {
-                        let term = self.relabel(derived, domain).value.real();
-                        next += 0.1 * term / (1.0 + term.abs());
-                    }
+        let (initial, must_converge) = ((known.value.real(), model.constant(0.0)), self.strictly(2));
+        let next = |(field, score): (Real, Real)| {
+            self.pool.extend([self.stored(Any::Real(score), [None; 3]), self.stored(Any::Real(field), domain)]);
+            let mut next = 0.6 * field;
+            for _ in 0..self.random.usize(2..7) {
+                let derived = self.derive();
+                self.pool.push(derived);
+                if (0..3).all(|axis| derived.domain[axis].is_none() || domain[axis].is_some()) {
+                    let term = self.relabel(derived, domain).value.real();
+                    next += 0.1 * term / (1.0 + term.abs());
                 }
-                (next, score + 0.3 + largest(next).min(0.5))
-            });
+            }
+            (next, score + 0.3 + largest(next).min(0.5))
+        };
+        let (field, score) = match must_converge {
+            true => model.iterate(limit + 4, initial, goes_on, next),
+            false => model.iterate_at_most(limit, initial, goes_on, next),
+        };
         self.pool.truncate(outer);
         assert_eq!(self.records.len(), records, "a round records nothing");
         (self.has_cycle, self.loop_depth) = (has_cycle, self.loop_depth - 1);

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use fastrand::Rng;
+use gridlark::Bundle;
 use gridlark::prelude::*;
 
 const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
@@ -110,6 +111,8 @@ struct Generator<'a> {
     /// The directions of the last sweep.
     last_signs: [i64; 3],
     loop_depth: usize,
+    /// In some models loops must converge and indices may stray. They draw that from here, so that the others stay as they are.
+    strict: Option<Rng>,
     spark: Option<Known>,
     records: Vec<String>,
 }
@@ -143,7 +146,9 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
     let has_cycle = random.u8(..4) == 0;
     let has_columns = family == Family::Columns;
     let local = from_fn(|axis| has_columns && (1..rank).contains(&axis) && random.u8(..4) > 0);
+    let strict = Some(random.clone().fork()).and_then(|mut strict| (strict.u8(..3) == 0).then_some(strict));
     let mut generator = Generator {
+        strict,
         random,
         model: &model,
         cells: &cells,
@@ -226,6 +231,11 @@ impl Generator<'_> {
         }
     }
 
+    /// True once in so many times, and only in a strict model.
+    fn strictly(&mut self, times: u8) -> bool {
+        self.strict.as_mut().is_some_and(|strict| strict.u8(..times) == 0)
+    }
+
     /// Prefers recent values, which makes for deep chains.
     fn pick(&mut self) -> Known {
         let count = self.pool.len();
@@ -247,6 +257,20 @@ impl Generator<'_> {
             if domain[axis].is_none() || self.periodic[axis] { (-FAR, FAR) } else { (0, self.points(domain, axis)) }
         });
         Known { value, domain, valid }
+    }
+}
+
+#[track_caller]
+fn repeat<B: Bundle>(
+    (model, must_converge): (&Model, bool),
+    limit: Int,
+    initial: B,
+    condition: impl FnOnce(B) -> Bool,
+    next: impl FnOnce(B) -> B,
+) -> B {
+    match must_converge {
+        true => model.repeat_while(limit, initial, condition, next),
+        false => model.repeat_at_most(limit, initial, condition, next),
     }
 }
 

@@ -19,9 +19,9 @@ impl Generator<'_> {
             let pattern = self.pattern(domain);
             let value = match self.random.u8(..if number == 0 { 1 } else { 8 }) {
                 6 | 7 if domain != [None; 3] => Any::Int(match self.random.u8(..4) {
-                    0 => model.state_as::<i32>(&name, pattern.int() << 12),
-                    1 => model.state_as::<u16>(&name, pattern.int()),
-                    _ => model.state_as::<u8>(&name, pattern.int()),
+                    0 => model.state_as::<i32>(&name, pattern.int() << 44 >> 32),
+                    1 => model.state_as::<u16>(&name, pattern.int() & 0xffff),
+                    _ => model.state_as::<u8>(&name, pattern.int() & 0xff),
                 }),
                 4 => Any::Int(model.state(&name, pattern.int())),
                 5 => Any::Bool(model.state(&name, pattern.truth())),

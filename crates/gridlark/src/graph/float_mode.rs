@@ -1,10 +1,10 @@
-//! The floating-point mode that kernels run in.
+//! The floating-point mode in which the interpreter, the compiler and the kernels of a CPU do their arithmetic.
 //!
 //! The host program, or any library built with `-ffast-math` that it loads, may have turned on flush-to-zero or
 //! changed the rounding. New threads inherit that.
 
 /// While this lives, the thread rounds to nearest, keeps subnormals and does not trap.
-pub(super) struct IeeeMode {
+pub(crate) struct IeeeMode {
     displaced: Option<register::Bits>,
 }
 
@@ -85,19 +85,39 @@ mod register {
 }
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod tests {
+pub(crate) mod tests {
     use super::register;
-    use crate::device::cache::Cache;
-    use crate::device::conformance::arithmetic_is_as_written;
-    use crate::device::cpu::{Cpu, Seating};
+    use crate::prelude::*;
 
     #[test]
-    fn a_caller_that_flushes_to_zero_keeps_its_mode_and_kernels_ignore_it() {
-        let folder = tempfile::tempdir().unwrap();
+    fn flushing_changes_no_bit_of_constants_of_transfers_or_of_the_interpreter() {
+        let tiny = f64::from(f32::MIN_POSITIVE) / 8.0;
+        let results = |device: Device| {
+            let model = Model::new(Grid::new([4]));
+            let folded = model.constant(f64::MIN_POSITIVE) / 4.0;
+            let (double, single) = (
+                model.state("double", folded.on(Place::CELLS)),
+                model.state("single", folded.to_f32().on(Place::CELLS)),
+            );
+            model.update(double, 0.5 * double);
+            model.update(single, 0.5 * single);
+            let mut simulation = Program::compile(&model, device).unwrap().start().unwrap();
+            simulation.write("single", &[tiny; 4]).unwrap();
+            simulation.run(1).unwrap();
+            (["double", "single"].map(|name| simulation.read::<f64>(name).unwrap()[3]), simulation.digest().unwrap())
+        };
+        let expected = ([f64::MIN_POSITIVE / 8.0, tiny / 2.0], results(Device::reference()).1);
+        for device in [Device::reference(), Device::cpu_with_threads(2).unwrap()] {
+            assert_eq!(while_flushing(|| results(device)), expected);
+        }
+    }
+
+    pub(crate) fn while_flushing<T>(work: impl FnOnce() -> T) -> T {
         register::write(register::FLUSHING);
-        arithmetic_is_as_written(&Cpu::open(&Seating::threads(3), Cache::at(folder.path())).unwrap());
+        let outcome = work();
         let afterwards = register::read();
         register::write(register::IEEE);
         assert_eq!(afterwards, register::FLUSHING);
+        outcome
     }
 }

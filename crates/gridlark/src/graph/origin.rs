@@ -1,0 +1,109 @@
+//! Finds the operation that made a NaN or an infinity, by following it back through the operands that hold one too.
+
+use super::demand::{demand, demand_on_operands};
+use super::interpret::{Array, ReadState, compute, follow_rules};
+use super::{
+    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, StandIn, Word, copy,
+    peak_words,
+};
+use crate::Result;
+
+/// The search gives up if it would hold more words than this, or compute more values, which take some seconds.
+const MAX_WORDS: u128 = 1 << 26;
+const MAX_VALUES: u128 = 1 << 29;
+/// A sweep, a loop over the grid or a column program may do this much work for each value that it reads.
+const INNER_WORK: u128 = 1 << 9;
+
+/// The line that makes the one result of `routine` NaN or infinite at `point`, if that can be found soon enough.
+pub(crate) fn find_origin(
+    routine: &Routine,
+    point: Offset,
+    parameters: &[Word],
+    read_state: ReadState,
+) -> Result<Option<Line>> {
+    let Some((routine, parameters)) = without_finite_scalars(routine, parameters, read_state)? else { return Ok(None) };
+    let (graph, result) = (&routine.graph, routine.results[0]);
+    let wanted = demand_at(graph, result, point);
+    if wanted.iter().map(Bounds::wide_count).sum::<u128>() > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
+        return Ok(None);
+    }
+    let arrays = compute(graph, &wanted, &graph.ids().collect::<Vec<_>>(), &parameters, read_state)?;
+
+    let (mut id, mut point, mut culprit) = (result, point, result);
+    while !graph[id].op.operands().is_empty() {
+        culprit = if matches!(graph[id].op, Op::Shift(..)) { culprit } else { id };
+        let Some(source) = source_of(graph, &arrays, id, point) else { break };
+        (id, point) = source;
+    }
+    Ok(Some(graph.line(culprit)))
+}
+
+/// The operand from which a node has its NaN or infinity at `point`, and where that operand holds it.
+fn source_of(graph: &Graph, arrays: &[Array], id: NodeId, point: Offset) -> Option<(NodeId, Offset)> {
+    let is_bad = |&(operand, point): &(NodeId, Offset)| !graph[operand].ty.is_finite(arrays[operand.0].at(point));
+    // A constant such as the infinity in `a.min(f64::INFINITY)` is seldom the cause.
+    let computed = graph[id].op.operands().into_iter().filter(|&it| !matches!(graph[it].op, Op::Constant(_)));
+    match &graph[id].op {
+        Op::Shift(operand, offset) => Some((*operand, std::array::from_fn(|axis| point[axis] + offset[axis]))),
+        Op::Edges(operand, rules) => {
+            let (source, image, _) = follow_rules(*operand, rules, graph.extent(id), point);
+            Some((source, image))
+        }
+        Op::Pointwise(Pointwise::Select, operands) => {
+            Some((operands[if arrays[operands[0].0].at(point) == 1 { 1 } else { 2 }], point))
+        }
+        op if op.ends_pass() => {
+            computed.flat_map(|it| arrays[it.0].bounds.points().map(move |at| (it, at))).find(is_bad)
+        }
+        _ => computed.map(|operand| (operand, point)).find(is_bad),
+    }
+}
+
+/// Replaces each finite reduction to a scalar by a new parameter, so that one point no longer needs the whole grid.
+fn without_finite_scalars(
+    routine: &Routine,
+    parameters: &[Word],
+    read_state: ReadState,
+) -> Result<Option<(Routine, Vec<Word>)>> {
+    let graph = &routine.graph;
+    let is_reduced = |&id: &NodeId| graph[id].op.ends_pass() && graph[id].domain == Domain::SCALAR;
+    let scalars = Routine { results: graph.ids().filter(is_reduced).collect(), ..routine.clone() };
+    let wanted = demand(&scalars);
+    if peak_words(&scalars) > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
+        return Ok(None);
+    }
+    let arrays = compute(graph, &wanted, &scalars.results, parameters, read_state)?;
+    let known = scalars.results.iter().map(|&id| (id, arrays[id.0].at([0; AXES])));
+    let (ids, words): (Vec<NodeId>, Vec<Word>) = known.filter(|&(id, word)| graph[id].ty.is_finite(word)).unzip();
+
+    let mut smaller = Graph::new(graph.shape);
+    let as_parameter = |id: NodeId| Some(StandIn::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
+    let results = copy(graph, &mut smaller, &routine.results, 0, as_parameter);
+    Ok(Some((Routine { graph: smaller, results, purpose: Purpose::Query }, [parameters, &words].concat())))
+}
+
+/// What one point of `result` needs. A box runs on past the end of a periodic axis, rather than take the whole axis.
+fn demand_at(graph: &Graph, result: NodeId, point: Offset) -> Vec<Bounds> {
+    let (open, mut wanted) = (Shape { periodic: [false; AXES], ..graph.shape }, vec![Bounds::EMPTY; graph.len()]);
+    wanted[result.0] = Bounds::POINT.shifted(point);
+    for id in graph.ids().rev() {
+        if graph[id].op.ends_pass() {
+            wanted[id.0] = graph.shape.wrap(wanted[id.0], graph[id].domain.axes());
+        }
+        for (operand, bounds) in demand_on_operands(graph, open, id, wanted[id.0]) {
+            wanted[operand.0] = wanted[operand.0].hull(bounds);
+        }
+    }
+    wanted
+}
+
+fn work(graph: &Graph, wanted: &[Bounds]) -> u128 {
+    let of = |id: NodeId| match &graph[id].op {
+        _ if wanted[id.0].is_empty() => 0,
+        Op::Sweep(_, _, operands) | Op::Iterate(_, _, operands) | Op::Columns(_, _, operands) => {
+            INNER_WORK * operands.iter().chain([&id]).map(|it| graph.extent(*it).wide_count()).max().unwrap_or(0)
+        }
+        _ => wanted[id.0].wide_count(),
+    };
+    graph.ids().map(of).sum()
+}

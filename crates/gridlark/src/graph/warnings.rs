@@ -1,0 +1,47 @@
+//! Finds tests of indices that no point passes, such as one for row 3 of a grid with three rows.
+
+use std::collections::BTreeMap;
+
+use super::demand::demand;
+use super::{AXIS_NAMES, Binary, Bounds, Line, Op, Pointwise, Routine};
+
+/// What is known of the tests on one line. A helper function may write many there, and one that holds is enough.
+struct Verdict {
+    holds_somewhere: bool,
+    message: String,
+}
+
+/// The warnings about a model whose routines these are, each with its line.
+pub(crate) fn warnings(routines: &[Routine]) -> Vec<String> {
+    let mut verdicts = BTreeMap::new();
+    routines.iter().for_each(|routine| judge(routine, &mut verdicts));
+    let empty = verdicts.into_iter().filter(|(_, verdict)| !verdict.holds_somewhere);
+    empty.map(|(line, verdict)| format!("{}\n  --> {line}", verdict.message)).collect()
+}
+
+fn judge(routine: &Routine, verdicts: &mut BTreeMap<Line, Verdict>) {
+    let (graph, wanted) = (&routine.graph, demand(routine));
+    let is_possible = |id, bounds: Bounds| !graph.where_it_may_be(id, true, bounds).is_empty();
+    for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
+        // An edge value is computed beyond the walls, so a test may hold only there.
+        let bounds = wanted[id.0].hull(graph.extent(id));
+        let message = match (&graph[id].op, graph.index_range(id)) {
+            (_, Some(range)) => {
+                let (name, last) = (AXIS_NAMES[range.axis], graph.extent(id).high[range.axis] - 1);
+                format!("this test of an index holds at no point: the indices along {name} run from 0 to {last}")
+            }
+            (Op::Pointwise(Pointwise::Binary(Binary::And), operands), _)
+                if operands.iter().all(|&operand| is_possible(operand, bounds)) =>
+            {
+                "these tests of indices hold together at no point".to_owned()
+            }
+            (Op::Iterate(iteration, ..), _) => {
+                iteration.routines().iter().for_each(|inner| judge(inner, verdicts));
+                continue;
+            }
+            _ => continue,
+        };
+        let verdict = verdicts.entry(graph.line(id)).or_insert(Verdict { holds_somewhere: false, message });
+        verdict.holds_somewhere |= is_possible(id, bounds);
+    }
+}

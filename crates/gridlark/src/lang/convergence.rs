@@ -1,0 +1,184 @@
+//! Whether a loop has ended because its work was done, and not because of its limit or of a NaN.
+//!
+//! A comparison with NaN is false, so `residual.gt(tolerance)` would end a solver that has broken down. Here such a
+//! comparison counts as unknown, and a loop has converged only if its condition is false whatever the unknown ones are.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::builder::{Builder, Fault, Written};
+use super::failures::Failure;
+use crate::graph::{Binary, Check, Domain, Node, NodeId, Op, Pointwise, Reducer, Type, Unary};
+
+/// What it means for a loop to reach its limit.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Limit {
+    IsFailure,
+    IsAccepted,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LoopKind {
+    AtPoint,
+    OverGrid,
+}
+
+/// A loop that is being closed.
+pub(super) struct Loop {
+    pub kind: LoopKind,
+    pub meaning: Limit,
+    pub limit: NodeId,
+    pub stand_ins: Vec<NodeId>,
+    pub condition: NodeId,
+}
+
+/// Whether a condition holds for certain, and whether it may hold.
+type Truth = [NodeId; 2];
+
+impl Builder {
+    /// The failure of the last test of a loop that has ended with these `results`, which are on `domain`.
+    pub(super) fn failure_at_exit(
+        &mut self,
+        ended: &Loop,
+        results: &[NodeId],
+        domain: Domain,
+    ) -> Result<Failure, Fault> {
+        let at_exit = |builder: &mut Self, value: NodeId| {
+            let op = Written::AtExit { value, stand_ins: ended.stand_ins.clone(), results: results.to_vec() };
+            builder.add_pinned(op, builder.graph[value].ty, domain, None)
+        };
+        let inherited = self.failure_of(&[ended.condition])?.map(|failure| at_exit(self, failure));
+        let own = self.failure_to_converge(ended, domain, at_exit)?;
+        self.earliest([inherited, own])
+    }
+
+    /// `at_exit` gives a value of the loop's body as it is at the last test.
+    pub(super) fn failure_to_converge(
+        &mut self,
+        ended: &Loop,
+        domain: Domain,
+        at_exit: impl Fn(&mut Self, NodeId) -> NodeId,
+    ) -> Result<Failure, Fault> {
+        if ended.meaning == Limit::IsAccepted {
+            return Ok(None);
+        }
+        let [holds, may_hold] = self.truth(ended.condition, &ended.stand_ins)?.map(|truth| at_exit(self, truth));
+        let cut_off = self.failure_where(holds, self.cut_off(ended, domain))?;
+        let unknown = (may_hold != holds).then(|| self.failure_where(may_hold, self.unknown(ended.kind, domain)));
+        self.earliest([Some(cut_off), unknown.transpose()?])
+    }
+
+    /// A loop may compare in one round, and carry the answer to its condition. This fails where that answer is unknown.
+    pub(super) fn failures_of_carried_tests(&mut self, open: &Loop, next: &[NodeId]) -> Result<Vec<NodeId>, Fault> {
+        let tested = if open.meaning == Limit::IsFailure { self.logic_of(open.condition) } else { BTreeSet::new() };
+        let mut failures = Vec::new();
+        for (_, &next) in open.stand_ins.iter().zip(next).filter(|(stand_in, _)| tested.contains(stand_in)) {
+            let [holds, may_hold] = self.truth(next, &open.stand_ins)?;
+            if holds != may_hold {
+                let is_unknown = self.binary(Binary::Xor, holds, may_hold)?;
+                failures.push(self.failure_where(is_unknown, self.unknown(open.kind, self.graph[next].domain))?);
+            }
+        }
+        Ok(failures)
+    }
+
+    fn cut_off(&self, ended: &Loop, domain: Domain) -> Check {
+        let limit = match self.graph[ended.limit].op {
+            Written::Plain(Op::Constant(1)) => "its limit of 1 round".to_owned(),
+            Written::Plain(Op::Constant(rounds)) => format!("its limit of {} rounds", rounds.cast_signed()),
+            _ => "its limit".to_owned(),
+        };
+        let help = match ended.kind {
+            LoopKind::AtPoint => "raise the limit, or accept it with `repeat_at_most`; `repeat_times` has no condition",
+            LoopKind::OverGrid => {
+                "raise the limit, or accept it with `iterate_at_most`; `iterate_times` has no condition"
+            }
+        };
+        let message = format!("`{}` reaches {limit} while its condition still holds", ended.kind.name());
+        Check { message, domain, line: Some(self.line), help: Some(help) }
+    }
+
+    fn unknown(&self, kind: LoopKind, domain: Domain) -> Check {
+        let message = format!("`{}` has not converged, since its condition compares a NaN", kind.name());
+        Check { message, domain, line: Some(self.line), help: None }
+    }
+
+    /// The `Bool`s from which logic alone leads to `condition`.
+    fn logic_of(&self, condition: NodeId) -> BTreeSet<NodeId> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![condition]);
+        while let Some(id) = pending.pop() {
+            if let (true, Written::Plain(op)) =
+                (self.graph[id].ty == Type::Bool && found.insert(id), &self.graph[id].op)
+            {
+                pending.extend(op.operands());
+            }
+        }
+        found
+    }
+
+    /// Only a comparison that depends on the `stand_ins` can be unknown. Any other is a mask, which a NaN may well fail.
+    fn truth(&mut self, condition: NodeId, stand_ins: &[NodeId]) -> Result<Truth, Fault> {
+        let mut varies: HashSet<NodeId> = stand_ins.iter().copied().collect();
+        for id in (stand_ins.first().map_or(condition.0, |first| first.0)..=condition.0).map(NodeId) {
+            let op = &self.graph[id].op;
+            let hides_operands = matches!(
+                op,
+                Written::Sweep { .. }
+                    | Written::Iteration { .. }
+                    | Written::Columns { .. }
+                    | Written::Plain(Op::InColumn(_))
+            );
+            if hides_operands || self.operands(op).iter().any(|operand| varies.contains(operand)) {
+                varies.insert(id);
+            }
+        }
+        let mut truths: HashMap<NodeId, Truth> = HashMap::new();
+        for id in self.logic_of(condition).into_iter().filter(|id| varies.contains(id)) {
+            let Node { op: Written::Plain(op), domain, .. } = self.graph[id].clone() else { continue };
+            let of = |operand: NodeId| truths.get(&operand).copied().unwrap_or([operand; 2]);
+            let truth = match &op {
+                Op::Pointwise(Pointwise::Binary(_), operands) if self.graph[operands[0]].ty.is_float() => {
+                    self.comparison(id, [operands[0], operands[1]])?
+                }
+                Op::Pointwise(Pointwise::Unary(Unary::Not), operands) => {
+                    let [holds, may_hold] = of(operands[0]);
+                    [may_hold, holds].map(|it| self.add(op.map_operands(|_| it), Type::Bool, domain))
+                }
+                Op::Pointwise(Pointwise::Binary(Binary::And | Binary::Or), _)
+                | Op::Shift(..)
+                | Op::Reduce(_, Reducer::Min | Reducer::Max) => {
+                    [0, 1].map(|which| self.add(op.map_operands(|operand| of(operand)[which]), Type::Bool, domain))
+                }
+                _ => continue,
+            };
+            truths.insert(id, truth);
+        }
+        Ok(truths.get(&condition).copied().unwrap_or([condition; 2]))
+    }
+
+    fn comparison(&mut self, comparison: NodeId, operands: [NodeId; 2]) -> Result<Truth, Fault> {
+        let constant = |id: NodeId| match self.graph[id].op {
+            Written::Plain(Op::Constant(word)) => Some(f64::from_bits(word)),
+            _ => None,
+        };
+        // `is_finite` and `a.ne(a)` ask about NaN, so their answers are known.
+        if operands[0] == operands[1] || operands.into_iter().filter_map(constant).any(f64::is_infinite) {
+            return Ok([comparison; 2]);
+        }
+        let (computed, mut may_hold) = (operands.map(|id| Some(id).filter(|&id| constant(id).is_none())), comparison);
+        for operand in computed.into_iter().flatten() {
+            let is_number = self.binary(Binary::Equal, operand, operand)?;
+            let is_nan = self.pointwise(Pointwise::Unary(Unary::Not), &[is_number])?;
+            may_hold = self.binary(Binary::Or, may_hold, is_nan)?;
+        }
+        Ok([comparison, may_hold])
+    }
+}
+
+impl LoopKind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::AtPoint => "repeat_while",
+            Self::OverGrid => "iterate",
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Fails a run in which a state turns NaN or infinite.
+//!
+//! A test in every step would slow the light kernels down, so the states are counted between batches instead: a state
+//! has turned if it holds more NaNs, or more infinities, than at the last check. `replay` then finds the step.
+//!
+//! A check reads the states once, which can take as long as a few steps. So it is put off while the steps since the
+//! last have been too few to pay for it. It is never put off once a value that it might condemn is on its way to the caller.
+
+use std::time::{Duration, Instant};
+
+use super::Simulation;
+use crate::graph::{Definition, Domain, TIME_STATE, Word, count_non_finite};
+use crate::run::engine::Item;
+use crate::{Error, Result};
+
+/// A check is due when the steps since the last have taken this many times as long as it does.
+const STEPPING_PER_CHECK: u32 = 128;
+/// The first calls of `run` each end with a check, until this many bytes have been read or this many checks made.
+const PROMPT_BYTES: u128 = 128 << 20;
+const PROMPT_CHECKS: u128 = 1024;
+
+/// The NaNs and the infinities in a state.
+pub(super) type Counts = [u64; 2];
+
+pub(super) struct Watch {
+    /// The states that must not turn, each with its counts at the last check.
+    pub states: Vec<(usize, Counts)>,
+    /// Whether the host has since written values that change those counts.
+    is_stale: bool,
+    /// The steps that had been taken at the last check that passed.
+    pub passed_at: u64,
+    /// The time of the steps since the last check, if there have been any.
+    unchecked: Option<Duration>,
+    /// That of the fastest check so far. The first also pays for loading its kernel.
+    cost: Duration,
+    prompt_checks: usize,
+    may_hide_nan: bool,
+}
+
+impl Watch {
+    pub fn new(definition: &Definition) -> Self {
+        let states: Vec<(usize, Counts)> = definition.watched_states().map(|state| (state, [0; 2])).collect();
+        let points: u128 =
+            states.iter().map(|it| definition.graph.extent(definition.states[it.0].node).wide_count()).sum();
+        let prompt_checks = (PROMPT_BYTES / (8 * points + 1)).clamp(1, PROMPT_CHECKS) as usize;
+        let may_hide_nan = definition.may_hide_nan();
+        Self { states, is_stale: true, passed_at: 0, unchecked: None, cost: Duration::MAX, prompt_checks, may_hide_nan }
+    }
+
+    pub fn note_steps(&mut self, duration: Duration) {
+        self.unchecked = Some(self.unchecked.unwrap_or_default() + duration);
+    }
+
+    /// The state is again one that has passed.
+    pub fn rewind(&mut self, taken: u64) {
+        (self.passed_at, self.unchecked) = (taken, None);
+    }
+}
+
+impl Simulation {
+    /// Says that a state may turn NaN or infinite in this simulation, as [`Model::allow_non_finite`] does for all.
+    /// Collective.
+    ///
+    /// [`Model::allow_non_finite`]: crate::Model::allow_non_finite
+    pub fn allow_non_finite(&mut self, state: &str) -> Result<()> {
+        let states = &self.routines.definition.states;
+        let index = states.iter().position(|known| known.name == state);
+        let index = index.ok_or_else(|| Error::Usage(format!("the model has no state named `{state}`")))?;
+        self.watch.states.retain(|&(watched, _)| watched != index);
+        Ok(())
+    }
+
+    /// Checks after a batch of steps if that is due, or if a scalar has turned, since those are at hand. Collective.
+    pub(super) fn check_if_due(&mut self, ends_call: bool) -> Result<()> {
+        let is_prompt = ends_call && self.watch.prompt_checks > 0;
+        self.watch.prompt_checks -= usize::from(is_prompt);
+        let is_paid_for = self.watch.unchecked >= Some(self.watch.cost.saturating_mul(STEPPING_PER_CHECK));
+        let scalars = self.count_scalars()?;
+        let is_due = is_prompt || self.first_turned(&scalars).is_some() || !self.ranks().all(!is_paid_for);
+        if is_due { self.check_last_steps() } else { Ok(()) }
+    }
+
+    /// Checks before `values` go to the caller, unless they show that no NaN has reached them. Collective.
+    pub(super) fn check_before_giving(&mut self, are_finite: impl FnOnce() -> bool) -> Result<()> {
+        let is_sound = self.watch.unchecked.is_none() || !self.watch.may_hide_nan && self.ranks().all(are_finite());
+        if is_sound { Ok(()) } else { self.check_last_steps() }
+    }
+
+    /// Prepares for the host to write `words` to a state. Collective.
+    pub(super) fn check_before_writing(&mut self, state: usize, words: &[Word]) -> Result<()> {
+        let Some(&(_, counts)) = self.watch.states.iter().find(|it| it.0 == state) else { return Ok(()) };
+        if counts != [0; 2] || !self.ranks().all(count_non_finite(words) == [0; 2]) {
+            self.check_last_steps()?;
+            self.watch.is_stale = true;
+        }
+        Ok(())
+    }
+
+    /// Takes the states as they are for what later checks compare with, if the host has changed that. Collective.
+    pub(super) fn recount(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.watch.is_stale) {
+            let counts = self.count()?;
+            self.accept(&counts);
+        }
+        Ok(())
+    }
+
+    /// Checks, if there have been steps since the last time. Collective.
+    pub(in crate::run) fn check_last_steps(&mut self) -> Result<()> {
+        if self.watch.unchecked.is_some() { self.check() } else { Ok(()) }
+    }
+
+    /// Collective.
+    pub(in crate::run) fn check(&mut self) -> Result<()> {
+        self.recount()?;
+        let counts = self.count()?;
+        self.watch.unchecked = None;
+        if let Some(state) = self.first_turned(&counts) {
+            return Err(self.explain_non_finite(state)?);
+        }
+        self.accept(&counts);
+        self.renew_history()
+    }
+
+    /// One entry for each state that is watched. Collective.
+    pub(super) fn count(&mut self) -> Result<Vec<Counts>> {
+        let (began, mut counts) = (Instant::now(), self.count_scalars()?);
+        let is_field = |&state: &usize| self.domain_of(state) != Domain::SCALAR;
+        let fields: Vec<usize> = self.watch.states.iter().map(|it| it.0).filter(is_field).collect();
+        if !fields.is_empty() {
+            let mut found = self.engine.count_non_finite(&fields)?;
+            self.ranks().combine(found.as_flattened_mut(), true);
+            let places = self.watch.states.iter().zip(&mut counts).filter(|(it, _)| fields.contains(&it.0));
+            places.zip(found).for_each(|((_, counts), found)| *counts = found);
+        }
+        self.watch.cost = self.watch.cost.min(began.elapsed());
+        Ok(counts)
+    }
+
+    /// Fields come before the clock, since a time step that is not finite usually follows from one.
+    pub(super) fn first_turned(&self, counts: &[Counts]) -> Option<usize> {
+        let has_grown = |((_, old), new): &(&(usize, Counts), &Counts)| new[0] > old[0] || new[1] > old[1];
+        let turned = self.watch.states.iter().zip(counts).filter(has_grown).map(|(&(state, _), _)| state);
+        turned.min_by_key(|&state| self.domain_of(state) == Domain::SCALAR)
+    }
+
+    /// Gives zeros for the fields.
+    fn count_scalars(&mut self) -> Result<Vec<Counts>> {
+        let numbers = 0..self.watch.states.len();
+        let count = |number: usize| match self.watch.states[number].0 {
+            state if self.domain_of(state) == Domain::SCALAR => Ok(count_non_finite(&[self.word(Item::State(state))?])),
+            _ => Ok([0; 2]),
+        };
+        numbers.map(count).collect()
+    }
+
+    /// A clock that is not finite would never reach the end, so it fails whoever has made it so.
+    fn accept(&mut self, counts: &[Counts]) {
+        let states = self.watch.states.iter_mut().zip(counts).filter(|(it, _)| it.0 != TIME_STATE);
+        states.for_each(|((_, old), new)| *old = *new);
+        self.watch.passed_at = self.taken;
+    }
+
+    pub(super) fn domain_of(&self, state: usize) -> Domain {
+        let definition = &self.routines.definition;
+        definition.graph[definition.states[state].node].domain
+    }
+}

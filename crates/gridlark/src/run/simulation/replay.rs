@@ -1,0 +1,149 @@
+//! Finds where a state has turned NaN or infinite, by taking the steps since the last check again, one at a time.
+//!
+//! That gives the step. A second replay stops just before it, and leaves the simulation there, as a broken requirement
+//! does. The interpreter then follows the first point that turned back to the line that made it.
+
+use super::Simulation;
+use crate::graph::{Bounds, Line, Offset, Word, find_origin};
+use crate::run::engine::Item;
+use crate::{Error, Result};
+
+const HELP: &str =
+    "an unstable scheme needs a shorter time step; a model that means such values says so with `allow_non_finite`";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Finite,
+    Infinite,
+    Nan,
+}
+
+impl Simulation {
+    /// The error for a check that has found `state` to have turned. Collective.
+    pub(super) fn explain_non_finite(&mut self, state: usize) -> Result<Error> {
+        let (passed_at, failed_at) = (self.watch.passed_at, self.taken);
+        if passed_at == failed_at || !self.ranks().all(self.history.writes.is_some()) {
+            return self.explain_without_replay(state);
+        }
+        self.replay(passed_at)?;
+        // The second replay can start from here, if there is room for a snapshot.
+        let (later_writes, mut turned) = (self.history.take_writes_since(passed_at + 1), None);
+        self.take_snapshot()?;
+        self.history.writes.get_or_insert_default().extend(later_writes);
+        while turned.is_none() && self.taken < failed_at {
+            self.repeat_steps(self.taken + 1)?;
+            turned = self.count().map(|counts| self.first_turned(&counts))?;
+        }
+        let state = turned.ok_or_else(Self::did_not_recur)?;
+        let (before, after) = (self.taken - 1, self.classes(state)?);
+        self.replay(before)?;
+        self.history.take_writes_since(before + 1);
+        self.forget_records(failed_at - before);
+        self.watch.rewind(before);
+
+        let before = self.classes(state)?;
+        let has_turned = |k: usize| after[k] != before[k] && after[k] != Class::Finite;
+        let (point, class) = self.first_point(state, &after, has_turned);
+        let location = self.origin(state, point)?;
+        Ok(self.error(state, self.step() + 1, &format!("turns {class}"), point, location))
+    }
+
+    fn explain_without_replay(&mut self, state: usize) -> Result<Error> {
+        let classes = self.classes(state)?;
+        let (point, class) = self.first_point(state, &classes, |k| classes[k] != Class::Finite);
+        let words = match self.taken - self.watch.passed_at {
+            0 => format!("is {class}"),
+            1 => format!("turns {class}"),
+            steps => format!("has turned {class} within the last {steps} steps, and is so"),
+        };
+        Ok(self.error(state, self.step(), &words, point, None))
+    }
+
+    fn error(&self, state: usize, step: u64, words: &str, point: Offset, location: Option<Line>) -> Error {
+        let message = format!("`{}` {words}", self.routines.definition.states[state].name);
+        Error::Requirement { step, message, point: self.domain_of(state).indices(point), location, help: Some(HELP) }
+    }
+
+    /// Goes back to the start of the history, and then on until `taken` steps have been taken.
+    fn replay(&mut self, taken: u64) -> Result<()> {
+        self.engine.restart(&self.history.parameters)?;
+        (self.taken, self.answered) = (self.history.start, None);
+        self.repeat_steps(taken)?;
+        self.repeat_writes()
+    }
+
+    fn repeat_steps(&mut self, until: u64) -> Result<()> {
+        while self.taken < until {
+            self.repeat_writes()?;
+            let pause = self.history.writes_since(self.taken + 1).first().map_or(until, |write| write.taken.min(until));
+            match self.engine.advance(self.step, pause - self.taken)?.done {
+                0 => return Err(Self::did_not_recur()),
+                done => self.taken += done as u64,
+            }
+            self.read_clock()?;
+        }
+        Ok(())
+    }
+
+    /// Makes the writes that came after the present step. Making them twice changes nothing.
+    fn repeat_writes(&mut self) -> Result<()> {
+        for write in self.history.writes_since(self.taken).iter().take_while(|write| write.taken == self.taken) {
+            self.boxes.write(&mut *self.engine, write.value, write.bounds, &write.words)?;
+        }
+        self.read_clock()
+    }
+
+    /// What each point of this rank's part of a state holds. Collective.
+    fn classes(&mut self, state: usize) -> Result<Vec<Class>> {
+        let (value, own) = ((Item::State(state), self.domain_of(state)), self.own_box(state));
+        let mut classes = vec![Class::Finite; own.count()];
+        self.boxes.read(&mut *self.engine, value, own, &mut |start, row| {
+            classes[start..].iter_mut().zip(row).for_each(|(class, &word)| *class = Class::of(word));
+        })?;
+        Ok(classes)
+    }
+
+    /// The first point of the whole grid that is `wanted` by its place among the `classes`, and what it holds. Collective.
+    fn first_point(&self, state: usize, classes: &[Class], wanted: impl Fn(usize) -> bool) -> (Offset, &'static str) {
+        let (own, extent) = (self.own_box(state), self.routines.definition.graph.shape.extent(self.domain_of(state)));
+        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == Class::Nan);
+        let [least] =
+            self.ranks().greatest([(0..classes.len()).find(|&k| wanted(k)).map_or(0, |k| !key(k))]).map(|it| !it);
+        (extent.point((least / 2) as usize % extent.count()), if least % 2 == 1 { "NaN" } else { "infinite" })
+    }
+
+    fn own_box(&self, state: usize) -> Bounds {
+        self.boxes.blocks.portion_of_rank(self.ranks().rank()).owned(self.domain_of(state))
+    }
+
+    /// The line at which the next step makes a state NaN or infinite at `point`. Every rank does the same search.
+    fn origin(&mut self, state: usize, point: Offset) -> Result<Option<Line>> {
+        let (routines, step) = (self.routines.clone(), self.step);
+        let definition = &routines.definition;
+        let next = definition.states[state].next.expect("a state that is watched is updated");
+        let routine = definition.query(&[next], step.rem_euclid(definition.cycle as i64) as usize)?;
+        let parameters = (0..definition.parameters.len()).map(|parameter| self.word(Item::Parameter(parameter)));
+        let parameters = parameters.collect::<Result<Vec<Word>>>()?;
+        find_origin(&routine, point, &parameters, &mut |state, bounds| {
+            let value = (Item::State(state), self.domain_of(state));
+            self.boxes.fetch(&mut *self.engine, value, bounds)
+        })
+    }
+
+    fn forget_records(&mut self, steps: u64) {
+        let definition = &self.routines.definition;
+        for (kept, record) in self.records.iter_mut().zip(&definition.records) {
+            kept.truncate(kept.len().saturating_sub(steps as usize * definition.graph.extent(record.node).count()));
+        }
+    }
+}
+
+impl Class {
+    fn of(word: Word) -> Self {
+        match f64::from_bits(word) {
+            value if value.is_nan() => Self::Nan,
+            value if value.is_infinite() => Self::Infinite,
+            _ => Self::Finite,
+        }
+    }
+}
