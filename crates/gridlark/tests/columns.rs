@@ -148,6 +148,34 @@ fn what_the_loops_prove_costs_no_check_and_no_filling() {
 }
 
 #[test]
+fn an_element_that_is_read_under_the_test_that_it_was_set_under_needs_no_filling() {
+    type Test = fn(Column, Real, Int, LocalArray<Real>) -> Bool;
+    let is_filled = |set_if: Test, read_if: Test| {
+        let model = Model::new(Grid::new([8, 50]));
+        let field = model.state("field", (model.index(Axis::X) * model.index(Axis::Y) % 3).to_real());
+        let total = model.columns([Axis::Y], |column| {
+            let zero = model.constant(0.0);
+            let (kept, variable) = (column.unset_array([50], zero), column.array([], zero));
+            column.for_each(0..50, |k| column.when(set_if(column, field, k, variable), || kept.set(k, k.to_real())));
+            variable.set((), model.constant(1.0));
+            column.fold((0..50).rev(), zero, |k, sum| {
+                read_if(column, field, k, variable).branch(|| sum + kept.get(k), sum)
+            })
+        });
+        model.output("total", total);
+        model.update(field, field + total);
+        // The interpreter refuses to read an element that was wrongly proven to be set.
+        common::interpreted(&model).read::<f64>("total").unwrap();
+        Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source.contains("k < 50; k++)")
+    };
+    let is_wet: Test = |column, field, k, _| column.read(field, k).gt(0.5);
+    let is_wet_above: Test = |column, field, k, _| column.read(field, (k - 1).max(0)).gt(0.5);
+    let is_switched_on: Test = |_, _, _, variable| variable.get(()).gt(0.5);
+    let pairs = [(is_wet, is_wet), (is_wet, is_wet_above), (is_switched_on, is_switched_on)];
+    assert_eq!(pairs.map(|(set_if, read_if)| is_filled(set_if, read_if)), [false, true, true]);
+}
+
+#[test]
 fn a_local_axis_is_never_cut() {
     let mut layout = ClusterLayout::default();
     layout.devices = vec!["cpu,cpu".to_owned()];

@@ -1,11 +1,11 @@
 //! A finished model as plain data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Type, Unary, Word};
+use super::{AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Reducer, Type, Unary, Word};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -139,11 +139,34 @@ impl Definition {
         self.graph.holds(|op| matches!(op, Op::Sweep(..) | Op::Iterate(..)))
     }
 
-    /// The states in which a NaN or an infinity fails the run.
+    /// The states that are checked for NaN and infinity between steps.
     pub fn watched_states(&self) -> impl Iterator<Item = usize> {
-        let can_turn =
-            |&(state, next): &(usize, NodeId)| self.graph[next].ty.is_float() && !self.states[state].allows_non_finite;
+        let is_required = self.required_finite();
+        let can_turn = move |&(state, next): &(usize, NodeId)| {
+            self.graph[next].ty.is_float() && !self.states[state].allows_non_finite && !is_required.contains(&next)
+        };
         self.updates().filter(can_turn).map(|(state, _)| state)
+    }
+
+    /// The values whose size every step requires to be below something, as `is_finite` does.
+    fn required_finite(&self) -> Vec<NodeId> {
+        let (graph, mut found, mut pending) = (&self.graph, Vec::new(), vec![self.healthy]);
+        let mut seen = HashSet::new();
+        while let Some(id) = pending.pop() {
+            match &graph[id].op {
+                _ if !seen.insert(id) => {}
+                op @ (Op::Pointwise(Pointwise::Binary(Binary::And), _) | Op::Reduce(_, Reducer::Min)) => {
+                    pending.extend(op.operands())
+                }
+                Op::Pointwise(Pointwise::Binary(Binary::Less), operands) => {
+                    if let Op::Pointwise(Pointwise::Unary(Unary::Abs), value) = &graph[operands[0]].op {
+                        found.push(value[0]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        found
     }
 
     pub fn watches_fields(&self) -> bool {

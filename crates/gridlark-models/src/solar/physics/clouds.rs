@@ -19,12 +19,12 @@ const LARGEST_SNOW: f64 = 112.0;
 
 pub struct Clouds {
     /// By cloud band and layer: the optical thickness for direct and for diffuse light, and then the shares of that which
-    /// are absorbed, and scattered forwards. It is set only for cloudy layers.
-    pub optics: LocalArray<[Real; 4]>,
+    /// are absorbed, and scattered forwards. It is set only for layers that have some cover.
+    optics: LocalArray<[Real; 4]>,
     /// Whether a layer has a cloud in any band.
     pub is_cloudy: LocalArray<Bool>,
     /// For each group, its first cloudy layer, or one beyond all.
-    pub tops: [Real; 3],
+    tops: [Real; 3],
     /// For each group, the share of the sky in which it is cloudy.
     pub covers: [Real; 3],
     /// The first layer that shades those below, or one beyond all.
@@ -61,7 +61,7 @@ impl Clouds {
         let is_cloudy = column.array([sky.layers], sky.model.constant(false));
         let tops = column.fold(0..sky.layers, [never; 3], |k, tops| {
             let (cover, is_in) = (sky.at(Variable::CloudFraction, k), in_group(k));
-            column.when(cover.gt(LEAST_COVER) & (is_in[0] | is_in[1] | is_in[2]), || {
+            column.when(has_cover(sky, k, cover), || {
                 let share = cover / is_in[0].select(covers[0], is_in[1].select(covers[1], covers[2]));
                 let particles = particles(sky, k, absorbers.amounts.get(k)[0]);
                 column.for_each(0..CLOUD_BANDS, |band| {
@@ -81,6 +81,22 @@ impl Clouds {
         let covers = from_fn(|group| tops[group].is_finite().select(covers[group], 0.0));
         Self { optics, is_cloudy, tops, covers, highest }
     }
+
+    /// The first cloudy layer in the group that layer `k` is in, or one beyond all.
+    pub fn top_in_group_of(&self, sky: Sky, k: Int) -> Real {
+        let groups = sky.group_ends().into_iter().zip(self.tops).rev();
+        groups.fold(sky.constant(f64::INFINITY), |below, (end, top)| number(k).lt(end).select(top, below))
+    }
+
+    /// It repeats the test under which they were set, so the compiler can see that the array needs no filling.
+    pub fn optics(&self, sky: Sky, band: Int, k: Int) -> [Real; 4] {
+        let is_set = has_cover(sky, k, sky.at(Variable::CloudFraction, k));
+        is_set.branch(|| self.optics.get((band, k)), [sky.constant(0.0); 4])
+    }
+}
+
+fn has_cover(sky: Sky, k: Int, cover: Real) -> Bool {
+    cover.gt(LEAST_COVER) & number(k).lt(sky.own(Variable::Layers))
 }
 
 /// Ice, liquid, rain and snow. `thickness` is the layer's, in hPa.

@@ -41,9 +41,8 @@ struct Batch<'a> {
     sun: Beam,
     /// By state and group.
     slabs: LocalArray<Slab>,
-    /// For the clear and the cloudy state, by layer. Above a group's first cloud there is only the clear one.
-    traces: [LocalArray<[[Real; 2]; 2]>; 2],
-    /// By state and layer. No diffuse light enters the high group, so its layers lack this part.
+    /// By state and layer. No diffuse light enters the high group, so its layers lack that part.
+    traces: LocalArray<[[Real; 2]; 2]>,
     traces_of_diffuse: LocalArray<[Real; 2]>,
 }
 
@@ -61,11 +60,12 @@ impl Spectrum<'_> {
         let (sky, column, zero) = (self.sky, self.sky.column, self.sky.constant(0.0));
         let sums =
             Sums { levels: column.array([sky.layers + 1], [[zero; 2]; 2]), surface: column.array([BANDS], [zero; 3]) };
-        // Which elements of these are set depends on the clouds, so they must be filled first. All batches share that cost.
-        let traces = [(); 2].map(|()| column.unset_array([BATCH, sky.layers], [[zero; 2]; 2]));
-        let traces_of_diffuse = column.unset_array([BATCH, 2, sky.layers], [zero; 2]);
-        let (sun, slabs) = (Beam::new(sky.own(Variable::Mu0)), column.unset_array([BATCH, 2, 3], [zero; 6]));
+        let (sun, shape) = (Beam::new(sky.own(Variable::Mu0)), [BATCH, 2, sky.layers]);
+        // Where the groups end is data, so this array is filled when it is made. The batches share that cost.
+        let slabs = column.unset_array([BATCH, 2, 3], [zero; 6]);
         let at_surface = column.fold(0..POINTS / BATCH, [[zero; 2]; 2], |number, at_surface| {
+            let (traces, traces_of_diffuse) =
+                (column.unset_array(shape, [[zero; 2]; 2]), column.unset_array(shape, [zero; 2]));
             let batch = Batch { sky, spectrum: self, number, sun, slabs, traces, traces_of_diffuse };
             batch.descend();
             let (lights, at_surface) = batch.light(sums.surface, at_surface);
@@ -89,7 +89,6 @@ impl Batch<'_> {
             clear.set(place, empty_slab(sky, sky.attenuation(path)));
         });
 
-        let (ends, cloud_top) = (sky.group_ends(), column.array([], clouds.tops[0]));
         column.for_each(0..sky.layers + 1, |k| {
             self.at_ends_of_groups(k, 0..3, |group| {
                 column.for_each(0..BATCH, |place| {
@@ -97,14 +96,13 @@ impl Batch<'_> {
                     slabs.set((place, CLOUDY, group), cloudy.get(place));
                     clear.set(place, empty);
                 });
-                cloud_top.set((), of_group(group, [clouds.tops[1], clouds.tops[2], sky.constant(f64::INFINITY)]));
             });
             column.when(k.lt(sky.layers as i64), || {
-                let (cloud_top, is_below_high) = (cloud_top.get(()), number(k).ge(ends[0]));
+                let (cloud_top, is_below_high) = (clouds.top_in_group_of(sky, k), number(k).ge(sky.group_ends()[0]));
                 let add = |slabs: LocalArray<Slab>, place: Int, state: i64, layer: Optics| {
                     let (slab, trace) = add_layer(sky, slabs.get(place), layer);
                     slabs.set(place, slab);
-                    self.traces[state as usize].set((place, k), [trace.of_beam, trace.of_upward]);
+                    self.traces.set((place, state, k), [trace.of_beam, trace.of_upward]);
                     column.when(is_below_high, || self.traces_of_diffuse.set((place, state, k), trace.of_diffuse));
                 };
                 // Above its first cloud, a group is the same in both states.
@@ -123,7 +121,7 @@ impl Batch<'_> {
         let (amounts, zero) = (absorbers.amounts.get(k), sky.constant(0.0));
         let is_cloudy = may_be_cloudy.branch(|| clouds.is_cloudy.get(k), sky.model.constant(false));
         let [direct, diffuse, absorbs, forward] =
-            is_cloudy.branch(|| clouds.optics.get(((self.number + 1) / 2, k)), [zero; 4]);
+            is_cloudy.branch(|| clouds.optics(sky, (self.number + 1) / 2, k), [zero; 4]);
 
         let shared = column.array([], [zero; 4]);
         column.for_each(0..BATCH, |place| {
@@ -190,7 +188,6 @@ impl Batch<'_> {
     fn ascend(&self, lights: LocalArray<[Light; 3]>, levels: LocalArray<[[Real; 2]; 2]>) {
         let (sky, column, zero) = (self.sky, self.sky.column, self.sky.constant(0.0));
         let [of_clear_sky, in_clear, in_cloudy] = [(); 3].map(|()| column.array([BATCH], [zero; 3]));
-        let cloud_top = column.array([], sky.constant(f64::INFINITY));
         column.for_each((0..sky.layers).rev(), |k| {
             self.at_ends_of_groups(k + 1, (0..3).rev(), |group| {
                 column.for_each(0..BATCH, |place| {
@@ -200,12 +197,12 @@ impl Batch<'_> {
                         .zip(entering)
                         .for_each(|(it, light)| it.set(place, light));
                 });
-                cloud_top.set((), of_group(group, self.spectrum.clouds.tops));
             });
-            let (cloud_top, is_below_high) = (cloud_top.get(()), number(k).ge(sky.group_ends()[0]));
+            let (cloud_top, is_below_high) =
+                (self.spectrum.clouds.top_in_group_of(sky, k), number(k).ge(sky.group_ends()[0]));
             let trace = |place: Int, state: i64| {
                 let of_diffuse = is_below_high.branch(|| self.traces_of_diffuse.get((place, state, k)), [zero; 2]);
-                let [of_beam, of_upward] = self.traces[state as usize].get((place, k));
+                let [of_beam, of_upward] = self.traces.get((place, state, k));
                 Trace { of_beam, of_diffuse, of_upward }
             };
             let pass = |lights: LocalArray<Light>, place: Int, trace: Trace, sums: [Real; 2]| {

@@ -1,17 +1,27 @@
 //! Proves that a column's indices are in range, and that its arrays are set before they are read.
 //!
 //! Most indices follow from the counters of loops, whose ranges are constants. Bounds on the counters prove most of
-//! those at once. For the rest, the loops are run here, with only the integers that follow from their counters. A
-//! branch that depends on anything else may or may not be taken, so what it stores counts only to its end.
+//! those at once. For the rest, the loops are run here, with only the integers that follow from their counters.
+//!
+//! A branch that depends on anything else is a *guard*. An element that is stored under some guards may be loaded under
+//! the same ones, in a later loop too: `when(is_wet(k), ..)` is one guard wherever `k` has the same value.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
-use crate::graph::{Access, Bounds, ColumnsDraft, Head, Memory, NodeId, Statement};
-use crate::lang::builder::Builder;
+use crate::graph::{Access, Bounds, ColumnsDraft, Domain, Head, Memory, NodeId, Op, Statement};
+use crate::lang::builder::{Builder, Written};
 use crate::lang::intervals::Interval;
 
 /// After about this many loads and stores, whatever is still in question counts as unproven.
 const MAX_WORK: usize = 1 << 19;
+
+/// Conditions are compared through this many operations.
+const MAX_DEPTH: usize = 10;
+
+/// The hashes of some conditions.
+type Guards = Rc<Vec<u64>>;
 
 /// What could not be proven.
 #[derive(Default)]
@@ -33,30 +43,34 @@ struct Prover<'a> {
     builder: &'a Builder,
     draft: &'a ColumnsDraft,
     counters: Vec<(NodeId, Interval)>,
-    /// For each array that starts unset, whether each element is surely set.
-    is_set: Vec<Option<Vec<bool>>>,
-    /// The elements that have been set, each with its array, so that a branch can take them back.
-    stored: Vec<(usize, usize)>,
+    guards: Guards,
+    /// For each array that starts unset, the guards under which each element has been set.
+    set_under: Vec<Vec<Option<Guards>>>,
+    /// What each load reads, and how many loops are around it.
+    loads: HashMap<NodeId, (&'a Access, usize)>,
     accesses_seen: usize,
     work: usize,
     doubts: Doubts,
 }
 
 pub(super) fn doubts(builder: &Builder, draft: &ColumnsDraft) -> Doubts {
-    let (counters, stored, doubts) = Default::default();
-    let is_set = vec![None; draft.arrays.len()];
-    let mut prover = Prover { builder, draft, counters, is_set, stored, accesses_seen: 0, work: 0, doubts };
+    let (counters, guards, loads, doubts) = Default::default();
+    let set_under = vec![Vec::new(); draft.arrays.len()];
+    let mut prover = Prover { builder, draft, counters, guards, set_under, loads, accesses_seen: 0, work: 0, doubts };
     let questions = prover.questions(&draft.body);
     let at_most = std::mem::take(&mut prover.doubts);
     prover.run(&questions);
     if prover.work > MAX_WORK { at_most } else { prover.doubts }
 }
 
-impl Prover<'_> {
+impl<'a> Prover<'a> {
     /// Also doubts all that bounds on the counters do not prove.
-    fn questions<'a>(&mut self, body: &'a [Statement]) -> Vec<Question<'a>> {
+    fn questions(&mut self, body: &'a [Statement]) -> Vec<Question<'a>> {
         let mut questions = Vec::new();
         for statement in body {
+            if let Statement::Load(loaded, access) = statement {
+                self.loads.insert(*loaded, (access, self.counters.len()));
+            }
             match statement {
                 Statement::Declare(array, None) => {
                     self.doubts.arrays.insert(*array);
@@ -93,8 +107,8 @@ impl Prover<'_> {
                 _ if self.work > MAX_WORK => return,
                 Question::Declare(array) => {
                     let length = self.draft.arrays[array].1 as usize;
-                    self.is_set[array] = Some(vec![false; length]);
-                    self.work += length / 64;
+                    self.work += length / 16;
+                    self.set_under[array] = vec![None; if self.work > MAX_WORK { 0 } else { length }];
                 }
                 Question::Access { number, access, is_load } => self.access(number, access, is_load),
                 Question::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
@@ -111,33 +125,68 @@ impl Prover<'_> {
                 Question::Block(Head::If(condition), ref inner) => match self.interval(condition).single() {
                     Some(0) => {}
                     Some(_) => self.run(inner),
-                    None => self.run_perhaps(inner),
+                    None => self.run_under(self.hash_of(condition, MAX_DEPTH), inner),
                 },
-                Question::Block(Head::While(_), ref inner) => self.run_perhaps(inner),
+                // No later guard has this number, so what the loop sets counts only inside it.
+                Question::Block(Head::While(_), ref inner) => self.run_under(self.work as u64, inner),
             }
         }
     }
 
-    fn run_perhaps(&mut self, questions: &[Question]) {
-        let before = self.stored.len();
+    fn run_under(&mut self, guard: u64, questions: &[Question]) {
+        let outer = self.guards.clone();
+        Rc::make_mut(&mut self.guards).push(guard);
         self.run(questions);
-        for (array, element) in self.stored.drain(before..) {
-            self.is_set[array].iter_mut().for_each(|is_set| is_set[element] = false);
-        }
+        self.guards = outer;
     }
 
     fn access(&mut self, number: usize, access: &Access, is_load: bool) {
         let (shape, reached) = self.locate(number, access);
         let Memory::Array(array) = access.memory else { return };
-        let Some(is_set) = self.is_set[array].as_mut().filter(|_| !self.doubts.arrays.contains(&array)) else { return };
-        if is_load {
-            self.work += reached.count() / 8;
-            if !reached.points().all(|element| is_set[shape.position(element)]) {
-                self.doubts.arrays.insert(array);
-            }
-        } else if reached.count() == 1 && !std::mem::replace(&mut is_set[shape.position(reached.low)], true) {
-            self.stored.push((array, shape.position(reached.low)));
+        let (set_under, guards) = (&mut self.set_under[array], &self.guards);
+        if set_under.is_empty() || self.doubts.arrays.contains(&array) {
+            return;
         }
+        let is_set = |element| {
+            set_under[shape.position(element)]
+                .as_ref()
+                .is_some_and(|own| own.iter().all(|guard| guards.contains(guard)))
+        };
+        self.work += reached.count() / 8;
+        match is_load {
+            true if !reached.points().all(is_set) => _ = self.doubts.arrays.insert(array),
+            false if reached.count() == 1 && !is_set(reached.low) => {
+                set_under[shape.position(reached.low)] = Some(guards.clone())
+            }
+            _ => {}
+        }
+    }
+
+    /// Values with the same hash are equal in a column. Those with different ones may be too.
+    fn hash_of(&self, id: NodeId, depth: usize) -> u64 {
+        let (mut hasher, node) = (DefaultHasher::new(), &self.builder.graph[id]);
+        let of = |parts: Vec<NodeId>| parts.into_iter().map(|part| self.hash_of(part, depth - 1)).collect::<Vec<_>>();
+        let counter = self.counters.iter().find(|(counter, _)| *counter == id);
+        match (&node.op, self.loads.get(&id), counter) {
+            (.., Some((_, value))) => (0, value.least).hash(&mut hasher),
+            _ if id < self.draft.starts[0] || node.domain == Domain::SCALAR => (1, id).hash(&mut hasher),
+            (Written::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => {
+                (2, op, of(operands.clone())).hash(&mut hasher)
+            }
+            (Written::Cast(operand, pin), ..) if depth > 0 => (3, pin, of(vec![*operand])).hash(&mut hasher),
+            // Fields and tables do not change, so a load from one follows from its indices.
+            (_, Some((access, _)), _) if depth > 0 && !matches!(access.memory, Memory::Array(_)) => {
+                (4, access.memory, of(access.indices.iter().map(|index| index.slot).collect())).hash(&mut hasher);
+            }
+            // Anything else has one value in each round of the loops around it.
+            (_, load, _) => {
+                let around =
+                    load.map_or(&self.counters[..], |&(_, loops)| &self.counters[..loops.min(self.counters.len())]);
+                (5, id, around.iter().map(|(counter, value)| (counter, value.least)).collect::<Vec<_>>())
+                    .hash(&mut hasher);
+            }
+        }
+        hasher.finish()
     }
 
     /// All elements, and those that the access may reach once its indices are clamped. Doubts it if they need to be.

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const STEPPING_PER_CHECK: u32 = 128;
 /// The first calls of `run` each end with a check, until this many bytes have been read or this many checks made.
 const PROMPT_BYTES: u128 = 128 << 20;
-const PROMPT_CHECKS: u128 = 1024;
+const PROMPT_CHECKS: u128 = 128;
 
 /// The NaNs and the infinities in a state.
 pub(super) type Counts = [u64; 2];

@@ -131,8 +131,9 @@ impl Simulation {
             self.answered = None;
             let began = Instant::now();
             let batch = self.engine.advance(self.step, left)?;
-            self.history.stepping += began.elapsed();
-            self.watch.note_steps(began.elapsed());
+            let duration = began.elapsed();
+            self.history.stepping += duration;
+            self.watch.note_steps(duration);
             (self.taken, left) = (self.taken + batch.done as u64, left - batch.done as u64);
             let (definition, mut words, mut are_finite) = (&self.routines.definition, batch.records.into_iter(), true);
             for _ in 0..batch.done {

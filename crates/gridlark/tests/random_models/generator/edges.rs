@@ -73,4 +73,34 @@ impl Generator<'_> {
             rules[axis][1].map_or(edges, |rule| edges.high(AXES[axis], rule))
         })
     }
+
+    /// Reads at an offset with no edge rule, and has a select keep that read off the wall.
+    pub(super) fn by_index_range(&mut self, known: Known) -> Known {
+        let is_walled = |axis: &usize| known.domain[*axis].is_some() && !self.periodic[*axis];
+        let walled: Vec<usize> = (0..3).filter(is_walled).collect();
+        let Some(axis) = self.random.choice(walled) else { return known };
+        let other = self.pick();
+        let wall = self.combine(known, other);
+        let known = self.readable(known, known.domain, [0; 3]);
+        let (index, points) =
+            (self.model.index(AXES[axis]).on(place(known.domain, axis)), self.points(known.domain, axis));
+        let (depth, is_low) = (self.random.choice([1, 1, 2, 3, points / 2 + 1]).unwrap(), self.random.bool());
+        let is_near = match (is_low, self.random.u8(..3)) {
+            (true, 0) => index.lt(depth),
+            (true, 1) => (index - depth).lt(0) | index.eq(self.random.i64(0..points)),
+            (true, _) => !index.ge(1).along(AXES[axis], 1 - depth),
+            (false, 0) => index.gt(points - 1 - depth),
+            (false, 1) => index.along(AXES[axis], depth).ge(points),
+            (false, _) => !((depth + index).le(points - 1) & (index.ne(0) | wall.value.truth())),
+        };
+        let usual = known.value.real().along(AXES[axis], if is_low { -depth } else { depth });
+        let wall_value = if self.random.u8(..5) == 0 { self.model.constant(0.0) } else { wall.value.real() };
+        let value = match self.random.bool() {
+            true => is_near.select(wall_value, usual),
+            false => (!is_near).select(usual, wall_value),
+        };
+        let value =
+            (0..3).filter(|&axis| wall.domain[axis].is_some()).fold(value, |it, axis| it.on(place(wall.domain, axis)));
+        self.stored(Any::Real(value), wall.domain)
+    }
 }
