@@ -51,7 +51,8 @@ impl Case {
         Self { last_step, ..self }
     }
 
-    /// Gives the time at which the model stops itself, for the progress bar.
+    /// Gives the time at which the model stops itself, for the progress bar, and so that the report can say if that
+    /// ended the run.
     #[must_use]
     pub fn expected_end(self, time: f64) -> Self {
         Self { end_time: Some(time), ..self }

@@ -165,6 +165,34 @@ mod tests {
     }
 
     #[test]
+    fn the_summary_has_the_grid_the_units_and_an_early_stop() {
+        let model = Model::new(Grid::new([8, 3]).spanning([0.0..2.0, -3.0..3.0]));
+        let depth = model.state("depth", model.constant(0.0).on(Place::CELLS));
+        model.update(depth, depth + 1.0 / 7.0);
+        model.output("deepest", depth.maximum());
+        model.stop_when(depth.maximum().gt(0.4));
+        [("x", "km"), ("y", "km"), ("deepest", "m")].into_iter().for_each(|(name, unit)| model.set_unit(name, unit));
+
+        let folder = tempfile::tempdir().unwrap();
+        let run = |steps: &str| {
+            let line =
+                ["lake", "-q", "--device", "reference", "--out", folder.path().to_str().unwrap(), "--steps", steps];
+            let options = Arguments::parse_from(line).app.options;
+            let report = run_to_the_end(&Case::new("lake").diagnostics(&["deepest"]), &model, &options).unwrap();
+            (report.summary(), report.to_json()["ended_by"].take())
+        };
+        let (summary, ended_by) = run("2");
+        assert!(
+            summary.contains("8 × 3 cells, spanning 2 km × 6 km\n") && summary.contains(" 0.285714 m\n"),
+            "{summary}"
+        );
+        assert!(ended_by == "steps" && !summary.contains("--steps"), "{summary}");
+        let (summary, ended_by) = run("50");
+        assert!(summary.contains("condition to stop in step 4, and so did not go on to `--steps 50`"), "{summary}");
+        assert_eq!(ended_by, "condition");
+    }
+
+    #[test]
     fn a_subcommand_takes_its_own_flags_and_the_programs() {
         #[derive(Parser)]
         struct Own {

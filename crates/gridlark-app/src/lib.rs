@@ -75,7 +75,7 @@ pub use explain::Explain;
 pub use one_step::OneStep;
 pub use options::Options;
 pub use outputs::agree;
-pub use picture::draw;
+pub use picture::{draw, plot};
 pub use precompile::Precompile;
 pub use report::Report;
 pub use rows::for_each_row;

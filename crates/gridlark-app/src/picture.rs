@@ -4,15 +4,46 @@ use std::ops::Range;
 use std::path::Path;
 
 use gridlark::{Quantity, Simulation};
-use gridlark_io::finite_range;
+use gridlark_io::series::{Png, Snapshot};
+use gridlark_io::{Style, finite_range, write_file};
 
-use crate::outputs::{agree, read};
+use crate::outputs::{agree, clock, read, variable};
 use crate::{Error, Result};
 
 /// The rank that writes the picture fetches about this many points at a time.
 pub(crate) const BAND_POINTS: usize = 1 << 18;
 /// Viewers balk at more pixels, and one rank would take long to write them.
 const LONGEST_SIDE: usize = 8192;
+
+/// Draws a field as a PNG file with its name, the step and time, axes and a colour bar, as `--format png` does.
+/// Collective; the first rank writes the file.
+pub fn plot(simulation: &mut Simulation, name: &str, style: Style, path: impl AsRef<Path>) -> Result<()> {
+    let (path, field) = (path.as_ref(), field_named(simulation, name)?);
+    let mut snapshot = Snapshot::new(simulation.step(), simulation.time());
+    add_plane(&mut snapshot, simulation, &field)?;
+    let write = || {
+        let bytes = Png::new(&variable(&field), &clock(simulation), style).encode(&snapshot).map_err(Error::failure)?;
+        Ok(write_file(path, &bytes)?)
+    };
+    agree(simulation.ranks(), if simulation.ranks().is_first() { write() } else { Ok(()) })
+}
+
+/// Gives the first rank's `snapshot` what a labelled picture shows of `field`. Collective.
+pub(crate) fn add_plane(snapshot: &mut Snapshot, simulation: &mut Simulation, field: &Quantity) -> Result<()> {
+    // A curve may have as many points as a map, so that thinning seldom loses a spike.
+    let longest = Png::LONGEST_SIDE.pow(if field.dimensions.len() == 1 { 2 } else { 1 });
+    let (plane, mut values) = (Plane::new(simulation, &field.name, longest)?, Vec::new());
+    for band in plane.bands() {
+        values.extend(plane.read(simulation, band)?);
+    }
+    snapshot.add_plane(&field.name, plane.pixels(), values);
+    Ok(())
+}
+
+fn field_named(simulation: &Simulation, name: &str) -> Result<Quantity> {
+    let quantity = simulation.quantities().into_iter().find(|quantity| quantity.name == name);
+    quantity.ok_or_else(|| Error::input(format!("the model has no field named `{name}`")))
+}
 
 /// Draws a field as a bare PNG file with no labels, by its middle plane if it has three axes. Collective; the first
 /// rank writes the file.
@@ -42,7 +73,7 @@ pub fn draw(simulation: &mut Simulation, name: &str, path: impl AsRef<Path>) -> 
 }
 
 /// The points of a field that a picture shows, which go to the first rank a band of rows at a time.
-pub(crate) struct Plane {
+struct Plane {
     quantity: Quantity,
     size: [usize; 2],
     strides: [usize; 2],
@@ -52,8 +83,7 @@ impl Plane {
     /// Each axis is thinned to `longest_side` points at most.
     pub fn new(simulation: &Simulation, name: &str, longest_side: usize) -> Result<Self> {
         let shape = simulation.shape(name)?;
-        let quantity = simulation.quantities().into_iter().find(|quantity| quantity.name == name);
-        let quantity = quantity.ok_or_else(|| Error::input(format!("the model has no field named `{name}`")))?;
+        let quantity = field_named(simulation, name)?;
         let size = [0, 1].map(|axis| shape.get(axis).copied().unwrap_or(1));
         Ok(Self { quantity, size, strides: size.map(|points| points.div_ceil(longest_side)) })
     }

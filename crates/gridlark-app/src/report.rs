@@ -1,10 +1,18 @@
 //! What a run has to say at its end, in words or as JSON.
 
+mod ending;
+mod outline;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use gridlark::Precision;
+use gridlark_io::six_digits;
 use serde_json::{Map, Value, json};
 
+pub(crate) use self::ending::Ending;
+pub(crate) use self::outline::Outline;
+use self::outline::with_unit;
 use crate::layout::{pairs, plural, three_digits};
 use crate::profile::Profile;
 use crate::{Console, Result, profile};
@@ -16,6 +24,10 @@ pub(crate) struct Measurements {
     pub ranks: usize,
     pub blocks: usize,
     pub precision: Precision,
+    pub outline: Outline,
+    pub ending: Ending,
+    /// That of `--steps`.
+    pub asked_step: Option<u64>,
     pub last_step: u64,
     pub steps_taken: u64,
     pub setup: Duration,
@@ -32,6 +44,9 @@ pub struct Report {
     console: Console,
     cells: Option<u64>,
     results: Map<String, Value>,
+    /// By key, the words that the summary has in its place.
+    labels: BTreeMap<String, String>,
+    json_only: BTreeSet<String>,
     own_summary: Option<String>,
     closing_lines: Vec<String>,
     /// The summary's last line, which says what was saved.
@@ -45,6 +60,8 @@ impl Report {
             console,
             cells: None,
             results: Map::new(),
+            labels: BTreeMap::new(),
+            json_only: BTreeSet::new(),
             own_summary: None,
             closing_lines: Vec::new(),
             footer: None,
@@ -67,7 +84,8 @@ impl Report {
         self
     }
 
-    /// Adds a result, which is printed with all its digits. JSON has no NaN or infinity, so those become `null`.
+    /// Adds a result. The summary rounds it to six digits, and gives the unit of any state or output that is named `key`.
+    /// The JSON object has all its digits, but no NaN or infinity, so those become `null`.
     pub fn real(&mut self, key: &str, value: f64) -> &mut Self {
         self.result(key, value.into())
     }
@@ -97,7 +115,20 @@ impl Report {
         self.result(key, value.into())
     }
 
-    /// Has the summary give this in place of the speed and the results, for a model whose report has a fixed form.
+    /// Has the summary call a result by these words in place of its key, and give it any `unit`.
+    pub fn label(&mut self, key: &str, words: &str, unit: Option<&str>) -> &mut Self {
+        self.labels.insert(key.to_owned(), words.to_owned());
+        self.measurements.outline.units.extend(unit.map(|unit| (key.to_owned(), unit.to_owned())));
+        self
+    }
+
+    /// Leaves these results out of the summary, as suits checksums and other values that are meant for programs.
+    pub fn json_only(&mut self, keys: &[&str]) -> &mut Self {
+        self.json_only.extend(keys.iter().map(|&key| key.to_owned()));
+        self
+    }
+
+    /// Has the summary give this in place of the grid, speed and results, for a model whose report has a fixed form.
     pub fn own_summary(&mut self, text: impl ToString) -> &mut Self {
         self.own_summary = Some(text.to_string());
         self
@@ -129,6 +160,7 @@ impl Report {
             "ranks": ranks,
             "blocks": blocks,
             "steps": last_step,
+            "ended_by": self.measurements.ending.name(),
             "setup_seconds": setup.as_secs_f64(),
             "seconds": stepping.as_secs_f64(),
             "digest": format!("{digest:016x}"),
@@ -141,14 +173,20 @@ impl Report {
         object
     }
 
-    fn summary(&self) -> String {
-        let Measurements { model, steps_taken, setup, stepping, digest, .. } = &self.measurements;
+    pub(crate) fn summary(&self) -> String {
+        let Measurements { model, outline, ending, asked_step, last_step, steps_taken, digest, .. } =
+            &self.measurements;
+        let [stepping, setup] =
+            [self.measurements.stepping, self.measurements.setup].map(|time| three_digits(time.as_secs_f64()));
         let steps = plural(*steps_taken, "step");
-        let mut lines = vec![format!("{model}: {steps} in {stepping:.2?}, after {setup:.2?} of set-up")];
+        let mut lines = vec![format!("{model}: {steps} in {stepping} s, after {setup} s of set-up")];
 
-        let mut rows: Vec<(&str, String)> = self.speed().map(|speed| ("speed", speed)).into_iter().collect();
-        let in_words = |value: &Value| if value.is_null() { "not finite".to_owned() } else { value.to_string() };
-        rows.extend(self.results.iter().map(|(key, value)| (key.as_str(), in_words(value))));
+        let mut rows: Vec<(&str, String)> = outline.grid.iter().map(|grid| ("grid", grid.clone())).collect();
+        rows.extend(self.speed().map(|speed| ("speed", speed)));
+        rows.extend(self.results.iter().filter(|(key, _)| !self.json_only.contains(*key)).map(|(key, value)| {
+            let unit = outline.units.get(key).filter(|_| !value.is_null()).map(String::as_str);
+            (self.labels.get(key).unwrap_or(key).as_str(), with_unit(in_words(value), unit))
+        }));
         if let Some(own) = &self.own_summary {
             lines.insert(0, own.clone());
             rows.clear();
@@ -156,6 +194,7 @@ impl Report {
         rows.push(("digest", format!("{digest:016x}")));
         lines.push(pairs(&rows));
         lines.extend(self.profile_table().map(|table| format!("\n{table}\n")));
+        lines.extend(ending.sentence(*last_step, *asked_step));
         lines.extend(self.closing_lines.iter().chain(&self.footer).cloned());
         lines.join("\n")
     }
@@ -164,7 +203,16 @@ impl Report {
         let updates = self.cells? as f64 * self.measurements.steps_taken as f64;
         let nanoseconds = 1e9 * self.measurements.stepping.as_secs_f64() / updates;
         let [rate, cost] = [1e3 / nanoseconds, nanoseconds].map(three_digits);
-        nanoseconds.is_normal().then(|| format!("{rate} MLUPS, {cost} ns per cell-step"))
+        nanoseconds.is_normal().then(|| format!("{rate} million cell updates a second (MLUPS), {cost} ns each"))
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::Null => "not finite".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
+        _ => value.as_f64().filter(|_| value.is_f64()).map_or_else(|| value.to_string(), six_digits),
     }
 }
 
@@ -179,6 +227,9 @@ mod tests {
             ranks: 1,
             blocks: 1,
             precision: Precision::F64,
+            outline: Outline { grid: Some("1000 × 1000 cells".to_owned()), ..Outline::default() },
+            ending: Ending::LastStep,
+            asked_step: None,
             last_step: steps,
             steps_taken: steps,
             setup: Duration::from_millis(250),
@@ -194,9 +245,10 @@ mod tests {
     #[test]
     fn the_summary_states_the_speed_if_a_step_ran() {
         let expected = "\
-heat: 500 steps in 2.00s, after 250.00ms of set-up
-  speed   250 MLUPS, 4.00 ns per cell-step
-  total   0.30000000000000004
+heat: 500 steps in 2.00 s, after 0.250 s of set-up
+  grid    1000 × 1000 cells
+  speed   250 million cell updates a second (MLUPS), 4.00 ns each
+  total   0.3
   ratio   not finite
   digest  000000000000beef
 Done.";
@@ -205,10 +257,21 @@ Done.";
     }
 
     #[test]
+    fn labels_and_omissions_change_only_the_summary() {
+        let mut report = report(0);
+        report.reals("size", &[-2.0 / 3.0, 1e-9 / 3.0]).integer("count", 123_456_789_012);
+        let json = report.to_json();
+        report.label("size", "cell size", Some("m")).json_only(&["total", "ratio"]);
+        let rows = "cells\n  cell size  -0.666667, 3.33333e-10 m\n  count      123456789012\n";
+        assert!(report.summary().contains(rows), "{}", report.summary());
+        assert_eq!(report.to_json(), json);
+    }
+
+    #[test]
     fn json_keeps_every_digit() {
         let expected = concat!(
             r#"{"model":"heat","device":"cpu","precision":"f64","ranks":1,"blocks":1,"steps":500,"#,
-            r#""setup_seconds":0.25,"seconds":2.0,"digest":"000000000000beef","#,
+            r#""ended_by":"steps","setup_seconds":0.25,"seconds":2.0,"digest":"000000000000beef","#,
             r#""results":{"total":0.30000000000000004,"ratio":null}}"#
         );
         assert_eq!(report(500).to_json().to_string(), expected);

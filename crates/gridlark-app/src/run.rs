@@ -25,7 +25,7 @@ use self::resume::Candidates;
 use self::shelf::Shelf;
 use crate::profile::Profile;
 use crate::progress::Progress;
-use crate::report::Measurements;
+use crate::report::{Ending, Measurements, Outline};
 use crate::selection::is_interpreter;
 use crate::{Case, Console, Error, Options, Report, Result};
 
@@ -68,6 +68,9 @@ pub struct Run {
     first_step: u64,
     last_step: u64,
     end_time: Option<f64>,
+    /// That of `--steps`.
+    asked_step: Option<u64>,
+    outline: Outline,
 }
 
 impl Run {
@@ -90,7 +93,8 @@ impl Run {
         })?;
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
-        let run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
+        let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
+        run.asked_step = options.steps();
         let balance_every = options.balance_every;
         program.cluster().ranks().require_same("how often to balance", balance_every)?;
         Ok(Self { keeper: Some(keeper), balance_every, is_profiled: options.profile, started, ..run })
@@ -122,6 +126,8 @@ impl Run {
             first_step: simulation.step(),
             last_step: case.last_step,
             end_time: case.end_time,
+            asked_step: None,
+            outline: Outline::of(case, program, &simulation),
             simulation,
             keeper: None,
             is_profiled: false,
@@ -263,6 +269,9 @@ impl Run {
             ranks: self.program.cluster().ranks().count(),
             blocks: self.program.cluster().block_count(),
             precision: self.precision,
+            outline: self.outline.clone(),
+            ending: Ending::of(&self.simulation, self.last_step, self.end_time),
+            asked_step: self.asked_step,
             last_step: self.simulation.step(),
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
             setup: self.steps_began - self.started,

@@ -17,7 +17,8 @@ use self::subject::Subject;
 
 const EXAMPLES: &str = "\
 Examples:
-  gridlark hydro                              Run ./clover.in, or else a small built-in problem
+  gridlark hydro                              Run ./clover.in, or else a built-in deck, and draw it
+  gridlark hydro --test-problem 2             Run one of CloverLeaf's test problems, and verify it
   gridlark hydro big.in --device cuda --json  Run a deck on the GPU and print the results as JSON
   mpirun -n 64 gridlark hydro big.in          Share its grid among 64 ranks
   gridlark convection rt.toml --every 500     Run a case, with a picture every 500 steps

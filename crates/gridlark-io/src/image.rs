@@ -3,13 +3,15 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use png::Compression;
+
 use crate::error::{WriteError, invalid_input};
-use crate::figure::fraction;
+use crate::figure::{Style, fraction};
 use crate::file::PendingFile;
 
 /// Small grids are enlarged until their longer side has at least this many pixels.
 const VISIBLE_SIDE: usize = 512;
-/// Palette entries 0 to `BRIGHTEST` run through viridis.
+/// Palette entries 0 to `BRIGHTEST` run through the colour map.
 const BRIGHTEST: u8 = 254;
 /// The last palette entry.
 const NOT_FINITE: u8 = 255;
@@ -41,6 +43,25 @@ pub fn write_png_in_bands<Band: AsRef<[f64]>, E: From<WriteError>>(
     failure.map_or_else(|| Ok(written.and_then(|()| file.commit())?), Err)
 }
 
+/// The shade that lies this share of the way along a colour map. NaN has a shade of its own.
+pub fn shade_of(share: f64) -> u8 {
+    if share.is_nan() { NOT_FINITE } else { (share.clamp(0.0, 1.0) * f64::from(BRIGHTEST)).round() as u8 }
+}
+
+/// Saves [shades](shade_of), the top row first, as a PNG file with a pixel for each. The shade of NaN is black.
+/// Speed is preferred to a small file.
+pub fn write_shades(path: &Path, shape: [usize; 2], shades: &[u8], style: Style) -> Result<(), WriteError> {
+    let mut file = PendingFile::create(path)?;
+    file.append(|out| {
+        let mut image = begin(out, shape, palette(style, [0; 3]), Compression::Fast)?;
+        let mut rows = image.stream_writer()?;
+        rows.write_all(shades)?;
+        rows.finish()?;
+        Ok(image.finish()?)
+    })?;
+    file.commit()
+}
+
 /// The least and the greatest finite value. If there is none, they are +∞ and -∞.
 pub fn finite_range(values: &[f64]) -> [f64; 2] {
     let finite = || values.iter().copied().filter(|value| value.is_finite());
@@ -56,13 +77,8 @@ fn encode(
     let misfit = |count: usize| invalid_input(format!("{count} values do not make a picture of {nx} × {ny}"));
     let (cells, mut count) = (nx.checked_mul(ny).filter(|&cells| cells > 0).ok_or_else(|| misfit(0))?, 0);
     let zoom = VISIBLE_SIDE.div_ceil(nx.max(ny));
-    let pixels = |cells: usize| {
-        u32::try_from(cells * zoom).map_err(|_| invalid_input(format!("{nx} × {ny} is too large for a PNG file")))
-    };
-    let mut encoder = png::Encoder::new(out, pixels(nx)?, pixels(ny)?);
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_palette(palette());
-    let mut image = encoder.write_header()?;
+    let mut image =
+        begin(out, [nx * zoom, ny * zoom], palette(Style::default(), NOT_FINITE_COLOUR), Compression::default())?;
 
     let mut rows = image.stream_writer()?;
     for band in bands {
@@ -84,9 +100,24 @@ fn encode(
     Ok(image.finish()?)
 }
 
-fn palette() -> Vec<u8> {
-    let viridis = |shade| colorous::VIRIDIS.eval_continuous(f64::from(shade) / f64::from(BRIGHTEST)).as_array();
-    (0..=BRIGHTEST).flat_map(viridis).chain(NOT_FINITE_COLOUR).collect()
+fn begin<W: Write>(
+    out: W,
+    [nx, ny]: [usize; 2],
+    palette: Vec<u8>,
+    compression: Compression,
+) -> io::Result<png::Writer<W>> {
+    let pixels =
+        |count| u32::try_from(count).map_err(|_| invalid_input(format!("{nx} × {ny} is too large for a PNG file")));
+    let mut encoder = png::Encoder::new(out, pixels(nx)?, pixels(ny)?);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_palette(palette);
+    encoder.set_compression(compression);
+    Ok(encoder.write_header()?)
+}
+
+fn palette(style: Style, not_finite: [u8; 3]) -> Vec<u8> {
+    let colour = style.map([0.0, 1.0]);
+    (0..=BRIGHTEST).flat_map(|shade| colour(f64::from(shade) / f64::from(BRIGHTEST))).chain(not_finite).collect()
 }
 
 struct ColourScale {
@@ -96,16 +127,17 @@ struct ColourScale {
 
 impl ColourScale {
     fn shade(&self, value: f64) -> u8 {
-        if !value.is_finite() {
-            return NOT_FINITE;
-        }
-        (fraction([self.least, self.greatest], value) * f64::from(BRIGHTEST)).round() as u8
+        if value.is_finite() { shade_of(fraction([self.least, self.greatest], value)) } else { NOT_FINITE }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn palette() -> Vec<u8> {
+        super::palette(Style::default(), NOT_FINITE_COLOUR)
+    }
 
     /// The picture's size in pixels and its palette indices, top row first.
     fn draw(shape: [usize; 2], values: &[f64]) -> ([u32; 2], Vec<u8>) {

@@ -28,12 +28,14 @@ mod tiff_file;
 
 pub use chart::{Panel, write_chart};
 pub use error::{Mismatch, ReadError, WriteError};
+#[doc(hidden)]
+pub use figure::six_digits;
 pub use figure::{Colours, Style};
 pub use file::{PendingFile, write_file};
 pub use grey::{Channel, GreyImage, Pixels};
 pub use image::write_png;
 #[doc(hidden)]
-pub use image::{finite_range, write_png_in_bands};
+pub use image::{finite_range, shade_of, write_png_in_bands, write_shades};
 pub use input::read_file_up_to;
 pub use polygons::{Polygons, Rasterised};
 pub use raster::{CoordinateSystem, Georeference, Raster, Written};

@@ -34,5 +34,6 @@ impl Checksums {
             Err(_) => report.real("weighted_sum", self.weighted_sum as f64),
         };
         report.integer("min", self.least).integer("max", self.greatest).cells(self.pixels as u64);
+        report.json_only(&["sum", "weighted_sum"]);
     }
 }

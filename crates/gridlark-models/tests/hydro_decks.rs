@@ -16,7 +16,7 @@ fn every_recorded_run_has_its_deck() {
 
     let mut warnings = Vec::new();
     for (name, run) in &runs {
-        let problem = run["test_problem"].as_u64().map(|number| number as u8);
+        let problem = run["test_problem"].as_u64().map(|number| number as u16);
         let (deck, deck_warnings) = Deck::parse(name, &deck_text(name, run)).unwrap();
         assert_eq!(run["x_cells"], deck.cells[0], "{name}");
         assert_eq!(run["y_cells"], deck.cells[1], "{name}");

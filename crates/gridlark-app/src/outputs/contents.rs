@@ -40,7 +40,7 @@ impl Contents {
         let usual = [(Format::Png, true), (Format::Gif, every != Every::End), (Format::Netcdf, wishes.save.is_some())];
         let usual = || usual.into_iter().filter_map(|(format, is_wanted)| is_wanted.then_some(format)).collect();
         let formats = wishes.format.clone().unwrap_or_else(usual);
-        let clock = if simulation.has_clock() { Clock::Time(find("time", &known)?.unit.clone()) } else { Clock::Steps };
+        let clock = clock(simulation);
         let mut contents = Self { every, fields, scalars, formats, wishes, clock };
         contents.drop_what_no_format_holds(console)?;
         contents.check(&known, case.is_streamed)?;
@@ -162,7 +162,12 @@ fn list(known: &[Quantity]) -> String {
     names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
 
-fn variable(quantity: &Quantity) -> Variable {
+pub fn clock(simulation: &Simulation) -> Clock {
+    let unit = simulation.quantities().into_iter().find(|quantity| quantity.name == "time").and_then(|time| time.unit);
+    if simulation.has_clock() { Clock::Time(unit) } else { Clock::Steps }
+}
+
+pub fn variable(quantity: &Quantity) -> Variable {
     let element = match quantity.kind {
         Kind::Real(Precision::F32) => Element::F32,
         Kind::Int => Element::I64,

@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use gridlark::{Element, Kind, Quantity, Simulation};
-use gridlark_io::series::{Png, Snapshot, Values};
+use gridlark_io::series::{Snapshot, Values};
 
 use super::contents::Contents;
 use crate::Result;
-use crate::picture::Plane;
+use crate::picture::add_plane;
 
 /// Collective.
 pub fn snapshot(contents: &Contents, simulation: &mut Simulation) -> Result<Snapshot> {
@@ -28,13 +28,7 @@ pub fn snapshot(contents: &Contents, simulation: &mut Simulation) -> Result<Snap
             snapshot.add_share(&field.name, start, read(simulation, field, &boxes(start..end, &shape))?);
         }
         if contents.has_pictures() {
-            // A curve may have as many points as a map, so that thinning seldom loses a spike.
-            let longest = Png::LONGEST_SIDE.pow(if field.dimensions.len() == 1 { 2 } else { 1 });
-            let (plane, mut values) = (Plane::new(simulation, &field.name, longest)?, Vec::new());
-            for band in plane.bands() {
-                values.extend(plane.read(simulation, band)?);
-            }
-            snapshot.add_plane(&field.name, plane.pixels(), values);
+            add_plane(&mut snapshot, simulation, field)?;
         }
     }
     Ok(snapshot)

@@ -153,8 +153,7 @@ fn clear(folder: &Path, files: BTreeSet<PathBuf>, removes: bool, console: Consol
         files.iter().filter_map(|it| it.parent()).filter(|it| *it != Path::new("")).collect();
     subfolders.iter().for_each(|subfolder| drop(fs::remove_dir(folder.join(subfolder))));
     if !removes {
-        console
-            .warn(format_args!("moved an earlier run's results to {} (`--overwrite` deletes them)", aside.display()));
+        console.note(format_args!("The last run's results are kept in {}", aside.display()));
     }
     Ok(())
 }

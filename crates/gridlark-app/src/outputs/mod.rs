@@ -9,6 +9,7 @@ mod every;
 mod fetch;
 mod flags;
 mod folder;
+mod kept_inputs;
 mod lock;
 mod pattern;
 mod record;
@@ -22,6 +23,7 @@ use serde_json::json;
 
 pub use self::agreement::agree;
 use self::contents::Contents;
+pub use self::contents::{clock, variable};
 pub use self::every::Every;
 pub use self::fetch::read;
 pub use self::flags::OutputFlags;

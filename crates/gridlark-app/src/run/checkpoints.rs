@@ -3,7 +3,7 @@
 //! A model tests its requirements as it steps, so a state is known to be sound only once a step from it has passed. Old
 //! checkpoints go at that moment and no sooner.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 use gridlark::{Checkpoint, Label, Ranks, Simulation, Stop};
@@ -30,6 +30,14 @@ pub struct CheckpointFlags {
     /// Go on from this checkpoint
     #[arg(long, value_name = "FILE", conflicts_with = "resume")]
     pub(super) resume_from: Option<PathBuf>,
+}
+
+impl CheckpointFlags {
+    /// The output folder of the run that is to be resumed, given this run's.
+    pub fn resumed_folder(&self, out: &Path) -> Option<PathBuf> {
+        let above_checkpoint = self.resume_from.as_ref().map(|file| file.with_file_name(".."));
+        above_checkpoint.or_else(|| self.resume.then(|| out.to_owned()))
+    }
 }
 
 #[derive(Debug)]

@@ -27,10 +27,7 @@ fn earlier_results_are_moved_aside_or_deleted_and_other_files_stay() {
     assert!(first.contains_key("log-1.txt") && first.keys().any(|name| name.starts_with("checkpoints/")));
     strangers.iter().for_each(|name| sandbox.write(name, "mine"));
 
-    assert_says(
-        &sandbox.run("--out . --format csv --quiet", 0),
-        "warning: moved an earlier run's results to ./earlier-1",
-    );
+    assert_says(&sandbox.run("--out . --format csv", 0), "The last run's results are kept in ./earlier-1");
     assert!(sandbox.files("earlier-1") == first);
     assert!(!sandbox.path("vti").exists());
     assert_says(&sandbox.run("--out . --format npy", 0), "earlier-2");

@@ -68,7 +68,7 @@ fn a_resume_drops_no_results_that_it_will_not_make_again() {
 #[test]
 fn a_test_problem_keeps_its_verdict() {
     let sandbox = Sandbox::new();
-    sandbox.run(&format!("{RUN} --steps 33 --checkpoint-every 100"), 0);
+    sandbox.run(&format!("{RUN} --test-problem 1 --steps 33 --checkpoint-every 100"), 0);
     // The second time, it has already ended.
     for _ in 0..2 {
         let report = sandbox.run(&format!("{RUN} --resume --checkpoint-every 100"), 0).json();

@@ -58,7 +58,7 @@ fn quiet_leaves_only_warnings_and_json() {
 
 #[test]
 fn threads_change_the_cpu_and_not_the_digest() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::with_deck("");
     let interpreted = sandbox.run("hydro --json --device reference --threads 3", 0);
     assert_mentions(&interpreted.stderr, &["`--threads` has no effect on reference"]);
 
@@ -109,6 +109,29 @@ fn a_closed_pipe_is_no_failure() {
 
 #[test]
 fn colours_for_no_field_earn_a_warning() {
-    let printed = Sandbox::with_deck("").run("hydro --device reference --colours grey", 0);
+    let printed = Sandbox::new().run("lu --steps 1 --device reference --colours grey", 0);
     assert_mentions(&printed.stderr, &["`--colours` do nothing"]);
+}
+
+#[test]
+fn the_models_run_in_turn_with_no_input_and_no_warning_and_keep_their_results() {
+    let sandbox = Sandbox::new();
+    let models = [
+        ("hydro --steps 1 --device reference", "density.png"),
+        ("convection --steps 1 --device reference", "temperature.png"),
+        ("lu --steps 1 --device reference", "run.json"),
+        ("solar --device cpu", "levels.csv"),
+        ("landslide --steps 1 --device reference", "landslide.png"),
+        ("sobel --device reference", "sobel.png"),
+        ("julia --device cpu", "julia.png"),
+    ];
+    for (command, _) in models {
+        let printed = sandbox.run(command, 0);
+        assert!(!printed.stderr.contains("warning"), "{command}: {printed:?}");
+    }
+    for (number, (_, file)) in (1..).zip(models) {
+        let folder =
+            if number < models.len() { format!("gridlark-out/earlier-{number}") } else { "gridlark-out".into() };
+        assert!(sandbox.path(&folder).join(file).is_file(), "{folder} lacks {file}");
+    }
 }

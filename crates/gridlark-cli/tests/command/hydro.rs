@@ -11,21 +11,78 @@ fn keys(object: &Value) -> String {
 }
 
 #[test]
-fn with_no_deck_test_problem_1_runs_and_passes() {
-    let sandbox = Sandbox::new();
-    let printed = sandbox.run("hydro", 0);
-    assert_mentions(&printed.stderr, &["built-in deck", "Running on", "auto"]);
-    assert_mentions(&printed.stdout, &["75 steps", "MLUPS", "ns per cell-step", "is considered PASSED"]);
+fn with_no_deck_the_built_in_one_runs() {
+    let printed = Sandbox::new().run("hydro --steps 1 --device reference", 0);
+    assert_mentions(&printed.stderr, &["built-in deck"]);
+    assert_mentions(&printed.stdout, &["480 × 240 cells, spanning 6 × 3", "The picture is gridlark-out/density.png"]);
+}
+
+#[test]
+fn test_problem_1_runs_and_passes() {
+    let sandbox = Sandbox::with_deck("");
+    let printed = sandbox.run("hydro --test-problem 1", 0);
+    assert_mentions(&printed.stderr, &["test problem 1", "Running on", "auto"]);
+    assert_mentions(&printed.stdout, &["75 steps", "MLUPS", "kinetic energy   1.8228\n", "is considered PASSED"]);
     assert!(!printed.stderr.contains(['\r', '\x1b']), "a progress bar went into a pipe: {printed:?}");
     assert_eq!(sandbox.list("gridlark-out"), ["clover.out", "density.png", "inputs", "run.json"]);
     assert_mentions(&sandbox.read("gridlark-out/clover.out"), &["is considered PASSED", "Calculation complete"]);
-    assert!(fs::read(sandbox.path("gridlark-out/density.png")).unwrap().starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn the_picture_is_labelled_as_a_saved_field_is() {
+    let sandbox = Sandbox::with_deck("y_cells=2");
+    let flags = "--device reference --colours grey --range 0:2";
+    assert!(!sandbox.run(&format!("hydro {flags}"), 0).stderr.contains("warning"));
+    sandbox.run(&format!("hydro {flags} --save density --format png --out saved"), 0);
+    let [own, saved] = ["gridlark-out/density.png", "saved/png/density_00000012.png"].map(|it| sandbox.path(it));
+    assert!(fs::read(own).unwrap() == fs::read(saved).unwrap());
+}
+
+#[test]
+fn a_run_that_is_resumed_with_no_deck_goes_on_with_its_own() {
+    let sandbox = Sandbox::with_deck("");
+    let run = |flags: &str| sandbox.run(&format!("hydro --device reference --json {flags}"), 0).json();
+    let (deck, unbroken) = (sandbox.read("clover.in"), run("--steps 20 --out unbroken"));
+    run("--checkpoint-every 100");
+    sandbox.write("clover.in", deck.replace("end_step=12", "end_step=20"));
+    run("--resume --steps 14 --checkpoint-every 100");
+    fs::remove_file(sandbox.path("clover.in")).unwrap();
+    for flags in ["--resume-from gridlark-out/checkpoints/step-000000014.ckpt --out branch", "--resume"] {
+        assert_eq!(run(flags)["digest"], unbroken["digest"], "{flags}");
+    }
+}
+
+#[test]
+fn one_of_bristols_problems_gets_a_verdict() {
+    let results = Sandbox::new().run("hydro --test-problem 287 --device cpu --json", 0).json()["results"].take();
+    assert!(results["test_problem"] == 287 && results["passed"] == true, "{results}");
+
+    let printed = Sandbox::with_deck("test_problem 287").run("hydro --device reference", 1);
+    assert_mentions(&printed.stdout, &["NOT PASSED", "1920 × 960 cells", "remove its `test_problem`"]);
+    assert_mentions(&Sandbox::new().run("hydro --test-problem 6", 2).stderr, &["5, 168, 287, 487"]);
+}
+
+#[test]
+fn the_report_says_when_end_time_ended_the_run() {
+    let sandbox = Sandbox::with_deck("end_time=0.3");
+    for (flags, line, ended_by) in [
+        ("--steps 15", Some("end_time of 0.3 in step 3, and so did not go on to `--steps 15`\n"), "end_time"),
+        ("--precision f32", Some("end_time of 0.3 in step 3\n"), "end_time"),
+        ("--steps 2", None, "steps"),
+    ] {
+        let summary = sandbox.run(&format!("hydro --device reference {flags}"), 0).stdout;
+        assert!(line.map_or(!summary.contains("end_time"), |line| summary.contains(line)), "{summary}");
+        assert_eq!(sandbox.run(&format!("hydro --device reference --json {flags}"), 0).json()["ended_by"], ended_by);
+    }
 }
 
 #[test]
 fn json_has_the_documented_keys_and_full_precision() {
-    let report = Sandbox::new().run("hydro --device reference --json", 0).json();
-    assert_eq!(keys(&report), "model device precision ranks blocks steps setup_seconds seconds digest results");
+    let report = Sandbox::new().run("hydro --test-problem 1 --device reference --json", 0).json();
+    assert_eq!(
+        keys(&report),
+        "model device precision ranks blocks steps ended_by setup_seconds seconds digest results"
+    );
     assert!(report["model"] == "hydro" && report["ranks"] == 1 && report["steps"] == 75, "{report}");
     assert!(report["setup_seconds"].is_f64() && report["seconds"].is_f64());
     let digest = report["digest"].as_str().unwrap();
@@ -93,8 +150,9 @@ fn steps_replaces_end_step_but_not_end_time() {
 fn a_test_problem_is_judged_only_at_its_own_end() {
     for (steps, is_judged) in [(74, false), (75, true), (1000, true)] {
         let sandbox = Sandbox::new();
-        let report = sandbox.run(&format!("hydro --device reference --json --steps {steps}"), 0).json();
-        assert_eq!(report["results"].get("passed").is_some(), is_judged, "{steps}");
+        let printed = sandbox.run(&format!("hydro --test-problem 1 --device reference --json -q --steps {steps}"), 0);
+        assert_eq!(printed.json()["results"].get("passed").is_some(), is_judged, "{steps}");
+        assert_eq!(printed.stderr.contains("test problem 1 is not checked"), !is_judged, "{steps}");
         assert_eq!(sandbox.read("gridlark-out/clover.out").contains("PASSED"), is_judged, "{steps}");
     }
 }
@@ -112,9 +170,9 @@ fn a_failed_test_problem_is_reported_and_exits_with_1() {
 fn single_precision_is_judged_by_the_same_tolerance() {
     let sandbox = Sandbox::new();
     // In f32, 75 steps of 0.04 fall just short of the end time.
-    let report = sandbox.run("hydro --device reference --precision f32 --json", 1).json();
+    let report = sandbox.run("hydro --test-problem 1 --device reference --precision f32 --json", 1).json();
     assert!(report["precision"] == "f32" && report["steps"] == 76 && report["results"]["passed"] == false, "{report}");
-    let printed = sandbox.run("hydro --device reference --precision f32", 1);
+    let printed = sandbox.run("hydro --test-problem 1 --device reference --precision f32", 1);
     assert_mentions(&printed.stdout, &["NOT PASSED", "This run was in f32"]);
 }
 

@@ -91,7 +91,8 @@ fn every_pixel_of_both_julia_sets_is_the_expected_one() {
     for case in [&expected["julia"]["small"], &expected["julia"]["paper_256"]] {
         let flags =
             ["width", "height", "max_iterations", "zoom", "threshold", "c"].map(|key| format!("--{key} {}", case[key]));
-        sandbox.run(&format!("julia {} --device cpu --save iterations --format npy", flags.join(" ")), 0);
+        sandbox
+            .run(&format!("julia {} --device cpu --save iterations --format npy --colours grey", flags.join(" ")), 0);
         let exact = Raster::read(sandbox.path(case["raster"].as_str().unwrap())).unwrap();
         let saved = std::fs::read(sandbox.path("gridlark-out/npy/iterations_00000001.npy")).unwrap();
         assert!(saved.ends_with(&exact.values().iter().flat_map(|&it| (it as i64).to_le_bytes()).collect::<Vec<_>>()));
@@ -99,9 +100,38 @@ fn every_pixel_of_both_julia_sets_is_the_expected_one() {
         let counts = exact.values().chunks(exact.georeference().shape()[0]).rev().flatten().map(|&it| it as i64);
         let mut shades: Vec<(i64, u16)> = counts.zip(picture(&sandbox, "julia.png").into_u16()).collect();
         shades.sort();
-        assert!(shades.is_sorted_by(|sooner, later| sooner.1 >= later.1) && shades[0].1 > 230);
-        assert!(shades.iter().all(|&(count, shade)| (shade == 0) == (count == case["max_iterations"])));
+        let (escaped, members) = shades.split_at(shades.partition_point(|&(count, _)| count != case["max_iterations"]));
+        assert!(escaped.is_sorted_by_key(|&(_, shade)| shade) && escaped[0].1 == 0 && escaped.last().unwrap().1 == 255);
+        assert!(!members.is_empty() && members.iter().all(|&(_, shade)| shade == 0));
     }
+}
+
+#[test]
+fn the_built_in_julia_set_is_whole_and_in_colour_and_its_flags_draw_it_again() {
+    let sandbox = Sandbox::new();
+    let printed = sandbox.run("julia --device cpu --json", 0);
+    let path = sandbox.path("gridlark-out/julia.png");
+    let [red, blue] = [Channel::Red, Channel::Blue].map(|channel| GreyImage::read(&path, channel).unwrap());
+    assert!(red != blue);
+    let ([width, _], red) = (red.shape(), red.into_pixels().into_u16());
+    let mut rim = red[..width].iter().chain(red.iter().step_by(width));
+    assert!(rim.all(|&level| level < 64) && red.iter().any(|&level| level > 240));
+
+    let flags = printed.stderr.split('`').nth(1).unwrap();
+    assert_eq!(
+        sandbox.run(&format!("julia --device cpu --json {flags}"), 0).json()["digest"],
+        printed.json()["digest"]
+    );
+}
+
+#[test]
+fn with_no_image_the_built_in_scene_is_filtered() {
+    let sandbox = Sandbox::new();
+    sandbox.run("sobel --edge zero --device reference", 0);
+    let [scene, edges] = ["scene.png", "sobel.png"].map(|name| picture(&sandbox, name).into_u16());
+    let gradient = plain_sobel(&scene.into_iter().map(i64::from).collect::<Vec<_>>(), 1200, "zero");
+    assert!(gradient.iter().map(|&it| it.min(255) as u16).eq(edges));
+    assert!(gradient.iter().filter(|&&it| it > 128).count() > gradient.len() / 50);
 }
 
 #[test]
@@ -110,7 +140,8 @@ fn bad_arguments_are_named_and_leave_no_trace() {
     sandbox.write("words.png", "not a picture");
     sandbox.write("short.pgm", "P5 30000 30000 255 abc");
     for (arguments, phrase) in [
-        ("sobel", "<IMAGE>"),
+        ("sobel --channel red", "<IMAGE>"),
+        ("explain sobel --edge zero", "<IMAGE>"),
         ("sobel missing.png", "cannot read missing.png"),
         ("sobel words.png", "words.png: it is not a PNG"),
         ("sobel short.pgm", "short.pgm: its header promises"),

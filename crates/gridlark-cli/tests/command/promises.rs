@@ -67,7 +67,7 @@ fn the_json_keys_are_as_promised() {
         sandbox.write("other.toml", format!("kind = '{kind}'\nnx = 8\nny = 8\nsteps = 1"));
         note(&sandbox, "convection other.toml", reference);
     }
-    note(&Sandbox::new(), "hydro", reference);
+    note(&Sandbox::new(), "hydro --test-problem 1", reference);
     sandbox.write("image.pgm", "P2 2 2 255 0 1 2 3");
     note(&sandbox, "sobel image.pgm", reference);
     note(&Sandbox::with_columns(), "solar columns.csv", reference);

@@ -11,7 +11,7 @@ use std::ops::Range;
 pub use canvas::Canvas;
 use canvas::{BRIGHTEST, NOT_FINITE};
 pub use relief::Relief;
-pub use scale::{Scale, fraction, pleasing_range};
+pub use scale::{Scale, fraction, pleasing_range, six_digits};
 pub use style::{Colours, Style};
 
 use crate::finite_range;

@@ -6,6 +6,8 @@ const MOST_DIGITS: i32 = 6;
 const SIGNED_SHARE: f64 = 0.1;
 /// A range is rounded outwards to about this many parts.
 const ROUNDING_PARTS: usize = 50;
+/// A range that is cut into about this many parts always has two ticks.
+const ENOUGH_PARTS: usize = 4;
 
 /// Where `value` lies in a range, from 0 to 1. A range of one value has it in the middle.
 pub fn fraction([low, high]: [f64; 2], value: f64) -> f64 {
@@ -64,9 +66,14 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// With about `count` ticks.
-    pub fn new(range @ [low, high]: [f64; 2], count: usize) -> Self {
-        let Some(step) = Step::dividing(range, count.max(2)) else {
+    /// With about `count` ticks. A scale cannot be read from one, so there are at least two unless it has a single value.
+    pub fn new(range: [f64; 2], count: usize) -> Self {
+        let mut finer = (count.max(2)..count + ENOUGH_PARTS).map(|parts| Self::in_parts(range, parts));
+        finer.find(|scale| scale.ticks.len() > 1).unwrap_or_else(|| Self::in_parts(range, ENOUGH_PARTS))
+    }
+
+    fn in_parts(range @ [low, high]: [f64; 2], parts: usize) -> Self {
+        let Some(step) = Step::dividing(range, parts) else {
             let ticks = (low <= high).then(|| (0.5, brief(low)));
             return Self { range, ticks: ticks.into_iter().collect(), offset: 0.0 };
         };
@@ -106,11 +113,16 @@ fn scientific(value: f64) -> String {
     if value == 0.0 { "0".to_owned() } else { format!("{value:e}").replace('-', "−") }
 }
 
-/// A number to six digits at most.
-pub fn brief(value: f64) -> String {
+/// A number to six digits at most, with an exponent if it is very large or very small.
+pub fn six_digits(value: f64) -> String {
     let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
     let is_plain = (-3..MOST_DIGITS + 1).contains(&exponent_of(rounded));
-    if is_plain { (rounded + 0.0).to_string().replace('-', "−") } else { scientific(rounded) }
+    if is_plain { (rounded + 0.0).to_string() } else { format!("{rounded:e}") }
+}
+
+/// As [`six_digits`], with a typeset minus sign.
+pub fn brief(value: f64) -> String {
+    six_digits(value).replace('-', "−")
 }
 
 #[cfg(test)]
@@ -131,6 +143,14 @@ mod tests {
         assert_eq!(labels([f64::MIN, f64::MAX]), "u: −1e308 0 1e308");
         assert_eq!(labels([2.5, 2.5]), "u: 2.5");
         assert_eq!(labels([f64::INFINITY, f64::NEG_INFINITY]), "u:");
+    }
+
+    #[test]
+    fn a_short_scale_still_has_two_ticks() {
+        for (low, width) in (0..40).flat_map(|low| (1..100).map(move |width| (low, width))) {
+            let range = [low, low + width].map(|end| 0.013 * f64::from(end));
+            assert!(Scale::new(range, 1).ticks.len() > 1, "{range:?}");
+        }
     }
 
     #[test]

@@ -38,6 +38,19 @@ impl Style {
         Self { colours, ..self }
     }
 
+    /// Chooses the colour map, unless one has been chosen.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn or_colours(self, colours: Colours) -> Self {
+        self.with_colours(self.colours.or(Some(colours)))
+    }
+
+    /// The range, if it is fixed.
+    #[doc(hidden)]
+    pub fn range(self) -> Option<[f64; 2]> {
+        self.range
+    }
+
     /// The colour at each share of the way along `range`.
     pub(crate) fn map(self, [low, high]: [f64; 2]) -> impl Fn(f64) -> [u8; 3] {
         let (gradient, is_reversed): (Gradient, _) =

@@ -32,6 +32,13 @@ impl Png {
         let (figure, name) = (Figure::new(variable, clock, style, STILL_SIDES), variable.plain_name());
         Self { figure, files: Numbered::new(&name, "png"), latest: format!("{name}.png"), folder: PathBuf::new() }
     }
+
+    /// The bytes of the picture of `snapshot`.
+    pub fn encode(&self, snapshot: &Snapshot) -> std::io::Result<Vec<u8>> {
+        let plane = plane_of(&self.figure, snapshot)?;
+        let range = self.figure.style.range.unwrap_or_else(|| pleasing_range(finite_range(&plane.values)));
+        self.figure.draw(plane, range, snapshot.step, snapshot.time).to_png()
+    }
 }
 
 impl Series for Png {
@@ -46,9 +53,7 @@ impl Series for Png {
 
     fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let path = self.folder.join(self.files.name(snapshot.step));
-        let plane = plane_of(&self.figure, snapshot).at(&path)?;
-        let range = self.figure.style.range.unwrap_or_else(|| pleasing_range(finite_range(&plane.values)));
-        let bytes = self.figure.draw(plane, range, snapshot.step, snapshot.time).to_png().at(&path)?;
+        let bytes = self.encode(snapshot).at(&path)?;
         [path, self.folder.join(&self.latest)].iter().try_for_each(|path| write_file(path, &bytes))
     }
 }

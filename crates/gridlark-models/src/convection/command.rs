@@ -61,6 +61,7 @@ impl Command {
         for name in diagnostics {
             report.real(name, run.simulation().get(name)?);
         }
+        report.line("All values are in lattice units, with lengths in cells and times in steps");
         report.cells(problem.sites.iter().map(|&sites| sites as u64).product()).print()
     }
 }

@@ -14,7 +14,7 @@ pub const LARGE: TestProblem = TestProblem { name: "hydro", problem: 4 };
 
 pub struct TestProblem {
     name: &'static str,
-    pub problem: u8,
+    pub problem: u16,
 }
 
 impl TestProblem {

@@ -3,6 +3,7 @@
 use gridlark_app::Case;
 
 use super::deck::{Deck, Gas, Region, Shape};
+use super::input::DEFAULT_DECK;
 use super::output::{LOG_FILE, PICTURE_FILE};
 use super::schedule::Schedule;
 use super::visit::INDEX_FILE;
@@ -13,7 +14,8 @@ pub fn case(deck: &Deck, text: &[u8]) -> Case {
     let case = Case::new("hydro")
         .steps(Schedule::new(deck, None).last_step)
         .expected_end(deck.end_time)
-        .input_file("clover.in", text)
+        .input_file(DEFAULT_DECK, text)
+        .styles_own_pictures()
         .own_files(&[LOG_FILE, PICTURE_FILE, INDEX_FILE, "clover.#.visit", "clover.#.#.#.vtk"])
         .setting("initial_timestep", deck.initial_timestep)
         .setting("max_timestep", deck.max_timestep)

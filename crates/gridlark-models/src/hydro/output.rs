@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gridlark::Simulation;
-use gridlark_app::{Error, Result, Run};
+use gridlark_app::{Error, Options, Result, Run};
 
 use super::deck::Deck;
 use super::log::{Log, Summary, end_of_step};
@@ -125,8 +125,8 @@ fn reopen(path: &Path, step: u64) -> io::Result<(File, bool)> {
     Ok((file, end.is_some()))
 }
 
-pub fn draw_density(folder: &Path, simulation: &mut Simulation) -> Result<()> {
-    gridlark_app::draw(simulation, "density", folder.join(PICTURE_FILE))
+pub fn draw_density(folder: &Path, simulation: &mut Simulation, options: &Options) -> Result<()> {
+    gridlark_app::plot(simulation, "density", options.style("density"), folder.join(PICTURE_FILE))
 }
 
 fn log_failure(folder: &Path) -> impl Fn(io::Error) -> Error {

@@ -1,4 +1,4 @@
-//! CloverLeaf's five standard test problems, and the check of a result against the published one.
+//! CloverLeaf's standard test problems, and the check of a result against the published one.
 //!
 //! In each, a block of dense, hot gas expands from the lower left corner of a box of thin, cool gas.
 
@@ -6,13 +6,11 @@ use std::fmt;
 
 use crate::fortran_format::FortranE;
 
-/// The problem that runs when there is no deck.
-pub const BUILT_IN: u8 = 1;
-
 /// The problem whose published value can be reached only by repeating CloverLeaf's every rounding.
-pub(super) const CHAOTIC: u8 = 3;
+pub(super) const CHAOTIC: u16 = 3;
 
 struct Problem {
+    number: u16,
     cells: [usize; 2],
     size: [f64; 2],
     end: End,
@@ -24,23 +22,46 @@ enum End {
     Step(u64),
 }
 
-/// The kinetic energies are the values that CloverLeaf 1.3 checks against.
-const PROBLEMS: [Problem; 5] = [
-    Problem { cells: [10, 2], size: [10.0, 2.0], end: End::Time(3.0), kinetic_energy: 1.82280367310258 },
-    Problem { cells: [960, 960], size: [10.0, 10.0], end: End::Step(87), kinetic_energy: 1.19316898756307 },
-    Problem { cells: [960, 960], size: [10.0, 10.0], end: End::Step(2955), kinetic_energy: 2.58984003503994 },
-    Problem { cells: [3840, 3840], size: [10.0, 10.0], end: End::Step(87), kinetic_energy: 0.307475452287895 },
-    Problem { cells: [3840, 3840], size: [10.0, 10.0], end: End::Step(2955), kinetic_energy: 4.85350315783719 },
+/// The kinetic energies of 1 to 5 are the values that CloverLeaf 1.3 checks against. The University of Bristol's
+/// CloverLeaf adds the others, to seven digits.
+const PROBLEMS: [Problem; 8] = [
+    Problem { number: 1, cells: [10, 2], size: [10.0, 2.0], end: End::Time(3.0), kinetic_energy: 1.82280367310258 },
+    in_square_box(2, [960, 960], 87, 1.19316898756307),
+    in_square_box(3, [960, 960], 2955, 2.58984003503994),
+    in_square_box(4, [3840, 3840], 87, 0.307475452287895),
+    in_square_box(5, [3840, 3840], 2955, 4.85350315783719),
+    in_square_box(168, [3840, 3840], 8, 0.02465082),
+    in_square_box(287, [1920, 960], 87, 0.6062609),
+    in_square_box(487, [1920, 1920], 87, 0.6088288),
 ];
 
 const LONGEST_TIMESTEP: f64 = 0.04;
 
-fn problem(number: u8) -> Option<&'static Problem> {
-    PROBLEMS.get(usize::from(number).checked_sub(1)?)
+const fn in_square_box(number: u16, cells: [usize; 2], steps: u64, kinetic_energy: f64) -> Problem {
+    Problem { number, cells, size: [10.0, 10.0], end: End::Step(steps), kinetic_energy }
 }
 
-/// The deck of problem `number`, from 1 to 5. CloverLeaf reads it too.
-pub fn deck_text(number: u8) -> Option<String> {
+fn problem(number: u16) -> Option<&'static Problem> {
+    PROBLEMS.iter().find(|problem| problem.number == number)
+}
+
+/// `number`, if a problem has it.
+pub(super) fn known(number: i128) -> Option<u16> {
+    Some(problem(number.try_into().ok()?)?.number)
+}
+
+/// The numbers of all the problems, for a message.
+pub(super) fn list() -> String {
+    PROBLEMS.map(|problem| problem.number.to_string()).join(", ")
+}
+
+/// The grid of problem `number`.
+pub(super) fn cells(number: u16) -> Option<[usize; 2]> {
+    Some(problem(number)?.cells)
+}
+
+/// The deck of problem `number`. CloverLeaf reads it too.
+pub fn deck_text(number: u16) -> Option<String> {
     let Problem { cells: [nx, ny], size: [width, height], end, .. } = problem(number)?;
     let end = match *end {
         End::Time(time) => format!("end_time={time:?}"),
@@ -62,13 +83,13 @@ pub fn deck_text(number: u8) -> Option<String> {
     ))
 }
 
-/// The kinetic energy at the end of problem `number`, from 1 to 5.
-pub fn published_kinetic_energy(number: u8) -> Option<f64> {
+/// The kinetic energy at the end of problem `number`.
+pub fn published_kinetic_energy(number: u16) -> Option<f64> {
     Some(problem(number)?.kinetic_energy)
 }
 
-/// Compares a run's final kinetic energy with that of problem `number`, from 1 to 5.
-pub fn verdict(number: u8, kinetic_energy: f64) -> Option<Verdict> {
+/// Compares a run's final kinetic energy with that of problem `number`.
+pub fn verdict(number: u16, kinetic_energy: f64) -> Option<Verdict> {
     let percent_error = (100.0 * (kinetic_energy / published_kinetic_energy(number)?) - 100.0).abs();
     Some(Verdict { problem: number, percent_error })
 }
@@ -78,7 +99,7 @@ pub fn verdict(number: u8, kinetic_energy: f64) -> Option<Verdict> {
 #[non_exhaustive]
 pub struct Verdict {
     /// The problem's number.
-    pub problem: u8,
+    pub problem: u16,
     /// The size of the error in kinetic energy, in per cent of the published value.
     pub percent_error: f64,
 }
@@ -111,6 +132,9 @@ mod tests {
             (3, [960, 960], [10.0, 10.0], 2955, 119.0),
             (4, [3840, 3840], [10.0, 10.0], 87, 4.0),
             (5, [3840, 3840], [10.0, 10.0], 2955, 119.0),
+            (168, [3840, 3840], [10.0, 10.0], 8, 1.0),
+            (287, [1920, 960], [10.0, 10.0], 87, 4.0),
+            (487, [1920, 1920], [10.0, 10.0], 87, 4.0),
         ] {
             let (deck, warnings) = Deck::parse("built-in", deck_text(number).unwrap().as_bytes()).unwrap();
             assert_eq!(warnings, []);
@@ -125,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn there_are_only_five() {
+    fn other_numbers_have_no_problem() {
         for number in [0, 6] {
             assert_eq!((deck_text(number), published_kinetic_energy(number), verdict(number, 1.0)), (None, None, None));
         }

@@ -1,22 +1,24 @@
 //! `gridlark julia`: from flags to a picture and a report.
 
-use gridlark_app::{Case, Error, OneStep, Result, for_each_row};
-use gridlark_io::{GreyImage, Pixels};
+use gridlark_app::{Case, OneStep, Result, for_each_row};
+use gridlark_io::{Colours, shade_of, write_shades};
 
-use super::{Input, model};
+use super::benchmark::PUBLISHED;
+use super::{Input, View, model};
 use crate::checksums::Checksums;
 
 const PICTURE_FILE: &str = "julia.png";
 const DEFAULT_SIDE: usize = 512;
-/// The pixels that are last to escape can still be told from the members.
-const DARKEST_GREY: f32 = 48.0;
+/// The published view is hard work, but looks like noise. This one is a whole set, with spirals that pixels resolve.
+const SPIRALS: View = View { size: [2400, 1600], zoom: 0.95, c: [-0.8, 0.156], ..PUBLISHED };
 
 /// A picture of a Julia set
 #[derive(Clone, Debug, clap::Args)]
-#[command(after_help = "The output folder gets julia.png. For the counts, add --save iterations --format npy.")]
+#[command(after_help = "With none of the flags from --width to --c, it draws a built-in view.\n\
+    The output folder gets julia.png. For the counts, add --save iterations --format npy.")]
 pub struct Command {
     #[command(flatten)]
-    input: Input,
+    input: Option<Input>,
 
     #[command(flatten)]
     one_step: OneStep,
@@ -25,28 +27,57 @@ pub struct Command {
 impl Command {
     /// Computes the picture, writes it and prints the report.
     pub fn run(&self) -> Result<()> {
-        let view = self.input.view(DEFAULT_SIDE);
-        let (mut run, mut report) = self.one_step.run(Case::new("julia").own_files(&[PICTURE_FILE]), &model(&view))?;
+        let (options, view) = (self.one_step.options(), self.view());
+        let case = Case::new("julia").own_files(&[PICTURE_FILE]).styles_own_pictures();
+        let (mut run, mut report) = self.one_step.run(case, &model(&view))?;
 
-        let (mut pixels, mut checksums, mut members) = (Vec::new(), Checksums::new(), 0);
         let limit = i64::from(view.max_iterations);
+        let (mut checksums, mut members, mut escapes) = (Checksums::new(), 0, [limit, 0]);
         for_each_row(run.simulation(), "iterations", |_, row: &[i64]| {
             checksums.add_row(row);
-            members += row.iter().filter(|&&count| count == limit).count();
-            pixels.extend(row.iter().map(|&count| shade(count, limit)));
+            for &count in row {
+                match count == limit {
+                    true => members += 1,
+                    false => escapes = [escapes[0].min(count), escapes[1].max(count)],
+                }
+            }
         })?;
         checksums.add_to(report.integer("width", view.size[0] as i64).integer("height", view.size[1] as i64));
-        report.integer("cells_at_max", members as i64);
+        report.integer("cells_at_max", members).json_only(&["width", "height"]);
+        report.label("min", "shortest orbit", Some("iterations")).label("max", "longest orbit", Some("iterations"));
+        report.label("cells_at_max", "never escaped", Some("pixels"));
+
+        let (style, mut shades) = (options.style("iterations").or_colours(Colours::Inferno), Vec::new());
+        let share = logarithmic_scale(style.range().unwrap_or(escapes.map(|count| count as f64)));
+        let shade = |count: i64| shade_of(if count == limit { f64::NAN } else { share(count as f64) });
+        // A logarithm for each pixel would take longer than a GPU takes for the orbits.
+        let table: Vec<u8> = (0..=limit.min(u16::MAX.into())).map(shade).collect();
+        for_each_row(run.simulation(), "iterations", |_, row: &[i64]| {
+            shades.extend(row.iter().map(|&count| table.get(count as usize).copied().unwrap_or_else(|| shade(count))));
+        })?;
         if run.simulation().ranks().is_first() {
-            let path = self.one_step.options().create_out_folder()?.join(PICTURE_FILE);
-            GreyImage::new(view.size, Pixels::U8(pixels)).map_err(Error::failure)?.write(&path)?;
+            let path = options.create_out_folder()?.join(PICTURE_FILE);
+            write_shades(&path, view.size, &shades, style)?;
             report.line(format!("The picture is {}", path.display()));
         }
         report.print()
     }
+
+    fn view(&self) -> View {
+        if let Some(input) = &self.input {
+            return input.view(DEFAULT_SIDE);
+        }
+        let View { size: [width, height], zoom, c: [real, imaginary], .. } = SPIRALS;
+        self.one_step.options().console().note(format_args!(
+            "No view is given; using `--width {width} --height {height} --zoom {zoom} --c {real},{imaginary}`"
+        ));
+        SPIRALS
+    }
 }
 
-/// Most pixels escape early, and the root spreads their greys.
-fn shade(count: i64, limit: i64) -> u8 {
-    if count == limit { 0 } else { (255.0 - (255.0 - DARKEST_GREY) * (count as f32 / limit as f32).sqrt()) as u8 }
+/// Where a count lies in `range`, from 0 to 1. Most pixels escape early, and the logarithm spreads their colours.
+fn logarithmic_scale(range: [f64; 2]) -> impl Fn(f64) -> f64 {
+    let logarithm = |count: f64| libm::log(1.0 + count.max(0.0));
+    let [low, high] = range.map(logarithm);
+    move |count| if low < high { (logarithm(count) - low) / (high - low) } else { 0.5 }
 }

@@ -60,6 +60,8 @@ impl Command {
             true => format!("The flow came to rest in step {step}"),
             false => format!("The flow is still moving after step {step}; `--steps` takes it further"),
         });
+        report.json_only(&["at_rest"]).reals("cell_size_m", &terrain.cell_size_in_metres());
+        report.label("cell_size_m", "cell width, height", Some("m"));
         self.conclude(run.simulation(), &terrain, maps.as_ref(), &mut report)?;
         report.print()
     }

@@ -5,6 +5,20 @@ use gridlark_app::Report;
 use super::Terrain;
 
 const THRESHOLDS: [f64; 7] = [0.0, 0.002, 0.01, 0.1, 1.0, 5.0, 10.0];
+/// The summary leaves these out, or has them in a sentence.
+const DETAILS: [&str; 11] = [
+    "initial_volume_m3",
+    "volume_m3",
+    "lost_volume_m3",
+    "sum_h",
+    "sum_h_squared",
+    "max_row",
+    "max_col",
+    "centre_row",
+    "centre_col",
+    "wet_rows",
+    "wet_cols",
+];
 
 /// Keeps the error of each addition, so that the result is rounded once for any practical number of terms.
 pub fn careful_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
@@ -31,6 +45,7 @@ pub fn add_results(report: &mut Report, terrain: &Terrain, thickness: &[f64], lo
     report.real("initial_volume_m3", initial).real("volume_m3", remaining).real("lost_volume_m3", lost);
     report.line(format!("Volume: {initial:.1} m³ at first = {remaining:.1} m³ remaining + {lost:.1} m³ lost"));
     report.real("sum_h", sum).real("sum_h_squared", careful_sum(wet().map(|(_, h)| h * h)));
+    report.json_only(&DETAILS).label("max_h", "greatest thickness", Some("m"));
 
     if let Some((deepest, depth)) = wet().reduce(|deepest, cell| if cell.1 > deepest.1 { cell } else { deepest }) {
         report.real("max_h", depth);
@@ -44,7 +59,7 @@ pub fn add_results(report: &mut Report, terrain: &Terrain, thickness: &[f64], lo
     }
     for threshold in THRESHOLDS {
         let key = format!("cells_above_{threshold}").replace('.', "_");
-        report.integer(&key, thickness.iter().filter(|&&h| h > threshold).count() as i64);
+        report.integer(&key, thickness.iter().filter(|&&h| h > threshold).count() as i64).json_only(&[&key]);
     }
 }
 

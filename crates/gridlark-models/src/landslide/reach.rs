@@ -15,7 +15,7 @@ impl Reach<'_> {
         let area = self.cells().count() as f64 * self.terrain.cell_size_in_metres().iter().product::<f64>();
         let runout = self.runout();
         report.real("area_m2", area).real("runout_m", runout);
-        report.line(format!("The flow has covered {area:.0} m², and run out {runout:.0} m from its source"));
+        report.label("area_m2", "area covered", Some("m²")).label("runout_m", "run-out from the source", Some("m"));
     }
 
     pub fn warn_of_limits(&self, rules: Rules, console: Console) {

@@ -7,17 +7,19 @@ use gridlark_app::{Case, Error, OneStep, Report, Result, for_each_row};
 use gridlark_io::{GreyImage, Pixels};
 
 use super::input::{Depth, Filter};
+use super::scene;
 use crate::checksums::Checksums;
 
 const PICTURE_FILE: &str = "sobel.png";
+const SCENE_FILE: &str = "scene.png";
 
 /// The edges in an image, by the Sobel filter
 #[derive(Clone, Debug, clap::Args)]
 #[command(after_help = "The output folder gets sobel.png, with the image's depth; steeper gradients are white.\n\
     For the values themselves, add --save gradient --format npy.")]
 pub struct Command {
-    /// A PNG, JPEG, PGM or TIFF file, in grey or colour, of 8 or 16 bits
-    image: PathBuf,
+    /// A PNG, JPEG, PGM or TIFF file, in grey or colour, of 8 or 16 bits; if left out, a built-in scene
+    image: Option<PathBuf>,
 
     #[command(flatten)]
     filter: Filter,
@@ -30,8 +32,17 @@ impl Command {
     /// Filters the image, writes the picture and prints the report.
     pub fn run(&self) -> Result<()> {
         let options = self.one_step.options();
-        let (model, depth) = self.filter.load(&self.image, options.console())?;
-        let case = Case::new("sobel").reads(&self.image).own_files(&[PICTURE_FILE]);
+        let case = Case::new("sobel");
+        let ((model, depth), case, scene) = match &self.image {
+            Some(path) => {
+                (self.filter.load(path, options.console())?, case.reads(path).own_files(&[PICTURE_FILE]), None)
+            }
+            None => {
+                options.console().note("There is no IMAGE; using the built-in scene");
+                let scene = scene::image();
+                (self.filter.model(scene.clone()), case.own_files(&[PICTURE_FILE, SCENE_FILE]), Some(scene))
+            }
+        };
         let (mut run, mut report) = self.one_step.run(case, &model)?;
 
         let simulation = run.simulation();
@@ -42,7 +53,12 @@ impl Command {
             Depth::Sixteen => Pixels::U16(survey(simulation, size, &mut report, u16::MAX)?),
         };
         if simulation.ranks().is_first() {
-            let path = options.create_out_folder()?.join(PICTURE_FILE);
+            let folder = options.create_out_folder()?;
+            if let Some(scene) = scene {
+                scene.write(folder.join(SCENE_FILE))?;
+                report.line(format!("The scene is {}", folder.join(SCENE_FILE).display()));
+            }
+            let path = folder.join(PICTURE_FILE);
             GreyImage::new(size, pixels).map_err(Error::failure)?.write(&path)?;
             report.line(format!("The picture is {}", path.display()));
         }
@@ -71,5 +87,7 @@ fn survey<P: Copy + TryFrom<i64>>(
     checksums.add_to(report.integer("rows", rows as i64).integer("cols", columns as i64));
     report.integer("interior_sum", interior_sum).integer("cells_above_255", above_255 as i64);
     report.integer("sum_clamped_to_255", clamped_sum);
+    report.label("min", "least gradient", Some("grey levels")).label("max", "greatest gradient", Some("grey levels"));
+    report.json_only(&["rows", "cols", "interior_sum", "cells_above_255", "sum_clamped_to_255"]);
     Ok(pixels)
 }

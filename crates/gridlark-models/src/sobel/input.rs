@@ -10,6 +10,8 @@ use super::{Border, Pixel, benchmark, model};
 
 /// The edges in an image, by the Sobel filter
 #[derive(Clone, Debug, clap::Args)]
+// The benchmark has its own rule for the edges.
+#[command(mut_arg("edge", |flag| flag.requires("image")))]
 pub struct Input {
     /// A PNG, JPEG, PGM or TIFF file; if left out, the image of the `sobel` benchmark
     image: Option<PathBuf>,
@@ -32,7 +34,7 @@ impl Input {
 #[command(about = None, long_about = None)]
 pub struct Filter {
     /// What lies beyond the edges of the image
-    #[arg(long, value_name = "RULE", default_value = "replicate", requires = "image")]
+    #[arg(long, value_name = "RULE", default_value = "replicate")]
     edge: Border,
 
     /// What to keep of a colour image
@@ -65,12 +67,16 @@ impl Filter {
             Channel::Blue => gridlark_io::Channel::Blue,
         };
         console.note(format_args!("Reading {}", path.display()));
-        let image = GreyImage::read(path, channel).map_err(Error::input)?;
+        Ok(self.model(GreyImage::read(path, channel).map_err(Error::input)?))
+    }
+
+    /// As [`Self::load`], for an image that is at hand.
+    pub fn model(self, image: GreyImage) -> (Model, Depth) {
         let size = image.shape();
-        Ok(match image.into_pixels() {
+        match image.into_pixels() {
             Pixels::U8(pixels) => (self.model_of(size, pixels), Depth::Eight),
             deeper => (self.model_of(size, deeper.into_u16()), Depth::Sixteen),
-        })
+        }
     }
 
     fn model_of<P: Pixel + Copy + Send + Sync + 'static>(self, size: [usize; 2], top_first: Vec<P>) -> Model {

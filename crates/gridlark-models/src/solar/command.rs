@@ -130,9 +130,23 @@ fn solve(run: &mut Run, batches: &mut Batches, profiles: &[Profile], layers: usi
 
 fn summarise(report: &mut Report, survey: &Survey, sums: [f64; 7]) {
     report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
+    report.integer("layers", survey.layers as i64);
     for (key, sum) in MEANS.into_iter().zip(sums) {
         report.real(key, sum / survey.columns as f64);
     }
+    report.label("sunlit_columns", "sunlit columns", None).label("layers", "layers, at most", None);
+    let fluxes = [
+        "net flux at the top",
+        "net flux at the surface",
+        "the same with no clouds",
+        "upward flux at the top",
+        "direct flux at the surface",
+        "diffuse flux at the surface",
+    ];
+    for (key, words) in MEANS[1..].iter().zip(fluxes) {
+        report.label(key, words, None);
+    }
+    report.json_only(&["checksum"]).line("Each flux is a fraction of the incoming flux, and a mean over all columns");
 }
 
 impl From<super::Error> for Error {

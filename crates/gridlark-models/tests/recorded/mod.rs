@@ -13,7 +13,7 @@ pub fn recorded_runs() -> Map<String, Value> {
 
 pub fn deck_text(name: &str, run: &Value) -> Vec<u8> {
     match run["test_problem"].as_u64() {
-        Some(number) => problems::deck_text(number as u8).unwrap().into_bytes(),
+        Some(number) => problems::deck_text(number as u16).unwrap().into_bytes(),
         None => std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hydro").join(name)).unwrap(),
     }
 }

@@ -3,6 +3,7 @@
 use super::keywords::{Draft, Setting, Settings, State, refusal};
 use super::selection::{Cells, selects};
 use super::{Deck, Gas, Region, Remark, Shape};
+use crate::hydro::problems;
 
 pub fn deck(draft: &Draft, warnings: &mut Vec<Remark>) -> Result<Deck, Remark> {
     let settings = &draft.settings;
@@ -110,10 +111,16 @@ impl Settings<'_> {
         Ok(Some(setting.require(setting.value <= most as i128, &format!("at most {most}"))? as usize))
     }
 
-    fn test_problem(&self) -> Result<Option<u8>, Remark> {
-        let Some(setting) = self.integers.get("test_problem") else { return Ok(None) };
-        let number = setting.require((0..=5).contains(&setting.value), "1 to 5, or 0 for none")?;
-        Ok((number != 0).then_some(number as u8))
+    fn test_problem(&self) -> Result<Option<u16>, Remark> {
+        let Some(setting) = self.integers.get("test_problem").filter(|it| it.value != 0) else { return Ok(None) };
+        problems::known(setting.value).map(Some).ok_or_else(|| {
+            setting.word.remark(format!(
+                "there is no known result for test problem {}; `test_problem` must be one of {}, or else 0 or left \
+                 out to run with no check",
+                setting.word,
+                problems::list()
+            ))
+        })
     }
 }
 

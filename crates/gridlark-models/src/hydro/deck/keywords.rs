@@ -45,7 +45,7 @@ const DECK_KEYWORDS: Vocabulary = &[
     ("tiles_per_problem", Takes::Integer),
     ("use_fortran_kernels", Takes::Nothing),
     ("use_c_kernels", Takes::Nothing),
-    ("use_oa_kernels", Takes::Nothing),
+    ("use_vector_loops", Takes::Nothing),
 ];
 
 const STATE_KEYWORDS: Vocabulary = &[
@@ -137,6 +137,12 @@ impl<'a> Reader<'a, '_> {
                         keyword.remark(format!("{keyword} is unknown, as are {MAX_UNKNOWN_WORDS} words before it"))
                     );
                 }
+                None if is_about_devices(keyword.text) => {
+                    self.warnings.push(keyword.remark(point_to_device_flag(keyword)));
+                    if !is_kernel_switch(keyword.text) {
+                        self.block.next_on_line_if(|value| !is_keyword(value) && !is_about_devices(value));
+                    }
+                }
                 None => {
                     let meant = nearest(vocabulary, keyword.text);
                     settings.misspelt.extend(meant.map(|meant| (meant, keyword)));
@@ -179,7 +185,6 @@ impl<'a> Reader<'a, '_> {
         parse: impl FnOnce(&'a str) -> Option<T>,
     ) -> Result<Setting<'a, T>, Remark> {
         // A value may stand on the next line, so a forgotten one shows as the end of the block or as the next keyword.
-        let is_keyword = |text| look_up(DECK_KEYWORDS, text).or(look_up(STATE_KEYWORDS, text)).is_some();
         let word = self.block.next_word().filter(|word| !is_keyword(word.text));
         let word = word.ok_or_else(|| keyword.remark(format!("{keyword} has no value")))?;
         let value = parse(word.text).ok_or_else(|| refusal(keyword, word, must_be))?;
@@ -189,6 +194,24 @@ impl<'a> Reader<'a, '_> {
 
 fn look_up(vocabulary: Vocabulary, text: &str) -> Option<Takes> {
     vocabulary.iter().find(|(keyword, _)| *keyword == text).map(|&(_, takes)| takes)
+}
+
+fn is_keyword(text: &str) -> bool {
+    look_up(DECK_KEYWORDS, text).or(look_up(STATE_KEYWORDS, text)).is_some()
+}
+
+/// CloverLeaf's ports choose a device by words such as `use_cuda_kernels` and `opencl_vendor`.
+fn is_about_devices(text: &str) -> bool {
+    !is_keyword(text) && (is_kernel_switch(text) || text.starts_with("opencl_") || text.starts_with("cuda_"))
+}
+
+fn is_kernel_switch(text: &str) -> bool {
+    text.starts_with("use_") && text.ends_with("_kernels")
+}
+
+fn point_to_device_flag(word: Word) -> String {
+    let device = ["cuda", "opencl"].into_iter().find(|device| word.text.contains(device)).unwrap_or("NAME");
+    format!("{word} is ignored; choose the device with `--device {device}`, and list them with `gridlark devices`")
 }
 
 /// The keyword that the fewest slips turn into `text`, allowing one slip in three letters.

@@ -51,8 +51,8 @@ pub struct Deck {
     pub summary_frequency: u64,
     /// Steps between VTK files; 0 for none at all.
     pub visit_frequency: u64,
-    /// The standard problem, 1 to 5, whose published result the run is compared with.
-    pub test_problem: Option<u8>,
+    /// The standard problem whose published result the run is compared with.
+    pub test_problem: Option<u16>,
     /// Whether the time per kernel is to be reported.
     pub profiler_on: bool,
     /// State 1, which fills the box.

@@ -36,7 +36,7 @@ fn defaults() {
         regions: vec![],
     };
     assert_eq!(deck(""), expected);
-    assert_eq!(deck("test_problem 0 tiles_per_chunk 4 tiles_per_problem=8 use_c_kernels use_oa_kernels"), expected);
+    assert_eq!(deck("test_problem 0 tiles_per_chunk 4 tiles_per_problem=8 use_c_kernels use_vector_loops"), expected);
 }
 
 #[test]
@@ -142,7 +142,11 @@ fn errors_name_the_line_and_the_word() {
         ("timestep_rise=0", "3: `timestep_rise` must be positive, not `0`"),
         ("summary_frequency=-1", "3: `summary_frequency` must be zero or more, not `-1`"),
         ("visit_frequency=-1", "3: `visit_frequency` must be zero or more, not `-1`"),
-        ("test_problem 6", "3: `test_problem` must be 1 to 5, or 0 for none, not `6`"),
+        (
+            "test_problem 65537",
+            "3: there is no known result for test problem `65537`; `test_problem` must be one of 1, 2, 3, 4, 5, 168, \
+             287, 487, or else 0 or left out to run with no check",
+        ),
         ("*end clover", "3: `*end` opens a block that no matching `*end...` line closes"),
         ("state 0", "3: `state` must be followed by a whole number from 1 up, not `0`"),
         ("state 1 density=2", "3: `state 1` is already defined on line 2"),
@@ -186,6 +190,22 @@ fn each_ignored_word_gets_one_warning() {
         (&"z".repeat(1000), &format!("unknown word `{}...` is ignored", "z".repeat(40))),
     ] {
         assert_eq!(warnings(lines), [format!("a.in:3: {message}")]);
+    }
+}
+
+#[test]
+fn words_that_choose_a_device_point_to_the_flag() {
+    for (words, device) in [
+        ("use_cuda_kernels", "cuda"),
+        ("use_OpenCL_kernels", "opencl"),
+        ("opencl_vendor=nvidia", "opencl"),
+        ("opencl_device 1", "opencl"),
+        ("opencl_usefirst", "opencl"),
+        ("use_oa_kernels", "NAME"),
+    ] {
+        let (deck, warnings) = parse(&format!("{words} xmax=5")).unwrap();
+        let [warning] = &warnings[..] else { panic!("{warnings:?}") };
+        assert!(warning.message.contains(&format!("`--device {device}`")) && deck.upper[0] == 5.0, "{warning}");
     }
 }
 
