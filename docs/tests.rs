@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use gridlark_models::hydro::{Deck, problems};
+
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
@@ -73,5 +75,30 @@ fn the_python_reads_a_checkpoint() {
         python.arg("-c").arg(format!("{reader}print(read('{file}')['{name}'])")).env("PYTHONPATH", &packages);
         let output = python.current_dir(ROOT).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), value, "{output:?}");
+    }
+}
+
+#[test]
+fn the_decks_that_commands_name_are_shipped_and_sound() {
+    let pages: Vec<String> = pages().map(|(_, text)| text).collect();
+    let commands = pages.iter().flat_map(|text| text.lines()).filter(|line| line.contains("gridlark"));
+    let is_deck = |words: &[&str]| words[0] == "hydro" && words[1].ends_with(".in");
+    let mut decks = Vec::new();
+    for words in commands.map(|line| line.split([' ', '`']).collect::<Vec<_>>()) {
+        decks.extend(words.windows(2).filter(|words| is_deck(words)).map(|words| words[1]));
+    }
+    assert!(!decks.is_empty());
+    for name in decks {
+        let text = fs::read(Path::new(ROOT).join(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"));
+        assert_eq!(Deck::parse(name, &text).unwrap().1, [], "{name}");
+    }
+    assert!(include_str!("../examples/hydro/blast.in").ends_with(first_block(include_str!("hydro.md"), "text")));
+}
+
+#[test]
+fn the_shipped_test_problems_are_the_built_in_ones() {
+    for number in 2..=4 {
+        let shipped = fs::read(format!("{ROOT}/examples/hydro/problem{number}.in")).unwrap();
+        assert_eq!(Deck::parse("", &shipped), Deck::parse("", problems::deck_text(number).unwrap().as_bytes()));
     }
 }
