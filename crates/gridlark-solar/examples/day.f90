@@ -34,6 +34,7 @@ program day
         mu0 = [(cos(2 * pi * (real(hour, wp) / hours + real(i, wp) / columns)), i = 1, columns)]
         call check(gridlark_solar_run(solver, columns, mu0, co2, albedo, albedo, albedo, albedo, &
             pressure, temperature, humidity, ozone, q_liquid=droplets, net_all=net, up_all=up))
+        if (gridlark_solar_warning() /= '') print '(a)', gridlark_solar_warning()
         reflected = reflected + irradiance * mu0 * up(:, 1) / hours
         absorbed = absorbed + irradiance * mu0 * (net(:, 1) - net(:, layers + 1)) / hours
         at_surface = at_surface + irradiance * mu0 * net(:, layers + 1) / hours

@@ -2,7 +2,7 @@
 module gridlark_solar
     use, intrinsic :: iso_c_binding, only: c_char, c_double, c_int, c_ptr
     implicit none
-    private :: c_char, c_double, c_int, c_ptr
+    private :: c_char, c_double, c_int, c_ptr, text_of
 
     integer(c_int), parameter :: gridlark_solar_ok = 0, gridlark_solar_failed = 1
     integer(c_int), parameter :: gridlark_solar_bad_input = 2, gridlark_solar_unavailable = 3
@@ -13,6 +13,12 @@ module gridlark_solar
             type(c_ptr), intent(out) :: solver
             integer(c_int), value :: layers, batch, bits, threads
             character(kind=c_char), intent(in), optional :: device(*), tables(*)
+        end function
+
+        integer(c_int) function gridlark_solar_set_air_above(solver, is_added) bind(c)
+            import
+            type(c_ptr), value :: solver
+            integer(c_int), value :: is_added
         end function
 
         ! The arrays are (column), (column, layer), (column, level), (column, band) and (column, layer, band).
@@ -43,6 +49,12 @@ module gridlark_solar
             character(kind=c_char), intent(out), optional :: buffer(*)
             integer(c_int), value :: size
         end function
+
+        integer(c_int) function gridlark_solar_warnings(buffer, size) bind(c)
+            import
+            character(kind=c_char), intent(out), optional :: buffer(*)
+            integer(c_int), value :: size
+        end function
     end interface
 
 contains
@@ -50,10 +62,22 @@ contains
     ! This thread's last error.
     function gridlark_solar_error() result(text)
         character(:), allocatable :: text
+        text = text_of(gridlark_solar_message)
+    end function
+
+    ! The warnings of this thread's last run, one on each line. It is empty if there were none.
+    function gridlark_solar_warning() result(text)
+        character(:), allocatable :: text
+        text = text_of(gridlark_solar_warnings)
+    end function
+
+    function text_of(copy) result(text)
+        procedure(gridlark_solar_message) :: copy
+        character(:), allocatable :: text
         integer(c_int) :: length
-        length = gridlark_solar_message(size=0)
+        length = copy(size=0)
         allocate(character(length + 1) :: text)
-        length = gridlark_solar_message(text, length + 1)
+        length = copy(text, length + 1)
         text = text(:length)
     end function
 end module

@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-/* What `create` and `run` return. After any but the first, gridlark_solar_message says more. */
+/* What `create`, `set_air_above` and `run` return. After any but the first, gridlark_solar_message says more. */
 enum {
     GRIDLARK_SOLAR_OK = 0,
     /* The device or its compiler has failed. Destroy the solver. */
@@ -30,6 +30,11 @@ typedef struct gridlark_solar gridlark_solar;
  * tables:  a folder with NASA's look-up tables, or NULL for the built-in fit. */
 int gridlark_solar_create(gridlark_solar **solver, int layers, int batch, int bits, const char *device, int threads,
                           const char *tables);
+
+/* A column whose top pressure is more than 5 hPa gets a layer of standard air and ozone above it, which the results do
+ * not show. The first run that needs this compiles the scheme again. With `is_added` 0, later runs add nothing, as in
+ * NASA's code, and the first layer of such a column heats far too much. */
+int gridlark_solar_set_air_above(gridlark_solar *solver, int is_added);
 
 /* Finds the fluxes, as fractions of the solar irradiance times mu0. In each array the column runs fastest, then the layer
  * from the top down, then the band. All from `cloud_fraction` on may be NULL: an input then has its default. */
@@ -58,6 +63,10 @@ void gridlark_solar_destroy(gridlark_solar *solver);
 
 /* Copies what fits of this thread's last error into `size` bytes, with a final zero. Returns its whole length. */
 int gridlark_solar_message(char *buffer, int size);
+
+/* Likewise for the warnings of this thread's last run, one on each line: round-off that was clipped, and columns that
+ * seem to be cut short. Returns 0 if there were none. The library itself prints nothing, and changes no input. */
+int gridlark_solar_warnings(char *buffer, int size);
 
 #ifdef __cplusplus
 }

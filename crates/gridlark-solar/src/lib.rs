@@ -2,6 +2,7 @@
 
 mod guard;
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 use std::{ptr, slice};
@@ -10,6 +11,10 @@ use gridlark::{Cluster, Device, Precision};
 use gridlark_models::solar::{Atmosphere, Flux, Solver, Tables, Variable};
 
 use self::guard::{Failure, LAST_MESSAGE, guarded};
+
+thread_local! {
+    static LAST_WARNINGS: RefCell<String> = const { RefCell::new(String::new()) };
+}
 
 /// Compiles the scheme.
 ///
@@ -45,6 +50,20 @@ pub unsafe extern "C" fn gridlark_solar_create(
         };
         // Under MPI, the ranks and their columns belong to the host.
         *solver = Box::into_raw(Box::new(Solver::new(Cluster::alone(device), batch, layers, precision, &tables)?));
+        Ok(())
+    })
+}
+
+/// Says whether columns with a low top get standard air above them.
+///
+/// # Safety
+/// `solver` is null or valid, and no other thread is using it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gridlark_solar_set_air_above(solver: *mut Solver, is_added: c_int) -> c_int {
+    guarded(|| {
+        // SAFETY: only this thread has it.
+        let solver = unsafe { solver.as_mut() }.ok_or_else(|| Failure::bad_input("`solver` is NULL"))?;
+        solver.set_air_above(is_added != 0);
         Ok(())
     })
 }
@@ -104,17 +123,34 @@ pub unsafe extern "C" fn gridlark_solar_destroy(solver: *mut Solver) {
 /// `buffer` is null, or has room for `size` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gridlark_solar_message(buffer: *mut c_char, size: c_int) -> c_int {
-    LAST_MESSAGE.with_borrow(|message| {
-        if !buffer.is_null() && size > 0 {
-            let length = message.len().min(size as usize - 1);
-            // SAFETY: those bytes and the zero fit.
-            unsafe {
-                buffer.copy_from_nonoverlapping(message.as_ptr().cast(), length);
-                buffer.add(length).write(0);
-            }
+    // SAFETY: the caller vouches for the room.
+    LAST_MESSAGE.with_borrow(|message| unsafe { copy_out(message, buffer, size) })
+}
+
+/// Copies the warnings of this thread's last run, one on each line.
+///
+/// # Safety
+/// `buffer` is null, or has room for `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gridlark_solar_warnings(buffer: *mut c_char, size: c_int) -> c_int {
+    // SAFETY: the caller vouches for the room.
+    LAST_WARNINGS.with_borrow(|warnings| unsafe { copy_out(warnings, buffer, size) })
+}
+
+/// Copies what fits of a text, with a final zero, and returns its whole length.
+///
+/// # Safety
+/// `buffer` is null, or has room for `size` bytes.
+unsafe fn copy_out(text: &str, buffer: *mut c_char, size: c_int) -> c_int {
+    if !buffer.is_null() && size > 0 {
+        let length = text.len().min(size as usize - 1);
+        // SAFETY: those bytes and the zero fit.
+        unsafe {
+            buffer.copy_from_nonoverlapping(text.as_ptr().cast(), length);
+            buffer.add(length).write(0);
         }
-        message.len().try_into().unwrap_or(c_int::MAX)
-    })
+    }
+    text.len().try_into().unwrap_or(c_int::MAX)
 }
 
 /// # Safety
@@ -126,6 +162,7 @@ unsafe fn run(
     integers: &[(Variable, *const c_int)],
     results: &[(Flux, *mut f64)],
 ) -> Result<(), Failure> {
+    LAST_WARNINGS.take();
     // SAFETY: only this thread has it.
     let solver = unsafe { solver.as_mut() }.ok_or_else(|| Failure::bad_input("`solver` is NULL"))?;
     let (columns, layers) = (count("columns", columns)?, solver.layers());
@@ -142,6 +179,7 @@ unsafe fn run(
     }
     let fluxes = solver.run(&atmosphere)?;
     drop(atmosphere);
+    LAST_WARNINGS.set(fluxes.warnings().iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     for &(flux, start) in results.iter().filter(|(_, start)| !start.is_null()) {
         // SAFETY: it has the length that the header gives. The inputs are no longer borrowed, so it may be one of them.
         unsafe { start.copy_from_nonoverlapping(fluxes.get(flux).as_ptr(), fluxes.get(flux).len()) };

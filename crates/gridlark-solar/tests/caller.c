@@ -45,7 +45,20 @@ int main(void) {
     by_layer[1][2] = -1;
     report("humidity", run(solver, by_layer[2]));
     by_layer[1][2] = in_layers[1];
-    report("run", run(solver, by_layer[2]));
+
+    char warnings[200];
+    by_layer[6][0] = -1e-12;
+    report("round-off", run(solver, by_layer[2]));
+    gridlark_solar_warnings(warnings, sizeof warnings);
+    printf("warnings: %s, which is still %g\n", warnings, by_layer[6][0]);
+    by_layer[6][0] = in_layers[6];
+
+    pressure[0] = 50;
+    report("nothing to set", gridlark_solar_set_air_above(NULL, 0));
+    report("bare", gridlark_solar_set_air_above(solver, 0) || run(solver, by_layer[2]));
+    printf("net at the bare top: %.17g\n", levels[0][0]);
+    report("run", gridlark_solar_set_air_above(solver, 1) || run(solver, by_layer[2]));
+    printf("no warnings: %d\n", gridlark_solar_warnings(NULL, 0));
     gridlark_solar_destroy(solver);
     for (int i = 0; i < 4 * 5; i++) printf("%.17g ", levels[i / 5][i % 5]);
     for (int i = 0; i < 3 * 8; i++) printf("%.17g ", bands[i / 8][i % 8]);

@@ -65,7 +65,12 @@ fn c_gets_the_fluxes_that_rust_gets_and_a_code_for_each_mistake() {
         "shortened: 16 `sol",
         "create: 0",
         "no ozone: 2 the array `ozone` is missing",
-        "humidity: 2 `humidity` in column 1, layer 3: -1.0 should be from 0 to 1",
+        "humidity: 2 `humidity` in column 1, layer 3: -1.0 should be from 0 to 0.15",
+        "round-off: 0",
+        "warnings: a value of `q_rain` was clipped as round-off: -1e-12 in column 1, which is still -1e-12",
+        "nothing to set: 2 `solver` is NULL",
+        "bare: 0",
+        "no warnings: 0",
         "run: 0",
     ];
     for start in expected {
@@ -77,10 +82,16 @@ fn c_gets_the_fluxes_that_rust_gets_and_a_code_for_each_mistake() {
     let more = [Ozone, CloudFraction, QIce, QLiquid, QRain, QSnow, RIce, RLiquid, RSnow, AerTau, AerSsa, AerG];
     let values = numbers("0.6 4e-4 0.1 0.2 0.3 0.4 250 1e-3 1e-7 0.5 1e-6 2e-6 3e-6 4e-6 40 12 90 0.01 0.8 0.6 3 2 4");
     let all = variables.into_iter().chain(more).chain([Layers, FirstMiddleLayer, FirstLowLayer]).zip(values);
-    let levels = Atmosphere::new(1, 4).with(Pressure, &[1.0, 300.0, 600.0, 900.0, 1000.0]);
+    let levels = Atmosphere::new(1, 4).with(Pressure, &[50.0, 300.0, 600.0, 900.0, 1000.0]);
     let atmosphere = all.fold(levels, |so_far, (it, value)| so_far.with(it, vec![value; it.extent().count(4)]));
     let mut solver = Solver::new(Device::reference(), 1, 4, Precision::F64, &Tables::fitted()).unwrap();
     let fluxes = solver.run(&atmosphere).unwrap();
     let fluxes = [NetAll, NetClear, UpAll, UpClear, NetBand, DirectBand, DiffuseBand].map(|flux| fluxes.get(flux));
     assert_eq!(numbers(printed.lines().last().unwrap()), fluxes.concat());
+
+    let with_air = fluxes[0][0];
+    solver.set_air_above(false);
+    let bare = solver.run(&atmosphere).unwrap().get(NetAll)[0];
+    assert_eq!(numbers(printed.lines().find(|line| line.starts_with("net at the bare top")).unwrap()), [bare]);
+    assert!(bare > with_air + 0.01, "{bare} {with_air}");
 }

@@ -63,6 +63,16 @@ fn with_nasas_tables_all_columns_match_nasas_fortran() {
 }
 
 #[test]
+fn the_summary_and_the_netcdf_file_name_the_tables() {
+    let Some(sandbox) = with_reference() else { return };
+    let printed = sandbox.run("solar --tables solar/coefficients --format netcdf --device reference", 0);
+    let file = fs::read(sandbox.path("gridlark-out/solar.nc")).unwrap();
+    for text in [&printed.stdout, &*String::from_utf8_lossy(&file)] {
+        assert!(text.contains("read from solar/coefficients"));
+    }
+}
+
+#[test]
 fn the_built_in_fit_stays_near_them() {
     let Some(sandbox) = with_reference() else { return };
     ["cases", "rfmip"].iter().for_each(|set| assert_matches(&sandbox, set, set, "", [5e-4, 5e-4, 0.5]));
@@ -94,7 +104,9 @@ fn the_benchmark_meets_its_checksum_with_and_without_the_data() {
 #[test]
 fn the_built_in_case_has_a_clear_sky_and_a_cloudy_one() {
     let sandbox = Sandbox::new();
-    let report = sandbox.run("solar --device reference --json", 0).json();
+    let printed = sandbox.run("solar --device reference --json", 0);
+    let report = printed.json();
+    assert!(!printed.stderr.contains("warning") && report["results"]["tables"] == "built-in fit", "{printed:?}");
     assert_eq!(sandbox.list("gridlark-out"), ["heating.csv", "levels.csv", "profiles.svg", "run.json", "surface.csv"]);
     assert_mentions(&sandbox.read("gridlark-out/profiles.svg"), &["clear: flux", "stratus: heating", "K/day"]);
     let results = &report["results"];
@@ -125,5 +137,36 @@ fn netcdf_goes_in_and_comes_out() {
         ("cut.nc", "cannot read cut.nc"),
     ] {
         assert_mentions(&sandbox.run(&format!("solar {file} --device reference --out refused"), 2).stderr, &[phrase]);
+    }
+}
+
+#[test]
+fn the_units_in_a_netcdf_file_are_obeyed_or_refused() {
+    let (Some(packages), sandbox) = (folder_in("GRIDLARK_PYTHON_PACKAGES"), Sandbox::new()) else { return };
+    sandbox.python(&packages, "solar_netcdf.py", "units");
+    let run = |file: &str, status: i32| sandbox.run(&format!("solar {file}.nc --device reference --overwrite"), status);
+    let heating = |file: &str| -> Vec<f64> {
+        assert!(!run(file, 0).stderr.contains("warning"), "{file}");
+        sandbox.read("gridlark-out/heating.csv").split([',', '\n']).filter_map(|cell| cell.parse().ok()).collect()
+    };
+    let expected = heating("plain");
+    for (file, limit) in [("others", 1e-10), ("by_mass", 1e-10), ("named", 1e-10), ("packed", 1e-3)] {
+        let found = heating(file);
+        let is_close = found.iter().zip(&expected).all(|(found, expected)| (found / expected - 1.0).abs() < limit);
+        assert!(found.len() == 18 && is_close, "{file}: {found:?}, not {expected:?}");
+    }
+    assert_mentions(
+        &run("round_off", 0).stderr,
+        &["`ozone` were clipped", "2 values of `surface_albedo` were clipped"],
+    );
+    assert!(!run("night", 0).stderr.contains("warning"));
+    for (file, phrase) in [
+        ("joules", "`total_solar_irradiance`: `J m**-2` is not a unit that it can have; convert it to one of W m-2"),
+        ("relative", "`water_vapor`: it is a relative humidity"),
+        ("faint", "1.361 should be 0, or from 10 to 10000 W/m²"),
+        ("unsaid", "if it is in ppmv, multiply by 1.657e-6 (it has no `units`)"),
+        ("text_scale", "the `scale_factor` of `surface_albedo` is not a number"),
+    ] {
+        assert_mentions(&run(file, 2).stderr, &[phrase]);
     }
 }

@@ -50,9 +50,17 @@ impl NetCdfReader {
             .collect())
     }
 
-    /// The attribute `units` of a variable.
+    /// The attribute `units` of a variable, or else `unit`.
     pub fn unit(&self, variable: &str) -> Option<String> {
-        self.file.variable(variable).ok()?.attribute("units")?.value.as_string()
+        self.attribute(variable, "units").or_else(|| self.attribute(variable, "unit"))
+    }
+
+    /// An attribute of a variable as text, even if it is stored as a number. Its name matches in any letter case.
+    pub fn attribute(&self, variable: &str, name: &str) -> Option<String> {
+        let attributes = &self.file.variable(variable).ok()?.attributes;
+        let value = &attributes.iter().find(|it| it.name.eq_ignore_ascii_case(name))?.value;
+        let text = value.as_string().or_else(|| value.as_f64().map(|number| format!("{number:?}")))?;
+        Some(text.trim_end_matches('\0').to_owned())
     }
 
     /// A box of a variable, with a range for each dimension. Packed values are unpacked, and missing ones are NaN.
@@ -61,6 +69,17 @@ impl NetCdfReader {
         if ranges.len() != lengths.len() || ranges.iter().zip(&lengths).any(|(range, (_, length))| range.end > *length)
         {
             return Err(self.fault(format!("`{variable}` is smaller than the part of it that is needed")));
+        }
+        // The library would pass over these in silence, and return the packed values.
+        let is_text = |name: &&str| {
+            self.file
+                .variable(variable)
+                .ok()
+                .and_then(|it| it.attribute(name))
+                .is_some_and(|it| it.value.as_f64().is_none())
+        };
+        if let Some(name) = ["scale_factor", "add_offset"].into_iter().find(is_text) {
+            return Err(self.fault(format!("the `{name}` of `{variable}` is not a number; store it as one")));
         }
         let slice = |it: &Range<usize>| NcSliceInfoElem::Slice { start: it.start as u64, end: it.end as u64, step: 1 };
         let selection = NcSliceInfo { selections: ranges.iter().map(slice).collect() };

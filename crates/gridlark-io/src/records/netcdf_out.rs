@@ -7,7 +7,7 @@ use crate::WriteError;
 use crate::error::invalid_input;
 use crate::file::PendingFile;
 use crate::series::Element;
-use crate::series::netcdf_header::{COUNT_OFFSET, Declaration, header};
+use crate::series::netcdf_header::{Attributes, COUNT_OFFSET, Declaration, header};
 
 /// What each record of a [`NetCdfWriter`] holds: a name, and some doubles or arrays of them.
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub struct RecordLayout {
     values: usize,
     dimensions: Vec<(String, usize)>,
     declarations: Vec<Declaration>,
+    attributes: Attributes,
 }
 
 impl RecordLayout {
@@ -30,7 +31,15 @@ impl RecordLayout {
             bytes: name_bytes as u64,
         };
         let dimensions = vec![(dimension.to_owned(), 0), ("name_length".to_owned(), name_bytes)];
-        Self { name_bytes, values: 0, dimensions, declarations: vec![name] }
+        let attributes = vec![("source", "Gridlark".to_owned())];
+        Self { name_bytes, values: 0, dimensions, declarations: vec![name], attributes }
+    }
+
+    /// Adds an attribute of the whole file.
+    #[must_use]
+    pub fn attribute(mut self, name: &'static str, text: &str) -> Self {
+        self.attributes.push((name, text.to_owned()));
+        self
     }
 
     /// Adds a variable, with the name and the length of each of its dimensions, the slowest first. A scalar has none.
@@ -71,13 +80,13 @@ impl NetCdfWriter {
     /// Fails if the layout gives one dimension two lengths.
     pub fn create(path: impl AsRef<Path>, layout: &RecordLayout) -> Result<Self, WriteError> {
         let path = path.as_ref();
-        let RecordLayout { name_bytes, values, dimensions, declarations } = layout;
+        let RecordLayout { name_bytes, values, dimensions, declarations, attributes } = layout;
         let mut file = PendingFile::create(path)?;
         file.append(|out| {
             if let Some((name, _)) = dimensions.iter().find(|a| dimensions.iter().any(|b| a.0 == b.0 && a.1 != b.1)) {
                 return Err(invalid_input(format!("the dimension `{name}` has two lengths")));
             }
-            out.write_all(&header(dimensions, &vec![("source", "Gridlark".to_owned())], declarations))
+            out.write_all(&header(dimensions, attributes, declarations))
         })?;
         Ok(Self { file, name_bytes: *name_bytes, values: *values, count: 0 })
     }

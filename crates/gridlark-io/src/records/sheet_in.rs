@@ -27,6 +27,8 @@ pub struct SheetReader {
     reader: Reader<io::Take<Box<dyn Read>>>,
     delimiter: u8,
     header: Vec<String>,
+    /// Whether a heading may end in a unit.
+    has_units: bool,
     row: ByteRecord,
     /// The complaint about the first number with a comma, should it prove ambiguous.
     doubt: Option<ReadError>,
@@ -38,13 +40,22 @@ pub struct SheetReader {
 impl SheetReader {
     /// The header is the first row that has the most of the `required` headings, and must have them all.
     pub fn open(path: impl AsRef<Path>, required: &[&str]) -> Result<Self, ReadError> {
-        let path = path.as_ref();
+        Self::open_as(path.as_ref(), required, false)
+    }
+
+    /// Like [`Self::open`], but a heading may end in a unit, as `depth (m)` and `depth [m]` do. It then matches `depth`,
+    /// and the caller must obey its [unit](Self::unit).
+    pub fn open_with_units(path: impl AsRef<Path>, required: &[&str]) -> Result<Self, ReadError> {
+        Self::open_as(path.as_ref(), required, true)
+    }
+
+    fn open_as(path: &Path, required: &[&str], has_units: bool) -> Result<Self, ReadError> {
         let mut best = (0, b',', 0);
         for delimiter in [b',', b';', b'\t'] {
             let head = reader(path, delimiter, HEAD_BYTES).reading(path)?.into_byte_records().map_while(Result::ok);
             for (position, row) in head.enumerate() {
                 let headings = headings(&row);
-                let found = required.iter().filter(|&&name| headings.iter().any(|it| it == name)).count();
+                let found = required.iter().filter(|name| find(&headings, name, has_units).is_some()).count();
                 best = if found > best.0 { (found, delimiter, position) } else { best };
             }
         }
@@ -58,6 +69,7 @@ impl SheetReader {
             reader: reader(path, delimiter, MAX_ROW_BYTES).reading(path)?,
             delimiter,
             header: Vec::new(),
+            has_units,
             row: ByteRecord::new(),
             doubt: None,
             has_decimal_comma: false,
@@ -85,7 +97,12 @@ impl SheetReader {
 
     /// The position of a heading, in any case.
     pub fn column(&self, heading: &str) -> Option<usize> {
-        self.header.iter().position(|known| *known == heading.to_lowercase())
+        find(&self.header, &heading.to_lowercase(), self.has_units)
+    }
+
+    /// The unit in a column's heading, in lower case. It is empty if there is none.
+    pub fn unit(&self, column: usize) -> &str {
+        self.header.get(column).and_then(|heading| name_and_unit(heading)).map_or("", |(_, unit)| unit)
     }
 
     /// Goes on to the next row, and returns whether there is one.
@@ -193,6 +210,16 @@ fn reader(path: &Path, delimiter: u8, limit: u64) -> io::Result<Reader<io::Take<
 
 fn headings(row: &ByteRecord) -> Vec<String> {
     row.iter().map(|cell| trimmed(cell).to_lowercase()).collect()
+}
+
+fn find(headings: &[String], name: &str, has_units: bool) -> Option<usize> {
+    let with_unit = || headings.iter().position(|it| has_units && name_and_unit(it).is_some_and(|(it, _)| it == name));
+    headings.iter().position(|it| it == name).or_else(with_unit)
+}
+
+fn name_and_unit(heading: &str) -> Option<(&str, &str)> {
+    let (name, unit) = heading.strip_suffix([')', ']'])?.split_once(['(', '['])?;
+    Some((name.trim(), unit.trim()))
 }
 
 fn trimmed(cell: &[u8]) -> String {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Warning;
 use super::variables::{Flux, Variable};
 
 /// The pressures, in hPa, at which the middle and the low clouds begin by default.
@@ -21,6 +22,7 @@ pub struct Atmosphere<'a> {
 pub struct Fluxes {
     pub(super) columns: usize,
     pub(super) arrays: [Vec<f64>; Flux::COUNT],
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl<'a> Atmosphere<'a> {
@@ -44,6 +46,16 @@ impl<'a> Atmosphere<'a> {
     /// An array, if it was given.
     pub fn get(&self, variable: Variable) -> Option<&[f64]> {
         self.arrays[variable as usize].as_deref()
+    }
+
+    /// Changes a value of an array that was given. A borrowed array is copied first, so the caller's stays as it is.
+    pub(super) fn set(&mut self, variable: Variable, column: usize, row: usize, value: f64) {
+        let array = self.arrays[variable as usize].as_mut().expect("it was given");
+        array.to_mut()[row * self.columns + column] = value;
+    }
+
+    pub(super) fn is_sunlit(&self, column: usize) -> bool {
+        self.value(Variable::Mu0, column, 0) > 0.0
     }
 
     /// Some of the columns, given in rising order.
@@ -95,9 +107,15 @@ impl Fluxes {
         &self.arrays[flux as usize]
     }
 
+    /// What was doubtful in this rank's sunlit columns, such as round-off that was clipped. There is one for each kind.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
     /// All zero, as at night.
     pub(super) fn reset(&mut self, columns: usize, layers: usize) {
         self.columns = columns;
+        self.warnings.clear();
         for (flux, array) in Flux::ALL.into_iter().zip(&mut self.arrays) {
             array.clear();
             array.resize(columns * flux.extent().count(layers), 0.0);

@@ -8,12 +8,13 @@ use std::ops::Range;
 use gridlark::{Program, Ranks, Simulation};
 
 use super::variables::{Extent, Flux, Variable};
-use super::{Atmosphere, BadValue, Error, Fluxes};
+use super::{Atmosphere, BadValue, Error, Fluxes, Warning};
 
 pub struct Batches {
     ranks: Ranks,
     /// The model's columns in each block.
     blocks: Vec<Range<usize>>,
+    /// The model's. They must leave room for any layer that is added on top.
     pub layers: usize,
     /// For each variable, whether its state may hold anything but the default that it starts with.
     is_written: [bool; Variable::COUNT],
@@ -25,6 +26,8 @@ pub struct Piece {
     columns: Vec<usize>,
     /// Where the first goes in the model.
     slot: usize,
+    /// For each column, the layers that are added on top of its own: 0 or 1.
+    added: Vec<usize>,
 }
 
 /// All ranks have as many pieces, of which some may be empty.
@@ -41,15 +44,9 @@ impl Batches {
         self.blocks.last().map_or(0, |last| last.end)
     }
 
-    /// Collective, as are the next two.
-    pub fn divide(&self, atmosphere: &Atmosphere) -> Result<Vec<Batch>, Error> {
-        let fits = match atmosphere.layers == self.layers {
-            true => atmosphere.check_arrays().and_then(|()| Ok(atmosphere.check_limits(Variable::Mu0)?)),
-            false => Err(Error::Arrays(format!("the solver is for {} layers, not {}", self.layers, atmosphere.layers))),
-        };
-        self.agree(fits)?;
-        let sunlit: Vec<usize> =
-            (0..atmosphere.columns).filter(|&it| atmosphere.value(Variable::Mu0, it, 0) > 0.0).collect();
+    /// The atmosphere's arrays and its `mu0` must have been checked. Collective, as are the next two.
+    pub fn divide(&self, atmosphere: &Atmosphere, adds_air_above: bool) -> Vec<Batch> {
+        let sunlit: Vec<usize> = (0..atmosphere.columns).filter(|&it| atmosphere.is_sunlit(it)).collect();
         let counts: Vec<usize> =
             self.ranks.gather(sunlit.len() as f64).into_iter().map(|count| count as usize).collect();
         let mut batches =
@@ -57,10 +54,18 @@ impl Batches {
         for batch in &mut batches {
             batch.resize_with(self.ranks.greatest([batch.len() as u64])[0] as usize, Piece::default);
         }
-        Ok(batches)
+        let added = |&column: &usize| usize::from(adds_air_above && atmosphere.lacks_air_above(column));
+        batches.iter_mut().flatten().for_each(|piece| piece.added = piece.columns.iter().map(added).collect());
+        batches
     }
 
-    pub fn load(&mut self, simulation: &mut Simulation, atmosphere: &Atmosphere, batch: &Batch) -> Result<(), Error> {
+    pub fn load(
+        &mut self,
+        simulation: &mut Simulation,
+        atmosphere: &Atmosphere,
+        batch: &Batch,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(), Error> {
         let own = simulation.part(Variable::Mu0.name())?;
         simulation.write_box(Variable::Mu0.name(), &own, &vec![0.0; own[0].len()])?;
         let is_needed = |variable: Variable| variable.default().is_none() || atmosphere.has_own(variable);
@@ -68,10 +73,13 @@ impl Batches {
         self.is_written = std::array::from_fn(|variable| self.is_written[variable] || is_needed[variable] > 0);
 
         for piece in batch {
-            let part = atmosphere.select(&piece.columns);
-            self.agree(
-                part.check_values().map_err(|bad| BadValue { column: piece.columns[bad.column], ..bad }.into()),
-            )?;
+            let (mut part, mut found) = (atmosphere.select(&piece.columns), Vec::new());
+            let admitted = part.admit(&mut found);
+            agree(&self.ranks, admitted.map_err(|bad| BadValue { column: piece.columns[bad.column], ..bad }.into()))?;
+            found.into_iter().for_each(|it| Warning { column: piece.columns[it.column], ..it }.add_to(warnings));
+            if part.layers < self.layers {
+                part = part.with_air_above(&piece.added, self.layers);
+            }
             for variable in Variable::ALL.into_iter().filter(|&variable| self.is_written[variable as usize]) {
                 simulation.write_box(
                     variable.name(),
@@ -87,25 +95,27 @@ impl Batches {
     pub fn collect(&self, simulation: &mut Simulation, batch: &Batch, fluxes: &mut Fluxes) -> Result<(), Error> {
         for (piece, flux) in batch.iter().flat_map(|piece| Flux::ALL.map(|flux| (piece, flux))) {
             let values: Vec<f64> = simulation.read_box(flux.name(), &self.ranges(piece, flux.extent()))?;
-            let rows = fluxes.arrays[flux as usize].chunks_mut(fluxes.columns.max(1));
-            for (row, values) in rows.zip(values.chunks(piece.columns.len().max(1))) {
-                piece.columns.iter().zip(values).for_each(|(&column, &value)| row[column] = value);
+            let (width, is_by_level) = (piece.columns.len(), flux.extent() == Extent::Level);
+            for (row, results) in fluxes.arrays[flux as usize].chunks_mut(fluxes.columns.max(1)).enumerate() {
+                for (at, (&column, &added)) in piece.columns.iter().zip(&piece.added).enumerate() {
+                    results[column] = values[(if is_by_level { row + added } else { row }) * width + at];
+                }
             }
         }
         Ok(())
     }
 
-    fn ranges(&self, Piece { columns, slot }: &Piece, extent: Extent) -> Vec<Range<usize>> {
+    fn ranges(&self, Piece { columns, slot, .. }: &Piece, extent: Extent) -> Vec<Range<usize>> {
         let others = extent.lengths(self.layers).into_iter().map(|length| 0..length);
         std::iter::once(*slot..slot + columns.len()).chain(others).collect()
     }
+}
 
-    /// Collective.
-    pub fn agree(&self, outcome: Result<(), Error>) -> Result<(), Error> {
-        match self.ranks.all(outcome.is_ok()) {
-            true => Ok(()),
-            false => outcome.and(Err(Error::Arrays("another rank has bad input".to_owned()))),
-        }
+/// Collective.
+pub fn agree(ranks: &Ranks, outcome: Result<(), Error>) -> Result<(), Error> {
+    match ranks.all(outcome.is_ok()) {
+        true => Ok(()),
+        false => outcome.and(Err(Error::Arrays("another rank has bad input".to_owned()))),
     }
 }
 
@@ -119,7 +129,11 @@ fn share_out(sunlit: &[usize], before: usize, total: usize, blocks: &[Range<usiz
             let [start, end] = [block.start, block.end].map(|slot| first + slot * (end - first) / capacity);
             let own = start.max(before)..end.min(before + sunlit.len());
             let slot = block.start + own.start - start;
-            (!own.is_empty()).then(|| Piece { columns: sunlit[own.start - before..own.end - before].to_vec(), slot })
+            (!own.is_empty()).then(|| Piece {
+                columns: sunlit[own.start - before..own.end - before].to_vec(),
+                slot,
+                added: Vec::new(),
+            })
         };
         blocks.iter().filter_map(piece).collect()
     };

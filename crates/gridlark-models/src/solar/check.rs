@@ -1,87 +1,36 @@
 //! The inputs that the scheme is valid for. NASA's code checks none of this.
 
-use std::fmt;
-
+use super::above::HIGH_TOP;
+use super::limits::Limits;
+use super::physics::LEAST_COVER;
 use super::variables::{Extent, Flux, Variable};
-use super::{Atmosphere, Fluxes};
+use super::{Atmosphere, BadValue, Concern, Error, Fluxes, Warning};
 
-/// No air that the scheme was fitted to has more, in hPa, and any column in Pa does.
-const MAX_PRESSURE: f64 = 2000.0;
-/// In µm. A smaller radius is in metres, and could overflow single precision.
-const LEAST_RADIUS: f64 = 0.001;
+/// In hPa. A column whose last level has less is in kPa or bars.
+const LEAST_GROUND: f64 = 150.0;
+/// In hPa. Only the highest mountains and plateaus have less.
+const HIGH_GROUND: f64 = 550.0;
+/// In hPa. Above a top this low there may well be clouds.
+const LOW_TOP: f64 = 300.0;
+/// In hPa. Less than 1 % of the ozone lies above this.
+const STRATOPAUSE: f64 = 1.0;
+/// In hPa. Only the air above this is ever hotter than the ground.
+const MESOPAUSE: f64 = 0.01;
+/// In mol/mol. What lies between is the usual CO2, scaled from ppm twice. Less is a way to ask for none.
+const CO2_SCALED_TWICE: [f64; 2] = [1e-10, 1e-9];
+
+/// Each radius, and its condensate.
+const PARTICLES: [(Variable, Variable); 3] =
+    [(Variable::RIce, Variable::QIce), (Variable::RLiquid, Variable::QLiquid), (Variable::RSnow, Variable::QSnow)];
+/// In µm. A smaller radius is in mm or metres.
+const LEAST_RADIUS: f64 = 0.25;
+/// In kg/kg. A host's microphysics may give so little condensate a smaller radius.
+const TRACE: f64 = 1e-6;
+/// In µm. Even for a trace, a smaller radius could overflow single precision.
+const LEAST_RADIUS_OF_TRACE: f64 = 0.001;
 
 /// Light that is trapped under a cloud can exceed what enters, but not by this factor.
 const MAX_FLUX: f64 = 100.0;
-pub(super) const SENSELESS: &str =
-    "are not finite or make no sense: its inputs are too extreme for the scheme at this precision";
-
-/// Why a [`Solver`](super::Solver) gave no fluxes.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// An array is missing or has the wrong length, or another rank has bad input.
-    #[error("{0}")]
-    Arrays(String),
-    /// A value is one that the scheme cannot take.
-    #[error(transparent)]
-    Value(#[from] BadValue),
-    /// The values of a column are each valid, but together overflow the arithmetic.
-    #[error("the fluxes of column {} {SENSELESS}", column + 1)]
-    #[non_exhaustive]
-    Extreme {
-        /// Counted from 0.
-        column: usize,
-    },
-    /// The device has failed, or cannot run the model.
-    #[error(transparent)]
-    Device(#[from] gridlark::Error),
-}
-
-/// A value that the scheme cannot take. Its fields count from 0, and its message from 1.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub struct BadValue {
-    /// The array that it is in.
-    pub variable: Variable,
-    /// Its column.
-    pub column: usize,
-    /// Its layer or level, if it has one.
-    pub layer: Option<usize>,
-    /// Its band, if it has one.
-    pub band: Option<usize>,
-    /// The value, and what is wrong with it.
-    pub reason: String,
-}
-
-impl fmt::Display for BadValue {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "`{}` in column {}", self.variable.name(), self.column + 1)?;
-        let vertical = if self.variable.extent() == Extent::Level { "level" } else { "layer" };
-        for (what, index) in [(vertical, self.layer), ("band", self.band)] {
-            index.iter().try_for_each(|index| write!(out, ", {what} {}", index + 1))?;
-        }
-        write!(out, ": {}", self.reason)
-    }
-}
-
-/// The least and the greatest value, and the same in words.
-fn limits(variable: Variable) -> (f64, f64, &'static str) {
-    use Variable::*;
-    match variable {
-        Mu0 => (-1.0, 1.0, "a cosine, from -1 to 1"),
-        Co2 => (1e-20, 1.0, "above 0 and at most 1, in mol/mol; 400 ppm is 4e-4"),
-        AlbedoUvDirect | AlbedoUvDiffuse | AlbedoNirDirect | AlbedoNirDiffuse | CloudFraction | AerSsa => {
-            (0.0, 1.0, "a fraction, from 0 to 1")
-        }
-        Layers | FirstMiddleLayer | FirstLowLayer => (1.0, f64::MAX, "a number of a layer, counted from 1"),
-        Pressure => (0.0, MAX_PRESSURE, "from 0 to 2000 hPa; if the pressures are in Pa, divide them by 100"),
-        Temperature => (70.0, 1e4, "from 70 to 10000 K; if the temperatures are in °C, add 273.15"),
-        Humidity | Ozone | QIce | QLiquid | QRain | QSnow => (0.0, 1.0, "from 0 to 1, in kg/kg"),
-        RIce | RLiquid | RSnow => (0.0, 1e6, "a radius in µm, from 0 up"),
-        AerTau => (0.0, 1e6, "an optical thickness, from 0 to 1e6"),
-        AerG => (0.0, 1.0_f64.next_down(), "at least 0, and below 1"),
-    }
-}
 
 impl Fluxes {
     /// The first column that has a flux which is not finite, or far too large.
@@ -112,17 +61,73 @@ impl Atmosphere<'_> {
         Ok(())
     }
 
-    /// The arrays must have been checked. What lies beyond a column's own layers may be anything.
-    pub(super) fn check_values(&self) -> Result<(), BadValue> {
+    /// Clips round-off, refuses what the scheme cannot take, and adds to `warnings`. The arrays must have been checked.
+    /// What lies beyond a column's own layers may be anything.
+    pub(super) fn admit(&mut self, warnings: &mut Vec<Warning>) -> Result<(), BadValue> {
+        self.admit_levels(warnings)?;
+        for variable in Variable::ALL.into_iter().filter(|&it| it != Variable::Pressure) {
+            self.admit_variable(variable, warnings)?;
+        }
+        self.check_groups()?;
+        self.check_radii()?;
+        let ([least, most], rule) =
+            (CO2_SCALED_TWICE, "in mol/mol, where 400 ppm is 4e-4; was it scaled from ppm twice?");
+        self.require(Variable::Co2, rule, |value, _, _| value <= least || value >= most)?;
+        (0..self.columns).try_for_each(|column| self.check_ends(column, warnings))
+    }
+
+    /// The part of [`Self::admit`] that a column needs even at night, if its levels are to be written out.
+    pub(super) fn admit_levels(&mut self, warnings: &mut Vec<Warning>) -> Result<(), BadValue> {
         use Variable::*;
         self.check_limits(Layers)?;
-        let is_whole_within = |value: f64, most: f64| value.fract() == 0.0 && value <= most;
         let more = format!("a whole number, at most {}", self.layers);
         self.require(Layers, &more, |value, _, _| is_whole_within(value, self.layers as f64))?;
-        Variable::ALL.into_iter().try_for_each(|variable| self.check_limits(variable))?;
-
+        self.admit_variable(Pressure, warnings)?;
         let order = "more than the pressure at the level above";
-        self.require(Pressure, order, |value, it, level| level == 0 || value > self.value(Pressure, it, level - 1))?;
+        self.require(Pressure, order, |value, it, level| level == 0 || value > self.value(Pressure, it, level - 1))
+    }
+
+    fn admit_variable(&mut self, variable: Variable, warnings: &mut Vec<Warning>) -> Result<(), BadValue> {
+        let limits = Limits::of(variable);
+        if limits.contain(self.get(variable).unwrap_or_default()) {
+            return Ok(());
+        }
+        self.check_limits(variable)?;
+        for row in 0..variable.extent().count(self.layers) {
+            for column in 0..self.columns {
+                let value = self.value(variable, column, row);
+                if let Some(end) = limits.clip(value).filter(|_| self.has_row(variable, column, row)) {
+                    self.set(variable, column, row, end);
+                    Warning::new(Concern::RoundOff(variable.name()), column, value).add_to(warnings);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets round-off pass.
+    pub(super) fn check_limits(&self, variable: Variable) -> Result<(), BadValue> {
+        let limits = Limits::of(variable);
+        self.require(variable, limits.rule, |value, column, row| {
+            limits.allow(value) || limits.allow_if_exempt(value) && self.is_exempt(variable, column, row)
+        })
+    }
+
+    /// Whether a value may be larger than usual here: a temperature in the thermosphere, or something in a cloud that
+    /// the scheme leaves out. Hosts divide by a tiny cover to get the condensate inside it.
+    pub(super) fn is_exempt(&self, variable: Variable, column: usize, layer: usize) -> bool {
+        let value = |variable: Variable| self.value(variable, column, layer);
+        match variable {
+            Variable::Temperature => value(Variable::Pressure) < MESOPAUSE,
+            _ => {
+                PARTICLES.iter().any(|&(radius, condensate)| radius == variable && value(condensate) == 0.0)
+                    || value(Variable::CloudFraction) <= LEAST_COVER
+            }
+        }
+    }
+
+    fn check_groups(&self) -> Result<(), BadValue> {
+        use Variable::*;
         let (of, order) = (
             |variable, column| self.value(variable, column, 0),
             "a whole number, counted from 1 at the top, with `first_middle_layer` ≤ `first_low_layer` ≤ layers + 1; one that is left out lies at 400 or 700 hPa",
@@ -130,27 +135,49 @@ impl Atmosphere<'_> {
         self.require(FirstLowLayer, order, |value, it, _| {
             is_whole_within(value, of(Layers, it) + 1.0) && value >= of(FirstMiddleLayer, it)
         })?;
-        self.require(FirstMiddleLayer, order, |value, it, _| is_whole_within(value, of(FirstLowLayer, it)))?;
+        self.require(FirstMiddleLayer, order, |value, it, _| is_whole_within(value, of(FirstLowLayer, it)))
+    }
 
-        for (radius, condensate, most) in [(RIce, QIce, 159.0), (RLiquid, QLiquid, 36.0), (RSnow, QSnow, 220.0)] {
-            let rule =
-                format!("0, or from {LEAST_RADIUS} to {most} µm, beyond which the fits of cloud optics are unphysical");
+    fn check_radii(&self) -> Result<(), BadValue> {
+        let rule =
+            format!("0, or at least {LEAST_RADIUS} µm; if it is in metres, multiply by 1e6, and if in mm, by 1000");
+        PARTICLES.into_iter().try_for_each(|(radius, condensate)| {
             self.require(radius, &rule, |value, it, layer| {
                 value == 0.0
-                    || (LEAST_RADIUS..=most).contains(&value)
-                    || self.value(condensate, it, layer) == 0.0
-                    || self.value(CloudFraction, it, layer) == 0.0
-            })?;
+                    || value >= LEAST_RADIUS
+                    || value >= LEAST_RADIUS_OF_TRACE && self.value(condensate, it, layer) < TRACE
+                    || self.is_exempt(radius, it, layer)
+            })
+        })
+    }
+
+    /// Whether a column's first and last levels are those of a whole atmosphere.
+    fn check_ends(&self, column: usize, warnings: &mut Vec<Warning>) -> Result<(), BadValue> {
+        let (variable, last) = (Variable::Pressure, self.value(Variable::Layers, column, 0) as usize);
+        let [top, ground] = [0, last].map(|level| self.value(variable, column, level));
+        if ground < LEAST_GROUND {
+            let reason = format!(
+                "{ground:?} should be the pressure at the ground, at least {LEAST_GROUND} hPa; if the pressures are in \
+                kPa, multiply them by 10, and if in bars, by 1000"
+            );
+            return Err(BadValue { variable, column, layer: Some(last), band: None, reason });
+        }
+        if ground < HIGH_GROUND {
+            Warning::new(Concern::HighGround, column, ground).add_to(warnings);
+        }
+        if top >= LOW_TOP {
+            Warning::new(Concern::LowTop, column, top).add_to(warnings);
+        } else if top > STRATOPAUSE && top <= HIGH_TOP {
+            Warning::new(Concern::TopInOzone, column, top).add_to(warnings);
         }
         Ok(())
     }
 
-    pub(super) fn check_limits(&self, variable: Variable) -> Result<(), BadValue> {
-        let (least, most, rule) = limits(variable);
-        let is_valid = |value: f64| (least <= value) & (value <= most);
-        // This has no early exit, so that it is vectorised.
-        let are_all_valid = self.get(variable).unwrap_or_default().iter().fold(true, |all, &it| all & is_valid(it));
-        if are_all_valid { Ok(()) } else { self.require(variable, rule, |value, _, _| is_valid(value)) }
+    /// Whether a row of an array lies within a column's own layers.
+    fn has_row(&self, variable: Variable, column: usize, row: usize) -> bool {
+        let (layer, _) = variable.extent().layer_and_band(row, self.layers);
+        let extra = f64::from(u8::from(variable.extent() == Extent::Level));
+        layer.is_none_or(|it| (it as f64) < self.value(Variable::Layers, column, 0) + extra)
     }
 
     /// Tests each value that is given, with its column and row.
@@ -162,21 +189,18 @@ impl Atmosphere<'_> {
     ) -> Result<(), BadValue> {
         let rows = self.get(variable).unwrap_or_default().chunks(self.columns.max(1));
         for (row, values) in rows.enumerate() {
-            let (layer, band) = match variable.extent() {
-                Extent::Column | Extent::Band => (None, None),
-                Extent::Level | Extent::Layer => (Some(row), None),
-                Extent::LayerAndBand => (Some(row % self.layers), Some(row / self.layers)),
-            };
-            let extra = f64::from(u8::from(variable.extent() == Extent::Level));
-            let exists = |column| layer.is_none_or(|it| (it as f64) < self.value(Variable::Layers, column, 0) + extra);
-            if let Some((column, value)) =
-                values.iter().enumerate().find(|&(it, &value)| !holds(value, it, row) && exists(it))
-            {
+            let is_bad = |&(it, &value): &(usize, &f64)| !holds(value, it, row) && self.has_row(variable, it, row);
+            if let Some((column, value)) = values.iter().enumerate().find(is_bad) {
+                let (layer, band) = variable.extent().layer_and_band(row, self.layers);
                 return Err(BadValue { variable, column, layer, band, reason: format!("{value:?} should be {rule}") });
             }
         }
         Ok(())
     }
+}
+
+fn is_whole_within(value: f64, most: f64) -> bool {
+    value.fract() == 0.0 && value <= most
 }
 
 #[test]

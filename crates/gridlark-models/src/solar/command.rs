@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::Fluxes;
 use super::batches::Batches;
-use super::check::SENSELESS;
+use super::error::SENSELESS;
 use super::files::{Outcome, Plots, Profile, Profiles, Results, side_by_side};
 use super::input::{Source, Survey};
 
@@ -64,26 +64,29 @@ impl Command {
         let files = [&Results::SHEETS[..], &[Results::NETCDF, Plots::FILE]].concat();
         let steps = survey.columns.div_ceil(model.grid().cells()[0]) as u64;
         let mut run = Run::start(self.source.case().steps(steps).own_files(&files).streamed(), &model, options)?;
-        let (mut batches, ranks) = (Batches::new(run.program(), survey.layers), run.simulation().ranks().clone());
+        let (mut batches, ranks) =
+            (Batches::new(run.program(), survey.model_layers()), run.simulation().ranks().clone());
         let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
         let mut clerk = agree(&ranks, folder.map(|folder| self.clerk(folder, &survey)).transpose())?;
 
+        let has_room_above = survey.with_air_above > 0 || !self.source.adds_air_above();
+        let fits = |it: &Profile| it.layers() <= survey.layers && (has_room_above || !it.air.lacks_air_above(0));
         run.begin_steps();
         let mut fluxes = Fluxes::default();
         loop {
-            let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), survey.layers));
+            let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), fits));
             let profiles = agree(&ranks, profiles)?;
             if ranks.all(profiles.is_empty()) {
                 break;
             }
-            solve(&mut run, &mut batches, &profiles, survey.layers, &mut fluxes)?;
+            self.solve(&mut run, &mut batches, &profiles, survey.layers, &mut fluxes)?;
             agree(&ranks, clerk.as_mut().map_or(Ok(()), |clerk| clerk.write(&profiles, &fluxes)))?;
         }
 
         let filed = clerk.zip(folder).map(|(clerk, folder)| clerk.finish(folder)).transpose();
         let (digest, sums, has_plots) = agree(&ranks, filed)?.unwrap_or_default();
         let mut report = run.finish_with_digest(digest)?;
-        summarise(&mut report, &survey, sums);
+        self.summarise(&mut report, &survey, sums);
         if let Some(folder) = folder {
             let written =
                 self.formats().flat_map(|is_netcdf| if is_netcdf { &[Results::NETCDF][..] } else { &Results::SHEETS });
@@ -100,8 +103,13 @@ impl Command {
     }
 
     fn clerk(&self, folder: &Path, survey: &Survey) -> Result<Clerk> {
+        let air_above = match survey.with_air_above {
+            0 => "none added".to_owned(),
+            count => format!("standard air and ozone added above {count} of the columns"),
+        };
+        let attributes = [("tables", self.source.tables()), ("air_above", air_above)];
         let create = |is_netcdf: bool| match is_netcdf {
-            true => Results::netcdf(folder, survey.layers, survey.name_bytes),
+            true => Results::netcdf(folder, survey.layers, survey.name_bytes, &attributes),
             false => Results::sheets(folder),
         };
         let results = self.formats().map(create).collect::<Result<_, _>>()?;
@@ -113,40 +121,57 @@ impl Command {
             sums: [0.0; 7],
         })
     }
-}
 
-/// Collective.
-fn solve(run: &mut Run, batches: &mut Batches, profiles: &[Profile], layers: usize, fluxes: &mut Fluxes) -> Result<()> {
-    let atmosphere = side_by_side(profiles, layers);
-    fluxes.reset(profiles.len(), layers);
-    for batch in batches.divide(&atmosphere)? {
-        batches.load(run.simulation(), &atmosphere, &batch)?;
-        let step = run.simulation().step();
-        run.advance_to(step + 1)?;
-        batches.collect(run.simulation(), &batch, fluxes)?;
+    /// Collective.
+    fn solve(
+        &self,
+        run: &mut Run,
+        batches: &mut Batches,
+        profiles: &[Profile],
+        layers: usize,
+        fluxes: &mut Fluxes,
+    ) -> Result<()> {
+        let atmosphere = side_by_side(profiles, layers);
+        fluxes.reset(profiles.len(), layers);
+        for batch in batches.divide(&atmosphere, self.source.adds_air_above()) {
+            // The survey has given the warnings.
+            batches.load(run.simulation(), &atmosphere, &batch, &mut Vec::new())?;
+            let step = run.simulation().step();
+            run.advance_to(step + 1)?;
+            batches.collect(run.simulation(), &batch, fluxes)?;
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-fn summarise(report: &mut Report, survey: &Survey, sums: [f64; 7]) {
-    report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
-    report.integer("layers", survey.layers as i64);
-    for (key, sum) in MEANS.into_iter().zip(sums) {
-        report.real(key, sum / survey.columns as f64);
+    fn summarise(&self, report: &mut Report, survey: &Survey, sums: [f64; 7]) {
+        report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
+        report.integer("layers", survey.layers as i64);
+        report.integer("columns_with_air_above", survey.with_air_above as i64);
+        report.integer("clipped_values", survey.clipped_values() as i64).text("tables", self.source.tables());
+        for (key, sum) in MEANS.into_iter().zip(sums) {
+            report.real(key, sum / survey.columns as f64);
+        }
+        report.label("sunlit_columns", "sunlit columns", None).label("layers", "layers, at most", None);
+        report.label("columns_with_air_above", "columns given air above", None).label(
+            "clipped_values",
+            "values clipped",
+            None,
+        );
+        let fluxes = [
+            "net flux at the top",
+            "net flux at the surface",
+            "the same with no clouds",
+            "upward flux at the top",
+            "direct flux at the surface",
+            "diffuse flux at the surface",
+        ];
+        for (key, words) in MEANS[1..].iter().zip(fluxes) {
+            report.label(key, words, None);
+        }
+        report
+            .json_only(&["checksum"])
+            .line("Each flux is a fraction of the incoming flux, and a mean over all columns");
     }
-    report.label("sunlit_columns", "sunlit columns", None).label("layers", "layers, at most", None);
-    let fluxes = [
-        "net flux at the top",
-        "net flux at the surface",
-        "the same with no clouds",
-        "upward flux at the top",
-        "direct flux at the surface",
-        "diffuse flux at the surface",
-    ];
-    for (key, words) in MEANS[1..].iter().zip(fluxes) {
-        report.label(key, words, None);
-    }
-    report.json_only(&["checksum"]).line("Each flux is a fraction of the incoming flux, and a mean over all columns");
 }
 
 impl From<super::Error> for Error {
@@ -156,11 +181,11 @@ impl From<super::Error> for Error {
 }
 
 impl Clerk {
-    /// The next batch, with its night columns.
-    fn read(&mut self, capacity: usize, layers: usize) -> Result<Vec<Profile>> {
+    /// The next batch, with its night columns. Each must still fit the model that the survey chose.
+    fn read(&mut self, capacity: usize, fits: impl Fn(&Profile) -> bool) -> Result<Vec<Profile>> {
         let profiles: Vec<Profile> =
             self.profiles.by_ref().take(capacity).collect::<Result<_, _>>().map_err(Error::input)?;
-        match profiles.iter().all(|profile| profile.layers() <= layers) {
+        match profiles.iter().all(fits) {
             true => Ok(profiles),
             false => Err(Error::input("the columns have changed since they were first read")),
         }

@@ -7,15 +7,13 @@ use gridlark::{Model, Ranks};
 use gridlark_app::{Benchmark, Case, Console, Error, Result};
 
 use super::benchmark::{SOLAR, Solar};
-use super::files::{self, Profiles};
-use super::{Tables, Variable, model};
+use super::files::{self, Profile, Profiles};
+use super::{Concern, Tables, Warning, model};
 
 /// The least batch. With so few sizes, most inputs find their kernels in the cache.
 const SMALL_BATCH: usize = 256;
 /// The most layers in a batch, over all its columns, unless `--batch` says otherwise. They take about 0.5 GB.
 const BATCH_LAYERS: usize = 300_000;
-/// In hPa. If no column reaches it, the unit is likely to be wrong.
-const HIGHEST_GROUND: f64 = 150.0;
 
 /// Solar radiation in columns of the atmosphere
 #[derive(Clone, Debug, clap::Args)]
@@ -24,7 +22,7 @@ pub struct Input {
     source: Source,
 
     /// In place of COLUMNS, so many columns of the benchmark
-    #[arg(long, value_name = "N", conflicts_with_all = ["columns", "tables", "batch"])]
+    #[arg(long, value_name = "N", conflicts_with_all = ["columns", "tables", "batch", "no_air_above"])]
     workload: Option<NonZeroUsize>,
 }
 
@@ -46,6 +44,11 @@ pub struct Source {
     /// The columns that are read and solved at a time, at least one for each device [default: up to 4096 of 72 layers]
     #[arg(long, value_name = "N")]
     batch: Option<NonZeroUsize>,
+
+    /// Add no standard air and ozone above a column whose top is below the 5 hPa level, as NASA's code adds none; its
+    /// first layer then heats far too much
+    #[arg(long)]
+    no_air_above: bool,
 }
 
 /// What a first reading finds. It has checked every value.
@@ -56,6 +59,32 @@ pub struct Survey {
     /// The most of any column.
     pub layers: usize,
     pub name_bytes: usize,
+    /// The columns that get a layer on top.
+    pub with_air_above: usize,
+    warnings: Vec<Warning>,
+    /// The name of the column that each of those points to.
+    names: Vec<String>,
+}
+
+impl Survey {
+    fn add(&mut self, profile: &Profile, adds_air_above: bool) {
+        self.columns += 1;
+        self.sunlit += usize::from(profile.is_sunlit());
+        self.layers = self.layers.max(profile.layers());
+        self.name_bytes = self.name_bytes.max(profile.name.len());
+        self.with_air_above += usize::from(adds_air_above && profile.air.lacks_air_above(0));
+        profile.warnings.iter().for_each(|warning| warning.add_to(&mut self.warnings));
+        self.names.resize_with(self.warnings.len(), || files::quoted(&profile.name));
+    }
+
+    /// Those of the model, which has room for the air above if any column needs it.
+    pub fn model_layers(&self) -> usize {
+        self.layers + usize::from(self.with_air_above > 0)
+    }
+
+    pub fn clipped_values(&self) -> usize {
+        self.warnings.iter().filter(|it| matches!(it.concern, Concern::RoundOff(_))).map(|it| it.count).sum()
+    }
 }
 
 impl Input {
@@ -85,24 +114,26 @@ impl Source {
                 ignored.join(", ")
             ));
         }
-        let (mut survey, mut deepest) = (Survey::default(), 0.0_f64);
+        let mut survey = Survey::default();
         for profile in profiles {
-            let profile = profile.map_err(Error::input)?;
-            deepest = deepest.max(profile.air.value(Variable::Pressure, 0, profile.layers()));
-            survey.columns += 1;
-            survey.sunlit += usize::from(profile.is_sunlit());
-            (survey.layers, survey.name_bytes) =
-                (survey.layers.max(profile.layers()), survey.name_bytes.max(profile.name.len()));
+            survey.add(&profile.map_err(Error::input)?, self.adds_air_above());
         }
         if let (0, Some(path)) = (survey.columns, &self.columns) {
             return Err(Error::input(format!("{} has no columns", path.display())));
         }
-        if deepest < HIGHEST_GROUND {
-            console.warn(format_args!("no pressure is above {deepest} hPa; check their unit"));
-        }
+        survey.warnings.iter().zip(&survey.names).for_each(|(warning, name)| console.warn(warning.describe(name)));
         let largest = 1 << (BATCH_LAYERS / survey.layers).ilog2();
         let usual = survey.columns.next_power_of_two().max(SMALL_BATCH).min(largest);
-        Ok((model(self.batch.map_or(usual, NonZeroUsize::get), survey.layers, &tables), survey))
+        Ok((model(self.batch.map_or(usual, NonZeroUsize::get), survey.model_layers(), &tables), survey))
+    }
+
+    pub fn adds_air_above(&self) -> bool {
+        !self.no_air_above
+    }
+
+    /// Which look-up tables are used, in words.
+    pub fn tables(&self) -> String {
+        self.tables.as_ref().map_or("built-in fit".to_owned(), |folder| format!("read from {}", folder.display()))
     }
 
     /// Also the headings that are ignored.
@@ -124,6 +155,7 @@ impl Source {
     pub fn case(&self) -> Case {
         let tables = self.tables.as_ref().map_or("fitted".into(), |folder| folder.to_string_lossy());
         let case = Case::new("solar").setting("tables", tables).setting("experiment", self.experiment);
+        let case = case.setting("air_above", self.adds_air_above());
         self.columns.iter().fold(case, |case, path| case.setting("columns", path.display()).reads(path))
     }
 }

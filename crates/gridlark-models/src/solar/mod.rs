@@ -24,24 +24,28 @@
 //! # Ok::<(), gridlark_models::solar::Error>(())
 //! ```
 
+mod above;
 mod atmosphere;
 mod batches;
 pub(crate) mod benchmark;
 mod check;
 mod command;
+mod error;
 mod files;
 mod input;
+mod limits;
 mod physics;
 mod solver;
 mod standard;
 mod tables;
 mod variables;
+mod warning;
 mod workload;
 
 pub use atmosphere::{Atmosphere, Fluxes};
-pub use check::{BadValue, Error};
 #[doc(hidden)]
 pub use command::Command;
+pub use error::{BadValue, Error};
 #[doc(hidden)]
 pub use input::Input;
 #[doc(hidden)]
@@ -49,5 +53,6 @@ pub use physics::model;
 pub use solver::Solver;
 pub use tables::Tables;
 pub use variables::{BANDS, Extent, Flux, Variable, heating_rate};
+pub use warning::{Concern, Warning};
 #[doc(hidden)]
 pub use workload::Workload;

@@ -1,7 +1,7 @@
 //! A standard atmosphere, from formulas.
 //!
 //! Its temperature is that of the US Standard Atmosphere of 1976. Its relative humidity is that of Manabe and Wetherald
-//! (1967), and its ozone that of Lacis and Hansen (1974).
+//! (1967), and its ozone follows the formula of Lacis and Hansen (1974), with constants that suit the US standard.
 
 // Unlike the system's functions, these give the same bits everywhere.
 use libm::{exp, expm1, log, log1p, pow};
@@ -10,6 +10,10 @@ use super::variables::GRAVITY;
 
 pub const LAYERS: usize = 72;
 pub const SURFACE_TEMPERATURE: f64 = 288.15;
+/// In kg/kg.
+pub const STRATOSPHERIC_HUMIDITY: f64 = 3e-6;
+/// The ozone in cm-atm that one hPa of air holds for each kg/kg.
+const OZONE_PER_HPA: f64 = 1.02 * 466.7;
 const SURFACE_PRESSURE: f64 = 1013.25;
 /// That of dry air, in J/(kg K).
 const GAS_CONSTANT: f64 = 287.053;
@@ -29,8 +33,8 @@ pub fn air(surface_temperature: f64) -> Air {
         let temperature = height_and_temperature(middle).1 + share * (surface_temperature - SURFACE_TEMPERATURE);
         let saturation = 6.112 * exp(17.67 * (temperature - 273.15) / (temperature - 29.65));
         let humidity = if middle > 100.0 { 0.622 * 0.77 * (share - 0.02) / 0.98 * saturation / middle } else { 0.0 };
-        let ozone = (ozone_above(ends[1]) - ozone_above(ends[0])) / (1.02 * 466.7 * (ends[1] - ends[0]));
-        [temperature, humidity.max(3e-6), ozone]
+        let ozone = (ozone_above(ends[1]) - ozone_above(ends[0])) / (OZONE_PER_HPA * (ends[1] - ends[0]));
+        [temperature, humidity.max(STRATOSPHERIC_HUMIDITY), ozone]
     };
     let [temperature, humidity, ozone] = [0, 1, 2].map(|it| pressures.windows(2).map(|ends| layer(ends)[it]).collect());
     [pressures, temperature, humidity, ozone]
@@ -60,6 +64,11 @@ fn height_and_temperature(pressure: f64) -> (f64, f64) {
         (temperature, left) = (temperature * exp(lapse * taken), left - taken);
     }
     (height, temperature)
+}
+
+/// In kg/kg, over all the air above a level.
+pub fn mean_ozone_above(pressure: f64) -> f64 {
+    ozone_above(pressure) / (OZONE_PER_HPA * pressure)
 }
 
 /// In cm-atm.

@@ -31,6 +31,21 @@ impl Extent {
         self.lengths(layers).iter().product()
     }
 
+    /// The level or layer, and the band, that a row of an array is for.
+    pub(super) fn layer_and_band(self, row: usize, layers: usize) -> (Option<usize>, Option<usize>) {
+        match self {
+            Self::Column => (None, None),
+            Self::Band => (None, Some(row)),
+            Self::Level | Self::Layer => (Some(row), None),
+            Self::LayerAndBand => (Some(row % layers), Some(row / layers)),
+        }
+    }
+
+    /// The row for a level or layer in a band, or for the last one if there are too few `layers`.
+    pub(super) fn nearest_row(self, layer: usize, band: Option<usize>, layers: usize) -> usize {
+        band.unwrap_or(0) * layers + layer.min(if self == Self::Level { layers } else { layers - 1 })
+    }
+
     pub(super) fn lengths(self, layers: usize) -> Vec<usize> {
         match self {
             Self::Column => Vec::new(),
@@ -122,7 +137,7 @@ named_arrays! {
         AerG = "aer_g" by LayerAndBand,
     }
 
-    /// A result of the scheme, as a fraction of the flux that enters at the top: the solar irradiance times `mu0`.
+    /// A result of the scheme, as a fraction of the flux that enters the atmosphere: the solar irradiance times `mu0`.
     Flux {
         /// Downward less upward.
         NetAll = "net_all" by Level,

@@ -5,7 +5,7 @@ use gridlark_models::solar::{Atmosphere, Error, Flux::*, Solver, Variable::*, Wo
 
 use crate::common::mpi::on_ranks;
 use crate::common::{cuda_if_present, if_installed};
-use crate::{FLUXES, LAYERS, clear, cloudy, difference, interpreted, solver};
+use crate::{FLUXES, LAYERS, clear, cloudy, difference, interpreted, solver, with_tops};
 
 /// Every third column is dark, and full of rubbish.
 fn partly_dark(columns: &[usize]) -> Atmosphere<'static> {
@@ -50,10 +50,14 @@ fn ranks_share_columns_and_mistakes() {
         let mut layout = ClusterLayout::default();
         (layout.devices, layout.threads) = (vec!["cpu".to_owned()], Some(1));
         let mut solver = solver(Cluster::open(&ranks, &layout).unwrap(), 24, Precision::F64);
-        let own = partly_dark(&Vec::from_iter([0..50, 0..0, 50..57][ranks.rank()].clone()));
+        let columns = Vec::from_iter([0..50, 0..0, 50..57][ranks.rank()].clone());
+        let own = partly_dark(&columns);
         let spoilt = if ranks.rank() == 2 { own.clone().with(Co2, vec![-1.0; 7]) } else { own.clone() };
         let error = solver.run(&spoilt).unwrap_err().to_string();
         assert!(error.starts_with(if ranks.rank() == 2 { "`co2` in column 1" } else { "another rank" }), "{error}");
+        assert_eq!(difference(solver.run(&own).unwrap(), &interpreted(&own)), 0.0);
+        // Only the last rank has low tops, but all must make room for the air above.
+        let own = with_tops(own, &columns, |column| if column >= 52 { 50.0 } else { 0.0 });
         assert_eq!(difference(solver.run(&own).unwrap(), &interpreted(&own)), 0.0);
     });
 }

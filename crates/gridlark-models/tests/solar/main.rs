@@ -1,13 +1,15 @@
 //! The solar scheme as a host model calls it. The command's tests compare it with NASA's results.
 
+mod above;
 #[path = "../../../gridlark/tests/common/mod.rs"]
 mod common;
 mod host;
+mod limits;
 mod physics;
 
 use gridlark::{Cluster, Device, Precision};
 use gridlark_models::solar::Flux::{self, *};
-use gridlark_models::solar::Variable::*;
+use gridlark_models::solar::Variable::{self, *};
 use gridlark_models::solar::{Atmosphere, Fluxes, Solver, Tables};
 
 const LAYERS: usize = 6;
@@ -40,6 +42,18 @@ fn cloudy(columns: &[usize]) -> Atmosphere<'static> {
         .with(QIce, scattered(columns, LAYERS, 7, 1e-5))
         .with(QLiquid, scattered(columns, LAYERS, 8, 3e-5))
         .with(AerTau, scattered(columns, 8 * LAYERS, 9, 0.05))
+}
+
+fn uniform(atmosphere: Atmosphere<'static>, values: &[(Variable, f64)]) -> Atmosphere<'static> {
+    let columns = atmosphere.get(Mu0).unwrap().len();
+    values.iter().fold(atmosphere, |all, &(it, value)| all.with(it, vec![value; columns * it.extent().count(LAYERS)]))
+}
+
+/// Gives each column the top pressure that `top` has for its number.
+fn with_tops(atmosphere: Atmosphere<'static>, columns: &[usize], top: impl Fn(usize) -> f64) -> Atmosphere<'static> {
+    let mut pressure = atmosphere.get(Pressure).unwrap().to_vec();
+    pressure.iter_mut().zip(columns).for_each(|(pressure, &column)| *pressure = top(column));
+    atmosphere.with(Pressure, pressure)
 }
 
 fn solver(cluster: impl Into<Cluster>, batch: usize, precision: Precision) -> Solver {

@@ -1,14 +1,9 @@
 //! What must hold whatever the tables are: the balance of energy, and limiting cases.
 
 use gridlark::{Device, Precision};
-use gridlark_models::solar::{Atmosphere, Flux::*, Tables, Variable, Variable::*, model};
+use gridlark_models::solar::{Flux::*, Tables, Variable::*, model};
 
-use crate::{FLUXES, LAYERS, clear, cloudy, common, difference, interpreted, solver};
-
-fn uniform(atmosphere: Atmosphere<'static>, values: &[(Variable, f64)]) -> Atmosphere<'static> {
-    let columns = atmosphere.get(Mu0).unwrap().len();
-    values.iter().fold(atmosphere, |all, &(it, value)| all.with(it, vec![value; columns * it.extent().count(LAYERS)]))
-}
+use crate::{FLUXES, LAYERS, clear, cloudy, common, difference, interpreted, solver, uniform};
 
 #[test]
 fn all_light_is_reflected_or_absorbed() {
@@ -35,11 +30,17 @@ fn all_light_is_reflected_or_absorbed() {
 
 #[test]
 fn with_next_to_no_air_the_surface_gets_the_whole_beam() {
-    let albedos = [AlbedoUvDirect, AlbedoUvDiffuse, AlbedoNirDirect, AlbedoNirDiffuse].map(|it| (it, 0.3));
-    let thin = uniform(uniform(clear(&[0]), &albedos), &[(Mu0, 1.0), (Ozone, 0.0)]);
-    let fluxes = interpreted(&thin.with(Pressure, (0..=LAYERS).map(|it| 1e-6 * it as f64).collect::<Vec<_>>()));
-    assert!((fluxes.get(DirectBand).iter().sum::<f64>() - 1.0).abs() < 1e-5);
-    assert!(fluxes.get(UpAll).iter().all(|up| (up - 0.3).abs() < 1e-5));
+    // A solver refuses such a column, so it goes straight into the model.
+    let mut simulation = common::interpreted(&model(1, LAYERS, &Tables::fitted()));
+    for albedo in [AlbedoUvDirect, AlbedoUvDiffuse, AlbedoNirDirect, AlbedoNirDiffuse] {
+        simulation.write(albedo.name(), &[0.3]).unwrap();
+    }
+    simulation.write("mu0", &[1.0]).unwrap();
+    simulation.write("co2", &[4e-4]).unwrap();
+    simulation.write("pressure", &Vec::from_iter((0..=LAYERS).map(|it| 1e-6 * it as f64))).unwrap();
+    simulation.run(1).unwrap();
+    assert!((simulation.read::<f64>("direct_band").unwrap().iter().sum::<f64>() - 1.0).abs() < 1e-5);
+    assert!(simulation.read::<f64>("up_all").unwrap().iter().all(|up| (up - 0.3).abs() < 1e-5));
 }
 
 #[test]
@@ -69,7 +70,8 @@ fn groups_overlap_at_random() {
 
 #[test]
 fn a_thicker_cloud_reflects_more_until_nothing_passes() {
-    let [thin, thick, opaque] = [1e-6, 1e-4, 1.0].map(|water| interpreted(&uniform(clear(&[3]), &[(QLiquid, water)])));
+    let cloud = |water: f64| uniform(clear(&[3]), &[(QLiquid, water), (RLiquid, 0.25)]);
+    let [thin, thick, opaque] = [2.5e-8, 2.5e-6, 0.02].map(|water| interpreted(&cloud(water)));
     assert!(thin.get(UpClear)[0] < thin.get(UpAll)[0] && thin.get(UpAll)[0] < thick.get(UpAll)[0]);
     assert!(opaque.get(NetAll)[LAYERS].abs() < 1e-7 && opaque.get(DirectBand) == [0.0; 8]);
 }
@@ -77,22 +79,24 @@ fn a_thicker_cloud_reflects_more_until_nothing_passes() {
 #[test]
 fn the_ends_of_the_valid_ranges_give_finite_fluxes() {
     let mirror = [AlbedoUvDirect, AlbedoUvDiffuse, AlbedoNirDirect, AlbedoNirDiffuse].map(|it| (it, 1.0));
-    let extremes: [&[_]; 8] = [
+    let extremes: [&[_]; 10] = [
         &[(Mu0, 5e-324)],
         &[(Mu0, 1e-30)],
-        &[(Mu0, 1.0), (Co2, 1.0), (Humidity, 1.0), (Ozone, 1.0), (Temperature, 1e4)],
+        &[(Mu0, 1.0), (Co2, 0.03), (Humidity, 0.15), (Ozone, 1e-4), (Temperature, 400.0)],
         &[(Co2, 1e-20), (Humidity, 0.0), (Ozone, 0.0), (Temperature, 70.0)],
-        &[(AerTau, 1e6), (AerSsa, 1.0), (AerG, 1.0_f64.next_down())],
-        &[(AerTau, 1e6), (AerSsa, 0.0), (AerG, 0.0)],
+        &[(AerTau, 50.0), (AerSsa, 1.0), (AerG, 1.0_f64.next_down())],
+        &[(AerTau, 50.0), (AerSsa, 0.0), (AerG, 0.0)],
         &[
             (CloudFraction, 1.0),
-            (QIce, 1.0),
-            (QLiquid, 1.0),
-            (QRain, 1.0),
-            (QSnow, 1.0),
-            (RLiquid, 1e-3),
+            (QIce, 0.02),
+            (QLiquid, 0.02),
+            (QRain, 0.04),
+            (QSnow, 0.04),
+            (RLiquid, 0.25),
             (RIce, 159.0),
         ],
+        &[(QLiquid, 9e-7), (RLiquid, 1e-3)],
+        &[(CloudFraction, 0.01), (QLiquid, 1.0), (RLiquid, 1e6)],
         &mirror,
     ];
     for precision in [Precision::F64, Precision::F32] {

@@ -6,6 +6,7 @@ mod rfmip;
 mod sheets;
 #[cfg(test)]
 mod tests;
+mod units;
 
 use std::path::Path;
 
@@ -13,8 +14,9 @@ use gridlark_io::ReadError;
 
 pub use self::plots::Plots;
 pub use self::results::{Outcome, Results};
-use super::variables::{Extent, Variable};
-use super::{Atmosphere, BadValue, standard};
+use super::limits::{self, Limits};
+use super::variables::Variable;
+use super::{Atmosphere, BadValue, Concern, Warning, standard};
 
 /// One column as a file gives it, from the top down.
 #[derive(Clone, Debug)]
@@ -23,6 +25,7 @@ pub struct Profile {
     /// In W/m², on a plane that faces the sun.
     pub irradiance: f64,
     pub air: Atmosphere<'static>,
+    pub warnings: Vec<Warning>,
 }
 
 pub type Profiles = Box<dyn Iterator<Item = Result<Profile, ReadError>>>;
@@ -42,6 +45,17 @@ pub fn folder_of_sheets(path: &Path) -> Option<&Path> {
     if path.is_dir() { Some(path) } else { path.parent().filter(|_| is_sheet) }
 }
 
+/// Short and printable, for a message.
+pub fn quoted(name: &str) -> String {
+    format!("`{:.60}`", name.escape_debug().to_string())
+}
+
+/// A value that is none of the scheme's variables, with its round-off clipped, or else the complaint.
+fn admit_value(name: &'static str, value: f64, limits: Limits, warnings: &mut Vec<Warning>) -> Result<f64, String> {
+    let clipped = limits.clip(value).inspect(|_| Warning::new(Concern::RoundOff(name), 0, value).add_to(warnings));
+    if limits.allow(value) { Ok(clipped.unwrap_or(value)) } else { Err(limits.complaint(value)) }
+}
+
 /// The standard atmosphere, clear and under a deck of stratus from 810 to 903 hPa.
 fn built_in() -> [Profile; 2] {
     use Variable::*;
@@ -55,6 +69,7 @@ fn built_in() -> [Profile; 2] {
         name: name.to_owned(),
         irradiance: 1361.0,
         air,
+        warnings: Vec::new(),
     })
 }
 
@@ -63,17 +78,29 @@ impl Profile {
         self.air.layers
     }
 
-    /// The flux that enters at the top, in W/m².
+    /// The flux that enters the atmosphere, in W/m².
     pub fn incoming(&self) -> f64 {
         self.irradiance * self.air.value(Variable::Mu0, 0, 0).max(0.0)
     }
 
     pub fn is_sunlit(&self) -> bool {
-        self.air.value(Variable::Mu0, 0, 0) > 0.0
+        self.air.is_sunlit(0)
     }
 
-    fn check(&self) -> Result<(), BadValue> {
-        self.air.check_values()
+    /// At night only the levels count. Files often have no albedo there, for one.
+    fn admit_air(&mut self) -> Result<(), BadValue> {
+        self.air.check_limits(Variable::Mu0)?;
+        if self.is_sunlit() { self.air.admit(&mut self.warnings) } else { self.air.admit_levels(&mut self.warnings) }
+    }
+
+    /// `name` is what the file calls it.
+    fn admit_irradiance(&mut self, name: &'static str) -> Result<(), String> {
+        let given = if self.is_sunlit() { self.irradiance } else { 0.0 };
+        self.irradiance = admit_value(name, given, limits::IRRADIANCE, &mut self.warnings)?;
+        match self.irradiance == 0.0 || self.irradiance >= limits::LEAST_IRRADIANCE {
+            true => Ok(()),
+            false => Err(limits::IRRADIANCE.complaint(given)),
+        }
     }
 }
 
@@ -83,12 +110,8 @@ pub fn side_by_side(profiles: &[Profile], layers: usize) -> Atmosphere<'static> 
         |&variable: &Variable| variable.default().is_none() || profiles.iter().any(|it| it.air.has_own(variable));
     Variable::ALL.into_iter().filter(is_wanted).fold(Atmosphere::new(profiles.len(), layers), |all, variable| {
         let value = |row: usize, profile: &Profile| {
-            let own = profile.layers();
-            let row = match variable.extent() {
-                Extent::Level => row.min(own),
-                _ => row / layers * own + (row % layers).min(own - 1),
-            };
-            profile.air.value(variable, 0, row)
+            let (layer, band) = variable.extent().layer_and_band(row, layers);
+            profile.air.value(variable, 0, variable.extent().nearest_row(layer.unwrap_or(0), band, profile.layers()))
         };
         let rows = 0..variable.extent().count(layers);
         all.with(variable, rows.flat_map(|row| profiles.iter().map(move |it| value(row, it))).collect::<Vec<_>>())

@@ -73,16 +73,22 @@ impl Results {
         Ok(Self::Sheets(Box::new([levels?, surface?, heating?])))
     }
 
-    pub fn netcdf(folder: &Path, layers: usize, name_bytes: usize) -> Result<Self, WriteError> {
+    pub fn netcdf(
+        folder: &Path,
+        layers: usize,
+        name_bytes: usize,
+        attributes: &[(&'static str, String)],
+    ) -> Result<Self, WriteError> {
         let (level, layer, band) = ([("level", layers + 1)], [("layer", layers)], [("band", BANDS)]);
         let mut layout = RecordLayout::new("column", name_bytes)
-            .variable("incoming", "W m-2", "downward flux at the top", &[])
+            .variable("incoming", "W m-2", "downward flux at the top of the atmosphere", &[])
             .variable("pressure", "hPa", "pressure, from the top down", &level);
         layout = BY_LEVEL.iter().fold(layout, |it, (flux, about)| it.variable(flux.name(), "W m-2", about, &level));
         layout =
             BY_REGION.iter().fold(layout, |it, name| it.variable(name, "W m-2", "downward flux at the surface", &[]));
         layout = BY_BAND.iter().fold(layout, |it, (flux, about)| it.variable(flux.name(), "W m-2", about, &band));
         layout = HEATING.iter().fold(layout, |it, (name, about)| it.variable(name, "K day-1", about, &layer));
+        layout = attributes.iter().fold(layout, |it, (name, text)| it.attribute(name, text));
         Ok(Self::NetCdf(NetCdfWriter::create(folder.join(Self::NETCDF), &layout)?, layers))
     }
 

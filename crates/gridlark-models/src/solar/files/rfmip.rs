@@ -5,9 +5,11 @@ use std::path::Path;
 
 use gridlark_io::{NetCdfReader, ReadError};
 
-use super::{Profile, Profiles};
+use super::units::{Measure, Unit, gases_by_mass};
+use super::{Profile, Profiles, admit_value, quoted};
+use crate::solar::limits::{self, Limits};
 use crate::solar::variables::{MAX_LAYERS, Variable};
-use crate::solar::{Atmosphere, BadValue};
+use crate::solar::{Atmosphere, BadValue, Concern};
 
 const ZENITH: &str = "solar_zenith_angle";
 const IRRADIANCE: &str = "total_solar_irradiance";
@@ -19,8 +21,14 @@ const WATER: &str = "water_vapor";
 const OZONE: &str = "ozone";
 const EXPERIMENTS: &str = "expt";
 
-/// In g/mol: dry air, water and ozone.
-const MOLAR_MASSES: [f64; 3] = [28.9644, 18.01528, 47.9982];
+/// The file's names for the scheme's variables.
+const NAMES: [(Variable, &str); 5] = [
+    (Variable::Co2, CO2),
+    (Variable::Pressure, PRESSURE),
+    (Variable::Temperature, TEMPERATURE),
+    (Variable::Humidity, WATER),
+    (Variable::Ozone, OZONE),
+];
 /// About so many values of a variable are read at a time.
 const CHUNK_VALUES: usize = 1 << 17;
 
@@ -65,8 +73,11 @@ impl Rfmip {
         let [temperature, water, ozone] = [TEMPERATURE, WATER, OZONE].map(|variable| read(variable, self.layers));
         let by_site = [zenith?, irradiance?, albedo?, co2?];
         let vertical = [read(PRESSURE, self.layers + 1)?, temperature?, water?, ozone?];
+        let gas_units = [self.unit(WATER)?, self.unit(OZONE)?];
         let profile = |(at, site): (usize, usize)| {
-            self.profile(site, by_site.each_ref().map(|all| all[at][0]), vertical.each_ref().map(|all| all[at].clone()))
+            let [pressure, temperature, mut water, mut ozone] = vertical.each_ref().map(|all| all[at].clone());
+            gases_by_mass([&mut water, &mut ozone], gas_units);
+            self.profile(site, by_site.each_ref().map(|all| all[at][0]), [pressure, temperature, water, ozone])
         };
         sites.clone().enumerate().map(profile).collect()
     }
@@ -77,36 +88,39 @@ impl Rfmip {
         vertical.iter_mut().filter(|_| is_upside_down).for_each(|values| values.reverse());
         let ([zenith, irradiance, albedo, co2], [pressure, temperature, water, ozone]) = (own, vertical);
         let complaint = |variable: &str, place: &str, what: &str| {
-            self.file.fault(format!("`{variable}` at site {}{place}: {what}", site + 1))
+            let unit = match self.file.unit(variable) {
+                Some(unit) => format!("its `units` are {}", quoted(&unit)),
+                None => "it has no `units`".to_owned(),
+            };
+            self.file.fault(format!("`{variable}` at site {}{place}: {what} ({unit})", site + 1))
         };
-        for (variable, value, most, unit) in [(ZENITH, zenith, 180.0, "degrees"), (IRRADIANCE, irradiance, 1e9, "W/m²")]
-        {
-            if !(0.0..=most).contains(&value) {
-                return Err(complaint(variable, "", &format!("{value:?} should be from 0 to {most} {unit}")));
-            }
-        }
-
-        // The file has moles for each mole of dry air.
-        let [dry, of_water, of_ozone] = MOLAR_MASSES;
-        let share = |gas: &[f64], molar_mass: f64| -> Vec<f64> {
-            gas.iter().zip(&water).map(|(gas, water)| gas * molar_mass / (dry + water * of_water)).collect()
-        };
+        let mut warnings = Vec::new();
+        let zenith = admit_value(ZENITH, zenith, limits::ZENITH_ANGLE, &mut warnings)
+            .map_err(|what| complaint(ZENITH, "", &what))?;
         let mu0 = libm::cos(zenith.to_radians()).min(if zenith < 90.0 { 1.0 } else { 0.0 });
+        let albedo =
+            admit_value(ALBEDO, if mu0 > 0.0 { albedo } else { 0.0 }, Limits::of(AlbedoUvDirect), &mut warnings)
+                .map_err(|what| complaint(ALBEDO, "", &what))?;
+
         let albedos = [AlbedoUvDirect, AlbedoUvDiffuse, AlbedoNirDirect, AlbedoNirDiffuse].map(|it| (it, vec![albedo]));
         let arrays = [(Mu0, vec![mu0]), (Co2, vec![co2]), (Pressure, pressure), (Temperature, temperature)];
-        let arrays = arrays.into_iter().chain([(Humidity, share(&water, of_water)), (Ozone, share(&ozone, of_ozone))]);
+        let arrays = arrays.into_iter().chain([(Humidity, water), (Ozone, ozone)]);
         let air = arrays.chain(albedos).fold(Atmosphere::new(1, self.layers), |air, (it, values)| air.with(it, values));
 
-        let profile = Profile { name: format!("site_{:03}", site + 1), irradiance, air };
-        profile.check().map_err(|BadValue { variable, layer, reason, .. }| {
-            let names =
-                [(Co2, CO2), (Pressure, PRESSURE), (Temperature, TEMPERATURE), (Humidity, WATER), (Ozone, OZONE)];
-            let name = names.into_iter().find(|&(it, _)| it == variable).map_or(ALBEDO, |(_, name)| name);
+        let mut profile = Profile { name: format!("site_{:03}", site + 1), irradiance, air, warnings };
+        profile.admit_irradiance(IRRADIANCE).map_err(|what| complaint(IRRADIANCE, "", &what))?;
+        profile.admit_air().map_err(|BadValue { variable, layer, reason, .. }| {
             let count = variable.extent().count(self.layers);
             let place =
                 layer.map(|it| format!(", index {} of {count}", if is_upside_down { count - it } else { it + 1 }));
-            complaint(name, &place.unwrap_or_default(), &format!("as `{}`, {reason}", variable.name()))
+            let what = format!("as `{}`, {reason}", variable.name());
+            complaint(name_in_file(variable.name()), &place.unwrap_or_default(), &what)
         })?;
+        for warning in &mut profile.warnings {
+            if let Concern::RoundOff(name) = &mut warning.concern {
+                *name = name_in_file(name);
+            }
+        }
         Ok(profile)
     }
 
@@ -134,25 +148,35 @@ impl Rfmip {
                 .file
                 .fault(format!("`{variable}` has {found} values for each site, but should have {length}")));
         }
-        let (values, factor) = (self.file.read(variable, &ranges)?, self.factor(variable)?);
+        let (values, unit) = (self.file.read(variable, &ranges)?, self.unit(variable)?);
         let of_site =
-            |site: usize| (0..length).map(|it| factor * values[site * strides[0] + it * strides[1]]).collect();
+            |site: usize| (0..length).map(|it| unit.convert(values[site * strides[0] + it * strides[1]])).collect();
         Ok((0..sites.len()).map(of_site).collect())
     }
 
-    /// What takes a variable to the scheme's unit. RFMIP gives that of a gas as a number, such as `1.e-6`.
-    fn factor(&self, variable: &str) -> Result<f64, ReadError> {
-        let unit = self.file.unit(variable).unwrap_or_default();
-        let factor = match (variable, unit.trim().to_lowercase().as_str()) {
-            (PRESSURE, "pa" | "") => Some(0.01),
-            (PRESSURE, "hpa" | "mb" | "mbar") | (TEMPERATURE, "k" | "kelvin" | "") => Some(1.0),
-            (ZENITH, "degree" | "degrees" | "deg" | "") | (IRRADIANCE, _) | (ALBEDO, _) => Some(1.0),
-            (CO2 | WATER | OZONE, "mol/mol" | "mol mol-1" | "") => Some(1.0),
-            (CO2 | WATER | OZONE, "ppm" | "ppmv") => Some(1e-6),
-            (CO2 | WATER | OZONE, number) => number.parse().ok(),
-            _ => None,
+    fn unit(&self, variable: &str) -> Result<Unit, ReadError> {
+        let text = self.file.unit(variable).unwrap_or_default();
+        // The CF conventions give every gas the unit `1`, and say by its standard name what that is a ratio of.
+        let meaning = self.file.attribute(variable, "standard_name").unwrap_or_default();
+        let is_mixing_ratio = meaning == "humidity_mixing_ratio";
+        let is_by_mass = is_mixing_ratio || meaning == "specific_humidity" || meaning.starts_with("mass_");
+        let gas = |gas: Variable| Unit::of(gas, &text, Some(if is_by_mass { Measure::Mass } else { Measure::Moles }));
+        let unit = match variable {
+            ZENITH => Unit::parse(&text, &[Measure::Angle]),
+            IRRADIANCE => Unit::parse(&text, &[Measure::Irradiance]),
+            ALBEDO => Unit::of(Variable::AlbedoUvDirect, &text, None),
+            PRESSURE => Unit::of(Variable::Pressure, if text.trim().is_empty() { "Pa" } else { &text }, None),
+            TEMPERATURE => Unit::of(Variable::Temperature, &text, None),
+            WATER if meaning == "relative_humidity" => Err("it is a relative humidity; convert it to kg/kg".to_owned()),
+            WATER if is_mixing_ratio => gas(Variable::Humidity).map(Unit::of_mixing_ratio),
+            WATER => gas(Variable::Humidity),
+            OZONE => gas(Variable::Ozone),
+            _ => gas(Variable::Co2),
         };
-        factor
-            .ok_or_else(|| self.file.fault(format!("`{variable}` is in `{unit:.40}`, which is not its unit in RFMIP")))
+        unit.map_err(|what| self.file.fault(format!("`{variable}`: {what}")))
     }
+}
+
+fn name_in_file(name: &'static str) -> &'static str {
+    NAMES.into_iter().find(|(variable, _)| variable.name() == name).map_or(name, |(_, in_file)| in_file)
 }

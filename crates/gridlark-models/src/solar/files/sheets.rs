@@ -4,7 +4,8 @@ use std::path::Path;
 
 use gridlark_io::{ReadError, SheetReader};
 
-use super::{Profile, Profiles};
+use super::units::{Measure, Unit, gases_by_mass};
+use super::{Profile, Profiles, quoted};
 use crate::solar::variables::{BANDS, Extent, MAX_LAYERS, Variable};
 use crate::solar::{Atmosphere, BadValue};
 
@@ -18,19 +19,28 @@ const SEAM: f64 = 1e-5;
 /// In NetCDF, every name takes the room of the longest.
 const MAX_NAME_BYTES: usize = 1000;
 
-const BLANK_NAME: &str = "it is blank; every row needs a name, so remove any row of units or totals";
+const BLANK_NAME: &str = "it is blank; every row needs a name, so remove any row of totals, and put units in the \
+    headings, as in `humidity (g/kg)`";
 
 struct Sheets {
     columns: SheetReader,
     layers: SheetReader,
-    /// The position of each heading of a variable in its file. One by band has a heading for each.
-    places: [Vec<Option<usize>>; Variable::COUNT],
-    /// The positions of [`PRESSURES`].
-    pressure_places: [usize; 2],
+    /// The place of each heading of a variable in its file. One by band has a heading for each.
+    places: [Vec<Option<Place>>; Variable::COUNT],
+    /// Those of [`PRESSURES`].
+    pressure_places: [Place; 2],
+    irradiance_place: Place,
     /// The cells that have been read of the present column, for each of `places`.
     cells: [Vec<Vec<Option<f64>>>; Variable::COUNT],
     /// Whether `layers` stands at a row that no column has taken yet.
     has_layer: bool,
+}
+
+/// The position of a heading, and the unit of the cells under it.
+#[derive(Clone, Copy)]
+struct Place {
+    column: usize,
+    unit: Unit,
 }
 
 /// A row of `layers.csv`.
@@ -44,30 +54,34 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
         let own = Variable::ALL.into_iter().filter(|it| it.is_required() && it.extent() == extent).map(Variable::name);
         more.iter().copied().chain(own).collect::<Vec<_>>()
     };
-    let columns = SheetReader::open(folder.join("columns.csv"), &required(Extent::Column, &["name", IRRADIANCE]))?;
-    let mut layers =
-        SheetReader::open(folder.join("layers.csv"), &required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
-    let places: [Vec<Option<usize>>; Variable::COUNT] = Variable::ALL.map(|variable| {
+    let open = |file: &str, required: Vec<&str>| SheetReader::open_with_units(folder.join(file), &required);
+    let columns = open("columns.csv", required(Extent::Column, &["name", IRRADIANCE]))?;
+    let mut layers = open("layers.csv", required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
+    let mut places: [Vec<Option<Place>>; Variable::COUNT] = Default::default();
+    for (variable, places) in Variable::ALL.into_iter().zip(&mut places) {
         let sheet = if variable.extent() == Extent::Column { &columns } else { &layers };
-        headings(variable).iter().map(|heading| sheet.column(heading)).collect()
-    });
+        let find = |column: usize| Place::new(sheet, column, |text| Unit::of(variable, text, None));
+        *places =
+            headings(variable).iter().map(|it| sheet.column(it).map(find).transpose()).collect::<Result<_, _>>()?;
+    }
+    let [top, bottom] =
+        PRESSURES.map(|it| Place::new(&layers, position(&layers, it), |text| Unit::parse(text, &[Measure::Pressure])));
+    let pressure_places = [top?, bottom?];
+    let irradiance_place =
+        Place::new(&columns, position(&columns, IRRADIANCE), |text| Unit::parse(text, &[Measure::Irradiance]))?;
 
     let unknown = |sheet: &SheetReader, file: &str, is_by_column: bool, others: &[&str]| {
         let own = Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column);
-        let known: Vec<String> = own.flat_map(headings).collect();
-        let is_unknown = |it: &&String| !it.is_empty() && !known.contains(it) && !others.contains(&it.as_str());
-        sheet
-            .headings()
-            .iter()
-            .filter(is_unknown)
-            .map(|heading| format!("{} in {file}", quoted(heading)))
-            .collect::<Vec<_>>()
+        let known = own.flat_map(headings).chain(others.iter().map(|&it| it.to_owned()));
+        let known: Vec<usize> = known.filter_map(|heading| sheet.column(&heading)).collect();
+        let unknown = sheet.headings().iter().enumerate().filter(|(at, it)| !it.is_empty() && !known.contains(at));
+        unknown.map(|(_, heading)| format!("{} in {file}", quoted(heading))).collect::<Vec<_>>()
     };
     let mut ignored = unknown(&columns, "columns.csv", true, &["name", IRRADIANCE]);
     ignored.extend(unknown(&layers, "layers.csv", false, &[&["name"][..], &PRESSURES, &IDLE].concat()));
-    let pressure_places = PRESSURES.map(|heading| place(&layers, heading));
     let cells = places.each_ref().map(|places| vec![Vec::new(); places.len()]);
-    let mut sheets = Sheets { has_layer: layers.advance()?, columns, layers, places, pressure_places, cells };
+    let mut sheets =
+        Sheets { has_layer: layers.advance()?, columns, layers, places, pressure_places, irradiance_place, cells };
     Ok((Box::new(std::iter::from_fn(move || sheets.next().transpose())), ignored))
 }
 
@@ -79,23 +93,34 @@ fn headings(variable: Variable) -> Vec<String> {
     }
 }
 
-/// Short and printable, for a message.
-fn quoted(name: &str) -> String {
-    format!("`{:.60}`", name.escape_debug().to_string())
-}
-
-/// The position of a required heading.
-fn place(sheet: &SheetReader, heading: &str) -> usize {
+/// That of a required heading.
+fn position(sheet: &SheetReader, heading: &str) -> usize {
     sheet.column(heading).expect("it is required")
 }
 
-fn required_number(sheet: &mut SheetReader, column: usize) -> Result<f64, ReadError> {
-    sheet.number(column)?.ok_or_else(|| sheet.fault(sheet.row(), column, "it is blank"))
+impl Place {
+    /// The sheet must still stand at its header.
+    fn new(
+        sheet: &SheetReader,
+        column: usize,
+        parse: impl Fn(&str) -> Result<Unit, String>,
+    ) -> Result<Self, ReadError> {
+        let unit = parse(sheet.unit(column)).map_err(|what| sheet.fault(sheet.row(), column, what))?;
+        Ok(Self { column, unit })
+    }
+
+    fn number(self, sheet: &mut SheetReader) -> Result<Option<f64>, ReadError> {
+        Ok(sheet.number(self.column)?.map(|value| self.unit.convert(value)))
+    }
+
+    fn required_number(self, sheet: &mut SheetReader) -> Result<f64, ReadError> {
+        self.number(sheet)?.ok_or_else(|| sheet.fault(sheet.row(), self.column, "it is blank"))
+    }
 }
 
 impl Sheets {
     fn next(&mut self) -> Result<Option<Profile>, ReadError> {
-        let [own_name, its_name] = [&self.columns, &self.layers].map(|sheet| place(sheet, "name"));
+        let [own_name, its_name] = [&self.columns, &self.layers].map(|sheet| position(sheet, "name"));
         let order = "the two files must list their columns in the same order, and each one's layers together";
         if !self.columns.advance()? {
             let stray =
@@ -143,7 +168,7 @@ impl Sheets {
 
     fn read_layer(&mut self) -> Result<Layer, ReadError> {
         let [top, bottom] = self.pressure_places;
-        let pressures = [required_number(&mut self.layers, top)?, required_number(&mut self.layers, bottom)?];
+        let pressures = [top.required_number(&mut self.layers)?, bottom.required_number(&mut self.layers)?];
         self.read_row(false).map(|()| Layer { row: self.layers.row(), pressures })
     }
 
@@ -153,8 +178,8 @@ impl Sheets {
         for &variable in Variable::ALL.iter().filter(|it| (it.extent() == Extent::Column) == is_by_column) {
             for (place, cells) in self.places[variable as usize].iter().zip(&mut self.cells[variable as usize]) {
                 cells.push(match *place {
-                    Some(column) if variable.is_required() => Some(required_number(sheet, column)?),
-                    Some(column) => sheet.number(column)?,
+                    Some(place) if variable.is_required() => Some(place.required_number(sheet)?),
+                    Some(place) => place.number(sheet)?,
                     None => None,
                 });
             }
@@ -163,7 +188,7 @@ impl Sheets {
     }
 
     fn profile(&mut self, name: String, layers: &[Layer]) -> Result<Profile, ReadError> {
-        let (row, irradiance) = (self.columns.row(), place(&self.columns, IRRADIANCE));
+        let row = self.columns.row();
         self.read_row(true)?;
         let pressures: Vec<f64> =
             layers.iter().map(|it| it.pressures[0]).chain([layers[layers.len() - 1].pressures[1]]).collect();
@@ -179,20 +204,23 @@ impl Sheets {
             }
         }
 
-        let profile = Profile { name, irradiance: required_number(&mut self.columns, irradiance)?, air };
+        let gases = [Variable::Humidity, Variable::Ozone];
+        let [mut water, mut ozone] = gases.map(|gas| air.complete(gas).into_owned());
+        gases_by_mass([&mut water, &mut ozone], gases.map(|gas| self.place(gas, None).unit));
+        let air = air.with(gases[0], water).with(gases[1], ozone);
+
+        let irradiance = self.irradiance_place.required_number(&mut self.columns)?;
+        let mut profile = Profile { name, irradiance, air, warnings: Vec::new() };
         let stated = profile.air.value(Variable::Layers, 0, 0);
         if stated != layers.len() as f64 {
             let complaint =
                 format!("it says {stated}, but {} has {} rows in layers.csv", quoted(&profile.name), layers.len());
-            return Err(self.columns.fault(row, place(&self.columns, Variable::Layers.name()), complaint));
-        } else if !(0.0..=1e9).contains(&profile.irradiance) {
-            return Err(self.columns.fault(
-                row,
-                irradiance,
-                format!("{:?} should be from 0 to 1e9 W/m²", profile.irradiance),
-            ));
+            return Err(self.columns.fault(row, position(&self.columns, Variable::Layers.name()), complaint));
         }
-        profile.check().map_err(|bad| self.locate(&bad, layers))?;
+        profile.admit_air().map_err(|bad| self.locate(&bad, layers))?;
+        profile
+            .admit_irradiance(IRRADIANCE)
+            .map_err(|what| self.columns.fault(row, self.irradiance_place.column, what))?;
         match layers.windows(2).find(|it| (it[0].pressures[1] - it[1].pressures[0]).abs() > SEAM * it[1].pressures[0]) {
             Some([upper, lower]) => {
                 let ([_, bottom], [top, _]) = (upper.pressures, lower.pressures);
@@ -200,15 +228,18 @@ impl Sheets {
                     "{bottom:?} should be the `p_top` of the layer below, which is {top:?} in row {}",
                     lower.row
                 );
-                Err(self.layers.fault(upper.row, place(&self.layers, PRESSURES[1]), complaint))
+                Err(self.layers.fault(upper.row, position(&self.layers, PRESSURES[1]), complaint))
             }
             _ => Ok(profile),
         }
     }
 
+    fn place(&self, variable: Variable, band: Option<usize>) -> Place {
+        self.places[variable as usize][band.unwrap_or(0)].expect("it is required, or a value of it was given")
+    }
+
     fn locate(&self, BadValue { variable, layer, band, reason, .. }: &BadValue, layers: &[Layer]) -> ReadError {
-        let column =
-            || self.places[*variable as usize][band.unwrap_or(0)].expect("only values that are given are checked");
+        let column = || self.place(*variable, *band).column;
         match *layer {
             None => self.columns.fault(self.columns.row(), column(), reason),
             Some(level) if *variable == Variable::Pressure => {
@@ -222,7 +253,7 @@ impl Sheets {
                 };
                 self.layers.fault(
                     layers[layer].row,
-                    place(&self.layers, PRESSURES[level - layer]),
+                    position(&self.layers, PRESSURES[level - layer]),
                     format!("{reason}{hint}"),
                 )
             }

@@ -18,7 +18,8 @@ fn use_columns(path: &Path) -> Answer {
     let profiles: Vec<Profile> = open(Some(path), 1)?.0.collect::<Result<_, _>>()?;
     let batch = side_by_side(&profiles, profiles.iter().map(Profile::layers).max().ok_or("it has no columns")?);
     batch.check_arrays().unwrap();
-    batch.check_values().unwrap();
+    let sunlit: Vec<usize> = (0..profiles.len()).filter(|&it| batch.is_sunlit(it)).collect();
+    batch.select(&sunlit).admit(&mut Vec::new()).unwrap();
     Ok(())
 }
 
@@ -32,6 +33,18 @@ fn damaged_sheets_are_refused_or_fit_to_solve() {
             use_columns(path)
         });
     }
+}
+
+#[test]
+fn a_night_column_needs_only_its_levels() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in SHEETS {
+        let text = text.replace("-0.4,1361,0.00042,0.1,", "-0.4,-999,0.00042,-999,").replace("1000,270,", "1000,-999,");
+        assert!(text.contains("-999"));
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let night = open(Some(folder.path()), 1).unwrap().0.last().unwrap().unwrap();
+    assert!(night.incoming().to_bits() == 0 && night.warnings.is_empty());
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{Sky, number};
 use crate::solar::variables::{GRAVITY, Variable};
 
 /// A cloud counts only if it has more than this cover, and more than this optical thickness.
-const LEAST_COVER: f64 = 0.01;
+pub const LEAST_COVER: f64 = 0.01;
 const LEAST_THICKNESS: f64 = 0.02;
 /// Below a layer with more than this cover, O2 and CO2 have less light to absorb.
 const SHADING_COVER: f64 = 0.02;

@@ -13,6 +13,7 @@ mod spectrum;
 use gridlark::prelude::*;
 
 use self::clouds::Clouds;
+pub(super) use self::clouds::LEAST_COVER;
 use self::gases::{Absorbers, Gases};
 use self::spectrum::Spectrum;
 use super::variables::{BANDS, Extent, Flux, Variable};
