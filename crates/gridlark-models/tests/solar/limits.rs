@@ -91,7 +91,7 @@ fn round_off_gives_the_result_for_the_end_of_the_range_and_a_warning() {
 
 #[test]
 fn a_warning_is_placed_among_the_callers_columns() {
-    let mut ice = vec![0.0; 4 * LAYERS];
+    let mut ice = [0.0; 4 * LAYERS];
     // The first is at night, and the second beyond its column's layers.
     (ice[0], ice[4 * 5 + 1], ice[4 + 3]) = (-1e-9, -1e-10, -1e-12);
     let atmosphere =
