@@ -17,9 +17,9 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Model, Precision, Program, Role, Simulation, Stop};
+use gridlark::{Device, Model, Precision, Program, Ranks, Role, Simulation, Stop};
 
-pub(crate) use self::checkpoints::CheckpointFlags;
+pub(crate) use self::checkpoints::{CheckpointFlags, next_checkpoint};
 use self::keeper::{Keeper, Origin};
 use self::resume::Candidates;
 use self::shelf::Shelf;
@@ -77,10 +77,12 @@ impl Run {
     /// Opens the device, compiles `model` and gives it its initial state, or a checkpoint's if the flags say to resume.
     ///
     /// If `--precision` was given, `model` keeps that precision from here on. Until [`finish`](Self::finish), a first
-    /// SIGINT or SIGTERM does not end the process, but [the steps](Self::advance_to).
+    /// SIGINT, SIGTERM or SIGHUP does not end the process, but [the steps](Self::advance_to).
     pub fn start(case: impl Into<Case>, model: &Model, options: &Options) -> Result<Self> {
         let (mut case, started, console) = (case.into(), Instant::now(), options.console);
         case.last_step = options.steps().unwrap_or(case.last_step);
+        // The last run in this folder may have been on another machine.
+        Ranks::revalidate(Shelf::in_folder(options.outputs.folder()).folder());
         let candidates = Candidates::find(&options.checkpoints, &Shelf::in_folder(options.outputs.folder()))?;
         signals::install()?;
         options.precision.apply(model);
@@ -249,7 +251,8 @@ impl Run {
 
     /// Reads the stopwatch, clears the progress bar, and then takes the digest of the state.
     ///
-    /// Under `--checkpoint-every` it saves a last checkpoint, so flush the program's own files first.
+    /// Under `--checkpoint-every`, or if the run [continues its output](Self::continues_output), it saves a last checkpoint.
+    /// So flush the program's own files first.
     pub fn finish(&mut self) -> Result<Report> {
         self.conclude(None)
     }

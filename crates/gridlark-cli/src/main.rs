@@ -32,7 +32,7 @@ Examples:
   gridlark devices                            See what this machine can run on
 
 Exit status: 0 success, 1 the run or its verification failed, 2 bad input or usage,
-130 or 143 stopped by a signal, with a checkpoint.";
+129, 130 or 143 stopped by a signal, with a checkpoint.";
 
 /// Run structured-grid models on any CPU, GPU or cluster, with the same bits
 #[derive(Parser)]

@@ -1,10 +1,10 @@
 //! Files that appear whole or not at all.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::WriteError;
 use crate::error::Context;
@@ -30,15 +30,12 @@ impl PendingFile {
     /// Any file at `path` stays as it is for now.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, WriteError> {
         let path = path.as_ref();
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        // Beside the target, because a rename cannot cross file systems.
-        let mut temporary = path.as_os_str().to_owned();
-        temporary.push(format!(".{}-{}.tmp", process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
-        let file = File::create(&temporary).at(path)?;
+        let temporary = temporary_name(path, [process::id().into(), random_number()]);
+        let file = File::create_new(&temporary).at(path)?;
         Ok(Self {
             path: path.to_owned(),
             out: BufWriter::with_capacity(1 << 16, file),
-            temporary: RemoveOnDrop(temporary.into()),
+            temporary: RemoveOnDrop(temporary),
         })
     }
 
@@ -53,6 +50,18 @@ impl PendingFile {
         drop(self.out);
         rename_durably(&self.temporary.0, &self.path).at(&self.path)
     }
+}
+
+/// It lies beside `path`, because a rename cannot cross file systems.
+pub(crate) fn temporary_name(path: &Path, [first, second]: [u64; 2]) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(format!(".{first}-{second}.tmp"));
+    name.into()
+}
+
+/// Keeps a temporary name unique, which a process's number does not if several machines share the folder.
+pub(crate) fn random_number() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 /// Renames a file whose contents are on disk, so that it outlives a loss of power under its new name.

@@ -167,18 +167,21 @@ pub fn clock(simulation: &Simulation) -> Clock {
     if simulation.has_clock() { Clock::Time(unit) } else { Clock::Steps }
 }
 
-pub fn variable(quantity: &Quantity) -> Variable {
-    let element = match quantity.kind {
+pub fn element(quantity: &Quantity) -> Element {
+    match quantity.kind {
         Kind::Real(Precision::F32) => Element::F32,
         Kind::Int => Element::I64,
         Kind::Bool => Element::Bool,
         _ => Element::F64,
-    };
+    }
+}
+
+pub fn variable(quantity: &Quantity) -> Variable {
     let axis = |it: &Dimension| match it.axis {
         Some(axis) if it.is_on_nodes => Axis::nodes(axis as usize, it.length, it.origin, it.spacing),
         Some(axis) => Axis::cells(axis as usize, it.length, it.origin, it.spacing),
         None => Axis::points(it.length),
     };
     let axes = quantity.dimensions.iter().map(|it| axis(it).with_unit(it.unit.as_deref())).collect();
-    Variable::new(&quantity.name, element, axes).with_unit(quantity.unit.as_deref())
+    Variable::new(&quantity.name, element(quantity), axes).with_unit(quantity.unit.as_deref())
 }

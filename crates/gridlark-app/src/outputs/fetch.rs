@@ -1,19 +1,21 @@
 //! Copies what is to be saved from the devices. Whatever the blocks, each rank takes one run of each array, so that it
-//! has an equal share of the work and one contiguous piece of each file.
+//! has an equal share of the work and one contiguous piece of each file. A file is divided at the ends of its pages, which
+//! fall elsewhere in each format, so the runs overlap by a page. The first rank also takes the array's last page.
 
 use std::ops::Range;
 
 use gridlark::{Element, Kind, Quantity, Simulation};
-use gridlark_io::series::{Snapshot, Values};
+use gridlark_io::series::{Sharing, Snapshot, Values};
 
-use super::contents::Contents;
+use super::contents::{Contents, element};
 use crate::Result;
 use crate::picture::add_plane;
 
 /// Collective.
-pub fn snapshot(contents: &Contents, simulation: &mut Simulation) -> Result<Snapshot> {
+pub fn snapshot(contents: &Contents, sharing: &Sharing, simulation: &mut Simulation) -> Result<Snapshot> {
     let (step, ranks) = (simulation.step(), simulation.ranks().clone());
-    let mut snapshot = Snapshot::new(step, if simulation.has_clock() { simulation.time() } else { step as f64 });
+    let time = if simulation.has_clock() { simulation.time() } else { step as f64 };
+    let mut snapshot = Snapshot::new(step, time).with_sharing(sharing.clone());
     for scalar in &contents.scalars {
         let value = read(simulation, scalar, &[Vec::new()])?;
         if ranks.is_first() {
@@ -23,9 +25,13 @@ pub fn snapshot(contents: &Contents, simulation: &mut Simulation) -> Result<Snap
     for field in &contents.fields {
         if contents.has_arrays() {
             let shape = simulation.shape(&field.name)?;
-            let count: usize = shape.iter().product();
-            let [start, end] = [0, 1].map(|next| (count * (ranks.rank() + next)).div_ceil(ranks.count()));
-            snapshot.add_share(&field.name, start, read(simulation, field, &boxes(start..end, &shape))?);
+            let width = element(field).bytes();
+            for bytes in ranks.bytes_to_hold((shape.iter().product::<usize>() * width) as u64) {
+                let run = bytes.start as usize / width..(bytes.end as usize).div_ceil(width);
+                if !ranks.all(run.is_empty()) {
+                    snapshot.add_share(&field.name, run.start, read(simulation, field, &boxes(run, &shape))?);
+                }
+            }
         }
         if contents.has_pictures() {
             add_plane(&mut snapshot, simulation, field)?;

@@ -17,7 +17,7 @@ pub struct OutputFlags {
     #[arg(long, value_name = "DIR", default_value = "gridlark-out")]
     out: PathBuf,
 
-    /// Delete an earlier run's results from the folder, instead of moving them aside
+    /// Delete the results that this run replaces in the folder, instead of keeping them in earlier-N
     #[arg(long)]
     pub(super) overwrite: bool,
 
@@ -51,7 +51,7 @@ impl Options {
 }
 
 /// The flags that a resumed run inherits, unless it gives them again.
-#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
 #[command(about = None, long_about = None)]
 #[group(skip)]
 pub struct Wishes {
@@ -121,7 +121,7 @@ pub enum Format {
     Csv,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Colours {
     Viridis,

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use gridlark::Ranks;
 use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
 
@@ -43,12 +44,6 @@ impl Lock {
             return Ok(Self { path, file });
         }
     }
-
-    /// Whether this machine sees a lock in the folder, as it does if it shares the folder with the holder.
-    pub fn is_visible(folder: &Path) -> bool {
-        // A listing renews what NFS remembers of a folder.
-        fs::read_dir(folder).is_ok_and(|entries| entries.flatten().any(|entry| entry.file_name() == FILE))
-    }
 }
 
 impl Drop for Lock {
@@ -59,5 +54,7 @@ impl Drop for Lock {
 }
 
 fn is_at(file: &File, path: &Path) -> bool {
+    // The holder that removed it may have been on another machine.
+    Ranks::revalidate(path);
     matches!([file.metadata(), fs::metadata(path)], [Ok(open), Ok(named)] if open.ino() == named.ino())
 }

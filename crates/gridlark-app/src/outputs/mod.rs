@@ -1,10 +1,13 @@
 //! The output folder, and what a run saves there as it goes.
 //!
 //! The `flags` and the case give the `contents`, and so the series of files. The first rank takes over the `folder`,
-//! with its `lock` and its `record`. Whenever `every` says so, all ranks `fetch` a snapshot and hand it to the `writer`.
+//! with its `lock` and its `record`. What a fresh run or a `resumption` would replace there is kept as `earlier` results,
+//! and the other ranks join in by `sharing`. Whenever `every` says so, all ranks `fetch` a snapshot and hand it to the
+//! `writer`.
 
 mod agreement;
 mod contents;
+mod earlier;
 mod every;
 mod fetch;
 mod flags;
@@ -13,12 +16,16 @@ mod kept_inputs;
 mod lock;
 mod pattern;
 mod record;
+mod resumption;
+mod sharing;
 mod writer;
 
-use std::path::Path;
+use std::fmt::Debug;
+use std::sync::Arc;
 
-use gridlark::{Cluster, Ranks, Simulation, Stop};
-use gridlark_io::series::Series;
+use gridlark::{Cluster, Simulation, Stop};
+use gridlark_io::WriteError;
+use gridlark_io::series::{Series, Sharing};
 use serde_json::json;
 
 pub use self::agreement::agree;
@@ -28,10 +35,12 @@ pub use self::every::Every;
 pub use self::fetch::read;
 pub use self::flags::OutputFlags;
 use self::folder::Folder;
-use self::lock::Lock;
 use self::record::{Leg, Outcome, Record};
+pub use self::resumption::Resumption;
+use self::resumption::{Replaced, fingerprint, report_lost_rows};
 use self::writer::Writer;
-use crate::{Case, Console, Error, Report, Result};
+use crate::run::next_checkpoint;
+use crate::{Case, Error, Options, Report, Result};
 
 #[derive(Debug)]
 pub struct Outputs {
@@ -44,25 +53,33 @@ pub struct Outputs {
     owes_first: bool,
     last_saved: Option<u64>,
     closing_line: String,
+    sharing: Sharing,
+    /// The files that have a row for each snapshot.
+    tables: Vec<String>,
+    /// The flag's, or else the one that the run inherits.
+    pub checkpoint_every: Option<u64>,
+    /// The step up to which the record allows for results.
+    announced: u64,
 }
 
 impl Outputs {
     /// Checks the flags against the model, and takes over the folder. Collective.
     ///
-    /// A run that continues the folder's own is given `make_way`. The first rank calls that once no series can be refused,
-    /// and before any drops what it has beyond the present step.
+    /// `parameters` are those that the run was given. It has a `resumption` if it continues the folder's own.
     pub fn open(
-        flags: &OutputFlags,
+        options: &Options,
         case: &Case,
         simulation: &mut Simulation,
         cluster: &Cluster,
-        make_way: Option<&dyn Fn() -> Result<()>>,
-        console: Console,
+        parameters: &dyn Debug,
+        resumption: Option<Resumption>,
     ) -> Result<Self> {
-        let (ranks, path, step, is_resumed) = (cluster.ranks(), flags.folder(), simulation.step(), make_way.is_some());
-        let mut record = is_resumed.then(|| Record::read(path)).flatten().unwrap_or_default();
-        let end = if flags.overwrite { u64::MAX } else { case.last_step.max(step) };
-        agree(ranks, record.require_nothing_after(end, path))?;
+        let (flags, console, is_resumed) = (&options.outputs, options.console, resumption.is_some());
+        let (ranks, path, step) = (cluster.ranks(), flags.folder(), simulation.step());
+        let mut record = if is_resumed { Record::share(path, ranks) } else { Record::default() };
+        let end = case.last_step.max(step);
+        agree(ranks, if flags.overwrite { Ok(()) } else { record.require_nothing_after(end, path) })?;
+        let checkpoint_every = options.checkpoints.checkpoint_every.or(record.checkpoint_every());
         let wishes = flags.wishes.clone().or(record.legs.last().map(|leg| leg.outputs.clone()).unwrap_or_default());
         let contents = agree(ranks, Contents::choose(wishes.clone(), case, simulation, console))?;
         let mut series = contents.series(&case.name, &mut record);
@@ -74,20 +91,52 @@ impl Outputs {
             [] => format!("Output is in {}", path.display()),
             _ => format!("Saved in {}: {}", path.display(), named.join(", ")),
         };
-        record.legs.push(Leg::new(case, wishes, cluster, step));
-        let folder = ranks.is_first().then(|| Folder::claim(flags, case, record, files, is_resumed, console));
-        let folder = agree(ranks, folder.transpose().map_err(Error::input))?;
-        series.retain(|series| ranks.is_first() || series.is_shared());
-        let prepare = || {
-            series.iter().try_for_each(|series| series.check(path, step)).map_err(Error::input)?;
-            make_way.map_or(Ok(()), |make_way| make_way())
-        };
-        let prepared = agree(ranks, if ranks.is_first() { prepare() } else { Ok(()) });
-        let opened = prepared.and_then(|()| open_series(&mut series, path, step, ranks));
+        let announced = next_checkpoint(checkpoint_every, step).min(end);
+        let mut leg = Leg::new(case, wishes, cluster, step);
+        (leg.checkpoint_every, leg.results_until) = (checkpoint_every, Some(announced));
+        leg.fingerprint = Some(fingerprint(case, &contents, parameters, simulation));
+        let at_risk = resumption.as_ref().filter(|_| !flags.overwrite);
+        let replaced = at_risk.map_or(Replaced::Nothing, |resumption| resumption.replaces(&record, &leg, end));
 
-        let (owes_first, writer) = (!is_resumed && contents.every != Every::End, Writer::start(series, ranks)?);
-        let mut outputs = Self { contents, writer, folder, owes_first, last_saved: None, closing_line };
+        series.retain(|series| ranks.is_first() || series.is_shared());
+        let prepare = |record: &mut Record, results| {
+            series.iter().try_for_each(|series| series.check(path, step))?;
+            replaced.keep(path, results, case, step, console)?;
+            report_lost_rows(&series, path, step, record, console);
+            resumption.iter().try_for_each(|resumption| (resumption.make_way)())
+        };
+        let prepare = is_resumed.then_some(&prepare as _);
+        let folder = ranks.is_first().then(|| Folder::claim(flags, case, record, leg, files, prepare, console));
+        let folder = agree(ranks, folder.transpose().map_err(Error::input))?;
+        let mut own = series.iter_mut().filter(|_| ranks.is_first());
+        let opened = agree(ranks, own.try_for_each(|series| series.open(path, step)).map_err(Error::input));
+        let opened = opened.and_then(|()| sharing::join(&mut series, path, ranks));
+
+        let tables = series.iter().filter(|series| ranks.is_first() && series.steps(path).is_some());
+        let mut outputs = Self {
+            tables: tables.map(|series| series.files().remove(0)).collect(),
+            sharing: Sharing { number: ranks.unique_number(), parts: Arc::new(ranks.bytes_to_write()) },
+            owes_first: !is_resumed && contents.every != Every::End,
+            writer: Writer::start(series, ranks)?,
+            last_saved: None,
+            contents,
+            folder,
+            checkpoint_every,
+            announced,
+            closing_line,
+        };
         outputs.recording(simulation, |_, _| opened).map(|()| outputs)
+    }
+
+    /// Records that the run may go as far as `step`, unless the record says so. Collective.
+    pub fn announce(&mut self, simulation: &mut Simulation, step: u64) -> Result<()> {
+        if step <= self.announced {
+            return Ok(());
+        }
+        self.announced = step;
+        self.recording(simulation, |outputs, simulation| {
+            agree(simulation.ranks(), outputs.folder.as_mut().map_or(Ok(()), |folder| folder.announce(step)))
+        })
     }
 
     /// Takes from one to `steps` steps, and saves what falls due. Collective.
@@ -118,7 +167,7 @@ impl Outputs {
     /// Saves the final state, and completes the files. Collective.
     pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
         self.recording(simulation, |outputs, simulation| {
-            outputs.save(simulation).and_then(|()| outputs.writer.drain(|series| series.finish()))
+            outputs.save_last(simulation).and_then(|()| outputs.drain_with(|series| series.finish()))
         })?;
         if !self.contents.is_empty() {
             report.footer = Some(self.closing_line.clone());
@@ -131,7 +180,7 @@ impl Outputs {
     /// The state helps to find why a run has failed, but that error matters more than any here. Nothing is finished, or
     /// wild values would set the scale of a whole animation. Collective.
     pub fn save_for_inquest(&mut self, simulation: &mut Simulation) {
-        let _ = self.save(simulation).and_then(|()| self.drain());
+        let _ = self.save_last(simulation).and_then(|()| self.drain());
     }
 
     pub fn record_failure(&mut self, error: &Error) {
@@ -145,15 +194,28 @@ impl Outputs {
         if std::mem::take(&mut self.owes_first) { self.save(simulation) } else { Ok(()) }
     }
 
+    fn save_last(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.folder.iter_mut().for_each(Folder::note_final_results);
+        self.save(simulation)
+    }
+
     fn save(&mut self, simulation: &mut Simulation) -> Result<()> {
         if self.contents.is_empty() || self.last_saved.replace(simulation.step()) == Some(simulation.step()) {
             return Ok(());
         }
-        self.writer.save(|| fetch::snapshot(&self.contents, simulation))
+        self.writer.save(|| fetch::snapshot(&self.contents, &self.sharing, simulation))
     }
 
     fn drain(&mut self) -> Result<()> {
-        self.writer.drain(|series| series.flush())
+        self.drain_with(|series| series.flush())
+    }
+
+    fn drain_with(&mut self, last: fn(&mut dyn Series) -> Result<(), WriteError>) -> Result<()> {
+        self.writer.drain(last)?;
+        if let Some((folder, step)) = self.folder.as_mut().zip(self.last_saved) {
+            folder.note_rows(&self.tables, step);
+        }
+        Ok(())
     }
 
     /// Does `work`, and keeps the record abreast of how it went.
@@ -166,17 +228,4 @@ impl Outputs {
         self.folder.iter_mut().for_each(|folder| folder.step = simulation.step());
         outcome.inspect_err(|error| self.record_failure(error))
     }
-}
-
-/// The first rank goes first, so the others find each series ready. Collective.
-fn open_series(series: &mut [Box<dyn Series>], folder: &Path, step: u64, ranks: &Ranks) -> Result<()> {
-    let mut open = || {
-        if !series.is_empty() && !Lock::is_visible(folder) {
-            return Err(Error::input(format!("{} must be on a file system that all ranks share", folder.display())));
-        }
-        series.iter_mut().try_for_each(|series| series.open(folder, step)).map_err(Error::input)
-    };
-    [true, false]
-        .into_iter()
-        .try_for_each(|first| agree(ranks, if ranks.is_first() == first { open() } else { Ok(()) }))
 }

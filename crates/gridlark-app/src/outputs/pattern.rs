@@ -1,5 +1,6 @@
 //! Patterns of file names, in which `*` stands for any text, `#` for a number, and `/` for itself alone.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,11 @@ pub fn find(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let mut found = pattern.split('/').fold(vec![PathBuf::new()], descend);
     found.retain(|path| folder.join(path).is_file());
     found
+}
+
+/// Those that match any of `patterns`.
+pub fn find_all(folder: &Path, patterns: impl IntoIterator<Item: AsRef<str>>) -> BTreeSet<PathBuf> {
+    patterns.into_iter().flat_map(|pattern| find(folder, pattern.as_ref())).collect()
 }
 
 /// It follows every way to match at once, since trying them in turn takes time that is exponential in the wildcards.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::SystemTime;
 
-use gridlark::Cluster;
+use gridlark::{Cluster, Ranks};
 use gridlark_io::series::Variable;
 use gridlark_io::{decode_text, read_file_up_to};
 use serde::{Deserialize, Serialize};
@@ -25,11 +25,14 @@ pub struct Record {
     pub legs: Vec<Leg>,
     /// The names in each file that holds several.
     series: BTreeMap<String, Vec<String>>,
+    /// For each file that has a row for each snapshot, the step of the last that is known to have reached the disk.
+    #[serde(default)]
+    pub last_rows: BTreeMap<String, u64>,
     /// Patterns of all that the run may have written. Nothing else is ever moved or removed.
     pub files: BTreeSet<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Leg {
     model: String,
@@ -42,7 +45,12 @@ pub struct Leg {
     settings: Map<String, Value>,
     pub inputs: Vec<String>,
     pub outputs: Wishes,
-    first_step: u64,
+    pub checkpoint_every: Option<u64>,
+    /// A hash of all that decides its results. It has none once it has saved a state that a longer run would not save.
+    pub fingerprint: Option<String>,
+    pub first_step: u64,
+    /// The folder has no result of this leg from a later step. It is raised before the steps are taken.
+    pub results_until: Option<u64>,
     pub outcome: Outcome,
     /// The last step, and what else is known at the end.
     #[serde(flatten)]
@@ -67,16 +75,47 @@ impl Record {
         serde_json::from_str(&decode_text(&read_file_up_to(folder.join(FILE), MAX_MEBIBYTES).ok()?)).ok()
     }
 
+    /// The first rank's, or an empty one. Collective.
+    pub fn share(folder: &Path, ranks: &Ranks) -> Self {
+        let own = ranks.is_first().then(|| Self::read(folder)).flatten().map(|record| record.to_json());
+        serde_json::from_str(&ranks.broadcast(own.as_deref())).map(Self::infer_last_rows).unwrap_or_default()
+    }
+
+    fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record has only text for keys") + "\n"
+    }
+
     pub fn write(&mut self, folder: &Path) -> Result<()> {
         self.gridlark_record = 1;
-        let text = serde_json::to_string_pretty(self).expect("a record has only text for keys") + "\n";
-        Ok(gridlark_io::write_file(folder.join(FILE), text.as_bytes())?)
+        Ok(gridlark_io::write_file(folder.join(FILE), self.to_json().as_bytes())?)
+    }
+
+    /// The interval between checkpoints that was given last.
+    pub fn checkpoint_every(&self) -> Option<u64> {
+        // Release 1.0 kept it only in the command.
+        let given = |leg: &Leg| leg.checkpoint_every.or_else(|| leg.flag("--checkpoint-every")?.parse().ok());
+        self.legs.iter().rev().find_map(given).filter(|&every| every > 0)
+    }
+
+    /// Release 1.0 kept no `last_rows`. But a leg that finishes saves its last step, and so has a row in every table if all
+    /// legs have saved the same.
+    fn infer_last_rows(mut self) -> Self {
+        let saves_the_same = |one: &Leg, other: &Leg| {
+            (&one.outputs.save, &one.outputs.format) == (&other.outputs.save, &other.outputs.format)
+        };
+        let last = self.legs.last().filter(|last| last.results_until.is_none() && last.outcome == Outcome::Finished);
+        let last = last.filter(|last| self.legs.iter().all(|leg| saves_the_same(leg, last)));
+        if let Some(step) = last.and_then(Leg::last_step) {
+            let tables = self.series.keys().filter(|name| !name.ends_with(".pvd"));
+            self.last_rows = tables.map(|name| (name.clone(), step)).collect();
+        }
+        self
     }
 
     /// A resumed run drops what lies beyond its checkpoint, and makes it again only as far as its own `end`.
     pub fn require_nothing_after(&self, end: u64, folder: &Path) -> Result<()> {
         let sound = self.legs.last().filter(|leg| leg.outcome != Outcome::Failed);
-        match sound.and_then(|leg| leg.ending.get("last_step")?.as_u64()).filter(|&reached| reached > end) {
+        match sound.and_then(Leg::last_step).filter(|&reached| reached > end) {
             Some(reached) => Err(Error::input(format!(
                 "the results in {} go up to step {reached}, and this run would drop those after step {end}",
                 folder.display()
@@ -111,12 +150,29 @@ impl Leg {
             ..Self::default()
         }
     }
+
+    /// Release 1.0 noted only the last step, and of a leg that was killed not even that.
+    pub fn results_until(&self) -> u64 {
+        self.results_until.or(self.last_step()).unwrap_or(u64::MAX)
+    }
+
+    fn last_step(&self) -> Option<u64> {
+        self.ending.get("last_step")?.as_u64()
+    }
+
+    /// The value of a flag in its command.
+    fn flag(&self, name: &str) -> Option<&str> {
+        let mut words = self.command.iter().flat_map(|word| word.splitn(2, '='));
+        words.find(|&word| word == name).and_then(|_| words.next())
+    }
 }
 
 #[test]
 fn a_damaged_record_is_passed_over_or_reads_back() {
     let sample = r#"{"gridlark_record": 1, "series": {"fields.nc": ["u"]}, "files": ["run.json", "png/u_#.png", "*.*"],
+        "last_rows": {"fields.nc": 7},
         "legs": [{"model": "a", "command": ["a"], "ranks": 2, "settings": {"b": "1"}, "first_step": 0, "last_step": 7,
+        "checkpoint_every": 5, "results_until": 7, "fingerprint": "00",
         "outputs": {"save": ["u"], "every": {"time": 0.5}, "format": ["gif"], "range": [{"name": "u", "ends": [0, 1]}]},
         "outcome": "finished", "seconds": 0.25}]}"#;
     crate::fuzz::fuzz(FILE, 1000, &[sample], |_, path| {

@@ -19,9 +19,10 @@ const STOPPED: &str = "stopped";
 #[derive(Clone, Debug, Hash, clap::Args)]
 #[group(skip)]
 pub struct CheckpointFlags {
-    /// Save a checkpoint in --out every N steps and at the end. SIGINT and SIGTERM always save one, and stop
+    /// Save a checkpoint in --out every N steps and at the end, also once resumed. SIGINT, SIGTERM and SIGHUP always
+    /// save one, and stop
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), allow_negative_numbers = true)]
-    pub(super) checkpoint_every: Option<u64>,
+    pub(crate) checkpoint_every: Option<u64>,
 
     /// Go on from the newest whole checkpoint in --out
     #[arg(long)]
@@ -30,6 +31,10 @@ pub struct CheckpointFlags {
     /// Go on from this checkpoint
     #[arg(long, value_name = "FILE", conflicts_with = "resume")]
     pub(super) resume_from: Option<PathBuf>,
+
+    /// Resume even if the model's equations are not those that made the checkpoint
+    #[arg(long)]
+    pub(super) allow_changed_equations: bool,
 }
 
 impl CheckpointFlags {
@@ -75,7 +80,7 @@ impl Checkpoints {
 
     /// The first step after `step` at which one is due.
     pub fn next_due(&self, step: u64) -> u64 {
-        self.every.map_or(u64::MAX, |every| (step / every + 1).saturating_mul(every))
+        next_checkpoint(self.every, step)
     }
 
     /// Saves the state, and says where it is. `has_stopped` says that the model has stopped itself. Collective.
@@ -154,6 +159,11 @@ impl Checkpoints {
     fn tolerate(&self, removal: Result<()>) {
         removal.unwrap_or_else(|error| self.console.warn(error));
     }
+}
+
+/// The first step after `step` at which a checkpoint is due.
+pub fn next_checkpoint(every: Option<u64>, step: u64) -> u64 {
+    every.map_or(u64::MAX, |every| (step / every + 1).saturating_mul(every))
 }
 
 /// Whether `checkpoint` is of a model that had stopped itself.

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use gridlark::{Label, Program, Simulation, Stop};
 
-use super::checkpoints::{Checkpoints, had_stopped};
+use super::checkpoints::{CheckpointFlags, Checkpoints, had_stopped};
 use super::pace::Pace;
 use super::parameters::Given;
 use super::resume::Candidates;
 use super::shelf::{Shelf, step_of};
 use super::signals::{Listener, Signal};
-use crate::outputs::Outputs;
+use crate::outputs::{Outputs, Resumption};
 use crate::{Case, Error, Options, Report, Result};
 
 /// Brings a program's own files up to date.
@@ -35,6 +35,8 @@ pub struct Keeper {
     is_saved: bool,
     /// As in [`Case::streamed`].
     is_streamed: bool,
+    /// As in [`Case::steps`].
+    end: u64,
 }
 
 /// Where a run's first state came from.
@@ -59,8 +61,9 @@ impl Keeper {
         cluster.ranks().require_same("their flags for checkpoints", flags)?;
         let (shelf, given) = (Shelf::in_folder(options.outputs.folder()), Given::of(&mut simulation)?);
         let label = given.note_in(label_of(case));
+        let label = if flags.allow_changed_equations { label.allow_changed_equations() } else { label };
 
-        let (mut own, mut origin, mut has_stopped) = (None, Origin::Model, false);
+        let (mut own, mut origin, mut has_stopped, mut has_changed) = (None, Origin::Model, false, false);
         if let Some(candidates) = candidates {
             let resumed;
             (simulation, resumed) = candidates.restore(program, simulation, &label, console)?;
@@ -70,22 +73,29 @@ impl Keeper {
                 checkpoint.step(),
                 checkpoint.path().display()
             ));
-            if flags.checkpoint_every.is_none() {
-                console.note("Without `--checkpoint-every`, only a signal saves another checkpoint");
-            }
             if !checkpoint.has_same_numerics() {
                 console
                     .warn("its release of Gridlark rounds differently, so the last bits may not be an unbroken run's");
             }
-            has_stopped = !given.apply_changes(checkpoint, &mut simulation, console)? && had_stopped(checkpoint);
+            let changed = checkpoint.changed_equations(&simulation);
+            if !changed.is_empty() {
+                console.warn(format_args!(
+                    "the equations for `{}` have changed, and the new ones hold from here on",
+                    changed.join("`, `")
+                ));
+            }
+            has_changed = given.apply_changes(checkpoint, &mut simulation, console)? || !changed.is_empty();
+            has_stopped = !has_changed && had_stopped(checkpoint);
             own = Some(resumed).filter(|resumed| cluster.ranks().all(resumed.continues(&shelf)));
             origin = if own.is_some() { Origin::OwnCheckpoint } else { Origin::OtherCheckpoint };
         }
 
         let make_way = || own.iter().try_for_each(|own| own.clear_the_way(&shelf, console));
-        let make_way = own.is_some().then_some(&make_way as _);
-        let outputs = Outputs::open(&options.outputs, case, &mut simulation, cluster, make_way, console)?;
-        let newest = own.map(|own| own.checkpoint).filter(|it| step_of(it.path()) == Some(it.step()));
+        let newest = own.as_ref().map(|own| own.checkpoint.clone()).filter(|it| step_of(it.path()) == Some(it.step()));
+        let resumption =
+            own.is_some().then(|| Resumption { is_set_aside: newest.is_none(), has_changed, make_way: &make_way });
+        let outputs = Outputs::open(options, case, &mut simulation, cluster, &given, resumption)?;
+        let flags = &CheckpointFlags { checkpoint_every: outputs.checkpoint_every, ..flags.clone() };
         let keeper = Self {
             outputs,
             is_saved: newest.is_some(),
@@ -98,6 +108,7 @@ impl Keeper {
             has_stopped,
             owes_stop: has_stopped,
             is_streamed: case.is_streamed,
+            end: case.last_step,
         };
         Ok((keeper, simulation))
     }
@@ -126,7 +137,10 @@ impl Keeper {
             }
         }
 
-        let (due, began) = (self.checkpoints.next_due(first), Instant::now());
+        let due = self.checkpoints.next_due(first);
+        // A program may step past the end of its case.
+        self.outputs.announce(simulation, if last_step <= self.end { due.min(self.end) } else { due })?;
+        let began = Instant::now();
         let outcome = self.outputs.advance(simulation, last_step.min(due).min(self.pace.end_of_batch(first)) - first);
         let duration = began.elapsed();
         self.checkpoints.review(simulation, &outcome);
@@ -141,7 +155,9 @@ impl Keeper {
     /// Completes the outputs, and saves the checkpoint from which the run can be extended. Collective.
     pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
         self.outputs.finish(simulation, report)?;
-        if self.checkpoints.are_regular() && !self.is_saved {
+        // Otherwise the next resume would go back to where this one began.
+        let needs_last = self.checkpoints.are_regular() || self.origin == Origin::OwnCheckpoint;
+        if needs_last && !self.is_saved {
             self.save(simulation, self.has_stopped)?;
         }
         self.listener = None;

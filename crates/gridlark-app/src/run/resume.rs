@@ -58,15 +58,28 @@ impl Candidates {
                 }
                 Err(DamagedCheckpoint(why) | ForeignCheckpoint(why) | File { message: why, .. }) => {
                     drop(fresh);
+                    let consent = differs_only_in_equations(path, program, label)
+                        .then_some("\nhelp: to go on with the new ones, add `--allow-changed-equations`");
                     let offer = earlier_that_fits(path, program, label)?
                         .map(|earlier| format!("\nhelp: an earlier one fits: `--resume-from {}`", earlier.display()));
-                    return Err(Error::input(format!("cannot resume: {why}{}", offer.unwrap_or_default())));
+                    let help = consent.unwrap_or_default().to_owned() + &offer.unwrap_or_default();
+                    return Err(Error::input(format!("cannot resume: {why}{help}")));
                 }
                 Err(other) => return Err(other.into()),
             }
         }
         unreachable!("the last candidate is either restored or refused")
     }
+}
+
+/// Collective.
+fn differs_only_in_equations(refused: &Path, program: &Program, label: &Label) -> bool {
+    Checkpoint::open(refused, program.cluster().ranks()).is_ok_and(|checkpoint| {
+        let fit = |simulation| {
+            [label, &label.clone().allow_changed_equations()].map(|it| checkpoint.require_fit(&simulation, it).is_ok())
+        };
+        program.start().is_ok_and(|simulation| fit(simulation) == [false, true])
+    })
 }
 
 /// The newest whole checkpoint beside `refused`, and before it, that this run could take. Collective.

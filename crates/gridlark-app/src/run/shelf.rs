@@ -108,7 +108,7 @@ mod tests {
         let shelf = Shelf::in_folder(out.path());
         assert!(shelf.steps().unwrap().is_empty());
         fs::create_dir(shelf.folder()).unwrap();
-        let strays = ["step-7.ckpt", "step-000000008.ckpt.partial", "incoming"].map(|name| shelf.folder().join(name));
+        let strays = ["step-7.ckpt", "step-000000008.ckpt~7.partial", "incoming"].map(|name| shelf.folder().join(name));
         for path in [999_999_999, 1_000_000_000, 5].map(|step| shelf.path(step)).into_iter().chain(strays) {
             fs::write(path, "first").unwrap();
         }

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::{fmt, mem, ptr, thread};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
 
@@ -25,7 +25,7 @@ struct Inbox {
 #[derive(Clone, Copy, Debug)]
 pub struct Signal(pub u8);
 
-/// While one exists, the first signal is only noted. A second does what it would have done anyway.
+/// While one exists, the first signal is only noted. A second does what it would have done anyway, unless it is SIGHUP.
 #[derive(Debug)]
 pub struct Listener(());
 
@@ -37,11 +37,21 @@ pub fn install() -> Result<()> {
     let mut inbox = inbox();
     if !inbox.is_served {
         let serve = |mut signals: Signals| thread::Builder::new().spawn(move || signals.forever().for_each(receive));
-        let served = Signals::new([SIGINT, SIGTERM]).and_then(serve);
+        // `nohup` has a process ignore SIGHUP, so that it outlives its terminal.
+        let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+        let served = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)).and_then(serve);
         served.map_err(|cause| Error::failure(format!("cannot handle signals: {cause}")))?;
         inbox.is_served = true;
     }
     Ok(())
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills in the present one.
+    unsafe {
+        let mut present: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 impl Listener {
@@ -75,6 +85,8 @@ fn receive(number: i32) {
     match inbox.first {
         None if inbox.listeners > 0 => inbox.first = Some((Signal(number as u8), Instant::now())),
         Some((_, arrival)) if arrival.elapsed() < ECHO => {}
+        // Nobody is asking for haste: the shell and the system each send one when a terminal closes.
+        Some(_) if number == SIGHUP && inbox.listeners > 0 => {}
         // This ends the process. It can fail only for a signal that it does not know.
         _ => drop(emulate_default_handler(number)),
     }

@@ -1,6 +1,9 @@
 //! A disk that takes no more. To a writer, a limit on the size of files is just like one that has filled.
 
+use std::os::unix::fs::symlink;
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
 
 use crate::sandbox::{Sandbox, assert_says, expect_status};
 
@@ -10,7 +13,7 @@ const ENDLESS: &str = "--every 1 --steps 1000000000";
 fn ranks_apart(sandbox: &Sandbox, flags: &str) -> Option<Command> {
     let mut mpirun = crate::mpi::mpirun(2)?;
     mpirun.args(["sh", "-c", r#"[ "$OMPI_COMM_WORLD_RANK" = 1 ] && cd elsewhere; exec "$0" "$@""#]);
-    Some(sandbox.under(mpirun, &format!("--device cpu --threads 1 --axes 1 --format npy {flags}")))
+    Some(sandbox.under(mpirun, &format!("--device cpu --threads 1 --axes 1 {flags}")))
 }
 
 #[test]
@@ -31,19 +34,34 @@ fn a_full_disk_ends_the_run_and_leaves_the_earlier_snapshots_whole() {
 #[test]
 fn a_failure_on_one_rank_ends_them_all_with_its_reason() {
     let sandbox = Sandbox::new();
-    sandbox.write("elsewhere/gridlark-out/.gridlark.lock", "");
-    sandbox.write("elsewhere/gridlark-out/npy/u_00000002.npy.tmp/in the way", "");
-    let Some(command) = ranks_apart(&sandbox, ENDLESS) else { return };
-    let stderr = expect_status(command, 1);
-    assert_eq!(stderr.matches("error: rank 1: cannot write gridlark-out/npy/u_00000002.npy").count(), 1, "{stderr}");
-    assert_eq!(sandbox.names("gridlark-out/npy"), ["u_00000000.npy", "u_00000001.npy"]);
+    let link = sandbox.path("elsewhere/gridlark-out");
+    fs::create_dir(sandbox.path("elsewhere")).and_then(|()| symlink("../gridlark-out", &link)).unwrap();
+    let Some(command) = ranks_apart(&sandbox, &format!("{ENDLESS} --format npy")) else { return };
+    let stderr = thread::scope(|scope| {
+        let job = scope.spawn(|| expect_status(command, 1));
+        while sandbox.steps("gridlark-out/diagnostics.csv").len() < 2 && !job.is_finished() {
+            thread::sleep(Duration::from_millis(2));
+        }
+        fs::remove_file(link).unwrap();
+        job.join().unwrap()
+    });
+    let failed = sandbox.steps("gridlark-out/diagnostics.csv").len();
+    let reason = format!("error: rank 1: cannot write gridlark-out/npy/u_{failed:08}.npy");
+    assert_eq!(stderr.matches(&reason).count(), 1, "{stderr}");
+    assert_eq!(sandbox.names("gridlark-out/npy"), Vec::from_iter((0..failed).map(|step| format!("u_{step:08}.npy"))));
 }
 
+/// The second rank sees all that a killed run would leave on its own disk, or that it may remember of an earlier run.
 #[test]
-fn ranks_that_do_not_share_the_folder_are_refused() {
-    let sandbox = Sandbox::new();
-    sandbox.write("elsewhere/gridlark-out/notes.txt", "");
-    let Some(command) = ranks_apart(&sandbox, "") else { return };
-    let stderr = expect_status(command, 2);
-    assert_says(&stderr, "error: rank 1: gridlark-out must be on a file system that all ranks share");
+fn ranks_that_do_not_see_the_same_files_are_refused() {
+    for format in ["npy", "netcdf"] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("--axes 1 --format {format} --out elsewhere/gridlark-out"), 0);
+        sandbox.write("elsewhere/gridlark-out/.gridlark.lock", "");
+        let before = sandbox.files("elsewhere");
+        let Some(command) = ranks_apart(&sandbox, &format!("--format {format}")) else { return };
+        let stderr = expect_status(command, 2);
+        assert_says(&stderr, "error: rank 1: gridlark-out must be on a file system that all ranks share");
+        assert!(sandbox.files("elsewhere") == before);
+    }
 }

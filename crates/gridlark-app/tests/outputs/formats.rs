@@ -25,6 +25,20 @@ fn python_reads_every_kind_of_value_and_ranks_write_the_same_bytes() {
     sandbox.read_in_python(&checks);
 }
 
+/// Values of each size then lie across the ends of pages, where one rank's share gives way to another's.
+#[test]
+fn ranks_write_the_same_bytes_of_arrays_that_span_many_pages() {
+    let sandbox = Sandbox::new();
+    let flags = "--width 45001 --save odd,single,count --format vtk,netcdf,npy --every 1 --checkpoint-every 1";
+    for more in ["--steps 1", "--steps 2 --resume"] {
+        let Some(command) = sandbox.on_ranks(3, &format!("{flags} --out shared {more}")) else { return };
+        expect_status(command, 0);
+    }
+    sandbox.run(&format!("{flags} --out alone --steps 2"), 0);
+    sandbox.assert_same_results(["alone", "shared"]);
+    assert!(sandbox.files("alone/checkpoints") == sandbox.files("shared/checkpoints"));
+}
+
 #[test]
 fn with_no_flags_the_end_is_drawn_and_tabulated() {
     let sandbox = Sandbox::new();

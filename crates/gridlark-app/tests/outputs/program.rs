@@ -10,6 +10,15 @@ use gridlark_app::{Case, Options, Result, Run};
 pub struct Arguments {
     #[arg(long, default_value_t = 2)]
     axes: usize,
+    /// The cells along x.
+    #[arg(long, default_value_t = 7)]
+    width: usize,
+    /// What each state gains in a step. It is a parameter.
+    #[arg(long, default_value_t = 0.25)]
+    gain: f64,
+    /// What `u` is multiplied by in a step. It is part of the equations.
+    #[arg(long, default_value_t = 1.0)]
+    factor: f64,
     #[arg(long)]
     no_clock: bool,
     /// The step that breaks a requirement.
@@ -30,13 +39,14 @@ pub struct Arguments {
 
 fn model<const AXES: usize>(arguments: &Arguments) -> Model {
     let spans = [-1.0..2.5, 4.0..6.5, 0.0..1.0].into_iter().take(AXES);
-    let model = Model::new(Grid::new(&[7, 5, 4][..AXES]).spanning(spans));
+    let model = Model::new(Grid::new(&[arguments.width, 5, 4][..AXES]).spanning(spans));
     let level = |at: [Real; AXES]| (1..AXES).fold(at[0], |sum, axis| sum + [1.0, 10.0, 100.0][axis] * at[axis]);
     let (centres, nodes) = (model.position::<AXES>(), model.node_position::<AXES>());
     let faces = std::array::from_fn(|axis| if axis == 0 { nodes[0] } else { centres[axis] });
+    let gain = model.parameter("gain", arguments.gain);
     let rising = |name, initial| {
         let state = model.state(name, initial);
-        model.update(state, state + 0.25);
+        model.update(state, if name == "u" { arguments.factor } else { 1.0 } * state + gain);
         state
     };
     let u = rising("u", level(centres));

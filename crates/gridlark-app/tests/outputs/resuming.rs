@@ -99,3 +99,104 @@ fn a_resume_that_is_refused_drops_nothing() {
         assert!(results() == whole, "{name}");
     }
 }
+
+const EVERYTHING: &str = "--out out --format vtk,netcdf,npy,png,gif --every 2";
+
+/// The files of `out`, but for earlier results and what a kill leaves.
+fn results(sandbox: &Sandbox) -> BTreeMap<String, Vec<u8>> {
+    let is_result =
+        |name: &str| !name.starts_with("earlier-") && ![".tmp", ".lock"].iter().any(|it| name.ends_with(it));
+    sandbox.files("out").into_iter().filter(|(name, _)| is_result(name)).collect()
+}
+
+#[test]
+fn each_resume_goes_on_from_the_end_of_the_last() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--out out --format npy --every 2 --checkpoint-every 4 --steps 4", 0);
+    sandbox.run("--out out --resume --steps 10 --gain 0.5", 0);
+    assert_eq!(sandbox.names("out/checkpoints"), [4, 8, 10].map(|step| format!("step-{step:09}.ckpt")));
+    let (table, arrays) = (sandbox.read("out/diagnostics.csv"), sandbox.files("out/npy"));
+
+    assert_says(&sandbox.run("--out out --resume --steps 14 --gain 1", 0), "Resuming after step 10");
+    assert!(sandbox.read("out/diagnostics.csv").starts_with(&table));
+    assert!(arrays.iter().all(|(name, bytes)| sandbox.files("out/npy")[name] == *bytes));
+    assert!(!sandbox.path("out/earlier-1").exists());
+}
+
+#[test]
+fn a_resumed_run_ends_with_a_checkpoint_even_if_no_interval_was_ever_given() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--out first --format csv --checkpoint-every 4 --steps 4", 0);
+    sandbox.write("out/checkpoints/step-000000004.ckpt", "");
+    fs::copy(
+        sandbox.path("first/checkpoints/step-000000004.ckpt"),
+        sandbox.path("out/checkpoints/step-000000004.ckpt"),
+    )
+    .unwrap();
+    sandbox.run("--out out --format csv --resume --steps 9", 0);
+    assert_eq!(sandbox.names("out/checkpoints"), [4, 9].map(|step| format!("step-{step:09}.ckpt")));
+}
+
+#[test]
+fn going_back_keeps_the_folder_as_it_was() {
+    let older = "--resume-from out/checkpoints/step-000000004.ckpt";
+    for (first, status, second) in [
+        // Even the same run would not save step 7 again, or the state before a failure.
+        ("--steps 7", 0, format!("{older} --steps 8")),
+        ("--steps 7", 0, format!("{older} --steps 7 --gain 1")),
+        ("--steps 8 --fail-at 8", 1, "--resume --steps 5".to_owned()),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("{EVERYTHING} --checkpoint-every 4 {first}"), status);
+        let before = results(&sandbox);
+        assert_says(&sandbox.run(&format!("--out out {second}"), 0), "the folder as it was is kept in out/earlier-1");
+        assert!(sandbox.files("out/earlier-1") == before, "{second}");
+    }
+}
+
+#[test]
+fn after_a_kill_only_the_same_run_needs_no_copy() {
+    for (second, is_copied) in [("", false), ("--gain 1", true), ("--every 3", true), ("--steps 9", true)] {
+        let (sandbox, flags) = (Sandbox::new(), "--axes 1 --format npy");
+        sandbox.run(&format!("--out out {flags} --every 2 --checkpoint-every 4 --steps 4"), 0);
+        drop(sandbox.start_endless(&format!("{flags} --resume --checkpoint-every 1000000000"), 8));
+        let (before, rows) = (results(&sandbox), sandbox.steps("out/diagnostics.csv").len());
+        match second {
+            "--steps 9" => drop(sandbox.run(&format!("--out out {flags} --resume {second}"), 0)),
+            _ => drop(sandbox.start_endless(&format!("{flags} --resume {second}"), rows + 1)),
+        }
+        assert_eq!(sandbox.path("out/earlier-1").exists(), is_copied, "{second}");
+        assert!(!is_copied || sandbox.files("out/earlier-1") == before, "{second}");
+    }
+}
+
+#[test]
+fn changed_equations_are_refused_unless_they_are_allowed() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--out out --format csv --checkpoint-every 4 --steps 4", 0);
+    let before = sandbox.files("out");
+    let refusal = sandbox.run("--out out --resume --factor 0.5", 2);
+    assert_says(
+        &refusal,
+        "was made with other equations for `u`\nhelp: to go on with the new ones, add `--allow-changed",
+    );
+    assert!(sandbox.files("out") == before);
+
+    let allowed = sandbox.run("--out out --resume --factor 0.5 --allow-changed-equations", 0);
+    assert_says(&allowed, "warning: the equations for `u` have changed");
+    assert!(!sandbox.run("--out out --resume --factor 0.5 --steps 9", 0).contains("equations"));
+}
+
+#[test]
+fn a_table_that_has_lost_its_last_rows_is_reported() {
+    for (lost_from, is_reported) in [("\n4,", true), ("\n6,", false)] {
+        let sandbox = Sandbox::new();
+        sandbox.run("--out out --format csv --every 0.5t --checkpoint-every 4 --fail-at 8 --steps 8", 1);
+        let table = sandbox.read("out/diagnostics.csv");
+        sandbox.write("out/diagnostics.csv", &table[..=table.find(lost_from).unwrap()]);
+        let stderr = sandbox.run("--out out --resume --steps 8 --quiet", 0);
+        let report = "out/diagnostics.csv has lost rows: they went up to step 7, but it ends at step 2";
+        assert_eq!(stderr.contains(report), is_reported, "{stderr}");
+        assert!(!sandbox.run("--out out --resume --steps 10", 0).contains("lost"));
+    }
+}

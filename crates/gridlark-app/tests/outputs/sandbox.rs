@@ -71,7 +71,9 @@ impl Sandbox {
     pub fn assert_same_results(&self, folders: [&str; 2]) {
         let [mut one, mut other] = folders.map(|folder| self.files(folder));
         for files in [&mut one, &mut other] {
-            files.retain(|name, _| name != "run.json" && !name.starts_with("checkpoints/"));
+            files.retain(|name, _| {
+                !["run.json", "checkpoints/", "earlier-"].iter().any(|start| name.starts_with(start))
+            });
         }
         assert_eq!(Vec::from_iter(one.keys()), Vec::from_iter(other.keys()));
         one.iter().for_each(|(name, bytes)| assert!(other[name] == *bytes, "{name} differs"));

@@ -56,13 +56,31 @@ fn an_extended_run_is_an_unbroken_one() {
 fn a_resume_drops_no_results_that_it_will_not_make_again() {
     let sandbox = finished("");
     sandbox.run(&format!("{RUN} --resume --steps 20 --save density --every 4 --format npy"), 0);
-    let saved = sandbox.list("gridlark-out/npy");
+    let (saved, back) = (sandbox.list("gridlark-out/npy"), format!("{RUN} --resume-from {}", path_of(12)));
     for end in ["", "--steps 16"] {
-        assert_mentions(&sandbox.run(&format!("{RUN} --resume {end}"), 2).stderr, &["up to step 20", "--overwrite"]);
+        assert_mentions(&sandbox.run(&format!("{back} {end}"), 2).stderr, &["up to step 20", "--overwrite"]);
         assert_eq!(sandbox.list("gridlark-out/npy"), saved);
     }
-    sandbox.run(&format!("{RUN} --resume --steps 16 --overwrite"), 0);
+    sandbox.run(&format!("{back} --steps 16 --overwrite"), 0);
     assert_eq!(sandbox.list("gridlark-out/npy"), saved[..saved.len() - 1]);
+    assert!(!sandbox.path("gridlark-out/earlier-2").exists());
+}
+
+#[test]
+fn a_models_own_files_outlive_a_resume() {
+    let sandbox = finished("visit_frequency=4");
+    let read = |folder: &str, names: &[&str]| {
+        Vec::from_iter(names.iter().map(|name| fs::read(sandbox.path("gridlark-out").join(folder).join(name)).unwrap()))
+    };
+    let names = ["clover.out", "clover.visit", "density.png", "clover.00000.00001.00012.vtk"];
+    let first = read("", &names[..3]);
+    sandbox.run(&format!("{RUN} --resume --steps 14"), 0);
+    assert!(read("earlier-1", &names[..3]) == first);
+
+    let second = read("", &names);
+    edit_deck(&sandbox, "end_time=1.3");
+    sandbox.run(&format!("{RUN} --resume-from {} --steps 14", path_of(10)), 0);
+    assert!(read("earlier-2", &names) == second && read("", &names) != second);
 }
 
 #[test]
@@ -110,9 +128,12 @@ fn damaged_ones_are_passed_over_and_kept() {
     let printed = sandbox.run(&format!("{RUN} --resume --quiet"), 0);
     assert_mentions(&printed.stderr, &["12.ckpt is cut short", "10.ckpt is damaged: `y_vel`", "kept as"]);
     assert_eq!(printed.json()["digest"], unbroken["digest"]);
-    assert_eq!(sandbox.list(SHELF), ["step-000000005.ckpt", "step-000000010.damaged", "step-000000012.damaged"]);
+    assert_eq!(
+        sandbox.list(SHELF),
+        ["05.ckpt", "10.ckpt", "10.damaged", "12.ckpt", "12.damaged"].map(|end| format!("step-0000000{end}"))
+    );
 
-    damage(&sandbox, 5, Vec::clear);
+    [5, 10, 12].into_iter().for_each(|step| damage(&sandbox, step, Vec::clear));
     assert_mentions(&sandbox.run(&format!("{RUN} --resume"), 2).stderr, &["cannot resume", "05.ckpt is cut short"]);
 }
 
@@ -178,7 +199,7 @@ fn running_out_of_room_leaves_the_earlier_ones() {
 
     // Without the trap, the system kills the process in the middle of the file.
     assert_eq!(limited("ulimit -c 0").output().unwrap().status.code(), None);
-    assert_eq!(sandbox.list(SHELF)[0], "incoming.partial");
+    assert!(sandbox.list(SHELF)[0].ends_with(".partial"));
     let resumed = sandbox.run(&resume, 0);
     assert!(!resumed.stderr.contains("warning"), "{resumed:?}");
     assert_eq!(sandbox.list(SHELF), [12, 15, 16].map(|step| format!("step-{step:09}.ckpt")));

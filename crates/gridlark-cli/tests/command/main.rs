@@ -22,6 +22,8 @@ mod paths;
 mod promises;
 mod same_digest;
 mod sandbox;
+#[cfg(target_os = "linux")]
+mod shared_files;
 mod signals;
 mod solar;
 mod solar_input;

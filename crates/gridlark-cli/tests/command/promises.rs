@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, expect_status};
+use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
 /// Each folder in `promises/stored` has the input and the results of its command, with `--steps 5 --checkpoint-every 5`.
 const STORED: [&str; 4] =
@@ -24,10 +24,10 @@ fn first_word(command: &str) -> &str {
     command.split(' ').next().unwrap()
 }
 
-/// The keys of `series` are the names of files.
+/// The keys of `series` and `last_rows` are the names of files.
 fn keys(path: &str, value: &Value) -> Vec<String> {
     match value {
-        Value::Object(object) if !path.ends_with(".series") => {
+        Value::Object(object) if ![".series", ".last_rows"].iter().any(|key| path.ends_with(key)) => {
             object.iter().flat_map(|(key, value)| keys(&format!("{path}.{key}"), value)).collect()
         }
         Value::Array(items) if items.iter().any(Value::is_object) => {
@@ -48,6 +48,28 @@ fn stored_runs_resume_as_if_they_had_never_stopped() {
         let (resumed, unbroken) = (run("--resume --steps 8"), run("--out unbroken --steps 8"));
         assert!(resumed.stderr.contains("step 5"), "{resumed:?}");
         assert_eq!(resumed.json()["digest"], unbroken.json()["digest"], "{command}");
+    }
+}
+
+#[test]
+fn a_stored_run_hands_on_its_checkpointing_and_knows_its_last_row() {
+    let sandbox = stored("convection");
+    let table = sandbox.read("gridlark-out/diagnostics.csv");
+    sandbox.write("gridlark-out/diagnostics.csv", table.split_inclusive('\n').next().unwrap());
+    let stderr = sandbox.run("convection case.toml --device reference --resume --steps 11", 0).stderr;
+    assert_mentions(&stderr, &["diagnostics.csv has lost rows: they went up to step 5, but none is left"]);
+    assert_eq!(sandbox.list("gridlark-out/checkpoints"), [5, 10, 11].map(|step| format!("step-{step:09}.ckpt")));
+}
+
+/// The second resume is from this release's own checkpoint, which knows its equations.
+#[test]
+fn a_stored_run_can_be_extended_twice() {
+    for command in STORED {
+        let sandbox = stored(first_word(command));
+        for steps in [6, 7] {
+            let stderr = sandbox.run(&format!("{command} --device reference --resume --steps {steps}"), 0).stderr;
+            assert_mentions(&stderr, &[&format!("Resuming after step {}", steps - 1)]);
+        }
     }
 }
 

@@ -94,6 +94,23 @@ fn a_signal_saves_a_checkpoint_and_stops() {
 }
 
 #[test]
+fn a_hangup_does_so_too() {
+    assert_stops(1, "cpu", "HUP", 129);
+}
+
+#[test]
+fn under_nohup_a_hangup_is_ignored() {
+    let (sandbox, mut nohup) = (Sandbox::with_deck("end_time=1e30"), Command::new("nohup"));
+    nohup.arg(env!("CARGO_BIN_EXE_gridlark")).args(format!("hydro --device reference {ENDLESS}").split(' '));
+    let child = nohup.current_dir(sandbox.path("")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let (mut job, log) = (Job { child, is_launched: false }, sandbox.path("gridlark-out/clover.out"));
+    job.wait_until(&sandbox, || fs::read_to_string(&log).is_ok_and(|log| log.contains(" Step ")));
+    // The first signal that counts gives the status.
+    ["HUP", "TERM"].iter().for_each(|signal| send(signal, &[job.child.id()]));
+    assert_eq!(job.child.wait().unwrap().code(), Some(143));
+}
+
+#[test]
 fn a_signal_to_one_rank_stops_them_all() {
     assert_stops(2, "cpu --blocks 1x2", "TERM", 143);
 }

@@ -4,6 +4,9 @@
 //! name, or past the last record. Once all have, the first process publishes it by one small act, such as a rename. So
 //! whenever a writer dies or the disk fills, readers find every earlier snapshot, and no part of the next.
 //!
+//! Processes on several machines may share a file over NFS. So each writes only the bytes that its snapshot's [`Sharing`]
+//! gives it, no temporary name is used twice, and a [`Mark`] shows that all see the same files.
+//!
 //! A [`Series`] takes a [`Snapshot`] at a time: [`Vti`], [`NetCdf`], [`Npy`], [`Png`], [`Gif`] and [`Csv`] are series.
 //!
 //! ```
@@ -23,12 +26,14 @@
 //! ```
 
 mod animation;
+mod mark;
 mod netcdf;
 pub(crate) mod netcdf_header;
 mod npy;
 mod numbered;
 mod pictures;
 mod raw;
+mod snapshot;
 mod table;
 pub(crate) mod variable;
 mod vti;
@@ -36,11 +41,13 @@ mod vti;
 use std::path::Path;
 
 pub(crate) use animation::Animation;
+pub use mark::Mark;
 pub use netcdf::NetCdf;
 pub use npy::Npy;
 pub use pictures::{Gif, Png};
+pub use snapshot::{Sharing, Snapshot};
 pub use table::Csv;
-pub use variable::{Axis, Clock, Element, Snapshot, Values, Variable};
+pub use variable::{Axis, Clock, Element, Values, Variable};
 pub use vti::Vti;
 
 use crate::WriteError;
@@ -49,8 +56,7 @@ use crate::WriteError;
 ///
 /// Making one touches no file. A snapshot whose step a series already has is skipped, or replaces that one.
 pub trait Series: Send {
-    /// The files that it writes, relative to the folder. `#` stands for a number. Their temporary names add `.tmp` or
-    /// `.#-#.tmp`.
+    /// The files that it writes, relative to the folder. `#` stands for a number. Their temporary names add `.#-#.tmp`.
     fn files(&self) -> Vec<String>;
 
     /// Whether every process writes to it. If not, only the first should call the other methods.
@@ -63,10 +69,24 @@ pub trait Series: Send {
         Ok(())
     }
 
-    /// Begins the series in `folder`, or takes up the one that is there and drops whatever it has after `step`.
-    ///
-    /// The first process must have returned before the others call it. They then find nothing to change.
+    /// If the first of its [`files`](Self::files) has a row or a record for each snapshot, the steps that it has in `folder`.
+    fn steps(&self, _folder: &Path) -> Option<Vec<u64>> {
+        None
+    }
+
+    /// Begins the series in `folder`, or takes up the one that is there and drops whatever it has after `step`. Only the
+    /// first process calls this.
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError>;
+
+    /// Takes part in a shared series that the first process has opened, and changes no file.
+    fn join(&mut self, _folder: &Path) -> Result<(), WriteError> {
+        Ok(())
+    }
+
+    /// Where a shared series that has been opened or joined has room for `number`.
+    fn mark(&self, _number: u64) -> Option<Mark> {
+        None
+    }
 
     /// Writes this process's share, and waits for the disk.
     fn write_share(&mut self, _: &Snapshot) -> Result<(), WriteError> {

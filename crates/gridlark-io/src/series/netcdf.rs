@@ -9,7 +9,7 @@ use super::netcdf_header::{Attributes, COUNT_OFFSET, Declaration, header};
 use super::raw::{self, ByteOrder};
 use crate::error::{Context, another_series, cut_short};
 use crate::input::open_regular;
-use crate::series::{Axis, Clock, Element, Series, Snapshot, Variable};
+use crate::series::{Axis, Clock, Element, Mark, Series, Snapshot, Variable};
 use crate::{WriteError, write_file};
 
 /// Each record ends with its time and its step.
@@ -47,7 +47,8 @@ impl NetCdf {
     }
 
     fn change(&self, change: impl FnOnce(&File) -> io::Result<()>) -> Result<(), WriteError> {
-        raw::open_in_place(&self.path).and_then(|file| change(&file).and_then(|()| file.sync_data())).at(&self.path)
+        let file = File::options().write(true).open(&self.path);
+        file.and_then(|file| change(&file).and_then(|()| file.sync_data())).at(&self.path)
     }
 
     /// The step of each record.
@@ -87,17 +88,30 @@ impl Series for NetCdf {
         if path.exists() { self.read_steps(&path).map(drop).at(&path) } else { Ok(()) }
     }
 
+    fn steps(&self, folder: &Path) -> Option<Vec<u64>> {
+        Some(self.read_steps(&folder.join(&self.name)).unwrap_or_default())
+    }
+
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
-        self.path = folder.join(&self.name);
-        if !self.path.exists() {
-            write_file(&self.path, &self.preamble)?;
+        let path = folder.join(&self.name);
+        if !path.exists() {
+            write_file(&path, &self.preamble)?;
         }
-        self.steps = self.read_steps(&self.path).at(&self.path)?;
+        self.join(folder)?;
         if self.steps.last().is_some_and(|&last| last > step) {
             self.steps.retain(|&found| found <= step);
             self.set_count(self.steps.len())?;
         }
         self.change(|file| raw::shorten(file, self.offset(self.steps.len())))
+    }
+
+    fn join(&mut self, folder: &Path) -> Result<(), WriteError> {
+        self.path = folder.join(&self.name);
+        self.read_steps(&self.path).map(|steps| self.steps = steps).at(&self.path)
+    }
+
+    fn mark(&self, number: u64) -> Option<Mark> {
+        Some(Mark { path: self.path.clone(), offset: self.offset(self.steps.len()), number })
     }
 
     fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::numbered::Numbered;
 use super::raw::{self, ByteOrder};
 use crate::WriteError;
-use crate::series::{Element, Series, Snapshot, Variable};
+use crate::series::{Element, Mark, Series, Snapshot, Variable};
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// The values begin at a multiple of this, so that a memory map of them is aligned.
@@ -46,13 +46,22 @@ impl Series for Npy {
         self.files.open(folder, step)
     }
 
+    fn join(&mut self, folder: &Path) -> Result<(), WriteError> {
+        self.folder = folder.to_owned();
+        Ok(())
+    }
+
+    fn mark(&self, number: u64) -> Option<Mark> {
+        Some(self.files.mark(&self.folder, number))
+    }
+
     fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let (path, offset) = (self.path(snapshot), self.header.len() as u64);
-        raw::fill(&path, |file| raw::write_share(file, offset, ByteOrder::Little, &self.variable, snapshot))
+        raw::fill(&path, snapshot, |file| raw::write_share(file, offset, ByteOrder::Little, &self.variable, snapshot))
     }
 
     fn publish(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
-        raw::complete(&self.path(snapshot), |file| file.write_all_at(&self.header, 0))
+        raw::complete(&self.path(snapshot), snapshot, |file| file.write_all_at(&self.header, 0))
     }
 }
 

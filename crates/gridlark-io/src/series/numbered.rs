@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use super::Mark;
 use crate::WriteError;
 use crate::error::Context;
+use crate::file::temporary_name;
 
 pub struct Numbered {
     /// Also the name of their folder.
@@ -32,6 +34,11 @@ impl Numbered {
 
     fn step_of(&self, name: &str) -> Option<u64> {
         Self::number_in(name).filter(|&step| self.name(step) == name)
+    }
+
+    /// A temporary file among them.
+    pub fn mark(&self, folder: &Path, number: u64) -> Mark {
+        Mark { path: temporary_name(&folder.join(self.name(0)), [number, 1]), offset: 0, number }
     }
 
     /// Creates their folder within `folder`, and removes those that come after `step`.

@@ -43,7 +43,7 @@ impl Csv {
     }
 
     fn line(&self, snapshot: &Snapshot) -> io::Result<String> {
-        let cell = |scalar: &Variable| match snapshot.shares.get(&scalar.name).map(|(_, values)| values) {
+        let cell = |scalar: &Variable| match snapshot.shares.get(&scalar.name).map(|runs| &runs[0].1) {
             Some(Values::Real(values)) if values.len() == 1 => Ok(format!(",{:?}", values[0])),
             Some(Values::Int(values)) if values.len() == 1 => Ok(format!(",{}", values[0])),
             Some(Values::Bool(values)) if values.len() == 1 => Ok(format!(",{}", u8::from(values[0]))),
@@ -110,6 +110,11 @@ impl Series for Csv {
 
     fn check(&self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.read(&folder.join(&self.files()[0]), step).map(drop)
+    }
+
+    fn steps(&self, folder: &Path) -> Option<Vec<u64>> {
+        let text = raw::read_text(&folder.join(&self.files()[0])).unwrap_or_default();
+        Some(text.split_inclusive('\n').filter_map(|line| Some(self.parse(line)?.step)).collect())
     }
 
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {

@@ -1,6 +1,4 @@
-//! What the files of a series hold: variables, and their values at one step.
-
-use std::collections::HashMap;
+//! What the files of a series hold: variables and their values.
 
 /// File systems allow 255 bytes in a name, and NetCDF 256. A file's name also has a step and some endings.
 const PLAIN_NAME_BYTES: usize = 160;
@@ -67,7 +65,8 @@ pub enum Element {
 }
 
 impl Element {
-    pub(crate) fn bytes(self) -> usize {
+    /// The size of one value.
+    pub fn bytes(self) -> usize {
         match self {
             Self::F64 | Self::I64 => 8,
             Self::F32 => 4,
@@ -158,6 +157,14 @@ pub enum Values {
 }
 
 impl Values {
+    pub(crate) fn count(&self) -> usize {
+        match self {
+            Self::Real(values) => values.len(),
+            Self::Int(values) => values.len(),
+            Self::Bool(values) => values.len(),
+        }
+    }
+
     /// The nearest doubles.
     pub fn into_reals(self) -> Vec<f64> {
         match self {
@@ -173,35 +180,6 @@ impl Values {
 pub(crate) struct Plane {
     pub shape: [usize; 2],
     pub values: Vec<f64>,
-}
-
-/// What one process has of the variables at one step.
-#[derive(Debug)]
-pub struct Snapshot {
-    pub(crate) step: u64,
-    pub(crate) time: f64,
-    /// Each with the position of its first value.
-    pub(crate) shares: HashMap<String, (usize, Values)>,
-    pub(crate) planes: HashMap<String, Plane>,
-}
-
-impl Snapshot {
-    /// One with no values yet.
-    pub fn new(step: u64, time: f64) -> Self {
-        Self { step, time, shares: HashMap::new(), planes: HashMap::new() }
-    }
-
-    /// Adds a run of a variable's values, from position `start` on. The processes' runs must make up the whole, and the
-    /// first process must have every scalar.
-    pub fn add_share(&mut self, name: &str, start: usize, values: Values) {
-        self.shares.insert(name.to_owned(), (start, values));
-    }
-
-    /// Adds what pictures show of a variable: `[columns, rows]` values, evenly spread over its first two axes, in the
-    /// middle of any third. Only the first process needs it.
-    pub fn add_plane(&mut self, name: &str, shape: [usize; 2], values: Vec<f64>) {
-        self.planes.insert(name.to_owned(), Plane { shape, values });
-    }
 }
 
 #[test]

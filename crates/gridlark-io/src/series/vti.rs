@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::escaped;
 use super::numbered::Numbered;
 use super::raw::{self, ByteOrder};
-use crate::series::{Element, Series, Snapshot, Variable};
+use crate::series::{Element, Mark, Series, Snapshot, Variable};
 use crate::{WriteError, write_file};
 
 const FOOTER: &str = "\n  </AppendedData>\n</VTKFile>\n";
@@ -166,16 +166,25 @@ impl Series for Vti {
         self.files.open(folder, step)
     }
 
+    fn join(&mut self, folder: &Path) -> Result<(), WriteError> {
+        self.folder = folder.to_owned();
+        Ok(())
+    }
+
+    fn mark(&self, number: u64) -> Option<Mark> {
+        Some(self.files.mark(&self.folder, number))
+    }
+
     fn write_share(&mut self, snapshot: &Snapshot) -> Result<(), WriteError> {
         let start = self.header(snapshot.time).len() as u64 + SIZE_BYTES;
-        raw::fill(&self.folder.join(self.files.name(snapshot.step)), |file| {
+        raw::fill(&self.folder.join(self.files.name(snapshot.step)), snapshot, |file| {
             self.arrays().try_for_each(|(it, at)| raw::write_share(file, start + at, ByteOrder::Little, it, snapshot))
         })
     }
 
-    fn publish(&mut self, &Snapshot { step, time, .. }: &Snapshot) -> Result<(), WriteError> {
+    fn publish(&mut self, snapshot @ &Snapshot { step, time, .. }: &Snapshot) -> Result<(), WriteError> {
         let (header, name) = (self.header(time), self.files.name(step));
-        raw::complete(&self.folder.join(&name), |file| {
+        raw::complete(&self.folder.join(&name), snapshot, |file| {
             file.write_all_at(header.as_bytes(), 0)?;
             let mut end = header.len() as u64;
             for variable in &self.variables {

@@ -12,6 +12,7 @@ mod post;
 mod ranks;
 mod routes;
 mod shapes;
+mod shared_files;
 
 pub(crate) use blocks::Blocks;
 pub use handle::{Cluster, ClusterLayout, Shares};

@@ -20,7 +20,7 @@ pub(super) fn checksum(name: &str, start: usize, words: impl Iterator<Item = Wor
 }
 
 /// One round of the SplitMix64 generator, which is a bijection.
-fn scramble(word: u64) -> u64 {
+pub(super) fn scramble(word: u64) -> u64 {
     let word = word.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

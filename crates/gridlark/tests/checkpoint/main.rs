@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod equations;
 #[path = "../../../../tests/support/fuzz.rs"]
 mod fuzz;
 mod refusals;

@@ -39,7 +39,7 @@ fn parts() -> (String, Vec<u8>) {
 }
 
 /// A file that only its sense can give away.
-fn sealed(text: &[u8], data: &[u8]) -> Vec<u8> {
+pub fn sealed(text: &[u8], data: &[u8]) -> Vec<u8> {
     [text, format!("{:016x}\n", checksum("", text.iter().map(|&byte| byte.into()))).as_bytes(), data].concat()
 }
 
@@ -174,7 +174,7 @@ fn the_difference_from_another_problem_is_named() {
 #[test]
 fn a_failed_save_leaves_the_earlier_file() {
     let (folder, program) = (tempdir().unwrap(), interpreted(&menagerie(grid())));
-    let (path, partial) = (folder.path().join("file"), folder.path().join("file.partial"));
+    let (path, partial) = (folder.path().join("file"), folder.path().join("file~7.partial"));
     fs::write(&partial, "left by a killed run").unwrap();
     after(&program, 1).save(&path, &label()).unwrap();
     fs::create_dir(&partial).unwrap();

@@ -1,23 +1,41 @@
 //! Whether a checkpoint belongs to a model, and if not, how they differ.
-//!
-//! Expressions are not compared, so a model can be rewritten, or compiled by a later release, and keep its checkpoints.
 
 use std::collections::BTreeSet;
 
+use super::equations::fingerprints;
 use super::header::{Array, Extent, Header};
 use super::{Checkpoint, Label};
 use crate::{Error, Result, Simulation};
 
 impl Checkpoint {
     /// Fails with [`Error::ForeignCheckpoint`] unless this was saved under the name and settings of `label`, from states
-    /// with the names, types and grids of those in `simulation`. Their order does not matter.
+    /// with the names, types and grids of those in `simulation`. Their order does not matter. Their
+    /// [equations](Self::changed_equations) must be the same too, unless `label`
+    /// [allows a change](Label::allow_changed_equations).
     pub fn require_fit(&self, simulation: &Simulation, label: &Label) -> Result<()> {
         let (theirs, ours) = (&self.header, &Header::plan(simulation, label));
         let checks = [other_model, other_grid, other_settings, other_states, other_type];
-        match checks.into_iter().find_map(|check| check(theirs, ours)) {
+        let equations = || other_equations(theirs, ours).filter(|_| !label.allows_changed_equations);
+        match checks.into_iter().find_map(|check| check(theirs, ours)).or_else(equations) {
             Some(difference) => Err(Error::ForeignCheckpoint(format!("{} {difference:.1000}", self.path.display()))),
             None => Ok(()),
         }
+    }
+
+    /// The states that `simulation` updates by other expressions than the run that saved this did.
+    ///
+    /// Initial values, the values of parameters, outputs, requirements and conditions to stop do not count. The list is
+    /// empty if there is no way to tell, as with a file from a release that describes equations in another way.
+    pub fn changed_equations(&self, simulation: &Simulation) -> Vec<String> {
+        changed_states(&self.header, &Header::plan(simulation, &Label::new("")))
+    }
+}
+
+impl Simulation {
+    /// The fingerprint of each state's update.
+    #[doc(hidden)]
+    pub fn equation_fingerprints(&self) -> Vec<u64> {
+        fingerprints(&self.routines.definition)
     }
 }
 
@@ -60,6 +78,18 @@ fn other_type(theirs: &Header, ours: &Header) -> Option<String> {
     let (theirs, ours) = pairs(theirs, ours).find(|(theirs, ours)| theirs.ty != ours.ty)?;
     let what = if [theirs, ours].iter().all(|array| array.ty.starts_with('f')) { "precision" } else { "model" };
     Some(format!("is of another {what}: `{}` is {} there, and {} here", ours.name, theirs.ty, ours.ty))
+}
+
+fn other_equations(theirs: &Header, ours: &Header) -> Option<String> {
+    let names: Vec<String> = changed_states(theirs, ours).iter().map(|name| format!("`{name}`")).collect();
+    (!names.is_empty()).then(|| format!("was made with other equations for {}", names.join(", ")))
+}
+
+fn changed_states(theirs: &Header, ours: &Header) -> Vec<String> {
+    // Other numerics expand the elementary functions into other operations.
+    let can_tell = (theirs.equation_scheme, theirs.numerics) == (ours.equation_scheme, ours.numerics);
+    let changed = pairs(theirs, ours).filter(|(theirs, ours)| can_tell && theirs.equation != ours.equation);
+    changed.map(|(_, ours)| ours.name.clone()).collect()
 }
 
 /// The arrays that both have.

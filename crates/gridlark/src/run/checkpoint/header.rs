@@ -2,9 +2,12 @@
 //!
 //! Kinds are strings and unknown keys are ignored, so a later release can add to either without a new format.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::encoding::Encoding;
+use super::equations::{SCHEME, fingerprints};
 use super::label::{Label, Words};
 use crate::{Axis, Dimension, Quantity, Role, Simulation};
 
@@ -17,6 +20,8 @@ const PARAMETER: &str = "parameter";
 pub(super) struct Header {
     pub writer: String,
     pub numerics: u32,
+    /// How the states' `equation`s were made. Release 1.0 saved none.
+    pub equation_scheme: Option<u32>,
     #[serde(flatten)]
     pub label: Words,
     /// The clock, for a glance. It is restored from its arrays, since JSON cannot hold every time.
@@ -40,6 +45,9 @@ pub(super) struct Array {
     pub checksum: u64,
     pub nans: u64,
     pub infinities: u64,
+    /// The fingerprint of a state's update.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equation: Option<String>,
 }
 
 /// Each array has its own, so arrays need not share a grid.
@@ -64,12 +72,16 @@ impl Header {
     /// so that the final header needs no more room than this.
     pub fn plan(simulation: &Simulation, label: &Label) -> Self {
         let (mut arrays, mut data_bytes) = (Vec::new(), 0);
+        let definition = &simulation.routines.definition;
+        let equations: HashMap<_, _> =
+            definition.states.iter().map(|it| &it.name).zip(fingerprints(definition)).collect();
         for quantity in saved_quantities(simulation) {
             let encoding = Encoding::of(quantity.stored_as);
             let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();
             let offset = data_bytes;
             data_bytes += dimensions.iter().map(|it| it.length).product::<u64>() * encoding.width() as u64;
             arrays.push(Array {
+                equation: equations.get(&quantity.name).map(|fingerprint| format!("{fingerprint:016x}")),
                 name: quantity.name,
                 role: if quantity.role == Role::State { STATE } else { PARAMETER }.to_owned(),
                 ty: encoding.name().to_owned(),
@@ -83,7 +95,8 @@ impl Header {
         Self {
             writer: format!("gridlark {}", env!("CARGO_PKG_VERSION")),
             numerics: NUMERICS_VERSION,
-            label: label.0.clone(),
+            equation_scheme: Some(SCHEME),
+            label: label.words.clone(),
             step: simulation.step(),
             time: Some(simulation.time()),
             data_bytes,

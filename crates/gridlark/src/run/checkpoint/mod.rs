@@ -1,11 +1,12 @@
 //! A simulation in one file, whose bytes do not depend on the devices or ranks that wrote it.
 //!
 //! The file is a `header` in its `envelope`, and then each state and parameter as a plain array in its `encoding`.
-//! `save` and `restore` move those in `pieces`, and `fit` says whether a file belongs to a model. `docs/checkpoints.md`
-//! defines the format, which every later release must read.
+//! `save` and `restore` move those in `pieces`, and `fit` says whether a file belongs to a model and its `equations`.
+//! `docs/checkpoints.md` defines the format, which every later release must read.
 
 mod encoding;
 mod envelope;
+mod equations;
 mod fit;
 mod header;
 mod label;
@@ -62,6 +63,7 @@ impl Checkpoint {
     /// and an error on any rank is an error on all.
     pub fn open(path: impl AsRef<Path>, ranks: &Ranks) -> Result<Self> {
         let path = path.as_ref();
+        Ranks::revalidate(path);
         let (header, data_start) = ranks.agree(read_header(path))?;
         let checksums: Vec<_> = header.arrays.iter().map(|array| array.checksum).collect();
         ranks.require_same(&format!("what they find in {}", path.display()), checksums)?;

@@ -1,43 +1,61 @@
 //! Which rank takes which part of an array to or from the file.
 //!
-//! Each takes one unbroken run of it, a piece at a time, so the file system sees long writes however the grid is cut.
-//! Ranks and their blocks are in the same order as the array, so a run lies in or beside the rank's own blocks.
+//! Each takes one unbroken run of the file's pages, a piece at a time, so the file system sees long writes however the
+//! grid is cut. Ranks and their blocks are in the same order as the array, so a run lies in or beside the rank's own
+//! blocks. The first rank also takes the array's last page.
 
 use std::iter;
 use std::ops::Range;
 
+use super::encoding::Encoding;
 use crate::{Quantity, Ranks};
 
 /// Long enough for a parallel file system, and short enough to stay in the cache while it is hashed and copied.
 const MAX_POINTS: usize = 1 << 18;
 
 /// A box whose points follow each other in the array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Piece {
     pub ranges: Vec<Range<usize>>,
     /// The position of its first point.
     pub start: usize,
-    /// Every rank has a scalar, but only one answers for it.
-    pub is_own: bool,
+    /// Those of its bytes that this rank writes, counted from its first point. A value may lie across the end of a page,
+    /// and every rank has a scalar, so there can be others.
+    pub own_bytes: Range<usize>,
 }
 
 impl Piece {
     pub fn points(&self) -> usize {
         self.ranges.iter().map(Range::len).product()
     }
+
+    /// Of its `values`, those that this rank counts in sums, which are those whose first byte it writes. The position of
+    /// the first comes before them.
+    pub fn counted<'a, T>(&self, values: &'a [T], encoding: Encoding) -> (usize, &'a [T]) {
+        let [first, end] = [self.own_bytes.start, self.own_bytes.end].map(|byte| byte.div_ceil(encoding.width()));
+        (self.start + first, &values[first..end])
+    }
 }
 
-/// This rank's pieces. All ranks get as many, since moving one is collective, so the last may be empty. Collective.
-pub(super) fn pieces(quantity: &Quantity, ranks: &Ranks) -> Vec<Piece> {
+/// This rank's pieces of an array that begins at byte `offset` of the file. All ranks get as many, since moving one is
+/// collective, so the last may be empty. Collective.
+pub(super) fn pieces(quantity: &Quantity, offset: u64, ranks: &Ranks) -> Vec<Piece> {
+    let width = Encoding::of(quantity.stored_as).width();
     let shape: Vec<usize> = quantity.dimensions.iter().map(|dimension| dimension.length).collect();
     if shape.is_empty() {
-        return vec![Piece { ranges: Vec::new(), start: 0, is_own: ranks.is_first() }];
+        return vec![Piece { own_bytes: 0..if ranks.is_first() { width } else { 0 }, ..Piece::default() }];
     }
-    let points: usize = shape.iter().product();
-    let end_of = |rank: usize| (rank * points.div_ceil(ranks.count())).min(points);
-    let mut pieces = cut(&shape, end_of(ranks.rank())..end_of(ranks.rank() + 1), MAX_POINTS);
+    let parts = ranks.bytes_to_write()(offset..offset + (shape.iter().product::<usize>() * width) as u64);
+    let pieces_of = |part: Range<u64>| {
+        let [low, high] = [part.start, part.end].map(|byte| (byte - offset) as usize);
+        cut(&shape, low / width..high.div_ceil(width), MAX_POINTS).into_iter().map(move |piece| {
+            let (first, length) = (piece.start * width, piece.points() * width);
+            Piece { own_bytes: low.saturating_sub(first)..length.min(high - first), ..piece }
+        })
+    };
+    let mut pieces: Vec<Piece> = parts.into_iter().filter(|part| !part.is_empty()).flat_map(pieces_of).collect();
     let [most] = ranks.greatest([pieces.len() as u64]);
-    pieces.resize(most as usize, Piece { ranges: vec![0..0; shape.len()], start: 0, is_own: true });
+    pieces.resize(most as usize, Piece { ranges: vec![0..0; shape.len()], ..Piece::default() });
     pieces
 }
 
@@ -59,7 +77,7 @@ fn longest_piece(shape: &[usize], start: usize, max_points: usize) -> Piece {
         (position, room) = (position / length, if count == length { room / length } else { 1 });
         low..low + count
     });
-    Piece { ranges: ranges.collect(), start, is_own: true }
+    Piece { ranges: ranges.collect(), start, ..Piece::default() }
 }
 
 #[cfg(test)]

@@ -38,15 +38,15 @@ impl Checkpoint {
             return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));
         }
 
-        let (pieces, mut bytes, mut sum) = (pieces(quantity, &ranks), Vec::new(), [0_u64]);
+        let array_start = self.data_start + array.offset;
+        let (pieces, mut bytes, mut sum) = (pieces(quantity, array_start, &ranks), Vec::new(), [0_u64]);
         for (number, piece) in pieces.iter().enumerate() {
             bytes.resize(piece.points() * encoding.width(), 0);
-            let offset = self.data_start + array.offset + (piece.start * encoding.width()) as u64;
+            let offset = array_start + (piece.start * encoding.width()) as u64;
             ranks.agree(file.read_exact_at(&mut bytes, offset).map_err(cannot("read", &self.path)))?;
             let words = encoding.decode(&bytes);
-            if piece.is_own {
-                sum[0] = sum[0].wrapping_add(checksum(name, piece.start, words.iter().copied()));
-            }
+            let (start, counted) = piece.counted(&words, encoding);
+            sum[0] = sum[0].wrapping_add(checksum(name, start, counted.iter().copied()));
             // Before the last piece is stored, or else a damaged `step` could be refused for being negative.
             if number + 1 == pieces.len() {
                 ranks.combine(&mut sum, true);

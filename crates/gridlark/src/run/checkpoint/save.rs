@@ -12,13 +12,15 @@ use super::{Checkpoint, Label, cannot, envelope, sync_entry};
 use crate::run::digest::checksum;
 use crate::{Error, Quantity, Ranks, Result, Simulation};
 
+const DRAFT_ENDING: &str = ".partial";
+
 impl Simulation {
     /// Writes the states, the clock and the parameters to a [`Checkpoint`], and returns when it would survive a power
     /// cut. Records that have yet to be taken are left out. Collective, and an error of the file system on any rank is
     /// an error on all.
     ///
-    /// The file grows under the name `path` with `.partial` added, so any file at `path` stays whole until this one is.
-    /// Missing folders are created.
+    /// The file grows under the name `path` with a random number and `.partial` added, so any file at `path` stays whole
+    /// until this one is. Missing folders are created, and what a killed save to `path` has left is removed.
     pub fn save(&mut self, path: impl AsRef<Path>, label: &Label) -> Result<Checkpoint> {
         let _mode = crate::graph::IeeeMode::enter();
         self.check()?;
@@ -53,12 +55,14 @@ impl<'a> Draft<'a> {
     /// Collective.
     fn create(target: &Path, ranks: &'a Ranks) -> Result<Self> {
         let mut path = target.to_owned();
-        path.as_mut_os_string().push(".partial");
+        // Another machine may remember a name that has been used before, and write to the file that had it then.
+        path.as_mut_os_string().push(format!("~{}{DRAFT_ENDING}", ranks.unique_number()));
         let draft = |file| Self { file, path: path.clone(), ranks };
-        let created = ranks.is_first().then(|| create_afresh(&path).map(draft)).transpose();
+        let created = ranks.is_first().then(|| create_afresh(&path, target).map(draft)).transpose();
         let created = ranks.agree(created.map_err(cannot("write", &path)))?;
 
-        let join = || match File::options().write(true).open(&path) {
+        let open = || File::options().write(true).open(&path);
+        let join = || match open().inspect_err(|_| Ranks::revalidate(&path)).or_else(|_| open()) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Err(Error::File {
                 message: format!(
                     "cannot find {}, which rank 0 has just created; checkpoints need a folder that all ranks share",
@@ -73,14 +77,15 @@ impl<'a> Draft<'a> {
     /// Returns the whole array's checksum, and its numbers of NaNs and of infinities. Collective.
     fn write_array(&self, simulation: &mut Simulation, quantity: &Quantity, offset: u64) -> Result<[u64; 3]> {
         let (encoding, mut totals) = (Encoding::of(quantity.stored_as), [0_u64; 3]);
-        for piece in pieces(quantity, self.ranks) {
+        for piece in pieces(quantity, offset, self.ranks) {
             let words = encoding.fetch(simulation, &quantity.name, &piece.ranges)?;
-            let own = if piece.is_own { &words[..] } else { &[] };
-            let sum = checksum(&quantity.name, piece.start, own.iter().copied());
+            let (position, own) = piece.counted(&words, encoding);
+            let sum = checksum(&quantity.name, position, own.iter().copied());
             let [nans, infinities] = encoding.count_non_finite(own);
             totals = [totals[0].wrapping_add(sum), totals[1] + nans, totals[2] + infinities];
-            let (bytes, start) = (encoding.encode(own), offset + (piece.start * encoding.width()) as u64);
-            self.agree(self.file.write_all_at(&bytes, start))?;
+            let start = offset + (piece.start * encoding.width() + piece.own_bytes.start) as u64;
+            let bytes = &encoding.encode(&words)[piece.own_bytes];
+            self.agree(self.file.write_all_at(bytes, start))?;
             #[cfg(target_os = "linux")]
             start_writing_back(&self.file, start, bytes.len());
         }
@@ -102,15 +107,22 @@ impl Drop for Draft<'_> {
     }
 }
 
-/// A file that a killed job left is not reused, since that job's other ranks may still be writing to it.
-fn create_afresh(path: &Path) -> io::Result<File> {
+/// Also removes the drafts of `target` that killed jobs have left.
+fn create_afresh(path: &Path, target: &Path) -> io::Result<File> {
     let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
     let missing: Vec<&Path> = path.ancestors().skip(1).take_while(is_missing).collect();
     missing.iter().rev().try_for_each(|folder| fs::create_dir_all(folder).and_then(|()| sync_entry(folder)))?;
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause),
-        _ => File::create_new(path),
+    let is_draft = |name: &[u8]| {
+        let number =
+            name.strip_prefix(target.file_name()?.as_encoded_bytes())?.strip_suffix(DRAFT_ENDING.as_bytes())?;
+        Some(number.is_empty() || number.strip_prefix(b"~")?.iter().all(u8::is_ascii_digit))
+    };
+    for entry in fs::read_dir(path.with_file_name("."))?.flatten() {
+        if is_draft(entry.file_name().as_encoded_bytes()) == Some(true) {
+            fs::remove_file(entry.path())?;
+        }
     }
+    File::options().write(true).create_new(true).open(path)
 }
 
 /// Keeps the disk busy while the next piece is fetched. Otherwise it would have all its work to do in the final sync,

@@ -43,7 +43,7 @@ pub enum Stop {
 /// Indices are those of the whole grid. With several [`Ranks`], all must call the methods that say *collective*, in the
 /// same order. Every rank has all scalars, all values on points, and all records.
 pub struct Simulation {
-    routines: Arc<Routines>,
+    pub(super) routines: Arc<Routines>,
     pub(super) engine: Box<dyn Engine>,
     boxes: Boxes,
     step: i64,
