@@ -25,8 +25,13 @@ pub struct Error {
 enum Cause {
     Input,
     Failure,
-    BrokenRequirement,
-    Interruption { exit_status: u8 },
+    /// Either one that the model has declared, or one that every model has.
+    BrokenRequirement {
+        is_declared: bool,
+    },
+    Interruption {
+        exit_status: u8,
+    },
 }
 
 impl Error {
@@ -51,7 +56,7 @@ impl Error {
     /// 1 or 2, or for an interruption 128 plus the signal's number.
     pub fn exit_status(&self) -> u8 {
         match self.cause {
-            Cause::Failure | Cause::BrokenRequirement => 1,
+            Cause::Failure | Cause::BrokenRequirement { .. } => 1,
             Cause::Input => 2,
             Cause::Interruption { exit_status } => exit_status,
         }
@@ -63,10 +68,15 @@ impl Error {
         matches!(self.cause, Cause::Interruption { .. })
     }
 
-    /// Whether a step broke one of the model's requirements. All ranks then have this error, and can still work
+    /// Whether a step broke a requirement, as one does that makes a NaN. All ranks then have this error, and can still work
     /// together. After any other, a rank should make no more collective calls.
     pub fn is_broken_requirement(&self) -> bool {
-        self.cause == Cause::BrokenRequirement
+        matches!(self.cause, Cause::BrokenRequirement { .. })
+    }
+
+    /// A model's own requirement may be about the state that the step began with. A NaN is made by the step.
+    pub(crate) fn may_blame_the_state(&self) -> bool {
+        self.cause == Cause::BrokenRequirement { is_declared: true }
     }
 }
 
@@ -85,7 +95,10 @@ impl From<gridlark::Error> for Error {
                 Self::input(error).with_help(help)
             }
             DamagedCheckpoint(_) | ForeignCheckpoint(_) => Self::input(error),
-            Requirement { .. } => Self { cause: Cause::BrokenRequirement, ..Self::failure(error) },
+            Requirement { location, help, .. } => {
+                let is_declared = location.is_none() && help.is_none();
+                Self { cause: Cause::BrokenRequirement { is_declared }, ..Self::failure(error) }
+            }
             _ => Self::failure(error),
         }
     }

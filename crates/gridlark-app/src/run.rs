@@ -17,7 +17,7 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Model, Precision, Program, Ranks, Role, Simulation, Stop};
+use gridlark::{Device, Model, Precision, Program, Ranks, Simulation, Stop};
 
 pub(crate) use self::checkpoints::{CheckpointFlags, next_checkpoint};
 use self::keeper::{Keeper, Origin};
@@ -93,6 +93,7 @@ impl Run {
             }
             Ok((program.start()?, program))
         })?;
+        program.warnings().iter().for_each(|warning| console.warn(warning));
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
         let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
@@ -149,13 +150,9 @@ impl Run {
         self.keeper.as_ref().is_some_and(|keeper| keeper.origin == Origin::OwnCheckpoint)
     }
 
-    /// Says that a state gains NaN or infinity on purpose. In any other, that keeps a checkpoint from replacing the last.
+    /// Says that a state gains NaN or infinity on purpose. In any other, that fails the run.
     pub fn allow_non_finite(&mut self, state: &str) -> Result<()> {
-        if !self.simulation.quantities().iter().any(|quantity| quantity.role == Role::State && quantity.name == state) {
-            return Err(Error::input(format!("the model has no state named `{state}`")));
-        }
-        self.keeper.iter_mut().for_each(|keeper| keeper.checkpoints.may_be_non_finite.push(state.to_owned()));
-        Ok(())
+        Ok(self.simulation.allow_non_finite(state)?)
     }
 
     /// Says that the program has found the state to have diverged, by a test of its own, and returns the error to end

@@ -49,15 +49,16 @@ fn sinking() -> Model {
 }
 
 #[test]
-fn a_state_that_gains_nan_replaces_no_checkpoint() {
+fn a_state_that_gains_nan_fails_the_run_and_the_last_good_checkpoint_stays() {
     let (folder, model) = (Folder::new(), sinking());
-    complete(folder.start(&model, "--checkpoint-every 2"), 13).unwrap();
-    assert_eq!(folder.shelf(), "4.ckpt 6.ckpt 13.diverged");
-
-    let mut run = folder.start(&model, "--checkpoint-every 4 --resume");
-    assert_eq!(run.simulation().step(), 6);
-    complete(run, 8).unwrap();
-    assert_eq!(folder.shelf(), "4.ckpt 6.ckpt 8.diverged 13.diverged");
+    for flags in ["--checkpoint-every 2", "--checkpoint-every 4 --resume"] {
+        let error = complete(folder.start(&model, flags), 13).unwrap_err();
+        assert!(
+            error.to_string().starts_with("step 7: `level` turns NaN at (1)") && error.exit_status() == 1,
+            "{error}"
+        );
+        assert_eq!(folder.shelf(), "2.ckpt 4.ckpt 6.ckpt");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clap::value_parser;
 use gridlark::{Checkpoint, Label, Ranks, Simulation, Stop};
 
-use super::shelf::{Blemish, Shelf, remove};
+use super::shelf::{Blemish, Shelf};
 use crate::{Console, Error, Result};
 
 /// One to resume from, and one in case that is damaged.
@@ -51,14 +51,10 @@ pub struct Checkpoints {
     label: Label,
     every: Option<u64>,
     console: Console,
-    /// The states in which more NaN or infinity is no sign of divergence.
-    pub may_be_non_finite: Vec<String>,
     /// The newest that `--resume` would take.
     newest: Option<Checkpoint>,
     /// Whether a step has passed since then.
     is_proven: bool,
-    /// The latest that was not fit for that.
-    diverged: Option<Checkpoint>,
 }
 
 impl Checkpoints {
@@ -70,8 +66,7 @@ impl Checkpoints {
         newest: Option<Checkpoint>,
         console: Console,
     ) -> Self {
-        let (every, may_be_non_finite) = (flags.checkpoint_every, Vec::new());
-        Self { shelf, label, every, console, may_be_non_finite, newest, is_proven: false, diverged: None }
+        Self { shelf, label, every: flags.checkpoint_every, console, newest, is_proven: false }
     }
 
     pub fn are_regular(&self) -> bool {
@@ -85,26 +80,12 @@ impl Checkpoints {
 
     /// Saves the state, and says where it is. `has_stopped` says that the model has stopped itself. Collective.
     pub fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {
-        let (step, is_first) = (simulation.step(), simulation.ranks().is_first());
         let label = if has_stopped { self.label.clone().note(STOPPED, true) } else { self.label.clone() };
         let mut checkpoint =
             simulation.save(self.shelf.incoming(), &label).map_err(|error| self.explain(error.into()))?;
-
-        let Some(suspect) = self.diverged_state(&checkpoint) else {
-            checkpoint.move_to(self.shelf.path(step))?;
-            let report = format!("its state is in {}", checkpoint.path().display());
-            (self.newest, self.is_proven) = (Some(checkpoint), false);
-            return Ok(report);
-        };
-
-        checkpoint.move_to(self.shelf.blemished(step, Blemish::Diverged))?;
-        let path = checkpoint.path().display();
-        let report = format!("`{suspect}` has gained NaN or infinity, so the state is set aside in {path}");
-        match self.diverged.replace(checkpoint) {
-            None => self.console.warn(format_args!("step {step}: {report}, and the earlier checkpoints stay")),
-            Some(earlier) if is_first && earlier.step() != step => self.tolerate(remove(earlier.path())),
-            Some(_) => {}
-        }
+        checkpoint.move_to(self.shelf.path(simulation.step()))?;
+        let report = format!("its state is in {}", checkpoint.path().display());
+        (self.newest, self.is_proven) = (Some(checkpoint), false);
         Ok(report)
     }
 
@@ -118,7 +99,7 @@ impl Checkpoints {
             if simulation.ranks().is_first() {
                 self.tolerate(self.shelf.prune(step, KEPT));
             }
-        } else if outcome.as_ref().is_err_and(Error::is_broken_requirement) {
+        } else if outcome.as_ref().is_err_and(Error::may_blame_the_state) {
             self.withdraw_unproven(simulation.ranks());
         }
     }
@@ -148,11 +129,6 @@ impl Checkpoints {
 
     fn unproven_step(&self) -> Option<u64> {
         self.newest.as_ref().filter(|_| !self.is_proven).map(Checkpoint::step)
-    }
-
-    fn diverged_state(&self, checkpoint: &Checkpoint) -> Option<String> {
-        let mut suspects = checkpoint.diverged_since(self.newest.as_ref()?).map(str::to_owned);
-        suspects.find(|name| !self.may_be_non_finite.contains(name))
     }
 
     /// A file too many is no reason to end a run.

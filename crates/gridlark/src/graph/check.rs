@@ -21,6 +21,11 @@ pub(crate) struct Check {
 }
 
 impl Check {
+    /// Whether `word` is the failure of one of `checks` at its first point.
+    pub fn starts_at(checks: &[Self], word: Word) -> bool {
+        word.trailing_zeros() >= POSITION_BITS && word >> POSITION_BITS < checks.len() as Word
+    }
+
     /// What a `failure` of one of `checks` means, if it is one.
     pub fn explain(checks: &[Self], shape: Shape, failure: Word, step: u64) -> Option<Error> {
         let Self { message, domain, line, help } = checks.get((failure >> POSITION_BITS) as usize)?.clone();

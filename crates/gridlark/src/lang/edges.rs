@@ -57,9 +57,11 @@ impl<V: Value> Edge<V> {
 /// that the value does not vary along. A rule that names an axis on which it cannot act is an error.
 #[derive(Clone, Copy, Debug)]
 pub struct Edges<V> {
-    /// Each side's rule, and all the sides that it was given for.
-    sides: [[Option<(Edge<V>, Sides)>; 2]; AXES],
+    sides: [[Option<Scoped<V>>; 2]; AXES],
 }
+
+/// A side's rule, and all the sides that it was given for.
+type Scoped<V> = (Edge<V>, Sides);
 
 const EVERYWHERE: Sides = Sides::MAX;
 

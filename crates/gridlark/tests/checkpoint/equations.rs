@@ -108,3 +108,26 @@ fn a_file_that_cannot_tell_is_accepted() {
         other.start().unwrap().restore(&checkpoint, &Label::new("bodies")).unwrap();
     }
 }
+
+#[test]
+fn a_state_that_release_1_saved_all_nan_opens_but_does_not_pass_for_a_result() {
+    let (model, label) = (Model::new(Grid::new([3])), Label::new("blown"));
+    let u = model.state("u", model.constant(1.0).on(Place::CELLS));
+    model.update(u, 2.0 * u);
+    let (program, folder) = (interpreted(&model), tempfile::tempdir().unwrap());
+    let (mut simulation, path) = (program.start().unwrap(), folder.path().join("blown"));
+    simulation.write("u", &[f64::NAN; 3]).unwrap();
+    let written_so = simulation.save(&path, &label).unwrap();
+    program.start().unwrap().restore(&written_so, &label).unwrap().run(1).unwrap();
+
+    let bytes = std::fs::read(&path).unwrap();
+    let (lines, data) = bytes.split_at(crate::refusals::header_length(&bytes));
+    let text = std::str::from_utf8(&lines[..lines.len() - 17]).unwrap().replace("equation", "anything");
+    std::fs::write(&path, crate::refusals::sealed(text.as_bytes(), data)).unwrap();
+    let mut resumed =
+        program.start().unwrap().restore(&Checkpoint::open(&path, &Ranks::alone()).unwrap(), &label).unwrap();
+    assert!(resumed.read::<f64>("u").unwrap().iter().all(|u| u.is_nan()));
+    for error in [resumed.run(1).unwrap_err(), resumed.digest().unwrap_err()] {
+        assert!(error.to_string().starts_with("step 0: `u` is NaN at (0)"), "{error}");
+    }
+}

@@ -164,17 +164,3 @@ fn the_first_format_still_opens() {
     // If this fails, some operation has changed its bits, and the version of the numerics must be raised.
     assert_eq!(after(&program, 3).digest().unwrap() == simulation.digest().unwrap(), checkpoint.has_same_numerics());
 }
-
-#[test]
-fn divergence_is_a_gain_in_nan_or_in_infinity() {
-    let (folder, mut simulation) = (tempdir().unwrap(), after(&interpreted(&menagerie(grid())), 0));
-    let earlier = simulation.save(folder.path().join("earlier"), &label()).unwrap();
-    let mut diverged_after = |name: &str, x: usize, value: f64| {
-        simulation.write_box(name, &[x..x + 1, 0..1], &[value]).unwrap();
-        let later = simulation.save(folder.path().join("later"), &label()).unwrap();
-        later.diverged_since(&earlier).collect::<Vec<_>>().join(" ")
-    };
-    assert_eq!(diverged_after("holes", 6, 1.0), "");
-    assert_eq!(diverged_after("holes", 5, f64::NAN), "holes");
-    assert_eq!(diverged_after("wind", 0, 1e39), "wind holes");
-}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::graph::{Type, Word};
+use crate::graph::{Type, Word, count_non_finite};
 use crate::{Element, Result, Simulation};
 
 /// All are little-endian.
@@ -110,9 +110,6 @@ impl Encoding {
 
     /// How many of `words` are NaN, and how many infinite.
     pub fn count_non_finite(self, words: &[Word]) -> [u64; 2] {
-        let reals = if matches!(self, Self::F64 | Self::F32) { words } else { &[] };
-        reals.iter().map(|&word| f64::from_bits(word)).fold([0, 0], |[nans, infinities], value| {
-            [nans + u64::from(value.is_nan()), infinities + u64::from(value.is_infinite())]
-        })
+        if matches!(self, Self::F64 | Self::F32) { count_non_finite(words) } else { [0; 2] }
     }
 }

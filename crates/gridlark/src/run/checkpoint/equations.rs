@@ -9,7 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::graph::{
-    Access, Columns, Definition, Domain, Graph, Head, Iteration, Memory, NodeId, Op, Region, Stagger, Statement,
+    Access, Check, Columns, Definition, Domain, Graph, Head, Iteration, Memory, NodeId, Op, Region, Stagger, Statement,
     Subscript, Sweep, Type,
 };
 use crate::run::digest::scramble;
@@ -64,6 +64,10 @@ impl Walk<'_> {
             Op::State(input) | Op::Argument(input) => inputs.get(*input).copied().unwrap_or_default(),
             Op::Parameter(index) => hash(("parameter", &self.definition.parameters[*index].name)),
             Op::Shift(_, [0, 0, 0]) => operands[0],
+            // A body may hold the number of a check, which depends on the requirements that were declared before it.
+            Op::Constant(word) if ty == Type::Int && Check::starts_at(&self.definition.checks, *word) => {
+                hash((Op::Constant(0), ty))
+            }
             Op::Region(region, result, _) => self.result(region, *result, operands, Self::region),
             Op::Sweep(sweep, result, _) => self.result(sweep, *result, operands, Self::sweep),
             Op::Iterate(iteration, result, _) => self.result(iteration, *result, operands, Self::iteration),

@@ -91,15 +91,6 @@ impl Checkpoint {
         self.header.numerics == NUMERICS_VERSION
     }
 
-    /// The states that hold more NaNs, or more infinities, than they did in an `earlier` checkpoint.
-    pub fn diverged_since<'a>(&'a self, earlier: &Self) -> impl Iterator<Item = &'a str> {
-        let before: HashMap<_, _> = earlier.header.states().map(|it| (&it.name, [it.nans, it.infinities])).collect();
-        let states = self.header.states().filter(move |now| {
-            before.get(&now.name).is_some_and(|&[nans, infinities]| now.nans > nans || now.infinities > infinities)
-        });
-        states.map(|state| state.name.as_str())
-    }
-
     /// Renames the file, in place of any that has the name, and returns when that would survive a power cut. Collective.
     pub fn move_to(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();

@@ -7,6 +7,7 @@ use super::encoding::Encoding;
 use super::header::{Array, Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, damaged};
+use crate::graph::IeeeMode;
 use crate::run::digest::checksum;
 use crate::{Quantity, Result, Simulation};
 
@@ -17,12 +18,20 @@ impl Simulation {
     /// Damage comes to light only as the file is read, so an error takes the simulation with it. To try another
     /// checkpoint, [start](crate::Program::start) again.
     pub fn restore(mut self, checkpoint: &Checkpoint, label: &Label) -> Result<Self> {
+        let _mode = IeeeMode::enter();
         checkpoint.require_fit(&self, label)?;
         let file = self.ranks().agree(File::open(&checkpoint.path).map_err(cannot("read", &checkpoint.path)))?;
         for (quantity, wanted) in saved_quantities(&self).iter().zip(&Header::plan(&self, label).arrays) {
             // A parameter that the checkpoint lacks keeps its value.
             if let Some(array) = checkpoint.header.counterpart(wanted) {
                 checkpoint.read_array(&file, array, quantity, &mut self)?;
+                // Release 1.0, whose files have no scheme, saved states that had blown up.
+                let points: usize = quantity.dimensions.iter().map(|dimension| dimension.length).product();
+                if checkpoint.header.equation_scheme.is_none()
+                    && array.nans.saturating_add(array.infinities) == points as u64
+                {
+                    self.distrust(&quantity.name);
+                }
             }
         }
         Ok(self)

@@ -9,6 +9,7 @@ use super::encoding::Encoding;
 use super::header::{Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, envelope, sync_entry};
+use crate::graph::IeeeMode;
 use crate::run::digest::checksum;
 use crate::{Error, Quantity, Ranks, Result, Simulation};
 
@@ -17,12 +18,12 @@ const DRAFT_ENDING: &str = ".partial";
 impl Simulation {
     /// Writes the states, the clock and the parameters to a [`Checkpoint`], and returns when it would survive a power
     /// cut. Records that have yet to be taken are left out. Collective, and an error of the file system on any rank is
-    /// an error on all.
+    /// an error on all. So is a state that has turned NaN or infinite.
     ///
     /// The file grows under the name `path` with a random number and `.partial` added, so any file at `path` stays whole
     /// until this one is. Missing folders are created, and what a killed save to `path` has left is removed.
     pub fn save(&mut self, path: impl AsRef<Path>, label: &Label) -> Result<Checkpoint> {
-        let _mode = crate::graph::IeeeMode::enter();
+        let _mode = IeeeMode::enter();
         self.check()?;
         let (path, ranks, mut header) = (path.as_ref(), self.ranks().clone(), Header::plan(self, label));
         let outline = header.to_json();

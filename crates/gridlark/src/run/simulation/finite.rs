@@ -25,6 +25,8 @@ pub(super) type Counts = [u64; 2];
 pub(super) struct Watch {
     /// The states that must not turn, each with its counts at the last check.
     pub states: Vec<(usize, Counts)>,
+    /// Those that may not gain NaN or infinity from the host either. A clock that did would never reach its end.
+    distrusted: Vec<usize>,
     /// Whether the host has since written values that change those counts.
     is_stale: bool,
     /// The steps that had been taken at the last check that passed.
@@ -44,7 +46,16 @@ impl Watch {
             states.iter().map(|it| definition.graph.extent(definition.states[it.0].node).wide_count()).sum();
         let prompt_checks = (PROMPT_BYTES / (8 * points + 1)).clamp(1, PROMPT_CHECKS) as usize;
         let may_hide_nan = definition.may_hide_nan();
-        Self { states, is_stale: true, passed_at: 0, unchecked: None, cost: Duration::MAX, prompt_checks, may_hide_nan }
+        Self {
+            states,
+            distrusted: vec![TIME_STATE],
+            is_stale: true,
+            passed_at: 0,
+            unchecked: None,
+            cost: Duration::MAX,
+            prompt_checks,
+            may_hide_nan,
+        }
     }
 
     pub fn note_steps(&mut self, duration: Duration) {
@@ -98,11 +109,20 @@ impl Simulation {
 
     /// Takes the states as they are for what later checks compare with, if the host has changed that. Collective.
     pub(super) fn recount(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.watch.is_stale) {
+        if self.watch.is_stale {
             let counts = self.count()?;
             self.accept(&counts);
+            if let Some(state) = self.first_turned(&counts) {
+                return Err(self.explain_non_finite(state)?);
+            }
+            self.watch.is_stale = false;
         }
         Ok(())
+    }
+
+    /// Takes the NaNs and the infinities that the host has written to a state for a failure, and not for a mask.
+    pub(in crate::run) fn distrust(&mut self, state: &str) {
+        self.watch.distrusted.extend(self.routines.definition.states.iter().position(|known| known.name == state));
     }
 
     /// Checks, if there have been steps since the last time. Collective.
@@ -154,10 +174,10 @@ impl Simulation {
         numbers.map(count).collect()
     }
 
-    /// A clock that is not finite would never reach the end, so it fails whoever has made it so.
     fn accept(&mut self, counts: &[Counts]) {
-        let states = self.watch.states.iter_mut().zip(counts).filter(|(it, _)| it.0 != TIME_STATE);
-        states.for_each(|((_, old), new)| *old = *new);
+        let Watch { states, distrusted, .. } = &mut self.watch;
+        let trusted = states.iter_mut().zip(counts).filter(|(it, _)| !distrusted.contains(&it.0));
+        trusted.for_each(|((_, old), new)| *old = *new);
         self.watch.passed_at = self.taken;
     }
 

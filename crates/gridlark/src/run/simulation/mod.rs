@@ -213,6 +213,7 @@ impl Simulation {
     /// A hash of every state, the clock included. Equal runs have equal digests on any devices and ranks. Collective.
     pub fn digest(&mut self) -> Result<u64> {
         let _mode = IeeeMode::enter();
+        self.recount()?;
         self.check_last_steps()?;
         self.boxes.digest(&mut *self.engine, &self.routines.definition)
     }
