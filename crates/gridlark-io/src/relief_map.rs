@@ -32,7 +32,7 @@ impl ReliefMap {
     /// For the field with this name and unit. Coordinates are taken to be metres unless the terrain says otherwise.
     pub fn new(terrain: &Raster, name: &str, unit: Option<&str>, style: Style) -> Self {
         let place = terrain.georeference();
-        let (shape, corner, [dx, dy]) = (place.shape(), [place.west(), place.south()], place.cell_size_on_ground());
+        let (shape, corner, [dx, dy]) = (place.shape(), [place.west(), place.south()], place.cell_size_in_metres());
         let (length, size) = match place.system().and_then(|system| system.metres_per_unit()).unwrap_or(1.0) {
             _ if !place.has_position() => (Some("cells"), 1.0),
             _ if place.is_in_degrees() => (Some("°"), 1.0),

@@ -23,10 +23,11 @@ pub struct Relief {
 impl Relief {
     pub fn new(terrain: &Raster) -> Self {
         let (shape @ [columns, rows], [dx, dy]) =
-            (terrain.georeference().shape(), terrain.georeference().cell_size_on_ground());
+            (terrain.georeference().shape(), terrain.georeference().cell_size_in_metres());
+        let metres = terrain.metres_per_value().unwrap_or(terrain.metres_per_coordinate());
         let altitude = |x: usize, y: usize| {
             let value = (x < columns && y < rows).then(|| terrain.values()[y * columns + x]);
-            value.filter(|&value| value.is_finite() && !terrain.is_nodata(value))
+            value.filter(|&value| value.is_finite() && !terrain.is_nodata(value)).map(|value| value * metres)
         };
         let light = |x: usize, y: usize| {
             let here = altitude(x, y)?;

@@ -6,10 +6,12 @@ mod geojson;
 use std::path::{Path, PathBuf};
 
 use crate::error::Context;
-use crate::input::read_text;
-use crate::{CoordinateSystem, Georeference, Mismatch, Raster, ReadError};
+use crate::raster::{advice, foreign};
+use crate::{CoordinateSystem, Georeference, Mismatch, Raster, ReadError, decode_text, read_file_up_to};
 
 const MOST_MEBIBYTES: u32 = 64;
+/// Enough to tell another format by.
+const START_BYTES: usize = 256;
 /// Of rows by edges. Real outlines cross about one row for each of their points.
 const MOST_CROSSINGS: u64 = 1 << 25;
 
@@ -49,7 +51,9 @@ impl Polygons {
     /// letters, which must be a number if it is there. Points and lines are refused, as is a file beyond 64 MiB.
     pub fn read(path: impl AsRef<Path>, property: Option<&str>) -> Result<Self, ReadError> {
         let path = path.as_ref();
-        let text = read_text(path, MOST_MEBIBYTES).reading(path)?;
+        let bytes = read_file_up_to(path, MOST_MEBIBYTES).reading(path)?;
+        foreign::check_polygons(path, &bytes[..bytes.len().min(START_BYTES)]).reading(path)?;
+        let text = decode_text(&bytes);
         let (features, system) = geojson::parse(&text, property).reading(path)?;
         Ok(Self { path: path.to_owned(), property: property.map(str::to_owned), features, system })
     }
@@ -92,8 +96,11 @@ impl Polygons {
         }
         let conflict = self.conflict_of_systems(map);
         if misses.len() == self.features.len() {
-            let advice = conflict.or_else(|| self.suspicion_of_degrees(map));
-            let advice = advice.map(|it| format!(". {it}; save the polygons in the map's coordinate system"));
+            let code = place.system().and_then(CoordinateSystem::epsg);
+            let command = code.map(|code| advice::to_geojson(&format!("-t_srs EPSG:{code}"), &self.path));
+            let help = command.map_or(String::new(), |command| format!("\nhelp: do so with: {command}"));
+            let cause = conflict.or_else(|| self.suspicion_of_degrees(map));
+            let advice = cause.map(|it| format!(". {it}; save the polygons in the map's coordinate system{help}"));
             return Err(Mismatch(misses.swap_remove(0) + &advice.unwrap_or_default()));
         }
         warnings.extend(misses.into_iter().chain(conflict));

@@ -1,6 +1,7 @@
 //! The three tags in which a GeoTIFF gives its coordinate system. They are carried whole, and only a few keys are read.
 
 use std::io;
+use std::ops::RangeInclusive;
 
 use tiff::tags::Tag;
 
@@ -12,6 +13,12 @@ pub const CITATION: u16 = 1026;
 pub const GEOGRAPHIC_TYPE: u16 = 2048;
 pub const GEOGRAPHIC_CITATION: u16 = 2049;
 pub const DATUM: u16 = 2050;
+pub const ANGULAR_UNIT: u16 = 2054;
+pub const ANGULAR_UNIT_SIZE: u16 = 2055;
+pub const SEMI_MAJOR_AXIS: u16 = 2057;
+pub const SEMI_MINOR_AXIS: u16 = 2058;
+pub const INVERSE_FLATTENING: u16 = 2059;
+pub const PRIME_MERIDIAN: u16 = 2061;
 pub const PROJECTED_TYPE: u16 = 3072;
 pub const PROJECTED_CITATION: u16 = 3073;
 pub const PROJECTION: u16 = 3074;
@@ -19,7 +26,10 @@ pub const PROJECTION_METHOD: u16 = 3075;
 pub const LINEAR_UNIT: u16 = 3076;
 pub const LINEAR_UNIT_SIZE: u16 = 3077;
 pub const VERTICAL_TYPE: u16 = 4096;
+pub const VERTICAL_UNIT: u16 = 4099;
+pub const VERTICAL_KEYS: RangeInclusive<u16> = VERTICAL_TYPE..=VERTICAL_UNIT;
 
+pub const PROJECTED_MODEL: u16 = 1;
 pub const GEOGRAPHIC_MODEL: u16 = 2;
 pub const PIXEL_IS_AREA: u16 = 1;
 pub const PIXEL_IS_POINT: u16 = 2;
@@ -57,6 +67,25 @@ impl GeoKeys {
         Some(Self { version: [1, 1, 1], entries, shorts: Vec::new(), doubles: Vec::new(), text })
     }
 
+    /// The keys of a system in the EPSG registry, and of the vertical one that goes with it.
+    pub fn holding_codes(code: u16, is_geographic: bool, vertical: Option<u16>) -> Self {
+        let (model, key) =
+            if is_geographic { (GEOGRAPHIC_MODEL, GEOGRAPHIC_TYPE) } else { (PROJECTED_MODEL, PROJECTED_TYPE) };
+        let values = [(MODEL_TYPE, model), (RASTER_TYPE, PIXEL_IS_AREA), (key, code)].into_iter();
+        let entries = values.chain(vertical.map(|it| (VERTICAL_TYPE, it))).map(|(key, it)| [key, 0, 1, it]).collect();
+        Self { version: [1, 1, 1], entries, shorts: Vec::new(), doubles: Vec::new(), text: Vec::new() }
+    }
+
+    pub fn without(mut self, keys: RangeInclusive<u16>) -> Self {
+        let count = self.entries.len();
+        self.entries.retain(|entry| !keys.contains(&entry[0]));
+        // The values that follow the entries move up.
+        let shift = (4 * (count - self.entries.len())) as u16;
+        let in_directory = self.entries.iter_mut().filter(|entry| entry[1] == Tag::GeoKeyDirectoryTag.to_u16());
+        in_directory.for_each(|entry| entry[3] = entry[3].saturating_sub(shift));
+        self
+    }
+
     /// We always give the position of a corner, so the tags say so whatever the keys came with.
     pub fn into_tags(mut self) -> [(Tag, Field); 3] {
         self.entries.iter_mut().filter(|entry| entry[0] == RASTER_TYPE).for_each(|entry| entry[3] = PIXEL_IS_AREA);
@@ -84,6 +113,18 @@ impl GeoKeys {
 
     pub fn double(&self, key: u16) -> Option<f64> {
         self.doubles.get(self.find(key, Tag::GeoDoubleParamsTag.to_u16())?[1]).copied()
+    }
+
+    /// The size of the unit of angles.
+    pub fn degrees_per_unit(&self) -> Option<f64> {
+        match self.short(ANGULAR_UNIT) {
+            None | Some(9102 | 9122) => Some(1.0),
+            Some(9101) => Some(1_f64.to_degrees()),
+            Some(9103) => Some(1.0 / 60.0),
+            Some(9104) => Some(1.0 / 3600.0),
+            Some(9105 | 9106) => Some(0.9),
+            Some(_) => self.double(ANGULAR_UNIT_SIZE).map(f64::to_degrees),
+        }
     }
 
     pub fn citation(&self, key: u16) -> Option<&str> {

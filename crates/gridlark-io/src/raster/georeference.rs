@@ -6,8 +6,6 @@ use crate::Mismatch;
 /// Positions closer than this share of a cell are the same. Headers are often rounded to a few decimals.
 const SAME_PLACE: f64 = 1e-3;
 const SAME_SIDE: f64 = 1e-6;
-/// On a sphere of the Earth's mean radius.
-const METRES_PER_DEGREE: f64 = 111_195.0;
 
 /// The size of a raster, its position on the map, and the map's coordinate system.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,16 +98,6 @@ impl Georeference {
     /// Whether the coordinate system says that x and y are longitude and latitude.
     pub fn is_in_degrees(&self) -> bool {
         self.system().is_some_and(CoordinateSystem::is_in_degrees)
-    }
-
-    /// The cell size in a unit of length: the map's own, or if that is degrees, metres at its middle latitude.
-    pub fn cell_size_on_ground(&self) -> [f64; 2] {
-        let ([dx, dy], latitude) = (self.cell_size, self.south.midpoint(self.north).to_radians());
-        if self.is_in_degrees() {
-            [dx * latitude.cos().abs(), dy].map(|side| side * METRES_PER_DEGREE)
-        } else {
-            [dx, dy]
-        }
     }
 
     /// Whether `dx` and `dy` agree to a millionth.

@@ -1,31 +1,40 @@
 //! Geographic rasters. Files have the northern row first and memory has the southern, so only this module flips rows.
+//!
+//! `read` lists the steps of reading. The formats are `geotiff`, `text` and `xyz`, and `foreign` names the others. A
+//! coordinate `system` leads to a `projection`, by which cells are measured on the `ground`, and to the `units` of values.
 
+pub(crate) mod advice;
+pub(crate) mod foreign;
 mod geo_keys;
 mod georeference;
 mod geotiff;
+mod ground;
+mod lattice;
+mod mask;
+mod metadata;
+mod nodata;
 pub(crate) mod numbers;
+mod projection;
+mod read;
+mod side_files;
 mod system;
 mod text;
+mod transform;
+mod units;
+mod vertical;
 mod wkt;
 mod words;
 mod write;
+mod xyz;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 pub use georeference::Georeference;
 pub use system::CoordinateSystem;
 pub use write::Written;
 
-use crate::error::Context;
-use crate::input::{MOST_CELLS, extension, first_bytes, read_text};
-use crate::tiff_file::is_tiff;
+use crate::input::MOST_CELLS;
 use crate::{Mismatch, ReadError};
-
-/// Markers beyond this are the ends of a number type, which programs round to various numbers of digits.
-const HUGE_MARKER: f64 = 1e30;
-const HUGE_MARKER_TOLERANCE: f64 = 1e-5;
-const SIDE_FILE_MEBIBYTES: u32 = 1;
 
 /// A value for each cell of a map, with x running fastest and the southern row first.
 ///
@@ -49,6 +58,10 @@ pub struct Raster {
     georeference: Georeference,
     values: Vec<f64>,
     nodata: Option<f64>,
+    /// The band's own.
+    unit: Option<String>,
+    /// Whether GDAL finds the coordinate system in the file too, for the commands that messages suggest.
+    shows_system: bool,
     /// The file that it came from, for messages.
     pub(crate) path: Option<PathBuf>,
 }
@@ -60,11 +73,14 @@ impl Raster {
         if values.len() != columns * rows {
             return Err(Mismatch(format!("{} values do not fill {rows} rows of {columns} columns", values.len())));
         }
-        Ok(Self { georeference, values, nodata, path: None })
+        Ok(Self { georeference, values, nodata, unit: None, shows_system: true, path: None })
     }
 
-    /// Reads a GeoTIFF of one band, an ESRI ASCII grid, or bare text with a row on each line. The contents decide
-    /// which, and text may be gzipped. More than 2³⁰ cells are refused.
+    /// Reads a GeoTIFF of one band, an ESRI ASCII grid, a list of x, y and z, or bare text with a row on each line. The
+    /// contents decide which, and text may be gzipped. More than 2³⁰ cells are refused.
+    ///
+    /// Masks, and the `.aux.xml` file beside it, apply as in GDAL. The values have their scale and offset applied, and
+    /// are in the file's [unit](Self::unit).
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
         let path = path.as_ref();
         Self::read_at_most(path, MOST_CELLS)
@@ -72,14 +88,7 @@ impl Raster {
 
     /// Like [`Self::read`], with another limit on the number of cells.
     pub fn read_at_most(path: impl AsRef<Path>, cells: usize) -> Result<Self, ReadError> {
-        let path = path.as_ref();
-        let start = first_bytes(path).reading(path)?;
-        let mut raster = if is_tiff(&start) { geotiff::read(path, cells) } else { text::read(path, &start, cells) }?;
-        if let Some(marker) = raster.nodata.filter(|marker| marker.is_finite() && marker.abs() > HUGE_MARKER) {
-            let is_marker = |value: &&mut f64| (**value / marker - 1.0).abs() < HUGE_MARKER_TOLERANCE;
-            raster.values.iter_mut().filter(is_marker).for_each(|value| *value = marker);
-        }
-        Ok(Self { path: Some(path.to_owned()), ..raster })
+        read::read(path.as_ref(), cells)
     }
 
     /// Its size, and where it lies.
@@ -93,7 +102,7 @@ impl Raster {
         Ok(Self { georeference: placed.with_system(self.georeference.system().cloned()), ..self })
     }
 
-    /// The values. A cell with no data holds what the file has there, the marker or NaN.
+    /// The values. A cell with no data holds the marker or NaN.
     pub fn values(&self) -> &[f64] {
         &self.values
     }
@@ -134,27 +143,14 @@ impl Raster {
         self.path.as_ref().map_or("the raster".to_owned(), |path| path.display().to_string())
     }
 
+    /// For the commands that messages suggest.
+    fn file(&self) -> &Path {
+        self.path.as_deref().unwrap_or("FILE".as_ref())
+    }
+
     /// The row with this number in a file.
     fn row_from_north(&self, row: usize) -> &[f64] {
         let [columns, rows] = self.georeference.shape();
         &self.values[(rows - 1 - row) * columns..][..columns]
     }
-}
-
-fn flip_rows(values: &mut [f64], columns: usize) {
-    let mut rows = values.chunks_exact_mut(columns);
-    while let (Some(first), Some(last)) = (rows.next(), rows.next_back()) {
-        first.swap_with_slice(last);
-    }
-}
-
-/// Such as `x.prj`, for `x.asc` and for `x.asc.gz`.
-fn side_path(path: &Path, side: &str) -> PathBuf {
-    if extension(path) == "gz" { path.with_extension("") } else { path.to_owned() }.with_extension(side)
-}
-
-/// What `parse` makes of the file beside this one, whose extension may be in either case.
-fn read_side_file<T>(path: &Path, side: &str, parse: impl Fn(&str) -> io::Result<T>) -> Result<Option<T>, ReadError> {
-    let found = [side, &side.to_uppercase()].map(|side| side_path(path, side)).into_iter().find(|it| it.is_file());
-    found.map(|path| read_text(&path, SIDE_FILE_MEBIBYTES).and_then(|text| parse(&text)).reading(&path)).transpose()
 }

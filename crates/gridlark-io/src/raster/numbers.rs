@@ -34,9 +34,7 @@ impl Numbers {
             return Ok(number);
         }
         let Some(number) = parse(&text.replace(',', ".")).filter(|_| self.allows_commas) else {
-            return Err(word.fault(if word.bytes.contains(&0) {
-                "is not text; the file is neither a GeoTIFF nor a grid of text, or is UTF-16 with no byte-order mark"
-            } else if text.contains([',', ';']) {
+            return Err(word.fault(if text.contains([',', ';']) {
                 "has a comma or a semicolon; use a decimal point, no mark for thousands, and spaces between values"
             } else {
                 "is not a number"

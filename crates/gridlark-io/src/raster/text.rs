@@ -2,49 +2,83 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::metadata::{Auxiliary, Band};
 use super::numbers::Numbers;
+use super::read::Stored;
 use super::words::Words;
-use super::{CoordinateSystem, Georeference, Raster, flip_rows, read_side_file};
+use super::xyz::{self, Layout};
+use super::{CoordinateSystem, Georeference, foreign};
 use crate::ReadError;
-use crate::error::{Context, invalid_data};
-use crate::input::{promised_cells, reserve};
+use crate::error::{Context, damaged, invalid_data};
+use crate::input::{first_bytes, promised_cells, reserve};
+use crate::text::decode_text;
 
-const GZIP: [u8; 2] = [0x1F, 0x8B];
+pub const GZIP: [u8; 2] = [0x1F, 0x8B];
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 
 type Header = HashMap<&'static str, f64>;
 
-pub fn read(path: &Path, first_bytes: &[u8], most_cells: usize) -> Result<Raster, ReadError> {
-    let file = File::open(path).reading(path)?;
-    let words = if first_bytes.starts_with(&GZIP) { Words::new(MultiGzDecoder::new(file)) } else { Words::new(file) };
-    let mut raster = parse(words, most_cells).reading(path)?;
-    if raster.georeference.has_position() {
-        let system = read_side_file(path, "prj", CoordinateSystem::from_prj)?;
-        raster.georeference = raster.georeference.with_system(system.flatten());
-    }
-    Ok(raster)
+/// The file's bytes, unpacked if it is gzipped.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let (is_gzipped, file) = (first_bytes(path)?.starts_with(&GZIP), File::open(path)?);
+    Ok(if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
 }
 
-fn parse(mut words: Words, most_cells: usize) -> io::Result<Raster> {
-    let mut numbers = Numbers::default();
+/// A failure to read that is not the system's is the archive's.
+pub fn explained(cause: io::Error) -> io::Error {
+    if cause.raw_os_error().is_some() { cause } else { damaged(cause) }
+}
+
+/// Reads any of the formats of text, of which `start` is the beginning.
+pub fn read(path: &Path, start: &[u8], auxiliary: Auxiliary, most_cells: usize) -> Result<Stored, ReadError> {
+    let text = decode_text(start).to_lowercase();
+    if text.split_whitespace().next().is_some_and(|word| KEYS.contains(&word)) {
+        // GDAL puts the header and the `.prj` file of this format before the `.aux.xml` file.
+        let mut grid = read_grid(path, most_cells).reading(path)?;
+        let system = CoordinateSystem::beside(path)?;
+        grid.shows_system = system.is_some();
+        grid.georeference = grid.georeference.with_system(system.or(auxiliary.system));
+        return Ok(Stored { band: grid.band.or(auxiliary.band), ..grid });
+    }
+    let mut stored = match Layout::of(path, start) {
+        Some(layout) => xyz::read(path, &layout, most_cells),
+        None => read_bare(path, most_cells),
+    }
+    .reading(path)?;
+    if stored.georeference.has_position() {
+        stored.shows_system = auxiliary.system.is_some();
+        let system = auxiliary.system.or(CoordinateSystem::beside(path)?).or(stored.georeference.system().cloned());
+        stored.georeference = stored.georeference.with_system(system);
+    }
+    Ok(Stored { band: auxiliary.band.or(stored.band), ..stored })
+}
+
+fn read_grid(path: &Path, most_cells: usize) -> io::Result<Stored> {
+    let (mut words, mut numbers) = (Words::new(open(path)?), Numbers::default());
     let header = read_header(&mut words, &mut numbers)?;
-    let (georeference, mut values) = if header.is_empty() {
-        read_lines(&mut words, &mut numbers, most_cells)?
-    } else {
-        let georeference = place(&header, most_cells)?;
-        let values = read_cells(&mut words, &mut numbers, georeference.shape())?;
-        (georeference, values)
-    };
+    let georeference = place(&header, most_cells)?;
+    let values = read_cells(&mut words, &mut numbers, georeference.shape())?;
     numbers.finish()?;
+    let band = Band { nodata: header.get("nodata_value").copied(), ..Band::default() };
+    Ok(Stored { georeference, values, is_north_first: true, band, shows_system: false })
+}
+
+fn read_bare(path: &Path, most_cells: usize) -> io::Result<Stored> {
+    let (mut words, mut numbers) = (Words::new(open(path)?), Numbers::default());
+    // The first word is no key, so this only checks that it is a number.
+    read_header(&mut words, &mut numbers).map_err(|reason| foreign::unknown_text(path, reason))?;
+    let (georeference, mut values) = read_lines(&mut words, &mut numbers, most_cells)?;
+    if let Some(points) = xyz::from_bare_text(&values, georeference.shape()[0], most_cells)? {
+        return Ok(points);
+    }
     values.shrink_to_fit();
-    flip_rows(&mut values, georeference.shape()[0]);
-    Ok(Raster { georeference, values, nodata: header.get("nodata_value").copied(), path: None })
+    Ok(Stored { georeference, values, is_north_first: true, band: Band::default(), shows_system: false })
 }
 
 fn read_header(words: &mut Words, numbers: &mut Numbers) -> io::Result<Header> {
@@ -53,7 +87,7 @@ fn read_header(words: &mut Words, numbers: &mut Numbers) -> io::Result<Header> {
         let Some(key) = KEYS.into_iter().find(|key| word.bytes.eq_ignore_ascii_case(key.as_bytes())) else {
             match numbers.read(&word) {
                 Ok(_) => words.put_back(),
-                Err(error) if word.bytes.iter().any(|byte| b"\0,;".contains(byte)) => return Err(error),
+                Err(error) if word.bytes.iter().any(|byte| b",;".contains(byte)) => return Err(error),
                 Err(_) => {
                     return Err(word.fault("is neither a number nor a key of an ESRI ASCII grid, such as `ncols`"));
                 }
@@ -133,7 +167,7 @@ fn read_lines(words: &mut Words, numbers: &mut Numbers, most_cells: usize) -> io
     Ok((Georeference::nowhere([columns, values.len() / columns]), values))
 }
 
-fn push(values: &mut Vec<f64>, value: f64, most: usize) -> io::Result<()> {
+pub fn push<T>(values: &mut Vec<T>, value: T, most: usize) -> io::Result<()> {
     if values.len() == values.capacity() {
         reserve(values, (values.len() + 1).min(most - values.len()))?;
     }

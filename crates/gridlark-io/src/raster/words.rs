@@ -2,7 +2,8 @@
 
 use std::io::{self, Read};
 
-use crate::error::{damaged, invalid_data};
+use super::text::explained;
+use crate::error::invalid_data;
 use crate::text::{decoded, excerpt};
 
 const BUFFER_BYTES: usize = 1 << 20;
@@ -17,6 +18,9 @@ pub struct Word<'a> {
 
 impl Word<'_> {
     pub fn fault(&self, what: &str) -> io::Error {
+        if self.bytes.iter().any(u8::is_ascii_control) {
+            return invalid_data(format!("line {} is not text, so the file is damaged", self.line));
+        }
         invalid_data(format!("line {}: {} {what}", self.line, excerpt(self.bytes)))
     }
 }
@@ -74,8 +78,7 @@ impl Words {
         self.start = 0;
         let room = (BUFFER_BYTES - self.buffer.len()) as u64;
         let count = self.source.by_ref().take(room).read_to_end(&mut self.buffer);
-        self.is_drained =
-            count.map_err(|cause| if cause.raw_os_error().is_some() { cause } else { damaged(cause) })? == 0;
+        self.is_drained = count.map_err(explained)? == 0;
         Ok(())
     }
 }

@@ -8,7 +8,12 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tiff::tags::{SampleFormat, Tag};
 
-use super::{CoordinateSystem, Raster, side_path};
+use super::geotiff::GDAL_METADATA;
+use super::mask::MSK;
+use super::metadata::{self, AUX_XML};
+use super::side_files::{adding_extension, replacing_extension};
+use super::units::METRE_NAME;
+use super::{CoordinateSystem, Raster};
 use crate::error::{Context, invalid_input};
 use crate::file::PendingFile;
 use crate::input::extension;
@@ -26,6 +31,8 @@ pub struct Written {
 impl Raster {
     /// Saves it by the extension: `.tif` or `.tiff` as a deflated GeoTIFF of doubles, and `.asc` or `.asc.gz` as an
     /// ESRI ASCII grid with a `.prj` file. Every value reads back exactly, except that NaN becomes the marker.
+    ///
+    /// As GDAL does, it removes any `.aux.xml`, `.msk` and `.ovr` file of that name, which would be taken for its own.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<Written, WriteError> {
         let path = path.as_ref();
         self.write_as(path, SampleFormat::IEEEFP)
@@ -72,6 +79,9 @@ impl Raster {
         let (keys, [dx, dy]) = (place.system().map(CoordinateSystem::to_keys), place.cell_size());
         let lost = place.system().filter(|_| keys == Some(None));
         let mut tags = vec![(Tag::GdalNodata, Field::Text(marker.into_bytes()))];
+        tags.extend(
+            self.unit.as_deref().map(|unit| (GDAL_METADATA, Field::Text(metadata::tag_with_unit(unit).into()))),
+        );
         if place.has_position() {
             tags.push((Tag::ModelPixelScaleTag, Field::Doubles(vec![dx, dy, 0.0])));
             tags.push((Tag::ModelTiepointTag, Field::Doubles(vec![0.0, 0.0, 0.0, place.west(), place.north(), 0.0])));
@@ -86,6 +96,7 @@ impl Raster {
         };
         let mut file = PendingFile::create(path)?;
         file.append(|out| write_tiff(out, &layout, add_row))?;
+        remove_side_files(path)?;
         file.commit()?;
         Ok(lost.map(|system| format!("the coordinate system, {system}; an ASCII grid would")))
     }
@@ -95,7 +106,8 @@ impl Raster {
         path: &Path,
         print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<Option<String>, WriteError> {
-        let (mut file, system, side) = (PendingFile::create(path)?, self.georeference.system(), side_path(path, "prj"));
+        let (mut file, system, side) =
+            (PendingFile::create(path)?, self.georeference.system(), replacing_extension(path, "prj"));
         file.append(|out| print(out))?;
         let prj = system.and_then(CoordinateSystem::to_prj);
         match &prj {
@@ -103,6 +115,14 @@ impl Raster {
             // That of the grid which this one replaces would be taken for its own.
             None if path.exists() && side.exists() => fs::remove_file(&side).at(&side)?,
             None => {}
+        }
+        remove_side_files(path)?;
+        // The format has no place for a unit, and metres go without saying unless the coordinate system suggests another.
+        let is_implied = self.metres_per_value() == Some(1.0)
+            && self.metres_per_coordinate() == 1.0
+            && system.and_then(CoordinateSystem::vertical).is_none_or(|it| it.unit == METRE_NAME);
+        if let Some(unit) = self.unit().filter(|_| !is_implied) {
+            write_file(adding_extension(path, AUX_XML), metadata::auxiliary_with_unit(unit).as_bytes())?;
         }
         file.commit()?;
         Ok(system.and_then(|system| match prj {
@@ -128,6 +148,12 @@ impl Raster {
         }
         Ok(())
     }
+}
+
+fn remove_side_files(path: &Path) -> Result<(), WriteError> {
+    let mut found =
+        [AUX_XML, MSK, "ovr"].map(|side| adding_extension(path, side)).into_iter().filter(|it| it.is_file());
+    found.try_for_each(|side| fs::remove_file(&side).at(&side))
 }
 
 /// The fewest digits that read back as the same double.

@@ -1,6 +1,7 @@
 //! TIFF files as rows of samples and a few tags, for both rasters and images.
 
 mod as_grey;
+mod directory;
 mod read;
 mod write;
 

@@ -1,4 +1,4 @@
-//! The first image of a TIFF file, a row at a time, whatever its strips, tiles and planes.
+//! The first image of a TIFF file or its mask, a row at a time, whatever its strips, tiles and planes.
 
 use std::fs::File;
 use std::io;
@@ -9,6 +9,7 @@ use tiff::decoder::{ChunkType, Decoder, Limits};
 use tiff::tags::{CompressionMethod as Method, PhotometricInterpretation, PlanarConfiguration, SampleFormat, Tag};
 
 use super::as_grey::AsGrey;
+use super::directory::Directory;
 use super::explained;
 use crate::error::{damaged, invalid_data};
 use crate::input::{check_length, promised_cells, reserve};
@@ -37,7 +38,20 @@ impl TiffFile {
     /// Fails unless the file is long enough for what its header promises, so callers may make room for that.
     pub fn open(path: &Path, most_cells: usize) -> io::Result<Self> {
         let file = File::open(path)?;
-        let (file_length, (reader, interpretation)) = (file.metadata()?.len(), AsGrey::new(file).map_err(damaged)?);
+        let first = Directory::first(&file).map_err(damaged)?;
+        Self::open_image(file, &first, most_cells)
+    }
+
+    /// The image that masks the first one, whose `shape` it has, if the file holds one.
+    pub fn open_mask(path: &Path, shape: [usize; 2]) -> io::Result<Option<Self>> {
+        let file = File::open(path)?;
+        let mask = Directory::find_mask(&file, shape).map_err(damaged)?;
+        mask.map(|mask| Self::open_image(file, &mask, shape[0] * shape[1])).transpose()
+    }
+
+    fn open_image(file: File, directory: &Directory, most_cells: usize) -> io::Result<Self> {
+        let (file_length, interpretation) = (file.metadata()?.len(), directory.interpretation());
+        let reader = AsGrey::new(file, directory);
         let mut decoder = Decoder::new(reader).map_err(explained)?;
         let shape = <[u32; 2]>::from(decoder.dimensions().map_err(explained)?).map(|length| length as usize);
         promised_cells(shape, most_cells)?;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use clap::ValueEnum;
 use gridlark_app::{Error, Result};
 use gridlark_io::{Polygons, Raster};
 
@@ -9,9 +10,22 @@ use super::{NodataRule, Rules, Terrain};
 
 /// No altitude or thickness is this many metres, so such a value is a marker that its file does not declare.
 const FAR: f64 = 1e7;
-const USUAL_MARKERS: [f64; 4] = [-9999.0, -32767.0, -32768.0, -99999.0];
-/// Cells smaller than a centimetre, on a map that would fit the globe, are more likely to be in degrees.
-const SMALLEST_LIKELY_CELL: f64 = 0.01;
+/// A cell size that is worked out from coordinates has their rounding.
+const SAME_SIDE: f64 = 1e-6;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Unit {
+    /// Metres
+    M,
+    /// International feet
+    Ft,
+    /// US survey feet
+    UsFt,
+    /// Centimetres
+    Cm,
+    /// Millimetres
+    Mm,
+}
 
 pub struct Files<'a> {
     pub dem: &'a Path,
@@ -19,37 +33,56 @@ pub struct Files<'a> {
     pub thickness: Option<f64>,
     pub negate_source: bool,
     pub cell_size: Option<f64>,
+    pub dem_unit: Option<Unit>,
+    pub source_unit: Option<Unit>,
 }
 
-impl Files<'_> {
-    /// Also gives warnings.
-    pub fn read(&self, rules: Rules) -> Result<(Terrain, Vec<String>)> {
-        let (dem, mut warnings) = (self.read_dem(rules)?, Vec::new());
-        let source = match extension(self.source).as_str() {
-            "geojson" | "json" => self.read_polygons(&dem, &mut warnings)?,
-            _ => self.read_source_raster(&dem, &mut warnings)?,
-        };
-        let source = self.thicknesses(source, &dem, rules)?;
-        let terrain = Terrain::new(dem, source);
-        if terrain.source().iter().all(|&thickness| thickness <= rules.epsilon) {
-            warnings
-                .push(format!("nothing in {} is thicker than `--epsilon`, so nothing moves", self.source.display()));
-        }
-        warnings.extend(doubts(&terrain).iter().map(|doubt| format!("{} {doubt}", self.dem.display())));
-        Ok((terrain, warnings))
+/// What to tell the user about files that have been read.
+#[derive(Default)]
+pub struct Remarks {
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Files<'a> {
+    /// With no flags.
+    pub fn new(dem: &'a Path, source: &'a Path) -> Self {
+        Self { dem, source, thickness: None, negate_source: false, cell_size: None, dem_unit: None, source_unit: None }
     }
 
-    fn read_dem(&self, rules: Rules) -> Result<Raster> {
-        let mut dem = Raster::read(self.dem).map_err(Error::input)?;
-        if let Some(side) = self.cell_size {
-            let (place, name) = (dem.georeference(), self.dem.display());
-            let [dx, dy] = place.cell_size();
-            if !place.has_position() {
-                dem = dem.placed_at([0.0; 2], [side; 2]).map_err(Error::input)?;
-            } else if [dx, dy] != [side; 2] {
-                return Err(Error::input(format!("`--cell-size` is {side}, but {name} has cells of {dx} × {dy}")));
-            }
+    pub fn read(&self, rules: Rules) -> Result<(Terrain, Remarks)> {
+        let mut remarks = Remarks::default();
+        let dem = self.read_dem(rules, &mut remarks)?;
+        let source = match extension(self.source).as_str() {
+            "geojson" | "json" => self.read_polygons(&dem, &mut remarks.warnings)?,
+            _ => self.read_source_raster(&dem, &mut remarks)?,
+        };
+        let source = self.thicknesses(source, &dem, rules)?;
+        if source.iter().all(|&thickness| thickness <= rules.epsilon) {
+            let name = self.source.display();
+            remarks.warnings.push(format!("nothing in {name} is thicker than `--epsilon`, so nothing moves"));
         }
+        Ok((Terrain::new(dem, source), remarks))
+    }
+
+    fn read_dem(&self, rules: Rules, remarks: &mut Remarks) -> Result<Raster> {
+        let dem = self.with_square_cells(read_raster(self.dem, self.dem_unit)?)?;
+        let (place, name) = (dem.georeference(), self.dem.display());
+        let [width, height] = place.cell_size_in_metres();
+        if [width, height] != place.cell_size() {
+            remarks.notes.push(format!("The cells of {name} are {width:.3} × {height:.3} m on the ground"));
+        }
+        // Charts that name such a system hold either depths or altitudes.
+        if self.dem_unit.is_none() && place.system().is_some_and(|system| system.is_of_depths()) {
+            return Err(Error::input(format!(
+                "{name} has a vertical system of depths, which grow downward\nhelp: if its values grow upward all the \
+                 same, give their unit with `--dem-unit`; if not, first negate them, as `gdal_translate -a_scale -1` does"
+            )));
+        }
+        if rules.nodata != NodataRule::Value {
+            dem.check_markers().map_err(Error::input)?;
+        }
+        let dem = in_metres(dem, self.dem, "--dem-unit", remarks)?;
         let is_ground = |altitude: f64| rules.nodata == NodataRule::Value || !dem.is_nodata(altitude);
         let is_wild = |&altitude: &f64| is_ground(altitude) && !(-FAR..=FAR).contains(&altitude);
         let Some(index) = dem.values().iter().position(is_wild) else { return Ok(dem) };
@@ -61,7 +94,32 @@ impl Files<'_> {
         Err(fault(self.dem, &dem, index, &format!("{altitude:?} is not an altitude, {advice}")))
     }
 
+    /// The model passes material between cells as if all were squares of one size.
+    fn with_square_cells(&self, dem: Raster) -> Result<Raster> {
+        let (place, name) = (dem.georeference(), self.dem.display());
+        let ([dx, dy], is_bare) = (place.cell_size(), place.system().is_none());
+        match (self.cell_size, place.has_position()) {
+            (None, false) => Err(Error::input(format!("{name} gives no cell size\nhelp: set it with `--cell-size`"))),
+            (Some(side), false) => dem.placed_at([0.0; 2], [side; 2]).map_err(Error::input),
+            (Some(side), true) if [dx, dy].iter().any(|it| (it / side - 1.0).abs() > SAME_SIDE) => {
+                Err(Error::input(format!("`--cell-size` is {side}, but {name} has cells of {dx} × {dy}")))
+            }
+            (Some(_), true) if is_bare => Ok(dem),
+            (_, true) => {
+                let Err(error) = dem.check_square_cells() else { return Ok(dem) };
+                let mut message = format!("{error}\nhelp: give a source raster the same treatment");
+                if is_bare && place.has_square_cells() {
+                    message += &format!("\nhelp: or if the cells really are in metres, say so with `--cell-size {dy}`");
+                }
+                Err(Error::input(message))
+            }
+        }
+    }
+
     fn read_polygons(&self, dem: &Raster, warnings: &mut Vec<String>) -> Result<Raster> {
+        if self.source_unit.is_some() {
+            return Err(Error::input("`--source-unit` is for rasters; the thickness of polygons is in metres"));
+        }
         let (polygons, name) = (Polygons::read(self.source, Some("thickness")), self.source.display());
         let polygons = polygons.map_err(Error::input)?;
         let lacks_thickness = polygons.values().any(|value| value.is_none());
@@ -76,20 +134,20 @@ impl Files<'_> {
         Ok(laid.raster)
     }
 
-    fn read_source_raster(&self, dem: &Raster, warnings: &mut Vec<String>) -> Result<Raster> {
-        let name = self.source.display();
+    fn read_source_raster(&self, dem: &Raster, remarks: &mut Remarks) -> Result<Raster> {
+        let (source, name) = (read_raster(self.source, self.source_unit)?, self.source.display());
         if self.thickness.is_some() {
             return Err(Error::input(format!("`--thickness` is for polygons, and {name} is not named .geojson")));
         }
-        let source = Raster::read(self.source).map_err(Error::input)?;
         dem.check_same_grid(&source).map_err(Error::input)?;
         let codes = [dem, &source].map(|raster| raster.georeference().system()?.epsg());
         if let [Some(of_dem), Some(own)] = codes
             && of_dem != own
         {
-            warnings.push(format!("{name} is in EPSG:{own}, and {} in EPSG:{of_dem}", self.dem.display()));
+            remarks.warnings.push(format!("{name} is in EPSG:{own}, and {} in EPSG:{of_dem}", self.dem.display()));
         }
-        Ok(source)
+        source.check_markers().map_err(Error::input)?;
+        in_metres(source, self.source, "--source-unit", remarks)
     }
 
     fn thicknesses(&self, source: Raster, dem: &Raster, rules: Rules) -> Result<Vec<f64>> {
@@ -100,7 +158,7 @@ impl Files<'_> {
                 continue;
             }
             *value = if self.negate_source { -given } else { given };
-            let problem = if given.abs() > FAR || USUAL_MARKERS.contains(&given) {
+            let problem = if given.abs() > FAR {
                 "is not a thickness, nor the file's NODATA value".to_owned()
             } else if *value < 0.0 && self.negate_source {
                 "would be a negative thickness, because of `--negate-source`".to_owned()
@@ -120,6 +178,23 @@ impl Files<'_> {
     }
 }
 
+fn read_raster(path: &Path, unit: Option<Unit>) -> Result<Raster> {
+    let raster = Raster::read(path).map_err(Error::input)?;
+    Ok(match unit.and_then(|unit| unit.to_possible_value()) {
+        Some(unit) => raster.with_unit(unit.get_name()),
+        None => raster,
+    })
+}
+
+fn in_metres(raster: Raster, path: &Path, flag: &str, remarks: &mut Remarks) -> Result<Raster> {
+    let unit = raster.unit().filter(|unit| !["m", "metre"].contains(unit));
+    remarks.notes.extend(
+        unit.map(|unit| format!("The values of {} have the unit `{unit}`, and are used in metres", path.display())),
+    );
+    let help = format!("help: give their unit, such as `{flag} m` or `{flag} us-ft`");
+    raster.into_metres().map_err(|error| Error::input(format!("{error}\n{help}")))
+}
+
 /// In lower case.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
@@ -127,30 +202,4 @@ pub fn extension(path: &Path) -> String {
 
 fn fault(path: &Path, map: &Raster, index: usize, problem: &str) -> Error {
     Error::input(format!("{}, {}: {problem}", path.display(), map.georeference().describe_cell(index)))
-}
-
-/// Each follows the name of the DEM.
-fn doubts(terrain: &Terrain) -> Vec<String> {
-    let (dem, place, mut doubts) = (terrain.dem(), terrain.place(), Vec::new());
-    let ([dx, dy], [width, height]) = (place.cell_size(), terrain.cell_size_in_metres());
-    let fits_globe = place.west().abs().max(place.east().abs()) <= 360.0 && place.south().abs() <= 90.0;
-    if !place.has_position() {
-        doubts.push("gives no cell size, so volumes and areas are for cells of 1 m; set it with `--cell-size`".into());
-    } else if place.is_in_degrees() {
-        doubts.push(format!(
-            "has cells in degrees, about {width:.1} × {height:.1} m, which are taken for squares; project it first"
-        ));
-    } else if place.system().is_none() && fits_globe && dx < SMALLEST_LIKELY_CELL {
-        doubts.push(format!("has cells of {dx}, which look like degrees but are taken for metres; project it first"));
-    } else if !place.has_square_cells() {
-        doubts.push(format!("has cells of {dx} × {dy}, which are not square as the model takes them to be"));
-    }
-    if let Some(unit) = place.system().and_then(|system| system.metres_per_unit()).filter(|&unit| unit != 1.0) {
-        doubts.push(format!("has coordinates in units of {unit:.4} m; altitudes and thicknesses must be in metres"));
-    }
-    if let Some(index) = dem.values().iter().position(|&it| USUAL_MARKERS.contains(&it) && !dem.is_nodata(it)) {
-        let (marker, cell) = (dem.values()[index], place.describe_cell(index));
-        doubts.push(format!("has {marker} at {cell}, which it does not declare as NODATA, so that is a deep pit"));
-    }
-    doubts
 }

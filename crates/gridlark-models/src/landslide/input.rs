@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use gridlark::Model;
 use gridlark_app::{Console, Result};
 
-use super::files::Files;
+use super::files::{Files, Unit};
 use super::rules::parse_positive_length;
 use super::sample::Sample;
 use super::{Rules, Terrain, benchmark, model};
@@ -13,7 +13,7 @@ use super::{Rules, Terrain, benchmark, model};
 /// A landslide on real terrain, by the cellular automaton SciddicaT
 #[derive(Clone, Debug, clap::Args)]
 pub struct Input {
-    /// The ground before the slide, as GeoTIFF, ESRI ASCII or bare text; if left out, a built-in case
+    /// The ground before the slide, as GeoTIFF, ESRI ASCII, XYZ or bare text; if left out, a built-in case
     #[arg(long, value_name = "FILE", requires = "source_file")]
     dem: Option<PathBuf>,
 
@@ -34,6 +34,14 @@ pub struct Input {
     #[arg(long, value_name = "METRES", value_parser = parse_positive_length, allow_hyphen_values = true)]
     #[arg(alias = "cellsize", requires = "dem")]
     cell_size: Option<f64>,
+
+    /// The unit of the DEM's altitudes, in place of any that its file gives
+    #[arg(long, value_name = "UNIT", requires = "dem")]
+    dem_unit: Option<Unit>,
+
+    /// The unit of a source raster's thicknesses, in place of any that its file gives
+    #[arg(long, value_name = "UNIT", requires = "source_file")]
+    source_unit: Option<Unit>,
 
     #[command(flatten)]
     pub(super) rules: Rules,
@@ -63,10 +71,11 @@ impl Input {
             return Ok(Terrain::valley());
         };
         console.note(format_args!("Reading {} and {}", dem.display(), source.display()));
-        let Self { thickness, negate_source, cell_size, .. } = *self;
-        let files = Files { dem, source, thickness, negate_source, cell_size };
-        let (terrain, warnings) = files.read(self.rules)?;
-        warnings.iter().for_each(|warning| console.warn(warning));
+        let Self { thickness, negate_source, cell_size, dem_unit, source_unit, .. } = *self;
+        let files = Files { dem, source, thickness, negate_source, cell_size, dem_unit, source_unit };
+        let (terrain, remarks) = files.read(self.rules)?;
+        remarks.notes.iter().for_each(|note| console.note(note));
+        remarks.warnings.iter().for_each(|warning| console.warn(warning));
         Ok(terrain)
     }
 }

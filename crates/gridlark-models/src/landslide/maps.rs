@@ -99,6 +99,7 @@ impl<'a> Maps<'a> {
         values.iter_mut().enumerate().filter(is_blank).for_each(|(_, value)| *value = marker);
 
         let raster = Raster::new(self.terrain.place().clone(), values, Some(marker)).map_err(Error::failure)?;
+        let raster = if is_steps { raster } else { raster.with_unit("metre") };
         let (path, is_whole) = (self.folder.join(self.format.file(name)), f64::from(marker as i32) == marker);
         let written = if is_steps && is_whole { raster.write_integers(&path) } else { raster.write(&path) }?;
         written.warnings.iter().for_each(|warning| self.console.warn(warning));

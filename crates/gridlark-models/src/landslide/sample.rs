@@ -48,7 +48,7 @@ impl Sample {
 
     pub fn tessina(folder: &Path) -> Result<Self> {
         let [dem, source, exact] = &["dem.asc", "source.asc", "thickness_4000.asc.gz"].map(|name| folder.join(name));
-        let files = Files { dem, source, thickness: None, negate_source: false, cell_size: None };
+        let files = Files::new(dem, source);
         let (terrain, exact) = (files.read(Rules::STANDARD)?.0, Raster::read(exact).map_err(Error::input)?);
         terrain.dem().check_same_grid(&exact).map_err(Error::input)?;
         if terrain.shape().iter().zip(&TESSINA_WINDOW).any(|(&cells, window)| cells < window.end) {

@@ -54,9 +54,7 @@ impl Terrain {
         self.dem.is_nodata(self.dem.values()[index])
     }
 
-    /// Coordinates with no known unit are metres.
     pub(super) fn cell_size_in_metres(&self) -> [f64; 2] {
-        let unit = self.place().system().and_then(|system| system.metres_per_unit()).unwrap_or(1.0);
-        self.place().cell_size_on_ground().map(|side| side * unit)
+        self.place().cell_size_in_metres()
     }
 }
