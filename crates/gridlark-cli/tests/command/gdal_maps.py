@@ -26,6 +26,7 @@ def check(folder):
                 assert result.crs == dem.crs == CRS.from_epsg(32632), (result.name, result.crs)
                 assert result.nodata == dem.nodata, (result.name, result.nodata)
                 assert np.array_equal(result.read_masks(), dem.read_masks()), result.name
+                assert result.units == (("metre",) if result.driver == "GTiff" and name != "arrival" else (None,))
                 values[name] = result.read(1, masked=True)
         scar, far_slope = dem.index(724180, 5119170), dem.index(724020, 5119170)
     assert values["arrival"][scar] == 0 and values["peak"][scar] >= 3, folder

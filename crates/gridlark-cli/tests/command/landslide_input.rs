@@ -34,7 +34,7 @@ fn a_bad_source_is_named_with_its_cell_or_line() {
         ("cellsize 10", "cellsize 5", "cells are 10 × 10 and 5 × 5"),
         ("0 0 0", "0 -2 0", "row 1, column 1 (x = 115, y = 205): -2.0 is a negative thickness"),
         ("0 0 0", "0 0 inf", "inf"),
-        ("0 0 0", "0 0 -9999", "-9999.0 is not a thickness, nor the file's NODATA value"),
+        ("0 0 0", "0 0 -9999", "-9999.0 looks like a marker, but is not the file's NODATA value"),
         ("2 0 -1", "2 0 3", "row 0, column 2 (x = 125, y = 215): 3.0 m of material lies on NODATA in dem.asc"),
         ("2 0 -1", "0 nan -1", "has no material"),
         ("0 0 0", "0 0", "it ends before row 1, column 2"),
@@ -51,7 +51,9 @@ fn a_bad_source_is_named_with_its_cell_or_line() {
 fn a_bad_altitude_is_named_with_its_cell() {
     for (altitude, flags, phrase) in [
         ("-inf", "", "inf"),
-        ("-3.4e38", "", "row 1, column 1 (x = 115, y = 205): -3.4e38 is not an altitude"),
+        ("-3.4e38", "", "row 1, column 1 (x = 115, y = 205): -3.4e38 looks like a marker"),
+        ("-32768", "", "-a_nodata -32768.0 dem.asc dem-converted.tif"),
+        ("2e7", "", "20000000.0 is not an altitude"),
         ("nan", "--nodata value", "row 1, column 1 (x = 115, y = 205): NaN is not an altitude"),
     ] {
         let sandbox = with_files(&DEM.replace(" 6 ", &format!(" {altitude} ")), SOURCE);
@@ -75,6 +77,7 @@ fn bad_flags_are_named() {
         ("--dem dem.asc --source source.asc --cell-size 5", "dem.asc has cells of 10 × 10"),
         ("--dem dem.asc --source source.asc --negate-source", "row 0, column 0"),
         ("--dem dem.asc --source square.geojson", "give a thickness with `--thickness`"),
+        ("--dem dem.asc --source square.geojson --source-unit ft", "`--source-unit` is for rasters"),
         ("--dem dem.asc --source square.geojson --thickness 0", "above 0"),
     ] {
         assert_refused(&sandbox, flags, &[phrase]);
@@ -87,6 +90,13 @@ fn sources_of_every_kind_give_their_volume() {
         (DEM, SOURCE, "source.asc", 200.0),
         (DEM, &SOURCE.replace("2 0 -1", "-2 0 -1"), "source.asc --negate-source", 200.0),
         (DEM, &format!("\u{FEFF}{}", SOURCE.replace("2 0 -1", "2,5 0 -1")), "source.asc", 250.0),
+        (DEM, SOURCE, "source.asc --source-unit cm", 2.0),
+        (
+            &DEM.replace("size 10", "size 0.005").replace("200", "0"),
+            "2 0 0\n0 0 0",
+            "source.asc --cell-size 0.005",
+            5e-5,
+        ),
         (DEM, SOURCE, "square.geojson --thickness 1.5", 600.0),
         ("9 8 7\n7 6 5", "2 0 0\n0 0 0", "source.asc --cell-size 3", 18.0),
     ] {
@@ -97,20 +107,22 @@ fn sources_of_every_kind_give_their_volume() {
 }
 
 #[test]
-fn doubtful_maps_and_flows_that_reach_their_limits_are_warned_of() {
-    let warnings = |sandbox: Sandbox, flags: &str| {
-        sandbox.run(&format!("landslide {FILES} --steps 3 --device reference --quiet {flags}"), 0).stderr
-    };
+fn a_dem_whose_cells_are_not_known_squares_is_refused_with_the_cure() {
     let edited = |old, new| with_files(&DEM.replace(old, new), &SOURCE.replace(old, new));
-    let in_degrees = || edited("yllcorner 200\ncellsize 10", "yllcorner 60\ncellsize 0.001");
-    assert_mentions(&warnings(in_degrees(), ""), &["dem.asc has cells of 0.001, which look like degrees"]);
-    let declared = in_degrees();
-    declared.write("dem.prj", "Projection GEOGRAPHIC\n");
-    assert_mentions(&warnings(declared, ""), &["dem.asc has cells in degrees, about 55.6 × 111.2 m"]);
-    assert_mentions(&warnings(edited("cellsize 10", "dx 10\ndy 20"), ""), &["10 × 20, which are not square"]);
-    assert_mentions(&warnings(edited("NODATA_value -9999\n", ""), ""), &["-9999 at row 0, column 2", "deep pit"]);
-    assert_mentions(&warnings(with_files("9 8\n7 6", "1 0\n0 0"), ""), &["set it with `--cell-size`"]);
+    let in_degrees = edited("yllcorner 200\ncellsize 10", "yllcorner 60\ncellsize 0.001");
+    let cure = "gdalwarp -s_srs EPSG:4326 -t_srs EPSG:32647 -tr 79 79 -r bilinear";
+    assert_refused(&in_degrees, FILES, &["its cells of 0.001 look like degrees", cure, "`--cell-size 0.001`"]);
+    assert_refused(
+        &edited("cellsize 10", "dx 10\ndy 20"),
+        FILES,
+        &["10.00 × 20.00 m on the ground", "gdalwarp -tr 10 10"],
+    );
+    assert_refused(&with_files("9 8\n7 6", "1 0\n0 0"), FILES, &["set it with `--cell-size`"]);
+}
 
-    let closed = warnings(with_files(DEM, SOURCE), "--edge closed --nodata closed --epsilon 0.01");
+#[test]
+fn flows_that_reach_their_limits_are_warned_of() {
+    let flags = "--steps 3 --device reference --quiet --edge closed --nodata closed --epsilon 0.01";
+    let closed = with_files(DEM, SOURCE).run(&format!("landslide {FILES} {flags}"), 0).stderr;
     assert_mentions(&closed, &["the edge of the map in step 0, at row 0, column 0", "reached NODATA", "piles up"]);
 }

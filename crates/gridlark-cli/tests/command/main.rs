@@ -14,6 +14,7 @@ mod images;
 mod kernel_cache;
 mod landslide;
 mod landslide_input;
+mod landslide_rasters;
 mod limits;
 mod lu;
 #[path = "../../../gridlark/tests/common/mpi.rs"]

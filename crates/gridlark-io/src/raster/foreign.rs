@@ -64,7 +64,9 @@ const SHAPEFILE: Format = ("a shapefile", Polygons);
 const BINARY_GRID: Format = ("an Arc/Info binary grid", Translate);
 
 /// By the word that their text begins with, in lower case.
-const FIRST_WORDS: [(&[&str], Format); 7] = [
+const FIRST_WORDS: [(&[&str], Format); 9] = [
+    (&["!\n"], ("a ZMap grid", Translate)),
+    (&["projcs[", "geogcs[", "compd_cs["], ("the coordinate system of a map", Header)),
     (&["north:", "south:", "east:", "west:", "rows:", "cols:", "proj:"], ("a GRASS ASCII grid", Translate)),
     (&["<vrtdataset"], ("a GDAL virtual raster (VRT)", Translate)),
     (&["envi\n"], ("the header of an ENVI raster", Header)),
@@ -182,7 +184,7 @@ fn refusal(path: &Path, (name, cure): Format) -> io::Error {
         Subdatasets => {
             format!("convert it with: {translation}\nhelp: if it has several variables, add -sds for a file of each")
         }
-        Header => format!("convert the raster that it describes with: gdal_translate RASTER {output}"),
+        Header => "give the file that it describes".to_owned(),
         Archive => {
             let inside = advice::quoted(&format!("/vsizip/{}", path.display()));
             format!("unpack it; or if it holds just one raster, convert that with: gdal_translate {inside} {output}")

@@ -101,6 +101,13 @@ impl GeoKeys {
         self.entries.iter().any(|entry| entry[0] != RASTER_TYPE)
     }
 
+    /// Some programs leave out the type of model, and give only the system.
+    pub fn is_geographic(&self) -> bool {
+        let has = |key| self.short(key).is_some();
+        let is_implied = has(GEOGRAPHIC_TYPE) && !has(PROJECTED_TYPE) && !has(PROJECTION_METHOD);
+        self.short(MODEL_TYPE).map_or(is_implied, |model| model == GEOGRAPHIC_MODEL)
+    }
+
     /// The count, and the offset or value.
     fn find(&self, key: u16, location: u16) -> Option<[usize; 2]> {
         let entry = self.entries.iter().find(|entry| entry[..2] == [key, location])?;

@@ -16,6 +16,8 @@ use crate::text::excerpt;
 pub const AUX_XML: &str = "aux.xml";
 /// Histograms and attribute tables make these files larger than the others beside a raster.
 const MOST_MEBIBYTES: u32 = 16;
+/// What programs write when they were not told a unit.
+const NO_UNIT: [&str; 4] = ["unknown", "unspecified", "undefined", "none"];
 
 /// What the numbers of a band mean.
 #[derive(Clone, Default)]
@@ -61,7 +63,7 @@ impl Band {
         Ok(Self {
             nodata: number("NODATA value", nodata)?,
             scaling: scale.or(offset).map(|_| scaling),
-            unit: unit.filter(|unit| !unit.eq_ignore_ascii_case("unknown")).map(str::to_owned),
+            unit: unit.filter(|unit| !NO_UNIT.contains(&&*unit.to_lowercase())).map(str::to_owned),
         })
     }
 }

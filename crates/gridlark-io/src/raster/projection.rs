@@ -45,7 +45,7 @@ const METHODS: [(&str, &[u16], &[&str]); 20] = [
     ("ortho", &[21], &["orthographic"]),
     ("poly", &[22], &["polyconic", "americanpolyconic"]),
     ("sinu", &[24], &["sinusoidal"]),
-    ("cea", &[28], &["cylindricalequalarea", "lambertcylindricalequalarea"]),
+    ("cea", &[28], &["cylindricalequalarea", "lambertcylindricalequalarea", "behrmann"]),
     ("moll", &[], &["mollweide"]),
 ];
 
@@ -60,9 +60,9 @@ const PARAMETERS: [(&str, &[u16], &[&str]); 7] = [
     ("y_0", &[3083, 3087, 3091], &["falsenorthing", "northingat"]),
 ];
 
-/// The systems of continents, in version 12.029 of the EPSG registry, that the built-in table lacks. The others that
-/// it lacks are the grids of surveys, or keep areas.
-const CONTINENTAL: [RangeInclusive<u16>; 4] = [9040..=9040, 9354..=9354, 10592..=10603, 27701..=27707];
+/// The systems of continents and of the world, in version 12.029 of the EPSG registry, that the built-in table lacks. The others that
+/// it lacks are the grids of surveys, or keep areas and nearly keep shapes.
+const CONTINENTAL: [RangeInclusive<u16>; 5] = [8857..=8859, 9040..=9040, 9354..=9354, 10592..=10603, 27701..=27707];
 /// The projections that Arc/Info's older `.prj` files name, and that are true to scale or keep areas.
 const ARC_INFO_SURVEYS: [&str; 6] = ["UTM", "STATEPLANE", "TRANSVERSE", "GREATBRITAIN_GRID", "ALBERS", "UNKNOWN"];
 

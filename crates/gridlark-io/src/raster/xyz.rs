@@ -45,8 +45,11 @@ impl Layout {
         if count > MOST_FIELDS || before.clone().any(|line| fields(line, separator).next().is_some_and(is_number)) {
             return None;
         }
-        let header = before.next_back().map(|line| line.trim_start_matches(['#', '/', ' ']));
-        let headings = Vec::from_iter(header.into_iter().flat_map(|it| fields(it, separator)).map(str::to_owned));
+        // A unit in brackets stays with its heading, even where spaces separate the fields.
+        let header = before
+            .next_back()
+            .map(|line| line.trim_start_matches(['#', '/', ' ']).replace(" (", "(").replace(" [", "["));
+        let headings = Vec::from_iter(header.iter().flat_map(|it| fields(it, separator)).map(str::to_owned));
         let is_named = extension(&side_files::unpacked(path)) == "xyz";
         let is_list = is_named || header.is_some() || (separator.is_some() && count == 3);
         is_list.then(|| Self {
@@ -142,7 +145,7 @@ fn separator_of(line: &str) -> Option<Option<char>> {
     let is_number = |field: &&str| !field.ends_with(',') && numbers::parse(&field.replace(',', ".")).is_some();
     let is_point = |separator: &Option<char>| {
         let (count, numbers) = (fields(line, *separator).count(), fields(line, *separator).filter(is_number).count());
-        // Only a list with a header has names among its numbers, and there they are few.
+        // A point may have a name, or an empty z.
         numbers >= 3 && numbers + 2 > count || numbers == 2 && count == 3 && fields(line, *separator).last() == Some("")
     };
     [Some(';'), None, Some(',')].into_iter().find(is_point).filter(|_| !line.trim_start().starts_with(['#', '/']))

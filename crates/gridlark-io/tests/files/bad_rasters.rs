@@ -8,7 +8,7 @@ use crate::rasters::GRID;
 use crate::{Folder, assert_says, gzipped, raster_of, utf16};
 
 #[track_caller]
-fn refusal(contents: impl AsRef<[u8]>) -> String {
+pub fn refusal(contents: impl AsRef<[u8]>) -> String {
     let folder = Folder::new();
     let message = folder.shortened(Raster::read(folder.put("bad", contents)).unwrap_err());
     message.strip_prefix("cannot read bad: ").unwrap().to_owned()

@@ -1,8 +1,10 @@
 //! Rasters, polygons, images and maps, through the public interface.
 
 mod bad_rasters;
+mod foreign;
 #[path = "../../../../tests/support/fuzz.rs"]
 mod fuzz;
+mod ground;
 mod images;
 mod limits;
 mod maps;
@@ -11,6 +13,8 @@ mod peers;
 mod polygons;
 mod rasters;
 mod reference;
+mod side_files;
+mod xyz;
 
 use std::path::PathBuf;
 use std::{env, fs};

@@ -11,6 +11,8 @@ use gridlark_io::{
 
 use crate::fuzz::{Answer, fuzz};
 use crate::rasters::GRID;
+use crate::side_files::AUXILIARY;
+use crate::xyz::POINTS;
 use crate::{Folder, gzipped, raster_of};
 
 const PRJ: &str = include_str!("../../../../examples/hillside.prj");
@@ -35,6 +37,10 @@ fn use_raster(bytes: &[u8], path: &Path) -> Answer {
     let place = raster.georeference();
     assert_eq!(raster.values().len(), place.shape().iter().product::<usize>());
     assert!(place.describe_cell(0).starts_with("row ") && raster.check_same_grid(&raster).is_ok());
+    assert!(place.cell_size_in_metres().iter().all(|side| *side >= 0.0));
+    for fault in [raster.check_square_cells().err(), raster.check_markers().err(), raster.clone().into_metres().err()] {
+        assert!(fault.is_none_or(|it| it.to_string().len() < 2000 + bytes.len()));
+    }
     if let Some(system) = place.system() {
         assert!(system.to_string().len() < 1000 && system.metres_per_unit().is_none_or(f64::is_normal));
     }
@@ -59,19 +65,36 @@ fn grids_of_text() {
 }
 
 #[test]
+fn lists_of_points() {
+    let table = "# survey\nEasting;Northing;Height (ft)\n0,5;10;1\n1,5;10;\n0,5;11;3\n1,5;11;4,25\n";
+    fuzz("a.xyz", 1000, &[POINTS.into(), table.into(), gzipped(&POINTS.replace(' ', ","))], use_raster);
+    fuzz("a.txt", 300, &[POINTS], use_raster);
+}
+
+#[test]
 fn files_beside_a_raster() {
     let compound = format!(r#"COMPD_CS["both",{PRJ},VERT_CS["height",UNIT["metre",1]]]"#);
     let second = r#"GEOGCRS["WGS 84",AXIS["x",east,LENGTHUNIT["foot",0.3048]],ID["EPSG",4326]]"#;
-    fuzz("a.prj", 800, &[PRJ, &compound, second, "Projection UTM\nZone 32\nUnits METERS\n"], |bytes, path| {
+    let [conic, polar] = ["Lambert_Conformal_Conic", "Stereographic_North_Pole"].map(|method| {
+        let parameters = r#"PARAMETER["Standard_Parallel_1",60],PARAMETER["False_Northing",1000],UNIT["Foot",0.3048]"#;
+        format!(r#"PROJCS["a",GEOGCS["b",SPHEROID["c",6378137,298]],PROJECTION["{method}"],{parameters}],VERTCS["d",UNIT["e",0.3048]]"#)
+    });
+    let older = "Projection UTM\nZone 32\nUnits METERS\nZunits FEET\n";
+    fuzz("a.prj", 1500, &[PRJ, &compound, second, &conic, &polar, older, "EPSG:3857+6360"], |bytes, path| {
         fs::write(path.with_extension("asc"), GRID)?;
         use_raster(bytes, &path.with_extension("asc"))
     });
-    fuzz("a.tfw", 300, &["10\n0\n0\n-10\n500005\n4000005\n"], |bytes, path| {
-        if !path.with_extension("tif").exists() {
-            GreyImage::new([3, 2], Pixels::U8(vec![7; 6]))?.write(path.with_extension("tif"))?;
+    let beside_a_tiff = |bytes: &[u8], path: &Path| {
+        let tiff = path.with_file_name("a.tif");
+        if !tiff.exists() {
+            GreyImage::new([20, 18], Pixels::U8(vec![7; 360]))?.write(path.with_file_name("b.tif"))?;
+            fs::rename(path.with_file_name("b.tif"), &tiff)?;
         }
-        use_raster(bytes, &path.with_extension("tif"))
-    });
+        use_raster(bytes, &tiff)
+    };
+    fuzz("a.tfw", 300, &["10\n0\n0\n-10\n500005\n4000005\n"], beside_a_tiff);
+    fuzz("a.tif.aux.xml", 1000, &[AUXILIARY], beside_a_tiff);
+    fuzz("a.tif.msk", 300, &samples("mask-"), beside_a_tiff);
 }
 
 #[test]

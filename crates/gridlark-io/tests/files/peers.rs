@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use gridlark_io::{Channel, GreyImage, Polygons, Raster};
+use serde_json::json;
 
 use crate::{Folder, assert_says, folder_in};
 
@@ -34,7 +35,9 @@ impl Exchange {
 
     /// All but side files.
     fn inputs(&self) -> impl Iterator<Item = PathBuf> {
-        let is_side = |path: &PathBuf| ["prj", "tfw", "xml"].iter().any(|side| path.extension().unwrap() == *side);
+        let is_side = |path: &PathBuf| {
+            ["prj", "tfw", "tifw", "wld", "xml", "msk"].iter().any(|side| path.extension().unwrap() == *side)
+        };
         fs::read_dir(self.folder.path("in")).unwrap().map(|it| it.unwrap().path()).filter(move |it| !is_side(it))
     }
 
@@ -72,11 +75,25 @@ fn gdal_finds_the_same_raster_after_we_have_read_and_written_it() {
         ("bands", "it has 2 bands"),
         ("control_points", "it has control points"),
         ("complex", "its samples are complex"),
-        ("lzma", "this kind of TIFF is not supported"),
+        ("lzma", "compressed by LZMA, which is not read\nhelp: convert it with: gdal_translate"),
+        ("lerc", "compressed by LERC"),
+        ("auxiliary_points", "it has control points"),
         ("cut", "damaged or cut short"),
     ] {
         assert_says(&read(&format!("bad/{name}.tif")).unwrap_err().to_string(), message);
     }
+}
+
+#[test]
+fn proj_finds_the_same_cells_on_the_ground() {
+    let Some(exchange) = Exchange::begin("peer_ground.py") else { return };
+    for input in exchange.inputs() {
+        let raster = Raster::read(&input).unwrap();
+        let refusal = raster.check_square_cells().err().map(|error| error.to_string());
+        let found = json!({ "size": raster.georeference().cell_size_in_metres(), "refusal": refusal });
+        fs::write(exchange.output(&input, "json"), found.to_string()).unwrap();
+    }
+    exchange.run("check");
 }
 
 #[test]

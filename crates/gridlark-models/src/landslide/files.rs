@@ -75,8 +75,8 @@ impl<'a> Files<'a> {
         // Charts that name such a system hold either depths or altitudes.
         if self.dem_unit.is_none() && place.system().is_some_and(|system| system.is_of_depths()) {
             return Err(Error::input(format!(
-                "{name} has a vertical system of depths, which grow downward\nhelp: if its values grow upward all the \
-                 same, give their unit with `--dem-unit`; if not, first negate them, as `gdal_translate -a_scale -1` does"
+                "{name} has a vertical system of depths, which grow downward\nhelp: make them grow upward if they do \
+                 not, as `gdal_translate -ot Float32 -scale 0 1 0 -1` does, and then give their unit with `--dem-unit`"
             )));
         }
         if rules.nodata != NodataRule::Value {
@@ -100,14 +100,19 @@ impl<'a> Files<'a> {
         let ([dx, dy], is_bare) = (place.cell_size(), place.system().is_none());
         match (self.cell_size, place.has_position()) {
             (None, false) => Err(Error::input(format!("{name} gives no cell size\nhelp: set it with `--cell-size`"))),
-            (Some(side), false) => dem.placed_at([0.0; 2], [side; 2]).map_err(Error::input),
+            (Some(side), false) => match dem.placed_at([0.0; 2], [side; 2]).map_err(Error::input)? {
+                dem if dem.georeference().cell_size_in_metres() == [side; 2] => Ok(dem),
+                _ => Err(Error::input(format!(
+                    "{name} has a coordinate system that is not in metres, but no position\nhelp: give it a world file"
+                ))),
+            },
             (Some(side), true) if [dx, dy].iter().any(|it| (it / side - 1.0).abs() > SAME_SIDE) => {
                 Err(Error::input(format!("`--cell-size` is {side}, but {name} has cells of {dx} × {dy}")))
             }
             (Some(_), true) if is_bare => Ok(dem),
             (_, true) => {
                 let Err(error) = dem.check_square_cells() else { return Ok(dem) };
-                let mut message = format!("{error}\nhelp: give a source raster the same treatment");
+                let mut message = format!("{error}\nhelp: do the same to a source raster, but with `-r average`");
                 if is_bare && place.has_square_cells() {
                     message += &format!("\nhelp: or if the cells really are in metres, say so with `--cell-size {dy}`");
                 }

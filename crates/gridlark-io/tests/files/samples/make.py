@@ -12,12 +12,14 @@ RAMP = np.add.outer(3 * np.arange(18), np.arange(20) // 4)
 TILED = {"tiled": True, "blockxsize": 16, "blockysize": 16}
 
 
-def geotiff(name, dtype, values=RAMP, scale=None, **options):
+def geotiff(name, dtype, values=RAMP, scale=None, mask=None, **options):
     place = {"crs": "EPSG:32632", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
     with rasterio.open(f"map-{name}.tif", "w", "GTiff", 20, 18, 1, dtype=dtype, **place | options) as file:
         file.write(values.astype(dtype), 1)
         if scale:
             file.scales, file.offsets = [scale], [100]
+        if mask is not None:
+            file.write_mask(mask)
 
 
 geotiff("lzw", "int16", scale=0.5, compress="lzw", predictor=2, nodata=-1, endianness="big", **TILED)
@@ -31,6 +33,13 @@ geotiff(
     crs="+proj=tmerc +lon_0=11 +ellps=GRS80 +units=ft",
     transform=rasterio.Affine(10, 0, 5e5, 0, 10, 4e6),
 )
+geotiff("masked", "uint8", mask=RAMP > 2, compress="deflate", crs="EPSG:3857+6360")
+with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+    geotiff("side", "uint8", mask=RAMP > 2)
+os.replace("map-side.tif.msk", "mask-side.msk")
+os.remove("map-side.tif")
+with rasterio.open("map-alpha.tif", "w", "GTiff", 20, 18, 2, dtype="float32", alpha="yes", compress="deflate") as file:
+    file.write(np.stack([RAMP, RAMP > 2]).astype("float32"))
 
 COLOURS = np.stack([RAMP, 2 * RAMP, 255 - RAMP]).astype("uint8")
 for name, options in {
