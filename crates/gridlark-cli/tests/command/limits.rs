@@ -50,7 +50,7 @@ fn a_device_that_never_ends() {
 #[test]
 fn a_line_that_goes_on_for_gigabytes() {
     for (name, start, arguments, phrase) in [
-        ("a.asc", "ncols ", &*format!("{DEM} a.asc"), "goes on for 1 MiB with no space"),
+        ("a.asc", "ncols ", &*format!("{DEM} a.asc"), "neither a GeoTIFF nor a grid of text"),
         ("hillside.prj", "PROJCS[", &format!("{DEM} hillside.asc"), "it is larger than 1 MiB"),
         ("a.pgm", "P2 1 1 9 ", "sobel a.pgm", "it is larger than"),
         ("a.pgm", "P5 1 1 9 ", "sobel a.pgm", "it is larger than"),

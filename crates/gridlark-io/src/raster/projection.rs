@@ -22,11 +22,12 @@ const POLAR: &str = "polar";
 /// PROJ's name for each method, its codes in a GeoTIFF, and how its plain names in well-known text begin. The first
 /// match counts.
 #[rustfmt::skip]
-const METHODS: [(&str, &[u16], &[&str]); 20] = [
-    (SURVEY, &[2, 3, 4, 5, 6, 26, 27, 9815], &[
+const METHODS: [(&str, &[u16], &[&str]); 15] = [
+    (SURVEY, &[2, 3, 4, 5, 6, 18, 26, 27, 9815], &[
         "hotine", "obliquemercator", "rectifiedskew", "swiss", "laborde", "krovak", "newzealand", "tunisia", "colombia",
         "igac", "local", "bonnesouth", "hyperboliccassini", "modifiedazimuthal", "guam", "transversemercatorsouth",
         "transversemercatorzoned", "lambertconicnear", "lambertconicconformalwest", "lambertconicconformal1spvariantb",
+        "cassini",
     ]),
     ("tmerc", &[1], &["transversemercator", "gausskruger"]),
     ("webmerc", &[], &["mercatorauxiliarysphere", "popularvisualisation"]),
@@ -35,16 +36,11 @@ const METHODS: [(&str, &[u16], &[&str]); 20] = [
     ("laea", &[10], &["lambertazimuthal"]),
     ("aea", &[11], &["albers"]),
     ("aeqd", &[12], &["azimuthalequidistant"]),
-    ("eqdc", &[13], &["equidistantconic"]),
     (POLAR, &[15], &["polarstereographic", "stereographicnorthpole", "stereographicsouthpole"]),
     ("stere", &[14], &["stereographic"]),
     ("sterea", &[16], &["obliquestereographic", "doublestereographic"]),
     ("eqc", &[17], &["equirectangular", "equidistantcylindrical", "platecarree"]),
-    ("cass", &[18], &["cassini"]),
     ("mill", &[20], &["miller"]),
-    ("ortho", &[21], &["orthographic"]),
-    ("poly", &[22], &["polyconic", "americanpolyconic"]),
-    ("sinu", &[24], &["sinusoidal"]),
     ("cea", &[28], &["cylindricalequalarea", "lambertcylindricalequalarea", "behrmann"]),
     ("moll", &[], &["mollweide"]),
 ];

@@ -29,6 +29,8 @@ pub struct Layout {
     separator: Option<char>,
     /// The lines before the first point.
     preamble: usize,
+    /// The fields in a line.
+    count: usize,
     headings: Vec<String>,
 }
 
@@ -37,14 +39,12 @@ impl Layout {
     pub fn of(path: &Path, start: &[u8]) -> Option<Self> {
         let text = decode_text(start);
         let lines = Vec::from_iter(text.lines());
-        let (preamble, separator) = lines.iter().enumerate().find_map(|(at, line)| Some((at, separator_of(line)?)))?;
-        let count = fields(lines[preamble], separator).count();
+        let (sound, separator) = lines.iter().enumerate().find_map(|(at, line)| Some((at, separator_of(line)?)))?;
+        // A line before it that begins with a number is a faulty point, and no header.
+        let is_point = |line: &&str| fields(line, separator).next().is_some_and(is_number);
+        let preamble = lines[..sound].iter().position(is_point).unwrap_or(sound);
         let mut before = lines[..preamble].iter().filter(|line| !is_blank(line, separator));
-        let is_number = |field: &str| numbers::parse(&field.replace(',', ".")).is_some();
-        // Numbers before the first point are a short row of bare text, or the header of another format.
-        if count > MOST_FIELDS || before.clone().any(|line| fields(line, separator).next().is_some_and(is_number)) {
-            return None;
-        }
+        let count = Some(fields(lines[sound], separator).count()).filter(|&count| count <= MOST_FIELDS)?;
         // A unit in brackets stays with its heading, even where spaces separate the fields.
         let header = before
             .next_back()
@@ -52,11 +52,10 @@ impl Layout {
         let headings = Vec::from_iter(header.iter().flat_map(|it| fields(it, separator)).map(str::to_owned));
         let is_named = extension(&side_files::unpacked(path)) == "xyz";
         let is_list = is_named || header.is_some() || (separator.is_some() && count == 3);
-        is_list.then(|| Self {
-            separator,
-            preamble,
-            headings: if headings.len() == count { headings } else { Vec::new() },
-        })
+        // Where values have a separator, a header sets their number, so a decimal comma cannot pass for one.
+        let count = if separator.is_some() && headings.len() >= 3 { headings.len() } else { count };
+        let headings = if headings.len() == count { headings } else { Vec::new() };
+        is_list.then_some(Self { separator, preamble, count, headings })
     }
 
     /// Which fields are x, y and z.
@@ -112,13 +111,17 @@ pub fn read(path: &Path, layout: &Layout, most_cells: usize) -> io::Result<Store
         if points.len() == most_cells {
             return Err(invalid_data(format!("line {line} is beyond the limit of {most_cells} values")));
         }
-        let mut point = [0.0; 3];
-        for (axis, column) in columns.into_iter().enumerate() {
-            point[axis] = match fields(&text, layout.separator).nth(column) {
-                None => return Err(invalid_data(format!("line {line} has no {}", HEADINGS[axis][0]))),
-                Some("") if axis == 2 => f64::NAN,
-                Some(field) => numbers.read(&Word { bytes: field.as_bytes(), line })?,
-            };
+        let (mut point, mut count) = ([0.0; 3], 0);
+        for (column, field) in fields(&text, layout.separator).enumerate() {
+            match columns.iter().position(|&wanted| wanted == column) {
+                Some(2) if field.is_empty() => point[2] = f64::NAN,
+                Some(axis) => point[axis] = numbers.read(&Word { bytes: field.as_bytes(), line })?,
+                None => {}
+            }
+            count += 1;
+        }
+        if count != layout.count {
+            return Err(invalid_data(format!("line {line} has {count} fields, and should have {}", layout.count)));
         }
         text::push(&mut points, point, most_cells)?;
     }
@@ -142,17 +145,26 @@ pub fn from_bare_text(values: &[f64], columns: usize, most_cells: usize) -> io::
 
 /// The separator, if the line holds at least three numbers. Commas are decimal if anything else separates them.
 fn separator_of(line: &str) -> Option<Option<char>> {
-    let is_number = |field: &&str| !field.ends_with(',') && numbers::parse(&field.replace(',', ".")).is_some();
     let is_point = |separator: &Option<char>| {
-        let (count, numbers) = (fields(line, *separator).count(), fields(line, *separator).filter(is_number).count());
+        let (count, numbers) =
+            (fields(line, *separator).count(), fields(line, *separator).filter(|it| is_number(it)).count());
         // A point may have a name, or an empty z.
         numbers >= 3 && numbers + 2 > count || numbers == 2 && count == 3 && fields(line, *separator).last() == Some("")
     };
     [Some(';'), None, Some(',')].into_iter().find(is_point).filter(|_| !line.trim_start().starts_with(['#', '/']))
 }
 
-fn fields(line: &str, separator: Option<char>) -> impl Iterator<Item = &str> + Clone {
-    let parts = line.split(move |it: char| separator.map_or(is_space(it), |separator| it == separator));
+fn is_number(field: &str) -> bool {
+    !field.ends_with(',') && numbers::parse(&field.replace(',', ".")).is_some()
+}
+
+/// A separator between quotes is part of its field.
+fn fields(line: &str, separator: Option<char>) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let parts = line.split(move |it: char| {
+        is_quoted ^= it == '"';
+        !is_quoted && separator.map_or(is_space(it), |separator| it == separator)
+    });
     parts
         .filter(move |it| separator.is_some() || !it.is_empty())
         .map(|it| it.trim_matches(|it| is_space(it) || it == '"'))

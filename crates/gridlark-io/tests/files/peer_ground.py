@@ -37,7 +37,7 @@ PLACES = [
     ("EPSG:4326", 0, -86, 5042),
     ("EPSG:4087", 20, 50, 32634),
     ("EPSG:6933", -70, -55, 32719),
-    ("+proj=sinu +datum=WGS84", 85, 28, 32645),
+    ("+proj=laea +lat_0=90 +datum=WGS84", 45, 28, 32638),
     ("ESRI:54009", 139, 36, 32654),
 ]
 # The ways in which a file gives its system.

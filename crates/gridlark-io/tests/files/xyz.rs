@@ -25,6 +25,7 @@ fn every_spelling_of_a_list_reads_alike_whatever_its_name() {
         respelled("Survey of 2020\n\nX Y Z\n", |x, y, z| format!("{x} {y} {z}")),
         respelled("//X,Y,Z\n", |x, y, z| format!("{x},{y},{z}")) + ",,\n",
         respelled("\"Northing\";\"Easting\";\"DEM\"\n", |x, y, z| format!("{y};{x};{}", z.replace('.', ","))),
+        respelled("x,y,z\n", |x, y, z| format!("{x},{y},\"{}\"", z.replace('.', ","))),
         respelled("name,elevation,x,y\n", |x, y, z| format!("p,{z},{x},{y}")),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(POINTS), gzipped(POINTS)]) {
@@ -76,7 +77,8 @@ fn faults_in_a_list() {
     for (sound, faulty, message) in [
         ("125 205", "129 205", "its points are not on a regular grid"),
         ("125 205", "115 205", "it has two points at x = 115.0, y = 205.0"),
-        ("125 205 6", "125 205", "line 7 has no z"),
+        ("125 205 6", "125 205", "line 7 has 2 fields, and should have 3"),
+        ("215 1", "215 N/A", "line 2: `N/A` is not a number"),
         (" 6", " six", "line 7: `six` is not a number"),
         ("125 205", "nan 205", "it has a point at x = NaN"),
         (" 205", " 215", "all of its points have one y"),
@@ -84,6 +86,9 @@ fn faults_in_a_list() {
         assert_says(&refusal(format!("x y z\n{}", POINTS.replace(sound, faulty))), message);
     }
     assert_says(&refusal(respelled("id x y dem\n", |x, y, z| format!("7 {x} {y} {z}"))), "does not say which columns");
+    for (z, message) in [("2,5", "line 2 has 4 fields, and should have 3"), ("\"1,004.25\"", "has a comma")] {
+        assert_says(&refusal(respelled("x,y,z\n", |x, y, _| format!("{x},{y},{z}"))), message);
+    }
     let folder = Folder::new();
     for text in [POINTS, "0 0 1\n1 0 1\n0 1 1\n1 1 1\n1 2 1\n"] {
         assert_says(
