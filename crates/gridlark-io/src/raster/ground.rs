@@ -133,7 +133,8 @@ impl Raster {
         let Some((code, cell)) = target else {
             let command = advice::warp(&format!("{source_option}-t_srs EPSG:CODE"), self.file());
             return format!(
-                "help: if that system is the right one, project it into a local one, such as its UTM zone, with: {command}"
+                "help: if that system is the right one, project it into a local one, such as its UTM zone, \
+                 with: {command}"
             );
         };
         let side: f64 = format!("{:.1e}", cell.area().sqrt()).parse().expect("it was a number");
@@ -141,7 +142,7 @@ impl Raster {
         format!("help: project it with: {command}")
     }
 
-    /// Tells `gdalwarp` the coordinate system if it would not find that, since it would then relabel the map in silence.
+    /// Tells `gdalwarp` the coordinate system if it would not find that, since it would then just relabel the map.
     fn source_option(&self) -> String {
         let Some(system) = self.georeference.system().filter(|_| !self.shows_system) else { return String::new() };
         let prj = side_files::find(self.file(), "prj", side_files::replacing_extension).map(|it| advice::argument(&it));

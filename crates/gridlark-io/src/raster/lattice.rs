@@ -47,7 +47,8 @@ pub fn fill(points: &[Point], most_cells: usize) -> io::Result<Stored> {
         values[index] = z;
     }
     // Rounded coordinates always lie on some fine grid, but there few points have a neighbour.
-    let has_neighbour = |at: usize| (at % columns > 0 && is_given[at - 1]) || (at >= columns && is_given[at - columns]);
+    let has_neighbour =
+        |at: usize| (!at.is_multiple_of(columns) && is_given[at - 1]) || (at >= columns && is_given[at - columns]);
     if 2 * (0..cells).filter(|&at| is_given[at] && has_neighbour(at)).count() < points.len() {
         return Err(scattered());
     }
@@ -59,7 +60,8 @@ pub fn fill(points: &[Point], most_cells: usize) -> io::Result<Stored> {
 
 fn scattered() -> io::Error {
     invalid_data(
-        "it is a list of x, y and z, but its points are not on a regular grid\nhelp: interpolate them onto one, as gdal_grid does",
+        "it is a list of x, y and z, but its points are not on a regular grid\n\
+         help: interpolate them onto one, as gdal_grid does",
     )
 }
 

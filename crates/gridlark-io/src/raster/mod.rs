@@ -1,7 +1,7 @@
 //! Geographic rasters. Files have the northern row first and memory has the southern, so only this module flips rows.
 //!
 //! `read` lists the steps of reading. The formats are `geotiff`, `text` and `xyz`, and `foreign` names the others. A
-//! coordinate `system` leads to a `projection`, by which cells are measured on the `ground`, and to the `units` of values.
+//! coordinate `system` leads to a `projection`, by which cells are measured on the `ground`, and to `units`.
 
 pub(crate) mod advice;
 pub(crate) mod foreign;

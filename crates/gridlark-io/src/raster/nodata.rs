@@ -26,7 +26,8 @@ impl Raster {
         let (value, cell) = (self.values[index], self.georeference.describe_cell(index));
         let cure = advice::translate(&format!("-unscale -ot Float64 -a_nodata {value:?}"), self.file());
         Err(Mismatch(format!(
-            "{}, {cell}: {value:?} looks like a marker, but is not the file's NODATA value\nhelp: declare it with: {cure}",
+            "{}, {cell}: {value:?} looks like a marker, but is not the file's NODATA value\n\
+             help: declare it with: {cure}",
             self.name()
         )))
     }

@@ -56,8 +56,8 @@ const PARAMETERS: [(&str, &[u16], &[&str]); 7] = [
     ("y_0", &[3083, 3087, 3091], &["falsenorthing", "northingat"]),
 ];
 
-/// The systems of continents and of the world, in version 12.029 of the EPSG registry, that the built-in table lacks. The others that
-/// it lacks are the grids of surveys, or keep areas and nearly keep shapes.
+/// The systems of continents and of the world, in version 12.029 of the EPSG registry, that the built-in table lacks.
+/// The others that it lacks are the grids of surveys, or keep areas and nearly keep shapes.
 const CONTINENTAL: [RangeInclusive<u16>; 5] = [8857..=8859, 9040..=9040, 9354..=9354, 10592..=10603, 27701..=27707];
 /// The projections that Arc/Info's older `.prj` files name, and that are true to scale or keep areas.
 const ARC_INFO_SURVEYS: [&str; 6] = ["UTM", "STATEPLANE", "TRANSVERSE", "GREATBRITAIN_GRID", "ALBERS", "UNKNOWN"];
@@ -163,7 +163,7 @@ impl Definition {
         }
         *self.parameters.entry("lon_0").or_default() += self.prime_meridian;
         let parameters: String = self.parameters.iter().map(|(name, value)| format!(" +{name}={value:?}")).collect();
-        Projection::new(&format!("{}{parameters}", self.method), self.ellipsoid, self.metres_per_unit)
+        Projection::surface(&format!("{}{parameters}", self.method), self.ellipsoid, self.metres_per_unit)
     }
 }
 
@@ -208,10 +208,10 @@ impl Projection {
     }
 
     fn geographic(ellipsoid: [f64; 2], degrees_per_unit: f64) -> Option<Surface> {
-        Self::new("longlat", ellipsoid, degrees_per_unit.to_radians())
+        Self::surface("longlat", ellipsoid, degrees_per_unit.to_radians())
     }
 
-    fn new(definition: &str, [radius, flattening]: [f64; 2], unit: f64) -> Option<Surface> {
+    fn surface(definition: &str, [radius, flattening]: [f64; 2], unit: f64) -> Option<Surface> {
         let minor = radius * (1.0 - flattening);
         let on_globe = |it: &str| Proj::from_proj_string(&format!("+proj={it} +a={radius:?} +b={minor:?}")).ok();
         Some(Surface::Globe(Box::new(Self {

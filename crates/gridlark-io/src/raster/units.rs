@@ -80,7 +80,8 @@ impl Raster {
                     format!("{name} has values in {}, which is not a known unit of length", excerpt(unit))
                 }
                 (None, metres) => format!(
-                    "{name} has coordinates in units of {metres:.4} m, and does not say whether its values are in those too"
+                    "{name} has coordinates in units of {metres:.4} m, and does not say whether \
+                     its values are in those too"
                 ),
             }));
         };

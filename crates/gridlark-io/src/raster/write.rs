@@ -117,7 +117,7 @@ impl Raster {
             None => {}
         }
         remove_side_files(path)?;
-        // The format has no place for a unit, and metres go without saying unless the coordinate system suggests another.
+        // The format has no place for a unit, and metres go without saying unless the system suggests another.
         let is_implied = self.metres_per_value() == Some(1.0)
             && self.metres_per_coordinate() == 1.0
             && system.and_then(CoordinateSystem::vertical).is_none_or(|it| it.unit == METRE_NAME);

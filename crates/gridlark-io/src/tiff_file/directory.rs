@@ -8,7 +8,7 @@ use tiff::tags::{PhotometricInterpretation, Tag, Type};
 
 /// The subfile type of a mask at full resolution.
 const MASK: u64 = 4;
-/// GDAL puts the mask before or among the overviews, of which there are never this many. It also ends a list that loops.
+/// GDAL puts the mask before or among the overviews, which are never this many. This also ends a list that loops.
 const MOST_IMAGES: usize = 64;
 
 /// The few tags of an image that are needed to choose it and to show it to the decoder.

@@ -75,9 +75,10 @@ fn lists_of_points() {
 fn files_beside_a_raster() {
     let compound = format!(r#"COMPD_CS["both",{PRJ},VERT_CS["height",UNIT["metre",1]]]"#);
     let second = r#"GEOGCRS["WGS 84",AXIS["x",east,LENGTHUNIT["foot",0.3048]],ID["EPSG",4326]]"#;
+    let vertical = r#"VERTCS["d",UNIT["e",0.3048]]"#;
     let [conic, polar] = ["Lambert_Conformal_Conic", "Stereographic_North_Pole"].map(|method| {
         let parameters = r#"PARAMETER["Standard_Parallel_1",60],PARAMETER["False_Northing",1000],UNIT["Foot",0.3048]"#;
-        format!(r#"PROJCS["a",GEOGCS["b",SPHEROID["c",6378137,298]],PROJECTION["{method}"],{parameters}],VERTCS["d",UNIT["e",0.3048]]"#)
+        format!(r#"PROJCS["a",GEOGCS["b",SPHEROID["c",6378137,298]],PROJECTION["{method}"],{parameters}],{vertical}"#)
     });
     let older = "Projection UTM\nZone 32\nUnits METERS\nZunits FEET\n";
     fuzz("a.prj", 1500, &[PRJ, &compound, second, &conic, &polar, older, "EPSG:3857+6360"], |bytes, path| {

@@ -9,7 +9,7 @@ import rasterio
 from rasterio import CRS, Affine
 from rasterio.warp import transform
 
-# A system, a longitude and a latitude in it, and the EPSG code that a refusal should suggest if cells are not square there.
+# A system, a longitude and a latitude, and the EPSG code that a refusal should suggest if cells are not square there.
 PLACES = [
     ("EPSG:32632", 9, 47, None),
     ("EPSG:25833", 30, 70, None),

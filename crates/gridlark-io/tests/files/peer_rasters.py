@@ -171,7 +171,7 @@ def make():
 
 
 def read(path):
-    """The values with north at the top and NaN for NODATA, the edges, the marker, the coordinate system and the unit."""
+    """The values with north at the top and NaN for NODATA, the edges, the marker, the system and the unit."""
     with rasterio.Env(AAIGRID_DATATYPE="Float64"), rasterio.open(path) as file:
         values = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
         west, first, east, last = file.bounds
