@@ -116,10 +116,12 @@ impl Run {
     fn of_simulation(
         case: &Case,
         program: &Program,
-        simulation: Simulation,
+        mut simulation: Simulation,
         precision: Precision,
         console: Console,
     ) -> Self {
+        // `finish` checks.
+        simulation.defer_checks();
         Self {
             name: case.name.clone(),
             console,
@@ -260,6 +262,8 @@ impl Run {
     }
 
     fn conclude(&mut self, digest: Option<u64>) -> Result<Report> {
+        let checked = self.simulation.check_finite().map_err(Error::from);
+        checked.inspect_err(|error| self.keeper.iter_mut().for_each(|keeper| keeper.record_failure(error)))?;
         self.await_all_ranks();
         let stepping = self.elapsed();
         self.progress = None;

@@ -76,7 +76,7 @@ fn a_job_of_any_size_compiles_only_a_few_variants() {
         Program::precompile(&model, Cluster::imagine(side * side, &layout("cpu")).unwrap(), &choices)
     };
     if let Some(few) = common::if_installed(modules(2)) {
-        assert_eq!((few, modules(64).unwrap()), (4, 4));
+        assert_eq!((few, modules(64).unwrap()), (5, 5));
     }
 }
 

@@ -44,11 +44,11 @@ fn branches(_: &Model, u: Real, inner: &dyn Fn(Real) -> Real) -> Real {
 }
 
 fn loops(model: &Model, u: Real, inner: &dyn Fn(Real) -> Real) -> Real {
-    model.repeat_while(1, u, |u| u.ge(0.0), |u| inner(u + 1.0))
+    model.repeat_at_most(1, u, |u| u.ge(0.0), |u| inner(u + 1.0))
 }
 
 fn iterations(model: &Model, u: Real, inner: &dyn Fn(Real) -> Real) -> Real {
-    model.iterate(1, u, |u| u.ge(0.0).all(), |u| inner(u + 1.0))
+    model.iterate_at_most(1, u, |u| u.ge(0.0).all(), |u| inner(u + 1.0))
 }
 
 type Level = fn(&Model, Real, &dyn Fn(Real) -> Real) -> Real;
@@ -78,6 +78,21 @@ fn deep_and_wide_expressions_need_little_stack() {
         for model in forms.map(updating) {
             assert_eq!(first_row(interpreted(&model)), [10_000.0, 10_001.0, 10_002.0, 10_003.0]);
             assert!(!Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source.is_empty());
+        }
+    });
+}
+
+#[test]
+fn loops_that_must_converge_nest_10_deep_and_far_deeper_ones_are_refused_at_once() {
+    capped(|| {
+        let levels: [Level; 2] = [
+            |model, u, inner| model.repeat_while(9, u, |u| u.lt(10.0), |u| inner(u + 1.0)),
+            |model, u, inner| model.iterate(9, u, |u| u.lt(10.0).any(), |u| inner(u + 1.0)),
+        ];
+        for level in levels {
+            assert_eq!(first_row(interpreted(&updating(|model, u| nested(model, u, level, 10))))[0], 10.0);
+            let error = Program::compile(&updating(|model, u| nested(model, u, level, 32)), Device::reference());
+            assert!(error.unwrap_err().to_string().starts_with("a loop or a branch may hold at most"));
         }
     });
 }

@@ -191,10 +191,14 @@ fn check_pointwise_operations(precision: Precision, reals: [f64; 21]) {
         }),
     ];
     for (number, (case, ..)) in real_cases.iter().enumerate() {
-        model.update(model.state(&format!("real{number}"), a), *case);
+        let state = model.state(&format!("real{number}"), a);
+        model.update(state, *case);
+        model.allow_non_finite(state);
     }
     for (number, (case, _)) in conversions.iter().enumerate() {
-        model.update(model.state(&format!("conversion{number}"), *case), *case);
+        let state = model.state(&format!("conversion{number}"), *case);
+        model.update(state, *case);
+        model.allow_non_finite(state);
     }
     for (number, (case, _)) in int_cases.iter().enumerate() {
         model.update(model.state(&format!("int{number}"), m), *case);

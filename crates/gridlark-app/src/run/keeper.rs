@@ -171,6 +171,10 @@ impl Keeper {
         self.outputs.record_failure(error);
     }
 
+    pub fn record_failure(&mut self, error: &Error) {
+        self.outputs.record_failure(error);
+    }
+
     fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {
         self.checkpoints.save(simulation, has_stopped).inspect_err(|error| self.outputs.record_failure(error))
     }

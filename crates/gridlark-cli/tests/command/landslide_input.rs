@@ -117,7 +117,14 @@ fn a_dem_whose_cells_are_not_known_squares_is_refused_with_the_cure() {
         FILES,
         &["10.00 × 20.00 m on the ground", "gdalwarp -tr 10 10"],
     );
-    assert_refused(&with_files("9 8\n7 6", "1 0\n0 0"), FILES, &["set it with `--cell-size`"]);
+}
+
+#[test]
+fn a_dem_with_no_cell_size_has_cells_of_one_metre_and_says_so() {
+    let printed =
+        with_files("9 8\n7 6", "3 0\n0 0").run(&format!("landslide {FILES} --steps 0 --device reference --json"), 0);
+    assert!(printed.stderr.contains("for cells of 1 m; set it with `--cell-size`"), "{}", printed.stderr);
+    assert_eq!(printed.json()["results"]["volume_m3"], 3.0);
 }
 
 #[test]

@@ -57,7 +57,10 @@ fn a_run_ends_at_the_first_test_that_its_residual_passes() {
 #[test]
 fn a_run_that_diverges_says_so() {
     let sandbox = with_input(&[(3, "1 10"), (6, "5000"), (9, "1e6"), (12, "1.99"), (18, "8 8 8")]);
-    assert_mentions(&sandbox.run("lu --device reference", 1).stderr, &["has diverged", "smaller dt"]);
+    assert_mentions(
+        &sandbox.run("lu --device reference", 1).stderr,
+        &["step 63: `density` turns NaN at (0, 0, 0)", "shorter time step"],
+    );
 }
 
 #[test]

@@ -66,7 +66,7 @@ impl<'a> Files<'a> {
     }
 
     fn read_dem(&self, rules: Rules, remarks: &mut Remarks) -> Result<Raster> {
-        let dem = self.with_square_cells(read_raster(self.dem, self.dem_unit)?)?;
+        let dem = self.with_square_cells(read_raster(self.dem, self.dem_unit)?, &mut remarks.warnings)?;
         let (place, name) = (dem.georeference(), self.dem.display());
         let [width, height] = place.cell_size_in_metres();
         if [width, height] != place.cell_size() {
@@ -95,11 +95,17 @@ impl<'a> Files<'a> {
     }
 
     /// The model passes material between cells as if all were squares of one size.
-    fn with_square_cells(&self, dem: Raster) -> Result<Raster> {
+    fn with_square_cells(&self, dem: Raster, warnings: &mut Vec<String>) -> Result<Raster> {
         let (place, name) = (dem.georeference(), self.dem.display());
         let ([dx, dy], is_bare) = (place.cell_size(), place.system().is_none());
         match (self.cell_size, place.has_position()) {
-            (None, false) => Err(Error::input(format!("{name} gives no cell size\nhelp: set it with `--cell-size`"))),
+            // That is what GDAL takes too, and no thickness depends on it.
+            (None, false) => {
+                warnings.push(format!(
+                    "{name} gives no cell size, so volumes and areas are for cells of 1 m; set it with `--cell-size`"
+                ));
+                Ok(dem)
+            }
             (Some(side), false) => match dem.placed_at([0.0; 2], [side; 2]).map_err(Error::input)? {
                 dem if dem.georeference().cell_size_in_metres() == [side; 2] => Ok(dem),
                 _ => Err(Error::input(format!(

@@ -132,7 +132,7 @@ impl Routine {
     }
 }
 
-/// Copies what `roots` need, with each cycle at `turn`, and returns their copies.
+/// Copies what `roots` need, with each cycle that has no stand-in at `turn`, and returns their copies.
 pub(crate) fn copy(
     from: &Graph,
     into: &mut Graph,
@@ -140,9 +140,9 @@ pub(crate) fn copy(
     turn: usize,
     stand_in: impl Fn(NodeId) -> Option<StandIn>,
 ) -> Vec<NodeId> {
-    let stand_in = |id: NodeId| match &from[id].op {
-        Op::Cycle(turns) => Some(StandIn::Older(turns[turn % turns.len()])),
-        _ => stand_in(id),
+    let stand_in = |id: NodeId| match (stand_in(id), &from[id].op) {
+        (None, Op::Cycle(turns)) => Some(StandIn::Older(turns[turn % turns.len()])),
+        (given, _) => given,
     };
     let live = from.ancestry(roots, |id| match stand_in(id) {
         Some(StandIn::Older(other)) => vec![other],

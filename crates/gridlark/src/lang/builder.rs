@@ -11,6 +11,7 @@ use super::handle::Handle;
 use super::hidden_rules::Sides;
 use super::limits::{self, MAX_OFFSET};
 use super::precision::Pin;
+use super::staggering::Trend;
 use super::value::Term;
 use super::{Axis, Precision};
 use crate::Error;
@@ -79,6 +80,8 @@ pub(super) struct Builder {
     pub failures: Failures,
     /// For each node with edge rules, the sides that each rule was given for.
     pub rule_scopes: HashMap<NodeId, Vec<Sides>>,
+    /// For some nodes and periodic axes.
+    pub trends: HashMap<(NodeId, usize), Trend>,
     /// While a column program is being written.
     pub script: Option<Script>,
     /// The loops and branches that are open, other than a column program's.
@@ -104,6 +107,7 @@ impl Builder {
             column_drafts: Vec::new(),
             failures: Failures::default(),
             rule_scopes: HashMap::new(),
+            trends: HashMap::new(),
             script: None,
             nesting: 0,
             precision: Precision::default(),

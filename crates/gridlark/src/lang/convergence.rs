@@ -2,6 +2,7 @@
 //!
 //! A comparison with NaN is false, so `residual.gt(tolerance)` would end a solver that has broken down. Here such a
 //! comparison counts as unknown, and a loop has converged only if its condition is false whatever the unknown ones are.
+//! `max` and `count` hide a NaN from the comparison, so the carried values that the condition reads must stay finite too.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -28,6 +29,7 @@ pub(super) struct Loop {
     pub meaning: Limit,
     pub limit: NodeId,
     pub stand_ins: Vec<NodeId>,
+    pub initial: Vec<NodeId>,
     pub condition: NodeId,
 }
 
@@ -61,10 +63,48 @@ impl Builder {
         if ended.meaning == Limit::IsAccepted {
             return Ok(None);
         }
-        let [holds, may_hold] = self.truth(ended.condition, &ended.stand_ins)?.map(|truth| at_exit(self, truth));
+        let [holds, mut may_hold] = self.truth(ended.condition, &ended.stand_ins)?;
+        let read = self.sources_in_loop(ended);
+        for (&carried, &initial) in ended.stand_ins.iter().zip(&ended.initial).filter(|(it, _)| read.contains(it)) {
+            if self.graph[carried].ty.is_float() {
+                let mut has_turned = self.has_turned(carried, initial)?;
+                if ended.kind == LoopKind::OverGrid && self.graph[has_turned].domain != Domain::SCALAR {
+                    has_turned = self.reduce(has_turned, Reducer::Max, None)?;
+                }
+                may_hold = self.binary(Binary::Or, may_hold, has_turned)?;
+            }
+        }
+        let [holds, may_hold] = [holds, may_hold].map(|truth| at_exit(self, truth));
         let cut_off = self.failure_where(holds, self.cut_off(ended, domain))?;
         let unknown = (may_hold != holds).then(|| self.failure_where(may_hold, self.unknown(ended.kind, domain)));
         self.earliest([Some(cut_off), unknown.transpose()?])
+    }
+
+    /// The nodes of a loop that its condition is computed from.
+    fn sources_in_loop(&self, ended: &Loop) -> HashSet<NodeId> {
+        let (mut found, mut pending) = (HashSet::new(), vec![ended.condition]);
+        while let Some(id) = pending.pop() {
+            if Some(&id) >= ended.stand_ins.first() && found.insert(id) {
+                pending.extend(self.operands(&self.graph[id].op));
+            }
+        }
+        found
+    }
+
+    /// Whether `value` is NaN or infinite, and did not start so.
+    fn has_turned(&mut self, value: NodeId, initial: NodeId) -> Result<NodeId, Fault> {
+        let (size, infinity) = (
+            self.pointwise(Pointwise::Unary(Unary::Abs), &[value])?,
+            self.constant(Type::Real, f64::INFINITY.to_bits()),
+        );
+        let (is_finite, is_same) =
+            (self.binary(Binary::Less, size, infinity)?, self.binary(Binary::Equal, value, initial)?);
+        let (is_sound, was_nan) = (self.binary(Binary::Or, is_finite, is_same)?, self.is_nan(initial)?);
+        self.binary(Binary::Or, is_sound, was_nan).and_then(|it| self.pointwise(Pointwise::Unary(Unary::Not), &[it]))
+    }
+
+    fn is_nan(&mut self, value: NodeId) -> Result<NodeId, Fault> {
+        self.binary(Binary::Equal, value, value).and_then(|it| self.pointwise(Pointwise::Unary(Unary::Not), &[it]))
     }
 
     /// A loop may compare in one round, and carry the answer to its condition. This fails where that answer is unknown.
@@ -98,7 +138,7 @@ impl Builder {
     }
 
     fn unknown(&self, kind: LoopKind, domain: Domain) -> Check {
-        let message = format!("`{}` has not converged, since its condition compares a NaN", kind.name());
+        let message = format!("`{}` has not converged, since its condition meets a NaN or an infinity", kind.name());
         Check { message, domain, line: Some(self.line), help: None }
     }
 
@@ -166,8 +206,7 @@ impl Builder {
         }
         let (computed, mut may_hold) = (operands.map(|id| Some(id).filter(|&id| constant(id).is_none())), comparison);
         for operand in computed.into_iter().flatten() {
-            let is_number = self.binary(Binary::Equal, operand, operand)?;
-            let is_nan = self.pointwise(Pointwise::Unary(Unary::Not), &[is_number])?;
+            let is_nan = self.is_nan(operand)?;
             may_hold = self.binary(Binary::Or, may_hold, is_nan)?;
         }
         Ok([comparison, may_hold])

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Axis;
 use super::builder::{Builder, Fault};
-use super::hidden_rules::{Sides, side_bit};
+use super::hidden_rules::{Sides, never_acts, side_bit};
 use super::value::{Operand, Term, Value};
 use crate::graph::{AXES, AXIS_NAMES, Domain, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger, Type};
 
@@ -58,6 +58,8 @@ impl<V: Value> Edge<V> {
 #[derive(Clone, Copy, Debug)]
 pub struct Edges<V> {
     sides: [[Option<Scoped<V>>; 2]; AXES],
+    /// A side whose own rule has been lost under one for its whole axis.
+    lost: Option<(usize, Side)>,
 }
 
 /// A side's rule, and all the sides that it was given for.
@@ -68,7 +70,7 @@ const EVERYWHERE: Sides = Sides::MAX;
 impl<V: Value> Edges<V> {
     /// No rules yet.
     pub fn new() -> Self {
-        Self { sides: [[None; 2]; AXES] }
+        Self { sides: [[None; 2]; AXES], lost: None }
     }
 
     /// Sets the rule at both ends of `axis`.
@@ -91,7 +93,11 @@ impl<V: Value> Edges<V> {
 
     fn with(mut self, axis: Axis, sides: &[Side], edge: Edge<V>) -> Self {
         let scope = sides.iter().map(|&side| side_bit(axis as usize, side)).sum();
-        sides.iter().for_each(|&side| self.sides[axis as usize][side as usize] = Some((edge, scope)));
+        for &side in sides {
+            if self.sides[axis as usize][side as usize].replace((edge, scope)).is_some_and(|(_, old)| old < scope) {
+                self.lost = Some((axis as usize, side));
+            }
+        }
         self
     }
 
@@ -118,6 +124,7 @@ impl<V: Value> Edges<V> {
         let (ty, domain) = (builder.graph[operand].ty, builder.graph[operand].domain);
         builder.require_grid(operand)?;
         let periodic = builder.graph.shape.periodic;
+        self.lost.map_or(Ok(()), |(axis, side)| Err(never_acts(axis, side)))?;
         self.check_axes(builder, domain)?;
         let (mut rules, mut scopes) = (Vec::new(), BTreeMap::<Sides, Sides>::new());
         for axis in domain.axes().iter().rev().filter(|&axis| !periodic[axis]) {
@@ -156,6 +163,6 @@ impl<V: Value> Default for Edges<V> {
 
 impl<V: Value> From<Edge<V>> for Edges<V> {
     fn from(edge: Edge<V>) -> Self {
-        Self { sides: [[Some((edge, EVERYWHERE)); 2]; AXES] }
+        Self { sides: [[Some((edge, EVERYWHERE)); 2]; AXES], lost: None }
     }
 }

@@ -112,11 +112,14 @@ impl Builder {
                 self.earliest([of[0], taken])
             }
             // `is_wet & value.gt(0.0)` needs the value only where it is wet.
-            Op::Pointwise(Pointwise::Binary(op @ (Binary::And | Binary::Or)), operands)
-                if ty == Type::Bool && of.contains(&None) =>
-            {
-                let (guard, other) = if of[0].is_none() { (operands[0], of[1]) } else { (operands[1], of[0]) };
-                self.failure_of_arm(guard, if op == Binary::And { [other, None] } else { [None, other] })
+            Op::Pointwise(Pointwise::Binary(op @ (Binary::And | Binary::Or)), operands) if ty == Type::Bool => {
+                let mut failures = vec![self.failure_of_both([of[0], of[1]])?];
+                for (guard, other) in [(operands[0], of[1]), (operands[1], of[0])] {
+                    failures.push(
+                        self.failure_of_arm(guard, if op == Binary::And { [other, None] } else { [None, other] })?,
+                    );
+                }
+                self.earliest(failures)
             }
             Op::Shift(_, offset) => self.shift(first, offset, within(domain)).map(Some),
             Op::Edges(_, rules) => self.failure_with_edges(first, &rules, domain).map(Some),
@@ -141,6 +144,15 @@ impl Builder {
         }
         let [taken, otherwise] = arms.map(|arm| self.or_none(arm));
         self.pointwise(Pointwise::Select, &[condition, taken, otherwise]).map(Some)
+    }
+
+    /// The first of two failures, where there are both. Neither operand of `&` can then be trusted to decide.
+    fn failure_of_both(&mut self, failures: [Failure; 2]) -> Result<Failure, Fault> {
+        let [Some(a), Some(b)] = failures else { return Ok(None) };
+        let (first, last, none) =
+            (self.binary(Binary::Min, a, b)?, self.binary(Binary::Max, a, b)?, self.or_none(None));
+        let has_both = self.binary(Binary::Less, last, none)?;
+        self.failure_of_arm(has_both, [Some(first), None])
     }
 
     fn failure_with_edges(

@@ -94,7 +94,14 @@ impl Model {
             let next = builder.successors(&stand_ins, next, NEXT)?;
             let spread = |(new, &old): (NodeId, &NodeId)| builder.broadcast(new, builder.graph[old].domain, NEXT);
             let next: Vec<NodeId> = next.into_iter().zip(&stand_ins).map(spread).collect::<Result<_, _>>()?;
-            let whole = Loop { kind: LoopKind::OverGrid, meaning, limit, stand_ins: stand_ins.clone(), condition };
+            let whole = Loop {
+                kind: LoopKind::OverGrid,
+                meaning,
+                limit,
+                stand_ins: stand_ins.clone(),
+                initial: first.clone(),
+                condition,
+            };
             let draft = IterationDraft { stand_ins: stand_ins.clone(), initial: first, condition: goes_on, next };
             results = builder.close_iteration(&whole, draft)?;
             Ok(limit)

@@ -14,6 +14,8 @@ const MAX_OPERATIONS: usize = 250_000;
 const MAX_DECLARATIONS: usize = 4096;
 /// A failure has room for more, so no check's number is that of none.
 const MAX_CHECKS: usize = 1 << 16;
+/// With two results at each level, the work doubles with each.
+const MAX_BODY: usize = 1 << 20;
 /// Passes recurse into the bodies of loops and branches, though never along an expression.
 const MAX_NESTING: usize = 32;
 
@@ -25,6 +27,13 @@ pub(super) fn operations(count: usize) -> Result<(), Fault> {
 pub(super) fn declarations(count: usize) -> Result<(), Fault> {
     let kinds = "states, parameters, outputs, records, requirements and stop conditions";
     require(count <= MAX_DECLARATIONS, || format!("a model may have at most {MAX_DECLARATIONS} {kinds} in all"))
+}
+
+pub(super) fn body(size: usize) -> Result<(), Fault> {
+    require(size <= MAX_BODY, || {
+        let how = "one inside it counts once for each of its results, and once more if it must converge";
+        format!("a loop or a branch may hold at most {MAX_BODY} operations, where {how}")
+    })
 }
 
 pub(super) fn checks(count: usize) -> Result<(), Fault> {

@@ -2,7 +2,7 @@
 //!
 //! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::builder::{Builder, Written};
@@ -48,6 +48,7 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                     let types = (id.0..id.0 + draft.next.len()).map(|result| float_type(builder.pin(NodeId(result))));
                     let draft = lowered.draft(draft, lengths[draft.start.0], &types.collect::<Vec<_>>(), line);
                     let (region, operands) = draft.cut_from(&lowered.graph);
+                    limits::body(region.body.iter().map(|(op, _)| size(op)).sum()).map_err(|fault| fault.at(line))?;
                     current = Some((Arc::new(region), operands));
                 }
                 let (region, operands) = current.clone().expect("results come in order");
@@ -70,6 +71,8 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                     let [stand_ins, initial, next] = [stand_ins, initial, next].map(|ids| lowered.copies(ids));
                     let draft = IterationDraft { stand_ins, initial, condition: lowered.copy(*condition), next };
                     let (cut, operands) = draft.cut_from(&lowered.graph, &|op| describe_stored(op, states))?;
+                    limits::body(cut.graph.ids().map(|id| size(&cut.graph[id].op)).sum())
+                        .map_err(|fault| fault.at(line))?;
                     iteration = Some((Arc::new(cut), operands));
                 }
                 let (iteration, operands) = iteration.clone().expect("results come in order");
@@ -102,6 +105,15 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
     Ok(lowered)
 }
 
+/// The operations that passes visit for a node. Each result of a loop or a branch has the whole body.
+fn size(op: &Op) -> usize {
+    match op {
+        Op::Region(region, ..) => region.body.iter().map(|(op, _)| size(op)).sum(),
+        Op::Iterate(iteration, ..) => iteration.graph.ids().map(|id| size(&iteration.graph[id].op)).sum(),
+        _ => 1,
+    }
+}
+
 impl Lowered {
     /// What a node of the written graph became.
     pub fn copy(&self, written: NodeId) -> NodeId {
@@ -123,9 +135,14 @@ impl Lowered {
     /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.
     fn substituted(&mut self, value: NodeId, old: &[NodeId], new: &[NodeId]) -> NodeId {
         let graph = &mut self.graph;
-        let (varies, is_needed) = (graph.descent(old), graph.ancestry(&[value], |id| graph[id].op.operands()));
+        let (mut needed, mut pending) = (BTreeSet::new(), vec![value]);
+        while let Some(id) = pending.pop() {
+            if Some(&id) > old.first() && needed.insert(id) {
+                pending.extend(graph[id].op.operands());
+            }
+        }
         let mut copies: HashMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
-        for id in graph.ids().filter(|id| varies[id.0] && is_needed[id.0] && !old.contains(id)) {
+        for id in needed.into_iter().filter(|id| !old.contains(id)) {
             let Node { op, ty, mut domain } = graph[id].clone();
             let op = op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
             for operand in op.operands().into_iter().filter(|_| !op.ends_pass()) {

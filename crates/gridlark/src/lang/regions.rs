@@ -207,7 +207,14 @@ impl Builder {
         stand_ins: &[NodeId],
     ) -> Result<Vec<NodeId>, Fault> {
         let (count, condition) = (draft.next.len(), draft.condition);
-        let whole = Loop { kind: LoopKind::AtPoint, meaning, limit, stand_ins: stand_ins[..count].to_vec(), condition };
+        let whole = Loop {
+            kind: LoopKind::AtPoint,
+            meaning,
+            limit,
+            stand_ins: stand_ins[..count].to_vec(),
+            initial: draft.initial.clone(),
+            condition,
+        };
         let before = self.failure_of(&[&draft.initial[..], &[limit]].concat())?;
         let mut in_round = vec![self.failure_of(&[&draft.next[..], &[condition]].concat())?];
         in_round.extend(self.failures_of_carried_tests(&whole, &draft.next)?.into_iter().map(Some));

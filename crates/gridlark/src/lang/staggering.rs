@@ -1,6 +1,6 @@
 //! From cells to nodes, and back.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use super::builder::{Builder, Fault, Written};
 use super::{Axis, Real};
@@ -65,17 +65,17 @@ impl Builder {
     }
 
     /// Whether `value` is a multiple of the coordinate along `axis`, plus something periodic.
-    fn grows_along(&self, value: NodeId, axis: usize) -> bool {
+    fn grows_along(&mut self, value: NodeId, axis: usize) -> bool {
         let (mut needed, mut pending) = (BTreeSet::new(), vec![value]);
         while let Some(id) = pending.pop() {
-            if self.graph[id].domain.axes().has(axis) && needed.insert(id) {
+            if self.graph[id].domain.axes().has(axis) && !self.trends.contains_key(&(id, axis)) && needed.insert(id) {
                 pending.extend(self.operands(&self.graph[id].op));
             }
         }
-        let mut trends: HashMap<NodeId, Trend> = HashMap::new();
         for id in needed {
             let (op, operands) = (&self.graph[id].op, self.operands(&self.graph[id].op));
-            let of: Vec<Trend> = operands.iter().map(|it| trends.get(it).copied().unwrap_or(Trend::Level)).collect();
+            let of: Vec<Trend> =
+                operands.iter().map(|&it| self.trends.get(&(it, axis)).copied().unwrap_or(Trend::Level)).collect();
             let trend = match op {
                 Written::Plain(Op::Index(_)) => Trend::Linear,
                 Written::Plain(Op::Pointwise(op, _)) => Trend::of(*op, &of),
@@ -83,15 +83,15 @@ impl Builder {
                 Written::Call(Elementary::Sin | Elementary::Cos, _) => Trend::Periodic,
                 _ => Trend::of_any_function(&of),
             };
-            trends.insert(id, trend);
+            self.trends.insert((id, axis), trend);
         }
-        trends.get(&value) == Some(&Trend::Linear)
+        self.trends.get(&(value, axis)) == Some(&Trend::Linear)
     }
 }
 
 /// How a value goes along a periodic axis.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Trend {
+pub(super) enum Trend {
     Level,
     Periodic,
     Linear,

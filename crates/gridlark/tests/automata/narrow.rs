@@ -8,8 +8,11 @@ const STARTS: [i64; 8] = [0, 1, -1, 255, 256, 65535, i32::MAX as i64, -(1 << 40)
 fn growing() -> Model {
     let model = Model::new(Grid::new([37, 2]).periodic());
     let start = model.state_from_fn("start", |[x, _]| STARTS[x % 8]);
-    let states =
-        [model.state_as::<u8>("u8", start), model.state_as::<u16>("u16", start), model.state_as::<i32>("i32", start)];
+    let states = [
+        model.state_as::<u8>("u8", start & 0xff),
+        model.state_as::<u16>("u16", start & 0xffff),
+        model.state_as::<i32>("i32", start << 32 >> 32),
+    ];
     states.into_iter().for_each(|state| model.update(state, state * state.at([1, 0]) - 3));
     model
 }

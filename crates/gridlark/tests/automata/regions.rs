@@ -14,7 +14,7 @@ fn each_point_loops_until_its_condition_or_the_limit() {
     let model = Model::new(Grid::new([75, 3]));
     let start = 1 + model.index(Axis::X) + 75 * model.index(Axis::Y);
     let first = (start, model.constant(0), start);
-    let (_, steps, highest) = model.repeat_while(
+    let (_, steps, highest) = model.repeat_at_most(
         model.parameter("limit", 0),
         first,
         |(n, ..)| n.ne(1),

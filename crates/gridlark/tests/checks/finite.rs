@@ -135,7 +135,11 @@ fn no_value_that_a_nan_has_reached_goes_to_the_caller() {
     let u = model.state("u", model.constant(3000.5).on(Place::CELLS));
     model.update(u, u - 1.0 + 0.0 * u.sqrt());
     model.output("positive", u.gt(0.0).count());
-    let reads: [fn(&mut Simulation) -> gridlark::Result<()>; 4] = [
+    model.record("positive", u.gt(0.0).count());
+    model.update(model.state("last_count", 0), u.gt(0.0).count());
+    let reads: [fn(&mut Simulation) -> gridlark::Result<()>; 6] = [
+        |simulation| simulation.get::<i64>("last_count").map(drop),
+        |simulation| simulation.take_record::<i64>("positive").map(drop),
         |simulation| simulation.get::<i64>("positive").map(drop),
         |simulation| simulation.read::<f64>("u").map(drop),
         |simulation| simulation.digest().map(drop),
@@ -144,7 +148,7 @@ fn no_value_that_a_nan_has_reached_goes_to_the_caller() {
         },
     ];
     for read in reads {
-        let mut simulation = interpreted(&model);
+        let mut simulation = compiled(&model, Device::cpu().unwrap(), "");
         let outcome = (0..3003).try_for_each(|_| simulation.run(1).map(drop)).and_then(|()| read(&mut simulation));
         assert_eq!(complaint_of(outcome).0, 3002);
     }
@@ -161,4 +165,19 @@ fn without_a_history_the_error_gives_the_steps_since_the_last_check() {
     simulation.write("u", &values).unwrap();
     let message = "`u` has turned infinite within the last 6 steps, and is so".to_owned();
     assert_eq!(complaint_of(simulation.run(6)), (6, message, vec![CELLS - 2], None));
+}
+
+#[test]
+fn a_state_that_is_computed_to_be_all_nan_from_the_start_is_no_mask() {
+    let starting = |first: fn(&Model) -> Real| {
+        let model = Model::new(Grid::new([4]));
+        let u = model.state("u", first(&model));
+        model.update(u, 2.0 * u);
+        interpreted(&model)
+    };
+    let mut computed = starting(|model| (model.parameter("depth", -1.0) * model.position::<1>()[0]).sqrt());
+    assert_eq!(complaint_of(computed.run(1)), (0, "`u` is NaN".to_owned(), vec![0], None));
+    computed.write("u", &[1.0, f64::NAN, 1.0, 1.0]).unwrap();
+    computed.run(1).unwrap();
+    starting(|model| model.constant(f64::NAN).on(Place::CELLS)).run(1).unwrap();
 }

@@ -38,7 +38,12 @@ fn a_solver_that_has_not_converged_fails_the_step() {
 #[test]
 fn a_nan_does_not_pass_for_converged() {
     type Solve = fn(&Model, Real) -> Real;
-    let solvers: [(&str, Solve); 6] = [
+    let solvers: [(&str, Solve); 9] = [
+        ("iterate", |model, u| model.iterate(99, u, |u| u.gt(0.1).count().gt(0), |u| (u - 9.0).sqrt())),
+        ("repeat_while", |model, u| {
+            model.repeat_while(99, [u, u], |[a, b]| a.max(b).gt(0.1), |[a, b]| [0.0 * a, (b - 9.0).sqrt()])[0]
+        }),
+        ("repeat_while", |model, u| model.repeat_while(99, u + 2.0, |u| u.gt(1e-9 * u), |u| u * u)),
         ("iterate", |model, u| model.iterate(99, u, |u| u.abs().maximum().gt(0.1), |u| (u - 9.0).sqrt())),
         ("iterate", |model, u| model.iterate(99, u, |u| u.abs().gt(0.1).any(), |u| (u - 9.0).sqrt())),
         ("iterate", |model, u| {
@@ -57,7 +62,7 @@ fn a_nan_does_not_pass_for_converged() {
     for (name, solve) in solvers {
         let (model, u) = ramp();
         model.output("solved", solve(&model, u).gt(0.0));
-        let message = format!("`{name}` has not converged, since its condition compares a NaN");
+        let message = format!("`{name}` has not converged, since its condition meets a NaN or an infinity");
         assert_eq!(complaint_of(interpreted(&model).read::<bool>("solved")).1, message);
     }
 }
@@ -65,7 +70,11 @@ fn a_nan_does_not_pass_for_converged() {
 #[test]
 fn a_loop_that_is_cut_off_fails_whatever_uses_it_at_its_own_point() {
     type Use = fn(&Model, Real, &dyn Fn(Real) -> Real) -> Real;
-    let uses: [Use; 9] = [
+    let uses: [Use; 10] = [
+        |model, u, count| {
+            model.columns([], |_| u.gt(9.0).select(count(u), u))
+                + (count(u).gt(0.0) & count(u).lt(9.0)).select(1.0, 0.0)
+        },
         |_, u, count| count(u),
         |_, u, count| count(u).edges(Edge::mirror()).at([2]),
         |_, u, count| u + count(u).sum(),
@@ -121,7 +130,9 @@ fn a_loop_may_be_cut_off_where_its_result_is_discarded() {
     ];
     model.update(
         u,
-        masked.into_iter().sum::<Real>() + (u.lt(5.0) & left.gt(0.0)).select(9.0, 0.0) + left.slice(Axis::X, 4),
+        masked.into_iter().sum::<Real>()
+            + (u.lt(5.0) & left.gt(0.0) & left.lt(9.0)).select(9.0, 0.0)
+            + left.slice(Axis::X, 4),
     );
     for mut simulation in everywhere(&model) {
         simulation.run(1).unwrap();
@@ -148,4 +159,17 @@ fn a_limit_may_be_accepted_and_rounds_may_be_fixed() {
     for mut simulation in [interpreted(&model), compiled(&model, Device::cpu().unwrap(), "")] {
         assert_eq!(loops.map(|it| (it.0, simulation.get::<f64>(it.0).unwrap())), loops.map(|it| (it.0, it.2)));
     }
+}
+
+#[test]
+fn a_loop_in_a_column_fails_through_the_arrays_that_it_stores_to() {
+    let (model, u) = ramp();
+    let left = model.columns([], |column| {
+        let (left, nothing) = (column.array([], u), model.constant(0));
+        let _ = model.repeat_while(4, nothing, |_| left.get(()).gt(0.0), |it| (left.set((), left.get(()) - 1.0), it).1);
+        left.get(())
+    });
+    model.output("left", left);
+    let (_, message, point, _) = complaint_of(interpreted(&model).read::<f64>("left"));
+    assert_eq!((&message[..], point), (CUT_OFF, vec![5]));
 }

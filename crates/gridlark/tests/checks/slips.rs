@@ -36,7 +36,10 @@ fn an_edge_rule_that_cannot_act_is_refused() {
     assert_refused(compile(plate().periodic(), |_, u| mean(u.edges(hot(Axis::X)))), "x is periodic");
     assert_refused(compile(plate(), |_, u| mean(u.edges(hot(Axis::Z)))), "a 2-D grid has no z axis");
     assert_refused(compile(plate(), |_, u| mean(u.sum_along(Axis::X).edges(hot(Axis::X)))), "no x axis for the rule");
-    let hidden: [fn(Real) -> Real; 4] = [
+    let hidden: [fn(Real) -> Real; 7] = [
+        |u| mean(u.edges(hot(Axis::X).along(Axis::X, Edge::clamp()))),
+        |u| mean((2.0 * u.edges(Edge::negated_mirror())).edges(Edge::clamp())),
+        |u| mean((2.0 * u.edges(hot(Axis::X))).edges(Edges::new().along(Axis::X, Edge::clamp()))),
         |u| mean(u.edges(hot(Axis::X)).edges(Edge::mirror())),
         |u| mean(u.edges(hot(Axis::X)).edges(Edges::new().low(Axis::X, Edge::clamp()))),
         |u| mean(u.edges(Edge::negated_mirror()).edges(Edge::mirror())),
@@ -49,7 +52,8 @@ fn an_edge_rule_that_cannot_act_is_refused() {
 
 #[test]
 fn rules_that_act_somewhere_or_change_nothing_are_accepted() {
-    let sound: [fn(Real) -> Real; 5] = [
+    let sound: [fn(Real) -> Real; 6] = [
+        |u| mean((0.5 * u.edges(Edge::value(0.0))).edges(Edge::value(0.0))),
         |u| mean(u.edges(Edge::mirror()).edges(Edges::new().low(Axis::X, Edge::value(1.0)))),
         |u| mean(u.edges(Edge::mirror()).edges(Edge::mirror())),
         |u| mean(u.edges(hot(Axis::X))) + mean(u.edges(hot(Axis::X)).edges(Edge::mirror())),

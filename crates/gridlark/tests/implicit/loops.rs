@@ -9,7 +9,7 @@ use crate::common::{compiled, interpreted};
 fn halving() -> Model {
     let model = Model::new(Grid::new([5]));
     let u = model.state("u", (model.index(Axis::X) + 1).to_real());
-    let (small, rounds) = model.iterate(
+    let (small, rounds) = model.iterate_at_most(
         model.parameter("limit", 1000),
         (u, model.constant(0)),
         |(u, _)| u.maximum().ge(1.0),
@@ -63,4 +63,16 @@ fn an_explanation_counts_one_round_and_says_so() {
     let plan = Program::explain(&halving(), Cluster::imagine(2, &layout).unwrap(), &<_>::default()).unwrap();
     assert!(plan.iterates && plan.to_string().contains("one round of each `iterate`"));
     assert_eq!(plan.meetings, 2, "the condition is tested before the loop, and after a round");
+}
+
+#[test]
+fn a_round_reads_a_cycle_at_the_turn_of_its_step() {
+    let model = Model::new(Grid::new([2]));
+    let u = model.state("u", (model.index(Axis::X) + 1).to_real());
+    let factor = model.cycle([u.maximum(), u.sum()]);
+    model.update(u, model.iterate_times(2, u, |it| it * factor));
+    for mut simulation in [interpreted(&model), compiled(&model, Device::cpu().unwrap(), "")] {
+        simulation.run(2).unwrap();
+        assert_eq!(simulation.read::<f64>("u").unwrap(), [4.0 * 144.0, 8.0 * 144.0]);
+    }
 }

@@ -168,21 +168,23 @@ impl Column {
         condition: impl FnOnce(B) -> Bool,
         next: impl FnOnce(B) -> B,
     ) -> B {
-        let none: Int = self.0.derive_one(|builder| Ok(builder.or_none(None)));
+        let mut outer_arrays = 0;
+        let none: Int = self.0.derive_one(|builder| {
+            outer_arrays = builder.script()?.draft.arrays.len();
+            Ok(builder.or_none(None))
+        });
         let (carried, rounds_left, failure) = (self.array([], initial), self.array([], limit), self.array([], none));
         // The condition is tested once more after the last round, to tell whether the limit has cut the loop off.
-        let tests = limit.max(0).min(i64::MAX - 1) + 1;
+        let tests = if meaning == Limit::IsFailure { limit.max(0).min(i64::MAX - 1) + 1 } else { limit };
         let anchor = tests.0.derive(|builder, it| builder.open_block(|_| Head::While(it)).map(|()| it));
         let (current, left, so_far) = (carried.get(()), rounds_left.get(()), failure.get(()));
         let holds = condition(current);
         let (goes_on, mut parts) = (holds & left.gt(0), None);
         let at_exit: Int = anchor.derive_one(|builder| {
             let (limit, condition) = (builder.node(Term::Handle(limit.0))?, builder.node(Term::Handle(holds.0))?);
-            let stand_ins = builder.nodes(current)?;
-            let (whole, domain) = (
-                Loop { kind: LoopKind::AtPoint, meaning, limit, stand_ins, condition },
-                builder.script()?.draft.domain,
-            );
+            let (stand_ins, initial) = (builder.nodes(current)?, builder.with_precisions(initial)?);
+            let whole = Loop { kind: LoopKind::AtPoint, meaning, limit, stand_ins, initial, condition };
+            let domain = builder.script()?.draft.domain;
             let failure = builder.failure_to_converge(parts.insert(whole), domain, |_, value| value)?;
             Ok(builder.or_none(failure))
         });
@@ -200,13 +202,22 @@ impl Column {
         failure.set((), so_far.min(in_round));
         rounds_left.set((), left - 1);
         carried.set((), next);
-        anchor.perform(Builder::close_block);
+        let mut has_effects = false;
+        anchor.perform(|builder| {
+            has_effects = builder.script()?.stores_to_first(outer_arrays);
+            builder.close_block()
+        });
 
         let (results, failure) = (carried.get(()), failure.get(()));
-        anchor.derive_all(results, |builder| {
-            let (results, failure) = (builder.nodes(results)?, builder.nodes(failure)?[0]);
+        failure.0.perform(|builder| {
+            let (results, failure) = (builder.nodes((results, failure))?, builder.node(Term::Handle(failure.0))?);
             builder.mark(&results, (meaning == Limit::IsFailure).then_some(failure));
-            Ok(results)
-        })
+            Ok(())
+        });
+        if has_effects {
+            // What the loop has stored is used whatever becomes of its results, and storing this counts as a use.
+            let _ = self.array([], failure);
+        }
+        results
     }
 }

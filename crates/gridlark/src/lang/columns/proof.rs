@@ -6,6 +6,7 @@
 //! A branch that depends on anything else is a *guard*. An element that is stored under some guards may be loaded under
 //! the same ones, in a later loop too: `when(is_wet(k), ..)` is one guard wherever `k` has the same value.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -14,8 +15,8 @@ use crate::graph::{Access, Bounds, ColumnsDraft, Domain, Head, Memory, NodeId, O
 use crate::lang::builder::{Builder, Written};
 use crate::lang::intervals::Interval;
 
-/// After about this many loads and stores, whatever is still in question counts as unproven.
-const MAX_WORK: usize = 1 << 19;
+/// After about this many statements and operations, whatever is still in question counts as unproven.
+const MAX_WORK: usize = 1 << 22;
 
 /// Conditions are compared through this many operations.
 const MAX_DEPTH: usize = 10;
@@ -49,18 +50,19 @@ struct Prover<'a> {
     /// What each load reads, and how many loops are around it.
     loads: HashMap<NodeId, (&'a Access, usize)>,
     accesses_seen: usize,
-    work: usize,
+    work: Cell<usize>,
     doubts: Doubts,
 }
 
 pub(super) fn doubts(builder: &Builder, draft: &ColumnsDraft) -> Doubts {
     let (counters, guards, loads, doubts) = Default::default();
     let set_under = vec![Vec::new(); draft.arrays.len()];
-    let mut prover = Prover { builder, draft, counters, guards, set_under, loads, accesses_seen: 0, work: 0, doubts };
+    let mut prover =
+        Prover { builder, draft, counters, guards, set_under, loads, accesses_seen: 0, work: Cell::new(0), doubts };
     let questions = prover.questions(&draft.body);
     let at_most = std::mem::take(&mut prover.doubts);
     prover.run(&questions);
-    if prover.work > MAX_WORK { at_most } else { prover.doubts }
+    if prover.is_exhausted() { at_most } else { prover.doubts }
 }
 
 impl<'a> Prover<'a> {
@@ -102,13 +104,13 @@ impl<'a> Prover<'a> {
 
     fn run(&mut self, questions: &[Question]) {
         for question in questions {
-            self.work += 1;
+            self.charge(1);
             match *question {
-                _ if self.work > MAX_WORK => return,
+                _ if self.is_exhausted() => return,
                 Question::Declare(array) => {
                     let length = self.draft.arrays[array].1 as usize;
-                    self.work += length / 16;
-                    self.set_under[array] = vec![None; if self.work > MAX_WORK { 0 } else { length }];
+                    self.charge(length / 16);
+                    self.set_under[array] = vec![None; if self.is_exhausted() { 0 } else { length }];
                 }
                 Question::Access { number, access, is_load } => self.access(number, access, is_load),
                 Question::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
@@ -117,7 +119,7 @@ impl<'a> Prover<'a> {
                         self.counters.push((counter, Interval::exactly(value)));
                         self.run(inner);
                         self.counters.pop();
-                        if self.work > MAX_WORK {
+                        if self.is_exhausted() {
                             return;
                         }
                     }
@@ -128,7 +130,7 @@ impl<'a> Prover<'a> {
                     None => self.run_under(self.hash_of(condition, MAX_DEPTH), inner),
                 },
                 // No later guard has this number, so what the loop sets counts only inside it.
-                Question::Block(Head::While(_), ref inner) => self.run_under(self.work as u64, inner),
+                Question::Block(Head::While(_), ref inner) => self.run_under(self.work.get() as u64, inner),
             }
         }
     }
@@ -143,6 +145,7 @@ impl<'a> Prover<'a> {
     fn access(&mut self, number: usize, access: &Access, is_load: bool) {
         let (shape, reached) = self.locate(number, access);
         let Memory::Array(array) = access.memory else { return };
+        self.charge(reached.count() / 8);
         let (set_under, guards) = (&mut self.set_under[array], &self.guards);
         if set_under.is_empty() || self.doubts.arrays.contains(&array) {
             return;
@@ -152,7 +155,6 @@ impl<'a> Prover<'a> {
                 .as_ref()
                 .is_some_and(|own| own.iter().all(|guard| guards.contains(guard)))
         };
-        self.work += reached.count() / 8;
         match is_load {
             true if !reached.points().all(is_set) => _ = self.doubts.arrays.insert(array),
             false if reached.count() == 1 && !is_set(reached.low) => {
@@ -164,6 +166,7 @@ impl<'a> Prover<'a> {
 
     /// Values with the same hash are equal in a column. Those with different ones may be too.
     fn hash_of(&self, id: NodeId, depth: usize) -> u64 {
+        self.charge(1);
         let (mut hasher, node) = (DefaultHasher::new(), &self.builder.graph[id]);
         let of = |parts: Vec<NodeId>| parts.into_iter().map(|part| self.hash_of(part, depth - 1)).collect::<Vec<_>>();
         let counter = self.counters.iter().find(|(counter, _)| *counter == id);
@@ -204,6 +207,17 @@ impl<'a> Prover<'a> {
     }
 
     fn interval(&self, id: NodeId) -> Interval {
-        self.builder.interval(id, &|id| self.counters.iter().find(|(counter, _)| *counter == id).map(|it| it.1))
+        self.builder.interval(id, &|id| {
+            self.charge(1);
+            self.counters.iter().find(|(counter, _)| *counter == id).map(|it| it.1)
+        })
+    }
+
+    fn charge(&self, work: usize) {
+        self.work.set(self.work.get() + work);
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.work.get() > MAX_WORK
     }
 }

@@ -21,6 +21,17 @@ pub(in crate::lang) struct Script {
     arrays: Vec<(NodeId, Lengths, usize)>,
 }
 
+impl Script {
+    /// Whether the innermost open block stores to any of the first so many arrays.
+    pub(super) fn stores_to_first(&self, arrays: usize) -> bool {
+        let mut stores = false;
+        Statement::walk(self.open.last().map_or(&[], |(_, body)| body), &mut |statement| {
+            stores |= matches!(statement, Statement::Store(Access { memory: Memory::Array(array), .. }, _) if *array < arrays);
+        });
+        stores
+    }
+}
+
 pub(super) fn checked_shape(shape: &[usize]) -> Result<Lengths, Fault> {
     let count = shape.iter().fold(1_usize, |count, &length| count.saturating_mul(length));
     if shape.len() > AXES || !(1..=MAX_COUNT).contains(&count) {

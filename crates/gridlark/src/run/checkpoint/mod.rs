@@ -14,7 +14,7 @@ mod pieces;
 mod restore;
 mod save;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};

@@ -81,9 +81,10 @@ impl Simulation {
                 .zip(row)
                 .for_each(|(value, &word)| *value = E::from_word(E::TYPE.observable(word)));
         })?;
-        // Scalar states are checked after every batch, and reading one is not collective.
-        if matches!(item, Item::Result(..)) || domain != Domain::SCALAR {
-            self.check_before_giving(|| values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?;
+        match item {
+            Item::Parameter(_) => {}
+            Item::State(_) if domain == Domain::SCALAR => self.check_before_giving_scalars()?,
+            _ => self.check_before_giving(|| values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?,
         }
         Ok(values)
     }

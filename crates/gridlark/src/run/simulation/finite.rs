@@ -9,7 +9,7 @@
 use std::time::{Duration, Instant};
 
 use super::Simulation;
-use crate::graph::{Definition, Domain, TIME_STATE, Word, count_non_finite};
+use crate::graph::{Definition, Domain, IeeeMode, NodeId, Op, TIME_STATE, Word, count_non_finite};
 use crate::run::engine::Item;
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ pub(super) type Counts = [u64; 2];
 pub(super) struct Watch {
     /// The states that must not turn, each with its counts at the last check.
     pub states: Vec<(usize, Counts)>,
-    /// Those that may not gain NaN or infinity from the host either. A clock that did would never reach its end.
+    /// Those whose NaNs and infinities are no mask, wherever they come from. Such a clock would never reach its end.
     distrusted: Vec<usize>,
     /// Whether the host has since written values that change those counts.
     is_stale: bool,
@@ -37,6 +37,8 @@ pub(super) struct Watch {
     cost: Duration,
     prompt_checks: usize,
     may_hide_nan: bool,
+    /// Whether a record or a scalar state may hide one, and the program has not promised a later check.
+    guards_scalars: bool,
 }
 
 impl Watch {
@@ -46,6 +48,9 @@ impl Watch {
             states.iter().map(|it| definition.graph.extent(definition.states[it.0].node).wide_count()).sum();
         let prompt_checks = (PROMPT_BYTES / (8 * points + 1)).clamp(1, PROMPT_CHECKS) as usize;
         let may_hide_nan = definition.may_hide_nan();
+        let is_scalar =
+            |(state, next): (usize, NodeId)| state > TIME_STATE && definition.graph[next].domain == Domain::SCALAR;
+        let has_scalars = !definition.own_records().is_empty() || definition.updates().any(is_scalar);
         Self {
             states,
             distrusted: vec![TIME_STATE],
@@ -55,6 +60,7 @@ impl Watch {
             cost: Duration::MAX,
             prompt_checks,
             may_hide_nan,
+            guards_scalars: may_hide_nan && has_scalars,
         }
     }
 
@@ -81,13 +87,52 @@ impl Simulation {
         Ok(())
     }
 
+    /// Makes the check for NaN and infinity now, if it has been put off. Collective.
+    pub fn check_finite(&mut self) -> Result<()> {
+        let _mode = IeeeMode::enter();
+        self.recount().and_then(|()| self.check_last_steps())
+    }
+
+    /// Promises to call [`Self::check_finite`] before any record or scalar state is trusted. Those then bring on no check,
+    /// which saves time if [`Self::run`] is called for a few steps at a time. Collective.
+    pub fn defer_checks(&mut self) {
+        self.watch.guards_scalars = false;
+    }
+
+    /// Checks before a record or a scalar state goes to the caller. That is not collective, so several ranks have
+    /// checked at the end of the call that took the steps.
+    pub(super) fn check_before_giving_scalars(&mut self) -> Result<()> {
+        if self.watch.guards_scalars && self.ranks().count() == 1 { self.check_last_steps() } else { Ok(()) }
+    }
+
+    /// Counts the initial state. A state that arithmetic has made all NaN is no mask, and fails unless the host writes it.
+    pub(super) fn count_at_start(&mut self) -> Result<()> {
+        self.recount()?;
+        let (definition, watch) = (&self.routines.definition, &mut self.watch);
+        let graph = &definition.graph;
+        for (state, counts) in watch.states.iter_mut().filter(|(state, _)| definition.states[*state].given.is_none()) {
+            let initial = definition.states[*state].initial;
+            let moved = |&id: &NodeId| if let Op::Shift(operand, _) = graph[id].op { Some(operand) } else { None };
+            let source = std::iter::successors(Some(initial), moved).last().unwrap_or(initial);
+            if u128::from(counts[0]) == graph.extent(initial).wide_count()
+                && !matches!(graph[source].op, Op::Constant(_))
+            {
+                (*counts, watch.is_stale) = ([0; 2], true);
+                watch.distrusted.push(*state);
+            }
+        }
+        Ok(())
+    }
+
     /// Checks after a batch of steps if that is due, or if a scalar has turned, since those are at hand. Collective.
     pub(super) fn check_if_due(&mut self, ends_call: bool) -> Result<()> {
         let is_prompt = ends_call && self.watch.prompt_checks > 0;
         self.watch.prompt_checks -= usize::from(is_prompt);
         let is_paid_for = self.watch.unchecked >= Some(self.watch.cost.saturating_mul(STEPPING_PER_CHECK));
         let scalars = self.count_scalars()?;
-        let is_due = is_prompt || self.first_turned(&scalars).is_some() || !self.ranks().all(!is_paid_for);
+        let gives_scalars = ends_call && self.watch.guards_scalars && self.ranks().count() > 1;
+        let is_due =
+            is_prompt || gives_scalars || self.first_turned(&scalars).is_some() || !self.ranks().all(!is_paid_for);
         if is_due { self.check_last_steps() } else { Ok(()) }
     }
 
@@ -100,6 +145,7 @@ impl Simulation {
     /// Prepares for the host to write `words` to a state. Collective.
     pub(super) fn check_before_writing(&mut self, state: usize, words: &[Word]) -> Result<()> {
         let Some(&(_, counts)) = self.watch.states.iter().find(|it| it.0 == state) else { return Ok(()) };
+        self.watch.distrusted.retain(|&other| other != state || state == TIME_STATE);
         if counts != [0; 2] || !self.ranks().all(count_non_finite(words) == [0; 2]) {
             self.check_last_steps()?;
             self.watch.is_stale = true;

@@ -79,7 +79,7 @@ impl Simulation {
         if let Some(check) = program.routines.start_check {
             simulation.refuse_failure(Item::Result(check, 0), 0)?;
         }
-        simulation.recount().map(|()| simulation)
+        simulation.count_at_start().map(|()| simulation)
     }
 
     /// Takes up to `steps` steps, and returns when the device has finished them. Collective.
@@ -188,6 +188,7 @@ impl Simulation {
     /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step. A record
     /// on points has one for each point of the first step, then of the second, and so on.
     pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
+        self.check_before_giving_scalars()?;
         let definition = &self.routines.definition;
         let index = definition.own_records().iter().position(|record| record.name == name);
         let index =
@@ -213,8 +214,7 @@ impl Simulation {
     /// A hash of every state, the clock included. Equal runs have equal digests on any devices and ranks. Collective.
     pub fn digest(&mut self) -> Result<u64> {
         let _mode = IeeeMode::enter();
-        self.recount()?;
-        self.check_last_steps()?;
+        self.check_finite()?;
         self.boxes.digest(&mut *self.engine, &self.routines.definition)
     }
 
