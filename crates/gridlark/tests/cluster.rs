@@ -179,3 +179,31 @@ fn a_borrowed_communicator_is_the_ranks() {
         assert_eq!(simulation.get::<f64>("total").unwrap(), (side * side) as f64);
     });
 }
+
+/// Only glibc tells an exit handler the status, so the shim is built here as for any other C library.
+#[test]
+fn without_glibc_a_rank_that_exits_early_ends_the_job() {
+    const QUITTER: &str = "GRIDLARK_TEST_QUITTER";
+    if let Ok(quitter) = std::env::var(QUITTER) {
+        let cluster = Cluster::open(&Ranks::world().unwrap(), &layout("cpu")).unwrap();
+        let mut simulation = Program::compile(&stencil(Grid::new([8, 8]), STAR), &cluster).unwrap().start().unwrap();
+        simulation.run(1).unwrap();
+        if quitter == cluster.ranks().rank().to_string() {
+            std::process::exit(1);
+        }
+        return assert_eq!(simulation.get::<f64>("total").unwrap(), 5.0 * 64.0);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let [script, wrapper] = ["script", "mpicc"].map(|name| folder.path().join(name));
+    let text = "#!/bin/sh\nsed -i s/__GLIBC__/NEVER_DEFINED/ \"$TMPDIR/shim.c\" && exec mpicc \"$@\"\n";
+    std::fs::write(&script, text).unwrap();
+    // A file that this process has written may still be open in another test's child, and could then not be run.
+    assert!(std::process::Command::new("install").arg(&script).arg(&wrapper).status().unwrap().success());
+    for (quitter, status) in [("nobody", 0), ("1", 1)] {
+        let Some(mut job) = common::mpi::mpirun(2) else { return };
+        job.arg(std::env::current_exe().unwrap()).args([std::thread::current().name().unwrap(), "--exact"]);
+        job.env(QUITTER, quitter).env("MPICC", &wrapper).env("GRIDLARK_CACHE", folder.path().join("cache"));
+        let output = job.output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+    }
+}

@@ -65,7 +65,7 @@ impl Ranks {
         unsafe { Communicator::borrow(handle) }.map(Self::connect)
     }
 
-    /// The rank that a launcher gave this process, if one started several. It needs no MPI.
+    /// The rank that a launcher gave this process, unless it is known to have started no others. It needs no MPI.
     #[doc(hidden)]
     pub fn launched_rank() -> Option<usize> {
         Launcher::find().map(|launcher| launcher.rank)
@@ -137,10 +137,12 @@ impl Ranks {
             (Ok(world), _) => world.fail(status, report),
             (Err(cause), launcher) => {
                 // Without MPI the ranks cannot confer, so the higher ones give the lower time to end the job. A wrong
-                // launcher is wrong for all, but any other cause may be this machine's alone.
+                // launcher is wrong for all, and the first rank knows it if it was given a count. Any other cause may
+                // be this machine's alone.
                 let rank = launcher.map_or(0, |launcher| launcher.rank);
                 thread::sleep(rank.checked_ilog2().map_or(Duration::ZERO, |log| PATIENCE + 2 * LAST_WORDS * log));
-                if rank == 0 || !matches!(cause, Error::Usage(_)) {
+                let first_knows = matches!(cause, Error::Usage(_)) && launcher.is_some_and(|it| it.count.is_some());
+                if rank == 0 || !first_knows {
                     report();
                 }
                 thread::sleep(LAST_WORDS);

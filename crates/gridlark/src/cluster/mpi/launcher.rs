@@ -1,8 +1,16 @@
 //! What the program that started this process says about the job.
 
+use std::collections::HashMap;
 use std::ffi::c_int;
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
 use std::sync::LazyLock;
+use std::time::Duration;
 use std::{env, fs};
+
+use super::slurm::{self, Task};
+
+pub(super) type Variables = HashMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::cluster) struct Launcher {
@@ -10,76 +18,194 @@ pub(in crate::cluster) struct Launcher {
     pub rank: usize,
     /// Not every launcher says.
     pub count: Option<usize>,
+    /// Whether there are certainly other processes. Without a count, the first rank may have to ask MPI.
+    pub has_peers: bool,
     /// How Debian calls the compiler wrapper of its MPI, where several are installed.
     pub wrapper: Option<&'static str>,
 }
 
-/// The name, the variables of the rank and of the count, and the wrapper. `mpirun` may run inside a Slurm step, so it
-/// comes first. `SLURM_NTASKS` would not do, since a batch script has it too.
-const KNOWN: [(&str, &str, &str, Option<&str>); 5] = [
-    ("Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", Some("mpicc.openmpi")),
-    ("MPICH's mpiexec", "MPI_LOCALRANKID", "PMI_SIZE", Some("mpicc.mpich")),
-    ("srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", None),
-    ("a PMI launcher", "PMI_RANK", "PMI_SIZE", None),
-    ("a PMIx launcher", "PMIX_RANK", "", None),
+/// The variables that a launcher sets. An empty name stands for one that it lacks.
+struct Convention {
+    name: &'static str,
+    /// It must be set, like `rank`.
+    mark: &'static str,
+    rank: &'static str,
+    count: &'static str,
+    count_on_machine: &'static str,
+    wrapper: Option<&'static str>,
+}
+
+impl Convention {
+    const fn new(name: &'static str, rank: &'static str, count: &'static str) -> Self {
+        Self { name, mark: rank, rank, count, count_on_machine: "", wrapper: None }
+    }
+
+    const fn of_mpich(rank: &'static str, count: &'static str) -> Self {
+        Self {
+            mark: "MPI_LOCALRANKID",
+            count_on_machine: "MPI_LOCALNRANKS",
+            wrapper: Some("mpicc.mpich"),
+            ..Self::new("MPICH's mpiexec", rank, count)
+        }
+    }
+}
+
+/// The first that is found counts. Any launcher may run inside a scheduler's job, so those come last.
+const CONVENTIONS: [Convention; 11] = [
+    Convention {
+        wrapper: Some("mpicc.openmpi"),
+        ..Convention::new("Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
+    },
+    // With `-pmi-port`.
+    Convention::of_mpich("PMI_ID", ""),
+    Convention::of_mpich("PMI_RANK", "PMI_SIZE"),
+    Convention::new("MVAPICH's mpirun_rsh", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    Convention { count_on_machine: "PALS_LOCAL_SIZE", ..Convention::new("Cray's mpiexec", "PALS_RANKID", "PMI_SIZE") },
+    Convention::new("Cray's aprun", "ALPS_APP_PE", "PMI_SIZE"),
+    Convention::new("a PMI launcher", "PMI_RANK", "PMI_SIZE"),
+    Convention { mark: "PMI_PORT", ..Convention::new("a PMI launcher", "PMI_ID", "") },
+    Convention::new("a PMIx launcher", "PMIX_RANK", ""),
+    Convention::new("Flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
+    // `SLURM_NTASKS` would not do, since a batch script has it too.
+    Convention { mark: slurm::COUNT, ..Convention::new("srun", slurm::RANK, slurm::COUNT) },
 ];
 
 impl Launcher {
     /// `None` if the process is on its own, or if `GRIDLARK_MPI` is `off`.
     pub fn find() -> Option<Self> {
-        // MPI sets some of the variables itself when it starts without a launcher, so the first environment counts.
-        static FOUND: LazyLock<Option<Launcher>> = LazyLock::new(|| match fs::read("/proc/self/environ") {
-            Ok(first) => Launcher::from_settings(String::from_utf8_lossy(&first).split('\0')),
-            Err(_) => Launcher::from_variables(|name| env::var(name).ok()),
+        static FOUND: LazyLock<Option<Launcher>> = LazyLock::new(|| {
+            let variables = first_variables();
+            let task = Task::find(&variables);
+            Launcher::recognise(variables, task)
         });
         FOUND.filter(|_| env::var_os("GRIDLARK_MPI").is_none_or(|setting| setting != "off"))
     }
 
-    /// Each is `NAME=VALUE`.
-    fn from_settings<'a>(settings: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
-        Self::from_variables(|name| {
-            settings.clone().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-        })
-    }
-
-    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let number = |name: &str| variable(name)?.parse::<usize>().ok();
-        let found = KNOWN.into_iter().find_map(|(name, rank, count, wrapper)| {
-            // MPICH is known by its rank on the machine, and gives its rank in the job as PMI does.
-            let rank = if rank == "MPI_LOCALRANKID" { number(rank).and(number("PMI_RANK"))? } else { number(rank)? };
-            let count = if count.is_empty() { None } else { Some(number(count)?) };
-            Some(Self { name, rank, count, wrapper })
+    fn recognise(mut variables: Variables, task: Task) -> Option<Self> {
+        slurm::remove_misleading(&mut variables, task);
+        let number = |name: &str| variables.get(name)?.parse::<usize>().ok();
+        let found = CONVENTIONS.iter().filter(|it| variables.contains_key(it.mark)).find_map(|it| {
+            let (rank, count) = (number(it.rank)?, number(it.count));
+            let has_peers = rank > 0 || count.or(number(it.count_on_machine)).is_some_and(|count| count > 1);
+            Some(Self { name: it.name, rank, count, has_peers, wrapper: it.wrapper })
         });
-        found.filter(|launcher| launcher.count != Some(1))
+        found.filter(|launcher| launcher.has_peers || launcher.count.is_none())
     }
 
-    /// Asks for the job to be ended, on the socket that a PMI launcher hands each process. Such a launcher takes no
-    /// notice of a process that exits before it has joined, and the others would wait for ever.
-    pub fn abort(status: u8) {
-        let Some(socket) = env::var("PMI_FD").ok().and_then(|number| number.parse::<c_int>().ok()) else { return };
-        let request = format!("cmd=abort exitcode={status}\n");
-        // SAFETY: the call only reads the request, and fails on anything but a socket.
-        unsafe { libc::send(socket, request.as_ptr().cast(), request.len(), libc::MSG_NOSIGNAL) };
-    }
-
-    /// Whether MPI, which has made this process one of `count`, knows of the same job. If the launcher gives no count,
-    /// a job of one cannot be told from a mismatch.
+    /// Whether MPI, which has made this process one of `count`, knows of the same job. A first rank that knows of no
+    /// peers accepts a job of one. If it has peers after all, they refuse theirs.
     pub fn agrees_with(&self, count: usize) -> bool {
-        self.count.map_or(self.rank.max(1) < count, |launched| launched == count)
+        self.count.map_or(self.rank.max(self.has_peers.into()) < count, |launched| launched == count)
+    }
+
+    /// Asks a PMI launcher to end the job. It takes no notice of a process that exits before it has joined, and the
+    /// others would wait for ever.
+    pub fn abort(status: u8) {
+        let request = format!("cmd=abort exitcode={status}\n");
+        if let (Ok(address), Ok(id)) = (env::var("PMI_PORT"), env::var("PMI_ID")) {
+            // If the launcher does not answer, there is nobody else to ask.
+            let _ = send_to_port(&address, &id, &request);
+        } else if let Some(socket) = env::var("PMI_FD").ok().and_then(|number| number.parse::<c_int>().ok()) {
+            // SAFETY: the call only reads the request, and fails on anything but a socket.
+            unsafe { libc::send(socket, request.as_ptr().cast(), request.len(), libc::MSG_NOSIGNAL) };
+        }
     }
 }
 
-#[test]
-fn launchers_are_told_apart_and_a_batch_script_is_none() {
-    let found = |text: &str| Launcher::from_settings(text.split(' ')).map(|it| (it.name, it.rank, it.count));
-    let step = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2";
-    assert_eq!(found(step), Some(("srun", 1, Some(2))));
-    let nested = format!("{step} OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8");
-    assert_eq!(found(&nested), Some(("Open MPI's mpirun", 5, Some(8))));
-    assert_eq!(found("PMI_RANK=3 MPI_LOCALRANKID=1 PMI_SIZE=4"), Some(("MPICH's mpiexec", 3, Some(4))));
-    assert_eq!(found("PMIX_RANK=2"), Some(("a PMIx launcher", 2, None)));
-    assert!(!Launcher::from_settings(["PMIX_RANK=0"].into_iter()).unwrap().agrees_with(1));
-    for alone in ["", "SLURM_PROCID=0 SLURM_NTASKS=64", "PMI_RANK=0 PMI_SIZE=1"] {
-        assert_eq!(found(alone), None, "{alone}");
+/// The launcher takes requests only from a process that has introduced itself.
+fn send_to_port(address: &str, id: &str, request: &str) -> io::Result<()> {
+    let mut socket = TcpStream::connect(address)?;
+    socket.set_read_timeout(Some(Duration::from_secs(2)))?;
+    socket.write_all(format!("cmd=initack pmiid={id}\n").as_bytes())?;
+    socket.read_exact(&mut [0])?;
+    socket.write_all(request.as_bytes())?;
+    // Closing a socket with unread replies would discard the request.
+    io::copy(&mut socket, &mut io::sink()).map(drop)
+}
+
+/// MPI sets some of the variables itself when it starts without a launcher, so the first environment counts.
+fn first_variables() -> Variables {
+    match fs::read("/proc/self/environ") {
+        Ok(first) => parse(String::from_utf8_lossy(&first).split('\0')),
+        Err(_) => (env::vars_os())
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect(),
+    }
+}
+
+/// Each is `NAME=VALUE`.
+fn parse<'a>(settings: impl Iterator<Item = &'a str>) -> Variables {
+    settings.filter_map(|it| it.split_once('=')).map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STEP: &str = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4";
+    /// What `srun` adds for each kind of `--mpi`.
+    const PLUGINS: [&str; 4] = [
+        "",
+        "PMI_JOBID=3.0 PMI_RANK=0 PMI_SIZE=4",
+        "PMIX_NAMESPACE=slurm.pmix.3.0 PMIX_RANK=0",
+        "PMI_JOBID=3 PMI_RANK=0 PMI_SIZE=4 PALS_RANKID=0",
+    ];
+
+    fn launcher(text: &str, task: Task) -> Option<Launcher> {
+        Launcher::recognise(parse(text.split(' ')), task)
+    }
+
+    fn found(text: &str, task: Task) -> Option<(&'static str, usize, Option<usize>)> {
+        launcher(text, task).map(|it| (it.name, it.rank, it.count))
+    }
+
+    #[test]
+    fn launchers_are_told_apart_even_inside_a_step() {
+        for (text, expected) in [
+            ("OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=8 PMIX_RANK=5", ("Open MPI's mpirun", 5, Some(8))),
+            ("PMI_RANK=3 MPI_LOCALRANKID=1 PMI_SIZE=4", ("MPICH's mpiexec", 3, Some(4))),
+            ("PMI_RANK=0 MPI_LOCALRANKID=0 PMI_SIZE=4", ("MPICH's mpiexec", 0, Some(4))),
+            ("PMI_ID=3 PMI_PORT=node:1 MPI_LOCALRANKID=1", ("MPICH's mpiexec", 3, None)),
+            ("PMI_ID=3 PMI_PORT=node:1", ("a PMI launcher", 3, None)),
+            ("PMI_RANK=1 PMI_SIZE=2", ("a PMI launcher", 1, Some(2))),
+            ("MV2_COMM_WORLD_RANK=1 MV2_COMM_WORLD_SIZE=2", ("MVAPICH's mpirun_rsh", 1, Some(2))),
+            ("PALS_RANKID=2", ("Cray's mpiexec", 2, None)),
+            ("ALPS_APP_PE=2", ("Cray's aprun", 2, None)),
+            ("FLUX_TASK_RANK=0 FLUX_JOB_SIZE=3", ("Flux", 0, Some(3))),
+            ("PMIX_NAMESPACE=prterun-node-7@1 PMIX_RANK=0", ("a PMIx launcher", 0, None)),
+        ] {
+            for outer in ["", STEP, "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"] {
+                for task in [Task::OneOfAll, Task::Only] {
+                    assert_eq!(found(&format!("{outer} {text}"), task), Some(expected), "{outer} {text}");
+                }
+            }
+        }
+        for alone in ["", "SLURM_PROCID=0 SLURM_NTASKS=64", "PMI_RANK=0 PMI_SIZE=1", "PMI_ID=0"] {
+            assert_eq!(found(alone, Task::OneOfAll), None, "{alone}");
+        }
+    }
+
+    #[test]
+    fn a_step_is_a_job_only_if_all_its_tasks_run_the_command() {
+        for plugin in PLUGINS {
+            let text = format!("{STEP} {plugin}");
+            assert_eq!(found(&text, Task::OneOfAll), Some(("srun", 0, Some(4))), "{text}");
+            assert_eq!(found(&text, Task::Only), None, "{text}");
+            assert_eq!(found(&text.replace("=4", "=1"), Task::OneOfAll), None, "{text}");
+        }
+        // A second `srun` may use another plugin than the one that started the shell.
+        for plugin in PLUGINS.map(|plugin| plugin.replace("=4", "=1")) {
+            let text = format!("SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 {plugin}");
+            assert_eq!(found(&text, Task::OneOfAll), Some(("srun", 1, Some(2))), "{text}");
+        }
+    }
+
+    #[test]
+    fn without_a_count_only_a_first_rank_may_be_alone() {
+        let may_be_alone = |text| launcher(text, Task::OneOfAll).unwrap().agrees_with(1);
+        assert!(may_be_alone("PMIX_RANK=0") && may_be_alone("PALS_RANKID=0 PALS_LOCAL_SIZE=1"));
+        assert!(!may_be_alone("PMIX_RANK=1") && !may_be_alone("PALS_RANKID=0 PALS_LOCAL_SIZE=2"));
+        assert!(!may_be_alone("PMI_ID=0 MPI_LOCALRANKID=0 MPI_LOCALNRANKS=2"));
+        assert!(launcher("PMIX_RANK=0", Task::OneOfAll).unwrap().agrees_with(5));
     }
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod launcher;
+mod slurm;
 
 use std::ffi::{c_int, c_void};
 use std::sync::{LazyLock, Mutex, PoisonError};

@@ -22,6 +22,10 @@ typedef struct {
 
 /* Whether we started MPI, and have yet to end it. */
 static int is_ours;
+static group *world;
+
+/* The tags of messages. The status of a send has no defined tag, so a farewell's is no likely value. */
+enum { DATA = 0, FAREWELL = 30011 };
 
 static int is_running(void) {
     int started, ended;
@@ -38,9 +42,56 @@ static void leave(int status, void *unused) {
     MPI_Finalize();
 }
 
-#ifndef __GLIBC__
-static void leave_whatever_the_status(void) { leave(0, NULL); }
+#ifdef __GLIBC__
+#define AWAITED_TAG DATA
+static void leave_at_exit(void) { on_exit(leave, NULL); }
+static void require_everyone(group *joined) {}
+#else
+/* Only glibc tells an exit handler the status. Elsewhere a rank that exits waits for the others to do the same, and the
+ * job is aborted as soon as any of them proves to need it: by sending to it, by receiving its farewell in the place of
+ * data, or by starting a collective call. Each of those calls therefore begins with a count of the ranks that leave. */
+#define AWAITED_TAG MPI_ANY_TAG
+
+static int count_leavers(group *joined, int is_leaving) {
+    int leavers, is_done = 0, is_needed = 0;
+    MPI_Request request;
+    MPI_Iallreduce(&is_leaving, &leavers, 1, MPI_INT, MPI_SUM, joined->work, &request);
+    while (is_leaving && !is_done) {
+        MPI_Iprobe(MPI_ANY_SOURCE, DATA, joined->work, &is_needed, MPI_STATUS_IGNORE);
+        if (is_needed) MPI_Abort(joined->work, 1);
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+        usleep(1000);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    return leavers;
+}
+
+static void require_everyone(group *joined) {
+    if (count_leavers(joined, 0) > 0) MPI_Abort(joined->work, 1);
+}
+
+static void leave_together(void) {
+    if (!is_ours || !is_running() || !world) return;
+    int count;
+    MPI_Comm_size(world->work, &count);
+    for (int peer = 0; peer < count; peer++) {
+        MPI_Request farewell;
+        MPI_Isend(NULL, 0, MPI_UINT64_T, peer, FAREWELL, world->work, &farewell);
+        MPI_Request_free(&farewell);
+    }
+    if (count_leavers(world, 1) < count) MPI_Abort(world->work, 1);
+    for (int peer = 0; peer < count; peer++) {
+        MPI_Recv(NULL, 0, MPI_UINT64_T, peer, FAREWELL, world->work, MPI_STATUS_IGNORE);
+    }
+    leave(0, NULL);
+}
+
+static void leave_at_exit(void) { atexit(leave_together); }
 #endif
+
+static void refuse_farewell(group *joined, const MPI_Status *status) {
+    if (status->MPI_TAG == FAREWELL) MPI_Abort(joined->work, 1);
+}
 
 static group *join(MPI_Comm parent, int *rank, int *count) {
     group *joined = calloc(1, sizeof *joined);
@@ -60,13 +111,9 @@ group *gl_join_world(int *rank, int *count) {
     if (!started) {
         MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
         is_ours = 1;
-#ifdef __GLIBC__
-        on_exit(leave, NULL);
-#else
-        atexit(leave_whatever_the_status);
-#endif
+        leave_at_exit();
     }
-    return is_running() ? join(MPI_COMM_WORLD, rank, count) : NULL;
+    return world = is_running() ? join(MPI_COMM_WORLD, rank, count) : NULL;
 }
 
 group *gl_borrow(int handle, int *rank, int *count) {
@@ -79,6 +126,7 @@ void gl_free(group *joined) {
         MPI_Comm_free(&joined->failures);
         MPI_Comm_free(&joined->work);
     }
+    if (joined == world) world = NULL;
     free(joined->pending);
     free(joined);
 }
@@ -105,8 +153,8 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int way) {
         }
         MPI_Request *const request = joined->pending + joined->pending_count++;
         const int part = way == SEND_NOTHING ? 0 : count - done < MOST_WORDS ? count - done : MOST_WORDS;
-        if (is_outgoing) MPI_Isend(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
-        else MPI_Irecv(words + done, part, MPI_UINT64_T, peer, 0, joined->work, request);
+        if (is_outgoing) MPI_Isend(words + done, part, MPI_UINT64_T, peer, DATA, joined->work, request);
+        else MPI_Irecv(words + done, part, MPI_UINT64_T, peer, AWAITED_TAG, joined->work, request);
         if (!is_outgoing) joined->incoming_end = joined->pending_count;
     }
 }
@@ -114,7 +162,9 @@ void gl_post(group *joined, uint64_t *words, int64_t count, int peer, int way) {
 /* Most MPIs move a long message only while they are being called. */
 void gl_poll(group *joined) {
     for (int k = joined->done_count, is_done; k < joined->pending_count; k++) {
-        MPI_Test(joined->pending + k, &is_done, MPI_STATUS_IGNORE);
+        MPI_Status status = {0};
+        MPI_Test(joined->pending + k, &is_done, &status);
+        if (is_done) refuse_farewell(joined, &status);
         if (is_done && k == joined->done_count) joined->done_count++;
     }
 }
@@ -123,22 +173,28 @@ void gl_poll(group *joined) {
 int gl_probe(group *joined, int peer) {
     MPI_Status status;
     int count;
-    MPI_Probe(peer, 0, joined->work, &status);
+    MPI_Probe(peer, AWAITED_TAG, joined->work, &status);
+    refuse_farewell(joined, &status);
     MPI_Get_count(&status, MPI_UINT64_T, &count);
     return count;
 }
 
 void gl_receive(group *joined, uint64_t *words, int count, int peer) {
-    MPI_Recv(words, count, MPI_UINT64_T, peer, 0, joined->work, MPI_STATUS_IGNORE);
+    MPI_Recv(words, count, MPI_UINT64_T, peer, DATA, joined->work, MPI_STATUS_IGNORE);
 }
 
 void gl_wait(group *joined, int outgoing_too) {
-    MPI_Waitall(outgoing_too ? joined->pending_count : joined->incoming_end, joined->pending, MPI_STATUSES_IGNORE);
+    for (int k = joined->done_count; k < (outgoing_too ? joined->pending_count : joined->incoming_end); k++) {
+        MPI_Status status = {0};
+        MPI_Wait(joined->pending + k, &status);
+        refuse_farewell(joined, &status);
+    }
     if (outgoing_too) joined->pending_count = joined->done_count = joined->incoming_end = 0;
 }
 
 /* Some releases compare unsigned integers as signed ones, so the greatest is found among signed ones on purpose. */
 void gl_combine(group *joined, uint64_t *words, int64_t count, int is_total) {
+    require_everyone(joined);
     const uint64_t flip = is_total ? 0 : (uint64_t)1 << 63;
     for (int64_t k = 0; k < count; k++) words[k] ^= flip;
     for (int64_t done = 0; done < count; done += MOST_WORDS) {
@@ -152,6 +208,7 @@ void gl_combine(group *joined, uint64_t *words, int64_t count, int is_total) {
 }
 
 void gl_gather(group *joined, const uint64_t *own, int count, uint64_t *all) {
+    require_everyone(joined);
     MPI_Allgather(own, count, MPI_UINT64_T, all, count, MPI_UINT64_T, joined->work);
 }
 
