@@ -46,6 +46,7 @@ fn table(reports: &[DeviceReport]) -> String {
         lines.push(row(report.name(), status, &memory, report.description()));
     }
     lines.push(row(Device::reference().name(), "ready", "-", "the interpreter: slow, and never chosen by `auto`"));
-    lines.extend(reports.iter().filter_map(|report| Some(format!("\n{}: {}", report.name(), report.problem()?))));
+    let remark = |it: &DeviceReport| Some(format!("\n{}: {}", it.name(), it.problem().or(it.drawback())?));
+    lines.extend(reports.iter().filter_map(remark));
     lines.join("\n")
 }

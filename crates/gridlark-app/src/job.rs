@@ -40,9 +40,9 @@ impl JobFlags {
         let work = |cluster: &Cluster| work(cluster, &self.choices.resolve(model, cluster, self.console)?);
         let listed = self.device.cluster.is_some() && Ranks::launched_rank().is_none();
         if self.ranks.is_none() && !listed {
-            return self.device.select(activity, self.console, work);
+            return self.device.select(activity, model.precision(), self.console, work);
         }
-        let layout = self.device.layout()?;
+        let layout = self.device.layout(model.precision())?;
         let cluster = Cluster::imagine(self.ranks.unwrap_or(layout.devices.len()), &layout)?;
         self.console.note(format_args!("{activity} {cluster}"));
         Ok(work(&cluster).map(|outcome| (cluster, outcome))?)

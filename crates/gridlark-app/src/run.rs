@@ -86,13 +86,15 @@ impl Run {
         let candidates = Candidates::find(&options.checkpoints, &Shelf::in_folder(options.outputs.folder()))?;
         signals::install()?;
         options.precision.apply(model);
-        let (_, (simulation, program)) = options.device.select("Running on", console, |cluster| {
-            let program = Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
-            if cluster.block_count() > 1 {
-                console.note(describe_blocks(&program.blocks()));
-            }
-            Ok((program.start()?, program))
-        })?;
+        let (_, (simulation, program)) =
+            options.device.select("Running on", model.precision(), console, |cluster| {
+                let program =
+                    Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
+                if cluster.block_count() > 1 {
+                    console.note(describe_blocks(&program.blocks()));
+                }
+                Ok((program.start()?, program))
+            })?;
         program.warnings().iter().for_each(|warning| console.warn(warning));
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;

@@ -1,9 +1,12 @@
 //! From `--device` and its companions to the devices that can do the work.
 
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use gridlark::{Cluster, ClusterLayout, Device, Error, Ranks, Result, Shares};
+use gridlark::{Cluster, ClusterLayout, Device, Error, Precision, Ranks, Result, Shares};
 
 use crate::{Console, cluster_file};
 
@@ -55,10 +58,11 @@ impl DeviceFlags {
     pub fn select<T>(
         &self,
         activity: &str,
+        precision: Precision,
         console: Console,
         mut work: impl FnMut(&Cluster) -> Result<T>,
     ) -> crate::Result<(Cluster, T)> {
-        let (ranks, layout) = (Ranks::world()?, self.layout()?);
+        let (ranks, layout) = (join_world(console)?, self.layout(precision)?);
         if self.threads.is_none() {
             ranks.pin_this_thread();
         }
@@ -83,7 +87,7 @@ impl DeviceFlags {
         Ok((cluster, outcome))
     }
 
-    pub fn layout(&self) -> crate::Result<ClusterLayout> {
+    pub fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
         let mut layout = ClusterLayout::default();
         match &self.cluster {
             Some(path) => layout = cluster_file::read(path)?,
@@ -94,8 +98,23 @@ impl DeviceFlags {
             }
         }
         layout.threads = self.threads;
+        layout.is_single_precision = precision == Precision::F32;
         Ok(layout)
     }
+}
+
+/// MPI waits without limit for the other ranks, and a script may have started the command on only some of them.
+fn join_world(console: Console) -> Result<Ranks> {
+    const PATIENCE: Duration = Duration::from_secs(30);
+    let (_joining, joined) = mpsc::channel::<()>();
+    if Ranks::launched_rank().is_some() {
+        thread::spawn(move || {
+            if joined.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                console.note("Waiting for the launcher's other processes. To run without them, set GRIDLARK_MPI=off");
+            }
+        });
+    }
+    Ranks::world()
 }
 
 /// Goes through the devices from best to worst, and says why it passes over any.
@@ -105,7 +124,7 @@ fn try_in_turn<T>(
     mut attempt: impl FnMut(Cluster) -> Result<T>,
 ) -> Result<T> {
     let (mut layout, mut refusal) = (layout.clone(), None);
-    for report in Device::survey() {
+    for report in layout.survey() {
         let name = report.name();
         if let Some(problem) = report.problem() {
             if report.is_present_but_unusable() {

@@ -43,7 +43,7 @@ impl Tune {
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
         self.precision.apply(model);
         let mut trials = Vec::new();
-        let (device, tuning) = self.device.select("Tuning on", self.console, |cluster| {
+        let (device, tuning) = self.device.select("Tuning on", model.precision(), self.console, |cluster| {
             if cluster.block_count() > 1 {
                 let refusal = "only one device can be tuned. Tune a grid of one block's size, and pass what it finds to `--choose`";
                 return Err(gridlark::Error::Usage(refusal.to_owned()));

@@ -129,7 +129,7 @@ impl Bench {
     fn measure(&self, benchmarks: &[&dyn Benchmark]) -> Result<Scoreboard> {
         let (started, named) = (Instant::now(), self.named(benchmarks)?);
         let budget = self.budget.or(self.names.is_empty().then_some(BUDGET_FOR_ALL));
-        let (cluster, ()) = self.device.select("Running on", self.console, |_| Ok(()))?;
+        let (cluster, ()) = self.device.select("Running on", gridlark::Precision::F64, self.console, |_| Ok(()))?;
         if is_interpreter(&cluster) {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }

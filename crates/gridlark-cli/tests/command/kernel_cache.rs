@@ -93,3 +93,20 @@ fn odd_paths_reach_the_compiler_as_they_are() {
     assert_eq!(sandbox.list(ODD), ["c c", "cache"]);
     assert_eq!(sandbox.list("."), ["compiled", "expected", ODD, "out", "script"]);
 }
+
+#[test]
+fn the_limit_drops_old_kernels_and_spares_what_was_precompiled() {
+    let sandbox = Sandbox::new();
+    let with_limit = |command: &mut Command, limit: &str| {
+        expect_status(command.env("GRIDLARK_CACHE", sandbox.path("cache")).env("GRIDLARK_CACHE_MIB", limit), 0)
+    };
+    let other = "julia --width 24 --height 8 --device cpu --threads 1";
+    with_limit(&mut sandbox.command(&format!("precompile {other}")), "0");
+    let precompiled = sandbox.list("cache");
+
+    assert_mentions(&with_limit(&mut on_cpu(&sandbox, "out"), "lots").stderr, &["GRIDLARK_CACHE_MIB", "`lots`"]);
+    assert!(sandbox.list("cache").len() > precompiled.len());
+    with_limit(on_cpu(&sandbox, "out").args(["--precision", "f32"]), "0.001");
+    assert_eq!(sandbox.list("cache"), precompiled);
+    with_limit(&mut sandbox.without_compiler(other), "0");
+}

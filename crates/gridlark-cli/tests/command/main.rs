@@ -17,6 +17,7 @@ mod landslide_input;
 mod landslide_rasters;
 mod limits;
 mod lu;
+mod machines;
 #[path = "../../../gridlark/tests/common/mpi.rs"]
 mod mpi;
 mod paths;

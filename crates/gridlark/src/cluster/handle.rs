@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 
+use super::mpi::Launcher;
 use super::ranks::hash_of;
 use super::shapes::{Request, divide};
 use super::{Blocks, Ranks};
-use crate::device::{Allotment, cores, open_devices};
+use crate::device::{Allotment, cores, open_devices, survey};
 use crate::graph::{Routine, Shape};
-use crate::{Device, Error, Result};
+use crate::{Device, DeviceReport, Error, Result};
 
 /// Far more than any machine has devices, so a larger count is a mistake.
 const MAX_BLOCKS: usize = 1 << 20;
@@ -41,6 +42,8 @@ pub struct ClusterLayout {
     pub blocks: Option<Vec<usize>>,
     /// The grid that the layout was made for. Any other is refused.
     pub cells: Option<Vec<usize>>,
+    /// Whether the model computes in f32. `auto` then takes a GPU even if that is slow in f64.
+    pub is_single_precision: bool,
 }
 
 /// The devices that run a simulation together. Each takes one block of the grid, and the bits are those of one block.
@@ -94,7 +97,7 @@ impl Cluster {
     /// Besides the names of [`Device::open`], `cpu/numa` gives a device for each memory node, and `opencl:N/PARTS` gives
     /// sub-devices. With `auto`, `cuda` or `opencl`, the ranks of a machine take its GPUs in turn.
     pub fn open(ranks: &Ranks, layout: &ClusterLayout) -> Result<Self> {
-        let allotment = Allotment { threads: layout.threads, ..ranks.allotment() };
+        let allotment = layout.apply_to(ranks.allotment());
         let names = layout.names_of(ranks.rank(), ranks.count());
         let devices = ranks.agree(names.and_then(|names| open_devices(names, &allotment)))?;
         let blocks_of_ranks: Vec<usize> =
@@ -115,7 +118,7 @@ impl Cluster {
             return Err(Error::Usage(format!("a job has from 1 to {MAX_BLOCKS} ranks, not {rank_count}")));
         }
         let cores = (rank_count > 1).then(|| [Vec::new(), cores::allowed()]);
-        let allotment = Allotment { cores, threads: layout.threads, ..Allotment::default() };
+        let allotment = layout.apply_to(Allotment { cores, ..Allotment::default() });
         let (mut opened, mut devices, mut blocks_of_ranks) = (HashMap::new(), Vec::new(), Vec::new());
         for rank in 0..rank_count {
             let names = layout.names_of(rank, rank_count)?;
@@ -178,7 +181,7 @@ impl Cluster {
     }
 
     pub(crate) fn divide(&self, shape: Shape, routines: &[Routine], shares: &[f64]) -> Result<Blocks> {
-        if self.is_implied && Ranks::launched_rank().is_some() {
+        if self.is_implied && Launcher::find().is_some_and(|launcher| launcher.has_peers) {
             return Err(Error::Usage(
                 "a launcher started several processes, and with a bare `Device` each would run the whole grid: give \
                  `Cluster::best()?` to share it, or `Cluster::alone(device)` to run separate copies"
@@ -226,6 +229,16 @@ fn kind_of(device: &Device) -> u64 {
 }
 
 impl ClusterLayout {
+    /// As [`Device::survey`], in the order that `auto` has for this layout in a process on its own.
+    #[doc(hidden)]
+    pub fn survey(&self) -> impl Iterator<Item = DeviceReport> + use<> {
+        survey(&self.apply_to(Allotment::default()))
+    }
+
+    fn apply_to(&self, allotment: Allotment) -> Allotment {
+        Allotment { threads: self.threads, is_single_precision: self.is_single_precision, ..allotment }
+    }
+
     fn names_of(&self, rank: usize, count: usize) -> Result<&str> {
         match &self.devices[..] {
             [] => Ok("auto"),

@@ -17,7 +17,8 @@ pub(super) fn allot(masks: &[Vec<usize>], seat: usize) -> Allotment {
     let crowd: BTreeSet<usize> = masks.iter().flatten().copied().collect();
     let quota = thread::available_parallelism().map(usize::from).ok().filter(|&cores| cores < cores::allowed().len());
     let quota = quota.map(|cores| cores / masks.len());
-    Allotment { quota, seat, seats: masks.len(), cores: Some([own, crowd.into_iter().collect()]), threads: None }
+    let cores = Some([own, crowd.into_iter().collect()]);
+    Allotment { quota, seat, seats: masks.len(), cores, ..Allotment::default() }
 }
 
 #[test]

@@ -8,8 +8,7 @@ use super::cpu::{self, Cpu, Seating};
 use super::cuda::{self, Cuda};
 use super::host_caches::HostCaches;
 use super::opencl::{self, OpenCl};
-use super::report::best_first;
-use super::{Allotment, Backend, DeviceReport, Memory, energy, host, open_devices};
+use super::{Allotment, Backend, DeviceReport, Memory, energy, host, open_devices, survey};
 use crate::{Error, Result};
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
@@ -58,15 +57,16 @@ impl Device {
         }
     }
 
-    /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, OpenCL CPUs. Never the interpreter.
+    /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, GPUs that are slower than the CPU in f64, OpenCL CPUs.
+    /// Never the interpreter.
     pub fn best() -> Result<Self> {
         Self::open("auto")
     }
 
     /// As [`Self::best`], where `open` takes the name of a device.
-    pub(super) fn first_usable(open: impl Fn(&str) -> Result<Self>) -> Result<Self> {
+    pub(super) fn first_usable(allotment: &Allotment, open: impl Fn(&str) -> Result<Self>) -> Result<Self> {
         let mut message = "no device can be used".to_owned();
-        for report in Self::survey() {
+        for report in survey(allotment) {
             let problem = match report.problem {
                 Some(problem) => problem,
                 None => match open(&report.name) {
@@ -84,9 +84,7 @@ impl Device {
     /// They come in the order that [`best`](Self::best) tries them. OpenCL's drivers are slow to load, so they are left
     /// alone until the iterator gets that far.
     pub fn survey() -> impl Iterator<Item = DeviceReport> {
-        let surveys: [fn() -> Vec<DeviceReport>; 2] =
-            [cuda::survey, || best_first([opencl::survey(), vec![cpu::report()]].concat())];
-        surveys.into_iter().flat_map(|survey| survey())
+        survey(&Allotment::default())
     }
 
     /// The name that opens this device, such as `cuda:0`.
@@ -120,7 +118,7 @@ impl Device {
 
     /// What the user could put right, though it stops nothing, such as a kernel cache that is not safe to use.
     pub fn warnings(&self) -> Vec<String> {
-        self.backend().and_then(|_| self.cache.problem()).into_iter().collect()
+        self.backend().map_or_else(Vec::new, |_| self.cache.warnings())
     }
 
     /// What was last remembered about `subject` on hardware like this.

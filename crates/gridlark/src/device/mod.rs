@@ -11,12 +11,14 @@ mod cpu;
 mod cuda;
 mod deep_stack;
 mod energy;
+mod eviction;
 mod handle;
 mod host;
 mod host_caches;
 mod names;
 mod opencl;
 mod privacy;
+mod ranking;
 mod report;
 
 #[cfg(test)]
@@ -29,4 +31,5 @@ pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
 pub(crate) use host::free_host_bytes;
 pub(crate) use names::{Allotment, open_devices};
+pub(crate) use ranking::survey;
 pub use report::DeviceReport;

@@ -20,6 +20,8 @@ pub(crate) struct Allotment {
     pub quota: Option<usize>,
     /// For each `cpu` device, if the user says.
     pub threads: Option<usize>,
+    /// Whether `auto` may disregard speed in f64.
+    pub is_single_precision: bool,
 }
 
 impl Allotment {
@@ -59,7 +61,7 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
         Some((_, Some((platform, device)))) => opencl::index_of([number(platform)?, number(device)?]),
     };
     let device = match (kind, index, split) {
-        ("auto", None, None) => Device::first_usable(|name| {
+        ("auto", None, None) => Device::first_usable(allotment, |name| {
             let takes_turns = allotment.seats > 1 && (name.starts_with("cuda") || opencl::gpu_count() > 0);
             let kind = name.split(':').next().filter(|_| takes_turns).unwrap_or(name);
             Ok(open(kind, allotment)?.remove(0))

@@ -1,5 +1,7 @@
 //! What a survey of the machine says about each device.
 
+use super::ranking::SlowDoubles;
+
 /// A device that was found, or a back end that found none. See [`Device::survey`](super::Device::survey).
 #[derive(Clone, Debug)]
 pub struct DeviceReport {
@@ -8,6 +10,9 @@ pub struct DeviceReport {
     pub(super) memory_bytes: u64,
     pub(super) class: Class,
     pub(super) problem: Option<String>,
+    pub(super) slow_doubles: Option<SlowDoubles>,
+    /// Whether the driver ends a kernel that runs for some seconds, as it does on a GPU that drives a display.
+    pub(super) has_watchdog: bool,
 }
 
 /// The kinds of device, best first.
@@ -16,6 +21,8 @@ pub(super) enum Class {
     Cuda,
     OpenClGpu,
     Cpu,
+    /// Slower in f64 than the processor.
+    SlowGpu,
     OpenClCpu,
     Absent,
 }
@@ -28,6 +35,8 @@ impl DeviceReport {
             memory_bytes: 0,
             class: Class::Absent,
             problem: Some(problem),
+            slow_doubles: None,
+            has_watchdog: false,
         }
     }
 
@@ -55,10 +64,12 @@ impl DeviceReport {
     pub fn problem(&self) -> Option<&str> {
         self.problem.as_deref()
     }
-}
 
-/// Devices of one class keep their order.
-pub(super) fn best_first(mut reports: Vec<DeviceReport>) -> Vec<DeviceReport> {
-    reports.sort_by_key(|report| report.class);
-    reports
+    /// Why `auto` may prefer another device to this one, although it works.
+    pub fn drawback(&self) -> Option<&str> {
+        let slow = "it is slower than the processor in f64, so `auto` prefers it only in f32";
+        let watched =
+            "it drives a display, which limits a kernel to a few seconds, so `auto` prefers any GPU that does not";
+        (self.class == Class::SlowGpu).then_some(slow).or(self.has_watchdog.then_some(watched))
+    }
 }

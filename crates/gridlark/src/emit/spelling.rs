@@ -58,7 +58,7 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
         (Pointwise::Binary(Binary::Add), Type::Real | Type::Single) => return infix("+"),
         (Pointwise::Binary(Binary::Subtract), Type::Real | Type::Single) => return infix("-"),
         (Pointwise::Binary(Binary::Multiply), Type::Real | Type::Single) => return infix("*"),
-        (Pointwise::Binary(Binary::Divide), Type::Real | Type::Single) => return infix("/"),
+        (Pointwise::Binary(Binary::Divide), Type::Real) => return infix("/"),
         (Pointwise::Binary(op), _) => match op {
             Binary::And => return infix("&"),
             Binary::Or => return infix("|"),

@@ -50,8 +50,9 @@ pub(crate) struct Target {
     pub private_cache_bytes: usize,
     /// The last cache before memory.
     pub shared_cache_bytes: usize,
-    /// Whether f32 has subnormals, and correctly rounded division and square roots.
-    pub has_exact_singles: bool,
+    pub has_subnormal_singles: bool,
+    /// Whether quotients and square roots are correctly rounded in f32. If not, they are computed in f64.
+    pub has_exact_single_division: bool,
     /// PoCL 3.1 loses stores in an unrolled loop with barriers, as it turns a work-group into loops for a CPU.
     pub may_unroll_barriers: bool,
 }
@@ -77,7 +78,8 @@ impl Target {
         max_group_size: 1024,
         local_bytes: 48 << 10,
         max_arguments: 512,
-        has_exact_singles: true,
+        has_subnormal_singles: true,
+        has_exact_single_division: true,
         may_unroll_barriers: true,
         private_cache_bytes: 128 << 10,
         shared_cache_bytes: 32 << 20,

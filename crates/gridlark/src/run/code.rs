@@ -66,9 +66,9 @@ impl Code {
             return Ok(Self { sleep, ..awake });
         }
         let lattice = Lattice::new(&plans[routines.step.at(0).0], steps().map(|it| &list[it]), definition.cycle);
-        if !target.has_exact_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
+        if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
-                "this device cannot give the same bits in f32: it lacks subnormals or correctly rounded division"
+                "this device cannot give the same bits in f32: it lacks subnormal numbers. Use f64, or another device"
                     .into(),
             ));
         }

@@ -15,15 +15,15 @@ const INSTALL: &str = "load your site's MPI module, install one (on Debian and U
 /// The library, and where it came from, in words. `preferred` is looked for before `mpicc`, but in the same folders.
 pub(super) fn shim(preferred: Option<&str>, cache: &Cache) -> Result<(Vec<u8>, String)> {
     let built = find_wrapper(preferred).and_then(|wrapper| {
-        let binary = cache.get_or_build(&key_of(&wrapper), || build(&wrapper, cache))?;
+        let binary = cache.keeping().get_or_build(&key_of(&wrapper), || build(&wrapper, cache))?;
         Ok((binary, format!("the MPI of {}", wrapper.display())))
     });
-    built.or_else(|error| Ok((cache.get(&precompiled_key()).ok_or(error)?, "the precompiled MPI".to_owned())))
+    built.or_else(|error| Ok((cache.keeping().get(&precompiled_key()).ok_or(error)?, "the precompiled MPI".to_owned())))
 }
 
 /// Keeps the library for machines that cannot build it.
 pub(crate) fn precompile_shim() -> Result<()> {
-    let (wrapper, cache) = (find_wrapper(None)?, Cache::for_user());
+    let (wrapper, cache) = (find_wrapper(None)?, Cache::for_user().keeping());
     cache.try_put(&precompiled_key(), &cache.get_or_build(&key_of(&wrapper), || build(&wrapper, &cache))?)
 }
 

@@ -88,7 +88,8 @@ impl Backend for Cpu {
             max_group_size: 1,
             local_bytes: 0,
             max_arguments: usize::MAX,
-            has_exact_singles: true,
+            has_subnormal_singles: true,
+            has_exact_single_division: true,
             may_unroll_barriers: false,
             private_cache_bytes: self.host_caches.private_bytes,
             shared_cache_bytes: self.host_caches.shared_bytes,
@@ -113,7 +114,7 @@ impl Backend for Cpu {
 
     fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
         precompiled::remember(self.compiler, &self.seating, self.host_caches, &self.cache)?;
-        self.compiler.compile(source, &self.cache).map(drop)
+        self.compiler.compile(source, &self.cache.keeping()).map(drop)
     }
 
     fn energy_joules(&self) -> Option<f64> {
@@ -134,7 +135,21 @@ pub(super) fn report() -> DeviceReport {
         Err(error) => (host::processor_name(), Some(error.to_string())),
     };
     let memory_bytes = host::total_memory_bytes();
-    DeviceReport { name: "cpu".to_owned(), description, memory_bytes, class: Class::Cpu, problem }
+    DeviceReport {
+        name: "cpu".to_owned(),
+        description,
+        memory_bytes,
+        class: Class::Cpu,
+        problem,
+        slow_doubles: None,
+        has_watchdog: false,
+    }
+}
+
+/// A rough rate for arithmetic in f64: a vector in each cycle of each thread. Without a compiler it is zero.
+pub(super) fn operations_per_second(threads: usize) -> f64 {
+    const CYCLES_PER_SECOND: f64 = 3e9;
+    Compiler::system().map_or(0.0, |compiler| (threads * compiler.vectors.lanes) as f64 * CYCLES_PER_SECOND)
 }
 
 fn describe(compiler: &Compiler, threads: usize) -> String {

@@ -2,13 +2,15 @@
 
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{DriverError, result};
 
-use super::exports_all;
+use super::nvrtc::{Need, Nvrtc};
+use crate::device::cache::Cache;
 use crate::device::energy::Uuid;
+use crate::device::ranking::SlowDoubles;
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -16,7 +18,6 @@ use crate::{Error, Result};
 const FUNCTIONS: &[&str] = &[
     "cuCtxPopCurrent_v2",
     "cuCtxPushCurrent_v2",
-    "cuCtxSynchronize",
     "cuDeviceGet",
     "cuDeviceGetAttribute",
     "cuDeviceGetCount",
@@ -46,6 +47,7 @@ const FUNCTIONS: &[&str] = &[
     "cuMemFree_v2",
     "cuMemGetInfo_v2",
     "cuMemHostAlloc",
+    "cuMemcpy2DAsync_v2",
     "cuMemcpyAsync",
     "cuMemcpyDtoHAsync_v2",
     "cuMemcpyHtoDAsync_v2",
@@ -58,6 +60,9 @@ const FUNCTIONS: &[&str] = &[
     "cuStreamSynchronize",
 ];
 
+/// GPUs for computing are 2 or 3 times as fast in f32 as in f64, and those for graphics 24 to 64 times.
+const SLOW_DOUBLES_RATIO: usize = 8;
+
 pub(super) struct Gpu {
     handle: sys::CUdevice,
     pub name: String,
@@ -66,9 +71,12 @@ pub(super) struct Gpu {
     /// Such as `sm_90`.
     pub architecture: String,
     /// The newest major version of CUDA that the driver supports.
-    pub driver_major: c_int,
+    driver_major: c_int,
     pub memory_bytes: u64,
     pub target: Target,
+    pub slow_doubles: Option<SlowDoubles>,
+    pub has_watchdog: bool,
+    compiler: OnceLock<Result<Nvrtc>>,
 }
 
 pub(super) struct NoGpu {
@@ -108,6 +116,12 @@ fn find_gpus() -> Result<Vec<Gpu>, NoGpu> {
     }
 }
 
+/// cudarc panics on first use of a function that a library lacks, so we look for all of ours beforehand.
+fn exports_all(library: &libloading::Library, functions: &[&str]) -> bool {
+    // SAFETY: the symbols are only looked up, never used.
+    functions.iter().all(|&function| unsafe { library.get::<*const ()>(function) }.is_ok())
+}
+
 /// One of `FUNCTIONS` that cudarc binds only in a later version, which older drivers lack.
 ///
 /// # Safety
@@ -131,26 +145,46 @@ impl Gpu {
         let mut uuid = sys::CUuuid { bytes: [0; 16] };
         // SAFETY: the driver writes one UUID.
         let has_uuid = unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, handle) }.result().is_ok();
+        let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let workers = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        // These only rank the GPU, so a driver may decline to answer.
+        let [ratio, kilohertz, is_integrated, has_watchdog] = [
+            CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO,
+            CU_DEVICE_ATTRIBUTE_CLOCK_RATE,
+            CU_DEVICE_ATTRIBUTE_INTEGRATED,
+            CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT,
+        ]
+        .map(|which| attribute(which).unwrap_or(0));
+        let single_lanes = if major == 7 { 64 } else { 128 };
+        let slow_doubles = (ratio >= SLOW_DOUBLES_RATIO && kilohertz > 0).then(|| SlowDoubles {
+            operations_per_second: 1e3 * (workers * single_lanes * kilohertz) as f64 / ratio as f64,
+            has_own_memory: is_integrated == 0,
+        });
         Ok(Self {
             handle,
+            slow_doubles,
+            has_watchdog: has_watchdog != 0,
+            compiler: OnceLock::new(),
             uuid: has_uuid.then(|| uuid.bytes.map(|byte| byte.to_ne_bytes()[0])),
             name: super::name(ordinal as usize),
             product: result::device::get_name(handle)?,
-            architecture: format!(
-                "sm_{}{}",
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?
-            ),
+            architecture: format!("sm_{major}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?),
             driver_major: driver_version / 1000,
             memory_bytes,
             target: Target {
-                workers: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                workers,
                 max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
                 local_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
                 shared_cache_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
                 ..Target::TYPICAL_CUDA
             },
         })
+    }
+
+    /// An NVRTC that knows this GPU, and whose code the driver can load.
+    pub fn compiler(&self) -> Result<&Nvrtc> {
+        let need = Need { architecture: &self.architecture, driver_major: Some(self.driver_major) };
+        self.compiler.get_or_init(|| Nvrtc::find(need, &Cache::for_user())).as_ref().map_err(Error::clone)
     }
 
     pub fn description(&self) -> String {
@@ -205,6 +239,11 @@ impl Drop for Context {
 }
 
 fn explain(error: DriverError) -> String {
+    if error.0 == CUresult::CUDA_ERROR_LAUNCH_TIMEOUT {
+        return "a kernel ran for longer than a GPU that drives a display allows. Use another GPU or the device `cpu`, \
+                or name this GPU several times, as in `cuda,cuda,cuda,cuda`, which makes its kernels shorter"
+            .to_owned();
+    }
     error
         .error_string()
         .map_or_else(|_| format!("error {}", error.0 as u32), |text| text.to_string_lossy().into_owned())

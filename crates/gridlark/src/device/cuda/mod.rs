@@ -14,10 +14,11 @@ mod stopwatch;
 use std::sync::Arc;
 
 use self::driver::{Context, Gpu, NoGpu};
-use self::nvrtc::Nvrtc;
+use self::nvrtc::{Need, Nvrtc};
 use self::queue::CudaQueue;
 use super::cache::Cache;
 use super::energy::{self, Uuid};
+use super::ranking::SlowDoubles;
 use super::report::Class;
 use super::{Backend, DeviceReport, Kernel, Memory, Queue};
 use crate::plan::Target;
@@ -35,7 +36,7 @@ impl Cuda {
         let gpu = gpus.get(index).ok_or_else(|| {
             Error::Unavailable(format!("there is no {}: the last CUDA device is {}", name(index), name(gpus.len() - 1)))
         })?;
-        Ok(Self { nvrtc: compiler_for(gpu)?, context: Arc::new(Context::retain(gpu)?), cache })
+        Ok(Self { nvrtc: gpu.compiler()?, context: Arc::new(Context::retain(gpu)?), cache })
     }
 
     pub fn description(&self) -> String {
@@ -64,7 +65,7 @@ impl Backend for Cuda {
 
     fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
         self.nvrtc.remember(&self.cache)?;
-        self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache).map(drop)
+        self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache.keeping()).map(drop)
     }
 
     fn while_current(&self, work: &mut dyn FnMut()) -> Result<()> {
@@ -81,7 +82,8 @@ impl Backend for Cuda {
 
 /// Compiles `source` to a cubin for an architecture such as `sm_90`. Needs NVRTC, but no GPU or driver.
 pub(crate) fn compile_cuda(source: &str, architecture: &str) -> Result<Vec<u8>> {
-    Nvrtc::load()?.compile(source, architecture, &Cache::for_user())
+    let cache = Cache::for_user();
+    Nvrtc::find(Need { architecture, driver_major: None }, &cache)?.compile(source, architecture, &cache)
 }
 
 pub(super) fn count() -> usize {
@@ -100,7 +102,15 @@ pub(super) fn name(index: usize) -> String {
 
 /// The size of a GPU's second-level cache, if CUDA knows that GPU.
 pub(super) fn shared_cache_bytes(uuid: Uuid) -> Option<usize> {
-    Some(driver::gpus().ok()?.iter().find(|gpu| gpu.uuid == Some(uuid))?.target.shared_cache_bytes)
+    Some(gpu_with(uuid)?.target.shared_cache_bytes)
+}
+
+pub(super) fn slow_doubles(uuid: Uuid) -> Option<SlowDoubles> {
+    gpu_with(uuid)?.slow_doubles
+}
+
+fn gpu_with(uuid: Uuid) -> Option<&'static Gpu> {
+    driver::gpus().ok()?.iter().find(|gpu| gpu.uuid == Some(uuid))
 }
 
 pub(super) fn survey() -> Vec<DeviceReport> {
@@ -109,7 +119,9 @@ pub(super) fn survey() -> Vec<DeviceReport> {
         description: gpu.description(),
         memory_bytes: gpu.memory_bytes,
         class: Class::Cuda,
-        problem: compiler_for(gpu).err().map(|error| error.to_string()),
+        problem: gpu.compiler().err().map(|error| error.to_string()),
+        slow_doubles: gpu.slow_doubles,
+        has_watchdog: gpu.has_watchdog,
     };
     match driver::gpus() {
         Ok(gpus) => gpus.iter().map(report).collect(),
@@ -118,23 +130,4 @@ pub(super) fn survey() -> Vec<DeviceReport> {
             vec![DeviceReport { class, ..DeviceReport::absent("cuda", problem.clone()) }]
         }
     }
-}
-
-/// NVRTC, provided that it knows the GPU and that the driver can load what it makes.
-fn compiler_for(gpu: &Gpu) -> Result<&'static Nvrtc> {
-    let nvrtc = Nvrtc::load()?;
-    if nvrtc.major > gpu.driver_major {
-        return Err(Error::Unavailable(format!(
-            "{nvrtc} is too new for a driver of CUDA {0}: update the NVIDIA driver, or install NVRTC {0} in its place",
-            gpu.driver_major
-        )));
-    }
-    nvrtc.require(&gpu.architecture)?;
-    Ok(nvrtc)
-}
-
-/// cudarc panics on first use of a function that a library lacks, so we look for all of ours beforehand.
-fn exports_all(library: &libloading::Library, functions: &[&str]) -> bool {
-    // SAFETY: the symbols are only looked up, never used.
-    functions.iter().all(|&function| unsafe { library.get::<*const ()>(function) }.is_ok())
 }

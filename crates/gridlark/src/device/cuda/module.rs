@@ -11,7 +11,7 @@ use crate::device::Kernel;
 
 pub(super) struct CudaKernel {
     pub function: sys::CUfunction,
-    _module: Arc<Module>,
+    pub module: Arc<Module>,
 }
 
 // SAFETY: a function belongs to a context, not to a thread, and launching it does not change it.
@@ -19,7 +19,9 @@ unsafe impl Send for CudaKernel {}
 // SAFETY: launching a function does not change it.
 unsafe impl Sync for CudaKernel {}
 
-struct Module {
+/// A queue holds each module that it has launched from until its own stream has drained. Waiting for the whole context
+/// would hold up a host program that shares it, and break any graph that the host is capturing.
+pub(super) struct Module {
     handle: sys::CUmodule,
     context: Arc<Context>,
 }
@@ -39,18 +41,14 @@ pub(super) fn load(context: &Arc<Context>, cubin: &[u8], kernel_names: &[String]
         // SAFETY: the module is loaded, and stays so while the kernel holds it.
         let lookup = || unsafe { result::module::get_function(handle, symbol) };
         let function = context.enter(&format!("find the kernel `{name}`"), lookup)?;
-        Ok(Arc::new(CudaKernel { function, _module: module.clone() }))
+        Ok(Arc::new(CudaKernel { function, module: module.clone() }))
     };
     kernel_names.iter().map(find).collect()
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
-        let _ = self.context.enter("unload kernels", || {
-            // A queue may still hold launches of these kernels.
-            let _ = result::ctx::synchronize();
-            // SAFETY: no kernel of the module is running, and none is left to launch.
-            unsafe { result::module::unload(self.handle) }
-        });
+        // SAFETY: no queue holds the module, so none of its kernels is running, and none is left to launch.
+        let _ = self.context.enter("unload kernels", || unsafe { result::module::unload(self.handle) });
     }
 }

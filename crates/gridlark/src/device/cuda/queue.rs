@@ -14,6 +14,7 @@ use super::driver::Context;
 use super::event::Event;
 use super::ferry::SideStream;
 use super::graph::Graph;
+use super::module::{CudaKernel, Module};
 use super::staging::Staging;
 use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
@@ -30,6 +31,8 @@ pub(super) struct CudaQueue {
     side: SideStream,
     mark: Event,
     graphs: Vec<Graph>,
+    /// Those that it has launched from, except by way of a graph, which holds its own.
+    modules: Vec<Arc<Module>>,
     staging: Staging,
     stopwatch: Stopwatch,
     buffers: Buffers<DeviceMemory>,
@@ -59,6 +62,7 @@ impl CudaQueue {
             side,
             mark,
             graphs: Vec::new(),
+            modules: Vec::new(),
             staging,
             stopwatch,
             buffers: Buffers::new(),
@@ -70,12 +74,16 @@ impl CudaQueue {
         Ok(self.buffers.holding(buffer, offset, count)?.address + (offset * WORD_BYTES) as CUdeviceptr)
     }
 
-    fn point_arguments_at(&mut self, buffers: &[Buffer]) -> Result<()> {
+    /// Keeps the kernel loaded, and points `arguments` at the buffers.
+    fn prepare(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Call> {
+        let module = kernel.downcast_ref::<CudaKernel>().map(|kernel| &kernel.module);
+        let is_new = |module: &&Arc<Module>| !self.modules.iter().any(|held| Arc::ptr_eq(held, module));
+        self.modules.extend(module.filter(is_new).cloned());
         self.arguments.clear();
         for &buffer in buffers {
             self.arguments.push(ptr::from_ref(&self.buffers.get(buffer)?.address).cast_mut().cast());
         }
-        Ok(())
+        Call::new(kernel, launch)
     }
 
     /// Where the graph of `sequence` is in `graphs`, after building it if need be. `None` if it is not to have one.
@@ -223,15 +231,13 @@ impl Queue for CudaQueue {
     }
 
     unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let call = Call::new(kernel, launch)?;
-        self.point_arguments_at(buffers)?;
+        let call = self.prepare(kernel, launch, buffers)?;
         // SAFETY: the caller vouches for the kernel.
         self.context.enter("launch a kernel", || unsafe { call.launch(self.stream, &mut self.arguments) })
     }
 
     unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let call = Call::new(kernel, launch)?;
-        self.point_arguments_at(buffers)?;
+        let call = self.prepare(kernel, launch, buffers)?;
         // SAFETY: the caller vouches for the kernel, and the stream is the context's.
         self.context.enter("time a kernel", || unsafe {
             self.stopwatch.time(self.stream, || call.launch(self.stream, &mut self.arguments))

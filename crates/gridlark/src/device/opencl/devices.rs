@@ -10,22 +10,21 @@ use opencl3::device::{
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
+use super::vendors::{Hardware, NVIDIA, advice};
 use crate::device::cuda;
 use crate::device::energy::Uuid;
 use crate::device::host_caches::HostCaches;
+use crate::device::ranking::SlowDoubles;
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
 pub(super) const REQUIRED_EXTENSIONS: [&str; 3] =
     ["cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
 
-const EXACT_SINGLES: u64 = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | CL_FP_DENORM;
-
 const INSTALL: &str = "install your GPU's OpenCL driver, or PoCL for the CPU \
                        (on Debian and Ubuntu, `apt install pocl-opencl-icd`)";
 
 const CL_DEVICE_PARTITION_EQUALLY: isize = 0x1086;
-const NVIDIA_VENDOR_ID: u32 = 0x10de;
 
 #[derive(Clone)]
 pub(super) struct ClDevice {
@@ -47,6 +46,10 @@ pub(super) struct ClDevice {
     pub uses_host_memory: bool,
     pub memory_bytes: u64,
     pub largest_buffer_bytes: u64,
+    /// As the driver counts them, which is not always in [`Target::workers`].
+    compute_units: usize,
+    pub slow_doubles: Option<SlowDoubles>,
+    pub has_watchdog: bool,
     pub target: Target,
     pub problem: Option<String>,
 }
@@ -82,17 +85,18 @@ impl ClDevice {
     /// Sub-devices with equal numbers of compute units. They are never released, since drivers do not count the
     /// contexts that use one.
     pub fn divide(&self, parts: usize) -> Result<Vec<Self>, String> {
-        let (workers, most) = (self.target.workers / parts, self.handle.partition_max_sub_devices().unwrap_or(0));
-        if workers == 0 || parts > most as usize {
+        let (units, most) = (self.compute_units / parts, self.handle.partition_max_sub_devices().unwrap_or(0));
+        if units == 0 || parts > most as usize {
             return Err(format!("its driver divides it into at most {}", most.max(1)));
         }
-        let divided = self.handle.create_sub_devices(&[CL_DEVICE_PARTITION_EQUALLY, workers as isize, 0]);
+        let divided = self.handle.create_sub_devices(&[CL_DEVICE_PARTITION_EQUALLY, units as isize, 0]);
         let divided = divided.map_err(|error| error.to_string())?;
         let shared_cache_bytes = self.target.shared_cache_bytes / parts;
         let part = |part: SubDevice| Self {
             handle: Device::new(ManuallyDrop::new(part).id()),
-            description: format!("{}, {workers} of {} compute units", self.description, self.target.workers),
-            target: Target { workers, shared_cache_bytes, ..self.target.clone() },
+            description: format!("{}, {units} of {} compute units", self.description, self.compute_units),
+            compute_units: units,
+            target: Target { workers: (self.target.workers / parts).max(1), shared_cache_bytes, ..self.target.clone() },
             ..self.clone()
         };
         Ok(divided.into_iter().take(parts).map(part).collect())
@@ -107,7 +111,7 @@ impl ClDevice {
         let widest_row = handle.max_work_item_sizes()?.first().copied().unwrap_or(1);
         let [claims_cpu, is_gpu] = [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU].map(|bit| kind & bit != 0);
         let (is_cpu, is_simulator) = (claims_cpu && !is_gpu, claims_cpu && is_gpu);
-        let has_nvidia_uuid = handle.vendor_id()? == NVIDIA_VENDOR_ID && extensions.contains("cl_khr_device_uuid");
+        let has_nvidia_uuid = handle.vendor_id()? == NVIDIA && extensions.contains("cl_khr_device_uuid");
         let nvidia_uuid = has_nvidia_uuid.then(|| handle.uuid_khr().ok()).flatten();
         let (private_cache_bytes, shared_cache_bytes) = if is_cpu {
             let caches = HostCaches::find();
@@ -115,7 +119,22 @@ impl ClDevice {
         } else {
             (Target::TYPICAL_CUDA.private_cache_bytes, gpu_shared_cache_bytes(&handle, nvidia_uuid))
         };
+        let uses_host_memory = is_cpu || handle.host_unified_memory().unwrap_or(false);
+        let hardware = Hardware {
+            vendor: handle.vendor_id()?,
+            name: &handle.name()?,
+            is_gpu,
+            uses_host_memory,
+            compute_units: handle.max_compute_units()? as usize,
+            // Other vendors' drivers refuse the question.
+            units_per_subslice: handle.device_num_eus_per_sub_slice_intel().ok(),
+            megahertz: handle.max_clock_frequency().unwrap_or(0),
+        };
+        let singles = handle.single_fp_config()?;
         Ok(Self {
+            compute_units: hardware.compute_units,
+            slow_doubles: nvidia_uuid.map_or_else(|| hardware.slow_doubles(), cuda::slow_doubles),
+            has_watchdog: hardware.vendor == NVIDIA && handle.compute_kernel_exec_timeout_nv().is_ok_and(|it| it != 0),
             place,
             is_cpu,
             nvidia_uuid,
@@ -125,7 +144,7 @@ impl ClDevice {
             caches_programs: platform.name()?.trim() == "Portable Computing Language",
             is_gpu,
             is_simulator,
-            uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
+            uses_host_memory,
             memory_bytes: handle.global_mem_size()?,
             largest_buffer_bytes: handle.max_mem_alloc_size()?,
             target: Target {
@@ -136,16 +155,17 @@ impl ClDevice {
                     4.. => 4,
                     _ => 2,
                 },
-                has_exact_singles: handle.single_fp_config()? & EXACT_SINGLES == EXACT_SINGLES,
+                has_subnormal_singles: singles & CL_FP_DENORM != 0,
+                has_exact_single_division: singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
                 may_unroll_barriers: !is_cpu,
-                workers: handle.max_compute_units()? as usize,
+                workers: hardware.workers(),
                 max_group_size: handle.max_work_group_size()?.min(widest_row),
                 local_bytes: handle.local_mem_size()? as usize,
                 max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
                 private_cache_bytes,
                 shared_cache_bytes,
             },
-            problem: problem(&version, &extensions, has_subnormals, can_compile),
+            problem: problem(&platform.name()?, &version, &extensions, has_subnormals, can_compile),
             handle,
         })
     }
@@ -159,7 +179,7 @@ fn gpu_shared_cache_bytes(handle: &Device, nvidia_uuid: Option<Uuid>) -> usize {
     nvidia_uuid.and_then(cuda::shared_cache_bytes).or_else(reported).unwrap_or(Target::TYPICAL_CUDA.shared_cache_bytes)
 }
 
-fn problem(version: &str, extensions: &str, has_subnormals: bool, can_compile: bool) -> Option<String> {
+fn problem(platform: &str, version: &str, extensions: &str, has_subnormals: bool, can_compile: bool) -> Option<String> {
     let has = |wanted: &str| extensions.split_whitespace().any(|extension| extension == wanted);
     let mut missing: Vec<&str> = REQUIRED_EXTENSIONS.into_iter().filter(|wanted| !has(wanted)).collect();
     if has("cl_khr_fp64") && !has_subnormals {
@@ -171,7 +191,7 @@ fn problem(version: &str, extensions: &str, has_subnormals: bool, can_compile: b
     if !can_compile {
         missing.push("an available compiler");
     }
-    (!missing.is_empty()).then(|| format!("it lacks {}; install a newer driver if there is one", missing.join(", ")))
+    (!missing.is_empty()).then(|| format!("it lacks {}; {}", missing.join(", "), advice(platform, has("cl_khr_fp64"))))
 }
 
 #[cfg(test)]
@@ -190,6 +210,17 @@ mod tests {
     #[test]
     fn an_unusable_device_says_what_it_lacks() {
         let all = REQUIRED_EXTENSIONS.join(" ");
+        for (platform, extensions, advice) in [
+            ("rusticl", "cl_khr_fp64", "ROCm"),
+            ("rusticl", "", "ROCm"),
+            ("Intel(R) OpenCL Graphics", "cl_khr_int64_base_atomics", "another device"),
+        ] {
+            let problem = problem(platform, "OpenCL 3.0", extensions, true, true).unwrap();
+            assert!(problem.contains(advice) && !problem.contains("newer driver"), "{problem}");
+        }
+        let problem = |version, extensions, has_subnormals, can_compile| {
+            problem("any", version, extensions, has_subnormals, can_compile)
+        };
         assert_eq!(problem("OpenCL 1.2", &all, true, true), None);
         assert!(problem("OpenCL 3.0", &all, false, true).unwrap().contains("subnormal"));
         assert!(problem("OpenCL 1.1", &all, true, true).unwrap().contains("1.2"));

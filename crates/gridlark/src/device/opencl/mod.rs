@@ -5,6 +5,7 @@ mod ferry;
 mod program;
 mod queue;
 mod storage;
+mod vendors;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -162,6 +163,8 @@ pub(super) fn survey() -> Vec<DeviceReport> {
         memory_bytes: device.memory_bytes,
         class: if device.is_gpu { Class::OpenClGpu } else { Class::OpenClCpu },
         problem: device.problem.clone(),
+        slow_doubles: device.slow_doubles,
+        has_watchdog: device.has_watchdog,
     };
     match devices::all() {
         Ok(devices) => devices.iter().enumerate().map(report).collect(),

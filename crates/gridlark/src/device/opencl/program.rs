@@ -49,7 +49,7 @@ pub(super) fn compile(
     let source = format!("#pragma OPENCL FP_CONTRACT OFF\n{extensions}{source}");
     // Warnings are off because some drivers print them.
     let mut options = "-cl-std=CL1.2 -w".to_owned();
-    if connection.device.target.has_exact_singles {
+    if connection.device.target.has_exact_single_division {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
 

@@ -38,6 +38,16 @@
     for (int k = 0; k < (int)(sizeof each / sizeof each[0]); k++) each[k] = formula; \
     return each
 #define AS(type, vector) ((type)(vector))
+#if __GNUC__ >= 9 || defined(__clang__)
+#define CONVERTED(type, vector) __builtin_convertvector(vector, type)
+#else
+#define CONVERTED(type, vector) ({ \
+    const __auto_type given = (vector); \
+    type converted = {0}; \
+    _Pragma("GCC unroll 16") for (int k = 0; k < (int)(sizeof given / sizeof given[0]); k++) converted[k] = given[k]; \
+    converted; \
+})
+#endif
 #define PREFETCH __builtin_prefetch
 #define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 
@@ -57,8 +67,8 @@ FUNCTION double double_of(word bits) { double a; __builtin_memcpy(&a, &bits, 8);
 FUNCTION reals NATIVE(load)(const double *from) { return *(const unaligned_reals *)from; }
 FUNCTION void NATIVE(store)(double *to, reals a) { *(unaligned_reals *)to = a; }
 FUNCTION integers NATIVE(splat_i)(i64 a) { return (integers){0} + a; }
-FUNCTION reals NATIVE(to_real_i)(integers a) { return __builtin_convertvector(a, reals); }
-FUNCTION integers NATIVE(truncated)(reals a) { return __builtin_convertvector(a, integers); }
+FUNCTION reals NATIVE(to_real_i)(integers a) { return CONVERTED(reals, a); }
+FUNCTION integers NATIVE(truncated)(reals a) { return CONVERTED(integers, a); }
 
 #if WIDTH == 8
 #define LANE_NUMBERS (integers){0, 1, 2, 3, 4, 5, 6, 7}

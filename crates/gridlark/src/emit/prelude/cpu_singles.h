@@ -38,7 +38,6 @@ FUNCTION single joined_f(reals low, reals high) {
     return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
 }
 #else
-#define CONVERTED(type, vector) __builtin_convertvector(vector, type)
 typedef int truth __attribute__((vector_size(4 * LANES)));
 typedef int half_truth __attribute__((vector_size(4 * WIDTH)));
 typedef union { truth whole; half_truth half[2]; } truth_halves;

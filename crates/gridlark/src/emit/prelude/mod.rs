@@ -29,6 +29,9 @@ impl Emitter<'_> {
         let has_short_lanes = exprs.has_short_lanes() || !has_vectors && has_narrow;
 
         let mut text = format!("#define LANES {}\n#define SINGLES {}\n", plan.lanes, u8::from(has_short_lanes));
+        if has_short_lanes && !target.has_exact_single_division {
+            text += "#define DIVIDES_IN_DOUBLES\n";
+        }
         match spellings(target.dialect) {
             Some(spellings) => {
                 let vectors = if has_vectors { include_str!("opencl_cpu.h") } else { include_str!("gpu.h") };

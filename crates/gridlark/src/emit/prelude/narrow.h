@@ -10,7 +10,7 @@ typedef unsigned small_bits;
     FUNCTION small load##family(GLOBAL const element *from) { return *from; } \
     FUNCTION void store##family(GLOBAL element *to, small a) { *to = (element)a; }
 #else
-#define CHANGED(type, vector) __builtin_convertvector(vector, type)
+#define CHANGED CONVERTED
 #ifdef VECTOR
 typedef VECTOR(int) small;
 typedef VECTOR(uint) small_bits;
@@ -82,7 +82,11 @@ FUNCTION small select_s(truth when, small a, small b) { return (small)select_f(w
 #define splat_u16 splat_s
 
 /* Only rubbish overflows, but even that must not be undefined. */
+#if LANES == 1 || defined(VECTOR)
 #define WRAPPING(a, op, b) CHANGED(small, CHANGED(small_bits, a) op CHANGED(small_bits, b))
+#else
+#define WRAPPING(a, op, b) (small)((small_bits)a op (small_bits)b)
+#endif
 FUNCTION small add_s(small a, small b) { return WRAPPING(a, +, b); }
 FUNCTION small subtract_s(small a, small b) { return WRAPPING(a, -, b); }
 FUNCTION small multiply_s(small a, small b) { return WRAPPING(a, *, b); }

@@ -12,10 +12,10 @@ typedef integer small;
     typedef element packed##family LANES_OF(element); \
     typedef packed##family __attribute__((aligned(1))) unaligned##family; \
     FUNCTION small load##family(GLOBAL const element *from) { \
-        return __builtin_convertvector(*(GLOBAL const unaligned##family *)from, small); \
+        return CONVERTED(small, *(GLOBAL const unaligned##family *)from); \
     } \
     FUNCTION void store##family(GLOBAL element *to, small a) { \
-        *(GLOBAL unaligned##family *)to = __builtin_convertvector(a, packed##family); \
+        *(GLOBAL unaligned##family *)to = CONVERTED(packed##family, a); \
     } \
     FUNCTION void stream##family(GLOBAL element *to, small a) { store##family(to, a); } \
     FUNCTION small splat##family(int a) { return splat_i(a); }

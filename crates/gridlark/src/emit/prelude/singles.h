@@ -4,6 +4,9 @@ FUNCTION truth identical_f(single a, single b) { return identical_r(to_real_f(a)
 FUNCTION single power_of_two_f(single k) { return AS(single, AS(single_bits, k + 8388735.0f) << 23); }
 FUNCTION single significand_f(single a) { return AS(single, AS(single_bits, a) << 9 >> 9 | 0x3f800000U); }
 FUNCTION single exponent_f(single a) { return AS(single, AS(single_bits, a) << 1 >> 24 | 0x4b000000U) - 8388735.0f; }
+#ifndef DIVIDES_IN_DOUBLES
+#define divide_f(a, b) ((a) / (b))
+#endif
 #ifndef HAS_SCALE
 FUNCTION single scale_f(single a, single k) {
     const single biased = k + 8388862.0f;

@@ -26,8 +26,8 @@ FUNCTION real rotated(real a) { return (real){a[3], a[0], a[1], a[2]}; }
 FUNCTION real with_first_lane(real a, double first) { return _mm256_blend_pd(a, splat(first), 1); }
 FUNCTION void transpose(real *a) {
     const real b[4] = {
-        _mm256_unpacklo_pd(a[0], a[1]), _mm256_unpackhi_pd(a[0], a[1]),
-        _mm256_unpacklo_pd(a[2], a[3]), _mm256_unpackhi_pd(a[2], a[3]),
+        (real)_mm256_unpacklo_pd(a[0], a[1]), (real)_mm256_unpackhi_pd(a[0], a[1]),
+        (real)_mm256_unpacklo_pd(a[2], a[3]), (real)_mm256_unpackhi_pd(a[2], a[3]),
     };
     a[0] = _mm256_permute2f128_pd(b[0], b[2], 0x20), a[1] = _mm256_permute2f128_pd(b[1], b[3], 0x20);
     a[2] = _mm256_permute2f128_pd(b[0], b[2], 0x31), a[3] = _mm256_permute2f128_pd(b[1], b[3], 0x31);
