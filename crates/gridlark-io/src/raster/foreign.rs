@@ -122,6 +122,21 @@ pub fn check_polygons(path: &Path, start: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Fails if GDAL would take something from a file beside the raster that is not read here. Only a raster that has no
+/// position of its own is placed by a MapInfo file.
+pub fn check_side_files(path: &Path, has_position: bool) -> io::Result<()> {
+    let names = [side_files::replacing_extension, side_files::adding_extension];
+    let erdas = names.into_iter().filter_map(|name| side_files::find(path, "aux", name));
+    let mut erdas = erdas.filter(|side| first_bytes(side).is_ok_and(|start| start.starts_with(b"EHFA")));
+    let map_info = || side_files::find(path, "tab", side_files::replacing_extension).filter(|_| !has_position);
+    let Some(side) = erdas.next().or_else(map_info) else { return Ok(()) };
+    Err(invalid_data(format!(
+        "{} may give its position or its NODATA value, in a form that is not read\nhelp: join the two with: {}",
+        side.display(),
+        translation(path)
+    )))
+}
+
 /// Fails if the folder is one of the formats that are kept as folders.
 pub fn check_folder(path: &Path) -> io::Result<()> {
     let format = match extension(path).as_str() {

@@ -37,6 +37,7 @@ pub fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
         text::read(path, &start, Auxiliary::read(path)?, most_cells)?
     };
     let Stored { georeference, mut values, is_north_first, band, shows_system } = stored;
+    foreign::check_side_files(path, georeference.has_position()).reading(path)?;
     mask::apply(path, is_tiff, georeference.shape(), &mut values)?;
     if is_north_first {
         flip_rows(&mut values, georeference.shape()[0]);

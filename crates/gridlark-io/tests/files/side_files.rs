@@ -35,6 +35,21 @@ fn an_auxiliary_file_overrules_a_geotiff() {
 }
 
 #[test]
+fn a_side_file_that_gdal_obeys_and_that_is_not_read_is_refused() {
+    let folder = Folder::new();
+    folder.put("a.asc", GRID);
+    folder.put("a.tab", "!table");
+    folder.put("a.aux", "\\relax");
+    assert!(Raster::read(folder.path("a.asc")).is_ok());
+    folder.put("a.txt", "1 2\n3 4");
+    folder.put("a.asc.aux", "EHFA_HEADER_TAG");
+    for (raster, side) in [("a.txt", "a.tab may give"), ("a.asc", "a.asc.aux may give")] {
+        let error = Raster::read(folder.path(raster)).unwrap_err().to_string();
+        assert!(error.contains(side) && error.contains("gdal_translate"), "{error}");
+    }
+}
+
+#[test]
 fn an_auxiliary_file_fills_in_what_an_ascii_grid_leaves_unsaid() {
     let folder = Folder::new();
     folder.put("a.asc.aux.xml", AUXILIARY);

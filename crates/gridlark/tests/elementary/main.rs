@@ -156,7 +156,11 @@ fn every_back_end_gives_the_bits_of_the_interpreter() {
         let draws = [Inputs::exponential, Inputs::power, Inputs::angle];
         let pairs: Vec<Pair> = draws.into_iter().flat_map(|draw| Inputs::generate(precision, 3000, draw)).collect();
         let (model, [x, y]) = arguments(precision, pairs.len());
-        FUNCTIONS.iter().for_each(|function| model.update(model.state(function.name, x), (function.write)(x, y)));
+        for function in FUNCTIONS {
+            let state = model.state(function.name, x);
+            model.update(state, (function.write)(x, y));
+            model.allow_non_finite(state);
+        }
         let results = |device, choices| {
             let mut simulation = start(Program::compile_with(&model, device, &choices), &pairs);
             simulation.run(1).unwrap();
