@@ -17,6 +17,26 @@ fn ranks_apart(sandbox: &Sandbox, flags: &str) -> Option<Command> {
 }
 
 #[test]
+fn a_run_that_blows_up_fails_and_its_files_hold_only_numbers() {
+    let sandbox = Sandbox::new();
+    let stderr = sandbox.run("--device cpu --factor 1e70 --every 1 --checkpoint-every 2 --out out", 1);
+    assert_says(&stderr, "error: step 5: `u` turns infinite at (0, 0)\n  --> ");
+    assert_eq!(
+        (sandbox.steps("out/diagnostics.csv"), &sandbox.legs("out")[0]["outcome"]),
+        (vec![0, 1, 2, 3, 4], &"failed".into())
+    );
+    assert_eq!(sandbox.names("out/checkpoints"), ["step-000000002.ckpt", "step-000000004.ckpt"]);
+}
+
+#[test]
+fn the_warnings_of_a_model_are_printed() {
+    assert_says(
+        &Sandbox::new().run("--device reference --marked 7", 0),
+        "warning: this test of an index holds at no point",
+    );
+}
+
+#[test]
 fn a_full_disk_ends_the_run_and_leaves_the_earlier_snapshots_whole() {
     let sandbox = Sandbox::new();
     for (format, blocks, file) in [("netcdf", 9, "fields.nc"), ("vtk", 4, "fields.pvd"), ("gif", 80, "u.gif")] {

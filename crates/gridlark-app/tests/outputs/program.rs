@@ -19,6 +19,9 @@ pub struct Arguments {
     /// What `u` is multiplied by in a step. It is part of the equations.
     #[arg(long, default_value_t = 1.0)]
     factor: f64,
+    /// A cell along x that an output tests for.
+    #[arg(long, default_value_t = 0)]
+    marked: i64,
     #[arg(long)]
     no_clock: bool,
     /// The step that breaks a requirement.
@@ -60,7 +63,7 @@ fn model<const AXES: usize>(arguments: &Arguments) -> Model {
     let _ = model.state("odd", (model.index(Axis::X).on(Place::CELLS) & 1).eq(1));
     model.output("swing", (centres[0] - 0.75).on(Place::CELLS) * (model.time() + 1.0));
     model.output("third", u.maximum() / 3.0);
-    model.output("late", model.step().gt(4));
+    model.output("late", model.step().gt(4) & model.index(Axis::X).eq(arguments.marked).any());
     model.require((model.step() + 1).lt(arguments.fail_at), "it was told to fail");
     if !arguments.no_clock {
         let _ = model.advance_time(0.25);

@@ -37,7 +37,7 @@ fn a_run_that_diverges_says_so_and_keeps_its_sound_checkpoints() {
     let sandbox =
         with_case("kind = 'rayleigh_taylor'; nx = 48; ny = 96; theta_bottom = 1.3; theta_top = 0.7; steps = 500");
     let printed = sandbox.run("convection case.toml --device cpu --checkpoint-every 20", 1);
-    assert_mentions(&printed.stderr, &["warning: case.toml:5: `theta_top`", "the run diverged in step"]);
+    assert_mentions(&printed.stderr, &["warning: case.toml:5: `theta_top`", "the run diverged in step", "at (20, 68)"]);
     let record: Value = serde_json::from_str(&sandbox.read("gridlark-out/run.json")).unwrap();
     assert_eq!(record["legs"][0]["outcome"], "failed");
     assert!(sandbox.path("gridlark-out/temperature.png").is_file());

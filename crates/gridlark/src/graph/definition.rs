@@ -1,11 +1,13 @@
 //! A finished model as plain data.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Reducer, Type, Unary, Word};
+use super::{
+    AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Reducer, Type, Unary, Word, reached_from,
+};
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -150,23 +152,17 @@ impl Definition {
 
     /// The values whose size every step requires to be below something, as `is_finite` does.
     fn required_finite(&self) -> Vec<NodeId> {
-        let (graph, mut found, mut pending) = (&self.graph, Vec::new(), vec![self.healthy]);
-        let mut seen = HashSet::new();
-        while let Some(id) = pending.pop() {
-            match &graph[id].op {
-                _ if !seen.insert(id) => {}
-                op @ (Op::Pointwise(Pointwise::Binary(Binary::And), _) | Op::Reduce(_, Reducer::Min)) => {
-                    pending.extend(op.operands())
-                }
-                Op::Pointwise(Pointwise::Binary(Binary::Less), operands) => {
-                    if let Op::Pointwise(Pointwise::Unary(Unary::Abs), value) = &graph[operands[0]].op {
-                        found.push(value[0]);
-                    }
-                }
-                _ => {}
-            }
-        }
-        found
+        let graph = &self.graph;
+        let tests = reached_from(&[self.healthy], |id| match &graph[id].op {
+            op @ (Op::Pointwise(Pointwise::Binary(Binary::And), _) | Op::Reduce(_, Reducer::Min)) => op.operands(),
+            _ => Vec::new(),
+        });
+        let operand = |id: NodeId, wanted: Pointwise| match &graph[id].op {
+            Op::Pointwise(op, operands) if *op == wanted => Some(operands[0]),
+            _ => None,
+        };
+        let sizes = tests.into_iter().filter_map(|test| operand(test, Pointwise::Binary(Binary::Less)));
+        sizes.filter_map(|size| operand(size, Pointwise::Unary(Unary::Abs))).collect()
     }
 
     pub fn watches_fields(&self) -> bool {

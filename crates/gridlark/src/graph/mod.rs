@@ -50,7 +50,7 @@ pub(crate) use portion::Portion;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
 pub(crate) use region::{Draft, Region};
-pub(crate) use routine::{Purpose, Routine, StandIn, copy};
+pub(crate) use routine::{Purpose, Routine, StandIn, copy, reached_from};
 pub(crate) use sweep::{Sweep, SweepDraft};
 pub(crate) use warnings::warnings;
 

@@ -1,6 +1,6 @@
 //! The routines that a simulation runs, each cut from a model's definition.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Binary, Definition, Domain, Graph, Node, NodeId, Op, Pointwise, Type, Unary, demand};
 use crate::Result;
@@ -163,6 +163,17 @@ pub(crate) fn copy(
         copies[id.0] = into.add(Node { op, ..from[id] }, from.line(id));
     }
     roots.iter().map(|root| copies[root.0]).collect()
+}
+
+/// The `roots` and all that is reached from them through `operands`. It takes only as long as there are such nodes.
+pub(crate) fn reached_from(roots: &[NodeId], operands: impl Fn(NodeId) -> Vec<NodeId>) -> BTreeSet<NodeId> {
+    let (mut reached, mut pending) = (BTreeSet::new(), roots.to_vec());
+    while let Some(id) = pending.pop() {
+        if reached.insert(id) {
+            pending.extend(operands(id));
+        }
+    }
+    reached
 }
 
 impl Graph {

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::builder::{Builder, Fault, Written};
 use super::failures::Failure;
-use crate::graph::{Binary, Check, Domain, Node, NodeId, Op, Pointwise, Reducer, Type, Unary};
+use crate::graph::{Binary, Check, Domain, Node, NodeId, Op, Pointwise, Reducer, Type, Unary, reached_from};
 
 /// What it means for a loop to reach its limit.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,14 +81,12 @@ impl Builder {
     }
 
     /// The nodes of a loop that its condition is computed from.
-    fn sources_in_loop(&self, ended: &Loop) -> HashSet<NodeId> {
-        let (mut found, mut pending) = (HashSet::new(), vec![ended.condition]);
-        while let Some(id) = pending.pop() {
-            if Some(&id) >= ended.stand_ins.first() && found.insert(id) {
-                pending.extend(self.operands(&self.graph[id].op));
-            }
-        }
-        found
+    fn sources_in_loop(&self, ended: &Loop) -> BTreeSet<NodeId> {
+        let is_in_loop = |id: NodeId| Some(&id) > ended.stand_ins.first();
+        reached_from(
+            &[ended.condition],
+            |id| if is_in_loop(id) { self.operands(&self.graph[id].op) } else { Vec::new() },
+        )
     }
 
     /// Whether `value` is NaN or infinite, and did not start so.
@@ -144,15 +142,10 @@ impl Builder {
 
     /// The `Bool`s from which logic alone leads to `condition`.
     fn logic_of(&self, condition: NodeId) -> BTreeSet<NodeId> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![condition]);
-        while let Some(id) = pending.pop() {
-            if let (true, Written::Plain(op)) =
-                (self.graph[id].ty == Type::Bool && found.insert(id), &self.graph[id].op)
-            {
-                pending.extend(op.operands());
-            }
-        }
-        found
+        reached_from(&[condition], |id| match &self.graph[id].op {
+            Written::Plain(op) => op.operands().into_iter().filter(|it| self.graph[*it].ty == Type::Bool).collect(),
+            _ => Vec::new(),
+        })
     }
 
     /// Only a comparison that depends on the `stand_ins` can be unknown. Any other is a mask, which a NaN may well fail.

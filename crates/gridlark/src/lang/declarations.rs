@@ -77,8 +77,7 @@ impl Declarations {
         let (updates, records) = (self.states.iter().filter_map(|it| it.next), self.records.iter().map(|it| it.node));
         for used in updates.chain(records).chain(self.stops.clone()).chain(conditions.clone()) {
             if let Some(failure) = builder.failure_of(&[used])?.filter(|failure| !failures.contains(failure)) {
-                let none = builder.or_none(None);
-                conditions.push(builder.binary(Binary::Equal, failure, none)?);
+                conditions.push(builder.passes(failure)?);
                 failures.push(failure);
             }
         }

@@ -10,7 +10,7 @@ use super::builder::{Builder, Fault, Written};
 use super::limits;
 use crate::graph::{
     AXES, Binary, Check, Domain, EdgeKind, EdgeRule, NO_FAILURE, Node, NodeId, Op, POSITION_BITS, Pointwise, Reducer,
-    Type, Word,
+    Type, Word, reached_from,
 };
 
 /// There is none for a value that cannot fail.
@@ -48,13 +48,9 @@ impl Builder {
         if self.failures.known.is_empty() {
             return Ok(None);
         }
-        let (mut unknown, mut pending) = (BTreeSet::new(), values.to_vec());
-        while let Some(id) = pending.pop() {
-            if !self.failures.known.contains_key(&id) && unknown.insert(id) {
-                pending.extend(self.sources(id));
-            }
-        }
-        for id in unknown {
+        let is_unknown = |id: &NodeId| !self.failures.known.contains_key(id);
+        let roots: Vec<NodeId> = values.iter().copied().filter(is_unknown).collect();
+        for id in reached_from(&roots, |id| self.sources(id).into_iter().filter(is_unknown).collect()) {
             let failure = self.derive_failure(id)?;
             self.failures.known.insert(id, failure);
         }
@@ -68,6 +64,34 @@ impl Builder {
             scalars.push(self.failure_of(&[value])?.map(|failure| self.least(failure)).transpose()?);
         }
         self.earliest(scalars)
+    }
+
+    /// Whether there is no `failure`. Every step asks that, so it leaves out the arithmetic that says where one is.
+    pub(super) fn passes(&mut self, failure: NodeId) -> Result<NodeId, Fault> {
+        let parts = |builder: &Self, id: NodeId| match &builder.graph[id].op {
+            Written::Plain(Op::Pointwise(Pointwise::Select, operands)) => operands[1..].to_vec(),
+            Written::Plain(op @ (Op::Pointwise(Pointwise::Binary(Binary::Min), _) | Op::Shift(..))) => op.operands(),
+            _ => Vec::new(),
+        };
+        let mut passes = HashMap::new();
+        for id in reached_from(&[failure], |id| parts(self, id)) {
+            let (of, none): (Vec<NodeId>, _) =
+                (parts(self, id).iter().map(|part| passes[part]).collect(), self.or_none(None));
+            let own = match self.graph[id].op.clone() {
+                Written::Plain(Op::Pointwise(Pointwise::Select, operands)) => {
+                    self.pointwise(Pointwise::Select, &[operands[0], of[0], of[1]])?
+                }
+                Written::Plain(Op::Pointwise(Pointwise::Binary(Binary::Min), _)) => {
+                    self.binary(Binary::And, of[0], of[1])?
+                }
+                Written::Plain(Op::Shift(_, offset)) => self.shift(of[0], offset, self.graph[id].domain)?,
+                // A check's number, plus a position.
+                Written::Plain(Op::Pointwise(Pointwise::Binary(Binary::Add), _)) => self.constant(Type::Bool, 0),
+                _ => self.binary(Binary::Equal, id, none)?,
+            };
+            passes.insert(id, own);
+        }
+        Ok(passes[&failure])
     }
 
     pub(super) fn earliest(&mut self, failures: impl IntoIterator<Item = Failure>) -> Result<Failure, Fault> {

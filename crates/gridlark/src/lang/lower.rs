@@ -2,7 +2,7 @@
 //!
 //! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::builder::{Builder, Written};
@@ -11,7 +11,7 @@ use super::precision::Pin;
 use crate::Result;
 use crate::graph::{
     AXES, Columns, Domain, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type,
-    Unary, describe_stored,
+    Unary, describe_stored, reached_from,
 };
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
@@ -135,14 +135,10 @@ impl Lowered {
     /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.
     fn substituted(&mut self, value: NodeId, old: &[NodeId], new: &[NodeId]) -> NodeId {
         let graph = &mut self.graph;
-        let (mut needed, mut pending) = (BTreeSet::new(), vec![value]);
-        while let Some(id) = pending.pop() {
-            if Some(&id) > old.first() && needed.insert(id) {
-                pending.extend(graph[id].op.operands());
-            }
-        }
+        let is_in_loop = |id: &NodeId| Some(id) > old.first();
+        let needed = reached_from(&[value], |id| graph[id].op.operands().into_iter().filter(is_in_loop).collect());
         let mut copies: HashMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
-        for id in needed.into_iter().filter(|id| !old.contains(id)) {
+        for id in needed.into_iter().filter(|id| is_in_loop(id) && !old.contains(id)) {
             let Node { op, ty, mut domain } = graph[id].clone();
             let op = op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
             for operand in op.operands().into_iter().filter(|_| !op.ends_pass()) {

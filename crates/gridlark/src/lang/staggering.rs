@@ -1,10 +1,8 @@
 //! From cells to nodes, and back.
 
-use std::collections::BTreeSet;
-
 use super::builder::{Builder, Fault, Written};
 use super::{Axis, Real};
-use crate::graph::{AXES, AXIS_NAMES, Binary, Elementary, NodeId, Op, Pointwise, Stagger, Unary};
+use crate::graph::{AXES, AXIS_NAMES, Binary, Elementary, NodeId, Op, Pointwise, Stagger, Unary, reached_from};
 
 impl Real {
     /// The value on the high side less that on the low side, half a cell away along `axis`. So a value on cells gives one
@@ -66,13 +64,11 @@ impl Builder {
 
     /// Whether `value` is a multiple of the coordinate along `axis`, plus something periodic.
     fn grows_along(&mut self, value: NodeId, axis: usize) -> bool {
-        let (mut needed, mut pending) = (BTreeSet::new(), vec![value]);
-        while let Some(id) = pending.pop() {
-            if self.graph[id].domain.axes().has(axis) && !self.trends.contains_key(&(id, axis)) && needed.insert(id) {
-                pending.extend(self.operands(&self.graph[id].op));
-            }
-        }
-        for id in needed {
+        let is_unknown =
+            |id: &NodeId| self.graph[*id].domain.axes().has(axis) && !self.trends.contains_key(&(*id, axis));
+        for id in
+            reached_from(&[value], |id| self.operands(&self.graph[id].op).into_iter().filter(is_unknown).collect())
+        {
             let (op, operands) = (&self.graph[id].op, self.operands(&self.graph[id].op));
             let of: Vec<Trend> =
                 operands.iter().map(|&it| self.trends.get(&(it, axis)).copied().unwrap_or(Trend::Level)).collect();

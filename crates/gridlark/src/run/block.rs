@@ -113,7 +113,6 @@ impl Block {
     pub fn start_counting(&mut self, definition: &Definition, states: &[usize]) -> Result<()> {
         let executable = self.executable.clone();
         let Code { view, setting, fields, .. } = &executable.code;
-        self.queue.clear(self.counts, 0, 2 * states.len())?;
         for (place, &state) in states.iter().enumerate() {
             let (domain, format) =
                 (definition.graph[definition.states[state].node].domain, fields[&Field::State(state)]);
@@ -140,7 +139,12 @@ impl Block {
     /// Waits for the counts of so many fields.
     pub fn counts(&mut self, fields: usize) -> Result<Vec<Word>> {
         let mut counts = vec![0; 2 * fields];
-        self.queue.read(self.counts, 0, &mut counts).map(|()| counts)
+        self.queue.read(self.counts, 0, &mut counts)?;
+        // They are nearly always zero already, and clearing them takes a launch.
+        if counts.iter().any(|&count| count > 0) {
+            self.queue.clear(self.counts, 0, counts.len())?;
+        }
+        Ok(counts)
     }
 
     pub fn code(&self) -> &Code {

@@ -14,10 +14,10 @@ use crate::run::engine::Item;
 use crate::{Error, Result};
 
 /// A check is due when the steps since the last have taken this many times as long as it does.
-const STEPPING_PER_CHECK: u32 = 128;
+const STEPPING_PER_CHECK: u32 = 256;
 /// The first calls of `run` each end with a check, until this many bytes have been read or this many checks made.
 const PROMPT_BYTES: u128 = 128 << 20;
-const PROMPT_CHECKS: u128 = 128;
+const PROMPT_CHECKS: u128 = 64;
 
 /// The NaNs and the infinities in a state.
 pub(super) type Counts = [u64; 2];

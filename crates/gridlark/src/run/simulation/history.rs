@@ -102,3 +102,26 @@ impl Simulation {
         self.stored_values().into_iter().map(|(_, domain)| 8 * portion.owned(domain).wide_count()).sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::prelude::*;
+
+    #[test]
+    fn a_snapshot_takes_the_place_of_the_writes_before_it() {
+        let model = Model::new(Grid::new([5]));
+        let (u, factor) = (model.state("u", model.constant(1.0).on(Place::CELLS)), model.parameter("factor", 1.0));
+        model.update(u, factor * u);
+        for device in [Device::reference(), Device::cpu().unwrap()] {
+            let mut simulation = Program::compile(&model, device).unwrap().start().unwrap();
+            simulation.history.writes = None;
+            simulation.write_box("u", std::slice::from_ref(&(3..4)), &[1e100]).unwrap();
+            simulation.set("factor", 1e10).unwrap();
+            simulation.run(7).unwrap();
+            assert!(simulation.take_snapshot().unwrap());
+            simulation.run(3).unwrap();
+            let error = simulation.run(100).unwrap_err().to_string();
+            assert!(error.starts_with("step 21: `u` turns infinite at (3)") && simulation.step() == 20, "{error}");
+        }
+    }
+}
