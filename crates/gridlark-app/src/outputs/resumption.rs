@@ -88,7 +88,7 @@ impl Replaced {
         match self {
             Self::FinalFiles => console.note(format_args!("The final files of step {step} are kept in {aside}")),
             _ => console.warn(format_args!(
-                "this run replaces the results after step {step}, so the folder as it was is kept in {aside} \
+                "this run replaces the results from step {step} on, so the folder as it was is kept in {aside} \
                  (`--overwrite` keeps no copy)"
             )),
         }

@@ -112,6 +112,7 @@ fn a_dem_whose_cells_are_not_known_squares_is_refused_with_the_cure() {
     let in_degrees = edited("yllcorner 200\ncellsize 10", "yllcorner 60\ncellsize 0.001");
     let cure = "gdalwarp -s_srs EPSG:4326 -t_srs EPSG:32647 -tr 79 79 -r bilinear";
     assert_refused(&in_degrees, FILES, &["its cells of 0.001 look like degrees", cure, "`--cell-size 0.001`"]);
+    assert_refused(&edited("yllcorner 200\ncellsize 10", "yllcorner 47\ncellsize 0.05"), FILES, &["look like degrees"]);
     assert_refused(
         &edited("cellsize 10", "dx 10\ndy 20"),
         FILES,

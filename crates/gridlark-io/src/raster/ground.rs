@@ -85,7 +85,9 @@ impl Georeference {
     fn seems_to_be_in_degrees(&self) -> bool {
         let is_whole = |value: f64| (value / value.round() - 1.0).abs() < 1e-4;
         let side = self.cell_size()[1];
-        let is_in_seconds = side < 0.1 && is_whole(side * 3600.0) && !is_whole(side * 1000.0);
+        // A model in a laboratory has cells of whole millimetres too, but starts near 0.
+        let may_be_model = is_whole(side * 1000.0) && self.west().abs().max(self.south().abs()) <= 1.0;
+        let is_in_seconds = side <= 0.25 && is_whole(side * 3600.0) && !may_be_model;
         let fits_globe = self.west().abs().max(self.east().abs()) <= 361.0 && self.centre_at(MIDDLE)[1].abs() <= 90.0;
         self.system().is_none() && fits_globe && (side < SMALLEST_LIKELY_CELL || is_in_seconds)
     }

@@ -60,6 +60,8 @@ pub struct Raster {
     nodata: Option<f64>,
     /// The band's own.
     unit: Option<String>,
+    /// What has been applied to the numbers in the file: a scale, and then an offset.
+    scaling: [f64; 2],
     /// Whether GDAL finds the coordinate system in the file too, for the commands that messages suggest.
     shows_system: bool,
     /// The file that it came from, for messages.
@@ -73,7 +75,7 @@ impl Raster {
         if values.len() != columns * rows {
             return Err(Mismatch(format!("{} values do not fill {rows} rows of {columns} columns", values.len())));
         }
-        Ok(Self { georeference, values, nodata, unit: None, shows_system: true, path: None })
+        Ok(Self { georeference, values, nodata, unit: None, scaling: [1.0, 0.0], shows_system: true, path: None })
     }
 
     /// Reads a GeoTIFF of one band, an ESRI ASCII grid, a list of x, y and z, or bare text with a row on each line. The

@@ -1,5 +1,7 @@
 //! The marker of cells with no data: which values count as it, and which look like it.
 
+use std::collections::BTreeSet;
+
 use super::{Raster, advice};
 use crate::Mismatch;
 
@@ -11,15 +13,23 @@ const HUGE_MARKER_TOLERANCE: f64 = 1e-5;
 const USUAL_MARKERS: [f64; 8] = [-9999.0, -32767.0, -32768.0, -99999.0, 9999.0, 32767.0, 65535.0, 99999.0];
 /// In metres. A map in centimetres may hold one of the usual markers by chance, and then it stands for less than this.
 const HIGHEST_MOUNTAIN: f64 = 9000.0;
+/// A height that is a marker by chance has others within this many of the file's own units.
+const LEAST_GAP: f64 = 1000.0;
 
 impl Raster {
     /// For a map of heights or thicknesses. Fails if a cell holds a number that is commonly used for NODATA, such as
     /// −9999, and that the file does not declare as its marker.
     pub fn check_markers(&self) -> Result<(), Mismatch> {
-        let metres = self.metres_per_value().unwrap_or(1.0);
-        let is_usual = |value: f64| USUAL_MARKERS.contains(&value) && (value * metres).abs() > HIGHEST_MOUNTAIN;
-        let is_suspect =
-            |value: f64| is_usual(value) || value == -9999.0 || (value.is_finite() && value.abs() > HUGE_MARKER);
+        let (metres, [scale, offset]) = (self.metres_per_value().unwrap_or(1.0), self.scaling);
+        let is_marker = |&marker: &f64| {
+            let is_near = |&value: &f64| value != marker && (value - marker).abs() < LEAST_GAP * scale.abs();
+            marker == -9999.0 || (marker * metres).abs() > HIGHEST_MOUNTAIN || !self.values.iter().any(is_near)
+        };
+        let scaled = USUAL_MARKERS.map(|marker| marker * scale + offset);
+        let present = self.values.iter().filter(|value| scaled.contains(value) || USUAL_MARKERS.contains(value));
+        let present: BTreeSet<u64> = present.map(|value| value.to_bits()).collect();
+        let markers: Vec<f64> = present.into_iter().map(f64::from_bits).filter(is_marker).collect();
+        let is_suspect = |value: f64| markers.contains(&value) || (value.is_finite() && value.abs() > HUGE_MARKER);
         let Some(index) = self.values.iter().position(|&value| is_suspect(value) && !self.is_nodata(value)) else {
             return Ok(());
         };

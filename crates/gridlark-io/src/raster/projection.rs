@@ -59,6 +59,8 @@ const PARAMETERS: [(&str, &[u16], &[&str]); 7] = [
 /// The systems of continents and of the world, in version 12.029 of the EPSG registry, that the built-in table lacks.
 /// The others that it lacks are the grids of surveys, or keep areas and nearly keep shapes.
 const CONTINENTAL: [RangeInclusive<u16>; 5] = [8857..=8859, 9040..=9040, 9354..=9354, 10592..=10603, 27701..=27707];
+/// The table lacks this national grid too, which has one zone so wide that its areas are up to 2 % off.
+const COLOMBIA: u16 = 9377;
 /// The projections that Arc/Info's older `.prj` files name, and that are true to scale or keep areas.
 const ARC_INFO_SURVEYS: [&str; 6] = ["UTM", "STATEPLANE", "TRANSVERSE", "GREATBRITAIN_GRID", "ALBERS", "UNKNOWN"];
 
@@ -85,6 +87,9 @@ impl Surface {
             (Some(keys), ..) => return Definition::from_keys(keys, unit)?.surface(),
             (_, Some(node), _) if !node.is_local() => return Definition::from_wkt(&node, unit)?.surface(),
             (_, Some(_), _) => true,
+            (_, None, Some(keys)) if keys.short(key::PROJECTED_TYPE) == Some(COLOMBIA) => {
+                return Definition::colombia().surface();
+            }
             (_, None, Some(keys)) => {
                 keys.short(key::PROJECTED_TYPE).is_none_or(|code| !CONTINENTAL.iter().any(|it| it.contains(&code)))
             }
@@ -105,6 +110,11 @@ struct Definition {
 }
 
 impl Definition {
+    fn colombia() -> Self {
+        let parameters = [("lat_0", 4.0), ("lon_0", -73.0), ("k_0", 0.9992), ("x_0", 5e6), ("y_0", 2e6)].into();
+        Self { method: "tmerc", parameters, ellipsoid: WGS_84, prime_meridian: 0.0, metres_per_unit: 1.0 }
+    }
+
     fn from_keys(keys: &GeoKeys, metres_per_unit: f64) -> Option<Self> {
         let code = keys.short(key::PROJECTION_METHOD)?;
         let method = METHODS.iter().find(|method| method.1.contains(&code))?.0;

@@ -42,10 +42,11 @@ pub fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
     if is_north_first {
         flip_rows(&mut values, georeference.shape()[0]);
     }
-    let Band { nodata, scaling, unit } = band;
-    let mut raster = Raster { georeference, values, nodata, unit, path: Some(path.to_owned()), shows_system };
+    let (nodata, unit, scaling) = (band.nodata, band.unit, band.scaling.unwrap_or([1.0, 0.0]));
+    let mut raster = Raster { georeference, values, nodata, unit, scaling, path: Some(path.to_owned()), shows_system };
     raster.snap_to_marker();
-    if let Some([scale, offset]) = scaling.filter(|&scaling| scaling != [1.0, 0.0]) {
+    if scaling != [1.0, 0.0] {
+        let [scale, offset] = scaling;
         if !(scale.is_normal() && offset.is_finite()) {
             let fault = format!("its scale, {scale:?}, and its offset, {offset:?}, leave no values");
             return Err(invalid_data(fault)).reading(path);

@@ -35,6 +35,18 @@ fn an_auxiliary_file_overrules_a_geotiff() {
 }
 
 #[test]
+fn an_undeclared_marker_is_found_behind_a_scale() {
+    let folder = Folder::new();
+    folder
+        .put("a.txt.aux.xml", r#"<PAMDataset><PAMRasterBand band="1"><Scale>0.1</Scale></PAMRasterBand></PAMDataset>"#);
+    let verdicts = ["8000 -9999\n8010 8020", "8000 -32768\n8010 8020", "9990 9999\n10004 10020"].map(|text| {
+        folder.put("a.txt", text);
+        Raster::read(folder.path("a.txt")).unwrap().check_markers().is_ok()
+    });
+    assert_eq!(verdicts, [false, false, true]);
+}
+
+#[test]
 fn a_side_file_that_gdal_obeys_and_that_is_not_read_is_refused() {
     let folder = Folder::new();
     folder.put("a.asc", GRID);

@@ -19,7 +19,7 @@ pub const IRRADIANCE: Limits = Limits::new(
     0.0,
     1e4,
     1e-6,
-    "0, or from 10 to 10000 W/m²; the Earth gets 1361, so if it is in kW/m² multiply by 1000, and if in mW/m² divide",
+    "0, or from 10 to 10000 W/m²; the Earth gets 1361, so if it is in kW/m² multiply by 1000, and if in mW/m² divide; the fluxes in CSV are fractions of it, whatever it is",
 );
 /// In W/m². Saturn gets more.
 pub const LEAST_IRRADIANCE: f64 = 10.0;
