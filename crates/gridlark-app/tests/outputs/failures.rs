@@ -19,7 +19,7 @@ fn ranks_apart(sandbox: &Sandbox, flags: &str) -> Option<Command> {
 #[test]
 fn a_run_that_blows_up_fails_and_its_files_hold_only_numbers() {
     let sandbox = Sandbox::new();
-    let stderr = sandbox.run("--device cpu --factor 1e70 --every 1 --checkpoint-every 2 --out out", 1);
+    let stderr = sandbox.run("--factor 1e70 --every 1 --checkpoint-every 2 --out out", 1);
     assert_says(&stderr, "error: step 5: `u` turns infinite at (0, 0)\n  --> ");
     assert_eq!(
         (sandbox.steps("out/diagnostics.csv"), &sandbox.legs("out")[0]["outcome"]),
@@ -30,10 +30,7 @@ fn a_run_that_blows_up_fails_and_its_files_hold_only_numbers() {
 
 #[test]
 fn the_warnings_of_a_model_are_printed() {
-    assert_says(
-        &Sandbox::new().run("--device reference --marked 7", 0),
-        "warning: this test of an index holds at no point",
-    );
+    assert_says(&Sandbox::new().run("--marked 7", 0), "warning: this test of an index holds at no point");
 }
 
 #[test]
