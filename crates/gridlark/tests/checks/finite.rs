@@ -181,3 +181,19 @@ fn a_state_that_is_computed_to_be_all_nan_from_the_start_is_no_mask() {
     computed.run(1).unwrap();
     starting(|model| model.constant(f64::NAN).on(Place::CELLS)).run(1).unwrap();
 }
+
+#[test]
+fn a_write_to_part_of_such_a_state_makes_no_mask_of_the_rest() {
+    let model = Model::new(Grid::new([4]));
+    let u = model.state("u", (model.parameter("depth", -1.0) * model.position::<1>()[0]).sqrt());
+    model.update(u, 2.0 * u);
+    let mut simulation = interpreted(&model);
+    simulation.write_box("u", std::slice::from_ref(&(0..2)), &[1.0, 1.0]).unwrap();
+    assert_eq!(complaint_of(simulation.run(1)), (0, "`u` is NaN".to_owned(), vec![2], None));
+    simulation.write_box("u", std::slice::from_ref(&(2..4)), &[f64::NAN, 1.0]).unwrap();
+    simulation.run(1).unwrap();
+    // Without its mask, the state is checked like any other.
+    simulation.write("u", &[1.0, 1.0, f64::MAX, 1.0]).unwrap();
+    let (step, message, point, _) = complaint_of(simulation.run(1));
+    assert_eq!((step, &message[..], &point[..]), (2, "`u` turns infinite", &[2][..]));
+}

@@ -25,7 +25,8 @@ pub(super) type Counts = [u64; 2];
 pub(super) struct Watch {
     /// The states that must not turn, each with its counts at the last check.
     pub states: Vec<(usize, Counts)>,
-    /// Those whose NaNs and infinities are no mask, wherever they come from. Such a clock would never reach its end.
+    /// Those that may hold no more NaNs and infinities than the host goes on to write. The clock may hold none, since
+    /// it would never reach its end.
     distrusted: Vec<usize>,
     /// Whether the host has since written values that change those counts.
     is_stale: bool,
@@ -144,11 +145,15 @@ impl Simulation {
 
     /// Prepares for the host to write `words` to a state. Collective.
     pub(super) fn check_before_writing(&mut self, state: usize, words: &[Word]) -> Result<()> {
-        let Some(&(_, counts)) = self.watch.states.iter().find(|it| it.0 == state) else { return Ok(()) };
-        self.watch.distrusted.retain(|&other| other != state || state == TIME_STATE);
-        if counts != [0; 2] || !self.ranks().all(count_non_finite(words) == [0; 2]) {
+        let Some(number) = self.watch.states.iter().position(|it| it.0 == state) else { return Ok(()) };
+        let mut written = count_non_finite(words);
+        self.ranks().combine(&mut written, true);
+        if self.watch.states[number].1 != [0; 2] || written != [0; 2] {
             self.check_last_steps()?;
             self.watch.is_stale = true;
+        }
+        if state != TIME_STATE && self.watch.distrusted.contains(&state) {
+            self.watch.states[number].1.iter_mut().zip(written).for_each(|(allowed, more)| *allowed += more);
         }
         Ok(())
     }
@@ -161,14 +166,19 @@ impl Simulation {
             if let Some(state) = self.first_turned(&counts) {
                 return Err(self.explain_non_finite(state)?);
             }
-            self.watch.is_stale = false;
+            (self.watch.is_stale, self.watch.distrusted) = (false, vec![TIME_STATE]);
+            self.accept(&counts);
         }
         Ok(())
     }
 
     /// Takes the NaNs and the infinities that the host has written to a state for a failure, and not for a mask.
     pub(in crate::run) fn distrust(&mut self, state: &str) {
-        self.watch.distrusted.extend(self.routines.definition.states.iter().position(|known| known.name == state));
+        let Watch { states, distrusted, .. } = &mut self.watch;
+        match states.iter_mut().find(|it| self.routines.definition.states[it.0].name == state) {
+            Some((state, allowed)) if distrusted.contains(state) => *allowed = [0; 2],
+            found => distrusted.extend(found.map(|it| it.0)),
+        }
     }
 
     /// Checks, if there have been steps since the last time. Collective.
