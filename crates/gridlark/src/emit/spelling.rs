@@ -5,8 +5,8 @@ use crate::graph::{Binary, Pointwise, Type, Unary, Word};
 /// The type that memory holds `ty` as.
 pub(super) fn element(ty: Type) -> &'static str {
     match ty {
-        Type::Real | Type::Int | Type::Bool => "double",
-        Type::Single => "float",
+        Type::F64 | Type::Int | Type::Bool => "double",
+        Type::F32 => "float",
         Type::U8 => "u8",
         Type::U16 => "u16",
         Type::I32 => "int",
@@ -16,8 +16,8 @@ pub(super) fn element(ty: Type) -> &'static str {
 /// Follows `load`, `store`, `stream` and `splat`, for vectors of such elements.
 pub(super) fn family(ty: Type) -> &'static str {
     match ty {
-        Type::Real | Type::Int | Type::Bool => "",
-        Type::Single => "_f",
+        Type::F64 | Type::Int | Type::Bool => "",
+        Type::F32 => "_f",
         Type::U8 => "_u8",
         Type::U16 => "_u16",
         Type::I32 => "_s",
@@ -27,8 +27,8 @@ pub(super) fn family(ty: Type) -> &'static str {
 /// The element that a scalar's word stands for.
 pub(super) fn element_of(ty: Type, word: &str) -> String {
     match ty {
-        Type::Real | Type::Int | Type::Bool => format!("double_of({word})"),
-        Type::Single => format!("(float)double_of({word})"),
+        Type::F64 | Type::Int | Type::Bool => format!("double_of({word})"),
+        Type::F32 => format!("(float)double_of({word})"),
         Type::U8 | Type::U16 | Type::I32 => format!("(int){word}"),
     }
 }
@@ -43,7 +43,7 @@ pub(super) fn to_bits(ty: Type, value: &str) -> String {
 
 /// The type of a vector as `load` gives it.
 pub(super) fn loaded_type(ty: Type) -> &'static str {
-    type_name(if is_held_as_bits(ty) { Type::Real } else { ty })
+    type_name(if is_held_as_bits(ty) { Type::F64 } else { ty })
 }
 
 fn is_held_as_bits(ty: Type) -> bool {
@@ -54,11 +54,11 @@ fn is_held_as_bits(ty: Type) -> bool {
 pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
     let infix = |symbol: &str| operands.join(&format!(" {symbol} "));
     let name = match (op, ty) {
-        (Pointwise::Unary(Unary::Negate), Type::Real | Type::Single) => return format!("-{}", operands[0]),
-        (Pointwise::Binary(Binary::Add), Type::Real | Type::Single) => return infix("+"),
-        (Pointwise::Binary(Binary::Subtract), Type::Real | Type::Single) => return infix("-"),
-        (Pointwise::Binary(Binary::Multiply), Type::Real | Type::Single) => return infix("*"),
-        (Pointwise::Binary(Binary::Divide), Type::Real) => return infix("/"),
+        (Pointwise::Unary(Unary::Negate), Type::F64 | Type::F32) => return format!("-{}", operands[0]),
+        (Pointwise::Binary(Binary::Add), Type::F64 | Type::F32) => return infix("+"),
+        (Pointwise::Binary(Binary::Subtract), Type::F64 | Type::F32) => return infix("-"),
+        (Pointwise::Binary(Binary::Multiply), Type::F64 | Type::F32) => return infix("*"),
+        (Pointwise::Binary(Binary::Divide), Type::F64) => return infix("/"),
         (Pointwise::Binary(op), _) => match op {
             Binary::And => return infix("&"),
             Binary::Or => return infix("|"),
@@ -103,10 +103,10 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
 pub(super) fn constant(ty: Type, word: Word) -> String {
     match (ty, f64::from_bits(word), word as i64) {
         // The shortest decimal that reads back as the same double.
-        (Type::Real, real, _) if real.is_normal() || real == 0.0 => format!("splat({real:?})"),
-        (Type::Real, ..) => format!("splat(double_of({word:#x}UL))"),
-        (Type::Single, real, _) if (real as f32).is_normal() || real == 0.0 => format!("splat_f({:?}f)", real as f32),
-        (Type::Single, real, _) => format!("splat_f(float_of({:#x}U))", (real as f32).to_bits()),
+        (Type::F64, real, _) if real.is_normal() || real == 0.0 => format!("splat({real:?})"),
+        (Type::F64, ..) => format!("splat(double_of({word:#x}UL))"),
+        (Type::F32, real, _) if (real as f32).is_normal() || real == 0.0 => format!("splat_f({:?}f)", real as f32),
+        (Type::F32, real, _) => format!("splat_f(float_of({:#x}U))", (real as f32).to_bits()),
         (Type::Int, _, i64::MIN) => "splat_i(SIGN_BIT)".to_owned(),
         (Type::Int, _, int) => format!("splat_i({int})"),
         (Type::U8 | Type::U16 | Type::I32, _, int) => format!("splat_s((int){int})"),
@@ -116,8 +116,8 @@ pub(super) fn constant(ty: Type, word: Word) -> String {
 
 pub(super) fn type_name(ty: Type) -> &'static str {
     match ty {
-        Type::Real => "real",
-        Type::Single => "single",
+        Type::F64 => "real",
+        Type::F32 => "single",
         Type::Int => "integer",
         Type::U8 | Type::U16 | Type::I32 => "small",
         Type::Bool => "truth",
@@ -126,8 +126,8 @@ pub(super) fn type_name(ty: Type) -> &'static str {
 
 pub(super) fn suffix(ty: Type) -> char {
     match ty {
-        Type::Real => 'r',
-        Type::Single => 'f',
+        Type::F64 => 'r',
+        Type::F32 => 'f',
         Type::Int => 'i',
         Type::U8 | Type::U16 | Type::I32 => 's',
         Type::Bool => 'b',

@@ -10,9 +10,9 @@ pub(crate) type Word = u64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     /// `f64`.
-    Real,
+    F64,
     /// `f32`.
-    Single,
+    F32,
     Int,
     Bool,
     /// This and the next two are `Int`s that take less memory. Only the planner does arithmetic in `I32`, and only
@@ -24,7 +24,7 @@ pub enum Type {
 
 impl Type {
     pub fn is_float(self) -> bool {
-        matches!(self, Self::Real | Self::Single)
+        matches!(self, Self::F64 | Self::F32)
     }
 
     pub fn is_narrow(self) -> bool {
@@ -36,7 +36,7 @@ impl Type {
             Self::U8 => Some(0..=u8::MAX.into()),
             Self::U16 => Some(0..=u16::MAX.into()),
             Self::I32 => Some(i32::MIN.into()..=i32::MAX.into()),
-            Self::Real | Self::Single | Self::Int | Self::Bool => None,
+            Self::F64 | Self::F32 | Self::Int | Self::Bool => None,
         }
     }
 
@@ -47,7 +47,7 @@ impl Type {
 
     /// The value of this type that is nearest to one from the host.
     pub fn nearest(self, word: Word) -> Word {
-        if self == Self::Single { widened(f64::from_bits(word) as f32) } else { word }
+        if self == Self::F32 { widened(f64::from_bits(word) as f32) } else { word }
     }
 
     /// A NaN's sign and payload differ between devices, so they are erased on the way out.
@@ -127,16 +127,16 @@ impl Pointwise {
         let [a, b, c] = words.map(f64::from_bits);
         match (self, ty) {
             (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],
-            (Self::MultiplyAdd, Type::Single) => widened((a as f32).mul_add(b as f32, c as f32)),
-            (Self::Unary(op), Type::Single) => single_unary(op, a as f32),
+            (Self::MultiplyAdd, Type::F32) => widened((a as f32).mul_add(b as f32, c as f32)),
+            (Self::Unary(op), Type::F32) => single_unary(op, a as f32),
             // A double has over twice the digits, so rounding twice gives what rounding once would.
-            (Self::Binary(op @ (Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide)), Type::Single) => {
+            (Self::Binary(op @ (Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide)), Type::F32) => {
                 widened(f64::from_bits(real_binary(op, a, b)) as f32)
             }
-            (Self::Binary(Binary::Scale), Type::Single) => widened(scaled(a, b) as f32),
+            (Self::Binary(Binary::Scale), Type::F32) => widened(scaled(a, b) as f32),
             (Self::MultiplyAdd, _) => a.mul_add(b, c).to_bits(),
-            (Self::Unary(op), Type::Real) => real_unary(op, a),
-            (Self::Binary(op), Type::Real | Type::Single) => real_binary(op, a, b),
+            (Self::Unary(op), Type::F64) => real_unary(op, a),
+            (Self::Binary(op), Type::F64 | Type::F32) => real_binary(op, a, b),
             (Self::Unary(Unary::Not), Type::Bool) => words[0] ^ 1,
             (Self::Unary(op), _) => int_unary(op, words[0] as i64),
             (Self::Binary(op), _) => int_binary(op, words[0] as i64, words[1] as i64) as Word,
@@ -257,7 +257,7 @@ impl Reducer {
     /// `ty` is the type of the result.
     pub fn apply(self, ty: Type, words: impl Iterator<Item = Word>) -> Word {
         let result = match (self, ty) {
-            (Self::Sum, Type::Real) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
+            (Self::Sum, Type::F64) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
             (Self::Tree(op), _) => {
                 let pair =
                     |pair: &[Word]| pair.iter().copied().reduce(|a, b| Pointwise::Binary(op).apply(ty, [a, b, 0]));
@@ -268,9 +268,7 @@ impl Reducer {
                 level.pop()
             }
             (Self::Sum, _) => words.reduce(Word::wrapping_add),
-            (_, Type::Real | Type::Single) => {
-                words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits)
-            }
+            (_, Type::F64 | Type::F32) => words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits),
             (Self::Min, _) => words.min_by_key(|&word| word as i64),
             (Self::Max | Self::Stir, _) => words.max_by_key(|&word| word as i64),
         };

@@ -168,7 +168,7 @@ impl Watcher {
         let ty = self.graph[new].ty;
         let test = match ty {
             Type::Bool => Binary::Xor,
-            Type::Real | Type::Single => Binary::Identical,
+            Type::F64 | Type::F32 => Binary::Identical,
             Type::Int | Type::U8 | Type::U16 | Type::I32 => Binary::Equal,
         };
         let tested = self.add(new, Op::Pointwise(Pointwise::Binary(test), vec![old, new]));

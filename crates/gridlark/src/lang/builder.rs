@@ -33,7 +33,7 @@ impl Fault {
     }
 }
 
-/// An operation as the model wrote it. Every float is a [`Type::Real`] until the run's precision is known.
+/// An operation as the model wrote it. Every float is a [`Type::F64`] until the run's precision is known.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Written {
     Plain(Op),
@@ -255,7 +255,7 @@ impl Builder {
     /// Evaluates `op` exactly as given.
     pub fn pointwise(&mut self, op: Pointwise, operands: &[NodeId]) -> Result<NodeId, Fault> {
         let ty = match op {
-            Pointwise::Unary(Unary::ToReal) => Type::Real,
+            Pointwise::Unary(Unary::ToReal) => Type::F64,
             Pointwise::Unary(Unary::ToInt) => Type::Int,
             Pointwise::Unary(Unary::ToNarrow(ty)) => ty,
             Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal) => Type::Bool,
@@ -268,12 +268,12 @@ impl Builder {
 
     pub fn call(&mut self, function: Elementary, operands: Vec<NodeId>) -> Result<NodeId, Fault> {
         let (domain, pin) = (self.common_domain(&operands)?, self.common_pin(&operands));
-        Ok(self.add_pinned(Written::Call(function, operands), Type::Real, domain, pin))
+        Ok(self.add_pinned(Written::Call(function, operands), Type::F64, domain, pin))
     }
 
     /// Like [`Self::pointwise`], but fuses a product into a sum if the model has opted in. The left product goes first.
     pub fn binary(&mut self, op: Binary, left: NodeId, right: NodeId) -> Result<NodeId, Fault> {
-        let is_sum = matches!(op, Binary::Add | Binary::Subtract) && self.graph[left].ty == Type::Real;
+        let is_sum = matches!(op, Binary::Add | Binary::Subtract) && self.graph[left].ty == Type::F64;
         let signed = |builder: &mut Self, node: NodeId| match op {
             Binary::Subtract => builder.pointwise(Pointwise::Unary(Unary::Negate), &[node]),
             _ => Ok(node),

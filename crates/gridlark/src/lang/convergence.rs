@@ -93,7 +93,7 @@ impl Builder {
     fn has_turned(&mut self, value: NodeId, initial: NodeId) -> Result<NodeId, Fault> {
         let (size, infinity) = (
             self.pointwise(Pointwise::Unary(Unary::Abs), &[value])?,
-            self.constant(Type::Real, f64::INFINITY.to_bits()),
+            self.constant(Type::F64, f64::INFINITY.to_bits()),
         );
         let (is_finite, is_same) =
             (self.binary(Binary::Less, size, infinity)?, self.binary(Binary::Equal, value, initial)?);

@@ -106,11 +106,11 @@ impl Declarations {
             stop = self.stops.iter().try_fold(stop, |any, &next| builder.binary(Binary::Or, any, next))?;
             if let Some(later) = self.states[TIME_STATE].next {
                 let (parameter, own_stop) = (parameters.len(), (!self.stops.is_empty()).then_some(records.len()));
-                parameters.push(Parameter { name: "time_limit".to_owned(), ty: Type::Real, value: f64::NAN.to_bits() });
+                parameters.push(Parameter { name: "time_limit".to_owned(), ty: Type::F64, value: f64::NAN.to_bits() });
                 records.extend(own_stop.map(|_| Named { name: "stop".to_owned(), node: stop }));
                 time_limit = Some(TimeLimit { parameter, own_stop });
 
-                let limit = builder.add(Op::Parameter(parameter), Type::Real, Domain::SCALAR);
+                let limit = builder.add(Op::Parameter(parameter), Type::F64, Domain::SCALAR);
                 let is_reached = builder.binary(Binary::LessOrEqual, limit, later)?;
                 stop = builder.binary(Binary::Or, stop, is_reached)?;
             }

@@ -80,7 +80,7 @@ impl Builder {
             _ if depth == 0 => None,
             Written::Plain(Op::Shift(operand, _)) => Some(of(*operand)),
             Written::Plain(Op::Pointwise(op, operands)) => match (*op, self.graph[operands[0]].ty) {
-                (_, Type::Real | Type::Single) => None,
+                (_, Type::F64 | Type::F32) => None,
                 (Pointwise::Select, _) => Some(match of(operands[0]).single() {
                     Some(truth) => of(operands[if truth == 1 { 1 } else { 2 }]),
                     None => of(operands[1]).hull(of(operands[2])),

@@ -26,7 +26,7 @@ pub(super) struct Lowered {
 
 pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
     let written = &builder.graph;
-    let float_type = |pin: Option<Pin>| pin.map_or(Type::Real, |pin| pin.resolve(builder.precision));
+    let float_type = |pin: Option<Pin>| pin.map_or(Type::F64, |pin| pin.resolve(builder.precision));
     let mut lowered = Lowered { graph: Graph::new(written.shape), copies: Vec::new(), roundings: HashMap::new() };
     // The length of the new graph as each node was reached, and the drafts whose results are being copied.
     let (mut lengths, mut current, mut sweep, mut iteration) = (Vec::new(), None, None, None);
@@ -152,8 +152,8 @@ impl Lowered {
     /// Leaves an `Int` or a `Bool` as it is.
     fn convert(&mut self, id: NodeId, to: Type, line: Line) -> NodeId {
         match (self.graph[id].ty, to) {
-            (Type::Real, Type::Single) => self.round(id, line, MAX_DEPTH),
-            (Type::Single, Type::Real) => {
+            (Type::F64, Type::F32) => self.round(id, line, MAX_DEPTH),
+            (Type::F32, Type::F64) => {
                 let op = Op::Pointwise(Pointwise::Unary(Unary::ToReal), vec![id]);
                 self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
             }
@@ -168,20 +168,20 @@ impl Lowered {
         }
         let Node { op, domain, .. } = self.graph[id].clone();
         let (op, line) = match op {
-            Op::Pointwise(Pointwise::Unary(Unary::ToReal), operands) if self.graph[operands[0]].ty == Type::Single => {
+            Op::Pointwise(Pointwise::Unary(Unary::ToReal), operands) if self.graph[operands[0]].ty == Type::F32 => {
                 return operands[0];
             }
             // A read beyond an edge is blamed on the line of its shift.
             Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) if depth_left > 0 => {
                 let round = |operand: NodeId| match self.graph[operand].ty {
-                    Type::Real => self.round(operand, line, depth_left - 1),
+                    Type::F64 => self.round(operand, line, depth_left - 1),
                     _ => operand,
                 };
                 (op.map_operands(round), self.graph.line(id))
             }
             _ => (Op::Pointwise(Pointwise::Unary(Unary::ToSingle), vec![id]), line),
         };
-        let rounded = self.graph.add(Node { op, ty: Type::Single, domain }, line);
+        let rounded = self.graph.add(Node { op, ty: Type::F32, domain }, line);
         self.roundings.insert(id, rounded);
         rounded
     }
@@ -209,7 +209,7 @@ mod tests {
             let weight = u.gt(v).select(1.0, v.gt(0.0).select(0.1, 0.0)).at([1]);
             weight * u.powf(v).sin().tanh() / v.sum()
         });
-        assert!(fields.iter().all(|node| node.ty != Type::Real), "{fields:?}");
+        assert!(fields.iter().all(|node| node.ty != Type::F64), "{fields:?}");
     }
 
     #[test]

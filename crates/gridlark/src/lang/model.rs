@@ -162,7 +162,7 @@ impl Model {
                 return Err(Fault::new(format!("`{name}` has {} values for {domain}", values.len())));
             }
             let state = Written::Plain(Op::State(declared.states.len()));
-            let node = builder.add_pinned(state, Type::Real, domain, Some(Pin::Default));
+            let node = builder.add_pinned(state, Type::F64, domain, Some(Pin::Default));
             declared.given_state(name, node, Given::Listed(values.iter().map(|value| value.to_bits()).collect()))
         })
     }
@@ -308,7 +308,7 @@ impl Model {
                 let (origin, spacing) = self.grid.origin_and_spacing(axis);
                 let to_centre = if stagger == Stagger::Cells { 0.5 } else { 0.0 };
                 for (op, constant) in [(Binary::Add, to_centre), (Binary::Multiply, spacing), (Binary::Add, origin)] {
-                    let constant = builder.constant(Type::Real, constant.to_bits());
+                    let constant = builder.constant(Type::F64, constant.to_bits());
                     coordinate = builder.pointwise(Pointwise::Binary(op), &[coordinate, constant])?;
                 }
                 Ok(coordinate)

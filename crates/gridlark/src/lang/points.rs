@@ -56,7 +56,7 @@ impl<const RANK: usize> Points<RANK> {
         Real(self.handle().derive(|builder, x| {
             let (field, domain, mut sum) = (builder.node(Term::Handle(field.0))?, builder.graph[x].domain, None);
             for [position, weight] in self.corners(builder, field)? {
-                let value = builder.add(Op::Gather(field, position), Type::Real, domain);
+                let value = builder.add(Op::Gather(field, position), Type::F64, domain);
                 sum = Some(match sum {
                     None => binary(builder, Binary::Multiply, weight, value)?,
                     Some(sum) => builder.pointwise(Pointwise::MultiplyAdd, &[weight, value, sum])?,
@@ -76,7 +76,7 @@ impl<const RANK: usize> Points<RANK> {
             for [_, share] in &mut shares {
                 *share = binary(builder, Binary::Multiply, *share, amounts)?;
             }
-            Ok(builder.add(Op::Scatter(field, shares), Type::Real, builder.graph[field].domain))
+            Ok(builder.add(Op::Scatter(field, shares), Type::F64, builder.graph[field].domain))
         }))
     }
 
@@ -122,7 +122,7 @@ fn neighbours(
 ) -> Result<[Corner; 2], Fault> {
     let first = if field.0[axis] == Some(Stagger::Cells) { 0.5 } else { 0.0 };
     let [first, zero, one, last] =
-        [first, 0.0, 1.0, (points - 1) as f64].map(|it| builder.constant(Type::Real, it.to_bits()));
+        [first, 0.0, 1.0, (points - 1) as f64].map(|it| builder.constant(Type::F64, it.to_bits()));
     let [next, period, last_index] = [1, points, points - 1].map(|it| builder.constant(Type::Int, it as Word));
     let is_periodic = builder.graph.shape.periodic[axis];
 
@@ -177,12 +177,12 @@ impl Declarations {
                 )));
             }
             let given = positions.iter().map(|position| position[axis].to_bits()).collect();
-            let node = builder.add_pinned(Written::Plain(Op::State(self.states.len())), Type::Real, domain, None);
+            let node = builder.add_pinned(Written::Plain(Op::State(self.states.len())), Type::F64, domain, None);
             self.given_state(&format!("{name}.{}", AXIS_NAMES[axis]), node, Given::Listed(given))?;
 
             let (origin, spacing) = grid.origin_and_spacing(axis);
             let [origin, spacing, low, high] =
-                [origin, spacing, *walls.start(), *walls.end()].map(|it| builder.constant(Type::Real, it.to_bits()));
+                [origin, spacing, *walls.start(), *walls.end()].map(|it| builder.constant(Type::F64, it.to_bits()));
             let distance = binary(builder, Binary::Subtract, node, origin)?;
             nodes[axis] = [node, binary(builder, Binary::Divide, distance, spacing)?];
             for [less, more] in [[low, node], [node, high]] {

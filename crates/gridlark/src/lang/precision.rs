@@ -52,8 +52,8 @@ impl Pin {
 
     pub fn resolve(self, default: Precision) -> Type {
         match (self, default) {
-            (Self::Fixed(Precision::F64), _) | (Self::Default, Precision::F64) => Type::Real,
-            (Self::Fixed(Precision::F32), _) | (Self::Default, Precision::F32) => Type::Single,
+            (Self::Fixed(Precision::F64), _) | (Self::Default, Precision::F64) => Type::F64,
+            (Self::Fixed(Precision::F32), _) | (Self::Default, Precision::F32) => Type::F32,
         }
     }
 

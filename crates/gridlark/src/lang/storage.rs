@@ -37,7 +37,7 @@ macro_rules! stored {
 }
 
 stored! {
-    f64 as Real, Real, f64::to_bits;
+    f64 as F64, Real, f64::to_bits;
     i64 as Int, Int, i64::cast_unsigned;
     bool as Bool, Bool, Word::from;
     u8 as U8, Int, Word::from;

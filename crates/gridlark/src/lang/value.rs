@@ -111,7 +111,7 @@ impl Handle {
 }
 
 macro_rules! value_type {
-    ($value:ident, $element:ty, $from_word:expr, $to_word:expr) => {
+    ($value:ident, $type:ident, $element:ty, $from_word:expr, $to_word:expr) => {
         impl Value for $value {}
         impl Element for $element {}
 
@@ -141,12 +141,12 @@ macro_rules! value_type {
 
         impl sealed::Operand for $element {
             fn term(self) -> Term {
-                Term::Literal(Type::$value, $to_word(self))
+                Term::Literal(Type::$type, $to_word(self))
             }
         }
 
         impl sealed::Element for $element {
-            const TYPE: Type = Type::$value;
+            const TYPE: Type = Type::$type;
 
             fn from_word(word: Word) -> Self {
                 $from_word(word)
@@ -202,9 +202,9 @@ macro_rules! value_type {
     };
 }
 
-value_type!(Real, f64, f64::from_bits, f64::to_bits);
-value_type!(Int, i64, Word::cast_signed, i64::cast_unsigned);
-value_type!(Bool, bool, |word| word != 0, Word::from);
+value_type!(Real, F64, f64, f64::from_bits, f64::to_bits);
+value_type!(Int, Int, i64, Word::cast_signed, i64::cast_unsigned);
+value_type!(Bool, Bool, bool, |word| word != 0, Word::from);
 
 macro_rules! reduction {
     ($whole:ident, $along:ident, $reducer:expr, $what:literal) => {

@@ -22,7 +22,7 @@ pub(crate) struct Format {
 
 impl Format {
     pub fn new(axes: Axes, ty: Type) -> Self {
-        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::Real } else { ty }, width: 1 }
+        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::F64 } else { ty }, width: 1 }
     }
 
     pub fn element_bytes(self) -> usize {
@@ -32,8 +32,8 @@ impl Format {
 
 pub(super) fn element_bytes(ty: Type) -> usize {
     match ty {
-        Type::Real | Type::Int | Type::Bool => 8,
-        Type::Single | Type::I32 => 4,
+        Type::F64 | Type::Int | Type::Bool => 8,
+        Type::F32 | Type::I32 => 4,
         Type::U16 => 2,
         Type::U8 => 1,
     }

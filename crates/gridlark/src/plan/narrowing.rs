@@ -153,7 +153,7 @@ impl Span {
 
     /// Rounding keeps the order of numbers, so the ends stay the ends. `ty` is that of the result.
     fn after(self, op: Unary, ty: Type) -> Option<Self> {
-        let round = |end: f64| if ty == Type::Single { (end as f32).into() } else { end };
+        let round = |end: f64| if ty == Type::F32 { (end as f32).into() } else { end };
         let rising = |apply: fn(f64) -> f64| Some(Self(round(apply(self.0)), round(apply(self.1))));
         match op {
             Unary::Negate => Some(self.negated()),

@@ -76,13 +76,13 @@ impl<'a> Digest<'a> {
 #[test]
 fn neither_rows_nor_cores_change_the_digest() {
     let words: Vec<Word> = (0..7 * THREAD_POINTS as u64 + 5).map(scramble).collect();
-    let of_reals = checksum("b", 9, words.iter().map(|&word| Type::Real.observable(word)));
+    let of_reals = checksum("b", 9, words.iter().map(|&word| Type::F64.observable(word)));
     let expected = checksum("a", 0, words.iter().copied()).wrapping_add(of_reals);
     for (cores, length) in [(1, 1000), (3, 7), (3, words.len()), (64, MAX_RUN_POINTS + 1)] {
         let mut digest = Digest { cores, ..Digest::new() };
         for (number, row) in words.chunks(length).enumerate() {
             digest.add("a", Type::Int, number * length, row);
-            digest.add("b", Type::Real, 9 + number * length, row);
+            digest.add("b", Type::F64, 9 + number * length, row);
         }
         assert_eq!(digest.finish(), expected, "{cores} cores, rows of {length}");
     }

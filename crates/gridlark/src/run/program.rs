@@ -243,7 +243,7 @@ pub(super) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'
 
 pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
     let host_type = |ty: Type| match ty {
-        Type::Real | Type::Single => "f64",
+        Type::F64 | Type::F32 => "f64",
         Type::Int | Type::U8 | Type::U16 | Type::I32 => "i64",
         Type::Bool => "bool",
     };

@@ -81,8 +81,8 @@ pub(super) fn quantities(definition: &Definition) -> Vec<Quantity> {
         name: name.clone(),
         role,
         kind: match ty {
-            Type::Real => Kind::Real(Precision::F64),
-            Type::Single => Kind::Real(Precision::F32),
+            Type::F64 => Kind::Real(Precision::F64),
+            Type::F32 => Kind::Real(Precision::F32),
             Type::Int | Type::U8 | Type::U16 | Type::I32 => Kind::Int,
             Type::Bool => Kind::Bool,
         },

@@ -93,11 +93,11 @@ impl Stage {
         let (words, points) = (self.points.len() / self.per_word, &mut self.points);
         queue.read(buffer, self.first / self.per_word, &mut points[..words])?;
         match self.format.element {
-            Type::Single => unpack(points, |bytes| f64::from(f32::from_ne_bytes(bytes)).to_bits()),
+            Type::F32 => unpack(points, |bytes| f64::from(f32::from_ne_bytes(bytes)).to_bits()),
             Type::I32 => unpack(points, |bytes| i64::from(i32::from_ne_bytes(bytes)).cast_unsigned()),
             Type::U16 => unpack(points, |bytes| u16::from_ne_bytes(bytes).into()),
             Type::U8 => unpack(points, |[byte]| byte.into()),
-            Type::Real | Type::Int | Type::Bool => {}
+            Type::F64 | Type::Int | Type::Bool => {}
         }
         Ok(())
     }
@@ -105,11 +105,11 @@ impl Stage {
     fn packed(&mut self) -> &[Word] {
         let (words, points) = (self.points.len() / self.per_word, &mut self.points);
         match self.format.element {
-            Type::Single => pack(points, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
+            Type::F32 => pack(points, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
             Type::I32 => pack(points, |word| (word as i32).to_ne_bytes()),
             Type::U16 => pack(points, |word| (word as u16).to_ne_bytes()),
             Type::U8 => pack(points, |word| [word as u8]),
-            Type::Real | Type::Int | Type::Bool => {}
+            Type::F64 | Type::Int | Type::Bool => {}
         }
         &points[..words]
     }

@@ -28,7 +28,7 @@ impl<'a> Sinks<'a> {
         let stores = || stage.sinks(body).filter(|(_, sink)| emitter.reduction(sink.target).is_none());
         let is_wanted = rows.holds_lines.unwrap_or_else(|| stores().count() > MAX_OPEN_LINES);
         let holds = is_wanted && rows.streams && body.axes.has(0) && doubles < LINE_DOUBLES;
-        let held = [Type::Real, Type::Single].map(|ty| {
+        let held = [Type::F64, Type::F32].map(|ty| {
             let alike = stores().filter(|(_, sink)| holds && element(body[sink.member].ty) == element(ty));
             (ty, alike.map(|(number, _)| number).collect())
         });

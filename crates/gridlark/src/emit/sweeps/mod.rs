@@ -110,7 +110,7 @@ impl Emitter<'_> {
         };
         let global = (0..AXES).map(|axis| format!("add_i({}, splat_i(origin{axis}))", indices[axis]));
         let got = channels.iter().enumerate().map(|(number, channel)| match channel.ty {
-            Type::Single => format!("to_single_r(got{number})"),
+            Type::F32 => format!("to_single_r(got{number})"),
             ty => from_bits(ty, &format!("got{number}")),
         });
         let arguments: Vec<String> = wavefront.inputs.iter().map(input).chain(global).chain(got).collect();
@@ -118,7 +118,7 @@ impl Emitter<'_> {
         let mut stored = Round::new(&wavefront.recurrence.round, "w", &arguments, mask).advance(&mut self.out);
         let sent = stored.split_off(wavefront.outputs.len());
         let as_word = |(value, channel): (&String, &Channel)| match channel.ty {
-            Type::Single => format!("to_real_f({value})"),
+            Type::F32 => format!("to_real_f({value})"),
             ty => to_bits(ty, value),
         };
         let stored = stored.iter().zip(&wavefront.outputs).map(|(value, &output)| to_bits(values[output].ty, value));

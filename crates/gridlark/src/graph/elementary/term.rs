@@ -111,7 +111,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn by_precision<T>(self, double: T, single: T) -> T {
-        if self.formula.ty == Type::Single { single } else { double }
+        if self.formula.ty == Type::F32 { single } else { double }
     }
 
     /// Numbers of the formula's type that add up to `constant`, the largest first.

@@ -100,7 +100,7 @@ impl Model {
             // Every block has the whole of a set of points.
             let (set, state) = (declared.states.len() as u32, Written::Plain(Op::State(declared.states.len())));
             let domain = Domain::SCALAR.with_axis(0, Some(Stagger::Points { set, count: count as u32 }));
-            let node = builder.add_pinned(state, Type::Real, domain, Some(Pin::Default));
+            let node = builder.add_pinned(state, Type::F64, domain, Some(Pin::Default));
             declared.given_state(name, node, Given::Listed(values.iter().map(|value| value.to_bits()).collect()))
         });
         let padded = std::array::from_fn(|index| shape.get(index).copied().unwrap_or(1));

@@ -87,8 +87,8 @@ impl Exprs {
     }
 
     pub fn has_singles(&self) -> bool {
-        let holds_singles = |expr: &Expr| matches!(expr, Expr::Region(region, ..) if region.holds(Type::Single));
-        self.entries.iter().any(|entry| entry.ty == Type::Single || holds_singles(&entry.expr))
+        let holds_singles = |expr: &Expr| matches!(expr, Expr::Region(region, ..) if region.holds(Type::F32));
+        self.entries.iter().any(|entry| entry.ty == Type::F32 || holds_singles(&entry.expr))
     }
 
     pub fn has_narrow_integers(&self) -> bool {

@@ -154,11 +154,11 @@ impl<'a> Lowering<'a> {
                 Kind::Scatter { source: self.copy_of(*field), over: graph.extent(*field), shares }
             }
             Op::Sweep(sweep, result, operands) => {
-                let inputs = self.inputs(operands, sweep.holds(Type::Single));
+                let inputs = self.inputs(operands, sweep.holds(Type::F32));
                 Kind::Swept { sweep: sweep.clone(), result: *result, inputs }
             }
             Op::Columns(program, result, operands) => {
-                let inputs = self.inputs(operands, program.types.contains(&Type::Single));
+                let inputs = self.inputs(operands, program.types.contains(&Type::F32));
                 Kind::Columns { program: program.clone(), result: *result, inputs }
             }
             Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) | Op::InColumn(_) => {
@@ -190,7 +190,7 @@ impl<'a> Lowering<'a> {
     fn inputs(&mut self, operands: &'a [NodeId], has_singles: bool) -> Vec<ValueId> {
         // The types among the expressions decide the width of vectors.
         if has_singles {
-            self.values.exprs.add(Expr::Constant(0), Type::Single);
+            self.values.exprs.add(Expr::Constant(0), Type::F32);
         }
         if !self.inputs.contains_key(operands) {
             let inputs = operands.iter().map(|&operand| self.in_memory(operand)).collect();

@@ -20,8 +20,8 @@ pub(super) enum Encoding {
 impl Encoding {
     pub fn of(ty: Type) -> Self {
         match ty {
-            Type::Real => Self::F64,
-            Type::Single => Self::F32,
+            Type::F64 => Self::F64,
+            Type::F32 => Self::F32,
             Type::Int => Self::I64,
             Type::I32 => Self::I32,
             Type::U16 => Self::U16,

@@ -110,7 +110,7 @@ impl Simulation {
             Err(Error::Usage(mistake))
         });
         let ((Entry { item, ty, domain, .. }, bounds), _mode) = (self.ranks().agree(selected)?, IeeeMode::enter());
-        let words: Cow<[Word]> = match size_of::<E>() == size_of::<Word>() && ty != Type::Single {
+        let words: Cow<[Word]> = match size_of::<E>() == size_of::<Word>() && ty != Type::F32 {
             true => bytemuck::cast_slice(values).into(),
             false => values.iter().map(|value| ty.nearest(value.to_word())).collect(),
         };

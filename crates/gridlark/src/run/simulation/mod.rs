@@ -283,7 +283,7 @@ impl Simulation {
 
     fn read_clock(&mut self) -> Result<()> {
         self.step = self.word(Item::State(STEP_STATE))?.cast_signed();
-        self.time = f64::from_bits(Type::Real.observable(self.word(Item::State(TIME_STATE))?));
+        self.time = f64::from_bits(Type::F64.observable(self.word(Item::State(TIME_STATE))?));
         Ok(())
     }
 
