@@ -69,8 +69,12 @@ fn the_python_reads_a_checkpoint() {
     };
     let reader = first_block(include_str!("checkpoints.md"), "python");
     for (file, name, value) in [
-        ("crates/gridlark/tests/checkpoint/format-1.ckpt", "rate", "0.375"),
-        ("promises/stored/landslide/gridlark-out/checkpoints/step-000000005.ckpt", "step", "5"),
+        ("crates/gridlark/tests/library/checkpoint/format-1.ckpt", "rate", "0.375"),
+        (
+            "crates/gridlark-cli/tests/command/stored/landslide/gridlark-out/checkpoints/step-000000005.ckpt",
+            "step",
+            "5",
+        ),
     ] {
         let mut python = Command::new("python3");
         python.arg("-c").arg(format!("{reader}print(read('{file}')['{name}'])")).env("PYTHONPATH", &packages);

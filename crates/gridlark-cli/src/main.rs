@@ -1,7 +1,5 @@
 //! The `gridlark` command: a list of the models.
 
-#[cfg(test)]
-mod promised_flags;
 mod subject;
 
 use std::io::{self, Write};

@@ -93,7 +93,7 @@ fn json_has_the_documented_keys_and_full_precision() {
     assert_eq!(keys(results), format!("{totals} test_problem percent_error passed"));
     assert_eq!(results["passed"], true);
     let recorded: Value =
-        serde_json::from_str(include_str!("../../../gridlark-models/tests/hydro/expected.json")).unwrap();
+        serde_json::from_str(include_str!("../../../gridlark-models/tests/models/hydro/expected.json")).unwrap();
     let expected = recorded["decks"]["clover_10x2.in"]["summaries"].as_array().unwrap().last().unwrap();
     for key in totals.split(' ') {
         let ratio = results[key].as_f64().unwrap() / expected[key].as_f64().unwrap();

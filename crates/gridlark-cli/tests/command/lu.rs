@@ -1,6 +1,6 @@
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
-const CLASS_S: &str = include_str!("../../../gridlark-models/tests/lu/inputlu.data");
+const CLASS_S: &str = include_str!("../../../gridlark-models/tests/models/lu/inputlu.data");
 
 /// Class S, with these lines in place of its own.
 fn with_input(changes: &[(usize, &str)]) -> Sandbox {

@@ -11,6 +11,7 @@ mod explain;
 mod flags;
 mod hydro;
 mod images;
+mod json_keys;
 mod kernel_cache;
 mod landslide;
 mod landslide_input;
@@ -18,10 +19,9 @@ mod landslide_rasters;
 mod limits;
 mod lu;
 mod machines;
-#[path = "../../../gridlark/tests/common/mpi.rs"]
+#[path = "../../../../tests/support/mpi.rs"]
 mod mpi;
 mod paths;
-mod promises;
 mod same_digest;
 mod sandbox;
 #[cfg(target_os = "linux")]
@@ -29,4 +29,5 @@ mod shared_files;
 mod signals;
 mod solar;
 mod solar_input;
+mod stored_runs;
 mod tune;

@@ -138,7 +138,10 @@ fn with_decimal_comma(text: &str, count: usize) -> Option<&str> {
 
 #[test]
 fn a_damaged_file_is_refused_or_reads_back() {
-    let samples = [include_str!("../../tests/lu/inputlu.data"), include_str!("../../tests/lu/inputlu-23x16x9.data")];
+    let samples = [
+        include_str!("../../tests/models/lu/inputlu.data"),
+        include_str!("../../tests/models/lu/inputlu-23x16x9.data"),
+    ];
     crate::fuzz::fuzz("inputlu.data", 1000, &samples, |bytes, _| {
         let problem @ Problem { size, itmax, inorm, dt, omega, tolerances } = Problem::parse("inputlu.data", bytes)?;
         let groups = format!("1 {inorm}|{itmax}|{dt:?}|{omega:?}|{tolerances:?}|{size:?}").replace(['[', ']'], "");

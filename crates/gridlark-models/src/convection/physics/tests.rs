@@ -5,7 +5,7 @@ use super::streaming::heat_shape;
 use super::*;
 
 fn expected(table: &str) -> Value {
-    include_str!("../../../tests/convection/expected.toml").parse::<Table>().unwrap().remove(table).unwrap()
+    include_str!("../../../tests/models/convection/expected.toml").parse::<Table>().unwrap().remove(table).unwrap()
 }
 
 fn numbers(array: &Value) -> Vec<f64> {

@@ -238,7 +238,7 @@ fn absurd_grids_are_searched_at_once() {
 
 #[test]
 fn no_damage_to_a_deck_causes_a_panic() {
-    let intact = include_bytes!("../../../tests/hydro/moving_slab.in");
+    let intact = include_bytes!("../../../tests/models/hydro/moving_slab.in");
     for at in 0..intact.len() {
         _ = Deck::parse("a.in", &intact[..at]);
         for damage in ["", "\n", " \\ ", "\n*", "-", "−", "e308", "e-320", "99999999999999999999", "\0"] {
@@ -265,9 +265,9 @@ fn a_lone_carriage_return_ends_a_comment_among_other_line_ends() {
 #[test]
 fn a_damaged_deck_is_refused_or_makes_sense() {
     let samples = [
-        include_str!("../../../tests/hydro/circle_offset.in"),
-        include_str!("../../../tests/hydro/moving_slab.in"),
-        include_str!("../../../tests/hydro/point_source.in"),
+        include_str!("../../../tests/models/hydro/circle_offset.in"),
+        include_str!("../../../tests/models/hydro/moving_slab.in"),
+        include_str!("../../../tests/models/hydro/point_source.in"),
     ];
     crate::fuzz::fuzz("clover.in", 800, &samples, |bytes, _| {
         let (deck, warnings) = Deck::parse("a.in", bytes)?;

@@ -1,0 +1,10 @@
+//! The models that ship, against known answers and on every device.
+
+#[path = "../../../../tests/support/common.rs"]
+mod common;
+mod convection;
+mod hydro;
+mod lu;
+mod ranks;
+mod solar;
+mod stencils;

@@ -1,0 +1,6 @@
+//! Cellular automata: their vocabulary, regions, narrow states and sleeping tiles.
+
+mod narrow;
+mod regions;
+mod sleep;
+mod vocabulary;

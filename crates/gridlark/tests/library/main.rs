@@ -1,0 +1,36 @@
+//! The library, used as a program would use it.
+
+mod automata;
+mod checkpoint;
+mod checks;
+mod cluster;
+mod columns;
+#[path = "../../../../tests/support/common.rs"]
+mod common;
+mod elementary;
+#[path = "../../../../tests/support/fuzz.rs"]
+mod fuzz;
+mod implicit;
+mod layers;
+mod limits;
+mod meaning;
+mod mistakes;
+mod operations;
+mod points;
+mod precision;
+mod random_models;
+mod simulation;
+mod stepping;
+mod time_limit;
+mod walls;
+
+#[allow(dead_code, reason = "only their models are tested")]
+#[path = "../../../../examples"]
+mod examples {
+    pub mod cavity;
+    pub mod life;
+    pub mod mod2;
+    pub mod sandpile;
+    pub mod sor;
+    pub mod tridiagonal;
+}

@@ -1,0 +1,173 @@
+//! The same, with the grid cut into blocks at random.
+
+use std::process::Command;
+use std::{env, thread};
+
+use fastrand::Rng;
+use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
+
+use super::choices::{choose, with_lanes};
+use super::compare::compare;
+use super::generator::{Family, RandomModel, generate_up_to};
+use super::{for_each_seed, seeds_or};
+use crate::common;
+use crate::common::mpi::on_ranks;
+
+/// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
+const SIZES: [[[usize; 3]; 3]; 3] = [
+    [[24, 1, 1], [16, 12, 1], [10, 9, 8]],
+    [[200, 1, 1], [90, 40, 1], [44, 17, 15]],
+    [[2000, 1, 1], [330, 240, 1], [80, 50, 50]],
+];
+
+#[test]
+fn blocks_in_one_process_equal_the_interpreter() {
+    if has_run_unoptimised() {
+        return;
+    }
+    for_each_seed(100..112, |random| {
+        let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, None);
+    });
+}
+
+#[test]
+fn unlike_devices_equal_the_interpreter() {
+    let Some(opencl) = common::if_installed(Device::open("opencl")) else { return };
+    let mut lists = vec!["cpu,opencl", "opencl,cpu/numa", "opencl,opencl"];
+    lists.extend(opencl.to_string().contains("Portable").then_some("opencl/2"));
+    let next = std::sync::atomic::AtomicUsize::new(0);
+    for_each_seed(118..122, |random| {
+        let names = lists[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % lists.len()];
+        // On a CPU, one lane gives the schedule of a GPU.
+        let lanes = (names == "opencl,opencl").then_some(1);
+        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes, None);
+    });
+}
+
+#[test]
+fn blocks_on_a_gpu_equal_the_interpreter() {
+    if common::cuda_if_present().is_some() {
+        for_each_seed(122..134, |random| {
+            let names = random.choice(["cuda,cuda", "cuda,cuda,cuda,cuda", "cuda,cpu", "cpu,cuda,opencl"]).unwrap();
+            compare_split(random, &Ranks::alone(), &[names.to_owned()], None, None);
+        });
+    }
+}
+
+#[test]
+fn ranks_equal_the_interpreter() {
+    if has_run_unoptimised() {
+        return;
+    }
+    on_ranks(&[2, 3, 7], |ranks| {
+        let first = 130 + 2 * ranks.count() as u64;
+        let gpu = common::cuda_if_present().map(|_| "cuda");
+        let opencl = common::if_installed(Device::open("opencl")).map(|_| "opencl");
+        for seed in seeds_or(first..first + 2) {
+            let mut lists = vec!["cpu".to_owned(); ranks.count()];
+            if seed % 2 == 1 {
+                lists.iter_mut().for_each(|names| *names = gpu.unwrap_or("cpu").to_owned());
+                lists[ranks.count() / 2] = format!("{},cpu", opencl.unwrap_or("cpu"));
+            }
+            eprintln!("seed {seed}");
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, None);
+        }
+    });
+}
+
+#[test]
+fn sweeps_and_loops_cross_blocks() {
+    let opencl = common::if_installed(Device::open("opencl")).map_or("cpu", |_| "opencl");
+    let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+    for_each_seed(340..346, |random| {
+        let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
+        let mut names = vec![gpu; count];
+        names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None, Some(Family::Implicit));
+    });
+}
+
+/// With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
+#[test]
+fn gcc_keeps_every_stage_of_a_thin_strip() {
+    let random = &mut Rng::with_seed(9772997446933507167);
+    let (model, cluster, _) = split(random, &Ranks::alone(), &[["cpu"; 6].join(",")], Some(Family::Implicit));
+    assert_eq!(model.cells, [41, 11, 7], "the generator has changed, so this is another model");
+    let choices = "steps_per_pass=1,ghosts=on,strip_size=31x3,tile_size=17x7x4,rim_beside=off,overlap=off,layout=aos,\
+                   k_block=2,k_policy=slabs,streaming=off";
+    compare(&model, cluster, &choices.parse().unwrap());
+}
+
+#[test]
+fn sweeps_and_loops_cross_ranks() {
+    on_ranks(&[4], |ranks| {
+        let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+        for seed in seeds_or(360..362) {
+            let mut lists = vec![gpu.to_owned(); ranks.count()];
+            lists[1] = if seed % 2 == 1 { "cpu,cpu" } else { "cpu" }.to_owned();
+            eprintln!("seed {seed}");
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, Some(Family::Implicit));
+        }
+    });
+}
+
+#[test]
+fn columns_run_in_blocks() {
+    let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
+    for_each_seed(440..444, |random| {
+        let names = ["cpu", gpu, gpu, "cpu"][..random.usize(2..5)].join(",");
+        compare_split(random, &Ranks::alone(), &[names], None, Some(Family::Columns));
+    });
+}
+
+/// Runs the calling test in a process whose compilers do not optimise, unless this is that process.
+///
+/// Each block compiles kernels of its own, so most of the time would go to the optimiser, which other tests cover.
+fn has_run_unoptimised() -> bool {
+    const WRAPPER: &str = "sh tests/library/random_models/unoptimised.sh";
+    let compiler = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".to_owned());
+    if compiler.starts_with(WRAPPER) {
+        return false;
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args([thread::current().name().expect("a test's thread has its name"), "--exact"]);
+    command.env("CC", format!("{WRAPPER} {compiler}")).env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+    let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
+    true
+}
+
+fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
+    let (model, cluster, family) = split(random, ranks, lists, family);
+    compare(&model, cluster, &with_lanes(choose(random, family), lanes));
+}
+
+/// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
+fn split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Family>) -> (RandomModel, Cluster, Family) {
+    let mut layout = ClusterLayout::default();
+    (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
+    let count = Cluster::open(ranks, &layout).unwrap().block_count();
+    let has_room = |model: &RandomModel| model.cuttable.iter().any(|&axis| model.cells[axis] >= count);
+    let (size, is_sparse) = (random.choice([0, 1, 2, 2]).unwrap(), random.u8(..3) == 0);
+    let (longest, family) = match (family, is_sparse) {
+        (Some(family), _) => (SIZES[size.min(1)], family),
+        (None, true) => (SIZES[size], Family::Sparse),
+        (None, false) => (SIZES[size], Family::Plain),
+    };
+    let model = std::iter::repeat_with(|| generate_up_to(random, longest, family)).find(has_room).unwrap();
+
+    let is_unequal = random.bool();
+    let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };
+    layout.shares = Shares::Given((0..count).map(|_| share()).collect());
+    // Left alone, the cuts would avoid the axes that are hardest to get right.
+    let mut counts = vec![1; model.cells.len()];
+    let may_fold = !is_unequal && (lists.len() == 1 || lists.len() == count) && count.is_multiple_of(2);
+    for factor in if may_fold { vec![2, count / 2] } else { vec![count] } {
+        let axis = model.cuttable[random.usize(..model.cuttable.len())];
+        counts[axis] *= factor;
+    }
+    layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
+    (model, Cluster::open(ranks, &layout).unwrap(), family)
+}
