@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::Ranks;
 use super::mpi::Way;
 use crate::Result;
-use crate::device::{Address, Backend, Buffer, Ferry, Queue};
+use crate::device::{Address, Backend, Buffer, CopyStream, Queue};
 
 /// A buffer in which a block packs what it sends, and finds what it gets.
 pub(crate) struct Mailbox {
@@ -30,7 +30,7 @@ impl Mailbox {
     pub fn new(queue: &mut dyn Queue, words: usize) -> Result<Self> {
         let buffer = queue.allocate(words.max(1))?;
         let address = queue.address(buffer)?;
-        let on_host = if let Address::Host(start) = address { start } else { ferry(queue).pin(words)? };
+        let on_host = if let Address::Host(start) = address { start } else { copy_stream(queue).pin(words)? };
         // A halo of zeros is no news, so the first message may not come.
         // SAFETY: it has that many words, and nothing uses them yet.
         unsafe { on_host.write_bytes(0, words) };
@@ -79,7 +79,7 @@ impl Post {
             if let (Ok((from, words)), true) = (&message.ends[0], self.is_staged(message, 0)) {
                 let (buffer, twin) = (self.mailboxes[*from].buffer, self.place(message, 0));
                 // SAFETY: the twin is as long as the mailbox, and the caller vouches for the rest.
-                unsafe { ferry(queues[*from]).copy_out(buffer, words.start, twin, words.len()) }?;
+                unsafe { copy_stream(queues[*from]).copy_out(buffer, words.start, twin, words.len()) }?;
             }
         }
         finish_copies(queues)?;
@@ -89,8 +89,8 @@ impl Post {
             let (mailbox, source) = (&self.mailboxes[*to], self.place(message, 0));
             // SAFETY: the source is the host's, or else both ends are CUDA's. The caller vouches for the ranges.
             unsafe {
-                match queues[*to].ferry() {
-                    Some(ferry) => ferry.copy_in(mailbox.buffer, words.start, source, words.len())?,
+                match queues[*to].copy_stream() {
+                    Some(copy_stream) => copy_stream.copy_in(mailbox.buffer, words.start, source, words.len())?,
                     None => ptr::copy_nonoverlapping(source, mailbox.on_host.add(words.start), words.len()),
                 }
             }
@@ -116,11 +116,13 @@ impl Post {
     unsafe fn read_news(&self, queues: &mut [&mut dyn Queue], messages: &[Message]) -> Result<Vec<bool>> {
         let flag = |message: &Message| Some((message.ends[0].as_ref().ok()?.0, message.news?));
         for (block, word) in messages.iter().filter_map(flag) {
-            let (Mailbox { buffer, on_host, .. }, Some(ferry)) = (&self.mailboxes[block], queues[block].ferry()) else {
+            let (Mailbox { buffer, on_host, .. }, Some(copy_stream)) =
+                (&self.mailboxes[block], queues[block].copy_stream())
+            else {
                 continue;
             };
             // SAFETY: the twin is as long as the mailbox.
-            unsafe { ferry.copy_out(*buffer, word, on_host.add(word), 1) }?;
+            unsafe { copy_stream.copy_out(*buffer, word, on_host.add(word), 1) }?;
         }
         if messages.iter().any(|message| flag(message).is_some()) {
             finish_copies(queues)?;
@@ -141,7 +143,7 @@ impl Post {
             if let ([Err(_), Ok((to, words))], true) = (&message.ends, self.is_staged(message, 1)) {
                 let (buffer, twin) = (self.mailboxes[*to].buffer, self.place(message, 1));
                 // SAFETY: as for the copy out.
-                unsafe { ferry(queues[*to]).copy_in(buffer, words.start, twin, words.len()) }?;
+                unsafe { copy_stream(queues[*to]).copy_in(buffer, words.start, twin, words.len()) }?;
             }
         }
         finish_copies(queues)
@@ -180,10 +182,10 @@ impl Post {
     }
 }
 
-fn ferry(queue: &mut dyn Queue) -> &mut dyn Ferry {
-    queue.ferry().expect("a device with memory of its own has a ferry")
+fn copy_stream(queue: &mut dyn Queue) -> &mut dyn CopyStream {
+    queue.copy_stream().expect("a device with memory of its own has a copy stream")
 }
 
 fn finish_copies(queues: &mut [&mut dyn Queue]) -> Result<()> {
-    queues.iter_mut().filter_map(|queue| queue.ferry()).try_for_each(Ferry::finish_copies)
+    queues.iter_mut().filter_map(|queue| queue.copy_stream()).try_for_each(CopyStream::finish_copies)
 }

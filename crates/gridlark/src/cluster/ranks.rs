@@ -181,7 +181,7 @@ impl Ranks {
     /// How many cores are this rank's, if its machine has other ranks too. It is at least 1.
     pub(crate) fn share_of_cores(&self) -> Option<usize> {
         let allotment = self.allotment();
-        allotment.core_count().filter(|_| allotment.seats > 1)
+        allotment.core_count().filter(|_| allotment.local_ranks > 1)
     }
 
     pub(crate) fn shares_machine_with(&self, rank: usize) -> bool {

@@ -49,14 +49,21 @@ pub(crate) type Kernel = Arc<dyn Any + Send + Sync>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Buffer(pub usize);
 
-/// One launch of a sequence.
-pub(crate) struct Work<'a> {
+/// A kernel with all that one launch of it needs.
+///
+/// A GPU kernel takes a pointer for each buffer, and then each uniform as a 64-bit integer. A CPU kernel is
+/// `void name(void *const *buffers, const i64 *uniforms, i64 group, double *scratch, const progress *callback)`.
+#[derive(Clone)]
+pub(crate) struct Dispatch<'a> {
     pub kernel: &'a Kernel,
     pub launch: Launch,
     pub buffers: Vec<Buffer>,
+    /// Integers that are the same for every work-item, such as sizes and strides. The queue copies them.
+    pub uniforms: &'a [i64],
 }
 
-pub(crate) type Errand = Box<dyn Fn() + Send + Sync>;
+/// Keeps messages moving while the calling thread runs a kernel. It must not panic.
+pub(crate) type ProgressCallback = Box<dyn Fn() + Send + Sync>;
 
 /// Where a buffer lies, for those who can reach it there.
 #[derive(Clone, Copy, Debug)]
@@ -66,25 +73,8 @@ pub(crate) enum Address {
     Hidden,
 }
 
-/// Gives the host some buffers of a queue while its kernels work on others.
-pub(crate) trait Courier {
-    /// Notes the end of the work given so far.
-    fn mark(&mut self) -> Result<()>;
-
-    /// Waits for the work before the last mark, and for no other.
-    fn await_mark(&mut self) -> Result<()>;
-
-    /// It holds for as long as the queue lives.
-    fn address(&mut self, buffer: Buffer) -> Result<Address>;
-
-    /// `None` if buffers lie in the host's memory, and so need no copies.
-    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
-        None
-    }
-}
-
 /// Copies that run beside a queue's kernels, and in no order with them. The host orders them by waiting.
-pub(crate) trait Ferry {
+pub(crate) trait CopyStream {
     /// Host memory that the device copies at full speed. It lives as long as the queue.
     fn pin(&mut self, words: usize) -> Result<*mut u64>;
 
@@ -121,14 +111,14 @@ impl Rows {
 }
 
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
-pub(crate) trait Queue: Courier + Send {
+pub(crate) trait Queue: Send {
     /// Whether a launch keeps the calling thread until it has run.
     fn holds_caller(&self) -> bool {
         false
     }
 
-    /// Gives a caller that is held something to do between its groups, and whenever a kernel pauses for it. That must not panic.
-    fn set_errand(&mut self, _errand: Option<Errand>) {}
+    /// A caller that is held runs `callback` between its groups, and whenever a kernel calls it.
+    fn set_progress_callback(&mut self, _callback: Option<ProgressCallback>) {}
 
     /// A buffer of zeros, aligned to 128 bytes.
     fn allocate(&mut self, words: usize) -> Result<Buffer>;
@@ -149,18 +139,32 @@ pub(crate) trait Queue: Courier + Send {
     /// Waits for all earlier work.
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()>;
 
-    /// May return before the kernel has run. A GPU kernel takes one pointer for each buffer; a CPU kernel is
-    /// `void name(void *const *buffers, long long group, void *scratch, const errand *errand)`.
+    /// Notes the end of the work given so far.
+    fn mark(&mut self) -> Result<()>;
+
+    /// Waits for the work before the last mark, and for no other.
+    fn await_mark(&mut self) -> Result<()>;
+
+    /// The address holds for as long as the queue lives.
+    fn address(&mut self, buffer: Buffer) -> Result<Address>;
+
+    /// `None` if buffers lie in the host's memory, and so need no copies.
+    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
+        None
+    }
+
+    /// May return before the kernel has run.
     ///
     /// # Safety
-    /// The kernel must stay inside `buffers` and its scratch, and its groups must not race.
-    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()>;
+    /// The kernel must be given as many buffers and uniforms as it takes. It must stay inside those buffers and its
+    /// scratch, and its groups must not race.
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()>;
 
     /// Launches. The queue may be given no other work until `launch_time` has been asked.
     ///
     /// # Safety
     /// As for `launch`.
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()>;
+    unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()>;
 
     /// Waits for the last timed launch, and returns how long the device spent on it alone.
     fn launch_time(&mut self) -> Result<Duration>;
@@ -169,16 +173,16 @@ pub(crate) trait Queue: Courier + Send {
     ///
     /// # Safety
     /// As for `launch`, for each.
-    unsafe fn replay(&mut self, sequence: &[Work]) -> Result<()> {
+    unsafe fn replay(&mut self, sequence: &[Dispatch]) -> Result<()> {
         // SAFETY: the caller vouches for each kernel.
-        sequence.iter().try_for_each(|work| unsafe { self.launch(work.kernel, work.launch, &work.buffers) })
+        sequence.iter().try_for_each(|dispatch| unsafe { self.launch(dispatch) })
     }
 
     /// Does the preparation that the first `replay` of `sequence` would, and runs nothing.
     ///
     /// # Safety
-    /// Each kernel must be given as many buffers as it takes.
-    unsafe fn rehearse(&mut self, _sequence: &[Work]) -> Result<()> {
+    /// Each kernel must be given as many buffers and uniforms as it takes.
+    unsafe fn record_ahead(&mut self, _sequence: &[Dispatch]) -> Result<()> {
         Ok(())
     }
 }

@@ -5,19 +5,21 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use super::cache::Cache;
-use super::cpu::{Cpu, Seating};
+use super::cpu::{Affinity, Cpu};
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
-use super::{Backend, Buffer, Device, Kernel, Launch, Queue, Rows, Work};
+use super::{Backend, Buffer, Device, Dispatch, Kernel, Launch, Queue, Rows};
 use crate::Error;
 use crate::plan::Dialect;
 
 const C: &str = "
 #define GLOBAL
 #define ITEM group
-#define KERNEL(name) void name(void *const *buffers, long long group, void *scratch, void *errand) { \\
+#define KERNEL(name) void name(void *const *buffers, const i64 *uniforms, i64 group, void *scratch, void *callback) { \\
     word *in = buffers[0], *out = buffers[1];
+#define KERNEL_WITH(name, a, b) KERNEL(name) i64 a = uniforms[0], b = uniforms[1];
+typedef long long i64;
 typedef unsigned long long word;
 KERNEL(count_in_scratch) out[0] = ++((word *)scratch)[in[0]]; out[1] = (word)scratch % 128; }
 KERNEL(hold_scratch)
@@ -31,6 +33,7 @@ const OPENCL: &str = "
 #define GLOBAL global
 #define ITEM get_global_id(0)
 #define KERNEL(name) kernel void name(global word *in, global word *out) {
+#define KERNEL_WITH(name, a, b) kernel void name(global word *in, global word *out, long a, long b) {
 typedef ulong word;
 ";
 
@@ -38,12 +41,14 @@ const CUDA: &str = r#"
 #define GLOBAL
 #define ITEM ((word)blockIdx.x * blockDim.x + threadIdx.x)
 #define KERNEL(name) extern "C" __global__ void name(word *in, word *out) {
+#define KERNEL_WITH(name, a, b) extern "C" __global__ void name(word *in, word *out, long long a, long long b) {
 typedef unsigned long long word;
 "#;
 
 const KERNELS: &str = "
 KERNEL(blend) out[ITEM] = 3 * out[ITEM] + in[ITEM] + ITEM; }
 KERNEL(add) out[ITEM] += in[ITEM] + 1; }
+KERNEL_WITH(affine, factor, term) out[ITEM] = factor * out[ITEM] + term; }
 KERNEL(misalignment) out[0] = (word)in % 128 + (word)out % 128; }
 KERNEL(arithmetic)
     GLOBAL double *x = (GLOBAL double *)in, *y = (GLOBAL double *)out + 4 * ITEM;
@@ -72,9 +77,13 @@ fn groups(groups: usize) -> Launch {
     Launch { groups, group_size: 1, scratch_words: 0 }
 }
 
+fn dispatch(kernel: &Kernel, launch: Launch, buffers: [Buffer; 2]) -> Dispatch<'_> {
+    Dispatch { kernel, launch, buffers: buffers.to_vec(), uniforms: &[] }
+}
+
 fn launch(queue: &mut dyn Queue, kernel: &Kernel, launch: Launch, buffers: [Buffer; 2]) {
     // SAFETY: each test sizes its buffers for its kernel, and every item writes only its own words.
-    unsafe { queue.launch(kernel, launch, &buffers) }.unwrap();
+    unsafe { queue.launch(&dispatch(kernel, launch, buffers)) }.unwrap();
 }
 
 fn read(queue: &mut dyn Queue, buffer: Buffer, count: usize) -> Vec<u64> {
@@ -207,20 +216,23 @@ fn replaying_is_launching_in_order(backend: &dyn Backend) {
     let [blend, add] = ["blend", "add"].map(|name| kernel(backend, name));
     let [mut replayed, mut launched] = [(); 2].map(|()| backend.queue().unwrap());
     let [[a, b, c], _] = [&mut replayed, &mut launched].map(|queue| [(); 3].map(|()| queue.allocate(WORDS).unwrap()));
-    let work = |kernel, launch, buffers: [Buffer; 2]| Work { kernel, launch, buffers: buffers.to_vec() };
     let wider = backend.target().max_group_size.min(2);
 
-    let mut sequences = vec![Vec::new(), vec![work(&blend, groups(WORDS), [a, b])]];
+    let mut sequences = vec![Vec::new(), vec![dispatch(&blend, groups(WORDS), [a, b])]];
     for count in 80..WORDS / 2 {
         for (kernel, group_size, output) in [(&blend, 1, a), (&add, 1, a), (&add, wider, a), (&add, wider, c)] {
-            let middle = work(kernel, Launch { group_size, ..groups(count) }, [b, output]);
-            sequences.push(vec![work(&blend, groups(WORDS), [a, b]), middle, work(&blend, groups(WORDS), [c, b])]);
+            let middle = dispatch(kernel, Launch { group_size, ..groups(count) }, [b, output]);
+            sequences.push(vec![
+                dispatch(&blend, groups(WORDS), [a, b]),
+                middle,
+                dispatch(&blend, groups(WORDS), [c, b]),
+            ]);
         }
     }
     for (index, sequence) in sequences.iter().chain(&sequences).enumerate() {
         if index % 3 == 0 {
             // SAFETY: each kernel has its two buffers.
-            unsafe { replayed.rehearse(sequence) }.unwrap();
+            unsafe { replayed.record_ahead(sequence) }.unwrap();
         }
         for _ in 0..2 {
             // SAFETY: no launch has more items than a buffer has words, and each item writes only its own.
@@ -241,9 +253,7 @@ fn a_replay_outlives_its_kernels_and_checks_its_buffers(backend: &dyn Backend) {
     let buffers = [1, 1].map(|words| queue.allocate(words).unwrap());
     for name in ["add", "blend", "add"] {
         let kernel = kernel(backend, name);
-        let twice = |buffers: [Buffer; 2]| {
-            [(); 2].map(|()| Work { kernel: &kernel, launch: groups(1), buffers: buffers.to_vec() })
-        };
+        let twice = |buffers| [(); 2].map(|()| dispatch(&kernel, groups(1), buffers));
         // SAFETY: the one item stays in its word, and a buffer that does not exist is refused.
         unsafe {
             assert!(queue.replay(&twice([buffers[0], Buffer(2)])).is_err());
@@ -251,6 +261,27 @@ fn a_replay_outlives_its_kernels_and_checks_its_buffers(backend: &dyn Backend) {
         }
     }
     assert_eq!(read(queue, buffers[1], 1), [2 * 3 * 3 + 2]);
+}
+
+/// One kernel meets the same buffers each time, so only the uniforms and the number of groups tell its launches apart.
+fn each_launch_has_its_own_uniforms(backend: &dyn Backend) {
+    let (affine, queue) = (kernel(backend, "affine"), &mut *backend.queue().unwrap());
+    let buffers = [3, 3].map(|words| queue.allocate(words).unwrap());
+    let mut expected = [0_i64; 3];
+    for (count, uniforms) in [(3, [3, 1]), (3, [3, -1 << 40]), (2, [3, -1 << 40]), (3, [-5, i64::MAX]), (3, [3, 1])] {
+        let once = Dispatch { uniforms: &uniforms, ..dispatch(&affine, groups(count), buffers) };
+        // SAFETY: the kernel takes two uniforms, and each item writes only its own word.
+        unsafe {
+            queue.launch(&once).unwrap();
+            queue.launch_timed(&once).unwrap();
+            queue.launch_time().unwrap();
+            queue.replay(&[once.clone(), once]).unwrap();
+        }
+        for _ in 0..4 {
+            expected[..count].iter_mut().for_each(|it| *it = it.wrapping_mul(uniforms[0]).wrapping_add(uniforms[1]));
+        }
+    }
+    assert_eq!(read(queue, buffers[1], 3), expected.map(i64::cast_unsigned));
 }
 
 fn a_timed_launch_runs_once_and_in_order(backend: &dyn Backend) {
@@ -261,7 +292,7 @@ fn a_timed_launch_runs_once_and_in_order(backend: &dyn Backend) {
     for _ in 0..2 {
         launch(queue, &add, groups(ITEMS), buffers);
         // SAFETY: each item writes only its own word.
-        unsafe { queue.launch_timed(&blend, groups(ITEMS), &buffers) }.unwrap();
+        unsafe { queue.launch_timed(&dispatch(&blend, groups(ITEMS), buffers)) }.unwrap();
         assert_ne!(queue.launch_time().unwrap(), Duration::ZERO);
     }
     launch(queue, &add, groups(ITEMS), buffers);
@@ -366,6 +397,7 @@ macro_rules! conformance_suite {
             a_kernel_follows_its_buffers_from_queue_to_queue,
             replaying_is_launching_in_order,
             a_replay_outlives_its_kernels_and_checks_its_buffers,
+            each_launch_has_its_own_uniforms,
             a_timed_launch_runs_once_and_in_order,
             threads_share_a_device_and_its_kernels,
             arithmetic_is_as_written,
@@ -414,7 +446,7 @@ macro_rules! conformance_suite {
     };
 }
 
-conformance_suite!(on_cpu, |cache| Some(Cpu::open(&Seating::threads(3), cache).unwrap()));
+conformance_suite!(on_cpu, |cache| Some(Cpu::open(&Affinity::threads(3), cache).unwrap()));
 conformance_suite!(on_opencl, |cache| {
     let mut opencl = optional("OpenCL", OpenCl::open(0, cache))?;
     // Otherwise only a machine with a GPU would test them.
@@ -435,7 +467,7 @@ fn cuda_if_present(cache: Cache) -> Option<Cuda> {
 #[test]
 fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(&Seating::threads(2), Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(&Affinity::threads(2), Cache::at(folder.path())).unwrap();
     let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue().unwrap());
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
@@ -448,7 +480,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
 #[test]
 fn cpu_scratch_is_private_to_a_thread() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(&Seating::threads(4), Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(&Affinity::threads(4), Cache::at(folder.path())).unwrap();
     let queue = &mut *cpu.queue().unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
@@ -459,6 +491,6 @@ fn cpu_scratch_is_private_to_a_thread() {
 #[test]
 fn a_caller_that_flushes_to_zero_keeps_its_mode_and_kernels_ignore_it() {
     let folder = tempfile::tempdir().unwrap();
-    let open = || super::cpu::Cpu::open(&super::cpu::Seating::threads(3), Cache::at(folder.path())).unwrap();
+    let open = || super::cpu::Cpu::open(&super::cpu::Affinity::threads(3), Cache::at(folder.path())).unwrap();
     crate::graph::float_mode::tests::while_flushing(|| arithmetic_is_as_written(&open()));
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::cache::{Cache, Key};
-use super::cpu::{self, Cpu, Seating};
+use super::cpu::{self, Affinity, Cpu};
 use super::cuda::{self, Cuda};
 use super::host_caches::HostCaches;
 use super::opencl::{self, OpenCl};
@@ -46,7 +46,7 @@ impl Device {
 
     /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        Self::seated_cpu("cpu".to_owned(), &Seating::threads(threads))
+        Self::cpu_with_affinity("cpu".to_owned(), &Affinity::threads(threads))
     }
 
     /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
@@ -150,8 +150,8 @@ impl Device {
         self.backend().map_or_else(|| Ok(host::memory()), |backend| backend.memory())
     }
 
-    pub(super) fn seated_cpu(name: String, seating: &Seating) -> Result<Self> {
-        let cpu = Cpu::open(seating, Cache::for_user())?;
+    pub(super) fn cpu_with_affinity(name: String, affinity: &Affinity) -> Result<Self> {
+        let cpu = Cpu::open(affinity, Cache::for_user())?;
         Ok(Self::new(name, cpu.description(), cpu, Cache::for_user()))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::cache::Cache;
-use super::cpu::{self, Seating};
+use super::cpu::{self, Affinity};
 use super::opencl::{self, OpenCl};
 use super::{Device, cores, cuda};
 use crate::{Error, Result};
@@ -12,8 +12,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Allotment {
     /// Its number among the job's ranks on that machine, and their count.
-    pub seat: usize,
-    pub seats: usize,
+    pub local_rank: usize,
+    pub local_ranks: usize,
     /// Its own cores, and those of all the ranks, unless it has the machine to itself.
     pub cores: Option<[Vec<usize>; 2]>,
     /// Its part of a limit on processor time that the ranks share, in cores.
@@ -54,7 +54,7 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
     let (whole, split) = name.split_once('/').map_or((name, None), |(whole, split)| (whole, Some(split)));
     let (kind, index) = whole.split_once(':').map_or((whole, None), |(kind, index)| (kind, Some(index)));
     // Without a number, the ranks of a machine take its GPUs in turn.
-    let in_turn = |count: usize| allotment.seat % count.max(1);
+    let in_turn = |count: usize| allotment.local_rank % count.max(1);
     let opencl_index = || match index.map(|index| (index, index.split_once('.'))) {
         None => Ok(in_turn(opencl::gpu_count())),
         Some((index, None)) => number(index),
@@ -62,12 +62,12 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
     };
     let device = match (kind, index, split) {
         ("auto", None, None) => Device::first_usable(allotment, |name| {
-            let takes_turns = allotment.seats > 1 && (name.starts_with("cuda") || opencl::gpu_count() > 0);
+            let takes_turns = allotment.local_ranks > 1 && (name.starts_with("cuda") || opencl::gpu_count() > 0);
             let kind = name.split(':').next().filter(|_| takes_turns).unwrap_or(name);
             Ok(open(kind, allotment)?.remove(0))
         })?,
         ("reference", None, None) => Device::reference(),
-        ("cpu", None, None) => Device::seated_cpu("cpu".to_owned(), &seating(allotment))?,
+        ("cpu", None, None) => Device::cpu_with_affinity("cpu".to_owned(), &affinity(allotment))?,
         ("cpu", None, Some("numa")) => return memory_nodes(allotment),
         ("cuda", _, None) => Device::cuda(index.map_or_else(|| Ok(in_turn(cuda::count())), number)?)?,
         ("opencl", _, None) => Device::opencl(opencl_index()?)?,
@@ -82,22 +82,22 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
     Ok(vec![device])
 }
 
-fn seating(allotment: &Allotment) -> Seating {
+fn affinity(allotment: &Allotment) -> Affinity {
     let threads = allotment.threads.or(allotment.core_count()).unwrap_or_else(cpu::default_threads);
-    let Some([own, crowd]) = allotment.cores.clone() else { return Seating::threads(threads) };
-    Seating { threads, cores: own, crowd: Some(crowd), is_detached: false }
+    let Some([own, crowd]) = allotment.cores.clone() else { return Affinity::threads(threads) };
+    Affinity { threads, cores: own, crowd: Some(crowd), is_detached: false }
 }
 
 fn memory_nodes(allotment: &Allotment) -> Result<Vec<Device>> {
-    let whole = seating(allotment);
+    let whole = affinity(allotment);
     let own = if whole.cores.is_empty() { cores::allowed() } else { whole.cores };
     let open = |(node, mut cores): (usize, Vec<usize>)| {
         // A quota may allow fewer threads than there are cores.
         let threads = allotment.threads.unwrap_or((whole.threads * cores.len() / own.len().max(1)).max(1));
         cores.truncate(threads);
-        Device::seated_cpu(
+        Device::cpu_with_affinity(
             format!("cpu/node{node}"),
-            &Seating { threads, cores, crowd: whole.crowd.clone(), is_detached: true },
+            &Affinity { threads, cores, crowd: whole.crowd.clone(), is_detached: true },
         )
     };
     cores::by_memory_node(&own).into_iter().map(open).collect()

@@ -41,7 +41,7 @@ pub(crate) fn survey(allotment: &Allotment) -> impl Iterator<Item = DeviceReport
 
 /// The threads that would work in the place of one GPU. It is the same for all ranks of a machine, so they choose alike.
 fn threads_per_gpu(allotment: &Allotment, gpus: usize) -> usize {
-    let ranks = allotment.seats.max(1);
+    let ranks = allotment.local_ranks.max(1);
     let cores = allotment.cores.as_ref().map_or_else(cpu::default_threads, |[_, of_all]| of_all.len());
     allotment.threads.map_or(cores, |threads| cores.min(threads.saturating_mul(ranks))).div_ceil(gpus.clamp(1, ranks))
 }

@@ -68,7 +68,7 @@ pub(crate) fn halo_source(target: &Target) -> String {
         None => (
             PLAIN_C,
             format!(
-                "void {HALO_KERNEL}(void *const *buffers, i64 group, void *scratch, const void *errand) {{
+                "void {HALO_KERNEL}(void *const *buffers, const i64 *uniforms, i64 group, void *scratch, const void *callback) {{
     move_share(buffers[0], buffers[1], buffers[2], (word *const *)buffers + 3, group, 0);\n}}\n"
             ),
         ),

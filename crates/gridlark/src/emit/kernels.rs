@@ -83,7 +83,8 @@ impl Emitter<'_> {
         self.out.line("");
         match (target.dialect, target.has_vectors()) {
             (Dialect::C, _) => {
-                put!(self.out, "void {name}(void *const *buffers, i64 group, double *scratch, const errand *pause) {{");
+                let launched = "void *const *buffers, const i64 *uniforms, i64 group";
+                put!(self.out, "void {name}({launched}, double *scratch, const progress *callback) {{");
                 for (position, argument) in arguments.iter().enumerate() {
                     put!(self.out, "{} = buffers[{position}];", argument.trim_start_matches("GLOBAL "));
                 }

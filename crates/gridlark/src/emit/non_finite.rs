@@ -42,7 +42,7 @@ pub(crate) fn count_source(target: &Target) -> String {
         None => (
             PLAIN_C,
             format!(
-                "void {COUNT_KERNEL}(void *const *buffers, i64 group, void *scratch, const void *errand) {{
+                "void {COUNT_KERNEL}(void *const *buffers, const i64 *uniforms, i64 group, void *scratch, const void *callback) {{
     count_share(buffers[0], buffers[1], buffers[2], group, 0);\n}}\n"
             ),
         ),

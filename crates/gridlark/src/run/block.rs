@@ -16,7 +16,7 @@ use super::profile::{KernelTime, Profile};
 use super::routines::{RoutineId, Routines};
 use super::transfer::{read_rows, write_rows};
 use crate::Result;
-use crate::device::{Buffer, Queue, Work};
+use crate::device::{Buffer, Dispatch, Queue};
 use crate::emit::{Call, Launch, Meeting, count_launch};
 use crate::graph::{Bounds, Definition, Word};
 use crate::plan::{Field, ScalarLayout};
@@ -98,7 +98,7 @@ impl Block {
         for routine in agenda.usual() {
             block.launch(routine, 0..block.calls(routine).len(), false)?;
         }
-        block.rehearse(&agenda.round())?;
+        block.record_ahead(&agenda.round())?;
         Ok(block)
     }
 
@@ -129,9 +129,10 @@ impl Block {
                     *unknown.insert((table, launch))
                 }
             };
-            let buffers = [table, self.counts, self.fields[&Field::State(state)]];
+            let buffers = vec![table, self.counts, self.fields[&Field::State(state)]];
+            let kernel = executable.helper(Helper::CountNonFinite)?;
             // SAFETY: the layout holds the points that the block owns, and the counts are only added to, atomically.
-            unsafe { self.queue.launch(executable.helper(Helper::CountNonFinite)?, launch, &buffers) }?;
+            unsafe { self.queue.launch(&Dispatch { kernel, launch, buffers, uniforms: &[] }) }?;
         }
         Ok(())
     }
@@ -208,14 +209,14 @@ impl Block {
     ///
     /// # Safety
     /// As for [`Queue::launch`].
-    pub unsafe fn launch_one(&mut self, work: &Work, name: &str, role: &str, bytes: f64) -> Result<()> {
+    pub unsafe fn launch_one(&mut self, work: &Dispatch, name: &str, role: &str, bytes: f64) -> Result<()> {
         self.read_stopwatch()?;
         self.being_timed = self.profile.as_ref().map(|_| KernelTime::once(name, role, bytes, Duration::ZERO));
         // SAFETY: the caller vouches for the kernel.
         unsafe {
             match self.being_timed {
-                Some(_) => self.queue.launch_timed(work.kernel, work.launch, &work.buffers),
-                None => self.queue.launch(work.kernel, work.launch, &work.buffers),
+                Some(_) => self.queue.launch_timed(work),
+                None => self.queue.launch(work),
             }
         }
     }
@@ -285,7 +286,12 @@ impl Block {
         }
     }
 
-    fn work<'a>(&self, executable: &'a Executable, routine: RoutineId, calls: Range<usize>) -> Result<Vec<Work<'a>>> {
+    fn work<'a>(
+        &self,
+        executable: &'a Executable,
+        routine: RoutineId,
+        calls: Range<usize>,
+    ) -> Result<Vec<Dispatch<'a>>> {
         let (all, kernels) = (self.calls(routine), executable.kernels(routine)?);
         let work = |number: usize| {
             let call = &all[number];
@@ -295,7 +301,7 @@ impl Block {
                 field => self.fields[field],
             };
             let buffers = fixed.into_iter().chain(call.fields.iter().map(buffer)).collect();
-            Work { kernel: &kernels[number], launch: call.launch, buffers }
+            Dispatch { kernel: &kernels[number], launch: call.launch, buffers, uniforms: &[] }
         };
         Ok(self.in_order(routine, calls).into_iter().map(work).collect())
     }
@@ -310,14 +316,14 @@ impl Block {
     }
 
     /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.
-    fn rehearse(&mut self, round: &[RoutineId]) -> Result<()> {
+    fn record_ahead(&mut self, round: &[RoutineId]) -> Result<()> {
         let (executable, first) = (self.executable.clone(), self.fields.clone());
         let count = if executable.code.choices.launch_graph == Some(false) { 0 } else { MAX_REHEARSALS };
         for (position, &routine) in round.iter().enumerate().cycle().take(count) {
             for leg in self.legs(routine) {
                 let leg = self.after_relay(routine, leg);
                 // SAFETY: `work` gives each kernel its buffers.
-                unsafe { self.queue.rehearse(&self.work(&executable, routine, leg)?) }?;
+                unsafe { self.queue.record_ahead(&self.work(&executable, routine, leg)?) }?;
             }
             self.move_buffers(routine);
             if position + 1 == round.len() && self.fields == first {

@@ -175,7 +175,7 @@ impl Compiled {
         if self.halos.crosses_ranks(exchange) {
             for block in &mut self.blocks {
                 let ranks = self.division.ranks.clone();
-                block.queue.set_errand(Some(Box::new(move || ranks.poll())));
+                block.queue.set_progress_callback(Some(Box::new(move || ranks.poll())));
             }
             start_early(&mut self.blocks, true)?;
         }
@@ -190,7 +190,7 @@ impl Compiled {
 
     fn finish_exchange(&mut self) -> Result<()> {
         let began = Instant::now();
-        self.blocks.iter_mut().for_each(|block| block.queue.set_errand(None));
+        self.blocks.iter_mut().for_each(|block| block.queue.set_progress_callback(None));
         self.halos.finish().inspect(|()| self.note_wait(HALO_WAIT, 0, 0, began.elapsed()))
     }
 

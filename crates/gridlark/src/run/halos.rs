@@ -10,7 +10,7 @@ use super::executable::Helper;
 use super::routines::RoutineId;
 use crate::Result;
 use crate::cluster::{Blocks, Mailbox, Message, Piece, Post, halo_pieces};
-use crate::device::{Buffer, Launch, Queue, Work};
+use crate::device::{Buffer, Dispatch, Launch, Queue};
 use crate::emit::{Call, HALO_FIELDS, Patch, halo_launch};
 use crate::graph::{NodeId, Op, Routine};
 use crate::plan::{Field, Format};
@@ -156,7 +156,12 @@ impl Halos {
             for chore in &chores[kind] {
                 let fields = chore.fields.iter().cycle().take(HALO_FIELDS).map(|field| block.fields[field]);
                 let buffers = [block.scalars, chore.table, mailbox.buffer].into_iter().chain(fields).collect();
-                let work = Work { kernel: executable.helper(Helper::MoveHalos)?, launch: chore.launch, buffers };
+                let work = Dispatch {
+                    kernel: executable.helper(Helper::MoveHalos)?,
+                    launch: chore.launch,
+                    buffers,
+                    uniforms: &[],
+                };
                 // SAFETY: a state's layout holds its halo, the mailbox holds every message, and pieces that are written
                 // do not overlap.
                 unsafe { block.launch_one(&work, name, role, chore.bytes) }?;

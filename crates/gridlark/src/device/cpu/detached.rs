@@ -7,7 +7,7 @@ use std::time::Duration;
 use core_affinity::CoreId;
 
 use super::queue::CpuQueue;
-use crate::device::{Address, Buffer, Courier, Kernel, Launch, Queue, Rows};
+use crate::device::{Address, Buffer, Dispatch, Queue, Rows};
 use crate::{Error, Result};
 
 type Job = Box<dyn FnOnce(&mut Worker) + Send>;
@@ -63,7 +63,7 @@ fn wait<T>(answer: &Receiver<Result<T>>) -> Result<T> {
         .map_err(|_| Error::Device("a thread of the cpu device has ended; this is a bug in Gridlark".to_owned()))?
 }
 
-impl Courier for Detached {
+impl Queue for Detached {
     fn mark(&mut self) -> Result<()> {
         self.mark = Some(self.post(|_| Ok(())));
         Ok(())
@@ -76,9 +76,7 @@ impl Courier for Detached {
     fn address(&mut self, buffer: Buffer) -> Result<Address> {
         self.ask(move |queue| queue.address(buffer))
     }
-}
 
-impl Queue for Detached {
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         self.ask(move |queue| queue.allocate(words))
     }
@@ -107,15 +105,18 @@ impl Queue for Detached {
         Ok(())
     }
 
-    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        unsafe { self.launch_timed(kernel, launch, buffers) }
+        unsafe { self.launch_timed(dispatch) }
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let (kernel, buffers) = (kernel.clone(), buffers.to_vec());
+    unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let Dispatch { kernel, launch, buffers, uniforms } = dispatch.clone();
+        let (kernel, uniforms) = (kernel.clone(), uniforms.to_vec());
         // SAFETY: the caller vouches for the kernel, and jobs run in order.
-        self.post(move |queue| unsafe { queue.launch_timed(&kernel, launch, &buffers) });
+        self.post(move |queue| unsafe {
+            queue.launch_timed(&Dispatch { kernel: &kernel, launch, buffers, uniforms: &uniforms })
+        });
         Ok(())
     }
 

@@ -4,10 +4,10 @@ mod allocation;
 mod compiler;
 mod detached;
 mod module;
+mod pinning;
 mod pool;
 mod precompiled;
 mod queue;
-mod seats;
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -32,12 +32,12 @@ pub(super) struct Cpu {
     cache: Cache,
     pool: Arc<Pool>,
     host_caches: HostCaches,
-    seating: Seating,
+    affinity: Affinity,
 }
 
 /// The threads of a device, and where they run.
 #[derive(Clone, Debug)]
-pub(super) struct Seating {
+pub(super) struct Affinity {
     pub threads: usize,
     /// Threads are pinned if there is one of these for each.
     pub cores: Vec<usize>,
@@ -47,7 +47,7 @@ pub(super) struct Seating {
     pub is_detached: bool,
 }
 
-impl Seating {
+impl Affinity {
     pub fn threads(threads: usize) -> Self {
         Self { threads, cores: cores::allowed(), crowd: None, is_detached: false }
     }
@@ -60,17 +60,17 @@ impl Seating {
 }
 
 impl Cpu {
-    pub fn open(seating: &Seating, cache: Cache) -> Result<Self> {
-        let threads = seating.threads;
+    pub fn open(affinity: &Affinity, cache: Cache) -> Result<Self> {
+        let threads = affinity.threads;
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::Usage(format!("the number of threads must be from 1 to {MAX_THREADS}, not {threads}")));
         }
         let compiler = Compiler::system()?;
-        let pool = Pool::new(threads, &seating.cores)
+        let pool = Pool::new(threads, &affinity.cores)
             .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))?;
-        let recalled = compiler.absence.as_ref().and_then(|_| precompiled::recall_caches(seating, &cache));
-        let host_caches = recalled.unwrap_or_else(|| seating.caches());
-        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches, seating: seating.clone() })
+        let recalled = compiler.absence.as_ref().and_then(|_| precompiled::recall_caches(affinity, &cache));
+        let host_caches = recalled.unwrap_or_else(|| affinity.caches());
+        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches, affinity: affinity.clone() })
     }
 
     pub fn description(&self) -> String {
@@ -106,14 +106,14 @@ impl Backend for Cpu {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         let queue = CpuQueue::new(self.pool.clone());
-        match self.seating.cores.first().filter(|_| self.seating.is_detached) {
+        match self.affinity.cores.first().filter(|_| self.affinity.is_detached) {
             Some(&core) => Ok(Box::new(Detached::new(queue, core)?)),
             None => Ok(Box::new(queue)),
         }
     }
 
     fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
-        precompiled::remember(self.compiler, &self.seating, self.host_caches, &self.cache)?;
+        precompiled::remember(self.compiler, &self.affinity, self.host_caches, &self.cache)?;
         self.compiler.compile(source, &self.cache.keeping()).map(drop)
     }
 

@@ -7,25 +7,30 @@ use std::{fs, io};
 use libloading::Library;
 
 use crate::device::cache::Cache;
-use crate::device::{Errand, Kernel};
+use crate::device::{Kernel, ProgressCallback};
 use crate::{Error, Result};
 
-type Entry =
-    unsafe extern "C" fn(buffers: *const *mut c_void, group: i64, scratch: *mut c_void, errand: Option<&Callback>);
+type Entry = unsafe extern "C" fn(
+    buffers: *const *mut c_void,
+    uniforms: *const i64,
+    group: i64,
+    scratch: *mut c_void,
+    callback: Option<&Callback>,
+);
 
-/// `errand` in the prelude. A kernel passes `run` the callback itself.
+/// `progress` in the prelude. A kernel passes `run` the callback itself.
 #[repr(C)]
 pub(super) struct Callback<'a> {
     run: extern "C" fn(&Callback),
-    errand: &'a Errand,
+    callback: &'a ProgressCallback,
 }
 
 impl<'a> Callback<'a> {
-    pub fn new(errand: &'a Errand) -> Self {
+    pub fn new(callback: &'a ProgressCallback) -> Self {
         extern "C" fn run(callback: &Callback) {
-            (callback.errand)();
+            (callback.callback)();
         }
-        Self { run, errand }
+        Self { run, callback }
     }
 }
 

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{hint, io, ptr};
 
-use super::seats::Seats;
+use super::pinning::Pinning;
 use crate::graph::IeeeMode;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.
@@ -32,7 +32,7 @@ struct Shared {
     launch: CurrentLaunch,
     closing: AtomicBool,
     /// `None` if the workers are not pinned.
-    seats: Option<Seats>,
+    pinning: Option<Pinning>,
 }
 
 /// Apart from the fields that idle workers poll.
@@ -49,7 +49,7 @@ impl Pool {
             shares: (0..threads).map(|_| Share::default()).collect(),
             launch: CurrentLaunch { task: AtomicPtr::new(ptr::null_mut()), unfinished: AtomicU32::new(0) },
             closing: AtomicBool::new(false),
-            seats: Seats::for_pool(threads, cores),
+            pinning: Pinning::for_pool(threads, cores),
         });
         let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()) };
         for index in 1..threads {
@@ -75,8 +75,8 @@ impl Pool {
         }
 
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let Shared { shares, launch, seats, .. } = &*self.shared;
-        seats.iter().for_each(Seats::note_caller);
+        let Shared { shares, launch, pinning, .. } = &*self.shared;
+        pinning.iter().for_each(Pinning::note_caller);
         launch.task.store(ptr::from_ref(&task).cast_mut().cast(), Relaxed);
         launch.unfinished.store(groups, Relaxed);
 
@@ -108,10 +108,10 @@ impl Drop for Pool {
 impl Shared {
     fn serve(&self, index: usize) {
         let _mode = IeeeMode::enter();
-        let mut seated = None;
+        let mut pinned_to = None;
         while !self.closing.load(Relaxed) {
             if wait_briefly(|| !self.shares[index].is_empty() || self.closing.load(Relaxed)) {
-                self.seats.iter().for_each(|seats| seats.take_seat(index, &mut seated));
+                self.pinning.iter().for_each(|pinning| pinning.pin_worker(index, &mut pinned_to));
                 self.work(index);
             } else {
                 thread::park();

@@ -3,17 +3,17 @@
 //! It poses as that other machine: its compiler's identity gives the names of the entries, and its cache sizes give the
 //! same plans.
 
-use super::Seating;
+use super::Affinity;
 use super::compiler::{Compiler, Vectors};
 use crate::device::cache::{Cache, Key};
 use crate::device::host;
 use crate::device::host_caches::HostCaches;
 use crate::{Error, Result};
 
-pub(super) fn remember(compiler: &Compiler, seating: &Seating, caches: HostCaches, cache: &Cache) -> Result<()> {
+pub(super) fn remember(compiler: &Compiler, affinity: &Affinity, caches: HostCaches, cache: &Cache) -> Result<()> {
     let Compiler { command, processor, macros, .. } = compiler;
     cache.try_put(&compiler_key(), format!("{command}\0{processor}\0{macros}").as_bytes())?;
-    cache.try_put(&caches_key(seating), format!("{} {}", caches.private_bytes, caches.shared_bytes).as_bytes())
+    cache.try_put(&caches_key(affinity), format!("{} {}", caches.private_bytes, caches.shared_bytes).as_bytes())
 }
 
 /// `absence` says why this machine has no compiler of its own.
@@ -31,8 +31,8 @@ pub(super) fn recall_compiler(absence: Error, cache: &Cache) -> Result<Compiler>
     Ok(Compiler { command, processor, vectors: Vectors::of(&macros), macros, absence: Some(absence) })
 }
 
-pub(super) fn recall_caches(seating: &Seating, cache: &Cache) -> Option<HostCaches> {
-    let note = cache.text(&caches_key(seating))?;
+pub(super) fn recall_caches(affinity: &Affinity, cache: &Cache) -> Option<HostCaches> {
+    let note = cache.text(&caches_key(affinity))?;
     let (private, shared) = note.split_once(' ')?;
     Some(HostCaches { private_bytes: private.parse().ok()?, shared_bytes: shared.parse().ok()? })
 }
@@ -41,8 +41,12 @@ fn compiler_key() -> Key {
     Key::new(&["the C compiler that precompiled", std::env::consts::ARCH])
 }
 
-fn caches_key(seating: &Seating) -> Key {
-    Key::new(&["the caches that were planned for", &seating.threads.to_string(), &seating.crowd.is_some().to_string()])
+fn caches_key(affinity: &Affinity) -> Key {
+    Key::new(&[
+        "the caches that were planned for",
+        &affinity.threads.to_string(),
+        &affinity.crowd.is_some().to_string(),
+    ])
 }
 
 /// Instructions that the compiler was free to use, and that this processor lacks.

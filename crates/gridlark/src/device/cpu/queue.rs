@@ -9,7 +9,7 @@ use super::allocation::Allocation;
 use super::module::{Callback, CpuKernel};
 use super::pool::Pool;
 use crate::device::buffers::Buffers;
-use crate::device::{Address, Buffer, Courier, Errand, Kernel, Launch, Queue, Rows};
+use crate::device::{Address, Buffer, Dispatch, ProgressCallback, Queue, Rows};
 use crate::{Error, Result};
 
 /// Fewer are not worth another thread.
@@ -24,7 +24,7 @@ pub(super) struct CpuQueue {
     /// Kept so that a launch allocates nothing.
     arguments: Arguments,
     launch_time: Duration,
-    errand: Option<Errand>,
+    callback: Option<ProgressCallback>,
 }
 
 struct Arguments(Vec<*mut c_void>);
@@ -43,7 +43,7 @@ impl CpuQueue {
             scratch_words: 0,
             arguments: Arguments(Vec::new()),
             launch_time: Duration::ZERO,
-            errand: None,
+            callback: None,
         }
     }
 
@@ -57,7 +57,7 @@ impl CpuQueue {
     }
 }
 
-impl Courier for CpuQueue {
+impl Queue for CpuQueue {
     fn mark(&mut self) -> Result<()> {
         Ok(())
     }
@@ -69,15 +69,13 @@ impl Courier for CpuQueue {
     fn address(&mut self, buffer: Buffer) -> Result<Address> {
         Ok(Address::Host(self.buffers.get(buffer)?.start()))
     }
-}
 
-impl Queue for CpuQueue {
     fn holds_caller(&self) -> bool {
         true
     }
 
-    fn set_errand(&mut self, errand: Option<Errand>) {
-        self.errand = errand;
+    fn set_progress_callback(&mut self, callback: Option<ProgressCallback>) {
+        self.callback = callback;
     }
 
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
@@ -128,7 +126,8 @@ impl Queue for CpuQueue {
         Ok(())
     }
 
-    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let &Dispatch { kernel, launch, ref buffers, uniforms } = dispatch;
         let (Some(kernel), Ok(groups)) = (kernel.downcast_ref::<CpuKernel>(), u32::try_from(launch.groups)) else {
             return Err(Error::Device(format!("cpu cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
         };
@@ -138,24 +137,30 @@ impl Queue for CpuQueue {
             self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
         }
 
-        let (arguments, scratch, errand) = (&self.arguments, &self.scratch, &self.errand);
+        let (arguments, scratch, callback) = (&self.arguments, &self.scratch, &self.callback);
         let run_group = |thread: usize, group: u32| {
-            let callback = errand.as_ref().filter(|_| thread == 0).inspect(|errand| errand()).map(Callback::new);
+            let callback = callback.as_ref().filter(|_| thread == 0).inspect(|callback| callback()).map(Callback::new);
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
             unsafe {
-                (kernel.entry)(arguments.0.as_ptr(), group.into(), scratch[thread].start().cast(), callback.as_ref())
+                (kernel.entry)(
+                    arguments.0.as_ptr(),
+                    uniforms.as_ptr(),
+                    group.into(),
+                    scratch[thread].start().cast(),
+                    callback.as_ref(),
+                )
             }
         };
-        // SAFETY: `run_group` does not panic: no errand does, and there is scratch for every thread.
+        // SAFETY: `run_group` does not panic: no callback does, and there is scratch for every thread.
         unsafe { self.pool.run(groups, &run_group) };
         Ok(())
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        self.reserve_scratch(launch.scratch_words)?;
+    unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
+        self.reserve_scratch(dispatch.launch.scratch_words)?;
         let began = Instant::now();
         // SAFETY: the caller vouches for the kernel.
-        unsafe { self.launch(kernel, launch, buffers) }?;
+        unsafe { self.launch(dispatch) }?;
         self.launch_time = began.elapsed();
         Ok(())
     }

@@ -12,7 +12,7 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUgraph, CUgraphNode, CUresult};
 use super::call::Call;
 use super::driver::{self, Context};
 use crate::Result;
-use crate::device::{Buffer, Kernel, Work};
+use crate::device::{Buffer, Dispatch, Kernel};
 
 /// `cuGraphAddKernelNode` as it was before CUDA 12, which later drivers still export.
 type AddKernelNode = unsafe extern "C" fn(
@@ -32,6 +32,7 @@ pub(super) struct Graph {
 struct Node {
     call: Call,
     buffers: Vec<Buffer>,
+    uniforms: Vec<i64>,
     addresses: Vec<CUdeviceptr>,
     /// Keeps the module loaded, so that no other function can take this one's handle.
     _kernel: Kernel,
@@ -45,13 +46,14 @@ impl Graph {
     pub unsafe fn build(
         context: &Arc<Context>,
         stream: sys::CUstream,
-        sequence: &[Work],
+        sequence: &[Dispatch],
         mut address_of: impl FnMut(Buffer) -> Result<CUdeviceptr>,
     ) -> Result<Self> {
-        let node = |work: &Work| {
+        let node = |work: &Dispatch| {
             Ok(Node {
                 call: Call::new(work.kernel, work.launch)?,
                 buffers: work.buffers.clone(),
+                uniforms: work.uniforms.to_vec(),
                 addresses: work.buffers.iter().map(|&buffer| address_of(buffer)).collect::<Result<_>>()?,
                 _kernel: work.kernel.clone(),
             })
@@ -73,9 +75,11 @@ impl Graph {
     }
 
     /// A queue never frees a buffer, so within one queue equal buffers have equal addresses.
-    pub fn matches(&self, sequence: &[Work]) -> bool {
-        let is_same = |(node, work): (&Node, &Work)| {
-            node.buffers == work.buffers && Call::new(work.kernel, work.launch).is_ok_and(|call| call == node.call)
+    pub fn matches(&self, sequence: &[Dispatch]) -> bool {
+        let is_same = |(node, work): (&Node, &Dispatch)| {
+            node.buffers == work.buffers
+                && node.uniforms == work.uniforms
+                && Call::new(work.kernel, work.launch).is_ok_and(|call| call == node.call)
         };
         self.nodes.len() == sequence.len() && self.nodes.iter().zip(sequence).all(is_same)
     }
@@ -99,6 +103,7 @@ unsafe fn add_chain(template: CUgraph, nodes: &[Node]) -> Result<(), DriverError
     for node in nodes {
         let mut arguments: Vec<*mut c_void> =
             node.addresses.iter().map(|address| ptr::from_ref(address).cast_mut().cast()).collect();
+        arguments.extend(node.uniforms.iter().map(|uniform| ptr::from_ref(uniform).cast_mut().cast()));
         let (dependencies, count) = previous.as_ref().map_or((ptr::null(), 0), |node| (ptr::from_ref(node), 1));
         let mut added = ptr::null_mut();
         // SAFETY: every pointer outlives the call, which copies the arguments' values.

@@ -1,9 +1,9 @@
 //! The CUDA back end: NVRTC and the driver API, both found at run time.
 
 mod call;
+mod copy_stream;
 mod driver;
 mod event;
-mod ferry;
 mod graph;
 mod module;
 mod nvrtc;

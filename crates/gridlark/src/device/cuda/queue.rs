@@ -10,15 +10,15 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult};
 use cudarc::driver::{DriverError, result};
 
 use super::call::Call;
+use super::copy_stream::SideStream;
 use super::driver::Context;
 use super::event::Event;
-use super::ferry::SideStream;
 use super::graph::Graph;
 use super::module::{CudaKernel, Module};
 use super::staging::Staging;
 use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Rows, Work};
+use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
@@ -74,8 +74,9 @@ impl CudaQueue {
         Ok(self.buffers.holding(buffer, offset, count)?.address + (offset * WORD_BYTES) as CUdeviceptr)
     }
 
-    /// Keeps the kernel loaded, and points `arguments` at the buffers.
-    fn prepare(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<Call> {
+    /// Keeps the kernel loaded, and points `arguments` at the buffers and the uniforms.
+    fn prepare(&mut self, dispatch: &Dispatch) -> Result<Call> {
+        let &Dispatch { kernel, launch, ref buffers, uniforms } = dispatch;
         let module = kernel.downcast_ref::<CudaKernel>().map(|kernel| &kernel.module);
         let is_new = |module: &&Arc<Module>| !self.modules.iter().any(|held| Arc::ptr_eq(held, module));
         self.modules.extend(module.filter(is_new).cloned());
@@ -83,6 +84,7 @@ impl CudaQueue {
         for &buffer in buffers {
             self.arguments.push(ptr::from_ref(&self.buffers.get(buffer)?.address).cast_mut().cast());
         }
+        self.arguments.extend(uniforms.iter().map(|uniform| ptr::from_ref(uniform).cast_mut().cast()));
         Call::new(kernel, launch)
     }
 
@@ -90,7 +92,7 @@ impl CudaQueue {
     ///
     /// # Safety
     /// Each kernel must be given as many buffers as it takes.
-    unsafe fn graph_of(&mut self, sequence: &[Work]) -> Result<Option<usize>> {
+    unsafe fn graph_of(&mut self, sequence: &[Dispatch]) -> Result<Option<usize>> {
         let known = self.graphs.iter().position(|graph| graph.matches(sequence));
         // A graph of one kernel saves no call.
         if known.is_some() || sequence.len() < 2 || self.graphs.len() == MAX_GRAPHS {
@@ -103,27 +105,7 @@ impl CudaQueue {
     }
 }
 
-impl Courier for CudaQueue {
-    fn mark(&mut self) -> Result<()> {
-        // SAFETY: the event and the stream are the context's.
-        self.context.enter("mark its work", || unsafe { result::event::record(self.mark.handle, self.stream) })
-    }
-
-    fn await_mark(&mut self) -> Result<()> {
-        // SAFETY: the event is live, and its context is current.
-        self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
-    }
-
-    fn address(&mut self, buffer: Buffer) -> Result<Address> {
-        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
-    }
-
-    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
-        Some(self)
-    }
-}
-
-impl Ferry for CudaQueue {
+impl CopyStream for CudaQueue {
     fn pin(&mut self, words: usize) -> Result<*mut u64> {
         self.side.pin(words)
     }
@@ -146,6 +128,24 @@ impl Ferry for CudaQueue {
 }
 
 impl Queue for CudaQueue {
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the event and the stream are the context's.
+        self.context.enter("mark its work", || unsafe { result::event::record(self.mark.handle, self.stream) })
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // SAFETY: the event is live, and its context is current.
+        self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Address> {
+        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
+    }
+
+    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
+        Some(self)
+    }
+
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         let needed = bytes_for(words);
         let free = self.context.free_bytes()?;
@@ -230,14 +230,14 @@ impl Queue for CudaQueue {
         })
     }
 
-    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let call = self.prepare(kernel, launch, buffers)?;
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let call = self.prepare(dispatch)?;
         // SAFETY: the caller vouches for the kernel.
         self.context.enter("launch a kernel", || unsafe { call.launch(self.stream, &mut self.arguments) })
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
-        let call = self.prepare(kernel, launch, buffers)?;
+    unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let call = self.prepare(dispatch)?;
         // SAFETY: the caller vouches for the kernel, and the stream is the context's.
         self.context.enter("time a kernel", || unsafe {
             self.stopwatch.time(self.stream, || call.launch(self.stream, &mut self.arguments))
@@ -249,17 +249,17 @@ impl Queue for CudaQueue {
         self.context.enter("time a kernel", || unsafe { self.stopwatch.read() })
     }
 
-    unsafe fn replay(&mut self, sequence: &[Work]) -> Result<()> {
+    unsafe fn replay(&mut self, sequence: &[Dispatch]) -> Result<()> {
         // SAFETY: the caller vouches for each kernel, and the graph holds exactly these launches.
         unsafe {
             match self.graph_of(sequence)? {
                 Some(index) => self.graphs[index].launch(self.stream),
-                None => sequence.iter().try_for_each(|work| self.launch(work.kernel, work.launch, &work.buffers)),
+                None => sequence.iter().try_for_each(|dispatch| self.launch(dispatch)),
             }
         }
     }
 
-    unsafe fn rehearse(&mut self, sequence: &[Work]) -> Result<()> {
+    unsafe fn record_ahead(&mut self, sequence: &[Dispatch]) -> Result<()> {
         // SAFETY: the caller vouches for the buffers.
         unsafe { self.graph_of(sequence) }.map(drop)
     }

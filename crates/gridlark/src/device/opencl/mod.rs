@@ -1,7 +1,7 @@
 //! The OpenCL back end: OpenCL C 1.2 on any vendor's device, through a loader found at run time.
 
+mod copy_stream;
 mod devices;
-mod ferry;
 mod program;
 mod queue;
 mod storage;

@@ -7,7 +7,6 @@ use opencl3::program::Program;
 
 use super::Connection;
 use super::devices::REQUIRED_EXTENSIONS;
-use super::storage::Storage;
 use crate::Result;
 use crate::device::Kernel;
 use crate::device::cache::{Cache, Key};
@@ -18,21 +17,24 @@ pub(super) type ClKernel = Mutex<BoundKernel>;
 
 pub(super) struct BoundKernel {
     pub handle: opencl3::kernel::Kernel,
-    /// The serial number of the storage that each argument is known to hold.
+    /// What each argument is known to hold: a buffer's serial number, or a uniform's value.
     arguments: Vec<Option<u64>>,
 }
 
 impl BoundKernel {
-    /// Calls the driver only if the argument changes.
-    pub fn bind(&mut self, position: usize, storage: &Storage) -> Result<(), ClError> {
+    /// Calls the driver only if the argument changes, which `identity` tells.
+    ///
+    /// # Safety
+    /// `value` must have the type of the kernel's parameter.
+    pub unsafe fn bind<T>(&mut self, position: usize, identity: u64, value: &T) -> Result<(), ClError> {
         if self.arguments.len() <= position {
             self.arguments.resize(position + 1, None);
         }
-        if self.arguments[position].take() != Some(storage.serial) {
-            // SAFETY: every parameter of a kernel is a pointer to global memory.
-            unsafe { self.handle.set_arg(position as u32, &storage.handle()) }?;
+        if self.arguments[position].take() != Some(identity) {
+            // SAFETY: the caller vouches for the type.
+            unsafe { self.handle.set_arg(position as u32, value) }?;
         }
-        self.arguments[position] = Some(storage.serial);
+        self.arguments[position] = Some(identity);
         Ok(())
     }
 }

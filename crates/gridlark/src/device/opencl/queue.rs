@@ -13,11 +13,11 @@ use opencl3::event::Event;
 use opencl3::types::cl_event;
 
 use super::Connection;
-use super::ferry::SideQueue;
+use super::copy_stream::SideQueue;
 use super::program::ClKernel;
 use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, Courier, Ferry, Kernel, Launch, Queue, Rows};
+use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
 use crate::{Error, Result};
 
 /// A driver may hold launches back until it is flushed, but each flush costs a submission. So the gap between flushes
@@ -72,9 +72,7 @@ unsafe fn enqueue(
     connection: &Connection,
     commands: &CommandQueue,
     storage: &mut Buffers<Storage>,
-    kernel: &Kernel,
-    launch: Launch,
-    buffers: &[Buffer],
+    &Dispatch { kernel, launch, ref buffers, uniforms }: &Dispatch,
     event: Option<&mut cl_event>,
 ) -> Result<()> {
     let (Some(kernel), Some(items)) = (kernel.downcast_ref::<ClKernel>(), launch.groups.checked_mul(launch.group_size))
@@ -84,7 +82,13 @@ unsafe fn enqueue(
     let failed = connection.failed_to("launch a kernel");
     let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
     for (position, &buffer) in buffers.iter().enumerate() {
-        kernel.bind(position, storage.get(buffer)?).map_err(&failed)?;
+        let storage = storage.get(buffer)?;
+        // SAFETY: the kernel's first parameters are pointers to global memory.
+        unsafe { kernel.bind(position, storage.serial, &storage.handle()) }.map_err(&failed)?;
+    }
+    for (position, uniform) in (buffers.len()..).zip(uniforms) {
+        // SAFETY: the rest are 64-bit integers.
+        unsafe { kernel.bind(position, uniform.cast_unsigned(), uniform) }.map_err(&failed)?;
     }
     let driver = cl3::load_library().as_ref().map_err(|_| failed(ClError(DLOPEN_RUNTIME_LOAD_FAILED)))?;
     let (queue, kernel, event) = (commands.get(), kernel.handle.get(), event.map_or(ptr::null_mut(), ptr::from_mut));
@@ -104,31 +108,7 @@ unsafe fn enqueue(
     }
 }
 
-impl Courier for ClQueue {
-    fn mark(&mut self) -> Result<()> {
-        // SAFETY: the marker waits for no event.
-        let mark = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
-        self.mark = Some(mark.map_err(self.connection.failed_to("mark its work"))?);
-        self.launches_since_wait = 0;
-        self.commands.flush().map_err(self.connection.failed_to("start its work"))
-    }
-
-    fn await_mark(&mut self) -> Result<()> {
-        // What follows the mark should run while the host waits.
-        let outcome = self.commands.flush().and_then(|()| self.mark.take().map_or(Ok(()), |mark| mark.wait()));
-        outcome.map_err(self.connection.failed_to("finish its work"))
-    }
-
-    fn address(&mut self, _: Buffer) -> Result<Address> {
-        Ok(Address::Hidden)
-    }
-
-    fn ferry(&mut self) -> Option<&mut dyn Ferry> {
-        Some(self)
-    }
-}
-
-impl Ferry for ClQueue {
+impl CopyStream for ClQueue {
     fn pin(&mut self, words: usize) -> Result<*mut u64> {
         self.side.pin(&self.connection, words).map_err(self.connection.failed_to("lock host memory"))
     }
@@ -151,6 +131,28 @@ impl Ferry for ClQueue {
 }
 
 impl Queue for ClQueue {
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the marker waits for no event.
+        let mark = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
+        self.mark = Some(mark.map_err(self.connection.failed_to("mark its work"))?);
+        self.launches_since_wait = 0;
+        self.commands.flush().map_err(self.connection.failed_to("start its work"))
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // What follows the mark should run while the host waits.
+        let outcome = self.commands.flush().and_then(|()| self.mark.take().map_or(Ok(()), |mark| mark.wait()));
+        outcome.map_err(self.connection.failed_to("finish its work"))
+    }
+
+    fn address(&mut self, _: Buffer) -> Result<Address> {
+        Ok(Address::Hidden)
+    }
+
+    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
+        Some(self)
+    }
+
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         let (needed, free) = (bytes_for(words), self.connection.memory().largest_buffer_bytes);
         let too_large = || Error::OutOfMemory { device: self.connection.name.clone(), needed, free };
@@ -195,9 +197,9 @@ impl Queue for ClQueue {
         outcome.map_err(self.connection.failed_to("finish its work"))
     }
 
-    unsafe fn launch(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, kernel, launch, buffers, None) }?;
+        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, dispatch, None) }?;
         self.launches_since_wait += 1;
         if self.launches_since_wait.is_power_of_two() || self.launches_since_wait.is_multiple_of(MAX_LAUNCHES_PER_FLUSH)
         {
@@ -206,7 +208,7 @@ impl Queue for ClQueue {
         Ok(())
     }
 
-    unsafe fn launch_timed(&mut self, kernel: &Kernel, launch: Launch, buffers: &[Buffer]) -> Result<()> {
+    unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
         let failed = self.connection.failed_to("time a kernel");
         let timed_commands = match &mut self.timed_commands {
             Some(commands) => commands,
@@ -219,9 +221,7 @@ impl Queue for ClQueue {
         self.launches_since_wait = 0;
         let mut event = ptr::null_mut();
         // SAFETY: the caller vouches for the kernel.
-        unsafe {
-            enqueue(&self.connection, timed_commands, &mut self.buffers, kernel, launch, buffers, Some(&mut event))
-        }?;
+        unsafe { enqueue(&self.connection, timed_commands, &mut self.buffers, dispatch, Some(&mut event)) }?;
         self.timed_launch = Some(Event::new(event));
         timed_commands.flush().map_err(&failed)
     }

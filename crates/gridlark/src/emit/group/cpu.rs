@@ -87,7 +87,7 @@ impl Emitter<'_> {
         self.open_walk(strips);
         if !strips.early.is_empty() && self.setting.target.dialect == Dialect::C {
             let turns = (POINTS_BETWEEN_PAUSES / strips.row_points()).max(1);
-            put!(self.out, "if (pause && turn % {turns} == 0) pause->run(pause);");
+            put!(self.out, "if (callback && turn % {turns} == 0) callback->run(callback);");
         }
         for (index, &margin) in strips.margins.iter().enumerate().filter(|(_, margin)| !margin.is_empty()) {
             let [low, high] = [margin.low, margin.high.map(|high| high - 1)].map(|ends| ends.map(plus));

@@ -53,7 +53,7 @@
 
 typedef unsigned long long word;
 typedef long long i64;
-typedef struct errand { void (*run)(const struct errand *); } errand;
+typedef struct progress { void (*run)(const struct progress *); } progress;
 typedef double real __attribute__((vector_size(8 * LANES), aligned(8 * WIDTH)));
 typedef i64 integer __attribute__((vector_size(8 * LANES), aligned(8 * WIDTH)));
 typedef word natural __attribute__((vector_size(8 * LANES), aligned(8 * WIDTH)));

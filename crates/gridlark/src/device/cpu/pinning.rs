@@ -9,17 +9,17 @@ use core_affinity::CoreId;
 
 const UNKNOWN: usize = usize::MAX;
 
-pub(super) struct Seats {
+pub(super) struct Pinning {
     /// One for each thread. The first is the spare.
     cores: Vec<CoreId>,
     callers_core: AtomicUsize,
 }
 
-impl Seats {
+impl Pinning {
     /// A pool that leaves cores free probably has neighbours, and pinning would pile them all on the first cores.
     pub fn for_pool(threads: usize, cores: &[usize]) -> Option<Self> {
-        let seats = || cores.iter().map(|&id| CoreId { id }).collect();
-        (cores.len() == threads).then(|| Self { cores: seats(), callers_core: AtomicUsize::new(UNKNOWN) })
+        let ids = || cores.iter().map(|&id| CoreId { id }).collect();
+        (cores.len() == threads).then(|| Self { cores: ids(), callers_core: AtomicUsize::new(UNKNOWN) })
     }
 
     pub fn note_caller(&self) {
@@ -30,10 +30,10 @@ impl Seats {
         }
     }
 
-    /// Moves the calling worker, if it is not `seated` where it should be.
-    pub fn take_seat(&self, worker: usize, seated: &mut Option<CoreId>) {
+    /// Moves the calling worker, unless it is already `pinned_to` the right core.
+    pub fn pin_worker(&self, worker: usize, pinned_to: &mut Option<CoreId>) {
         let core = self.core_of(worker);
-        if seated.replace(core) != Some(core) {
+        if pinned_to.replace(core) != Some(core) {
             core_affinity::set_for_current(core);
         }
     }
@@ -54,7 +54,8 @@ fn current_core() -> usize {
 #[test]
 fn a_worker_gives_way_to_the_caller() {
     for (caller, expected) in [(UNKNOWN, [5, 7]), (2, [5, 7]), (5, [2, 7]), (7, [5, 2])] {
-        let seats = Seats { cores: [2, 5, 7].map(|id| CoreId { id }).into(), callers_core: AtomicUsize::new(caller) };
-        assert_eq!([1, 2].map(|worker| seats.core_of(worker).id), expected);
+        let pinning =
+            Pinning { cores: [2, 5, 7].map(|id| CoreId { id }).into(), callers_core: AtomicUsize::new(caller) };
+        assert_eq!([1, 2].map(|worker| pinning.core_of(worker).id), expected);
     }
 }
