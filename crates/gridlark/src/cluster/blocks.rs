@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use crate::graph::{AXES, Bounds, Domain, Offset, Portion, Shape};
+use crate::graph::{AXES, Bounds, Domain, Offset, Shape, Subdomain};
 
 /// Blocks are numbered with x running fastest. Each rank has a run of them, and together those form a box.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,16 +59,16 @@ impl Blocks {
         self.firsts.partition_point(|&first| first <= block) - 1
     }
 
-    pub fn portion(&self, block: usize) -> Portion {
+    pub fn subdomain(&self, block: usize) -> Subdomain {
         let place = self.place(block);
         let [low, high] = [0, 1].map(|end| from_fn(|axis| self.cuts[axis][place[axis] + end]));
-        Portion { shape: self.shape, cells: Bounds { low, high } }
+        Subdomain { shape: self.shape, cells: Bounds { low, high } }
     }
 
     /// All the blocks of a rank.
-    pub fn portion_of_rank(&self, rank: usize) -> Portion {
-        let cells = self.of_rank(rank).fold(Bounds::EMPTY, |hull, block| hull.hull(self.portion(block).cells));
-        Portion { shape: self.shape, cells }
+    pub fn subdomain_of_rank(&self, rank: usize) -> Subdomain {
+        let cells = self.of_rank(rank).fold(Bounds::EMPTY, |hull, block| hull.hull(self.subdomain(block).cells));
+        Subdomain { shape: self.shape, cells }
     }
 
     /// The block that lies one `step` up or down an axis, unless a wall does.
@@ -104,7 +104,7 @@ impl Blocks {
         if wanted.is_empty() {
             return Vec::new();
         }
-        let split: Vec<usize> = self.portion(0).split_among(domain.axes()).collect();
+        let split: Vec<usize> = self.subdomain(0).split_among(domain.axes()).collect();
         let [along_x, along_y, along_z] = from_fn(|axis| {
             let range = wanted.low[axis]..wanted.high[axis];
             match split.contains(&axis) {

@@ -28,9 +28,9 @@ pub(crate) fn halo_pieces(blocks: &Blocks, local: Range<usize>, routine: &Routin
     // In a block of one cell, a mirror can throw a read into the next block with no offset at all.
     let may_skip_corners = blocks.thinnest() > 1;
     let needs = |to: usize| {
-        let (held, mut pieces) = (blocks.portion(to).held(routine), Vec::new());
+        let (held, mut pieces) = (blocks.subdomain(to).held(routine), Vec::new());
         for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::State(_) | Op::Sweep(..))) {
-            let owned = blocks.portion(to).owned(graph[id].domain);
+            let owned = blocks.subdomain(to).owned(graph[id].domain);
             let is_read = |it: &Holding| {
                 let outside = from_fn(|axis| !(owned.low[axis]..owned.high[axis]).contains(&it.bounds.low[axis]));
                 outside.contains(&true) && (!may_skip_corners || reach[id.0].leaves_along(outside))
@@ -48,7 +48,7 @@ pub(crate) fn line_pieces(blocks: &Blocks, local: Range<usize>, routine: &Routin
     let graph = &routine.graph;
     let (operand, kept) = (graph[graph[node].op.operands()[0]].domain, graph[node].domain.axes());
     let needs = |to: usize| {
-        let held = blocks.portion(to).held(routine)[node.0];
+        let held = blocks.subdomain(to).held(routine)[node.0];
         let lines = kept
             .iter()
             .fold(graph.collapsed_bounds(node), |all, axis| all.with_axis(axis, held.low[axis], held.high[axis]));
@@ -72,7 +72,7 @@ fn touching(blocks: &Blocks, local: Range<usize>, reach: Offset, needs: impl Fn(
     let cells = Domain([Some(Stagger::Cells); AXES]);
     let reach: Offset = from_fn(|axis| reach[axis].min(blocks.shape.cells[axis]));
     let margin = Bounds { low: reach.map(|points| -points), high: reach.map(|points| points + 1) };
-    let near = local.clone().flat_map(|block| blocks.owners(block, cells, blocks.portion(block).cells.grown(margin)));
+    let near = local.clone().flat_map(|block| blocks.owners(block, cells, blocks.subdomain(block).cells.grown(margin)));
     let near: BTreeSet<usize> = near.map(|holding| holding.block).collect();
     let is_ours = |piece: &Piece| local.contains(&piece.from) || local.contains(&piece.to);
     let mut pieces: Vec<Piece> = near.into_iter().flat_map(needs).filter(is_ours).collect();

@@ -108,8 +108,8 @@ fn cut(shape: Shape, counts: [usize; AXES], request: &Request) -> Result<Blocks,
     }
     let blocks = Blocks::new(shape, counts.map(|count| &shares[..count]), blocks_of_ranks);
     let is_box = |rank: usize| {
-        let own: u128 = blocks.of_rank(rank).map(|block| blocks.portion(block).cells.wide_count()).sum();
-        own == blocks.portion_of_rank(rank).cells.wide_count()
+        let own: u128 = blocks.of_rank(rank).map(|block| blocks.subdomain(block).cells.wide_count()).sum();
+        own == blocks.subdomain_of_rank(rank).cells.wide_count()
     };
     match (0..blocks_of_ranks.len()).find(|&rank| !is_box(rank)) {
         Some(rank) => Err(format!("the blocks of rank {rank} would not form a box")),

@@ -87,8 +87,8 @@ impl Emitter<'_> {
     /// Defines `x, y, z` as the point of the global box `over` that `position` counts up to. What follows runs for each
     /// copy of that point among the points `within` of `field`. Returns how many blocks that opens.
     fn open_position(&mut self, position: ValueId, over: Bounds, field: ValueId, within: Bounds) -> usize {
-        let (portion, count) = (self.plan.values.view.portion, over.count());
-        let split: Vec<usize> = portion.split_among(self.plan.values[field].axes).collect();
+        let (subdomain, count) = (self.plan.values.view.subdomain, over.count());
+        let split: Vec<usize> = subdomain.split_among(self.plan.values[field].axes).collect();
         put!(self.out, "const word position = word_of(*({})) % {count}UL;", self.address(position, POINT, [0; 3]));
         let mut before = 1;
         for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
@@ -100,7 +100,7 @@ impl Emitter<'_> {
                 continue;
             }
             let mut first = format!("(i64)({index}) - (i64)s[{}]", ScalarLayout::ORIGIN + axis);
-            if portion.shape.periodic[axis] {
+            if subdomain.shape.periodic[axis] {
                 first = format!("(({first} - ({low})) % {points} + {points}) % {points} + ({low})");
             }
             put!(self.out, "for (i64 {name} = {first}; {name} >= {low} && {name} < {high}; {name} += {points}) {{");

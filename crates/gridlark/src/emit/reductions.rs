@@ -23,7 +23,7 @@ impl ReductionNames {
         let ty = values[source].ty;
         let (name, kind) = match (reducer, ty) {
             (Reducer::Min, _) => ("min", "greatest"),
-            (Reducer::Max | Reducer::Stir, _) => ("max", "greatest"),
+            (Reducer::Max | Reducer::Dirty, _) => ("max", "greatest"),
             (Reducer::Sum, Type::F64 | Type::F32) => ("sum", "exact"),
             // Each term of a tree has a word to itself, which other blocks leave zero.
             (Reducer::Sum | Reducer::Tree(_), _) => ("sum", "total"),

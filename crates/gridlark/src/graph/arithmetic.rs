@@ -99,7 +99,7 @@ pub(crate) enum Binary {
     Less,
     LessOrEqual,
     Equal,
-    /// Whether two floats have the same bits. Only [stirs](Reducer::Stir) ask, so no NaN's payload is seen.
+    /// Whether two floats have the same bits. Only [stirs](Reducer::Dirty) ask, so no NaN's payload is seen.
     Identical,
     /// `a * 2^b`, rounded once, for an `a` near 1 and a whole `b` within twice the range of exponents. It is for the
     /// elementary functions too.
@@ -250,7 +250,7 @@ pub(crate) enum Reducer {
     /// Along one axis, neighbours are combined in pairs, and then those results, and so on. Floats give a `Real`.
     Tree(Binary),
     /// Like `Max` on `Bool`, but nothing reads the result. The points that are true wake the tiles around them.
-    Stir,
+    Dirty,
 }
 
 impl Reducer {
@@ -270,7 +270,7 @@ impl Reducer {
             (Self::Sum, _) => words.reduce(Word::wrapping_add),
             (_, Type::F64 | Type::F32) => words.map(f64::from_bits).reduce(|a, b| self.extreme(a, b)).map(f64::to_bits),
             (Self::Min, _) => words.min_by_key(|&word| word as i64),
-            (Self::Max | Self::Stir, _) => words.max_by_key(|&word| word as i64),
+            (Self::Max | Self::Dirty, _) => words.max_by_key(|&word| word as i64),
         };
         result.expect("no extent is empty")
     }

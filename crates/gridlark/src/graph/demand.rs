@@ -79,7 +79,7 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
             }
         }
         Op::Reduce(operand, _) | Op::Slice(operand, _) => demand(*operand, graph.collapsed_bounds(id)),
-        op if op.ends_pass() => op.operands().into_iter().for_each(|operand| demand(operand, graph.extent(operand))),
+        op if op.is_nonlocal() => op.operands().into_iter().for_each(|operand| demand(operand, graph.extent(operand))),
         op => op.operands().into_iter().for_each(|operand| demand(operand, wanted)),
     }
     demands
@@ -119,7 +119,7 @@ pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
 }
 
 fn check_demand(graph: &Graph, wanted: &[Bounds], describe: &dyn Fn(&Op) -> String) -> Result<()> {
-    let is_stored = |id: &NodeId| graph[*id].op.ends_pass() || matches!(graph[*id].op, Op::State(_));
+    let is_stored = |id: &NodeId| graph[*id].op.is_nonlocal() || matches!(graph[*id].op, Op::State(_));
     for id in graph.ids().filter(|id| !wanted[id.0].is_empty()).filter(is_stored) {
         let field = describe(&graph[id].op);
         for (axis, side) in (0..AXES).flat_map(|axis| [(axis, Side::Low), (axis, Side::High)]) {

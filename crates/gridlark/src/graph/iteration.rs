@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::demand::{check, is_needed_just_on_extent};
-use super::routine::{StandIn, copy};
+use super::routine::{Substitute, copy};
 use super::{Domain, Graph, NodeId, Op, Purpose, Routine, Word, interpret};
 use crate::{Error, Result};
 
@@ -87,7 +87,7 @@ impl IterationDraft {
         let kept: Vec<NodeId> = graph.ids().filter(|id| is_needed[id.0] && is_kept[id.0]).collect();
         let inputs = [&self.stand_ins[..], &kept].concat();
         let mut body = Graph::new(graph.shape);
-        let as_state = |id: NodeId| inputs.iter().position(|&it| it == id).map(|it| StandIn::New(Op::State(it)));
+        let as_state = |id: NodeId| inputs.iter().position(|&it| it == id).map(|it| Substitute::New(Op::State(it)));
         let mut next = copy(graph, &mut body, &roots, 0, as_state);
         let iteration = Iteration { graph: body, condition: next.pop().expect("it is the last root"), next };
 
@@ -105,7 +105,7 @@ fn worth_keeping(graph: &Graph, roots: &[NodeId], varies: &[bool]) -> Vec<bool> 
     let (mut is_kept, mut work) = (vec![false; graph.len()], vec![0; graph.len()]);
     for id in graph.ids().filter(|id| !varies[id.0]) {
         let (op, is_scalar) = (&graph[id].op, graph[id].domain == Domain::SCALAR);
-        let is_stored = op.ends_pass()
+        let is_stored = op.is_nonlocal()
             || matches!(
                 op,
                 Op::State(_) | Op::Cycle(_) | Op::Carried(_) | Op::Earlier(..) | Op::Argument(_) | Op::InColumn(_)

@@ -4,6 +4,7 @@
 //! extent. The extent matters only where a value is stored, reduced or given an edge rule: everywhere else an
 //! expression is defined wherever its operands are.
 
+mod activity;
 mod arithmetic;
 mod bounds;
 mod check;
@@ -18,12 +19,11 @@ pub(crate) mod float_mode;
 mod interpret;
 mod iteration;
 mod origin;
-mod portion;
 mod ranges;
 mod reach;
 mod region;
 mod routine;
-mod stirring;
+mod subdomain;
 mod sweep;
 mod warnings;
 
@@ -46,11 +46,11 @@ pub(crate) use float_mode::IeeeMode;
 pub(crate) use interpret::{interpret, peak_words};
 pub(crate) use iteration::{Iteration, IterationDraft};
 pub(crate) use origin::find_origin;
-pub(crate) use portion::Portion;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
 pub(crate) use region::{Draft, Region};
-pub(crate) use routine::{Purpose, Routine, StandIn, copy, reached_from};
+pub(crate) use routine::{Purpose, Routine, Substitute, copy, reached_from};
+pub(crate) use subdomain::Subdomain;
 pub(crate) use sweep::{Sweep, SweepDraft};
 pub(crate) use warnings::warnings;
 
@@ -111,7 +111,7 @@ pub(crate) enum Op {
 
 impl Op {
     /// Whether it needs the whole of an operand before it can give a point.
-    pub fn ends_pass(&self) -> bool {
+    pub fn is_nonlocal(&self) -> bool {
         matches!(self, Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..))
             || matches!(self, Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..))
     }

@@ -3,7 +3,7 @@
 use super::demand::{demand, demand_on_operands};
 use super::interpret::{Array, ReadState, compute, follow_rules};
 use super::{
-    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, StandIn, Word, copy,
+    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, Substitute, Word, copy,
     peak_words,
 };
 use crate::Result;
@@ -52,7 +52,7 @@ fn source_of(graph: &Graph, arrays: &[Array], id: NodeId, point: Offset) -> Opti
         Op::Pointwise(Pointwise::Select, operands) => {
             Some((operands[if arrays[operands[0].0].at(point) == 1 { 1 } else { 2 }], point))
         }
-        op if op.ends_pass() => {
+        op if op.is_nonlocal() => {
             computed.flat_map(|it| arrays[it.0].bounds.points().map(move |at| (it, at))).find(is_bad)
         }
         _ => computed.map(|operand| (operand, point)).find(is_bad),
@@ -66,7 +66,7 @@ fn without_finite_scalars(
     read_state: ReadState,
 ) -> Result<Option<(Routine, Vec<Word>)>> {
     let graph = &routine.graph;
-    let is_reduced = |&id: &NodeId| graph[id].op.ends_pass() && graph[id].domain == Domain::SCALAR;
+    let is_reduced = |&id: &NodeId| graph[id].op.is_nonlocal() && graph[id].domain == Domain::SCALAR;
     let scalars = Routine { results: graph.ids().filter(is_reduced).collect(), ..routine.clone() };
     let wanted = demand(&scalars);
     if peak_words(&scalars) > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
@@ -77,7 +77,8 @@ fn without_finite_scalars(
     let (ids, words): (Vec<NodeId>, Vec<Word>) = known.filter(|&(id, word)| graph[id].ty.is_finite(word)).unzip();
 
     let mut smaller = Graph::new(graph.shape);
-    let as_parameter = |id: NodeId| Some(StandIn::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
+    let as_parameter =
+        |id: NodeId| Some(Substitute::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
     let results = copy(graph, &mut smaller, &routine.results, 0, as_parameter);
     Ok(Some((Routine { graph: smaller, results, purpose: Purpose::Query }, [parameters, &words].concat())))
 }
@@ -87,7 +88,7 @@ fn demand_at(graph: &Graph, result: NodeId, point: Offset) -> Vec<Bounds> {
     let (open, mut wanted) = (Shape { periodic: [false; AXES], ..graph.shape }, vec![Bounds::EMPTY; graph.len()]);
     wanted[result.0] = Bounds::POINT.shifted(point);
     for id in graph.ids().rev() {
-        if graph[id].op.ends_pass() {
+        if graph[id].op.is_nonlocal() {
             wanted[id.0] = graph.shape.wrap(wanted[id.0], graph[id].domain.axes());
         }
         for (operand, bounds) in demand_on_operands(graph, open, id, wanted[id.0]) {

@@ -29,7 +29,7 @@ pub(crate) enum Purpose {
 }
 
 /// What to copy in place of a node.
-pub(crate) enum StandIn {
+pub(crate) enum Substitute {
     /// An older node of the same graph.
     Older(NodeId),
     /// An operation on nodes of the new graph.
@@ -52,7 +52,9 @@ impl Definition {
         self.query(results, 0)?;
         let mut graph = Graph::new(self.graph.shape);
         let results = copy(&self.graph, &mut graph, results, 0, |id| match self.graph[id].op {
-            Op::State(state) if self.states[state].given.is_none() => Some(StandIn::Older(self.states[state].initial)),
+            Op::State(state) if self.states[state].given.is_none() => {
+                Some(Substitute::Older(self.states[state].initial))
+            }
             _ => None,
         });
         self.checked(Routine { graph, results, purpose: Purpose::Query })
@@ -88,7 +90,7 @@ impl Definition {
         let (mut results, mut recorded): (Vec<NodeId>, _) = (Vec::new(), Vec::new());
         for turn in (first_turn..).take(count) {
             let mut copy = |roots: &[NodeId], known: &HashMap<NodeId, Op>| {
-                copy(&self.graph, &mut graph, roots, turn, |id| known.get(&id).cloned().map(StandIn::New))
+                copy(&self.graph, &mut graph, roots, turn, |id| known.get(&id).cloned().map(Substitute::New))
             };
             let same_as = |node: &NodeId| Op::Shift(*node, [0; 3]);
             let mut next = copy(&roots, &known);
@@ -125,7 +127,7 @@ impl Routine {
     /// Without the nodes that no result and no stir needs.
     pub fn pruned(self) -> Self {
         let mut graph = Graph::new(self.graph.shape);
-        let roots: Vec<NodeId> = self.results.iter().copied().chain(self.stirs()).collect();
+        let roots: Vec<NodeId> = self.results.iter().copied().chain(self.dirty_flags()).collect();
         let mut results = copy(&self.graph, &mut graph, &roots, 0, |_| None);
         results.truncate(self.results.len());
         Self { graph, results, ..self }
@@ -138,23 +140,23 @@ pub(crate) fn copy(
     into: &mut Graph,
     roots: &[NodeId],
     turn: usize,
-    stand_in: impl Fn(NodeId) -> Option<StandIn>,
+    stand_in: impl Fn(NodeId) -> Option<Substitute>,
 ) -> Vec<NodeId> {
     let stand_in = |id: NodeId| match (stand_in(id), &from[id].op) {
-        (None, Op::Cycle(turns)) => Some(StandIn::Older(turns[turn % turns.len()])),
+        (None, Op::Cycle(turns)) => Some(Substitute::Older(turns[turn % turns.len()])),
         (given, _) => given,
     };
     let live = from.ancestry(roots, |id| match stand_in(id) {
-        Some(StandIn::Older(other)) => vec![other],
-        Some(StandIn::New(_) | StandIn::Copied(_)) => Vec::new(),
+        Some(Substitute::Older(other)) => vec![other],
+        Some(Substitute::New(_) | Substitute::Copied(_)) => Vec::new(),
         None => from[id].op.operands(),
     });
     let mut copies = vec![NodeId(0); from.len()];
     for id in from.ids().filter(|id| live[id.0]) {
         let op = match stand_in(id) {
-            Some(StandIn::Older(other)) => Op::Shift(copies[other.0], [0; 3]),
-            Some(StandIn::New(op)) => op,
-            Some(StandIn::Copied(copy)) => {
+            Some(Substitute::Older(other)) => Op::Shift(copies[other.0], [0; 3]),
+            Some(Substitute::New(op)) => op,
+            Some(Substitute::Copied(copy)) => {
                 copies[id.0] = copy;
                 continue;
             }

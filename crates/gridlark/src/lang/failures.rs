@@ -156,7 +156,7 @@ impl Builder {
                 let domain = self.common_domain(&turns)?;
                 Ok(Some(self.add(Op::Cycle(turns), Type::Int, domain)))
             }
-            op if op.ends_pass() => self.failure_anywhere(&sources),
+            op if op.is_nonlocal() => self.failure_anywhere(&sources),
             _ => self.earliest(of),
         }
     }

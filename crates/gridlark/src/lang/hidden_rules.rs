@@ -51,7 +51,7 @@ impl Builder {
                         reads[operand.0].overruled |= side_of(rule);
                     }
                 }
-                Written::Plain(op) if op.ends_pass() => continue,
+                Written::Plain(op) if op.is_nonlocal() => continue,
                 _ => {}
             }
             for operand in self.operands(op) {

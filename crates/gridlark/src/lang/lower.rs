@@ -141,7 +141,7 @@ impl Lowered {
         for id in needed.into_iter().filter(|id| is_in_loop(id) && !old.contains(id)) {
             let Node { op, ty, mut domain } = graph[id].clone();
             let op = op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
-            for operand in op.operands().into_iter().filter(|_| !op.ends_pass()) {
+            for operand in op.operands().into_iter().filter(|_| !op.is_nonlocal()) {
                 domain = Domain(std::array::from_fn(|axis| domain.0[axis].or(graph[operand].domain.0[axis])));
             }
             copies.insert(id, graph.add(Node { op, ty, domain }, graph.line(id)));

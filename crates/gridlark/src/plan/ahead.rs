@@ -58,7 +58,7 @@ fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
     graph.ids().for_each(|id| is_direct.push(follows_from(graph, id, &is_direct)));
     let is_first = |id: &NodeId| {
         let Node { op, domain, .. } = &graph[*id];
-        op.ends_pass() && *domain == Domain::SCALAR && op.operands().iter().all(|operand| is_direct[operand.0])
+        op.is_nonlocal() && *domain == Domain::SCALAR && op.operands().iter().all(|operand| is_direct[operand.0])
     };
     graph.ids().filter(|id| wanted[id.0]).filter(is_first).collect()
 }
@@ -66,5 +66,5 @@ fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
 /// Whether `id` follows point by point from nodes that are `known`, in a way that no cycle changes.
 fn follows_from(graph: &Graph, id: NodeId, known: &[bool]) -> bool {
     let op = &graph[id].op;
-    !op.ends_pass() && !matches!(op, Op::Cycle(_)) && op.operands().iter().all(|operand| known[operand.0])
+    !op.is_nonlocal() && !matches!(op, Op::Cycle(_)) && op.operands().iter().all(|operand| known[operand.0])
 }

@@ -55,15 +55,15 @@ pub(super) fn assign_homes(&Planner { values, choices, .. }: &Planner, parts: &B
 
 /// Reductions start as early as they can. All else waits until it is needed, which saves storing it.
 fn phases(values: &Values) -> (Vec<Home>, Home) {
-    let ends_pass = |id: ValueId| values[id].kind.ends_pass();
+    let is_nonlocal = |id: ValueId| values[id].kind.is_nonlocal();
     let mut earliest: Vec<usize> = Vec::with_capacity(values.len());
     for id in values.ids() {
         let inputs = values[id].reads.iter().map(|(read, _)| earliest[read.0]).max().unwrap_or(0);
-        earliest.push(inputs + usize::from(ends_pass(id)));
+        earliest.push(inputs + usize::from(is_nonlocal(id)));
     }
     // Results on the grid share a kernel if they can. What is done at points comes after it, and does not delay it.
     let fields = || values.results.iter().filter(|&&id| values[id].axes != Axes::NONE);
-    let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !ends_pass(id));
+    let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !is_nonlocal(id));
     let shared_phase = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
     let field_phase = |id: &ValueId| earliest[id.0].max(shared_phase);
     let last_phase = earliest.iter().copied().chain(fields().map(|id| field_phase(id) + 1)).fold(1, usize::max);
@@ -72,7 +72,7 @@ fn phases(values: &Values) -> (Vec<Home>, Home) {
     fields().for_each(|id| phases[id.0] = field_phase(id));
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
-            phases[read.0] = phases[read.0].min(if ends_pass(id) { earliest[read.0] } else { phases[id.0] });
+            phases[read.0] = phases[read.0].min(if is_nonlocal(id) { earliest[read.0] } else { phases[id.0] });
         }
     }
     let homes = values.ids().map(|id| Home { phase: phases[id.0], axes: values[id].axes, part: 0 }).collect();

@@ -11,7 +11,7 @@
 use std::collections::HashMap;
 
 use crate::graph::{
-    Axes, Domain, Graph, Iteration, Node, NodeId, Op, Pointwise, Purpose, Routine, StandIn, Type, Unary, copy,
+    Axes, Domain, Graph, Iteration, Node, NodeId, Op, Pointwise, Purpose, Routine, Substitute, Type, Unary, copy,
 };
 
 /// A routine, and the loops that run before it.
@@ -84,7 +84,7 @@ impl HiddenStates {
                 loops.push(Loop { enter: self.cut(enter.pruned()), goes_on, round: self.cut(round) });
                 // What ends at its extent anyway need not be computed again.
                 let kept = operands.iter().zip(&states).skip(iteration.next.len());
-                known.extend(kept.filter(|(operand, _)| graph[**operand].op.ends_pass()));
+                known.extend(kept.filter(|(operand, _)| graph[**operand].op.is_nonlocal()));
                 states
             });
             known.insert(id, states[*result]);
@@ -97,14 +97,14 @@ impl HiddenStates {
 
 fn without_loops(from: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>, purpose: Purpose) -> Routine {
     let mut graph = Graph::new(from.shape);
-    let results = copy(from, &mut graph, roots, 0, |id| known.get(&id).map(|&state| StandIn::New(Op::State(state))));
+    let results = copy(from, &mut graph, roots, 0, |id| known.get(&id).map(|&state| Substitute::New(Op::State(state))));
     Routine { graph, results, purpose }
 }
 
 /// Copies `roots` of the iteration's graph, with `arguments` for its states.
 fn inline(iteration: &Iteration, graph: &mut Graph, roots: &[NodeId], arguments: &[NodeId]) -> Vec<NodeId> {
     copy(&iteration.graph, graph, roots, 0, |id| match iteration.graph[id].op {
-        Op::State(argument) => Some(StandIn::Copied(arguments[argument])),
+        Op::State(argument) => Some(Substitute::Copied(arguments[argument])),
         _ => None,
     })
 }

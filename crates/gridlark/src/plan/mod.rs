@@ -74,7 +74,7 @@ pub(crate) struct Plan {
 /// The passes on the graph, which come after `stepping` and `loops`. Every block gets the same result.
 pub(crate) fn rewrite(routine: Routine) -> Routine {
     // A step that is watched was narrowed first, and has no sweep.
-    if routine.stirs().next().is_some() {
+    if routine.dirty_flags().next().is_some() {
         return routine;
     }
     sweeps::fuse_into_sweeps(narrowing::narrow_integers(routine))

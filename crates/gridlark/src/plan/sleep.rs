@@ -1,4 +1,4 @@
-//! Sleeping tiles: a step runs only those strips and tiles near which something [stirred](Reducer::Stir) of late.
+//! Sleeping tiles: a step runs only those strips and tiles near which something [stirred](Reducer::Dirty) of late.
 //!
 //! One kernel must write all the new fields. Each state then swaps with a spare buffer of its own, and where a task
 //! sleeps, both hold the same. `README.md` says why that is exact.
@@ -20,7 +20,7 @@ pub(super) fn is_promising(definition: &Definition) -> bool {
 
 /// `choices` as they apply to `routine`. They say `sleep=on` just if it may.
 pub(super) fn adapt_choices(routine: &Routine, target: &Target, choices: &Choices) -> Choices {
-    if routine.stirs().next().is_none() || choices.sleep == Some(false) {
+    if routine.dirty_flags().next().is_none() || choices.sleep == Some(false) {
         return Choices { sleep: Some(false), ..choices.clone() };
     }
     let (strip, tile) = match (target.has_vectors(), routine.graph.shape.rank) {
@@ -58,7 +58,7 @@ pub(super) fn find_sleeper(planner: &Planner, kernels: &[Kernel]) -> Result<usiz
         return Err("it is turned off");
     }
     let stirs =
-        |group: &Group| group.whole.body.sinks.iter().any(|it| values.reducer(it.target) == Some(Reducer::Stir));
+        |group: &Group| group.whole.body.sinks.iter().any(|it| values.reducer(it.target) == Some(Reducer::Dirty));
     let mut stirring = (0..kernels.len()).filter(|&number| matches!(&kernels[number], Kernel::Group(it) if stirs(it)));
     let (Some(number), None) = (stirring.next(), stirring.next()) else { return Err("the step is not one kernel") };
 

@@ -4,7 +4,7 @@ use super::ahead::carried_nodes;
 use super::narrowing::narrow_integers;
 use super::sleep::is_promising;
 use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan};
-use crate::graph::{Definition, NodeId, Portion, Reach, Routine};
+use crate::graph::{Definition, NodeId, Reach, Routine, Subdomain};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
 const WORTHWHILE: f64 = 0.02;
@@ -24,7 +24,7 @@ pub(crate) struct Stepping {
     pub carried: Vec<NodeId>,
     /// Whole cycles, or else 1.
     pub steps_per_pass: usize,
-    /// Whether steps are [watched](Definition::watched), or else why not.
+    /// Whether steps are [watched](Definition::with_dirty_flags), or else why not.
     pub sleep: Result<(), String>,
 }
 
@@ -32,18 +32,22 @@ impl Stepping {
     /// One step, with what it hands on or watches.
     pub fn step(&self, definition: &Definition, turn: usize) -> Routine {
         let step = definition.steps(turn, 1, &self.carried);
-        if self.sleep.is_ok() { definition.watched(narrow_integers(step)).expect("it was tried") } else { step }
+        if self.sleep.is_ok() {
+            definition.with_dirty_flags(narrow_integers(step)).expect("it was tried")
+        } else {
+            step
+        }
     }
 }
 
 pub(crate) fn choose_stepping(
     definition: &Definition,
-    portion: Portion,
+    subdomain: Subdomain,
     target: &Target,
     choices: &Choices,
 ) -> Stepping {
     let try_out = |routine: Routine| {
-        let view = View::new(portion, Reach::furthest([&routine]));
+        let view = View::new(subdomain, Reach::furthest([&routine]));
         plan(&routine, view, target, choices, &mut ScalarLayout::new(0, 0, 0))
     };
     if definition.is_implicit() || definition.has_columns() {
@@ -69,7 +73,7 @@ pub(crate) fn choose_stepping(
     let whole_cycles = |steps: usize| (steps.min(longest) / definition.cycle * definition.cycle).max(1);
     let mut steps_per_pass = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
     let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
-    let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.ends_pass());
+    let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.is_nonlocal());
     if choices.steps_per_pass.is_none() && can_fuse_steps {
         let single = plan_steps(1, &[]);
         let (mut least, room) = (single.seconds, MEMORY_GROWTH * rough_bytes(&single, target) + SPARE_BYTES);
@@ -95,7 +99,7 @@ fn allow_sleep(definition: &Definition, choices: &Choices, try_out: &dyn Fn(Rout
     } else if !definition.feeds_back() {
         return Err("no step builds on the fields of the last".to_owned());
     }
-    let watched = |turn: usize| definition.watched(narrow_integers(definition.steps(turn, 1, &[])));
+    let watched = |turn: usize| definition.with_dirty_flags(narrow_integers(definition.steps(turn, 1, &[])));
     let steps = (0..definition.cycle).map(watched).collect::<Result<Vec<_>, _>>()?;
     if choices.sleep == Some(true) {
         Ok(())

@@ -1,7 +1,7 @@
 //! That plans take the fast path. Whether they are right is the business of the random models.
 
 use super::*;
-use crate::graph::{Binary, Pointwise, Portion};
+use crate::graph::{Binary, Pointwise, Subdomain};
 use crate::prelude::*;
 
 const CPU: Target = Target {
@@ -126,7 +126,7 @@ fn a_periodic_index_is_wrapped_without_a_division() {
 
 fn stepping(model: &Model, target: &Target) -> Stepping {
     let definition = model.definition().unwrap();
-    choose_stepping(&definition, Portion::whole(definition.graph.shape), target, &Choices::default())
+    choose_stepping(&definition, Subdomain::whole(definition.graph.shape), target, &Choices::default())
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, IndexRange, Offset, Op, Portion, Routine, Side};
+use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, IndexRange, Offset, Op, Routine, Side, Subdomain};
 
 /// Beyond any index.
 const FAR: i64 = 1 << 60;
@@ -14,7 +14,7 @@ const MAX_LANES: i64 = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View {
-    pub portion: Portion,
+    pub subdomain: Subdomain,
     /// The global index of the block's index zero.
     pub origin: Offset,
     /// Whether the low and the high wall of each axis are within reach.
@@ -25,51 +25,51 @@ pub(crate) struct View {
 
 impl View {
     /// `reach` bounds every read of every routine.
-    pub fn new(portion: Portion, reach: Offset) -> Self {
-        let Portion { shape, cells } = portion;
+    pub fn new(subdomain: Subdomain, reach: Offset) -> Self {
+        let Subdomain { shape, cells } = subdomain;
         let walls = from_fn(|axis| {
             let is_near_high = cells.high[axis] + reach[axis] > shape.cells[axis];
             // Rules keep their images above index zero, so a thin block that a mirror throws back counts globally.
             let is_near_low = cells.low[axis] < reach[axis] || is_near_high && cells.length(axis) < reach[axis];
-            if portion.is_split(axis) && shape.periodic[axis] { [false; 2] } else { [is_near_low, is_near_high] }
+            if subdomain.is_split(axis) && shape.periodic[axis] { [false; 2] } else { [is_near_low, is_near_high] }
         });
-        Self { portion, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls, reach }
+        Self { subdomain, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls, reach }
     }
 
     #[cfg(test)]
     pub fn whole(shape: crate::graph::Shape) -> Self {
-        Self { portion: Portion::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES], reach: [0; AXES] }
+        Self { subdomain: Subdomain::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES], reach: [0; AXES] }
     }
 
     /// Global `bounds` of a value that has `axes`, in the block's indices.
     pub fn local(&self, bounds: Bounds, axes: Axes) -> Bounds {
         let mut shift = [0; AXES];
-        self.portion.split_among(axes).for_each(|axis| shift[axis] = -self.origin[axis]);
+        self.subdomain.split_among(axes).for_each(|axis| shift[axis] = -self.origin[axis]);
         bounds.shifted(shift)
     }
 
     pub fn owned(&self, domain: Domain) -> Bounds {
-        self.local(self.portion.owned(domain), domain.axes())
+        self.local(self.subdomain.owned(domain), domain.axes())
     }
 
     /// It has no low end where the block sees no wall.
     pub fn extent(&self, domain: Domain) -> Bounds {
-        let extent = self.local(self.portion.shape.extent(domain), domain.axes());
-        self.portion.split_among(domain.axes()).fold(extent, |extent, axis| {
-            let high = if self.portion.shape.periodic[axis] { FAR } else { extent.high[axis] };
+        let extent = self.local(self.subdomain.shape.extent(domain), domain.axes());
+        self.subdomain.split_among(domain.axes()).fold(extent, |extent, axis| {
+            let high = if self.subdomain.shape.periodic[axis] { FAR } else { extent.high[axis] };
             extent.with_axis(axis, if self.walls[axis][0] { 0 } else { -FAR }, high)
         })
     }
 
     /// The block's cells, in its own indices.
     pub fn cells(&self) -> Bounds {
-        self.portion.cells.shifted(self.origin.map(|index| -index))
+        self.subdomain.cells.shifted(self.origin.map(|index| -index))
     }
 
     /// The same test in the block's indices. An end beyond its reach is moved to there, so that blocks stay alike.
     pub fn local_range(&self, range: IndexRange) -> IndexRange {
         let (axis, cells, margin) = (range.axis, self.cells(), self.reach[range.axis] + MAX_LANES);
-        let local = |end: i64| match self.portion.is_split(axis) {
+        let local = |end: i64| match self.subdomain.is_split(axis) {
             true => (end - self.origin[axis]).clamp(cells.low[axis] - margin, cells.high[axis] + margin),
             false => end,
         };
@@ -82,14 +82,14 @@ impl View {
 
     /// Equal for blocks whose plans of these routines are equal.
     pub fn likeness(&self, routines: &[Routine]) -> Vec<i64> {
-        let (Portion { shape, cells }, mut numbers) = (self.portion, Vec::new());
+        let (Subdomain { shape, cells }, mut numbers) = (self.subdomain, Vec::new());
         for (axis, [low_wall, high_wall]) in self.walls.into_iter().enumerate() {
             let to_wall = if high_wall { shape.cells[axis] - cells.high[axis] } else { FAR };
             numbers.extend([cells.low[axis] - self.origin[axis], cells.length(axis), to_wall, low_wall.into()]);
         }
         for (graph, id) in routines.iter().flat_map(|it| it.graph.ids().map(|id| (&it.graph, id))) {
             if let Op::Slice(operand, _) = graph[id].op {
-                let terms = self.portion.terms(graph, id, self.portion.owned(graph[id].domain));
+                let terms = self.subdomain.terms(graph, id, self.subdomain.owned(graph[id].domain));
                 let Bounds { low, high } = self.local(terms, graph[operand].domain.axes());
                 numbers.extend(low.into_iter().chain(high));
             } else if let Some(range) = graph.index_range(id).map(|range| self.local_range(range)) {

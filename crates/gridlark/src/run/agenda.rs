@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::routines::{RoutineId, Routines};
 use crate::Result;
-use crate::graph::{Offset, Portion, Purpose, Reach, Routine};
+use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
 use crate::plan::{HiddenStates, Loop, Script, Stepping, View, rewrite};
 
 pub(super) struct Agenda {
@@ -63,8 +63,8 @@ impl Agenda {
         parts.flat_map(|part| self.with_loops(part)).chain([routine]).collect()
     }
 
-    pub fn view(&self, portion: Portion) -> View {
-        View::new(portion, self.reach)
+    pub fn view(&self, subdomain: Subdomain) -> View {
+        View::new(subdomain, self.reach)
     }
 
     pub fn steps_in(&self, routine: RoutineId) -> usize {

@@ -33,7 +33,7 @@ impl Program {
             let layer = cell.with_axis(axis, 0, 1).count() as u64;
             layers[cell.low[axis] as usize..cell.high[axis] as usize].iter_mut().for_each(|sum| *sum += layer);
             let mut own = old.of_rank(self.cluster.ranks().rank());
-            own.find(|&block| old.portion(block).cells.holds(cell))
+            own.find(|&block| old.subdomain(block).cells.holds(cell))
                 .inspect(|&block| blocks[block] += cell.count() as u64);
         }
         self.cluster.ranks().combine(&mut cells, true);
@@ -45,7 +45,7 @@ impl Program {
         let slabs = cut(&weights, &self.speeds);
         let slowest =
             |loads: &dyn Fn(usize) -> f64| (0..count).map(|it| loads(it) / self.speeds[it]).fold(0.0, f64::max);
-        let now = slowest(&|block| weight(blocks[block], old.portion(block).cells));
+        let now = slowest(&|block| weight(blocks[block], old.subdomain(block).cells));
         if slowest(&|block| slabs[block].iter().sum()) > WORTHWHILE * now {
             return Ok(false);
         }

@@ -105,7 +105,7 @@ impl Block {
     /// Writes what the initial state is computed from.
     pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
         self.queue.write(self.scalars, self.executable.code.setting.scalars.parameter(0), parameters)?;
-        let mut given = routines.given_states(self.code().view.portion);
+        let mut given = routines.given_states(self.code().view.subdomain);
         given.try_for_each(|(state, bounds, words)| self.write(Item::State(state), bounds, &words))
     }
 
@@ -116,7 +116,7 @@ impl Block {
         for (place, &state) in states.iter().enumerate() {
             let (domain, format) =
                 (definition.graph[definition.states[state].node].domain, fields[&Field::State(state)]);
-            if !view.portion.is_first_owner(domain) {
+            if !view.subdomain.is_first_owner(domain) {
                 continue;
             }
             let (table, launch) = match self.count_launches.entry((state, place)) {
@@ -159,7 +159,7 @@ impl Block {
     /// Cuts a routine's calls where the block stops: first for its halos, and then for each meeting.
     pub fn legs(&self, routine: RoutineId) -> Vec<Range<usize>> {
         let (calls, code) = (self.calls(routine), self.code());
-        let halos = if code.view.portion.is_whole() { 0 } else { code.units[routine.0].module.awaits_halos };
+        let halos = if code.view.subdomain.is_whole() { 0 } else { code.units[routine.0].module.awaits_halos };
         let meetings = (0..calls.len()).filter(|&call| calls[call].meeting.is_some());
         let stops: Vec<usize> = [0, halos].into_iter().chain(meetings).chain([calls.len()]).collect();
         stops.windows(2).map(|ends| ends[0]..ends[1]).collect()
@@ -248,7 +248,7 @@ impl Block {
     /// The boxes of cells in which the steps before `step` have stirred, in global indices. All, if none can sleep.
     pub fn stirred(&mut self, step: i64) -> Result<Vec<Bounds>> {
         let (view, lattice) = (self.code().view, self.code().setting.lattice);
-        let Some(lattice) = lattice else { return Ok(vec![view.portion.cells]) };
+        let Some(lattice) = lattice else { return Ok(vec![view.subdomain.cells]) };
         let mut stamps = vec![0; lattice.count()];
         self.queue.read(self.fields[&Field::Stamps], 0, &mut stamps)?;
         let is_due = |stamp: Word| (1..=lattice.vigil as Word).contains(&stamp.wrapping_sub(step.cast_unsigned()));

@@ -25,7 +25,7 @@ impl Boxes {
         take: &mut dyn FnMut(usize, &[Word]),
     ) -> Result<()> {
         let (own, local) = (self.ranks.rank(), self.blocks.of_rank(self.ranks.rank()));
-        let is_split = self.blocks.portion(0).split_among(domain.axes()).next().is_some();
+        let is_split = self.blocks.subdomain(0).split_among(domain.axes()).next().is_some();
         let requests = if is_split { self.gather(wanted) } else { vec![(own, wanted)] };
         let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
         for (rank, request) in requests {
@@ -95,7 +95,7 @@ impl Boxes {
         }
         for &(rank, offer) in offers.iter().filter(|&&(rank, _)| rank != own) {
             for block in local.clone() {
-                let bounds = offer.overlap(self.blocks.portion(block).owned(domain));
+                let bounds = offer.overlap(self.blocks.subdomain(block).owned(domain));
                 if !bounds.is_empty() && !given.holds(bounds) {
                     incoming.push((rank, vec![0; bounds.count()]));
                     awaited.push((block - local.start, bounds));
@@ -117,7 +117,7 @@ impl Boxes {
         other: &Self,
         its: &mut dyn Engine,
     ) -> Result<()> {
-        let own = other.blocks.portion_of_rank(self.ranks.rank()).owned(value.1);
+        let own = other.blocks.subdomain_of_rank(self.ranks.rank()).owned(value.1);
         let mut slabs: Vec<Bounds> = own.slabs(STAGING_POINTS).collect();
         slabs.resize(self.ranks.greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
         slabs.into_iter().try_for_each(|slab| other.write(its, value, slab, &self.fetch(engine, value, slab)?))
@@ -126,13 +126,14 @@ impl Boxes {
     /// Each block hashes the points that it owns, where they lie.
     pub fn digest(&self, engine: &mut dyn Engine, definition: &Definition) -> Result<u64> {
         let mut digest = Digest::new();
-        for (block, portion) in self.blocks.of_rank(self.ranks.rank()).map(|it| self.blocks.portion(it)).enumerate() {
+        for (block, subdomain) in self.blocks.of_rank(self.ranks.rank()).map(|it| self.blocks.subdomain(it)).enumerate()
+        {
             for (index, state) in definition.states.iter().enumerate() {
                 let (node, extent) = (&definition.graph[state.node], definition.graph.extent(state.node));
-                if !portion.is_first_owner(node.domain) {
+                if !subdomain.is_first_owner(node.domain) {
                     continue;
                 }
-                let owned = portion.owned(node.domain);
+                let owned = subdomain.owned(node.domain);
                 let mut starts = owned.rows().map(|row| extent.position(row));
                 engine.read(block, Item::State(index), owned, &mut |row| {
                     digest.add(&state.name, node.ty, starts.next().unwrap_or_default(), row);

@@ -95,10 +95,10 @@ pub(super) fn agree_on_agenda(
     blocks: &Blocks,
     choices: &Choices,
 ) -> Result<Agenda> {
-    let lead = (0..blocks.count()).rev().max_by_key(|&block| blocks.portion(block).cells.wide_count()).unwrap_or(0);
+    let lead = (0..blocks.count()).rev().max_by_key(|&block| blocks.subdomain(block).cells.wide_count()).unwrap_or(0);
     let block = if cluster.local.contains(&lead) { lead } else { cluster.local.start };
     let target = cluster.ranks().agree(narrowed(backend_of(cluster, block).target(), choices))?;
-    let choose = |choices: &Choices| choose_stepping(&routines.definition, blocks.portion(block), &target, choices);
+    let choose = |choices: &Choices| choose_stepping(&routines.definition, blocks.subdomain(block), &target, choices);
 
     let own = (block == lead).then(|| choose(choices));
     let mut decision =
@@ -126,7 +126,7 @@ pub(super) fn plan_block(
     choices: &Choices,
 ) -> Result<Executable> {
     let backend = backend_of(cluster, block);
-    let code = Code::generate(agenda, agenda.view(blocks.portion(block)), backend.target(), choices)?;
+    let code = Code::generate(agenda, agenda.view(blocks.subdomain(block)), backend.target(), choices)?;
     Ok(Executable::new(code, backend.clone()))
 }
 

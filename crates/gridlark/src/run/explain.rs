@@ -76,7 +76,7 @@ pub(super) fn explain(division: &Division) -> Explanation {
     let (block, code) = (local.start, &executables[0].code);
     let (mut round, cells) = (agenda.round(), agenda.routines.cells());
     let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
-    let scale = cells as f64 / code.view.portion.cells.wide_count() as f64;
+    let scale = cells as f64 / code.view.subdomain.cells.wide_count() as f64;
     let per_step = |amount: fn(&KernelReport) -> f64| {
         scale
             * round
@@ -110,7 +110,7 @@ pub(super) fn explain(division: &Division) -> Explanation {
     Explanation {
         cells: cells as u64,
         blocks: blocks.counts().map(|count| count as u64),
-        block_cells: std::array::from_fn(|axis| code.view.portion.cells.length(axis).cast_unsigned()),
+        block_cells: std::array::from_fn(|axis| code.view.subdomain.cells.length(axis).cast_unsigned()),
         memory_bytes: division.memory_bytes(),
         steps_per_pass,
         bytes_per_step,
@@ -238,7 +238,7 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
         Some(definition.states.get(*state)?.name.as_str())
     };
     let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
-    let targets = targets.filter(|&target| plan.values.reducer(target) != Some(Reducer::Stir));
+    let targets = targets.filter(|&target| plan.values.reducer(target) != Some(Reducer::Dirty));
     let (reduced, stored): (Vec<_>, Vec<_>) = targets.partition(|&id| plan.values[id].axes == Axes::NONE);
     let names: Vec<&str> = stored.iter().filter_map(name).collect();
     let listed = if names.len() > MOST_NAMES { format!("{} states", names.len()) } else { names.join(", ") };

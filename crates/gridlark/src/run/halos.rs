@@ -65,7 +65,7 @@ impl Halos {
                 let own: Vec<Piece> = own.copied().collect();
                 // Where tiles sleep, most halos stay the same. To notice that, each exchange keeps words of its own.
                 let mut used = if agenda.sleep.is_ok() { ends.clone() } else { vec![0; blocks.len()] };
-                let has_news = routine.stirs().next().is_some() && subject == Subject::OtherStates;
+                let has_news = routine.dirty_flags().next().is_some() && subject == Subject::OtherStates;
                 let reserve = |(block, used): (usize, &mut usize)| {
                     let sent = own.chunk_by(share_a_message).filter(|pieces| has_news && pieces[0].from == block);
                     std::mem::replace(used, *used + sent.count())..*used

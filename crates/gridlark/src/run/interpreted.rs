@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::engine::{Batch, Engine, Halt, Item};
 use super::routines::{RoutineId, Routines};
 use crate::Result;
-use crate::graph::{Bounds, Portion, Word, count_non_finite, interpret};
+use crate::graph::{Bounds, Subdomain, Word, count_non_finite, interpret};
 
 pub(super) struct Interpreted {
     routines: Arc<Routines>,
@@ -54,7 +54,7 @@ impl Engine for Interpreted {
     fn restart(&mut self, parameters: &[Word]) -> Result<()> {
         let Self { routines, states, .. } = self;
         *states = vec![Vec::new(); routines.definition.states.len()];
-        let whole = Portion::whole(routines.definition.graph.shape);
+        let whole = Subdomain::whole(routines.definition.graph.shape);
         routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
         let computed = interpret(&routines.list[Routines::START.0], states, parameters)?;
         // No field is empty, so the states that are still empty are the computed ones.

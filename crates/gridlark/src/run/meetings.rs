@@ -73,8 +73,8 @@ fn scalars(
             let (operand, at) = (graph[graph[node].op.operands()[0]].domain, merged.len());
             merged.resize(at + words, 0);
             for (block, span) in blocks.iter().zip(&spans) {
-                let portion = block.code().view.portion;
-                if portion.is_first_owner(operand) && portion.has_terms(graph, node) {
+                let subdomain = block.code().view.subdomain;
+                if subdomain.is_first_owner(operand) && subdomain.has_terms(graph, node) {
                     merge(&mut merged[at..], &span[start - first..][..words], is_total);
                 }
             }
@@ -102,13 +102,13 @@ fn samples(count: usize, division: &Division, blocks: &mut [Block]) -> Result<Du
 impl Lines {
     fn new(division: &Division, routine: RoutineId, node: NodeId) -> Self {
         let routine = &division.agenda.list[routine.0];
-        let portions = || division.local.clone().map(|block| division.blocks.portion(block));
+        let subdomains = || division.local.clone().map(|block| division.blocks.subdomain(block));
         let mut pieces = line_pieces(&division.blocks, division.local.clone(), routine, node);
         pieces.sort_by_key(|piece| distance(division, piece));
         Self {
             pieces,
-            owned: portions().map(|portion| portion.owned(routine.graph[node].domain)).collect(),
-            held: portions().map(|portion| portion.held(routine)[node.0]).collect(),
+            owned: subdomains().map(|subdomain| subdomain.owned(routine.graph[node].domain)).collect(),
+            held: subdomains().map(|subdomain| subdomain.held(routine)[node.0]).collect(),
         }
     }
 

@@ -31,7 +31,7 @@ impl Program {
 
         let (mut blocks_seen, mut sources_seen, mut modules) = (HashSet::new(), HashSet::new(), Vec::new());
         for block in cluster.local.clone() {
-            let (view, kind) = (agenda.view(blocks.portion(block)), cluster.kinds[block]);
+            let (view, kind) = (agenda.view(blocks.subdomain(block)), cluster.kinds[block]);
             if !blocks_seen.insert((kind, view.likeness(&agenda.list))) {
                 continue;
             }

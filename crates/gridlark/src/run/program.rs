@@ -18,7 +18,7 @@ use super::tune::recall;
 use super::{Simulation, shares};
 use crate::cluster::Blocks;
 use crate::device::compile_cuda;
-use crate::graph::{IeeeMode, Portion, Type, Word, peak_words, warnings};
+use crate::graph::{IeeeMode, Subdomain, Type, Word, peak_words, warnings};
 use crate::plan::{Target, choose_stepping};
 use crate::{Choices, Cluster, Element, Error, Model, Result};
 
@@ -89,7 +89,7 @@ impl Program {
             return Err(Error::Usage(format!("a grid of {} cells is too large for any GPU", routines.cells())));
         }
         let (whole, target) =
-            (Portion::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
+            (Subdomain::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
         let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
         let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
         for helper in Helper::needed(&routines.definition, 2) {
@@ -112,10 +112,10 @@ impl Program {
 
     /// The cells of each block, in the order of the ranks and of their devices.
     pub fn blocks(&self) -> Vec<Vec<Range<usize>>> {
-        let ranges = |Portion { shape, cells }| {
+        let ranges = |Subdomain { shape, cells }| {
             (0..shape.rank).map(|axis| cells.low[axis] as usize..cells.high[axis] as usize).collect()
         };
-        (0..self.blocks.count()).map(|block| ranges(self.blocks.portion(block))).collect()
+        (0..self.blocks.count()).map(|block| ranges(self.blocks.subdomain(block))).collect()
     }
 
     /// The device memory that each simulation takes on this rank.

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use super::transfer::STAGING_POINTS;
 use crate::Result;
-use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Portion, Purpose, Routine, Word};
+use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Purpose, Routine, Subdomain, Word};
 use crate::plan::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,12 +117,12 @@ impl Routines {
     }
 
     /// What the host writes to a block before [`Self::START`] runs: boxes of states in order, each with its values.
-    pub fn given_states(&self, portion: Portion) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
+    pub fn given_states(&self, subdomain: Subdomain) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
         let (graph, states) = (&self.definition.graph, self.definition.states.iter().enumerate());
         states.filter_map(|(index, it)| Some((index, it.node, it.given.as_ref()?))).flat_map(
             move |(index, node, given)| {
                 let words = move |part: Bounds| given.words(part, graph[node].ty);
-                portion.owned(graph[node].domain).slabs(STAGING_POINTS).map(move |part| (index, part, words(part)))
+                subdomain.owned(graph[node].domain).slabs(STAGING_POINTS).map(move |part| (index, part, words(part)))
             },
         )
     }

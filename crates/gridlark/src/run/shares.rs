@@ -69,7 +69,7 @@ fn rates(program: &Program) -> Result<Vec<f64>> {
     }
     let mut rates = vec![0; cluster.block_count()];
     for (block, seconds) in cluster.local.clone().zip(seconds) {
-        rates[block] = (program.blocks.portion(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
+        rates[block] = (program.blocks.subdomain(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
     }
     cluster.ranks().combine(&mut rates, true);
     Ok(rates.into_iter().map(f64::from_bits).collect())

@@ -62,7 +62,7 @@ impl Emitter<'_> {
 
     /// Whether a sink of the group that is being written rouses cells.
     pub(super) fn stirs(&self, sink: &Sink) -> bool {
-        self.is_sleeper && self.plan.values.reducer(sink.target) == Some(Reducer::Stir)
+        self.is_sleeper && self.plan.values.reducer(sink.target) == Some(Reducer::Dirty)
     }
 
     /// The stamp that keeps a cell awake for a whole cycle, which starts `delay` steps from this one.

@@ -81,7 +81,7 @@ impl Emitter<'_> {
     /// If there are other blocks, hands the sweep's calls over to the host's relay.
     pub(super) fn meet_for_relay(&mut self, wavefront: &Wavefront, first_call: usize, faces: [Face; AXES]) {
         let (values, schedule) = (&self.plan.values, &wavefront.schedule);
-        if values.view.portion.is_whole() {
+        if values.view.subdomain.is_whole() {
             return;
         }
         let mut legs: Vec<Leg> = Vec::new();

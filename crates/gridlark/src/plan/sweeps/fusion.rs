@@ -10,7 +10,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::graph::{Domain, Graph, Node, NodeId, Op, Routine, StandIn, Sweep, Type, copy, is_needed_just_on_extent};
+use crate::graph::{Domain, Graph, Node, NodeId, Op, Routine, Substitute, Sweep, Type, copy, is_needed_just_on_extent};
 
 /// Each takes one of a kernel's arguments, and registers.
 const MAX_OPERANDS: usize = 48;
@@ -34,7 +34,7 @@ fn with_producers(routine: &Routine, results: &[NodeId]) -> Option<Routine> {
 
 fn with_consumers(routine: &Routine, results: &[NodeId]) -> Option<Routine> {
     let (graph, operands) = (&routine.graph, routine.graph[results[0]].op.operands());
-    let passes: Vec<NodeId> = graph.ids().filter(|&id| graph[id].op.ends_pass()).collect();
+    let passes: Vec<NodeId> = graph.ids().filter(|&id| graph[id].op.is_nonlocal()).collect();
     let is_late = graph.descent(&passes);
     let is_at_hand = |id: NodeId| operands.contains(&id) || is_stored(&graph[id]) && !is_late[id.0];
     let mut is_inside = pointwise_from(graph, is_at_hand);
@@ -59,7 +59,7 @@ fn with_consumers(routine: &Routine, results: &[NodeId]) -> Option<Routine> {
 
 fn is_stored(Node { op, ty, domain }: &Node) -> bool {
     let is_computed_scalar = *domain == Domain::SCALAR && !matches!(op, Op::Constant(_));
-    (op.ends_pass() || matches!(op, Op::State(_)) || is_computed_scalar) && !ty.is_narrow()
+    (op.is_nonlocal() || matches!(op, Op::State(_)) || is_computed_scalar) && !ty.is_narrow()
 }
 
 /// Whether a body can hold the node.
@@ -116,7 +116,7 @@ fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[N
         (output, graph.add(Node { op, ..old[output] }, old.line(first)))
     };
     let replaced: HashMap<NodeId, NodeId> = (sweep.results.len()..).zip(outputs).map(&mut replace).collect();
-    let results = copy(old, &mut graph, &routine.results, 0, |id| replaced.get(&id).copied().map(StandIn::Copied));
+    let results = copy(old, &mut graph, &routine.results, 0, |id| replaced.get(&id).copied().map(Substitute::Copied));
     Some(Routine { graph, results, purpose: routine.purpose.clone() })
 }
 

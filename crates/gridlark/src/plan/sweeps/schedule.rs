@@ -57,12 +57,12 @@ impl Schedule {
     pub(super) fn new(planner: &Planner, recurrence: &Recurrence, area: Bounds, directions: Offset) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let directions = from_fn(|axis| if recurrence.count_along(axis) > 0 { directions[axis] } else { 0 });
-        let (walk, portion) = (values.walk(), values.view.portion);
+        let (walk, subdomain) = (values.walk(), values.view.subdomain);
         let has_neighbour = |towards: i64| {
             from_fn(|axis| match towards * directions[axis] {
                 0 => false,
-                1 => portion.cells.high[axis] < portion.shape.cells[axis],
-                _ => portion.cells.low[axis] > 0,
+                1 => subdomain.cells.high[axis] < subdomain.shape.cells[axis],
+                _ => subdomain.cells.low[axis] > 0,
             })
         };
         let distribution = match target.dialect.lets_workers_wait() {

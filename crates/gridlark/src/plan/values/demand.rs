@@ -22,7 +22,7 @@ pub(super) fn find_demand(values: &mut Values) {
             Kind::Reduce { source, over, .. } => demand(*source, *over),
             Kind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, value.owned)),
             Kind::Columns { inputs, .. } => inputs.iter().for_each(|&input| {
-                demand(input, values.view.portion.in_columns(values[input].extent, values[input].axes, value.held));
+                demand(input, values.view.subdomain.in_columns(values[input].extent, values[input].axes, value.held));
             }),
             Kind::Gather { source, within, position, .. } => {
                 demand(*source, *within);

@@ -23,7 +23,7 @@ const MAX_FORMULA_COST: u32 = 200;
 const MASK_COST: u32 = 8;
 
 pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values {
-    let (graph, stirs) = (&routine.graph, routine.stirs().next().is_some());
+    let (graph, stirs) = (&routine.graph, routine.dirty_flags().next().is_some());
     let refills = |id: NodeId| refills(graph, id, choices.refill);
     let mut lowering = Lowering::new(routine, view);
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {
@@ -66,7 +66,7 @@ fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
             usage.users += 1;
             usage.is_shifted |= matches!(op, Op::Shift(_, offset) if *offset != [0; 3]);
             usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
-            usage.must_be_value |= matches!(op, Op::Edges(..)) || op.ends_pass();
+            usage.must_be_value |= matches!(op, Op::Edges(..)) || op.is_nonlocal();
             usage.must_be_value |= refills(user) && !matches!(graph[operand].op, Op::Constant(_));
         }
     }
@@ -89,9 +89,9 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     fn new(routine: &'a Routine, view: View) -> Self {
         let (exprs, results, list, resolved) = Default::default();
-        let values = Values { view, shape: view.portion.open_shape(), exprs, results, list, resolved };
+        let values = Values { view, shape: view.subdomain.open_shape(), exprs, results, list, resolved };
         let (lowered, leaders, inputs) = Default::default();
-        Self { graph: &routine.graph, values, lowered, held: view.portion.held(routine), leaders, inputs }
+        Self { graph: &routine.graph, values, lowered, held: view.subdomain.held(routine), leaders, inputs }
     }
 
     /// Gives each result memory of its own, which may be that of a state that is `handed_on`.
@@ -183,7 +183,7 @@ impl<'a> Lowering<'a> {
         if graph[id].domain.axes() == Axes::NONE && !matches!(self.values[source].kind, Kind::Formula(_)) {
             source = self.copy_of(operand);
         }
-        let over = view.local(view.portion.terms(graph, id, self.held[id.0]), graph[operand].domain.axes());
+        let over = view.local(view.subdomain.terms(graph, id, self.held[id.0]), graph[operand].domain.axes());
         Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
     }
 
@@ -212,7 +212,7 @@ impl<'a> Lowering<'a> {
     fn global_index(&mut self, node: NodeId, axis: usize) -> ExprId {
         let (axes, view) = (self.graph[node].domain.axes(), self.values.view);
         let mut index = self.values.exprs.index_along(axis);
-        if view.portion.split_among(axes).any(|split| split == axis) {
+        if view.subdomain.split_among(axes).any(|split| split == axis) {
             let origin = self.read_new(node, Kind::Origin(axis));
             index = self.values.exprs.on_integers(Binary::Add, index, origin);
         }
@@ -263,8 +263,8 @@ impl<'a> Lowering<'a> {
         let domain = if matches!(kind, Kind::Origin(_)) { Domain::SCALAR } else { graph[node].domain };
         let (axes, owned) = (domain.axes(), view.owned(domain));
         let (needed, is_in_memory) =
-            (view.local(self.held[node.0], axes), kind.ends_pass() || matches!(kind, Kind::State(_)));
-        let is_stir = matches!(kind, Kind::Reduce { reducer: Reducer::Stir, .. });
+            (view.local(self.held[node.0], axes), kind.is_nonlocal() || matches!(kind, Kind::State(_)));
+        let is_stir = matches!(kind, Kind::Reduce { reducer: Reducer::Dirty, .. });
         self.values.list.push(Value {
             ty: graph[node].ty,
             axes,
@@ -274,7 +274,7 @@ impl<'a> Lowering<'a> {
             useful: if is_in_memory { Bounds::EVERYWHERE } else { self.useful(needed, axes) },
             demand: Bounds::EMPTY,
             node,
-            is_shared: kind.ends_pass() && !is_stir && view.portion.is_shared(graph, node),
+            is_shared: kind.is_nonlocal() && !is_stir && view.subdomain.is_shared(graph, node),
             reads,
             tie: None,
             kind,

@@ -105,7 +105,7 @@ pub(crate) enum Kind {
 
 impl Kind {
     /// Whether it needs the whole of what it reads before it can give a point.
-    pub fn ends_pass(&self) -> bool {
+    pub fn is_nonlocal(&self) -> bool {
         matches!(
             self,
             Self::Reduce { .. }

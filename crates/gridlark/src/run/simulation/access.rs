@@ -32,7 +32,7 @@ impl Simulation {
     /// The ranks' parts make up the whole. They overlap only if the value lacks an axis along which the grid is cut.
     pub fn part(&self, name: &str) -> Result<Vec<Range<usize>>> {
         let domain = self.find(name)?.domain;
-        let own = self.boxes.blocks.portion_of_rank(self.ranks().rank()).owned(domain);
+        let own = self.boxes.blocks.subdomain_of_rank(self.ranks().rank()).owned(domain);
         Ok(domain.axes().iter().map(|axis| own.low[axis] as usize..own.high[axis] as usize).collect())
     }
 

@@ -83,9 +83,9 @@ impl Simulation {
             return Ok(false);
         }
         self.history = History { start: self.taken, writes: None, ..History::new(self.history.parameters.clone()) };
-        let (portion, mut writes) = (self.boxes.blocks.portion_of_rank(ranks.rank()), Vec::new());
+        let (subdomain, mut writes) = (self.boxes.blocks.subdomain_of_rank(ranks.rank()), Vec::new());
         for value in self.stored_values() {
-            let bounds = portion.owned(value.1);
+            let bounds = subdomain.owned(value.1);
             writes.push(Write {
                 taken: self.taken,
                 value,
@@ -98,8 +98,8 @@ impl Simulation {
     }
 
     fn snapshot_bytes(&self) -> u128 {
-        let portion = self.boxes.blocks.portion_of_rank(self.ranks().rank());
-        self.stored_values().into_iter().map(|(_, domain)| 8 * portion.owned(domain).wide_count()).sum()
+        let subdomain = self.boxes.blocks.subdomain_of_rank(self.ranks().rank());
+        self.stored_values().into_iter().map(|(_, domain)| 8 * subdomain.owned(domain).wide_count()).sum()
     }
 }
 

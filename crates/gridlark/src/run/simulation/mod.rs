@@ -229,7 +229,7 @@ impl Simulation {
     /// Those of this rank. Each lies in one block.
     pub(super) fn awake_boxes(&mut self) -> Result<Vec<Bounds>> {
         let blocks = &self.boxes.blocks;
-        let all = || blocks.of_rank(self.boxes.ranks.rank()).map(|block| blocks.portion(block).cells).collect();
+        let all = || blocks.of_rank(self.boxes.ranks.rank()).map(|block| blocks.subdomain(block).cells).collect();
         Ok(self.engine.awake_boxes(self.step)?.unwrap_or_else(all))
     }
 

@@ -113,7 +113,7 @@ impl Simulation {
     }
 
     fn own_box(&self, state: usize) -> Bounds {
-        self.boxes.blocks.portion_of_rank(self.ranks().rank()).owned(self.domain_of(state))
+        self.boxes.blocks.subdomain_of_rank(self.ranks().rank()).owned(self.domain_of(state))
     }
 
     /// The line at which the next step makes a state NaN or infinite at `point`. Every rank does the same search.

@@ -24,8 +24,8 @@ struct Watcher {
 }
 
 impl Definition {
-    /// A step that also [stirs](Reducer::Stir), or else why no part of the grid could ever sleep.
-    pub fn watched(&self, step: Routine) -> Result<Routine, String> {
+    /// A step that also [stirs](Reducer::Dirty), or else why no part of the grid could ever sleep.
+    pub fn with_dirty_flags(&self, step: Routine) -> Result<Routine, String> {
         let Purpose::Steps { updated, .. } = &step.purpose else { unreachable!("only steps sleep") };
         let (old, shape) = (&step.graph, step.graph.shape);
         let fills_grid = |id: NodeId| shape.is_filled_by(old[id].domain.axes());
@@ -34,7 +34,7 @@ impl Definition {
             let op = &old[id].op;
             let is_updated = matches!(op, Op::State(state) if updated.contains(state));
             varies.push(is_updated || op.operands().iter().any(|operand| varies[operand.0]));
-            let is_restless = is_updated && !fills_grid(id) || op.ends_pass() && varies[id.0];
+            let is_restless = is_updated && !fills_grid(id) || op.is_nonlocal() && varies[id.0];
             let unrest = if is_restless { Unrest::Everywhere(id) } else { watcher.derive(id) };
             watcher.unrest.push(unrest);
         }
@@ -58,11 +58,15 @@ impl Definition {
             }
         }
         for (like, stir) in stirs.into_iter().filter(|&(_, stir)| stir != Unrest::Nowhere) {
-            let op = Op::Reduce(watcher.truth(like, stir), Reducer::Stir);
+            let op = Op::Reduce(watcher.truth(like, stir), Reducer::Dirty);
             watcher.graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, old.line(like));
         }
         let routine = Routine { graph: watcher.graph, ..step.clone() };
-        if routine.stirs().next().is_some() { Ok(routine.pruned()) } else { Err("no step updates a field".to_owned()) }
+        if routine.dirty_flags().next().is_some() {
+            Ok(routine.pruned())
+        } else {
+            Err("no step updates a field".to_owned())
+        }
     }
 
     fn describe(&self, restless: &Op) -> String {
@@ -75,8 +79,8 @@ impl Definition {
 }
 
 impl Routine {
-    pub fn stirs(&self) -> impl Iterator<Item = NodeId> {
-        self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_, Reducer::Stir)))
+    pub fn dirty_flags(&self) -> impl Iterator<Item = NodeId> {
+        self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_, Reducer::Dirty)))
     }
 
     /// No point of a state has a say in results further from it than this.

@@ -6,12 +6,12 @@ use super::demand::demand_on_operands;
 use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Routine, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Portion {
+pub(crate) struct Subdomain {
     pub shape: Shape,
     pub cells: Bounds,
 }
 
-impl Portion {
+impl Subdomain {
     pub fn whole(shape: Shape) -> Self {
         Self { shape, cells: Bounds { low: [0; 3], high: shape.cells } }
     }
@@ -26,8 +26,8 @@ impl Portion {
 
     /// Those of `axes` along which blocks differ. Every block has the whole of a set of points.
     pub fn split_among(&self, axes: Axes) -> impl Iterator<Item = usize> + use<> {
-        let portion = *self;
-        axes.iter().filter(move |&axis| !axes.is_points() && portion.is_split(axis))
+        let subdomain = *self;
+        axes.iter().filter(move |&axis| !axes.is_points() && subdomain.is_split(axis))
     }
 
     /// The grid as the block sees it. Its halos stand in for the period of a split axis.
@@ -57,7 +57,7 @@ impl Portion {
         routine.results.iter().for_each(|&result| held[result.0] = self.owned(graph[result].domain));
         for id in graph.ids().rev() {
             let op = &graph[id].op;
-            if op.ends_pass() || matches!(op, Op::State(_)) {
+            if op.is_nonlocal() || matches!(op, Op::State(_)) {
                 held[id.0] = self.in_memory(graph[id].domain, held[id.0]);
             }
             let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
