@@ -1,6 +1,6 @@
 //! Everything that can go wrong, sorted by who can put it right.
 
-use std::panic::Location;
+use crate::SourceLocation;
 
 /// The result of a Gridlark call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -16,7 +16,7 @@ pub enum Error {
         /// What is wrong, and often what to write instead.
         message: String,
         /// The line of the model that is at fault.
-        location: &'static Location<'static>,
+        location: SourceLocation,
     },
 
     /// An argument names something that does not exist, or does not fit it.
@@ -51,7 +51,7 @@ pub enum Error {
         /// The indices of the first point that failed; empty for a scalar.
         point: Vec<usize>,
         /// The line of the model that is at fault, if that is known.
-        location: Option<&'static Location<'static>>,
+        location: Option<SourceLocation>,
         /// What may put it right.
         help: Option<&'static str>,
     },
@@ -81,7 +81,7 @@ fn gibibytes(bytes: u128) -> f64 {
     bytes as f64 / f64::from(1 << 30)
 }
 
-fn describe_place(point: &[usize], location: Option<&Location>, help: Option<&str>) -> String {
+fn describe_place(point: &[usize], location: Option<SourceLocation>, help: Option<&str>) -> String {
     let indices: Vec<String> = point.iter().map(usize::to_string).collect();
     let parts = [
         (!point.is_empty()).then(|| format!(" at ({})", indices.join(", "))),

@@ -26,6 +26,7 @@ mod emit;
 mod error;
 mod graph;
 mod lang;
+mod location;
 mod plan;
 mod run;
 
@@ -36,6 +37,7 @@ pub use lang::{
     Axis, Bool, Bundle, Column, Direction, Edge, Edges, Element, Grid, Indices, Int, LocalArray, Model, Narrow,
     Neighbourhood, Operand, Place, Points, Precision, Real, Span, Stored, Table, Value,
 };
+pub use location::SourceLocation;
 pub use plan::Choices;
 pub use run::{
     Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, Program, Quantity, Role, Simulation,

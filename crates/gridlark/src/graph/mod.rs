@@ -30,7 +30,6 @@ mod warnings;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Index;
-use std::panic::Location;
 use std::sync::Arc;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word, count_non_finite};
@@ -55,7 +54,7 @@ pub(crate) use sweep::{Sweep, SweepDraft};
 pub(crate) use warnings::warnings;
 
 /// The line of a model that made a node.
-pub(crate) type Line = &'static Location<'static>;
+pub(crate) type Line = crate::SourceLocation;
 
 /// Operands are always older than their users, so ascending order is a topological order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,7 +1,6 @@
 //! What a model has declared, and how that becomes a [`Definition`].
 
 use std::collections::BTreeMap;
-use std::panic::Location;
 
 use super::Grid;
 use super::builder::{Builder, Fault};
@@ -96,7 +95,7 @@ impl Declarations {
         let (mut healthy, mut stop) = (builder.constant(Type::Bool, 1), builder.constant(Type::Bool, 0));
         let (mut parameters, mut records, mut time_limit) = (self.parameters.clone(), self.records.clone(), None);
         let (mut step_failure, mut start_failure, mut outputs) = (None, None, Vec::new());
-        builder.attempt(Location::caller(), |builder| {
+        builder.attempt(crate::SourceLocation::caller(), |builder| {
             (healthy, step_failure) = self.health(builder)?;
             let inherited = builder.failure_anywhere(&self.states.iter().map(|it| it.initial).collect::<Vec<_>>())?;
             start_failure = first_anywhere(builder, &[&self.start_failures, inherited.as_slice()].concat())?;

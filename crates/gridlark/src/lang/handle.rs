@@ -1,7 +1,6 @@
 //! How a `Copy` handle with no lifetime finds its model.
 
 use std::collections::BTreeMap;
-use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -48,7 +47,7 @@ impl Handle {
         let (Some(builder), Some(node)) = (builder, self.node) else { return Self { node: None, ..self } };
         let mut builder = lock(&builder);
         // Through `.sum()` or `.map()` the caller is the standard library, which helps nobody.
-        let caller = Location::caller();
+        let caller = crate::SourceLocation::caller();
         let in_standard_library = caller.file().replace('\\', "/").contains("/library/core/src/");
         let line = if in_standard_library { builder.graph.line(node) } else { caller };
         builder.attempt(line, |builder| build(builder, node))

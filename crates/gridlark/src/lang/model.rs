@@ -1,7 +1,6 @@
 //! A model: its state, how a step changes it, and what can be asked of it.
 
 use std::fmt;
-use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
 use super::builder::{Builder, Fault, Written};
@@ -33,7 +32,7 @@ impl Model {
     pub fn new(grid: Grid) -> Self {
         let shape = grid.shape();
         let stand_in = Shape { rank: 3, cells: [1; 3], periodic: [false; 3] };
-        let builder = register(*shape.as_ref().unwrap_or(&stand_in), Location::caller());
+        let builder = register(*shape.as_ref().unwrap_or(&stand_in), crate::SourceLocation::caller());
         let model = Self { grid, builder, declarations: Mutex::default() };
         if let Err(message) = shape {
             model.declare(|_, _| Err(Fault::new(message)));
@@ -144,7 +143,7 @@ impl Model {
         self.declare(
             |builder, declared| Ok(nodes.insert(declared.points(builder, &self.grid, name, positions)?)[0][0]),
         );
-        let line = Location::caller();
+        let line = crate::SourceLocation::caller();
         let [position, in_cells] = [0, 1].map(|which| {
             let node = |axis: usize| nodes.map(|nodes| nodes[axis][which]).ok_or(Fault::new("its points are faulty"));
             std::array::from_fn(|axis| Real(lock(&self.builder).attempt(line, |_| node(axis))))
@@ -296,7 +295,7 @@ impl Model {
 
     #[track_caller]
     fn coordinates<const RANK: usize>(&self, stagger: Stagger) -> [Real; RANK] {
-        let line = Location::caller();
+        let line = crate::SourceLocation::caller();
         std::array::from_fn(|axis| {
             Real(lock(&self.builder).attempt(line, |builder| {
                 let rank = builder.graph.shape.rank;
@@ -322,7 +321,7 @@ impl Model {
         build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>,
     ) -> V {
         let mut declared = lock(&self.declarations);
-        V::from_handle(lock(&self.builder).attempt(Location::caller(), |builder| {
+        V::from_handle(lock(&self.builder).attempt(crate::SourceLocation::caller(), |builder| {
             limits::declarations(declared.count())?;
             let node = build(builder, &mut declared)?;
             limits::declarations(declared.count()).map(|()| node)

@@ -5,8 +5,10 @@ use std::fs;
 use std::path::Path;
 
 /// Each may use those before it.
-const CHAINS: [&[&str]; 2] =
-    [&["error", "graph", "plan", "emit", "device", "cluster", "run"], &["error", "graph", "lang", "run"]];
+const CHAINS: [&[&str]; 2] = [
+    &["location", "error", "graph", "plan", "emit", "device", "cluster", "run"],
+    &["location", "error", "graph", "lang", "run"],
+];
 
 #[test]
 fn imports_point_one_way() {
