@@ -5,14 +5,16 @@ use super::source::put;
 use super::spelling::{element_of, family, from_bits, operation, to_bits};
 use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{AXIS_NAMES, Binary, Pointwise, Reducer, Type};
-use crate::plan::{Kind, ScalarLayout, ValueId};
+use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
 const POINTS_PER_GROUP: usize = 64;
 
 impl Emitter<'_> {
     pub(super) fn collapse(&mut self, number: usize, id: ValueId) {
         let value = &self.plan.values[id];
-        let Kind::Reduce { source, reducer, over, .. } = value.kind else { unreachable!("only reductions collapse") };
+        let ValueKind::Reduce { source, reducer, over, .. } = value.kind else {
+            unreachable!("only reductions collapse")
+        };
         let ty = self.plan.values[source].ty;
         let ReductionNames { term, kind, words } = ReductionNames::new(&self.plan.values, id);
         let points = if value.is_shared { value.owned } else { value.held };

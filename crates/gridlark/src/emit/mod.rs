@@ -29,7 +29,7 @@ pub(crate) use sweeps::{Face, Relay};
 
 use self::source::{Source, plus};
 use crate::graph::Offset;
-use crate::plan::{Format, Kernel, Lattice, Layout, Plan, ScalarLayout, Target, ValueId};
+use crate::plan::{ActivityGrid, Format, Kernel, Layout, Plan, ScalarLayout, Target, ValueId};
 
 /// What all of a program's modules share.
 pub(crate) struct Setting {
@@ -37,7 +37,7 @@ pub(crate) struct Setting {
     pub layouts: BTreeMap<Format, Layout>,
     pub scalars: ScalarLayout,
     /// If tiles sleep.
-    pub lattice: Option<Lattice>,
+    pub lattice: Option<ActivityGrid>,
 }
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {

@@ -4,7 +4,7 @@ use super::source::put;
 use super::spelling::{element, element_of};
 use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{AXIS_NAMES, Bounds};
-use crate::plan::{Kind, ScalarLayout, ValueId};
+use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
 const POINT: [&str; 3] = ["point", "0", "0"];
 const ITEMS: usize = 128;
@@ -19,7 +19,9 @@ impl Emitter<'_> {
         let part = |position: usize| format!("parts[{} + point]", position * count);
         self.open_point_loop(number, Part::Gather, gathers[0]);
         for (k, &id) in gathers.iter().enumerate() {
-            let Kind::Gather { source, over, within, position } = values[id].kind else { unreachable!("it gathers") };
+            let ValueKind::Gather { source, over, within, position } = values[id].kind else {
+                unreachable!("it gathers")
+            };
             let found = format!("*({})", self.address(source, AXIS_NAMES, [0; 3]));
             if is_shared {
                 put!(self.out, "{} = 0;", part(k));
@@ -47,7 +49,7 @@ impl Emitter<'_> {
     /// Every worker goes through all the points in order, and adds to the positions that are its own.
     pub(super) fn scatter(&mut self, number: usize, id: ValueId) {
         let value = &self.plan.values[id];
-        let Kind::Scatter { shares, over, .. } = &value.kind else { unreachable!("it scatters") };
+        let ValueKind::Scatter { shares, over, .. } = &value.kind else { unreachable!("it scatters") };
         // Neighbouring rows should fall to different workers, so their number is odd.
         let group_size = self.items(ITEMS - 1);
         self.open_kernel(number, Part::Scatter, Launch { groups: 1, group_size, scratch_words: 0 });

@@ -3,7 +3,7 @@
 use super::spelling::suffix;
 use super::{Accumulator, Emitter};
 use crate::graph::{Reducer, Type};
-use crate::plan::{Kind, ValueId, Values};
+use crate::plan::{ValueId, ValueKind, Values};
 
 /// The names under which the prelude does one kind of reduction.
 pub(super) struct ReductionNames {
@@ -17,7 +17,7 @@ pub(super) struct ReductionNames {
 
 impl ReductionNames {
     pub fn new(values: &Values, id: ValueId) -> Self {
-        let Kind::Reduce { source, reducer, words, .. } = values[id].kind else {
+        let ValueKind::Reduce { source, reducer, words, .. } = values[id].kind else {
             unreachable!("only reductions accumulate")
         };
         let ty = values[source].ty;

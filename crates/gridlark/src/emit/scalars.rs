@@ -7,7 +7,7 @@ use super::source::put;
 use super::spelling::to_bits;
 use super::{Emitter, Launch, Meeting, Part};
 use crate::graph::{Axes, Purpose};
-use crate::plan::{Kind, ScalarLayout, ValueId};
+use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
 impl Emitter<'_> {
     pub(super) fn scalars(&mut self, number: usize, scalars: &[ValueId]) {
@@ -24,7 +24,7 @@ impl Emitter<'_> {
         }
         let (mut printer, mut loaded) = (Printer::new(values), BTreeSet::new());
         for &id in scalars {
-            let word = if let Kind::Formula(expr) = values[id].kind {
+            let word = if let ValueKind::Formula(expr) = values[id].kind {
                 for &(read, _) in values[id].reads.iter().filter(|(read, _)| loaded.insert(*read)) {
                     load_scalars(&mut self.out, plan, [read]);
                 }

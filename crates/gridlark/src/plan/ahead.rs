@@ -48,8 +48,8 @@ pub(super) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
     }
 
     // A state ends at its extent, but the expression that it stands for may be read beyond, or may not fill it.
-    let serves_every_turn = (0..definition.cycle).all(|turn| definition.step(turn, &with_fields).is_ok());
-    if serves_every_turn && definition.refresh(&with_fields).is_ok() { with_fields } else { scalars }
+    let serves_every_phase = (0..definition.cycle).all(|phase| definition.step(phase, &with_fields).is_ok());
+    if serves_every_phase && definition.refresh(&with_fields).is_ok() { with_fields } else { scalars }
 }
 
 /// The reductions to a scalar, among `wanted`, that follow from the state in one pass.

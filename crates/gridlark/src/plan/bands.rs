@@ -11,9 +11,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::group::{Role, Strips, cut_strips};
+use super::group::{MemberKind, Strips, cut_strips};
 use super::rounding::pieces;
-use super::values::{Expr, Kind, ValueId, Values};
+use super::values::{Expr, ValueId, ValueKind, Values};
 use super::{Group, Kernel, Planner};
 use crate::graph::EdgeKind;
 
@@ -26,7 +26,7 @@ pub(crate) struct Bands {
     pub count: usize,
     /// The strips in each. Those of the last may be fewer.
     pub strips: usize,
-    /// A tile belongs to the band that it starts in. Band 0 would start here, were it not for the rim.
+    /// A tile belongs to the band that it starts in. Band 0 would start here, were it not for the boundary.
     pub first_row: i64,
     pub rows: i64,
     /// How many rows must lie between a state and its new value.
@@ -49,7 +49,7 @@ pub(super) fn update_in_place(planner: &Planner, kernels: &mut [Kernel]) {
     }
 
     let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
-    let is_old = |id: &ValueId| matches!(values[*id].kind, Kind::State(state) if states.contains(&state));
+    let is_old = |id: &ValueId| matches!(values[*id].kind, ValueKind::State(state) if states.contains(&state));
     if let Some(position) = kernels.iter().position(stores_all)
         && let [Kernel::Group(group), later @ ..] = &mut kernels[position..]
         && !later.iter().any(|kernel| kernel.loads(values).iter().any(is_old))
@@ -65,32 +65,33 @@ fn cut_bands(planner: &Planner, group: &Group) -> Option<(Strips, Bands)> {
     let &Strips { area, walk, across, .. } = group.strips.as_ref()?;
     let count = (group.bytes / BAND_BYTES).clamp(BAND_COUNTS.start, BAND_COUNTS.end) as i64;
     let rows = pieces(area.length(walk), count);
-    let mut strips = cut_strips(&group.work(planner), area.with_axis(walk, area.low[walk], area.low[walk] + rows))?;
+    let mut strips =
+        cut_strips(&group.estimator(planner), area.with_axis(walk, area.low[walk], area.low[walk] + rows))?;
     strips.area = area;
 
     let (counts, layers) = (strips.counts(), pieces(rows, strips.size[walk]));
-    let rim = group.whole.body.cover.length(walk) - area.length(walk);
+    let boundary = group.whole.body.cover.length(walk) - area.length(walk);
     let overhang = group.tiles.classes.iter().map(|class| class.first.length(walk)).max().unwrap_or(0);
     let bands = Bands {
         count: pieces(counts[walk], layers) as usize,
         strips: (layers * counts[0] * counts[across]) as usize,
         first_row: area.low[walk],
         rows: layers * strips.size[walk],
-        distance: layers * strips.size[walk] + rim + overhang + planner.values.view.reach[walk],
+        distance: layers * strips.size[walk] + boundary + overhang + planner.values.view.reach[walk],
     };
     Some((strips, bands))
 }
 
 /// A step that fails must leave the state as it was.
 fn cannot_fail(values: &Values) -> bool {
-    matches!(values[values.results[0]].kind, Kind::Formula(healthy) if values.exprs[healthy] == Expr::Constant(1))
+    matches!(values[values.results[0]].kind, ValueKind::Formula(healthy) if values.exprs[healthy] == Expr::Constant(1))
 }
 
 /// Without ghosts, the last band would read the first rows.
 fn wraps_along(group: &Group, axis: usize) -> bool {
     let body = &group.whole.body;
-    body.ids().any(|id| match &body[id].role {
-        Role::Edges { rules, .. } => rules.iter().any(|rule| rule.axis == axis && rule.kind == EdgeKind::Wrap),
+    body.ids().any(|id| match &body[id].kind {
+        MemberKind::Edges { rules, .. } => rules.iter().any(|rule| rule.axis == axis && rule.kind == EdgeKind::Wrap),
         _ => false,
     })
 }

@@ -116,7 +116,7 @@ macro_rules! choices {
         /// device ignores the choices that mean nothing to it.
         ///
         /// They are written as `name=value,name=value`, and [`Choices::help`] lists them. Costs are in the planner's own
-        /// units: 1 for a read, 2 for an addition, 16 for a division. A later release may ignore a name, but takes it.
+        /// units: 1 for a read, 2 for an addition, 16 for a division.
         ///
         /// ```
         /// let choices: gridlark::Choices = "group_cost=0,strip_size=256x32".parse()?;
@@ -158,7 +158,7 @@ macro_rules! choices {
 }
 
 choices! {
-    /// Steps fused into one pass over memory, from 1 to 16. It is rounded down to whole cycles.
+    /// How many steps are fused into one kernel, from 1 to 16. It is rounded down to whole cycles.
     steps_per_pass: u8,
     /// Whether a step also takes the reductions that the next one starts with.
     look_ahead: bool,
@@ -170,9 +170,9 @@ choices! {
     inline_cost: u32,
     /// A value up to this cost is computed again by each kernel that needs it.
     recompute_cost: u32,
-    /// Whether the edge values of stored fields are written beside them, which saves a rim.
+    /// Whether the edge values of stored fields are written beside them, which saves boundary tiles.
     ghosts: bool,
-    /// Whether selects on index ranges are left out of the interior, which needs a rim.
+    /// Whether selects on index ranges are left out of the interior, which needs boundary tiles.
     resolve_ranges: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
     strips: bool,
@@ -180,8 +180,6 @@ choices! {
     strip_size: [u16; 3],
     /// The most points in a tile.
     tile_size: [u16; 3],
-    /// Whether the rim runs in the same launch as the interior.
-    rim_beside: bool,
     /// With several blocks: whether the interior is computed while halos travel.
     overlap: bool,
     /// Whether a step that cannot fail writes over the old state, which nearly halves the memory. Not in OpenCL.
@@ -202,15 +200,13 @@ choices! {
     row_padding: u8,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
-    /// Whether columns, and a CPU's strips, ask for what they load one turn early.
+    /// Whether columns, and a CPU's strips, ask for what they load one iteration early.
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.
     streaming: bool,
-    /// CPU: whether short vectors wait until a whole line can be streamed.
-    whole_lines: bool,
     /// GPU: the most rows of a field that are loaded early and kept in registers.
     window_rows: u8,
-    /// GPU: turns of a strip in one round of its loop.
+    /// GPU: how many iterations of a strip's loop are unrolled.
     unroll: u8,
     /// GPU: the columns in a work-group of a column program.
     column_items: u32,
@@ -220,8 +216,6 @@ choices! {
     column_shared: u32,
     /// GPU: whether each stage waits for the first row that is needed of it.
     guards: bool,
-    /// CUDA: whether steps are replayed as launch graphs.
-    launch_graph: bool,
 }
 
 impl Choices {

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use super::group::{Body, Effort, Ghosts, Pipeline, Read, Sink, Stages, Strips, Tiles};
+use super::group::{Effort, Ghosts, GroupBody, Pipeline, Read, Sink, Stages, Strips, Tiles};
 use super::layout::element_bytes;
-use super::overlap::Lull;
+use super::overlap::OverlapWindow;
 use super::values::ValueId;
 use super::{Kernel, Planner};
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
@@ -70,21 +70,21 @@ const MEMORY_SHARE: f64 = 0.8;
 const CROWDING: f64 = 1e-4;
 const CROWDING_AT_BARRIERS: f64 = 4e-4;
 const ITEMS_PER_CYCLE: f64 = 128.0;
-/// In instructions: what a strip and each of its turns cost a work-item, and what a guard does by keeping stages apart.
+/// In instructions: what a strip and each of its iterations cost a work-item, and what a guard does by keeping stages apart.
 const STRIP_COST: f64 = 400.0;
-const TURN_COST: f64 = 16.0;
+const ITERATION_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
 const MANY_FIELDS: f64 = 32.0;
 
 /// A group, before its strips have a size.
-pub(super) struct Work<'a> {
+pub(super) struct Estimator<'a> {
     pub planner: &'a Planner<'a>,
-    pub body: &'a Body,
+    pub body: &'a GroupBody,
     pub stages: &'a Stages,
     pub efforts: &'a [Effort],
     pub is_out_of_cache: bool,
     pub streams: bool,
-    pub lull: Option<Lull>,
+    pub window: Option<OverlapWindow>,
 }
 
 /// Fields that strips load or store alike. Every size of strip is tried on each, so they are counted and not listed.
@@ -98,10 +98,10 @@ pub(super) struct Stream {
     live_rows: f64,
 }
 
-impl<'a> Work<'a> {
+impl<'a> Estimator<'a> {
     pub fn new(planner: &'a Planner<'a>, pipeline: &'a Pipeline, is_out_of_cache: bool, streams: bool) -> Self {
         let Pipeline { body, stages, efforts, .. } = pipeline;
-        Self { planner, body, stages, efforts, is_out_of_cache, streams, lull: None }
+        Self { planner, body, stages, efforts, is_out_of_cache, streams, window: None }
     }
 
     /// All but the tiles.
@@ -188,8 +188,8 @@ impl<'a> Work<'a> {
         let (count, workers) = (strips.count() as f64, target.workers as f64);
         let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
         // Threads run at unequal speeds, and only whole strips can move between them.
-        let rounds = (count / workers).ceil() + if target.workers > 1 { 0.6 } else { 0.0 };
-        rounds * overlapped(cycles / CORE.cycles_per_second, memory)
+        let waves = (count / workers).ceil() + if target.workers > 1 { 0.6 } else { 0.0 };
+        waves * overlapped(cycles / CORE.cycles_per_second, memory)
     }
 
     fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
@@ -207,15 +207,15 @@ impl<'a> Work<'a> {
         let per_worker = (strips.count() as f64 / target.workers as f64).max(1.0);
         let resident = room.min(per_worker);
 
-        let (columns, turns) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_turn);
+        let (columns, iterations) = (strips.grown(strips.reach, 0), strips.size[strips.walk] - strips.first_iteration);
         // A lone stage has a guard too, if loads start before it does.
-        let gaps = (strips.running(self.stages).count() - 1).max(usize::from(strips.first_turn < 0));
+        let gaps = (strips.running(self.stages).count() - 1).max(usize::from(strips.first_iteration < 0));
         let guards = if strips.has_guards { gaps } else { 0 };
         let mut cycles =
-            (STRIP_COST + (TURN_COST + GUARD_COST * guards as f64) * turns as f64) * items / ITEMS_PER_CYCLE;
+            (STRIP_COST + (ITERATION_COST + GUARD_COST * guards as f64) * iterations as f64) * items / ITEMS_PER_CYCLE;
         for (effort, margin, refills) in self.running(strips) {
             let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
-            let waiting = if refills { SLOWEST_COLUMN / (turns as f64).sqrt() } else { 0.0 };
+            let waiting = if refills { SLOWEST_COLUMN / (iterations as f64).sqrt() } else { 0.0 };
             let idle = (1.0 + waiting) * items / strips.items() as f64;
             cycles += idle * (columns * lines) as f64 * self.point_cycles(effort, 0.0);
         }
@@ -227,15 +227,15 @@ impl<'a> Work<'a> {
         };
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let crowding = if strips.local_bytes() > 0 { CROWDING_AT_BARRIERS } else { CROWDING };
-        // Unrolled turns overlap, much as more work-items would.
+        // Unrolled iterations overlap, much as more work-items would.
         let in_flight = (resident * items * strips.unroll as f64).min(MAX_RESIDENT_ITEMS);
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
         let arithmetic = waiting * cycles / MULTIPROCESSOR.cycles_per_second;
         // The last groups run with fewer neighbours, unless all run at once. The registers are a guess, so only the
-        // short turns that get unrolled may count on that, and only with room to spare.
+        // short iterations that get unrolled may count on that, and only with room to spare.
         let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
-        let rounds = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
-        rounds * spills.powi(2) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
+        let waves = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
+        waves * spills.powi(2) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     pub fn tile_seconds(&self, tiles: &Tiles) -> f64 {
@@ -286,7 +286,7 @@ pub(super) fn exchange_seconds(planner: &Planner, bytes: f64) -> f64 {
     worker.exchange_seconds + bytes / (worker.halo_bytes_per_second * planner.target.workers as f64)
 }
 
-/// What a group loses by being launched in two parts: a launch, and half a round of strips.
+/// What a group loses by being launched in two parts: a launch, and half a wave of strips.
 pub(super) fn parting_seconds(planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
     let workers = planner.target.workers as f64;
     let idle = if workers > 1.0 { 0.5 * (workers / strips.count() as f64).min(1.0) } else { 0.0 };

@@ -3,23 +3,23 @@
 
 use std::collections::BTreeMap;
 
-use super::group::{Group, gather_sinks};
-use super::homes::{Home, Homes, assign_homes, runs};
+use super::assignment::{Assignment, KernelKey, assign_kernels, runs};
+use super::group::{Group, group_outputs};
 use super::{Planner, ValueId};
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
 const MAX_GPU_GROUP_COST: u32 = 2000;
 
-/// What only the rim computes counts for less, since a cut would slow the whole grid.
-const RIM_ALLOWANCE: u64 = 3;
+/// What only the boundary computes counts for less, since a cut would slow the whole grid.
+const BOUNDARY_ALLOWANCE: u64 = 3;
 
 /// A cut also costs memory, which the estimate leaves out.
 const CLEARLY_LESS: f64 = 0.97;
 
 pub(super) struct Grouping {
-    pub homes: Homes,
-    pub groups: Vec<(Home, Group)>,
+    pub assignment: Assignment,
+    pub groups: Vec<(KernelKey, Group)>,
 }
 
 pub(super) fn choose_groups(planner: &Planner) -> Grouping {
@@ -34,18 +34,18 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
     let fewest = |run: &Vec<ValueId>| {
         let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
         let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
-        let cost = if resolves { core.max(whole / RIM_ALLOWANCE) } else { whole };
+        let cost = if resolves { core.max(whole / BOUNDARY_ALLOWANCE) } else { whole };
         if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
     };
-    let mut parts: BTreeMap<Home, usize> = runs.iter().map(|(&home, run)| (home, fewest(run))).collect();
+    let mut parts: BTreeMap<KernelKey, usize> = runs.iter().map(|(&key, run)| (key, fewest(run))).collect();
     let mut groups = Vec::new();
     // A cut changes no kernel before its own run, so runs are settled in order.
-    for (&home, run) in &runs {
+    for (&key, run) in &runs {
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
-        let mut best = Cut::new(planner, &parts, home);
-        while trial[&home] < run.len() && (may_gain || !best.fits(planner)) {
-            trial.entry(home).and_modify(|count| *count += count.div_ceil(3));
-            let cut = Cut::new(planner, &trial, home);
+        let mut best = Partition::new(planner, &parts, key);
+        while trial[&key] < run.len() && (may_gain || !best.fits(planner)) {
+            trial.entry(key).and_modify(|count| *count += count.div_ceil(3));
+            let cut = Partition::new(planner, &trial, key);
             let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
             // Strips may fit again after a few more cuts, however little this one gained.
             may_gain = is_free && (is_better || cut.0.iter().any(|(_, group)| group.lacks_strips()));
@@ -55,17 +55,17 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
         }
         groups.extend(best.0);
     }
-    Grouping { homes: assign_homes(planner, &parts), groups }
+    Grouping { assignment: assign_kernels(planner, &parts), groups }
 }
 
 /// The groups of one run.
-struct Cut(Vec<(Home, Group)>);
+struct Partition(Vec<(KernelKey, Group)>);
 
-impl Cut {
-    fn new(planner: &Planner, parts: &BTreeMap<Home, usize>, run: Home) -> Self {
-        let homes = assign_homes(planner, parts);
-        let duties = gather_sinks(planner.values, &homes).into_iter().filter(|(home, _)| home.run() == run);
-        Self(duties.map(|(home, duties)| (home, Group::new(planner, &homes, home, &duties))).collect())
+impl Partition {
+    fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey) -> Self {
+        let assignment = assign_kernels(planner, parts);
+        let outputs = group_outputs(planner.values, &assignment).into_iter().filter(|(key, _)| key.run() == run);
+        Self(outputs.map(|(key, outputs)| (key, Group::new(planner, &assignment, key, &outputs))).collect())
     }
 
     fn fits(&self, planner: &Planner) -> bool {

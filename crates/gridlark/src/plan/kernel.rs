@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{ColumnWork, Group, Rearranging, ValueId, Values, Wavefront};
+use super::{ColumnPlan, Group, Rearranging, ValueId, Values, Wavefront};
 use crate::graph::{Axes, Bounds};
 
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub(crate) enum Kernel {
     Record(ValueId, usize),
     Sweep(Box<Wavefront>),
     Rearrange(Rearranging),
-    Columns(Box<ColumnWork>),
+    Columns(Box<ColumnPlan>),
 }
 
 impl Kernel {

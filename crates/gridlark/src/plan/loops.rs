@@ -15,8 +15,8 @@ use crate::graph::{
 };
 
 /// A routine, and the loops that run before it.
-pub(crate) struct Script {
-    pub loops: Vec<Loop<Script>>,
+pub(crate) struct LoopNest {
+    pub loops: Vec<Loop<LoopNest>>,
     pub rest: Routine,
 }
 
@@ -45,7 +45,7 @@ impl HiddenStates {
         self.first + self.kinds.len()
     }
 
-    pub fn script_of(&mut self, routine: Routine) -> Script {
+    pub fn nest_of(&mut self, routine: Routine) -> LoopNest {
         self.is_taken.fill(false);
         self.cut(routine)
     }
@@ -60,7 +60,7 @@ impl HiddenStates {
         self.first + number
     }
 
-    fn cut(&mut self, routine: Routine) -> Script {
+    fn cut(&mut self, routine: Routine) -> LoopNest {
         let (graph, mut loops) = (&routine.graph, Vec::new());
         let (mut states_of, mut known) = (HashMap::new(), HashMap::<NodeId, usize>::new());
         for id in graph.ids() {
@@ -91,7 +91,7 @@ impl HiddenStates {
         }
         let rest =
             if loops.is_empty() { routine } else { without_loops(graph, &routine.results, &known, routine.purpose) };
-        Script { loops, rest }
+        LoopNest { loops, rest }
     }
 }
 

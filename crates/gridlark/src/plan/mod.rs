@@ -2,16 +2,16 @@
 //!
 //! `stepping` decides what a routine is. [`rewrite`] and [`plan`] list the passes, and `README.md` says why they are legal.
 
+mod activity;
 mod ahead;
+mod assignment;
 mod bands;
 mod choices;
 mod columns;
 mod cost;
 mod group;
 mod grouping;
-mod homes;
 mod kernel;
-mod lattice;
 mod layout;
 mod loops;
 mod narrowing;
@@ -31,27 +31,29 @@ mod view;
 
 use std::collections::BTreeMap;
 
+pub(crate) use activity::ActivityGrid;
 pub(crate) use bands::Bands;
 pub use choices::Choices;
 pub(crate) use choices::{Distribution, KPolicy, SweepLayout};
-pub(crate) use columns::{ColumnWork, Form, Placement};
-pub(crate) use group::{Body, Ghosts, Group, Member, MemberId, Pipeline, Prefetch, Role, Sink, Stage, Strips};
+pub(crate) use columns::{ColumnPlan, Form, Placement};
+pub(crate) use group::{
+    Ghosts, Group, GroupBody, Member, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, Strips,
+};
 pub(crate) use kernel::Kernel;
-pub(crate) use lattice::Lattice;
 pub(crate) use layout::{Format, Layout, lay_out};
-pub(crate) use loops::{HiddenStates, Loop, Script};
+pub(crate) use loops::{HiddenStates, Loop, LoopNest};
 pub(crate) use scalars::ScalarLayout;
 pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};
-pub(crate) use sweeps::{Arrangement, Channel, Rearranging, SKEW_PERIOD, Schedule, Wavefront};
+pub(crate) use sweeps::{Arrangement, Channel, Rearranging, SKEW_PERIOD, SweepSchedule, Wavefront};
 pub(crate) use target::{Dialect, Target};
-pub(crate) use values::{Expr, ExprId, Kind, Resolved, ValueId, Values};
+pub(crate) use values::{Expr, ExprId, Resolved, ValueId, ValueKind, Values};
 pub(crate) use variations::VARIATIONS;
 pub(crate) use view::View;
 
 use crate::graph::{Axes, Bounds, Purpose, Routine};
 
-pub(crate) const MAX_STEPS_PER_PASS: usize = 16;
+pub(crate) const MAX_FUSED_STEPS: usize = 16;
 const INLINE_COST: u32 = 5;
 const RECOMPUTE_COST: u32 = 40;
 
@@ -133,7 +135,7 @@ impl Plan {
     }
 
     /// If it updates the state in place: how many rows must lie between a state and its new value.
-    pub fn twin_distance(&self) -> Option<i64> {
+    pub fn alias_rows(&self) -> Option<i64> {
         self.groups().find_map(|group| Some(group.bands.as_ref()?.distance))
     }
 
@@ -143,7 +145,7 @@ impl Plan {
             .filter_map(|kernel| if let Kernel::Sweep(wavefront) = kernel { Some(&**wavefront) } else { None })
     }
 
-    pub fn column_work(&self) -> impl Iterator<Item = &ColumnWork> {
+    pub fn column_plans(&self) -> impl Iterator<Item = &ColumnPlan> {
         self.kernels.iter().filter_map(|kernel| if let Kernel::Columns(work) = kernel { Some(&**work) } else { None })
     }
 

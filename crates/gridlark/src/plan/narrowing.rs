@@ -11,19 +11,19 @@ use crate::graph::{Binary, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, 
 
 /// Holds every value that a node can have, none of which is NaN.
 #[derive(Clone, Copy, Debug)]
-struct Span(f64, f64);
+struct Interval(f64, f64);
 
 pub(super) fn narrow_integers(routine: Routine) -> Routine {
     let old = &routine.graph;
     if !old.ids().any(|id| old[id].ty.is_narrow()) {
         return routine;
     }
-    let (mut new, mut spans, mut copies) = (Graph::new(old.shape), Vec::new(), Vec::<NodeId>::new());
+    let (mut new, mut intervals, mut copies) = (Graph::new(old.shape), Vec::new(), Vec::<NodeId>::new());
     for id in old.ids() {
-        spans.push(span(old, id, &spans));
-        let is_narrow = |id: NodeId| old[id].ty == Type::Int && spans[id.0].is_some_and(Span::fits);
+        intervals.push(interval(old, id, &intervals));
+        let is_narrow = |id: NodeId| old[id].ty == Type::Int && intervals[id.0].is_some_and(Interval::fits);
         let Node { op, ty, domain } = &old[id];
-        if let Some(stored) = ruled_in_storage(old, op, spans[id.0]) {
+        if let Some(stored) = ruled_in_storage(old, op, intervals[id.0]) {
             let rules = op.map_operands(|operand| match operand == op.operands()[0] {
                 true => copies[stored.0],
                 false => converted(&mut new, copies[operand.0], old[stored].ty),
@@ -47,10 +47,10 @@ pub(super) fn narrow_integers(routine: Routine) -> Routine {
 }
 
 /// The narrow value that edge rules can go on instead of its widened form, which then needs no rows of its own.
-fn ruled_in_storage(graph: &Graph, op: &Op, span: Option<Span>) -> Option<NodeId> {
+fn ruled_in_storage(graph: &Graph, op: &Op, interval: Option<Interval>) -> Option<NodeId> {
     let Op::Edges(operand, _) = op else { return None };
     let Op::Pointwise(Pointwise::Unary(Unary::ToInt), stored) = &graph[*operand].op else { return None };
-    let (range, Span(least, most)) = (graph[stored[0]].ty.narrow_range()?, span?);
+    let (range, Interval(least, most)) = (graph[stored[0]].ty.narrow_range()?, interval?);
     (range.contains(&(least as i64)) && range.contains(&(most as i64))).then_some(stored[0])
 }
 
@@ -87,41 +87,41 @@ fn shortened(graph: &Graph, op: Op, ty: Type) -> Op {
 }
 
 /// Scalars other than constants get none, since they live in whole words.
-fn span(graph: &Graph, id: NodeId, spans: &[Option<Span>]) -> Option<Span> {
+fn interval(graph: &Graph, id: NodeId, intervals: &[Option<Interval>]) -> Option<Interval> {
     let Node { op, ty, domain } = &graph[id];
-    let span = match op {
-        _ if ty.is_narrow() => ty.narrow_range().map(|range| Span(*range.start() as f64, *range.end() as f64))?,
-        Op::Constant(word) if *ty == Type::Int => Span(word.cast_signed() as f64, word.cast_signed() as f64),
+    let interval = match op {
+        _ if ty.is_narrow() => ty.narrow_range().map(|range| Interval(*range.start() as f64, *range.end() as f64))?,
+        Op::Constant(word) if *ty == Type::Int => Interval(word.cast_signed() as f64, word.cast_signed() as f64),
         _ if *domain == Domain::SCALAR => return None,
-        Op::Shift(operand, _) => spans[operand.0]?,
+        Op::Shift(operand, _) => intervals[operand.0]?,
         Op::Edges(operand, rules) => {
-            rules.iter().rev().try_fold(spans[operand.0]?, |inner, rule| match rule.fill() {
-                Some(fill) => Some(inner.hull(spans[fill.0]?)),
+            rules.iter().rev().try_fold(intervals[operand.0]?, |inner, rule| match rule.fill() {
+                Some(fill) => Some(inner.hull(intervals[fill.0]?)),
                 None => Some(if rule.negates() { inner.hull(inner.negated()) } else { inner }),
             })?
         }
-        Op::Pointwise(Pointwise::Select, operands) => spans[operands[1].0]?.hull(spans[operands[2].0]?),
-        Op::Pointwise(Pointwise::Unary(unary), operands) => spans[operands[0].0]?.after(*unary, *ty)?,
+        Op::Pointwise(Pointwise::Select, operands) => intervals[operands[1].0]?.hull(intervals[operands[2].0]?),
+        Op::Pointwise(Pointwise::Unary(unary), operands) => intervals[operands[0].0]?.after(*unary, *ty)?,
         Op::Pointwise(Pointwise::Binary(binary), operands) if *ty == Type::Int => {
-            let span = combined(*binary, spans[operands[0].0], spans[operands[1].0])?;
+            let interval = combined(*binary, intervals[operands[0].0], intervals[operands[1].0])?;
             let is_square = *binary == Binary::Multiply && operands[0] == operands[1];
-            if is_square { Span(span.0.max(0.0), span.1) } else { span }
+            if is_square { Interval(interval.0.max(0.0), interval.1) } else { interval }
         }
         _ => return None,
     };
     // Within this, doubles are exact and no `Int` wraps.
-    (span.0.abs().max(span.1.abs()) < 2_f64.powi(52)).then_some(span)
+    (interval.0.abs().max(interval.1.abs()) < 2_f64.powi(52)).then_some(interval)
 }
 
-fn combined(op: Binary, a: Option<Span>, b: Option<Span>) -> Option<Span> {
+fn combined(op: Binary, a: Option<Interval>, b: Option<Interval>) -> Option<Interval> {
     let corners = |apply: fn(f64, f64) -> f64| {
         let (a, b) = (a?, b?);
         [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)]
-            .map(|(a, b)| Span(apply(a, b), apply(a, b)))
+            .map(|(a, b)| Interval(apply(a, b), apply(a, b)))
             .into_iter()
-            .reduce(Span::hull)
+            .reduce(Interval::hull)
     };
-    let natural = |span: Option<Span>| span.filter(|span| span.0 >= 0.0);
+    let natural = |interval: Option<Interval>| interval.filter(|interval| interval.0 >= 0.0);
     match op {
         Binary::Add => corners(|a, b| a + b),
         Binary::Subtract => corners(|a, b| a - b),
@@ -131,14 +131,14 @@ fn combined(op: Binary, a: Option<Span>, b: Option<Span>) -> Option<Span> {
         Binary::ShiftLeft if natural(b)?.1 < 64.0 => corners(|a, b| a * 2_f64.powi(b as i32)),
         Binary::ShiftRight if natural(b)?.1 < 64.0 => corners(|a, b| (a / 2_f64.powi(b as i32)).floor()),
         Binary::And => {
-            [a, b].into_iter().filter_map(natural).map(|it| it.1).reduce(f64::min).map(|most| Span(0.0, most))
+            [a, b].into_iter().filter_map(natural).map(|it| it.1).reduce(f64::min).map(|most| Interval(0.0, most))
         }
-        Binary::Or | Binary::Xor => Some(Span(0.0, natural(a)?.1 + natural(b)?.1)),
+        Binary::Or | Binary::Xor => Some(Interval(0.0, natural(a)?.1 + natural(b)?.1)),
         _ => None,
     }
 }
 
-impl Span {
+impl Interval {
     fn fits(self) -> bool {
         self.0 >= i32::MIN.into() && self.1 <= i32::MAX.into()
     }

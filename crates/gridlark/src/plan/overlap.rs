@@ -3,22 +3,22 @@
 //! All halos of a routine are exchanged at its start, and the kernels before the first that reads one run meanwhile.
 //! If that one is a group, it is launched twice: early for the strips that read no halo, and then for the rest.
 
-use super::cost::Work;
-use super::group::{Body, Strips, cut_strips, reach};
-use super::values::{Kind, ValueId, Values};
+use super::cost::Estimator;
+use super::group::{GroupBody, Strips, cut_strips, reach};
+use super::values::{ValueId, ValueKind, Values};
 use super::{Group, Kernel, Planner, cost};
 use crate::graph::{AXES, Bounds, Purpose};
 
 /// A group's chance to hide an exchange.
 #[derive(Clone, Copy)]
-pub(super) struct Lull {
+pub(super) struct OverlapWindow {
     /// The points whose results depend on no halo.
-    pub calm: Bounds,
+    pub halo_free: Bounds,
     /// The time of the exchange.
     pub seconds: f64,
 }
 
-impl Lull {
+impl OverlapWindow {
     /// The time that the exchange adds to `strips`, which take `seconds` by themselves.
     pub fn loss(self, planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
         cost::parting_seconds(planner, strips, seconds) + (self.seconds - strips.early_share() * seconds).max(0.0)
@@ -42,32 +42,32 @@ pub(super) fn overlap(planner: &Planner, kernels: &mut [Kernel]) -> (usize, f64)
     };
     let first = kernels.iter().position(waits).unwrap_or(0);
     if let (Kernel::Group(group), Purpose::Steps { .. }, true) = (&mut kernels[first], purpose, bytes > 0.0) {
-        let lull = Lull { calm: calm(values, &group.core().body), seconds };
-        return (first, fill(planner, group, lull));
+        let window = OverlapWindow { halo_free: halo_free(values, &group.core().body), seconds };
+        return (first, fill(planner, group, window));
     }
     (first, seconds)
 }
 
-/// Cuts the strips anew so that some run during `lull`, if that pays. Returns the time that the exchange adds.
-fn fill(planner: &Planner, group: &mut Group, lull: Lull) -> f64 {
-    let (Some(plain), None) = (&group.strips, &group.bands) else { return lull.seconds };
-    let work = Work { lull: Some(lull), ..group.work(planner) };
-    let Some(parted) = cut_strips(&work, plain.area) else { return lull.seconds };
-    let [before, after] = [plain, &parted].map(|strips| work.strip_seconds(strips, &work.streams_of(strips)));
-    let added = after - before + work.ghost_seconds(&group.ghosts) + lull.loss(planner, &parted, after);
-    if !planner.choices.overlap.unwrap_or(added < lull.seconds) {
-        return lull.seconds;
+/// Cuts the strips anew so that some run during `window`, if that pays. Returns the time that the exchange adds.
+fn fill(planner: &Planner, group: &mut Group, window: OverlapWindow) -> f64 {
+    let (Some(plain), None) = (&group.strips, &group.bands) else { return window.seconds };
+    let estimator = Estimator { window: Some(window), ..group.estimator(planner) };
+    let Some(parted) = cut_strips(&estimator, plain.area) else { return window.seconds };
+    let [before, after] = [plain, &parted].map(|strips| estimator.strip_seconds(strips, &estimator.streams_of(strips)));
+    let added = after - before + estimator.ghost_seconds(&group.ghosts) + window.loss(planner, &parted, after);
+    if !planner.choices.overlap.unwrap_or(added < window.seconds) {
+        return window.seconds;
     }
     group.strips = Some(parted);
     added
 }
 
 fn has_halo(values: &Values, id: ValueId) -> bool {
-    matches!(values[id].kind, Kind::State(_)) && values[id].held != values[id].owned
+    matches!(values[id].kind, ValueKind::State(_)) && values[id].held != values[id].owned
 }
 
-fn calm(values: &Values, body: &Body) -> Bounds {
-    let (mut calm, reach) = (body.cover, reach(body));
+fn halo_free(values: &Values, body: &GroupBody) -> Bounds {
+    let (mut halo_free, reach) = (body.cover, reach(body));
     for (member, field) in body.loads() {
         if !has_halo(values, field) {
             continue;
@@ -79,12 +79,12 @@ fn calm(values: &Values, body: &Body) -> Bounds {
                 return Bounds::EMPTY;
             }
             if held.low[axis] < owned.low[axis] {
-                calm.low[axis] = calm.low[axis].max(owned.low[axis] - reach.low[axis]);
+                halo_free.low[axis] = halo_free.low[axis].max(owned.low[axis] - reach.low[axis]);
             }
             if held.high[axis] > owned.high[axis] {
-                calm.high[axis] = calm.high[axis].min(owned.high[axis] - reach.high[axis] + 1);
+                halo_free.high[axis] = halo_free.high[axis].min(owned.high[axis] - reach.high[axis] + 1);
             }
         }
     }
-    calm
+    halo_free
 }

@@ -45,7 +45,7 @@ impl ScalarLayout {
 
     /// The most steps that are queued at once: enough to hide the wait, but with at most some megabytes of records.
     pub fn batch(&self) -> usize {
-        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_STEPS_PER_PASS, 256)
+        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_FUSED_STEPS, 256)
     }
 
     pub fn words(&self) -> usize {

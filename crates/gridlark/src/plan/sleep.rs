@@ -35,11 +35,10 @@ pub(super) fn adapt_choices(routine: &Routine, target: &Target, choices: &Choice
         sleep: Some(true),
         in_place: Some(false),
         overlap: Some(false),
-        rim_beside: Some(true),
         unroll: Some(1),
         ..Choices::default()
     };
-    // Ghosts would be written in every step, while a rim sleeps like the rest.
+    // Ghosts would be written in every step, while a boundary sleeps like the rest.
     let usual = Choices {
         strip_size: Some(strip),
         tile_size: Some(tile),

@@ -2,9 +2,9 @@
 
 /// For each slot, the last moment at which it is in use.
 #[derive(Default)]
-pub(super) struct Slots(Vec<usize>);
+pub(super) struct SlotAllocator(Vec<usize>);
 
-impl Slots {
+impl SlotAllocator {
     /// The lowest slot that is free from `first` to `last`, both included. Claims must come in the order of `first`.
     pub fn claim(&mut self, first: usize, last: usize) -> usize {
         let free = self.0.iter().position(|&busy_until| busy_until < first).unwrap_or(self.0.len());

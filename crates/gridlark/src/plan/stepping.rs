@@ -3,7 +3,7 @@
 use super::ahead::carried_nodes;
 use super::narrowing::narrow_integers;
 use super::sleep::is_promising;
-use super::{Choices, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan};
+use super::{Choices, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan};
 use crate::graph::{Definition, NodeId, Reach, Routine, Subdomain};
 
 /// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
@@ -23,15 +23,15 @@ pub(crate) struct Stepping {
     /// As for [`Definition::step`].
     pub carried: Vec<NodeId>,
     /// Whole cycles, or else 1.
-    pub steps_per_pass: usize,
+    pub fused_steps: usize,
     /// Whether steps are [watched](Definition::with_dirty_flags), or else why not.
     pub sleep: Result<(), String>,
 }
 
 impl Stepping {
     /// One step, with what it hands on or watches.
-    pub fn step(&self, definition: &Definition, turn: usize) -> Routine {
-        let step = definition.steps(turn, 1, &self.carried);
+    pub fn step(&self, definition: &Definition, phase: usize) -> Routine {
+        let step = definition.steps(phase, 1, &self.carried);
         if self.sleep.is_ok() {
             definition.with_dirty_flags(narrow_integers(step)).expect("it was tried")
         } else {
@@ -55,11 +55,11 @@ pub(crate) fn choose_stepping(
             true => "a sweep or `iterate` lets every point depend on every other",
             false => "`columns` lets every point of a column depend on every other",
         };
-        return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep: Err(reason.to_owned()) };
+        return Stepping { carried: Vec::new(), fused_steps: 1, sleep: Err(reason.to_owned()) };
     }
     let sleep = allow_sleep(definition, choices, &try_out);
     if sleep.is_ok() {
-        return Stepping { carried: Vec::new(), steps_per_pass: 1, sleep };
+        return Stepping { carried: Vec::new(), fused_steps: 1, sleep };
     }
     let plan_steps = |count: usize, carried: &[NodeId]| try_out(narrow_integers(definition.steps(0, count, carried)));
     let mut carried = if choices.look_ahead == Some(false) { Vec::new() } else { carried_nodes(definition, choices) };
@@ -69,9 +69,9 @@ pub(crate) fn choose_stepping(
     }
 
     // A pass of steps that do not build on each other would only leave out all but the last.
-    let longest = if definition.feeds_back() { MAX_STEPS_PER_PASS } else { 1 };
+    let longest = if definition.feeds_back() { MAX_FUSED_STEPS } else { 1 };
     let whole_cycles = |steps: usize| (steps.min(longest) / definition.cycle * definition.cycle).max(1);
-    let mut steps_per_pass = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
+    let mut fused_steps = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
     let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
     let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.is_nonlocal());
     if choices.steps_per_pass.is_none() && can_fuse_steps {
@@ -80,16 +80,16 @@ pub(crate) fn choose_stepping(
         for length in PASS_LENGTHS.into_iter().filter(|&length| whole_cycles(length) == length) {
             let pass = plan_steps(length, &[]);
             let seconds = pass.seconds / length as f64;
-            let fits = rough_bytes(&pass, target) <= room
-                && pass.twin_distance().is_some() >= single.twin_distance().is_some();
+            let fits =
+                rough_bytes(&pass, target) <= room && pass.alias_rows().is_some() >= single.alias_rows().is_some();
             if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) && fits {
-                (steps_per_pass, least) = (length, seconds);
-            } else if length >= 2 * steps_per_pass {
+                (fused_steps, least) = (length, seconds);
+            } else if length >= 2 * fused_steps {
                 break;
             }
         }
     }
-    Stepping { carried, steps_per_pass, sleep }
+    Stepping { carried, fused_steps, sleep }
 }
 
 /// If sleep is forced, only the graph decides, so that all blocks agree.
@@ -99,7 +99,7 @@ fn allow_sleep(definition: &Definition, choices: &Choices, try_out: &dyn Fn(Rout
     } else if !definition.feeds_back() {
         return Err("no step builds on the fields of the last".to_owned());
     }
-    let watched = |turn: usize| definition.with_dirty_flags(narrow_integers(definition.steps(turn, 1, &[])));
+    let watched = |phase: usize| definition.with_dirty_flags(narrow_integers(definition.steps(phase, 1, &[])));
     let steps = (0..definition.cycle).map(watched).collect::<Result<Vec<_>, _>>()?;
     if choices.sleep == Some(true) {
         Ok(())

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::layout::Format;
 use super::scalars::ScalarLayout;
-use super::slots::Slots;
-use super::values::{Kind, ValueId};
+use super::slots::SlotAllocator;
+use super::values::{ValueId, ValueKind};
 use super::{Kernel, Planner};
 use crate::graph::{Axes, Graph, NodeId, Op, Purpose, Reducer};
 
@@ -27,12 +27,12 @@ pub(crate) enum Field {
     State(usize),
     Temporary(Format, usize),
     /// Takes the new value of a state that is updated in place. It overlaps that state's memory.
-    Twin(usize),
+    Alias(usize),
     /// Where blocks leave their parts of a shared field, and find them put together. Column programs count their tasks there.
     Parts,
     /// Takes the new value of a state whose tiles sleep. Nothing else is ever put there.
-    Spare(usize),
-    /// For each cell of the [`Lattice`](super::Lattice), the step before which it is awake.
+    BackBuffer(usize),
+    /// For each cell of the [`ActivityGrid`](super::ActivityGrid), the step before which it is awake.
     Stamps,
     /// What one routine keeps about its sleeping tasks, or about its sweeps' messages.
     Ledger,
@@ -54,21 +54,21 @@ pub(super) fn assign_storage(
     let Planner { values, purpose, .. } = *planner;
     let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
     if sleeps {
-        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Spare(state))));
+        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::BackBuffer(state))));
     } else if kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if group.bands.is_some())) {
-        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Twin(state))));
+        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Alias(state))));
     }
     for id in values.ids() {
         let word = match (&values[id].kind, values[id].axes == Axes::NONE) {
-            (Kind::State(state), false) => {
+            (ValueKind::State(state), false) => {
                 storage.fields.insert(id, Field::State(*state));
                 continue;
             }
             (_, false) => continue,
-            (Kind::State(state), true) => layout.state(*state),
-            (Kind::Parameter(parameter), true) => layout.parameter(*parameter),
-            (Kind::Origin(axis), true) => ScalarLayout::ORIGIN + axis,
-            (Kind::Reduce { words, .. }, true) if !values.collapses(id) => layout.reserve(1 + words),
+            (ValueKind::State(state), true) => layout.state(*state),
+            (ValueKind::Parameter(parameter), true) => layout.parameter(*parameter),
+            (ValueKind::Origin(axis), true) => ScalarLayout::ORIGIN + axis,
+            (ValueKind::Reduce { words, .. }, true) if !values.collapses(id) => layout.reserve(1 + words),
             (_, true) => layout.reserve(1),
         };
         storage.scalars.insert(id, word);
@@ -86,7 +86,7 @@ pub(super) fn assign_storage(
             storage.fields.insert(holder(result), Field::State(states[position]));
         }
     }
-    let mut buffers: BTreeMap<Format, Slots> = BTreeMap::new();
+    let mut buffers: BTreeMap<Format, SlotAllocator> = BTreeMap::new();
     for (index, kernel) in kernels.iter().enumerate() {
         for value in kernel.stores(values) {
             let (format, last) = (values.format(value), last_user[holder(value).0]);

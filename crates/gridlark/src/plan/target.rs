@@ -24,13 +24,6 @@ impl Dialect {
             Self::OpenCl => false,
         }
     }
-
-    pub fn has_launch_graphs(self) -> bool {
-        match self {
-            Self::Cuda => true,
-            Self::C | Self::OpenCl => false,
-        }
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +53,7 @@ pub(crate) struct Target {
 impl Target {
     /// The most fields that a kernel can take.
     pub fn max_fields(&self) -> usize {
-        // The scalars, the scratch and the tables, and perhaps stamps and a ledger.
+        // The scalars, the scratch and the tables, and perhaps wake times and a workspace.
         const OTHER_ARGUMENTS: usize = 5;
         self.max_arguments - OTHER_ARGUMENTS
     }

@@ -119,7 +119,7 @@ fn a_periodic_index_is_wrapped_without_a_division() {
     model.update(field, model.index(Axis::X).eq(3).select(1.0, field));
     let plan = plan_step(&model, &CPU);
     let ([group], exprs) = (&groups(&plan)[..], &plan.values.exprs) else { panic!("it is not one group") };
-    let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
+    let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].kind.formula());
     let mut parts = formulas.flat_map(|formula| exprs.parts(formula));
     assert!(!parts.any(|id| matches!(exprs[id], Expr::Apply(Pointwise::Binary(Binary::Remainder), _))));
 }
@@ -133,7 +133,7 @@ fn stepping(model: &Model, target: &Target) -> Stepping {
 fn a_light_stencil_on_a_large_grid_takes_several_steps_in_a_pass() {
     for target in [CPU, Target::TYPICAL_CUDA] {
         let model = smoother(&[4096, 4096], 1);
-        let steps = stepping(&model, &target).steps_per_pass;
+        let steps = stepping(&model, &target).fused_steps;
         assert!(steps >= 4, "{steps}");
         let pass = model.definition().unwrap().steps(0, steps, &[]);
         assert_eq!(
@@ -152,7 +152,7 @@ fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
     let dt = 0.5 / field.maximum();
     model.update(field, field + 0.1 * dt * (field.at([1, 0]) - field.at([0, -1])));
     for target in [CPU, Target::TYPICAL_CUDA] {
-        let Stepping { carried, steps_per_pass: 1, .. } = stepping(&model, &target) else { panic!("steps were fused") };
+        let Stepping { carried, fused_steps: 1, .. } = stepping(&model, &target) else { panic!("steps were fused") };
         let step = model.definition().unwrap().step(0, &carried).unwrap();
         let plan =
             plan(&step, View::whole(step.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));

@@ -1,7 +1,7 @@
 //! The choices in force in a plan, and the others near them that are worth timing.
 
 use super::{
-    Choices, Dialect, Distribution, Group, INLINE_COST, KPolicy, MAX_STEPS_PER_PASS, Plan, RECOMPUTE_COST, SweepLayout,
+    Choices, Dialect, Distribution, Group, INLINE_COST, KPolicy, MAX_FUSED_STEPS, Plan, RECOMPUTE_COST, SweepLayout,
     Target, Wavefront,
 };
 
@@ -26,7 +26,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| {
         let steps = made.steps_per_pass.unwrap_or(1);
         let near = [steps + steps.div_ceil(3), steps * 2, steps * 3 / 4, steps / 2].into_iter();
-        let near = near.filter(|&steps| (1..=MAX_STEPS_PER_PASS).contains(&steps.into()));
+        let near = near.filter(|&steps| (1..=MAX_FUSED_STEPS).contains(&steps.into()));
         each!(best, steps_per_pass in for_groups(made, near), strip_size)
     },
     |best, made, _| each!(best, layout in if_made(made.layout, [SweepLayout::Skewed, SweepLayout::Soa, SweepLayout::Aos])),
@@ -60,8 +60,6 @@ pub(crate) const VARIATIONS: &[Variation] = &[
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
         each!(best, tile_size in for_groups(made, sizes))
     },
-    |best, made, _| each!(best, rim_beside in for_groups(made, [false, true])),
-    |best, _, target| each!(best, launch_graph in target.dialect.has_launch_graphs().then_some(false)),
 ];
 
 /// The other `options`, if there was a choice to make.
@@ -90,14 +88,14 @@ impl Plan {
     /// What the planner decided for the dearest group, and for the first sweep and column program.
     pub fn choices_made(&self, target: &Target) -> Choices {
         let swept = self.wavefronts().next().map(Wavefront::choices_made).unwrap_or_default();
-        let swept = self.column_work().fold(swept, |made, work| made.or(&work.choices_made()));
+        let swept = self.column_plans().fold(swept, |made, work| made.or(&work.choices_made()));
         let groups_matter = self.groups().map(|group| group.seconds).sum::<f64>() >= NEGLIGIBLE * self.seconds;
         let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else { return swept };
-        let swept = Choices { in_place: Some(self.twin_distance().is_some()), ..swept };
+        let swept = Choices { in_place: Some(self.alias_rows().is_some()), ..swept };
         if !groups_matter {
             return swept;
         }
-        let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].role.formula());
+        let formulas = group.whole.body.ids().filter_map(|id| group.whole.body[id].kind.formula());
         let mut made = Choices {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),

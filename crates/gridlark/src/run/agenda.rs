@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::routines::{RoutineId, Routines};
 use crate::Result;
 use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
-use crate::plan::{HiddenStates, Loop, Script, Stepping, View, rewrite};
+use crate::plan::{HiddenStates, Loop, LoopNest, Stepping, View, rewrite};
 
 pub(super) struct Agenda {
     pub routines: Arc<Routines>,
@@ -33,20 +33,20 @@ impl Agenda {
             None => routine.clone(),
         };
         let mut list: Vec<Routine> = routines.list.iter().enumerate().map(prepared).collect();
-        let Stepping { carried, steps_per_pass, sleep } = stepping;
+        let Stepping { carried, fused_steps, sleep } = stepping;
         let mut add = |routine: Routine| {
             list.push(routine);
             RoutineId(list.len() - 1)
         };
-        let pass = (steps_per_pass > 1).then(|| add(definition.steps(0, steps_per_pass, &carried)));
+        let pass = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, &carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
 
         let mut hidden = HiddenStates::after(definition.states.len() + carried.len());
-        let mut scripts: VecDeque<Script> = list.into_iter().map(|routine| hidden.script_of(routine)).collect();
+        let mut scripts: VecDeque<LoopNest> = list.into_iter().map(|routine| hidden.nest_of(routine)).collect();
         let (mut list, mut loops) = (Vec::new(), Vec::new());
         while let Some(script) = scripts.pop_front() {
             list.push(rewrite(script.rest));
-            let mut add = |script: Script| {
+            let mut add = |script: LoopNest| {
                 scripts.push_back(script);
                 RoutineId(list.len() + scripts.len() - 1)
             };

@@ -58,10 +58,10 @@ impl Block {
         let ledgers = code.units.iter().map(|unit| unit.module.ledger_words as u128);
         let ledgers = ledgers.map(|words| (words > 0).then(|| allocate(words)).transpose()).collect::<Result<_>>()?;
         let twin_of = |field: Field| match field {
-            Field::State(state) => Some(Field::Twin(state)).filter(|twin| code.fields.contains_key(twin)),
+            Field::State(state) => Some(Field::Alias(state)).filter(|twin| code.fields.contains_key(twin)),
             _ => None,
         };
-        for &field in code.fields.keys().filter(|field| !matches!(field, Field::Twin(_))) {
+        for &field in code.fields.keys().filter(|field| !matches!(field, Field::Alias(_))) {
             fields
                 .insert(field, allocate(code.words_of(field) + twin_of(field).map_or(0, |twin| code.words_of(twin)))?);
         }
@@ -185,7 +185,7 @@ impl Block {
         // That includes the padding which ghosts and stores write. No group reads a point that another writes.
         // See `plan/README.md`.
         unsafe {
-            if self.profile.is_none() && recurs && executable.code.choices.launch_graph != Some(false) {
+            if self.profile.is_none() && recurs {
                 return self.queue.replay(&sequence);
             }
             for (work, call) in sequence.iter().zip(self.in_order(routine, calls)) {
@@ -242,7 +242,7 @@ impl Block {
     /// Has every task run for a whole cycle.
     pub fn wake(&mut self) -> Result<()> {
         let Some(lattice) = self.code().setting.lattice else { return Ok(()) };
-        self.queue.write(self.scalars, ScalarLayout::ALERT, &[lattice.vigil as Word])
+        self.queue.write(self.scalars, ScalarLayout::ALERT, &[lattice.wake_steps as Word])
     }
 
     /// The boxes of cells in which the steps before `step` have stirred, in global indices. All, if none can sleep.
@@ -251,7 +251,7 @@ impl Block {
         let Some(lattice) = lattice else { return Ok(vec![view.subdomain.cells]) };
         let mut stamps = vec![0; lattice.count()];
         self.queue.read(self.fields[&Field::Stamps], 0, &mut stamps)?;
-        let is_due = |stamp: Word| (1..=lattice.vigil as Word).contains(&stamp.wrapping_sub(step.cast_unsigned()));
+        let is_due = |stamp: Word| (1..=lattice.wake_steps as Word).contains(&stamp.wrapping_sub(step.cast_unsigned()));
         let cells = lattice.cells(view.cells()).zip(stamps).filter(|&(_, stamp)| is_due(stamp));
         Ok(cells.map(|(cell, _)| cell.shifted(view.origin)).collect())
     }
@@ -318,8 +318,7 @@ impl Block {
     /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.
     fn record_ahead(&mut self, round: &[RoutineId]) -> Result<()> {
         let (executable, first) = (self.executable.clone(), self.fields.clone());
-        let count = if executable.code.choices.launch_graph == Some(false) { 0 } else { MAX_REHEARSALS };
-        for (position, &routine) in round.iter().enumerate().cycle().take(count) {
+        for (position, &routine) in round.iter().enumerate().cycle().take(MAX_REHEARSALS) {
             for leg in self.legs(routine) {
                 let leg = self.after_relay(routine, leg);
                 // SAFETY: `work` gives each kernel its buffers.

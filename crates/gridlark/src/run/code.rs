@@ -8,7 +8,7 @@ use super::routines::RoutineId;
 use crate::emit::{Module, Setting, emit};
 use crate::graph::{Axes, NodeId, Purpose};
 use crate::plan::{
-    Choices, Dialect, Field, Format, Lattice, MAX_STEPS_PER_PASS, Plan, ScalarLayout, Target, View, lay_out, plan,
+    ActivityGrid, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan,
 };
 use crate::{Error, Result};
 
@@ -36,8 +36,8 @@ pub(super) struct Code {
     pub units: Vec<Unit>,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
-    /// The rows between a state and its [twin](Field::Twin).
-    twin_distance: i64,
+    /// The rows between a state and its [twin](Field::Alias).
+    alias_rows: i64,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
     /// Whether the block's tiles sleep, or else why not.
@@ -50,8 +50,8 @@ impl Code {
         let (definition, target) = (&routines.definition, narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(agenda.states, definition.parameters.len(), definition.record_words());
         let plans: Vec<Plan> = list.iter().map(|routine| plan(routine, view, &target, choices, &mut scalars)).collect();
-        let twin_distance = plans.iter().filter_map(Plan::twin_distance).max();
-        let needs_room = |plan: &Plan| matches!(plan.purpose, Purpose::Steps { .. }) && plan.twin_distance().is_none();
+        let alias_rows = plans.iter().filter_map(Plan::alias_rows).max();
+        let needs_room = |plan: &Plan| matches!(plan.purpose, Purpose::Steps { .. }) && plan.alias_rows().is_none();
         let has_loops = agenda.loops.iter().any(|loops| !loops.is_empty());
         if choices.in_place == Some(true) && (has_loops || plans.iter().any(needs_room)) {
             return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
@@ -65,7 +65,7 @@ impl Code {
             let awake = Self::generate(agenda, view, target, &Choices { sleep: Some(false), ..choices.clone() })?;
             return Ok(Self { sleep, ..awake });
         }
-        let lattice = Lattice::new(&plans[routines.step.at(0).0], steps().map(|it| &list[it]), definition.cycle);
+        let lattice = ActivityGrid::new(&plans[routines.step.at(0).0], steps().map(|it| &list[it]), definition.cycle);
         if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
                 "this device cannot give the same bits in f32: it lacks subnormal numbers. Use f64, or another device"
@@ -103,15 +103,7 @@ impl Code {
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
-        Ok(Self {
-            units,
-            view,
-            fields,
-            twin_distance: twin_distance.unwrap_or(0),
-            choices: made.or(choices),
-            sleep,
-            setting,
-        })
+        Ok(Self { units, view, fields, alias_rows: alias_rows.unwrap_or(0), choices: made.or(choices), sleep, setting })
     }
 
     /// The memory that a buffer adds. A twin's is all that it does not share with its state.
@@ -119,7 +111,7 @@ impl Code {
         let format = self.fields[&field];
         let layout = self.setting.layouts[&format];
         let row_bytes = layout.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes() as u128;
-        if matches!(field, Field::Twin(_)) { self.twin_distance as u128 * row_bytes / 8 } else { layout.words(format) }
+        if matches!(field, Field::Alias(_)) { self.alias_rows as u128 * row_bytes / 8 } else { layout.words(format) }
     }
 
     pub fn shared_scratch_words(&self) -> u128 {
@@ -150,8 +142,8 @@ impl Code {
 
 /// Applies the choice of lanes, and refuses the choices that are out of range.
 pub(super) fn narrowed(mut target: Target, choices: &Choices) -> Result<Target> {
-    if let Some(steps) = choices.steps_per_pass.filter(|&steps| !(1..=MAX_STEPS_PER_PASS).contains(&steps.into())) {
-        return Err(Error::Usage(format!("a pass takes from 1 to {MAX_STEPS_PER_PASS} steps, not {steps}")));
+    if let Some(steps) = choices.steps_per_pass.filter(|&steps| !(1..=MAX_FUSED_STEPS).contains(&steps.into())) {
+        return Err(Error::Usage(format!("a pass takes from 1 to {MAX_FUSED_STEPS} steps, not {steps}")));
     }
     if choices.k_block == Some(0) {
         return Err(Error::Usage("a slab needs a level, so k_block cannot be 0".to_owned()));

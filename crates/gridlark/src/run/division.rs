@@ -102,7 +102,7 @@ pub(super) fn agree_on_agenda(
 
     let own = (block == lead).then(|| choose(choices));
     let mut decision =
-        own.as_ref().map_or([0; 3], |it| [it.steps_per_pass as u64, it.carried.len() as u64, it.sleep.is_ok().into()]);
+        own.as_ref().map_or([0; 3], |it| [it.fused_steps as u64, it.carried.len() as u64, it.sleep.is_ok().into()]);
     cluster.ranks().combine(&mut decision, false);
     let decided = Choices {
         steps_per_pass: Some(decision[0] as u8),

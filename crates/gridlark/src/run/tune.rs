@@ -153,7 +153,6 @@ fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> O
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
     program.round().for_each(|unit| (&unit.module.source, unit.module.tables().next()).hash(&mut hasher));
-    program.code().map(|code| code.choices.launch_graph != Some(false)).hash(&mut hasher);
     hasher.finish()
 }
 

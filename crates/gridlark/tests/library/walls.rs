@@ -66,7 +66,7 @@ fn a_step_in_place_gives_the_same_bits() {
     let cpu = Cluster::alone(Device::cpu_with_threads(3).unwrap());
     let stop = |model: &Model, _| model.stop_when(model.step().eq(12));
     let mut cases = vec![
-        (coupled(&[48, 600], false, stop), cpu.clone(), "resolve_ranges=on,rim_beside=off,tile_size=16x9"),
+        (coupled(&[48, 600], false, stop), cpu.clone(), "resolve_ranges=on,tile_size=16x9"),
         (coupled(&[48, 600], true, |_, _| {}), cpu.clone(), "steps_per_pass=3,ghosts=on"),
         (coupled(&[24, 5, 400], false, |model, _| model.set_precision(Precision::F32)), cpu, "steps_per_pass=1"),
         (coupled(&[24, 1200], true, stop), Cluster::open(&Ranks::alone(), &layout).unwrap(), "overlap=on"),
@@ -110,10 +110,11 @@ fn a_stage_that_is_needed_for_part_of_a_line_streams_that_part() {
     let model = Model::new(Grid::new([128, 12]));
     let (x, y) = (model.index(Axis::X), model.index(Axis::Y));
     let u = model.state("u", ((x * 7 + y * y) % 97).to_real());
-    let dear = (u * u + 1.5).sqrt();
-    let ruled = dear.edges(Edge::clamp());
-    let total = x.lt(35).select(ruled.at([0, 1]) + ruled.at([0, -1]), u).sum();
-    model.update(u, x.lt(35).select(dear / total, u));
-    let choices = "lanes=2,streaming=on,whole_lines=on,strips=off,resolve_ranges=off,recompute_cost=0,look_ahead=off";
+    // With this many fields to store, a stage holds its vectors back until they fill a line.
+    let dear: [Real; 8] = std::array::from_fn(|k| (u * u + (1.5 + k as f64)).sqrt());
+    let around = dear.map(|it| it.edges(Edge::clamp())).map(|ruled| ruled.at([0, 1]) + ruled.at([0, -1]));
+    let total = x.lt(35).select(around.into_iter().sum::<Real>(), u).sum();
+    model.update(u, x.lt(35).select(dear.map(|it| it / total).into_iter().sum::<Real>(), u));
+    let choices = "lanes=2,streaming=on,strips=off,resolve_ranges=off,recompute_cost=0,look_ahead=off";
     assert_eq!(digest(&model, Device::cpu_with_threads(1).unwrap(), choices), digest(&model, Device::reference(), ""));
 }

@@ -6,12 +6,12 @@ use crate::emit::Setting;
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{family, from_bits, to_bits};
 use crate::graph::{Access, Axes, Memory, Slot, Subscript, Type};
-use crate::plan::{ColumnWork, Form, Format, Placement, ValueId, Values};
+use crate::plan::{ColumnPlan, Form, Format, Placement, ValueId, Values};
 
 const LINE_BYTES: usize = 64;
 
 pub(super) struct Layouts<'a> {
-    pub work: &'a ColumnWork,
+    pub work: &'a ColumnPlan,
     pub values: &'a Values,
     pub setting: &'a Setting,
     /// For the Nth of these, `atN` says where each lane's column starts, and `denseN` whether those lie side by side.

@@ -14,14 +14,14 @@ use super::source::put;
 use super::spelling::element;
 use super::{Emitter, Launch, Part};
 use crate::graph::{AXES, AXIS_NAMES};
-use crate::plan::{ColumnWork, Format, Placement, ValueId};
+use crate::plan::{ColumnPlan, Format, Placement, ValueId};
 
 const LIST: u128 = 2;
 /// The columns whose live ones stay together in the list.
 const CENSUS_RUN: usize = 256;
 
 impl Emitter<'_> {
-    pub(super) fn columns(&mut self, number: usize, work: &ColumnWork) {
+    pub(super) fn columns(&mut self, number: usize, work: &ColumnPlan) {
         let listed = if work.program.is_masked { work.area.wide_count() } else { 0 };
         self.parts_words = self.parts_words.max(LIST + listed);
         self.open_kernel(number, Part::Reset, Launch { groups: 1, group_size: 1, scratch_words: 0 });
@@ -31,7 +31,7 @@ impl Emitter<'_> {
             self.census(number, work);
         }
 
-        let (values, ColumnWork { workers, items, task, placements, .. }) = (&self.plan.values, work);
+        let (values, ColumnPlan { workers, items, task, placements, .. }) = (&self.plan.values, work);
         let launch = Launch { groups: *workers, group_size: *items, scratch_words: placements.scratch_words };
         self.open_kernel(number, Part::Columns, launch);
         load_scalars(&mut self.out, self.plan, work.inputs.iter().copied());
@@ -68,7 +68,7 @@ impl Emitter<'_> {
     }
 
     /// Defines what [`Layouts::formats`] says. Spare lanes repeat the last column, so they need no mask and meet no rubbish.
-    fn locate_lanes(&mut self, work: &ColumnWork) -> Vec<Format> {
+    fn locate_lanes(&mut self, work: &ColumnPlan) -> Vec<Format> {
         let values = &self.plan.values;
         let on_grid = work.fields(values).filter(|&field| !values[field].axes.is_points());
         let formats: BTreeMap<Format, ValueId> = on_grid.map(|field| (values.format(field), field)).collect();
@@ -87,7 +87,7 @@ impl Emitter<'_> {
     }
 
     /// Lists the live columns, and zeros the results of the others. The order of the runs in the list changes no result.
-    fn census(&mut self, number: usize, work: &ColumnWork) {
+    fn census(&mut self, number: usize, work: &ColumnPlan) {
         let (values, count) = (&self.plan.values, usize::try_from(work.area.wide_count()).unwrap_or(usize::MAX));
         let launch = Launch { group_size: self.items(CENSUS_RUN), ..self.spread(count, CENSUS_RUN) };
         self.open_kernel(number, Part::Census, launch);

@@ -6,13 +6,13 @@ use super::access::{Layouts, Round, Site};
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{constant, element, operation, type_name};
 use crate::graph::{Access, Binary, Head, Memory, Pointwise, Slot, Statement, Type};
-use crate::plan::{ColumnWork, Form, Placement};
+use crate::plan::{ColumnPlan, Form, Placement};
 
 /// A shorter loop is not worth a prefetch.
 const LONG_LOOP: i64 = 16;
 
 pub(super) struct Printer<'a> {
-    work: &'a ColumnWork,
+    work: &'a ColumnPlan,
     layouts: &'a Layouts<'a>,
     out: &'a mut Source,
     /// The name of the mask, unless all lanes are at work.

@@ -7,7 +7,7 @@ use crate::emit::reductions::ReductionNames;
 use crate::emit::source::{plus, put};
 use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Dialect, Group, MemberId, Role, Strips};
+use crate::plan::{Dialect, Group, MemberId, MemberKind, Strips};
 
 /// Each worker's scratch starts on a cache line.
 const LINE_WORDS: usize = 16;
@@ -69,7 +69,7 @@ impl Emitter<'_> {
         let (w, a) = (AXIS_NAMES[walk], AXIS_NAMES[across]);
         let place = |emitter: &Self, member: MemberId, offset: Offset| {
             let member = rows.pipeline.body.without_rules(member);
-            if let Role::Load(field) = rows.pipeline.body[member].role {
+            if let MemberKind::Load(field) = rows.pipeline.body[member].kind {
                 return emitter.address(field, AXIS_NAMES, offset);
             }
             let (ring, points) = (strips.rings[member.0], strips.ring_pitch());
@@ -112,7 +112,7 @@ impl Emitter<'_> {
                 self.out,
                 "for (idx z = low_z; z < low_z + length_z; z++) for (idx y = low_y; y < low_y + length_y; y++) {{"
             );
-            if let Role::Edges { rules, extent, .. } = &group.whole.body[stage.members[0]].role {
+            if let MemberKind::Edges { rules, extent, .. } = &group.whole.body[stage.members[0]].kind {
                 let points = extent.high[0];
                 let step = match rules.iter().any(|rule| rule.axis == 0) {
                     true => format!("x >= 0 && x < {points} ? least(LANES, {points} - x) : 1"),

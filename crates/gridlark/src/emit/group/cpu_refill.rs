@@ -10,7 +10,7 @@ use crate::emit::regions::Round;
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{constant, from_bits, operation, to_bits, type_name};
 use crate::graph::{Axes, Offset, Pointwise, Type};
-use crate::plan::{Body, Expr, MemberId, Stage};
+use crate::plan::{Expr, GroupBody, MemberId, Stage};
 
 /// More vectors than this hide no more latency.
 const MAX_VECTORS: usize = 4;
@@ -22,7 +22,7 @@ impl Emitter<'_> {
     pub(super) fn refilling_loop(
         &self,
         out: &mut Source,
-        body: &Body,
+        body: &GroupBody,
         stage: &Stage,
         read: &dyn Fn(MemberId, Offset) -> String,
     ) {

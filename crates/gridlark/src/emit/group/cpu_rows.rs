@@ -8,7 +8,7 @@ use crate::emit::Emitter;
 use crate::emit::source::{Source, plus, put};
 use crate::emit::spelling::{element, family, to_bits};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Body, Group, MemberId, Pipeline, Prefetch, Role, Stage};
+use crate::plan::{Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, Stage};
 
 /// More rows than this would crowd the first cache, so they are fetched only as far as the second.
 const MAX_NEAR_PREFETCHES: usize = 24;
@@ -23,14 +23,12 @@ pub(super) struct Rows<'a> {
     prefix: String,
     prefetches: &'a [Prefetch],
     pub streams: bool,
-    pub holds_lines: Option<bool>,
 }
 
 impl<'a> Rows<'a> {
     pub fn of_strips(number: usize, group: &'a Group) -> Self {
         let prefetches = group.strips.as_ref().map_or(&[][..], |strips| &strips.prefetches);
-        let Group { streams, holds_lines, .. } = *group;
-        Self { pipeline: group.core(), prefix: format!("k{number}_stage"), prefetches, streams, holds_lines }
+        Self { pipeline: group.core(), prefix: format!("k{number}_stage"), prefetches, streams: group.streams }
     }
 
     /// Tiles that share the strips' functions prefetch too, to no purpose and no harm: a prefetch cannot fault.
@@ -39,7 +37,7 @@ impl<'a> Rows<'a> {
             return Self::of_strips(number, group);
         }
         let prefix = format!("k{number}_rim");
-        Self { pipeline: &group.whole, prefix, prefetches: &[], streams: false, holds_lines: None }
+        Self { pipeline: &group.whole, prefix, prefetches: &[], streams: false }
     }
 
     fn prefetches(&self, stage: usize) -> impl Iterator<Item = &Prefetch> {
@@ -53,7 +51,7 @@ impl<'plan> Emitter<'plan> {
         let of_tiles = (group.tiles.count() > 0 && group.resolves_ranges()).then(|| Rows::of_tiles(number, group));
         for rows in of_strips.into_iter().chain(of_tiles) {
             for (index, stage) in rows.pipeline.stages.list.iter().enumerate() {
-                if rows.pipeline.body[stage.members[0]].role.formula().is_some() {
+                if rows.pipeline.body[stage.members[0]].kind.formula().is_some() {
                     self.row_function(&rows, index);
                 }
             }
@@ -155,15 +153,15 @@ impl<'plan> Emitter<'plan> {
     /// The vector that starts at point `i`, or else that point in every lane.
     fn read_row(
         &self,
-        body: &Body,
+        body: &GroupBody,
         inputs: &[(MemberId, Offset)],
         member: MemberId,
         offset: Offset,
         is_vector: bool,
     ) -> String {
         let input = inputs.binary_search(&row_of(body, member, offset)).expect("every row that is read is an input");
-        let distance = match body[member].role {
-            Role::Load(field) => {
+        let distance = match body[member].kind {
+            MemberKind::Load(field) => {
                 let layout = &self.setting.layouts[&self.plan.values.format(field)];
                 plus(layout.position(offset) - layout.origin)
             }
@@ -178,12 +176,12 @@ impl<'plan> Emitter<'plan> {
 }
 
 /// The rows that a stage reads from outside itself, in order.
-fn input_rows(body: &Body, stage: &Stage) -> Vec<(MemberId, Offset)> {
+fn input_rows(body: &GroupBody, stage: &Stage) -> Vec<(MemberId, Offset)> {
     let outside = stage.reads(body).filter(|(read, _)| !stage.has(*read));
     outside.map(|(read, offset)| row_of(body, read, offset)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The rows of a field lie at fixed distances, so one pointer serves for all of them.
-fn row_of(body: &Body, member: MemberId, [_, dy, dz]: Offset) -> (MemberId, Offset) {
-    (member, if matches!(body[member].role, Role::Load(_)) { [0; 3] } else { [0, dy, dz] })
+fn row_of(body: &GroupBody, member: MemberId, [_, dy, dz]: Offset) -> (MemberId, Offset) {
+    (member, if matches!(body[member].kind, MemberKind::Load(_)) { [0; 3] } else { [0, dy, dz] })
 }

@@ -26,7 +26,7 @@ impl<'a> Sinks<'a> {
     pub fn new(emitter: &'a Emitter<'a>, rows: &'a Rows<'a>, stage: &Stage) -> Self {
         let (body, doubles) = (&rows.pipeline.body, emitter.setting.target.lanes);
         let stores = || stage.sinks(body).filter(|(_, sink)| emitter.reduction(sink.target).is_none());
-        let is_wanted = rows.holds_lines.unwrap_or_else(|| stores().count() > MAX_OPEN_LINES);
+        let is_wanted = stores().count() > MAX_OPEN_LINES;
         let holds = is_wanted && rows.streams && body.axes.has(0) && doubles < LINE_DOUBLES;
         let held = [Type::F64, Type::F32].map(|ty| {
             let alike = stores().filter(|(_, sink)| holds && element(body[sink.member].ty) == element(ty));

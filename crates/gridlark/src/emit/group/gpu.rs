@@ -10,7 +10,7 @@ use crate::emit::source::put;
 use crate::emit::spelling::to_bits;
 use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Body, Group, Role, Stage};
+use crate::plan::{Group, GroupBody, MemberKind, Stage};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -71,7 +71,7 @@ impl Emitter<'_> {
     }
 
     fn tile_stage(&mut self, group: &Group, stage: &Stage) {
-        if matches!(group.whole.body[stage.members[0]].role, Role::Edges { .. }) {
+        if matches!(group.whole.body[stage.members[0]].kind, MemberKind::Edges { .. }) {
             return self.apply_rules(group, stage.members[0]);
         }
         let mut out = std::mem::take(&mut self.out);
@@ -88,7 +88,7 @@ impl Emitter<'_> {
     }
 
     /// Hands a stage's values to their sinks, if the point is `owned`. All such points lie in `area`.
-    pub(super) fn feed_sinks(&mut self, body: &Body, stage: &Stage, owned: &str, area: Bounds) {
+    pub(super) fn feed_sinks(&mut self, body: &GroupBody, stage: &Stage, owned: &str, area: Bounds) {
         for (index, sink) in stage.sinks(body) {
             let mut tests = vec![owned.to_owned()];
             tests.extend((0..AXIS_NAMES.len()).filter_map(|axis| self.clip(sink, area, axis)));
@@ -110,7 +110,7 @@ impl Emitter<'_> {
     }
 
     /// Folds the work-items' partial results in a tree, so that each group makes one deposit.
-    fn combine_partials(&mut self, body: &Body, items: usize) {
+    fn combine_partials(&mut self, body: &GroupBody, items: usize) {
         let sinks = body.numbered_sinks().filter(|(_, sink)| body[sink.member].ty != Type::Bool);
         let reductions: Vec<_> =
             sinks.filter_map(|(index, sink)| Some((index, self.reduction(sink.target)?))).collect();

@@ -9,14 +9,14 @@ use crate::emit::regions::Round;
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{constant, from_bits, type_name};
 use crate::graph::Offset;
-use crate::plan::{Body, MemberId, Stage};
+use crate::plan::{GroupBody, MemberId, Stage};
 
 /// A point wastes half of these, and each batch costs about two more.
 const ROUNDS_IN_A_TURN: usize = 64;
 
 impl Emitter<'_> {
     /// Comes before the walk.
-    pub(super) fn declare_resumption(&mut self, body: &Body, stage: &Stage) {
+    pub(super) fn declare_resumption(&mut self, body: &GroupBody, stage: &Stage) {
         let (region, ..) = region_of(&self.plan.values, &body[stage.members[0]]);
         for (k, next) in region.next.iter().enumerate() {
             let ty = region.body[next.0].1;
@@ -35,7 +35,7 @@ impl Emitter<'_> {
     pub(super) fn some_rounds(
         &self,
         out: &mut Source,
-        body: &Body,
+        body: &GroupBody,
         stage: &Stage,
         read: &dyn Fn(MemberId, Offset) -> String,
     ) {

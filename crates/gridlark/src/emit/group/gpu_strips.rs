@@ -6,7 +6,7 @@ use crate::emit::Emitter;
 use crate::emit::source::{plus, put};
 use crate::emit::spelling::{element, to_bits};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
-use crate::plan::{MemberId, Pipeline, Role, Stage, Strips};
+use crate::plan::{MemberId, MemberKind, Pipeline, Stage, Strips};
 
 impl Emitter<'_> {
     pub(super) fn declare_rings(&mut self, core: &Pipeline, strips: &Strips) {
@@ -94,7 +94,7 @@ impl Emitter<'_> {
         let mut out = std::mem::take(&mut self.out);
         let read = |member, offset| {
             let member = core.body.without_rules(member);
-            if let Role::Load(field) = core.body[member].role {
+            if let MemberKind::Load(field) = core.body[member].kind {
                 let window =
                     strips.windows.iter().find(|window| window.member == member && !strips.is_sideways(offset));
                 return match window.map(|window| (window.lead - stage.lead - offset[strips.walk], window.rows as i64)) {
@@ -148,7 +148,7 @@ fn inside(strips: &Strips, margin: Bounds, lead: i64) -> String {
     let (walk, across) = (strips.walk, strips.across);
     let lines_are_spare = strips.area.length(across) % strips.size[across] != 0;
     let tests = [
-        (margin.low[walk] > strips.first_turn + lead).then(|| low(walk)),
+        (margin.low[walk] > strips.first_iteration + lead).then(|| low(walk)),
         (margin.high[walk] <= lead).then(|| high(walk)),
         (margin.low[across] > strips.reach.low[across]).then(|| low(across)),
         (margin.high[across] < strips.reach.high[across] || lines_are_spare).then(|| high(across)),

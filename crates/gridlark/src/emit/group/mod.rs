@@ -21,7 +21,7 @@ use super::source::put;
 use super::spelling::element;
 use super::{Call, Emitter, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Body, Group, Sink, Strips};
+use crate::plan::{Group, GroupBody, Sink, Strips};
 
 impl Emitter<'_> {
     pub(super) fn group(&mut self, number: usize, group: &Group) {
@@ -63,7 +63,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn start_partials(&mut self, body: &Body) {
+    fn start_partials(&mut self, body: &GroupBody) {
         for (index, sink) in body.numbered_sinks() {
             if self.stirs(sink) {
                 put!(self.out, "area partial{index} = nowhere();");

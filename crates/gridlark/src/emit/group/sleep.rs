@@ -12,7 +12,7 @@ use crate::emit::reductions::ReductionNames;
 use crate::emit::source::put;
 use crate::emit::{Emitter, Launch, Part};
 use crate::graph::{AXIS_NAMES, Bounds, Reducer, STEP_STATE};
-use crate::plan::{Group, Kind, ScalarLayout, Sink, Strips};
+use crate::plan::{Group, ScalarLayout, Sink, Strips, ValueKind};
 
 const ITEMS: usize = 256;
 const LINE_BYTES: usize = 64;
@@ -75,7 +75,7 @@ impl Emitter<'_> {
         let values = &self.plan.values;
         let is_updated = |state: usize| values.new_fields(&self.plan.purpose).any(|(updated, _)| updated == state);
         let fields = group.whole.body.loads().map(|(_, field)| field);
-        let fields = fields.filter(|&field| matches!(values[field].kind, Kind::State(state) if is_updated(state)));
+        let fields = fields.filter(|&field| matches!(values[field].kind, ValueKind::State(state) if is_updated(state)));
         let halos: Vec<(_, Bounds)> = fields
             .flat_map(|it| values[it].held.around(values[it].owned).into_iter().map(move |halo| (it, halo)))
             .collect();

@@ -6,7 +6,9 @@ use crate::emit::regions::ALL_LANES;
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{from_bits, type_name};
 use crate::graph::{AXIS_NAMES, Bounds, Offset, Region};
-use crate::plan::{Body, Expr, ExprId, Member, MemberId, Pipeline, Plan, Resolved, Role, Stage, ValueId, Values};
+use crate::plan::{
+    Expr, ExprId, GroupBody, Member, MemberId, MemberKind, Pipeline, Plan, Resolved, Stage, ValueId, Values,
+};
 
 /// The lanes on which a long loop runs.
 pub(super) const NEEDED_LANES: &str = "lanes_within(x, from, to)";
@@ -37,9 +39,9 @@ impl Emitter<'_> {
     }
 
     /// Defines `sN` for each scalar that some formula among `members` reads.
-    pub(super) fn load_scalars_of(&mut self, body: &Body, members: impl Iterator<Item = MemberId>) {
+    pub(super) fn load_scalars_of(&mut self, body: &GroupBody, members: impl Iterator<Item = MemberId>) {
         let exprs = &self.plan.values.exprs;
-        let reads = members.filter_map(|id| body[id].role.formula()).flat_map(|expr| exprs.reads(expr));
+        let reads = members.filter_map(|id| body[id].kind.formula()).flat_map(|expr| exprs.reads(expr));
         load_scalars(&mut self.out, self.plan, reads.map(|(value, _)| value));
     }
 }
@@ -49,7 +51,7 @@ impl Emitter<'_> {
 pub(super) fn print_stage(
     out: &mut Source,
     Plan { values, lanes, .. }: &Plan,
-    body: &Body,
+    body: &GroupBody,
     stage: &Stage,
     read: &dyn Fn(MemberId, Offset) -> String,
     hand_on: &dyn Fn(&mut Source, MemberId),
@@ -60,7 +62,9 @@ pub(super) fn print_stage(
     };
     let mut printer = Printer::new(values);
     for &member in &stage.members {
-        let Role::Formula(expr) = body[member].role else { unreachable!("ruled values have stages of their own") };
+        let MemberKind::Formula(expr) = body[member].kind else {
+            unreachable!("ruled values have stages of their own")
+        };
         let (ty, Resolved { expr: usual, within }) = (type_name(body[member].ty), values.resolved(body[member].value));
         printer.mask = if body[member].is_long() { NEEDED_LANES } else { ALL_LANES };
         if *lanes > 1 && values.exprs.cost(expr) > values.exprs.cost(usual) + BRANCH_COST {
@@ -93,7 +97,7 @@ fn vector_is_within(bounds: Bounds) -> String {
 
 /// The region that a member is a result of, which result, and the operands.
 pub(super) fn region_of<'a>(values: &'a Values, member: &Member) -> (&'a Region, usize, &'a [ExprId]) {
-    match member.role.formula().map(|expr| &values.exprs[expr]) {
+    match member.kind.formula().map(|expr| &values.exprs[expr]) {
         Some(Expr::Region(region, result, operands)) => (region, *result, operands),
         _ => unreachable!("only a region's results refill"),
     }

@@ -46,7 +46,7 @@ impl Emitter<'_> {
     /// Opens the loop down a strip, in which `walked` runs from `first`.
     pub(super) fn open_walk(&mut self, strips: &Strips) {
         let name = AXIS_NAMES[strips.walk];
-        put!(self.out, "const idx first = {name}0{};", plus(strips.first_turn));
+        put!(self.out, "const idx first = {name}0{};", plus(strips.first_iteration));
         if !self.setting.target.has_vectors() {
             put!(self.out, "#pragma unroll {}", strips.unroll);
         }

@@ -4,7 +4,7 @@ use crate::emit::Emitter;
 use crate::emit::source::{plus, put};
 use crate::emit::spelling::{family, from_bits, loaded_type, operation, to_bits};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
-use crate::plan::{Bands, Body, Group, MemberId, Pipeline, Role};
+use crate::plan::{Bands, Group, GroupBody, MemberId, MemberKind, Pipeline};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis;
 /// each stage's start and length along each axis; and the same for its long loops. All but the class's own start are
@@ -87,7 +87,7 @@ impl Emitter<'_> {
 
     /// The address of a member at `point + offset`, in a tile.
     pub(super) fn tile_address(&self, group: &Group, member: MemberId, point: [&str; 3], offset: Offset) -> String {
-        if let Role::Load(field) = group.whole.body[member].role {
+        if let MemberKind::Load(field) = group.whole.body[member].kind {
             return self.address(field, point, offset);
         }
         let slot = group.tiles.slots[member.0].expect("what another stage reads is kept");
@@ -101,16 +101,16 @@ impl Emitter<'_> {
 
     /// False if a member's row is one word, which a CPU must repeat across a vector. A ruled value follows its source,
     /// so that strips and tiles can share their row functions.
-    pub(super) fn has_lanes(&self, body: &Body, member: MemberId) -> bool {
-        match body[body.without_rules(member)].role {
-            Role::Load(field) => self.plan.values[field].axes.has(0) || self.plan.lanes == 1,
+    pub(super) fn has_lanes(&self, body: &GroupBody, member: MemberId) -> bool {
+        match body[body.without_rules(member)].kind {
+            MemberKind::Load(field) => self.plan.values[field].axes.has(0) || self.plan.lanes == 1,
             _ => true,
         }
     }
 
     /// Writes a vector of a ruled member at `x, y, z`. Lanes after the first are right only until a rule changes.
     pub(super) fn apply_rules(&mut self, group: &Group, member: MemberId) {
-        let Role::Edges { source, rules, extent } = &group.whole.body[member].role else {
+        let MemberKind::Edges { source, rules, extent } = &group.whole.body[member].kind else {
             unreachable!("it has no rules")
         };
         let ty = group.whole.body[member].ty;

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::graph::AXIS_NAMES;
-use crate::plan::{Dialect, Lattice};
+use crate::plan::{ActivityGrid, Dialect};
 
 /// What a kernel that has no vectors needs in C, in place of [`spellings`].
 pub(super) const PLAIN_C: &str = "#define FUNCTION static inline
@@ -54,7 +54,7 @@ impl Emitter<'_> {
         if plan.wavefronts().next().is_some() {
             text += if has_vectors { include_str!("sweeps_cpu.h") } else { include_str!("sweeps_gpu.h") };
         }
-        if plan.column_work().next().is_some() {
+        if plan.column_plans().next().is_some() {
             text += include_str!("columns.h");
         }
         text
@@ -69,8 +69,8 @@ impl Emitter<'_> {
     }
 }
 
-fn constants_of(Lattice { origin, size, counts, reach, periods, vigil }: &Lattice) -> String {
-    let mut text = format!("#define VIGIL {vigil}\n");
+fn constants_of(ActivityGrid { origin, size, counts, reach, periods, wake_steps }: &ActivityGrid) -> String {
+    let mut text = format!("#define VIGIL {wake_steps}\n");
     let by_axis = [("ORIGIN", origin), ("SIZE", size), ("CELLS", counts), ("REACH", reach), ("PERIOD", periods)];
     for (name, values) in by_axis {
         text.extend(AXIS_NAMES.iter().zip(values).map(|(axis, value)| format!("#define {name}_{axis} ({value})\n")));

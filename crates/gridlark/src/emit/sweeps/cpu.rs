@@ -8,7 +8,7 @@ use crate::emit::Emitter;
 use crate::emit::source::put;
 use crate::emit::spelling::{element, family, loaded_type};
 use crate::graph::{AXES, AXIS_NAMES};
-use crate::plan::{Distribution, KPolicy, Kind, Schedule, SweepLayout, ValueId, Wavefront};
+use crate::plan::{Distribution, KPolicy, SweepLayout, SweepSchedule, ValueId, ValueKind, Wavefront};
 
 const BLOCKS_FETCHED_AHEAD: i64 = 2;
 
@@ -40,11 +40,11 @@ impl Emitter<'_> {
     }
 
     /// Defines `i`, `j` and `slab`, and waits for the tasks upstream. Returns the task's own flag, if it has one.
-    fn draw_task(&mut self, schedule: &Schedule, books: &Books) -> Option<String> {
+    fn draw_task(&mut self, schedule: &SweepSchedule, books: &Books) -> Option<String> {
         let (tiles, slabs, diagonals) = (schedule.tiles(), schedule.count(schedule.walk), schedule.diagonals());
         let is_coarse = schedule.distribution == Distribution::Coarse;
         if is_coarse {
-            let tickets: usize = schedule.laps().iter().map(|lap| lap.groups).sum();
+            let tickets: usize = schedule.launches().iter().map(|lap| lap.groups).sum();
             put!(self.out, "const word ticket = draw(ledger + {}), epoch = ticket / {tickets} + 1;", books.tickets);
             put!(self.out, "const idx round = ticket % {tickets} / {tiles};");
         } else {
@@ -101,7 +101,7 @@ impl Emitter<'_> {
         put!(self.out, "for (idx taken = 0; taken < width; taken += LANES) {{");
         put!(self.out, "const idx x = x_first + taken, y = y_first;");
         put!(self.out, "const truth active = lanes_within(taken, 0, width);");
-        let is_plain = |field: ValueId| !matches!(values[field].kind, Kind::Arranged { .. });
+        let is_plain = |field: ValueId| !matches!(values[field].kind, ValueKind::Arranged { .. });
         let lane = ["least(x + k, x_first + width - 1)", "y", "z"];
         for field in self.input_fields(wavefront) {
             let (ty, address) = (values[field].ty, self.address(field, AXIS_NAMES, [0; AXES]));

@@ -9,7 +9,7 @@ use crate::emit::Emitter;
 use crate::emit::source::{plus, put};
 use crate::emit::spelling::loaded_type;
 use crate::graph::AXIS_NAMES;
-use crate::plan::{Arrangement, Distribution, KPolicy, Schedule, ValueId, Wavefront};
+use crate::plan::{Arrangement, Distribution, KPolicy, SweepSchedule, ValueId, Wavefront};
 
 /// Where the messages along one axis lie in local memory.
 pub(super) struct Slots {
@@ -25,8 +25,8 @@ pub(super) struct Slots {
 impl Emitter<'_> {
     pub(super) fn gpu_sweep(&mut self, wavefront: &Wavefront, books: &Books) {
         let Wavefront { schedule, recurrence, .. } = wavefront;
-        let (mail_words, laps) = (schedule.mail_words(recurrence), schedule.laps().len() as i64);
-        put!(self.out, "SHARED double mail[{}];", (2 * mail_words).max(1));
+        let (shared_words, laps) = (schedule.shared_words(recurrence), schedule.launches().len() as i64);
+        put!(self.out, "SHARED double mail[{}];", (2 * shared_words).max(1));
         if schedule.distribution == Distribution::Coarse {
             put!(self.out, "SHARED word ticket;");
             put!(self.out, "if (item == 0) ticket = add_atomically(ledger + {}, 1);", books.tickets);
@@ -56,7 +56,7 @@ impl Emitter<'_> {
         put!(self.out, "for (idx turn = start - 1; turn <= end; turn++) {{");
         put!(
             self.out,
-            "const idx level = turn - lag, inbox = (turn & 1) * {mail_words}, outbox = {mail_words} - inbox;"
+            "const idx level = turn - lag, inbox = (turn & 1) * {shared_words}, outbox = {shared_words} - inbox;"
         );
         put!(self.out, "if (item < {}) {{", schedule.lines());
         for field in &fields {
@@ -77,15 +77,15 @@ impl Emitter<'_> {
     }
 
     /// Defines the levels `first..last` that the task may take, and its turns `start..end`.
-    fn bound_turns(&mut self, schedule: &Schedule) {
+    fn bound_turns(&mut self, schedule: &SweepSchedule) {
         let (depth, levels) = (schedule.size[schedule.walk], schedule.levels());
         put!(self.out, "const idx lap = tables[0];");
         if schedule.policy == KPolicy::Slabs {
-            let laps_per_slab = schedule.laps_per_slab();
-            put!(self.out, "if (diagonal % {laps_per_slab} != lap % {laps_per_slab}) return;");
+            let launches_per_slab = schedule.launches_per_slab();
+            put!(self.out, "if (diagonal % {launches_per_slab} != lap % {launches_per_slab}) return;");
             put!(
                 self.out,
-                "const idx first = lap / {laps_per_slab} * {depth}, last = least(first + {depth}, {levels});"
+                "const idx first = lap / {launches_per_slab} * {depth}, last = least(first + {depth}, {levels});"
             );
             put!(self.out, "const idx start = first, end = last + {};", schedule.skew());
         } else {
@@ -99,9 +99,13 @@ impl Emitter<'_> {
     /// Defines the work-item's place in the tile, its indices, and the turns by which it lags. A porter stands for the
     /// line that it serves.
     fn locate_line(&mut self, Wavefront { schedule, arrangement, .. }: &Wavefront) {
-        let Schedule { area, directions, size, across, .. } = *schedule;
-        let (width, lines, x_porters) = (size[0], schedule.lines(), schedule.porters(0));
-        put!(self.out, "const idx porter = item - {}, is_x_porter = porter < {x_porters};", schedule.first_porter());
+        let SweepSchedule { area, directions, size, across, .. } = *schedule;
+        let (width, lines, x_porters) = (size[0], schedule.lines(), schedule.boundary_threads(0));
+        put!(
+            self.out,
+            "const idx porter = item - {}, is_x_porter = porter < {x_porters};",
+            schedule.first_boundary_thread()
+        );
         let entry = |axis: usize| if directions[axis] < 0 { size[axis] - 1 } else { 0 };
         put!(
             self.out,
@@ -212,7 +216,8 @@ impl Emitter<'_> {
             let own = match slots.iter().find(|slots| slots.axis == channel.axis) {
                 Some(_) if schedule.policy == KPolicy::Slabs => continue,
                 Some(slots) => {
-                    let (words, slot) = (schedule.mail_words(recurrence), slots.read_by_line(schedule, channel.place));
+                    let (words, slot) =
+                        (schedule.shared_words(recurrence), slots.read_by_line(schedule, channel.place));
                     format!("mail[({turn} & 1) * {words} + {slot} + {}]", slots.hop)
                 }
                 None => format!("kept{number}"),
@@ -227,7 +232,8 @@ impl Emitter<'_> {
 fn slots_of(Wavefront { schedule, recurrence, .. }: &Wavefront) -> Vec<Slots> {
     let mut start = 0;
     let slots = |axis: usize| {
-        let (pitch, hop) = (schedule.lines() + schedule.porters(axis), if axis == 0 { 1 } else { schedule.size[0] });
+        let (pitch, hop) =
+            (schedule.lines() + schedule.boundary_threads(axis), if axis == 0 { 1 } else { schedule.size[0] });
         start += pitch * recurrence.count_along(axis);
         Slots { axis, start: start - pitch * recurrence.count_along(axis), pitch, hop }
     };
@@ -236,7 +242,7 @@ fn slots_of(Wavefront { schedule, recurrence, .. }: &Wavefront) -> Vec<Slots> {
 
 impl Slots {
     /// The slot in which the work-item's line finds a message.
-    pub fn read_by_line(&self, schedule: &Schedule, place: usize) -> String {
+    pub fn read_by_line(&self, schedule: &SweepSchedule, place: usize) -> String {
         let (width, start) = (schedule.size[0], self.start + place as i64 * self.pitch);
         match self.axis {
             0 => format!("row * {} + x_behind + {start}", width + 1),

@@ -16,7 +16,7 @@ use super::source::{plus, put};
 use super::spelling::{from_bits, to_bits};
 use super::{Call, Emitter, Launch, Part};
 use crate::graph::{AXES, Axes, Type};
-use crate::plan::{Arrangement, Channel, Distribution, Kind, ScalarLayout, Schedule, ValueId, Wavefront};
+use crate::plan::{Arrangement, Channel, Distribution, ScalarLayout, SweepSchedule, ValueId, ValueKind, Wavefront};
 
 /// Each part of the ledger starts on a line of memory.
 const LINE_WORDS: usize = 16;
@@ -31,7 +31,7 @@ struct Books {
 
 impl Emitter<'_> {
     pub(super) fn sweep(&mut self, number: usize, wavefront: &Wavefront) {
-        let (schedule, laps) = (&wavefront.schedule, wavefront.schedule.laps());
+        let (schedule, laps) = (&wavefront.schedule, wavefront.schedule.launches());
         let faces = std::array::from_fn(|axis| self.face(wavefront, axis));
         let books = Books { faces, tickets: self.reserve_in_ledger(1) };
         let group_size = if self.setting.target.has_vectors() { 1 } else { schedule.items() };
@@ -66,7 +66,7 @@ impl Emitter<'_> {
 
     /// Defines `tile`, and its place from upstream: `i` along x and `j` across. If tasks wait for each other, they are
     /// taken in the order of the `ticket`.
-    fn locate_tile(&mut self, schedule: &Schedule, unordered: &str) {
+    fn locate_tile(&mut self, schedule: &SweepSchedule, unordered: &str) {
         match schedule.distribution {
             Distribution::Coarse => {
                 put!(self.out, "const idx tile = tables[{} + ticket % {}];", self.tables.len(), schedule.tiles());
@@ -83,10 +83,10 @@ impl Emitter<'_> {
     fn arranged_address(&self, field: ValueId, mut point: [&str; 3], turned: &'static str) -> String {
         let values = &self.plan.values;
         match values[field].kind {
-            Kind::Arranged { arrangement: Arrangement::Structures, place, width, .. } => {
+            ValueKind::Arranged { arrangement: Arrangement::Structures, place, width, .. } => {
                 format!("f{} + (i64)({}) * {width} + {place}", field.0, self.position(field, point, [0; AXES]))
             }
-            Kind::Arranged { .. } => {
+            ValueKind::Arranged { .. } => {
                 point[values.walk()] = turned;
                 self.address(field, point, [0; AXES])
             }
@@ -127,7 +127,7 @@ impl Emitter<'_> {
 }
 
 /// The index of the point that has so many before it along `axis`.
-fn index_after(schedule: &Schedule, axis: usize, taken: &str) -> String {
+fn index_after(schedule: &SweepSchedule, axis: usize, taken: &str) -> String {
     match schedule.directions[axis] {
         -1 => format!("({} - ({taken}))", schedule.area.high[axis] - 1),
         _ => format!("({taken}{})", plus(schedule.area.low[axis])),
@@ -135,6 +135,6 @@ fn index_after(schedule: &Schedule, axis: usize, taken: &str) -> String {
 }
 
 /// Whether a sweep takes `axis` upwards or downwards.
-fn step_along(schedule: &Schedule, axis: usize) -> i64 {
+fn step_along(schedule: &SweepSchedule, axis: usize) -> i64 {
     if schedule.directions[axis] < 0 { -1 } else { 1 }
 }

@@ -6,7 +6,7 @@ use super::LINE_WORDS;
 use crate::emit::source::plus;
 use crate::emit::{Emitter, Meeting};
 use crate::graph::{AXES, NodeId};
-use crate::plan::{Field, Schedule, Wavefront};
+use crate::plan::{Field, SweepSchedule, Wavefront};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Relay {
@@ -61,7 +61,7 @@ impl Relay {
 impl Emitter<'_> {
     /// That along the walk has one level.
     pub(super) fn face(&mut self, wavefront: &Wavefront, axis: usize) -> Face {
-        let Schedule { area, directions, walk, across, .. } = wavefront.schedule;
+        let SweepSchedule { area, directions, walk, across, .. } = wavefront.schedule;
         let other = if axis == 0 { across } else { 0 };
         // Lanes then lie along x, and are stored as whole vectors.
         let multiple = if directions[0] == 0 { LINE_WORDS } else { 1 };
@@ -85,7 +85,7 @@ impl Emitter<'_> {
             return;
         }
         let mut legs: Vec<Leg> = Vec::new();
-        for (call, lap) in (first_call..).zip(schedule.laps()) {
+        for (call, lap) in (first_call..).zip(schedule.launches()) {
             let [sends, awaits] = [schedule.has_downstream, schedule.has_upstream].map(|it| it.contains(&true));
             let sent_before = legs.iter().nth_back(1).map_or(0, |leg| leg.completes);
             match legs.last_mut() {

@@ -12,8 +12,8 @@ use std::sync::Arc;
 pub(crate) use self::forms::Form;
 use self::forms::forms;
 pub(crate) use self::placement::Placement;
-use self::placement::{Allowance, Placements};
-use super::values::{Kind, ValueId, Values, cost_of};
+use self::placement::{ArrayBudget, Placements};
+use super::values::{ValueId, ValueKind, Values, cost_of};
 use super::{Choices, Planner};
 use crate::graph::{Axes, Bounds, Columns, Head, Statement};
 
@@ -32,7 +32,7 @@ const TASK_COST: f64 = 4e6;
 const TASKS_PER_WORKER: usize = 16;
 
 #[derive(Debug)]
-pub(crate) struct ColumnWork {
+pub(crate) struct ColumnPlan {
     pub program: Arc<Columns>,
     /// One for each operand. Some may be scalars.
     pub inputs: Vec<ValueId>,
@@ -49,16 +49,16 @@ pub(crate) struct ColumnWork {
     pub lanes: usize,
     /// The columns that a worker takes at a time.
     pub task: usize,
-    /// Whether a CPU asks early for the next vector of each row, and a GPU for what the next round of a loop loads.
+    /// Whether a CPU asks early for the next vector of each row, and a GPU for what the next iteration of a loop loads.
     pub prefetches: bool,
 }
 
-impl ColumnWork {
+impl ColumnPlan {
     /// `results` are all of one program's that are needed.
     pub(super) fn new(planner: &Planner, results: &[ValueId]) -> Self {
         let Planner { values, target, choices, lanes, .. } = *planner;
         let parts = |id: ValueId| match &values[id].kind {
-            Kind::Columns { program, result, inputs } => (program, *result, inputs),
+            ValueKind::Columns { program, result, inputs } => (program, *result, inputs),
             _ => unreachable!("it is a result of a column program"),
         };
         let (program, _, inputs) = parts(results[0]);
@@ -70,24 +70,24 @@ impl ColumnWork {
         let is_gpu = !target.has_vectors();
         let items = choices.column_items.unwrap_or(ITEMS) as usize;
         let items = if is_gpu { items.clamp(1, target.max_group_size) } else { 1 };
-        let for_gpu = Allowance {
+        let for_gpu = ArrayBudget {
             unrolled: choices.column_unroll.unwrap_or(UNROLLED_STATEMENTS) as usize,
             // The kernel has a few words there of its own.
             shared_bytes: (choices.column_shared.unwrap_or(SHARED_BYTES) as usize)
                 .min(target.local_bytes.saturating_sub(256) / items),
         };
         let width = items * lanes;
-        let placements = Placements::new(program, &forms, width, if is_gpu { for_gpu } else { Allowance::default() });
+        let placements = Placements::new(program, &forms, width, if is_gpu { for_gpu } else { ArrayBudget::default() });
 
         let resident = (RESIDENT_ITEMS / items).min(RESIDENT_BYTES / (8 * placements.scratch_words + 1));
-        let rounds = usize::try_from(area.wide_count().div_ceil(width as u128)).unwrap_or(usize::MAX);
-        let workers = rounds.min(target.workers * if is_gpu { resident.max(1) } else { 1 });
+        let batches = usize::try_from(area.wide_count().div_ceil(width as u128)).unwrap_or(usize::MAX);
+        let workers = batches.min(target.workers * if is_gpu { resident.max(1) } else { 1 });
         let wanted = (TASK_COST / effort(program, &program.body)[1].max(1.0)) as usize;
         Self {
             program: program.clone(),
             inputs: inputs.clone(),
             outputs: (0..program.results.len()).map(output).collect(),
-            task: width * wanted.min(rounds / (TASKS_PER_WORKER * workers)).max(1),
+            task: width * wanted.min(batches / (TASKS_PER_WORKER * workers)).max(1),
             prefetches: choices.prefetch != Some(false),
             area,
             forms,
@@ -133,7 +133,7 @@ impl ColumnWork {
 pub(super) fn programs(values: &Values) -> Vec<Vec<ValueId>> {
     let (mut programs, mut numbers) = (Vec::<Vec<ValueId>>::new(), HashMap::new());
     for id in values.ids() {
-        let Kind::Columns { program, inputs, .. } = &values[id].kind else { continue };
+        let ValueKind::Columns { program, inputs, .. } = &values[id].kind else { continue };
         let number = *numbers.entry((program, inputs)).or_insert(programs.len());
         programs.resize(numbers.len(), Vec::new());
         programs[number].push(id);

@@ -20,7 +20,7 @@ pub(crate) enum Placement {
 
 /// What a worker may spend to keep arrays out of its scratch.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Allowance {
+pub(super) struct ArrayBudget {
     /// The statements that a loop may be unrolled to.
     pub unrolled: usize,
     /// For each column.
@@ -37,10 +37,10 @@ pub(crate) struct Placements {
 
 impl Placements {
     /// A worker has `width` columns in flight.
-    pub(super) fn new(program: &Columns, forms: &[Form], width: usize, mut allowance: Allowance) -> Self {
+    pub(super) fn new(program: &Columns, forms: &[Form], width: usize, mut budget: ArrayBudget) -> Self {
         let mut short = BTreeSet::new();
-        unrolled_length(&program.body, allowance.unrolled, &mut short);
-        let needs = loops_to_unroll(program, forms, &short, if allowance.unrolled > 0 { MAX_IN_REGISTERS } else { 1 });
+        unrolled_length(&program.body, budget.unrolled, &mut short);
+        let needs = loops_to_unroll(program, forms, &short, if budget.unrolled > 0 { MAX_IN_REGISTERS } else { 1 });
         let mut of_arrays: Vec<Placement> = needs
             .iter()
             .map(|loops| if loops.is_some() { Placement::Registers } else { Placement::Scratch(0) })
@@ -53,8 +53,8 @@ impl Placements {
         let mut others: Vec<usize> = (0..bytes.len()).filter(|&array| needs[array].is_none()).collect();
         others.sort_by(|&a, &b| (uses[b] / bytes[b] as f64).total_cmp(&(uses[a] / bytes[a] as f64)));
         for array in others {
-            if let Some(left) = allowance.shared_bytes.checked_sub(bytes[array]) {
-                (of_arrays[array], allowance.shared_bytes) = (Placement::Shared, left);
+            if let Some(left) = budget.shared_bytes.checked_sub(bytes[array]) {
+                (of_arrays[array], budget.shared_bytes) = (Placement::Shared, left);
             }
         }
         let scratch_words = stack(&program.body, 0, &|array| (bytes[array] * width).div_ceil(8), &mut of_arrays);
@@ -86,15 +86,15 @@ fn loops_to_unroll(
 fn unrolled_length(body: &[Statement], limit: usize, short: &mut BTreeSet<Slot>) -> usize {
     let length = |statement: &Statement| {
         let Statement::Block(head, inner) = statement else { return 1 };
-        let round = unrolled_length(inner, limit, short).max(1);
+        let once = unrolled_length(inner, limit, short).max(1);
         match *head {
             Head::For { counter, low, high, .. }
-                if high - low <= MAX_IN_REGISTERS && round * (high - low) as usize <= limit =>
+                if high - low <= MAX_IN_REGISTERS && once * (high - low) as usize <= limit =>
             {
                 short.insert(counter);
-                round * (high - low) as usize
+                once * (high - low) as usize
             }
-            _ => round,
+            _ => once,
         }
     };
     body.iter().map(length).sum()

@@ -7,9 +7,9 @@ use super::footprint::reach_from;
 use super::ghosts::{ends_at_extent, writable_rules};
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
 use crate::plan::Planner;
-use crate::plan::homes::{Home, Homes};
+use crate::plan::assignment::{Assignment, KernelKey};
 use crate::plan::rounding::{round_down, round_up};
-use crate::plan::values::{Expr, ExprId, Kind, Tie, ValueId, Values};
+use crate::plan::values::{Expr, ExprId, ResultGroup, ValueId, ValueKind, Values};
 
 /// A member reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,25 +18,25 @@ pub(crate) struct MemberId(pub usize);
 /// A value as one kernel sees it. Whatever is computed is computed along all of the kernel's axes.
 #[derive(Debug)]
 pub(crate) struct Member {
-    pub role: Role,
+    pub kind: MemberKind,
     pub ty: Type,
     /// Scalars are not members, and are not listed.
     pub reads: Vec<(MemberId, Offset)>,
     /// What it loads, computes or applies rules to.
     pub value: ValueId,
     /// If it computes a result of a region.
-    pub tie: Option<Tie>,
+    pub result_group: Option<ResultGroup>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Role {
+pub(crate) enum MemberKind {
     Load(ValueId),
     Formula(ExprId),
     Edges { source: MemberId, rules: Vec<EdgeRule<MemberId>>, extent: Bounds },
 }
 
 /// Reduces a formula's points inside `bounds` to the scalar `target`, or else stores them as that field. A store covers
-/// the whole of the body's cover, so it leaves rubbish in the padding.
+/// the whole of the body's cover, so it leaves don't-care values in the padding.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sink {
     pub member: MemberId,
@@ -45,10 +45,10 @@ pub(crate) struct Sink {
 }
 
 /// A sink, before there is a body: the value that it takes, its target and its bounds.
-pub(in crate::plan) type Duty = (ValueId, ValueId, Bounds);
+pub(in crate::plan) type GroupOutput = (ValueId, ValueId, Bounds);
 
 #[derive(Debug)]
-pub(crate) struct Body {
+pub(crate) struct GroupBody {
     pub axes: Axes,
     pub sinks: Vec<Sink>,
     /// Holds the bounds of every sink, in whole vectors.
@@ -59,54 +59,64 @@ pub(crate) struct Body {
     member_of: BTreeMap<ValueId, MemberId>,
 }
 
-/// What each home has to store or reduce.
-pub(in crate::plan) fn gather_sinks(values: &Values, homes: &Homes) -> BTreeMap<Home, Vec<Duty>> {
-    let mut duties: BTreeMap<Home, Vec<Duty>> = BTreeMap::new();
+/// What each kernel has to store or reduce.
+pub(in crate::plan) fn group_outputs(
+    values: &Values,
+    assignment: &Assignment,
+) -> BTreeMap<KernelKey, Vec<GroupOutput>> {
+    let mut outputs: BTreeMap<KernelKey, Vec<GroupOutput>> = BTreeMap::new();
     for id in values.ids() {
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
-            (Kind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
+            (ValueKind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
             // An edge value that no point ever takes still needs memory to be read from.
-            (Kind::Formula(_), false) if homes.is_stored[id.0] && values[id].demand.is_empty() => {
+            (ValueKind::Formula(_), false) if assignment.is_stored[id.0] && values[id].demand.is_empty() => {
                 (id, Bounds::POINT.shifted(values[id].owned.low))
             }
-            (Kind::Formula(_), false) if homes.is_stored[id.0] => (id, values[id].demand),
+            (ValueKind::Formula(_), false) if assignment.is_stored[id.0] => (id, values[id].demand),
             _ => continue,
         };
-        duties.entry(homes.of[source.0]).or_default().push((source, id, bounds));
+        outputs.entry(assignment.kernel_of[source.0]).or_default().push((source, id, bounds));
     }
-    duties
+    outputs
 }
 
 impl Member {
     pub fn refills(&self) -> bool {
-        self.tie.is_some_and(|tie| tie.refills)
+        self.result_group.is_some_and(|result_group| result_group.refills)
     }
 
     pub fn is_long(&self) -> bool {
-        self.tie.is_some_and(|tie| tie.is_long)
+        self.result_group.is_some_and(|result_group| result_group.is_long)
     }
 }
 
-impl Role {
+impl MemberKind {
     pub fn formula(&self) -> Option<ExprId> {
         if let Self::Formula(expr) = self { Some(*expr) } else { None }
     }
 }
 
-impl Body {
-    pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty], with_ghosts: bool) -> Self {
+impl GroupBody {
+    pub(super) fn new(
+        planner: &Planner,
+        assignment: &Assignment,
+        key: KernelKey,
+        outputs: &[GroupOutput],
+        with_ghosts: bool,
+    ) -> Self {
         let values = planner.values;
         let is_loaded = |id: ValueId| {
-            homes.is_stored[id.0] && (homes.of[id.0] != home || !matches!(values[id].kind, Kind::Formula(_)))
+            assignment.is_stored[id.0]
+                && (assignment.kernel_of[id.0] != key || !matches!(values[id].kind, ValueKind::Formula(_)))
         };
         let (mut ghost_rules, mut ghosted) = (BTreeMap::new(), BTreeMap::new());
-        let (mut needed, mut pending) = (BTreeSet::new(), duties.iter().map(|duty| duty.0).collect::<Vec<_>>());
+        let (mut needed, mut pending) = (BTreeSet::new(), outputs.iter().map(|output| output.0).collect::<Vec<_>>());
         while let Some(id) = pending.pop() {
             if values[id].axes == Axes::NONE || !needed.insert(id) || is_loaded(id) {
                 continue;
             }
             // A field's padding holds one set of rules at a time.
-            if let Kind::Edges { source, .. } = values[id].kind
+            if let ValueKind::Edges { source, .. } = values[id].kind
                 && with_ghosts
                 && is_loaded(source)
                 && !ghost_rules.contains_key(&source)
@@ -120,12 +130,12 @@ impl Body {
             }
         }
 
-        let mut cover = duties.iter().fold(Bounds::EMPTY, |cover, duty| cover.hull(duty.2));
-        if home.axes.has(0) {
+        let mut cover = outputs.iter().fold(Bounds::EMPTY, |cover, output| cover.hull(output.2));
+        if key.axes.has(0) {
             cover = cover.with_axis(0, round_down(cover.low[0], planner.lanes), round_up(cover.high[0], planner.lanes));
         }
         let (sinks, members, member_of) = Default::default();
-        let mut body = Self { axes: home.axes, sinks, cover, ghost_rules, members, member_of };
+        let mut body = Self { axes: key.axes, sinks, cover, ghost_rules, members, member_of };
         for id in needed {
             let member = match ghosted.get(&id) {
                 Some(&source) => body.member_of(source),
@@ -135,7 +145,7 @@ impl Body {
             body.member_of.insert(id, member);
         }
         let sink = |&(source, target, bounds)| Sink { member: body.member_of(source), target, bounds };
-        body.sinks = duties.iter().map(sink).collect();
+        body.sinks = outputs.iter().map(sink).collect();
         body
     }
 
@@ -153,7 +163,7 @@ impl Body {
 
     /// What `member` is wherever no edge rule applies.
     pub fn without_rules(&self, mut member: MemberId) -> MemberId {
-        while let Role::Edges { source, .. } = self[member].role {
+        while let MemberKind::Edges { source, .. } = self[member].kind {
             member = source;
         }
         member
@@ -165,15 +175,15 @@ impl Body {
     }
 
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
-        self.ids().filter_map(|id| if let Role::Load(value) = self[id].role { Some((id, value)) } else { None })
+        self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
     }
 
     /// What is left once the selects on index ranges are resolved, unless that changes nothing or leaves nothing.
     ///
     /// Also returns the points at which it gives the same results.
     pub(super) fn resolved(&self, values: &Values) -> Option<(Self, Bounds)> {
-        let resolved = |id: MemberId| self[id].role.formula().map(|_| values.resolved(self[id].value));
-        if self.ids().all(|id| resolved(id).map(|it| it.expr) == self[id].role.formula()) {
+        let resolved = |id: MemberId| self[id].kind.formula().map(|_| values.resolved(self[id].value));
+        if self.ids().all(|id| resolved(id).map(|it| it.expr) == self[id].kind.formula()) {
             return None;
         }
         let member_read = |(read, offset)| Some((*self.member_of.get(&read)?, offset));
@@ -182,7 +192,7 @@ impl Body {
             None => self[id].reads.clone(),
         };
         let adds_nothing = |sink: &&Sink| {
-            matches!(values[sink.target].kind, Kind::Reduce { reducer: Reducer::Sum, .. })
+            matches!(values[sink.target].kind, ValueKind::Reduce { reducer: Reducer::Sum, .. })
                 && resolved(sink.member).is_some_and(|it| values.exprs[it.expr] == Expr::Constant(0))
         };
         let (idle, busy): (Vec<&Sink>, Vec<&Sink>) = self.sinks.iter().partition(adds_nothing);
@@ -197,16 +207,16 @@ impl Body {
         let (mut copies, reach) =
             (BTreeMap::new(), if idle.is_empty() { reach } else { reach_from(self, busy.clone(), reads_of) });
         for id in self.ids().filter(|id| !reach[id.0].is_empty()) {
-            let role = match &self[id].role {
-                Role::Load(field) => Role::Load(*field),
-                Role::Formula(_) => Role::Formula(values.resolved(self[id].value).expr),
-                Role::Edges { source, rules, extent } => {
+            let kind = match &self[id].kind {
+                MemberKind::Load(field) => MemberKind::Load(*field),
+                MemberKind::Formula(_) => MemberKind::Formula(values.resolved(self[id].value).expr),
+                MemberKind::Edges { source, rules, extent } => {
                     let rules = rules.iter().map(|rule| rule.map_fill(|fill| copies[&fill])).collect();
-                    Role::Edges { source: copies[source], rules, extent: *extent }
+                    MemberKind::Edges { source: copies[source], rules, extent: *extent }
                 }
             };
             let reads = reads_of(id).into_iter().map(|(read, offset)| (copies[&read], offset)).collect();
-            copies.insert(id, core.push(values, self[id].value, role, reads));
+            copies.insert(id, core.push(values, self[id].value, kind, reads));
         }
         core.member_of = self.member_of.iter().filter_map(|(&value, old)| Some((value, *copies.get(old)?))).collect();
         core.sinks = busy.into_iter().map(|sink| Sink { member: copies[&sink.member], ..*sink }).collect();
@@ -216,7 +226,7 @@ impl Body {
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
     fn load(&mut self, values: &Values, id: ValueId, with_ghosts: bool) -> MemberId {
         let (value, shape) = (&values[id], values.shape);
-        let source = self.push(values, id, Role::Load(id), Vec::new());
+        let source = self.push(values, id, MemberKind::Load(id), Vec::new());
         let periodic: Vec<usize> = value.axes.iter().rev().filter(|&axis| shape.repeats(value.axes, axis)).collect();
         if periodic.is_empty() {
             return source;
@@ -225,14 +235,14 @@ impl Body {
             self.ghost_rules.entry(id).or_default().extend(wraps(&periodic));
             return source;
         }
-        let role = Role::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
-        self.push(values, id, role, vec![(source, [0; 3])])
+        let kind = MemberKind::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
+        self.push(values, id, kind, vec![(source, [0; 3])])
     }
 
     fn compute(&mut self, values: &Values, id: ValueId) -> MemberId {
-        let role = match &values[id].kind {
-            Kind::Formula(expr) => Role::Formula(*expr),
-            Kind::Edges { source, rules } => Role::Edges {
+        let kind = match &values[id].kind {
+            ValueKind::Formula(expr) => MemberKind::Formula(*expr),
+            ValueKind::Edges { source, rules } => MemberKind::Edges {
                 source: self.member_of(*source),
                 rules: rules.iter().map(|rule| rule.map_fill(|fill| self.member_of(fill))).collect(),
                 extent: values[id].extent,
@@ -240,12 +250,12 @@ impl Body {
             _ => unreachable!("inputs and reductions are always in memory"),
         };
         let reads = values[id].reads.iter().filter_map(|(read, offset)| Some((*self.member_of.get(read)?, *offset)));
-        self.push(values, id, role, reads.collect())
+        self.push(values, id, kind, reads.collect())
     }
 
-    fn push(&mut self, values: &Values, value: ValueId, role: Role, reads: Vec<(MemberId, Offset)>) -> MemberId {
-        let tie = role.formula().and(values[value].tie);
-        self.members.push(Member { role, ty: values[value].ty, reads, value, tie });
+    fn push(&mut self, values: &Values, value: ValueId, kind: MemberKind, reads: Vec<(MemberId, Offset)>) -> MemberId {
+        let result_group = kind.formula().and(values[value].result_group);
+        self.members.push(Member { kind, ty: values[value].ty, reads, value, result_group });
         MemberId(self.members.len() - 1)
     }
 }
@@ -254,7 +264,7 @@ fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {
     axes.iter().flat_map(|&axis| [Side::Low, Side::High].map(|side| EdgeRule { axis, side, kind: EdgeKind::Wrap }))
 }
 
-impl Index<MemberId> for Body {
+impl Index<MemberId> for GroupBody {
     type Output = Member;
 
     fn index(&self, id: MemberId) -> &Member {

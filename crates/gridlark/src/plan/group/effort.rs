@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::body::{Body, Role};
+use super::body::{GroupBody, MemberKind};
 use super::stages::{Stage, Stages};
 use crate::graph::{Axes, Type};
 use crate::plan::layout::element_bytes;
@@ -21,9 +21,9 @@ pub(in crate::plan) struct Effort {
 }
 
 impl Effort {
-    pub fn of(values: &Values, body: &Body, stages: &Stages, stage: &Stage) -> Self {
+    pub fn of(values: &Values, body: &GroupBody, stages: &Stages, stage: &Stage) -> Self {
         let weight = |ty: Type| element_bytes(ty).max(4) as f64 / 8.0;
-        let formulas = stage.members.iter().filter_map(|&id| body[id].role.formula());
+        let formulas = stage.members.iter().filter_map(|&id| body[id].kind.formula());
         let mut effort = Self::default();
         for part in values.exprs.parts_of_all(formulas) {
             let (ty, [operations, cost]) = match &values.exprs[part] {
@@ -42,7 +42,7 @@ impl Effort {
         }
 
         let mut reads: BTreeSet<_> = stage.reads(body).filter(|(read, _)| !stage.has(*read)).collect();
-        if let Role::Edges { source, .. } = body[stage.members[0]].role {
+        if let MemberKind::Edges { source, .. } = body[stage.members[0]].kind {
             reads.retain(|&(read, _)| read == source);
         }
         let rows: BTreeSet<_> = reads.iter().map(|&(read, [_, y, z])| (read, y, z)).collect();

@@ -1,22 +1,28 @@
 //! Which points each stage must compute so that a kernel's results are right on some area.
 
-use super::body::{Body, MemberId, Role, Sink};
+use super::body::{GroupBody, MemberId, MemberKind, Sink};
 use super::stages::{Stage, Stages};
 use crate::graph::{AXES, Bounds, Offset, Side, demand_through_edges};
 use crate::plan::rounding::{round_down, round_up};
 
 pub(super) struct Footprint {
-    /// The box that each stage runs over. A member may need less; its other points hold rubbish that nothing needs.
+    /// The box that each stage runs over. A member may need less; its other points hold don't-care values.
     pub boxes: Vec<Bounds>,
     /// The part of each stage's box on which its long loops are needed.
     pub loops: Vec<Bounds>,
-    /// Every point of each member that is written or read, rubbish included. Memory must exist there.
+    /// Every point of each member that is written or read, don't-care points included. Memory must exist there.
     pub touched: Vec<Bounds>,
 }
 
 impl Footprint {
     /// No member is computed for the sake of points outside its `useful` box.
-    pub fn of(body: &Body, stages: &Stages, area: Bounds, useful: &dyn Fn(MemberId) -> Bounds, lanes: usize) -> Self {
+    pub fn of(
+        body: &GroupBody,
+        stages: &Stages,
+        area: Bounds,
+        useful: &dyn Fn(MemberId) -> Bounds,
+        lanes: usize,
+    ) -> Self {
         let wanted = needed(body, |_| area, useful);
         // A ruled value is copied a vector at a time from any point, so it runs over the end.
         let overrun = |bounds: Bounds| bounds.hull(bounds.shifted([lanes as i64 - 1, 0, 0]));
@@ -24,11 +30,11 @@ impl Footprint {
         let mut boxes = Vec::with_capacity(stages.list.len());
         for stage in &stages.list {
             let mut bounds = common_box(&stage.members, &wanted, useful);
-            if matches!(body[stage.members[0]].role, Role::Formula(_)) && !bounds.is_empty() {
+            if matches!(body[stage.members[0]].kind, MemberKind::Formula(_)) && !bounds.is_empty() {
                 bounds = bounds.with_axis(0, round_down(bounds.low[0], lanes), round_up(bounds.high[0], lanes));
             }
             for &member in stage.members.iter().filter(|_| !bounds.is_empty()) {
-                let is_ruled = matches!(body[member].role, Role::Edges { .. });
+                let is_ruled = matches!(body[member].kind, MemberKind::Edges { .. });
                 touched[member.0] = touched[member.0].hull(if is_ruled { overrun(bounds) } else { bounds });
                 for &(read, offset) in &body[member].reads {
                     let points = if is_ruled { overrun(wanted[read.0]) } else { bounds.shifted(offset) };
@@ -43,7 +49,7 @@ impl Footprint {
 
 /// For each stage, the box that its long loops are `wanted` on.
 pub(super) fn of_long_loops(
-    body: &Body,
+    body: &GroupBody,
     stages: &Stages,
     wanted: &[Bounds],
     useful: &dyn Fn(MemberId) -> Bounds,
@@ -63,13 +69,17 @@ fn common_box<'a>(
 }
 
 /// The box of each member that the sinks need, if each is to be right on its `area`.
-pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds, useful: &dyn Fn(MemberId) -> Bounds) -> Vec<Bounds> {
+pub(super) fn needed(
+    body: &GroupBody,
+    area: impl Fn(&Sink) -> Bounds,
+    useful: &dyn Fn(MemberId) -> Bounds,
+) -> Vec<Bounds> {
     let mut wanted = vec![Bounds::EMPTY; body.len()];
     body.sinks.iter().for_each(|sink| wanted[sink.member.0] = wanted[sink.member.0].hull(area(sink)));
     for id in body.ids().rev() {
         let own = wanted[id.0].overlap(useful(id));
         let mut demand = |read: MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
-        if let Role::Edges { source, rules, extent } = &body[id].role {
+        if let MemberKind::Edges { source, rules, extent } = &body[id].kind {
             let inside = demand_through_edges(rules, *extent, own, &mut demand);
             demand(*source, inside);
         } else {
@@ -80,12 +90,12 @@ pub(super) fn needed(body: &Body, area: impl Fn(&Sink) -> Bounds, useful: &dyn F
 }
 
 /// The box of each member that the results at the origin depend on, if no edge rule applies.
-pub(in crate::plan) fn reach(body: &Body) -> Vec<Bounds> {
+pub(in crate::plan) fn reach(body: &GroupBody) -> Vec<Bounds> {
     reach_from(body, &body.sinks, |id| body[id].reads.clone())
 }
 
 pub(super) fn reach_from<'a>(
-    body: &Body,
+    body: &GroupBody,
     sinks: impl IntoIterator<Item = &'a Sink>,
     reads_of: impl Fn(MemberId) -> Vec<(MemberId, Offset)>,
 ) -> Vec<Bounds> {
@@ -103,10 +113,10 @@ pub(super) fn reach_from<'a>(
 ///
 /// Each axis stands by itself: between its bounds no rule of that axis applies, whatever happens along the others.
 /// Along an axis with no such part, both bounds are the cover's low one.
-pub(super) fn interior(body: &Body, within: Bounds, lanes: usize) -> Bounds {
+pub(super) fn interior(body: &GroupBody, within: Bounds, lanes: usize) -> Bounds {
     let mut interior = within;
     for (id, own) in body.ids().zip(reach(body)) {
-        let Role::Edges { rules, extent, .. } = &body[id].role else { continue };
+        let MemberKind::Edges { rules, extent, .. } = &body[id].kind else { continue };
         for rule in rules {
             let axis = rule.axis;
             match rule.side {

@@ -1,13 +1,13 @@
-//! Edge rules on a field in memory need no rim. A small kernel writes their values into the padding around the field,
-//! and the group then reads straight across its edges.
+//! Edge rules on a field in memory need no boundary tiles. A small kernel writes their values into the padding around
+//! the field, and the group then reads straight across its edges.
 
-use super::body::{Body, MemberId};
+use super::body::{GroupBody, MemberId};
 use super::footprint::needed;
 use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side, demand_through_edges};
 use crate::plan::Planner;
-use crate::plan::values::{Expr, ExprId, Kind, ValueId, Values};
+use crate::plan::values::{Expr, ExprId, ValueId, ValueKind, Values};
 
-/// Padding is added to every field, so a far read is left to the rim.
+/// Padding is added to every field, so a far read is left to the boundary tiles.
 const MAX_DEPTH: i64 = 32;
 
 /// Fields whose padding is filled in the same way.
@@ -23,15 +23,15 @@ pub(crate) struct Ghosts {
 
 /// Whether the padding of a stored value is free. A formula may have points of its own out there.
 pub(super) fn ends_at_extent(values: &Values, id: ValueId) -> bool {
-    !matches!(values[id].kind, Kind::Formula(_)) || values[id].extent.holds(values[id].demand)
+    !matches!(values[id].kind, ValueKind::Formula(_)) || values[id].extent.holds(values[id].demand)
 }
 
 /// The rules of the ruled value `id`, if they can be written beside its source.
 pub(super) fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
-    let Kind::Edges { source, rules } = &values[id].kind else { return None };
+    let ValueKind::Edges { source, rules } = &values[id].kind else { return None };
     let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, *source);
     let uniform = |fill: ValueId| {
-        let Kind::Formula(expr) = values[fill].kind else { return None };
+        let ValueKind::Formula(expr) = values[fill].kind else { return None };
         matches!(values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }).then_some(expr)
     };
     let can_fill = rules.iter().filter_map(EdgeRule::fill).all(|fill| uniform(fill).is_some());
@@ -40,7 +40,7 @@ pub(super) fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRul
 }
 
 /// What `body` needs of its ghost rules, or `None` if that is too deep.
-pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Body) -> Option<Vec<Ghosts>> {
+pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &GroupBody) -> Option<Vec<Ghosts>> {
     let wanted = needed(body, |sink| sink.bounds, &|member| values[body[member].value].useful);
     let mut all: Vec<Ghosts> = Vec::new();
     for (MemberId(member), field) in body.loads() {

@@ -16,9 +16,9 @@ mod strips;
 mod tiles;
 mod windows;
 
-use self::body::Duty;
-pub(super) use self::body::gather_sinks;
-pub(crate) use self::body::{Body, Member, MemberId, Role, Sink};
+use self::body::GroupOutput;
+pub(super) use self::body::group_outputs;
+pub(crate) use self::body::{GroupBody, Member, MemberId, MemberKind, Sink};
 pub(super) use self::effort::Effort;
 use self::footprint::interior;
 pub(super) use self::footprint::reach;
@@ -32,9 +32,9 @@ pub(crate) use self::strips::Strips;
 pub(super) use self::strips::{Read, cut_strips};
 pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
+use super::assignment::{Assignment, KernelKey};
 use super::bands::Bands;
-use super::cost::Work;
-use super::homes::{Home, Homes};
+use super::cost::Estimator;
 use super::{Dialect, Planner, Target, ValueId};
 use crate::graph::{AXES, Axes, Bounds};
 
@@ -58,8 +58,6 @@ pub(crate) struct Group {
     pub is_one_launch: bool,
     /// Whether fields are stored past the caches.
     pub streams: bool,
-    /// Whether short vectors wait until a whole line can be streamed, if that is not left to each stage.
-    pub holds_lines: Option<bool>,
     /// If it sleeps on a CPU: whether each strip is prefetched as a whole.
     pub fetches_strips: bool,
     /// What each point of each field that is loaded or stored takes, once.
@@ -73,9 +71,9 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    /// Resolving selects on index ranges costs a rim, which a cheap arm may not repay.
-    pub(super) fn new(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> Self {
-        let schedule = |resolves| Self::schedule(planner, choose_body(planner, homes, home, duties), resolves);
+    /// Resolving selects on index ranges costs boundary tiles, which a cheap arm may not repay.
+    pub(super) fn new(planner: &Planner, assignment: &Assignment, key: KernelKey, outputs: &[GroupOutput]) -> Self {
+        let schedule = |resolves| Self::schedule(planner, choose_body(planner, assignment, key, outputs), resolves);
         let group = schedule(planner.choices.resolve_ranges != Some(false));
         if group.core.is_none() || planner.choices.resolve_ranges.is_some() {
             return group;
@@ -83,7 +81,7 @@ impl Group {
         std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds))
     }
 
-    fn schedule(planner: &Planner, (body, ghosts): (Body, Vec<Ghosts>), resolves_ranges: bool) -> Self {
+    fn schedule(planner: &Planner, (body, ghosts): (GroupBody, Vec<Ghosts>), resolves_ranges: bool) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
         let bytes: f64 =
@@ -97,13 +95,13 @@ impl Group {
         let is_flat = !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1);
         let interior = interior(&whole.body, within, if is_flat { GPU_LINE_POINTS } else { planner.lanes });
         let [in_tiles, in_strips] =
-            [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Work::new(planner, it, is_out_of_cache, streams));
+            [&whole, core.as_ref().unwrap_or(&whole)].map(|it| Estimator::new(planner, it, is_out_of_cache, streams));
 
         let wants_strips = !interior.is_empty() && choices.strips != Some(false);
         let strips = wants_strips.then(|| cut_strips(&in_strips, interior)).flatten();
         let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
         // A kernel's registers are those of its dearest part, so a wall's arithmetic would slow a GPU's strips.
-        let is_one_launch = choices.rim_beside.unwrap_or(target.has_vectors() || core.is_none());
+        let is_one_launch = target.has_vectors() || core.is_none();
         let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
         let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
         let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
@@ -116,7 +114,6 @@ impl Group {
             bands: None,
             is_one_launch,
             streams,
-            holds_lines: choices.whole_lines,
             fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
             bytes,
             operations,
@@ -137,8 +134,8 @@ impl Group {
     }
 
     /// What strips run, for the passes that cut them anew.
-    pub(super) fn work<'a>(&'a self, planner: &'a Planner) -> Work<'a> {
-        Work::new(planner, self.core(), self.is_out_of_cache, self.streams)
+    pub(super) fn estimator<'a>(&'a self, planner: &'a Planner) -> Estimator<'a> {
+        Estimator::new(planner, self.core(), self.is_out_of_cache, self.streams)
     }
 
     /// How far beyond a point its results read, along each axis.
@@ -147,7 +144,7 @@ impl Group {
         std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
     }
 
-    /// Every box of a field that it reads or writes, rubbish included.
+    /// Every box of a field that it reads or writes, don't-care points included.
     pub(super) fn touched(&self) -> Vec<(ValueId, Bounds)> {
         let body = &self.whole.body;
         let mut touched: Vec<_> = body.sinks.iter().map(|sink| (sink.target, body.cover)).collect();
@@ -171,20 +168,25 @@ impl Group {
     }
 }
 
-/// Ghosts cost a launch, which pays if they rid some axis of its rim.
-fn choose_body(planner: &Planner, homes: &Homes, home: Home, duties: &[Duty]) -> (Body, Vec<Ghosts>) {
-    let body = |with_ghosts: bool| Body::new(planner, homes, home, duties, with_ghosts);
+/// Ghosts cost a launch, which pays if they rid some axis of its boundary tiles.
+fn choose_body(
+    planner: &Planner,
+    assignment: &Assignment,
+    key: KernelKey,
+    outputs: &[GroupOutput],
+) -> (GroupBody, Vec<Ghosts>) {
+    let body = |with_ghosts: bool| GroupBody::new(planner, assignment, key, outputs, with_ghosts);
     let first = body(planner.choices.ghosts != Some(false));
     if first.ghost_rules.is_empty() {
         return (first, Vec::new());
     }
-    let rims = |body: &Body| {
+    let boundaries = |body: &GroupBody| {
         let interior = interior(body, body.cover, 1);
         (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
     };
     let plain = body(false);
     match plan_ghosts(planner, &first) {
-        Some(ghosts) if planner.choices.ghosts.is_some() || rims(&first) < rims(&plain) => (first, ghosts),
+        Some(ghosts) if planner.choices.ghosts.is_some() || boundaries(&first) < boundaries(&plain) => (first, ghosts),
         _ => (plain, Vec::new()),
     }
 }

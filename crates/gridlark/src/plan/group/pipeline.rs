@@ -1,6 +1,6 @@
 //! A kernel's members, sorted into stages.
 
-use super::body::{Body, MemberId};
+use super::body::{GroupBody, MemberId};
 use super::effort::Effort;
 use super::footprint::{needed, of_long_loops};
 use super::stages::{Stages, form_stages};
@@ -9,7 +9,7 @@ use crate::plan::values::Values;
 
 #[derive(Debug)]
 pub(crate) struct Pipeline {
-    pub body: Body,
+    pub body: GroupBody,
     pub stages: Stages,
     /// One for each stage.
     pub(in crate::plan) efforts: Vec<Effort>,
@@ -18,7 +18,7 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub(super) fn new(values: &Values, body: Body) -> Self {
+    pub(super) fn new(values: &Values, body: GroupBody) -> Self {
         let stages = form_stages(&body, values.walk());
         let efforts = stages.list.iter().map(|stage| Effort::of(values, &body, &stages, stage)).collect();
         let useful = |member: MemberId| values[body[member].value].useful;

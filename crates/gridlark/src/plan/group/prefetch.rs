@@ -1,9 +1,9 @@
-//! Overlaps a CPU's memory traffic with its arithmetic. Left alone, a turn's first stages wait for memory and the rest
-//! leave it idle. So the dearest stages each ask for a row that the next turn will read or write.
+//! Overlaps a CPU's memory traffic with its arithmetic. Left alone, an iteration's first stages wait for memory and
+//! the rest leave it idle. So the dearest stages each ask for a row that the next iteration will read or write.
 
 use super::strips::Strips;
 use crate::graph::Offset;
-use crate::plan::cost::Work;
+use crate::plan::cost::Estimator;
 use crate::plan::values::ValueId;
 
 /// About the work that hides the fetching of one line.
@@ -20,18 +20,18 @@ pub(crate) struct Prefetch {
     pub parts: u64,
 }
 
-pub(super) fn spread_prefetches(work: &Work, strips: &Strips) -> Vec<Prefetch> {
-    let (values, body, stages) = (work.planner.values, work.body, work.stages);
+pub(super) fn spread_prefetches(estimator: &Estimator, strips: &Strips) -> Vec<Prefetch> {
+    let (values, body, stages) = (estimator.planner.values, estimator.body, estimator.stages);
     let (mut leads, reads) = (Vec::<(ValueId, i64)>::new(), strips.reads(body, stages));
     for (member, field) in body.loads() {
         let newest = reads[member.0].iter().map(|read| read.lead).max();
         leads.extend(newest.map(|lead| (field, lead)));
     }
-    let sinks = body.sinks.iter().filter(|_| !work.streams);
+    let sinks = body.sinks.iter().filter(|_| !estimator.streams);
     leads.extend(sinks.filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
     leads.retain(|&(field, _)| values[field].axes.has(0) && values[field].axes.has(strips.walk));
 
-    let cost = |&member| body[member].role.formula().map_or(0, |expr| values.exprs.cost(expr));
+    let cost = |&member| body[member].kind.formula().map_or(0, |expr| values.exprs.cost(expr));
     let running = (0..stages.list.len()).filter(|&stage| !strips.margins[stage].is_empty());
     // Each stage's cost, and how many ways that is already divided.
     let mut shares: Vec<(usize, u64, u64)> =

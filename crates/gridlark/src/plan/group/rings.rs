@@ -1,10 +1,10 @@
 //! How many rows of each value a strip keeps, and where a CPU keeps them.
 
-use super::body::{Body, MemberId};
+use super::body::{GroupBody, MemberId};
 use super::stages::Stages;
 use super::strips::Strips;
 use crate::plan::layout::element_bytes;
-use crate::plan::slots::Slots;
+use crate::plan::slots::SlotAllocator;
 
 /// How many of a member's latest rows are still to be read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,7 +29,7 @@ impl Ring {
 /// Returns each member's ring, and where another would start.
 ///
 /// Most rings have one row, which is dead a few stages on. They share their places, to stay in the first cache.
-pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips) -> (Vec<Ring>, usize) {
+pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> (Vec<Ring>, usize) {
     let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty).max(4), ..Ring::default() };
     let mut rings: Vec<Ring> = body.ids().map(ring).collect();
     let mut last_reader = vec![0; body.len()];
@@ -52,7 +52,7 @@ pub(super) fn size_rings(body: &Body, stages: &Stages, strips: &Strips) -> (Vec<
         end - bytes
     };
     // For singles and for the rest: the shared rows, and where each starts.
-    let mut shared: [(Slots, Vec<usize>); 2] = Default::default();
+    let mut shared: [(SlotAllocator, Vec<usize>); 2] = Default::default();
     for (index, (stage, _)) in strips.running(stages).enumerate() {
         for member in stages.kept_by(stage) {
             let ring = &mut rings[member.0];

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::strips::Strips;
 use crate::graph::Offset;
 use crate::plan::Planner;
-use crate::plan::cost::Work;
+use crate::plan::cost::Estimator;
 use crate::plan::rounding::{pieces, round_up};
 
 /// Beyond these, a few far offsets would make rings dearer than tiles.
@@ -25,20 +25,20 @@ const FLAT_WIDTHS: Range<i64> = 64..256;
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
 const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
 
-/// Returns the time that they should take, unless no size fits. In a lull, a size fits only if some strips run early.
-pub(super) fn choose_size(work: &Work, strips: &mut Strips) -> Option<f64> {
-    let (planner, streams) = (work.planner, work.streams_of(strips));
-    let is_flat = !planner.target.has_vectors() && work.gains_nothing_by_walking(strips, &streams);
+/// Returns the time that they should take, unless no size fits. With overlap, some strips must run early.
+pub(super) fn choose_size(estimator: &Estimator, strips: &mut Strips) -> Option<f64> {
+    let (planner, streams) = (estimator.planner, estimator.streams_of(strips));
+    let is_flat = !planner.target.has_vectors() && estimator.gains_nothing_by_walking(strips, &streams);
     let (wanted, others) = (
         planner.choices.strip_size,
         if is_flat { vec![flat_strip(planner, strips)] } else { candidates(planner, strips) },
     );
     let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
-        let seconds = fits(planner, strips).then(|| work.strip_seconds(strips, &streams))?;
-        let Some(lull) = work.lull else { return Some((strips.size, strips.early, seconds)) };
-        strips.early = strips.within(lull.calm);
-        (!strips.early.is_empty()).then(|| (strips.size, strips.early, seconds + lull.loss(planner, strips, seconds)))
+        let seconds = fits(planner, strips).then(|| estimator.strip_seconds(strips, &streams))?;
+        let Some(window) = estimator.window else { return Some((strips.size, strips.early, seconds)) };
+        strips.early = strips.within(window.halo_free);
+        (!strips.early.is_empty()).then(|| (strips.size, strips.early, seconds + window.loss(planner, strips, seconds)))
     };
     let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
     let (size, early, seconds) =

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, MemberId, Role, Sink};
+use super::body::{GroupBody, MemberId, MemberKind, Sink};
 use crate::graph::Offset;
 
 #[derive(Debug)]
@@ -32,21 +32,21 @@ impl Stage {
         self.members.binary_search(&member).is_ok()
     }
 
-    pub fn reads(&self, body: &Body) -> impl Iterator<Item = (MemberId, Offset)> {
+    pub fn reads(&self, body: &GroupBody) -> impl Iterator<Item = (MemberId, Offset)> {
         self.members.iter().flat_map(|&member| &body[member].reads).copied()
     }
 
     /// Whether it is one long loop, whose points can be taken in any order.
-    pub fn refills(&self, body: &Body) -> bool {
+    pub fn refills(&self, body: &GroupBody) -> bool {
         body[self.members[0]].refills() && self.sinks(body).next().is_none()
     }
 
-    pub fn has_long_loop(&self, body: &Body) -> bool {
+    pub fn has_long_loop(&self, body: &GroupBody) -> bool {
         self.members.iter().any(|&member| body[member].is_long())
     }
 
     /// The sinks that it feeds, each with its number.
-    pub fn sinks<'a>(&self, body: &'a Body) -> impl Iterator<Item = (usize, &'a Sink)> {
+    pub fn sinks<'a>(&self, body: &'a GroupBody) -> impl Iterator<Item = (usize, &'a Sink)> {
         body.numbered_sinks().filter(|(_, sink)| self.has(sink.member))
     }
 }
@@ -58,14 +58,14 @@ impl Stages {
 }
 
 /// Computing a value late saves keeping it, unless that means keeping all that it is made of.
-pub(super) fn form_stages(body: &Body, walk: usize) -> Stages {
+pub(super) fn form_stages(body: &GroupBody, walk: usize) -> Stages {
     let [late, early] = [true, false].map(|defers| sort_into_stages(body, &levels(body, defers), walk));
     std::cmp::min_by_key(late, early, |stages| stages.is_kept.iter().filter(|&&is_kept| is_kept).count())
 }
 
-fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
+fn sort_into_stages(body: &GroupBody, levels: &[usize], walk: usize) -> Stages {
     let cluster = clusters(body, levels);
-    let mut computed: Vec<MemberId> = body.ids().filter(|&id| !matches!(body[id].role, Role::Load(_))).collect();
+    let mut computed: Vec<MemberId> = body.ids().filter(|&id| !matches!(body[id].kind, MemberKind::Load(_))).collect();
     computed.sort_by_key(|id| levels[id.0]);
 
     let mut lead = vec![i64::MIN; body.len()];
@@ -76,7 +76,7 @@ fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
     for &id in computed.iter().rev() {
         let own = cluster[id.0];
         for &(read, offset) in &body[id].reads {
-            let is_fill = matches!(body[id].role, Role::Edges { source, .. } if source != read);
+            let is_fill = matches!(body[id].kind, MemberKind::Edges { source, .. } if source != read);
             lead[cluster[read.0]] = lead[cluster[read.0]].max(lead[own] + offset[walk]);
             serves_interior[cluster[read.0]] |= serves_interior[own] && !is_fill;
         }
@@ -85,8 +85,11 @@ fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
     let mut stages: BTreeMap<_, Vec<MemberId>> = BTreeMap::new();
     for &id in &computed {
         let own = cluster[id.0];
-        let alone =
-            if body[id].refills() { Some(own) } else { matches!(body[id].role, Role::Edges { .. }).then_some(id.0) };
+        let alone = if body[id].refills() {
+            Some(own)
+        } else {
+            matches!(body[id].kind, MemberKind::Edges { .. }).then_some(id.0)
+        };
         stages.entry((levels[id.0], lead[own], serves_interior[own], alone)).or_default().push(id);
     }
     let list: Vec<Stage> =
@@ -105,17 +108,17 @@ fn sort_into_stages(body: &Body, levels: &[usize], walk: usize) -> Stages {
 }
 
 /// Whether `reader` can take `read` from a register.
-fn is_local(body: &Body, reader: MemberId, read: MemberId, offset: Offset) -> bool {
+fn is_local(body: &GroupBody, reader: MemberId, read: MemberId, offset: Offset) -> bool {
     offset == [0; 3]
-        && [reader, read].iter().all(|&id| matches!(body[id].role, Role::Formula(_)) && !body[id].refills())
+        && [reader, read].iter().all(|&id| matches!(body[id].kind, MemberKind::Formula(_)) && !body[id].refills())
 }
 
 /// As low as possible. If it `defers`, a member that is only read in place joins its first reader.
-fn levels(body: &Body, defers: bool) -> Vec<usize> {
+fn levels(body: &GroupBody, defers: bool) -> Vec<usize> {
     let mut levels: Vec<usize> = Vec::with_capacity(body.len());
-    let mut is_read_in_place: Vec<bool> = body.ids().map(|id| defers && body[id].tie.is_none()).collect();
+    let mut is_read_in_place: Vec<bool> = body.ids().map(|id| defers && body[id].result_group.is_none()).collect();
     for id in body.ids() {
-        let mut level = usize::from(!matches!(body[id].role, Role::Load(_)));
+        let mut level = usize::from(!matches!(body[id].kind, MemberKind::Load(_)));
         for &(read, offset) in &body[id].reads {
             let is_local = is_local(body, id, read, offset);
             is_read_in_place[read.0] &= is_local;
@@ -136,7 +139,7 @@ fn levels(body: &Body, defers: bool) -> Vec<usize> {
 }
 
 /// Names each member's cluster by one of its members.
-fn clusters(body: &Body, levels: &[usize]) -> Vec<usize> {
+fn clusters(body: &GroupBody, levels: &[usize]) -> Vec<usize> {
     fn root(parents: &mut [usize], mut member: usize) -> usize {
         while parents[member] != member {
             parents[member] = parents[parents[member]];
@@ -146,7 +149,7 @@ fn clusters(body: &Body, levels: &[usize]) -> Vec<usize> {
     }
     let (mut parents, mut first_results) = (Vec::from_iter(0..body.len()), BTreeMap::new());
     for id in body.ids() {
-        let sibling = body[id].tie.map(|tie| *first_results.entry(tie).or_insert(id));
+        let sibling = body[id].result_group.map(|result_group| *first_results.entry(result_group).or_insert(id));
         let others = body[id].reads.iter().map(|&(read, _)| read).chain(sibling);
         for other in others.filter(|other| levels[other.0] == levels[id.0]) {
             let theirs = root(&mut parents, other.0);

@@ -3,7 +3,7 @@
 
 use std::array::from_fn;
 
-use super::body::{Body, MemberId, Role};
+use super::body::{GroupBody, MemberId, MemberKind};
 use super::footprint::Footprint;
 use super::prefetch::{Prefetch, spread_prefetches};
 use super::rings::{Ring, size_rings};
@@ -11,11 +11,11 @@ use super::sizes::choose_size;
 use super::stages::{Stage, Stages};
 use super::windows::{Window, open_windows};
 use crate::graph::{AXES, Bounds, Offset};
-use crate::plan::cost::Work;
+use crate::plan::cost::Estimator;
 use crate::plan::layout::spaced_out;
 use crate::plan::rounding::{pieces, round_down, round_up};
 
-const SHORT_TURN_ARITHMETIC: f64 = 100.0;
+const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
 
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
 #[derive(Debug)]
@@ -35,15 +35,15 @@ pub(crate) struct Strips {
     pub reach: Bounds,
     /// The margin that each row of a ring must have.
     pub frame: Bounds,
-    /// Relative to the strip's first row. In each turn a stage does the row that is `lead` further on, if that lies in
-    /// its margin.
-    pub first_turn: i64,
+    /// Relative to the strip's first row. In each iteration a stage does the row that is `lead` further on, if that
+    /// lies in its margin.
+    pub first_iteration: i64,
     /// Whether a stage skips the rows before the first that is needed of it.
     pub has_guards: bool,
     pub rings: Vec<Ring>,
     /// Only a GPU has any.
     pub windows: Vec<Window>,
-    /// Turns in one round of a GPU's loop.
+    /// How many iterations of a GPU's loop are unrolled.
     pub unroll: usize,
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
     pub resumed: Option<usize>,
@@ -71,19 +71,19 @@ impl Read {
 }
 
 /// `None` if they do not fit the device.
-pub(in crate::plan) fn cut_strips(work: &Work, area: Bounds) -> Option<Strips> {
-    let wanted = if work.planner.target.has_vectors() { Some(true) } else { work.planner.choices.guards };
+pub(in crate::plan) fn cut_strips(estimator: &Estimator, area: Bounds) -> Option<Strips> {
+    let wanted = if estimator.planner.target.has_vectors() { Some(true) } else { estimator.planner.choices.guards };
     let guards = [true, false].into_iter().filter(|&has_guards| wanted.is_none_or(|wanted| wanted == has_guards));
-    let candidates = guards.filter_map(|has_guards| schedule(work, area, has_guards));
+    let candidates = guards.filter_map(|has_guards| schedule(estimator, area, has_guards));
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(strips, _)| strips)
 }
 
 /// Also returns the time that they should take.
-fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)> {
-    let Work { planner, body, stages, .. } = *work;
+fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(Strips, f64)> {
+    let Estimator { planner, body, stages, .. } = *estimator;
     let (choices, walk) = (planner.choices, planner.values.walk());
-    let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].role {
-        Role::Formula(_) if !bounds.is_empty() => Bounds {
+    let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].kind {
+        MemberKind::Formula(_) if !bounds.is_empty() => Bounds {
             low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
             high: from_fn(|axis| bounds.high[axis] - area.high[axis] + 1),
         },
@@ -99,7 +99,7 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
         loops: stages.list.iter().zip(loops).map(margin).collect(),
         reach: Bounds::POINT,
         frame: Bounds::POINT,
-        first_turn: 0,
+        first_iteration: 0,
         has_guards,
         rings: Vec::new(),
         windows: Vec::new(),
@@ -110,28 +110,30 @@ fn schedule(work: &Work, area: Bounds, has_guards: bool) -> Option<(Strips, f64)
         ring_bytes_per_point: 0,
     };
     strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
-    strips.first_turn = strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
+    strips.first_iteration =
+        strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
     (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
 
     if !planner.target.has_vectors() {
-        strips.windows = open_windows(work, &strips);
+        strips.windows = open_windows(estimator, &strips);
         strips.widen_margins(stages);
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
         let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
         strips.resumed = (0..stages.list.len()).find(refills).filter(|_| !has_barriers);
-        // A short turn spends much of its time on moving rows between registers and on finding them in rings.
-        let is_short = work.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_TURN_ARITHMETIC;
+        // A short iteration spends much of its time on moving rows between registers and on finding them in rings.
+        let is_short =
+            estimator.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_ITERATION_ARITHMETIC;
         if planner.target.may_unroll_barriers || !has_barriers {
             strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
         }
     } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
-        strips.prefetches = spread_prefetches(work, &strips);
+        strips.prefetches = spread_prefetches(estimator, &strips);
     }
-    let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].role.formula().is_some());
+    let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].kind.formula().is_some());
     let frame = in_rings.fold(strips.reach, |hull, (_, reads)| hull.hull(Read::hull(&reads)));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
-    choose_size(work, &mut strips).map(|seconds| (strips, seconds))
+    choose_size(estimator, &mut strips).map(|seconds| (strips, seconds))
 }
 
 impl Strips {
@@ -201,7 +203,7 @@ impl Strips {
     }
 
     /// For each member, the reads that strips make of it.
-    pub(in crate::plan) fn reads(&self, body: &Body, stages: &Stages) -> Vec<Vec<Read>> {
+    pub(in crate::plan) fn reads(&self, body: &GroupBody, stages: &Stages) -> Vec<Vec<Read>> {
         let mut reads = vec![Vec::new(); body.len()];
         for (stage, margin) in self.running(stages) {
             for (member, offset) in stage.reads(body) {
@@ -212,8 +214,8 @@ impl Strips {
         reads
     }
 
-    /// For each member, the margin that holds every point that is read, rubbish included.
-    pub(super) fn read_margins(&self, body: &Body, stages: &Stages) -> Vec<Bounds> {
+    /// For each member, the margin that holds every point that is read, don't-care points included.
+    pub(super) fn read_margins(&self, body: &GroupBody, stages: &Stages) -> Vec<Bounds> {
         let mut margins: Vec<Bounds> = self.reads(body, stages).iter().map(|reads| Read::hull(reads)).collect();
         self.windows.iter().for_each(|it| margins[it.member.0] = margins[it.member.0].hull(it.margin));
         margins
@@ -224,7 +226,7 @@ impl Strips {
         offset[0] != 0 || offset[self.across] != 0
     }
 
-    /// How many turns ago the row was computed that `reader` takes from the formula `read`.
+    /// How many iterations ago the row was computed that `reader` takes from the formula `read`.
     pub fn age(&self, stages: &Stages, read: MemberId, reader: &Stage, offset: Offset) -> usize {
         let writer = &stages.list[stages.of[read.0].expect("a formula has a stage")];
         usize::try_from(writer.lead - reader.lead - offset[self.walk]).expect("a writer leads its readers")
@@ -235,16 +237,16 @@ impl Strips {
     fn widen_margins(&mut self, stages: &Stages) {
         let (walk, reach, has_guards) = (self.walk, self.reach, self.has_guards);
         let early = self.windows.iter().map(|window| window.margin.low[walk] - window.lead - 1);
-        let first_turn = early.fold(self.first_turn, i64::min);
+        let first_iteration = early.fold(self.first_iteration, i64::min);
         let widen = |margin: &mut Bounds, lead: i64| {
             *margin = margin.with_axis(0, reach.low[0], reach.high[0]);
             if !has_guards {
-                *margin = margin.with_axis(walk, first_turn + lead, lead + 1);
+                *margin = margin.with_axis(walk, first_iteration + lead, lead + 1);
             }
         };
         let running = self.margins.iter_mut().zip(&stages.list).filter(|(margin, _)| !margin.is_empty());
         running.for_each(|(margin, stage)| widen(margin, stage.lead));
         self.windows.iter_mut().for_each(|window| widen(&mut window.margin, window.lead + 1));
-        self.first_turn = first_turn;
+        self.first_iteration = first_iteration;
     }
 }

@@ -1,18 +1,18 @@
 //! Cuts what the strips leave into tiles. A tile runs stage by stage in scratch memory, and applies the edge rules.
 //!
-//! Each axis falls into a low rim, a run of equal pieces, a remainder and a high rim. Tiles in the same segments differ
-//! only by a translation, so a grid of any size has at most 64 classes of them.
+//! Each axis falls into a low boundary, a run of equal pieces, a remainder and a high boundary. Tiles in the same
+//! segments differ only by a translation, so a grid of any size has at most 64 classes of them.
 
 use std::array::from_fn;
 
-use super::body::{Body, MemberId, Role};
+use super::body::{GroupBody, MemberId, MemberKind};
 use super::footprint::Footprint;
 use super::stages::Stages;
 use crate::graph::{Bounds, Offset};
 use crate::plan::Planner;
 use crate::plan::layout::spaced_out;
 use crate::plan::rounding::{round_down, round_up};
-use crate::plan::slots::Slots;
+use crate::plan::slots::SlotAllocator;
 
 #[derive(Debug)]
 pub(crate) struct Tiles {
@@ -70,7 +70,13 @@ impl Tiles {
     }
 }
 
-pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interior: Bounds, has_strips: bool) -> Tiles {
+pub(super) fn cut_tiles(
+    planner: &Planner,
+    body: &GroupBody,
+    stages: &Stages,
+    interior: Bounds,
+    has_strips: bool,
+) -> Tiles {
     let default = match (planner.target.has_vectors(), body.axes.iter().count()) {
         (true, 1) => [2048; 3],
         (true, 2) => [128, 64, 64],
@@ -99,7 +105,7 @@ pub(super) fn cut_tiles(planner: &Planner, body: &Body, stages: &Stages, interio
 }
 
 impl Tiles {
-    fn add_class(&mut self, planner: &Planner, body: &Body, stages: &Stages, segments: [Segment; 3]) {
+    fn add_class(&mut self, planner: &Planner, body: &GroupBody, stages: &Stages, segments: [Segment; 3]) {
         let first = Bounds { low: segments.map(|s| s.start), high: segments.map(|s| s.start + s.size) };
         let (lanes, to_last) = (planner.lanes, segments.map(|segment| segment.size * (segment.count - 1)));
         // The first tile's boxes serve all of them.
@@ -111,7 +117,7 @@ impl Tiles {
         let mut frame = first;
         for id in body.ids() {
             self.touched[id.0] = self.touched[id.0].hull(touched[id.0]).hull(touched[id.0].shifted(to_last));
-            if !matches!(body[id].role, Role::Load(_)) {
+            if !matches!(body[id].kind, MemberKind::Load(_)) {
                 frame = frame.hull(touched[id.0]);
             }
         }
@@ -137,7 +143,7 @@ fn segments(cover: Bounds, interior: Bounds, axis: usize, size: i64) -> Vec<Segm
 }
 
 /// A slot is reused only on a level after its last reader's, since a GPU runs the stages of one level together.
-fn slots(body: &Body, stages: &Stages) -> Vec<Option<usize>> {
+fn slots(body: &GroupBody, stages: &Stages) -> Vec<Option<usize>> {
     let mut last_level = vec![0; body.len()];
     for stage in &stages.list {
         for &member in &stage.members {
@@ -145,7 +151,7 @@ fn slots(body: &Body, stages: &Stages) -> Vec<Option<usize>> {
             body[member].reads.iter().for_each(|(read, _)| last_level[read.0] = stage.level);
         }
     }
-    let (mut slots, mut frames) = (vec![None; body.len()], Slots::default());
+    let (mut slots, mut frames) = (vec![None; body.len()], SlotAllocator::default());
     for stage in &stages.list {
         for member in stages.kept_by(stage) {
             slots[member.0] = Some(frames.claim(stage.level, last_level[member.0]));

@@ -1,10 +1,10 @@
-//! Hides a GPU's memory latency. Each work-item loads its own column of a field one turn before any stage needs it, and
-//! keeps the latest rows in registers. Reads beside or behind those find the row in the cache.
+//! Hides a GPU's memory latency. Each work-item loads its own column of a field one iteration before any stage needs
+//! it, and keeps the latest rows in registers. Reads beside or behind those find the row in the cache.
 
 use super::body::MemberId;
 use super::strips::{Read, Strips};
 use crate::graph::Bounds;
-use crate::plan::cost::Work;
+use crate::plan::cost::Estimator;
 use crate::plan::values::ValueId;
 
 /// With many fields a work-item has loads enough in flight, and no registers to spare.
@@ -25,7 +25,7 @@ pub(crate) struct Window {
     pub margin: Bounds,
 }
 
-pub(super) fn open_windows(&Work { planner, body, stages, .. }: &Work, strips: &Strips) -> Vec<Window> {
+pub(super) fn open_windows(&Estimator { planner, body, stages, .. }: &Estimator, strips: &Strips) -> Vec<Window> {
     // Fields with fewer axes stay in the cache.
     let loads: Vec<_> = body.loads().filter(|&(_, field)| planner.values[field].axes == body.axes).collect();
     let most_rows = planner.choices.window_rows.map_or(MAX_ROWS.max(ALL_ROWS / loads.len().max(1)), usize::from);

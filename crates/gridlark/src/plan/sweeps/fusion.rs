@@ -88,7 +88,7 @@ fn pointwise_from(graph: &Graph, is_leaf: impl Fn(NodeId) -> bool) -> Vec<bool> 
 fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[NodeId]) -> Option<Routine> {
     let (old, first) = (&routine.graph, results[0]);
     let Op::Sweep(sweep, _, arguments) = &old[first].op else { unreachable!("it is a result of a sweep") };
-    let mut body = Body { graph: old, is_inside, nodes: Vec::new(), operands: Vec::new(), copies: HashMap::new() };
+    let mut body = FusedBody { graph: old, is_inside, nodes: Vec::new(), operands: Vec::new(), copies: HashMap::new() };
     body.take(arguments);
     let mut moved: Vec<NodeId> = Vec::new();
     for (op, ty) in &sweep.body {
@@ -120,7 +120,7 @@ fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[N
     Some(Routine { graph, results, purpose: routine.purpose.clone() })
 }
 
-struct Body<'a> {
+struct FusedBody<'a> {
     graph: &'a Graph,
     is_inside: &'a [bool],
     nodes: Vec<(Op, Type)>,
@@ -128,7 +128,7 @@ struct Body<'a> {
     copies: HashMap<NodeId, NodeId>,
 }
 
-impl Body<'_> {
+impl FusedBody<'_> {
     fn push(&mut self, op: Op, ty: Type) -> NodeId {
         self.nodes.push((op, ty));
         NodeId(self.nodes.len() - 1)

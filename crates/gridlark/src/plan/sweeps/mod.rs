@@ -12,9 +12,9 @@ pub(super) use arrangement::arrange;
 pub(crate) use arrangement::{Arrangement, Rearranging, SKEW_PERIOD};
 pub(super) use fusion::fuse_into_sweeps;
 pub(crate) use recurrence::{Channel, Recurrence};
-pub(crate) use schedule::Schedule;
+pub(crate) use schedule::SweepSchedule;
 
-use super::values::{Kind, ValueId, Values, effort_of_result};
+use super::values::{ValueId, ValueKind, Values, effort_of_result};
 use super::{Choices, Planner, SweepLayout};
 use crate::graph::{Axes, Bounds, NodeId};
 
@@ -24,7 +24,7 @@ const MAX_TRANSPOSED: i64 = 8;
 #[derive(Debug)]
 pub(crate) struct Wavefront {
     pub recurrence: Recurrence,
-    pub schedule: Schedule,
+    pub schedule: SweepSchedule,
     /// One for each operand. Some may be scalars.
     pub inputs: Vec<ValueId>,
     pub outputs: Vec<ValueId>,
@@ -40,14 +40,14 @@ impl Wavefront {
     pub(super) fn new(planner: &Planner, results: Vec<ValueId>) -> Self {
         let values = planner.values;
         let parts = |id: ValueId| match &values[id].kind {
-            Kind::Swept { sweep, result, inputs } => (sweep, *result, inputs),
+            ValueKind::Swept { sweep, result, inputs } => (sweep, *result, inputs),
             _ => unreachable!("it is a result of a sweep"),
         };
         let ((sweep, _, inputs), stored) = (parts(results[0]), Vec::from_iter(results.iter().map(|&id| parts(id).1)));
         let recurrence = Recurrence::new(sweep, inputs.len(), &stored);
-        let schedule = Schedule::new(planner, &recurrence, values[results[0]].owned, sweep.directions);
+        let schedule = SweepSchedule::new(planner, &recurrence, values[results[0]].owned, sweep.directions);
 
-        let (layout, Schedule { directions, walk, .. }) =
+        let (layout, SweepSchedule { directions, walk, .. }) =
             (planner.choices.layout.unwrap_or(SweepLayout::Skewed), &schedule);
         let is_scattered = directions[0] != 0 && schedule.levels() > 1 && !planner.target.has_vectors();
         let arrangement = match layout {
@@ -92,7 +92,7 @@ impl Wavefront {
     }
 
     pub(super) fn choices_made(&self) -> Choices {
-        let Schedule { size, walk, across, distribution, policy, .. } = self.schedule;
+        let SweepSchedule { size, walk, across, distribution, policy, .. } = self.schedule;
         Choices {
             layout: Some(self.layout),
             distribution: Some(distribution),

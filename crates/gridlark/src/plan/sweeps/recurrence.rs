@@ -27,13 +27,13 @@ pub(crate) struct Channel {
 }
 
 /// A result, at an offset from the point that gets it.
-type Message = (usize, Offset);
+type Dependence = (usize, Offset);
 
 impl Recurrence {
     pub(super) fn new(sweep: &Sweep, operands: usize, stored: &[usize]) -> Self {
         let (is_live, messages) = live_parts(sweep, stored);
         let channel_argument =
-            |message: Message| Op::Argument(operands + AXES + messages.binary_search(&message).expect("it is live"));
+            |message: Dependence| Op::Argument(operands + AXES + messages.binary_search(&message).expect("it is live"));
         let (mut body, mut copies) = (Vec::new(), Vec::<NodeId>::new());
         for ((op, ty), is_live) in sweep.body.iter().zip(is_live) {
             copies.push(NodeId(body.len()));
@@ -72,7 +72,7 @@ impl Recurrence {
 }
 
 /// Which nodes of the body the `stored` results need, and which messages.
-fn live_parts(sweep: &Sweep, stored: &[usize]) -> (Vec<bool>, Vec<Message>) {
+fn live_parts(sweep: &Sweep, stored: &[usize]) -> (Vec<bool>, Vec<Dependence>) {
     let (mut is_live, mut messages) = (vec![false; sweep.body.len()], BTreeSet::new());
     let mut pending: Vec<NodeId> = stored.iter().map(|&result| sweep.results[result]).collect();
     while let Some(NodeId(index)) = pending.pop() {

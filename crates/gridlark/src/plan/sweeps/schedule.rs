@@ -13,19 +13,19 @@ const MIN_CPU_WIDTH: i64 = 64;
 const MAX_CPU_DEPTH: i64 = 16;
 const MAX_CPU_LINES: i64 = 4096;
 const TILES_PER_WORKER: i64 = 2;
-/// Each round has a task for every tile, busy or not, so a sweep's cost grows with the square of its tiles in a line.
+/// Each front has a task for every tile, busy or not, so a sweep's cost grows with the square of its tiles in a line.
 const MAX_CPU_TILES_IN_LINE: i64 = 256;
 /// Slabs grow deeper rather than take many more launches than this.
-const MAX_LAPS: i64 = 8192;
+const MAX_LAUNCHES: i64 = 8192;
 /// With this many slabs for each worker, a pipeline is full for most of the time.
 const SLABS_PER_WORKER: i64 = 5;
 /// The work-items that pass messages between tiles come in whole warps.
 const WARP: usize = 32;
-/// What a launch costs a GPU, in turns.
-const LAUNCH_TURNS: i64 = 8;
+/// What a launch costs a GPU, in iterations.
+const LAUNCH_ITERATIONS: i64 = 8;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Schedule {
+pub(crate) struct SweepSchedule {
     /// The points that the block owns.
     pub area: Bounds,
     /// As in [`Sweep`](crate::graph::Sweep), but 0 along an axis that no message takes.
@@ -33,7 +33,7 @@ pub(crate) struct Schedule {
     /// The axis that is cut into slabs of levels. Tiles lie along x and `across`.
     pub walk: usize,
     pub across: usize,
-    /// Along `walk`, the depth of a slab, or the turns of a GPU's launch.
+    /// Along `walk`, the depth of a slab, or the iterations of a GPU's launch.
     pub size: Offset,
     pub distribution: Distribution,
     pub policy: KPolicy,
@@ -45,7 +45,7 @@ pub(crate) struct Schedule {
 
 /// One launch. Levels count from where the sweep starts.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lap {
+pub(crate) struct SweepLaunch {
     pub groups: usize,
     /// The levels of the upstream blocks' messages that it needs.
     pub needs: i64,
@@ -53,7 +53,7 @@ pub(crate) struct Lap {
     pub completes: i64,
 }
 
-impl Schedule {
+impl SweepSchedule {
     pub(super) fn new(planner: &Planner, recurrence: &Recurrence, area: Bounds, directions: Offset) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let directions = from_fn(|axis| if recurrence.count_along(axis) > 0 { directions[axis] } else { 0 });
@@ -90,7 +90,7 @@ impl Schedule {
             false => schedule.size_cpu_tiles(target, planner.lanes, chosen),
         }
         let depth = choices.k_block.map_or_else(|| schedule.usual_depth(target), i64::from);
-        let depth = depth.max(pieces(schedule.levels(), pieces(MAX_LAPS, schedule.laps_per_slab())));
+        let depth = depth.max(pieces(schedule.levels(), pieces(MAX_LAUNCHES, schedule.launches_per_slab())));
         schedule.size[walk] = match (schedule.is_gpu, schedule.policy) {
             (true, KPolicy::Continuous) if distribution == Distribution::Coarse && !schedule.has_neighbours() => {
                 schedule.planes()
@@ -121,8 +121,8 @@ impl Schedule {
         }
     }
 
-    /// A multiprocessor takes less time for each turn of a smaller tile, so tiles are as small as they can be while each
-    /// has one to itself.
+    /// A multiprocessor takes less time for each iteration of a smaller tile, so tiles are as small as they can be
+    /// while each has one to itself.
     fn size_gpu_tiles(&mut self, target: &Target, recurrence: &Recurrence, chosen: Option<[i64; 2]>) {
         let (across, [length, rows]) = (self.across, [0, self.across].map(|axis| self.area.length(axis)));
         let shapes: &[[i64; 2]] = match rows > 1 && (self.directions[0] != 0 || self.directions[across] != 0) {
@@ -137,7 +137,8 @@ impl Schedule {
 
         // The one word is the ticket.
         let fits = |it: &Self| {
-            it.items() <= target.max_group_size && 8 * (2 * it.mail_words(recurrence) + 1) <= target.local_bytes as i64
+            it.items() <= target.max_group_size
+                && 8 * (2 * it.shared_words(recurrence) + 1) <= target.local_bytes as i64
         };
         while !fits(self) && self.lines() > 1 {
             let longer = if self.size[0] > self.size[across] { 0 } else { across };
@@ -150,8 +151,8 @@ impl Schedule {
         match (self.is_gpu, self.has_neighbours()) {
             (true, true) => pieces(self.planes(), 8),
             (true, false) if hops == 0 || self.policy == KPolicy::Slabs => self.planes(),
-            // Each launch costs some turns, and each hop between tiles as many as a launch has.
-            (true, false) => (LAUNCH_TURNS * self.planes() / hops).isqrt().max(1),
+            // Each launch costs some iterations, and each hop between tiles as many as a launch has.
+            (true, false) => (LAUNCH_ITERATIONS * self.planes() / hops).isqrt().max(1),
             (false, has_neighbours) => {
                 let stages = (target.workers as i64).max(if has_neighbours { 16 } else { 1 });
                 (levels / (SLABS_PER_WORKER * stages)).clamp(1, MAX_CPU_DEPTH)
@@ -183,24 +184,27 @@ impl Schedule {
 
     /// A GPU's work-items: one for each line, and then one for each that messages enter by.
     pub fn items(&self) -> usize {
-        match self.porters(0) + self.porters(self.across) {
+        match self.boundary_threads(0) + self.boundary_threads(self.across) {
             0 => self.lines() as usize,
-            porters => self.first_porter() + porters as usize,
+            boundary_threads => self.first_boundary_thread() + boundary_threads as usize,
         }
     }
 
-    pub fn first_porter(&self) -> usize {
+    pub fn first_boundary_thread(&self) -> usize {
         (self.lines() as usize).next_multiple_of(WARP)
     }
 
     /// The lines of a tile that messages along `axis` enter by.
-    pub fn porters(&self, axis: usize) -> i64 {
+    pub fn boundary_threads(&self, axis: usize) -> i64 {
         self.directions[axis].abs() * self.lines() / self.size[axis]
     }
 
-    /// The messages of one turn in a GPU's local memory.
-    pub fn mail_words(&self, recurrence: &Recurrence) -> i64 {
-        [0, self.across].map(|axis| recurrence.count_along(axis) * (self.lines() + self.porters(axis))).iter().sum()
+    /// The messages of one iteration in a GPU's local memory.
+    pub fn shared_words(&self, recurrence: &Recurrence) -> i64 {
+        [0, self.across]
+            .map(|axis| recurrence.count_along(axis) * (self.lines() + self.boundary_threads(axis)))
+            .iter()
+            .sum()
     }
 
     /// The sum of `amount` over x and `across`, if messages go along them.
@@ -213,11 +217,11 @@ impl Schedule {
     }
 
     /// The launches that one slab has to itself.
-    pub fn laps_per_slab(&self) -> i64 {
+    pub fn launches_per_slab(&self) -> i64 {
         if (self.policy, self.distribution) == (KPolicy::Slabs, Distribution::Fine) { self.diagonals() } else { 1 }
     }
 
-    /// The turns by which the last line of a GPU's tile is behind the first.
+    /// The iterations by which the last line of a GPU's tile is behind the first.
     pub fn skew(&self) -> i64 {
         self.over_swept(|axis| self.size[axis] - 1)
     }
@@ -226,7 +230,7 @@ impl Schedule {
         self.levels() + self.over_swept(|axis| self.count(axis) * self.size[axis] - 1)
     }
 
-    /// In a continuous sequence of planes, the turns by which a GPU's tile is behind the one before it along `axis`.
+    /// In a continuous sequence of planes, the iterations by which a GPU's tile is behind the one before it along `axis`.
     pub fn delay(&self, axis: usize) -> i64 {
         let to_next_launch = if self.distribution == Distribution::Fine { self.size[self.walk] - 1 } else { 0 };
         self.directions[axis].abs() * (self.size[axis] + to_next_launch)
@@ -239,24 +243,26 @@ impl Schedule {
         tiles
     }
 
-    /// Each gives every tile a group in each of its rounds, whether or not that has anything to do.
-    pub fn laps(&self) -> Vec<Lap> {
+    /// Each gives every tile a group in each of its fronts, whether or not that has anything to do.
+    pub fn launches(&self) -> Vec<SweepLaunch> {
         let (depth, diagonals, slabs) = (self.size[self.walk], self.diagonals(), self.count(self.walk));
-        let lap = |rounds: i64, needs: i64, completes: i64| {
+        let launch = |fronts: i64, needs: i64, completes: i64| {
             let [needs, completes] = [needs, completes].map(|levels| levels.clamp(0, self.levels()));
-            Lap { groups: (rounds * self.tiles()) as usize, needs, completes }
+            SweepLaunch { groups: (fronts * self.tiles()) as usize, needs, completes }
         };
         let trailing_by = |behind: i64| {
-            (1..=pieces(self.levels() + behind, depth)).map(|end| lap(1, end * depth, end * depth - behind)).collect()
+            (1..=pieces(self.levels() + behind, depth))
+                .map(|end| launch(1, end * depth, end * depth - behind))
+                .collect()
         };
         match (self.policy, self.distribution) {
             (KPolicy::Slabs, Distribution::Coarse) => trailing_by(0),
             (KPolicy::Slabs, Distribution::Fine) => (0..slabs * diagonals)
-                .map(|round| lap(1, (round / diagonals + 1) * depth, (round + 1) / diagonals * depth))
+                .map(|front| launch(1, (front / diagonals + 1) * depth, (front + 1) / diagonals * depth))
                 .collect(),
             _ if self.is_gpu => trailing_by(self.skew() + self.over_swept(|it| (self.count(it) - 1) * self.delay(it))),
             (_, Distribution::Coarse) if !self.has_neighbours() => {
-                vec![lap(slabs + diagonals - 1, self.levels(), self.levels())]
+                vec![launch(slabs + diagonals - 1, self.levels(), self.levels())]
             }
             _ => trailing_by((diagonals - 1) * depth),
         }

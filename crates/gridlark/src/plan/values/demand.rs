@@ -1,6 +1,6 @@
 //! Works back from the results to the box on which each value is needed.
 
-use super::{Kind, ValueId, Values};
+use super::{ValueId, ValueKind, Values};
 use crate::graph::{Bounds, demand_through_edges};
 
 pub(super) fn find_demand(values: &mut Values) {
@@ -15,20 +15,20 @@ pub(super) fn find_demand(values: &mut Values) {
             wanted[read.0] = wanted[read.0].hull(values.shape.wrap(bounds.projected(axes), axes));
         };
         match &value.kind {
-            Kind::Edges { source, rules } => {
+            ValueKind::Edges { source, rules } => {
                 let inside = demand_through_edges(rules, value.extent, own, &mut demand);
                 demand(*source, inside);
             }
-            Kind::Reduce { source, over, .. } => demand(*source, *over),
-            Kind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, value.owned)),
-            Kind::Columns { inputs, .. } => inputs.iter().for_each(|&input| {
+            ValueKind::Reduce { source, over, .. } => demand(*source, *over),
+            ValueKind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, value.owned)),
+            ValueKind::Columns { inputs, .. } => inputs.iter().for_each(|&input| {
                 demand(input, values.view.subdomain.in_columns(values[input].extent, values[input].axes, value.held));
             }),
-            Kind::Gather { source, within, position, .. } => {
+            ValueKind::Gather { source, within, position, .. } => {
                 demand(*source, *within);
                 demand(*position, value.extent);
             }
-            Kind::Scatter { source, shares, .. } => {
+            ValueKind::Scatter { source, shares, .. } => {
                 demand(*source, value.held);
                 shares.iter().flatten().for_each(|&share| demand(share, values[share].owned));
             }

@@ -45,13 +45,13 @@ impl Expr {
 /// An arena in which equal expressions share one entry.
 #[derive(Debug, Default)]
 pub(crate) struct Exprs {
-    entries: Vec<Entry>,
+    entries: Vec<CostedExpr>,
     known: HashMap<(Expr, Type), ExprId>,
     results_in_use: HashMap<Arc<Region>, BTreeSet<usize>>,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct CostedExpr {
     expr: Expr,
     ty: Type,
     cost: u32,
@@ -71,7 +71,7 @@ impl Exprs {
             self.results_in_use.entry(region.clone()).or_default().insert(*result);
         }
         *self.known.entry((expr, ty)).or_insert_with_key(|(expr, _)| {
-            self.entries.push(Entry { expr: expr.clone(), ty, cost });
+            self.entries.push(CostedExpr { expr: expr.clone(), ty, cost });
             ExprId(self.entries.len() - 1)
         })
     }
@@ -98,7 +98,7 @@ impl Exprs {
     /// Whether vectors should have lanes of 32 bits. Wider types then take two registers, which compilers keep in memory
     /// across a loop. So narrow integers get such lanes only if they do most of the work.
     pub fn has_short_lanes(&self) -> bool {
-        let vote = |entry: &Entry| match entry.expr {
+        let vote = |entry: &CostedExpr| match entry.expr {
             Expr::Region(ref region, ..) => -i64::from(size_of_result(region)),
             Expr::Apply(..) if entry.ty != Type::Bool => {
                 if entry.ty.is_narrow() {

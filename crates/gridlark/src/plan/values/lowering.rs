@@ -9,8 +9,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::expr::{Expr, ExprId};
-use super::regions::{Tie, is_long, refills};
-use super::{Kind, Value, ValueId, Values};
+use super::regions::{ResultGroup, is_long, refills};
+use super::{Value, ValueId, ValueKind, Values};
 use crate::graph::{
     Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Purpose, Reducer, Region, Routine, Type,
 };
@@ -102,14 +102,17 @@ impl<'a> Lowering<'a> {
             let can_serve = |id: &ValueId| {
                 let value = &self.values[*id];
                 let is_ours = match value.kind {
-                    Kind::State(state) => value.axes != Axes::NONE && handed_on.contains(&state),
-                    Kind::Formula(_) | Kind::Scatter { .. } | Kind::Swept { .. } | Kind::Columns { .. } => true,
+                    ValueKind::State(state) => value.axes != Axes::NONE && handed_on.contains(&state),
+                    ValueKind::Formula(_)
+                    | ValueKind::Scatter { .. }
+                    | ValueKind::Swept { .. }
+                    | ValueKind::Columns { .. } => true,
                     _ => false,
                 };
                 is_ours && (value.axes, value.extent) == (domain.axes(), self.values.view.extent(domain))
             };
             let value = self.plain_read(expr).filter(can_serve).filter(|&value| claimed.insert(value));
-            let value = value.unwrap_or_else(|| self.push(result, Kind::Formula(expr)));
+            let value = value.unwrap_or_else(|| self.push(result, ValueKind::Formula(expr)));
             self.values.results.push(value);
         }
         self.values
@@ -132,13 +135,13 @@ impl<'a> Lowering<'a> {
             Op::Region(region, result, operands) => {
                 let operands = exprs_of(operands);
                 let leader = *self.leaders.entry((region, operands.clone())).or_insert(ValueId(self.values.len()));
-                let tie = Tie { leader, refills, is_long: refills || is_long(graph, id) };
-                return self.tied(id, Expr::Region(region.clone(), *result, operands), tie);
+                let result_group = ResultGroup { leader, refills, is_long: refills || is_long(graph, id) };
+                return self.tied(id, Expr::Region(region.clone(), *result, operands), result_group);
             }
             Op::Shift(operand, offset) => return self.values.exprs.shifted(self.lowered[operand.0], *offset),
-            Op::Parameter(parameter) => Kind::Parameter(*parameter),
-            Op::State(state) => Kind::State(*state),
-            Op::Edges(operand, rules) => Kind::Edges {
+            Op::Parameter(parameter) => ValueKind::Parameter(*parameter),
+            Op::State(state) => ValueKind::State(*state),
+            Op::Edges(operand, rules) => ValueKind::Edges {
                 source: value_of(*operand),
                 rules: rules.iter().map(|rule| rule.map_fill(value_of)).collect(),
             },
@@ -147,19 +150,19 @@ impl<'a> Lowering<'a> {
             Op::Gather(field, position) => {
                 let (over, within, position) =
                     (graph.extent(*field), view.owned(graph[*field].domain), value_of(*position));
-                Kind::Gather { source: self.in_memory(*field), over, within, position }
+                ValueKind::Gather { source: self.in_memory(*field), over, within, position }
             }
             Op::Scatter(field, shares) => {
                 let shares = shares.iter().map(|pair| pair.map(value_of)).collect();
-                Kind::Scatter { source: self.copy_of(*field), over: graph.extent(*field), shares }
+                ValueKind::Scatter { source: self.copy_of(*field), over: graph.extent(*field), shares }
             }
             Op::Sweep(sweep, result, operands) => {
                 let inputs = self.inputs(operands, sweep.holds(Type::F32));
-                Kind::Swept { sweep: sweep.clone(), result: *result, inputs }
+                ValueKind::Swept { sweep: sweep.clone(), result: *result, inputs }
             }
             Op::Columns(program, result, operands) => {
                 let inputs = self.inputs(operands, program.types.contains(&Type::F32));
-                Kind::Columns { program: program.clone(), result: *result, inputs }
+                ValueKind::Columns { program: program.clone(), result: *result, inputs }
             }
             Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) | Op::InColumn(_) => {
                 unreachable!("no routine that is planned holds these")
@@ -169,22 +172,22 @@ impl<'a> Lowering<'a> {
     }
 
     /// Makes a value of a region's result. A stage that refills has no sinks, so a copy stands between it and them.
-    fn tied(&mut self, node: NodeId, result: Expr, tie: Tie) -> ExprId {
+    fn tied(&mut self, node: NodeId, result: Expr, result_group: ResultGroup) -> ExprId {
         let result = self.values.exprs.add(result, self.graph[node].ty);
-        let value = self.push(node, Kind::Formula(result));
-        self.values.list[value.0].tie = Some(tie);
+        let value = self.push(node, ValueKind::Formula(result));
+        self.values.list[value.0].result_group = Some(result_group);
         let read = self.read(value);
-        if tie.refills { self.read_new(node, Kind::Formula(read)) } else { read }
+        if result_group.refills { self.read_new(node, ValueKind::Formula(read)) } else { read }
     }
 
     /// A reduction to a scalar takes the terms of a formula as they are computed.
-    fn reduction(&mut self, id: NodeId, operand: NodeId, reducer: Reducer) -> Kind {
+    fn reduction(&mut self, id: NodeId, operand: NodeId, reducer: Reducer) -> ValueKind {
         let (graph, view, mut source) = (self.graph, self.values.view, self.in_memory(operand));
-        if graph[id].domain.axes() == Axes::NONE && !matches!(self.values[source].kind, Kind::Formula(_)) {
+        if graph[id].domain.axes() == Axes::NONE && !matches!(self.values[source].kind, ValueKind::Formula(_)) {
             source = self.copy_of(operand);
         }
         let over = view.local(view.subdomain.terms(graph, id, self.held[id.0]), graph[operand].domain.axes());
-        Kind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
+        ValueKind::Reduce { source, reducer, over, words: accumulator_words(graph, id) }
     }
 
     fn inputs(&mut self, operands: &'a [NodeId], has_singles: bool) -> Vec<ValueId> {
@@ -201,19 +204,19 @@ impl<'a> Lowering<'a> {
 
     /// A value that equals `node` and can be stored, as a ruled one cannot.
     fn in_memory(&mut self, node: NodeId) -> ValueId {
-        let can_be_stored = |value: &ValueId| !matches!(self.values[*value].kind, Kind::Edges { .. });
+        let can_be_stored = |value: &ValueId| !matches!(self.values[*value].kind, ValueKind::Edges { .. });
         self.plain_read(self.lowered[node.0]).filter(can_be_stored).unwrap_or_else(|| self.copy_of(node))
     }
 
     fn copy_of(&mut self, node: NodeId) -> ValueId {
-        self.push(node, Kind::Formula(self.lowered[node.0]))
+        self.push(node, ValueKind::Formula(self.lowered[node.0]))
     }
 
     fn global_index(&mut self, node: NodeId, axis: usize) -> ExprId {
         let (axes, view) = (self.graph[node].domain.axes(), self.values.view);
         let mut index = self.values.exprs.index_along(axis);
         if view.subdomain.split_among(axes).any(|split| split == axis) {
-            let origin = self.read_new(node, Kind::Origin(axis));
+            let origin = self.read_new(node, ValueKind::Origin(axis));
             index = self.values.exprs.on_integers(Binary::Add, index, origin);
         }
         match self.graph.shape.repeats(axes, axis) {
@@ -225,7 +228,7 @@ impl<'a> Lowering<'a> {
     /// A read of a value that equals `expr` and has the axes of `node`.
     fn keep(&mut self, node: NodeId, expr: ExprId) -> ExprId {
         let has_axes = |value: ValueId| self.values[value].axes == self.graph[node].domain.axes();
-        if self.plain_read(expr).is_some_and(has_axes) { expr } else { self.read_new(node, Kind::Formula(expr)) }
+        if self.plain_read(expr).is_some_and(has_axes) { expr } else { self.read_new(node, ValueKind::Formula(expr)) }
     }
 
     fn plain_read(&self, expr: ExprId) -> Option<ValueId> {
@@ -237,34 +240,36 @@ impl<'a> Lowering<'a> {
         self.values.exprs.add(Expr::Read { value, axes, offset: [0; 3] }, ty)
     }
 
-    fn read_new(&mut self, node: NodeId, kind: Kind) -> ExprId {
+    fn read_new(&mut self, node: NodeId, kind: ValueKind) -> ExprId {
         let value = self.push(node, kind);
         self.read(value)
     }
 
-    fn push(&mut self, node: NodeId, mut kind: Kind) -> ValueId {
+    fn push(&mut self, node: NodeId, mut kind: ValueKind) -> ValueId {
         let (graph, view) = (self.graph, self.values.view);
         let in_place = |reads: Vec<ValueId>| reads.into_iter().map(|read| (read, [0; 3])).collect();
         let reads = match &kind {
-            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) | Kind::Arranged { .. } => Vec::new(),
-            Kind::Formula(expr) => self.values.exprs.reads(*expr),
-            Kind::Swept { inputs, .. } | Kind::Columns { inputs, .. } => in_place(inputs.clone()),
-            Kind::Edges { source, rules } => {
+            ValueKind::State(_) | ValueKind::Parameter(_) | ValueKind::Origin(_) | ValueKind::Arranged { .. } => {
+                Vec::new()
+            }
+            ValueKind::Formula(expr) => self.values.exprs.reads(*expr),
+            ValueKind::Swept { inputs, .. } | ValueKind::Columns { inputs, .. } => in_place(inputs.clone()),
+            ValueKind::Edges { source, rules } => {
                 in_place(rules.iter().filter_map(EdgeRule::fill).chain([*source]).collect())
             }
-            Kind::Reduce { source, .. } => in_place(vec![*source]),
-            Kind::Gather { source, position, .. } => in_place(vec![*source, *position]),
-            Kind::Scatter { source, shares, .. } => in_place([shares.as_flattened(), &[*source]].concat()),
+            ValueKind::Reduce { source, .. } => in_place(vec![*source]),
+            ValueKind::Gather { source, position, .. } => in_place(vec![*source, *position]),
+            ValueKind::Scatter { source, shares, .. } => in_place([shares.as_flattened(), &[*source]].concat()),
         };
         // The reads stay, so that every block puts its values into the same order.
-        if let Kind::Edges { rules, .. } = &mut kind {
+        if let ValueKind::Edges { rules, .. } = &mut kind {
             rules.retain(|rule| view.sees(rule));
         }
-        let domain = if matches!(kind, Kind::Origin(_)) { Domain::SCALAR } else { graph[node].domain };
+        let domain = if matches!(kind, ValueKind::Origin(_)) { Domain::SCALAR } else { graph[node].domain };
         let (axes, owned) = (domain.axes(), view.owned(domain));
         let (needed, is_in_memory) =
-            (view.local(self.held[node.0], axes), kind.is_nonlocal() || matches!(kind, Kind::State(_)));
-        let is_stir = matches!(kind, Kind::Reduce { reducer: Reducer::Dirty, .. });
+            (view.local(self.held[node.0], axes), kind.is_nonlocal() || matches!(kind, ValueKind::State(_)));
+        let is_stir = matches!(kind, ValueKind::Reduce { reducer: Reducer::Dirty, .. });
         self.values.list.push(Value {
             ty: graph[node].ty,
             axes,
@@ -276,7 +281,7 @@ impl<'a> Lowering<'a> {
             node,
             is_shared: kind.is_nonlocal() && !is_stir && view.subdomain.is_shared(graph, node),
             reads,
-            tie: None,
+            result_group: None,
             kind,
         });
         ValueId(self.values.len() - 1)

@@ -17,7 +17,7 @@ use self::expr::Exprs;
 pub(super) use self::expr::cost_of;
 pub(crate) use self::expr::{Expr, ExprId};
 pub(crate) use self::ranges::Resolved;
-pub(super) use self::regions::{Tie, effort_of_result, size_of_result};
+pub(super) use self::regions::{ResultGroup, effort_of_result, size_of_result};
 use super::Choices;
 use super::layout::{Format, element_bytes};
 use super::sweeps::Arrangement;
@@ -30,7 +30,7 @@ pub(crate) struct ValueId(pub usize);
 
 #[derive(Debug)]
 pub(crate) struct Value {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub ty: Type,
     pub axes: Axes,
     /// As [`View::extent`] gives it. All boxes are in the block's indices.
@@ -47,11 +47,11 @@ pub(crate) struct Value {
     pub is_shared: bool,
     pub reads: Vec<(ValueId, Offset)>,
     /// Only the results of regions have one.
-    pub tie: Option<Tie>,
+    pub result_group: Option<ResultGroup>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Kind {
+pub(crate) enum ValueKind {
     State(usize),
     Parameter(usize),
     /// Along one axis, as in [`View`].
@@ -103,7 +103,7 @@ pub(crate) enum Kind {
     },
 }
 
-impl Kind {
+impl ValueKind {
     /// Whether it needs the whole of what it reads before it can give a point.
     pub fn is_nonlocal(&self) -> bool {
         matches!(
@@ -159,7 +159,7 @@ impl Values {
 
     /// What it costs to compute a point of `id` from the values that it reads.
     pub fn cost(&self, id: ValueId) -> u32 {
-        if let Kind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
+        if let ValueKind::Formula(expr) = self[id].kind { self.exprs.cost(expr) } else { 0 }
     }
 
     /// What each value costs away from the walls, where some are not needed at all.
@@ -182,7 +182,7 @@ impl Values {
 
     /// How a value is reduced, if it is.
     pub fn reducer(&self, id: ValueId) -> Option<Reducer> {
-        if let Kind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
+        if let ValueKind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
     }
 
     /// Whether it is a reduction with a kernel of its own, which finds its terms in memory. Any other takes them as they
@@ -208,7 +208,7 @@ impl Values {
 
     /// The value whose memory `id` lies in.
     pub fn holder(&self, id: ValueId) -> ValueId {
-        if let Kind::Scatter { source: holder, .. } | Kind::Arranged { holder, .. } = self[id].kind {
+        if let ValueKind::Scatter { source: holder, .. } | ValueKind::Arranged { holder, .. } = self[id].kind {
             holder
         } else {
             id
@@ -216,7 +216,7 @@ impl Values {
     }
 
     pub fn format(&self, id: ValueId) -> Format {
-        let width = if let Kind::Arranged { width, .. } = self[id].kind { width } else { 1 };
+        let width = if let ValueKind::Arranged { width, .. } = self[id].kind { width } else { 1 };
         Format { width, ..Format::new(self[id].axes, self[id].ty) }
     }
 
@@ -224,7 +224,7 @@ impl Values {
     pub fn arranged_copies(&mut self, fields: &[ValueId], arrangement: Arrangement) -> Vec<ValueId> {
         let (first, width) = (self.len(), if arrangement == Arrangement::Structures { fields.len() } else { 1 });
         for (number, &field) in fields.iter().enumerate() {
-            let kind = Kind::Arranged {
+            let kind = ValueKind::Arranged {
                 arrangement,
                 holder: ValueId(first + number / width * width),
                 place: number % width,
@@ -247,7 +247,7 @@ impl Values {
 
     /// The memory that a reduction or a slice reads and writes.
     pub fn collapsed_bytes(&self, id: ValueId) -> f64 {
-        let Kind::Reduce { source, over, .. } = self[id].kind else { return 0.0 };
+        let ValueKind::Reduce { source, over, .. } = self[id].kind else { return 0.0 };
         self.bytes(id) + self.bytes_in(source, over)
     }
 }

@@ -1,4 +1,4 @@
-//! Resolves selects on index ranges for the bulk of a block, so that a wall's arithmetic stays in the rim.
+//! Resolves selects on index ranges for the bulk of a block, so that a wall's arithmetic stays in the boundary.
 //!
 //! ```text
 //! out = y < 3 ? wall : f[0, -3]        everywhere
@@ -8,10 +8,10 @@
 use std::collections::HashMap;
 
 use super::expr::{Expr, ExprId, Exprs};
-use super::{Kind, Value};
+use super::{Value, ValueKind};
 use crate::graph::{Binary, Bounds, Pointwise, Type, Unary};
 
-/// What a test sets apart goes to the rim, so it must be thin.
+/// What a test sets apart goes to the boundary, so it must be thin.
 const MAX_THICKNESS: i64 = 32;
 
 /// A simpler expression that equals another at the points `within`.
@@ -25,7 +25,7 @@ pub(crate) struct Resolved {
 pub(super) fn resolve_ranges(values: &[Value], exprs: &mut Exprs, cells: Bounds) -> Vec<Option<Resolved>> {
     let mut resolver = Resolver { exprs, cells, formulas: Vec::new(), parts: HashMap::new() };
     for value in values {
-        let resolved = if let Kind::Formula(expr) = value.kind { Some(resolver.resolve(expr)) } else { None };
+        let resolved = if let ValueKind::Formula(expr) = value.kind { Some(resolver.resolve(expr)) } else { None };
         resolver.formulas.push(resolved);
     }
     resolver.formulas

@@ -1,6 +1,6 @@
 //! What the planner needs to know of loops and branches.
 //!
-//! Each result of a region is a value of its own, and a [`Tie`] keeps them in one stage, which computes them once.
+//! Each result of a region is a value of its own, and a [`ResultGroup`] keeps them in one stage, which computes them once.
 
 use super::ValueId;
 use super::expr::cost_of;
@@ -14,12 +14,12 @@ const UNKNOWN_LIMIT: i64 = 1000;
 const LOOP_COST: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Tie {
+pub(crate) struct ResultGroup {
     /// The first of the results.
     pub leader: ValueId,
     /// Whether they have a stage to themselves, in which a lane that has finished takes another point.
     pub refills: bool,
-    /// Whether it may loop for long. Rubbish might then keep it busy, so it runs only on the points that are needed.
+    /// Whether it may loop for long. Don't-care values could keep it busy, so it runs only on needed points.
     pub is_long: bool,
 }
 

@@ -17,17 +17,14 @@ const FOR_ALL: &[Options] = &[
     ("unroll", "- - 2 3"),
     ("look_ahead", "- on off"),
     ("ghosts", "- on off"),
-    ("rim_beside", "- on off"),
     ("prefetch", "- on off"),
     ("streaming", "- on off"),
     ("guards", "- on off"),
-    ("launch_graph", "- on off"),
     ("resolve_ranges", "- on off"),
     ("refill", "- on off"),
     ("window_rows", "- 0 1 9"),
     ("overlap", "- on on off"),
     ("in_place", "- on on"),
-    ("whole_lines", "- on on"),
 ];
 const UNLESS_SPARSE: &[Options] = &[("sleep", "- - on off"), ("group_cost", "- - - 0 25 80")];
 const FOR_SWEEPS: &[Options] = &[

@@ -94,7 +94,7 @@ fn gcc_keeps_every_stage_of_a_thin_strip() {
     let random = &mut Rng::with_seed(9772997446933507167);
     let (model, cluster, _) = split(random, &Ranks::alone(), &[["cpu"; 6].join(",")], Some(Family::Implicit));
     assert_eq!(model.cells, [41, 11, 7], "the generator has changed, so this is another model");
-    let choices = "steps_per_pass=1,ghosts=on,strip_size=31x3,tile_size=17x7x4,rim_beside=off,overlap=off,layout=aos,\
+    let choices = "steps_per_pass=1,ghosts=on,strip_size=31x3,tile_size=17x7x4,overlap=off,layout=aos,\
                    k_block=2,k_policy=slabs,streaming=off";
     compare(&model, cluster, &choices.parse().unwrap());
 }

@@ -1,60 +1,63 @@
 //! Decides which kernel computes each value, and which values go through memory.
 //!
-//! A reduction ends a phase. Within a phase come the scalars, then the values of each set of axes, fewest axes first.
+//! A value's depth counts the nonlocal operations, such as reductions, that must come before it. At each depth come the
+//! scalars, then the values of each set of axes, fewest axes first.
 //! If those are too many for one kernel, they are cut into parts where few values are alive.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::values::{Kind, ValueId, Values};
+use super::values::{ValueId, ValueKind, Values};
 use super::{Planner, RECOMPUTE_COST};
 use crate::graph::Axes;
 
 /// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
 const LIGHT: u32 = 8;
 
-/// A kernel. They run in ascending order.
+/// Names a kernel. Kernels run in the order of their keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Home {
-    pub phase: usize,
+pub(super) struct KernelKey {
+    pub depth: usize,
     pub axes: Axes,
     pub part: usize,
 }
 
-impl Home {
+impl KernelKey {
     /// The run that it is a part of.
     pub(super) fn run(self) -> Self {
         Self { part: 0, ..self }
     }
 }
 
-pub(super) struct Homes {
+pub(super) struct Assignment {
     /// Never later than that of any reader.
-    pub of: Vec<Home>,
+    pub kernel_of: Vec<KernelKey>,
     /// Whether other kernels load the value. If not, they compute it again.
     pub is_stored: Vec<bool>,
     /// The last kernel, which holds the scalar results.
-    pub last: Home,
+    pub last: KernelKey,
 }
 
 /// `parts` says how many to cut each of the [`runs`] into.
-pub(super) fn assign_homes(&Planner { values, choices, .. }: &Planner, parts: &BTreeMap<Home, usize>) -> Homes {
-    let (mut homes, last) = phases(values);
-    runs_in(values, &homes).iter().for_each(|(home, run)| cut_into_parts(values, &mut homes, run, parts[home]));
+pub(super) fn assign_kernels(
+    &Planner { values, choices, .. }: &Planner,
+    parts: &BTreeMap<KernelKey, usize>,
+) -> Assignment {
+    let (mut keys, last) = depths(values);
+    runs_in(values, &keys).iter().for_each(|(key, run)| cut_into_parts(values, &mut keys, run, parts[key]));
     let recompute_cost = choices.recompute_cost.unwrap_or(RECOMPUTE_COST);
-    let mut is_stored = choose_stored(values, &homes, |_| recompute_cost);
+    let mut is_stored = choose_stored(values, &keys, |_| recompute_cost);
     // A profile along fewer axes is small, so storing it costs only a launch. Where that is paid anyway, more is stored.
     let is_profile = |id: &ValueId| values[*id].axes != Axes::NONE && !values.shape.is_filled_by(values[*id].axes);
-    let stored = values.ids().filter(|id| is_stored[id.0] && matches!(values[*id].kind, Kind::Formula(_)));
-    let launched: BTreeSet<Home> = stored.filter(is_profile).map(|id| homes[id.0].run()).collect();
+    let stored = values.ids().filter(|id| is_stored[id.0] && matches!(values[*id].kind, ValueKind::Formula(_)));
+    let launched: BTreeSet<KernelKey> = stored.filter(is_profile).map(|id| keys[id.0].run()).collect();
     if !launched.is_empty() && choices.recompute_cost.is_none() {
-        is_stored =
-            choose_stored(values, &homes, |home| if launched.contains(&home.run()) { 0 } else { recompute_cost });
+        is_stored = choose_stored(values, &keys, |key| if launched.contains(&key.run()) { 0 } else { recompute_cost });
     }
-    Homes { of: homes, is_stored, last }
+    Assignment { kernel_of: keys, is_stored, last }
 }
 
 /// Reductions start as early as they can. All else waits until it is needed, which saves storing it.
-fn phases(values: &Values) -> (Vec<Home>, Home) {
+fn depths(values: &Values) -> (Vec<KernelKey>, KernelKey) {
     let is_nonlocal = |id: ValueId| values[id].kind.is_nonlocal();
     let mut earliest: Vec<usize> = Vec::with_capacity(values.len());
     for id in values.ids() {
@@ -64,44 +67,44 @@ fn phases(values: &Values) -> (Vec<Home>, Home) {
     // Results on the grid share a kernel if they can. What is done at points comes after it, and does not delay it.
     let fields = || values.results.iter().filter(|&&id| values[id].axes != Axes::NONE);
     let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !is_nonlocal(id));
-    let shared_phase = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
-    let field_phase = |id: &ValueId| earliest[id.0].max(shared_phase);
-    let last_phase = earliest.iter().copied().chain(fields().map(|id| field_phase(id) + 1)).fold(1, usize::max);
+    let shared_depth = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
+    let field_depth = |id: &ValueId| earliest[id.0].max(shared_depth);
+    let last_depth = earliest.iter().copied().chain(fields().map(|id| field_depth(id) + 1)).fold(1, usize::max);
 
-    let mut phases = vec![last_phase; values.len()];
-    fields().for_each(|id| phases[id.0] = field_phase(id));
+    let mut depths = vec![last_depth; values.len()];
+    fields().for_each(|id| depths[id.0] = field_depth(id));
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
-            phases[read.0] = phases[read.0].min(if is_nonlocal(id) { earliest[read.0] } else { phases[id.0] });
+            depths[read.0] = depths[read.0].min(if is_nonlocal(id) { earliest[read.0] } else { depths[id.0] });
         }
     }
-    let homes = values.ids().map(|id| Home { phase: phases[id.0], axes: values[id].axes, part: 0 }).collect();
-    (homes, Home { phase: last_phase, axes: Axes::NONE, part: 0 })
+    let keys = values.ids().map(|id| KernelKey { depth: depths[id.0], axes: values[id].axes, part: 0 }).collect();
+    (keys, KernelKey { depth: last_depth, axes: Axes::NONE, part: 0 })
 }
 
 /// The values that could share each kernel, if there were no limit to its size.
-pub(super) fn runs(values: &Values) -> BTreeMap<Home, Vec<ValueId>> {
-    runs_in(values, &phases(values).0)
+pub(super) fn runs(values: &Values) -> BTreeMap<KernelKey, Vec<ValueId>> {
+    runs_in(values, &depths(values).0)
 }
 
-fn runs_in(values: &Values, homes: &[Home]) -> BTreeMap<Home, Vec<ValueId>> {
-    let mut runs = BTreeMap::<Home, Vec<ValueId>>::new();
+fn runs_in(values: &Values, keys: &[KernelKey]) -> BTreeMap<KernelKey, Vec<ValueId>> {
+    let mut runs = BTreeMap::<KernelKey, Vec<ValueId>>::new();
     for id in values.ids().filter(|&id| values[id].axes != Axes::NONE) {
-        if matches!(values[id].kind, Kind::Formula(_) | Kind::Edges { .. }) {
-            runs.entry(homes[id.0]).or_default().push(id);
+        if matches!(values[id].kind, ValueKind::Formula(_) | ValueKind::Edges { .. }) {
+            runs.entry(keys[id.0]).or_default().push(id);
         }
     }
     runs
 }
 
-fn cut_into_parts(values: &Values, homes: &mut [Home], run: &[ValueId], parts: usize) {
+fn cut_into_parts(values: &Values, keys: &mut [KernelKey], run: &[ValueId], parts: usize) {
     let cuts = choose_cuts(values, run, parts as u64);
     let mut first_reader: BTreeMap<ValueId, usize> = BTreeMap::new();
     for (position, &id) in run.iter().enumerate().rev() {
         let written_in = cuts.partition_point(|&cut| cut <= position);
         let needed_in = first_reader.get(&id).copied().unwrap_or(written_in);
         let part = if values.cost(id) < LIGHT { needed_in } else { needed_in.min(written_in) };
-        homes[id.0].part = part;
+        keys[id.0].part = part;
         for &(read, _) in &values[id].reads {
             first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
         }
@@ -140,19 +143,20 @@ fn choose_cuts(values: &Values, run: &[ValueId], parts: u64) -> Vec<usize> {
 }
 
 /// Ruled values are never stored: each kernel applies the rules to the source.
-fn choose_stored(values: &Values, homes: &[Home], recompute_cost: impl Fn(&Home) -> u32) -> Vec<bool> {
+fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&KernelKey) -> u32) -> Vec<bool> {
     let mut must_store = vec![false; values.len()];
     let mut is_read_abroad = vec![false; values.len()];
     values.results.iter().for_each(|result| must_store[result.0] = true);
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
             match values[id].kind {
-                Kind::Reduce { .. } => must_store[read.0] |= values.collapses(id),
-                Kind::Gather { .. } | Kind::Scatter { .. } | Kind::Swept { .. } | Kind::Columns { .. } => {
-                    must_store[read.0] = true
-                }
-                Kind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || homes[id.0] != homes[read.0],
-                _ => is_read_abroad[read.0] |= homes[id.0] != homes[read.0],
+                ValueKind::Reduce { .. } => must_store[read.0] |= values.collapses(id),
+                ValueKind::Gather { .. }
+                | ValueKind::Scatter { .. }
+                | ValueKind::Swept { .. }
+                | ValueKind::Columns { .. } => must_store[read.0] = true,
+                ValueKind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || keys[id.0] != keys[read.0],
+                _ => is_read_abroad[read.0] |= keys[id.0] != keys[read.0],
             }
         }
     }
@@ -163,14 +167,14 @@ fn choose_stored(values: &Values, homes: &[Home], recompute_cost: impl Fn(&Home)
         let cost =
             values[id].reads.iter().fold(values.cost(id), |sum, (read, _)| sum.saturating_add(cost_abroad[read.0]));
         is_stored[id.0] = match values[id].kind {
-            Kind::State(_) | Kind::Parameter(_) | Kind::Origin(_) => true,
-            Kind::Reduce { .. } | Kind::Gather { .. } | Kind::Scatter { .. } => true,
-            Kind::Swept { .. } | Kind::Columns { .. } | Kind::Arranged { .. } => true,
-            Kind::Edges { .. } => false,
-            Kind::Formula(_) => {
+            ValueKind::State(_) | ValueKind::Parameter(_) | ValueKind::Origin(_) => true,
+            ValueKind::Reduce { .. } | ValueKind::Gather { .. } | ValueKind::Scatter { .. } => true,
+            ValueKind::Swept { .. } | ValueKind::Columns { .. } | ValueKind::Arranged { .. } => true,
+            ValueKind::Edges { .. } => false,
+            ValueKind::Formula(_) => {
                 must_store[id.0]
                     || values[id].axes == Axes::NONE
-                    || is_read_abroad[id.0] && cost > recompute_cost(&homes[id.0])
+                    || is_read_abroad[id.0] && cost > recompute_cost(&keys[id.0])
             }
         };
         cost_abroad[id.0] = if is_stored[id.0] { 0 } else { cost };

@@ -8,7 +8,7 @@ use crate::graph::{AXES, Bounds, Offset, Routine};
 
 /// The cells by which a block notes what is due to wake. Points beyond them belong to the nearest.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Lattice {
+pub(crate) struct ActivityGrid {
     pub origin: Offset,
     pub size: Offset,
     pub counts: Offset,
@@ -17,10 +17,10 @@ pub(crate) struct Lattice {
     /// Zero where the block does not wrap round.
     pub periods: Offset,
     /// The steps for which a stir keeps cells awake: a whole cycle.
-    pub vigil: usize,
+    pub wake_steps: usize,
 }
 
-impl Lattice {
+impl ActivityGrid {
     /// Its cells are the strips of `plan`, which is one of the `steps`.
     pub fn new<'a>(plan: &Plan, steps: impl Iterator<Item = &'a Routine>, cycle: usize) -> Option<Self> {
         let Kernel::Group(group) = &plan.kernels[*plan.sleeper.as_ref().ok()?] else { return None };
@@ -36,7 +36,7 @@ impl Lattice {
             counts: from_fn(|axis| pieces(area.length(axis), size[axis])),
             reach: steps.map(Routine::influence).fold([0; AXES], |most, it| from_fn(|axis| most[axis].max(it[axis]))),
             periods: from_fn(|axis| if shape.periodic[axis] { shape.cells[axis] } else { 0 }),
-            vigil: cycle,
+            wake_steps: cycle,
         })
     }
 
