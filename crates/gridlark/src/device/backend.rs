@@ -1,6 +1,7 @@
 //! What a back end must do: compile text, hold words, and run kernels in order.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,12 @@ use crate::{Error, Result};
 
 /// One device. It is shared by every program and simulation that uses it, from any thread.
 pub(crate) trait Backend: Send + Sync {
+    /// The name that opens it, such as `cuda:0`.
+    fn name(&self) -> String;
+
+    /// The hardware, in words.
+    fn description(&self) -> String;
+
     fn target(&self) -> Target;
 
     fn memory(&self) -> Result<Memory>;
@@ -62,6 +69,16 @@ pub(crate) struct Dispatch<'a> {
     pub uniforms: &'a [i64],
 }
 
+impl<'a> Dispatch<'a> {
+    /// The kernel as the type that its back end made, the number of groups, and the size of each.
+    pub(super) fn for_backend<Compiled: Any>(&self) -> Result<(&'a Compiled, u32, u32)> {
+        match (self.kernel.downcast_ref(), self.launch.groups.try_into(), self.launch.group_size.try_into()) {
+            (Some(kernel), Ok(groups), Ok(group_size)) => Ok((kernel, groups, group_size)),
+            _ => Err(bug(format_args!("this device cannot run this kernel as {:?}", self.launch))),
+        }
+    }
+}
+
 /// Keeps messages moving while the calling thread runs a kernel. It must not panic.
 pub(crate) type ProgressCallback = Box<dyn Fn() + Send + Sync>;
 
@@ -72,6 +89,9 @@ pub(crate) enum Address {
     Cuda(*mut u64),
     Hidden,
 }
+
+// SAFETY: an address is only a number. Those who follow one say why they may.
+unsafe impl Send for Address {}
 
 /// Copies that run beside a queue's kernels, and in no order with them. The host orders them by waiting.
 pub(crate) trait CopyStream {
@@ -125,7 +145,7 @@ pub(crate) trait Queue: Send {
 
     /// A second name for the memory of `buffer` from `offset` on, which must keep its alignment.
     fn alias(&mut self, _buffer: Buffer, _offset: usize) -> Result<Buffer> {
-        Err(Error::Device("this device's buffers cannot overlap; this is a bug in Gridlark".to_owned()))
+        Err(bug("this device's buffers cannot overlap"))
     }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()>;
@@ -187,5 +207,15 @@ pub(crate) trait Queue: Send {
     }
 }
 
-// SAFETY: an address is only a number. Those who follow one say why they may.
-unsafe impl Send for Address {}
+/// The error for something that only a mistake of ours can cause.
+pub(super) fn bug(what: impl Display) -> Error {
+    Error::Device(format!("{what}; this is a bug in Gridlark"))
+}
+
+/// The device that is called `kind:index`, from the list of its kind, which is never empty.
+pub(super) fn numbered<'a, T>(devices: &'a [T], kind: &str, index: usize) -> Result<&'a T> {
+    let last = devices.len() - 1;
+    devices
+        .get(index)
+        .ok_or_else(|| Error::Unavailable(format!("there is no {kind}:{index}: the last is {kind}:{last}")))
+}

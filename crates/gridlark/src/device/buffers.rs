@@ -1,7 +1,7 @@
 //! The buffers of one queue, and the bounds checks that every back end needs.
 
-use super::Buffer;
-use crate::{Error, Result};
+use super::{Buffer, bug};
+use crate::Result;
 
 pub(super) const WORD_BYTES: usize = size_of::<u64>();
 
@@ -52,10 +52,7 @@ impl<Storage> Buffers<Storage> {
     pub fn holding(&mut self, buffer: Buffer, offset: usize, count: usize) -> Result<&mut Storage> {
         match self.entries.get_mut(buffer.0) {
             Some(entry) if offset <= entry.words && count <= entry.words - offset => Ok(&mut entry.storage),
-            _ => Err(Error::Device(format!(
-                "buffer {} does not hold {count} words at offset {offset}; this is a bug in Gridlark",
-                buffer.0
-            ))),
+            _ => Err(bug(format_args!("buffer {} does not hold {count} words at offset {offset}", buffer.0))),
         }
     }
 }

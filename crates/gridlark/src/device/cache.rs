@@ -167,20 +167,24 @@ impl Cache {
         attempt(&env::temp_dir()).or_else(|error| others.find_map(|parent| attempt(parent).ok()).ok_or(error))
     }
 
-    /// The error for generated code that does not compile. The messages would mean nothing to the user, so they are
-    /// saved with the source for a bug report.
+    /// The error for generated code that does not compile.
     pub fn rejection(&self, compiler: impl fmt::Display, file_name: &str, source: &str, log: &str) -> Error {
+        let evidence = self.save_evidence(file_name, source, log);
+        Error::Device(format!("{compiler} could not compile a generated kernel. This is a bug in Gridlark. {evidence}"))
+    }
+
+    /// A compiler's messages would mean nothing to the user, so they are saved with the source. The result says where.
+    pub fn save_evidence(&self, file_name: &str, source: &str, log: &str) -> String {
         let save = |parent: PathBuf| -> io::Result<PathBuf> {
             let folder = sheltered_folder_in(&parent, "gridlark-failure-")?;
             fs::write(folder.path().join(file_name), source)?;
             fs::write(folder.path().join("log.txt"), log)?;
             Ok(folder.keep())
         };
-        let evidence = match self.folder.clone().into_iter().chain([env::temp_dir()]).find_map(|to| save(to).ok()) {
+        match self.folder.clone().into_iter().chain([env::temp_dir()]).find_map(|to| save(to).ok()) {
             Some(folder) => format!("Please report it with the source and log saved in {}", folder.display()),
             None => "The source and log could not be saved: set GRIDLARK_CACHE to a writable folder".to_owned(),
-        };
-        Error::Device(format!("{compiler} could not compile a generated kernel. This is a bug in Gridlark. {evidence}"))
+        }
     }
 }
 
@@ -282,7 +286,7 @@ mod tests {
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {
-                    for number in (0..100_u8).map(|turn| (turn + writer) % 30) {
+                    for number in (0..100_u8).map(|count| (count + writer) % 30) {
                         let found = cache.get_or_build(&Key::new(&[&number.to_string()]), || Ok(vec![number; 1000]));
                         assert_eq!(found.unwrap(), [number; 1000]);
                     }

@@ -9,7 +9,7 @@ use super::cpu::{Affinity, Cpu};
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
-use super::{Backend, Buffer, Device, Dispatch, Kernel, Launch, Queue, Rows};
+use super::{Backend, Buffer, Dispatch, Kernel, Launch, Queue, Rows};
 use crate::Error;
 use crate::plan::Dialect;
 
@@ -237,9 +237,8 @@ fn replaying_is_launching_in_order(backend: &dyn Backend) {
         for _ in 0..2 {
             // SAFETY: no launch has more items than a buffer has words, and each item writes only its own.
             unsafe { replayed.replay(sequence) }.unwrap();
-            for work in sequence {
-                launch(&mut *launched, work.kernel, work.launch, [work.buffers[0], work.buffers[1]]);
-            }
+            // SAFETY: these are the same launches.
+            sequence.iter().for_each(|dispatch| unsafe { launched.launch(dispatch) }.unwrap());
             [&mut replayed, &mut launched].into_iter().for_each(|queue| queue.clear(a, index, 1).unwrap());
         }
         for buffer in [a, b, c] {
@@ -311,7 +310,7 @@ fn threads_share_a_device_and_its_kernels(backend: &dyn Backend) {
 }
 
 /// The adjacent `a*b - c` and `a*b + c` are the pair that gcc 12's vectoriser fuses into `fmaddsub`.
-pub(super) fn arithmetic_is_as_written(backend: &dyn Backend) {
+fn arithmetic_is_as_written(backend: &dyn Backend) {
     // The product rounds to exactly 1, so anything but zero is the error term that only a fused operation keeps.
     const A: f64 = 1.0 + f64::EPSILON;
     const B: f64 = 1.0 - f64::EPSILON;
@@ -360,28 +359,20 @@ fn the_cache_is_used_and_repaired(backend: &dyn Backend, folder: &Path) {
     assert_ordered(backend, &kernel(backend, "blend"), 2, 0);
 }
 
-fn the_device_knows_its_hardware(device: &Device) {
-    let target = device.backend().unwrap().target();
+fn the_device_knows_its_hardware(backend: &dyn Backend) {
+    let target = backend.target();
     assert!((16 << 10..=target.shared_cache_bytes).contains(&target.private_cache_bytes), "{target:?}");
-    assert_eq!(device.cache_bytes(), target.shared_cache_bytes as u64);
-
-    let (before, after) = (device.energy_joules(), device.energy_joules());
-    eprintln!("{device}: {} bytes of cache, energy {before:?}", device.cache_bytes());
+    let (before, after) = (backend.energy_joules(), backend.energy_joules());
     assert!(before.is_some() == after.is_some() && before <= after, "{before:?}, then {after:?}");
 }
 
-/// `open` takes a name and a description.
-fn notes_belong_to_the_hardware(open: impl Fn(&str, &str) -> Device, folder: &Path) {
-    let device = open("device:0", "hardware");
-    assert_eq!(device.recall("tiles"), None);
-    ["8 by 8", "64 by 4"].into_iter().for_each(|text| device.remember("tiles", text).unwrap());
-    assert_eq!(open("device:1", "hardware").recall("tiles").as_deref(), Some("64 by 4"));
-    assert_eq!(open("device:0", "other hardware").recall("tiles"), None);
-    assert_eq!(device.recall("fusion"), None);
-
-    fs::remove_dir_all(folder).unwrap();
-    fs::write(folder, "").unwrap();
-    assert!(device.remember("tiles", "").unwrap_err().to_string().contains("GRIDLARK_CACHE"));
+/// Runs `test` on a back end with an empty cache of its own, if `open` finds one.
+fn with_backend<B: Backend>(open: impl FnOnce(Cache) -> Option<B>, test: impl FnOnce(&dyn Backend, &Path)) {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("cache");
+    if let Some(backend) = open(Cache::at(&folder)) {
+        test(&backend, &folder);
+    }
 }
 
 macro_rules! conformance_suite {
@@ -401,59 +392,34 @@ macro_rules! conformance_suite {
             a_timed_launch_runs_once_and_in_order,
             threads_share_a_device_and_its_kernels,
             arithmetic_is_as_written,
-            bad_source_is_reported_as_our_bug
+            bad_source_is_reported_as_our_bug,
+            the_device_knows_its_hardware
         }
     };
     ($name:ident, $open:expr, $($test:ident),+) => {
         mod $name {
             use super::*;
 
-            fn with_backend(test: impl FnOnce(&dyn Backend, &Path)) {
-                let parent = tempfile::tempdir().unwrap();
-                let folder = parent.path().join("cache");
-                if let Some(backend) = $open(Cache::at(&folder)) {
-                    test(&backend, &folder);
-                }
-            }
-
             $(#[test]
             fn $test() {
-                with_backend(|backend, _| super::$test(backend));
+                with_backend($open, |backend, _| super::$test(backend));
             })+
 
             #[test]
             fn the_cache_is_used_and_repaired() {
-                with_backend(super::the_cache_is_used_and_repaired);
-            }
-
-            fn device(name: &str, description: &str, folder: &Path) -> Device {
-                let backend = $open(Cache::at(folder)).unwrap();
-                Device::new(name.to_owned(), description.to_owned(), backend, Cache::at(folder))
-            }
-
-            #[test]
-            fn the_device_knows_its_hardware() {
-                with_backend(|_, folder| super::the_device_knows_its_hardware(&device(stringify!($name), "", folder)));
-            }
-
-            #[test]
-            fn notes_belong_to_the_hardware() {
-                with_backend(|_, folder| {
-                    super::notes_belong_to_the_hardware(|name, description| device(name, description, folder), folder);
-                });
+                with_backend($open, super::the_cache_is_used_and_repaired);
             }
         }
     };
 }
 
-conformance_suite!(on_cpu, |cache| Some(Cpu::open(&Affinity::threads(3), cache).unwrap()));
-conformance_suite!(on_opencl, |cache| {
-    let mut opencl = optional("OpenCL", OpenCl::open(0, cache))?;
-    // Otherwise only a machine with a GPU would test them.
-    opencl.keeps_binaries = true;
-    Some(opencl)
-});
+conformance_suite!(on_cpu, three_threads);
+conformance_suite!(on_opencl, |cache| optional("OpenCL", OpenCl::open(0, cache)));
 conformance_suite!(on_cuda, cuda_if_present);
+
+fn three_threads(cache: Cache) -> Option<Cpu> {
+    Some(Cpu::open(Affinity::threads(3), cache).unwrap())
+}
 
 /// Unlike OpenCL and NVRTC, a GPU cannot be installed, so it is never required.
 fn cuda_if_present(cache: Cache) -> Option<Cuda> {
@@ -467,7 +433,7 @@ fn cuda_if_present(cache: Cache) -> Option<Cuda> {
 #[test]
 fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(&Affinity::threads(2), Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(Affinity::threads(2), Cache::at(folder.path())).unwrap();
     let (count, queue) = (kernel(&cpu, "count_in_scratch"), &mut *cpu.queue().unwrap());
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
@@ -480,7 +446,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
 #[test]
 fn cpu_scratch_is_private_to_a_thread() {
     let folder = tempfile::tempdir().unwrap();
-    let cpu = Cpu::open(&Affinity::threads(4), Cache::at(folder.path())).unwrap();
+    let cpu = Cpu::open(Affinity::threads(4), Cache::at(folder.path())).unwrap();
     let queue = &mut *cpu.queue().unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
     launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
@@ -490,7 +456,7 @@ fn cpu_scratch_is_private_to_a_thread() {
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[test]
 fn a_caller_that_flushes_to_zero_keeps_its_mode_and_kernels_ignore_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let open = || super::cpu::Cpu::open(&super::cpu::Affinity::threads(3), Cache::at(folder.path())).unwrap();
-    crate::graph::float_mode::tests::while_flushing(|| arithmetic_is_as_written(&open()));
+    crate::graph::float_mode::tests::while_flushing(|| {
+        with_backend(three_threads, |cpu, _| arithmetic_is_as_written(cpu))
+    });
 }

@@ -1,15 +1,12 @@
-//! The public handle to a device, and the names that select one.
+//! The public handle to a device.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::cache::{Cache, Key};
-use super::cpu::{self, Affinity, Cpu};
-use super::cuda::{self, Cuda};
 use super::host_caches::HostCaches;
-use super::opencl::{self, OpenCl};
-use super::{Allotment, Backend, DeviceReport, Memory, energy, host, open_devices, survey};
-use crate::{Error, Result};
+use super::{Backend, Memory, energy, host};
+use crate::Result;
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
 ///
@@ -37,54 +34,6 @@ impl Device {
             backend: None,
             cache: Cache::for_user(),
         }
-    }
-
-    /// This machine's processor, with a thread for each core that the process may use.
-    pub fn cpu() -> Result<Self> {
-        Self::cpu_with_threads(cpu::default_threads())
-    }
-
-    /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
-    pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        Self::cpu_with_affinity("cpu".to_owned(), &Affinity::threads(threads))
-    }
-
-    /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
-    pub fn open(name: &str) -> Result<Self> {
-        match <[Self; 1]>::try_from(open_devices(name, &Allotment::default())?) {
-            Ok([device]) => Ok(device),
-            Err(_) => Err(Error::Usage(format!("`{name}` names several devices; open them as a `Cluster`"))),
-        }
-    }
-
-    /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, GPUs that are slower than the CPU in f64, OpenCL CPUs.
-    /// Never the interpreter.
-    pub fn best() -> Result<Self> {
-        Self::open("auto")
-    }
-
-    /// As [`Self::best`], where `open` takes the name of a device.
-    pub(super) fn first_usable(allotment: &Allotment, open: impl Fn(&str) -> Result<Self>) -> Result<Self> {
-        let mut message = "no device can be used".to_owned();
-        for report in survey(allotment) {
-            let problem = match report.problem {
-                Some(problem) => problem,
-                None => match open(&report.name) {
-                    Ok(device) => return Ok(device),
-                    Err(error) => error.to_string(),
-                },
-            };
-            message += &format!("\n  {}: {problem}", report.name);
-        }
-        Err(Error::Unavailable(message))
-    }
-
-    /// Every device found, and an entry for each back end that found none. The interpreter is not listed.
-    ///
-    /// They come in the order that [`best`](Self::best) tries them. OpenCL's drivers are slow to load, so they are left
-    /// alone until the iterator gets that far.
-    pub fn survey() -> impl Iterator<Item = DeviceReport> {
-        survey(&Allotment::default())
     }
 
     /// The name that opens this device, such as `cuda:0`.
@@ -132,8 +81,7 @@ impl Device {
 
     /// Leaves out the name, whose number depends on which other devices are visible.
     fn note_key(&self, subject: &str) -> Key {
-        let workers = self.backend().map_or(1, |backend| backend.target().workers);
-        Key::new(&["note", &self.description, &workers.to_string(), subject])
+        Key::new(&["note", &self.description, &self.workers().to_string(), subject])
     }
 
     /// The hardware, in words.
@@ -150,23 +98,8 @@ impl Device {
         self.backend().map_or_else(|| Ok(host::memory()), |backend| backend.memory())
     }
 
-    pub(super) fn cpu_with_affinity(name: String, affinity: &Affinity) -> Result<Self> {
-        let cpu = Cpu::open(affinity, Cache::for_user())?;
-        Ok(Self::new(name, cpu.description(), cpu, Cache::for_user()))
-    }
-
-    pub(super) fn cuda(index: usize) -> Result<Self> {
-        let cuda = Cuda::open(index, Cache::for_user())?;
-        Ok(Self::new(cuda::name(index), cuda.description(), cuda, Cache::for_user()))
-    }
-
-    pub(super) fn opencl(index: usize) -> Result<Self> {
-        let opencl = OpenCl::open(index, Cache::for_user())?;
-        Ok(Self::new(opencl::name(index), opencl.description(), opencl, Cache::for_user()))
-    }
-
-    pub(super) fn new(name: String, description: String, backend: impl Backend + 'static, cache: Cache) -> Self {
-        Self { name, description, backend: Some(Arc::new(backend)), cache }
+    pub(super) fn new(backend: impl Backend + 'static, cache: Cache) -> Self {
+        Self { name: backend.name(), description: backend.description(), backend: Some(Arc::new(backend)), cache }
     }
 }
 
@@ -182,46 +115,24 @@ impl fmt::Debug for Device {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[test]
+fn notes_belong_to_the_hardware() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("cache");
+    let open = |name: &str, hardware: &str| Device {
+        name: name.to_owned(),
+        description: hardware.to_owned(),
+        backend: None,
+        cache: Cache::at(&folder),
+    };
+    let device = open("device:0", "hardware");
+    assert_eq!(device.recall("tiles"), None);
+    ["8 by 8", "64 by 4"].into_iter().for_each(|text| device.remember("tiles", text).unwrap());
+    assert_eq!(open("device:1", "hardware").recall("tiles").as_deref(), Some("64 by 4"));
+    assert_eq!(open("device:0", "other hardware").recall("tiles"), None);
+    assert_eq!(device.recall("fusion"), None);
 
-    #[test]
-    fn bad_names_and_thread_counts_are_usage_errors() {
-        for name in ["", "gpu", "CPU", "cpu:0", "cuda:", "cuda:-1", "opencl:one", "opencl:0:0", "auto:0"] {
-            assert!(matches!(Device::open(name), Err(Error::Usage(text)) if text.contains("opencl[:N]")), "{name}");
-        }
-        for threads in [0, 1_000_000, usize::MAX] {
-            assert!(matches!(Device::cpu_with_threads(threads), Err(Error::Usage(_))));
-        }
-    }
-
-    #[test]
-    fn missing_devices_are_unavailable() {
-        for name in ["cuda:9999", "opencl:9999"] {
-            assert!(matches!(Device::open(name), Err(Error::Unavailable(_))), "{name}");
-        }
-    }
-
-    #[test]
-    fn devices_describe_themselves() {
-        let cpu = Device::cpu_with_threads(3).unwrap().to_string();
-        assert!(cpu.starts_with("cpu (") && cpu.contains(", 3 threads"), "{cpu}");
-        let reference = Device::open("reference").unwrap();
-        assert_eq!(reference.to_string(), "reference (interpreter)");
-        assert!(reference.backend().is_none() && reference.memory().unwrap().free_bytes > 0);
-    }
-
-    #[test]
-    fn the_survey_agrees_with_what_opens() {
-        let survey: Vec<_> = Device::survey().collect();
-        assert_eq!(Device::best().unwrap().name(), survey.iter().find(|it| it.problem().is_none()).unwrap().name());
-        for back_end in ["cpu", "cuda", "opencl"] {
-            assert!(survey.iter().any(|report| report.name().starts_with(back_end)), "{survey:#?}");
-        }
-        for report in &survey {
-            assert_eq!(Device::open(report.name()).is_ok(), report.problem().is_none(), "{report:#?}");
-            assert!(report.problem().is_some() || report.memory_bytes() > 0, "{report:#?}");
-        }
-    }
+    std::fs::remove_dir_all(&folder).unwrap();
+    std::fs::write(&folder, "").unwrap();
+    assert!(device.remember("tiles", "").unwrap_err().to_string().contains("GRIDLARK_CACHE"));
 }

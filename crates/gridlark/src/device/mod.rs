@@ -1,8 +1,10 @@
 //! Where kernels run.
 //!
-//! [`Device`] is the public handle, and `backend` says what lies behind it. `cpu`, `cuda` and `opencl` each implement
-//! that, and find their compiler and driver at run time. All three keep what they compile in `cache`.
+//! [`Device`] is the public handle, and `open` makes one from a name. `backend` says what lies behind the handle.
+//! `cpu`, `cuda` and `opencl` each implement that, and find their compiler and driver at run time. All three keep what
+//! they compile in `cache`, and must pass the tests in `conformance`.
 
+mod allotment;
 mod backend;
 mod buffers;
 pub(crate) mod cache;
@@ -15,7 +17,7 @@ mod eviction;
 mod handle;
 mod host;
 mod host_caches;
-mod names;
+mod open;
 mod opencl;
 mod privacy;
 mod ranking;
@@ -26,10 +28,11 @@ mod conformance;
 #[cfg(test)]
 pub(crate) mod testing;
 
+pub(crate) use allotment::Allotment;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
 pub(crate) use host::free_host_bytes;
-pub(crate) use names::{Allotment, open_devices};
+pub(crate) use open::open_devices;
 pub(crate) use ranking::survey;
 pub use report::DeviceReport;

@@ -2,18 +2,11 @@
 
 use std::iter;
 
-use super::report::Class;
+use super::report::{Class, SlowDoubles};
 use super::{Allotment, DeviceReport, cpu, cuda, opencl};
 
 /// About how many times as fast as the host's memory that of a graphics card is.
 const MEMORY_ADVANTAGE: f64 = 4.0;
-
-/// A GPU that is built for graphics, and has few units for f64.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct SlowDoubles {
-    pub operations_per_second: f64,
-    pub has_own_memory: bool,
-}
 
 impl SlowDoubles {
     /// Whether the GPU loses more on a model that is bound by arithmetic than it gains on one that is bound by memory.

@@ -1,7 +1,5 @@
 //! What a survey of the machine says about each device.
 
-use super::ranking::SlowDoubles;
-
 /// A device that was found, or a back end that found none. See [`Device::survey`](super::Device::survey).
 #[derive(Clone, Debug)]
 pub struct DeviceReport {
@@ -25,6 +23,13 @@ pub(super) enum Class {
     SlowGpu,
     OpenClCpu,
     Absent,
+}
+
+/// A GPU that is built for graphics, and has few units for f64.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct SlowDoubles {
+    pub operations_per_second: f64,
+    pub has_own_memory: bool,
 }
 
 impl DeviceReport {

@@ -1,8 +1,10 @@
 //! Imports point one way: run -> cluster -> device -> emit -> plan -> graph, and run -> lang -> graph.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 use std::path::Path;
+
+use crate::imports::{Names, uses_in};
 
 /// Each may use those before it.
 const CHAINS: [&[&str]; 2] = [
@@ -12,56 +14,66 @@ const CHAINS: [&[&str]; 2] = [
 
 #[test]
 fn imports_point_one_way() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let library = code_of(&root.join("lib.rs"));
-    let mut layer_of = HashMap::new();
-    for export in library.split("\npub use ").skip(1) {
-        let (layer, names) = export.split_once("::").unwrap();
-        layer_of.extend(first_names(names).into_iter().map(|name| (name, layer)));
-    }
-
     let mut wrong = Vec::new();
-    for layer in fs::read_dir(&root).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
-        let own = layer.file_name().unwrap().to_str().unwrap();
-        let chains = CHAINS.iter().filter_map(|chain| Some(&chain[..=chain.iter().position(|&it| it == own)?]));
+    for (module, uses) in uses_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let Some(own) = module.first() else { continue };
+        let chains = CHAINS.iter().filter_map(|chain| Some(&chain[..=chain.iter().position(|it| it == own)?]));
         let allowed = Vec::from_iter(chains.flatten().copied());
-        for_each_file(&layer, 1, &mut |file, depth| {
-            let code = code_of(file).replace(&"super::".repeat(depth), "crate::");
-            for name in code.split("crate::").skip(1).flat_map(first_names) {
-                if !allowed.contains(layer_of.get(name).unwrap_or(&name)) {
-                    wrong.push(format!("{} uses `{name}`", file.display()));
-                }
+        for (home, item) in uses {
+            if !home.first().is_some_and(|layer| allowed.contains(&layer.as_str())) {
+                wrong.push(format!("{} uses {}::{item}", module.join("::"), home.join("::")));
             }
-        });
+        }
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
-/// Also gives how many modules deep each file is.
-fn for_each_file(folder: &Path, depth: usize, visit: &mut dyn FnMut(&Path, usize)) {
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            for_each_file(&path, depth + 1, visit);
-        } else if path.extension().is_some_and(|it| it == "rs") && !path.ends_with("tests.rs") {
-            visit(&path, depth + usize::from(!path.ends_with("mod.rs")));
+#[test]
+#[ignore = "some circles remain"]
+fn no_files_import_each_other_in_a_circle() {
+    let crates = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).unwrap();
+    let mut found = Vec::new();
+    for folder in crates.map(|entry| entry.unwrap()) {
+        let name = folder.file_name();
+        found.extend(circles(&folder.path().join("src")).iter().map(|circle| format!("{}: {circle}", name.display())));
+    }
+    assert!(found.is_empty(), "move what both files need into a file of its own:\n{}", found.join("\n"));
+}
+
+#[test]
+fn a_circle_is_found_through_re_exports_and_not_through_tests() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, code: &str| fs::write(folder.path().join(name), code).unwrap();
+    write("lib.rs", "mod a; mod b; pub use a::A; pub use b::*;");
+    write("a.rs", "use crate::{B as Other}; pub struct A(Other);");
+    write("b.rs", "pub struct B; #[cfg(test)] mod tests { use crate::A; }");
+    assert_eq!(circles(folder.path()), [""; 0]);
+    write("b.rs", "pub struct B(Box<super::A>);");
+    assert_eq!(circles(folder.path()), ["a -> b::B -> a::A"]);
+}
+
+/// The shortest circle through each module that is in one, with the item that each link uses.
+fn circles(source_folder: &Path) -> Vec<String> {
+    let (uses, mut reported) = (uses_in(source_folder), BTreeSet::new());
+    let describe = |start| {
+        let circle = shortest_circle(&uses, start)?;
+        let links = circle.windows(2).map(|link| format!(" -> {}::{}", link[1].join("::"), uses[link[0]][link[1]]));
+        let text = start.join("::") + &String::from_iter(links);
+        reported.insert(BTreeSet::from_iter(circle)).then_some(text)
+    };
+    uses.keys().filter_map(describe).collect()
+}
+
+fn shortest_circle<'a>(uses: &'a BTreeMap<Names, BTreeMap<Names, String>>, start: &'a Names) -> Option<Vec<&'a Names>> {
+    let (mut routes, mut seen) = (VecDeque::from([vec![start]]), BTreeSet::new());
+    while let Some(route) = routes.pop_front() {
+        for next in uses[route[route.len() - 1]].keys().filter(|&next| seen.insert(next)) {
+            let longer = [&route[..], &[next]].concat();
+            if next == start {
+                return Some(longer);
+            }
+            routes.push_back(longer);
         }
     }
-}
-
-/// Without comments and tests, which may use any layer.
-fn code_of(file: &Path) -> String {
-    let text = fs::read_to_string(file).unwrap();
-    let lines = text.lines().take_while(|&line| !line.ends_with("mod tests {"));
-    Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n")
-}
-
-/// `a` for text that starts with `a::b`, and `a` and `c` for `{a::b, c}`.
-fn first_names(text: &str) -> Vec<&str> {
-    let paths = match text.strip_prefix('{') {
-        Some(list) => Vec::from_iter(list[..list.find('}').unwrap()].split(',')),
-        None => vec![text],
-    };
-    let names =
-        paths.into_iter().filter_map(|path| path.trim().split(|c: char| !c.is_alphanumeric() && c != '_').next());
-    names.filter(|name| !name.is_empty()).collect()
+    None
 }

@@ -11,6 +11,7 @@ mod elementary;
 #[path = "../../../../tests/support/fuzz.rs"]
 mod fuzz;
 mod implicit;
+mod imports;
 mod layers;
 mod limits;
 mod meaning;

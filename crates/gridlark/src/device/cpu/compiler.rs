@@ -1,11 +1,9 @@
 //! C text to a shared library, by the system's compiler.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::process::{Command, Output, Stdio};
 use std::{env, fs, io};
 
-use super::precompiled;
 use crate::device::cache::{Cache, Key, not_precompiled};
 use crate::device::host;
 use crate::{Error, Result};
@@ -31,8 +29,9 @@ const CODE_FLAGS: &[&str] = &[
 /// gcc 12 can thread a jump past a whole stage of a strip that is one row thick. Clang knows no such flag.
 const GCC_FLAG: &str = "-fno-thread-jumps";
 
-/// What gcc, clang and the shell say when the machine is at fault, and not the code.
-const EXHAUSTED: [&str; 5] = ["Killed", "SIGKILL", "memory exhausted", "out of memory", "No space left"];
+/// The two modes in which the compiler is run.
+const LINK: &str = "-shared";
+const CHECK: &str = "-fsyntax-only";
 
 const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
 
@@ -53,13 +52,9 @@ pub(super) struct Vectors {
 }
 
 impl Compiler {
-    /// `$CC`, or else `cc`, or else the one that precompiled kernels. It is asked about itself once in a process.
-    pub fn system() -> Result<&'static Self> {
-        static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
-            Compiler::probe(env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).as_deref().unwrap_or("cc"))
-                .or_else(|absence| precompiled::recall_compiler(absence, &Cache::for_user()))
-        });
-        SYSTEM.as_ref().map_err(Error::clone)
+    /// `$CC`, or else `cc`.
+    pub fn installed() -> Result<Self> {
+        Self::probe(env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).as_deref().unwrap_or("cc"))
     }
 
     fn probe(command: &str) -> Result<Self> {
@@ -68,9 +63,7 @@ impl Compiler {
         let output = invocation(command).args(["-E", "-dM", "-x", "c", "-"]).output();
         let output = output.map_err(|error| unusable(&error.to_string()))?;
         if !output.status.success() || output.stdout.is_empty() {
-            return Err(unusable(
-                String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it gave no answer"),
-            ));
+            return Err(unusable(&complaint(&output)));
         }
         let macros = String::from_utf8_lossy(&output.stdout).into_owned();
         Ok(Self {
@@ -87,7 +80,9 @@ impl Compiler {
         if let Some(absence) = &self.absence {
             return cache.get(&key).ok_or_else(|| not_precompiled(absence));
         }
-        cache.get_or_build(&key, || self.build(source, cache)?.map_err(|log| self.diagnose(source, &log, cache)))
+        cache.get_or_build(&key, || {
+            self.build(source, LINK, cache)?.map_err(|failure| self.diagnose(source, &failure, cache))
+        })
     }
 
     /// Others pass themselves off as it.
@@ -96,39 +91,57 @@ impl Compiler {
         has("__GNUC__") && !["__clang__", "__INTEL_COMPILER", "__NVCOMPILER"].into_iter().any(has)
     }
 
-    /// The library, or the compiler's messages if it refuses.
-    fn build(&self, source: &str, cache: &Cache) -> Result<Result<Vec<u8>, String>> {
+    /// The file that the compiler makes in this `mode`, or else its messages and exit status.
+    fn build(&self, source: &str, mode: &str, cache: &Cache) -> Result<Result<Vec<u8>, Output>> {
         let built = cache.in_workspace(|folder| -> io::Result<_> {
-            let (input, library) = (folder.join("kernels.c"), folder.join("kernels.so"));
+            let (input, product) = (folder.join("kernels.c"), folder.join("kernels.so"));
             fs::write(&input, source)?;
             let mut command = invocation(&self.command);
             command.args(self.is_gcc().then_some(GCC_FLAG));
-            command.env("TMPDIR", folder).arg("-shared").arg(&input).arg("-o").arg(&library).arg("-lm");
-            let output = command.output()?;
-            Ok(if output.status.success() {
-                Ok(fs::read(library)?)
-            } else {
-                Err(format!("{}{}\n{command:?}\n", String::from_utf8_lossy(&output.stderr), output.status))
+            let output =
+                command.env("TMPDIR", folder).arg(mode).arg(&input).arg("-o").arg(&product).arg("-lm").output()?;
+            Ok(match output.status.success() {
+                true if mode == CHECK => Ok(Vec::new()),
+                true => Ok(fs::read(product)?),
+                false => Err(output),
             })
         });
         built.map_err(|error| Error::Device(format!("cannot run `{}` in a temporary folder: {error}", self.command)))
     }
 
-    /// Tells a broken installation, which cannot build anything, from a fault in the generated code.
-    fn diagnose(&self, source: &str, log: &str, cache: &Cache) -> Error {
-        if let Some(line) = log.lines().find(|line| EXHAUSTED.iter().any(|sign| line.contains(sign))) {
-            return Error::Device(format!("`{}` ran out of memory, time or disk space: {line}", self.command));
+    /// Finds by experiment what is at fault: the installation if it builds nothing, the code if it fails a mere check,
+    /// and otherwise the machine or the compiler.
+    fn diagnose(&self, source: &str, failure: &Output, cache: &Cache) -> Error {
+        let (compiler, was_killed) = (format!("`{}`", self.command), failure.status.code().is_none());
+        let trial = |source, mode| self.build(source, mode, cache).ok().and_then(Result::err);
+        if let Some(failure) = trial("#include <math.h>\nint probe;\n", LINK).filter(|_| !was_killed) {
+            return Error::Unavailable(format!(
+                "{compiler} cannot build a shared library ({}): install the linker and the C library's development \
+                 files (on Debian and Ubuntu, `apt install build-essential`)",
+                complaint(&failure)
+            ));
         }
-        match self.build("#include <math.h>\nint probe;\n", cache) {
-            Ok(Err(log)) => Error::Unavailable(format!(
-                "`{}` cannot build a shared library ({}): install the linker and the C library's development files \
-                 (on Debian and Ubuntu, `apt install build-essential`)",
-                self.command,
-                log.lines().next().unwrap_or_default()
-            )),
-            _ => cache.rejection(format_args!("`{}`", self.command), "kernels.c", source, log),
+        let log = format!(
+            "{}{}\n{:?}\n",
+            String::from_utf8_lossy(&failure.stderr),
+            failure.status,
+            invocation(&self.command)
+        );
+        if !was_killed && trial(source, CHECK).is_some() {
+            return cache.rejection(compiler, "kernels.c", source, &log);
         }
+        Error::Device(format!(
+            "{compiler} gave up ({}), most likely because it ran out of memory, time or disk space. If it did not, \
+             this is a bug. {}",
+            complaint(failure),
+            cache.save_evidence("kernels.c", source, &log)
+        ))
     }
+}
+
+/// The first line of the compiler's messages, or else its exit status.
+fn complaint(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).lines().next().map_or_else(|| output.status.to_string(), str::to_owned)
 }
 
 /// As in `make`, the command may be several words: `ccache gcc`. They may name another processor than this.
@@ -171,9 +184,13 @@ mod tests {
     #[test]
     fn a_compiler_that_is_killed_is_no_bug() {
         let (folder, mut compiler) = (tempfile::tempdir().unwrap(), Compiler::probe("cc").unwrap());
-        compiler.command = "sh -c 'kill -KILL $$'".to_owned();
-        let complaint = compiler.compile("int x;", &Cache::at(folder.path())).unwrap_err().to_string();
-        assert!(complaint.contains("ran out of memory"), "{complaint}");
+        // gcc outlives the process that compiles for it, and then exits as it does for an error in the code.
+        let outlived = r#"sh -c 'case "$*" in *-shared*) grep -qs large "$TMPDIR"/*.c && exit 1;; esac; cc "$@"' cc"#;
+        for command in ["sh -c 'kill -KILL $$'", outlived] {
+            compiler.command = command.to_owned();
+            let complaint = compiler.compile("int large;", &Cache::at(folder.path())).unwrap_err().to_string();
+            assert!(complaint.contains("ran out of memory"), "{complaint}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use core_affinity::CoreId;
 
 use super::queue::CpuQueue;
-use crate::device::{Address, Buffer, Dispatch, Queue, Rows};
+use crate::device::{Address, Buffer, Dispatch, Queue, Rows, bug};
 use crate::{Error, Result};
 
 type Job = Box<dyn FnOnce(&mut Worker) + Send>;
@@ -37,7 +37,7 @@ impl Detached {
         Ok(Self { jobs: Some(jobs), thread: Some(thread), mark: None })
     }
 
-    fn post<T: Send + 'static>(
+    fn submit<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut CpuQueue) -> Result<T> + Send + 'static,
     ) -> Receiver<Result<T>> {
@@ -53,19 +53,17 @@ impl Detached {
     }
 
     fn ask<T: Send + 'static>(&self, work: impl FnOnce(&mut CpuQueue) -> Result<T> + Send + 'static) -> Result<T> {
-        wait(&self.post(work))
+        wait(&self.submit(work))
     }
 }
 
 fn wait<T>(answer: &Receiver<Result<T>>) -> Result<T> {
-    answer
-        .recv()
-        .map_err(|_| Error::Device("a thread of the cpu device has ended; this is a bug in Gridlark".to_owned()))?
+    answer.recv().map_err(|_| bug("a thread of the cpu device has ended"))?
 }
 
 impl Queue for Detached {
     fn mark(&mut self) -> Result<()> {
-        self.mark = Some(self.post(|_| Ok(())));
+        self.mark = Some(self.submit(|_| Ok(())));
         Ok(())
     }
 
@@ -114,7 +112,7 @@ impl Queue for Detached {
         let Dispatch { kernel, launch, buffers, uniforms } = dispatch.clone();
         let (kernel, uniforms) = (kernel.clone(), uniforms.to_vec());
         // SAFETY: the caller vouches for the kernel, and jobs run in order.
-        self.post(move |queue| unsafe {
+        self.submit(move |queue| unsafe {
             queue.launch_timed(&Dispatch { kernel: &kernel, launch, buffers, uniforms: &uniforms })
         });
         Ok(())

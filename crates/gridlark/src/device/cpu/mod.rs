@@ -1,17 +1,18 @@
 //! The CPU back end: generated C, built by the system's compiler and run by a pool of threads.
 
+mod affinity;
 mod allocation;
 mod compiler;
 mod detached;
 mod module;
-mod pinning;
 mod pool;
 mod precompiled;
 mod queue;
 
 use std::num::NonZero;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+pub(super) use self::affinity::Affinity;
 pub(super) use self::allocation::Allocation;
 use self::compiler::Compiler;
 use self::detached::Detached;
@@ -20,7 +21,7 @@ use self::queue::CpuQueue;
 use super::cache::Cache;
 use super::host_caches::HostCaches;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, cores, energy, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
@@ -35,50 +36,30 @@ pub(super) struct Cpu {
     affinity: Affinity,
 }
 
-/// The threads of a device, and where they run.
-#[derive(Clone, Debug)]
-pub(super) struct Affinity {
-    pub threads: usize,
-    /// Threads are pinned if there is one of these for each.
-    pub cores: Vec<usize>,
-    /// The cores that other devices or ranks keep busy too, if there are any. The last cache is divided among them.
-    pub crowd: Option<Vec<usize>>,
-    /// Whether a thread of the device's own, on its first core, stands in for the caller.
-    pub is_detached: bool,
-}
-
-impl Affinity {
-    pub fn threads(threads: usize) -> Self {
-        Self { threads, cores: cores::allowed(), crowd: None, is_detached: false }
-    }
-
-    fn caches(&self) -> HostCaches {
-        let Some(crowd) = &self.crowd else { return HostCaches::of(&self.cores) };
-        let all = HostCaches::of(crowd);
-        HostCaches { shared_bytes: all.shared_bytes / crowd.len().max(self.threads) * self.threads, ..all }
-    }
-}
-
 impl Cpu {
-    pub fn open(affinity: &Affinity, cache: Cache) -> Result<Self> {
+    pub fn open(affinity: Affinity, cache: Cache) -> Result<Self> {
         let threads = affinity.threads;
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::Usage(format!("the number of threads must be from 1 to {MAX_THREADS}, not {threads}")));
         }
-        let compiler = Compiler::system()?;
+        let compiler = system_compiler()?;
         let pool = Pool::new(threads, &affinity.cores)
             .map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))?;
-        let recalled = compiler.absence.as_ref().and_then(|_| precompiled::recall_caches(affinity, &cache));
+        let recalled = compiler.absence.as_ref().and_then(|_| precompiled::recall_caches(&affinity, &cache));
         let host_caches = recalled.unwrap_or_else(|| affinity.caches());
-        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches, affinity: affinity.clone() })
-    }
-
-    pub fn description(&self) -> String {
-        describe(self.compiler, self.pool.threads())
+        Ok(Self { compiler, cache, pool: Arc::new(pool), host_caches, affinity })
     }
 }
 
 impl Backend for Cpu {
+    fn name(&self) -> String {
+        self.affinity.node.map_or_else(|| "cpu".to_owned(), |node| format!("cpu/node{node}"))
+    }
+
+    fn description(&self) -> String {
+        describe(self.compiler, self.pool.threads())
+    }
+
     fn target(&self) -> Target {
         let lanes = self.compiler.vectors.lanes;
         Target {
@@ -106,7 +87,7 @@ impl Backend for Cpu {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         let queue = CpuQueue::new(self.pool.clone());
-        match self.affinity.cores.first().filter(|_| self.affinity.is_detached) {
+        match self.affinity.cores.first().filter(|_| self.affinity.node.is_some()) {
             Some(&core) => Ok(Box::new(Detached::new(queue, core)?)),
             None => Ok(Box::new(queue)),
         }
@@ -122,12 +103,20 @@ impl Backend for Cpu {
     }
 }
 
+/// The installed compiler, or else the one that precompiled kernels. It is asked about itself once in a process.
+fn system_compiler() -> Result<&'static Compiler> {
+    static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
+        Compiler::installed().or_else(|absence| precompiled::recall_compiler(absence, &Cache::for_user()))
+    });
+    SYSTEM.as_ref().map_err(Error::clone)
+}
+
 pub(super) fn default_threads() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS)
 }
 
 pub(super) fn report() -> DeviceReport {
-    let (description, problem) = match Compiler::system() {
+    let (description, problem) = match system_compiler() {
         Ok(compiler) => {
             let limit = if compiler.absence.is_some() { ", precompiled kernels only" } else { "" };
             (describe(compiler, default_threads()) + limit, None)
@@ -149,7 +138,7 @@ pub(super) fn report() -> DeviceReport {
 /// A rough rate for arithmetic in f64: a vector in each cycle of each thread. Without a compiler it is zero.
 pub(super) fn operations_per_second(threads: usize) -> f64 {
     const CYCLES_PER_SECOND: f64 = 3e9;
-    Compiler::system().map_or(0.0, |compiler| (threads * compiler.vectors.lanes) as f64 * CYCLES_PER_SECOND)
+    system_compiler().map_or(0.0, |compiler| (threads * compiler.vectors.lanes) as f64 * CYCLES_PER_SECOND)
 }
 
 fn describe(compiler: &Compiler, threads: usize) -> String {

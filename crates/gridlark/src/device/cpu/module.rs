@@ -7,7 +7,7 @@ use std::{fs, io};
 use libloading::Library;
 
 use crate::device::cache::Cache;
-use crate::device::{Kernel, ProgressCallback};
+use crate::device::{Kernel, ProgressCallback, bug};
 use crate::{Error, Result};
 
 type Entry = unsafe extern "C" fn(
@@ -55,7 +55,7 @@ pub(super) fn load(binary: &[u8], kernel_names: &[String], cache: &Cache) -> Res
     let find = |name: &String| -> Result<Kernel> {
         // SAFETY: every generated kernel has the type `Entry`, and the pointer is kept together with its library.
         let entry = *unsafe { library.get::<Entry>(name.as_str()) }
-            .map_err(|_| Error::Device(format!("no kernel is called `{name}`; this is a bug in Gridlark")))?;
+            .map_err(|_| bug(format_args!("no kernel is called `{name}`")))?;
         Ok(Arc::new(CpuKernel { entry, _library: library.clone() }))
     };
     kernel_names.iter().map(find).collect()

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{hint, io, ptr};
 
-use super::pinning::Pinning;
+use super::affinity::Pinning;
 use crate::graph::IeeeMode;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.
@@ -24,7 +24,8 @@ pub(super) struct Pool {
     shared: Arc<Shared>,
     /// Threads 1 and up. Thread 0 is whoever calls `run`.
     workers: Vec<JoinHandle<()>>,
-    turn: Mutex<()>,
+    /// Held during a launch, so that only one is in progress.
+    running: Mutex<()>,
 }
 
 struct Shared {
@@ -51,7 +52,7 @@ impl Pool {
             closing: AtomicBool::new(false),
             pinning: Pinning::for_pool(threads, cores),
         });
-        let mut pool = Self { shared, workers: Vec::new(), turn: Mutex::new(()) };
+        let mut pool = Self { shared, workers: Vec::new(), running: Mutex::new(()) };
         for index in 1..threads {
             let shared = pool.shared.clone();
             let builder = thread::Builder::new().name(format!("gridlark-{index}")).stack_size(STACK_BYTES);
@@ -74,7 +75,7 @@ impl Pool {
             return (0..groups).for_each(|group| task(0, group));
         }
 
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
         let Shared { shares, launch, pinning, .. } = &*self.shared;
         pinning.iter().for_each(Pinning::note_caller);
         launch.task.store(ptr::from_ref(&task).cast_mut().cast(), Relaxed);
@@ -222,7 +223,7 @@ mod tests {
             let pool = Pool::new(threads, &allowed()).unwrap();
             thread::scope(|scope| {
                 for _ in 0..3 {
-                    scope.spawn(|| (0..3000).for_each(|round| assert_each_group_runs_once(&pool, round % 67)));
+                    scope.spawn(|| (0..3000).for_each(|launch| assert_each_group_runs_once(&pool, launch % 67)));
                 }
             });
         }
@@ -230,12 +231,12 @@ mod tests {
 
     #[test]
     fn no_wake_up_is_lost() {
-        let (pool, meeting) = (Pool::new(4, &allowed()).unwrap(), Barrier::new(4));
+        let (pool, barrier) = (Pool::new(4, &allowed()).unwrap(), Barrier::new(4));
         // The pauses straddle the moment of parking, and the barrier opens only if every worker turns up.
-        for round in 0..100 {
-            thread::sleep(YIELD_FOR * round / 50);
+        for launch in 0..100 {
+            thread::sleep(YIELD_FOR * launch / 50);
             // SAFETY: the task does not panic.
-            unsafe { pool.run(4, &|_, _| _ = meeting.wait()) };
+            unsafe { pool.run(4, &|_, _| _ = barrier.wait()) };
         }
     }
 

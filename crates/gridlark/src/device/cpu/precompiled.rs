@@ -3,7 +3,7 @@
 //! It poses as that other machine: its compiler's identity gives the names of the entries, and its cache sizes give the
 //! same plans.
 
-use super::Affinity;
+use super::affinity::Affinity;
 use super::compiler::{Compiler, Vectors};
 use crate::device::cache::{Cache, Key};
 use crate::device::host;

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use super::allocation::Allocation;
 use super::module::{Callback, CpuKernel};
 use super::pool::Pool;
+use crate::Result;
 use crate::device::buffers::Buffers;
 use crate::device::{Address, Buffer, Dispatch, ProgressCallback, Queue, Rows};
-use crate::{Error, Result};
 
 /// Fewer are not worth another thread.
 const WORDS_PER_COPY: usize = 1 << 13;
@@ -127,29 +127,19 @@ impl Queue for CpuQueue {
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let &Dispatch { kernel, launch, ref buffers, uniforms } = dispatch;
-        let (Some(kernel), Ok(groups)) = (kernel.downcast_ref::<CpuKernel>(), u32::try_from(launch.groups)) else {
-            return Err(Error::Device(format!("cpu cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
-        };
-        self.reserve_scratch(launch.scratch_words)?;
+        let (kernel, groups, _) = dispatch.for_backend::<CpuKernel>()?;
+        self.reserve_scratch(dispatch.launch.scratch_words)?;
         self.arguments.0.clear();
-        for &buffer in buffers {
+        for &buffer in &dispatch.buffers {
             self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
         }
 
-        let (arguments, scratch, callback) = (&self.arguments, &self.scratch, &self.callback);
+        let (buffers, scratch, callback) = (&self.arguments, &self.scratch, &self.callback);
         let run_group = |thread: usize, group: u32| {
             let callback = callback.as_ref().filter(|_| thread == 0).inspect(|callback| callback()).map(Callback::new);
+            let (uniforms, scratch) = (dispatch.uniforms.as_ptr(), scratch[thread].start().cast());
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
-            unsafe {
-                (kernel.entry)(
-                    arguments.0.as_ptr(),
-                    uniforms.as_ptr(),
-                    group.into(),
-                    scratch[thread].start().cast(),
-                    callback.as_ref(),
-                )
-            }
+            unsafe { (kernel.entry)(buffers.0.as_ptr(), uniforms, group.into(), scratch, callback.as_ref()) }
         };
         // SAFETY: `run_group` does not panic: no callback does, and there is scratch for every thread.
         unsafe { self.pool.run(groups, &run_group) };

@@ -1,7 +1,6 @@
-//! The CUDA driver: loading it, listing its GPUs, and making a context current.
+//! The CUDA driver: loading it, and listing its GPUs.
 
 use std::ffi::c_int;
-use std::ptr;
 use std::sync::{LazyLock, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
@@ -10,7 +9,7 @@ use cudarc::driver::{DriverError, result};
 use super::nvrtc::{Need, Nvrtc};
 use crate::device::cache::Cache;
 use crate::device::energy::Uuid;
-use crate::device::ranking::SlowDoubles;
+use crate::device::report::SlowDoubles;
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -64,7 +63,7 @@ const FUNCTIONS: &[&str] = &[
 const SLOW_DOUBLES_RATIO: usize = 8;
 
 pub(super) struct Gpu {
-    handle: sys::CUdevice,
+    pub handle: sys::CUdevice,
     pub name: String,
     product: String,
     pub uuid: Option<Uuid>,
@@ -166,7 +165,7 @@ impl Gpu {
             has_watchdog: has_watchdog != 0,
             compiler: OnceLock::new(),
             uuid: has_uuid.then(|| uuid.bytes.map(|byte| byte.to_ne_bytes()[0])),
-            name: super::name(ordinal as usize),
+            name: format!("cuda:{ordinal}"),
             product: result::device::get_name(handle)?,
             architecture: format!("sm_{major}{}", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?),
             driver_major: driver_version / 1000,
@@ -192,53 +191,7 @@ impl Gpu {
     }
 }
 
-/// A GPU's primary context, which we share with any other user of CUDA in the process.
-pub(super) struct Context {
-    handle: sys::CUcontext,
-    pub gpu: &'static Gpu,
-}
-
-// SAFETY: a context may be current on any number of threads at once.
-unsafe impl Send for Context {}
-// SAFETY: it is only a handle for the driver API, which is thread-safe.
-unsafe impl Sync for Context {}
-
-impl Context {
-    pub fn retain(gpu: &'static Gpu) -> Result<Self> {
-        // SAFETY: the handle came from the driver, and `drop` releases the context.
-        match unsafe { result::primary_ctx::retain(gpu.handle) } {
-            Ok(handle) => Ok(Self { handle, gpu }),
-            Err(error) => Err(Error::Unavailable(format!("cannot open {}: {}", gpu.name, explain(error)))),
-        }
-    }
-
-    /// Makes driver calls with this context current, then gives the thread back the one it had.
-    /// `action` completes "cuda:0 failed to ...".
-    pub fn enter<T>(&self, action: &str, calls: impl FnOnce() -> Result<T, DriverError>) -> Result<T> {
-        // SAFETY: the context is retained.
-        let outcome = unsafe { sys::cuCtxPushCurrent_v2(self.handle) }.result().and_then(|()| {
-            let outcome = calls();
-            let mut popped = ptr::null_mut();
-            // SAFETY: this pops what was pushed above, which cannot fail for a reason that `outcome` does not give.
-            let _ = unsafe { sys::cuCtxPopCurrent_v2(&mut popped) };
-            outcome
-        });
-        outcome.map_err(|error| Error::Device(format!("{} failed to {action}: {}", self.gpu.name, explain(error))))
-    }
-
-    pub fn free_bytes(&self) -> Result<u64> {
-        self.enter("report its memory", result::mem_get_info).map(|(free, _)| free as u64)
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        // SAFETY: this balances `retain`. Modules and queues hold the context, so none is left.
-        let _ = unsafe { result::primary_ctx::release(self.gpu.handle) };
-    }
-}
-
-fn explain(error: DriverError) -> String {
+pub(super) fn explain(error: DriverError) -> String {
     if error.0 == CUresult::CUDA_ERROR_LAUNCH_TIMEOUT {
         return "a kernel ran for longer than a GPU that drives a display allows. Use another GPU or the device `cpu`, \
                 or name this GPU several times, as in `cuda,cuda,cuda,cuda`, which makes its kernels shorter"

@@ -1,26 +1,22 @@
 //! The CUDA back end: NVRTC and the driver API, both found at run time.
 
-mod call;
-mod copy_stream;
+mod context;
 mod driver;
-mod event;
-mod graph;
+mod launch;
 mod module;
 mod nvrtc;
 mod queue;
-mod staging;
-mod stopwatch;
 
 use std::sync::Arc;
 
-use self::driver::{Context, Gpu, NoGpu};
+use self::context::Context;
+use self::driver::{Gpu, NoGpu};
 use self::nvrtc::{Need, Nvrtc};
 use self::queue::CudaQueue;
 use super::cache::Cache;
 use super::energy::{self, Uuid};
-use super::ranking::SlowDoubles;
-use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue};
+use super::report::{Class, SlowDoubles};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, numbered};
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -33,18 +29,20 @@ pub(super) struct Cuda {
 impl Cuda {
     pub fn open(index: usize, cache: Cache) -> Result<Self> {
         let gpus = driver::gpus().map_err(|no_gpu| Error::Unavailable(no_gpu.problem.clone()))?;
-        let gpu = gpus.get(index).ok_or_else(|| {
-            Error::Unavailable(format!("there is no {}: the last CUDA device is {}", name(index), name(gpus.len() - 1)))
-        })?;
+        let gpu = numbered(gpus, "cuda", index)?;
         Ok(Self { nvrtc: gpu.compiler()?, context: Arc::new(Context::retain(gpu)?), cache })
-    }
-
-    pub fn description(&self) -> String {
-        self.context.gpu.description()
     }
 }
 
 impl Backend for Cuda {
+    fn name(&self) -> String {
+        self.context.gpu.name.clone()
+    }
+
+    fn description(&self) -> String {
+        self.context.gpu.description()
+    }
+
     fn target(&self) -> Target {
         self.context.gpu.target.clone()
     }
@@ -94,10 +92,6 @@ pub(super) fn count() -> usize {
 pub(super) fn pool_of(uuid: Uuid) -> u64 {
     let whole = u128::from_le_bytes(uuid);
     (whole ^ whole >> 64) as u64
-}
-
-pub(super) fn name(index: usize) -> String {
-    format!("cuda:{index}")
 }
 
 /// The size of a GPU's second-level cache, if CUDA knows that GPU.

@@ -1,154 +1,148 @@
 //! A stream and its buffers. Clearing, copying and launching all go through the stream, which orders them.
 
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{ptr, slice};
 
-use cudarc::driver::result::stream::StreamKind;
-use cudarc::driver::sys::{self, CUdeviceptr, CUevent_flags, CUresult};
+use cudarc::driver::sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
+use cudarc::driver::sys::{self, CUdeviceptr, CUevent, CUgraphExec, CUresult, CUstream};
 use cudarc::driver::{DriverError, result};
 
-use super::call::Call;
-use super::copy_stream::SideStream;
-use super::driver::Context;
-use super::event::Event;
-use super::graph::Graph;
+use super::context::{Context, Owned};
+use super::driver;
+use super::launch::{CudaLaunch, build_graph};
 use super::module::{CudaKernel, Module};
-use super::staging::Staging;
-use super::stopwatch::Stopwatch;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
 use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
 const MAX_GRAPHS: usize = 64;
+/// The longest read that is quicker by way of pinned memory.
+const STAGING_WORDS: usize = (64 << 10) / WORD_BYTES;
 
+/// `cuEventElapsedTime`. cudarc calls its second version, which came with CUDA 12.8.
+type ElapsedTime = unsafe extern "C" fn(milliseconds: *mut f32, start: CUevent, end: CUevent) -> CUresult;
+
+/// The fields drop in order. The streams come first and drain, so nothing is freed while queued work refers to it.
 pub(super) struct CudaQueue {
+    stream: Owned<CUstream>,
+    copy_stream: Owned<CUstream>,
+    mark: Owned<CUevent>,
+    /// These are recorded before and after a timed launch.
+    timers: [Owned<CUevent>; 2],
+    graphs: Vec<(Vec<CudaLaunch>, Owned<CUgraphExec>)>,
+    modules: Vec<Module>,
+    staging: Owned<*mut c_void>,
+    pinned: Vec<Owned<*mut c_void>>,
+    allocations: Vec<Owned<CUdeviceptr>>,
+    buffers: Buffers<CUdeviceptr>,
     context: Arc<Context>,
-    stream: sys::CUstream,
-    /// It drains as it drops, before the buffers go.
-    side: SideStream,
-    mark: Event,
-    graphs: Vec<Graph>,
-    /// Those that it has launched from, except by way of a graph, which holds its own.
-    modules: Vec<Arc<Module>>,
-    staging: Staging,
-    stopwatch: Stopwatch,
-    buffers: Buffers<DeviceMemory>,
-    /// The driver takes a pointer to each argument. Kept so that a launch allocates nothing.
-    arguments: Vec<*mut c_void>,
-}
-
-// SAFETY: the stream, graphs, events and staging memory belong to a context, which every call makes current.
-// `arguments` is dead between launches.
-unsafe impl Send for CudaQueue {}
-
-struct DeviceMemory {
-    address: CUdeviceptr,
-    /// An alias has none, and frees nothing.
-    owner: Option<Arc<Context>>,
 }
 
 impl CudaQueue {
     pub fn new(context: Arc<Context>) -> Result<Self> {
-        let (staging, stopwatch) = (Staging::new(context.clone(), Staging::WORDS)?, Stopwatch::new(&context)?);
-        let (side, mark) = (SideStream::new(&context)?, Event::new(&context, CUevent_flags::CU_EVENT_DISABLE_TIMING)?);
-        // Non-blocking, so that we neither wait for the host program's default stream nor hold it up.
-        let stream = context.enter("create a stream", || result::stream::create(StreamKind::NonBlocking))?;
         Ok(Self {
-            context,
-            stream,
-            side,
-            mark,
+            stream: context.stream()?,
+            copy_stream: context.stream()?,
+            mark: context.event(CU_EVENT_DISABLE_TIMING)?,
+            timers: [context.event(CU_EVENT_DEFAULT)?, context.event(CU_EVENT_DEFAULT)?],
             graphs: Vec::new(),
             modules: Vec::new(),
-            staging,
-            stopwatch,
+            staging: context.pinned(STAGING_WORDS)?,
+            pinned: Vec::new(),
+            allocations: Vec::new(),
             buffers: Buffers::new(),
-            arguments: Vec::new(),
+            context,
         })
     }
 
+    /// Gives `calls` the stream, with the context current. `action` completes "cuda:0 failed to ...".
+    fn on_stream<T>(&self, action: &str, calls: impl FnOnce(CUstream) -> Result<T, DriverError>) -> Result<T> {
+        self.context.enter(action, || calls(self.stream.handle))
+    }
+
+    /// Where a range of `buffer` starts, provided that the buffer holds it.
     fn address_of(&mut self, buffer: Buffer, offset: usize, count: usize) -> Result<CUdeviceptr> {
-        Ok(self.buffers.holding(buffer, offset, count)?.address + (offset * WORD_BYTES) as CUdeviceptr)
+        Ok(*self.buffers.holding(buffer, offset, count)? + (offset * WORD_BYTES) as CUdeviceptr)
     }
 
-    /// Keeps the kernel loaded, and points `arguments` at the buffers and the uniforms.
-    fn prepare(&mut self, dispatch: &Dispatch) -> Result<Call> {
-        let &Dispatch { kernel, launch, ref buffers, uniforms } = dispatch;
-        let module = kernel.downcast_ref::<CudaKernel>().map(|kernel| &kernel.module);
-        let is_new = |module: &&Arc<Module>| !self.modules.iter().any(|held| Arc::ptr_eq(held, module));
-        self.modules.extend(module.filter(is_new).cloned());
-        self.arguments.clear();
-        for &buffer in buffers {
-            self.arguments.push(ptr::from_ref(&self.buffers.get(buffer)?.address).cast_mut().cast());
+    /// Also keeps the kernel loaded for as long as the queue lives, so that no other function can take its handle.
+    fn resolve(&mut self, dispatch: &Dispatch) -> Result<CudaLaunch> {
+        let (kernel, groups, group_size) = dispatch.for_backend::<CudaKernel>()?;
+        if !self.modules.iter().any(|held| Arc::ptr_eq(held, &kernel.module)) {
+            self.modules.push(kernel.module.clone());
         }
-        self.arguments.extend(uniforms.iter().map(|uniform| ptr::from_ref(uniform).cast_mut().cast()));
-        Call::new(kernel, launch)
+        let mut arguments = Vec::with_capacity(dispatch.buffers.len() + dispatch.uniforms.len());
+        for &buffer in &dispatch.buffers {
+            arguments.push(*self.buffers.get(buffer)?);
+        }
+        arguments.extend(dispatch.uniforms.iter().map(|uniform| uniform.cast_unsigned()));
+        Ok(CudaLaunch { function: kernel.function, groups, group_size, arguments })
     }
 
-    /// Where the graph of `sequence` is in `graphs`, after building it if need be. `None` if it is not to have one.
+    /// The graph of `sequence`, which is built if need be. `None` if the sequence is not to have one.
     ///
     /// # Safety
-    /// Each kernel must be given as many buffers as it takes.
-    unsafe fn graph_of(&mut self, sequence: &[Dispatch]) -> Result<Option<usize>> {
-        let known = self.graphs.iter().position(|graph| graph.matches(sequence));
+    /// As for `record_ahead`.
+    unsafe fn graph_of(&mut self, sequence: &[Dispatch]) -> Result<Option<CUgraphExec>> {
         // A graph of one kernel saves no call.
-        if known.is_some() || sequence.len() < 2 || self.graphs.len() == MAX_GRAPHS {
+        if sequence.len() < 2 {
+            return Ok(None);
+        }
+        let launches = sequence.iter().map(|dispatch| self.resolve(dispatch)).collect::<Result<Vec<_>>>()?;
+        let known = self.graphs.iter().find(|(known, _)| *known == launches).map(|(_, graph)| graph.handle);
+        if known.is_some() || self.graphs.len() == MAX_GRAPHS {
             return Ok(known);
         }
-        let address_of = |buffer| Ok(self.buffers.get(buffer)?.address);
-        // SAFETY: the stream is the context's, and the caller vouches for the buffers.
-        self.graphs.push(unsafe { Graph::build(&self.context, self.stream, sequence, address_of) }?);
-        Ok(Some(self.graphs.len() - 1))
+        // SAFETY: the stream is the context's, the modules outlive the graphs, and the caller vouches for the rest.
+        let graph = unsafe { build_graph(&self.context, self.stream.handle, &launches) }?;
+        let handle = graph.handle;
+        self.graphs.push((launches, graph));
+        Ok(Some(handle))
+    }
+
+    /// The driver tells from each address whether it is the host's or some GPU's.
+    ///
+    /// # Safety
+    /// Both ranges must exist, and be left alone until `finish_copies`.
+    unsafe fn start_copy(&mut self, to: CUdeviceptr, from: CUdeviceptr, words: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the ranges.
+        let copy = || unsafe { sys::cuMemcpyAsync(to, from, words * WORD_BYTES, self.copy_stream.handle) }.result();
+        self.context.enter("copy halos", copy)
     }
 }
 
 impl CopyStream for CudaQueue {
     fn pin(&mut self, words: usize) -> Result<*mut u64> {
-        self.side.pin(words)
+        let memory = self.context.pinned(words)?;
+        let start = memory.handle.cast();
+        self.pinned.push(memory);
+        Ok(start)
     }
 
     unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
         let from = self.address_of(buffer, offset, words)?;
         // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
-        unsafe { self.side.copy(to as CUdeviceptr, from, words) }
+        unsafe { self.start_copy(to as CUdeviceptr, from, words) }
     }
 
     unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
         let to = self.address_of(buffer, offset, words)?;
         // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
-        unsafe { self.side.copy(to, from as CUdeviceptr, words) }
+        unsafe { self.start_copy(to, from as CUdeviceptr, words) }
     }
 
     fn finish_copies(&mut self) -> Result<()> {
-        self.side.finish()
+        // SAFETY: the stream is the context's.
+        self.context.enter("copy halos", || unsafe { result::stream::synchronize(self.copy_stream.handle) })
     }
 }
 
 impl Queue for CudaQueue {
-    fn mark(&mut self) -> Result<()> {
-        // SAFETY: the event and the stream are the context's.
-        self.context.enter("mark its work", || unsafe { result::event::record(self.mark.handle, self.stream) })
-    }
-
-    fn await_mark(&mut self) -> Result<()> {
-        // SAFETY: the event is live, and its context is current.
-        self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
-    }
-
-    fn address(&mut self, buffer: Buffer) -> Result<Address> {
-        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
-    }
-
-    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
-        Some(self)
-    }
-
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
-        let needed = bytes_for(words);
-        let free = self.context.free_bytes()?;
+        let (needed, free) = (bytes_for(words), self.context.free_bytes()?);
         let too_large = || Error::OutOfMemory { device: self.context.gpu.name.clone(), needed, free };
         let bytes = isize::try_from(needed).map_err(|_| too_large())?.unsigned_abs();
         // SAFETY: the memory, which the driver aligns to 256 bytes, is cleared below before anything reads it.
@@ -157,15 +151,15 @@ impl Queue for CudaQueue {
             outcome => outcome.map(Some),
         };
         let address = self.context.enter("allocate memory", allocate)?.ok_or_else(too_large)?;
-        let memory = DeviceMemory { address, owner: Some(self.context.clone()) };
-        // SAFETY: the range is the allocation, which is freed only after the stream has drained.
-        self.context.enter("clear memory", || unsafe { result::memset_d8_async(address, 0, bytes, self.stream) })?;
-        Ok(self.buffers.insert(memory, words))
+        // SAFETY: the address came from `malloc_sync`, and is freed only after the streams have drained.
+        self.allocations.push(unsafe { self.context.own(address, result::free_sync) });
+        // SAFETY: the range is the allocation.
+        self.on_stream("clear memory", |stream| unsafe { result::memset_d8_async(address, 0, bytes, stream) })?;
+        Ok(self.buffers.insert(address, words))
     }
 
     fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
-        let address = self.address_of(buffer, offset, 0)?;
-        self.buffers.alias(buffer, offset, |_| DeviceMemory { address, owner: None })
+        self.buffers.alias(buffer, offset, |start| start + (offset * WORD_BYTES) as CUdeviceptr)
     }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
@@ -174,9 +168,9 @@ impl Queue for CudaQueue {
             return Ok(());
         }
         // SAFETY: the range was checked. The GPU may read `words` directly, so we wait while it is still borrowed.
-        self.context.enter("receive data", || unsafe {
-            result::memcpy_htod_async(address, words, self.stream)?;
-            result::stream::synchronize(self.stream)
+        self.on_stream("receive data", |stream| unsafe {
+            result::memcpy_htod_async(address, words, stream)?;
+            result::stream::synchronize(stream)
         })
     }
 
@@ -200,9 +194,9 @@ impl Queue for CudaQueue {
             Height: rows.count,
         };
         // SAFETY: as in `write`.
-        self.context.enter("receive data", || unsafe {
-            sys::cuMemcpy2DAsync_v2(&copy, self.stream).result()?;
-            result::stream::synchronize(self.stream)
+        self.on_stream("receive data", |stream| unsafe {
+            sys::cuMemcpy2DAsync_v2(&copy, stream).result()?;
+            result::stream::synchronize(stream)
         })
     }
 
@@ -212,73 +206,82 @@ impl Queue for CudaQueue {
             return Ok(());
         }
         // SAFETY: the range was checked, and is freed only after the stream has drained.
-        self.context.enter("clear memory", || unsafe { result::memset_d8_async(address, 0, bytes, self.stream) })
+        self.on_stream("clear memory", |stream| unsafe { result::memset_d8_async(address, 0, bytes, stream) })
     }
 
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()> {
         let address = self.address_of(buffer, offset, words.len())?;
-        if (1..=Staging::WORDS).contains(&words.len()) {
-            // SAFETY: the range was checked, and fits.
-            return unsafe { self.staging.fetch(self.stream, address, words) };
-        }
-        // SAFETY: the range was checked, and the copy ends while `words` is still borrowed.
-        self.context.enter("finish its work", || unsafe {
+        let is_staged = words.len() <= STAGING_WORDS;
+        let to = if is_staged { self.staging.handle } else { words.as_mut_ptr().cast() };
+        // SAFETY: the range was checked, its target is long enough, and the copy ends before the host looks at that.
+        self.on_stream("finish its work", |stream| unsafe {
             if !words.is_empty() {
-                result::memcpy_dtoh_async(words, address, self.stream)?;
+                sys::cuMemcpyDtoHAsync_v2(to, address, size_of_val(words), stream).result()?;
             }
-            result::stream::synchronize(self.stream)
+            result::stream::synchronize(stream)?;
+            if is_staged {
+                words.copy_from_slice(slice::from_raw_parts(to.cast(), words.len()));
+            }
+            Ok(())
         })
     }
 
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the event and the stream are the context's.
+        self.on_stream("mark its work", |stream| unsafe { result::event::record(self.mark.handle, stream) })
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // SAFETY: the event is live, and its context is current.
+        self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Address> {
+        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
+    }
+
+    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
+        Some(self)
+    }
+
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let call = self.prepare(dispatch)?;
+        let launch = self.resolve(dispatch)?;
         // SAFETY: the caller vouches for the kernel.
-        self.context.enter("launch a kernel", || unsafe { call.launch(self.stream, &mut self.arguments) })
+        self.on_stream("launch a kernel", |stream| unsafe { launch.enqueue(stream) })
     }
 
     unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let call = self.prepare(dispatch)?;
-        // SAFETY: the caller vouches for the kernel, and the stream is the context's.
-        self.context.enter("time a kernel", || unsafe {
-            self.stopwatch.time(self.stream, || call.launch(self.stream, &mut self.arguments))
+        let (launch, [start, end]) = (self.resolve(dispatch)?, &self.timers);
+        // SAFETY: the caller vouches for the kernel, and the events are the context's.
+        self.on_stream("time a kernel", |stream| unsafe {
+            result::event::record(start.handle, stream)?;
+            launch.enqueue(stream)?;
+            result::event::record(end.handle, stream)
         })
     }
 
     fn launch_time(&mut self) -> Result<Duration> {
-        // SAFETY: the context is current.
-        self.context.enter("time a kernel", || unsafe { self.stopwatch.read() })
+        let ([start, end], mut milliseconds) = (&self.timers, 0.0);
+        // SAFETY: the events are the context's, and the function's type is the one in the driver's header.
+        self.context.enter("time a kernel", || unsafe {
+            result::event::synchronize(end.handle)?;
+            driver::original::<ElapsedTime>("cuEventElapsedTime")?(&mut milliseconds, start.handle, end.handle).result()
+        })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
     unsafe fn replay(&mut self, sequence: &[Dispatch]) -> Result<()> {
         // SAFETY: the caller vouches for each kernel, and the graph holds exactly these launches.
         unsafe {
             match self.graph_of(sequence)? {
-                Some(index) => self.graphs[index].launch(self.stream),
+                Some(graph) => self.on_stream("launch a graph", |stream| sys::cuGraphLaunch(graph, stream).result()),
                 None => sequence.iter().try_for_each(|dispatch| self.launch(dispatch)),
             }
         }
     }
 
     unsafe fn record_ahead(&mut self, sequence: &[Dispatch]) -> Result<()> {
-        // SAFETY: the caller vouches for the buffers.
+        // SAFETY: the caller vouches for the arguments.
         unsafe { self.graph_of(sequence) }.map(drop)
-    }
-}
-
-impl Drop for CudaQueue {
-    fn drop(&mut self) {
-        // SAFETY: the stream is not used again. Waiting here makes it safe to free the fields, which drop next.
-        let _ = self.context.enter("close a stream", || unsafe {
-            let _ = result::stream::synchronize(self.stream);
-            result::stream::destroy(self.stream)
-        });
-    }
-}
-
-impl Drop for DeviceMemory {
-    fn drop(&mut self) {
-        let Some(context) = &self.owner else { return };
-        // SAFETY: the address came from `malloc_sync`, and no queued work refers to it.
-        let _ = context.enter("free memory", || unsafe { result::free_sync(self.address) });
     }
 }

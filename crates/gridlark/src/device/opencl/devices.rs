@@ -14,7 +14,7 @@ use super::vendors::{Hardware, NVIDIA, advice};
 use crate::device::cuda;
 use crate::device::energy::Uuid;
 use crate::device::host_caches::HostCaches;
-use crate::device::ranking::SlowDoubles;
+use crate::device::report::SlowDoubles;
 use crate::plan::{Dialect, Target};
 use crate::{Error, Result};
 
@@ -29,6 +29,8 @@ const CL_DEVICE_PARTITION_EQUALLY: isize = 0x1086;
 #[derive(Clone)]
 pub(super) struct ClDevice {
     pub handle: Device,
+    /// Such as `opencl:0`. It is set once the devices are in order.
+    pub name: String,
     /// Its platform's number, and its own within that, as OpenCL counts them.
     pub place: [usize; 2],
     pub description: String,
@@ -78,7 +80,24 @@ fn find_all() -> Result<Vec<ClDevice>> {
         return Err(Error::Unavailable(format!("no OpenCL device was found: {INSTALL}")));
     }
     devices.sort_by_key(|device| !device.is_gpu);
+    for (index, device) in devices.iter_mut().enumerate() {
+        device.name = format!("opencl:{index}");
+    }
     Ok(devices)
+}
+
+/// The index of the device that OpenCL itself knows by these numbers of a platform and a device.
+pub(in crate::device) fn index_of(place @ [platform, device]: [usize; 2]) -> Result<usize> {
+    let devices = all()?;
+    devices.iter().position(|device| device.place == place).ok_or_else(|| {
+        let describe = |it: &ClDevice| format!("{}.{} ({})", it.place[0], it.place[1], it.description);
+        let known = Vec::from_iter(devices.iter().map(describe)).join(", ");
+        Error::Unavailable(format!("OpenCL has no device {device} on platform {platform}; it has {known}"))
+    })
+}
+
+pub(in crate::device) fn gpu_count() -> usize {
+    all().map_or(0, |devices| devices.iter().filter(|device| device.is_gpu).count())
 }
 
 impl ClDevice {
@@ -92,14 +111,15 @@ impl ClDevice {
         let divided = self.handle.create_sub_devices(&[CL_DEVICE_PARTITION_EQUALLY, units as isize, 0]);
         let divided = divided.map_err(|error| error.to_string())?;
         let shared_cache_bytes = self.target.shared_cache_bytes / parts;
-        let part = |part: SubDevice| Self {
+        let part = |(number, part): (usize, SubDevice)| Self {
+            name: format!("{}/{number}of{parts}", self.name),
             handle: Device::new(ManuallyDrop::new(part).id()),
             description: format!("{}, {units} of {} compute units", self.description, self.compute_units),
             compute_units: units,
             target: Target { workers: (self.target.workers / parts).max(1), shared_cache_bytes, ..self.target.clone() },
             ..self.clone()
         };
-        Ok(divided.into_iter().take(parts).map(part).collect())
+        Ok((1..=parts).zip(divided).map(part).collect())
     }
 
     fn query(platform: &Platform, handle: Device, place: [usize; 2]) -> Result<Self, ClError> {
@@ -135,6 +155,7 @@ impl ClDevice {
             compute_units: hardware.compute_units,
             slow_doubles: nvidia_uuid.map_or_else(|| hardware.slow_doubles(), cuda::slow_doubles),
             has_watchdog: hardware.vendor == NVIDIA && handle.compute_kernel_exec_timeout_nv().is_ok_and(|it| it != 0),
+            name: String::new(),
             place,
             is_cpu,
             nvidia_uuid,

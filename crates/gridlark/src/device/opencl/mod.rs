@@ -1,23 +1,21 @@
 //! The OpenCL back end: OpenCL C 1.2 on any vendor's device, through a loader found at run time.
 
-mod copy_stream;
+mod connection;
 mod devices;
 mod program;
 mod queue;
 mod storage;
 mod vendors;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use opencl3::context::Context;
-use opencl3::error_codes::ClError;
-
+use self::connection::Connection;
 use self::devices::ClDevice;
+pub(super) use self::devices::{gpu_count, index_of};
 use self::queue::ClQueue;
 use super::cache::Cache;
 use super::report::Class;
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, cuda, energy, host};
+use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, numbered};
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -27,52 +25,34 @@ const SHORT_SOURCE_BYTES: usize = 32 << 10;
 pub(super) struct OpenCl {
     connection: Arc<Connection>,
     cache: Cache,
-    pub keeps_binaries: bool,
-}
-
-/// An open device: what the back end shares with its queues.
-struct Connection {
-    name: String,
-    device: ClDevice,
-    context: Context,
-    /// OpenCL has no query for free memory, so we count what we take.
-    allocated_bytes: AtomicU64,
 }
 
 impl OpenCl {
     pub fn open(index: usize, cache: Cache) -> Result<Self> {
-        Self::connect(name(index), find(index)?.clone(), cache)
+        Self::connect(numbered(devices::all()?, "opencl", index)?.clone(), cache)
     }
 
-    /// Sub-devices, each with its name.
-    pub fn open_parts(index: usize, parts: usize, cache: &Cache) -> Result<Vec<(String, Self)>> {
-        let refusal = |why| Error::Unavailable(format!("cannot divide {} into {parts}: {why}", name(index)));
-        let open = |(part, device): (usize, ClDevice)| {
-            let name = format!("{}/{}of{parts}", name(index), part + 1);
-            Ok((name.clone(), Self::connect(name, device, cache.clone())?))
-        };
-        find(index)?.divide(parts).map_err(refusal)?.into_iter().enumerate().map(open).collect()
+    /// Divides a device into sub-devices.
+    pub fn open_parts(index: usize, parts: usize, cache: &Cache) -> Result<Vec<Self>> {
+        let whole = numbered(devices::all()?, "opencl", index)?;
+        let refusal = |why| Error::Unavailable(format!("cannot divide {} into {parts}: {why}", whole.name));
+        whole.divide(parts).map_err(refusal)?.into_iter().map(|part| Self::connect(part, cache.clone())).collect()
     }
 
-    fn connect(name: String, device: ClDevice, cache: Cache) -> Result<Self> {
-        let unusable = |why: &str| Error::Unavailable(format!("cannot use {name} ({}): {why}", device.description));
-        if let Some(problem) = &device.problem {
-            return Err(unusable(problem));
-        }
-        let context = Context::from_device(&device.handle).map_err(|error| unusable(&error.to_string()))?;
-        Ok(Self {
-            keeps_binaries: !device.caches_programs,
-            connection: Arc::new(Connection { name, device, context, allocated_bytes: AtomicU64::new(0) }),
-            cache,
-        })
-    }
-
-    pub fn description(&self) -> String {
-        self.connection.device.description.clone()
+    fn connect(device: ClDevice, cache: Cache) -> Result<Self> {
+        Ok(Self { connection: Arc::new(Connection::open(device)?), cache })
     }
 }
 
 impl Backend for OpenCl {
+    fn name(&self) -> String {
+        self.connection.device.name.clone()
+    }
+
+    fn description(&self) -> String {
+        self.connection.device.description.clone()
+    }
+
     fn target(&self) -> Target {
         self.connection.device.target.clone()
     }
@@ -83,15 +63,10 @@ impl Backend for OpenCl {
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
         // Oclgrind crashes if two threads build at once.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = self.connection.device.is_simulator.then(|| TURN.lock());
-        program::compile(
-            &self.connection,
-            source,
-            kernel_names,
-            &self.cache,
-            self.keeps_binaries || source.len() < SHORT_SOURCE_BYTES,
-        )
+        static BUILDING: Mutex<()> = Mutex::new(());
+        let _guard = self.connection.device.is_simulator.then(|| BUILDING.lock());
+        let keeps_binary = !self.connection.device.caches_programs || source.len() < SHORT_SOURCE_BYTES;
+        program::compile(&self.connection, source, kernel_names, &self.cache, keeps_binary)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
@@ -104,61 +79,9 @@ impl Backend for OpenCl {
     }
 }
 
-impl Connection {
-    fn memory(&self) -> Memory {
-        let mut free_bytes = self.device.memory_bytes.saturating_sub(self.allocated_bytes.load(Relaxed));
-        let mut pool = self.device.nvidia_uuid.map(cuda::pool_of);
-        if self.device.uses_host_memory {
-            let host = host::memory();
-            (free_bytes, pool) = (free_bytes.min(host.free_bytes), host.pool);
-        }
-        Memory { free_bytes, largest_buffer_bytes: free_bytes.min(self.device.largest_buffer_bytes), pool }
-    }
-
-    /// `action` completes "opencl:0 failed to ...".
-    fn failed_to(&self, action: &str) -> impl Fn(ClError) -> Error {
-        move |error| Error::Device(format!("{} failed to {action}: {error}", self.name))
-    }
-}
-
-fn find(index: usize) -> Result<&'static ClDevice> {
-    let devices = devices::all()?;
-    devices.get(index).ok_or_else(|| {
-        Error::Unavailable(format!(
-            "there is no {}: the last OpenCL device is {}",
-            name(index),
-            name(devices.len() - 1)
-        ))
-    })
-}
-
-/// The index of the device that OpenCL itself knows by these numbers of a platform and a device.
-pub(super) fn index_of(place: [usize; 2]) -> Result<usize> {
-    let devices = devices::all()?;
-    devices.iter().position(|device| device.place == place).ok_or_else(|| {
-        let known: Vec<String> =
-            devices.iter().map(|it| format!("{}.{} ({})", it.place[0], it.place[1], it.description)).collect();
-        Error::Unavailable(format!(
-            "OpenCL has no device {1} on platform {0}; it has {2}",
-            place[0],
-            place[1],
-            known.join(", ")
-        ))
-    })
-}
-
-/// They come first among the devices.
-pub(super) fn gpu_count() -> usize {
-    devices::all().map_or(0, |devices| devices.iter().filter(|device| device.is_gpu).count())
-}
-
-pub(super) fn name(index: usize) -> String {
-    format!("opencl:{index}")
-}
-
 pub(super) fn survey() -> Vec<DeviceReport> {
-    let report = |(index, device): (usize, &ClDevice)| DeviceReport {
-        name: name(index),
+    let report = |device: &ClDevice| DeviceReport {
+        name: device.name.clone(),
         description: device.description.clone(),
         memory_bytes: device.memory_bytes,
         class: if device.is_gpu { Class::OpenClGpu } else { Class::OpenClCpu },
@@ -167,7 +90,7 @@ pub(super) fn survey() -> Vec<DeviceReport> {
         has_watchdog: device.has_watchdog,
     };
     match devices::all() {
-        Ok(devices) => devices.iter().enumerate().map(report).collect(),
+        Ok(devices) => devices.iter().map(report).collect(),
         Err(error) => vec![DeviceReport::absent("opencl", error.to_string())],
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use opencl3::error_codes::{CL_BUILD_PROGRAM_FAILURE, ClError};
 use opencl3::program::Program;
 
-use super::Connection;
+use super::connection::Connection;
 use super::devices::REQUIRED_EXTENSIONS;
 use crate::Result;
 use crate::device::Kernel;
@@ -92,12 +92,8 @@ fn from_source(connection: &Connection, source: &str, options: &str, cache: &Cac
         Ok(()) => Ok(program),
         Err(ClError(CL_BUILD_PROGRAM_FAILURE)) => {
             let log = program.get_build_log(connection.device.handle.id()).unwrap_or_default();
-            Err(cache.rejection(
-                &connection.name,
-                "kernels.cl",
-                source,
-                &format!("{log}\n{}\n", connection.device.identity),
-            ))
+            let log = format!("{log}\n{}\n", connection.device.identity);
+            Err(cache.rejection(&connection.device.name, "kernels.cl", source, &log))
         }
         Err(error) => Err(failed(error)),
     }

@@ -1,19 +1,19 @@
 //! An in-order command queue and its buffers.
 
-use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
+use std::{ptr, slice};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::error_codes::{
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
 };
 use opencl3::event::Event;
-use opencl3::types::cl_event;
+use opencl3::memory::{self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, cl_mem};
 
-use super::Connection;
-use super::copy_stream::SideQueue;
+use super::connection::Connection;
 use super::program::ClKernel;
 use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
@@ -25,30 +25,34 @@ use crate::{Error, Result};
 const MAX_LAUNCHES_PER_FLUSH: usize = 16;
 
 pub(super) struct ClQueue {
-    /// It drains as it drops, before the buffers go.
-    side: SideQueue,
     mark: Option<Event>,
     timed_launch: Option<Event>,
     buffers: Buffers<Storage>,
+    /// OpenCL has no call for page-locked memory, but drivers give it for a host buffer that stays mapped.
+    pinned: Vec<(memory::Buffer<u64>, cl_mem)>,
     allocated_bytes: u64,
     commands: CommandQueue,
+    /// Halos are copied on this queue while kernels run on the other.
+    copies: CommandQueue,
     /// Profiling slows every command of a queue, so timed launches have their own, made on first use.
     timed_commands: Option<CommandQueue>,
     launches_since_wait: usize,
     connection: Arc<Connection>,
 }
 
+// SAFETY: the mappings in `pinned` belong to no thread, and all else is `Send`.
+unsafe impl Send for ClQueue {}
+
 impl ClQueue {
     pub fn new(connection: Arc<Connection>) -> Result<Self> {
-        let commands =
-            CommandQueue::create_default(&connection.context, 0).map_err(connection.failed_to("create a queue"))?;
         Ok(Self {
-            side: SideQueue::new(&connection).map_err(connection.failed_to("create a queue"))?,
             mark: None,
             timed_launch: None,
             buffers: Buffers::new(),
+            pinned: Vec::new(),
             allocated_bytes: 0,
-            commands,
+            commands: connection.command_queue(0)?,
+            copies: connection.command_queue(0)?,
             timed_commands: None,
             launches_since_wait: 0,
             connection,
@@ -62,100 +66,80 @@ impl ClQueue {
         self.commands.finish()?;
         Ok(storage)
     }
-}
 
-/// An event costs a GPU some microseconds, and the usual wrapper always makes one. So this calls the driver itself.
-///
-/// # Safety
-/// As for `Queue::launch`.
-unsafe fn enqueue(
-    connection: &Connection,
-    commands: &CommandQueue,
-    storage: &mut Buffers<Storage>,
-    &Dispatch { kernel, launch, ref buffers, uniforms }: &Dispatch,
-    event: Option<&mut cl_event>,
-) -> Result<()> {
-    let (Some(kernel), Some(items)) = (kernel.downcast_ref::<ClKernel>(), launch.groups.checked_mul(launch.group_size))
-    else {
-        return Err(Error::Device(format!("OpenCL cannot run this kernel as {launch:?}; this is a bug in Gridlark")));
-    };
-    let failed = connection.failed_to("launch a kernel");
-    let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
-    for (position, &buffer) in buffers.iter().enumerate() {
-        let storage = storage.get(buffer)?;
-        // SAFETY: the kernel's first parameters are pointers to global memory.
-        unsafe { kernel.bind(position, storage.serial, &storage.handle()) }.map_err(&failed)?;
-    }
-    for (position, uniform) in (buffers.len()..).zip(uniforms) {
-        // SAFETY: the rest are 64-bit integers.
-        unsafe { kernel.bind(position, uniform.cast_unsigned(), uniform) }.map_err(&failed)?;
-    }
-    let driver = cl3::load_library().as_ref().map_err(|_| failed(ClError(DLOPEN_RUNTIME_LOAD_FAILED)))?;
-    let (queue, kernel, event) = (commands.get(), kernel.handle.get(), event.map_or(ptr::null_mut(), ptr::from_mut));
-    match driver.clEnqueueNDRangeKernel(
-        queue,
-        kernel,
-        1,
-        ptr::null(),
-        &items,
-        &launch.group_size,
-        0,
-        ptr::null(),
-        event,
-    ) {
-        Some(CL_SUCCESS) => Ok(()),
-        status => Err(failed(ClError(status.unwrap_or(DLOPEN_RUNTIME_LOAD_FAILED)))),
+    /// An event costs a GPU some microseconds, and the usual wrapper always makes one. So this calls the driver itself.
+    ///
+    /// # Safety
+    /// As for `launch`. `queue` must be one of this one's, and `event` must be null or writable.
+    unsafe fn enqueue(&mut self, queue: cl_command_queue, dispatch: &Dispatch, event: *mut cl_event) -> Result<()> {
+        let (kernel, groups, group_size) = dispatch.for_backend::<ClKernel>()?;
+        let (items, group_size) = (groups as usize * group_size as usize, group_size as usize);
+        let failed = self.connection.failed_to("launch a kernel");
+        let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
+        for (position, &buffer) in dispatch.buffers.iter().enumerate() {
+            let storage = self.buffers.get(buffer)?;
+            // SAFETY: the kernel's first parameters are pointers to global memory.
+            unsafe { kernel.bind(position, storage.serial, &storage.memory.get()) }.map_err(&failed)?;
+        }
+        for (position, uniform) in (dispatch.buffers.len()..).zip(dispatch.uniforms) {
+            // SAFETY: the rest are 64-bit integers.
+            unsafe { kernel.bind(position, uniform.cast_unsigned(), uniform) }.map_err(&failed)?;
+        }
+        let driver = cl3::load_library().as_ref().map_err(|_| failed(ClError(DLOPEN_RUNTIME_LOAD_FAILED)))?;
+        let (kernel, no_offset, no_events) = (kernel.handle.get(), ptr::null(), ptr::null());
+        match driver.clEnqueueNDRangeKernel(queue, kernel, 1, no_offset, &items, &group_size, 0, no_events, event) {
+            Some(CL_SUCCESS) => Ok(()),
+            status => Err(failed(ClError(status.unwrap_or(DLOPEN_RUNTIME_LOAD_FAILED)))),
+        }
     }
 }
 
 impl CopyStream for ClQueue {
     fn pin(&mut self, words: usize) -> Result<*mut u64> {
-        self.side.pin(&self.connection, words).map_err(self.connection.failed_to("lock host memory"))
+        let (words, flags, mut mapped) = (words.max(1), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, ptr::null_mut());
+        let (access, bytes) = (CL_MAP_READ | CL_MAP_WRITE, words * WORD_BYTES);
+        let failed = self.connection.failed_to("lock host memory");
+        // SAFETY: no host memory is lent to the driver, and the map blocks until the range is there.
+        unsafe {
+            let buffer =
+                memory::Buffer::create(&self.connection.context, flags, words, ptr::null_mut()).map_err(&failed)?;
+            self.copies
+                .enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut mapped, &[])
+                .map_err(&failed)?;
+            self.pinned.push((buffer, mapped));
+        }
+        Ok(mapped.cast())
     }
 
     unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
-        let storage = self.buffers.holding(buffer, offset, words)?;
-        // SAFETY: the caller vouches for the ranges.
-        unsafe { self.side.copy_out(storage, offset, to, words) }.map_err(self.connection.failed_to("send halos"))
+        let from = &self.buffers.holding(buffer, offset, words)?.memory;
+        // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
+        let copy = unsafe {
+            let to = slice::from_raw_parts_mut(to, words);
+            self.copies.enqueue_read_buffer(from, CL_NON_BLOCKING, offset * WORD_BYTES, to, &[])
+        };
+        copy.map(drop).map_err(self.connection.failed_to("send halos"))
     }
 
     unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
-        let storage = self.buffers.holding(buffer, offset, words)?;
+        let to = &mut self.buffers.holding(buffer, offset, words)?.memory;
         // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
-        unsafe { self.side.copy_in(storage, offset, from, words) }.map_err(self.connection.failed_to("receive halos"))
+        let copy = unsafe {
+            let from = slice::from_raw_parts(from, words);
+            self.copies.enqueue_write_buffer(to, CL_NON_BLOCKING, offset * WORD_BYTES, from, &[])
+        };
+        copy.map(drop).map_err(self.connection.failed_to("receive halos"))
     }
 
     fn finish_copies(&mut self) -> Result<()> {
-        self.side.finish().map_err(self.connection.failed_to("copy halos"))
+        self.copies.finish().map_err(self.connection.failed_to("copy halos"))
     }
 }
 
 impl Queue for ClQueue {
-    fn mark(&mut self) -> Result<()> {
-        // SAFETY: the marker waits for no event.
-        let mark = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
-        self.mark = Some(mark.map_err(self.connection.failed_to("mark its work"))?);
-        self.launches_since_wait = 0;
-        self.commands.flush().map_err(self.connection.failed_to("start its work"))
-    }
-
-    fn await_mark(&mut self) -> Result<()> {
-        // What follows the mark should run while the host waits.
-        let outcome = self.commands.flush().and_then(|()| self.mark.take().map_or(Ok(()), |mark| mark.wait()));
-        outcome.map_err(self.connection.failed_to("finish its work"))
-    }
-
-    fn address(&mut self, _: Buffer) -> Result<Address> {
-        Ok(Address::Hidden)
-    }
-
-    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
-        Some(self)
-    }
-
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         let (needed, free) = (bytes_for(words), self.connection.memory().largest_buffer_bytes);
-        let too_large = || Error::OutOfMemory { device: self.connection.name.clone(), needed, free };
+        let too_large = || Error::OutOfMemory { device: self.connection.device.name.clone(), needed, free };
         let bytes = usize::try_from(needed).ok().filter(|&bytes| bytes as u64 <= free).ok_or_else(too_large)?;
         let storage = self.zeroed(bytes / WORD_BYTES).map_err(|error| match error {
             ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY) => too_large(),
@@ -197,9 +181,31 @@ impl Queue for ClQueue {
         outcome.map_err(self.connection.failed_to("finish its work"))
     }
 
+    fn mark(&mut self) -> Result<()> {
+        // SAFETY: the marker waits for no event.
+        let mark = unsafe { self.commands.enqueue_marker_with_wait_list(&[]) };
+        self.mark = Some(mark.map_err(self.connection.failed_to("mark its work"))?);
+        self.launches_since_wait = 0;
+        self.commands.flush().map_err(self.connection.failed_to("start its work"))
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        // What follows the mark should run while the host waits.
+        let outcome = self.commands.flush().and_then(|()| self.mark.take().map_or(Ok(()), |mark| mark.wait()));
+        outcome.map_err(self.connection.failed_to("finish its work"))
+    }
+
+    fn address(&mut self, _: Buffer) -> Result<Address> {
+        Ok(Address::Hidden)
+    }
+
+    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
+        Some(self)
+    }
+
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        unsafe { enqueue(&self.connection, &self.commands, &mut self.buffers, dispatch, None) }?;
+        unsafe { self.enqueue(self.commands.get(), dispatch, ptr::null_mut()) }?;
         self.launches_since_wait += 1;
         if self.launches_since_wait.is_power_of_two() || self.launches_since_wait.is_multiple_of(MAX_LAUNCHES_PER_FLUSH)
         {
@@ -209,21 +215,18 @@ impl Queue for ClQueue {
     }
 
     unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let failed = self.connection.failed_to("time a kernel");
         let timed_commands = match &mut self.timed_commands {
-            Some(commands) => commands,
-            absent => absent.insert(
-                CommandQueue::create_default(&self.connection.context, CL_QUEUE_PROFILING_ENABLE).map_err(&failed)?,
-            ),
+            Some(commands) => commands.get(),
+            absent => absent.insert(self.connection.command_queue(CL_QUEUE_PROFILING_ENABLE)?).get(),
         };
         // Waiting before and after keeps the two queues in one order.
-        self.commands.finish().map_err(&failed)?;
+        self.commands.finish().map_err(self.connection.failed_to("finish its work"))?;
         self.launches_since_wait = 0;
         let mut event = ptr::null_mut();
         // SAFETY: the caller vouches for the kernel.
-        unsafe { enqueue(&self.connection, timed_commands, &mut self.buffers, dispatch, Some(&mut event)) }?;
+        unsafe { self.enqueue(timed_commands, dispatch, &mut event) }?;
         self.timed_launch = Some(Event::new(event));
-        timed_commands.flush().map_err(&failed)
+        self.timed_commands.iter().try_for_each(CommandQueue::flush).map_err(self.connection.failed_to("time a kernel"))
     }
 
     fn launch_time(&mut self) -> Result<Duration> {
@@ -240,6 +243,11 @@ impl Drop for ClQueue {
     fn drop(&mut self) {
         // Work left running would hold its memory, and can crash a driver as the process exits.
         let _ = self.commands.finish();
+        for (buffer, mapped) in &self.pinned {
+            // SAFETY: the mapping is this buffer's, and the queue's earlier copies end first.
+            let _ = unsafe { self.copies.enqueue_unmap_mem_object(buffer.get(), *mapped, &[]) };
+        }
+        let _ = self.copies.finish();
         self.connection.allocated_bytes.fetch_sub(self.allocated_bytes, Relaxed);
     }
 }

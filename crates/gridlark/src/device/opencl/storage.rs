@@ -12,7 +12,7 @@ use opencl3::memory::{
 };
 use opencl3::types::{CL_BLOCKING, cl_map_flags, cl_mem};
 
-use super::Connection;
+use super::connection::Connection;
 use crate::device::Rows;
 use crate::device::buffers::WORD_BYTES;
 use crate::device::cpu::Allocation;
@@ -44,10 +44,6 @@ impl Storage {
             }?
         };
         Ok(Self { memory, is_host_visible: device.uses_host_memory, serial: NEXT_SERIAL.fetch_add(1, Relaxed) })
-    }
-
-    pub fn handle(&self) -> cl_mem {
-        self.memory.get()
     }
 
     /// The range, here and below, must not be empty. The driver refuses one that is, or that leaves the buffer.
@@ -82,25 +78,13 @@ impl Storage {
         }
         let [offset, length, stride] = [rows.offset, rows.length, rows.stride].map(|words| words * WORD_BYTES);
         let (corner, size) = ([offset % stride, offset / stride, 0], [length, rows.count - 1, 1]);
-        let (memory, origin, from) = (&mut self.memory, [0; 3], others.as_ptr().cast_mut().cast());
-        let [corner, origin, size] = [&corner, &origin, &size].map(|it| it.as_ptr());
+        let (to, from) = (&mut self.memory, others.as_ptr().cast_mut().cast());
+        let [corner, origin, size] = [&corner, &[0; 3], &size].map(|it| it.as_ptr());
         // SAFETY: the driver only reads `others`, which has that many rows, and a blocking copy is done when it returns.
-        unsafe {
-            commands.enqueue_write_buffer_rect(
-                memory,
-                CL_BLOCKING,
-                corner,
-                origin,
-                size,
-                stride,
-                0,
-                length,
-                0,
-                from,
-                &[],
-            )
-        }
-        .map(drop)
+        let copy = unsafe {
+            commands.enqueue_write_buffer_rect(to, CL_BLOCKING, corner, origin, size, stride, 0, length, 0, from, &[])
+        };
+        copy.map(drop)
     }
 
     pub fn read(&self, commands: &CommandQueue, offset: usize, words: &mut [u64]) -> Result<(), ClError> {
@@ -128,7 +112,7 @@ impl Storage {
         unsafe {
             commands.enqueue_map_buffer(&self.memory, CL_BLOCKING, access, start, bytes, &mut mapped, &[])?;
             copy(mapped.cast());
-            commands.enqueue_unmap_mem_object(self.handle(), mapped, &[]).map(drop)
+            commands.enqueue_unmap_mem_object(self.memory.get(), mapped, &[]).map(drop)
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What OpenCL's answers mean on each vendor's hardware.
 
-use crate::device::ranking::SlowDoubles;
+use crate::device::report::SlowDoubles;
 
 pub(super) const NVIDIA: u32 = 0x10de;
 const AMD: u32 = 0x1002;

@@ -6,6 +6,7 @@ use std::ptr;
 
 use cudarc::nvrtc::sys::nvrtcProgram;
 
+use crate::device::bug;
 use crate::{Error, Result};
 
 /// Not an enum, since later releases add codes.
@@ -115,5 +116,5 @@ fn check(status: Status) -> Result<()> {
 }
 
 fn c_string(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::Device("generated code holds a NUL; this is a bug in Gridlark".to_owned()))
+    CString::new(text).map_err(|_| bug("generated code holds a NUL"))
 }

@@ -1,14 +1,42 @@
-//! Keeps a pool's threads on different cores, without pinning the one that it borrows from the caller.
-//!
-//! Each worker has a core of its own, and one is spare. The system may well put the caller on a worker's core and leave
-//! it there, which halves the speed of both. That worker then moves to the spare core.
+//! Which cores the threads of a device run on.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use core_affinity::CoreId;
 
+use crate::device::cores;
+use crate::device::host_caches::HostCaches;
+
 const UNKNOWN: usize = usize::MAX;
 
+/// The threads of a device, and where they run.
+#[derive(Clone, Debug)]
+pub(in crate::device) struct Affinity {
+    pub threads: usize,
+    /// Threads are pinned if there is one of these for each.
+    pub cores: Vec<usize>,
+    /// The cores that other devices or ranks keep busy too, if there are any. The last cache is divided among them.
+    pub crowd: Option<Vec<usize>>,
+    /// The memory node, if the device is one. A thread of its own, on its first core, then stands in for the caller.
+    pub node: Option<usize>,
+}
+
+impl Affinity {
+    pub fn threads(threads: usize) -> Self {
+        Self { threads, cores: cores::allowed(), crowd: None, node: None }
+    }
+
+    pub(super) fn caches(&self) -> HostCaches {
+        let Some(crowd) = &self.crowd else { return HostCaches::of(&self.cores) };
+        let all = HostCaches::of(crowd);
+        HostCaches { shared_bytes: all.shared_bytes / crowd.len().max(self.threads) * self.threads, ..all }
+    }
+}
+
+/// Keeps a pool's threads on different cores, without pinning the one that it borrows from the caller.
+///
+/// Each worker has a core of its own, and one is spare. The system may well put the caller on a worker's core and leave
+/// it there, which halves the speed of both. That worker then moves to the spare core.
 pub(super) struct Pinning {
     /// One for each thread. The first is the spare.
     cores: Vec<CoreId>,
