@@ -9,8 +9,11 @@ use gridlark_models::hydro::{Deck, problems};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs
+    let folders = ["docs", "docs/models"].map(|folder| fs::read_dir(Path::new(ROOT).join(folder)).unwrap());
+    let pages = folders
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|it| it == "md"))
         .chain(["README.md", "CHANGELOG.md"].map(|page| Path::new(ROOT).join(page)));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
@@ -84,6 +87,16 @@ fn the_python_reads_a_checkpoint() {
 }
 
 #[test]
+fn the_published_speeds_are_those_that_were_measured() {
+    if std::env::var_os("GRIDLARK_PYTHON_PACKAGES").is_none() {
+        return eprintln!("skipped, for want of Python");
+    }
+    let output =
+        Command::new("python3").args(["docs/measurements/make_page.py", "--check"]).current_dir(ROOT).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
 fn the_decks_that_commands_name_are_shipped_and_sound() {
     let pages: Vec<String> = pages().map(|(_, text)| text).collect();
     let commands = pages.iter().flat_map(|text| text.lines()).filter(|line| line.contains("gridlark"));
@@ -97,7 +110,7 @@ fn the_decks_that_commands_name_are_shipped_and_sound() {
         let text = fs::read(Path::new(ROOT).join(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"));
         assert_eq!(Deck::parse(name, &text).unwrap().1, [], "{name}");
     }
-    assert!(include_str!("../examples/hydro/blast.in").ends_with(first_block(include_str!("hydro.md"), "text")));
+    assert!(include_str!("../examples/hydro/blast.in").ends_with(first_block(include_str!("models/hydro.md"), "text")));
 }
 
 #[test]

@@ -1,14 +1,16 @@
 //! Draws the reports of `gridlark bench --json` beside the fastest peers, as SVG on standard output.
 //!
 //! ```sh
-//! cargo run --example chart -- peers.json H100=h100.json '2 cores=laptop.json' > chart.svg
+//! cargo run --example chart -- peers.json H100=h100.json laptop=laptop.json > chart.svg
 //! ```
 //!
 //! Each entry of the peers' file gives a pair of bars. Its rate is in the unit of that benchmark:
 //!
 //! ```json
-//! [{ "machine": "2 cores", "benchmark": "heat", "peer": "Devito", "rate": 1000 }]
+//! [{ "machine": "laptop", "benchmark": "heat", "peer": "Devito", "rate": 1000 }]
 //! ```
+//!
+//! An entry that also has a `gridlark_rate` and a `unit` needs no report. That suits two programs that were timed in turns.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -38,7 +40,7 @@ struct Arguments {
     /// A JSON array of objects with `machine`, `benchmark`, `peer` and `rate`
     peers: PathBuf,
     /// What `gridlark bench --json` printed on each machine; a machine may have several files
-    #[arg(value_name = "MACHINE=FILE", required = true)]
+    #[arg(value_name = "MACHINE=FILE")]
     reports: Vec<String>,
 }
 
@@ -73,14 +75,19 @@ fn read_json(path: &Path) -> Result<Value> {
 fn pair<'a>(entry: &'a Value, reports: &'a [(&str, Value)]) -> Result<Pair<'a>> {
     let lacks = |object: &Value, key: &str| Error::input(format!("{object} lacks a valid `{key}`"));
     let text = |object: &'a Value, key| object[key].as_str().ok_or_else(|| lacks(object, key));
-    let rate = |object: &Value| object["rate"].as_f64().filter(|&rate| rate > 0.0).ok_or_else(|| lacks(object, "rate"));
+    let rate = |object: &Value, key| object[key].as_f64().filter(|&rate| rate > 0.0).ok_or_else(|| lacks(object, key));
 
     let (machine, benchmark, peer) = (text(entry, "machine")?, text(entry, "benchmark")?, text(entry, "peer")?);
+    let peer_rate = rate(entry, "rate")?;
+    if entry.get("gridlark_rate").is_some() {
+        let (unit, rate) = (text(entry, "unit")?, rate(entry, "gridlark_rate")?);
+        return Ok(Pair { machine, benchmark, peer, unit, rate, peer_rate });
+    }
     let from_machine = reports.iter().filter(|(name, _)| *name == machine);
     let mut rows = from_machine.filter_map(|(_, report)| report["benchmarks"].as_array()).flatten();
     let row = rows.find(|row| row["name"] == benchmark && row["verified"] == true);
     let row = row.ok_or_else(|| Error::input(format!("no report from `{machine}` has a verified `{benchmark}`")))?;
-    Ok(Pair { machine, benchmark, peer, unit: text(row, "unit")?, rate: rate(row)?, peer_rate: rate(entry)? })
+    Ok(Pair { machine, benchmark, peer, unit: text(row, "unit")?, rate: rate(row, "rate")?, peer_rate })
 }
 
 /// Rates differ a thousandfold between benchmarks, so each pair is scaled to its peer.
@@ -90,8 +97,8 @@ fn draw(pairs: &[Pair]) -> String {
     for (position, &Pair { machine, benchmark, peer, unit, rate, peer_rate }) in pairs.iter().enumerate() {
         let (top, ratio) = (HEADING_HEIGHT + PAIR_HEIGHT * position as f64, rate / peer_rate);
         let [rate, peer_rate] = [rate, peer_rate].map(|rate| format!("{rate:.0$} {unit}", usize::from(rate < 100.0)));
-        // One decimal would round a near miss up to a draw.
-        let times = format!("{ratio:.0$}×", 1 + usize::from(ratio < 1.0));
+        // One decimal is too coarse for a small ratio, and would round a near miss up to a draw.
+        let times = format!("{ratio:.0$}×", 1 + usize::from(ratio < 2.0));
         shapes.extend([
             label(12.0, top, true, benchmark),
             label(12.0, top + LINE_HEIGHT, false, machine),
@@ -136,5 +143,13 @@ mod tests {
         }
         assert!(draw(&[pair(&entry("slow"), &reports).unwrap()]).contains("0.96× Gridlark"));
         assert!(pair(&entry("wrong"), &reports).is_err());
+    }
+
+    #[test]
+    fn the_manual_has_the_chart_of_its_own_figures() {
+        let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+        let drawn = chart(&Arguments { peers: docs.join("measurements/peers.json"), reports: Vec::new() }).unwrap();
+        let is_current = drawn == fs::read_to_string(docs.join("speed.svg")).unwrap();
+        assert!(is_current, "run `cargo run --example chart -- docs/measurements/peers.json > docs/speed.svg`");
     }
 }

@@ -1,5 +1,5 @@
 /* Solar radiation in columns of the atmosphere, by NASA's scheme SORAD. Link with -lgridlark_solar.
- * docs/solar.md has the units, the limits and the defaults. */
+ * docs/models/solar.md has the units and the defaults. */
 #ifndef GRIDLARK_SOLAR_H
 #define GRIDLARK_SOLAR_H
 
