@@ -33,6 +33,10 @@ impl Raster {
     /// ESRI ASCII grid with a `.prj` file. Every value reads back exactly, except that NaN becomes the marker.
     ///
     /// As GDAL does, it removes any `.aux.xml`, `.msk` and `.ovr` file of that name, which would be taken for its own.
+    ///
+    /// The coordinate system is kept whole in the format that it came from. An EPSG code becomes well-known text, without
+    /// its vertical datum, and well-known text becomes a GeoTIFF's citation. A GeoTIFF's own projection is lost in an ASCII
+    /// grid, and Arc/Info's older `.prj` form is lost in a GeoTIFF. The result has a warning for each loss.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<Written, WriteError> {
         let path = path.as_ref();
         self.write_as(path, SampleFormat::IEEEFP)

@@ -1,6 +1,7 @@
 //! The log, `clover.out`.
 //!
-//! Its lines have the words and columns of CloverLeaf's, so that the scripts that read one read the other.
+//! Its lines have the words and columns of CloverLeaf's, so that the scripts that read one read the other. A number
+//! that is too wide for its column widens the column, where Fortran prints asterisks.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, Write};

@@ -1,6 +1,13 @@
 //! CloverLeaf's standard test problems, and the check of a result against the published one.
 //!
 //! In each, a block of dense, hot gas expands from the lower left corner of a box of thin, cool gas.
+//!
+//! | Problem | CloverLeaf's deck |
+//! |---|---|
+//! | 1 | Its default |
+//! | 2, 3 | `clover_bm_short.in`, `clover_bm.in` |
+//! | 4, 5, 168 | `clover_bm16_short.in`, `clover_bm16.in`, `clover_bm16_very_short.in` |
+//! | 287, 487 | `clover_bm2_short.in`, `clover_bm4_short.in` |
 
 use std::fmt;
 

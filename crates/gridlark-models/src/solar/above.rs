@@ -3,6 +3,10 @@
 //! NASA's scheme lets all the ultraviolet reach the first level, and the first layer then takes what the ozone above
 //! should have. So such a column gets one more layer, from 0 hPa down to its top. The model sees an ordinary column, and
 //! the added level is dropped from the results.
+//!
+//! For tops from 9 to 208 hPa in AFGL's atmospheres, the first layer then heats within 14 % of what it does in the whole
+//! column. Without the added layer it heats 1.5 to 9 times as much. The air above a higher top is treated as in NASA's code:
+//! it scatters the beam, and only its O2 and CO2 absorb.
 
 use libm::pow;
 

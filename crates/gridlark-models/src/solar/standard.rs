@@ -2,6 +2,8 @@
 //!
 //! Its temperature is that of the US Standard Atmosphere of 1976. Its relative humidity is that of Manabe and Wetherald
 //! (1967), and its ozone follows the formula of Lacis and Hansen (1974), with constants that suit the US standard.
+//! From 5 to 35 km, the ozone above a height is within 0.006 cm-atm of that which Anderson and others (1986) tabulate in
+//! *AFGL Atmospheric Constituent Profiles*, AFGL-TR-86-0110.
 
 // Unlike the system's functions, these give the same bits everywhere.
 use libm::{exp, expm1, log, log1p, pow};

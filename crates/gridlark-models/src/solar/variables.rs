@@ -1,6 +1,9 @@
 //! What goes into the scheme, and what comes out.
 
 /// Four of ultraviolet, one of photosynthetically active light, and three of near infrared.
+///
+/// In µm, the first is 0.225–0.285, and the second is 0.175–0.225 with 0.285–0.3. The others begin at 0.3, 0.325, 0.4, 0.69,
+/// 1.22 and 2.27.
 pub const BANDS: usize = 8;
 /// More than any model has, and few enough that a column fits any device.
 pub(super) const MAX_LAYERS: usize = 10_000;

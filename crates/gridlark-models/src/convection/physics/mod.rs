@@ -1,4 +1,6 @@
 //! The model: a step streams the populations and lets them collide. The state is what the collision leaves.
+//!
+//! Site (i, j) lies at (i + ½, j + ½), with y pointing up, and walls lie half a cell beyond the outermost sites.
 
 mod collision;
 mod diagnostics;

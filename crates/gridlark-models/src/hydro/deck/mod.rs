@@ -1,5 +1,9 @@
 //! The input deck, `clover.in`.
 //!
+//! Only the first `*clover` block is read. Case does not matter, `=` and `,` count as spaces, and `!` or `;` begins a comment.
+//! Keywords may share a line, and the last of a repeated keyword holds. A `state` takes the rest of its line, which a lone
+//! `\` continues. Reals may be written as in Fortran.
+//!
 //! The stages are one to a file: `words` splits the text, `keywords` pairs each keyword with its value,
 //! and `check` turns those into a [`Deck`], asking `selection` whether each state covers a cell.
 

@@ -1,4 +1,8 @@
 //! A NetCDF file in the layout of the Radiative Forcing Model Intercomparison Project, whose skies are clear.
+//!
+//! It may be classic or NetCDF-4, and its levels may run either way. Values are unpacked by `scale_factor` and `add_offset`.
+//! A gas is by mass if its unit says so, or if its `standard_name` is `specific_humidity`, `humidity_mixing_ratio` or a mass
+//! fraction. Water vapour by mass is a specific humidity, unless it has the second of those names.
 
 use std::ops::Range;
 use std::path::Path;

@@ -82,7 +82,14 @@ impl Tables {
         Self(std::array::from_fn(|table| fit::evaluate(table, fitted::TERMS[table])))
     }
 
-    /// Those in `cloud_scaling_direct.csv`, `cloud_scaling_diffuse.csv`, `co2_weak_bands.csv` and `co2_strong_bands.csv`.
+    /// Reads NASA's tables from these files, whose indices start at 0.
+    ///
+    /// | File | Columns | NASA's array |
+    /// |---|---|---|
+    /// | `cloud_scaling_direct.csv` | `i_mu` (0 to 10), `i_tau` (0 to 8), `cover_0` to `cover_10` | `caib` |
+    /// | `cloud_scaling_diffuse.csv` | `i_tau`, `cover_0` to `cover_10` | `caif` |
+    /// | `co2_weak_bands.csv` | `i_co2` (0 to 42), `water_0` to `water_36` | `cah` |
+    /// | `co2_strong_bands.csv` | `i_co2` (0 to 61), `pressure_0` to `pressure_100` | `coa` |
     pub fn read(folder: impl AsRef<Path>) -> Result<Self, ReadError> {
         let folder = folder.as_ref();
         let [direct, diffuse, weak, strong] = Lookup::ALL.map(|lookup| lookup.read(folder));

@@ -18,23 +18,30 @@ const PARAMETER: &str = "parameter";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Header {
+    /// The release, such as `gridlark 1.0.0`.
     pub writer: String,
+    /// The writer's [`NUMERICS_VERSION`].
     pub numerics: u32,
-    /// How the states' `equation`s were made. Release 1.0 saved none.
+    /// How the states' `equation`s were made. They count only if this and `numerics` are the reader's own.
     pub equation_scheme: Option<u32>,
+    /// The keys `model`, `settings` and `notes`. The last two are objects of strings, and the first two must match.
     #[serde(flatten)]
     pub label: Words,
     /// The clock, for a glance. It is restored from its arrays, since JSON cannot hold every time.
     pub step: u64,
     pub time: Option<f64>,
+    /// The length of the rest of the file.
     pub data_bytes: u64,
+    /// In any order. The states must be exactly the model's, while a parameter that only one side has is left alone.
     pub arrays: Vec<Array>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Array {
     pub name: String,
+    /// `state` or `parameter`.
     pub role: String,
+    /// `f64`, `f32`, `i64`, `i32`, `u16`, `u8` or `bool`. Every NaN is the positive quiet one.
     #[serde(rename = "type")]
     pub ty: String,
     /// The fastest first.
@@ -54,6 +61,7 @@ pub(super) struct Array {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Extent {
     pub length: u64,
+    /// `cells`, `nodes` or `points`.
     pub on: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub axis: Option<GridAxis>,
