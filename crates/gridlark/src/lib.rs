@@ -19,12 +19,13 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 
-// Imports point one way: run -> cluster -> device -> emit -> plan -> graph, and run -> lang -> graph.
+// Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> graph.
 mod cluster;
 mod device;
 mod emit;
 mod error;
 mod graph;
+mod host;
 mod lang;
 mod location;
 mod plan;

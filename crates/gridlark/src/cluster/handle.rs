@@ -10,6 +10,7 @@ use super::shapes::{Request, divide};
 use super::{Blocks, Ranks};
 use crate::device::{Allotment, cores, open_devices, survey};
 use crate::graph::{Routine, Shape};
+use crate::host::Combine;
 use crate::{Device, DeviceReport, Error, Result};
 
 /// Far more than any machine has devices, so a larger count is a mistake.
@@ -105,7 +106,7 @@ impl Cluster {
         let first = blocks_of_ranks[..ranks.rank()].iter().sum();
         let (local, mut kinds) = (first..first + devices.len(), vec![0; blocks_of_ranks.iter().sum()]);
         kinds[local.clone()].iter_mut().zip(&devices).for_each(|(kind, device)| *kind = kind_of(device));
-        ranks.combine(&mut kinds, true);
+        ranks.all_reduce(&mut kinds, Combine::Sum);
         Self { ranks: ranks.clone(), devices, local, blocks_of_ranks, kinds, layout: layout.clone(), is_implied: false }
             .checked()
     }

@@ -9,6 +9,7 @@ use super::machine::allot;
 use super::mpi::{Communicator, Failure, Launcher, Way};
 use crate::device::{Allotment, cores};
 use crate::graph::Word;
+use crate::host::Combine;
 use crate::{Error, Result};
 
 /// How long a rank that has failed waits to see whether all have.
@@ -89,13 +90,13 @@ impl Ranks {
     /// Whether `holds` is true on every rank. Collective.
     pub fn all(&self, holds: bool) -> bool {
         let mut fails = [Word::from(!holds)];
-        self.combine(&mut fails, false);
+        self.all_reduce(&mut fails, Combine::Max);
         fails == [0]
     }
 
     /// The greatest that any rank has of each of `values`. Collective.
     pub fn greatest<const COUNT: usize>(&self, mut values: [u64; COUNT]) -> [u64; COUNT] {
-        self.combine(&mut values, false);
+        self.all_reduce(&mut values, Combine::Max);
         values
     }
 
@@ -155,7 +156,7 @@ impl Ranks {
         let machines = communicator.gather(&[hash_of(sysinfo::System::host_name())]);
         let allowed = cores::allowed();
         let mut words = [allowed.last().map_or(0, |&last| last as Word / 64 + 1)];
-        communicator.combine(&mut words, false);
+        communicator.all_reduce(&mut words, Combine::Max);
         let mut mask = vec![0; words[0].max(1) as usize];
         allowed.iter().for_each(|core| mask[core / 64] |= 1 << (core % 64));
 
@@ -192,9 +193,9 @@ impl Ranks {
         self.communicator().is_some_and(Communicator::takes_cuda_addresses)
     }
 
-    /// Gives every rank the wrapping sum of each word, or else the greatest.
-    pub(crate) fn combine(&self, words: &mut [Word], is_total: bool) {
-        self.communicator().filter(|_| !words.is_empty()).inspect(|it| it.combine(words, is_total));
+    /// Combines each word with those of the other ranks, and gives all of them the results.
+    pub(crate) fn all_reduce(&self, words: &mut [Word], combine: Combine) {
+        self.communicator().filter(|_| !words.is_empty()).inspect(|it| it.all_reduce(words, combine));
     }
 
     /// Every rank must give as many.
@@ -202,13 +203,23 @@ impl Ranks {
         self.communicator().map_or_else(|| own.to_vec(), |it| it.gather(own))
     }
 
+    /// The words of each rank on this machine, however many they are, and the place of this rank's own. Collective.
+    pub(crate) fn gather_on_machine(&self, own: &[Word]) -> (Vec<Vec<Word>>, usize) {
+        let mut padded = [&[own.len() as Word], own].concat();
+        padded.resize(1 + self.greatest([own.len() as u64])[0] as usize, 0);
+        let all = self.gather_words(&padded);
+        let here = all.chunks(padded.len()).enumerate().filter(|&(rank, _)| self.shares_machine_with(rank));
+        let lists = here.map(|(_, words)| words[1..][..words[0] as usize].to_vec()).collect();
+        (lists, (0..self.rank()).filter(|&rank| self.shares_machine_with(rank)).count())
+    }
+
     /// The text of the one rank that gives any. Collective.
     pub fn broadcast(&self, text: Option<&str>) -> String {
         let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
         let mut length = [words.len() as Word];
-        self.combine(&mut length, false);
+        self.all_reduce(&mut length, Combine::Max);
         words.resize(length[0] as usize, 0);
-        self.combine(&mut words, false);
+        self.all_reduce(&mut words, Combine::Max);
         String::from_utf8_lossy(&words.into_iter().map(|word| word as u8).collect::<Vec<_>>()).into_owned()
     }
 
@@ -219,14 +230,14 @@ impl Ranks {
         }
         let hash = hash_of(value);
         let mut greatest = [hash, !hash];
-        self.combine(&mut greatest, false);
+        self.all_reduce(&mut greatest, Combine::Max);
         if greatest[0] == !greatest[1] { Ok(()) } else { Err(Error::Usage(format!("the ranks differ in {what}"))) }
     }
 
     /// If any rank has an error, all get that of the lowest.
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         let mut flags = [if outcome.is_err() { !(self.rank() as Word) } else { 0 }, outcome.is_ok().into()];
-        self.combine(&mut flags, false);
+        self.all_reduce(&mut flags, Combine::Max);
         let (rank, is_everywhere) = (!flags[0] as usize, flags[1] == 0);
         if flags[0] == 0 || self.count() == 1 {
             return outcome;
@@ -286,7 +297,7 @@ impl Ranks {
     }
 }
 
-pub(super) fn hash_of(value: impl Hash) -> u64 {
+pub(crate) fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use crate::emit::Launch;
+pub(crate) use crate::host::Geometry;
 use crate::plan::Target;
 use crate::{Error, Result};
 
@@ -63,7 +63,7 @@ pub(crate) struct Buffer(pub usize);
 #[derive(Clone)]
 pub(crate) struct Dispatch<'a> {
     pub kernel: &'a Kernel,
-    pub launch: Launch,
+    pub geometry: Geometry,
     pub buffers: Vec<Buffer>,
     /// Integers that are the same for every work-item, such as sizes and strides. The queue copies them.
     pub uniforms: &'a [i64],
@@ -72,9 +72,9 @@ pub(crate) struct Dispatch<'a> {
 impl<'a> Dispatch<'a> {
     /// The kernel as the type that its back end made, the number of groups, and the size of each.
     pub(super) fn for_backend<Compiled: Any>(&self) -> Result<(&'a Compiled, u32, u32)> {
-        match (self.kernel.downcast_ref(), self.launch.groups.try_into(), self.launch.group_size.try_into()) {
+        match (self.kernel.downcast_ref(), self.geometry.groups.try_into(), self.geometry.group_size.try_into()) {
             (Some(kernel), Ok(groups), Ok(group_size)) => Ok((kernel, groups, group_size)),
-            _ => Err(bug(format_args!("this device cannot run this kernel as {:?}", self.launch))),
+            _ => Err(bug(format_args!("this device cannot run this kernel as {:?}", self.geometry))),
         }
     }
 }

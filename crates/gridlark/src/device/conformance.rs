@@ -9,7 +9,7 @@ use super::cpu::{Affinity, Cpu};
 use super::cuda::{self, Cuda};
 use super::opencl::OpenCl;
 use super::testing::optional;
-use super::{Backend, Buffer, Dispatch, Kernel, Launch, Queue, Rows};
+use super::{Backend, Buffer, Dispatch, Geometry, Kernel, Queue, Rows};
 use crate::Error;
 use crate::plan::Dialect;
 
@@ -73,17 +73,17 @@ fn kernel(backend: &dyn Backend, name: &str) -> Kernel {
     backend.compile(&source(backend.target().dialect), &[name.to_owned()]).unwrap().remove(0)
 }
 
-fn groups(groups: usize) -> Launch {
-    Launch { groups, group_size: 1, scratch_words: 0 }
+fn groups(groups: usize) -> Geometry {
+    Geometry { groups, group_size: 1, scratch_words: 0 }
 }
 
-fn dispatch(kernel: &Kernel, launch: Launch, buffers: [Buffer; 2]) -> Dispatch<'_> {
-    Dispatch { kernel, launch, buffers: buffers.to_vec(), uniforms: &[] }
+fn dispatch(kernel: &Kernel, geometry: Geometry, buffers: [Buffer; 2]) -> Dispatch<'_> {
+    Dispatch { kernel, geometry, buffers: buffers.to_vec(), uniforms: &[] }
 }
 
-fn launch(queue: &mut dyn Queue, kernel: &Kernel, launch: Launch, buffers: [Buffer; 2]) {
+fn launch(queue: &mut dyn Queue, kernel: &Kernel, geometry: Geometry, buffers: [Buffer; 2]) {
     // SAFETY: each test sizes its buffers for its kernel, and every item writes only its own words.
-    unsafe { queue.launch(&dispatch(kernel, launch, buffers)) }.unwrap();
+    unsafe { queue.launch(&dispatch(kernel, geometry, buffers)) }.unwrap();
 }
 
 fn read(queue: &mut dyn Queue, buffer: Buffer, count: usize) -> Vec<u64> {
@@ -145,7 +145,7 @@ fn too_much_memory_is_an_error(backend: &dyn Backend) {
 
 /// Alternates writes and launches whose effects do not commute, and reads only at the end.
 fn assert_ordered(backend: &dyn Backend, blend: &Kernel, group_count: usize, seed: u64) {
-    let shape = Launch { group_size: backend.target().max_group_size.min(8), ..groups(group_count) };
+    let shape = Geometry { group_size: backend.target().max_group_size.min(8), ..groups(group_count) };
     let items = shape.groups * shape.group_size;
     let queue = &mut *backend.queue().unwrap();
     let buffers = [(); 2].map(|()| queue.allocate(items).unwrap());
@@ -221,7 +221,7 @@ fn replaying_is_launching_in_order(backend: &dyn Backend) {
     let mut sequences = vec![Vec::new(), vec![dispatch(&blend, groups(WORDS), [a, b])]];
     for count in 80..WORDS / 2 {
         for (kernel, group_size, output) in [(&blend, 1, a), (&add, 1, a), (&add, wider, a), (&add, wider, c)] {
-            let middle = dispatch(kernel, Launch { group_size, ..groups(count) }, [b, output]);
+            let middle = dispatch(kernel, Geometry { group_size, ..groups(count) }, [b, output]);
             sequences.push(vec![
                 dispatch(&blend, groups(WORDS), [a, b]),
                 middle,
@@ -438,7 +438,7 @@ fn cpu_scratch_is_aligned_and_kept_until_it_grows() {
     let buffers = [1, 2].map(|words| queue.allocate(words).unwrap());
     queue.write(buffers[0], 0, &[9]).unwrap();
     for (scratch_words, expected) in [(20, 1), (20, 2), (10, 3), (1 << 20, 1), (20, 2)] {
-        launch(queue, &count, Launch { scratch_words, ..groups(1) }, buffers);
+        launch(queue, &count, Geometry { scratch_words, ..groups(1) }, buffers);
         assert_eq!(read(queue, buffers[1], 2), [expected, 0]);
     }
 }
@@ -449,7 +449,7 @@ fn cpu_scratch_is_private_to_a_thread() {
     let cpu = Cpu::open(Affinity::threads(4), Cache::at(folder.path())).unwrap();
     let queue = &mut *cpu.queue().unwrap();
     let disturbed = queue.allocate(20_000).unwrap();
-    launch(queue, &kernel(&cpu, "hold_scratch"), Launch { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
+    launch(queue, &kernel(&cpu, "hold_scratch"), Geometry { scratch_words: 1, ..groups(20_000) }, [disturbed; 2]);
     assert!(!read(queue, disturbed, 20_000).contains(&1));
 }
 

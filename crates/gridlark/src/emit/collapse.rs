@@ -3,7 +3,7 @@
 use super::reductions::ReductionNames;
 use super::source::put;
 use super::spelling::{element_of, family, from_bits, operation, to_bits};
-use super::{Emitter, Launch, Meeting, Part};
+use super::{AllReduce, Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Binary, Pointwise, Reducer, Type};
 use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
@@ -20,8 +20,8 @@ impl Emitter<'_> {
         let points = if value.is_shared { value.owned } else { value.held };
         // Each work-item has an accumulator, which for a tree is as long as a line.
         let launch = self.spread(points.count(), points.count().clamp(1, POINTS_PER_GROUP));
-        let launch = Launch { scratch_words: launch.group_size * words, ..launch };
-        self.open_kernel(number, Part::Collapse, launch);
+        let launch = Geometry { scratch_words: launch.group_size * words, ..launch };
+        self.open_kernel(number, LaunchRole::Collapse, launch);
 
         put!(self.out, "GLOBAL word *const gathered = (GLOBAL word *)scratch + item * {words};");
         put!(self.out, "for (int k = 0; k < {words}; k++) take(gathered + k);");
@@ -46,9 +46,9 @@ impl Emitter<'_> {
             put!(self.out, "for (int k = 0; k < {words}; k++) parts[point * {words} + k] = take(gathered + k);");
             self.out.close(2);
             let launch = self.spread(value.held.count(), POINTS_PER_GROUP);
-            self.open_kernel(number, Part::Finish, launch);
-            self.meet(Meeting::Lines(self.accumulator(id)));
-            self.parts_words = self.parts_words.max(value.held.wide_count() * words as u128);
+            self.open_kernel(number, LaunchRole::Finish, launch);
+            self.all_reduce_first(AllReduce::Lines(self.accumulator(id)));
+            self.module.parts_words = self.module.parts_words.max(value.held.wide_count() * words as u128);
             self.open_box_loop(id, value.held, launch);
             gathered = format!("parts + point * {words}");
         }

@@ -1,6 +1,6 @@
 //! The kernel that packs and unpacks halos. A table drives it, so one text serves every model and block.
 
-use super::Launch;
+use super::Geometry;
 use super::prelude::{PLAIN_C, spellings};
 use crate::graph::{Bounds, Word};
 use crate::plan::{Format, Layout, ScalarLayout, Target};
@@ -58,8 +58,8 @@ impl Patch {
     }
 }
 
-pub(crate) fn halo_launch(target: &Target, table: &[Word]) -> Launch {
-    Launch { groups: table.len() / COLUMNS, group_size: items(target), scratch_words: 0 }
+pub(crate) fn halo_launch(target: &Target, table: &[Word]) -> Geometry {
+    Geometry { groups: table.len() / COLUMNS, group_size: items(target), scratch_words: 0 }
 }
 
 pub(crate) fn halo_source(target: &Target) -> String {

@@ -2,9 +2,9 @@
 
 use super::source::{plus, put};
 use super::spelling::element;
-use super::{Call, Emitter, Launch, Part};
+use super::{BufferName, Emitter, Geometry, Instruction, Launch, LaunchRole};
 use crate::graph::{AXIS_NAMES, Bounds};
-use crate::plan::{Dialect, Field, Kernel, ScalarLayout, ValueId};
+use crate::plan::{Dialect, Kernel, ScalarLayout, ValueId};
 
 impl Emitter<'_> {
     /// The size of a work-group that should have about `wanted` items.
@@ -13,15 +13,20 @@ impl Emitter<'_> {
     }
 
     /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
-    pub(super) fn spread(&self, count: usize, per_group: usize) -> Launch {
+    pub(super) fn spread(&self, count: usize, per_group: usize) -> Geometry {
         let target = &self.setting.target;
         let most = if target.has_vectors() { target.workers } else { 16 * target.workers };
-        Launch { groups: count.div_ceil(per_group).min(most), group_size: self.items(per_group), scratch_words: 0 }
+        Geometry { groups: count.div_ceil(per_group).min(most), group_size: self.items(per_group), scratch_words: 0 }
     }
 
     /// Opens a loop of `index` over this worker's share of `0..count`. Neighbours belong to one thread of a CPU, but to
     /// neighbouring work-items of a GPU.
-    pub(super) fn open_shared_loop(&mut self, index: &str, count: usize, Launch { groups, group_size, .. }: Launch) {
+    pub(super) fn open_shared_loop(
+        &mut self,
+        index: &str,
+        count: usize,
+        Geometry { groups, group_size, .. }: Geometry,
+    ) {
         let (share, all) = (count.div_ceil(groups), groups * group_size);
         let (first, end, step) = match self.setting.target.has_vectors() {
             true => (format!("group * {share}"), format!("least((group + 1) * {share}, {count})"), 1),
@@ -31,7 +36,7 @@ impl Emitter<'_> {
     }
 
     /// Opens a loop of `point` through `bounds`, and defines its index along each axis of `value`.
-    pub(super) fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Launch) {
+    pub(super) fn open_box_loop(&mut self, value: ValueId, bounds: Bounds, launch: Geometry) {
         self.open_shared_loop("point", bounds.count(), launch);
         self.locate_point("point", bounds, self.plan.values[value].axes.iter());
     }
@@ -48,19 +53,19 @@ impl Emitter<'_> {
 
     /// Opens the function for a part of kernel `number`. It has `group`, `item`, `s`, `tables`, `scratch`, `fN` for
     /// field N, `parts` if it makes a shared field or runs columns, `stamps` if it sleeps, and `ledger` if it sleeps or sweeps.
-    pub(super) fn open_kernel(&mut self, number: usize, part: Part, mut launch: Launch) {
-        let Launch { groups, group_size, scratch_words } = launch;
+    pub(super) fn open_kernel(&mut self, number: usize, part: LaunchRole, mut launch: Geometry) {
+        let Geometry { groups, group_size, scratch_words } = launch;
         let (kernel, values, target) = (&self.plan.kernels[number], &self.plan.values, &self.setting.target);
         let (loads, stores) = match kernel {
-            Kernel::Group(group) if part == Part::Ghosts => {
+            Kernel::Group(group) if part == LaunchRole::Ghosts => {
                 (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
             }
-            _ if matches!(part, Part::Roll | Part::Reset) => Default::default(),
-            _ if part == Part::Watch => (kernel.loads(values), Vec::new()),
+            _ if matches!(part, LaunchRole::Compact | LaunchRole::Reset) => Default::default(),
+            _ if part == LaunchRole::Watch => (kernel.loads(values), Vec::new()),
             _ => (kernel.loads(values), kernel.stores(values)),
         };
         // These may write over what they read.
-        let restrict = if matches!(part, Part::Sweep | Part::Rearrange) { "" } else { "restrict " };
+        let restrict = if matches!(part, LaunchRole::Sweep | LaunchRole::Rearrange) { "" } else { "restrict " };
         let field = |constness: &str, id: &ValueId| {
             format!("GLOBAL {constness}{} *{restrict}f{}", element(values[*id].ty), id.0)
         };
@@ -68,17 +73,20 @@ impl Emitter<'_> {
             loads.iter().map(|value| field("const ", value)).chain(stores.iter().map(|value| field("", value)));
         let fixed = ["GLOBAL word *s", "GLOBAL double *all_scratch", "GLOBAL const i64 *restrict tables"];
         let has_parts =
-            part != Part::Scalars && !kernel.shared(values).is_empty() || matches!(kernel, Kernel::Columns(_));
-        let extras: &[Field] = match self.is_sleeper && part != Part::Ghosts {
-            true => &[Field::Stamps, Field::Ledger],
-            false if part == Part::Sweep => &[Field::Ledger],
-            false if has_parts => &[Field::Parts],
+            part != LaunchRole::Scalars && !kernel.shared(values).is_empty() || matches!(kernel, Kernel::Columns(_));
+        let extras: &[BufferName] = match self.is_sleeper && part != LaunchRole::Ghosts {
+            true => &[BufferName::Stamps, BufferName::Workspace],
+            false if part == LaunchRole::Sweep => &[BufferName::Workspace],
+            false if has_parts => &[BufferName::Parts],
             false => &[],
         };
-        let named = extras.iter().map(|extra| format!("GLOBAL word *{}", format!("{extra:?}").to_lowercase()));
+        let named = extras.iter().map(|extra| {
+            format!("GLOBAL word *{}", format!("{extra:?}").to_lowercase().replace("workspace", "ledger"))
+        });
         let arguments: Vec<String> = fixed.map(str::to_owned).into_iter().chain(fields).chain(named).collect();
 
-        let (name, parameters) = (format!("k{number}_{part:?}").to_lowercase(), arguments.join(", "));
+        let suffix = if let LaunchRole::Awake { .. } = part { LaunchRole::Group } else { part };
+        let (name, parameters) = (format!("k{number}_{suffix:?}").to_lowercase(), arguments.join(", "));
         let own_scratch = format!("all_scratch + (i64)GROUP * {scratch_words}");
         self.out.line("");
         match (target.dialect, target.has_vectors()) {
@@ -110,22 +118,14 @@ impl Emitter<'_> {
             }
         }
         put!(self.out, "if (s[{}]) return;", ScalarLayout::HALT);
-        let fields = loads.iter().chain(&stores).map(|value| self.plan.storage.fields[value]);
-        let fields = fields.chain(extras.iter().copied()).collect();
+        let fields = loads.iter().chain(&stores).map(|value| BufferName::Field(self.plan.storage.fields[value]));
+        let fixed = [BufferName::Scalars, BufferName::Scratch, BufferName::Table(0)];
+        let buffers = fixed.into_iter().chain(fields).chain(extras.iter().copied()).collect();
         let sharers = if target.dialect == Dialect::C { 0 } else { launch.groups as u128 };
-        let shared_scratch_words = sharers * scratch_words as u128;
-        self.calls.push(Call {
-            name,
-            kernel: number,
-            part,
-            launch,
-            shared_scratch_words,
-            fields,
-            is_early: false,
-            band: None,
-            lap: None,
-            sleeping_tasks: None,
-            meeting: None,
-        });
+        self.module.scratch_words = self.module.scratch_words.max(sharers * scratch_words as u128);
+        let function = self.module.functions.len();
+        let launch = Launch { function, kernel: number, role: part, geometry: launch, buffers, uniforms: Vec::new() };
+        self.module.functions.push(name);
+        self.module.instructions.push(Instruction::Launch(launch));
     }
 }

@@ -9,7 +9,6 @@ mod expression;
 mod group;
 mod halos;
 mod kernels;
-mod module;
 mod non_finite;
 mod points;
 mod prelude;
@@ -23,12 +22,12 @@ mod sweeps;
 use std::collections::BTreeMap;
 
 pub(crate) use halos::{HALO_FIELDS, HALO_KERNEL, Patch, halo_launch, halo_source};
-pub(crate) use module::{Accumulator, Call, Launch, Meeting, Module, Part};
+
 pub(crate) use non_finite::{COUNT_KERNEL, count_launch, count_source};
-pub(crate) use sweeps::{Face, Relay};
 
 use self::source::{Source, plus};
 use crate::graph::Offset;
+use crate::host::{Accumulator, AllReduce, BufferName, Geometry, Instruction, Launch, LaunchRole, Module};
 use crate::plan::{ActivityGrid, Format, Kernel, Layout, Plan, ScalarLayout, Target, ValueId};
 
 /// What all of a program's modules share.
@@ -41,21 +40,9 @@ pub(crate) struct Setting {
 }
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
-    let mut emitter = Emitter {
-        plan,
-        setting,
-        out: Source::default(),
-        calls: Vec::new(),
-        tables: vec![0],
-        awaits_halos: 0,
-        parts_words: 0,
-        ledger_words: 0,
-        is_sleeper: false,
-    };
+    let (out, module) = (Source::default(), Module::default());
+    let mut emitter = Emitter { plan, setting, out, module, tables: vec![0], is_sleeper: false };
     for (number, kernel) in plan.kernels.iter().enumerate() {
-        if number == plan.awaits_halos {
-            emitter.awaits_halos = emitter.calls.len();
-        }
         emitter.is_sleeper = plan.sleeper == Ok(number);
         match kernel {
             Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
@@ -70,28 +57,40 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
         }
     }
     let prelude = emitter.prelude();
-    let Emitter { out, calls, tables, awaits_halos, parts_words, ledger_words, .. } = emitter;
-    let (kernels_start, source) = (prelude.len(), prelude + &out.text);
-    Module { kernels_start, source, calls, tables, awaits_halos, parts_words, ledger_words }
+    let Emitter { out, module, tables, .. } = emitter;
+    // Each value of `tables[0]` takes a copy of the whole table.
+    let table = |name: &BufferName| if let BufferName::Table(number) = *name { Some(number) } else { None };
+    let last = module.launches().flat_map(|launch| &launch.buffers).filter_map(table).max().unwrap_or(0);
+    let tables = (0..=last as u64).map(|first| [&[first], &tables[1..]].concat()).collect();
+    Module { kernels_start: prelude.len(), source: prelude + &out.text, tables, ..module }
+}
+
+/// The same launch, for a function that learns from `tables[0]` which of its tasks to do.
+fn numbered(launch: &Launch, number: usize) -> Launch {
+    let mut launch = launch.clone();
+    launch.buffers[2] = BufferName::Table(number);
+    launch
 }
 
 struct Emitter<'a> {
     plan: &'a Plan,
     setting: &'a Setting,
     out: Source,
-    calls: Vec<Call>,
+    module: Module,
     tables: Vec<u64>,
-    awaits_halos: usize,
-    parts_words: u128,
-    ledger_words: usize,
     /// Whether the kernel that is being written is the plan's sleeper.
     is_sleeper: bool,
 }
 
 impl Emitter<'_> {
-    /// Has the blocks meet before the call that was opened last.
-    fn meet(&mut self, meeting: Meeting) {
-        self.calls.last_mut().expect("a kernel was opened").meeting = Some(meeting);
+    /// Puts an all-reduce before the launch that was opened last.
+    fn all_reduce_first(&mut self, all_reduce: AllReduce) {
+        self.module.instructions.insert(self.module.instructions.len() - 1, Instruction::AllReduce(all_reduce));
+    }
+
+    /// Removes the instructions from `first` on, and returns their launches.
+    fn take_launches(&mut self, first: usize) -> Vec<Launch> {
+        self.module.instructions.drain(first..).flat_map(|it| it.launches().to_vec()).collect()
     }
 
     /// The address of a field at `point + offset`.

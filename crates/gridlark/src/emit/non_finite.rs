@@ -1,6 +1,6 @@
 //! The kernel that counts the NaNs and the infinities in a field. A table drives it, so one text serves every model.
 
-use super::Launch;
+use super::Geometry;
 use super::prelude::{PLAIN_C, spellings};
 use crate::graph::{Bounds, Word};
 use crate::plan::{Format, Layout, Target};
@@ -24,7 +24,7 @@ pub(crate) fn count_launch(
     (format, layout): (Format, Layout),
     bounds: Bounds,
     slot: usize,
-) -> (Vec<Word>, Launch) {
+) -> (Vec<Word>, Geometry) {
     // The first axis that a field has is dense, even if it is not x.
     let mut axes = format.axes.iter().map(|axis| (bounds.length(axis) as usize, layout.strides[axis] as usize));
     let [(width, _), (height, pitch), (depth, plane)] = [(); 3].map(|()| axes.next().unwrap_or((1, 0)));
@@ -33,7 +33,8 @@ pub(crate) fn count_launch(
     let runs_per_team = runs.div_ceil(worthwhile.min(GROUPS_PER_WORKER * target.workers) * (items / team));
     let origin = layout.position(bounds.low) as usize;
     let table = [format.element_bytes(), slot, origin, pitch, plane, width, height, runs, runs_per_team];
-    let launch = Launch { groups: runs.div_ceil(runs_per_team * (items / team)), group_size: items, scratch_words: 0 };
+    let launch =
+        Geometry { groups: runs.div_ceil(runs_per_team * (items / team)), group_size: items, scratch_words: 0 };
     (table.map(|entry| entry as Word).to_vec(), launch)
 }
 

@@ -2,7 +2,7 @@
 
 use super::source::put;
 use super::spelling::{element, element_of};
-use super::{Emitter, Launch, Meeting, Part};
+use super::{AllReduce, Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Bounds};
 use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
@@ -17,7 +17,7 @@ impl Emitter<'_> {
         let values = &self.plan.values;
         let (count, is_shared) = (values[gathers[0]].extent.count(), values[gathers[0]].is_shared);
         let part = |position: usize| format!("parts[{} + point]", position * count);
-        self.open_point_loop(number, Part::Gather, gathers[0]);
+        self.open_point_loop(number, LaunchRole::Gather, gathers[0]);
         for (k, &id) in gathers.iter().enumerate() {
             let ValueKind::Gather { source, over, within, position } = values[id].kind else {
                 unreachable!("it gathers")
@@ -36,9 +36,9 @@ impl Emitter<'_> {
         }
         self.out.close(2);
         if is_shared {
-            self.open_point_loop(number, Part::Finish, gathers[0]);
-            self.meet(Meeting::Samples(gathers.len() * count));
-            self.parts_words = self.parts_words.max((gathers.len() * count) as u128);
+            self.open_point_loop(number, LaunchRole::Finish, gathers[0]);
+            self.all_reduce_first(AllReduce::Samples(gathers.len() * count));
+            self.module.parts_words = self.module.parts_words.max((gathers.len() * count) as u128);
             for (k, &id) in gathers.iter().enumerate() {
                 put!(self.out, "*({}) = {};", self.address(id, POINT, [0; 3]), element_of(values[id].ty, &part(k)));
             }
@@ -52,7 +52,7 @@ impl Emitter<'_> {
         let ValueKind::Scatter { shares, over, .. } = &value.kind else { unreachable!("it scatters") };
         // Neighbouring rows should fall to different workers, so their number is odd.
         let group_size = self.items(ITEMS - 1);
-        self.open_kernel(number, Part::Scatter, Launch { groups: 1, group_size, scratch_words: 0 });
+        self.open_kernel(number, LaunchRole::Scatter, Geometry { groups: 1, group_size, scratch_words: 0 });
         put!(self.out, "for (idx point = 0; point < {}; point++) {{", self.plan.values[shares[0][0]].extent.count());
         for &[position, amount] in shares {
             put!(self.out, "if (word_of(*({})) % {group_size} == item) {{", self.address(position, POINT, [0; 3]));
@@ -72,14 +72,14 @@ impl Emitter<'_> {
     pub(super) fn record(&mut self, number: usize, id: ValueId, column: usize) {
         let layout = &self.setting.scalars;
         let row = format!("{} + s[{}] * {}", layout.record_row(0) + column, ScalarLayout::DONE, layout.recorded);
-        self.open_point_loop(number, Part::Record, id);
+        self.open_point_loop(number, LaunchRole::Record, id);
         put!(self.out, "const {} value = *({});", element(self.plan.values[id].ty), self.address(id, POINT, [0; 3]));
         put!(self.out, "s[{row} + point] = word_of(value);");
         self.out.close(2);
     }
 
     /// Opens a kernel, and in it a loop of `point` over the points of `value`.
-    fn open_point_loop(&mut self, number: usize, part: Part, value: ValueId) {
+    fn open_point_loop(&mut self, number: usize, part: LaunchRole, value: ValueId) {
         let (points, target) = (self.plan.values[value].extent.count(), &self.setting.target);
         let launch = self.spread(points, if target.has_vectors() { POINTS_PER_THREAD } else { ITEMS });
         self.open_kernel(number, part, launch);

@@ -3,6 +3,7 @@
 use super::spelling::suffix;
 use super::{Accumulator, Emitter};
 use crate::graph::{Reducer, Type};
+use crate::host::Combine;
 use crate::plan::{ValueId, ValueKind, Values};
 
 /// The names under which the prelude does one kind of reduction.
@@ -40,7 +41,8 @@ impl ReductionNames {
 impl Emitter<'_> {
     pub(super) fn accumulator(&self, value: ValueId) -> Accumulator {
         let names = ReductionNames::new(&self.plan.values, value);
-        Accumulator { node: self.plan.values[value].node, words: names.words, is_total: names.is_total() }
+        let combine = if names.is_total() { Combine::Sum } else { Combine::Max };
+        Accumulator { node: self.plan.values[value].node, words: names.words, combine }
     }
 
     /// If `value` is reduced to a scalar: how, and the address of its accumulator.

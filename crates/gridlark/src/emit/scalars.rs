@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::expression::{Printer, load_scalars};
 use super::source::put;
 use super::spelling::to_bits;
-use super::{Emitter, Launch, Meeting, Part};
+use super::{AllReduce, Emitter, Geometry, LaunchRole};
 use crate::graph::{Axes, Purpose};
 use crate::plan::{ScalarLayout, ValueId, ValueKind};
 
@@ -14,13 +14,13 @@ impl Emitter<'_> {
         if scalars.is_empty() {
             return;
         }
-        self.open_kernel(number, Part::Scalars, Launch { groups: 1, group_size: 1, scratch_words: 0 });
+        self.open_kernel(number, LaunchRole::Scalars, Geometry { groups: 1, group_size: 1, scratch_words: 0 });
         let (plan, values) = (self.plan, &self.plan.values);
         let accumulators = plan.kernels[number].shared(values).into_iter();
         let accumulators: Vec<_> =
             accumulators.map(|id| (self.accumulator(id), plan.storage.scalars[&id] + 1)).collect();
         if !accumulators.is_empty() {
-            self.meet(Meeting::Scalars(accumulators));
+            self.all_reduce_first(AllReduce::Scalars(accumulators));
         }
         let (mut printer, mut loaded) = (Printer::new(values), BTreeSet::new());
         for &id in scalars {

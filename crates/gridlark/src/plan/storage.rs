@@ -28,14 +28,8 @@ pub(crate) enum Field {
     Temporary(Format, usize),
     /// Takes the new value of a state that is updated in place. It overlaps that state's memory.
     Alias(usize),
-    /// Where blocks leave their parts of a shared field, and find them put together. Column programs count their tasks there.
-    Parts,
     /// Takes the new value of a state whose tiles sleep. Nothing else is ever put there.
     BackBuffer(usize),
-    /// For each cell of the [`ActivityGrid`](super::ActivityGrid), the step before which it is awake.
-    Stamps,
-    /// What one routine keeps about its sleeping tasks, or about its sweeps' messages.
-    Ledger,
 }
 
 #[derive(Debug)]

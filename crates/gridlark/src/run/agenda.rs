@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::routines::{RoutineId, Routines};
+use super::routines::Routines;
 use crate::Result;
 use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
+use crate::host::RoutineId;
 use crate::plan::{HiddenStates, Loop, LoopNest, Stepping, View, rewrite};
 
 pub(super) struct Agenda {
@@ -73,11 +74,6 @@ impl Agenda {
 
     pub fn steps_per_pass(&self) -> usize {
         self.pass.map_or(1, |pass| self.steps_in(pass))
-    }
-
-    /// Whether only the host ever changes a state.
-    pub fn is_constant(&self, state: usize) -> bool {
-        self.routines.definition.states.get(state).is_some_and(|state| state.next.is_none())
     }
 
     /// The routine that goes furthest from `step`, in at most `limit` steps.

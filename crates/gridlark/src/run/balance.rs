@@ -2,6 +2,7 @@
 
 use super::Program;
 use crate::graph::{AXES, Bounds};
+use crate::host::Combine;
 use crate::{Error, Result, Simulation};
 
 /// What a cell costs while it sleeps, against one that is awake. It also keeps idle blocks from growing without limit.
@@ -36,7 +37,7 @@ impl Program {
             own.find(|&block| old.subdomain(block).cells.holds(cell))
                 .inspect(|&block| blocks[block] += cell.count() as u64);
         }
-        self.cluster.ranks().combine(&mut cells, true);
+        self.cluster.ranks().all_reduce(&mut cells, Combine::Sum);
         let (layers, blocks) = cells.split_at(shape.cells[axis] as usize);
         let weight = |awake: u64, cells: Bounds| awake as f64 + SLEEPERS_WEIGHT * cells.count() as f64;
         let layer = Bounds { low: [0; AXES], high: shape.cells }.with_axis(axis, 0, 1);

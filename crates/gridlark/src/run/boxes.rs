@@ -8,6 +8,7 @@ use super::engine::{Engine, Item};
 use super::transfer::STAGING_POINTS;
 use crate::cluster::Blocks;
 use crate::graph::{Bounds, Definition, Domain, Word};
+use crate::host::Combine;
 use crate::{Ranks, Result};
 
 pub(super) struct Boxes {
@@ -141,7 +142,7 @@ impl Boxes {
             }
         }
         let mut sum = [digest.finish()];
-        self.ranks.combine(&mut sum, true);
+        self.ranks.all_reduce(&mut sum, Combine::Sum);
         Ok(sum[0])
     }
 

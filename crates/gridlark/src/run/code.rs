@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::agenda::Agenda;
+use super::engine::Item;
 use super::explain::{KernelReport, report_kernels};
-use super::routines::RoutineId;
-use crate::emit::{Module, Setting, emit};
-use crate::graph::{Axes, NodeId, Purpose};
+use crate::emit::{COUNT_KERNEL, HALO_KERNEL, Setting, count_source, emit, halo_source};
+use crate::graph::{Axes, Bounds, Definition, NodeId, Purpose};
+use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
 use crate::plan::{
-    ActivityGrid, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan,
+    ActivityGrid, Choices, Dialect, Field, Format, Layout, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out,
+    plan,
 };
 use crate::{Error, Result};
 
@@ -16,17 +18,33 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Location {
     Scalar(usize),
-    Field(Field, Format),
+    Field(Field),
 }
 
 /// One routine.
 pub(super) struct Unit {
+    /// What reports call it.
+    pub name: String,
     pub module: Module,
     pub results: Vec<Location>,
-    /// Where each buffer goes once the routine has run: to the first of a pair, from the second.
-    pub moves: Vec<(Field, Field)>,
-    /// One for each call.
-    pub reports: Vec<KernelReport>,
+    /// By the kernel and the role of a launch.
+    pub reports: BTreeMap<(usize, LaunchRole), KernelReport>,
+}
+
+/// One of a block's source texts. The last two are the same for every model, since a table drives their one kernel.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum ModuleName {
+    Routine(RoutineId),
+    MoveHalos,
+    CountNonFinite,
+}
+
+impl ModuleName {
+    /// The helpers that a model needs on so many blocks.
+    pub fn helpers(definition: &Definition, blocks: usize) -> impl Iterator<Item = Self> + use<> {
+        let all = [(Self::MoveHalos, blocks > 1), (Self::CountNonFinite, definition.watches_fields())];
+        all.into_iter().filter_map(|(helper, is_needed)| is_needed.then_some(helper))
+    }
 }
 
 pub(super) struct Code {
@@ -34,6 +52,8 @@ pub(super) struct Code {
     pub view: View,
     /// One for each routine of the [`Agenda`].
     pub units: Vec<Unit>,
+    move_halos: Module,
+    count_non_finite: Module,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
     /// The rows between a state and its [twin](Field::Alias).
@@ -80,8 +100,13 @@ impl Code {
         let layouts = lay_out(plans.iter().flat_map(Plan::touched).chain(extents), choices.row_padding.unwrap_or(0));
         let setting = Setting { target, layouts, scalars, lattice };
 
+        let planned = plans.iter().flat_map(Plan::buffers);
+        let fields: BTreeMap<_, _> =
+            fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let unit = |(index, plan): (usize, &Plan)| {
-            let (module, results) = (emit(plan, &setting), locate_results(plan));
+            let mut module = emit(plan, &setting);
+            module.instructions = complete(module.instructions, &agenda.loops[index], (definition, &list[index]), plan);
+            debug_assert_eq!(verify(&module, plan, &fields), Ok(()));
             let mut loops = agenda.loops.iter().flatten().zip(1..);
             let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
                 Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
@@ -89,21 +114,62 @@ impl Code {
                 None => routines.label(index, plan),
             };
             let reports = report_kernels(&label, definition, plan, &module);
-            let moves = match &plan.purpose {
-                Purpose::Steps { updated, .. } => moves(updated, &results[2..]),
-                _ => Vec::new(),
-            };
-            Unit { module, results, moves, reports }
+            Unit { name: label, module, results: locate_results(plan), reports }
         };
         let units = plans.iter().enumerate().map(unit).collect();
-        let planned = plans.iter().flat_map(Plan::buffers);
-        let fields = fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
-        Ok(Self { units, view, fields, alias_rows: alias_rows.unwrap_or(0), choices: made.or(choices), sleep, setting })
+        let helper = |source, function: &str| Module { source, functions: vec![function.into()], ..Module::default() };
+        Ok(Self {
+            units,
+            move_halos: helper(halo_source(&setting.target), HALO_KERNEL),
+            count_non_finite: helper(count_source(&setting.target), COUNT_KERNEL),
+            view,
+            fields,
+            alias_rows: alias_rows.unwrap_or(0),
+            choices: made.or(choices),
+            sleep,
+            setting,
+        })
+    }
+
+    pub fn module_names(&self) -> impl Iterator<Item = ModuleName> + use<> {
+        let routines = (0..self.units.len()).map(|index| ModuleName::Routine(RoutineId(index)));
+        routines.chain([ModuleName::MoveHalos, ModuleName::CountNonFinite])
+    }
+
+    pub fn module(&self, name: ModuleName) -> &Module {
+        match name {
+            ModuleName::Routine(routine) => &self.units[routine.0].module,
+            ModuleName::MoveHalos => &self.move_halos,
+            ModuleName::CountNonFinite => &self.count_non_finite,
+        }
+    }
+
+    /// Prints its host programs.
+    pub fn listing<'a>(&'a self, definition: &'a Definition) -> Listing<'a> {
+        let routines = self.units.iter().map(|unit| (unit.name.as_str(), &unit.module)).collect();
+        Listing { routines, states: definition.states.iter().map(|state| state.name.as_str()).collect() }
+    }
+
+    pub fn locate(&self, item: Item) -> Location {
+        match item {
+            Item::State(state) if self.fields.contains_key(&Field::State(state)) => {
+                Location::Field(Field::State(state))
+            }
+            Item::State(state) => Location::Scalar(self.setting.scalars.state(state)),
+            Item::Parameter(parameter) => Location::Scalar(self.setting.scalars.parameter(parameter)),
+            Item::Result(routine, position) => self.units[routine.0].results[position],
+        }
+    }
+
+    /// How a field is stored, and a global box of it in the block's indices.
+    pub fn place_of(&self, field: Field, bounds: Bounds) -> (Layout, Format, Bounds) {
+        let format = self.fields[&field];
+        (self.setting.layouts[&format], format, self.view.local(bounds, format.axes))
     }
 
     /// The memory that a buffer adds. A twin's is all that it does not share with its state.
@@ -114,28 +180,22 @@ impl Code {
         if matches!(field, Field::Alias(_)) { self.alias_rows as u128 * row_bytes / 8 } else { layout.words(format) }
     }
 
-    pub fn shared_scratch_words(&self) -> u128 {
-        self.units.iter().flat_map(|unit| &unit.module.calls).map(|call| call.shared_scratch_words).max().unwrap_or(0)
+    /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the stamps.
+    pub fn common_words(&self) -> [u128; 4] {
+        let most = |words: fn(&Module) -> u128| self.units.iter().map(|unit| words(&unit.module)).max().unwrap_or(0);
+        let stamps = self.setting.lattice.map_or(0, |lattice| lattice.count() as u128);
+        [self.setting.scalars.words() as u128, most(|it| it.scratch_words), most(|it| it.parts_words), stamps]
     }
 
-    pub fn parts_words(&self) -> u128 {
-        self.units.iter().map(|unit| unit.module.parts_words).max().unwrap_or(0)
-    }
-
-    pub fn stamp_words(&self) -> u128 {
-        self.setting.lattice.map_or(0, |lattice| lattice.count() as u128)
-    }
-
-    /// The words in each buffer that a block allocates, its mailbox aside.
+    /// The words in each buffer that a block allocates, that of its halos aside.
     pub fn buffer_words(&self) -> Vec<u128> {
-        let Setting { target, scalars, .. } = &self.setting;
-        let calls = self.units.iter().flat_map(|unit| &unit.module.calls);
-        let own_scratch = calls.map(|call| call.launch.scratch_words as u128).max().unwrap_or(0);
-        let mut words = vec![own_scratch; if target.dialect == Dialect::C { target.workers } else { 0 }];
-        words.extend([self.shared_scratch_words(), self.parts_words(), self.stamp_words(), scalars.words() as u128]);
-        words.extend(self.units.iter().map(|unit| unit.module.ledger_words as u128));
+        let (target, modules) = (&self.setting.target, || self.units.iter().map(|unit| &unit.module));
+        let own_scratch = modules().flat_map(Module::launches).map(|it| it.geometry.scratch_words as u128).max();
+        let mut words = vec![own_scratch.unwrap_or(0); if target.dialect == Dialect::C { target.workers } else { 0 }];
+        words.extend(self.common_words());
+        words.extend(modules().map(|module| module.workspace_words as u128));
         words.extend(self.fields.keys().map(|&field| self.words_of(field)));
-        words.extend(self.units.iter().flat_map(|unit| unit.module.tables()).map(|tables| tables.len() as u128));
+        words.extend(modules().flat_map(|module| &module.tables).map(|table| table.len() as u128));
         words
     }
 }
@@ -162,26 +222,10 @@ pub(super) fn narrowed(mut target: Target, choices: &Choices) -> Result<Target> 
 
 fn locate_results(plan: &Plan) -> Vec<Location> {
     let locate = |result| match plan.storage.fields.get(result) {
-        Some(&field) => Location::Field(field, plan.values.format(*result)),
+        Some(&field) => Location::Field(field),
         None => Location::Scalar(plan.storage.scalars[result]),
     };
     plan.values.results.iter().map(locate).collect()
-}
-
-/// Each updated state takes the buffer that its new value is in, which may be another state's. A temporary that gives
-/// its buffer away gets the one that is left over at the end of that chain.
-fn moves(updated: &[usize], results: &[Location]) -> Vec<(Field, Field)> {
-    let taker = |(&state, result): (&usize, &Location)| match *result {
-        Location::Field(giver, _) => Some((giver, Field::State(state))),
-        Location::Scalar(_) => None,
-    };
-    let takers: BTreeMap<Field, Field> = updated.iter().zip(results).filter_map(taker).collect();
-    let temporaries = takers.keys().filter(|giver| !matches!(giver, Field::State(_)));
-    let refills = temporaries.map(|&temporary| {
-        let chain = std::iter::successors(Some(temporary), |giver| takers.get(giver).copied());
-        (temporary, chain.last().unwrap_or(temporary))
-    });
-    takers.iter().map(|(&giver, &taker)| (taker, giver)).chain(refills).collect()
 }
 
 /// Groups are cut until they fit, but what the model keeps in one piece cannot be.

@@ -1,21 +1,26 @@
 //! A model, planned for this rank's blocks.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
 
 use super::agenda::Agenda;
-use super::code::{Code, narrowed};
-use super::executable::{Executable, Helper};
-use super::halos::mailbox_words;
+use super::code::{Code, ModuleName, narrowed};
+use super::executable::Executable;
 use super::memory::require_memory;
-use super::parallel::in_parallel;
+use super::parallel::try_on_threads;
 use super::routines::Routines;
-use crate::cluster::Blocks;
+use crate::cluster::{Blocks, HaloPlan, hash_of};
 use crate::device::Backend;
 use crate::graph::IeeeMode;
+use crate::host::{Combine, Module, collectives};
 use crate::plan::choose_stepping;
 use crate::{Choices, Cluster, Ranks, Result};
+
+/// So many compilers may run at once on any machine.
+const MIN_COMPILERS: usize = 8;
 
 pub(super) struct Division {
     pub ranks: Ranks,
@@ -24,8 +29,9 @@ pub(super) struct Division {
     pub local: Range<usize>,
     /// One for each of the `local` blocks.
     pub executables: Vec<Arc<Executable>>,
-    /// Likewise.
-    pub mailbox_words: Vec<u128>,
+    /// Likewise, a hash of its hardware.
+    kinds: Vec<u64>,
+    pub halos: HaloPlan,
 }
 
 impl Division {
@@ -42,9 +48,18 @@ impl Division {
             let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
             let executables =
                 local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
-            let (ranks, executables) = (cluster.ranks().clone(), cluster.ranks().agree(executables.collect())?);
-            let mailbox_words = local.clone().map(|block| mailbox_words(&agenda, blocks, block)).collect();
-            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, mailbox_words })
+            let executables: Vec<Arc<Executable>> = cluster.ranks().agree(executables.collect())?;
+            let modules: Vec<Vec<&Module>> =
+                executables.iter().map(|it| it.code.units.iter().map(|unit| &unit.module).collect()).collect();
+            if cfg!(debug_assertions) {
+                let outlines =
+                    Vec::from_iter(modules.iter().map(|own| Vec::from_iter(own.iter().map(|it| collectives(it)))));
+                outlines.iter().for_each(|outline| assert_eq!(*outline, outlines[0]));
+                cluster.ranks().require_same("their collectives; this is a bug in Gridlark", &outlines[0])?;
+            }
+            let halos = HaloPlan::new(blocks, local.clone(), &agenda.list, &modules);
+            let (ranks, kinds) = (cluster.ranks().clone(), cluster.kinds[local.clone()].to_vec());
+            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, kinds, halos })
         };
         let mut division: Self = plan(choices)?;
         // Speed gives way to fitting at all.
@@ -60,8 +75,8 @@ impl Division {
 
     /// The words in each buffer of each of the `local` blocks.
     pub fn buffer_words(&self) -> impl Iterator<Item = Vec<u128>> {
-        let blocks = self.executables.iter().zip(&self.mailbox_words);
-        blocks.map(|(executable, &mailbox)| [executable.code.buffer_words(), vec![mailbox]].concat())
+        let blocks = self.executables.iter().zip(&self.halos.buffer_words);
+        blocks.map(|(executable, &halos)| [executable.code.buffer_words(), vec![halos as u128]].concat())
     }
 
     pub fn memory_bytes(&self) -> u64 {
@@ -74,17 +89,34 @@ impl Division {
         require_memory(&self.ranks, &needs.collect::<Vec<_>>())
     }
 
-    /// Compiles the routines that nearly every run needs. Collective.
-    pub fn compile(&self) -> Result<()> {
-        const PER_BLOCK: usize = 8;
+    /// Compiles these modules for every block. Collective.
+    ///
+    /// Blocks often have the same text. Each text is compiled by one block on its machine, and the others then find it
+    /// in the kernel cache.
+    pub fn compile(&self, names: Vec<ModuleName>) -> Result<()> {
+        let mut jobs = Vec::new();
+        for (executable, kind) in self.executables.iter().zip(&self.kinds) {
+            jobs.extend(
+                names.iter().map(|&name| (hash_of((kind, &executable.code.module(name).source)), executable, name)),
+            );
+        }
+        jobs.sort_by_key(|&(_, executable, name)| Reverse(executable.code.module(name).source.len()));
+        let (texts_of_ranks, own) = self.ranks.gather_on_machine(&Vec::from_iter(jobs.iter().map(|job| job.0)));
+        let is_ours = |text: u64| {
+            let ranks = Vec::from_iter((0..texts_of_ranks.len()).filter(|&rank| texts_of_ranks[rank].contains(&text)));
+            ranks[text as usize % ranks.len()] == own
+        };
+        let mut seen = HashSet::new();
+        let (first, others): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| seen.insert(job.0) && is_ours(job.0));
+
         // More compilers than cores even out their times, but with a rank on each core they would fill the memory.
-        let plenty = || thread::available_parallelism().map_or(0, |cores| 2 * cores.get()).max(PER_BLOCK);
+        let plenty = || thread::available_parallelism().map_or(0, |cores| 2 * cores.get()).max(MIN_COMPILERS);
         let compilers = self.ranks.share_of_cores().unwrap_or_else(plenty);
-        let helpers = Helper::needed(&self.agenda.routines.definition, self.blocks.count());
-        let compile =
-            |it: &Arc<Executable>| it.compile_together(self.agenda.usual(), &helpers, compilers.min(PER_BLOCK));
-        let at_once = (compilers / PER_BLOCK).max(1);
-        self.ranks.agree(self.executables.chunks(at_once).flat_map(|some| in_parallel(some, compile)).collect())
+        let compile = |jobs| {
+            try_on_threads(jobs, compilers, |(_, it, name): &(u64, &Arc<Executable>, _)| it.kernels(*name).map(drop))
+        };
+        self.ranks.agree(compile(&first))?;
+        self.ranks.agree(compile(&others))
     }
 }
 
@@ -103,7 +135,7 @@ pub(super) fn agree_on_agenda(
     let own = (block == lead).then(|| choose(choices));
     let mut decision =
         own.as_ref().map_or([0; 3], |it| [it.fused_steps as u64, it.carried.len() as u64, it.sleep.is_ok().into()]);
-    cluster.ranks().combine(&mut decision, false);
+    cluster.ranks().all_reduce(&mut decision, Combine::Max);
     let decided = Choices {
         steps_per_pass: Some(decision[0] as u8),
         look_ahead: Some(decision[1] > 0),

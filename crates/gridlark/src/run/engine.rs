@@ -1,9 +1,9 @@
 //! What a simulation needs from whatever holds its state.
 
 use super::profile::KernelTime;
-use super::routines::RoutineId;
 use crate::Result;
 use crate::graph::{Bounds, Word};
+use crate::host::RoutineId;
 
 /// Something that can be read.
 #[derive(Clone, Copy, Debug)]

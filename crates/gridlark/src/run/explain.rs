@@ -1,15 +1,14 @@
 //! What the planner made of a model, for people to read.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::code::Unit;
 use super::division::Division;
-use super::halos::message_bytes;
 use crate::Choices;
 
-use crate::emit::{Call, Module, Part};
 use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Purpose, Reducer};
+use crate::host::{Frequency, Instruction, Launch, LaunchRole, Module};
 use crate::plan::{Arrangement, Group, Kernel, Plan, ValueId};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
@@ -44,6 +43,8 @@ pub struct Explanation {
     pub choices: Choices,
     /// The generated code of the kernels below, after its prelude.
     pub source: String,
+    /// What the host does to run those kernels: its launches, exchanges, reductions and loops.
+    pub host_program: String,
     /// The kernels that a long run repeats, in order.
     pub kernels: Vec<KernelReport>,
 }
@@ -72,8 +73,8 @@ pub struct KernelReport {
 
 /// The `division` has one block, which stands for all.
 pub(super) fn explain(division: &Division) -> Explanation {
-    let Division { agenda, blocks, local, executables, .. } = division;
-    let (block, code) = (local.start, &executables[0].code);
+    let Division { agenda, blocks, executables, halos, .. } = division;
+    let code = &executables[0].code;
     let (mut round, cells) = (agenda.round(), agenda.routines.cells());
     let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
     let scale = cells as f64 / code.view.subdomain.cells.wide_count() as f64;
@@ -82,15 +83,18 @@ pub(super) fn explain(division: &Division) -> Explanation {
             * round
                 .iter()
                 .flat_map(|&id| agenda.with_loops(id))
-                .flat_map(|id| &code.units[id.0].reports)
+                .flat_map(|id| reports(&code.units[id.0]))
                 .map(amount)
                 .sum::<f64>()
             / steps
     };
     let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
     let (steps_per_pass, parts) = (agenda.steps_in(round[0]), agenda.with_loops(round[0]));
-    let messages = parts.iter().flat_map(|&part| message_bytes(agenda, blocks, block, part)).collect();
-    let calls = parts.iter().flat_map(|part| &code.units[part.0].module.calls);
+    let exchanges =
+        parts.iter().flat_map(|part| &halos.exchanges[part.0]).filter(|it| it.frequency != Frequency::IfWritten);
+    let received = exchanges.flat_map(|it| &it.messages).filter(|message| message.to.local().is_some());
+    let messages = received.map(|message| 8 * message.words as u64).collect();
+    let instructions = parts.iter().flat_map(|part| &code.units[part.0].module.instructions);
     let iterates = round.iter().any(|id| !agenda.loops[id.0].is_empty());
     round.sort();
     round.dedup();
@@ -118,20 +122,26 @@ pub(super) fn explain(division: &Division) -> Explanation {
         has_branches: graphs.any(|graph| graph.holds(|op| matches!(op, Op::Region(..) | Op::Columns(..)))),
         messages,
         iterates,
-        meetings: calls.filter(|call| call.meeting.is_some()).count(),
+        meetings: instructions.filter(|it| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_))).count(),
         why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
         source,
+        host_program: round.iter().map(|&id| code.listing(&agenda.routines.definition).routine(id)).collect(),
         kernels: units().flat_map(merged_reports).collect(),
     }
+}
+
+/// One for each launch.
+fn reports(unit: &Unit) -> impl Iterator<Item = &KernelReport> {
+    unit.module.launches().map(|launch| &unit.reports[&(launch.kernel, launch.role)])
 }
 
 /// All launches of a sweep count as one.
 fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
     let mut merged: Vec<KernelReport> = Vec::new();
-    for (call, report) in unit.module.calls.iter().zip(&unit.reports) {
+    for (launch, report) in unit.module.launches().zip(reports(unit)) {
         match merged.last_mut() {
-            Some(first) if call.lap > Some(0) => {
+            Some(first) if launch.role == LaunchRole::Sweep && first.name == report.name => {
                 (first.bytes, first.operations) = (first.bytes + report.bytes, first.operations + report.operations)
             }
             _ => merged.push(report.clone()),
@@ -140,22 +150,29 @@ fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
     merged
 }
 
-pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, module: &Module) -> Vec<KernelReport> {
-    let mut laps = HashMap::<usize, usize>::new();
-    module.calls.iter().filter(|call| call.lap.is_some()).for_each(|call| *laps.entry(call.kernel).or_default() += 1);
-    let report = |call: &Call| {
+/// What one launch does, for each kernel and role.
+pub(super) fn report_kernels(
+    label: &str,
+    definition: &Definition,
+    plan: &Plan,
+    module: &Module,
+) -> BTreeMap<(usize, LaunchRole), KernelReport> {
+    let mut alike = BTreeMap::<_, (&Launch, usize)>::new();
+    module.launches().for_each(|launch| alike.entry((launch.kernel, launch.role)).or_insert((launch, 0)).1 += 1);
+    let report = |(call, laps): (&Launch, usize)| {
         let (kernel, values) = (&plan.kernels[call.kernel], &plan.values);
-        let name = format!("{label}/{}{}", call.name, if call.is_early { "_early" } else { "" });
+        let name =
+            format!("{label}/{}{}", module.functions[call.function], if call.role.is_early() { "_early" } else { "" });
         let plain = |role: &str, bytes: f64| {
             let (name, role) = (name.clone(), role.to_owned());
             KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
         };
         match kernel {
-            _ if call.part == Part::Finish => plain("takes what the blocks put together", 0.0),
-            _ if call.part == Part::Watch => plain("looks for halos that changed", 0.0),
-            _ if call.part == Part::Roll => plain("lists the tiles that are awake", 0.0),
-            _ if call.part == Part::Reset => plain("resets the count of tasks", 0.0),
-            _ if call.part == Part::Census => plain("lists the live columns", 0.0),
+            _ if call.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
+            _ if call.role == LaunchRole::Watch => plain("looks for halos that changed", 0.0),
+            Kernel::Group(_) if call.role == LaunchRole::Compact => plain("lists the tiles that are awake", 0.0),
+            _ if call.role == LaunchRole::Reset => plain("resets the count of tasks", 0.0),
+            _ if call.role == LaunchRole::Compact => plain("lists the live columns", 0.0),
             Kernel::Columns(work) => {
                 let bytes = 8 * work.placements.scratch_words / work.width();
                 let role = format!("runs columns, each with {bytes} bytes of scratch");
@@ -180,7 +197,6 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                 )
             }
             Kernel::Sweep(wavefront) => {
-                let laps = laps[&call.kernel];
                 let directions =
                     wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
                 let directions: String =
@@ -193,7 +209,7 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                     ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / laps as f64)
                 }
             }
-            Kernel::Group(group) if call.part == Part::Ghosts => {
+            Kernel::Group(group) if matches!(call.role, LaunchRole::Ghosts | LaunchRole::EarlyGhosts) => {
                 let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
                 let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
                 plain("writes edge values", bytes.sum())
@@ -203,26 +219,29 @@ pub(super) fn report_kernels(label: &str, definition: &Definition, plan: &Plan, 
                 let interior =
                     strips.map_or(0.0, |it| it.area.wide_count() as f64 / group.whole.body.cover.wide_count() as f64);
                 let early = interior * strips.map_or(0.0, |it| it.early_share());
-                let share = match call.part {
-                    _ if call.is_early => early,
-                    Part::Strips => interior - early,
-                    Part::Tiles => 1.0 - interior,
+                let share = match call.role {
+                    _ if call.role.is_early() => early,
+                    LaunchRole::Strips => interior - early,
+                    LaunchRole::Tiles => 1.0 - interior,
                     _ => 1.0 - early,
                 };
-                let share = share
-                    / module.calls.iter().filter(|it| it.band.is_some() && it.name == call.name).count().max(1) as f64;
+                let share = share / laps as f64;
                 KernelReport {
                     operations: share * group.operations,
                     halo: group.halo(),
-                    strip: strips.filter(|_| call.part != Part::Tiles).map(|it| it.size.map(i64::cast_unsigned)),
+                    strip: strips.filter(|_| call.role != LaunchRole::Tiles).map(|it| it.size.map(i64::cast_unsigned)),
                     stages: group.core().stages.list.len(),
-                    tiles: if call.part == Part::Strips || call.is_early { 0 } else { group.tiles.count() },
+                    tiles: if call.role == LaunchRole::Strips || call.role.is_early() {
+                        0
+                    } else {
+                        group.tiles.count()
+                    },
                     ..plain(&role_of(group, definition, plan), share * group.bytes)
                 }
             }
         }
     };
-    module.calls.iter().map(report).collect()
+    alike.into_iter().map(|(key, launches)| (key, report(launches))).collect()
 }
 
 /// Such as "updates u, v; stores 2; reduces 1".

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::engine::{Batch, Engine, Halt, Item};
-use super::routines::{RoutineId, Routines};
+use super::routines::Routines;
 use crate::Result;
 use crate::graph::{Bounds, Subdomain, Word, count_non_finite, interpret};
+use crate::host::RoutineId;
 
 pub(super) struct Interpreted {
     routines: Arc<Routines>,

@@ -12,13 +12,9 @@ pub(super) fn require_memory(ranks: &Ranks, needs: &[(&Device, Vec<u128>)]) -> R
         .iter()
         .zip(&memories)
         .filter_map(|((_, words), memory)| Some([memory.pool?, u64::try_from(bytes(words)).unwrap_or(u64::MAX)]));
-    let (mut own, mut most) = (pooled.flatten().collect::<Vec<u64>>(), [needs.len() as u64]);
-    ranks.combine(&mut most, false);
-    own.resize(2 * most[0] as usize, 0);
-    let all = ranks.gather_words(&own);
-    let others =
-        all.chunks(own.len()).enumerate().filter(|&(rank, _)| rank != ranks.rank() && ranks.shares_machine_with(rank));
-    let others: Vec<&[u64]> = others.flat_map(|(_, claims)| claims.chunks(2)).collect();
+    let (mut claims, own) = ranks.gather_on_machine(&pooled.flatten().collect::<Vec<u64>>());
+    claims.remove(own);
+    let others: Vec<&[u64]> = claims.iter().flat_map(|claims| claims.chunks(2)).collect();
 
     let check = |((device, words), memory): (&(&Device, Vec<u128>), &Memory)| {
         let is_shared = |other: &Device, its: &Memory| {

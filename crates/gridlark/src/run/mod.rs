@@ -1,10 +1,11 @@
 //! Programs, and the simulations that they start.
 //!
 //! [`Simulation`] is the public face. Behind it an `Engine` runs the routines: `interpreted`, or `compiled` for devices.
-//! That one leads each `block` of this rank through the `agenda`, and has them swap `halos`, hold `meetings`
-//! and `relay` sweeps.
+//! That one has the `executor` lead each `block` of this rank through its host program, with the help of `exchange`,
+//! `all_reduce` and `pipeline`.
 
 mod agenda;
+mod all_reduce;
 mod balance;
 mod block;
 mod boxes;
@@ -14,18 +15,18 @@ mod compiled;
 mod digest;
 mod division;
 mod engine;
+mod exchange;
 mod executable;
+mod executor;
 mod explain;
-mod halos;
 mod interpreted;
-mod meetings;
 mod memory;
 mod parallel;
+mod pipeline;
 mod precompile;
 mod profile;
 mod program;
 mod quantities;
-mod relay;
 mod routines;
 mod shares;
 mod simulation;

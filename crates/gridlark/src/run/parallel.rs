@@ -1,6 +1,9 @@
 //! Compilers take seconds, so several run at once.
 
-use std::{panic, thread};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{iter, panic, thread};
+
+use crate::Result;
 
 /// Does `work` on each item, with a thread for each that the system will give one for.
 pub(super) fn in_parallel<Item: Sync, Outcome: Send>(
@@ -17,4 +20,15 @@ pub(super) fn in_parallel<Item: Sync, Outcome: Send>(
         };
         threads.into_iter().zip(items).map(outcome).collect()
     })
+}
+
+/// Does `work` on each item, in order, but on at most so many `threads` at once.
+pub(super) fn try_on_threads<Item: Sync>(
+    items: &[Item],
+    threads: usize,
+    work: impl Fn(&Item) -> Result<()> + Sync,
+) -> Result<()> {
+    let taken = AtomicUsize::new(0);
+    let take_turns = |(): &()| iter::from_fn(|| items.get(taken.fetch_add(1, Ordering::Relaxed))).try_for_each(&work);
+    in_parallel(&vec![(); threads.min(items.len())], take_turns).into_iter().collect()
 }

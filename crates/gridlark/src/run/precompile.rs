@@ -1,12 +1,13 @@
 //! Fills the kernel cache for a job that will run elsewhere.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::thread;
 
+use super::code::ModuleName;
 use super::division::{agree_on_agenda, plan_block};
-use super::executable::Helper;
-use super::parallel::in_parallel;
+use super::parallel::try_on_threads;
 use super::program::divide;
 use super::routines::Routines;
 use super::{Program, shares};
@@ -36,19 +37,17 @@ impl Program {
                 continue;
             }
             let executable = plan_block(&agenda, &cluster, &blocks, block, choices)?;
-            let own = executable.code.units.iter().map(|unit| (unit.module.source.clone(), unit.module.names()));
-            let helpers = Helper::needed(&routines.definition, blocks.count()).into_iter();
-            let new = own
-                .chain(helpers.map(|helper| helper.source(&executable.code.setting.target)))
-                .filter(|(source, names)| !names.is_empty() && sources_seen.insert((kind, source.clone())));
-            modules.extend(new.map(|(source, names)| (executable.backend.clone(), source, names)));
+            let helpers =
+                ModuleName::helpers(&routines.definition, blocks.count()).map(|it| executable.code.module(it));
+            for module in executable.code.units.iter().map(|unit| &unit.module).chain(helpers) {
+                if !module.functions.is_empty() && sources_seen.insert((kind, module.source.clone())) {
+                    modules.push((executable.backend.clone(), module.source.clone(), module.functions.clone()));
+                }
+            }
         }
-        modules.sort_by_key(|(_, source, _)| source.len());
-        for some in modules.chunks(thread::available_parallelism().map_or(1, usize::from)) {
-            in_parallel(some, |(backend, source, names)| backend.precompile(source, names))
-                .into_iter()
-                .collect::<Result<()>>()?;
-        }
+        modules.sort_by_key(|(_, source, _)| Reverse(source.len()));
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        try_on_threads(&modules, cores, |(backend, source, functions)| backend.precompile(source, functions))?;
         Ok(modules.len())
     }
 }

@@ -19,7 +19,14 @@ pub struct KernelTime {
 }
 
 impl KernelTime {
-    pub(super) fn once(name: &str, role: &str, bytes: f64, duration: Duration) -> Self {
+    // The names and roles of what is no kernel of the model.
+    pub(super) const PACK: [&str; 2] = ["halos/pack", "packs halos"];
+    pub(super) const UNPACK: [&str; 2] = ["halos/unpack", "unpacks halos"];
+    pub(super) const HALO_WAIT: [&str; 2] = ["halos/wait", "waits for halos"];
+    pub(super) const PIPELINE_WAIT: [&str; 2] = ["sweeps/wait", "waits for other ranks' sweeps"];
+    pub(super) const ALL_REDUCE_WAIT: [&str; 2] = ["meetings/wait", "waits for other ranks' reductions"];
+
+    pub(super) fn once([name, role]: [&str; 2], bytes: f64, duration: Duration) -> Self {
         Self { name: name.to_owned(), role: role.to_owned(), launches: 1, seconds: duration.as_secs_f64(), bytes }
     }
 }

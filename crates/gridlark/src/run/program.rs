@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::agenda::Agenda;
-use super::code::{Code, Unit, narrowed};
+use super::code::{Code, ModuleName, Unit, narrowed};
 use super::compiled::Compiled;
 use super::division::Division;
 use super::engine::Engine;
-use super::executable::Helper;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
@@ -92,11 +91,11 @@ impl Program {
             (Subdomain::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
         let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
         let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
-        for helper in Helper::needed(&routines.definition, 2) {
-            compile_cuda(&helper.source(&code.setting.target).0, architecture)?;
+        for helper in ModuleName::helpers(&routines.definition, 2) {
+            compile_cuda(&code.module(helper).source, architecture)?;
         }
-        let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.calls.is_empty());
-        modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.calls.len())).sum()
+        let modules = code.units.iter().map(|unit| &unit.module).filter(|module| !module.functions.is_empty());
+        modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.launches().count())).sum()
     }
 
     /// What is legal in the model but probably a mistake, such as a test of an index that no point passes. Each names
@@ -146,7 +145,7 @@ impl Program {
         ranks.require_same("their parameters", &self.parameters)?;
         self.require_memory()?;
         let engine: Box<dyn Engine> = match &self.division {
-            Some(division) => Box::new(Compiled::start(division.clone(), &self.parameters)?),
+            Some(division) => Box::new(Compiled::start(division, &self.parameters)?),
             None => Box::new(Interpreted::start(self.routines.clone(), &self.parameters)?),
         };
         Simulation::start(self, engine)
@@ -176,7 +175,10 @@ impl Program {
     /// Compiles the routines that nearly every run needs.
     pub(super) fn built(self) -> Result<Self> {
         self.require_memory()?;
-        self.division.iter().try_for_each(|division| division.compile())?;
+        if let Some(division) = &self.division {
+            let helpers = ModuleName::helpers(&self.routines.definition, self.blocks.count());
+            division.compile(division.agenda.usual().into_iter().map(ModuleName::Routine).chain(helpers).collect())?;
+        }
         Ok(self)
     }
 

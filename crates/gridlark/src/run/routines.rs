@@ -5,10 +5,8 @@ use std::hash::{Hash, Hasher};
 use super::transfer::STAGING_POINTS;
 use crate::Result;
 use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Purpose, Routine, Subdomain, Word};
+use crate::host::RoutineId;
 use crate::plan::Plan;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct RoutineId(pub usize);
 
 /// One routine for each turn of the cycle. Turns that do the same share one.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Program;
 use super::routines::Routines;
+use crate::host::Combine;
 use crate::{Choices, Cluster, Error, Result, Shares};
 
 /// A device that is left with a thin slab is slower on it than on an equal part, so it is tried again.
@@ -71,7 +72,7 @@ fn rates(program: &Program) -> Result<Vec<f64>> {
     for (block, seconds) in cluster.local.clone().zip(seconds) {
         rates[block] = (program.blocks.subdomain(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
     }
-    cluster.ranks().combine(&mut rates, true);
+    cluster.ranks().all_reduce(&mut rates, Combine::Sum);
     Ok(rates.into_iter().map(f64::from_bits).collect())
 }
 

@@ -152,7 +152,7 @@ fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> O
 /// Many choices lead to the same steps.
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
-    program.round().for_each(|unit| (&unit.module.source, unit.module.tables().next()).hash(&mut hasher));
+    program.round().for_each(|unit| (&unit.module.source, unit.module.tables.first()).hash(&mut hasher));
     hasher.finish()
 }
 

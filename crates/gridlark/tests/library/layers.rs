@@ -1,4 +1,4 @@
-//! Imports point one way: run -> cluster -> device -> emit -> plan -> graph, and run -> lang -> graph.
+//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> graph.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
@@ -8,7 +8,7 @@ use crate::imports::{Names, uses_in};
 
 /// Each may use those before it.
 const CHAINS: [&[&str]; 2] = [
-    &["location", "error", "graph", "plan", "emit", "device", "cluster", "run"],
+    &["location", "error", "graph", "plan", "host", "emit", "device", "cluster", "run"],
     &["location", "error", "graph", "lang", "run"],
 ];
 

@@ -10,6 +10,7 @@ mod common;
 mod elementary;
 #[path = "../../../../tests/support/fuzz.rs"]
 mod fuzz;
+mod host_program;
 mod implicit;
 mod imports;
 mod layers;

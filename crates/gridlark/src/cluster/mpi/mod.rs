@@ -15,6 +15,7 @@ use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
 
 use crate::device::cache::Cache;
 use crate::graph::Word;
+use crate::host::Combine;
 use crate::{Error, Result};
 
 type Group = *mut c_void;
@@ -186,10 +187,10 @@ impl Communicator {
         self.call(|shim| unsafe { (shim.gl_wait)(self.group, outgoing_too.into()) });
     }
 
-    pub fn combine(&self, words: &mut [Word], is_total: bool) {
+    pub fn all_reduce(&self, words: &mut [Word], combine: Combine) {
         let (start, count) = (words.as_mut_ptr(), words.len() as i64);
         // SAFETY: the function stays inside the slice.
-        self.call(|shim| unsafe { (shim.gl_combine)(self.group, start, count, is_total.into()) });
+        self.call(|shim| unsafe { (shim.gl_combine)(self.group, start, count, (combine == Combine::Sum).into()) });
     }
 
     pub fn gather(&self, own: &[Word]) -> Vec<Word> {

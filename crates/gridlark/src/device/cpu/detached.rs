@@ -109,11 +109,11 @@ impl Queue for Detached {
     }
 
     unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let Dispatch { kernel, launch, buffers, uniforms } = dispatch.clone();
+        let Dispatch { kernel, geometry, buffers, uniforms } = dispatch.clone();
         let (kernel, uniforms) = (kernel.clone(), uniforms.to_vec());
         // SAFETY: the caller vouches for the kernel, and jobs run in order.
         self.submit(move |queue| unsafe {
-            queue.launch_timed(&Dispatch { kernel: &kernel, launch, buffers, uniforms: &uniforms })
+            queue.launch_timed(&Dispatch { kernel: &kernel, geometry, buffers, uniforms: &uniforms })
         });
         Ok(())
     }

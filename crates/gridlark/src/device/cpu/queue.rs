@@ -128,7 +128,7 @@ impl Queue for CpuQueue {
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let (kernel, groups, _) = dispatch.for_backend::<CpuKernel>()?;
-        self.reserve_scratch(dispatch.launch.scratch_words)?;
+        self.reserve_scratch(dispatch.geometry.scratch_words)?;
         self.arguments.0.clear();
         for &buffer in &dispatch.buffers {
             self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
@@ -147,7 +147,7 @@ impl Queue for CpuQueue {
     }
 
     unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
-        self.reserve_scratch(dispatch.launch.scratch_words)?;
+        self.reserve_scratch(dispatch.geometry.scratch_words)?;
         let began = Instant::now();
         // SAFETY: the caller vouches for the kernel.
         unsafe { self.launch(dispatch) }?;

@@ -12,7 +12,7 @@ use self::statements::Printer;
 use super::expression::load_scalars;
 use super::source::put;
 use super::spelling::element;
-use super::{Emitter, Launch, Part};
+use super::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXES, AXIS_NAMES};
 use crate::plan::{ColumnPlan, Format, Placement, ValueId};
 
@@ -23,8 +23,8 @@ const CENSUS_RUN: usize = 256;
 impl Emitter<'_> {
     pub(super) fn columns(&mut self, number: usize, work: &ColumnPlan) {
         let listed = if work.program.is_masked { work.area.wide_count() } else { 0 };
-        self.parts_words = self.parts_words.max(LIST + listed);
-        self.open_kernel(number, Part::Reset, Launch { groups: 1, group_size: 1, scratch_words: 0 });
+        self.module.parts_words = self.module.parts_words.max(LIST + listed);
+        self.open_kernel(number, LaunchRole::Reset, Geometry { groups: 1, group_size: 1, scratch_words: 0 });
         put!(self.out, "parts[0] = parts[1] = 0;");
         self.out.close(1);
         if work.program.is_masked {
@@ -32,8 +32,8 @@ impl Emitter<'_> {
         }
 
         let (values, ColumnPlan { workers, items, task, placements, .. }) = (&self.plan.values, work);
-        let launch = Launch { groups: *workers, group_size: *items, scratch_words: placements.scratch_words };
-        self.open_kernel(number, Part::Columns, launch);
+        let launch = Geometry { groups: *workers, group_size: *items, scratch_words: placements.scratch_words };
+        self.open_kernel(number, LaunchRole::Columns, launch);
         load_scalars(&mut self.out, self.plan, work.inputs.iter().copied());
         let count = if work.program.is_masked { "parts[1]".to_owned() } else { work.area.wide_count().to_string() };
         put!(self.out, "const idx count = {count};");
@@ -89,8 +89,8 @@ impl Emitter<'_> {
     /// Lists the live columns, and zeros the results of the others. The order of the runs in the list changes no result.
     fn census(&mut self, number: usize, work: &ColumnPlan) {
         let (values, count) = (&self.plan.values, usize::try_from(work.area.wide_count()).unwrap_or(usize::MAX));
-        let launch = Launch { group_size: self.items(CENSUS_RUN), ..self.spread(count, CENSUS_RUN) };
-        self.open_kernel(number, Part::Census, launch);
+        let launch = Geometry { group_size: self.items(CENSUS_RUN), ..self.spread(count, CENSUS_RUN) };
+        self.open_kernel(number, LaunchRole::Compact, launch);
         let is_live = format!("word_of(*({})) != 0", self.address(work.inputs[0], AXIS_NAMES, [0; 3]));
         let stride = launch.groups * CENSUS_RUN;
         put!(self.out, "for (idx first = group * {CENSUS_RUN}; first < {count}; first += {stride}) {{");

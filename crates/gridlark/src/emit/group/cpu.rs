@@ -5,7 +5,7 @@ use super::strips::strips_in_launch;
 use super::tasks_of;
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::{plus, put};
-use crate::emit::{Emitter, Launch, Part};
+use crate::emit::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Offset};
 use crate::plan::{Dialect, Group, MemberId, MemberKind, Strips};
 
@@ -16,7 +16,7 @@ const POINTS_BETWEEN_PAUSES: i64 = 4096;
 
 impl Emitter<'_> {
     /// Tiles come last. They are small, so the threads that take them finish together.
-    pub(super) fn cpu_group(&mut self, number: usize, group: &Group, part: Part) {
+    pub(super) fn cpu_group(&mut self, number: usize, group: &Group, part: LaunchRole) {
         let (strips, tiles) = tasks_of(group, part);
         let bands = group.bands.as_ref();
         let (strip_count, ring_words) =
@@ -26,7 +26,7 @@ impl Emitter<'_> {
         let reductions: Vec<_> = sinks.filter_map(|(k, sink)| Some((k, self.reduction(sink.target)?))).collect();
         let gathered_words: usize = reductions.iter().map(|(_, (names, _))| names.words).sum();
         let scratch_words = self.padded_scratch(rows_end.saturating_add(gathered_words));
-        self.open_kernel(number, part, Launch { groups: strip_count + tiles, group_size: 1, scratch_words });
+        self.open_kernel(number, part, Geometry { groups: strip_count + tiles, group_size: 1, scratch_words });
         self.skip_other_launch(strips, "group");
 
         self.start_partials(&group.whole.body);

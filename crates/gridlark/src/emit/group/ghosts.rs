@@ -3,7 +3,7 @@
 use super::tiles::{applies, image};
 use crate::emit::source::put;
 use crate::emit::spelling::element_of;
-use crate::emit::{Emitter, Launch, Part};
+use crate::emit::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Bounds, EdgeKind, EdgeRule, Side, Type};
 use crate::plan::{Expr, ExprId, Ghosts, Group, ValueId};
 
@@ -25,7 +25,7 @@ impl Emitter<'_> {
     fn ghosts_on_cores(&mut self, number: usize, slabs: &[(&Ghosts, Bounds)]) {
         let largest = slabs.iter().map(|(ghosts, slab)| slab.count() * ghosts.fields.len()).max().unwrap_or(1);
         let launch = self.spread(largest, POINTS_PER_THREAD);
-        self.open_kernel(number, Part::Ghosts, launch);
+        self.open_kernel(number, LaunchRole::Ghosts, launch);
         for &(ghosts, slab) in slabs {
             self.open_shared_loop("line", slab.count() / slab.length(0) as usize, launch);
             self.locate_ghost_line(slab);
@@ -41,11 +41,11 @@ impl Emitter<'_> {
 
     /// Each slab has work-groups of its own.
     fn ghosts_on_gpu(&mut self, number: usize, slabs: &[(&Ghosts, Bounds)]) {
-        let launches: Vec<Launch> = slabs.iter().map(|(_, slab)| self.spread(slab.count(), ITEMS)).collect();
+        let launches: Vec<Geometry> = slabs.iter().map(|(_, slab)| self.spread(slab.count(), ITEMS)).collect();
         self.open_kernel(
             number,
-            Part::Ghosts,
-            Launch { groups: launches.iter().map(|it| it.groups).sum(), ..launches[0] },
+            LaunchRole::Ghosts,
+            Geometry { groups: launches.iter().map(|it| it.groups).sum(), ..launches[0] },
         );
         let mut first = 0;
         for (&(ghosts, slab), launch) in slabs.iter().zip(launches) {

@@ -8,7 +8,7 @@ use super::tasks_of;
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::put;
 use crate::emit::spelling::to_bits;
-use crate::emit::{Emitter, Launch, Part};
+use crate::emit::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
 use crate::plan::{Group, GroupBody, MemberKind, Stage};
 
@@ -18,15 +18,16 @@ const TILE_GROUPS_PER_WORKER: usize = 8;
 
 impl Emitter<'_> {
     /// The first work-groups take the tiles, whose many barriers then pass while strips keep the device busy.
-    pub(super) fn gpu_group(&mut self, number: usize, group: &Group, part: Part) {
+    pub(super) fn gpu_group(&mut self, number: usize, group: &Group, part: LaunchRole) {
         let (strips, tiles) = tasks_of(group, part);
         let tile_groups = tiles.min(TILE_GROUPS_PER_WORKER * self.setting.target.workers);
         let group_size = strips.map_or(self.items(TILE_ITEMS), |strips| strips.items() as usize);
         let scratch_words = if tiles > 0 { group.tiles.scratch_words() } else { 0 };
         let groups = tile_groups + strips.map_or(0, |strips| strips_in_launch(strips, group.bands.as_ref()));
-        self.open_kernel(number, part, Launch { groups, group_size, scratch_words });
-        let call = self.calls.last_mut().expect("it was just opened");
-        call.shared_scratch_words = tile_groups as u128 * scratch_words as u128;
+        // Only the groups that take tiles have scratch.
+        let needed = self.module.scratch_words.max(tile_groups as u128 * scratch_words as u128);
+        self.open_kernel(number, part, Geometry { groups, group_size, scratch_words });
+        self.module.scratch_words = needed;
 
         strips.inspect(|strips| self.declare_rings(group.core(), strips));
         self.skip_other_launch(strips, &format!("(group - {tile_groups})"));

@@ -19,22 +19,22 @@ use std::collections::BTreeSet;
 
 use super::source::put;
 use super::spelling::element;
-use super::{Call, Emitter, Part};
+use super::{Emitter, Instruction, Launch, LaunchRole, numbered};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
 use crate::plan::{Group, GroupBody, Sink, Strips};
 
 impl Emitter<'_> {
     pub(super) fn group(&mut self, number: usize, group: &Group) {
-        let first_call = self.calls.len();
+        let first = self.module.instructions.len();
         self.ghosts(number, group);
         if self.is_sleeper {
             return self.sleeping_group(number, group);
         }
-        let parts: &[Part] = match (group.strips.is_some(), group.tiles.count() > 0) {
-            (true, true) if group.is_one_launch => &[Part::Group],
-            (true, true) => &[Part::Strips, Part::Tiles],
-            (true, false) => &[Part::Strips],
-            (false, _) => &[Part::Tiles],
+        let parts: &[LaunchRole] = match (group.strips.is_some(), group.tiles.count() > 0) {
+            (true, true) if group.is_one_launch => &[LaunchRole::Group],
+            (true, true) => &[LaunchRole::Strips, LaunchRole::Tiles],
+            (true, false) => &[LaunchRole::Strips],
+            (false, _) => &[LaunchRole::Tiles],
         };
         if self.setting.target.has_vectors() {
             self.row_functions(number, group);
@@ -46,20 +46,26 @@ impl Emitter<'_> {
             }
         }
         if let Some(bands) = &group.bands {
-            let once = self.calls.split_off(self.calls.len() - parts.len());
+            let once = self.take_launches(self.module.instructions.len() - parts.len());
             let with_tiles: BTreeSet<usize> =
                 group.tiles.first_rows(self.plan.values.walk()).map(|row| bands.of_row(row)).collect();
+            let mut launches = Vec::new();
             for band in 0..bands.count {
-                let busy = once.iter().filter(|call| call.part != Part::Tiles || with_tiles.contains(&band));
-                self.calls.extend(busy.map(|call| Call { band: Some(band), ..call.clone() }));
+                let busy = once.iter().filter(|it| it.role != LaunchRole::Tiles || with_tiles.contains(&band));
+                launches.extend(busy.map(|launch| numbered(launch, band)));
             }
+            let up = launches.iter().rev().cloned().collect();
+            self.module.instructions.push(Instruction::InPlace { down: launches, up });
         }
-        // The ghosts are written twice, since those beside a halo come from it.
         if group.strips.as_ref().is_some_and(|strips| !strips.early.is_empty()) {
-            let calls = self.calls[first_call..].iter().filter(|call| call.part != Part::Tiles);
-            let early: Vec<Call> = calls.map(|call| Call { is_early: true, ..call.clone() }).collect();
-            self.awaits_halos = first_call + early.len();
-            self.calls.splice(first_call..first_call, early);
+            let early = |launch: &Launch| {
+                let role =
+                    if launch.role == LaunchRole::Ghosts { LaunchRole::EarlyGhosts } else { LaunchRole::EarlyStrips };
+                Instruction::Launch(Launch { role, ..numbered(launch, 1) })
+            };
+            let launches = self.module.instructions[first..].iter().flat_map(Instruction::launches);
+            let early: Vec<Instruction> = launches.filter(|it| it.role != LaunchRole::Tiles).map(early).collect();
+            self.module.instructions.splice(first..first, early);
         }
     }
 
@@ -90,6 +96,9 @@ impl Emitter<'_> {
 }
 
 /// The strips and the number of tiles that one part of a group runs.
-fn tasks_of(group: &Group, part: Part) -> (Option<&Strips>, usize) {
-    (group.strips.as_ref().filter(|_| part != Part::Tiles), if part == Part::Strips { 0 } else { group.tiles.count() })
+fn tasks_of(group: &Group, part: LaunchRole) -> (Option<&Strips>, usize) {
+    (
+        group.strips.as_ref().filter(|_| part != LaunchRole::Tiles),
+        if part == LaunchRole::Strips { 0 } else { group.tiles.count() },
+    )
 }

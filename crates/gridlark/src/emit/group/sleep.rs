@@ -10,7 +10,7 @@
 use super::cpu_rows::Rows;
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::put;
-use crate::emit::{Emitter, Launch, Part};
+use crate::emit::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXIS_NAMES, Bounds, Reducer, STEP_STATE};
 use crate::plan::{Group, ScalarLayout, Sink, Strips, ValueKind};
 
@@ -55,7 +55,7 @@ impl Emitter<'_> {
             ledger.end += names.words * (1 + tasks);
             ledger.entries.push(Entry { sink, names, shared, start });
         }
-        self.ledger_words = self.watch(number, group, ledger.end);
+        self.module.workspace_words = self.watch(number, group, ledger.end);
         self.roll(number, group, &ledger);
         self.awake_tasks(number, group, &ledger);
     }
@@ -82,7 +82,7 @@ impl Emitter<'_> {
         let Some(largest) = halos.iter().map(|(_, halo)| halo.count()).max() else { return start };
 
         let launch = self.spread(largest, if self.setting.target.has_vectors() { 16 * ITEMS } else { ITEMS });
-        self.open_kernel(number, Part::Watch, launch);
+        self.open_kernel(number, LaunchRole::Watch, launch);
         for (field, halo) in halos {
             self.open_box_loop(field, halo, launch);
             AXIS_NAMES[values.shape.rank..].iter().for_each(|name| put!(self.out, "const idx {name} = 0;"));
@@ -102,7 +102,7 @@ impl Emitter<'_> {
 
     fn roll(&mut self, number: usize, group: &Group, ledger: &Ledger) {
         let launch = self.spread(ledger.tasks, if self.setting.target.has_vectors() { ledger.tasks } else { ITEMS });
-        self.open_kernel(number, Part::Roll, launch);
+        self.open_kernel(number, LaunchRole::Compact, launch);
         put!(
             self.out,
             "const word step = s[{}], alert = s[{}];",
@@ -149,15 +149,14 @@ impl Emitter<'_> {
             self.row_functions(number, group);
             let groups = if target.workers == 1 { 1 } else { PARTS_PER_THREAD * target.workers };
             let rows = tile_words.max(group.strips.as_ref().map_or(0, |strips| strips.ring_words() as usize));
-            Launch { groups, group_size: 1, scratch_words: self.padded_scratch(rows) }
+            Geometry { groups, group_size: 1, scratch_words: self.padded_scratch(rows) }
         } else {
             let group_size = group.strips.as_ref().map_or(self.items(ITEMS), |strips| strips.items() as usize);
             let groups = (MAX_RESIDENT_ITEMS / group_size).clamp(1, MAX_RESIDENT_GROUPS) * target.workers;
-            Launch { groups: groups.min(ledger.tasks), group_size, scratch_words: tile_words }
+            Geometry { groups: groups.min(ledger.tasks), group_size, scratch_words: tile_words }
         };
-        self.open_kernel(number, Part::Group, launch);
-        self.calls.last_mut().expect("a kernel was opened").sleeping_tasks = Some(ledger.tasks);
-        let Launch { groups, group_size, .. } = launch;
+        self.open_kernel(number, LaunchRole::Awake { tasks: ledger.tasks }, launch);
+        let Geometry { groups, group_size, .. } = launch;
         put!(self.out, "const idx awake = s[{}];", ScalarLayout::AWAKE);
         if is_cpu {
             put!(

@@ -62,9 +62,9 @@ impl Emitter<'_> {
 
     /// GPUs add 32-bit integers twice as fast. The margin leaves room for offsets and loop steps.
     fn index_type(&self) -> &'static str {
-        let scratch = self.calls.iter().map(|call| call.shared_scratch_words);
+        let scratch = [self.module.scratch_words];
         let fields = self.setting.layouts.values().flat_map(|it| [it.elements, it.origin.unsigned_abs().into()]);
-        let mut sizes = fields.chain(scratch).chain([self.ledger_words as u128, self.parts_words]);
+        let mut sizes = fields.chain(scratch).chain([self.module.workspace_words as u128, self.module.parts_words]);
         if !self.setting.target.has_vectors() && sizes.all(|size| size < 1 << 30) { "int" } else { "i64" }
     }
 }

@@ -3,7 +3,7 @@
 //! If messages go along x, the lanes of a vector are rows, each a point behind the one before. Blocks of points are
 //! turned into that order as they are loaded, and back as they are stored. If not, lanes lie along x as usual.
 
-use super::{Books, Face, index_after, step_along};
+use super::{Books, FaceLayout, index_after, step_along};
 use crate::emit::Emitter;
 use crate::emit::source::put;
 use crate::emit::spelling::{element, family, loaded_type};
@@ -71,7 +71,7 @@ impl Emitter<'_> {
 
     /// Defines `from_y` and `from_z`, where those messages lie, and clears them at a wall. Along z they lie in the order
     /// of the turns.
-    fn open_row_messages(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, face: &Face) {
+    fn open_row_messages(&mut self, Wavefront { schedule, recurrence, .. }: &Wavefront, face: &FaceLayout) {
         let (lanes, step) = (self.plan.lanes as i64, step_along(schedule, 0));
         let [along_y, along_z] = [1, 2].map(|axis| recurrence.count_along(axis));
         if along_y > 0 {
@@ -96,7 +96,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn sweep_row(&mut self, wavefront: &Wavefront, face: &Face) {
+    fn sweep_row(&mut self, wavefront: &Wavefront, face: &FaceLayout) {
         let (Wavefront { recurrence, outputs, .. }, values) = (wavefront, &self.plan.values);
         put!(self.out, "for (idx taken = 0; taken < width; taken += LANES) {{");
         put!(self.out, "const idx x = x_first + taken, y = y_first;");

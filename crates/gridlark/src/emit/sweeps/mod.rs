@@ -1,21 +1,21 @@
 //! A sweep's kernel: what CPUs and GPUs share. See `plan/sweeps/README.md`.
 
 mod cpu;
+mod faces;
 mod gpu;
 mod porters;
 mod rearrange;
-mod relay;
 
 use std::collections::BTreeSet;
 
-pub(crate) use relay::{Face, Relay};
-
+use self::faces::FaceLayout;
 use super::expression::load_scalars;
 use super::regions::Round;
 use super::source::{plus, put};
 use super::spelling::{from_bits, to_bits};
-use super::{Call, Emitter, Launch, Part};
+use super::{Emitter, Geometry, Instruction, LaunchRole, numbered};
 use crate::graph::{AXES, Axes, Type};
+use crate::host::{Face, Pipeline};
 use crate::plan::{Arrangement, Channel, Distribution, ScalarLayout, SweepSchedule, ValueId, ValueKind, Wavefront};
 
 /// Each part of the ledger starts on a line of memory.
@@ -24,7 +24,7 @@ const LINE_WORDS: usize = 16;
 /// Where a sweep keeps what outlives a task.
 struct Books {
     /// Along x and `across`.
-    faces: [Face; AXES],
+    faces: [FaceLayout; AXES],
     /// The number of tasks that have ever been drawn.
     tickets: usize,
 }
@@ -35,20 +35,29 @@ impl Emitter<'_> {
         let faces = std::array::from_fn(|axis| self.face(wavefront, axis));
         let books = Books { faces, tickets: self.reserve_in_ledger(1) };
         let group_size = if self.setting.target.has_vectors() { 1 } else { schedule.items() };
-        self.open_kernel(number, Part::Sweep, Launch { groups: laps[0].groups, group_size, scratch_words: 0 });
+        self.open_kernel(number, LaunchRole::Sweep, Geometry { groups: laps[0].groups, group_size, scratch_words: 0 });
         match self.setting.target.has_vectors() {
             true => self.cpu_sweep(wavefront, &books),
             false => self.gpu_sweep(wavefront, &books),
         }
 
-        let (call, first_call) = (self.calls.pop().expect("it was just opened"), self.calls.len());
-        self.calls.extend((0..laps.len()).map(|lap| Call { lap: Some(lap), ..call.clone() }));
-        self.meet_for_relay(wavefront, first_call, books.faces);
+        let once = self.take_launches(self.module.instructions.len() - 1);
+        let launches = (0..laps.len()).map(|lap| numbered(&once[0], lap));
+        if self.plan.values.view.subdomain.is_whole() {
+            return self.module.instructions.extend(launches.map(Instruction::Launch));
+        }
+        let faces = books.faces.map(|FaceLayout { axis, direction, start, level_words, .. }| Face {
+            axis,
+            direction,
+            start,
+            level_words,
+        });
+        self.module.instructions.push(Instruction::Pipeline(Pipeline::new(schedule, launches.collect(), faces)));
     }
 
     fn reserve_in_ledger(&mut self, words: i64) -> usize {
-        let start = self.ledger_words.next_multiple_of(LINE_WORDS);
-        self.ledger_words = start + words as usize;
+        let start = self.module.workspace_words.next_multiple_of(LINE_WORDS);
+        self.module.workspace_words = start + words as usize;
         start
     }
 

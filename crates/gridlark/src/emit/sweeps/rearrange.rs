@@ -2,7 +2,7 @@
 
 use crate::emit::source::{plus, put};
 use crate::emit::spelling::element;
-use crate::emit::{Emitter, Launch, Part};
+use crate::emit::{Emitter, Geometry, LaunchRole};
 use crate::graph::{AXES, AXIS_NAMES, Bounds};
 use crate::plan::{Arrangement, Rearranging, SKEW_PERIOD};
 
@@ -16,14 +16,11 @@ impl Emitter<'_> {
             Arrangement::Structures => self.interleave(number, rearranging),
             Arrangement::Skewed { rises } => self.skew(number, rearranging, rises),
         }
-        if rearranging.is_undoing {
-            self.join_relay();
-        }
     }
 
     fn interleave(&mut self, number: usize, rearranging: &Rearranging) {
         let launch = self.spread(rearranging.area.count(), ITEMS);
-        self.open_kernel(number, Part::Rearrange, launch);
+        self.open_kernel(number, LaunchRole::Rearrange, launch);
         self.open_box_loop(rearranging.pairs[0].0, rearranging.area, launch);
         for (from, _) in rearranging.copies() {
             let element = element(self.plan.values[from].ty);
@@ -44,7 +41,7 @@ impl Emitter<'_> {
         let width = (area.length(0) as usize).next_multiple_of(SKEW_PERIOD as usize);
         let per_field = (width * area.length(across) as usize).div_ceil(items);
         let groups = per_field * rearranging.pairs.len();
-        self.open_kernel(number, Part::Rearrange, Launch { groups, group_size: items, scratch_words: 0 });
+        self.open_kernel(number, LaunchRole::Rearrange, Geometry { groups, group_size: items, scratch_words: 0 });
 
         put!(self.out, "SHARED {element} ring[{SKEW_PERIOD}][{items}];");
         put!(self.out, "const idx field = group / {per_field}, line = group % {per_field} * {items} + item;");

@@ -16,7 +16,7 @@ pub(crate) use schedule::SweepSchedule;
 
 use super::values::{ValueId, ValueKind, Values, effort_of_result};
 use super::{Choices, Planner, SweepLayout};
-use crate::graph::{Axes, Bounds, NodeId};
+use crate::graph::{Axes, Bounds};
 
 /// The most lanes of a vector of doubles.
 const MAX_TRANSPOSED: i64 = 8;
@@ -58,11 +58,6 @@ impl Wavefront {
             _ => None,
         };
         Self { recurrence, schedule, inputs: inputs.clone(), outputs: results.clone(), results, layout, arrangement }
-    }
-
-    /// The node by which all blocks know it.
-    pub fn node(&self, values: &Values) -> NodeId {
-        values[self.results[0]].node
     }
 
     pub fn fields(&self, values: &Values) -> impl Iterator<Item = ValueId> {

@@ -8,6 +8,7 @@ use super::header::{Array, Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, damaged};
 use crate::graph::IeeeMode;
+use crate::host::Combine;
 use crate::run::digest::checksum;
 use crate::{Quantity, Result, Simulation};
 
@@ -58,7 +59,7 @@ impl Checkpoint {
             sum[0] = sum[0].wrapping_add(checksum(name, start, counted.iter().copied()));
             // Before the last piece is stored, or else a damaged `step` could be refused for being negative.
             if number + 1 == pieces.len() {
-                ranks.combine(&mut sum, true);
+                ranks.all_reduce(&mut sum, Combine::Sum);
                 if sum != [array.checksum] {
                     return Err(damaged(&self.path, format!("`{name}` does not match its checksum")));
                 }

@@ -10,6 +10,7 @@ use super::header::{Header, saved_quantities};
 use super::pieces::pieces;
 use super::{Checkpoint, Label, cannot, envelope, sync_entry};
 use crate::graph::IeeeMode;
+use crate::host::Combine;
 use crate::run::digest::checksum;
 use crate::{Error, Quantity, Ranks, Result, Simulation};
 
@@ -90,7 +91,7 @@ impl<'a> Draft<'a> {
             #[cfg(target_os = "linux")]
             start_writing_back(&self.file, start, bytes.len());
         }
-        self.ranks.combine(&mut totals, true);
+        self.ranks.all_reduce(&mut totals, Combine::Sum);
         Ok(totals)
     }
 

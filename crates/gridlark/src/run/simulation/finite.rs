@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::Simulation;
 use crate::graph::{Definition, Domain, IeeeMode, NodeId, Op, TIME_STATE, Word, count_non_finite};
+use crate::host::Combine;
 use crate::run::engine::Item;
 use crate::{Error, Result};
 
@@ -147,7 +148,7 @@ impl Simulation {
     pub(super) fn check_before_writing(&mut self, state: usize, words: &[Word]) -> Result<()> {
         let Some(number) = self.watch.states.iter().position(|it| it.0 == state) else { return Ok(()) };
         let mut written = count_non_finite(words);
-        self.ranks().combine(&mut written, true);
+        self.ranks().all_reduce(&mut written, Combine::Sum);
         if self.watch.states[number].1 != [0; 2] || written != [0; 2] {
             self.check_last_steps()?;
             self.watch.is_stale = true;
@@ -205,7 +206,7 @@ impl Simulation {
         let fields: Vec<usize> = self.watch.states.iter().map(|it| it.0).filter(is_field).collect();
         if !fields.is_empty() {
             let mut found = self.engine.count_non_finite(&fields)?;
-            self.ranks().combine(found.as_flattened_mut(), true);
+            self.ranks().all_reduce(found.as_flattened_mut(), Combine::Sum);
             let places = self.watch.states.iter().zip(&mut counts).filter(|(it, _)| fields.contains(&it.0));
             places.zip(found).for_each(|((_, counts), found)| *counts = found);
         }

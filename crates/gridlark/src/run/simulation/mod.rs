@@ -18,9 +18,11 @@ use super::engine::{Engine, Halt, Item};
 use super::profile::{KernelTime, Profile};
 use super::program::{Program, check_type, unknown};
 use super::quantities::{Quantity, quantities};
-use super::routines::{RoutineId, Routines};
+use super::routines::Routines;
 use crate::cluster::Blocks;
 use crate::graph::{Bounds, Check, Domain, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
+use crate::host::Combine;
+use crate::host::RoutineId;
 use crate::{Element, Error, Ranks, Result};
 
 /// Why [`Simulation::run`] or [`Simulation::run_until`] returned.
@@ -222,7 +224,7 @@ impl Simulation {
     /// write. Unlike results, it depends on the devices. Collective.
     pub fn awake_share(&mut self) -> Result<f64> {
         let mut awake = [self.awake_boxes()?.iter().map(|cells| cells.count() as u64).sum()];
-        self.ranks().combine(&mut awake, true);
+        self.ranks().all_reduce(&mut awake, Combine::Sum);
         Ok(awake[0] as f64 / self.routines.cells() as f64)
     }
 

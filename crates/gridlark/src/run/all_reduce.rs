@@ -1,22 +1,19 @@
-//! Where blocks put their parts of reductions and samples together.
-//!
-//! Accumulators hold integers that add up, or keys of which the greatest wins. Neither depends on order or grouping, so
-//! the result has the bits that one block would find.
+//! Carries out all-reduces: a rank merges the parts of its own blocks, and then the ranks merge theirs.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::block::Block;
 use super::division::Division;
-use super::routines::RoutineId;
 use crate::Result;
 use crate::cluster::{Piece, line_pieces};
-use crate::emit::{Accumulator, Meeting};
-use crate::graph::{Bounds, NodeId, Word};
-use crate::plan::Field;
+use crate::device::Buffer;
+use crate::graph::{Bounds, Graph, NodeId, Word};
+use crate::host::{Accumulator, AllReduce, Combine, RoutineId};
 
 #[derive(Default)]
-pub(super) struct Meetings {
+pub(super) struct AllReducer {
     lines: BTreeMap<(RoutineId, NodeId), Lines>,
 }
 
@@ -28,46 +25,35 @@ struct Lines {
     held: Vec<Bounds>,
 }
 
-impl Meetings {
-    /// Every block must have been given all calls before `meeting`. Returns the time spent on other ranks.
-    pub fn hold(
+impl AllReducer {
+    /// Returns the time spent on other ranks.
+    pub fn run(
         &mut self,
-        meeting: &Meeting,
+        all_reduce: &AllReduce,
         routine: RoutineId,
         division: &Division,
         blocks: &mut [Block],
     ) -> Result<Duration> {
-        match *meeting {
-            Meeting::Scalars(ref accumulators) => scalars(accumulators, routine, division, blocks),
-            Meeting::Sweep(_) => unreachable!("a sweep is relayed"),
-            Meeting::Samples(count) => samples(count, division, blocks),
-            Meeting::Lines(accumulator) => {
+        match all_reduce {
+            AllReduce::Scalars(all) => scalars(all, &division.agenda.list[routine.0].graph, division, blocks),
+            AllReduce::Samples(count) => samples(*count, division, blocks),
+            AllReduce::Lines(accumulator) => {
                 let lines = self.lines.entry((routine, accumulator.node));
-                lines.or_insert_with(|| Lines::new(division, routine, accumulator.node)).merge(
-                    accumulator,
-                    division,
-                    blocks,
-                )
+                let lines = lines.or_insert_with(|| Lines::new(division, routine, accumulator.node));
+                lines.merge(*accumulator, division, blocks)
             }
         }
     }
 }
 
-fn scalars(
-    accumulators: &[(Accumulator, usize)],
-    routine: RoutineId,
-    division: &Division,
-    blocks: &mut [Block],
-) -> Result<Duration> {
-    let graph = &division.agenda.list[routine.0].graph;
-    let first = accumulators.iter().map(|&(_, start)| start).min().unwrap_or(0);
-    let end = accumulators.iter().map(|(it, start)| start + it.words).max().unwrap_or(0);
+fn scalars(all: &[(Accumulator, usize)], graph: &Graph, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
+    let first = all.iter().map(|&(_, start)| start).min().unwrap_or(0);
+    let end = all.iter().map(|(it, start)| start + it.words).max().unwrap_or(0);
     // One transfer takes them all, and whatever lies between goes back as it came.
-    let mut spans = vec![vec![0; end - first]; blocks.len()];
-    let mut waited = Duration::ZERO;
-    blocks.iter_mut().zip(&mut spans).try_for_each(|(block, span)| block.queue.read(block.scalars, first, span))?;
-    for is_total in [true, false] {
-        let own = || accumulators.iter().filter(|(it, _)| it.is_total == is_total);
+    let spans = blocks.iter_mut().map(|block| read(block, block.scalars, first..end));
+    let (mut spans, mut waited) = (spans.collect::<Result<Vec<_>>>()?, Duration::ZERO);
+    for combine in [Combine::Sum, Combine::Max] {
+        let own = || all.iter().filter(|(it, _)| it.combine == combine);
         let mut merged = Vec::new();
         for &(Accumulator { node, words, .. }, start) in own() {
             let (operand, at) = (graph[graph[node].op.operands()[0]].domain, merged.len());
@@ -75,11 +61,11 @@ fn scalars(
             for (block, span) in blocks.iter().zip(&spans) {
                 let subdomain = block.code().view.subdomain;
                 if subdomain.is_first_owner(operand) && subdomain.has_terms(graph, node) {
-                    merge(&mut merged[at..], &span[start - first..][..words], is_total);
+                    combine.merge(&mut merged[at..], &span[start - first..][..words]);
                 }
             }
         }
-        waited += timed(|| division.ranks.combine(&mut merged, is_total));
+        waited += timed(|| division.ranks.all_reduce(&mut merged, combine));
         for span in &mut spans {
             let places = own().flat_map(|(it, start)| start - first..start - first + it.words);
             places.zip(&merged).for_each(|(place, &word)| span[place] = word);
@@ -92,10 +78,10 @@ fn scalars(
 fn samples(count: usize, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
     let mut merged = vec![0; count];
     for block in blocks.iter_mut() {
-        merge(&mut merged, &read_parts(block, count)?, false);
+        Combine::Max.merge(&mut merged, &read(block, block.parts, 0..count)?);
     }
-    let waited = timed(|| division.ranks.combine(&mut merged, false));
-    blocks.iter_mut().try_for_each(|block| block.queue.write(block.fields[&Field::Parts], 0, &merged))?;
+    let waited = timed(|| division.ranks.all_reduce(&mut merged, Combine::Max));
+    blocks.iter_mut().try_for_each(|block| block.queue.write(block.parts, 0, &merged))?;
     Ok(waited)
 }
 
@@ -112,30 +98,25 @@ impl Lines {
         }
     }
 
-    fn merge(
-        &self,
-        Accumulator { words, is_total, .. }: Accumulator,
-        division: &Division,
-        blocks: &mut [Block],
-    ) -> Result<Duration> {
+    fn merge(&self, accumulator: Accumulator, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
+        let (Accumulator { words, combine, .. }, rank_of) = (accumulator, |block| division.blocks.rank_of(block));
         let own = |block: usize| division.local.contains(&block).then(|| block - division.local.start);
-        let parts = blocks.iter_mut().zip(&self.owned).map(|(block, owned)| read_parts(block, owned.count() * words));
+        let parts = blocks.iter_mut().zip(&self.owned).map(|(it, owned)| read(it, it.parts, 0..owned.count() * words));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let rows = |bounds: Bounds, within: Bounds| {
-            bounds.rows().map(move |row| {
-                within.position(row) * words..(within.position(row) + bounds.length(0) as usize) * words
-            })
+            let starts = bounds.rows().map(move |row| within.position(row) * words);
+            starts.map(move |start| start..start + bounds.length(0) as usize * words)
         };
         let cut = |piece: &Piece, from: usize| -> Vec<Word> {
             rows(piece.sent, self.owned[from]).flat_map(|row| &parts[from][row]).copied().collect()
         };
 
         let mut merged: Vec<Vec<Word>> = self.held.iter().map(|held| vec![0; held.count() * words]).collect();
-        let (rank_of, mut waited) = (|block| division.blocks.rank_of(block), Duration::ZERO);
-        // A round for each distance between ranks, so that a rank holds one other's part at a time.
-        for round in self.pieces.chunk_by(|a, b| distance(division, a) == distance(division, b)) {
+        let mut waited = Duration::ZERO;
+        // One trade for each distance between ranks, so that a rank holds one other's part at a time.
+        for pieces in self.pieces.chunk_by(|a, b| distance(division, a) == distance(division, b)) {
             let (mut outgoing, mut incoming) = (Vec::new(), Vec::new());
-            for piece in round {
+            for piece in pieces {
                 match (own(piece.from), own(piece.to)) {
                     (Some(from), None) => outgoing.push((rank_of(piece.to), cut(piece, from))),
                     (None, _) => incoming.push((rank_of(piece.from), vec![0; piece.sent.count() * words])),
@@ -145,19 +126,15 @@ impl Lines {
             waited += timed(|| division.ranks.trade(&outgoing, &mut incoming));
 
             let mut incoming = incoming.into_iter().map(|(_, words)| words);
-            for (piece, to) in round.iter().filter_map(|piece| Some((piece, own(piece.to)?))) {
+            for (piece, to) in pieces.iter().filter_map(|piece| Some((piece, own(piece.to)?))) {
                 let arrived =
                     own(piece.from).map_or_else(|| incoming.next().unwrap_or_default(), |from| cut(piece, from));
                 let arrived = arrived.chunks(piece.sent.length(0) as usize * words);
-                rows(piece.received, self.held[to])
-                    .zip(arrived)
-                    .for_each(|(row, it)| merge(&mut merged[to][row], it, is_total));
+                let targets = rows(piece.received, self.held[to]);
+                targets.zip(arrived).for_each(|(row, words)| combine.merge(&mut merged[to][row], words));
             }
         }
-        blocks
-            .iter_mut()
-            .zip(&merged)
-            .try_for_each(|(block, words)| block.queue.write(block.fields[&Field::Parts], 0, words))?;
+        blocks.iter_mut().zip(&merged).try_for_each(|(block, words)| block.queue.write(block.parts, 0, words))?;
         Ok(waited)
     }
 }
@@ -168,15 +145,9 @@ fn distance(division: &Division, piece: &Piece) -> usize {
     (to + division.ranks.count() - from) % division.ranks.count()
 }
 
-fn read_parts(block: &mut Block, count: usize) -> Result<Vec<Word>> {
-    let mut words = vec![0; count];
-    block.queue.read(block.fields[&Field::Parts], 0, &mut words).map(|()| words)
-}
-
-fn merge(into: &mut [Word], words: &[Word], is_total: bool) {
-    into.iter_mut()
-        .zip(words)
-        .for_each(|(old, &new)| *old = if is_total { old.wrapping_add(new) } else { new.max(*old) });
+fn read(block: &mut Block, buffer: Buffer, range: Range<usize>) -> Result<Vec<Word>> {
+    let mut words = vec![0; range.len()];
+    block.idle_queue()?.read(buffer, range.start, &mut words).map(|()| words)
 }
 
 fn timed(work: impl FnOnce()) -> Duration {

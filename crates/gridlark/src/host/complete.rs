@@ -1,0 +1,91 @@
+//! Makes a whole host program of the launches, all-reduces and pipelines that lowering gives.
+//!
+//! Loops come first. If there are other blocks, the halos of states are exchanged next, and those of a sweep's results
+//! as soon as it has run. Steps end with the swap that makes their new fields the states.
+
+use std::collections::BTreeMap;
+use std::iter;
+
+use super::instruction::{Exchange, Frequency, Instruction, RoutineId};
+use super::launch::Launch;
+use crate::graph::{Axes, Definition, NodeId, Op, Purpose, Routine};
+use crate::plan::{Field, Kernel, Loop, Plan, ValueId};
+
+pub(crate) fn complete(
+    mut body: Vec<Instruction>,
+    loops: &[Loop<RoutineId>],
+    (definition, routine): (&Definition, &Routine),
+    plan: &Plan,
+) -> Vec<Instruction> {
+    let mut all: Vec<Instruction> = loops.iter().copied().map(Instruction::Loop).collect();
+    if !plan.values.view.subdomain.is_whole() {
+        let [constant, updated] = exchanges_of_states(definition, routine);
+        if !constant.fields.is_empty() {
+            all.extend([Instruction::StartExchange(constant), Instruction::FinishExchange]);
+        }
+        if !updated.fields.is_empty() {
+            let is_early = |launch: &Launch| launch.kernel < plan.awaits_halos || launch.role.is_early();
+            all.push(Instruction::StartExchange(updated));
+            all.extend(body.drain(..leading_launches(&body, is_early)));
+            all.push(Instruction::FinishExchange);
+        }
+        exchange_after_sweeps(&mut body, plan);
+    }
+    all.append(&mut body);
+    if let Purpose::Steps { updated, .. } = &plan.purpose {
+        all.push(Instruction::Swap(swap(updated, plan)));
+    }
+    all
+}
+
+/// How many instructions at the start are launches that pass the `test`.
+fn leading_launches(instructions: &[Instruction], test: impl Fn(&Launch) -> bool) -> usize {
+    instructions.iter().take_while(|it| !it.is_collective() && it.launches().iter().all(&test)).count()
+}
+
+/// That of the states which only the host changes, and that of the others.
+fn exchanges_of_states(definition: &Definition, routine: &Routine) -> [Exchange; 2] {
+    let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
+    let mut constant = Exchange { fields: Vec::new(), frequency: Frequency::IfWritten };
+    let mut updated =
+        Exchange { fields: Vec::new(), frequency: if sleeps { Frequency::IfChanged } else { Frequency::Always } };
+    // Every block has the whole of a scalar or of a set of points.
+    let is_on_grid = |&id: &NodeId| graph[id].domain.axes() != Axes::NONE && !graph[id].domain.axes().is_points();
+    for id in graph.ids().filter(is_on_grid) {
+        if let Op::State(state) = graph[id].op {
+            let is_constant = definition.states.get(state).is_some_and(|state| state.next.is_none());
+            let exchange = if is_constant { &mut constant } else { &mut updated };
+            exchange.fields.push((id, Field::State(state)));
+        }
+    }
+    [constant, updated]
+}
+
+/// A sweep's results are exchanged once they are back in the usual layout. One that only sweeps read never is.
+fn exchange_after_sweeps(body: &mut Vec<Instruction>, plan: &Plan) {
+    let is_undoing = |it: &Launch| matches!(&plan.kernels[it.kernel], Kernel::Rearrange(copy) if copy.is_undoing);
+    let stored = |result: &ValueId| Some((plan.values[*result].node, *plan.storage.fields.get(result)?));
+    for position in (0..body.len()).rev() {
+        if let Instruction::Pipeline(pipeline) = &body[position]
+            && let Kernel::Sweep(wavefront) = &plan.kernels[pipeline.launches[0].kernel]
+        {
+            let fields = wavefront.results.iter().filter_map(stored).collect();
+            let start = Instruction::StartExchange(Exchange { fields, frequency: Frequency::Always });
+            let place = position + 1 + leading_launches(&body[position + 1..], is_undoing);
+            body.splice(place..place, [start, Instruction::FinishExchange]);
+        }
+    }
+}
+
+/// Each updated state takes the memory that its new value is in, which may be another state's. A temporary that gives
+/// its memory away gets that which is left over at the end of the chain.
+fn swap(updated: &[usize], plan: &Plan) -> Vec<(Field, Field)> {
+    let taker = |(&state, new): (&usize, &ValueId)| Some((*plan.storage.fields.get(new)?, Field::State(state)));
+    let takers: BTreeMap<Field, Field> = updated.iter().zip(&plan.values.results[2..]).filter_map(taker).collect();
+    let temporaries = takers.keys().filter(|giver| !matches!(giver, Field::State(_)));
+    let refills = temporaries.map(|&temporary| {
+        let chain = iter::successors(Some(temporary), |giver| takers.get(giver).copied());
+        (temporary, chain.last().unwrap_or(temporary))
+    });
+    takers.iter().map(|(&giver, &taker)| (taker, giver)).chain(refills).collect()
+}

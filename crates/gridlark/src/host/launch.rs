@@ -1,0 +1,87 @@
+//! One run of a kernel.
+
+use crate::plan::Field;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Launch {
+    /// A place among the module's functions.
+    pub function: usize,
+    /// Which of the plan's kernels it is a part of.
+    pub kernel: usize,
+    pub role: LaunchRole,
+    pub geometry: Geometry,
+    pub buffers: Vec<BufferName>,
+    /// They are passed by value, after the buffers.
+    pub uniforms: Vec<i64>,
+}
+
+/// How many workers run a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Geometry {
+    /// Work-groups; on the CPU, calls of the kernel. Never zero.
+    pub groups: usize,
+    /// Work-items in each group; 1 on the CPU.
+    pub group_size: usize,
+    /// For each group. A CPU thread has its own; GPU groups divide [`BufferName::Scratch`] between them.
+    pub scratch_words: usize,
+}
+
+/// One of a block's buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BufferName {
+    /// See [`ScalarLayout`](crate::plan::ScalarLayout).
+    Scalars,
+    /// It holds nothing from one launch to the next.
+    Scratch,
+    /// Where blocks leave their parts of a shared field, and find them put together. Column programs count their tasks
+    /// there too.
+    Parts,
+    /// For each cell of the activity grid, the step before which it is awake.
+    Stamps,
+    /// What this routine alone keeps between its runs, about its sleeping tasks or its sweeps' messages.
+    Workspace,
+    /// One of the module's tables, which never change.
+    Table(usize),
+    /// A [swap](super::Instruction::Swap) changes which memory this stands for.
+    Field(Field),
+}
+
+/// What a launch does for its kernel. Launches with the same kernel and role share a line in reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LaunchRole {
+    Scalars,
+    Collapse,
+    Gather,
+    /// What is left of a collapse or a gather after its all-reduce.
+    Finish,
+    Scatter,
+    Record,
+    Ghosts,
+    Strips,
+    Tiles,
+    /// Both strips and tiles.
+    Group,
+    /// Writes the ghosts for the early strips. Those beside a halo come from it, so they are written again later.
+    EarlyGhosts,
+    /// The strips that read no halo, and so can run during an exchange.
+    EarlyStrips,
+    /// Looks for halos that have changed.
+    Watch,
+    /// Lists the tasks that are awake, or the columns that a mask leaves.
+    Compact,
+    /// Those of so many tasks that are awake.
+    Awake {
+        tasks: usize,
+    },
+    Sweep,
+    Rearrange,
+    /// Sets the counters of a column program to zero.
+    Reset,
+    Columns,
+}
+
+impl LaunchRole {
+    pub fn is_early(self) -> bool {
+        matches!(self, Self::EarlyGhosts | Self::EarlyStrips)
+    }
+}
