@@ -88,11 +88,8 @@ fn whole_axes(shape: Shape, routines: &[Routine]) -> Vec<(usize, String)> {
 /// The routines, and the rounds of their loops, which count as steps.
 fn with_rounds(routines: &[Routine]) -> Vec<Routine> {
     let mut all = routines.to_vec();
-    for (graph, id) in routines.iter().flat_map(|it| it.graph.ids().map(|id| (&it.graph, id))) {
-        if let Op::Iterate(iteration, ..) = &graph[id].op {
-            let as_step = |part| Routine { purpose: Purpose::Steps { count: 1, updated: Vec::new() }, ..part };
-            all.extend(with_rounds(&iteration.routines().map(as_step)));
-        }
+    for inner in routines.iter().flat_map(|routine| routine.graph.iteration_routines()) {
+        all.extend(with_rounds(&[Routine { purpose: Purpose::Steps { count: 1, updated: Vec::new() }, ..inner }]));
     }
     all
 }

@@ -49,10 +49,8 @@ impl Emitter<'_> {
     fn commit(&mut self, steps: usize, updated: &[usize]) {
         let (plan, layout) = (self.plan, &self.setting.scalars);
         let word = |value: &ValueId| plan.storage.scalars[value];
-        let [healthy, stop, updates @ ..] = plan.values.results.as_slice() else {
-            unreachable!("a step has both flags")
-        };
-        let [healthy, stop] = [healthy, stop].map(word);
+        let step = plan.purpose.step_results(&plan.values.results).expect("it is a step");
+        let [healthy, stop] = [&step.healthy, &step.stop].map(word);
         let (halt, done) = (ScalarLayout::HALT, ScalarLayout::DONE);
         let (failed, stopped) = (ScalarLayout::FAILED, ScalarLayout::STOPPED);
 
@@ -61,7 +59,7 @@ impl Emitter<'_> {
             put!(self.out, "s[{0}] = 0, s[{1}] -= s[{1}] > 0;", ScalarLayout::AWAKE, ScalarLayout::ALERT);
         }
         put!(self.out, "if (s[{healthy}]) {{");
-        self.set_states(updated, updates);
+        self.set_states(updated, step.updates);
         for (record, column) in plan.values.records(&plan.purpose).filter(|&(id, _)| plan.values[id].axes == Axes::NONE)
         {
             put!(

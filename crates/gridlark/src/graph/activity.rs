@@ -39,13 +39,13 @@ impl Definition {
             watcher.unrest.push(unrest);
         }
 
-        let fields = updated.iter().zip(&step.results[2..]).filter(|(_, new)| fills_grid(**new));
+        let fields = step.purpose.stored(&step.results).filter(|&(_, new)| fills_grid(new));
         let terms = old.ids().filter(|&id| old[id].domain == Domain::SCALAR).filter_map(|id| match old[id].op {
             Op::Reduce(terms, _) | Op::Slice(terms, _) if fills_grid(terms) => Some((None, terms)),
             _ => None,
         });
         let mut stirs: Vec<(NodeId, Unrest)> = Vec::new();
-        for (state, id) in fields.map(|(&state, &new)| (Some(state), new)).chain(terms) {
+        for (state, id) in fields.map(|(state, new)| (Some(state), new)).chain(terms) {
             if let Unrest::Everywhere(cause) = watcher.unrest[id.0] {
                 let subject = state.map_or("a reduction".to_owned(), |state| format!("`{}`", self.states[state].name));
                 return Err(format!("{subject} depends at every point on {}", self.describe(&old[cause].op)));
@@ -119,13 +119,15 @@ impl Watcher {
                     if op == Binary::And { [other, Unrest::Nowhere] } else { [Unrest::Nowhere, other] },
                 )
             }
-            Op::Region(region, result, operands) => match region.body[region.condition.0].0 {
-                Op::Argument(guard) if !region.is_loop => {
-                    let taken = all(self);
-                    self.chosen(id, operands[guard], [taken, of[result]])
+            Op::Region(region, result, operands) => {
+                match region.body.condition.and_then(|it| region.body[it].op.argument()) {
+                    Some(guard) if !region.is_loop => {
+                        let taken = all(self);
+                        self.chosen(id, operands[guard], [taken, of[result]])
+                    }
+                    _ => all(self),
                 }
-                _ => all(self),
-            },
+            }
             Op::Shift(operand, offset) if is_steady(0) => {
                 let unrest = self.truth(operand, of[0]);
                 Unrest::Where(self.add(id, Op::Shift(unrest, offset)))

@@ -112,7 +112,6 @@ pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
         Op::Sweep(..) => "the result of `sweep`",
         Op::Iterate(..) => "the result of `iterate`",
         Op::Columns(..) => "the result of `columns`",
-        Op::Carried(_) => "a value that `iterate` carries",
         _ => "a value that `iterate` reads",
     };
     words.to_owned()

@@ -2,12 +2,9 @@
 
 use std::array::from_fn;
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use super::demand::demand;
-use super::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, Node, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word,
-};
+use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
 use crate::Result;
 
 /// Gives a state's values in a box of its extent, x fastest.
@@ -38,8 +35,8 @@ pub(super) fn compute(
 ) -> Result<Vec<Array>> {
     let mut users_left = count_users(graph, kept);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
-    // The results of each sweep, iteration and column program, under the first of them.
-    let mut solved: HashMap<(Op, Domain), Vec<Vec<Word>>> = HashMap::new();
+    // A sweep, an iteration or a column program gives all its results at once. These wait here for their nodes.
+    let (runs, mut waiting) = (graph.runs(), HashMap::<NodeId, Vec<Word>>::new());
     for (id, &bounds) in graph.ids().zip(wanted) {
         let (extent, axes) = (graph.extent(id), graph[id].domain.axes());
         let words = match graph[id].op {
@@ -51,12 +48,13 @@ pub(super) fn compute(
                 let stored = Array::new(graph.shape, axes, held, read_state(state, held)?);
                 tabulate(bounds, |point| if held.contains(stored.wrapped(point)) { stored.at(point) } else { 0 })
             }
-            Op::Sweep(_, result, _) | Op::Iterate(_, result, _) | Op::Columns(_, result, _) => {
-                let results = match solved.entry(first_result(&graph[id])) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(unknown) => unknown.insert(solve(graph, id, &arrays, parameters)?),
-                };
-                let words = std::mem::take(&mut results[result]);
+            Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..) => {
+                if !waiting.contains_key(&id) {
+                    let mut results = run_body(graph, id, &arrays, parameters)?;
+                    let run = runs.iter().filter(|run| run.contains(&id)).flatten();
+                    waiting.extend(run.map(|&it| (it, std::mem::take(&mut results[graph[it].op.result()]))));
+                }
+                let words = waiting.remove(&id).expect("it is one of its run");
                 tabulate_within(extent, bounds, |point| words[extent.position(point)])
             }
             _ => evaluate(graph, id, bounds, &arrays),
@@ -72,28 +70,21 @@ pub(super) fn compute(
     Ok(arrays)
 }
 
-/// The same for all results of one sweep, iteration or column program.
-fn first_result(Node { op, domain, .. }: &Node) -> (Op, Domain) {
-    match op.clone() {
-        Op::Sweep(sweep, _, operands) => (Op::Sweep(sweep, 0, operands), *domain),
-        Op::Iterate(iteration, _, operands) => (Op::Iterate(iteration, 0, operands), Domain::SCALAR),
-        Op::Columns(program, _, operands) => (Op::Columns(program, 0, operands), Domain::SCALAR),
-        _ => unreachable!("it has one result"),
-    }
-}
-
-/// All results of the sweep, iteration or column program that `id` is one of.
-fn solve(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
+/// All results of the sweep, iteration or column program that `id` is one of, each over its extent.
+fn run_body(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
+    let operands = graph[id].op.operands();
+    let operand_at = |operand: usize, point: Offset| arrays[operands[operand].0].at(point);
     match &graph[id].op {
-        Op::Sweep(sweep, _, operands) => {
-            Ok(sweep.evaluate(graph.extent(id), |point| operands.iter().map(|it| arrays[it.0].at(point)).collect()))
-        }
-        Op::Iterate(iteration, _, operands) => {
+        Op::Sweep(sweep, ..) => Ok(sweep.evaluate(graph.extent(id), operand_at)),
+        Op::Columns(program, ..) => program.evaluate(graph.shape, &operand_at),
+        Op::Iterate(body, ..) => {
             let whole = |&operand: &NodeId| tabulate(graph.extent(operand), |point| arrays[operand.0].at(point));
-            iteration.evaluate(operands.iter().map(whole).collect(), parameters)
-        }
-        Op::Columns(program, _, operands) => {
-            program.evaluate(graph.shape, &|operand, point| arrays[operands[operand].0].at(point))
+            let ([test, round], mut carried) = (body.routines(), Vec::from_iter(operands.iter().map(whole)));
+            while interpret(&test, &carried, parameters)?[0] == [1] {
+                let next = interpret(&round, &carried, parameters)?;
+                carried.splice(..next.len(), next);
+            }
+            Ok(carried)
         }
         _ => unreachable!("it has one result"),
     }
@@ -104,17 +95,17 @@ pub(crate) fn peak_words(routine: &Routine) -> u128 {
     let (graph, wanted, mut users_left) =
         (&routine.graph, demand(routine), count_users(&routine.graph, &routine.results));
     let (mut held, mut peak) = (0, 0);
+    let rounds = graph.iteration_routines().iter().map(peak_words).max().unwrap_or(0);
     for id in graph.ids() {
         held += wanted[id.0].wide_count();
         let inner = match &graph[id].op {
-            Op::Sweep(sweep, ..) => sweep.results.len() as u128 * graph.extent(id).wide_count(),
+            Op::Sweep(sweep, ..) => sweep.body.results.len() as u128 * graph.extent(id).wide_count(),
             Op::Columns(program, ..) => {
                 let arrays: u128 = program.arrays.iter().map(|&(_, length)| 2 * length as u128).sum();
                 arrays + program.results.iter().map(|&domain| graph.shape.extent(domain).wide_count()).sum::<u128>()
             }
-            Op::Iterate(iteration, _, operands) => {
-                let arguments: u128 = operands.iter().map(|&operand| graph.extent(operand).wide_count()).sum();
-                arguments + iteration.routines().iter().map(peak_words).max().unwrap_or(0)
+            Op::Iterate(.., operands) => {
+                rounds + operands.iter().map(|&it| graph.extent(it).wide_count()).sum::<u128>()
             }
             _ => 0,
         };
@@ -152,9 +143,7 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             op.apply(graph[operands[0]].ty, words)
         }),
         Op::Region(region, result, operands) => tabulate(bounds, |point| {
-            let mut arguments: Vec<Word> = operands.iter().map(|operand| arrays[operand.0].at(point)).collect();
-            region.evaluate(&mut arguments);
-            arguments[*result]
+            region.evaluate(operands.iter().map(|operand| arrays[operand.0].at(point)).collect())[*result]
         }),
         Op::Shift(operand, offset) => {
             tabulate(bounds, |point| arrays[operand.0].at(from_fn(|axis| point[axis] + offset[axis])))

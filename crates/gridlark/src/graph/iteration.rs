@@ -1,100 +1,57 @@
 //! Loops over the whole grid.
-
-use std::fmt;
-use std::hash::{Hash, Hasher};
+//!
+//! For as long as the body's scalar condition holds, the values that an iteration carries become the body's results.
+//! The first operands start those values.
 
 use super::demand::{check, is_needed_just_on_extent};
-use super::routine::{Substitute, copy};
-use super::{Domain, Graph, NodeId, Op, Purpose, Routine, Word, interpret};
+use super::{Body, Cut, Domain, Graph, NodeId, Op, OpenBody, Purpose, Routine, Substitute, copy};
 use crate::{Error, Result};
 
 /// A field that no round changes is computed once and kept, if it takes more operations on fields than this.
 const MAX_REPEATED: usize = 3;
 
-/// For as long as the scalar `condition` holds, the values that it carries become `next`. Those are its results.
-///
-/// In its graph, state `k` is operand `k`. The first operands start the carried values.
-#[derive(PartialEq)]
-pub(crate) struct Iteration {
-    pub graph: Graph,
-    pub condition: NodeId,
-    pub next: Vec<NodeId>,
-}
-
-/// An iteration whose body still lies among the other nodes of a graph.
-#[derive(Clone, Debug)]
-pub(crate) struct IterationDraft {
-    pub stand_ins: Vec<NodeId>,
-    pub initial: Vec<NodeId>,
-    pub condition: NodeId,
-    pub next: Vec<NodeId>,
-}
-
-impl Iteration {
-    /// `arguments` hold the operands over their extents.
-    pub fn evaluate(&self, mut arguments: Vec<Vec<Word>>, parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
-        let [test, round] = self.routines();
-        while interpret(&test, &arguments, parameters)?[0] == [1] {
-            let next = interpret(&round, &arguments, parameters)?;
-            arguments.splice(..next.len(), next);
-        }
-        arguments.truncate(self.next.len());
-        Ok(arguments)
-    }
-
-    /// The condition, and the next values.
-    pub fn routines(&self) -> [Routine; 2] {
-        [vec![self.condition], self.next.clone()]
-            .map(|results| Routine { graph: self.graph.clone(), results, purpose: Purpose::Query }.pruned())
-    }
-
-    fn parts(&self) -> impl fmt::Debug + Hash {
-        (&self.graph.nodes, self.condition, &self.next)
-    }
-}
-
-impl Eq for Iteration {}
-
-impl Hash for Iteration {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.parts().hash(hasher);
-    }
-}
-
-/// Fingerprints are made of this, so it leaves out the lines of the source.
-impl fmt::Debug for Iteration {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parts().fmt(out)
-    }
-}
-
-impl IterationDraft {
-    pub const STRAY: &str = "the values that `iterate` carries exist only inside it; use those that it returns";
-
-    /// The iteration and its operands. `describe` says what a node of `graph` is, if it is read beyond an edge.
-    pub fn cut_from(&self, graph: &Graph, describe: &dyn Fn(&Op) -> String) -> Result<(Iteration, Vec<NodeId>)> {
-        let roots: Vec<NodeId> = self.next.iter().copied().chain([self.condition]).collect();
-        let varies = graph.descent(&self.stand_ins);
-        let is_kept = worth_keeping(graph, &roots, &varies);
-        let is_needed = graph.ancestry(&roots, |id| if is_kept[id.0] { Vec::new() } else { graph[id].op.operands() });
-        if let Some(cycle) =
-            graph.ids().find(|&id| is_needed[id.0] && varies[id.0] && matches!(graph[id].op, Op::Cycle(_)))
-        {
+impl Body {
+    /// Cuts out the body of an iteration, and returns it with its operands. `describe` says what a node of `graph` is,
+    /// if it is read beyond an edge.
+    pub fn cut_iteration(
+        graph: &Graph,
+        open: &OpenBody,
+        describe: &dyn Fn(&Op) -> String,
+    ) -> Result<(Self, Vec<NodeId>)> {
+        let roots = [&open.next, open.condition.as_slice()].concat();
+        let is_kept = worth_keeping(graph, &roots, &graph.descent(&open.arguments));
+        let (body, operands) = Cut::over_grid(graph).carrying(open).finish(graph, open, |id| !is_kept[id.0]);
+        if let Some(cycle) = body.graph.ids().find(|&id| matches!(body[id].op, Op::Cycle(_))) {
             let message = "a `cycle` turns once a step, so it cannot hold a value that `iterate` carries".to_owned();
-            return Err(Error::Model { message, location: graph.line(cycle) });
+            return Err(Error::Model { message, location: body.graph.line(cycle) });
         }
+        let describe = |op: &Op| match *op {
+            Op::State(carried) if carried < open.next.len() => "a value that `iterate` carries".to_owned(),
+            Op::State(kept) => describe(&graph[operands[kept]].op),
+            _ => describe(op),
+        };
+        body.routines().iter().try_for_each(|routine| check(routine, &describe))?;
+        Ok((body, operands))
+    }
 
-        let kept: Vec<NodeId> = graph.ids().filter(|id| is_needed[id.0] && is_kept[id.0]).collect();
-        let inputs = [&self.stand_ins[..], &kept].concat();
-        let mut body = Graph::new(graph.shape);
-        let as_state = |id: NodeId| inputs.iter().position(|&it| it == id).map(|it| Substitute::New(Op::State(it)));
-        let mut next = copy(graph, &mut body, &roots, 0, as_state);
-        let iteration = Iteration { graph: body, condition: next.pop().expect("it is the last root"), next };
+    /// The condition of an iteration and its next values, as routines whose state `k` is argument `k`.
+    pub fn routines(&self) -> [Routine; 2] {
+        [self.condition.as_slice(), &self.results].map(|roots| {
+            let mut graph = Graph::new(self.graph.shape);
+            let as_state = |id: NodeId| self[id].op.argument().map(|argument| Substitute::New(Op::State(argument)));
+            Routine { results: copy(&self.graph, &mut graph, roots, 0, as_state), graph, purpose: Purpose::Query }
+        })
+    }
+}
 
-        let describe =
-            |op: &Op| if let Op::State(input) = op { describe(&graph[inputs[*input]].op) } else { describe(op) };
-        iteration.routines().iter().try_for_each(|routine| check(routine, &describe))?;
-        Ok((iteration, [&self.initial[..], &kept].concat()))
+impl Graph {
+    /// The [routines](Body::routines) of each iteration that it holds directly.
+    pub fn iteration_routines(&self) -> Vec<Routine> {
+        let routines = |run: &Vec<NodeId>| match &self[run[0]].op {
+            Op::Iterate(body, ..) => Some(body.routines()),
+            _ => None,
+        };
+        self.runs().iter().filter_map(routines).flatten().collect()
     }
 }
 

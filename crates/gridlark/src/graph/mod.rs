@@ -6,12 +6,14 @@
 
 mod activity;
 mod arithmetic;
+mod body;
 mod bounds;
 mod check;
 mod columns;
 mod definition;
 mod demand;
 mod domain;
+mod drafts;
 mod edge;
 mod elementary;
 mod exact_sum;
@@ -19,6 +21,7 @@ pub(crate) mod float_mode;
 mod interpret;
 mod iteration;
 mod origin;
+mod print;
 mod ranges;
 mod reach;
 mod region;
@@ -33,24 +36,25 @@ use std::ops::Index;
 use std::sync::Arc;
 
 pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word, count_non_finite};
+pub(crate) use body::{Body, Cut, OpenBody};
 pub(crate) use bounds::{Bounds, Offset};
 pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};
 pub(crate) use columns::{Access, Blame, Columns, ColumnsDraft, Head, Memory, Slot, Statement, Subscript};
 pub(crate) use definition::{Definition, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit};
 pub(crate) use demand::{describe_stored, is_needed_just_on_extent};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
+pub(crate) use drafts::{Draft, IterationDraft, SweepDraft};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use float_mode::IeeeMode;
 pub(crate) use interpret::{interpret, peak_words};
-pub(crate) use iteration::{Iteration, IterationDraft};
 pub(crate) use origin::find_origin;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
-pub(crate) use region::{Draft, Region};
-pub(crate) use routine::{Purpose, Routine, Substitute, copy, reached_from};
+pub(crate) use region::Region;
+pub(crate) use routine::{Purpose, Routine, StepResults, Substitute, copy, reached_from};
 pub(crate) use subdomain::Subdomain;
-pub(crate) use sweep::{Sweep, SweepDraft};
+pub(crate) use sweep::Sweep;
 pub(crate) use warnings::warnings;
 
 /// The line of a model that made a node.
@@ -90,14 +94,14 @@ pub(crate) enum Op {
     Scatter(NodeId, Vec<[NodeId; 2]>),
     /// One result of a loop or a branch, from the operands at the same point.
     Region(Arc<Region>, usize, Vec<NodeId>),
-    /// In the body of a region or a sweep, one of its operands. Elsewhere it is a stand-in that no [`Routine`] holds.
+    /// In a body, an operand of whatever runs it. Elsewhere it is a stand-in that no [`Routine`] holds.
     Argument(usize),
     /// One result of a sweep, which reads its operands over its own extent.
     Sweep(Arc<Sweep>, usize, Vec<NodeId>),
     /// In a sweep's body, one of its results at `point + offset`. Elsewhere it is a stand-in that no [`Routine`] holds.
     Earlier(usize, Offset),
     /// One result of a loop over the whole grid. It is cut out of a routine before that is planned.
-    Iterate(Arc<Iteration>, usize, Vec<NodeId>),
+    Iterate(Arc<Body>, usize, Vec<NodeId>),
     /// A stand-in for a value that such a loop carries. No [`Routine`] holds one.
     Carried(usize),
     /// One result of a program that each column runs, from the operands in that column.
@@ -113,6 +117,29 @@ impl Op {
     pub fn is_nonlocal(&self) -> bool {
         matches!(self, Op::Reduce(..) | Op::Slice(..) | Op::Gather(..) | Op::Scatter(..))
             || matches!(self, Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..))
+    }
+
+    /// The body that it is a result of.
+    pub fn body(&self) -> Option<&Body> {
+        match self {
+            Op::Region(region, ..) => Some(&region.body),
+            Op::Sweep(sweep, ..) => Some(&sweep.body),
+            Op::Iterate(body, ..) => Some(body),
+            Op::Columns(program, ..) => Some(&program.body),
+            _ => None,
+        }
+    }
+
+    /// Which result of its body it is. Any other operation has only result 0.
+    pub fn result(&self) -> usize {
+        match *self {
+            Op::Region(_, k, _) | Op::Sweep(_, k, _) | Op::Iterate(_, k, _) | Op::Columns(_, k, _) => k,
+            _ => 0,
+        }
+    }
+
+    pub fn argument(&self) -> Option<usize> {
+        if let Op::Argument(argument) = *self { Some(argument) } else { None }
     }
 
     pub fn operands(&self) -> Vec<NodeId> {
@@ -173,6 +200,13 @@ impl<Operation: Clone + Eq + Hash> Graph<Operation> {
             self.lines.push(line);
             NodeId(self.nodes.len() - 1)
         })
+    }
+
+    /// Adds a node that no other shares.
+    pub fn push(&mut self, node: Node<Operation>, line: Line) -> NodeId {
+        self.nodes.push(node);
+        self.lines.push(line);
+        NodeId(self.nodes.len() - 1)
     }
 
     pub fn len(&self) -> usize {

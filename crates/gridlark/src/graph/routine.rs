@@ -18,14 +18,55 @@ pub(crate) struct Routine {
 pub(crate) enum Purpose {
     /// They are stored as these states, none of which the routine reads.
     Fill(Vec<usize>),
-    /// They are `healthy`, `stop`, the new values of the `updated` states, and then each step's records.
-    ///
-    /// Several steps count as unhealthy if any but the last stops, since they must then be taken one at a time.
+    /// They are the [`StepResults`] of `count` steps in a row.
     Steps {
         count: usize,
         updated: Vec<usize>,
     },
     Query,
+}
+
+/// The results of steps by name. They may be nodes, or whatever a later stage has made of those.
+pub(crate) struct StepResults<'a, T> {
+    /// Whether every check passed. Several steps also count as unhealthy if any but the last stops, since they must
+    /// then be taken one at a time.
+    pub healthy: T,
+    /// Whether the last step ends the run.
+    pub stop: T,
+    /// The new value of each state that is updated.
+    pub updates: &'a [T],
+    /// The model's records, for one step after another.
+    pub records: &'a [T],
+}
+
+impl<T: Copy> StepResults<'_, T> {
+    /// As the results of a routine.
+    pub fn to_vec(&self) -> Vec<T> {
+        [&[self.healthy, self.stop], self.updates, self.records].concat()
+    }
+}
+
+impl Purpose {
+    pub fn is_steps(&self) -> bool {
+        matches!(self, Self::Steps { .. })
+    }
+
+    /// Names the `results` of a routine, if it takes steps.
+    pub fn step_results<'a, T: Copy>(&self, results: &'a [T]) -> Option<StepResults<'a, T>> {
+        let (Self::Steps { updated, .. }, [healthy, stop, rest @ ..]) = (self, results) else { return None };
+        let (updates, records) = rest.split_at(updated.len());
+        Some(StepResults { healthy: *healthy, stop: *stop, updates, records })
+    }
+
+    /// The states that a routine fills or updates, each with the one of its `results` that goes there.
+    pub fn stored<'a, T: Copy>(&'a self, results: &'a [T]) -> impl Iterator<Item = (usize, T)> + 'a {
+        let (states, values): (&[usize], &[T]) = match (self, self.step_results(results)) {
+            (Self::Steps { updated, .. }, Some(step)) => (updated, step.updates),
+            (Self::Fill(states), _) => (states, results),
+            _ => (&[], &[]),
+        };
+        states.iter().copied().zip(values.iter().copied())
+    }
 }
 
 /// What to copy in place of a node.

@@ -35,13 +35,10 @@ fn judge(routine: &Routine, verdicts: &mut BTreeMap<Line, Verdict>) {
             {
                 "these tests of indices hold together at no point".to_owned()
             }
-            (Op::Iterate(iteration, ..), _) => {
-                iteration.routines().iter().for_each(|inner| judge(inner, verdicts));
-                continue;
-            }
             _ => continue,
         };
         let verdict = verdicts.entry(graph.line(id)).or_insert(Verdict { holds_somewhere: false, message });
         verdict.holds_somewhere |= is_possible(id, bounds);
     }
+    graph.iteration_routines().iter().for_each(|inner| judge(inner, verdicts));
 }

@@ -14,7 +14,7 @@ const MAX_OPERATIONS: usize = 250_000;
 const MAX_DECLARATIONS: usize = 4096;
 /// A failure has room for more, so no check's number is that of none.
 const MAX_CHECKS: usize = 1 << 16;
-/// With two results at each level, the work doubles with each.
+/// A loop in the condition of another is computed both in its rounds and at its end, so such nests grow fast.
 const MAX_BODY: usize = 1 << 20;
 /// Passes recurse into the bodies of loops and branches, though never along an expression.
 const MAX_NESTING: usize = 32;
@@ -31,7 +31,7 @@ pub(super) fn declarations(count: usize) -> Result<(), Fault> {
 
 pub(super) fn body(size: usize) -> Result<(), Fault> {
     require(size <= MAX_BODY, || {
-        let how = "one inside it counts once for each of its results, and once more if it must converge";
+        let how = "one inside the condition of another counts twice if that must converge";
         format!("a loop or a branch may hold at most {MAX_BODY} operations, where {how}")
     })
 }

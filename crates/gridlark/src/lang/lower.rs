@@ -10,8 +10,8 @@ use super::limits;
 use super::precision::Pin;
 use crate::Result;
 use crate::graph::{
-    AXES, Columns, Domain, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, Pointwise, State, SweepDraft, Type,
-    Unary, describe_stored, reached_from,
+    AXES, Body, Columns, Domain, Draft, Graph, IterationDraft, Line, Node, NodeId, Op, OpenBody, Pointwise, Region,
+    State, Sweep, SweepDraft, Type, Unary, describe_stored, reached_from,
 };
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
@@ -46,9 +46,9 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
                 if *result == 0 {
                     let draft = &builder.drafts[*draft];
                     let types = (id.0..id.0 + draft.next.len()).map(|result| float_type(builder.pin(NodeId(result))));
-                    let draft = lowered.draft(draft, lengths[draft.start.0], &types.collect::<Vec<_>>(), line);
-                    let (region, operands) = draft.cut_from(&lowered.graph);
-                    limits::body(region.body.iter().map(|(op, _)| size(op)).sum()).map_err(|fault| fault.at(line))?;
+                    let open = lowered.open_region(draft, lengths[draft.start.0], &types.collect::<Vec<_>>(), line);
+                    let (region, operands) = Region::cut(&lowered.graph, &open, draft.limit.map(|it| lowered.copy(it)));
+                    limits::body(size(&region.body)).map_err(|fault| fault.at(line))?;
                     current = Some((Arc::new(region), operands));
                 }
                 let (region, operands) = current.clone().expect("results come in order");
@@ -57,9 +57,9 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
             Written::Sweep { draft, result } => {
                 if *result == 0 {
                     let SweepDraft { directions, stand_ins, outside, next } = &builder.sweeps[*draft];
-                    let [stand_ins, outside, next] = [stand_ins, outside, next].map(|ids| lowered.copies(ids));
-                    let draft = SweepDraft { directions: *directions, stand_ins, outside, next };
-                    let (cut, operands) = draft.cut_from(&mut lowered.graph, *domain, line)?;
+                    let [arguments, initial, next] = [stand_ins, outside, next].map(|ids| lowered.copies(ids));
+                    let open = OpenBody { start: arguments[0], arguments, initial, condition: None, next };
+                    let (cut, operands) = Sweep::cut(&mut lowered.graph, &open, *directions, *domain, line)?;
                     sweep = Some((Arc::new(cut), operands));
                 }
                 let (sweep, operands) = sweep.clone().expect("results come in order");
@@ -68,11 +68,12 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
             Written::Iteration { draft, result } => {
                 if *result == 0 {
                     let IterationDraft { stand_ins, initial, condition, next } = &builder.iterations[*draft];
-                    let [stand_ins, initial, next] = [stand_ins, initial, next].map(|ids| lowered.copies(ids));
-                    let draft = IterationDraft { stand_ins, initial, condition: lowered.copy(*condition), next };
-                    let (cut, operands) = draft.cut_from(&lowered.graph, &|op| describe_stored(op, states))?;
-                    limits::body(cut.graph.ids().map(|id| size(&cut.graph[id].op)).sum())
-                        .map_err(|fault| fault.at(line))?;
+                    let [arguments, initial, next] = [stand_ins, initial, next].map(|ids| lowered.copies(ids));
+                    let condition = Some(lowered.copy(*condition));
+                    let open = OpenBody { start: arguments[0], arguments, initial, condition, next };
+                    let (cut, operands) =
+                        Body::cut_iteration(&lowered.graph, &open, &|op| describe_stored(op, states))?;
+                    limits::body(size(&cut)).map_err(|fault| fault.at(line))?;
                     iteration = Some((Arc::new(cut), operands));
                 }
                 let (iteration, operands) = iteration.clone().expect("results come in order");
@@ -105,13 +106,9 @@ pub(super) fn lower(builder: &Builder, states: &[State]) -> Result<Lowered> {
     Ok(lowered)
 }
 
-/// The operations that passes visit for a node. Each result of a loop or a branch has the whole body.
-fn size(op: &Op) -> usize {
-    match op {
-        Op::Region(region, ..) => region.body.iter().map(|(op, _)| size(op)).sum(),
-        Op::Iterate(iteration, ..) => iteration.graph.ids().map(|id| size(&iteration.graph[id].op)).sum(),
-        _ => 1,
-    }
+/// The operations in a body, with those of each run of another.
+fn size(body: &Body) -> usize {
+    body.with_nested().iter().map(|body| body.graph.len()).sum()
 }
 
 impl Lowered {
@@ -125,11 +122,12 @@ impl Lowered {
     }
 
     /// The `types` are those of its results, if they are floats.
-    fn draft(&mut self, written: &Draft, start: NodeId, types: &[Type], line: Line) -> Draft {
+    fn open_region(&mut self, written: &Draft, start: NodeId, types: &[Type], line: Line) -> OpenBody {
         let [initial, next] = [&written.initial, &written.next]
             .map(|ids| ids.iter().zip(types).map(|(&id, &ty)| self.convert(self.copy(id), ty, line)).collect());
-        let (limit, condition) = (written.limit.map(|limit| self.copy(limit)), self.copy(written.condition));
-        Draft { start, limit, initial, condition, next }
+        let carried = if written.limit.is_some() { written.next.len() } else { 0 };
+        let arguments = (start.0..start.0 + carried).map(NodeId).collect();
+        OpenBody { start, arguments, initial, condition: Some(self.copy(written.condition)), next }
     }
 
     /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.

@@ -11,7 +11,8 @@
 use std::collections::HashMap;
 
 use crate::graph::{
-    Axes, Domain, Graph, Iteration, Node, NodeId, Op, Pointwise, Purpose, Routine, Substitute, Type, Unary, copy,
+    Axes, Body, Domain, Graph, Node, NodeId, Op, Pointwise, Purpose, Routine, StepResults, Substitute, Type, Unary,
+    copy,
 };
 
 /// A routine, and the loops that run before it.
@@ -67,15 +68,16 @@ impl HiddenStates {
             let Op::Iterate(iteration, result, operands) = &graph[id].op else { continue };
             let states = states_of.entry((iteration, operands)).or_insert_with(|| {
                 let state_of = |(position, &operand): (usize, &NodeId)| match graph[operand].op {
-                    _ if position < iteration.next.len() => (self.claim(&graph[operand]), true),
+                    _ if position < iteration.results.len() => (self.claim(&graph[operand]), true),
                     Op::State(state) => (state, false),
                     _ => known.get(&operand).map_or_else(|| (self.claim(&graph[operand]), true), |&it| (it, false)),
                 };
                 let (states, is_filled): (Vec<usize>, Vec<bool>) = operands.iter().enumerate().map(state_of).unzip();
-                let goes_on = self.claim(&iteration.graph[iteration.condition]);
+                let test = iteration.condition.expect("an iteration has a condition");
+                let goes_on = self.claim(&iteration[test]);
 
                 let mut enter = without_loops(graph, operands, &known, Purpose::Query);
-                let condition = inline(iteration, &mut enter.graph, &[iteration.condition], &enter.results)[0];
+                let condition = iteration.inline(&[test], &mut enter.graph, &enter.results)[0];
                 let filled = (0..operands.len()).filter(|&position| is_filled[position]);
                 enter.purpose = Purpose::Fill(filled.clone().map(|it| states[it]).chain([goes_on]).collect());
                 enter.results = filled.map(|it| enter.results[it]).chain([condition]).collect();
@@ -83,7 +85,7 @@ impl HiddenStates {
                 let round = round_of(iteration, graph, operands, &states);
                 loops.push(Loop { enter: self.cut(enter.pruned()), goes_on, round: self.cut(round) });
                 // What ends at its extent anyway need not be computed again.
-                let kept = operands.iter().zip(&states).skip(iteration.next.len());
+                let kept = operands.iter().zip(&states).skip(iteration.results.len());
                 known.extend(kept.filter(|(operand, _)| graph[**operand].op.is_nonlocal()));
                 states
             });
@@ -101,24 +103,16 @@ fn without_loops(from: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>,
     Routine { graph, results, purpose }
 }
 
-/// Copies `roots` of the iteration's graph, with `arguments` for its states.
-fn inline(iteration: &Iteration, graph: &mut Graph, roots: &[NodeId], arguments: &[NodeId]) -> Vec<NodeId> {
-    copy(&iteration.graph, graph, roots, 0, |id| match iteration.graph[id].op {
-        Op::State(argument) => Some(Substitute::Copied(arguments[argument])),
-        _ => None,
-    })
-}
-
-fn round_of(iteration: &Iteration, outer: &Graph, operands: &[NodeId], states: &[usize]) -> Routine {
-    let (mut graph, line) = (Graph::new(outer.shape), iteration.graph.line(iteration.condition));
+fn round_of(iteration: &Body, outer: &Graph, operands: &[NodeId], states: &[usize]) -> Routine {
+    let (mut graph, line) = (Graph::new(outer.shape), iteration.graph.line(iteration.results[0]));
     let state =
         |(&operand, &state): (&NodeId, &usize)| graph.add(Node { op: Op::State(state), ..outer[operand] }, line);
     let mut arguments: Vec<NodeId> = operands.iter().zip(states).map(state).collect();
-    let next = inline(iteration, &mut graph, &iteration.next, &arguments);
+    let next = iteration.inline(&iteration.results, &mut graph, &arguments);
     arguments[..next.len()].copy_from_slice(&next);
-    let goes_on = inline(iteration, &mut graph, &[iteration.condition], &arguments);
+    let goes_on = iteration.inline(iteration.condition.as_slice(), &mut graph, &arguments);
     let flags = [Op::Constant(1), Op::Pointwise(Pointwise::Unary(Unary::Not), goes_on)];
-    let flags = flags.map(|op| graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, line));
+    let [healthy, stop] = flags.map(|op| graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, line));
     let purpose = Purpose::Steps { count: 1, updated: states[..next.len()].to_vec() };
-    Routine { graph, results: [&flags[..], &next].concat(), purpose }.pruned()
+    Routine { graph, results: StepResults { healthy, stop, updates: &next, records: &[] }.to_vec(), purpose }.pruned()
 }

@@ -7,7 +7,7 @@ use super::code::Unit;
 use super::division::Division;
 use crate::Choices;
 
-use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Purpose, Reducer};
+use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Reducer};
 use crate::host::{Frequency, Instruction, Launch, LaunchRole, Module};
 use crate::plan::{Arrangement, Group, Kernel, Plan, ValueId};
 
@@ -247,14 +247,9 @@ pub(super) fn report_kernels(
 /// Such as "updates u, v; stores 2; reduces 1".
 fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
     const MOST_NAMES: usize = 4;
-    let (states, results) = match &plan.purpose {
-        Purpose::Steps { updated, .. } => (&updated[..], &plan.values.results[2..]),
-        Purpose::Fill(states) => (&states[..], &plan.values.results[..]),
-        Purpose::Query => (&[][..], &[][..]),
-    };
     let name = |field: &ValueId| {
-        let state = states.get(results.iter().position(|&result| plan.values.holder(result) == *field)?)?;
-        Some(definition.states.get(*state)?.name.as_str())
+        let (state, _) = plan.purpose.stored(&plan.values.results).find(|it| plan.values.holder(it.1) == *field)?;
+        Some(definition.states.get(state)?.name.as_str())
     };
     let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
     let targets = targets.filter(|&target| plan.values.reducer(target) != Some(Reducer::Dirty));

@@ -1,5 +1,6 @@
 //! The engine of the `reference` device.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use super::engine::{Batch, Engine, Halt, Item};
@@ -40,16 +41,15 @@ impl Engine for Interpreted {
     fn advance(&mut self, first_step: i64, _: u64) -> Result<Batch> {
         self.results.clear();
         let routine = &self.routines.list[self.routines.step.at(first_step).0];
-        let results = interpret(routine, &self.states, &self.parameters)?;
-        let (is_healthy, stops) = (results[0][0] != 0, results[1][0] != 0);
-        if !is_healthy {
+        let mut results = interpret(routine, &self.states, &self.parameters)?;
+        let places = Vec::from_iter(0..results.len());
+        let step = routine.purpose.step_results(&places).expect("it is a step");
+        if results[step.healthy] == [0] {
             return Ok(Batch { done: 0, halt: Some(Halt::Failed), records: Vec::new() });
         }
-        let mut rest = results.into_iter().skip(2);
-        for ((state, _), next) in self.routines.definition.updates().zip(&mut rest) {
-            self.states[state] = next;
-        }
-        Ok(Batch { done: 1, halt: stops.then_some(Halt::Stopped), records: rest.flatten().collect() })
+        routine.purpose.stored(&places).for_each(|(state, place)| self.states[state] = take(&mut results[place]));
+        let records = step.records.iter().flat_map(|&place| &results[place]).copied().collect();
+        Ok(Batch { done: 1, halt: (results[step.stop] != [0]).then_some(Halt::Stopped), records })
     }
 
     fn restart(&mut self, parameters: &[Word]) -> Result<()> {
@@ -57,9 +57,10 @@ impl Engine for Interpreted {
         *states = vec![Vec::new(); routines.definition.states.len()];
         let whole = Subdomain::whole(routines.definition.graph.shape);
         routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
-        let computed = interpret(&routines.list[Routines::START.0], states, parameters)?;
-        // No field is empty, so the states that are still empty are the computed ones.
-        states.iter_mut().filter(|words| words.is_empty()).zip(computed).for_each(|(words, first)| *words = first);
+        let start = &routines.list[Routines::START.0];
+        let mut computed = interpret(start, states, parameters)?;
+        let places = Vec::from_iter(0..computed.len());
+        start.purpose.stored(&places).for_each(|(state, place)| states[state] = take(&mut computed[place]));
         self.parameters = parameters.to_vec();
         Ok(())
     }

@@ -5,7 +5,7 @@
 use super::access::{Layouts, Round, Site};
 use crate::emit::source::{Source, put};
 use crate::emit::spelling::{constant, element, operation, type_name};
-use crate::graph::{Access, Binary, Head, Memory, Pointwise, Slot, Statement, Type};
+use crate::graph::{Access, Binary, Head, Memory, Op, Pointwise, Slot, Statement, Type};
 use crate::plan::{ColumnPlan, Form, Placement};
 
 /// A shorter loop is not worth a prefetch.
@@ -28,17 +28,18 @@ impl<'a> Printer<'a> {
     pub fn print(layouts: &'a Layouts, out: &'a mut Source) {
         let (work, masks_of_arrays) = (layouts.work, vec![None; layouts.work.program.arrays.len()]);
         Self { work, layouts, out, mask: None, masks_of_arrays, masks_made: 0, long_loop: None }
-            .body(&work.program.body);
+            .body(&work.program.statements);
     }
 
     fn body(&mut self, body: &[Statement]) {
         for statement in body {
             match statement {
-                Statement::Constant(slot, word) if self.is_counted(*slot) => {
-                    self.count(*slot, &word.cast_signed().to_string())
-                }
-                Statement::Constant(slot, word) => self.define(*slot, &constant(self.ty(*slot), *word)),
-                Statement::Apply(slot, op, operands) => self.apply(*slot, *op, operands),
+                Statement::Compute(slot) => match &self.work.program.body[*slot].op {
+                    Op::Constant(word) if self.is_counted(*slot) => self.count(*slot, &word.cast_signed().to_string()),
+                    Op::Constant(word) => self.define(*slot, &constant(self.ty(*slot), *word)),
+                    Op::Pointwise(op, operands) => self.apply(*slot, *op, operands),
+                    op => unreachable!("{op:?} in a column"),
+                },
                 Statement::Load(slot, access) => self.load(*slot, access),
                 Statement::Store(access, slot) => self.store(access, *slot),
                 Statement::Declare(array, initial) => self.declare(*array, *initial),
@@ -172,6 +173,6 @@ impl<'a> Printer<'a> {
     }
 
     fn ty(&self, slot: Slot) -> Type {
-        self.work.program.types[slot.0]
+        self.work.program.body[slot].ty
     }
 }

@@ -34,11 +34,11 @@ impl Emitter<'_> {
         let inputs: Vec<String> = operands.iter().map(|&operand| printer.print(out, operand, &read)).collect();
         let is_field = |k: usize| matches!(exprs[operands[k]], Expr::Read { axes, .. } if axes != Axes::NONE);
         let varying: Vec<(usize, Type)> = (0..operands.len())
-            .filter(|&k| k < region.next.len() || is_field(k))
+            .filter(|&k| k < region.body.results.len() || is_field(k))
             .map(|k| (k, exprs.ty(operands[k])))
             .collect();
 
-        let vectors = 0..(CARRIED_REGISTERS / region.next.len()).clamp(1, MAX_VECTORS);
+        let vectors = 0..(CARRIED_REGISTERS / region.body.results.len()).clamp(1, MAX_VECTORS);
         let mut arguments = vec![inputs.clone(); vectors.len()];
         for v in vectors.clone() {
             for &(k, ty) in &varying {
@@ -52,7 +52,7 @@ impl Emitter<'_> {
         put!(
             out,
             "const i64 never = (i64)1 << 62, limit = most(0, least(LANE({}, 0), never / 2));",
-            inputs[region.next.len()]
+            inputs[region.body.results.len()]
         );
         put!(out, "i64 now = 0, soonest = 0, i = from - start;");
         put!(out, "n = most(i, to - start);");
@@ -62,7 +62,7 @@ impl Emitter<'_> {
         put!(out, "for (;; now++) {{");
         let names: Vec<[String; 2]> = vectors.clone().map(|v| [format!("round{v}"), format!("busy{v}")]).collect();
         let mut rounds: Vec<Round> =
-            names.iter().zip(&arguments).map(|([name, busy], it)| Round::new(region, name, it, busy)).collect();
+            names.iter().zip(&arguments).map(|([name, busy], it)| Round::new(&region.body, name, it, busy)).collect();
         for (v, round) in rounds.iter_mut().enumerate() {
             let condition = round.test(out);
             put!(out, "done{v} = busy{v} & not_b({condition});");

@@ -18,8 +18,8 @@ impl Emitter<'_> {
     /// Comes before the walk.
     pub(super) fn declare_resumption(&mut self, body: &GroupBody, stage: &Stage) {
         let (region, ..) = region_of(&self.plan.values, &body[stage.members[0]]);
-        for (k, next) in region.next.iter().enumerate() {
-            let ty = region.body[next.0].1;
+        for (k, next) in region.body.results.iter().enumerate() {
+            let ty = region.body[*next].ty;
             put!(self.out, "{} carried{k} = {};", type_name(ty), constant(ty, 0));
         }
         put!(self.out, "i64 left = 0;");
@@ -45,8 +45,8 @@ impl Emitter<'_> {
         let mut printer = Printer::new(values);
         let mut arguments: Vec<String> = operands.iter().map(|&operand| printer.print(out, operand, &read)).collect();
         put!(out, "if (!resumes) {{");
-        put!(out, "left = {NEEDED_LANES} ? {} : 0;", arguments[region.next.len()]);
-        for (k, first) in arguments[..region.next.len()].iter_mut().enumerate() {
+        put!(out, "left = {NEEDED_LANES} ? {} : 0;", arguments[region.body.results.len()]);
+        for (k, first) in arguments[..region.body.results.len()].iter_mut().enumerate() {
             put!(out, "carried{k} = {};", std::mem::replace(first, format!("carried{k}")));
         }
         out.close(1);
@@ -55,7 +55,7 @@ impl Emitter<'_> {
         put!(out, "left -= rounds;");
         put!(out, "#pragma unroll 4");
         put!(out, "for (; rounds > 0; rounds--) {{");
-        let mut round = Round::new(region, "round", &arguments, "true");
+        let mut round = Round::new(&region.body, "round", &arguments, "true");
         let condition = round.test(out);
         put!(out, "if (!{condition}) break;");
         round.advance(out).iter().enumerate().for_each(|(k, next)| put!(out, "carried{k} = {next};"));

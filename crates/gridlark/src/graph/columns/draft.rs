@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::slice;
 
 use super::{Access, Columns, Head, Memory, Slot, Statement, Subscript};
-use crate::graph::{Domain, Graph, Line, NodeId, Op, Pointwise, Type};
+use crate::graph::{Body, Domain, Graph, Line, Node, NodeId, Op, Pointwise};
 use crate::{Error, Result};
 
 /// A program that has only its loads, stores and blocks. Each load and counter defines an [`Op::InColumn`].
@@ -31,7 +31,7 @@ struct Cut<'a> {
     starts: slice::Iter<'a, NodeId>,
     is_inside: Vec<bool>,
     operands: Vec<NodeId>,
-    types: Vec<Type>,
+    body: Graph,
     slots: HashMap<NodeId, Slot>,
     open: Vec<OpenBlock>,
 }
@@ -60,16 +60,16 @@ impl ColumnsDraft {
             starts: starts.iter(),
             is_inside: self.nodes_inside(graph, starts[0]),
             operands: self.mask.map(copy).into_iter().collect(),
-            types: Vec::new(),
+            body: Graph::new(graph.shape),
             slots: HashMap::new(),
             open: Vec::new(),
         };
         cut.open_block();
         let program = Columns {
-            body: cut.finish_block(&self.body)?,
+            statements: cut.finish_block(&self.body)?,
             domain: self.domain,
             is_masked: self.mask.is_some(),
-            types: cut.types,
+            body: Body::new(cut.body, Vec::new(), None),
             arrays: self.arrays.iter().map(|&(like, length)| (graph[copy(like)].ty, length)).collect(),
             results: self.results.iter().map(|&result| graph[copy(result)].domain).collect(),
         };
@@ -100,7 +100,7 @@ impl Cut<'_> {
             let statement = match statement {
                 Statement::Load(into, access) => {
                     let access = self.access(access)?;
-                    Statement::Load(self.define((self.copy)(*into)), access)
+                    Statement::Load(self.argument((self.copy)(*into)), access)
                 }
                 Statement::Store(access, value) => Statement::Store(self.access(access)?, self.need(*value)?),
                 Statement::Declare(array, initial) => {
@@ -114,11 +114,11 @@ impl Cut<'_> {
                     }
                     self.open_block();
                     if let Head::For { counter, .. } = &mut head {
-                        *counter = self.define((self.copy)(*counter));
+                        *counter = self.argument((self.copy)(*counter));
                     }
                     Statement::Block(head, self.finish_block(inner)?)
                 }
-                Statement::Constant(..) | Statement::Apply(..) => unreachable!("a draft's arithmetic is in the graph"),
+                Statement::Compute(_) => unreachable!("a draft's arithmetic is in the graph"),
             };
             self.open.last_mut().expect("it was opened").body.push(statement);
         }
@@ -188,20 +188,24 @@ impl Cut<'_> {
     fn place(&mut self, id: NodeId) {
         let parts: Vec<Slot> = self.parts(id).iter().map(|part| self.slots[part]).collect();
         let statement = match (&self.graph[id].op, &parts[..]) {
-            (Op::Constant(word), _) => Statement::Constant(self.define(id), *word),
+            (Op::Constant(word), _) => Statement::Compute(self.define(id, Op::Constant(*word))),
             (Op::Shift(..) | Op::Pointwise(Pointwise::Select, _), &[same]) => return self.bind(id, same),
-            (Op::Pointwise(op, _), [_, ..]) => Statement::Apply(self.define(id), *op, parts),
+            (Op::Pointwise(op, _), [_, ..]) => Statement::Compute(self.define(id, Op::Pointwise(*op, parts))),
             _ => {
                 let (memory, blame) = (Memory::Operand(self.operand(id)), super::Blame(self.graph.line(id)));
-                Statement::Load(self.define(id), Access { memory, indices: Vec::new(), blame })
+                Statement::Load(self.argument(id), Access { memory, indices: Vec::new(), blame })
             }
         };
         self.block_of(id).body.push(statement);
     }
 
-    fn define(&mut self, id: NodeId) -> Slot {
-        let slot = NodeId(self.types.len());
-        self.types.push(self.graph[id].ty);
+    /// The slot of a load or a counter.
+    fn argument(&mut self, id: NodeId) -> Slot {
+        self.define(id, Op::Argument(self.body.len()))
+    }
+
+    fn define(&mut self, id: NodeId, op: Op) -> Slot {
+        let slot = self.body.push(Node { op, ty: self.graph[id].ty, domain: Domain::SCALAR }, self.graph.line(id));
         self.bind(id, slot);
         slot
     }

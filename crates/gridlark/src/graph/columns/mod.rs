@@ -1,7 +1,10 @@
 //! Programs that each column runs by itself.
 //!
 //! Inside, a program is a list of statements, with loops and arrays. From outside it is pure: its results in a column
-//! follow from its operands in that column. `draft` cuts one out of a graph, and `run` says what it means.
+//! follow from its operands in that column. `run` says what it means.
+//!
+//! Its arithmetic is a [`Body`] like any other. It needs statements besides, since a load and a store of one array
+//! have an order that no operand expresses. The statements also say where each node of the body is computed.
 
 mod draft;
 mod run;
@@ -11,9 +14,9 @@ use std::hash::{Hash, Hasher};
 
 pub(crate) use draft::ColumnsDraft;
 
-use super::{Domain, Line, NodeId, Pointwise, Type, Word};
+use super::{Body, Domain, Line, NodeId, Type};
 
-/// Holds one value, which one statement defines. In a draft it is a node of the graph.
+/// A node of a program's body, which one statement defines.
 pub(crate) type Slot = NodeId;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -22,18 +25,18 @@ pub(crate) struct Columns {
     pub domain: Domain,
     /// Whether the first operand says which columns run. The results of the others are zero.
     pub is_masked: bool,
-    /// One for each slot.
-    pub types: Vec<Type>,
+    /// Its arguments are what the statements load and count. Statements store the results, so it lists none.
+    pub body: Body,
     /// The type and the length of each.
     pub arrays: Vec<(Type, i64)>,
     pub results: Vec<Domain>,
-    pub body: Vec<Statement>,
+    pub statements: Vec<Statement>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Statement {
-    Constant(Slot, Word),
-    Apply(Slot, Pointwise, Vec<Slot>),
+    /// A constant or a pointwise operation.
+    Compute(Slot),
     Load(Slot, Access),
     Store(Access, Slot),
     /// An array exists from here to the end of the block. Its elements may start with a value.
@@ -102,6 +105,14 @@ impl Statement {
             if let Self::Block(_, inner) = statement {
                 Self::walk(inner, visit);
             }
+        }
+    }
+
+    /// The slot that it gives a value.
+    pub fn defined(&self) -> Option<Slot> {
+        match *self {
+            Self::Compute(slot) | Self::Load(slot, _) | Self::Block(Head::For { counter: slot, .. }, _) => Some(slot),
+            _ => None,
         }
     }
 

@@ -3,8 +3,6 @@
 //! The language checks each index that it cannot prove to be in range, and fills each array that it cannot prove to be
 //! set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
 
-use std::array::from_fn;
-
 use super::{Access, Columns, Head, Memory, Statement};
 use crate::graph::{Bounds, Offset, Shape, Word};
 use crate::{Error, Result};
@@ -26,13 +24,13 @@ impl Columns {
             program: self,
             operand_at,
             column: Offset::default(),
-            words: vec![0; self.types.len()],
+            words: vec![0; self.body.graph.len()],
             arrays: vec![Vec::new(); self.arrays.len()],
             results: extents.map(|extent| (extent, vec![0; extent.count()])).collect(),
         };
         for column in shape.extent(self.domain).points().filter(|&it| !self.is_masked || operand_at(0, it) != 0) {
             machine.column = column;
-            machine.run(&self.body)?;
+            machine.run(&self.statements)?;
         }
         Ok(machine.results.into_iter().map(|(_, words)| words).collect())
     }
@@ -43,11 +41,7 @@ impl Machine<'_> {
     fn run(&mut self, body: &[Statement]) -> Result<bool> {
         for statement in body {
             match statement {
-                Statement::Constant(slot, word) => self.words[slot.0] = *word,
-                Statement::Apply(slot, op, operands) => {
-                    let words = from_fn(|k| operands.get(k).map_or(0, |operand| self.words[operand.0]));
-                    self.words[slot.0] = op.apply(self.program.types[operands[0].0], words);
-                }
+                Statement::Compute(slot) => self.program.body.evaluate(slot.0..slot.0 + 1, &mut self.words, |_| 0),
                 Statement::Load(slot, access) => self.words[slot.0] = self.load(access)?,
                 Statement::Store(access, slot) => self.store(access, self.words[slot.0])?,
                 Statement::Declare(array, initial) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::graph::{Binary, Columns, Head, Memory, Pointwise, Slot, Statement, Type};
+use crate::graph::{Binary, Columns, Head, Memory, Op, Pointwise, Slot, Statement, Type};
 
 /// A counted value is computed in 32 bits.
 const MAX_COUNTED: i64 = 1 << 30;
@@ -22,19 +22,22 @@ pub(crate) enum Form {
 
 /// One for each slot. `is_shared` says whether an operand is the same in all columns.
 pub(super) fn forms(program: &Columns, is_shared: impl Fn(usize) -> bool) -> Vec<Form> {
-    let mut forms = vec![Form::Varying; program.types.len()];
-    Statement::walk(&program.body, &mut |statement| {
+    let mut forms = vec![Form::Varying; program.body.graph.len()];
+    Statement::walk(&program.statements, &mut |statement| {
         let is_uniform = |slot: &Slot| !matches!(forms[slot.0], Form::Varying);
         let (slot, form) = match statement {
-            Statement::Constant(slot, word) => {
-                let ends = (program.types[slot.0] == Type::Int).then_some([word.cast_signed(); 2]);
-                (slot, Form::uniform(ends, BTreeSet::new()))
-            }
+            Statement::Compute(slot) => match &program.body[*slot].op {
+                Op::Constant(word) => {
+                    let ends = (program.body[*slot].ty == Type::Int).then_some([word.cast_signed(); 2]);
+                    (slot, Form::uniform(ends, BTreeSet::new()))
+                }
+                Op::Pointwise(op, operands) if operands.iter().all(is_uniform) => {
+                    (slot, Form::applied(*op, &forms[operands[0].0], &forms[operands[operands.len() - 1].0]))
+                }
+                _ => return,
+            },
             Statement::Block(Head::For { counter, low, high, .. }, _) => {
                 (counter, Form::uniform(Some([*low, (high - 1).max(*low)]), [*counter].into()))
-            }
-            Statement::Apply(slot, op, operands) if operands.iter().all(is_uniform) => {
-                (slot, Form::applied(*op, &forms[operands[0].0], &forms[operands[operands.len() - 1].0]))
             }
             Statement::Load(slot, access) => match access.memory {
                 Memory::Operand(operand) | Memory::Table(operand)

@@ -15,7 +15,7 @@ pub(crate) use self::placement::Placement;
 use self::placement::{ArrayBudget, Placements};
 use super::values::{ValueId, ValueKind, Values, cost_of};
 use super::{Choices, Planner};
-use crate::graph::{Axes, Bounds, Columns, Head, Statement};
+use crate::graph::{Axes, Bounds, Columns, Head, Op, Statement};
 
 /// GPU: a longer loop overflows the cache of instructions, and halves the speed.
 const UNROLLED_STATEMENTS: u32 = 512;
@@ -82,7 +82,7 @@ impl ColumnPlan {
         let resident = (RESIDENT_ITEMS / items).min(RESIDENT_BYTES / (8 * placements.scratch_words + 1));
         let batches = usize::try_from(area.wide_count().div_ceil(width as u128)).unwrap_or(usize::MAX);
         let workers = batches.min(target.workers * if is_gpu { resident.max(1) } else { 1 });
-        let wanted = (TASK_COST / effort(program, &program.body)[1].max(1.0)) as usize;
+        let wanted = (TASK_COST / effort(program, &program.statements)[1].max(1.0)) as usize;
         Self {
             program: program.clone(),
             inputs: inputs.clone(),
@@ -121,7 +121,7 @@ impl ColumnPlan {
     }
 
     pub fn operations(&self) -> f64 {
-        effort(&self.program, &self.program.body)[0] * self.area.wide_count() as f64
+        effort(&self.program, &self.program.statements)[0] * self.area.wide_count() as f64
     }
 
     pub(super) fn choices_made(&self) -> Choices {
@@ -148,10 +148,13 @@ fn is_same_in_all_columns(program: &Columns, axes: Axes) -> bool {
 /// The operations in one column, and their cost.
 fn effort(program: &Columns, body: &[Statement]) -> [f64; 2] {
     let of = |statement: &Statement| match statement {
-        Statement::Apply(slot, op, _) => [1.0, cost_of(*op, program.types[slot.0]).into()],
+        Statement::Compute(slot) => match program.body[*slot].op {
+            Op::Pointwise(op, _) => [1.0, cost_of(op, program.body[*slot].ty).into()],
+            _ => [0.0; 2],
+        },
         Statement::Load(..) | Statement::Store(..) => [0.0, 1.0],
         Statement::Block(head, inner) => effort(program, inner).map(|amount| likely_rounds(head) * amount),
-        Statement::Constant(..) | Statement::Declare(..) | Statement::Continue(_) => [0.0; 2],
+        Statement::Declare(..) | Statement::Continue(_) => [0.0; 2],
     };
     body.iter().map(of).fold([0.0; 2], |sum, it| [sum[0] + it[0], sum[1] + it[1]])
 }

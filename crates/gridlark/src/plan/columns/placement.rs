@@ -39,7 +39,7 @@ impl Placements {
     /// A worker has `width` columns in flight.
     pub(super) fn new(program: &Columns, forms: &[Form], width: usize, mut budget: ArrayBudget) -> Self {
         let mut short = BTreeSet::new();
-        unrolled_length(&program.body, budget.unrolled, &mut short);
+        unrolled_length(&program.statements, budget.unrolled, &mut short);
         let needs = loops_to_unroll(program, forms, &short, if budget.unrolled > 0 { MAX_IN_REGISTERS } else { 1 });
         let mut of_arrays: Vec<Placement> = needs
             .iter()
@@ -49,7 +49,7 @@ impl Placements {
         let bytes: Vec<usize> =
             program.arrays.iter().map(|&(ty, length)| length as usize * element_bytes(ty)).collect();
         let mut uses = vec![0.0; bytes.len()];
-        count_uses(&program.body, 1.0, &mut uses);
+        count_uses(&program.statements, 1.0, &mut uses);
         let mut others: Vec<usize> = (0..bytes.len()).filter(|&array| needs[array].is_none()).collect();
         others.sort_by(|&a, &b| (uses[b] / bytes[b] as f64).total_cmp(&(uses[a] / bytes[a] as f64)));
         for array in others {
@@ -57,7 +57,7 @@ impl Placements {
                 (of_arrays[array], budget.shared_bytes) = (Placement::Shared, left);
             }
         }
-        let scratch_words = stack(&program.body, 0, &|array| (bytes[array] * width).div_ceil(8), &mut of_arrays);
+        let scratch_words = stack(&program.statements, 0, &|array| (bytes[array] * width).div_ceil(8), &mut of_arrays);
         Self { of_arrays, scratch_words, unrolled: needs.into_iter().flatten().flatten().collect() }
     }
 }
@@ -70,7 +70,7 @@ fn loops_to_unroll(
     longest: i64,
 ) -> Vec<Option<BTreeSet<Slot>>> {
     let mut needs: Vec<_> = program.arrays.iter().map(|&(_, length)| (length <= longest).then(BTreeSet::new)).collect();
-    Statement::walk(&program.body, &mut |statement| {
+    Statement::walk(&program.statements, &mut |statement| {
         let Some(Access { memory: Memory::Array(array), indices, .. }) = statement.access() else { return };
         for index in indices {
             needs[*array] = needs[*array].take().and_then(|needed| match &forms[index.slot.0] {

@@ -10,7 +10,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::graph::{Domain, Graph, Node, NodeId, Op, Routine, Substitute, Sweep, Type, copy, is_needed_just_on_extent};
+use crate::graph::{
+    Body, Cut, Domain, Graph, Node, NodeId, Op, Routine, Substitute, Sweep, copy, is_needed_just_on_extent,
+};
 
 /// Each takes one of a kernel's arguments, and registers.
 const MAX_OPERANDS: usize = 48;
@@ -88,67 +90,23 @@ fn pointwise_from(graph: &Graph, is_leaf: impl Fn(NodeId) -> bool) -> Vec<bool> 
 fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[NodeId]) -> Option<Routine> {
     let (old, first) = (&routine.graph, results[0]);
     let Op::Sweep(sweep, _, arguments) = &old[first].op else { unreachable!("it is a result of a sweep") };
-    let mut body = FusedBody { graph: old, is_inside, nodes: Vec::new(), operands: Vec::new(), copies: HashMap::new() };
-    body.take(arguments);
-    let mut moved: Vec<NodeId> = Vec::new();
-    for (op, ty) in &sweep.body {
-        moved.push(match op {
-            Op::Argument(argument) => body.copies[&arguments[*argument]],
-            op => body.push(op.map_operands(|operand| moved[operand.0]), *ty),
-        });
-    }
-    let mut all_results: Vec<NodeId> = sweep.results.iter().map(|result| moved[result.0]).collect();
-    for &id in results {
-        let Op::Sweep(_, result, _) = old[id].op else { unreachable!("so is this") };
-        body.copies.insert(id, all_results[result]);
-    }
-    body.take(outputs);
-    all_results.extend(outputs.iter().map(|output| body.copies[output]));
-    if body.operands.len() > MAX_OPERANDS {
+    let (body, mut cut) = (&sweep.body, Cut::pointwise(old));
+    let arguments = cut.take(old, arguments, |id| is_inside[id.0]);
+    let mut all_results = body.inline(&body.results, &mut cut.graph, &arguments);
+    cut.copies.extend(results.iter().map(|&id| (id, all_results[old[id].op.result()])));
+    all_results.extend(cut.take(old, outputs, |id| is_inside[id.0]));
+    if cut.operands.len() > MAX_OPERANDS {
         return None;
     }
 
     let mut graph = Graph::new(old.shape);
-    let operands = copy(old, &mut graph, &body.operands, 0, |_| None);
-    let new = Arc::new(Sweep { directions: sweep.directions, body: body.nodes, results: all_results });
+    let operands = copy(old, &mut graph, &cut.operands, 0, |_| None);
+    let new = Arc::new(Sweep { body: Body::new(cut.graph, all_results, None), directions: sweep.directions });
     let mut replace = |(result, &output): (usize, &NodeId)| {
         let op = Op::Sweep(new.clone(), result, operands.clone());
         (output, graph.add(Node { op, ..old[output] }, old.line(first)))
     };
-    let replaced: HashMap<NodeId, NodeId> = (sweep.results.len()..).zip(outputs).map(&mut replace).collect();
+    let replaced: HashMap<NodeId, NodeId> = (body.results.len()..).zip(outputs).map(&mut replace).collect();
     let results = copy(old, &mut graph, &routine.results, 0, |id| replaced.get(&id).copied().map(Substitute::Copied));
     Some(Routine { graph, results, purpose: routine.purpose.clone() })
-}
-
-struct FusedBody<'a> {
-    graph: &'a Graph,
-    is_inside: &'a [bool],
-    nodes: Vec<(Op, Type)>,
-    operands: Vec<NodeId>,
-    copies: HashMap<NodeId, NodeId>,
-}
-
-impl FusedBody<'_> {
-    fn push(&mut self, op: Op, ty: Type) -> NodeId {
-        self.nodes.push((op, ty));
-        NodeId(self.nodes.len() - 1)
-    }
-
-    /// Gives each of `roots` a copy. What is not inside becomes an operand.
-    fn take(&mut self, roots: &[NodeId]) {
-        let (graph, is_inside) = (self.graph, self.is_inside);
-        let is_needed = graph.ancestry(roots, |id| if is_inside[id.0] { graph[id].op.operands() } else { Vec::new() });
-        for id in graph.ids().filter(|id| is_needed[id.0]) {
-            let copy = match &graph[id].op {
-                _ if self.copies.contains_key(&id) => continue,
-                Op::Shift(same, _) if is_inside[id.0] => self.copies[same],
-                op if is_inside[id.0] => self.push(op.map_operands(|operand| self.copies[&operand]), graph[id].ty),
-                _ => {
-                    self.operands.push(id);
-                    self.push(Op::Argument(self.operands.len() - 1), graph[id].ty)
-                }
-            };
-            self.copies.insert(id, copy);
-        }
-    }
 }

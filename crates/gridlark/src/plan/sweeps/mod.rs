@@ -14,7 +14,7 @@ pub(super) use fusion::fuse_into_sweeps;
 pub(crate) use recurrence::{Channel, Recurrence};
 pub(crate) use schedule::SweepSchedule;
 
-use super::values::{ValueId, ValueKind, Values, effort_of_result};
+use super::values::{ValueId, ValueKind, Values, effort_of_round};
 use super::{Choices, Planner, SweepLayout};
 use crate::graph::{Axes, Bounds};
 
@@ -69,9 +69,7 @@ impl Wavefront {
     }
 
     pub fn operations(&self) -> f64 {
-        // That of a region is for one result, in a round that is taken half of the time.
-        let round = &self.recurrence.round;
-        2.0 * round.next.len() as f64 * effort_of_result(round, None)[0] * self.schedule.area.wide_count() as f64
+        effort_of_round(&self.recurrence.round)[0] * self.schedule.area.wide_count() as f64
     }
 
     /// The box of a field that must exist. Skewed rows are read some way past their ends, which may be the next row.

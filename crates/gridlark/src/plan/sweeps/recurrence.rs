@@ -6,14 +6,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::graph::{AXES, NodeId, Offset, Op, Region, Sweep, Type};
+use crate::graph::{AXES, Body, Graph, NodeId, Offset, Op, Substitute, Sweep, Type, copy};
 
 /// What a sweep does at one point.
 #[derive(Debug)]
 pub(crate) struct Recurrence {
-    /// Its arguments are the operands, the three global indices, and what each channel brings. Its `next` are the results
+    /// Its arguments are the operands, the three global indices, and what each channel brings. Its results are those
     /// that are stored, and what each channel takes on.
-    pub round: Region,
+    pub round: Body,
     pub channels: Vec<Channel>,
 }
 
@@ -31,34 +31,27 @@ type Dependence = (usize, Offset);
 
 impl Recurrence {
     pub(super) fn new(sweep: &Sweep, operands: usize, stored: &[usize]) -> Self {
-        let (is_live, messages) = live_parts(sweep, stored);
+        let (old, messages) = (&sweep.body, live_messages(sweep, stored));
         let channel_argument =
             |message: Dependence| Op::Argument(operands + AXES + messages.binary_search(&message).expect("it is live"));
-        let (mut body, mut copies) = (Vec::new(), Vec::<NodeId>::new());
-        for ((op, ty), is_live) in sweep.body.iter().zip(is_live) {
-            copies.push(NodeId(body.len()));
-            let op = match *op {
-                _ if !is_live => continue,
-                Op::Index(axis) => Op::Argument(operands + axis),
-                Op::Earlier(result, offset) => channel_argument((result, offset)),
-                _ => op.map_operands(|operand| copies[operand.0]),
-            };
-            body.push((op, *ty));
-        }
+        let sent = messages.iter().map(|&(result, _)| result);
+        let roots: Vec<NodeId> = stored.iter().copied().chain(sent).map(|result| old.results[result]).collect();
+        let mut graph = Graph::new(old.graph.shape);
+        let mut results = copy(&old.graph, &mut graph, &roots, 0, |id| match old[id].op {
+            Op::Index(axis) => Some(Substitute::New(Op::Argument(operands + axis))),
+            Op::Earlier(result, offset) => Some(Substitute::New(channel_argument((result, offset)))),
+            _ => None,
+        });
 
-        let mut next: Vec<NodeId> = stored.iter().map(|&result| copies[sweep.results[result].0]).collect();
         let mut channels: Vec<Channel> = Vec::new();
-        for &(result, offset) in &messages {
-            let ((axis, at_sender), ty) = (last_hop(offset), sweep.body[sweep.results[result].0].1);
+        for (&(result, offset), sent) in messages.iter().zip(&mut results[stored.len()..]) {
+            let ((axis, at_sender), ty) = (last_hop(offset), graph[*sent].ty);
             channels.push(Channel { axis, place: channels.iter().filter(|it| it.axis == axis).count(), ty });
-            if at_sender == [0; AXES] {
-                next.push(copies[sweep.results[result].0]);
-            } else {
-                next.push(NodeId(body.len()));
-                body.push((channel_argument((result, at_sender)), ty));
+            if at_sender != [0; AXES] {
+                *sent = graph.add_scalar(channel_argument((result, at_sender)), ty, graph.line(*sent));
             }
         }
-        Self { round: Region { body, condition: NodeId(0), next, is_loop: false }, channels }
+        Self { round: Body::new(graph, results, None), channels }
     }
 
     /// The channels of one axis, each with its number among all.
@@ -71,23 +64,23 @@ impl Recurrence {
     }
 }
 
-/// Which nodes of the body the `stored` results need, and which messages.
-fn live_parts(sweep: &Sweep, stored: &[usize]) -> (Vec<bool>, Vec<Dependence>) {
-    let (mut is_live, mut messages) = (vec![false; sweep.body.len()], BTreeSet::new());
-    let mut pending: Vec<NodeId> = stored.iter().map(|&result| sweep.results[result]).collect();
+/// The messages that the `stored` results need.
+fn live_messages(sweep: &Sweep, stored: &[usize]) -> Vec<Dependence> {
+    let (mut is_live, mut messages) = (vec![false; sweep.body.graph.len()], BTreeSet::new());
+    let mut pending: Vec<NodeId> = stored.iter().map(|&result| sweep.body.results[result]).collect();
     while let Some(NodeId(index)) = pending.pop() {
-        match sweep.body[index].0 {
+        match sweep.body[NodeId(index)].op {
             _ if std::mem::replace(&mut is_live[index], true) => {}
             Op::Earlier(result, offset) => {
                 let hops =
                     std::iter::successors(Some(offset), |&it| Some(last_hop(it).1).filter(|it| *it != [0; AXES]));
                 messages.extend(hops.map(|offset| (result, offset)));
-                pending.push(sweep.results[result]);
+                pending.push(sweep.body.results[result]);
             }
             ref op => pending.extend(op.operands()),
         }
     }
-    (is_live, Vec::from_iter(messages))
+    Vec::from_iter(messages)
 }
 
 /// The axis along which a value at `offset` arrives, and its offset from the neighbour that sends it.

@@ -87,7 +87,7 @@ impl Exprs {
     }
 
     pub fn has_singles(&self) -> bool {
-        let holds_singles = |expr: &Expr| matches!(expr, Expr::Region(region, ..) if region.holds(Type::F32));
+        let holds_singles = |expr: &Expr| matches!(expr, Expr::Region(region, ..) if region.body.holds(Type::F32));
         self.entries.iter().any(|entry| entry.ty == Type::F32 || holds_singles(&entry.expr))
     }
 

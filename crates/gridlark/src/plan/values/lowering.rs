@@ -157,11 +157,11 @@ impl<'a> Lowering<'a> {
                 ValueKind::Scatter { source: self.copy_of(*field), over: graph.extent(*field), shares }
             }
             Op::Sweep(sweep, result, operands) => {
-                let inputs = self.inputs(operands, sweep.holds(Type::F32));
+                let inputs = self.inputs(operands, sweep.body.holds(Type::F32));
                 ValueKind::Swept { sweep: sweep.clone(), result: *result, inputs }
             }
             Op::Columns(program, result, operands) => {
-                let inputs = self.inputs(operands, program.types.contains(&Type::F32));
+                let inputs = self.inputs(operands, program.body.holds(Type::F32));
                 ValueKind::Columns { program: program.clone(), result: *result, inputs }
             }
             Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) | Op::Carried(_) | Op::InColumn(_) => {

@@ -17,7 +17,7 @@ use self::expr::Exprs;
 pub(super) use self::expr::cost_of;
 pub(crate) use self::expr::{Expr, ExprId};
 pub(crate) use self::ranges::Resolved;
-pub(super) use self::regions::{ResultGroup, effort_of_result, size_of_result};
+pub(super) use self::regions::{ResultGroup, effort_of_result, effort_of_round, size_of_result};
 use super::Choices;
 use super::layout::{Format, element_bytes};
 use super::sweeps::Arrangement;
@@ -193,15 +193,15 @@ impl Values {
 
     /// The states that fill the grid and that steps update, each with its new value.
     pub fn new_fields<'a>(&'a self, purpose: &'a Purpose) -> impl Iterator<Item = (usize, ValueId)> + 'a {
-        let updated = if let Purpose::Steps { updated, .. } = purpose { &updated[..] } else { &[] };
-        let results = updated.iter().copied().zip(self.results.iter().skip(2).copied());
+        let results = purpose.stored(&self.results).filter(|_| purpose.is_steps());
         results.filter(|&(_, new)| self.shape.is_filled_by(self[new].axes))
     }
 
     /// The results that steps record, each with the number of recorded words before it.
     pub fn records(&self, purpose: &Purpose) -> impl Iterator<Item = (ValueId, usize)> {
-        let first = if let Purpose::Steps { updated, .. } = purpose { 2 + updated.len() } else { self.results.len() };
-        self.results[first..]
+        purpose
+            .step_results(&self.results)
+            .map_or(&[][..], |step| step.records)
             .iter()
             .scan(0, |column, &id| Some((id, std::mem::replace(column, *column + self[id].extent.count()))))
     }

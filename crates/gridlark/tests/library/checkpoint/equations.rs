@@ -91,7 +91,7 @@ fn fingerprints_change_only_with_their_scheme() {
     let header: serde_json::Value = serde_json::from_slice(bytes.split(|&byte| byte == b'\n').nth(1).unwrap()).unwrap();
     let all = header["arrays"].as_array().unwrap().iter().filter_map(|array| array["equation"].as_str());
     let sum = all.fold(0_u64, |sum, text| sum.wrapping_add(u64::from_str_radix(text, 16).unwrap()));
-    assert_eq!((header["equation_scheme"].as_u64(), format!("{sum:016x}").as_str()), (Some(1), "c77c949aff819575"));
+    assert_eq!((header["equation_scheme"].as_u64(), format!("{sum:016x}").as_str()), (Some(2), "c77c949aff819575"));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_file_that_cannot_tell_is_accepted() {
     let (lines, data) = bytes.split_at(super::refusals::header_length(&bytes));
     let text = std::str::from_utf8(&lines[..lines.len() - 17]).unwrap();
     for (from, to) in
-        [(r#"_scheme":1"#, r#"_scheme":9"#), ("equation", "anything"), (r#"numerics":1"#, r#"numerics":9"#)]
+        [(r#"_scheme":2"#, r#"_scheme":9"#), ("equation", "anything"), (r#"numerics":1"#, r#"numerics":9"#)]
     {
         std::fs::write(checkpoint.path(), super::refusals::sealed(text.replace(from, to).as_bytes(), data)).unwrap();
         let checkpoint = Checkpoint::open(checkpoint.path(), &Ranks::alone()).unwrap();
