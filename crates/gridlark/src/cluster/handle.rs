@@ -81,16 +81,7 @@ impl Cluster {
 
     /// One device, and one block, whatever other ranks there are.
     pub fn alone(device: Device) -> Self {
-        let (kinds, layout) = (vec![0], ClusterLayout::default());
-        Self {
-            ranks: Ranks::alone(),
-            devices: vec![device],
-            local: 0..1,
-            blocks_of_ranks: vec![1],
-            kinds,
-            layout,
-            is_implied: false,
-        }
+        Self::new(Ranks::alone(), vec![device], vec![1], &ClusterLayout::default())
     }
 
     /// Opens each rank's devices. Collective.
@@ -101,14 +92,8 @@ impl Cluster {
         let allotment = layout.apply_to(ranks.allotment());
         let names = layout.names_of(ranks.rank(), ranks.count());
         let devices = ranks.agree(names.and_then(|names| open_devices(names, &allotment)))?;
-        let blocks_of_ranks: Vec<usize> =
-            ranks.gather_words(&[devices.len() as u64]).into_iter().map(|it| it as usize).collect();
-        let first = blocks_of_ranks[..ranks.rank()].iter().sum();
-        let (local, mut kinds) = (first..first + devices.len(), vec![0; blocks_of_ranks.iter().sum()]);
-        kinds[local.clone()].iter_mut().zip(&devices).for_each(|(kind, device)| *kind = kind_of(device));
-        ranks.all_reduce(&mut kinds, Combine::Sum);
-        Self { ranks: ranks.clone(), devices, local, blocks_of_ranks, kinds, layout: layout.clone(), is_implied: false }
-            .checked()
+        let blocks_of_ranks = ranks.gather_words(&[devices.len() as u64]).into_iter().map(|it| it as usize).collect();
+        Self::new(ranks.clone(), devices, blocks_of_ranks, layout).checked()
     }
 
     /// Stands for a job of `rank_count` ranks on machines like this one, to [explain](crate::Program::explain) or
@@ -129,17 +114,16 @@ impl Cluster {
             devices.extend_from_slice(&opened[names]);
             blocks_of_ranks.push(opened[names].len());
         }
-        let (local, kinds) = (0..devices.len(), devices.iter().map(kind_of).collect());
-        Self {
-            ranks: Ranks::alone(),
-            devices,
-            local,
-            blocks_of_ranks,
-            kinds,
-            layout: layout.clone(),
-            is_implied: false,
-        }
-        .checked()
+        Self::new(Ranks::alone(), devices, blocks_of_ranks, layout).checked()
+    }
+
+    /// An imagined cluster has the `devices` of all ranks. Collective.
+    fn new(ranks: Ranks, devices: Vec<Device>, blocks_of_ranks: Vec<usize>, layout: &ClusterLayout) -> Self {
+        let first = blocks_of_ranks[..ranks.rank()].iter().sum();
+        let (local, mut kinds) = (first..first + devices.len(), vec![0; blocks_of_ranks.iter().sum()]);
+        kinds[local.clone()].iter_mut().zip(&devices).for_each(|(kind, device)| *kind = kind_of(device));
+        ranks.all_reduce(&mut kinds, Combine::Sum);
+        Self { ranks, devices, local, blocks_of_ranks, kinds, layout: layout.clone(), is_implied: false }
     }
 
     /// The processes that take part.

@@ -89,9 +89,7 @@ impl Ranks {
 
     /// Whether `holds` is true on every rank. Collective.
     pub fn all(&self, holds: bool) -> bool {
-        let mut fails = [Word::from(!holds)];
-        self.all_reduce(&mut fails, Combine::Max);
-        fails == [0]
+        self.greatest([Word::from(!holds)]) == [0]
     }
 
     /// The greatest that any rank has of each of `values`. Collective.
@@ -216,9 +214,7 @@ impl Ranks {
     /// The text of the one rank that gives any. Collective.
     pub fn broadcast(&self, text: Option<&str>) -> String {
         let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
-        let mut length = [words.len() as Word];
-        self.all_reduce(&mut length, Combine::Max);
-        words.resize(length[0] as usize, 0);
+        words.resize(self.greatest([words.len() as u64])[0] as usize, 0);
         self.all_reduce(&mut words, Combine::Max);
         String::from_utf8_lossy(&words.into_iter().map(|word| word as u8).collect::<Vec<_>>()).into_owned()
     }
@@ -229,15 +225,13 @@ impl Ranks {
             return Ok(());
         }
         let hash = hash_of(value);
-        let mut greatest = [hash, !hash];
-        self.all_reduce(&mut greatest, Combine::Max);
+        let greatest = self.greatest([hash, !hash]);
         if greatest[0] == !greatest[1] { Ok(()) } else { Err(Error::Usage(format!("the ranks differ in {what}"))) }
     }
 
     /// If any rank has an error, all get that of the lowest.
     pub(crate) fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        let mut flags = [if outcome.is_err() { !(self.rank() as Word) } else { 0 }, outcome.is_ok().into()];
-        self.all_reduce(&mut flags, Combine::Max);
+        let flags = self.greatest([if outcome.is_err() { !(self.rank() as Word) } else { 0 }, outcome.is_ok().into()]);
         let (rank, is_everywhere) = (!flags[0] as usize, flags[1] == 0);
         if flags[0] == 0 || self.count() == 1 {
             return outcome;
@@ -284,15 +278,10 @@ impl Ranks {
 
     /// Sends each of `outgoing` to its rank, and fills each of `incoming` from its own.
     pub(crate) fn trade(&self, outgoing: &[(usize, Vec<Word>)], incoming: &mut [(usize, Vec<Word>)]) {
+        let receipts = incoming.iter_mut().map(|(peer, words)| (words.as_mut_ptr(), words.len(), *peer, Way::Receive));
+        let sendings = outgoing.iter().map(|(peer, words)| (words.as_ptr().cast_mut(), words.len(), *peer, Way::Send));
         // SAFETY: the words are borrowed until after the wait, and those that are sent are only read.
-        unsafe {
-            incoming
-                .iter_mut()
-                .for_each(|(peer, words)| self.post(words.as_mut_ptr(), words.len(), *peer, Way::Receive));
-            outgoing
-                .iter()
-                .for_each(|(peer, words)| self.post(words.as_ptr().cast_mut(), words.len(), *peer, Way::Send));
-        }
+        receipts.chain(sendings).for_each(|(words, count, peer, way)| unsafe { self.post(words, count, peer, way) });
         self.wait(true);
     }
 }

@@ -1,5 +1,7 @@
 //! Moves the cuts between blocks, so that each has its share of the tiles that are awake.
 
+use std::sync::Arc;
+
 use super::Program;
 use crate::graph::{AXES, Bounds};
 use crate::host::Combine;
@@ -16,7 +18,7 @@ impl Program {
     ///
     /// It changes no bit. It may take a compilation and, for a moment, twice the memory. After an error nothing has moved.
     pub fn rebalance(&mut self, simulation: &mut Simulation) -> Result<bool> {
-        if !simulation.belongs_to(&self.routines) {
+        if !Arc::ptr_eq(&simulation.routines, &self.routines) {
             return Err(Error::Usage("only a simulation that this program started can be rebalanced".to_owned()));
         }
         let (shape, count) = (self.blocks.shape, self.blocks.count());
@@ -27,7 +29,7 @@ impl Program {
         let Some(axis) = axis.filter(|_| count > 1 && !is_implicit) else { return Ok(false) };
 
         let awake = simulation.awake_boxes()?;
-        let old = simulation.blocks();
+        let old = simulation.arrays.blocks.clone();
         let mut cells = vec![0; shape.cells[axis] as usize + count];
         let (layers, blocks) = cells.split_at_mut(shape.cells[axis] as usize);
         for cell in awake {

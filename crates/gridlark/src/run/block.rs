@@ -10,7 +10,6 @@ use super::engine::Item;
 use super::executable::Executable;
 use super::profile::{KernelTime, Profile};
 use super::routines::Routines;
-use super::transfer::{read_rows, write_rows};
 use crate::Result;
 use crate::device::{Buffer, Dispatch, Kernel, Queue};
 use crate::emit::count_launch;
@@ -292,16 +291,14 @@ impl Block {
     /// Hands each row of the global `bounds` to `take`, in order.
     pub fn read(&mut self, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
         let Location::Field(field) = self.code().locate(item) else { unreachable!("scalars are read all at once") };
-        let (layout, format, bounds) = self.code().place_of(field, bounds);
-        read_rows(&mut *self.queue, self.fields[&field], (layout, format), bounds, take)
+        self.code().box_of(field, bounds).read(&mut *self.queue, self.fields[&field], take)
     }
 
     pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
         match self.code().locate(item) {
             Location::Scalar(word) => self.queue.write(self.scalars, word, words),
             Location::Field(field) => {
-                let (layout, format, bounds) = self.code().place_of(field, bounds);
-                write_rows(&mut *self.queue, self.fields[&field], (layout, format), bounds, words)
+                self.code().box_of(field, bounds).write(&mut *self.queue, self.fields[&field], words)
             }
         }
     }

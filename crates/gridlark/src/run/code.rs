@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::agenda::Agenda;
 use super::engine::Item;
 use super::explain::{KernelReport, report_kernels};
+use super::transfer::FieldBox;
 use crate::emit::{COUNT_KERNEL, HALO_KERNEL, Setting, count_source, emit, halo_source};
 use crate::graph::{Axes, Bounds, Definition, NodeId, Purpose};
 use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
 use crate::plan::{
-    ActivityGrid, Choices, Dialect, Field, Format, Layout, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out,
-    plan,
+    ActivityGrid, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan,
 };
 use crate::{Error, Result};
 
@@ -166,10 +166,10 @@ impl Code {
         }
     }
 
-    /// How a field is stored, and a global box of it in the block's indices.
-    pub fn place_of(&self, field: Field, bounds: Bounds) -> (Layout, Format, Bounds) {
+    /// `bounds` has global indices.
+    pub fn box_of(&self, field: Field, bounds: Bounds) -> FieldBox {
         let format = self.fields[&field];
-        (self.setting.layouts[&format], format, self.view.local(bounds, format.axes))
+        FieldBox { layout: self.setting.layouts[&format], format, bounds: self.view.local(bounds, format.axes) }
     }
 
     /// The memory that a buffer adds. A twin's is all that it does not share with its state.

@@ -7,6 +7,7 @@ use super::block::Block;
 use super::code::ModuleName;
 use super::division::Division;
 use super::profile::KernelTime;
+use super::transfer::FieldBox;
 use crate::Result;
 use crate::cluster::{ExchangePlan, HaloBuffer, Transport};
 use crate::device::{Buffer, Dispatch, Queue};
@@ -141,11 +142,12 @@ fn pack_jobs(
     let job = |nodes: &[NodeId]| {
         let field_of = |&node: &NodeId| exchange.field_of(node).expect("a value that has a halo is stored");
         let (fields, mut table, mut bytes) = (Vec::from_iter(nodes.iter().map(field_of)), Vec::new(), 0.0);
-        for &(piece, first_word, news) in &pieces {
+        for &(piece, first_word, changed_flag) in &pieces {
             let Ok(argument) = nodes.binary_search(&piece.node) else { continue };
-            let (layout, format, bounds) =
-                code.place_of(fields[argument], if is_outgoing { piece.sent } else { piece.received });
-            Patch { argument, format, layout, bounds, first_word, news }.tabulate(is_outgoing, &mut table);
+            let FieldBox { layout, format, bounds } =
+                code.box_of(fields[argument], if is_outgoing { piece.sent } else { piece.received });
+            Patch { argument, format, layout, bounds, first_word, news: changed_flag }
+                .tabulate(is_outgoing, &mut table);
             bytes += (2 * bounds.count() * format.element_bytes()) as f64;
         }
         Ok(PackJob { fields, geometry: halo_launch(&code.setting.target, &table), table: block.upload(&table)?, bytes })

@@ -6,14 +6,15 @@
 
 mod agenda;
 mod all_reduce;
+mod arrays;
 mod balance;
 mod block;
-mod boxes;
 mod checkpoint;
 mod code;
 mod compiled;
 mod digest;
 mod division;
+mod elements;
 mod engine;
 mod exchange;
 mod executable;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::agenda::Agenda;
+use super::arrays::GlobalArrays;
 use super::code::{Code, ModuleName, Unit, narrowed};
 use super::compiled::Compiled;
 use super::division::Division;
@@ -12,12 +13,12 @@ use super::engine::Engine;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
+use super::quantities::{check_type, index_of};
 use super::routines::Routines;
-use super::tune::recall;
 use super::{Simulation, shares};
 use crate::cluster::Blocks;
 use crate::device::compile_cuda;
-use crate::graph::{IeeeMode, Subdomain, Type, Word, peak_words, warnings};
+use crate::graph::{IeeeMode, Subdomain, Word, peak_words, warnings};
 use crate::plan::{Target, choose_stepping};
 use crate::{Choices, Cluster, Element, Error, Model, Result};
 
@@ -51,7 +52,7 @@ impl Program {
     pub fn compile(model: &Model, cluster: impl Into<Cluster>) -> Result<Self> {
         let cluster = cluster.into();
         let routines = routines_of(model, &cluster)?;
-        let tuned = (cluster.block_count() == 1).then(|| recall(&routines, &cluster.devices()[0]));
+        let tuned = (cluster.block_count() == 1).then(|| routines.tuned_for(&cluster.devices()[0]));
         Self::plan(routines, cluster, &tuned.flatten().unwrap_or_default())?.built()
     }
 
@@ -132,8 +133,7 @@ impl Program {
     /// Changes the value that a parameter has when later simulations start, which their initial state may depend on.
     pub fn set<E: Element>(&mut self, parameter: &str, value: E) -> Result<()> {
         let declared = self.routines.definition.own_parameters();
-        let index = declared.iter().position(|declared| declared.name == parameter);
-        let index = index.ok_or_else(|| unknown("parameter", parameter, declared.iter().map(|known| &known.name)))?;
+        let index = index_of("parameter", parameter, declared.iter().map(|known| &known.name))?;
         check_type::<E>(parameter, declared[index].ty)?;
         self.parameters[index] = value.to_word();
         Ok(())
@@ -148,14 +148,19 @@ impl Program {
             Some(division) => Box::new(Compiled::start(division, &self.parameters)?),
             None => Box::new(Interpreted::start(self.routines.clone(), &self.parameters)?),
         };
-        Simulation::start(self, engine)
+        let arrays = GlobalArrays { ranks: ranks.clone(), blocks: self.blocks.clone(), engine };
+        Simulation::start(&self.routines, arrays, &self.parameters)
     }
 
     pub(super) fn plan(routines: Arc<Routines>, cluster: Cluster, choices: &Choices) -> Result<Self> {
         cluster.require_real()?;
         cluster.ranks().require_same("their choices", choices.to_string())?;
+        let trial = |shares: &[f64]| {
+            let program = Self::plan_with_shares(routines.clone(), cluster.clone(), shares, choices)?.built()?;
+            shares::rates(&mut program.start()?, program.steps_in_round())
+        };
         let shares =
-            shares::known(&routines, &cluster).map_or_else(|| shares::measure(&routines, &cluster, choices), Ok)?;
+            shares::known(&routines, &cluster).map_or_else(|| shares::measure(&routines, &cluster, trial), Ok)?;
         Self::plan_with_shares(routines, cluster, &shares, choices)
     }
 
@@ -234,24 +239,5 @@ pub(super) fn divide(routines: &Routines, cluster: &Cluster, shares: &[f64]) -> 
 impl fmt::Debug for Program {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Program").field("cluster", &self.cluster).finish_non_exhaustive()
-    }
-}
-
-pub(super) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
-    let known: Vec<String> = known.map(|name| format!("`{name}`")).collect();
-    let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-    Error::Usage(format!("the model has no {kind} named `{name}`; it has {known}"))
-}
-
-pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
-    let host_type = |ty: Type| match ty {
-        Type::F64 | Type::F32 => "f64",
-        Type::Int | Type::U8 | Type::U16 | Type::I32 => "i64",
-        Type::Bool => "bool",
-    };
-    if host_type(E::TYPE) == host_type(ty) {
-        Ok(())
-    } else {
-        Err(Error::Usage(format!("`{name}` holds {}, not {}", host_type(ty), host_type(E::TYPE))))
     }
 }

@@ -1,7 +1,7 @@
 //! What a simulation holds, described for code that saves any model's values.
 
 use crate::graph::{AXIS_NAMES, Definition, Domain, Stagger, Type};
-use crate::{Axis, Precision};
+use crate::{Axis, Element, Error, Precision, Result};
 
 /// A state, an output or a parameter.
 #[derive(Clone, Debug, PartialEq)]
@@ -104,5 +104,27 @@ fn dimension(definition: &Definition, domain: Domain, axis: usize) -> Dimension 
         origin,
         spacing,
         unit: definition.units.get(AXIS_NAMES[axis]).filter(|_| is_on_grid).cloned(),
+    }
+}
+
+/// The place of `name` among the `known` names of things of this `kind`.
+pub(super) fn index_of<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String> + Clone) -> Result<usize> {
+    known.clone().position(|known| known == name).ok_or_else(|| {
+        let known: Vec<String> = known.map(|name| format!("`{name}`")).collect();
+        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+        Error::Usage(format!("the model has no {kind} named `{name}`; it has {known}"))
+    })
+}
+
+pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
+    let host_type = |ty: Type| match ty {
+        Type::F64 | Type::F32 => "f64",
+        Type::Int | Type::U8 | Type::U16 | Type::I32 => "i64",
+        Type::Bool => "bool",
+    };
+    if host_type(E::TYPE) == host_type(ty) {
+        Ok(())
+    } else {
+        Err(Error::Usage(format!("`{name}` holds {}, not {}", host_type(ty), host_type(E::TYPE))))
     }
 }

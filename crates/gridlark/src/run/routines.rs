@@ -3,10 +3,10 @@
 use std::hash::{Hash, Hasher};
 
 use super::transfer::STAGING_POINTS;
-use crate::Result;
 use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Purpose, Routine, Subdomain, Word};
 use crate::host::RoutineId;
 use crate::plan::Plan;
+use crate::{Choices, Device, Result};
 
 /// One routine for each turn of the cycle. Turns that do the same share one.
 #[derive(Clone, Debug)]
@@ -112,6 +112,11 @@ impl Routines {
             text += &format!("{results:?}{purpose:?}");
         }
         text
+    }
+
+    /// The choices that tuning has remembered for these steps on `device`.
+    pub fn tuned_for(&self, device: &Device) -> Option<Choices> {
+        device.recall(&self.fingerprint())?.parse().ok()
     }
 
     /// What the host writes to a block before [`Self::START`] runs: boxes of states in order, each with its values.

@@ -1,15 +1,12 @@
 //! Shares for unlike devices, from the time that each takes for a few steps.
 
-use std::sync::Arc;
-
-use super::Program;
 use super::routines::Routines;
 use crate::host::Combine;
-use crate::{Choices, Cluster, Error, Result, Shares};
+use crate::{Cluster, Error, Result, Shares, Simulation};
 
 /// A device that is left with a thin slab is slower on it than on an equal part, so it is tried again.
 const TRIALS: usize = 2;
-const ROUNDS: u64 = 4;
+const TIMED_PERIODS: u64 = 4;
 /// A slow device adds little, and holds up the fast ones whenever it is late. So it gets up to this much less.
 const CAUTION: f64 = 0.3;
 /// Shares are whole numbers up to this, so that noise seldom leads to new kernels.
@@ -26,8 +23,12 @@ pub(super) fn known(routines: &Routines, cluster: &Cluster) -> Option<Vec<f64>> 
     })
 }
 
-/// Collective.
-pub(super) fn measure(routines: &Arc<Routines>, cluster: &Cluster, choices: &Choices) -> Result<Vec<f64>> {
+/// `trial` gives the [`rates`] of blocks with some shares. Collective.
+pub(super) fn measure(
+    routines: &Routines,
+    cluster: &Cluster,
+    trial: impl Fn(&[f64]) -> Result<Vec<f64>>,
+) -> Result<Vec<f64>> {
     let explained = |error| match error {
         Error::OutOfMemory { .. } => {
             Error::Usage(format!("shares cannot be measured, so give them. On trial, {error}"))
@@ -36,9 +37,7 @@ pub(super) fn measure(routines: &Arc<Routines>, cluster: &Cluster, choices: &Cho
     };
     let mut shares = vec![1.0; cluster.block_count()];
     for _ in 0..TRIALS {
-        let program = Program::plan_with_shares(routines.clone(), cluster.clone(), &shares, choices);
-        shares =
-            shares_of(&program.and_then(Program::built).and_then(|it| rates(&it)).map_err(explained)?, &cluster.kinds);
+        shares = shares_of(&trial(&shares).map_err(explained)?, &cluster.kinds);
         if shares.iter().all(|&share| share > RESOLUTION / 2.0) {
             break;
         }
@@ -51,28 +50,28 @@ pub(super) fn measure(routines: &Arc<Routines>, cluster: &Cluster, choices: &Cho
     Ok(shares)
 }
 
-/// The cells that each block updates in a second of its kernels' time. Collective.
-fn rates(program: &Program) -> Result<Vec<f64>> {
-    let (cluster, mut simulation, steps) = (program.cluster(), program.start()?, program.steps_in_round());
+/// The cells that each block updates in a second of its kernels' time. A period has so many `steps`. Collective.
+pub(super) fn rates(simulation: &mut Simulation, steps: u64) -> Result<Vec<f64>> {
     let mut seconds = Vec::new();
-    // The first round pays for touching code and memory, and counts only if the model ends soon after.
-    for rounds in [1, ROUNDS] {
+    // The first period pays for touching code and memory, and counts only if the model ends soon after.
+    for periods in [1, TIMED_PERIODS] {
         simulation.start_profile();
         let first_step = simulation.step();
-        match simulation.run(rounds * steps) {
+        match simulation.run(periods * steps) {
             // The run proper will meet this too, and report it.
             Ok(_) | Err(Error::Requirement { .. }) => {}
             Err(error) => return Err(error),
         }
         if seconds.is_empty() || simulation.step() >= first_step + steps {
-            seconds = simulation.engine.busy_seconds();
+            seconds = simulation.arrays.engine.busy_seconds();
         }
     }
-    let mut rates = vec![0; cluster.block_count()];
-    for (block, seconds) in cluster.local.clone().zip(seconds) {
-        rates[block] = (program.blocks.subdomain(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
+    let arrays = &simulation.arrays;
+    let mut rates = vec![0; arrays.blocks.count()];
+    for (block, seconds) in arrays.local().zip(seconds) {
+        rates[block] = (arrays.blocks.subdomain(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
     }
-    cluster.ranks().all_reduce(&mut rates, Combine::Sum);
+    arrays.ranks.all_reduce(&mut rates, Combine::Sum);
     Ok(rates.into_iter().map(f64::from_bits).collect())
 }
 

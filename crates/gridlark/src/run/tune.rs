@@ -49,12 +49,8 @@ impl Choices {
     /// What [`Program::tune`] last found for this model, size, precision and device.
     #[track_caller]
     pub fn tuned(model: &Model, device: &Device) -> Result<Option<Self>> {
-        Ok(recall(&Routines::new(model.definition()?)?, device))
+        Ok(Routines::new(model.definition()?)?.tuned_for(device))
     }
-}
-
-pub(super) fn recall(routines: &Routines, device: &Device) -> Option<Choices> {
-    device.recall(&routines.fingerprint())?.parse().ok()
 }
 
 impl Program {
@@ -78,7 +74,7 @@ impl Program {
         // Better to fail before the search than after it.
         device.remember("whether the cache can be written", "")?;
         let compile = |choices: &Choices| Self::plan(routines.clone(), device.clone().into(), choices)?.built();
-        let earlier = recall(&routines, &device);
+        let earlier = routines.tuned_for(&device);
         let tuning = search(fixed, earlier, &compile, &time, &|| began.elapsed() < budget, &mut report)?;
         device.remember(&routines.fingerprint(), &tuning.best.to_string()).map(|()| tuning)
     }

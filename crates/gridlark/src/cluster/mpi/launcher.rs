@@ -1,6 +1,5 @@
 //! What the program that started this process says about the job.
 
-use std::collections::HashMap;
 use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
@@ -8,9 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fs};
 
-use super::slurm::{self, Task};
-
-pub(super) type Variables = HashMap<String, String>;
+use super::slurm::{self, Task, Variables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::cluster) struct Launcher {

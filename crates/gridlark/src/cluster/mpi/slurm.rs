@@ -4,9 +4,11 @@
 //! submitted from there. No other task runs that command, and MPI would wait for them for ever. `SLURM_PTY_PORT` does
 //! not settle the matter, since the tasks of a second `srun` in that shell inherit it in turn.
 
+use std::collections::HashMap;
 use std::fs;
 
-use super::launcher::Variables;
+/// Those of the environment, by name.
+pub(super) type Variables = HashMap<String, String>;
 
 pub(super) const RANK: &str = "SLURM_PROCID";
 pub(super) const COUNT: &str = "SLURM_STEP_NUM_TASKS";

@@ -2,114 +2,74 @@
 
 use std::ops::Range;
 
-use crate::graph::{Type, Word, count_non_finite};
-use crate::{Element, Result, Simulation};
+use crate::graph::{Type, Word};
+use crate::run::elements;
+use crate::{Element, Kind, Quantity, Result, Simulation};
 
-/// All are little-endian.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Encoding {
-    F64,
-    F32,
-    I64,
-    I32,
-    U16,
-    U8,
-    Bool,
-}
-
-impl Encoding {
-    pub fn of(ty: Type) -> Self {
-        match ty {
-            Type::F64 => Self::F64,
-            Type::F32 => Self::F32,
-            Type::Int => Self::I64,
-            Type::I32 => Self::I32,
-            Type::U16 => Self::U16,
-            Type::U8 => Self::U8,
-            Type::Bool => Self::Bool,
+impl Quantity {
+    /// What a header calls its type, and the bytes of one value.
+    pub(super) fn encoding(&self) -> (&'static str, usize) {
+        match self.stored_as {
+            Type::F64 => ("f64", 8),
+            Type::F32 => ("f32", 4),
+            Type::Int => ("i64", 8),
+            Type::I32 => ("i32", 4),
+            Type::U16 => ("u16", 2),
+            Type::U8 => ("u8", 1),
+            Type::Bool => ("bool", 1),
         }
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F64 => "f64",
-            Self::F32 => "f32",
-            Self::I64 => "i64",
-            Self::I32 => "i32",
-            Self::U16 => "u16",
-            Self::U8 => "u8",
-            Self::Bool => "bool",
-        }
+    pub(super) fn width(&self) -> usize {
+        self.encoding().1
     }
 
-    /// The bytes of one value.
-    pub fn width(self) -> usize {
-        match self {
-            Self::F64 | Self::I64 => 8,
-            Self::F32 | Self::I32 => 4,
-            Self::U16 => 2,
-            Self::U8 | Self::Bool => 1,
-        }
+    pub(super) fn points(&self) -> usize {
+        self.dimensions.iter().map(|dimension| dimension.length).product()
     }
 
     /// Collective.
-    pub fn fetch(self, simulation: &mut Simulation, name: &str, ranges: &[Range<usize>]) -> Result<Vec<Word>> {
+    pub(super) fn fetch(&self, simulation: &mut Simulation, ranges: &[Range<usize>]) -> Result<Vec<Word>> {
         fn words<E: Element>(values: Vec<E>) -> Vec<Word> {
             values.into_iter().map(E::to_word).collect()
         }
-        match self {
-            Self::F64 | Self::F32 => simulation.read_box(name, ranges).map(words::<f64>),
-            Self::I64 | Self::I32 | Self::U16 | Self::U8 => simulation.read_box(name, ranges).map(words::<i64>),
-            Self::Bool => simulation.read_box(name, ranges).map(words::<bool>),
+        match self.kind {
+            Kind::Real(_) => simulation.read_box(&self.name, ranges).map(words::<f64>),
+            Kind::Int => simulation.read_box(&self.name, ranges).map(words::<i64>),
+            Kind::Bool => simulation.read_box(&self.name, ranges).map(words::<bool>),
         }
     }
 
     /// Collective.
-    pub fn store(
-        self,
-        simulation: &mut Simulation,
-        name: &str,
-        ranges: &[Range<usize>],
-        words: Vec<Word>,
-    ) -> Result<()> {
+    pub(super) fn store(&self, simulation: &mut Simulation, ranges: &[Range<usize>], words: Vec<Word>) -> Result<()> {
         fn values<E: Element>(words: Vec<Word>) -> Vec<E> {
             words.into_iter().map(E::from_word).collect()
         }
-        match self {
-            Self::F64 | Self::F32 => simulation.write_box(name, ranges, &values::<f64>(words)),
-            Self::I64 | Self::I32 | Self::U16 | Self::U8 => simulation.write_box(name, ranges, &values::<i64>(words)),
-            Self::Bool => simulation.write_box(name, ranges, &values::<bool>(words)),
+        match self.kind {
+            Kind::Real(_) => simulation.write_box(&self.name, ranges, &values::<f64>(words)),
+            Kind::Int => simulation.write_box(&self.name, ranges, &values::<i64>(words)),
+            Kind::Bool => simulation.write_box(&self.name, ranges, &values::<bool>(words)),
         }
     }
 
-    pub fn encode(self, words: &[Word]) -> Vec<u8> {
-        fn each<const WIDTH: usize>(words: &[Word], encode: impl Fn(Word) -> [u8; WIDTH]) -> Vec<u8> {
-            words.iter().map(|&word| encode(word)).collect::<Vec<_>>().into_flattened()
-        }
-        match self {
-            Self::F64 | Self::I64 => each(words, Word::to_le_bytes),
-            Self::F32 => each(words, |word| (f64::from_bits(word) as f32).to_le_bytes()),
-            Self::I32 => each(words, |word| (word as i32).to_le_bytes()),
-            Self::U16 => each(words, |word| (word as u16).to_le_bytes()),
-            Self::U8 | Self::Bool => each(words, |word| [word as u8]),
-        }
+    pub(super) fn encode(&self, words: &[Word]) -> Vec<u8> {
+        let mut bytes = vec![0; words.len() * self.width()];
+        elements::encode(self.stored_as, words, &mut bytes);
+        self.swap_if_big_endian(&mut bytes);
+        bytes
     }
 
-    pub fn decode(self, bytes: &[u8]) -> Vec<Word> {
-        fn each<const WIDTH: usize>(bytes: &[u8], decode: impl Fn([u8; WIDTH]) -> Word) -> Vec<Word> {
-            bytes.as_chunks().0.iter().map(|&value| decode(value)).collect()
-        }
-        match self {
-            Self::F64 | Self::I64 => each(bytes, Word::from_le_bytes),
-            Self::F32 => each(bytes, |value| f64::from(f32::from_le_bytes(value)).to_bits()),
-            Self::I32 => each(bytes, |value| i64::from(i32::from_le_bytes(value)).cast_unsigned()),
-            Self::U16 => each(bytes, |value| u16::from_le_bytes(value).into()),
-            Self::U8 | Self::Bool => each(bytes, |[value]| value.into()),
-        }
+    pub(super) fn decode(&self, bytes: &mut [u8]) -> Vec<Word> {
+        let mut words = Vec::new();
+        self.swap_if_big_endian(bytes);
+        elements::decode(self.stored_as, bytes, &mut words);
+        words
     }
 
-    /// How many of `words` are NaN, and how many infinite.
-    pub fn count_non_finite(self, words: &[Word]) -> [u64; 2] {
-        if matches!(self, Self::F64 | Self::F32) { count_non_finite(words) } else { [0; 2] }
+    /// A file is little-endian on every machine.
+    fn swap_if_big_endian(&self, bytes: &mut [u8]) {
+        if cfg!(target_endian = "big") {
+            bytes.chunks_mut(self.width()).for_each(<[u8]>::reverse);
+        }
     }
 }

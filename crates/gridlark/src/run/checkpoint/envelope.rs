@@ -5,7 +5,7 @@
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use super::{cannot, cut_short, damaged};
+use super::errors::{cannot, cut_short, damaged};
 use crate::run::digest::checksum;
 use crate::{Error, Result};
 

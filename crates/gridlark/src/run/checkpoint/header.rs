@@ -6,7 +6,6 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::encoding::Encoding;
 use super::equations::{SCHEME, fingerprints};
 use super::label::{Label, Words};
 use crate::{Axis, Dimension, Quantity, Role, Simulation};
@@ -84,15 +83,15 @@ impl Header {
         let equations: HashMap<_, _> =
             definition.states.iter().map(|it| &it.name).zip(fingerprints(definition)).collect();
         for quantity in saved_quantities(simulation) {
-            let encoding = Encoding::of(quantity.stored_as);
+            let (ty, width) = quantity.encoding();
             let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();
             let offset = data_bytes;
-            data_bytes += dimensions.iter().map(|it| it.length).product::<u64>() * encoding.width() as u64;
+            data_bytes += (quantity.points() * width) as u64;
             arrays.push(Array {
                 equation: equations.get(&quantity.name).map(|fingerprint| format!("{fingerprint:016x}")),
                 name: quantity.name,
                 role: if quantity.role == Role::State { STATE } else { PARAMETER }.to_owned(),
-                ty: encoding.name().to_owned(),
+                ty: ty.to_owned(),
                 dimensions,
                 offset,
                 checksum: u64::MAX,

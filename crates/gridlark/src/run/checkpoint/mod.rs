@@ -1,28 +1,29 @@
 //! A simulation in one file, whose bytes do not depend on the devices or ranks that wrote it.
 //!
 //! The file is a `header` in its `envelope`, and then each state and parameter as a plain array in its `encoding`.
-//! `save` and `restore` move those in `pieces`, and `fit` says whether a file belongs to a model and its `equations`.
+//! `save` and `restore` move those in `chunks`, and `fit` says whether a file belongs to a model and its `equations`.
 //! `docs/checkpoints.md` defines the format, which every later release must read.
 
+mod chunks;
 mod encoding;
 mod envelope;
 mod equations;
+mod errors;
 mod fit;
 mod header;
 mod label;
-mod pieces;
 mod restore;
 mod save;
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use self::errors::{cannot, cut_short, damaged};
 use self::header::{Header, NUMERICS_VERSION};
 pub use self::label::Label;
-use crate::{Error, Ranks, Result};
+use crate::{Ranks, Result};
 
 /// A file that holds a [`Simulation`](crate::Simulation): its states, its clock and its parameters.
 ///
@@ -109,8 +110,8 @@ fn read_header(path: &Path) -> Result<(Header, u64)> {
     let header: Header = serde_json::from_slice(&text)
         .map_err(|why| damaged(path, format!("its header makes no sense ({:.200})", why.to_string())))?;
     let mut seen = HashSet::new();
-    if let Some(twin) = header.arrays.iter().find(|array| !seen.insert((&array.name, &array.role))) {
-        return Err(damaged(path, format!("its header lists `{:.200}` twice", twin.name)));
+    if let Some(again) = header.arrays.iter().find(|array| !seen.insert((&array.name, &array.role))) {
+        return Err(damaged(path, format!("its header lists `{:.200}` twice", again.name)));
     }
     let expected = data_start.saturating_add(header.data_bytes);
     if length < expected {
@@ -130,16 +131,4 @@ fn sync_entry(path: &Path) -> io::Result<()> {
         Err(cause) if matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
         outcome => outcome,
     }
-}
-
-fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::File { message: format!("cannot {verb} the checkpoint {}: {cause}", path.display()) }
-}
-
-fn damaged(path: &Path, reason: impl Display) -> Error {
-    Error::DamagedCheckpoint(format!("{} is damaged: {reason}", path.display()))
-}
-
-fn cut_short(path: &Path, reason: impl Display) -> Error {
-    Error::DamagedCheckpoint(format!("{} is cut short: {reason}", path.display()))
 }

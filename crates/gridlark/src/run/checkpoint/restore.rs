@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::encoding::Encoding;
+use super::chunks::chunks;
+use super::errors::{cannot, damaged};
 use super::header::{Array, Header, saved_quantities};
-use super::pieces::pieces;
-use super::{Checkpoint, Label, cannot, damaged};
+use super::{Checkpoint, Label};
 use crate::graph::IeeeMode;
 use crate::host::Combine;
 use crate::run::digest::checksum;
@@ -27,9 +27,8 @@ impl Simulation {
             if let Some(array) = checkpoint.header.counterpart(wanted) {
                 checkpoint.read_array(&file, array, quantity, &mut self)?;
                 // Release 1.0, whose files have no scheme, saved states that had blown up.
-                let points: usize = quantity.dimensions.iter().map(|dimension| dimension.length).product();
                 if checkpoint.header.equation_scheme.is_none()
-                    && array.nans.saturating_add(array.infinities) == points as u64
+                    && array.nans.saturating_add(array.infinities) == quantity.points() as u64
                 {
                     self.distrust(&quantity.name);
                 }
@@ -42,29 +41,28 @@ impl Simulation {
 impl Checkpoint {
     /// Collective.
     fn read_array(&self, file: &File, array: &Array, quantity: &Quantity, simulation: &mut Simulation) -> Result<()> {
-        let (name, encoding, ranks) = (&quantity.name, Encoding::of(quantity.stored_as), simulation.ranks().clone());
-        let points: usize = quantity.dimensions.iter().map(|dimension| dimension.length).product();
-        if array.offset.saturating_add((points * encoding.width()) as u64) > self.header.data_bytes {
+        let (name, width, ranks) = (&quantity.name, quantity.width(), simulation.ranks().clone());
+        if array.offset.saturating_add((quantity.points() * width) as u64) > self.header.data_bytes {
             return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));
         }
 
         let array_start = self.data_start + array.offset;
-        let (pieces, mut bytes, mut sum) = (pieces(quantity, array_start, &ranks), Vec::new(), [0_u64]);
-        for (number, piece) in pieces.iter().enumerate() {
-            bytes.resize(piece.points() * encoding.width(), 0);
-            let offset = array_start + (piece.start * encoding.width()) as u64;
+        let (chunks, mut bytes, mut sum) = (chunks(quantity, array_start, &ranks), Vec::new(), [0_u64]);
+        for (number, chunk) in chunks.iter().enumerate() {
+            bytes.resize(chunk.points() * width, 0);
+            let offset = array_start + (chunk.start * width) as u64;
             ranks.agree(file.read_exact_at(&mut bytes, offset).map_err(cannot("read", &self.path)))?;
-            let words = encoding.decode(&bytes);
-            let (start, counted) = piece.counted(&words, encoding);
+            let words = quantity.decode(&mut bytes);
+            let (start, counted) = chunk.counted(&words, width);
             sum[0] = sum[0].wrapping_add(checksum(name, start, counted.iter().copied()));
-            // Before the last piece is stored, or else a damaged `step` could be refused for being negative.
-            if number + 1 == pieces.len() {
+            // Before the last chunk is stored, or else a damaged `step` could be refused for being negative.
+            if number + 1 == chunks.len() {
                 ranks.all_reduce(&mut sum, Combine::Sum);
                 if sum != [array.checksum] {
                     return Err(damaged(&self.path, format!("`{name}` does not match its checksum")));
                 }
             }
-            encoding.store(simulation, name, &piece.ranges, words)?;
+            quantity.store(simulation, &chunk.ranges, words)?;
         }
         Ok(())
     }

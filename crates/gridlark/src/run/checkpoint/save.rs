@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::encoding::Encoding;
+use super::chunks::chunks;
+use super::errors::cannot;
 use super::header::{Header, saved_quantities};
-use super::pieces::pieces;
-use super::{Checkpoint, Label, cannot, envelope, sync_entry};
-use crate::graph::IeeeMode;
+use super::{Checkpoint, Label, envelope, sync_entry};
+use crate::graph::{IeeeMode, count_non_finite};
 use crate::host::Combine;
 use crate::run::digest::checksum;
 use crate::{Error, Quantity, Ranks, Result, Simulation};
@@ -25,7 +25,7 @@ impl Simulation {
     /// until this one is. Missing folders are created, and what a killed save to `path` has left is removed.
     pub fn save(&mut self, path: impl AsRef<Path>, label: &Label) -> Result<Checkpoint> {
         let _mode = IeeeMode::enter();
-        self.check()?;
+        self.require_sound()?;
         let (path, ranks, mut header) = (path.as_ref(), self.ranks().clone(), Header::plan(self, label));
         let outline = header.to_json();
         ranks.require_same("the label of their checkpoint", &outline)?;
@@ -78,15 +78,15 @@ impl<'a> Draft<'a> {
 
     /// Returns the whole array's checksum, and its numbers of NaNs and of infinities. Collective.
     fn write_array(&self, simulation: &mut Simulation, quantity: &Quantity, offset: u64) -> Result<[u64; 3]> {
-        let (encoding, mut totals) = (Encoding::of(quantity.stored_as), [0_u64; 3]);
-        for piece in pieces(quantity, offset, self.ranks) {
-            let words = encoding.fetch(simulation, &quantity.name, &piece.ranges)?;
-            let (position, own) = piece.counted(&words, encoding);
+        let (width, mut totals) = (quantity.width(), [0_u64; 3]);
+        for chunk in chunks(quantity, offset, self.ranks) {
+            let words = quantity.fetch(simulation, &chunk.ranges)?;
+            let (position, own) = chunk.counted(&words, width);
             let sum = checksum(&quantity.name, position, own.iter().copied());
-            let [nans, infinities] = encoding.count_non_finite(own);
+            let [nans, infinities] = if quantity.stored_as.is_float() { count_non_finite(own) } else { [0; 2] };
             totals = [totals[0].wrapping_add(sum), totals[1] + nans, totals[2] + infinities];
-            let start = offset + (piece.start * encoding.width() + piece.own_bytes.start) as u64;
-            let bytes = &encoding.encode(&words)[piece.own_bytes];
+            let start = offset + (chunk.start * width + chunk.own_bytes.start) as u64;
+            let bytes = &quantity.encode(&words)[chunk.own_bytes];
             self.agree(self.file.write_all_at(bytes, start))?;
             #[cfg(target_os = "linux")]
             start_writing_back(&self.file, start, bytes.len());
@@ -127,12 +127,12 @@ fn create_afresh(path: &Path, target: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).open(path)
 }
 
-/// Keeps the disk busy while the next piece is fetched. Otherwise it would have all its work to do in the final sync,
+/// Keeps the disk busy while the next chunk is fetched. Otherwise it would have all its work to do in the final sync,
 /// which is also where any error comes to light.
 #[cfg(target_os = "linux")]
 fn start_writing_back(file: &File, start: u64, length: usize) {
     use std::os::fd::AsRawFd;
-    /// A short piece would cost a trip to the disk, for a page that the next piece changes again.
+    /// A short chunk would cost a trip to the disk, for a page that the next chunk changes again.
     const WORTHWHILE_BYTES: usize = 1 << 16;
     if length >= WORTHWHILE_BYTES {
         // SAFETY: the file is open, and the call touches no memory.

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use super::Simulation;
 use crate::graph::{Bounds, Domain, IeeeMode, NodeId, STEP_STATE, Type, Word};
 use crate::run::engine::Item;
-use crate::run::program::{check_type, unknown};
+use crate::run::quantities::{check_type, index_of};
 use crate::{Element, Error, Result};
 
 /// What a name stands for.
@@ -32,7 +32,7 @@ impl Simulation {
     /// The ranks' parts make up the whole. They overlap only if the value lacks an axis along which the grid is cut.
     pub fn part(&self, name: &str) -> Result<Vec<Range<usize>>> {
         let domain = self.find(name)?.domain;
-        let own = self.boxes.blocks.subdomain_of_rank(self.ranks().rank()).owned(domain);
+        let own = self.arrays.own_box(domain);
         Ok(domain.axes().iter().map(|axis| own.low[axis] as usize..own.high[axis] as usize).collect())
     }
 
@@ -75,7 +75,7 @@ impl Simulation {
         }
         values.resize(bounds.count(), E::from_word(0));
         self.answer(item)?;
-        self.boxes.read(&mut *self.engine, (item, domain), bounds, &mut |start, row| {
+        self.arrays.read((item, domain), bounds, &mut |start, row| {
             values[start..]
                 .iter_mut()
                 .zip(row)
@@ -121,7 +121,7 @@ impl Simulation {
         }
         self.history.note_write(self.taken, (item, domain), bounds, &words);
         self.answered = None;
-        self.boxes.write(&mut *self.engine, (item, domain), bounds, &words)?;
+        self.arrays.write((item, domain), bounds, &words)?;
         self.read_clock()
     }
 
@@ -144,9 +144,9 @@ impl Simulation {
             let (item, ty) = (Item::Parameter(index), parameter.ty);
             (&parameter.name, Entry { item, failure: None, ty, domain: Domain::SCALAR, extent: Bounds::POINT })
         });
-        let all = states.chain(outputs).chain(parameters);
-        let found = all.clone().find(|(known, _)| *known == name).map(|(_, entry)| entry);
-        found.ok_or_else(|| unknown("state, output or parameter", name, all.map(|(known, _)| known)))
+        let mut all = states.chain(outputs).chain(parameters);
+        let index = index_of("state, output or parameter", name, all.clone().map(|(known, _)| known))?;
+        Ok(all.nth(index).expect("it was found").1)
     }
 
     fn whole(&self, name: &str) -> Result<Vec<Range<usize>>> {

@@ -1,25 +1,26 @@
 //! One run of a program: its state and its clock. The host copies values in and out through `access`.
 //!
-//! `finite` looks for NaN and infinity between batches of steps. If it finds any, `replay` repeats the `history`.
+//! `finite` looks for NaN and infinity between batches of steps, as the `watch` says. If it finds any, `replay` repeats
+//! the `history`.
 
 mod access;
 mod finite;
 mod history;
 mod replay;
+mod snapshots;
+mod watch;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use self::finite::Watch;
 use self::history::History;
-use super::boxes::Boxes;
-use super::engine::{Engine, Halt, Item};
+use self::watch::Watch;
+use super::arrays::GlobalArrays;
+use super::engine::{Halt, Item};
 use super::profile::{KernelTime, Profile};
-use super::program::{Program, check_type, unknown};
-use super::quantities::{Quantity, quantities};
+use super::quantities::{Quantity, check_type, index_of, quantities};
 use super::routines::Routines;
-use crate::cluster::Blocks;
 use crate::graph::{Bounds, Check, Domain, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
 use crate::host::Combine;
 use crate::host::RoutineId;
@@ -46,8 +47,7 @@ pub enum Stop {
 /// same order. Every rank has all scalars, all values on points, and all records.
 pub struct Simulation {
     pub(super) routines: Arc<Routines>,
-    pub(super) engine: Box<dyn Engine>,
-    boxes: Boxes,
+    pub(super) arrays: GlobalArrays,
     step: i64,
     time: f64,
     /// The steps since the start. Unlike `step`, the host cannot write it.
@@ -62,26 +62,27 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// `engine` holds the program's initial state. Collective.
-    pub(super) fn start(program: &Program, engine: Box<dyn Engine>) -> Result<Self> {
-        let (routines, definition) = (program.routines.clone(), &program.routines.definition);
+    /// `arrays` hold the initial state, which these `parameters` give. Collective.
+    pub(super) fn start(routines: &Arc<Routines>, arrays: GlobalArrays, parameters: &[Word]) -> Result<Self> {
+        let definition = &routines.definition;
         let mut simulation = Self {
-            routines,
-            engine,
-            boxes: Boxes { ranks: program.cluster.ranks().clone(), blocks: program.blocks.clone() },
+            routines: routines.clone(),
+            arrays,
             step: 0,
             time: 0.0,
             taken: 0,
             watch: Watch::new(definition),
-            history: History::new(program.parameters.clone()),
+            history: History::new(parameters.to_vec()),
             records: vec![Vec::new(); definition.records.len()],
             answered: None,
             earlier_times: Vec::new(),
         };
-        if let Some(check) = program.routines.start_check {
+        if let Some(check) = routines.start_check {
             simulation.refuse_failure(Item::Result(check, 0), 0)?;
         }
-        simulation.count_at_start().map(|()| simulation)
+        simulation.recount()?;
+        simulation.watch.distrust_initial_nans(definition);
+        Ok(simulation)
     }
 
     /// Takes up to `steps` steps, and returns when the device has finished them. Collective.
@@ -89,7 +90,8 @@ impl Simulation {
     /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
     ///
     /// It is an error too if a state turns NaN or infinite. When calls are too short to pay for that check, a later one
-    /// makes it, or else the first call that would hand over a value which the NaN may have reached.
+    /// makes it, or else the first call that would hand over a value which the NaN may have reached. After
+    /// [`Self::defer_checks`], taking a record or reading a scalar state does not count as such a call.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
         self.ranks().require_same("the number of steps to take", steps)?;
         self.take_steps(steps)
@@ -122,8 +124,8 @@ impl Simulation {
     /// Nothing but the stop condition reads the limit, so whatever the engine has derived from the state stays good.
     fn set_time_limit(&mut self, time: f64) -> Result<()> {
         let Some(limit) = self.routines.definition.time_limit else { return Ok(()) };
-        let (item, blocks) = (Item::Parameter(limit.parameter), self.boxes.blocks.of_rank(self.ranks().rank()).len());
-        (0..blocks).try_for_each(|block| self.engine.write(block, item, Bounds::POINT, &[time.to_bits()]))
+        let (item, blocks) = (Item::Parameter(limit.parameter), self.arrays.local().len());
+        (0..blocks).try_for_each(|block| self.arrays.engine.write(block, item, Bounds::POINT, &[time.to_bits()]))
     }
 
     fn take_steps(&mut self, steps: u64) -> Result<Stop> {
@@ -132,7 +134,7 @@ impl Simulation {
         while left > 0 {
             self.answered = None;
             let began = Instant::now();
-            let batch = self.engine.advance(self.step, left)?;
+            let batch = self.arrays.engine.advance(self.step, left)?;
             let duration = began.elapsed();
             self.history.stepping += duration;
             self.watch.note_steps(duration);
@@ -184,7 +186,7 @@ impl Simulation {
 
     /// The processes that share this simulation.
     pub fn ranks(&self) -> &Ranks {
-        &self.boxes.ranks
+        &self.arrays.ranks
     }
 
     /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step. A record
@@ -192,9 +194,7 @@ impl Simulation {
     pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
         self.check_before_giving_scalars()?;
         let definition = &self.routines.definition;
-        let index = definition.own_records().iter().position(|record| record.name == name);
-        let index =
-            index.ok_or_else(|| unknown("record", name, definition.own_records().iter().map(|record| &record.name)))?;
+        let index = index_of("record", name, definition.own_records().iter().map(|record| &record.name))?;
         check_type::<E>(name, definition.graph[definition.records[index].node].ty)?;
         Ok(self.records[index].drain(..).map(|word| E::from_word(E::TYPE.observable(word))).collect())
     }
@@ -202,14 +202,14 @@ impl Simulation {
     /// Times each kernel from now on. Kernels then wait for each other, so a run is slower.
     pub fn start_profile(&mut self) {
         self.earlier_times.clear();
-        self.engine.start_profile();
+        self.arrays.engine.start_profile();
     }
 
     /// The kernels that this rank has run since [`Self::start_profile`], and its waits for other blocks. The interpreter
     /// has none.
     pub fn profile(&self) -> Vec<KernelTime> {
         let mut all = Profile(self.earlier_times.clone());
-        self.engine.profile().into_iter().for_each(|time| all.add(time));
+        self.arrays.engine.profile().into_iter().for_each(|time| all.add(time));
         all.0
     }
 
@@ -217,7 +217,7 @@ impl Simulation {
     pub fn digest(&mut self) -> Result<u64> {
         let _mode = IeeeMode::enter();
         self.check_finite()?;
-        self.boxes.digest(&mut *self.engine, &self.routines.definition)
+        self.arrays.digest(&self.routines.definition)
     }
 
     /// The share of the grid's cells that the last steps have left awake. It is 1 if tiles do not sleep, and after any
@@ -230,30 +230,22 @@ impl Simulation {
 
     /// Those of this rank. Each lies in one block.
     pub(super) fn awake_boxes(&mut self) -> Result<Vec<Bounds>> {
-        let blocks = &self.boxes.blocks;
-        let all = || blocks.of_rank(self.boxes.ranks.rank()).map(|block| blocks.subdomain(block).cells).collect();
-        Ok(self.engine.awake_boxes(self.step)?.unwrap_or_else(all))
-    }
-
-    pub(super) fn belongs_to(&self, routines: &Arc<Routines>) -> bool {
-        Arc::ptr_eq(&self.routines, routines)
-    }
-
-    pub(super) fn blocks(&self) -> Arc<Blocks> {
-        self.boxes.blocks.clone()
+        let awake = self.arrays.engine.awake_boxes(self.step)?;
+        Ok(awake
+            .unwrap_or_else(|| self.arrays.local().map(|block| self.arrays.blocks.subdomain(block).cells).collect()))
     }
 
     /// Copies the states and the parameters to `other`, and then takes over its blocks. Collective.
     pub(super) fn move_into(&mut self, mut other: Self) -> Result<()> {
         let _mode = IeeeMode::enter();
         for value in self.stored_values() {
-            self.boxes.copy(&mut *self.engine, value, &other.boxes, &mut *other.engine)?;
+            self.arrays.copy(value, &mut other.arrays)?;
         }
         self.earlier_times = self.profile();
         if !self.earlier_times.is_empty() {
             other.start_profile();
         }
-        (self.engine, self.boxes, self.answered) = (other.engine, other.boxes, None);
+        (self.arrays, self.answered) = (other.arrays, None);
         Ok(())
     }
 
@@ -264,13 +256,18 @@ impl Simulation {
         states.chain((0..definition.own_parameters().len()).map(|it| (Item::Parameter(it), Domain::SCALAR))).collect()
     }
 
+    fn domain_of(&self, state: usize) -> Domain {
+        let definition = &self.routines.definition;
+        definition.graph[definition.states[state].node].domain
+    }
+
     /// Runs the query that `item` is a result of, unless its answer is at hand.
     fn answer(&mut self, item: Item) -> Result<()> {
         if let Item::Result(routine, _) = item
             && self.answered != Some(routine)
         {
             self.answered = None;
-            self.engine.query(routine)?;
+            self.arrays.engine.query(routine)?;
             self.answered = Some(routine);
         }
         Ok(())
@@ -279,7 +276,7 @@ impl Simulation {
     fn word(&mut self, item: Item) -> Result<Word> {
         let mut word = 0;
         self.answer(item)?;
-        self.engine.read(0, item, Bounds::POINT, &mut |row| word = row[0])?;
+        self.arrays.engine.read(0, item, Bounds::POINT, &mut |row| word = row[0])?;
         Ok(word)
     }
 

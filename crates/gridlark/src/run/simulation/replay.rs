@@ -4,7 +4,7 @@
 //! does. The interpreter then follows the first point that turned back to the line that made it.
 
 use super::Simulation;
-use crate::graph::{Bounds, Line, Offset, Word, find_origin};
+use crate::graph::{Line, Offset, Word, find_origin};
 use crate::run::engine::Item;
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ impl Simulation {
         self.history.writes.get_or_insert_default().extend(later_writes);
         while turned.is_none() && self.taken < failed_at {
             self.repeat_steps(self.taken + 1)?;
-            turned = self.count().map(|counts| self.first_turned(&counts))?;
+            turned = self.count().map(|counts| self.watch.first_turned(&counts))?;
         }
         let state = turned.ok_or_else(Self::did_not_recur)?;
         let (before, after) = (self.taken - 1, self.classes(state)?);
@@ -66,7 +66,7 @@ impl Simulation {
 
     /// Goes back to the start of the history, and then on until `taken` steps have been taken.
     fn replay(&mut self, taken: u64) -> Result<()> {
-        self.engine.restart(&self.history.parameters)?;
+        self.arrays.engine.restart(&self.history.parameters)?;
         (self.taken, self.answered) = (self.history.start, None);
         self.repeat_steps(taken)?;
         self.repeat_writes()
@@ -76,7 +76,7 @@ impl Simulation {
         while self.taken < until {
             self.repeat_writes()?;
             let pause = self.history.writes_since(self.taken + 1).first().map_or(until, |write| write.taken.min(until));
-            match self.engine.advance(self.step, pause - self.taken)?.done {
+            match self.arrays.engine.advance(self.step, pause - self.taken)?.done {
                 0 => return Err(Self::did_not_recur()),
                 done => self.taken += done as u64,
             }
@@ -88,16 +88,16 @@ impl Simulation {
     /// Makes the writes that came after the present step. Making them twice changes nothing.
     fn repeat_writes(&mut self) -> Result<()> {
         for write in self.history.writes_since(self.taken).iter().take_while(|write| write.taken == self.taken) {
-            self.boxes.write(&mut *self.engine, write.value, write.bounds, &write.words)?;
+            self.arrays.write(write.value, write.bounds, &write.words)?;
         }
         self.read_clock()
     }
 
     /// What each point of this rank's part of a state holds. Collective.
     fn classes(&mut self, state: usize) -> Result<Vec<Class>> {
-        let (value, own) = ((Item::State(state), self.domain_of(state)), self.own_box(state));
+        let (value, own) = ((Item::State(state), self.domain_of(state)), self.arrays.own_box(self.domain_of(state)));
         let mut classes = vec![Class::Finite; own.count()];
-        self.boxes.read(&mut *self.engine, value, own, &mut |start, row| {
+        self.arrays.read(value, own, &mut |start, row| {
             classes[start..].iter_mut().zip(row).for_each(|(class, &word)| *class = Class::of(word));
         })?;
         Ok(classes)
@@ -105,15 +105,14 @@ impl Simulation {
 
     /// The first point of the whole grid that is `wanted` by its place among the `classes`, and what it holds. Collective.
     fn first_point(&self, state: usize, classes: &[Class], wanted: impl Fn(usize) -> bool) -> (Offset, &'static str) {
-        let (own, extent) = (self.own_box(state), self.routines.definition.graph.shape.extent(self.domain_of(state)));
+        let (own, extent) = (
+            self.arrays.own_box(self.domain_of(state)),
+            self.routines.definition.graph.shape.extent(self.domain_of(state)),
+        );
         let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == Class::Nan);
         let [least] =
             self.ranks().greatest([(0..classes.len()).find(|&k| wanted(k)).map_or(0, |k| !key(k))]).map(|it| !it);
         (extent.point((least / 2) as usize % extent.count()), if least % 2 == 1 { "NaN" } else { "infinite" })
-    }
-
-    fn own_box(&self, state: usize) -> Bounds {
-        self.boxes.blocks.subdomain_of_rank(self.ranks().rank()).owned(self.domain_of(state))
     }
 
     /// The line at which the next step makes a state NaN or infinite at `point`. Every rank does the same search.
@@ -126,7 +125,7 @@ impl Simulation {
         let parameters = parameters.collect::<Result<Vec<Word>>>()?;
         find_origin(&routine, point, &parameters, &mut |state, bounds| {
             let value = (Item::State(state), self.domain_of(state));
-            self.boxes.fetch(&mut *self.engine, value, bounds)
+            self.arrays.fetch(value, bounds)
         })
     }
 

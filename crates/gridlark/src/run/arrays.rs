@@ -1,6 +1,8 @@
-//! Boxes of global indices, to and from the blocks that own them. Points go straight from owner to asker.
+//! A simulation's values as whole arrays with global indices. Points go straight from the block that owns them to the
+//! rank that asks.
 
 use std::array::from_fn;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::digest::Digest;
@@ -11,21 +13,32 @@ use crate::graph::{Bounds, Definition, Domain, Word};
 use crate::host::Combine;
 use crate::{Ranks, Result};
 
-pub(super) struct Boxes {
+pub(super) struct GlobalArrays {
     pub ranks: Ranks,
     pub blocks: Arc<Blocks>,
+    /// It holds this rank's blocks.
+    pub engine: Box<dyn Engine>,
 }
 
-impl Boxes {
+impl GlobalArrays {
+    /// The points of a domain that this rank's blocks own.
+    pub fn own_box(&self, domain: Domain) -> Bounds {
+        self.blocks.subdomain_of_rank(self.ranks.rank()).owned(domain)
+    }
+
+    /// The numbers of this rank's blocks.
+    pub fn local(&self) -> Range<usize> {
+        self.blocks.of_rank(self.ranks.rank())
+    }
+
     /// Hands `take` runs of points, each with the position of its first among those of `wanted`.
     pub fn read(
-        &self,
-        engine: &mut dyn Engine,
+        &mut self,
         (item, domain): (Item, Domain),
         wanted: Bounds,
         take: &mut dyn FnMut(usize, &[Word]),
     ) -> Result<()> {
-        let (own, local) = (self.ranks.rank(), self.blocks.of_rank(self.ranks.rank()));
+        let (own, local) = (self.ranks.rank(), self.local());
         let is_split = self.blocks.subdomain(0).split_among(domain.axes()).next().is_some();
         let requests = if is_split { self.gather(wanted) } else { vec![(own, wanted)] };
         let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
@@ -35,11 +48,12 @@ impl Boxes {
                 match (local.contains(&holding.block), rank == own) {
                     (true, true) => {
                         let mut starts = bounds.rows().map(|row| wanted.position(row));
-                        engine.read(block, item, bounds, &mut |row| take(starts.next().unwrap_or_default(), row))?;
+                        self.engine
+                            .read(block, item, bounds, &mut |row| take(starts.next().unwrap_or_default(), row))?;
                     }
                     (true, false) => {
                         let mut words = Vec::with_capacity(bounds.count());
-                        engine.read(block, item, bounds, &mut |row| words.extend_from_slice(row))?;
+                        self.engine.read(block, item, bounds, &mut |row| words.extend_from_slice(row))?;
                         outgoing.push((rank, words));
                     }
                     (false, true) => {
@@ -63,23 +77,17 @@ impl Boxes {
     }
 
     /// The points of `wanted`, x fastest.
-    pub fn fetch(&self, engine: &mut dyn Engine, value: (Item, Domain), wanted: Bounds) -> Result<Vec<Word>> {
+    pub fn fetch(&mut self, value: (Item, Domain), wanted: Bounds) -> Result<Vec<Word>> {
         let mut words = vec![0; wanted.count()];
-        self.read(engine, value, wanted, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
+        self.read(value, wanted, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
         Ok(words)
     }
 
     /// A rank is sent no points that it gives itself.
-    pub fn write(
-        &self,
-        engine: &mut dyn Engine,
-        (item, domain): (Item, Domain),
-        given: Bounds,
-        words: &[Word],
-    ) -> Result<()> {
-        let (own, local) = (self.ranks.rank(), self.blocks.of_rank(self.ranks.rank()));
+    pub fn write(&mut self, (item, domain): (Item, Domain), given: Bounds, words: &[Word]) -> Result<()> {
+        let (own, local) = (self.ranks.rank(), self.local());
         let offers = self.gather(given);
-        engine.outdate();
+        self.engine.outdate();
         let cut = |bounds: Bounds| -> Vec<Word> {
             bounds.rows().flat_map(|row| &words[given.position(row)..][..bounds.length(0) as usize]).copied().collect()
         };
@@ -87,9 +95,9 @@ impl Boxes {
         for holding in self.blocks.all_owners(domain, given) {
             let (rank, bounds) = (self.blocks.rank_of(holding.block), holding.bounds);
             if rank == own && bounds == given {
-                engine.write(holding.block - local.start, item, bounds, words)?;
+                self.engine.write(holding.block - local.start, item, bounds, words)?;
             } else if rank == own {
-                engine.write(holding.block - local.start, item, bounds, &cut(bounds))?;
+                self.engine.write(holding.block - local.start, item, bounds, &cut(bounds))?;
             } else if !offers[rank].1.holds(bounds) {
                 outgoing.push((rank, cut(bounds)));
             }
@@ -107,28 +115,21 @@ impl Boxes {
         awaited
             .into_iter()
             .zip(incoming)
-            .try_for_each(|((block, bounds), (_, words))| engine.write(block, item, bounds, &words))
+            .try_for_each(|((block, bounds), (_, words))| self.engine.write(block, item, bounds, &words))
     }
 
     /// Copies a value to the same ranks' `other` blocks, a few megabytes at a time.
-    pub fn copy(
-        &self,
-        engine: &mut dyn Engine,
-        value: (Item, Domain),
-        other: &Self,
-        its: &mut dyn Engine,
-    ) -> Result<()> {
-        let own = other.blocks.subdomain_of_rank(self.ranks.rank()).owned(value.1);
+    pub fn copy(&mut self, value: (Item, Domain), other: &mut Self) -> Result<()> {
+        let own = other.own_box(value.1);
         let mut slabs: Vec<Bounds> = own.slabs(STAGING_POINTS).collect();
         slabs.resize(self.ranks.greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
-        slabs.into_iter().try_for_each(|slab| other.write(its, value, slab, &self.fetch(engine, value, slab)?))
+        slabs.into_iter().try_for_each(|slab| other.write(value, slab, &self.fetch(value, slab)?))
     }
 
     /// Each block hashes the points that it owns, where they lie.
-    pub fn digest(&self, engine: &mut dyn Engine, definition: &Definition) -> Result<u64> {
+    pub fn digest(&mut self, definition: &Definition) -> Result<u64> {
         let mut digest = Digest::new();
-        for (block, subdomain) in self.blocks.of_rank(self.ranks.rank()).map(|it| self.blocks.subdomain(it)).enumerate()
-        {
+        for (block, subdomain) in self.local().map(|it| self.blocks.subdomain(it)).enumerate() {
             for (index, state) in definition.states.iter().enumerate() {
                 let (node, extent) = (&definition.graph[state.node], definition.graph.extent(state.node));
                 if !subdomain.is_first_owner(node.domain) {
@@ -136,7 +137,7 @@ impl Boxes {
                 }
                 let owned = subdomain.owned(node.domain);
                 let mut starts = owned.rows().map(|row| extent.position(row));
-                engine.read(block, Item::State(index), owned, &mut |row| {
+                self.engine.read(block, Item::State(index), owned, &mut |row| {
                     digest.add(&state.name, node.ty, starts.next().unwrap_or_default(), row);
                 })?;
             }
