@@ -92,6 +92,10 @@ fn describe_place(point: &[usize], location: Option<SourceLocation>, help: Optio
 }
 
 impl Error {
+    pub(crate) fn model(message: impl Into<String>, location: SourceLocation) -> Self {
+        Self::Model { message: message.into(), location }
+    }
+
     /// As text, for another rank.
     pub(crate) fn to_parcel(&self) -> String {
         match self {

@@ -19,7 +19,9 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 
-// Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> graph.
+// Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> build -> graph.
+#[doc(hidden)]
+pub mod build;
 mod cluster;
 mod device;
 mod emit;
@@ -31,12 +33,13 @@ mod location;
 mod plan;
 mod run;
 
+pub use build::{Axis, Direction, Grid, Neighbourhood, Place, Precision};
 pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
 pub use lang::{
-    Axis, Bool, Bundle, Column, Direction, Edge, Edges, Element, Grid, Indices, Int, LocalArray, Model, Narrow,
-    Neighbourhood, Operand, Place, Points, Precision, Real, Span, Stored, Table, Value,
+    Bool, Bundle, Column, Edge, Edges, Element, Indices, Int, LocalArray, Model, Narrow, Operand, Points, Real, Span,
+    Stored, Table, Value,
 };
 pub use location::SourceLocation;
 pub use plan::Choices;

@@ -7,7 +7,9 @@ use super::exact_sum::ExactSum;
 /// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
 pub(crate) type Word = u64;
 
+/// The type of a value at one point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub enum Type {
     /// `f64`.
     F64,
@@ -22,6 +24,7 @@ pub enum Type {
     I32,
 }
 
+#[doc(hidden)]
 impl Type {
     pub fn is_float(self) -> bool {
         matches!(self, Self::F64 | Self::F32)

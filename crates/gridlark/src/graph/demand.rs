@@ -1,8 +1,7 @@
 //! Which points of each node a routine needs, and whether they exist.
 
 use super::{
-    AXES, AXIS_NAMES, Bounds, ColumnsDraft, Draft, Graph, IterationDraft, NodeId, Op, Pointwise, Routine, Shape, Side,
-    State, SweepDraft, demand_through_edges,
+    AXES, AXIS_NAMES, Bounds, Graph, NodeId, Op, Pointwise, Routine, Shape, Side, State, demand_through_edges,
 };
 use crate::{Error, Result};
 
@@ -85,19 +84,8 @@ pub(super) fn demand_on_operands(graph: &Graph, shape: Shape, id: NodeId, wanted
     demands
 }
 
-/// Refuses a routine that reads a stored field outside its extent, or a carried value outside its loop.
+/// Refuses a routine that reads a stored field outside its extent.
 pub(super) fn check(routine: &Routine, describe: &dyn Fn(&Op) -> String) -> Result<()> {
-    let graph = &routine.graph;
-    for id in graph.ids() {
-        let message = match graph[id].op {
-            Op::Argument(_) => Draft::STRAY,
-            Op::Earlier(..) => SweepDraft::STRAY,
-            Op::Carried(_) => IterationDraft::STRAY,
-            Op::InColumn(_) => ColumnsDraft::STRAY,
-            _ => continue,
-        };
-        return Err(Error::Model { message: message.to_owned(), location: graph.line(id) });
-    }
     let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, describe);
     check(demand(routine)).or_else(|_| check(tight_demand(routine)))
 }

@@ -30,15 +30,20 @@ pub(crate) struct EdgeRule<Fill> {
     pub kind: EdgeKind<Fill>,
 }
 
+impl<Fill> EdgeKind<Fill> {
+    pub fn map_fill<New>(self, map: impl FnOnce(Fill) -> New) -> EdgeKind<New> {
+        match self {
+            Self::Fill(fill) => EdgeKind::Fill(map(fill)),
+            Self::Clamp => EdgeKind::Clamp,
+            Self::Mirror { on_point, negate } => EdgeKind::Mirror { on_point, negate },
+            Self::Wrap => EdgeKind::Wrap,
+        }
+    }
+}
+
 impl<Fill: Copy> EdgeRule<Fill> {
     pub fn map_fill<New>(&self, map: impl FnOnce(Fill) -> New) -> EdgeRule<New> {
-        let kind = match self.kind {
-            EdgeKind::Fill(fill) => EdgeKind::Fill(map(fill)),
-            EdgeKind::Clamp => EdgeKind::Clamp,
-            EdgeKind::Mirror { on_point, negate } => EdgeKind::Mirror { on_point, negate },
-            EdgeKind::Wrap => EdgeKind::Wrap,
-        };
-        EdgeRule { axis: self.axis, side: self.side, kind }
+        EdgeRule { axis: self.axis, side: self.side, kind: self.kind.map_fill(map) }
     }
 
     pub fn fill(&self) -> Option<Fill> {

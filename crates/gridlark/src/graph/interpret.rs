@@ -175,7 +175,7 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
         Op::Parameter(_) | Op::State(_) | Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..) => {
             unreachable!("these are copied")
         }
-        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) | Op::InColumn(_) => {
+        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) => {
             unreachable!("no routine holds these")
         }
     }

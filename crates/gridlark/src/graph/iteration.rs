@@ -5,7 +5,7 @@
 
 use super::demand::{check, is_needed_just_on_extent};
 use super::{Body, Cut, Domain, Graph, NodeId, Op, OpenBody, Purpose, Routine, Substitute, copy};
-use crate::{Error, Result};
+use crate::Result;
 
 /// A field that no round changes is computed once and kept, if it takes more operations on fields than this.
 const MAX_REPEATED: usize = 3;
@@ -21,10 +21,6 @@ impl Body {
         let roots = [&open.next, open.condition.as_slice()].concat();
         let is_kept = worth_keeping(graph, &roots, &graph.descent(&open.arguments));
         let (body, operands) = Cut::over_grid(graph).carrying(open).finish(graph, open, |id| !is_kept[id.0]);
-        if let Some(cycle) = body.graph.ids().find(|&id| matches!(body[id].op, Op::Cycle(_))) {
-            let message = "a `cycle` turns once a step, so it cannot hold a value that `iterate` carries".to_owned();
-            return Err(Error::Model { message, location: body.graph.line(cycle) });
-        }
         let describe = |op: &Op| match *op {
             Op::State(carried) if carried < open.next.len() => "a value that `iterate` carries".to_owned(),
             Op::State(kept) => describe(&graph[operands[kept]].op),
@@ -62,11 +58,7 @@ fn worth_keeping(graph: &Graph, roots: &[NodeId], varies: &[bool]) -> Vec<bool> 
     let (mut is_kept, mut work) = (vec![false; graph.len()], vec![0; graph.len()]);
     for id in graph.ids().filter(|id| !varies[id.0]) {
         let (op, is_scalar) = (&graph[id].op, graph[id].domain == Domain::SCALAR);
-        let is_stored = op.is_nonlocal()
-            || matches!(
-                op,
-                Op::State(_) | Op::Cycle(_) | Op::Carried(_) | Op::Earlier(..) | Op::Argument(_) | Op::InColumn(_)
-            );
+        let is_stored = op.is_nonlocal() || matches!(op, Op::State(_) | Op::Cycle(_) | Op::Argument(_));
         if !is_stored && !is_scalar {
             work[id.0] = op.operands().iter().fold(1, |sum, operand| (sum + work[operand.0]).min(MAX_REPEATED + 1));
         }

@@ -13,7 +13,6 @@ mod columns;
 mod definition;
 mod demand;
 mod domain;
-mod drafts;
 mod edge;
 mod elementary;
 mod exact_sum;
@@ -35,15 +34,15 @@ use std::hash::Hash;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Type, Unary, Word, count_non_finite};
+pub use arithmetic::Type;
+pub(crate) use arithmetic::{Binary, Pointwise, Reducer, Unary, Word, count_non_finite};
 pub(crate) use body::{Body, Cut, OpenBody};
 pub(crate) use bounds::{Bounds, Offset};
 pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};
-pub(crate) use columns::{Access, Blame, Columns, ColumnsDraft, Head, Memory, Slot, Statement, Subscript};
+pub(crate) use columns::{Access, Blame, Columns, Head, Memory, Slot, Statement, Subscript};
 pub(crate) use definition::{Definition, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit};
 pub(crate) use demand::{describe_stored, is_needed_just_on_extent};
 pub(crate) use domain::{AXES, AXIS_NAMES, Axes, Domain, Shape, Stagger};
-pub(crate) use drafts::{Draft, IterationDraft, SweepDraft};
 pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
 pub(crate) use elementary::Elementary;
 pub(crate) use float_mode::IeeeMode;
@@ -62,7 +61,7 @@ pub(crate) type Line = crate::SourceLocation;
 
 /// Operands are always older than their users, so ascending order is a topological order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NodeId(pub usize);
+pub struct NodeId(pub(crate) usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node<Operation = Op> {
@@ -94,20 +93,17 @@ pub(crate) enum Op {
     Scatter(NodeId, Vec<[NodeId; 2]>),
     /// One result of a loop or a branch, from the operands at the same point.
     Region(Arc<Region>, usize, Vec<NodeId>),
-    /// In a body, an operand of whatever runs it. Elsewhere it is a stand-in that no [`Routine`] holds.
+    /// In a body, an operand of whatever runs it. Elsewhere it is the block argument of an open body, which no
+    /// [`Routine`] holds.
     Argument(usize),
     /// One result of a sweep, which reads its operands over its own extent.
     Sweep(Arc<Sweep>, usize, Vec<NodeId>),
-    /// In a sweep's body, one of its results at `point + offset`. Elsewhere it is a stand-in that no [`Routine`] holds.
+    /// In a sweep's body, one of its results at `point + offset`.
     Earlier(usize, Offset),
     /// One result of a loop over the whole grid. It is cut out of a routine before that is planned.
     Iterate(Arc<Body>, usize, Vec<NodeId>),
-    /// A stand-in for a value that such a loop carries. No [`Routine`] holds one.
-    Carried(usize),
     /// One result of a program that each column runs, from the operands in that column.
     Columns(Arc<Columns>, usize, Vec<NodeId>),
-    /// A stand-in for what such a program loads or counts. No [`Routine`] holds one.
-    InColumn(usize),
     /// Takes its operands in turn, one a step. No [`Routine`] holds one.
     Cycle(Vec<NodeId>),
 }
@@ -138,6 +134,15 @@ impl Op {
         }
     }
 
+    /// The operation for another result of the same run of its body.
+    pub fn with_result(&self, result: usize) -> Op {
+        let mut op = self.clone();
+        if let Op::Region(_, k, _) | Op::Sweep(_, k, _) | Op::Iterate(_, k, _) | Op::Columns(_, k, _) = &mut op {
+            *k = result;
+        }
+        op
+    }
+
     pub fn argument(&self) -> Option<usize> {
         if let Op::Argument(argument) = *self { Some(argument) } else { None }
     }
@@ -154,7 +159,7 @@ impl Op {
     pub fn map_operands(&self, mut map: impl FnMut(NodeId) -> NodeId) -> Op {
         match self {
             Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
-            Op::Argument(_) | Op::Earlier(..) | Op::Carried(_) | Op::InColumn(_) => self.clone(),
+            Op::Argument(_) | Op::Earlier(..) => self.clone(),
             Op::Columns(program, result, operands) => {
                 Op::Columns(program.clone(), *result, operands.iter().copied().map(map).collect())
             }

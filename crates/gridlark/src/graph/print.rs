@@ -197,7 +197,6 @@ impl Node {
             Op::Parameter(number) => format!("parameter {number}"),
             Op::State(number) => format!("state {number}"),
             Op::Argument(number) => format!("argument {number}"),
-            Op::Carried(number) | Op::InColumn(number) => format!("placeholder {number}"),
             Op::Index(axis) => format!("index {}", AXIS_NAMES[*axis]),
             Op::Earlier(result, offset) => format!("result {result} at {}", offsets(*offset)),
             Op::Shift(_, [0, 0, 0]) => "relabel".to_owned(),

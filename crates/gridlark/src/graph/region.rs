@@ -28,13 +28,6 @@ impl Region {
                 },
                 _ => open.arguments.contains(&id),
             };
-            // A limit must be the same in every lane.
-            if let Op::Region(inner, _, operands) = op
-                && let Some(limit) = inner.limit(operands)
-            {
-                let sources = graph.ancestry(&[limit], |id| graph[id].op.operands());
-                is_inside[id.0] &= !graph.ids().any(|id| sources[id.0] && matches!(graph[id].op, Op::Argument(_)));
-            }
         }
         let mut cut = Cut::pointwise(graph).carrying(open);
         cut.operands.extend(limit);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{
     AXES, AXIS_NAMES, Binary, Body, Bounds, Cut, Domain, Graph, Line, Node, NodeId, Offset, Op, OpenBody, Pointwise,
-    SweepDraft, Type, Word,
+    Type, Word,
 };
 use crate::{Error, Result};
 
@@ -34,7 +34,7 @@ impl Sweep {
         line: Line,
     ) -> Result<(Self, Vec<NodeId>)> {
         let is_inside = graph.descent(&open.arguments);
-        let reads = reads(graph, &open.next, &is_inside, line)?;
+        let reads = reads(graph, &open.next, &is_inside, line);
         let mut cut = ShiftingCut { cut: Cut::pointwise(graph), graph, domain, copies: HashMap::new() };
         for (&(id, offset), &line) in reads.iter().filter(|((id, _), _)| is_inside[id.0]) {
             let (Node { op, ty, .. }, own_line) = (cut.graph[id].clone(), cut.graph.line(id));
@@ -86,7 +86,7 @@ impl Graph {
 }
 
 /// Each node and offset that `roots` need, with the line that asks for that offset.
-fn reads(graph: &Graph, roots: &[NodeId], is_inside: &[bool], line: Line) -> Result<BTreeMap<(NodeId, Offset), Line>> {
+fn reads(graph: &Graph, roots: &[NodeId], is_inside: &[bool], line: Line) -> BTreeMap<(NodeId, Offset), Line> {
     let mut pending: BTreeMap<_, _> = roots.iter().map(|&root| ((root, [0; AXES]), line)).collect();
     let mut reads = BTreeMap::new();
     while let Some(((id, offset), asker)) = pending.pop_last() {
@@ -94,13 +94,12 @@ fn reads(graph: &Graph, roots: &[NodeId], is_inside: &[bool], line: Line) -> Res
         let further = match &graph[id].op {
             _ if !is_inside[id.0] => continue,
             Op::Shift(_, shift) => add(offset, *shift),
-            op if matches!(op, Op::Pointwise(..) | Op::Region(..)) || op.operands().is_empty() => offset,
-            _ => return Err(Error::Model { message: SweepDraft::STRAY.to_owned(), location: graph.line(id) }),
+            _ => offset,
         };
         let asker = if offset == [0; AXES] { graph.line(id) } else { asker };
         pending.extend(graph[id].op.operands().into_iter().map(|operand| ((operand, further), asker)));
     }
-    Ok(reads)
+    reads
 }
 
 /// Says why a sweep cannot read its own results at `offset`, if so.

@@ -1,41 +1,25 @@
-//! The language: ordinary Rust that runs once and builds a graph.
+//! The language as Rust: typed handles, operators and closures over the untyped [builder](crate::build).
+//!
+//! No rule of the language is here. Each method names a call of the builder, and `handle` takes it there.
 
-mod builder;
+mod bundle;
 mod columns;
-mod convergence;
-mod declarations;
+mod control;
 mod edges;
-mod elementary;
-mod failures;
-mod grid;
 mod handle;
-mod hidden_rules;
-mod intervals;
-mod iterate;
-mod limits;
-mod lower;
+mod indices;
+mod methods;
 mod model;
-mod narrow;
-mod neighbourhood;
 mod operators;
 mod points;
-mod precision;
-mod random;
-mod regions;
-mod staggering;
 mod storage;
-mod sweeps;
 mod value;
 
-pub use columns::{Column, Indices, LocalArray, Span, Table};
+pub use bundle::Bundle;
+pub use columns::{Column, LocalArray, Table};
 pub use edges::{Edge, Edges};
-pub use grid::{Axis, Grid, Place};
+pub use indices::{Indices, Span};
 pub use model::Model;
-pub use narrow::Narrow;
-pub use neighbourhood::Neighbourhood;
 pub use points::Points;
-pub use precision::Precision;
-pub use regions::Bundle;
-pub use storage::Stored;
-pub use sweeps::Direction;
+pub use storage::{Narrow, Stored};
 pub use value::{Bool, Element, Int, Operand, Real, Value};

@@ -3,44 +3,35 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::builder::{Builder, Fault, Written};
-use super::declarations::Declarations;
-use super::handle::{lock, register};
-use super::limits::{self, MAX_CYCLE};
-use super::precision::Pin;
-use super::value::Term;
-use super::{Axis, Bool, Element, Grid, Int, Operand, Points, Precision, Real, Value};
-use crate::Result;
-use crate::graph::{
-    Binary, Definition, Domain, Given, Named, NodeId, Op, Parameter, Pointwise, STEP_STATE, Shape, Stagger, TIME_STATE,
-    Type, Unary,
-};
+use super::handle::{Input, ModelId, Tracer, lock};
+use super::value::sealed::Operand as _;
+use super::value::{Bool, Element, Int, Operand, Real, Value};
+use crate::build::{Axis, Builder, Grid, NodeId, Precision};
+use crate::graph::Definition;
+use crate::{Result, SourceLocation};
 
 /// What to compute, with no word of how or where.
 ///
 /// A step reads the old state and defines the new, all at once. Mistakes are recorded as they are made, and
 /// [`Program::compile`](crate::Program::compile) returns the first.
 pub struct Model {
+    pub(super) id: ModelId,
     grid: Grid,
-    builder: Arc<Mutex<Builder>>,
-    declarations: Mutex<Declarations>,
+    tracer: Arc<Mutex<Tracer>>,
 }
 
 impl Model {
     /// An empty model, whose clock stands at step 0 and time 0.
     #[track_caller]
     pub fn new(grid: Grid) -> Self {
-        let shape = grid.shape();
-        let stand_in = Shape { rank: 3, cells: [1; 3], periodic: [false; 3] };
-        let builder = register(*shape.as_ref().unwrap_or(&stand_in), crate::SourceLocation::caller());
-        let model = Self { grid, builder, declarations: Mutex::default() };
-        if let Err(message) = shape {
-            model.declare(|_, _| Err(Fault::new(message)));
+        match Builder::new(grid.clone(), SourceLocation::caller()) {
+            Ok(builder) => builder.into(),
+            Err(mistake) => {
+                let model = Self::new(Grid::new([1]));
+                lock(&model.tracer).first_mistake = Some(mistake);
+                Self { grid, ..model }
+            }
         }
-        let step = model.state("step", 0_i64);
-        let _ = model.state("time", 0.0);
-        model.update(step, step + 1);
-        model
     }
 
     /// Declares a field, or a scalar, that lives from step to step. It has the domain of its initial value, so write
@@ -49,37 +40,13 @@ impl Model {
     /// It has the precision of its initial value, or else the [default](Self::set_precision).
     #[track_caller]
     pub fn state<V: Value>(&self, name: &str, initial: impl Operand<Value = V>) -> V {
-        self.build(|builder, declared| {
-            declared.claim(name)?;
-            let initial = builder.node(initial.term())?;
-            let (ty, domain) = (builder.graph[initial].ty, builder.graph[initial].domain);
-            let index = declared.states.len();
-            let pin = (index != TIME_STATE).then(|| builder.pin(initial).unwrap_or(Pin::Default));
-            let initial = builder.cast(initial, pin);
-            let node = builder.add_pinned(Written::Plain(Op::State(index)), ty, domain, pin);
-            declared.push_state(name, node, initial, None);
-            Ok(node)
-        })
+        self.id.value(&[initial.input()], |builder, nodes| builder.state(name, nodes[0]))
     }
 
     /// Says what `state` is after a step.
     #[track_caller]
     pub fn update<V: Value>(&self, state: V, next: impl Operand<Value = V>) {
-        self.declare(|builder, declared| {
-            let (node, next) = (builder.node(state.term())?, builder.node(next.term())?);
-            let node = builder.as_stored(node);
-            let Written::Plain(Op::State(index)) = builder.graph[node].op else {
-                return Err(Fault::new("only a value returned by `Model::state` can be updated"));
-            };
-            let state = &mut declared.states[index];
-            if state.next.is_some() {
-                return Err(Fault::new(format!("`{}` already has an update", state.name)));
-            }
-            let what = format!("the update of `{}`", state.name);
-            let next = builder.broadcast(next, builder.graph[node].domain, &what)?;
-            let next = builder.succeed(node, next, &what)?;
-            Ok(*state.next.insert(builder.narrowed(next, builder.graph[node].ty)?))
-        });
+        self.id.call(&[state.input(), next.input()], |builder, nodes| builder.update(nodes[0], nodes[1]));
     }
 
     /// Says that `state` may turn NaN or infinite. In any other state, that fails the run.
@@ -87,159 +54,104 @@ impl Model {
     /// A state needs no such declaration for points that start so and stay so, as under a mask.
     #[track_caller]
     pub fn allow_non_finite(&self, state: Real) {
-        self.declare(|builder, declared| {
-            let node = builder.node(Term::Handle(state.0))?;
-            let Written::Plain(Op::State(index)) = builder.graph[node].op else {
-                return Err(Fault::new("only a state is checked for NaN and infinity, so only a state can allow them"));
-            };
-            declared.states[index].allows_non_finite = true;
-            Ok(node)
-        });
+        self.id.call(&[state.input()], |builder, nodes| builder.allow_non_finite(nodes[0]));
     }
 
     /// Declares a scalar that each simulation can change without recompiling.
     #[track_caller]
     pub fn parameter<E: Element>(&self, name: &str, default: E) -> E::Value {
-        self.build(|builder, declared| {
-            declared.claim(name)?;
-            declared.parameters.push(Parameter { name: name.to_owned(), ty: E::TYPE, value: default.to_word() });
-            Ok(builder.add(Op::Parameter(declared.parameters.len() - 1), E::TYPE, Domain::SCALAR))
-        })
+        self.id.value(&[], |builder, _| builder.parameter(name, default))
     }
 
     /// A literal as a value, for where an operator cannot convert it.
     #[track_caller]
     pub fn constant<E: Element>(&self, value: E) -> E::Value {
-        self.build(|builder, _| builder.node(value.term()))
+        self.id.value(&[], |builder, _| builder.constant(value))
     }
 
     /// The index of each cell along `axis`; with [`Int::on`], of each node. It wraps on a periodic axis, and runs on
     /// past the ends of any other.
     #[track_caller]
     pub fn index(&self, axis: Axis) -> Int {
-        self.build(|builder, _| {
-            let axis = builder.axis(axis)?;
-            Ok(builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, Some(Stagger::Cells))))
-        })
+        self.id.value(&[], |builder, _| builder.index(axis))
     }
 
     /// The coordinates of the cell centres, one for each axis: `let [x, y] = model.position();`.
     #[track_caller]
     pub fn position<const RANK: usize>(&self) -> [Real; RANK] {
-        self.coordinates(Stagger::Cells)
+        self.coordinates(Builder::position)
     }
 
     /// The coordinates of the nodes, one for each axis.
     #[track_caller]
     pub fn node_position<const RANK: usize>(&self) -> [Real; RANK] {
-        self.coordinates(Stagger::Nodes)
-    }
-
-    /// Declares a set of points, at these coordinates to begin with. They are the states `NAME.x`, `NAME.y` and
-    /// `NAME.z`, which a simulation can write. A step fails if a point lies outside the walls.
-    #[track_caller]
-    pub fn points<const RANK: usize>(&self, name: &str, positions: &[[f64; RANK]]) -> Points<RANK> {
-        let mut nodes = None;
-        self.declare(
-            |builder, declared| Ok(nodes.insert(declared.points(builder, &self.grid, name, positions)?)[0][0]),
-        );
-        let line = crate::SourceLocation::caller();
-        let [position, in_cells] = [0, 1].map(|which| {
-            let node = |axis: usize| nodes.map(|nodes| nodes[axis][which]).ok_or(Fault::new("its points are faulty"));
-            std::array::from_fn(|axis| Real(lock(&self.builder).attempt(line, |_| node(axis))))
-        });
-        Points { position, in_cells }
-    }
-
-    /// Declares a state with one value for each of `points`, such as the strength of each source.
-    #[track_caller]
-    pub fn point_values<const RANK: usize>(&self, name: &str, points: Points<RANK>, values: &[f64]) -> Real {
-        self.build(|builder, declared| {
-            let x = builder.node(Term::Handle(points.handle()))?;
-            let domain = builder.graph[x].domain;
-            if values.len() != builder.graph.extent(x).count() {
-                return Err(Fault::new(format!("`{name}` has {} values for {domain}", values.len())));
-            }
-            let state = Written::Plain(Op::State(declared.states.len()));
-            let node = builder.add_pinned(state, Type::F64, domain, Some(Pin::Default));
-            declared.given_state(name, node, Given::Listed(values.iter().map(|value| value.to_bits()).collect()))
-        })
+        self.coordinates(Builder::node_position)
     }
 
     /// The number of steps completed before this one.
     #[track_caller]
     pub fn step(&self) -> Int {
-        self.build(|_, declared| Ok(declared.states[STEP_STATE].node))
+        self.id.value(&[], |builder, _| Ok(builder.step()))
     }
 
     /// The time at the start of this step.
     #[track_caller]
     pub fn time(&self) -> Real {
-        self.build(|_, declared| Ok(declared.states[TIME_STATE].node))
+        self.id.value(&[], |builder, _| Ok(builder.time()))
     }
 
     /// Declares the scalar by which each step advances the time, and returns the time after the step. The time
     /// is added up in f64, whatever the precision of `dt`.
     #[track_caller]
     pub fn advance_time(&self, dt: impl Operand<Value = Real>) -> Real {
-        let later = self.build(|builder, declared| {
-            let dt = builder.node(dt.term())?;
-            let operands = [declared.states[TIME_STATE].node, builder.cast(dt, None)];
-            builder.pointwise(Pointwise::Binary(Binary::Add), &operands)
-        });
-        self.update(self.time(), later);
-        later
+        self.id.value(&[dt.input()], |builder, nodes| builder.advance_time(nodes[0]))
     }
 
     /// Takes `turns` in order, one a step, and then starts again. Only the value whose turn it is gets computed.
     #[track_caller]
     pub fn cycle<V: Value>(&self, turns: impl IntoIterator<Item = V>) -> V {
-        let turns: Vec<V> = turns.into_iter().collect();
-        self.build(|builder, declared| {
-            let turns: Vec<NodeId> = turns.iter().map(|turn| builder.node(turn.term())).collect::<Result<_, _>>()?;
-            let fits = |cycle: &usize| cycle.is_multiple_of(turns.len()) && cycle.is_multiple_of(declared.cycle.max(1));
-            declared.cycle = (1..=MAX_CYCLE).find(fits).ok_or_else(|| {
-                Fault::new(format!("a cycle needs a value, and all of a model's must repeat within {MAX_CYCLE} steps"))
-            })?;
-            let (ty, domain) = (builder.graph[turns[0]].ty, builder.common_domain(&turns)?);
-            Ok(builder.add(Op::Cycle(turns), ty, domain))
-        })
+        let turns: Vec<Input> = turns.into_iter().map(V::input).collect();
+        self.id.value(&turns, Builder::cycle)
+    }
+
+    /// A random number from 0 up to but not including 1, for each cell and step: a multiple of 2⁻⁵³, rounded to the
+    /// [default precision](Self::set_precision).
+    ///
+    /// Equal streams give equal numbers, so give each use its own. A stream may be computed from a parameter, which then
+    /// serves as a seed. An initial value gets the numbers of the first step.
+    #[track_caller]
+    pub fn random(&self, stream: impl Operand<Value = Int>) -> Real {
+        self.id.value(&[stream.input()], |builder, nodes| builder.random(nodes[0]))
+    }
+
+    /// The 64 bits whose highest [`Self::random`] takes.
+    #[track_caller]
+    pub fn random_bits(&self, stream: impl Operand<Value = Int>) -> Int {
+        self.id.value(&[stream.input()], |builder, nodes| builder.random_bits(nodes[0]))
     }
 
     /// Ends a run after any step in which the scalar `condition` holds.
     #[track_caller]
     pub fn stop_when(&self, condition: Bool) {
-        self.declare(|builder, declared| {
-            let condition = builder.node(Term::Handle(condition.0))?;
-            declared.stops.push(builder.broadcast(condition, Domain::SCALAR, "the stop condition")?);
-            Ok(condition)
-        });
+        self.id.call(&[condition.input()], |builder, nodes| builder.stop_when(nodes[0]));
     }
 
     /// Fails any step in which `condition` is false at some point. The error gives the step, `message` and the point.
     #[track_caller]
     pub fn require(&self, condition: Bool, message: &str) {
-        self.declare(|builder, declared| {
-            let condition = builder.node(Term::Handle(condition.0))?;
-            declared.require(builder, condition, message)
-        });
+        self.id.call(&[condition.input()], |builder, nodes| builder.require(nodes[0], message));
     }
 
     /// Names a value that [`Simulation::read`](crate::Simulation::read) computes from the state when asked.
     #[track_caller]
     pub fn output(&self, name: &str, value: impl Value) {
-        self.declare(|builder, declared| {
-            declared.claim(name)?;
-            let node = builder.node(value.term())?;
-            declared.outputs.push(Named { name: name.to_owned(), node });
-            Ok(node)
-        });
+        self.id.call(&[value.input()], |builder, nodes| builder.output(name, nodes[0]));
     }
 
     /// Gives the unit that files state for a declared name, for `time`, or for the coordinate `x`, `y` or `z`.
     #[track_caller]
     pub fn set_unit(&self, name: &str, unit: &str) {
-        self.declare(|_, declared| declared.set_unit(name, unit).map(|()| declared.states[STEP_STATE].node));
+        self.id.call(&[], |builder, _| builder.set_unit(name, unit));
     }
 
     /// Keeps a scalar, or a value on points, from every step, for
@@ -248,17 +160,7 @@ impl Model {
     /// Records have names of their own, which states and outputs may share.
     #[track_caller]
     pub fn record(&self, name: &str, value: impl Value) {
-        self.declare(|builder, declared| {
-            if declared.records.iter().any(|record| record.name == name) {
-                return Err(Fault::new(format!("there is already a record named `{name}`")));
-            }
-            let node = builder.node(value.term())?;
-            if !builder.graph[node].domain.axes().is_points() {
-                builder.broadcast(node, Domain::SCALAR, &format!("the record `{name}`"))?;
-            }
-            declared.records.push(Named { name: name.to_owned(), node });
-            Ok(node)
-        });
+        self.id.call(&[value.input()], |builder, nodes| builder.record(name, nodes[0]));
     }
 
     /// Whether, in expressions written from now on, `a * b + c` and its variations round once. It is off at first.
@@ -266,16 +168,16 @@ impl Model {
     /// The rule looks only at the expression as written, so every device gives the same bits. Of two products the left
     /// is fused. A product is not fused through `at`, `along`, `on`, `edges`, a cast or [`Real::unfused`].
     pub fn contract_multiply_add(&self, contract: bool) {
-        lock(&self.builder).contract = contract;
+        self.with_builder(|builder| builder.contract_multiply_add(contract));
     }
 
     /// Sets the default precision, which is f64 at first. It applies to the whole model, including what is already
-    /// written, except for values pinned by [`Real::to_f32`] or [`Real::to_f64`].
+    /// written, except for values whose precision [`Real::to_f32`] or [`Real::to_f64`] has fixed.
     ///
     /// Literals, parameters, time, coordinates, sums and whatever is computed only from them have no precision of
     /// their own. They are computed in f64, and rounded once where they meet a value that has one.
     pub fn set_precision(&self, precision: Precision) {
-        lock(&self.builder).precision = precision;
+        self.with_builder(|builder| builder.set_precision(precision));
     }
 
     /// The grid that it was made on.
@@ -285,58 +187,46 @@ impl Model {
 
     /// The default precision.
     pub fn precision(&self) -> Precision {
-        lock(&self.builder).precision
+        self.with_builder(|builder| builder.precision())
+    }
+
+    /// Lends the builder to another front end, which deals with its own mistakes. `work` must not use the model's handles.
+    #[doc(hidden)]
+    pub fn with_builder<T>(&self, work: impl FnOnce(&mut Builder) -> T) -> T {
+        work(&mut lock(&self.tracer).builder)
     }
 
     #[track_caller]
     pub(crate) fn definition(&self) -> Result<Definition> {
-        lock(&self.declarations).finish(&mut lock(&self.builder), &self.grid)
+        let Tracer { builder, first_mistake } = &mut *lock(&self.tracer);
+        builder.set_location(SourceLocation::caller());
+        first_mistake.clone().map_or_else(|| builder.finish(), Err)
     }
 
+    /// The coordinates that `build` gives, of which there must be `RANK`.
     #[track_caller]
-    fn coordinates<const RANK: usize>(&self, stagger: Stagger) -> [Real; RANK] {
-        let line = crate::SourceLocation::caller();
-        std::array::from_fn(|axis| {
-            Real(lock(&self.builder).attempt(line, |builder| {
-                let rank = builder.graph.shape.rank;
-                if rank != RANK {
-                    return Err(Fault::new(format!("a position on a {rank}-D grid does not have {RANK} coordinates")));
-                }
-                let index = builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, Some(stagger)));
-                let mut coordinate = builder.pointwise(Pointwise::Unary(Unary::ToReal), &[index])?;
-                let (origin, spacing) = self.grid.origin_and_spacing(axis);
-                let to_centre = if stagger == Stagger::Cells { 0.5 } else { 0.0 };
-                for (op, constant) in [(Binary::Add, to_centre), (Binary::Multiply, spacing), (Binary::Add, origin)] {
-                    let constant = builder.constant(Type::F64, constant.to_bits());
-                    coordinate = builder.pointwise(Pointwise::Binary(op), &[coordinate, constant])?;
-                }
-                Ok(coordinate)
-            }))
-        })
-    }
-
-    #[track_caller]
-    pub(super) fn build<V: Value>(
+    pub(super) fn coordinates<const RANK: usize>(
         &self,
-        build: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>,
-    ) -> V {
-        let mut declared = lock(&self.declarations);
-        V::from_handle(lock(&self.builder).attempt(crate::SourceLocation::caller(), |builder| {
-            limits::declarations(declared.count())?;
-            let node = build(builder, &mut declared)?;
-            limits::declarations(declared.count()).map(|()| node)
-        }))
+        build: impl FnOnce(&mut Builder) -> Result<Vec<NodeId>>,
+    ) -> [Real; RANK] {
+        let coordinates = self.id.values(RANK, &[], |builder, _| {
+            builder.require_rank(RANK, "a position on", "coordinates").and_then(|()| build(builder))
+        });
+        std::array::from_fn(|axis| coordinates[axis])
     }
+}
 
-    #[track_caller]
-    pub(super) fn declare(&self, declare: impl FnOnce(&mut Builder, &mut Declarations) -> Result<NodeId, Fault>) {
-        let _: Bool = self.build(declare);
+#[doc(hidden)]
+impl From<Builder> for Model {
+    fn from(builder: Builder) -> Self {
+        let grid = builder.grid().clone();
+        let tracer = Arc::new(Mutex::new(Tracer { builder, first_mistake: None }));
+        Self { id: ModelId::register(&tracer), grid, tracer }
     }
 }
 
 impl fmt::Debug for Model {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let states: Vec<String> = lock(&self.declarations).states.iter().map(|state| state.name.clone()).collect();
-        out.debug_struct("Model").field("grid", &self.grid).field("states", &states).finish_non_exhaustive()
+        self.with_builder(|builder| builder.fmt(out))
     }
 }

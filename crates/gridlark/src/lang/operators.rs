@@ -5,8 +5,10 @@
 use std::{iter, ops};
 
 use super::handle::Handle;
-use super::{Bool, Int, Real};
-use crate::graph::{Binary, Unary};
+use super::methods::apply;
+use super::value::sealed::Operand as _;
+use super::value::{Bool, Int, Real};
+use crate::build::Operator;
 
 macro_rules! binary_operators {
     ($value:ident, $literal:ty: $($trait:ident $method:ident $assign_trait:ident $assign:ident $op:ident),+) => {$(
@@ -18,7 +20,7 @@ macro_rules! binary_operators {
 
             #[track_caller]
             fn $method(self, right: $value) -> $value {
-                $value(right.0.binary(Binary::$op, self, right))
+                apply(Operator::$op, &[self.input(), right.input()])
             }
         }
     )+};
@@ -28,7 +30,7 @@ macro_rules! binary_operators {
 
             #[track_caller]
             fn $method(self, right: $right) -> $value {
-                $value(self.0.binary(Binary::$op, self, right))
+                apply(Operator::$op, &[self.input(), right.input()])
             }
         }
 
@@ -69,7 +71,7 @@ macro_rules! arithmetic_operators {
 
             #[track_caller]
             fn neg(self) -> Self {
-                Self(self.0.unary(Unary::Negate))
+                apply(Operator::Negate, &[self.input()])
             }
         }
     };
@@ -88,7 +90,7 @@ macro_rules! logical_operators {
 
             #[track_caller]
             fn not(self) -> Self {
-                Self(self.0.unary(Unary::Not))
+                apply(Operator::Not, &[self.input()])
             }
         }
     };

@@ -1,11 +1,8 @@
-//! States that the host fills, and the types that it gives them in.
+//! States that are stored in a type of the model's choice, and states that the host fills.
 
-use std::sync::Arc;
-
-use super::builder::{Fault, Written};
-use super::precision::Pin;
-use super::{Bool, Int, Model, Place, Real, Value};
-use crate::graph::{Domain, Given, Offset, Op, Type, Word};
+use super::model::Model;
+use super::value::{Bool, Int, Operand, Real, Value};
+use crate::build::Type;
 
 mod sealed {
     pub trait Stored: Copy + 'static {
@@ -29,7 +26,7 @@ macro_rules! stored {
         impl sealed::Stored for $host {
             const TYPE: Type = Type::$ty;
 
-            fn word(self) -> Word {
+            fn word(self) -> u64 {
                 $word(self)
             }
         }
@@ -39,13 +36,29 @@ macro_rules! stored {
 stored! {
     f64 as F64, Real, f64::to_bits;
     i64 as Int, Int, i64::cast_unsigned;
-    bool as Bool, Bool, Word::from;
-    u8 as U8, Int, Word::from;
-    u16 as U16, Int, Word::from;
+    bool as Bool, Bool, u64::from;
+    u8 as U8, Int, u64::from;
+    u16 as U16, Int, u64::from;
     i32 as I32, Int, |int| i64::from(int).cast_unsigned();
 }
 
+/// `u8`, `u16` or `i32`. The model sees an [`Int`], and the host an `i64`.
+pub trait Narrow: Stored<Value = Int> {}
+
+impl Narrow for u8 {}
+impl Narrow for u16 {}
+impl Narrow for i32 {}
+
 impl Model {
+    /// Like [`Self::state`], for a field of integers that takes one, two or four bytes a point: `state_as::<u8>`.
+    ///
+    /// Arithmetic on it still has 64 bits. Each update keeps its low bits, as Rust's `as` does. An initial value
+    /// that does not fit is refused.
+    #[track_caller]
+    pub fn state_as<N: Narrow>(&self, name: &str, initial: impl Operand<Value = Int>) -> Int {
+        self.id.value(&[initial.input()], |builder, nodes| builder.narrow_state(name, N::TYPE, nodes[0]))
+    }
+
     /// Declares a state on cells whose initial value comes from the host, such as a terrain or an image. It is stored as
     /// the type that `initial` returns, and `f64` in the [default precision](Self::set_precision).
     ///
@@ -57,19 +70,9 @@ impl Model {
         name: &str,
         initial: impl Fn([usize; RANK]) -> S + Send + Sync + 'static,
     ) -> S::Value {
-        self.build(|builder, declared| {
-            let rank = builder.graph.shape.rank;
-            if rank != RANK {
-                return Err(Fault::new(format!("a cell of a {rank}-D grid does not have {RANK} indices")));
-            }
-            let (state, domain) = (Op::State(declared.states.len()), Place::CELLS.applied_to(Domain::SCALAR, rank));
-            let node = builder.add_pinned(Written::Plain(state), S::TYPE, domain, Some(Pin::Default));
-            let fill = move |start: Offset, row: &mut [Word]| {
-                let cell = |k: usize| std::array::from_fn(|axis| start[axis] as usize + if axis == 0 { k } else { 0 });
-                row.iter_mut().enumerate().for_each(|(k, word)| *word = initial(cell(k)).word());
-            };
-            declared.given_state(name, node, Given::Function(Arc::new(fill)))?;
-            builder.widened(node)
+        self.id.value(&[], |builder, _| {
+            builder.require_rank(RANK, "a cell of", "indices")?;
+            builder.state_from_fn(name, S::TYPE, move |cell| initial(std::array::from_fn(|axis| cell[axis])).word())
         })
     }
 }

@@ -192,7 +192,7 @@ fn mistakes_are_named_with_their_line() {
     let mistakes: [(&str, Work); 9] = [
         ("take it with `Column::read`", |_, _, field| field + 1.0),
         ("give 1 indices, not 2", |_, column, field| column.read(field, (0, 0))),
-        ("cannot be read at an offset", |_, column, field| column.read(field, 0).sum()),
+        ("so it cannot be reduced", |_, column, field| column.read(field, 0).sum()),
         ("cannot be called inside a column", |model, _, _| model.columns([], |_| model.constant(0.0))),
         ("cannot have the shape [0]", |model, column, _| column.array([0], model.constant(0.0)).get(0)),
         ("has 1 values for [2]", |model, column, _| column.look_up(model.table("table", [2], &[0.0]), 0)),
@@ -201,7 +201,7 @@ fn mistakes_are_named_with_their_line() {
             column.for_each(0..2, |k| last = column.read(field, k));
             last
         }),
-        ("an array exists only to the end", |model, column, _| {
+        ("declares exists only there, and only to the end", |model, column, _| {
             let mut kept = None;
             column.for_each(0..2, |_| kept = Some(column.array([], model.constant(0.0))));
             kept.unwrap().get(())

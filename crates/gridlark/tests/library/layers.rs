@@ -1,4 +1,4 @@
-//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> graph.
+//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> build -> graph.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
@@ -9,7 +9,7 @@ use crate::imports::{Names, uses_in};
 /// Each may use those before it.
 const CHAINS: [&[&str]; 2] = [
     &["location", "error", "graph", "plan", "host", "emit", "device", "cluster", "run"],
-    &["location", "error", "graph", "lang", "run"],
+    &["location", "error", "graph", "build", "lang", "run"],
 ];
 
 #[test]

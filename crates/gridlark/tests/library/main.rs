@@ -1,6 +1,8 @@
 //! The library, used as a program would use it.
 
 mod automata;
+mod builder;
+mod bundles;
 mod checkpoint;
 mod checks;
 mod cluster;

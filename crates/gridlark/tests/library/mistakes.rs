@@ -141,6 +141,55 @@ fn a_loop_over_the_grid_has_one_condition_and_keeps_its_values() {
 }
 
 #[test]
+fn a_value_of_a_body_is_refused_where_it_is_used_after_the_end() {
+    type Leak = fn(&Model, Real, &mut dyn FnMut(Real) -> Real) -> Real;
+    let leaks: [(&str, Leak); 5] = [
+        ("a loop carries", |model, u, keep| model.repeat_times(2, u, keep)),
+        ("`iterate` carries", |model, u, keep| model.iterate_times(2, u, keep)),
+        ("a sweep is given", |model, u, keep| model.sweep([Direction::Forwards(Axis::X)], u, |v| keep(v.at([-1, 0])))),
+        ("a column reads", |model, u, keep| model.columns([], |column| keep(column.read(u, ())))),
+        ("a profile", |model, u, keep| model.columns([], |column| keep(column.profile(Place::CELLS, |[]| u)))),
+    ];
+    for (words, leak) in leaks {
+        expect(words, |model, heat| {
+            let mut kept = heat;
+            let _ = leak(model, heat, &mut |value| {
+                kept = value;
+                value
+            });
+            here!(heat + kept)
+        });
+    }
+    expect("put in a `cycle`", |model, u| here!(model.iterate_times(2, u, |u| model.cycle([u, -u]))));
+    expect("`iterate` carries", |model, u| here!(model.iterate_times(2, u, |u| (model.output("inside", u), u).1)));
+    expect("iterated on", |model, u| here!(model.repeat_times(2, u, |v| model.iterate_times(2, u, |w| v + w))));
+}
+
+#[test]
+fn a_value_that_has_outlived_its_model_is_refused_wherever_it_stands() {
+    let dropped = || Model::new(Grid::new([4, 4])).constant(1.0);
+    let words = "a model that has been dropped";
+    expect(words, |_, heat| here!(heat + dropped()));
+    expect(words, |_, heat| here!(dropped() + heat));
+    expect(words, |model, heat| here!(model.update(heat, dropped().sqrt() + 1.0)));
+    expect(words, |_, heat| here!(dropped().gt(0.0).branch(|| heat, heat)));
+}
+
+#[test]
+fn a_method_that_is_passed_as_a_function_is_blamed_on_its_operand() {
+    expect("no points to reduce", |_, heat| {
+        let (total, line) = (heat.sum(), line!());
+        let _ = [total].map(Real::sum);
+        line
+    });
+    expect("relabel one", |_, heat| {
+        let (twice, line) = (2.0 * heat, line!());
+        let _ = [twice, heat.on(Place::NODES)].into_iter().sum::<Real>();
+        line
+    });
+}
+
+#[test]
 fn the_first_mistake_is_the_one_reported() {
     expect("no z axis", |model, heat| {
         let (broken, line) = (heat.along(Axis::Z, 1), line!());

@@ -6,13 +6,10 @@
 //! Its arithmetic is a [`Body`] like any other. It needs statements besides, since a load and a store of one array
 //! have an order that no operand expresses. The statements also say where each node of the body is computed.
 
-mod draft;
 mod run;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-
-pub(crate) use draft::ColumnsDraft;
 
 use super::{Body, Domain, Line, NodeId, Type};
 
@@ -68,7 +65,7 @@ pub(crate) struct Access {
     pub blame: Blame,
 }
 
-/// In a draft, the number of an operand or a table is that of its node.
+/// While a program is traced, the number of an operand or a table is that of its node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Memory {
     /// It has an index for each of its local axes.

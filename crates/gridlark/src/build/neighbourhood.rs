@@ -1,8 +1,8 @@
 //! Neighbours by number, as cellular automata address them.
 
-use super::builder::{Builder, Fault};
-use super::value::Value;
-use crate::graph::{AXIS_NAMES, Binary, Domain, NodeId, Op, Pointwise, Stagger, Type, Word};
+use super::builder::Builder;
+use crate::Result;
+use crate::graph::{AXIS_NAMES, Binary, NodeId};
 
 /// North, west, east and south.
 const SIDES: [[i64; 2]; 4] = [[0, 1], [-1, 0], [1, 0], [0, -1]];
@@ -77,37 +77,6 @@ impl Neighbourhood {
         self.offsets.len()
     }
 
-    /// The value in each neighbour. Unless the grid is periodic, it needs [edge rules](crate::Real::edges).
-    #[track_caller]
-    pub fn of<V: Value>(&self, value: V) -> Vec<V> {
-        let mut values = Vec::new();
-        for offsets in &self.offsets {
-            values.push(V::from_handle(value.handle().derive(|builder, node| self.read(builder, node, offsets))));
-        }
-        values
-    }
-
-    /// How a rule writes to its neighbours. If every cell sends `sent[n]` to its neighbour `n`, entry `n` of the result
-    /// is what arrives that way. Add those up, or combine them by any other rule.
-    #[track_caller]
-    pub fn gather<V: Value>(&self, sent: &[V]) -> Vec<V> {
-        let mut arrivals = Vec::new();
-        for (n, value) in sent.iter().enumerate() {
-            arrivals.push(V::from_handle(value.handle().derive(|builder, node| {
-                if sent.len() != self.size() {
-                    let (size, given) = (self.size(), sent.len());
-                    return Err(Fault::new(format!("{size} neighbours, the cell included, are sent {given} values")));
-                }
-                let offsets = &self.offsets[n];
-                let is_across = self.alternates.is_some_and(|axis| offsets[0].get(axis).is_some_and(|it| it % 2 != 0));
-                let back =
-                    |line: usize| offsets[line ^ usize::from(is_across)].iter().map(|it| it.saturating_neg()).collect();
-                self.read(builder, node, &[0, 1].map(back))
-            })));
-        }
-        arrivals
-    }
-
     fn hexagons([even, odd]: [[[i64; 2]; 6]; 2], axis: usize) -> Self {
         let mut all = Self { alternates: Some(axis), ..Self::custom(2) };
         all.offsets.extend(even.into_iter().zip(odd).map(|(even, odd)| [even.to_vec(), odd.to_vec()]));
@@ -120,21 +89,45 @@ impl Neighbourhood {
         let within = offsets.iter().filter(|[_, y]| rank > 1 || *y == 0);
         within.fold(self, |all, &[x, y]| all.with(&[x, y, z][..rank.min(3)]))
     }
+}
 
-    fn read(&self, builder: &mut Builder, value: NodeId, [even, odd]: &[Vec<i64>; 2]) -> Result<NodeId, Fault> {
-        let (from_even, from_odd) = (builder.at(value, even)?, builder.at(value, odd)?);
-        let Some(axis) = self.alternates.filter(|_| from_even != from_odd) else { return Ok(from_even) };
-        let (shape, name) = (builder.graph.shape, AXIS_NAMES[axis]);
-        if shape.periodic[axis] && shape.cells[axis] % 2 == 1 {
-            return Err(Fault::new(format!(
-                "hexagons that wrap round along {name} need an even number of cells there"
-            )));
+impl Builder {
+    /// `value` in each neighbour.
+    pub fn neighbours(&mut self, neighbourhood: &Neighbourhood, value: NodeId) -> Result<Vec<NodeId>> {
+        neighbourhood.offsets.iter().map(|offsets| self.read_neighbour(neighbourhood, value, offsets)).collect()
+    }
+
+    /// What arrives each way, if every cell sends `sent[n]` to its neighbour `n`.
+    pub fn gather(&mut self, neighbourhood: &Neighbourhood, sent: &[NodeId]) -> Result<Vec<NodeId>> {
+        let (size, given) = (neighbourhood.size(), sent.len());
+        if given != size {
+            return self.refuse(format!("{size} neighbours, the cell included, are sent {given} values"));
         }
-        let index = builder.add(Op::Index(axis), Type::Int, Domain::SCALAR.with_axis(axis, Some(Stagger::Cells)));
-        let first_line = if axis == 0 { 0 } else { shape.cells[axis] - 1 };
-        let [one, even] = [1, first_line & 1].map(|constant| builder.constant(Type::Int, constant as Word));
-        let parity = builder.binary(Binary::And, index, one)?;
-        let is_even = builder.binary(Binary::Equal, parity, even)?;
-        builder.pointwise(Pointwise::Select, &[is_even, from_even, from_odd])
+        let arrival = |(&value, offsets): (&NodeId, &[Vec<i64>; 2])| {
+            let is_across =
+                neighbourhood.alternates.is_some_and(|axis| offsets[0].get(axis).is_some_and(|it| it % 2 != 0));
+            let back =
+                |line: usize| offsets[line ^ usize::from(is_across)].iter().map(|it| it.saturating_neg()).collect();
+            self.read_neighbour(neighbourhood, value, &[0, 1].map(back))
+        };
+        sent.iter().zip(&neighbourhood.offsets).map(arrival).collect()
+    }
+
+    fn read_neighbour(
+        &mut self,
+        neighbourhood: &Neighbourhood,
+        value: NodeId,
+        [even, odd]: &[Vec<i64>; 2],
+    ) -> Result<NodeId> {
+        let (from_even, from_odd) = (self.at(value, even)?, self.at(value, odd)?);
+        let Some(axis) = neighbourhood.alternates.filter(|_| from_even != from_odd) else { return Ok(from_even) };
+        let (shape, name) = (self.shape(), AXIS_NAMES[axis]);
+        if shape.periodic[axis] && shape.cells[axis] % 2 == 1 {
+            return self.refuse(format!("hexagons that wrap round along {name} need an even number of cells there"));
+        }
+        let (index, first_line) =
+            (self.index_in(self.cells(), axis), if axis == 0 { 0 } else { shape.cells[axis] - 1 });
+        let is_even = self.chain(index, [(Binary::And, 1), (Binary::Equal, first_line & 1)])?;
+        self.select(is_even, from_even, from_odd)
     }
 }

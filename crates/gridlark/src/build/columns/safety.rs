@@ -4,9 +4,10 @@
 //! of range is clamped and checked. Each column keeps its first failure in a variable, which becomes one more result.
 
 use super::proof::{Doubts, doubts};
-use crate::graph::{Access, Binary, Blame, Check, Domain, Head, Memory, NodeId, Op, Statement, Subscript, Type};
-use crate::lang::builder::{Builder, Fault};
-use crate::lang::failures::Failure;
+use crate::Result;
+use crate::build::builder::{Builder, Literal};
+use crate::build::failures::Failure;
+use crate::graph::{Access, Binary, Blame, Check, Domain, Head, Memory, NodeId, Statement, Subscript};
 
 struct Rewriter<'a> {
     builder: &'a mut Builder,
@@ -19,30 +20,28 @@ struct Rewriter<'a> {
 }
 
 impl Builder {
-    /// Rewrites the script, and returns the stand-in of the result that holds each column's failure, if one can fail.
-    pub(super) fn make_script_safe(&mut self) -> Result<Failure, Fault> {
-        let draft = self.script()?.draft.clone();
+    /// Rewrites the statements of the program that is ending. If a column can fail, this returns the node that names the
+    /// result which holds its failure.
+    pub(super) fn make_script_safe(&mut self) -> Result<Failure> {
+        let (statements, script) = (std::mem::take(&mut self.block()?.statements), self.script()?.clone());
         let variable =
-            Access { memory: Memory::Array(draft.arrays.len()), indices: Vec::new(), blame: Blame(self.line) };
-        let (columns, doubts) = (draft.domain, doubts(self, &draft));
+            Access { memory: Memory::Array(script.arrays.len()), indices: Vec::new(), blame: Blame(self.line) };
+        let (columns, doubts) = (script.domain, doubts(&self.trace, &script, &statements));
         let mut rewriter = Rewriter { builder: self, columns, doubts, accesses_seen: 0, variable, can_fail: false };
-        let body = rewriter.rewrite(draft.body)?;
-        let Rewriter { variable, can_fail, .. } = rewriter;
-        if !can_fail {
-            self.script()?.draft.body = body;
-            return Ok(None);
+        let statements = rewriter.rewrite(statements)?;
+        if !rewriter.can_fail {
+            return self.block().map(|block| block.statements = statements).map(|()| None);
         }
-        self.script()?.draft.body.clear();
         let none = self.or_none(None);
-        self.declare_array(&Vec::new(), none, true)?;
-        self.script()?.draft.body.extend(body);
-        let failure = self.load(variable, none)?;
+        let variable = self.arrays(&[], &[none], true)?;
+        self.block()?.statements.extend(statements);
+        let failure = self.get(&variable, &[])?[0];
         self.store_result(failure, columns, &[]).map(Some)
     }
 }
 
 impl Rewriter<'_> {
-    fn rewrite(&mut self, body: Vec<Statement>) -> Result<Vec<Statement>, Fault> {
+    fn rewrite(&mut self, body: Vec<Statement>) -> Result<Vec<Statement>> {
         let mut safe = Vec::new();
         for mut statement in body {
             match &mut statement {
@@ -52,8 +51,7 @@ impl Rewriter<'_> {
                 Statement::Load(loaded, access) => {
                     let (of_indices, of_field) = (self.check_indices(access)?, self.load_failure(access, &mut safe)?);
                     let of_loop = self.builder.failure_of(&[*loaded])?;
-                    let failure = self.builder.earliest([of_indices, of_field, of_loop])?;
-                    self.builder.mark(&[*loaded], failure);
+                    self.builder.mark(&[*loaded], [of_indices, of_field, of_loop])?;
                 }
                 Statement::Store(access, value) => {
                     let failures = [self.check_indices(access)?, self.builder.failure_of(&[*value])?];
@@ -76,15 +74,15 @@ impl Rewriter<'_> {
         Ok(safe)
     }
 
-    fn unset_value(&mut self, array: usize) -> Result<NodeId, Fault> {
-        let like = self.builder.script()?.draft.arrays[array].0;
-        let (ty, pin) = (self.builder.graph[like].ty, self.builder.pin(like));
-        let value = self.builder.constant(ty, if ty.is_float() { f64::NAN.to_bits() } else { 0 });
-        Ok(self.builder.cast(value, pin))
+    fn unset_value(&mut self, array: usize) -> Result<NodeId> {
+        let like = self.builder.script()?.arrays[array].0;
+        let ty = self.builder.type_of(like);
+        let value = self.builder.node(Literal(ty, if ty.is_float() { f64::NAN.to_bits() } else { 0 }));
+        Ok(self.builder.cast(value, self.builder.trace.precision(like)))
     }
 
     /// Clamps the indices that may be out of range, and returns the failure of all.
-    fn check_indices(&mut self, access: &mut Access) -> Result<Failure, Fault> {
+    fn check_indices(&mut self, access: &mut Access) -> Result<Failure> {
         let (builder, is_doubted) = (&mut *self.builder, self.doubts.accesses.contains(&self.accesses_seen));
         self.accesses_seen += 1;
         let mut failures = vec![builder.failure_of(&access.indices.iter().map(|it| it.slot).collect::<Vec<_>>())?];
@@ -101,27 +99,25 @@ impl Rewriter<'_> {
     }
 
     /// Loads the failure of a field at the point that `access` reads.
-    fn load_failure(&mut self, access: &Access, body: &mut Vec<Statement>) -> Result<Failure, Fault> {
+    fn load_failure(&mut self, access: &Access, body: &mut Vec<Statement>) -> Result<Failure> {
         let Memory::Operand(field) = access.memory else { return Ok(None) };
         let Some(failure) = self.builder.failure_of(&[NodeId(field)])? else { return Ok(None) };
-        let failure = self.builder.broadcast(failure, self.builder.graph[NodeId(field)].domain, "a failure")?;
-        Ok(Some(self.load_int(Access { memory: Memory::Operand(failure.0), ..access.clone() }, body)))
+        let failure = self.builder.broadcast(failure, self.builder.domain(NodeId(field)), "a failure")?;
+        self.load_int(Access { memory: Memory::Operand(failure.0), ..access.clone() }, body).map(Some)
     }
 
     /// A failure counts once the column stores the value that has it, or branches on it.
-    fn record(&mut self, failure: Failure, body: &mut Vec<Statement>) -> Result<(), Fault> {
+    fn record(&mut self, failure: Failure, body: &mut Vec<Statement>) -> Result<()> {
         if let Some(failure) = failure {
-            let so_far = self.load_int(self.variable.clone(), body);
+            let so_far = self.load_int(self.variable.clone(), body)?;
             body.push(Statement::Store(self.variable.clone(), self.builder.binary(Binary::Min, so_far, failure)?));
             self.can_fail = true;
         }
         Ok(())
     }
 
-    fn load_int(&mut self, access: Access, body: &mut Vec<Statement>) -> NodeId {
-        let like = self.builder.constant(Type::Int, 0);
-        let loaded = self.builder.stand_in(Op::InColumn, like, self.columns);
-        body.push(Statement::Load(loaded, access));
-        loaded
+    fn load_int(&mut self, access: Access, body: &mut Vec<Statement>) -> Result<NodeId> {
+        let like = self.builder.node(0);
+        self.builder.block_argument(like, self.columns).inspect(|&loaded| body.push(Statement::Load(loaded, access)))
     }
 }

@@ -3,14 +3,14 @@
 use std::iter::Rev;
 use std::ops::Range;
 
-use crate::lang::value::Term;
-use crate::lang::{Int, Operand};
+use super::handle::Input;
+use super::value::{Int, Operand};
 
 pub(super) mod sealed {
-    use super::{Range, Term};
+    use super::{Input, Range};
 
     pub trait Indices {
-        fn terms(self) -> Vec<Term>;
+        fn inputs(self) -> Vec<Input>;
     }
 
     pub trait Span {
@@ -28,8 +28,8 @@ pub trait Span: sealed::Span {}
 impl<I: Operand<Value = Int>> Indices for I {}
 
 impl<I: Operand<Value = Int>> sealed::Indices for I {
-    fn terms(self) -> Vec<Term> {
-        vec![self.term()]
+    fn inputs(self) -> Vec<Input> {
+        vec![self.input()]
     }
 }
 
@@ -38,8 +38,8 @@ macro_rules! tuples {
         impl<$($part: Operand<Value = Int>),*> Indices for ($($part,)*) {}
 
         impl<$($part: Operand<Value = Int>),*> sealed::Indices for ($($part,)*) {
-            fn terms(self) -> Vec<Term> {
-                vec![$(self.$index.term()),*]
+            fn inputs(self) -> Vec<Input> {
+                vec![$(self.$index.input()),*]
             }
         }
     )+};

@@ -11,9 +11,9 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use crate::graph::{Access, Bounds, ColumnsDraft, Domain, Head, Memory, NodeId, Op, Statement};
-use crate::lang::builder::{Builder, Written};
-use crate::lang::intervals::Interval;
+use crate::build::intervals::Interval;
+use crate::build::trace::{Script, Trace, Traced};
+use crate::graph::{Access, Bounds, Domain, Head, Memory, NodeId, Op, Statement};
 
 /// After about this many statements and operations, whatever is still in question counts as unproven.
 const MAX_WORK: usize = 1 << 22;
@@ -41,8 +41,8 @@ enum Question<'a> {
 }
 
 struct Prover<'a> {
-    builder: &'a Builder,
-    draft: &'a ColumnsDraft,
+    trace: &'a Trace,
+    script: &'a Script,
     counters: Vec<(NodeId, Interval)>,
     guards: Guards,
     /// For each array that starts unset, the guards under which each element has been set.
@@ -54,12 +54,12 @@ struct Prover<'a> {
     doubts: Doubts,
 }
 
-pub(super) fn doubts(builder: &Builder, draft: &ColumnsDraft) -> Doubts {
+pub(super) fn doubts(trace: &Trace, script: &Script, statements: &[Statement]) -> Doubts {
     let (counters, guards, loads, doubts) = Default::default();
-    let set_under = vec![Vec::new(); draft.arrays.len()];
+    let set_under = vec![Vec::new(); script.arrays.len()];
     let mut prover =
-        Prover { builder, draft, counters, guards, set_under, loads, accesses_seen: 0, work: Cell::new(0), doubts };
-    let questions = prover.questions(&draft.body);
+        Prover { trace, script, counters, guards, set_under, loads, accesses_seen: 0, work: Cell::new(0), doubts };
+    let questions = prover.questions(statements);
     let at_most = std::mem::take(&mut prover.doubts);
     prover.run(&questions);
     if prover.is_exhausted() { at_most } else { prover.doubts }
@@ -108,7 +108,7 @@ impl<'a> Prover<'a> {
             match *question {
                 _ if self.is_exhausted() => return,
                 Question::Declare(array) => {
-                    let length = self.draft.arrays[array].1 as usize;
+                    let length = self.script.arrays[array].1.iter().product::<i64>() as usize;
                     self.charge(length / 16);
                     self.set_under[array] = vec![None; if self.is_exhausted() { 0 } else { length }];
                 }
@@ -167,16 +167,16 @@ impl<'a> Prover<'a> {
     /// Values with the same hash are equal in a column. Those with different ones may be too.
     fn hash_of(&self, id: NodeId, depth: usize) -> u64 {
         self.charge(1);
-        let (mut hasher, node) = (DefaultHasher::new(), &self.builder.graph[id]);
+        let (mut hasher, node) = (DefaultHasher::new(), &self.trace[id]);
         let of = |parts: Vec<NodeId>| parts.into_iter().map(|part| self.hash_of(part, depth - 1)).collect::<Vec<_>>();
         let counter = self.counters.iter().find(|(counter, _)| *counter == id);
         match (&node.op, self.loads.get(&id), counter) {
             (.., Some((_, value))) => (0, value.least).hash(&mut hasher),
-            _ if id < self.draft.starts[0] || node.domain == Domain::SCALAR => (1, id).hash(&mut hasher),
-            (Written::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => {
+            _ if id < self.script.starts[0] || node.domain == Domain::SCALAR => (1, id).hash(&mut hasher),
+            (Traced::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => {
                 (2, op, of(operands.clone())).hash(&mut hasher)
             }
-            (Written::Cast(operand, pin), ..) if depth > 0 => (3, pin, of(vec![*operand])).hash(&mut hasher),
+            (Traced::Cast(operand, precision), ..) if depth > 0 => (3, precision, of(vec![*operand])).hash(&mut hasher),
             // Fields and tables do not change, so a load from one follows from its indices.
             (_, Some((access, _)), _) if depth > 0 && !matches!(access.memory, Memory::Array(_)) => {
                 (4, access.memory, of(access.indices.iter().map(|index| index.slot).collect())).hash(&mut hasher);
@@ -207,7 +207,7 @@ impl<'a> Prover<'a> {
     }
 
     fn interval(&self, id: NodeId) -> Interval {
-        self.builder.interval(id, &|id| {
+        self.trace.interval(id, &|id| {
             self.charge(1);
             self.counters.iter().find(|(counter, _)| *counter == id).map(|it| it.1)
         })

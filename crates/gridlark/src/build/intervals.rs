@@ -1,6 +1,6 @@
 //! Bounds on an `Int` or a `Bool` that follow from the way it is written.
 
-use super::builder::{Builder, Written};
+use super::trace::{Trace, Traced};
 use crate::graph::{Binary, NodeId, Op, Pointwise, Type, Unary};
 
 /// Expressions are followed through this many operations, since the work may double with each.
@@ -66,7 +66,7 @@ impl Interval {
     }
 }
 
-impl Builder {
+impl Trace {
     /// `counter` gives the bounds of the counters of a column's loops.
     pub(super) fn interval(&self, id: NodeId, counter: &impl Fn(NodeId) -> Option<Interval>) -> Interval {
         self.interval_within(id, counter, MAX_DEPTH)
@@ -74,12 +74,12 @@ impl Builder {
 
     fn interval_within(&self, id: NodeId, counter: &impl Fn(NodeId) -> Option<Interval>, depth: usize) -> Interval {
         let of = |operand: NodeId| self.interval_within(operand, counter, depth - 1);
-        let known = match &self.graph[id].op {
-            Written::Plain(Op::Constant(word)) => Some(Interval::exactly(word.cast_signed())),
-            Written::Plain(Op::InColumn(_)) => counter(id),
+        let known = match &self[id].op {
+            Traced::Plain(Op::Constant(word)) => Some(Interval::exactly(word.cast_signed())),
+            Traced::Argument(..) => counter(id),
             _ if depth == 0 => None,
-            Written::Plain(Op::Shift(operand, _)) => Some(of(*operand)),
-            Written::Plain(Op::Pointwise(op, operands)) => match (*op, self.graph[operands[0]].ty) {
+            Traced::Plain(Op::Shift(operand, _)) => Some(of(*operand)),
+            Traced::Plain(Op::Pointwise(op, operands)) => match (*op, self[operands[0]].ty) {
                 (_, Type::F64 | Type::F32) => None,
                 (Pointwise::Select, _) => Some(match of(operands[0]).single() {
                     Some(truth) => of(operands[if truth == 1 { 1 } else { 2 }]),
@@ -96,6 +96,6 @@ impl Builder {
             },
             _ => None,
         };
-        known.unwrap_or(if self.graph[id].ty == Type::Bool { Interval::EITHER } else { Interval::ANY })
+        known.unwrap_or(if self[id].ty == Type::Bool { Interval::EITHER } else { Interval::ANY })
     }
 }

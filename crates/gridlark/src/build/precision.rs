@@ -42,12 +42,12 @@ impl FromStr for Precision {
 ///
 /// `Default` differs from both fixed precisions, so that a model valid in one default is valid in the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Pin {
+pub(super) enum ValuePrecision {
     Default,
     Fixed(Precision),
 }
 
-impl Pin {
+impl ValuePrecision {
     pub const F64: Self = Self::Fixed(Precision::F64);
 
     pub fn resolve(self, default: Precision) -> Type {
@@ -66,7 +66,7 @@ impl Pin {
     }
 }
 
-impl fmt::Display for Pin {
+impl fmt::Display for ValuePrecision {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => out.write_str("the default precision"),

@@ -1,6 +1,7 @@
 //! How large a model may be. Beyond these, a runaway loop or recursion in its source is likelier than a need.
 
-use super::builder::Fault;
+use crate::graph::Line;
+use crate::{Error, Result};
 
 /// Further than any stencil, and near enough that sums of offsets cannot overflow.
 pub(super) const MAX_OFFSET: u64 = 1 << 16;
@@ -19,33 +20,33 @@ const MAX_BODY: usize = 1 << 20;
 /// Passes recurse into the bodies of loops and branches, though never along an expression.
 const MAX_NESTING: usize = 32;
 
-pub(super) fn operations(count: usize) -> Result<(), Fault> {
+pub(super) fn operations(count: usize, line: Line) -> Result<()> {
     let help = "`repeat_while`, `iterate` and `columns` have loops that are not written out";
-    require(count <= MAX_OPERATIONS, || format!("a model may have at most {MAX_OPERATIONS} operations; {help}"))
+    require(count <= MAX_OPERATIONS, line, || format!("a model may have at most {MAX_OPERATIONS} operations; {help}"))
 }
 
-pub(super) fn declarations(count: usize) -> Result<(), Fault> {
+pub(super) fn declarations(count: usize, line: Line) -> Result<()> {
     let kinds = "states, parameters, outputs, records, requirements and stop conditions";
-    require(count <= MAX_DECLARATIONS, || format!("a model may have at most {MAX_DECLARATIONS} {kinds} in all"))
+    require(count <= MAX_DECLARATIONS, line, || format!("a model may have at most {MAX_DECLARATIONS} {kinds} in all"))
 }
 
-pub(super) fn body(size: usize) -> Result<(), Fault> {
-    require(size <= MAX_BODY, || {
+pub(super) fn body(size: usize, line: Line) -> Result<()> {
+    require(size <= MAX_BODY, line, || {
         let how = "one inside the condition of another counts twice if that must converge";
         format!("a loop or a branch may hold at most {MAX_BODY} operations, where {how}")
     })
 }
 
-pub(super) fn checks(count: usize) -> Result<(), Fault> {
-    require(count <= MAX_CHECKS, || {
+pub(super) fn checks(count: usize, line: Line) -> Result<()> {
+    require(count <= MAX_CHECKS, line, || {
         format!("a model may have at most {MAX_CHECKS} requirements, loops and checked indices")
     })
 }
 
-pub(super) fn nesting(depth: usize) -> Result<(), Fault> {
-    require(depth <= MAX_NESTING, || format!("loops and branches may be nested at most {MAX_NESTING} deep"))
+pub(super) fn nesting(depth: usize, line: Line) -> Result<()> {
+    require(depth <= MAX_NESTING, line, || format!("loops and branches may be nested at most {MAX_NESTING} deep"))
 }
 
-fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), Fault> {
-    if holds { Ok(()) } else { Err(Fault::new(message())) }
+fn require(holds: bool, line: Line, message: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::model(message(), line)) }
 }

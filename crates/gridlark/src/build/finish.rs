@@ -1,0 +1,95 @@
+//! Turns what a model has declared into a [`Definition`], with the checks that a run must pass.
+
+use super::builder::Builder;
+use super::failures::Failure;
+use super::hidden_rules::refuse_hidden_rules;
+use super::lower::lower;
+use crate::Result;
+use crate::graph::{
+    Binary, Definition, Domain, IeeeMode, Named, NodeId, Op, Output, Parameter, Reducer, State, TIME_STATE, TimeLimit,
+    Type,
+};
+
+impl Builder {
+    /// The model as it stands. More can be declared afterwards.
+    pub(crate) fn finish(&mut self) -> Result<Definition> {
+        // Constants are folded on the way.
+        let _mode = IeeeMode::enter();
+        let (always, never) = (self.node(true), self.node(false));
+        let (healthy, step_failure) = self.health(always)?;
+        let initial: Vec<NodeId> = self.declared.states.iter().map(|state| state.initial).collect();
+        let inherited = self.failure_anywhere(&initial)?;
+        let start_failure = self.first_anywhere(&[&self.declared.start_failures, inherited.as_slice()].concat())?;
+        let mut outputs = Vec::new();
+        for Named { name, node } in self.declared.outputs.clone() {
+            outputs.push(Output { name, node, failure: self.failure_anywhere(&[node])? });
+        }
+
+        let (mut parameters, mut records) = (self.declared.parameters.clone(), self.declared.records.clone());
+        let mut stop =
+            self.declared.stops.clone().into_iter().try_fold(never, |any, it| self.binary(Binary::Or, any, it))?;
+        let mut time_limit = None;
+        if let Some(later) = self.declared.states[TIME_STATE].next {
+            let (parameter, own_stop) = (parameters.len(), (!self.declared.stops.is_empty()).then_some(records.len()));
+            parameters.push(Parameter { name: "time_limit".to_owned(), ty: Type::F64, value: f64::NAN.to_bits() });
+            records.extend(own_stop.map(|_| Named { name: "stop".to_owned(), node: stop }));
+            time_limit = Some(TimeLimit { parameter, own_stop });
+
+            let limit = self.add(Op::Parameter(parameter), Type::F64, Domain::SCALAR)?;
+            let is_reached = self.binary(Binary::LessOrEqual, limit, later)?;
+            stop = self.binary(Binary::Or, stop, is_reached)?;
+        }
+        refuse_hidden_rules(&self.trace, &self.rule_sides)?;
+
+        let lowered = lower(&self.trace, self.default_precision, &self.declared.states)?;
+        let copy = |traced: NodeId| lowered.copy(traced);
+        let named = |named: Named| Named { node: copy(named.node), ..named };
+        let state = |state: &State| State {
+            node: copy(state.node),
+            initial: copy(state.initial),
+            next: state.next.map(copy),
+            ..state.clone()
+        };
+        let output = |output: Output| Output { node: copy(output.node), failure: output.failure.map(copy), ..output };
+        Ok(Definition {
+            states: self.declared.states.iter().map(state).collect(),
+            parameters,
+            outputs: outputs.into_iter().map(output).collect(),
+            records: records.into_iter().map(named).collect(),
+            checks: self.checks.clone(),
+            healthy: copy(healthy),
+            step_failure: step_failure.map(copy),
+            start_failure: start_failure.map(copy),
+            stop: copy(stop),
+            time_limit,
+            graph: lowered.graph,
+            cycle: self.declared.cycle.max(1),
+            origins_and_spacings: std::array::from_fn(|axis| self.grid.origin_and_spacing(axis)),
+            units: self.declared.units.clone(),
+        })
+    }
+
+    /// Whether a step passes every check, and its first failure.
+    fn health(&mut self, mut healthy: NodeId) -> Result<(NodeId, Failure)> {
+        let declared = &self.declared;
+        let (mut conditions, mut failures): (Vec<NodeId>, Vec<NodeId>) = declared.requirements.iter().copied().unzip();
+        let updates = declared.states.iter().filter_map(|state| state.next);
+        let results: Vec<NodeId> = updates.chain(declared.records.iter().map(|record| record.node)).collect();
+        for used in [&results[..], &declared.stops, &conditions].concat() {
+            if let Some(failure) = self.failure_of(&[used])?.filter(|failure| !failures.contains(failure)) {
+                conditions.push(self.passes(failure)?);
+                failures.push(failure);
+            }
+        }
+        for condition in conditions {
+            let holds = self.reduce_all(condition, Reducer::Min)?;
+            healthy = self.binary(Binary::And, healthy, holds)?;
+        }
+        Ok((healthy, self.first_anywhere(&failures)?))
+    }
+
+    fn first_anywhere(&mut self, failures: &[NodeId]) -> Result<Failure> {
+        let scalars = failures.iter().map(|&failure| self.reduce_all(failure, Reducer::Min).map(Some));
+        scalars.collect::<Result<Vec<_>>>().and_then(|scalars| self.earliest(scalars))
+    }
+}

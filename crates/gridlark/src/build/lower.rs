@@ -1,0 +1,221 @@
+//! Turns a trace into a graph that has a precision at every node, and no elementary functions.
+//!
+//! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::columns::cut_columns;
+use super::limits;
+use super::precision::{Precision, ValuePrecision};
+use super::trace::{BodyId, BodyKind, Trace, Traced, TracedBody};
+use crate::Result;
+use crate::graph::{
+    AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, Type, Unary,
+    describe_stored, reached_from,
+};
+
+/// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
+const MAX_DEPTH: usize = 64;
+
+pub(super) struct Lowered<'a> {
+    pub graph: Graph,
+    trace: &'a Trace,
+    default: Precision,
+    /// For each node of the trace, what it became, and the length of the graph when it was reached.
+    copies: Vec<NodeId>,
+    lengths: Vec<NodeId>,
+    /// The `F32` for each `F64` that has been rounded, so that shared operands are visited once.
+    roundings: HashMap<NodeId, NodeId>,
+}
+
+pub(super) fn lower<'a>(trace: &'a Trace, default: Precision, states: &[State]) -> Result<Lowered<'a>> {
+    let (graph, (copies, lengths, roundings)) = (Graph::new(trace.graph.shape), Default::default());
+    let mut lowered = Lowered { graph, trace, default, copies, lengths, roundings };
+    let mut runs: HashMap<BodyId, Op> = HashMap::new();
+    for id in trace.graph.ids() {
+        lowered.lengths.push(NodeId(lowered.graph.len()));
+        let (ty, domain, line) = (lowered.type_of(id), trace[id].domain, trace.graph.line(id));
+        let add = |lowered: &mut Lowered, op: Op| lowered.graph.add(Node { op, ty, domain }, line);
+        let copy = match &trace[id].op {
+            Traced::Cast(operand, _) => lowered.convert(lowered.copy(*operand), ty, line),
+            Traced::Call(function, operands) => {
+                let operands: Vec<NodeId> =
+                    operands.iter().map(|&operand| lowered.convert(lowered.copy(operand), ty, line)).collect();
+                function.expand(&mut lowered.graph, &operands, domain, line)
+            }
+            Traced::Argument(..) => add(&mut lowered, Op::Argument(id.0)),
+            Traced::Result(body, index) => {
+                if !runs.contains_key(body) {
+                    runs.insert(*body, lowered.cut(&trace.bodies[body.0], domain, states, line)?);
+                }
+                add(&mut lowered, runs[body].with_result(*index))
+            }
+            Traced::AtExit(body, value) => {
+                let TracedBody { arguments, results, .. } = &trace.bodies[body.0];
+                let [arguments, results] = [arguments, results].map(|ids| lowered.copies(ids));
+                let value = lowered.substituted(lowered.copy(*value), &arguments, &results);
+                add(&mut lowered, Op::Shift(value, [0; AXES]))
+            }
+            Traced::Plain(op) => {
+                let common = lowered.float_type(op.operands().into_iter().find_map(|operand| trace.precision(operand)));
+                let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
+                add(&mut lowered, op)
+            }
+        };
+        limits::operations(lowered.graph.len(), line)?;
+        lowered.copies.push(copy);
+    }
+    Ok(lowered)
+}
+
+impl Lowered<'_> {
+    /// What a node of the trace became.
+    pub fn copy(&self, traced: NodeId) -> NodeId {
+        self.copies[traced.0]
+    }
+
+    fn copies(&self, traced: &[NodeId]) -> Vec<NodeId> {
+        traced.iter().map(|&id| self.copy(id)).collect()
+    }
+
+    fn float_type(&self, precision: Option<ValuePrecision>) -> Type {
+        precision.map_or(Type::F64, |precision| precision.resolve(self.default))
+    }
+
+    fn type_of(&self, traced: NodeId) -> Type {
+        let ty = self.trace[traced].ty;
+        if ty.is_float() { self.float_type(self.trace.precision(traced)) } else { ty }
+    }
+
+    /// Cuts a body out of the graph, and returns the operation for its first result, which is on `domain`.
+    fn cut(&mut self, body: &TracedBody, domain: Domain, states: &[State], line: Line) -> Result<Op> {
+        let [initial, next] = [&body.initial, &body.next].map(|ids| {
+            let convert = |(&id, &result)| self.convert(self.copy(id), self.type_of(result), line);
+            ids.iter().zip(&body.results).map(convert).collect()
+        });
+        let (start, condition) = (self.lengths[body.start.0], body.condition.map(|condition| self.copy(condition)));
+        let open = OpenBody { start, arguments: self.copies(&body.arguments), initial, condition, next };
+        let op = match body.kind {
+            BodyKind::Branch | BodyKind::Repeat => {
+                let (region, operands) = Region::cut(&self.graph, &open, body.limit.map(|limit| self.copy(limit.0)));
+                Op::Region(Arc::new(region), 0, operands)
+            }
+            BodyKind::Sweep(directions) => {
+                let (sweep, operands) = Sweep::cut(&mut self.graph, &open, directions, domain, line)?;
+                Op::Sweep(Arc::new(sweep), 0, operands)
+            }
+            BodyKind::Iterate => {
+                let (cut, operands) = Body::cut_iteration(&self.graph, &open, &|op| describe_stored(op, states))?;
+                Op::Iterate(Arc::new(cut), 0, operands)
+            }
+            BodyKind::Columns(script) => {
+                let (program, operands) =
+                    cut_columns(&self.trace.scripts[script], &self.graph, &self.copies, &self.lengths)?;
+                Op::Columns(Arc::new(program), 0, operands)
+            }
+            kind => unreachable!("a {kind:?} block has no results, since it is a statement"),
+        };
+        let size = op.body().into_iter().flat_map(Body::with_nested).map(|body| body.graph.len()).sum();
+        limits::body(size, line).map(|()| op)
+    }
+
+    /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.
+    fn substituted(&mut self, value: NodeId, old: &[NodeId], new: &[NodeId]) -> NodeId {
+        let graph = &mut self.graph;
+        let is_in_loop = |id: &NodeId| Some(id) > old.first();
+        let needed = reached_from(&[value], |id| graph[id].op.operands().into_iter().filter(is_in_loop).collect());
+        let mut copies: HashMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
+        for id in needed.into_iter().filter(|id| is_in_loop(id) && !old.contains(id)) {
+            let Node { op, ty, mut domain } = graph[id].clone();
+            let op = op.map_operands(|operand| copies.get(&operand).copied().unwrap_or(operand));
+            for operand in op.operands().into_iter().filter(|_| !op.is_nonlocal()) {
+                domain = Domain(std::array::from_fn(|axis| domain.0[axis].or(graph[operand].domain.0[axis])));
+            }
+            copies.insert(id, graph.add(Node { op, ty, domain }, graph.line(id)));
+        }
+        copies.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Leaves an `Int` or a `Bool` as it is.
+    fn convert(&mut self, id: NodeId, to: Type, line: Line) -> NodeId {
+        match (self.graph[id].ty, to) {
+            (Type::F64, Type::F32) => self.round(id, line, MAX_DEPTH),
+            (Type::F32, Type::F64) => {
+                let op = Op::Pointwise(Pointwise::Unary(Unary::ToReal), vec![id]);
+                self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
+            }
+            _ => id,
+        }
+    }
+
+    /// Rounds before whatever only moves values, so that `mask.select(1.0, 0.0)` is never a field of doubles.
+    fn round(&mut self, id: NodeId, line: Line, depth_left: usize) -> NodeId {
+        if let Some(&rounded) = self.roundings.get(&id) {
+            return rounded;
+        }
+        let Node { op, domain, .. } = self.graph[id].clone();
+        let (op, line) = match op {
+            Op::Pointwise(Pointwise::Unary(Unary::ToReal), operands) if self.graph[operands[0]].ty == Type::F32 => {
+                return operands[0];
+            }
+            // A read beyond an edge is blamed on the line of its shift.
+            Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) if depth_left > 0 => {
+                let round = |operand: NodeId| match self.graph[operand].ty {
+                    Type::F64 => self.round(operand, line, depth_left - 1),
+                    _ => operand,
+                };
+                (op.map_operands(round), self.graph.line(id))
+            }
+            _ => (Op::Pointwise(Pointwise::Unary(Unary::ToSingle), vec![id]), line),
+        };
+        let rounded = self.graph.add(Node { op, ty: Type::F32, domain }, line);
+        self.roundings.insert(id, rounded);
+        rounded
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::graph::{Domain, Node, Op, Type};
+    use crate::prelude::*;
+
+    /// The fields that a step computes, which updates `u` to what `write` makes of `u` and `v`.
+    fn fields(precision: Precision, write: fn(Real, Real) -> Real) -> Vec<Node> {
+        let model = Model::new(Grid::new([8]).periodic());
+        model.set_precision(precision);
+        let [u, v] = ["u", "v"].map(|name| model.state(name, model.constant(1.0).on(Place::CELLS)));
+        model.update(u, write(u, v));
+        let graph = model.definition().unwrap().step(0, &[]).unwrap().graph;
+        let nodes = graph.ids().map(|id| graph[id].clone());
+        nodes.filter(|node| node.domain != Domain::SCALAR && !matches!(node.op, Op::State(_))).collect()
+    }
+
+    #[test]
+    fn a_single_precision_step_holds_no_field_of_doubles() {
+        let fields = fields(Precision::F32, |u, v| {
+            let weight = u.gt(v).select(1.0, v.gt(0.0).select(0.1, 0.0)).at([1]);
+            weight * u.powf(v).sin().tanh() / v.sum()
+        });
+        assert!(fields.iter().all(|node| node.ty != Type::F64), "{fields:?}");
+    }
+
+    #[test]
+    fn elementary_functions_take_the_operations_that_the_manual_says() {
+        type Case = (fn(Real, Real) -> Real, [usize; 2]);
+        let cases: [Case; 10] = [
+            (|u, _| u.exp(), [19, 13]),
+            (|u, _| u.exp_m1(), [28, 23]),
+            (|u, _| u.ln(), [41, 30]),
+            (|u, _| u.log10(), [43, 32]),
+            (|u, v| u.powf(v), [111, 102]),
+            (|u, _| u.powf(1.4), [92, 83]),
+            (|u, _| u.sin(), [34, 28]),
+            (|u, _| u.cos(), [33, 27]),
+            (|u, _| u.sin() + u.cos(), [39, 33]),
+            (|u, _| u.tanh(), [29, 24]),
+        ];
+        let counts = cases.map(|(write, _)| [Precision::F64, Precision::F32].map(|each| fields(each, write).len()));
+        assert_eq!(counts, cases.map(|case| case.1));
+    }
+}
