@@ -60,7 +60,8 @@ impl Emitter<'_> {
             Kernel::Group(group) if part == LaunchRole::Ghosts => {
                 (Vec::new(), group.ghosts.iter().flat_map(|ghosts| ghosts.fields.clone()).collect())
             }
-            _ if matches!(part, LaunchRole::Compact | LaunchRole::Reset) => Default::default(),
+            Kernel::Group(_) if part == LaunchRole::Compact => Default::default(),
+            _ if part == LaunchRole::Reset => Default::default(),
             _ if part == LaunchRole::Watch => (kernel.loads(values), Vec::new()),
             _ => (kernel.loads(values), kernel.stores(values)),
         };
