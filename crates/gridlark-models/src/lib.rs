@@ -1,8 +1,10 @@
-//! The models that ship with Gridlark, for use inside another program.
+//! The models that ship with Gridlark.
 //!
-//! The `gridlark` command is their usual face, and has the cellular automata too. What only it needs is hidden here.
+//! The [`solar`] scheme is for use inside another program. The other models are run by the `gridlark` command. What only
+//! that command needs is hidden here, and may change in any release.
 
 mod checksums;
+#[doc(hidden)]
 pub mod convection;
 mod fingerprint;
 mod fortran_format;
@@ -10,13 +12,16 @@ mod fortran_numbers;
 #[cfg(test)]
 #[path = "../../../tests/support/fuzz.rs"]
 mod fuzz;
+#[doc(hidden)]
 pub mod hydro;
 mod input_error;
 #[doc(hidden)]
 pub mod julia;
 #[doc(hidden)]
 pub mod landslide;
+#[doc(hidden)]
 pub mod lu;
+mod reference_data;
 mod small_file;
 #[doc(hidden)]
 pub mod sobel;
@@ -24,10 +29,8 @@ pub mod solar;
 #[doc(hidden)]
 pub mod stencils;
 
+#[doc(hidden)]
 pub use input_error::InputError;
-
-/// Names a folder of other people's data, which some benchmarks run on.
-const DATA_VARIABLE: &str = "GRIDLARK_REFERENCE_DATA";
 
 /// The rows of `gridlark bench`, quickest first.
 #[doc(hidden)]

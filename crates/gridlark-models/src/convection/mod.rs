@@ -6,11 +6,11 @@ pub(crate) mod benchmark;
 mod case;
 mod command;
 mod input;
+mod lattice;
 mod physics;
+mod problem;
 
-pub use case::Problem;
-#[doc(hidden)]
 pub use command::Command;
-#[doc(hidden)]
 pub use input::Input;
 pub use physics::model;
+pub use problem::Problem;

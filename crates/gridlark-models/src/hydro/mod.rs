@@ -12,15 +12,12 @@ mod log;
 mod march;
 mod output;
 mod physics;
-#[doc(hidden)]
 pub mod problems;
 mod schedule;
 mod visit;
 mod vtk;
 
-#[doc(hidden)]
 pub use command::Command;
 pub use deck::Deck;
-#[doc(hidden)]
 pub use input::Input;
 pub use physics::model;

@@ -16,7 +16,7 @@ use crate::fortran_format::FortranE;
 /// The problem whose published value can be reached only by repeating CloverLeaf's every rounding.
 pub(super) const CHAOTIC: u16 = 3;
 
-struct Problem {
+struct StandardProblem {
     number: u16,
     cells: [usize; 2],
     size: [f64; 2],
@@ -31,8 +31,14 @@ enum End {
 
 /// The kinetic energies of 1 to 5 are the values that CloverLeaf 1.3 checks against. The University of Bristol's
 /// CloverLeaf adds the others, to seven digits.
-const PROBLEMS: [Problem; 8] = [
-    Problem { number: 1, cells: [10, 2], size: [10.0, 2.0], end: End::Time(3.0), kinetic_energy: 1.82280367310258 },
+const PROBLEMS: [StandardProblem; 8] = [
+    StandardProblem {
+        number: 1,
+        cells: [10, 2],
+        size: [10.0, 2.0],
+        end: End::Time(3.0),
+        kinetic_energy: 1.82280367310258,
+    },
     in_square_box(2, [960, 960], 87, 1.19316898756307),
     in_square_box(3, [960, 960], 2955, 2.58984003503994),
     in_square_box(4, [3840, 3840], 87, 0.307475452287895),
@@ -44,11 +50,11 @@ const PROBLEMS: [Problem; 8] = [
 
 const LONGEST_TIMESTEP: f64 = 0.04;
 
-const fn in_square_box(number: u16, cells: [usize; 2], steps: u64, kinetic_energy: f64) -> Problem {
-    Problem { number, cells, size: [10.0, 10.0], end: End::Step(steps), kinetic_energy }
+const fn in_square_box(number: u16, cells: [usize; 2], steps: u64, kinetic_energy: f64) -> StandardProblem {
+    StandardProblem { number, cells, size: [10.0, 10.0], end: End::Step(steps), kinetic_energy }
 }
 
-fn problem(number: u16) -> Option<&'static Problem> {
+fn problem(number: u16) -> Option<&'static StandardProblem> {
     PROBLEMS.iter().find(|problem| problem.number == number)
 }
 
@@ -69,7 +75,7 @@ pub(super) fn cells(number: u16) -> Option<[usize; 2]> {
 
 /// The deck of problem `number`. CloverLeaf reads it too.
 pub fn deck_text(number: u16) -> Option<String> {
-    let Problem { cells: [nx, ny], size: [width, height], end, .. } = problem(number)?;
+    let StandardProblem { cells: [nx, ny], size: [width, height], end, .. } = problem(number)?;
     let end = match *end {
         End::Time(time) => format!("end_time={time:?}"),
         // The default `end_time` would stop the longer runs early; this one cannot be reached.

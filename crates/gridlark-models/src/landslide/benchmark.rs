@@ -6,9 +6,8 @@ use std::sync::Arc;
 use gridlark::{Model, Simulation};
 use gridlark_app::{Benchmark, Error, Result, agree};
 
-use super::command::STANDARD_STEPS;
 use super::maps::fetch;
-use super::sample::Sample;
+use super::sample::{STANDARD_STEPS, Sample};
 use super::{Map, NEVER, Rules, Slide, model};
 
 pub const SMALL: Landslide = Landslide { name: "landslide-small", tiled_to: None };

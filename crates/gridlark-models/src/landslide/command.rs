@@ -8,10 +8,9 @@ use gridlark_app::{Case, Options, Report, Result, Run, agree};
 
 use super::maps::{Maps, RasterFormat, fetch, file_names};
 use super::reach::Reach;
+use super::sample::STANDARD_STEPS;
 use super::{Input, Map, Slide, Terrain, deposit, model};
 use crate::fingerprint::fingerprint;
-
-pub const STANDARD_STEPS: u64 = 4000;
 
 /// A landslide on real terrain, by the cellular automaton SciddicaT
 #[derive(Clone, Debug, clap::Args)]

@@ -11,9 +11,11 @@ use gridlark_io::Raster;
 use super::deposit::careful_sum;
 use super::files::Files;
 use super::{Rules, Terrain};
-use crate::DATA_VARIABLE;
 use crate::fingerprint::fingerprint;
+use crate::reference_data::DATA_VARIABLE;
 
+/// The steps of the benchmarks, and of a run that is given no other number.
+pub const STANDARD_STEPS: u64 = 4000;
 /// The columns, and the rows from the south, that Tessina's flow stays within.
 const TESSINA_WINDOW: [Range<usize>; 2] = [123..496, 210..569];
 /// Of the valley's final thickness, as the plain loop in the tests finds it.

@@ -1,9 +1,7 @@
 //! The official classes, with the verification values of the NAS Parallel Benchmarks 3.4.
 
-use super::{Problem, Results};
-
-/// The relative difference that a result may have.
-pub const TOLERANCE: f64 = 1e-8;
+use super::Problem;
+use super::results::{Results, TOLERANCE};
 
 /// One of the official problems.
 #[derive(Clone, Copy, Debug)]

@@ -16,9 +16,7 @@ mod results;
 mod solver;
 
 pub use classes::Class;
-#[doc(hidden)]
 pub use command::Command;
-#[doc(hidden)]
 pub use input::Input;
 pub use physics::{COMPONENTS, model};
 pub use problem::Problem;

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use crate::fortran_format::FortranE;
 
-use super::classes::TOLERANCE;
-use super::results::{difference, passes};
+use super::results::{TOLERANCE, difference, passes};
 use super::{Class, Problem, Results};
 
 const STEPS_BETWEEN_LINES: u64 = 20;

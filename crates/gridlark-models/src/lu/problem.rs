@@ -21,13 +21,13 @@ pub struct Problem {
     /// The most steps.
     pub itmax: u64,
     /// The residual is tested every so many steps.
-    pub inorm: u64,
+    pub(super) inorm: u64,
     /// The pseudo-time step.
     pub dt: f64,
     /// The relaxation factor.
     pub omega: f64,
     /// A run ends early once each residual norm is below its own.
-    pub tolerances: [f64; 5],
+    pub(super) tolerances: [f64; 5],
 }
 
 impl Problem {
@@ -52,7 +52,7 @@ impl Problem {
     }
 
     /// The millions of operations that the official formula credits to one step. They are nearly three times too many.
-    pub fn credit_per_step(&self) -> f64 {
+    pub(super) fn credit_per_step(&self) -> f64 {
         let sides = self.size.map(|points| points as f64);
         let mean = sides.iter().sum::<f64>() / 3.0;
         1e-6 * (1984.77 * sides.iter().product::<f64>() - 10923.3 * mean * mean + 27770.9 * mean - 144010.0)

@@ -2,8 +2,10 @@
 
 use gridlark::Simulation;
 
-use super::classes::TOLERANCE;
 use super::physics::COMPONENTS;
+
+/// The relative difference that a result may have.
+pub const TOLERANCE: f64 = 1e-8;
 
 /// What the official verification looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]

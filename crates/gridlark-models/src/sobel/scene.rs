@@ -80,14 +80,14 @@ fn light(point: Vector, normal: Vector) -> f64 {
 
 /// The ball that a ray meets first, and the distance to it.
 fn first_ball(origin: Vector, direction: Vector) -> Option<(f64, &'static Ball)> {
-    let meeting = |ball: &'static Ball| {
+    let hit = |ball: &'static Ball| {
         let to_centre = moved(ball.centre, -1.0, origin);
         let along = dot(to_centre, direction);
         // For a ray that misses, the root is NaN.
         let distance = along - (along * along - dot(to_centre, to_centre) + ball.radius * ball.radius).sqrt();
         (distance > NEAREST).then_some((distance, ball))
     };
-    BALLS.iter().filter_map(meeting).min_by(|a, b| a.0.total_cmp(&b.0))
+    BALLS.iter().filter_map(hit).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 fn dot(a: Vector, b: Vector) -> f64 {

@@ -7,7 +7,7 @@ use gridlark_app::{Benchmark, Error, Result, Work};
 
 use super::workload::PERIOD;
 use super::{Flux, Workload};
-use crate::DATA_VARIABLE;
+use crate::reference_data::DATA_VARIABLE;
 
 /// The checksums are those of NASA's Fortran, and Gridlark's own for the built-in workload.
 pub const SOLAR: Solar = Solar { columns: 16384, checksums: [129.4565607899991, 129.41368545997074] };

@@ -47,7 +47,7 @@ fn only_own_outputs(flag: clap::Arg) -> clap::Arg {
 }
 
 /// What the first rank does with the columns. The others only compute.
-struct Clerk {
+struct ColumnFiles {
     profiles: Profiles,
     results: Vec<Results>,
     plots: Plots,
@@ -67,23 +67,25 @@ impl Command {
         let (mut batches, ranks) =
             (Batches::new(run.program(), survey.model_layers()), run.simulation().ranks().clone());
         let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
-        let mut clerk = agree(&ranks, folder.map(|folder| self.clerk(folder, &survey)).transpose())?;
+        let mut column_files = agree(&ranks, folder.map(|folder| self.open_files(folder, &survey)).transpose())?;
 
         let has_room_above = survey.with_air_above > 0 || !self.source.adds_air_above();
         let fits = |it: &Profile| it.layers() <= survey.layers && (has_room_above || !it.air.lacks_air_above(0));
         run.begin_steps();
         let mut fluxes = Fluxes::default();
         loop {
-            let profiles = clerk.as_mut().map_or(Ok(Vec::new()), |clerk| clerk.read(batches.capacity(), fits));
+            let profiles = column_files
+                .as_mut()
+                .map_or(Ok(Vec::new()), |column_files| column_files.read(batches.capacity(), fits));
             let profiles = agree(&ranks, profiles)?;
             if ranks.all(profiles.is_empty()) {
                 break;
             }
             self.solve(&mut run, &mut batches, &profiles, survey.layers, &mut fluxes)?;
-            agree(&ranks, clerk.as_mut().map_or(Ok(()), |clerk| clerk.write(&profiles, &fluxes)))?;
+            agree(&ranks, column_files.as_mut().map_or(Ok(()), |column_files| column_files.write(&profiles, &fluxes)))?;
         }
 
-        let filed = clerk.zip(folder).map(|(clerk, folder)| clerk.finish(folder)).transpose();
+        let filed = column_files.zip(folder).map(|(column_files, folder)| column_files.finish(folder)).transpose();
         let (digest, sums, has_plots) = agree(&ranks, filed)?.unwrap_or_default();
         let mut report = run.finish_with_digest(digest)?;
         self.summarise(&mut report, &survey, sums);
@@ -102,7 +104,7 @@ impl Command {
         [(csv || !netcdf).then_some(false), netcdf.then_some(true)].into_iter().flatten()
     }
 
-    fn clerk(&self, folder: &Path, survey: &Survey) -> Result<Clerk> {
+    fn open_files(&self, folder: &Path, survey: &Survey) -> Result<ColumnFiles> {
         let air_above = match survey.with_air_above {
             0 => "none added".to_owned(),
             count => format!("standard air and ozone added above {count} of the columns"),
@@ -113,7 +115,7 @@ impl Command {
             false => Results::sheets(folder),
         };
         let results = self.formats().map(create).collect::<Result<_, _>>()?;
-        Ok(Clerk {
+        Ok(ColumnFiles {
             profiles: self.source.open()?.0,
             results,
             plots: Plots::default(),
@@ -180,7 +182,7 @@ impl From<super::Error> for Error {
     }
 }
 
-impl Clerk {
+impl ColumnFiles {
     /// The next batch, with its night columns. Each must still fit the model that the survey chose.
     fn read(&mut self, capacity: usize, fits: impl Fn(&Profile) -> bool) -> Result<Vec<Profile>> {
         let profiles: Vec<Profile> =

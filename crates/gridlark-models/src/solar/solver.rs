@@ -23,7 +23,7 @@ pub struct Solver {
 
 impl Solver {
     /// One for columns of up to `layers` layers. The devices hold `batch` sunlit columns at a time, over all ranks, and
-    /// more go through in turns. Collective.
+    /// more go through in further batches. Collective.
     pub fn new(
         cluster: impl Into<Cluster>,
         batch: usize,

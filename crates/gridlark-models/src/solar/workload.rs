@@ -11,7 +11,7 @@ use super::physics::model_from;
 use super::standard::{self, Air, LAYERS};
 use super::variables::{BANDS, Variable};
 use super::{Atmosphere, Tables};
-use crate::DATA_VARIABLE;
+use crate::reference_data::DATA_VARIABLE;
 
 /// The columns repeat after so many.
 pub const PERIOD: usize = 1 << 16;

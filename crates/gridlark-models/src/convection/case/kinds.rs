@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::keys::{Keys, Result};
-use super::{Problem, Start, T0, Wall, Wave, WaveKind};
+use crate::convection::lattice::T0;
+use crate::convection::problem::{Problem, Start, Wall, Wave, WaveKind};
 
 /// Populations cross three sites in a step, and must not meet both walls in one.
 const MIN_PERIODIC_SITES: usize = 3;

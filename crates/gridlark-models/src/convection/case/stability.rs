@@ -1,6 +1,6 @@
 //! Where the scheme is known to be stable, from the eigenvalues of one step on a uniform flow.
 
-use super::{Problem, Start, Wall, Wave};
+use crate::convection::problem::{Problem, Start, Wall, Wave};
 
 const THETAS: [f64; 9] = [0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.5];
 /// Unstable even at rest.

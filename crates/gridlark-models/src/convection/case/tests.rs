@@ -1,4 +1,6 @@
 use super::*;
+use crate::convection::lattice::T0;
+use crate::convection::problem::Start;
 
 /// Semicolons stand for line breaks.
 fn parse(text: &str) -> Result<(Problem, Vec<InputError>), InputError> {

@@ -2,7 +2,7 @@
 
 use gridlark::prelude::*;
 
-use super::lattice::{COUNT, Populations, R2, REST_WEIGHT, SHELLS, number};
+use crate::convection::lattice::{COUNT, Populations, R2, REST_WEIGHT, SHELLS, number};
 
 #[derive(Clone, Copy)]
 pub struct Gas {

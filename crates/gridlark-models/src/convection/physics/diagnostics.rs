@@ -2,12 +2,12 @@
 
 use gridlark::prelude::*;
 
-use super::Parameters;
 use super::collision::Gas;
 use super::initial::phase_and_direction;
-use super::lattice::T0;
+use super::parameters::Parameters;
 use super::streaming::Walls;
-use crate::convection::case::{Problem, Start, Wave, WaveKind};
+use crate::convection::lattice::T0;
+use crate::convection::problem::{Problem, Start, Wave, WaveKind};
 
 /// Declares the fields as outputs.
 pub fn declare_fields(model: &Model, gas: Gas) {

@@ -4,10 +4,10 @@ use std::f64::consts::{LN_2, PI, TAU};
 
 use gridlark::prelude::*;
 
-use super::Parameters;
 use super::collision::{Gas, total};
-use super::lattice::T0;
-use crate::convection::case::{Problem, Start, Wave, WaveKind};
+use super::parameters::Parameters;
+use crate::convection::lattice::T0;
+use crate::convection::problem::{Problem, Start, Wave, WaveKind};
 
 pub fn initial_gas(model: &Model, problem: &Problem, parameters: &Parameters) -> Gas {
     let ([x, y], [nx, ny]) = (model.position(), problem.sites.map(|sites| sites as f64));

@@ -5,7 +5,7 @@
 mod collision;
 mod diagnostics;
 mod initial;
-mod lattice;
+mod parameters;
 mod streaming;
 #[cfg(test)]
 mod tests;
@@ -13,19 +13,12 @@ mod tests;
 use gridlark::prelude::*;
 
 use self::collision::Gas;
-pub use self::lattice::T0;
+use self::parameters::Parameters;
 use self::streaming::{Heater, Walls};
-use super::case::{Problem, Wall};
+use super::lattice::T0;
+use super::problem::{Problem, Wall};
 
 const HEAT_TOTALS: [&str; 2] = ["heat_in_bottom", "heat_in_top"];
-
-/// What a sweep of runs varies. These change without recompiling.
-struct Parameters {
-    tau: Real,
-    gravity: [Real; 2],
-    /// At the bottom and at the top.
-    wall_temperatures: [Real; 2],
-}
 
 /// The model of `problem`. Its states are the populations `f0` to `f36`, and the heat that has come in.
 ///

@@ -6,7 +6,7 @@
 use gridlark::prelude::*;
 
 use super::collision::Gas;
-use super::lattice::{Populations, R2, each_velocity, number, weight};
+use crate::convection::lattice::{Populations, R2, each_velocity, number, weight};
 
 const AXES: [Axis; 2] = [Axis::X, Axis::Y];
 /// The fastest populations cross this many sites in a step.

@@ -1,8 +1,8 @@
 use toml::{Table, Value};
 
-use super::lattice::{R2, each_velocity, velocities, weight};
 use super::streaming::heat_shape;
 use super::*;
+use crate::convection::lattice::{self, R2, each_velocity, velocities, weight};
 
 fn expected(table: &str) -> Value {
     include_str!("../../../tests/models/convection/expected.toml").parse::<Table>().unwrap().remove(table).unwrap()

@@ -1,15 +1,16 @@
 //! From keywords with values to a [`Deck`]: the defaults, and what each value must be.
 
-use super::keywords::{Draft, Setting, Settings, State, refusal};
+use super::contents::{Deck, Gas, Region, Shape};
+use super::keywords::{Parsed, Setting, Settings, State, refusal};
+use super::remark::Remark;
 use super::selection::{Cells, selects};
-use super::{Deck, Gas, Region, Remark, Shape};
 use crate::hydro::problems;
 
-pub fn deck(draft: &Draft, warnings: &mut Vec<Remark>) -> Result<Deck, Remark> {
-    let settings = &draft.settings;
-    let mut states = draft.states.values();
+pub fn deck(parsed: &Parsed, warnings: &mut Vec<Remark>) -> Result<Deck, Remark> {
+    let settings = &parsed.settings;
+    let mut states = parsed.states.values();
     let Some(first) = states.next() else {
-        return Err(draft
+        return Err(parsed
             .opening
             .remark("the deck has no `state`; it needs at least `state 1 density=... energy=...`"));
     };
@@ -33,10 +34,10 @@ pub fn deck(draft: &Draft, warnings: &mut Vec<Remark>) -> Result<Deck, Remark> {
         background: first.gas()?,
         regions: states.map(State::region).collect::<Result<_, _>>()?,
     };
-    check_box(&deck, draft)?;
+    check_box(&deck, parsed)?;
 
-    for (previous, region) in draft.states.keys().zip(&deck.regions) {
-        let state = &draft.states[&region.number];
+    for (previous, region) in parsed.states.keys().zip(&deck.regions) {
+        let state = &parsed.states[&region.number];
         if region.number - previous > 1 {
             warnings.push(state.remark(format!("{state} follows `state {previous}`; the numbers between are unused")));
         }
@@ -51,11 +52,11 @@ pub fn deck(draft: &Draft, warnings: &mut Vec<Remark>) -> Result<Deck, Remark> {
     Ok(deck)
 }
 
-fn check_box(deck: &Deck, draft: &Draft) -> Result<(), Remark> {
+fn check_box(deck: &Deck, parsed: &Parsed) -> Result<(), Remark> {
     // The defaults are sound, so a fault lies with a bound that was written.
     let blame = |bounds: &[&str], message| {
-        let written = bounds.iter().filter_map(|bound| draft.settings.reals.get(bound)).map(|bound| bound.word);
-        Err(written.max_by_key(|word| word.line).unwrap_or(draft.opening).remark(message))
+        let written = bounds.iter().filter_map(|bound| parsed.settings.reals.get(bound)).map(|bound| bound.word);
+        Err(written.max_by_key(|word| word.line).unwrap_or(parsed.opening).remark(message))
     };
     let spacing = deck.spacing();
     for (axis, bounds @ [min, max]) in [["xmin", "xmax"], ["ymin", "ymax"]].into_iter().enumerate() {

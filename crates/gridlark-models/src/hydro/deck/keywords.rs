@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Remark;
+use super::remark::Remark;
 use super::words::{Block, Word};
 use crate::fortran_numbers as numbers;
 
@@ -99,16 +99,16 @@ pub struct State<'a> {
 }
 
 /// Everything that a `*clover` block says.
-pub struct Draft<'a> {
+pub struct Parsed<'a> {
     pub opening: Word<'a>,
     pub settings: Settings<'a>,
     pub states: BTreeMap<u64, State<'a>>,
 }
 
-pub fn read<'a>(block: Block<'a>, warnings: &mut Vec<Remark>) -> Result<Draft<'a>, Remark> {
+pub fn read<'a>(block: Block<'a>, warnings: &mut Vec<Remark>) -> Result<Parsed<'a>, Remark> {
     let mut reader = Reader { block, states: BTreeMap::new(), warnings };
     let settings = reader.settings(DECK_KEYWORDS, Block::next_word)?;
-    Ok(Draft { opening: reader.block.opening, settings, states: reader.states })
+    Ok(Parsed { opening: reader.block.opening, settings, states: reader.states })
 }
 
 struct Reader<'a, 'w> {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Deck, Shape};
+use super::contents::{Deck, Shape};
 
 /// The cells that count.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub fn selects(deck: &Deck, shape: &Shape, cells: Cells) -> bool {
         Cells::Owned => 0,
         Cells::WithGhostRing => 1,
     };
-    let [x, y] = [0, 1].map(|axis| Axis {
+    let [x, y] = [0, 1].map(|axis| MeshLine {
         origin: deck.lower[axis],
         spacing: spacing[axis],
         cells: -ghosts..deck.cells[axis] as i128 + ghosts,
@@ -35,13 +35,13 @@ pub fn selects(deck: &Deck, shape: &Shape, cells: Cells) -> bool {
     }
 }
 
-struct Axis {
+struct MeshLine {
     origin: f64,
     spacing: f64,
     cells: Range<i128>,
 }
 
-impl Axis {
+impl MeshLine {
     fn overlaps(&self, lower: f64, upper: f64) -> bool {
         let cell = self.first_cell(|cell| self.node(cell + 1) >= lower);
         self.cells.contains(&cell) && self.node(cell) < upper

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use super::Remark;
+use super::remark::Remark;
 
 /// A word and the line that it stands on. It displays in backquotes, cut short if it is long.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use gridlark::prelude::*;
 
-use super::Flow;
+use super::flow::Flow;
 use crate::hydro::deck::{Deck, Shape};
 
 pub fn paint(model: &Model, deck: &Deck) -> Flow {

@@ -2,9 +2,9 @@
 
 use gridlark::prelude::*;
 
+use super::flow::{Flow, GAMMA};
 use super::mesh::{AXES, across, around_node, cell_walls, flux_walls, on_face, outflow};
 use super::timestep::divergence;
-use super::{Flow, GAMMA};
 
 /// The gas on the moved mesh, and the volume that each face has swept through along each axis.
 pub fn step(flow: Flow, specific_viscosity: Real, dt: Real, spacing: [f64; 2]) -> (Flow, [Real; 2]) {

@@ -5,6 +5,7 @@
 //!
 //! Where CloverLeaf departs from the obvious formula, so does this; the comments say "as in CloverLeaf".
 
+mod flow;
 mod initial;
 mod lagrange;
 mod mesh;
@@ -13,29 +14,9 @@ mod timestep;
 
 use gridlark::prelude::*;
 
+use self::flow::{Flow, GAMMA};
 use self::mesh::{AXES, around_cell};
 use super::deck::Deck;
-
-const GAMMA: f64 = 1.4;
-
-/// All that survives from one step to the next, but for the clock.
-#[derive(Clone, Copy)]
-struct Flow {
-    density: Real,
-    energy: Real,
-    /// On the nodes.
-    velocity: [Real; 2],
-}
-
-impl Flow {
-    fn fields(self) -> [Real; 4] {
-        [self.density, self.energy, self.velocity[0], self.velocity[1]]
-    }
-
-    fn pressure(self) -> Real {
-        (GAMMA - 1.0) * self.energy * self.density
-    }
-}
 
 /// The model that `deck` describes. It stops at the deck's `end_time`; `end_step` is left to the caller.
 ///

@@ -4,7 +4,7 @@
 
 use gridlark::prelude::*;
 
-use super::Flow;
+use super::flow::Flow;
 use super::mesh::{AXES, around_node, cell_walls, flux_walls, outflow, velocity_walls};
 
 /// The cells' volumes before a sweep, and after it unless they are then whole cells again.

@@ -2,8 +2,8 @@
 
 use gridlark::prelude::*;
 
+use super::flow::{Flow, GAMMA};
 use super::mesh::{AXES, cell_walls, on_face, outflow};
-use super::{Flow, GAMMA};
 use crate::hydro::deck::Deck;
 
 /// CloverLeaf's stand-in for zero in a divisor.

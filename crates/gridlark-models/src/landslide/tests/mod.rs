@@ -11,8 +11,8 @@ use self::plain::Outcome;
 use super::benchmark::{LARGE, SMALL};
 use super::sample::Sample;
 use super::*;
-use crate::DATA_VARIABLE;
 use crate::fingerprint::fingerprint;
+use crate::reference_data::DATA_VARIABLE;
 
 const MARKER: f64 = -5.0;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gridlark_io::{Panel, WriteError, write_chart};
 
-use super::Outcome;
+use super::results::Outcome;
 
 const MOST_COLUMNS: usize = 12;
 const PANELS: usize = 3;

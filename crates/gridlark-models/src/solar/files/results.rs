@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gridlark_io::{NetCdfWriter, RecordLayout, SheetWriter, WriteError};
 
-use super::Profile;
+use super::profile::Profile;
 use crate::solar::Fluxes;
 use crate::solar::variables::{BANDS, Flux, Variable, heating_rate};
 

@@ -9,8 +9,8 @@ use std::path::Path;
 
 use gridlark_io::{NetCdfReader, ReadError};
 
+use super::profile::{Profile, Profiles, admit_value, quoted};
 use super::units::{Measure, Unit, gases_by_mass};
-use super::{Profile, Profiles, admit_value, quoted};
 use crate::solar::limits::{self, Limits};
 use crate::solar::variables::{MAX_LAYERS, Variable};
 use crate::solar::{Atmosphere, BadValue, Concern};

@@ -5,7 +5,7 @@ use std::path::Path;
 use gridlark_io::{ReadError, SheetReader};
 
 use super::units::{Measure, Unit, gases_by_mass};
-use super::{Profile, Profiles, quoted};
+use super::profile::{Profile, Profiles, quoted};
 use crate::solar::variables::{BANDS, Extent, MAX_LAYERS, Variable};
 use crate::solar::{Atmosphere, BadValue};
 
@@ -26,10 +26,10 @@ struct Sheets {
     columns: SheetReader,
     layers: SheetReader,
     /// The place of each heading of a variable in its file. One by band has a heading for each.
-    places: [Vec<Option<Place>>; Variable::COUNT],
+    places: [Vec<Option<SheetColumn>>; Variable::COUNT],
     /// Those of [`PRESSURES`].
-    pressure_places: [Place; 2],
-    irradiance_place: Place,
+    pressure_places: [SheetColumn; 2],
+    irradiance_place: SheetColumn,
     /// The cells that have been read of the present column, for each of `places`.
     cells: [Vec<Vec<Option<f64>>>; Variable::COUNT],
     /// Whether `layers` stands at a row that no column has taken yet.
@@ -38,13 +38,13 @@ struct Sheets {
 
 /// The position of a heading, and the unit of the cells under it.
 #[derive(Clone, Copy)]
-struct Place {
+struct SheetColumn {
     column: usize,
     unit: Unit,
 }
 
 /// A row of `layers.csv`.
-struct Layer {
+struct LayerRow {
     row: u64,
     pressures: [f64; 2],
 }
@@ -57,18 +57,18 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
     let open = |file: &str, required: Vec<&str>| SheetReader::open_with_units(folder.join(file), &required);
     let columns = open("columns.csv", required(Extent::Column, &["name", IRRADIANCE]))?;
     let mut layers = open("layers.csv", required(Extent::Layer, &["name", "p_top", "p_bottom"]))?;
-    let mut places: [Vec<Option<Place>>; Variable::COUNT] = Default::default();
+    let mut places: [Vec<Option<SheetColumn>>; Variable::COUNT] = Default::default();
     for (variable, places) in Variable::ALL.into_iter().zip(&mut places) {
         let sheet = if variable.extent() == Extent::Column { &columns } else { &layers };
-        let find = |column: usize| Place::new(sheet, column, |text| Unit::of(variable, text, None));
+        let find = |column: usize| SheetColumn::new(sheet, column, |text| Unit::of(variable, text, None));
         *places =
             headings(variable).iter().map(|it| sheet.column(it).map(find).transpose()).collect::<Result<_, _>>()?;
     }
     let [top, bottom] =
-        PRESSURES.map(|it| Place::new(&layers, position(&layers, it), |text| Unit::parse(text, &[Measure::Pressure])));
+        PRESSURES.map(|it| SheetColumn::new(&layers, position(&layers, it), |text| Unit::parse(text, &[Measure::Pressure])));
     let pressure_places = [top?, bottom?];
     let irradiance_place =
-        Place::new(&columns, position(&columns, IRRADIANCE), |text| Unit::parse(text, &[Measure::Irradiance]))?;
+        SheetColumn::new(&columns, position(&columns, IRRADIANCE), |text| Unit::parse(text, &[Measure::Irradiance]))?;
 
     let unknown = |sheet: &SheetReader, file: &str, is_by_column: bool, others: &[&str]| {
         let own = Variable::ALL.into_iter().filter(|it| (it.extent() == Extent::Column) == is_by_column);
@@ -98,7 +98,7 @@ fn position(sheet: &SheetReader, heading: &str) -> usize {
     sheet.column(heading).expect("it is required")
 }
 
-impl Place {
+impl SheetColumn {
     /// The sheet must still stand at its header.
     fn new(
         sheet: &SheetReader,
@@ -166,10 +166,10 @@ impl Sheets {
         self.profile(name, &layers).map(Some)
     }
 
-    fn read_layer(&mut self) -> Result<Layer, ReadError> {
+    fn read_layer(&mut self) -> Result<LayerRow, ReadError> {
         let [top, bottom] = self.pressure_places;
         let pressures = [top.required_number(&mut self.layers)?, bottom.required_number(&mut self.layers)?];
-        self.read_row(false).map(|()| Layer { row: self.layers.row(), pressures })
+        self.read_row(false).map(|()| LayerRow { row: self.layers.row(), pressures })
     }
 
     /// Adds the cells of the variables that belong to one of the two files.
@@ -187,7 +187,7 @@ impl Sheets {
         Ok(())
     }
 
-    fn profile(&mut self, name: String, layers: &[Layer]) -> Result<Profile, ReadError> {
+    fn profile(&mut self, name: String, layers: &[LayerRow]) -> Result<Profile, ReadError> {
         let row = self.columns.row();
         self.read_row(true)?;
         let pressures: Vec<f64> =
@@ -234,11 +234,11 @@ impl Sheets {
         }
     }
 
-    fn place(&self, variable: Variable, band: Option<usize>) -> Place {
+    fn place(&self, variable: Variable, band: Option<usize>) -> SheetColumn {
         self.places[variable as usize][band.unwrap_or(0)].expect("it is required, or a value of it was given")
     }
 
-    fn locate(&self, BadValue { variable, layer, band, reason, .. }: &BadValue, layers: &[Layer]) -> ReadError {
+    fn locate(&self, BadValue { variable, layer, band, reason, .. }: &BadValue, layers: &[LayerRow]) -> ReadError {
         let column = || self.place(*variable, *band).column;
         match *layer {
             None => self.columns.fault(self.columns.row(), column(), reason),

@@ -8,8 +8,8 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
-use super::Sky;
 use super::eddington::Optics;
+use super::sky::Sky;
 
 /// Some layers with nothing above or below. Of a beam from above, the shares that are untouched, scattered onwards and
 /// reflected. Of diffuse light, those that are transmitted, reflected at the top, and reflected at the bottom.

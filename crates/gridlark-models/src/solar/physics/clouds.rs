@@ -4,9 +4,9 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
+use super::absorbers::Absorbers;
 use super::coefficients::CLOUD_BANDS;
-use super::gases::Absorbers;
-use super::{Sky, number};
+use super::sky::{Sky, number};
 use crate::solar::variables::{GRAVITY, Variable};
 
 /// A cloud counts only if it has more than this cover, and more than this optical thickness.

@@ -5,7 +5,7 @@
 
 use gridlark::prelude::*;
 
-use super::Sky;
+use super::sky::Sky;
 
 /// Diffuse light counts as a beam at 53°.
 const DIFFUSE_COSINE: f64 = 0.602;

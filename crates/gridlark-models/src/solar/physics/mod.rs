@@ -3,31 +3,25 @@
 //! The grid has the columns along x, the layers along y from the top down, and the bands along z. Layer `k` lies between
 //! the levels `k` and `k + 1`. All fluxes are fractions of that which enters at the top.
 
+mod absorbers;
 mod adding;
 mod clouds;
 mod coefficients;
 mod eddington;
 mod gases;
+mod sky;
 mod spectrum;
 
 use gridlark::prelude::*;
 
+use self::absorbers::Absorbers;
 use self::clouds::Clouds;
 pub(super) use self::clouds::LEAST_COVER;
-use self::gases::{Absorbers, Gases};
+use self::gases::Gases;
+use self::sky::Sky;
 use self::spectrum::Spectrum;
 use super::variables::{BANDS, Extent, Flux, Variable};
 use super::{Tables, tables::Lookup};
-
-/// What the scheme works from, in one column.
-#[derive(Clone, Copy)]
-struct Sky<'a> {
-    model: &'a Model,
-    column: Column,
-    fields: &'a [Real; Variable::COUNT],
-    /// The most that any column has.
-    layers: usize,
-}
 
 /// A model whose step finds the [`Flux`]es from the [`Variable`]s. All are states of those names. It starts with
 /// dry, sunlit columns, so that tuning has work to time.
@@ -85,58 +79,4 @@ fn filled(model: &Model, extent: Extent, value: f64) -> Real {
         Extent::Band => columns.on(Place::cells_along(Axis::Z)),
         Extent::LayerAndBand => columns.on(Place::CELLS),
     }
-}
-
-impl Sky<'_> {
-    /// A variable that has one value in the column.
-    fn own(self, variable: Variable) -> Real {
-        self.fields[variable as usize]
-    }
-
-    #[track_caller]
-    fn at(self, variable: Variable, indices: impl gridlark::Indices) -> Real {
-        self.column.read(self.own(variable), indices)
-    }
-
-    fn constant(self, value: f64) -> Real {
-        self.model.constant(value).to_default_precision()
-    }
-
-    /// The run chooses its precision after the model is written. This is a constant by then, so only one arm is computed.
-    fn by_precision(self, double: Real, single: Real) -> Real {
-        (self.constant(1.0) + 1e-10).eq(1.0).select(single, double)
-    }
-
-    /// Far less than any flux that counts. Light never falls below it, since subnormal numbers are slow.
-    fn faintest(self) -> Real {
-        self.by_precision(self.constant(1e-40), self.constant(1e-12))
-    }
-
-    /// What is left of a beam after an optical path, down to about [`Self::faintest`].
-    fn attenuation(self, path: Real) -> Real {
-        self.exponent(path).exp()
-    }
-
-    fn exponent(self, path: Real) -> Real {
-        (-path).max(self.by_precision(self.constant(-90.0), self.constant(-25.0)))
-    }
-
-    /// The levels at which the high, the middle and the low group of layers end. The last is the surface.
-    fn group_ends(self) -> [Real; 3] {
-        [
-            self.own(Variable::FirstMiddleLayer) - 1.0,
-            self.own(Variable::FirstLowLayer) - 1.0,
-            self.own(Variable::Layers),
-        ]
-    }
-}
-
-/// A level's or a layer's number, to compare with those that the column is given.
-fn number(index: Int) -> Real {
-    index.to_real().to_default_precision()
-}
-
-/// One of three values, for the high, the middle or the low group.
-fn of_group(group: Int, [high, middle, low]: [Real; 3]) -> Real {
-    group.eq(0).select(high, group.eq(1).select(middle, low))
 }

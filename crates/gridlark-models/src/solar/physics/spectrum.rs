@@ -7,12 +7,12 @@ use std::array::from_fn;
 
 use gridlark::prelude::*;
 
+use super::absorbers::Absorbers;
 use super::adding::{Light, Slab, Trace, add_layer, empty_slab, light_skies, rise};
 use super::clouds::Clouds;
 use super::coefficients::POINTS;
 use super::eddington::{Beam, Medium, Optics, optics};
-use super::gases::Absorbers;
-use super::{Sky, number, of_group};
+use super::sky::{Sky, number, of_group};
 use crate::solar::variables::{BANDS, Variable};
 
 const BATCH: usize = 5;
@@ -34,7 +34,7 @@ pub struct Sums {
 }
 
 /// Five points on their way. Each array's first index is a point's place among them.
-struct Batch<'a> {
+struct SpectralBatch<'a> {
     sky: Sky<'a>,
     spectrum: &'a Spectrum<'a>,
     number: Int,
@@ -66,7 +66,7 @@ impl Spectrum<'_> {
         let at_surface = column.fold(0..POINTS / BATCH, [[zero; 2]; 2], |number, at_surface| {
             let (traces, traces_of_diffuse) =
                 (column.unset_array(shape, [[zero; 2]; 2]), column.unset_array(shape, [zero; 2]));
-            let batch = Batch { sky, spectrum: self, number, sun, slabs, traces, traces_of_diffuse };
+            let batch = SpectralBatch { sky, spectrum: self, number, sun, slabs, traces, traces_of_diffuse };
             batch.descend();
             let (lights, at_surface) = batch.light(sums.surface, at_surface);
             batch.ascend(lights, sums.levels);
@@ -77,7 +77,7 @@ impl Spectrum<'_> {
     }
 }
 
-impl Batch<'_> {
+impl SpectralBatch<'_> {
     /// Adds the layers of each group into slabs.
     fn descend(&self) {
         let (sky, column, Spectrum { absorbers, clouds, .. }) = (self.sky, self.sky.column, self.spectrum);
@@ -205,7 +205,7 @@ impl Batch<'_> {
                 let [of_beam, of_upward] = self.traces.get((place, state, k));
                 Trace { of_beam, of_diffuse, of_upward }
             };
-            let pass = |lights: LocalArray<Light>, place: Int, trace: Trace, sums: [Real; 2]| {
+            let rise_and_add = |lights: LocalArray<Light>, place: Int, trace: Trace, sums: [Real; 2]| {
                 let (light, fluxes) = rise(sky, lights.get(place), trace);
                 lights.set(place, light);
                 added(sums, fluxes)
@@ -213,10 +213,10 @@ impl Batch<'_> {
 
             let [clear_sky, all] = column.fold(0..BATCH, levels.get(k), |place, [clear_sky, all]| {
                 let trace = trace(place, CLEAR);
-                [pass(of_clear_sky, place, trace, clear_sky), pass(in_clear, place, trace, all)]
+                [rise_and_add(of_clear_sky, place, trace, clear_sky), rise_and_add(in_clear, place, trace, all)]
             });
             let in_clouds =
-                || column.fold(0..BATCH, all, |place, all| pass(in_cloudy, place, trace(place, CLOUDY), all));
+                || column.fold(0..BATCH, all, |place, all| rise_and_add(in_cloudy, place, trace(place, CLOUDY), all));
             levels.set(k, [clear_sky, number(k).ge(cloud_top).branch(in_clouds, all)]);
             column.when(number(k).eq(cloud_top), || {
                 column.for_each(0..BATCH, |it| in_clear.set(it, added(in_clear.get(it), in_cloudy.get(it))));
