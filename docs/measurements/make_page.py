@@ -62,7 +62,7 @@ def measure(name: str, gridlark: Path) -> None:
     reports = []
     for command in MACHINES[name].commands:
         with tempfile.TemporaryDirectory() as cache:
-            arguments = [gridlark, "bench", *command.split(), "--json"]
+            arguments = [str(gridlark), "bench", *command.split(), "--json"]
             environment = os.environ | {"GRIDLARK_CACHE": cache}
             reports.append(subprocess.run(arguments, env=environment, stdout=subprocess.PIPE, check=True).stdout)
     (HERE / f"{name}.json").write_bytes(b"".join(reports))
@@ -92,7 +92,7 @@ def version(peers: list[Json]) -> str:
     versions = {entry["gridlark_version"] for entry in peers}
     if len(versions) != 1:
         sys.exit("peers.json mixes versions of Gridlark, and the page names only one")
-    return versions.pop()
+    return str(versions.pop())
 
 
 def peers_table(peers: list[Json]) -> str:
