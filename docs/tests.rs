@@ -6,6 +6,8 @@ use std::process::Command;
 
 use gridlark_models::hydro::{Deck, problems};
 
+use crate::needs::python_packages;
+
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
@@ -67,9 +69,7 @@ fn every_link_leads_somewhere() {
 
 #[test]
 fn the_python_reads_a_checkpoint() {
-    let Some(packages) = std::env::var_os("GRIDLARK_PYTHON_PACKAGES") else {
-        return eprintln!("skipped, for want of NumPy");
-    };
+    let Some(packages) = python_packages() else { return };
     let reader = first_block(include_str!("checkpoints.md"), "python");
     for (file, name, value) in [
         ("crates/gridlark/tests/library/checkpoint/format-1.ckpt", "rate", "0.375"),

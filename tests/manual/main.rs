@@ -1,5 +1,7 @@
 //! The manual's pages, and the examples that carry tests of their own.
 
+#[path = "../support/needs.rs"]
+mod needs;
 #[path = "../../docs/tests.rs"]
 mod pages;
 

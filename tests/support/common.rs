@@ -7,15 +7,13 @@ pub mod mpi;
 use gridlark::prelude::*;
 use gridlark::{Choices, Error};
 
-/// What was found, or `None` if it is not installed. `GRIDLARK_REQUIRE_BACKENDS` turns that into a failure, so that CI
-/// cannot pass by testing nothing.
+use crate::needs::lacks;
+
+/// What was found, or `None` if it is not installed and may be skipped.
 #[track_caller]
 pub fn if_installed<T>(found: gridlark::Result<T>) -> Option<T> {
     match found {
-        Err(Error::Unavailable(reason)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
-            eprintln!("skipped: {reason}");
-            None
-        }
+        Err(Error::Unavailable(reason)) if lacks(&format!("what is not installed ({reason})"), false) => None,
         found => Some(found.unwrap_or_else(|error| panic!("{error}"))),
     }
 }

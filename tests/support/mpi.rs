@@ -4,6 +4,8 @@
 
 use std::process::{Command, Stdio};
 
+use crate::needs::lacks;
+
 /// `mpirun` for any number of ranks on this machine, or `None` if it is not installed and may be skipped. A job that
 /// hangs is ended, and so fails.
 pub fn mpirun(ranks: usize) -> Option<Command> {
@@ -12,8 +14,7 @@ pub fn mpirun(ranks: usize) -> Option<Command> {
         version.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains("open-mpi.org"))
     };
     let Some(launcher) = ["mpirun.openmpi", "mpirun"].into_iter().find(is_open_mpi) else {
-        assert!(std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs Open MPI");
-        eprintln!("skipped, for want of Open MPI");
+        lacks("Open MPI", false);
         return None;
     };
     let mut command = Command::new(launcher);

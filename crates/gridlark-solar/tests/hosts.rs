@@ -1,5 +1,8 @@
 //! Programs in C and Fortran, built against the shared library as a user would build them.
 
+#[path = "../../../tests/support/needs.rs"]
+mod needs;
+
 use std::env;
 use std::path::Path;
 use std::process::Command;
@@ -16,8 +19,7 @@ fn build_and_run(compiler: &str, flags: &[&str], sources: &[&str]) -> Option<Str
     build.args(sources.iter().map(|source| home.join(source)));
     let Ok(built) = build.args(["-L", &libraries, "-lgridlark_solar", &format!("-Wl,-rpath,{libraries}")]).output()
     else {
-        assert!(env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs {compiler}");
-        eprintln!("skipped, for want of {compiler}");
+        needs::lacks(compiler, false);
         return None;
     };
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

@@ -10,6 +10,8 @@ mod formats;
 #[path = "../../../../tests/support/mpi.rs"]
 mod mpi;
 mod names;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
 mod program;
 mod resuming;
 mod sandbox;

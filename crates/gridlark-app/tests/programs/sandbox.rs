@@ -10,6 +10,7 @@ use clap::Parser;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::needs::python_packages;
 use crate::{mpi, program};
 
 const ARGUMENTS: &str = "GRIDLARK_TEST_ARGUMENTS";
@@ -116,9 +117,7 @@ impl Sandbox {
     /// Has Python's readers do each check, such as `["series", "out"]`. `scripts/test` installs them.
     #[track_caller]
     pub fn read_in_python(&self, checks: &[[&str; 2]]) {
-        let Some(packages) = env::var_os("GRIDLARK_PYTHON_PACKAGES") else {
-            return eprintln!("skipped, for want of GRIDLARK_PYTHON_PACKAGES");
-        };
+        let Some(packages) = python_packages() else { return };
         let mut python = Command::new("python3");
         python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/readers.py")).args(checks.as_flattened());
         python.env("PYTHONPATH", packages).current_dir(&self.0);

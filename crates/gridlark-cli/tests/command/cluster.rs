@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::needs::lacks;
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
 /// The values of one array in a VTK file.
@@ -51,7 +52,7 @@ fn a_cluster_file_gives_devices_and_shares() {
 
     fs::write(sandbox.path("opencal.txt"), "6 8\n2\n192.0.2.1 1\n0 0 4\n192.0.2.1 1\n0 0 2\n").unwrap();
     assert_mentions(&sandbox.run("hydro --cluster opencal.txt", 2).stderr, &["mpirun -n 2"]);
-    let has_opencl = sandbox.run("devices", 0).stdout.contains("opencl:0");
+    let has_opencl = !lacks("OpenCL", sandbox.run("devices", 0).stdout.contains("opencl:0"));
     let Some(mut command) = sandbox.on_ranks(2, "hydro --cluster opencal.txt --json").filter(|_| has_opencl) else {
         return;
     };

@@ -1,24 +1,15 @@
 //! The reference data, which is not part of the repository.
 
-use std::path::PathBuf;
-use std::{env, fs};
+use std::fs;
 
 use serde_json::Value;
 
+use crate::needs::reference_folder;
 use crate::sandbox::Sandbox;
-
-/// The folder that `variable` names. Without it, the test is skipped.
-pub fn folder_in(variable: &str) -> Option<PathBuf> {
-    let folder = env::var_os(variable).map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped, for want of {variable}");
-    }
-    folder
-}
 
 /// A sandbox with a copy of one folder of the data, and that folder's expected values.
 pub fn reference_data(name: &str) -> Option<(Sandbox, Value)> {
-    let (folder, sandbox) = (folder_in("GRIDLARK_REFERENCE_DATA")?.join(name), Sandbox::new());
+    let (folder, sandbox) = (reference_folder()?.join(name), Sandbox::new());
     for file in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         sandbox.write(file.file_name().to_str().unwrap(), fs::read(file.path()).unwrap());
     }

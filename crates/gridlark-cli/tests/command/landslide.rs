@@ -5,7 +5,8 @@ use std::fs;
 use gridlark_io::Raster;
 use serde_json::json;
 
-use crate::expected::{assert_results, folder_in, reference_data};
+use crate::expected::{assert_results, reference_data};
+use crate::needs::python_packages;
 use crate::sandbox::{Sandbox, assert_mentions};
 
 const HILLSIDE: &str = "landslide --dem hillside.asc --source scar.geojson --device cpu";
@@ -66,7 +67,7 @@ fn the_volume_is_accounted_for_and_the_flow_comes_to_rest() {
 
 #[test]
 fn gdal_finds_the_maps_where_the_dem_is() {
-    let Some(packages) = folder_in("GRIDLARK_PYTHON_PACKAGES") else { return };
+    let Some(packages) = python_packages() else { return };
     let sandbox = Sandbox::with_hillside();
     let python = |arguments: &str| sandbox.python(&packages, "gdal_maps.py", arguments);
     python("convert");

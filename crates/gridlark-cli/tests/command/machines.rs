@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::needs::lacks;
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
 const JULIA: &str = "julia --width 16 --height 8 --overwrite";
@@ -34,18 +35,15 @@ fn build_mock(sandbox: &Sandbox, source: &str, library: &str, flags: &[&str]) {
     );
 }
 
-/// Whether a test must be skipped, which `GRIDLARK_REQUIRE_BACKENDS` forbids.
-fn lacks(what: &str, is_present: bool) -> bool {
-    assert!(is_present || env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs {what}");
-    !is_present
-}
-
 /// Unless `GRIDLARK_GCC_8` names the real one, the system's gcc poses as it. Clang cannot, since its headers use what gcc 8 lacks.
 #[test]
 fn gcc_8_gives_the_same_bits() {
     let is_clang = expect_status(Command::new("cc").arg("--version"), 0).stdout.contains("clang");
     let imitation = "cc -U__GNUC__ -D__GNUC__=8 -D__builtin_convertvector=not_before_gcc_9";
-    let Some(compiler) = env::var("GRIDLARK_GCC_8").ok().or((!is_clang).then(|| imitation.to_owned())) else { return };
+    if lacks("gcc", !is_clang || env::var_os("GRIDLARK_GCC_8").is_some()) {
+        return;
+    }
+    let compiler = env::var("GRIDLARK_GCC_8").unwrap_or(imitation.to_owned());
     assert_bits_are_kept(&Sandbox::with_hillside(), &[SOBEL, LANDSLIDE, "lu --steps 1"], "cpu", ("CC", &compiler));
 }
 

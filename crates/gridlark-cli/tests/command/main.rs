@@ -21,6 +21,8 @@ mod lu;
 mod machines;
 #[path = "../../../../tests/support/mpi.rs"]
 mod mpi;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
 mod paths;
 mod same_digest;
 mod sandbox;

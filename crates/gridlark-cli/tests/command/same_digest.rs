@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::needs::lacks;
 use crate::sandbox::{Sandbox, expect_status};
 
 fn assert_same_everywhere(sandbox: &Sandbox, arguments: &str, files: &[&str]) {
@@ -12,8 +13,7 @@ fn assert_same_everywhere(sandbox: &Sandbox, arguments: &str, files: &[&str]) {
         (["steps", "digest", "results"].map(|key| report[key].take()), files.iter().map(read).collect::<Vec<_>>())
     };
     let (expected, expected_files) = outcome(sandbox.command(&line("reference")));
-    let has_opencl = sandbox.run("devices", 0).stdout.contains("opencl:0");
-    assert!(has_opencl || std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs OpenCL");
+    let has_opencl = !lacks("OpenCL", sandbox.run("devices", 0).stdout.contains("opencl:0"));
     let devices = ["cpu", "cpu,cpu --threads 1"].into_iter().chain(has_opencl.then_some("opencl"));
     for command in devices.map(|it| sandbox.command(&line(it))).chain(sandbox.on_ranks(2, &line("cpu --threads 1"))) {
         let name = format!("{command:?}");

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::checkpoints::substance;
+use crate::needs::lacks;
 use crate::sandbox::{Sandbox, assert_mentions};
 
 const ENDLESS: &str = "--steps 1000000000";
@@ -117,7 +118,7 @@ fn a_signal_to_one_rank_stops_them_all() {
 
 #[test]
 fn an_opencl_drivers_own_handlers_do_not_get_in_the_way() {
-    if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_some() || gridlark::Device::open("opencl").is_ok() {
+    if !lacks("OpenCL", gridlark::Device::open("opencl").is_ok()) {
         assert_stops(1, "opencl", "TERM", 143);
     }
 }

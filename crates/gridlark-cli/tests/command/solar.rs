@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use crate::expected::folder_in;
+use crate::needs::{python_packages, reference_folder};
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
 /// With `solar`, a link to NASA's tables and results.
 fn with_reference() -> Option<Sandbox> {
-    let (folder, sandbox) = (folder_in("GRIDLARK_REFERENCE_DATA")?, Sandbox::new());
+    let (folder, sandbox) = (reference_folder()?, Sandbox::new());
     std::os::unix::fs::symlink(folder.join("solar"), sandbox.path("solar")).unwrap();
     Some(sandbox)
 }
@@ -93,7 +93,7 @@ fn rfmips_own_file_matches_the_rounded_copy_of_it() {
 fn the_benchmark_meets_its_checksum_with_and_without_the_data() {
     let sandbox = Sandbox::new();
     let bench = || sandbox.command("bench solar --device cpu --runs 1 --json");
-    let with_data = folder_in("GRIDLARK_REFERENCE_DATA").map(|_| expect_status(&mut bench(), 0));
+    let with_data = reference_folder().map(|_| expect_status(&mut bench(), 0));
     let built_in = expect_status(bench().env_remove("GRIDLARK_REFERENCE_DATA"), 0);
     assert_mentions(&built_in.stdout, &["it uses standard atmospheres and the fitted tables"]);
     for row in with_data.into_iter().chain([built_in]).map(|printed| printed.json()["benchmarks"][0].take()) {
@@ -117,7 +117,7 @@ fn the_built_in_case_has_a_clear_sky_and_a_cloudy_one() {
 
 #[test]
 fn netcdf_goes_in_and_comes_out() {
-    let (Some(packages), sandbox) = (folder_in("GRIDLARK_PYTHON_PACKAGES"), Sandbox::with_columns()) else { return };
+    let (Some(packages), sandbox) = (python_packages(), Sandbox::with_columns()) else { return };
     let python = |action: &str| sandbox.python(&packages, "solar_netcdf.py", action);
     sandbox.run("solar . --device reference --format netcdf,csv", 0);
     python("check");
@@ -142,7 +142,7 @@ fn netcdf_goes_in_and_comes_out() {
 
 #[test]
 fn the_units_in_a_netcdf_file_are_obeyed_or_refused() {
-    let (Some(packages), sandbox) = (folder_in("GRIDLARK_PYTHON_PACKAGES"), Sandbox::new()) else { return };
+    let (Some(packages), sandbox) = (python_packages(), Sandbox::new()) else { return };
     sandbox.python(&packages, "solar_netcdf.py", "units");
     let run = |file: &str, status: i32| sandbox.run(&format!("solar {file}.nc --device reference --overwrite"), status);
     let heating = |file: &str| -> Vec<f64> {

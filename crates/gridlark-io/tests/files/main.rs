@@ -9,6 +9,8 @@ mod images;
 mod limits;
 mod maps;
 mod mutants;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
 mod peers;
 mod polygons;
 mod rasters;
@@ -16,8 +18,8 @@ mod reference;
 mod side_files;
 mod xyz;
 
+use std::fs;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use gridlark_io::{Georeference, Raster};
 
@@ -53,15 +55,6 @@ fn raster_of(shape @ [columns, rows]: [usize; 2], value: impl Fn(usize, usize) -
     let place = Georeference::new(shape, [5e5, 4e6], [10.0; 2]).unwrap();
     let values = (0..columns * rows).map(|index| value(index % columns, index / columns)).collect();
     Raster::new(place, values, Some(-9999.0)).unwrap()
-}
-
-/// The folder that a variable names. A test that lacks it is skipped.
-fn folder_in(variable: &str) -> Option<PathBuf> {
-    let folder = env::var_os(variable).map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped, for want of {variable}");
-    }
-    folder
 }
 
 fn utf16(text: &str) -> Vec<u8> {

@@ -7,7 +7,8 @@ use std::process::Command;
 use gridlark_io::{Channel, GreyImage, Polygons, Raster};
 use serde_json::json;
 
-use crate::{Folder, assert_says, folder_in};
+use crate::needs::python_packages;
+use crate::{Folder, assert_says};
 
 /// A folder in which `SCRIPT make` has filled `in`, and `SCRIPT check` will look at `out`.
 struct Exchange {
@@ -19,7 +20,7 @@ struct Exchange {
 impl Exchange {
     /// `scripts/test` installs the packages.
     fn begin(script: &'static str) -> Option<Self> {
-        let exchange = Self { folder: Folder::new(), script, packages: folder_in("GRIDLARK_PYTHON_PACKAGES")? };
+        let exchange = Self { folder: Folder::new(), script, packages: python_packages()? };
         ["in", "out", "bad"].iter().for_each(|name| fs::create_dir(exchange.folder.path(name)).unwrap());
         exchange.run("make");
         Some(exchange)

@@ -5,11 +5,11 @@ use std::fs;
 use gridlark_io::{Channel, GreyImage, Raster};
 use toml::Table;
 
-use crate::folder_in;
+use crate::needs::reference_folder;
 
 #[test]
 fn rasters_read_as_gdal_reads_them() {
-    let Some(folder) = folder_in("GRIDLARK_REFERENCE_DATA").map(|data| data.join("rasters")) else { return };
+    let Some(folder) = reference_folder().map(|data| data.join("rasters")) else { return };
     let files: Table = fs::read_to_string(folder.join("expected.toml")).unwrap().parse().unwrap();
     assert!(files.len() >= 15);
     for (name, expected) in &files {
@@ -54,7 +54,7 @@ fn rasters_read_as_gdal_reads_them() {
 
 #[test]
 fn tessinas_bare_text_equals_its_grids() {
-    let Some(data) = folder_in("GRIDLARK_REFERENCE_DATA") else { return };
+    let Some(data) = reference_folder() else { return };
     let read = |name: &str| Raster::read(data.join("landslide").join(name)).unwrap();
     for [bare, grid] in [["dem.txt", "dem.asc"], ["source.txt", "source.asc"]].map(|names| names.map(read)) {
         assert!(bare.values() == grid.values());
@@ -65,7 +65,7 @@ fn tessinas_bare_text_equals_its_grids() {
 
 #[test]
 fn the_photograph_has_its_checksum_in_both_formats() {
-    let Some(folder) = folder_in("GRIDLARK_REFERENCE_DATA").map(|data| data.join("images")) else { return };
+    let Some(folder) = reference_folder().map(|data| data.join("images")) else { return };
     let expected: Table = fs::read_to_string(folder.join("expected.toml")).unwrap().parse().unwrap();
     for name in ["camera.png", "camera.pgm"] {
         let pixels = GreyImage::read(folder.join(name), Channel::Luma).unwrap().into_pixels().into_u16();

@@ -5,6 +5,8 @@ mod common;
 mod convection;
 mod hydro;
 mod lu;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
 mod ranks;
 mod solar;
 mod stencils;

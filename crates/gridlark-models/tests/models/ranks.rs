@@ -7,6 +7,7 @@ use gridlark_models::stencils::{heat, wave};
 
 use crate::common;
 use crate::common::mpi::on_ranks;
+use crate::needs::lacks;
 
 fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {
     let mut layout = ClusterLayout::default();
@@ -43,7 +44,7 @@ fn on_sub_devices() {
     let pocl = Device::survey().find(|report| report.description().contains("Portable Computing"));
     match pocl.filter(|_| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)) {
         Some(pocl) => assert_same_digests(&Ranks::alone(), &[&format!("{}/2", pocl.name())], &[]),
-        None => assert!(std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none(), "this test needs PoCL and two cores"),
+        None => _ = lacks("PoCL and two cores", false),
     }
 }
 

@@ -19,6 +19,8 @@ mod layers;
 mod limits;
 mod meaning;
 mod mistakes;
+#[path = "../../../../tests/support/needs.rs"]
+mod needs;
 mod operations;
 mod points;
 mod precision;

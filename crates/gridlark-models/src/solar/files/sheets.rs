@@ -4,8 +4,8 @@ use std::path::Path;
 
 use gridlark_io::{ReadError, SheetReader};
 
-use super::units::{Measure, Unit, gases_by_mass};
 use super::profile::{Profile, Profiles, quoted};
+use super::units::{Measure, Unit, gases_by_mass};
 use crate::solar::variables::{BANDS, Extent, MAX_LAYERS, Variable};
 use crate::solar::{Atmosphere, BadValue};
 
@@ -64,8 +64,8 @@ pub fn open(folder: &Path) -> Result<(Profiles, Vec<String>), ReadError> {
         *places =
             headings(variable).iter().map(|it| sheet.column(it).map(find).transpose()).collect::<Result<_, _>>()?;
     }
-    let [top, bottom] =
-        PRESSURES.map(|it| SheetColumn::new(&layers, position(&layers, it), |text| Unit::parse(text, &[Measure::Pressure])));
+    let [top, bottom] = PRESSURES
+        .map(|it| SheetColumn::new(&layers, position(&layers, it), |text| Unit::parse(text, &[Measure::Pressure])));
     let pressure_places = [top?, bottom?];
     let irradiance_place =
         SheetColumn::new(&columns, position(&columns, IRRADIANCE), |text| Unit::parse(text, &[Measure::Irradiance]))?;

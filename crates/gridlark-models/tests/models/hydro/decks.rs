@@ -1,11 +1,10 @@
 //! The stored decks and the built-in problems describe the runs that `expected.json` records.
 
-use std::path::Path;
-
 use gridlark_models::hydro::Deck;
 use gridlark_models::hydro::problems;
 
 use super::{deck_text, recorded_runs};
+use crate::needs::reference_folder;
 
 #[test]
 fn every_recorded_run_has_its_deck() {
@@ -30,11 +29,9 @@ fn every_recorded_run_has_its_deck() {
 /// under `hydro`.
 #[test]
 fn cloverleafs_decks_describe_the_same_runs() {
-    let Some(data) = std::env::var_os("GRIDLARK_REFERENCE_DATA") else {
-        return eprintln!("skipped: GRIDLARK_REFERENCE_DATA is not set");
-    };
+    let Some(data) = reference_folder() else { return };
     for (name, run) in &recorded_runs() {
-        let text = std::fs::read(Path::new(&data).join("hydro").join(name)).unwrap();
+        let text = std::fs::read(data.join("hydro").join(name)).unwrap();
         let (mut theirs, _) = Deck::parse(name, &text).unwrap();
         let (ours, _) = Deck::parse(name, &deck_text(name, run)).unwrap();
         if ours.test_problem.is_some() && run["steps"] == ours.end_step {

@@ -4,6 +4,8 @@ use gridlark::prelude::*;
 use gridlark::{Choices, Error, Result};
 use gridlark_models::hydro::{self, Deck};
 
+use crate::common::{cuda_if_present, if_installed};
+
 #[test]
 fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {
     // This grid is large enough to have an interior, away from the code for the walls.
@@ -30,15 +32,8 @@ fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {
     assert_eq!(digest(cpu.clone(), "group_cost=0")?, expected, "unfused");
     assert_eq!(digest(cpu, "strips=off")?, expected, "without strips");
 
-    match Device::open("opencl") {
-        Err(Error::Unavailable(why)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
-            eprintln!("skipped: {why}");
-        }
-        device => assert_eq!(digest(device?, "")?, expected, "OpenCL"),
-    }
-    match Device::open("cuda") {
-        Err(Error::Unavailable(why)) => eprintln!("skipped: {why}"),
-        device => assert_eq!(digest(device?, "")?, expected, "CUDA"),
+    for device in if_installed(Device::open("opencl")).into_iter().chain(cuda_if_present()) {
+        assert_eq!(digest(device.clone(), "")?, expected, "{device}");
     }
     Ok(())
 }
@@ -46,10 +41,5 @@ fn every_device_and_plan_gives_the_interpreters_digest() -> Result<()> {
 #[test]
 fn every_cuda_kernel_compiles() {
     let (deck, _) = Deck::parse("circle_offset.in", include_bytes!("circle_offset.in")).unwrap();
-    match Program::check_cuda(&hydro::model(&deck), "sm_90", &Choices::default()) {
-        Err(Error::Unavailable(why)) if std::env::var_os("GRIDLARK_REQUIRE_BACKENDS").is_none() => {
-            eprintln!("skipped: {why}");
-        }
-        kernels => assert!(kernels.unwrap() > 0),
-    }
+    assert_ne!(if_installed(Program::check_cuda(&hydro::model(&deck), "sm_90", &Choices::default())), Some(0));
 }
