@@ -30,6 +30,7 @@ mod graph;
 mod host;
 mod lang;
 mod location;
+mod passes;
 mod plan;
 mod run;
 

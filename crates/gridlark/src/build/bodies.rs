@@ -8,7 +8,7 @@ use super::builder::{Builder, Frame};
 use super::limits;
 use super::trace::{AtLimit, BodyId, BodyKind, Traced, TracedBody};
 use crate::Result;
-use crate::graph::{Domain, NodeId, Type};
+use crate::graph::{Domain, NodeId, Type, check_operations};
 
 /// How a call uses a value. Each use asks more of a body than the one before.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -58,7 +58,7 @@ impl Builder {
 
     /// Refuses a use of `values` that their bodies do not allow, and any call once the model is too large.
     pub(super) fn admit(&self, values: &[NodeId], wanted: Use) -> Result<()> {
-        limits::operations(self.trace.graph.len(), self.line)?;
+        check_operations(self.trace.graph.len(), self.line)?;
         for body in values.iter().flat_map(|&value| self.trace.scope(value)) {
             let (is_open, (allowed, rule)) = (self.open.iter().any(|open| open.id == body.id), rule(body.kind));
             if !is_open || wanted > allowed {

@@ -6,7 +6,7 @@ use super::hidden_rules::refuse_hidden_rules;
 use super::lower::lower;
 use crate::Result;
 use crate::graph::{
-    Binary, Definition, Domain, IeeeMode, Named, NodeId, Op, Output, Parameter, Reducer, State, TIME_STATE, TimeLimit,
+    Binary, Definition, Domain, Graph, IeeeMode, Named, NodeId, Op, Output, Parameter, Reducer, TIME_STATE, TimeLimit,
     Type,
 };
 
@@ -41,32 +41,23 @@ impl Builder {
         }
         refuse_hidden_rules(&self.trace, &self.rule_sides)?;
 
-        let lowered = lower(&self.trace, self.default_precision, &self.declared.states)?;
-        let copy = |traced: NodeId| lowered.copy(traced);
-        let named = |named: Named| Named { node: copy(named.node), ..named };
-        let state = |state: &State| State {
-            node: copy(state.node),
-            initial: copy(state.initial),
-            next: state.next.map(copy),
-            ..state.clone()
-        };
-        let output = |output: Output| Output { node: copy(output.node), failure: output.failure.map(copy), ..output };
-        Ok(Definition {
-            states: self.declared.states.iter().map(state).collect(),
+        let declared = Definition {
+            graph: Graph::new(self.trace.graph.shape),
+            states: self.declared.states.clone(),
             parameters,
-            outputs: outputs.into_iter().map(output).collect(),
-            records: records.into_iter().map(named).collect(),
+            outputs,
+            records,
             checks: self.checks.clone(),
-            healthy: copy(healthy),
-            step_failure: step_failure.map(copy),
-            start_failure: start_failure.map(copy),
-            stop: copy(stop),
+            healthy,
+            step_failure,
+            start_failure,
+            stop,
             time_limit,
-            graph: lowered.graph,
             cycle: self.declared.cycle.max(1),
             origins_and_spacings: std::array::from_fn(|axis| self.grid.origin_and_spacing(axis)),
             units: self.declared.units.clone(),
-        })
+        };
+        declared.with_graph(|_, roots| lower(&self.trace, self.default_precision, &self.declared.states, roots))
     }
 
     /// Whether a step passes every check, and its first failure.

@@ -10,8 +10,6 @@ pub(super) const MAX_CYCLE: usize = 64;
 /// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
 pub(super) const MAX_COUNT: usize = 1 << 24;
 
-/// The C compiler alone takes minutes for this many.
-const MAX_OPERATIONS: usize = 250_000;
 const MAX_DECLARATIONS: usize = 4096;
 /// A failure has room for more, so no check's number is that of none.
 const MAX_CHECKS: usize = 1 << 16;
@@ -19,11 +17,6 @@ const MAX_CHECKS: usize = 1 << 16;
 const MAX_BODY: usize = 1 << 20;
 /// Passes recurse into the bodies of loops and branches, though never along an expression.
 const MAX_NESTING: usize = 32;
-
-pub(super) fn operations(count: usize, line: Line) -> Result<()> {
-    let help = "`repeat_while`, `iterate` and `columns` have loops that are not written out";
-    require(count <= MAX_OPERATIONS, line, || format!("a model may have at most {MAX_OPERATIONS} operations; {help}"))
-}
 
 pub(super) fn declarations(count: usize, line: Line) -> Result<()> {
     let kinds = "states, parameters, outputs, records, requirements and stop conditions";

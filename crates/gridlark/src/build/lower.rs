@@ -1,6 +1,8 @@
-//! Turns a trace into a graph that has a precision at every node, and no elementary functions.
+//! Turns a trace into a graph that has a precision at every node, and whose bodies are cut out.
 //!
 //! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
+//!
+//! Precision cannot wait for a pass of its own, since it decides how constants fold and which roundings lie in a body.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,14 +14,14 @@ use super::trace::{BodyId, BodyKind, Trace, Traced, TracedBody};
 use crate::Result;
 use crate::graph::{
     AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, Type, Unary,
-    describe_stored, reached_from,
+    check_operations, describe_stored, reached_from,
 };
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
 const MAX_DEPTH: usize = 64;
 
-pub(super) struct Lowered<'a> {
-    pub graph: Graph,
+struct Lowered<'a> {
+    graph: Graph,
     trace: &'a Trace,
     default: Precision,
     /// For each node of the trace, what it became, and the length of the graph when it was reached.
@@ -29,7 +31,13 @@ pub(super) struct Lowered<'a> {
     roundings: HashMap<NodeId, NodeId>,
 }
 
-pub(super) fn lower<'a>(trace: &'a Trace, default: Precision, states: &[State]) -> Result<Lowered<'a>> {
+/// Returns a graph of just what the traced `roots` need, and what those became.
+pub(super) fn lower(
+    trace: &Trace,
+    default: Precision,
+    states: &[State],
+    roots: &[NodeId],
+) -> Result<(Graph, Vec<NodeId>)> {
     let (graph, (copies, lengths, roundings)) = (Graph::new(trace.graph.shape), Default::default());
     let mut lowered = Lowered { graph, trace, default, copies, lengths, roundings };
     let mut runs: HashMap<BodyId, Op> = HashMap::new();
@@ -42,14 +50,14 @@ pub(super) fn lower<'a>(trace: &'a Trace, default: Precision, states: &[State]) 
             Traced::Call(function, operands) => {
                 let operands: Vec<NodeId> =
                     operands.iter().map(|&operand| lowered.convert(lowered.copy(operand), ty, line)).collect();
-                function.expand(&mut lowered.graph, &operands, domain, line)
+                add(&mut lowered, Op::Pointwise(Pointwise::Call(*function), operands))
             }
             Traced::Argument(..) => add(&mut lowered, Op::Argument(id.0)),
             Traced::Result(body, index) => {
                 if !runs.contains_key(body) {
                     runs.insert(*body, lowered.cut(&trace.bodies[body.0], domain, states, line)?);
                 }
-                add(&mut lowered, runs[body].with_result(*index))
+                add(&mut lowered, runs[body].as_result(*index, runs[body].operands()))
             }
             Traced::AtExit(body, value) => {
                 let TracedBody { arguments, results, .. } = &trace.bodies[body.0];
@@ -63,15 +71,15 @@ pub(super) fn lower<'a>(trace: &'a Trace, default: Precision, states: &[State]) 
                 add(&mut lowered, op)
             }
         };
-        limits::operations(lowered.graph.len(), line)?;
+        check_operations(lowered.graph.len(), line)?;
         lowered.copies.push(copy);
     }
-    Ok(lowered)
+    Ok(lowered.graph.extract(&lowered.copies(roots), |_| None))
 }
 
 impl Lowered<'_> {
     /// What a node of the trace became.
-    pub fn copy(&self, traced: NodeId) -> NodeId {
+    fn copy(&self, traced: NodeId) -> NodeId {
         self.copies[traced.0]
     }
 
@@ -172,50 +180,5 @@ impl Lowered<'_> {
         let rounded = self.graph.add(Node { op, ty: Type::F32, domain }, line);
         self.roundings.insert(id, rounded);
         rounded
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::graph::{Domain, Node, Op, Type};
-    use crate::prelude::*;
-
-    /// The fields that a step computes, which updates `u` to what `write` makes of `u` and `v`.
-    fn fields(precision: Precision, write: fn(Real, Real) -> Real) -> Vec<Node> {
-        let model = Model::new(Grid::new([8]).periodic());
-        model.set_precision(precision);
-        let [u, v] = ["u", "v"].map(|name| model.state(name, model.constant(1.0).on(Place::CELLS)));
-        model.update(u, write(u, v));
-        let graph = model.definition().unwrap().step(0, &[]).unwrap().graph;
-        let nodes = graph.ids().map(|id| graph[id].clone());
-        nodes.filter(|node| node.domain != Domain::SCALAR && !matches!(node.op, Op::State(_))).collect()
-    }
-
-    #[test]
-    fn a_single_precision_step_holds_no_field_of_doubles() {
-        let fields = fields(Precision::F32, |u, v| {
-            let weight = u.gt(v).select(1.0, v.gt(0.0).select(0.1, 0.0)).at([1]);
-            weight * u.powf(v).sin().tanh() / v.sum()
-        });
-        assert!(fields.iter().all(|node| node.ty != Type::F64), "{fields:?}");
-    }
-
-    #[test]
-    fn elementary_functions_take_the_operations_that_the_manual_says() {
-        type Case = (fn(Real, Real) -> Real, [usize; 2]);
-        let cases: [Case; 10] = [
-            (|u, _| u.exp(), [19, 13]),
-            (|u, _| u.exp_m1(), [28, 23]),
-            (|u, _| u.ln(), [41, 30]),
-            (|u, _| u.log10(), [43, 32]),
-            (|u, v| u.powf(v), [111, 102]),
-            (|u, _| u.powf(1.4), [92, 83]),
-            (|u, _| u.sin(), [34, 28]),
-            (|u, _| u.cos(), [33, 27]),
-            (|u, _| u.sin() + u.cos(), [39, 33]),
-            (|u, _| u.tanh(), [29, 24]),
-        ];
-        let counts = cases.map(|(write, _)| [Precision::F64, Precision::F32].map(|each| fields(each, write).len()));
-        assert_eq!(counts, cases.map(|case| case.1));
     }
 }

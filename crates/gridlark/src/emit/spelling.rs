@@ -96,6 +96,7 @@ pub(super) fn operation(op: Pointwise, ty: Type, operands: &[&str]) -> String {
         },
         (Pointwise::MultiplyAdd, _) => "fma",
         (Pointwise::Select, _) => "select",
+        (Pointwise::Call(_), _) => unreachable!("calls are expanded before planning"),
     };
     format!("{name}_{}({})", suffix(ty), operands.join(", "))
 }

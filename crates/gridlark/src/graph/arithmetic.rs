@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::Elementary;
 use super::exact_sum::ExactSum;
 
 /// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
@@ -102,7 +103,7 @@ pub(crate) enum Binary {
     Less,
     LessOrEqual,
     Equal,
-    /// Whether two floats have the same bits. Only [stirs](Reducer::Dirty) ask, so no NaN's payload is seen.
+    /// Whether two floats have the same bits. Only [dirty flags](Reducer::Dirty) ask, so no NaN's payload is seen.
     Identical,
     /// `a * 2^b`, rounded once, for an `a` near 1 and a whole `b` within twice the range of exponents. It is for the
     /// elementary functions too.
@@ -121,6 +122,8 @@ pub(crate) enum Pointwise {
     Binary(Binary),
     MultiplyAdd,
     Select,
+    /// It means what its formula does, and is replaced by that before anything runs.
+    Call(Elementary),
 }
 
 impl Pointwise {
@@ -129,6 +132,7 @@ impl Pointwise {
     pub fn apply(self, ty: Type, words: [Word; 3]) -> Word {
         let [a, b, c] = words.map(f64::from_bits);
         match (self, ty) {
+            (Self::Call(function), _) => unreachable!("{function:?} was not expanded"),
             (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],
             (Self::MultiplyAdd, Type::F32) => widened((a as f32).mul_add(b as f32, c as f32)),
             (Self::Unary(op), Type::F32) => single_unary(op, a as f32),

@@ -65,7 +65,7 @@ impl Body {
 
     /// Copies what `roots` need of it into `graph`, where the `arguments` lie.
     pub fn inline(&self, roots: &[NodeId], graph: &mut Graph, arguments: &[NodeId]) -> Vec<NodeId> {
-        copy(&self.graph, graph, roots, 0, |id| match self[id].op {
+        copy(&self.graph, graph, roots, |id| match self[id].op {
             Op::Argument(argument) => Some(Substitute::Copied(arguments[argument])),
             _ => None,
         })
@@ -164,15 +164,10 @@ impl Graph {
     /// The results of each run of a body, in the order of their first nodes.
     pub fn runs(&self) -> Vec<Vec<NodeId>> {
         let (mut runs, mut numbers) = (Vec::<Vec<NodeId>>::new(), HashMap::new());
-        for id in self.ids() {
+        for id in self.ids().filter(|&id| self[id].op.body().is_some()) {
             // Nothing but its domain gives a sweep its extent.
-            let run = match self[id].op.clone() {
-                Op::Region(region, _, operands) => (Op::Region(region, 0, operands), None),
-                Op::Sweep(sweep, _, operands) => (Op::Sweep(sweep, 0, operands), Some(self[id].domain)),
-                Op::Iterate(body, _, operands) => (Op::Iterate(body, 0, operands), None),
-                Op::Columns(program, _, operands) => (Op::Columns(program, 0, operands), None),
-                _ => continue,
-            };
+            let Node { op, domain, .. } = &self[id];
+            let run = (op.as_result(0, op.operands()), matches!(op, Op::Sweep(..)).then_some(domain));
             let number = *numbers.entry(run).or_insert(runs.len());
             runs.resize(numbers.len(), Vec::new());
             runs[number].push(id);

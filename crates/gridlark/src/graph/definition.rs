@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{
     AXES, Binary, Bounds, Check, Domain, Graph, NodeId, Offset, Op, Pointwise, Reducer, Type, Unary, Word, reached_from,
 };
+use crate::Result;
 
 /// The clock is ordinary scalar state, which every model has.
 pub(crate) const STEP_STATE: usize = 0;
@@ -123,6 +124,26 @@ pub(crate) struct Definition {
 }
 
 impl Definition {
+    /// The same model in the graph that `rewrite` makes of the old one. That is given every node that the model names,
+    /// and returns their counterparts.
+    pub fn with_graph(
+        mut self,
+        rewrite: impl FnOnce(&Graph, &[NodeId]) -> Result<(Graph, Vec<NodeId>)>,
+    ) -> Result<Self> {
+        let old: Vec<NodeId> = self.roots_mut().map(|root| *root).collect();
+        let (graph, new) = rewrite(&self.graph, &old)?;
+        self.roots_mut().zip(new).for_each(|(root, new)| *root = new);
+        Ok(Self { graph, ..self })
+    }
+
+    fn roots_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
+        let states =
+            self.states.iter_mut().flat_map(|it| [&mut it.node, &mut it.initial].into_iter().chain(&mut it.next));
+        let outputs = self.outputs.iter_mut().flat_map(|it| [&mut it.node].into_iter().chain(&mut it.failure));
+        let named = states.chain(outputs).chain(self.records.iter_mut().map(|record| &mut record.node));
+        named.chain([&mut self.healthy, &mut self.stop]).chain(&mut self.step_failure).chain(&mut self.start_failure)
+    }
+
     /// Whether each node goes into the new value of some state that is no scalar.
     pub fn feeds_fields(&self) -> Vec<bool> {
         let fields = self.updates().map(|(_, next)| next).filter(|&next| self.graph[next].domain != Domain::SCALAR);

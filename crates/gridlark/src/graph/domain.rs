@@ -43,8 +43,10 @@ impl Shape {
         self.periodic[axis] && axes.has(axis) && !axes.is_points()
     }
 
-    /// A periodic value repeats, so any of its points stands for one inside its extent.
-    pub fn wrap(&self, bounds: Bounds, axes: Axes) -> Bounds {
+    /// The points of a value with these `axes` that stand for those in `bounds`. It broadcasts along the other axes, and
+    /// along a periodic one any point stands for one inside its extent.
+    pub fn fitted(&self, bounds: Bounds, axes: Axes) -> Bounds {
+        let bounds = bounds.projected(axes);
         if bounds.is_empty() {
             return bounds;
         }

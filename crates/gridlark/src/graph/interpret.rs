@@ -1,4 +1,4 @@
-//! The interpreter: one array a node, one point at a time. It shares nothing with the planner.
+//! The interpreter: one array a node, one point at a time. It shares only the bounds analysis with the planner.
 
 use std::array::from_fn;
 use std::collections::HashMap;
@@ -44,7 +44,7 @@ pub(super) fn compute(
             Op::Parameter(parameter) => vec![parameters[parameter]],
             Op::State(state) if extent.holds(bounds) => read_state(state, bounds)?,
             Op::State(state) => {
-                let held = graph.shape.wrap(bounds, axes).overlap(extent);
+                let held = graph.shape.fitted(bounds, axes).overlap(extent);
                 let stored = Array::new(graph.shape, axes, held, read_state(state, held)?);
                 tabulate(bounds, |point| if held.contains(stored.wrapped(point)) { stored.at(point) } else { 0 })
             }
@@ -172,12 +172,7 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             }
             tabulate_within(extent, bounds, |point| words[extent.position(point)])
         }
-        Op::Parameter(_) | Op::State(_) | Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..) => {
-            unreachable!("these are copied")
-        }
-        Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) => {
-            unreachable!("no routine holds these")
-        }
+        op => unreachable!("{op:?} is not legal in a routine"),
     }
 }
 

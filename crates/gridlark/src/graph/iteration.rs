@@ -4,7 +4,7 @@
 //! The first operands start those values.
 
 use super::demand::{check, is_needed_just_on_extent};
-use super::{Body, Cut, Domain, Graph, NodeId, Op, OpenBody, Purpose, Routine, Substitute, copy};
+use super::{Body, Cut, Domain, Graph, NodeId, Op, OpenBody, Pointwise, Purpose, Routine, Substitute};
 use crate::Result;
 
 /// A field that no round changes is computed once and kept, if it takes more operations on fields than this.
@@ -33,9 +33,9 @@ impl Body {
     /// The condition of an iteration and its next values, as routines whose state `k` is argument `k`.
     pub fn routines(&self) -> [Routine; 2] {
         [self.condition.as_slice(), &self.results].map(|roots| {
-            let mut graph = Graph::new(self.graph.shape);
             let as_state = |id: NodeId| self[id].op.argument().map(|argument| Substitute::New(Op::State(argument)));
-            Routine { results: copy(&self.graph, &mut graph, roots, 0, as_state), graph, purpose: Purpose::Query }
+            let (graph, results) = self.graph.extract(roots, as_state);
+            Routine { graph, results, purpose: Purpose::Query }
         })
     }
 }
@@ -60,7 +60,8 @@ fn worth_keeping(graph: &Graph, roots: &[NodeId], varies: &[bool]) -> Vec<bool> 
         let (op, is_scalar) = (&graph[id].op, graph[id].domain == Domain::SCALAR);
         let is_stored = op.is_nonlocal() || matches!(op, Op::State(_) | Op::Cycle(_) | Op::Argument(_));
         if !is_stored && !is_scalar {
-            work[id.0] = op.operands().iter().fold(1, |sum, operand| (sum + work[operand.0]).min(MAX_REPEATED + 1));
+            let own = if matches!(op, Op::Pointwise(Pointwise::Call(_), _)) { MAX_REPEATED + 1 } else { 1 };
+            work[id.0] = op.operands().iter().fold(own, |sum, operand| (sum + work[operand.0]).min(MAX_REPEATED + 1));
         }
         // A test of indices must stay in sight, since it says where the arms of a select are needed.
         is_kept[id.0] = is_stored || work[id.0] > MAX_REPEATED && graph[id].ty.is_float() && fills_extent[id.0];

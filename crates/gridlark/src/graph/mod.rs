@@ -23,10 +23,13 @@ mod origin;
 mod print;
 mod ranges;
 mod reach;
+mod reads;
 mod region;
+mod rewrite;
 mod routine;
 mod subdomain;
 mod sweep;
+mod verify;
 mod warnings;
 
 use std::collections::HashMap;
@@ -50,14 +53,29 @@ pub(crate) use interpret::{interpret, peak_words};
 pub(crate) use origin::find_origin;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
+pub(crate) use reads::{Need, Read, propagate};
 pub(crate) use region::Region;
-pub(crate) use routine::{Purpose, Routine, StepResults, Substitute, copy, reached_from};
+pub(crate) use rewrite::{Substitute, copy, reached_from};
+pub(crate) use routine::{Purpose, Routine, StepResults};
 pub(crate) use subdomain::Subdomain;
 pub(crate) use sweep::Sweep;
+pub(crate) use verify::Level;
 pub(crate) use warnings::warnings;
+
+use crate::{Error, Result};
 
 /// The line of a model that made a node.
 pub(crate) type Line = crate::SourceLocation;
+
+/// Refuses a model with so many operations that the C compiler alone would take minutes.
+pub(crate) fn check_operations(count: usize, line: Line) -> Result<()> {
+    const MOST: usize = 250_000;
+    let help = "`repeat_while`, `iterate` and `columns` have loops that are not written out";
+    match count {
+        ..=MOST => Ok(()),
+        _ => Err(Error::model(format!("a model may have at most {MOST} operations; {help}"), line)),
+    }
+}
 
 /// Operands are always older than their users, so ascending order is a topological order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -115,6 +133,11 @@ impl Op {
             || matches!(self, Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..))
     }
 
+    /// Whether its points lie in memory, so that it ends at its extent.
+    pub fn is_stored(&self) -> bool {
+        self.is_nonlocal() || matches!(self, Op::State(_))
+    }
+
     /// The body that it is a result of.
     pub fn body(&self) -> Option<&Body> {
         match self {
@@ -134,13 +157,15 @@ impl Op {
         }
     }
 
-    /// The operation for another result of the same run of its body.
-    pub fn with_result(&self, result: usize) -> Op {
-        let mut op = self.clone();
-        if let Op::Region(_, k, _) | Op::Sweep(_, k, _) | Op::Iterate(_, k, _) | Op::Columns(_, k, _) = &mut op {
-            *k = result;
+    /// A result of the same body, for these operands.
+    pub fn as_result(&self, result: usize, operands: Vec<NodeId>) -> Op {
+        match self {
+            Op::Region(region, ..) => Op::Region(region.clone(), result, operands),
+            Op::Sweep(sweep, ..) => Op::Sweep(sweep.clone(), result, operands),
+            Op::Iterate(body, ..) => Op::Iterate(body.clone(), result, operands),
+            Op::Columns(program, ..) => Op::Columns(program.clone(), result, operands),
+            _ => self.clone(),
         }
-        op
     }
 
     pub fn argument(&self) -> Option<usize> {
@@ -160,18 +185,10 @@ impl Op {
         match self {
             Op::Constant(_) | Op::Parameter(_) | Op::State(_) | Op::Index(_) => self.clone(),
             Op::Argument(_) | Op::Earlier(..) => self.clone(),
-            Op::Columns(program, result, operands) => {
-                Op::Columns(program.clone(), *result, operands.iter().copied().map(map).collect())
-            }
-            Op::Sweep(sweep, result, operands) => {
-                Op::Sweep(sweep.clone(), *result, operands.iter().copied().map(map).collect())
-            }
-            Op::Iterate(iteration, result, operands) => {
-                Op::Iterate(iteration.clone(), *result, operands.iter().copied().map(map).collect())
-            }
-            Op::Region(region, result, operands) => {
-                Op::Region(region.clone(), *result, operands.iter().copied().map(map).collect())
-            }
+            Op::Region(.., operands)
+            | Op::Sweep(.., operands)
+            | Op::Iterate(.., operands)
+            | Op::Columns(.., operands) => self.as_result(self.result(), operands.iter().copied().map(map).collect()),
             Op::Pointwise(op, operands) => Op::Pointwise(*op, operands.iter().copied().map(map).collect()),
             Op::Shift(operand, offset) => Op::Shift(map(*operand), *offset),
             Op::Edges(operand, rules) => Op::Edges(map(*operand), rules.iter().map(|r| r.map_fill(&mut map)).collect()),
@@ -232,22 +249,26 @@ impl<Operation: Clone + Eq + Hash> Graph<Operation> {
 }
 
 impl Graph {
+    /// Folds an operation on constants, by the interpreter's own arithmetic.
     pub fn add(&mut self, mut node: Node, line: Line) -> NodeId {
-        if let Some(word) = self.fold(&node) {
-            node.op = Op::Constant(word);
+        if let Op::Pointwise(op, operands) = &node.op
+            && let Some(words) = self.constants(operands)
+        {
+            if let Pointwise::Call(function) = op {
+                return function.expand(self, operands, node.domain, line);
+            }
+            node.op = Op::Constant(op.apply(self[operands[0]].ty, words));
         }
         self.intern(node, line)
     }
 
-    /// Folding is the interpreter's own arithmetic.
-    fn fold(&self, node: &Node) -> Option<Word> {
-        let Op::Pointwise(op, operands) = &node.op else { return None };
+    fn constants(&self, operands: &[NodeId]) -> Option<[Word; 3]> {
         let mut words = [0; 3];
         for (word, &operand) in words.iter_mut().zip(operands) {
             let Op::Constant(constant) = self[operand].op else { return None };
             *word = constant;
         }
-        Some(op.apply(self[operands[0]].ty, words))
+        Some(words)
     }
 
     /// The points of its operand that a reduction or a slice reads.

@@ -1,10 +1,10 @@
 //! Finds the operation that made a NaN or an infinity, by following it back through the operands that hold one too.
 
-use super::demand::{demand, demand_on_operands};
+use super::demand::{ask_operands, demand};
 use super::interpret::{Array, ReadState, compute, follow_rules};
 use super::{
-    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, Substitute, Word, copy,
-    peak_words,
+    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, Substitute, Word,
+    peak_words, propagate,
 };
 use crate::Result;
 
@@ -76,26 +76,21 @@ fn without_finite_scalars(
     let known = scalars.results.iter().map(|&id| (id, arrays[id.0].at([0; AXES])));
     let (ids, words): (Vec<NodeId>, Vec<Word>) = known.filter(|&(id, word)| graph[id].ty.is_finite(word)).unzip();
 
-    let mut smaller = Graph::new(graph.shape);
     let as_parameter =
         |id: NodeId| Some(Substitute::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
-    let results = copy(graph, &mut smaller, &routine.results, 0, as_parameter);
+    let (smaller, results) = graph.extract(&routine.results, as_parameter);
     Ok(Some((Routine { graph: smaller, results, purpose: Purpose::Query }, [parameters, &words].concat())))
 }
 
 /// What one point of `result` needs. A box runs on past the end of a periodic axis, rather than take the whole axis.
 fn demand_at(graph: &Graph, result: NodeId, point: Offset) -> Vec<Bounds> {
-    let (open, mut wanted) = (Shape { periodic: [false; AXES], ..graph.shape }, vec![Bounds::EMPTY; graph.len()]);
-    wanted[result.0] = Bounds::POINT.shifted(point);
-    for id in graph.ids().rev() {
+    let open = Shape { periodic: [false; AXES], ..graph.shape };
+    propagate(graph.ids(), [(result, Bounds::POINT.shifted(point))], |id, wanted, ask| {
         if graph[id].op.is_nonlocal() {
-            wanted[id.0] = graph.shape.wrap(wanted[id.0], graph[id].domain.axes());
+            *wanted = graph.shape.fitted(*wanted, graph[id].domain.axes());
         }
-        for (operand, bounds) in demand_on_operands(graph, open, id, wanted[id.0]) {
-            wanted[operand.0] = wanted[operand.0].hull(bounds);
-        }
-    }
-    wanted
+        ask_operands(graph, open, id, *wanted, ask);
+    })
 }
 
 fn work(graph: &Graph, wanted: &[Bounds]) -> u128 {

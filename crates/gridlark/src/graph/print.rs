@@ -208,6 +208,7 @@ impl Node {
             }
             Op::Pointwise(Pointwise::Unary(op), _) => snake_case(op),
             Op::Pointwise(Pointwise::Binary(op), _) => snake_case(op),
+            Op::Pointwise(Pointwise::Call(function), _) => snake_case(function),
             Op::Pointwise(op, _) => snake_case(op),
             Op::Reduce(_, Reducer::Tree(op)) => format!("reduce pairwise {}", snake_case(op)),
             Op::Reduce(_, reducer) => format!("reduce {}", snake_case(reducer)),

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{AXES, Bounds, Offset, Op, Routine};
+use super::{AXES, Axes, Bounds, Need, Offset, Read, Routine, propagate};
 
 /// How one node is read, relative to the points that a block owns.
 #[derive(Clone, Copy, Debug)]
@@ -15,49 +15,78 @@ pub(crate) struct Reach {
     directions: u8,
 }
 
-impl Reach {
-    /// The last node lies one point beyond the last cell.
-    const IN_PLACE: Self = Self { offsets: Bounds::POINT, distance: [1; AXES], directions: 1 };
+impl Need for Reach {
+    /// A value is at least read in place, and its last node lies one point beyond the last cell.
+    const NOTHING: Self = Self { offsets: Bounds::POINT, distance: [1; AXES], directions: 1 };
 
-    /// One for each node.
-    pub fn of(routine: &Routine) -> Vec<Self> {
-        let graph = &routine.graph;
-        let mut reach = vec![Self::IN_PLACE; graph.len()];
-        for id in graph.ids().rev() {
-            let own = reach[id.0];
-            let read = match graph[id].op {
-                Op::Shift(_, offset) => own.shifted(offset),
-                // A mirror about a point throws an index one further than it came.
-                Op::Edges(..) => Self { distance: own.distance.map(|points| points + 1), ..own },
-                _ => own,
-            };
-            for operand in graph[id].op.operands() {
-                let (axes, old) = (graph[operand].domain.axes(), reach[operand.0]);
-                let along = |axis: usize| axes.has(axis) && !axes.is_points();
-                if (0..AXES).any(along) {
-                    reach[operand.0] = Self {
-                        offsets: old.offsets.hull(read.offsets.projected(axes)),
-                        distance: from_fn(|axis| {
-                            old.distance[axis].max(if along(axis) { read.distance[axis] } else { 0 })
-                        }),
-                        directions: old.directions | read.directions,
-                    };
-                }
+    fn join(&mut self, other: Self) {
+        self.offsets.join(other.offsets);
+        self.distance.join(other.distance);
+        self.directions |= other.directions;
+    }
+}
+
+/// A distance along each axis.
+impl Need for Offset {
+    const NOTHING: Self = [0; AXES];
+
+    fn join(&mut self, other: Self) {
+        *self = from_fn(|axis| self[axis].max(other[axis]));
+    }
+}
+
+impl Routine {
+    /// No point of a state has a say in results further from it than this.
+    pub fn influence(&self) -> Offset {
+        let distances = propagate(self.graph.ids(), [], |id, own: &mut Offset, ask| {
+            for read in self.graph.reads(id, |_| Bounds::EMPTY) {
+                let further = |axis: usize| match read {
+                    Read::At(_, offset) => offset[axis].abs(),
+                    // The last node mirrors the last cell but one.
+                    Read::Edges { rules, .. } if rules.iter().any(|it| it.axis == axis && it.fill().is_none()) => 2,
+                    _ => 0,
+                };
+                read.operands().into_iter().for_each(|it| ask(it, from_fn(|axis| own[axis] + further(axis))));
             }
-        }
-        reach
+        });
+        furthest(distances)
+    }
+}
+
+impl Reach {
+    /// One for each node.
+    pub fn of(Routine { graph, .. }: &Routine) -> Vec<Self> {
+        propagate(graph.ids(), [], |id, own: &mut Self, ask| {
+            for read in graph.reads(id, |_| Bounds::EMPTY) {
+                let reach = match read {
+                    Read::At(_, offset) => own.shifted(offset),
+                    // A mirror about a point throws an index one further than it came.
+                    Read::Edges { .. } => Self { distance: own.distance.map(|points| points + 1), ..*own },
+                    Read::Arm { .. } | Read::Fixed(..) => *own,
+                };
+                read.operands().into_iter().for_each(|it| ask(it, reach.projected(graph[it].domain.axes())));
+            }
+        })
     }
 
     /// The greatest distance of any node.
     pub fn furthest<'a>(routines: impl IntoIterator<Item = &'a Routine>) -> Offset {
-        let all = routines.into_iter().flat_map(Self::of);
-        all.fold([0; AXES], |most, reach| from_fn(|axis| most[axis].max(reach.distance[axis])))
+        furthest(routines.into_iter().flat_map(Self::of).map(|reach| reach.distance))
     }
 
     /// Whether a read may leave the block along all of these axes at once. A five-point stencil reads no corner.
     pub fn leaves_along(&self, axes: [bool; AXES]) -> bool {
         let wanted = set_of(axes);
         (0..1 << AXES).any(|set| self.directions >> set & 1 == 1 && set & wanted == wanted)
+    }
+
+    /// As seen by a value that has only `axes`. Every block has the whole of a scalar or of a set of points.
+    fn projected(self, axes: Axes) -> Self {
+        if axes == Axes::NONE || axes.is_points() {
+            return Self::NOTHING;
+        }
+        let distance = from_fn(|axis| if axes.has(axis) { self.distance[axis] } else { 0 });
+        Self { offsets: self.offsets.projected(axes), distance, ..self }
     }
 
     fn shifted(self, offset: Offset) -> Self {
@@ -69,6 +98,12 @@ impl Reach {
             directions: sets.fold(0, |directions, set| directions | 1 << (set | moved)),
         }
     }
+}
+
+fn furthest(distances: impl IntoIterator<Item = Offset>) -> Offset {
+    let mut most = Offset::NOTHING;
+    distances.into_iter().for_each(|distance| most.join(distance));
+    most
 }
 
 fn set_of(axes: [bool; AXES]) -> u8 {

@@ -1,8 +1,8 @@
 //! The routines that a simulation runs, each cut from a model's definition.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use super::{Binary, Definition, Domain, Graph, Node, NodeId, Op, Pointwise, Type, Unary, demand};
+use super::{Binary, Definition, Domain, Graph, Node, NodeId, Op, Pointwise, Substitute, Type, Unary, copy, demand};
 use crate::Result;
 
 /// Values to compute from the state and the parameters. Its graph holds nothing else, and every read is in bounds.
@@ -69,16 +69,6 @@ impl Purpose {
     }
 }
 
-/// What to copy in place of a node.
-pub(crate) enum Substitute {
-    /// An older node of the same graph.
-    Older(NodeId),
-    /// An operation on nodes of the new graph.
-    New(Op),
-    /// A node of the new graph.
-    Copied(NodeId),
-}
-
 impl Definition {
     /// Computes each initial value that is not given. In those, another state stands for its own initial value.
     pub fn start(&self) -> Result<Routine> {
@@ -92,7 +82,7 @@ impl Definition {
         // Substitution would hide a read beyond that state's edge.
         self.query(results, 0)?;
         let mut graph = Graph::new(self.graph.shape);
-        let results = copy(&self.graph, &mut graph, results, 0, |id| match self.graph[id].op {
+        let results = self.copy_in_phase(&mut graph, results, 0, |id| match self.graph[id].op {
             Op::State(state) if self.states[state].given.is_none() => {
                 Some(Substitute::Older(self.states[state].initial))
             }
@@ -101,16 +91,16 @@ impl Definition {
         self.checked(Routine { graph, results, purpose: Purpose::Query })
     }
 
-    pub fn query(&self, results: &[NodeId], turn: usize) -> Result<Routine> {
+    pub fn query(&self, results: &[NodeId], phase: usize) -> Result<Routine> {
         let mut graph = Graph::new(self.graph.shape);
-        let results = copy(&self.graph, &mut graph, results, turn, |_| None);
+        let results = self.copy_in_phase(&mut graph, results, phase, |_| None);
         self.checked(Routine { graph, results, purpose: Purpose::Query })
     }
 
     /// One step, which takes the `carried` nodes from hidden states and leaves there what they are after it. Those
     /// states follow the model's own. No carried node may depend on a cycle.
-    pub fn step(&self, turn: usize, carried: &[NodeId]) -> Result<Routine> {
-        self.checked(self.steps(turn, 1, carried))
+    pub fn step(&self, phase: usize, carried: &[NodeId]) -> Result<Routine> {
+        self.checked(self.steps(phase, 1, carried))
     }
 
     /// Fills the hidden states of [`Self::step`] from the model's own.
@@ -120,7 +110,7 @@ impl Definition {
     }
 
     /// `count` steps in a row. Each reads only what [`Self::step`] does, so that is where reads are checked.
-    pub fn steps(&self, first_turn: usize, count: usize, carried: &[NodeId]) -> Routine {
+    pub fn steps(&self, first_phase: usize, count: usize, carried: &[NodeId]) -> Routine {
         let (changed, updates): (Vec<usize>, Vec<NodeId>) = self.updates().unzip();
         let records = self.records.iter().map(|record| record.node);
         let roots: Vec<NodeId> = [self.healthy, self.stop].into_iter().chain(updates).chain(records).collect();
@@ -129,9 +119,9 @@ impl Definition {
         let mut graph = Graph::new(self.graph.shape);
         let mut known: HashMap<NodeId, Op> = carried.iter().copied().zip(hidden.clone().map(Op::State)).collect();
         let (mut results, mut recorded): (Vec<NodeId>, _) = (Vec::new(), Vec::new());
-        for turn in (first_turn..).take(count) {
+        for phase in (first_phase..).take(count) {
             let mut copy = |roots: &[NodeId], known: &HashMap<NodeId, Op>| {
-                copy(&self.graph, &mut graph, roots, turn, |id| known.get(&id).cloned().map(Substitute::New))
+                self.copy_in_phase(&mut graph, roots, phase, |id| known.get(&id).cloned().map(Substitute::New))
             };
             let same_as = |node: &NodeId| Op::Shift(*node, [0; 3]);
             let mut next = copy(&roots, &known);
@@ -159,90 +149,31 @@ impl Definition {
         Routine { graph, results, purpose: Purpose::Steps { count, updated } }.pruned()
     }
 
+    /// Like [`copy`], but a cycle that has no substitute becomes its operand for this `phase`.
+    pub fn copy_in_phase(
+        &self,
+        into: &mut Graph,
+        roots: &[NodeId],
+        phase: usize,
+        substitute: impl Fn(NodeId) -> Option<Substitute>,
+    ) -> Vec<NodeId> {
+        copy(&self.graph, into, roots, |id| match (substitute(id), &self.graph[id].op) {
+            (None, Op::Cycle(operands)) => Some(Substitute::Older(operands[phase % operands.len()])),
+            (given, _) => given,
+        })
+    }
+
     fn checked(&self, routine: Routine) -> Result<Routine> {
         demand::check(&routine, &|op| demand::describe_stored(op, &self.states)).map(|()| routine)
     }
 }
 
 impl Routine {
-    /// Without the nodes that no result and no stir needs.
+    /// Without the nodes that no result and no dirty flag needs.
     pub fn pruned(self) -> Self {
-        let mut graph = Graph::new(self.graph.shape);
         let roots: Vec<NodeId> = self.results.iter().copied().chain(self.dirty_flags()).collect();
-        let mut results = copy(&self.graph, &mut graph, &roots, 0, |_| None);
+        let (graph, mut results) = self.graph.extract(&roots, |_| None);
         results.truncate(self.results.len());
         Self { graph, results, ..self }
-    }
-}
-
-/// Copies what `roots` need, with each cycle that has no stand-in at `turn`, and returns their copies.
-pub(crate) fn copy(
-    from: &Graph,
-    into: &mut Graph,
-    roots: &[NodeId],
-    turn: usize,
-    stand_in: impl Fn(NodeId) -> Option<Substitute>,
-) -> Vec<NodeId> {
-    let stand_in = |id: NodeId| match (stand_in(id), &from[id].op) {
-        (None, Op::Cycle(turns)) => Some(Substitute::Older(turns[turn % turns.len()])),
-        (given, _) => given,
-    };
-    let live = from.ancestry(roots, |id| match stand_in(id) {
-        Some(Substitute::Older(other)) => vec![other],
-        Some(Substitute::New(_) | Substitute::Copied(_)) => Vec::new(),
-        None => from[id].op.operands(),
-    });
-    let mut copies = vec![NodeId(0); from.len()];
-    for id in from.ids().filter(|id| live[id.0]) {
-        let op = match stand_in(id) {
-            Some(Substitute::Older(other)) => Op::Shift(copies[other.0], [0; 3]),
-            Some(Substitute::New(op)) => op,
-            Some(Substitute::Copied(copy)) => {
-                copies[id.0] = copy;
-                continue;
-            }
-            None => from[id].op.map_operands(|operand| copies[operand.0]),
-        };
-        copies[id.0] = into.add(Node { op, ..from[id] }, from.line(id));
-    }
-    roots.iter().map(|root| copies[root.0]).collect()
-}
-
-/// The `roots` and all that is reached from them through `operands`. It takes only as long as there are such nodes.
-pub(crate) fn reached_from(roots: &[NodeId], operands: impl Fn(NodeId) -> Vec<NodeId>) -> BTreeSet<NodeId> {
-    let (mut reached, mut pending) = (BTreeSet::new(), roots.to_vec());
-    while let Some(id) = pending.pop() {
-        if reached.insert(id) {
-            pending.extend(operands(id));
-        }
-    }
-    reached
-}
-
-impl Graph {
-    /// Whether each node is one of `sources`, or depends on one.
-    pub fn descent(&self, sources: &[NodeId]) -> Vec<bool> {
-        let mut reached = vec![false; self.len()];
-        sources.iter().for_each(|source| reached[source.0] = true);
-        for id in self.ids().skip(sources.iter().min().map_or(0, |first| first.0)) {
-            reached[id.0] |= self[id].op.operands().iter().any(|operand| reached[operand.0]);
-        }
-        reached
-    }
-
-    pub fn holds(&self, is_wanted: impl Fn(&Op) -> bool) -> bool {
-        self.ids().any(|id| is_wanted(&self[id].op))
-    }
-
-    /// Whether each node is one of `roots`, or is reached from them through `operands`.
-    pub fn ancestry(&self, roots: &[NodeId], operands: impl Fn(NodeId) -> Vec<NodeId>) -> Vec<bool> {
-        let mut reached = vec![false; self.len()];
-        roots.iter().for_each(|root| reached[root.0] = true);
-        for id in self.ids().rev() {
-            if reached[id.0] {
-                operands(id).iter().for_each(|operand| reached[operand.0] = true);
-            }
-        }
-        reached
     }
 }

@@ -2,8 +2,7 @@
 //!
 //! Indices are global. Along a periodic axis that is split they run on past the ends, where they stand for copies.
 
-use super::demand::demand_on_operands;
-use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Routine, Shape};
+use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Routine, Shape, propagate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Subdomain {
@@ -51,30 +50,29 @@ impl Subdomain {
     }
 
     /// The box of each node that the block needs. For a state it is what the block owns, with its halo.
-    pub fn held(&self, routine: &Routine) -> Vec<Bounds> {
-        let (graph, shape) = (&routine.graph, self.open_shape());
-        let mut held = vec![Bounds::EMPTY; graph.len()];
-        routine.results.iter().for_each(|&result| held[result.0] = self.owned(graph[result].domain));
-        for id in graph.ids().rev() {
-            let op = &graph[id].op;
-            if op.is_nonlocal() || matches!(op, Op::State(_)) {
-                held[id.0] = self.in_memory(graph[id].domain, held[id.0]);
+    pub fn held(&self, Routine { graph, results, .. }: &Routine) -> Vec<Bounds> {
+        let roots = results.iter().map(|&result| (result, self.owned(graph[result].domain)));
+        propagate(graph.ids(), roots, |id, held, ask| {
+            if graph[id].op.is_stored() {
+                *held = self.in_memory(graph[id].domain, *held);
             }
-            let owned = |operand: NodeId| (operand, self.owned(graph[operand].domain));
-            let demands = match *op {
-                Op::Reduce(operand, _) | Op::Slice(operand, _) => vec![(operand, self.terms(graph, id, held[id.0]))],
-                Op::Columns(..) => {
-                    let columns =
-                        |it: NodeId| (it, self.in_columns(graph.extent(it), graph[it].domain.axes(), held[id.0]));
-                    op.operands().into_iter().map(columns).collect()
-                }
-                Op::Gather(..) | Op::Sweep(..) => op.operands().into_iter().map(owned).collect(),
-                Op::Scatter(field, _) => op.operands().into_iter().map(owned).chain([(field, held[id.0])]).collect(),
-                _ => demand_on_operands(graph, shape, id, held[id.0]),
-            };
-            demands.into_iter().for_each(|(operand, bounds)| held[operand.0] = held[operand.0].hull(bounds));
+            self.ask_operands(graph, id, *held, ask);
+        })
+    }
+
+    /// Asks for the box of each operand that the block reads for the `wanted` points of a node.
+    pub(super) fn ask_operands(&self, graph: &Graph, id: NodeId, wanted: Bounds, ask: &mut dyn FnMut(NodeId, Bounds)) {
+        let fixed = |operand: NodeId| match graph[id].op {
+            Op::Reduce(..) | Op::Slice(..) => self.terms(graph, id, wanted),
+            Op::Columns(..) => self.in_columns(graph.extent(operand), graph[operand].domain.axes(), wanted),
+            Op::Scatter(field, _) if operand == field => self.in_memory(graph[id].domain, wanted),
+            _ => self.owned(graph[operand].domain),
+        };
+        for read in graph.reads(id, fixed).iter().filter(|_| !wanted.is_empty()) {
+            read.ask(wanted, &mut |operand, bounds| {
+                ask(operand, self.open_shape().fitted(bounds, graph[operand].domain.axes()));
+            });
         }
-        held
     }
 
     /// What a column program needs of an operand with this extent, for a result of which the block holds `held`. The

@@ -8,7 +8,7 @@ use std::iter;
 
 use super::instruction::{Exchange, Frequency, Instruction, RoutineId};
 use super::launch::Launch;
-use crate::graph::{Axes, Definition, NodeId, Op, Purpose, Routine};
+use crate::graph::{Axes, Definition, NodeId, Op, Routine};
 use crate::plan::{Field, Kernel, Loop, Plan, ValueId};
 
 pub(crate) fn complete(
@@ -32,8 +32,8 @@ pub(crate) fn complete(
         exchange_after_sweeps(&mut body, plan);
     }
     all.append(&mut body);
-    if let Purpose::Steps { updated, .. } = &plan.purpose {
-        all.push(Instruction::Swap(swap(updated, plan)));
+    if plan.purpose.is_steps() {
+        all.push(Instruction::Swap(swap(plan)));
     }
     all
 }
@@ -79,9 +79,9 @@ fn exchange_after_sweeps(body: &mut Vec<Instruction>, plan: &Plan) {
 
 /// Each updated state takes the memory that its new value is in, which may be another state's. A temporary that gives
 /// its memory away gets that which is left over at the end of the chain.
-fn swap(updated: &[usize], plan: &Plan) -> Vec<(Field, Field)> {
-    let taker = |(&state, new): (&usize, &ValueId)| Some((*plan.storage.fields.get(new)?, Field::State(state)));
-    let takers: BTreeMap<Field, Field> = updated.iter().zip(&plan.values.results[2..]).filter_map(taker).collect();
+fn swap(plan: &Plan) -> Vec<(Field, Field)> {
+    let taker = |(state, new): (usize, ValueId)| Some((*plan.storage.fields.get(&new)?, Field::State(state)));
+    let takers: BTreeMap<Field, Field> = plan.purpose.stored(&plan.values.results).filter_map(taker).collect();
     let temporaries = takers.keys().filter(|giver| !matches!(giver, Field::State(_)));
     let refills = temporaries.map(|&temporary| {
         let chain = iter::successors(Some(temporary), |giver| takers.get(giver).copied());

@@ -99,7 +99,7 @@ impl HiddenStates {
 
 fn without_loops(from: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>, purpose: Purpose) -> Routine {
     let mut graph = Graph::new(from.shape);
-    let results = copy(from, &mut graph, roots, 0, |id| known.get(&id).map(|&state| Substitute::New(Op::State(state))));
+    let results = copy(from, &mut graph, roots, |id| known.get(&id).map(|&state| Substitute::New(Op::State(state))));
     Routine { graph, results, purpose }
 }
 

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use super::transfer::STAGING_POINTS;
 use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Purpose, Routine, Subdomain, Word};
 use crate::host::RoutineId;
+use crate::passes::{PassLog, prepare};
 use crate::plan::Plan;
 use crate::{Choices, Device, Result};
 
@@ -19,6 +20,8 @@ impl ByTurn {
 }
 
 pub(super) struct Routines {
+    /// The model before any pass, and after those that [`prepare`] lists.
+    pub written: Definition,
     pub definition: Definition,
     pub list: Vec<Routine>,
     pub step: ByTurn,
@@ -40,8 +43,9 @@ pub(super) struct OutputQuery {
 impl Routines {
     pub const START: RoutineId = RoutineId(0);
 
-    pub fn new(definition: Definition) -> Result<Self> {
+    pub fn new(written: Definition) -> Result<Self> {
         let _mode = IeeeMode::enter();
+        let definition = prepare(&written, &mut PassLog::default())?;
         let mut list = vec![definition.start()?];
         let mut intern = |routine: Routine| {
             RoutineId(list.iter().position(|known| *known == routine).unwrap_or_else(|| {
@@ -75,7 +79,7 @@ impl Routines {
             Ok(OutputQuery { routine, value: place(output.node), failure: output.failure.map(place) })
         });
         let outputs = outputs.collect::<Result<_>>()?;
-        Ok(Self { definition, list, step, diagnosis, start_check, outputs })
+        Ok(Self { written, definition, list, step, diagnosis, start_check, outputs })
     }
 
     /// The routines that nearly every run needs.

@@ -1,4 +1,5 @@
-//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> build -> graph.
+//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> passes -> graph, and
+//! run -> lang -> build -> graph.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
@@ -8,7 +9,7 @@ use crate::imports::{Names, uses_in};
 
 /// Each may use those before it.
 const CHAINS: [&[&str]; 2] = [
-    &["location", "error", "graph", "plan", "host", "emit", "device", "cluster", "run"],
+    &["location", "error", "graph", "passes", "plan", "host", "emit", "device", "cluster", "run"],
     &["location", "error", "graph", "build", "lang", "run"],
 ];
 

@@ -82,16 +82,17 @@ fn deep_and_wide_expressions_need_little_stack() {
 }
 
 #[test]
-fn loops_that_must_converge_nest_10_deep_and_far_deeper_ones_are_refused_at_once() {
+fn loops_that_must_converge_nest_as_deep_as_any() {
     capped(|| {
         let levels: [Level; 2] = [
             |model, u, inner| model.repeat_while(9, u, |u| u.lt(10.0), |u| inner(u + 1.0)),
             |model, u, inner| model.iterate(9, u, |u| u.lt(10.0).any(), |u| inner(u + 1.0)),
         ];
         for level in levels {
-            assert_eq!(first_row(interpreted(&updating(|model, u| nested(model, u, level, 10))))[0], 10.0);
-            let error = Program::compile(&updating(|model, u| nested(model, u, level, 32)), Device::reference());
-            assert!(error.unwrap_err().to_string().starts_with("a loop or a branch may hold at most"));
+            let model = updating(|model, u| nested(model, u, level, 32));
+            // Each level adds 1 on the way in, and the first that is entered with 10 ends them all.
+            assert_eq!(first_row(interpreted(&model))[0], 10.0);
+            assert!(Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).is_ok());
         }
     });
 }

@@ -6,6 +6,7 @@
 //! Its arithmetic is a [`Body`] like any other. It needs statements besides, since a load and a store of one array
 //! have an order that no operand expresses. The statements also say where each node of the body is computed.
 
+mod rewrite;
 mod run;
 
 use std::fmt;
@@ -110,6 +111,24 @@ impl Statement {
         match *self {
             Self::Compute(slot) | Self::Load(slot, _) | Self::Block(Head::For { counter: slot, .. }, _) => Some(slot),
             _ => None,
+        }
+    }
+
+    /// The slots that it names and does not define.
+    pub fn used(&self) -> Vec<Slot> {
+        let mut own = if let Self::Block(head, _) = self { Self::Block(*head, Vec::new()) } else { self.clone() };
+        own.slots_mut().into_iter().map(|slot| *slot).filter(|&slot| Some(slot) != self.defined()).collect()
+    }
+
+    /// The slots that it names itself, with the one that it defines last.
+    fn slots_mut(&mut self) -> Vec<&mut Slot> {
+        match self {
+            Self::Load(slot, access) | Self::Store(access, slot) => {
+                access.indices.iter_mut().map(|index| &mut index.slot).chain([slot]).collect()
+            }
+            Self::Compute(slot) | Self::Continue(slot) => vec![slot],
+            Self::Block(Head::If(slot) | Head::While(slot) | Head::For { counter: slot, .. }, _) => vec![slot],
+            Self::Declare(_, initial) => initial.iter_mut().collect(),
         }
     }
 

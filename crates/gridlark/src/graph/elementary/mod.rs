@@ -28,6 +28,10 @@ pub(crate) enum Elementary {
 }
 
 impl Elementary {
+    pub fn arity(self) -> usize {
+        if self == Self::Pow { 2 } else { 1 }
+    }
+
     /// Adds this function of `operands`, which have one type, to `graph`.
     pub fn expand(self, graph: &mut Graph, operands: &[NodeId], domain: Domain, line: Line) -> NodeId {
         let ty = graph[operands[0]].ty;

@@ -2,7 +2,7 @@
 
 use super::body::{GroupBody, MemberId, MemberKind, Sink};
 use super::stages::{Stage, Stages};
-use crate::graph::{AXES, Bounds, Offset, Side, demand_through_edges};
+use crate::graph::{AXES, Bounds, Offset, Read, Side, propagate};
 use crate::plan::rounding::{round_down, round_up};
 
 pub(super) struct Footprint {
@@ -74,19 +74,15 @@ pub(super) fn needed(
     area: impl Fn(&Sink) -> Bounds,
     useful: &dyn Fn(MemberId) -> Bounds,
 ) -> Vec<Bounds> {
-    let mut wanted = vec![Bounds::EMPTY; body.len()];
-    body.sinks.iter().for_each(|sink| wanted[sink.member.0] = wanted[sink.member.0].hull(area(sink)));
-    for id in body.ids().rev() {
-        let own = wanted[id.0].overlap(useful(id));
-        let mut demand = |read: MemberId, bounds: Bounds| wanted[read.0] = wanted[read.0].hull(bounds);
-        if let MemberKind::Edges { source, rules, extent } = &body[id].kind {
-            let inside = demand_through_edges(rules, *extent, own, &mut demand);
-            demand(*source, inside);
-        } else {
-            body[id].reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset)));
+    propagate(body.ids(), body.sinks.iter().map(|sink| (sink.member, area(sink))), |id, wanted, ask| {
+        let own = wanted.overlap(useful(id));
+        match &body[id].kind {
+            MemberKind::Edges { source, rules, extent } => {
+                Read::Edges { source: *source, rules, extent: *extent }.ask(own, ask)
+            }
+            _ => body[id].reads.iter().for_each(|&(read, offset)| Read::At(read, offset).ask(own, ask)),
         }
-    }
-    wanted
+    })
 }
 
 /// The box of each member that the results at the origin depend on, if no edge rule applies.
@@ -99,14 +95,15 @@ pub(super) fn reach_from<'a>(
     sinks: impl IntoIterator<Item = &'a Sink>,
     reads_of: impl Fn(MemberId) -> Vec<(MemberId, Offset)>,
 ) -> Vec<Bounds> {
-    let mut reach = vec![Bounds::EMPTY; body.len()];
-    sinks.into_iter().for_each(|sink| reach[sink.member.0] = Bounds::POINT);
-    for id in body.ids().rev() {
-        for (read, offset) in reads_of(id) {
-            reach[read.0] = reach[read.0].hull(reach[id.0].shifted(offset));
-        }
+    propagate(body.ids(), sinks.into_iter().map(|sink| (sink.member, Bounds::POINT)), |id, reach, ask| {
+        reads_of(id).into_iter().for_each(|(read, offset)| Read::At(read, offset).ask(*reach, ask));
+    })
+}
+
+impl From<MemberId> for usize {
+    fn from(id: MemberId) -> Self {
+        id.0
     }
-    reach
 }
 
 /// The part of `within` whose results depend on no edge rule, cut to whole vectors.

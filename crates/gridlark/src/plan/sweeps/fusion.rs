@@ -100,13 +100,13 @@ fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[N
     }
 
     let mut graph = Graph::new(old.shape);
-    let operands = copy(old, &mut graph, &cut.operands, 0, |_| None);
+    let operands = copy(old, &mut graph, &cut.operands, |_| None);
     let new = Arc::new(Sweep { body: Body::new(cut.graph, all_results, None), directions: sweep.directions });
     let mut replace = |(result, &output): (usize, &NodeId)| {
         let op = Op::Sweep(new.clone(), result, operands.clone());
         (output, graph.add(Node { op, ..old[output] }, old.line(first)))
     };
     let replaced: HashMap<NodeId, NodeId> = (body.results.len()..).zip(outputs).map(&mut replace).collect();
-    let results = copy(old, &mut graph, &routine.results, 0, |id| replaced.get(&id).copied().map(Substitute::Copied));
+    let results = copy(old, &mut graph, &routine.results, |id| replaced.get(&id).copied().map(Substitute::Copied));
     Some(Routine { graph, results, purpose: routine.purpose.clone() })
 }

@@ -37,7 +37,7 @@ impl Recurrence {
         let sent = messages.iter().map(|&(result, _)| result);
         let roots: Vec<NodeId> = stored.iter().copied().chain(sent).map(|result| old.results[result]).collect();
         let mut graph = Graph::new(old.graph.shape);
-        let mut results = copy(&old.graph, &mut graph, &roots, 0, |id| match old[id].op {
+        let mut results = copy(&old.graph, &mut graph, &roots, |id| match old[id].op {
             Op::Index(axis) => Some(Substitute::New(Op::Argument(operands + axis))),
             Op::Earlier(result, offset) => Some(Substitute::New(channel_argument((result, offset)))),
             _ => None,

@@ -1,38 +1,40 @@
 //! Works back from the results to the box on which each value is needed.
 
 use super::{ValueId, ValueKind, Values};
-use crate::graph::{Bounds, demand_through_edges};
+use crate::graph::{Bounds, Read, propagate};
 
 pub(super) fn find_demand(values: &mut Values) {
-    let mut wanted = vec![Bounds::EMPTY; values.len()];
-    values.results.iter().for_each(|&result| wanted[result.0] = values[result].owned);
-    for id in values.ids().rev() {
-        let own = wanted[id.0].overlap(values[id].useful);
-        values.list[id.0].demand = own;
-        let value = &values[id];
-        let mut demand = |read: ValueId, bounds: Bounds| {
-            let axes = values[read].axes;
-            wanted[read.0] = wanted[read.0].hull(values.shape.wrap(bounds.projected(axes), axes));
-        };
-        match &value.kind {
-            ValueKind::Edges { source, rules } => {
-                let inside = demand_through_edges(rules, value.extent, own, &mut demand);
-                demand(*source, inside);
-            }
-            ValueKind::Reduce { source, over, .. } => demand(*source, *over),
-            ValueKind::Swept { inputs, .. } => inputs.iter().for_each(|&input| demand(input, value.owned)),
-            ValueKind::Columns { inputs, .. } => inputs.iter().for_each(|&input| {
-                demand(input, values.view.subdomain.in_columns(values[input].extent, values[input].axes, value.held));
-            }),
-            ValueKind::Gather { source, within, position, .. } => {
-                demand(*source, *within);
-                demand(*position, value.extent);
-            }
-            ValueKind::Scatter { source, shares, .. } => {
-                demand(*source, value.held);
-                shares.iter().flatten().for_each(|&share| demand(share, values[share].owned));
-            }
-            _ => value.reads.iter().for_each(|&(read, offset)| demand(read, own.shifted(offset))),
+    let roots = values.results.iter().map(|&result| (result, values[result].owned));
+    let demands = propagate(values.ids(), roots, |id, wanted: &mut Bounds, ask| {
+        *wanted = wanted.overlap(values[id].useful);
+        for read in reads(values, id) {
+            read.ask(*wanted, &mut |operand, bounds| ask(operand, values.shape.fitted(bounds, values[operand].axes)));
         }
+    });
+    values.list.iter_mut().zip(demands).for_each(|(value, demand)| value.demand = demand);
+}
+
+fn reads(values: &Values, id: ValueId) -> Vec<Read<'_, ValueId>> {
+    let value = &values[id];
+    let fixed = |operand: ValueId| match value.kind {
+        ValueKind::Reduce { over, .. } => Some(over),
+        ValueKind::Swept { .. } => Some(value.owned),
+        ValueKind::Columns { .. } => {
+            Some(values.view.subdomain.in_columns(values[operand].extent, values[operand].axes, value.held))
+        }
+        ValueKind::Gather { source, within, .. } => Some(if operand == source { within } else { value.extent }),
+        ValueKind::Scatter { source, .. } => Some(if operand == source { value.held } else { values[operand].owned }),
+        _ => None,
+    };
+    let read = |&(operand, offset)| fixed(operand).map_or(Read::At(operand, offset), |it| Read::Fixed(operand, it));
+    match &value.kind {
+        ValueKind::Edges { source, rules } => vec![Read::Edges { source: *source, rules, extent: value.extent }],
+        _ => value.reads.iter().map(read).collect(),
+    }
+}
+
+impl From<ValueId> for usize {
+    fn from(id: ValueId) -> Self {
+        id.0
     }
 }

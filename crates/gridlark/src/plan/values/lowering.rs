@@ -164,9 +164,7 @@ impl<'a> Lowering<'a> {
                 let inputs = self.inputs(operands, program.body.holds(Type::F32));
                 ValueKind::Columns { program: program.clone(), result: *result, inputs }
             }
-            Op::Cycle(_) | Op::Argument(_) | Op::Earlier(..) | Op::Iterate(..) => {
-                unreachable!("no routine that is planned holds these")
-            }
+            op => unreachable!("{op:?} is not legal in a flat routine"),
         };
         self.read_new(id, kind)
     }

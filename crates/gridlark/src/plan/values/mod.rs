@@ -22,7 +22,9 @@ use super::Choices;
 use super::layout::{Format, element_bytes};
 use super::sweeps::Arrangement;
 use super::view::View;
-use crate::graph::{Axes, Bounds, Columns, EdgeRule, NodeId, Offset, Purpose, Reducer, Routine, Shape, Sweep, Type};
+use crate::graph::{
+    Axes, Bounds, Columns, EdgeRule, Level, NodeId, Offset, Purpose, Reducer, Routine, Shape, Sweep, Type,
+};
 
 /// A value reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -132,6 +134,7 @@ pub(crate) struct Values {
 }
 
 pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) -> Values {
+    debug_assert_eq!(routine.verify(Level::Flat), Ok(()));
     let mut values = lowering::lower(routine, view, choices);
     values.resolved = ranges::resolve_ranges(&values.list, &mut values.exprs, view.cells());
     demand::find_demand(&mut values);

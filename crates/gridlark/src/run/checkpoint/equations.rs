@@ -41,7 +41,7 @@ fn of_graph(definition: &Definition, graph: &Graph, arguments: &[u64]) -> Vec<u6
 
 fn of_node(definition: &Definition, node: &Node, hashes: &[u64], arguments: &[u64]) -> u64 {
     match node.op {
-        Op::Argument(argument) => arguments.get(argument).copied().unwrap_or_default(),
+        Op::Argument(argument) => arguments[argument],
         Op::Shift(same, [0, 0, 0]) => hashes[same.0],
         Op::State(state) => hash(&format!("state {}", definition.states[state].name)),
         Op::Parameter(parameter) => hash(&format!("parameter {}", definition.parameters[parameter].name)),

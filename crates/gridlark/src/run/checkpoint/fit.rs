@@ -35,7 +35,7 @@ impl Simulation {
     /// The fingerprint of each state's update.
     #[doc(hidden)]
     pub fn equation_fingerprints(&self) -> Vec<u64> {
-        fingerprints(&self.routines.definition)
+        fingerprints(&self.routines.written)
     }
 }
 
@@ -86,7 +86,7 @@ fn other_equations(theirs: &Header, ours: &Header) -> Option<String> {
 }
 
 fn changed_states(theirs: &Header, ours: &Header) -> Vec<String> {
-    // Other numerics expand the elementary functions into other operations.
+    // Other numerics fold a function of constants into another constant.
     let can_tell = (theirs.equation_scheme, theirs.numerics) == (ours.equation_scheme, ours.numerics);
     let changed = pairs(theirs, ours).filter(|(theirs, ours)| can_tell && theirs.equation != ours.equation);
     changed.map(|(_, ours)| ours.name.clone()).collect()
