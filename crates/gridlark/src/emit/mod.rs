@@ -41,9 +41,9 @@ pub(crate) struct Setting {
 
 pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
     let (out, module) = (Source::default(), Module::default());
-    let mut emitter = Emitter { plan, setting, out, module, tables: vec![0], is_sleeper: false };
+    let mut emitter = Emitter { plan, setting, out, module, tables: vec![0], is_sleeper: false, task_lists: None };
     for (number, kernel) in plan.kernels.iter().enumerate() {
-        emitter.is_sleeper = plan.sleeper == Ok(number);
+        emitter.is_sleeper = matches!(kernel, Kernel::Group(group) if group.sleeps);
         match kernel {
             Kernel::Scalars(scalars) => emitter.scalars(number, scalars),
             Kernel::Collapse(value) => emitter.collapse(number, *value),
@@ -61,6 +61,8 @@ pub(crate) fn emit(plan: &Plan, setting: &Setting) -> Module {
     // Each value of `tables[0]` takes a copy of the whole table.
     let table = |name: &BufferName| if let BufferName::Table(number) = *name { Some(number) } else { None };
     let last = module.launches().flat_map(|launch| &launch.buffers).filter_map(table).max().unwrap_or(0);
+    let in_place = plan.groups().filter(|group| group.launches.iter().any(|launch| launch.direction.is_some()));
+    let last = in_place.map(|group| group.launches.len() - 1).fold(last, usize::max);
     let tables = (0..=last as u64).map(|first| [&[first], &tables[1..]].concat()).collect();
     Module { kernels_start: prelude.len(), source: prelude + &out.text, tables, ..module }
 }
@@ -80,6 +82,8 @@ struct Emitter<'a> {
     tables: Vec<u64>,
     /// Whether the kernel that is being written is the plan's sleeper.
     is_sleeper: bool,
+    /// Where the tables say where each launch's task list is, unless every launch of the group runs all of its kind.
+    task_lists: Option<usize>,
 }
 
 impl Emitter<'_> {

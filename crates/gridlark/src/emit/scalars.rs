@@ -55,8 +55,8 @@ impl Emitter<'_> {
         let (failed, stopped) = (ScalarLayout::FAILED, ScalarLayout::STOPPED);
 
         put!(self.out, "s[{halt}] = !s[{healthy}] ? {failed} : s[{stop}] ? {stopped} : 0;");
-        if plan.sleeper.is_ok() {
-            put!(self.out, "s[{0}] = 0, s[{1}] -= s[{1}] > 0;", ScalarLayout::AWAKE, ScalarLayout::ALERT);
+        if plan.sleeps() {
+            put!(self.out, "s[{0}] = s[{0} + 1] = 0, s[{1}] -= s[{1}] > 0;", ScalarLayout::AWAKE, ScalarLayout::ALERT);
         }
         put!(self.out, "if (s[{healthy}]) {{");
         self.set_states(updated, step.updates);

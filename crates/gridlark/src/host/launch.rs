@@ -69,9 +69,12 @@ pub(crate) enum LaunchRole {
     Watch,
     /// Lists the tasks that are awake, or the columns that a mask leaves.
     Compact,
+    /// Lists the tasks that are awake among the strips that read no halo.
+    EarlyCompact,
     /// Those of so many tasks that are awake.
     Awake {
         tasks: usize,
+        is_early: bool,
     },
     Sweep,
     Rearrange,
@@ -82,6 +85,6 @@ pub(crate) enum LaunchRole {
 
 impl LaunchRole {
     pub fn is_early(self) -> bool {
-        matches!(self, Self::EarlyGhosts | Self::EarlyStrips)
+        matches!(self, Self::EarlyGhosts | Self::EarlyStrips | Self::EarlyCompact | Self::Awake { is_early: true, .. })
     }
 }

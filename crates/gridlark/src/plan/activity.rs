@@ -2,8 +2,8 @@
 
 use std::array::from_fn;
 
+use super::Plan;
 use super::rounding::pieces;
-use super::{Kernel, Plan};
 use crate::graph::{AXES, Bounds, Offset, Routine};
 
 /// The cells by which a block notes what is due to wake. Points beyond them belong to the nearest.
@@ -23,7 +23,7 @@ pub(crate) struct ActivityGrid {
 impl ActivityGrid {
     /// Its cells are the strips of `plan`, which is one of the `steps`.
     pub fn new<'a>(plan: &Plan, steps: impl Iterator<Item = &'a Routine>, cycle: usize) -> Option<Self> {
-        let Kernel::Group(group) = &plan.kernels[*plan.sleeper.as_ref().ok()?] else { return None };
+        let group = plan.groups().find(|group| group.sleeps)?;
         let (cover, shape) = (group.whole.body.cover, plan.values.shape);
         let tiles = group.tiles.classes.iter().map(|class| class.first);
         let (area, size) = match &group.strips {

@@ -11,10 +11,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::group::{MemberKind, Strips, cut_strips};
+use super::group::{MemberKind, Strips, TileClass, cut_strips};
 use super::rounding::pieces;
 use super::values::{Expr, ValueId, ValueKind, Values};
-use super::{Group, Kernel, Planner};
+use super::{Group, Kernel, Planner, TaskList};
 use crate::graph::EdgeKind;
 
 /// More bands save more memory, but each ends with a device that is partly idle.
@@ -22,20 +22,40 @@ const BAND_COUNTS: Range<f64> = 8.0..32.0;
 const BAND_BYTES: f64 = 256e6;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Bands {
-    pub count: usize,
-    /// The strips in each. Those of the last may be fewer.
-    pub strips: usize,
-    /// A tile belongs to the band that it starts in. Band 0 would start here, were it not for the boundary.
-    pub first_row: i64,
-    pub rows: i64,
+pub(super) struct Bands {
+    /// The layers of strips in each band, along the axis that workers walk. The last band may have fewer.
+    layers: i64,
     /// How many rows must lie between a state and its new value.
-    pub distance: i64,
+    pub alias_rows: i64,
 }
 
 impl Bands {
-    pub fn of_row(&self, row: i64) -> usize {
-        ((row - self.first_row).max(0) / self.rows).min(self.count as i64 - 1) as usize
+    /// The tasks of each band, from the first rows to the last. A tile belongs to the band in which it starts, or else
+    /// to the nearest.
+    pub fn task_lists(&self, group: &Group) -> Vec<TaskList> {
+        let (strips, all) = (group.strips.as_ref().expect("bands are layers of strips"), group.all_tasks());
+        let (walk, layers) = (strips.walk, self.layers);
+        let count = pieces(strips.counts()[walk], layers);
+        let tiles_before = |band: i64, class: &TileClass| match band {
+            0 => 0,
+            _ if band == count => class.counts[walk],
+            _ => {
+                let rows = strips.area.low[walk] + band * layers * strips.size[walk] - class.first.low[walk];
+                pieces(rows.max(0), class.first.length(walk)).min(class.counts[walk])
+            }
+        };
+        let list = |band: i64| {
+            let tiles = all.tiles.iter().map(|&(class, numbers)| {
+                let [first, end] = [band, band + 1].map(|band| tiles_before(band, &group.tiles.classes[class]));
+                (class, numbers.with_axis(walk, first, end))
+            });
+            let end = ((band + 1) * layers).min(strips.counts()[walk]);
+            TaskList {
+                strips: vec![all.strips[0].with_axis(walk, band * layers, end)],
+                tiles: tiles.filter(|(_, numbers)| !numbers.is_empty()).collect(),
+            }
+        };
+        (0..count).map(list).collect()
     }
 }
 
@@ -62,24 +82,18 @@ pub(super) fn update_in_place(planner: &Planner, kernels: &mut [Kernel]) {
 
 /// The strips are cut anew, so that those of one band keep the device busy.
 fn cut_bands(planner: &Planner, group: &Group) -> Option<(Strips, Bands)> {
-    let &Strips { area, walk, across, .. } = group.strips.as_ref()?;
+    let &Strips { area, walk, .. } = group.strips.as_ref()?;
     let count = (group.bytes / BAND_BYTES).clamp(BAND_COUNTS.start, BAND_COUNTS.end) as i64;
     let rows = pieces(area.length(walk), count);
     let mut strips =
         cut_strips(&group.estimator(planner), area.with_axis(walk, area.low[walk], area.low[walk] + rows))?;
     strips.area = area;
 
-    let (counts, layers) = (strips.counts(), pieces(rows, strips.size[walk]));
+    let layers = pieces(rows, strips.size[walk]);
     let boundary = group.whole.body.cover.length(walk) - area.length(walk);
     let overhang = group.tiles.classes.iter().map(|class| class.first.length(walk)).max().unwrap_or(0);
-    let bands = Bands {
-        count: pieces(counts[walk], layers) as usize,
-        strips: (layers * counts[0] * counts[across]) as usize,
-        first_row: area.low[walk],
-        rows: layers * strips.size[walk],
-        distance: layers * strips.size[walk] + boundary + overhang + planner.values.view.reach[walk],
-    };
-    Some((strips, bands))
+    let alias_rows = layers * strips.size[walk] + boundary + overhang + planner.values.view.reach[walk];
+    Some((strips, Bands { layers, alias_rows }))
 }
 
 /// A step that fails must leave the state as it was.

@@ -25,6 +25,7 @@ mod stepping;
 mod storage;
 mod sweeps;
 mod target;
+mod tasks;
 mod values;
 mod variations;
 mod view;
@@ -32,7 +33,6 @@ mod view;
 use std::collections::BTreeMap;
 
 pub(crate) use activity::ActivityGrid;
-pub(crate) use bands::Bands;
 pub use choices::Choices;
 pub(crate) use choices::{Distribution, KPolicy, SweepLayout};
 pub(crate) use columns::{ColumnPlan, Form, Placement};
@@ -47,6 +47,7 @@ pub(crate) use stepping::{Stepping, choose_stepping};
 pub(crate) use storage::{Field, Storage, accumulator_words};
 pub(crate) use sweeps::{Arrangement, Channel, Rearranging, SKEW_PERIOD, SweepSchedule, Wavefront};
 pub(crate) use target::{Dialect, Target};
+pub(crate) use tasks::{GroupLaunch, Job, Shift, TaskList};
 pub(crate) use values::{Expr, ExprId, Resolved, ValueId, ValueKind, Values};
 pub(crate) use variations::VARIATIONS;
 pub(crate) use view::View;
@@ -67,8 +68,8 @@ pub(crate) struct Plan {
     pub kernels: Vec<Kernel>,
     /// The first of them that must wait for the halos, in whole or in part.
     pub awaits_halos: usize,
-    /// The one whose tasks can sleep, or why none can.
-    pub sleeper: Result<usize, &'static str>,
+    /// Whether one of them sleeps, or else why not.
+    pub sleeper: Result<(), &'static str>,
     pub storage: Storage,
     seconds: f64,
 }
@@ -97,13 +98,22 @@ pub(crate) fn plan(
     let planner = Planner { values: &values, purpose, target, choices, lanes };
     let grouping = grouping::choose_groups(&planner);
     let mut kernels = order::list_kernels(&planner, &routine.graph, grouping);
-    let sleeper = sleep::find_sleeper(&planner, &kernels);
+    let sleeper = sleep::find_sleeper(&planner, &kernels).map(|number| {
+        if let Kernel::Group(group) = &mut kernels[number] {
+            group.sleeps = true;
+        }
+    });
     bands::update_in_place(&planner, &mut kernels);
 
     // This is the last pass to add values and kernels.
     let mut kernels = sweeps::arrange(&mut values, kernels);
     let planner = Planner { values: &values, purpose, target, choices, lanes };
     let (awaits_halos, waiting) = overlap::overlap(&planner, &mut kernels);
+    for kernel in &mut kernels {
+        if let Kernel::Group(group) = kernel {
+            group.launches = tasks::list_launches(group, !group.changing_halos(&values, purpose).is_empty());
+        }
+    }
     let storage = storage::assign_storage(&planner, &kernels, sleeper.is_ok(), scalars);
 
     let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
@@ -136,7 +146,11 @@ impl Plan {
 
     /// If it updates the state in place: how many rows must lie between a state and its new value.
     pub fn alias_rows(&self) -> Option<i64> {
-        self.groups().find_map(|group| Some(group.bands.as_ref()?.distance))
+        self.groups().find_map(|group| Some(group.bands.as_ref()?.alias_rows))
+    }
+
+    pub fn sleeps(&self) -> bool {
+        self.groups().any(|group| group.sleeps)
     }
 
     pub fn wavefronts(&self) -> impl Iterator<Item = &Wavefront> {

@@ -1,7 +1,7 @@
 //! Finds what a block can do while its halos travel.
 //!
 //! All halos of a routine are exchanged at its start, and the kernels before the first that reads one run meanwhile.
-//! If that one is a group, it is launched twice: early for the strips that read no halo, and then for the rest.
+//! If that one is a group, its strips that read no halo get an early launch of their own.
 
 use super::cost::Estimator;
 use super::group::{GroupBody, Strips, cut_strips, reach};
@@ -19,9 +19,11 @@ pub(super) struct OverlapWindow {
 }
 
 impl OverlapWindow {
-    /// The time that the exchange adds to `strips`, which take `seconds` by themselves.
-    pub fn loss(self, planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
-        cost::parting_seconds(planner, strips, seconds) + (self.seconds - strips.early_share() * seconds).max(0.0)
+    /// The time that the exchange adds to `strips`, which take `seconds` by themselves. Of those that read no halo, the
+    /// share `ready` runs early.
+    pub fn loss(self, planner: &Planner, strips: &Strips, ready: f64, seconds: f64) -> f64 {
+        let hidden = ready * seconds * strips.early.count() as f64 / strips.count() as f64;
+        cost::parting_seconds(planner, strips, seconds) + (self.seconds - hidden).max(0.0)
     }
 }
 
@@ -34,7 +36,7 @@ pub(super) fn overlap(planner: &Planner, kernels: &mut [Kernel]) -> (usize, f64)
     if planner.choices.overlap == Some(false) {
         return (0, seconds);
     }
-    // Blocks must not meet while their halos are under way, since each waits at a kernel of its own choosing.
+    // No collective may run while halos are under way, since each block waits at a kernel of its own choosing.
     let waits = |kernel: &Kernel| {
         kernel.loads(values).into_iter().any(|id| has_halo(values, id))
             || !kernel.shared(values).is_empty()
@@ -48,14 +50,22 @@ pub(super) fn overlap(planner: &Planner, kernels: &mut [Kernel]) -> (usize, f64)
     (first, seconds)
 }
 
-/// Cuts the strips anew so that some run during `window`, if that pays. Returns the time that the exchange adds.
+/// Has some strips run during `window`, if that pays. Returns the time that the exchange adds.
 fn fill(planner: &Planner, group: &mut Group, window: OverlapWindow) -> f64 {
-    let (Some(plain), None) = (&group.strips, &group.bands) else { return window.seconds };
+    let Some(plain) = &group.strips else { return window.seconds };
     let estimator = Estimator { window: Some(window), ..group.estimator(planner) };
-    let Some(parted) = cut_strips(&estimator, plain.area) else { return window.seconds };
+    // Bands and sleeping tasks have their sizes for reasons of their own. Other strips are cut anew to suit the window.
+    let parted = match group.bands.is_some() || group.sleeps {
+        true => Some(Strips { early: plain.within(window.halo_free), ..plain.clone() }),
+        false => cut_strips(&estimator, plain.area),
+    };
+    let Some(parted) = parted else { return window.seconds };
+    // A band overwrites rows that the one before it reads, so only the first can start before the halos have arrived.
+    let ready = group.bands.as_ref().map_or(1.0, |bands| 1.0 / bands.task_lists(group).len() as f64);
     let [before, after] = [plain, &parted].map(|strips| estimator.strip_seconds(strips, &estimator.streams_of(strips)));
-    let added = after - before + estimator.ghost_seconds(&group.ghosts) + window.loss(planner, &parted, after);
-    if !planner.choices.overlap.unwrap_or(added < window.seconds) {
+    let added = after - before + estimator.ghost_seconds(&group.ghosts) + window.loss(planner, &parted, ready, after);
+    // Sleeping strips hide nothing, and only the data can say how many are awake. So they overlap only on request.
+    if !planner.choices.overlap.unwrap_or(added < window.seconds && !group.sleeps) {
         return window.seconds;
     }
     group.strips = Some(parted);

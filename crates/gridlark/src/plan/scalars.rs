@@ -19,12 +19,12 @@ impl ScalarLayout {
     pub const FAILED: u64 = 2;
     /// The steps completed in this batch.
     pub const DONE: usize = 1;
-    /// The length of the list of tasks that are awake.
+    /// The length of the list of tasks that are awake. The next word is that of an early launch's list.
     pub const AWAKE: usize = 2;
     /// For so many more steps, every task is awake.
-    pub const ALERT: usize = 3;
+    pub const ALERT: usize = 4;
     /// A word for each axis.
-    pub const ORIGIN: usize = 4;
+    pub const ORIGIN: usize = 5;
 
     pub fn new(states: usize, parameters: usize, recorded: usize) -> Self {
         Self { states, recorded, records_start: Self::ORIGIN + AXES + states + parameters }

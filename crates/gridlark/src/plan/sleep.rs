@@ -31,13 +31,7 @@ pub(super) fn adapt_choices(routine: &Routine, target: &Target, choices: &Choice
         (false, _) => ([16, 8, 8], [16, 8, 8]),
     };
     // Short strips gain nothing from unrolling, and PoCL 3.1 miscompiles it among the barriers of a loop over tasks.
-    let forced = Choices {
-        sleep: Some(true),
-        in_place: Some(false),
-        overlap: Some(false),
-        unroll: Some(1),
-        ..Choices::default()
-    };
+    let forced = Choices { sleep: Some(true), in_place: Some(false), unroll: Some(1), ..Choices::default() };
     // Ghosts would be written in every step, while a boundary sleeps like the rest.
     let usual = Choices {
         strip_size: Some(strip),

@@ -108,7 +108,7 @@ fn allow_sleep(definition: &Definition, choices: &Choices, try_out: &dyn Fn(Rout
     } else if !is_promising(definition) {
         Err("real fields with no `branch` seldom come to rest, but `sleep=on` would allow it".to_owned())
     } else {
-        steps.into_iter().try_for_each(|step| try_out(step).sleeper.map(drop).map_err(str::to_owned))
+        steps.into_iter().try_for_each(|step| try_out(step).sleeper.map_err(str::to_owned))
     }
 }
 

@@ -108,7 +108,7 @@ impl Plan {
             let side =
                 |axis| if is_gpu && axis != strips.walk { strips.grown(strips.reach, axis) } else { strips.size[axis] };
             made.strip_size = Some(std::array::from_fn(|axis| u16::try_from(side(axis)).unwrap_or(u16::MAX)));
-            made.overlap = (!strips.early.is_empty()).then_some(true);
+            made.overlap = group.overlaps().then_some(true);
             made.guards = is_gpu.then_some(strips.has_guards);
             made.unroll = is_gpu.then_some(strips.unroll as u8);
         }

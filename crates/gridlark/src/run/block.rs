@@ -193,9 +193,9 @@ impl Block {
 
     /// The share of its tasks that the next launch will run, if they sleep and the profile needs to know.
     fn share_awake(&mut self, role: LaunchRole) -> Result<f64> {
-        let (LaunchRole::Awake { tasks }, Some(_)) = (role, &self.profile) else { return Ok(1.0) };
+        let (LaunchRole::Awake { tasks, is_early }, Some(_)) = (role, &self.profile) else { return Ok(1.0) };
         let (scalars, mut awake) = (self.scalars, [0]);
-        self.idle_queue()?.read(scalars, ScalarLayout::AWAKE, &mut awake)?;
+        self.idle_queue()?.read(scalars, ScalarLayout::AWAKE + usize::from(is_early), &mut awake)?;
         Ok(awake[0] as f64 / tasks as f64)
     }
 

@@ -77,10 +77,8 @@ impl Code {
             return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
         }
         let steps = || routines.step.0.iter().map(|step| step.0);
-        let sleep = agenda
-            .sleep
-            .clone()
-            .and_then(|()| steps().try_for_each(|it| plans[it].sleeper.map(drop).map_err(str::to_owned)));
+        let sleep =
+            agenda.sleep.clone().and_then(|()| steps().try_for_each(|it| plans[it].sleeper.map_err(str::to_owned)));
         if sleep.is_err() && plans.iter().any(|plan| plan.sleeper.is_ok()) {
             let awake = Self::generate(agenda, view, target, &Choices { sleep: Some(false), ..choices.clone() })?;
             return Ok(Self { sleep, ..awake });

@@ -9,7 +9,7 @@ use crate::Choices;
 
 use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Reducer};
 use crate::host::{Frequency, Instruction, Launch, LaunchRole, Module};
-use crate::plan::{Arrangement, Group, Kernel, Plan, ValueId};
+use crate::plan::{Arrangement, Group, GroupLaunch, Job, Kernel, Plan, Shift, ValueId};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
 #[derive(Clone, Debug)]
@@ -170,7 +170,9 @@ pub(super) fn report_kernels(
         match kernel {
             _ if call.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
             _ if call.role == LaunchRole::Watch => plain("looks for halos that changed", 0.0),
-            Kernel::Group(_) if call.role == LaunchRole::Compact => plain("lists the tiles that are awake", 0.0),
+            Kernel::Group(_) if matches!(call.role, LaunchRole::Compact | LaunchRole::EarlyCompact) => {
+                plain("lists the tiles that are awake", 0.0)
+            }
             _ if call.role == LaunchRole::Reset => plain("resets the count of tasks", 0.0),
             _ if call.role == LaunchRole::Compact => plain("lists the live columns", 0.0),
             Kernel::Columns(work) => {
@@ -216,15 +218,13 @@ pub(super) fn report_kernels(
             }
             Kernel::Group(group) => {
                 let strips = group.strips.as_ref();
-                let interior =
-                    strips.map_or(0.0, |it| it.area.wide_count() as f64 / group.whole.body.cover.wide_count() as f64);
-                let early = interior * strips.map_or(0.0, |it| it.early_share());
-                let share = match call.role {
-                    _ if call.role.is_early() => early,
-                    LaunchRole::Strips => interior - early,
-                    LaunchRole::Tiles => 1.0 - interior,
-                    _ => 1.0 - early,
+                let is_alike = |it: &&GroupLaunch| {
+                    it.is_early == call.role.is_early()
+                        && it.direction != Some(Shift::Up)
+                        && it.job != Job::Compact
+                        && (it.job == Job::Tiles) == (call.role == LaunchRole::Tiles)
                 };
+                let share: f64 = group.launches.iter().filter(is_alike).map(|it| group.share_of(&it.tasks)).sum();
                 let share = share / laps as f64;
                 KernelReport {
                     operations: share * group.operations,

@@ -9,6 +9,7 @@ mod cluster;
 mod columns;
 #[path = "../../../../tests/support/common.rs"]
 mod common;
+mod composition;
 mod elementary;
 #[path = "../../../../tests/support/fuzz.rs"]
 mod fuzz;

@@ -1,13 +1,12 @@
 //! A group on a CPU. Each task is a strip or a tile, which calls the stages' row functions.
 
 use super::cpu_rows::Rows;
-use super::strips::strips_in_launch;
-use super::tasks_of;
+use super::{role_of, tasks_of};
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::{plus, put};
-use crate::emit::{Emitter, Geometry, LaunchRole};
+use crate::emit::{Emitter, Geometry};
 use crate::graph::{AXIS_NAMES, Offset};
-use crate::plan::{Dialect, Group, MemberId, MemberKind, Strips};
+use crate::plan::{Dialect, Group, Job, MemberId, MemberKind, Strips};
 
 /// Each worker's scratch starts on a cache line.
 const LINE_WORDS: usize = 16;
@@ -16,18 +15,19 @@ const POINTS_BETWEEN_PAUSES: i64 = 4096;
 
 impl Emitter<'_> {
     /// Tiles come last. They are small, so the threads that take them finish together.
-    pub(super) fn cpu_group(&mut self, number: usize, group: &Group, part: LaunchRole) {
-        let (strips, tiles) = tasks_of(group, part);
-        let bands = group.bands.as_ref();
-        let (strip_count, ring_words) =
-            strips.map_or((0, 0), |strips| (strips_in_launch(strips, bands), strips.ring_words() as usize));
+    pub(super) fn cpu_group(&mut self, number: usize, group: &Group, job: Job) {
+        let (strips, strip_count, tiles) = tasks_of(group, job);
+        let ring_words = strips.map_or(0, |strips| strips.ring_words() as usize);
         let rows_end = ring_words.max(if tiles > 0 { group.tiles.scratch_words() } else { 0 });
         let sinks = group.whole.body.numbered_sinks();
         let reductions: Vec<_> = sinks.filter_map(|(k, sink)| Some((k, self.reduction(sink.target)?))).collect();
         let gathered_words: usize = reductions.iter().map(|(_, (names, _))| names.words).sum();
         let scratch_words = self.padded_scratch(rows_end.saturating_add(gathered_words));
-        self.open_kernel(number, part, Geometry { groups: strip_count + tiles, group_size: 1, scratch_words });
-        self.skip_other_launch(strips, "group");
+        self.open_kernel(
+            number,
+            role_of(job, false, 0),
+            Geometry { groups: strip_count + tiles, group_size: 1, scratch_words },
+        );
 
         self.start_partials(&group.whole.body);
         let mut start = rows_end.saturating_add(self.plan.lanes);
@@ -37,13 +37,14 @@ impl Emitter<'_> {
             start = start.saturating_add(*words);
         }
         if let Some(strips) = strips {
-            self.open_strip(strips, bands, 0..strip_count);
+            put!(self.out, "if (group < {}) {{", self.list_word(0, strip_count));
+            put!(self.out, "const idx strip = {};", self.listed("group", false));
             self.cpu_strip(&Rows::of_strips(number, group), strips);
             self.out.close(1);
         }
         if tiles > 0 {
-            put!(self.out, "if (group >= {strip_count}) {{");
-            put!(self.out, "const idx tile = group - {strip_count};");
+            put!(self.out, "if (group >= {strip_count} && group < {strip_count} + {}) {{", self.list_word(1, tiles));
+            put!(self.out, "const idx tile = {};", self.listed(&format!("group - {strip_count}"), true));
             self.cpu_tile(number, group);
             self.out.close(1);
         }
@@ -85,7 +86,7 @@ impl Emitter<'_> {
 
         self.locate_strip(strips);
         self.open_walk(strips);
-        if !strips.early.is_empty() && self.setting.target.dialect == Dialect::C {
+        if self.plan.groups().any(Group::overlaps) && self.setting.target.dialect == Dialect::C {
             let turns = (POINTS_BETWEEN_PAUSES / strips.row_points()).max(1);
             put!(self.out, "if (callback && turn % {turns} == 0) callback->run(callback);");
         }

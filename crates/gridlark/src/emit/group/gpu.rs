@@ -3,14 +3,13 @@
 //! No barrier stands under a condition that differs within a work-group.
 
 use super::stage::print_stage;
-use super::strips::strips_in_launch;
-use super::tasks_of;
+use super::{role_of, tasks_of};
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::put;
 use crate::emit::spelling::to_bits;
-use crate::emit::{Emitter, Geometry, LaunchRole};
+use crate::emit::{Emitter, Geometry};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Group, GroupBody, MemberKind, Stage};
+use crate::plan::{Group, GroupBody, Job, MemberKind, Stage};
 
 const TILE_ITEMS: usize = 256;
 /// Each group of tiles has scratch of its own, so there are no more groups than can run at once.
@@ -18,32 +17,38 @@ const TILE_GROUPS_PER_WORKER: usize = 8;
 
 impl Emitter<'_> {
     /// The first work-groups take the tiles, whose many barriers then pass while strips keep the device busy.
-    pub(super) fn gpu_group(&mut self, number: usize, group: &Group, part: LaunchRole) {
-        let (strips, tiles) = tasks_of(group, part);
+    pub(super) fn gpu_group(&mut self, number: usize, group: &Group, job: Job) {
+        let (strips, strip_count, tiles) = tasks_of(group, job);
         let tile_groups = tiles.min(TILE_GROUPS_PER_WORKER * self.setting.target.workers);
         let group_size = strips.map_or(self.items(TILE_ITEMS), |strips| strips.items() as usize);
         let scratch_words = if tiles > 0 { group.tiles.scratch_words() } else { 0 };
-        let groups = tile_groups + strips.map_or(0, |strips| strips_in_launch(strips, group.bands.as_ref()));
+        let groups = tile_groups + strip_count;
         // Only the groups that take tiles have scratch.
         let needed = self.module.scratch_words.max(tile_groups as u128 * scratch_words as u128);
-        self.open_kernel(number, part, Geometry { groups, group_size, scratch_words });
+        self.open_kernel(number, role_of(job, false, 0), Geometry { groups, group_size, scratch_words });
         self.module.scratch_words = needed;
 
         strips.inspect(|strips| self.declare_rings(group.core(), strips));
-        self.skip_other_launch(strips, &format!("(group - {tile_groups})"));
         let body = if tiles > 0 { &group.whole.body } else { &group.core().body };
         self.load_scalars_of(body, body.ids());
         self.start_partials(body);
         if tiles > 0 {
             put!(
                 self.out,
-                "if (group < {tile_groups}) for (idx tile = group; tile < {tiles}; tile += {tile_groups}) {{"
+                "if (group < {tile_groups}) for (idx place = group; place < {}; place += {tile_groups}) {{",
+                self.list_word(1, tiles)
             );
+            put!(self.out, "const idx tile = {};", self.listed("place", true));
             self.gpu_tile(group, group_size);
             self.out.close(1);
         }
         if let Some(strips) = strips {
-            self.open_strip(strips, group.bands.as_ref(), tile_groups..groups);
+            put!(
+                self.out,
+                "if (group >= {tile_groups} && group < {tile_groups} + {}) {{",
+                self.list_word(0, strip_count)
+            );
+            put!(self.out, "const idx strip = {};", self.listed(&format!("group - {tile_groups}"), false));
             self.gpu_strip(group.core(), strips);
             self.out.close(1);
         }

@@ -15,57 +15,52 @@ mod stage;
 mod strips;
 mod tiles;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::source::put;
 use super::spelling::element;
 use super::{Emitter, Instruction, Launch, LaunchRole, numbered};
 use crate::graph::{AXIS_NAMES, Bounds, Type};
-use crate::plan::{Group, GroupBody, Sink, Strips};
+use crate::plan::{Group, GroupBody, GroupLaunch, Job, Shift, Sink, Strips};
 
 impl Emitter<'_> {
     pub(super) fn group(&mut self, number: usize, group: &Group) {
         let first = self.module.instructions.len();
+        let jobs = BTreeMap::from_iter(group.launches.iter().map(|launch| (launch.job, ())));
+        self.task_lists = None;
+        if group.launches.iter().any(|launch| launch.is_early || launch.direction.is_some()) {
+            self.write_task_lists(group);
+        }
         self.ghosts(number, group);
-        if self.is_sleeper {
-            return self.sleeping_group(number, group);
+        if group.sleeps {
+            self.sleeping_group(number, group);
+        } else {
+            let is_cpu = self.setting.target.has_vectors();
+            if is_cpu {
+                self.row_functions(number, group);
+            }
+            for &job in jobs.keys().filter(|&&job| job != Job::Ghosts) {
+                if is_cpu { self.cpu_group(number, group, job) } else { self.gpu_group(number, group, job) }
+            }
         }
-        let parts: &[LaunchRole] = match (group.strips.is_some(), group.tiles.count() > 0) {
-            (true, true) if group.is_one_launch => &[LaunchRole::Group],
-            (true, true) => &[LaunchRole::Strips, LaunchRole::Tiles],
-            (true, false) => &[LaunchRole::Strips],
-            (false, _) => &[LaunchRole::Tiles],
+
+        // There is one function for each job, and they were written in the order of the jobs.
+        let functions = BTreeMap::from_iter(jobs.into_keys().zip(self.take_launches(first)));
+        let launches = Vec::from_iter(group.launches.iter().enumerate());
+        let has_lists = self.task_lists.is_some();
+        let lower = |&(index, it): &(usize, &GroupLaunch)| Launch {
+            role: role_of(it.job, it.is_early, it.tasks.count()),
+            ..numbered(&functions[&it.job], if has_lists { index } else { 0 })
         };
-        if self.setting.target.has_vectors() {
-            self.row_functions(number, group);
-        }
-        for &part in parts {
-            match self.setting.target.has_vectors() {
-                true => self.cpu_group(number, group, part),
-                false => self.gpu_group(number, group, part),
-            }
-        }
-        if let Some(bands) = &group.bands {
-            let once = self.take_launches(self.module.instructions.len() - parts.len());
-            let with_tiles: BTreeSet<usize> =
-                group.tiles.first_rows(self.plan.values.walk()).map(|row| bands.of_row(row)).collect();
-            let mut launches = Vec::new();
-            for band in 0..bands.count {
-                let busy = once.iter().filter(|it| it.role != LaunchRole::Tiles || with_tiles.contains(&band));
-                launches.extend(busy.map(|launch| numbered(launch, band)));
-            }
-            let up = launches.iter().rev().cloned().collect();
-            self.module.instructions.push(Instruction::InPlace { down: launches, up });
-        }
-        if group.strips.as_ref().is_some_and(|strips| !strips.early.is_empty()) {
-            let early = |launch: &Launch| {
-                let role =
-                    if launch.role == LaunchRole::Ghosts { LaunchRole::EarlyGhosts } else { LaunchRole::EarlyStrips };
-                Instruction::Launch(Launch { role, ..numbered(launch, 1) })
-            };
-            let launches = self.module.instructions[first..].iter().flat_map(Instruction::launches);
-            let early: Vec<Instruction> = launches.filter(|it| it.role != LaunchRole::Tiles).map(early).collect();
-            self.module.instructions.splice(first..first, early);
+        let belong_together = |(_, a): &(usize, &GroupLaunch), (_, b): &(usize, &GroupLaunch)| {
+            a.direction.is_some() && b.direction.is_some() && a.is_early == b.is_early
+        };
+        for some in launches.chunk_by(belong_together) {
+            let moving = |shift| some.iter().filter(|(_, it)| it.direction == Some(shift)).map(lower).collect();
+            self.module.instructions.push(match some[0].1.direction {
+                Some(_) => Instruction::InPlace { down: moving(Shift::Down), up: moving(Shift::Up) },
+                None => Instruction::Launch(lower(&some[0])),
+            });
         }
     }
 
@@ -95,10 +90,24 @@ impl Emitter<'_> {
     }
 }
 
-/// The strips and the number of tiles that one part of a group runs.
-fn tasks_of(group: &Group, part: LaunchRole) -> (Option<&Strips>, usize) {
-    (
-        group.strips.as_ref().filter(|_| part != LaunchRole::Tiles),
-        if part == LaunchRole::Strips { 0 } else { group.tiles.count() },
-    )
+/// The strips of a job, and the most strips and the most tiles that one of its launches runs.
+fn tasks_of(group: &Group, job: Job) -> (Option<&Strips>, usize, usize) {
+    let lists = group.launches.iter().filter(|launch| launch.job == job).map(|launch| &launch.tasks);
+    let [strips, tiles] = lists.fold([0; 2], |most, it| [most[0].max(it.strip_count()), most[1].max(it.tile_count())]);
+    (group.strips.as_ref().filter(|_| job != Job::Tiles), strips, tiles)
+}
+
+fn role_of(job: Job, is_early: bool, tasks: usize) -> LaunchRole {
+    match (job, is_early) {
+        (Job::Ghosts, true) => LaunchRole::EarlyGhosts,
+        (Job::Ghosts, false) => LaunchRole::Ghosts,
+        (Job::CompareHalos, _) => LaunchRole::Watch,
+        (Job::Compact, true) => LaunchRole::EarlyCompact,
+        (Job::Compact, false) => LaunchRole::Compact,
+        (Job::Awake, _) => LaunchRole::Awake { tasks, is_early },
+        (_, true) => LaunchRole::EarlyStrips,
+        (Job::Strips, _) => LaunchRole::Strips,
+        (Job::Tiles, _) => LaunchRole::Tiles,
+        (Job::StripsAndTiles, _) => LaunchRole::Group,
+    }
 }

@@ -11,8 +11,8 @@ use super::cpu_rows::Rows;
 use crate::emit::reductions::ReductionNames;
 use crate::emit::source::put;
 use crate::emit::{Emitter, Geometry, LaunchRole};
-use crate::graph::{AXIS_NAMES, Bounds, Reducer, STEP_STATE};
-use crate::plan::{Group, ScalarLayout, Sink, Strips, ValueKind};
+use crate::graph::{AXIS_NAMES, Reducer, STEP_STATE};
+use crate::plan::{Group, ScalarLayout, Sink, Strips};
 
 const ITEMS: usize = 256;
 const LINE_BYTES: usize = 64;
@@ -73,12 +73,7 @@ impl Emitter<'_> {
     /// Keeps its copies of the halos in the ledger from `start` on, and returns where they end.
     fn watch(&mut self, number: usize, group: &Group, mut start: usize) -> usize {
         let values = &self.plan.values;
-        let is_updated = |state: usize| values.new_fields(&self.plan.purpose).any(|(updated, _)| updated == state);
-        let fields = group.whole.body.loads().map(|(_, field)| field);
-        let fields = fields.filter(|&field| matches!(values[field].kind, ValueKind::State(state) if is_updated(state)));
-        let halos: Vec<(_, Bounds)> = fields
-            .flat_map(|it| values[it].held.around(values[it].owned).into_iter().map(move |halo| (it, halo)))
-            .collect();
+        let halos = group.changing_halos(values, &self.plan.purpose);
         let Some(largest) = halos.iter().map(|(_, halo)| halo.count()).max() else { return start };
 
         let launch = self.spread(largest, if self.setting.target.has_vectors() { 16 * ITEMS } else { ITEMS });
@@ -91,7 +86,7 @@ impl Emitter<'_> {
             put!(
                 self.out,
                 "if (*seen != bits) *seen = bits, rouse(stamps, area_of(x, x, y, y, z, z), {});",
-                self.stamp(0)
+                self.stamp(1)
             );
             self.out.close(1);
             start += halo.count();
@@ -111,10 +106,15 @@ impl Emitter<'_> {
         );
         for entry in ledger.entries.iter().filter(|entry| entry.names.is_total()) {
             self.open_shared_loop("k", entry.names.words, launch);
-            put!(self.out, "({})[k] = ledger[{} + k];", entry.shared, entry.start);
+            put!(self.out, "if ({}) ({})[k] = ledger[{} + k];", self.list_word(3, 1), entry.shared, entry.start);
             self.out.close(1);
         }
-        self.open_shared_loop("task", ledger.tasks, launch);
+        self.open_shared_loop("place", ledger.tasks, launch);
+        let all = group.all_tasks();
+        let (strips, tiles) = (self.list_word(0, all.strip_count()), self.list_word(1, all.tile_count()));
+        put!(self.out, "if (place >= {strips} + {tiles}) break;");
+        let (strip, tile) = (self.listed("place", false), self.listed(&format!("place - {strips}"), true));
+        put!(self.out, "const idx task = place < {strips} ? {strip} : {} + {tile};", all.strip_count());
         put!(self.out, "int is_awake;");
         let look_up = "is_awake = any_is_due(stamps, area_of(x0, x1 - 1, y0, y1 - 1, z0, z1 - 1), step);";
         let lattice = self.setting.lattice.expect("a step that sleeps has a lattice");
@@ -135,7 +135,12 @@ impl Emitter<'_> {
                 emitter.out.close(1);
             },
         );
-        put!(self.out, "if (is_awake || alert) ledger[next_place(s + {})] = task; else {{", ScalarLayout::AWAKE);
+        put!(
+            self.out,
+            "if (is_awake || alert) ledger[next_place(s + {} + {})] = task; else {{",
+            ScalarLayout::AWAKE,
+            self.list_word(2, 0)
+        );
         for entry in ledger.entries.iter().filter(|entry| !entry.names.is_total()) {
             put!(self.out, "deposit_greatest({}, *({}));", entry.shared, entry.of_task());
         }
@@ -155,9 +160,9 @@ impl Emitter<'_> {
             let groups = (MAX_RESIDENT_ITEMS / group_size).clamp(1, MAX_RESIDENT_GROUPS) * target.workers;
             Geometry { groups: groups.min(ledger.tasks), group_size, scratch_words: tile_words }
         };
-        self.open_kernel(number, LaunchRole::Awake { tasks: ledger.tasks }, launch);
+        self.open_kernel(number, LaunchRole::Awake { tasks: ledger.tasks, is_early: false }, launch);
         let Geometry { groups, group_size, .. } = launch;
-        put!(self.out, "const idx awake = s[{}];", ScalarLayout::AWAKE);
+        put!(self.out, "const idx awake = s[{} + {}];", ScalarLayout::AWAKE, self.list_word(2, 0));
         if is_cpu {
             put!(
                 self.out,

@@ -1,35 +1,45 @@
 //! What CPU and GPU strips share: which one a worker takes, its box, and the walk down it.
 
-use std::ops::Range;
-
 use crate::emit::Emitter;
 use crate::emit::source::{plus, put};
-use crate::graph::AXIS_NAMES;
-use crate::plan::{Bands, Pipeline, Strips};
+use crate::graph::{AXIS_NAMES, Bounds, Offset};
+use crate::plan::{Group, Job, Pipeline, Strips};
 
 impl Emitter<'_> {
-    /// Ends a worker whose task belongs to the other launch. `strip` is its number, and out of range for a tile.
-    pub(super) fn skip_other_launch(&mut self, strips: Option<&Strips>, strip: &str) {
-        let Some(strips) = strips.filter(|strips| !strips.early.is_empty()) else { return };
-        let (mut tests, mut before) = (vec![format!("{strip} >= 0 && {strip} < {}", strips.count())], 1);
-        for (axis, count) in strips.counts().into_iter().enumerate() {
-            let (place, low, high) =
-                (format!("{strip} / {before} % {count}"), strips.early.low[axis], strips.early.high[axis]);
-            tests.push(format!("{place} >= {low} && {place} < {high}"));
-            before *= count;
+    /// Puts a list in the tables for each launch: its strips, its tiles, whether it is early, whether it is the first
+    /// to compact, and then its boxes, as `listed` reads them.
+    pub(super) fn write_task_lists(&mut self, group: &Group) {
+        let row = |numbers: &Bounds, before: usize, counts: Offset| {
+            let first = before + Bounds { low: [0; 3], high: counts }.position(numbers.low);
+            [numbers.count() as i64, first as i64, numbers.length(0), numbers.length(1), counts[0], counts[1]]
+        };
+        let (directory, all) = (self.tables.len(), group.all_tasks());
+        self.tables.resize(directory + group.launches.len(), 0);
+        for (index, launch) in group.launches.iter().enumerate() {
+            self.tables[directory + index] = self.tables.len() as u64;
+            let (tasks, is_first) = (&launch.tasks, group.launches[..index].iter().all(|it| it.job != Job::Compact));
+            let header = [tasks.strip_count(), tasks.tile_count(), launch.is_early.into(), is_first.into()];
+            self.tables.extend(header.map(|number| number as u64));
+            let strips = tasks.strips.iter().map(|numbers| row(numbers, 0, all.strips[0].high));
+            let tiles = tasks.tiles.iter().map(|(class, numbers)| {
+                let before = all.tiles[..*class].iter().map(|(_, numbers)| numbers.count()).sum();
+                row(numbers, before, all.tiles[*class].1.high)
+            });
+            self.tables.extend(strips.chain(tiles).flatten().map(i64::cast_unsigned));
         }
-        put!(self.out, "if (({}) != tables[0]) return;", tests.join(" && "));
+        self.task_lists = Some(directory);
     }
 
-    /// Opens a block in which `strip` is defined, for the groups that have one. Those are the `tasks` of a launch.
-    pub(super) fn open_strip(&mut self, strips: &Strips, bands: Option<&Bands>, tasks: Range<usize>) {
-        let is_ours =
-            if tasks.start > 0 { format!("group >= {}", tasks.start) } else { format!("group < {}", tasks.end) };
-        let mut strip = format!("group - {}", tasks.start);
-        strip.extend(bands.map(|bands| format!(" + (idx)tables[0] * {}", bands.strips)));
-        let exists = bands.map_or_else(String::new, |_| format!(" && {strip} < {}", strips.count()));
-        put!(self.out, "if ({is_ours}{exists}) {{");
-        put!(self.out, "const idx strip = {strip};");
+    /// A word of the header of the launch's list, or else `usual`.
+    pub(super) fn list_word(&self, word: usize, usual: usize) -> String {
+        self.task_lists.map_or(usual.to_string(), |it| format!("(idx)tables[tables[{it} + tables[0]] + {word}]"))
+    }
+
+    /// The number of the strip, or of the tile, that comes at `place` among the launch's strips, or among its tiles.
+    pub(super) fn listed(&self, place: &str, is_tile: bool) -> String {
+        let Some(directory) = self.task_lists else { return place.to_owned() };
+        let before = if is_tile { self.list_word(0, 0) } else { "0".to_owned() };
+        format!("listed(tables + tables[{directory} + tables[0]] + 4, {before} + {place})")
     }
 
     /// Defines the box that strip number `strip` owns: `x0 <= x < x1`, and likewise for y and z.
@@ -63,8 +73,4 @@ impl Emitter<'_> {
             [format!("{name}0{}", plus(margin.low[axis])), format!("{name}1{}", plus(margin.high[axis] - 1))]
         });
     }
-}
-
-pub(super) fn strips_in_launch(strips: &Strips, bands: Option<&Bands>) -> usize {
-    bands.map_or(strips.count(), |bands| bands.strips)
 }

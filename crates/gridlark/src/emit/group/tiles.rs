@@ -4,7 +4,7 @@ use crate::emit::Emitter;
 use crate::emit::source::{plus, put};
 use crate::emit::spelling::{family, from_bits, loaded_type, operation, to_bits};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, Offset, Pointwise, Side, Unary};
-use crate::plan::{Bands, Group, GroupBody, MemberId, MemberKind, Pipeline};
+use crate::plan::{Group, GroupBody, MemberId, MemberKind, Pipeline};
 
 /// A class's row in the table: its tiles, pitch, plane and slot size; a count, start, size and frame for each axis;
 /// each stage's start and length along each axis; and the same for its long loops. All but the class's own start are
@@ -13,8 +13,7 @@ const PER_AXIS: usize = 4;
 const STAGE_COLUMNS: usize = 4 + AXES * PER_AXIS;
 
 impl Emitter<'_> {
-    /// For tile number `tile`, defines its box (`x0 <= x < x1` and so on) and the layout of its scratch. Opens a block
-    /// that runs if the tile belongs to this launch.
+    /// For tile number `tile`, defines its box (`x0 <= x < x1` and so on) and the layout of its scratch. Opens a block.
     pub(super) fn open_tile(&mut self, group: &Group) {
         let first_row = self.tables.len();
         for class in &group.tiles.classes {
@@ -54,17 +53,7 @@ impl Emitter<'_> {
             put!(self.out, "const idx frame_{name} = {name}0 + {frame};");
             put!(self.out, "rest /= {count};");
         }
-        let start = AXIS_NAMES[self.plan.values.walk()];
-        match &group.bands {
-            Some(Bands { count, first_row, rows, .. }) => {
-                put!(
-                    self.out,
-                    "if (least(most({start}0{}, 0) / {rows}, {count} - 1) == tables[0]) {{",
-                    plus(-first_row)
-                );
-            }
-            None => put!(self.out, "{{"),
-        }
+        put!(self.out, "{{");
     }
 
     /// Opens a block in which the stage's box starts at `low_x` and has `length_x` points, and so on.

@@ -48,7 +48,7 @@ impl Emitter<'_> {
         if has_narrow {
             text += if has_short_lanes { include_str!("narrow.h") } else { include_str!("narrow_in_words.h") };
         }
-        if let (Some(lattice), Ok(_)) = (&self.setting.lattice, plan.sleeper) {
+        if let (Some(lattice), true) = (&self.setting.lattice, plan.sleeps()) {
             text.extend([&constants_of(lattice), include_str!("sleep.h")]);
         }
         if plan.wavefronts().next().is_some() {

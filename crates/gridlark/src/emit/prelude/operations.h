@@ -75,3 +75,10 @@ FUNCTION real within(idx x, idx low, idx high, real a) {
     if (x >= low && x + LANES <= high) return a;
     return select_r(lanes_within(x, low, high), a, splat(0.0));
 }
+
+/* The task at `place` in a list of boxes. A box has its count, its first task, two of its sides, and two of the whole's. */
+FUNCTION idx listed(GLOBAL const i64 *box, idx place) {
+    for (; place >= box[0]; box += 6) place -= box[0];
+    const idx width = box[2], height = box[3], line = place / width;
+    return box[1] + place - line * width + (line % height + line / height * box[5]) * box[4];
+}

@@ -36,7 +36,7 @@ FUNCTION void rouse(GLOBAL word *stamps, area box, word stamp) {
     EACH_CELL_NEAR(z) EACH_CELL_NEAR(y) EACH_CELL_NEAR(x) STAMP(stamps) = stamp;
 }
 
-FUNCTION int is_due(word stamp, word step) { return stamp - step - 1 < VIGIL; }
+FUNCTION int is_due(word stamp, word step) { return stamp - step - 1 <= VIGIL; }
 
 FUNCTION int any_is_due(GLOBAL word *stamps, area box, word step) {
     EACH_CELL(z, box.low_z, box.high_z) EACH_CELL(y, box.low_y, box.high_y) EACH_CELL(x, box.low_x, box.high_x) {

@@ -30,13 +30,13 @@ pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
 pub(crate) use self::strips::Strips;
 pub(super) use self::strips::{Read, cut_strips};
-pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
+pub(super) use self::tiles::{TileClass, Tiles};
 use super::assignment::{Assignment, KernelKey};
 use super::bands::Bands;
 use super::cost::Estimator;
-use super::{Dialect, Planner, Target, ValueId};
-use crate::graph::{AXES, Axes, Bounds};
+use super::{Dialect, GroupLaunch, Planner, Target, ValueId, ValueKind, Values};
+use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
 const GPU_LINE_POINTS: usize = 16;
@@ -52,10 +52,14 @@ pub(crate) struct Group {
     pub ghosts: Vec<Ghosts>,
     pub strips: Option<Strips>,
     pub tiles: Tiles,
-    /// If it updates the state in place, it is launched once for each.
-    pub bands: Option<Bands>,
-    /// Whether strips and tiles share a launch.
-    pub is_one_launch: bool,
+    /// In the order that they run. They are listed once all else about the plan is settled.
+    pub launches: Vec<GroupLaunch>,
+    /// Whether it runs only the tasks that are awake.
+    pub sleeps: bool,
+    /// If it updates the state in place.
+    pub(super) bands: Option<Bands>,
+    /// Whether strips and tiles share a function, and so a launch.
+    pub(super) is_one_function: bool,
     /// Whether fields are stored past the caches.
     pub streams: bool,
     /// If it sleeps on a CPU: whether each strip is prefetched as a whole.
@@ -101,7 +105,7 @@ impl Group {
         let strips = wants_strips.then(|| cut_strips(&in_strips, interior)).flatten();
         let tiles = cut_tiles(planner, &whole.body, &whole.stages, interior, strips.is_some());
         // A kernel's registers are those of its dearest part, so a wall's arithmetic would slow a GPU's strips.
-        let is_one_launch = target.has_vectors() || core.is_none();
+        let is_one_function = target.has_vectors() || core.is_none();
         let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
         let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
         let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
@@ -111,8 +115,10 @@ impl Group {
             ghosts,
             strips,
             tiles,
+            launches: Vec::new(),
+            sleeps: false,
             bands: None,
-            is_one_launch,
+            is_one_function,
             streams,
             fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
             bytes,
@@ -142,6 +148,14 @@ impl Group {
     pub fn halo(&self) -> [u64; AXES] {
         let reach = reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull);
         std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
+    }
+
+    /// The halos that it loads of the states which steps change.
+    pub fn changing_halos(&self, values: &Values, purpose: &Purpose) -> Vec<(ValueId, Bounds)> {
+        let is_updated = |state: usize| values.new_fields(purpose).any(|(updated, _)| updated == state);
+        let fields = self.whole.body.loads().map(|(_, field)| field);
+        let states = fields.filter(|&id| matches!(values[id].kind, ValueKind::State(state) if is_updated(state)));
+        states.flat_map(|id| values[id].held.around(values[id].owned).into_iter().map(move |halo| (id, halo))).collect()
     }
 
     /// Every box of a field that it reads or writes, don't-care points included.

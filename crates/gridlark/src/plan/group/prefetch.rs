@@ -9,7 +9,7 @@ use crate::plan::values::ValueId;
 /// About the work that hides the fetching of one line.
 const LINE_COST: u64 = 128;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Prefetch {
     pub stage: usize,
     pub field: ValueId,

@@ -38,7 +38,8 @@ pub(super) fn choose_size(estimator: &Estimator, strips: &mut Strips) -> Option<
         let seconds = fits(planner, strips).then(|| estimator.strip_seconds(strips, &streams))?;
         let Some(window) = estimator.window else { return Some((strips.size, strips.early, seconds)) };
         strips.early = strips.within(window.halo_free);
-        (!strips.early.is_empty()).then(|| (strips.size, strips.early, seconds + window.loss(planner, strips, seconds)))
+        (!strips.early.is_empty())
+            .then(|| (strips.size, strips.early, seconds + window.loss(planner, strips, 1.0, seconds)))
     };
     let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
     let (size, early, seconds) =

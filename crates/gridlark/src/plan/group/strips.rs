@@ -18,7 +18,7 @@ use crate::plan::rounding::{pieces, round_down, round_up};
 const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
 
 /// A *margin* is a box around [`Bounds::POINT`]. It grows a strip by as much as it exceeds that point.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Strips {
     pub area: Bounds,
     /// The last strip along an axis may be smaller.
@@ -49,9 +49,9 @@ pub(crate) struct Strips {
     pub resumed: Option<usize>,
     /// Only a CPU has any.
     pub prefetches: Vec<Prefetch>,
-    /// The strips that run while halos travel, by their numbers along each axis.
-    pub early: Bounds,
-    pub(super) ring_bytes_per_point: usize,
+    /// The strips that may run while halos travel, by their numbers along each axis.
+    pub(in crate::plan) early: Bounds,
+    pub(in crate::plan) ring_bytes_per_point: usize,
 }
 
 /// A stage's read of a member.
@@ -145,12 +145,14 @@ impl Strips {
         self.counts().iter().product::<i64>() as usize
     }
 
-    pub fn early_share(&self) -> f64 {
-        self.early.count() as f64 / self.count() as f64
+    /// The points that the strips with these `numbers` own.
+    pub fn points_of(&self, numbers: Bounds) -> Bounds {
+        let corner = |numbers: Offset| from_fn(|axis| self.area.low[axis] + numbers[axis] * self.size[axis]);
+        Bounds { low: corner(numbers.low), high: corner(numbers.high) }.overlap(self.area)
     }
 
     /// The strips that lie wholly in `bounds`, by their numbers along each axis.
-    pub(super) fn within(&self, bounds: Bounds) -> Bounds {
+    pub(in crate::plan) fn within(&self, bounds: Bounds) -> Bounds {
         let (inside, counts) = (bounds.overlap(self.area), self.counts());
         let high = |axis: usize| match inside.high[axis] == self.area.high[axis] {
             true => counts[axis],

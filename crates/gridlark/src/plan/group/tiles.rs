@@ -54,15 +54,6 @@ impl Tiles {
         self.classes.iter().map(|class| class.counts.iter().product::<i64>() as usize).sum()
     }
 
-    /// Where the tiles start along `axis`.
-    pub fn first_rows(&self, axis: usize) -> impl Iterator<Item = i64> {
-        let starts = move |class: &TileClass| {
-            let first = class.first;
-            (0..class.counts[axis]).map(move |before| first.low[axis] + before * first.length(axis))
-        };
-        self.classes.iter().flat_map(starts)
-    }
-
     /// The scratch that one tile needs.
     pub fn scratch_words(&self) -> usize {
         let slots = self.slots.iter().flatten().max().map_or(0, |last| last + 1);

@@ -14,7 +14,7 @@ const MAX_LOADS: usize = 24;
 const MAX_ROWS: usize = 3;
 const ALL_ROWS: usize = 27;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Window {
     pub member: MemberId,
     pub field: ValueId,
