@@ -3,11 +3,11 @@
 //! ```text
 //! step:
 //!     start exchange of u
-//!     launch k0_strips for early strips, 6 groups of 1: scalars, scratch, table1, u, t0.xy.f64
+//!     launch k0_strips(scalars, u, t0.xy.f64) as EarlyStrips on 6 groups of 1
 //!     finish exchange
-//!     launch k0_strips for strips, 6 groups of 1: scalars, scratch, table0, u, t0.xy.f64
+//!     launch k0_strips(scalars, u, t0.xy.f64) as Strips on 4 groups of 1
 //!     all-reduce scalars: sum of 81 words
-//!     launch k1_scalars for scalars, 1 group of 1: scalars, scratch, table0
+//!     launch k1_scalars(scalars) as Scalars on 1 group of 1
 //!     swap u <- t0.xy.f64, t0.xy.f64 <- u
 //! ```
 //!
@@ -29,3 +29,6 @@ pub(crate) use module::Module;
 pub(crate) use pipeline::{Face, Pipeline};
 pub(crate) use print::Listing;
 pub(crate) use verify::{collectives, verify};
+
+#[cfg(test)]
+mod tests;

@@ -158,9 +158,14 @@ impl Block {
                 return if sequence.is_empty() { Ok(()) } else { self.queue.replay(&sequence) };
             }
             for launch in launches {
+                let dispatch = self.bind(routine, kernels, launch);
+                if self.profile.is_none() {
+                    self.queue.launch(&dispatch)?;
+                    continue;
+                }
                 let report = &code.units[routine.0].reports[&(launch.kernel, launch.role)];
                 let bytes = report.bytes * self.share_awake(launch.role)?;
-                self.dispatch(&self.bind(routine, kernels, launch), [&report.name, &report.role], bytes)?;
+                self.dispatch(&dispatch, [&report.name, &report.role], bytes)?;
             }
         }
         Ok(())
@@ -191,9 +196,9 @@ impl Block {
         Ok(())
     }
 
-    /// The share of its tasks that the next launch will run, if they sleep and the profile needs to know.
+    /// The share of its tasks that the next launch will run.
     fn share_awake(&mut self, role: LaunchRole) -> Result<f64> {
-        let (LaunchRole::Awake { tasks, is_early }, Some(_)) = (role, &self.profile) else { return Ok(1.0) };
+        let LaunchRole::Awake { tasks, is_early } = role else { return Ok(1.0) };
         let (scalars, mut awake) = (self.scalars, [0]);
         self.idle_queue()?.read(scalars, ScalarLayout::AWAKE + usize::from(is_early), &mut awake)?;
         Ok(awake[0] as f64 / tasks as f64)

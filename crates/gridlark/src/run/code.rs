@@ -32,7 +32,7 @@ pub(super) struct Unit {
 }
 
 /// One of a block's source texts. The last two are the same for every model, since a table drives their one kernel.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) enum ModuleName {
     Routine(RoutineId),
     MoveHalos,
@@ -132,11 +132,6 @@ impl Code {
             sleep,
             setting,
         })
-    }
-
-    pub fn module_names(&self) -> impl Iterator<Item = ModuleName> + use<> {
-        let routines = (0..self.units.len()).map(|index| ModuleName::Routine(RoutineId(index)));
-        routines.chain([ModuleName::MoveHalos, ModuleName::CountNonFinite])
     }
 
     pub fn module(&self, name: ModuleName) -> &Module {

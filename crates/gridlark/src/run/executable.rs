@@ -1,6 +1,5 @@
 //! A block's code, compiled for its device.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::code::{Code, ModuleName};
@@ -10,17 +9,22 @@ use crate::device::{Backend, Kernel};
 pub(super) struct Executable {
     pub code: Code,
     pub backend: Arc<dyn Backend>,
-    kernels: BTreeMap<ModuleName, OnceLock<Vec<Kernel>>>,
+    /// Those of the two helpers, and then of each routine.
+    kernels: Vec<OnceLock<Vec<Kernel>>>,
 }
 
 impl Executable {
     pub fn new(code: Code, backend: Arc<dyn Backend>) -> Self {
-        Self { kernels: code.module_names().map(|name| (name, OnceLock::new())).collect(), code, backend }
+        Self { kernels: vec![OnceLock::new(); 2 + code.units.len()], code, backend }
     }
 
     /// One for each of the module's functions. They are compiled on first use, or taken from the kernel cache.
     pub fn kernels(&self, name: ModuleName) -> Result<&[Kernel]> {
-        let known = &self.kernels[&name];
+        let known = match name {
+            ModuleName::MoveHalos => &self.kernels[0],
+            ModuleName::CountNonFinite => &self.kernels[1],
+            ModuleName::Routine(routine) => &self.kernels[2 + routine.0],
+        };
         if let Some(kernels) = known.get() {
             return Ok(kernels);
         }

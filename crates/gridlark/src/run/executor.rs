@@ -54,7 +54,6 @@ struct Frame<'a> {
 /// An exchange whose halos have yet to be unpacked.
 struct InFlight {
     exchange: ExchangeId,
-    sent_words: usize,
     began: Instant,
     /// While profiling, the time that each block had spent in kernels by then.
     busy_seconds: Vec<f64>,
@@ -205,11 +204,11 @@ impl Executor {
         self.finish_sending()?;
         self.exchanger.pack(exchange, plan, &mut self.blocks)?;
         let busy_seconds = self.blocks.iter().filter_map(|block| Some(block.profile.as_ref()?.seconds())).collect();
-        frame.in_flight = Some(InFlight { exchange, sent_words: 0, began: Instant::now(), busy_seconds });
+        frame.in_flight = Some(InFlight { exchange, began: Instant::now(), busy_seconds });
         self.launch_until_collective(frame, false)?;
         self.is_sending = true;
         let sent_words = self.exchanger.send(plan, &mut self.blocks)?;
-        frame.in_flight.iter_mut().for_each(|in_flight| in_flight.sent_words = sent_words);
+        self.note_wait(KernelTime::HALO_WAIT, 1, 8 * sent_words, Duration::ZERO);
         // Within a process the halos have as good as arrived, and a GPU should not wait for this thread's early work.
         if !plan.crosses_ranks() {
             return self.finish_exchange(frame);
@@ -222,14 +221,14 @@ impl Executor {
     }
 
     fn finish_exchange(&mut self, frame: &mut Frame) -> Result<()> {
-        let Some(InFlight { exchange, sent_words, began, busy_seconds }) = frame.in_flight.take() else {
+        let Some(InFlight { exchange, began, busy_seconds }) = frame.in_flight.take() else {
             return Ok(());
         };
         self.exchanger.receive(&self.division.halos.exchanges[exchange.0.0][exchange.1], &mut self.blocks)?;
         self.blocks.iter_mut().try_for_each(Block::read_stopwatch)?;
         let busy = self.blocks.iter().zip(busy_seconds).map(|(block, before)| block.busy_seconds() - before);
         let busy = Duration::from_secs_f64(busy.fold(0.0, f64::max));
-        self.note_wait(KernelTime::HALO_WAIT, 1, 8 * sent_words, began.elapsed().saturating_sub(busy));
+        self.note_wait(KernelTime::HALO_WAIT, 0, 0, began.elapsed().saturating_sub(busy));
         self.exchanger.unpack(exchange, &mut self.blocks)?;
 
         // A neighbour may need this thread's help to take its halos. A kernel with early strips calls back for that

@@ -207,3 +207,30 @@ fn without_glibc_a_rank_that_exits_early_ends_the_job() {
         assert_eq!(output.status.code(), Some(status), "{output:?}");
     }
 }
+
+#[test]
+fn the_blocks_of_a_machine_compile_each_text_once() {
+    const LOG: &str = "GRIDLARK_TEST_COMPILED";
+    if std::env::var_os(LOG).is_some() {
+        let cluster = Cluster::open(&Ranks::world().unwrap(), &layout("cpu,cpu")).unwrap();
+        let (model, choices) = (stencil(Grid::new([16, 16]).periodic(), STAR), "steps_per_pass=1".parse().unwrap());
+        let mut simulation = Program::compile_with(&model, cluster, &choices).unwrap().start().unwrap();
+        simulation.run(1).unwrap();
+        return assert_eq!(simulation.get::<f64>("total").unwrap(), 5.0 * 256.0);
+    }
+    let Some(mut job) = common::mpi::mpirun(2) else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let [script, log, cache] = ["cc.sh", "log", "cache"].map(|name| folder.path().join(name));
+    let text =
+        format!("for word; do case $word in *.c) cksum < \"$word\" >> \"${LOG}\";; esac; done\nexec cc \"$@\"\n");
+    std::fs::write(&script, text).unwrap();
+    job.arg(std::env::current_exe().unwrap()).args([std::thread::current().name().unwrap(), "--exact"]);
+    job.env(LOG, &log).env("CC", format!("sh {}", script.display())).env("GRIDLARK_CACHE", cache);
+    let output = job.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+
+    let log = std::fs::read_to_string(log).unwrap();
+    let texts: std::collections::HashSet<&str> = log.lines().collect();
+    assert_eq!(log.lines().count(), texts.len(), "{log}");
+    assert!((1..8).contains(&texts.len()), "four like blocks should have the same few texts:\n{log}");
+}
