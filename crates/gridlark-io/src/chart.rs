@@ -1,4 +1,6 @@
 //! Curves on panels, as an SVG file.
+//!
+//! `plotters` is not used, since it rounds curves to whole pixels, and labels every tick of a narrow range alike.
 
 use std::path::Path;
 

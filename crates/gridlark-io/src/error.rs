@@ -68,3 +68,8 @@ pub(crate) fn invalid_data(message: impl Into<String>) -> io::Error {
 pub(crate) fn damaged(cause: impl Display) -> io::Error {
     invalid_data(format!("it is damaged or cut short ({:.200})", cause.to_string().trim()))
 }
+
+/// A failure to read that is not the system's is the archive's.
+pub fn explained(cause: io::Error) -> io::Error {
+    if cause.raw_os_error().is_some() { cause } else { damaged(cause) }
+}

@@ -6,6 +6,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process;
 
+use tempfile::TempPath;
+
 use crate::WriteError;
 use crate::error::Context;
 
@@ -21,22 +23,21 @@ pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<(), WriteEr
 #[derive(Debug)]
 pub struct PendingFile {
     path: PathBuf,
-    // Declared before `temporary`, so that the file is closed before it is removed.
     out: BufWriter<File>,
-    temporary: RemoveOnDrop,
+    temporary: TempPath,
 }
 
 impl PendingFile {
     /// Any file at `path` stays as it is for now.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, WriteError> {
         let path = path.as_ref();
-        let temporary = temporary_name(path, [process::id().into(), random_number()]);
-        let file = File::create_new(&temporary).at(path)?;
-        Ok(Self {
-            path: path.to_owned(),
-            out: BufWriter::with_capacity(1 << 16, file),
-            temporary: RemoveOnDrop(temporary),
-        })
+        let mut prefix = path.file_name().unwrap_or_default().to_owned();
+        prefix.push(format!(".{}-", process::id()));
+        // It lies beside `path`, because a rename cannot cross file systems. `tempfile` would make it private.
+        let file = (tempfile::Builder::new().prefix(&prefix).rand_bytes(12).suffix(".tmp"))
+            .make_in(path.parent().unwrap_or(path), |temporary| File::create_new(temporary));
+        let (file, temporary) = file.at(path)?.into_parts();
+        Ok(Self { path: path.to_owned(), out: BufWriter::with_capacity(1 << 16, file), temporary })
     }
 
     /// Runs `write` on the file and attaches the path to its error.
@@ -48,11 +49,11 @@ impl PendingFile {
     pub fn commit(mut self) -> Result<(), WriteError> {
         self.append(|out| out.flush().and_then(|()| out.get_ref().sync_data()))?;
         drop(self.out);
-        rename_durably(&self.temporary.0, &self.path).at(&self.path)
+        rename_durably(&self.temporary, &self.path).at(&self.path)
     }
 }
 
-/// It lies beside `path`, because a rename cannot cross file systems.
+/// For a file that several ranks write, and so must all be able to name. It has the form of a [`PendingFile`]'s name.
 pub(crate) fn temporary_name(path: &Path, [first, second]: [u64; 2]) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(format!(".{first}-{second}.tmp"));
@@ -70,16 +71,6 @@ pub(crate) fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
     // Some file systems cannot sync a folder, and the file is whole either way.
     let _ = File::open(to.with_file_name(".")).and_then(|folder| folder.sync_all());
     Ok(())
-}
-
-#[derive(Debug)]
-struct RemoveOnDrop(PathBuf);
-
-impl Drop for RemoveOnDrop {
-    fn drop(&mut self) {
-        // Either the rename has taken the file, or a more useful error is already on its way.
-        let _ = fs::remove_file(&self.0);
-    }
 }
 
 #[cfg(test)]
@@ -100,6 +91,8 @@ mod tests {
         write_file(&path, b"new").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"new");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+        let usual = File::create(folder.path().join("usual")).unwrap();
+        assert_eq!(path.metadata().unwrap().permissions(), usual.metadata().unwrap().permissions());
     }
 
     #[test]

@@ -4,11 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use flate2::read::MultiGzDecoder;
+
 use crate::decode_text;
 use crate::error::invalid_data;
 
 /// The most cells or pixels that a file may have, unless the caller says otherwise.
 pub const MOST_CELLS: usize = 1 << 30;
+/// The first bytes of a gzipped file.
+pub const GZIP: [u8; 2] = [0x1F, 0x8B];
 
 /// Reads a whole file or pipe, unless it is larger than so many MiB. The error does not name the path.
 pub fn read_file_up_to(path: impl AsRef<Path>, mebibytes: u32) -> io::Result<Vec<u8>> {
@@ -41,6 +45,12 @@ pub fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
     if bytes.is_empty() { Err(invalid_data("it is empty")) } else { Ok(bytes) }
 }
 
+/// The file's bytes, unpacked if it is gzipped.
+pub fn open_unpacked(path: &Path) -> io::Result<Box<dyn Read>> {
+    let (is_gzipped, file) = (first_bytes(path)?.starts_with(&GZIP), File::open(path)?);
+    Ok(if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
 /// In lower case, and empty if there is none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
@@ -70,4 +80,13 @@ pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> io::Result<()> {
         let message = format!("there is not enough memory for {} values", values.len().saturating_add(more));
         io::Error::new(io::ErrorKind::OutOfMemory, message)
     })
+}
+
+/// Grows `values` by doubling, but never beyond `most`.
+pub fn push<T>(values: &mut Vec<T>, value: T, most: usize) -> io::Result<()> {
+    if values.len() == values.capacity() {
+        reserve(values, (values.len() + 1).min(most - values.len()))?;
+    }
+    values.push(value);
+    Ok(())
 }

@@ -16,6 +16,7 @@ mod file;
 mod grey;
 mod image;
 mod input;
+mod numbers;
 mod polygons;
 mod raster;
 mod records;

@@ -16,7 +16,7 @@ use crate::{Case, Console, Error, Result};
 /// No other program has such names, so they are Gridlark's even without a record.
 const CHECKPOINTS: [&str; 3] = ["checkpoints/step-#.*", "checkpoints/incoming", "checkpoints/incoming*.partial"];
 /// What the names of unfinished files end in.
-const TEMPORARY: &str = ".#-#.tmp";
+const TEMPORARY: &str = ".#-*.tmp";
 
 /// Readies the folder for a resumed run, given its record and the results that are there.
 pub type Prepare<'a> = &'a dyn Fn(&mut Record, BTreeSet<PathBuf>) -> Result<()>;

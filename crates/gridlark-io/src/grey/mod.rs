@@ -1,85 +1,27 @@
 //! Photographs and other images, as one channel of whole numbers. Unlike arrays elsewhere, they have the top row first.
+//!
+//! The decoders are called directly, and not through the `image` crate. That would hold a colour image whole, which
+//! takes four times the memory, and would stretch the values of a PGM file to the full range.
 
 mod collector;
 mod jpeg;
 mod orientation;
 mod pgm;
+mod pixels;
 mod png;
 mod tiff;
 
 use std::path::Path;
 
+use self::pixels::MOST_MEBIBYTES;
+pub use self::pixels::{Channel, GreyImage, Pixels};
 use crate::error::{Context, invalid_data, invalid_input};
 use crate::file::PendingFile;
 use crate::input::{extension, first_bytes};
 use crate::tiff_file::is_tiff;
-use crate::{Mismatch, ReadError, WriteError};
-
-/// Of a file that is read whole. It allows the most pixels in a binary PPM file of 16 bits.
-const MOST_MEBIBYTES: u32 = 8 << 10;
-
-/// What to keep of a colour. A grey image is the same in all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Channel {
-    /// `(19595 red + 38470 green + 7471 blue + 32768) / 65536`, rounded down: the weights of ITU-R BT.601.
-    #[default]
-    Luma,
-    /// Red alone.
-    Red,
-    /// Green alone.
-    Green,
-    /// Blue alone.
-    Blue,
-}
-
-/// The values of a [`GreyImage`], the top row first.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Pixels {
-    /// Of eight bits.
-    U8(Vec<u8>),
-    /// Of sixteen bits.
-    U16(Vec<u16>),
-}
-
-impl Pixels {
-    /// The same numbers, whatever their width.
-    pub fn into_u16(self) -> Vec<u16> {
-        match self {
-            Self::U8(values) => values.into_iter().map(u16::from).collect(),
-            Self::U16(values) => values,
-        }
-    }
-
-    fn count(&self) -> usize {
-        match self {
-            Self::U8(values) => values.len(),
-            Self::U16(values) => values.len(),
-        }
-    }
-
-    fn bytes_each(&self) -> usize {
-        if matches!(self, Self::U8(_)) { 1 } else { 2 }
-    }
-}
-
-/// An image with one number for each pixel.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GreyImage {
-    shape: [usize; 2],
-    pixels: Pixels,
-}
+use crate::{ReadError, WriteError};
 
 impl GreyImage {
-    /// Fails unless the pixels fill `[columns, rows]`.
-    pub fn new(shape @ [columns, rows]: [usize; 2], pixels: Pixels) -> Result<Self, Mismatch> {
-        if pixels.count() == 0 || columns.checked_mul(rows) != Some(pixels.count()) {
-            return Err(Mismatch(format!("{} values do not make an image of {columns} × {rows}", pixels.count())));
-        }
-        Ok(Self { shape, pixels })
-    }
-
     /// Reads a PNG, JPEG, PGM, PPM or TIFF file, whichever its contents say it is, and turns it as its EXIF data asks.
     /// Alpha, gamma and colour profiles are ignored. More than 2³⁰ pixels are refused.
     pub fn read(path: impl AsRef<Path>, channel: Channel) -> Result<Self, ReadError> {
@@ -110,38 +52,5 @@ impl GreyImage {
         let mut file = PendingFile::create(path)?;
         file.append(|out| encode(self, out))?;
         file.commit()
-    }
-
-    /// `[columns, rows]`.
-    pub fn shape(&self) -> [usize; 2] {
-        self.shape
-    }
-
-    /// The values.
-    pub fn pixels(&self) -> &Pixels {
-        &self.pixels
-    }
-
-    /// As [`Self::pixels`], with no copy.
-    pub fn into_pixels(self) -> Pixels {
-        self.pixels
-    }
-
-    fn append_row(&self, row: usize, to_bytes: impl Fn(u16) -> [u8; 2], bytes: &mut Vec<u8>) {
-        let span = row * self.shape[0]..(row + 1) * self.shape[0];
-        match &self.pixels {
-            Pixels::U8(values) => bytes.extend_from_slice(&values[span]),
-            Pixels::U16(values) => bytes.extend(values[span].iter().flat_map(|&value| to_bytes(value))),
-        }
-    }
-
-    /// As PNG and PGM have them.
-    fn write_big_endian_rows(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
-        let mut bytes = Vec::new();
-        (0..self.shape[1]).try_for_each(|row| {
-            bytes.clear();
-            self.append_row(row, u16::to_be_bytes, &mut bytes);
-            out.write_all(&bytes)
-        })
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::Ring;
 use crate::Georeference;
+
+/// Its first point follows its last.
+pub type Ring = Vec<[f64; 2]>;
 
 /// How often the edges cross the middle of a row. The time and the memory that [`spans`] takes grow with this.
 pub fn crossing_count(rings: &[Ring], place: &Georeference) -> u64 {

@@ -5,6 +5,7 @@ mod geojson;
 
 use std::path::{Path, PathBuf};
 
+use self::geojson::Feature;
 use crate::error::Context;
 use crate::raster::{advice, foreign};
 use crate::{CoordinateSystem, Georeference, Mismatch, Raster, ReadError, decode_text, read_file_up_to};
@@ -14,18 +15,6 @@ const MOST_MEBIBYTES: u32 = 64;
 const START_BYTES: usize = 256;
 /// Of rows by edges. Real outlines cross about one row for each of their points.
 const MOST_CROSSINGS: u64 = 1 << 25;
-
-/// Its first point follows its last.
-type Ring = Vec<[f64; 2]>;
-
-#[derive(Clone, Debug)]
-struct Feature {
-    /// Its place in the file, from 1.
-    number: usize,
-    /// Each is an outline and its holes.
-    polygons: Vec<Vec<Ring>>,
-    value: Option<f64>,
-}
 
 /// The polygons of a GeoJSON file, each with a number if it has one.
 #[derive(Clone, Debug)]

@@ -3,10 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use super::text::GZIP;
 use super::{advice, side_files};
 use crate::error::invalid_data;
-use crate::input::{extension, first_bytes};
+use crate::input::{GZIP, extension, first_bytes};
 use crate::text::decode_text;
 use crate::tiff_file::is_tiff;
 

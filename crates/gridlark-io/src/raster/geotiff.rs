@@ -7,7 +7,7 @@ use tiff::tags::{CompressionMethod as Method, SampleFormat, Tag};
 
 use super::geo_keys::{GeoKeys, PIXEL_IS_POINT, RASTER_TYPE};
 use super::metadata::{self, Auxiliary, Band};
-use super::read::Stored;
+use super::stored::Stored;
 use super::transform::{Transform, control_points};
 use super::{CoordinateSystem, Georeference, advice};
 use crate::ReadError;

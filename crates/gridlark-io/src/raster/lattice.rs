@@ -4,7 +4,7 @@ use std::io;
 
 use super::Georeference;
 use super::metadata::Band;
-use super::read::Stored;
+use super::stored::Stored;
 use crate::error::invalid_data;
 use crate::input::reserve;
 

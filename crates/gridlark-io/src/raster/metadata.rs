@@ -6,10 +6,11 @@ use std::path::Path;
 use roxmltree::{Document, Node};
 
 use super::transform::Transform;
-use super::{CoordinateSystem, numbers, side_files};
+use super::{CoordinateSystem, side_files};
 use crate::ReadError;
 use crate::error::{Context, invalid_data};
 use crate::input::read_text;
+use crate::numbers;
 use crate::series::escaped;
 use crate::text::excerpt;
 

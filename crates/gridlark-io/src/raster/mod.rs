@@ -12,11 +12,12 @@ mod ground;
 mod lattice;
 mod mask;
 mod metadata;
+mod metres;
 mod nodata;
-pub(crate) mod numbers;
 mod projection;
 mod read;
 mod side_files;
+mod stored;
 mod system;
 mod text;
 mod transform;
@@ -33,8 +34,7 @@ pub use georeference::Georeference;
 pub use system::CoordinateSystem;
 pub use write::Written;
 
-use crate::input::MOST_CELLS;
-use crate::{Mismatch, ReadError};
+use crate::Mismatch;
 
 /// A value for each cell of a map, with x running fastest and the southern row first.
 ///
@@ -76,48 +76,6 @@ impl Raster {
             return Err(Mismatch(format!("{} values do not fill {rows} rows of {columns} columns", values.len())));
         }
         Ok(Self { georeference, values, nodata, unit: None, scaling: [1.0, 0.0], shows_system: true, path: None })
-    }
-
-    /// Reads a GeoTIFF of one band, an ESRI ASCII grid, a list of x, y and z, or bare text with a row on each line. The
-    /// contents decide which, and text may be gzipped. More than 2³⁰ cells are refused.
-    ///
-    /// Masks, and the `.aux.xml` file beside it, apply as in GDAL. The values have their scale and offset applied, and
-    /// are in the file's [unit](Self::unit).
-    ///
-    /// # GeoTIFF
-    ///
-    /// Samples may be integers of 1 to 64 bits or reals of 16 to 64, in strips, tiles or a sparse file, with any predictor
-    /// and either byte order. BigTIFF, COG, PixelIsPoint and south-up grids are read. Several bands, rotated grids, control
-    /// points, complex samples, odd sizes such as 12 bits, and LERC, LZMA and WebP compression are refused.
-    ///
-    /// # Text
-    ///
-    /// An ESRI ASCII grid may have its keys in any case and order, `xllcorner` or `xllcenter`, and `cellsize` or `dx` and
-    /// `dy`. Fortran's exponents and decimal commas are read, unless the commas could mark thousands.
-    ///
-    /// Text is a list of points if it is named `.xyz`, has a header, or has three columns with commas or semicolons between
-    /// them. Other text is one if its first two columns fill most of a grid, or if it has three columns and more than 32
-    /// lines. Each point may lie a twentieth of a cell from its centre, and missing points have no data. The columns are x,
-    /// y and z, unless a header gives another order with names such as `easting`, `lat` or `Height (ft)`. Lines that begin
-    /// with `#` or `/` are comments.
-    ///
-    /// # Files beside `dem.tif`
-    ///
-    /// - `dem.tif.aux.xml` gives the marker, scale, offset, unit, coordinate system and position. It overrules a GeoTIFF,
-    ///   but not an ASCII grid's header or `.prj` file.
-    /// - `dem.tif.msk` is a mask, unless the TIFF has its own.
-    /// - `dem.prj` gives the coordinate system of a raster that has a position and no system.
-    /// - `dem.tfw`, `dem.tifw` or `dem.wld` places a TIFF that has no position.
-    ///
-    /// A raster is refused if it has an Erdas `.aux` file, or if only a MapInfo `.tab` file places it.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
-        let path = path.as_ref();
-        Self::read_at_most(path, MOST_CELLS)
-    }
-
-    /// Like [`Self::read`], with another limit on the number of cells.
-    pub fn read_at_most(path: impl AsRef<Path>, cells: usize) -> Result<Self, ReadError> {
-        read::read(path.as_ref(), cells)
     }
 
     /// Its size, and where it lies.

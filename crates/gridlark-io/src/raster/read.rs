@@ -3,28 +3,61 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::metadata::{Auxiliary, Band};
-use super::{Georeference, Raster, foreign, geotiff, mask, text};
+use super::metadata::Auxiliary;
+use super::stored::Stored;
+use super::{Raster, foreign, geotiff, mask, text};
 use crate::ReadError;
-use crate::error::{Context, invalid_data};
-use crate::input::first_bytes;
+use crate::error::{Context, explained, invalid_data};
+use crate::input::{MOST_CELLS, first_bytes, open_unpacked};
 use crate::tiff_file::is_tiff;
 
 /// Enough for a header and a few lines.
 const START_BYTES: u64 = 1 << 14;
 
-/// A raster as its format's reader gives it.
-pub struct Stored {
-    pub georeference: Georeference,
-    /// The numbers in the file, in the order of its rows.
-    pub values: Vec<f64>,
-    pub is_north_first: bool,
-    pub band: Band,
-    /// Whether GDAL finds the coordinate system that `georeference` has.
-    pub shows_system: bool,
+impl Raster {
+    /// Reads a GeoTIFF of one band, an ESRI ASCII grid, a list of x, y and z, or bare text with a row on each line. The
+    /// contents decide which, and text may be gzipped. More than 2³⁰ cells are refused.
+    ///
+    /// Masks, and the `.aux.xml` file beside it, apply as in GDAL. The values have their scale and offset applied, and
+    /// are in the file's [unit](Self::unit).
+    ///
+    /// # GeoTIFF
+    ///
+    /// Samples may be integers of 1 to 64 bits or reals of 16 to 64, in strips, tiles or a sparse file, with any predictor
+    /// and either byte order. BigTIFF, COG, PixelIsPoint and south-up grids are read. Several bands, rotated grids, control
+    /// points, complex samples, odd sizes such as 12 bits, and LERC, LZMA and WebP compression are refused.
+    ///
+    /// # Text
+    ///
+    /// An ESRI ASCII grid may have its keys in any case and order, `xllcorner` or `xllcenter`, and `cellsize` or `dx` and
+    /// `dy`. Fortran's exponents and decimal commas are read, unless the commas could mark thousands.
+    ///
+    /// Text is a list of points if it is named `.xyz`, has a header, or has three columns with commas or semicolons between
+    /// them. Other text is one if its first two columns fill most of a grid, or if it has three columns and more than 32
+    /// lines. Each point may lie a twentieth of a cell from its centre, and missing points have no data. The columns are x,
+    /// y and z, unless a header gives another order with names such as `easting`, `lat` or `Height (ft)`. Lines that begin
+    /// with `#` or `/` are comments.
+    ///
+    /// # Files beside `dem.tif`
+    ///
+    /// - `dem.tif.aux.xml` gives the marker, scale, offset, unit, coordinate system and position. It overrules a GeoTIFF,
+    ///   but not an ASCII grid's header or `.prj` file.
+    /// - `dem.tif.msk` is a mask, unless the TIFF has its own.
+    /// - `dem.prj` gives the coordinate system of a raster that has a position and no system.
+    /// - `dem.tfw`, `dem.tifw` or `dem.wld` places a TIFF that has no position.
+    ///
+    /// A raster is refused if it has an Erdas `.aux` file, or if only a MapInfo `.tab` file places it.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        Self::read_at_most(path, MOST_CELLS)
+    }
+
+    /// Like [`Self::read`], with another limit on the number of cells.
+    pub fn read_at_most(path: impl AsRef<Path>, cells: usize) -> Result<Self, ReadError> {
+        read(path.as_ref(), cells)
+    }
 }
 
-pub fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
+fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
     if path.is_dir() {
         foreign::check_folder(path).reading(path)?;
     }
@@ -60,7 +93,7 @@ pub fn read(path: &Path, most_cells: usize) -> Result<Raster, ReadError> {
 /// The first bytes, unpacked if the file is gzipped.
 fn start_of(path: &Path) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    text::open(path)?.take(START_BYTES).read_to_end(&mut start).map_err(text::explained)?;
+    open_unpacked(path)?.take(START_BYTES).read_to_end(&mut start).map_err(explained)?;
     Ok(start)
 }
 

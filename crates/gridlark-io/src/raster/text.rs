@@ -1,39 +1,24 @@
 //! Reads ESRI ASCII grids, and bare text as OpenCAL saves it. Memory grows with the values found, not those promised.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
-
 use super::metadata::{Auxiliary, Band};
-use super::numbers::Numbers;
-use super::read::Stored;
+use super::stored::Stored;
 use super::words::Words;
 use super::xyz::{self, Layout};
 use super::{CoordinateSystem, Georeference, foreign};
 use crate::ReadError;
-use crate::error::{Context, damaged, invalid_data};
-use crate::input::{first_bytes, promised_cells, reserve};
+use crate::error::{Context, invalid_data};
+use crate::input::{open_unpacked, promised_cells, push};
+use crate::numbers::DecimalMarks;
 use crate::text::decode_text;
 
-pub const GZIP: [u8; 2] = [0x1F, 0x8B];
 const KEYS: [&str; 10] =
     ["ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter", "cellsize", "dx", "dy", "nodata_value"];
 
 type Header = HashMap<&'static str, f64>;
-
-/// The file's bytes, unpacked if it is gzipped.
-pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    let (is_gzipped, file) = (first_bytes(path)?.starts_with(&GZIP), File::open(path)?);
-    Ok(if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
-}
-
-/// A failure to read that is not the system's is the archive's.
-pub fn explained(cause: io::Error) -> io::Error {
-    if cause.raw_os_error().is_some() { cause } else { damaged(cause) }
-}
 
 /// Reads any of the formats of text, of which `start` is the beginning.
 pub fn read(path: &Path, start: &[u8], auxiliary: Auxiliary, most_cells: usize) -> Result<Stored, ReadError> {
@@ -60,20 +45,20 @@ pub fn read(path: &Path, start: &[u8], auxiliary: Auxiliary, most_cells: usize) 
 }
 
 fn read_grid(path: &Path, most_cells: usize) -> io::Result<Stored> {
-    let (mut words, mut numbers) = (Words::new(open(path)?), Numbers::default());
-    let header = read_header(&mut words, &mut numbers)?;
+    let (mut words, mut marks) = (Words::new(open_unpacked(path)?), DecimalMarks::default());
+    let header = read_header(&mut words, &mut marks)?;
     let georeference = place(&header, most_cells)?;
-    let values = read_cells(&mut words, &mut numbers, georeference.shape())?;
-    numbers.finish()?;
+    let values = read_cells(&mut words, &mut marks, georeference.shape())?;
+    marks.finish()?;
     let band = Band { nodata: header.get("nodata_value").copied(), ..Band::default() };
     Ok(Stored { georeference, values, is_north_first: true, band, shows_system: false })
 }
 
 fn read_bare(path: &Path, most_cells: usize) -> io::Result<Stored> {
-    let (mut words, mut numbers) = (Words::new(open(path)?), Numbers::default());
+    let mut words = Words::new(open_unpacked(path)?);
     // The first word is no key, so this only checks that it is a number.
-    read_header(&mut words, &mut numbers).map_err(|reason| foreign::unknown_text(path, reason))?;
-    let (georeference, mut values) = read_lines(&mut words, &mut numbers, most_cells)?;
+    read_header(&mut words, &mut DecimalMarks::default()).map_err(|reason| foreign::unknown_text(path, reason))?;
+    let (georeference, mut values) = read_lines(&mut words, most_cells)?;
     if let Some(points) = xyz::from_bare_text(&values, georeference.shape()[0], most_cells)? {
         return Ok(points);
     }
@@ -81,11 +66,11 @@ fn read_bare(path: &Path, most_cells: usize) -> io::Result<Stored> {
     Ok(Stored { georeference, values, is_north_first: true, band: Band::default(), shows_system: false })
 }
 
-fn read_header(words: &mut Words, numbers: &mut Numbers) -> io::Result<Header> {
+fn read_header(words: &mut Words, marks: &mut DecimalMarks) -> io::Result<Header> {
     let mut header = Header::new();
     while let Some(word) = words.next()? {
         let Some(key) = KEYS.into_iter().find(|key| word.bytes.eq_ignore_ascii_case(key.as_bytes())) else {
-            match numbers.read(&word) {
+            match word.number((!header.is_empty()).then_some(marks)) {
                 Ok(_) => words.put_back(),
                 Err(error) if word.bytes.iter().any(|byte| b",;".contains(byte)) => return Err(error),
                 Err(_) => {
@@ -97,11 +82,10 @@ fn read_header(words: &mut Words, numbers: &mut Numbers) -> io::Result<Header> {
         if header.contains_key(key) {
             return Err(word.fault("is given twice"));
         }
-        numbers.allows_commas = true;
         let line = word.line;
         let value = words.next()?.filter(|value| value.line == line);
         let value = value.ok_or_else(|| invalid_data(format!("line {line}: `{key}` has no value")))?;
-        header.insert(key, numbers.read(&value)?);
+        header.insert(key, value.number(Some(marks))?);
     }
     Ok(header)
 }
@@ -128,19 +112,19 @@ fn place(header: &Header, most_cells: usize) -> io::Result<Georeference> {
 }
 
 /// Line breaks mean nothing here.
-fn read_cells(words: &mut Words, numbers: &mut Numbers, [columns, rows]: [usize; 2]) -> io::Result<Vec<f64>> {
+fn read_cells(words: &mut Words, marks: &mut DecimalMarks, [columns, rows]: [usize; 2]) -> io::Result<Vec<f64>> {
     let (mut values, promise) = (Vec::new(), format!("the {rows} rows of {columns} columns that the header promises"));
     for index in 0..columns * rows {
         let cell = || format!("row {}, column {}", index / columns, index % columns);
         let short = || invalid_data(format!("it ends before {}, after {index} values of {promise}", cell()));
-        let value = numbers.read(&words.next()?.ok_or_else(short)?);
+        let value = words.next()?.ok_or_else(short)?.number(Some(marks));
         push(&mut values, value.map_err(|error| invalid_data(format!("{error} ({})", cell())))?, columns * rows)?;
     }
     words.next()?.map_or(Ok(values), |word| Err(word.fault(&format!("comes after {promise}"))))
 }
 
 /// Each line that is not blank is a row.
-fn read_lines(words: &mut Words, numbers: &mut Numbers, most_cells: usize) -> io::Result<(Georeference, Vec<f64>)> {
+fn read_lines(words: &mut Words, most_cells: usize) -> io::Result<(Georeference, Vec<f64>)> {
     let (mut values, mut first_row) = (Vec::new(), None);
     let (mut line, mut row_start) = (0, 0);
     loop {
@@ -161,16 +145,8 @@ fn read_lines(words: &mut Words, numbers: &mut Numbers, most_cells: usize) -> io
             return Err(word.fault(&format!("is beyond the limit of {most_cells} values")));
         }
         line = word.line;
-        push(&mut values, numbers.read(&word)?, most_cells)?;
+        push(&mut values, word.number(None)?, most_cells)?;
     }
     let (_, columns) = first_row.ok_or_else(|| invalid_data("it is empty"))?;
     Ok((Georeference::nowhere([columns, values.len() / columns]), values))
-}
-
-pub fn push<T>(values: &mut Vec<T>, value: T, most: usize) -> io::Result<()> {
-    if values.len() == values.capacity() {
-        reserve(values, (values.len() + 1).min(most - values.len()))?;
-    }
-    values.push(value);
-    Ok(())
 }

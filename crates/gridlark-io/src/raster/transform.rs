@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use super::{Georeference, advice, numbers, side_files};
+use super::{Georeference, advice, side_files};
 use crate::ReadError;
 use crate::error::invalid_data;
 use crate::input::extension;
+use crate::numbers;
 
 /// A rotation that moves no cell by more than this share of its size is rounding.
 const NO_ROTATION: f64 = 1e-3;

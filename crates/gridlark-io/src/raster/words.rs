@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-use super::text::explained;
-use crate::error::invalid_data;
+use crate::error::{explained, invalid_data};
+use crate::numbers::{DecimalMarks, parse};
 use crate::text::{decoded, excerpt};
 
 const BUFFER_BYTES: usize = 1 << 20;
@@ -17,11 +17,27 @@ pub struct Word<'a> {
 }
 
 impl Word<'_> {
+    /// A comma is taken only where there are `marks` to learn what it means. In bare text, `1,5` could be two values.
+    pub fn number(&self, marks: Option<&mut DecimalMarks>) -> io::Result<f64> {
+        let text = str::from_utf8(self.bytes).unwrap_or_default();
+        let number = marks.map_or_else(|| parse(text), |marks| marks.read(text, self.line as u64, || self.locate()));
+        number.ok_or_else(|| match text.contains([',', ';']) {
+            true => self.fault(
+                "has a comma or a semicolon; use a decimal point, no mark for thousands, and spaces between values",
+            ),
+            false => self.fault("is not a number"),
+        })
+    }
+
     pub fn fault(&self, what: &str) -> io::Error {
         if self.bytes.iter().any(u8::is_ascii_control) {
             return invalid_data(format!("line {} is not text, so the file is damaged", self.line));
         }
-        invalid_data(format!("line {}: {} {what}", self.line, excerpt(self.bytes)))
+        invalid_data(format!("{} {what}", self.locate()))
+    }
+
+    fn locate(&self) -> String {
+        format!("line {}: {}", self.line, excerpt(self.bytes))
     }
 }
 

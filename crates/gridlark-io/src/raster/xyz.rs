@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::lattice::{self, Point};
 use super::metadata::Band;
-use super::numbers::{self, Numbers};
-use super::read::Stored;
+use super::stored::Stored;
 use super::words::Word;
-use super::{CoordinateSystem, side_files, text, units};
-use crate::error::invalid_data;
-use crate::input::extension;
+use super::{CoordinateSystem, side_files, units};
+use crate::error::{explained, invalid_data};
+use crate::input::{extension, open_unpacked, push};
+use crate::numbers::{self, DecimalMarks};
 use crate::text::{decode_text, decoded, excerpt};
 
 const MOST_LINE_BYTES: u64 = 1 << 20;
@@ -94,12 +94,11 @@ impl Layout {
 }
 
 pub fn read(path: &Path, layout: &Layout, most_cells: usize) -> io::Result<Stored> {
-    let (columns, mut numbers, mut points) = (layout.columns()?, Numbers::default(), Vec::new());
-    numbers.allows_commas = true;
-    let (mut lines, mut bytes) = (BufReader::new(decoded(text::open(path)?)), Vec::new());
+    let (columns, mut marks, mut points) = (layout.columns()?, DecimalMarks::default(), Vec::new());
+    let (mut lines, mut bytes) = (BufReader::new(decoded(open_unpacked(path)?)), Vec::new());
     for line in 1.. {
         bytes.clear();
-        match lines.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut bytes).map_err(text::explained)? as u64 {
+        match lines.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut bytes).map_err(explained)? as u64 {
             0 => break,
             MOST_LINE_BYTES => return Err(invalid_data(format!("line {line} goes on for 1 MiB"))),
             _ => {}
@@ -115,7 +114,7 @@ pub fn read(path: &Path, layout: &Layout, most_cells: usize) -> io::Result<Store
         for (column, field) in fields(&text, layout.separator).enumerate() {
             match columns.iter().position(|&wanted| wanted == column) {
                 Some(2) if field.is_empty() => point[2] = f64::NAN,
-                Some(axis) => point[axis] = numbers.read(&Word { bytes: field.as_bytes(), line })?,
+                Some(axis) => point[axis] = Word { bytes: field.as_bytes(), line }.number(Some(&mut marks))?,
                 None => {}
             }
             count += 1;
@@ -123,9 +122,9 @@ pub fn read(path: &Path, layout: &Layout, most_cells: usize) -> io::Result<Store
         if count != layout.count {
             return Err(invalid_data(format!("line {line} has {count} fields, and should have {}", layout.count)));
         }
-        text::push(&mut points, point, most_cells)?;
+        push(&mut points, point, most_cells)?;
     }
-    numbers.finish()?;
+    marks.finish()?;
     let mut stored = lattice::fill(&points, most_cells)?;
     stored.georeference = stored.georeference.with_system(layout.system(columns[0]));
     Ok(Stored { band: Band { unit: layout.unit(columns[2]).map(str::to_owned), ..stored.band }, ..stored })

@@ -10,7 +10,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 use crate::ReadError;
 use crate::error::{Context, invalid_data};
 use crate::input::open_regular;
-use crate::raster::numbers::{could_mark_thousands, parse};
+use crate::numbers::DecimalMarks;
 use crate::text::{decoded, excerpt};
 
 /// The header must lie within so many bytes of the start.
@@ -30,11 +30,8 @@ pub struct SheetReader {
     /// Whether a heading may end in a unit.
     has_units: bool,
     row: ByteRecord,
-    /// The complaint about the first number with a comma, should it prove ambiguous.
-    doubt: Option<ReadError>,
-    has_decimal_comma: bool,
-    /// The first row that has a decimal point.
-    row_with_point: Option<u64>,
+    line: u64,
+    marks: DecimalMarks,
 }
 
 impl SheetReader {
@@ -71,9 +68,8 @@ impl SheetReader {
             header: Vec::new(),
             has_units,
             row: ByteRecord::new(),
-            doubt: None,
-            has_decimal_comma: false,
-            row_with_point: None,
+            line: 0,
+            marks: DecimalMarks::default(),
         };
         (0..=position).try_for_each(|_| sheet.read_row().map(drop))?;
         sheet.header = headings(&sheet.row);
@@ -126,14 +122,12 @@ impl SheetReader {
                 return Ok(true);
             }
         }
-        self.doubt.take().filter(|_| !self.has_decimal_comma).map_or(Ok(false), Err)
+        self.marks.finish().map(|()| false).reading(&self.path)
     }
 
     /// The line of the file on which this row starts, counted from 1.
     pub fn row(&self) -> u64 {
-        // The reader's own position of a row lies before any blank lines above it.
-        let breaks = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
-        self.reader.position().line().saturating_sub(1 + breaks).max(self.row.position().map_or(0, csv::Position::line))
+        self.line
     }
 
     /// A cell of this row, without spaces at its ends.
@@ -150,40 +144,28 @@ impl SheetReader {
             return Ok(None);
         }
         // Nearly every cell is plain, and can raise no doubt that an earlier one has not.
-        if self.row_with_point.is_some()
+        if self.marks.line_with_point.is_some()
             && let Some(number) = str::from_utf8(cell).ok().and_then(|text| text.parse::<f64>().ok())
             && number.is_finite()
         {
             return Ok(Some(number));
         }
         let text = String::from_utf8_lossy(cell);
-        let (text, complaint) =
-            (text.trim(), |what: &str| self.fault(self.row(), column, format!("{} {what}", excerpt(text.trim()))));
+        let (text, row) = (text.trim(), self.row());
         if text.is_empty() {
             return Ok(None);
         }
-        let has_comma = text.contains(',');
-        let number = if has_comma { parse(&text.replace(',', ".")) } else { parse(text) };
-        let number = number.filter(|number| number.is_finite()).ok_or_else(|| complaint("is not a finite number"))?;
-        if has_comma && self.doubt.is_none() {
-            let doubt =
-                complaint("has a comma, which in this file may be decimal or mark thousands; use a decimal point");
-            self.doubt = Some(doubt);
+        let locate = || format!("{}: {}", cell_name(&self.header, row, column), excerpt(text));
+        match self.marks.read(text, row, locate).filter(|number| number.is_finite()) {
+            Some(number) => self.marks.check().map(|()| Some(number)),
+            None => Err(invalid_data(format!("{} is not a finite number", locate()))),
         }
-        self.has_decimal_comma |= has_comma && !could_mark_thousands(text);
-        self.row_with_point = self.row_with_point.or_else(|| text.contains('.').then(|| self.row()));
-        match (self.row_with_point, &self.doubt) {
-            (Some(row), Some(ReadError { cause, .. })) => {
-                Err(invalid_data(format!("{cause}, as row {row} does, or commas throughout"))).reading(&self.path)
-            }
-            _ => Ok(Some(number)),
-        }
+        .reading(&self.path)
     }
 
     /// An error that names the file, the row and the column.
     pub fn fault(&self, row: u64, column: usize, what: impl Display) -> ReadError {
-        let heading = self.header.get(column).map_or_else(|| (column + 1).to_string(), |it| excerpt(it).to_string());
-        let cause = invalid_data(format!("row {row}, column {heading}: {what}"));
+        let cause = invalid_data(format!("{}: {what}", cell_name(&self.header, row, column)));
         ReadError { path: self.path.clone(), cause }
     }
 
@@ -195,6 +177,14 @@ impl SheetReader {
     fn read_row(&mut self) -> Result<bool, ReadError> {
         self.reader.get_mut().set_limit(MAX_ROW_BYTES);
         let has_row = self.reader.read_byte_record(&mut self.row).map_err(io::Error::from).reading(&self.path)?;
+        // The reader's own position of a row lies before any blank lines above it.
+        let breaks = self.row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.line = self
+            .reader
+            .position()
+            .line()
+            .saturating_sub(1 + breaks)
+            .max(self.row.position().map_or(0, csv::Position::line));
         if self.reader.get_ref().limit() == 0 {
             return Err(invalid_data(format!("row {} does not end within 1 MiB; is a quote left open?", self.row())))
                 .reading(&self.path);
@@ -206,6 +196,10 @@ impl SheetReader {
 fn reader(path: &Path, delimiter: u8, limit: u64) -> io::Result<Reader<io::Take<Box<dyn Read>>>> {
     let text: Box<dyn Read> = Box::new(decoded(open_regular(path)?).chain(&b"\n"[..]));
     Ok(ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.take(limit)))
+}
+
+fn cell_name(header: &[String], row: u64, column: usize) -> String {
+    format!("row {row}, column {}", header.get(column).map_or_else(|| (column + 1).to_string(), excerpt))
 }
 
 fn headings(row: &ByteRecord) -> Vec<String> {

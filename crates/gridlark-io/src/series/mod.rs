@@ -56,7 +56,7 @@ use crate::WriteError;
 ///
 /// Making one touches no file. A snapshot whose step a series already has is skipped, or replaces that one.
 pub trait Series: Send {
-    /// The files that it writes, relative to the folder. `#` stands for a number. Their temporary names add `.#-#.tmp`.
+    /// The files that it writes, relative to the folder. `#` stands for a number. Their temporary names add `.#-*.tmp`.
     fn files(&self) -> Vec<String>;
 
     /// Whether every process writes to it. If not, only the first should call the other methods.

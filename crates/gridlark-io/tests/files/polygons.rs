@@ -44,6 +44,12 @@ fn holes_are_empty_and_the_last_feature_wins() {
 }
 
 #[test]
+fn null_heights_and_an_empty_list_of_properties_are_taken() {
+    let text = feature(&[rectangle([0.0, 6.0], [0.0, 1.0])], json!([])).to_string().replace("812.0", "0,null");
+    assert_eq!(drawn(text, Some(1.0)).unwrap(), "...... ...... ...... 111111");
+}
+
+#[test]
 fn polygons_that_cover_nothing_say_why() {
     let refusal = |ring| drawn(json!({"type": "Polygon", "coordinates": [ring]}).to_string(), Some(1.0)).unwrap_err();
     assert_eq!(
@@ -75,7 +81,8 @@ fn faults_are_named() {
         ("[1, 2]", "it is not GeoJSON"),
         (r#"{"type": "FeatureCollection", "features": []}"#, "it has no polygon"),
         (r#"{"type": "LineString", "coordinates": [[0, 0], [1, 1]]}"#, "feature 1 has the type `LineString`"),
-        (r#"{"type": "Polygon", "coordinates": [[0, 0], [1, 1], [1, 0]]}"#, "has `0` where a point, [x, y], should be"),
+        (r#"{"type": "Polygon", "coordinates": [[0, 0], [1, 1], [1, 0]]}"#, "feature 1 has a faulty geometry"),
+        (r#"{"type": "Polygon", "coordinates": [[[0, 0], [1], [1, 0]]]}"#, "has a point that lacks x or y"),
         (&worded, r#"feature 1 has "2,5" for `thickness`, which must be a number"#),
     ] {
         assert_says(&drawn(text, None).unwrap_err(), message);
