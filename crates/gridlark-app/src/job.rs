@@ -2,8 +2,7 @@
 
 use gridlark::{Choices, Cluster, Model, Ranks};
 
-use crate::flags::{ChoiceFlags, PrecisionFlag};
-use crate::selection::DeviceFlags;
+use crate::flags::{ChoiceFlags, DeviceFlags, PrecisionFlag};
 use crate::{Console, Result};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -29,7 +28,7 @@ pub struct JobFlags {
 
 impl JobFlags {
     /// Gives `model` its precision, and does `work` with the cluster and the choices that a run would have. `activity` is
-    /// as for [`DeviceFlags::select`].
+    /// as for `DeviceConfig::select`.
     pub fn plan<T>(
         &self,
         activity: &str,
@@ -38,11 +37,12 @@ impl JobFlags {
     ) -> Result<(Cluster, T)> {
         self.precision.apply(model);
         let work = |cluster: &Cluster| work(cluster, &self.choices.resolve(model, cluster, self.console)?);
-        let listed = self.device.cluster.is_some() && Ranks::launched_rank().is_none();
+        let devices = self.device.config();
+        let listed = devices.cluster.is_some() && Ranks::launched_rank().is_none();
         if self.ranks.is_none() && !listed {
-            return self.device.select(activity, model.precision(), self.console, work);
+            return devices.select(activity, model.precision(), self.console, work);
         }
-        let layout = self.device.layout(model.precision())?;
+        let layout = devices.layout(model.precision())?;
         let cluster = Cluster::imagine(self.ranks.unwrap_or(layout.devices.len()), &layout)?;
         self.console.note(format_args!("{activity} {cluster}"));
         Ok(work(&cluster).map(|outcome| (cluster, outcome))?)

@@ -31,6 +31,7 @@
 //! ```
 //!
 //! One that does more than step, such as writing files of its own, drives a [`Run`] inside [`App::run_with`].
+//! One that has no command line fills in a [`RunConfig`], and starts its run from that.
 //!
 //! Under `mpirun` the same program shares its grid among the ranks, and only the first prints.
 //!
@@ -39,15 +40,18 @@
 mod bench;
 mod case;
 mod cluster_file;
+mod config;
 mod console;
 mod devices;
 mod entry;
 mod error;
+mod exit;
 mod explain;
 mod flags;
 #[cfg(test)]
 #[path = "../../../tests/support/fuzz.rs"]
 mod fuzz;
+mod gather;
 mod job;
 mod layout;
 mod one_step;
@@ -67,17 +71,20 @@ pub use bench::{Bench, Benchmark, Work};
 pub use case::Case;
 /// The parser that the flags are written for. With `use gridlark_app::clap`, a program needs no copy of its own.
 pub use clap;
+pub use config::{CheckpointConfig, Resume, RunConfig};
 pub use console::Console;
 pub use devices::list_devices;
 pub use entry::{App, main};
-pub use error::{Error, Result, conclude, parse};
+pub use error::{Error, Result};
+pub use exit::{conclude, parse};
 pub use explain::Explain;
 pub use one_step::OneStep;
 pub use options::Options;
-pub use outputs::agree;
+pub use outputs::{Colours, Every, FixedRange, Format, SaveConfig, agree};
 pub use picture::{draw, plot};
 pub use precompile::Precompile;
 pub use report::Report;
 pub use rows::for_each_row;
 pub use run::Run;
+pub use selection::DeviceConfig;
 pub use tune::Tune;

@@ -1,65 +1,167 @@
-//! The flags that every model takes.
+//! The flags that every model takes, and the settings that they stand for.
 
+use std::env;
+use std::ffi::OsString;
 use std::num::NonZeroU64;
-use std::path::Path;
+use std::ops::Deref;
+use std::path::PathBuf;
 
-use crate::flags::{ChoiceFlags, PrecisionFlag};
-use crate::outputs::OutputFlags;
-use crate::run::CheckpointFlags;
-use crate::selection::DeviceFlags;
-use crate::{Console, Result};
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+
+use crate::config::DEFAULT_FOLDER;
+use crate::flags::{ChoiceFlags, DeviceFlags, PrecisionFlag};
+use crate::{CheckpointConfig, Colours, Console, Every, FixedRange, Format, Resume, RunConfig, SaveConfig};
 
 /// The flags that every model takes. Add them to a clap parser with `#[command(flatten)]`.
-#[derive(Clone, Debug, clap::Args)]
-// Without these, the comment above would become the help text of a parser that has none.
-#[command(about = None, long_about = None)]
-// The group would take the name `Options`, and clash with a parser of the same name.
+///
+/// It dereferences to the [`RunConfig`] that the flags ask for.
+#[derive(Clone, Debug)]
+pub struct Options(RunConfig);
+
+impl Deref for Options {
+    type Target = RunConfig;
+
+    fn deref(&self) -> &RunConfig {
+        &self.0
+    }
+}
+
+impl Args for Options {
+    fn augment_args(command: Command) -> Command {
+        RunFlags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Options {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        RunFlags::from_arg_matches(matches).map(|flags| Self(flags.into_config()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
+}
+
+#[derive(Args)]
+// The group would take this name, and could clash with a parser of the same.
 #[group(skip)]
-pub struct Options {
+struct RunFlags {
     #[command(flatten)]
-    pub(crate) device: DeviceFlags,
+    device: DeviceFlags,
 
     /// Every N steps, move the cuts between blocks if sleeping tiles leave some with much more work
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub(crate) balance_every: Option<NonZeroU64>,
+    balance_every: Option<NonZeroU64>,
 
     #[command(flatten)]
-    pub(crate) precision: PrecisionFlag,
+    precision: PrecisionFlag,
 
     /// The step to stop at
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     steps: Option<u64>,
 
-    #[command(flatten)]
-    pub(crate) outputs: OutputFlags,
+    /// The folder for output files
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_FOLDER)]
+    out: PathBuf,
+
+    /// Delete the results that this run replaces in the folder, instead of keeping them in earlier-N
+    #[arg(long)]
+    overwrite: bool,
+
+    /// The states and outputs to save, in place of the model's usual fields
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    save: Option<Vec<String>>,
+
+    /// Save every so many steps (100), every so much of the model's time (0.5t), or only at the `end`
+    #[arg(long, value_name = "INTERVAL", allow_hyphen_values = true)]
+    every: Option<Every>,
+
+    /// The formats of fields [default: png; with an interval also gif; with --save also netcdf]
+    #[arg(long, value_name = "FORMAT,...", value_delimiter = ',')]
+    format: Option<Vec<Format>>,
+
+    /// Fix the scale of a field's pictures, or without NAME of all
+    #[arg(long, value_name = "[NAME=]LOW:HIGH,...", value_delimiter = ',', allow_hyphen_values = true)]
+    range: Option<Vec<FixedRange>>,
+
+    /// The colours of pictures [default: blue-red for a signed field, else viridis]
+    #[arg(long, value_name = "MAP")]
+    colours: Option<Colours>,
+
+    /// Save a checkpoint in --out every N steps and at the end, also once resumed. SIGINT, SIGTERM and SIGHUP always
+    /// save one, and stop
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), allow_negative_numbers = true)]
+    checkpoint_every: Option<u64>,
+
+    /// Go on from the newest whole checkpoint in --out
+    #[arg(long)]
+    resume: bool,
+
+    /// Go on from this checkpoint
+    #[arg(long, value_name = "FILE", conflicts_with = "resume")]
+    resume_from: Option<PathBuf>,
+
+    /// Resume even if the model's equations are not those that made the checkpoint
+    #[arg(long)]
+    allow_changed_equations: bool,
 
     #[command(flatten)]
-    pub(crate) checkpoints: CheckpointFlags,
-
-    #[command(flatten)]
-    pub(crate) choices: ChoiceFlags,
+    choices: ChoiceFlags,
 
     /// Report the time and bandwidth of each kernel; timing them slows the run
     #[arg(long)]
-    pub(crate) profile: bool,
+    profile: bool,
 
     #[command(flatten)]
-    pub(crate) console: Console,
+    console: Console,
 }
 
-impl Options {
-    /// The step that `--steps` says to stop at.
-    pub fn steps(&self) -> Option<u64> {
-        self.steps
+impl RunFlags {
+    fn into_config(self) -> RunConfig {
+        let Self { save: names, every, format, range, colours, .. } = self;
+        RunConfig {
+            devices: self.device.config(),
+            balance_every: self.balance_every,
+            precision: self.precision.precision,
+            steps: self.steps,
+            out: self.out,
+            overwrite: self.overwrite,
+            save: SaveConfig { names, every, format, range, colours },
+            checkpoints: CheckpointConfig {
+                every: self.checkpoint_every.and_then(NonZeroU64::new),
+                resume: self.resume_from.map(Resume::From).or(self.resume.then_some(Resume::Newest)),
+                allow_changed_equations: self.allow_changed_equations,
+            },
+            choices: self.choices.choose.forced(),
+            untuned: self.choices.untuned,
+            profile: self.profile,
+            json: self.console.json,
+            quiet: self.console.quiet,
+            handle_signals: true,
+            own_arguments: Some(own_arguments()),
+        }
     }
+}
 
-    /// The folder named by `--out`, created if need be. Ask after the run starts, so bad input leaves no trace.
-    pub fn create_out_folder(&self) -> Result<&Path> {
-        self.outputs.create_folder()
+/// The command line without the flags that every model takes, which say where to run, or else count in other ways.
+fn own_arguments() -> Vec<OsString> {
+    let (common, mut words, mut own) = (RunFlags::augment_args(Command::new("")), env::args_os().skip(1), Vec::new());
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        let (name, has_value) = text.split_once('=').map_or((&*text, false), |(name, _)| (name, true));
+        let is_named = |flag: &&clap::Arg| {
+            flag.get_long().is_some_and(|long| name == format!("--{long}"))
+                || flag.get_short().is_some_and(|short| name == format!("-{short}"))
+        };
+        match common.get_arguments().find(is_named) {
+            Some(flag) if flag.get_action().takes_values() && !has_value => drop(words.next()),
+            Some(_) => {}
+            None => own.push(word),
+        }
     }
-
-    /// Where notes and warnings go.
-    pub fn console(&self) -> Console {
-        self.console
-    }
+    own
 }

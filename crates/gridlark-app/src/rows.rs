@@ -2,7 +2,7 @@
 
 use gridlark::{Element, Simulation};
 
-use crate::picture::BAND_POINTS;
+use crate::gather::BAND_POINTS;
 use crate::{Error, Result};
 
 /// Gives the first rank each row of a 2-D field with its index, from the top row down to row 0. Collective.

@@ -1,15 +1,15 @@
 //! A simulation with a stopwatch and a progress bar.
 //!
-//! Unless it is a benchmark, its `keeper` takes the steps in batches at a `pace`. Between them it looks for `signals`,
-//! and puts `checkpoints` on the `shelf`, from which a later run can `resume` with its own `parameters`.
+//! Unless it is a benchmark, its `supervisor` takes the steps in batches at a `pace`. Between them it looks for `signals`,
+//! and puts `checkpoints` in the `store`, from which a later run can `resume` with its own `parameters`.
 
 mod checkpoints;
-mod keeper;
 mod pace;
 mod parameters;
 mod resume;
-mod shelf;
 mod signals;
+mod store;
+mod supervisor;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -19,17 +19,16 @@ use std::time::{Duration, Instant};
 
 use gridlark::{Device, Model, Precision, Program, Ranks, Simulation, Stop};
 
-pub(crate) use self::checkpoints::{CheckpointFlags, next_checkpoint};
-use self::keeper::{Keeper, Origin};
 use self::resume::Candidates;
-use self::shelf::Shelf;
+use self::store::CheckpointStore;
+use self::supervisor::{Origin, Supervisor};
 use crate::profile::Profile;
 use crate::progress::Progress;
 use crate::report::{Ending, Measurements, Outline};
-use crate::selection::is_interpreter;
-use crate::{Case, Console, Error, Options, Report, Result};
+use crate::selection::{is_interpreter, resolve_choices};
+use crate::{Case, Console, Error, Report, Result, RunConfig};
 
-/// One run of a model, as the flags ask for it.
+/// One run of a model, as its [`RunConfig`] asks for it.
 ///
 /// The time from [`start`](Self::start) to [`begin_steps`](Self::begin_steps) is reported as set-up, and the time from
 /// there to [`finish`](Self::finish) as the step loop.
@@ -60,7 +59,7 @@ pub struct Run {
     precision: Precision,
     simulation: Simulation,
     /// A benchmark has none.
-    keeper: Option<Keeper>,
+    supervisor: Option<Supervisor>,
     is_profiled: bool,
     progress: Option<Progress>,
     started: Instant,
@@ -74,22 +73,28 @@ pub struct Run {
 }
 
 impl Run {
-    /// Opens the device, compiles `model` and gives it its initial state, or a checkpoint's if the flags say to resume.
+    /// Opens the device, compiles `model` and gives it its initial state, or a checkpoint's if it is to resume.
     ///
-    /// If `--precision` was given, `model` keeps that precision from here on. Until [`finish`](Self::finish), a first
-    /// SIGINT, SIGTERM or SIGHUP does not end the process, but [the steps](Self::advance_to).
-    pub fn start(case: impl Into<Case>, model: &Model, options: &Options) -> Result<Self> {
-        let (mut case, started, console) = (case.into(), Instant::now(), options.console);
-        case.last_step = options.steps().unwrap_or(case.last_step);
+    /// [`Options`](crate::Options) serve as the `config`. If that has a precision, `model` keeps it from here on. If it
+    /// [handles signals](RunConfig::handle_signals), then until [`finish`](Self::finish) a first SIGINT, SIGTERM or
+    /// SIGHUP does not end the process, but [the steps](Self::advance_to).
+    pub fn start(case: impl Into<Case>, model: &Model, config: &RunConfig) -> Result<Self> {
+        let (mut case, started, console) = (case.into(), Instant::now(), config.console());
+        case.last_step = config.steps.unwrap_or(case.last_step);
+        let store = CheckpointStore::in_folder(&config.out);
         // The last run in this folder may have been on another machine.
-        Ranks::revalidate(Shelf::in_folder(options.outputs.folder()).folder());
-        let candidates = Candidates::find(&options.checkpoints, &Shelf::in_folder(options.outputs.folder()))?;
-        signals::install()?;
-        options.precision.apply(model);
+        Ranks::revalidate(store.folder());
+        let candidates = Candidates::find(config.checkpoints.resume.as_ref(), &store)?;
+        if config.handle_signals {
+            signals::install()?;
+        }
+        if let Some(precision) = config.precision {
+            model.set_precision(precision);
+        }
         let (_, (simulation, program)) =
-            options.device.select("Running on", model.precision(), console, |cluster| {
-                let program =
-                    Program::compile_with(model, cluster, &options.choices.resolve(model, cluster, console)?)?;
+            config.devices.select("Running on", model.precision(), console, |cluster| {
+                let choices = resolve_choices(config.choices.clone(), config.untuned, model, cluster, console)?;
+                let program = Program::compile_with(model, cluster, &choices)?;
                 if cluster.block_count() > 1 {
                     console.note(describe_blocks(&program.blocks()));
                 }
@@ -97,12 +102,12 @@ impl Run {
             })?;
         program.warnings().iter().for_each(|warning| console.warn(warning));
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
-        let (keeper, simulation) = Keeper::open(&case, options, candidates, &program, simulation)?;
+        let (supervisor, simulation) = Supervisor::open(&case, config, candidates, &program, simulation)?;
         let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
-        run.asked_step = options.steps();
-        let balance_every = options.balance_every;
+        run.asked_step = config.steps;
+        let balance_every = config.balance_every;
         program.cluster().ranks().require_same("how often to balance", balance_every)?;
-        Ok(Self { keeper: Some(keeper), balance_every, is_profiled: options.profile, started, ..run })
+        Ok(Self { supervisor: Some(supervisor), balance_every, is_profiled: config.profile, started, ..run })
     }
 
     pub(crate) fn of_program(
@@ -136,7 +141,7 @@ impl Run {
             asked_step: None,
             outline: Outline::of(case, program, &simulation),
             simulation,
-            keeper: None,
+            supervisor: None,
             is_profiled: false,
             progress: None,
             started: Instant::now(),
@@ -146,12 +151,12 @@ impl Run {
 
     /// Whether the state came from a checkpoint. A program that writes its own initial values must then leave it alone.
     pub fn is_resumed(&self) -> bool {
-        self.keeper.as_ref().is_some_and(|keeper| keeper.origin != Origin::Model)
+        self.supervisor.as_ref().is_some_and(|supervisor| supervisor.origin != Origin::Model)
     }
 
     /// Whether that checkpoint was the output folder's own, so that the files there are this run's to continue.
     pub fn continues_output(&self) -> bool {
-        self.keeper.as_ref().is_some_and(|keeper| keeper.origin == Origin::OwnCheckpoint)
+        self.supervisor.as_ref().is_some_and(|supervisor| supervisor.origin == Origin::OwnCheckpoint)
     }
 
     /// Says that a state gains NaN or infinity on purpose. In any other, that fails the run.
@@ -164,7 +169,7 @@ impl Run {
     /// aside, so that `--resume` takes the one before. Collective.
     pub fn reject_state(&mut self, reason: impl Display) -> Error {
         let error = Error::failure(reason);
-        self.keeper.iter_mut().for_each(|keeper| keeper.reject(&mut self.simulation, &error));
+        self.supervisor.iter_mut().for_each(|supervisor| supervisor.reject(&mut self.simulation, &error));
         error
     }
 
@@ -233,8 +238,8 @@ impl Run {
             let due =
                 self.balance_every.and_then(|every| (simulation.step() + 1).checked_next_multiple_of(every.get()));
             let pause = due.map_or(step, |due| due.min(step));
-            stop = match &mut self.keeper {
-                Some(keeper) => keeper.advance(simulation, pause, &mut flush)?,
+            stop = match &mut self.supervisor {
+                Some(supervisor) => supervisor.advance(simulation, pause, &mut flush)?,
                 None => simulation.run(pause - simulation.step())?,
             };
             if stop == Stop::Steps && due == Some(simulation.step()) && pause < step {
@@ -265,7 +270,8 @@ impl Run {
 
     fn conclude(&mut self, digest: Option<u64>) -> Result<Report> {
         let checked = self.simulation.check_finite().map_err(Error::from);
-        checked.inspect_err(|error| self.keeper.iter_mut().for_each(|keeper| keeper.record_failure(error)))?;
+        checked
+            .inspect_err(|error| self.supervisor.iter_mut().for_each(|supervisor| supervisor.record_failure(error)))?;
         self.await_all_ranks();
         let stepping = self.elapsed();
         self.progress = None;
@@ -288,8 +294,8 @@ impl Run {
             digest: digest.map_or_else(|| self.simulation.digest(), Ok)?,
         };
         let mut report = Report::new(measurements, self.console);
-        if let Some(keeper) = &mut self.keeper {
-            keeper.finish(&mut self.simulation, &mut report)?;
+        if let Some(supervisor) = &mut self.supervisor {
+            supervisor.finish(&mut self.simulation, &mut report)?;
         }
         Ok(report)
     }

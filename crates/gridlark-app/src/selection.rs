@@ -1,61 +1,41 @@
-//! From `--device` and its companions to the devices that can do the work.
+//! From the settings of a run to the devices that can do the work, and the choices that suit them.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use clap::builder::RangedU64ValueParser;
-use gridlark::{Cluster, ClusterLayout, Device, Error, Precision, Ranks, Result, Shares};
+use gridlark::{Choices, Cluster, ClusterLayout, Device, Error, Model, Precision, Ranks, Result, Shares};
 
 use crate::{Console, cluster_file};
 
-#[derive(Clone, Debug, clap::Args)]
-#[group(skip)]
-pub struct DeviceFlags {
-    #[arg(long, value_name = "NAME,...", default_value = "auto")]
-    #[arg(
-        help = "Where to run: auto, cpu, cpu/numa, cuda[:N], opencl[:N][/PARTS] or reference. Several share the grid"
-    )]
-    device: String,
+pub(crate) const AUTOMATIC: &str = "auto";
 
-    /// Threads of the cpu device; one for each of this rank's cores if left out
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
-    threads: Option<usize>,
-
-    /// Each device's share of the grid, or `measure`; if left out, unlike devices are measured once
-    #[arg(long, value_name = "A,B,...", value_parser = parse_shares, allow_hyphen_values = true)]
-    shares: Option<Shares>,
-
-    /// The blocks along each axis; if left out, whichever has the smallest halos
-    #[arg(long, value_name = "XxY[xZ]", value_parser = parse_counts)]
-    blocks: Option<Counts>,
-
-    /// A file that gives each rank's devices and shares, in TOML or in OpenCAL's format
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["device", "shares", "blocks"])]
+/// Where to run, and how to share the grid.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceConfig {
+    /// The devices of each rank, parted by commas, as `--device` takes them. The default is `auto`.
+    pub names: String,
+    /// The threads of each `cpu` device, in place of one for each of this rank's cores.
+    pub threads: Option<usize>,
+    /// Each device's share of the grid.
+    pub shares: Option<Shares>,
+    /// The blocks along each axis.
+    pub blocks: Option<Vec<usize>>,
+    /// A file that gives the names, the shares and the blocks, in place of those above.
     pub cluster: Option<PathBuf>,
 }
 
-/// Clap would take a bare `Vec` for a flag that repeats.
-#[derive(Clone, Debug)]
-struct Counts(Vec<usize>);
-
-fn parse_counts(text: &str) -> Result<Counts, &'static str> {
-    text.split('x').map(str::parse).collect::<Result<_, _>>().map(Counts).map_err(|_| "expected counts, such as 4x2")
-}
-
-fn parse_shares(text: &str) -> Result<Shares, &'static str> {
-    let given = || text.split(',').map(|share| share.trim().parse()).collect::<Result<_, _>>().map(Shares::Given);
-    if text == "measure" {
-        Ok(Shares::Measured)
-    } else {
-        given().map_err(|_| "expected numbers, such as 9,1, or `measure`")
+impl Default for DeviceConfig {
+    fn default() -> Self {
+        Self { names: AUTOMATIC.to_owned(), threads: None, shares: None, blocks: None, cluster: None }
     }
 }
 
-impl DeviceFlags {
-    /// Does `work` on the devices that the flags name, announcing it with `activity`, such as "Running on". Collective.
-    pub fn select<T>(
+impl DeviceConfig {
+    /// Does `work` on the devices, announcing it with `activity`, such as "Running on". Collective.
+    pub(crate) fn select<T>(
         &self,
         activity: &str,
         precision: Precision,
@@ -66,7 +46,7 @@ impl DeviceFlags {
         if self.threads.is_none() {
             ranks.pin_this_thread();
         }
-        let is_automatic = layout.devices == ["auto"];
+        let is_automatic = layout.devices == [AUTOMATIC];
         let mut attempt = |cluster: Cluster| {
             let reason = if is_automatic { ", chosen by `--device auto`" } else { "" };
             console.note(format_args!("{activity} {cluster}{reason}"));
@@ -87,14 +67,14 @@ impl DeviceFlags {
         Ok((cluster, outcome))
     }
 
-    pub fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
+    pub(crate) fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
         let mut layout = ClusterLayout::default();
         match &self.cluster {
             Some(path) => layout = cluster_file::read(path)?,
             None => {
-                layout.devices = vec![self.device.clone()];
+                layout.devices = vec![self.names.clone()];
                 layout.shares = self.shares.clone().unwrap_or_default();
-                layout.blocks = self.blocks.clone().map(|counts| counts.0);
+                layout.blocks = self.blocks.clone();
             }
         }
         layout.threads = self.threads;
@@ -144,6 +124,29 @@ fn try_in_turn<T>(
     }
     // If no device is usable, the library's error lists what each one lacks.
     refusal.map_or_else(|| attempt(Cluster::best()?), Err)
+}
+
+/// The `forced` choices, and for the rest those that were tuned, which suit only the whole grid.
+pub fn resolve_choices(
+    forced: Choices,
+    untuned: bool,
+    model: &Model,
+    cluster: &Cluster,
+    console: Console,
+) -> Result<Choices> {
+    if is_interpreter(cluster) {
+        if forced != Choices::default() {
+            console.warn("`--choose` has no effect on reference, which makes no plan");
+        }
+        return Ok(forced);
+    }
+    let tuned = if untuned || cluster.block_count() > 1 { None } else { Choices::tuned(model, &cluster.devices()[0])? };
+    let choices = forced.clone().or(&tuned.unwrap_or_default());
+    if choices != forced {
+        let overrides = if forced == Choices::default() { "" } else { " and those of `--choose`" };
+        console.note(format_args!("Using tuned choices{overrides}: {choices} (`--untuned` ignores the tuning)"));
+    }
+    Ok(choices)
 }
 
 pub fn is_interpreter(cluster: &Cluster) -> bool {

@@ -5,9 +5,8 @@ use std::time::Duration;
 use gridlark::{Choices, Model, Program, Trial, Tuning};
 use serde_json::{Value, json};
 
-use crate::flags::{ChooseFlag, PrecisionFlag, parse_budget};
+use crate::flags::{ChooseFlag, DeviceFlags, PrecisionFlag, parse_budget};
 use crate::layout::{pairs, plural, three_digits};
-use crate::selection::DeviceFlags;
 use crate::{Console, Result};
 
 /// The flags of `tune`, which searches for a model's fastest plan. Make it a subcommand of a clap parser.
@@ -43,7 +42,7 @@ impl Tune {
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
         self.precision.apply(model);
         let mut trials = Vec::new();
-        let (device, tuning) = self.device.select("Tuning on", model.precision(), self.console, |cluster| {
+        let (device, tuning) = self.device.config().select("Tuning on", model.precision(), self.console, |cluster| {
             if cluster.block_count() > 1 {
                 let refusal = "only one device can be tuned. Tune a grid of one block's size, and pass what it finds to `--choose`";
                 return Err(gridlark::Error::Usage(refusal.to_owned()));

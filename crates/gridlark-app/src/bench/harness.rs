@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use gridlark::{Cluster, Device, Model, Precision, Program};
 
 use super::budget::Allowance;
-use super::rehearsal::rehearse;
+use super::estimate::estimate_duration;
 use super::roofs::Roofs;
 use super::row::{Outcome, Row, Timing};
 use super::{Benchmark, energy};
@@ -69,17 +69,17 @@ impl<'a> Harness<'a> {
         let choices = self.choices.resolve(&model, self.cluster, self.console)?;
         let program = Program::compile_with(&model, self.cluster, &choices)?;
         let start = || Run::of_program(&Case::new(name).steps(steps), &program, model.precision(), SILENT);
-        let mut rehearsal = start()?;
+        let mut trial = start()?;
         let startup = began.elapsed();
 
         let plan = Program::explain(&model, self.cluster, &choices)?;
         if miniature.is_none() {
-            let estimate = rehearse(rehearsal.simulation(), plan.steps_per_pass as u64, steps)?;
+            let estimate = estimate_duration(trial.simulation(), plan.steps_per_pass as u64, steps)?;
             if !ranks.all(allowance.fits_first_run(estimate)) {
                 return Ok(too_long(estimate));
             }
         }
-        drop(rehearsal);
+        drop(trial);
 
         let roofs = self.roofs_for(model.precision())?;
         let (mut durations, mut first_digest) = (Vec::new(), None);

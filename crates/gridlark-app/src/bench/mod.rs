@@ -1,12 +1,13 @@
 //! The `bench` subcommand. It knows no model.
 //!
-//! `harness` times and verifies one [`Benchmark`], if a `rehearsal` shows that it fits its part of the `budget`, and
+//! `harness` times and verifies one [`Benchmark`], if an `estimate` shows that it fits its part of the `budget`, and
 //! sets it against the device's `roofs`. That gives a `row`, and `scoreboard` prints them all.
 
+mod benchmark;
 mod budget;
 mod energy;
+mod estimate;
 mod harness;
-mod rehearsal;
 mod roofs;
 mod row;
 mod scoreboard;
@@ -15,78 +16,17 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use gridlark::{Device, Model, Simulation};
+use gridlark::Device;
 
+pub use self::benchmark::{Benchmark, Work};
 use self::budget::Allowance;
 use self::harness::Harness;
 use self::scoreboard::Scoreboard;
-use crate::flags::{ChoiceFlags, parse_budget};
-use crate::selection::{DeviceFlags, is_interpreter};
-use crate::{Console, Error, Result, Run};
+use crate::flags::{ChoiceFlags, DeviceFlags, parse_budget};
+use crate::selection::is_interpreter;
+use crate::{Console, Error, Result};
 
 const BUDGET_FOR_ALL: Duration = Duration::from_secs(60);
-
-/// A fixed piece of work with a known result.
-pub trait Benchmark {
-    /// What selects it on the command line.
-    fn name(&self) -> &str;
-
-    /// The model, at the benchmark's size and precision.
-    fn model(&self) -> Model;
-
-    /// What stands in for it where all devices are GPUs, if those need more work to fill them.
-    fn on_gpu(&self) -> Option<&dyn Benchmark> {
-        None
-    }
-
-    /// Loads any data that [`Self::model`] needs, and may give a remark for the report, such as which data that is.
-    fn prepare(&self) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    /// The model, for use outside `bench`. The remark becomes a note.
-    fn prepared_model(&self, console: Console) -> Result<Model> {
-        self.prepare()?.inspect(|remark| console.note(format_args!("{}: {remark}", self.name())));
-        Ok(self.model())
-    }
-
-    /// The same work on far fewer cells, if one step may be too long to try, or the first are unlike the rest. It is
-    /// timed in the model's place, to see whether a run fits the budget.
-    fn miniature(&self) -> Option<Model> {
-        None
-    }
-
-    /// The steps in one run.
-    fn steps(&self) -> u64;
-
-    /// What a step counts for in the rate, unless that is a million cell updates a second.
-    fn work_per_step(&self) -> Option<Work> {
-        None
-    }
-
-    /// Takes those steps. All that follows [`Run::begin_steps`] is timed.
-    fn advance(&self, run: &mut Run) -> Result<()> {
-        run.begin_steps();
-        run.advance_to(self.steps()).map(drop)
-    }
-
-    /// Fails, saying what is wrong, unless the final state is right. This is not timed.
-    fn verify(&self, simulation: &mut Simulation) -> Result<()>;
-}
-
-/// An amount of work, in the terms of a benchmark's own rate.
-#[derive(Clone, Copy, Debug)]
-pub struct Work {
-    amount: f64,
-    unit: &'static str,
-}
-
-impl Work {
-    /// Done once a second, it makes a rate of `amount`, in a `unit` such as `Mop/s`.
-    pub fn new(amount: f64, unit: &'static str) -> Self {
-        Self { amount, unit }
-    }
-}
 
 /// The flags of `bench`, which times and verifies [`Benchmark`]s. Make it a subcommand of a clap parser.
 #[derive(Clone, Debug, clap::Args)]
@@ -129,7 +69,8 @@ impl Bench {
     fn measure(&self, benchmarks: &[&dyn Benchmark]) -> Result<Scoreboard> {
         let (started, named) = (Instant::now(), self.named(benchmarks)?);
         let budget = self.budget.or(self.names.is_empty().then_some(BUDGET_FOR_ALL));
-        let (cluster, ()) = self.device.select("Running on", gridlark::Precision::F64, self.console, |_| Ok(()))?;
+        let (cluster, ()) =
+            self.device.config().select("Running on", gridlark::Precision::F64, self.console, |_| Ok(()))?;
         if is_interpreter(&cluster) {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }

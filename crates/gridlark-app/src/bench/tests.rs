@@ -7,6 +7,7 @@ use gridlark::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::Run;
 
 /// Counts the steps in every cell.
 struct Counting {
@@ -120,7 +121,7 @@ fn what_fits_neither_memory_nor_time_is_skipped_with_the_reason() {
 }
 
 #[test]
-fn a_miniature_is_rehearsed_in_place_of_a_model_that_could_not_even_start() {
+fn a_miniature_is_timed_in_place_of_a_model_that_could_not_even_start() {
     let vast = Counting { side: 3_000_000, ..counting("vast") };
     let scoreboard = measure("--budget 1000", &[&vast, &counting("unready")]);
     let rows = scoreboard.to_json()["benchmarks"].take();

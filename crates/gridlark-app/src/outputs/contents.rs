@@ -1,11 +1,11 @@
-//! What a run is to save, and in which series of files. All that can be wrong with the flags comes to light here.
+//! What a run is to save, and in which series of files. All that can be wrong with the settings comes to light here.
 
 use clap::ValueEnum;
 use gridlark::{Dimension, Kind, Precision, Quantity, Role, Simulation};
 use gridlark_io::series::{Axis, Clock, Csv, Element, Gif, NetCdf, Npy, Png, Series, Variable, Vti};
 
+use super::config::{Format, SaveConfig};
 use super::every::Every;
-use super::flags::{Format, Wishes};
 use super::record::Record;
 use crate::{Case, Console, Error, Result};
 
@@ -18,33 +18,33 @@ pub struct Contents {
     pub fields: Vec<Quantity>,
     pub scalars: Vec<Quantity>,
     formats: Vec<Format>,
-    wishes: Wishes,
+    config: SaveConfig,
     clock: Clock,
 }
 
 impl Contents {
-    pub fn choose(wishes: Wishes, case: &Case, simulation: &Simulation, console: Console) -> Result<Self> {
+    pub fn choose(config: SaveConfig, case: &Case, simulation: &Simulation, console: Console) -> Result<Self> {
         let known = simulation.quantities();
         let find_all = |names: &[String]| names.iter().map(|name| find(name, &known)).collect::<Result<Vec<_>>>();
         let mut usual = find_all(&[&case.diagnostics[..], &case.fields].concat())?;
-        usual.retain(|quantity| wishes.save.is_none() || quantity.dimensions.is_empty());
+        usual.retain(|quantity| config.names.is_none() || quantity.dimensions.is_empty());
         let (mut scalars, mut fields) = (Vec::new(), Vec::new());
-        for quantity in usual.into_iter().chain(find_all(wishes.save.as_deref().unwrap_or_default())?) {
+        for quantity in usual.into_iter().chain(find_all(config.names.as_deref().unwrap_or_default())?) {
             let list = if quantity.dimensions.is_empty() { &mut scalars } else { &mut fields };
             if !list.contains(quantity) && !CLOCK.contains(&&*quantity.name) {
                 list.push(quantity.clone());
             }
         }
 
-        let every = wishes.every.unwrap_or(case.every);
-        let usual = [(Format::Png, true), (Format::Gif, every != Every::End), (Format::Netcdf, wishes.save.is_some())];
+        let every = config.every.unwrap_or(case.every);
+        let usual = [(Format::Png, true), (Format::Gif, every != Every::End), (Format::Netcdf, config.names.is_some())];
         let usual = || usual.into_iter().filter_map(|(format, is_wanted)| is_wanted.then_some(format)).collect();
-        let formats = wishes.format.clone().unwrap_or_else(usual);
+        let formats = config.format.clone().unwrap_or_else(usual);
         let clock = clock(simulation);
-        let mut contents = Self { every, fields, scalars, formats, wishes, clock };
+        let mut contents = Self { every, fields, scalars, formats, config, clock };
         contents.drop_what_no_format_holds(console)?;
         contents.check(&known, case.is_streamed)?;
-        let has_style = contents.wishes.range.is_some() || contents.wishes.colours.is_some();
+        let has_style = contents.config.range.is_some() || contents.config.colours.is_some();
         if has_style && contents.fields.is_empty() && !case.styles_own_pictures {
             console.warn("`--range` and `--colours` do nothing, since they are for the fields that `--save` names");
         }
@@ -82,7 +82,7 @@ impl Contents {
             };
             series.extend(Vti::group(&fields, stem).into_iter().map(|group| Box::new(group) as _));
         }
-        for (field, style) in fields.iter().zip(self.fields.iter().map(|field| self.wishes.style(&field.name))) {
+        for (field, style) in fields.iter().zip(self.fields.iter().map(|field| self.config.style(&field.name))) {
             let each = Format::value_variants().iter().filter(|format| self.formats.contains(format));
             series.extend(each.filter_map(|format| match format {
                 Format::Npy => Some(Box::new(Npy::new(field)) as Box<dyn Series>),
@@ -104,7 +104,7 @@ impl Contents {
                     console.warn(format_args!("`{}` is saved in the other formats only, since {reason}", field.name));
                 }
                 self.fields.push(field);
-            } else if self.wishes.save.is_some() {
+            } else if self.config.names.is_some() {
                 return Err(Error::input(format!("cannot save `{}`, since {reason}; add netcdf or npy", field.name)));
             }
         }
@@ -113,22 +113,22 @@ impl Contents {
 
     fn check(&self, known: &[Quantity], is_streamed: bool) -> Result<()> {
         if is_streamed {
-            return self.wishes.check_streamed();
+            return self.config.check_streamed();
         }
-        let Self { every, wishes, fields, .. } = self;
+        let Self { every, config, fields, .. } = self;
         let refuse = |message: String| Err(Error::input(message));
         if !every.is_valid() {
-            return refuse(format!("the case's interval between outputs must be positive, and is {every:?}"));
+            return refuse(format!("the interval between outputs must be positive, and is {every:?}"));
         }
         if matches!(every, Every::Time(_)) && self.clock == Clock::Steps {
             return refuse("this model has no clock, so `--every` must be a number of steps".to_owned());
         }
-        let needs_field = wishes.format.iter().flatten().any(|it| !matches!(it, Format::Csv | Format::Netcdf));
-        let needs_any = wishes.format.is_some() || wishes.every.is_some_and(|every| every != Every::End);
+        let needs_field = config.format.iter().flatten().any(|it| !matches!(it, Format::Csv | Format::Netcdf));
+        let needs_any = config.format.is_some() || config.every.is_some_and(|every| every != Every::End);
         if fields.is_empty() && (needs_field || needs_any && self.is_empty()) {
             return refuse(format!("there is no field to save; give `--save` some of {}", list(known)));
         }
-        for name in wishes.range.iter().flatten().filter_map(|range| range.name.as_ref()) {
+        for name in config.range.iter().flatten().filter_map(|range| range.name.as_ref()) {
             if !fields.contains(find(name, known)?) {
                 return refuse(format!("`--range` names `{name}`, which is not among the fields to save"));
             }

@@ -8,16 +8,21 @@ use serde::{Deserialize, Serialize};
 /// Ten steps of 0.1 add up to 0.9999999999999999, which must count as 1. So this share of a time may be lacking.
 const ROUNDING: f64 = 1e-9;
 
+/// The interval between outputs, which must be positive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Every {
+    /// Only the final state is saved.
     End,
+    /// So many steps.
     Steps(u64),
+    /// So much of the model's time.
     Time(f64),
 }
 
 impl Every {
-    pub fn is_valid(self) -> bool {
+    pub(crate) fn is_valid(self) -> bool {
         match self {
             Self::End => true,
             Self::Steps(steps) => steps > 0,
@@ -26,7 +31,7 @@ impl Every {
     }
 
     /// Takes from one to `steps` steps, but none past the next output, and says whether that is due. Collective.
-    pub fn advance(self, simulation: &mut Simulation, steps: u64) -> gridlark::Result<(Stop, bool)> {
+    pub(crate) fn advance(self, simulation: &mut Simulation, steps: u64) -> gridlark::Result<(Stop, bool)> {
         Ok(match self {
             Self::End => (simulation.run(steps)?, false),
             Self::Steps(interval) => {
@@ -40,6 +45,11 @@ impl Every {
             }
         })
     }
+}
+
+/// The first step after `step` at which a checkpoint is due.
+pub fn next_checkpoint(every: Option<u64>, step: u64) -> u64 {
+    every.map_or(u64::MAX, |every| (step / every + 1).saturating_mul(every))
 }
 
 /// The least time after `now` that counts as a multiple of `interval`.

@@ -4,12 +4,12 @@
 
 use std::ops::Range;
 
-use gridlark::{Element, Kind, Quantity, Simulation};
-use gridlark_io::series::{Sharing, Snapshot, Values};
+use gridlark::Simulation;
+use gridlark_io::series::{Sharing, Snapshot};
 
 use super::contents::{Contents, element};
 use crate::Result;
-use crate::picture::add_plane;
+use crate::gather::{add_plane, read};
 
 /// Collective.
 pub fn snapshot(contents: &Contents, sharing: &Sharing, simulation: &mut Simulation) -> Result<Snapshot> {
@@ -38,23 +38,6 @@ pub fn snapshot(contents: &Contents, sharing: &Sharing, simulation: &mut Simulat
         }
     }
     Ok(snapshot)
-}
-
-/// The values in each of `boxes`, one after another. Collective.
-pub fn read(simulation: &mut Simulation, quantity: &Quantity, boxes: &[Vec<Range<usize>>]) -> Result<Values> {
-    fn joined<E: Element>(simulation: &mut Simulation, name: &str, boxes: &[Vec<Range<usize>>]) -> Result<Vec<E>> {
-        let mut all = Vec::new();
-        for ranges in boxes {
-            let part = simulation.read_box(name, ranges)?;
-            if all.is_empty() { all = part } else { all.extend(part) }
-        }
-        Ok(all)
-    }
-    match quantity.kind {
-        Kind::Int => joined(simulation, &quantity.name, boxes).map(Values::Int),
-        Kind::Bool => joined(simulation, &quantity.name, boxes).map(Values::Bool),
-        _ => joined(simulation, &quantity.name, boxes).map(Values::Real),
-    }
 }
 
 /// Cuts a run of positions into boxes: the rest of a row, the rest of a plane, whole planes, then rows and points.

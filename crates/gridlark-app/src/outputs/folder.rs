@@ -7,11 +7,10 @@ use std::{fs, io};
 use serde_json::Value;
 
 use super::earlier;
-use super::flags::OutputFlags;
 use super::lock::Lock;
 use super::pattern::find_all;
 use super::record::{self, Leg, Outcome, Record};
-use crate::{Case, Console, Error, Result};
+use crate::{Case, Console, Error, Result, RunConfig};
 
 /// No other program has such names, so they are Gridlark's even without a record.
 const CHECKPOINTS: [&str; 3] = ["checkpoints/step-#.*", "checkpoints/incoming", "checkpoints/incoming*.partial"];
@@ -37,15 +36,14 @@ impl Folder {
     ///
     /// A fresh run clears the folder. A resumed run has it prepared instead, before the record changes.
     pub fn claim<'a>(
-        flags: &OutputFlags,
+        config: &RunConfig,
         case: &'a Case,
         mut record: Record,
         mut leg: Leg,
         mut files: Vec<String>,
         prepare: Option<Prepare>,
-        console: Console,
     ) -> Result<Self> {
-        let path = flags.create_folder()?;
+        let (path, console) = (config.create_out_folder()?, config.console());
         let lock = Lock::take(path, console)?;
         let present = Record::read(path).unwrap_or_default();
         // A resumed run has read the record before it held the lock.
@@ -83,7 +81,7 @@ impl Folder {
             if let Some(input) = input {
                 console.warn(format_args!("the input {} is an earlier run's result, so it is moved", input.display()));
             }
-            clear(path, &results, flags.overwrite && input.is_none(), console).map_err(|cause| {
+            clear(path, &results, config.overwrite && input.is_none(), console).map_err(|cause| {
                 Error::input(format!("cannot clear an earlier run's results from {}: {cause}", path.display()))
             })?;
         }

@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::record::Record;
-use crate::Options;
+use crate::{Resume, RunConfig};
 
-impl Options {
-    /// If the flags say to resume, the latest copy of this [input file](crate::Case::input_file) that the run has kept.
+impl RunConfig {
+    /// If the run is to resume, the latest copy of this [input file](crate::Case::input_file) that the run has kept.
     pub fn resumed_input(&self, name: &str) -> Option<PathBuf> {
-        let folder = self.checkpoints.resumed_folder(self.outputs.folder())?;
+        let folder = match self.checkpoints.resume.as_ref()? {
+            Resume::Newest => self.out.clone(),
+            Resume::From(file) => file.with_file_name(".."),
+        };
         let record = Record::read(&folder)?;
         let mut copies = record.legs.last()?.inputs.iter().filter_map(|copy| Path::new(copy).file_name()?.to_str());
         // The name of a copy that has changed begins with its leg, as in `leg2-clover.in`.

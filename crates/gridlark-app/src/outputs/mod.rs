@@ -1,16 +1,16 @@
 //! The output folder, and what a run saves there as it goes.
 //!
-//! The `flags` and the case give the `contents`, and so the series of files. The first rank takes over the `folder`,
+//! The `config` and the case give the `contents`, and so the series of files. The first rank takes over the `folder`,
 //! with its `lock` and its `record`. What a fresh run or a `resumption` would replace there is kept as `earlier` results,
 //! and the other ranks join in by `sharing`. Whenever `every` says so, all ranks `fetch` a snapshot and hand it to the
 //! `writer`.
 
 mod agreement;
+mod config;
 mod contents;
 mod earlier;
 mod every;
 mod fetch;
-mod flags;
 mod folder;
 mod kept_inputs;
 mod lock;
@@ -21,6 +21,7 @@ mod sharing;
 mod writer;
 
 use std::fmt::Debug;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use gridlark::{Cluster, Simulation, Stop};
@@ -29,18 +30,16 @@ use gridlark_io::series::{Series, Sharing};
 use serde_json::json;
 
 pub use self::agreement::agree;
+pub use self::config::{Colours, FixedRange, Format, SaveConfig};
 use self::contents::Contents;
 pub use self::contents::{clock, variable};
-pub use self::every::Every;
-pub use self::fetch::read;
-pub use self::flags::OutputFlags;
+pub use self::every::{Every, next_checkpoint};
 use self::folder::Folder;
 use self::record::{Leg, Outcome, Record};
 pub use self::resumption::Resumption;
 use self::resumption::{Replaced, fingerprint, report_lost_rows};
 use self::writer::Writer;
-use crate::run::next_checkpoint;
-use crate::{Case, Error, Options, Report, Result};
+use crate::{Case, Error, Report, Result, RunConfig};
 
 #[derive(Debug)]
 pub struct Outputs {
@@ -56,32 +55,32 @@ pub struct Outputs {
     sharing: Sharing,
     /// The files that have a row for each snapshot.
     tables: Vec<String>,
-    /// The flag's, or else the one that the run inherits.
+    /// The run's own, or else the one that the run inherits.
     pub checkpoint_every: Option<u64>,
     /// The step up to which the record allows for results.
     announced: u64,
 }
 
 impl Outputs {
-    /// Checks the flags against the model, and takes over the folder. Collective.
+    /// Checks the settings against the model, and takes over the folder. Collective.
     ///
     /// `parameters` are those that the run was given. It has a `resumption` if it continues the folder's own.
     pub fn open(
-        options: &Options,
+        config: &RunConfig,
         case: &Case,
         simulation: &mut Simulation,
         cluster: &Cluster,
         parameters: &dyn Debug,
         resumption: Option<Resumption>,
     ) -> Result<Self> {
-        let (flags, console, is_resumed) = (&options.outputs, options.console, resumption.is_some());
-        let (ranks, path, step) = (cluster.ranks(), flags.folder(), simulation.step());
+        let (console, is_resumed) = (config.console(), resumption.is_some());
+        let (ranks, path, step) = (cluster.ranks(), config.out.as_path(), simulation.step());
         let mut record = if is_resumed { Record::share(path, ranks) } else { Record::default() };
         let end = case.last_step.max(step);
-        agree(ranks, if flags.overwrite { Ok(()) } else { record.require_nothing_after(end, path) })?;
-        let checkpoint_every = options.checkpoints.checkpoint_every.or(record.checkpoint_every());
-        let wishes = flags.wishes.clone().or(record.legs.last().map(|leg| leg.outputs.clone()).unwrap_or_default());
-        let contents = agree(ranks, Contents::choose(wishes.clone(), case, simulation, console))?;
+        agree(ranks, if config.overwrite { Ok(()) } else { record.require_nothing_after(end, path) })?;
+        let checkpoint_every = config.checkpoints.every.map(NonZeroU64::get).or(record.checkpoint_every());
+        let save = config.save.clone().or(record.legs.last().map(|leg| leg.outputs.clone()).unwrap_or_default());
+        let contents = agree(ranks, Contents::choose(save.clone(), case, simulation, console))?;
         let mut series = contents.series(&case.name, &mut record);
         let files: Vec<String> = series.iter().flat_map(|series| series.files()).collect();
         ranks.require_same("what they are to save", (format!("{contents:?}"), &files))?;
@@ -92,10 +91,11 @@ impl Outputs {
             _ => format!("Saved in {}: {}", path.display(), named.join(", ")),
         };
         let announced = next_checkpoint(checkpoint_every, step).min(end);
-        let mut leg = Leg::new(case, wishes, cluster, step);
+        let mut leg = Leg::new(case, save, cluster, step);
         (leg.checkpoint_every, leg.results_until) = (checkpoint_every, Some(announced));
-        leg.fingerprint = Some(fingerprint(case, &contents, parameters, simulation));
-        let at_risk = resumption.as_ref().filter(|_| !flags.overwrite);
+        leg.fingerprint =
+            config.own_arguments.as_ref().map(|own| fingerprint(own, case, &contents, parameters, simulation));
+        let at_risk = resumption.as_ref().filter(|_| !config.overwrite);
         let replaced = at_risk.map_or(Replaced::Nothing, |resumption| resumption.replaces(&record, &leg, end));
 
         series.retain(|series| ranks.is_first() || series.is_shared());
@@ -106,7 +106,7 @@ impl Outputs {
             resumption.iter().try_for_each(|resumption| (resumption.make_way)())
         };
         let prepare = is_resumed.then_some(&prepare as _);
-        let folder = ranks.is_first().then(|| Folder::claim(flags, case, record, leg, files, prepare, console));
+        let folder = ranks.is_first().then(|| Folder::claim(config, case, record, leg, files, prepare));
         let folder = agree(ranks, folder.transpose().map_err(Error::input))?;
         let mut own = series.iter_mut().filter(|_| ranks.is_first());
         let opened = agree(ranks, own.try_for_each(|series| series.open(path, step)).map_err(Error::input));
@@ -148,7 +148,7 @@ impl Outputs {
             let every = if outputs.contents.is_empty() { Every::End } else { outputs.contents.every };
             let (stop, is_due) = every.advance(simulation, steps).map_err(Error::from).inspect_err(|error| {
                 if error.is_broken_requirement() {
-                    outputs.save_for_inquest(simulation);
+                    outputs.save_failed_state(simulation);
                 }
             })?;
             if is_due {
@@ -179,7 +179,7 @@ impl Outputs {
 
     /// The state helps to find why a run has failed, but that error matters more than any here. Nothing is finished, or
     /// wild values would set the scale of a whole animation. Collective.
-    pub fn save_for_inquest(&mut self, simulation: &mut Simulation) {
+    pub fn save_failed_state(&mut self, simulation: &mut Simulation) {
         let _ = self.save_last(simulation).and_then(|()| self.drain());
     }
 

@@ -4,15 +4,19 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use regex_lite::Regex;
+
 /// The files in `folder` that match, relative to it. They come from listings, so no pattern leads out of the folder.
 pub fn find(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let within = |parent: &Path, part: &str| -> Vec<PathBuf> {
+    let within = |parent: &Path, part: &Regex| -> Vec<PathBuf> {
         let names = fs::read_dir(folder.join(parent)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let names = names.filter(|name| matches(part.as_bytes(), name.as_encoded_bytes()));
-        names.map(|name| parent.join(name)).collect()
+        names.filter(|name| part.is_match(&name.to_string_lossy())).map(|name| parent.join(name)).collect()
     };
-    let descend = |parents: Vec<PathBuf>, part| parents.iter().flat_map(|parent| within(parent, part)).collect();
-    let mut found = pattern.split('/').fold(vec![PathBuf::new()], descend);
+    let descend = |parents: Vec<PathBuf>, part| {
+        let part = (!parents.is_empty()).then(|| compile(part))??;
+        Some(parents.iter().flat_map(|parent| within(parent, &part)).collect())
+    };
+    let mut found = pattern.split('/').try_fold(vec![PathBuf::new()], descend).unwrap_or_default();
     found.retain(|path| folder.join(path).is_file());
     found
 }
@@ -22,26 +26,10 @@ pub fn find_all(folder: &Path, patterns: impl IntoIterator<Item: AsRef<str>>) ->
     patterns.into_iter().flat_map(|pattern| find(folder, pattern.as_ref())).collect()
 }
 
-/// It follows every way to match at once, since trying them in turn takes time that is exponential in the wildcards.
-fn matches(pattern: &[u8], name: &[u8]) -> bool {
-    // Whether the pattern so far matches so many bytes of the name.
-    let mut reaches = Vec::from_iter((0..=name.len()).map(|length| length == 0));
-    for &symbol in pattern {
-        let mut reached_before = reaches[0];
-        reaches[0] &= symbol == b'*';
-        for (at, byte) in name.iter().enumerate() {
-            let now = match symbol {
-                b'*' => reaches[at] || reaches[at + 1],
-                b'#' => byte.is_ascii_digit() && (reached_before || reaches[at]),
-                _ => reached_before && *byte == symbol,
-            };
-            reached_before = std::mem::replace(&mut reaches[at + 1], now);
-        }
-        if !reaches.contains(&true) {
-            return false;
-        }
-    }
-    reaches[name.len()]
+/// Globs have no wildcard for a number, so it becomes a regular expression. That fails only if it is absurdly long.
+fn compile(pattern: &str) -> Option<Regex> {
+    let expression = regex_lite::escape(pattern).replace(r"\*", ".*").replace(r"\#", "[0-9]+");
+    Regex::new(&format!("(?s)^{expression}$")).ok()
 }
 
 #[test]
@@ -53,11 +41,13 @@ fn wildcards_match_however_many_there_are() {
         ("##", "1", false),
         ("#", "1a1", false),
         ("*", "", true),
+        (r"[a]\*(#)?", "[a]\\\n(1)?", true),
+        ("a.c", "abc", false),
         (&stars, &digits, false),
         (&numbers, &digits, true),
         (&(numbers.clone() + "x"), &digits, false),
     ] {
-        assert_eq!(matches(pattern.as_bytes(), name.as_bytes()), expected, "{pattern} and {name}");
+        assert_eq!(compile(pattern).unwrap().is_match(name), expected, "{pattern} and {name}");
     }
 }
 

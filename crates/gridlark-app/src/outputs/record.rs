@@ -10,7 +10,7 @@ use gridlark_io::{decode_text, read_file_up_to};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::flags::Wishes;
+use super::config::SaveConfig;
 use crate::{Case, Error, Result};
 
 pub const FILE: &str = "run.json";
@@ -44,7 +44,7 @@ pub struct Leg {
     blocks: usize,
     settings: Map<String, Value>,
     pub inputs: Vec<String>,
-    pub outputs: Wishes,
+    pub outputs: SaveConfig,
     pub checkpoint_every: Option<u64>,
     /// A hash of all that decides its results. It has none once it has saved a state that a longer run would not save.
     pub fingerprint: Option<String>,
@@ -101,7 +101,7 @@ impl Record {
     /// legs have saved the same.
     fn infer_last_rows(mut self) -> Self {
         let saves_the_same = |one: &Leg, other: &Leg| {
-            (&one.outputs.save, &one.outputs.format) == (&other.outputs.save, &other.outputs.format)
+            (&one.outputs.names, &one.outputs.format) == (&other.outputs.names, &other.outputs.format)
         };
         let last = self.legs.last().filter(|last| last.results_until.is_none() && last.outcome == Outcome::Finished);
         let last = last.filter(|last| self.legs.iter().all(|leg| saves_the_same(leg, last)));
@@ -135,7 +135,7 @@ impl Record {
 }
 
 impl Leg {
-    pub fn new(case: &Case, outputs: Wishes, cluster: &Cluster, first_step: u64) -> Self {
+    pub fn new(case: &Case, outputs: SaveConfig, cluster: &Cluster, first_step: u64) -> Self {
         Self {
             model: case.name.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -4,19 +4,19 @@
 //! when the same command follows a crash. In any other case the folder is copied first.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use clap::Args;
 use gridlark::Simulation;
 use gridlark_io::series::Series;
 
 use super::contents::Contents;
 use super::record::{Leg, Outcome, Record};
 use super::{earlier, pattern};
-use crate::{Case, Console, Error, Options, Result};
+use crate::{Case, Console, Error, Result};
 
 /// How a run goes on from a checkpoint in its own folder.
 pub struct Resumption<'a> {
@@ -42,7 +42,8 @@ impl Resumption<'_> {
     /// For the leg `next`, which follows those of `record` and stops at the step `end`.
     pub fn replaces(&self, record: &Record, next: &Leg, end: u64) -> Replaced {
         let step = next.first_step;
-        let is_redone = |leg: &Leg| leg.fingerprint == next.fingerprint && leg.results_until() <= end;
+        let is_redone =
+            |leg: &Leg| leg.fingerprint.is_some() && leg.fingerprint == next.fingerprint && leg.results_until() <= end;
         // With no step to take, the state of the checkpoint is saved again.
         let changes_own_step = self.has_changed && end == step;
         let mut later = record.legs.iter().filter(|leg| leg.results_until() > step);
@@ -120,30 +121,16 @@ pub fn report_lost_rows(series: &[Box<dyn Series>], folder: &Path, step: u64, re
 ///
 /// It errs on the side of differing, which only costs a copy. In particular it covers the program's file, since the code
 /// that writes a program's own results can be compared in no other way.
-pub fn fingerprint(case: &Case, contents: &Contents, parameters: &dyn fmt::Debug, simulation: &Simulation) -> String {
+pub fn fingerprint(
+    arguments: &[OsString],
+    case: &Case,
+    contents: &Contents,
+    parameters: &dyn fmt::Debug,
+    simulation: &Simulation,
+) -> String {
     let program = env::current_exe().and_then(fs::metadata).and_then(|file| Ok((file.len(), file.modified()?))).ok();
     let mut hasher = DefaultHasher::new();
-    (program, own_arguments(), &case.input_files, simulation.equation_fingerprints()).hash(&mut hasher);
+    (program, arguments, &case.input_files, simulation.equation_fingerprints()).hash(&mut hasher);
     format!("{contents:?}{parameters:?}").hash(&mut hasher);
     format!("{:016x}", hasher.finish())
-}
-
-/// The command line without the flags that every model takes, which say where to run, or else count in other ways.
-fn own_arguments() -> Vec<std::ffi::OsString> {
-    let (common, mut words, mut own) =
-        (Options::augment_args(clap::Command::new("")), env::args_os().skip(1), Vec::new());
-    while let Some(word) = words.next() {
-        let text = word.to_string_lossy();
-        let (name, has_value) = text.split_once('=').map_or((&*text, false), |(name, _)| (name, true));
-        let is_named = |flag: &&clap::Arg| {
-            flag.get_long().is_some_and(|long| name == format!("--{long}"))
-                || flag.get_short().is_some_and(|short| name == format!("-{short}"))
-        };
-        match common.get_arguments().find(is_named) {
-            Some(flag) if flag.get_action().takes_values() && !has_value => drop(words.next()),
-            Some(_) => {}
-            None => own.push(word),
-        }
-    }
-    own
 }

@@ -3,12 +3,10 @@
 //! A model tests its requirements as it steps, so a state is known to be sound only once a step from it has passed. Old
 //! checkpoints go at that moment and no sooner.
 
-use std::path::{Path, PathBuf};
-
-use clap::value_parser;
 use gridlark::{Checkpoint, Label, Ranks, Simulation, Stop};
 
-use super::shelf::{Blemish, Shelf};
+use super::store::{CheckpointStore, Rejection};
+use crate::outputs::next_checkpoint;
 use crate::{Console, Error, Result};
 
 /// One to resume from, and one in case that is damaged.
@@ -16,38 +14,9 @@ const KEPT: usize = 2;
 /// The note on a checkpoint that was saved after the model had met its condition to stop.
 const STOPPED: &str = "stopped";
 
-#[derive(Clone, Debug, Hash, clap::Args)]
-#[group(skip)]
-pub struct CheckpointFlags {
-    /// Save a checkpoint in --out every N steps and at the end, also once resumed. SIGINT, SIGTERM and SIGHUP always
-    /// save one, and stop
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), allow_negative_numbers = true)]
-    pub(crate) checkpoint_every: Option<u64>,
-
-    /// Go on from the newest whole checkpoint in --out
-    #[arg(long)]
-    pub(super) resume: bool,
-
-    /// Go on from this checkpoint
-    #[arg(long, value_name = "FILE", conflicts_with = "resume")]
-    pub(super) resume_from: Option<PathBuf>,
-
-    /// Resume even if the model's equations are not those that made the checkpoint
-    #[arg(long)]
-    pub(super) allow_changed_equations: bool,
-}
-
-impl CheckpointFlags {
-    /// The output folder of the run that is to be resumed, given this run's.
-    pub fn resumed_folder(&self, out: &Path) -> Option<PathBuf> {
-        let above_checkpoint = self.resume_from.as_ref().map(|file| file.with_file_name(".."));
-        above_checkpoint.or_else(|| self.resume.then(|| out.to_owned()))
-    }
-}
-
 #[derive(Debug)]
 pub struct Checkpoints {
-    shelf: Shelf,
+    store: CheckpointStore,
     label: Label,
     every: Option<u64>,
     console: Console,
@@ -58,15 +27,15 @@ pub struct Checkpoints {
 }
 
 impl Checkpoints {
-    /// `newest` is the one on `shelf` that the run has resumed from.
+    /// `newest` is the one in `store` that the run has resumed from.
     pub fn new(
-        flags: &CheckpointFlags,
-        shelf: Shelf,
+        every: Option<u64>,
+        store: CheckpointStore,
         label: Label,
         newest: Option<Checkpoint>,
         console: Console,
     ) -> Self {
-        Self { shelf, label, every: flags.checkpoint_every, console, newest, is_proven: false }
+        Self { store, label, every, console, newest, is_proven: false }
     }
 
     pub fn are_regular(&self) -> bool {
@@ -82,8 +51,8 @@ impl Checkpoints {
     pub fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {
         let label = if has_stopped { self.label.clone().note(STOPPED, true) } else { self.label.clone() };
         let mut checkpoint =
-            simulation.save(self.shelf.incoming(), &label).map_err(|error| self.explain(error.into()))?;
-        checkpoint.move_to(self.shelf.path(simulation.step()))?;
+            simulation.save(self.store.incoming(), &label).map_err(|error| self.explain(error.into()))?;
+        checkpoint.move_to(self.store.path(simulation.step()))?;
         let report = format!("its state is in {}", checkpoint.path().display());
         (self.newest, self.is_proven) = (Some(checkpoint), false);
         Ok(report)
@@ -97,7 +66,7 @@ impl Checkpoints {
         if last_sound_step > step {
             self.is_proven = true;
             if simulation.ranks().is_first() {
-                self.tolerate(self.shelf.prune(step, KEPT));
+                self.tolerate(self.store.prune(step, KEPT));
             }
         } else if outcome.as_ref().is_err_and(Error::may_blame_the_state) {
             self.withdraw_unproven(simulation.ranks());
@@ -109,7 +78,7 @@ impl Checkpoints {
         let Some(step) = self.unproven_step() else { return };
         self.newest = None;
         if ranks.is_first() {
-            match self.shelf.set_aside(step, Blemish::Diverged) {
+            match self.store.set_aside(step, Rejection::Diverged) {
                 Ok(path) => self.console.warn(format_args!(
                     "the run cannot go on from step {step}, so that checkpoint is set aside as {}",
                     path.display()
@@ -135,11 +104,6 @@ impl Checkpoints {
     fn tolerate(&self, removal: Result<()>) {
         removal.unwrap_or_else(|error| self.console.warn(error));
     }
-}
-
-/// The first step after `step` at which a checkpoint is due.
-pub fn next_checkpoint(every: Option<u64>, step: u64) -> u64 {
-    every.map_or(u64::MAX, |every| (step / every + 1).saturating_mul(every))
 }
 
 /// Whether `checkpoint` is of a model that had stopped itself.

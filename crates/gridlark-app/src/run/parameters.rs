@@ -11,7 +11,7 @@ use crate::{Console, Result};
 
 /// The parameters of a simulation that has just started.
 #[derive(Debug)]
-pub struct Given(Vec<(String, Value)>);
+pub struct GivenParameters(Vec<(String, Value)>);
 
 #[derive(Clone, Copy, Debug)]
 enum Value {
@@ -20,7 +20,7 @@ enum Value {
     Bool(bool),
 }
 
-impl Given {
+impl GivenParameters {
     pub fn of(simulation: &mut Simulation) -> Result<Self> {
         let parameters = simulation.quantities().into_iter().filter(|quantity| quantity.role == Role::Parameter);
         let values = parameters.map(|parameter| {

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use gridlark::Error::{DamagedCheckpoint, File, ForeignCheckpoint};
 use gridlark::{Checkpoint, Label, Program, Simulation};
 
-use super::checkpoints::CheckpointFlags;
-use super::shelf::{Blemish, Shelf, step_of};
-use crate::{Console, Error, Result};
+use super::store::{CheckpointStore, Rejection, step_of};
+use crate::{Console, Error, Result, Resume};
 
 /// The files that a run may resume from, in the order to try them.
 #[derive(Debug)]
@@ -22,16 +21,15 @@ pub struct Resumed {
 
 impl Candidates {
     /// `None` if the run is not to resume. This reads no checkpoint, so it can come before compiling.
-    pub fn find(flags: &CheckpointFlags, shelf: &Shelf) -> Result<Option<Self>> {
-        if let Some(path) = &flags.resume_from {
-            return Ok(Some(Self(vec![path.clone()])));
+    pub fn find(resume: Option<&Resume>, store: &CheckpointStore) -> Result<Option<Self>> {
+        match resume {
+            None => return Ok(None),
+            Some(Resume::From(path)) => return Ok(Some(Self(vec![path.clone()]))),
+            Some(Resume::Newest) => {}
         }
-        if !flags.resume {
-            return Ok(None);
-        }
-        match &shelf.steps()?[..] {
-            [] => Err(Error::input(format!("there is no checkpoint to resume from in {}", shelf.folder().display()))),
-            steps => Ok(Some(Self(steps.iter().map(|&step| shelf.path(step)).collect()))),
+        match &store.steps()?[..] {
+            [] => Err(Error::input(format!("there is no checkpoint to resume from in {}", store.folder().display()))),
+            steps => Ok(Some(Self(steps.iter().map(|&step| store.path(step)).collect()))),
         }
     }
 
@@ -84,28 +82,28 @@ fn differs_only_in_equations(refused: &Path, program: &Program, label: &Label) -
 
 /// The newest whole checkpoint beside `refused`, and before it, that this run could take. Collective.
 fn earlier_that_fits(refused: &Path, program: &Program, label: &Label) -> Result<Option<PathBuf>> {
-    let (shelf, ranks) = (Shelf::under(refused), program.cluster().ranks());
+    let (store, ranks) = (CheckpointStore::under(refused), program.cluster().ranks());
     // With no list there is no offer, and the refusal matters more than the reason for that.
-    let mut steps = shelf.steps().unwrap_or_default();
+    let mut steps = store.steps().unwrap_or_default();
     steps.retain(|&step| step_of(refused).is_none_or(|refused| step < refused));
     ranks.require_same("the checkpoints that they see", &steps)?;
     let fits =
         |path: &PathBuf| Checkpoint::open(path, ranks).and_then(|it| program.start()?.restore(&it, label)).is_ok();
-    Ok(steps.into_iter().map(|step| shelf.path(step)).find(fits))
+    Ok(steps.into_iter().map(|step| store.path(step)).find(fits))
 }
 
 impl Resumed {
     /// Whether the run goes on in the folder that the checkpoint came from.
-    pub fn continues(&self, shelf: &Shelf) -> bool {
-        shelf.is_same_as(&Shelf::under(self.checkpoint.path()))
+    pub fn continues(&self, store: &CheckpointStore) -> bool {
+        store.is_same_as(&CheckpointStore::under(self.checkpoint.path()))
     }
 
     /// Renames the later checkpoints, which would be overwritten or be taken for the newest. One rank should do this.
-    pub fn clear_the_way(&self, shelf: &Shelf, console: Console) -> Result<()> {
-        for step in shelf.steps()?.into_iter().filter(|&step| step > self.checkpoint.step()) {
-            let path = shelf.path(step);
-            let blemish = if self.damaged.contains(&path) { Blemish::Damaged } else { Blemish::Superseded };
-            console.warn(format_args!("{} is kept as {}", path.display(), shelf.set_aside(step, blemish)?.display()));
+    pub fn clear_the_way(&self, store: &CheckpointStore, console: Console) -> Result<()> {
+        for step in store.steps()?.into_iter().filter(|&step| step > self.checkpoint.step()) {
+            let path = store.path(step);
+            let rejection = if self.damaged.contains(&path) { Rejection::Damaged } else { Rejection::Superseded };
+            console.warn(format_args!("{} is kept as {}", path.display(), store.set_aside(step, rejection)?.display()));
         }
         Ok(())
     }

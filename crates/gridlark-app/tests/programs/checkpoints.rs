@@ -25,7 +25,7 @@ impl Folder {
     }
 
     /// Such as "2.ckpt 4.diverged".
-    fn shelf(&self) -> String {
+    fn store(&self) -> String {
         let entries = self.0.path().join("checkpoints").read_dir().unwrap();
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
@@ -57,7 +57,7 @@ fn a_state_that_gains_nan_fails_the_run_and_the_last_good_checkpoint_stays() {
             error.to_string().starts_with("step 7: `level` turns NaN at (1)") && error.exit_status() == 1,
             "{error}"
         );
-        assert_eq!(folder.shelf(), "2.ckpt 4.ckpt 6.ckpt");
+        assert_eq!(folder.store(), "2.ckpt 4.ckpt 6.ckpt");
     }
 }
 
@@ -68,7 +68,7 @@ fn unless_it_does_so_on_purpose() {
     assert_eq!(run.allow_non_finite("levl").unwrap_err().exit_status(), 2);
     run.allow_non_finite("level").unwrap();
     complete(run, 13).unwrap();
-    assert_eq!(folder.shelf(), "10.ckpt 12.ckpt 13.ckpt");
+    assert_eq!(folder.store(), "10.ckpt 12.ckpt 13.ckpt");
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_state_that_the_next_step_rejects_replaces_no_checkpoint() {
         }
         let flags = if is_interrupted { "--resume" } else { "--checkpoint-every 2" };
         assert!(complete(folder.start(&model, flags), 20).unwrap_err().is_broken_requirement());
-        assert_eq!(folder.shelf(), "2.ckpt 4.ckpt 6.diverged");
+        assert_eq!(folder.store(), "2.ckpt 4.ckpt 6.diverged");
     }
 }
 
@@ -94,9 +94,9 @@ fn a_program_can_reject_the_state_that_stopped_its_model() {
         let (folder, model) = (Folder::new(), Model::new(Grid::new([3])));
         model.stop_when(model.step().ge(first_unsound));
         let mut run = folder.start(&model, "--checkpoint-every 2");
-        assert_eq!((run.advance_to(20).unwrap(), folder.shelf().as_str()), (Stop::Condition, before));
+        assert_eq!((run.advance_to(20).unwrap(), folder.store().as_str()), (Stop::Condition, before));
         assert_eq!(run.reject_state("it has diverged").exit_status(), 1);
-        assert_eq!(folder.shelf(), after);
+        assert_eq!(folder.store(), after);
     }
 }
 
@@ -109,7 +109,7 @@ fn a_program_sees_a_state_and_flushes_before_it_is_saved() {
         Ok(())
     })
     .unwrap();
-    assert_eq!((flushes, folder.shelf()), (vec![2, 4], "2.ckpt 4.ckpt".to_owned()));
+    assert_eq!((flushes, folder.store()), (vec![2, 4], "2.ckpt 4.ckpt".to_owned()));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 #[path = "../../examples/chart.rs"]
 mod chart;
 mod checkpoints;
+mod config;
 mod failures;
 mod folder;
 mod formats;

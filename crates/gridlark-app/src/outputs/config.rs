@@ -1,92 +1,41 @@
-//! The flags that say what to save, when, how and where.
+//! The settings that say what to save, when and how.
 
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use gridlark_io::Style;
 use serde::{Deserialize, Serialize};
 
 use super::every::Every;
-use crate::{Error, Options, Result};
+use crate::{Error, Result};
 
-#[derive(Clone, Debug, clap::Args)]
-#[group(skip)]
-pub struct OutputFlags {
-    /// The folder for output files
-    #[arg(long, value_name = "DIR", default_value = "gridlark-out")]
-    out: PathBuf,
-
-    /// Delete the results that this run replaces in the folder, instead of keeping them in earlier-N
-    #[arg(long)]
-    pub(super) overwrite: bool,
-
-    #[command(flatten)]
-    pub(super) wishes: Wishes,
-}
-
-impl OutputFlags {
-    pub fn folder(&self) -> &Path {
-        &self.out
-    }
-
-    pub fn create_folder(&self) -> Result<&Path> {
-        let refusal = |cause| Error::input(format!("cannot create the output folder {}: {cause}", self.out.display()));
-        fs::create_dir_all(&self.out).map_err(refusal)?;
-        Ok(&self.out)
-    }
-}
-
-impl Options {
-    /// Whether `--format` names this one, such as `netcdf`, for a program that writes its own files.
-    pub fn has_format(&self, name: &str) -> bool {
-        let format = <Format as clap::ValueEnum>::from_str(name, true);
-        format.is_ok_and(|format| self.outputs.wishes.format.iter().flatten().any(|&given| given == format))
-    }
-
-    /// How `--range` and `--colours` ask for a field to be drawn, for a program that draws its own pictures.
-    pub fn style(&self, field: &str) -> Style {
-        self.outputs.wishes.style(field)
-    }
-}
-
-/// The flags that a resumed run inherits, unless it gives them again.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
-#[command(about = None, long_about = None)]
-#[group(skip)]
-pub struct Wishes {
-    /// The states and outputs to save, in place of the model's usual fields
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    pub save: Option<Vec<String>>,
-
-    /// Save every so many steps (100), every so much of the model's time (0.5t), or only at the `end`
-    #[arg(long, value_name = "INTERVAL", allow_hyphen_values = true)]
+/// What a run saves, when and how. A resumed run inherits each setting that it leaves as `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SaveConfig {
+    /// The states and outputs to save, in place of the case's fields.
+    #[serde(rename = "save")]
+    pub names: Option<Vec<String>>,
+    /// The interval between outputs, in place of the case's.
     pub every: Option<Every>,
-
-    /// The formats of fields [default: png; with an interval also gif; with --save also netcdf]
-    #[arg(long, value_name = "FORMAT,...", value_delimiter = ',')]
+    /// The formats of fields.
     pub format: Option<Vec<Format>>,
-
-    /// Fix the scale of a field's pictures, or without NAME of all
-    #[arg(long, value_name = "[NAME=]LOW:HIGH,...", value_delimiter = ',', allow_hyphen_values = true)]
+    /// Fixed scales for pictures.
     pub range: Option<Vec<FixedRange>>,
-
-    /// The colours of pictures [default: blue-red for a signed field, else viridis]
-    #[arg(long, value_name = "MAP")]
+    /// The colours of pictures.
     pub colours: Option<Colours>,
 }
 
-impl Wishes {
-    pub fn style(&self, field: &str) -> Style {
+impl SaveConfig {
+    pub(crate) fn style(&self, field: &str) -> Style {
         let ranges = self.range.iter().flatten().filter(|it| it.name.as_ref().is_none_or(|name| name == field));
         let range = ranges.max_by_key(|range| range.name.is_some()).map(|range| range.ends);
         Style::default().with_range(range).with_colours(self.colours.map(Into::into))
     }
 
     /// The state of a [streamed](crate::Case::streamed) model is only its last batch.
-    pub fn check_streamed(&self) -> Result<()> {
+    pub(crate) fn check_streamed(&self) -> Result<()> {
         let has_other_format = self.format.iter().flatten().any(|it| ![Format::Csv, Format::Netcdf].contains(it));
-        match self.save.is_some() || self.range.is_some() || self.colours.is_some() || has_other_format {
+        match self.names.is_some() || self.range.is_some() || self.colours.is_some() || has_other_format {
             true => Err(Error::input(
                 "this model writes its own results, so it takes no `--save`, `--range` or `--colours`, and `--format` may be only `csv` and `netcdf`",
             )),
@@ -94,11 +43,11 @@ impl Wishes {
         }
     }
 
-    pub fn or(self, earlier: Self) -> Self {
+    pub(crate) fn or(self, earlier: Self) -> Self {
         // The ranges that went with other fields may name one that is no longer saved.
-        let range = self.range.or(earlier.range.filter(|_| self.save.is_none() || self.save == earlier.save));
+        let range = self.range.or(earlier.range.filter(|_| self.names.is_none() || self.names == earlier.names));
         Self {
-            save: self.save.or(earlier.save),
+            names: self.names.or(earlier.names),
             every: self.every.or(earlier.every),
             format: self.format.or(earlier.format),
             range,
@@ -107,8 +56,11 @@ impl Wishes {
     }
 }
 
+/// A format in which fields are saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "they would become help text")]
+#[non_exhaustive]
 pub enum Format {
     #[value(alias = "vti")]
     Vtk,
@@ -121,8 +73,19 @@ pub enum Format {
     Csv,
 }
 
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        clap::ValueEnum::from_str(name, true)
+    }
+}
+
+/// A colour map for pictures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "they would become help text")]
+#[non_exhaustive]
 pub enum Colours {
     Viridis,
     Inferno,
@@ -141,10 +104,11 @@ impl From<Colours> for gridlark_io::Colours {
     }
 }
 
+/// The scale of a field's pictures, or of all. It is parsed from text such as `-1:1` or `temperature=0.95:1.05`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FixedRange {
-    pub name: Option<String>,
-    pub ends: [f64; 2],
+    pub(super) name: Option<String>,
+    ends: [f64; 2],
 }
 
 impl FromStr for FixedRange {

@@ -9,23 +9,23 @@ use crate::{Error, Result};
 const FOLDER: &str = "checkpoints";
 
 #[derive(Debug)]
-pub struct Shelf(PathBuf);
+pub struct CheckpointStore(PathBuf);
 
 /// Why `--resume` is not to take a file.
 #[derive(Clone, Copy, Debug)]
-pub enum Blemish {
+pub enum Rejection {
     Damaged,
     Diverged,
     /// The run went back to an earlier one.
     Superseded,
 }
 
-impl Shelf {
+impl CheckpointStore {
     pub fn in_folder(out: &Path) -> Self {
         Self(out.join(FOLDER))
     }
 
-    /// The one that `file` lies on.
+    /// The one that `file` lies in.
     pub fn under(file: &Path) -> Self {
         Self(file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned())
     }
@@ -35,7 +35,7 @@ impl Shelf {
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        matches!([self, other].map(|shelf| shelf.0.canonicalize()), [Ok(one), Ok(other)] if one == other)
+        matches!([self, other].map(|store| store.0.canonicalize()), [Ok(one), Ok(other)] if one == other)
     }
 
     pub fn path(&self, step: u64) -> PathBuf {
@@ -60,17 +60,17 @@ impl Shelf {
     }
 
     /// The name that the checkpoint of `step` has once it is set aside.
-    pub fn blemished(&self, step: u64, blemish: Blemish) -> PathBuf {
-        self.path(step).with_extension(match blemish {
-            Blemish::Damaged => "damaged",
-            Blemish::Diverged => "diverged",
-            Blemish::Superseded => "superseded",
+    pub fn rejected_path(&self, step: u64, rejection: Rejection) -> PathBuf {
+        self.path(step).with_extension(match rejection {
+            Rejection::Damaged => "damaged",
+            Rejection::Diverged => "diverged",
+            Rejection::Superseded => "superseded",
         })
     }
 
     /// Returns the new name, which no other file had. One rank should do this.
-    pub fn set_aside(&self, step: u64, blemish: Blemish) -> Result<PathBuf> {
-        let (old, mut new) = (self.path(step), self.blemished(step, blemish));
+    pub fn set_aside(&self, step: u64, rejection: Rejection) -> Result<PathBuf> {
+        let (old, mut new) = (self.path(step), self.rejected_path(step, rejection));
         while new.exists() {
             new.as_mut_os_string().push("~");
         }
@@ -105,19 +105,19 @@ mod tests {
     #[test]
     fn only_exact_names_count_and_none_is_lost() {
         let out = tempfile::tempdir().unwrap();
-        let shelf = Shelf::in_folder(out.path());
-        assert!(shelf.steps().unwrap().is_empty());
-        fs::create_dir(shelf.folder()).unwrap();
-        let strays = ["step-7.ckpt", "step-000000008.ckpt~7.partial", "incoming"].map(|name| shelf.folder().join(name));
-        for path in [999_999_999, 1_000_000_000, 5].map(|step| shelf.path(step)).into_iter().chain(strays) {
+        let store = CheckpointStore::in_folder(out.path());
+        assert!(store.steps().unwrap().is_empty());
+        fs::create_dir(store.folder()).unwrap();
+        let strays = ["step-7.ckpt", "step-000000008.ckpt~7.partial", "incoming"].map(|name| store.folder().join(name));
+        for path in [999_999_999, 1_000_000_000, 5].map(|step| store.path(step)).into_iter().chain(strays) {
             fs::write(path, "first").unwrap();
         }
-        assert_eq!(shelf.steps().unwrap(), [1_000_000_000, 999_999_999, 5]);
+        assert_eq!(store.steps().unwrap(), [1_000_000_000, 999_999_999, 5]);
 
-        let first = shelf.set_aside(5, Blemish::Damaged).unwrap();
-        fs::write(shelf.path(5), "second").unwrap();
-        let second = shelf.set_aside(5, Blemish::Damaged).unwrap();
+        let first = store.set_aside(5, Rejection::Damaged).unwrap();
+        fs::write(store.path(5), "second").unwrap();
+        let second = store.set_aside(5, Rejection::Damaged).unwrap();
         assert_eq!([first, second].map(|path| fs::read_to_string(path).unwrap()), ["first", "second"]);
-        assert_eq!(shelf.steps().unwrap().len(), 2);
+        assert_eq!(store.steps().unwrap().len(), 2);
     }
 }

@@ -5,20 +5,20 @@ use std::time::{Duration, Instant};
 
 use gridlark::{Label, Program, Simulation, Stop};
 
-use super::checkpoints::{CheckpointFlags, Checkpoints, had_stopped};
+use super::checkpoints::{Checkpoints, had_stopped};
 use super::pace::Pace;
-use super::parameters::Given;
+use super::parameters::GivenParameters;
 use super::resume::Candidates;
-use super::shelf::{Shelf, step_of};
 use super::signals::{Listener, Signal};
+use super::store::{CheckpointStore, step_of};
 use crate::outputs::{Outputs, Resumption};
-use crate::{Case, Error, Options, Report, Result};
+use crate::{Case, Error, Report, Result, RunConfig};
 
 /// Brings a program's own files up to date.
 pub type Flush<'a> = &'a mut dyn FnMut(&mut Simulation) -> Result<()>;
 
 #[derive(Debug)]
-pub struct Keeper {
+pub struct Supervisor {
     outputs: Outputs,
     pub checkpoints: Checkpoints,
     pub origin: Origin,
@@ -48,20 +48,20 @@ pub enum Origin {
     OtherCheckpoint,
 }
 
-impl Keeper {
+impl Supervisor {
     /// Restores one of the `candidates`, if there are any, and only then takes over the output folder. Collective.
     pub fn open(
         case: &Case,
-        options: &Options,
+        config: &RunConfig,
         candidates: Option<Candidates>,
         program: &Program,
         mut simulation: Simulation,
     ) -> Result<(Self, Simulation)> {
-        let (flags, console, cluster) = (&options.checkpoints, options.console, program.cluster());
-        cluster.ranks().require_same("their flags for checkpoints", flags)?;
-        let (shelf, given) = (Shelf::in_folder(options.outputs.folder()), Given::of(&mut simulation)?);
+        let (console, cluster) = (config.console(), program.cluster());
+        cluster.ranks().require_same("their flags for checkpoints", &config.checkpoints)?;
+        let (store, given) = (CheckpointStore::in_folder(&config.out), GivenParameters::of(&mut simulation)?);
         let label = given.note_in(label_of(case));
-        let label = if flags.allow_changed_equations { label.allow_changed_equations() } else { label };
+        let label = if config.checkpoints.allow_changed_equations { label.allow_changed_equations() } else { label };
 
         let (mut own, mut origin, mut has_stopped, mut has_changed) = (None, Origin::Model, false, false);
         if let Some(candidates) = candidates {
@@ -86,23 +86,23 @@ impl Keeper {
             }
             has_changed = given.apply_changes(checkpoint, &mut simulation, console)? || !changed.is_empty();
             has_stopped = !has_changed && had_stopped(checkpoint);
-            own = Some(resumed).filter(|resumed| cluster.ranks().all(resumed.continues(&shelf)));
+            own = Some(resumed).filter(|resumed| cluster.ranks().all(resumed.continues(&store)));
             origin = if own.is_some() { Origin::OwnCheckpoint } else { Origin::OtherCheckpoint };
         }
 
-        let make_way = || own.iter().try_for_each(|own| own.clear_the_way(&shelf, console));
+        let make_way = || own.iter().try_for_each(|own| own.clear_the_way(&store, console));
         let newest = own.as_ref().map(|own| own.checkpoint.clone()).filter(|it| step_of(it.path()) == Some(it.step()));
         let resumption =
             own.is_some().then(|| Resumption { is_set_aside: newest.is_none(), has_changed, make_way: &make_way });
-        let outputs = Outputs::open(options, case, &mut simulation, cluster, &given, resumption)?;
-        let flags = &CheckpointFlags { checkpoint_every: outputs.checkpoint_every, ..flags.clone() };
-        let keeper = Self {
+        let outputs = Outputs::open(config, case, &mut simulation, cluster, &given, resumption)?;
+        let checkpoint_every = outputs.checkpoint_every;
+        let supervisor = Self {
             outputs,
             is_saved: newest.is_some(),
-            checkpoints: Checkpoints::new(flags, shelf, label, newest, console),
+            checkpoints: Checkpoints::new(checkpoint_every, store, label, newest, console),
             origin,
             pace: Pace::new(program.stride()),
-            listener: Some(Listener::start()),
+            listener: config.handle_signals.then(Listener::start),
             signal: None,
             is_checkpoint_due: false,
             has_stopped,
@@ -110,7 +110,7 @@ impl Keeper {
             is_streamed: case.is_streamed,
             end: case.last_step,
         };
-        Ok((keeper, simulation))
+        Ok((supervisor, simulation))
     }
 
     /// Saves any checkpoint that is due, and takes one batch of the steps up to `last_step`. Collective.
@@ -130,7 +130,7 @@ impl Keeper {
             self.outputs.flush(simulation)?;
             let place = self.save(simulation, false)?;
             // A signal that came while the file was being written needs no second one.
-            self.confer(simulation, Duration::ZERO);
+            self.share_signals(simulation, Duration::ZERO);
             if let Some(signal) = self.signal {
                 let message = format!("{signal} stopped the run after step {first}; {place}");
                 return Err(self.checkpoints.explain(Error::interruption(message, signal.exit_status())));
@@ -145,7 +145,7 @@ impl Keeper {
         let duration = began.elapsed();
         self.checkpoints.review(simulation, &outcome);
         let stop = outcome?;
-        let duration = self.confer(simulation, duration);
+        let duration = self.share_signals(simulation, duration);
         self.pace.observe(simulation.step() - first, duration);
         (self.is_checkpoint_due, self.has_stopped, self.is_saved) =
             (simulation.step() == due, stop == Stop::Condition, false);
@@ -167,7 +167,7 @@ impl Keeper {
     /// Collective.
     pub fn reject(&mut self, simulation: &mut Simulation, error: &Error) {
         self.checkpoints.withdraw_unproven(simulation.ranks());
-        self.outputs.save_for_inquest(simulation);
+        self.outputs.save_failed_state(simulation);
         self.outputs.record_failure(error);
     }
 
@@ -180,7 +180,7 @@ impl Keeper {
     }
 
     /// Learns whether any rank has had a signal, and returns the longest of their `duration`s.
-    fn confer(&mut self, simulation: &Simulation, duration: Duration) -> Duration {
+    fn share_signals(&mut self, simulation: &Simulation, duration: Duration) -> Duration {
         let own = self.listener.as_ref().and_then(Listener::received).map_or(0, |signal| signal.0);
         let [signal, nanoseconds] = simulation.ranks().greatest([own.into(), duration.as_nanos() as u64]);
         self.signal = (signal > 0).then_some(Signal(signal as u8));

@@ -7,9 +7,9 @@ use gridlark::{Simulation, Stop};
 /// A model's first steps may be unlike the rest, so quick ones are followed by more, until a batch takes this long.
 const LONG_ENOUGH: Duration = Duration::from_millis(100);
 
-/// About how long `steps` steps take, having taken at most that many. The first pass pays for first use of code and
+/// About how long `steps` steps take, having taken at most that many. The first batch pays for first use of code and
 /// memory, so it counts only if there is no room for another. Collective.
-pub fn rehearse(simulation: &mut Simulation, steps_per_pass: u64, steps: u64) -> gridlark::Result<Duration> {
+pub fn estimate_duration(simulation: &mut Simulation, steps_per_pass: u64, steps: u64) -> gridlark::Result<Duration> {
     let mut batch = steps_per_pass.min(steps);
     loop {
         let (first, began) = (simulation.step(), Instant::now());
@@ -24,12 +24,12 @@ pub fn rehearse(simulation: &mut Simulation, steps_per_pass: u64, steps: u64) ->
 }
 
 #[test]
-fn a_rehearsal_is_never_longer_than_the_run() {
+fn a_trial_is_never_longer_than_the_run() {
     use gridlark::prelude::*;
     let program = Program::compile(&Model::new(Grid::new([1])), Device::reference()).unwrap();
     for (steps_per_pass, steps) in [(1, 1), (4, 3), (4, 7), (1, 20), (3, 1000)] {
         let mut simulation = program.start().unwrap();
-        rehearse(&mut simulation, steps_per_pass, steps).unwrap();
+        estimate_duration(&mut simulation, steps_per_pass, steps).unwrap();
         assert!((1..=steps).contains(&simulation.step()), "{} of {steps}", simulation.step());
     }
 }
