@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use super::Elementary;
 use super::exact_sum::ExactSum;
 
 /// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
@@ -113,6 +112,19 @@ pub(crate) enum Binary {
     Xor,
     ShiftLeft,
     ShiftRight,
+}
+
+/// `elementary` has the formula of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Elementary {
+    Exp,
+    ExpM1,
+    Ln,
+    Log10,
+    Pow,
+    Sin,
+    Cos,
+    Tanh,
 }
 
 /// An operation on the values at one point.

@@ -14,25 +14,13 @@ use std::ops::{Index, Range};
 
 use sha2::{Digest, Sha256};
 
-use super::{Domain, Graph, Line, Node, NodeId, Op, Substitute, Type, Word, copy, reached_from};
-
-/// A graph whose inputs are [arguments](Op::Argument). If it is computed one point at a time, as all are but that of an
-/// iteration, its nodes are scalars.
-pub(crate) struct Body {
-    pub graph: Graph,
-    pub results: Vec<NodeId>,
-    /// A branch or a loop computes its results only where this holds. The nodes that it needs come first.
-    pub condition: Option<NodeId>,
-    runs: Vec<Vec<NodeId>>,
-    /// Stands for all of the above in comparisons and hashes, so that those never descend into a body.
-    digest: [u8; 32],
-}
+use super::{Body, Domain, Graph, Line, Node, NodeId, Op, Substitute, Type, Word, copy, reached_from};
 
 /// A body that still lies among the other nodes of a graph.
 pub(crate) struct OpenBody {
     /// The first node that was made for it.
     pub start: NodeId,
-    /// The placeholders for the values that it carries. A branch has none.
+    /// The block arguments for the values that it carries. A branch has none.
     pub arguments: Vec<NodeId>,
     /// The carried values before the first round, or beyond the edge of a sweep.
     pub initial: Vec<NodeId>,
@@ -99,7 +87,7 @@ pub(crate) struct Cut {
     pub operands: Vec<NodeId>,
     /// The node of the body for each of the outer graph that has one.
     pub copies: HashMap<NodeId, NodeId>,
-    /// The placeholders, which become the first arguments.
+    /// The block arguments of the open body, which become the first arguments.
     carried: Vec<NodeId>,
     is_pointwise: bool,
 }
@@ -175,7 +163,7 @@ impl Graph {
         runs
     }
 
-    /// Adds a node of a body that is computed one point at a time.
+    /// Adds a scalar, as every node is in a body that is computed one point at a time.
     pub fn add_scalar(&mut self, op: Op, ty: Type, line: Line) -> NodeId {
         self.add(Node { op, ty, domain: Domain::SCALAR }, line)
     }

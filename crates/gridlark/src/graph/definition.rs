@@ -229,3 +229,18 @@ impl Definition {
         self.states.iter().enumerate().filter_map(|(index, state)| Some((index, state.next?)))
     }
 }
+
+/// What a value that ends at its extent is called.
+pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
+    let words = match op {
+        Op::State(state) => return format!("`{}`", states.get(*state).map_or("a hidden state", |state| &state.name)),
+        Op::Reduce(..) => "a reduction",
+        Op::Slice(..) => "a slice",
+        Op::Scatter(..) => "the result of `inject`",
+        Op::Sweep(..) => "the result of `sweep`",
+        Op::Iterate(..) => "the result of `iterate`",
+        Op::Columns(..) => "the result of `columns`",
+        _ => "a value that `iterate` reads",
+    };
+    words.to_owned()
+}

@@ -1,6 +1,6 @@
 //! Which points of each node a routine needs, and whether they exist.
 
-use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Shape, Side, State, Subdomain, propagate};
+use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Shape, Side, Subdomain, propagate};
 use crate::{Error, Result};
 
 /// A box that holds every point of each node that is needed.
@@ -61,21 +61,6 @@ pub(super) fn check(routine: &Routine, describe: &dyn Fn(&Op) -> String) -> Resu
     let check = |wanted: Vec<Bounds>| check_demand(&routine.graph, &wanted, describe);
     let exact = || exact_demand(&routine.graph, &routine.results).iter().map(|boxes| hull(boxes)).collect();
     check(demand(routine)).or_else(|_| check(exact()))
-}
-
-/// What a value that ends at its extent is called.
-pub(crate) fn describe_stored(op: &Op, states: &[State]) -> String {
-    let words = match op {
-        Op::State(state) => return format!("`{}`", states.get(*state).map_or("a hidden state", |state| &state.name)),
-        Op::Reduce(..) => "a reduction",
-        Op::Slice(..) => "a slice",
-        Op::Scatter(..) => "the result of `inject`",
-        Op::Sweep(..) => "the result of `sweep`",
-        Op::Iterate(..) => "the result of `iterate`",
-        Op::Columns(..) => "the result of `columns`",
-        _ => "a value that `iterate` reads",
-    };
-    words.to_owned()
 }
 
 fn check_demand(graph: &Graph, wanted: &[Bounds], describe: &dyn Fn(&Op) -> String) -> Result<()> {

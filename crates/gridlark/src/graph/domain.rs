@@ -3,10 +3,7 @@
 use std::array::from_fn;
 use std::fmt;
 
-use super::{Bounds, Offset};
-
-pub(crate) const AXES: usize = 3;
-pub(crate) const AXIS_NAMES: [&str; AXES] = ["x", "y", "z"];
+use super::{AXES, AXIS_NAMES, Axes, Bounds, Offset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape {
@@ -65,32 +62,6 @@ pub(crate) enum Stagger {
         set: u32,
         count: u32,
     },
-}
-
-/// A set of axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Axes(u8);
-
-impl Axes {
-    pub const NONE: Self = Self(0);
-    /// It has x, but is not the set of that axis.
-    const POINTS: Self = Self(1 << AXES | 1);
-
-    pub fn is_points(self) -> bool {
-        self == Self::POINTS
-    }
-
-    pub fn has(self, axis: usize) -> bool {
-        self.0 >> axis & 1 == 1
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = usize> {
-        (0..AXES).filter(move |&axis| self.has(axis))
-    }
 }
 
 /// The staggering along each axis that a value varies on. It broadcasts along the others.

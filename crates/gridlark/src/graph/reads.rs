@@ -91,9 +91,3 @@ impl Graph {
         }
     }
 }
-
-impl From<NodeId> for usize {
-    fn from(id: NodeId) -> Self {
-        id.0
-    }
-}

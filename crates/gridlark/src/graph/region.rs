@@ -1,16 +1,6 @@
 //! Loops and branches at one point. A region is pure: its results follow from its operands at that point.
 
-use super::{Body, Cut, Domain, Graph, NodeId, Op, OpenBody, Word};
-
-/// The first operands start the values that it carries, and those are its results. A loop's next operand is its limit.
-///
-/// In each round, a point at which the body's condition holds takes the body's results. Any other has finished. A branch
-/// has one round, so every region ends, even on don't-care values.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Region {
-    pub body: Body,
-    pub is_loop: bool,
-}
+use super::{Cut, Domain, Graph, NodeId, Op, OpenBody, Region, Word};
 
 impl Region {
     /// Cuts out a loop if there is a `limit`, or else a branch. Returns it with its operands.

@@ -92,7 +92,7 @@ impl Subdomain {
 
     /// The points of its operand that the block takes for a reduction or a slice, of which it holds `held`.
     ///
-    /// A block that a slice misses takes its nearest points instead, and [is not heard](Self::has_terms).
+    /// A block that a slice misses takes its nearest points instead, and [its result is ignored](Self::has_terms).
     pub fn terms(&self, graph: &Graph, id: NodeId, held: Bounds) -> Bounds {
         let operand = graph[graph[id].op.operands()[0]].domain;
         let (owned, is_shared) = (self.owned(operand), self.is_shared(graph, id));

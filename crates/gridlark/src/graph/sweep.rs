@@ -5,21 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{
     AXES, AXIS_NAMES, Binary, Body, Bounds, Cut, Domain, Graph, Line, Node, NodeId, Offset, Op, OpenBody, Pointwise,
-    Type, Word,
+    Sweep, Type, Word,
 };
 use crate::{Error, Result};
 
 /// Each point further back is one more value to hand from point to point.
 const MAX_LOOK_BACK: i64 = 16;
-
-/// Its results at a point follow from its operands there, and from its results at [earlier](Op::Earlier) points. Outside
-/// the extent those are zero.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Sweep {
-    pub body: Body,
-    /// 1 along the axes that it takes forwards, -1 along those that it takes backwards, and 0 along the others.
-    pub directions: Offset,
-}
 
 impl Sweep {
     /// Cuts out a sweep over `domain`, and returns it with its operands.

@@ -6,8 +6,8 @@ use super::{Binary, Body, Columns, Domain, Graph, Node, NodeId, Op, Pointwise, R
 /// How far a graph has been lowered. Each level rules out more operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Level {
-    /// As the model wrote it.
-    Written,
+    /// As lowering leaves it.
+    Lowered,
     /// It calls no elementary function.
     Expanded,
     /// It has no cycle either, so it can be interpreted.
@@ -52,7 +52,7 @@ fn verify_graph(graph: &Graph, level: Level, owner: Option<(&Op, &[Type])>) -> V
 fn is_legal(op: &Op, level: Level, owner: Option<&Op>) -> bool {
     let is_over_grid = matches!(owner, None | Some(Op::Iterate(..)));
     match op {
-        Op::Pointwise(Pointwise::Call(_), _) => level == Level::Written,
+        Op::Pointwise(Pointwise::Call(_), _) => level == Level::Lowered,
         Op::Constant(_) | Op::Pointwise(..) => true,
         Op::Region(..) => !matches!(owner, Some(Op::Columns(..))),
         Op::Argument(_) => owner.is_some(),

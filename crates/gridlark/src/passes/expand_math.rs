@@ -8,10 +8,11 @@
 //! subtracting a large constant, which looks like the identity.
 
 use crate::Result;
-use crate::graph::{Definition, Graph, Node, Op, Pointwise, check_operations};
+use crate::graph::{Definition, Graph, IeeeMode, Node, Op, Pointwise, check_operations};
 
-pub(super) fn expand_math(written: &Definition) -> Result<Definition> {
-    let mut operations = 0;
+pub(super) fn expand_math(lowered: &Definition) -> Result<Definition> {
+    // Constants are folded on the way.
+    let (_mode, mut operations) = (IeeeMode::enter(), 0);
     let mut expand = |graph: &mut Graph, node: Node, line| {
         let before = graph.len();
         let id = match &node.op {
@@ -21,5 +22,5 @@ pub(super) fn expand_math(written: &Definition) -> Result<Definition> {
         operations += graph.len() - before;
         check_operations(operations, line).map(|()| id)
     };
-    written.clone().with_graph(|graph, roots| graph.rewritten(roots, &mut expand))
+    lowered.clone().with_graph(|graph, roots| graph.rewritten(roots, &mut expand))
 }

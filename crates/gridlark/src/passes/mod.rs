@@ -11,11 +11,11 @@ use crate::Result;
 use crate::graph::{Definition, Level};
 
 /// The passes on a whole model, in order. Routines are cut from what it returns.
-pub(crate) fn prepare(written: &Definition, log: &mut PassLog) -> Result<Definition> {
-    log.definition("lower", written, Level::Written);
+pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definition> {
+    log.definition("lower", lowered, Level::Lowered);
 
     // A pass that needs to know what a function is, such as one that takes derivatives, belongs here.
-    let expanded = expand_math::expand_math(written)?;
+    let expanded = expand_math::expand_math(lowered)?;
     log.definition("expand_math", &expanded, Level::Expanded);
     Ok(expanded)
 }

@@ -21,7 +21,7 @@ impl ByTurn {
 
 pub(super) struct Routines {
     /// The model before any pass, and after those that [`prepare`] lists.
-    pub written: Definition,
+    pub lowered: Definition,
     pub definition: Definition,
     pub list: Vec<Routine>,
     pub step: ByTurn,
@@ -43,9 +43,9 @@ pub(super) struct OutputQuery {
 impl Routines {
     pub const START: RoutineId = RoutineId(0);
 
-    pub fn new(written: Definition) -> Result<Self> {
+    pub fn new(lowered: Definition) -> Result<Self> {
         let _mode = IeeeMode::enter();
-        let definition = prepare(&written, &mut PassLog::default())?;
+        let definition = prepare(&lowered, &mut PassLog::default())?;
         let mut list = vec![definition.start()?];
         let mut intern = |routine: Routine| {
             RoutineId(list.iter().position(|known| *known == routine).unwrap_or_else(|| {
@@ -79,7 +79,7 @@ impl Routines {
             Ok(OutputQuery { routine, value: place(output.node), failure: output.failure.map(place) })
         });
         let outputs = outputs.collect::<Result<_>>()?;
-        Ok(Self { written, definition, list, step, diagnosis, start_check, outputs })
+        Ok(Self { lowered, definition, list, step, diagnosis, start_check, outputs })
     }
 
     /// The routines that nearly every run needs.

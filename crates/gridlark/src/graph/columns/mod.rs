@@ -3,7 +3,7 @@
 //! Inside, a program is a list of statements, with loops and arrays. From outside it is pure: its results in a column
 //! follow from its operands in that column. `run` says what it means.
 //!
-//! Its arithmetic is a [`Body`] like any other. It needs statements besides, since a load and a store of one array
+//! Its arithmetic is a [`Body`](super::Body) like any other. It needs statements besides, since a load and a store of one array
 //! have an order that no operand expresses. The statements also say where each node of the body is computed.
 
 mod rewrite;
@@ -12,24 +12,10 @@ mod run;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::{Body, Domain, Line, NodeId, Type};
+use super::{Line, NodeId};
 
 /// A node of a program's body, which one statement defines.
 pub(crate) type Slot = NodeId;
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Columns {
-    /// Has a point for each column. The grid's other axes are local.
-    pub domain: Domain,
-    /// Whether the first operand says which columns run. The results of the others are zero.
-    pub is_masked: bool,
-    /// Its arguments are what the statements load and count. Statements store the results, so it lists none.
-    pub body: Body,
-    /// The type and the length of each.
-    pub arrays: Vec<(Type, i64)>,
-    pub results: Vec<Domain>,
-    pub statements: Vec<Statement>,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Statement {
@@ -88,12 +74,6 @@ pub(crate) struct Subscript {
 /// The line that errors name. It is no part of what a program means, so fingerprints do not see it.
 #[derive(Clone, Copy)]
 pub(crate) struct Blame(pub Line);
-
-impl Columns {
-    pub fn is_local(&self, axis: usize) -> bool {
-        !self.domain.axes().has(axis)
-    }
-}
 
 impl Statement {
     /// Calls `visit` on these statements and all within them, in the order that they are written.

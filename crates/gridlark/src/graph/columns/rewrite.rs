@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::mem::take;
 
-use super::{Columns, Slot, Statement};
+use super::{Slot, Statement};
 use crate::Result;
 use crate::graph::rewrite::Rule;
-use crate::graph::{Body, Graph, Node, NodeId, reached_from};
+use crate::graph::{Body, Columns, Graph, Node, NodeId, reached_from};
 
 struct Placer {
     rewritten: Graph,

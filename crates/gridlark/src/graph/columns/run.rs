@@ -3,8 +3,8 @@
 //! The language checks each index that it cannot prove to be in range, and fills each array that it cannot prove to be
 //! set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
 
-use super::{Access, Columns, Head, Memory, Statement};
-use crate::graph::{Bounds, Offset, Shape, Word};
+use super::{Access, Head, Memory, Statement};
+use crate::graph::{Bounds, Columns, Offset, Shape, Word};
 use crate::{Error, Result};
 
 struct Machine<'a> {

@@ -12,20 +12,8 @@ mod trigonometric;
 
 use std::cell::RefCell;
 
-use super::{AXES, Domain, Graph, Line, Node, NodeId, Op};
+use super::{AXES, Domain, Elementary, Graph, Line, Node, NodeId, Op};
 use term::{Formula, Term};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Elementary {
-    Exp,
-    ExpM1,
-    Ln,
-    Log10,
-    Pow,
-    Sin,
-    Cos,
-    Tanh,
-}
 
 impl Elementary {
     pub fn arity(self) -> usize {

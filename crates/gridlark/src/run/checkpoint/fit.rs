@@ -35,7 +35,7 @@ impl Simulation {
     /// The fingerprint of each state's update.
     #[doc(hidden)]
     pub fn equation_fingerprints(&self) -> Vec<u64> {
-        fingerprints(&self.routines.written)
+        fingerprints(&self.routines.lowered)
     }
 }
 

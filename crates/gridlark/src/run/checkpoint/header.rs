@@ -81,7 +81,7 @@ impl Header {
         let (mut arrays, mut data_bytes) = (Vec::new(), 0);
         let definition = &simulation.routines.definition;
         let equations: HashMap<_, _> =
-            definition.states.iter().map(|it| &it.name).zip(fingerprints(&simulation.routines.written)).collect();
+            definition.states.iter().map(|it| &it.name).zip(fingerprints(&simulation.routines.lowered)).collect();
         for quantity in saved_quantities(simulation) {
             let (ty, width) = quantity.encoding();
             let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();

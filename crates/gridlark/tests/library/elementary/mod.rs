@@ -2,6 +2,7 @@
 //!
 //! `GRIDLARK_ELEMENTARY_SAMPLES` sets the number of random arguments, and `--nocapture` shows the errors found.
 
+mod bodies;
 mod inputs;
 mod wide;
 

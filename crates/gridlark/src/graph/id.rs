@@ -1,0 +1,14 @@
+//! What names a node, and where it comes from.
+
+/// The line of a model that made a node.
+pub(crate) type Line = crate::SourceLocation;
+
+/// Operands are always older than their users, so ascending order is a topological order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) usize);
+
+impl From<NodeId> for usize {
+    fn from(id: NodeId) -> Self {
+        id.0
+    }
+}
