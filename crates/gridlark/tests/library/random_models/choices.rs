@@ -4,6 +4,7 @@ use fastrand::Rng;
 use gridlark::Choices;
 
 use super::generator::Family;
+use super::shrink::Case;
 
 /// A name, and the values to draw from. A dash leaves it to the planner.
 type Options = (&'static str, &'static str);
@@ -57,10 +58,10 @@ pub fn choose(random: &mut Rng, family: Family) -> Choices {
     chosen.join(",").parse().unwrap()
 }
 
-pub fn with_lanes(choices: Choices, lanes: Option<usize>) -> Choices {
+pub fn with_lanes(case: Case, lanes: Option<usize>) -> Case {
     match lanes {
-        Some(lanes) => format!("{choices},lanes={lanes}").parse().unwrap(),
-        None => choices,
+        Some(lanes) => Case { choices: format!("{},lanes={lanes}", case.choices).parse().unwrap(), ..case },
+        None => case,
     }
 }
 

@@ -3,72 +3,101 @@
 use std::ops::Range;
 
 use gridlark::prelude::*;
-use gridlark::{Choices, Error};
+use gridlark::{Choices, Error, Kind, Quantity};
 
-use super::generator::{Any, RandomModel};
-
-/// Returns the least share of the grid that was awake.
-pub fn compare(model: &RandomModel, cluster: impl Into<Cluster>, choices: &Choices) -> f64 {
-    let cluster = cluster.into();
-    let ((expected, _), (found, awake)) =
-        (observe(model, &Cluster::alone(Device::reference()), choices), observe(model, &cluster, choices));
-    assert_eq!(expected.len(), found.len());
-    for ((what, expected), (_, found)) in expected.iter().zip(&found) {
-        let first = expected.iter().zip(found).position(|(expected, found)| expected != found);
-        assert!(expected == found, "{what} differs at {first:?} on {cluster:?}\n{choices}\n{:?}", model.model);
+/// Returns the least share of the grid that was awake, or else what went wrong.
+pub fn compare(model: &Model, records: &[&str], cluster: &Cluster, choices: &Choices) -> Result<f64, String> {
+    let interpreter = Cluster::alone(Device::reference());
+    let expected =
+        observe(model, records, &interpreter, choices).map_err(|it| format!("the interpreter fails: {it}"))?;
+    let found = observe(model, records, cluster, choices).map_err(|error| error.to_string())?;
+    for ((what, expected), (_, found)) in expected.seen.iter().zip(&found.seen) {
+        if expected != found {
+            let first = expected.iter().zip(found).position(|(expected, found)| expected != found);
+            return Err(format!("the results differ: `{what}` at {first:?}"));
+        }
     }
-    awake
+    Ok(found.least_awake)
 }
 
-/// All that can be seen of a short run, in which the host changes a parameter and some points of a state. Also the least
-/// share that was awake.
-fn observe(model: &RandomModel, cluster: &Cluster, choices: &Choices) -> (Vec<(String, Vec<u64>)>, f64) {
-    let mut program = Program::compile_with(&model.model, cluster, choices).unwrap_or_else(|error| panic!("{error}"));
-    let mut simulation = program.start().unwrap();
-    let (mut seen, mut awake) = (Vec::new(), 1.0_f64);
+/// For a model that is written out.
+#[track_caller]
+pub fn assert_equals_the_interpreter(model: &Model, records: &[&str], cluster: impl Into<Cluster>, choices: &str) {
+    if let Err(fault) = compare(model, records, &cluster.into(), &choices.parse().unwrap()) {
+        panic!("{fault}");
+    }
+}
+
+struct Observations {
+    /// What was looked at, and its bits.
+    seen: Vec<(String, Vec<u64>)>,
+    least_awake: f64,
+}
+
+/// All that can be seen of a short run. The host changes the parameter `rate` and some points of `state1`, if the model
+/// has them. A model with a `spark` is a sparse one.
+fn observe(model: &Model, records: &[&str], cluster: &Cluster, choices: &Choices) -> gridlark::Result<Observations> {
+    let mut program = Program::compile_with(model, cluster, choices)?;
+    let mut simulation = program.start()?;
+    let quantities = simulation.quantities();
+    let kind_of = |name: &str| quantities.iter().find(|it| it.name == name).map(|it| it.kind);
+    let (mut seen, mut least_awake) = (Vec::new(), 1.0_f64);
     for steps in [0, 1, 5, 4] {
-        let outcome = format!("{:?}", simulation.run(steps));
-        awake = awake.min(simulation.awake_share().unwrap());
-        if model.is_sparse && steps == 5 {
+        let outcome = or_complaint(simulation.run(steps).map(|stop| bits_of_text(&format!("{stop:?}"))))?;
+        least_awake = least_awake.min(simulation.awake_share()?);
+        if kind_of("spark").is_some() && steps == 5 {
             // Reading must not disturb what sleeps, and no write follows to wake it.
-            simulation.digest().unwrap();
+            simulation.digest()?;
             let _ = (simulation.get::<f64>("total"), simulation.run(2));
-            program.rebalance(&mut simulation).unwrap();
+            program.rebalance(&mut simulation)?;
         }
         let step = simulation.step();
-        for (name, value) in model.states.iter().chain(&model.outputs) {
-            let bits = match value {
-                Any::Real(_) => simulation.read(name).map(|values| values.into_iter().map(f64::to_bits).collect()),
-                Any::Int(_) => simulation.read(name).map(|values| values.into_iter().map(i64::cast_unsigned).collect()),
-                Any::Bool(_) => simulation.read::<bool>(name).map(|values| values.into_iter().map(u64::from).collect()),
-            };
+        let mut note = |what: &str, bits| seen.push((format!("{what} after step {step}"), bits));
+        for quantity in &quantities {
             // A loop in an output may fail to converge.
-            let bits = bits.unwrap_or_else(|error| match error {
-                Error::Requirement { .. } => error.to_string().bytes().map(u64::from).collect(),
-                error => panic!("{error}"),
-            });
-            seen.push((format!("`{name}` after step {step}"), bits));
+            note(&quantity.name, or_complaint(bits_of(&mut simulation, quantity))?);
         }
-        assert!(!outcome.starts_with("Err") || outcome.starts_with("Err(Requirement"), "{outcome}");
-        seen.push((format!("the outcome {outcome}"), outcome.bytes().map(u64::from).collect()));
-        for name in &model.records {
-            let bits = simulation.take_record(name).unwrap().into_iter().map(f64::to_bits).collect();
-            seen.push((format!("the record `{name}`"), bits));
+        note("the outcome", outcome);
+        for name in records {
+            note(name, simulation.take_record(name)?.into_iter().map(f64::to_bits).collect());
         }
-        seen.push(("the digest".to_owned(), vec![simulation.digest().unwrap()]));
-        simulation.set("rate", -0.7).unwrap();
-        if let (5, (name, Any::Real(_))) = (steps, &model.states[1]) {
-            overwrite_middle(&mut simulation, name);
+        note("the digest", vec![simulation.digest()?]);
+
+        if kind_of("rate").is_some() {
+            simulation.set("rate", -0.7)?;
+        }
+        if let (5, Some(Kind::Real(_))) = (steps, kind_of("state1")) {
+            overwrite_middle(&mut simulation, "state1")?;
         }
     }
-    (seen, awake)
+    Ok(Observations { seen, least_awake })
+}
+
+fn bits_of(simulation: &mut Simulation, Quantity { name, kind, .. }: &Quantity) -> gridlark::Result<Vec<u64>> {
+    Ok(match kind {
+        Kind::Real(_) => simulation.read(name)?.into_iter().map(f64::to_bits).collect(),
+        Kind::Int => simulation.read(name)?.into_iter().map(i64::cast_unsigned).collect(),
+        _ => simulation.read::<bool>(name)?.into_iter().map(u64::from).collect(),
+    })
+}
+
+fn bits_of_text(text: &str) -> Vec<u64> {
+    text.bytes().map(u64::from).collect()
+}
+
+/// A broken requirement is a result, which must be the same everywhere.
+fn or_complaint(bits: gridlark::Result<Vec<u64>>) -> gridlark::Result<Vec<u64>> {
+    match bits {
+        Err(broken @ Error::Requirement { .. }) => Ok(bits_of_text(&format!("{broken:?}"))),
+        other => other,
+    }
 }
 
 /// Only the last rank has the values.
-fn overwrite_middle(simulation: &mut Simulation, name: &str) {
+fn overwrite_middle(simulation: &mut Simulation, name: &str) -> gridlark::Result<()> {
     let is_last = simulation.ranks().rank() + 1 == simulation.ranks().count();
     let middle = |points: usize| if is_last { points / 4..points - points / 4 } else { 0..0 };
-    let ranges: Vec<_> = simulation.shape(name).unwrap().into_iter().map(middle).collect();
+    let ranges: Vec<_> = simulation.shape(name)?.into_iter().map(middle).collect();
     let values: Vec<f64> = (0..ranges.iter().map(Range::len).product()).map(|k: usize| (k as f64).sin()).collect();
-    simulation.write_box(name, &ranges, &values).unwrap();
+    simulation.write_box(name, &ranges, &values)
 }

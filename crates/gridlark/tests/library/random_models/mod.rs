@@ -1,68 +1,60 @@
 //! Random models under random choices: every back end must equal the interpreter, bit for bit.
 //!
-//! `GRIDLARK_SEEDS=100..5000` runs other seeds, and more of them.
+//! `GRIDLARK_SEEDS=100..5000` runs other seeds, and more of them. The first failure is shrunk for a minute, or for
+//! `GRIDLARK_SHRINK_SECONDS`, and printed as Rust that can be pasted into `regressions.rs`.
 
+mod check;
 mod choices;
 mod compare;
 mod generator;
+mod recipe;
+mod regressions;
+mod seeds;
+mod shrink;
 mod split;
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
-use std::thread;
 
 use fastrand::Rng;
 use gridlark::Choices;
 use gridlark::prelude::*;
 
+use self::check::{Machine, check, check_compiles_for_cuda};
 use self::choices::{choose, with_lanes};
-use self::compare::compare;
-use self::generator::{Family, RandomModel, generate};
+use self::generator::{Family, generate};
+use self::seeds::{for_each_seed, seeds_or};
+use self::shrink::Case;
 use crate::common;
 
 #[test]
 fn the_cpu_equals_the_interpreter() {
     let widths = common::cpu_widths();
     for_each_seed(0..30, |random| {
-        let (model, choices) = draw(random, Family::Plain);
-        let choices = with_lanes(choices, random.choice(&widths).copied());
-        compare(&model, Device::cpu_with_threads(random.usize(1..5)).unwrap(), &choices);
+        let case = with_lanes(draw(random, Family::Plain), random.choice(&widths).copied());
+        check(&case, &Machine::cpu(random.usize(1..5)));
     });
 }
 
 #[test]
 fn opencl_equals_the_interpreter() {
-    let Some(device) = common::if_installed(Device::open("opencl")) else { return };
+    let Some(opencl) = Machine::opencl() else { return };
     for_each_seed(48..55, |random| {
-        let (model, choices) = draw(random, Family::Plain);
+        let case = draw(random, Family::Plain);
         // On a CPU, one lane gives the schedule of a GPU.
         let lanes = random.choice([None, Some(2), Some(1), Some(1)]).unwrap();
-        compare(&model, device.clone(), &with_lanes(choices, lanes));
+        check(&with_lanes(case, lanes), &opencl);
     });
-}
-
-/// PoCL 3.1 gets this one wrong if its loop is unrolled.
-#[test]
-fn pocl_keeps_the_stores_between_barriers() {
-    let Some(device) = common::if_installed(Device::open("opencl")) else { return };
-    let (model, choices) = draw(&mut Rng::with_seed(21025), Family::Columns);
-    assert_eq!(
-        (&model.cells[..], choices.get("unroll")),
-        (&[40, 5, 6][..], Some("2".into())),
-        "the generator has changed"
-    );
-    compare(&model, device, &with_lanes(choices, Some(1)));
 }
 
 #[test]
 fn cuda_equals_the_interpreter_or_at_least_compiles() {
-    let device = common::cuda_if_present();
+    let gpu = Machine::cuda();
     for_each_seed(60..68, |random| {
-        let (model, choices) = draw(random, Family::Plain);
-        match &device {
-            Some(device) => _ = compare(&model, device.clone(), &choices),
-            None => compile_for_cuda(&model, &choices),
+        let case = draw(random, Family::Plain);
+        match &gpu {
+            Some(gpu) => _ = check(&case, gpu),
+            None => check_compiles_for_cuda(&case),
         }
     });
 }
@@ -89,19 +81,19 @@ fn columns_equal_the_interpreter() {
 
 /// Returns the least share of each grid that was awake.
 fn compare_anywhere(seeds: Range<u64>, family: Family) -> Vec<f64> {
-    let (opencl, gpu) = (common::if_installed(Device::open("opencl")), common::cuda_if_present());
+    let (opencl, gpu) = (Machine::opencl(), Machine::cuda());
     let (widths, shares) = (common::cpu_widths(), Mutex::new(Vec::new()));
     for_each_seed(seeds, |random| {
-        let (model, choices) = draw(random, family);
-        let (device, lanes) = match (random.u8(..8), &opencl, &gpu) {
+        let case = draw(random, family);
+        let (machine, lanes) = match (random.u8(..8), &opencl, &gpu) {
             (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
             (2..7, _, Some(gpu)) => (gpu.clone(), None),
-            _ => (Device::cpu_with_threads(random.usize(1..5)).unwrap(), random.choice(&widths).copied()),
+            _ => (Machine::cpu(random.usize(1..5)), random.choice(&widths).copied()),
         };
         if gpu.is_none() && random.u8(..5) == 0 {
-            compile_for_cuda(&model, &choices);
+            check_compiles_for_cuda(&case);
         }
-        let share = compare(&model, device, &with_lanes(choices, lanes));
+        let share = check(&with_lanes(case, lanes), &machine);
         shares.lock().unwrap().push(share);
     });
     shares.into_inner().unwrap()
@@ -110,16 +102,15 @@ fn compare_anywhere(seeds: Range<u64>, family: Family) -> Vec<f64> {
 /// Few models allow it, so each seed draws until it finds one.
 #[test]
 fn steps_in_place_equal_the_interpreter() {
-    let gpu = common::cuda_if_present();
+    let gpu = Machine::cuda();
     for_each_seed(72..80, |random| {
-        let device = gpu.clone().filter(|_| random.bool()).unwrap_or_else(|| Device::cpu_with_threads(3).unwrap());
+        let machine = gpu.clone().filter(|_| random.bool()).unwrap_or_else(|| Machine::cpu(3));
         let is_in_place = |choices: &Choices| choices.to_string().contains("in_place=on");
-        let found = (0..2000).map(|_| draw(random, Family::Plain)).find(|(model, choices)| {
+        let found = (0..2000).map(|_| draw(random, Family::Plain)).find(|Case { recipe, choices }| {
             is_in_place(choices)
-                && is_in_place(&Program::explain(&model.model, device.clone(), choices).unwrap().choices)
+                && is_in_place(&Program::explain(&recipe.build(), &machine.cluster, choices).unwrap().choices)
         });
-        let (model, choices) = found.expect("some model is updated in place");
-        compare(&model, device, &choices);
+        check(&found.expect("some model is updated in place"), &machine);
     });
 }
 
@@ -127,7 +118,7 @@ fn steps_in_place_equal_the_interpreter() {
 #[test]
 fn the_models_stay_lively() {
     let is_lively = |seed: &u64| {
-        let mut simulation = common::interpreted(&generate(&mut Rng::with_seed(*seed), Family::Plain).model);
+        let mut simulation = common::interpreted(&generate(&mut Rng::with_seed(*seed), Family::Plain).recipe.build());
         let _ = simulation.run(4);
         let mut values: Vec<f64> = simulation.read("state0").unwrap();
         let count = values.len();
@@ -139,33 +130,6 @@ fn the_models_stay_lively() {
     assert!((0..72).filter(is_lively).count() >= 68);
 }
 
-fn draw(random: &mut Rng, family: Family) -> (RandomModel, Choices) {
-    (generate(random, family), choose(random, family))
-}
-
-fn compile_for_cuda(model: &RandomModel, choices: &Choices) {
-    assert_ne!(common::if_installed(Program::check_cuda(&model.model, "sm_90", choices)), Some(0));
-}
-
-fn seeds_or(default: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("GRIDLARK_SEEDS") else { return default };
-    let (first, end) = text.split_once("..").expect("GRIDLARK_SEEDS is a range, such as 0..1000");
-    first.parse().unwrap()..end.parse().unwrap()
-}
-
-fn for_each_seed(default: Range<u64>, check: impl Fn(&mut Rng) + Sync) {
-    let (seeds, failures) = (Mutex::new(seeds_or(default)), Mutex::new(Vec::new()));
-    let next_seed = || seeds.lock().unwrap().next();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some(seed) = next_seed() {
-                    if catch_unwind(AssertUnwindSafe(|| check(&mut Rng::with_seed(seed)))).is_err() {
-                        failures.lock().unwrap().push(seed);
-                    }
-                }
-            });
-        }
-    });
-    assert_eq!(failures.into_inner().unwrap(), [0_u64; 0], "these seeds failed");
+fn draw(random: &mut Rng, family: Family) -> Case {
+    Case { recipe: generate(random, family).recipe, choices: choose(random, family) }
 }

@@ -4,12 +4,14 @@ use std::process::Command;
 use std::{env, thread};
 
 use fastrand::Rng;
-use gridlark::{Cluster, ClusterLayout, Device, Ranks, Shares};
+use gridlark::{Device, Ranks};
 
+use super::check::{Machine, check};
 use super::choices::{choose, with_lanes};
-use super::compare::compare;
 use super::generator::{Family, RandomModel, generate_up_to};
-use super::{for_each_seed, seeds_or};
+use super::recipe::Recipe;
+use super::seeds::{for_each_seed, seeds_or};
+use super::shrink::Case;
 use crate::common;
 use crate::common::mpi::on_ranks;
 
@@ -88,17 +90,6 @@ fn sweeps_and_loops_cross_blocks() {
     });
 }
 
-/// With AVX2, gcc 12 drops a stage of this one if it may thread jumps.
-#[test]
-fn gcc_keeps_every_stage_of_a_thin_strip() {
-    let random = &mut Rng::with_seed(9772997446933507167);
-    let (model, cluster, _) = split(random, &Ranks::alone(), &[["cpu"; 6].join(",")], Some(Family::Implicit));
-    assert_eq!(model.cells, [41, 11, 7], "the generator has changed, so this is another model");
-    let choices = "steps_per_pass=1,ghosts=on,strip_size=31x3,tile_size=17x7x4,overlap=off,layout=aos,\
-                   k_block=2,k_policy=slabs,streaming=off";
-    compare(&model, cluster, &choices.parse().unwrap());
-}
-
 #[test]
 fn sweeps_and_loops_cross_ranks() {
     on_ranks(&[4], |ranks| {
@@ -140,16 +131,15 @@ fn has_run_unoptimised() -> bool {
 }
 
 fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
-    let (model, cluster, family) = split(random, ranks, lists, family);
-    compare(&model, cluster, &with_lanes(choose(random, family), lanes));
+    let (recipe, machine, family) = split(random, ranks, lists, family);
+    check(&with_lanes(Case { recipe, choices: choose(random, family) }, lanes), &machine);
 }
 
 /// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
-fn split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Family>) -> (RandomModel, Cluster, Family) {
-    let mut layout = ClusterLayout::default();
-    (layout.devices, layout.threads) = (lists.to_vec(), Some(random.usize(1..4)));
-    let count = Cluster::open(ranks, &layout).unwrap().block_count();
-    let has_room = |model: &RandomModel| model.cuttable.iter().any(|&axis| model.cells[axis] >= count);
+fn split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Family>) -> (Recipe, Machine, Family) {
+    let (lists, threads) = (Vec::from_iter(lists.iter().map(String::as_str)), random.usize(1..4));
+    let count = Machine::split(ranks, &lists, threads, &[], &[]).cluster.block_count();
+    let has_room = |model: &RandomModel| model.cuttable.iter().any(|&axis| model.recipe.cells()[axis] >= count);
     let (size, is_sparse) = (random.choice([0, 1, 2, 2]).unwrap(), random.u8(..3) == 0);
     let (longest, family) = match (family, is_sparse) {
         (Some(family), _) => (SIZES[size.min(1)], family),
@@ -160,14 +150,14 @@ fn split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Famil
 
     let is_unequal = random.bool();
     let mut share = || if is_unequal { random.choice([0.01, 1.0, 2.0, 5.0]).unwrap() } else { 1.0 };
-    layout.shares = Shares::Given((0..count).map(|_| share()).collect());
+    let shares: Vec<f64> = (0..count).map(|_| share()).collect();
     // Left alone, the cuts would avoid the axes that are hardest to get right.
-    let mut counts = vec![1; model.cells.len()];
+    let mut counts = vec![1; model.recipe.cells().len()];
     let may_fold = !is_unequal && (lists.len() == 1 || lists.len() == count) && count.is_multiple_of(2);
     for factor in if may_fold { vec![2, count / 2] } else { vec![count] } {
         let axis = model.cuttable[random.usize(..model.cuttable.len())];
         counts[axis] *= factor;
     }
-    layout.blocks = counts.iter().zip(&model.cells).all(|(count, cells)| count <= cells).then_some(counts);
-    (model, Cluster::open(ranks, &layout).unwrap(), family)
+    let fits = counts.iter().zip(model.recipe.cells()).all(|(count, cells)| count <= cells);
+    (model.recipe, Machine::split(ranks, &lists, threads, &shares, if fits { &counts } else { &[] }), family)
 }

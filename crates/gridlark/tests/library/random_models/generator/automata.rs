@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 
-use gridlark::prelude::*;
-
 use super::{Any, Generator, Known, place, repeat};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     /// A loop or a branch, or one inside the other. The rounds differ from point to point.

@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 
-use gridlark::prelude::*;
-
 use super::{AXES, Any, Domain, Generator, Known, place, repeat};
+use crate::random_models::recipe::language::prelude::*;
 
 type Element = (Real, Int, Bool);
 

@@ -2,10 +2,8 @@
 
 use std::array::from_fn;
 
-use gridlark::Value;
-use gridlark::prelude::*;
-
 use super::{AXES, Any, Domain, FAR, Generator, Known, place};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     /// Adds the edge rules that it takes to be readable on `domain`'s extent, moved by `offset`.
@@ -57,7 +55,13 @@ impl Generator<'_> {
         Known { value, valid, ..known }
     }
 
-    fn edges<V: Value>(&mut self, ruled: [[bool; 2]; 3], domain: Domain, fill: V, has_sign: bool) -> Edges<V> {
+    fn edges<V: Value + 'static>(
+        &mut self,
+        ruled: [[bool; 2]; 3],
+        domain: Domain,
+        fill: Var<V>,
+        has_sign: bool,
+    ) -> Edges<V> {
         let all = [
             Edge::value(fill),
             Edge::clamp(),

@@ -2,9 +2,8 @@
 
 use std::array::from_fn;
 
-use gridlark::prelude::*;
-
 use super::{AXES, Any, Domain, Generator, Known, place, repeat};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     /// Values of every type that read each other at earlier points, some of them diagonally or far back.
@@ -79,7 +78,7 @@ impl Generator<'_> {
     /// A field and a scalar, carried through a few values of any kind. The data decides how often.
     pub(super) fn iterated(&mut self, known: Known) -> Known {
         let (model, outer) = (self.model, self.pool.len());
-        let (has_cycle, records) = (std::mem::take(&mut self.has_cycle), self.records.len());
+        let has_cycle = std::mem::take(&mut self.has_cycle);
         let limit = if self.random.bool() { model.step() % 4 } else { model.constant(self.random.i64(2..8)) };
         let largest = |field: Real| if known.domain == [None; 3] { field.abs() } else { field.abs().maximum() };
         let (domain, tests_field) = (known.domain, self.random.bool());
@@ -105,7 +104,6 @@ impl Generator<'_> {
             false => model.iterate_at_most(limit, initial, goes_on, next),
         };
         self.pool.truncate(outer);
-        assert_eq!(self.records.len(), records, "a round records nothing");
         (self.has_cycle, self.loop_depth) = (has_cycle, self.loop_depth - 1);
         self.stored(Any::Real(field + 0.1 * score), domain)
     }

@@ -1,16 +1,18 @@
 //! Random models that are valid by construction: each value knows where it may be read.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use fastrand::Rng;
-use gridlark::Bundle;
-use gridlark::prelude::*;
+
+use super::recipe::Recipe;
+use super::recipe::language::prelude::*;
 
 const AXES: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
 const FAR: i64 = 1 << 40;
 
 #[derive(Clone, Copy)]
-pub enum Any {
+enum Any {
     Real(Real),
     Int(Int),
     Bool(Bool),
@@ -75,12 +77,7 @@ struct Known {
 }
 
 pub struct RandomModel {
-    pub model: Model,
-    pub cells: Vec<usize>,
-    pub states: Vec<(String, Any)>,
-    pub outputs: Vec<(String, Any)>,
-    pub records: Vec<String>,
-    pub is_sparse: bool,
+    pub recipe: Recipe,
     /// The axes along which the grid may be cut.
     pub cuttable: Vec<usize>,
 }
@@ -97,7 +94,7 @@ pub enum Family {
 
 struct Generator<'a> {
     random: &'a mut Rng,
-    model: &'a Model,
+    model: Model,
     cells: &'a [usize],
     periodic: [bool; 3],
     pool: Vec<Known>,
@@ -114,7 +111,6 @@ struct Generator<'a> {
     /// In some models loops must converge and indices may stray. They draw that from here, so that the others stay as they are.
     strict: Option<Rng>,
     spark: Option<Known>,
-    records: Vec<String>,
 }
 
 pub fn generate(random: &mut Rng, family: Family) -> RandomModel {
@@ -137,54 +133,58 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
     };
     let cells: Vec<usize> = (0..rank).map(length).collect();
     let periodic: [bool; 3] = from_fn(|axis| axis < rank && random.u8(..4) == 0);
-    let grid =
-        (0..rank).filter(|&axis| periodic[axis]).fold(Grid::new(&cells), |grid, axis| grid.periodic_along(AXES[axis]));
-    let model = Model::new(grid);
-    model.contract_multiply_add(random.bool());
-    model.set_precision(if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
-
+    let (contracts, precision) = (random.bool(), if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
     let has_cycle = random.u8(..4) == 0;
     let has_columns = family == Family::Columns;
     let local = from_fn(|axis| has_columns && (1..rank).contains(&axis) && random.u8(..4) > 0);
     let strict = Some(random.clone().fork()).and_then(|mut strict| (strict.u8(..3) == 0).then_some(strict));
-    let mut generator = Generator {
-        strict,
-        random,
-        model: &model,
-        cells: &cells,
-        periodic,
-        pool: Vec::new(),
-        has_cycle,
-        is_sparse,
-        is_implicit,
-        blocks_left: if has_columns { 5 } else { 0 },
-        local,
-        last_signs: [0; 3],
-        loop_depth: 0,
-        spark: None,
-        records: vec!["watched".to_owned()],
-    };
-    let mut states = generator.declare_states();
-    if is_sparse {
-        generator.declare_spark();
-    }
-    for _ in 0..generator.random.usize(if family == Family::Plain { 8..45 } else { 4..16 }) {
-        let next = generator.derive();
-        generator.pool.push(next);
-    }
-    match is_sparse {
-        true => generator.follow(&mut states),
-        false => generator.update(&states),
-    }
-    let outputs = generator.finish();
-    let states = states.into_iter().map(|(name, state)| (name, state.value)).collect();
-    let records = generator.records;
+
+    let recipe = Recipe::record(&cells, || {
+        let periodic_axes = (0..rank).filter(|&axis| periodic[axis]);
+        let model = Model::new(periodic_axes.fold(Grid::sized(), |grid, axis| grid.periodic_along(AXES[axis])));
+        model.contract_multiply_add(contracts);
+        model.set_precision(precision);
+        let generator = Generator {
+            strict,
+            random,
+            model,
+            cells: &cells,
+            periodic,
+            pool: Vec::new(),
+            has_cycle,
+            is_sparse,
+            is_implicit,
+            blocks_left: if has_columns { 5 } else { 0 },
+            local,
+            last_signs: [0; 3],
+            loop_depth: 0,
+            spark: None,
+        };
+        generator.write(if family == Family::Plain { 8..45 } else { 4..16 });
+    });
     // A sweep may need the last axis whole.
     let cuttable = (0..(rank - usize::from(is_implicit)).max(1)).filter(|&axis| !local[axis]).collect();
-    RandomModel { model, cells, states, outputs, records, is_sparse, cuttable }
+    RandomModel { recipe, cuttable }
 }
 
 impl Generator<'_> {
+    /// Writes the whole model, with a number of derived values from this range.
+    fn write(mut self, derived: Range<usize>) {
+        let states = self.declare_states();
+        if self.is_sparse {
+            self.declare_spark();
+        }
+        for _ in 0..self.random.usize(derived) {
+            let next = self.derive();
+            self.pool.push(next);
+        }
+        match self.is_sparse {
+            true => self.follow(&states),
+            false => self.update(&states),
+        }
+        self.finish();
+    }
+
     fn derive(&mut self) -> Known {
         let known = self.pick();
         match self.random.u8(..50) {
@@ -260,9 +260,8 @@ impl Generator<'_> {
     }
 }
 
-#[track_caller]
 fn repeat<B: Bundle>(
-    (model, must_converge): (&Model, bool),
+    (model, must_converge): (Model, bool),
     limit: Int,
     initial: B,
     condition: impl FnOnce(B) -> Bool,

@@ -26,7 +26,6 @@ impl Generator<'_> {
         let points = self.model.points(&name, &positions);
         let sampled = points.sample(known.value.real());
         self.model.record(&name, sampled);
-        self.records.push(name);
 
         let into = Some(self.pick()).filter(|other| other.domain != [None; 3]).unwrap_or(known);
         let amounts = 0.1 * sampled + 1.0 / (1 + points.index()).to_real();

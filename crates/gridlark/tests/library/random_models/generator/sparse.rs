@@ -3,9 +3,8 @@
 
 use std::array::from_fn;
 
-use gridlark::prelude::*;
-
 use super::{Any, Domain, FAR, Generator, Known};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     pub(super) fn declare_spark(&mut self) {
@@ -39,9 +38,9 @@ impl Generator<'_> {
         self.stored(Any::Real(value), domain)
     }
 
-    pub(super) fn follow(&mut self, states: &mut Vec<(String, Known)>) {
+    pub(super) fn follow(&mut self, states: &[(String, Known)]) {
         let derived = self.pool[3 + states.len()..].to_vec();
-        for (_, state) in states.clone() {
+        for &(_, state) in states {
             if state.domain[..self.cells.len()].iter().all(Option::is_some) {
                 let next = self.by_spark(state, state.domain).value;
                 match state.value {
@@ -57,12 +56,10 @@ impl Generator<'_> {
             let terms = some.iter().map(|&known| self.relabel(known, domain).value.real());
             let next = terms.fold(0.0 * follower.abs(), |sum, term| sum + term / (1.0 + term.abs()));
             self.model.update(follower, next);
-            states.push((name, self.stored(Any::Real(follower), domain)));
         }
         for number in 0..3 {
             let (name, known) = (format!("reduced{number}"), self.pick());
             self.model.record(&name, self.reduce_all(known).value.real());
-            self.records.push(name);
         }
     }
 }

@@ -1,8 +1,7 @@
 //! What a model declares: its states and their updates, and what is watched.
 
-use gridlark::prelude::*;
-
 use super::{Any, FAR, Generator, Known};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     pub(super) fn declare_states(&mut self) -> Vec<(String, Known)> {
@@ -62,8 +61,8 @@ impl Generator<'_> {
         }
     }
 
-    /// Declares what is watched, and returns the outputs.
-    pub(super) fn finish(&mut self) -> Vec<(String, Any)> {
+    /// Declares what is watched.
+    pub(super) fn finish(&mut self) {
         let (model, watched) = (self.model, self.pick());
         let watched = self.reduce_all(watched).value;
         model.record("watched", watched.real());
@@ -79,6 +78,5 @@ impl Generator<'_> {
         for (name, value) in outputs {
             let _ = map!(value, value => { model.output(name, value); value });
         }
-        outputs.map(|(name, value)| (name.to_owned(), value)).into()
     }
 }
