@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 
 /// The names in a path, such as `["plan", "cost"]`. A module's path starts at the root of its crate.
 pub type Names = Vec<String>;
@@ -84,10 +84,8 @@ impl Module {
         while let Some(token) = tokens.next() {
             let word = spelling(&token);
             match &token {
-                TokenTree::Group(group) if previous == "#" => {
-                    if ["test", "cfg(test)"].contains(&group.stream().to_string().replace(' ', "").as_str()) {
-                        tokens.find(|token| ["{", ";"].contains(&spelling(token).as_str()));
-                    }
+                TokenTree::Group(group) if previous == "#" && marks_a_test(group) => {
+                    tokens.find(|token| ["{", ";"].contains(&spelling(token).as_str()));
                 }
                 TokenTree::Group(group) => self.scan(group.stream(), false),
                 TokenTree::Ident(_) if word == "use" && tokens.peek().is_some_and(|next| spelling(next) != "<") => {
@@ -140,6 +138,10 @@ impl Module {
             }
         }
     }
+}
+
+fn marks_a_test(attribute: &Group) -> bool {
+    ["test", "cfg(test)"].contains(&attribute.stream().to_string().replace(' ', "").as_str())
 }
 
 /// A group is spelled as its opening bracket.
