@@ -31,7 +31,8 @@ pub(crate) const DEFAULT_FOLDER: &str = "gridlark-out";
 ///
 /// let mut run = Run::start("empty", &Model::new(Grid::new([8])), &config)?;
 /// run.advance_to(run.last_step())?;
-/// assert_eq!(run.finish()?.to_json()["steps"], 10);
+/// run.finish()?;
+/// assert_eq!(run.simulation().step(), 10);
 /// # Ok::<(), gridlark_app::Error>(())
 /// ```
 #[derive(Clone, Debug)]
