@@ -41,6 +41,8 @@ fn a_full_disk_ends_the_run_and_leaves_the_earlier_snapshots_whole() {
         shell.args(["-c", &format!(r#"trap '' XFSZ; ulimit -f {blocks}; exec "$0" "$@""#)]);
         let flags = format!("--device reference {ENDLESS} --format {format} --out {format}");
         let stderr = expect_status(sandbox.under(shell, &flags), 1);
+        // The plot is drawn again every two seconds, so on a slow machine it can be the first to outgrow the limit.
+        let file = if stderr.contains("diagnostics.svg") { "diagnostics.svg" } else { file };
         assert_says(&stderr, &format!("error: cannot write {format}/{file}: File too large"));
         assert_eq!(sandbox.legs(format)[0]["outcome"], "failed");
         assert!(sandbox.names(format).iter().all(|name| !name.ends_with(".tmp")));
