@@ -212,6 +212,7 @@ impl Ranks {
     }
 
     /// The text of the one rank that gives any. Collective.
+    #[doc(hidden)]
     pub fn broadcast(&self, text: Option<&str>) -> String {
         let mut words: Vec<Word> = text.unwrap_or_default().bytes().map(Word::from).collect();
         words.resize(self.greatest([words.len() as u64])[0] as usize, 0);

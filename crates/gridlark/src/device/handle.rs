@@ -47,6 +47,7 @@ impl Device {
     }
 
     /// Whether it is a graphics processor, or another accelerator that is run like one.
+    #[doc(hidden)]
     pub fn is_gpu(&self) -> bool {
         self.backend().is_some_and(|backend| !backend.target().has_vectors())
     }

@@ -61,6 +61,7 @@ impl DeviceReport {
     }
 
     /// Whether there is hardware here that cannot be used, such as an NVIDIA GPU without NVRTC.
+    #[doc(hidden)]
     pub fn is_present_but_unusable(&self) -> bool {
         self.problem.is_some() && self.class != Class::Absent
     }
@@ -71,6 +72,7 @@ impl DeviceReport {
     }
 
     /// Why `auto` may prefer another device to this one, although it works.
+    #[doc(hidden)]
     pub fn drawback(&self) -> Option<&str> {
         let slow = "it is slower than the processor in f64, so `auto` prefers it only in f32";
         let watched =

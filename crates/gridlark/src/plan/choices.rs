@@ -134,6 +134,7 @@ macro_rules! choices {
 
             /// These choices, and those of `fallback` where these leave one open.
             #[must_use]
+            #[doc(hidden)]
             pub fn or(self, fallback: &Self) -> Self {
                 Self { $($name: self.$name.or(fallback.$name)),+ }
             }

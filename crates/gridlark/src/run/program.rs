@@ -126,6 +126,7 @@ impl Program {
 
     /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of
     /// this many steps. Shorter calls cannot fuse as many steps into one pass.
+    #[doc(hidden)]
     pub fn stride(&self) -> u64 {
         self.steps_in_round().max(1)
     }

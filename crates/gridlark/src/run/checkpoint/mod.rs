@@ -93,6 +93,7 @@ impl Checkpoint {
     }
 
     /// Renames the file, in place of any that has the name, and returns when that would survive a power cut. Collective.
+    #[doc(hidden)]
     pub fn move_to(&mut self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let rename = || fs::rename(&self.path, path).and_then(|()| sync_entry(path)).map_err(cannot("write", path));

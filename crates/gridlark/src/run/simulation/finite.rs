@@ -31,6 +31,7 @@ impl Simulation {
 
     /// Promises to call [`Self::check_finite`] before any record or scalar state is trusted. Those then bring on no check,
     /// which saves time if [`Self::run`] is called for a few steps at a time. Collective.
+    #[doc(hidden)]
     pub fn defer_checks(&mut self) {
         self.watch.guards_scalars = false;
     }

@@ -90,8 +90,7 @@ impl Simulation {
     /// If a step breaks a [requirement](crate::Model::require), the state stays as it was before that step.
     ///
     /// It is an error too if a state turns NaN or infinite. When calls are too short to pay for that check, a later one
-    /// makes it, or else the first call that would hand over a value which the NaN may have reached. After
-    /// [`Self::defer_checks`], taking a record or reading a scalar state does not count as such a call.
+    /// makes it, or else the first call that would hand over a value which the NaN may have reached.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
         self.ranks().require_same("the number of steps to take", steps)?;
         self.take_steps(steps)
@@ -117,6 +116,7 @@ impl Simulation {
     }
 
     /// Whether steps [advance the time](crate::Model::advance_time).
+    #[doc(hidden)]
     pub fn has_clock(&self) -> bool {
         self.routines.definition.time_limit.is_some()
     }
