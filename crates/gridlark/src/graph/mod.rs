@@ -13,7 +13,6 @@
 //! | How to change a graph | `rewrite` |
 //! | Which points are needed | `reads`, from which `demand`, `subdomain` and `reach` follow |
 
-mod activity;
 mod arithmetic;
 mod axes;
 mod body;

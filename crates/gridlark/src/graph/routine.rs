@@ -1,6 +1,6 @@
 //! A routine is a graph that can run: it computes some results from the state, for a purpose.
 
-use super::{Graph, NodeId};
+use super::{Graph, NodeId, Op, Reducer, STEP_STATE};
 
 /// Values to compute from the state and the parameters. Its graph holds nothing else, and every read is in bounds.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,6 +67,15 @@ impl Purpose {
 }
 
 impl Routine {
+    /// Whether it takes steps in time. The round of a loop has the same purpose, but leaves the clock alone.
+    pub fn is_time_step(&self) -> bool {
+        matches!(&self.purpose, Purpose::Steps { updated, .. } if updated.contains(&STEP_STATE))
+    }
+
+    pub fn dirty_flags(&self) -> impl Iterator<Item = NodeId> {
+        self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_, Reducer::Dirty)))
+    }
+
     /// Without the nodes that no result and no dirty flag needs.
     pub fn pruned(self) -> Self {
         let roots: Vec<NodeId> = self.results.iter().copied().chain(self.dirty_flags()).collect();

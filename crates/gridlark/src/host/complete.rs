@@ -9,7 +9,8 @@ use std::iter;
 use super::instruction::{Exchange, Frequency, Instruction, RoutineId};
 use super::launch::Launch;
 use crate::graph::{Axes, Definition, NodeId, Op, Routine};
-use crate::plan::{Field, Kernel, Loop, Plan, ValueId};
+use crate::passes::Loop;
+use crate::plan::{Field, Kernel, Plan, ValueId};
 
 pub(crate) fn complete(
     mut body: Vec<Instruction>,

@@ -5,7 +5,8 @@ use std::slice;
 use super::launch::Launch;
 use super::pipeline::Pipeline;
 use crate::graph::{NodeId, Word};
-use crate::plan::{Field, Loop};
+use crate::passes::Loop;
+use crate::plan::Field;
 
 /// A routine's place among those of its program. It is the same on every block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

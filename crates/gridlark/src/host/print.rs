@@ -4,7 +4,8 @@ use super::instruction::{Accumulator, AllReduce, Exchange, Frequency, Instructio
 use super::launch::{BufferName, Geometry, Launch};
 use super::module::Module;
 use crate::graph::AXIS_NAMES;
-use crate::plan::{Field, Loop};
+use crate::passes::Loop;
+use crate::plan::Field;
 
 /// Prints the routines of one block.
 pub(crate) struct Listing<'a> {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::graph::Subdomain;
-use crate::plan::{Choices, Field, Format, Loop, Plan, ScalarLayout, Target, View, plan};
+use crate::passes::{Loop, Stepping};
+use crate::plan::{BlockPlanner, Choices, Field, Format, Plan, ScalarLayout, Target, View};
 use crate::prelude::*;
 
 /// A step that reads its state's halo in its first kernel, and the whole host program around one launch of that.
@@ -16,7 +17,9 @@ fn smoother() -> (Plan, Vec<Instruction>) {
     let routine = definition.step(0, &[]).unwrap();
     let whole = Subdomain::whole(routine.graph.shape);
     let view = View::new(Subdomain { cells: whole.cells.with_axis(0, 0, 32), ..whole }, [1, 0, 0]);
-    let plan = plan(&routine, view, &Target::TYPICAL_CUDA, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));
+    let (stepping, target, choices) = (&Stepping::plain(), &Target::TYPICAL_CUDA, &Choices::default());
+    let planner = BlockPlanner { stepping, view, target, choices };
+    let plan = planner.plan(std::slice::from_ref(&routine), &mut ScalarLayout::new(0, 0, 0)).plans.remove(0);
     let launch = Launch {
         function: 0,
         kernel: 0,

@@ -1,11 +1,24 @@
 //! The passes from graph to graph. None of them changes a bit of any result.
 //!
+//! [`prepare`] lists those on a whole model, and [`Stepping::prepare`] those on each routine that a device runs.
+//!
 //! Every float has its precision before they start, since lowering needs that to fold constants and to cut out bodies.
 
+mod activity;
+pub(crate) mod effort;
 mod expand_math;
+mod fuse_sweeps;
 mod log;
+mod look_ahead;
+mod loops;
+mod narrow;
+mod steps;
 
+pub(crate) use activity::Sleepers;
 pub(crate) use log::PassLog;
+pub(crate) use look_ahead::carried_nodes;
+pub(crate) use loops::{HiddenStates, Loop, LoopNest};
+pub(crate) use steps::Stepping;
 
 use crate::Result;
 use crate::graph::{Definition, Level};

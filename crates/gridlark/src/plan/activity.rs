@@ -21,23 +21,25 @@ pub(crate) struct ActivityGrid {
 }
 
 impl ActivityGrid {
-    /// Its cells are the strips of `plan`, which is one of the `steps`.
-    pub fn new<'a>(plan: &Plan, steps: impl Iterator<Item = &'a Routine>, cycle: usize) -> Option<Self> {
-        let group = plan.groups().find(|group| group.sleeps)?;
+    /// Its cells are the strips of the first group that sleeps.
+    pub(super) fn new(plans: &[Plan], routines: &[Routine], wake_steps: usize) -> Self {
+        let mut groups = plans.iter().flat_map(|plan| plan.groups().map(move |group| (plan, group)));
+        let (plan, group) = groups.find(|(_, group)| group.sleeps).expect("each step has a group that sleeps");
+        let steps = routines.iter().filter(|routine| routine.is_time_step());
         let (cover, shape) = (group.whole.body.cover, plan.values.shape);
         let tiles = group.tiles.classes.iter().map(|class| class.first);
         let (area, size) = match &group.strips {
             Some(strips) => (strips.area, strips.size),
             None => (cover, from_fn(|axis| tiles.clone().map(|tile| tile.length(axis)).max().unwrap_or(1))),
         };
-        Some(Self {
+        Self {
             origin: area.low,
             size,
             counts: from_fn(|axis| pieces(area.length(axis), size[axis])),
             reach: steps.map(Routine::influence).fold([0; AXES], |most, it| from_fn(|axis| most[axis].max(it[axis]))),
             periods: from_fn(|axis| if shape.periodic[axis] { shape.cells[axis] } else { 0 }),
-            wake_steps: cycle,
-        })
+            wake_steps,
+        }
     }
 
     pub fn count(&self) -> usize {

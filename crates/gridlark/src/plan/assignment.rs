@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{ValueId, ValueKind, Values};
 use super::{Planner, RECOMPUTE_COST};
-use crate::graph::Axes;
+use crate::graph::{Axes, Reducer};
 
 /// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
 const LIGHT: u32 = 8;
@@ -18,6 +18,8 @@ const LIGHT: u32 = 8;
 pub(super) struct KernelKey {
     pub depth: usize,
     pub axes: Axes,
+    /// The values that may sleep have a kernel of their own, before the others of their depth.
+    pub is_always_awake: bool,
     pub part: usize,
 }
 
@@ -78,8 +80,23 @@ fn depths(values: &Values) -> (Vec<KernelKey>, KernelKey) {
             depths[read.0] = depths[read.0].min(if is_nonlocal(id) { earliest[read.0] } else { depths[id.0] });
         }
     }
-    let keys = values.ids().map(|id| KernelKey { depth: depths[id.0], axes: values[id].axes, part: 0 }).collect();
-    (keys, KernelKey { depth: last_depth, axes: Axes::NONE, part: 0 })
+    let key = |depth: usize, axes: Axes| KernelKey { depth, axes, is_always_awake: true, part: 0 };
+    let mut keys = Vec::from_iter(values.ids().map(|id| key(depths[id.0], values[id].axes)));
+    set_sleepers_apart(values, &mut keys);
+    (keys, key(last_depth, Axes::NONE))
+}
+
+/// Beside a dirty flag, whatever goes into a sleeping output sleeps too.
+fn set_sleepers_apart(values: &Values, keys: &mut [KernelKey]) {
+    let flags = values.sleeping.iter().filter(|&&id| values.reducer(id) == Some(Reducer::Dirty));
+    let with_flags = Vec::from_iter(flags.map(|&flag| keys[values[flag].reads[0].0.0]));
+    let mut is_needed = Vec::from_iter(values.ids().map(|id| values.sleeping.contains(&id)));
+    for id in values.ids().rev().filter(|_| !with_flags.is_empty()) {
+        if is_needed[id.0] {
+            values[id].reads.iter().for_each(|(read, _)| is_needed[read.0] = true);
+            keys[id.0].is_always_awake = !with_flags.contains(&keys[id.0]);
+        }
+    }
 }
 
 /// The values that could share each kernel, if there were no limit to its size.

@@ -26,7 +26,7 @@ pub(super) struct Bands {
     /// The layers of strips in each band, along the axis that workers walk. The last band may have fewer.
     layers: i64,
     /// How many rows must lie between a state and its new value.
-    pub alias_rows: i64,
+    alias_rows: i64,
 }
 
 impl Bands {
@@ -59,29 +59,38 @@ impl Bands {
     }
 }
 
-/// Cuts the group that stores the new state into bands, if that is wanted and allowed.
-pub(super) fn update_in_place(planner: &Planner, kernels: &mut [Kernel]) {
-    let Planner { values, purpose, target, choices, .. } = *planner;
-    let is_wanted = choices.in_place == Some(true) && target.dialect.lets_buffers_overlap();
-    let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = values.new_fields(purpose).unzip();
-    if !is_wanted || states.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
-        return;
-    }
+/// How the group that stores the new state would be cut into bands.
+pub(super) struct BandCut {
+    kernel: usize,
+    strips: Strips,
+    bands: Bands,
+}
 
-    let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
-    let is_old = |id: &ValueId| matches!(values[*id].kind, ValueKind::State(state) if states.contains(&state));
-    if let Some(position) = kernels.iter().position(stores_all)
-        && let [Kernel::Group(group), later @ ..] = &mut kernels[position..]
-        && !later.iter().any(|kernel| kernel.loads(values).iter().any(is_old))
-        && !wraps_along(group, values.walk())
-        && let Some((strips, bands)) = cut_bands(planner, group)
-    {
-        (group.strips, group.bands) = (Some(strips), Some(bands));
+impl BandCut {
+    /// Returns how many rows must lie between a state and its new value.
+    pub fn apply(self, kernels: &mut [Kernel]) -> i64 {
+        let Kernel::Group(group) = &mut kernels[self.kernel] else { unreachable!("only a group has bands") };
+        group.strips = Some(self.strips);
+        group.bands.insert(self.bands).alias_rows
     }
 }
 
-/// The strips are cut anew, so that those of one band keep the device busy.
-fn cut_bands(planner: &Planner, group: &Group) -> Option<(Strips, Bands)> {
+/// One group must store every new field, and be the last kernel to read the old ones.
+pub(super) fn cut_bands(planner: &Planner, kernels: &[Kernel]) -> Option<BandCut> {
+    let Planner { values, purpose, .. } = *planner;
+    let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = values.new_fields(purpose).unzip();
+    if !planner.in_place || states.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
+        return None;
+    }
+    let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
+    let is_old = |id: &ValueId| matches!(values[*id].kind, ValueKind::State(state) if states.contains(&state));
+    let kernel = kernels.iter().position(stores_all)?;
+    let [Kernel::Group(group), later @ ..] = &kernels[kernel..] else { return None };
+    if later.iter().any(|kernel| kernel.loads(values).iter().any(is_old)) || wraps_along(group, values.walk()) {
+        return None;
+    }
+
+    // The strips are cut anew, so that those of one band keep the device busy.
     let &Strips { area, walk, .. } = group.strips.as_ref()?;
     let count = (group.bytes / BAND_BYTES).clamp(BAND_COUNTS.start, BAND_COUNTS.end) as i64;
     let rows = pieces(area.length(walk), count);
@@ -93,7 +102,7 @@ fn cut_bands(planner: &Planner, group: &Group) -> Option<(Strips, Bands)> {
     let boundary = group.whole.body.cover.length(walk) - area.length(walk);
     let overhang = group.tiles.classes.iter().map(|class| class.first.length(walk)).max().unwrap_or(0);
     let alias_rows = layers * strips.size[walk] + boundary + overhang + planner.values.view.reach[walk];
-    Some((strips, Bands { layers, alias_rows }))
+    Some(BandCut { kernel, strips, bands: Bands { layers, alias_rows } })
 }
 
 /// A step that fails must leave the state as it was.

@@ -1,7 +1,6 @@
 //! The cost model: about how long a group takes. It ranks plans, so only its ratios matter.
 //!
-//! Its rates are those of a current server core and a current data-centre GPU, and are never measured at run time: a
-//! model then has one plan on a device, and finds its kernels in the cache. The tuner makes up for the difference.
+//! The device's [rates](super::Rates) come from its target. The tuner makes up for what the model gets wrong.
 
 use std::collections::BTreeMap;
 
@@ -11,38 +10,6 @@ use super::overlap::OverlapWindow;
 use super::values::ValueId;
 use super::{Kernel, Planner};
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
-
-/// One core, or one multiprocessor.
-struct Worker {
-    cycles_per_second: f64,
-    bytes_per_second: f64,
-    launch_seconds: f64,
-    /// How much more a point costs in a tile than in a strip.
-    tile_penalty: f64,
-    /// What an exchange of halos takes, over a network that all workers of a node share.
-    exchange_seconds: f64,
-    halo_bytes_per_second: f64,
-}
-
-const CORE: Worker = Worker {
-    cycles_per_second: 3e9,
-    bytes_per_second: 16e9,
-    launch_seconds: 1e-6,
-    tile_penalty: 2.0,
-    exchange_seconds: 10e-6,
-    halo_bytes_per_second: 2e9,
-};
-const MULTIPROCESSOR: Worker = Worker {
-    cycles_per_second: 1.98e9,
-    bytes_per_second: 21e9,
-    launch_seconds: 3e-6,
-    tile_penalty: 3.0,
-    exchange_seconds: 40e-6,
-    halo_bytes_per_second: 0.08e9,
-};
-
-/// How much faster the last cache is than memory.
-const CACHE_SPEED_UP: f64 = 3.0;
 
 /// Fetching one vector of a row from the private cache.
 const FETCH_CYCLES: f64 = 1.5;
@@ -56,9 +23,15 @@ const DRAINING_VECTORS: f64 = 10.0;
 /// By how many standard deviations the slowest of a warp's columns is late, if loops vary as much as they last.
 const SLOWEST_COLUMN: f64 = 2.0;
 
-const REGISTERS: f64 = 65536.0;
+/// A work-item's registers for its indices, and for the address that it is working on.
+const ADDRESS_REGISTERS: f64 = 14.0;
+/// The share of a ring's registers that is live at once. Its oldest row dies before the next is computed.
+const LIVE_ROWS: f64 = 0.75;
+/// The registers that each operation of the longest stage holds, and each operation of any stage. Compilers interleave
+/// operations to hide their latency, and most within a stage, but they stop doing so at some limit.
+const OPERATION_REGISTERS: [f64; 2] = [0.55, 0.08];
+const MAX_OPERATION_REGISTERS: f64 = 96.0;
 const MAX_REGISTERS_PER_ITEM: f64 = 255.0;
-const MAX_RESIDENT_ITEMS: f64 = 2048.0;
 const MAX_RESIDENT_GROUPS: f64 = 32.0;
 /// A multiprocessor takes its nominal time with this many work-items. Fewer hide less latency.
 const NOMINAL_ITEMS: f64 = 512.0;
@@ -70,11 +43,13 @@ const MEMORY_SHARE: f64 = 0.8;
 const CROWDING: f64 = 1e-4;
 const CROWDING_AT_BARRIERS: f64 = 4e-4;
 const ITEMS_PER_CYCLE: f64 = 128.0;
-/// In instructions: what a strip and each of its iterations cost a work-item, and what a guard does by keeping stages apart.
+/// In instructions: what a strip and each of its iterations cost a work-item, and what a guard costs by
+/// keeping stages apart.
 const STRIP_COST: f64 = 400.0;
 const ITERATION_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
-const MANY_FIELDS: f64 = 32.0;
+/// The cost of starting a work-group counts as hidden if it adds no more than this share to the time for memory.
+const HIDDEN: f64 = 0.01;
 
 /// A group, before its strips have a size.
 pub(super) struct Estimator<'a> {
@@ -106,14 +81,18 @@ impl<'a> Estimator<'a> {
 
     /// All but the tiles.
     pub fn seconds(&self, ghosts: &[Ghosts], strips: Option<&Strips>) -> f64 {
-        worker(self.planner).launch_seconds
+        self.planner.target.rates.launch_seconds
             + self.ghost_seconds(ghosts)
             + strips.map_or(0.0, |strips| self.strip_seconds(strips, &self.streams_of(strips)))
     }
 
     pub fn ghost_seconds(&self, ghosts: &[Ghosts]) -> f64 {
         let points: f64 = ghosts.iter().map(|ghosts| ghosts.count() * ghosts.fields.len() as f64).sum();
-        if ghosts.is_empty() { 0.0 } else { worker(self.planner).launch_seconds + self.memory_seconds(16.0 * points) }
+        if ghosts.is_empty() {
+            0.0
+        } else {
+            self.planner.target.rates.launch_seconds + self.memory_seconds(16.0 * points)
+        }
     }
 
     pub fn streams_of(&self, strips: &Strips) -> Vec<Stream> {
@@ -144,13 +123,17 @@ impl<'a> Estimator<'a> {
         counts.into_iter().map(stream).collect()
     }
 
-    /// Whether a row has loads enough to repay a work-group, and leaves nothing for the next: no value, and no sum.
+    /// Walking down a strip reuses rows, gathers sums and spreads the cost of starting a work-group. If there is nothing
+    /// to reuse or to sum, and one row's memory traffic hides that cost, it only scatters the accesses to memory.
     pub fn gains_nothing_by_walking(&self, strips: &Strips, streams: &[Stream]) -> bool {
         let is_plain = |sink: &Sink| {
             self.planner.values[sink.target].axes != Axes::NONE || self.body[sink.member].ty == Type::Bool
         };
+        let rates = self.planner.target.rates;
+        let memory = streams.iter().map(|stream| stream.fields * stream.bytes).sum::<f64>() / rates.bytes_per_second;
+        let start = (STRIP_COST + ITERATION_COST) / ITEMS_PER_CYCLE / rates.cycles_per_second;
         strips.running(self.stages).count() == 1
-            && streams.iter().map(|stream| stream.fields).sum::<f64>() >= MANY_FIELDS
+            && overlapped(start, memory) <= (1.0 + HIDDEN) * memory
             && streams.iter().all(|stream| stream.margin.count() == 1)
             && self.body.sinks.iter().all(is_plain)
     }
@@ -189,18 +172,19 @@ impl<'a> Estimator<'a> {
         let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
         // Threads run at unequal speeds, and only whole strips can move between them.
         let waves = (count / workers).ceil() + if target.workers > 1 { 0.6 } else { 0.0 };
-        waves * overlapped(cycles / CORE.cycles_per_second, memory)
+        waves * overlapped(cycles / target.rates.cycles_per_second, memory)
     }
 
     fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
-        let target = self.planner.target;
+        let (target, rates) = (self.planner.target, self.planner.target.rates);
         let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
         let arithmetic = self.efforts.iter().map(|effort| effort.arithmetic);
-        let working = 0.55 * arithmetic.clone().fold(0.0, f64::max) + 0.08 * arithmetic.sum::<f64>();
-        let registers = 14.0 + 0.75 * strips.register_words() as f64 + working.min(96.0);
-        let spills = (registers / MAX_REGISTERS_PER_ITEM.min(REGISTERS / items)).max(1.0);
-        let room = (REGISTERS * spills / (registers * items))
-            .min(MAX_RESIDENT_ITEMS / items)
+        let (longest, all) = (arithmetic.clone().fold(0.0, f64::max), arithmetic.sum::<f64>());
+        let working = (OPERATION_REGISTERS[0] * longest + OPERATION_REGISTERS[1] * all).min(MAX_OPERATION_REGISTERS);
+        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working;
+        let spills = (registers / MAX_REGISTERS_PER_ITEM.min(rates.registers / items)).max(1.0);
+        let room = (rates.registers * spills / (registers * items))
+            .min(rates.resident_items / items)
             .min(4.0 * target.local_bytes as f64 / strips.local_bytes().max(1) as f64)
             .clamp(1.0, MAX_RESIDENT_GROUPS)
             .floor();
@@ -228,9 +212,9 @@ impl<'a> Estimator<'a> {
         let memory = self.memory_seconds(target.workers as f64 * streams.iter().map(bytes).sum::<f64>());
         let crowding = if strips.local_bytes() > 0 { CROWDING_AT_BARRIERS } else { CROWDING };
         // Unrolled iterations overlap, much as more work-items would.
-        let in_flight = (resident * items * strips.unroll as f64).min(MAX_RESIDENT_ITEMS);
+        let in_flight = (resident * items * strips.unroll as f64).min(rates.resident_items);
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
-        let arithmetic = waiting * cycles / MULTIPROCESSOR.cycles_per_second;
+        let arithmetic = waiting * cycles / rates.cycles_per_second;
         // The last groups run with fewer neighbours, unless all run at once. The registers are a guess, so only the
         // short iterations that get unrolled may count on that, and only with room to spare.
         let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
@@ -248,9 +232,9 @@ impl<'a> Estimator<'a> {
             owned += count * class.first.wide_count() as f64;
         }
         let fields = (self.body.loads().count() + self.body.sinks.len()) as f64;
-        let (worker, workers) = (worker(self.planner), self.planner.target.workers as f64);
-        worker.tile_penalty
-            * overlapped(cycles / worker.cycles_per_second / workers, self.memory_seconds(8.0 * fields * owned))
+        let (rates, workers) = (self.planner.target.rates, self.planner.target.workers as f64);
+        rates.tile_penalty
+            * overlapped(cycles / rates.cycles_per_second / workers, self.memory_seconds(8.0 * fields * owned))
     }
 
     /// `row_cycles` is what a CPU pays to fetch one vector of a row.
@@ -264,37 +248,28 @@ impl<'a> Estimator<'a> {
 
     /// With all workers sharing the load.
     fn memory_seconds(&self, bytes: f64) -> f64 {
-        let speed_up = if self.is_out_of_cache { 1.0 } else { CACHE_SPEED_UP };
-        bytes / (speed_up * worker(self.planner).bytes_per_second * self.planner.target.workers as f64)
+        let speed_up = if self.is_out_of_cache { 1.0 } else { self.planner.target.rates.cache_speed_up };
+        bytes / (speed_up * self.planner.target.bytes_per_second())
     }
 }
 
 pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
-    let (values, worker) = (planner.values, worker(planner));
-    let bytes_per_second = worker.bytes_per_second * planner.target.workers as f64;
     match kernel {
         Kernel::Group(group) => group.seconds,
-        Kernel::Sweep(wavefront) => worker.launch_seconds + wavefront.bytes(values) / bytes_per_second,
-        Kernel::Columns(work) => worker.launch_seconds + work.bytes(values) / bytes_per_second,
-        Kernel::Collapse(id) => worker.launch_seconds + values.collapsed_bytes(*id) / bytes_per_second,
-        _ => worker.launch_seconds,
+        _ => planner.target.rates.launch_seconds + kernel.bytes(planner.values) / planner.target.bytes_per_second(),
     }
 }
 
 pub(super) fn exchange_seconds(planner: &Planner, bytes: f64) -> f64 {
-    let worker = worker(planner);
-    worker.exchange_seconds + bytes / (worker.halo_bytes_per_second * planner.target.workers as f64)
+    let rates = planner.target.rates;
+    rates.exchange_seconds + bytes / (rates.halo_bytes_per_second * planner.target.workers as f64)
 }
 
 /// What a group loses by being launched in two parts: a launch, and half a wave of strips.
 pub(super) fn parting_seconds(planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
     let workers = planner.target.workers as f64;
     let idle = if workers > 1.0 { 0.5 * (workers / strips.count() as f64).min(1.0) } else { 0.0 };
-    worker(planner).launch_seconds + idle * seconds
-}
-
-fn worker(planner: &Planner) -> &'static Worker {
-    if planner.target.has_vectors() { &CORE } else { &MULTIPROCESSOR }
+    planner.target.rates.launch_seconds + idle * seconds
 }
 
 /// Arithmetic and memory traffic hide each other, but not wholly.

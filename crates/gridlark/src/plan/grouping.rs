@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::assignment::{Assignment, KernelKey, assign_kernels, runs};
 use super::group::{Group, group_outputs};
-use super::{Planner, ValueId};
+use super::{Choices, Planner, ValueId};
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
@@ -22,25 +22,29 @@ pub(super) struct Grouping {
     pub groups: Vec<(KernelKey, Group)>,
 }
 
-pub(super) fn choose_groups(planner: &Planner) -> Grouping {
-    // What crosses a cut takes memory, which is then short.
-    let is_frugal = planner.choices.in_place == Some(true);
-    let most = if planner.target.has_vectors() || is_frugal { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
-    let (most, is_free) =
-        (planner.choices.group_cost.unwrap_or(most), planner.choices.group_cost.is_none() && !is_frugal);
-    let runs = runs(planner.values);
-    let (values, resolves) = (planner.values, planner.choices.resolve_ranges != Some(false));
+/// The fewest parts that each run must be cut into, so that no kernel is too long.
+pub(super) fn fewest_parts(planner: &Planner) -> BTreeMap<KernelKey, usize> {
+    let Planner { values, target, choices, .. } = *planner;
+    let usual = if target.has_vectors() || planner.in_place { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
     let resolved_costs = values.resolved_costs();
-    let fewest = |run: &Vec<ValueId>| {
+    let fewest = |key: KernelKey, run: &Vec<ValueId>| {
+        let most = choices.group_cost.unwrap_or(if key.is_always_awake { usual } else { u32::MAX });
         let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
         let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
-        let cost = if resolves { core.max(whole / BOUNDARY_ALLOWANCE) } else { whole };
+        let cost = if choices.resolve_ranges == Some(false) { whole } else { core.max(whole / BOUNDARY_ALLOWANCE) };
         if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
     };
-    let mut parts: BTreeMap<KernelKey, usize> = runs.iter().map(|(&key, run)| (key, fewest(run))).collect();
+    runs(values).iter().map(|(&key, run)| (key, fewest(key, run))).collect()
+}
+
+pub(super) fn choose_groups(planner: &Planner) -> Grouping {
+    let (runs, mut parts) = (runs(planner.values), fewest_parts(planner));
     let mut groups = Vec::new();
     // A cut changes no kernel before its own run, so runs are settled in order.
     for (&key, run) in &runs {
+        // What crosses a cut takes memory, which is short if steps run in place. It could also keep a group from sleeping.
+        let is_after_sleep = runs.range(key..).all(|(key, _)| key.is_always_awake);
+        let is_free = planner.choices.group_cost.is_none() && !planner.in_place && is_after_sleep;
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
         let mut best = Partition::new(planner, &parts, key);
         while trial[&key] < run.len() && (may_gain || !best.fits(planner)) {
@@ -65,14 +69,37 @@ impl Partition {
     fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey) -> Self {
         let assignment = assign_kernels(planner, parts);
         let outputs = group_outputs(planner.values, &assignment).into_iter().filter(|(key, _)| key.run() == run);
+        let choices = if run.is_always_awake { planner.choices } else { &choices_for_sleep(planner) };
+        let planner = &Planner { choices, sleeps: !run.is_always_awake, ..*planner };
         Self(outputs.map(|(key, outputs)| (key, Group::new(planner, &assignment, key, &outputs))).collect())
     }
 
     fn fits(&self, planner: &Planner) -> bool {
-        self.0.iter().all(|(_, group)| group.fits(planner.target))
+        self.0.iter().all(|(_, group)| group.whole.body.fits(planner.target))
     }
 
     fn seconds(&self) -> f64 {
         self.0.iter().map(|(_, group)| group.seconds).sum()
     }
+}
+
+/// The choices for the group that sleeps. Its tasks are small, so that few points run for the sake of one that changed.
+fn choices_for_sleep(&Planner { values, target, choices, .. }: &Planner) -> Choices {
+    let (strip, tile) = match (target.has_vectors(), values.shape.rank) {
+        (_, 1) => ([256, 1, 1], [256, 1, 1]),
+        (true, 2) => ([48, 16, 1], [64, 32, 1]),
+        (false, 2) => ([32, 8, 1], [16, 16, 1]),
+        (true, _) => ([32, 8, 8], [32, 8, 8]),
+        (false, _) => ([16, 8, 8], [16, 8, 8]),
+    };
+    // Ghosts would be written in every step, while boundary tiles sleep like the rest.
+    let usual = Choices {
+        strip_size: Some(strip),
+        tile_size: Some(tile),
+        ghosts: Some(false),
+        streaming: Some(false),
+        ..Choices::default()
+    };
+    // Short strips gain nothing from unrolling, and PoCL 3.1 miscompiles it among the barriers of a loop over tasks.
+    Choices { unroll: Some(1), ..choices.clone().or(&usual) }
 }

@@ -45,6 +45,18 @@ impl Kernel {
         }
     }
 
+    /// What it loads and stores, if it touches each point of its fields once. Work on sets of points is left out.
+    pub fn bytes(&self, values: &Values) -> f64 {
+        match self {
+            Self::Group(group) => group.bytes,
+            Self::Sweep(wavefront) => wavefront.bytes(values),
+            Self::Columns(columns) => columns.bytes(values),
+            Self::Collapse(id) => values.collapsed_bytes(*id),
+            Self::Rearrange(it) => 2.0 * it.pairs.len() as f64 * values.bytes_in(it.pairs[0].0, it.area),
+            Self::Scalars(_) | Self::Gather(_) | Self::Scatter(_) | Self::Record(..) => 0.0,
+        }
+    }
+
     /// The values that it finishes once the blocks have put their parts together.
     pub fn shared(&self, values: &Values) -> Vec<ValueId> {
         let finished = match self {

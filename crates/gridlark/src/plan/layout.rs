@@ -71,6 +71,11 @@ impl Layout {
         (0..AXES).fold(self.origin, |position, axis| position + point[axis] * self.strides[axis])
     }
 
+    /// What an alias that lies so many `rows` from its state adds to their buffer.
+    pub fn alias_words(&self, format: Format, rows: i64) -> u128 {
+        rows as u128 * self.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes() as u128 / 8
+    }
+
     pub fn words(&self, format: Format) -> u128 {
         (self.elements * (format.width * format.element_bytes()) as u128).div_ceil(8)
     }

@@ -1,66 +1,64 @@
-//! Sleeping tiles: a step runs only those strips and tiles near which something [stirred](Reducer::Dirty) of late.
+//! Sleeping tiles: a step runs only those strips and tiles near which something has been marked as dirty of late.
 //!
-//! One kernel must write all the new fields. Each state then swaps with a spare buffer of its own, and where a task
-//! sleeps, both hold the same. `README.md` says why that is exact.
+//! One group must write all the fields that sleep, and no others. Each of those states then swaps with a back buffer of
+//! its own, and where a task sleeps, both hold the same. Whatever else the step does, such as a sweep, has kernels that
+//! always run. `README.md` says why that is exact.
 
 use std::collections::BTreeSet;
 
-use super::values::ValueId;
-use super::{Choices, Group, Kernel, Planner, Target};
-use crate::graph::{Axes, Definition, Op, Reducer, Routine};
+use super::assignment::{Assignment, assign_kernels};
+use super::group::{GroupBody, group_outputs};
+use super::grouping::fewest_parts;
+use super::{Planner, ValueId};
+use crate::graph::{Definition, Op};
+use crate::passes::Sleepers;
 
-/// Small tasks cost a model that is busy everywhere much of its speed. So they are the default only where parts of the
-/// grid are likely to come to rest exactly: if the model skips a branch, or has no real fields.
-pub(super) fn is_promising(definition: &Definition) -> bool {
-    let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
+/// Whether any part of the grid can be expected to stop changing, bit for bit.
+///
+/// Sleeping takes small tasks and single steps, which cost a grid that is busy everywhere up to four times its time. It
+/// gains without bound as the grid comes to rest, so it is worth that risk unless rest is out of reach. Integers can
+/// settle exactly, and so can whatever a `branch` leaves alone. Rounding keeps changing the last bits of other fields.
+pub(super) fn may_come_to_rest(definition: &Definition, sleepers: &Sleepers) -> bool {
+    let graph = &definition.graph;
+    let fields = Vec::from_iter(sleepers.states.iter().filter_map(|&state| definition.states[state].next));
+    let feeds_fields = graph.ancestry(&fields, |id| graph[id].op.operands());
     let is_branch = |id| matches!(&graph[id].op, Op::Region(region, ..) if !region.is_loop);
-    let mut fields = definition.updates().map(|(_, next)| &graph[next]).filter(|it| it.domain.axes() != Axes::NONE);
-    graph.ids().any(|id| feeds_fields[id.0] && is_branch(id)) || fields.all(|field| !field.ty.is_float())
+    graph.ids().any(|id| feeds_fields[id.0] && is_branch(id)) || fields.iter().all(|&id| !graph[id].ty.is_float())
 }
 
-/// `choices` as they apply to `routine`. They say `sleep=on` just if it may.
-pub(super) fn adapt_choices(routine: &Routine, target: &Target, choices: &Choices) -> Choices {
-    if routine.dirty_flags().next().is_none() || choices.sleep == Some(false) {
-        return Choices { sleep: Some(false), ..choices.clone() };
+/// Why a step's sleeping outputs cannot have one group to themselves, if that is so.
+pub(super) fn check(planner: &Planner) -> Result<(), &'static str> {
+    let (values, assignment) = (planner.values, assign_kernels(planner, &fewest_parts(planner)));
+    let groups = group_outputs(values, &assignment);
+    let mut sleeping = groups.iter().filter(|(key, _)| !key.is_always_awake);
+    let (Some((last, outputs)), None) = (sleeping.next(), sleeping.next()) else {
+        return Err("the fields that could sleep take more than one kernel");
+    };
+    // A further cut, of this group or of one before it, could change what it stores.
+    let mut bodies = groups.range(..=last).map(|(&key, it)| GroupBody::new(planner, &assignment, key, it, false));
+    if !bodies.all(|body| body.fits(planner.target)) {
+        return Err("the step has more fields than a kernel can take");
     }
-    let (strip, tile) = match (target.has_vectors(), routine.graph.shape.rank) {
-        (_, 1) => ([256, 1, 1], [256, 1, 1]),
-        (true, 2) => ([48, 16, 1], [64, 32, 1]),
-        (false, 2) => ([32, 8, 1], [16, 16, 1]),
-        (true, _) => ([32, 8, 8], [32, 8, 8]),
-        (false, _) => ([16, 8, 8], [16, 8, 8]),
-    };
-    // Short strips gain nothing from unrolling, and PoCL 3.1 miscompiles it among the barriers of a loop over tasks.
-    let forced = Choices { sleep: Some(true), in_place: Some(false), unroll: Some(1), ..Choices::default() };
-    // Ghosts would be written in every step, while a boundary sleeps like the rest.
-    let usual = Choices {
-        strip_size: Some(strip),
-        tile_size: Some(tile),
-        group_cost: Some(u32::MAX),
-        ghosts: Some(false),
-        streaming: Some(false),
-        ..Choices::default()
-    };
-    forced.or(choices).or(&usual)
+    // Nothing notes the changes in a halo that the block computes for itself.
+    let is_loaded = loaded_by_others(planner, &assignment);
+    let is_loaded_beyond = |&id: &ValueId| is_loaded[id.0] && values[id].demand != values[id].owned;
+    let mut fields = values.new_fields(planner.purpose).map(|(_, new)| new).filter(|new| values.sleeping.contains(new));
+    let targets = BTreeSet::from_iter(outputs.iter().map(|&(_, target, _)| target));
+    let is_in_order = |field: ValueId| targets.contains(&field) && !is_loaded_beyond(&field);
+    match targets.is_subset(&values.sleeping) && fields.all(is_in_order) {
+        true => Ok(()),
+        false => Err("the kernel that could sleep passes more than the new state on to others"),
+    }
 }
 
-/// The number of the kernel that can sleep, or why none can.
-pub(super) fn find_sleeper(planner: &Planner, kernels: &[Kernel]) -> Result<usize, &'static str> {
-    let Planner { values, purpose, choices, .. } = *planner;
-    if choices.sleep == Some(false) {
-        return Err("it is turned off");
+/// Whether a kernel that never sleeps loads each value, or computes it again.
+fn loaded_by_others(&Planner { values, .. }: &Planner, assignment: &Assignment) -> Vec<bool> {
+    let mut is_wanted = vec![false; values.len()];
+    for id in values.ids().rev() {
+        let is_awake = assignment.kernel_of[id.0].is_always_awake && !values.sleeping.contains(&id);
+        if is_awake || is_wanted[id.0] && !assignment.is_stored[id.0] {
+            values[id].reads.iter().for_each(|(read, _)| is_wanted[read.0] = true);
+        }
     }
-    let stirs =
-        |group: &Group| group.whole.body.sinks.iter().any(|it| values.reducer(it.target) == Some(Reducer::Dirty));
-    let mut stirring = (0..kernels.len()).filter(|&number| matches!(&kernels[number], Kernel::Group(it) if stirs(it)));
-    let (Some(number), None) = (stirring.next(), stirring.next()) else { return Err("the step is not one kernel") };
-
-    let fields: BTreeSet<ValueId> = values.new_fields(purpose).map(|(_, new)| new).collect();
-    let is_read_beyond = |new: &ValueId| {
-        values[*new].demand != values[*new].owned && kernels.iter().any(|kernel| kernel.loads(values).contains(new))
-    };
-    match BTreeSet::from_iter(kernels[number].stores(values)) == fields && !fields.iter().any(is_read_beyond) {
-        true => Ok(number),
-        false => Err("the step's kernel passes more than the new state on to others"),
-    }
+    is_wanted
 }

@@ -1,121 +1,236 @@
-//! Decides how steps are cut into routines: what each computes for the next, and how many share a pass over memory.
+//! Decides what a routine of steps holds: whether it updates in place or sleeps, what it computes for the next step, and
+//! how many steps it fuses. The cost model ranks the candidates, and those that would not fit the memory are left out.
 
-use super::ahead::carried_nodes;
-use super::narrowing::narrow_integers;
-use super::sleep::is_promising;
-use super::{Choices, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan};
-use crate::graph::{Definition, NodeId, Reach, Routine, Subdomain};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
-/// A longer pass must save this share of the time, to make up for compiling it and for steps that do not fill one.
+use super::{
+    BlockPlanner, Choices, Field, Format, MAX_FUSED_STEPS, ProgramPlan, RECOMPUTE_COST, ScalarLayout, Target, View,
+};
+use super::{lay_out, sleep};
+use crate::graph::{Axes, Bounds, Definition, NodeId, Op, Reach, Routine, Subdomain};
+use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes};
+
+/// Fusing more steps must save this share of the time, to make up for compiling them and for the steps left over.
 const WORTHWHILE: f64 = 0.02;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
 const WORTHWHILE_SECONDS: f64 = 1.5e-6;
-/// Looking ahead saves a pass for certain, while the cost model only guesses what the longer kernel loses.
-const BENEFIT_OF_DOUBT: f64 = 1.07;
-/// A pass may take this much more memory than a single step.
+/// Fusing more steps rarely gains, and leaves more steps over. The tuner tries it.
+const FUSED_COUNTS: [usize; 5] = [2, 3, 4, 6, 8];
+/// Fused steps may take this much more memory than a single step, and then some bytes more.
 const MEMORY_GROWTH: f64 = 1.25;
 const SPARE_BYTES: f64 = 64e6;
-/// Longer passes rarely gain, and leave more steps over. The tuner tries them.
-const PASS_LENGTHS: [usize; 5] = [2, 3, 4, 6, 8];
+/// The share of the free memory that the fields of steps may take. The rest is for halos, tables and outputs.
+const FIELDS_SHARE: f64 = 0.95;
+/// An update in place saves one copy of the states at most. If this many copies fit, it cannot decide whether a step does.
+const AMPLE_COPIES: f64 = 8.0;
 
-#[derive(Debug)]
-pub(crate) struct Stepping {
-    /// As for [`Definition::step`].
-    pub carried: Vec<NodeId>,
-    /// Whole cycles, or else 1.
-    pub fused_steps: usize,
-    /// Whether steps are [watched](Definition::with_dirty_flags), or else why not.
-    pub sleep: Result<(), String>,
+/// One block decides for all, and the others follow.
+pub(crate) struct StepChooser<'a> {
+    pub definition: &'a Definition,
+    pub subdomain: Subdomain,
+    pub target: &'a Target,
+    pub choices: &'a Choices,
+    /// Its share of the device's free memory.
+    pub free_bytes: f64,
 }
 
-impl Stepping {
-    /// One step, with what it hands on or watches.
-    pub fn step(&self, definition: &Definition, phase: usize) -> Routine {
-        let step = definition.steps(phase, 1, &self.carried);
-        if self.sleep.is_ok() {
-            definition.with_dirty_flags(narrow_integers(step)).expect("it was tried")
+/// What the cost model makes of a candidate.
+#[derive(Clone, Copy)]
+struct Estimate {
+    seconds_per_step: f64,
+    /// The time that its loads and stores alone would take.
+    memory_seconds: f64,
+    /// The memory that it takes.
+    bytes: f64,
+    is_in_place: bool,
+}
+
+impl StepChooser<'_> {
+    pub fn choose(&self) -> Stepping {
+        let Self { definition, choices, .. } = *self;
+        let room = FIELDS_SHARE * self.free_bytes;
+        // A step that fails must leave the state as it was.
+        let cannot_fail = definition.graph[definition.healthy].op == Op::Constant(1);
+        let is_short = || AMPLE_COPIES * self.state_bytes() > room && self.estimate(&Stepping::plain()).bytes > room;
+        let in_place = cannot_fail && choices.in_place.unwrap_or_else(is_short);
+
+        let sleep = self.choose_sleep(in_place);
+        if sleep.is_ok() {
+            return Stepping { sleep, ..Stepping::plain() };
+        }
+        let mut best = Stepping { sleep, in_place, ..Stepping::plain() };
+        best.carried = self.choose_carried(&best, room);
+        best.fused_steps = self.choose_fused_steps(&best, room);
+        best
+    }
+
+    /// What another block makes of the decisions that the lead block has [sent](Stepping::decisions).
+    pub fn follow(&self, [fused_steps, looks_ahead, sleeps, in_place]: [u64; 4]) -> Stepping {
+        let sleep = match sleeps > 0 || self.choices.sleep.is_some() {
+            true => self.choose_sleep_by_graph(),
+            false => Err("those of the largest block do not".to_owned()),
+        };
+        let carried = if looks_ahead > 0 { self.candidates_to_carry() } else { Vec::new() };
+        Stepping { carried, fused_steps: fused_steps as usize, sleep, in_place: in_place > 0 }
+    }
+
+    /// A sleeping task keeps its rows where they are, so it cannot update them in place. It is woken by what changed in
+    /// one step, so it takes single steps, and takes nothing ahead. If sleep is forced, it has the last word.
+    fn choose_sleep(&self, in_place: bool) -> Result<Sleepers, String> {
+        let (definition, sleepers) = (self.definition, self.choose_sleep_by_graph()?);
+        let fills_grid = |&state: &usize| definition.graph.shape.is_filled_by(self.axes_of(state));
+        let mut local = local_fields(definition).into_iter().filter(fills_grid);
+        if self.choices.sleep == Some(true) {
+            Ok(sleepers)
+        } else if in_place || self.choices.steps_per_pass.is_some_and(|steps| steps > 1) {
+            Err("fused steps and updates in place need the whole grid".to_owned())
+        } else if !sleep::may_come_to_rest(definition, &sleepers) {
+            Err("real fields with no `branch` seldom come to rest, but `sleep=on` would allow it".to_owned())
+        } else if local.any(|state| !sleepers.states.contains(&state)) {
+            Err("a field that never rests would lose its fused steps, but `sleep=on` would allow it".to_owned())
         } else {
-            step
+            let stepping = Stepping { sleep: Ok(sleepers), ..Stepping::plain() };
+            let steps = (0..definition.cycle).flat_map(|phase| self.routines(&stepping, phase));
+            let steps: Vec<Routine> = steps.collect();
+            self.block(&stepping, &steps).can_sleep(&steps)?;
+            stepping.sleep
         }
     }
-}
 
-pub(crate) fn choose_stepping(
-    definition: &Definition,
-    subdomain: Subdomain,
-    target: &Target,
-    choices: &Choices,
-) -> Stepping {
-    let try_out = |routine: Routine| {
-        let view = View::new(subdomain, Reach::furthest([&routine]));
-        plan(&routine, view, target, choices, &mut ScalarLayout::new(0, 0, 0))
-    };
-    if definition.is_implicit() || definition.has_columns() {
-        let reason = match definition.is_implicit() {
-            true => "a sweep or `iterate` lets every point depend on every other",
-            false => "`columns` lets every point of a column depend on every other",
-        };
-        return Stepping { carried: Vec::new(), fused_steps: 1, sleep: Err(reason.to_owned()) };
-    }
-    let sleep = allow_sleep(definition, choices, &try_out);
-    if sleep.is_ok() {
-        return Stepping { carried: Vec::new(), fused_steps: 1, sleep };
-    }
-    let plan_steps = |count: usize, carried: &[NodeId]| try_out(narrow_integers(definition.steps(0, count, carried)));
-    let mut carried = if choices.look_ahead == Some(false) { Vec::new() } else { carried_nodes(definition, choices) };
-    if choices.look_ahead.is_none() && !carried.is_empty() {
-        let [ahead, plain] = [&carried[..], &[]].map(|carried| plan_steps(1, carried).seconds);
-        carried.retain(|_| ahead < BENEFIT_OF_DOUBT * plain);
+    fn choose_sleep_by_graph(&self) -> Result<Sleepers, String> {
+        if self.choices.sleep == Some(false) {
+            Err("it is turned off".to_owned())
+        } else if !self.definition.feeds_back() {
+            Err("no step builds on the fields of the last".to_owned())
+        } else {
+            Sleepers::find(self.definition)
+        }
     }
 
-    // A pass of steps that do not build on each other would only leave out all but the last.
-    let longest = if definition.feeds_back() { MAX_FUSED_STEPS } else { 1 };
-    let whole_cycles = |steps: usize| (steps.min(longest) / definition.cycle * definition.cycle).max(1);
-    let mut fused_steps = choices.steps_per_pass.map_or(1, |steps| whole_cycles(steps.into()));
-    let (graph, feeds_fields) = (&definition.graph, definition.feeds_fields());
-    let can_fuse_steps = !graph.ids().any(|id| feeds_fields[id.0] && graph[id].op.is_nonlocal());
-    if choices.steps_per_pass.is_none() && can_fuse_steps {
-        let single = plan_steps(1, &[]);
-        let (mut least, room) = (single.seconds, MEMORY_GROWTH * rough_bytes(&single, target) + SPARE_BYTES);
-        for length in PASS_LENGTHS.into_iter().filter(|&length| whole_cycles(length) == length) {
-            let pass = plan_steps(length, &[]);
-            let seconds = pass.seconds / length as f64;
-            let fits =
-                rough_bytes(&pass, target) <= room && pass.alias_rows().is_some() >= single.alias_rows().is_some();
-            if least - seconds >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS) && fits {
-                (fused_steps, least) = (length, seconds);
-            } else if length >= 2 * fused_steps {
+    fn candidates_to_carry(&self) -> Vec<NodeId> {
+        carried_nodes(self.definition, self.choices.recompute_cost.unwrap_or(RECOMPUTE_COST))
+    }
+
+    fn choose_carried(&self, plain: &Stepping, room: f64) -> Vec<NodeId> {
+        let carried = if self.choices.look_ahead == Some(false) { Vec::new() } else { self.candidates_to_carry() };
+        if carried.is_empty() || self.choices.look_ahead.is_some() {
+            return carried;
+        }
+        let ahead = Stepping { carried, ..plain.clone() };
+        let [with, without] = [&ahead, plain].map(|stepping| self.estimate(stepping));
+        // Both do the same arithmetic, so the estimates differ mostly by their guesses of what a longer kernel loses. The
+        // traffic that looking ahead saves is certain, so the guess must outweigh it.
+        let saved = without.memory_seconds - with.memory_seconds;
+        let pays = with.seconds_per_step < without.seconds_per_step + saved;
+        if pays && with.fits(without, room) { ahead.carried } else { Vec::new() }
+    }
+
+    fn choose_fused_steps(&self, single: &Stepping, room: f64) -> usize {
+        let definition = self.definition;
+        // Fusing steps that do not build on each other would only leave out all but the last.
+        let most = if definition.feeds_back() { MAX_FUSED_STEPS } else { 1 };
+        let whole_cycles = |steps: usize| (steps.min(most) / definition.cycle * definition.cycle).max(1);
+        if let Some(steps) = self.choices.steps_per_pass {
+            return whole_cycles(steps.into());
+        } else if local_fields(definition).is_empty() {
+            return 1;
+        }
+        let (one, mut best) = (LazyCell::new(|| self.estimate(single)), (1, f64::INFINITY));
+        for fused_steps in FUSED_COUNTS.into_iter().filter(|&count| whole_cycles(count) == count) {
+            let fused = self.estimate(&Stepping { fused_steps, ..single.clone() });
+            let least = best.1.min(one.seconds_per_step);
+            let pays = least - fused.seconds_per_step >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS);
+            if pays && fused.fits(*one, room.min(MEMORY_GROWTH * one.bytes + SPARE_BYTES)) {
+                best = (fused_steps, fused.seconds_per_step);
+            } else if fused_steps >= 2 * best.0 {
                 break;
             }
         }
+        best.0
     }
-    Stepping { carried, fused_steps, sleep }
+
+    /// The routine of steps from `phase` on, and the parts of its loops.
+    fn routines(&self, stepping: &Stepping, phase: usize) -> Vec<Routine> {
+        let mut hidden = HiddenStates::after(self.definition.states.len() + stepping.carried.len());
+        let steps = self.definition.steps(phase, stepping.fused_steps, &stepping.carried);
+        stepping.prepare(self.definition, steps, &mut hidden, &mut PassLog::default()).into_routines()
+    }
+
+    fn block<'a>(&'a self, stepping: &'a Stepping, routines: &[Routine]) -> BlockPlanner<'a> {
+        let view = View::new(self.subdomain, Reach::furthest(routines));
+        BlockPlanner { stepping, view, target: self.target, choices: self.choices }
+    }
+
+    /// It counts one round of each loop. The rounds of a step cost the same in every candidate.
+    fn estimate(&self, stepping: &Stepping) -> Estimate {
+        let routines = self.routines(stepping, 0);
+        let program = self.block(stepping, &routines).plan(&routines, &mut ScalarLayout::new(0, 0, 0));
+        let traffic = program.plans.iter().flat_map(|plan| plan.kernels.iter().map(|it| it.bytes(&plan.values)));
+        Estimate {
+            memory_seconds: traffic.sum::<f64>() / self.target.bytes_per_second(),
+            seconds_per_step: program.plans.iter().map(|plan| plan.seconds).sum::<f64>() / stepping.fused_steps as f64,
+            bytes: self.bytes(&program),
+            is_in_place: program.alias_rows.is_some(),
+        }
+    }
+
+    /// About what the fields and the tiles' scratch take. Each field is padded by as much as any group reads beyond it.
+    fn bytes(&self, program: &ProgramPlan) -> f64 {
+        let groups = || program.plans.iter().flat_map(|plan| plan.groups());
+        let halo = groups().fold(Bounds::POINT, |hull, group| hull.hull(group.reach()));
+        let buffers = program.plans.iter().flat_map(|plan| plan.buffers());
+        let buffers: BTreeMap<Field, Format> = self.state_formats().chain(buffers).collect();
+        let layouts = lay_out(buffers.values().map(|&format| (format, self.subdomain.cells.grown(halo))), 0);
+        let words = |(field, format): (&Field, &Format)| match field {
+            _ if format.axes.is_points() => 0.0,
+            Field::Alias(_) => layouts[format].alias_words(*format, program.alias_rows.unwrap_or(0)) as f64,
+            _ => layouts[format].words(*format) as f64,
+        };
+        let scratch = groups().map(|group| group.tiles.scratch_words()).max().unwrap_or(0) as f64;
+        8.0 * (buffers.iter().map(words).sum::<f64>() + scratch * self.target.workers as f64)
+    }
+
+    fn state_bytes(&self) -> f64 {
+        self.bytes(&ProgramPlan { plans: Vec::new(), activity: Err(String::new()), alias_rows: None })
+    }
+
+    fn state_formats(&self) -> impl Iterator<Item = (Field, Format)> {
+        let nodes = self.definition.states.iter().map(|state| &self.definition.graph[state.node]);
+        let formats = nodes.map(|node| Format::new(node.domain.axes(), node.ty)).enumerate();
+        formats.filter(|(_, format)| format.axes != Axes::NONE).map(|(state, format)| (Field::State(state), format))
+    }
+
+    fn axes_of(&self, state: usize) -> Axes {
+        self.definition.graph[self.definition.states[state].node].domain.axes()
+    }
 }
 
-/// If sleep is forced, only the graph decides, so that all blocks agree.
-fn allow_sleep(definition: &Definition, choices: &Choices, try_out: &dyn Fn(Routine) -> Plan) -> Result<(), String> {
-    if choices.sleep == Some(false) {
-        return Err("it is turned off".to_owned());
-    } else if !definition.feeds_back() {
-        return Err("no step builds on the fields of the last".to_owned());
-    }
-    let watched = |phase: usize| definition.with_dirty_flags(narrow_integers(definition.steps(phase, 1, &[])));
-    let steps = (0..definition.cycle).map(watched).collect::<Result<Vec<_>, _>>()?;
-    if choices.sleep == Some(true) {
-        Ok(())
-    } else if choices.in_place == Some(true) || choices.steps_per_pass.is_some_and(|steps| steps > 1) {
-        Err("passes of several steps and updates in place need the whole grid".to_owned())
-    } else if !is_promising(definition) {
-        Err("real fields with no `branch` seldom come to rest, but `sleep=on` would allow it".to_owned())
-    } else {
-        steps.into_iter().try_for_each(|step| try_out(step).sleeper.map_err(str::to_owned))
+impl Estimate {
+    /// Whether it may take the place of `simpler`, with so many bytes at hand.
+    fn fits(self, simpler: Self, room: f64) -> bool {
+        self.bytes <= room.max(simpler.bytes) && self.is_in_place >= simpler.is_in_place
     }
 }
 
-/// The memory that a plan's fields and tiles take.
-fn rough_bytes(plan: &Plan, target: &Target) -> f64 {
-    let layouts = lay_out(plan.touched(), 0);
-    let scratch = plan.groups().map(|group| group.tiles.scratch_words()).max().unwrap_or(0) as f64;
-    let fields: f64 = plan.buffers().values().map(|format| layouts[format].words(*format) as f64).sum();
-    8.0 * (fields + scratch * target.workers as f64)
+/// The fields that evolve by local rules alone: neither they nor any state that they read take a reduction, a sweep or
+/// another nonlocal operation of the state. Only their steps can share a kernel, so only they gain by fusing steps.
+fn local_fields(definition: &Definition) -> Vec<usize> {
+    let (graph, node_of) = (&definition.graph, |state: usize| definition.states[state].node);
+    let varies = graph.descent(&Vec::from_iter(definition.updates().map(|(state, _)| node_of(state))));
+    let mut sources = Vec::from_iter(graph.ids().filter(|&id| varies[id.0] && graph[id].op.is_nonlocal()));
+    loop {
+        let is_nonlocal = graph.descent(&sources);
+        let open = definition.updates().filter(|&(state, _)| !is_nonlocal[node_of(state).0]);
+        let (reached, local): (Vec<_>, Vec<_>) = open.partition(|(_, next)| is_nonlocal[next.0]);
+        if reached.is_empty() {
+            let is_on_grid = |axes: Axes| axes != Axes::NONE && !axes.is_points();
+            return local
+                .into_iter()
+                .filter(|&(_, next)| is_on_grid(graph[next].domain.axes()))
+                .map(|it| it.0)
+                .collect();
+        }
+        sources.extend(reached.into_iter().map(|(state, _)| node_of(state)));
+    }
 }

@@ -39,18 +39,16 @@ pub(crate) struct Storage {
     pub scalars: BTreeMap<ValueId, usize>,
 }
 
-pub(super) fn assign_storage(
-    planner: &Planner,
-    kernels: &[Kernel],
-    sleeps: bool,
-    layout: &mut ScalarLayout,
-) -> Storage {
+pub(super) fn assign_storage(planner: &Planner, kernels: &[Kernel], layout: &mut ScalarLayout) -> Storage {
     let Planner { values, purpose, .. } = *planner;
     let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
-    if sleeps {
-        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::BackBuffer(state))));
-    } else if kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if group.bands.is_some())) {
-        storage.fields.extend(values.new_fields(purpose).map(|(state, new)| (new, Field::Alias(state))));
+    let has_bands = kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if group.bands.is_some()));
+    for (state, new) in values.new_fields(purpose) {
+        if values.sleeping.contains(&new) {
+            storage.fields.insert(new, Field::BackBuffer(state));
+        } else if has_bands {
+            storage.fields.insert(new, Field::Alias(state));
+        }
     }
     for id in values.ids() {
         let word = match (&values[id].kind, values[id].axes == Axes::NONE) {

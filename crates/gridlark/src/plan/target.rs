@@ -26,9 +26,60 @@ impl Dialect {
     }
 }
 
+/// What the cost model knows of one worker: a core, or a multiprocessor. Only the ratios matter.
+///
+/// A back end gives what its hardware reports, and the usual figures for the rest. Nothing is timed, so a model has one
+/// plan on a device, and finds its kernels in the cache.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rates {
+    pub cycles_per_second: f64,
+    /// Its share of the memory's bandwidth.
+    pub bytes_per_second: f64,
+    /// How much faster the last cache is than memory.
+    pub cache_speed_up: f64,
+    pub launch_seconds: f64,
+    /// How much more a point costs in a tile than in a strip.
+    pub tile_penalty: f64,
+    /// The latency of an exchange of halos.
+    pub exchange_seconds: f64,
+    /// Its share of the network's bandwidth.
+    pub halo_bytes_per_second: f64,
+    /// The 32-bit registers that a multiprocessor's work-items share.
+    pub registers: f64,
+    /// The most work-items that a multiprocessor holds at once.
+    pub resident_items: f64,
+}
+
+impl Rates {
+    /// A core of a current x86 server.
+    pub const CORE: Self = Self {
+        cycles_per_second: 3e9,
+        bytes_per_second: 16e9,
+        launch_seconds: 1e-6,
+        tile_penalty: 2.0,
+        exchange_seconds: 10e-6,
+        halo_bytes_per_second: 2e9,
+        ..Self::MULTIPROCESSOR
+    };
+
+    /// A multiprocessor of an H100.
+    pub const MULTIPROCESSOR: Self = Self {
+        cycles_per_second: 1.98e9,
+        bytes_per_second: 21e9,
+        cache_speed_up: 3.0,
+        launch_seconds: 3e-6,
+        tile_penalty: 3.0,
+        exchange_seconds: 40e-6,
+        halo_bytes_per_second: 0.08e9,
+        registers: 65536.0,
+        resident_items: 2048.0,
+    };
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub dialect: Dialect,
+    pub rates: Rates,
     /// Doubles in the widest vector: 8 with AVX-512, 4 with AVX2 and FMA, else 2. A GPU has 1.
     pub lanes: usize,
     /// Threads of a CPU, or compute units of an OpenCL or CUDA device.
@@ -58,6 +109,11 @@ impl Target {
         self.max_arguments - OTHER_ARGUMENTS
     }
 
+    /// The bandwidth of its memory.
+    pub fn bytes_per_second(&self) -> f64 {
+        self.rates.bytes_per_second * self.workers as f64
+    }
+
     /// Whether a worker is a thread with vectors, as on a CPU, rather than a group of work-items.
     pub fn has_vectors(&self) -> bool {
         self.lanes > 1
@@ -66,6 +122,7 @@ impl Target {
     /// For compiling without a GPU to ask. Every CUDA device has these limits; only the number of workers varies.
     pub const TYPICAL_CUDA: Self = Self {
         dialect: Dialect::Cuda,
+        rates: Rates::MULTIPROCESSOR,
         lanes: 1,
         workers: 128,
         max_group_size: 1024,

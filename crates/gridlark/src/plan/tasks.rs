@@ -10,8 +10,10 @@
 //!
 //! Overlap applies to whatever would run first: the first band, or the tasks that may sleep.
 
-use super::Group;
-use crate::graph::Bounds;
+use std::array::from_fn;
+
+use super::{Group, Kernel, Planner};
+use crate::graph::{Bounds, Offset};
 
 /// Some of a group's tasks, as boxes of their numbers along each axis. No box is empty.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -95,18 +97,38 @@ impl Group {
         self.launches.iter().any(|launch| launch.is_early)
     }
 
+    /// The points that the `tasks` own, as one box for each of theirs.
+    pub(super) fn points_of(&self, tasks: &TaskList) -> Vec<Bounds> {
+        let points = |numbers: Bounds, start: Offset, size: Offset| {
+            let corner = |numbers: Offset| from_fn(|axis| start[axis] + numbers[axis] * size[axis]);
+            Bounds { low: corner(numbers.low), high: corner(numbers.high) }
+        };
+        let in_strips = self.strips.iter().flat_map(|strips| {
+            tasks.strips.iter().map(move |&numbers| points(numbers, strips.area.low, strips.size).overlap(strips.area))
+        });
+        let in_tiles = tasks.tiles.iter().map(|&(class, numbers)| {
+            let first = self.tiles.classes[class].first;
+            points(numbers, first.low, from_fn(|axis| first.length(axis)))
+        });
+        in_strips.chain(in_tiles).collect()
+    }
+
     /// The share of its points that the `tasks` own.
     pub fn share_of(&self, tasks: &TaskList) -> f64 {
-        let in_strips = self.strips.iter().flat_map(|it| tasks.strips.iter().map(|&numbers| it.points_of(numbers)));
-        let in_tile = |class: usize| self.tiles.classes[class].first.wide_count();
-        let in_tiles = tasks.tiles.iter().map(|(class, numbers)| numbers.wide_count() * in_tile(*class));
-        let points: u128 = in_strips.map(|points| points.wide_count()).chain(in_tiles).sum();
-        points as f64 / self.whole.body.cover.wide_count() as f64
+        self.points_of(tasks).iter().map(Bounds::wide_count).sum::<u128>() as f64
+            / self.whole.body.cover.wide_count() as f64
     }
 }
 
-/// `has_changing_halos` says whether the group loads a halo that steps change.
-pub(super) fn list_launches(group: &Group, has_changing_halos: bool) -> Vec<GroupLaunch> {
+pub(super) fn list_launches(planner: &Planner, kernels: &mut [Kernel]) {
+    for kernel in kernels {
+        if let Kernel::Group(group) = kernel {
+            group.launches = all_launches(planner, group);
+        }
+    }
+}
+
+fn all_launches(planner: &Planner, group: &Group) -> Vec<GroupLaunch> {
     // Each sequence of lists holds every task once, in the order in which they must run.
     let sequences = match &group.bands {
         Some(bands) => {
@@ -127,6 +149,7 @@ pub(super) fn list_launches(group: &Group, has_changing_halos: bool) -> Vec<Grou
 
     // The ghosts beside a halo come from it, so they are written again once it has arrived.
     let has_ghosts = !group.ghosts.is_empty();
+    let has_changing_halos = !group.changing_halos(planner.values, planner.purpose).is_empty();
     let preparation = |job: Job, is_early: bool, is_needed: bool| {
         is_needed.then(|| GroupLaunch { job, tasks: TaskList::default(), is_early, direction: None })
     };

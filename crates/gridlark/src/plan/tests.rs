@@ -1,11 +1,13 @@
 //! That plans take the fast path. Whether they are right is the business of the random models.
 
 use super::*;
-use crate::graph::{Binary, Pointwise, Subdomain};
+use crate::graph::{Binary, Pointwise, Routine, Subdomain};
+use crate::passes::{PassLog, Stepping, prepare};
 use crate::prelude::*;
 
 const CPU: Target = Target {
     dialect: Dialect::C,
+    rates: Rates::CORE,
     lanes: 8,
     workers: 2,
     max_group_size: 1,
@@ -15,9 +17,14 @@ const CPU: Target = Target {
     ..Target::TYPICAL_CUDA
 };
 
+fn plan_routine(routine: Routine, target: &Target, choices: &str) -> Plan {
+    let (stepping, view, choices) = (&Stepping::plain(), View::whole(routine.graph.shape), &choices.parse().unwrap());
+    BlockPlanner { stepping, view, target, choices }.plan(&[routine], &mut ScalarLayout::new(0, 0, 0)).plans.remove(0)
+}
+
 fn plan_step(model: &Model, target: &Target) -> Plan {
-    let routine = model.definition().unwrap().step(0, &[]).unwrap();
-    plan(&routine, View::whole(routine.graph.shape), target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
+    let definition = prepare(&model.definition().unwrap(), &mut PassLog::default()).unwrap();
+    plan_routine(definition.steps(0, 1, &[]), target, "")
 }
 
 fn groups(plan: &Plan) -> Vec<&Group> {
@@ -125,23 +132,18 @@ fn a_periodic_index_is_wrapped_without_a_division() {
 }
 
 fn stepping(model: &Model, target: &Target) -> Stepping {
-    let definition = model.definition().unwrap();
-    choose_stepping(&definition, Subdomain::whole(definition.graph.shape), target, &Choices::default())
+    let (definition, choices) = (&model.definition().unwrap(), &Choices::default());
+    let subdomain = Subdomain::whole(definition.graph.shape);
+    StepChooser { definition, subdomain, target, choices, free_bytes: f64::INFINITY }.choose()
 }
 
 #[test]
-fn a_light_stencil_on_a_large_grid_takes_several_steps_in_a_pass() {
+fn a_light_stencil_on_a_large_grid_fuses_several_steps() {
     for target in [CPU, Target::TYPICAL_CUDA] {
         let model = smoother(&[4096, 4096], 1);
         let steps = stepping(&model, &target).fused_steps;
         assert!(steps >= 4, "{steps}");
-        let pass = model.definition().unwrap().steps(0, steps, &[]);
-        assert_eq!(
-            plan(&pass, View::whole(pass.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0))
-                .groups()
-                .count(),
-            1
-        );
+        assert_eq!(plan_routine(model.definition().unwrap().steps(0, steps, &[]), &target, "").groups().count(), 1);
     }
 }
 
@@ -153,9 +155,7 @@ fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
     model.update(field, field + 0.1 * dt * (field.at([1, 0]) - field.at([0, -1])));
     for target in [CPU, Target::TYPICAL_CUDA] {
         let Stepping { carried, fused_steps: 1, .. } = stepping(&model, &target) else { panic!("steps were fused") };
-        let step = model.definition().unwrap().step(0, &carried).unwrap();
-        let plan =
-            plan(&step, View::whole(step.graph.shape), &target, &Choices::default(), &mut ScalarLayout::new(0, 0, 0));
+        let plan = plan_routine(model.definition().unwrap().steps(0, 1, &carried), &target, "");
         let busy = plan.kernels.iter().filter(|kernel| !matches!(kernel, Kernel::Scalars(none) if none.is_empty()));
         assert!(matches!(busy.collect::<Vec<_>>()[..], [Kernel::Group(_), Kernel::Scalars(_)]));
     }
@@ -182,21 +182,23 @@ fn a_state_that_takes_over_another_is_not_copied() {
     assert_eq!(on_grid.map(|group| group.bytes / 65536.0).collect::<Vec<_>>(), [24.0]);
 }
 
+fn small_plan() -> Plan {
+    plan_routine(smoother(&[64, 32], 2).definition().unwrap().steps(0, 1, &[]), &CPU, "strip_size=32x16")
+}
+
 #[test]
-fn a_lone_light_stage_has_no_guard_on_a_gpu() {
-    let model = Model::new(Grid::new([15000, 15000]));
-    let p = model.state_as::<u8>("image", model.constant(1).on(Place::CELLS)).edges(Edge::value(0));
-    let [gx, gy] = [[1, 0], [0, 1]].map(|[x, y]| {
-        let line = |side: i64| {
-            p.at([side * x - y, side * y - x]) + 2 * p.at([side * x, side * y]) + p.at([side * x + y, side * y + x])
-        };
-        line(1) - line(-1)
-    });
-    let edges = model.state_as::<u8>("edges", model.constant(0).on(Place::CELLS));
-    model.update(edges, (gx * gx + gy * gy).to_real().to_f32().sqrt().to_int().min(255));
-    let plan = plan_step(&model, &Target::TYPICAL_CUDA);
-    let strips = groups(&plan)[0].strips.as_ref().unwrap();
-    assert!(!strips.has_guards, "{strips:?}");
+fn a_plan_prints_its_kernels_stages_and_launches() {
+    insta::assert_snapshot!(small_plan().to_string());
+}
+
+#[test]
+fn the_verifier_finds_a_task_that_is_lost_and_a_field_that_is_overwritten() {
+    let mut plan = small_plan();
+    let Kernel::Group(group) = &mut plan.kernels[0] else { panic!("it is no group") };
+    group.launches.last_mut().unwrap().tasks.tiles.pop();
+    assert_eq!(verify::verify(&plan).unwrap_err(), "in k0, a point belongs to no task");
+    plan.storage.fields.values_mut().for_each(|field| *field = Field::State(2));
+    assert!(verify::verify(&plan).unwrap_err().ends_with("which it loads"));
 }
 
 #[test]
@@ -215,4 +217,16 @@ fn the_tuner_leaves_groups_alone_where_columns_take_the_time() {
     };
     assert_eq!(Vec::from_iter(varied(&model)), ["prefetch", "row_padding"]);
     assert!(varied(&smoother(&[512, 512], 1)).contains("tile_size"));
+}
+
+/// Strips and their counts vary freely, but kernels can be shared only if the rest of the plan is the same.
+#[test]
+fn a_wide_range_of_grid_sizes_has_one_shape_of_plan_on_a_cpu() {
+    let shape = |side: usize| {
+        let model = smoother(&[side, side], 1);
+        let steps = stepping(&model, &CPU).fused_steps;
+        let plan = plan_routine(model.definition().unwrap().steps(0, steps, &[]), &CPU, "");
+        (steps, plan.kernels.len(), Choices { strip_size: None, ..plan.choices_made(&CPU) })
+    };
+    assert!([100, 333, 1000].into_iter().all(|side| shape(side) == shape(64)));
 }

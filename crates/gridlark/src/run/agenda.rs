@@ -7,7 +7,8 @@ use super::routines::Routines;
 use crate::Result;
 use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
 use crate::host::RoutineId;
-use crate::plan::{HiddenStates, Loop, LoopNest, Stepping, View, rewrite};
+use crate::passes::{HiddenStates, Loop, LoopNest, PassLog, Stepping};
+use crate::plan::View;
 
 pub(super) struct Agenda {
     pub routines: Arc<Routines>,
@@ -21,41 +22,40 @@ pub(super) struct Agenda {
     pub refresh: Option<RoutineId>,
     /// The hidden ones included.
     pub states: usize,
-    /// As in [`Stepping`].
-    pub sleep: Result<(), String>,
+    pub stepping: Stepping,
     reach: Offset,
 }
 
 impl Agenda {
     pub fn new(routines: Arc<Routines>, stepping: Stepping) -> Result<Self> {
-        let definition = &routines.definition;
+        let (definition, carried, fused_steps) = (&routines.definition, &stepping.carried, stepping.fused_steps);
         let prepared = |(index, routine): (usize, &Routine)| match routines.step.0.iter().position(|it| it.0 == index) {
-            Some(turn) => stepping.step(definition, turn),
+            Some(phase) => definition.steps(phase, 1, carried),
             None => routine.clone(),
         };
         let mut list: Vec<Routine> = routines.list.iter().enumerate().map(prepared).collect();
-        let Stepping { carried, fused_steps, sleep } = stepping;
         let mut add = |routine: Routine| {
             list.push(routine);
             RoutineId(list.len() - 1)
         };
-        let pass = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, &carried)));
-        let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(&carried)?)) };
+        let pass = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, carried)));
+        let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(carried)?)) };
 
         let mut hidden = HiddenStates::after(definition.states.len() + carried.len());
-        let mut scripts: VecDeque<LoopNest> = list.into_iter().map(|routine| hidden.nest_of(routine)).collect();
+        let prepare = |routine| stepping.prepare(definition, routine, &mut hidden, &mut PassLog::default());
+        let mut nests: VecDeque<LoopNest> = list.into_iter().map(prepare).collect();
         let (mut list, mut loops) = (Vec::new(), Vec::new());
-        while let Some(script) = scripts.pop_front() {
-            list.push(rewrite(script.rest));
-            let mut add = |script: LoopNest| {
-                scripts.push_back(script);
-                RoutineId(list.len() + scripts.len() - 1)
+        while let Some(nest) = nests.pop_front() {
+            list.push(nest.rest);
+            let mut add = |nest: LoopNest| {
+                nests.push_back(nest);
+                RoutineId(list.len() + nests.len() - 1)
             };
             let numbered = |Loop { enter, goes_on, round }| Loop { enter: add(enter), goes_on, round: add(round) };
-            loops.push(script.loops.into_iter().map(numbered).collect());
+            loops.push(nest.loops.into_iter().map(numbered).collect());
         }
         let (states, reach) = (hidden.end(), Reach::furthest(&list));
-        Ok(Self { routines, list, loops, pass, refresh, states, sleep, reach })
+        Ok(Self { routines, list, loops, pass, refresh, states, stepping, reach })
     }
 
     /// `routine`, after the parts of its loops.

@@ -7,10 +7,11 @@ use super::engine::Item;
 use super::explain::{KernelReport, report_kernels};
 use super::transfer::FieldBox;
 use crate::emit::{COUNT_KERNEL, HALO_KERNEL, Setting, count_source, emit, halo_source};
-use crate::graph::{Axes, Bounds, Definition, NodeId, Purpose};
+use crate::graph::{Axes, Bounds, Definition, NodeId};
 use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
 use crate::plan::{
-    ActivityGrid, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ScalarLayout, Target, View, lay_out, plan,
+    BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
+    View, lay_out,
 };
 use crate::{Error, Result};
 
@@ -56,7 +57,7 @@ pub(super) struct Code {
     count_non_finite: Module,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
-    /// The rows between a state and its [twin](Field::Alias).
+    /// The rows between a state and its [alias](Field::Alias).
     alias_rows: i64,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
@@ -69,21 +70,9 @@ impl Code {
         let Agenda { routines, list, pass, refresh, .. } = agenda;
         let (definition, target) = (&routines.definition, narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(agenda.states, definition.parameters.len(), definition.record_words());
-        let plans: Vec<Plan> = list.iter().map(|routine| plan(routine, view, &target, choices, &mut scalars)).collect();
-        let alias_rows = plans.iter().filter_map(Plan::alias_rows).max();
-        let needs_room = |plan: &Plan| matches!(plan.purpose, Purpose::Steps { .. }) && plan.alias_rows().is_none();
-        let has_loops = agenda.loops.iter().any(|loops| !loops.is_empty());
-        if choices.in_place == Some(true) && (has_loops || plans.iter().any(needs_room)) {
-            return Self::generate(agenda, view, target, &Choices { in_place: Some(false), ..choices.clone() });
-        }
-        let steps = || routines.step.0.iter().map(|step| step.0);
-        let sleep =
-            agenda.sleep.clone().and_then(|()| steps().try_for_each(|it| plans[it].sleeper.map_err(str::to_owned)));
-        if sleep.is_err() && plans.iter().any(|plan| plan.sleeper.is_ok()) {
-            let awake = Self::generate(agenda, view, target, &Choices { sleep: Some(false), ..choices.clone() })?;
-            return Ok(Self { sleep, ..awake });
-        }
-        let lattice = ActivityGrid::new(&plans[routines.step.at(0).0], steps().map(|it| &list[it]), definition.cycle);
+        let planner = BlockPlanner { stepping: &agenda.stepping, view, target: &target, choices };
+        let ProgramPlan { plans, activity, alias_rows } = planner.plan(list, &mut scalars);
+        let (lattice, sleep) = (activity.clone().ok(), activity.map(drop));
         if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
                 "this device cannot give the same bits in f32: it lacks subnormal numbers. Use f64, or another device"
@@ -165,12 +154,15 @@ impl Code {
         FieldBox { layout: self.setting.layouts[&format], format, bounds: self.view.local(bounds, format.axes) }
     }
 
-    /// The memory that a buffer adds. A twin's is all that it does not share with its state.
+    /// The memory that a buffer adds. An alias's is all that it does not share with its state.
     pub fn words_of(&self, field: Field) -> u128 {
         let format = self.fields[&field];
         let layout = self.setting.layouts[&format];
-        let row_bytes = layout.strides.into_iter().max().unwrap_or(0) as u128 * format.element_bytes() as u128;
-        if matches!(field, Field::Alias(_)) { self.alias_rows as u128 * row_bytes / 8 } else { layout.words(format) }
+        if matches!(field, Field::Alias(_)) {
+            layout.alias_words(format, self.alias_rows)
+        } else {
+            layout.words(format)
+        }
     }
 
     /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the stamps.
@@ -203,7 +195,7 @@ pub(super) fn narrowed(mut target: Target, choices: &Choices) -> Result<Target> 
     }
     match choices.lanes.filter(|_| target.has_vectors()) {
         Some(lanes @ (2 | 4 | 8)) if lanes <= target.lanes => target.lanes = lanes,
-        Some(1) if target.dialect == Dialect::OpenCl => target.lanes = 1,
+        Some(1) if target.dialect == Dialect::OpenCl => (target.lanes, target.rates) = (1, Rates::MULTIPROCESSOR),
         Some(lanes) => {
             let widths = ["2", "2 or 4", "2, 4 or 8"][target.lanes / 4];
             return Err(Error::Usage(format!("vectors on this processor have {widths} lanes, not {lanes}")));

@@ -46,7 +46,7 @@ impl Compiled {
         }
         let (batch, length) = self.executor.run_batch(&routines, true)?;
         // A step that failed has left its stamps and its spare buffers half way.
-        self.is_fresh = batch.halt != Some(Halt::Failed) || agenda.sleep.is_err();
+        self.is_fresh = batch.halt != Some(Halt::Failed) || agenda.stepping.sleep.is_err();
         Ok((batch, length))
     }
 }

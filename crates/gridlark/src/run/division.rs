@@ -9,14 +9,15 @@ use std::thread;
 use super::agenda::Agenda;
 use super::code::{Code, ModuleName, narrowed};
 use super::executable::Executable;
-use super::memory::require_memory;
+use super::memory::{free_bytes_per_cell, require_memory};
 use super::parallel::try_on_threads;
 use super::routines::Routines;
 use crate::cluster::{Blocks, HaloPlan, hash_of};
 use crate::device::Backend;
 use crate::graph::IeeeMode;
 use crate::host::{Combine, Module, collectives};
-use crate::plan::choose_stepping;
+use crate::passes::Stepping;
+use crate::plan::StepChooser;
 use crate::{Choices, Cluster, Ranks, Result};
 
 /// So many compilers may run at once on any machine.
@@ -44,33 +45,20 @@ impl Division {
         choices: &Choices,
     ) -> Result<Self> {
         let _mode = IeeeMode::enter();
-        let plan = |choices: &Choices| {
-            let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
-            let executables =
-                local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
-            let executables: Vec<Arc<Executable>> = cluster.ranks().agree(executables.collect())?;
-            let modules: Vec<Vec<&Module>> =
-                executables.iter().map(|it| it.code.units.iter().map(|unit| &unit.module).collect()).collect();
-            if cfg!(debug_assertions) {
-                let outlines =
-                    Vec::from_iter(modules.iter().map(|own| Vec::from_iter(own.iter().map(|it| collectives(it)))));
-                outlines.iter().for_each(|outline| assert_eq!(*outline, outlines[0]));
-                cluster.ranks().require_same("their collectives; this is a bug in Gridlark", &outlines[0])?;
-            }
-            let halos = HaloPlan::new(blocks, local.clone(), &agenda.list, &modules);
-            let (ranks, kinds) = (cluster.ranks().clone(), cluster.kinds[local.clone()].to_vec());
-            Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, kinds, halos })
-        };
-        let mut division: Self = plan(choices)?;
-        // Speed gives way to fitting at all.
-        let frugal = Choices { steps_per_pass: Some(1), look_ahead: Some(false), ..Choices::default() };
-        for fallback in [frugal.clone(), Choices { in_place: Some(true), ..frugal }] {
-            if cluster.require_real().is_err() || division.require_memory(cluster).is_ok() {
-                break;
-            }
-            division = plan(&choices.clone().or(&fallback))?;
+        let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
+        let executables = local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
+        let executables: Vec<Arc<Executable>> = cluster.ranks().agree(executables.collect())?;
+        let modules: Vec<Vec<&Module>> =
+            executables.iter().map(|it| it.code.units.iter().map(|unit| &unit.module).collect()).collect();
+        if cfg!(debug_assertions) {
+            let outlines =
+                Vec::from_iter(modules.iter().map(|own| Vec::from_iter(own.iter().map(|it| collectives(it)))));
+            outlines.iter().for_each(|outline| assert_eq!(*outline, outlines[0]));
+            cluster.ranks().require_same("their collectives; this is a bug in Gridlark", &outlines[0])?;
         }
-        Ok(division)
+        let halos = HaloPlan::new(blocks, local.clone(), &agenda.list, &modules);
+        let (ranks, kinds) = (cluster.ranks().clone(), cluster.kinds[local.clone()].to_vec());
+        Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, kinds, halos })
     }
 
     /// The words in each buffer of each of the `local` blocks.
@@ -130,23 +118,21 @@ pub(super) fn agree_on_agenda(
     let lead = (0..blocks.count()).rev().max_by_key(|&block| blocks.subdomain(block).cells.wide_count()).unwrap_or(0);
     let block = if cluster.local.contains(&lead) { lead } else { cluster.local.start };
     let target = cluster.ranks().agree(narrowed(backend_of(cluster, block).target(), choices))?;
-    let choose = |choices: &Choices| choose_stepping(&routines.definition, blocks.subdomain(block), &target, choices);
-
-    let own = (block == lead).then(|| choose(choices));
-    let mut decision =
-        own.as_ref().map_or([0; 3], |it| [it.fused_steps as u64, it.carried.len() as u64, it.sleep.is_ok().into()]);
-    cluster.ranks().all_reduce(&mut decision, Combine::Max);
-    let decided = Choices {
-        steps_per_pass: Some(decision[0] as u8),
-        look_ahead: Some(decision[1] > 0),
-        sleep: Some(decision[2] > 0),
-        ..choices.clone()
+    let cells = |block: usize| blocks.subdomain(block).cells.wide_count();
+    let free_bytes = match cluster.require_real() {
+        Ok(()) => {
+            let own = Vec::from_iter(cluster.local.clone().map(|block| (cluster.device_of(block), cells(block))));
+            free_bytes_per_cell(cluster.ranks(), &own)? * cells(block) as f64
+        }
+        Err(_) => f64::INFINITY,
     };
-    let is_overruled = own.is_none() && decided.sleep == Some(false) && choices.sleep != Some(false);
-    let mut stepping = own.unwrap_or_else(|| choose(&decided));
-    if is_overruled {
-        stepping.sleep = Err("those of the largest block do not".to_owned());
-    }
+    let (definition, subdomain) = (&routines.definition, blocks.subdomain(block));
+    let chooser = StepChooser { definition, subdomain, target: &target, choices, free_bytes };
+
+    let own = (block == lead).then(|| chooser.choose());
+    let mut decisions = own.as_ref().map_or([0; 4], Stepping::decisions);
+    cluster.ranks().all_reduce(&mut decisions, Combine::Max);
+    let stepping = own.unwrap_or_else(|| chooser.follow(decisions));
     Agenda::new(routines.clone(), stepping)
 }
 

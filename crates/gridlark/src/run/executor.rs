@@ -19,7 +19,8 @@ use super::profile::{KernelTime, Profile};
 use crate::Result;
 use crate::graph::Word;
 use crate::host::{Instruction, Pipeline, RoutineId};
-use crate::plan::{Loop, ScalarLayout};
+use crate::passes::Loop;
+use crate::plan::ScalarLayout;
 
 /// The fewest rounds of a loop that are queued at once.
 const MIN_ROUNDS: usize = 4;

@@ -19,7 +19,7 @@ use super::{Simulation, shares};
 use crate::cluster::Blocks;
 use crate::device::compile_cuda;
 use crate::graph::{IeeeMode, Subdomain, Word, peak_words, warnings};
-use crate::plan::{Target, choose_stepping};
+use crate::plan::{StepChooser, Target};
 use crate::{Choices, Cluster, Element, Error, Model, Result};
 
 /// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
@@ -90,7 +90,9 @@ impl Program {
         }
         let (whole, target) =
             (Subdomain::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
-        let agenda = Agenda::new(routines.clone(), choose_stepping(&routines.definition, whole, &target, choices))?;
+        let (definition, free_bytes) = (&routines.definition, f64::INFINITY);
+        let stepping = StepChooser { definition, subdomain: whole, target: &target, choices, free_bytes }.choose();
+        let agenda = Agenda::new(routines.clone(), stepping)?;
         let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
         for helper in ModuleName::helpers(&routines.definition, 2) {
             compile_cuda(&code.module(helper).source, architecture)?;

@@ -110,12 +110,10 @@ impl Routines {
 
     /// The same for models whose steps do the same on the same grid, whatever their names and initial values.
     pub fn fingerprint(&self) -> String {
-        let mut text = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.definition.graph.shape);
-        for Routine { graph, results, purpose } in self.step.0.iter().map(|step| &self.list[step.0]) {
-            text.extend(graph.ids().map(|id| format!("{:?}", graph[id])));
-            text += &format!("{results:?}{purpose:?}");
-        }
-        text
+        let shape = self.definition.graph.shape;
+        let axes = (0..shape.rank).map(|axis| format!(" {} {}", shape.cells[axis], shape.periodic[axis]));
+        let steps = self.step.0.iter().map(|step| format!("\n{}", self.list[step.0]));
+        [env!("CARGO_PKG_VERSION").to_owned()].into_iter().chain(axes).chain(steps).collect()
     }
 
     /// The choices that tuning has remembered for these steps on `device`.

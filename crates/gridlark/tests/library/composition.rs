@@ -20,7 +20,7 @@ fn check(model: &Model, cluster: impl Into<Cluster>, choices: &str) -> (Explanat
 fn blocks(counts: [usize; 2]) -> Cluster {
     let mut layout = ClusterLayout::default();
     layout.devices = vec![vec!["cpu"; counts[0] * counts[1]].join(",")];
-    (layout.threads, layout.blocks) = (Some(2), Some(counts.into()));
+    (layout.threads, layout.blocks) = (Some(1), Some(counts.into()));
     Cluster::open(&Ranks::alone(), &layout).unwrap()
 }
 
@@ -67,4 +67,80 @@ fn tiles_that_are_awake_run_while_halos_travel() {
     model.record("total", next.to_real().sum() + next.maximum().to_real());
     let (plan, awake) = check(&model, blocks([2, 2]), "overlap=on,strip_size=8x4");
     assert!(plan.why_awake.is_none() && has_early_work(&plan) && awake < 0.5, "{awake}\n{plan}");
+}
+
+/// Running sums along each row.
+fn swept(model: &Model, field: Real) -> Real {
+    model.sweep([Direction::Forwards(Axis::X)], model.constant(0.0), |new| 0.5 * field + 0.4 * new.at([-1, 0]))
+}
+
+fn iterated(model: &Model, field: Real) -> Real {
+    model.iterate_at_most(3, field, |it| it.maximum().gt(1.0), |it| 0.9 * smoothed(it))
+}
+
+fn in_columns(model: &Model, field: Real) -> Real {
+    let sum = |column: Column| column.fold(0..4, model.constant(0.0), |k, sum| sum + column.read(field, k));
+    0.5 * field + 0.01 * model.columns([Axis::Y], sum)
+}
+
+/// Each of these is nonlocal, so the field `v` that it updates neither sleeps nor gains from fused steps.
+const NONLOCAL: [fn(&Model, Real) -> Real; 3] = [swept, iterated, in_columns];
+
+/// A model with such a field, and whatever else is `added`.
+fn beside(nonlocal: fn(&Model, Real) -> Real, cells: [usize; 2], added: impl Fn(&Model) -> Real) -> Model {
+    let model = Model::new(Grid::new(cells));
+    let v = ripples(&model, "v");
+    model.update(v, nonlocal(&model, v));
+    model.record("total", added(&model).sum());
+    model
+}
+
+fn one_core() -> Device {
+    Device::cpu_with_threads(1).unwrap()
+}
+
+#[test]
+fn tiles_sleep_beside_a_sweep_a_loop_or_columns() {
+    for nonlocal in NONLOCAL {
+        let model = beside(nonlocal, [200, 120], |model| fire(model, [200, 120]).to_real());
+        let (plan, awake) = check(&model, one_core(), "");
+        assert!(plan.why_awake.is_none() && awake < 0.5, "{awake}\n{plan}");
+    }
+}
+
+#[test]
+fn steps_are_fused_beside_a_sweep_a_loop_or_columns() {
+    let diffusing = |model: &Model| {
+        let fields = ["a", "b", "c"].map(|name| ripples(model, name));
+        fields.iter().for_each(|&field| model.update(field, smoothed(field)));
+        fields[0]
+    };
+    for nonlocal in NONLOCAL {
+        let large = Program::explain(&beside(nonlocal, [4096, 4096], diffusing), one_core(), &Default::default());
+        assert!(large.as_ref().unwrap().steps_per_pass > 1, "{}", large.unwrap());
+        assert_eq!(check(&beside(nonlocal, [40, 30], diffusing), one_core(), "steps_per_pass=2").0.steps_per_pass, 2);
+    }
+}
+
+#[test]
+fn a_reduction_is_taken_ahead_beside_a_sweep_a_loop_or_columns() {
+    for nonlocal in NONLOCAL {
+        let scaled = |model: &Model| {
+            let u = ripples(model, "u");
+            model.update(u, smoothed(u) + nonlocal(model, u / u.maximum()));
+            u
+        };
+        let (plan, _) = check(&beside(nonlocal, [40, 30], scaled), one_core(), "look_ahead=on");
+        assert_eq!(plan.choices.get("look_ahead").unwrap(), "on", "{plan}");
+    }
+}
+
+#[test]
+fn a_step_that_iterates_can_end_in_place() {
+    let model = Model::new(Grid::new([40, 200]));
+    let u = ripples(&model, "u");
+    model.update(u, smoothed(u) + iterated(&model, u));
+    model.record("total", u.sum());
+    let (plan, _) = check(&model, one_core(), "in_place=on");
+    assert_eq!(plan.choices.get("in_place").unwrap(), "on", "{plan}");
 }

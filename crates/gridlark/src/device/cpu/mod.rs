@@ -22,7 +22,7 @@ use super::cache::Cache;
 use super::host_caches::HostCaches;
 use super::report::Class;
 use super::{Backend, DeviceReport, Kernel, Memory, Queue, energy, host};
-use crate::plan::{Dialect, Target};
+use crate::plan::{Dialect, Rates, Target};
 use crate::{Error, Result};
 
 /// More than any node has cores, so a larger count is a mistake.
@@ -64,6 +64,7 @@ impl Backend for Cpu {
         let lanes = self.compiler.vectors.lanes;
         Target {
             dialect: Dialect::C,
+            rates: Rates::CORE,
             lanes,
             workers: self.pool.threads(),
             max_group_size: 1,

@@ -10,9 +10,11 @@ use super::nvrtc::{Need, Nvrtc};
 use crate::device::cache::Cache;
 use crate::device::energy::Uuid;
 use crate::device::report::SlowDoubles;
-use crate::plan::Target;
+use crate::plan::{Rates, Target};
 use crate::{Error, Result};
 
+/// The share of its memory's peak bandwidth that a GPU keeps up in a long stream.
+const SUSTAINED_BANDWIDTH: f64 = 0.827;
 /// Every driver function that this back end calls, directly or through cudarc. CUDA 11.4 has them all.
 const FUNCTIONS: &[&str] = &[
     "cuCtxPopCurrent_v2",
@@ -159,6 +161,20 @@ impl Gpu {
             operations_per_second: 1e3 * (workers * single_lanes * kilohertz) as f64 / ratio as f64,
             has_own_memory: is_integrated == 0,
         });
+        let reported = |which| attribute(which).ok().filter(|&value| value > 0).map(|value| value as f64);
+        // Memory moves a bus's width twice in each of its cycles.
+        let bus =
+            reported(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).zip(reported(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));
+        let bandwidth = bus.map(|(kilohertz, bits)| SUSTAINED_BANDWIDTH * 2e3 * kilohertz * bits / 8.0);
+        let usual = Rates::MULTIPROCESSOR;
+        let rates = Rates {
+            cycles_per_second: reported(CU_DEVICE_ATTRIBUTE_CLOCK_RATE).map_or(usual.cycles_per_second, |it| 1e3 * it),
+            bytes_per_second: bandwidth.map_or(usual.bytes_per_second, |all| all / workers as f64),
+            registers: reported(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR).unwrap_or(usual.registers),
+            resident_items: reported(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)
+                .unwrap_or(usual.resident_items),
+            ..usual
+        };
         Ok(Self {
             handle,
             slow_doubles,
@@ -171,6 +187,7 @@ impl Gpu {
             driver_major: driver_version / 1000,
             memory_bytes,
             target: Target {
+                rates,
                 workers,
                 max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
                 local_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,

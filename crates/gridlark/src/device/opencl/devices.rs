@@ -15,7 +15,7 @@ use crate::device::cuda;
 use crate::device::energy::Uuid;
 use crate::device::host_caches::HostCaches;
 use crate::device::report::SlowDoubles;
-use crate::plan::{Dialect, Target};
+use crate::plan::{Dialect, Rates, Target};
 use crate::{Error, Result};
 
 pub(super) const REQUIRED_EXTENSIONS: [&str; 3] =
@@ -170,6 +170,7 @@ impl ClDevice {
             largest_buffer_bytes: handle.max_mem_alloc_size()?,
             target: Target {
                 dialect: Dialect::OpenCl,
+                rates: if is_cpu { Rates::CORE } else { Rates::MULTIPROCESSOR },
                 lanes: match handle.native_vector_width_double().unwrap_or(0) {
                     _ if !is_cpu => 1,
                     8.. => 8,

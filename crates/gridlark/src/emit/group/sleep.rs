@@ -25,6 +25,7 @@ const MAX_RESIDENT_ITEMS: usize = 1024;
 /// Where things lie in a ledger. It starts with the list of the tasks that are awake.
 struct Ledger {
     tasks: usize,
+    first: usize,
     entries: Vec<Entry>,
     end: usize,
 }
@@ -48,7 +49,8 @@ impl Entry {
 impl Emitter<'_> {
     pub(super) fn sleeping_group(&mut self, number: usize, group: &Group) {
         let tasks = group.strips.as_ref().map_or(0, |strips| strips.count()) + group.tiles.count();
-        let mut ledger = Ledger { tasks, entries: Vec::new(), end: tasks };
+        let first = self.module.workspace_words;
+        let mut ledger = Ledger { tasks, first, entries: Vec::new(), end: first + tasks };
         for (sink, it) in group.whole.body.numbered_sinks().filter(|(_, sink)| !self.stirs(sink)) {
             let Some((names, shared)) = self.reduction(it.target) else { continue };
             let start = ledger.end;
@@ -137,7 +139,8 @@ impl Emitter<'_> {
         );
         put!(
             self.out,
-            "if (is_awake || alert) ledger[next_place(s + {} + {})] = task; else {{",
+            "if (is_awake || alert) ledger[{} + next_place(s + {} + {})] = task; else {{",
+            ledger.first,
             ScalarLayout::AWAKE,
             self.list_word(2, 0)
         );
@@ -173,7 +176,7 @@ impl Emitter<'_> {
             self.load_scalars_of(body, body.ids());
             put!(self.out, "for (idx place = group; place < awake; place += {groups}) {{");
         }
-        put!(self.out, "const idx task = ledger[place];");
+        put!(self.out, "const idx task = ledger[{} + place];", ledger.first);
         ledger
             .entries
             .iter()

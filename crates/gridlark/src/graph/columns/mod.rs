@@ -9,7 +9,6 @@
 mod rewrite;
 mod run;
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::{Line, NodeId};
@@ -71,8 +70,8 @@ pub(crate) struct Subscript {
     pub axis: usize,
 }
 
-/// The line that errors name. It is no part of what a program means, so fingerprints do not see it.
-#[derive(Clone, Copy)]
+/// The line that errors name. It is no part of what a program means, so programs that differ only in it are equal.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Blame(pub Line);
 
 impl Statement {
@@ -127,10 +126,4 @@ impl Eq for Blame {}
 
 impl Hash for Blame {
     fn hash<H: Hasher>(&self, _: &mut H) {}
-}
-
-impl fmt::Debug for Blame {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("_")
-    }
 }

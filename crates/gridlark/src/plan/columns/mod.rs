@@ -13,9 +13,10 @@ pub(crate) use self::forms::Form;
 use self::forms::forms;
 pub(crate) use self::placement::Placement;
 use self::placement::{ArrayBudget, Placements};
-use super::values::{ValueId, ValueKind, Values, cost_of};
+use super::values::{ValueId, ValueKind, Values};
 use super::{Choices, Planner};
 use crate::graph::{Axes, Bounds, Columns, Head, Op, Statement};
+use crate::passes::effort::cost_of;
 
 /// GPU: a longer loop overflows the cache of instructions, and halves the speed.
 const UNROLLED_STATEMENTS: u32 = 512;

@@ -6,10 +6,10 @@ use std::ops::Index;
 use super::footprint::reach_from;
 use super::ghosts::{ends_at_extent, writable_rules};
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
-use crate::plan::Planner;
 use crate::plan::assignment::{Assignment, KernelKey};
 use crate::plan::rounding::{round_down, round_up};
 use crate::plan::values::{Expr, ExprId, ResultGroup, ValueId, ValueKind, Values};
+use crate::plan::{Planner, Target};
 
 /// A member reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,7 +97,7 @@ impl MemberKind {
 }
 
 impl GroupBody {
-    pub(super) fn new(
+    pub(in crate::plan) fn new(
         planner: &Planner,
         assignment: &Assignment,
         key: KernelKey,
@@ -147,6 +147,11 @@ impl GroupBody {
         let sink = |&(source, target, bounds)| Sink { member: body.member_of(source), target, bounds };
         body.sinks = outputs.iter().map(sink).collect();
         body
+    }
+
+    /// Whether a kernel can take all of its fields.
+    pub(in crate::plan) fn fits(&self, target: &Target) -> bool {
+        self.loads().count() + self.sinks.len() <= target.max_fields()
     }
 
     pub fn len(&self) -> usize {

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::body::{GroupBody, MemberKind};
 use super::stages::{Stage, Stages};
 use crate::graph::{Axes, Type};
+use crate::passes::effort::{cost_of, effort_of_result};
 use crate::plan::layout::element_bytes;
-use crate::plan::values::{Expr, Values, cost_of, effort_of_result};
+use crate::plan::values::{Expr, Values};
 
 /// All but `operations` count a single as half a double.
 #[derive(Clone, Copy, Debug, Default)]

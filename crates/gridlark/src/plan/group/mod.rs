@@ -35,7 +35,7 @@ pub(super) use self::tiles::{TileClass, Tiles};
 use super::assignment::{Assignment, KernelKey};
 use super::bands::Bands;
 use super::cost::Estimator;
-use super::{Dialect, GroupLaunch, Planner, Target, ValueId, ValueKind, Values};
+use super::{Dialect, GroupLaunch, Planner, ValueId, ValueKind, Values};
 use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
@@ -116,7 +116,7 @@ impl Group {
             strips,
             tiles,
             launches: Vec::new(),
-            sleeps: false,
+            sleeps: planner.sleeps,
             bands: None,
             is_one_function,
             streams,
@@ -144,9 +144,14 @@ impl Group {
         Estimator::new(planner, self.core(), self.is_out_of_cache, self.streams)
     }
 
+    /// The box that its results at the origin depend on.
+    pub(super) fn reach(&self) -> Bounds {
+        reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull)
+    }
+
     /// How far beyond a point its results read, along each axis.
     pub fn halo(&self) -> [u64; AXES] {
-        let reach = reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull);
+        let reach = self.reach();
         std::array::from_fn(|axis| (-reach.low[axis]).max(reach.high[axis] - 1).cast_unsigned())
     }
 
@@ -170,10 +175,6 @@ impl Group {
             touched.extend(read.map(|(member, field)| (field, strips.area.grown(margins[member.0]))));
         }
         touched
-    }
-
-    pub(super) fn fits(&self, target: &Target) -> bool {
-        self.whole.body.loads().count() + self.whole.body.sinks.len() <= target.max_fields()
     }
 
     /// Whether it has an interior, but rings too large for the device.

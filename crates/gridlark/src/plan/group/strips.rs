@@ -126,7 +126,7 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(St
         if planner.target.may_unroll_barriers || !has_barriers {
             strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
         }
-    } else if choices.prefetch != Some(false) && choices.sleep != Some(true) {
+    } else if choices.prefetch != Some(false) && !planner.sleeps {
         strips.prefetches = spread_prefetches(estimator, &strips);
     }
     let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].kind.formula().is_some());
@@ -143,12 +143,6 @@ impl Strips {
 
     pub fn count(&self) -> usize {
         self.counts().iter().product::<i64>() as usize
-    }
-
-    /// The points that the strips with these `numbers` own.
-    pub fn points_of(&self, numbers: Bounds) -> Bounds {
-        let corner = |numbers: Offset| from_fn(|axis| self.area.low[axis] + numbers[axis] * self.size[axis]);
-        Bounds { low: corner(numbers.low), high: corner(numbers.high) }.overlap(self.area)
     }
 
     /// The strips that lie wholly in `bounds`, by their numbers along each axis.

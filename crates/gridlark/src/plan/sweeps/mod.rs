@@ -1,22 +1,21 @@
 //! Plans a sweep as a wavefront.
 //!
-//! `fusion` takes in its neighbouring stages, `recurrence` finds its messages, `schedule` cuts it into tasks, and
-//! `arrangement` lays out its fields. `README.md` says why that keeps the bits, and why nobody waits for ever.
+//! `recurrence` finds its messages, `schedule` cuts it into tasks, and `arrangement` lays out its fields.
+//! `README.md` says why that keeps the bits, and why nobody waits for ever.
 
 mod arrangement;
-mod fusion;
 mod recurrence;
 mod schedule;
 
 pub(super) use arrangement::arrange;
 pub(crate) use arrangement::{Arrangement, Rearranging, SKEW_PERIOD};
-pub(super) use fusion::fuse_into_sweeps;
 pub(crate) use recurrence::{Channel, Recurrence};
 pub(crate) use schedule::SweepSchedule;
 
-use super::values::{ValueId, ValueKind, Values, effort_of_round};
+use super::values::{ValueId, ValueKind, Values};
 use super::{Choices, Planner, SweepLayout};
 use crate::graph::{Axes, Bounds};
+use crate::passes::effort::effort_of_round;
 
 /// The most lanes of a vector of doubles.
 const MAX_TRANSPOSED: i64 = 8;

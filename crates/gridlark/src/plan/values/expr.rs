@@ -6,8 +6,8 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::ValueId;
-use super::regions::size_of_result;
-use crate::graph::{Axes, Binary, Offset, Pointwise, Region, Type, Unary, Word};
+use crate::graph::{Axes, Offset, Pointwise, Region, Type, Word};
+use crate::passes::effort::{cost_of, size_of_result};
 
 /// Operands are always older than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -172,15 +172,5 @@ impl Index<ExprId> for Exprs {
 
     fn index(&self, id: ExprId) -> &Expr {
         &self.entries[id.0].expr
-    }
-}
-
-pub(crate) fn cost_of(op: Pointwise, ty: Type) -> u32 {
-    match op {
-        Pointwise::Unary(Unary::Negate | Unary::Abs) => 1,
-        // No vector unit divides integers.
-        Pointwise::Binary(Binary::Divide | Binary::Remainder) if ty == Type::Int => 64,
-        Pointwise::Unary(Unary::Sqrt) | Pointwise::Binary(Binary::Divide) => 16,
-        _ => 2,
     }
 }

@@ -88,8 +88,8 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn new(routine: &'a Routine, view: View) -> Self {
-        let (exprs, results, list, resolved) = Default::default();
-        let values = Values { view, shape: view.subdomain.open_shape(), exprs, results, list, resolved };
+        let (exprs, results, sleeping, list, resolved) = Default::default();
+        let values = Values { view, shape: view.subdomain.open_shape(), exprs, results, sleeping, list, resolved };
         let (lowered, leaders, inputs) = Default::default();
         Self { graph: &routine.graph, values, lowered, held: view.subdomain.held(routine), leaders, inputs }
     }

@@ -10,14 +10,14 @@ mod lowering;
 mod ranges;
 mod regions;
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::sync::Arc;
 
 use self::expr::Exprs;
-pub(super) use self::expr::cost_of;
 pub(crate) use self::expr::{Expr, ExprId};
 pub(crate) use self::ranges::Resolved;
-pub(super) use self::regions::{ResultGroup, effort_of_result, effort_of_round, size_of_result};
+pub(super) use self::regions::ResultGroup;
 use super::Choices;
 use super::layout::{Format, element_bytes};
 use super::sweeps::Arrangement;
@@ -25,6 +25,7 @@ use super::view::View;
 use crate::graph::{
     Axes, Bounds, Columns, EdgeRule, Level, NodeId, Offset, Purpose, Reducer, Routine, Shape, Sweep, Type,
 };
+use crate::passes::Sleepers;
 
 /// A value reads only older ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -128,16 +129,25 @@ pub(crate) struct Values {
     /// Each has memory of its own. A field that a step hands from one state to another keeps the memory it has,
     /// unless tiles may sleep.
     pub results: Vec<ValueId>,
+    /// The new fields and the reductions that can be left as they are wherever no dirty flag is near.
+    pub sleeping: BTreeSet<ValueId>,
     list: Vec<Value>,
     /// For each formula.
     resolved: Vec<Option<Resolved>>,
 }
 
-pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices) -> Values {
+pub(super) fn cut_into_values(routine: &Routine, view: View, choices: &Choices, sleepers: Option<&Sleepers>) -> Values {
     debug_assert_eq!(routine.verify(Level::Flat), Ok(()));
     let mut values = lowering::lower(routine, view, choices);
     values.resolved = ranges::resolve_ranges(&values.list, &mut values.exprs, view.cells());
     demand::find_demand(&mut values);
+    if let Some(sleepers) = sleepers.filter(|_| routine.is_time_step()) {
+        let (nodes, fields) = (sleepers.reductions(routine), values.new_fields(&routine.purpose));
+        let is_fused = |id: ValueId| values.reducer(id).is_some() && !values.collapses(id);
+        let reductions = values.ids().filter(|&id| is_fused(id) && nodes.contains(&values[id].node));
+        values.sleeping =
+            fields.filter(|(state, _)| sleepers.states.contains(state)).map(|it| it.1).chain(reductions).collect();
+    }
     values
 }
 

@@ -27,6 +27,7 @@ const FOR_ALL: &[Options] = &[
     ("overlap", "- on on off"),
     ("in_place", "- on on"),
 ];
+const ASLEEP: &[Options] = &[("sleep", "on")];
 const UNLESS_SPARSE: &[Options] = &[("sleep", "- - on off"), ("group_cost", "- - - 0 25 80")];
 const FOR_SWEEPS: &[Options] = &[
     ("layout", "- - - soa aos"),
@@ -41,7 +42,9 @@ const FOR_COLUMNS: &[Options] =
 pub fn choose(random: &mut Rng, family: Family) -> Choices {
     let own: &[&[Options]] = match family {
         Family::Plain => &[UNLESS_SPARSE],
-        Family::Sparse => &[&[("sleep", "on")]],
+        Family::Sparse => &[ASLEEP],
+        Family::SparseImplicit => &[ASLEEP, FOR_SWEEPS],
+        Family::SparseColumns => &[ASLEEP, FOR_COLUMNS],
         Family::Implicit => &[UNLESS_SPARSE, FOR_SWEEPS],
         Family::Columns => &[UNLESS_SPARSE, FOR_COLUMNS],
     };
@@ -50,7 +53,7 @@ pub fn choose(random: &mut Rng, family: Family) -> Choices {
         let value = random.choice(Vec::from_iter(values.split(' '))).filter(|&value| value != "-");
         chosen.extend(value.map(|value| format!("{name}={value}")));
     }
-    let sweep_tile = (family == Family::Implicit).then_some(("sweep_tile", [35, 19, 1]));
+    let sweep_tile = family.is_implicit().then_some(("sweep_tile", [35, 19, 1]));
     for (name, most) in [("strip_size", [49, 13, 7]), ("tile_size", [29, 11, 7])].into_iter().chain(sweep_tile) {
         let [x, y, z] = most.map(|most| random.u16(1..=most));
         chosen.extend((random.u8(..4) > 0).then(|| format!("{name}={x}x{y}x{z}")));

@@ -79,6 +79,14 @@ fn columns_equal_the_interpreter() {
     compare_anywhere(400..412, Family::Columns);
 }
 
+#[test]
+fn tiles_that_sleep_beside_sweeps_loops_and_columns_equal_the_interpreter() {
+    for (seeds, family) in [(500..506, Family::SparseImplicit), (520..524, Family::SparseColumns)] {
+        let shares = compare_anywhere(seeds.clone(), family);
+        assert!(seeds_or(seeds.clone()) != seeds || shares.iter().any(|&share| share < 1.0), "no model slept");
+    }
+}
+
 /// Returns the least share of each grid that was awake.
 fn compare_anywhere(seeds: Range<u64>, family: Family) -> Vec<f64> {
     let (opencl, gpu) = (Machine::opencl(), Machine::cuda());

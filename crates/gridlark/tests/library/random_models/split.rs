@@ -4,7 +4,7 @@ use std::process::Command;
 use std::{env, thread};
 
 use fastrand::Rng;
-use gridlark::{Device, Ranks};
+use gridlark::{Choices, Device, Program, Ranks};
 
 use super::check::{Machine, check};
 use super::choices::{choose, with_lanes};
@@ -100,6 +100,38 @@ fn sweeps_and_loops_cross_ranks() {
             eprintln!("seed {seed}");
             compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, Some(Family::Implicit));
         }
+    });
+}
+
+#[test]
+fn tiles_sleep_beside_sweeps_loops_and_columns_in_blocks() {
+    if has_run_unoptimised() {
+        return;
+    }
+    for_each_seed(540..544, |random| {
+        let family = random.choice([Family::SparseImplicit, Family::SparseColumns]);
+        let names = vec!["cpu"; random.usize(2..5)].join(",");
+        compare_split(random, &Ranks::alone(), &[names], None, family);
+    });
+}
+
+/// Few models allow it, so each seed draws until it finds one.
+#[test]
+fn steps_in_place_overlap_with_their_exchange() {
+    for_each_seed(560..562, |random| {
+        let forced: Choices = "in_place=on,overlap=on,steps_per_pass=1,strips=on,sleep=off".parse().unwrap();
+        let draw = |_| {
+            let (recipe, machine, family) =
+                split(random, &Ranks::alone(), &["cpu,cpu".to_owned()], Some(Family::Plain));
+            (Case { recipe, choices: forced.clone().or(&choose(random, family)) }, machine)
+        };
+        let found = (0..2000).map(draw).find(|(case, machine)| {
+            let made = Program::explain(&case.recipe.build(), &machine.cluster, &case.choices).unwrap();
+            made.choices.get("in_place").is_some_and(|it| it == "on")
+                && made.kernels.iter().any(|it| it.name.ends_with("_early"))
+        });
+        let (case, machine) = found.expect("some model overlaps in place");
+        check(&case, &machine);
     });
 }
 

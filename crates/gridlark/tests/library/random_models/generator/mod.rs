@@ -90,6 +90,15 @@ pub enum Family {
     /// With sweeps and `iterate`.
     Implicit,
     Columns,
+    /// Some fields can sleep, while others take sweeps and `iterate`.
+    SparseImplicit,
+    SparseColumns,
+}
+
+impl Family {
+    pub fn is_implicit(self) -> bool {
+        matches!(self, Self::Implicit | Self::SparseImplicit)
+    }
 }
 
 struct Generator<'a> {
@@ -117,15 +126,16 @@ pub fn generate(random: &mut Rng, family: Family) -> RandomModel {
     let longest = match family {
         Family::Plain => [[200, 1, 1], [90, 40, 1], [44, 17, 15]],
         Family::Sparse => [[900, 1, 1], [200, 110, 1], [70, 40, 36]],
-        Family::Implicit => [[200, 1, 1], [90, 40, 1], [44, 27, 15]],
-        Family::Columns => [[700, 1, 1], [150, 14, 1], [44, 9, 7]],
+        Family::Implicit | Family::SparseImplicit => [[200, 1, 1], [90, 40, 1], [44, 27, 15]],
+        Family::Columns | Family::SparseColumns => [[700, 1, 1], [150, 14, 1], [44, 9, 7]],
     };
     generate_up_to(random, longest, family)
 }
 
 /// `longest` limits the axes of a grid that has one, two and three.
 pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family) -> RandomModel {
-    let (is_sparse, is_implicit) = (family == Family::Sparse, family == Family::Implicit);
+    let (is_sparse, is_implicit) =
+        (matches!(family, Family::Sparse | Family::SparseImplicit | Family::SparseColumns), family.is_implicit());
     let rank = random.choice([1, 2, 2, if is_implicit { 3 } else { 2 }, 3, 3]).unwrap();
     let longest = longest[rank - 1];
     let length = |axis: usize| {
@@ -135,7 +145,7 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
     let periodic: [bool; 3] = from_fn(|axis| axis < rank && random.u8(..4) == 0);
     let (contracts, precision) = (random.bool(), if random.u8(..3) == 0 { Precision::F32 } else { Precision::F64 });
     let has_cycle = random.u8(..4) == 0;
-    let has_columns = family == Family::Columns;
+    let has_columns = matches!(family, Family::Columns | Family::SparseColumns);
     let local = from_fn(|axis| has_columns && (1..rank).contains(&axis) && random.u8(..4) > 0);
     let strict = Some(random.clone().fork()).and_then(|mut strict| (strict.u8(..3) == 0).then_some(strict));
 

@@ -29,6 +29,14 @@ pub(crate) struct Loop<Part> {
     pub round: Part,
 }
 
+impl LoopNest {
+    /// The parts of its loops, and then the rest.
+    pub fn into_routines(self) -> Vec<Routine> {
+        let parts = self.loops.into_iter().flat_map(|it| [it.enter, it.round]);
+        parts.flat_map(Self::into_routines).chain([self.rest]).collect()
+    }
+}
+
 /// Numbers the hidden states. Routines that never run together share them.
 pub(crate) struct HiddenStates {
     first: usize,
@@ -46,7 +54,7 @@ impl HiddenStates {
         self.first + self.kinds.len()
     }
 
-    pub fn nest_of(&mut self, routine: Routine) -> LoopNest {
+    pub(super) fn cut_loops(&mut self, routine: Routine) -> LoopNest {
         self.is_taken.fill(false);
         self.cut(routine)
     }

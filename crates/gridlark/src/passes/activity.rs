@@ -1,12 +1,23 @@
 //! The activity analysis. It marks a point as *dirty* if a step changes a bit of a field there, or uses something there
-//! that is *time-varying*: the clock, any other state that does not fill the grid, or a reduction of the state.
+//! that is *time-varying*: the clock, a reduction, a sweep or a loop of the state, or any state that cannot sleep.
 //!
-//! Away from dirty points the next step would compute what this one did, so it can be skipped.
+//! Away from dirty points the next step would compute what this one did, so it can be skipped. A field that takes
+//! something time-varying at every point cannot sleep, and is then time-varying itself. The other fields still can.
 
-use super::{
+use crate::graph::{
     AXES, Binary, Definition, Domain, EdgeKind, EdgeRule, Graph, Node, NodeId, Op, Pointwise, Reducer, Routine, Type,
     Unary,
 };
+
+/// The states whose tiles can sleep.
+#[derive(Clone, Debug)]
+pub(crate) struct Sleepers {
+    pub states: Vec<usize>,
+    /// The steps in a cycle. A tile must have come to rest in all of them.
+    pub cycle: usize,
+    /// The states from this one on hold the results of loops.
+    first_hidden: usize,
+}
 
 /// Where a node's value depends on something time-varying.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,33 +34,41 @@ struct Marker {
     dirty: Vec<Dirty>,
 }
 
-impl Definition {
-    /// A step that also computes [dirty flags](Reducer::Dirty), or else why no part of the grid could ever sleep.
-    pub fn with_dirty_flags(&self, step: Routine) -> Result<Routine, String> {
-        let updated: Vec<usize> = step.purpose.stored(&step.results).map(|(state, _)| state).collect();
-        let (old, shape) = (&step.graph, step.graph.shape);
-        let fills_grid = |id: NodeId| shape.is_filled_by(old[id].domain.axes());
-        let (mut marker, mut varies) = (Marker { graph: old.clone(), dirty: Vec::new() }, Vec::<bool>::new());
-        for id in old.ids() {
-            let op = &old[id].op;
-            let is_updated = matches!(op, Op::State(state) if updated.contains(state));
-            varies.push(is_updated || op.operands().iter().any(|operand| varies[operand.0]));
-            let is_time_varying = is_updated && !fills_grid(id) || op.is_nonlocal() && varies[id.0];
-            let dirty = if is_time_varying { Dirty::Everywhere(id) } else { marker.derive(id) };
-            marker.dirty.push(dirty);
+impl Sleepers {
+    /// The most states that can sleep in every phase of the cycle, or else why none can.
+    pub fn find(definition: &Definition) -> Result<Self, String> {
+        let (graph, cycle) = (&definition.graph, definition.cycle);
+        let fields = definition.updates().filter(|&(_, new)| fills_grid(graph, new)).map(|(state, _)| state);
+        let mut sleepers = Self { states: fields.collect(), cycle, first_hidden: definition.states.len() };
+        let (steps, mut reason) = (Vec::from_iter((0..cycle).map(|phase| definition.steps(phase, 1, &[]))), None);
+        while !sleepers.states.is_empty() {
+            let count = sleepers.states.len();
+            for step in &steps {
+                let marker = sleepers.mark(step);
+                for (state, new) in step.purpose.stored(&step.results) {
+                    let Dirty::Everywhere(cause) = marker.dirty[new.0] else { continue };
+                    if sleepers.states.contains(&state) {
+                        let (name, cause) =
+                            (&definition.states[state].name, describe(definition, &step.graph[cause].op));
+                        reason.get_or_insert(format!("`{name}` depends at every point on {cause}"));
+                        sleepers.states.retain(|&other| other != state);
+                    }
+                }
+            }
+            if sleepers.states.len() == count {
+                return Ok(sleepers);
+            }
         }
+        Err(reason.unwrap_or("no step updates a field".to_owned()))
+    }
 
-        let fields = step.purpose.stored(&step.results).filter(|&(_, new)| fills_grid(new));
-        let terms = old.ids().filter(|&id| old[id].domain == Domain::SCALAR).filter_map(|id| match old[id].op {
-            Op::Reduce(terms, _) | Op::Slice(terms, _) if fills_grid(terms) => Some((None, terms)),
-            _ => None,
-        });
+    /// The step, which also computes [dirty flags](Reducer::Dirty) for the sleeping fields and for its `reductions`.
+    pub(super) fn add_dirty_flags(&self, step: Routine) -> Routine {
+        let (old, mut marker) = (&step.graph, self.mark(&step));
+        let fields = step.purpose.stored(&step.results).filter(|(state, _)| self.states.contains(state));
+        let terms = marker.reductions(old).into_iter().map(|(_, terms)| (None, terms));
         let mut flags: Vec<(NodeId, Dirty)> = Vec::new();
         for (state, id) in fields.map(|(state, new)| (Some(state), new)).chain(terms) {
-            if let Dirty::Everywhere(cause) = marker.dirty[id.0] {
-                let subject = state.map_or("a reduction".to_owned(), |state| format!("`{}`", self.states[state].name));
-                return Err(format!("{subject} depends at every point on {}", self.describe(&old[cause].op)));
-            }
             let changes = state.map_or(Dirty::Nowhere, |state| marker.changes(state, id));
             let flag = marker.either(id, changes, marker.dirty[id.0]);
             match flags.iter_mut().find(|(other, _)| old[*other].domain == old[id].domain) {
@@ -61,31 +80,63 @@ impl Definition {
             let op = Op::Reduce(marker.truth(like, flag), Reducer::Dirty);
             marker.graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, old.line(like));
         }
-        let routine = Routine { graph: marker.graph, ..step.clone() };
-        if routine.dirty_flags().next().is_some() {
-            Ok(routine.pruned())
-        } else {
-            Err("no step updates a field".to_owned())
-        }
+        Routine { graph: marker.graph, ..step }.pruned()
     }
 
-    fn describe(&self, cause: &Op) -> String {
-        match cause {
-            Op::State(state) => format!("`{}`", self.states[*state].name),
-            Op::Reduce(..) | Op::Slice(..) => "a reduction or a slice".to_owned(),
-            _ => "a set of points".to_owned(),
+    /// The step's dirty flags, and the reductions whose terms stay the same away from them.
+    pub fn reductions(&self, step: &Routine) -> Vec<NodeId> {
+        let reductions = self.mark(step).reductions(&step.graph).into_iter().map(|(reduction, _)| reduction);
+        reductions.chain(step.dirty_flags()).collect()
+    }
+
+    fn mark(&self, step: &Routine) -> Marker {
+        let updated: Vec<usize> = step.purpose.stored(&step.results).map(|(state, _)| state).collect();
+        let (mut marker, mut varies) = (Marker { graph: step.graph.clone(), dirty: Vec::new() }, Vec::<bool>::new());
+        for id in step.graph.ids() {
+            let op = &step.graph[id].op;
+            let (changes, can_sleep) = match *op {
+                Op::State(state) => {
+                    (updated.contains(&state) || state >= self.first_hidden, self.states.contains(&state))
+                }
+                // A loop counts as the hidden states that it is cut into.
+                Op::Iterate(..) => (true, false),
+                _ => (op.operands().iter().any(|operand| varies[operand.0]), !op.is_nonlocal()),
+            };
+            let dirty = if changes && !can_sleep { Dirty::Everywhere(id) } else { marker.derive(id) };
+            varies.push(changes);
+            marker.dirty.push(dirty);
         }
+        marker
     }
 }
 
-impl Routine {
-    pub fn dirty_flags(&self) -> impl Iterator<Item = NodeId> {
-        self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_, Reducer::Dirty)))
+fn fills_grid(graph: &Graph, id: NodeId) -> bool {
+    graph.shape.is_filled_by(graph[id].domain.axes())
+}
+
+fn describe(definition: &Definition, cause: &Op) -> String {
+    match cause {
+        Op::State(state) => format!("`{}`", definition.states[*state].name),
+        Op::Reduce(..) | Op::Slice(..) => "a reduction or a slice".to_owned(),
+        Op::Sweep(..) | Op::Iterate(..) => "a sweep or `iterate`".to_owned(),
+        Op::Columns(..) => "`columns`".to_owned(),
+        _ => "a set of points".to_owned(),
     }
 }
 
 /// New nodes have the domain and the line of the node that they are `like`.
 impl Marker {
+    /// The reductions of the whole grid to a scalar that are not dirty everywhere, each with its terms.
+    fn reductions(&self, graph: &Graph) -> Vec<(NodeId, NodeId)> {
+        let with_terms = graph.ids().filter_map(|id| match graph[id].op {
+            Op::Reduce(terms, _) | Op::Slice(terms, _) if graph[id].domain == Domain::SCALAR => Some((id, terms)),
+            _ => None,
+        });
+        with_terms
+            .filter(|&(_, it)| fills_grid(graph, it) && !matches!(self.dirty[it.0], Dirty::Everywhere(_)))
+            .collect()
+    }
+
     fn derive(&mut self, id: NodeId) -> Dirty {
         let Node { op, ty, .. } = self.graph[id].clone();
         let of: Vec<Dirty> = op.operands().iter().map(|operand| self.dirty[operand.0]).collect();

@@ -4,12 +4,12 @@
 //! before had that state in its registers. So it can take the reduction, and hand it on in a hidden state. With it go
 //! the scalars that fields take from it, which saves a launch, and any dear field that it shares with the step.
 
-use super::values::{cost_of, size_of_result};
-use super::{Choices, RECOMPUTE_COST};
+use super::effort::{cost_of, size_of_result};
 use crate::graph::{Definition, Domain, Graph, Node, NodeId, Op};
 
-/// The nodes to carry from step to step; none if no reduction of the state feeds a field.
-pub(super) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<NodeId> {
+/// The nodes to carry from step to step; none if no reduction of the state feeds a field. A field is carried if
+/// it costs more than `recompute_cost`.
+pub(crate) fn carried_nodes(definition: &Definition, recompute_cost: u32) -> Vec<NodeId> {
     let graph = &definition.graph;
     let operands = |id: NodeId| graph[id].op.operands();
     let is_field = |id: &NodeId| graph[*id].domain != Domain::SCALAR;
@@ -41,7 +41,7 @@ pub(super) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
             _ => 0,
         };
         costs[id.0] = operands(id).iter().fold(own, |sum, operand| sum.saturating_add(costs[operand.0]));
-        if is_needed_later[id.0] && costs[id.0] > choices.recompute_cost.unwrap_or(RECOMPUTE_COST) {
+        if is_needed_later[id.0] && costs[id.0] > recompute_cost {
             with_fields.push(id);
             costs[id.0] = 0;
         }
@@ -52,13 +52,15 @@ pub(super) fn carried_nodes(definition: &Definition, choices: &Choices) -> Vec<N
     if serves_every_phase && definition.refresh(&with_fields).is_ok() { with_fields } else { scalars }
 }
 
-/// The reductions to a scalar, among `wanted`, that follow from the state in one pass.
+/// The reductions to a scalar, among `wanted`, that follow from the state by local operations.
 fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
     let mut is_direct: Vec<bool> = Vec::with_capacity(graph.len());
     graph.ids().for_each(|id| is_direct.push(follows_from(graph, id, &is_direct)));
     let is_first = |id: &NodeId| {
         let Node { op, domain, .. } = &graph[*id];
-        op.is_nonlocal() && *domain == Domain::SCALAR && op.operands().iter().all(|operand| is_direct[operand.0])
+        matches!(op, Op::Reduce(..) | Op::Slice(..))
+            && *domain == Domain::SCALAR
+            && op.operands().iter().all(|operand| is_direct[operand.0])
     };
     graph.ids().filter(|id| wanted[id.0]).filter(is_first).collect()
 }

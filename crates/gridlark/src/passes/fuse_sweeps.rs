@@ -17,9 +17,10 @@ use crate::graph::{
 /// Each takes one of a kernel's arguments, and registers.
 const MAX_OPERANDS: usize = 48;
 
-pub(in crate::plan) fn fuse_into_sweeps(mut routine: Routine) -> Routine {
+/// The stages before a sweep are always moved, and those after it if it `takes_consumers`.
+pub(super) fn fuse_into_sweeps(mut routine: Routine, takes_consumers: bool) -> Routine {
     // What lies between two sweeps goes to the later one, where it can only make for fewer fields.
-    for fuse in [with_producers, with_consumers] {
+    for fuse in [with_producers, with_consumers].into_iter().take(1 + usize::from(takes_consumers)) {
         while let Some(fused) = routine.graph.sweeps().iter().find_map(|results| fuse(&routine, results)) {
             routine = fused;
         }

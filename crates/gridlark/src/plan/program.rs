@@ -1,0 +1,108 @@
+//! Plans all of a program's routines for one block.
+//!
+//! Steps share the buffers of the states, so all of them must sleep or none, and all must update in place or none. Each
+//! stage below therefore runs on every routine before the next starts, and no decision is ever taken back.
+
+use super::values::{Values, cut_into_values};
+use super::{
+    ActivityGrid, Choices, Kernel, Plan, Planner, ScalarLayout, Target, View, bands, cost, grouping, order, overlap,
+    sleep, storage, sweeps, tasks, verify,
+};
+use crate::graph::Routine;
+use crate::passes::Stepping;
+
+pub(crate) struct ProgramPlan {
+    /// One for each routine.
+    pub plans: Vec<Plan>,
+    /// What keeps track of the sleeping tasks, or else why none sleep.
+    pub activity: Result<ActivityGrid, String>,
+    /// If steps update the state in place: how many rows lie between a state and its new value.
+    pub alias_rows: Option<i64>,
+}
+
+/// What the plans of one block have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockPlanner<'a> {
+    pub stepping: &'a Stepping,
+    pub view: View,
+    pub target: &'a Target,
+    pub choices: &'a Choices,
+}
+
+/// A routine on its way to a plan.
+struct Draft<'a> {
+    routine: &'a Routine,
+    values: Values,
+    kernels: Vec<Kernel>,
+}
+
+impl BlockPlanner<'_> {
+    pub fn plan(self, routines: &[Routine], scalars: &mut ScalarLayout) -> ProgramPlan {
+        let mut drafts = self.draft(routines);
+        let sleep = self.check_sleep(&drafts);
+        for draft in &mut drafts {
+            if sleep.is_err() {
+                draft.values.sleeping.clear();
+            }
+            let planner = self.planner(draft.routine, &draft.values);
+            draft.kernels = order::list_kernels(&planner, &draft.routine.graph, grouping::choose_groups(&planner));
+        }
+        let alias_rows = self.update_in_place(&mut drafts);
+        let plans: Vec<Plan> = drafts.into_iter().map(|draft| self.finish(draft, scalars)).collect();
+        let activity = sleep.map(|wake_steps| ActivityGrid::new(&plans, routines, wake_steps));
+        ProgramPlan { plans, activity, alias_rows }
+    }
+
+    /// Why the block's tasks could not sleep in these routines, if that is so. It schedules no kernel.
+    pub(super) fn can_sleep(self, routines: &[Routine]) -> Result<(), String> {
+        self.check_sleep(&self.draft(routines)).map(drop)
+    }
+
+    fn draft(self, routines: &[Routine]) -> Vec<Draft<'_>> {
+        let sleepers = self.stepping.sleep.as_ref().ok();
+        let values = |routine| cut_into_values(routine, self.view, self.choices, sleepers);
+        routines.iter().map(|routine| Draft { routine, values: values(routine), kernels: Vec::new() }).collect()
+    }
+
+    /// Returns the steps for which a change keeps a task awake.
+    fn check_sleep(self, drafts: &[Draft]) -> Result<usize, String> {
+        let sleepers = self.stepping.sleep.as_ref()?;
+        let mut steps = drafts.iter().filter(|draft| draft.routine.is_time_step());
+        steps.try_for_each(|step| sleep::check(&self.planner(step.routine, &step.values)))?;
+        Ok(sleepers.cycle)
+    }
+
+    /// The rounds of a loop are left as they are, since they update only hidden states.
+    fn update_in_place(self, drafts: &mut [Draft]) -> Option<i64> {
+        let mut steps = Vec::from_iter(drafts.iter_mut().filter(|draft| draft.routine.is_time_step()));
+        let cut = |step: &&mut Draft| bands::cut_bands(&self.planner(step.routine, &step.values), &step.kernels);
+        let cuts: Vec<_> = steps.iter().map(cut).collect::<Option<_>>()?;
+        steps.iter_mut().zip(cuts).map(|(step, cut)| cut.apply(&mut step.kernels)).max()
+    }
+
+    fn finish(self, Draft { routine, mut values, kernels }: Draft, scalars: &mut ScalarLayout) -> Plan {
+        // This is the last pass to add values and kernels.
+        let mut kernels = sweeps::arrange(&mut values, kernels);
+        let planner = self.planner(routine, &values);
+        let (awaits_halos, waiting) = overlap::overlap(&planner, &mut kernels);
+        tasks::list_launches(&planner, &mut kernels);
+        let storage = storage::assign_storage(&planner, &kernels, scalars);
+
+        let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
+        let (purpose, lanes) = (routine.purpose.clone(), planner.lanes);
+        let plan = Plan { purpose, values, lanes, kernels, awaits_halos, storage, seconds };
+        debug_assert_eq!(verify::verify(&plan), Ok(()), "{plan}");
+        plan
+    }
+
+    fn planner<'a>(self, routine: &'a Routine, values: &'a Values) -> Planner<'a>
+    where
+        Self: 'a,
+    {
+        let Self { stepping, target, choices, .. } = self;
+        let lanes =
+            if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };
+        let in_place = stepping.in_place && target.dialect.lets_buffers_overlap();
+        Planner { values, purpose: &routine.purpose, target, choices, lanes, in_place, sleeps: false }
+    }
+}
