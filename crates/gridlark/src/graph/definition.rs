@@ -30,7 +30,7 @@ pub(crate) struct State {
 #[derive(Clone)]
 pub(crate) enum Given {
     /// One for each of a set of points.
-    Listed(Vec<Word>),
+    Listed(Arc<[Word]>),
     /// Each block asks only for the points that it owns.
     Function(Arc<FillRow>),
 }
