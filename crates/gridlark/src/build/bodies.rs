@@ -126,11 +126,14 @@ impl Builder {
     /// Closes the innermost body, which is `body`, and returns a result for each of its next values. The results are on
     /// `domain`, or else where those values are. `wanted` is how the body as a whole uses what it reads from outside.
     pub(super) fn close(&mut self, body: TracedBody, domain: Option<Domain>, wanted: Use) -> Result<Vec<NodeId>> {
-        let (id, mut results) = (body.id, Vec::new());
+        let precision = |(index, &next): (usize, &NodeId)| {
+            self.common_precision(&[*body.initial.get(index).unwrap_or(&next), next])
+        };
+        let precisions: Vec<_> = body.next.iter().enumerate().map(precision).collect::<Result<_>>()?;
+        let (id, next, mut results) = (body.id, body.next.clone(), Vec::new());
         self.open.pop();
-        self.trace.bodies[id.0] = body.clone();
-        for (index, &next) in body.next.iter().enumerate() {
-            let precision = self.common_precision(&[*body.initial.get(index).unwrap_or(&next), next])?;
+        self.trace.bodies[id.0] = body;
+        for (index, (next, precision)) in next.into_iter().zip(precisions).enumerate() {
             let domain = domain.unwrap_or(self.domain(next));
             results.push(self.add_traced(Traced::Result(id, index), self.type_of(next), domain, precision));
         }

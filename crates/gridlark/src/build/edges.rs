@@ -28,11 +28,13 @@ impl<Fill> BoundaryRule<Fill> {
 /// A rule for some or all of the sides.
 #[derive(Clone, Copy, Debug)]
 pub struct Boundary<Fill> {
-    /// Each side's rule, and all the sides that it was given for.
-    sides: [[Option<(EdgeKind<Fill>, Sides)>; 2]; AXES],
+    sides: [[Option<SideRule<Fill>>; 2]; AXES],
     /// A side whose own rule has been lost under one for its whole axis.
     lost: Option<(usize, Side)>,
 }
+
+/// A side's rule, and all the sides that it was given for.
+type SideRule<Fill> = (EdgeKind<Fill>, Sides);
 
 const EVERYWHERE: Sides = Sides::MAX;
 

@@ -105,7 +105,7 @@ impl Builder {
     /// The nodes from which `id` takes over a failure. Whatever has a body was marked when it was made.
     fn sources(&self, id: NodeId) -> Vec<NodeId> {
         match self.trace[id].op {
-            Traced::Plain(_) | Traced::Cast(..) | Traced::Call(..) => self.trace.operands(id),
+            Traced::Plain(_) | Traced::Cast(..) => self.trace.operands(id),
             _ => Vec::new(),
         }
     }

@@ -47,11 +47,6 @@ pub(super) fn lower(
         let add = |lowered: &mut Lowered, op: Op| lowered.graph.add(Node { op, ty, domain }, line);
         let copy = match &trace[id].op {
             Traced::Cast(operand, _) => lowered.convert(lowered.copy(*operand), ty, line),
-            Traced::Call(function, operands) => {
-                let operands: Vec<NodeId> =
-                    operands.iter().map(|&operand| lowered.convert(lowered.copy(operand), ty, line)).collect();
-                add(&mut lowered, Op::Pointwise(Pointwise::Call(*function), operands))
-            }
             Traced::Argument(..) => add(&mut lowered, Op::Argument(id.0)),
             Traced::Result(body, index) => {
                 if !runs.contains_key(body) {

@@ -4,7 +4,6 @@ use super::bodies::Use;
 use super::builder::{Builder, Literal, type_name};
 use super::grid::Axis;
 use super::precision::{Precision, ValuePrecision};
-use super::trace::Traced;
 use crate::Result;
 use crate::graph::{Binary, Domain, Elementary, NodeId, Op, Pointwise, Reducer, Type, Unary};
 
@@ -139,14 +138,14 @@ impl Builder {
             Operator::Sqrt => self.unary(Unary::Sqrt, a),
             Operator::Floor => self.unary(Unary::Floor, a),
             Operator::IsFinite => self.is_finite(a),
-            Operator::Exp => self.call(Elementary::Exp, operands),
-            Operator::ExpM1 => self.call(Elementary::ExpM1, operands),
-            Operator::Ln => self.call(Elementary::Ln, operands),
-            Operator::Log10 => self.call(Elementary::Log10, operands),
-            Operator::Sin => self.call(Elementary::Sin, operands),
-            Operator::Cos => self.call(Elementary::Cos, operands),
-            Operator::Tanh => self.call(Elementary::Tanh, operands),
-            Operator::Pow => self.call(Elementary::Pow, operands),
+            Operator::Exp => self.pointwise(Pointwise::Call(Elementary::Exp), operands),
+            Operator::ExpM1 => self.pointwise(Pointwise::Call(Elementary::ExpM1), operands),
+            Operator::Ln => self.pointwise(Pointwise::Call(Elementary::Ln), operands),
+            Operator::Log10 => self.pointwise(Pointwise::Call(Elementary::Log10), operands),
+            Operator::Sin => self.pointwise(Pointwise::Call(Elementary::Sin), operands),
+            Operator::Cos => self.pointwise(Pointwise::Call(Elementary::Cos), operands),
+            Operator::Tanh => self.pointwise(Pointwise::Call(Elementary::Tanh), operands),
+            Operator::Pow => self.pointwise(Pointwise::Call(Elementary::Pow), operands),
             Operator::ToInt => self.unary(Unary::ToInt, a),
             Operator::ToReal => self.unary(Unary::ToReal, a),
             Operator::ToF32 => Ok(self.cast(a, Some(ValuePrecision::Fixed(Precision::F32)))),
@@ -201,11 +200,6 @@ impl Builder {
         }
         let names: Vec<&str> = found().map(type_name).collect();
         self.refuse(format!("`{operator:?}` does not take [{}]", names.join(", ")))
-    }
-
-    fn call(&mut self, function: Elementary, operands: &[NodeId]) -> Result<NodeId> {
-        let (domain, precision) = (self.common_domain(operands)?, self.common_precision(operands)?);
-        Ok(self.add_traced(Traced::Call(function, operands.to_vec()), Type::F64, domain, precision))
     }
 
     /// A sum or a difference, into which a product is fused if the model has opted in. The left product goes first.

@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 
 use super::precision::ValuePrecision;
-use crate::graph::{Domain, Elementary, Graph, Line, Node, NodeId, Offset, Op, Shape, Statement};
+use crate::graph::{Domain, Graph, Line, Node, NodeId, Offset, Op, Shape, Statement};
 
 /// An operation as the model wrote it. Every float is an `F64` until the run's precision is known.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Traced {
     Plain(Op),
     Cast(NodeId, Option<ValuePrecision>),
-    Call(Elementary, Vec<NodeId>),
     /// A block argument, which is a value that only its body has: one that a loop carries, or that a column loads. The
     /// number tells it from the body's others.
     Argument(BodyId, usize),
@@ -131,7 +130,6 @@ impl Trace {
         match &self[id].op {
             Traced::Plain(op) => op.operands(),
             Traced::Cast(operand, _) => vec![*operand],
-            Traced::Call(_, operands) => operands.clone(),
             Traced::Result(body, _) if matches!(self.bodies[body.0].kind, BodyKind::Branch | BodyKind::Repeat) => {
                 self.inputs(*body)
             }

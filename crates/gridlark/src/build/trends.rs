@@ -21,7 +21,6 @@ impl Trends {
                 Traced::Plain(Op::Index(_)) => Trend::Linear,
                 Traced::Plain(Op::Pointwise(op, _)) => Trend::of(*op, &of),
                 Traced::Plain(Op::Shift(..)) | Traced::Cast(..) => of[0],
-                Traced::Call(Elementary::Sin | Elementary::Cos, _) => Trend::Periodic,
                 _ => Trend::of_any_function(&of),
             };
             self.0.insert((id, axis), trend);
@@ -51,6 +50,7 @@ impl Trend {
             )
             | (Pointwise::Binary(Binary::Multiply), [Linear, Level] | [Level, Linear])
             | (Pointwise::Binary(Binary::Divide), [Linear, Level]) => Linear,
+            (Pointwise::Call(Elementary::Sin | Elementary::Cos), _) => Periodic,
             (Pointwise::MultiplyAdd, &[a, b, c]) => {
                 Self::of(Pointwise::Binary(Binary::Add), &[Self::of(Pointwise::Binary(Binary::Multiply), &[a, b]), c])
             }

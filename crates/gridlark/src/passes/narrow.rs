@@ -7,11 +7,11 @@
 //!
 //! Only narrow states bound their values, so a routine that has none is left alone.
 
-use crate::graph::{Binary, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Type, Unary};
+use crate::graph::{Binary, Domain, Graph, Interval, Node, NodeId, Op, Pointwise, Routine, Type, Unary};
 
 /// Holds every value that a node can have, none of which is NaN.
 #[derive(Clone, Copy, Debug)]
-struct Interval(f64, f64);
+struct RealInterval(f64, f64);
 
 pub(super) fn narrow_integers(routine: Routine) -> Routine {
     let old = &routine.graph;
@@ -21,7 +21,7 @@ pub(super) fn narrow_integers(routine: Routine) -> Routine {
     let (mut new, mut intervals, mut copies) = (Graph::new(old.shape), Vec::new(), Vec::<NodeId>::new());
     for id in old.ids() {
         intervals.push(interval(old, id, &intervals));
-        let is_narrow = |id: NodeId| old[id].ty == Type::Int && intervals[id.0].is_some_and(Interval::fits);
+        let is_narrow = |id: NodeId| old[id].ty == Type::Int && intervals[id.0].is_some_and(RealInterval::fits);
         let Node { op, ty, domain } = &old[id];
         if let Some(stored) = ruled_in_storage(old, op, intervals[id.0]) {
             let rules = op.map_operands(|operand| match operand == op.operands()[0] {
@@ -47,10 +47,10 @@ pub(super) fn narrow_integers(routine: Routine) -> Routine {
 }
 
 /// The narrow value that edge rules can go on instead of its widened form, which then needs no rows of its own.
-fn ruled_in_storage(graph: &Graph, op: &Op, interval: Option<Interval>) -> Option<NodeId> {
+fn ruled_in_storage(graph: &Graph, op: &Op, interval: Option<RealInterval>) -> Option<NodeId> {
     let Op::Edges(operand, _) = op else { return None };
     let Op::Pointwise(Pointwise::Unary(Unary::ToInt), stored) = &graph[*operand].op else { return None };
-    let (range, Interval(least, most)) = (graph[stored[0]].ty.narrow_range()?, interval?);
+    let (range, RealInterval(least, most)) = (graph[stored[0]].ty.narrow_range()?, interval?);
     (range.contains(&(least as i64)) && range.contains(&(most as i64))).then_some(stored[0])
 }
 
@@ -87,11 +87,13 @@ fn shortened(graph: &Graph, op: Op, ty: Type) -> Op {
 }
 
 /// Scalars other than constants get none, since they live in whole words.
-fn interval(graph: &Graph, id: NodeId, intervals: &[Option<Interval>]) -> Option<Interval> {
+fn interval(graph: &Graph, id: NodeId, intervals: &[Option<RealInterval>]) -> Option<RealInterval> {
     let Node { op, ty, domain } = &graph[id];
     let interval = match op {
-        _ if ty.is_narrow() => ty.narrow_range().map(|range| Interval(*range.start() as f64, *range.end() as f64))?,
-        Op::Constant(word) if *ty == Type::Int => Interval(word.cast_signed() as f64, word.cast_signed() as f64),
+        _ if ty.is_narrow() => {
+            ty.narrow_range().map(|range| RealInterval(*range.start() as f64, *range.end() as f64))?
+        }
+        Op::Constant(word) if *ty == Type::Int => RealInterval(word.cast_signed() as f64, word.cast_signed() as f64),
         _ if *domain == Domain::SCALAR => return None,
         Op::Shift(operand, _) => intervals[operand.0]?,
         Op::Edges(operand, rules) => {
@@ -105,7 +107,7 @@ fn interval(graph: &Graph, id: NodeId, intervals: &[Option<Interval>]) -> Option
         Op::Pointwise(Pointwise::Binary(binary), operands) if *ty == Type::Int => {
             let interval = combined(*binary, intervals[operands[0].0], intervals[operands[1].0])?;
             let is_square = *binary == Binary::Multiply && operands[0] == operands[1];
-            if is_square { Interval(interval.0.max(0.0), interval.1) } else { interval }
+            if is_square { RealInterval(interval.0.max(0.0), interval.1) } else { interval }
         }
         _ => return None,
     };
@@ -113,32 +115,13 @@ fn interval(graph: &Graph, id: NodeId, intervals: &[Option<Interval>]) -> Option
     (interval.0.abs().max(interval.1.abs()) < 2_f64.powi(52)).then_some(interval)
 }
 
-fn combined(op: Binary, a: Option<Interval>, b: Option<Interval>) -> Option<Interval> {
-    let corners = |apply: fn(f64, f64) -> f64| {
-        let (a, b) = (a?, b?);
-        [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)]
-            .map(|(a, b)| Interval(apply(a, b), apply(a, b)))
-            .into_iter()
-            .reduce(Interval::hull)
-    };
-    let natural = |interval: Option<Interval>| interval.filter(|interval| interval.0 >= 0.0);
-    match op {
-        Binary::Add => corners(|a, b| a + b),
-        Binary::Subtract => corners(|a, b| a - b),
-        Binary::Multiply => corners(|a, b| a * b),
-        Binary::Min => corners(f64::min),
-        Binary::Max => corners(f64::max),
-        Binary::ShiftLeft if natural(b)?.1 < 64.0 => corners(|a, b| a * 2_f64.powi(b as i32)),
-        Binary::ShiftRight if natural(b)?.1 < 64.0 => corners(|a, b| (a / 2_f64.powi(b as i32)).floor()),
-        Binary::And => {
-            [a, b].into_iter().filter_map(natural).map(|it| it.1).reduce(f64::min).map(|most| Interval(0.0, most))
-        }
-        Binary::Or | Binary::Xor => Some(Interval(0.0, natural(a)?.1 + natural(b)?.1)),
-        _ => None,
-    }
+fn combined(op: Binary, a: Option<RealInterval>, b: Option<RealInterval>) -> Option<RealInterval> {
+    let whole = |RealInterval(least, most)| Interval { least: least as i64, most: most as i64 };
+    let [a, b] = [a, b].map(|interval| interval.map_or(Interval::of(Type::Int), whole));
+    Interval::binary(op, Type::Int, a, b).map(|Interval { least, most }| RealInterval(least as f64, most as f64))
 }
 
-impl Interval {
+impl RealInterval {
     fn fits(self) -> bool {
         self.0 >= i32::MIN.into() && self.1 <= i32::MAX.into()
     }

@@ -147,6 +147,26 @@ fn what_the_loops_prove_costs_no_check_and_no_filling() {
 }
 
 #[test]
+fn a_late_round_of_a_loop_is_proven_as_the_first_is() {
+    // Each round has an array of its own, and sets it only up to round `last_set`.
+    let is_filled = |last_set: i64| {
+        let model = Model::new(Grid::new([8]));
+        let total = model.columns([], |column| {
+            column.fold(0..9, model.constant(0.0), |round, total| {
+                let own = column.unset_array([50], total);
+                column.when(round.le(last_set), || own.set(round, total + 1.0));
+                own.get(round)
+            })
+        });
+        model.update(model.state("total", total), total);
+        let totals = common::interpreted(&model).read::<f64>("total").unwrap();
+        let source = Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source;
+        (source.contains("k < 50; k++)"), totals[0].to_string())
+    };
+    assert_eq!([8, 7].map(is_filled), [(false, "9".to_owned()), (true, "NaN".to_owned())]);
+}
+
+#[test]
 fn an_element_that_is_read_under_the_test_that_it_was_set_under_needs_no_filling() {
     type Test = fn(Column, Real, Int, LocalArray<Real>) -> Bool;
     let is_filled = |set_if: Test, read_if: Test| {

@@ -90,6 +90,7 @@ impl Builder {
         let if_ended = self.binary(Binary::Min, so_far, at_exit)?;
         let failure = self.select(goes_on, so_far, if_ended)?;
         self.set(&variables[variables.len() - 1..], &[], &[failure])?;
+        // The rest of the round adds to this failure.
         self.innermost()?.next = vec![failure];
         self.write(Statement::Continue(goes_on))
     }

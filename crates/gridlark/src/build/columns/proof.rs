@@ -1,7 +1,8 @@
 //! Proves that a column's indices are in range, and that its arrays are set before they are read.
 //!
 //! Most indices follow from the counters of loops, whose ranges are constants. Bounds on the counters prove most of
-//! those at once. For the rest, the loops are run here, with only the integers that follow from their counters.
+//! those at once. For the rest, the loops are run here, with only the integers that follow from their counters. Where
+//! the rounds of a loop set nothing for each other, bounds usually prove all the later ones in one run.
 //!
 //! A branch that depends on anything else is a *guard*. An element that is stored under some guards may be loaded under
 //! the same ones, in a later loop too: `when(is_wet(k), ..)` is one guard wherever `k` has the same value.
@@ -9,11 +10,11 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::rc::Rc;
 
-use crate::build::intervals::Interval;
 use crate::build::trace::{Script, Trace, Traced};
-use crate::graph::{Access, Bounds, Domain, Head, Memory, NodeId, Op, Statement};
+use crate::graph::{Access, Bounds, Domain, Head, Interval, Memory, NodeId, Op, Statement};
 
 /// After about this many statements and operations, whatever is still in question counts as unproven.
 const MAX_WORK: usize = 1 << 22;
@@ -25,7 +26,7 @@ const MAX_DEPTH: usize = 10;
 type Guards = Rc<Vec<u64>>;
 
 /// What could not be proven.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Doubts {
     /// The accesses whose indices may be out of range, numbered in the order that they are written.
     pub accesses: HashSet<usize>,
@@ -114,15 +115,7 @@ impl<'a> Prover<'a> {
                 }
                 Question::Access { number, access, is_load } => self.access(number, access, is_load),
                 Question::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
-                    for round in 0..(high - low).min(MAX_WORK as i64 + 1) {
-                        let value = if is_backwards { high - 1 - round } else { low + round };
-                        self.counters.push((counter, Interval::exactly(value)));
-                        self.run(inner);
-                        self.counters.pop();
-                        if self.is_exhausted() {
-                            return;
-                        }
-                    }
+                    self.run_loop(counter, low..high, is_backwards, inner);
                 }
                 Question::Block(Head::If(condition), ref inner) => match self.interval(condition).single() {
                     Some(0) => {}
@@ -133,6 +126,54 @@ impl<'a> Prover<'a> {
                 Question::Block(Head::While(_), ref inner) => self.run_under(self.work.get() as u64, inner),
             }
         }
+    }
+
+    fn run_loop(&mut self, counter: NodeId, mut values: Range<i64>, is_backwards: bool, inner: &[Question]) {
+        let mut is_first = true;
+        while let Some(value) = if is_backwards { values.next_back() } else { values.next() } {
+            self.run_with(counter, Interval::exactly(value), inner);
+            // The first round has usually raised whatever doubts the loop will.
+            let may_be_alike = std::mem::take(&mut is_first) && values.end - values.start > 1;
+            if self.is_exhausted() || may_be_alike && self.proves_together(counter, &values, inner) {
+                return;
+            }
+        }
+    }
+
+    /// Whether one run, with the counter anywhere in `values`, shows that those rounds change nothing that is known.
+    fn proves_together(&mut self, counter: NodeId, values: &Range<i64>, inner: &[Question]) -> bool {
+        if self.sets_outer_array(inner, &mut Vec::new()) {
+            return false;
+        }
+        let before = self.doubts.clone();
+        self.run_with(counter, Interval { least: values.start, most: values.end - 1 }, inner);
+        std::mem::replace(&mut self.doubts, before) == self.doubts
+    }
+
+    /// Whether `questions` store to an array that is still in question, other than their `own`, which they declare.
+    fn sets_outer_array(&self, questions: &[Question], own: &mut Vec<usize>) -> bool {
+        questions.iter().any(|question| match question {
+            Question::Declare(array) => {
+                own.push(*array);
+                false
+            }
+            Question::Access { access: Access { memory: Memory::Array(array), .. }, is_load: false, .. } => {
+                self.is_in_question(*array) && !own.contains(array)
+            }
+            Question::Access { .. } => false,
+            Question::Block(_, inner) => self.sets_outer_array(inner, own),
+        })
+    }
+
+    /// Whether an array starts unset, and no read of an unset element has been found.
+    fn is_in_question(&self, array: usize) -> bool {
+        !self.set_under[array].is_empty() && !self.doubts.arrays.contains(&array)
+    }
+
+    fn run_with(&mut self, counter: NodeId, value: Interval, questions: &[Question]) {
+        self.counters.push((counter, value));
+        self.run(questions);
+        self.counters.pop();
     }
 
     fn run_under(&mut self, guard: u64, questions: &[Question]) {
@@ -146,10 +187,10 @@ impl<'a> Prover<'a> {
         let (shape, reached) = self.locate(number, access);
         let Memory::Array(array) = access.memory else { return };
         self.charge(reached.count() / 8);
-        let (set_under, guards) = (&mut self.set_under[array], &self.guards);
-        if set_under.is_empty() || self.doubts.arrays.contains(&array) {
+        if !self.is_in_question(array) {
             return;
         }
+        let (set_under, guards) = (&mut self.set_under[array], &self.guards);
         let is_set = |element| {
             set_under[shape.position(element)]
                 .as_ref()
@@ -171,7 +212,8 @@ impl<'a> Prover<'a> {
         let of = |parts: Vec<NodeId>| parts.into_iter().map(|part| self.hash_of(part, depth - 1)).collect::<Vec<_>>();
         let counter = self.counters.iter().find(|(counter, _)| *counter == id);
         match (&node.op, self.loads.get(&id), counter) {
-            (.., Some((_, value))) => (0, value.least).hash(&mut hasher),
+            // Two counters are equal only if their values are known.
+            (.., Some((_, value))) => (0, value.single().ok_or(id)).hash(&mut hasher),
             _ if id < self.script.starts[0] || node.domain == Domain::SCALAR => (1, id).hash(&mut hasher),
             (Traced::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => {
                 (2, op, of(operands.clone())).hash(&mut hasher)
@@ -185,8 +227,7 @@ impl<'a> Prover<'a> {
             (_, load, _) => {
                 let around =
                     load.map_or(&self.counters[..], |&(_, loops)| &self.counters[..loops.min(self.counters.len())]);
-                (5, id, around.iter().map(|(counter, value)| (counter, value.least)).collect::<Vec<_>>())
-                    .hash(&mut hasher);
+                (5, id, around).hash(&mut hasher);
             }
         }
         hasher.finish()

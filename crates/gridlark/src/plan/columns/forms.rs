@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::graph::{Binary, Columns, Head, Memory, Op, Pointwise, Slot, Statement, Type};
+use crate::graph::{Binary, Columns, Head, Interval, Memory, Op, Pointwise, Slot, Statement, Type};
 
 /// A counted value is computed in 32 bits.
 const MAX_COUNTED: i64 = 1 << 30;
@@ -62,7 +62,6 @@ impl Form {
         }
     }
 
-    /// Each operation that keeps count has its extremes where its operands have theirs.
     fn applied(op: Pointwise, left: &Self, right: &Self) -> Self {
         use Binary::{Add, Divide, Max, Min, Multiply, Subtract};
         let (Self::Counted { least: a, most: b, counters }, Self::Counted { least: c, most: d, counters: others }) =
@@ -70,13 +69,14 @@ impl Form {
         else {
             return Self::Uniform;
         };
-        let keeps_count = matches!(op, Pointwise::Binary(Add | Subtract | Multiply | Min | Max))
-            || op == Pointwise::Binary(Divide) && *c > 0;
-        let ends = keeps_count.then(|| {
-            let corners = [[a, c], [a, d], [b, c], [b, d]].map(|pair| pair.map(|end| end.cast_unsigned()));
-            let results = corners.map(|[left, right]| op.apply(Type::Int, [left, right, 0]).cast_signed());
-            [Ord::min, Ord::max].map(|extreme| results.into_iter().fold(results[0], extreme))
-        });
+        let (left, right) = (Interval { least: *a, most: *b }, Interval { least: *c, most: *d });
+        let ends = match op {
+            Pointwise::Binary(Divide) if *c <= 0 => None,
+            Pointwise::Binary(op @ (Add | Subtract | Multiply | Divide | Min | Max)) => {
+                Interval::binary(op, Type::Int, left, right).map(|it| [it.least, it.most])
+            }
+            _ => None,
+        };
         Self::uniform(ends, counters | others)
     }
 }
