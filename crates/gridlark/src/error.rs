@@ -97,7 +97,7 @@ impl Error {
     }
 
     /// As text, for another rank.
-    pub(crate) fn to_parcel(&self) -> String {
+    pub(crate) fn encode(&self) -> String {
         match self {
             Self::OutOfMemory { device, needed, free } => format!("m{needed} {free} {device}"),
             Self::Model { .. } | Self::Usage(_) => format!("u{self}"),
@@ -109,9 +109,9 @@ impl Error {
         }
     }
 
-    /// `place` says where it happened, unless it is empty.
-    pub(crate) fn from_parcel(parcel: &str, place: &str) -> Self {
-        let (kind, text) = parcel.split_at_checked(1).unwrap_or_default();
+    /// Undoes [`Self::encode`]. `place` says where it happened, unless it is empty.
+    pub(crate) fn decode(encoded: &str, place: &str) -> Self {
+        let (kind, text) = encoded.split_at_checked(1).unwrap_or_default();
         let placed = if place.is_empty() { text.to_owned() } else { format!("{place}: {text}") };
         match (kind, &text.splitn(3, ' ').collect::<Vec<_>>()[..]) {
             ("m", [needed, free, device]) => Self::OutOfMemory {

@@ -2,7 +2,8 @@
 //!
 //! A comparison with NaN is false, so `residual.gt(tolerance)` would end a solver that has broken down. Here such a
 //! comparison counts as unknown, and a loop has converged only if its condition is false whatever the unknown ones are.
-//! `max` and `count` hide a NaN from the comparison, so the carried values that the condition reads must stay finite too.
+//! `max` and `count` hide a NaN from the comparison, so the carried values that the condition reads must stay finite
+//! too.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -101,7 +102,8 @@ impl Builder {
         reached_from(&[condition], |id| operands(id).filter(|&it| self.type_of(it) == Type::Bool).collect())
     }
 
-    /// Only a comparison that depends on what `body` carries can be unknown. Any other is a mask, which a NaN may well fail.
+    /// Only a comparison that depends on what `body` carries can be unknown. Any other is a mask, which a NaN may well
+    /// fail.
     fn truth(&mut self, condition: NodeId, body: BodyId) -> Result<Truth> {
         let mut truths: HashMap<NodeId, Truth> = HashMap::new();
         for id in self.logic_of(condition) {

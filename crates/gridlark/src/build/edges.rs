@@ -9,7 +9,8 @@ use super::hidden_rules::{Sides, never_acts, side_bit};
 use crate::Result;
 use crate::graph::{AXES, Domain, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger, Type};
 
-/// The rule for one side of an axis, as [`Edge`](crate::Edge) describes it. `Fill` is whatever the front end has for a value.
+/// The rule for one side of an axis, as [`Edge`](crate::Edge) describes it. `Fill` is whatever the front end has for a
+/// value.
 #[derive(Clone, Copy, Debug)]
 pub struct BoundaryRule<Fill>(EdgeKind<Fill>);
 

@@ -100,8 +100,8 @@ impl Cover {
 pub(super) fn never_acts(axis: usize, side: Side) -> String {
     let (end, name) = (if side == Side::Low { "low" } else { "high" }, AXIS_NAMES[axis]);
     format!(
-        "this rule for the {end} {name} edge never acts, since a later one covers that edge; write the more general rule \
-         first, or take one away"
+        "this rule for the {end} {name} edge never acts, since a later one covers that edge; write the more general \
+         rule first, or take one away"
     )
 }
 

@@ -23,7 +23,8 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 //!
-//! Each call adds to the `trace`. `finish` adds the checks that a run must pass, and `lower` turns the trace into a graph.
+//! Each call adds to the `trace`. `finish` adds the checks that a run must pass, and `lower` turns the trace into a
+//! graph.
 
 mod bodies;
 mod builder;

@@ -15,7 +15,8 @@ const FLAT_TOP: [[[i64; 2]; 6]; 2] =
 const POINTED_TOP: [[[i64; 2]; 6]; 2] =
     [[[0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, 0]], [[1, 1], [0, 1], [-1, 0], [0, -1], [1, -1], [1, 0]]];
 
-/// An ordered list of a cell's neighbours, of which number 0 is the cell itself. The built-in ones have OpenCAL's order.
+/// An ordered list of a cell's neighbours, of which number 0 is the cell itself. The built-in ones have OpenCAL's
+/// order.
 ///
 /// ```
 /// use gridlark::prelude::*;
@@ -45,8 +46,8 @@ impl Neighbourhood {
         layers.fold(Self::custom(rank).with_layer(&SIDES, 0), Self::with)
     }
 
-    /// As [`Self::von_neumann`] in 2-D, and then north-west, south-west, south-east and north-east. In 3-D, the same nine
-    /// follow for the layer below, and then for the layer above.
+    /// As [`Self::von_neumann`] in 2-D, and then north-west, south-west, south-east and north-east. In 3-D, the same
+    /// nine follow for the layer below, and then for the layer above.
     pub fn moore(rank: usize) -> Self {
         let ring = [SIDES, CORNERS].concat();
         let layers = [-1, 1].into_iter().filter(|_| rank == 3);

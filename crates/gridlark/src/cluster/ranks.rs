@@ -238,9 +238,9 @@ impl Ranks {
             return outcome;
         }
         let error = outcome.err().filter(|_| rank == self.rank());
-        let text = self.broadcast(error.as_ref().map(Error::to_parcel).as_deref());
+        let text = self.broadcast(error.as_ref().map(Error::encode).as_deref());
         let place = if is_everywhere { String::new() } else { format!("rank {rank}") };
-        Err(Error::from_parcel(&text, &place))
+        Err(Error::decode(&text, &place))
     }
 
     /// Starts to send or receive. Messages between two ranks arrive in the order that they were posted.

@@ -30,8 +30,8 @@ impl Model {
     /// Runs `work` in every column, as column physics needs. A column is the cells that differ only along the `local`
     /// axes, which are never divided between devices. They may be y, z, both or none; vectors run along x.
     ///
-    /// `work` runs once, now. It may use any value that has no local axis, and [`read`](Column::read) the others. What it
-    /// returns become fields: a value for each column, or a [`profile`](Column::profile).
+    /// `work` runs once, now. It may use any value that has no local axis, and [`read`](Column::read) the others. What
+    /// it returns become fields: a value for each column, or a [`profile`](Column::profile).
     ///
     /// ```
     /// # use gridlark::prelude::*;
@@ -124,8 +124,8 @@ impl Column {
         self.give(&value(indices))
     }
 
-    /// An array with up to three indices, each of whose elements starts as `initial`. With none it is a variable. Like a
-    /// state, it has the precision of its initial value, or else the default.
+    /// An array with up to three indices, each of whose elements starts as `initial`. With none it is a variable. Like
+    /// a state, it has the precision of its initial value, or else the default.
     #[track_caller]
     pub fn array<B: Bundle>(self, shape: impl AsRef<[usize]>, initial: B) -> LocalArray<B> {
         self.declare(shape.as_ref(), &initial, true)

@@ -97,7 +97,7 @@ impl ModelId {
             }
             Input::Handle(Handle { model, .. }) if model.tracer().is_some() => "this value belongs to another model",
             Input::Handle(_) => {
-                "this value belongs to a model that has been dropped; a value can be used only in the model that made it"
+                "this value belongs to a model that has been dropped; use it only in the model that made it"
             }
         };
         builder.refuse(mistake)

@@ -148,8 +148,8 @@ impl Real {
         fn cos(self) -> Self = Cos;
         /// The hyperbolic tangent.
         fn tanh(self) -> Self = Tanh;
-        /// This value to the power `exponent`, with the special cases of C's `pow`. It takes about a hundred operations,
-        /// so write small whole powers as products, and square roots with [`Self::sqrt`].
+        /// This value to the power `exponent`, with the special cases of C's `pow`. It takes about a hundred
+        /// operations, so write small whole powers as products, and square roots with [`Self::sqrt`].
         #[doc(alias = "pow")]
         fn powf(self, exponent) -> Self = Pow;
     }
@@ -165,8 +165,8 @@ impl Real {
         fn product, product_along = Product;
     }
 
-    /// The value on the high side less that on the low side, half a cell away along `axis`. So a value on cells gives one
-    /// on nodes, and a value on nodes gives one on cells. It is not divided by the spacing.
+    /// The value on the high side less that on the low side, half a cell away along `axis`. So a value on cells gives
+    /// one on nodes, and a value on nodes gives one on cells. It is not divided by the spacing.
     ///
     /// A position jumps where a periodic axis wraps round, so its difference along that axis is refused.
     ///

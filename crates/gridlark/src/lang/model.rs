@@ -117,8 +117,8 @@ impl Model {
     /// A random number from 0 up to but not including 1, for each cell and step: a multiple of 2⁻⁵³, rounded to the
     /// [default precision](Self::set_precision).
     ///
-    /// Equal streams give equal numbers, so give each use its own. A stream may be computed from a parameter, which then
-    /// serves as a seed. An initial value gets the numbers of the first step.
+    /// Equal streams give equal numbers, so give each use its own. A stream may be computed from a parameter, which
+    /// then serves as a seed. An initial value gets the numbers of the first step.
     #[track_caller]
     pub fn random(&self, stream: impl Operand<Value = Int>) -> Real {
         self.id.value(&[stream.input()], |builder, nodes| builder.random(nodes[0]))
@@ -190,7 +190,8 @@ impl Model {
         self.with_builder(|builder| builder.precision())
     }
 
-    /// Lends the builder to another front end, which deals with its own mistakes. `work` must not use the model's handles.
+    /// Lends the builder to another front end, which deals with its own mistakes. `work` must not use the model's
+    /// handles.
     #[doc(hidden)]
     pub fn with_builder<T>(&self, work: impl FnOnce(&mut Builder) -> T) -> T {
         work(&mut lock(&self.tracer).builder)

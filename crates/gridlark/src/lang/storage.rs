@@ -59,8 +59,8 @@ impl Model {
         self.id.value(&[initial.input()], |builder, nodes| builder.narrow_state(name, N::TYPE, nodes[0]))
     }
 
-    /// Declares a state on cells whose initial value comes from the host, such as a terrain or an image. It is stored as
-    /// the type that `initial` returns, and `f64` in the [default precision](Self::set_precision).
+    /// Declares a state on cells whose initial value comes from the host, such as a terrain or an image. It is stored
+    /// as the type that `initial` returns, and `f64` in the [default precision](Self::set_precision).
     ///
     /// `initial` is given a cell's indices whenever a simulation starts, in any order and on any thread. Each rank asks
     /// only for its own cells.

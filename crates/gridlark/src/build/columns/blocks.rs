@@ -1,7 +1,7 @@
 //! The loops and branches of a column program.
 //!
-//! A block keeps what it carries in variables, which are arrays with no index. Its arguments are loads of those, it ends
-//! by storing to them, and its results are loaded after it.
+//! A block keeps what it carries in variables, which are arrays with no index. Its arguments are loads of those, it
+//! ends by storing to them, and its results are loaded after it.
 
 use std::ops::Range;
 
@@ -30,8 +30,8 @@ impl Builder {
         Ok([vec![self.add_counter(range, is_backwards)?], self.get(&variables, &[])?].concat())
     }
 
-    /// Begins fields that vary along the local axes of `place`, for the column to return. Its arguments are an index for
-    /// each of those axes.
+    /// Begins fields that vary along the local axes of `place`, for the column to return. Its arguments are an index
+    /// for each of those axes.
     pub fn begin_profile(&mut self, place: Place) -> Result<Vec<NodeId>> {
         let (columns, placed) = (self.script()?.domain, self.placed(Domain::SCALAR, place)?);
         if !matches!(self.innermost()?.kind, BodyKind::Columns(_)) {
@@ -154,7 +154,9 @@ impl Builder {
     fn stores_to_first(&mut self, arrays: usize) -> Result<bool> {
         let mut stores = false;
         Statement::walk(&self.block()?.statements, &mut |statement| {
-            stores |= matches!(statement, Statement::Store(Access { memory: Memory::Array(array), .. }, _) if *array < arrays);
+            if let Statement::Store(Access { memory: Memory::Array(array), .. }, _) = statement {
+                stores |= *array < arrays;
+            }
         });
         Ok(stores)
     }

@@ -20,8 +20,8 @@ struct Rewriter<'a> {
 }
 
 impl Builder {
-    /// Rewrites the statements of the program that is ending. If a column can fail, this returns the node that names the
-    /// result which holds its failure.
+    /// Rewrites the statements of the program that is ending. If a column can fail, this returns the node that names
+    /// the result which holds its failure.
     pub(super) fn make_script_safe(&mut self) -> Result<Failure> {
         let (statements, script) = (std::mem::take(&mut self.block()?.statements), self.script()?.clone());
         let variable =
