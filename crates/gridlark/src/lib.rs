@@ -19,15 +19,15 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 
-// Imports point one way: run -> cluster -> device -> emit -> host -> plan -> graph, and run -> lang -> build -> graph.
+// Imports point one way: run -> cluster -> device -> kernel -> host -> plan -> graph, and run -> lang -> build -> graph.
 #[doc(hidden)]
 pub mod build;
 mod cluster;
 mod device;
-mod emit;
 mod error;
 mod graph;
 mod host;
+mod kernel;
 mod lang;
 mod location;
 mod passes;

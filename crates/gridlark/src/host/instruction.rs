@@ -48,6 +48,16 @@ impl Instruction {
             Self::StartExchange(_) | Self::FinishExchange | Self::AllReduce(_) | Self::Swap(_) | Self::Loop(_) => &[],
         }
     }
+
+    /// All of its launches, those that move a state down before those that move it up.
+    pub fn launches_mut(&mut self) -> Vec<&mut Launch> {
+        match self {
+            Self::Launch(launch) => vec![launch],
+            Self::InPlace { down, up } => down.iter_mut().chain(up).collect(),
+            Self::Pipeline(pipeline) => pipeline.launches.iter_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// The halos of some fields. Which points travel follows from the graph, so blocks need not tell each other.

@@ -27,7 +27,7 @@ pub(crate) struct Geometry {
 }
 
 /// One of a block's buffers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BufferName {
     /// See [`ScalarLayout`](crate::plan::ScalarLayout).
     Scalars,

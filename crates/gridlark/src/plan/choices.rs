@@ -199,6 +199,8 @@ choices! {
     sweep_tile: [u16; 3],
     /// Lines of 128 bytes added to each row of a field.
     row_padding: u8,
+    /// Whether the size of the grid is compiled into the kernels, which then serve no other size.
+    fold_sizes: bool,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
     /// Whether columns, and a CPU's strips, ask for what they load one iteration early.

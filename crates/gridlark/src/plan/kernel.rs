@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{ColumnPlan, Group, Rearranging, ValueId, Values, Wavefront};
-use crate::graph::{Axes, Bounds};
+use crate::graph::Axes;
 
 #[derive(Debug)]
 pub(crate) enum Kernel {
@@ -93,17 +93,6 @@ impl Kernel {
                 let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
                 targets.filter(|&id| values[id].axes != Axes::NONE).collect()
             }
-        }
-    }
-
-    /// The boxes of fields that it reads or writes, where those may exceed what the fields hold.
-    pub(super) fn touched(&self, values: &Values, lanes: usize) -> Vec<(ValueId, Bounds)> {
-        match self {
-            Self::Group(group) => group.touched(),
-            Self::Sweep(it) => it.fields(values).map(|id| (id, it.touched(values[id].axes, lanes))).collect(),
-            Self::Columns(work) => work.fields(values).map(|id| (id, work.touched(values, id))).collect(),
-            Self::Rearrange(Rearranging { pairs, area, .. }) => vec![(pairs[0].0, *area), (pairs[0].1, *area)],
-            Self::Scalars(_) | Self::Collapse(_) | Self::Gather(_) | Self::Scatter(_) | Self::Record(..) => Vec::new(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rounding::round_up;
-use crate::graph::{AXES, Axes, Bounds, Offset, Type, Word};
+use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
 /// In each row, the point at x = 0 starts a line.
 const LINE_BYTES: usize = 128;
@@ -11,10 +11,10 @@ const LINE_BYTES: usize = 128;
 const PAGE_BYTES: usize = 4096;
 
 /// Fields of one format have one layout and size, so their buffers can change places.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Format {
     pub axes: Axes,
-    /// `Real` stands for every type that takes a word.
+    /// `F64` stands for `Int` too, and `U8` for `Bool`, since the host copies those alike.
     pub element: Type,
     /// The fields that lie side by side at each point.
     pub width: usize,
@@ -22,7 +22,12 @@ pub(crate) struct Format {
 
 impl Format {
     pub fn new(axes: Axes, ty: Type) -> Self {
-        Self { axes, element: if element_bytes(ty) == size_of::<Word>() { Type::F64 } else { ty }, width: 1 }
+        let element = match ty {
+            Type::Int => Type::F64,
+            Type::Bool => Type::U8,
+            other => other,
+        };
+        Self { axes, element, width: 1 }
     }
 
     pub fn element_bytes(self) -> usize {
@@ -30,12 +35,32 @@ impl Format {
     }
 }
 
-pub(super) fn element_bytes(ty: Type) -> usize {
+pub(crate) fn element_bytes(ty: Type) -> usize {
     match ty {
-        Type::F64 | Type::Int | Type::Bool => 8,
+        Type::F64 | Type::Int => 8,
         Type::F32 | Type::I32 => 4,
         Type::U16 => 2,
-        Type::U8 => 1,
+        Type::U8 | Type::Bool => 1,
+    }
+}
+
+/// The points of the fields of one format that are written, and those that are read.
+///
+/// Each that is written needs a place of its own. One that is only read holds a don't-care value, so any place in the
+/// buffer will do, such as one in the next row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Accessed {
+    pub written: Bounds,
+    pub read: Bounds,
+}
+
+impl Accessed {
+    pub fn written(written: Bounds) -> Self {
+        Self { written, read: Bounds::EMPTY }
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self { written: self.written.hull(other.written), read: self.read.hull(other.read) }
     }
 }
 
@@ -47,10 +72,12 @@ pub(crate) struct Layout {
     /// Where the point `[0, 0, 0]` lies.
     pub origin: i64,
     pub elements: u128,
+    /// The points that have places of their own.
+    pub holds: Bounds,
 }
 
 impl Layout {
-    fn holding(bounds: Bounds, format: Format, padding_lines: u8) -> Self {
+    fn holding(Accessed { written: bounds, read }: Accessed, format: Format, padding_lines: u8) -> Self {
         let (line, page) = (LINE_BYTES / format.element_bytes(), PAGE_BYTES / format.element_bytes());
         let (mut strides, mut elements) = ([0; AXES], 1_u128);
         for axis in format.axes.iter() {
@@ -62,9 +89,13 @@ impl Layout {
                 _ => bounds.length(axis) as u128,
             };
         }
-        let lead = bounds.low[0].rem_euclid(line as i64);
-        let origin = (0..AXES).fold(lead, |sum, axis| sum.wrapping_sub(bounds.low[axis].wrapping_mul(strides[axis])));
-        Self { strides, origin, elements: elements + lead as u128 }
+        // The buffer reaches from the first position that is touched to the last, in whole lines.
+        let position = |point: Offset| (0..AXES).map(|axis| i128::from(point[axis]) * i128::from(strides[axis])).sum();
+        let touched = bounds.hull(read);
+        let [first, last]: [i128; 2] = [touched.low, touched.high.map(|end| end - 1)].map(position);
+        let origin = -first.div_euclid(line as i128) * line as i128;
+        let elements = elements.max((origin + last + 1) as u128).next_multiple_of(line as u128);
+        Self { strides, origin: origin as i64, elements, holds: bounds }
     }
 
     pub fn position(&self, point: Offset) -> i64 {
@@ -86,12 +117,12 @@ pub(super) fn spaced_out(points: i64) -> i64 {
     if points % 32 == 0 { points + 8 } else { points }
 }
 
-/// Layouts that hold all the given boxes. They serve all of a program's routines.
-pub(crate) fn lay_out(touched: impl IntoIterator<Item = (Format, Bounds)>, padding: u8) -> BTreeMap<Format, Layout> {
+/// Layouts that have room for all the given accesses. They serve all of a program's routines.
+pub(crate) fn lay_out(accesses: impl IntoIterator<Item = (Format, Accessed)>, padding: u8) -> BTreeMap<Format, Layout> {
     let mut hulls = BTreeMap::new();
-    for (format, bounds) in touched {
-        let hull = hulls.entry(format).or_insert(Bounds::EMPTY);
-        *hull = hull.hull(bounds.projected(format.axes));
+    for (format, Accessed { written, read }) in accesses {
+        let hull = hulls.entry(format).or_insert(Accessed::written(Bounds::EMPTY));
+        *hull = hull.hull(Accessed { written: written.projected(format.axes), read: read.projected(format.axes) });
     }
     hulls.into_iter().map(|(format, hull)| (format, Layout::holding(hull, format, padding))).collect()
 }

@@ -38,22 +38,22 @@ pub use choices::Choices;
 pub(crate) use choices::{Distribution, KPolicy, SweepLayout};
 pub(crate) use columns::{ColumnPlan, Form, Placement};
 pub(crate) use group::{
-    Ghosts, Group, GroupBody, Member, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, Strips,
+    Ghosts, Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, Strips, TileClass,
 };
 pub(crate) use kernel::Kernel;
-pub(crate) use layout::{Format, Layout, lay_out};
+pub(crate) use layout::{Accessed, Format, Layout, element_bytes, lay_out};
 pub(crate) use program::{BlockPlanner, ProgramPlan};
 pub(crate) use scalars::ScalarLayout;
 pub(crate) use stepping::StepChooser;
 pub(crate) use storage::{Field, Storage, accumulator_words};
-pub(crate) use sweeps::{Arrangement, Channel, Rearranging, SKEW_PERIOD, SweepSchedule, Wavefront};
+pub(crate) use sweeps::{Arrangement, Channel, Rearranging, Recurrence, SKEW_PERIOD, SweepSchedule, Wavefront};
 pub(crate) use target::{Dialect, Rates, Target};
 pub(crate) use tasks::{GroupLaunch, Job, Shift, TaskList};
 pub(crate) use values::{Expr, ExprId, Resolved, ValueId, ValueKind, Values};
 pub(crate) use variations::VARIATIONS;
 pub(crate) use view::View;
 
-use crate::graph::{Axes, Bounds, Purpose};
+use crate::graph::Purpose;
 
 pub(crate) const MAX_FUSED_STEPS: usize = 16;
 const INLINE_COST: u32 = 5;
@@ -94,12 +94,9 @@ impl Plan {
         self.storage.fields.iter().map(|(&id, &field)| (field, self.values.format(id))).collect()
     }
 
-    /// Every box of a field that some kernel reads or writes.
-    pub fn touched(&self) -> Vec<(Format, Bounds)> {
-        let mut touched: Vec<_> = self.storage.fields.keys().map(|&id| (id, self.values[id].held)).collect();
-        touched.extend(self.kernels.iter().flat_map(|kernel| kernel.touched(&self.values, self.lanes)));
-        let formats = touched.into_iter().map(|(id, bounds)| (self.values.format(id), bounds));
-        formats.filter(|(format, _)| format.axes != Axes::NONE).collect()
+    /// The box of each field that the host may write, or a halo may fill.
+    pub fn held(&self) -> impl Iterator<Item = (Format, Accessed)> {
+        self.storage.fields.keys().map(|&id| (self.values.format(id), Accessed::written(self.values[id].held)))
     }
 
     pub fn sleeps(&self) -> bool {

@@ -5,7 +5,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::{
-    BlockPlanner, Choices, Field, Format, MAX_FUSED_STEPS, ProgramPlan, RECOMPUTE_COST, ScalarLayout, Target, View,
+    Accessed, BlockPlanner, Choices, Field, Format, MAX_FUSED_STEPS, ProgramPlan, RECOMPUTE_COST, ScalarLayout, Target,
+    View,
 };
 use super::{lay_out, sleep};
 use crate::graph::{Axes, Bounds, Definition, NodeId, Op, Reach, Routine, Subdomain};
@@ -181,7 +182,8 @@ impl StepChooser<'_> {
         let halo = groups().fold(Bounds::POINT, |hull, group| hull.hull(group.reach()));
         let buffers = program.plans.iter().flat_map(|plan| plan.buffers());
         let buffers: BTreeMap<Field, Format> = self.state_formats().chain(buffers).collect();
-        let layouts = lay_out(buffers.values().map(|&format| (format, self.subdomain.cells.grown(halo))), 0);
+        let layouts =
+            lay_out(buffers.values().map(|&format| (format, Accessed::written(self.subdomain.cells.grown(halo)))), 0);
         let words = |(field, format): (&Field, &Format)| match field {
             _ if format.axes.is_points() => 0.0,
             Field::Alias(_) => layouts[format].alias_words(*format, program.alias_rows.unwrap_or(0)) as f64,

@@ -22,7 +22,7 @@ pub(crate) fn accumulator_words(graph: &Graph, id: NodeId) -> usize {
 }
 
 /// Memory, by its use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Field {
     State(usize),
     Temporary(Format, usize),

@@ -12,9 +12,9 @@ use super::profile::{KernelTime, Profile};
 use super::routines::Routines;
 use crate::Result;
 use crate::device::{Buffer, Dispatch, Kernel, Queue};
-use crate::emit::count_launch;
 use crate::graph::{Bounds, Definition, Word};
 use crate::host::{BufferName, Geometry, Instruction, Launch, LaunchRole, RoutineId};
+use crate::kernel::count_launch;
 use crate::plan::{Field, ScalarLayout};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
@@ -236,7 +236,7 @@ impl Block {
     /// Starts to count the NaNs and the infinities of each of these fields, unless another block has the same points.
     pub fn start_counting(&mut self, definition: &Definition, states: &[usize]) -> Result<()> {
         let executable = self.executable.clone();
-        let Code { view, setting, fields, .. } = &executable.code;
+        let Code { view, setting, layouts, fields, .. } = &executable.code;
         for (place, &state) in states.iter().enumerate() {
             let domain = definition.graph[definition.states[state].node].domain;
             if !view.subdomain.is_first_owner(domain) {
@@ -245,7 +245,7 @@ impl Block {
             if !self.count_launches.contains_key(&(state, place)) {
                 let format = fields[&Field::State(state)];
                 let (words, geometry) =
-                    count_launch(&setting.target, (format, setting.layouts[&format]), view.owned(domain), 2 * place);
+                    count_launch(&setting.target, (format, layouts[&format]), view.owned(domain), 2 * place);
                 let table = self.upload(&words)?;
                 self.count_launches.insert((state, place), (table, geometry));
             }
@@ -271,13 +271,13 @@ impl Block {
 
     /// Has every task run for a whole cycle.
     pub fn wake(&mut self) -> Result<()> {
-        let Some(lattice) = self.code().setting.lattice else { return Ok(()) };
+        let Some(lattice) = self.code().setting.activity else { return Ok(()) };
         self.queue.write(self.scalars, ScalarLayout::ALERT, &[lattice.wake_steps as Word])
     }
 
     /// The boxes of cells that the steps before `step` have left awake, in global indices. All, if none can sleep.
     pub fn awake_boxes(&mut self, step: i64) -> Result<Vec<Bounds>> {
-        let (view, lattice) = (self.code().view, self.code().setting.lattice);
+        let (view, lattice) = (self.code().view, self.code().setting.activity);
         let Some(lattice) = lattice else { return Ok(vec![view.subdomain.cells]) };
         let mut stamps = vec![0; lattice.count()];
         self.queue.read(self.stamps, 0, &mut stamps)?;

@@ -6,12 +6,12 @@ use super::agenda::Agenda;
 use super::engine::Item;
 use super::explain::{KernelReport, report_kernels};
 use super::transfer::FieldBox;
-use crate::emit::{COUNT_KERNEL, HALO_KERNEL, Setting, count_source, emit, halo_source};
 use crate::graph::{Axes, Bounds, Definition, NodeId};
 use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
+use crate::kernel::{self, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
-    View, lay_out,
+    View,
 };
 use crate::{Error, Result};
 
@@ -50,6 +50,7 @@ impl ModuleName {
 
 pub(super) struct Code {
     pub setting: Setting,
+    pub layouts: Layouts,
     pub view: View,
     /// One for each routine of the [`Agenda`].
     pub units: Vec<Unit>,
@@ -72,7 +73,7 @@ impl Code {
         let mut scalars = ScalarLayout::new(agenda.states, definition.parameters.len(), definition.record_words());
         let planner = BlockPlanner { stepping: &agenda.stepping, view, target: &target, choices };
         let ProgramPlan { plans, activity, alias_rows } = planner.plan(list, &mut scalars);
-        let (lattice, sleep) = (activity.clone().ok(), activity.map(drop));
+        let (activity, sleep) = (activity.clone().ok(), activity.map(drop));
         if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
             return Err(Error::Unavailable(
                 "this device cannot give the same bits in f32: it lacks subnormal numbers. Use f64, or another device"
@@ -84,14 +85,13 @@ impl Code {
         let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
         let extents =
             fields.clone().map(|(_, state)| (format_of(state.node), view.owned(definition.graph[state.node].domain)));
-        let layouts = lay_out(plans.iter().flat_map(Plan::touched).chain(extents), choices.row_padding.unwrap_or(0));
-        let setting = Setting { target, layouts, scalars, lattice };
+        let setting = Setting { target, scalars, activity };
+        let (modules, layouts) = kernel::generate(&plans, &setting, extents, choices)?;
 
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields: BTreeMap<_, _> =
             fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
-        let unit = |(index, plan): (usize, &Plan)| {
-            let mut module = emit(plan, &setting);
+        let unit = |(index, (plan, mut module)): (usize, (&Plan, Module))| {
             module.instructions = complete(module.instructions, &agenda.loops[index], (definition, &list[index]), plan);
             debug_assert_eq!(verify(&module, plan, &fields), Ok(()));
             let mut loops = agenda.loops.iter().flatten().zip(1..);
@@ -103,17 +103,17 @@ impl Code {
             let reports = report_kernels(&label, definition, plan, &module);
             Unit { name: label, module, results: locate_results(plan), reports }
         };
-        let units = plans.iter().enumerate().map(unit).collect();
+        let units = plans.iter().zip(modules).enumerate().map(unit).collect();
         let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
         (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
-        let helper = |source, function: &str| Module { source, functions: vec![function.into()], ..Module::default() };
         Ok(Self {
             units,
-            move_halos: helper(halo_source(&setting.target), HALO_KERNEL),
-            count_non_finite: helper(count_source(&setting.target), COUNT_KERNEL),
+            move_halos: kernel::halo_module(&setting.target),
+            count_non_finite: kernel::count_module(&setting.target),
+            layouts,
             view,
             fields,
             alias_rows: alias_rows.unwrap_or(0),
@@ -151,13 +151,15 @@ impl Code {
     /// `bounds` has global indices.
     pub fn box_of(&self, field: Field, bounds: Bounds) -> FieldBox {
         let format = self.fields[&field];
-        FieldBox { layout: self.setting.layouts[&format], format, bounds: self.view.local(bounds, format.axes) }
+        let (layout, bounds) = (self.layouts[&format], self.view.local(bounds, format.axes));
+        assert!(layout.holds.holds(bounds), "a field has no place for {bounds:?}");
+        FieldBox { layout, format, bounds }
     }
 
     /// The memory that a buffer adds. An alias's is all that it does not share with its state.
     pub fn words_of(&self, field: Field) -> u128 {
         let format = self.fields[&field];
-        let layout = self.setting.layouts[&format];
+        let layout = self.layouts[&format];
         if matches!(field, Field::Alias(_)) {
             layout.alias_words(format, self.alias_rows)
         } else {
@@ -168,7 +170,7 @@ impl Code {
     /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the stamps.
     pub fn common_words(&self) -> [u128; 4] {
         let most = |words: fn(&Module) -> u128| self.units.iter().map(|unit| words(&unit.module)).max().unwrap_or(0);
-        let stamps = self.setting.lattice.map_or(0, |lattice| lattice.count() as u128);
+        let stamps = self.setting.activity.map_or(0, |grid| grid.count() as u128);
         [self.setting.scalars.words() as u128, most(|it| it.scratch_words), most(|it| it.parts_words), stamps]
     }
 

@@ -11,9 +11,9 @@ use super::transfer::FieldBox;
 use crate::Result;
 use crate::cluster::{ExchangePlan, HaloBuffer, Transport};
 use crate::device::{Buffer, Dispatch, Queue};
-use crate::emit::{HALO_FIELDS, Patch, halo_launch};
 use crate::graph::NodeId;
 use crate::host::{Exchange, Frequency, Geometry, RoutineId};
+use crate::kernel::{HALO_FIELDS, Patch, halo_launch};
 use crate::plan::Field;
 
 /// A routine, and a place among its exchanges.
@@ -146,8 +146,7 @@ fn pack_jobs(
             let Ok(argument) = nodes.binary_search(&piece.node) else { continue };
             let FieldBox { layout, format, bounds } =
                 code.box_of(fields[argument], if is_outgoing { piece.sent } else { piece.received });
-            Patch { argument, format, layout, bounds, first_word, news: changed_flag }
-                .tabulate(is_outgoing, &mut table);
+            Patch { argument, format, layout, bounds, first_word, changed_flag }.tabulate(is_outgoing, &mut table);
             bytes += (2 * bounds.count() * format.element_bytes()) as f64;
         }
         Ok(PackJob { fields, geometry: halo_launch(&code.setting.target, &table), table: block.upload(&table)?, bytes })

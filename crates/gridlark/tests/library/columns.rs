@@ -141,7 +141,7 @@ fn what_the_loops_prove_costs_no_check_and_no_filling() {
         Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap()
     };
     let [proven, unfilled, overrun] = [50, 49, 51].map(source);
-    let fills = [&proven, &unfilled].map(|plan| plan.source.contains("for (idx k = 0; k < 50; k++)"));
+    let fills = [&proven, &unfilled].map(|plan| plan.source.contains(" < 50; k_"));
     assert_eq!(fills, [false, true]);
     assert!(proven.kernels.len() == unfilled.kernels.len() && proven.kernels.len() < overrun.kernels.len());
 }
@@ -185,7 +185,7 @@ fn an_element_that_is_read_under_the_test_that_it_was_set_under_needs_no_filling
         model.update(field, field + total);
         // The interpreter refuses to read an element that was wrongly proven to be set.
         common::interpreted(&model).read::<f64>("total").unwrap();
-        Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source.contains("k < 50; k++)")
+        Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source.contains(" < 50; k_")
     };
     let is_wet: Test = |column, field, k, _| column.read(field, k).gt(0.5);
     let is_wet_above: Test = |column, field, k, _| column.read(field, (k - 1).max(0)).gt(0.5);

@@ -1,4 +1,4 @@
-//! Imports point one way: run -> cluster -> device -> emit -> host -> plan -> passes -> graph, and
+//! Imports point one way: run -> cluster -> device -> kernel -> host -> plan -> passes -> graph, and
 //! run -> lang -> build -> graph.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -9,7 +9,7 @@ use crate::imports::{Names, uses_in};
 
 /// Each may use those before it.
 const CHAINS: [&[&str]; 2] = [
-    &["location", "error", "graph", "passes", "plan", "host", "emit", "device", "cluster", "run"],
+    &["location", "error", "graph", "passes", "plan", "host", "kernel", "device", "cluster", "run"],
     &["location", "error", "graph", "build", "lang", "run"],
 ];
 

@@ -110,7 +110,7 @@ impl ColumnPlan {
     }
 
     /// The box of a field that it reads or writes.
-    pub(super) fn touched(&self, values: &Values, field: ValueId) -> Bounds {
+    fn touched(&self, values: &Values, field: ValueId) -> Bounds {
         let (axes, area) = (values[field].axes, self.area);
         let across = axes.iter().filter(|&axis| !axes.is_points() && !self.program.is_local(axis));
         across.fold(values[field].extent, |bounds, axis| bounds.with_axis(axis, area.low[axis], area.high[axis]))

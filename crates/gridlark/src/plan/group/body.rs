@@ -174,11 +174,6 @@ impl GroupBody {
         member
     }
 
-    /// A sink has the same number in a [resolved](Self::resolved) body.
-    pub fn numbered_sinks(&self) -> impl Iterator<Item = (usize, &Sink)> {
-        self.sinks.iter().map(|sink| (sink.target.0, sink))
-    }
-
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
         self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
     }

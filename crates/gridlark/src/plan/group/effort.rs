@@ -47,9 +47,9 @@ impl Effort {
             reads.retain(|&(read, _)| read == source);
         }
         let rows: BTreeSet<_> = reads.iter().map(|&(read, [_, y, z])| (read, y, z)).collect();
-        let stored = stage.sinks(body).filter(|(_, sink)| values[sink.target].axes != Axes::NONE);
+        let stored = stage.sinks(body).filter(|sink| values[sink.target].axes != Axes::NONE);
         let written: f64 =
-            stages.kept_by(stage).chain(stored.map(|(_, sink)| sink.member)).map(|id| weight(body[id].ty)).sum();
+            stages.kept_by(stage).chain(stored.map(|sink| sink.member)).map(|id| weight(body[id].ty)).sum();
         effort.moves = written + reads.iter().map(|(read, _)| weight(body[*read].ty)).sum::<f64>();
         effort.rows = written + rows.iter().map(|(read, ..)| weight(body[*read].ty)).sum::<f64>();
         effort

@@ -3,7 +3,7 @@
 
 use super::body::{GroupBody, MemberId};
 use super::footprint::needed;
-use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side, demand_through_edges};
+use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side};
 use crate::plan::Planner;
 use crate::plan::values::{Expr, ExprId, ValueId, ValueKind, Values};
 
@@ -83,10 +83,5 @@ impl Ghosts {
 
     pub fn count(&self) -> f64 {
         (self.bounds.wide_count() - self.bounds.overlap(self.extent).wide_count()) as f64
-    }
-
-    /// The points that its kernel writes or reads.
-    pub fn touched(&self) -> Bounds {
-        self.bounds.hull(demand_through_edges(&self.rules, self.extent, self.bounds, |_, _| {}))
     }
 }

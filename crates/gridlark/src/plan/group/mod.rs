@@ -18,7 +18,7 @@ mod windows;
 
 use self::body::GroupOutput;
 pub(super) use self::body::group_outputs;
-pub(crate) use self::body::{GroupBody, Member, MemberId, MemberKind, Sink};
+pub(crate) use self::body::{GroupBody, MemberId, MemberKind, Sink};
 pub(super) use self::effort::Effort;
 use self::footprint::interior;
 pub(super) use self::footprint::reach;
@@ -30,8 +30,9 @@ pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
 pub(crate) use self::strips::Strips;
 pub(super) use self::strips::{Read, cut_strips};
+pub(crate) use self::tiles::TileClass;
+pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
-pub(super) use self::tiles::{TileClass, Tiles};
 use super::assignment::{Assignment, KernelKey};
 use super::bands::Bands;
 use super::cost::Estimator;
@@ -161,20 +162,6 @@ impl Group {
         let fields = self.whole.body.loads().map(|(_, field)| field);
         let states = fields.filter(|&id| matches!(values[id].kind, ValueKind::State(state) if is_updated(state)));
         states.flat_map(|id| values[id].held.around(values[id].owned).into_iter().map(move |halo| (id, halo))).collect()
-    }
-
-    /// Every box of a field that it reads or writes, don't-care points included.
-    pub(super) fn touched(&self) -> Vec<(ValueId, Bounds)> {
-        let body = &self.whole.body;
-        let mut touched: Vec<_> = body.sinks.iter().map(|sink| (sink.target, body.cover)).collect();
-        touched.extend(self.ghosts.iter().map(|ghosts| (ghosts.fields[0], ghosts.touched())));
-        touched.extend(body.loads().map(|(member, field)| (field, self.tiles.touched[member.0])));
-        if let (Some(strips), Pipeline { body, stages, .. }) = (&self.strips, self.core()) {
-            let margins = strips.read_margins(body, stages);
-            let read = body.loads().filter(|(member, _)| !margins[member.0].is_empty());
-            touched.extend(read.map(|(member, field)| (field, strips.area.grown(margins[member.0]))));
-        }
-        touched
     }
 
     /// Whether it has an interior, but rings too large for the device.

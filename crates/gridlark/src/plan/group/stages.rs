@@ -45,9 +45,9 @@ impl Stage {
         self.members.iter().any(|&member| body[member].is_long())
     }
 
-    /// The sinks that it feeds, each with its number.
-    pub fn sinks<'a>(&self, body: &'a GroupBody) -> impl Iterator<Item = (usize, &'a Sink)> {
-        body.numbered_sinks().filter(|(_, sink)| self.has(sink.member))
+    /// The sinks that it feeds.
+    pub fn sinks<'a>(&self, body: &'a GroupBody) -> impl Iterator<Item = &'a Sink> {
+        body.sinks.iter().filter(|sink| self.has(sink.member))
     }
 }
 

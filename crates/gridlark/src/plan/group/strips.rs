@@ -210,13 +210,6 @@ impl Strips {
         reads
     }
 
-    /// For each member, the margin that holds every point that is read, don't-care points included.
-    pub(super) fn read_margins(&self, body: &GroupBody, stages: &Stages) -> Vec<Bounds> {
-        let mut margins: Vec<Bounds> = self.reads(body, stages).iter().map(|reads| Read::hull(reads)).collect();
-        self.windows.iter().for_each(|it| margins[it.member.0] = margins[it.member.0].hull(it.margin));
-        margins
-    }
-
     /// Whether a read leaves its own column.
     pub fn is_sideways(&self, offset: Offset) -> bool {
         offset[0] != 0 || offset[self.across] != 0

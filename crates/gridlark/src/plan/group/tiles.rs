@@ -19,7 +19,6 @@ pub(crate) struct Tiles {
     pub classes: Vec<TileClass>,
     /// Which frame of the scratch holds each kept member.
     pub slots: Vec<Option<usize>>,
-    pub(super) touched: Vec<Bounds>,
 }
 
 /// Boxes are those of the first tile.
@@ -84,7 +83,7 @@ pub(super) fn cut_tiles(
     size[0] = round_up(size[0], planner.lanes);
     let [along_x, along_y, along_z] = from_fn(|axis| segments(body.cover, interior, axis, size[axis]));
 
-    let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages), touched: vec![Bounds::EMPTY; body.len()] };
+    let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages) };
     for &z in &along_z {
         for &y in &along_y {
             for &x in along_x.iter().filter(|x| !(has_strips && x.is_interior && y.is_interior && z.is_interior)) {
@@ -107,7 +106,6 @@ impl Tiles {
         let Footprint { boxes, loops, touched } = Footprint::of(body, stages, first, &useful, lanes);
         let mut frame = first;
         for id in body.ids() {
-            self.touched[id.0] = self.touched[id.0].hull(touched[id.0]).hull(touched[id.0].shifted(to_last));
             if !matches!(body[id].kind, MemberKind::Load(_)) {
                 frame = frame.hull(touched[id.0]);
             }

@@ -14,11 +14,8 @@ pub(crate) use schedule::SweepSchedule;
 
 use super::values::{ValueId, ValueKind, Values};
 use super::{Choices, Planner, SweepLayout};
-use crate::graph::{Axes, Bounds};
+use crate::graph::Axes;
 use crate::passes::effort::effort_of_round;
-
-/// The most lanes of a vector of doubles.
-const MAX_TRANSPOSED: i64 = 8;
 
 #[derive(Debug)]
 pub(crate) struct Wavefront {
@@ -69,18 +66,6 @@ impl Wavefront {
 
     pub fn operations(&self) -> f64 {
         effort_of_round(&self.recurrence.round)[0] * self.schedule.area.wide_count() as f64
-    }
-
-    /// The box of a field that must exist. Skewed rows are read some way past their ends, which may be the next row.
-    pub(super) fn touched(&self, axes: Axes, lanes: usize) -> Bounds {
-        let area = self.schedule.area;
-        let (axis, before, after) = match axes.iter().next_back() {
-            _ if lanes == 1 => return area,
-            _ if self.schedule.directions[0] == 0 => (0, 0, lanes as i64 - 1),
-            Some(slowest @ 1..) => (slowest, 1, 1),
-            _ => (0, 2 * MAX_TRANSPOSED, 2 * MAX_TRANSPOSED),
-        };
-        area.with_axis(axis, area.low[axis] - before, area.high[axis] + after)
     }
 
     pub(super) fn choices_made(&self) -> Choices {

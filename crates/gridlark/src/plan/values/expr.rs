@@ -91,10 +91,6 @@ impl Exprs {
         self.entries.iter().any(|entry| entry.ty == Type::F32 || holds_singles(&entry.expr))
     }
 
-    pub fn has_narrow_integers(&self) -> bool {
-        self.entries.iter().any(|entry| entry.ty.is_narrow())
-    }
-
     /// Whether vectors should have lanes of 32 bits. Wider types then take two registers, which compilers keep in memory
     /// across a loop. So narrow integers get such lanes only if they do most of the work.
     pub fn has_short_lanes(&self) -> bool {

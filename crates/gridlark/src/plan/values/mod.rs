@@ -99,7 +99,6 @@ pub(crate) enum ValueKind {
     },
     /// A copy of a field for sweeps, which is made once kernels are known. It is one of `width` in the memory of `holder`.
     Arranged {
-        arrangement: Arrangement,
         holder: ValueId,
         place: usize,
         width: usize,
@@ -237,12 +236,8 @@ impl Values {
     pub fn arranged_copies(&mut self, fields: &[ValueId], arrangement: Arrangement) -> Vec<ValueId> {
         let (first, width) = (self.len(), if arrangement == Arrangement::Structures { fields.len() } else { 1 });
         for (number, &field) in fields.iter().enumerate() {
-            let kind = ValueKind::Arranged {
-                arrangement,
-                holder: ValueId(first + number / width * width),
-                place: number % width,
-                width,
-            };
+            let kind =
+                ValueKind::Arranged { holder: ValueId(first + number / width * width), place: number % width, width };
             self.list.push(Value { kind, reads: Vec::new(), held: self[field].owned, ..self[field] });
             self.resolved.push(None);
         }

@@ -1,0 +1,154 @@
+//! Bounds on sums of unknown integers.
+//!
+//! Each unknown has lower and upper bounds, which are sums of older unknowns. To bound a sum, its newest unknown is
+//! replaced by each of its bounds in turn, until a constant is left. So from `x < x0 + 64` it follows that
+//! `x - x0 <= 63` however widely `x0` ranges, which intervals alone would miss.
+
+use std::collections::HashMap;
+use std::ops::{Add, Mul, Neg, Sub};
+
+/// Products of two sizes cannot overflow it.
+pub(super) type Number = i128;
+
+/// The coefficient of each unknown, from the oldest to the newest. None is zero.
+type Terms = Vec<(usize, Number)>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Linear {
+    constant: Number,
+    terms: Terms,
+}
+
+/// Both ends are included. `None` is no bound.
+pub(super) type Interval = [Option<Number>; 2];
+
+#[derive(Default)]
+pub(super) struct Unknowns {
+    /// The lower and the upper bounds of each.
+    bounds: Vec<[Vec<Linear>; 2]>,
+    /// The unknown and the side of each bound that was assumed, in order.
+    assumed: Vec<(usize, usize)>,
+    /// The greatest value of some terms, for as long as the assumptions stand.
+    known: HashMap<Terms, Option<Number>>,
+}
+
+impl Unknowns {
+    pub fn bounded_by(&mut self, lower: Vec<Linear>, upper: Vec<Linear>) -> Linear {
+        self.bounds.push([lower, upper]);
+        Linear { constant: 0, terms: vec![(self.bounds.len() - 1, 1)] }
+    }
+
+    pub fn within(&mut self, interval: Interval) -> Linear {
+        match interval {
+            [Some(low), Some(high)] if low == high => low.into(),
+            [low, high] => {
+                self.bounded_by(Vec::from_iter(low.map(Linear::from)), Vec::from_iter(high.map(Linear::from)))
+            }
+        }
+    }
+
+    pub fn interval(&mut self, sum: &Linear) -> Interval {
+        [self.greatest(&-sum).map(Neg::neg), self.greatest(sum)]
+    }
+
+    pub fn greatest(&mut self, sum: &Linear) -> Option<Number> {
+        let Some((&(newest, coefficient), older)) = sum.terms.split_last() else { return Some(sum.constant) };
+        if let Some(known) = self.known.get(&sum.terms) {
+            return known.map(|known| known.saturating_add(sum.constant));
+        }
+        let rest = Linear { constant: 0, terms: older.to_vec() };
+        let bounds = &self.bounds[newest][usize::from(coefficient > 0)];
+        let substituted: Vec<Linear> = bounds.iter().map(|bound| &rest + &(bound * coefficient)).collect();
+        let greatest = substituted.iter().filter_map(|it| self.greatest(it)).min();
+        self.known.insert(sum.terms.clone(), greatest);
+        greatest.map(|greatest| greatest.saturating_add(sum.constant))
+    }
+
+    /// Takes it that no fact is negative. Returns false if one must be.
+    pub fn assume_all(&mut self, facts: &[Linear]) -> bool {
+        facts.iter().all(|fact| {
+            let may_hold = self.greatest(fact).is_none_or(|greatest| greatest >= 0);
+            self.assume(fact);
+            may_hold
+        })
+    }
+
+    /// A fact becomes a bound on its newest unknown. Leaving one out is always safe.
+    fn assume(&mut self, fact: &Linear) {
+        if let Some((&(newest, sign @ (1 | -1)), older)) = fact.terms.split_last() {
+            let (rest, side) = (Linear { constant: fact.constant, terms: older.to_vec() }, usize::from(sign < 0));
+            self.bounds[newest][side].push(&rest * -sign);
+            self.assumed.push((newest, side));
+            self.known.clear();
+        }
+    }
+
+    pub fn assumptions(&self) -> usize {
+        self.assumed.len()
+    }
+
+    /// Keeps only the first so many assumptions.
+    pub fn retract_to(&mut self, assumptions: usize) {
+        for (unknown, side) in self.assumed.drain(assumptions..) {
+            self.bounds[unknown][side].pop();
+            self.known.clear();
+        }
+    }
+}
+
+impl Linear {
+    pub fn as_constant(&self) -> Option<Number> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub fn plus(&self, constant: Number) -> Self {
+        Self { constant: self.constant.saturating_add(constant), terms: self.terms.clone() }
+    }
+}
+
+impl From<Number> for Linear {
+    fn from(constant: Number) -> Self {
+        Self { constant, terms: Vec::new() }
+    }
+}
+
+impl Add for &Linear {
+    type Output = Linear;
+
+    fn add(self, other: Self) -> Linear {
+        let mut sum = self.plus(other.constant);
+        for &(unknown, coefficient) in &other.terms {
+            match sum.terms.binary_search_by_key(&unknown, |term| term.0) {
+                Ok(place) => sum.terms[place].1 += coefficient,
+                Err(place) => sum.terms.insert(place, (unknown, coefficient)),
+            }
+        }
+        sum.terms.retain(|term| term.1 != 0);
+        sum
+    }
+}
+
+impl Mul<Number> for &Linear {
+    type Output = Linear;
+
+    fn mul(self, factor: Number) -> Linear {
+        let terms = self.terms.iter().map(|&(unknown, coefficient)| (unknown, coefficient.saturating_mul(factor)));
+        Linear { constant: self.constant.saturating_mul(factor), terms: terms.filter(|term| term.1 != 0).collect() }
+    }
+}
+
+impl Neg for &Linear {
+    type Output = Linear;
+
+    fn neg(self) -> Linear {
+        self * -1
+    }
+}
+
+impl Sub for &Linear {
+    type Output = Linear;
+
+    fn sub(self, other: Self) -> Linear {
+        self + &-other
+    }
+}

@@ -1,0 +1,169 @@
+//! Appends statements to a function. The body of a branch or a loop is a closure, so blocks nest as they do in Rust.
+
+use std::rc::Rc;
+
+use super::{Data, Expr, Function, LoopKind, Operation, Pointer, Space, Statement};
+
+#[derive(Default)]
+pub(in crate::kernel) struct Builder {
+    /// OpenCL wants shared arrays in the outermost block, so they are put there.
+    shared_arrays: Vec<Statement>,
+    block: Vec<Statement>,
+}
+
+impl Builder {
+    /// The body of a kernel or a function.
+    pub fn body(build: impl FnOnce(&mut Self)) -> Vec<Statement> {
+        let mut builder = Self::default();
+        build(&mut builder);
+        builder.shared_arrays.into_iter().chain(builder.block).collect()
+    }
+
+    pub fn function(name: impl Into<String>, parameters: Vec<Expr>, build: impl FnOnce(&mut Self)) -> Rc<Function> {
+        Rc::new(Function { name: name.into(), parameters, body: Self::body(build) })
+    }
+
+    /// Evaluates `value` here, and names the result. A constant stays as it is, so that it can be folded.
+    pub fn define(&mut self, name: impl Into<String>, value: impl Into<Expr>) -> Expr {
+        let value = value.into();
+        if value.as_constant().is_some() { value } else { self.declare(name.into(), false, value) }
+    }
+
+    /// A variable that can be assigned.
+    pub fn variable(&mut self, name: impl Into<String>, initial: impl Into<Expr>) -> Expr {
+        self.declare(name.into(), true, initial.into())
+    }
+
+    fn declare(&mut self, name: String, is_mutable: bool, value: Expr) -> Expr {
+        let variable = Expr::new(Operation::Variable { name, is_mutable }, value.ty(), Vec::new());
+        self.block.push(Statement::Let { variable, value });
+        variable
+    }
+
+    pub fn array(&mut self, name: impl Into<String>, space: Space, data: Data, length: usize) -> Expr {
+        let array = Expr::parameter(name, Pointer::new(data, space));
+        let block = if space == Space::Shared { &mut self.shared_arrays } else { &mut self.block };
+        block.push(Statement::Allocate { array, length });
+        array
+    }
+
+    pub fn assign(&mut self, place: Expr, value: impl Into<Expr>) {
+        self.block.push(Statement::Assign { place, value: converted(value.into(), place.data()) });
+    }
+
+    pub fn store(&mut self, address: Expr, value: impl Into<Expr>) {
+        let value = converted(value.into(), address.data());
+        self.block.push(Statement::Store { address, value, is_streaming: false });
+    }
+
+    pub fn stream(&mut self, address: Expr, value: Expr) {
+        self.block.push(Statement::Store { address, value, is_streaming: true });
+    }
+
+    pub fn evaluate(&mut self, call: Expr) {
+        self.block.push(Statement::Evaluate(call));
+    }
+
+    pub fn call(&mut self, function: &Rc<Function>, arguments: Vec<Expr>) {
+        self.block.push(Statement::Call { function: function.clone(), arguments });
+    }
+
+    pub fn when(&mut self, condition: Expr, then: impl FnOnce(&mut Self)) {
+        self.branch(condition, then, |_| {});
+    }
+
+    pub fn branch(&mut self, condition: Expr, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        match condition.as_constant() {
+            Some(0) => otherwise(self),
+            Some(_) => then(self),
+            None => {
+                let (then, otherwise) = (self.nested(then), self.nested(otherwise));
+                if !then.is_empty() || !otherwise.is_empty() {
+                    self.block.push(Statement::If { condition, then, otherwise });
+                }
+            }
+        }
+    }
+
+    /// A loop through `start..end`.
+    pub fn for_each(
+        &mut self,
+        kind: LoopKind,
+        name: impl Into<String>,
+        start: impl Into<Expr>,
+        end: impl Into<Expr>,
+        body: impl FnOnce(&mut Self, Expr),
+    ) {
+        let (start, end) = (start.into(), end.into());
+        let counter = Expr::parameter(name, end.ty());
+        let body = self.nested(|builder| body(builder, counter));
+        if !body.is_empty() {
+            self.block.push(Statement::For { counter, start: start.cast(end.ty()), end, kind, body });
+        }
+    }
+
+    /// A serial loop with a step of one. If it is known to have one iteration, only its body is kept.
+    pub fn serial(
+        &mut self,
+        name: impl Into<String>,
+        start: impl Into<Expr>,
+        end: impl Into<Expr>,
+        body: impl FnOnce(&mut Self, Expr),
+    ) {
+        let (start, end) = (start.into(), end.into());
+        match (start.as_constant(), end.as_constant()) {
+            (Some(first), Some(end)) if end.checked_sub(first) == Some(1) => body(self, start),
+            _ => self.serial_loop(name, start, end, body),
+        }
+    }
+
+    /// The same, but always a loop, so that its body can break out of it.
+    pub fn serial_loop(
+        &mut self,
+        name: impl Into<String>,
+        start: impl Into<Expr>,
+        end: impl Into<Expr>,
+        body: impl FnOnce(&mut Self, Expr),
+    ) {
+        self.for_each(LoopKind::Serial(1.into()), name, start, end, body);
+    }
+
+    /// A loop through `0..count` that the compiler unrolls, so that arrays which it indexes can stay in registers.
+    pub fn unrolled(&mut self, name: &str, count: impl Into<Expr>, body: impl FnOnce(&mut Self, Expr)) {
+        self.for_each(LoopKind::Unrolled(None), name, 0, count, body);
+    }
+
+    pub fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
+        let body = self.nested(body);
+        self.block.push(Statement::Loop(body));
+    }
+
+    pub fn cases(&mut self, name: &str, value: Expr, count: Expr, body: impl FnOnce(&mut Self, Expr)) {
+        let case = Expr::parameter(name, Data::Index);
+        let body = self.nested(|builder| body(builder, case));
+        self.block.push(Statement::Cases { case, value, count, body });
+    }
+
+    pub fn break_if(&mut self, condition: Expr) {
+        self.when(condition, |builder| builder.block.push(Statement::Break));
+    }
+
+    pub fn return_if(&mut self, condition: Expr) {
+        self.when(condition, |builder| builder.block.push(Statement::Return));
+    }
+
+    pub fn barrier(&mut self, space: Space) {
+        self.block.push(Statement::Barrier(space));
+    }
+
+    fn nested(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Statement> {
+        let outer = std::mem::take(&mut self.block);
+        build(self);
+        std::mem::replace(&mut self.block, outer)
+    }
+}
+
+/// An integer takes the type of the place that it is put in.
+fn converted(value: Expr, data: Data) -> Expr {
+    if value.data().is_integer() { value.cast(data) } else { value }
+}

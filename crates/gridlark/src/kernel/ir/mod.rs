@@ -1,0 +1,20 @@
+//! The kernel IR: typed expressions, and the statements that use them.
+//!
+//! It is the same for every device. A CPU's vector has several lanes, and a GPU's work-item is a vector of one lane, so
+//! lowering writes arithmetic, masks and memory accesses once for both. Fields are addressed by the coordinates of a
+//! point, because their layouts are chosen afterwards, from the accesses.
+
+mod builder;
+mod expr;
+pub(super) mod intrinsic;
+mod operators;
+mod statement;
+mod types;
+mod verify;
+
+pub(super) use builder::Builder;
+pub(super) use expr::{Expr, Input, Node, Operation, with_arena};
+pub(super) use intrinsic::Intrinsic;
+pub(super) use statement::{Function, Kernel, LoopKind, Statement};
+pub(super) use types::{Data, Pointer, Space, Ty};
+pub(super) use verify::verify;

@@ -1,0 +1,105 @@
+//! The types of the kernel IR.
+
+use crate::graph::Type;
+
+/// The type of an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) enum Ty {
+    Data(Data),
+    Pointer(Pointer),
+}
+
+/// What a variable or a piece of memory can hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) enum Data {
+    /// The result of a call that is made for its effect.
+    Nothing,
+    /// True or false, for all the lanes of a vector.
+    Condition,
+    /// A signed integer that can count the elements of any buffer. It has 32 bits on a GPU if that is enough.
+    Index,
+    /// The distance between two elements of a buffer.
+    Offset,
+    /// 64 bits without a sign.
+    Word,
+    /// One value, as memory holds it. A `Bool` takes a byte.
+    Element(Type),
+    /// A value in each lane. That of a `Bool` is a mask, and narrow integers all have lanes of `I32`.
+    Vector(Type),
+    /// The terms of a reduction that a worker has folded so far.
+    Partial,
+    /// A value that a GPU's sweep sends from one tile to the next.
+    Message,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) struct Pointer {
+    pub to: Data,
+    pub space: Space,
+    pub is_const: bool,
+    /// Whether no other pointer of the function reaches the memory that it does.
+    pub is_restrict: bool,
+}
+
+/// Who can see a piece of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) enum Space {
+    /// Every worker.
+    Global,
+    /// The work-items of one work-group.
+    Shared,
+    /// One work-item or thread.
+    Private,
+}
+
+impl Data {
+    pub const F64: Self = Self::Element(Type::F64);
+    pub const I64: Self = Self::Element(Type::Int);
+    pub const MASK: Self = Self::Vector(Type::Bool);
+
+    pub fn vector(ty: Type) -> Self {
+        Self::Vector(if ty.is_narrow() { Type::I32 } else { ty })
+    }
+
+    pub fn is_integer(self) -> bool {
+        match self {
+            Self::Index | Self::Offset | Self::Word => true,
+            Self::Element(ty) => !ty.is_float(),
+            _ => false,
+        }
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Vector(_))
+    }
+}
+
+impl Pointer {
+    pub fn new(to: Data, space: Space) -> Self {
+        Self { to, space, is_const: false, is_restrict: false }
+    }
+
+    pub fn global(to: Data) -> Self {
+        Self::new(to, Space::Global)
+    }
+
+    pub fn read_only(self) -> Self {
+        Self { is_const: true, ..self }
+    }
+
+    pub fn restricted(self) -> Self {
+        Self { is_restrict: true, ..self }
+    }
+}
+
+impl From<Data> for Ty {
+    fn from(data: Data) -> Self {
+        Self::Data(data)
+    }
+}
+
+impl From<Pointer> for Ty {
+    fn from(pointer: Pointer) -> Self {
+        Self::Pointer(pointer)
+    }
+}

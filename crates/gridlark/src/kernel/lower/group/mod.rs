@@ -1,0 +1,124 @@
+//! A fused kernel.
+//!
+//! Each launch runs a list of `tasks`, which are `strips` of the interior and `tiles` of the boundary. A task runs each
+//! `stage`, and that hands its values to `sinks`. A CPU runs a stage along a row by calling one of the `rows` functions.
+//! `ghosts` are written beforehand, and `sleep` leaves out the tasks near which nothing has changed.
+
+mod activity;
+mod cpu_refill;
+mod cpu_strips;
+mod ghosts;
+mod gpu_refill;
+mod gpu_strips;
+mod held_lines;
+mod rows;
+mod runner;
+mod sinks;
+mod sleep;
+mod stage;
+mod tasks;
+mod tiles;
+
+use std::collections::BTreeMap;
+
+use self::runner::Runner;
+use self::sinks::Sinks;
+use self::sleep::Sleep;
+use self::tasks::Tasks;
+use super::Lowering;
+use crate::host::{Instruction, Launch, LaunchRole};
+use crate::kernel::ir::{Builder, Expr, LoopKind};
+use crate::plan::{Group, GroupLaunch, Job, Shift};
+
+/// Each GPU work-group that takes tiles has scratch of its own, so there are no more than can run at once.
+const TILE_GROUPS_PER_WORKER: usize = 8;
+
+pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
+    let sleep = group.sleeps.then(|| Sleep::new(lowering, group));
+    let mut functions = BTreeMap::new();
+    let mut lower = |launch: &'a GroupLaunch| {
+        let function = *functions.entry(launch.job).or_insert_with(|| {
+            let alike: Vec<&GroupLaunch> = group.launches.iter().filter(|other| other.job == launch.job).collect();
+            match (launch.job, &sleep) {
+                (Job::Ghosts, _) => ghosts::lower(lowering, &group.ghosts, alike.len()),
+                (_, Some(sleep)) => sleep.lower(lowering, &alike),
+                (job, None) => lower_tasks(lowering, group, &alike, role_of(job, false, 0)),
+            }
+        });
+        (launch, lowering.next_launch(function, role_of(launch.job, launch.is_early, launch.tasks.count())))
+    };
+    let launches: Vec<(&GroupLaunch, Launch)> = group.launches.iter().map(&mut lower).collect();
+
+    let are_in_place = |(a, _): &(&GroupLaunch, _), (b, _): &(&GroupLaunch, _)| {
+        a.direction.is_some() && b.direction.is_some() && a.is_early == b.is_early
+    };
+    for some in launches.chunk_by(are_in_place) {
+        let moving = |shift| some.iter().filter(|it| it.0.direction == Some(shift)).map(|it| it.1.clone()).collect();
+        lowering.instructions().push(match some[0].0.direction {
+            Some(_) => Instruction::InPlace { down: moving(Shift::Down), up: moving(Shift::Up) },
+            None => Instruction::Launch(some[0].1.clone()),
+        });
+    }
+}
+
+fn role_of(job: Job, is_early: bool, tasks: usize) -> LaunchRole {
+    match (job, is_early) {
+        (Job::Ghosts, true) => LaunchRole::EarlyGhosts,
+        (Job::Ghosts, false) => LaunchRole::Ghosts,
+        (Job::CompareHalos, _) => LaunchRole::Watch,
+        (Job::Compact, true) => LaunchRole::EarlyCompact,
+        (Job::Compact, false) => LaunchRole::Compact,
+        (Job::Awake, _) => LaunchRole::Awake { tasks, is_early },
+        (_, true) => LaunchRole::EarlyStrips,
+        (Job::Strips, _) => LaunchRole::Strips,
+        (Job::Tiles, _) => LaunchRole::Tiles,
+        (Job::StripsAndTiles, _) => LaunchRole::Group,
+    }
+}
+
+/// The kernel whose every work-group takes one task, or on a GPU some tiles.
+fn lower_tasks<'a>(
+    lowering: &mut Lowering<'a>,
+    group: &'a Group,
+    launches: &[&'a GroupLaunch],
+    role: LaunchRole,
+) -> usize {
+    let (cx, tasks) = (lowering.cx, Tasks::new(lowering, group, launches));
+    let is_cpu = cx.target.has_vectors();
+    let most_tile_groups = if is_cpu { usize::MAX } else { TILE_GROUPS_PER_WORKER * cx.target.workers };
+    let tile_groups = |launch: &GroupLaunch| launch.tasks.tile_count().min(most_tile_groups);
+    let groups = launches.iter().map(|launch| launch.tasks.strip_count() + tile_groups(launch)).collect();
+    let workers = Runner::workers(cx, &tasks, groups, Sinks::words_of_thread(cx, &group.whole.body));
+    // Only the groups that take tiles use their scratch, and on a GPU those come first.
+    let groups_with_scratch = launches.iter().map(|launch| tile_groups(launch)).max().unwrap_or(0);
+    let tile_groups = Expr::per_launch("tile_groups", launches.iter().map(|it| tile_groups(it) as i64).collect());
+
+    let function = lowering.define(role, workers, |b, worker| {
+        let runner = Runner::new(b, cx, &tasks, worker);
+        let after_tasks = worker.scratch + Expr::size("task_words", Runner::task_words(cx, &tasks));
+        let sinks = Sinks::start(b, cx, runner.body, worker, after_tasks);
+        if is_cpu {
+            // Tiles come last. They are small, so the threads that take them finish together.
+            tasks.with_task(b, worker.group, |b, it| runner.strip(b, it, &sinks), |b, it| runner.tile(b, it, &sinks));
+        } else {
+            // Tiles come first. Their many barriers then pass while strips keep the device busy.
+            let strip = |b: &mut Builder, number| tasks.with_strip(b, number, |b, it| runner.strip(b, it, &sinks));
+            let tiles = |b: &mut Builder| {
+                b.for_each(LoopKind::Serial(tile_groups), "tile", worker.group, tasks.tile_count(), |b, number| {
+                    tasks.with_tile(b, number, |b, tile| runner.tile(b, tile, &sinks));
+                });
+            };
+            match (tasks.strips.is_some(), tasks.has_tiles()) {
+                (true, true) => b.branch(worker.group.lt(tile_groups), tiles, |b| strip(b, worker.group - tile_groups)),
+                (true, false) => strip(b, worker.group),
+                (false, _) => tiles(b),
+            }
+        }
+        sinks.finish(b, worker);
+        runner.finish(b);
+    });
+    if !is_cpu {
+        lowering.limit_scratch(function, groups_with_scratch);
+    }
+    function
+}

@@ -1,0 +1,59 @@
+//! Branches and loops whose condition differs between lanes, for regions and for column programs alike.
+//!
+//! A mask holds the lanes that are at work. A vector enters a branch or stays in a loop while any of them does, and the
+//! others compute don't-care values. A GPU's work-item is one lane, so there the code is an ordinary branch or loop, and
+//! every lane inside it is at work.
+
+use crate::kernel::ir::intrinsic::ANY_LANE;
+use crate::kernel::ir::{Builder, Expr};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Mask {
+    pub active: Expr,
+    has_one_lane: bool,
+}
+
+impl Mask {
+    pub fn all(lanes: usize) -> Self {
+        Self::new(lanes, Expr::all_lanes())
+    }
+
+    pub fn new(lanes: usize, active: Expr) -> Self {
+        Self { active, has_one_lane: lanes == 1 }
+    }
+
+    /// Runs `body` in those of the lanes where `condition` holds, and skips it if there are none.
+    pub fn branch(self, b: &mut Builder, condition: Expr, body: impl FnOnce(&mut Builder, Self)) {
+        let taken = b.define("taken", self.active & condition);
+        b.when(any(taken), |b| body(b, if self.has_one_lane { Self::all(1) } else { Self { active: taken, ..self } }));
+    }
+
+    /// Runs `body` at most `limit` times, which is the same in all lanes. It should call [`Self::continue_while`].
+    pub fn repeat(self, b: &mut Builder, limit: Expr, body: impl FnOnce(&mut Builder, Self)) {
+        let rounds = |b: &mut Builder, live: Self| b.serial_loop("round", 0, limit.lane(0), |b, _| body(b, live));
+        if self.has_one_lane {
+            self.branch(b, Expr::all_lanes(), rounds);
+        } else {
+            let active = b.variable("live", self.active);
+            rounds(b, Self { active, ..self });
+        }
+    }
+
+    /// Drops the lanes where `condition` fails from a loop's mask, and ends the loop once none is left.
+    pub fn continue_while(self, b: &mut Builder, condition: Expr) {
+        if self.has_one_lane {
+            return b.break_if(!any(condition));
+        }
+        b.assign(self.active, self.active & condition);
+        b.break_if(!any(self.active));
+    }
+
+    /// `new` in the lanes that are at work, and `old` in the others.
+    pub fn merge(self, new: Expr, old: Expr) -> Expr {
+        self.active.select(new, old)
+    }
+}
+
+pub(super) fn any(mask: Expr) -> Expr {
+    mask.as_constant().map_or_else(|| ANY_LANE.call([mask]), |all| (all != 0).into())
+}

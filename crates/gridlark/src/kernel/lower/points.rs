@@ -1,0 +1,135 @@
+//! The kernels that join a set of points to the grid, and that record values on points.
+
+use super::Lowering;
+use super::context::{Context, Point, Span, coordinate, with_axis, words};
+use super::scalars::record_row;
+use super::workers::{Workers, group_size};
+use crate::graph::{AXES, AXIS_NAMES, Bounds};
+use crate::host::{AllReduce, BufferName, LaunchRole};
+use crate::kernel::ir::{Builder, Data, Expr, LoopKind};
+use crate::plan::{ValueId, ValueKind};
+
+const ITEMS: usize = 128;
+/// Fewer points are not worth waking a thread for.
+const POINTS_PER_THREAD: usize = 1024;
+
+/// Looks up one field at several positions for each point of one set.
+pub(super) fn gather(lowering: &mut Lowering, gathers: &[ValueId]) {
+    let (cx, first) = (lowering.cx, &lowering.cx.values[gathers[0]]);
+    let count = Expr::size("points", first.extent.count());
+    let part = |k: usize, point: Point| words("parts", BufferName::Parts) + count * k + point[0];
+    for_each_point(lowering, LaunchRole::Gather, gathers[0], |b, point| {
+        for (k, &id) in gathers.iter().enumerate() {
+            let ValueKind::Gather { source, over, within, position } = cx.values[id].kind else {
+                unreachable!("it gathers")
+            };
+            if first.is_shared {
+                b.store(part(k, point), 0);
+            }
+            let position = Position { cx, number: cx.read(position, point), over, field: source, within };
+            position.for_each_copy(b, &|b, found| match first.is_shared {
+                true => b.store(part(k, point), cx.read(source, found).to_word()),
+                false => cx.write(b, id, point, cx.read(source, found)),
+            });
+        }
+    });
+    if first.is_shared {
+        let words = gathers.len() * first.extent.count();
+        lowering.all_reduce(AllReduce::Samples(words));
+        lowering.need_parts(words as u128);
+        for_each_point(lowering, LaunchRole::Finish, gathers[0], |b, point| {
+            for (k, &id) in gathers.iter().enumerate() {
+                cx.write(b, id, point, part(k, point).load().to_element(cx.values[id].ty));
+            }
+        });
+    }
+}
+
+/// Every worker goes through all the points in order, and adds to the positions that are its own.
+pub(super) fn scatter(lowering: &mut Lowering, id: ValueId) {
+    let (cx, value) = (lowering.cx, &lowering.cx.values[id]);
+    let ValueKind::Scatter { shares, over, .. } = &value.kind else { unreachable!("it scatters") };
+    let count = Expr::size("points", cx.values[shares[0][0]].extent.count());
+    // Neighbouring rows should fall to different workers, so their number is odd.
+    lowering.launch(LaunchRole::Scatter, Workers::new(1, group_size(cx.target, ITEMS - 1)), |b, worker| {
+        b.serial("number", 0, count, |b, number| {
+            for &[position, amount] in shares {
+                let [number, amount] = [position, amount].map(|field| cx.read(field, on_points(number)));
+                b.when((number.to_word() % worker.items).equals(worker.item), |b| {
+                    let position = Position { cx, number, over: *over, field: id, within: value.held };
+                    position.for_each_copy(b, &|b, point| {
+                        let address = cx.output(id) + cx.at(id, point);
+                        b.store(address, address.load() + amount);
+                    });
+                });
+            }
+        });
+    });
+}
+
+/// A step that then fails leaves its row behind, where the host does not look.
+pub(super) fn record(lowering: &mut Lowering, id: ValueId, column: usize) {
+    let cx = lowering.cx;
+    for_each_point(lowering, LaunchRole::Record, id, |b, point| {
+        b.store(record_row(cx) + column + point[0], cx.read(id, point).to_word());
+    });
+}
+
+/// Launches a kernel that visits the points on which `value` lies.
+fn for_each_point(lowering: &mut Lowering, role: LaunchRole, value: ValueId, visit: impl FnOnce(&mut Builder, Point)) {
+    let (count, target) = (lowering.cx.values[value].extent.count(), lowering.cx.target);
+    let workers = Workers::spread(target, count, if target.has_vectors() { POINTS_PER_THREAD } else { ITEMS });
+    lowering.launch(role, workers, |b, worker| {
+        worker.share(b, "number", Expr::size("points", count), |b, number| visit(b, on_points(number)));
+    });
+}
+
+fn on_points(number: Expr) -> Point {
+    [number, 0.into(), 0.into()]
+}
+
+/// The point of the global box `over` that `number` counts up to, as a point of `field`.
+struct Position<'a> {
+    cx: Context<'a>,
+    number: Expr,
+    over: Bounds,
+    field: ValueId,
+    /// The points of the field that the block has.
+    within: Bounds,
+}
+
+impl Position<'_> {
+    /// A block may have no copy of the point, or several if its halo wraps round a periodic axis.
+    fn for_each_copy(&self, b: &mut Builder, visit: &dyn Fn(&mut Builder, Point)) {
+        let mut rest = self.number.to_word();
+        let global = std::array::from_fn(|axis| {
+            let points = coordinate(axis, "period", self.over.high[axis]);
+            let index = b.define(AXIS_NAMES[axis], (rest % points).cast(Data::Index));
+            rest = rest / points;
+            index
+        });
+        self.copies_from(b, 0, global, visit);
+    }
+
+    /// Turns the global indices of `point` into the block's own, from `axis` on.
+    fn copies_from(&self, b: &mut Builder, axis: usize, point: Point, visit: &dyn Fn(&mut Builder, Point)) {
+        let subdomain = self.cx.values.view.subdomain;
+        if axis == AXES {
+            return visit(b, point);
+        } else if !subdomain.split_among(self.cx.values[self.field].axes).any(|split| split == axis) {
+            return self.copies_from(b, axis + 1, point, visit);
+        }
+        let (period, within) = (coordinate(axis, "period", self.over.high[axis]), Span::new(self.within));
+        let (low, high) = (within.low[axis], within.high(axis));
+        let mut first = point[axis] - self.cx.origin(axis);
+        if subdomain.shape.periodic[axis] {
+            first = ((first - low) % period + period) % period + low;
+        }
+        let first = b.define("first", first);
+        b.when(first.is_in(low, high), |b| {
+            b.for_each(LoopKind::Serial(period), AXIS_NAMES[axis], first, high, |b, index| {
+                self.copies_from(b, axis + 1, with_axis(point, axis, index), visit);
+            });
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! Reductions whose result does not depend on the order of their terms. `prelude/reductions.h` says how.
+
+use super::context::Context;
+use crate::graph::{Reducer, Type};
+use crate::host::{Accumulator, Combine};
+use crate::kernel::ir::intrinsic::{Combiner, EXACT, GREATEST, Keys, MAX, MIN, NO_TERMS, SUM, TOTAL};
+use crate::kernel::ir::{Builder, Data, Expr, Space};
+use crate::plan::{ValueId, ValueKind};
+
+#[derive(Clone, Copy)]
+pub(super) struct Reduction {
+    pub value: ValueId,
+    pub reducer: Reducer,
+    /// That of its terms.
+    pub ty: Type,
+    keys: &'static Keys,
+    pub combiner: &'static Combiner,
+    /// The size of its accumulator.
+    pub words: usize,
+}
+
+impl Reduction {
+    pub fn of(cx: Context, value: ValueId) -> Option<Self> {
+        let ValueKind::Reduce { source, reducer, words, .. } = cx.values[value].kind else { return None };
+        let ty = cx.values[source].ty;
+        let (keys, combiner) = match reducer {
+            Reducer::Min => (&MIN, &GREATEST),
+            Reducer::Max | Reducer::Dirty => (&MAX, &GREATEST),
+            Reducer::Sum if ty.is_float() => (&SUM, &EXACT),
+            // Each term of a tree has a word to itself, which other blocks leave zero.
+            Reducer::Sum | Reducer::Tree(_) => (&SUM, &TOTAL),
+        };
+        Some(Self { value, reducer, ty, keys, combiner, words })
+    }
+
+    /// Whether accumulators add up, word by word. If not, the greatest holds.
+    pub fn is_total(self) -> bool {
+        matches!(self.reducer, Reducer::Sum | Reducer::Tree(_))
+    }
+
+    pub fn key(self, term: Expr) -> Expr {
+        self.keys.key.call_for(self.ty, [term])
+    }
+
+    /// Reads the result from an accumulator, and leaves that zero.
+    pub fn take(self, accumulator: Expr) -> Expr {
+        self.keys.take.call_for(self.ty, [accumulator])
+    }
+
+    /// Adds one word of an accumulator to that of another.
+    pub fn deposit_word(self, b: &mut Builder, to: Expr, word: Expr) {
+        b.evaluate(if self.is_total() { &TOTAL } else { &GREATEST }.deposit.call([to, word]));
+    }
+
+    /// If it gives a scalar, the word among the scalars at which its accumulator starts.
+    pub fn first_word(self, cx: Context) -> usize {
+        cx.plan.storage.scalars[&self.value] + 1
+    }
+
+    /// What the host needs to put the accumulators of several blocks together.
+    pub fn accumulator(self, cx: Context) -> Accumulator {
+        let combine = if self.is_total() { Combine::Sum } else { Combine::Max };
+        Accumulator { node: cx.values[self.value].node, words: self.words, combine }
+    }
+}
+
+/// The address of a partial result with no terms yet.
+pub(super) fn new_partial(b: &mut Builder) -> Expr {
+    let partial = b.array("terms", Space::Private, Data::Partial, 1);
+    b.store(partial, NO_TERMS.call([]));
+    partial
+}

@@ -1,0 +1,203 @@
+//! The work-items that carry a GPU's messages across the sides of a tile.
+//!
+//! Between blocks a message lies in the face. Between tiles it lies in an *edge buffer*, whose rows are iterations rather
+//! than levels, so that a tile's boundary threads touch neighbouring words. Within a launch it also has a flag, which
+//! says that it has been written.
+
+use super::line::Line;
+use super::sweep::{MESSAGE, Sweep};
+use crate::kernel::ir::intrinsic::{HAS_FLAG, MESSAGE_OF, MESSAGE_VALUE, RECEIVE_FLAGGED, SEND_FLAGGED};
+use crate::kernel::ir::{Builder, Data, Expr, Space};
+use crate::kernel::lower::Lowering;
+use crate::kernel::lower::context::named;
+use crate::plan::Distribution;
+
+/// The edge buffer for the messages along one axis.
+pub(super) struct EdgeBuffer {
+    axis: usize,
+    start: Expr,
+    /// The words of one channel in a row.
+    pitch: Expr,
+}
+
+/// The two axes share one path through the code, and differ in these values.
+pub(super) struct BoundaryThreads<'a> {
+    line: &'a Line<'a>,
+    is_active: Expr,
+    /// Whether its tile is the first or the last along the axis, and whether another block lies beyond those.
+    is_first: Expr,
+    is_last: Expr,
+    has_upstream: Expr,
+    has_downstream: Expr,
+    channels: Expr,
+    most_channels: usize,
+    /// In shared memory: the slots by which the first channel enters and leaves the tile, and the distance to the next.
+    entry: Expr,
+    exit: Expr,
+    slot_pitch: Expr,
+    /// The iterations that a message takes to cross the tile.
+    crossing: Expr,
+    /// In the face and in the edge buffer: the line's first message, and the distances between channels and levels.
+    face: [Expr; 3],
+    edge: [Expr; 3],
+    /// What the tile upstream flags its messages with, if tiles run in one launch.
+    flag: Option<Expr>,
+    /// The messages that are on their way in.
+    incoming: Expr,
+}
+
+impl<'a> BoundaryThreads<'a> {
+    pub fn reserve(lowering: &mut Lowering, sweep: &Sweep) -> Vec<EdgeBuffer> {
+        let schedule = sweep.schedule;
+        let buffer = |axis: usize| {
+            let other = if axis == 0 { schedule.across } else { 0 };
+            let pitch = words_per_message(sweep) * schedule.count(other) * schedule.size[other];
+            let rows = if schedule.count(axis) > 1 { schedule.levels() + schedule.skew() } else { 0 };
+            let words = rows * sweep.recurrence.count_along(axis) * pitch;
+            let start = lowering.reserve(&named("edge_buffer", axis), words as usize).0;
+            EdgeBuffer { axis, start, pitch: Expr::size(named("edge_pitch", axis), pitch) }
+        };
+        [0, schedule.across].into_iter().filter(|&axis| schedule.directions[axis] != 0).map(buffer).collect()
+    }
+
+    /// There are none if messages go only along the walk. `epoch` counts the earlier runs of the sweep.
+    pub fn start(
+        b: &mut Builder,
+        sweep: &Sweep,
+        line: &'a Line<'a>,
+        buffers: &[EdgeBuffer],
+        epoch: Option<Expr>,
+    ) -> Option<Self> {
+        let (schedule, recurrence) = (sweep.schedule, sweep.recurrence);
+        let (along_x, across) = (buffers.first()?, buffers.last()?);
+        let most_channels = recurrence.count_along(along_x.axis).max(recurrence.count_along(across.axis)) as usize;
+        let incoming = b.array("incoming", Space::Private, Data::Message, most_channels);
+        let mut define = |name: &str, value: &dyn Fn(usize, &EdgeBuffer) -> Expr| {
+            let [first, last] = [along_x, across].map(|buffer| value(buffer.axis, buffer));
+            b.define(name, if buffers.len() > 1 { line.for_its_axis(first, last) } else { first })
+        };
+        let (tile, other) =
+            (|axis: usize| line.tile.places[axis.min(1)], |axis: usize| if axis == 0 { schedule.across } else { 0 });
+        let (channels, entry) = (
+            define("channels", &|axis, _| recurrence.count_along(axis).into()),
+            define("entry", &|axis, _| line.entry(axis)),
+        );
+        let edge_pitch = define("edge_pitch", &|_, buffer| buffer.pitch);
+        let in_area = |axis: usize| line.point[other(axis)] - sweep.low(other(axis));
+        let threads = Self {
+            is_active: define("is_active", &|axis, _| line.serves(axis) & line.exists[1 - axis.min(1)]),
+            is_first: define("is_first", &|axis, _| tile(axis).equals(0)),
+            is_last: define("is_last", &|axis, _| tile(axis).equals(sweep.count(axis) - 1)),
+            has_upstream: define("has_upstream", &|axis, _| schedule.has_upstream[axis].into()),
+            has_downstream: define("has_downstream", &|axis, _| schedule.has_downstream[axis].into()),
+            exit: entry + define("to_exit", &|axis, _| (schedule.size[axis] * line.hop(axis)).into()),
+            slot_pitch: define("slot_pitch", &|axis, _| line.slot_pitch(axis).into()),
+            crossing: define("crossing", &|axis, _| schedule.size[axis].into()),
+            face: [
+                define("face", &|axis, _| sweep.faces[axis].origin + line.point[other(axis)]),
+                define("face_pitch", &|axis, _| sweep.faces[axis].pitch),
+                define("level_words", &|axis, _| sweep.faces[axis].level_words),
+            ],
+            edge: [
+                define("edge", &|axis, buffer| buffer.start + in_area(axis) * words_per_message(sweep)),
+                edge_pitch,
+                edge_pitch * channels,
+            ],
+            flag: epoch.map(|epoch| define("flag", &|axis, _| epoch * sweep.count(axis) + tile(axis))),
+            line,
+            channels,
+            most_channels,
+            entry,
+            incoming,
+        };
+        threads.ask(b, threads.is_active, line.start - line.lag);
+        Some(threads)
+    }
+
+    /// One iteration. It sends what left the tile in the last, hands in what the next needs, and asks for the one after.
+    pub fn carry(&self, b: &mut Builder, [iteration, level]: [Expr; 2], [inbox, outbox]: [Expr; 2]) {
+        let line = self.line;
+        b.when(self.is_active, |b| {
+            let sends = iteration.gt(line.start) & (!self.is_last | self.has_downstream);
+            self.at_level(b, sends, level - self.crossing, |b, on_face, in_edge| {
+                let leaving = b.array("leaving", Space::Private, MESSAGE, self.most_channels);
+                self.for_each_channel(b, |b, c| {
+                    b.store(leaving + c, (inbox + (self.exit + c * self.slot_pitch)).load_vector())
+                });
+                let bits = |c: Expr| (leaving + c).load().lane(0).to_word();
+                let to_next_tile = |b: &mut Builder, c: Expr| match self.flag {
+                    Some(flag) => b.evaluate(SEND_FLAGGED.call([in_edge(c), (leaving + c).load(), flag + 1])),
+                    None => b.store(in_edge(c), bits(c)),
+                };
+                let to_face = |b: &mut Builder| self.for_each_channel(b, |b, c| b.store(on_face(c), bits(c)));
+                b.branch(self.is_last, to_face, |b| self.for_each_channel(b, to_next_tile));
+            });
+            self.at_level(b, (iteration + 1).lt(line.end), level + 1, |b, _, in_edge| {
+                self.flag.inspect(|&flag| self.wait(b, flag, in_edge));
+                self.for_each_channel(b, |b, c| {
+                    b.store(
+                        outbox + (self.entry + c * self.slot_pitch),
+                        MESSAGE_VALUE.call([(self.incoming + c).load()]),
+                    );
+                });
+            });
+            self.ask(b, (iteration + 2).lt(line.end), level + 2);
+        });
+    }
+
+    /// Asks again until every message has the flag.
+    fn wait(&self, b: &mut Builder, flag: Expr, in_edge: &dyn Fn(Expr) -> Expr) {
+        b.repeat(|b| {
+            b.break_if(self.is_first);
+            let has_come = b.variable("has_come", true);
+            self.for_each_channel(b, |b, c| {
+                b.assign(has_come, has_come & HAS_FLAG.call([(self.incoming + c).load(), flag]))
+            });
+            b.break_if(has_come);
+            self.for_each_channel(b, |b, c| b.store(self.incoming + c, RECEIVE_FLAGGED.call([in_edge(c)])));
+        });
+    }
+
+    /// Starts to load the messages of a level.
+    fn ask(&self, b: &mut Builder, test: Expr, level: Expr) {
+        self.at_level(b, test, level, |b, on_face, in_edge| {
+            let from_face = |c: Expr| MESSAGE_OF.call([self.has_upstream.select(on_face(c).load(), 0)]);
+            let from_tile = |c: Expr| {
+                if self.flag.is_some() {
+                    RECEIVE_FLAGGED.call([in_edge(c)])
+                } else {
+                    MESSAGE_OF.call([in_edge(c).load()])
+                }
+            };
+            let load = |b: &mut Builder, message: &dyn Fn(Expr) -> Expr| {
+                self.for_each_channel(b, |b, c| b.store(self.incoming + c, message(c)))
+            };
+            b.branch(self.is_first, |b| load(b, &from_face), |b| load(b, &from_tile));
+        });
+    }
+
+    /// If `test` holds and the task takes `level`, gives `work` the address of each channel's message in the face, and
+    /// in the edge buffer.
+    fn at_level(
+        &self,
+        b: &mut Builder,
+        test: Expr,
+        level: Expr,
+        work: impl FnOnce(&mut Builder, &dyn Fn(Expr) -> Expr, &dyn Fn(Expr) -> Expr),
+    ) {
+        b.when(test & self.line.takes(level), |b| {
+            let on_face = b.define("on_face", self.face[0] + level * self.face[2]);
+            let in_edge = b.define("in_edge", self.edge[0] + (level + self.line.lag) * self.edge[2]);
+            work(b, &|channel| on_face + channel * self.face[1], &|channel| in_edge + channel * self.edge[1]);
+        });
+    }
+
+    fn for_each_channel(&self, b: &mut Builder, visit: impl FnOnce(&mut Builder, Expr)) {
+        b.unrolled("c", self.most_channels, |b, channel| b.when(channel.lt(self.channels), |b| visit(b, channel)));
+    }
+}
+
+/// Each half of a message has a word to itself if it has a flag.
+fn words_per_message(sweep: &Sweep) -> i64 {
+    if sweep.schedule.distribution == Distribution::Coarse { 2 } else { 1 }
+}

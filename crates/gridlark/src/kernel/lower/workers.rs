@@ -1,0 +1,128 @@
+//! How a kernel's work is shared among the workers of a launch.
+
+use super::context::Point;
+use super::context::Span;
+use crate::kernel::ir::{Builder, Data, Expr, Input, Kernel, LoopKind, Pointer};
+use crate::plan::{Dialect, Target};
+
+/// More work-groups than this for each multiprocessor gain nothing.
+const MAX_GROUPS_PER_WORKER: usize = 16;
+
+/// The workers that a kernel asks for.
+#[derive(Clone)]
+pub(super) struct Workers {
+    /// For each launch.
+    pub groups: Vec<usize>,
+    pub items: usize,
+    pub scratch_words: usize,
+}
+
+/// What a kernel knows of the worker that runs it.
+#[derive(Clone, Copy)]
+pub(super) struct Worker {
+    pub group: Expr,
+    pub groups: Expr,
+    pub item: Expr,
+    pub items: usize,
+    /// Words that the group has to itself.
+    pub scratch: Expr,
+    /// Whether it is a thread with vectors.
+    pub is_thread: bool,
+}
+
+impl Workers {
+    pub fn one() -> Self {
+        Self::new(1, 1)
+    }
+
+    pub fn new(groups: usize, items: usize) -> Self {
+        Self { groups: vec![groups], items, scratch_words: 0 }
+    }
+
+    /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
+    pub fn spread(target: &Target, count: usize, per_group: usize) -> Self {
+        let most = if target.has_vectors() { target.workers } else { MAX_GROUPS_PER_WORKER * target.workers };
+        Self::new(count.div_ceil(per_group).min(most), group_size(target, per_group))
+    }
+
+    /// Builds the kernel that they run.
+    pub fn kernel(
+        self,
+        name: String,
+        target: &Target,
+        lanes: usize,
+        build: impl FnOnce(&mut Builder, Worker),
+    ) -> Kernel {
+        let Self { mut groups, items, scratch_words } = self;
+        let count = Expr::per_launch("all_groups", groups.iter().map(|&groups| groups as i64).collect());
+        let run = |b: &mut Builder, group: Expr| {
+            let item = if items == 1 { 0.into() } else { b.define("item", Expr::input(Input::Item, Data::Index)) };
+            let scratch = Expr::input(Input::Scratch, Pointer::global(Data::Word));
+            let scratch = if scratch_words > 0 { b.define("scratch", scratch) } else { scratch };
+            build(b, Worker { group, groups: count, item, items, scratch, is_thread: target.has_vectors() });
+        };
+        let body = Builder::body(|b| {
+            if target.dialect == Dialect::C || !target.has_vectors() {
+                return run(b, Expr::input(Input::Group, Data::Index));
+            }
+            // With OpenCL on a CPU, each core gets one real group, with scratch of its own, and stands in for the
+            // others in turn. That is a function apart, because drivers compile a kernel's own body several times over.
+            groups.iter_mut().for_each(|groups| *groups = target.workers.min(*groups));
+            let task = Expr::parameter("task", Data::Index);
+            let function = Builder::function("task", vec![task], |b| run(b, task));
+            b.for_each(LoopKind::WorkGroups, "task", 0, count, |b, task| b.call(&function, vec![task]));
+        });
+        Kernel { name, parameters: Vec::new(), groups, items, lanes, scratch_words, body }
+    }
+
+    /// A kernel that is the same for every model. Its launches have any number of groups.
+    pub fn helper(
+        name: &str,
+        target: &Target,
+        items: usize,
+        parameters: Vec<Expr>,
+        build: impl FnOnce(&mut Builder, Worker),
+    ) -> Kernel {
+        let items = group_size(target, items);
+        let [group, item] = [Input::Group, Input::Item].map(|input| Expr::input(input, Data::Index));
+        let worker =
+            Worker { group, groups: 1.into(), item, items, scratch: 0.into(), is_thread: target.has_vectors() };
+        let body = Builder::body(|b| build(b, worker));
+        Kernel {
+            name: name.to_owned(),
+            parameters,
+            groups: Vec::new(),
+            items,
+            lanes: target.lanes,
+            scratch_words: 0,
+            body,
+        }
+    }
+}
+
+impl Worker {
+    /// Takes this worker's share of `0..count`. Neighbours belong to one thread of a CPU, but to neighbouring
+    /// work-items of a GPU.
+    pub fn share(self, b: &mut Builder, name: &str, count: Expr, body: impl FnOnce(&mut Builder, Expr)) {
+        if self.is_thread {
+            let share = b.define("share", (count + self.groups - 1) / self.groups);
+            b.serial(name, self.group * share, ((self.group + 1) * share).min(count), body);
+        } else {
+            let (first, step) = (self.group * self.items + self.item, self.groups * self.items);
+            b.for_each(LoopKind::Serial(step), name, first, count, body);
+        }
+    }
+
+    /// Takes this worker's share of the points of a box. The body also gets each point's number.
+    pub fn share_points(self, b: &mut Builder, span: Span, body: impl FnOnce(&mut Builder, Point, Expr)) {
+        self.share(b, "number", span.count(), |b, number| {
+            let point = span.locate(b, number);
+            body(b, point, number);
+        });
+    }
+}
+
+/// The size of a work-group that should have about `wanted` items.
+pub(super) fn group_size(target: &Target, wanted: usize) -> usize {
+    if target.has_vectors() { 1 } else { wanted.min(target.max_group_size) }
+}

@@ -1,0 +1,114 @@
+//! [`Plan`]s -> kernels -> source text.
+//!
+//! ```text
+//! lower     a plan becomes kernels in the `ir`, which address fields by their points
+//! bounds    finds the points that the kernels can touch, and the layouts of the fields are made to hold those
+//! print     writes C, OpenCL or CUDA, after a `prelude` that gives all three the same types and functions
+//! ```
+//!
+//! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks of many sizes have
+//! the same text, and share one compilation.
+
+mod bounds;
+mod ir;
+mod lower;
+mod print;
+
+use std::collections::BTreeMap;
+
+use self::bounds::find_footprints;
+use self::ir::{Kernel, verify, with_arena};
+pub(crate) use self::lower::Setting;
+pub(crate) use self::lower::halos::{HALO_FIELDS, Patch, halo_launch};
+pub(crate) use self::lower::non_finite::count_launch;
+use self::lower::{Lowered, lower};
+use self::print::Printer;
+use crate::graph::Bounds;
+use crate::host::{BufferName, Module};
+use crate::plan::{Accessed, Choices, Format, Layout, Plan, Target, lay_out};
+use crate::{Error, Result};
+
+pub(crate) type Layouts = BTreeMap<Format, Layout>;
+
+/// A module for each plan, and the layouts that all of them share. Those also hold these boxes of the states.
+pub(crate) fn generate(
+    plans: &[Plan],
+    setting: &Setting,
+    states: impl IntoIterator<Item = (Format, Bounds)>,
+    choices: &Choices,
+) -> Result<(Vec<Module>, Layouts)> {
+    with_arena(|| {
+        let routines: Vec<Lowered> = plans.iter().map(|plan| lower(plan, setting)).collect();
+        let states = states.into_iter().map(|(format, owned)| (format, Accessed::written(owned)));
+        let mut footprints: Vec<_> = states.chain(plans.iter().flat_map(Plan::held)).collect();
+        for routine in &routines {
+            for kernel in &routine.kernels {
+                debug_assert_eq!(verify(kernel), Ok(()));
+                footprints.extend(footprints_of(kernel, &routine.module, setting)?);
+            }
+        }
+        let layouts = lay_out(footprints, choices.row_padding.unwrap_or(0));
+        let print = |routine| print(routine, &setting.target, &layouts, choices.fold_sizes == Some(true));
+        Ok((routines.into_iter().map(print).collect(), layouts))
+    })
+}
+
+/// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and a debug build
+/// proves that those are enough.
+fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<bounds::Footprints> {
+    let words_in = |buffer: BufferName| match buffer {
+        BufferName::Scalars => setting.scalars.words() as u128,
+        BufferName::Parts => module.parts_words,
+        BufferName::Stamps => setting.activity.map_or(0, |grid| grid.count() as u128),
+        BufferName::Workspace => module.workspace_words as u128,
+        BufferName::Table(table) => module.tables[table].len() as u128,
+        BufferName::Scratch | BufferName::Field(_) => 0,
+    };
+    find_footprints(kernel, &module.tables, cfg!(debug_assertions).then_some(&words_in))
+        .map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))
+}
+
+/// Gives the module its source, and each of its launches its arguments.
+fn print(Lowered { kernels, mut module }: Lowered, target: &Target, layouts: &Layouts, folds_sizes: bool) -> Module {
+    let mut printer = Printer::new(target, Some(layouts));
+    let mut parameters: Vec<_> = kernels.iter().map(|kernel| (printer.kernel(kernel, folds_sizes), 0)).collect();
+    for launch in module.instructions.iter_mut().flat_map(|instruction| instruction.launches_mut()) {
+        let (parameters, earlier) = &mut parameters[launch.function];
+        launch.buffers = parameters.buffers.clone();
+        launch.uniforms = parameters.uniforms.iter().map(|values| values[*earlier % values.len()]).collect();
+        *earlier += 1;
+    }
+    let fields =
+        layouts.iter().map(|(format, it)| it.elements.max(it.origin.unsigned_abs().into()) * format.width as u128);
+    let largest_index = fields.chain([module.scratch_words, module.parts_words, module.workspace_words as u128]).max();
+    let [prelude, kernels] = printer.finish(largest_index.unwrap_or(0));
+    Module { kernels_start: prelude.len(), source: prelude + &kernels, ..module }
+}
+
+/// The kernels of a plan as they are lowered, before the fields have layouts.
+pub(crate) fn listing(plan: &Plan, setting: &Setting) -> String {
+    with_arena(|| {
+        let mut printer = Printer::new(&setting.target, None);
+        lower(plan, setting).kernels.iter().for_each(|kernel| drop(printer.kernel(kernel, false)));
+        printer.listing()
+    })
+}
+
+/// The kernel that packs and unpacks halos.
+pub(crate) fn halo_module(target: &Target) -> Module {
+    helper_module(target, lower::halos::kernel)
+}
+
+/// The kernel that counts the NaNs and the infinities in a field.
+pub(crate) fn count_module(target: &Target) -> Module {
+    helper_module(target, lower::non_finite::kernel)
+}
+
+fn helper_module(target: &Target, kernel: fn(&Target) -> Kernel) -> Module {
+    with_arena(|| {
+        let kernel = kernel(target);
+        debug_assert_eq!(verify(&kernel), Ok(()));
+        let module = Module { functions: vec![kernel.name.clone()], ..Module::default() };
+        print(Lowered { kernels: vec![kernel], module }, target, &Layouts::new(), true)
+    })
+}

@@ -1,0 +1,113 @@
+/* Integers of 32 bits and fewer. In a register they are all `vi32`, and have the lanes of a single. */
+
+#if LANES == 1
+typedef int vi32;
+typedef unsigned vu32;
+#define CHANGED(type, value) ((type)(value))
+#define ACCESS(family, element)
+#else
+#define CHANGED CONVERTED
+#ifdef VECTOR
+typedef VECTOR(int) vi32;
+typedef VECTOR(uint) vu32;
+#else
+typedef int vi32 __attribute__((vector_size(4 * LANES)));
+typedef unsigned vu32 __attribute__((vector_size(4 * LANES)));
+#endif
+#define ACCESS(family, element) \
+    typedef element packed##family LANES_OF(element); \
+    typedef packed##family __attribute__((aligned(1))) unaligned##family; \
+    FUNCTION vi32 load##family(GLOBAL const element *from) { \
+        return WIDENED(family, *(GLOBAL const unaligned##family *)from); \
+    } \
+    FUNCTION void store##family(GLOBAL element *to, vi32 a) { *(GLOBAL unaligned##family *)to = PACKED(family, a); } \
+    FUNCTION void stream##family(GLOBAL element *to, vi32 a) { STREAM(family, to, a); }
+#endif
+
+/* gcc widens in several steps, unless it is told the instruction. */
+#ifdef X86
+#define widened_u8(a) X86(cvtepu8_epi32)(as_128(a))
+#define widened_u16(a) X86(cvtepu16_epi32)((half_register)(a))
+#define widened_i32(a) (a)
+#define WIDENED(family, vector) (vi32)widened##family(vector)
+#else
+#define WIDENED(family, vector) CHANGED(vi32, vector)
+#endif
+
+#ifdef MASK_IS_BITS
+typedef __m256i half_register;
+#define as_128 (__m128i)
+#define packed_from_u8(a) _mm512_cvtepi32_epi8((__m512i)(a))
+#define packed_from_u16(a) _mm512_cvtepi32_epi16((__m512i)(a))
+#define packed_from_i32(a) (__m512i)(a)
+#define streamed_u8 _mm_stream_si128
+#define streamed_u16 _mm256_stream_si256
+#define streamed_i32 _mm512_stream_si512
+#define PACKED(family, vector) (packed##family)packed_from##family(vector)
+#define STREAM(family, to, vector) streamed##family((void *)(to), packed_from##family(vector))
+FUNCTION mask lt_i32(vi32 a, vi32 b) { return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b); }
+FUNCTION mask eq_i32(vi32 a, vi32 b) { return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b); }
+#else
+#ifdef X86
+typedef __m128i half_register;
+#define as_128(a) _mm_cvtsi64_si128((i64)(a))
+#endif
+#define PACKED(family, vector) CHANGED(packed##family, vector)
+#define STREAM(family, to, vector) store##family(to, vector)
+FUNCTION mask lt_i32(vi32 a, vi32 b) { return a < b; }
+FUNCTION mask eq_i32(vi32 a, vi32 b) { return a == b; }
+#endif
+
+ACCESS(_u8, u8)
+ACCESS(_u16, u16)
+ACCESS(_i32, int)
+
+#if LANES == 1
+FUNCTION vi32 splat_i32(int a) { return a; }
+FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return when ? a : b; }
+#elif defined(VECTOR)
+FUNCTION vi32 splat_i32(int a) { return (vi32)a; }
+FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return when ? a : b; }
+#else
+FUNCTION vi32 splat_i32(int a) { return (vi32){0} + a; }
+FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return (vi32)select_f32(when, (vf32)a, (vf32)b); }
+#endif
+
+/* Only don't-care values overflow, but even that must not be undefined. */
+#if LANES == 1 || defined(VECTOR)
+#define WRAPPING(a, op, b) CHANGED(vi32, CHANGED(vu32, a) op CHANGED(vu32, b))
+#else
+#define WRAPPING(a, op, b) (vi32)((vu32)a op (vu32)b)
+#endif
+FUNCTION vi32 add_i32(vi32 a, vi32 b) { return WRAPPING(a, +, b); }
+FUNCTION vi32 subtract_i32(vi32 a, vi32 b) { return WRAPPING(a, -, b); }
+FUNCTION vi32 multiply_i32(vi32 a, vi32 b) { return WRAPPING(a, *, b); }
+FUNCTION vi32 shift_left_i32(vi32 a, vi32 b) { return WRAPPING(a, <<, b); }
+FUNCTION vi32 shift_right_i32(vi32 a, vi32 b) { return a >> b; }
+FUNCTION vi32 negate_i32(vi32 a) { return subtract_i32(splat_i32(0), a); }
+FUNCTION mask le_i32(vi32 a, vi32 b) { return not_mask(lt_i32(b, a)); }
+#ifdef X86
+#define IN_REGISTERS(name, a, b) (vi32)X86(name)((native_i64)a, (native_i64)b)
+FUNCTION vi32 min_i32(vi32 a, vi32 b) { return IN_REGISTERS(min_epi32, a, b); }
+FUNCTION vi32 max_i32(vi32 a, vi32 b) { return IN_REGISTERS(max_epi32, a, b); }
+#elif LANES == 1
+/* For sm_90, NVIDIA's assembler (13.0) fuses max(max(a, -b), c) into one instruction, and loses the sign. */
+FUNCTION vi32 min_i32(vi32 a, vi32 b) { return (b < a ? b : a) ^ unknown_zero(); }
+FUNCTION vi32 max_i32(vi32 a, vi32 b) { return (a < b ? b : a) ^ unknown_zero(); }
+#else
+FUNCTION vi32 min_i32(vi32 a, vi32 b) { return select_i32(lt_i32(b, a), b, a); }
+FUNCTION vi32 max_i32(vi32 a, vi32 b) { return select_i32(lt_i32(a, b), b, a); }
+#endif
+FUNCTION vi32 abs_i32(vi32 a) { return max_i32(a, negate_i32(a)); }
+
+FUNCTION vi64 to_i64_i32(vi32 a) { return CHANGED(vi64, a); }
+FUNCTION vf64 to_f64_i32(vi32 a) { return CHANGED(vf64, a); }
+FUNCTION vf32 to_f32_i32(vi32 a) { return CHANGED(vf32, a); }
+FUNCTION vi32 to_i32_i32(vi32 a) { return a; }
+FUNCTION vi32 to_i32_i64(vi64 a) { return CHANGED(vi32, a); }
+FUNCTION vi32 to_i32_f64(vf64 a) { return CHANGED(vi32, a); }
+FUNCTION vi32 to_i32_f32(vf32 a) { return CHANGED(vi32, a); }
+FUNCTION vi32 to_u8_i32(vi32 a) { return a & 0xff; }
+FUNCTION vi32 to_u16_i32(vi32 a) { return a & 0xffff; }
+FUNCTION vi32 to_u8_i64(vi64 a) { return to_u8_i32(to_i32_i64(a)); }
+FUNCTION vi32 to_u16_i64(vi64 a) { return to_u16_i32(to_i32_i64(a)); }

@@ -1,0 +1,59 @@
+//! The one printer. It turns kernels into C, OpenCL or CUDA, as the [`dialect`] table says.
+//!
+//! A kernel's parameters are found as it is printed: they are the buffers and the uniforms that it uses. Only numbers
+//! and Gridlark's own names reach the text, and no name that a user chose ever does.
+
+mod dialect;
+mod expression;
+mod function;
+mod prelude;
+mod statement;
+
+use std::collections::BTreeMap;
+
+use self::dialect::Spelling;
+use self::function::{KernelText, Parameters, Printing};
+use self::prelude::Needs;
+use super::ir::Kernel;
+use crate::plan::{Format, Layout, Target};
+
+/// Prints the kernels of one module.
+pub(super) struct Printer<'a> {
+    target: &'a Target,
+    spelling: &'static Spelling,
+    /// Without them, the points of fields are shown by their coordinates.
+    layouts: Option<&'a BTreeMap<Format, Layout>>,
+    needs: Needs,
+    text: String,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(target: &'a Target, layouts: Option<&'a BTreeMap<Format, Layout>>) -> Self {
+        Self { target, spelling: Spelling::of(target.dialect), layouts, needs: Needs::default(), text: String::new() }
+    }
+
+    /// With `folds_sizes`, a uniform that is the same for all launches becomes a constant. That also happens if the
+    /// device could not take so many arguments.
+    pub fn kernel(&mut self, kernel: &Kernel, folds_sizes: bool) -> Parameters {
+        let (spelling, layouts, needs) = (self.spelling, self.layouts, &mut self.needs);
+        needs.lanes = kernel.lanes;
+        let (uniforms, functions, text) = Default::default();
+        let mut shared = KernelText { kernel, spelling, layouts, needs, folds_sizes, uniforms, functions, text };
+        let (definition, parameters) = Printing::new(&mut shared).kernel();
+        if !folds_sizes && parameters.buffers.len() + parameters.uniforms.len() > self.target.max_arguments {
+            return self.kernel(kernel, true);
+        }
+        self.text.extend([shared.text, definition]);
+        parameters
+    }
+
+    /// The kernels alone.
+    pub fn listing(self) -> String {
+        self.text
+    }
+
+    /// The prelude that the kernels need, and the kernels. `largest_index` bounds the elements of every buffer.
+    pub fn finish(self, largest_index: u128) -> [String; 2] {
+        [self.needs.prelude(self.target, largest_index), self.text]
+    }
+}

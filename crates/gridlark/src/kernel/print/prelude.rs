@@ -1,0 +1,84 @@
+//! The text before the kernels. It gives every dialect the same types and functions, and holds only the parts that
+//! the kernels need, since a compiler's time goes with the length of the text.
+
+use super::dialect::Spelling;
+use crate::graph::Type;
+use crate::kernel::ir::{Data, Intrinsic, intrinsic};
+use crate::plan::{Dialect, Target};
+
+/// Indices below this fit 32 bits, with room for offsets and the steps of loops.
+const SHORT_INDICES: u128 = 1 << 30;
+
+/// What the kernels that have been printed use.
+#[derive(Default)]
+pub(super) struct Needs {
+    pub lanes: usize,
+    singles: bool,
+    narrow_integers: bool,
+    reductions: bool,
+    sweeps: bool,
+    gathers: bool,
+    largest_index: u128,
+}
+
+impl Needs {
+    pub fn note(&mut self, data: Data) {
+        match data {
+            Data::Element(Type::F32) | Data::Vector(Type::F32) => self.singles = true,
+            Data::Vector(ty) => self.narrow_integers |= ty.is_narrow(),
+            Data::Partial => self.reductions = true,
+            Data::Message => self.sweeps = true,
+            _ => {}
+        }
+    }
+
+    pub fn note_call(&mut self, called: &Intrinsic) {
+        use intrinsic::{AWAIT_FLAG, GATHER, ROTATE_LANES, SCATTER, SEND_FLAGGED, SET_FLAG, TRANSPOSE};
+        self.sweeps |= [&ROTATE_LANES, &TRANSPOSE, &SET_FLAG, &AWAIT_FLAG, &SEND_FLAGGED].contains(&called);
+        self.gathers |= [&GATHER, &SCATTER].contains(&called);
+        self.reductions |= ["key_", "take_", "deposit_"].iter().any(|start| called.name.starts_with(start));
+    }
+
+    pub fn note_index(&mut self, index: i64) {
+        self.largest_index = self.largest_index.max(index.unsigned_abs().into());
+    }
+
+    pub fn prelude(&self, target: &Target, largest_index: u128) -> String {
+        let (spelling, is_c, has_vectors) =
+            (Spelling::of(target.dialect), target.dialect == Dialect::C, target.has_vectors());
+        // A CPU's vector then fills a register with 32-bit lanes, and wider types take two registers.
+        let has_short_lanes =
+            if has_vectors { self.lanes > target.lanes } else { self.singles || self.narrow_integers };
+        // GPUs add 32-bit integers twice as fast.
+        let has_short_indices = !has_vectors && largest_index.max(self.largest_index) < SHORT_INDICES;
+        let macros = [
+            ("LANES", self.lanes.max(1).to_string()),
+            ("SINGLES", u8::from(has_short_lanes).to_string()),
+            ("DIVIDES_IN_DOUBLES", u8::from(!target.has_exact_single_division).to_string()),
+            ("SHORT_INDICES", u8::from(has_short_indices).to_string()),
+            ("FUNCTION", spelling.inline.to_owned()),
+            ("NO_INLINE", spelling.no_inline.to_owned()),
+            ("GLOBAL", spelling.global.trim_end().to_owned()),
+        ];
+        let parts = [
+            (is_c, include_str!("../prelude/c.h")),
+            (is_c && has_short_lanes, include_str!("../prelude/c_singles.h")),
+            (target.dialect == Dialect::OpenCl, include_str!("../prelude/opencl.h")),
+            (target.dialect == Dialect::Cuda, include_str!("../prelude/cuda.h")),
+            (!is_c && has_vectors, include_str!("../prelude/opencl_cpu.h")),
+            (!has_vectors, include_str!("../prelude/gpu.h")),
+            (!is_c, include_str!("../prelude/built_in.h")),
+            (true, include_str!("../prelude/operations.h")),
+            (self.reductions, include_str!("../prelude/reductions.h")),
+            (has_short_lanes, include_str!("../prelude/singles.h")),
+            (self.narrow_integers && has_short_lanes, include_str!("../prelude/narrow.h")),
+            (self.narrow_integers && !has_short_lanes, include_str!("../prelude/narrow_in_words.h")),
+            (self.sweeps && has_vectors, include_str!("../prelude/sweeps_cpu.h")),
+            (self.sweeps && !has_vectors, include_str!("../prelude/sweeps_gpu.h")),
+            (self.gathers, include_str!("../prelude/gather.h")),
+        ];
+        let mut text: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        text.extend(parts.into_iter().filter_map(|(is_needed, part)| is_needed.then_some(part)));
+        text
+    }
+}
