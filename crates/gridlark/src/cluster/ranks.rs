@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use super::machine::allot;
-use super::mpi::{Communicator, Failure, Launcher, Way};
+use super::mpi::{Communicator, FailureScope, Launcher, Way};
 use crate::device::{Allotment, cores};
 use crate::graph::Word;
 use crate::host::Combine;
@@ -113,12 +113,12 @@ impl Ranks {
         let Some(communicator) = self.communicator() else { return report() };
         let failure = communicator.confer(PATIENCE);
         match failure {
-            Failure::Everywhere if !self.is_first() => {}
+            FailureScope::Everywhere if !self.is_first() => {}
             // The rank that speaks will end this one.
-            Failure::HereToo => thread::sleep(2 * PATIENCE),
+            FailureScope::HereToo => thread::sleep(2 * PATIENCE),
             _ => report(),
         }
-        if failure == Failure::Everywhere {
+        if failure == FailureScope::Everywhere {
             return communicator.finalise();
         }
         thread::sleep(LAST_WORDS);

@@ -8,14 +8,14 @@ use crate::plan::SweepSchedule;
 #[derive(Clone, Debug)]
 pub(crate) struct Pipeline {
     pub launches: Vec<Launch>,
-    pub phases: Vec<Phase>,
+    pub segments: Vec<Segment>,
     /// Those that messages cross.
     pub faces: Vec<Face>,
 }
 
 /// Launches between which no message comes or goes.
 #[derive(Clone, Debug)]
-pub(crate) struct Phase {
+pub(crate) struct Segment {
     pub launches: Range<usize>,
     /// The levels of each face that must have come before it.
     pub needs: i64,
@@ -37,16 +37,16 @@ impl Pipeline {
     /// Takes a launch for each that the schedule has, and a face for each axis.
     pub fn new(schedule: &SweepSchedule, launches: Vec<Launch>, faces: impl IntoIterator<Item = Face>) -> Self {
         let [sends, receives] = [schedule.has_downstream, schedule.has_upstream].map(|it| it.contains(&true));
-        let mut phases: Vec<Phase> = Vec::new();
+        let mut segments: Vec<Segment> = Vec::new();
         for (number, next) in schedule.launches().into_iter().enumerate() {
-            let already_sent = phases.iter().nth_back(1).map_or(0, |phase| phase.completes);
+            let already_sent = segments.iter().nth_back(1).map_or(0, |segment| segment.completes);
             let needs_pause =
-                |last: &Phase| sends && last.completes > already_sent || receives && next.needs > last.needs;
-            let first = phases.pop_if(|last| !needs_pause(last)).map_or(number, |last| last.launches.start);
-            phases.push(Phase { launches: first..number + 1, needs: next.needs, completes: next.completes });
+                |last: &Segment| sends && last.completes > already_sent || receives && next.needs > last.needs;
+            let first = segments.pop_if(|last| !needs_pause(last)).map_or(number, |last| last.launches.start);
+            segments.push(Segment { launches: first..number + 1, needs: next.needs, completes: next.completes });
         }
         let faces = faces.into_iter().filter(|face| face.axis != schedule.walk && face.direction != 0).collect();
-        Self { launches, phases, faces }
+        Self { launches, segments, faces }
     }
 }
 

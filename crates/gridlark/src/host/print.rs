@@ -53,7 +53,7 @@ impl Listing<'_> {
                 let sign = |direction: i64| if direction > 0 { '+' } else { '-' };
                 let directions =
                     list(&pipeline.faces, |face| format!("{}{}", sign(face.direction), AXIS_NAMES[face.axis]));
-                format!("pipeline [{directions}] in {}:", counted(pipeline.phases.len(), "phase"))
+                format!("pipeline [{directions}] in {}:", counted(pipeline.segments.len(), "segment"))
             }
             Instruction::Swap(pairs) if pairs.is_empty() => "swap nothing".to_owned(),
             Instruction::Swap(pairs) => {

@@ -29,10 +29,10 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
             }
             Instruction::AllReduce(_) => {}
             Instruction::Pipeline(pipeline) => {
-                let in_phases = pipeline.phases.iter().flat_map(|phase| phase.launches.clone());
+                let in_segments = pipeline.segments.iter().flat_map(|segment| segment.launches.clone());
                 require(
-                    in_phases.eq(0..pipeline.launches.len()),
-                    "a pipeline's phases do not take its launches in order",
+                    in_segments.eq(0..pipeline.launches.len()),
+                    "a pipeline's segments do not take its launches in order",
                 )?;
             }
             // The executor undoes the swap of a step that did not complete.

@@ -42,7 +42,7 @@ pub(super) struct Executor {
 }
 
 /// One run of a routine.
-struct Frame<'a> {
+struct Invocation<'a> {
     routine: RoutineId,
     /// Whether its launches will come again with the same buffers, so that a device should remember them.
     recurs: bool,
@@ -150,30 +150,31 @@ impl Executor {
         let division = self.division.clone();
         let left = division.executables.iter().map(|it| &it.code.units[routine.0].module.instructions[..]).collect();
         self.scalars_seen.clear();
-        let outcome = self.interpret(Frame { routine, recurs, left, exchanges_started: 0, in_flight: None });
+        let outcome = self.interpret(Invocation { routine, recurs, left, exchanges_started: 0, in_flight: None });
         // Even after an error, no buffer may be freed while MPI reads it.
         outcome.and(self.finish_sending())?;
         self.blocks.iter_mut().try_for_each(Block::read_stopwatch)
     }
 
-    fn interpret(&mut self, mut frame: Frame) -> Result<()> {
+    fn interpret(&mut self, mut invocation: Invocation) -> Result<()> {
         loop {
             // Blocks that hold this thread come last, so that the others work meanwhile.
-            self.launch_until_collective(&mut frame, false)?;
-            self.launch_until_collective(&mut frame, true)?;
-            let collectives = frame.left.iter_mut().filter_map(|left| left.split_off_first());
+            self.launch_until_collective(&mut invocation, false)?;
+            self.launch_until_collective(&mut invocation, true)?;
+            let collectives = invocation.left.iter_mut().filter_map(|left| left.split_off_first());
             let collectives: Vec<&Instruction> = collectives.collect();
             match collectives.first() {
                 None => return Ok(()),
                 Some(Instruction::Launch(_) | Instruction::InPlace { .. }) => unreachable!("all have been launched"),
-                Some(Instruction::StartExchange(_)) => self.start_exchange(&mut frame)?,
-                Some(Instruction::FinishExchange) => self.finish_exchange(&mut frame)?,
+                Some(Instruction::StartExchange(_)) => self.start_exchange(&mut invocation)?,
+                Some(Instruction::FinishExchange) => self.finish_exchange(&mut invocation)?,
                 Some(Instruction::AllReduce(all_reduce)) => {
-                    let waited = self.all_reducer.run(all_reduce, frame.routine, &self.division, &mut self.blocks)?;
+                    let waited =
+                        self.all_reducer.run(all_reduce, invocation.routine, &self.division, &mut self.blocks)?;
                     self.note_wait(KernelTime::ALL_REDUCE_WAIT, 1, 0, waited);
                 }
-                Some(Instruction::Pipeline(_)) => self.run_pipeline(frame.routine, &collectives)?,
-                Some(Instruction::Swap(_)) => self.blocks.iter_mut().for_each(|block| block.swap(frame.routine)),
+                Some(Instruction::Pipeline(_)) => self.run_pipeline(invocation.routine, &collectives)?,
+                Some(Instruction::Swap(_)) => self.blocks.iter_mut().for_each(|block| block.swap(invocation.routine)),
                 Some(&&Instruction::Loop(repeated)) => self.run_loop(repeated)?,
             }
         }
@@ -181,38 +182,39 @@ impl Executor {
 
     /// Gives launches to those blocks whose queues hold the calling thread, or else to the others. None stops for an
     /// exchange that is over.
-    fn launch_until_collective(&mut self, frame: &mut Frame, holds_caller: bool) -> Result<()> {
-        let own = self.blocks.iter_mut().zip(&mut frame.left).filter(|(it, _)| it.queue.holds_caller() == holds_caller);
+    fn launch_until_collective(&mut self, invocation: &mut Invocation, holds_caller: bool) -> Result<()> {
+        let own =
+            self.blocks.iter_mut().zip(&mut invocation.left).filter(|(it, _)| it.queue.holds_caller() == holds_caller);
         for (block, left) in own {
             loop {
                 let (launches, rest) = left.split_at(left.iter().take_while(|it| !it.is_collective()).count());
-                block.launch(frame.routine, block.in_order(launches), frame.recurs)?;
+                block.launch(invocation.routine, block.in_order(launches), invocation.recurs)?;
                 *left = rest;
-                let ([Instruction::FinishExchange, later @ ..], None) = (rest, &frame.in_flight) else { break };
+                let ([Instruction::FinishExchange, later @ ..], None) = (rest, &invocation.in_flight) else { break };
                 *left = later;
             }
         }
         Ok(())
     }
 
-    fn start_exchange(&mut self, frame: &mut Frame) -> Result<()> {
-        let (division, exchange) = (self.division.clone(), (frame.routine, frame.exchanges_started));
-        let plan = &division.halos.exchanges[frame.routine.0][frame.exchanges_started];
-        frame.exchanges_started += 1;
+    fn start_exchange(&mut self, invocation: &mut Invocation) -> Result<()> {
+        let (division, exchange) = (self.division.clone(), (invocation.routine, invocation.exchanges_started));
+        let plan = &division.halos.exchanges[invocation.routine.0][invocation.exchanges_started];
+        invocation.exchanges_started += 1;
         if !self.exchanger.take_if_due(exchange, plan) {
             return Ok(());
         }
         self.finish_sending()?;
         self.exchanger.pack(exchange, plan, &mut self.blocks)?;
         let busy_seconds = self.blocks.iter().filter_map(|block| Some(block.profile.as_ref()?.seconds())).collect();
-        frame.in_flight = Some(InFlight { exchange, began: Instant::now(), busy_seconds });
-        self.launch_until_collective(frame, false)?;
+        invocation.in_flight = Some(InFlight { exchange, began: Instant::now(), busy_seconds });
+        self.launch_until_collective(invocation, false)?;
         self.is_sending = true;
         let sent_words = self.exchanger.send(plan, &mut self.blocks)?;
         self.note_wait(KernelTime::HALO_WAIT, 1, 8 * sent_words, Duration::ZERO);
         // Within a process the halos have as good as arrived, and a GPU should not wait for this thread's early work.
         if !plan.crosses_ranks() {
-            return self.finish_exchange(frame);
+            return self.finish_exchange(invocation);
         }
         for block in &mut self.blocks {
             let ranks = division.ranks.clone();
@@ -221,8 +223,8 @@ impl Executor {
         Ok(())
     }
 
-    fn finish_exchange(&mut self, frame: &mut Frame) -> Result<()> {
-        let Some(InFlight { exchange, began, busy_seconds }) = frame.in_flight.take() else {
+    fn finish_exchange(&mut self, invocation: &mut Invocation) -> Result<()> {
+        let Some(InFlight { exchange, began, busy_seconds }) = invocation.in_flight.take() else {
             return Ok(());
         };
         self.exchanger.receive(&self.division.halos.exchanges[exchange.0.0][exchange.1], &mut self.blocks)?;
@@ -235,7 +237,7 @@ impl Executor {
         // A neighbour may need this thread's help to take its halos. A kernel with early strips calls back for that
         // every few rows, but in any other, one strip can be the whole step.
         let calls_back =
-            |block: &Block| block.code().units[frame.routine.0].module.launches().any(|it| it.role.is_early());
+            |block: &Block| block.code().units[invocation.routine.0].module.launches().any(|it| it.role.is_early());
         if self.blocks.iter().any(|block| block.queue.holds_caller() && !calls_back(block)) {
             self.finish_sending()?;
         }

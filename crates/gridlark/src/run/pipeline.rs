@@ -14,15 +14,15 @@ use crate::host::{BufferName, Face, Pipeline, RoutineId};
 /// A message starts with the block that it is for, its axis, and the first and the end of its levels.
 const HEAD: usize = 4;
 /// Open MPI's shared memory sends 4 KiB at once, with its own header. More waits for the receiver's answer, which a
-/// sender sees only between its phases.
+/// sender sees only between its segments.
 const EAGER_WORDS: usize = 496;
-/// A message of more pieces goes whole. Its phase is long enough for the wait.
+/// A message of more pieces goes whole. Its segment is long enough for the wait.
 const MAX_PIECES: usize = 32;
 
 /// How far one of this rank's blocks has come.
 #[derive(Clone, Copy, Default)]
 struct Progress {
-    phases_done: usize,
+    segments_done: usize,
     /// The levels that have come along each axis.
     received: [i64; AXES],
     sent: i64,
@@ -52,7 +52,7 @@ pub(super) fn run(
 ) -> Result<Duration> {
     let (progress, posted, waited) = (vec![Progress::default(); blocks.len()], Vec::new(), Duration::ZERO);
     let mut run = PipelineRun { division, routine, pipelines, blocks, progress, posted, spares, waited };
-    if let Err(error) = run.all_phases() {
+    if let Err(error) = run.all_segments() {
         // No rank may wait for another after a failure, and MPI may still read the messages.
         std::mem::forget(run.posted);
         return Err(error);
@@ -64,12 +64,13 @@ pub(super) fn run(
 }
 
 impl PipelineRun<'_> {
-    fn all_phases(&mut self) -> Result<()> {
-        while self.progress.iter().zip(self.pipelines).any(|(it, pipeline)| it.phases_done < pipeline.phases.len()) {
-            // Every device is given its phase before any is waited for.
+    fn all_segments(&mut self) -> Result<()> {
+        while self.progress.iter().zip(self.pipelines).any(|(it, pipeline)| it.segments_done < pipeline.segments.len())
+        {
+            // Every device is given its segment before any is waited for.
             let mut started = Vec::new();
             for own in 0..self.blocks.len() {
-                started.extend(self.start_phase(own)?.then_some(own));
+                started.extend(self.start_segment(own)?.then_some(own));
             }
             started.into_iter().try_for_each(|own| self.send_finished(own))?;
         }
@@ -77,26 +78,26 @@ impl PipelineRun<'_> {
     }
 
     /// Returns whether it could. It waits for other ranks, but not for this one's blocks.
-    fn start_phase(&mut self, own: usize) -> Result<bool> {
+    fn start_segment(&mut self, own: usize) -> Result<bool> {
         let (Division { blocks, local, .. }, pipeline) = (self.division, self.pipelines[own]);
-        let Some(phase) = pipeline.phases.get(self.progress[own].phases_done) else { return Ok(false) };
+        let Some(segment) = pipeline.segments.get(self.progress[own].segments_done) else { return Ok(false) };
         for face in &pipeline.faces {
             let Some(upstream) = blocks.neighbour(local.start + own, face.axis, -face.direction) else { continue };
-            while self.progress[own].received[face.axis] < phase.needs {
+            while self.progress[own].received[face.axis] < segment.needs {
                 if local.contains(&upstream) {
                     return Ok(false);
                 }
                 self.receive(blocks.rank_of(upstream))?;
             }
         }
-        self.progress[own].phases_done += 1;
-        let launches = pipeline.launches[phase.launches.clone()].iter();
-        self.blocks[own].launch(self.routine, launches, pipeline.phases.len() == 1).map(|()| true)
+        self.progress[own].segments_done += 1;
+        let launches = pipeline.launches[segment.launches.clone()].iter();
+        self.blocks[own].launch(self.routine, launches, pipeline.segments.len() == 1).map(|()| true)
     }
 
     fn send_finished(&mut self, own: usize) -> Result<()> {
         let (Division { blocks, local, ranks, .. }, pipeline) = (self.division, self.pipelines[own]);
-        let levels = self.progress[own].sent..pipeline.phases[self.progress[own].phases_done - 1].completes;
+        let levels = self.progress[own].sent..pipeline.segments[self.progress[own].segments_done - 1].completes;
         self.progress[own].sent = levels.end;
         for face in pipeline.faces.iter().filter(|_| !levels.is_empty()) {
             let Some(downstream) = blocks.neighbour(local.start + own, face.axis, face.direction) else { continue };

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fs};
 
-use super::slurm::{self, Task, Variables};
+use super::slurm::{self, StepTask, Variables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::cluster) struct Launcher {
@@ -72,13 +72,13 @@ impl Launcher {
     pub fn find() -> Option<Self> {
         static FOUND: LazyLock<Option<Launcher>> = LazyLock::new(|| {
             let variables = first_variables();
-            let task = Task::find(&variables);
+            let task = StepTask::find(&variables);
             Launcher::recognise(variables, task)
         });
         FOUND.filter(|_| env::var_os("GRIDLARK_MPI").is_none_or(|setting| setting != "off"))
     }
 
-    fn recognise(mut variables: Variables, task: Task) -> Option<Self> {
+    fn recognise(mut variables: Variables, task: StepTask) -> Option<Self> {
         slurm::remove_misleading(&mut variables, task);
         let number = |name: &str| variables.get(name)?.parse::<usize>().ok();
         let found = CONVENTIONS.iter().filter(|it| variables.contains_key(it.mark)).find_map(|it| {
@@ -148,11 +148,11 @@ mod tests {
         "PMI_JOBID=3 PMI_RANK=0 PMI_SIZE=4 PALS_RANKID=0",
     ];
 
-    fn launcher(text: &str, task: Task) -> Option<Launcher> {
+    fn launcher(text: &str, task: StepTask) -> Option<Launcher> {
         Launcher::recognise(parse(text.split(' ')), task)
     }
 
-    fn found(text: &str, task: Task) -> Option<(&'static str, usize, Option<usize>)> {
+    fn found(text: &str, task: StepTask) -> Option<(&'static str, usize, Option<usize>)> {
         launcher(text, task).map(|it| (it.name, it.rank, it.count))
     }
 
@@ -172,13 +172,13 @@ mod tests {
             ("PMIX_NAMESPACE=prterun-node-7@1 PMIX_RANK=0", ("a PMIx launcher", 0, None)),
         ] {
             for outer in ["", STEP, "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"] {
-                for task in [Task::OneOfAll, Task::Only] {
+                for task in [StepTask::OneOfAll, StepTask::Only] {
                     assert_eq!(found(&format!("{outer} {text}"), task), Some(expected), "{outer} {text}");
                 }
             }
         }
         for alone in ["", "SLURM_PROCID=0 SLURM_NTASKS=64", "PMI_RANK=0 PMI_SIZE=1", "PMI_ID=0"] {
-            assert_eq!(found(alone, Task::OneOfAll), None, "{alone}");
+            assert_eq!(found(alone, StepTask::OneOfAll), None, "{alone}");
         }
     }
 
@@ -186,23 +186,23 @@ mod tests {
     fn a_step_is_a_job_only_if_all_its_tasks_run_the_command() {
         for plugin in PLUGINS {
             let text = format!("{STEP} {plugin}");
-            assert_eq!(found(&text, Task::OneOfAll), Some(("srun", 0, Some(4))), "{text}");
-            assert_eq!(found(&text, Task::Only), None, "{text}");
-            assert_eq!(found(&text.replace("=4", "=1"), Task::OneOfAll), None, "{text}");
+            assert_eq!(found(&text, StepTask::OneOfAll), Some(("srun", 0, Some(4))), "{text}");
+            assert_eq!(found(&text, StepTask::Only), None, "{text}");
+            assert_eq!(found(&text.replace("=4", "=1"), StepTask::OneOfAll), None, "{text}");
         }
         // A second `srun` may use another plugin than the one that started the shell.
         for plugin in PLUGINS.map(|plugin| plugin.replace("=4", "=1")) {
             let text = format!("SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 {plugin}");
-            assert_eq!(found(&text, Task::OneOfAll), Some(("srun", 1, Some(2))), "{text}");
+            assert_eq!(found(&text, StepTask::OneOfAll), Some(("srun", 1, Some(2))), "{text}");
         }
     }
 
     #[test]
     fn without_a_count_only_a_first_rank_may_be_alone() {
-        let may_be_alone = |text| launcher(text, Task::OneOfAll).unwrap().agrees_with(1);
+        let may_be_alone = |text| launcher(text, StepTask::OneOfAll).unwrap().agrees_with(1);
         assert!(may_be_alone("PMIX_RANK=0") && may_be_alone("PALS_RANKID=0 PALS_LOCAL_SIZE=1"));
         assert!(!may_be_alone("PMIX_RANK=1") && !may_be_alone("PALS_RANKID=0 PALS_LOCAL_SIZE=2"));
         assert!(!may_be_alone("PMI_ID=0 MPI_LOCALRANKID=0 MPI_LOCALNRANKS=2"));
-        assert!(launcher("PMIX_RANK=0", Task::OneOfAll).unwrap().agrees_with(5));
+        assert!(launcher("PMIX_RANK=0", StepTask::OneOfAll).unwrap().agrees_with(5));
     }
 }

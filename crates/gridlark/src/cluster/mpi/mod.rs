@@ -18,7 +18,7 @@ use crate::graph::Word;
 use crate::host::Combine;
 use crate::{Error, Result};
 
-type Group = *mut c_void;
+type ShimGroup = *mut c_void;
 
 macro_rules! shim {
     ($($name:ident: fn($($argument:ty),*) $(-> $result:ty)?,)+) => {
@@ -40,20 +40,20 @@ macro_rules! shim {
 }
 
 shim! {
-    gl_join_world: fn(*mut c_int, *mut c_int) -> Group,
-    gl_borrow: fn(c_int, *mut c_int, *mut c_int) -> Group,
-    gl_free: fn(Group),
+    gl_join_world: fn(*mut c_int, *mut c_int) -> ShimGroup,
+    gl_borrow: fn(c_int, *mut c_int, *mut c_int) -> ShimGroup,
+    gl_free: fn(ShimGroup),
     gl_finalise: fn(),
     gl_takes_cuda_addresses: fn() -> c_int,
-    gl_post: fn(Group, *mut Word, i64, c_int, c_int),
-    gl_probe: fn(Group, c_int) -> c_int,
-    gl_receive: fn(Group, *mut Word, c_int, c_int),
-    gl_poll: fn(Group),
-    gl_wait: fn(Group, c_int),
-    gl_combine: fn(Group, *mut Word, i64, c_int),
-    gl_gather: fn(Group, *const Word, c_int, *mut Word),
-    gl_confer: fn(Group, c_int) -> c_int,
-    gl_abort: fn(Group, c_int),
+    gl_post: fn(ShimGroup, *mut Word, i64, c_int, c_int),
+    gl_probe: fn(ShimGroup, c_int) -> c_int,
+    gl_receive: fn(ShimGroup, *mut Word, c_int, c_int),
+    gl_poll: fn(ShimGroup),
+    gl_wait: fn(ShimGroup, c_int),
+    gl_combine: fn(ShimGroup, *mut Word, i64, c_int),
+    gl_gather: fn(ShimGroup, *const Word, c_int, *mut Word),
+    gl_confer: fn(ShimGroup, c_int) -> c_int,
+    gl_abort: fn(ShimGroup, c_int),
 }
 
 impl Shim {
@@ -85,7 +85,7 @@ impl Shim {
 
 /// Which of the ranks that have failed should say so.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Failure {
+pub(super) enum FailureScope {
     Everywhere,
     HereFirst,
     HereToo,
@@ -103,7 +103,7 @@ pub(super) enum Way {
 /// A copy of a communicator, so that our messages never meet the host program's.
 pub(super) struct Communicator {
     shim: &'static Mutex<Shim>,
-    group: Group,
+    group: ShimGroup,
     pub rank: usize,
     pub count: usize,
 }
@@ -139,7 +139,7 @@ impl Communicator {
         Self::join(refusal, |shim, rank, count| unsafe { (shim.gl_borrow)(handle, rank, count) })
     }
 
-    fn join(refusal: &str, join: impl FnOnce(&Shim, *mut c_int, *mut c_int) -> Group) -> Result<Self> {
+    fn join(refusal: &str, join: impl FnOnce(&Shim, *mut c_int, *mut c_int) -> ShimGroup) -> Result<Self> {
         let (shim, mut rank, mut count) = (Shim::get()?, 0, 0);
         let group = join(&shim.lock().unwrap_or_else(PoisonError::into_inner), &mut rank, &mut count);
         if group.is_null() {
@@ -202,10 +202,10 @@ impl Communicator {
     }
 
     /// Waits about this long for the other ranks to fail too.
-    pub fn confer(&self, patience: Duration) -> Failure {
+    pub fn confer(&self, patience: Duration) -> FailureScope {
         // SAFETY: the group is alive.
         let role = self.call(|shim| unsafe { (shim.gl_confer)(self.group, patience.as_millis() as c_int) });
-        [Failure::Everywhere, Failure::HereFirst, Failure::HereToo][role as usize]
+        [FailureScope::Everywhere, FailureScope::HereFirst, FailureScope::HereToo][role as usize]
     }
 
     /// Does nothing if the host program started MPI.

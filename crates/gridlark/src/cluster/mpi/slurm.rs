@@ -15,7 +15,7 @@ pub(super) const COUNT: &str = "SLURM_STEP_NUM_TASKS";
 
 /// The process that Slurm started, and from which this one descends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Task {
+pub(super) enum StepTask {
     /// All tasks of its step run the same commands.
     OneOfAll,
     /// No other task runs its commands.
@@ -32,7 +32,7 @@ struct Process {
     command: Vec<String>,
 }
 
-impl Task {
+impl StepTask {
     pub fn find(variables: &Variables) -> Self {
         let Some(id) = variables.get("SLURM_TASK_PID").filter(|_| variables.contains_key(COUNT)) else {
             return Self::OneOfAll;
@@ -79,7 +79,7 @@ impl Process {
 
 /// Removes what `srun --mpi` has set, which would pass for another launcher inside the step. Removes the step too if it
 /// does not describe this process.
-pub(super) fn remove_misleading(variables: &mut Variables, task: Task) {
+pub(super) fn remove_misleading(variables: &mut Variables, task: StepTask) {
     let get = |name: &str| variables.get(name).map(String::as_str);
     let (Some(rank), Some(_)) = (get(RANK), get(COUNT)) else { return };
     // Rank 0 may be left over from the step of a shell.
@@ -91,7 +91,7 @@ pub(super) fn remove_misleading(variables: &mut Variables, task: Task) {
         ("PALS_RANKID", repeats_rank("PALS_RANKID")),
         ("ALPS_APP_PE", repeats_rank("ALPS_APP_PE")),
         // Only the first task can have a terminal or be a batch script.
-        (COUNT, task == Task::Only && rank == "0"),
+        (COUNT, task == StepTask::Only && rank == "0"),
     ];
     owned.into_iter().filter(|&(_, is_owned)| is_owned).for_each(|(name, _)| drop(variables.remove(name)));
 }
@@ -104,17 +104,17 @@ fn typed_commands_and_batch_scripts_are_told_from_tasks() {
     };
     let [step, batch] = ["slurmstepd: [9.0]", "slurmstepd: [9.batch]"].map(|title| process(1, 1, false, title));
     for (case, [id, group], has_terminal, task, parent, expected) in [
-        ("typed", [11, 11], true, "bash --rcfile rc", &step, Task::Only),
-        ("typed inside $( )", [11, 10], true, "bash -l", &step, Task::Only),
-        ("srun --pty gridlark", [10, 10], true, "gridlark", &step, Task::OneOfAll),
-        ("srun --pty script", [11, 10], true, "sh script", &step, Task::OneOfAll),
-        ("a second srun", [10, 10], false, "gridlark", &step, Task::OneOfAll),
-        ("a second srun, of a wrapper", [11, 11], false, "wrapper", &step, Task::OneOfAll),
-        ("sbatch", [11, 10], false, "sh slurm_script", &batch, Task::Only),
+        ("typed", [11, 11], true, "bash --rcfile rc", &step, StepTask::Only),
+        ("typed inside $( )", [11, 10], true, "bash -l", &step, StepTask::Only),
+        ("srun --pty gridlark", [10, 10], true, "gridlark", &step, StepTask::OneOfAll),
+        ("srun --pty script", [11, 10], true, "sh script", &step, StepTask::OneOfAll),
+        ("a second srun", [10, 10], false, "gridlark", &step, StepTask::OneOfAll),
+        ("a second srun, of a wrapper", [11, 11], false, "wrapper", &step, StepTask::OneOfAll),
+        ("sbatch", [11, 10], false, "sh slurm_script", &batch, StepTask::Only),
     ] {
         let (own, task) = (process(id, group, has_terminal, "gridlark"), process(10, 10, has_terminal, task));
-        assert_eq!(Task::judge(&own, Some(&task), Some(parent), true), expected, "{case}");
+        assert_eq!(StepTask::judge(&own, Some(&task), Some(parent), true), expected, "{case}");
     }
-    let in_container = |has_terminal| Task::judge(&process(2, 2, has_terminal, "gridlark"), None, None, true);
-    assert_eq!([true, false].map(in_container), [Task::Only, Task::OneOfAll]);
+    let in_container = |has_terminal| StepTask::judge(&process(2, 2, has_terminal, "gridlark"), None, None, true);
+    assert_eq!([true, false].map(in_container), [StepTask::Only, StepTask::OneOfAll]);
 }

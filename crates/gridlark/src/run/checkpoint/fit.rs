@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::equations::fingerprints;
-use super::header::{Array, Extent, Header};
+use super::header::{Extent, Header, SavedArray};
 use super::{Checkpoint, Label};
 use crate::{Error, Result, Simulation};
 
@@ -93,12 +93,12 @@ fn changed_states(theirs: &Header, ours: &Header) -> Vec<String> {
 }
 
 /// The arrays that both have.
-fn pairs<'a>(theirs: &'a Header, ours: &'a Header) -> impl Iterator<Item = (&'a Array, &'a Array)> {
+fn pairs<'a>(theirs: &'a Header, ours: &'a Header) -> impl Iterator<Item = (&'a SavedArray, &'a SavedArray)> {
     ours.arrays.iter().filter_map(|array| Some((theirs.counterpart(array)?, array)))
 }
 
 /// Such as "960×480 values".
-fn describe_shape(array: &Array) -> String {
+fn describe_shape(array: &SavedArray) -> String {
     let lengths: Vec<String> = array.dimensions.iter().map(|extent| extent.length.to_string()).collect();
     if lengths.is_empty() { "no axis".to_owned() } else { lengths.join("×") + " values" }
 }

@@ -32,11 +32,11 @@ pub(super) struct Header {
     /// The length of the rest of the file.
     pub data_bytes: u64,
     /// In any order. The states must be exactly the model's, while a parameter that only one side has is left alone.
-    pub arrays: Vec<Array>,
+    pub arrays: Vec<SavedArray>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Array {
+pub(super) struct SavedArray {
     pub name: String,
     /// `state` or `parameter`.
     pub role: String,
@@ -87,7 +87,7 @@ impl Header {
             let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();
             let offset = data_bytes;
             data_bytes += (quantity.points() * width) as u64;
-            arrays.push(Array {
+            arrays.push(SavedArray {
                 equation: equations.get(&quantity.name).map(|fingerprint| format!("{fingerprint:016x}")),
                 name: quantity.name,
                 role: if quantity.role == Role::State { STATE } else { PARAMETER }.to_owned(),
@@ -111,12 +111,12 @@ impl Header {
         }
     }
 
-    pub fn states(&self) -> impl Iterator<Item = &Array> {
+    pub fn states(&self) -> impl Iterator<Item = &SavedArray> {
         self.arrays.iter().filter(|array| array.role == STATE)
     }
 
     /// The array that stands for another header's.
-    pub fn counterpart(&self, other: &Array) -> Option<&Array> {
+    pub fn counterpart(&self, other: &SavedArray) -> Option<&SavedArray> {
         self.arrays.iter().find(|array| array.name == other.name && array.role == other.role)
     }
 

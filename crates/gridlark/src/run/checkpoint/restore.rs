@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use super::chunks::chunks;
 use super::errors::{cannot, damaged};
-use super::header::{Array, Header, saved_quantities};
+use super::header::{Header, SavedArray, saved_quantities};
 use super::{Checkpoint, Label};
 use crate::graph::IeeeMode;
 use crate::host::Combine;
@@ -40,7 +40,13 @@ impl Simulation {
 
 impl Checkpoint {
     /// Collective.
-    fn read_array(&self, file: &File, array: &Array, quantity: &Quantity, simulation: &mut Simulation) -> Result<()> {
+    fn read_array(
+        &self,
+        file: &File,
+        array: &SavedArray,
+        quantity: &Quantity,
+        simulation: &mut Simulation,
+    ) -> Result<()> {
         let (name, width, ranks) = (&quantity.name, quantity.width(), simulation.ranks().clone());
         if array.offset.saturating_add((quantity.points() * width) as u64) > self.header.data_bytes {
             return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));

@@ -11,7 +11,7 @@ use crate::{Element, Error, Result};
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
-struct Entry {
+struct NamedValue {
     item: Item,
     /// That of an output which can fail.
     failure: Option<Item>,
@@ -23,7 +23,7 @@ struct Entry {
 impl Simulation {
     /// The number of points along each axis of a value.
     pub fn shape(&self, name: &str) -> Result<Vec<usize>> {
-        let Entry { domain, extent, .. } = self.find(name)?;
+        let NamedValue { domain, extent, .. } = self.find(name)?;
         Ok(domain.axes().iter().map(|axis| extent.length(axis) as usize).collect())
     }
 
@@ -60,15 +60,15 @@ impl Simulation {
     /// empty one.
     pub fn read_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>]) -> Result<Vec<E>> {
         let mut values = Vec::new();
-        let mut selected = self.select::<E>(name, ranges).and_then(|(entry, bounds)| {
+        let mut selected = self.select::<E>(name, ranges).and_then(|(named, bounds)| {
             let count = bounds.count();
             let refusal = || format!("{count} points of `{name}` do not fit the host's memory; read a box at a time");
-            values.try_reserve_exact(count).map(|()| (entry, bounds)).map_err(|_| Error::Usage(refusal()))
+            values.try_reserve_exact(count).map(|()| (named, bounds)).map_err(|_| Error::Usage(refusal()))
         });
         if !ranges.is_empty() {
             selected = self.ranks().agree(selected);
         }
-        let ((Entry { item, failure, domain, .. }, bounds), _mode) = (selected?, IeeeMode::enter());
+        let ((NamedValue { item, failure, domain, .. }, bounds), _mode) = (selected?, IeeeMode::enter());
         if let Some(failure) = failure {
             self.check_last_steps()?;
             self.refuse_failure(failure, self.step())?;
@@ -93,8 +93,8 @@ impl Simulation {
     ///
     /// Collective, but each rank may give another box, or an empty one. Where boxes overlap, their values must be equal.
     pub fn write_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>], values: &[E]) -> Result<()> {
-        let selected = self.select::<E>(name, ranges).and_then(|(entry, bounds)| {
-            let mistake = match entry.item {
+        let selected = self.select::<E>(name, ranges).and_then(|(named, bounds)| {
+            let mistake = match named.item {
                 Item::Result(..) => format!("`{name}` is an output; only states and parameters can be written"),
                 _ if values.len() != bounds.count() => {
                     format!("`{name}` takes {} values here, not {}", bounds.count(), values.len())
@@ -102,14 +102,14 @@ impl Simulation {
                 Item::State(STEP_STATE) if values[0].to_word().cast_signed() < 0 => {
                     "`step` cannot be negative".to_owned()
                 }
-                _ => match entry.ty.narrow_range().and_then(|range| first_outside(values, range)) {
+                _ => match named.ty.narrow_range().and_then(|range| first_outside(values, range)) {
                     Some(mistake) => format!("`{name}` {mistake}"),
-                    None => return Ok((entry, bounds)),
+                    None => return Ok((named, bounds)),
                 },
             };
             Err(Error::Usage(mistake))
         });
-        let ((Entry { item, ty, domain, .. }, bounds), _mode) = (self.ranks().agree(selected)?, IeeeMode::enter());
+        let ((NamedValue { item, ty, domain, .. }, bounds), _mode) = (self.ranks().agree(selected)?, IeeeMode::enter());
         let words: Cow<[Word]> = match size_of::<E>() == size_of::<Word>() && ty != Type::F32 {
             true => bytemuck::cast_slice(values).into(),
             false => values.iter().map(|value| ty.nearest(value.to_word())).collect(),
@@ -125,24 +125,30 @@ impl Simulation {
         self.read_clock()
     }
 
-    fn find(&self, name: &str) -> Result<Entry> {
+    fn find(&self, name: &str) -> Result<NamedValue> {
         let definition = &self.routines.definition;
-        let entry = |item: Item, node: NodeId| {
+        let named = |item: Item, node: NodeId| {
             let graph = &definition.graph;
-            Entry { item, failure: None, ty: graph[node].ty, domain: graph[node].domain, extent: graph.extent(node) }
+            NamedValue {
+                item,
+                failure: None,
+                ty: graph[node].ty,
+                domain: graph[node].domain,
+                extent: graph.extent(node),
+            }
         };
         let states = definition
             .states
             .iter()
             .enumerate()
-            .map(|(index, state)| (&state.name, entry(Item::State(index), state.node)));
+            .map(|(index, state)| (&state.name, named(Item::State(index), state.node)));
         let outputs = definition.outputs.iter().zip(&self.routines.outputs).map(|(output, query)| {
             let result = |position: usize| Item::Result(query.routine.at(self.step), position);
-            (&output.name, Entry { failure: query.failure.map(result), ..entry(result(query.value), output.node) })
+            (&output.name, NamedValue { failure: query.failure.map(result), ..named(result(query.value), output.node) })
         });
         let parameters = definition.own_parameters().iter().enumerate().map(|(index, parameter)| {
             let (item, ty) = (Item::Parameter(index), parameter.ty);
-            (&parameter.name, Entry { item, failure: None, ty, domain: Domain::SCALAR, extent: Bounds::POINT })
+            (&parameter.name, NamedValue { item, failure: None, ty, domain: Domain::SCALAR, extent: Bounds::POINT })
         });
         let mut all = states.chain(outputs).chain(parameters);
         let index = index_of("state, output or parameter", name, all.clone().map(|(known, _)| known))?;
@@ -153,9 +159,9 @@ impl Simulation {
         Ok(self.shape(name)?.into_iter().map(|points| 0..points).collect())
     }
 
-    fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Entry, Bounds)> {
-        let (entry, shape) = (self.find(name)?, self.shape(name)?);
-        check_type::<E>(name, entry.ty)?;
+    fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(NamedValue, Bounds)> {
+        let (named, shape) = (self.find(name)?, self.shape(name)?);
+        check_type::<E>(name, named.ty)?;
         let fits = |(range, &points): (&Range<usize>, &usize)| range.start <= range.end && range.end <= points;
         if ranges.len() != shape.len() || !ranges.iter().zip(&shape).all(fits) {
             let wanted = if ranges.is_empty() { "is no scalar".to_owned() } else { format!("has no box {ranges:?}") };
@@ -164,7 +170,7 @@ impl Simulation {
         let narrow = |bounds: Bounds, (axis, range): (usize, &Range<usize>)| {
             bounds.with_axis(axis, range.start as i64, range.end as i64)
         };
-        Ok((entry, entry.domain.axes().iter().zip(ranges).fold(entry.extent, narrow)))
+        Ok((named, named.domain.axes().iter().zip(ranges).fold(named.extent, narrow)))
     }
 }
 

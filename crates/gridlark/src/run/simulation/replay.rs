@@ -12,7 +12,7 @@ const HELP: &str =
     "an unstable scheme needs a shorter time step; a model that means such values says so with `allow_non_finite`";
 
 #[derive(Clone, Copy, PartialEq)]
-enum Class {
+enum Finiteness {
     Finite,
     Infinite,
     Nan,
@@ -42,7 +42,7 @@ impl Simulation {
         self.watch.rewind(before);
 
         let before = self.classes(state)?;
-        let has_turned = |k: usize| after[k] != before[k] && after[k] != Class::Finite;
+        let has_turned = |k: usize| after[k] != before[k] && after[k] != Finiteness::Finite;
         let (point, class) = self.first_point(state, &after, has_turned);
         let location = self.origin(state, point)?;
         Ok(self.error(state, self.step() + 1, &format!("turns {class}"), point, location))
@@ -50,7 +50,7 @@ impl Simulation {
 
     fn explain_without_replay(&mut self, state: usize) -> Result<Error> {
         let classes = self.classes(state)?;
-        let (point, class) = self.first_point(state, &classes, |k| classes[k] != Class::Finite);
+        let (point, class) = self.first_point(state, &classes, |k| classes[k] != Finiteness::Finite);
         let words = match self.taken - self.watch.passed_at {
             0 => format!("is {class}"),
             1 => format!("turns {class}"),
@@ -94,22 +94,27 @@ impl Simulation {
     }
 
     /// What each point of this rank's part of a state holds. Collective.
-    fn classes(&mut self, state: usize) -> Result<Vec<Class>> {
+    fn classes(&mut self, state: usize) -> Result<Vec<Finiteness>> {
         let (value, own) = ((Item::State(state), self.domain_of(state)), self.arrays.own_box(self.domain_of(state)));
-        let mut classes = vec![Class::Finite; own.count()];
+        let mut classes = vec![Finiteness::Finite; own.count()];
         self.arrays.read(value, own, &mut |start, row| {
-            classes[start..].iter_mut().zip(row).for_each(|(class, &word)| *class = Class::of(word));
+            classes[start..].iter_mut().zip(row).for_each(|(class, &word)| *class = Finiteness::of(word));
         })?;
         Ok(classes)
     }
 
     /// The first point of the whole grid that is `wanted` by its place among the `classes`, and what it holds. Collective.
-    fn first_point(&self, state: usize, classes: &[Class], wanted: impl Fn(usize) -> bool) -> (Offset, &'static str) {
+    fn first_point(
+        &self,
+        state: usize,
+        classes: &[Finiteness],
+        wanted: impl Fn(usize) -> bool,
+    ) -> (Offset, &'static str) {
         let (own, extent) = (
             self.arrays.own_box(self.domain_of(state)),
             self.routines.definition.graph.shape.extent(self.domain_of(state)),
         );
-        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == Class::Nan);
+        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == Finiteness::Nan);
         let [least] =
             self.ranks().greatest([(0..classes.len()).find(|&k| wanted(k)).map_or(0, |k| !key(k))]).map(|it| !it);
         (extent.point((least / 2) as usize % extent.count()), if least % 2 == 1 { "NaN" } else { "infinite" })
@@ -137,7 +142,7 @@ impl Simulation {
     }
 }
 
-impl Class {
+impl Finiteness {
     fn of(word: Word) -> Self {
         match f64::from_bits(word) {
             value if value.is_nan() => Self::Nan,
