@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::launch::Launch;
-use super::pipeline::Pipeline;
+use super::pipeline::SweepPipeline;
 use crate::graph::{NodeId, Word};
 use crate::passes::Loop;
 use crate::plan::Field;
@@ -28,7 +28,7 @@ pub(crate) enum Instruction {
     /// Waits for the halos of the exchange that has been started, and unpacks them.
     FinishExchange,
     AllReduce(AllReduce),
-    Pipeline(Pipeline),
+    Pipeline(SweepPipeline),
     /// The first field of each pair takes the memory that the second had. All pairs change at once.
     Swap(Vec<(Field, Field)>),
     /// Runs `enter`, and then `round` until that stops. Both may have loops of their own.
@@ -44,7 +44,7 @@ impl Instruction {
     pub fn launches(&self) -> &[Launch] {
         match self {
             Self::Launch(launch) => slice::from_ref(launch),
-            Self::InPlace { down: launches, .. } | Self::Pipeline(Pipeline { launches, .. }) => launches,
+            Self::InPlace { down: launches, .. } | Self::Pipeline(SweepPipeline { launches, .. }) => launches,
             Self::StartExchange(_) | Self::FinishExchange | Self::AllReduce(_) | Self::Swap(_) | Self::Loop(_) => &[],
         }
     }

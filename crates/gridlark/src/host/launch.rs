@@ -37,7 +37,7 @@ pub(crate) enum BufferName {
     /// there too.
     Parts,
     /// For each cell of the activity grid, the step before which it is awake.
-    Stamps,
+    WakeTimes,
     /// What this routine alone keeps between its runs, about its sleeping tasks or its sweeps' messages.
     Workspace,
     /// One of the module's tables, which never change.

@@ -26,7 +26,7 @@ pub(crate) use complete::complete;
 pub(crate) use instruction::{Accumulator, AllReduce, Combine, Exchange, Frequency, Instruction, RoutineId};
 pub(crate) use launch::{BufferName, Geometry, Launch, LaunchRole};
 pub(crate) use module::Module;
-pub(crate) use pipeline::{Face, Pipeline};
+pub(crate) use pipeline::{PipelineFace, SweepPipeline};
 pub(crate) use print::Listing;
 pub(crate) use verify::{collectives, verify};
 

@@ -86,6 +86,7 @@ impl Listing<'_> {
         match buffer {
             BufferName::Field(field) => self.field(field),
             BufferName::Table(number) => format!("table{number}"),
+            BufferName::WakeTimes => "wake_times".to_owned(),
             other => format!("{other:?}").to_lowercase(),
         }
     }

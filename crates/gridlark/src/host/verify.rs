@@ -76,7 +76,7 @@ fn verify_arguments(launch: &Launch, module: &Module, fields: &BTreeMap<Field, F
     let function = module.functions.get(launch.function).ok_or("a launch has no function")?;
     require(launch.geometry.groups > 0 && launch.geometry.group_size > 0, &format!("{function} has no workers"))?;
     let exists = |buffer: &&BufferName| match buffer {
-        BufferName::Scalars | BufferName::Scratch | BufferName::Parts | BufferName::Stamps => true,
+        BufferName::Scalars | BufferName::Scratch | BufferName::Parts | BufferName::WakeTimes => true,
         BufferName::Workspace => module.workspace_words > 0,
         BufferName::Table(number) => *number < module.tables.len(),
         BufferName::Field(field) => fields.contains_key(field),

@@ -59,7 +59,7 @@ fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<
     let words_in = |buffer: BufferName| match buffer {
         BufferName::Scalars => setting.scalars.words() as u128,
         BufferName::Parts => module.parts_words,
-        BufferName::Stamps => setting.activity.map_or(0, |grid| grid.count() as u128),
+        BufferName::WakeTimes => setting.activity.map_or(0, |grid| grid.count() as u128),
         BufferName::Workspace => module.workspace_words as u128,
         BufferName::Table(table) => module.tables[table].len() as u128,
         BufferName::Scratch | BufferName::Field(_) => 0,

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::block::Block;
-use super::division::Division;
+use super::block::BlockState;
+use super::partition::PartitionedProgram;
 use crate::Result;
 use crate::cluster::{Piece, line_pieces};
 use crate::device::Buffer;
@@ -31,22 +31,27 @@ impl AllReducer {
         &mut self,
         all_reduce: &AllReduce,
         routine: RoutineId,
-        division: &Division,
-        blocks: &mut [Block],
+        partition: &PartitionedProgram,
+        blocks: &mut [BlockState],
     ) -> Result<Duration> {
         match all_reduce {
-            AllReduce::Scalars(all) => scalars(all, &division.agenda.list[routine.0].graph, division, blocks),
-            AllReduce::Samples(count) => samples(*count, division, blocks),
+            AllReduce::Scalars(all) => scalars(all, &partition.routines.list[routine.0].graph, partition, blocks),
+            AllReduce::Samples(count) => samples(*count, partition, blocks),
             AllReduce::Lines(accumulator) => {
                 let lines = self.lines.entry((routine, accumulator.node));
-                let lines = lines.or_insert_with(|| Lines::new(division, routine, accumulator.node));
-                lines.merge(*accumulator, division, blocks)
+                let lines = lines.or_insert_with(|| Lines::new(partition, routine, accumulator.node));
+                lines.merge(*accumulator, partition, blocks)
             }
         }
     }
 }
 
-fn scalars(all: &[(Accumulator, usize)], graph: &Graph, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
+fn scalars(
+    all: &[(Accumulator, usize)],
+    graph: &Graph,
+    partition: &PartitionedProgram,
+    blocks: &mut [BlockState],
+) -> Result<Duration> {
     let first = all.iter().map(|&(_, start)| start).min().unwrap_or(0);
     let end = all.iter().map(|(it, start)| start + it.words).max().unwrap_or(0);
     // One transfer takes them all, and whatever lies between goes back as it came.
@@ -65,7 +70,7 @@ fn scalars(all: &[(Accumulator, usize)], graph: &Graph, division: &Division, blo
                 }
             }
         }
-        waited += timed(|| division.ranks.all_reduce(&mut merged, combine));
+        waited += timed(|| partition.ranks.all_reduce(&mut merged, combine));
         for span in &mut spans {
             let places = own().flat_map(|(it, start)| start - first..start - first + it.words);
             places.zip(&merged).for_each(|(place, &word)| span[place] = word);
@@ -75,22 +80,22 @@ fn scalars(all: &[(Accumulator, usize)], graph: &Graph, division: &Division, blo
     Ok(waited)
 }
 
-fn samples(count: usize, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
+fn samples(count: usize, partition: &PartitionedProgram, blocks: &mut [BlockState]) -> Result<Duration> {
     let mut merged = vec![0; count];
     for block in blocks.iter_mut() {
         Combine::Max.merge(&mut merged, &read(block, block.parts, 0..count)?);
     }
-    let waited = timed(|| division.ranks.all_reduce(&mut merged, Combine::Max));
+    let waited = timed(|| partition.ranks.all_reduce(&mut merged, Combine::Max));
     blocks.iter_mut().try_for_each(|block| block.queue.write(block.parts, 0, &merged))?;
     Ok(waited)
 }
 
 impl Lines {
-    fn new(division: &Division, routine: RoutineId, node: NodeId) -> Self {
-        let routine = &division.agenda.list[routine.0];
-        let subdomains = || division.local.clone().map(|block| division.blocks.subdomain(block));
-        let mut pieces = line_pieces(&division.blocks, division.local.clone(), routine, node);
-        pieces.sort_by_key(|piece| distance(division, piece));
+    fn new(partition: &PartitionedProgram, routine: RoutineId, node: NodeId) -> Self {
+        let routine = &partition.routines.list[routine.0];
+        let subdomains = || partition.local.clone().map(|block| partition.blocks.subdomain(block));
+        let mut pieces = line_pieces(&partition.blocks, partition.local.clone(), routine, node);
+        pieces.sort_by_key(|piece| distance(partition, piece));
         Self {
             pieces,
             owned: subdomains().map(|subdomain| subdomain.owned(routine.graph[node].domain)).collect(),
@@ -98,9 +103,14 @@ impl Lines {
         }
     }
 
-    fn merge(&self, accumulator: Accumulator, division: &Division, blocks: &mut [Block]) -> Result<Duration> {
-        let (Accumulator { words, combine, .. }, rank_of) = (accumulator, |block| division.blocks.rank_of(block));
-        let own = |block: usize| division.local.contains(&block).then(|| block - division.local.start);
+    fn merge(
+        &self,
+        accumulator: Accumulator,
+        partition: &PartitionedProgram,
+        blocks: &mut [BlockState],
+    ) -> Result<Duration> {
+        let (Accumulator { words, combine, .. }, rank_of) = (accumulator, |block| partition.blocks.rank_of(block));
+        let own = |block: usize| partition.local.contains(&block).then(|| block - partition.local.start);
         let parts = blocks.iter_mut().zip(&self.owned).map(|(it, owned)| read(it, it.parts, 0..owned.count() * words));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let rows = |bounds: Bounds, within: Bounds| {
@@ -114,7 +124,7 @@ impl Lines {
         let mut merged: Vec<Vec<Word>> = self.held.iter().map(|held| vec![0; held.count() * words]).collect();
         let mut waited = Duration::ZERO;
         // One trade for each distance between ranks, so that a rank holds one other's part at a time.
-        for pieces in self.pieces.chunk_by(|a, b| distance(division, a) == distance(division, b)) {
+        for pieces in self.pieces.chunk_by(|a, b| distance(partition, a) == distance(partition, b)) {
             let (mut outgoing, mut incoming) = (Vec::new(), Vec::new());
             for piece in pieces {
                 match (own(piece.from), own(piece.to)) {
@@ -123,7 +133,7 @@ impl Lines {
                     (Some(_), Some(_)) => {}
                 }
             }
-            waited += timed(|| division.ranks.trade(&outgoing, &mut incoming));
+            waited += timed(|| partition.ranks.trade(&outgoing, &mut incoming));
 
             let mut incoming = incoming.into_iter().map(|(_, words)| words);
             for (piece, to) in pieces.iter().filter_map(|piece| Some((piece, own(piece.to)?))) {
@@ -140,12 +150,12 @@ impl Lines {
 }
 
 /// How many ranks further on a piece goes, counting round from the last to the first.
-fn distance(division: &Division, piece: &Piece) -> usize {
-    let [from, to] = [piece.from, piece.to].map(|block| division.blocks.rank_of(block));
-    (to + division.ranks.count() - from) % division.ranks.count()
+fn distance(partition: &PartitionedProgram, piece: &Piece) -> usize {
+    let [from, to] = [piece.from, piece.to].map(|block| partition.blocks.rank_of(block));
+    (to + partition.ranks.count() - from) % partition.ranks.count()
 }
 
-fn read(block: &mut Block, buffer: Buffer, range: Range<usize>) -> Result<Vec<Word>> {
+fn read(block: &mut BlockState, buffer: Buffer, range: Range<usize>) -> Result<Vec<Word>> {
     let mut words = vec![0; range.len()];
     block.idle_queue()?.read(buffer, range.start, &mut words).map(|()| words)
 }

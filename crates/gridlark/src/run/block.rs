@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::agenda::Agenda;
 use super::code::{Code, Location, ModuleName};
+use super::device_routines::DeviceRoutines;
 use super::engine::Item;
 use super::executable::Executable;
 use super::profile::{KernelTime, Profile};
@@ -20,13 +20,13 @@ use crate::plan::{Field, ScalarLayout};
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
 
-pub(super) struct Block {
+pub(super) struct BlockState {
     pub executable: Arc<Executable>,
     pub queue: Box<dyn Queue>,
     pub scalars: Buffer,
     pub parts: Buffer,
     scratch: Buffer,
-    stamps: Buffer,
+    wake_times: Buffer,
     fields: BTreeMap<Field, Buffer>,
     /// For each routine.
     tables: Vec<Vec<Buffer>>,
@@ -42,12 +42,12 @@ pub(super) struct Block {
     being_timed: Option<KernelTime>,
 }
 
-impl Block {
+impl BlockState {
     /// It is left halted, and its states are zero.
-    pub fn new(agenda: &Agenda, executable: Arc<Executable>) -> Result<Self> {
+    pub fn new(routines: &DeviceRoutines, executable: Arc<Executable>) -> Result<Self> {
         let (code, mut queue) = (&executable.code, executable.backend.queue()?);
         let mut allocate = |words: u128| queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX));
-        let [scalars, scratch, parts, stamps] = code.common_words().map(&mut allocate);
+        let [scalars, scratch, parts, wake_times] = code.common_words().map(&mut allocate);
         let workspaces = code.units.iter().map(|unit| unit.module.workspace_words as u128);
         let workspaces =
             workspaces.map(|words| (words > 0).then(|| allocate(words)).transpose()).collect::<Result<_>>()?;
@@ -67,12 +67,12 @@ impl Block {
             scalars: scalars?,
             parts: parts?,
             scratch: scratch?,
-            stamps: stamps?,
+            wake_times: wake_times?,
             fields,
             tables: Vec::new(),
             workspaces,
             aliases,
-            counts: queue.allocate(2 * agenda.states)?,
+            counts: queue.allocate(2 * routines.states)?,
             queue,
             count_launches: BTreeMap::new(),
             profile: None,
@@ -84,10 +84,10 @@ impl Block {
 
         // Some drivers finish compiling at the first launch. A halted one does that, and nothing else.
         block.queue.write(block.scalars, ScalarLayout::HALT, &[ScalarLayout::STOPPED])?;
-        for routine in agenda.usual() {
+        for routine in routines.usual() {
             block.launch(routine, code.units[routine.0].module.launches(), false)?;
         }
-        block.record_ahead(&agenda.round()).map(|()| block)
+        block.record_ahead(&routines.period()).map(|()| block)
     }
 
     pub fn code(&self) -> &Code {
@@ -103,7 +103,7 @@ impl Block {
             BufferName::Scalars => self.scalars,
             BufferName::Scratch => self.scratch,
             BufferName::Parts => self.parts,
-            BufferName::Stamps => self.stamps,
+            BufferName::WakeTimes => self.wake_times,
             BufferName::Workspace => self.workspaces[routine.0].expect("a routine that uses a workspace has one"),
             BufferName::Table(number) => self.tables[routine.0][number],
             BufferName::Field(field) => self.field(field),
@@ -178,9 +178,9 @@ impl Block {
     }
 
     /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.
-    fn record_ahead(&mut self, cycle: &[RoutineId]) -> Result<()> {
+    fn record_ahead(&mut self, period: &[RoutineId]) -> Result<()> {
         let (executable, first) = (self.executable.clone(), self.fields.clone());
-        for (position, &routine) in cycle.iter().enumerate().cycle().take(MAX_RECORDED) {
+        for (position, &routine) in period.iter().enumerate().cycle().take(MAX_RECORDED) {
             let kernels = executable.kernels(ModuleName::Routine(routine))?;
             for launches in executable.code.units[routine.0].module.instructions.split(Instruction::is_collective) {
                 let sequence = Vec::from_iter(self.in_order(launches).map(|it| self.bind(routine, kernels, it)));
@@ -188,7 +188,7 @@ impl Block {
                 unsafe { self.queue.record_ahead(&sequence) }?;
             }
             self.swap(routine);
-            if position + 1 == cycle.len() && self.fields == first {
+            if position + 1 == period.len() && self.fields == first {
                 break;
             }
         }
@@ -271,18 +271,18 @@ impl Block {
 
     /// Has every task run for a whole cycle.
     pub fn wake(&mut self) -> Result<()> {
-        let Some(lattice) = self.code().setting.activity else { return Ok(()) };
-        self.queue.write(self.scalars, ScalarLayout::ALERT, &[lattice.wake_steps as Word])
+        let Some(activity) = self.code().setting.activity else { return Ok(()) };
+        self.queue.write(self.scalars, ScalarLayout::ALERT, &[activity.wake_steps as Word])
     }
 
     /// The boxes of cells that the steps before `step` have left awake, in global indices. All, if none can sleep.
     pub fn awake_boxes(&mut self, step: i64) -> Result<Vec<Bounds>> {
-        let (view, lattice) = (self.code().view, self.code().setting.activity);
-        let Some(lattice) = lattice else { return Ok(vec![view.subdomain.cells]) };
-        let mut stamps = vec![0; lattice.count()];
-        self.queue.read(self.stamps, 0, &mut stamps)?;
-        let is_due = |stamp: Word| (1..=lattice.wake_steps as Word).contains(&stamp.wrapping_sub(step.cast_unsigned()));
-        let cells = lattice.cells(view.cells()).zip(stamps).filter(|&(_, stamp)| is_due(stamp));
+        let (view, activity) = (self.code().view, self.code().setting.activity);
+        let Some(activity) = activity else { return Ok(vec![view.subdomain.cells]) };
+        let mut wake_times = vec![0; activity.count()];
+        self.queue.read(self.wake_times, 0, &mut wake_times)?;
+        let is_due = |time: Word| (1..=activity.wake_steps as Word).contains(&time.wrapping_sub(step.cast_unsigned()));
+        let cells = activity.cells(view.cells()).zip(wake_times).filter(|&(_, time)| is_due(time));
         Ok(cells.map(|(cell, _)| cell.shifted(view.origin)).collect())
     }
 

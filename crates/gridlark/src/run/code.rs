@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::agenda::Agenda;
+use super::device_routines::DeviceRoutines;
 use super::engine::Item;
-use super::explain::{KernelReport, report_kernels};
+use super::report::{KernelReport, report_kernels};
 use super::transfer::FieldBox;
 use crate::graph::{Axes, Bounds, Definition, NodeId};
 use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
@@ -52,7 +52,7 @@ pub(super) struct Code {
     pub setting: Setting,
     pub layouts: Layouts,
     pub view: View,
-    /// One for each routine of the [`Agenda`].
+    /// One for each routine of the [`DeviceRoutines`].
     pub units: Vec<Unit>,
     move_halos: Module,
     count_non_finite: Module,
@@ -67,11 +67,11 @@ pub(super) struct Code {
 }
 
 impl Code {
-    pub fn generate(agenda: &Agenda, view: View, target: Target, choices: &Choices) -> Result<Self> {
-        let Agenda { routines, list, pass, refresh, .. } = agenda;
-        let (definition, target) = (&routines.definition, narrowed(target, choices)?);
-        let mut scalars = ScalarLayout::new(agenda.states, definition.parameters.len(), definition.record_words());
-        let planner = BlockPlanner { stepping: &agenda.stepping, view, target: &target, choices };
+    pub fn generate(routines: &DeviceRoutines, view: View, target: Target, choices: &Choices) -> Result<Self> {
+        let DeviceRoutines { model, list, fused, refresh, .. } = routines;
+        let (definition, target) = (&model.definition, narrowed(target, choices)?);
+        let mut scalars = ScalarLayout::new(routines.states, definition.parameters.len(), definition.record_words());
+        let planner = BlockPlanner { stepping: &routines.stepping, view, target: &target, choices };
         let ProgramPlan { plans, activity, alias_rows } = planner.plan(list, &mut scalars);
         let (activity, sleep) = (activity.clone().ok(), activity.map(drop));
         if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
@@ -92,21 +92,22 @@ impl Code {
         let fields: BTreeMap<_, _> =
             fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
         let unit = |(index, (plan, mut module)): (usize, (&Plan, Module))| {
-            module.instructions = complete(module.instructions, &agenda.loops[index], (definition, &list[index]), plan);
+            module.instructions =
+                complete(module.instructions, &routines.loops[index], (definition, &list[index]), plan);
             debug_assert_eq!(verify(&module, plan, &fields), Ok(()));
-            let mut loops = agenda.loops.iter().flatten().zip(1..);
+            let mut loops = routines.loops.iter().flatten().zip(1..);
             let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
                 Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
                 None if *refresh == Some(RoutineId(index)) => "refresh".into(),
-                None => routines.label(index, plan),
+                None => model.label(index, plan),
             };
             let reports = report_kernels(&label, definition, plan, &module);
             Unit { name: label, module, results: locate_results(plan), reports }
         };
         let units = plans.iter().zip(modules).enumerate().map(unit).collect();
-        let parts = agenda.with_loops(pass.unwrap_or(routines.step.at(0))).into_iter().rev();
+        let parts = routines.with_loops(fused.unwrap_or(model.step.at(0))).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
-        (made.steps_per_pass, made.look_ahead) = (Some(agenda.steps_per_pass() as u8), Some(refresh.is_some()));
+        (made.steps_per_pass, made.look_ahead) = (Some(routines.fused_steps() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
         Ok(Self {
@@ -167,11 +168,11 @@ impl Code {
         }
     }
 
-    /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the stamps.
+    /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the wake times.
     pub fn common_words(&self) -> [u128; 4] {
         let most = |words: fn(&Module) -> u128| self.units.iter().map(|unit| words(&unit.module)).max().unwrap_or(0);
-        let stamps = self.setting.activity.map_or(0, |grid| grid.count() as u128);
-        [self.setting.scalars.words() as u128, most(|it| it.scratch_words), most(|it| it.parts_words), stamps]
+        let wake_times = self.setting.activity.map_or(0, |grid| grid.count() as u128);
+        [self.setting.scalars.words() as u128, most(|it| it.scratch_words), most(|it| it.parts_words), wake_times]
     }
 
     /// The words in each buffer that a block allocates, that of its halos aside.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::block::Block;
+use super::block::BlockState;
 use super::code::{Location, ModuleName};
-use super::division::Division;
 use super::engine::{Batch, Engine, Halt, Item};
 use super::executor::Executor;
+use super::partition::PartitionedProgram;
 use super::profile::{KernelTime, Profile};
 use super::routines::Routines;
 use crate::Result;
@@ -22,40 +22,40 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
-    pub fn start(division: &Arc<Division>, parameters: &[Word]) -> Result<Self> {
-        let executor = division.ranks.agree(Executor::new(division.clone()))?;
-        let mut engine = Self { executor, is_fresh: false, ready: division.agenda.usual() };
+    pub fn start(partition: &Arc<PartitionedProgram>, parameters: &[Word]) -> Result<Self> {
+        let executor = partition.ranks.agree(Executor::new(partition.clone()))?;
+        let mut engine = Self { executor, is_fresh: false, ready: partition.routines.usual() };
         engine.restart(parameters).map(|()| engine)
     }
 
     /// Takes up to `count` steps, in routines of at most `longest`. Also returns the length of the routine that halted.
     fn take_steps(&mut self, first_step: i64, count: usize, longest: usize) -> Result<(Batch, usize)> {
-        let division = self.executor.division.clone();
-        let (agenda, mut routines, mut steps) = (&division.agenda, Vec::new(), 0);
+        let partition = self.executor.partition.clone();
+        let (routines, mut batch, mut steps) = (&partition.routines, Vec::new(), 0);
         while steps < count {
-            let routine = agenda.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
-            if steps > 0 && !agenda.loops[routine.0].is_empty() {
+            let routine = routines.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
+            if steps > 0 && !routines.loops[routine.0].is_empty() {
                 break;
             }
-            routines.push(routine);
-            steps += agenda.steps_in(routine);
+            batch.push(routine);
+            steps += routines.steps_in(routine);
         }
         if !self.is_fresh {
-            agenda.refresh.into_iter().try_for_each(|refresh| self.executor.run_once(refresh))?;
-            self.executor.blocks.iter_mut().try_for_each(Block::wake)?;
+            routines.refresh.into_iter().try_for_each(|refresh| self.executor.run_once(refresh))?;
+            self.executor.blocks.iter_mut().try_for_each(BlockState::wake)?;
         }
-        let (batch, length) = self.executor.run_batch(&routines, true)?;
-        // A step that failed has left its stamps and its spare buffers half way.
-        self.is_fresh = batch.halt != Some(Halt::Failed) || agenda.stepping.sleep.is_err();
+        let (batch, length) = self.executor.run_batch(&batch, true)?;
+        // A step that failed has left its wake times and its back buffers half way.
+        self.is_fresh = batch.halt != Some(Halt::Failed) || routines.stepping.sleep.is_err();
         Ok((batch, length))
     }
 }
 
 impl Engine for Compiled {
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch> {
-        let per_pass = self.executor.division.agenda.steps_per_pass();
-        let count = steps.min((self.executor.layout().batch() / per_pass * per_pass) as u64) as usize;
-        let (mut batch, length) = self.take_steps(first_step, count, per_pass)?;
+        let fused = self.executor.partition.routines.fused_steps();
+        let count = steps.min((self.executor.layout().batch() / fused * fused) as u64) as usize;
+        let (mut batch, length) = self.take_steps(first_step, count, fused)?;
         // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
         if batch.halt == Some(Halt::Failed) && length > 1 {
             let (rest, _) = self.take_steps(first_step.wrapping_add(batch.done as i64), length, 1)?;
@@ -67,9 +67,9 @@ impl Engine for Compiled {
 
     fn restart(&mut self, parameters: &[Word]) -> Result<()> {
         self.outdate();
-        let Executor { division, blocks, .. } = &mut self.executor;
-        let routines = &division.agenda.routines;
-        division.ranks.agree(blocks.iter_mut().try_for_each(|block| block.write_given(routines, parameters)))?;
+        let Executor { partition, blocks, .. } = &mut self.executor;
+        let model = &partition.routines.model;
+        partition.ranks.agree(blocks.iter_mut().try_for_each(|block| block.write_given(model, parameters)))?;
         self.query(Routines::START)?;
         // Halos were exchanged for the states that it has now filled.
         self.outdate();
@@ -77,9 +77,9 @@ impl Engine for Compiled {
     }
 
     fn count_non_finite(&mut self, states: &[usize]) -> Result<Vec<[u64; 2]>> {
-        let Executor { division, blocks, .. } = &mut self.executor;
+        let Executor { partition, blocks, .. } = &mut self.executor;
         let mut totals = vec![[0; 2]; states.len()];
-        blocks.iter_mut().try_for_each(|block| block.start_counting(&division.agenda.routines.definition, states))?;
+        blocks.iter_mut().try_for_each(|block| block.start_counting(&partition.routines.model.definition, states))?;
         for block in blocks {
             let counts = block.counts(states.len())?;
             totals.as_flattened_mut().iter_mut().zip(counts).for_each(|(total, count)| *total += count);
@@ -89,8 +89,8 @@ impl Engine for Compiled {
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
         if !self.ready.contains(&routine) {
-            let division = &self.executor.division;
-            division.compile(division.agenda.with_loops(routine).into_iter().map(ModuleName::Routine).collect())?;
+            let partition = &self.executor.partition;
+            partition.compile(partition.routines.with_loops(routine).into_iter().map(ModuleName::Routine).collect())?;
             self.ready.push(routine);
         }
         self.executor.run_once(routine)
@@ -128,6 +128,6 @@ impl Engine for Compiled {
     }
 
     fn busy_seconds(&self) -> Vec<f64> {
-        self.executor.blocks.iter().map(Block::busy_seconds).collect()
+        self.executor.blocks.iter().map(BlockState::busy_seconds).collect()
     }
 }

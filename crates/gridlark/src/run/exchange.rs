@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use super::block::Block;
+use super::block::BlockState;
 use super::code::ModuleName;
-use super::division::Division;
+use super::partition::PartitionedProgram;
 use super::profile::KernelTime;
 use super::transfer::FieldBox;
 use crate::Result;
@@ -43,13 +43,13 @@ struct PackJob {
 
 impl Exchanger {
     /// The blocks must be halted, since the kernel is tried once.
-    pub fn new(division: &Division, blocks: &mut [Block]) -> Result<Self> {
-        let buffers = blocks.iter_mut().zip(&division.halos.buffer_words);
+    pub fn new(partition: &PartitionedProgram, blocks: &mut [BlockState]) -> Result<Self> {
+        let buffers = blocks.iter_mut().zip(&partition.halos.buffer_words);
         let buffers =
             buffers.map(|(block, &words)| HaloBuffer::new(&mut *block.queue, words)).collect::<Result<_>>()?;
-        let transport = Transport::new(division.ranks.clone(), buffers, &blocks[0].executable.backend);
+        let transport = Transport::new(partition.ranks.clone(), buffers, &blocks[0].executable.backend);
         let mut exchanger = Self { transport, exchanges: Vec::new() };
-        for (routine, plans) in division.halos.exchanges.iter().enumerate() {
+        for (routine, plans) in partition.halos.exchanges.iter().enumerate() {
             let mut prepare = |(number, plan)| {
                 let mut jobs = |is_outgoing| {
                     let own = |(index, block)| pack_jobs(block, index, (RoutineId(routine), number), plan, is_outgoing);
@@ -75,7 +75,7 @@ impl Exchanger {
         self.exchanges.iter_mut().flatten().for_each(|exchange| exchange.is_stale = true);
     }
 
-    pub fn pack(&self, (routine, number): ExchangeId, plan: &ExchangePlan, blocks: &mut [Block]) -> Result<()> {
+    pub fn pack(&self, (routine, number): ExchangeId, plan: &ExchangePlan, blocks: &mut [BlockState]) -> Result<()> {
         for (index, (block, halos)) in blocks.iter_mut().zip(&self.transport.buffers).enumerate() {
             if let Some(flags) = plan.changed_flags(index) {
                 block.idle_queue()?.clear(halos.buffer, flags.start, flags.len())?;
@@ -86,18 +86,18 @@ impl Exchanger {
     }
 
     /// Follows `pack`. Returns the words that are sent.
-    pub fn send(&mut self, plan: &ExchangePlan, blocks: &mut [Block]) -> Result<usize> {
+    pub fn send(&mut self, plan: &ExchangePlan, blocks: &mut [BlockState]) -> Result<usize> {
         // SAFETY: the plan has laid the messages apart, and only packing and unpacking use a halo buffer.
         unsafe { self.transport.send(&mut queues(blocks), plan) }
     }
 
     /// Follows `send`.
-    pub fn receive(&mut self, plan: &ExchangePlan, blocks: &mut [Block]) -> Result<()> {
+    pub fn receive(&mut self, plan: &ExchangePlan, blocks: &mut [BlockState]) -> Result<()> {
         // SAFETY: as in `send`.
         unsafe { self.transport.receive(&mut queues(blocks), plan) }
     }
 
-    pub fn unpack(&self, (routine, number): ExchangeId, blocks: &mut [Block]) -> Result<()> {
+    pub fn unpack(&self, (routine, number): ExchangeId, blocks: &mut [BlockState]) -> Result<()> {
         self.launch(&self.exchanges[routine.0][number].unpack, blocks, KernelTime::UNPACK)
     }
 
@@ -106,7 +106,7 @@ impl Exchanger {
         self.transport.finish_sending()
     }
 
-    fn launch(&self, jobs: &[Vec<PackJob>], blocks: &mut [Block], label: [&str; 2]) -> Result<()> {
+    fn launch(&self, jobs: &[Vec<PackJob>], blocks: &mut [BlockState], label: [&str; 2]) -> Result<()> {
         for ((block, jobs), halos) in blocks.iter_mut().zip(jobs).zip(&self.transport.buffers) {
             let executable = block.executable.clone();
             for &PackJob { ref fields, table, geometry, bytes } in jobs {
@@ -124,7 +124,7 @@ impl Exchanger {
 
 /// The launches with which the block that has this `index` packs an exchange, or else unpacks it.
 fn pack_jobs(
-    block: &mut Block,
+    block: &mut BlockState,
     index: usize,
     (routine, number): ExchangeId,
     plan: &ExchangePlan,
@@ -154,6 +154,6 @@ fn pack_jobs(
     nodes.chunks(HALO_FIELDS).map(job).collect()
 }
 
-fn queues(blocks: &mut [Block]) -> Vec<&mut dyn Queue> {
+fn queues(blocks: &mut [BlockState]) -> Vec<&mut dyn Queue> {
     blocks.iter_mut().map(|block| &mut *block.queue as &mut dyn Queue).collect()
 }

@@ -10,15 +10,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::all_reduce::AllReducer;
-use super::block::Block;
-use super::division::Division;
+use super::block::BlockState;
 use super::engine::{Batch, Halt};
 use super::exchange::{ExchangeId, Exchanger};
+use super::partition::PartitionedProgram;
 use super::pipeline;
 use super::profile::{KernelTime, Profile};
 use crate::Result;
 use crate::graph::Word;
-use crate::host::{Instruction, Pipeline, RoutineId};
+use crate::host::{Instruction, RoutineId, SweepPipeline};
 use crate::passes::Loop;
 use crate::plan::ScalarLayout;
 
@@ -26,8 +26,8 @@ use crate::plan::ScalarLayout;
 const MIN_ROUNDS: usize = 4;
 
 pub(super) struct Executor {
-    pub division: Arc<Division>,
-    pub blocks: Vec<Block>,
+    pub partition: Arc<PartitionedProgram>,
+    pub blocks: Vec<BlockState>,
     exchanger: Exchanger,
     /// Whether other ranks may still be reading what the last exchange sent.
     is_sending: bool,
@@ -62,12 +62,12 @@ struct InFlight {
 
 impl Executor {
     /// Its blocks are halted, and their states are zero.
-    pub fn new(division: Arc<Division>) -> Result<Self> {
-        let blocks = division.executables.iter().map(|it| Block::new(&division.agenda, it.clone()));
+    pub fn new(partition: Arc<PartitionedProgram>) -> Result<Self> {
+        let blocks = partition.executables.iter().map(|it| BlockState::new(&partition.routines, it.clone()));
         let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
         Ok(Self {
-            exchanger: Exchanger::new(&division, &mut blocks)?,
-            division,
+            exchanger: Exchanger::new(&partition, &mut blocks)?,
+            partition,
             blocks,
             is_sending: false,
             all_reducer: AllReducer::default(),
@@ -116,8 +116,8 @@ impl Executor {
         self.reset_progress()?;
         routines.iter().try_for_each(|&routine| self.run(routine, true))?;
 
-        let (division, layout) = (self.division.clone(), self.layout().clone());
-        let steps_in = |routine: &RoutineId| division.agenda.steps_in(*routine);
+        let (partition, layout) = (self.partition.clone(), self.layout().clone());
+        let steps_in = |routine: &RoutineId| partition.routines.steps_in(*routine);
         let (mut queued, rows) = (routines.iter().map(steps_in).sum(), |steps| if has_records { steps } else { 0 });
         let words = self.scalars(rows(queued))?;
         let done = words[ScalarLayout::DONE] as usize;
@@ -147,13 +147,13 @@ impl Executor {
 
     /// Takes every block through a routine.
     fn run(&mut self, routine: RoutineId, recurs: bool) -> Result<()> {
-        let division = self.division.clone();
-        let left = division.executables.iter().map(|it| &it.code.units[routine.0].module.instructions[..]).collect();
+        let partition = self.partition.clone();
+        let left = partition.executables.iter().map(|it| &it.code.units[routine.0].module.instructions[..]).collect();
         self.scalars_seen.clear();
         let outcome = self.interpret(Invocation { routine, recurs, left, exchanges_started: 0, in_flight: None });
         // Even after an error, no buffer may be freed while MPI reads it.
         outcome.and(self.finish_sending())?;
-        self.blocks.iter_mut().try_for_each(Block::read_stopwatch)
+        self.blocks.iter_mut().try_for_each(BlockState::read_stopwatch)
     }
 
     fn interpret(&mut self, mut invocation: Invocation) -> Result<()> {
@@ -170,7 +170,7 @@ impl Executor {
                 Some(Instruction::FinishExchange) => self.finish_exchange(&mut invocation)?,
                 Some(Instruction::AllReduce(all_reduce)) => {
                     let waited =
-                        self.all_reducer.run(all_reduce, invocation.routine, &self.division, &mut self.blocks)?;
+                        self.all_reducer.run(all_reduce, invocation.routine, &self.partition, &mut self.blocks)?;
                     self.note_wait(KernelTime::ALL_REDUCE_WAIT, 1, 0, waited);
                 }
                 Some(Instruction::Pipeline(_)) => self.run_pipeline(invocation.routine, &collectives)?,
@@ -198,8 +198,8 @@ impl Executor {
     }
 
     fn start_exchange(&mut self, invocation: &mut Invocation) -> Result<()> {
-        let (division, exchange) = (self.division.clone(), (invocation.routine, invocation.exchanges_started));
-        let plan = &division.halos.exchanges[invocation.routine.0][invocation.exchanges_started];
+        let (partition, exchange) = (self.partition.clone(), (invocation.routine, invocation.exchanges_started));
+        let plan = &partition.halos.exchanges[invocation.routine.0][invocation.exchanges_started];
         invocation.exchanges_started += 1;
         if !self.exchanger.take_if_due(exchange, plan) {
             return Ok(());
@@ -217,7 +217,7 @@ impl Executor {
             return self.finish_exchange(invocation);
         }
         for block in &mut self.blocks {
-            let ranks = division.ranks.clone();
+            let ranks = partition.ranks.clone();
             block.queue.set_progress_callback(Some(Box::new(move || ranks.poll())));
         }
         Ok(())
@@ -227,8 +227,8 @@ impl Executor {
         let Some(InFlight { exchange, began, busy_seconds }) = invocation.in_flight.take() else {
             return Ok(());
         };
-        self.exchanger.receive(&self.division.halos.exchanges[exchange.0.0][exchange.1], &mut self.blocks)?;
-        self.blocks.iter_mut().try_for_each(Block::read_stopwatch)?;
+        self.exchanger.receive(&self.partition.halos.exchanges[exchange.0.0][exchange.1], &mut self.blocks)?;
+        self.blocks.iter_mut().try_for_each(BlockState::read_stopwatch)?;
         let busy = self.blocks.iter().zip(busy_seconds).map(|(block, before)| block.busy_seconds() - before);
         let busy = Duration::from_secs_f64(busy.fold(0.0, f64::max));
         self.note_wait(KernelTime::HALO_WAIT, 0, 0, began.elapsed().saturating_sub(busy));
@@ -236,8 +236,9 @@ impl Executor {
 
         // A neighbour may need this thread's help to take its halos. A kernel with early strips calls back for that
         // every few rows, but in any other, one strip can be the whole step.
-        let calls_back =
-            |block: &Block| block.code().units[invocation.routine.0].module.launches().any(|it| it.role.is_early());
+        let calls_back = |block: &BlockState| {
+            block.code().units[invocation.routine.0].module.launches().any(|it| it.role.is_early())
+        };
         if self.blocks.iter().any(|block| block.queue.holds_caller() && !calls_back(block)) {
             self.finish_sending()?;
         }
@@ -259,9 +260,9 @@ impl Executor {
             Instruction::Pipeline(pipeline) => pipeline,
             _ => unreachable!("all blocks have the same collectives"),
         });
-        let pipelines: Vec<&Pipeline> = pipelines.collect();
+        let pipelines: Vec<&SweepPipeline> = pipelines.collect();
         self.finish_sending()?;
-        let waited = pipeline::run(&pipelines, routine, &self.division, &mut self.blocks, &mut self.spare_messages)?;
+        let waited = pipeline::run(&pipelines, routine, &self.partition, &mut self.blocks, &mut self.spare_messages)?;
         self.note_wait(KernelTime::PIPELINE_WAIT, 1, 0, waited);
         Ok(())
     }
@@ -274,7 +275,7 @@ impl Executor {
 
         // A halted round costs launches, and each batch a wait, so the first is as long as the loop was before.
         let expected = self.rounds_taken.get(&round).copied().unwrap_or(0);
-        let longest = if self.division.agenda.loops[round.0].is_empty() { self.layout().batch() } else { 1 };
+        let longest = if self.partition.routines.loops[round.0].is_empty() { self.layout().batch() } else { 1 };
         while goes_on {
             let count = expected.saturating_sub(taken).max(MIN_ROUNDS).max(taken.saturating_sub(expected) / 2);
             let (batch, _) = self.run_batch(&vec![round; count.min(longest)], false)?;

@@ -1,15 +1,13 @@
 //! What the planner made of a model, for people to read.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use super::code::Unit;
-use super::division::Division;
+use super::partition::PartitionedProgram;
+use super::report::KernelReport;
 use crate::Choices;
-
-use crate::graph::{AXIS_NAMES, Axes, Definition, Op, Reducer};
-use crate::host::{Frequency, Instruction, Launch, LaunchRole, Module};
-use crate::plan::{Arrangement, Group, GroupLaunch, Job, Kernel, Plan, Shift, ValueId};
+use crate::graph::Op;
+use crate::host::{Frequency, Instruction, LaunchRole};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
 #[derive(Clone, Debug)]
@@ -49,58 +47,36 @@ pub struct Explanation {
     pub kernels: Vec<KernelReport>,
 }
 
-/// One kernel of an [`Explanation`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct KernelReport {
-    /// Its routine, and its name in the source.
-    pub name: String,
-    /// What it does, in words.
-    pub role: String,
-    /// As in [`Explanation::bytes_per_step`], for one launch.
-    pub bytes: f64,
-    /// As in [`Explanation::operations_per_step`], for one launch.
-    pub operations: f64,
-    /// How far beyond a point it reads, along each axis.
-    pub halo: [u64; 3],
-    /// The points that each strip owns, if it has strips.
-    pub strip: Option<[u64; 3]>,
-    /// Its loops, which pass rows to each other.
-    pub stages: usize,
-    /// The tiles that cover what strips do not.
-    pub tiles: usize,
-}
-
-/// The `division` has one block, which stands for all.
-pub(super) fn explain(division: &Division) -> Explanation {
-    let Division { agenda, blocks, executables, halos, .. } = division;
+/// The `partition` has one block, which stands for all.
+pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
+    let PartitionedProgram { routines, blocks, executables, halos, .. } = partition;
     let code = &executables[0].code;
-    let (mut round, cells) = (agenda.round(), agenda.routines.cells());
-    let steps = round.iter().map(|&id| agenda.steps_in(id)).sum::<usize>() as f64;
+    let (mut period, cells) = (routines.period(), routines.model.cells());
+    let steps = period.iter().map(|&id| routines.steps_in(id)).sum::<usize>() as f64;
     let scale = cells as f64 / code.view.subdomain.cells.wide_count() as f64;
     let per_step = |amount: fn(&KernelReport) -> f64| {
         scale
-            * round
+            * period
                 .iter()
-                .flat_map(|&id| agenda.with_loops(id))
+                .flat_map(|&id| routines.with_loops(id))
                 .flat_map(|id| reports(&code.units[id.0]))
                 .map(amount)
                 .sum::<f64>()
             / steps
     };
     let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
-    let (steps_per_pass, parts) = (agenda.steps_in(round[0]), agenda.with_loops(round[0]));
+    let (steps_per_pass, parts) = (routines.steps_in(period[0]), routines.with_loops(period[0]));
     let exchanges =
         parts.iter().flat_map(|part| &halos.exchanges[part.0]).filter(|it| it.frequency != Frequency::IfWritten);
     let received = exchanges.flat_map(|it| &it.messages).filter(|message| message.to.local().is_some());
     let messages = received.map(|message| 8 * message.words as u64).collect();
     let instructions = parts.iter().flat_map(|part| &code.units[part.0].module.instructions);
-    let iterates = round.iter().any(|id| !agenda.loops[id.0].is_empty());
-    round.sort();
-    round.dedup();
-    let round: Vec<_> = round.into_iter().flat_map(|id| agenda.with_loops(id)).collect();
-    let units = || round.iter().map(|id| &code.units[id.0]);
-    let mut graphs = round.iter().map(|id| &agenda.list[id.0].graph);
+    let iterates = period.iter().any(|id| !routines.loops[id.0].is_empty());
+    period.sort();
+    period.dedup();
+    let period: Vec<_> = period.into_iter().flat_map(|id| routines.with_loops(id)).collect();
+    let units = || period.iter().map(|id| &code.units[id.0]);
+    let mut graphs = period.iter().map(|id| &routines.list[id.0].graph);
 
     let (mut source, mut last_prelude) = (String::new(), "");
     for unit in units() {
@@ -115,7 +91,7 @@ pub(super) fn explain(division: &Division) -> Explanation {
         cells: cells as u64,
         blocks: blocks.counts().map(|count| count as u64),
         block_cells: std::array::from_fn(|axis| code.view.subdomain.cells.length(axis).cast_unsigned()),
-        memory_bytes: division.memory_bytes(),
+        memory_bytes: partition.memory_bytes(),
         steps_per_pass,
         bytes_per_step,
         operations_per_step,
@@ -126,7 +102,7 @@ pub(super) fn explain(division: &Division) -> Explanation {
         why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
         source,
-        host_program: round.iter().map(|&id| code.listing(&agenda.routines.definition).routine(id)).collect(),
+        host_program: period.iter().map(|&id| code.listing(&routines.model.definition).routine(id)).collect(),
         kernels: units().flat_map(merged_reports).collect(),
     }
 }
@@ -148,121 +124,6 @@ fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
         }
     }
     merged
-}
-
-/// What one launch does, for each kernel and role.
-pub(super) fn report_kernels(
-    label: &str,
-    definition: &Definition,
-    plan: &Plan,
-    module: &Module,
-) -> BTreeMap<(usize, LaunchRole), KernelReport> {
-    let mut alike = BTreeMap::<_, (&Launch, usize)>::new();
-    module.launches().for_each(|launch| alike.entry((launch.kernel, launch.role)).or_insert((launch, 0)).1 += 1);
-    let report = |(call, laps): (&Launch, usize)| {
-        let (kernel, values) = (&plan.kernels[call.kernel], &plan.values);
-        let name =
-            format!("{label}/{}{}", module.functions[call.function], if call.role.is_early() { "_early" } else { "" });
-        let plain = |role: &str, bytes: f64| {
-            let (name, role) = (name.clone(), role.to_owned());
-            KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
-        };
-        match kernel {
-            _ if call.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
-            _ if call.role == LaunchRole::Watch => plain("looks for halos that changed", 0.0),
-            Kernel::Group(_) if matches!(call.role, LaunchRole::Compact | LaunchRole::EarlyCompact) => {
-                plain("lists the tiles that are awake", 0.0)
-            }
-            _ if call.role == LaunchRole::Reset => plain("resets the count of tasks", 0.0),
-            _ if call.role == LaunchRole::Compact => plain("lists the live columns", 0.0),
-            Kernel::Columns(work) => {
-                let bytes = 8 * work.placements.scratch_words / work.width();
-                let role = format!("runs columns, each with {bytes} bytes of scratch");
-                KernelReport { operations: work.operations(), stages: 1, ..plain(&role, work.bytes(values)) }
-            }
-            Kernel::Scalars(_) => plain("scalars", 0.0),
-            Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
-            Kernel::Gather(_) => plain("samples at points", 0.0),
-            Kernel::Scatter(_) => plain("injects at points", 0.0),
-            Kernel::Record(..) => plain("records points", 0.0),
-            Kernel::Rearrange(rearranging) => {
-                let verb = match (rearranging.arrangement, rearranging.is_undoing) {
-                    (Arrangement::Structures, false) => "interleaves",
-                    (Arrangement::Structures, true) => "separates",
-                    (Arrangement::Skewed { .. }, false) => "skews",
-                    (Arrangement::Skewed { .. }, true) => "unskews",
-                };
-                let (fields, area) = (&rearranging.pairs, rearranging.area);
-                plain(
-                    &format!("{verb} {}", fields.len()),
-                    2.0 * fields.len() as f64 * values.bytes_in(fields[0].0, area),
-                )
-            }
-            Kernel::Sweep(wavefront) => {
-                let directions =
-                    wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
-                let directions: String =
-                    directions.map(|(sign, name)| format!(" {}{name}", if sign > 0 { '+' } else { '-' })).collect();
-                let launches = if laps > 1 { format!(" in {laps} launches") } else { String::new() };
-                KernelReport {
-                    operations: wavefront.operations() / laps as f64,
-                    strip: Some(wavefront.schedule.size.map(i64::cast_unsigned)),
-                    stages: 1,
-                    ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / laps as f64)
-                }
-            }
-            Kernel::Group(group) if matches!(call.role, LaunchRole::Ghosts | LaunchRole::EarlyGhosts) => {
-                let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
-                let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
-                plain("writes edge values", bytes.sum())
-            }
-            Kernel::Group(group) => {
-                let strips = group.strips.as_ref();
-                let is_alike = |it: &&GroupLaunch| {
-                    it.is_early == call.role.is_early()
-                        && it.direction != Some(Shift::Up)
-                        && it.job != Job::Compact
-                        && (it.job == Job::Tiles) == (call.role == LaunchRole::Tiles)
-                };
-                let share: f64 = group.launches.iter().filter(is_alike).map(|it| group.share_of(&it.tasks)).sum();
-                let share = share / laps as f64;
-                KernelReport {
-                    operations: share * group.operations,
-                    halo: group.halo(),
-                    strip: strips.filter(|_| call.role != LaunchRole::Tiles).map(|it| it.size.map(i64::cast_unsigned)),
-                    stages: group.core().stages.list.len(),
-                    tiles: if call.role == LaunchRole::Strips || call.role.is_early() {
-                        0
-                    } else {
-                        group.tiles.count()
-                    },
-                    ..plain(&role_of(group, definition, plan), share * group.bytes)
-                }
-            }
-        }
-    };
-    alike.into_iter().map(|(key, launches)| (key, report(launches))).collect()
-}
-
-/// Such as "updates u, v; stores 2; reduces 1".
-fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
-    const MOST_NAMES: usize = 4;
-    let name = |field: &ValueId| {
-        let (state, _) = plan.purpose.stored(&plan.values.results).find(|it| plan.values.holder(it.1) == *field)?;
-        Some(definition.states.get(state)?.name.as_str())
-    };
-    let targets = group.whole.body.sinks.iter().map(|sink| sink.target);
-    let targets = targets.filter(|&target| plan.values.reducer(target) != Some(Reducer::Dirty));
-    let (reduced, stored): (Vec<_>, Vec<_>) = targets.partition(|&id| plan.values[id].axes == Axes::NONE);
-    let names: Vec<&str> = stored.iter().filter_map(name).collect();
-    let listed = if names.len() > MOST_NAMES { format!("{} states", names.len()) } else { names.join(", ") };
-    let counted = |verb: &str, count: usize| (count > 0).then(|| format!("{verb} {count}"));
-    let duties = [
-        (!names.is_empty()).then(|| format!("updates {listed}")),
-        counted("stores", stored.len() - names.len()),
-        counted("reduces", reduced.len()),
-    ];
-    duties.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 impl fmt::Display for Explanation {

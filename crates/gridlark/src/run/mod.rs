@@ -1,10 +1,12 @@
 //! Programs, and the simulations that they start.
 //!
-//! [`Simulation`] is the public face. Behind it an `Engine` runs the routines: `interpreted`, or `compiled` for devices.
-//! That one has the `executor` lead each `block` of this rank through its host program, with the help of `exchange`,
-//! `all_reduce` and `pipeline`.
+//! A [`Program`] holds a model's `routines`. For devices it also holds a `partition`, which has the `code` of each of this
+//! rank's blocks: its kernels and its host programs.
+//!
+//! A [`Simulation`] reaches its values as global `arrays`. Behind those an `engine` runs the routines, either `interpreted`
+//! or `compiled`. The compiled one has the `executor` lead each `block` through its host program, with the help of
+//! `exchange`, `all_reduce` and `pipeline`.
 
-mod agenda;
 mod all_reduce;
 mod arrays;
 mod balance;
@@ -12,8 +14,8 @@ mod block;
 mod checkpoint;
 mod code;
 mod compiled;
+mod device_routines;
 mod digest;
-mod division;
 mod elements;
 mod engine;
 mod exchange;
@@ -23,11 +25,13 @@ mod explain;
 mod interpreted;
 mod memory;
 mod parallel;
+mod partition;
 mod pipeline;
 mod precompile;
 mod profile;
 mod program;
 mod quantities;
+mod report;
 mod routines;
 mod shares;
 mod simulation;
@@ -35,9 +39,10 @@ mod transfer;
 mod tune;
 
 pub use checkpoint::{Checkpoint, Label};
-pub use explain::{Explanation, KernelReport};
+pub use explain::Explanation;
 pub use profile::KernelTime;
 pub use program::Program;
 pub use quantities::{Dimension, Kind, Quantity, Role};
+pub use report::KernelReport;
 pub use simulation::{Simulation, Stop};
 pub use tune::{Trial, Tuning};

@@ -5,11 +5,11 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::block::Block;
-use super::division::Division;
+use super::block::BlockState;
+use super::partition::PartitionedProgram;
 use crate::Result;
 use crate::graph::{AXES, Word};
-use crate::host::{BufferName, Face, Pipeline, RoutineId};
+use crate::host::{BufferName, PipelineFace, RoutineId, SweepPipeline};
 
 /// A message starts with the block that it is for, its axis, and the first and the end of its levels.
 const HEAD: usize = 4;
@@ -30,10 +30,10 @@ struct Progress {
 
 /// The slices have an entry for each of this rank's blocks.
 struct PipelineRun<'a> {
-    division: &'a Division,
+    partition: &'a PartitionedProgram,
     routine: RoutineId,
-    pipelines: &'a [&'a Pipeline],
-    blocks: &'a mut [Block],
+    pipelines: &'a [&'a SweepPipeline],
+    blocks: &'a mut [BlockState],
     progress: Vec<Progress>,
     /// They must live until other ranks have taken them.
     posted: Vec<Vec<Word>>,
@@ -44,21 +44,21 @@ struct PipelineRun<'a> {
 /// Runs each block's pipeline, and returns the time spent on other ranks. Messages take their memory from `spares` and
 /// leave it there, since fresh pages would cost more than sending them does.
 pub(super) fn run(
-    pipelines: &[&Pipeline],
+    pipelines: &[&SweepPipeline],
     routine: RoutineId,
-    division: &Division,
-    blocks: &mut [Block],
+    partition: &PartitionedProgram,
+    blocks: &mut [BlockState],
     spares: &mut Vec<Vec<Word>>,
 ) -> Result<Duration> {
     let (progress, posted, waited) = (vec![Progress::default(); blocks.len()], Vec::new(), Duration::ZERO);
-    let mut run = PipelineRun { division, routine, pipelines, blocks, progress, posted, spares, waited };
+    let mut run = PipelineRun { partition, routine, pipelines, blocks, progress, posted, spares, waited };
     if let Err(error) = run.all_segments() {
         // No rank may wait for another after a failure, and MPI may still read the messages.
         std::mem::forget(run.posted);
         return Err(error);
     }
     let began = Instant::now();
-    division.ranks.finish_sending();
+    partition.ranks.finish_sending();
     run.spares.append(&mut run.posted);
     Ok(run.waited + began.elapsed())
 }
@@ -79,7 +79,7 @@ impl PipelineRun<'_> {
 
     /// Returns whether it could. It waits for other ranks, but not for this one's blocks.
     fn start_segment(&mut self, own: usize) -> Result<bool> {
-        let (Division { blocks, local, .. }, pipeline) = (self.division, self.pipelines[own]);
+        let (PartitionedProgram { blocks, local, .. }, pipeline) = (self.partition, self.pipelines[own]);
         let Some(segment) = pipeline.segments.get(self.progress[own].segments_done) else { return Ok(false) };
         for face in &pipeline.faces {
             let Some(upstream) = blocks.neighbour(local.start + own, face.axis, -face.direction) else { continue };
@@ -96,7 +96,7 @@ impl PipelineRun<'_> {
     }
 
     fn send_finished(&mut self, own: usize) -> Result<()> {
-        let (Division { blocks, local, ranks, .. }, pipeline) = (self.division, self.pipelines[own]);
+        let (PartitionedProgram { blocks, local, ranks, .. }, pipeline) = (self.partition, self.pipelines[own]);
         let levels = self.progress[own].sent..pipeline.segments[self.progress[own].segments_done - 1].completes;
         self.progress[own].sent = levels.end;
         for face in pipeline.faces.iter().filter(|_| !levels.is_empty()) {
@@ -126,10 +126,10 @@ impl PipelineRun<'_> {
     fn receive(&mut self, peer: usize) -> Result<()> {
         let (mut message, began) = (self.spares.pop().unwrap_or_default(), Instant::now());
         message.clear();
-        self.division.ranks.receive(&mut message, peer);
+        self.partition.ranks.receive(&mut message, peer);
         let (_, face, levels) = self.read_head(&message);
         while message.len() < HEAD + face.words(&levels).len() {
-            self.division.ranks.receive(&mut message, peer);
+            self.partition.ranks.receive(&mut message, peer);
         }
         self.waited += began.elapsed();
         self.deliver(message)
@@ -145,9 +145,9 @@ impl PipelineRun<'_> {
     }
 
     /// Which of this rank's blocks a message is for, and which face and levels it holds.
-    fn read_head(&self, message: &[Word]) -> (usize, Face, Range<i64>) {
+    fn read_head(&self, message: &[Word]) -> (usize, PipelineFace, Range<i64>) {
         let [block, axis, first, end] = std::array::from_fn(|word| message[word] as usize);
-        let own = block - self.division.local.start;
+        let own = block - self.partition.local.start;
         let face = self.pipelines[own].faces.iter().find(|face| face.axis == axis);
         (own, *face.expect("blocks have the same faces"), first as i64..end as i64)
     }

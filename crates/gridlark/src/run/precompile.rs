@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::code::ModuleName;
-use super::division::{agree_on_agenda, plan_block};
 use super::parallel::try_on_threads;
+use super::partition::{agree_on_routines, plan_block};
 use super::program::divide;
 use super::routines::Routines;
 use super::{Program, shares};
@@ -25,18 +25,18 @@ impl Program {
         }
         let unknown = || Error::Usage("shares cannot be measured without running the job, so give them".to_owned());
         let blocks = divide(&routines, &cluster, &shares::known(&routines, &cluster).ok_or_else(unknown)?)?;
-        let agenda = agree_on_agenda(&routines, &cluster, &blocks, choices)?;
+        let on_device = agree_on_routines(&routines, &cluster, &blocks, choices)?;
         if cluster.rank_count() > 1 {
             precompile_shim()?;
         }
 
         let (mut blocks_seen, mut sources_seen, mut modules) = (HashSet::new(), HashSet::new(), Vec::new());
         for block in cluster.local.clone() {
-            let (view, kind) = (agenda.view(blocks.subdomain(block)), cluster.kinds[block]);
-            if !blocks_seen.insert((kind, view.likeness(&agenda.list))) {
+            let (view, kind) = (on_device.view(blocks.subdomain(block)), cluster.kinds[block]);
+            if !blocks_seen.insert((kind, view.likeness(&on_device.list))) {
                 continue;
             }
-            let executable = plan_block(&agenda, &cluster, &blocks, block, choices)?;
+            let executable = plan_block(&on_device, &cluster, &blocks, block, choices)?;
             let helpers =
                 ModuleName::helpers(&routines.definition, blocks.count()).map(|it| executable.code.module(it));
             for module in executable.code.units.iter().map(|unit| &unit.module).chain(helpers) {

@@ -4,15 +4,15 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::agenda::Agenda;
 use super::arrays::GlobalArrays;
 use super::code::{Code, ModuleName, Unit, narrowed};
 use super::compiled::Compiled;
-use super::division::Division;
+use super::device_routines::DeviceRoutines;
 use super::engine::Engine;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
+use super::partition::PartitionedProgram;
 use super::quantities::{check_type, index_of};
 use super::routines::Routines;
 use super::{Simulation, shares};
@@ -37,7 +37,7 @@ pub struct Program {
     pub(super) routines: Arc<Routines>,
     pub(super) blocks: Arc<Blocks>,
     /// The interpreter has none.
-    pub(super) division: Option<Arc<Division>>,
+    pub(super) partition: Option<Arc<PartitionedProgram>>,
     pub(super) parameters: Vec<Word>,
     /// As they were given.
     pub(super) choices: Choices,
@@ -75,8 +75,8 @@ impl Program {
         let shares = shares::known(&routines, &cluster).unwrap_or_else(|| vec![1.0; cluster.block_count()]);
         let blocks = divide(&routines, &cluster, &shares)?;
         let block = blocks.middle().clamp(cluster.local.start, cluster.local.end - 1);
-        let division = Division::plan(&routines, &cluster, &blocks, block..block + 1, choices)?;
-        Ok(explain(&division))
+        let partition = PartitionedProgram::plan(&routines, &cluster, &blocks, block..block + 1, choices)?;
+        Ok(explain(&partition))
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
@@ -92,8 +92,8 @@ impl Program {
             (Subdomain::whole(routines.definition.graph.shape), narrowed(Target::TYPICAL_CUDA, choices)?);
         let (definition, free_bytes) = (&routines.definition, f64::INFINITY);
         let stepping = StepChooser { definition, subdomain: whole, target: &target, choices, free_bytes }.choose();
-        let agenda = Agenda::new(routines.clone(), stepping)?;
-        let code = Code::generate(&agenda, agenda.view(whole), target, choices)?;
+        let on_device = DeviceRoutines::new(routines.clone(), stepping)?;
+        let code = Code::generate(&on_device, on_device.view(whole), target, choices)?;
         for helper in ModuleName::helpers(&routines.definition, 2) {
             compile_cuda(&code.module(helper).source, architecture)?;
         }
@@ -123,14 +123,14 @@ impl Program {
     /// The device memory that each simulation takes on this rank.
     pub fn memory_bytes(&self) -> u64 {
         let interpreted = || u64::try_from(8 * self.interpreters_words().iter().sum::<u128>()).unwrap_or(u64::MAX);
-        self.division.as_ref().map_or_else(interpreted, |division| division.memory_bytes())
+        self.partition.as_ref().map_or_else(interpreted, |partition| partition.memory_bytes())
     }
 
     /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of
-    /// this many steps. Shorter calls cannot fuse as many steps into one pass.
+    /// this many steps. Shorter calls cannot fuse as many steps.
     #[doc(hidden)]
     pub fn stride(&self) -> u64 {
-        self.steps_in_round().max(1)
+        self.steps_in_period().max(1)
     }
 
     /// Changes the value that a parameter has when later simulations start, which their initial state may depend on.
@@ -147,8 +147,8 @@ impl Program {
         let (ranks, _mode) = (self.cluster.ranks(), IeeeMode::enter());
         ranks.require_same("their parameters", &self.parameters)?;
         self.require_memory()?;
-        let engine: Box<dyn Engine> = match &self.division {
-            Some(division) => Box::new(Compiled::start(division, &self.parameters)?),
+        let engine: Box<dyn Engine> = match &self.partition {
+            Some(partition) => Box::new(Compiled::start(partition, &self.parameters)?),
             None => Box::new(Interpreted::start(self.routines.clone(), &self.parameters)?),
         };
         let arrays = GlobalArrays { ranks: ranks.clone(), blocks: self.blocks.clone(), engine };
@@ -160,7 +160,7 @@ impl Program {
         cluster.ranks().require_same("their choices", choices.to_string())?;
         let trial = |shares: &[f64]| {
             let program = Self::plan_with_shares(routines.clone(), cluster.clone(), shares, choices)?.built()?;
-            shares::rates(&mut program.start()?, program.steps_in_round())
+            shares::rates(&mut program.start()?, program.steps_in_period())
         };
         let shares =
             shares::known(&routines, &cluster).map_or_else(|| shares::measure(&routines, &cluster, trial), Ok)?;
@@ -175,36 +175,39 @@ impl Program {
     ) -> Result<Self> {
         let parameters = routines.definition.parameters.iter().map(|parameter| parameter.value).collect();
         let blocks = divide(&routines, &cluster, shares)?;
-        let plan = |_| Division::plan(&routines, &cluster, &blocks, cluster.local.clone(), choices).map(Arc::new);
-        let division = cluster.devices()[0].backend().map(plan).transpose()?;
-        Ok(Self { cluster, routines, blocks, division, parameters, choices: choices.clone(), speeds: shares.to_vec() })
+        let plan =
+            |_| PartitionedProgram::plan(&routines, &cluster, &blocks, cluster.local.clone(), choices).map(Arc::new);
+        let partition = cluster.devices()[0].backend().map(plan).transpose()?;
+        Ok(Self { cluster, routines, blocks, partition, parameters, choices: choices.clone(), speeds: shares.to_vec() })
     }
 
     /// Compiles the routines that nearly every run needs.
     pub(super) fn built(self) -> Result<Self> {
         self.require_memory()?;
-        if let Some(division) = &self.division {
+        if let Some(partition) = &self.partition {
             let helpers = ModuleName::helpers(&self.routines.definition, self.blocks.count());
-            division.compile(division.agenda.usual().into_iter().map(ModuleName::Routine).chain(helpers).collect())?;
+            partition
+                .compile(partition.routines.usual().into_iter().map(ModuleName::Routine).chain(helpers).collect())?;
         }
         Ok(self)
     }
 
     /// That of this rank's first block.
     pub(super) fn code(&self) -> Option<&Code> {
-        Some(&self.division.as_ref()?.executables[0].code)
+        Some(&self.partition.as_ref()?.executables[0].code)
     }
 
     /// The routines that a long run repeats, with those of their loops.
-    pub(super) fn round(&self) -> impl Iterator<Item = &Unit> {
-        self.division.iter().flat_map(|division| {
-            let parts = division.agenda.round().into_iter().flat_map(|id| division.agenda.with_loops(id));
-            parts.map(|id| &division.executables[0].code.units[id.0])
+    pub(super) fn period(&self) -> impl Iterator<Item = &Unit> {
+        self.partition.iter().flat_map(|partition| {
+            let parts = partition.routines.period().into_iter().flat_map(|id| partition.routines.with_loops(id));
+            parts.map(|id| &partition.executables[0].code.units[id.0])
         })
     }
 
-    pub(super) fn steps_in_round(&self) -> u64 {
-        let steps = self.division.iter().flat_map(|it| it.agenda.round().into_iter().map(|id| it.agenda.steps_in(id)));
+    pub(super) fn steps_in_period(&self) -> u64 {
+        let steps =
+            self.partition.iter().flat_map(|it| it.routines.period().into_iter().map(|id| it.routines.steps_in(id)));
         steps.sum::<usize>() as u64
     }
 
@@ -213,8 +216,8 @@ impl Program {
     }
 
     fn require_memory(&self) -> Result<()> {
-        match &self.division {
-            Some(division) => division.require_memory(&self.cluster),
+        match &self.partition {
+            Some(partition) => partition.require_memory(&self.cluster),
             None => require_memory(self.cluster.ranks(), &[(&self.cluster.devices()[0], self.interpreters_words())]),
         }
     }

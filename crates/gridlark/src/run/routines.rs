@@ -9,11 +9,11 @@ use crate::passes::{PassLog, prepare};
 use crate::plan::Plan;
 use crate::{Choices, Device, Result};
 
-/// One routine for each turn of the cycle. Turns that do the same share one.
+/// One routine for each phase of the cycle. Phases that do the same share one.
 #[derive(Clone, Debug)]
-pub(super) struct ByTurn(pub Vec<RoutineId>);
+pub(super) struct ByPhase(pub Vec<RoutineId>);
 
-impl ByTurn {
+impl ByPhase {
     pub fn at(&self, step: i64) -> RoutineId {
         self.0[step.rem_euclid(self.0.len() as i64) as usize]
     }
@@ -24,17 +24,17 @@ pub(super) struct Routines {
     pub lowered: Definition,
     pub definition: Definition,
     pub list: Vec<Routine>,
-    pub step: ByTurn,
+    pub step: ByPhase,
     /// Its result is the first failure of a step, if a step can fail.
-    pub diagnosis: ByTurn,
+    pub diagnosis: ByPhase,
     /// Its result is the first failure among the initial values, if they can fail.
     pub start_check: Option<RoutineId>,
     pub outputs: Vec<OutputQuery>,
 }
 
-/// Scalars share a routine, and so one pass over the state.
+/// Scalars share a routine, and so read the state once.
 pub(super) struct OutputQuery {
-    pub routine: ByTurn,
+    pub routine: ByPhase,
     /// The places among the results of the output, and of its failure if it can have one.
     pub value: usize,
     pub failure: Option<usize>,
@@ -53,28 +53,28 @@ impl Routines {
                 list.len() - 1
             }))
         };
-        let turns = 0..definition.cycle;
-        let step = turns.clone().map(|turn| definition.step(turn, &[]).map(&mut intern));
-        let step = step.collect::<Result<_>>().map(ByTurn)?;
+        let phases = 0..definition.cycle;
+        let step = phases.clone().map(|phase| definition.step(phase, &[]).map(&mut intern));
+        let step = step.collect::<Result<_>>().map(ByPhase)?;
         let start_check =
             definition.start_failure.map(|failure| definition.query_at_start(&[failure]).map(&mut intern));
         let start_check = start_check.transpose()?;
-        let mut by_turn = |results: &[NodeId]| {
-            turns
+        let mut by_phase = |results: &[NodeId]| {
+            phases
                 .clone()
-                .map(|turn| definition.query(results, turn).map(&mut intern))
+                .map(|phase| definition.query(results, phase).map(&mut intern))
                 .collect::<Result<_>>()
-                .map(ByTurn)
+                .map(ByPhase)
         };
-        let diagnosis = by_turn(definition.step_failure.as_slice())?;
+        let diagnosis = by_phase(definition.step_failure.as_slice())?;
         let is_scalar = |output: &&Output| definition.graph[output.node].domain == Domain::SCALAR;
         let results_of = |output: &Output| [output.node].into_iter().chain(output.failure);
         let scalars: Vec<NodeId> = definition.outputs.iter().filter(is_scalar).flat_map(results_of).collect();
-        let all_scalars = by_turn(&scalars)?;
+        let all_scalars = by_phase(&scalars)?;
         let outputs = definition.outputs.iter().map(|output| {
             let own: Vec<NodeId> = results_of(output).collect();
             let (routine, results) =
-                if is_scalar(&output) { (all_scalars.clone(), &scalars) } else { (by_turn(&own)?, &own) };
+                if is_scalar(&output) { (all_scalars.clone(), &scalars) } else { (by_phase(&own)?, &own) };
             let place = |node: NodeId| results.iter().position(|&result| result == node).expect("it is a result");
             Ok(OutputQuery { routine, value: place(output.node), failure: output.failure.map(place) })
         });
@@ -100,7 +100,7 @@ impl Routines {
     pub fn label(&self, index: usize, plan: &Plan) -> String {
         match (&plan.purpose, self.step.0.iter().position(|step| step.0 == index)) {
             (Purpose::Steps { .. }, Some(_)) if self.definition.cycle == 1 => "step".to_owned(),
-            (Purpose::Steps { .. }, Some(turn)) => format!("turn{}", turn + 1),
+            (Purpose::Steps { .. }, Some(phase)) => format!("phase{}", phase + 1),
             (Purpose::Steps { count, .. }, None) => format!("{count}-steps"),
             (Purpose::Fill(_), _) => "start".to_owned(),
             (Purpose::Query, _) if self.diagnosis.0.contains(&RoutineId(index)) => "diagnosis".to_owned(),

@@ -148,14 +148,14 @@ fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> O
 /// Many choices lead to the same steps.
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
-    program.round().for_each(|unit| (&unit.module.source, unit.module.tables.first()).hash(&mut hasher));
+    program.period().for_each(|unit| (&unit.module.source, unit.module.tables.first()).hash(&mut hasher));
     hasher.finish()
 }
 
-/// Each sample takes whole rounds, so that no step is left to a shorter routine, and none goes past the model's end.
+/// Each sample takes whole periods, so that no step is left to a shorter routine, and none goes past the model's end.
 fn time(program: &Program) -> Result<f64> {
-    let round = program.steps_in_round();
-    let (mut simulation, mut steps, mut last_step, mut samples) = (program.start()?, round, u64::MAX, Vec::new());
+    let period = program.steps_in_period();
+    let (mut simulation, mut steps, mut last_step, mut samples) = (program.start()?, period, u64::MAX, Vec::new());
     while samples.len() < SAMPLES {
         if simulation.step() + steps > last_step {
             drop(simulation);
@@ -165,8 +165,8 @@ fn time(program: &Program) -> Result<f64> {
         match simulation.run(steps) {
             Ok(Stop::Steps) if began.elapsed() < SAMPLE_TIME && steps < last_step => steps = last_step.min(2 * steps),
             Ok(Stop::Steps) => samples.push(began.elapsed().as_secs_f64() / steps as f64),
-            Ok(_) | Err(Error::Requirement { .. }) if simulation.step() > round => {
-                last_step = (simulation.step() - 1) / round * round;
+            Ok(_) | Err(Error::Requirement { .. }) if simulation.step() > period => {
+                last_step = (simulation.step() - 1) / period * period;
                 steps = steps.min(last_step);
             }
             Ok(_) => {

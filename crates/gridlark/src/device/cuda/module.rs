@@ -11,11 +11,11 @@ use crate::device::Kernel;
 
 /// A queue holds each module that it has launched from until its own stream has drained. Waiting for the whole context
 /// would hold up a host program that shares it, and break any graph that the host is capturing.
-pub(super) type Module = Arc<Owned<sys::CUmodule>>;
+pub(super) type CudaModule = Arc<Owned<sys::CUmodule>>;
 
 pub(super) struct CudaKernel {
     pub function: Function,
-    pub module: Module,
+    pub module: CudaModule,
 }
 
 #[derive(Clone, Copy, PartialEq)]

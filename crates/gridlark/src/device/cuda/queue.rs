@@ -12,7 +12,7 @@ use cudarc::driver::{DriverError, result};
 use super::context::{Context, Owned};
 use super::driver;
 use super::launch::{CudaLaunch, build_graph};
-use super::module::{CudaKernel, Module};
+use super::module::{CudaKernel, CudaModule};
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
 use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ pub(super) struct CudaQueue {
     /// These are recorded before and after a timed launch.
     timers: [Owned<CUevent>; 2],
     graphs: Vec<(Vec<CudaLaunch>, Owned<CUgraphExec>)>,
-    modules: Vec<Module>,
+    modules: Vec<CudaModule>,
     staging: Owned<*mut c_void>,
     pinned: Vec<Owned<*mut c_void>>,
     allocations: Vec<Owned<CUdeviceptr>>,

@@ -76,7 +76,7 @@ impl<'a> Cells<'a> {
     /// Whether the cell with these numbers is awake.
     pub fn is_awake(&self, numbers: Point) -> Expr {
         let index = (0..AXES).rev().fold(Expr::from(0), |index, axis| index * self.count(axis) + numbers[axis]);
-        self.is_due(words("wake_times", BufferName::Stamps) + index)
+        self.is_due(words("wake_times", BufferName::WakeTimes) + index)
     }
 
     fn is_due(&self, cell: Expr) -> Expr {
@@ -102,7 +102,9 @@ impl<'a> Cells<'a> {
         area: (Corners, bool),
         visit: &dyn Fn(&mut Builder, Expr),
     ) {
-        let Some(axis) = axes.checked_sub(1) else { return visit(b, words("wake_times", BufferName::Stamps) + index) };
+        let Some(axis) = axes.checked_sub(1) else {
+            return visit(b, words("wake_times", BufferName::WakeTimes) + index);
+        };
         let (grid, ([low, high], reaches)) = (self.grid, area);
         let (reach, has_images) = if reaches { (grid.reach[axis], grid.periods[axis] > 0) } else { (0, false) };
         let period = coordinate(axis, "period", grid.periods[axis]);

@@ -13,7 +13,7 @@ pub(super) use self::rearrange::rearrange;
 use self::sweep::Sweep;
 use super::Lowering;
 use super::workers::Workers;
-use crate::host::{Instruction, LaunchRole, Pipeline};
+use crate::host::{Instruction, LaunchRole, SweepPipeline};
 use crate::plan::Wavefront;
 
 pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, wavefront: &'a Wavefront) {
@@ -29,7 +29,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, wavefront: &'a Wavefront) {
     if lowering.cx.values.view.subdomain.is_whole() {
         lowering.instructions().extend(launches.into_iter().map(Instruction::Launch));
     } else {
-        let pipeline = Pipeline::new(schedule, launches, sweep.faces.map(|face| face.for_host));
+        let pipeline = SweepPipeline::new(schedule, launches, sweep.faces.map(|face| face.for_host));
         lowering.instructions().push(Instruction::Pipeline(pipeline));
     }
 }

@@ -30,10 +30,10 @@ pub(super) struct Sweep<'a> {
     tile_order: Option<Expr>,
 }
 
-/// The messages for each line along an axis, at the side of the block. See [`host::Face`].
+/// The messages for each line along an axis, at the side of the block. See [`host::PipelineFace`].
 #[derive(Clone, Copy)]
 pub(super) struct Face {
-    pub for_host: host::Face,
+    pub for_host: host::PipelineFace,
     /// Where the message of the line with the index zero would lie.
     pub origin: Expr,
     /// The words of one channel in a level, and of all channels.
@@ -150,7 +150,7 @@ impl Face {
         let (address, start) = lowering.reserve(&named("face", axis), level_words * levels + MAX_LANES);
         let pitch = Expr::size(named("face_pitch", axis), pitch);
         Self {
-            for_host: host::Face { axis, direction: directions[axis], start, level_words },
+            for_host: host::PipelineFace { axis, direction: directions[axis], start, level_words },
             origin: address + (Expr::from(0) - coordinate(other, "area_low", area.low[other])),
             pitch,
             level_words: pitch * recurrence.count_along(axis),

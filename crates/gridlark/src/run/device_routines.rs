@@ -1,4 +1,5 @@
-//! The routines that devices run. Every block has the same, whatever its device and plan, so that they stay in step.
+//! The routines that devices run, once the passes have rewritten them. Every block has the same, whatever its device and
+//! plan, so that they stay in step.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,14 +11,15 @@ use crate::host::RoutineId;
 use crate::passes::{HiddenStates, Loop, LoopNest, PassLog, Stepping};
 use crate::plan::View;
 
-pub(super) struct Agenda {
-    pub routines: Arc<Routines>,
-    /// Those of [`Routines`], then `pass` and `refresh`, and then the parts of loops.
+pub(super) struct DeviceRoutines {
+    /// The routines as the model gives them, which are those of the interpreter.
+    pub model: Arc<Routines>,
+    /// Those of [`Routines`], then `fused` and `refresh`, and then the parts of loops.
     pub list: Vec<Routine>,
     /// For each, the loops that run before it.
     pub loops: Vec<Vec<Loop<RoutineId>>>,
     /// Several steps, from the start of a cycle.
-    pub pass: Option<RoutineId>,
+    pub fused: Option<RoutineId>,
     /// Fills the hidden states that steps hand on to each other.
     pub refresh: Option<RoutineId>,
     /// The hidden ones included.
@@ -26,19 +28,19 @@ pub(super) struct Agenda {
     reach: Offset,
 }
 
-impl Agenda {
-    pub fn new(routines: Arc<Routines>, stepping: Stepping) -> Result<Self> {
-        let (definition, carried, fused_steps) = (&routines.definition, &stepping.carried, stepping.fused_steps);
-        let prepared = |(index, routine): (usize, &Routine)| match routines.step.0.iter().position(|it| it.0 == index) {
+impl DeviceRoutines {
+    pub fn new(model: Arc<Routines>, stepping: Stepping) -> Result<Self> {
+        let (definition, carried, fused_steps) = (&model.definition, &stepping.carried, stepping.fused_steps);
+        let prepared = |(index, routine): (usize, &Routine)| match model.step.0.iter().position(|it| it.0 == index) {
             Some(phase) => definition.steps(phase, 1, carried),
             None => routine.clone(),
         };
-        let mut list: Vec<Routine> = routines.list.iter().enumerate().map(prepared).collect();
+        let mut list: Vec<Routine> = model.list.iter().enumerate().map(prepared).collect();
         let mut add = |routine: Routine| {
             list.push(routine);
             RoutineId(list.len() - 1)
         };
-        let pass = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, carried)));
+        let fused = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(carried)?)) };
 
         let mut hidden = HiddenStates::after(definition.states.len() + carried.len());
@@ -55,7 +57,7 @@ impl Agenda {
             loops.push(nest.loops.into_iter().map(numbered).collect());
         }
         let (states, reach) = (hidden.end(), Reach::furthest(&list));
-        Ok(Self { routines, list, loops, pass, refresh, states, stepping, reach })
+        Ok(Self { model, list, loops, fused, refresh, states, stepping, reach })
     }
 
     /// `routine`, after the parts of its loops.
@@ -72,24 +74,24 @@ impl Agenda {
         if let Purpose::Steps { count, .. } = self.list[routine.0].purpose { count } else { 0 }
     }
 
-    pub fn steps_per_pass(&self) -> usize {
-        self.pass.map_or(1, |pass| self.steps_in(pass))
+    pub fn fused_steps(&self) -> usize {
+        self.stepping.fused_steps
     }
 
     /// The routine that goes furthest from `step`, in at most `limit` steps.
     pub fn stride(&self, step: i64, limit: usize) -> RoutineId {
-        let starts_cycle = step % self.routines.definition.cycle as i64 == 0;
-        self.pass.filter(|&pass| starts_cycle && self.steps_in(pass) <= limit).unwrap_or(self.routines.step.at(step))
+        let starts_cycle = step % self.model.definition.cycle as i64 == 0;
+        self.fused.filter(|&fused| starts_cycle && self.steps_in(fused) <= limit).unwrap_or(self.model.step.at(step))
     }
 
-    /// The routines that a long run repeats.
-    pub fn round(&self) -> Vec<RoutineId> {
-        self.pass.map_or_else(|| self.routines.step.0.clone(), |pass| vec![pass])
+    /// The routines that a long run repeats: the fused steps, or else a step for each phase of the cycle.
+    pub fn period(&self) -> Vec<RoutineId> {
+        self.fused.map_or_else(|| self.model.step.0.clone(), |fused| vec![fused])
     }
 
     /// The routines that nearly every run needs. The others are compiled when first asked for.
     pub fn usual(&self) -> Vec<RoutineId> {
-        let whole = self.routines.usual().into_iter().chain(self.pass).chain(self.refresh);
+        let whole = self.model.usual().into_iter().chain(self.fused).chain(self.refresh);
         whole.flat_map(|routine| self.with_loops(routine)).collect()
     }
 }

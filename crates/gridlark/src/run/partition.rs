@@ -1,4 +1,4 @@
-//! A model, planned for this rank's blocks.
+//! A partitioned program: a model, planned for each of this rank's blocks.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
 
-use super::agenda::Agenda;
 use super::code::{Code, ModuleName, narrowed};
+use super::device_routines::DeviceRoutines;
 use super::executable::Executable;
 use super::memory::{free_bytes_per_cell, require_memory};
 use super::parallel::try_on_threads;
@@ -23,10 +23,10 @@ use crate::{Choices, Cluster, Ranks, Result};
 /// So many compilers may run at once on any machine.
 const MIN_COMPILERS: usize = 8;
 
-pub(super) struct Division {
+pub(super) struct PartitionedProgram {
     pub ranks: Ranks,
     pub blocks: Arc<Blocks>,
-    pub agenda: Agenda,
+    pub routines: DeviceRoutines,
     pub local: Range<usize>,
     /// One for each of the `local` blocks.
     pub executables: Vec<Arc<Executable>>,
@@ -35,18 +35,19 @@ pub(super) struct Division {
     pub halos: HaloPlan,
 }
 
-impl Division {
+impl PartitionedProgram {
     /// Plans the `local` blocks, which are all of a rank's unless nothing is to run. Collective.
     pub fn plan(
-        routines: &Arc<Routines>,
+        model: &Arc<Routines>,
         cluster: &Cluster,
         blocks: &Arc<Blocks>,
         local: Range<usize>,
         choices: &Choices,
     ) -> Result<Self> {
         let _mode = IeeeMode::enter();
-        let agenda = agree_on_agenda(routines, cluster, blocks, choices)?;
-        let executables = local.clone().map(|block| plan_block(&agenda, cluster, blocks, block, choices).map(Arc::new));
+        let routines = agree_on_routines(model, cluster, blocks, choices)?;
+        let executables =
+            local.clone().map(|block| plan_block(&routines, cluster, blocks, block, choices).map(Arc::new));
         let executables: Vec<Arc<Executable>> = cluster.ranks().agree(executables.collect())?;
         let modules: Vec<Vec<&Module>> =
             executables.iter().map(|it| it.code.units.iter().map(|unit| &unit.module).collect()).collect();
@@ -56,9 +57,9 @@ impl Division {
             outlines.iter().for_each(|outline| assert_eq!(*outline, outlines[0]));
             cluster.ranks().require_same("their collectives; this is a bug in Gridlark", &outlines[0])?;
         }
-        let halos = HaloPlan::new(blocks, local.clone(), &agenda.list, &modules);
+        let halos = HaloPlan::new(blocks, local.clone(), &routines.list, &modules);
         let (ranks, kinds) = (cluster.ranks().clone(), cluster.kinds[local.clone()].to_vec());
-        Ok(Self { ranks, blocks: blocks.clone(), agenda, local: local.clone(), executables, kinds, halos })
+        Ok(Self { ranks, blocks: blocks.clone(), routines, local: local.clone(), executables, kinds, halos })
     }
 
     /// The words in each buffer of each of the `local` blocks.
@@ -109,12 +110,12 @@ impl Division {
 }
 
 /// The largest block, which has most to lose, decides for all how steps are cut into routines. Collective.
-pub(super) fn agree_on_agenda(
-    routines: &Arc<Routines>,
+pub(super) fn agree_on_routines(
+    model: &Arc<Routines>,
     cluster: &Cluster,
     blocks: &Blocks,
     choices: &Choices,
-) -> Result<Agenda> {
+) -> Result<DeviceRoutines> {
     let lead = (0..blocks.count()).rev().max_by_key(|&block| blocks.subdomain(block).cells.wide_count()).unwrap_or(0);
     let block = if cluster.local.contains(&lead) { lead } else { cluster.local.start };
     let target = cluster.ranks().agree(narrowed(backend_of(cluster, block).target(), choices))?;
@@ -126,25 +127,25 @@ pub(super) fn agree_on_agenda(
         }
         Err(_) => f64::INFINITY,
     };
-    let (definition, subdomain) = (&routines.definition, blocks.subdomain(block));
+    let (definition, subdomain) = (&model.definition, blocks.subdomain(block));
     let chooser = StepChooser { definition, subdomain, target: &target, choices, free_bytes };
 
     let own = (block == lead).then(|| chooser.choose());
     let mut decisions = own.as_ref().map_or([0; 4], Stepping::decisions);
     cluster.ranks().all_reduce(&mut decisions, Combine::Max);
     let stepping = own.unwrap_or_else(|| chooser.follow(decisions));
-    Agenda::new(routines.clone(), stepping)
+    DeviceRoutines::new(model.clone(), stepping)
 }
 
 pub(super) fn plan_block(
-    agenda: &Agenda,
+    routines: &DeviceRoutines,
     cluster: &Cluster,
     blocks: &Blocks,
     block: usize,
     choices: &Choices,
 ) -> Result<Executable> {
     let backend = backend_of(cluster, block);
-    let code = Code::generate(agenda, agenda.view(blocks.subdomain(block)), backend.target(), choices)?;
+    let code = Code::generate(routines, routines.view(blocks.subdomain(block)), backend.target(), choices)?;
     Ok(Executable::new(code, backend.clone()))
 }
 
