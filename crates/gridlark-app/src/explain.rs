@@ -1,19 +1,23 @@
 //! The `explain` subcommand.
 
-use gridlark::{KernelReport, Model, Program};
+use gridlark::{Choices, Cluster, KernelReport, Model, PassListing, Program};
 use serde_json::{Value, json};
 
 use crate::job::JobFlags;
-use crate::{Console, Result};
+use crate::{Console, Error, Result};
 
 /// The flags of `explain`, which shows how a model would run. Make it a subcommand of a clap parser.
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 #[group(skip)]
 pub struct Explain {
-    /// Also print the generated code
+    /// Print the generated code, in place of the summary
     #[arg(long, visible_alias = "code")]
     source: bool,
+
+    /// Print the model after each of the compiler's passes, or after one of them, in place of the summary
+    #[arg(long, value_name = "PASS", num_args = 0..=1, require_equals = true, conflicts_with = "source")]
+    ir: Option<Option<String>>,
 
     #[command(flatten)]
     job: JobFlags,
@@ -27,8 +31,9 @@ impl Explain {
 
     /// Prints the plan that a run with the same flags would follow. It compiles nothing and writes no file.
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
-        let (cluster, plan) =
-            self.job.plan("Planning for", model, |cluster, choices| Program::explain(model, cluster, choices))?;
+        let explain =
+            |cluster: &Cluster, choices: &Choices| Ok((Program::explain(model, cluster, choices)?, choices.clone()));
+        let (cluster, (plan, choices)) = self.job.plan("Planning for", model, explain)?;
         let mut object = json!({
             "model": name,
             "device": cluster.to_string(),
@@ -48,13 +53,32 @@ impl Explain {
             "choices": plan.choices.to_string(),
             "kernels": plan.kernels.iter().map(kernel_to_json).collect::<Value>(),
         });
-        let mut summary = format!("{name} in {}\n{plan}", model.precision());
-        if self.source {
-            summary = format!("{}\n\n{}", summary.trim_end(), plan.source);
-            object["source"] = plan.source.into();
-        }
-        self.job.console.results(object, summary.trim_end())
+        let text = if let Some(wanted) = &self.ir {
+            let passes = chosen(Program::explain_passes(model, &cluster, &choices)?, wanted.as_deref())?;
+            object["passes"] = passes.iter().map(|it| json!({"pass": it.pass, "text": it.text})).collect();
+            passes.iter().map(|it| format!("== after {} ==\n{}\n\n", it.pass, it.text.trim_end())).collect()
+        } else if self.source {
+            object["source"] = plan.source.as_str().into();
+            plan.source
+        } else {
+            format!("{name} in {}\n{plan}", model.precision())
+        };
+        self.job.console.results(object, text.trim_end())
     }
+}
+
+fn chosen(mut passes: Vec<PassListing>, wanted: Option<&str>) -> Result<Vec<PassListing>> {
+    let Some(wanted) = wanted else { return Ok(passes) };
+    let mut names: Vec<&str> = Vec::new();
+    passes.iter().for_each(|it| names.extend((!names.contains(&it.pass)).then_some(it.pass)));
+    passes.retain(|it| it.pass == wanted);
+    if passes.is_empty() {
+        return Err(Error::input(format!(
+            "this model goes through no pass `{wanted}`; name one of {}",
+            names.join(", ")
+        )));
+    }
+    Ok(passes)
 }
 
 fn kernel_to_json(kernel: &KernelReport) -> Value {

@@ -45,8 +45,8 @@ pub use lang::{
 pub use location::SourceLocation;
 pub use plan::Choices;
 pub use run::{
-    Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, Program, Quantity, Role, Simulation,
-    Stop, Trial, Tuning,
+    Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, PassListing, Program, Quantity, Role,
+    Simulation, Stop, Trial, Tuning,
 };
 
 /// What nearly every model needs.

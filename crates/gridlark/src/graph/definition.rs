@@ -205,10 +205,6 @@ impl Definition {
         })
     }
 
-    pub fn has_columns(&self) -> bool {
-        self.graph.holds(|op| matches!(op, Op::Columns(..)))
-    }
-
     /// Those that the model itself declared.
     pub fn own_parameters(&self) -> &[Parameter] {
         &self.parameters[..self.time_limit.map_or(self.parameters.len(), |limit| limit.parameter)]

@@ -7,8 +7,6 @@ use crate::plan::Field;
 #[derive(Debug, Default)]
 pub(crate) struct Module {
     pub source: String,
-    /// Where the source goes on after the prelude.
-    pub kernels_start: usize,
     /// The names in the source of the functions that are launched.
     pub functions: Vec<String>,
     pub instructions: Vec<Instruction>,

@@ -81,8 +81,7 @@ fn print(Lowered { kernels, mut module }: Lowered, target: &Target, layouts: &La
     let fields =
         layouts.iter().map(|(format, it)| it.elements.max(it.origin.unsigned_abs().into()) * format.width as u128);
     let largest_index = fields.chain([module.scratch_words, module.parts_words, module.workspace_words as u128]).max();
-    let [prelude, kernels] = printer.finish(largest_index.unwrap_or(0));
-    Module { kernels_start: prelude.len(), source: prelude + &kernels, ..module }
+    Module { source: printer.finish(largest_index.unwrap_or(0)), ..module }
 }
 
 /// The kernels of a plan as they are lowered, before the fields have layouts.

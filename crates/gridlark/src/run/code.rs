@@ -26,6 +26,7 @@ pub(super) enum Location {
 pub(super) struct Unit {
     /// What reports call it.
     pub name: String,
+    pub plan: Plan,
     pub module: Module,
     pub results: Vec<Location>,
     /// By the kernel and the role of a launch.
@@ -91,25 +92,25 @@ impl Code {
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields: BTreeMap<_, _> =
             fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
-        let unit = |(index, (plan, mut module)): (usize, (&Plan, Module))| {
-            module.instructions =
-                complete(module.instructions, &routines.loops[index], (definition, &list[index]), plan);
-            debug_assert_eq!(verify(&module, plan, &fields), Ok(()));
-            let mut loops = routines.loops.iter().flatten().zip(1..);
-            let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
-                Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
-                None if *refresh == Some(RoutineId(index)) => "refresh".into(),
-                None => model.label(index, plan),
-            };
-            let reports = report_kernels(&label, definition, plan, &module);
-            Unit { name: label, module, results: locate_results(plan), reports }
-        };
-        let units = plans.iter().zip(modules).enumerate().map(unit).collect();
         let parts = routines.with_loops(fused.unwrap_or(model.step.at(0))).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
         (made.steps_per_pass, made.look_ahead) = (Some(routines.fused_steps() as u8), Some(refresh.is_some()));
         made.sleep = Some(sleep.is_ok());
         made.group_cost = choices.group_cost.or(made.group_cost);
+        let unit = |(index, (plan, mut module)): (usize, (Plan, Module))| {
+            module.instructions =
+                complete(module.instructions, &routines.loops[index], (definition, &list[index]), &plan);
+            debug_assert_eq!(verify(&module, &plan, &fields), Ok(()));
+            let mut loops = routines.loops.iter().flatten().zip(1..);
+            let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
+                Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
+                None if *refresh == Some(RoutineId(index)) => "refresh".into(),
+                None => model.label(index, &plan),
+            };
+            let reports = report_kernels(&label, definition, &plan, &module);
+            Unit { name: label, module, results: locate_results(&plan), reports, plan }
+        };
+        let units = plans.into_iter().zip(modules).enumerate().map(unit).collect();
         Ok(Self {
             units,
             move_halos: kernel::halo_module(&setting.target),

@@ -1,7 +1,7 @@
 //! The routines that devices run, once the passes have rewritten them. Every block has the same, whatever its device and
 //! plan, so that they stay in step.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::routines::Routines;
@@ -87,6 +87,11 @@ impl DeviceRoutines {
     /// The routines that a long run repeats: the fused steps, or else a step for each phase of the cycle.
     pub fn period(&self) -> Vec<RoutineId> {
         self.fused.map_or_else(|| self.model.step.0.clone(), |fused| vec![fused])
+    }
+
+    /// Each of those once, after the parts of its loops.
+    pub fn repeated(&self) -> Vec<RoutineId> {
+        BTreeSet::from_iter(self.period()).into_iter().flat_map(|routine| self.with_loops(routine)).collect()
     }
 
     /// The routines that nearly every run needs. The others are compiled when first asked for.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::code::Unit;
+use super::listing::source_of;
 use super::partition::PartitionedProgram;
 use super::report::KernelReport;
 use crate::Choices;
@@ -39,10 +40,9 @@ pub struct Explanation {
     pub why_awake: Option<String>,
     /// The choices in force. Those that can differ between kernels are the dearest kernel's.
     pub choices: Choices,
-    /// The generated code of the kernels below, after its prelude.
+    /// The generated code of the kernels below. It is one text that compiles, and if those belong to several routines, the
+    /// macro `ROUTINE` picks one.
     pub source: String,
-    /// What the host does to run those kernels: its launches, exchanges, reductions and loops.
-    pub host_program: String,
     /// The kernels that a long run repeats, in order.
     pub kernels: Vec<KernelReport>,
 }
@@ -51,7 +51,7 @@ pub struct Explanation {
 pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
     let PartitionedProgram { routines, blocks, executables, halos, .. } = partition;
     let code = &executables[0].code;
-    let (mut period, cells) = (routines.period(), routines.model.cells());
+    let (period, cells) = (routines.period(), routines.model.cells());
     let steps = period.iter().map(|&id| routines.steps_in(id)).sum::<usize>() as f64;
     let scale = cells as f64 / code.view.subdomain.cells.wide_count() as f64;
     let per_step = |amount: fn(&KernelReport) -> f64| {
@@ -72,21 +72,10 @@ pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
     let messages = received.map(|message| 8 * message.words as u64).collect();
     let instructions = parts.iter().flat_map(|part| &code.units[part.0].module.instructions);
     let iterates = period.iter().any(|id| !routines.loops[id.0].is_empty());
-    period.sort();
-    period.dedup();
-    let period: Vec<_> = period.into_iter().flat_map(|id| routines.with_loops(id)).collect();
+    let period = routines.repeated();
     let units = || period.iter().map(|id| &code.units[id.0]);
     let mut graphs = period.iter().map(|id| &routines.list[id.0].graph);
 
-    let (mut source, mut last_prelude) = (String::new(), "");
-    for unit in units() {
-        let (prelude, kernels) = unit.module.source.split_at(unit.module.kernels_start);
-        if std::mem::replace(&mut last_prelude, prelude) != prelude {
-            source += prelude;
-        }
-        let names: String = merged_reports(unit).iter().map(|report| format!("\n * {}", report.name)).collect();
-        source += &format!("\n/* Compiled together with the prelude above:{names}\n */\n{kernels}");
-    }
     Explanation {
         cells: cells as u64,
         blocks: blocks.counts().map(|count| count as u64),
@@ -101,8 +90,7 @@ pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
         meetings: instructions.filter(|it| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_))).count(),
         why_awake: code.sleep.clone().err(),
         choices: code.choices.clone(),
-        source,
-        host_program: period.iter().map(|&id| code.listing(&routines.model.definition).routine(id)).collect(),
+        source: source_of(partition),
         kernels: units().flat_map(merged_reports).collect(),
     }
 }

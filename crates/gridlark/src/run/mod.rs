@@ -23,6 +23,7 @@ mod executable;
 mod executor;
 mod explain;
 mod interpreted;
+mod listing;
 mod memory;
 mod parallel;
 mod partition;
@@ -40,6 +41,7 @@ mod tune;
 
 pub use checkpoint::{Checkpoint, Label};
 pub use explain::Explanation;
+pub use listing::PassListing;
 pub use profile::KernelTime;
 pub use program::Program;
 pub use quantities::{Dimension, Kind, Quantity, Role};

@@ -11,6 +11,7 @@ use super::device_routines::DeviceRoutines;
 use super::engine::Engine;
 use super::explain::{Explanation, explain};
 use super::interpreted::Interpreted;
+use super::listing::{PassListing, list_passes};
 use super::memory::require_memory;
 use super::partition::PartitionedProgram;
 use super::quantities::{check_type, index_of};
@@ -67,7 +68,17 @@ impl Program {
     /// It compiles and allocates nothing, so shares that have yet to be measured are taken to be equal.
     #[track_caller]
     pub fn explain(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Explanation> {
-        let cluster = cluster.into();
+        Ok(explain(&Self::plan_one_block(model, cluster.into(), choices)?))
+    }
+
+    /// The same block's steps after each of the compiler's passes, from the graph to the host program.
+    #[track_caller]
+    pub fn explain_passes(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Vec<PassListing>> {
+        list_passes(&Self::plan_one_block(model, cluster.into(), choices)?)
+    }
+
+    #[track_caller]
+    fn plan_one_block(model: &Model, cluster: Cluster, choices: &Choices) -> Result<PartitionedProgram> {
         let routines = routines_of(model, &cluster)?;
         if cluster.devices()[0].backend().is_none() {
             return Err(Error::Usage("the interpreter has no plan to explain; name another device".to_owned()));
@@ -75,8 +86,7 @@ impl Program {
         let shares = shares::known(&routines, &cluster).unwrap_or_else(|| vec![1.0; cluster.block_count()]);
         let blocks = divide(&routines, &cluster, &shares)?;
         let block = blocks.middle().clamp(cluster.local.start, cluster.local.end - 1);
-        let partition = PartitionedProgram::plan(&routines, &cluster, &blocks, block..block + 1, choices)?;
-        Ok(explain(&partition))
+        PartitionedProgram::plan(&routines, &cluster, &blocks, block..block + 1, choices)
     }
 
     /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.

@@ -17,7 +17,8 @@ fn a_block_loops_exchanges_reduces_sweeps_and_swaps() {
     let mut layout = ClusterLayout::default();
     layout.devices = vec!["cpu".to_owned()];
     let choices = "overlap=off,sleep=off,steps_per_pass=1,look_ahead=off".parse().unwrap();
-    let listing = Program::explain(&model, Cluster::imagine(3, &layout).unwrap(), &choices).unwrap().host_program;
+    let listing =
+        Program::explain_passes(&model, Cluster::imagine(3, &layout).unwrap(), &choices).unwrap().pop().unwrap().text;
     // Launches differ from one processor to the next, and the rest must not.
     let collectives = listing.lines().filter(|line| !line.trim_start().starts_with("launch"));
     insta::assert_snapshot!(Vec::from_iter(collectives.map(|line| line.split(" in ").next().unwrap())).join("\n"));

@@ -53,7 +53,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The prelude that the kernels need, and the kernels. `largest_index` bounds the elements of every buffer.
-    pub fn finish(self, largest_index: u128) -> [String; 2] {
-        [self.needs.prelude(self.target, largest_index), self.text]
+    pub fn finish(self, largest_index: u128) -> String {
+        self.needs.prelude(self.target, largest_index) + &self.text
     }
 }
