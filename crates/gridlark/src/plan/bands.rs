@@ -21,49 +21,13 @@ use crate::graph::EdgeKind;
 const BAND_COUNTS: Range<f64> = 8.0..32.0;
 const BAND_BYTES: f64 = 256e6;
 
-#[derive(Clone, Debug)]
-pub(super) struct Bands {
-    /// The layers of strips in each band, along the axis that workers walk. The last band may have fewer.
-    layers: i64,
-    /// How many rows must lie between a state and its new value.
-    alias_rows: i64,
-}
-
-impl Bands {
-    /// The tasks of each band, from the first rows to the last. A tile belongs to the band in which it starts, or else
-    /// to the nearest.
-    pub fn task_lists(&self, group: &Group) -> Vec<TaskList> {
-        let (strips, all) = (group.strips.as_ref().expect("bands are layers of strips"), group.all_tasks());
-        let (walk, layers) = (strips.walk, self.layers);
-        let count = pieces(strips.counts()[walk], layers);
-        let tiles_before = |band: i64, class: &TileClass| match band {
-            0 => 0,
-            _ if band == count => class.counts[walk],
-            _ => {
-                let rows = strips.area.low[walk] + band * layers * strips.size[walk] - class.first.low[walk];
-                pieces(rows.max(0), class.first.length(walk)).min(class.counts[walk])
-            }
-        };
-        let list = |band: i64| {
-            let tiles = all.tiles.iter().map(|&(class, numbers)| {
-                let [first, end] = [band, band + 1].map(|band| tiles_before(band, &group.tiles.classes[class]));
-                (class, numbers.with_axis(walk, first, end))
-            });
-            let end = ((band + 1) * layers).min(strips.counts()[walk]);
-            TaskList {
-                strips: vec![all.strips[0].with_axis(walk, band * layers, end)],
-                tiles: tiles.filter(|(_, numbers)| !numbers.is_empty()).collect(),
-            }
-        };
-        (0..count).map(list).collect()
-    }
-}
-
 /// How the group that stores the new state would be cut into bands.
 pub(super) struct BandCut {
     kernel: usize,
     strips: Strips,
-    bands: Bands,
+    /// The layers of strips in each band, along the axis that workers walk. The last band may have fewer.
+    layers: i64,
+    alias_rows: i64,
 }
 
 impl BandCut {
@@ -71,7 +35,8 @@ impl BandCut {
     pub fn apply(self, kernels: &mut [Kernel]) -> i64 {
         let Kernel::Group(group) = &mut kernels[self.kernel] else { unreachable!("only a group has bands") };
         group.strips = Some(self.strips);
-        group.bands.insert(self.bands).alias_rows
+        group.bands = tasks_of_bands(group, self.layers);
+        self.alias_rows
     }
 }
 
@@ -102,7 +67,34 @@ pub(super) fn cut_bands(planner: &Planner, kernels: &[Kernel]) -> Option<BandCut
     let boundary = group.whole.body.cover.length(walk) - area.length(walk);
     let overhang = group.tiles.classes.iter().map(|class| class.first.length(walk)).max().unwrap_or(0);
     let alias_rows = layers * strips.size[walk] + boundary + overhang + planner.values.view.reach[walk];
-    Some(BandCut { kernel, strips, bands: Bands { layers, alias_rows } })
+    Some(BandCut { kernel, strips, layers, alias_rows })
+}
+
+/// A tile belongs to the band in which it starts, or else to the nearest.
+fn tasks_of_bands(group: &Group, layers: i64) -> Vec<TaskList> {
+    let (strips, all) = (group.strips.as_ref().expect("bands are layers of strips"), group.all_tasks());
+    let walk = strips.walk;
+    let count = pieces(strips.counts()[walk], layers);
+    let tiles_before = |band: i64, class: &TileClass| match band {
+        0 => 0,
+        _ if band == count => class.counts[walk],
+        _ => {
+            let rows = strips.area.low[walk] + band * layers * strips.size[walk] - class.first.low[walk];
+            pieces(rows.max(0), class.first.length(walk)).min(class.counts[walk])
+        }
+    };
+    let list = |band: i64| {
+        let tiles = all.tiles.iter().map(|&(class, numbers)| {
+            let [first, end] = [band, band + 1].map(|band| tiles_before(band, &group.tiles.classes[class]));
+            (class, numbers.with_axis(walk, first, end))
+        });
+        let end = ((band + 1) * layers).min(strips.counts()[walk]);
+        TaskList {
+            strips: vec![all.strips[0].with_axis(walk, band * layers, end)],
+            tiles: tiles.filter(|(_, numbers)| !numbers.is_empty()).collect(),
+        }
+    };
+    (0..count).map(list).collect()
 }
 
 /// A step that fails must leave the state as it was.

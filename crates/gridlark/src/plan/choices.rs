@@ -5,6 +5,11 @@ use std::str::FromStr;
 
 use crate::{Error, Result};
 
+pub(crate) const MAX_FUSED_STEPS: usize = 16;
+/// What the planner takes for these two choices if they are left open.
+pub(super) const INLINE_COST: u32 = 5;
+pub(super) const RECOMPUTE_COST: u32 = 40;
+
 /// The value of a choice, as text.
 trait Spelling: Sized {
     const FORM: &str;

@@ -4,11 +4,10 @@
 
 use std::collections::BTreeMap;
 
+use super::Planner;
 use super::group::{Effort, Ghosts, GroupBody, Pipeline, Read, Sink, Stages, Strips, Tiles};
 use super::layout::element_bytes;
-use super::overlap::OverlapWindow;
 use super::values::ValueId;
-use super::{Kernel, Planner};
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
 /// Fetching one vector of a row from the private cache.
@@ -253,23 +252,30 @@ impl<'a> Estimator<'a> {
     }
 }
 
-pub(super) fn kernel_seconds(planner: &Planner, kernel: &Kernel) -> f64 {
-    match kernel {
-        Kernel::Group(group) => group.seconds,
-        _ => planner.target.rates.launch_seconds + kernel.bytes(planner.values) / planner.target.bytes_per_second(),
+/// A group's chance to hide an exchange.
+#[derive(Clone, Copy)]
+pub(super) struct OverlapWindow {
+    /// The points whose results depend on no halo.
+    pub halo_free: Bounds,
+    /// The time of the exchange.
+    pub seconds: f64,
+}
+
+impl OverlapWindow {
+    /// The time that the exchange adds to `strips`, which take `seconds` by themselves. Of those that read no halo, the
+    /// share `ready` runs early.
+    pub fn loss(self, planner: &Planner, strips: &Strips, ready: f64, seconds: f64) -> f64 {
+        let hidden = ready * seconds * strips.early.count() as f64 / strips.count() as f64;
+        // Being launched in two parts costs a group a launch, and half a wave of strips.
+        let workers = planner.target.workers as f64;
+        let idle = if workers > 1.0 { 0.5 * (workers / strips.count() as f64).min(1.0) } else { 0.0 };
+        planner.target.rates.launch_seconds + idle * seconds + (self.seconds - hidden).max(0.0)
     }
 }
 
 pub(super) fn exchange_seconds(planner: &Planner, bytes: f64) -> f64 {
     let rates = planner.target.rates;
     rates.exchange_seconds + bytes / (rates.halo_bytes_per_second * planner.target.workers as f64)
-}
-
-/// What a group loses by being launched in two parts: a launch, and half a wave of strips.
-pub(super) fn parting_seconds(planner: &Planner, strips: &Strips, seconds: f64) -> f64 {
-    let workers = planner.target.workers as f64;
-    let idle = if workers > 1.0 { 0.5 * (workers / strips.count() as f64).min(1.0) } else { 0.0 };
-    planner.target.rates.launch_seconds + idle * seconds
 }
 
 /// Arithmetic and memory traffic hide each other, but not wholly.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{ColumnPlan, Group, Rearranging, ValueId, Values, Wavefront};
-use crate::graph::Axes;
+use super::{Arrangement, ColumnPlan, Group, Target, ValueId, Values, Wavefront};
+use crate::graph::{Axes, Bounds};
 
 #[derive(Debug)]
 pub(crate) enum Kernel {
@@ -20,6 +20,23 @@ pub(crate) enum Kernel {
     Sweep(Box<Wavefront>),
     Rearrange(Rearranging),
     Columns(Box<ColumnPlan>),
+}
+
+/// Copies fields of one format into an arrangement, or back.
+#[derive(Debug)]
+pub(crate) struct Rearranging {
+    /// Each field, and its arranged copy.
+    pub pairs: Vec<(ValueId, ValueId)>,
+    pub arrangement: Arrangement,
+    pub area: Bounds,
+    pub is_undoing: bool,
+}
+
+impl Rearranging {
+    /// Each source, and its target.
+    pub fn copies(&self) -> impl Iterator<Item = (ValueId, ValueId)> {
+        self.pairs.iter().map(|&(plain, arranged)| if self.is_undoing { (arranged, plain) } else { (plain, arranged) })
+    }
 }
 
 impl Kernel {
@@ -54,6 +71,14 @@ impl Kernel {
             Self::Collapse(id) => values.collapsed_bytes(*id),
             Self::Rearrange(it) => 2.0 * it.pairs.len() as f64 * values.bytes_in(it.pairs[0].0, it.area),
             Self::Scalars(_) | Self::Gather(_) | Self::Scatter(_) | Self::Record(..) => 0.0,
+        }
+    }
+
+    /// As the cost model has it.
+    pub(super) fn seconds(&self, values: &Values, target: &Target) -> f64 {
+        match self {
+            Self::Group(group) => group.seconds,
+            _ => target.rates.launch_seconds + self.bytes(values) / target.bytes_per_second(),
         }
     }
 

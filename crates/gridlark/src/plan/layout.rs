@@ -64,6 +64,19 @@ impl Accessed {
     }
 }
 
+/// This many neighbours along x fill a line of memory.
+pub(crate) const SKEW_PERIOD: i64 = 16;
+
+/// Another order for the points that a block owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Arrangement {
+    /// The values of several fields at one point lie side by side.
+    Structures,
+    /// Each line along the axis that workers walk is turned round by its place in a [period](SKEW_PERIOD) along x,
+    /// which is counted backwards unless it `rises`. The points of a wavefront are then neighbours.
+    Skewed { rises: bool },
+}
+
 /// The layout of every field of one format, counted in its elements.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {

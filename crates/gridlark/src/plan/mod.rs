@@ -12,9 +12,11 @@ mod cost;
 mod group;
 mod grouping;
 mod kernel;
+mod launches;
 mod layout;
 mod order;
 mod overlap;
+mod planner;
 mod print;
 mod program;
 mod rounding;
@@ -35,18 +37,20 @@ use std::collections::BTreeMap;
 
 pub(crate) use activity::ActivityGrid;
 pub use choices::Choices;
-pub(crate) use choices::{Distribution, KPolicy, SweepLayout};
+pub(crate) use choices::{Distribution, KPolicy, MAX_FUSED_STEPS, SweepLayout};
+use choices::{INLINE_COST, RECOMPUTE_COST};
 pub(crate) use columns::{ColumnPlan, Form, Placement};
 pub(crate) use group::{
     Ghosts, Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, Strips, TileClass,
 };
-pub(crate) use kernel::Kernel;
-pub(crate) use layout::{Accessed, Format, Layout, element_bytes, lay_out};
+pub(crate) use kernel::{Kernel, Rearranging};
+pub(crate) use layout::{Accessed, Arrangement, Format, Layout, SKEW_PERIOD, element_bytes, lay_out};
+use planner::Planner;
 pub(crate) use program::{BlockPlanner, ProgramPlan};
-pub(crate) use scalars::ScalarLayout;
+pub(crate) use scalars::{ScalarLayout, accumulator_words};
 pub(crate) use stepping::StepChooser;
-pub(crate) use storage::{Field, Storage, accumulator_words};
-pub(crate) use sweeps::{Arrangement, Channel, Rearranging, Recurrence, SKEW_PERIOD, SweepSchedule, Wavefront};
+pub(crate) use storage::{Field, Storage};
+pub(crate) use sweeps::{Channel, Recurrence, SweepSchedule, Wavefront};
 pub(crate) use target::{Dialect, Rates, Target};
 pub(crate) use tasks::{GroupLaunch, Job, Shift, TaskList};
 pub(crate) use values::{Expr, ExprId, Resolved, ValueId, ValueKind, Values};
@@ -54,10 +58,6 @@ pub(crate) use variations::VARIATIONS;
 pub(crate) use view::View;
 
 use crate::graph::Purpose;
-
-pub(crate) const MAX_FUSED_STEPS: usize = 16;
-const INLINE_COST: u32 = 5;
-const RECOMPUTE_COST: u32 = 40;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
@@ -71,21 +71,6 @@ pub(crate) struct Plan {
     pub awaits_halos: usize,
     pub storage: Storage,
     seconds: f64,
-}
-
-/// What the passes that schedule a routine's values share.
-#[derive(Clone, Copy)]
-struct Planner<'a> {
-    values: &'a Values,
-    purpose: &'a Purpose,
-    target: &'a Target,
-    choices: &'a Choices,
-    /// As in [`Plan`].
-    lanes: usize,
-    /// Whether steps should update the state in place, because memory is short.
-    in_place: bool,
-    /// Whether the group that is being scheduled sleeps.
-    sleeps: bool,
 }
 
 impl Plan {

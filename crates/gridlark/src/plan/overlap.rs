@@ -3,29 +3,11 @@
 //! All halos of a routine are exchanged at its start, and the kernels before the first that reads one run meanwhile.
 //! If that one is a group, its strips that read no halo get an early launch of their own.
 
-use super::cost::Estimator;
+use super::cost::{Estimator, OverlapWindow};
 use super::group::{GroupBody, Strips, cut_strips, reach};
 use super::values::{ValueId, ValueKind, Values};
 use super::{Group, Kernel, Planner, cost};
 use crate::graph::{AXES, Bounds, Purpose};
-
-/// A group's chance to hide an exchange.
-#[derive(Clone, Copy)]
-pub(super) struct OverlapWindow {
-    /// The points whose results depend on no halo.
-    pub halo_free: Bounds,
-    /// The time of the exchange.
-    pub seconds: f64,
-}
-
-impl OverlapWindow {
-    /// The time that the exchange adds to `strips`, which take `seconds` by themselves. Of those that read no halo, the
-    /// share `ready` runs early.
-    pub fn loss(self, planner: &Planner, strips: &Strips, ready: f64, seconds: f64) -> f64 {
-        let hidden = ready * seconds * strips.early.count() as f64 / strips.count() as f64;
-        cost::parting_seconds(planner, strips, seconds) + (self.seconds - hidden).max(0.0)
-    }
-}
 
 /// Returns the number of the first kernel that waits for the halos, and how long it should have to.
 pub(super) fn overlap(planner: &Planner, kernels: &mut [Kernel]) -> (usize, f64) {
@@ -55,13 +37,13 @@ fn fill(planner: &Planner, group: &mut Group, window: OverlapWindow) -> f64 {
     let Some(plain) = &group.strips else { return window.seconds };
     let estimator = Estimator { window: Some(window), ..group.estimator(planner) };
     // Bands and sleeping tasks have their sizes for reasons of their own. Other strips are cut anew to suit the window.
-    let parted = match group.bands.is_some() || group.sleeps {
+    let parted = match !group.bands.is_empty() || group.sleeps {
         true => Some(Strips { early: plain.within(window.halo_free), ..plain.clone() }),
         false => cut_strips(&estimator, plain.area),
     };
     let Some(parted) = parted else { return window.seconds };
     // A band overwrites rows that the one before it reads, so only the first can start before the halos have arrived.
-    let ready = group.bands.as_ref().map_or(1.0, |bands| 1.0 / bands.task_lists(group).len() as f64);
+    let ready = 1.0 / group.bands.len().max(1) as f64;
     let [before, after] = [plain, &parted].map(|strips| estimator.strip_seconds(strips, &estimator.streams_of(strips)));
     let added = after - before + estimator.ghost_seconds(&group.ghosts) + window.loss(planner, &parted, ready, after);
     // Sleeping strips hide nothing, and only the data can say how many are awake. So they overlap only on request.

@@ -5,8 +5,8 @@
 
 use super::values::{Values, cut_into_values};
 use super::{
-    ActivityGrid, Choices, Kernel, Plan, Planner, ScalarLayout, Target, View, bands, cost, grouping, order, overlap,
-    sleep, storage, sweeps, tasks, verify,
+    ActivityGrid, Choices, Kernel, Plan, Planner, ScalarLayout, Target, View, bands, grouping, launches, order,
+    overlap, sleep, storage, sweeps, verify,
 };
 use crate::graph::Routine;
 use crate::passes::Stepping;
@@ -85,10 +85,10 @@ impl BlockPlanner<'_> {
         let mut kernels = sweeps::arrange(&mut values, kernels);
         let planner = self.planner(routine, &values);
         let (awaits_halos, waiting) = overlap::overlap(&planner, &mut kernels);
-        tasks::list_launches(&planner, &mut kernels);
+        launches::list_launches(&planner, &mut kernels);
         let storage = storage::assign_storage(&planner, &kernels, scalars);
 
-        let seconds = waiting + kernels.iter().map(|kernel| cost::kernel_seconds(&planner, kernel)).sum::<f64>();
+        let seconds = waiting + kernels.iter().map(|kernel| kernel.seconds(&values, self.target)).sum::<f64>();
         let (purpose, lanes) = (routine.purpose.clone(), planner.lanes);
         let plan = Plan { purpose, values, lanes, kernels, awaits_halos, storage, seconds };
         debug_assert_eq!(verify::verify(&plan), Ok(()), "{plan}");

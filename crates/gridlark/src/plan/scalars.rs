@@ -1,6 +1,6 @@
 //! Where each scalar lies.
 
-use crate::graph::AXES;
+use crate::graph::{AXES, Graph, NodeId, Op, Reducer};
 
 /// The one buffer of scalars: progress, the block's origin, a word for each state, the parameters, each routine's
 /// own words, and then a row of records for each step of a batch.
@@ -55,5 +55,17 @@ impl ScalarLayout {
     pub(super) fn reserve(&mut self, words: usize) -> usize {
         self.records_start += words;
         self.records_start - words
+    }
+}
+
+/// The words in which a reduction or a slice gathers its terms. The preludes must agree with this.
+pub(crate) fn accumulator_words(graph: &Graph, id: NodeId) -> usize {
+    match graph[id].op {
+        Op::Reduce(_, Reducer::Sum) if graph[id].ty.is_float() => 81,
+        // A tree keeps every term of a line, so it does not matter where blocks meet.
+        Op::Reduce(terms, Reducer::Tree(_)) => {
+            (graph.extent(terms).wide_count() / graph.extent(id).wide_count()) as usize
+        }
+        _ => 1,
     }
 }

@@ -7,19 +7,7 @@ use super::scalars::ScalarLayout;
 use super::slots::SlotAllocator;
 use super::values::{ValueId, ValueKind};
 use super::{Kernel, Planner};
-use crate::graph::{Axes, Graph, NodeId, Op, Purpose, Reducer};
-
-/// The words in which a reduction or a slice gathers its terms. The preludes must agree with this.
-pub(crate) fn accumulator_words(graph: &Graph, id: NodeId) -> usize {
-    match graph[id].op {
-        Op::Reduce(_, Reducer::Sum) if graph[id].ty.is_float() => 81,
-        // A tree keeps every term of a line, so it does not matter where blocks meet.
-        Op::Reduce(terms, Reducer::Tree(_)) => {
-            (graph.extent(terms).wide_count() / graph.extent(id).wide_count()) as usize
-        }
-        _ => 1,
-    }
-}
+use crate::graph::{Axes, Purpose};
 
 /// Memory, by its use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +30,7 @@ pub(crate) struct Storage {
 pub(super) fn assign_storage(planner: &Planner, kernels: &[Kernel], layout: &mut ScalarLayout) -> Storage {
     let Planner { values, purpose, .. } = *planner;
     let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
-    let has_bands = kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if group.bands.is_some()));
+    let has_bands = kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if !group.bands.is_empty()));
     for (state, new) in values.new_fields(purpose) {
         if values.sleeping.contains(&new) {
             storage.fields.insert(new, Field::BackBuffer(state));

@@ -91,7 +91,7 @@ impl Plan {
         let swept = self.column_plans().fold(swept, |made, work| made.or(&work.choices_made()));
         let groups_matter = self.groups().map(|group| group.seconds).sum::<f64>() >= NEGLIGIBLE * self.seconds;
         let Some(group) = self.groups().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) else { return swept };
-        let swept = Choices { in_place: Some(self.groups().any(|group| group.bands.is_some())), ..swept };
+        let swept = Choices { in_place: Some(self.groups().any(|group| !group.bands.is_empty())), ..swept };
         if !groups_matter {
             return swept;
         }

@@ -75,7 +75,7 @@ fn verify_buffers(plan: &Plan, group: &Group) -> Result<(), String> {
     require(!group.sleeps || targets.is_subset(&plan.values.sleeping), "an output cannot sleep")?;
     for field in targets.iter().filter_map(|target| plan.storage.fields.get(target)) {
         require(matches!(field, Field::BackBuffer(_)) == group.sleeps, "sleep and back buffers do not go together")?;
-        require(!matches!(field, Field::Alias(_)) || group.bands.is_some(), "an alias is written without bands")?;
+        require(!matches!(field, Field::Alias(_)) || !group.bands.is_empty(), "an alias is written without bands")?;
     }
     Ok(())
 }

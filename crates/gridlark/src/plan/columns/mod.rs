@@ -12,10 +12,10 @@ use std::sync::Arc;
 pub(crate) use self::forms::Form;
 use self::forms::forms;
 pub(crate) use self::placement::Placement;
-use self::placement::{ArrayBudget, Placements};
+use self::placement::{ArrayBudget, Placements, likely_rounds};
 use super::values::{ValueId, ValueKind, Values};
 use super::{Choices, Planner};
-use crate::graph::{Axes, Bounds, Columns, Head, Op, Statement};
+use crate::graph::{Axes, Bounds, Columns, Op, Statement};
 use crate::passes::effort::cost_of;
 
 /// GPU: a longer loop overflows the cache of instructions, and halves the speed.
@@ -158,13 +158,4 @@ fn effort(program: &Columns, body: &[Statement]) -> [f64; 2] {
         Statement::Declare(..) | Statement::Continue(_) => [0.0; 2],
     };
     body.iter().map(of).fold([0.0; 2], |sum, it| [sum[0] + it[0], sum[1] + it[1]])
-}
-
-/// It guesses that a branch is taken half of the time, and that a `while` loop goes round a few times.
-fn likely_rounds(head: &Head) -> f64 {
-    match head {
-        Head::If(_) => 0.5,
-        Head::For { low, high, .. } => (high - low) as f64,
-        Head::While(_) => 4.0,
-    }
 }

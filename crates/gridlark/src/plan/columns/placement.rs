@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Form, likely_rounds};
+use super::Form;
 use crate::graph::{Access, Columns, Head, Memory, Slot, Statement};
 use crate::plan::layout::element_bytes;
 
@@ -125,4 +125,13 @@ fn stack(body: &[Statement], mut top: usize, words_of: &dyn Fn(usize) -> usize, 
         }
     }
     end.max(top)
+}
+
+/// It guesses that a branch is taken half of the time, and that a `while` loop goes round a few times.
+pub(super) fn likely_rounds(head: &Head) -> f64 {
+    match head {
+        Head::If(_) => 0.5,
+        Head::For { low, high, .. } => (high - low) as f64,
+        Head::While(_) => 4.0,
+    }
 }

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use super::footprint::reach_from;
-use super::ghosts::{ends_at_extent, writable_rules};
-use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Reducer, Side, Type};
+use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
 use crate::plan::assignment::{Assignment, KernelKey};
 use crate::plan::rounding::{round_down, round_up};
 use crate::plan::values::{Expr, ExprId, ResultGroup, ValueId, ValueKind, Values};
@@ -55,8 +53,8 @@ pub(crate) struct GroupBody {
     pub cover: Bounds,
     /// The rules that the padding of some loaded fields must hold, outermost first.
     pub(super) ghost_rules: BTreeMap<ValueId, Vec<EdgeRule<ExprId>>>,
-    members: Vec<Member>,
-    member_of: BTreeMap<ValueId, MemberId>,
+    pub(super) members: Vec<Member>,
+    pub(super) member_of: BTreeMap<ValueId, MemberId>,
 }
 
 /// What each kernel has to store or reduce.
@@ -178,51 +176,6 @@ impl GroupBody {
         self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
     }
 
-    /// What is left once the selects on index ranges are resolved, unless that changes nothing or leaves nothing.
-    ///
-    /// Also returns the points at which it gives the same results.
-    pub(super) fn resolved(&self, values: &Values) -> Option<(Self, Bounds)> {
-        let resolved = |id: MemberId| self[id].kind.formula().map(|_| values.resolved(self[id].value));
-        if self.ids().all(|id| resolved(id).map(|it| it.expr) == self[id].kind.formula()) {
-            return None;
-        }
-        let member_read = |(read, offset)| Some((*self.member_of.get(&read)?, offset));
-        let reads_of = |id: MemberId| match resolved(id) {
-            Some(it) => values.exprs.reads(it.expr).into_iter().filter_map(member_read).collect(),
-            None => self[id].reads.clone(),
-        };
-        let adds_nothing = |sink: &&Sink| {
-            matches!(values[sink.target].kind, ValueKind::Reduce { reducer: Reducer::Sum, .. })
-                && resolved(sink.member).is_some_and(|it| values.exprs[it.expr] == Expr::Constant(0))
-        };
-        let (idle, busy): (Vec<&Sink>, Vec<&Sink>) = self.sinks.iter().partition(adds_nothing);
-        let reach = reach_from(self, &self.sinks, reads_of);
-        let within = self.ids().fold(self.cover, |within, id| match resolved(id) {
-            Some(it) if !reach[id.0].is_empty() => within.overlap(it.within.shrunk(reach[id.0])),
-            _ => within,
-        });
-
-        let (sinks, members, member_of, ghost_rules) = Default::default();
-        let mut core = Self { axes: self.axes, sinks, cover: self.cover, ghost_rules, members, member_of };
-        let (mut copies, reach) =
-            (BTreeMap::new(), if idle.is_empty() { reach } else { reach_from(self, busy.clone(), reads_of) });
-        for id in self.ids().filter(|id| !reach[id.0].is_empty()) {
-            let kind = match &self[id].kind {
-                MemberKind::Load(field) => MemberKind::Load(*field),
-                MemberKind::Formula(_) => MemberKind::Formula(values.resolved(self[id].value).expr),
-                MemberKind::Edges { source, rules, extent } => {
-                    let rules = rules.iter().map(|rule| rule.map_fill(|fill| copies[&fill])).collect();
-                    MemberKind::Edges { source: copies[source], rules, extent: *extent }
-                }
-            };
-            let reads = reads_of(id).into_iter().map(|(read, offset)| (copies[&read], offset)).collect();
-            copies.insert(id, core.push(values, self[id].value, kind, reads));
-        }
-        core.member_of = self.member_of.iter().filter_map(|(&value, old)| Some((value, *copies.get(old)?))).collect();
-        core.sinks = busy.into_iter().map(|sink| Sink { member: copies[&sink.member], ..*sink }).collect();
-        (!core.sinks.is_empty()).then_some((core, within))
-    }
-
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
     fn load(&mut self, values: &Values, id: ValueId, with_ghosts: bool) -> MemberId {
         let (value, shape) = (&values[id], values.shape);
@@ -253,11 +206,35 @@ impl GroupBody {
         self.push(values, id, kind, reads.collect())
     }
 
-    fn push(&mut self, values: &Values, value: ValueId, kind: MemberKind, reads: Vec<(MemberId, Offset)>) -> MemberId {
+    pub(super) fn push(
+        &mut self,
+        values: &Values,
+        value: ValueId,
+        kind: MemberKind,
+        reads: Vec<(MemberId, Offset)>,
+    ) -> MemberId {
         let result_group = kind.formula().and(values[value].result_group);
         self.members.push(Member { kind, ty: values[value].ty, reads, value, result_group });
         MemberId(self.members.len() - 1)
     }
+}
+
+/// Whether the padding of a stored value is free. A formula may have points of its own out there.
+fn ends_at_extent(values: &Values, id: ValueId) -> bool {
+    !matches!(values[id].kind, ValueKind::Formula(_)) || values[id].extent.holds(values[id].demand)
+}
+
+/// The rules of the ruled value `id`, if they can be written beside its source.
+fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
+    let ValueKind::Edges { source, rules } = &values[id].kind else { return None };
+    let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, *source);
+    let uniform = |fill: ValueId| {
+        let ValueKind::Formula(expr) = values[fill].kind else { return None };
+        matches!(values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }).then_some(expr)
+    };
+    let can_fill = rules.iter().filter_map(EdgeRule::fill).all(|fill| uniform(fill).is_some());
+    let plain = |rule: &EdgeRule<ValueId>| rule.map_fill(|fill| uniform(fill).expect("it was checked"));
+    (has_room && can_fill).then(|| rules.iter().map(plain).collect())
 }
 
 fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {

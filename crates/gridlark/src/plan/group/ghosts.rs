@@ -3,9 +3,9 @@
 
 use super::body::{GroupBody, MemberId};
 use super::footprint::needed;
-use crate::graph::{AXES, Axes, Bounds, EdgeRule, Side};
+use crate::graph::{AXES, Bounds, EdgeRule, Side};
 use crate::plan::Planner;
-use crate::plan::values::{Expr, ExprId, ValueId, ValueKind, Values};
+use crate::plan::values::{ExprId, ValueId};
 
 /// Padding is added to every field, so a far read is left to the boundary tiles.
 const MAX_DEPTH: i64 = 32;
@@ -19,24 +19,6 @@ pub(crate) struct Ghosts {
     pub extent: Bounds,
     /// The padding to fill, and the block's part of the extent.
     pub bounds: Bounds,
-}
-
-/// Whether the padding of a stored value is free. A formula may have points of its own out there.
-pub(super) fn ends_at_extent(values: &Values, id: ValueId) -> bool {
-    !matches!(values[id].kind, ValueKind::Formula(_)) || values[id].extent.holds(values[id].demand)
-}
-
-/// The rules of the ruled value `id`, if they can be written beside its source.
-pub(super) fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRule<ExprId>>> {
-    let ValueKind::Edges { source, rules } = &values[id].kind else { return None };
-    let has_room = values[*source].extent == values[id].extent && ends_at_extent(values, *source);
-    let uniform = |fill: ValueId| {
-        let ValueKind::Formula(expr) = values[fill].kind else { return None };
-        matches!(values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }).then_some(expr)
-    };
-    let can_fill = rules.iter().filter_map(EdgeRule::fill).all(|fill| uniform(fill).is_some());
-    let plain = |rule: &EdgeRule<ValueId>| rule.map_fill(|fill| uniform(fill).expect("it was checked"));
-    (has_room && can_fill).then(|| rules.iter().map(plain).collect())
 }
 
 /// What `body` needs of its ghost rules, or `None` if that is too deep.

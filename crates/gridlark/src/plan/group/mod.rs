@@ -1,14 +1,16 @@
 //! Schedules one fused kernel. [`Group::schedule`] lists the passes.
 //!
 //! Its `body` says what is loaded and computed, with or without `ghosts`. That is sorted into `stages`, which make a
-//! `pipeline`. `strips` run it in the interior, and `tiles` elsewhere. `footprint` says which points each must compute.
+//! `pipeline`. `strips` run it in the `interior`, and `tiles` elsewhere. `footprint` says which points each must compute.
 
 mod body;
 mod effort;
 mod footprint;
 mod ghosts;
+mod interior;
 mod pipeline;
 mod prefetch;
+mod resolve;
 mod rings;
 mod sizes;
 mod stages;
@@ -24,19 +26,18 @@ use self::footprint::interior;
 pub(super) use self::footprint::reach;
 pub(crate) use self::ghosts::Ghosts;
 use self::ghosts::plan_ghosts;
+pub(super) use self::interior::cut_strips;
 pub(crate) use self::pipeline::Pipeline;
-pub(crate) use self::prefetch::Prefetch;
 pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
-pub(crate) use self::strips::Strips;
-pub(super) use self::strips::{Read, cut_strips};
+pub(super) use self::strips::Read;
+pub(crate) use self::strips::{Prefetch, Strips};
 pub(crate) use self::tiles::TileClass;
 pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
 use super::assignment::{Assignment, KernelKey};
-use super::bands::Bands;
 use super::cost::Estimator;
-use super::{Dialect, GroupLaunch, Planner, ValueId, ValueKind, Values};
+use super::{Dialect, GroupLaunch, Planner, TaskList, ValueId, ValueKind, Values};
 use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
@@ -57,8 +58,8 @@ pub(crate) struct Group {
     pub launches: Vec<GroupLaunch>,
     /// Whether it runs only the tasks that are awake.
     pub sleeps: bool,
-    /// If it updates the state in place.
-    pub(super) bands: Option<Bands>,
+    /// If it updates the state in place, the tasks of each band, from the first rows to the last.
+    pub(super) bands: Vec<TaskList>,
     /// Whether strips and tiles share a function, and so a launch.
     pub(super) is_one_function: bool,
     /// Whether fields are stored past the caches.
@@ -118,7 +119,7 @@ impl Group {
             tiles,
             launches: Vec::new(),
             sleeps: planner.sleeps,
-            bands: None,
+            bands: Vec::new(),
             is_one_function,
             streams,
             fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),

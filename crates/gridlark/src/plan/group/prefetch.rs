@@ -1,24 +1,12 @@
 //! Overlaps a CPU's memory traffic with its arithmetic. Left alone, an iteration's first stages wait for memory and
 //! the rest leave it idle. So the dearest stages each ask for a row that the next iteration will read or write.
 
-use super::strips::Strips;
-use crate::graph::Offset;
+use super::strips::{Prefetch, Strips};
 use crate::plan::cost::Estimator;
 use crate::plan::values::ValueId;
 
 /// About the work that hides the fetching of one line.
 const LINE_COST: u64 = 128;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Prefetch {
-    pub stage: usize,
-    pub field: ValueId,
-    /// From the stage's own point.
-    pub offset: Offset,
-    /// The stage asks for this one of so many equal parts of the row.
-    pub part: u64,
-    pub parts: u64,
-}
 
 pub(super) fn spread_prefetches(estimator: &Estimator, strips: &Strips) -> Vec<Prefetch> {
     let (values, body, stages) = (estimator.planner.values, estimator.body, estimator.stages);

@@ -2,29 +2,9 @@
 
 use super::body::{GroupBody, MemberId};
 use super::stages::Stages;
-use super::strips::Strips;
+use super::strips::{Ring, Strips};
 use crate::plan::layout::element_bytes;
 use crate::plan::slots::SlotAllocator;
-
-/// How many of a member's latest rows are still to be read.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Ring {
-    /// By its own column.
-    pub straight: usize,
-    /// By other columns.
-    pub sideways: usize,
-    /// Narrower elements get four, so that every ring starts on a word.
-    pub element_bytes: usize,
-    /// What the rings before this one take in a CPU's scratch, in bytes for each point of a row.
-    pub start: usize,
-}
-
-impl Ring {
-    /// A CPU's stage writes a row even if only tiles read it.
-    pub fn rows(self) -> usize {
-        self.straight.max(self.sideways).max(1)
-    }
-}
 
 /// Returns each member's ring, and where another would start.
 ///

@@ -2,8 +2,7 @@
 //! it, and keeps the latest rows in registers. Reads beside or behind those find the row in the cache.
 
 use super::body::MemberId;
-use super::strips::{Read, Strips};
-use crate::graph::Bounds;
+use super::strips::{Read, Strips, Window};
 use crate::plan::cost::Estimator;
 use crate::plan::values::ValueId;
 
@@ -13,17 +12,6 @@ const MAX_LOADS: usize = 24;
 /// Windows may always be this deep, and deeper if together they stay within `ALL_ROWS`.
 const MAX_ROWS: usize = 3;
 const ALL_ROWS: usize = 27;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Window {
-    pub member: MemberId,
-    pub field: ValueId,
-    /// That of the newest row which a stage reads.
-    pub lead: i64,
-    pub rows: usize,
-    /// Where the field is read.
-    pub margin: Bounds,
-}
 
 pub(super) fn open_windows(&Estimator { planner, body, stages, .. }: &Estimator, strips: &Strips) -> Vec<Window> {
     // Fields with fewer axes stay in the cache.

@@ -6,40 +6,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::graph::Bounds;
-use crate::plan::Kernel;
 use crate::plan::layout::Format;
 use crate::plan::values::{ValueId, Values};
-
-/// This many neighbours along x fill a line of memory.
-pub(crate) const SKEW_PERIOD: i64 = 16;
-
-/// Another order for the points that a block owns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Arrangement {
-    /// The values of several fields at one point lie side by side.
-    Structures,
-    /// Each line along the axis that workers walk is turned round by its place in a [period](SKEW_PERIOD) along x,
-    /// which is counted backwards unless it `rises`. The points of a wavefront are then neighbours.
-    Skewed { rises: bool },
-}
-
-/// Copies fields of one format into an arrangement, or back.
-#[derive(Debug)]
-pub(crate) struct Rearranging {
-    /// Each field, and its arranged copy.
-    pub pairs: Vec<(ValueId, ValueId)>,
-    pub arrangement: Arrangement,
-    pub area: Bounds,
-    pub is_undoing: bool,
-}
-
-impl Rearranging {
-    /// Each source, and its target.
-    pub fn copies(&self) -> impl Iterator<Item = (ValueId, ValueId)> {
-        self.pairs.iter().map(|&(plain, arranged)| if self.is_undoing { (arranged, plain) } else { (plain, arranged) })
-    }
-}
+use crate::plan::{Kernel, Rearranging};
 
 pub(in crate::plan) fn arrange(values: &mut Values, kernels: Vec<Kernel>) -> Vec<Kernel> {
     let (mut all, mut copies) = (Vec::new(), BTreeMap::new());

@@ -8,12 +8,11 @@ mod recurrence;
 mod schedule;
 
 pub(super) use arrangement::arrange;
-pub(crate) use arrangement::{Arrangement, Rearranging, SKEW_PERIOD};
 pub(crate) use recurrence::{Channel, Recurrence};
 pub(crate) use schedule::SweepSchedule;
 
 use super::values::{ValueId, ValueKind, Values};
-use super::{Choices, Planner, SweepLayout};
+use super::{Arrangement, Choices, Planner, SweepLayout};
 use crate::graph::Axes;
 use crate::passes::effort::effort_of_round;
 

@@ -5,9 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 use std::sync::Arc;
 
-use super::ValueId;
 use crate::graph::{Axes, Offset, Pointwise, Region, Type, Word};
 use crate::passes::effort::{cost_of, size_of_result};
+
+/// A value reads only older ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ValueId(pub usize);
 
 /// Operands are always older than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -8,18 +8,11 @@
 use std::collections::HashMap;
 
 use super::expr::{Expr, ExprId, Exprs};
-use super::{Value, ValueKind};
+use super::{Resolved, Value, ValueKind};
 use crate::graph::{Binary, Bounds, Pointwise, Type, Unary};
 
 /// What a test sets apart goes to the boundary, so it must be thin.
 const MAX_THICKNESS: i64 = 32;
-
-/// A simpler expression that equals another at the points `within`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Resolved {
-    pub expr: ExprId,
-    pub within: Bounds,
-}
 
 /// One for each value that is a formula. `cells` are those of the block.
 pub(super) fn resolve_ranges(values: &[Value], exprs: &mut Exprs, cells: Bounds) -> Vec<Option<Resolved>> {

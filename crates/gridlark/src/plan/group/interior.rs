@@ -1,0 +1,104 @@
+//! Cuts a kernel's interior into strips: finds each stage's margin, then the rings, the early loads and the size.
+
+use std::array::from_fn;
+
+use super::body::MemberKind;
+use super::footprint::Footprint;
+use super::prefetch::spread_prefetches;
+use super::rings::size_rings;
+use super::sizes::choose_size;
+use super::stages::{Stage, Stages};
+use super::strips::{Read, Strips};
+use super::windows::open_windows;
+use crate::graph::{AXES, Bounds};
+use crate::plan::cost::Estimator;
+use crate::plan::rounding::{round_down, round_up};
+
+/// An iteration with less arithmetic than this, in additions, is worth unrolling.
+const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
+
+/// `None` if they do not fit the device.
+pub(in crate::plan) fn cut_strips(estimator: &Estimator, area: Bounds) -> Option<Strips> {
+    let wanted = if estimator.planner.target.has_vectors() { Some(true) } else { estimator.planner.choices.guards };
+    let guards = [true, false].into_iter().filter(|&has_guards| wanted.is_none_or(|wanted| wanted == has_guards));
+    let candidates = guards.filter_map(|has_guards| schedule(estimator, area, has_guards));
+    candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(strips, _)| strips)
+}
+
+/// Also returns the time that they should take.
+fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(Strips, f64)> {
+    let Estimator { planner, body, stages, .. } = *estimator;
+    let (choices, walk) = (planner.choices, planner.values.walk());
+    let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].kind {
+        MemberKind::Formula(_) if !bounds.is_empty() => Bounds {
+            low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
+            high: from_fn(|axis| bounds.high[axis] - area.high[axis] + 1),
+        },
+        _ => Bounds::EMPTY,
+    };
+    let Footprint { boxes, loops, .. } = Footprint::of(body, stages, area, &|_| Bounds::EVERYWHERE, planner.lanes);
+    let mut strips = Strips {
+        area,
+        size: [1; AXES],
+        walk,
+        across: if walk == 1 { 2 } else { 1 },
+        margins: stages.list.iter().zip(boxes).map(margin).collect(),
+        loops: stages.list.iter().zip(loops).map(margin).collect(),
+        reach: Bounds::POINT,
+        frame: Bounds::POINT,
+        first_iteration: 0,
+        has_guards,
+        rings: Vec::new(),
+        windows: Vec::new(),
+        unroll: 1,
+        resumed: None,
+        prefetches: Vec::new(),
+        early: Bounds::EMPTY,
+        ring_bytes_per_point: 0,
+    };
+    strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
+    strips.first_iteration =
+        strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
+    (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
+
+    if !planner.target.has_vectors() {
+        strips.windows = open_windows(estimator, &strips);
+        strips.widen_margins(stages);
+        let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
+        let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
+        strips.resumed = (0..stages.list.len()).find(refills).filter(|_| !has_barriers);
+        // A short iteration spends much of its time on moving rows between registers and on finding them in rings.
+        let is_short =
+            estimator.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_ITERATION_ARITHMETIC;
+        if planner.target.may_unroll_barriers || !has_barriers {
+            strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
+        }
+    } else if choices.prefetch != Some(false) && !planner.sleeps {
+        strips.prefetches = spread_prefetches(estimator, &strips);
+    }
+    let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].kind.formula().is_some());
+    let frame = in_rings.fold(strips.reach, |hull, (_, reads)| hull.hull(Read::hull(&reads)));
+    strips.frame =
+        frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
+    choose_size(estimator, &mut strips).map(|seconds| (strips, seconds))
+}
+
+impl Strips {
+    /// Work-items run in step, so skipping a few columns saves nothing and costs a test. Without guards, stages do not
+    /// skip the first rows either.
+    fn widen_margins(&mut self, stages: &Stages) {
+        let (walk, reach, has_guards) = (self.walk, self.reach, self.has_guards);
+        let early = self.windows.iter().map(|window| window.margin.low[walk] - window.lead - 1);
+        let first_iteration = early.fold(self.first_iteration, i64::min);
+        let widen = |margin: &mut Bounds, lead: i64| {
+            *margin = margin.with_axis(0, reach.low[0], reach.high[0]);
+            if !has_guards {
+                *margin = margin.with_axis(walk, first_iteration + lead, lead + 1);
+            }
+        };
+        let running = self.margins.iter_mut().zip(&stages.list).filter(|(margin, _)| !margin.is_empty());
+        running.for_each(|(margin, stage)| widen(margin, stage.lead));
+        self.windows.iter_mut().for_each(|window| widen(&mut window.margin, window.lead + 1));
+        self.first_iteration = first_iteration;
+    }
+}
