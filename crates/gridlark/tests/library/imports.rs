@@ -87,6 +87,8 @@ impl Module {
                 TokenTree::Group(group) if previous == "#" && marks_a_test(group) => {
                     tokens.find(|token| ["{", ";"].contains(&spelling(token).as_str()));
                 }
+                // The path in a visibility is no use.
+                TokenTree::Group(_) if previous == "pub" => {}
                 TokenTree::Group(group) => self.scan(group.stream(), false),
                 TokenTree::Ident(_) if word == "use" && tokens.peek().is_some_and(|next| spelling(next) != "<") => {
                     let tree = tokens.by_ref().take_while(|token| spelling(token) != ";").collect();
