@@ -21,7 +21,7 @@ pub(crate) use loops::{HiddenStates, Loop, LoopNest};
 pub(crate) use steps::Stepping;
 
 use crate::Result;
-use crate::graph::{Definition, Level};
+use crate::graph::{Definition, IeeeMode, Level};
 
 /// The passes on a whole model, in order. Routines are cut from what it returns.
 pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definition> {
@@ -31,6 +31,17 @@ pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definit
     let expanded = expand_math::expand_math(lowered)?;
     log.definition("expand_math", &expanded, Level::Expanded);
     Ok(expanded)
+}
+
+/// The name of each pass, with the graph as it leaves it: first the whole model, and then one step.
+///
+/// It runs the passes again, so that compiling never pays for printing.
+pub(crate) fn print_passes(lowered: &Definition, stepping: &Stepping) -> Result<Vec<(&'static str, String)>> {
+    let (_mode, mut log) = (IeeeMode::enter(), PassLog::recording());
+    let model = prepare(lowered, &mut log)?;
+    let mut hidden = HiddenStates::after(model.states.len() + stepping.carried.len());
+    stepping.prepare(&model, model.step(0, &stepping.carried)?, &mut hidden, &mut log);
+    Ok(log.entries)
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use super::{PassLog, prepare};
+use super::{PassLog, Stepping, prepare, print_passes};
 use crate::graph::{Domain, Level, Node, NodeId, Op, Routine, Type};
 use crate::prelude::*;
 
@@ -17,9 +17,7 @@ fn computed_fields(Routine { graph, .. }: Routine) -> Vec<Node> {
 }
 
 fn listing(model: &Model) -> String {
-    let mut log = PassLog::recording();
-    prepare(&model.definition().unwrap(), &mut log).unwrap();
-    log.entries.swap_remove(0).1
+    model.definition().unwrap().to_string()
 }
 
 #[test]
@@ -69,6 +67,17 @@ fn every_kind_of_body_prints() {
     let sums = model.columns([Axis::Y], |it| it.fold(0..4, model.constant(0.0), |k, sum| sum + it.read(u, k).ln()));
     model.update(u, model.iterate_times(3, swept + sums, halved));
     insta::assert_snapshot!(listing(&model));
+}
+
+#[test]
+fn a_call_is_printed_until_it_is_expanded() {
+    let model = Model::new(Grid::new([8]));
+    let u = model.state("u", model.constant(1.0).on(Place::CELLS));
+    model.update(u, u.exp());
+    let listing = print_passes(&model.definition().unwrap(), &Stepping::plain()).unwrap();
+    let (calling, rest): (Vec<_>, Vec<_>) = listing.iter().partition(|(_, graph)| graph.contains(" = exp %"));
+    assert_eq!(Vec::from_iter(calling.iter().map(|(pass, _)| *pass)), ["lower"]);
+    assert!(rest.len() > 1 && rest.iter().all(|(_, it)| it.contains(" = scale %") && it.contains("update \"u\" = %")));
 }
 
 #[test]

@@ -16,6 +16,7 @@ use super::rounding::pieces;
 use super::values::{Expr, ValueId, ValueKind, Values};
 use super::{Group, Kernel, Planner, TaskList};
 use crate::graph::EdgeKind;
+use crate::graph::Purpose;
 
 /// More bands save more memory, but each ends with a device that is partly idle.
 const BAND_COUNTS: Range<f64> = 8.0..32.0;
@@ -44,7 +45,7 @@ impl BandCut {
 pub(super) fn cut_bands(planner: &Planner, kernels: &[Kernel]) -> Option<BandCut> {
     let Planner { values, purpose, .. } = *planner;
     let (states, new): (BTreeSet<usize>, BTreeSet<ValueId>) = values.new_fields(purpose).unzip();
-    if !planner.in_place || states.is_empty() || values.shape.rank == 1 || !cannot_fail(values) {
+    if !planner.in_place || states.is_empty() || values.shape.rank == 1 || !cannot_fail(values, purpose) {
         return None;
     }
     let stores_all = |kernel: &Kernel| new.is_subset(&BTreeSet::from_iter(kernel.stores(values)));
@@ -98,8 +99,9 @@ fn tasks_of_bands(group: &Group, layers: i64) -> Vec<TaskList> {
 }
 
 /// A step that fails must leave the state as it was.
-fn cannot_fail(values: &Values) -> bool {
-    matches!(values[values.results[0]].kind, ValueKind::Formula(healthy) if values.exprs[healthy] == Expr::Constant(1))
+fn cannot_fail(values: &Values, purpose: &Purpose) -> bool {
+    let Some(step) = purpose.step_results(&values.results) else { return true };
+    matches!(values[step.healthy].kind, ValueKind::Formula(healthy) if values.exprs[healthy] == Expr::Constant(1))
 }
 
 /// Without ghosts, the last band would read the first rows.
