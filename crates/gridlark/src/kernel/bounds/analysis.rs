@@ -1,8 +1,9 @@
 //! What the analysis knows at a statement, and how it notes an access.
 
 use std::array::from_fn;
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use foldhash::HashMap;
 
 use super::linear::{Interval, Linear, Number, Unknowns};
 use crate::graph::{AXES, Bounds, Word};
@@ -21,6 +22,8 @@ pub(super) enum Known {
         base: Expr,
         at: [Linear; AXES],
     },
+    /// An address in a buffer whose accesses are not wanted.
+    Ignored,
     /// For when it is false and for when it is true, sums that are then not negative.
     Condition([Vec<Linear>; 2]),
     Nothing,
@@ -59,11 +62,26 @@ impl<'a> Analysis<'a> {
             unknowns,
             group,
             item,
-            values: HashMap::new(),
-            uniforms: HashMap::new(),
-            arrays: HashMap::new(),
-            footprints: HashMap::new(),
+            values: HashMap::default(),
+            uniforms: HashMap::default(),
+            arrays: HashMap::default(),
+            footprints: HashMap::default(),
             fault: None,
+        }
+    }
+
+    /// The address at which a buffer or an array starts. Tables are followed in any case, for the sake of their entries.
+    pub fn start_of(&self, base: Expr) -> Known {
+        let is_wanted = match base.node().operation {
+            Operation::Input(Input::Buffer { buffer, .. }) => {
+                matches!(buffer, BufferName::Field(_) | BufferName::Table(_))
+            }
+            _ => base.data() == Data::Offset,
+        };
+        if is_wanted || self.words_in.is_some() {
+            Known::Address { base, at: Default::default() }
+        } else {
+            Known::Ignored
         }
     }
 
@@ -87,6 +105,9 @@ impl<'a> Analysis<'a> {
     /// Notes that so many elements are read or written from `address` on.
     pub fn access(&mut self, address: &Known, element: Data, count: Number, is_write: bool) {
         let Known::Address { base, at } = address else {
+            if matches!(address, Known::Ignored) {
+                return;
+            }
             return self.fault = Some("an address cannot be traced to a buffer".to_owned());
         };
         let node = base.node();

@@ -13,8 +13,9 @@ use crate::plan::Format;
 impl Analysis<'_> {
     pub(super) fn evaluate(&mut self, expr: Expr) -> Known {
         let node = expr.node();
-        let is_tracked = matches!(node.ty, Ty::Pointer(_) | Ty::Data(Data::Condition)) || expr.data().is_integer();
+        let is_tracked = !matches!(node.ty, Ty::Data(data) if data != Data::Condition && !data.is_integer());
         match (&node.operation, node.operands.as_slice()) {
+            _ if !is_tracked && !node.touches_memory => Known::Nothing,
             (Operation::Load, &[address]) => self.load(address, expr),
             (Operation::Call(intrinsic, _), arguments) => self.call(intrinsic, arguments),
             (Operation::Apply(Pointwise::Select), &[test, then, otherwise]) if !test.data().is_vector() => {
@@ -37,7 +38,7 @@ impl Analysis<'_> {
                 let value = self.uniforms.entry(node.clone()).or_insert_with(|| self.unknowns.within(range()));
                 Known::Integer(value.clone())
             }
-            (Operation::Input(_), _) => Known::Address { base: expr, at: Default::default() },
+            (Operation::Input(_), _) => self.start_of(expr),
             (Operation::Point { .. }, coordinates) => Known::Offset(from_fn(|axis| self.integer(coordinates[axis]))),
             (Operation::Unsigned(op), &[a, b]) => self.unsigned(*op, a, b),
             (Operation::Cast, &[operand]) => self.cast(operand, expr),
@@ -132,6 +133,7 @@ impl Analysis<'_> {
         };
         let mut either = |axis: usize| self.unknowns.within(hull(a[axis], b[axis]));
         match (then, otherwise) {
+            (Known::Ignored, Known::Ignored) => Known::Ignored,
             (Known::Integer(_), Known::Integer(_)) => Known::Integer(either(0)),
             (&Known::Address { base, .. }, &Known::Address { base: other, .. }) if are_alike(base, other) => {
                 Known::Address { base, at: from_fn(either) }
@@ -142,7 +144,7 @@ impl Analysis<'_> {
 
     fn cast(&mut self, operand: Expr, result: Expr) -> Known {
         match (self.evaluate(operand), result.data()) {
-            (address @ Known::Address { .. }, _) => address,
+            (address @ (Known::Address { .. } | Known::Ignored), _) => address,
             (Known::Integer(sum), Data::Word) => match self.unknowns.interval(&sum) {
                 [Some(0..), _] => Known::Integer(sum),
                 _ => Known::Nothing,
@@ -171,7 +173,11 @@ impl Analysis<'_> {
     fn binary(&mut self, op: Binary, left: Expr, right: Expr) -> Known {
         match left.ty() {
             Ty::Pointer(_) | Ty::Data(Data::Offset) => {
-                let (start, distance) = (self.evaluate(left), self.evaluate(right));
+                let start = self.evaluate(left);
+                if matches!(start, Known::Ignored) && !right.node().touches_memory {
+                    return start;
+                }
+                let distance = self.evaluate(right);
                 let sign = if op == Binary::Subtract { -1 } else { 1 };
                 let distances = self.distances(distance).map(|distance| &distance * sign);
                 let is_move = matches!(op, Binary::Add | Binary::Subtract);
@@ -198,6 +204,7 @@ impl Analysis<'_> {
                 let is_field = format_of(base).is_some();
                 Known::Address { base, at: sum(at, if is_field { 1 } else { self.bytes_of(element) }) }
             }
+            Known::Ignored => start,
             start => Known::Offset(sum(self.distances(start), 1)),
         }
     }

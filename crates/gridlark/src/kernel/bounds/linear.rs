@@ -4,16 +4,22 @@
 //! replaced by each of its bounds in turn, until a constant is left. So from `x < x0 + 64` it follows that
 //! `x - x0 <= 63` however widely `x0` ranges, which intervals alone would miss.
 
-use std::collections::HashMap;
 use std::ops::{Add, Mul, Neg, Sub};
+use std::rc::Rc;
+
+use foldhash::HashMap;
 
 /// Products of two sizes cannot overflow it.
 pub(super) type Number = i128;
 
 /// The coefficient of each unknown, from the oldest to the newest. None is zero.
-type Terms = Vec<(usize, Number)>;
+type Terms = Rc<[(usize, Number)]>;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+thread_local! {
+    static NO_TERMS: Terms = Rc::new([]);
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Linear {
     constant: Number,
     terms: Terms,
@@ -28,14 +34,14 @@ pub(super) struct Unknowns {
     bounds: Vec<[Vec<Linear>; 2]>,
     /// The unknown and the side of each bound that was assumed, in order.
     assumed: Vec<(usize, usize)>,
-    /// The greatest value of some terms, for as long as the assumptions stand.
-    known: HashMap<Terms, Option<Number>>,
+    /// The least or the greatest value of some terms, for as long as the assumptions stand.
+    known: HashMap<(Terms, bool), Option<Number>>,
 }
 
 impl Unknowns {
     pub fn bounded_by(&mut self, lower: Vec<Linear>, upper: Vec<Linear>) -> Linear {
         self.bounds.push([lower, upper]);
-        Linear { constant: 0, terms: vec![(self.bounds.len() - 1, 1)] }
+        Linear { constant: 0, terms: [(self.bounds.len() - 1, 1)].into() }
     }
 
     pub fn within(&mut self, interval: Interval) -> Linear {
@@ -48,26 +54,28 @@ impl Unknowns {
     }
 
     pub fn interval(&mut self, sum: &Linear) -> Interval {
-        [self.greatest(&-sum).map(Neg::neg), self.greatest(sum)]
+        [-1, 1].map(|sign| self.extreme(sum, sign))
     }
 
-    pub fn greatest(&mut self, sum: &Linear) -> Option<Number> {
+    /// The greatest value of a sum, or with a `sign` of -1 the least.
+    fn extreme(&mut self, sum: &Linear, sign: Number) -> Option<Number> {
         let Some((&(newest, coefficient), older)) = sum.terms.split_last() else { return Some(sum.constant) };
-        if let Some(known) = self.known.get(&sum.terms) {
-            return known.map(|known| known.saturating_add(sum.constant));
-        }
-        let rest = Linear { constant: 0, terms: older.to_vec() };
-        let bounds = &self.bounds[newest][usize::from(coefficient > 0)];
-        let substituted: Vec<Linear> = bounds.iter().map(|bound| &rest + &(bound * coefficient)).collect();
-        let greatest = substituted.iter().filter_map(|it| self.greatest(it)).min();
-        self.known.insert(sum.terms.clone(), greatest);
-        greatest.map(|greatest| greatest.saturating_add(sum.constant))
+        let key = (sum.terms.clone(), sign > 0);
+        let of_terms = self.known.get(&key).copied().unwrap_or_else(|| {
+            let rest = Linear { constant: 0, terms: older.into() };
+            let bounds = &self.bounds[newest][usize::from(coefficient * sign > 0)];
+            let substituted: Vec<Linear> = bounds.iter().map(|bound| &rest + &(bound * coefficient)).collect();
+            let tightest = substituted.iter().filter_map(|it| self.extreme(it, sign)).min_by_key(|end| end * sign);
+            self.known.insert(key, tightest);
+            tightest
+        });
+        of_terms.map(|end| end.saturating_add(sum.constant))
     }
 
     /// Takes it that no fact is negative. Returns false if one must be.
     pub fn assume_all(&mut self, facts: &[Linear]) -> bool {
         facts.iter().all(|fact| {
-            let may_hold = self.greatest(fact).is_none_or(|greatest| greatest >= 0);
+            let may_hold = self.extreme(fact, 1).is_none_or(|greatest| greatest >= 0);
             self.assume(fact);
             may_hold
         })
@@ -76,7 +84,7 @@ impl Unknowns {
     /// A fact becomes a bound on its newest unknown. Leaving one out is always safe.
     fn assume(&mut self, fact: &Linear) {
         if let Some((&(newest, sign @ (1 | -1)), older)) = fact.terms.split_last() {
-            let (rest, side) = (Linear { constant: fact.constant, terms: older.to_vec() }, usize::from(sign < 0));
+            let (rest, side) = (Linear { constant: fact.constant, terms: older.into() }, usize::from(sign < 0));
             self.bounds[newest][side].push(&rest * -sign);
             self.assumed.push((newest, side));
             self.known.clear();
@@ -106,9 +114,15 @@ impl Linear {
     }
 }
 
+impl Default for Linear {
+    fn default() -> Self {
+        0.into()
+    }
+}
+
 impl From<Number> for Linear {
     fn from(constant: Number) -> Self {
-        Self { constant, terms: Vec::new() }
+        Self { constant, terms: NO_TERMS.with(Rc::clone) }
     }
 }
 
@@ -116,15 +130,20 @@ impl Add for &Linear {
     type Output = Linear;
 
     fn add(self, other: Self) -> Linear {
-        let mut sum = self.plus(other.constant);
-        for &(unknown, coefficient) in &other.terms {
-            match sum.terms.binary_search_by_key(&unknown, |term| term.0) {
-                Ok(place) => sum.terms[place].1 += coefficient,
-                Err(place) => sum.terms.insert(place, (unknown, coefficient)),
+        match (self.as_constant(), other.as_constant()) {
+            (_, Some(constant)) => return self.plus(constant),
+            (Some(constant), _) => return other.plus(constant),
+            _ => {}
+        }
+        let mut terms = self.terms.to_vec();
+        for &(unknown, coefficient) in other.terms.iter() {
+            match terms.binary_search_by_key(&unknown, |term| term.0) {
+                Ok(place) => terms[place].1 += coefficient,
+                Err(place) => terms.insert(place, (unknown, coefficient)),
             }
         }
-        sum.terms.retain(|term| term.1 != 0);
-        sum
+        terms.retain(|term| term.1 != 0);
+        Linear { constant: self.constant.saturating_add(other.constant), terms: terms.into() }
     }
 }
 
@@ -132,8 +151,13 @@ impl Mul<Number> for &Linear {
     type Output = Linear;
 
     fn mul(self, factor: Number) -> Linear {
-        let terms = self.terms.iter().map(|&(unknown, coefficient)| (unknown, coefficient.saturating_mul(factor)));
-        Linear { constant: self.constant.saturating_mul(factor), terms: terms.filter(|term| term.1 != 0).collect() }
+        let scaled = |&(unknown, coefficient): &(usize, Number)| (unknown, coefficient.saturating_mul(factor));
+        let terms = match factor {
+            0 => return Linear::default(),
+            _ if factor == 1 || self.terms.is_empty() => self.terms.clone(),
+            _ => self.terms.iter().map(scaled).collect(),
+        };
+        Linear { constant: self.constant.saturating_mul(factor), terms }
     }
 }
 

@@ -58,7 +58,7 @@ impl Analysis<'_> {
             Statement::Allocate { array, length } => {
                 let bytes = *length as Number * self.bytes_of(array.data());
                 self.arrays.insert(*array, Array { bytes, offsets: None, is_read: false });
-                self.bind(*array, Known::Address { base: *array, at: Default::default() });
+                self.bind(*array, self.start_of(*array));
             }
             Statement::Assign { value, .. } | Statement::Evaluate(value) => drop(self.evaluate(*value)),
             Statement::Store { address, value, .. } => {
@@ -107,7 +107,7 @@ impl Analysis<'_> {
     }
 
     fn bind(&mut self, variable: Expr, value: Known) {
-        if !variable.data().is_vector() || matches!(value, Known::Address { .. }) {
+        if !variable.data().is_vector() || !matches!(value, Known::Nothing) {
             self.values.insert(variable, value);
         }
     }

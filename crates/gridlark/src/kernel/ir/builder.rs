@@ -35,7 +35,7 @@ impl Builder {
     }
 
     fn declare(&mut self, name: String, is_mutable: bool, value: Expr) -> Expr {
-        let variable = Expr::new(Operation::Variable { name, is_mutable }, value.ty(), Vec::new());
+        let variable = Expr::new(Operation::Variable { name, is_mutable }, value.ty(), &[]);
         self.block.push(Statement::Let { variable, value });
         variable
     }

@@ -6,6 +6,8 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::intrinsic::Parameter;
 use super::{Data, Intrinsic, Pointer, Ty};
 use crate::graph::{AXES, Binary, Pointwise, Type, Word};
@@ -28,11 +30,15 @@ pub(in crate::kernel) fn with_arena<T>(work: impl FnOnce() -> T) -> T {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Expr(usize, PhantomData<Rc<Node>>);
 
+pub(in crate::kernel) type Operands = SmallVec<[Expr; 3]>;
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Node {
     pub operation: Operation,
     pub ty: Ty,
-    pub operands: Vec<Expr>,
+    pub operands: Operands,
+    /// Whether evaluating it may read or write memory.
+    pub touches_memory: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -86,9 +92,11 @@ pub(in crate::kernel) enum Input {
 }
 
 impl Expr {
-    pub(super) fn new(operation: Operation, ty: impl Into<Ty>, operands: Vec<Self>) -> Self {
+    pub(super) fn new(operation: Operation, ty: impl Into<Ty>, operands: &[Self]) -> Self {
         ARENA.with_borrow_mut(|nodes| {
-            nodes.push(Rc::new(Node { operation, ty: ty.into(), operands }));
+            let touches_memory = matches!(operation, Operation::Load | Operation::Call(..))
+                || operands.iter().any(|operand| nodes[operand.0].touches_memory);
+            nodes.push(Rc::new(Node { operation, ty: ty.into(), operands: operands.into(), touches_memory }));
             Self(nodes.len() - 1, PhantomData)
         })
     }
@@ -111,18 +119,17 @@ impl Expr {
     pub fn constant(data: Data, word: Word) -> Self {
         match data {
             Data::Vector(ty) => Self::constant(Data::Element(ty), word).splat(),
-            _ => Self::new(Operation::Constant(word), data, Vec::new()),
+            _ => Self::new(Operation::Constant(word), data, &[]),
         }
     }
 
     /// Its bits, if it is a constant, or the same constant in every lane.
     pub fn as_constant(self) -> Option<i64> {
-        let node = self.node();
-        match node.operation {
-            Operation::Constant(word) => Some(word.cast_signed()),
-            Operation::Splat => node.operands[0].as_constant(),
-            _ => None,
-        }
+        ARENA.with_borrow(|nodes| {
+            let node = &nodes[self.0];
+            let element = if node.operation == Operation::Splat { &nodes[node.operands[0].0] } else { node };
+            if let Operation::Constant(word) = element.operation { Some(word.cast_signed()) } else { None }
+        })
     }
 
     pub fn all_lanes() -> Self {
@@ -130,7 +137,7 @@ impl Expr {
     }
 
     pub fn input(input: Input, ty: impl Into<Ty>) -> Self {
-        Self::new(Operation::Input(input), ty, Vec::new())
+        Self::new(Operation::Input(input), ty, &[])
     }
 
     pub fn buffer(name: impl Into<String>, buffer: BufferName, pointer: Pointer) -> Self {
@@ -150,15 +157,15 @@ impl Expr {
 
     /// A parameter of a [`Function`](super::Function).
     pub fn parameter(name: impl Into<String>, ty: impl Into<Ty>) -> Self {
-        Self::new(Operation::Variable { name: name.into(), is_mutable: false }, ty, Vec::new())
+        Self::new(Operation::Variable { name: name.into(), is_mutable: false }, ty, &[])
     }
 
     pub fn point(format: Format, component: usize, coordinates: [Self; AXES]) -> Self {
-        Self::new(Operation::Point { format, component }, Data::Offset, coordinates.into())
+        Self::new(Operation::Point { format, component }, Data::Offset, &coordinates)
     }
 
     /// An operation of the graph, which gives a vector of `ty`.
-    pub fn apply(op: Pointwise, ty: Type, operands: Vec<Self>) -> Self {
+    pub fn apply(op: Pointwise, ty: Type, operands: &[Self]) -> Self {
         Self::new(Operation::Apply(op), Data::vector(ty), operands)
     }
 
@@ -168,7 +175,7 @@ impl Expr {
             (Ty::Data(data), Some(value)) if data.is_integer() && self.data().is_integer() => {
                 Self::constant(data, value.cast_unsigned())
             }
-            (ty, _) => Self::new(Operation::Cast, ty, vec![self]),
+            (ty, _) => Self::new(Operation::Cast, ty, &[self]),
         }
     }
 
@@ -179,7 +186,7 @@ impl Expr {
     }
 
     pub fn reinterpret(self, data: Data) -> Self {
-        if self.data() == data { self } else { Self::new(Operation::Reinterpret, data, vec![self]) }
+        if self.data() == data { self } else { Self::new(Operation::Reinterpret, data, &[self]) }
     }
 
     /// An index gives a vector of `Int`s, and a condition gives a mask.
@@ -189,27 +196,27 @@ impl Expr {
             Data::Condition => Type::Bool,
             _ => return self.cast(Data::I64).splat(),
         };
-        Self::new(Operation::Splat, Data::vector(ty), vec![self])
+        Self::new(Operation::Splat, Data::vector(ty), &[self])
     }
 
     /// A mask may be a register of bits, so its lanes are read as the integers 0 and 1.
     pub fn lane(self, lane: impl Into<Self>) -> Self {
         match self.data() {
             Data::MASK => self.select(Self::from(1).splat(), Self::from(0).splat()).lane(lane),
-            Data::Vector(ty) => Self::new(Operation::Lane, Data::Element(ty), vec![self, lane.into()]),
+            Data::Vector(ty) => Self::new(Operation::Lane, Data::Element(ty), &[self, lane.into()]),
             data => panic!("{data:?} has no lanes"),
         }
     }
 
     /// What lies at this address.
     pub fn load(self) -> Self {
-        Self::new(Operation::Load, self.data(), vec![self])
+        Self::new(Operation::Load, self.data(), &[self])
     }
 
     /// The elements that start at this address, one in each lane.
     pub fn load_vector(self) -> Self {
         let Data::Element(ty) = self.data() else { panic!("only elements fill a vector") };
-        Self::new(Operation::Load, Data::vector(ty), vec![self])
+        Self::new(Operation::Load, Data::vector(ty), &[self])
     }
 
     /// The word in which the scalars or the host keep this element. They keep an `f32` as the `f64` that equals it.
@@ -242,7 +249,7 @@ impl Intrinsic {
             _ => argument,
         });
         let result = self.result.or(version.map(Data::vector)).expect("a generic intrinsic is called for a type");
-        Expr::new(Operation::Call(self, version), result, converted.collect())
+        Expr::new(Operation::Call(self, version), result, &Operands::from_iter(converted))
     }
 }
 

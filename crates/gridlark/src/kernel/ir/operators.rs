@@ -27,7 +27,7 @@ impl Not for Expr {
     fn not(self) -> Self {
         match (self.data(), self.as_constant()) {
             (Data::Condition, Some(holds)) => (holds == 0).into(),
-            (data, _) => Self::new(Operation::Apply(Pointwise::Unary(Unary::Not)), data, vec![self]),
+            (data, _) => Self::new(Operation::Apply(Pointwise::Unary(Unary::Not)), data, &[self]),
         }
     }
 }
@@ -39,7 +39,7 @@ impl Neg for Expr {
         match self.data() {
             // Negating the least signed integer would be undefined in C.
             Data::I64 => (Self::from(0) - self.cast(Data::Word)).cast(Data::I64),
-            data => Self::new(Operation::Apply(Pointwise::Unary(Unary::Negate)), data, vec![self]),
+            data => Self::new(Operation::Apply(Pointwise::Unary(Unary::Negate)), data, &[self]),
         }
     }
 }
@@ -96,13 +96,13 @@ impl Expr {
         match (self.as_constant(), divisor.as_constant()) {
             (_, Some(1)) | (Some(0), _) => [self, 0.into()],
             _ => [Binary::Divide, Binary::Remainder]
-                .map(|op| Self::new(Operation::Unsigned(op), Data::Index, vec![self, divisor])),
+                .map(|op| Self::new(Operation::Unsigned(op), Data::Index, &[self, divisor])),
         }
     }
 
     /// Whether it lies in `0..count`, by one comparison.
     pub fn is_below(self, count: Self) -> Self {
-        Self::new(Operation::Unsigned(Binary::Less), Data::Condition, vec![self, count])
+        Self::new(Operation::Unsigned(Binary::Less), Data::Condition, &[self, count])
     }
 
     /// A condition picks a whole arm, and a mask picks lane by lane.
@@ -114,7 +114,7 @@ impl Expr {
             None if then == otherwise || then.as_constant().is_some_and(|it| otherwise.as_constant() == Some(it)) => {
                 then
             }
-            None => Self::new(Operation::Apply(Pointwise::Select), then.ty(), vec![self, then, otherwise]),
+            None => Self::new(Operation::Apply(Pointwise::Select), then.ty(), &[self, then, otherwise]),
         }
     }
 
@@ -154,7 +154,7 @@ fn binary(op: Binary, a: Expr, b: Expr) -> Expr {
         (Binary::Less | Binary::LessOrEqual | Binary::Equal, _) => Data::Condition.into(),
         _ => a.ty(),
     };
-    folded(op, a, b, ty).unwrap_or_else(|| Expr::new(Operation::Apply(Pointwise::Binary(op)), ty, vec![a, b]))
+    folded(op, a, b, ty).unwrap_or_else(|| Expr::new(Operation::Apply(Pointwise::Binary(op)), ty, &[a, b]))
 }
 
 fn folded(op: Binary, a: Expr, b: Expr, ty: Ty) -> Option<Expr> {

@@ -139,13 +139,13 @@ pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
         (Pointwise::Binary(Binary::Divide | Binary::Remainder | Binary::ShiftLeft | Binary::ShiftRight), Some(_))
             if !ty.is_float() =>
         {
-            Expr::apply(op, ty, vec![as_uniform(operands[0]), operands[1]])
+            Expr::apply(op, ty, &[as_uniform(operands[0]), operands[1]])
         }
         (Pointwise::Binary(Binary::Divide), Some(divisor)) if is_power_of_two(ty, divisor) => {
             let reciprocal = Expr::constant(Data::Vector(ty), f64::from_bits(divisor).recip().to_bits());
             apply(Pointwise::Binary(Binary::Multiply), ty, vec![operands[0], reciprocal])
         }
-        _ => Expr::apply(op, ty, operands.into_iter().map(as_uniform).collect()),
+        _ => Expr::apply(op, ty, &Vec::from_iter(operands.into_iter().map(as_uniform))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::dialect::{Precedence, function_name, infix, suffix, type_name};
 use super::function::Printing;
-use crate::graph::{AXIS_NAMES, Binary, Pointwise, Type, Unary, Word};
+use crate::graph::{Binary, Pointwise, Type, Unary, Word};
 use crate::host::BufferName;
 use crate::kernel::ir::{Data, Expr, Input, Operation, Pointer, Ty};
 use crate::plan::Format;
@@ -181,9 +181,7 @@ impl Printing<'_, '_> {
                 (base, Position { varying, constant: position.constant + constant })
             }
             (Operation::Input(input @ Input::Buffer { format, .. }), _) => {
-                let layout = format.zip(self.shared.layouts).map(|(format, layouts)| (format, layouts[&format]));
-                let origin =
-                    layout.map(|(format, it)| self.size("origin", it.origin.wrapping_mul(format.width as i64)));
+                let origin = format.and_then(|format| self.shared.strides.get(&format)).map(|it| it.origin);
                 (self.input(address, input).0, Position::of(origin.unwrap_or(0.into())))
             }
             _ => (self.operand(address, Precedence::Atom), Position::of(0.into())),
@@ -192,22 +190,15 @@ impl Printing<'_, '_> {
 
     /// There is none if the layouts are not known.
     fn position_of(&mut self, format: Format, component: usize, coordinates: &[Expr]) -> Option<Position> {
-        let layout = self.shared.layouts?[&format];
+        let strides = self.shared.strides.get(&format)?.along;
         let (mut varying, mut shift) = (Expr::from(0), Expr::from(component));
-        for (number, axis) in format.axes.iter().enumerate() {
-            let stride = layout.strides[axis].wrapping_mul(format.width as i64);
-            // The first axis is dense, whatever the size of the grid.
-            let stride =
-                if number == 0 { stride.into() } else { self.size(&format!("stride_{}", AXIS_NAMES[axis]), stride) };
+        for axis in format.axes.iter() {
+            let stride = strides[axis];
             let (index, constant) = coordinates[axis].split_constant();
             (varying, shift) = (varying + index * stride, shift + stride * constant);
         }
         let (shift, constant) = shift.split_constant();
         Some(Position { varying: varying + shift, constant })
-    }
-
-    fn size(&self, name: &str, value: i64) -> Expr {
-        if self.shared.folds_sizes { value.into() } else { Expr::size(name, value) }
     }
 }
 

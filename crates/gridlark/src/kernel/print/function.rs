@@ -1,11 +1,14 @@
 //! Prints the outside of a kernel or a function, and names what it uses.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
+
 use super::dialect::{Spelling, type_name};
 use super::prelude::Needs;
+use crate::graph::{AXES, AXIS_NAMES};
 use crate::host::BufferName;
 use crate::kernel::ir::{Expr, Function, Input, Kernel, Node, Operation, Statement, Ty};
 use crate::plan::{Format, Layout};
@@ -37,13 +40,37 @@ pub(super) struct Printing<'a, 'b> {
 pub(super) struct KernelText<'a> {
     pub kernel: &'a Kernel,
     pub spelling: &'static Spelling,
-    pub layouts: Option<&'a BTreeMap<Format, Layout>>,
+    /// Those of each format, unless the layouts are not known.
+    pub strides: BTreeMap<Format, Strides>,
     pub needs: &'a mut Needs,
     pub folds_sizes: bool,
     pub uniforms: Vec<Rc<Node>>,
     /// Each function that has been printed, and the buffers that it takes after its own parameters.
     pub functions: Vec<(Rc<Function>, Vec<Expr>)>,
     pub text: String,
+}
+
+/// A layout, as constants or as uniforms.
+#[derive(Clone, Copy)]
+pub(super) struct Strides {
+    pub origin: Expr,
+    pub along: [Expr; AXES],
+}
+
+impl Strides {
+    /// The `number` of the format keeps its uniforms apart from those of others, which may happen to be equal.
+    pub fn new(number: usize, format: Format, layout: &Layout, folds_sizes: bool) -> Self {
+        let size = |name: &str, elements: i64, is_fixed: bool| {
+            let value = elements.wrapping_mul(format.width as i64);
+            if folds_sizes || is_fixed { value.into() } else { Expr::size(format!("{name}{number}"), value) }
+        };
+        // The first axis is dense, whatever the size of the grid.
+        let is_fixed = |axis: usize| !format.axes.iter().skip(1).any(|later| later == axis);
+        let along = std::array::from_fn(|axis| {
+            size(&format!("stride_{}", AXIS_NAMES[axis]), layout.strides[axis], is_fixed(axis))
+        });
+        Self { origin: size("origin", layout.origin, false), along }
+    }
 }
 
 impl<'a, 'b> Printing<'a, 'b> {
@@ -137,12 +164,16 @@ impl<'a, 'b> Printing<'a, 'b> {
 
     /// The name of a buffer or a uniform. Equal ones share it.
     pub fn name_input(&mut self, expr: Expr) -> String {
+        if let Some(name) = self.names.get(&expr) {
+            return name.clone();
+        }
         let node = expr.node();
         let Operation::Input(Input::Buffer { name: hint, .. } | Input::Uniform { name: hint, .. }) = &node.operation
         else {
             panic!("only buffers and uniforms are parameters")
         };
         if let Some((.., name)) = self.inputs.iter().find(|(_, known, _)| *known == node) {
+            self.names.insert(expr, name.clone());
             return name.clone();
         }
         if matches!(node.operation, Operation::Input(Input::Uniform { .. })) && !self.shared.uniforms.contains(&node) {

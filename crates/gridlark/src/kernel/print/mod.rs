@@ -12,7 +12,7 @@ mod statement;
 use std::collections::BTreeMap;
 
 use self::dialect::Spelling;
-use self::function::{KernelText, Parameters, Printing};
+use self::function::{KernelText, Parameters, Printing, Strides};
 use self::prelude::Needs;
 use super::ir::Kernel;
 use crate::plan::{Format, Layout, Target};
@@ -35,10 +35,13 @@ impl<'a> Printer<'a> {
     /// With `folds_sizes`, a uniform that is the same for all launches becomes a constant. That also happens if the
     /// device could not take so many arguments.
     pub fn kernel(&mut self, kernel: &Kernel, folds_sizes: bool) -> Parameters {
-        let (spelling, layouts, needs) = (self.spelling, self.layouts, &mut self.needs);
+        let (spelling, needs, layouts) =
+            (self.spelling, &mut self.needs, self.layouts.into_iter().flatten().enumerate());
+        let strides =
+            layouts.map(|(number, (&format, it))| (format, Strides::new(number, format, it, folds_sizes))).collect();
         needs.lanes = kernel.lanes;
         let (uniforms, functions, text) = Default::default();
-        let mut shared = KernelText { kernel, spelling, layouts, needs, folds_sizes, uniforms, functions, text };
+        let mut shared = KernelText { kernel, spelling, strides, needs, folds_sizes, uniforms, functions, text };
         let (definition, parameters) = Printing::new(&mut shared).kernel();
         if !folds_sizes && parameters.buffers.len() + parameters.uniforms.len() > self.target.max_arguments {
             return self.kernel(kernel, true);
