@@ -111,3 +111,6 @@ fn helper_module(target: &Target, kernel: fn(&Target) -> Kernel) -> Module {
         print(Lowered { kernels: vec![kernel], module }, target, &Layouts::new(), true)
     })
 }
+
+#[cfg(test)]
+mod tests;

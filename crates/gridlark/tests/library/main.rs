@@ -16,6 +16,7 @@ mod fuzz;
 mod host_program;
 mod implicit;
 mod imports;
+mod kernels;
 mod layers;
 mod limits;
 mod meaning;

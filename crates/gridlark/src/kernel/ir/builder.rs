@@ -23,10 +23,12 @@ impl Builder {
         Rc::new(Function { name: name.into(), parameters, body: Self::body(build) })
     }
 
-    /// Evaluates `value` here, and names the result. A constant stays as it is, so that it can be folded.
+    /// Evaluates `value` here, and names the result. A constant stays as it is, so that it can be folded, and so does
+    /// what has a name already.
     pub fn define(&mut self, name: impl Into<String>, value: impl Into<Expr>) -> Expr {
         let value = value.into();
-        if value.as_constant().is_some() { value } else { self.declare(name.into(), false, value) }
+        let is_named = matches!(value.node().operation, Operation::Variable { is_mutable: false, .. });
+        if is_named || value.as_constant().is_some() { value } else { self.declare(name.into(), false, value) }
     }
 
     /// A variable that can be assigned.

@@ -39,6 +39,7 @@ impl Printing<'_, '_> {
             (Operation::Unsigned(op), operands) => {
                 self.call(&format!("{}_unsigned", function_name(Pointwise::Binary(*op))), operands)
             }
+            (Operation::Cast, &[index]) if node.ty == Data::Offset.into() => return self.unbracketed(index),
             (Operation::Cast, &[operand]) => {
                 let ty =
                     if let Ty::Pointer(to) = node.ty { Pointer { is_restrict: false, ..to }.into() } else { node.ty };
@@ -176,8 +177,10 @@ impl Printing<'_, '_> {
                     _ => None,
                 };
                 let Position { varying, constant } = flattened.unwrap_or_else(|| Position::of(distance));
-                let varying =
-                    if position.varying.as_constant() == Some(0) { varying } else { position.varying + varying };
+                let varying = match position.varying.as_constant() {
+                    Some(0) => varying,
+                    _ => position.varying + varying,
+                };
                 (base, Position { varying, constant: position.constant + constant })
             }
             (Operation::Input(input @ Input::Buffer { format, .. }), _) => {
