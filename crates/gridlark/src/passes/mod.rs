@@ -33,14 +33,15 @@ pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definit
     Ok(expanded)
 }
 
-/// The name of each pass, with the graph as it leaves it: first the whole model, and then one step.
+/// The name of each pass, with the graph as it leaves it: first the whole model, and then the steps that
+/// are fused.
 ///
 /// It runs the passes again, so that compiling never pays for printing.
 pub(crate) fn print_passes(lowered: &Definition, stepping: &Stepping) -> Result<Vec<(&'static str, String)>> {
     let (_mode, mut log) = (IeeeMode::enter(), PassLog::recording());
     let model = prepare(lowered, &mut log)?;
     let mut hidden = HiddenStates::after(model.states.len() + stepping.carried.len());
-    stepping.prepare(&model, model.step(0, &stepping.carried)?, &mut hidden, &mut log);
+    stepping.prepare(&model, model.steps(0, stepping.fused_steps, &stepping.carried), &mut hidden, &mut log);
     Ok(log.entries)
 }
 

@@ -3,10 +3,9 @@
 use super::code::Unit;
 use super::partition::PartitionedProgram;
 use crate::Result;
-use crate::graph::IeeeMode;
 use crate::host::RoutineId;
 use crate::kernel;
-use crate::passes::{HiddenStates, PassLog, prepare};
+use crate::passes::print_passes;
 
 /// A model after one of the compiler's passes. See [`Program::explain_passes`](crate::Program::explain_passes).
 #[derive(Clone, Debug)]
@@ -20,23 +19,19 @@ pub struct PassListing {
 
 /// The `partition` has one block, which stands for all.
 pub(super) fn list_passes(partition: &PartitionedProgram) -> Result<Vec<PassListing>> {
-    let (routines, code, _mode) = (&partition.routines, &partition.executables[0].code, IeeeMode::enter());
-    let (definition, stepping, mut log) = (&routines.model.definition, &routines.stepping, PassLog::recording());
-    // The passes on graphs keep nothing, so they are run again.
-    prepare(&routines.model.lowered, &mut log)?;
-    let mut hidden = HiddenStates::after(definition.states.len() + stepping.carried.len());
-    stepping.prepare(definition, definition.steps(0, stepping.fused_steps, &stepping.carried), &mut hidden, &mut log);
-
+    let (routines, code) = (&partition.routines, &partition.executables[0].code);
+    let (definition, mut passes) =
+        (&routines.model.definition, print_passes(&routines.model.lowered, &routines.stepping)?);
     let each = |text: &dyn Fn(RoutineId, &Unit) -> String| {
         let texts = routines.repeated().into_iter().map(|id| text(id, &code.units[id.0]));
         texts.collect::<Vec<_>>().join("\n")
     };
-    log.entries.extend([
+    passes.extend([
         ("plan", each(&|_, unit| format!("routine {}\n{}", unit.name, unit.plan))),
         ("kernels", each(&|_, unit| format!("routine {}{}", unit.name, kernel::listing(&unit.plan, &code.setting)))),
         ("host", each(&|id, _| code.listing(definition).routine(id))),
     ]);
-    Ok(log.entries.into_iter().map(|(pass, text)| PassListing { pass, text }).collect())
+    Ok(passes.into_iter().map(|(pass, text)| PassListing { pass, text }).collect())
 }
 
 /// Each routine is compiled by itself, with a prelude of its own, so the preprocessor must keep them apart.
