@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test program uses a different part")]
 
+use std::fmt::Debug;
 use std::process::{Command, Stdio};
 
 use crate::needs::lacks;
@@ -41,5 +42,15 @@ pub fn on_ranks(counts: &[usize], body: impl FnOnce(gridlark::Ranks)) {
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         assert!(output.status.success(), "on {count} ranks:\n{stdout}{stderr}");
         assert_eq!(stdout.matches("1 passed").count(), count, "{stdout}");
+    }
+}
+
+/// Every rank must have found the same, but only the first works out what is `expected`, which takes as long again.
+/// The others do not wait for it, so this should be the last thing that they do.
+#[track_caller]
+pub fn assert_all_found<T: Debug + PartialEq>(ranks: &gridlark::Ranks, found: T, expected: impl FnOnce() -> T) {
+    ranks.require_same("what they found", format!("{found:?}")).unwrap();
+    if ranks.is_first() {
+        assert_eq!(found, expected());
     }
 }

@@ -6,7 +6,7 @@ use gridlark_models::hydro::{self, Deck};
 use gridlark_models::stencils::{heat, wave};
 
 use crate::common;
-use crate::common::mpi::on_ranks;
+use crate::common::mpi::{assert_all_found, on_ranks};
 use crate::needs::lacks;
 
 fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {
@@ -16,15 +16,16 @@ fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {
     let cluster = Cluster::open(ranks, &layout).unwrap();
 
     let (deck, _) = Deck::parse("corner_blast.in", include_bytes!("hydro/corner_blast.in")).unwrap();
-    for (name, model, steps) in [("hydro", hydro::model(&deck), 12), ("heat", heat(210), 21), ("wave", wave(28), 7)] {
-        let digest = |cluster: &Cluster| {
-            let mut simulation = Program::compile(&model, cluster).unwrap().start().unwrap();
-            simulation.run(steps).unwrap();
-            let total: f64 = simulation.get(if name == "hydro" { "kinetic_energy" } else { "checksum" }).unwrap();
-            (simulation.digest().unwrap(), total.to_bits())
-        };
-        assert_eq!(digest(&cluster), digest(&Cluster::alone(Device::reference())), "{name} on {cluster}");
-    }
+    let models = [("hydro", hydro::model(&deck), 12), ("heat", heat(210), 21), ("wave", wave(28), 7)];
+    let digests = |cluster: &Cluster| {
+        models.each_ref().map(|(name, model, steps)| {
+            let mut simulation = Program::compile(model, cluster).unwrap().start().unwrap();
+            simulation.run(*steps).unwrap();
+            let total: f64 = simulation.get(if *name == "hydro" { "kinetic_energy" } else { "checksum" }).unwrap();
+            (*name, simulation.digest().unwrap(), total.to_bits())
+        })
+    };
+    assert_all_found(ranks, digests(&cluster), || digests(&Cluster::alone(Device::reference())));
 }
 
 #[test]

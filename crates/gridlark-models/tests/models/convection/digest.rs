@@ -37,7 +37,8 @@ fn so_does_any_number_of_ranks() {
         let mut layout = ClusterLayout::default();
         layout.devices = vec!["cpu".to_owned()];
         let (model, cluster) = (closed_box(), Cluster::open(&ranks, &layout).unwrap());
-        assert_eq!(outcome(&model, cluster, ""), outcome(&model, Cluster::alone(Device::reference()), ""));
+        let expected = || outcome(&model, Cluster::alone(Device::reference()), "");
+        common::mpi::assert_all_found(&ranks, outcome(&model, cluster, ""), expected);
     });
 }
 
