@@ -113,7 +113,7 @@ impl Case {
         Self { is_streamed: true, ..self }
     }
 
-    /// Says that the program draws pictures with [`Options::style`](crate::Options::style), so that `--range` and `--colours`
+    /// Says that the program draws pictures with [`style`](crate::RunConfig::style), so that `--range` and `--colours`
     /// have a use even if no field is saved.
     #[must_use]
     pub fn styles_own_pictures(self) -> Self {

@@ -25,6 +25,7 @@ pub struct Explain {
 
 impl Explain {
     /// Where notes and warnings go.
+    #[doc(hidden)]
     pub fn console(&self) -> Console {
         self.job.console
     }

@@ -19,6 +19,7 @@ pub struct Precompile {
 
 impl Precompile {
     /// Where notes and warnings go.
+    #[doc(hidden)]
     pub fn console(&self) -> Console {
         self.job.console
     }

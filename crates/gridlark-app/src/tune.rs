@@ -34,6 +34,7 @@ pub struct Tune {
 
 impl Tune {
     /// Where notes and warnings go.
+    #[doc(hidden)]
     pub fn console(&self) -> Console {
         self.console
     }

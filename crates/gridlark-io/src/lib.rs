@@ -32,14 +32,18 @@ pub use error::{Mismatch, ReadError, WriteError};
 #[doc(hidden)]
 pub use figure::six_digits;
 pub use figure::{Colours, Style};
-pub use file::{PendingFile, write_file};
+#[doc(hidden)]
+pub use file::PendingFile;
+pub use file::write_file;
 pub use grey::{Channel, GreyImage, Pixels};
 pub use image::write_png;
 #[doc(hidden)]
 pub use image::{finite_range, shade_of, write_png_in_bands, write_shades};
+#[doc(hidden)]
 pub use input::read_file_up_to;
 pub use polygons::{Polygons, Rasterised};
 pub use raster::{CoordinateSystem, Georeference, Raster, Written};
 pub use records::{NetCdfReader, NetCdfWriter, RecordLayout, SheetReader, SheetWriter};
 pub use relief_map::{ReliefGif, ReliefMap};
+#[doc(hidden)]
 pub use text::decode_text;

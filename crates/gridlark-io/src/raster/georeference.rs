@@ -51,7 +51,7 @@ impl Georeference {
 
     /// Gives the coordinates a meaning.
     #[must_use]
-    pub fn with_system(self, system: Option<CoordinateSystem>) -> Self {
+    pub(crate) fn with_system(self, system: Option<CoordinateSystem>) -> Self {
         Self { system, ..self }
     }
 
