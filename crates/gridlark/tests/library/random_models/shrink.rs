@@ -157,6 +157,7 @@ mod tests {
 
     /// Here the fault lies in what the model computes, so the edits must reach the model as well as its text.
     #[test]
+    #[allow(clippy::let_and_return, reason = "that is how a closure is printed")]
     fn the_text_is_the_model_that_failed() {
         let after_a_step = |model: &gridlark::Model| {
             let mut simulation = Program::compile(model, Device::reference()).ok()?.start().ok()?;

@@ -54,6 +54,9 @@ impl Code {
     }
 }
 
+/// Makes a call and binds its results.
+type Run = dyn Fn(&Rc<Replay>);
+
 /// One call of the library.
 pub struct Statement {
     pub results: Code,
@@ -62,8 +65,7 @@ pub struct Statement {
     pub arguments: Vec<(&'static str, Code)>,
     /// Whether it is written out, and made again, wherever it is used. Constants and edge rules are.
     pub is_inline: bool,
-    /// Makes the call and binds its results.
-    pub run: Box<dyn Fn(&Rc<Replay>)>,
+    pub run: Box<Run>,
 }
 
 impl Statement {
