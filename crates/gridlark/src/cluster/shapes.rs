@@ -13,7 +13,7 @@ const LEAST_BYTES: [f64; AXES] = [0.003, 0.002, 0.001];
 /// How often any other routine is taken to run, for each step.
 const RARELY: f64 = 0.01;
 
-/// What the user and the devices ask of a division.
+/// What the user and the devices ask of the cuts.
 pub(super) struct Request<'a> {
     pub blocks_of_ranks: &'a [usize],
     /// One for each block.

@@ -34,7 +34,7 @@ pub struct Explanation {
     pub iterates: bool,
     /// The bytes in each message that the block gets in a pass, once the fields that never change have arrived.
     pub messages: Vec<u64>,
-    /// How often in a pass the blocks put reductions or samples together, or relay a sweep.
+    /// How often in a pass the blocks put reductions or samples together, or pipeline a sweep.
     pub meetings: usize,
     /// Why no tile sleeps, if that is so. If tiles do, bytes and operations are those of a step in which all are awake.
     pub why_awake: Option<String>,
