@@ -106,7 +106,7 @@ def peers_table(peers: list[Json]) -> str:
 
 def headline(peers: list[Json]) -> str:
     rows = [[f"`{it['benchmark']}`", it["machine"], it["peer"], ratio(it)] for it in peers if it.get("in_readme")]
-    return table(["Model", "Machine", "Fastest peer", f"Speed-up of Gridlark {version(peers)}"], rows)
+    return table(["Model", "Machine", "Compared with", f"Speed-up of Gridlark {version(peers)}"], rows)
 
 
 def report_row(benchmark: Json) -> list[str]:
