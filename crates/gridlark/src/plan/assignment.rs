@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{ValueId, ValueKind, Values};
 use super::{Planner, RECOMPUTE_COST};
-use crate::graph::{Axes, Reducer};
+use crate::graph::Axes;
 
 /// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
 const LIGHT: u32 = 8;
@@ -18,12 +18,25 @@ const LIGHT: u32 = 8;
 pub(super) struct KernelKey {
     pub depth: usize,
     pub axes: Axes,
-    /// The values that may sleep have a kernel of their own, before the others of their depth.
-    pub is_always_awake: bool,
+    pub tier: Tier,
     pub part: usize,
 }
 
+/// The values that may sleep have a kernel of their own, between others of the same depth and axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tier {
+    /// It always runs. Where nothing sleeps, there is no other tier.
+    Awake,
+    Sleeping,
+    /// It always runs, and reads a new field that sleeps.
+    AfterSleeping,
+}
+
 impl KernelKey {
+    pub(super) fn sleeps(self) -> bool {
+        self.tier == Tier::Sleeping
+    }
+
     /// The run that it is a part of.
     pub(super) fn run(self) -> Self {
         Self { part: 0, ..self }
@@ -70,31 +83,58 @@ fn depths(values: &Values) -> (Vec<KernelKey>, KernelKey) {
     let fields = || values.results.iter().filter(|&&id| values[id].axes != Axes::NONE);
     let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !is_nonlocal(id));
     let shared_depth = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
-    let field_depth = |id: &ValueId| earliest[id.0].max(shared_depth);
-    let last_depth = earliest.iter().copied().chain(fields().map(|id| field_depth(id) + 1)).fold(1, usize::max);
+    let field_depths = Vec::from_iter(fields().map(|&id| (id, earliest[id.0].max(shared_depth))));
+    let last_depth = earliest.iter().copied().chain(field_depths.iter().map(|it| it.1 + 1)).fold(1, usize::max);
+
+    // What may sleep must share a kernel, so it waits for the last dirty flag if nothing needs it sooner.
+    let flag_terms = Vec::from_iter(values.dirty_flags().map(|flag| values[flag].reads[0].0));
+    let flag_depth = flag_terms.iter().map(|terms| earliest[terms.0]).max().unwrap_or(0);
 
     let mut depths = vec![last_depth; values.len()];
-    fields().for_each(|id| depths[id.0] = field_depth(id));
+    field_depths
+        .iter()
+        .for_each(|&(id, depth)| depths[id.0] = depth.max(if values.sleeping.contains(&id) { flag_depth } else { 0 }));
     for id in values.ids().rev() {
         for &(read, _) in &values[id].reads {
-            depths[read.0] = depths[read.0].min(if is_nonlocal(id) { earliest[read.0] } else { depths[id.0] });
+            let latest = match is_nonlocal(id) {
+                true if values.sleeping.contains(&id) && depths[id.0] > flag_depth => earliest[read.0].max(flag_depth),
+                true => earliest[read.0],
+                false => depths[id.0],
+            };
+            depths[read.0] = depths[read.0].min(latest);
         }
     }
-    let key = |depth: usize, axes: Axes| KernelKey { depth, axes, is_always_awake: true, part: 0 };
+    let key = |depth: usize, axes: Axes| KernelKey { depth, axes, tier: Tier::Awake, part: 0 };
     let mut keys = Vec::from_iter(values.ids().map(|id| key(depths[id.0], values[id].axes)));
-    set_sleepers_apart(values, &mut keys);
+    if !flag_terms.is_empty() {
+        set_sleepers_apart(values, &flag_terms, &mut keys);
+    }
     (keys, key(last_depth, Axes::NONE))
 }
 
-/// Beside a dirty flag, whatever goes into a sleeping output sleeps too.
-fn set_sleepers_apart(values: &Values, keys: &mut [KernelKey]) {
-    let flags = values.sleeping.iter().filter(|&&id| values.reducer(id) == Some(Reducer::Dirty));
-    let with_flags = Vec::from_iter(flags.map(|&flag| keys[values[flag].reads[0].0.0]));
-    let mut is_needed = Vec::from_iter(values.ids().map(|id| values.sleeping.contains(&id)));
-    for id in values.ids().rev().filter(|_| !with_flags.is_empty()) {
-        if is_needed[id.0] {
-            values[id].reads.iter().for_each(|(read, _)| is_needed[read.0] = true);
-            keys[id.0].is_always_awake = !with_flags.contains(&keys[id.0]);
+/// Splits the run that has the terms of the dirty flags into tiers. A value sleeps if only sleeping outputs need it, so
+/// that the kernel which sleeps has nothing to store for others but its new fields.
+fn set_sleepers_apart(values: &Values, flag_terms: &[ValueId], keys: &mut [KernelKey]) {
+    let (runs, is_output) =
+        (Vec::from_iter(flag_terms.iter().map(|it| keys[it.0])), |id| values.sleeping.contains(&id));
+    let mut follows_output = Vec::<bool>::new();
+    for id in values.ids() {
+        let follows = values[id].reads.iter().any(|(read, _)| follows_output[read.0]);
+        follows_output.push(runs.contains(&keys[id.0]) && (follows || is_output(id) || flag_terms.contains(&id)));
+    }
+    let (mut serves_outputs, mut serves_others) = (vec![false; values.len()], vec![false; values.len()]);
+    for id in values.ids().rev() {
+        let is_in_run = runs.contains(&keys[id.0]);
+        let for_outputs = is_output(id) || serves_outputs[id.0];
+        let for_others = !is_output(id) && (serves_others[id.0] || !is_in_run || values.results.contains(&id));
+        for (read, _) in &values[id].reads {
+            serves_outputs[read.0] |= for_outputs;
+            serves_others[read.0] |= for_others;
+        }
+        if is_in_run && for_outputs && (follows_output[id.0] || !for_others) {
+            keys[id.0].tier = Tier::Sleeping;
+        } else if follows_output[id.0] {
+            keys[id.0].tier = Tier::AfterSleeping;
         }
     }
 }

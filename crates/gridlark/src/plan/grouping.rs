@@ -28,7 +28,7 @@ pub(super) fn fewest_parts(planner: &Planner) -> BTreeMap<KernelKey, usize> {
     let usual = if target.has_vectors() || planner.in_place { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
     let resolved_costs = values.resolved_costs();
     let fewest = |key: KernelKey, run: &Vec<ValueId>| {
-        let most = choices.group_cost.unwrap_or(if key.is_always_awake { usual } else { u32::MAX });
+        let most = choices.group_cost.unwrap_or(if key.sleeps() { u32::MAX } else { usual });
         let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
         let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
         let cost = if choices.resolve_ranges == Some(false) { whole } else { core.max(whole / BOUNDARY_ALLOWANCE) };
@@ -43,7 +43,7 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
     // A cut changes no kernel before its own run, so runs are settled in order.
     for (&key, run) in &runs {
         // What crosses a cut takes memory, which is short if steps run in place. It could also keep a group from sleeping.
-        let is_after_sleep = runs.range(key..).all(|(key, _)| key.is_always_awake);
+        let is_after_sleep = runs.range(key..).all(|(key, _)| !key.sleeps());
         let is_free = planner.choices.group_cost.is_none() && !planner.in_place && is_after_sleep;
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
         let mut best = Partition::new(planner, &parts, key);
@@ -69,8 +69,8 @@ impl Partition {
     fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey) -> Self {
         let assignment = assign_kernels(planner, parts);
         let outputs = group_outputs(planner.values, &assignment).into_iter().filter(|(key, _)| key.run() == run);
-        let choices = if run.is_always_awake { planner.choices } else { &choices_for_sleep(planner) };
-        let planner = &Planner { choices, sleeps: !run.is_always_awake, ..*planner };
+        let choices = if run.sleeps() { &choices_for_sleep(planner) } else { planner.choices };
+        let planner = &Planner { choices, sleeps: run.sleeps(), ..*planner };
         Self(outputs.map(|(key, outputs)| (key, Group::new(planner, &assignment, key, &outputs))).collect())
     }
 

@@ -30,7 +30,7 @@ pub(super) fn may_come_to_rest(definition: &Definition, sleepers: &Sleepers) -> 
 pub(super) fn check(planner: &Planner) -> Result<(), &'static str> {
     let (values, assignment) = (planner.values, assign_kernels(planner, &fewest_parts(planner)));
     let groups = group_outputs(values, &assignment);
-    let mut sleeping = groups.iter().filter(|(key, _)| !key.is_always_awake);
+    let mut sleeping = groups.iter().filter(|(key, _)| key.sleeps());
     let (Some((last, outputs)), None) = (sleeping.next(), sleeping.next()) else {
         return Err("the fields that could sleep take more than one kernel");
     };
@@ -45,7 +45,8 @@ pub(super) fn check(planner: &Planner) -> Result<(), &'static str> {
     let mut fields = values.new_fields(planner.purpose).map(|(_, new)| new).filter(|new| values.sleeping.contains(new));
     let targets = BTreeSet::from_iter(outputs.iter().map(|&(_, target, _)| target));
     let is_in_order = |field: ValueId| targets.contains(&field) && !is_loaded_beyond(&field);
-    match targets.is_subset(&values.sleeping) && fields.all(is_in_order) {
+    let has_flags = values.dirty_flags().all(|flag| targets.contains(&flag));
+    match has_flags && targets.is_subset(&values.sleeping) && fields.all(is_in_order) {
         true => Ok(()),
         false => Err("the kernel that could sleep passes more than the new state on to others"),
     }
@@ -55,7 +56,7 @@ pub(super) fn check(planner: &Planner) -> Result<(), &'static str> {
 fn loaded_by_others(&Planner { values, .. }: &Planner, assignment: &Assignment) -> Vec<bool> {
     let mut is_wanted = vec![false; values.len()];
     for id in values.ids().rev() {
-        let is_awake = assignment.kernel_of[id.0].is_always_awake && !values.sleeping.contains(&id);
+        let is_awake = !assignment.kernel_of[id.0].sleeps() && !values.sleeping.contains(&id);
         if is_awake || is_wanted[id.0] && !assignment.is_stored[id.0] {
             values[id].reads.iter().for_each(|(read, _)| is_wanted[read.0] = true);
         }

@@ -168,6 +168,11 @@ impl Values {
         if let ValueKind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
     }
 
+    /// Those of a step that sleeps.
+    pub fn dirty_flags(&self) -> impl Iterator<Item = ValueId> {
+        self.sleeping.iter().copied().filter(|&id| self.reducer(id) == Some(Reducer::Dirty))
+    }
+
     /// Whether it is a reduction with a kernel of its own, which finds its terms in memory. Any other takes them as they
     /// are computed.
     pub fn collapses(&self, id: ValueId) -> bool {

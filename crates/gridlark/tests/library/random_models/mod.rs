@@ -79,20 +79,35 @@ fn columns_equal_the_interpreter() {
     compare_anywhere(400..412, Family::Columns);
 }
 
+/// Each seed draws until it finds a model whose plan has both.
 #[test]
 fn tiles_that_sleep_beside_sweeps_loops_and_columns_equal_the_interpreter() {
-    for (seeds, family) in [(500..506, Family::SparseImplicit), (520..524, Family::SparseColumns)] {
-        let shares = compare_anywhere(seeds.clone(), family);
-        assert!(seeds_or(seeds.clone()) != seeds || shares.iter().any(|&share| share < 1.0), "no model slept");
-    }
+    let has_both = |Case { recipe, choices }: &Case| {
+        // A model that is refused goes on to the check, which shrinks it.
+        let Ok(plan) = Program::explain(&recipe.build(), Device::cpu_with_threads(1).unwrap(), choices) else {
+            return true;
+        };
+        let is_nonlocal = |role: &str| role.starts_with("sweeps") || role.starts_with("runs columns");
+        plan.why_awake.is_none() && (plan.iterates || plan.kernels.iter().any(|kernel| is_nonlocal(&kernel.role)))
+    };
+    const SEEDS: Range<u64> = 500..508;
+    let shares = compare_drawn(SEEDS, |random| {
+        let family = random.choice([Family::SparseImplicit, Family::SparseColumns]).unwrap();
+        (0..200).map(|_| draw(random, family)).find(has_both).expect("some model has both")
+    });
+    assert!(seeds_or(SEEDS) != SEEDS || shares.iter().any(|&share| share < 1.0), "no tile slept: {shares:?}");
+}
+
+fn compare_anywhere(seeds: Range<u64>, family: Family) -> Vec<f64> {
+    compare_drawn(seeds, |random| draw(random, family))
 }
 
 /// Returns the least share of each grid that was awake.
-fn compare_anywhere(seeds: Range<u64>, family: Family) -> Vec<f64> {
+fn compare_drawn(seeds: Range<u64>, draw: impl Fn(&mut Rng) -> Case + Sync) -> Vec<f64> {
     let (opencl, gpu) = (Machine::opencl(), Machine::cuda());
     let (widths, shares) = (common::cpu_widths(), Mutex::new(Vec::new()));
     for_each_seed(seeds, |random| {
-        let case = draw(random, family);
+        let case = draw(random);
         let (machine, lanes) = match (random.u8(..8), &opencl, &gpu) {
             (0 | 1, Some(opencl), _) => (opencl.clone(), random.choice([None, Some(1), Some(1)]).unwrap()),
             (2..7, _, Some(gpu)) => (gpu.clone(), None),

@@ -126,8 +126,9 @@ pub fn generate(random: &mut Rng, family: Family) -> RandomModel {
     let longest = match family {
         Family::Plain => [[200, 1, 1], [90, 40, 1], [44, 17, 15]],
         Family::Sparse => [[900, 1, 1], [200, 110, 1], [70, 40, 36]],
-        Family::Implicit | Family::SparseImplicit => [[200, 1, 1], [90, 40, 1], [44, 27, 15]],
-        Family::Columns | Family::SparseColumns => [[700, 1, 1], [150, 14, 1], [44, 9, 7]],
+        Family::SparseImplicit | Family::SparseColumns => [[900, 1, 1], [150, 70, 1], [44, 27, 15]],
+        Family::Implicit => [[200, 1, 1], [90, 40, 1], [44, 27, 15]],
+        Family::Columns => [[700, 1, 1], [150, 14, 1], [44, 9, 7]],
     };
     generate_up_to(random, longest, family)
 }
