@@ -1,4 +1,4 @@
-//! The one definition of every operation. The preludes of the emitters must agree with it bit for bit.
+//! The one definition of every operation. The kernels' prelude must agree with it bit for bit.
 
 use std::ops::RangeInclusive;
 

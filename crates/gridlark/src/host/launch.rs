@@ -66,7 +66,7 @@ pub(crate) enum LaunchRole {
     /// The strips that read no halo, and so can run during an exchange.
     EarlyStrips,
     /// Looks for halos that have changed.
-    Watch,
+    CompareHalos,
     /// Lists the tasks that are awake, or the columns that a mask leaves.
     Compact,
     /// Lists the tasks that are awake among the strips that read no halo.

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks of many sizes have
-//! the same text, and share one compilation.
+//! the same text, and share one compilation. Only a GPU's large grids have their sizes folded into the text.
 
 mod bounds;
 mod ir;
@@ -30,16 +30,26 @@ use crate::{Error, Result};
 
 pub(crate) type Layouts = BTreeMap<Format, Layout>;
 
-/// A module for each plan, and the layouts that all of them share. Those also hold these boxes of the states.
+/// The code of one block.
+pub(crate) struct Generated {
+    /// One for each plan.
+    pub modules: Vec<Module>,
+    /// All modules share them.
+    pub layouts: Layouts,
+    pub folds_sizes: bool,
+}
+
+/// The layouts also hold these boxes of the states.
 pub(crate) fn generate(
     plans: &[Plan],
     setting: &Setting,
-    states: impl IntoIterator<Item = (Format, Bounds)>,
+    states: &[(Format, Bounds)],
     choices: &Choices,
-) -> Result<(Vec<Module>, Layouts)> {
+) -> Result<Generated> {
     with_arena(|| {
         let routines: Vec<Lowered> = plans.iter().map(|plan| lower(plan, setting)).collect();
-        let states = states.into_iter().map(|(format, owned)| (format, Accessed::written(owned)));
+        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(states, &setting.target));
+        let states = states.iter().map(|&(format, owned)| (format, Accessed::written(owned)));
         let mut footprints: Vec<_> = states.chain(plans.iter().flat_map(Plan::held)).collect();
         for routine in &routines {
             for kernel in &routine.kernels {
@@ -48,9 +58,16 @@ pub(crate) fn generate(
             }
         }
         let layouts = lay_out(footprints, choices.row_padding.unwrap_or(0));
-        let print = |routine| print(routine, &setting.target, &layouts, choices.fold_sizes == Some(true));
-        Ok((routines.into_iter().map(print).collect(), layouts))
+        let modules = routines.into_iter().map(|it| print(it, &setting.target, &layouts, folds_sizes)).collect();
+        Ok(Generated { modules, layouts, folds_sizes })
     })
+}
+
+/// A GPU adds a constant stride within a load, but needs registers and instructions for a uniform one. That costs up to
+/// a tenth of a step, which on a grid too large for the cache soon outweighs a compilation.
+fn gains_from_folding(states: &[(Format, Bounds)], target: &Target) -> bool {
+    let bytes = states.iter().map(|(format, owned)| owned.wide_count() * format.element_bytes() as u128);
+    !target.has_vectors() && bytes.sum::<u128>() > target.shared_cache_bytes as u128
 }
 
 /// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and a debug build
@@ -77,6 +94,10 @@ fn print(Lowered { kernels, mut module }: Lowered, target: &Target, layouts: &La
         launch.buffers = parameters.buffers.clone();
         launch.uniforms = parameters.uniforms.iter().map(|values| values[*earlier % values.len()]).collect();
         *earlier += 1;
+        if parameters.has_uniform_table {
+            launch.buffers.push(BufferName::Table(module.tables.len()));
+            module.tables.push(launch.uniforms.drain(..).map(i64::cast_unsigned).collect());
+        }
     }
     let fields =
         layouts.iter().map(|(format, it)| it.elements.max(it.origin.unsigned_abs().into()) * format.width as u128);

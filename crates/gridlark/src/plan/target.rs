@@ -1,4 +1,4 @@
-//! All that the planner and the emitters know about a device.
+//! All that planning and lowering know about a device.
 
 /// The language that a device's kernels are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ pub(crate) struct Target {
     pub max_group_size: usize,
     /// Local memory that a kernel may declare.
     pub local_bytes: usize,
-    /// The most buffers that a kernel may take.
+    /// The most buffers and uniforms that a kernel may take.
     pub max_arguments: usize,
     /// One worker's share of the largest cache that it does not share with all the others.
     pub private_cache_bytes: usize,
@@ -104,7 +104,8 @@ pub(crate) struct Target {
 impl Target {
     /// The most fields that a kernel can take.
     pub fn max_fields(&self) -> usize {
-        // The scalars, the scratch and the tables, and perhaps wake times and a workspace.
+        // The scalars, the wake times, a workspace, and the tables of tiles and of uniforms. A group of several stages
+        // may also take scratch, and so one field less.
         const OTHER_ARGUMENTS: usize = 5;
         self.max_arguments - OTHER_ARGUMENTS
     }

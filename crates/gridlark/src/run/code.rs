@@ -8,7 +8,7 @@ use super::report::{KernelReport, report_kernels};
 use super::transfer::FieldBox;
 use crate::graph::{Axes, Bounds, Definition, NodeId};
 use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
-use crate::kernel::{self, Layouts, Setting};
+use crate::kernel::{self, Generated, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
     View,
@@ -84,10 +84,10 @@ impl Code {
         plans.iter().try_for_each(|plan| check_arguments(plan, &target))?;
         let format_of = |node: NodeId| Format::new(definition.graph[node].domain.axes(), definition.graph[node].ty);
         let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
-        let extents =
-            fields.clone().map(|(_, state)| (format_of(state.node), view.owned(definition.graph[state.node].domain)));
+        let owned = |node: NodeId| (format_of(node), view.owned(definition.graph[node].domain));
+        let extents: Vec<_> = fields.clone().map(|(_, state)| owned(state.node)).collect();
         let setting = Setting { target, scalars, activity };
-        let (modules, layouts) = kernel::generate(&plans, &setting, extents, choices)?;
+        let Generated { modules, layouts, folds_sizes } = kernel::generate(&plans, &setting, &extents, choices)?;
 
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields: BTreeMap<_, _> =
@@ -95,7 +95,7 @@ impl Code {
         let parts = routines.with_loops(fused.unwrap_or(model.step.at(0))).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
         (made.steps_per_pass, made.look_ahead) = (Some(routines.fused_steps() as u8), Some(refresh.is_some()));
-        made.sleep = Some(sleep.is_ok());
+        (made.sleep, made.fold_sizes) = (Some(sleep.is_ok()), Some(folds_sizes));
         made.group_cost = choices.group_cost.or(made.group_cost);
         let unit = |(index, (plan, mut module)): (usize, (Plan, Module))| {
             module.instructions =

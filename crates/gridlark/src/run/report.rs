@@ -50,7 +50,7 @@ pub(super) fn report_kernels(
         };
         match kernel {
             _ if launch.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
-            _ if launch.role == LaunchRole::Watch => plain("looks for halos that changed", 0.0),
+            _ if launch.role == LaunchRole::CompareHalos => plain("looks for halos that changed", 0.0),
             Kernel::Group(_) if matches!(launch.role, LaunchRole::Compact | LaunchRole::EarlyCompact) => {
                 plain("lists the tiles that are awake", 0.0)
             }

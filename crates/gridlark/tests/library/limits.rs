@@ -123,6 +123,17 @@ fn a_kernel_with_more_fields_than_a_gpu_takes_is_refused() {
 }
 
 #[test]
+fn a_kernel_with_as_many_fields_as_opencl_takes_still_gets_its_sizes() {
+    let model = updating(|model, u| {
+        let inputs: Vec<Real> = (0..122).map(|number| model.state(&format!("input{number}"), u)).collect();
+        model.columns([], |_| inputs.into_iter().sum())
+    });
+    for simulation in everywhere(&model) {
+        assert_eq!(first_row(simulation), [0.0, 122.0, 244.0, 366.0]);
+    }
+}
+
+#[test]
 fn loops_and_branches_nest_32_deep() {
     capped(|| {
         for (level, is_in_column) in [(branches as Level, false), (loops, false), (iterations, false), (loops, true)] {

@@ -15,8 +15,8 @@ FUNCTION vf32 max_f32(vf32 a, vf32 b) { return b > a ? b : a; }
 FUNCTION vf32 floor_f32(vf32 a) { return floor(a); }
 FUNCTION vf32 fma_f32(vf32 a, vf32 b, vf32 c) { return fma(a, b, c); }
 #if DIVIDES_IN_DOUBLES
-/* A double has more than twice the digits of a single, so rounding these results twice is the same as rounding them once.
- * Compilers know that too. The exact scaling keeps them from going back to the device's inexact instructions. */
+/* A double has more than twice the digits of a single, so rounding these results twice is the same as rounding them
+ * once. Compilers know that too. The exact scaling keeps them from going back to the device's inexact instructions. */
 FUNCTION vf32 divide_f32(vf32 a, vf32 b) { return to_f32_f64(2.0 * (0.5 * to_f64_f32(a) / to_f64_f32(b))); }
 FUNCTION vf32 sqrt_f32(vf32 a) { return to_f32_f64(2.0 * sqrt(0.25 * to_f64_f32(a))); }
 #else

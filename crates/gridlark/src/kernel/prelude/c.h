@@ -82,8 +82,12 @@ FUNCTION native_mask NATIVE(le_f64)(native_f64 a, native_f64 b) { return _mm512_
 FUNCTION native_mask NATIVE(eq_f64)(native_f64 a, native_f64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ); }
 FUNCTION native_mask NATIVE(lt_i64)(native_i64 a, native_i64 b) { return _mm512_cmplt_epi64_mask(a, b); }
 FUNCTION native_mask NATIVE(eq_i64)(native_i64 a, native_i64 b) { return _mm512_cmpeq_epi64_mask(a, b); }
-FUNCTION native_f64 NATIVE(select_f64)(native_mask when, native_f64 a, native_f64 b) { return _mm512_mask_blend_pd(when, b, a); }
-FUNCTION native_f64 NATIVE(floor_f64)(native_f64 a) { return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
+FUNCTION native_f64 NATIVE(select_f64)(native_mask when, native_f64 a, native_f64 b) {
+    return _mm512_mask_blend_pd(when, b, a);
+}
+FUNCTION native_f64 NATIVE(floor_f64)(native_f64 a) {
+    return _mm512_roundscale_pd(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+}
 FUNCTION native_i64 NATIVE(max_unsigned)(native_i64 a, native_i64 b) { return _mm512_max_epu64(a, b); }
 #define HAS_SCALE
 FUNCTION native_f64 NATIVE(scale_f64)(native_f64 a, native_f64 k) { return _mm512_scalef_pd(a, k); }
@@ -99,7 +103,9 @@ FUNCTION native_mask NATIVE(eq_i64)(native_i64 a, native_i64 b) { return (native
 #define LANE_NUMBERS (native_i64){0, 1, 2, 3}
 #define X86(name) _mm256_##name
 FUNCTION int NATIVE(any_lane)(native_mask a) { return _mm256_movemask_pd((native_f64)a); }
-FUNCTION native_f64 NATIVE(select_f64)(native_mask when, native_f64 a, native_f64 b) { return _mm256_blendv_pd(b, a, (native_f64)when); }
+FUNCTION native_f64 NATIVE(select_f64)(native_mask when, native_f64 a, native_f64 b) {
+    return _mm256_blendv_pd(b, a, (native_f64)when);
+}
 FUNCTION native_f64 NATIVE(floor_f64)(native_f64 a) { return _mm256_floor_pd(a); }
 #else
 #define LANE_NUMBERS (native_i64){0, 1}
@@ -123,10 +129,16 @@ FUNCTION native_f64 NATIVE(fma_f64)(native_f64 a, native_f64 b, native_f64 c) { 
 FUNCTION void NATIVE(stream_f64)(double *to, native_f64 a) { X86(stream_pd)(to, a); }
 FUNCTION void finish_streaming(void) { _mm_sfence(); }
 #else
-FUNCTION native_f64 NATIVE(min_f64)(native_f64 a, native_f64 b) { return NATIVE(select_f64)(NATIVE(lt_f64)(b, a), b, a); }
-FUNCTION native_f64 NATIVE(max_f64)(native_f64 a, native_f64 b) { return NATIVE(select_f64)(NATIVE(lt_f64)(a, b), b, a); }
+FUNCTION native_f64 NATIVE(min_f64)(native_f64 a, native_f64 b) {
+    return NATIVE(select_f64)(NATIVE(lt_f64)(b, a), b, a);
+}
+FUNCTION native_f64 NATIVE(max_f64)(native_f64 a, native_f64 b) {
+    return NATIVE(select_f64)(NATIVE(lt_f64)(a, b), b, a);
+}
 FUNCTION native_f64 NATIVE(sqrt_f64)(native_f64 a) { EACH_LANE(native_f64, __builtin_sqrt(a[k])); }
-FUNCTION native_f64 NATIVE(fma_f64)(native_f64 a, native_f64 b, native_f64 c) { EACH_LANE(native_f64, __builtin_fma(a[k], b[k], c[k])); }
+FUNCTION native_f64 NATIVE(fma_f64)(native_f64 a, native_f64 b, native_f64 c) {
+    EACH_LANE(native_f64, __builtin_fma(a[k], b[k], c[k]));
+}
 FUNCTION void NATIVE(stream_f64)(double *to, native_f64 a) { NATIVE(store_f64)(to, a); }
 FUNCTION void finish_streaming(void) {}
 #endif

@@ -9,7 +9,9 @@ typedef union { vf32 whole; half_vf32 half[2]; } f32_halves;
 FUNCTION native_f64 half_f64(vf64 a, int k) { return ((f64_halves){.whole = a}).half[k]; }
 FUNCTION native_i64 half_i64(vi64 a, int k) { return (native_i64)half_f64((vf64)a, k); }
 FUNCTION vf64 joined_f64(native_f64 low, native_f64 high) { return ((f64_halves){.half = {low, high}}).whole; }
-FUNCTION vi64 joined_i64(native_i64 low, native_i64 high) { return (vi64)joined_f64((native_f64)low, (native_f64)high); }
+FUNCTION vi64 joined_i64(native_i64 low, native_i64 high) {
+    return (vi64)joined_f64((native_f64)low, (native_f64)high);
+}
 #define BY_HALVES(join, formula) \
     ({ enum { k = 0 }; const __auto_type low = formula; ({ enum { k = 1 }; join(low, formula); }); })
 
@@ -30,7 +32,9 @@ FUNCTION mask eq_f32(vf32 a, vf32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_EQ_O
 FUNCTION vf32 select_f32(mask when, vf32 a, vf32 b) { return _mm512_mask_blend_ps(when, b, a); }
 FUNCTION vf32 floor_f32(vf32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
 FUNCTION vf32 scale_f32(vf32 a, vf32 k) { return _mm512_scalef_ps(a, k); }
-FUNCTION vf64 scale_f64(vf64 a, vf64 b) { return BY_HALVES(joined_f64, half_scale_f64(half_f64(a, k), half_f64(b, k))); }
+FUNCTION vf64 scale_f64(vf64 a, vf64 b) {
+    return BY_HALVES(joined_f64, half_scale_f64(half_f64(a, k), half_f64(b, k)));
+}
 FUNCTION native_f64 half_to_f64(vf32 a, int k) {
     return _mm512_cvtps_pd(k ? _mm512_extractf32x8_ps(a, 1) : _mm512_castps512_ps256(a));
 }
@@ -82,8 +86,14 @@ FUNCTION void stream_f32(float *to, vf32 a) { store_f32(to, a); }
 FUNCTION vf64 to_f64_f32(vf32 a) { return BY_HALVES(joined_f64, half_to_f64(a, k)); }
 FUNCTION vf32 to_f32_f64(vf64 a) { return BY_HALVES(joined_f32, half_f64(a, k)); }
 FUNCTION vf64 load_f64(const double *from) { return BY_HALVES(joined_f64, half_load_f64(from + k * WIDTH)); }
-FUNCTION void store_f64(double *to, vf64 a) { half_store_f64(to, half_f64(a, 0)); half_store_f64(to + WIDTH, half_f64(a, 1)); }
-FUNCTION void stream_f64(double *to, vf64 a) { half_stream_f64(to, half_f64(a, 0)); half_stream_f64(to + WIDTH, half_f64(a, 1)); }
+FUNCTION void store_f64(double *to, vf64 a) {
+    half_store_f64(to, half_f64(a, 0));
+    half_store_f64(to + WIDTH, half_f64(a, 1));
+}
+FUNCTION void stream_f64(double *to, vf64 a) {
+    half_stream_f64(to, half_f64(a, 0));
+    half_stream_f64(to + WIDTH, half_f64(a, 1));
+}
 FUNCTION vi64 splat_i64(i64 a) { return BY_HALVES(joined_i64, half_splat_i64(a)); }
 FUNCTION vi64 lanes_from(i64 x) { return BY_HALVES(joined_i64, LANE_NUMBERS + (x + k * WIDTH)); }
 FUNCTION vf64 to_f64_i64(vi64 a) { return BY_HALVES(joined_f64, half_to_f64_i64(half_i64(a, k))); }
@@ -97,7 +107,9 @@ FUNCTION vf64 floor_f64(vf64 a) { return BY_HALVES(joined_f64, half_floor_f64(ha
 FUNCTION vf64 sqrt_f64(vf64 a) { return BY_HALVES(joined_f64, half_sqrt_f64(half_f64(a, k))); }
 FUNCTION vf64 min_f64(vf64 a, vf64 b) { return BY_HALVES(joined_f64, half_min_f64(half_f64(a, k), half_f64(b, k))); }
 FUNCTION vf64 max_f64(vf64 a, vf64 b) { return BY_HALVES(joined_f64, half_max_f64(half_f64(a, k), half_f64(b, k))); }
-FUNCTION vf64 fma_f64(vf64 a, vf64 b, vf64 c) { return BY_HALVES(joined_f64, half_fma_f64(half_f64(a, k), half_f64(b, k), half_f64(c, k))); }
+FUNCTION vf64 fma_f64(vf64 a, vf64 b, vf64 c) {
+    return BY_HALVES(joined_f64, half_fma_f64(half_f64(a, k), half_f64(b, k), half_f64(c, k)));
+}
 FUNCTION vf64 select_f64(mask when, vf64 a, vf64 b) {
     return BY_HALVES(joined_f64, half_select_f64(half_mask(when, k), half_f64(a, k), half_f64(b, k)));
 }

@@ -6,7 +6,9 @@
 GATHER(mask, mask, u8)
 #else
 #define LANE_BY_LANE(name, vector, element) \
-    NO_INLINE vector gather_lanes_##name(GLOBAL const element *from, const idx *at) { EACH_LANE(vector, from[at[k]]); } \
+    NO_INLINE vector gather_lanes_##name(GLOBAL const element *from, const idx *at) { \
+        EACH_LANE(vector, from[at[k]]); \
+    } \
     NO_INLINE void scatter_lanes_##name(GLOBAL element *to, const idx *at, vector a) { \
         for (int k = 0; k < LANES; k++) to[at[k]] = a[k]; \
     }

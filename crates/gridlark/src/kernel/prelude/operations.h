@@ -79,7 +79,8 @@ FUNCTION vi64 remainder_i64(vi64 a, vi64 b) { return subtract_i64(a, multiply_i6
 FUNCTION vi64 to_i64_f64(vf64 a) {
     const vf64 limit = splat_f64(9223372036854775808.0);
     const vi64 inside = truncated(select_f64(lt_f64(abs_f64(a), limit), a, splat_f64(0.0)));
-    return select_i64(le_f64(limit, a), splat_i64(~SIGN_BIT), select_i64(le_f64(a, -limit), splat_i64(SIGN_BIT), inside));
+    const vi64 below_limit = select_i64(le_f64(a, -limit), splat_i64(SIGN_BIT), inside);
+    return select_i64(le_f64(limit, a), splat_i64(~SIGN_BIT), below_limit);
 }
 
 /* A whole number that is added to 2^52 lands in the low bits. */
@@ -87,7 +88,9 @@ FUNCTION vu64 word_bits(vf64 a) { return AS(vu64, as_i64(a)); }
 FUNCTION vf64 with_bits(vu64 a) { return as_f64(AS(vi64, a)); }
 FUNCTION vf64 power_of_two_f64(vf64 k) { return with_bits(word_bits(k + 4503599627371519.0) << 52); }
 FUNCTION vf64 significand_f64(vf64 a) { return with_bits(word_bits(a) << 12 >> 12 | (word)0x3ff << 52); }
-FUNCTION vf64 exponent_f64(vf64 a) { return with_bits(word_bits(a) << 1 >> 53 | (word)0x433 << 52) - 4503599627371519.0; }
+FUNCTION vf64 exponent_f64(vf64 a) {
+    return with_bits(word_bits(a) << 1 >> 53 | (word)0x433 << 52) - 4503599627371519.0;
+}
 
 #ifndef HAS_SCALE
 FUNCTION vf64 scale_f64(vf64 a, vf64 k) {

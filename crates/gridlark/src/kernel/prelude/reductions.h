@@ -1,8 +1,8 @@
 /* Reductions whose result does not depend on the order of their terms.
  *
  * A term becomes a key, for which zero bits mean "no term". A worker folds keys into its `partial`, and then deposits
- * that in the shared accumulator. A `take_` function reads the result and leaves the accumulator zero again. Keys combine in one
- * of three ways: `greatest` (as unsigned words), `total` (wrapping) and `exact`. */
+ * that in the shared accumulator. A `take_` function reads the result and leaves the accumulator zero again. Keys
+ * combine in one of three ways: `greatest` (as unsigned words), `total` (wrapping) and `exact`. */
 typedef struct { vf64 high, low; } partial;
 
 FUNCTION partial no_terms(void) { partial none; none.high = none.low = splat_f64(0.0); return none; }
@@ -24,7 +24,10 @@ FUNCTION vf64 key_max_mask(mask a) { return as_f64(select_i64(a, splat_i64(1), s
 FUNCTION vf64 key_min_mask(mask a) { return key_max_mask(not_mask(a)); }
 
 FUNCTION word take_word(GLOBAL volatile word *from) { const word taken = *from; *from = 0; return taken; }
-FUNCTION word take_max_f64(GLOBAL word *from) { const i64 key = take_word(from); return key < 0 ? key ^ SIGN_BIT : ~key; }
+FUNCTION word take_max_f64(GLOBAL word *from) {
+    const i64 key = take_word(from);
+    return key < 0 ? key ^ SIGN_BIT : ~key;
+}
 FUNCTION word take_min_f64(GLOBAL word *from) { return take_max_f64(from) ^ SIGN_BIT; }
 FUNCTION word take_max_i64(GLOBAL word *from) { return take_word(from) ^ SIGN_BIT; }
 FUNCTION word take_min_i64(GLOBAL word *from) { return ~take_max_i64(from); }

@@ -10,7 +10,7 @@ use super::dialect::{Spelling, type_name};
 use super::prelude::Needs;
 use crate::graph::{AXES, AXIS_NAMES};
 use crate::host::BufferName;
-use crate::kernel::ir::{Expr, Function, Input, Kernel, Node, Operation, Statement, Ty};
+use crate::kernel::ir::{Expr, Function, Input, Kernel, Node, Operation, Space, Statement, Ty};
 use crate::plan::{Format, Layout};
 
 /// Likely names for variables, which a dialect or the prelude has already.
@@ -21,6 +21,8 @@ pub(in crate::kernel) struct Parameters {
     pub buffers: Vec<BufferName>,
     /// Each has one value, or one for each launch.
     pub uniforms: Vec<Vec<i64>>,
+    /// Whether the uniforms come in one more buffer, since the device cannot take so many arguments.
+    pub has_uniform_table: bool,
 }
 
 /// A kernel or a function, while it is printed.
@@ -80,16 +82,23 @@ impl<'a, 'b> Printing<'a, 'b> {
         Self { shared, names, taken, hints, inputs, text, depth: 1 }
     }
 
-    pub fn kernel(mut self) -> (String, Parameters) {
+    pub fn kernel(mut self, max_arguments: usize) -> (String, Parameters) {
         let kernel = self.shared.kernel;
         let (declared, buffers) = self.definition(&kernel.parameters, &kernel.body);
         let declared = declared.into_iter();
         let numbers = 0..self.shared.uniforms.len();
+        let has_uniform_table = buffers.len() + numbers.len() > max_arguments;
 
         let mut text = match self.shared.spelling.kernel {
             Some(opening) => {
-                let uniforms: Vec<String> = numbers.map(|number| format!("uniform{number}")).collect();
-                let parameters: Vec<String> = declared.chain(uniforms.iter().map(|it| format!("i64 {it}"))).collect();
+                let mut parameters: Vec<String> = declared.collect();
+                let uniforms: Vec<String> = if has_uniform_table {
+                    parameters.push(format!("{}const i64 *uniform_table", self.shared.spelling.space(Space::Global)));
+                    numbers.map(|number| format!("uniform_table[{number}]")).collect()
+                } else {
+                    parameters.extend(numbers.clone().map(|number| format!("i64 uniform{number}")));
+                    numbers.map(|number| format!("uniform{number}")).collect()
+                };
                 let opening = opening.replace("{}", &kernel.items.to_string());
                 let mut text = format!("\n{opening} {}({}) {{\n", kernel.name, parameters.join(", "));
                 match (uniforms.is_empty(), self.shared.functions.is_empty()) {
@@ -112,7 +121,8 @@ impl<'a, 'b> Printing<'a, 'b> {
             Operation::Input(Input::Uniform { values, .. }) => Some(values.clone()),
             _ => None,
         });
-        (text, Parameters { buffers: buffers.iter().map(|it| it.1).collect(), uniforms: uniforms.collect() })
+        let buffers = buffers.iter().map(|it| it.1).collect();
+        (text, Parameters { buffers, uniforms: uniforms.collect(), has_uniform_table })
     }
 
     /// Prints a function the first time that the kernel calls it. Returns the buffers that a call must add.

@@ -32,8 +32,7 @@ impl<'a> Printer<'a> {
         Self { target, spelling: Spelling::of(target.dialect), layouts, needs: Needs::default(), text: String::new() }
     }
 
-    /// With `folds_sizes`, a uniform that is the same for all launches becomes a constant. That also happens if the
-    /// device could not take so many arguments.
+    /// With `folds_sizes`, a uniform that is the same for all launches becomes a constant.
     pub fn kernel(&mut self, kernel: &Kernel, folds_sizes: bool) -> Parameters {
         let (spelling, needs, layouts) =
             (self.spelling, &mut self.needs, self.layouts.into_iter().flatten().enumerate());
@@ -42,10 +41,7 @@ impl<'a> Printer<'a> {
         needs.lanes = kernel.lanes;
         let (uniforms, functions, text) = Default::default();
         let mut shared = KernelText { kernel, spelling, strides, needs, folds_sizes, uniforms, functions, text };
-        let (definition, parameters) = Printing::new(&mut shared).kernel();
-        if !folds_sizes && parameters.buffers.len() + parameters.uniforms.len() > self.target.max_arguments {
-            return self.kernel(kernel, true);
-        }
+        let (definition, parameters) = Printing::new(&mut shared).kernel(self.target.max_arguments);
         self.text.extend([shared.text, definition]);
         parameters
     }

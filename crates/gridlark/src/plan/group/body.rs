@@ -147,9 +147,9 @@ impl GroupBody {
         body
     }
 
-    /// Whether a kernel can take all of its fields.
+    /// Whether a kernel can take all of its fields, and scratch too.
     pub(in crate::plan) fn fits(&self, target: &Target) -> bool {
-        self.loads().count() + self.sinks.len() <= target.max_fields()
+        self.loads().count() + self.sinks.len() < target.max_fields()
     }
 
     pub fn len(&self) -> usize {

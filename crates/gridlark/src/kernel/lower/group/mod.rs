@@ -65,7 +65,7 @@ fn role_of(job: Job, is_early: bool, tasks: usize) -> LaunchRole {
     match (job, is_early) {
         (Job::Ghosts, true) => LaunchRole::EarlyGhosts,
         (Job::Ghosts, false) => LaunchRole::Ghosts,
-        (Job::CompareHalos, _) => LaunchRole::Watch,
+        (Job::CompareHalos, _) => LaunchRole::CompareHalos,
         (Job::Compact, true) => LaunchRole::EarlyCompact,
         (Job::Compact, false) => LaunchRole::Compact,
         (Job::Awake, _) => LaunchRole::Awake { tasks, is_early },

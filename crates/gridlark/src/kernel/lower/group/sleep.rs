@@ -91,7 +91,7 @@ impl<'a> Sleep<'a> {
         let largest = halos.iter().map(|(_, halo, _)| halo.count()).max().unwrap_or(1);
         let workers =
             Workers::spread(cx.target, largest, if cx.target.has_vectors() { POINTS_PER_THREAD } else { ITEMS });
-        lowering.define(LaunchRole::Watch, workers, |b, worker| {
+        lowering.define(LaunchRole::CompareHalos, workers, |b, worker| {
             for (field, halo, seen) in halos {
                 worker.share_points(b, Span::new(halo), |b, point, number| {
                     let bits = b.define("bits", cx.read(field, point).to_word());

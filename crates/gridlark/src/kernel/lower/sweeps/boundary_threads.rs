@@ -151,7 +151,9 @@ impl<'a> BoundaryThreads<'a> {
             b.break_if(self.is_first);
             let has_come = b.variable("has_come", true);
             self.for_each_channel(b, |b, c| {
-                b.assign(has_come, has_come & HAS_FLAG.call([(self.incoming + c).load(), flag]))
+                // It is named so that the test of a channel does not branch on the one before.
+                let is_flagged = b.define("is_flagged", HAS_FLAG.call([(self.incoming + c).load(), flag]));
+                b.assign(has_come, has_come & is_flagged);
             });
             b.break_if(has_come);
             self.for_each_channel(b, |b, c| b.store(self.incoming + c, RECEIVE_FLAGGED.call([in_edge(c)])));
