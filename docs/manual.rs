@@ -8,7 +8,7 @@ macro_rules! pages {
     )+};
 }
 
-pages!(automata checkpoints clusters formats installing language outputs tutorial);
+pages!(automata checkpoints clusters contributing formats installing language outputs tutorial);
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

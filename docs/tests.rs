@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use gridlark::prelude::*;
 use gridlark_models::hydro::{Deck, problems};
 
 use crate::needs::python_packages;
@@ -41,6 +42,26 @@ fn the_first_example_is_the_heat_example_and_is_short() {
 fn the_tutorial_is_the_spots_example() {
     let [program, test] = ["rust,no_run", "rust,ignore"].map(|kind| first_block(include_str!("tutorial.md"), kind));
     assert!(include_str!("../examples/spots.rs").ends_with(&format!("{program}\n{test}")));
+}
+
+#[test]
+fn the_contributors_listings_are_what_the_compiler_prints() {
+    let model = Model::new(Grid::new([256, 256]).periodic());
+    let u = model.state("u", model.constant(1.0).on(Place::CELLS));
+    let across = (u.at([-1, 0]) + u.at([1, 0])).sqrt();
+    model.update(u, 0.3 * (across.at([0, -1]) + across.at([0, 1])));
+
+    let device = Device::cpu_with_threads(1).unwrap();
+    let choices = "lanes=2,steps_per_pass=1,ghosts=on,strip_size=256x256,streaming=off,prefetch=off".parse().unwrap();
+    let passes = Program::explain_passes(&model, device.clone(), &choices).unwrap();
+    let printed = String::from_iter(passes.into_iter().map(|it| it.text))
+        + &Program::explain(&model, device, &choices).unwrap().source;
+
+    let (_, walk) = include_str!("contributing.md").split_once("### The graph").unwrap();
+    let (walk, _) = walk.split_once("\n## ").unwrap();
+    let listings = Vec::from_iter(walk.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap().1));
+    assert_eq!(listings.len(), 5);
+    listings.iter().for_each(|listing| assert!(printed.contains(listing), "{listing}\nis not in\n{printed}"));
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl Explain {
         let text = if let Some(wanted) = &self.ir {
             let passes = chosen(Program::explain_passes(model, &cluster, &choices)?, wanted.as_deref())?;
             object["passes"] = passes.iter().map(|it| json!({"pass": it.pass, "text": it.text})).collect();
-            passes.iter().map(|it| format!("== after {} ==\n{}\n\n", it.pass, it.text.trim_end())).collect()
+            list(&passes)
         } else if self.source {
             object["source"] = plan.source.as_str().into();
             plan.source
@@ -66,6 +66,14 @@ impl Explain {
         };
         self.job.console.results(object, text.trim_end())
     }
+}
+
+fn list(passes: &[PassListing]) -> String {
+    let section = |(number, it): (usize, &PassListing)| {
+        let is_unchanged = number > 0 && passes[number - 1].text == it.text;
+        format!("== after {} ==\n{}\n\n", it.pass, if is_unchanged { "(unchanged)" } else { it.text.trim_end() })
+    };
+    passes.iter().enumerate().map(section).collect()
 }
 
 fn chosen(mut passes: Vec<PassListing>, wanted: Option<&str>) -> Result<Vec<PassListing>> {

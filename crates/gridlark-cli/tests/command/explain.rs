@@ -46,6 +46,16 @@ fn the_landslide_keeps_its_own_source_flag() {
 }
 
 #[test]
+fn the_model_is_shown_after_each_pass() {
+    let sandbox = Sandbox::new();
+    let passes = |flag| plan(&sandbox, &format!("heat {flag}"))["passes"].as_array().unwrap().clone();
+    let all = passes("--ir");
+    let names = Vec::from_iter(all.iter().map(|it| it["pass"].as_str().unwrap()));
+    assert!(names.starts_with(&["lower", "expand_math"]) && names.ends_with(&["plan", "kernels", "host"]), "{names:?}");
+    assert_eq!(passes("--ir=host"), all[all.len() - 1..]);
+}
+
+#[test]
 fn precision_and_choices_change_the_plan() {
     let sandbox = Sandbox::new();
     let [double, single] = ["f64", "f32"].map(|precision| {

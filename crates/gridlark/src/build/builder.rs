@@ -193,7 +193,7 @@ impl Builder {
     /// Evaluates `op` exactly as given, with no contraction.
     pub(super) fn pointwise(&mut self, op: Pointwise, operands: &[NodeId]) -> Result<NodeId> {
         let ty = match op {
-            Pointwise::Unary(Unary::ToReal) => Type::F64,
+            Pointwise::Unary(Unary::ToF64) => Type::F64,
             Pointwise::Unary(Unary::ToInt) => Type::Int,
             Pointwise::Unary(Unary::ToNarrow(ty)) => ty,
             Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal) => Type::Bool,

@@ -1,6 +1,6 @@
 //! Turns a trace into a graph that has a precision at every node, and whose bodies are cut out.
 //!
-//! With an f32 default, `0.1 * dt * u` becomes `ToSingle(0.1 * dt) * u`. Nodes keep their order.
+//! With an f32 default, `0.1 * dt * u` becomes `ToF32(0.1 * dt) * u`. Nodes keep their order.
 //!
 //! Precision cannot wait for a pass of its own, since it decides how constants fold and which roundings lie in a body.
 
@@ -145,7 +145,7 @@ impl Lowered<'_> {
         match (self.graph[id].ty, to) {
             (Type::F64, Type::F32) => self.round(id, line, MAX_DEPTH),
             (Type::F32, Type::F64) => {
-                let op = Op::Pointwise(Pointwise::Unary(Unary::ToReal), vec![id]);
+                let op = Op::Pointwise(Pointwise::Unary(Unary::ToF64), vec![id]);
                 self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
             }
             _ => id,
@@ -159,7 +159,7 @@ impl Lowered<'_> {
         }
         let Node { op, domain, .. } = self.graph[id].clone();
         let (op, line) = match op {
-            Op::Pointwise(Pointwise::Unary(Unary::ToReal), operands) if self.graph[operands[0]].ty == Type::F32 => {
+            Op::Pointwise(Pointwise::Unary(Unary::ToF64), operands) if self.graph[operands[0]].ty == Type::F32 => {
                 return operands[0];
             }
             // A read beyond an edge is blamed on the line of its shift.
@@ -170,7 +170,7 @@ impl Lowered<'_> {
                 };
                 (op.map_operands(round), self.graph.line(id))
             }
-            _ => (Op::Pointwise(Pointwise::Unary(Unary::ToSingle), vec![id]), line),
+            _ => (Op::Pointwise(Pointwise::Unary(Unary::ToF32), vec![id]), line),
         };
         let rounded = self.graph.add(Node { op, ty: Type::F32, domain }, line);
         self.roundings.insert(id, rounded);

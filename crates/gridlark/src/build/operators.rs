@@ -147,7 +147,7 @@ impl Builder {
             Operator::Tanh => self.pointwise(Pointwise::Call(Elementary::Tanh), operands),
             Operator::Pow => self.pointwise(Pointwise::Call(Elementary::Pow), operands),
             Operator::ToInt => self.unary(Unary::ToInt, a),
-            Operator::ToReal => self.unary(Unary::ToReal, a),
+            Operator::ToReal => self.unary(Unary::ToF64, a),
             Operator::ToF32 => Ok(self.cast(a, Some(ValuePrecision::Fixed(Precision::F32)))),
             Operator::ToF64 => Ok(self.cast(a, Some(ValuePrecision::F64))),
             Operator::ToDefaultPrecision => Ok(self.cast(a, Some(ValuePrecision::Default))),

@@ -15,7 +15,7 @@ impl Builder {
     /// A random number from 0 up to but not including 1, for each cell and step.
     pub fn random(&mut self, stream: NodeId) -> Result<NodeId> {
         let bits = self.random_bits(stream)?;
-        let whole = self.shift_in_zeros(bits, 11).and_then(|whole| self.unary(Unary::ToReal, whole))?;
+        let whole = self.shift_in_zeros(bits, 11).and_then(|whole| self.unary(Unary::ToF64, whole))?;
         let exact = self.binary(Binary::Multiply, whole, 0.5_f64.powi(53))?;
         // Rounding to f32 may give 1.
         let number = self.cast(exact, Some(ValuePrecision::Default));

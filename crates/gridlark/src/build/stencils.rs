@@ -90,7 +90,7 @@ impl Builder {
         let coordinate = |axis: usize| {
             let (index, (origin, spacing)) =
                 (self.index_in(Domain([Some(stagger); AXES]), axis), self.grid.origin_and_spacing(axis));
-            let index = self.unary(Unary::ToReal, index)?;
+            let index = self.unary(Unary::ToF64, index)?;
             self.chain(index, [(Binary::Add, to_centre), (Binary::Multiply, spacing), (Binary::Add, origin)])
         };
         (0..rank).map(coordinate).collect()

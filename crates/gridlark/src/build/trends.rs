@@ -43,7 +43,7 @@ impl Trend {
     fn of(op: Pointwise, operands: &[Self]) -> Self {
         use Trend::{Level, Linear, Periodic};
         match (op, operands) {
-            (Pointwise::Unary(Unary::Negate | Unary::ToReal), &[own]) => own,
+            (Pointwise::Unary(Unary::Negate | Unary::ToF64), &[own]) => own,
             (
                 Pointwise::Binary(Binary::Add | Binary::Subtract),
                 [Linear, Level | Periodic] | [Level | Periodic, Linear],

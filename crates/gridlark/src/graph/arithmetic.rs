@@ -74,10 +74,10 @@ pub(crate) enum Unary {
     Sqrt,
     Floor,
     Not,
-    /// From an `Int`, an `I32` or a `Single`.
-    ToReal,
-    /// From a `Real` or an `I32`.
-    ToSingle,
+    /// From an `Int`, an `I32` or an `F32`.
+    ToF64,
+    /// From an `F64` or an `I32`.
+    ToF32,
     ToInt,
     /// Keeps the low bits of an integer. A float must fit the type.
     ToNarrow(Type),
@@ -171,18 +171,18 @@ fn real_unary(op: Unary, a: f64) -> Word {
         Unary::Sqrt => a.sqrt().to_bits(),
         Unary::Floor => a.floor().to_bits(),
         Unary::ToInt | Unary::ToNarrow(_) => a as i64 as Word,
-        Unary::ToSingle => widened(a as f32),
+        Unary::ToF32 => widened(a as f32),
         Unary::PowerOfTwo => (a + (2_f64.powi(52) + 1023.0)).to_bits() << 52,
         Unary::Exponent => ((a.to_bits() << 1 >> 53) as f64 - 1023.0).to_bits(),
         Unary::Significand => a.to_bits() << 12 >> 12 | 1_f64.to_bits(),
-        Unary::Not | Unary::ToReal => unreachable!("{op:?} of a Real"),
+        Unary::Not | Unary::ToF64 => unreachable!("{op:?} of a Real"),
     }
 }
 
 #[inline]
 fn single_unary(op: Unary, a: f32) -> Word {
     match op {
-        Unary::ToReal => widened(a),
+        Unary::ToF64 => widened(a),
         Unary::Sqrt => widened(a.sqrt()),
         Unary::PowerOfTwo => widened(f32::from_bits((a + (2_f32.powi(23) + 127.0)).to_bits() << 23)),
         Unary::Exponent => widened((a.to_bits() << 1 >> 24) as f32 - 127.0),
@@ -226,8 +226,8 @@ fn int_unary(op: Unary, a: i64) -> Word {
         Unary::Negate => a.wrapping_neg() as Word,
         Unary::Abs => a.wrapping_abs() as Word,
         Unary::Not => !a as Word,
-        Unary::ToReal => (a as f64).to_bits(),
-        Unary::ToSingle => widened(a as f32),
+        Unary::ToF64 => (a as f64).to_bits(),
+        Unary::ToF32 => widened(a as f32),
         Unary::ToInt => a as Word,
         Unary::ToNarrow(Type::U8) => (a as u8).into(),
         Unary::ToNarrow(Type::U16) => (a as u16).into(),

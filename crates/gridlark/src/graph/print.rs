@@ -203,7 +203,7 @@ impl Node {
             Op::Shift(..) => "shift".to_owned(),
             Op::Slice(..) => "slice".to_owned(),
             Op::Edges(..) => "edges".to_owned(),
-            Op::Pointwise(Pointwise::Unary(Unary::ToReal | Unary::ToSingle | Unary::ToInt | Unary::ToNarrow(_)), _) => {
+            Op::Pointwise(Pointwise::Unary(Unary::ToF64 | Unary::ToF32 | Unary::ToInt | Unary::ToNarrow(_)), _) => {
                 "convert".to_owned()
             }
             Op::Pointwise(Pointwise::Unary(op), _) => snake_case(op),

@@ -79,8 +79,8 @@ fn shortened(graph: &Graph, op: Op, ty: Type) -> Op {
     let Op::Pointwise(Pointwise::Unary(unary), operands) = &op else { return op };
     match (unary, &graph[operands[0]].op) {
         (Unary::ToInt, _) if ty == Type::I32 => Op::Pointwise(Pointwise::Unary(Unary::ToNarrow(ty)), operands.clone()),
-        (Unary::ToSingle, Op::Pointwise(Pointwise::Unary(Unary::ToReal), ints)) if graph[ints[0]].ty == Type::I32 => {
-            Op::Pointwise(Pointwise::Unary(Unary::ToSingle), ints.clone())
+        (Unary::ToF32, Op::Pointwise(Pointwise::Unary(Unary::ToF64), ints)) if graph[ints[0]].ty == Type::I32 => {
+            Op::Pointwise(Pointwise::Unary(Unary::ToF32), ints.clone())
         }
         _ => op,
     }
@@ -141,7 +141,7 @@ impl RealInterval {
         match op {
             Unary::Negate => Some(self.negated()),
             Unary::Abs => Some(Self(0.0, self.1.max(-self.0))),
-            Unary::ToReal | Unary::ToSingle => rising(|end| end),
+            Unary::ToF64 | Unary::ToF32 => rising(|end| end),
             Unary::Sqrt if self.0 >= 0.0 => rising(f64::sqrt),
             Unary::Floor => rising(f64::floor),
             Unary::ToInt => rising(f64::trunc),

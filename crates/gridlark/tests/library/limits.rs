@@ -6,7 +6,7 @@ use std::{env, thread};
 use gridlark::Choices;
 use gridlark::prelude::*;
 
-use crate::common::{compiled, complaint, if_installed, interpreted};
+use crate::common::{compiled, complaint, everywhere, if_installed, interpreted};
 
 /// Has the calling test run `body` in a process with 2 GB of data and a minute of processor time, on a small stack.
 fn capped(body: fn()) {

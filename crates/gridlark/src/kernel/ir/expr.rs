@@ -182,7 +182,9 @@ impl Expr {
     /// The same address, as that of another type.
     pub fn pointing_to(self, to: Data) -> Self {
         let Ty::Pointer(pointer) = self.ty() else { panic!("only a pointer points") };
-        self.cast(Pointer { to, ..pointer })
+        let node = self.node();
+        let uncast = if node.operation == Operation::Cast { node.operands[0] } else { self };
+        uncast.cast(Pointer { to, ..pointer })
     }
 
     pub fn reinterpret(self, data: Data) -> Self {

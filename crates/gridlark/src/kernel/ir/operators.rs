@@ -175,6 +175,7 @@ fn folded(op: Binary, a: Expr, b: Expr, ty: Ty) -> Option<Expr> {
         (Binary::Multiply | Binary::And, _, Some(0), _) => Some(b),
         (Binary::And, _, Some(1), _) if is_logical => Some(a),
         (Binary::Or, _, Some(1), _) if is_logical => Some(b),
+        (Binary::Subtract, _, _, Ty::Data(Data::Index)) if a == b => Some(0.into()),
         (Binary::Subtract, _, Some(constant), Ty::Data(Data::Index)) => Some(a + constant.wrapping_neg()),
         (Binary::Add, _, Some(constant), Ty::Data(Data::Index)) => {
             let (rest, inner) = a.split_constant();

@@ -165,7 +165,7 @@ impl Face {
 
 fn to_message(value: Expr) -> Expr {
     match value.data() {
-        Data::Vector(Type::F32) => apply(Pointwise::Unary(Unary::ToReal), Type::F64, vec![value]),
+        Data::Vector(Type::F32) => apply(Pointwise::Unary(Unary::ToF64), Type::F64, vec![value]),
         Data::MASK => value.select(Expr::from(1).splat(), 0).reinterpret(MESSAGE),
         _ => value.reinterpret(MESSAGE),
     }
@@ -173,7 +173,7 @@ fn to_message(value: Expr) -> Expr {
 
 fn from_message(message: Expr, ty: Type) -> Expr {
     match ty {
-        Type::F32 => apply(Pointwise::Unary(Unary::ToSingle), ty, vec![message]),
+        Type::F32 => apply(Pointwise::Unary(Unary::ToF32), ty, vec![message]),
         Type::Bool => message.reinterpret(Data::Vector(Type::Int)).is_nonzero(),
         _ => message.reinterpret(Data::Vector(ty)),
     }
