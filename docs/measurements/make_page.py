@@ -130,6 +130,8 @@ def read_reports(path: Path) -> list[list[Json]]:
 
 def machine_section(machine: Machine, path: Path) -> str:
     main, *variants = read_reports(path)
+    if 1 + len(variants) != len(machine.commands):
+        sys.exit(f"{path.name} needs a line for each of its machine's {len(machine.commands)} commands")
     titles = ["Benchmark", "Seconds", "Rate", "Of the roof", "Start-up, s"]
     parts = [f"### {machine.title}", f"The device was `{main[0]['device']}`.", table(titles, [*map(report_row, main)])]
     if variants:
