@@ -52,6 +52,9 @@ impl Builder {
         for id in reached_from(&roots, |id| self.sources(id).into_iter().filter(is_unknown).collect()) {
             let failure = self.derive_failure(id)?;
             self.failures.insert(id, failure);
+            if let Some(failure) = failure {
+                self.trace.failing_values.entry(failure).or_insert(id);
+            }
         }
         self.earliest(values.iter().map(|value| self.failures[value]).collect::<Vec<_>>())
     }

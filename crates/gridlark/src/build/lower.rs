@@ -98,7 +98,8 @@ impl Lowered<'_> {
             ids.iter().zip(&body.results).map(convert).collect()
         });
         let (start, condition) = (self.lengths[body.start.0], body.condition.map(|condition| self.copy(condition)));
-        let open = OpenBody { start, arguments: self.copies(&body.arguments), initial, condition, next };
+        let outer = self.copies(&self.trace.outer_failures(body));
+        let open = OpenBody { start, outer, arguments: self.copies(&body.arguments), initial, condition, next };
         let op = match body.kind {
             BodyKind::Branch | BodyKind::Repeat => {
                 let (region, operands) = Region::cut(&self.graph, &open, body.limit.map(|limit| self.copy(limit.0)));

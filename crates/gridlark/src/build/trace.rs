@@ -1,6 +1,6 @@
 //! The graph as a model wrote it: precisions are not yet resolved, and bodies still lie among the other nodes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use super::precision::ValuePrecision;
@@ -86,6 +86,8 @@ pub(super) struct Trace {
     pub graph: Graph<Traced>,
     pub bodies: Vec<TracedBody>,
     pub scripts: Vec<Script>,
+    /// For each failure that was derived from others, the first value that has it.
+    pub failing_values: BTreeMap<NodeId, NodeId>,
     precisions: Vec<Option<ValuePrecision>>,
     /// For each node, the bodies on whose arguments it depends.
     scopes: Vec<BTreeSet<BodyId>>,
@@ -99,8 +101,8 @@ impl BodyKind {
 
 impl Trace {
     pub fn new(shape: Shape) -> Self {
-        let (bodies, scripts, precisions, scopes) = Default::default();
-        Self { graph: Graph::new(shape), bodies, scripts, precisions, scopes }
+        let (bodies, scripts, failing_values, precisions, scopes) = Default::default();
+        Self { graph: Graph::new(shape), bodies, scripts, failing_values, precisions, scopes }
     }
 
     pub fn add(&mut self, node: Node<Traced>, precision: Option<ValuePrecision>, line: Line) -> NodeId {
@@ -110,6 +112,13 @@ impl Trace {
             self.scopes.push(self.derive_scope(id));
         }
         id
+    }
+
+    /// Failures are derived when they are first needed, which may be in a branch. Those of earlier values belong outside
+    /// it, where a select on an index range can still keep their reads off the walls.
+    pub fn outer_failures(&self, body: &TracedBody) -> Vec<NodeId> {
+        let Some(&end) = body.results.first().filter(|_| body.kind == BodyKind::Branch) else { return Vec::new() };
+        self.failing_values.range(body.start..end).filter(|(_, value)| **value < body.start).map(|it| *it.0).collect()
     }
 
     pub fn precision(&self, id: NodeId) -> Option<ValuePrecision> {

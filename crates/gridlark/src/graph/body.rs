@@ -20,6 +20,8 @@ use super::{Body, Domain, Graph, Line, Node, NodeId, Op, Substitute, Type, Word,
 pub(crate) struct OpenBody {
     /// The first node that was made for it.
     pub start: NodeId,
+    /// Later nodes that were nevertheless made for values outside it.
+    pub outer: Vec<NodeId>,
     /// The block arguments for the values that it carries. A branch has none.
     pub arguments: Vec<NodeId>,
     /// The carried values before the first round, or beyond the edge of a sweep.

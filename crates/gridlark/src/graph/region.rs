@@ -19,6 +19,7 @@ impl Region {
                 _ => open.arguments.contains(&id),
             };
         }
+        open.outer.iter().for_each(|id| is_inside[id.0] = false);
         let mut cut = Cut::pointwise(graph).carrying(open);
         cut.operands.extend(limit);
         let (body, operands) = cut.finish(graph, open, |id| is_inside[id.0]);

@@ -16,7 +16,7 @@ pub(crate) struct Launch {
 }
 
 /// How many workers run a kernel.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) struct Geometry {
     /// Work-groups; on the CPU, calls of the kernel. Never zero.
     pub groups: usize,

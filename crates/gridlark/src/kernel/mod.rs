@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks of many sizes have
-//! the same text, and share one compilation. Only a GPU's large grids have their sizes folded into the text.
+//! the same text, and share one compilation. Only large grids that gain from it have their sizes folded in.
 
 mod bounds;
 mod ir;
@@ -23,7 +23,7 @@ pub(crate) use self::lower::halos::{HALO_FIELDS, Patch, halo_launch};
 pub(crate) use self::lower::non_finite::count_launch;
 use self::lower::{Lowered, lower};
 use self::print::Printer;
-use crate::graph::Bounds;
+use crate::graph::{AXES, Bounds};
 use crate::host::{BufferName, Module};
 use crate::plan::{Accessed, Choices, Format, Layout, Plan, Target, lay_out};
 use crate::{Error, Result};
@@ -63,11 +63,13 @@ pub(crate) fn generate(
     })
 }
 
-/// A GPU adds a constant stride within a load, but needs registers and instructions for a uniform one. That costs up to
-/// a tenth of a step, which on a grid too large for the cache soon outweighs a compilation.
+/// A load adds a constant stride by itself, but a uniform one needs registers and instructions. That costs up to a tenth
+/// of a step, which on a grid too large for the cache soon outweighs a compilation. A CPU's stages take a pointer for
+/// each row or plane, so only the strides within planes cost it anything.
 fn gains_from_folding(states: &[(Format, Bounds)], target: &Target) -> bool {
-    let bytes = states.iter().map(|(format, owned)| owned.wide_count() * format.element_bytes() as u128);
-    !target.has_vectors() && bytes.sum::<u128>() > target.shared_cache_bytes as u128
+    let strided = states.iter().filter(|(format, _)| !target.has_vectors() || format.axes.iter().count() == AXES);
+    let bytes = strided.map(|(format, owned)| owned.wide_count() * format.element_bytes() as u128);
+    bytes.sum::<u128>() > target.shared_cache_bytes as u128
 }
 
 /// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and a debug build

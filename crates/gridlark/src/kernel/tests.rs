@@ -89,7 +89,7 @@ fn the_verifier_finds_each_kind_of_fault() {
         ("outside its scope", |b| {
             let mut inner = None;
             b.when(group().gt(0), |b| inner = Some(b.define("inner", group())));
-            b.define("outer", inner.unwrap());
+            b.define("outer", inner.unwrap() + 1);
         }),
         ("no mutable variable", |b| {
             let fixed = b.define("fixed", group());
@@ -101,7 +101,7 @@ fn the_verifier_finds_each_kind_of_fault() {
         ("a barrier", |b| b.for_each(LoopKind::WorkItems, "k", 0, 5, |b, _| b.barrier(Space::Shared))),
     ];
     for (expected, build) in faults {
-        let fault = with_arena(|| verify(&kernel(build))).unwrap_err();
+        let fault = with_arena(|| verify(&kernel(build))).expect_err(expected);
         assert!(fault.contains(expected), "{fault}");
     }
     assert_eq!(with_arena(|| verify(&kernel(|b| copy_through_scratch(b, 0, 0)))), Ok(()));

@@ -228,5 +228,8 @@ fn a_wide_range_of_grid_sizes_has_one_shape_of_plan_on_a_cpu() {
         let plan = plan_routine(model.definition().unwrap().steps(0, steps, &[]), &CPU, "");
         (steps, plan.kernels.len(), Choices { strip_size: None, ..plan.choices_made(&CPU) })
     };
-    assert!([100, 333, 1000].into_iter().all(|side| shape(side) == shape(64)));
+    // Steps are fused once the grid outgrows a core's cache.
+    for [first, others @ ..] in [[40, 64, 100], [333, 500, 1000]] {
+        others.into_iter().for_each(|side| assert_eq!(shape(side), shape(first), "at {side}"));
+    }
 }

@@ -148,7 +148,10 @@ fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> O
 /// Many choices lead to the same steps.
 fn identity(program: &Program) -> u64 {
     let mut hasher = DefaultHasher::new();
-    program.period().for_each(|unit| (&unit.module.source, unit.module.tables.first()).hash(&mut hasher));
+    for module in program.period().map(|unit| &unit.module) {
+        (&module.source, &module.tables).hash(&mut hasher);
+        module.launches().for_each(|launch| (launch.geometry, &launch.uniforms).hash(&mut hasher));
+    }
     hasher.finish()
 }
 

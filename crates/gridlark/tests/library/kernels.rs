@@ -90,6 +90,18 @@ fn sizes_can_be_folded_into_the_text() {
 }
 
 #[test]
+fn only_a_large_grid_with_planes_has_its_size_folded_on_a_cpu() {
+    let folds = |cells: &[usize]| {
+        let model = Model::new(Grid::new(cells).periodic());
+        let u = model.state("u", model.random(0));
+        model.update(u, u.along(Axis::Y, 1) - u);
+        let plan = Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap();
+        plan.choices.to_string().contains("fold_sizes=on")
+    };
+    assert_eq!([folds(&[32, 32, 32]), folds(&[16384, 16384]), folds(&[640, 640, 640])], [false, false, true]);
+}
+
+#[test]
 fn a_bool_takes_a_byte() {
     let plan =
         Program::explain(&life([2048, 2048]), Device::cpu_with_threads(1).unwrap(), &Choices::default()).unwrap();

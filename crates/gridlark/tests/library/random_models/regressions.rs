@@ -13,6 +13,16 @@ fn noise(model: &Model, seed: i64) -> Real {
     (Axis::ALL.into_iter().zip(factors).fold(model.step(), mix) >> 20).to_real() * 2_f64.powi(-42)
 }
 
+#[test]
+fn a_branch_may_take_a_guarded_read_of_a_loop_that_can_fail() {
+    let model = Model::new(Grid::new([8, 3]));
+    let u = model.state("u", model.random(0));
+    let settled = model.repeat_while(9, u, |it| it.gt(0.1), |it| 0.5 * it);
+    let upwind = model.index(Axis::X).lt(1).select(u, settled.at([-1, 0]));
+    model.update(u, u.gt(0.3).branch(|| upwind + 0.2, u));
+    assert_equals_the_interpreter(&model, &[], Device::cpu().unwrap(), "");
+}
+
 /// PoCL 3.1 loses stores of this model's kernel if `Target::may_unroll_barriers` lets its loop be unrolled.
 #[test]
 fn pocl_keeps_the_stores_between_barriers() {
