@@ -85,7 +85,8 @@ fn an_index_from_memory_needs_a_clamp_or_a_test() {
 
 #[test]
 fn the_verifier_finds_each_kind_of_fault() {
-    let faults: [(&str, fn(&mut Builder)); 6] = [
+    type Build = fn(&mut Builder);
+    let faults: [(&str, Build); 6] = [
         ("outside its scope", |b| {
             let mut inner = None;
             b.when(group().gt(0), |b| inner = Some(b.define("inner", group())));

@@ -24,7 +24,7 @@ impl Program {
         let (shape, count) = (self.blocks.shape, self.blocks.count());
         let given = self.cluster.layout.blocks.as_ref().and_then(|counts| counts.iter().position(|&it| it == count));
         let axis = given.or((0..shape.rank).rfind(|&axis| shape.cells[axis] >= count as i64));
-        // Its tiles never sleep, and a sweep may forbid the cut.
+        // Its sweeps and loops work everywhere, whatever sleeps, and a sweep may forbid the cut.
         let is_implicit = self.routines.definition.is_implicit();
         let Some(axis) = axis.filter(|_| count > 1 && !is_implicit) else { return Ok(false) };
 

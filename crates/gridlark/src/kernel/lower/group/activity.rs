@@ -30,9 +30,9 @@ pub(super) fn empty_box(b: &mut Builder) -> Expr {
 pub(super) fn widen_box(b: &mut Builder, cx: Context, dirty: Expr, lanes: Expr, point: Point) {
     let lanes = b.define("lanes", lanes);
     b.when(any(lanes), |b| {
-        for axis in 0..cx.values.shape.rank {
-            let [low, high] = [&FIRST_LANE, &LAST_LANE]
-                .map(|lane| point[axis] + if axis == 0 { lane.call([lanes]) } else { 0.into() });
+        for (axis, first) in point.into_iter().enumerate().take(cx.values.shape.rank) {
+            let [low, high] =
+                [&FIRST_LANE, &LAST_LANE].map(|lane| first + if axis == 0 { lane.call([lanes]) } else { 0.into() });
             b.store(dirty + axis, (dirty + axis).load().min(low));
             b.store(dirty + AXES + axis, (dirty + AXES + axis).load().max(high));
         }
