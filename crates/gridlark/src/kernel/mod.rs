@@ -43,13 +43,12 @@ pub(crate) struct Generated {
 pub(crate) fn generate(
     plans: &[Plan],
     setting: &Setting,
-    states: &[(Format, Bounds)],
+    states: impl IntoIterator<Item = (Format, Bounds)>,
     choices: &Choices,
 ) -> Result<Generated> {
     with_arena(|| {
         let routines: Vec<Lowered> = plans.iter().map(|plan| lower(plan, setting)).collect();
-        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(states, &setting.target));
-        let states = states.iter().map(|&(format, owned)| (format, Accessed::written(owned)));
+        let states = states.into_iter().map(|(format, owned)| (format, Accessed::written(owned)));
         let mut footprints: Vec<_> = states.chain(plans.iter().flat_map(Plan::held)).collect();
         for routine in &routines {
             for kernel in &routine.kernels {
@@ -58,6 +57,7 @@ pub(crate) fn generate(
             }
         }
         let layouts = lay_out(footprints, choices.row_padding.unwrap_or(0));
+        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(plans, &layouts, &setting.target));
         let modules = routines.into_iter().map(|it| print(it, &setting.target, &layouts, folds_sizes)).collect();
         Ok(Generated { modules, layouts, folds_sizes })
     })
@@ -66,10 +66,10 @@ pub(crate) fn generate(
 /// A load adds a constant stride by itself, but a uniform one needs registers and instructions. That costs up to a tenth
 /// of a step, which on a grid too large for the cache soon outweighs a compilation. A CPU's stages take a pointer for
 /// each row or plane, so only the strides within planes cost it anything.
-fn gains_from_folding(states: &[(Format, Bounds)], target: &Target) -> bool {
-    let strided = states.iter().filter(|(format, _)| !target.has_vectors() || format.axes.iter().count() == AXES);
-    let bytes = strided.map(|(format, owned)| owned.wide_count() * format.element_bytes() as u128);
-    bytes.sum::<u128>() > target.shared_cache_bytes as u128
+fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> bool {
+    let fields: BTreeMap<_, _> = plans.iter().flat_map(Plan::buffers).collect();
+    let strided = fields.into_values().filter(|format| !target.has_vectors() || format.axes.iter().count() == AXES);
+    8 * strided.map(|format| layouts[&format].words(format)).sum::<u128>() > target.shared_cache_bytes as u128
 }
 
 /// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and a debug build

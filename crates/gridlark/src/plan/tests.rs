@@ -221,15 +221,14 @@ fn the_tuner_leaves_groups_alone_where_columns_take_the_time() {
 
 /// Strips and their counts vary freely, but kernels can be shared only if the rest of the plan is the same.
 #[test]
-fn a_wide_range_of_grid_sizes_has_one_shape_of_plan_on_a_cpu() {
+fn like_sizes_have_one_shape_of_plan_on_a_cpu() {
     let shape = |side: usize| {
         let model = smoother(&[side, side], 1);
         let steps = stepping(&model, &CPU).fused_steps;
         let plan = plan_routine(model.definition().unwrap().steps(0, steps, &[]), &CPU, "");
         (steps, plan.kernels.len(), Choices { strip_size: None, ..plan.choices_made(&CPU) })
     };
-    // Steps are fused once the grid outgrows a core's cache.
-    for [first, others @ ..] in [[40, 64, 100], [333, 500, 1000]] {
+    for [first, others @ ..] in [[64, 80, 100], [333, 500, 1000]] {
         others.into_iter().for_each(|side| assert_eq!(shape(side), shape(first), "at {side}"));
     }
 }

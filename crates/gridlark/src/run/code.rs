@@ -85,9 +85,9 @@ impl Code {
         let format_of = |node: NodeId| Format::new(definition.graph[node].domain.axes(), definition.graph[node].ty);
         let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
         let owned = |node: NodeId| (format_of(node), view.owned(definition.graph[node].domain));
-        let extents: Vec<_> = fields.clone().map(|(_, state)| owned(state.node)).collect();
+        let extents = fields.clone().map(|(_, state)| owned(state.node));
         let setting = Setting { target, scalars, activity };
-        let Generated { modules, layouts, folds_sizes } = kernel::generate(&plans, &setting, &extents, choices)?;
+        let Generated { modules, layouts, folds_sizes } = kernel::generate(&plans, &setting, extents, choices)?;
 
         let planned = plans.iter().flat_map(Plan::buffers);
         let fields: BTreeMap<_, _> =

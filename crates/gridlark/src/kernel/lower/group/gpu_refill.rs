@@ -52,7 +52,8 @@ impl Resumption {
         let rounds = b.define("rounds", rounds.cast(Data::Index));
         let taken = b.variable("taken", 0);
         b.assign(*left, *left - rounds);
-        b.for_each(LoopKind::Unrolled(Some(UNROLLED_ROUNDS)), "round", 0, rounds, |b, _| {
+        // Counting up to zero lets each unrolled round compare with a constant, which saves an instruction.
+        b.for_each(LoopKind::Unrolled(Some(UNROLLED_ROUNDS)), "round", -rounds, 0, |b, _| {
             let mut round = Round::new(&region.body, &arguments);
             let condition = round.condition(b, mask);
             mask.continue_while(b, condition);
