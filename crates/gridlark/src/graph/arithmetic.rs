@@ -187,7 +187,10 @@ fn single_unary(op: Unary, a: f32) -> Word {
         Unary::PowerOfTwo => widened(f32::from_bits((a + (2_f32.powi(23) + 127.0)).to_bits() << 23)),
         Unary::Exponent => widened((a.to_bits() << 1 >> 24) as f32 - 127.0),
         Unary::Significand => widened(f32::from_bits(a.to_bits() << 9 >> 9 | 1_f32.to_bits())),
-        _ => real_unary(op, a.into()),
+        // These are exact, or say how they round.
+        Unary::Negate | Unary::Abs | Unary::Floor | Unary::Not | Unary::ToF32 | Unary::ToInt | Unary::ToNarrow(_) => {
+            real_unary(op, a.into())
+        }
     }
 }
 

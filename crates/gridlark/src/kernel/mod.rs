@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks of many sizes have
-//! the same text, and share one compilation. Only large grids that gain from it have their sizes folded in.
+//! the same text, and share one compilation. The sizes are folded into the text only where that gains much.
 
 mod bounds;
 mod ir;
@@ -67,6 +67,10 @@ pub(crate) fn generate(
 /// of a step, which on a grid too large for the cache soon outweighs a compilation. A CPU's stages take a pointer for
 /// each row or plane, so only the strides within planes cost it anything.
 fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> bool {
+    // A GPU's sweep waits for every instruction, whatever the size of the grid.
+    if !target.has_vectors() && plans.iter().any(|plan| plan.wavefronts().next().is_some()) {
+        return true;
+    }
     let fields: BTreeMap<_, _> = plans.iter().flat_map(Plan::buffers).collect();
     let strided = fields.into_values().filter(|format| !target.has_vectors() || format.axes.iter().count() == AXES);
     8 * strided.map(|format| layouts[&format].words(format)).sum::<u128>() > target.shared_cache_bytes as u128

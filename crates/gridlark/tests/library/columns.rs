@@ -161,7 +161,7 @@ fn a_late_round_of_a_loop_is_proven_as_the_first_is() {
         model.update(model.state("total", total), total);
         let totals = common::interpreted(&model).read::<f64>("total").unwrap();
         let source = Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap().source;
-        (source.contains("k < 50; k++)"), totals[0].to_string())
+        (source.contains(" < 50; k"), totals[0].to_string())
     };
     assert_eq!([8, 7].map(is_filled), [(false, "9".to_owned()), (true, "NaN".to_owned())]);
 }

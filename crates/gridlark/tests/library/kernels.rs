@@ -54,7 +54,8 @@ fn after(pass: &str, model: &Model, device: Device, choices: &str) -> String {
 
 #[test]
 fn grids_of_unlike_sizes_have_one_text() {
-    let gpu = if_installed(Device::open("opencl")).map(|device| (device, "lanes=1,strip_size=64x8,sweep_tile=64x1,"));
+    let gpu = if_installed(Device::open("opencl"))
+        .map(|device| (device, "lanes=1,strip_size=64x8,sweep_tile=64x1,fold_sizes=off,"));
     for (device, schedule) in [(Device::cpu().unwrap(), "")].into_iter().chain(gpu) {
         // Fusing steps and streaming depend on whether a grid fits the caches, which differ between machines.
         let choices = format!("{schedule}steps_per_pass=2,streaming=off,prefetch=off");

@@ -110,7 +110,11 @@ impl Printing<'_, '_> {
             }
             LoopKind::Vector => (start, kernel.lanes.into()),
             LoopKind::WorkItems if kernel.items == 1 => (start, 1.into()),
-            LoopKind::WorkItems => (start + Expr::input(Input::Item, Data::Index), kernel.items.into()),
+            LoopKind::WorkItems => {
+                // These loops are short. Unrolling them takes registers from the rest of the kernel.
+                self.line(format_args!("#pragma {} 1", spelling.unroll));
+                (start + Expr::input(Input::Item, Data::Index), kernel.items.into())
+            }
             LoopKind::WorkGroups => {
                 let groups = Expr::per_launch("groups", kernel.groups.iter().map(|&groups| groups as i64).collect());
                 (start + Expr::input(Input::Group, Data::Index), groups)

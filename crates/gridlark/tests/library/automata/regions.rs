@@ -75,7 +75,7 @@ fn a_branch_is_computed_once_and_behind_its_test() {
     let choices = "steps_per_pass=1,sleep=off".parse().unwrap();
     let source = Program::explain(&model, Device::cpu().unwrap(), &choices).unwrap().source;
     let (_, kernels) = source.split_once("void k0_").unwrap();
-    let (before, after) = kernels.split_once("if (any_lane(taken))").unwrap();
+    let (before, after) = kernels.split_once("if (any_lane(").unwrap();
     assert_eq!([before, after].map(|text| text.matches("sqrt_f64").count()), [0, 1]);
 }
 

@@ -15,7 +15,7 @@ const FOR_ALL: &[Options] = &[
     ("strips", "- - - - off"),
     ("steps_per_pass", "- 1 2 2 3 5"),
     ("row_padding", "- 1"),
-    ("fold_sizes", "- - on"),
+    ("fold_sizes", "- off on"),
     ("unroll", "- - 2 3"),
     ("look_ahead", "- on off"),
     ("ghosts", "- on off"),
