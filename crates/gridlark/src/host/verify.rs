@@ -20,7 +20,8 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
             }
         }
         match instruction {
-            Instruction::Launch(_) | Instruction::InPlace { .. } => {}
+            Instruction::Launch(_) => {}
+            Instruction::InPlace { down, up } => require(!down.is_empty() && !up.is_empty(), "a direction is empty")?,
             Instruction::FinishExchange => arrived.extend(in_flight.take().ok_or("no exchange has been started")?),
             _ if in_flight.is_some() => return Err("a collective comes during an exchange".to_owned()),
             Instruction::StartExchange(exchange) => {

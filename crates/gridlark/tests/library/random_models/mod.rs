@@ -12,6 +12,7 @@ mod regressions;
 mod seeds;
 mod shrink;
 mod split;
+mod unoptimised;
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -25,6 +26,7 @@ use self::choices::{choose, with_lanes};
 use self::generator::{Family, generate};
 use self::seeds::{for_each_seed, seeds_or};
 use self::shrink::Case;
+use self::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common;
 
 #[test]
@@ -61,6 +63,9 @@ fn cuda_equals_the_interpreter_or_at_least_compiles() {
 
 #[test]
 fn sleeping_tiles_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     const SEEDS: Range<u64> = 200..216;
     let shares = compare_anywhere(SEEDS, Family::Sparse);
     let sleepy = shares.iter().filter(|&&share| 0.0 < share && share < 0.8).count();
@@ -71,17 +76,26 @@ fn sleeping_tiles_equal_the_interpreter() {
 
 #[test]
 fn sweeps_and_loops_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     compare_anywhere(300..316, Family::Implicit);
 }
 
 #[test]
 fn columns_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     compare_anywhere(400..412, Family::Columns);
 }
 
 /// Each seed draws until it finds a model whose plan has both.
 #[test]
 fn tiles_that_sleep_beside_sweeps_loops_and_columns_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     let has_both = |Case { recipe, choices }: &Case| {
         // A model that is refused goes on to the check, which shrinks it.
         let Ok(plan) = Program::explain(&recipe.build(), Device::cpu_with_threads(1).unwrap(), choices) else {

@@ -1,8 +1,5 @@
 //! The same, with the grid cut into blocks at random.
 
-use std::process::Command;
-use std::{env, thread};
-
 use fastrand::Rng;
 use gridlark::{Choices, Device, Program, Ranks};
 
@@ -12,6 +9,7 @@ use super::generator::{Family, RandomModel, generate_up_to};
 use super::recipe::Recipe;
 use super::seeds::{for_each_seed, seeds_or};
 use super::shrink::Case;
+use super::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common;
 use crate::common::mpi::on_ranks;
 
@@ -24,7 +22,7 @@ const SIZES: [[[usize; 3]; 3]; 3] = [
 
 #[test]
 fn blocks_in_one_process_equal_the_interpreter() {
-    if has_run_unoptimised() {
+    if has_run_unoptimised(Compilers::All) {
         return;
     }
     for_each_seed(100..112, |random| {
@@ -35,6 +33,9 @@ fn blocks_in_one_process_equal_the_interpreter() {
 
 #[test]
 fn unlike_devices_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     let Some(opencl) = common::if_installed(Device::open("opencl")) else { return };
     let mut lists = vec!["cpu,opencl", "opencl,cpu/numa", "opencl,opencl"];
     lists.extend(opencl.to_string().contains("Portable").then_some("opencl/2"));
@@ -59,7 +60,7 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
 
 #[test]
 fn ranks_equal_the_interpreter() {
-    if has_run_unoptimised() {
+    if has_run_unoptimised(Compilers::All) {
         return;
     }
     on_ranks(&[2, 3, 7], |ranks| {
@@ -105,7 +106,7 @@ fn sweeps_and_loops_cross_ranks() {
 
 #[test]
 fn tiles_sleep_beside_sweeps_loops_and_columns_in_blocks() {
-    if has_run_unoptimised() {
+    if has_run_unoptimised(Compilers::All) {
         return;
     }
     for_each_seed(540..544, |random| {
@@ -142,24 +143,6 @@ fn columns_run_in_blocks() {
         let names = ["cpu", gpu, gpu, "cpu"][..random.usize(2..5)].join(",");
         compare_split(random, &Ranks::alone(), &[names], None, Some(Family::Columns));
     });
-}
-
-/// Runs the calling test in a process whose compilers do not optimise, unless this is that process.
-///
-/// Each block compiles kernels of its own, so most of the time would go to the optimiser, which other tests cover.
-fn has_run_unoptimised() -> bool {
-    const WRAPPER: &str = "sh tests/library/random_models/unoptimised.sh";
-    let compiler = env::var("CC").ok().filter(|it| !it.trim().is_empty()).unwrap_or("cc".to_owned());
-    if compiler.starts_with(WRAPPER) {
-        return false;
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args([thread::current().name().expect("a test's thread has its name"), "--exact"]);
-    command.env("CC", format!("{WRAPPER} {compiler}")).env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
-    let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
-    true
 }
 
 fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
