@@ -40,7 +40,7 @@ fn bad_arguments_are_named() {
         (".", "cannot read the deck ."),
         ("noise", "`*clover`"),
         ("--device gpu", "unknown device `gpu`"),
-        ("--device opencl:99", "OpenCL"),
+        ("--device opencl:99", "opencl:99"),
         ("--threads 0", "--threads"),
         ("--steps -1", "--steps"),
         ("--precision f16", "f32"),
