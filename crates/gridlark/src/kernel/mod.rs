@@ -76,8 +76,8 @@ fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> boo
     8 * strided.map(|format| layouts[&format].words(format)).sum::<u128>() > target.shared_cache_bytes as u128
 }
 
-/// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and a debug build
-/// proves that those are enough.
+/// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and Gridlark's own
+/// debug builds prove that those are enough. A user's do not, since the proof can fail for a sound kernel.
 fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<bounds::Footprints> {
     let words_in = |buffer: BufferName| match buffer {
         BufferName::Scalars => setting.scalars.words() as u128,
@@ -87,7 +87,8 @@ fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<
         BufferName::Table(table) => module.tables[table].len() as u128,
         BufferName::Scratch | BufferName::Field(_) => 0,
     };
-    find_footprints(kernel, &module.tables, cfg!(debug_assertions).then_some(&words_in))
+    let proves_all = cfg!(debug_assertions) && option_env!("GRIDLARK_PROVE_BOUNDS").is_some();
+    find_footprints(kernel, &module.tables, proves_all.then_some(&words_in))
         .map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))
 }
 
