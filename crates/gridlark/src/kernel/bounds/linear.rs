@@ -88,6 +88,10 @@ impl Unknowns {
             self.bounds[newest][side].push(&rest * -sign);
             self.assumed.push((newest, side));
             self.known.clear();
+            // From `j <= n - i` and `0 <= j` it follows that `i <= n`.
+            if let Some(opposite) = self.bounds[newest][1 - side].iter().find_map(Linear::as_constant) {
+                self.assume(&rest.plus(sign * opposite));
+            }
         }
     }
 

@@ -75,7 +75,6 @@ fn take_task(b: &mut Builder, sweep: &Sweep, worker: Worker, tickets: Expr, flag
     };
     let (slab, slabs) = (b.define("slab", slab), sweep.count(schedule.walk));
     b.return_if(slab.lt(0) | slab.ge(slabs));
-    let slab = b.define("slab", slab.clamped(slabs));
 
     let (mut places, mut distances) = ([tile.places[0]; AXES], [slabs; AXES]);
     (places[schedule.across], distances[schedule.across]) = (tile.places[1], slabs * sweep.count(0));
