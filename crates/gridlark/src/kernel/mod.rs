@@ -6,7 +6,7 @@
 //! print     writes C, OpenCL or CUDA, after a `prelude` that gives all three the same types and functions
 //! ```
 //!
-//! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks of many sizes have
+//! Whatever depends on the size of the grid is a uniform, which a launch passes. So grids and blocks with one plan have
 //! the same text, and share one compilation. The sizes are folded into the text only where that gains much.
 
 mod bounds;

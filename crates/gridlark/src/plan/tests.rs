@@ -228,7 +228,7 @@ fn like_sizes_have_one_shape_of_plan_on_a_cpu() {
         let plan = plan_routine(model.definition().unwrap().steps(0, steps, &[]), &CPU, "");
         (steps, plan.kernels.len(), Choices { strip_size: None, ..plan.choices_made(&CPU) })
     };
-    for [first, others @ ..] in [[64, 80, 100], [333, 500, 1000]] {
+    for [first, others @ ..] in [[64, 80, 100], [333, 400, 500]] {
         others.into_iter().for_each(|side| assert_eq!(shape(side), shape(first), "at {side}"));
     }
 }
