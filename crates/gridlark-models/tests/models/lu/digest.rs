@@ -46,7 +46,7 @@ fn so_does_any_number_of_ranks() {
     common::mpi::on_ranks(&[1, 2, 3, 4, 6], |ranks| {
         let choices = if ranks.count() % 3 == 0 { "k_policy=continuous,k_block=2" } else { "k_policy=slabs" };
         let found = digest(Cluster::open(&ranks, &cpus()).unwrap(), choices);
-        common::mpi::assert_all_found(&ranks, found, || digest(Device::reference(), ""));
+        common::mpi::assert_all_found(&ranks, found, || digest(Cluster::alone(Device::reference()), ""));
     });
 }
 
