@@ -6,8 +6,7 @@ use super::analysis::{Analysis, Known, hull};
 use super::linear::{Interval, Linear, Number};
 use crate::graph::{AXES, Binary, Pointwise, Unary};
 use crate::host::BufferName;
-use crate::kernel::ir::intrinsic::Parameter;
-use crate::kernel::ir::{Data, Expr, Input, Intrinsic, Operation, Ty};
+use crate::kernel::ir::{Data, Expr, Input, Operation, Parameter, Ty};
 use crate::plan::Format;
 
 impl Analysis<'_> {
@@ -17,7 +16,7 @@ impl Analysis<'_> {
         match (&node.operation, node.operands.as_slice()) {
             _ if !is_tracked && !node.touches_memory => Known::Nothing,
             (Operation::Load, &[address]) => self.load(address, expr),
-            (Operation::Call(intrinsic, _), arguments) => self.call(intrinsic, arguments),
+            (Operation::Call { parameters, .. }, arguments) => self.call(parameters, arguments),
             (Operation::Apply(Pointwise::Select), &[test, then, otherwise]) if !test.data().is_vector() => {
                 self.select(test, then, otherwise)
             }
@@ -89,8 +88,8 @@ impl Analysis<'_> {
         array.offsets.map_or(Known::Nothing, |offsets| Known::Offset(offsets.map(|range| self.unknowns.within(range))))
     }
 
-    fn call(&mut self, intrinsic: &Intrinsic, arguments: &[Expr]) -> Known {
-        for (place, (&parameter, &argument)) in intrinsic.parameters.iter().zip(arguments).enumerate() {
+    fn call(&mut self, parameters: &[Parameter], arguments: &[Expr]) -> Known {
+        for (place, (&parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
             let (value, data) = (self.evaluate(argument), argument.data());
             match parameter {
                 Parameter::Reads(_) | Parameter::Writes(_) => {
@@ -108,7 +107,7 @@ impl Analysis<'_> {
                     let address = self.moved(value, data, Known::Integer(lane));
                     self.access(&address, data, 1, true);
                 }
-                Parameter::Value(_) | Parameter::Generic | Parameter::Prefetched => {}
+                Parameter::Value(_) | Parameter::Prefetched => {}
             }
         }
         Known::Nothing

@@ -2,13 +2,37 @@
 
 use std::rc::Rc;
 
-use super::{Data, Expr, Function, LoopKind, Operation, Pointer, Space, Statement};
+use super::{Data, Expr, Function, LoopKind, Operation, Pointer, Space, Statement, Ty};
+use crate::graph::{AXES, AXIS_NAMES};
 
 #[derive(Default)]
 pub(in crate::kernel) struct Builder {
     /// OpenCL wants shared arrays in the outermost block, so they are put there.
     shared_arrays: Vec<Statement>,
     block: Vec<Statement>,
+    /// Those that the kernel has called so far.
+    functions: Vec<Rc<Function>>,
+}
+
+/// The arguments of a call, and the parameters that stand for them in the function.
+#[derive(Default)]
+pub(in crate::kernel) struct Arguments {
+    values: Vec<Expr>,
+    parameters: Vec<Expr>,
+}
+
+impl Arguments {
+    /// Adds an argument, and returns its parameter.
+    pub fn pass(&mut self, name: impl Into<String>, value: Expr) -> Expr {
+        self.pass_as(name, value, value.ty())
+    }
+
+    pub fn pass_as(&mut self, name: impl Into<String>, value: Expr, ty: impl Into<Ty>) -> Expr {
+        let parameter = Expr::parameter(name, ty);
+        self.values.push(value);
+        self.parameters.push(parameter);
+        parameter
+    }
 }
 
 impl Builder {
@@ -31,9 +55,18 @@ impl Builder {
         if is_named || value.as_constant().is_some() { value } else { self.declare(name.into(), false, value) }
     }
 
+    /// Defines `name_x`, `name_y` and `name_z`.
+    pub fn define_point(&mut self, name: &str, value: impl Fn(usize) -> Expr) -> [Expr; AXES] {
+        std::array::from_fn(|axis| self.define(format!("{name}_{}", AXIS_NAMES[axis]), value(axis)))
+    }
+
     /// A variable that can be assigned.
     pub fn variable(&mut self, name: impl Into<String>, initial: impl Into<Expr>) -> Expr {
         self.declare(name.into(), true, initial.into())
+    }
+
+    pub fn zeroed(&mut self, name: impl Into<String>, data: Data) -> Expr {
+        self.variable(name, Expr::zero(data))
     }
 
     fn declare(&mut self, name: String, is_mutable: bool, value: Expr) -> Expr {
@@ -53,9 +86,19 @@ impl Builder {
         self.block.push(Statement::Assign { place, value: converted(value.into(), place.data()) });
     }
 
+    /// Assigns each value to the place beside it.
+    pub fn assign_all(&mut self, places: &[Expr], values: impl IntoIterator<Item = Expr>) {
+        places.iter().zip(values).for_each(|(&place, value)| self.assign(place, value));
+    }
+
     pub fn store(&mut self, address: Expr, value: impl Into<Expr>) {
         let value = converted(value.into(), address.data());
         self.block.push(Statement::Store { address, value, is_streaming: false });
+    }
+
+    /// Stores a value in so many elements from `start` on.
+    pub fn fill(&mut self, start: Expr, count: impl Into<Expr>, value: impl Into<Expr>) {
+        self.serial("k", 0, count, |builder, k| builder.store(start + k, value));
     }
 
     pub fn stream(&mut self, address: Expr, value: Expr) {
@@ -70,8 +113,19 @@ impl Builder {
         self.block.push(Statement::Call { function: function.clone(), arguments });
     }
 
-    pub fn when(&mut self, condition: Expr, then: impl FnOnce(&mut Self)) {
-        self.branch(condition, then, |_| {});
+    /// Calls the kernel's function of this name. The first call builds it, from the parameters of its `arguments`.
+    pub fn call_function(&mut self, name: impl Into<String>, arguments: Arguments, build: impl FnOnce(&mut Self)) {
+        let (name, Arguments { values, parameters }) = (name.into(), arguments);
+        let function = self.functions.iter().find(|function| function.name == name).cloned().unwrap_or_else(|| {
+            let function = Rc::new(Function { name, parameters, body: self.nested(build) });
+            self.functions.push(function.clone());
+            function
+        });
+        self.block.push(Statement::Call { function, arguments: values });
+    }
+
+    pub fn when(&mut self, condition: impl Into<Expr>, then: impl FnOnce(&mut Self)) {
+        self.branch(condition.into(), then, |_| {});
     }
 
     pub fn branch(&mut self, condition: Expr, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
@@ -130,6 +184,17 @@ impl Builder {
         self.for_each(LoopKind::Serial(1.into()), name, start, end, body);
     }
 
+    pub fn stepped(
+        &mut self,
+        name: &str,
+        start: impl Into<Expr>,
+        end: Expr,
+        step: impl Into<Expr>,
+        body: impl FnOnce(&mut Self, Expr),
+    ) {
+        self.for_each(LoopKind::Serial(step.into()), name, start, end, body);
+    }
+
     /// A loop through `0..count` that the compiler unrolls, so that arrays which it indexes can stay in registers.
     pub fn unrolled(&mut self, name: &str, count: impl Into<Expr>, body: impl FnOnce(&mut Self, Expr)) {
         self.for_each(LoopKind::Unrolled(None), name, 0, count, body);
@@ -150,7 +215,7 @@ impl Builder {
         self.when(condition, |builder| builder.block.push(Statement::Break));
     }
 
-    pub fn return_if(&mut self, condition: Expr) {
+    pub fn return_if(&mut self, condition: impl Into<Expr>) {
         self.when(condition, |builder| builder.block.push(Statement::Return));
     }
 

@@ -8,8 +8,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::intrinsic::Parameter;
-use super::{Data, Intrinsic, Pointer, Ty};
+use super::{Data, Parameter, Pointer, Ty};
 use crate::graph::{AXES, Binary, Pointwise, Type, Word};
 use crate::host::BufferName;
 use crate::plan::Format;
@@ -71,8 +70,11 @@ pub(in crate::kernel) enum Operation {
         format: Format,
         component: usize,
     },
-    /// The type, if any, picks one of the prelude's versions of the function.
-    Call(&'static Intrinsic, Option<Type>),
+    /// One of the prelude's intrinsics.
+    Call {
+        name: String,
+        parameters: Vec<Parameter>,
+    },
 }
 
 /// What a kernel gets from its launch. Its parameters are the buffers and the uniforms that it uses.
@@ -94,7 +96,7 @@ pub(in crate::kernel) enum Input {
 impl Expr {
     pub(super) fn new(operation: Operation, ty: impl Into<Ty>, operands: &[Self]) -> Self {
         ARENA.with_borrow_mut(|nodes| {
-            let touches_memory = matches!(operation, Operation::Load | Operation::Call(..))
+            let touches_memory = matches!(operation, Operation::Load | Operation::Call { .. })
                 || operands.iter().any(|operand| nodes[operand.0].touches_memory);
             nodes.push(Rc::new(Node { operation, ty: ty.into(), operands: operands.into(), touches_memory }));
             Self(nodes.len() - 1, PhantomData)
@@ -132,6 +134,10 @@ impl Expr {
         })
     }
 
+    pub fn zero(data: Data) -> Self {
+        Self::constant(data, 0)
+    }
+
     pub fn all_lanes() -> Self {
         Self::constant(Data::MASK, 1)
     }
@@ -146,12 +152,13 @@ impl Expr {
 
     /// A number that depends on the size of the grid. Kernels that differ only in these share their text.
     pub fn size(name: impl Into<String>, value: impl TryInto<i64>) -> Self {
-        // A grid with so large a count is refused for its size, before any kernel runs.
-        Self::per_launch(name, vec![value.try_into().unwrap_or(i64::MAX)])
+        Self::per_launch(name, [value])
     }
 
     /// A number that has a value for each launch of the kernel.
-    pub fn per_launch(name: impl Into<String>, values: Vec<i64>) -> Self {
+    pub fn per_launch(name: impl Into<String>, values: impl IntoIterator<Item: TryInto<i64>>) -> Self {
+        // A grid with so large a count is refused for its size, before any kernel runs.
+        let values = values.into_iter().map(|value| value.try_into().unwrap_or(i64::MAX)).collect();
         Self::input(Input::Uniform { name: name.into(), values }, Data::Index)
     }
 
@@ -177,6 +184,10 @@ impl Expr {
             }
             (ty, _) => Self::new(Operation::Cast, ty, &[self]),
         }
+    }
+
+    pub fn to_index(self) -> Self {
+        self.cast(Data::Index)
     }
 
     /// The same address, as that of another type.
@@ -215,6 +226,11 @@ impl Expr {
         Self::new(Operation::Load, self.data(), &[self])
     }
 
+    /// What lies so far on from this address.
+    pub fn at(self, index: impl Into<Self>) -> Self {
+        (self + index).load()
+    }
+
     /// The elements that start at this address, one in each lane.
     pub fn load_vector(self) -> Self {
         let Data::Element(ty) = self.data() else { panic!("only elements fill a vector") };
@@ -235,23 +251,10 @@ impl Expr {
     }
 }
 
-impl Intrinsic {
-    pub fn call<const COUNT: usize>(&'static self, arguments: [Expr; COUNT]) -> Expr {
-        self.call_version(None, arguments)
-    }
-
-    /// Calls the version of the function for one type.
-    pub fn call_for<const COUNT: usize>(&'static self, ty: Type, arguments: [Expr; COUNT]) -> Expr {
-        self.call_version(Some(ty), arguments)
-    }
-
-    fn call_version<const COUNT: usize>(&'static self, version: Option<Type>, arguments: [Expr; COUNT]) -> Expr {
-        let converted = arguments.iter().zip(self.parameters).map(|(&argument, parameter)| match parameter {
-            Parameter::Value(data) if data.is_integer() => argument.cast(*data),
-            _ => argument,
-        });
-        let result = self.result.or(version.map(Data::vector)).expect("a generic intrinsic is called for a type");
-        Expr::new(Operation::Call(self, version), result, &Operands::from_iter(converted))
+/// The index zero.
+impl Default for Expr {
+    fn default() -> Self {
+        0.into()
     }
 }
 

@@ -1,8 +1,8 @@
 //! The functions of the prelude that kernels call, apart from the arithmetic of the graph.
 
-use super::Data;
+use super::Parameter::{self, Prefetched, Reads, ReadsLanes, Value, Writes, WritesLanes, WritesSomeLanes};
+use super::{Data, Expr, suffix};
 use crate::graph::Type;
-use Parameter::{Generic, Prefetched, Reads, ReadsLanes, Value, Writes, WritesLanes, WritesSomeLanes};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Intrinsic {
@@ -10,23 +10,6 @@ pub(in crate::kernel) struct Intrinsic {
     pub parameters: &'static [Parameter],
     /// `None` is a vector of the type that the call names.
     pub result: Option<Data>,
-}
-
-/// What an intrinsic takes, and what it does with the memory behind a pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::kernel) enum Parameter {
-    Value(Data),
-    /// A vector of the type that the call names.
-    Generic,
-    Reads(Data),
-    Writes(Data),
-    /// Each lane reads the element at its own offset. The next parameter is the array of offsets.
-    ReadsLanes,
-    WritesLanes,
-    /// The elements from one index up to another, which are the last two parameters.
-    WritesSomeLanes,
-    /// Any address will do, since a prefetch cannot fault.
-    Prefetched,
 }
 
 const INDEX: Parameter = Value(Data::Index);
@@ -81,7 +64,7 @@ intrinsics! {
     TAKE_WORD = take_word(WORDS) -> Data::Word;
 
     /// The condition says that the offsets follow each other.
-    SCATTER = scatter(WritesLanes, Reads(Data::Offset), Value(Data::Condition), Generic) -> Data::Nothing;
+    SCATTER = scatter(WritesLanes, Reads(Data::Offset), Value(Data::Condition), GENERIC) -> Data::Nothing;
 
     /// Moves each lane up by one, and the last to the first.
     ROTATE_LANES = rotate_lanes(Value(DOUBLES)) -> DOUBLES;
@@ -127,7 +110,7 @@ pub(in crate::kernel) struct Combiner {
 macro_rules! keys {
     ($($constant:ident = $name:literal),+) => {$(
         pub(in crate::kernel) static $constant: Keys = Keys {
-            key: Intrinsic::new(concat!("key_", $name), &[Generic], DOUBLES),
+            key: Intrinsic::new(concat!("key_", $name), &[GENERIC], DOUBLES),
             take: Intrinsic::new(concat!("take_", $name), &[WORDS], Data::Word),
         };
     )+};
@@ -150,3 +133,26 @@ macro_rules! combiners {
 
 keys!(MIN = "min", MAX = "max", SUM = "sum");
 combiners!(GREATEST = "greatest", TOTAL = "total", EXACT = "exact");
+
+const GENERIC: Parameter = Value(Data::Nothing);
+
+impl Intrinsic {
+    pub fn call<const COUNT: usize>(&'static self, arguments: [Expr; COUNT]) -> Expr {
+        self.call_version(None, arguments)
+    }
+
+    /// Calls the version of the function for one type.
+    pub fn call_for<const COUNT: usize>(&'static self, ty: Type, arguments: [Expr; COUNT]) -> Expr {
+        self.call_version(Some(ty), arguments)
+    }
+
+    fn call_version<const COUNT: usize>(&'static self, version: Option<Type>, arguments: [Expr; COUNT]) -> Expr {
+        let generic = |it: &Parameter| if *it == GENERIC { Value(Data::vector(version.unwrap())) } else { *it };
+        let result = self.result.or(version.map(Data::vector)).expect("a generic intrinsic is called for a type");
+        let name = version.map_or(self.name.to_owned(), |ty| format!("{}_{}", self.name, suffix(ty)));
+        super::intrinsics::call(
+            (name, arguments.into_iter().zip(self.parameters.iter().map(generic)).collect()),
+            result,
+        )
+    }
+}

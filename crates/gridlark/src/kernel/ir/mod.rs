@@ -7,14 +7,14 @@
 mod builder;
 mod expr;
 pub(super) mod intrinsic;
+mod intrinsics;
 mod operators;
 mod statement;
 mod types;
 mod verify;
 
-pub(super) use builder::Builder;
+pub(super) use builder::{Arguments, Builder};
 pub(super) use expr::{Expr, Input, Node, Operation, with_arena};
-pub(super) use intrinsic::Intrinsic;
 pub(super) use statement::{Function, Kernel, LoopKind, Statement};
-pub(super) use types::{Data, Pointer, Space, Ty};
+pub(super) use types::{Data, Parameter, Pointer, Space, Ty, suffix};
 pub(super) use verify::verify;

@@ -21,6 +21,14 @@ macro_rules! operators {
 operators!(Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide, Rem rem Remainder);
 operators!(BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor);
 
+impl Sub<Expr> for i64 {
+    type Output = Expr;
+
+    fn sub(self, other: Expr) -> Expr {
+        Expr::from(self) - other
+    }
+}
+
 impl Not for Expr {
     type Output = Self;
 
@@ -116,6 +124,17 @@ impl Expr {
             }
             None => Self::new(Operation::Apply(Pointwise::Select), then.ty(), &[self, then, otherwise]),
         }
+    }
+
+    /// The option that this index counts up to, or else the first.
+    pub fn pick(self, options: impl IntoIterator<Item = Self>) -> Self {
+        let options = options.into_iter().enumerate();
+        options.reduce(|(_, others), (k, option)| (k, self.equals(k).select(option, others))).expect("there is one").1
+    }
+
+    /// Whether any lane of this mask is set.
+    pub fn any(self) -> Self {
+        self.as_constant().map_or_else(|| Self::any_lane(self), |all| (all != 0).into())
     }
 
     /// Whether all the conditions hold.

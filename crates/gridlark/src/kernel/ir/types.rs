@@ -103,3 +103,31 @@ impl From<Pointer> for Ty {
         Self::Pointer(pointer)
     }
 }
+
+/// What an intrinsic takes, and what it does with the memory behind a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) enum Parameter {
+    Value(Data),
+    Reads(Data),
+    Writes(Data),
+    /// Each lane reads the element at its own offset. The next parameter is the array of offsets.
+    ReadsLanes,
+    WritesLanes,
+    /// The elements from one index up to another, which are the last two parameters.
+    WritesSomeLanes,
+    /// Any address will do, since a prefetch cannot fault.
+    Prefetched,
+}
+
+/// Ends the name of the prelude's version of a function for a type.
+pub(in crate::kernel) fn suffix(ty: Type) -> &'static str {
+    match ty {
+        Type::F64 => "f64",
+        Type::F32 => "f32",
+        Type::Int => "i64",
+        Type::I32 => "i32",
+        Type::U16 => "u16",
+        Type::U8 => "u8",
+        Type::Bool => "mask",
+    }
+}

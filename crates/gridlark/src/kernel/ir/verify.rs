@@ -1,7 +1,6 @@
 //! Checks that a kernel is well formed. A fault here is a bug in lowering, which a C compiler might have accepted.
 
-use super::intrinsic::Parameter;
-use super::{Data, Expr, Kernel, LoopKind, Node, Operation, Space, Statement, Ty};
+use super::{Data, Expr, Kernel, LoopKind, Node, Operation, Parameter, Space, Statement, Ty};
 use crate::graph::{Binary, Pointwise, Type};
 
 type Verdict = Result<(), String>;
@@ -144,18 +143,14 @@ fn is_well_typed(node: &Node, operands: &[Ty]) -> bool {
         (Operation::Lane, &[Plain(from), Plain(Data::Index)], Plain(to)) => from.is_vector() && holds(to, from),
         (Operation::Load, &[Pointer(from)], Plain(to)) => holds(from.to, to),
         (Operation::Point { .. } | Operation::Unsigned(_), _, _) => operands.iter().all(|&it| it == Plain(Data::Index)),
-        (Operation::Call(intrinsic, version), _, _) => {
-            let fits = |(&parameter, &operand): (&Parameter, &Ty)| accepts(parameter, *version, operand);
-            intrinsic.parameters.len() == operands.len() && intrinsic.parameters.iter().zip(operands).all(fits)
-        }
+        (Operation::Call { parameters, .. }, _, _) => parameters.iter().zip(operands).all(|(&it, &ty)| accepts(it, ty)),
         _ => false,
     }
 }
 
-fn accepts(parameter: Parameter, version: Option<Type>, argument: Ty) -> bool {
+fn accepts(parameter: Parameter, argument: Ty) -> bool {
     match (parameter, argument) {
         (Parameter::Value(wanted), Ty::Data(data)) => data == wanted,
-        (Parameter::Generic, Ty::Data(data)) => Some(data) == version.map(Data::vector),
         (Parameter::Reads(wanted), Ty::Pointer(pointer)) => pointer.to == wanted,
         (Parameter::Writes(wanted), Ty::Pointer(pointer)) => pointer.to == wanted && !pointer.is_const,
         (Parameter::ReadsLanes | Parameter::Prefetched, Ty::Pointer(pointer)) => pointer.space == Space::Global,

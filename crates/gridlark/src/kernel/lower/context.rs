@@ -30,13 +30,20 @@ pub(super) struct Context<'a> {
     pub values: &'a Values,
     pub target: &'a Target,
     pub setting: &'a Setting,
+    /// The lanes of a vector, and the axes of the grid.
+    pub lanes: usize,
+    pub rank: usize,
+    /// Whether a worker is a thread with vectors.
+    pub is_cpu: bool,
     /// Whether the kernel may write over a field that it reads.
     pub fields_overlap: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn new(plan: &'a Plan, setting: &'a Setting) -> Self {
-        Self { plan, values: &plan.values, target: &setting.target, setting, fields_overlap: false }
+        let (Plan { values, lanes, .. }, target) = (plan, &setting.target);
+        let (rank, is_cpu) = (values.shape.rank, target.has_vectors());
+        Self { plan, values, target, setting, lanes: *lanes, rank, is_cpu, fields_overlap: false }
     }
 
     /// The address of the point `[0, 0, 0]` of a field that the kernel only reads.
@@ -61,12 +68,21 @@ impl<'a> Context<'a> {
         Expr::point(self.values.format(field), component, point)
     }
 
+    /// The address of a point of a field that the kernel only reads.
+    pub fn input_at(self, field: ValueId, point: Point) -> Expr {
+        self.input(field) + self.at(field, point)
+    }
+
+    pub fn output_at(self, field: ValueId, point: Point) -> Expr {
+        self.output(field) + self.at(field, point)
+    }
+
     pub fn read(self, field: ValueId, point: Point) -> Expr {
-        (self.input(field) + self.at(field, point)).load()
+        self.input_at(field, point).load()
     }
 
     pub fn write(self, b: &mut Builder, field: ValueId, point: Point, value: Expr) {
-        b.store(self.output(field) + self.at(field, point), value);
+        b.store(self.output_at(field, point), value);
     }
 
     /// The address of a scalar's word.

@@ -19,9 +19,17 @@ mod scalars;
 mod sweeps;
 mod workers;
 
+use self::arithmetic::{Formulas, Round, apply};
 pub(crate) use self::context::Setting;
+use self::context::{
+    Context, Point, Scalars, Span, coordinate, named, scalar_word, shifted, unflatten, with_axis, words,
+};
+use self::edges::apply_rules;
+use self::masks::Mask;
+use self::reductions::{Reduction, new_partial};
 pub(super) use self::routine::Lowered;
 use self::routine::Lowering;
+use self::workers::{Worker, Workers, group_size};
 use crate::plan::{Kernel, Plan};
 
 pub(super) fn lower(plan: &Plan, setting: &Setting) -> Lowered {

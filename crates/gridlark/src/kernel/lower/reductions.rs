@@ -1,6 +1,6 @@
 //! Reductions whose result does not depend on the order of their terms. `prelude/reductions.h` says how.
 
-use super::context::Context;
+use super::context::{Context, scalar_word};
 use crate::graph::{Reducer, Type};
 use crate::host::{Accumulator, Combine};
 use crate::kernel::ir::intrinsic::{Combiner, EXACT, GREATEST, Keys, MAX, MIN, NO_TERMS, SUM, TOTAL};
@@ -40,6 +40,30 @@ impl Reduction {
 
     pub fn key(self, term: Expr) -> Expr {
         self.keys.key.call_for(self.ty, [term])
+    }
+
+    /// Adds a vector of keys to the partial result at an address.
+    pub fn fold(self, b: &mut Builder, partial: Expr, keys: Expr, accumulator: Expr) {
+        b.fold(self.combiner_name(), partial, keys, accumulator);
+    }
+
+    /// Adds another partial result to the one at an address.
+    pub fn merge(self, b: &mut Builder, partial: Expr, other: Expr, accumulator: Expr) {
+        b.merge(self.combiner_name(), partial, other, accumulator);
+    }
+
+    /// Adds the partial result at an address to the accumulator.
+    pub fn flush(self, b: &mut Builder, partial: Expr, accumulator: Expr) {
+        b.flush(self.combiner_name(), partial.load(), accumulator);
+    }
+
+    fn combiner_name(self) -> &'static str {
+        &self.combiner.fold.name["fold_".len()..]
+    }
+
+    /// The address of the accumulator that all workers share, if it gives a scalar.
+    pub fn shared(self, cx: Context) -> Expr {
+        scalar_word(self.first_word(cx))
     }
 
     /// Reads the result from an accumulator, and leaves that zero.

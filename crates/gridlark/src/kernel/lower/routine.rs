@@ -41,15 +41,22 @@ impl<'a> Lowering<'a> {
 
     /// Adds a kernel, and returns its number. It does nothing once the run has halted.
     pub fn define(&mut self, role: LaunchRole, workers: Workers, build: impl FnOnce(&mut Builder, Worker)) -> usize {
+        let max_scratch_groups = workers.max_scratch_groups;
         let name = format!("k{}_{role:?}", self.number).to_lowercase();
         let kernel = workers.kernel(name, self.cx.target, self.cx.plan.lanes, |b, worker| {
             b.return_if(scalar_word(ScalarLayout::HALT).load().is_nonzero());
             build(b, worker);
         });
         self.launched.push(0);
-        self.groups_with_scratch.push(kernel.groups.iter().copied().max().unwrap_or(0));
+        self.groups_with_scratch.push(kernel.groups.iter().copied().max().unwrap_or(0).min(max_scratch_groups));
         self.kernels.push(kernel);
         self.kernels.len() - 1
+    }
+
+    /// Adds a kernel, and returns its launches. They must come in this order in the instructions.
+    pub fn add(&mut self, role: LaunchRole, workers: Workers, build: impl FnOnce(&mut Builder, Worker)) -> Vec<Launch> {
+        let function = self.define(role, workers, build);
+        (0..self.kernels[function].groups.len()).map(|_| self.next_launch(function, role)).collect()
     }
 
     /// Says that only the first so many groups of a GPU's kernel use their scratch.
@@ -87,7 +94,12 @@ impl<'a> Lowering<'a> {
         Expr::buffer(name, BufferName::Table(self.module.tables.len() - 1), pointer)
     }
 
-    /// Sets some words of the workspace aside. Returns their address, and the number of the first.
+    /// Sets some words of the workspace aside, and returns their address.
+    pub fn workspace(&mut self, name: &str, count: impl TryInto<usize>) -> Expr {
+        self.reserve(name, count.try_into().unwrap_or(usize::MAX)).0
+    }
+
+    /// The same, with the number of the first word.
     pub fn reserve(&mut self, name: &str, count: usize) -> (Expr, usize) {
         let start = self.module.workspace_words.next_multiple_of(LINE_WORDS);
         self.module.workspace_words = start.saturating_add(count);

@@ -2,7 +2,7 @@
 
 use super::context::Point;
 use super::context::Span;
-use crate::kernel::ir::{Builder, Data, Expr, Input, Kernel, LoopKind, Pointer};
+use crate::kernel::ir::{Builder, Data, Expr, Input, Kernel, LoopKind, Pointer, Space};
 use crate::plan::{Dialect, Target};
 
 /// More work-groups than this for each multiprocessor gain nothing.
@@ -15,6 +15,8 @@ pub(super) struct Workers {
     pub groups: Vec<usize>,
     pub items: usize,
     pub scratch_words: usize,
+    /// Only the first so many groups of a GPU use their scratch.
+    pub max_scratch_groups: usize,
 }
 
 /// What a kernel knows of the worker that runs it.
@@ -36,13 +38,18 @@ impl Workers {
     }
 
     pub fn new(groups: usize, items: usize) -> Self {
-        Self { groups: vec![groups], items, scratch_words: 0 }
+        Self { groups: vec![groups], items, scratch_words: 0, max_scratch_groups: usize::MAX }
     }
 
     /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
     pub fn spread(target: &Target, count: usize, per_group: usize) -> Self {
         let most = if target.has_vectors() { target.workers } else { MAX_GROUPS_PER_WORKER * target.workers };
         Self::new(count.div_ceil(per_group).min(most), group_size(target, per_group))
+    }
+
+    /// The same, if a thread is worth waking for `per_thread` pieces, and a GPU's group should have so many `items`.
+    pub fn for_points(target: &Target, count: usize, per_thread: usize, items: usize) -> Self {
+        Self::spread(target, count, if target.has_vectors() { per_thread } else { items })
     }
 
     /// Builds the kernel that they run.
@@ -53,8 +60,8 @@ impl Workers {
         lanes: usize,
         build: impl FnOnce(&mut Builder, Worker),
     ) -> Kernel {
-        let Self { mut groups, items, scratch_words } = self;
-        let count = Expr::per_launch("all_groups", groups.iter().map(|&groups| groups as i64).collect());
+        let Self { mut groups, items, scratch_words, .. } = self;
+        let count = Expr::per_launch("all_groups", groups.iter().map(|&groups| groups as i64));
         let run = |b: &mut Builder, group: Expr| {
             let item = if items == 1 { 0.into() } else { b.define("item", Expr::input(Input::Item, Data::Index)) };
             let scratch = Expr::input(Input::Scratch, Pointer::global(Data::Word));
@@ -111,6 +118,14 @@ impl Worker {
             let (first, step) = (self.group * self.items + self.item, self.groups * self.items);
             b.for_each(LoopKind::Serial(step), name, first, count, body);
         }
+    }
+
+    /// The first work-item evaluates `value` for the whole group.
+    pub fn broadcast(self, b: &mut Builder, name: &str, value: Expr) -> Expr {
+        let drawn = b.array("drawn", Space::Shared, value.data(), 1);
+        b.when(self.item.equals(0), |b| b.store(drawn, value));
+        b.barrier(Space::Shared);
+        b.define(name, drawn.load())
     }
 
     /// Takes this worker's share of the points of a box. The body also gets each point's number.

@@ -113,19 +113,6 @@ pub(super) fn type_name(data: Data) -> &'static str {
     }
 }
 
-/// Ends the name of the prelude's version of a function for a type.
-pub(super) fn suffix(ty: Type) -> &'static str {
-    match ty {
-        Type::F64 => "f64",
-        Type::F32 => "f32",
-        Type::Int => "i64",
-        Type::I32 => "i32",
-        Type::U16 => "u16",
-        Type::U8 => "u8",
-        Type::Bool => "mask",
-    }
-}
-
 /// How tightly an operator holds its operands, as in C.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {

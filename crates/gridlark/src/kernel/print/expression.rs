@@ -1,10 +1,10 @@
 //! Prints expressions, and turns the points of fields into positions in their buffers.
 
-use super::dialect::{Precedence, function_name, infix, suffix, type_name};
+use super::dialect::{Precedence, function_name, infix, type_name};
 use super::function::Printing;
 use crate::graph::{Binary, Pointwise, Type, Unary, Word};
 use crate::host::BufferName;
-use crate::kernel::ir::{Data, Expr, Input, Operation, Pointer, Ty};
+use crate::kernel::ir::{Data, Expr, Input, Operation, Pointer, Ty, suffix};
 use crate::plan::Format;
 
 /// A position in a buffer. The constant is added last, so that it can become a part of the instruction.
@@ -63,10 +63,9 @@ impl Printing<'_, '_> {
                     None => self.call("point", &Vec::from_iter(format.axes.iter().map(|axis| coordinates[axis]))),
                 }
             }
-            (Operation::Call(intrinsic, version), operands) => {
-                self.shared.needs.note_call(intrinsic);
-                let version = version.map(|ty| format!("_{}", suffix(ty))).unwrap_or_default();
-                self.call(&format!("{}{version}", intrinsic.name), operands)
+            (Operation::Call { name, .. }, operands) => {
+                self.shared.needs.note_call(name);
+                self.call(name, operands)
             }
             (operation, _) => unreachable!("the verifier counts the operands of {operation:?}"),
         };

@@ -3,7 +3,7 @@
 
 use super::dialect::Spelling;
 use crate::graph::Type;
-use crate::kernel::ir::{Data, Intrinsic, intrinsic};
+use crate::kernel::ir::Data;
 use crate::plan::{Dialect, Target};
 
 /// Indices below this fit 32 bits, with room for offsets and the steps of loops.
@@ -32,11 +32,11 @@ impl Needs {
         }
     }
 
-    pub fn note_call(&mut self, called: &Intrinsic) {
-        use intrinsic::{AWAIT_FLAG, GATHER, ROTATE_LANES, SCATTER, SEND_FLAGGED, SET_FLAG, TRANSPOSE};
-        self.sweeps |= [&ROTATE_LANES, &TRANSPOSE, &SET_FLAG, &AWAIT_FLAG, &SEND_FLAGGED].contains(&called);
-        self.gathers |= [&GATHER, &SCATTER].contains(&called);
-        self.reductions |= ["key_", "take_", "deposit_"].iter().any(|start| called.name.starts_with(start));
+    pub fn note_call(&mut self, name: &str) {
+        let is_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        self.sweeps |= is_any(&["rotate_lanes", "transpose", "set_flag", "await_flag", "send_flagged"]);
+        self.gathers |= is_any(&["gather_", "scatter_"]);
+        self.reductions |= is_any(&["key_", "take_", "deposit_"]);
     }
 
     pub fn note_index(&mut self, index: i64) {

@@ -2,9 +2,9 @@
 
 use std::fmt::{Arguments, Write};
 
-use super::dialect::{Precedence, suffix, type_name};
+use super::dialect::{Precedence, type_name};
 use super::function::Printing;
-use crate::kernel::ir::{Data, Expr, Input, LoopKind, Operation, Pointer, Space, Statement, Ty};
+use crate::kernel::ir::{Data, Expr, Input, LoopKind, Operation, Pointer, Space, Statement, Ty, suffix};
 
 impl Printing<'_, '_> {
     pub(super) fn statement(&mut self, statement: &Statement) {
@@ -116,7 +116,7 @@ impl Printing<'_, '_> {
                 (start + Expr::input(Input::Item, Data::Index), kernel.items.into())
             }
             LoopKind::WorkGroups => {
-                let groups = Expr::per_launch("groups", kernel.groups.iter().map(|&groups| groups as i64).collect());
+                let groups = Expr::per_launch("groups", kernel.groups.iter().map(|&groups| groups as i64));
                 (start + Expr::input(Input::Group, Data::Index), groups)
             }
         };

@@ -55,7 +55,7 @@ pub(super) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) ->
                 in_slab.share_points(b, Span::new(slab), |b, point, _| {
                     write_ghost(b, cx, (ghosts, slab), ghosts.fields[0], point)
                 });
-                b.return_if(true.into());
+                b.return_if(true);
             });
         }
     })

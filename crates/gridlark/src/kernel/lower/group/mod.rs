@@ -91,7 +91,7 @@ fn lower_tasks<'a>(
     let workers = Runner::workers(cx, &tasks, groups, Sinks::words_of_thread(cx, &group.whole.body));
     // Only the groups that take tiles use their scratch, and on a GPU those come first.
     let groups_with_scratch = launches.iter().map(|launch| tile_groups(launch)).max().unwrap_or(0);
-    let tile_groups = Expr::per_launch("tile_groups", launches.iter().map(|it| tile_groups(it) as i64).collect());
+    let tile_groups = Expr::per_launch("tile_groups", launches.iter().map(|it| tile_groups(it) as i64));
 
     let function = lowering.define(role, workers, |b, worker| {
         let runner = Runner::new(b, cx, &tasks, worker);

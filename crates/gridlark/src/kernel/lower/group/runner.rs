@@ -37,7 +37,7 @@ impl<'a> Runner<'a> {
         let items = group_size(cx.target, tasks.strips.map_or(TILE_ITEMS, |strips| strips.items() as usize));
         let words = Self::task_words(cx, tasks).saturating_add(more_words);
         let padded = words.saturating_add(LINE_WORDS) / LINE_WORDS * LINE_WORDS;
-        Workers { groups, items, scratch_words: if cx.target.has_vectors() { padded } else { words } }
+        Workers { groups, items, scratch_words: if cx.target.has_vectors() { padded } else { words }, ..Workers::one() }
     }
 
     pub fn new(b: &mut Builder, cx: Context<'a>, tasks: &Tasks<'a>, worker: Worker) -> Self {

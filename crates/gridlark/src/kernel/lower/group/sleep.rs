@@ -235,7 +235,7 @@ impl<'a> Sleep<'a> {
                     } else if !withdraws {
                         reduction.deposit_word(b, shared, key);
                     }
-                    b.when(withdraws.into(), |b| b.store(own + k, 0));
+                    b.when(withdraws, |b| b.store(own + k, 0));
                 });
             });
         }

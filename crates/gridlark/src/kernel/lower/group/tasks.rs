@@ -85,7 +85,7 @@ impl<'a> Tasks<'a> {
     }
 
     pub fn per_launch(&self, name: &str, value: impl FnMut(&GroupLaunch) -> i64) -> Expr {
-        Expr::per_launch(name, self.launches.iter().copied().map(value).collect())
+        Expr::per_launch(name, self.launches.iter().copied().map(value))
     }
 
     /// The strips of a list come before its tiles.

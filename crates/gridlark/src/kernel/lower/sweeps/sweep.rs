@@ -99,7 +99,7 @@ impl<'a> Sweep<'a> {
 
     /// Which of the sweep's launches is running.
     pub fn launch(&self) -> Expr {
-        Expr::per_launch("launch", (0..self.schedule.launches().len() as i64).collect())
+        Expr::per_launch("launch", (0..self.schedule.launches().len() as i64))
     }
 
     /// The tile of a worker that has a `ticket`, if tasks wait for each other, or else of a `group`.
