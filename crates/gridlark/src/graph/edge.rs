@@ -74,31 +74,24 @@ impl<Fill: Copy> EdgeRule<Fill> {
     }
 }
 
-/// What `wanted` points of a ruled value need: from its operand (returned), and from each fill.
-pub(crate) fn demand_through_edges<Fill: Copy>(
-    rules: &[EdgeRule<Fill>],
+/// Asks for what the `wanted` points of a ruled value need of its `source`, and of each fill.
+pub(crate) fn ask_through_edges<Id: Copy>(
+    source: Id,
+    rules: &[EdgeRule<Id>],
     extent: Bounds,
     mut wanted: Bounds,
-    mut demand_fill: impl FnMut(Fill, Bounds),
-) -> Bounds {
+    ask: &mut dyn FnMut(Id, Bounds),
+) {
     for rule in rules {
         let (axis, points) = (rule.axis, extent.high[rule.axis]);
-        let (low, high) = (wanted.low[axis], wanted.high[axis]);
-        let split_at =
-            |cut: i64| (wanted.with_axis(axis, low, high.min(cut)), wanted.with_axis(axis, low.max(cut), high));
-        let (outside, rest) = match rule.side {
-            Side::Low => split_at(0),
-            Side::High => {
-                let (rest, outside) = split_at(points);
-                (outside, rest)
-            }
-        };
-        if outside.is_empty() {
-            continue;
-        }
+        let below = |wall: i64| wanted.with_axis(axis, wanted.low[axis], wanted.high[axis].min(wall));
+        let above = |wall: i64| wanted.with_axis(axis, wanted.low[axis].max(wall), wanted.high[axis]);
+        let (outside, rest) =
+            if rule.side == Side::Low { (below(0), above(0)) } else { (above(points), below(points)) };
         wanted = match rule.kind {
+            _ if outside.is_empty() => wanted,
             EdgeKind::Fill(fill) => {
-                demand_fill(fill, outside);
+                ask(fill, outside);
                 rest
             }
             EdgeKind::Wrap => rest.hull(outside.with_axis(axis, 0, points)),
@@ -108,5 +101,5 @@ pub(crate) fn demand_through_edges<Fill: Copy>(
             }
         };
     }
-    wanted
+    ask(source, wanted);
 }

@@ -147,6 +147,10 @@ impl Op {
         }
     }
 
+    pub fn constant(&self) -> Option<Word> {
+        if let Op::Constant(word) = *self { Some(word) } else { None }
+    }
+
     pub fn argument(&self) -> Option<usize> {
         if let Op::Argument(argument) = *self { Some(argument) } else { None }
     }

@@ -57,7 +57,7 @@ pub(crate) use definition::{
 };
 pub(crate) use demand::is_needed_just_on_extent;
 pub(crate) use domain::{Domain, Shape, Stagger};
-pub(crate) use edge::{EdgeKind, EdgeRule, Side, demand_through_edges};
+pub(crate) use edge::{EdgeKind, EdgeRule, Side, ask_through_edges};
 pub(crate) use float_mode::IeeeMode;
 pub(crate) use id::Line;
 pub use id::NodeId;
@@ -67,7 +67,7 @@ pub(crate) use ir::{Body, Columns, Graph, Node, Op, Region, Sweep, check_operati
 pub(crate) use origin::find_origin;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
-pub(crate) use reads::{Need, Read, propagate};
+pub(crate) use reads::{Need, propagate};
 pub(crate) use rewrite::{Substitute, copy, reached_from};
 pub(crate) use routine::{Purpose, Routine, StepResults};
 pub(crate) use subdomain::Subdomain;

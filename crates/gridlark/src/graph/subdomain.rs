@@ -2,7 +2,7 @@
 //!
 //! Indices are global. Along a periodic axis that is split they run on past the ends, where they stand for copies.
 
-use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Routine, Shape, propagate};
+use super::{Axes, Bounds, Domain, Graph, NodeId, Op, Pointwise, Routine, Shape, ask_through_edges, propagate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Subdomain {
@@ -62,16 +62,29 @@ impl Subdomain {
 
     /// Asks for the box of each operand that the block reads for the `wanted` points of a node.
     pub(super) fn ask_operands(&self, graph: &Graph, id: NodeId, wanted: Bounds, ask: &mut dyn FnMut(NodeId, Bounds)) {
-        let fixed = |operand: NodeId| match graph[id].op {
-            Op::Reduce(..) | Op::Slice(..) => self.terms(graph, id, wanted),
-            Op::Columns(..) => self.in_columns(graph.extent(operand), graph[operand].domain.axes(), wanted),
-            Op::Scatter(field, _) if operand == field => self.in_memory(graph[id].domain, wanted),
-            _ => self.owned(graph[operand].domain),
-        };
-        for read in graph.reads(id, fixed).iter().filter(|_| !wanted.is_empty()) {
-            read.ask(wanted, &mut |operand, bounds| {
-                ask(operand, self.open_shape().fitted(bounds, graph[operand].domain.axes()));
-            });
+        if wanted.is_empty() {
+            return;
+        }
+        let mut ask = |it: NodeId, bounds| ask(it, self.open_shape().fitted(bounds, graph[it].domain.axes()));
+        match &graph[id].op {
+            Op::Shift(operand, offset) => ask(*operand, wanted.shifted(*offset)),
+            Op::Edges(source, rules) => ask_through_edges(*source, rules, graph.extent(id), wanted, &mut ask),
+            Op::Pointwise(Pointwise::Select, operands) => {
+                ask(operands[0], wanted);
+                for (arm, truth) in [(operands[1], true), (operands[2], false)] {
+                    graph.where_it_may_be(operands[0], truth, wanted).into_iter().for_each(|taken| ask(arm, taken));
+                }
+            }
+            op => {
+                let box_of = |operand: NodeId| match *op {
+                    Op::Reduce(..) | Op::Slice(..) => self.terms(graph, id, wanted),
+                    Op::Columns(..) => self.in_columns(graph.extent(operand), graph[operand].domain.axes(), wanted),
+                    Op::Scatter(field, _) if operand == field => self.in_memory(graph[id].domain, wanted),
+                    _ if op.is_nonlocal() => self.owned(graph[operand].domain),
+                    _ => wanted,
+                };
+                op.operands().into_iter().for_each(|operand| ask(operand, box_of(operand)));
+            }
         }
     }
 

@@ -50,14 +50,10 @@ fn own_costs(body: &Body) -> impl Iterator<Item = u32> {
 fn inner_regions(body: &Body) -> impl Iterator<Item = (&Region, Option<Word>, u32)> {
     body.runs().iter().filter_map(|run| {
         let Op::Region(inner, _, operands) = &body[run[0]].op else { return None };
-        Some((&**inner, inner.limit(operands).and_then(|limit| constant(&body[limit].op)), run.len() as u32))
+        Some((&**inner, inner.limit(operands).and_then(|limit| body[limit].op.constant()), run.len() as u32))
     })
 }
 
 pub(crate) fn most_rounds(limit: Option<Word>) -> i64 {
     limit.map_or(UNKNOWN_LIMIT, Word::cast_signed)
-}
-
-pub(crate) fn constant(op: &Op) -> Option<Word> {
-    if let Op::Constant(word) = op { Some(*word) } else { None }
 }

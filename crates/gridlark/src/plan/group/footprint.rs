@@ -2,7 +2,7 @@
 
 use super::body::{GroupBody, MemberId, MemberKind, Sink};
 use super::stages::{Stage, Stages};
-use crate::graph::{AXES, Bounds, Offset, Read, Side, propagate};
+use crate::graph::{AXES, Bounds, Offset, Side, ask_through_edges, propagate};
 use crate::plan::rounding::{round_down, round_up};
 
 pub(super) struct Footprint {
@@ -77,10 +77,8 @@ pub(super) fn needed(
     propagate(body.ids(), body.sinks.iter().map(|sink| (sink.member, area(sink))), |id, wanted, ask| {
         let own = wanted.overlap(useful(id));
         match &body[id].kind {
-            MemberKind::Edges { source, rules, extent } => {
-                Read::Edges { source: *source, rules, extent: *extent }.ask(own, ask)
-            }
-            _ => body[id].reads.iter().for_each(|&(read, offset)| Read::At(read, offset).ask(own, ask)),
+            MemberKind::Edges { source, rules, extent } => ask_through_edges(*source, rules, *extent, own, ask),
+            _ => body[id].reads.iter().for_each(|&(read, offset)| ask(read, own.shifted(offset))),
         }
     })
 }
@@ -96,7 +94,7 @@ pub(super) fn reach_from<'a>(
     reads_of: impl Fn(MemberId) -> Vec<(MemberId, Offset)>,
 ) -> Vec<Bounds> {
     propagate(body.ids(), sinks.into_iter().map(|sink| (sink.member, Bounds::POINT)), |id, reach, ask| {
-        reads_of(id).into_iter().for_each(|(read, offset)| Read::At(read, offset).ask(*reach, ask));
+        reads_of(id).into_iter().for_each(|(read, offset)| ask(read, reach.shifted(offset)));
     })
 }
 

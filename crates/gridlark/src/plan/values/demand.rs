@@ -1,20 +1,19 @@
 //! Works back from the results to the box on which each value is needed.
 
 use super::{ValueId, ValueKind, Values};
-use crate::graph::{Bounds, Read, propagate};
+use crate::graph::{Bounds, ask_through_edges, propagate};
 
 pub(super) fn find_demand(values: &mut Values) {
     let roots = values.results.iter().map(|&result| (result, values[result].owned));
     let demands = propagate(values.ids(), roots, |id, wanted: &mut Bounds, ask| {
         *wanted = wanted.overlap(values[id].useful);
-        for read in reads(values, id) {
-            read.ask(*wanted, &mut |operand, bounds| ask(operand, values.shape.fitted(bounds, values[operand].axes)));
-        }
+        let mut ask = |it: ValueId, bounds| ask(it, values.shape.fitted(bounds, values[it].axes));
+        ask_operands(values, id, *wanted, &mut ask);
     });
     values.list.iter_mut().zip(demands).for_each(|(value, demand)| value.demand = demand);
 }
 
-fn reads(values: &Values, id: ValueId) -> Vec<Read<'_, ValueId>> {
+fn ask_operands(values: &Values, id: ValueId, wanted: Bounds, ask: &mut dyn FnMut(ValueId, Bounds)) {
     let value = &values[id];
     let fixed = |operand: ValueId| match value.kind {
         ValueKind::Reduce { over, .. } => Some(over),
@@ -26,10 +25,9 @@ fn reads(values: &Values, id: ValueId) -> Vec<Read<'_, ValueId>> {
         ValueKind::Scatter { source, .. } => Some(if operand == source { value.held } else { values[operand].owned }),
         _ => None,
     };
-    let read = |&(operand, offset)| fixed(operand).map_or(Read::At(operand, offset), |it| Read::Fixed(operand, it));
     match &value.kind {
-        ValueKind::Edges { source, rules } => vec![Read::Edges { source: *source, rules, extent: value.extent }],
-        _ => value.reads.iter().map(read).collect(),
+        ValueKind::Edges { source, rules } => ask_through_edges(*source, rules, value.extent, wanted, ask),
+        _ => value.reads.iter().for_each(|&(it, offset)| ask(it, fixed(it).unwrap_or(wanted.shifted(offset)))),
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::ValueId;
 use crate::graph::{Graph, NodeId, Op};
-use crate::passes::effort::{constant, most_rounds};
+use crate::passes::effort::most_rounds;
 
 /// Refilling a lane costs some tens of rounds, so it pays only in loops that may go on for longer than this.
 const LONG_LOOP: i64 = 200;
@@ -22,13 +22,13 @@ pub(crate) struct ResultGroup {
 /// Whether the node is a result of a loop that should refill its lanes.
 pub(super) fn refills(graph: &Graph, id: NodeId, choice: Option<bool>) -> bool {
     let Op::Region(region, _, operands) = &graph[id].op else { return false };
-    let pays = |limit: NodeId| most_rounds(constant(&graph[limit].op)) > LONG_LOOP;
+    let pays = |limit: NodeId| most_rounds(graph[limit].op.constant()) > LONG_LOOP;
     graph[id].domain.axes().has(0) && region.limit(operands).is_some_and(|limit| choice.unwrap_or(pays(limit)))
 }
 
 /// Whether the node is a result of a region that is or holds a long loop.
 pub(super) fn is_long(graph: &Graph, id: NodeId) -> bool {
     let Op::Region(region, _, operands) = &graph[id].op else { return false };
-    region.limit(operands).is_some_and(|limit| most_rounds(constant(&graph[limit].op)) > LONG_LOOP)
+    region.limit(operands).is_some_and(|limit| most_rounds(graph[limit].op.constant()) > LONG_LOOP)
         || region.body.runs().iter().any(|run| is_long(&region.body.graph, run[0]))
 }
