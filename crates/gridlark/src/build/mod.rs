@@ -49,7 +49,7 @@ mod stencils;
 mod trace;
 mod trends;
 
-pub use crate::graph::{NodeId, Type};
+pub use crate::graph::{Binary, EdgeKind, Elementary, NodeId, Type, Unary};
 pub use builder::{Builder, Literal};
 pub use control::Direction;
 pub use edges::{Boundary, BoundaryRule};

@@ -68,7 +68,8 @@ pub(crate) fn count_non_finite(words: &[Word]) -> [u64; 2] {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Unary {
+#[doc(hidden)]
+pub enum Unary {
     Negate,
     Abs,
     Sqrt,
@@ -91,7 +92,8 @@ pub(crate) enum Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Binary {
+#[doc(hidden)]
+pub enum Binary {
     Add,
     Subtract,
     Multiply,
@@ -116,7 +118,8 @@ pub(crate) enum Binary {
 
 /// `elementary` has the formula of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Elementary {
+#[doc(hidden)]
+pub enum Elementary {
     Exp,
     ExpM1,
     Ln,

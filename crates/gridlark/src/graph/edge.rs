@@ -10,7 +10,8 @@ pub(crate) enum Side {
 
 /// `Fill` names another value: a node in the graph, a planned value in a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum EdgeKind<Fill> {
+#[doc(hidden)]
+pub enum EdgeKind<Fill> {
     Fill(Fill),
     Clamp,
     /// Reflects about the outermost point, or else half a spacing beyond it. An image that falls off the far end of

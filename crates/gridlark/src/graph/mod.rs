@@ -45,8 +45,8 @@ mod sweep;
 mod verify;
 mod warnings;
 
-pub use arithmetic::Type;
-pub(crate) use arithmetic::{Binary, Elementary, Pointwise, Reducer, Unary, Word, count_non_finite};
+pub use arithmetic::{Binary, Elementary, Type, Unary};
+pub(crate) use arithmetic::{Pointwise, Reducer, Word, count_non_finite};
 pub(crate) use axes::{AXES, AXIS_NAMES, Axes};
 pub(crate) use body::{Cut, OpenBody};
 pub(crate) use bounds::{Bounds, Offset};
@@ -57,7 +57,8 @@ pub(crate) use definition::{
 };
 pub(crate) use demand::is_needed_just_on_extent;
 pub(crate) use domain::{Domain, Shape, Stagger};
-pub(crate) use edge::{EdgeKind, EdgeRule, Side, ask_through_edges};
+pub use edge::EdgeKind;
+pub(crate) use edge::{EdgeRule, Side, ask_through_edges};
 pub(crate) use float_mode::IeeeMode;
 pub(crate) use id::Line;
 pub use id::NodeId;

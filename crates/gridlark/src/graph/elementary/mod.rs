@@ -21,7 +21,7 @@ impl Elementary {
     }
 
     /// Adds this function of `operands`, which have one type, to `graph`.
-    pub fn expand(self, graph: &mut Graph, operands: &[NodeId], domain: Domain, line: Line) -> NodeId {
+    pub(crate) fn expand(self, graph: &mut Graph, operands: &[NodeId], domain: Domain, line: Line) -> NodeId {
         let ty = graph[operands[0]].ty;
         // Owning the graph for a while spares every term a second lifetime.
         let empty = Graph::new(graph.shape);
