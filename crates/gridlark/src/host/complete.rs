@@ -25,7 +25,7 @@ pub(crate) fn complete(
             all.extend([Instruction::StartExchange(constant), Instruction::FinishExchange]);
         }
         if !updated.fields.is_empty() {
-            let is_early = |launch: &Launch| launch.kernel < plan.awaits_halos || launch.role.is_early();
+            let is_early = |launch: &Launch| launch.kernel < plan.awaits_halos || launch.is_early;
             all.push(Instruction::StartExchange(updated));
             all.extend(body.drain(..leading_launches(&body, is_early)));
             all.push(Instruction::FinishExchange);

@@ -17,12 +17,6 @@ pub(crate) struct RoutineId(pub usize);
 #[derive(Clone, Debug)]
 pub(crate) enum Instruction {
     Launch(Launch),
-    /// Launches that write a state over its old value, a band of rows at a time. The state moves down and up in its
-    /// memory by turns, and each step runs the launches for its direction.
-    InPlace {
-        down: Vec<Launch>,
-        up: Vec<Launch>,
-    },
     /// Packs halos and sends them off. Only launches that read none of them may come before it is finished.
     StartExchange(Exchange),
     /// Waits for the halos of the exchange that has been started, and unpacks them.
@@ -37,25 +31,22 @@ pub(crate) enum Instruction {
 
 impl Instruction {
     pub fn is_collective(&self) -> bool {
-        !matches!(self, Self::Launch(_) | Self::InPlace { .. })
+        !matches!(self, Self::Launch(_))
     }
 
-    /// Those of one run, in which a state that is updated in place moves down.
     pub fn launches(&self) -> &[Launch] {
         match self {
             Self::Launch(launch) => slice::from_ref(launch),
-            Self::InPlace { down: launches, .. } | Self::Pipeline(SweepPipeline { launches, .. }) => launches,
-            Self::StartExchange(_) | Self::FinishExchange | Self::AllReduce(_) | Self::Swap(_) | Self::Loop(_) => &[],
+            Self::Pipeline(pipeline) => &pipeline.launches,
+            _ => &[],
         }
     }
 
-    /// All of its launches, those that move a state down before those that move it up.
-    pub fn launches_mut(&mut self) -> Vec<&mut Launch> {
+    pub fn launches_mut(&mut self) -> &mut [Launch] {
         match self {
-            Self::Launch(launch) => vec![launch],
-            Self::InPlace { down, up } => down.iter_mut().chain(up).collect(),
-            Self::Pipeline(pipeline) => pipeline.launches.iter_mut().collect(),
-            _ => Vec::new(),
+            Self::Launch(launch) => slice::from_mut(launch),
+            Self::Pipeline(pipeline) => &mut pipeline.launches,
+            _ => &mut [],
         }
     }
 }

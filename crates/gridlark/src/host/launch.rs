@@ -1,6 +1,6 @@
 //! One run of a kernel.
 
-use crate::plan::Field;
+use crate::plan::{Field, Shift};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Launch {
@@ -9,10 +9,21 @@ pub(crate) struct Launch {
     /// Which of the plan's kernels it is a part of.
     pub kernel: usize,
     pub role: LaunchRole,
+    /// Whether it reads no halo, and so can run during an exchange.
+    pub is_early: bool,
+    /// A state that is updated in place moves up and down in its memory by turns. A launch that has a direction runs only
+    /// in the steps that move it that way.
+    pub direction: Option<Shift>,
     pub geometry: Geometry,
     pub buffers: Vec<BufferName>,
     /// They are passed by value, after the buffers.
     pub uniforms: Vec<i64>,
+}
+
+impl Launch {
+    pub fn runs_when_moving(&self, direction: Shift) -> bool {
+        self.direction.is_none_or(|own| own == direction)
+    }
 }
 
 /// How many workers run a kernel.
@@ -27,7 +38,7 @@ pub(crate) struct Geometry {
 }
 
 /// One of a block's buffers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum BufferName {
     /// See [`ScalarLayout`](crate::plan::ScalarLayout).
     Scalars,
@@ -46,7 +57,7 @@ pub(crate) enum BufferName {
     Field(Field),
 }
 
-/// What a launch does for its kernel. Launches with the same kernel and role share a line in reports.
+/// What a launch does for its kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LaunchRole {
     Scalars,
@@ -61,30 +72,15 @@ pub(crate) enum LaunchRole {
     Tiles,
     /// Both strips and tiles.
     Group,
-    /// Writes the ghosts for the early strips. Those beside a halo come from it, so they are written again later.
-    EarlyGhosts,
-    /// The strips that read no halo, and so can run during an exchange.
-    EarlyStrips,
     /// Looks for halos that have changed.
     CompareHalos,
     /// Lists the tasks that are awake, or the columns that a mask leaves.
     Compact,
-    /// Lists the tasks that are awake among the strips that read no halo.
-    EarlyCompact,
     /// Those of so many tasks that are awake.
-    Awake {
-        tasks: usize,
-        is_early: bool,
-    },
+    Awake(usize),
     Sweep,
     Rearrange,
     /// Sets the counters of a column program to zero.
     Reset,
     Columns,
-}
-
-impl LaunchRole {
-    pub fn is_early(self) -> bool {
-        matches!(self, Self::EarlyGhosts | Self::EarlyStrips | Self::EarlyCompact | Self::Awake { is_early: true, .. })
-    }
 }

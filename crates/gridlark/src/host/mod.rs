@@ -3,7 +3,7 @@
 //! ```text
 //! step:
 //!     start exchange of u
-//!     launch k0_strips(scalars, u, t0.xy.f64) as EarlyStrips on 6 groups of 1
+//!     launch k0_strips(scalars, u, t0.xy.f64) as early Strips on 6 groups of 1
 //!     finish exchange
 //!     launch k0_strips(scalars, u, t0.xy.f64) as Strips on 4 groups of 1
 //!     all-reduce scalars: sum of 81 words

@@ -34,7 +34,6 @@ impl Listing<'_> {
             |it: &Accumulator| format!("{:?} of {}", it.combine, counted(it.words, "word")).to_lowercase();
         Some(match instruction {
             Instruction::Launch(_) => return None,
-            Instruction::InPlace { .. } => "in place, when moving down:".to_owned(),
             Instruction::StartExchange(Exchange { fields, frequency }) => {
                 let condition = match frequency {
                     Frequency::Always => "",
@@ -77,9 +76,13 @@ impl Listing<'_> {
                 buffers.iter().map(|&buffer| self.buffer(buffer)).chain(uniforms.iter().map(i64::to_string));
             let arguments = Vec::from_iter(arguments).join(", ");
             let repeats = if run.len() > 1 { format!(", the first of {}", run.len()) } else { String::new() };
-            format!("{indent}launch {function}({arguments}) as {role:?} on {groups} of {group_size}{repeats}")
+            let early = if run[0].is_early { "early " } else { "" };
+            let moving = run[0].direction.map_or(String::new(), |direction| format!(" if moving {direction:?}"));
+            format!(
+                "{indent}launch {function}({arguments}) as {early}{role:?} on {groups} of {group_size}{moving}{repeats}"
+            )
         };
-        launches.chunk_by(|a, b| (a.function, a.role) == (b.function, b.role)).map(line).collect()
+        launches.chunk_by(|a, b| (a.function, a.direction) == (b.function, b.direction)).map(line).collect()
     }
 
     fn buffer(&self, buffer: BufferName) -> String {

@@ -24,6 +24,8 @@ fn smoother() -> (Plan, Vec<Instruction>) {
         function: 0,
         kernel: 0,
         role: LaunchRole::Strips,
+        is_early: false,
+        direction: None,
         geometry: Geometry { groups: 2, group_size: 32, scratch_words: 0 },
         buffers: plan.buffers().into_keys().map(BufferName::Field).collect(),
         uniforms: vec![32],

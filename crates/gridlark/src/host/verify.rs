@@ -12,8 +12,7 @@ use crate::plan::{Field, Format, Plan, ValueKind};
 pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Format>) -> Result<(), String> {
     let (mut in_flight, mut arrived) = (None, BTreeSet::new());
     for (position, instruction) in module.instructions.iter().enumerate() {
-        let upwards = if let Instruction::InPlace { up, .. } = instruction { &up[..] } else { &[] };
-        for launch in instruction.launches().iter().chain(upwards) {
+        for launch in instruction.launches() {
             verify_arguments(launch, module, fields)?;
             if lacks_a_halo(launch, plan, &arrived) {
                 return Err(format!("{} reads a halo that has not arrived", module.functions[launch.function]));
@@ -21,7 +20,6 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
         }
         match instruction {
             Instruction::Launch(_) => {}
-            Instruction::InPlace { down, up } => require(!down.is_empty() && !up.is_empty(), "a direction is empty")?,
             Instruction::FinishExchange => arrived.extend(in_flight.take().ok_or("no exchange has been started")?),
             _ if in_flight.is_some() => return Err("a collective comes during an exchange".to_owned()),
             Instruction::StartExchange(exchange) => {
@@ -57,7 +55,7 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
 /// What must be equal on all blocks, or else one would wait for ever.
 pub(crate) fn collectives(module: &Module) -> Vec<String> {
     let outline = |instruction: &Instruction| match instruction {
-        Instruction::Launch(_) | Instruction::InPlace { .. } => None,
+        Instruction::Launch(_) => None,
         Instruction::StartExchange(exchange) => Some(format!("StartExchange({:?})", exchange.frequency)),
         Instruction::AllReduce(AllReduce::Scalars(all)) => {
             Some(format!("{:?}", Vec::from_iter(all.iter().map(|(accumulator, _)| accumulator))))
@@ -92,7 +90,7 @@ fn verify_arguments(launch: &Launch, module: &Module, fields: &BTreeMap<Field, F
 /// A state or a sweep's result has a halo if the block holds more of it than it owns.
 fn lacks_a_halo(launch: &Launch, plan: &Plan, arrived: &BTreeSet<NodeId>) -> bool {
     let mut loads = plan.kernels[launch.kernel].loads(&plan.values).into_iter().map(|id| &plan.values[id]);
-    !launch.role.is_early()
+    !launch.is_early
         && loads.any(|it| {
             matches!(it.kind, ValueKind::State(_) | ValueKind::Swept { .. })
                 && it.held != it.owned

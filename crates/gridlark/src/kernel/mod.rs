@@ -79,14 +79,7 @@ fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> boo
 /// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and Gridlark's own
 /// debug builds prove that those are enough. A user's do not, since the proof can fail for a sound kernel.
 fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<bounds::Footprints> {
-    let words_in = |buffer: BufferName| match buffer {
-        BufferName::Scalars => setting.scalars.words() as u128,
-        BufferName::Parts => module.parts_words,
-        BufferName::WakeTimes => setting.activity.map_or(0, |grid| grid.count() as u128),
-        BufferName::Workspace => module.workspace_words as u128,
-        BufferName::Table(table) => module.tables[table].len() as u128,
-        BufferName::Scratch | BufferName::Field(_) => 0,
-    };
+    let words_in = |buffer: BufferName| setting.words_in(module, buffer);
     let proves_all = cfg!(debug_assertions) && option_env!("GRIDLARK_PROVE_BOUNDS").is_some();
     find_footprints(kernel, &module.tables, proves_all.then_some(&words_in))
         .map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))

@@ -67,9 +67,6 @@ fn all_launches(planner: &Planner, group: &Group) -> Vec<GroupLaunch> {
         bands => vec![(Some(Shift::Down), bands.to_vec()), (Some(Shift::Up), bands.iter().rev().cloned().collect())],
     };
     let halo_free = group.strips.as_ref().map_or(Bounds::EMPTY, |strips| strips.early);
-    // The host has one program for both directions, so either both have an early launch or neither has.
-    let overlaps = sequences.iter().all(|(_, lists)| lists[0].split(halo_free)[0] != TaskList::default());
-    let halo_free = if overlaps { halo_free } else { Bounds::EMPTY };
     let (mut early, mut late) = (Vec::new(), Vec::new());
     for (direction, lists) in sequences {
         let [first, others] = lists[0].split(halo_free);

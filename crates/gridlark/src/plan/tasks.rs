@@ -37,7 +37,7 @@ pub(crate) enum Job {
 }
 
 /// Which way a step moves a state within its buffer, when it updates the state in place. Steps take the two in turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Shift {
     Down,
     Up,

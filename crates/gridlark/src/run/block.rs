@@ -9,13 +9,14 @@ use super::device_routines::DeviceRoutines;
 use super::engine::Item;
 use super::executable::Executable;
 use super::profile::{KernelTime, Profile};
+use super::report::kind_of;
 use super::routines::Routines;
 use crate::Result;
 use crate::device::{Buffer, Dispatch, Kernel, Queue};
 use crate::graph::{Bounds, Definition, Word};
 use crate::host::{BufferName, Geometry, Instruction, Launch, LaunchRole, RoutineId};
 use crate::kernel::count_launch;
-use crate::plan::{Field, ScalarLayout};
+use crate::plan::{Field, ScalarLayout, Shift};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
@@ -31,8 +32,8 @@ pub(super) struct BlockState {
     /// For each routine.
     tables: Vec<Vec<Buffer>>,
     workspaces: Vec<Option<Buffer>>,
-    /// A state that is updated in place takes two overlapping buffers in turn. These are the upper ones.
-    aliases: Vec<Buffer>,
+    /// The way that the next step moves the states that are updated in place. Each starts below its alias.
+    direction: Shift,
     /// Two words for each field whose NaNs and infinities are being counted.
     counts: Buffer,
     /// The table and the geometry for each state and place among the counts.
@@ -51,7 +52,7 @@ impl BlockState {
         let workspaces = code.units.iter().map(|unit| unit.module.workspace_words as u128);
         let workspaces =
             workspaces.map(|words| (words > 0).then(|| allocate(words)).transpose()).collect::<Result<_>>()?;
-        let (mut fields, mut aliases) = (BTreeMap::new(), Vec::new());
+        let mut fields = BTreeMap::new();
         for &field in code.fields.keys().filter(|field| !matches!(field, Field::Alias(_))) {
             let alias = if let Field::State(state) = field { Some(Field::Alias(state)) } else { None };
             let alias = alias.filter(|alias| code.fields.contains_key(alias));
@@ -59,7 +60,6 @@ impl BlockState {
             fields.insert(field, queue.allocate(usize::try_from(words.max(1)).unwrap_or(usize::MAX))?);
             if let Some(alias) = alias {
                 fields.insert(alias, queue.alias(fields[&field], code.words_of(alias) as usize)?);
-                aliases.push(fields[&alias]);
             }
         }
         let mut block = Self {
@@ -71,7 +71,7 @@ impl BlockState {
             fields,
             tables: Vec::new(),
             workspaces,
-            aliases,
+            direction: Shift::Up,
             counts: queue.allocate(2 * routines.states)?,
             queue,
             count_launches: BTreeMap::new(),
@@ -118,26 +118,24 @@ impl BlockState {
 
     /// Does the swap that ends a routine, if it has one.
     pub fn swap(&mut self, routine: RoutineId) {
-        let pairs = self.executable.code.units[routine.0].module.swap().iter();
-        self.fields.extend(Vec::from_iter(pairs.map(|&(to, from)| (to, self.fields[&from]))));
+        self.permute(self.executable.code.units[routine.0].module.swap().to_vec());
     }
 
     pub fn undo_swap(&mut self, routine: RoutineId) {
-        let pairs = self.executable.code.units[routine.0].module.swap().iter();
-        self.fields.extend(Vec::from_iter(pairs.map(|&(to, from)| (from, self.fields[&to]))));
+        self.permute(self.code().units[routine.0].module.swap().iter().map(|&(to, from)| (from, to)).collect());
     }
 
-    /// The launches of some instructions. A state moves up if it is in the lower of its two buffers.
+    fn permute(&mut self, pairs: Vec<(Field, Field)>) {
+        self.fields.extend(Vec::from_iter(pairs.iter().map(|&(to, from)| (to, self.fields[&from]))));
+        if pairs.iter().any(|(to, _)| matches!(to, Field::Alias(_))) {
+            self.direction = if self.direction == Shift::Up { Shift::Down } else { Shift::Up };
+        }
+    }
+
+    /// The launches of some instructions that the next step runs.
     pub fn in_order<'a>(&self, instructions: &'a [Instruction]) -> impl Iterator<Item = &'a Launch> + use<'a> {
-        let mut buffers = instructions.iter().flat_map(Instruction::launches).flat_map(|launch| &launch.buffers);
-        let moves_up = !self.aliases.is_empty()
-            && buffers.any(|name| {
-                matches!(*name, BufferName::Field(alias @ Field::Alias(_)) if self.aliases.contains(&self.field(alias)))
-            });
-        instructions.iter().flat_map(move |instruction| match instruction {
-            Instruction::InPlace { up, .. } if moves_up => up,
-            _ => instruction.launches(),
-        })
+        let direction = self.direction;
+        instructions.iter().flat_map(Instruction::launches).filter(move |launch| launch.runs_when_moving(direction))
     }
 
     /// `recurs` says that these launches will come again, with these buffers.
@@ -163,8 +161,8 @@ impl BlockState {
                     self.queue.launch(&dispatch)?;
                     continue;
                 }
-                let report = &code.units[routine.0].reports[&(launch.kernel, launch.role)];
-                let bytes = report.bytes * self.share_awake(launch.role)?;
+                let report = &code.units[routine.0].reports[&kind_of(launch)];
+                let bytes = report.bytes * self.share_awake(launch)?;
                 self.dispatch(&dispatch, [&report.name, &report.role], bytes)?;
             }
         }
@@ -179,7 +177,7 @@ impl BlockState {
 
     /// Lets the device prepare the launches of a long run, for each arrangement of buffers that they will meet.
     fn record_ahead(&mut self, period: &[RoutineId]) -> Result<()> {
-        let (executable, first) = (self.executable.clone(), self.fields.clone());
+        let (executable, first, direction) = (self.executable.clone(), self.fields.clone(), self.direction);
         for (position, &routine) in period.iter().enumerate().cycle().take(MAX_RECORDED) {
             let kernels = executable.kernels(ModuleName::Routine(routine))?;
             for launches in executable.code.units[routine.0].module.instructions.split(Instruction::is_collective) {
@@ -192,15 +190,15 @@ impl BlockState {
                 break;
             }
         }
-        self.fields = first;
+        (self.fields, self.direction) = (first, direction);
         Ok(())
     }
 
     /// The share of its tasks that the next launch will run.
-    fn share_awake(&mut self, role: LaunchRole) -> Result<f64> {
-        let LaunchRole::Awake { tasks, is_early } = role else { return Ok(1.0) };
+    fn share_awake(&mut self, launch: &Launch) -> Result<f64> {
+        let LaunchRole::Awake(tasks) = launch.role else { return Ok(1.0) };
         let (scalars, mut awake) = (self.scalars, [0]);
-        self.idle_queue()?.read(scalars, ScalarLayout::AWAKE + usize::from(is_early), &mut awake)?;
+        self.idle_queue()?.read(scalars, ScalarLayout::AWAKE + usize::from(launch.is_early), &mut awake)?;
         Ok(awake[0] as f64 / tasks as f64)
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::device_routines::DeviceRoutines;
 use super::engine::Item;
-use super::report::{KernelReport, report_kernels};
+use super::report::{KernelReport, LaunchKind, report_kernels};
 use super::transfer::FieldBox;
 use crate::graph::{Axes, Bounds, Definition, NodeId};
-use crate::host::{LaunchRole, Listing, Module, RoutineId, complete, verify};
+use crate::host::{BufferName, Listing, Module, RoutineId, complete, verify};
 use crate::kernel::{self, Generated, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
@@ -30,7 +30,7 @@ pub(super) struct Unit {
     pub module: Module,
     pub results: Vec<Location>,
     /// By the kernel and the role of a launch.
-    pub reports: BTreeMap<(usize, LaunchRole), KernelReport>,
+    pub reports: BTreeMap<LaunchKind, KernelReport>,
 }
 
 /// One of a block's source texts. The last two are the same for every model, since a table drives their one kernel.
@@ -171,9 +171,9 @@ impl Code {
 
     /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the wake times.
     pub fn common_words(&self) -> [u128; 4] {
-        let most = |words: fn(&Module) -> u128| self.units.iter().map(|unit| words(&unit.module)).max().unwrap_or(0);
-        let wake_times = self.setting.activity.map_or(0, |grid| grid.count() as u128);
-        [self.setting.scalars.words() as u128, most(|it| it.scratch_words), most(|it| it.parts_words), wake_times]
+        let most =
+            |buffer| self.units.iter().map(|unit| self.setting.words_in(&unit.module, buffer)).max().unwrap_or(0);
+        [BufferName::Scalars, BufferName::Scratch, BufferName::Parts, BufferName::WakeTimes].map(most)
     }
 
     /// The words in each buffer that a block allocates, that of its halos aside.

@@ -165,7 +165,7 @@ impl Executor {
             let collectives: Vec<&Instruction> = collectives.collect();
             match collectives.first() {
                 None => return Ok(()),
-                Some(Instruction::Launch(_) | Instruction::InPlace { .. }) => unreachable!("all have been launched"),
+                Some(Instruction::Launch(_)) => unreachable!("all have been launched"),
                 Some(Instruction::StartExchange(_)) => self.start_exchange(&mut invocation)?,
                 Some(Instruction::FinishExchange) => self.finish_exchange(&mut invocation)?,
                 Some(Instruction::AllReduce(all_reduce)) => {
@@ -236,9 +236,8 @@ impl Executor {
 
         // A neighbour may need this thread's help to take its halos. A kernel with early strips calls back for that
         // every few rows, but in any other, one strip can be the whole step.
-        let calls_back = |block: &BlockState| {
-            block.code().units[invocation.routine.0].module.launches().any(|it| it.role.is_early())
-        };
+        let calls_back =
+            |block: &BlockState| block.code().units[invocation.routine.0].module.launches().any(|it| it.is_early);
         if self.blocks.iter().any(|block| block.queue.holds_caller() && !calls_back(block)) {
             self.finish_sending()?;
         }

@@ -5,10 +5,11 @@ use std::fmt;
 use super::code::Unit;
 use super::listing::source_of;
 use super::partition::PartitionedProgram;
-use super::report::KernelReport;
+use super::report::{KernelReport, kind_of};
 use crate::Choices;
 use crate::graph::Op;
-use crate::host::{Frequency, Instruction, LaunchRole};
+use crate::host::{Frequency, Instruction, Launch, LaunchRole};
+use crate::plan::Shift;
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
 #[derive(Clone, Debug)]
@@ -97,13 +98,17 @@ pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
 
 /// One for each launch.
 fn reports(unit: &Unit) -> impl Iterator<Item = &KernelReport> {
-    unit.module.launches().map(|launch| &unit.reports[&(launch.kernel, launch.role)])
+    shown(unit).map(|launch| &unit.reports[&kind_of(launch)])
+}
+
+fn shown(unit: &Unit) -> impl Iterator<Item = &Launch> {
+    unit.module.launches().filter(|launch| launch.runs_when_moving(Shift::Down))
 }
 
 /// All launches of a sweep count as one.
 fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
     let mut merged: Vec<KernelReport> = Vec::new();
-    for (launch, report) in unit.module.launches().zip(reports(unit)) {
+    for (launch, report) in shown(unit).zip(reports(unit)) {
         match merged.last_mut() {
             Some(first) if launch.role == LaunchRole::Sweep && first.name == report.name => {
                 (first.bytes, first.operations) = (first.bytes + report.bytes, first.operations + report.operations)

@@ -28,22 +28,26 @@ pub struct KernelReport {
     pub tiles: usize,
 }
 
+/// Launches of one kind share a report.
+pub(super) type LaunchKind = (usize, LaunchRole, bool, Option<Shift>);
+
+pub(super) fn kind_of(launch: &Launch) -> LaunchKind {
+    (launch.kernel, launch.role, launch.is_early, launch.direction)
+}
+
 /// What one launch does, for each kernel and role.
 pub(super) fn report_kernels(
     label: &str,
     definition: &Definition,
     plan: &Plan,
     module: &Module,
-) -> BTreeMap<(usize, LaunchRole), KernelReport> {
+) -> BTreeMap<LaunchKind, KernelReport> {
     let mut alike = BTreeMap::<_, (&Launch, usize)>::new();
-    module.launches().for_each(|launch| alike.entry((launch.kernel, launch.role)).or_insert((launch, 0)).1 += 1);
+    module.launches().for_each(|launch| alike.entry(kind_of(launch)).or_insert((launch, 0)).1 += 1);
     let report = |(launch, count): (&Launch, usize)| {
         let (kernel, values) = (&plan.kernels[launch.kernel], &plan.values);
-        let name = format!(
-            "{label}/{}{}",
-            module.functions[launch.function],
-            if launch.role.is_early() { "_early" } else { "" }
-        );
+        let name =
+            format!("{label}/{}{}", module.functions[launch.function], if launch.is_early { "_early" } else { "" });
         let plain = |role: &str, bytes: f64| {
             let (name, role) = (name.clone(), role.to_owned());
             KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
@@ -51,9 +55,7 @@ pub(super) fn report_kernels(
         match kernel {
             _ if launch.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
             _ if launch.role == LaunchRole::CompareHalos => plain("looks for halos that changed", 0.0),
-            Kernel::Group(_) if matches!(launch.role, LaunchRole::Compact | LaunchRole::EarlyCompact) => {
-                plain("lists the tiles that are awake", 0.0)
-            }
+            Kernel::Group(_) if launch.role == LaunchRole::Compact => plain("lists the tiles that are awake", 0.0),
             _ if launch.role == LaunchRole::Reset => plain("resets the count of tasks", 0.0),
             _ if launch.role == LaunchRole::Compact => plain("lists the live columns", 0.0),
             Kernel::Columns(work) => {
@@ -92,7 +94,7 @@ pub(super) fn report_kernels(
                     ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / count as f64)
                 }
             }
-            Kernel::Group(group) if matches!(launch.role, LaunchRole::Ghosts | LaunchRole::EarlyGhosts) => {
+            Kernel::Group(group) if launch.role == LaunchRole::Ghosts => {
                 let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
                 let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
                 plain("writes edge values", bytes.sum())
@@ -100,8 +102,8 @@ pub(super) fn report_kernels(
             Kernel::Group(group) => {
                 let strips = group.strips.as_ref();
                 let is_alike = |it: &&GroupLaunch| {
-                    it.is_early == launch.role.is_early()
-                        && it.direction != Some(Shift::Up)
+                    it.is_early == launch.is_early
+                        && it.direction == launch.direction
                         && it.job != Job::Compact
                         && (it.job == Job::Tiles) == (launch.role == LaunchRole::Tiles)
                 };
@@ -114,11 +116,7 @@ pub(super) fn report_kernels(
                         .filter(|_| launch.role != LaunchRole::Tiles)
                         .map(|it| it.size.map(i64::cast_unsigned)),
                     stages: group.core().stages.list.len(),
-                    tiles: if launch.role == LaunchRole::Strips || launch.role.is_early() {
-                        0
-                    } else {
-                        group.tiles.count()
-                    },
+                    tiles: if launch.role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
                     ..plain(&role_of(group, definition, plan), share * group.bytes)
                 }
             }

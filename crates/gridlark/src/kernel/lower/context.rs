@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::collections::BTreeMap;
 
 use crate::graph::{AXES, AXIS_NAMES, Axes, Bounds, Offset};
-use crate::host::BufferName;
+use crate::host::{BufferName, Module};
 use crate::kernel::ir::{Builder, Data, Expr, Input, Pointer};
 use crate::plan::{ActivityGrid, Plan, ScalarLayout, Target, ValueId, ValueKind, Values};
 
@@ -22,6 +22,21 @@ pub(crate) struct Setting {
     pub scalars: ScalarLayout,
     /// If tasks sleep.
     pub activity: Option<ActivityGrid>,
+}
+
+impl Setting {
+    /// What a module needs of a buffer. Fields have their sizes from their layouts instead.
+    pub fn words_in(&self, module: &Module, buffer: BufferName) -> u128 {
+        match buffer {
+            BufferName::Scalars => self.scalars.words() as u128,
+            BufferName::Scratch => module.scratch_words,
+            BufferName::Parts => module.parts_words,
+            BufferName::WakeTimes => self.activity.map_or(0, |grid| grid.count() as u128),
+            BufferName::Workspace => module.workspace_words as u128,
+            BufferName::Table(table) => module.tables[table].len() as u128,
+            BufferName::Field(_) => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

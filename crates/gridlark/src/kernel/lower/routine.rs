@@ -69,7 +69,16 @@ impl<'a> Lowering<'a> {
         let Kernel { ref groups, items, scratch_words, .. } = self.kernels[function];
         let geometry = Geometry { groups: groups[self.launched[function]], group_size: items, scratch_words };
         self.launched[function] += 1;
-        Launch { function, kernel: self.number, role, geometry, buffers: Vec::new(), uniforms: Vec::new() }
+        Launch {
+            function,
+            kernel: self.number,
+            role,
+            is_early: false,
+            direction: None,
+            geometry,
+            buffers: Vec::new(),
+            uniforms: Vec::new(),
+        }
     }
 
     /// Adds a kernel that is launched once, here.

@@ -28,7 +28,7 @@ use self::tasks::Tasks;
 use super::Lowering;
 use crate::host::{Instruction, Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, LoopKind};
-use crate::plan::{Group, GroupLaunch, Job, Shift};
+use crate::plan::{Group, GroupLaunch, Job};
 
 /// Each GPU work-group that takes tiles has scratch of its own, so there are no more than can run at once.
 const TILE_GROUPS_PER_WORKER: usize = 8;
@@ -36,43 +36,31 @@ const TILE_GROUPS_PER_WORKER: usize = 8;
 pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
     let sleep = group.sleeps.then(|| Sleep::new(lowering, group));
     let mut functions = BTreeMap::new();
-    let mut lower = |launch: &'a GroupLaunch| {
+    for launch in &group.launches {
+        let role = role_of(launch);
         let function = *functions.entry(launch.job).or_insert_with(|| {
             let alike: Vec<&GroupLaunch> = group.launches.iter().filter(|other| other.job == launch.job).collect();
             match (launch.job, &sleep) {
                 (Job::Ghosts, _) => ghosts::lower(lowering, &group.ghosts, alike.len()),
                 (_, Some(sleep)) => sleep.lower(lowering, &alike),
-                (job, None) => lower_tasks(lowering, group, &alike, role_of(job, false, 0)),
+                (_, None) => lower_tasks(lowering, group, &alike, role),
             }
         });
-        (launch, lowering.next_launch(function, role_of(launch.job, launch.is_early, launch.tasks.count())))
-    };
-    let launches: Vec<(&GroupLaunch, Launch)> = group.launches.iter().map(&mut lower).collect();
-
-    let are_in_place = |(a, _): &(&GroupLaunch, _), (b, _): &(&GroupLaunch, _)| {
-        a.direction.is_some() && b.direction.is_some() && a.is_early == b.is_early
-    };
-    for some in launches.chunk_by(are_in_place) {
-        let moving = |shift| some.iter().filter(|it| it.0.direction == Some(shift)).map(|it| it.1.clone()).collect();
-        lowering.instructions().push(match some[0].0.direction {
-            Some(_) => Instruction::InPlace { down: moving(Shift::Down), up: moving(Shift::Up) },
-            None => Instruction::Launch(some[0].1.clone()),
-        });
+        let (is_early, direction) = (launch.is_early, launch.direction);
+        let launch = Launch { is_early, direction, ..lowering.next_launch(function, role) };
+        lowering.instructions().push(Instruction::Launch(launch));
     }
 }
 
-fn role_of(job: Job, is_early: bool, tasks: usize) -> LaunchRole {
-    match (job, is_early) {
-        (Job::Ghosts, true) => LaunchRole::EarlyGhosts,
-        (Job::Ghosts, false) => LaunchRole::Ghosts,
-        (Job::CompareHalos, _) => LaunchRole::CompareHalos,
-        (Job::Compact, true) => LaunchRole::EarlyCompact,
-        (Job::Compact, false) => LaunchRole::Compact,
-        (Job::Awake, _) => LaunchRole::Awake { tasks, is_early },
-        (_, true) => LaunchRole::EarlyStrips,
-        (Job::Strips, _) => LaunchRole::Strips,
-        (Job::Tiles, _) => LaunchRole::Tiles,
-        (Job::StripsAndTiles, _) => LaunchRole::Group,
+fn role_of(launch: &GroupLaunch) -> LaunchRole {
+    match launch.job {
+        Job::Ghosts => LaunchRole::Ghosts,
+        Job::CompareHalos => LaunchRole::CompareHalos,
+        Job::Compact => LaunchRole::Compact,
+        Job::Awake => LaunchRole::Awake(launch.tasks.count()),
+        Job::Strips => LaunchRole::Strips,
+        Job::Tiles => LaunchRole::Tiles,
+        Job::StripsAndTiles => LaunchRole::Group,
     }
 }
 
