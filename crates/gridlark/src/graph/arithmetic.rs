@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::exact_sum::ExactSum;
+use super::exact_sum::exact_sum;
 
 /// Any value: the bits of an `f64` or an `i64`, or 0 or 1. An `f32` is held as the `f64` that equals it.
 pub(crate) type Word = u64;
@@ -131,9 +131,11 @@ pub enum Elementary {
 }
 
 /// An operation on the values at one point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::From)]
 pub(crate) enum Pointwise {
+    #[from]
     Unary(Unary),
+    #[from]
     Binary(Binary),
     MultiplyAdd,
     Select,
@@ -142,6 +144,28 @@ pub(crate) enum Pointwise {
 }
 
 impl Pointwise {
+    /// The type of its result, if it takes operands of these types.
+    pub fn result_type(self, operands: &[Type]) -> Option<Type> {
+        use Binary::{Add, Divide, Equal, Identical, Less, LessOrEqual, Max, Min, Multiply, Scale, Subtract};
+        let (&ty, others) = operands.split_last()?;
+        let all = |count: usize| operands.len() == count && others.iter().all(|&other| other == ty);
+        let (fits, result) = match self {
+            Self::Select => (operands == [Type::Bool, ty, ty], ty),
+            Self::MultiplyAdd => (all(3) && ty.is_float(), ty),
+            Self::Call(function) => (all(if function == Elementary::Pow { 2 } else { 1 }) && ty.is_float(), ty),
+            Self::Unary(Unary::ToF64) => (all(1) && ty != Type::F64, Type::F64),
+            Self::Unary(Unary::ToF32) => (all(1), Type::F32),
+            Self::Unary(Unary::ToInt) => (all(1), Type::Int),
+            Self::Unary(Unary::ToNarrow(narrow)) => (all(1), narrow),
+            Self::Unary(Unary::Negate | Unary::Abs) => (all(1), ty),
+            Self::Unary(op) => (all(1) && ty.is_float() != (op == Unary::Not), ty),
+            Self::Binary(Less | LessOrEqual | Equal | Identical) => (all(2), Type::Bool),
+            Self::Binary(Add | Subtract | Multiply | Divide | Min | Max) => (all(2), ty),
+            Self::Binary(op) => (all(2) && ty.is_float() == (op == Scale), ty),
+        };
+        fits.then_some(result)
+    }
+
     /// `ty` is the type of the first operand.
     #[inline]
     pub fn apply(self, ty: Type, words: [Word; 3]) -> Word {
@@ -282,7 +306,7 @@ impl Reducer {
     /// `ty` is the type of the result.
     pub fn apply(self, ty: Type, words: impl Iterator<Item = Word>) -> Word {
         let result = match (self, ty) {
-            (Self::Sum, Type::F64) => Some(words.map(f64::from_bits).collect::<ExactSum>().rounded().to_bits()),
+            (Self::Sum, Type::F64) => Some(exact_sum(words.map(f64::from_bits)).to_bits()),
             (Self::Tree(op), _) => {
                 let pair =
                     |pair: &[Word]| pair.iter().copied().reduce(|a, b| Pointwise::Binary(op).apply(ty, [a, b, 0]));

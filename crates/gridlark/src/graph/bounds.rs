@@ -1,11 +1,47 @@
-//! Boxes of indices.
+//! The axes of a grid, and points and boxes of indices along them.
 
 use std::array::from_fn;
 
-use super::{AXES, Axes};
+pub(crate) const AXES: usize = 3;
+pub(crate) const AXIS_NAMES: [&str; AXES] = ["x", "y", "z"];
+
+/// A set of axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Axes(pub(super) u8);
+
+impl Axes {
+    pub const NONE: Self = Self(0);
+    /// It has x, but is not the set of that axis.
+    pub(super) const POINTS: Self = Self(1 << AXES | 1);
+
+    pub fn is_points(self) -> bool {
+        self == Self::POINTS
+    }
+
+    pub fn has(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..AXES).filter(move |&axis| self.has(axis))
+    }
+}
 
 /// A point, or the distance between two.
 pub(crate) type Offset = [i64; AXES];
+
+/// Combines two points axis by axis.
+pub(super) fn per_axis(a: Offset, b: Offset, combine: impl Fn(i64, i64) -> i64) -> Offset {
+    from_fn(|axis| combine(a[axis], b[axis]))
+}
+
+pub(super) fn moved(point: Offset, offset: Offset) -> Offset {
+    per_axis(point, offset, |index, distance| index + distance)
+}
 
 /// The points with `low <= point < high`. An axis that a value lacks spans `0..1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,19 +87,13 @@ impl Bounds {
         match (self.is_empty(), other.is_empty()) {
             (true, _) => other,
             (_, true) => self,
-            _ => Self {
-                low: from_fn(|axis| self.low[axis].min(other.low[axis])),
-                high: from_fn(|axis| self.high[axis].max(other.high[axis])),
-            },
+            _ => Self { low: per_axis(self.low, other.low, i64::min), high: per_axis(self.high, other.high, i64::max) },
         }
     }
 
     /// The points that lie in both.
     pub fn overlap(self, other: Self) -> Self {
-        Self {
-            low: from_fn(|axis| self.low[axis].max(other.low[axis])),
-            high: from_fn(|axis| self.high[axis].min(other.high[axis])),
-        }
+        Self { low: per_axis(self.low, other.low, i64::max), high: per_axis(self.high, other.high, i64::min) }
     }
 
     pub fn holds(self, other: Self) -> bool {
@@ -72,25 +102,19 @@ impl Bounds {
 
     /// Grown by as much as `margin` exceeds [`Self::POINT`].
     pub fn grown(self, margin: Self) -> Self {
-        Self {
-            low: from_fn(|axis| self.low[axis] + margin.low[axis]),
-            high: from_fn(|axis| self.high[axis] + margin.high[axis] - 1),
-        }
+        Self { low: moved(self.low, margin.low), high: moved(self.high, margin.high.map(|end| end - 1)) }
     }
 
     /// The points that stay inside when they are [grown](Self::grown) by `margin`.
     pub fn shrunk(self, margin: Self) -> Self {
         Self {
-            low: from_fn(|axis| self.low[axis] - margin.low[axis]),
-            high: from_fn(|axis| self.high[axis] - margin.high[axis] + 1),
+            low: moved(self.low, margin.low.map(|end| -end)),
+            high: moved(self.high, margin.high.map(|end| 1 - end)),
         }
     }
 
     pub fn shifted(self, offset: Offset) -> Self {
-        Self {
-            low: from_fn(|axis| self.low[axis] + offset[axis]),
-            high: from_fn(|axis| self.high[axis] + offset[axis]),
-        }
+        Self { low: moved(self.low, offset), high: moved(self.high, offset) }
     }
 
     /// The same points, as seen by a value that has only `axes`.

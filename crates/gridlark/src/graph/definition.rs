@@ -1,7 +1,6 @@
 //! A finished model as plain data.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -27,12 +26,12 @@ pub(crate) struct State {
 }
 
 /// A state's first values, from the host.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub(crate) enum Given {
     /// One for each of a set of points.
-    Listed(Arc<[Word]>),
+    Listed(#[debug(skip)] Arc<[Word]>),
     /// Each block asks only for the points that it owns.
-    Function(Arc<FillRow>),
+    Function(#[debug(skip)] Arc<FillRow>),
 }
 
 /// Fills in the values of a row from a point on.
@@ -50,12 +49,6 @@ impl Given {
             row.iter_mut().for_each(|word| *word = ty.nearest(*word));
         }
         words
-    }
-}
-
-impl fmt::Debug for Given {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_tuple("Given").finish_non_exhaustive()
     }
 }
 

@@ -1,12 +1,12 @@
 //! Which points of each node a routine needs, and whether they exist.
 
-use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Shape, Side, Subdomain, propagate};
+use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Side, Subdomain, propagate};
 use crate::{Error, Result};
 
 /// A box that holds every point of each node that is needed.
 pub(super) fn demand(Routine { graph, results, .. }: &Routine) -> Vec<Bounds> {
-    let roots = results.iter().map(|&result| (result, graph.extent(result)));
-    propagate(graph.ids(), roots, |id, wanted, ask| ask_operands(graph, graph.shape, id, *wanted, ask))
+    let (whole, roots) = (Subdomain::whole(graph.shape), results.iter().map(|&result| (result, graph.extent(result))));
+    propagate(graph.ids(), roots, |id, wanted, ask| whole.ask_operands(graph, id, *wanted, ask))
 }
 
 /// Whether `roots` need every point of each node's extent, and none beyond.
@@ -16,9 +16,10 @@ pub(crate) fn is_needed_just_on_extent(graph: &Graph, roots: &[NodeId]) -> Vec<b
 
 /// Like [`demand`], but keeps the boxes apart. A five-point stencil then asks for no corner of an edge value.
 fn exact_demand(graph: &Graph, roots: &[NodeId]) -> Vec<Vec<Bounds>> {
+    let whole = Subdomain::whole(graph.shape);
     propagate(graph.ids(), roots.iter().map(|&root| (root, vec![graph.extent(root)])), |id, boxes, ask| {
         for &wanted in &*boxes {
-            ask_operands(graph, graph.shape, id, wanted, &mut |operand, bounds| ask(operand, vec![bounds]));
+            whole.ask_operands(graph, id, wanted, &mut |operand, bounds| ask(operand, vec![bounds]));
         }
     })
 }
@@ -43,17 +44,6 @@ impl Need for Vec<Bounds> {
 
 fn hull(boxes: &[Bounds]) -> Bounds {
     boxes.iter().copied().fold(Bounds::EMPTY, Bounds::hull)
-}
-
-/// Asks for what the `wanted` points of a node read on the whole grid, wrapped along the periodic axes of `shape`.
-pub(super) fn ask_operands(
-    graph: &Graph,
-    shape: Shape,
-    id: NodeId,
-    wanted: Bounds,
-    ask: &mut dyn FnMut(NodeId, Bounds),
-) {
-    Subdomain::whole(shape).ask_operands(graph, id, wanted, ask);
 }
 
 /// Refuses a routine that reads a stored field outside its extent.
@@ -93,7 +83,7 @@ fn blame(graph: &Graph, wanted: &[Bounds], field: NodeId, axis: usize, side: Sid
     for user in graph.ids().skip(field.0 + 1) {
         let furthest = outwards(wanted[culprit.0], axis, side);
         let mut reads_furthest = false;
-        ask_operands(graph, graph.shape, user, wanted[user.0], &mut |operand, bounds| {
+        Subdomain::whole(graph.shape).ask_operands(graph, user, wanted[user.0], &mut |operand, bounds| {
             reads_furthest |= operand == culprit && outwards(bounds, axis, side) == furthest;
         });
         if reads_furthest {

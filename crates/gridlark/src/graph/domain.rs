@@ -44,12 +44,8 @@ impl Shape {
     /// along a periodic one any point stands for one inside its extent.
     pub fn fitted(&self, bounds: Bounds, axes: Axes) -> Bounds {
         let bounds = bounds.projected(axes);
-        if bounds.is_empty() {
-            return bounds;
-        }
-        axes.iter()
-            .filter(|&axis| self.repeats(axes, axis))
-            .fold(bounds, |all, axis| all.with_axis(axis, 0, self.cells[axis]))
+        let repeating = axes.iter().filter(|&axis| self.repeats(axes, axis) && !bounds.is_empty());
+        repeating.fold(bounds, |all, axis| all.with_axis(axis, 0, self.cells[axis]))
     }
 }
 

@@ -4,57 +4,40 @@ const FRACTION_BITS: usize = 52;
 /// Doubles span 2098 bits, and a sum of 2^64 of them 64 more.
 const DIGITS: usize = 35;
 
-/// A fixed-point number in units of the smallest subnormal. Each digit is worth 64 bits, and has room for carries.
-pub(crate) struct ExactSum {
-    digits: [i128; DIGITS],
-    /// The plain sum of the infinite and NaN terms, which does not depend on their order either.
-    not_finite: f64,
-}
-
-impl FromIterator<f64> for ExactSum {
-    fn from_iter<Terms: IntoIterator<Item = f64>>(terms: Terms) -> Self {
-        let mut sum = Self { digits: [0; DIGITS], not_finite: 0.0 };
-        terms.into_iter().for_each(|term| sum.add(term));
-        sum
-    }
-}
-
-impl ExactSum {
-    fn add(&mut self, term: f64) {
+/// Rounds to nearest, ties to even. A sum of zero is +0.
+pub(super) fn exact_sum(terms: impl Iterator<Item = f64>) -> f64 {
+    // A fixed-point number in units of the smallest subnormal. Each digit is worth 64 bits, and has room for carries.
+    let mut digits = [0_i128; DIGITS];
+    // The plain sum of the infinite and NaN terms does not depend on their order either.
+    let mut not_finite = 0.0;
+    for term in terms {
         if !term.is_finite() {
-            self.not_finite += term;
-            return;
+            not_finite += term;
+            continue;
         }
         let bits = term.abs().to_bits();
         let shift = (bits >> FRACTION_BITS).saturating_sub(1);
         let significand = i128::from(bits - (shift << FRACTION_BITS)) << (shift % 64);
-        let sign = if term < 0.0 { -1 } else { 1 };
-        let digit = (shift / 64) as usize;
-        self.digits[digit] += sign * i128::from(significand as u64);
-        self.digits[digit + 1] += sign * (significand >> 64);
+        let (sign, digit) = (if term < 0.0 { -1 } else { 1 }, (shift / 64) as usize);
+        digits[digit] += sign * i128::from(significand as u64);
+        digits[digit + 1] += sign * (significand >> 64);
     }
+    match carried(digits) {
+        _ if not_finite != 0.0 => not_finite,
+        Some(magnitude) => round(&magnitude),
+        None => -round(&carried(digits.map(|digit| -digit)).expect("the negative of a negative sum is positive")),
+    }
+}
 
-    /// Rounds to nearest, ties to even. A sum of zero is +0.
-    pub fn rounded(&self) -> f64 {
-        if self.not_finite != 0.0 {
-            return self.not_finite;
-        }
-        match self.magnitude(1) {
-            Some(magnitude) => round(&magnitude),
-            None => -round(&self.magnitude(-1).expect("the negative of a negative sum is positive")),
-        }
-    }
-
-    /// The digits of `sign` times the sum, unless that is negative.
-    fn magnitude(&self, sign: i128) -> Option<[u64; DIGITS]> {
-        let mut carry = 0;
-        let digits = self.digits.map(|digit| {
-            let total = sign * digit + carry;
-            carry = total >> 64;
-            total as u64
-        });
-        (carry == 0).then_some(digits)
-    }
+/// The digits with their carries passed on, unless the number is negative.
+fn carried(digits: [i128; DIGITS]) -> Option<[u64; DIGITS]> {
+    let mut carry = 0;
+    let digits = digits.map(|digit| {
+        let total = digit + carry;
+        carry = total >> 64;
+        total as u64
+    });
+    (carry == 0).then_some(digits)
 }
 
 fn round(digits: &[u64; DIGITS]) -> f64 {
@@ -74,7 +57,7 @@ mod tests {
     use super::*;
 
     fn sum(terms: &[f64]) -> f64 {
-        terms.iter().copied().collect::<ExactSum>().rounded()
+        exact_sum(terms.iter().copied())
     }
 
     #[test]

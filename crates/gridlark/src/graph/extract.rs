@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::{
-    AXES, Binary, Definition, Graph, NodeId, Op, Pointwise, Purpose, Routine, StepResults, Substitute, Type, Unary,
-    copy, demand, describe_stored,
+    AXES, Binary, Definition, Graph, NodeId, Op, Purpose, Routine, StepResults, Substitute, Unary, copy, demand,
+    describe_stored,
 };
 use crate::Result;
 
@@ -20,20 +20,14 @@ impl Definition {
     pub fn query_at_start(&self, results: &[NodeId]) -> Result<Routine> {
         // Substitution would hide a read beyond that state's edge.
         self.query(results, 0)?;
-        let mut graph = Graph::new(self.graph.shape);
-        let results = self.copy_in_phase(&mut graph, results, 0, |id| match self.graph[id].op {
-            Op::State(state) if self.states[state].given.is_none() => {
-                Some(Substitute::Older(self.states[state].initial))
-            }
-            _ => None,
-        });
-        self.checked(Routine { graph, results, purpose: Purpose::Query })
+        self.checked(self.graph.query(results, |id| match self.graph[id].op {
+            Op::State(it) if self.states[it].given.is_none() => Some(Substitute::Older(self.states[it].initial)),
+            _ => self.in_phase(id, 0),
+        }))
     }
 
     pub fn query(&self, results: &[NodeId], phase: usize) -> Result<Routine> {
-        let mut graph = Graph::new(self.graph.shape);
-        let results = self.copy_in_phase(&mut graph, results, phase, |_| None);
-        self.checked(Routine { graph, results, purpose: Purpose::Query })
+        self.checked(self.graph.query(results, |id| self.in_phase(id, phase)))
     }
 
     /// One step, which takes the `carried` nodes from hidden states and leaves there what they are after it. Those
@@ -63,7 +57,8 @@ impl Definition {
         let (mut flags, mut updates, mut records) = (None, Vec::new(), Vec::new());
         for phase in (first_phase..).take(count) {
             let mut copy = |roots: &[NodeId], known: &HashMap<NodeId, Op>| {
-                self.copy_in_phase(&mut graph, roots, phase, |id| known.get(&id).cloned().map(Substitute::New))
+                let substitute = |id| known.get(&id).cloned().map(Substitute::New).or_else(|| self.in_phase(id, phase));
+                copy(&self.graph, &mut graph, roots, substitute)
             };
             let results = copy(&roots, &known);
             let step = one_step.step_results(&results).expect("it is a step");
@@ -73,13 +68,11 @@ impl Definition {
             updates = [step.updates, &ahead].concat();
             records.extend(step.records);
 
-            let mut logic = |op: Pointwise, operands: Vec<NodeId>| {
-                graph.add_scalar(Op::Pointwise(op, operands), Type::Bool, self.graph.line(self.healthy))
-            };
             let healthy = flags.map_or(step.healthy, |(was_healthy, stopped)| {
-                let went_on = logic(Pointwise::Unary(Unary::Not), vec![stopped]);
-                let got_here = logic(Pointwise::Binary(Binary::And), vec![was_healthy, went_on]);
-                logic(Pointwise::Binary(Binary::And), vec![got_here, step.healthy])
+                let line = self.graph.line(self.healthy);
+                let went_on = graph.apply(Unary::Not, &[stopped], line);
+                let got_here = graph.apply(Binary::And, &[was_healthy, went_on], line);
+                graph.apply(Binary::And, &[got_here, step.healthy], line)
             });
             flags = Some((healthy, step.stop));
         }
@@ -91,18 +84,10 @@ impl Definition {
         Routine { graph, results, purpose: Purpose::Steps { count, updated } }.pruned()
     }
 
-    /// Like [`copy`], but a cycle that has no substitute becomes its operand for this `phase`.
-    fn copy_in_phase(
-        &self,
-        into: &mut Graph,
-        roots: &[NodeId],
-        phase: usize,
-        substitute: impl Fn(NodeId) -> Option<Substitute>,
-    ) -> Vec<NodeId> {
-        copy(&self.graph, into, roots, |id| match (substitute(id), &self.graph[id].op) {
-            (None, Op::Cycle(operands)) => Some(Substitute::Older(operands[phase % operands.len()])),
-            (given, _) => given,
-        })
+    /// A cycle becomes its operand for this `phase`.
+    fn in_phase(&self, id: NodeId, phase: usize) -> Option<Substitute> {
+        let Op::Cycle(operands) = &self.graph[id].op else { return None };
+        Some(Substitute::Older(operands[phase % operands.len()]))
     }
 
     fn checked(&self, routine: Routine) -> Result<Routine> {

@@ -4,11 +4,5 @@
 pub(crate) type Line = crate::SourceLocation;
 
 /// Operands are always older than their users, so ascending order is a topological order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Into)]
 pub struct NodeId(pub(crate) usize);
-
-impl From<NodeId> for usize {
-    fn from(id: NodeId) -> Self {
-        id.0
-    }
-}

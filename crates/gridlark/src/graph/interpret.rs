@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::collections::HashMap;
 
 use super::demand::demand;
-use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word};
+use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word, moved};
 use crate::Result;
 
 /// Gives a state's values in a box of its extent, x fastest.
@@ -13,13 +13,9 @@ pub(crate) type ReadState<'a> = &'a mut dyn FnMut(usize, Bounds) -> Result<Vec<W
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
     let graph = &routine.graph;
-    let extents: HashMap<usize, Bounds> = graph
-        .ids()
-        .filter_map(|id| if let Op::State(it) = graph[id].op { Some((it, graph.extent(id))) } else { None })
-        .collect();
     let mut read_state = |state: usize, bounds: Bounds| {
-        let (words, extent) = (&states[state], extents[&state]);
-        Ok(tabulate(bounds, |point| words[extent.position(point)]))
+        let extent = graph.extent(graph.ids().find(|&id| graph[id].op == Op::State(state)).expect("a node reads it"));
+        Ok(tabulate(bounds, |point| states[state][extent.position(point)]))
     };
     let arrays = compute(graph, &demand(routine), &routine.results, parameters, &mut read_state)?;
     Ok(routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect())
@@ -33,7 +29,7 @@ pub(super) fn compute(
     parameters: &[Word],
     read_state: ReadState,
 ) -> Result<Vec<Array>> {
-    let mut users_left = count_users(graph, kept);
+    let last_uses = last_uses(graph, kept);
     let mut arrays: Vec<Array> = Vec::with_capacity(graph.len());
     // A sweep, an iteration or a column program gives all its results at once. These wait here for their nodes.
     let (runs, mut waiting) = (graph.runs(), HashMap::<NodeId, Vec<Word>>::new());
@@ -60,12 +56,7 @@ pub(super) fn compute(
             _ => evaluate(graph, id, bounds, &arrays),
         };
         arrays.push(Array::new(graph.shape, axes, bounds, words));
-        for operand in graph[id].op.operands() {
-            users_left[operand.0] -= 1;
-            if users_left[operand.0] == 0 {
-                arrays[operand.0].words = Vec::new();
-            }
-        }
+        last_uses[id.0].iter().for_each(|operand| arrays[operand.0].words = Vec::new());
     }
     Ok(arrays)
 }
@@ -92,11 +83,11 @@ fn run_body(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) ->
 
 /// The most words that [`interpret`] holds at once.
 pub(crate) fn peak_words(routine: &Routine) -> u128 {
-    let (graph, wanted, mut users_left) =
-        (&routine.graph, demand(routine), count_users(&routine.graph, &routine.results));
-    let (mut held, mut peak) = (0, 0);
+    let (graph, wanted) = (&routine.graph, demand(routine));
+    let in_extents = |ids: &[NodeId]| ids.iter().map(|&id| graph.extent(id).wide_count()).sum::<u128>();
     let rounds = graph.iteration_routines().iter().map(peak_words).max().unwrap_or(0);
-    for id in graph.ids() {
+    let (mut held, mut peak) = (0, 0);
+    for (id, last_used) in graph.ids().zip(last_uses(graph, &routine.results)) {
         held += wanted[id.0].wide_count();
         let inner = match &graph[id].op {
             Op::Sweep(sweep, ..) => sweep.body.results.len() as u128 * graph.extent(id).wide_count(),
@@ -104,26 +95,24 @@ pub(crate) fn peak_words(routine: &Routine) -> u128 {
                 let arrays: u128 = program.arrays.iter().map(|&(_, length)| 2 * length as u128).sum();
                 arrays + program.results.iter().map(|&domain| graph.shape.extent(domain).wide_count()).sum::<u128>()
             }
-            Op::Iterate(.., operands) => {
-                rounds + operands.iter().map(|&it| graph.extent(it).wide_count()).sum::<u128>()
-            }
+            Op::Iterate(.., operands) => rounds + in_extents(operands),
             _ => 0,
         };
         peak = peak.max(held + inner);
-        for operand in graph[id].op.operands() {
-            users_left[operand.0] -= 1;
-            held -= if users_left[operand.0] == 0 { wanted[operand.0].wide_count() } else { 0 };
-        }
+        held -= last_used.iter().map(|operand| wanted[operand.0].wide_count()).sum::<u128>();
     }
-    peak.max(held + routine.results.iter().map(|&id| graph.extent(id).wide_count()).sum::<u128>())
+    peak.max(held + in_extents(&routine.results))
 }
 
-fn count_users(graph: &Graph, results: &[NodeId]) -> Vec<usize> {
-    let mut users = vec![0; graph.len()];
-    for used in graph.ids().flat_map(|id| graph[id].op.operands()).chain(results.iter().copied()) {
-        users[used.0] += 1;
+/// For each node, the operands that no later node reads, unless they are `kept`.
+fn last_uses(graph: &Graph, kept: &[NodeId]) -> Vec<Vec<NodeId>> {
+    let (mut is_needed, mut last_uses) = (vec![false; graph.len()], vec![Vec::new(); graph.len()]);
+    kept.iter().for_each(|id| is_needed[id.0] = true);
+    for id in graph.ids().rev() {
+        last_uses[id.0] = graph[id].op.operands();
+        last_uses[id.0].retain(|operand| !std::mem::replace(&mut is_needed[operand.0], true));
     }
-    users
+    last_uses
 }
 
 fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<Word> {
@@ -145,9 +134,7 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
         Op::Region(region, result, operands) => tabulate(bounds, |point| {
             region.evaluate(operands.iter().map(|operand| arrays[operand.0].at(point)).collect())[*result]
         }),
-        Op::Shift(operand, offset) => {
-            tabulate(bounds, |point| arrays[operand.0].at(from_fn(|axis| point[axis] + offset[axis])))
-        }
+        Op::Shift(operand, offset) => tabulate(bounds, |point| arrays[operand.0].at(moved(point, *offset))),
         Op::Edges(operand, rules) => tabulate(bounds, |point| {
             let (source, image, negate) = follow_rules(*operand, rules, extent, point);
             let word = arrays[source.0].at(image);

@@ -1,9 +1,10 @@
 //! Operations, graphs and bodies. They share a file because each may hold the others.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Index;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Bounds, Domain, EdgeRule, Line, NodeId, Offset, Pointwise, Reducer, Shape, Statement, Type, Word};
 use crate::{Error, Result};
@@ -44,7 +45,8 @@ pub(crate) enum Op {
     Sweep(Arc<Sweep>, usize, Vec<NodeId>),
     /// In a sweep's body, one of its results at `point + offset`.
     Earlier(usize, Offset),
-    /// One result of a loop over the whole grid. It is cut out of a routine before that is planned.
+    /// One result of a loop over the whole grid. The first operands start the values that it carries, which become the
+    /// body's results for as long as its scalar condition holds. It is cut out of a routine before that is planned.
     Iterate(Arc<Body>, usize, Vec<NodeId>),
     /// One result of a program that each column runs, from the operands in that column.
     Columns(Arc<Columns>, usize, Vec<NodeId>),
@@ -54,14 +56,17 @@ pub(crate) enum Op {
 
 /// A graph whose inputs are [arguments](Op::Argument). If it is computed one point at a time, as all are but that of an
 /// iteration, its nodes are scalars.
+#[derive(derive_more::Debug, derive_more::Index)]
+#[debug("Body({digest:x?})")]
 pub(crate) struct Body {
+    #[index]
     pub graph: Graph,
     pub results: Vec<NodeId>,
     /// A branch or a loop computes its results only where this holds. The nodes that it needs come first.
     pub condition: Option<NodeId>,
     pub(super) runs: Vec<Vec<NodeId>>,
     /// Stands for all of the above in comparisons and hashes, so that those never descend into a body.
-    pub(super) digest: [u8; 32],
+    pub(super) digest: [u64; 2],
 }
 
 /// A loop or a branch at one point. The first operands start the values that it carries, which are its results.
@@ -73,6 +78,13 @@ pub(crate) struct Body {
 pub(crate) struct Region {
     pub body: Body,
     pub is_loop: bool,
+}
+
+impl Region {
+    /// Which of `operands` is its limit, if it is a loop.
+    pub fn limit<Id: Copy>(&self, operands: &[Id]) -> Option<Id> {
+        self.is_loop.then(|| operands[self.body.results.len()])
+    }
 }
 
 /// A sweep's results at a point follow from its operands there, and from its results at [earlier](Op::Earlier) points. Outside
@@ -196,7 +208,7 @@ pub(crate) struct Graph<Operation = Op> {
 
 impl<Operation: Clone + Eq + Hash> Graph<Operation> {
     pub fn new(shape: Shape) -> Self {
-        Self { shape, nodes: Vec::new(), lines: Vec::new(), known: HashMap::new() }
+        Self { shape, nodes: Vec::new(), lines: Vec::new(), known: HashMap::default() }
     }
 
     pub fn intern(&mut self, node: Node<Operation>, line: Line) -> NodeId {
@@ -246,12 +258,21 @@ impl Graph {
     }
 
     fn constants(&self, operands: &[NodeId]) -> Option<[Word; 3]> {
-        let mut words = [0; 3];
-        for (word, &operand) in words.iter_mut().zip(operands) {
-            let Op::Constant(constant) = self[operand].op else { return None };
-            *word = constant;
-        }
-        Some(words)
+        let word = |k: usize| operands.get(k).map_or(Some(0), |&operand| self[operand].op.constant());
+        Some([word(0)?, word(1)?, word(2)?])
+    }
+
+    /// Adds a pointwise operation, with the type and the domain that follow from its operands.
+    pub fn apply(&mut self, op: impl Into<Pointwise>, operands: &[NodeId], line: Line) -> NodeId {
+        let (op, types) = (op.into(), Vec::from_iter(operands.iter().map(|&operand| self[operand].ty)));
+        let domain = operands.iter().try_fold(Domain::SCALAR, |common, &operand| common.join(self[operand].domain));
+        let (ty, domain) = op.result_type(&types).zip(domain).expect("the operands fit the operation and each other");
+        self.add(Node { op: Op::Pointwise(op, operands.to_vec()), ty, domain }, line)
+    }
+
+    /// Adds a scalar, as every node is in a body that is computed one point at a time.
+    pub fn add_scalar(&mut self, op: Op, ty: Type, line: Line) -> NodeId {
+        self.add(Node { op, ty, domain: Domain::SCALAR }, line)
     }
 
     /// The points of its operand that a reduction or a slice reads.

@@ -6,24 +6,25 @@
 //!
 //! | To learn | Read |
 //! |---|---|
-//! | What a graph holds | `ir`, then `domain`, `edge` and `body` |
-//! | What it means | `interpret`, with `arithmetic`, `elementary`, `region`, `sweep`, `iteration` and `columns` |
+//! | What a graph holds | `ir`, then `domain`, `edge`, `body` and `columns` |
+//! | What it means | `interpret`, with `arithmetic`, `elementary` and `evaluate` |
 //! | What is valid, and how it looks | `verify` and `print` |
-//! | How a model becomes the routines that run | `definition`, `extract` and `routine` |
+//! | How a model becomes the routines that run | `cut`, `definition`, `extract` and `routine` |
 //! | How to change a graph | `rewrite` |
-//! | Which points are needed | `reads`, from which `demand`, `subdomain` and `reach` follow |
+//! | Which points are needed | `walk`, from which `subdomain`, `demand` and `reach` follow |
 
 mod arithmetic;
-mod axes;
 mod body;
 mod bounds;
 mod check;
 mod columns;
+mod cut;
 mod definition;
 mod demand;
 mod domain;
 mod edge;
 mod elementary;
+mod evaluate;
 mod exact_sum;
 mod extract;
 pub(crate) mod float_mode;
@@ -31,27 +32,25 @@ mod id;
 mod interpret;
 mod interval;
 mod ir;
-mod iteration;
 mod origin;
 mod print;
 mod ranges;
 mod reach;
-mod reads;
-mod region;
 mod rewrite;
 mod routine;
 mod subdomain;
 mod sweep;
 mod verify;
+mod walk;
 mod warnings;
 
 pub use arithmetic::{Binary, Elementary, Type, Unary};
 pub(crate) use arithmetic::{Pointwise, Reducer, Word, count_non_finite};
-pub(crate) use axes::{AXES, AXIS_NAMES, Axes};
-pub(crate) use body::{Cut, OpenBody};
-pub(crate) use bounds::{Bounds, Offset};
+pub(crate) use bounds::{AXES, AXIS_NAMES, Axes, Bounds, Offset};
+use bounds::{moved, per_axis};
 pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};
 pub(crate) use columns::{Access, Blame, Head, Memory, Slot, Statement, Subscript};
+pub(crate) use cut::{Cut, OpenBody};
 pub(crate) use definition::{
     Definition, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit, describe_stored,
 };
@@ -68,9 +67,9 @@ pub(crate) use ir::{Body, Columns, Graph, Node, Op, Region, Sweep, check_operati
 pub(crate) use origin::find_origin;
 pub(crate) use ranges::IndexRange;
 pub(crate) use reach::Reach;
-pub(crate) use reads::{Need, propagate};
-pub(crate) use rewrite::{Substitute, copy, reached_from};
+pub(crate) use rewrite::{Substitute, copy};
 pub(crate) use routine::{Purpose, Routine, StepResults};
 pub(crate) use subdomain::Subdomain;
 pub(crate) use verify::Level;
+pub(crate) use walk::{Need, propagate, reached_from};
 pub(crate) use warnings::warnings;

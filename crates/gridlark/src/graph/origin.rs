@@ -1,10 +1,10 @@
 //! Finds the operation that made a NaN or an infinity, by following it back through the operands that hold one too.
 
-use super::demand::{ask_operands, demand};
+use super::demand::demand;
 use super::interpret::{Array, ReadState, compute, follow_rules};
 use super::{
-    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Purpose, Routine, Shape, Substitute, Word,
-    peak_words, propagate,
+    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Routine, Shape, Subdomain, Substitute, Word,
+    moved, peak_words, propagate,
 };
 use crate::Result;
 
@@ -44,7 +44,7 @@ fn source_of(graph: &Graph, arrays: &[Array], id: NodeId, point: Offset) -> Opti
     // A constant such as the infinity in `a.min(f64::INFINITY)` is seldom the cause.
     let computed = graph[id].op.operands().into_iter().filter(|&it| !matches!(graph[it].op, Op::Constant(_)));
     match &graph[id].op {
-        Op::Shift(operand, offset) => Some((*operand, std::array::from_fn(|axis| point[axis] + offset[axis]))),
+        Op::Shift(operand, offset) => Some((*operand, moved(point, *offset))),
         Op::Edges(operand, rules) => {
             let (source, image, _) = follow_rules(*operand, rules, graph.extent(id), point);
             Some((source, image))
@@ -78,18 +78,17 @@ fn without_finite_scalars(
 
     let as_parameter =
         |id: NodeId| Some(Substitute::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
-    let (smaller, results) = graph.extract(&routine.results, as_parameter);
-    Ok(Some((Routine { graph: smaller, results, purpose: Purpose::Query }, [parameters, &words].concat())))
+    Ok(Some((graph.query(&routine.results, as_parameter), [parameters, &words].concat())))
 }
 
 /// What one point of `result` needs. A box runs on past the end of a periodic axis, rather than take the whole axis.
 fn demand_at(graph: &Graph, result: NodeId, point: Offset) -> Vec<Bounds> {
-    let open = Shape { periodic: [false; AXES], ..graph.shape };
+    let open = Subdomain::whole(Shape { periodic: [false; AXES], ..graph.shape });
     propagate(graph.ids(), [(result, Bounds::POINT.shifted(point))], |id, wanted, ask| {
         if graph[id].op.is_nonlocal() {
             *wanted = graph.shape.fitted(*wanted, graph[id].domain.axes());
         }
-        ask_operands(graph, open, id, *wanted, ask);
+        open.ask_operands(graph, id, *wanted, ask);
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{AXES, Axes, Bounds, Need, Offset, Op, Routine, propagate};
+use super::{AXES, Axes, Bounds, Need, Offset, Op, Routine, moved, per_axis, propagate};
 
 /// How one node is read, relative to the points that a block owns.
 #[derive(Clone, Copy, Debug)]
@@ -79,18 +79,18 @@ impl Reach {
     }
 
     fn shifted(self, offset: Offset) -> Self {
-        let moved = set_of(offset.map(|points| points != 0));
+        let along = set_of(offset.map(|points| points != 0));
         Self {
             offsets: self.offsets.shifted(offset),
-            distance: from_fn(|axis| self.distance[axis] + offset[axis].abs()),
-            influence: from_fn(|axis| self.influence[axis] + offset[axis].abs()),
-            directions: self.sets().fold(0, |directions, set| directions | 1 << (set | moved)),
+            distance: moved(self.distance, offset.map(i64::abs)),
+            influence: moved(self.influence, offset.map(i64::abs)),
+            directions: self.sets().fold(0, |directions, set| directions | 1 << (set | along)),
         }
     }
 }
 
 fn further(a: Offset, b: Offset) -> Offset {
-    from_fn(|axis| a[axis].max(b[axis]))
+    per_axis(a, b, i64::max)
 }
 
 fn set_of(axes: [bool; AXES]) -> u8 {

@@ -1,6 +1,6 @@
 //! A routine is a graph that can run: it computes some results from the state, for a purpose.
 
-use super::{Graph, NodeId, Op, Reducer, STEP_STATE};
+use super::{Graph, NodeId, Op, Reducer, STEP_STATE, Substitute};
 
 /// Values to compute from the state and the parameters. Its graph holds nothing else, and every read is in bounds.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +63,14 @@ impl Purpose {
             _ => (&[], &[]),
         };
         states.iter().copied().zip(values.iter().copied())
+    }
+}
+
+impl Graph {
+    /// The routine that computes `results`, as [`Self::extract`] copies them.
+    pub fn query(&self, results: &[NodeId], substitute: impl Fn(NodeId) -> Option<Substitute>) -> Routine {
+        let (graph, results) = self.extract(results, substitute);
+        Routine { graph, results, purpose: Purpose::Query }
     }
 }
 

@@ -1,11 +1,11 @@
-//! Values that read themselves at earlier points.
+//! Cuts out a sweep, whose values read themselves at earlier points.
 
 use std::array::from_fn;
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    AXES, AXIS_NAMES, Binary, Body, Bounds, Cut, Domain, Graph, Line, Node, NodeId, Offset, Op, OpenBody, Pointwise,
-    Sweep, Type, Word,
+    AXES, AXIS_NAMES, Binary, Body, Cut, Domain, Graph, Line, Node, NodeId, Offset, Op, OpenBody, Pointwise, Sweep,
+    Type, moved,
 };
 use crate::{Error, Result};
 
@@ -34,7 +34,7 @@ impl Sweep {
                     check_offset(offset, directions).map_err(|message| Error::Model { message, location: line })?;
                     cut.earlier(result, offset, open.initial[result], line)
                 }
-                (Op::Shift(operand, shift), _) => cut.at(operand, add(offset, shift), line),
+                (Op::Shift(operand, shift), _) => cut.at(operand, moved(offset, shift), line),
                 (op, _) => {
                     let line = if offset == [0; AXES] { own_line } else { line };
                     let op = op.map_operands(|operand| cut.at(operand, offset, line));
@@ -46,34 +46,6 @@ impl Sweep {
         let results = open.next.iter().map(|&next| cut.at(next, [0; AXES], line)).collect();
         Ok((Self { body: Body::new(cut.cut.graph, results, None), directions }, cut.cut.operands))
     }
-
-    /// Every result over `extent`, x fastest.
-    pub(super) fn evaluate(&self, extent: Bounds, operand_at: impl Fn(usize, Offset) -> Word) -> Vec<Vec<Word>> {
-        let body = &self.body;
-        let (mut results, mut words) = (vec![vec![0; extent.count()]; body.results.len()], vec![0; body.graph.len()]);
-        for taken in extent.points() {
-            let point = from_fn(|k| if self.directions[k] < 0 { extent.high[k] - 1 - taken[k] } else { taken[k] });
-            body.evaluate(0..body.graph.len(), &mut words, |op| match *op {
-                Op::Argument(operand) => operand_at(operand, point),
-                Op::Index(axis) => point[axis].cast_unsigned(),
-                Op::Earlier(result, offset) if extent.contains(add(point, offset)) => {
-                    results[result][extent.position(add(point, offset))]
-                }
-                _ => 0,
-            });
-            for (values, result) in results.iter_mut().zip(&body.results) {
-                values[extent.position(point)] = words[result.0];
-            }
-        }
-        results
-    }
-}
-
-impl Graph {
-    /// The results of each sweep.
-    pub fn sweeps(&self) -> Vec<Vec<NodeId>> {
-        self.runs().into_iter().filter(|run| matches!(self[run[0]].op, Op::Sweep(..))).collect()
-    }
 }
 
 /// Each node and offset that `roots` need, with the line that asks for that offset.
@@ -84,7 +56,7 @@ fn reads(graph: &Graph, roots: &[NodeId], is_inside: &[bool], line: Line) -> BTr
         reads.insert((id, offset), asker);
         let further = match &graph[id].op {
             _ if !is_inside[id.0] => continue,
-            Op::Shift(_, shift) => add(offset, *shift),
+            Op::Shift(_, shift) => moved(offset, *shift),
             _ => offset,
         };
         let asker = if offset == [0; AXES] { graph.line(id) } else { asker };
@@ -143,18 +115,14 @@ impl ShiftingCut<'_> {
             return read;
         }
         let (beyond, extent) = (self.at(outside, offset, line), self.graph.shape.extent(self.domain));
-        let mut add = |op: Op, ty: Type| self.cut.graph.add_scalar(op, ty, line);
+        let body = &mut self.cut.graph;
         for axis in (0..AXES).filter(|&axis| offset[axis] != 0) {
             let edge = if offset[axis] < 0 { 0 } else { extent.high[axis] } - offset[axis];
-            let operands = [Op::Index(axis), Op::Constant(edge.cast_unsigned())].map(|op| add(op, Type::Int));
-            let is_below = add(Op::Pointwise(Pointwise::Binary(Binary::Less), operands.into()), Type::Bool);
+            let operands = [Op::Index(axis), Op::Constant(edge as u64)].map(|op| body.add_scalar(op, Type::Int, line));
+            let is_below = body.apply(Binary::Less, &operands, line);
             let arms = if offset[axis] < 0 { [beyond, read] } else { [read, beyond] };
-            read = add(Op::Pointwise(Pointwise::Select, vec![is_below, arms[0], arms[1]]), ty);
+            read = body.apply(Pointwise::Select, &[is_below, arms[0], arms[1]], line);
         }
         read
     }
-}
-
-fn add(a: Offset, b: Offset) -> Offset {
-    from_fn(|axis| a[axis] + b[axis])
 }

@@ -1,7 +1,7 @@
 //! What a valid graph is: which operations may stand where and until when, and which types and domains they take.
 
 use super::sweep::check_offset;
-use super::{Binary, Body, Columns, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Statement, Type, Unary};
+use super::{Body, Columns, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Statement, Type};
 
 /// How far a graph has been lowered. Each level rules out more operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,7 +73,7 @@ fn verify_node(graph: &Graph, id: NodeId, level: Level, owner: Option<(&Op, &[Ty
 
     let types = Vec::from_iter(operands.iter().map(|&operand| graph[operand].ty));
     let has_types = match (op, owner) {
-        (Op::Pointwise(op, _), _) => result_type(*op, &types) == Some(*ty),
+        (Op::Pointwise(op, _), _) => op.result_type(&types) == Some(*ty),
         (Op::Shift(..) | Op::Edges(..) | Op::Slice(..) | Op::Cycle(_), _) => types.iter().all(|it| it == ty),
         (Op::Gather(..), _) => types == [*ty, Type::Int],
         (Op::Argument(_), Some((Op::Columns(..), _))) => true,
@@ -88,27 +88,6 @@ fn verify_node(graph: &Graph, id: NodeId, level: Level, owner: Option<(&Op, &[Ty
 
     let broadcasts = |&operand: &NodeId| graph[operand].domain.join(*domain) == Some(*domain);
     require(!matches!(op, Op::Pointwise(..)) || operands.iter().all(broadcasts), "an operand has other axes")
-}
-
-fn result_type(op: Pointwise, operands: &[Type]) -> Option<Type> {
-    use Binary::{Add, Divide, Equal, Identical, Less, LessOrEqual, Max, Min, Multiply, Scale, Subtract};
-    let (&ty, others) = operands.split_last()?;
-    let all = |count: usize| operands.len() == count && others.iter().all(|&other| other == ty);
-    let (fits, result) = match op {
-        Pointwise::Select => (operands == [Type::Bool, ty, ty], ty),
-        Pointwise::MultiplyAdd => (all(3) && ty.is_float(), ty),
-        Pointwise::Call(function) => (all(function.arity()) && ty.is_float(), ty),
-        Pointwise::Unary(Unary::ToF64) => (all(1) && ty != Type::F64, Type::F64),
-        Pointwise::Unary(Unary::ToF32) => (all(1), Type::F32),
-        Pointwise::Unary(Unary::ToInt) => (all(1), Type::Int),
-        Pointwise::Unary(Unary::ToNarrow(narrow)) => (all(1), narrow),
-        Pointwise::Unary(Unary::Negate | Unary::Abs) => (all(1), ty),
-        Pointwise::Unary(op) => (all(1) && ty.is_float() != (op == Unary::Not), ty),
-        Pointwise::Binary(Less | LessOrEqual | Equal | Identical) => (all(2), Type::Bool),
-        Pointwise::Binary(Add | Subtract | Multiply | Divide | Min | Max) => (all(2), ty),
-        Pointwise::Binary(op) => (all(2) && ty.is_float() == (op == Scale), ty),
-    };
-    fits.then_some(result)
 }
 
 fn verify_run(graph: &Graph, run: &[NodeId], level: Level) -> Verdict {

@@ -62,7 +62,7 @@ fn with_consumers(routine: &Routine, results: &[NodeId]) -> Option<Routine> {
 
 fn is_stored(Node { op, ty, domain }: &Node) -> bool {
     let is_computed_scalar = *domain == Domain::SCALAR && !matches!(op, Op::Constant(_));
-    (op.is_nonlocal() || matches!(op, Op::State(_)) || is_computed_scalar) && !ty.is_narrow()
+    (op.is_stored() || is_computed_scalar) && !ty.is_narrow()
 }
 
 /// Whether a body can hold the node.
@@ -78,12 +78,10 @@ fn is_pointwise(graph: &Graph, id: NodeId) -> bool {
 
 /// Which nodes follow point by point from leaves, and are none themselves.
 fn pointwise_from(graph: &Graph, is_leaf: impl Fn(NodeId) -> bool) -> Vec<bool> {
-    let mut follows: Vec<bool> = Vec::with_capacity(graph.len());
-    for id in graph.ids() {
+    graph.forwards(|id, follows: &[bool]| {
         let has_operands = graph[id].op.operands().into_iter().all(|it| follows[it.0] || is_leaf(it));
-        follows.push(!is_leaf(id) && is_pointwise(graph, id) && has_operands);
-    }
-    follows
+        !is_leaf(id) && is_pointwise(graph, id) && has_operands
+    })
 }
 
 /// The routine in which the sweep of these `results` also computes what it needs of the nodes that are inside, and
@@ -100,8 +98,7 @@ fn fused(routine: &Routine, results: &[NodeId], is_inside: &[bool], outputs: &[N
         return None;
     }
 
-    let mut graph = Graph::new(old.shape);
-    let operands = copy(old, &mut graph, &cut.operands, |_| None);
+    let (mut graph, operands) = old.extract(&cut.operands, |_| None);
     let new = Arc::new(Sweep { body: Body::new(cut.graph, all_results, None), directions: sweep.directions });
     let mut replace = |(result, &output): (usize, &NodeId)| {
         let op = Op::Sweep(new.clone(), result, operands.clone());

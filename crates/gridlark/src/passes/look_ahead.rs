@@ -54,8 +54,7 @@ pub(crate) fn carried_nodes(definition: &Definition, recompute_cost: u32) -> Vec
 
 /// The reductions to a scalar, among `wanted`, that follow from the state by local operations.
 fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
-    let mut is_direct: Vec<bool> = Vec::with_capacity(graph.len());
-    graph.ids().for_each(|id| is_direct.push(follows_from(graph, id, &is_direct)));
+    let is_direct = graph.forwards(|id, known| follows_from(graph, id, known));
     let is_first = |id: &NodeId| {
         let Node { op, domain, .. } = &graph[*id];
         matches!(op, Op::Reduce(..) | Op::Slice(..))

@@ -10,10 +10,7 @@
 
 use std::collections::HashMap;
 
-use crate::graph::{
-    Axes, Body, Domain, Graph, Node, NodeId, Op, Pointwise, Purpose, Routine, StepResults, Substitute, Type, Unary,
-    copy,
-};
+use crate::graph::{Axes, Body, Graph, Node, NodeId, Op, Purpose, Routine, StepResults, Substitute, Type, Unary};
 
 /// A routine, and the loops that run before it.
 pub(crate) struct LoopNest {
@@ -30,6 +27,11 @@ pub(crate) struct Loop<Part> {
 }
 
 impl LoopNest {
+    pub(super) fn map(self, rewrite: &mut dyn FnMut(Routine) -> Routine) -> Self {
+        let each = |it: Loop<Self>| Loop { enter: it.enter.map(rewrite), round: it.round.map(rewrite), ..it };
+        Self { loops: self.loops.into_iter().map(each).collect(), rest: rewrite(self.rest) }
+    }
+
     /// The parts of its loops, and then the rest.
     pub fn into_routines(self) -> Vec<Routine> {
         let parts = self.loops.into_iter().flat_map(|it| [it.enter, it.round]);
@@ -41,12 +43,13 @@ impl LoopNest {
 pub(crate) struct HiddenStates {
     first: usize,
     kinds: Vec<(Axes, Type)>,
-    is_taken: Vec<bool>,
+    /// Those of `kinds` that the routine at hand has yet to claim.
+    free: Vec<usize>,
 }
 
 impl HiddenStates {
     pub fn after(states: usize) -> Self {
-        Self { first: states, kinds: Vec::new(), is_taken: Vec::new() }
+        Self { first: states, kinds: Vec::new(), free: Vec::new() }
     }
 
     /// The number of states, with those before these.
@@ -55,18 +58,17 @@ impl HiddenStates {
     }
 
     pub(super) fn cut_loops(&mut self, routine: Routine) -> LoopNest {
-        self.is_taken.fill(false);
+        self.free = (0..self.kinds.len()).collect();
         self.cut(routine)
     }
 
     fn claim(&mut self, node: &Node) -> usize {
         let kind = (node.domain.axes(), node.ty);
-        let free = (0..self.kinds.len()).find(|&it| self.kinds[it] == kind && !self.is_taken[it]);
-        let number = free.unwrap_or(self.kinds.len());
-        self.kinds.extend(free.is_none().then_some(kind));
-        self.is_taken.resize(self.kinds.len(), false);
-        self.is_taken[number] = true;
-        self.first + number
+        if let Some(position) = self.free.iter().position(|&it| self.kinds[it] == kind) {
+            return self.first + self.free.remove(position);
+        }
+        self.kinds.push(kind);
+        self.end() - 1
     }
 
     fn cut(&mut self, routine: Routine) -> LoopNest {
@@ -84,7 +86,7 @@ impl HiddenStates {
                 let test = iteration.condition.expect("an iteration has a condition");
                 let goes_on = self.claim(&iteration[test]);
 
-                let mut enter = without_loops(graph, operands, &known, Purpose::Query);
+                let mut enter = without_loops(graph, operands, &known);
                 let condition = iteration.inline(&[test], &mut enter.graph, &enter.results)[0];
                 let filled = (0..operands.len()).filter(|&position| is_filled[position]);
                 enter.purpose = Purpose::Fill(filled.clone().map(|it| states[it]).chain([goes_on]).collect());
@@ -99,16 +101,15 @@ impl HiddenStates {
             });
             known.insert(id, states[*result]);
         }
-        let rest =
-            if loops.is_empty() { routine } else { without_loops(graph, &routine.results, &known, routine.purpose) };
-        LoopNest { loops, rest }
+        if loops.is_empty() {
+            return LoopNest { loops, rest: routine };
+        }
+        LoopNest { loops, rest: Routine { purpose: routine.purpose, ..without_loops(graph, &routine.results, &known) } }
     }
 }
 
-fn without_loops(from: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>, purpose: Purpose) -> Routine {
-    let mut graph = Graph::new(from.shape);
-    let results = copy(from, &mut graph, roots, |id| known.get(&id).map(|&state| Substitute::New(Op::State(state))));
-    Routine { graph, results, purpose }
+fn without_loops(graph: &Graph, roots: &[NodeId], known: &HashMap<NodeId, usize>) -> Routine {
+    graph.query(roots, |id| known.get(&id).map(|&state| Substitute::New(Op::State(state))))
 }
 
 fn round_of(iteration: &Body, outer: &Graph, operands: &[NodeId], states: &[usize]) -> Routine {
@@ -119,8 +120,8 @@ fn round_of(iteration: &Body, outer: &Graph, operands: &[NodeId], states: &[usiz
     let next = iteration.inline(&iteration.results, &mut graph, &arguments);
     arguments[..next.len()].copy_from_slice(&next);
     let goes_on = iteration.inline(iteration.condition.as_slice(), &mut graph, &arguments);
-    let flags = [Op::Constant(1), Op::Pointwise(Pointwise::Unary(Unary::Not), goes_on)];
-    let [healthy, stop] = flags.map(|op| graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, line));
+    let (healthy, stop) =
+        (graph.add_scalar(Op::Constant(1), Type::Bool, line), graph.apply(Unary::Not, &goes_on, line));
     let purpose = Purpose::Steps { count: 1, updated: states[..next.len()].to_vec() };
     Routine { graph, results: StepResults { healthy, stop, updates: &next, records: &[] }.to_vec(), purpose }.pruned()
 }

@@ -8,29 +8,91 @@ mod activity;
 pub(crate) mod effort;
 mod expand_math;
 mod fuse_sweeps;
-mod log;
 mod look_ahead;
 mod loops;
 mod narrow;
-mod steps;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use activity::Sleepers;
-pub(crate) use log::PassLog;
 pub(crate) use look_ahead::carried_nodes;
 pub(crate) use loops::{HiddenStates, Loop, LoopNest};
-pub(crate) use steps::Stepping;
 
 use crate::Result;
-use crate::graph::{Definition, IeeeMode, Level};
+use crate::graph::{Definition, IeeeMode, Level, NodeId, Routine};
 
 /// The passes on a whole model, in order. Routines are cut from what it returns.
 pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definition> {
-    log.definition("lower", lowered, Level::Lowered);
-
+    log.after("lower", || lowered.graph.verify(Level::Lowered), || lowered.to_string());
     // A pass that needs to know what a function is, such as one that takes derivatives, belongs here.
     let expanded = expand_math::expand_math(lowered)?;
-    log.definition("expand_math", &expanded, Level::Expanded);
+    log.after("expand_math", || expanded.graph.verify(Level::Expanded), || expanded.to_string());
     Ok(expanded)
+}
+
+/// How steps are cut into routines. The planner decides this once, so that all blocks have the same routines.
+#[derive(Clone, Debug)]
+pub(crate) struct Stepping {
+    /// What a step computes for the next, as for [`Definition::step`].
+    pub carried: Vec<NodeId>,
+    /// Whole cycles, or else 1.
+    pub fused_steps: usize,
+    /// The states whose tiles may sleep, or else why none may.
+    pub sleep: Result<Sleepers, String>,
+    /// Whether steps should write over the old state, in the blocks where they can.
+    pub in_place: bool,
+}
+
+impl Stepping {
+    /// Single steps, with nothing added.
+    pub fn plain() -> Self {
+        Self { carried: Vec::new(), fused_steps: 1, sleep: Err("it is turned off".to_owned()), in_place: false }
+    }
+
+    /// What another rank needs to know to arrive at the same.
+    pub fn decisions(&self) -> [u64; 4] {
+        [self.fused_steps as u64, self.carried.len() as u64, self.sleep.is_ok().into(), self.in_place.into()]
+    }
+
+    /// The passes on one routine, in order.
+    pub fn prepare(
+        &self,
+        model: &Definition,
+        routine: Routine,
+        hidden: &mut HiddenStates,
+        log: &mut PassLog,
+    ) -> LoopNest {
+        log.after("steps", || routine.verify(Level::Routine), || model.print(&routine));
+        hidden.cut_loops(routine).map(&mut |mut routine| {
+            let sleepers = self.sleep.as_ref().ok().filter(|_| routine.is_time_step());
+            let mut after = |pass: &'static str, routine: Routine| {
+                log.after(pass, || routine.verify(Level::Flat), || model.print(&routine));
+                routine
+            };
+            routine = after("cut_loops", routine);
+            routine = after("narrow", narrow::narrow_integers(routine));
+            // A field that a sweep took over would be computed everywhere, and so could not sleep.
+            routine = after("fuse_sweeps", fuse_sweeps::fuse_into_sweeps(routine, sleepers.is_none()));
+            if let Some(sleepers) = sleepers {
+                routine = after("dirty_flags", sleepers.add_dirty_flags(routine));
+            }
+            routine
+        })
+    }
+}
+
+/// The name of each pass with the graph after it, if they are kept. By default they are not.
+#[derive(Default)]
+pub(crate) struct PassLog(Option<Vec<(&'static str, String)>>);
+
+impl PassLog {
+    /// A debug build verifies the graph after each pass.
+    fn after(&mut self, pass: &'static str, verify: impl Fn() -> Result<(), String>, print: impl Fn() -> String) {
+        debug_assert_eq!(verify(), Ok(()), "the graph is invalid after the pass `{pass}`");
+        if let Some(entries) = &mut self.0 {
+            entries.push((pass, print()));
+        }
+    }
 }
 
 /// The name of each pass, with the graph as it leaves it: first the whole model, and then the steps that
@@ -38,12 +100,9 @@ pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definit
 ///
 /// It runs the passes again, so that compiling never pays for printing.
 pub(crate) fn print_passes(lowered: &Definition, stepping: &Stepping) -> Result<Vec<(&'static str, String)>> {
-    let (_mode, mut log) = (IeeeMode::enter(), PassLog::recording());
+    let (_mode, mut log) = (IeeeMode::enter(), PassLog(Some(Vec::new())));
     let model = prepare(lowered, &mut log)?;
     let mut hidden = HiddenStates::after(model.states.len() + stepping.carried.len());
     stepping.prepare(&model, model.steps(0, stepping.fused_steps, &stepping.carried), &mut hidden, &mut log);
-    Ok(log.entries)
+    Ok(log.0.unwrap_or_default())
 }
-
-#[cfg(test)]
-mod tests;

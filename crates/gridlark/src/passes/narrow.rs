@@ -9,19 +9,18 @@
 
 use crate::graph::{Binary, Domain, Graph, Interval, Node, NodeId, Op, Pointwise, Routine, Type, Unary};
 
-/// Holds every value that a node can have, none of which is NaN.
-#[derive(Clone, Copy, Debug)]
-struct RealInterval(f64, f64);
+/// Within this, doubles are exact and no `Int` wraps.
+const MAX_MAGNITUDE: i64 = (1 << 52) - 1;
 
 pub(super) fn narrow_integers(routine: Routine) -> Routine {
     let old = &routine.graph;
     if !old.ids().any(|id| old[id].ty.is_narrow()) {
         return routine;
     }
-    let (mut new, mut intervals, mut copies) = (Graph::new(old.shape), Vec::new(), Vec::<NodeId>::new());
+    let intervals = old.forwards(|id, known| interval(old, id, known));
+    let is_narrow = |id: NodeId| old[id].ty == Type::Int && fits(intervals[id.0], Type::I32);
+    let (mut new, mut copies) = (Graph::new(old.shape), Vec::<NodeId>::new());
     for id in old.ids() {
-        intervals.push(interval(old, id, &intervals));
-        let is_narrow = |id: NodeId| old[id].ty == Type::Int && intervals[id.0].is_some_and(RealInterval::fits);
         let Node { op, ty, domain } = &old[id];
         if let Some(stored) = ruled_in_storage(old, op, intervals[id.0]) {
             let rules = op.map_operands(|operand| match operand == op.operands()[0] {
@@ -47,11 +46,14 @@ pub(super) fn narrow_integers(routine: Routine) -> Routine {
 }
 
 /// The narrow value that edge rules can go on instead of its widened form, which then needs no rows of its own.
-fn ruled_in_storage(graph: &Graph, op: &Op, interval: Option<RealInterval>) -> Option<NodeId> {
+fn ruled_in_storage(graph: &Graph, op: &Op, interval: Option<Interval>) -> Option<NodeId> {
     let Op::Edges(operand, _) = op else { return None };
     let Op::Pointwise(Pointwise::Unary(Unary::ToInt), stored) = &graph[*operand].op else { return None };
-    let (range, RealInterval(least, most)) = (graph[stored[0]].ty.narrow_range()?, interval?);
-    (range.contains(&(least as i64)) && range.contains(&(most as i64))).then_some(stored[0])
+    fits(interval, graph[stored[0]].ty).then_some(stored[0])
+}
+
+fn fits(interval: Option<Interval>, narrow: Type) -> bool {
+    interval.zip(narrow.narrow_range()).is_some_and(|(it, range)| it.lies_in(*range.start(), *range.end()))
 }
 
 /// Comparisons and conversions have one too, for their operands.
@@ -66,12 +68,8 @@ fn has_narrow_form(graph: &Graph, op: &Op) -> bool {
 }
 
 fn converted(graph: &mut Graph, id: NodeId, ty: Type) -> NodeId {
-    if graph[id].ty == ty {
-        return id;
-    }
     let conversion = if ty == Type::Int { Unary::ToInt } else { Unary::ToNarrow(ty) };
-    let op = Op::Pointwise(Pointwise::Unary(conversion), vec![id]);
-    graph.add(Node { op, ty, domain: graph[id].domain }, graph.line(id))
+    if graph[id].ty == ty { id } else { graph.apply(conversion, &[id], graph.line(id)) }
 }
 
 /// Leaves out the detours through 64 bits. A double holds any `I32`, so rounding that directly is the same.
@@ -86,66 +84,44 @@ fn shortened(graph: &Graph, op: Op, ty: Type) -> Op {
     }
 }
 
-/// Scalars other than constants get none, since they live in whole words.
-fn interval(graph: &Graph, id: NodeId, intervals: &[Option<RealInterval>]) -> Option<RealInterval> {
+/// Whole numbers between which every value of a node lies, if none is NaN. Scalars other than constants get none, since
+/// they live in whole words.
+fn interval(graph: &Graph, id: NodeId, known: &[Option<Interval>]) -> Option<Interval> {
     let Node { op, ty, domain } = &graph[id];
     let interval = match op {
-        _ if ty.is_narrow() => {
-            ty.narrow_range().map(|range| RealInterval(*range.start() as f64, *range.end() as f64))?
-        }
-        Op::Constant(word) if *ty == Type::Int => RealInterval(word.cast_signed() as f64, word.cast_signed() as f64),
+        _ if ty.is_narrow() => Interval::of(*ty),
+        Op::Constant(word) if *ty == Type::Int => Interval::exactly(word.cast_signed()),
         _ if *domain == Domain::SCALAR => return None,
-        Op::Shift(operand, _) => intervals[operand.0]?,
+        Op::Shift(operand, _) => known[operand.0]?,
         Op::Edges(operand, rules) => {
-            rules.iter().rev().try_fold(intervals[operand.0]?, |inner, rule| match rule.fill() {
-                Some(fill) => Some(inner.hull(intervals[fill.0]?)),
-                None => Some(if rule.negates() { inner.hull(inner.negated()) } else { inner }),
+            rules.iter().rev().try_fold(known[operand.0]?, |inner, rule| match rule.fill() {
+                Some(fill) => Some(inner.hull(known[fill.0]?)),
+                None if rule.negates() => Some(inner.hull(after(Unary::Negate, *ty, inner)?)),
+                None => Some(inner),
             })?
         }
-        Op::Pointwise(Pointwise::Select, operands) => intervals[operands[1].0]?.hull(intervals[operands[2].0]?),
-        Op::Pointwise(Pointwise::Unary(unary), operands) => intervals[operands[0].0]?.after(*unary, *ty)?,
+        Op::Pointwise(Pointwise::Select, operands) => known[operands[1].0]?.hull(known[operands[2].0]?),
+        Op::Pointwise(Pointwise::Unary(unary), operands) => after(*unary, *ty, known[operands[0].0]?)?,
         Op::Pointwise(Pointwise::Binary(binary), operands) if *ty == Type::Int => {
-            let interval = combined(*binary, intervals[operands[0].0], intervals[operands[1].0])?;
+            let [a, b] = [0, 1].map(|k| known[operands[k].0].unwrap_or(Interval::of(Type::Int)));
+            let Interval { least, most } = Interval::binary(*binary, Type::Int, a, b)?;
             let is_square = *binary == Binary::Multiply && operands[0] == operands[1];
-            if is_square { RealInterval(interval.0.max(0.0), interval.1) } else { interval }
+            Interval { least: if is_square { least.max(0) } else { least }, most }
         }
         _ => return None,
     };
-    // Within this, doubles are exact and no `Int` wraps.
-    (interval.0.abs().max(interval.1.abs()) < 2_f64.powi(52)).then_some(interval)
+    interval.lies_in(-MAX_MAGNITUDE, MAX_MAGNITUDE).then_some(interval)
 }
 
-fn combined(op: Binary, a: Option<RealInterval>, b: Option<RealInterval>) -> Option<RealInterval> {
-    let whole = |RealInterval(least, most)| Interval { least: least as i64, most: most as i64 };
-    let [a, b] = [a, b].map(|interval| interval.map_or(Interval::of(Type::Int), whole));
-    Interval::binary(op, Type::Int, a, b).map(|Interval { least, most }| RealInterval(least as f64, most as f64))
-}
-
-impl RealInterval {
-    fn fits(self) -> bool {
-        self.0 >= i32::MIN.into() && self.1 <= i32::MAX.into()
-    }
-
-    fn hull(self, other: Self) -> Self {
-        Self(self.0.min(other.0), self.1.max(other.1))
-    }
-
-    fn negated(self) -> Self {
-        Self(-self.1, -self.0)
-    }
-
-    /// Rounding keeps the order of numbers, so the ends stay the ends. `ty` is that of the result.
-    fn after(self, op: Unary, ty: Type) -> Option<Self> {
-        let round = |end: f64| if ty == Type::F32 { (end as f32).into() } else { end };
-        let rising = |apply: fn(f64) -> f64| Some(Self(round(apply(self.0)), round(apply(self.1))));
-        match op {
-            Unary::Negate => Some(self.negated()),
-            Unary::Abs => Some(Self(0.0, self.1.max(-self.0))),
-            Unary::ToF64 | Unary::ToF32 => rising(|end| end),
-            Unary::Sqrt if self.0 >= 0.0 => rising(f64::sqrt),
-            Unary::Floor => rising(f64::floor),
-            Unary::ToInt => rising(f64::trunc),
-            _ => None,
-        }
-    }
+/// Rounding keeps the order of numbers, so the ends stay the ends. `ty` is that of the result.
+fn after(op: Unary, ty: Type, Interval { least, most }: Interval) -> Option<Interval> {
+    let ends = match op {
+        Unary::Negate => [-most, -least],
+        Unary::Abs => [0, most.max(-least)],
+        Unary::ToF64 | Unary::ToF32 | Unary::Floor | Unary::ToInt => [least, most],
+        Unary::Sqrt if least >= 0 => [least.isqrt(), (most as f64).sqrt().ceil() as i64],
+        _ => return None,
+    };
+    let [least, most] = ends.map(|end| if ty == Type::F32 { end as f32 as i64 } else { end });
+    Some(Interval { least, most })
 }

@@ -13,20 +13,15 @@ mod trigonometric;
 use std::cell::RefCell;
 
 use super::{AXES, Domain, Elementary, Graph, Line, Node, NodeId, Op};
-use term::{Formula, Term};
+use term::Term;
 
 impl Elementary {
-    pub fn arity(self) -> usize {
-        if self == Self::Pow { 2 } else { 1 }
-    }
-
     /// Adds this function of `operands`, which have one type, to `graph`.
     pub(crate) fn expand(self, graph: &mut Graph, operands: &[NodeId], domain: Domain, line: Line) -> NodeId {
         let ty = graph[operands[0]].ty;
         // Owning the graph for a while spares every term a second lifetime.
-        let empty = Graph::new(graph.shape);
-        let formula = Formula { graph: RefCell::new(std::mem::replace(graph, empty)), ty, line };
-        let x = Term { formula: &formula, id: operands[0] };
+        let owned = RefCell::new(std::mem::replace(graph, Graph::new(graph.shape)));
+        let x = Term { graph: &owned, float: ty, line, id: operands[0] };
         let Term { id, .. } = match self {
             Self::Exp => exponential::exp(x),
             Self::ExpM1 => exponential::exp_m1(x),
@@ -37,7 +32,7 @@ impl Elementary {
             Self::Cos => trigonometric::cos(x),
             Self::Tanh => exponential::tanh(x),
         };
-        *graph = formula.graph.into_inner();
+        *graph = owned.into_inner();
         // A constant operand can decide the result, as in `pow(x, 0)`, which must still vary along the axes of `x`.
         if graph[id].domain == domain { id } else { graph.add(Node { op: Op::Shift(id, [0; AXES]), ty, domain }, line) }
     }

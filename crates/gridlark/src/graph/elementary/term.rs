@@ -4,19 +4,15 @@ use std::cell::RefCell;
 use std::ops;
 
 use super::constants::{Coefficients, WideConstant};
-use crate::graph::{Binary, Domain, Graph, Line, Node, NodeId, Op, Pointwise, Type, Unary, Word};
-
-pub(super) struct Formula {
-    pub graph: RefCell<Graph>,
-    /// The type of every float in it.
-    pub ty: Type,
-    pub line: Line,
-}
+use crate::graph::{Binary, Graph, Line, NodeId, Op, Pointwise, Type, Unary, Word};
 
 /// A float or a truth value in a formula.
 #[derive(Clone, Copy)]
 pub(super) struct Term<'a> {
-    pub formula: &'a Formula,
+    pub graph: &'a RefCell<Graph>,
+    /// The type of every float in the formula.
+    pub float: Type,
+    pub line: Line,
     pub id: NodeId,
 }
 
@@ -33,14 +29,15 @@ impl<'a> Operand<'a> for Term<'a> {
 
 impl<'a> Operand<'a> for f64 {
     fn beside(self, other: Term<'a>) -> Term<'a> {
-        other.add_node(Op::Constant(other.round(self).to_bits()), other.formula.ty, Domain::SCALAR)
+        let constant = Op::Constant(other.round(self).to_bits());
+        Term { id: other.graph.borrow_mut().add_scalar(constant, other.float, other.line), ..other }
     }
 }
 
 macro_rules! unary_methods {
     ($($method:ident $op:ident),+) => {$(
         pub fn $method(self) -> Self {
-            self.apply(Pointwise::Unary(Unary::$op), &[self])
+            self.apply(Unary::$op, &[self])
         }
     )+};
 }
@@ -68,7 +65,7 @@ impl<'a> Term<'a> {
 
     /// Like [`Self::clamp`], but leaves out the low limit if the model has just set a higher one.
     pub fn keep_within(self, low: f64, high: f64) -> Self {
-        let floor = match &self.formula.graph.borrow()[self.id].op {
+        let floor = match &self.graph.borrow()[self.id].op {
             Op::Pointwise(Pointwise::Binary(Binary::Max), operands) => Self { id: operands[1], ..self }.constant(),
             _ => None,
         };
@@ -111,7 +108,7 @@ impl<'a> Term<'a> {
     }
 
     pub fn by_precision<T>(self, double: T, single: T) -> T {
-        if self.formula.ty == Type::F32 { single } else { double }
+        if self.float == Type::F32 { single } else { double }
     }
 
     /// Numbers of the formula's type that add up to `constant`, the largest first.
@@ -129,7 +126,7 @@ impl<'a> Term<'a> {
     }
 
     fn constant(self) -> Option<Word> {
-        if let Op::Constant(word) = self.formula.graph.borrow()[self.id].op { Some(word) } else { None }
+        self.graph.borrow()[self.id].op.constant()
     }
 
     fn binary(self, op: Binary, other: Self) -> Self {
@@ -138,24 +135,13 @@ impl<'a> Term<'a> {
             (Binary::And, Some(1), _) | (Binary::And, _, Some(0)) => other,
             // The graph folds everything but products.
             (Binary::Multiply, Some(a), Some(b)) => (f64::from_bits(a) * f64::from_bits(b)).beside(self),
-            _ => self.apply(Pointwise::Binary(op), &[self, other]),
+            _ => self.apply(op, &[self, other]),
         }
     }
 
-    fn apply(self, op: Pointwise, operands: &[Self]) -> Self {
-        let ty = match op {
-            Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::And) => Type::Bool,
-            Pointwise::Unary(Unary::Not) => Type::Bool,
-            _ => self.formula.ty,
-        };
-        let domain = operands.iter().fold(Domain::SCALAR, |common, operand| {
-            common.join(self.formula.graph.borrow()[operand.id].domain).expect("the language has checked the domains")
-        });
-        self.add_node(Op::Pointwise(op, operands.iter().map(|operand| operand.id).collect()), ty, domain)
-    }
-
-    fn add_node(self, op: Op, ty: Type, domain: Domain) -> Self {
-        Self { id: self.formula.graph.borrow_mut().add(Node { op, ty, domain }, self.formula.line), ..self }
+    fn apply(self, op: impl Into<Pointwise>, operands: &[Self]) -> Self {
+        let operands: Vec<NodeId> = operands.iter().map(|operand| operand.id).collect();
+        Self { id: self.graph.borrow_mut().apply(op, &operands, self.line), ..self }
     }
 }
 
@@ -193,7 +179,7 @@ impl ops::Neg for Term<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.apply(Pointwise::Unary(Unary::Negate), &[self])
+        self.apply(Unary::Negate, &[self])
     }
 }
 
@@ -201,6 +187,6 @@ impl ops::Not for Term<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
-        self.apply(Pointwise::Unary(Unary::Not), &[self])
+        self.apply(Unary::Not, &[self])
     }
 }

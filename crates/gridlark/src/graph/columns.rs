@@ -1,13 +1,10 @@
 //! Programs that each column runs by itself.
 //!
 //! Inside, a program is a list of statements, with loops and arrays. From outside it is pure: its results in a column
-//! follow from its operands in that column. `run` says what it means.
+//! follow from its operands in that column. `evaluate` says what it means.
 //!
 //! Its arithmetic is a [`Body`](super::Body) like any other. It needs statements besides, since a load and a store of one array
 //! have an order that no operand expresses. The statements also say where each node of the body is computed.
-
-mod rewrite;
-mod run;
 
 use std::hash::{Hash, Hasher};
 
@@ -71,8 +68,8 @@ pub(crate) struct Subscript {
 }
 
 /// The line that errors name. It is no part of what a program means, so programs that differ only in it are equal.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Blame(pub Line);
+#[derive(Clone, Copy, Debug, derive_more::PartialEq, derive_more::Eq)]
+pub(crate) struct Blame(#[partial_eq(skip)] pub Line);
 
 impl Statement {
     /// Calls `visit` on these statements and all within them, in the order that they are written.
@@ -100,7 +97,7 @@ impl Statement {
     }
 
     /// The slots that it names itself, with the one that it defines last.
-    fn slots_mut(&mut self) -> Vec<&mut Slot> {
+    pub(super) fn slots_mut(&mut self) -> Vec<&mut Slot> {
         match self {
             Self::Load(slot, access) | Self::Store(access, slot) => {
                 access.indices.iter_mut().map(|index| &mut index.slot).chain([slot]).collect()
@@ -115,14 +112,6 @@ impl Statement {
         if let Self::Load(_, access) | Self::Store(access, _) = self { Some(access) } else { None }
     }
 }
-
-impl PartialEq for Blame {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Blame {}
 
 impl Hash for Blame {
     fn hash<H: Hasher>(&self, _: &mut H) {}

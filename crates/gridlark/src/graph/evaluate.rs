@@ -1,19 +1,74 @@
-//! What a column program means: one column after another, one statement at a time.
-//!
-//! The language checks each index that it cannot prove to be in range, and fills each array that it cannot prove to be
-//! set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
+//! The interpreter's part for bodies that are computed one point, or one column, at a time.
 
-use super::{Access, Head, Memory, Statement};
-use crate::graph::{Bounds, Columns, Offset, Shape, Word};
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::{
+    Access, Body, Bounds, Columns, Head, Memory, NodeId, Offset, Op, Region, Shape, Statement, Sweep, Word, moved,
+};
 use crate::{Error, Result};
 
-struct Machine<'a> {
-    program: &'a Columns,
-    operand_at: &'a dyn Fn(usize, Offset) -> Word,
-    column: Offset,
-    words: Vec<Word>,
-    arrays: Vec<Vec<Option<Word>>>,
-    results: Vec<(Bounds, Vec<Word>)>,
+impl Body {
+    /// Computes some `nodes` at one point, into `words`. Whatever runs the body supplies the value of each `input`.
+    fn evaluate(&self, nodes: Range<usize>, words: &mut [Word], input: impl Fn(&Op) -> Word) {
+        for id in nodes.map(NodeId) {
+            match &self[id].op {
+                Op::Constant(word) => words[id.0] = *word,
+                Op::Pointwise(op, operands) => {
+                    words[id.0] =
+                        op.apply(self[operands[0]].ty, from_fn(|k| operands.get(k).map_or(0, |it| words[it.0])));
+                }
+                Op::Region(region, _, operands) => {
+                    // The first result of a run sets the others too.
+                    let Ok(run) = self.runs.binary_search_by_key(&id, |run| run[0]) else { continue };
+                    let results = region.evaluate(operands.iter().map(|operand| words[operand.0]).collect());
+                    self.runs[run].iter().for_each(|&id| words[id.0] = results[self[id].op.result()]);
+                }
+                op => words[id.0] = input(op),
+            }
+        }
+    }
+}
+
+impl Region {
+    /// Returns the operands, with the results in place of the first.
+    pub(super) fn evaluate(&self, mut operands: Vec<Word>) -> Vec<Word> {
+        let body = &self.body;
+        let (mut words, tested) = (vec![0; body.graph.len()], body.condition.map_or(0, |condition| condition.0 + 1));
+        for _ in 0..self.limit(&operands).map_or(1, Word::cast_signed) {
+            let argument = |op: &Op| op.argument().map_or(0, |argument| operands[argument]);
+            body.evaluate(0..tested, &mut words, argument);
+            if body.condition.is_some_and(|condition| words[condition.0] == 0) {
+                break;
+            }
+            body.evaluate(tested..body.graph.len(), &mut words, argument);
+            operands.iter_mut().zip(&body.results).for_each(|(carried, next)| *carried = words[next.0]);
+        }
+        operands
+    }
+}
+
+impl Sweep {
+    /// Every result over `extent`, x fastest.
+    pub(super) fn evaluate(&self, extent: Bounds, operand_at: impl Fn(usize, Offset) -> Word) -> Vec<Vec<Word>> {
+        let body = &self.body;
+        let (mut results, mut words) = (vec![vec![0; extent.count()]; body.results.len()], vec![0; body.graph.len()]);
+        for taken in extent.points() {
+            let point = from_fn(|k| if self.directions[k] < 0 { extent.high[k] - 1 - taken[k] } else { taken[k] });
+            body.evaluate(0..body.graph.len(), &mut words, |op| match *op {
+                Op::Argument(operand) => operand_at(operand, point),
+                Op::Index(axis) => point[axis].cast_unsigned(),
+                Op::Earlier(result, offset) if extent.contains(moved(point, offset)) => {
+                    results[result][extent.position(moved(point, offset))]
+                }
+                _ => 0,
+            });
+            for (values, result) in results.iter_mut().zip(&body.results) {
+                values[extent.position(point)] = words[result.0];
+            }
+        }
+        results
+    }
 }
 
 impl Columns {
@@ -34,6 +89,19 @@ impl Columns {
         }
         Ok(machine.results.into_iter().map(|(_, words)| words).collect())
     }
+}
+
+/// Runs one column after another, one statement at a time.
+///
+/// The language checks each index that it cannot prove to be in range, and fills each array that it cannot prove to be
+/// set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
+struct Machine<'a> {
+    program: &'a Columns,
+    operand_at: &'a dyn Fn(usize, Offset) -> Word,
+    column: Offset,
+    words: Vec<Word>,
+    arrays: Vec<Vec<Option<Word>>>,
+    results: Vec<(Bounds, Vec<Word>)>,
 }
 
 impl Machine<'_> {
