@@ -3,16 +3,21 @@
 //! The host program, or any library built with `-ffast-math` that it loads, may have turned on flush-to-zero or
 //! changed the rounding. New threads inherit that.
 
+/// The control register's value in the default mode. Processors other than these two are left in the mode they have.
+const IEEE: u64 = if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 };
+/// The bits of that register which report exceptions, and are no part of the mode.
+const EXCEPTION_FLAGS: u64 = if cfg!(target_arch = "x86_64") { 0x3f } else { 0 };
+
 /// While this lives, the thread rounds to nearest, keeps subnormals and does not trap.
 pub(crate) struct IeeeMode {
-    displaced: Option<register::Bits>,
+    displaced: Option<u64>,
 }
 
 impl IeeeMode {
     pub fn enter() -> Self {
-        let displaced = Some(register::read()).filter(|&mode| mode != register::IEEE);
+        let displaced = Some(read_mode()).filter(|&mode| mode != IEEE);
         if displaced.is_some() {
-            register::write(register::IEEE);
+            write_mode(IEEE);
         }
         Self { displaced }
     }
@@ -21,73 +26,39 @@ impl IeeeMode {
 impl Drop for IeeeMode {
     fn drop(&mut self) {
         if let Some(mode) = self.displaced {
-            register::write(mode);
+            write_mode(mode);
         }
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-mod register {
-    use std::arch::asm;
-
-    pub type Bits = u32;
-    pub const IEEE: Bits = 0x1f80;
-    #[cfg(test)]
-    pub const FLUSHING: Bits = IEEE | 0x8040;
-    const EXCEPTION_FLAGS: Bits = 0x3f;
-
-    pub fn read() -> Bits {
-        let mut mxcsr: Bits = 0;
-        // SAFETY: stores four bytes to a local of that size.
-        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut mxcsr, options(nostack, preserves_flags)) };
-        mxcsr & !EXCEPTION_FLAGS
+fn read_mode() -> u64 {
+    let mut mode = IEEE;
+    // SAFETY: reading the control register has no effect. On x86 its four bytes go to the low half of `mode`.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {}, fpcr", inout(reg) mode, options(nostack, preserves_flags));
     }
-
-    pub fn write(mxcsr: Bits) {
-        // SAFETY: the mode is either the one that Rust assumes, or the one that the thread came with.
-        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const mxcsr, options(nostack)) };
-    }
+    mode & !EXCEPTION_FLAGS
 }
 
-#[cfg(target_arch = "aarch64")]
-mod register {
-    use std::arch::asm;
-
-    pub type Bits = u64;
-    pub const IEEE: Bits = 0;
-    #[cfg(test)]
-    pub const FLUSHING: Bits = 1 << 24;
-
-    pub fn read() -> Bits {
-        let fpcr;
-        // SAFETY: reading the control register has no effect.
-        unsafe { asm!("mrs {}, fpcr", out(reg) fpcr, options(nostack, preserves_flags)) };
-        fpcr
+fn write_mode(mode: u64) {
+    // SAFETY: the mode is either the one that Rust assumes, or the one that the thread came with.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mode, options(nostack));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("msr fpcr, {}", in(reg) mode, options(nostack));
     }
-
-    pub fn write(fpcr: Bits) {
-        // SAFETY: the mode is either the one that Rust assumes, or the one that the thread came with.
-        unsafe { asm!("msr fpcr, {}", in(reg) fpcr, options(nostack)) };
-    }
-}
-
-/// Other processors are left in the mode they have.
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod register {
-    pub type Bits = u32;
-    pub const IEEE: Bits = 0;
-
-    pub fn read() -> Bits {
-        IEEE
-    }
-
-    pub fn write(_: Bits) {}
 }
 
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) mod tests {
-    use super::register;
+    use super::{IEEE, read_mode, write_mode};
     use crate::prelude::*;
+
+    const FLUSHING: u64 = IEEE | if cfg!(target_arch = "x86_64") { 0x8040 } else { 1 << 24 };
 
     #[test]
     fn flushing_changes_no_bit_of_constants_of_transfers_or_of_the_interpreter() {
@@ -95,10 +66,8 @@ pub(crate) mod tests {
         let results = |device: Device| {
             let model = Model::new(Grid::new([4]));
             let folded = model.constant(f64::MIN_POSITIVE) / 4.0;
-            let (double, single) = (
-                model.state("double", folded.on(Place::CELLS)),
-                model.state("single", folded.to_f32().on(Place::CELLS)),
-            );
+            let double = model.state("double", folded.on(Place::CELLS));
+            let single = model.state("single", folded.to_f32().on(Place::CELLS));
             model.update(double, 0.5 * double);
             model.update(single, 0.5 * single);
             let mut simulation = Program::compile(&model, device).unwrap().start().unwrap();
@@ -113,11 +82,11 @@ pub(crate) mod tests {
     }
 
     pub(crate) fn while_flushing<T>(work: impl FnOnce() -> T) -> T {
-        register::write(register::FLUSHING);
+        write_mode(FLUSHING);
         let outcome = work();
-        let afterwards = register::read();
-        register::write(register::IEEE);
-        assert_eq!(afterwards, register::FLUSHING);
+        let afterwards = read_mode();
+        write_mode(IEEE);
+        assert_eq!(afterwards, FLUSHING);
         outcome
     }
 }

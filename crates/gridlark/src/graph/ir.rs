@@ -198,11 +198,13 @@ impl Op {
 
 /// An arena of nodes in which equal expressions share one node. The language fills one with operations of its own,
 /// and lowers it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::PartialEq)]
 pub(crate) struct Graph<Operation = Op> {
     pub shape: Shape,
     pub(super) nodes: Vec<Node<Operation>>,
+    #[partial_eq(skip)]
     lines: Vec<Line>,
+    #[partial_eq(skip)]
     known: HashMap<Node<Operation>, NodeId>,
 }
 
@@ -238,6 +240,10 @@ impl<Operation: Clone + Eq + Hash> Graph<Operation> {
         self.lines[id.0]
     }
 
+    pub fn types(&self, ids: &[NodeId]) -> Vec<Type> {
+        ids.iter().map(|&id| self[id].ty).collect()
+    }
+
     pub fn extent(&self, id: NodeId) -> Bounds {
         self.shape.extent(self[id].domain)
     }
@@ -264,7 +270,7 @@ impl Graph {
 
     /// Adds a pointwise operation, with the type and the domain that follow from its operands.
     pub fn apply(&mut self, op: impl Into<Pointwise>, operands: &[NodeId], line: Line) -> NodeId {
-        let (op, types) = (op.into(), Vec::from_iter(operands.iter().map(|&operand| self[operand].ty)));
+        let (op, types) = (op.into(), self.types(operands));
         let domain = operands.iter().try_fold(Domain::SCALAR, |common, &operand| common.join(self[operand].domain));
         let (ty, domain) = op.result_type(&types).zip(domain).expect("the operands fit the operation and each other");
         self.add(Node { op: Op::Pointwise(op, operands.to_vec()), ty, domain }, line)
@@ -293,12 +299,6 @@ impl<Operation> Index<NodeId> for Graph<Operation> {
 
     fn index(&self, id: NodeId) -> &Self::Output {
         &self.nodes[id.0]
-    }
-}
-
-impl PartialEq for Graph {
-    fn eq(&self, other: &Self) -> bool {
-        self.shape == other.shape && self.nodes == other.nodes
     }
 }
 

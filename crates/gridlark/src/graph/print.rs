@@ -15,9 +15,11 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::{
-    AXIS_NAMES, Access, Axes, Body, Columns, Definition, Domain, EdgeKind, EdgeRule, Graph, Head, Memory, Node, NodeId,
-    Offset, Op, Pointwise, Purpose, Reducer, Routine, Side, Stagger, Statement, Type, Unary, Word,
+    AXIS_NAMES, Access, Axes, Columns, Definition, Domain, EdgeKind, EdgeRule, Graph, Head, Memory, Node, NodeId,
+    Offset, Op, Pointwise, Purpose, Reducer, Routine, Stagger, Statement, Type, Unary, Word,
 };
 
 /// Without the names of states and parameters. [`Definition::print`] gives those too.
@@ -29,18 +31,15 @@ impl fmt::Display for Routine {
 
 impl fmt::Display for Definition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer { definition: Some(self), ..Printer::default() };
-        let names = printer.graph(&self.graph, None);
-        let mut declare = |what: String, id: NodeId| printer.line(&format!("{what} = {}", names[id.0]));
+        let mut results = Vec::new();
         for state in &self.states {
-            state.given.is_none().then(|| declare(format!("initial {:?}", state.name), state.initial));
-            state.next.inspect(|&next| declare(format!("update {:?}", state.name), next));
+            results.extend(state.given.is_none().then(|| (format!("initial {:?}", state.name), state.initial)));
+            results.extend(state.next.map(|next| (format!("update {:?}", state.name), next)));
         }
-        self.outputs.iter().for_each(|output| declare(format!("output {:?}", output.name), output.node));
-        self.records.iter().for_each(|record| declare(format!("record {:?}", record.name), record.node));
-        declare("healthy".to_owned(), self.healthy);
-        declare("stop".to_owned(), self.stop);
-        out.write_str(&printer.text)
+        results.extend(self.outputs.iter().map(|output| (format!("output {:?}", output.name), output.node)));
+        results.extend(self.records.iter().map(|record| (format!("record {:?}", record.name), record.node)));
+        results.extend([("healthy".to_owned(), self.healthy), ("stop".to_owned(), self.stop)]);
+        out.write_str(&Printer { definition: Some(self), ..Printer::default() }.listing(&self.graph, &results))
     }
 }
 
@@ -61,19 +60,21 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn routine(mut self, routine: &Routine) -> String {
-        let names = self.graph(&routine.graph, None);
-        let mut results: Vec<(String, NodeId)> = Vec::new();
-        let verb = if routine.purpose.is_steps() { "update" } else { "fill" };
-        results.extend(
-            routine.purpose.stored(&routine.results).map(|(it, id)| (format!("{verb} {}", self.state(it)), id)),
-        );
-        if let Some(step) = routine.purpose.step_results(&routine.results) {
-            results.extend(step.records.iter().map(|&id| ("record".to_owned(), id)));
-            results.extend([("healthy".to_owned(), step.healthy), ("stop".to_owned(), step.stop)]);
-        } else if routine.purpose == Purpose::Query {
-            results.extend(routine.results.iter().map(|&id| ("result".to_owned(), id)));
+    fn routine(self, Routine { graph, results, purpose }: &Routine) -> String {
+        let verb = if purpose.is_steps() { "update" } else { "fill" };
+        let mut named =
+            purpose.stored(results).map(|(it, id)| (format!("{verb} {}", self.state(it)), id)).collect_vec();
+        if let Some(step) = purpose.step_results(results) {
+            named.extend(step.records.iter().map(|&id| ("record".to_owned(), id)));
+            named.extend([("healthy".to_owned(), step.healthy), ("stop".to_owned(), step.stop)]);
+        } else if *purpose == Purpose::Query {
+            named.extend(results.iter().map(|&id| ("result".to_owned(), id)));
         }
+        self.listing(graph, &named)
+    }
+
+    fn listing(mut self, graph: &Graph, results: &[(String, NodeId)]) -> String {
+        let names = self.graph(graph, None);
         results.iter().for_each(|(what, id)| self.line(&format!("{what} = {}", names[id.0])));
         self.text
     }
@@ -109,42 +110,32 @@ impl Printer<'_> {
 
     /// A result that nothing uses is written as `_`.
     fn run(&mut self, graph: &Graph, run: &[NodeId], names: &mut [String]) {
-        let first = &graph[run[0]];
+        let (first, body) = (&graph[run[0]], graph[run[0]].op.body().expect("a run has a body"));
         let mut values = vec!["_".to_owned(); run.iter().map(|&id| graph[id].op.result() + 1).max().unwrap_or(0)];
         run.iter().for_each(|&id| values[graph[id].op.result()] = self.define(graph, id, names));
         let head = format!("{} = {}", values.join(", "), first.text(&|operand| names[operand.0].clone()));
-        self.block(&head, |printer| match (&first.op, first.op.body()) {
-            (Op::Columns(program, _, operands), _) => {
-                let (mut slots, operand) =
-                    (vec![String::new(); program.body.graph.len()], |k: usize| names[operands[k].0].clone());
-                printer.statements(program, &program.statements, &mut slots, &operand);
+        self.block(&head, |printer| {
+            if let Op::Columns(program, _, operands) = &first.op {
+                let operands = operands.iter().map(|operand| names[operand.0].clone()).collect_vec();
+                printer.statements(program, &program.statements, &mut vec![String::new(); body.graph.len()], &operands);
+            } else {
+                let names = printer.graph(&body.graph, body.condition);
+                printer.line(&format!("yield {}", body.results.iter().map(|result| &names[result.0]).join(", ")));
             }
-            (_, body) => body.into_iter().for_each(|body| printer.body(body)),
         });
     }
 
-    fn body(&mut self, body: &Body) {
-        let names = self.graph(&body.graph, body.condition);
-        self.line(&format!("yield {}", list(body.results.iter().map(|result| names[result.0].clone()))));
-    }
-
-    fn statements(
-        &mut self,
-        program: &Columns,
-        all: &[Statement],
-        slots: &mut [String],
-        operand: &dyn Fn(usize) -> String,
-    ) {
+    fn statements(&mut self, program: &Columns, block: &[Statement], slots: &mut [String], operands: &[String]) {
         let graph = &program.body.graph;
-        for statement in all {
+        for statement in block {
             if let Statement::Compute(slot) = statement {
                 self.node(graph, *slot, slots);
                 continue;
             }
             let value = statement.defined().map_or(String::new(), |slot| self.define(graph, slot, slots) + " = ");
-            let text = value + &statement.text(program, &|slot| slots[slot.0].clone(), operand);
+            let text = value + &statement.text(program, &|slot| slots[slot.0].clone(), &|k| operands[k].clone());
             match statement {
-                Statement::Block(_, inner) => self.block(&text, |it| it.statements(program, inner, slots, operand)),
+                Statement::Block(_, inner) => self.block(&text, |it| it.statements(program, inner, slots, operands)),
                 _ => self.line(&text),
             }
         }
@@ -182,45 +173,34 @@ impl Node {
         let operands = match &self.op {
             Op::Shift(operand, offset) if *offset != [0; 3] => format!("{} by {}", name(*operand), offsets(*offset)),
             Op::Slice(operand, index) => format!("{} at {index}", name(*operand)),
-            Op::Edges(operand, rules) => {
-                format!("{} with {}", name(*operand), list(rules.iter().map(|it| rule(it, name))))
-            }
-            op => list(op.operands().into_iter().map(name)),
+            Op::Edges(it, rules) => format!("{} with {}", name(*it), rules.iter().map(|it| rule(it, name)).join(", ")),
+            op => op.operands().into_iter().map(name).join(", "),
         };
         format!("{} {operands}", self.operation()).trim_end().to_owned()
     }
 
     /// The part of its text that comes before the operands.
     pub fn operation(&self) -> String {
+        use Unary::{ToF32, ToF64, ToInt, ToNarrow};
         match &self.op {
             Op::Constant(word) => format!("constant {}", literal(self.ty, *word)),
-            Op::Parameter(number) => format!("parameter {number}"),
-            Op::State(number) => format!("state {number}"),
-            Op::Argument(number) => format!("argument {number}"),
+            op @ (Op::Parameter(number) | Op::State(number) | Op::Argument(number)) => {
+                format!("{} {number}", variant(op))
+            }
             Op::Index(axis) => format!("index {}", AXIS_NAMES[*axis]),
             Op::Earlier(result, offset) => format!("result {result} at {}", offsets(*offset)),
             Op::Shift(_, [0, 0, 0]) => "relabel".to_owned(),
-            Op::Shift(..) => "shift".to_owned(),
-            Op::Slice(..) => "slice".to_owned(),
-            Op::Edges(..) => "edges".to_owned(),
-            Op::Pointwise(Pointwise::Unary(Unary::ToF64 | Unary::ToF32 | Unary::ToInt | Unary::ToNarrow(_)), _) => {
-                "convert".to_owned()
-            }
-            Op::Pointwise(Pointwise::Unary(op), _) => snake_case(op),
-            Op::Pointwise(Pointwise::Binary(op), _) => snake_case(op),
-            Op::Pointwise(Pointwise::Call(function), _) => snake_case(function),
-            Op::Pointwise(op, _) => snake_case(op),
-            Op::Reduce(_, Reducer::Tree(op)) => format!("reduce pairwise {}", snake_case(op)),
-            Op::Reduce(_, reducer) => format!("reduce {}", snake_case(reducer)),
-            Op::Gather(..) => "gather".to_owned(),
-            Op::Scatter(..) => "scatter".to_owned(),
-            Op::Cycle(_) => "cycle".to_owned(),
+            Op::Pointwise(Pointwise::Unary(ToF64 | ToF32 | ToInt | ToNarrow(_)), _) => "convert".to_owned(),
+            Op::Pointwise(Pointwise::Unary(op), _) => variant(op),
+            Op::Pointwise(Pointwise::Binary(op), _) => variant(op),
+            Op::Pointwise(Pointwise::Call(function), _) => variant(function),
+            Op::Pointwise(op, _) => variant(op),
+            Op::Reduce(_, Reducer::Tree(op)) => format!("reduce pairwise {}", variant(op)),
+            Op::Reduce(_, reducer) => format!("reduce {}", variant(reducer)),
             Op::Region(region, ..) => if region.is_loop { "loop" } else { "branch" }.to_owned(),
             Op::Sweep(sweep, ..) => format!("sweep ({})", offsets(sweep.directions)),
-            Op::Iterate(..) => "iterate".to_owned(),
-            Op::Columns(program, ..) => {
-                format!("columns{}{}", axes(program.domain), if program.is_masked { " masked" } else { "" })
-            }
+            Op::Columns(it, ..) => format!("columns{}{}", axes(it.domain), if it.is_masked { " masked" } else { "" }),
+            op => variant(op),
         }
     }
 }
@@ -240,7 +220,7 @@ impl Statement {
                 Memory::Array(number) => format!("array{number}"),
                 Memory::Result(number) => format!("result{number}"),
             };
-            let indices = list(indices.iter().map(|index| format!("{} of {}", slot(index.slot), index.length)));
+            let indices = indices.iter().map(|index| format!("{} of {}", slot(index.slot), index.length)).join(", ");
             if indices.is_empty() { memory } else { format!("{memory}[{indices}]") }
         };
         match self {
@@ -263,7 +243,7 @@ impl Statement {
 
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&if *self == Self::Int { "i64".to_owned() } else { snake_case(self) })
+        out.write_str(&if *self == Self::Int { "i64".to_owned() } else { variant(self) })
     }
 }
 
@@ -284,12 +264,17 @@ fn axes(domain: Domain) -> String {
         Some(Stagger::Nodes) => format!("{} nodes", AXIS_NAMES[axis]),
         _ => AXIS_NAMES[axis].to_owned(),
     };
-    if domain.axes() == Axes::NONE { String::new() } else { format!("[{}]", list(domain.axes().iter().map(along))) }
+    if domain.axes() == Axes::NONE {
+        String::new()
+    } else {
+        format!("[{}]", domain.axes().iter().map(along).join(", "))
+    }
 }
 
 /// Such as `x+1, z-2`.
 fn offsets(offset: Offset) -> String {
-    list(AXIS_NAMES.iter().zip(offset).filter(|(_, it)| *it != 0).map(|(name, distance)| format!("{name}{distance:+}")))
+    let moves = AXIS_NAMES.iter().zip(offset).filter(|&(_, distance)| distance != 0);
+    moves.map(|(name, distance)| format!("{name}{distance:+}")).join(", ")
 }
 
 fn rule(rule: &EdgeRule<NodeId>, name: &dyn Fn(NodeId) -> String) -> String {
@@ -298,18 +283,14 @@ fn rule(rule: &EdgeRule<NodeId>, name: &dyn Fn(NodeId) -> String) -> String {
         EdgeKind::Mirror { on_point, negate } => {
             format!("{}mirror{}", if negate { "-" } else { "" }, if on_point { " on point" } else { "" })
         }
-        kind => snake_case(kind),
+        kind => variant(kind),
     };
-    format!("{} {}: {kind}", if rule.side == Side::Low { "low" } else { "high" }, AXIS_NAMES[rule.axis])
+    format!("{} {}: {kind}", variant(rule.side), AXIS_NAMES[rule.axis])
 }
 
-fn list(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
-}
-
-/// The name of a variant, such as `less_or_equal`.
-fn snake_case(variant: impl fmt::Debug) -> String {
-    let name = format!("{variant:?}");
-    let words = name.chars().flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain(it.to_lowercase()));
-    words.skip(1).collect()
+/// The name of a variant in snake case, such as `less_or_equal`. Renaming one therefore changes the hashed text.
+fn variant(value: impl fmt::Debug) -> String {
+    let text = format!("{value:?}");
+    let name = text.chars().take_while(|it| it.is_alphanumeric());
+    name.flat_map(|it| it.is_uppercase().then_some('_').into_iter().chain(it.to_lowercase())).skip(1).collect()
 }

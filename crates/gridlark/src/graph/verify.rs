@@ -1,7 +1,7 @@
 //! What a valid graph is: which operations may stand where and until when, and which types and domains they take.
 
 use super::sweep::check_offset;
-use super::{Body, Columns, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Statement, Type};
+use super::{Columns, Domain, Graph, Node, NodeId, Op, Pointwise, Routine, Statement, Type};
 
 /// How far a graph has been lowered. Each level rules out more operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,13 +40,8 @@ fn verify_graph(graph: &Graph, level: Level, owner: Option<(&Op, &[Type])>) -> V
         let text = graph[id].text(&|operand| format!("%{}", operand.0));
         format!("%{}: {} = {text}, from {}: {fault}", id.0, graph[id].ty, graph.line(id))
     };
-    for id in graph.ids() {
-        verify_node(graph, id, level, owner).map_err(|fault| locate(id, fault))?;
-    }
-    for run in graph.runs() {
-        verify_run(graph, &run, level).map_err(|fault| locate(run[0], fault))?;
-    }
-    Ok(())
+    graph.ids().try_for_each(|id| verify_node(graph, id, level, owner).map_err(|fault| locate(id, fault)))?;
+    graph.runs().iter().try_for_each(|run| verify_run(graph, run, level).map_err(|fault| locate(run[0], fault)))
 }
 
 fn is_legal(op: &Op, level: Level, owner: Option<&Op>) -> bool {
@@ -71,7 +66,7 @@ fn verify_node(graph: &Graph, id: NodeId, level: Level, owner: Option<(&Op, &[Ty
     require(is_legal(op, level, owner.map(|it| it.0)), "this operation is not legal here, or at this level")?;
     require(operands.iter().all(|&operand| operand < id), "an operand is not older than its user")?;
 
-    let types = Vec::from_iter(operands.iter().map(|&operand| graph[operand].ty));
+    let types = graph.types(&operands);
     let has_types = match (op, owner) {
         (Op::Pointwise(op, _), _) => op.result_type(&types) == Some(*ty),
         (Op::Shift(..) | Op::Edges(..) | Op::Slice(..) | Op::Cycle(_), _) => types.iter().all(|it| it == ty),
@@ -92,24 +87,19 @@ fn verify_node(graph: &Graph, id: NodeId, level: Level, owner: Option<(&Op, &[Ty
 
 fn verify_run(graph: &Graph, run: &[NodeId], level: Level) -> Verdict {
     let op = &graph[run[0]].op;
-    let (Some(body), given) = (op.body(), Vec::from_iter(op.operands().iter().map(|&it| graph[it].ty))) else {
-        return Ok(());
-    };
+    let (body, given) = (op.body().expect("a run has a body"), graph.types(&op.operands()));
     verify_graph(&body.graph, level, Some((op, &given)))?;
     if let Op::Columns(program, ..) = op {
         return verify_block(program, &program.statements, &mut vec![false; body.graph.len()]);
     }
-    let Body { results, condition, .. } = body;
-    let types = Vec::from_iter(results.iter().map(|&result| body[result].ty));
-    require(
-        run.iter().all(|&id| types.get(graph[id].op.result()) == Some(&graph[id].ty)),
-        "a result has another type",
-    )?;
-    match op {
-        Op::Sweep(..) => require(condition.is_none(), "a sweep has a condition"),
-        _ => require(condition.is_some_and(|it| body[it].ty == Type::Bool), "its condition is no bool")
-            .and(require(given.starts_with(&types), "a carried value changes its type")),
+    let types = body.graph.types(&body.results);
+    let has_type = |&id: &NodeId| types.get(graph[id].op.result()) == Some(&graph[id].ty);
+    require(run.iter().all(has_type), "a result has another type")?;
+    if let Op::Sweep(..) = op {
+        return require(body.condition.is_none(), "a sweep has a condition");
     }
+    require(body.condition.is_some_and(|it| body[it].ty == Type::Bool), "its condition is no bool")?;
+    require(given.starts_with(&types), "a carried value changes its type")
 }
 
 /// Each slot is defined once, and used only from there to the end of its block.
@@ -118,10 +108,8 @@ fn verify_block(program: &Columns, block: &[Statement], is_in_scope: &mut [bool]
         let used =
             if let Statement::Compute(slot) = statement { program.body[*slot].op.operands() } else { statement.used() };
         require(used.iter().all(|slot| is_in_scope[slot.0]), "a slot is used outside its scope")?;
-        require(
-            statement.defined().is_none_or(|it| !std::mem::replace(&mut is_in_scope[it.0], true)),
-            "a slot is defined twice",
-        )?;
+        let was_defined = statement.defined().is_some_and(|slot| std::mem::replace(&mut is_in_scope[slot.0], true));
+        require(!was_defined, "a slot is defined twice")?;
         if let Statement::Block(_, inner) = statement {
             verify_block(program, inner, is_in_scope)?;
             // A counter ends with its loop.

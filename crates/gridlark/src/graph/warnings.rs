@@ -5,21 +5,15 @@ use std::collections::BTreeMap;
 use super::demand::demand;
 use super::{AXIS_NAMES, Binary, Bounds, Line, Op, Pointwise, Routine};
 
-/// What is known of the tests on one line. A helper function may write many there, and one that holds is enough.
-struct Verdict {
-    holds_somewhere: bool,
-    message: String,
-}
-
 /// The warnings about a model whose routines these are, each with its line.
 pub(crate) fn warnings(routines: &[Routine]) -> Vec<String> {
-    let mut verdicts = BTreeMap::new();
-    routines.iter().for_each(|routine| judge(routine, &mut verdicts));
-    let empty = verdicts.into_iter().filter(|(_, verdict)| !verdict.holds_somewhere);
-    empty.map(|(line, verdict)| format!("{}\n  --> {line}", verdict.message)).collect()
+    let mut messages = BTreeMap::new();
+    routines.iter().for_each(|routine| judge(routine, &mut messages));
+    messages.into_iter().filter_map(|(line, message)| Some(format!("{}\n  --> {line}", message?))).collect()
 }
 
-fn judge(routine: &Routine, verdicts: &mut BTreeMap<Line, Verdict>) {
+/// A helper function may write many tests on one line. If one of them holds somewhere, the line's message is `None`.
+fn judge(routine: &Routine, messages: &mut BTreeMap<Line, Option<String>>) {
     let (graph, wanted) = (&routine.graph, demand(routine));
     let is_possible = |id, bounds: Bounds| !graph.where_it_may_be(id, true, bounds).is_empty();
     for id in graph.ids().filter(|id| !wanted[id.0].is_empty()) {
@@ -37,8 +31,7 @@ fn judge(routine: &Routine, verdicts: &mut BTreeMap<Line, Verdict>) {
             }
             _ => continue,
         };
-        let verdict = verdicts.entry(graph.line(id)).or_insert(Verdict { holds_somewhere: false, message });
-        verdict.holds_somewhere |= is_possible(id, bounds);
+        messages.entry(graph.line(id)).or_insert(Some(message)).take_if(|_| is_possible(id, bounds));
     }
-    graph.iteration_routines().iter().for_each(|inner| judge(inner, verdicts));
+    graph.iteration_routines().iter().for_each(|inner| judge(inner, messages));
 }
