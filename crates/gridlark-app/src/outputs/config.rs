@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use gridlark_io::Style;
+use gridlark_io::{Colours, Style};
 use serde::{Deserialize, Serialize};
 
 use super::every::Every;
@@ -29,7 +29,7 @@ impl SaveConfig {
     pub(crate) fn style(&self, field: &str) -> Style {
         let ranges = self.range.iter().flatten().filter(|it| it.name.as_ref().is_none_or(|name| name == field));
         let range = ranges.max_by_key(|range| range.name.is_some()).map(|range| range.ends);
-        Style::default().with_range(range).with_colours(self.colours.map(Into::into))
+        Style::default().with_range(range).with_colours(self.colours)
     }
 
     /// The state of a [streamed](crate::Case::streamed) model is only its last batch.
@@ -78,29 +78,6 @@ impl FromStr for Format {
 
     fn from_str(name: &str) -> Result<Self, String> {
         clap::ValueEnum::from_str(name, true)
-    }
-}
-
-/// A colour map for pictures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[allow(missing_docs, reason = "they would become help text")]
-#[non_exhaustive]
-pub enum Colours {
-    Viridis,
-    Inferno,
-    BlueRed,
-    Grey,
-}
-
-impl From<Colours> for gridlark_io::Colours {
-    fn from(colours: Colours) -> Self {
-        match colours {
-            Colours::Viridis => Self::Viridis,
-            Colours::Inferno => Self::Inferno,
-            Colours::BlueRed => Self::BlueRed,
-            Colours::Grey => Self::Grey,
-        }
     }
 }
 

@@ -30,7 +30,7 @@ use gridlark_io::series::{Series, Sharing};
 use serde_json::json;
 
 pub use self::agreement::agree;
-pub use self::config::{Colours, FixedRange, Format, SaveConfig};
+pub use self::config::{FixedRange, Format, SaveConfig};
 use self::contents::Contents;
 pub use self::contents::{clock, variable};
 pub use self::every::{Every, next_checkpoint};

@@ -1,18 +1,21 @@
 //! The choices that a user has over a figure.
 
 use colorous::Gradient;
+use serde::{Deserialize, Serialize};
 
 /// A colour map.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// `Viridis` runs from purple through green to yellow, `Inferno` from black through red to pale yellow, `BlueRed` from
+/// blue through white to red, and `Grey` from black to white.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "they would become help text")]
 #[non_exhaustive]
 pub enum Colours {
-    /// From purple through green to yellow.
     Viridis,
-    /// From black through red to pale yellow.
     Inferno,
-    /// From blue through white to red.
     BlueRed,
-    /// From black to white.
     Grey,
 }
 
