@@ -103,8 +103,8 @@ impl Cluster {
         if !(1..=MAX_BLOCKS).contains(&rank_count) {
             return Err(Error::Usage(format!("a job has from 1 to {MAX_BLOCKS} ranks, not {rank_count}")));
         }
-        let cores = (rank_count > 1).then(|| [Vec::new(), cores::allowed()]);
-        let allotment = layout.apply_to(Allotment { cores, ..Allotment::default() });
+        let crowded = Allotment { crowd: Some(cores::allowed()), core_count: Some(1), ..Allotment::default() };
+        let allotment = layout.apply_to(if rank_count > 1 { crowded } else { Allotment::alone() });
         let (mut opened, mut devices, mut blocks_of_ranks) = (HashMap::new(), Vec::new(), Vec::new());
         for rank in 0..rank_count {
             let names = layout.names_of(rank, rank_count)?;
@@ -179,11 +179,8 @@ impl Cluster {
                 "the layout is for a grid of {expected:?} cells, but the model has {cells:?}"
             )));
         }
-        divide(
-            shape,
-            routines,
-            &Request { blocks_of_ranks: &self.blocks_of_ranks, shares, counts: self.layout.blocks.as_deref() },
-        )
+        let counts = self.layout.blocks.as_deref();
+        divide(shape, routines, &Request { blocks_of_ranks: &self.blocks_of_ranks, shares, counts })
     }
 
     fn checked(self) -> Result<Self> {
@@ -210,14 +207,14 @@ impl Cluster {
 }
 
 fn kind_of(device: &Device) -> u64 {
-    hash_of(device.description())
+    hash_of(&device.description)
 }
 
 impl ClusterLayout {
     /// As [`Device::survey`], in the order that `auto` has for this layout in a process on its own.
     #[doc(hidden)]
     pub fn survey(&self) -> impl Iterator<Item = DeviceReport> + use<> {
-        survey(&self.apply_to(Allotment::default()))
+        survey(&self.apply_to(Allotment::alone()))
     }
 
     fn apply_to(&self, allotment: Allotment) -> Allotment {

@@ -6,7 +6,6 @@
 
 mod blocks;
 mod handle;
-mod machine;
 mod messages;
 mod mpi;
 mod ranks;
@@ -22,4 +21,4 @@ pub(crate) use mpi::precompile_shim;
 pub use ranks::Ranks;
 pub(crate) use ranks::hash_of;
 pub(crate) use routes::{Piece, line_pieces};
-pub(crate) use transport::{HaloBuffer, Transport};
+pub(crate) use transport::Transport;

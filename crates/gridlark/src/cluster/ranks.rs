@@ -1,12 +1,12 @@
 //! The processes that share a simulation, and the few things that they do together.
 
+use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
-use std::{fmt, thread};
+use std::{env, fmt, thread};
 
-use super::machine::allot;
-use super::mpi::{Communicator, FailureScope, Launcher, Way};
+use super::mpi::{Communicator, Launcher, Shim, ShimGroup, Way};
 use crate::device::{Allotment, cores};
 use crate::graph::Word;
 use crate::host::Combine;
@@ -16,6 +16,9 @@ use crate::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(2);
 /// Time for the launcher to pass on a message, before the job is ended.
 const LAST_WORDS: Duration = Duration::from_millis(200);
+/// What `gl_confer` returns if every rank has failed, and if only some have and a lower one is among them.
+const ALL_FAILED: c_int = 0;
+const LOWER_FAILED: c_int = 2;
 
 /// The processes that run a simulation together: this one alone, all that a launcher started, or a communicator's.
 ///
@@ -106,23 +109,26 @@ impl Ranks {
     /// Keeps the calling thread, and those that it starts later, on this rank's share of its machine's cores.
     #[doc(hidden)]
     pub fn pin_this_thread(&self) {
-        self.allotment().cores.iter().filter(|[own, _]| !own.is_empty()).for_each(|[own, _]| cores::confine_to(own));
+        let own = self.0.iter().map(|it| &it.allotment.cores);
+        own.filter(|cores| !cores.is_empty()).for_each(|cores| cores::confine_to(cores));
     }
 
     fn fail(&self, status: u8, report: impl FnOnce()) {
         let Some(communicator) = self.communicator() else { return report() };
-        let failure = communicator.confer(PATIENCE);
-        match failure {
-            FailureScope::Everywhere if !self.is_first() => {}
+        // SAFETY: the function takes no memory.
+        let role = communicator.call(|shim, group| unsafe { (shim.gl_confer)(group, PATIENCE.as_millis() as c_int) });
+        match role {
+            ALL_FAILED if !self.is_first() => {}
             // The rank that speaks will end this one.
-            FailureScope::HereToo => thread::sleep(2 * PATIENCE),
+            LOWER_FAILED => thread::sleep(2 * PATIENCE),
             _ => report(),
         }
-        if failure == FailureScope::Everywhere {
+        if role == ALL_FAILED {
             return communicator.finalise();
         }
         thread::sleep(LAST_WORDS);
-        communicator.abort(status);
+        // SAFETY: the function takes no memory.
+        communicator.call(|shim, group| unsafe { (shim.gl_abort)(group, status.into()) });
     }
 
     /// Ends the job of the [world](Self::world), whatever its other ranks are doing, and even if this process cannot join
@@ -153,19 +159,15 @@ impl Ranks {
     fn connect(communicator: Communicator) -> Self {
         let machines = communicator.gather(&[hash_of(sysinfo::System::host_name())]);
         let allowed = cores::allowed();
-        let mut words = [allowed.last().map_or(0, |&last| last as Word / 64 + 1)];
-        communicator.all_reduce(&mut words, Combine::Max);
-        let mut mask = vec![0; words[0].max(1) as usize];
+        let lengths = communicator.gather(&[allowed.last().map_or(1, |&last| last as Word / 64 + 1)]);
+        let mut mask = vec![0; lengths.into_iter().fold(1, Word::max) as usize];
         allowed.iter().for_each(|core| mask[core / 64] |= 1 << (core % 64));
 
-        let all = communicator.gather(&mask);
-        let neighbours: Vec<usize> =
-            (0..machines.len()).filter(|&it| machines[it] == machines[communicator.rank]).collect();
-        let cores_of = |&rank: &usize| {
-            (0..64 * mask.len()).filter(|core| all[rank * mask.len() + core / 64] >> (core % 64) & 1 == 1).collect()
-        };
-        let masks: Vec<Vec<usize>> = neighbours.iter().map(cores_of).collect();
-        let allotment = allot(&masks, neighbours.partition_point(|&rank| rank < communicator.rank));
+        let (all, own) = (communicator.gather(&mask), machines[communicator.rank]);
+        let cores_in = |bits: &[Word]| (0..64 * bits.len()).filter(|it| bits[it / 64] >> (it % 64) & 1 == 1).collect();
+        let here = all.chunks(mask.len()).zip(&machines).filter(|&(_, &machine)| machine == own);
+        let local_rank = machines[..communicator.rank].iter().filter(|&&machine| machine == own).count();
+        let allotment = Allotment::among(&Vec::from_iter(here.map(|(mask, _)| cores_in(mask))), local_rank);
         Self(Some(Arc::new(Connected { communicator, machines, allotment })))
     }
 
@@ -173,14 +175,18 @@ impl Ranks {
         Some(&self.0.as_ref()?.communicator)
     }
 
+    /// Calls MPI, unless this process is alone.
+    fn mpi<T>(&self, call: impl FnOnce(&Shim, ShimGroup) -> T) -> Option<T> {
+        Some(self.communicator()?.call(call))
+    }
+
     pub(super) fn allotment(&self) -> Allotment {
-        self.0.as_ref().map(|it| it.allotment.clone()).unwrap_or_default()
+        self.0.as_ref().map_or_else(Allotment::alone, |it| it.allotment.clone())
     }
 
     /// How many cores are this rank's, if its machine has other ranks too. It is at least 1.
     pub(crate) fn share_of_cores(&self) -> Option<usize> {
-        let allotment = self.allotment();
-        allotment.core_count().filter(|_| allotment.local_ranks > 1)
+        self.0.as_ref().filter(|it| it.allotment.local_ranks > 1)?.allotment.core_count
     }
 
     pub(crate) fn shares_machine_with(&self, rank: usize) -> bool {
@@ -188,12 +194,18 @@ impl Ranks {
     }
 
     pub(super) fn takes_cuda_addresses(&self) -> bool {
-        self.communicator().is_some_and(Communicator::takes_cuda_addresses)
+        let is_allowed = env::var_os("GRIDLARK_MPI").is_none_or(|setting| setting != "staged");
+        // SAFETY: MPI is running.
+        is_allowed && self.mpi(|shim, _| unsafe { (shim.gl_takes_cuda_addresses)() } != 0) == Some(true)
     }
 
     /// Combines each word with those of the other ranks, and gives all of them the results.
     pub(crate) fn all_reduce(&self, words: &mut [Word], combine: Combine) {
-        self.communicator().filter(|_| !words.is_empty()).inspect(|it| it.all_reduce(words, combine));
+        let (count, is_sum) = (words.len() as i64, combine == Combine::Sum);
+        if count > 0 {
+            // SAFETY: the function stays inside the slice.
+            self.mpi(|shim, group| unsafe { (shim.gl_combine)(group, words.as_mut_ptr(), count, is_sum.into()) });
+        }
     }
 
     /// Every rank must give as many.
@@ -249,16 +261,19 @@ impl Ranks {
     /// The words must exist until a `wait` that covers them, and be left alone.
     pub(super) unsafe fn post(&self, words: *mut Word, count: usize, peer: usize, way: Way) {
         // SAFETY: the caller vouches for the words.
-        unsafe { self.communicator().expect("a rank that is alone has no peer").post(words, count, peer, way) }
+        self.mpi(|shim, group| unsafe { (shim.gl_post)(group, words, count as i64, peer as c_int, way as c_int) })
+            .expect("a rank that is alone has no peer");
     }
 
     /// Moves the posted messages on, as far as that takes no waiting.
     pub(crate) fn poll(&self) {
-        self.communicator().inspect(|it| it.poll());
+        // SAFETY: those who posted the messages have vouched for their words.
+        self.mpi(|shim, group| unsafe { (shim.gl_poll)(group) });
     }
 
     pub(super) fn wait(&self, outgoing_too: bool) {
-        self.communicator().inspect(|it| it.wait(outgoing_too));
+        // SAFETY: those who posted the messages have vouched for their words.
+        self.mpi(|shim, group| unsafe { (shim.gl_wait)(group, outgoing_too.into()) });
     }
 
     /// # Safety
@@ -274,7 +289,12 @@ impl Ranks {
 
     /// Waits for the next message from `peer`, of any length, and for nothing else. Appends it to `words`.
     pub(crate) fn receive(&self, words: &mut Vec<Word>, peer: usize) {
-        self.communicator().expect("a rank that is alone has no peer").receive(words, peer);
+        // SAFETY: the first function takes no memory, and the second is given as much as it is told.
+        self.communicator().expect("a rank that is alone has no peer").call(|shim, group| unsafe {
+            let (start, count) = (words.len(), (shim.gl_probe)(group, peer as c_int));
+            words.resize(start + count as usize, 0);
+            (shim.gl_receive)(group, words[start..].as_mut_ptr(), count, peer as c_int);
+        });
     }
 
     /// Sends each of `outgoing` to its rank, and fills each of `incoming` from its own.

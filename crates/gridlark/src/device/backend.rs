@@ -11,12 +11,6 @@ use crate::{Error, Result};
 
 /// One device. It is shared by every program and simulation that uses it, from any thread.
 pub(crate) trait Backend: Send + Sync {
-    /// The name that opens it, such as `cuda:0`.
-    fn name(&self) -> String;
-
-    /// The hardware, in words.
-    fn description(&self) -> String;
-
     fn target(&self) -> Target;
 
     fn memory(&self) -> Result<Memory>;
@@ -33,9 +27,8 @@ pub(crate) trait Backend: Send + Sync {
     }
 
     /// Calls `work` with the device current on this thread, as MPI wants before it is given the device's addresses.
-    fn while_current(&self, work: &mut dyn FnMut()) -> Result<()> {
-        work();
-        Ok(())
+    fn while_current(&self, _work: &mut dyn FnMut()) -> Result<()> {
+        Err(bug("this device has no addresses for MPI"))
     }
 
     /// A counter that never falls, if the hardware has one.
@@ -82,35 +75,33 @@ impl<'a> Dispatch<'a> {
 /// Keeps messages moving while the calling thread runs a kernel. It must not panic.
 pub(crate) type ProgressCallback = Box<dyn Fn() + Send + Sync>;
 
-/// Where a buffer lies, for those who can reach it there.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Address {
-    Host(*mut u64),
-    Cuda(*mut u64),
-    Hidden,
+/// A buffer in which a block packs what it sends, and finds what it gets. Its addresses hold while its queue lives.
+pub(crate) struct HaloBuffer {
+    pub buffer: Buffer,
+    /// The buffer itself if that is the host's, and else as much memory that the device copies at full speed.
+    pub on_host: *mut u64,
+    /// The buffer itself if that is a CUDA GPU's.
+    pub on_cuda: Option<*mut u64>,
 }
 
-// SAFETY: an address is only a number. Those who follow one say why they may.
-unsafe impl Send for Address {}
+// SAFETY: the memory belongs to a queue, which moves between threads together with its halo buffer.
+unsafe impl Send for HaloBuffer {}
 
-/// Copies that run beside a queue's kernels, and in no order with them. The host orders them by waiting.
-pub(crate) trait CopyStream {
-    /// Host memory that the device copies at full speed. It lives as long as the queue.
-    fn pin(&mut self, words: usize) -> Result<*mut u64>;
+/// The end of a copy that is not the queue's buffer. It is the host's memory, or for a CUDA queue any CUDA buffer.
+#[derive(Clone, Copy)]
+pub(crate) enum Transfer {
+    To(*mut u64),
+    From(*mut u64),
+}
 
-    /// Starts to copy some words, at least one, to the host.
-    ///
-    /// # Safety
-    /// Until `finish_copies`, both ranges must exist, and nothing else may write to the source or use the target.
-    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()>;
-
-    /// Starts to copy from the host. A CUDA queue also takes the address of any CUDA buffer.
-    ///
-    /// # Safety
-    /// As for `copy_out`.
-    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()>;
-
-    fn finish_copies(&mut self) -> Result<()>;
+impl Transfer {
+    /// The target and the source, if the buffer's end is at `own`.
+    pub(super) fn ends(self, own: *mut u64) -> (*mut u64, *mut u64) {
+        match self {
+            Self::To(other) => (other, own),
+            Self::From(other) => (own, other),
+        }
+    }
 }
 
 /// Runs of `length` words in a buffer, the first at `offset`, and each `stride` after the one before.
@@ -125,7 +116,7 @@ pub(crate) struct Rows {
 impl Rows {
     /// The words from the start of the first to the end of the last, which must hold exactly `words`.
     pub fn span(self, words: &[u64]) -> usize {
-        assert!((1..=self.stride).contains(&self.length) && self.length.checked_mul(self.count) == Some(words.len()));
+        assert!(self.length <= self.stride && self.length.checked_mul(self.count) == Some(words.len()));
         (self.count - 1).saturating_mul(self.stride).saturating_add(self.length)
     }
 }
@@ -148,7 +139,9 @@ pub(crate) trait Queue: Send {
         Err(bug("this device's buffers cannot overlap"))
     }
 
-    fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()>;
+    fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
+        self.write_rows(buffer, Rows { offset, length: words.len(), stride: words.len(), count: 1 }, words)
+    }
 
     /// Spreads `words` over at least one row, and leaves what lies between those.
     fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()>;
@@ -165,13 +158,17 @@ pub(crate) trait Queue: Send {
     /// Waits for the work before the last mark, and for no other.
     fn await_mark(&mut self) -> Result<()>;
 
-    /// The address holds for as long as the queue lives.
-    fn address(&mut self, buffer: Buffer) -> Result<Address>;
+    /// At least one word. The copy on the host need not be zeroed.
+    fn allocate_halos(&mut self, words: usize) -> Result<HaloBuffer>;
 
-    /// `None` if buffers lie in the host's memory, and so need no copies.
-    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
-        None
-    }
+    /// Starts to copy some words, at least one. Copies run beside the kernels, and in no order with them, so the host
+    /// must order them by waiting.
+    ///
+    /// # Safety
+    /// Until `finish_copies`, both ranges must exist, and nothing else may write to the source or use the target.
+    unsafe fn start_copy(&mut self, buffer: Buffer, offset: usize, words: usize, transfer: Transfer) -> Result<()>;
+
+    fn finish_copies(&mut self) -> Result<()>;
 
     /// May return before the kernel has run.
     ///

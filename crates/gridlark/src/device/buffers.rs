@@ -10,48 +10,24 @@ pub(super) fn bytes_for(words: usize) -> u128 {
     words.max(1) as u128 * WORD_BYTES as u128
 }
 
-pub(super) struct Buffers<Storage> {
-    entries: Vec<Entry<Storage>>,
-}
-
-struct Entry<Storage> {
-    storage: Storage,
-    words: usize,
-}
+/// The storage of each, and the words that it holds.
+pub(super) struct Buffers<Storage>(pub Vec<(Storage, usize)>);
 
 impl<Storage> Buffers<Storage> {
-    pub fn new() -> Self {
-        Self { entries: Vec::new() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     pub fn insert(&mut self, storage: Storage, words: usize) -> Buffer {
-        self.entries.push(Entry { storage, words });
-        Buffer(self.entries.len() - 1)
+        self.0.push((storage, words));
+        Buffer(self.0.len() - 1)
     }
 
-    /// Adds the part of `buffer` from `offset` on, whose storage `part_of` makes.
-    pub fn alias(
-        &mut self,
-        buffer: Buffer,
-        offset: usize,
-        part_of: impl FnOnce(&Storage) -> Storage,
-    ) -> Result<Buffer> {
-        let part = part_of(self.holding(buffer, offset, 0)?);
-        Ok(self.insert(part, self.entries[buffer.0].words - offset))
-    }
-
-    pub fn get(&mut self, buffer: Buffer) -> Result<&mut Storage> {
-        self.holding(buffer, 0, 0)
+    /// Adds the part of `buffer` from `offset` on, which must exist and lie in `storage`.
+    pub fn alias(&mut self, buffer: Buffer, offset: usize, storage: Storage) -> Buffer {
+        self.insert(storage, self.0[buffer.0].1 - offset)
     }
 
     /// The storage of `buffer`, provided that it has `count` words from `offset` on.
     pub fn holding(&mut self, buffer: Buffer, offset: usize, count: usize) -> Result<&mut Storage> {
-        match self.entries.get_mut(buffer.0) {
-            Some(entry) if offset <= entry.words && count <= entry.words - offset => Ok(&mut entry.storage),
+        match self.0.get_mut(buffer.0) {
+            Some((storage, words)) if offset <= *words && count <= *words - offset => Ok(storage),
             _ => Err(bug(format_args!("buffer {} does not hold {count} words at offset {offset}", buffer.0))),
         }
     }

@@ -4,23 +4,32 @@
 //! checksum. It appears by an atomic rename, so processes need no lock: those that race compile the same thing twice.
 //! The cache only saves time. Whatever goes wrong with it, the kernel is compiled afresh.
 //!
-//! Entries that a run could not make again have a suffix, which exempts them from `eviction`.
+//! To keep within a limit, the entries that were used longest ago are evicted. An entry's time of last use is its file's
+//! time of access, so there is no index. Entries that a run could not make again have a suffix, which exempts them.
 
-use std::fs::{self, File};
+use std::env;
+use std::fs::{self, File, FileTimes};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
+use std::time::{Duration, SystemTime};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::eviction::{Limit, note_use};
-use super::privacy::{create_private, is_private, open_private, sheltered_folder_in};
-
+use super::privacy::{create_private, is_private, open_private};
 use crate::{Error, Result};
 
 const CHECKSUM_BYTES: usize = 32;
 const KEPT_SUFFIX: &str = ".keep";
+
+const LIMIT: &str = "GRIDLARK_CACHE_MIB";
+const DEFAULT_MIB: f64 = 1024.0;
+/// A trim leaves this share of the limit free, as room for what is written until the next.
+const ROOM: f64 = 1.0 / 16.0;
+/// Listing a full cache is slow on a network. It is done this often, on average, while that room fills.
+const TRIMS_PER_ROOM: f64 = 16.0;
 
 /// The name of an entry.
 pub(crate) struct Key(String);
@@ -36,21 +45,8 @@ impl Key {
         Self(format!("{:x}", hash.finalize()))
     }
 
-    fn is_name(name: &str) -> bool {
-        name.len() == 2 * CHECKSUM_BYTES && name.bytes().all(|byte| byte.is_ascii_hexdigit())
-    }
-
-    fn kept_name(&self) -> String {
-        self.0.clone() + KEPT_SUFFIX
-    }
-
-    /// A hash is as good as a random number. This one is from 0 to 1.
-    fn lot(&self) -> f64 {
-        u32::from_str_radix(&self.0[..8], 16).map_or(0.0, |number| f64::from(number) / f64::from(u32::MAX))
-    }
-
     /// The contents of an entry, if it is intact.
-    fn read(&self, mut entry: &File) -> Option<Vec<u8>> {
+    fn read(&self, mut entry: File) -> Option<Vec<u8>> {
         let mut binary = Vec::new();
         entry.read_to_end(&mut binary).ok()?;
         let checksum = binary.split_off(binary.len().checked_sub(CHECKSUM_BYTES)?);
@@ -66,8 +62,8 @@ impl Key {
 #[derive(Clone, Debug)]
 pub(crate) struct Cache {
     /// `None` for a user with no home.
-    folder: Option<PathBuf>,
-    limit: Limit,
+    pub(super) folder: Option<PathBuf>,
+    limit_bytes: f64,
     is_keeping: bool,
 }
 
@@ -76,12 +72,12 @@ impl Cache {
         let chosen = env::var_os("GRIDLARK_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("gridlark")));
         let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
-        Self { folder, limit: Limit::for_user().unwrap_or_default(), is_keeping: false }
+        Self { folder, limit_bytes: users_limit().unwrap_or(DEFAULT_MIB) * f64::from(1 << 20), is_keeping: false }
     }
 
     #[cfg(test)]
     pub fn at(folder: &Path) -> Self {
-        Self { folder: Some(folder.to_owned()), limit: Limit::default(), is_keeping: false }
+        Self { folder: Some(folder.to_owned()), limit_bytes: f64::INFINITY, is_keeping: false }
     }
 
     /// The same cache. Whatever is read or written through it is never evicted.
@@ -90,7 +86,7 @@ impl Cache {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        self.problem().into_iter().chain(Limit::for_user().err()).collect()
+        self.problem().into_iter().chain(users_limit().err()).collect()
     }
 
     pub fn get_or_build(&self, key: &Key, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
@@ -109,37 +105,33 @@ impl Cache {
 
     /// The binary, if it is there and intact, and no other user can have written it.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let folder = self.folder.as_ref()?;
-        let read = |name: &str| {
-            let entry = open_private(folder, name)?;
-            note_use(&entry);
-            key.read(&entry)
-        };
-        read(&key.kept_name()).or_else(|| {
+        let (folder, kept_name) = (self.folder.as_ref()?, key.0.clone() + KEPT_SUFFIX);
+        let read = |name: &str| key.read(open_private(folder, name).inspect(note_use)?);
+        read(&kept_name).or_else(|| {
             let binary = read(&key.0)?;
             if self.is_keeping {
                 // A folder that cannot be written loses nothing either.
-                let _ = fs::rename(folder.join(&key.0), folder.join(key.kept_name()));
+                let _ = fs::rename(folder.join(&key.0), folder.join(&kept_name));
             }
             Some(binary)
         })
     }
 
     pub fn put(&self, key: &Key, binary: &[u8]) {
-        let _ = self.write(key, binary);
+        let _ = self.try_put(key, binary);
     }
 
-    /// A few words, kept with [`Self::try_put`].
-    pub fn text(&self, key: &Key) -> Option<String> {
-        String::from_utf8(self.keeping().get(key)?).ok()
+    /// Keeps a note for good.
+    pub fn remember(&self, key: &Key, note: &impl Serialize) -> Result<()> {
+        self.keeping().try_put(key, &serde_json::to_vec(note).expect("a note is plain data"))
     }
 
-    /// For an entry that the user would miss. It is never evicted.
+    pub fn recall<Note: DeserializeOwned>(&self, key: &Key) -> Option<Note> {
+        serde_json::from_slice(&self.get(key)?).ok()
+    }
+
+    /// For an entry that the user would miss.
     pub fn try_put(&self, key: &Key, contents: &[u8]) -> Result<()> {
-        self.keeping().write(key, contents)
-    }
-
-    fn write(&self, key: &Key, contents: &[u8]) -> Result<()> {
         let failed = |why: String| Error::Usage(format!("{why}: set GRIDLARK_CACHE to a writable folder"));
         let folder = self.folder.as_ref().ok_or_else(|| failed("there is no cache folder".to_owned()))?;
         self.problem().map_or(Ok(()), |problem| Err(Error::Usage(problem)))?;
@@ -149,59 +141,60 @@ impl Cache {
             let mut file = NamedTempFile::new_in(folder)?;
             file.write_all(contents)?;
             file.write_all(&key.checksum(contents))?;
-            file.persist(folder.join(if self.is_keeping { key.kept_name() } else { key.0.clone() }))?;
+            file.persist(folder.join(key.0.clone() + if self.is_keeping { KEPT_SUFFIX } else { "" }))?;
             Ok(())
         };
         write().map_err(|error| failed(format!("cannot write to {} ({error})", folder.display())))?;
-        if self.limit.is_trim_due(contents.len(), key.lot()) {
-            self.limit.trim(folder, Key::is_name, |name| evict(folder, name));
+        // The key is as good as a random number, so processes need share no count of what they have written.
+        let lot = u32::from_str_radix(&key.0[..8], 16).map_or(0.0, f64::from) / f64::from(u32::MAX);
+        if lot * self.limit_bytes * ROOM / TRIMS_PER_ROOM <= contents.len() as f64 {
+            trim(folder, (1.0 - ROOM) * self.limit_bytes);
         }
         Ok(())
     }
+}
 
-    /// Does `work` in a fresh private folder, under the first of these places where it succeeds. Any of them may be
-    /// full, forbid running code, or be open to other users.
-    pub fn in_workspace<T>(&self, mut work: impl FnMut(&Path) -> io::Result<T>) -> io::Result<T> {
-        let mut attempt = |parent: &Path| work(sheltered_folder_in(parent, "gridlark-")?.path());
-        let mut others = self.folder.as_deref().into_iter().chain([Path::new("/tmp")]);
-        attempt(&env::temp_dir()).or_else(|error| others.find_map(|parent| attempt(parent).ok()).ok_or(error))
+/// In mebibytes. The error is a warning, after which the default holds.
+fn users_limit() -> Result<f64, String> {
+    parse_limit(&env::var_os(LIMIT).unwrap_or_default().to_string_lossy())
+}
+
+fn parse_limit(setting: &str) -> Result<f64, String> {
+    match setting.trim().parse() {
+        Ok(size) if size >= 0.0 => Ok(size),
+        _ if setting.is_empty() => Ok(DEFAULT_MIB),
+        _ => Err(format!("{LIMIT} must be a number of mebibytes, not `{setting}`; the limit is {DEFAULT_MIB}")),
     }
+}
 
-    /// The error for generated code that does not compile.
-    pub fn rejection(&self, compiler: impl fmt::Display, file_name: &str, source: &str, log: &str) -> Error {
-        let evidence = self.save_evidence(file_name, source, log);
-        Error::Device(format!("{compiler} could not compile a generated kernel. This is a bug in Gridlark. {evidence}"))
+/// Most file systems record a read only once a day, or never. Of many ranks that start together, few have to write.
+fn note_use(entry: &File) {
+    let age = entry.metadata().and_then(|it| it.accessed()).ok().and_then(|time| time.elapsed().ok());
+    if age.is_none_or(|age| age > Duration::from_secs(1)) {
+        // A cache that cannot be written is not trimmed either.
+        let _ = entry.set_times(FileTimes::new().set_accessed(SystemTime::now()));
     }
+}
 
-    /// A compiler's messages would mean nothing to the user, so they are saved with the source. The result says where.
-    pub fn save_evidence(&self, file_name: &str, source: &str, log: &str) -> String {
-        let save = |parent: PathBuf| -> io::Result<PathBuf> {
-            let folder = sheltered_folder_in(&parent, "gridlark-failure-")?;
-            fs::write(folder.path().join(file_name), source)?;
-            fs::write(folder.path().join("log.txt"), log)?;
-            Ok(folder.keep())
-        };
-        match self.folder.clone().into_iter().chain([env::temp_dir()]).find_map(|to| save(to).ok()) {
-            Some(folder) => format!("Please report it with the source and log saved in {}", folder.display()),
-            None => "The source and log could not be saved: set GRIDLARK_CACHE to a writable folder".to_owned(),
+/// Evicts all but the newest entries. A process that loses one compiles it again, and one that is reading it reads on.
+fn trim(folder: &Path, kept_bytes: f64) {
+    let is_key = |name: &String| name.len() == 2 * CHECKSUM_BYTES && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let describe = |entry: fs::DirEntry| {
+        let (name, metadata) = (entry.file_name().into_string().ok().filter(is_key)?, entry.metadata().ok()?);
+        Some((metadata.accessed().ok()?, metadata.len(), name))
+    };
+    let mut entries = Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe));
+    entries.sort_unstable();
+    // The user may have chosen a folder that holds other files, so only one that proves to be an entry is removed.
+    let is_entry = |name: &str| open_private(folder, name).and_then(|file| Key(name.to_owned()).read(file)).is_some();
+    let mut newer_bytes = 0;
+    for (_, bytes, name) in entries.iter().rev() {
+        newer_bytes += bytes;
+        if newer_bytes as f64 > kept_bytes && is_entry(name) {
+            // Another process may have been quicker.
+            let _ = fs::remove_file(folder.join(name));
         }
     }
-}
-
-/// The user may have chosen a folder that holds other files, so only one that proves to be an entry is removed.
-fn evict(folder: &Path, name: &str) {
-    if open_private(folder, name).is_some_and(|entry| Key(name.to_owned()).read(&entry).is_some()) {
-        // Another process may have been quicker.
-        let _ = fs::remove_file(folder.join(name));
-    }
-}
-
-/// The error for code that is not in the cache, on a machine that lacks the compiler for the reason `absence`.
-pub(crate) fn not_precompiled(absence: &Error) -> Error {
-    Error::Unavailable(format!(
-        "these kernels were not precompiled: run `precompile` with this job's input, flags, ranks and threads, and \
-         with the same GRIDLARK_CACHE. They cannot be compiled here: {absence}"
-    ))
 }
 
 #[cfg(test)]
@@ -209,6 +202,13 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
+    use crate::device::privacy::sheltered_folder_in;
+
+    #[test]
+    fn a_limit_is_a_number_of_mebibytes() {
+        assert_eq!(["", "0.5", "0"].map(parse_limit), [1024.0, 0.5, 0.0].map(Ok));
+        assert!(["2G", "-1", "nan"].iter().all(|text| parse_limit(text).unwrap_err().contains(text)));
+    }
 
     #[test]
     fn ingredients_do_not_run_together() {
@@ -243,10 +243,9 @@ mod tests {
         let (folder, key) = (parent.path().join("cache"), Key::new(&["one"]));
         let cache = Cache::at(&folder);
         cache.put(&key, &[7]);
-        for (mode, is_used) in
-            [(0o755, true), (0o775, false), (0o757, false), (0o1777, false), (0o500, true), (0o700, true)]
-        {
+        for mode in [0o755, 0o775, 0o757, 0o1777, 0o500, 0o700] {
             set_mode(&folder, mode);
+            let is_used = [0o755, 0o500, 0o700].contains(&mode);
             assert_eq!([cache.get(&key).is_some(), cache.problem().is_none()], [is_used; 2], "{mode:o}");
         }
         set_mode(&folder.join(&key.0), 0o646);
@@ -261,17 +260,17 @@ mod tests {
     #[test]
     fn what_was_used_longest_ago_is_evicted_and_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = Cache { limit: Limit { bytes: 3500.0 }, ..Cache::at(folder.path()) };
+        let cache = Cache { limit_bytes: 3500.0, ..Cache::at(folder.path()) };
         let keys = ["note", "precompiled", "stranger", "used", "unused", "recent", "new"].map(|it| Key::new(&[it]));
         let [note, precompiled, stranger, used, unused, recent, new] = &keys;
-        cache.try_put(note, &[1; 1000]).unwrap();
+        cache.remember(note, &"1".repeat(1000)).unwrap();
         cache.put(precompiled, &[2; 1000]);
         cache.keeping().get(precompiled).unwrap();
         fs::write(folder.path().join(&stranger.0), "a file of the user's").unwrap();
         [used, unused, recent].into_iter().for_each(|key| cache.put(key, &[3; 1000]));
         for (key, seconds) in [(stranger, 1), (used, 2), (unused, 3), (recent, 4)] {
-            let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds);
-            File::open(folder.path().join(&key.0)).unwrap().set_times(fs::FileTimes::new().set_accessed(time)).unwrap();
+            let time = std::time::UNIX_EPOCH + Duration::from_secs(seconds);
+            File::open(folder.path().join(&key.0)).unwrap().set_times(FileTimes::new().set_accessed(time)).unwrap();
         }
         cache.get(used).unwrap();
         cache.put(new, &[4; 1000]);
@@ -282,7 +281,7 @@ mod tests {
     #[test]
     fn racing_writers_keep_to_the_limit_and_never_read_the_wrong_thing() {
         let folder = tempfile::tempdir().unwrap();
-        let cache = &Cache { limit: Limit { bytes: 10_000.0 }, ..Cache::at(folder.path()) };
+        let cache = &Cache { limit_bytes: 10_000.0, ..Cache::at(folder.path()) };
         std::thread::scope(|scope| {
             for writer in 0..8 {
                 scope.spawn(move || {

@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::cache::{Cache, Key};
-use super::host_caches::HostCaches;
-use super::{Backend, Memory, energy, host};
+use super::{Allotment, Backend, Memory, energy, host};
 use crate::Result;
 
 /// Something that runs models: a CPU, a GPU or the interpreter. All of them give the same bits.
@@ -20,20 +19,17 @@ use crate::Result;
 #[derive(Clone)]
 pub struct Device {
     name: String,
-    description: String,
+    /// The hardware, in words.
+    pub(crate) description: String,
     backend: Option<Arc<dyn Backend>>,
-    cache: Cache,
+    pub(super) cache: Cache,
 }
 
 impl Device {
     /// The interpreter: slow, plain, and the definition of right. It needs nothing installed.
     pub fn reference() -> Self {
-        Self {
-            name: "reference".to_owned(),
-            description: "interpreter".to_owned(),
-            backend: None,
-            cache: Cache::for_user(),
-        }
+        let [name, description] = ["reference", "interpreter"].map(str::to_owned);
+        Self { name, description, backend: None, cache: Cache::for_user() }
     }
 
     /// The name that opens this device, such as `cuda:0`.
@@ -54,7 +50,7 @@ impl Device {
 
     /// The size of the last cache before memory. For a processor, the sum over the cores that the process may use.
     pub fn cache_bytes(&self) -> u64 {
-        let of_host = || HostCaches::find().shared_bytes;
+        let of_host = || Allotment::alone().caches().shared_bytes;
         self.backend().map_or_else(of_host, |backend| backend.target().shared_cache_bytes) as u64
     }
 
@@ -73,21 +69,16 @@ impl Device {
 
     /// What was last remembered about `subject` on hardware like this.
     pub(crate) fn recall(&self, subject: &str) -> Option<String> {
-        self.cache.text(&self.note_key(subject))
+        String::from_utf8(self.cache.get(&self.note_key(subject))?).ok()
     }
 
     pub(crate) fn remember(&self, subject: &str, text: &str) -> Result<()> {
-        self.cache.try_put(&self.note_key(subject), text.as_bytes())
+        self.cache.keeping().try_put(&self.note_key(subject), text.as_bytes())
     }
 
     /// Leaves out the name, whose number depends on which other devices are visible.
     fn note_key(&self, subject: &str) -> Key {
         Key::new(&["note", &self.description, &self.workers().to_string(), subject])
-    }
-
-    /// The hardware, in words.
-    pub(crate) fn description(&self) -> &str {
-        &self.description
     }
 
     /// `None` for the interpreter.
@@ -99,8 +90,8 @@ impl Device {
         self.backend().map_or_else(|| Ok(host::memory()), |backend| backend.memory())
     }
 
-    pub(super) fn new(backend: impl Backend + 'static, cache: Cache) -> Self {
-        Self { name: backend.name(), description: backend.description(), backend: Some(Arc::new(backend)), cache }
+    pub(super) fn new(name: String, description: String, backend: impl Backend + 'static, cache: Cache) -> Self {
+        Self { name, description, backend: Some(Arc::new(backend)), cache }
     }
 }
 
@@ -120,12 +111,8 @@ impl fmt::Debug for Device {
 fn notes_belong_to_the_hardware() {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join("cache");
-    let open = |name: &str, hardware: &str| Device {
-        name: name.to_owned(),
-        description: hardware.to_owned(),
-        backend: None,
-        cache: Cache::at(&folder),
-    };
+    let blank = Device { cache: Cache::at(&folder), ..Device::reference() };
+    let open = |name: &str, hardware: &str| Device { name: name.into(), description: hardware.into(), ..blank.clone() };
     let device = open("device:0", "hardware");
     assert_eq!(device.recall("tiles"), None);
     ["8 by 8", "64 by 4"].into_iter().for_each(|text| device.remember("tiles", text).unwrap());

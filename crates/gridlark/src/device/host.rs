@@ -1,12 +1,18 @@
-//! Facts about the machine that this process runs on.
+//! The processor and the memory of the machine that this process runs on.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::str::FromStr;
 
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
 use super::Memory;
+
+/// The value in one of the system's files.
+pub(super) fn read<T: FromStr>(file: impl AsRef<Path>) -> Option<T> {
+    fs::read_to_string(file).ok()?.trim().parse().ok()
+}
 
 pub(super) fn processor_name() -> String {
     // Only the first record is read where there is one: listing every core is slow on a large node.
@@ -16,123 +22,73 @@ pub(super) fn processor_name() -> String {
         Some(line.split_once(':')?.1.trim().to_owned())
     };
     let from_system = || {
-        let mut system = System::new();
-        system.refresh_cpu_list(CpuRefreshKind::nothing());
+        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         Some(system.cpus().first()?.brand().trim().to_owned()).filter(|brand| !brand.is_empty())
     };
     from_first_record().or_else(from_system).unwrap_or_else(|| std::env::consts::ARCH.to_owned())
 }
 
 pub(super) fn memory() -> Memory {
-    let free_bytes = allowance().free_bytes;
+    let free_bytes = free_host_bytes();
     Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: Some(0) }
 }
 
+/// A system that will not say should not be refused every allocation.
 pub(crate) fn free_host_bytes() -> u64 {
-    allowance().free_bytes
+    limits().map(|(_, free)| free).min().unwrap_or(u64::MAX)
 }
 
 pub(super) fn total_memory_bytes() -> u64 {
-    allowance().total_bytes
+    limits().map(|(total, _)| total).min().unwrap_or(u64::MAX)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Allowance {
-    total_bytes: u64,
-    free_bytes: u64,
-}
-
-impl Allowance {
-    const UNLIMITED: Self = Self { total_bytes: u64::MAX, free_bytes: u64::MAX };
-
-    fn tighter(self, other: Self) -> Self {
-        Self { total_bytes: self.total_bytes.min(other.total_bytes), free_bytes: self.free_bytes.min(other.free_bytes) }
-    }
-}
-
-fn allowance() -> Allowance {
+/// The total and the free bytes of the machine, and under each limit that the process has.
+fn limits() -> impl Iterator<Item = (u64, u64)> {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let machine = match system.total_memory() {
-        // A system that will not say should not be refused every allocation.
-        0 => Allowance::UNLIMITED,
-        total_bytes => Allowance { total_bytes, free_bytes: system.available_memory() },
-    };
+    let machine = (system.total_memory() > 0).then(|| (system.total_memory(), system.available_memory()));
     let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    machine.tighter(cgroup_allowance(Path::new("/sys/fs/cgroup"), &membership))
+    cgroup_limits(Path::new("/sys/fs/cgroup"), &membership).into_iter().chain(machine)
 }
 
-/// The tightest limit among the process's control groups and their ancestors.
+/// Where each version of control groups keeps its figures: the controller, the files of the limit and of the usage, and
+/// what the keys of its statistics start with.
+const CGROUP_VERSIONS: [[&str; 4]; 2] =
+    [["memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"], ["", "memory.max", "memory.current", ""]];
+
+/// The limits of the process's control groups and their ancestors.
 ///
 /// Batch systems set the limit part of the way down the tree, where `sysinfo` does not look.
-fn cgroup_allowance(mount: &Path, membership: &str) -> Allowance {
-    let mut allowance = Allowance::UNLIMITED;
-    for line in membership.lines() {
-        let (version, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => (&CGROUP_V2, group),
-            [_, "memory", group] => (&CGROUP_V1, group),
-            _ => continue,
+fn cgroup_limits(mount: &Path, membership: &str) -> Vec<(u64, u64)> {
+    let mut limits = Vec::new();
+    for [controller, limit, usage, prefix] in CGROUP_VERSIONS {
+        let limit_of = |group: &Path| {
+            let group = mount.join(controller).join(group);
+            let (limit, usage): (u64, u64) = (read(group.join(limit))?, read(group.join(usage))?);
+            let statistics: String = read(group.join("memory.stat")).unwrap_or_default();
+            let bytes = |key: &str| statistics.lines().find_map(|line| line.strip_prefix(key)?.parse().ok());
+            // Cached files count as usage, but give way to an allocation.
+            let cached = ["active", "inactive"].map(|age| bytes(&format!("{prefix}{age}_file ")).unwrap_or(0));
+            Some((limit, limit.saturating_sub(usage.saturating_sub(cached.iter().sum()))))
         };
-        let ancestors = Path::new(group.trim_start_matches('/')).ancestors();
-        let limits = ancestors.filter_map(|group| version.read(&mount.join(version.hierarchy).join(group)));
-        allowance = limits.fold(allowance, Allowance::tighter);
+        // A line is `NUMBER:CONTROLLER:/GROUP`.
+        let groups = membership.lines().filter_map(|it| it.split_once(':')?.1.strip_prefix(&format!("{controller}:/")));
+        limits.extend(groups.flat_map(|group| Path::new(group).ancestors()).filter_map(limit_of));
     }
-    allowance
+    limits
 }
 
-/// Where one version of control groups keeps its figures.
-struct CgroupVersion {
-    hierarchy: &'static str,
-    limit: &'static str,
-    usage: &'static str,
-    /// Cached files count as usage, but give way to an allocation.
-    reclaimable: [&'static str; 2],
-}
+#[test]
+fn a_limit_on_an_ancestor_counts_and_cached_files_do_not() {
+    let memberships = ["5:cpu:/\n4:memory:/job/step\n", "0::/job/step\n"];
+    for ([controller, limit, usage, prefix], membership) in CGROUP_VERSIONS.into_iter().zip(memberships) {
+        let mount = tempfile::tempdir().unwrap();
+        let job = mount.path().join(controller).join("job");
+        super::testing::write_files(&job.join("step"), [limit], ["max"]);
+        assert_eq!(cgroup_limits(mount.path(), membership), []);
 
-const CGROUP_V1: CgroupVersion = CgroupVersion {
-    hierarchy: "memory",
-    limit: "memory.limit_in_bytes",
-    usage: "memory.usage_in_bytes",
-    reclaimable: ["total_active_file", "total_inactive_file"],
-};
-
-const CGROUP_V2: CgroupVersion = CgroupVersion {
-    hierarchy: "",
-    limit: "memory.max",
-    usage: "memory.current",
-    reclaimable: ["active_file", "inactive_file"],
-};
-
-impl CgroupVersion {
-    fn read(&self, group: &Path) -> Option<Allowance> {
-        let number = |file| fs::read_to_string(group.join(file)).ok()?.trim().parse::<u64>().ok();
-        let (limit, usage) = (number(self.limit)?, number(self.usage)?);
-        let statistics = fs::read_to_string(group.join("memory.stat")).unwrap_or_default();
-        let reclaimable = (statistics.lines().filter_map(|line| line.split_once(' ')))
-            .filter(|(key, _)| self.reclaimable.contains(key))
-            .filter_map(|(_, bytes)| bytes.parse::<u64>().ok())
-            .sum();
-        Some(Allowance { total_bytes: limit, free_bytes: limit.saturating_sub(usage.saturating_sub(reclaimable)) })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_limit_on_an_ancestor_counts_and_cached_files_do_not() {
-        for (version, membership) in [(CGROUP_V2, "0::/job/step\n"), (CGROUP_V1, "5:cpu:/\n4:memory:/job/step\n")] {
-            let mount = tempfile::tempdir().unwrap();
-            let job = mount.path().join(version.hierarchy).join("job");
-            fs::create_dir_all(job.join("step")).unwrap();
-            fs::write(job.join("step").join(version.limit), "max\n").unwrap();
-            assert_eq!(cgroup_allowance(mount.path(), membership), Allowance::UNLIMITED);
-
-            fs::write(job.join(version.limit), "1000\n").unwrap();
-            fs::write(job.join(version.usage), "900\n").unwrap();
-            fs::write(job.join("memory.stat"), format!("anon 600\n{} 300\n", version.reclaimable[1])).unwrap();
-            assert_eq!(cgroup_allowance(mount.path(), membership), Allowance { total_bytes: 1000, free_bytes: 400 });
-        }
+        let statistics = format!("anon 600\n{prefix}inactive_file 300");
+        super::testing::write_files(&job, [limit, usage, "memory.stat"], ["1000", "900", &statistics]);
+        assert_eq!(cgroup_limits(mount.path(), membership), [(1000, 400)]);
     }
 }

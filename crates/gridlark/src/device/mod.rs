@@ -11,17 +11,14 @@ pub(crate) mod cache;
 pub(crate) mod cores;
 mod cpu;
 mod cuda;
-mod deep_stack;
 mod energy;
-mod eviction;
 mod handle;
 mod host;
-mod host_caches;
 mod open;
 mod opencl;
 mod privacy;
-mod ranking;
 mod report;
+pub(crate) mod toolchain;
 
 #[cfg(test)]
 mod conformance;
@@ -33,6 +30,5 @@ pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
 pub(crate) use host::free_host_bytes;
-pub(crate) use open::open_devices;
-pub(crate) use ranking::survey;
+pub(crate) use open::{open_devices, survey};
 pub use report::DeviceReport;

@@ -1,28 +1,27 @@
-//! From names to devices.
+//! From names to devices, and the order in which `auto` tries them.
 
 use std::collections::HashMap;
+use std::iter;
 
 use super::cache::Cache;
-use super::cpu::{self, Affinity, Cpu};
-use super::cuda::{self, Cuda};
-use super::opencl::{self, OpenCl};
-use super::{Allotment, Device, DeviceReport, cores, survey};
+use super::report::Class;
+use super::{Allotment, Device, DeviceReport, cpu, cuda, opencl};
 use crate::{Error, Result};
 
 impl Device {
     /// This machine's processor, with a thread for each core that the process may use.
     pub fn cpu() -> Result<Self> {
-        Self::cpu_with_threads(cpu::default_threads())
+        Self::open("cpu")
     }
 
     /// This machine's processor, with 1 to 4096 threads. The thread that runs a simulation is one of them.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        open_cpu(Affinity::threads(threads))
+        cpu::open(Allotment { threads: Some(threads), ..Allotment::alone() }, Cache::for_user())
     }
 
     /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
     pub fn open(name: &str) -> Result<Self> {
-        match <[Self; 1]>::try_from(open_devices(name, &Allotment::default())?) {
+        match <[Self; 1]>::try_from(open_devices(name, &Allotment::alone())?) {
             Ok([device]) => Ok(device),
             Err(_) => Err(Error::Usage(format!("`{name}` names several devices; open them as a `Cluster`"))),
         }
@@ -39,7 +38,7 @@ impl Device {
     /// They come in the order that [`best`](Self::best) tries them. OpenCL's drivers are slow to load, so they are left
     /// alone until the iterator gets that far.
     pub fn survey() -> impl Iterator<Item = DeviceReport> {
-        survey(&Allotment::default())
+        survey(&Allotment::alone())
     }
 }
 
@@ -71,21 +70,17 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
         Some((index, None)) => number(index),
         Some((_, Some((platform, device)))) => opencl::index_of([number(platform)?, number(device)?]),
     };
-    let cache = Cache::for_user();
+    let (cache, open_cpu) = (Cache::for_user(), |allotment| cpu::open(allotment, Cache::for_user()));
     let device = match (kind, index, split) {
         ("auto", None, None) => first_usable(allotment)?,
         ("reference", None, None) => Device::reference(),
-        ("cpu", None, None) => open_cpu(affinity(allotment))?,
-        ("cpu", None, Some("numa")) => return memory_nodes(allotment),
-        ("cuda", _, None) => {
-            let index = index.map_or_else(|| Ok(in_turn(cuda::count())), number)?;
-            Device::new(Cuda::open(index, cache.clone())?, cache)
-        }
-        ("opencl", _, None) => Device::new(OpenCl::open(opencl_index()?, cache.clone())?, cache),
+        ("cpu", None, None) => open_cpu(allotment.clone())?,
+        ("cpu", None, Some("numa")) => return allotment.by_memory_node().into_iter().map(open_cpu).collect(),
+        ("cuda", _, None) => cuda::open(index.map_or_else(|| Ok(in_turn(cuda::count())), number)?, cache)?,
+        ("opencl", _, None) => opencl::open(opencl_index()?, cache)?,
         ("opencl", _, Some(parts)) => {
             let parts = Some(number(parts)?).filter(|&parts| parts > 0).ok_or_else(unknown)?;
-            let parts = OpenCl::open_parts(opencl_index()?, parts, &cache)?;
-            return Ok(parts.into_iter().map(|part| Device::new(part, cache.clone())).collect());
+            return opencl::open_parts(opencl_index()?, parts, &cache);
         }
         _ => return Err(unknown()),
     };
@@ -106,26 +101,26 @@ fn first_usable(allotment: &Allotment) -> Result<Device> {
     Err(Error::Unavailable(message))
 }
 
-fn open_cpu(affinity: Affinity) -> Result<Device> {
-    Ok(Device::new(Cpu::open(affinity, Cache::for_user())?, Cache::for_user()))
-}
-
-fn affinity(allotment: &Allotment) -> Affinity {
-    let threads = allotment.threads.or(allotment.core_count()).unwrap_or_else(cpu::default_threads);
-    let Some([own, crowd]) = allotment.cores.clone() else { return Affinity::threads(threads) };
-    Affinity { threads, cores: own, crowd: Some(crowd), node: None }
-}
-
-fn memory_nodes(allotment: &Allotment) -> Result<Vec<Device>> {
-    let whole = affinity(allotment);
-    let own = if whole.cores.is_empty() { cores::allowed() } else { whole.cores };
-    let open = |(node, mut cores): (usize, Vec<usize>)| {
-        // A quota may allow fewer threads than there are cores.
-        let threads = allotment.threads.unwrap_or((whole.threads * cores.len() / own.len().max(1)).max(1));
-        cores.truncate(threads);
-        open_cpu(Affinity { threads, cores, crowd: whole.crowd.clone(), node: Some(node) })
+/// Every device, best first for a process with this allotment.
+pub(crate) fn survey(allotment: &Allotment) -> impl Iterator<Item = DeviceReport> + use<> {
+    let (threads, needs_doubles) = (allotment.threads_per_gpu(cuda::count()), !allotment.is_single_precision);
+    let weigh = move |mut report: DeviceReport| {
+        let slow = report.slow_doubles.filter(|_| needs_doubles);
+        if slow.is_some_and(|slow| slow.loses_to(cpu::operations_per_second(threads))) {
+            report.class = Class::SlowGpu;
+        }
+        report
     };
-    cores::by_memory_node(&own).into_iter().map(open).collect()
+    let (slow, first): (Vec<_>, _) = cuda::survey().into_iter().map(weigh).partition(|it| it.class == Class::SlowGpu);
+    // OpenCL's drivers are slow to load.
+    let rest = move || slow.into_iter().chain(opencl::survey().into_iter().map(weigh)).chain([cpu::report()]).collect();
+    best_first(first).into_iter().chain(iter::once_with(rest).flat_map(best_first))
+}
+
+/// Within a class, a GPU whose kernels have a time limit comes last, and the others keep their order.
+fn best_first(mut reports: Vec<DeviceReport>) -> Vec<DeviceReport> {
+    reports.sort_by_key(|report| (report.class, report.has_watchdog));
+    reports
 }
 
 #[cfg(test)]

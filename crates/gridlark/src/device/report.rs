@@ -32,17 +32,24 @@ pub(super) struct SlowDoubles {
     pub has_own_memory: bool,
 }
 
+/// About how many times as fast as the host's memory that of a graphics card is.
+const MEMORY_ADVANTAGE: f64 = 4.0;
+
+impl SlowDoubles {
+    /// Whether the GPU loses more on a model that is bound by arithmetic than it gains on one that is bound by memory.
+    pub fn loses_to(self, cpu_operations_per_second: f64) -> bool {
+        let advantage = if self.has_own_memory { MEMORY_ADVANTAGE } else { 1.0 };
+        advantage * self.operations_per_second < cpu_operations_per_second
+    }
+}
+
 impl DeviceReport {
+    pub(super) fn new(class: Class, name: String, description: String, memory_bytes: u64) -> Self {
+        Self { name, description, memory_bytes, class, problem: None, slow_doubles: None, has_watchdog: false }
+    }
+
     pub(super) fn absent(back_end: &str, problem: String) -> Self {
-        Self {
-            name: back_end.to_owned(),
-            description: "no device".to_owned(),
-            memory_bytes: 0,
-            class: Class::Absent,
-            problem: Some(problem),
-            slow_doubles: None,
-            has_watchdog: false,
-        }
+        Self { problem: Some(problem), ..Self::new(Class::Absent, back_end.to_owned(), "no device".to_owned(), 0) }
     }
 
     /// The name that [`Device::open`](super::Device::open) takes, such as `cuda:0`.
@@ -79,4 +86,14 @@ impl DeviceReport {
             "it drives a display, which limits a kernel to a few seconds, so `auto` prefers any GPU that does not";
         (self.class == Class::SlowGpu).then_some(slow).or(self.has_watchdog.then_some(watched))
     }
+}
+
+#[test]
+fn a_small_graphics_card_loses_to_a_processor_and_a_large_one_does_not() {
+    let card = |giga: f64| SlowDoubles { operations_per_second: giga * 1e9, has_own_memory: true };
+    let (laptop, desktop) = (100e9, 770e9);
+    assert!(card(17.0).loses_to(laptop) && card(48.0).loses_to(desktop));
+    assert!(!card(48.0).loses_to(laptop) && !card(640.0).loses_to(desktop));
+    assert!(SlowDoubles { has_own_memory: false, ..card(48.0) }.loses_to(laptop));
+    assert!(!card(17.0).loses_to(0.0), "a machine without a C compiler keeps its GPU");
 }

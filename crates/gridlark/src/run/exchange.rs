@@ -9,7 +9,7 @@ use super::partition::PartitionedProgram;
 use super::profile::KernelTime;
 use super::transfer::FieldBox;
 use crate::Result;
-use crate::cluster::{ExchangePlan, HaloBuffer, Transport};
+use crate::cluster::{ExchangePlan, Transport};
 use crate::device::{Buffer, Dispatch, Queue};
 use crate::graph::NodeId;
 use crate::host::{Exchange, Frequency, Geometry, RoutineId};
@@ -44,10 +44,8 @@ struct PackJob {
 impl Exchanger {
     /// The blocks must be halted, since the kernel is tried once.
     pub fn new(partition: &PartitionedProgram, blocks: &mut [BlockState]) -> Result<Self> {
-        let buffers = blocks.iter_mut().zip(&partition.halos.buffer_words);
-        let buffers =
-            buffers.map(|(block, &words)| HaloBuffer::new(&mut *block.queue, words)).collect::<Result<_>>()?;
-        let transport = Transport::new(partition.ranks.clone(), buffers, &blocks[0].executable.backend);
+        let (ranks, backend) = (partition.ranks.clone(), blocks[0].executable.backend.clone());
+        let transport = Transport::new(ranks, &mut queues(blocks), &partition.halos.buffer_words, &backend)?;
         let mut exchanger = Self { transport, exchanges: Vec::new() };
         for (routine, plans) in partition.halos.exchanges.iter().enumerate() {
             let mut prepare = |(number, plan)| {

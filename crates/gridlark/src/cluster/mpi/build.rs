@@ -1,8 +1,8 @@
 //! Builds `shim.c` with the site's `mpicc`, by way of the kernel cache.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs, io};
+use std::process::Command;
 
 use crate::device::cache::{Cache, Key};
 use crate::{Error, Result};
@@ -14,17 +14,16 @@ const INSTALL: &str = "load your site's MPI module, install one (on Debian and U
 
 /// The library, and where it came from, in words. `preferred` is looked for before `mpicc`, but in the same folders.
 pub(super) fn shim(preferred: Option<&str>, cache: &Cache) -> Result<(Vec<u8>, String)> {
-    let built = find_wrapper(preferred).and_then(|wrapper| {
-        let binary = cache.keeping().get_or_build(&key_of(&wrapper), || build(&wrapper, cache))?;
-        Ok((binary, format!("the MPI of {}", wrapper.display())))
-    });
-    built.or_else(|error| Ok((cache.keeping().get(&precompiled_key()).ok_or(error)?, "the precompiled MPI".to_owned())))
+    let cache = cache.keeping();
+    let build_with = |wrapper: PathBuf| Ok((build(&wrapper, &cache)?, format!("the MPI of {}", wrapper.display())));
+    let built = find_wrapper(preferred).and_then(build_with);
+    built.or_else(|error| Ok((cache.get(&precompiled_key()).ok_or(error)?, "the precompiled MPI".to_owned())))
 }
 
 /// Keeps the library for machines that cannot build it.
 pub(crate) fn precompile_shim() -> Result<()> {
-    let (wrapper, cache) = (find_wrapper(None)?, Cache::for_user().keeping());
-    cache.try_put(&precompiled_key(), &cache.get_or_build(&key_of(&wrapper), || build(&wrapper, &cache))?)
+    let cache = Cache::for_user().keeping();
+    cache.try_put(&precompiled_key(), &build(&find_wrapper(None)?, &cache)?)
 }
 
 fn find_wrapper(preferred: Option<&str>) -> Result<PathBuf> {
@@ -38,30 +37,25 @@ fn find_wrapper(preferred: Option<&str>) -> Result<PathBuf> {
     here.chain(on_path).find(|wrapper| wrapper.is_file()).ok_or_else(missing)
 }
 
-/// The file behind the wrapper stands for the installation. Asking the wrapper would cost every rank a process.
-fn key_of(wrapper: &Path) -> Key {
-    let real = wrapper.canonicalize().unwrap_or_else(|_| wrapper.to_owned());
-    let version = real.metadata().map(|file| (file.len(), file.modified().ok())).ok();
-    Key::new(&[SOURCE, env::consts::ARCH, &format!("{real:?} {version:?}")])
-}
-
 fn precompiled_key() -> Key {
     Key::new(&[SOURCE, env::consts::ARCH, "precompiled"])
 }
 
 fn build(wrapper: &Path, cache: &Cache) -> Result<Vec<u8>> {
-    let built = cache.in_workspace(|folder| {
-        let (input, library) = (folder.join("shim.c"), folder.join("shim.so"));
-        fs::write(&input, SOURCE)?;
+    // The file behind the wrapper stands for the installation. Asking the wrapper would cost every rank a process.
+    let real = wrapper.canonicalize().unwrap_or_else(|_| wrapper.to_owned());
+    let version = real.metadata().map(|file| (file.len(), file.modified().ok())).ok();
+    let command = |input: &Path| {
         let mut command = Command::new(wrapper);
-        command.env("TMPDIR", folder).args(["-O1", "-fPIC", "-shared"]).arg(&input).arg("-o").arg(&library).arg("-ldl");
-        let output = command.stdin(Stdio::null()).output()?;
-        if output.status.success() {
-            return fs::read(library);
-        }
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let is_telling = |line: &&str| line.contains(char::is_alphabetic);
-        Err(io::Error::other(complaint.lines().find(is_telling).unwrap_or("it gave no reason").to_owned()))
-    });
-    built.map_err(|why| Error::Unavailable(format!("{} cannot build a library ({why}): {INSTALL}", wrapper.display())))
+        command.args(["-O1", "-fPIC", "-shared"]).arg(input).arg("-ldl");
+        command
+    };
+    let failed =
+        |why: &str| Error::Unavailable(format!("{} cannot build a library ({why}): {INSTALL}", wrapper.display()));
+    cache.get_or_build(&Key::new(&[SOURCE, env::consts::ARCH, &format!("{real:?} {version:?}")]), || {
+        cache.build_c("shim", SOURCE, command).map_err(|error| failed(&error.to_string()))?.map_err(|output| {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            failed(complaint.lines().find(|line| line.contains(char::is_alphabetic)).unwrap_or("it gave no reason"))
+        })
+    })
 }

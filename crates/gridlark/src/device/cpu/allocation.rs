@@ -36,11 +36,11 @@ impl Allocation {
     /// Allocations that are used together should have consecutive `serial` numbers.
     pub fn zeroed(words: usize, serial: usize) -> Result<Self> {
         let needed = bytes_for(words);
-        let too_large = || Error::OutOfMemory { device: "cpu".to_owned(), needed, free: host::memory().free_bytes };
+        let too_large = || Error::OutOfMemory { device: "cpu".to_owned(), needed, free: host::free_host_bytes() };
         let bytes = isize::try_from(needed).map_err(|_| too_large())?.unsigned_abs();
         let is_large = bytes >= HUGE_PAGE_BYTES;
         // The system would grant more than it has, and kill the process that touched it.
-        if is_large && needed > host::memory().free_bytes.into() {
+        if is_large && needed > host::free_host_bytes().into() {
             return Err(too_large());
         }
 
@@ -87,17 +87,11 @@ impl Allocation {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    use super::*;
-
-    #[test]
-    fn neighbours_start_at_different_aligned_places_in_a_page() {
-        for words in [1, HUGE_PAGE_BYTES] {
-            let offset = |serial| Allocation::zeroed(words, serial).unwrap().start().addr() % PAGE_BYTES;
-            assert_eq!((5..37).map(offset).collect::<HashSet<_>>(), (0..PAGE_BYTES).step_by(128).collect());
-        }
+#[test]
+fn neighbours_start_at_different_aligned_places_in_a_page() {
+    for words in [1, HUGE_PAGE_BYTES] {
+        let offset = |serial| Allocation::zeroed(words, serial).unwrap().start().addr() % PAGE_BYTES;
+        let offsets = std::collections::BTreeSet::from_iter((5..37).map(offset));
+        assert!(offsets.into_iter().eq((0..PAGE_BYTES).step_by(128)));
     }
 }

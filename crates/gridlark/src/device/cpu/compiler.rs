@@ -1,11 +1,13 @@
 //! C text to a shared library, by the system's compiler.
 
+use std::env;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::{env, fs, io};
+use std::process::{Command, Output};
+use std::sync::LazyLock;
 
-use crate::device::cache::{Cache, Key, not_precompiled};
+use crate::device::cache::{Cache, Key};
 use crate::device::host;
+use crate::device::toolchain::{CHECK_ONLY, Product, not_precompiled};
 use crate::{Error, Result};
 
 const NATIVE: &str =
@@ -26,35 +28,50 @@ const CODE_FLAGS: &[&str] = &[
     "-fPIC",
 ];
 
-/// gcc 12 can thread a jump past a whole stage of a strip that is one row thick. Clang knows no such flag.
+/// This avoids a wrong-code bug in the backward jump threader of gcc 12.2, its pass `threadfull2`. At `-O2` with AVX2, that
+/// skipped the last stage of a strip that was one row and one plane thick, in code with no undefined behaviour. No test
+/// provokes the bug, so passing tests do not show that the flag can go. Clang knows no such flag.
 const GCC_FLAG: &str = "-fno-thread-jumps";
-
-/// The two modes in which the compiler is run.
-const LINK: &str = "-shared";
-const CHECK: &str = "-fsyntax-only";
 
 const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
 
+const PRECOMPILER: [&str; 2] = ["the C compiler that precompiled", env::consts::ARCH];
+
+/// Each set of vector instructions, best first: the macros that announce it, its name, and its lanes.
+const VECTORS: [(&[&str], &str, usize); 4] = [
+    (&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__"], "AVX-512", 8),
+    (&["__AVX2__", "__FMA__"], "AVX2", 4),
+    (&["__SSE2__"], "SSE2", 2),
+    (&["__ARM_NEON"], "NEON", 2),
+];
+
 pub(super) struct Compiler {
     /// The program, and any arguments that came with it in `CC`.
-    pub command: String,
+    command: String,
     /// The predefined macros. They give the compiler's version and what it takes the native processor to be.
-    pub macros: String,
+    macros: String,
     pub processor: String,
-    pub vectors: Vectors,
+    pub vectors: &'static str,
+    pub lanes: usize,
     /// Why this machine has no compiler, if this one is known only from what it left in the cache.
     pub absence: Option<Error>,
 }
 
-pub(super) struct Vectors {
-    pub name: &'static str,
-    pub lanes: usize,
-}
-
 impl Compiler {
-    /// `$CC`, or else `cc`.
-    pub fn installed() -> Result<Self> {
-        Self::probe(env::var("CC").ok().filter(|cc| !cc.trim().is_empty()).as_deref().unwrap_or("cc"))
+    /// `$CC` or `cc`, or else the one that precompiled kernels. It is asked about itself once in a process.
+    pub fn of_system() -> Result<&'static Self> {
+        static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
+            let named = env::var("CC").ok().filter(|cc| !cc.trim().is_empty());
+            Compiler::probe(named.as_deref().unwrap_or("cc")).or_else(Compiler::recall)
+        });
+        SYSTEM.as_ref().map_err(Error::clone)
+    }
+
+    fn new(command: String, processor: String, macros: String, absence: Option<Error>) -> Self {
+        // The compiler is asked, since an old one may not know all that a new processor can do.
+        let best = VECTORS.into_iter().find(|(names, ..)| names.iter().all(|name| defines(&macros, name)));
+        let (_, vectors, lanes) = best.unwrap_or((&[], "portable vectors", 2));
+        Self { command, macros, processor, vectors, lanes, absence }
     }
 
     fn probe(command: &str) -> Result<Self> {
@@ -66,22 +83,32 @@ impl Compiler {
             return Err(unusable(&complaint(&output)));
         }
         let macros = String::from_utf8_lossy(&output.stdout).into_owned();
-        Ok(Self {
-            command: command.to_owned(),
-            processor: host::processor_name(),
-            vectors: Vectors::of(&macros),
-            macros,
-            absence: None,
-        })
+        Ok(Self::new(command.to_owned(), host::processor_name(), macros, None))
+    }
+
+    /// Lets a machine without a compiler find what this one has compiled.
+    pub fn remember(&self, cache: &Cache) -> Result<()> {
+        cache.remember(&Key::new(&PRECOMPILER), &[&self.command, &self.processor, &self.macros])
+    }
+
+    fn recall(absence: Error) -> Result<Self> {
+        let note: Option<[String; 3]> = Cache::for_user().recall(&Key::new(&PRECOMPILER));
+        let Some([command, processor, macros]) = note else { return Err(absence) };
+        let Some(lacking) = lacking(&processor, &macros) else {
+            return Ok(Self::new(command, processor, macros, Some(absence)));
+        };
+        Err(Error::Unavailable(format!(
+            "the precompiled kernels need {lacking}, which {} lacks: precompile with CC=\"cc -march=NAME\" for it. \
+             They cannot be compiled here: {absence}",
+            host::processor_name()
+        )))
     }
 
     pub fn compile(&self, source: &str, cache: &Cache) -> Result<Vec<u8>> {
         let key = Key::new(&[&self.command, &CODE_FLAGS.join(" "), GCC_FLAG, &self.macros, &self.processor, source]);
-        if let Some(absence) = &self.absence {
-            return cache.get(&key).ok_or_else(|| not_precompiled(absence));
-        }
-        cache.get_or_build(&key, || {
-            self.build(source, LINK, cache)?.map_err(|failure| self.diagnose(source, &failure, cache))
+        cache.get_or_build(&key, || match &self.absence {
+            Some(absence) => Err(not_precompiled(absence)),
+            None => self.build(source, "-shared", cache)?.map_err(|failure| self.diagnose(source, &failure, cache)),
         })
     }
 
@@ -91,20 +118,11 @@ impl Compiler {
         has("__GNUC__") && !["__clang__", "__INTEL_COMPILER", "__NVCOMPILER"].into_iter().any(has)
     }
 
-    /// The file that the compiler makes in this `mode`, or else its messages and exit status.
-    fn build(&self, source: &str, mode: &str, cache: &Cache) -> Result<Result<Vec<u8>, Output>> {
-        let built = cache.in_workspace(|folder| -> io::Result<_> {
-            let (input, product) = (folder.join("kernels.c"), folder.join("kernels.so"));
-            fs::write(&input, source)?;
+    fn build(&self, source: &str, mode: &str, cache: &Cache) -> Result<Product> {
+        let built = cache.build_c("kernels", source, |input| {
             let mut command = invocation(&self.command);
-            command.args(self.is_gcc().then_some(GCC_FLAG));
-            let output =
-                command.env("TMPDIR", folder).arg(mode).arg(&input).arg("-o").arg(&product).arg("-lm").output()?;
-            Ok(match output.status.success() {
-                true if mode == CHECK => Ok(Vec::new()),
-                true => Ok(fs::read(product)?),
-                false => Err(output),
-            })
+            command.args(self.is_gcc().then_some(GCC_FLAG)).arg(mode).arg(input).arg("-lm");
+            command
         });
         built.map_err(|error| Error::Device(format!("cannot run `{}` in a temporary folder: {error}", self.command)))
     }
@@ -114,20 +132,16 @@ impl Compiler {
     fn diagnose(&self, source: &str, failure: &Output, cache: &Cache) -> Error {
         let (compiler, was_killed) = (format!("`{}`", self.command), failure.status.code().is_none());
         let trial = |source, mode| self.build(source, mode, cache).ok().and_then(Result::err);
-        if let Some(failure) = trial("#include <math.h>\nint probe;\n", LINK).filter(|_| !was_killed) {
+        if let Some(failure) = trial("#include <math.h>\nint probe;\n", "-shared").filter(|_| !was_killed) {
             return Error::Unavailable(format!(
                 "{compiler} cannot build a shared library ({}): install the linker and the C library's development \
                  files (on Debian and Ubuntu, `apt install build-essential`)",
                 complaint(&failure)
             ));
         }
-        let log = format!(
-            "{}{}\n{:?}\n",
-            String::from_utf8_lossy(&failure.stderr),
-            failure.status,
-            invocation(&self.command)
-        );
-        if !was_killed && trial(source, CHECK).is_some() {
+        let messages = String::from_utf8_lossy(&failure.stderr);
+        let log = format!("{messages}{}\n{:?}\n", failure.status, invocation(&self.command));
+        if !was_killed && trial(source, CHECK_ONLY).is_some() {
             return cache.rejection(compiler, "kernels.c", source, &log);
         }
         Error::Device(format!(
@@ -150,7 +164,7 @@ fn invocation(command: &str) -> Command {
     let words = words.filter(|words| !words.is_empty()).unwrap_or_else(|| vec![command.to_owned()]);
     let names_processor = words.iter().any(|word| word.starts_with("-march=") || word.starts_with("-mcpu="));
     let mut invocation = Command::new(&words[0]);
-    invocation.args(&words[1..]).args((!names_processor).then_some(NATIVE)).args(CODE_FLAGS).stdin(Stdio::null());
+    invocation.args(&words[1..]).args((!names_processor).then_some(NATIVE)).args(CODE_FLAGS);
     invocation
 }
 
@@ -158,23 +172,24 @@ fn defines(macros: &str, name: &str) -> bool {
     macros.contains(&format!("#define {name} "))
 }
 
-impl Vectors {
-    /// Asks the compiler and not the processor, since an old compiler may not know all that a new processor can do.
-    pub fn of(macros: &str) -> Self {
-        let has = |names: &[&str]| names.iter().all(|name| defines(macros, name));
-        let (name, lanes) = if has(&["__AVX512F__", "__AVX512DQ__", "__AVX512VL__"]) {
-            ("AVX-512", 8)
-        } else if has(&["__AVX2__", "__FMA__"]) {
-            ("AVX2", 4)
-        } else if has(&["__SSE2__"]) {
-            ("SSE2", 2)
-        } else if has(&["__ARM_NEON"]) {
-            ("NEON", 2)
-        } else {
-            ("portable vectors", 2)
-        };
-        Self { name, lanes }
+/// Instructions that the compiler was free to use, and that this processor lacks.
+#[cfg(target_arch = "x86_64")]
+fn lacking(_processor: &str, macros: &str) -> Option<String> {
+    macro_rules! present {
+        ($($name:tt),+) => { [$(($name, is_x86_feature_detected!($name))),+] };
     }
+    #[rustfmt::skip]
+    let features = present![
+        "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "lzcnt", "movbe", "bmi2", "avx", "avx2", "fma", "gfni", "avx512f",
+        "avx512cd", "avx512dq", "avx512bw", "avx512vl", "avx512vbmi", "avx512vbmi2"
+    ];
+    let was_used = |name: &str| defines(macros, &format!("__{}__", name.to_uppercase().replace('.', "_")));
+    features.into_iter().find(|&(name, is_here)| !is_here && was_used(name)).map(|(name, _)| name.to_uppercase())
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn lacking(processor: &str, _macros: &str) -> Option<String> {
+    (processor != host::processor_name()).then(|| format!("the instructions of {processor}"))
 }
 
 #[cfg(test)]

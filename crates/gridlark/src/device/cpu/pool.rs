@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{hint, io, ptr};
 
-use super::affinity::Pinning;
+use super::pinning::Pinning;
 use crate::graph::IeeeMode;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.

@@ -1,161 +1,151 @@
-//! A queue that does its work at once, which keeps it in order.
+//! A queue whose leader does one thing at a time, which keeps it in order.
 
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use super::allocation::Allocation;
-use super::module::{Callback, CpuKernel};
+use super::kernel::{Arguments, CpuKernel};
+use super::leader::{Leader, wait};
 use super::pool::Pool;
 use crate::Result;
 use crate::device::buffers::Buffers;
-use crate::device::{Address, Buffer, Dispatch, ProgressCallback, Queue, Rows};
+use crate::device::{Buffer, Dispatch, HaloBuffer, ProgressCallback, Queue, Rows, Transfer};
 
 /// Fewer are not worth another thread.
 const WORDS_PER_COPY: usize = 1 << 13;
 
 pub(super) struct CpuQueue {
+    /// It comes first, so that its jobs end before the buffers are freed.
+    leader: Leader,
     pool: Arc<Pool>,
     buffers: Buffers<Allocation>,
-    /// One for each thread of the pool, which is the first to touch it.
-    scratch: Vec<Allocation>,
-    scratch_words: usize,
     /// Kept so that a launch allocates nothing.
     arguments: Arguments,
-    launch_time: Duration,
-    callback: Option<ProgressCallback>,
+    mark: Option<Receiver<()>>,
+    launch_time: Option<Receiver<Duration>>,
 }
 
-struct Arguments(Vec<*mut c_void>);
-
-// SAFETY: the pointers are followed only by kernels, during the launch that stored them.
-unsafe impl Send for Arguments {}
-// SAFETY: only kernels follow the pointers, and the caller of `launch` promises that their groups do not race.
-unsafe impl Sync for Arguments {}
-
 impl CpuQueue {
-    pub fn new(pool: Arc<Pool>) -> Self {
-        Self {
-            pool,
-            buffers: Buffers::new(),
-            scratch: Vec::new(),
-            scratch_words: 0,
-            arguments: Arguments(Vec::new()),
-            launch_time: Duration::ZERO,
-            callback: None,
-        }
+    pub fn new(pool: Arc<Pool>, leader: Leader) -> Self {
+        let (buffers, arguments) = (Buffers(Vec::new()), Arguments::default());
+        Self { leader, pool, buffers, arguments, mark: None, launch_time: None }
     }
 
-    fn reserve_scratch(&mut self, words: usize) -> Result<()> {
-        if self.scratch.is_empty() || words > self.scratch_words {
-            self.scratch.clear();
-            self.scratch = (0..self.pool.threads()).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
-            self.scratch_words = words;
+    /// Sets the arguments, and returns the kernel and the number of groups.
+    fn bind<'a>(&mut self, dispatch: &Dispatch<'a>) -> Result<(&'a CpuKernel, u32)> {
+        let (kernel, groups, _) = dispatch.for_backend()?;
+        self.arguments.reserve_scratch(dispatch.geometry.scratch_words, self.pool.threads())?;
+        self.arguments.buffers.clear();
+        for &buffer in &dispatch.buffers {
+            self.arguments.buffers.push(self.buffers.holding(buffer, 0, 0)?.start());
         }
-        Ok(())
+        Ok((kernel, groups))
     }
 }
 
 impl Queue for CpuQueue {
-    fn mark(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn await_mark(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    fn address(&mut self, buffer: Buffer) -> Result<Address> {
-        Ok(Address::Host(self.buffers.get(buffer)?.start()))
-    }
-
     fn holds_caller(&self) -> bool {
-        true
+        self.leader.is_caller()
     }
 
     fn set_progress_callback(&mut self, callback: Option<ProgressCallback>) {
-        self.callback = callback;
+        self.arguments.callback = callback.filter(|_| self.holds_caller()).map(Arc::new);
     }
 
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         // Serial number 0 is the scratch's.
-        let mut allocation = Allocation::zeroed(words, self.buffers.len() + 1)?;
-        allocation.spread_over(&self.pool);
+        let mut allocation = Allocation::zeroed(words, self.buffers.0.len() + 1)?;
+        self.leader.run(|| allocation.spread_over(&self.pool))?;
         Ok(self.buffers.insert(allocation, words))
     }
 
     fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
-        self.buffers.alias(buffer, offset, |whole| whole.tail(offset))
-    }
-
-    fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
-        let start = self.buffers.holding(buffer, offset, words.len())?.start();
-        // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is elsewhere.
-        unsafe { ptr::copy_nonoverlapping(words.as_ptr(), start.add(offset), words.len()) };
-        Ok(())
+        let tail = self.buffers.holding(buffer, offset, 0)?.tail(offset);
+        Ok(self.buffers.alias(buffer, offset, tail))
     }
 
     fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
         let allocation = &*self.buffers.holding(buffer, rows.offset, rows.span(words))?;
-        let groups = (words.len() / WORDS_PER_COPY).clamp(1, self.pool.threads());
+        let groups = (words.len() / WORDS_PER_COPY).clamp(1, self.pool.threads().min(rows.count));
         let copy = |_: usize, group: u32| {
-            let [first, end] = [group as usize, group as usize + 1].map(|it| it * rows.count / groups);
-            for (row, words) in (first..end).zip(words[first * rows.length..].chunks(rows.length)) {
-                let start = rows.offset + row * rows.stride;
-                // SAFETY: as in `write`, and the groups have different rows, which do not overlap.
-                unsafe { ptr::copy_nonoverlapping(words.as_ptr(), allocation.start().add(start), rows.length) };
+            for row in group as usize * rows.count / groups..(group as usize + 1) * rows.count / groups {
+                let (from, start) = (words[row * rows.length..].as_ptr(), rows.offset + row * rows.stride);
+                // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is
+                // elsewhere. The groups have different rows, which do not overlap.
+                unsafe { ptr::copy_nonoverlapping(from, allocation.start().add(start), rows.length) };
             }
         };
         // SAFETY: `copy` does not panic, since `span` has checked that `words` has all the rows.
-        unsafe { self.pool.run(groups as u32, &copy) };
-        Ok(())
+        self.leader.run(|| unsafe { self.pool.run(groups as u32, &copy) })
     }
 
     fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {
-        let start = self.buffers.holding(buffer, offset, words)?.start();
+        let allocation = self.buffers.holding(buffer, offset, words)?;
         // SAFETY: the range was checked, and no kernel is running.
-        unsafe { start.add(offset).write_bytes(0, words) };
-        Ok(())
+        self.leader.run(|| unsafe { allocation.start().add(offset).write_bytes(0, words) })
     }
 
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()> {
-        let start = self.buffers.holding(buffer, offset, words.len())?.start();
-        // SAFETY: as in `write`.
-        unsafe { ptr::copy_nonoverlapping(start.add(offset), words.as_mut_ptr(), words.len()) };
+        let from = self.buffers.holding(buffer, offset, words.len())?;
+        // SAFETY: as in `write_rows`.
+        self.leader.run(|| unsafe { from.start().add(offset).copy_to_nonoverlapping(words.as_mut_ptr(), words.len()) })
+    }
+
+    fn mark(&mut self) -> Result<()> {
+        self.mark = (!self.holds_caller()).then(|| self.leader.start(|| ()));
+        Ok(())
+    }
+
+    fn await_mark(&mut self) -> Result<()> {
+        self.mark.take().map_or(Ok(()), wait)
+    }
+
+    fn allocate_halos(&mut self, words: usize) -> Result<HaloBuffer> {
+        let buffer = self.allocate(words)?;
+        Ok(HaloBuffer { buffer, on_host: self.buffers.holding(buffer, 0, 0)?.start(), on_cuda: None })
+    }
+
+    unsafe fn start_copy(&mut self, buffer: Buffer, offset: usize, words: usize, transfer: Transfer) -> Result<()> {
+        let (to, from) = transfer.ends(self.buffers.holding(buffer, offset, words)?.start().wrapping_add(offset));
+        // A halo buffer is its own copy on the host.
+        if to != from {
+            // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
+            unsafe { ptr::copy_nonoverlapping(from, to, words) };
+        }
+        Ok(())
+    }
+
+    fn finish_copies(&mut self) -> Result<()> {
         Ok(())
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let (kernel, groups, _) = dispatch.for_backend::<CpuKernel>()?;
-        self.reserve_scratch(dispatch.geometry.scratch_words)?;
-        self.arguments.0.clear();
-        for &buffer in &dispatch.buffers {
-            self.arguments.0.push(self.buffers.get(buffer)?.start().cast());
+        if !self.holds_caller() {
+            // SAFETY: the caller vouches for the kernel.
+            return unsafe { self.launch_timed(dispatch) };
         }
-
-        let (buffers, scratch, callback) = (&self.arguments, &self.scratch, &self.callback);
-        let run_group = |thread: usize, group: u32| {
-            let callback = callback.as_ref().filter(|_| thread == 0).inspect(|callback| callback()).map(Callback::new);
-            let (uniforms, scratch) = (dispatch.uniforms.as_ptr(), scratch[thread].start().cast());
-            // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
-            unsafe { (kernel.entry)(buffers.0.as_ptr(), uniforms, group.into(), scratch, callback.as_ref()) }
-        };
-        // SAFETY: `run_group` does not panic: no callback does, and there is scratch for every thread.
-        unsafe { self.pool.run(groups, &run_group) };
+        let (kernel, groups) = self.bind(dispatch)?;
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { kernel.run(&self.pool, groups, &self.arguments, dispatch.uniforms) };
         Ok(())
     }
 
     unsafe fn launch_timed(&mut self, dispatch: &Dispatch) -> Result<()> {
-        self.reserve_scratch(dispatch.geometry.scratch_words)?;
-        let began = Instant::now();
-        // SAFETY: the caller vouches for the kernel.
-        unsafe { self.launch(dispatch) }?;
-        self.launch_time = began.elapsed();
+        let (kernel, groups) = self.bind(dispatch)?;
+        let (kernel, pool, arguments) = (kernel.clone(), self.pool.clone(), self.arguments.clone());
+        let uniforms = dispatch.uniforms.to_vec();
+        self.launch_time = Some(self.leader.start(move || {
+            let began = Instant::now();
+            // SAFETY: the caller vouches for the kernel, and jobs run in order.
+            unsafe { kernel.run(&pool, groups, &arguments, &uniforms) };
+            began.elapsed()
+        }));
         Ok(())
     }
 
     fn launch_time(&mut self) -> Result<Duration> {
-        Ok(self.launch_time)
+        self.launch_time.take().map_or(Ok(Duration::ZERO), wait)
     }
 }

@@ -28,7 +28,7 @@ impl Context {
         // SAFETY: the handle came from the driver, and `drop` releases the context.
         match unsafe { result::primary_ctx::retain(gpu.handle) } {
             Ok(handle) => Ok(Self { handle, gpu }),
-            Err(error) => Err(Error::Unavailable(format!("cannot open {}: {}", gpu.name, explain(error)))),
+            Err(error) => Err(Error::Unavailable(format!("cannot open {}: {}", gpu.report.name, explain(error)))),
         }
     }
 
@@ -38,12 +38,12 @@ impl Context {
         // SAFETY: the context is retained.
         let outcome = unsafe { sys::cuCtxPushCurrent_v2(self.handle) }.result().and_then(|()| {
             let outcome = calls();
-            let mut popped = ptr::null_mut();
             // SAFETY: this pops what was pushed above, which cannot fail for a reason that `outcome` does not give.
-            let _ = unsafe { sys::cuCtxPopCurrent_v2(&mut popped) };
+            let _ = unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
             outcome
         });
-        outcome.map_err(|error| Error::Device(format!("{} failed to {action}: {}", self.gpu.name, explain(error))))
+        let name = &self.gpu.report.name;
+        outcome.map_err(|error| Error::Device(format!("{name} failed to {action}: {}", explain(error))))
     }
 
     pub fn free_bytes(&self) -> Result<u64> {

@@ -1,6 +1,6 @@
-//! Launches in the driver's terms: one at a time, or a whole sequence as a graph that the driver takes in one call.
+//! Kernels on a GPU, and their launches: one at a time, or a whole sequence as a graph that the driver takes in one call.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::ptr;
 use std::sync::Arc;
 
@@ -9,22 +9,46 @@ use cudarc::driver::{DriverError, result};
 
 use super::context::{Context, Owned};
 use super::driver;
-use super::module::Function;
 use crate::Result;
+use crate::device::Kernel;
 
-/// `cuGraphAddKernelNode` as it was before CUDA 12, which later drivers still export.
-type AddKernelNode = unsafe extern "C" fn(
-    node: *mut CUgraphNode,
-    graph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependency_count: usize,
-    parameters: *const sys::CUDA_KERNEL_NODE_PARAMS_st,
-) -> CUresult;
+/// A queue holds each module that it has launched from until its own stream has drained. Waiting for the whole context
+/// would hold up a host program that shares it, and break any graph that the host is capturing.
+pub(super) type CudaModule = Arc<Owned<sys::CUmodule>>;
+
+pub(super) struct CudaKernel {
+    /// The address of its `CUfunction`, which any thread may launch.
+    pub function: usize,
+    pub module: CudaModule,
+}
+
+impl CudaKernel {
+    pub fn load(context: &Arc<Context>, cubin: &[u8], names: &[String]) -> Result<Vec<Kernel>> {
+        // SAFETY: the cubin is whole, coming from NVRTC or past the cache's checksum. The driver keeps a copy of it.
+        let handle = context.enter("load kernels", || unsafe { result::module::load_data(cubin.as_ptr().cast()) })?;
+        // SAFETY: once no queue holds the module, none of its kernels is running, and none is left to launch.
+        let module = Arc::new(unsafe { context.own(handle, result::module::unload) });
+        let find = |name: &String| -> Result<Kernel> {
+            let symbol = CString::new(name.as_str()).unwrap_or_default();
+            // SAFETY: the module is loaded, and stays so while the kernel holds it.
+            let lookup = || unsafe { result::module::get_function(handle, symbol) };
+            let function = context.enter(&format!("find the kernel `{name}`"), lookup)? as usize;
+            Ok(Arc::new(Self { function, module: module.clone() }))
+        };
+        names.iter().map(find).collect()
+    }
+}
+
+/// `cuGraphAddKernelNode` as it was before CUDA 12, which later drivers still export. It takes the new node, the graph, the
+/// nodes that it depends on, their number, and the launch.
+type AddKernelNode =
+    unsafe extern "C" fn(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, &KernelNode) -> CUresult;
+type KernelNode = sys::CUDA_KERNEL_NODE_PARAMS_st;
 
 /// Equal launches do the same thing, for as long as their modules are loaded and their buffers allocated.
 #[derive(PartialEq)]
 pub(super) struct CudaLaunch {
-    pub function: Function,
+    pub function: usize,
     pub groups: u32,
     pub group_size: u32,
     /// The addresses of the buffers, and then the uniforms.
@@ -37,7 +61,7 @@ impl CudaLaunch {
     pub unsafe fn enqueue(&self, stream: CUstream) -> Result<(), DriverError> {
         let (grid, block) = ((self.groups, 1, 1), (self.group_size, 1, 1));
         // SAFETY: the caller vouches for the kernel. The driver copies the arguments before it returns.
-        unsafe { result::launch_kernel(self.function.0, grid, block, 0, stream, &mut self.argument_pointers()) }
+        unsafe { result::launch_kernel(self.function as _, grid, block, 0, stream, &mut self.argument_pointers()) }
     }
 
     /// The driver takes a pointer to each argument, and only reads through it.
@@ -84,8 +108,8 @@ unsafe fn add_chain(template: CUgraph, launches: &[CudaLaunch]) -> Result<(), Dr
     let mut previous = None;
     for launch in launches {
         let mut arguments = launch.argument_pointers();
-        let parameters = sys::CUDA_KERNEL_NODE_PARAMS_st {
-            func: launch.function.0,
+        let parameters = KernelNode {
+            func: launch.function as _,
             gridDimX: launch.groups,
             gridDimY: 1,
             gridDimZ: 1,

@@ -3,46 +3,36 @@
 mod context;
 mod driver;
 mod launch;
-mod module;
 mod nvrtc;
 mod queue;
 
 use std::sync::Arc;
 
 use self::context::Context;
-use self::driver::{Gpu, NoGpu};
+use self::driver::Gpu;
+use self::launch::CudaKernel;
 use self::nvrtc::{Need, Nvrtc};
 use self::queue::CudaQueue;
 use super::cache::Cache;
 use super::energy::{self, Uuid};
-use super::report::{Class, SlowDoubles};
-use super::{Backend, DeviceReport, Kernel, Memory, Queue, numbered};
+use super::{Backend, Device, DeviceReport, Kernel, Memory, Queue, numbered};
 use crate::plan::Target;
 use crate::{Error, Result};
 
-pub(super) struct Cuda {
+struct Cuda {
     context: Arc<Context>,
     nvrtc: &'static Nvrtc,
     cache: Cache,
 }
 
-impl Cuda {
-    pub fn open(index: usize, cache: Cache) -> Result<Self> {
-        let gpus = driver::gpus().map_err(|no_gpu| Error::Unavailable(no_gpu.problem.clone()))?;
-        let gpu = numbered(gpus, "cuda", index)?;
-        Ok(Self { nvrtc: gpu.compiler()?, context: Arc::new(Context::retain(gpu)?), cache })
-    }
+pub(super) fn open(index: usize, cache: Cache) -> Result<Device> {
+    let gpus = driver::gpus().map_err(|absent| Error::Unavailable(absent.problem.clone().unwrap_or_default()))?;
+    let gpu = numbered(gpus, "cuda", index)?;
+    let cuda = Cuda { nvrtc: gpu.compiler()?, context: Arc::new(Context::retain(gpu)?), cache: cache.clone() };
+    Ok(Device::new(gpu.report.name.clone(), gpu.report.description.clone(), cuda, cache))
 }
 
 impl Backend for Cuda {
-    fn name(&self) -> String {
-        self.context.gpu.name.clone()
-    }
-
-    fn description(&self) -> String {
-        self.context.gpu.description()
-    }
-
     fn target(&self) -> Target {
         self.context.gpu.target.clone()
     }
@@ -54,7 +44,7 @@ impl Backend for Cuda {
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
         let cubin = self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache)?;
-        module::load(&self.context, &cubin, kernel_names)
+        CudaKernel::load(&self.context, &cubin, kernel_names)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
@@ -94,34 +84,13 @@ pub(super) fn pool_of(uuid: Uuid) -> u64 {
     (whole ^ whole >> 64) as u64
 }
 
-/// The size of a GPU's second-level cache, if CUDA knows that GPU.
-pub(super) fn shared_cache_bytes(uuid: Uuid) -> Option<usize> {
-    Some(gpu_with(uuid)?.target.shared_cache_bytes)
-}
-
-pub(super) fn slow_doubles(uuid: Uuid) -> Option<SlowDoubles> {
-    gpu_with(uuid)?.slow_doubles
-}
-
-fn gpu_with(uuid: Uuid) -> Option<&'static Gpu> {
+/// CUDA says more about a GPU than OpenCL does.
+pub(super) fn gpu_with(uuid: Uuid) -> Option<&'static Gpu> {
     driver::gpus().ok()?.iter().find(|gpu| gpu.uuid == Some(uuid))
 }
 
 pub(super) fn survey() -> Vec<DeviceReport> {
-    let report = |gpu: &Gpu| DeviceReport {
-        name: gpu.name.clone(),
-        description: gpu.description(),
-        memory_bytes: gpu.memory_bytes,
-        class: Class::Cuda,
-        problem: gpu.compiler().err().map(|error| error.to_string()),
-        slow_doubles: gpu.slow_doubles,
-        has_watchdog: gpu.has_watchdog,
-    };
-    match driver::gpus() {
-        Ok(gpus) => gpus.iter().map(report).collect(),
-        Err(NoGpu { problem, driver_is_faulty }) => {
-            let class = if *driver_is_faulty { Class::Cuda } else { Class::Absent };
-            vec![DeviceReport { class, ..DeviceReport::absent("cuda", problem.clone()) }]
-        }
-    }
+    let problem = |gpu: &Gpu| gpu.compiler().err().map(|error| error.to_string());
+    let report = |gpu: &Gpu| DeviceReport { problem: problem(gpu), ..gpu.report.clone() };
+    driver::gpus().map_or_else(|absent| vec![absent.clone()], |gpus| gpus.iter().map(report).collect())
 }

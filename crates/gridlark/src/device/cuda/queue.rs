@@ -11,10 +11,9 @@ use cudarc::driver::{DriverError, result};
 
 use super::context::{Context, Owned};
 use super::driver;
-use super::launch::{CudaLaunch, build_graph};
-use super::module::{CudaKernel, CudaModule};
+use super::launch::{CudaKernel, CudaLaunch, CudaModule, build_graph};
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
+use crate::device::{Buffer, Dispatch, HaloBuffer, Queue, Rows, Transfer};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
@@ -53,7 +52,7 @@ impl CudaQueue {
             staging: context.pinned(STAGING_WORDS)?,
             pinned: Vec::new(),
             allocations: Vec::new(),
-            buffers: Buffers::new(),
+            buffers: Buffers(Vec::new()),
             context,
         })
     }
@@ -76,7 +75,7 @@ impl CudaQueue {
         }
         let mut arguments = Vec::with_capacity(dispatch.buffers.len() + dispatch.uniforms.len());
         for &buffer in &dispatch.buffers {
-            arguments.push(*self.buffers.get(buffer)?);
+            arguments.push(self.address_of(buffer, 0, 0)?);
         }
         arguments.extend(dispatch.uniforms.iter().map(|uniform| uniform.cast_unsigned()));
         Ok(CudaLaunch { function: kernel.function, groups, group_size, arguments })
@@ -102,48 +101,12 @@ impl CudaQueue {
         self.graphs.push((launches, graph));
         Ok(Some(handle))
     }
-
-    /// The driver tells from each address whether it is the host's or some GPU's.
-    ///
-    /// # Safety
-    /// Both ranges must exist, and be left alone until `finish_copies`.
-    unsafe fn start_copy(&mut self, to: CUdeviceptr, from: CUdeviceptr, words: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the ranges.
-        let copy = || unsafe { sys::cuMemcpyAsync(to, from, words * WORD_BYTES, self.copy_stream.handle) }.result();
-        self.context.enter("copy halos", copy)
-    }
-}
-
-impl CopyStream for CudaQueue {
-    fn pin(&mut self, words: usize) -> Result<*mut u64> {
-        let memory = self.context.pinned(words)?;
-        let start = memory.handle.cast();
-        self.pinned.push(memory);
-        Ok(start)
-    }
-
-    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
-        let from = self.address_of(buffer, offset, words)?;
-        // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
-        unsafe { self.start_copy(to as CUdeviceptr, from, words) }
-    }
-
-    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
-        let to = self.address_of(buffer, offset, words)?;
-        // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
-        unsafe { self.start_copy(to, from as CUdeviceptr, words) }
-    }
-
-    fn finish_copies(&mut self) -> Result<()> {
-        // SAFETY: the stream is the context's.
-        self.context.enter("copy halos", || unsafe { result::stream::synchronize(self.copy_stream.handle) })
-    }
 }
 
 impl Queue for CudaQueue {
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
         let (needed, free) = (bytes_for(words), self.context.free_bytes()?);
-        let too_large = || Error::OutOfMemory { device: self.context.gpu.name.clone(), needed, free };
+        let too_large = || Error::OutOfMemory { device: self.context.gpu.report.name.clone(), needed, free };
         let bytes = isize::try_from(needed).map_err(|_| too_large())?.unsigned_abs();
         // SAFETY: the memory, which the driver aligns to 256 bytes, is cleared below before anything reads it.
         let allocate = || match unsafe { result::malloc_sync(bytes) } {
@@ -159,7 +122,8 @@ impl Queue for CudaQueue {
     }
 
     fn alias(&mut self, buffer: Buffer, offset: usize) -> Result<Buffer> {
-        self.buffers.alias(buffer, offset, |start| start + (offset * WORD_BYTES) as CUdeviceptr)
+        let tail = self.address_of(buffer, offset, 0)?;
+        Ok(self.buffers.alias(buffer, offset, tail))
     }
 
     fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
@@ -236,12 +200,25 @@ impl Queue for CudaQueue {
         self.context.enter("finish its work", || unsafe { result::event::synchronize(self.mark.handle) })
     }
 
-    fn address(&mut self, buffer: Buffer) -> Result<Address> {
-        Ok(Address::Cuda(self.address_of(buffer, 0, 0)? as *mut u64))
+    fn allocate_halos(&mut self, words: usize) -> Result<HaloBuffer> {
+        let (buffer, pinned) = (self.allocate(words)?, self.context.pinned(words)?);
+        let on_host = pinned.handle.cast();
+        self.pinned.push(pinned);
+        Ok(HaloBuffer { buffer, on_host, on_cuda: Some(self.address_of(buffer, 0, 0)? as *mut u64) })
     }
 
-    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
-        Some(self)
+    unsafe fn start_copy(&mut self, buffer: Buffer, offset: usize, words: usize, transfer: Transfer) -> Result<()> {
+        let (to, from) = transfer.ends(self.address_of(buffer, offset, words)? as *mut u64);
+        // SAFETY: the buffer's range was checked, and the caller vouches for the rest. The driver tells from each address
+        // whether it is the host's or some GPU's.
+        self.context.enter("copy halos", || unsafe {
+            sys::cuMemcpyAsync(to as _, from as _, words * WORD_BYTES, self.copy_stream.handle).result()
+        })
+    }
+
+    fn finish_copies(&mut self) -> Result<()> {
+        // SAFETY: the stream is the context's.
+        self.context.enter("copy halos", || unsafe { result::stream::synchronize(self.copy_stream.handle) })
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {

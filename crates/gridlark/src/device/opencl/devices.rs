@@ -11,10 +11,9 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
 use super::vendors::{Hardware, NVIDIA, advice};
-use crate::device::cuda;
 use crate::device::energy::Uuid;
-use crate::device::host_caches::HostCaches;
-use crate::device::report::SlowDoubles;
+use crate::device::report::{Class, DeviceReport};
+use crate::device::{Allotment, cuda};
 use crate::plan::{Dialect, Rates, Target};
 use crate::{Error, Result};
 
@@ -29,16 +28,14 @@ const CL_DEVICE_PARTITION_EQUALLY: isize = 0x1086;
 #[derive(Clone)]
 pub(super) struct ClDevice {
     pub handle: Device,
-    /// Such as `opencl:0`. It is set once the devices are in order.
-    pub name: String,
+    /// Its name is set once the devices are in order.
+    pub report: DeviceReport,
     /// Its platform's number, and its own within that, as OpenCL counts them.
     pub place: [usize; 2],
-    pub description: String,
     /// The hardware and the versions of its compiler, for the cache.
     pub identity: String,
     /// PoCL has a cache of its own, and would compile every kernel a second time to hand out a binary.
     pub caches_programs: bool,
-    pub is_gpu: bool,
     pub is_cpu: bool,
     /// Oclgrind claims to be every kind of device. It is given a GPU's kernels, whose races it can find.
     pub is_simulator: bool,
@@ -46,14 +43,10 @@ pub(super) struct ClDevice {
     /// What the device needs of a buffer's address.
     pub alignment_bytes: usize,
     pub uses_host_memory: bool,
-    pub memory_bytes: u64,
     pub largest_buffer_bytes: u64,
     /// As the driver counts them, which is not always in [`Target::workers`].
     compute_units: usize,
-    pub slow_doubles: Option<SlowDoubles>,
-    pub has_watchdog: bool,
     pub target: Target,
-    pub problem: Option<String>,
 }
 
 /// At least one device, GPUs first. Found once, because some drivers cannot start from two threads at a time.
@@ -79,9 +72,9 @@ fn find_all() -> Result<Vec<ClDevice>> {
     if devices.is_empty() {
         return Err(Error::Unavailable(format!("no OpenCL device was found: {INSTALL}")));
     }
-    devices.sort_by_key(|device| !device.is_gpu);
+    devices.sort_by_key(|device| device.report.class);
     for (index, device) in devices.iter_mut().enumerate() {
-        device.name = format!("opencl:{index}");
+        device.report.name = format!("opencl:{index}");
     }
     Ok(devices)
 }
@@ -90,14 +83,14 @@ fn find_all() -> Result<Vec<ClDevice>> {
 pub(in crate::device) fn index_of(place @ [platform, device]: [usize; 2]) -> Result<usize> {
     let devices = all()?;
     devices.iter().position(|device| device.place == place).ok_or_else(|| {
-        let describe = |it: &ClDevice| format!("{}.{} ({})", it.place[0], it.place[1], it.description);
+        let describe = |it: &ClDevice| format!("{}.{} ({})", it.place[0], it.place[1], it.report.description);
         let known = Vec::from_iter(devices.iter().map(describe)).join(", ");
         Error::Unavailable(format!("OpenCL has no device {device} on platform {platform}; it has {known}"))
     })
 }
 
 pub(in crate::device) fn gpu_count() -> usize {
-    all().map_or(0, |devices| devices.iter().filter(|device| device.is_gpu).count())
+    all().map_or(0, |devices| devices.iter().filter(|device| device.report.class == Class::OpenClGpu).count())
 }
 
 impl ClDevice {
@@ -110,95 +103,87 @@ impl ClDevice {
         }
         let divided = self.handle.create_sub_devices(&[CL_DEVICE_PARTITION_EQUALLY, units as isize, 0]);
         let divided = divided.map_err(|error| error.to_string())?;
-        let shared_cache_bytes = self.target.shared_cache_bytes / parts;
-        let part = |(number, part): (usize, SubDevice)| Self {
-            name: format!("{}/{number}of{parts}", self.name),
-            handle: Device::new(ManuallyDrop::new(part).id()),
-            description: format!("{}, {units} of {} compute units", self.description, self.compute_units),
-            compute_units: units,
-            target: Target { workers: (self.target.workers / parts).max(1), shared_cache_bytes, ..self.target.clone() },
-            ..self.clone()
+        let part = |(number, sub_device): (usize, SubDevice)| {
+            let mut part = Self { handle: Device::new(ManuallyDrop::new(sub_device).id()), ..self.clone() };
+            part.report.name += &format!("/{number}of{parts}");
+            part.report.description += &format!(", {units} of {} compute units", self.compute_units);
+            part.target.workers = (self.target.workers / parts).max(1);
+            part.target.shared_cache_bytes /= parts;
+            part
         };
         Ok((1..=parts).zip(divided).map(part).collect())
     }
 
     fn query(platform: &Platform, handle: Device, place: [usize; 2]) -> Result<Self, ClError> {
-        let description = format!("{}, {}", handle.name()?.trim(), platform.name()?.trim());
+        let (product, platform_name) = (handle.name()?, platform.name()?);
+        let description = format!("{}, {}", product.trim(), platform_name.trim());
         let (version, extensions, kind) = (handle.version()?, handle.extensions()?, handle.dev_type()?);
-        let can_compile = handle.available()? && handle.compiler_available()?;
-        // Devices without doubles may refuse the question.
-        let has_subnormals = handle.double_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0);
-        let widest_row = handle.max_work_item_sizes()?.first().copied().unwrap_or(1);
         let [claims_cpu, is_gpu] = [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU].map(|bit| kind & bit != 0);
-        let (is_cpu, is_simulator) = (claims_cpu && !is_gpu, claims_cpu && is_gpu);
-        let has_nvidia_uuid = handle.vendor_id()? == NVIDIA && extensions.contains("cl_khr_device_uuid");
+        let (is_cpu, vendor) = (claims_cpu && !is_gpu, handle.vendor_id()?);
+        let has_nvidia_uuid = vendor == NVIDIA && extensions.contains("cl_khr_device_uuid");
         let nvidia_uuid = has_nvidia_uuid.then(|| handle.uuid_khr().ok()).flatten();
-        let (private_cache_bytes, shared_cache_bytes) = if is_cpu {
-            let caches = HostCaches::find();
-            (caches.private_bytes, caches.shared_bytes)
-        } else {
-            (Target::TYPICAL_CUDA.private_cache_bytes, gpu_shared_cache_bytes(&handle, nvidia_uuid))
-        };
-        let uses_host_memory = is_cpu || handle.host_unified_memory().unwrap_or(false);
+        let in_cuda = nvidia_uuid.and_then(cuda::gpu_with);
         let hardware = Hardware {
-            vendor: handle.vendor_id()?,
-            name: &handle.name()?,
+            vendor,
+            name: &product,
             is_gpu,
-            uses_host_memory,
+            uses_host_memory: is_cpu || handle.host_unified_memory().unwrap_or(false),
             compute_units: handle.max_compute_units()? as usize,
             // Other vendors' drivers refuse the question.
             units_per_subslice: handle.device_num_eus_per_sub_slice_intel().ok(),
             megahertz: handle.max_clock_frequency().unwrap_or(0),
         };
-        let singles = handle.single_fp_config()?;
+        let can_compile = handle.available()? && handle.compiler_available()?;
+        // Devices without doubles may refuse the question.
+        let has_subnormals = handle.double_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0);
+        let class = if is_gpu { Class::OpenClGpu } else { Class::OpenClCpu };
         Ok(Self {
-            compute_units: hardware.compute_units,
-            slow_doubles: nvidia_uuid.map_or_else(|| hardware.slow_doubles(), cuda::slow_doubles),
-            has_watchdog: hardware.vendor == NVIDIA && handle.compute_kernel_exec_timeout_nv().is_ok_and(|it| it != 0),
-            name: String::new(),
             place,
+            identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
+            report: DeviceReport {
+                problem: problem(&platform_name, &version, &extensions, has_subnormals, can_compile),
+                slow_doubles: in_cuda.map_or_else(|| hardware.slow_doubles(), |gpu| gpu.report.slow_doubles),
+                has_watchdog: vendor == NVIDIA && handle.compute_kernel_exec_timeout_nv().is_ok_and(|it| it != 0),
+                ..DeviceReport::new(class, String::new(), description, handle.global_mem_size()?)
+            },
+            caches_programs: platform_name.trim() == "Portable Computing Language",
             is_cpu,
+            is_simulator: claims_cpu && is_gpu,
             nvidia_uuid,
             alignment_bytes: handle.mem_base_addr_align()? as usize / 8,
-            identity: format!("{description}\n{}\n{version}\n{}", platform.version()?, handle.driver_version()?),
-            description,
-            caches_programs: platform.name()?.trim() == "Portable Computing Language",
-            is_gpu,
-            is_simulator,
-            uses_host_memory,
-            memory_bytes: handle.global_mem_size()?,
+            uses_host_memory: hardware.uses_host_memory,
             largest_buffer_bytes: handle.max_mem_alloc_size()?,
-            target: Target {
-                dialect: Dialect::OpenCl,
-                rates: if is_cpu { Rates::CORE } else { Rates::MULTIPROCESSOR },
-                lanes: match handle.native_vector_width_double().unwrap_or(0) {
-                    _ if !is_cpu => 1,
-                    8.. => 8,
-                    4.. => 4,
-                    _ => 2,
-                },
-                has_subnormal_singles: singles & CL_FP_DENORM != 0,
-                has_exact_single_division: singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-                may_unroll_barriers: !is_cpu,
-                workers: hardware.workers(),
-                max_group_size: handle.max_work_group_size()?.min(widest_row),
-                local_bytes: handle.local_mem_size()? as usize,
-                max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
-                private_cache_bytes,
-                shared_cache_bytes,
-            },
-            problem: problem(&platform.name()?, &version, &extensions, has_subnormals, can_compile),
+            compute_units: hardware.compute_units,
+            target: target(handle, is_cpu, hardware.workers(), in_cuda.map(|gpu| &gpu.target))?,
             handle,
         })
     }
 }
 
-/// OpenCL does not say which cache it reports, and some drivers give a first-level one. So CUDA is asked where it can
-/// be, and a figure too small for a last level is not believed.
-fn gpu_shared_cache_bytes(handle: &Device, nvidia_uuid: Option<Uuid>) -> usize {
-    let reported =
-        || handle.global_mem_cache_size().ok().map(|bytes| bytes as usize).filter(|&bytes| bytes >= 256 << 10);
-    nvidia_uuid.and_then(cuda::shared_cache_bytes).or_else(reported).unwrap_or(Target::TYPICAL_CUDA.shared_cache_bytes)
+fn target(handle: Device, is_cpu: bool, workers: usize, in_cuda: Option<&Target>) -> Result<Target, ClError> {
+    let (singles, widest_row) = (handle.single_fp_config()?, handle.max_work_item_sizes()?.first().map_or(1, |&it| it));
+    // OpenCL does not say which cache it reports, and some drivers give a first-level one. So CUDA is asked where it can
+    // be, and a figure too small for a last level is not believed.
+    let reported = handle.global_mem_cache_size().ok().map(|bytes| bytes as usize).filter(|&bytes| bytes >= 256 << 10);
+    let last_cache = in_cuda.map(|target| target.shared_cache_bytes).or(reported);
+    let gpu = Target {
+        dialect: Dialect::OpenCl,
+        workers,
+        max_group_size: handle.max_work_group_size()?.min(widest_row),
+        local_bytes: handle.local_mem_size()? as usize,
+        max_arguments: handle.max_parameter_size()? / size_of::<u64>(),
+        has_subnormal_singles: singles & CL_FP_DENORM != 0,
+        has_exact_single_division: singles & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        shared_cache_bytes: last_cache.unwrap_or(Target::TYPICAL_CUDA.shared_cache_bytes),
+        ..Target::TYPICAL_CUDA
+    };
+    if !is_cpu {
+        return Ok(gpu);
+    }
+    let caches = Allotment::alone().caches();
+    let (private_cache_bytes, shared_cache_bytes) = (caches.private_bytes, caches.shared_bytes);
+    let lanes = 1 << handle.native_vector_width_double().unwrap_or(0).clamp(2, 8).ilog2();
+    Ok(Target { rates: Rates::CORE, lanes, may_unroll_barriers: false, private_cache_bytes, shared_cache_bytes, ..gpu })
 }
 
 fn problem(platform: &str, version: &str, extensions: &str, has_subnormals: bool, can_compile: bool) -> Option<String> {
@@ -225,7 +210,7 @@ mod tests {
     fn only_cpus_have_lanes() {
         for device in optional("OpenCL", all()).unwrap_or_default() {
             let expected: &[usize] = if device.is_cpu { &[2, 4, 8] } else { &[1] };
-            assert!(expected.contains(&device.target.lanes), "{}", device.description);
+            assert!(expected.contains(&device.target.lanes), "{}", device.report.description);
         }
     }
 

@@ -9,8 +9,11 @@ use super::connection::Connection;
 use super::devices::REQUIRED_EXTENSIONS;
 use crate::Result;
 use crate::device::Kernel;
-use crate::device::cache::{Cache, Key};
-use crate::device::deep_stack::on_deep_stack;
+use crate::device::cache::Key;
+use crate::device::toolchain::on_deep_stack;
+
+/// Compiling this much twice costs little, and a binary spares each later run the preprocessor.
+const SHORT_SOURCE_BYTES: usize = 32 << 10;
 
 /// Arguments are set on the kernel object itself, so queues take turns with it. It keeps its program alive.
 pub(super) type ClKernel = Mutex<BoundKernel>;
@@ -39,32 +42,27 @@ impl BoundKernel {
     }
 }
 
-pub(super) fn compile(
-    connection: &Connection,
-    source: &str,
-    kernel_names: &[String],
-    cache: &Cache,
-    keeps_binary: bool,
-) -> Result<Vec<Kernel>> {
+pub(super) fn compile(connection: &Connection, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
+    let Connection { device, cache, .. } = connection;
+    // Oclgrind crashes if two threads build at once.
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let _guard = device.is_simulator.then(|| BUILDING.lock());
+    let keeps_binary = !device.caches_programs || source.len() < SHORT_SOURCE_BYTES;
     // OpenCL has no build option against contraction, only this pragma.
     let extensions = REQUIRED_EXTENSIONS.map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n")).concat();
     let source = format!("#pragma OPENCL FP_CONTRACT OFF\n{extensions}{source}");
     // Warnings are off because some drivers print them.
-    let mut options = "-cl-std=CL1.2 -w".to_owned();
-    if connection.device.target.has_exact_single_division {
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    }
+    let division = if device.target.has_exact_single_division { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+    let options = format!("-cl-std=CL1.2 -w{division}");
 
-    let key = Key::new(&[&connection.device.identity, &options, &source]);
+    let key = Key::new(&[&device.identity, &options, &source]);
     // A driver may refuse a binary that it once made; the source then serves.
     let program = match cache.get(&key).and_then(|binary| from_binary(connection, &binary, &options).ok()) {
         Some(program) => program,
         None => {
-            let program = on_deep_stack(&source, || from_source(connection, &source, &options, cache))?;
-            let binaries = if keeps_binary { program.get_binaries().ok() } else { None };
-            if let Some(binary) = binaries.iter().flatten().next().filter(|binary| !binary.is_empty()) {
-                cache.put(&key, binary);
-            }
+            let program = on_deep_stack(&source, || from_source(connection, &source, &options))?;
+            let binaries = if keeps_binary { program.get_binaries().unwrap_or_default() } else { Vec::new() };
+            binaries.first().filter(|binary| !binary.is_empty()).inspect(|binary| cache.put(&key, binary));
             program
         }
     };
@@ -85,7 +83,7 @@ fn from_binary(connection: &Connection, binary: &[u8], options: &str) -> Result<
     Ok(program)
 }
 
-fn from_source(connection: &Connection, source: &str, options: &str, cache: &Cache) -> Result<Program> {
+fn from_source(connection: &Connection, source: &str, options: &str) -> Result<Program> {
     let failed = connection.failed_to("build kernels");
     let mut program = Program::create_from_source(&connection.context, source).map_err(&failed)?;
     match program.build(connection.context.devices(), options) {
@@ -93,7 +91,7 @@ fn from_source(connection: &Connection, source: &str, options: &str, cache: &Cac
         Err(ClError(CL_BUILD_PROGRAM_FAILURE)) => {
             let log = program.get_build_log(connection.device.handle.id()).unwrap_or_default();
             let log = format!("{log}\n{}\n", connection.device.identity);
-            Err(cache.rejection(&connection.device.name, "kernels.cl", source, &log))
+            Err(connection.cache.rejection(&connection.device.report.name, "kernels.cl", source, &log))
         }
         Err(error) => Err(failed(error)),
     }

@@ -1,9 +1,10 @@
 //! An in-order command queue and its buffers.
 
+use std::ptr;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
-use std::{ptr, slice};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::error_codes::{
@@ -17,7 +18,7 @@ use super::connection::Connection;
 use super::program::ClKernel;
 use super::storage::Storage;
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Address, Buffer, CopyStream, Dispatch, Queue, Rows};
+use crate::device::{Buffer, Dispatch, HaloBuffer, Queue, Rows, Transfer};
 use crate::{Error, Result};
 
 /// A driver may hold launches back until it is flushed, but each flush costs a submission. So the gap between flushes
@@ -48,7 +49,7 @@ impl ClQueue {
         Ok(Self {
             mark: None,
             timed_launch: None,
-            buffers: Buffers::new(),
+            buffers: Buffers(Vec::new()),
             pinned: Vec::new(),
             allocated_bytes: 0,
             commands: connection.command_queue(0)?,
@@ -60,7 +61,7 @@ impl ClQueue {
     }
 
     fn zeroed(&self, words: usize) -> Result<Storage, ClError> {
-        let mut storage = Storage::new(&self.connection, words, self.buffers.len())?;
+        let mut storage = Storage::new(&self.connection, words, self.buffers.0.len())?;
         // Memory is allocated on first use, so only waiting shows whether it is there.
         storage.clear(&self.commands, 0, words)?;
         self.commands.finish()?;
@@ -77,7 +78,7 @@ impl ClQueue {
         let failed = self.connection.failed_to("launch a kernel");
         let mut kernel = kernel.lock().unwrap_or_else(PoisonError::into_inner);
         for (position, &buffer) in dispatch.buffers.iter().enumerate() {
-            let storage = self.buffers.get(buffer)?;
+            let storage = self.buffers.holding(buffer, 0, 0)?;
             // SAFETY: the kernel's first parameters are pointers to global memory.
             unsafe { kernel.bind(position, storage.serial, &storage.memory.get()) }.map_err(&failed)?;
         }
@@ -94,52 +95,10 @@ impl ClQueue {
     }
 }
 
-impl CopyStream for ClQueue {
-    fn pin(&mut self, words: usize) -> Result<*mut u64> {
-        let (words, flags, mut mapped) = (words.max(1), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, ptr::null_mut());
-        let (access, bytes) = (CL_MAP_READ | CL_MAP_WRITE, words * WORD_BYTES);
-        let failed = self.connection.failed_to("lock host memory");
-        // SAFETY: no host memory is lent to the driver, and the map blocks until the range is there.
-        unsafe {
-            let buffer =
-                memory::Buffer::create(&self.connection.context, flags, words, ptr::null_mut()).map_err(&failed)?;
-            self.copies
-                .enqueue_map_buffer(&buffer, CL_BLOCKING, access, 0, bytes, &mut mapped, &[])
-                .map_err(&failed)?;
-            self.pinned.push((buffer, mapped));
-        }
-        Ok(mapped.cast())
-    }
-
-    unsafe fn copy_out(&mut self, buffer: Buffer, offset: usize, to: *mut u64, words: usize) -> Result<()> {
-        let from = &self.buffers.holding(buffer, offset, words)?.memory;
-        // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
-        let copy = unsafe {
-            let to = slice::from_raw_parts_mut(to, words);
-            self.copies.enqueue_read_buffer(from, CL_NON_BLOCKING, offset * WORD_BYTES, to, &[])
-        };
-        copy.map(drop).map_err(self.connection.failed_to("send halos"))
-    }
-
-    unsafe fn copy_in(&mut self, buffer: Buffer, offset: usize, from: *const u64, words: usize) -> Result<()> {
-        let to = &mut self.buffers.holding(buffer, offset, words)?.memory;
-        // SAFETY: the buffer's range was checked, and the caller keeps the source until the copy has ended.
-        let copy = unsafe {
-            let from = slice::from_raw_parts(from, words);
-            self.copies.enqueue_write_buffer(to, CL_NON_BLOCKING, offset * WORD_BYTES, from, &[])
-        };
-        copy.map(drop).map_err(self.connection.failed_to("receive halos"))
-    }
-
-    fn finish_copies(&mut self) -> Result<()> {
-        self.copies.finish().map_err(self.connection.failed_to("copy halos"))
-    }
-}
-
 impl Queue for ClQueue {
     fn allocate(&mut self, words: usize) -> Result<Buffer> {
-        let (needed, free) = (bytes_for(words), self.connection.memory().largest_buffer_bytes);
-        let too_large = || Error::OutOfMemory { device: self.connection.device.name.clone(), needed, free };
+        let (needed, free) = (bytes_for(words), self.connection.free_memory().largest_buffer_bytes);
+        let too_large = || Error::OutOfMemory { device: self.connection.device.report.name.clone(), needed, free };
         let bytes = usize::try_from(needed).ok().filter(|&bytes| bytes as u64 <= free).ok_or_else(too_large)?;
         let storage = self.zeroed(bytes / WORD_BYTES).map_err(|error| match error {
             ClError(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY) => too_large(),
@@ -150,19 +109,13 @@ impl Queue for ClQueue {
         Ok(self.buffers.insert(storage, words))
     }
 
-    fn write(&mut self, buffer: Buffer, offset: usize, words: &[u64]) -> Result<()> {
-        let storage = self.buffers.holding(buffer, offset, words.len())?;
-        if !words.is_empty() {
-            self.launches_since_wait = 0;
-            storage.write(&self.commands, offset, words).map_err(self.connection.failed_to("receive data"))?;
-        }
-        Ok(())
-    }
-
     fn write_rows(&mut self, buffer: Buffer, rows: Rows, words: &[u64]) -> Result<()> {
         let storage = self.buffers.holding(buffer, rows.offset, rows.span(words))?;
-        self.launches_since_wait = 0;
-        storage.write_rows(&self.commands, rows, words).map_err(self.connection.failed_to("receive data"))
+        if !words.is_empty() {
+            self.launches_since_wait = 0;
+            storage.write_rows(&self.commands, rows, words).map_err(self.connection.failed_to("receive data"))?;
+        }
+        Ok(())
     }
 
     fn clear(&mut self, buffer: Buffer, offset: usize, words: usize) -> Result<()> {
@@ -195,20 +148,47 @@ impl Queue for ClQueue {
         outcome.map_err(self.connection.failed_to("finish its work"))
     }
 
-    fn address(&mut self, _: Buffer) -> Result<Address> {
-        Ok(Address::Hidden)
+    fn allocate_halos(&mut self, words: usize) -> Result<HaloBuffer> {
+        let (buffer, bytes, mut mapped) = (self.allocate(words)?, words * WORD_BYTES, ptr::null_mut());
+        let (flags, access) = (CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, CL_MAP_READ | CL_MAP_WRITE);
+        let (context, failed) = (&self.connection.context, self.connection.failed_to("lock host memory"));
+        // SAFETY: no host memory is lent to the driver, and the map blocks until the range is there.
+        unsafe {
+            let pinned = memory::Buffer::create(context, flags, words, ptr::null_mut()).map_err(&failed)?;
+            self.copies
+                .enqueue_map_buffer(&pinned, CL_BLOCKING, access, 0, bytes, &mut mapped, &[])
+                .map_err(&failed)?;
+            self.pinned.push((pinned, mapped));
+        }
+        Ok(HaloBuffer { buffer, on_host: mapped.cast(), on_cuda: None })
     }
 
-    fn copy_stream(&mut self) -> Option<&mut dyn CopyStream> {
-        Some(self)
+    unsafe fn start_copy(&mut self, buffer: Buffer, offset: usize, words: usize, transfer: Transfer) -> Result<()> {
+        let (own, start) = (&mut self.buffers.holding(buffer, offset, words)?.memory, offset * WORD_BYTES);
+        // SAFETY: the buffer's range was checked, and the caller vouches for the rest.
+        let copy = unsafe {
+            match transfer {
+                Transfer::To(to) => {
+                    self.copies.enqueue_read_buffer(own, CL_NON_BLOCKING, start, from_raw_parts_mut(to, words), &[])
+                }
+                Transfer::From(from) => {
+                    self.copies.enqueue_write_buffer(own, CL_NON_BLOCKING, start, from_raw_parts(from, words), &[])
+                }
+            }
+        };
+        copy.map(drop).map_err(self.connection.failed_to("copy halos"))
+    }
+
+    fn finish_copies(&mut self) -> Result<()> {
+        self.copies.finish().map_err(self.connection.failed_to("copy halos"))
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
         unsafe { self.enqueue(self.commands.get(), dispatch, ptr::null_mut()) }?;
         self.launches_since_wait += 1;
-        if self.launches_since_wait.is_power_of_two() || self.launches_since_wait.is_multiple_of(MAX_LAUNCHES_PER_FLUSH)
-        {
+        let launches = self.launches_since_wait;
+        if launches.is_power_of_two() || launches.is_multiple_of(MAX_LAUNCHES_PER_FLUSH) {
             self.commands.flush().map_err(self.connection.failed_to("start its work"))?;
         }
         Ok(())
@@ -230,12 +210,9 @@ impl Queue for ClQueue {
     }
 
     fn launch_time(&mut self) -> Result<Duration> {
-        let failed = self.connection.failed_to("time a kernel");
         let Some(event) = self.timed_launch.take() else { return Ok(Duration::ZERO) };
-        event.wait().map_err(&failed)?;
-        let (start, end) =
-            (event.profiling_command_start().map_err(&failed)?, event.profiling_command_end().map_err(&failed)?);
-        Ok(Duration::from_nanos(end.saturating_sub(start)))
+        let measure = |()| Ok(event.profiling_command_end()?.saturating_sub(event.profiling_command_start()?));
+        event.wait().and_then(measure).map(Duration::from_nanos).map_err(self.connection.failed_to("time a kernel"))
     }
 }
 

@@ -58,7 +58,7 @@ impl Storage {
             .map(drop)
     }
 
-    pub fn write(&mut self, commands: &CommandQueue, offset: usize, words: &[u64]) -> Result<(), ClError> {
+    fn write(&mut self, commands: &CommandQueue, offset: usize, words: &[u64]) -> Result<(), ClError> {
         if self.is_host_visible {
             // SAFETY: the mapping has as many words, and is never lent out, so `words` is elsewhere.
             let copy = |mapped: *mut u64| unsafe { mapped.copy_from_nonoverlapping(words.as_ptr(), words.len()) };

@@ -1,12 +1,13 @@
 //! One release of NVRTC, loaded. cudarc can load only the first that it finds, so its functions are bound here.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::Path;
-use std::ptr;
+use std::{mem, ptr};
 
-use cudarc::nvrtc::sys::nvrtcProgram;
+use libloading::os::unix;
 
 use crate::device::bug;
+use crate::device::toolchain::bindings;
 use crate::{Error, Result};
 
 /// Not an enum, since later releases add codes.
@@ -14,20 +15,29 @@ type Status = c_int;
 const SUCCESS: Status = 0;
 const BUILTIN_OPERATION_FAILURE: Status = 7;
 
-type Texts = *const *const c_char;
-type Measure = unsafe extern "C" fn(nvrtcProgram, *mut usize) -> Status;
-type Fetch = unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> Status;
+type Program = *mut c_void;
+type Text = *const c_char;
+type Measure = unsafe extern "C" fn(Program, *mut usize) -> Status;
+type Fetch = unsafe extern "C" fn(Program, *mut u8) -> Status;
 
-pub(super) struct Library {
-    pub version: [c_int; 2],
-    /// Such as `sm_90`.
-    pub architectures: Vec<String>,
-    create: unsafe extern "C" fn(*mut nvrtcProgram, *const c_char, *const c_char, c_int, Texts, Texts) -> Status,
-    compile: unsafe extern "C" fn(nvrtcProgram, c_int, Texts) -> Status,
-    destroy: unsafe extern "C" fn(*mut nvrtcProgram) -> Status,
-    cubin: (Measure, Fetch),
-    log: (Measure, Fetch),
+// NVRTC 11.2 has all these functions.
+bindings! {
+    pub(super) struct Library {
+        nvrtcVersion: fn(*mut c_int, *mut c_int) -> Status,
+        nvrtcGetNumSupportedArchs: fn(*mut c_int) -> Status,
+        nvrtcGetSupportedArchs: fn(*mut c_int) -> Status,
+        nvrtcCreateProgram: fn(*mut Program, Text, Text, c_int, *const Text, *const Text) -> Status,
+        nvrtcCompileProgram: fn(Program, c_int, *const Text) -> Status,
+        nvrtcDestroyProgram: fn(*mut Program) -> Status,
+        nvrtcGetCUBINSize: fn(Program, *mut usize) -> Status,
+        nvrtcGetCUBIN: fn(Program, *mut u8) -> Status,
+        nvrtcGetProgramLogSize: fn(Program, *mut usize) -> Status,
+        nvrtcGetProgramLog: fn(Program, *mut u8) -> Status,
+    }
 }
+
+/// Its major and minor version, and the architectures that it knows, such as `sm_90`.
+pub(super) type Release = ([c_int; 2], Vec<String>);
 
 pub(super) enum Outcome {
     Cubin(Vec<u8>),
@@ -36,85 +46,55 @@ pub(super) enum Outcome {
 }
 
 impl Library {
-    /// `None` if there is no such library, or if it is older than 11.2, which has all these functions.
-    pub fn open(path: &Path) -> Option<Self> {
-        let library = load_for_good(path)?;
-        macro_rules! function {
-            ($name:literal) => {
-                *library.get($name).ok()?
-            };
-        }
-        // SAFETY: the types are those of `nvrtc.h`, and each pointer is to as many integers as its function writes.
-        let opened = unsafe {
-            let get_version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status = function!("nvrtcVersion");
-            let [get_count, get_numbers]: [unsafe extern "C" fn(*mut c_int) -> Status; 2] =
-                [function!("nvrtcGetNumSupportedArchs"), function!("nvrtcGetSupportedArchs")];
+    /// `None` if there is no such library, or if it is too old.
+    pub fn open(path: &Path) -> Option<(Self, Release)> {
+        // SAFETY: this loads NVIDIA's libraries, whose initialisers we have to trust. The types are those of `nvrtc.h`, and
+        // each pointer is to as many integers as its function writes.
+        unsafe {
+            let library = Self::bind(unix::Library::new(path).ok()?).ok()?;
             let (mut major, mut minor, mut count) = (0, 0, 0);
-            check(get_version(&mut major, &mut minor)).and(check(get_count(&mut count))).ok()?;
+            check((library.nvrtcVersion)(&mut major, &mut minor)).ok()?;
+            check((library.nvrtcGetNumSupportedArchs)(&mut count)).ok()?;
             let mut numbers = vec![0; count as usize];
-            check(get_numbers(numbers.as_mut_ptr())).ok()?;
-            Self {
-                version: [major, minor],
-                architectures: numbers.iter().map(|number| format!("sm_{number}")).collect(),
-                create: function!("nvrtcCreateProgram"),
-                compile: function!("nvrtcCompileProgram"),
-                destroy: function!("nvrtcDestroyProgram"),
-                cubin: (function!("nvrtcGetCUBINSize"), function!("nvrtcGetCUBIN")),
-                log: (function!("nvrtcGetProgramLogSize"), function!("nvrtcGetProgramLog")),
+            check((library.nvrtcGetSupportedArchs)(numbers.as_mut_ptr())).ok()?;
+            // NVRTC asks the loader for this by name. Some builds do not look beside themselves, but all accept one that
+            // is already loaded.
+            if path.is_absolute() {
+                mem::forget(unix::Library::new(path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"))));
             }
-        };
-        // NVRTC asks the loader for this by name. Some builds do not look beside themselves, but all accept one that is
-        // already loaded.
-        let [major, minor] = opened.version;
-        if path.is_absolute() {
-            load_for_good(&path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}")));
+            Some((library, ([major, minor], numbers.iter().map(|number| format!("sm_{number}")).collect())))
         }
-        Some(opened)
     }
 
     pub fn compile(&self, source: &str, options: &[&str]) -> Result<Outcome> {
+        let c_string = |text: &str| CString::new(text).map_err(|_| bug("generated code holds a NUL"));
         let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (source, name, mut program) = (c_string(source)?, c"kernels.cu", ptr::null_mut());
-        // SAFETY: the strings end in NUL and outlive the program, which has no headers and is destroyed last.
+        let (source, name, mut program) = (c_string(source)?, c"kernels.cu".as_ptr(), ptr::null_mut());
+        // SAFETY: the strings end in NUL and outlive the program, which has no headers and is destroyed last. Each result
+        // is copied to a buffer of the size that was asked for.
         unsafe {
-            check((self.create)(&mut program, source.as_ptr(), name.as_ptr(), 0, ptr::null(), ptr::null()))?;
-            let outcome = match (self.compile)(program, pointers.len() as c_int, pointers.as_ptr()) {
-                SUCCESS => fetch(program, self.cubin).map(Outcome::Cubin),
+            check((self.nvrtcCreateProgram)(&mut program, source.as_ptr(), name, 0, ptr::null(), ptr::null()))?;
+            let fetch = |measure: Measure, copy: Fetch| {
+                let mut size = 0;
+                check(measure(program, &mut size))?;
+                let mut bytes = vec![0; size];
+                check(copy(program, bytes.as_mut_ptr())).map(|()| bytes)
+            };
+            let outcome = match (self.nvrtcCompileProgram)(program, pointers.len() as c_int, pointers.as_ptr()) {
+                SUCCESS => fetch(self.nvrtcGetCUBINSize, self.nvrtcGetCUBIN).map(Outcome::Cubin),
                 BUILTIN_OPERATION_FAILURE => Ok(Outcome::LacksBuiltins),
-                status => fetch(program, self.log).map(|log| {
+                status => fetch(self.nvrtcGetProgramLogSize, self.nvrtcGetProgramLog).map(|log| {
                     let log = String::from_utf8_lossy(&log);
                     Outcome::Rejected { log: format!("{}\nstatus {status}\n", log.trim_end_matches('\0')) }
                 }),
             };
-            (self.destroy)(&mut program);
+            (self.nvrtcDestroyProgram)(&mut program);
             outcome
         }
     }
 }
 
-fn load_for_good(path: &Path) -> Option<&'static libloading::Library> {
-    // SAFETY: this loads NVIDIA's library, whose initialisers we have to trust.
-    Some(Box::leak(Box::new(unsafe { libloading::Library::new(path) }.ok()?)))
-}
-
-/// # Safety
-/// The program must be live, and `copy` must write no more bytes than `measure` reports.
-unsafe fn fetch(program: nvrtcProgram, (measure, copy): (Measure, Fetch)) -> Result<Vec<u8>> {
-    let mut size = 0;
-    // SAFETY: the buffer has the size that was asked for.
-    unsafe {
-        check(measure(program, &mut size))?;
-        let mut bytes = vec![0_u8; size];
-        check(copy(program, bytes.as_mut_ptr().cast()))?;
-        Ok(bytes)
-    }
-}
-
 fn check(status: Status) -> Result<()> {
     if status == SUCCESS { Ok(()) } else { Err(Error::Device(format!("NVRTC failed with status {status}"))) }
-}
-
-fn c_string(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| bug("generated code holds a NUL"))
 }

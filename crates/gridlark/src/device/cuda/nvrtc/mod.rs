@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::fmt;
 
-use self::library::{Library, Outcome};
-use crate::device::cache::{Cache, Key, not_precompiled};
-use crate::device::deep_stack::on_deep_stack;
+use self::library::{Library, Outcome, Release};
+use crate::device::cache::{Cache, Key};
+use crate::device::toolchain::{not_precompiled, on_deep_stack};
 use crate::{Error, Result};
 
 /// Arithmetic as written, correctly rounded, with subnormals. The dialect is the default from NVRTC 12 on, but that of
@@ -38,13 +38,13 @@ pub(super) struct Nvrtc {
 
 impl Nvrtc {
     pub fn find(need: Need, cache: &Cache) -> Result<Self> {
-        let installed = search::candidates().filter_map(|path| Library::open(&path)).map(|library| Self {
-            version: library.version,
-            architectures: library.architectures.clone(),
-            library: Ok(library),
-        });
-        Self::choose(installed, need)
+        let installed = search::candidates().filter_map(|path| Library::open(&path));
+        Self::choose(installed.map(|(library, release)| Self::new(release, Ok(library))), need)
             .or_else(|absence| Self::recall(&absence, cache).filter(|it| it.objection(need).is_none()).ok_or(absence))
+    }
+
+    fn new((version, architectures): Release, library: Result<Library>) -> Self {
+        Self { version, architectures, library }
     }
 
     fn choose(installed: impl Iterator<Item = Self>, need: Need) -> Result<Self> {
@@ -71,15 +71,11 @@ impl Nvrtc {
 
     /// Lets a machine without NVRTC find what this one has compiled.
     pub fn remember(&self, cache: &Cache) -> Result<()> {
-        let note = format!("{} {} {}", self.version[0], self.version[1], self.architectures.join(" "));
-        cache.try_put(&Key::new(&[PRECOMPILER]), note.as_bytes())
+        cache.remember(&Key::new(&[PRECOMPILER]), &(self.version, &self.architectures))
     }
 
     fn recall(absence: &Error, cache: &Cache) -> Option<Self> {
-        let note = cache.text(&Key::new(&[PRECOMPILER]))?;
-        let mut words = note.split(' ');
-        let version = [words.next()?.parse().ok()?, words.next()?.parse().ok()?];
-        Some(Self { version, architectures: words.map(str::to_owned).collect(), library: Err(absence.clone()) })
+        Some(Self::new(cache.recall(&Key::new(&[PRECOMPILER]))?, Err(absence.clone())))
     }
 
     pub fn compile(&self, source: &str, architecture: &str, cache: &Cache) -> Result<Vec<u8>> {
