@@ -1,5 +1,7 @@
 //! Everything that can go wrong, sorted by who can put it right.
 
+use itertools::Itertools;
+
 use crate::SourceLocation;
 
 /// The result of a Gridlark call.
@@ -82,9 +84,8 @@ fn gibibytes(bytes: u128) -> f64 {
 }
 
 fn describe_place(point: &[usize], location: Option<SourceLocation>, help: Option<&str>) -> String {
-    let indices: Vec<String> = point.iter().map(usize::to_string).collect();
     let parts = [
-        (!point.is_empty()).then(|| format!(" at ({})", indices.join(", "))),
+        (!point.is_empty()).then(|| format!(" at ({})", point.iter().format(", "))),
         location.map(|location| format!("\n  --> {location}")),
         help.map(|help| format!("\nhelp: {help}")),
     ];

@@ -1,83 +1,95 @@
 //! The builder's state, and the unchecked steps from which its public calls are made.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::grid::{Axis, Grid};
+use derive_more::{Debug, From};
+
 use super::hidden_rules::Sides;
-use super::precision::{Precision, ValuePrecision};
-use super::trace::{BodyId, BodyKind, Trace, Traced};
-use super::trends::Trends;
+use super::precision::ValuePrecision::{self, Free};
+use super::{Axis, BodyId, BodyKind, Grid, Precision, Trace, Traced};
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Check, Domain, Head, Line, Named, Node, NodeId, Offset, Op, Parameter, Pointwise,
-    Reducer, Shape, State, Statement, Type, Unary, Word,
+    AXES, Binary, Check, Domain, Line, Named, Node, NodeId, Offset, Op, Parameter, Pointwise, Reducer, Shape, State,
+    Type, Unary, Word,
 };
 use crate::{Error, Result};
 
 /// A model under construction.
+#[derive(Debug)]
+#[debug("Model {{ grid: {grid:?}, states: {:?}, .. }}", Vec::from_iter(declared.states.iter().map(|it| &it.name)))]
 pub struct Builder {
-    pub(super) grid: Grid,
+    /// The place in the user's source to which the following calls and their mistakes belong.
+    pub location: Line,
+    /// That of the whole model, including what is already built.
+    pub default_precision: Precision,
+    /// Whether a sum with a product rounds once, in the following calls.
+    pub contracts: bool,
+    pub(crate) grid: Grid,
     pub(super) trace: Trace,
     /// The bodies that have begun and not ended, the innermost last.
-    pub(super) open: Vec<Frame>,
+    pub(super) open: Vec<BodyId>,
     pub(super) declared: Declarations,
-    pub(super) checks: Vec<Check>,
-    /// The failure of each node that has been asked for one. It is `None` for a node that cannot fail.
-    pub(super) failures: HashMap<NodeId, Option<NodeId>>,
-    /// For each node with edge rules, the sides that each rule was given for.
-    pub(super) rule_sides: HashMap<NodeId, Vec<Sides>>,
-    pub(super) trends: Trends,
-    pub(super) default_precision: Precision,
-    pub(super) contracts: bool,
-    /// The user's line that is being run.
-    pub(super) line: Line,
-}
-
-/// A body that is open. All but the `id` are for the blocks of a column program.
-pub(super) struct Frame {
-    pub id: BodyId,
-    /// The statements go inside these, of which the first is the outermost.
-    pub heads: Vec<Head>,
-    pub statements: Vec<Statement>,
-    /// The arrays without indices that hold the values which the block carries.
-    pub variables: Vec<NodeId>,
 }
 
 #[derive(Default)]
 pub(super) struct Declarations {
     /// States, parameters and outputs share one set of names.
-    pub names: Vec<String>,
+    pub names: HashSet<String>,
     pub states: Vec<State>,
     pub parameters: Vec<Parameter>,
     pub outputs: Vec<Named>,
     pub records: Vec<Named>,
     pub stops: Vec<NodeId>,
+    pub checks: Vec<Check>,
     /// Each condition, and its failure.
     pub requirements: Vec<(NodeId, NodeId)>,
     /// The failures of the checks on initial values.
     pub start_failures: Vec<NodeId>,
     /// The shape of each state that is a table.
     pub tables: HashMap<NodeId, Vec<i64>>,
+    /// For each node with edge rules, the sides that each rule was given for.
+    pub rule_sides: HashMap<NodeId, Vec<Sides>>,
     pub units: BTreeMap<String, String>,
     /// The number of steps after which every cycle starts again. It is zero until the model has one.
     pub cycle: usize,
 }
 
 /// A constant of the front end's language.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Literal(pub(super) Type, pub(super) Word);
+#[derive(Clone, Copy, Debug, From)]
+pub enum Literal {
+    Real(f64),
+    Int(i64),
+    Bool(bool),
+}
+
+impl Literal {
+    pub(crate) fn typed_word(self) -> (Type, Word) {
+        match self {
+            Self::Real(real) => (Type::F64, real.to_bits()),
+            Self::Int(int) => (Type::Int, int.cast_unsigned()),
+            Self::Bool(truth) => (Type::Bool, truth.into()),
+        }
+    }
+}
 
 /// A node, or a literal that becomes one.
 pub(super) trait IntoNode {
     fn into_node(self, builder: &mut Builder) -> NodeId;
 }
 
-impl Builder {
-    /// Sets the place in the user's source to which the following calls and their mistakes belong.
-    pub fn set_location(&mut self, location: Line) {
-        self.line = location;
+impl IntoNode for NodeId {
+    fn into_node(self, _: &mut Builder) -> NodeId {
+        self
     }
+}
 
+impl<L: Into<Literal>> IntoNode for L {
+    fn into_node(self, builder: &mut Builder) -> NodeId {
+        let (ty, word) = self.into().typed_word();
+        builder.add_traced(Traced::Plain(Op::Constant(word)), ty, Domain::SCALAR, Free)
+    }
+}
+
+impl Builder {
     /// Where a node was first made.
     pub fn location_of(&self, id: NodeId) -> Line {
         self.trace.graph.line(id)
@@ -90,7 +102,7 @@ impl Builder {
 
     /// A mistake at the current location.
     pub fn refuse<T>(&self, message: impl Into<String>) -> Result<T> {
-        Err(Error::model(message, self.line))
+        Err(Error::model(message, self.location))
     }
 
     pub(super) fn domain(&self, id: NodeId) -> Domain {
@@ -101,34 +113,21 @@ impl Builder {
         self.trace.graph.shape
     }
 
-    /// The operation of a node, if it is one that the lowered graph has too.
-    pub(super) fn plain(&self, id: NodeId) -> Option<&Op> {
-        if let Traced::Plain(op) = &self.trace[id].op { Some(op) } else { None }
-    }
-
     pub(super) fn axis(&self, axis: Axis) -> Result<usize> {
         let rank = self.shape().rank;
         if axis.index() < rank { Ok(axis.index()) } else { self.refuse(format!("a {rank}-D grid has no {axis} axis")) }
     }
 
-    pub(super) fn add_traced(
-        &mut self,
-        op: Traced,
-        ty: Type,
-        domain: Domain,
-        precision: Option<ValuePrecision>,
-    ) -> NodeId {
-        self.trace.add(Node { op, ty, domain }, precision, self.line)
+    pub(super) fn add_traced(&mut self, op: Traced, ty: Type, domain: Domain, precision: ValuePrecision) -> NodeId {
+        self.trace.add(Node { op, ty, domain }, precision, self.location)
     }
 
     /// The result has the precision of its operands.
     pub(super) fn add(&mut self, op: Op, ty: Type, domain: Domain) -> Result<NodeId> {
+        // A sum or a product has the digits of an f64, whatever its terms have.
+        let is_wide = matches!(op, Op::Reduce(_, Reducer::Sum | Reducer::Tree(_)));
         let common = self.common_precision(&op.operands())?;
-        let precision = match op {
-            // A sum or a product has the digits of an f64, whatever its terms have.
-            Op::Reduce(_, Reducer::Sum | Reducer::Tree(_)) => common.filter(|&it| it == ValuePrecision::F64),
-            _ => common,
-        };
+        let precision = if is_wide && common != ValuePrecision::F64 { Free } else { common };
         Ok(self.add_traced(Traced::Plain(op), ty, domain, precision))
     }
 
@@ -136,10 +135,10 @@ impl Builder {
         value.into_node(self)
     }
 
-    pub(super) fn common_precision(&self, operands: &[NodeId]) -> Result<Option<ValuePrecision>> {
-        let mut precisions = operands.iter().filter_map(|&operand| self.trace.precision(operand));
-        let Some(first) = precisions.next() else { return Ok(None) };
-        let Some(other) = precisions.find(|&it| it != first) else { return Ok(Some(first)) };
+    pub(super) fn common_precision(&self, operands: &[NodeId]) -> Result<ValuePrecision> {
+        let mut precisions = operands.iter().map(|&operand| self.trace.precision(operand)).filter(|&it| it != Free);
+        let first = precisions.next().unwrap_or(Free);
+        let Some(other) = precisions.find(|&it| it != first) else { return Ok(first) };
         let casts = format!("{} or {}", first.cast(), other.cast());
         self.refuse(format!("a value in {first} meets one in {other}; convert one with {casts}"))
     }
@@ -148,31 +147,28 @@ impl Builder {
         operands.iter().map(|&operand| self.domain(operand)).try_fold(Domain::SCALAR, |common, domain| {
             let has_points = common.axes().is_points() || domain.axes().is_points();
             let help = if has_points { "join them by `sample` or `inject`" } else { "relabel one with `.on(place)`" };
-            common
-                .join(domain)
-                .map_or_else(|| self.refuse(format!("a value on {common} meets one on {domain}; {help}")), Ok)
+            let refusal = || self.refuse(format!("a value on {common} meets one on {domain}; {help}"));
+            common.join(domain).map_or_else(refusal, Ok)
         })
     }
 
-    /// Leaves an `Int` or a `Bool` as it is. With no precision, the result is the same number in f64.
-    pub(super) fn cast(&mut self, operand: NodeId, precision: Option<ValuePrecision>) -> NodeId {
+    /// Leaves an `Int` or a `Bool` as it is. A result that is `Free` is the same number in f64.
+    pub(super) fn cast(&mut self, operand: NodeId, precision: ValuePrecision) -> NodeId {
         let Node { ty, domain, .. } = self.trace[operand];
         if ty.is_float() { self.add_traced(Traced::Cast(operand, precision), ty, domain, precision) } else { operand }
     }
 
     /// Gives the default precision to each value that has none of its own.
     pub(super) fn with_precisions(&mut self, values: &[NodeId]) -> Vec<NodeId> {
-        values.iter().map(|&id| self.cast(id, self.trace.precision(id).or(Some(ValuePrecision::Default)))).collect()
+        values.iter().map(|&id| self.cast(id, self.trace.precision(id).or(ValuePrecision::Default))).collect()
     }
 
     /// `new` in the precision of `old`, whose place it takes. `what` names it in a mistake.
     pub(super) fn successor(&mut self, old: NodeId, new: NodeId, what: &str) -> Result<NodeId> {
         self.require_type(new, self.type_of(old), what)?;
-        let wanted = self.trace.precision(old).unwrap_or(ValuePrecision::F64);
-        if let Some(found) = self.trace.precision(new).filter(|&found| found != wanted) {
-            return self
-                .refuse(format!("{what} is in {found}, but must be in {wanted}; convert it with {}", wanted.cast()));
-        }
+        let wanted = self.trace.precision(old).or(ValuePrecision::F64);
+        let (found, cast) = (self.trace.precision(new).or(wanted), wanted.cast());
+        ensure!(self, found == wanted, "{what} is in {found}, but must be in {wanted}; convert it with {cast}");
         Ok(self.cast(new, self.trace.precision(old)))
     }
 
@@ -182,12 +178,9 @@ impl Builder {
     }
 
     pub(super) fn require_grid(&self, operand: NodeId) -> Result<()> {
-        match self.domain(operand) {
-            domain if domain.axes().is_points() => {
-                self.refuse(format!("a value on {domain} has no axes or edges; `inject` puts it on the grid"))
-            }
-            _ => Ok(()),
-        }
+        let (domain, help) = (self.domain(operand), "`inject` puts it on the grid");
+        ensure!(self, !domain.axes().is_points(), "a value on {domain} has no axes or edges; {help}");
+        Ok(())
     }
 
     /// Evaluates `op` exactly as given, with no contraction.
@@ -212,41 +205,33 @@ impl Builder {
         self.pointwise(Pointwise::Binary(op), &operands)
     }
 
-    pub(super) fn select(
-        &mut self,
-        condition: NodeId,
-        taken: impl IntoNode,
-        otherwise: impl IntoNode,
-    ) -> Result<NodeId> {
-        let operands = [condition, self.node(taken), self.node(otherwise)];
+    pub(super) fn select(&mut self, condition: NodeId, taken: impl IntoNode, other: impl IntoNode) -> Result<NodeId> {
+        let operands = [condition, self.node(taken), self.node(other)];
         self.pointwise(Pointwise::Select, &operands)
     }
 
     /// Applies each operation in turn to `value`, with a second operand of its own.
-    pub(super) fn chain<T: IntoNode, const N: usize>(
-        &mut self,
-        value: NodeId,
-        steps: [(Binary, T); N],
-    ) -> Result<NodeId> {
-        steps.into_iter().try_fold(value, |value, (op, operand)| self.binary(op, value, operand))
+    pub(super) fn chain(&mut self, value: NodeId, steps: &[(Binary, impl IntoNode + Copy)]) -> Result<NodeId> {
+        steps.iter().try_fold(value, |value, &(op, operand)| self.binary(op, value, operand))
     }
 
     /// The index along `axis` of the points of `domain`.
     pub(super) fn index_in(&mut self, domain: Domain, axis: usize) -> NodeId {
-        self.add_traced(Traced::Plain(Op::Index(axis)), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]), None)
+        self.add_traced(Traced::Plain(Op::Index(axis)), Type::Int, Domain::SCALAR.with_axis(axis, domain.0[axis]), Free)
     }
 
-    /// Counts through the points of `domain`, x fastest. `adjust` is given each index and the points along its axis.
-    pub(super) fn position_in(
-        &mut self,
-        domain: Domain,
-        adjust: impl Fn(&mut Self, NodeId, i64) -> Result<NodeId>,
-    ) -> Result<NodeId> {
+    /// The nearest index in `0..length`.
+    pub(super) fn clamped(&mut self, index: NodeId, length: i64) -> Result<NodeId> {
+        self.chain(index, &[(Binary::Max, 0), (Binary::Min, length - 1)])
+    }
+
+    /// Counts through the points of `domain`, x fastest. If it `clamps`, a point beyond a wall counts as the nearest.
+    pub(super) fn position_in(&mut self, domain: Domain, clamps: bool) -> Result<NodeId> {
         let (extent, mut position) = (self.shape().extent(domain), self.node(0));
         for axis in domain.axes().iter().rev() {
             let (points, index) = (self.node(extent.high[axis]), self.index_in(domain, axis));
-            let index = adjust(self, index, extent.high[axis])?;
-            position = self.chain(position, [(Binary::Multiply, points), (Binary::Add, index)])?;
+            let index = if clamps { self.clamped(index, extent.high[axis])? } else { index };
+            position = self.chain(position, &[(Binary::Multiply, points), (Binary::Add, index)])?;
         }
         Ok(position)
     }
@@ -271,22 +256,17 @@ impl Builder {
 
     /// Gives `operand` all the axes of `domain`. `what` names it in a mistake.
     pub(super) fn broadcast(&mut self, operand: NodeId, domain: Domain, what: &str) -> Result<NodeId> {
-        match self.domain(operand) {
-            own if own == domain => Ok(operand),
-            own if own.join(domain) == Some(domain) => self.shift(operand, [0; AXES], domain),
-            own => self.refuse(format!("{what} is {}, but must be {}", placed(own), placed(domain))),
-        }
+        let own = self.domain(operand);
+        ensure!(self, own.join(domain) == Some(domain), "{what} is {}, but must be {}", placed(own), placed(domain));
+        if own == domain { Ok(operand) } else { self.shift(operand, [0; AXES], domain) }
     }
 
     /// The domain of `operand` without `axis`, which it must have.
     pub(super) fn without_axis(&self, operand: NodeId, axis: Axis) -> Result<Domain> {
         self.require_grid(operand)?;
-        let (axis, domain) = (self.axis(axis)?, self.domain(operand));
-        if !domain.axes().has(axis) {
-            let name = AXIS_NAMES[axis];
-            return self.refuse(format!("this value is {}, and has no {name} axis to remove", placed(domain)));
-        }
-        Ok(domain.with_axis(axis, None))
+        let (index, domain) = (self.axis(axis)?, self.domain(operand));
+        ensure!(self, domain.axes().has(index), "this value is {}, and has no {axis} axis to remove", placed(domain));
+        Ok(domain.with_axis(index, None))
     }
 
     /// Combines all points of `value`. A scalar is left as it is.
@@ -309,42 +289,4 @@ pub(super) fn type_name(ty: Type) -> &'static str {
 
 fn placed(domain: Domain) -> String {
     if domain == Domain::SCALAR { domain.to_string() } else { format!("on {domain}") }
-}
-
-impl fmt::Debug for Builder {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let states: Vec<&String> = self.declared.states.iter().map(|state| &state.name).collect();
-        out.debug_struct("Model").field("grid", &self.grid).field("states", &states).finish_non_exhaustive()
-    }
-}
-
-impl From<f64> for Literal {
-    fn from(real: f64) -> Self {
-        Self(Type::F64, real.to_bits())
-    }
-}
-
-impl From<i64> for Literal {
-    fn from(int: i64) -> Self {
-        Self(Type::Int, int.cast_unsigned())
-    }
-}
-
-impl From<bool> for Literal {
-    fn from(truth: bool) -> Self {
-        Self(Type::Bool, truth.into())
-    }
-}
-
-impl IntoNode for NodeId {
-    fn into_node(self, _: &mut Builder) -> NodeId {
-        self
-    }
-}
-
-impl<L: Into<Literal>> IntoNode for L {
-    fn into_node(self, builder: &mut Builder) -> NodeId {
-        let Literal(ty, word) = self.into();
-        builder.add_traced(Traced::Plain(Op::Constant(word)), ty, Domain::SCALAR, None)
-    }
 }

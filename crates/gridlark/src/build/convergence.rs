@@ -7,9 +7,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::builder::Builder;
-use super::failures::Failure;
-use super::trace::{AtLimit, BodyId, BodyKind, Traced, TracedBody};
+use super::{BodyId, BodyKind, Builder, Failure, Traced, TracedBody, ValuePrecision};
 use crate::Result;
 use crate::graph::{Binary, Check, Domain, NodeId, Op, Pointwise, Reducer, Type, Unary, reached_from};
 
@@ -19,53 +17,62 @@ type Truth = [NodeId; 2];
 impl Builder {
     /// The failure of the last test of a loop that has been closed, and whose results are on `domain`.
     pub(super) fn failure_at_exit(&mut self, body: &TracedBody, domain: Domain) -> Result<Failure> {
-        let at_exit = |builder: &mut Self, value: NodeId| {
-            builder.add_traced(Traced::AtExit(body.id, value), builder.type_of(value), domain, None)
-        };
-        let inherited = self.failure_of(body.condition.as_slice())?.map(|failure| at_exit(self, failure));
-        let own = self.failure_to_converge(body, domain, at_exit)?;
+        let inherited = self.failure_of(body.condition.as_slice())?.map(|it| self.at_exit(body, it, domain));
+        let own = self.failure_to_converge(body, domain)?;
         self.earliest([inherited, own])
     }
 
-    /// `at_exit` gives a value of the loop's body as it is at the last test.
-    pub(super) fn failure_to_converge(
-        &mut self,
-        body: &TracedBody,
-        domain: Domain,
-        at_exit: impl Fn(&mut Self, NodeId) -> NodeId,
-    ) -> Result<Failure> {
-        let (Some((limit, AtLimit::Fail)), Some(condition)) = (body.limit, body.condition) else { return Ok(None) };
+    pub(super) fn failure_to_converge(&mut self, body: &TracedBody, domain: Domain) -> Result<Failure> {
+        let Some(condition) = body.condition.filter(|_| body.must_converge) else { return Ok(None) };
         let [holds, mut may_hold] = self.truth(condition, body.id)?;
-        let in_loop =
-            |id: NodeId| if self.trace.depends_on(id, body.id) { self.trace.operands(id) } else { Vec::new() };
+        let in_loop = |id| if self.trace.depends_on(id, body.id) { self.trace.operands(id) } else { Vec::new() };
         let read = reached_from(&[condition], in_loop);
-        for (&carried, &initial) in body.arguments.iter().zip(&body.initial).filter(|(it, _)| read.contains(it)) {
-            if self.type_of(carried).is_float() {
-                let mut has_turned = self.has_turned(carried, initial)?;
-                if body.kind == BodyKind::Iterate {
-                    has_turned = self.reduce_all(has_turned, Reducer::Max)?;
-                }
+        for (&carried, &initial) in body.arguments.iter().zip(&body.initial) {
+            if read.contains(&carried) && self.type_of(carried).is_float() {
+                let has_turned = self.has_turned(carried, initial)?;
+                let has_turned = self.for_whole_loop(body, has_turned, Reducer::Max)?;
                 may_hold = self.binary(Binary::Or, may_hold, has_turned)?;
             }
         }
-        let [holds, may_hold] = [holds, may_hold].map(|truth| at_exit(self, truth));
-        let cut_off = self.failure_where(holds, self.cut_off(body.kind, limit, domain))?;
-        let unknown = (may_hold != holds).then(|| self.failure_where(may_hold, self.unknown(body.kind, domain)));
+        let [holds, may_hold] = [holds, may_hold].map(|truth| self.at_exit(body, truth, domain));
+        let cut_off = self.failure_where(holds, self.cut_off(body, domain))?;
+        let unknown = (may_hold != holds).then(|| self.failure_where(may_hold, self.unknown(body, domain)));
         self.earliest([Some(cut_off), unknown.transpose()?])
     }
 
-    /// A loop may compare in one round, and carry the answer to its condition. This fails where that answer is unknown.
-    pub(super) fn failures_of_carried_tests(&mut self, body: &TracedBody, next: &[NodeId]) -> Result<Vec<NodeId>> {
-        let (Some((_, AtLimit::Fail)), Some(condition)) = (body.limit, body.condition) else { return Ok(Vec::new()) };
-        let (tested, mut failures) = (self.logic_of(condition), Vec::new());
+    /// The earliest failure of a round that gives the `next` values, and has `inherited` one from those.
+    ///
+    /// A loop may compare in one round, and carry the answer to its condition. It fails where that answer is unknown.
+    pub(super) fn failure_of_round(
+        &mut self,
+        body: &TracedBody,
+        next: &[NodeId],
+        inherited: Failure,
+    ) -> Result<Failure> {
+        let Some(condition) = body.condition.filter(|_| body.must_converge) else { return Ok(inherited) };
+        let (tested, mut failures) = (self.logic_of(condition), vec![inherited]);
         for (_, &next) in body.arguments.iter().zip(next).filter(|(argument, _)| tested.contains(argument)) {
             let [holds, may_hold] = self.truth(next, body.id)?;
             if holds != may_hold {
                 let is_unknown = self.binary(Binary::Xor, holds, may_hold)?;
-                failures.push(self.failure_where(is_unknown, self.unknown(body.kind, self.domain(next)))?);
+                let failure = self.failure_where(is_unknown, self.unknown(body, self.domain(next)))?;
+                failures.push(Some(self.for_whole_loop(body, failure, Reducer::Min)?));
             }
         }
-        Ok(failures)
+        self.earliest(failures)
+    }
+
+    /// A value of a loop's body as it is at the last test. A column checks that test inside its loop.
+    fn at_exit(&mut self, body: &TracedBody, value: NodeId, domain: Domain) -> NodeId {
+        match body.kind {
+            BodyKind::Block => value,
+            _ => self.add_traced(Traced::AtExit(body.id, value), self.type_of(value), domain, ValuePrecision::Free),
+        }
+    }
+
+    /// Combines the points of `value` if they all run one loop together.
+    fn for_whole_loop(&mut self, body: &TracedBody, value: NodeId, reducer: Reducer) -> Result<NodeId> {
+        if body.kind == BodyKind::Iterate { self.reduce_all(value, reducer) } else { Ok(value) }
     }
 
     /// Whether `value` is NaN or infinite, and did not start so.
@@ -75,30 +82,27 @@ impl Builder {
         self.binary(Binary::Or, is_sound, was_nan).and_then(|it| self.unary(Unary::Not, it))
     }
 
-    fn cut_off(&self, kind: BodyKind, limit: NodeId, domain: Domain) -> Check {
-        let limit = match self.plain(limit) {
+    fn cut_off(&self, body: &TracedBody, domain: Domain) -> Check {
+        const ITERATE: &str = "raise the limit, or accept it with `iterate_at_most`; `iterate_times` has no condition";
+        const REPEAT: &str = "raise the limit, or accept it with `repeat_at_most`; `repeat_times` has no condition";
+        let limit = match body.limit.and_then(|limit| self.trace.plain(limit)) {
             Some(Op::Constant(1)) => "its limit of 1 round".to_owned(),
             Some(Op::Constant(rounds)) => format!("its limit of {} rounds", rounds.cast_signed()),
             _ => "its limit".to_owned(),
         };
-        let help = match kind {
-            BodyKind::Iterate => {
-                "raise the limit, or accept it with `iterate_at_most`; `iterate_times` has no condition"
-            }
-            _ => "raise the limit, or accept it with `repeat_at_most`; `repeat_times` has no condition",
-        };
-        let message = format!("`{}` reaches {limit} while its condition still holds", name(kind));
-        Check { message, domain, line: Some(self.line), help: Some(help) }
+        let message = format!("`{}` reaches {limit} while its condition still holds", name(body));
+        let help = if body.kind == BodyKind::Iterate { ITERATE } else { REPEAT };
+        Check { message, domain, line: Some(self.location), help: Some(help) }
     }
 
-    fn unknown(&self, kind: BodyKind, domain: Domain) -> Check {
-        let message = format!("`{}` has not converged, since its condition meets a NaN or an infinity", name(kind));
-        Check { message, domain, line: Some(self.line), help: None }
+    fn unknown(&self, body: &TracedBody, domain: Domain) -> Check {
+        let message = format!("`{}` has not converged, since its condition meets a NaN or an infinity", name(body));
+        Check { message, domain, line: Some(self.location), help: None }
     }
 
     /// The `Bool`s from which logic alone leads to `condition`.
     fn logic_of(&self, condition: NodeId) -> BTreeSet<NodeId> {
-        let operands = |id: NodeId| self.plain(id).into_iter().flat_map(Op::operands);
+        let operands = |id: NodeId| self.trace.plain(id).into_iter().flat_map(Op::operands);
         reached_from(&[condition], |id| operands(id).filter(|&it| self.type_of(it) == Type::Bool).collect())
     }
 
@@ -107,7 +111,7 @@ impl Builder {
     fn truth(&mut self, condition: NodeId, body: BodyId) -> Result<Truth> {
         let mut truths: HashMap<NodeId, Truth> = HashMap::new();
         for id in self.logic_of(condition) {
-            let Some(op) = self.plain(id).filter(|_| self.trace.depends_on(id, body)).cloned() else { continue };
+            let Some(op) = self.trace.plain(id).filter(|_| self.trace.depends_on(id, body)).cloned() else { continue };
             let of = |operand: NodeId| truths.get(&operand).copied().unwrap_or([operand; 2]);
             let sides = match &op {
                 Op::Pointwise(Pointwise::Binary(_), operands) if self.type_of(operands[0]).is_float() => {
@@ -116,36 +120,29 @@ impl Builder {
                 }
                 // A negation holds for certain where its operand cannot hold.
                 Op::Pointwise(Pointwise::Unary(Unary::Not), _) => [1, 0],
-                Op::Pointwise(Pointwise::Binary(Binary::And | Binary::Or), _)
-                | Op::Shift(..)
-                | Op::Reduce(_, Reducer::Min | Reducer::Max) => [0, 1],
+                Op::Pointwise(Pointwise::Binary(Binary::And | Binary::Or), _) => [0, 1],
+                Op::Shift(..) | Op::Reduce(_, Reducer::Min | Reducer::Max) => [0, 1],
                 _ => continue,
             };
-            let [holds, may_hold] =
-                sides.map(|side| self.add(op.map_operands(|it| of(it)[side]), Type::Bool, self.domain(id)));
-            truths.insert(id, [holds?, may_hold?]);
+            let mut of_side = |side: usize| self.add(op.map_operands(|it| of(it)[side]), Type::Bool, self.domain(id));
+            truths.insert(id, [of_side(sides[0])?, of_side(sides[1])?]);
         }
         Ok(truths.get(&condition).copied().unwrap_or([condition; 2]))
     }
 
     /// Whether a comparison holds or has a NaN among its `operands`.
     fn comparison_may_hold(&mut self, comparison: NodeId, operands: [NodeId; 2]) -> Result<NodeId> {
-        let constants =
-            operands.map(|id| if let Some(Op::Constant(word)) = self.plain(id) { Some(*word) } else { None });
+        let constant = |id| if let Some(&Op::Constant(word)) = self.trace.plain(id) { Some(word) } else { None };
+        let is_infinite = |id| constant(id).is_some_and(|word| f64::from_bits(word).is_infinite());
         // `is_finite` and `a.ne(a)` ask about NaN, so their answers are known.
-        if operands[0] == operands[1] || constants.into_iter().flatten().any(|word| f64::from_bits(word).is_infinite())
-        {
-            return Ok(comparison);
-        }
-        let mut may_hold = comparison;
-        for (operand, _) in operands.into_iter().zip(constants).filter(|(_, constant)| constant.is_none()) {
-            let is_nan = self.differs(operand, operand)?;
-            may_hold = self.binary(Binary::Or, may_hold, is_nan)?;
-        }
-        Ok(may_hold)
+        let is_known = operands[0] == operands[1] || operands.into_iter().any(is_infinite);
+        let in_doubt = Vec::from_iter(operands.into_iter().filter(|&id| !is_known && constant(id).is_none()));
+        in_doubt.into_iter().try_fold(comparison, |may_hold, operand| {
+            self.differs(operand, operand).and_then(|is_nan| self.binary(Binary::Or, may_hold, is_nan))
+        })
     }
 }
 
-fn name(kind: BodyKind) -> &'static str {
-    if kind == BodyKind::Iterate { "iterate" } else { "repeat_while" }
+fn name(body: &TracedBody) -> &'static str {
+    if body.kind == BodyKind::Iterate { "iterate" } else { "repeat_while" }
 }

@@ -2,31 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::bodies::Use;
-use super::builder::Builder;
-use super::grid::Axis;
 use super::hidden_rules::{Sides, never_acts, side_bit};
+use super::{Axis, Builder, Use};
 use crate::Result;
 use crate::graph::{AXES, Domain, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger, Type};
 
-/// The rule for one side of an axis, as [`Edge`](crate::Edge) describes it. `Fill` is whatever the front end has for a
-/// value.
-#[derive(Clone, Copy, Debug)]
-pub struct BoundaryRule<Fill>(EdgeKind<Fill>);
-
-impl<Fill> BoundaryRule<Fill> {
-    pub const CLAMP: Self = Self(EdgeKind::Clamp);
-    pub const MIRROR: Self = Self(EdgeKind::Mirror { on_point: false, negate: false });
-    pub const NEGATED_MIRROR: Self = Self(EdgeKind::Mirror { on_point: false, negate: true });
-    pub const MIRROR_ON_POINT: Self = Self(EdgeKind::Mirror { on_point: true, negate: false });
-    pub const NEGATED_MIRROR_ON_POINT: Self = Self(EdgeKind::Mirror { on_point: true, negate: true });
-
-    pub fn value(fill: Fill) -> Self {
-        Self(EdgeKind::Fill(fill))
-    }
-}
-
-/// A rule for some or all of the sides.
+/// A rule for some or all of the sides. `Fill` is whatever the front end has for a value.
 #[derive(Clone, Copy, Debug)]
 pub struct Boundary<Fill> {
     sides: [[Option<SideRule<Fill>>; 2]; AXES],
@@ -41,17 +22,17 @@ const EVERYWHERE: Sides = Sides::MAX;
 
 impl<Fill: Copy> Boundary<Fill> {
     /// The same rule on every side, or none.
-    pub fn new(everywhere: Option<BoundaryRule<Fill>>) -> Self {
-        Self { sides: [[everywhere.map(|rule| (rule.0, EVERYWHERE)); 2]; AXES], lost: None }
+    pub fn new(everywhere: Option<EdgeKind<Fill>>) -> Self {
+        Self { sides: [[everywhere.map(|rule| (rule, EVERYWHERE)); 2]; AXES], lost: None }
     }
 
     /// Sets the rule at the low end of `axis`, at its high end, or at both.
     #[must_use]
-    pub fn with(mut self, axis: Axis, [low, high]: [bool; 2], rule: BoundaryRule<Fill>) -> Self {
+    pub fn with(mut self, axis: Axis, [low, high]: [bool; 2], rule: EdgeKind<Fill>) -> Self {
         let (axis, ends) = (axis.index(), [low.then_some(Side::Low), high.then_some(Side::High)]);
         let sides = ends.into_iter().flatten().map(|side| side_bit(axis, side)).sum();
         for side in ends.into_iter().flatten() {
-            if self.sides[axis][side as usize].replace((rule.0, sides)).is_some_and(|(_, old)| old < sides) {
+            if self.sides[axis][side as usize].replace((rule, sides)).is_some_and(|(_, old)| old < sides) {
                 self.lost = Some((axis, side));
             }
         }
@@ -87,7 +68,8 @@ impl Builder {
                         return self.refuse("a `Bool` has no sign to change; use `Edge::mirror()`");
                     }
                     EdgeKind::Mirror { on_point, .. } => *on_point |= domain.0[axis] == Some(Stagger::Nodes),
-                    _ => {}
+                    EdgeKind::Wrap => return self.refuse("only a grid can be periodic; use `Grid::periodic_along`"),
+                    EdgeKind::Clamp => {}
                 }
                 rules.push(EdgeRule { axis, side, kind });
             }
@@ -97,7 +79,7 @@ impl Builder {
         }
         self.admit(&[operand], Use::Whole)?;
         let ruled = self.add(Op::Edges(operand, rules), ty, domain)?;
-        self.rule_sides.entry(ruled).or_insert_with(|| acting.into_values().collect());
+        self.declared.rule_sides.entry(ruled).or_insert_with(|| acting.into_values().collect());
         Ok(ruled)
     }
 
@@ -107,13 +89,11 @@ impl Builder {
             for (kind, _) in boundary.sides[axis.index()].iter().flatten().filter(|(_, sides)| *sides != EVERYWHERE) {
                 // Along an axis that a value lacks, it is its own mirror image.
                 let is_kept = matches!(kind, EdgeKind::Clamp | EdgeKind::Mirror { negate: false, .. });
-                if self.shape().periodic[self.axis(axis)?] {
-                    let cure = "take the rule away, or give the grid walls there";
-                    return self.refuse(format!("{axis} is periodic, so it has no edge for this rule; {cure}"));
-                } else if !domain.axes().has(axis.index()) && !is_kept {
-                    let cure = "give it one with `.on(place)`";
-                    return self.refuse(format!("this value has no {axis} axis for the rule to act on; {cure}"));
-                }
+                let has_walls = !self.shape().periodic[self.axis(axis)?];
+                let cure = "take the rule away, or give the grid walls there";
+                ensure!(self, has_walls, "{axis} is periodic, so it has no edge for this rule; {cure}");
+                let (acts, cure) = (is_kept || domain.axes().has(axis.index()), "give it one with `.on(place)`");
+                ensure!(self, acts, "this value has no {axis} axis for the rule to act on; {cure}");
             }
         }
         Ok(())

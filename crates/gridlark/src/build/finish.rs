@@ -1,9 +1,8 @@
 //! Turns what a model has declared into a [`Definition`], with the checks that a run must pass.
 
-use super::builder::Builder;
-use super::failures::Failure;
 use super::hidden_rules::refuse_hidden_rules;
 use super::lower::lower;
+use super::{Builder, Failure};
 use crate::Result;
 use crate::graph::{
     Binary, Definition, Domain, Graph, IeeeMode, Named, NodeId, Op, Output, Parameter, Reducer, TIME_STATE, TimeLimit,
@@ -19,18 +18,18 @@ impl Builder {
         let (healthy, step_failure) = self.health(always)?;
         let initial: Vec<NodeId> = self.declared.states.iter().map(|state| state.initial).collect();
         let inherited = self.failure_anywhere(&initial)?;
-        let start_failure = self.first_anywhere(&[&self.declared.start_failures, inherited.as_slice()].concat())?;
+        let start_failure = self.first_anywhere([&self.declared.start_failures, inherited.as_slice()].concat())?;
         let mut outputs = Vec::new();
         for Named { name, node } in self.declared.outputs.clone() {
             outputs.push(Output { name, node, failure: self.failure_anywhere(&[node])? });
         }
 
         let (mut parameters, mut records) = (self.declared.parameters.clone(), self.declared.records.clone());
-        let mut stop =
-            self.declared.stops.clone().into_iter().try_fold(never, |any, it| self.binary(Binary::Or, any, it))?;
+        let stops = self.declared.stops.clone();
+        let mut stop = stops.iter().try_fold(never, |any, &stop| self.binary(Binary::Or, any, stop))?;
         let mut time_limit = None;
         if let Some(later) = self.declared.states[TIME_STATE].next {
-            let (parameter, own_stop) = (parameters.len(), (!self.declared.stops.is_empty()).then_some(records.len()));
+            let (parameter, own_stop) = (parameters.len(), (!stops.is_empty()).then_some(records.len()));
             parameters.push(Parameter { name: "time_limit".to_owned(), ty: Type::F64, value: f64::NAN.to_bits() });
             records.extend(own_stop.map(|_| Named { name: "stop".to_owned(), node: stop }));
             time_limit = Some(TimeLimit { parameter, own_stop });
@@ -39,7 +38,7 @@ impl Builder {
             let is_reached = self.binary(Binary::LessOrEqual, limit, later)?;
             stop = self.binary(Binary::Or, stop, is_reached)?;
         }
-        refuse_hidden_rules(&self.trace, &self.rule_sides)?;
+        refuse_hidden_rules(&self.trace, &self.declared.rule_sides)?;
 
         let declared = Definition {
             graph: Graph::new(self.trace.graph.shape),
@@ -47,7 +46,7 @@ impl Builder {
             parameters,
             outputs,
             records,
-            checks: self.checks.clone(),
+            checks: self.declared.checks.clone(),
             healthy,
             step_failure,
             start_failure,
@@ -57,7 +56,7 @@ impl Builder {
             origins_and_spacings: std::array::from_fn(|axis| self.grid.origin_and_spacing(axis)),
             units: self.declared.units.clone(),
         };
-        declared.with_graph(|_, roots| lower(&self.trace, self.default_precision, &self.declared.states, roots))
+        declared.with_graph(|_, roots| lower(self, roots))
     }
 
     /// Whether a step passes every check, and its first failure.
@@ -76,11 +75,6 @@ impl Builder {
             let holds = self.reduce_all(condition, Reducer::Min)?;
             healthy = self.binary(Binary::And, healthy, holds)?;
         }
-        Ok((healthy, self.first_anywhere(&failures)?))
-    }
-
-    fn first_anywhere(&mut self, failures: &[NodeId]) -> Result<Failure> {
-        let scalars = failures.iter().map(|&failure| self.reduce_all(failure, Reducer::Min).map(Some));
-        scalars.collect::<Result<Vec<_>>>().and_then(|scalars| self.earliest(scalars))
+        Ok((healthy, self.first_anywhere(failures)?))
     }
 }

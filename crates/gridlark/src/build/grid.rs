@@ -1,12 +1,12 @@
 //! Grids, their axes, and the places on them where values live.
 
-use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
 use crate::graph::{AXES, AXIS_NAMES, Domain, Shape, Stagger};
 
-/// One of a grid's directions. In memory and in arrays, x runs fastest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// One of a grid's directions. It is shown as `x`, `y` or `z`. In memory and in arrays, x runs fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
+#[display("{}", AXIS_NAMES[self.index()])]
 pub enum Axis {
     /// The first axis.
     X,
@@ -23,13 +23,6 @@ impl Axis {
     /// Its place in an offset, a position or a shape: 0, 1 or 2.
     pub fn index(self) -> usize {
         self as usize
-    }
-}
-
-/// `x`, `y` or `z`.
-impl fmt::Display for Axis {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(AXIS_NAMES[self.index()])
     }
 }
 
@@ -82,15 +75,12 @@ impl Grid {
     }
 
     pub(super) fn shape(&self) -> Result<Shape, String> {
-        let (cells, rank) = (&self.cells, self.cells.len());
+        let (cells, rank, most) = (&self.cells, self.cells.len(), Self::MAX_CELLS_ALONG_AN_AXIS);
         if !(1..=AXES).contains(&rank) {
             return Err(format!("a grid has one, two or three axes, but {cells:?} has {rank}"));
         }
-        if cells.iter().any(|count| !(1..=Self::MAX_CELLS_ALONG_AN_AXIS).contains(count)) {
-            return Err(format!(
-                "each axis needs from 1 to {} cells, but the grid is {cells:?}",
-                Self::MAX_CELLS_ALONG_AN_AXIS
-            ));
+        if cells.iter().any(|count| !(1..=most).contains(count)) {
+            return Err(format!("each axis needs from 1 to {most} cells, but the grid is {cells:?}"));
         }
         if let Some(axis) = (rank..AXES).find(|&axis| self.periodic[axis]) {
             return Err(format!("the grid {cells:?} has no {} axis to make periodic", AXIS_NAMES[axis]));
@@ -104,15 +94,13 @@ impl Grid {
     }
 
     pub(super) fn walls(&self, axis: usize) -> RangeInclusive<f64> {
-        let span = self.spans.as_ref().and_then(|spans| spans.get(axis));
-        span.map_or(0.0..=self.cells.get(axis).map_or(1.0, |&cells| cells as f64), |span| span.start..=span.end)
+        self.spans.as_ref().map_or(0.0..=self.cells[axis] as f64, |spans| spans[axis].start..=spans[axis].end)
     }
 
     /// The coordinate of the low wall, and the size of a cell.
     pub(super) fn origin_and_spacing(&self, axis: usize) -> (f64, f64) {
-        let span = self.spans.as_ref().and_then(|spans| spans.get(axis));
-        span.zip(self.cells.get(axis))
-            .map_or((0.0, 1.0), |(span, &cells)| (span.start, (span.end - span.start) / cells as f64))
+        let span = self.spans.as_ref().and_then(|spans| spans.get(axis)).zip(self.cells.get(axis));
+        span.map_or((0.0, 1.0), |(span, &cells)| (span.start, (span.end - span.start) / cells as f64))
     }
 }
 
@@ -121,9 +109,9 @@ impl Grid {
 /// An axis of `n` cells has `n + 1` nodes, or `n` if it is periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
-    staggers: Domain,
+    pub(super) staggers: Domain,
     /// The axis that the user named, which must therefore exist.
-    named: Option<Axis>,
+    pub(super) named: Option<Axis>,
 }
 
 impl Place {
@@ -154,13 +142,5 @@ impl Place {
 
     fn along(others: Domain, axis: Axis, stagger: Stagger) -> Self {
         Self { staggers: others.with_axis(axis as usize, Some(stagger)), named: Some(axis) }
-    }
-
-    pub(super) fn named_axis(self) -> Option<Axis> {
-        self.named
-    }
-
-    pub(super) fn applied_to(self, domain: Domain, rank: usize) -> Domain {
-        (0..rank).fold(domain, |domain, axis| domain.with_axis(axis, self.staggers.0[axis].or(domain.0[axis])))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::trace::{Trace, Traced};
+use super::{Trace, Traced};
 use crate::graph::{AXES, AXIS_NAMES, EdgeKind, EdgeRule, NodeId, Op, Side, Stagger};
 use crate::{Error, Result};
 

@@ -8,17 +8,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::columns::cut_columns;
-use super::limits;
-use super::precision::{Precision, ValuePrecision};
-use super::trace::{BodyId, BodyKind, Trace, Traced, TracedBody};
-use crate::Result;
+use super::{BodyId, BodyKind, Builder, Precision, Trace, Traced, TracedBody};
 use crate::graph::{
     AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, Type, Unary,
     check_operations, describe_stored, reached_from,
 };
+use crate::{Error, Result};
 
 /// Rounding sooner changes no bit, so it can stop before a long chain of selects fills the stack.
 const MAX_DEPTH: usize = 64;
+/// A loop in the condition of another is computed both in its rounds and at its end, so such nests grow fast.
+const MAX_BODY: usize = 1 << 20;
 
 struct Lowered<'a> {
     graph: Graph,
@@ -32,12 +32,8 @@ struct Lowered<'a> {
 }
 
 /// Returns a graph of just what the traced `roots` need, and what those became.
-pub(super) fn lower(
-    trace: &Trace,
-    default: Precision,
-    states: &[State],
-    roots: &[NodeId],
-) -> Result<(Graph, Vec<NodeId>)> {
+pub(super) fn lower(builder: &Builder, roots: &[NodeId]) -> Result<(Graph, Vec<NodeId>)> {
+    let (trace, default, states) = (&builder.trace, builder.default_precision, &builder.declared.states);
     let (graph, (copies, lengths, roundings)) = (Graph::new(trace.graph.shape), Default::default());
     let mut lowered = Lowered { graph, trace, default, copies, lengths, roundings };
     let mut runs: HashMap<BodyId, Op> = HashMap::new();
@@ -50,18 +46,18 @@ pub(super) fn lower(
             Traced::Argument(..) => add(&mut lowered, Op::Argument(id.0)),
             Traced::Result(body, index) => {
                 if !runs.contains_key(body) {
-                    runs.insert(*body, lowered.cut(&trace.bodies[body.0], domain, states, line)?);
+                    runs.insert(*body, lowered.cut(&trace.bodies[*body], domain, states, line)?);
                 }
                 add(&mut lowered, runs[body].as_result(*index, runs[body].operands()))
             }
             Traced::AtExit(body, value) => {
-                let TracedBody { arguments, results, .. } = &trace.bodies[body.0];
+                let TracedBody { arguments, results, .. } = &trace.bodies[*body];
                 let [arguments, results] = [arguments, results].map(|ids| lowered.copies(ids));
                 let value = lowered.substituted(lowered.copy(*value), &arguments, &results);
                 add(&mut lowered, Op::Shift(value, [0; AXES]))
             }
             Traced::Plain(op) => {
-                let common = lowered.float_type(op.operands().into_iter().find_map(|operand| trace.precision(operand)));
+                let common = builder.common_precision(&op.operands())?.resolve(default);
                 let op = op.map_operands(|operand| lowered.convert(lowered.copy(operand), common, line));
                 add(&mut lowered, op)
             }
@@ -82,13 +78,9 @@ impl Lowered<'_> {
         traced.iter().map(|&id| self.copy(id)).collect()
     }
 
-    fn float_type(&self, precision: Option<ValuePrecision>) -> Type {
-        precision.map_or(Type::F64, |precision| precision.resolve(self.default))
-    }
-
     fn type_of(&self, traced: NodeId) -> Type {
         let ty = self.trace[traced].ty;
-        if ty.is_float() { self.float_type(self.trace.precision(traced)) } else { ty }
+        if ty.is_float() { self.trace.precision(traced).resolve(self.default) } else { ty }
     }
 
     /// Cuts a body out of the graph, and returns the operation for its first result, which is on `domain`.
@@ -97,12 +89,16 @@ impl Lowered<'_> {
             let convert = |(&id, &result)| self.convert(self.copy(id), self.type_of(result), line);
             ids.iter().zip(&body.results).map(convert).collect()
         });
-        let (start, condition) = (self.lengths[body.start.0], body.condition.map(|condition| self.copy(condition)));
-        let outer = self.copies(&self.trace.outer_failures(body));
+        let (start, condition) = (self.lengths[body.start], body.condition.map(|condition| self.copy(condition)));
+        // Failures are derived when they are first needed, which may be in a branch. Those of earlier values belong
+        // outside it, where a select on an index range can still keep their reads off the walls.
+        let derived = self.trace.failing_values.range(NodeId(body.start)..body.results[0]);
+        let is_outer = |value: &NodeId| body.kind == BodyKind::Branch && value.0 < body.start;
+        let outer = derived.filter(|(_, value)| is_outer(value)).map(|(&failure, _)| self.copy(failure)).collect();
         let open = OpenBody { start, outer, arguments: self.copies(&body.arguments), initial, condition, next };
         let op = match body.kind {
             BodyKind::Branch | BodyKind::Repeat => {
-                let (region, operands) = Region::cut(&self.graph, &open, body.limit.map(|limit| self.copy(limit.0)));
+                let (region, operands) = Region::cut(&self.graph, &open, body.limit.map(|limit| self.copy(limit)));
                 Op::Region(Arc::new(region), 0, operands)
             }
             BodyKind::Sweep(directions) => {
@@ -114,14 +110,16 @@ impl Lowered<'_> {
                 Op::Iterate(Arc::new(cut), 0, operands)
             }
             BodyKind::Columns(script) => {
-                let (program, operands) =
-                    cut_columns(&self.trace.scripts[script], &self.graph, &self.copies, &self.lengths)?;
+                let (script, statements) = (&self.trace.scripts[script], body.statements.clone());
+                let (program, operands) = cut_columns(script, statements, &self.graph, &self.copies, &self.lengths)?;
                 Op::Columns(Arc::new(program), 0, operands)
             }
-            kind => unreachable!("a {kind:?} block has no results, since it is a statement"),
+            _ => unreachable!("a block has no results, since it is a statement"),
         };
-        let size = op.body().into_iter().flat_map(Body::with_nested).map(|body| body.graph.len()).sum();
-        limits::body(size, line).map(|()| op)
+        let size: usize = op.body().into_iter().flat_map(Body::with_nested).map(|body| body.graph.len()).sum();
+        let how = "one inside the condition of another counts twice if that must converge";
+        let message = format!("a loop or a branch may hold at most {MAX_BODY} operations, where {how}");
+        if size <= MAX_BODY { Ok(op) } else { Err(Error::model(message, line)) }
     }
 
     /// `value`, computed from the `new` nodes in place of the `old` ones. The new may vary along more axes.

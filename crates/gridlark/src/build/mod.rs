@@ -5,7 +5,7 @@
 //! that the front end last set. A body, such as that of a loop, is what is built between a `begin_` call and `end`.
 //!
 //! ```
-//! use gridlark::build::{AtLimit, Builder, Operator};
+//! use gridlark::build::{AtLimit, Binary, Builder, Operator};
 //! use gridlark::{Device, Grid, Model, Program, SourceLocation};
 //!
 //! let mut builder = Builder::new(Grid::new([4]), SourceLocation::new("halve.py", 1, 0))?;
@@ -14,7 +14,7 @@
 //! let carried = builder.begin_repeat(limit, AtLimit::Fail, &x)?;
 //! let is_large = builder.apply(Operator::Greater, &[carried[0], one])?;
 //! builder.test(is_large)?;
-//! let half = builder.apply(Operator::Divide, &[carried[0], two])?;
+//! let half = builder.apply(Operator::Binary(Binary::Divide), &[carried[0], two])?;
 //! let results = builder.end(&[half])?;
 //! builder.output("small", results[0])?;
 //!
@@ -23,8 +23,19 @@
 //! # Ok::<(), gridlark::Error>(())
 //! ```
 //!
-//! Each call adds to the `trace`. `finish` adds the checks that a run must pass, and `lower` turns the trace into a
-//! graph.
+//! A call means what the method of that name means in `lang`, which documents it. Each adds to the `trace`. `finish` adds
+//! the checks that a run must pass, and `lower` turns the trace into a graph.
+//!
+//! The limits on a model's size lie where a runaway loop or recursion in its source is likelier than a need.
+
+/// Returns a mistake at the builder's location, unless a condition holds.
+macro_rules! ensure {
+    ($builder:expr, $condition:expr, $($message:tt)+) => {
+        if !$condition {
+            return $builder.refuse(format!($($message)+));
+        }
+    };
+}
 
 mod bodies;
 mod builder;
@@ -37,8 +48,6 @@ mod failures;
 mod finish;
 mod grid;
 mod hidden_rules;
-mod intervals;
-mod limits;
 mod lower;
 mod neighbourhood;
 mod operators;
@@ -52,9 +61,13 @@ mod trends;
 pub use crate::graph::{Binary, EdgeKind, Elementary, NodeId, Type, Unary};
 pub use builder::{Builder, Literal};
 pub use control::Direction;
-pub use edges::{Boundary, BoundaryRule};
+pub use edges::Boundary;
 pub use grid::{Axis, Grid, Place};
 pub use neighbourhood::Neighbourhood;
 pub use operators::{Operator, Reduction};
-pub use precision::Precision;
+pub use precision::{Precision, ValuePrecision};
 pub use trace::AtLimit;
+
+use bodies::Use;
+use failures::Failure;
+use trace::{BodyId, BodyKind, Script, Trace, Traced, TracedBody};

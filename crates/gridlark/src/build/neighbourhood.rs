@@ -1,6 +1,6 @@
 //! Neighbours by number, as cellular automata address them.
 
-use super::builder::Builder;
+use super::Builder;
 use crate::Result;
 use crate::graph::{AXIS_NAMES, Binary, NodeId};
 
@@ -15,6 +15,9 @@ const FLAT_TOP: [[[i64; 2]; 6]; 2] =
 const POINTED_TOP: [[[i64; 2]; 6]; 2] =
     [[[0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, 0]], [[1, 1], [0, 1], [-1, 0], [0, -1], [1, -1], [1, 0]]];
 
+/// A neighbour's offset from a cell in an even line, and from one in an odd line.
+type Offsets = [Vec<i64>; 2];
+
 /// An ordered list of a cell's neighbours, of which number 0 is the cell itself. The built-in ones have OpenCAL's
 /// order.
 ///
@@ -28,9 +31,8 @@ const POINTED_TOP: [[[i64; 2]; 6]; 2] =
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Neighbourhood {
-    /// Each neighbour's offset from a cell in an even line, and from one in an odd line.
-    offsets: Vec<[Vec<i64>; 2]>,
-    /// The axis that counts those lines, if they differ.
+    offsets: Vec<Offsets>,
+    /// The axis that counts the even and odd lines, if they differ.
     alternates: Option<usize>,
 }
 
@@ -94,41 +96,31 @@ impl Neighbourhood {
 
 impl Builder {
     /// `value` in each neighbour.
-    pub fn neighbours(&mut self, neighbourhood: &Neighbourhood, value: NodeId) -> Result<Vec<NodeId>> {
-        neighbourhood.offsets.iter().map(|offsets| self.read_neighbour(neighbourhood, value, offsets)).collect()
+    pub fn neighbours(&mut self, around: &Neighbourhood, value: NodeId) -> Result<Vec<NodeId>> {
+        around.offsets.iter().map(|offsets| self.read_neighbour(around, value, offsets)).collect()
     }
 
     /// What arrives each way, if every cell sends `sent[n]` to its neighbour `n`.
-    pub fn gather(&mut self, neighbourhood: &Neighbourhood, sent: &[NodeId]) -> Result<Vec<NodeId>> {
-        let (size, given) = (neighbourhood.size(), sent.len());
-        if given != size {
-            return self.refuse(format!("{size} neighbours, the cell included, are sent {given} values"));
-        }
-        let arrival = |(&value, offsets): (&NodeId, &[Vec<i64>; 2])| {
-            let is_across =
-                neighbourhood.alternates.is_some_and(|axis| offsets[0].get(axis).is_some_and(|it| it % 2 != 0));
+    pub fn gather(&mut self, around: &Neighbourhood, sent: &[NodeId]) -> Result<Vec<NodeId>> {
+        let (size, given) = (around.size(), sent.len());
+        ensure!(self, given == size, "{size} neighbours, the cell included, are sent {given} values");
+        let arrival = |(&value, offsets): (&NodeId, &Offsets)| {
+            let is_across = around.alternates.is_some_and(|axis| offsets[0].get(axis).is_some_and(|it| it % 2 != 0));
             let back =
                 |line: usize| offsets[line ^ usize::from(is_across)].iter().map(|it| it.saturating_neg()).collect();
-            self.read_neighbour(neighbourhood, value, &[0, 1].map(back))
+            self.read_neighbour(around, value, &[0, 1].map(back))
         };
-        sent.iter().zip(&neighbourhood.offsets).map(arrival).collect()
+        sent.iter().zip(&around.offsets).map(arrival).collect()
     }
 
-    fn read_neighbour(
-        &mut self,
-        neighbourhood: &Neighbourhood,
-        value: NodeId,
-        [even, odd]: &[Vec<i64>; 2],
-    ) -> Result<NodeId> {
-        let (from_even, from_odd) = (self.at(value, even)?, self.at(value, odd)?);
-        let Some(axis) = neighbourhood.alternates.filter(|_| from_even != from_odd) else { return Ok(from_even) };
-        let (shape, name) = (self.shape(), AXIS_NAMES[axis]);
-        if shape.periodic[axis] && shape.cells[axis] % 2 == 1 {
-            return self.refuse(format!("hexagons that wrap round along {name} need an even number of cells there"));
-        }
-        let (index, first_line) =
-            (self.index_in(self.cells(), axis), if axis == 0 { 0 } else { shape.cells[axis] - 1 });
-        let is_even = self.chain(index, [(Binary::And, 1), (Binary::Equal, first_line & 1)])?;
+    fn read_neighbour(&mut self, around: &Neighbourhood, value: NodeId, offsets: &Offsets) -> Result<NodeId> {
+        let (from_even, from_odd) = (self.at(value, &offsets[0])?, self.at(value, &offsets[1])?);
+        let Some(axis) = around.alternates.filter(|_| from_even != from_odd) else { return Ok(from_even) };
+        let (cells, name) = (self.shape().cells[axis], AXIS_NAMES[axis]);
+        let joins_up = !self.shape().periodic[axis] || cells % 2 == 0;
+        ensure!(self, joins_up, "hexagons that wrap round along {name} need an even number of cells there");
+        let (index, first_line) = (self.index_in(self.cells(), axis), if axis == 0 { 0 } else { cells - 1 });
+        let is_even = self.chain(index, &[(Binary::And, 1), (Binary::Equal, first_line & 1)])?;
         self.select(is_even, from_even, from_odd)
     }
 }

@@ -1,57 +1,33 @@
 //! The operations that a model can apply to values, and the types that each takes.
 
-use super::bodies::Use;
-use super::builder::{Builder, Literal, type_name};
-use super::grid::Axis;
-use super::precision::{Precision, ValuePrecision};
+use derive_more::Debug;
+use itertools::Itertools;
+
+use super::builder::type_name;
+use super::{Axis, Builder, Literal, Use, ValuePrecision};
 use crate::Result;
 use crate::graph::{Binary, Domain, Elementary, NodeId, Op, Pointwise, Reducer, Type, Unary};
 
-/// An operation at each point. The methods of [`Real`](crate::Real), [`Int`](crate::Int) and [`Bool`](crate::Bool) say
-/// what each means.
+/// An operation at each point: one of the graph's own, or one that the builder spells with those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    Min,
-    Max,
-    Negate,
-    Abs,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Equal,
-    NotEqual,
-    And,
-    Or,
-    Xor,
-    Not,
-    ShiftLeft,
-    ShiftRight,
+    #[debug("{_0:?}")]
+    Unary(Unary),
+    #[debug("{_0:?}")]
+    Binary(Binary),
+    #[debug("{_0:?}")]
+    Elementary(Elementary),
     /// The condition comes first.
     Select,
     MultiplyAdd,
-    Unfused,
-    Sqrt,
-    Floor,
+    Greater,
+    GreaterOrEqual,
+    NotEqual,
     IsFinite,
-    Exp,
-    ExpM1,
-    Ln,
-    Log10,
-    Sin,
-    Cos,
-    Tanh,
-    Pow,
-    ToInt,
+    Unfused,
     ToReal,
-    ToF32,
-    ToF64,
-    ToDefaultPrecision,
+    #[debug("To{_0:?}")]
+    Cast(ValuePrecision),
 }
 
 /// A way to combine the points of a value.
@@ -70,39 +46,38 @@ pub enum Reduction {
     Parity,
 }
 
+const REALS: &[Type] = &[Type::F64];
+const INTS: &[Type] = &[Type::Int];
+const BOOLS: &[Type] = &[Type::Bool];
 const NUMBERS: &[Type] = &[Type::F64, Type::Int];
 const BITS: &[Type] = &[Type::Int, Type::Bool];
 
 impl Operator {
     /// The number of operands, and the types of which they must all have one. A select's condition is apart.
     fn signature(self) -> (usize, &'static [Type]) {
-        use Operator::*;
+        use Binary::*;
         match self {
-            Add | Subtract | Multiply | Divide | Min | Max => (2, NUMBERS),
-            Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual => (2, NUMBERS),
-            Negate | Abs => (1, NUMBERS),
-            And | Or | Xor => (2, BITS),
-            Not => (1, BITS),
-            Remainder | ShiftLeft | ShiftRight => (2, &[Type::Int]),
-            ToReal => (1, &[Type::Int]),
-            Select => (3, &[Type::F64, Type::Int, Type::Bool]),
-            MultiplyAdd => (3, &[Type::F64]),
-            Pow => (2, &[Type::F64]),
-            Unfused | Sqrt | Floor | IsFinite | ToInt | ToF32 | ToF64 | ToDefaultPrecision => (1, &[Type::F64]),
-            Exp | ExpM1 | Ln | Log10 | Sin | Cos | Tanh => (1, &[Type::F64]),
+            Self::Unary(Unary::Negate | Unary::Abs) => (1, NUMBERS),
+            Self::Unary(Unary::Not) => (1, BITS),
+            Self::Unary(Unary::Sqrt | Unary::Floor | Unary::ToInt) => (1, REALS),
+            Self::Binary(Add | Subtract | Multiply | Divide | Min | Max | Less | LessOrEqual | Equal) => (2, NUMBERS),
+            Self::Binary(And | Or | Xor) => (2, BITS),
+            Self::Binary(Remainder | ShiftLeft | ShiftRight) => (2, INTS),
+            // The others are for the compiler alone.
+            Self::Unary(_) | Self::Binary(_) => (0, &[]),
+            Self::Elementary(Elementary::Pow) => (2, REALS),
+            Self::Elementary(_) | Self::IsFinite | Self::Unfused | Self::Cast(_) => (1, REALS),
+            Self::Select => (3, &[Type::F64, Type::Int, Type::Bool]),
+            Self::MultiplyAdd => (3, REALS),
+            Self::Greater | Self::GreaterOrEqual | Self::NotEqual => (2, NUMBERS),
+            Self::ToReal => (1, INTS),
         }
     }
 }
 
 impl Builder {
-    /// A literal as a value.
     pub fn constant(&mut self, literal: impl Into<Literal>) -> Result<NodeId> {
         self.admit(&[], Use::AtPoint).map(|()| self.node(literal))
-    }
-
-    /// Whether, from now on, a sum with a product rounds once.
-    pub fn contract_multiply_add(&mut self, contracts: bool) {
-        self.contracts = contracts;
     }
 
     /// `operator` at each point of `operands`.
@@ -111,46 +86,19 @@ impl Builder {
         self.check_operands(operator, operands)?;
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         match operator {
-            Operator::Add => self.contracted(Binary::Add, a, b),
-            Operator::Subtract => self.contracted(Binary::Subtract, a, b),
-            Operator::Multiply => self.binary(Binary::Multiply, a, b),
-            Operator::Divide => self.binary(Binary::Divide, a, b),
-            Operator::Remainder => self.binary(Binary::Remainder, a, b),
-            Operator::Min => self.binary(Binary::Min, a, b),
-            Operator::Max => self.binary(Binary::Max, a, b),
-            Operator::Negate => self.unary(Unary::Negate, a),
-            Operator::Abs => self.unary(Unary::Abs, a),
-            Operator::Less => self.binary(Binary::Less, a, b),
-            Operator::LessOrEqual => self.binary(Binary::LessOrEqual, a, b),
-            Operator::Greater => self.binary(Binary::Less, b, a),
-            Operator::GreaterOrEqual => self.binary(Binary::LessOrEqual, b, a),
-            Operator::Equal => self.binary(Binary::Equal, a, b),
-            Operator::NotEqual => self.differs(a, b),
-            Operator::And => self.binary(Binary::And, a, b),
-            Operator::Or => self.binary(Binary::Or, a, b),
-            Operator::Xor => self.binary(Binary::Xor, a, b),
-            Operator::Not => self.unary(Unary::Not, a),
-            Operator::ShiftLeft => self.binary(Binary::ShiftLeft, a, b),
-            Operator::ShiftRight => self.binary(Binary::ShiftRight, a, b),
+            Operator::Unary(op) => self.unary(op, a),
+            Operator::Binary(op @ (Binary::Add | Binary::Subtract)) => self.contracted(op, a, b),
+            Operator::Binary(op) => self.binary(op, a, b),
+            Operator::Elementary(function) => self.pointwise(Pointwise::Call(function), operands),
             Operator::Select => self.pointwise(Pointwise::Select, operands),
             Operator::MultiplyAdd => self.pointwise(Pointwise::MultiplyAdd, operands),
-            Operator::Unfused => self.unfused(a),
-            Operator::Sqrt => self.unary(Unary::Sqrt, a),
-            Operator::Floor => self.unary(Unary::Floor, a),
+            Operator::Greater => self.binary(Binary::Less, b, a),
+            Operator::GreaterOrEqual => self.binary(Binary::LessOrEqual, b, a),
+            Operator::NotEqual => self.differs(a, b),
             Operator::IsFinite => self.is_finite(a),
-            Operator::Exp => self.pointwise(Pointwise::Call(Elementary::Exp), operands),
-            Operator::ExpM1 => self.pointwise(Pointwise::Call(Elementary::ExpM1), operands),
-            Operator::Ln => self.pointwise(Pointwise::Call(Elementary::Ln), operands),
-            Operator::Log10 => self.pointwise(Pointwise::Call(Elementary::Log10), operands),
-            Operator::Sin => self.pointwise(Pointwise::Call(Elementary::Sin), operands),
-            Operator::Cos => self.pointwise(Pointwise::Call(Elementary::Cos), operands),
-            Operator::Tanh => self.pointwise(Pointwise::Call(Elementary::Tanh), operands),
-            Operator::Pow => self.pointwise(Pointwise::Call(Elementary::Pow), operands),
-            Operator::ToInt => self.unary(Unary::ToInt, a),
+            Operator::Unfused => self.unfused(a),
             Operator::ToReal => self.unary(Unary::ToF64, a),
-            Operator::ToF32 => Ok(self.cast(a, Some(ValuePrecision::Fixed(Precision::F32)))),
-            Operator::ToF64 => Ok(self.cast(a, Some(ValuePrecision::F64))),
-            Operator::ToDefaultPrecision => Ok(self.cast(a, Some(ValuePrecision::Default))),
+            Operator::Cast(precision) => Ok(self.cast(a, precision)),
         }
     }
 
@@ -162,24 +110,18 @@ impl Builder {
             Reduction::Product => (Reducer::Tree(Binary::Multiply), NUMBERS),
             Reduction::Minimum => (Reducer::Min, NUMBERS),
             Reduction::Maximum => (Reducer::Max, NUMBERS),
-            Reduction::BitwiseAnd => (Reducer::Tree(Binary::And), &[Type::Int][..]),
-            Reduction::BitwiseOr => (Reducer::Tree(Binary::Or), &[Type::Int][..]),
-            Reduction::BitwiseXor => (Reducer::Tree(Binary::Xor), &[Type::Int][..]),
-            Reduction::All => (Reducer::Min, &[Type::Bool][..]),
-            Reduction::Any => (Reducer::Max, &[Type::Bool][..]),
-            Reduction::Count | Reduction::Parity => (Reducer::Sum, &[Type::Bool][..]),
+            Reduction::BitwiseAnd => (Reducer::Tree(Binary::And), INTS),
+            Reduction::BitwiseOr => (Reducer::Tree(Binary::Or), INTS),
+            Reduction::BitwiseXor => (Reducer::Tree(Binary::Xor), INTS),
+            Reduction::All => (Reducer::Min, BOOLS),
+            Reduction::Any => (Reducer::Max, BOOLS),
+            Reduction::Count | Reduction::Parity => (Reducer::Sum, BOOLS),
         };
-        if !types.contains(&self.type_of(operand)) {
-            return self.refuse(format!("`{reduction:?}` does not take {}", type_name(self.type_of(operand))));
-        }
-        let counts = matches!(reduction, Reduction::Count | Reduction::Parity);
-        let terms = if counts { self.select(operand, 1, 0)? } else { operand };
-        let reduced = self.collapse(terms, reducer, along)?;
-        if reduction == Reduction::Parity {
-            self.chain(reduced, [(Binary::And, 1), (Binary::Equal, 1)])
-        } else {
-            Ok(reduced)
-        }
+        let ty = self.type_of(operand);
+        ensure!(self, types.contains(&ty), "`{reduction:?}` does not take {}", type_name(ty));
+        let terms = if (reducer, ty) == (Reducer::Sum, Type::Bool) { self.select(operand, 1, 0)? } else { operand };
+        let all = self.collapse(terms, reducer, along)?;
+        if reduction == Reduction::Parity { self.chain(all, &[(Binary::And, 1), (Binary::Equal, 1)]) } else { Ok(all) }
     }
 
     pub(super) fn differs(&mut self, a: NodeId, b: NodeId) -> Result<NodeId> {
@@ -193,18 +135,15 @@ impl Builder {
     fn check_operands(&self, operator: Operator, operands: &[NodeId]) -> Result<()> {
         let (count, types) = operator.signature();
         let found = || operands.iter().map(|&operand| self.type_of(operand));
-        let (has_condition, last) = (operator == Operator::Select, found().next_back());
-        let wanted = (0..count).map(|k| if has_condition && k == 0 { Some(Type::Bool) } else { last });
-        if last.is_some_and(|ty| types.contains(&ty)) && found().map(Some).eq(wanted) {
-            return Ok(());
-        }
-        let names: Vec<&str> = found().map(type_name).collect();
-        self.refuse(format!("`{operator:?}` does not take [{}]", names.join(", ")))
+        let wanted = |ty| (0..count).map(move |k| if operator == Operator::Select && k == 0 { Type::Bool } else { ty });
+        let fits = types.iter().any(|&ty| found().eq(wanted(ty)));
+        ensure!(self, fits, "`{operator:?}` does not take [{}]", found().map(type_name).join(", "));
+        Ok(())
     }
 
     /// A sum or a difference, into which a product is fused if the model has opted in. The left product goes first.
     fn contracted(&mut self, op: Binary, left: NodeId, right: NodeId) -> Result<NodeId> {
-        let factors = |id: NodeId| match self.plain(id) {
+        let factors = |id: NodeId| match self.trace.plain(id) {
             Some(Op::Pointwise(Pointwise::Binary(Binary::Multiply), factors)) => Some([factors[0], factors[1]]),
             _ => None,
         };
@@ -217,21 +156,17 @@ impl Builder {
         self.pointwise(Pointwise::MultiplyAdd, &fused)
     }
 
-    fn collapse(&mut self, operand: NodeId, reducer: Reducer, along: Option<Axis>) -> Result<NodeId> {
+    fn collapse(&mut self, mut operand: NodeId, reducer: Reducer, along: Option<Axis>) -> Result<NodeId> {
         let domain = self.domain(operand);
-        match along {
-            Some(axis) => {
-                self.add(Op::Reduce(operand, reducer), self.type_of(operand), self.without_axis(operand, axis)?)
-            }
-            None if domain == Domain::SCALAR => {
-                self.refuse("a scalar has no points to reduce; spread it first with `.on(place)`")
-            }
-            // A tree takes one axis at a time.
-            None if matches!(reducer, Reducer::Tree(_)) && domain.axes().iter().count() > 1 => {
-                let first = Axis::ALL.into_iter().find(|axis| domain.axes().has(axis.index()));
-                self.collapse(operand, reducer, first).and_then(|lines| self.collapse(lines, reducer, None))
-            }
-            None => self.reduce_all(operand, reducer),
+        if let Some(axis) = along {
+            return self.add(Op::Reduce(operand, reducer), self.type_of(operand), self.without_axis(operand, axis)?);
         }
+        let help = "spread it first with `.on(place)`";
+        ensure!(self, domain != Domain::SCALAR, "a scalar has no points to reduce; {help}");
+        // A tree takes one axis at a time.
+        for axis in domain.axes().iter().filter(|_| matches!(reducer, Reducer::Tree(_)) && !domain.axes().is_points()) {
+            operand = self.collapse(operand, reducer, Some(Axis::ALL[axis]))?;
+        }
+        self.reduce_all(operand, reducer)
     }
 }

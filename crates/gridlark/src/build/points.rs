@@ -2,9 +2,7 @@
 //!
 //! A call names a set by any value on it, such as one of its coordinates.
 
-use super::bodies::Use;
-use super::builder::Builder;
-use super::precision::ValuePrecision;
+use super::{Builder, Use, ValuePrecision};
 use crate::Result;
 use crate::graph::Binary::{Add, And, Divide, LessOrEqual, Max, Min, Multiply, Remainder, Subtract};
 use crate::graph::{AXIS_NAMES, Domain, NodeId, Op, Pointwise, Stagger, Type, Unary};
@@ -23,37 +21,33 @@ impl Builder {
         let walls: Vec<_> = (0..shape.rank).map(walls).collect();
         for (number, position) in positions().enumerate() {
             self.require_rank(position.len(), "a position on", "coordinates")?;
-            if !walls.iter().zip(position).all(|(walls, coordinate)| walls.contains(coordinate)) {
-                return self.refuse(format!("point {number} of `{name}`, {position:?}, lies outside the grid"));
-            }
+            let is_inside = walls.iter().zip(position).all(|(walls, coordinate)| walls.contains(coordinate));
+            ensure!(self, is_inside, "point {number} of `{name}`, {position:?}, lies outside the grid");
         }
         let (domain, mut coordinates, mut is_inside) = (self.list_domain(count), Vec::new(), self.node(true));
         for (axis, walls) in walls.into_iter().enumerate() {
             let values: Vec<f64> = positions().map(|position| position[axis]).collect();
-            let state = self.listed_state(&format!("{name}.{}", AXIS_NAMES[axis]), domain, None, &values)?;
+            let state =
+                self.listed_state(&format!("{name}.{}", AXIS_NAMES[axis]), domain, ValuePrecision::Free, &values)?;
             let above = self.binary(LessOrEqual, *walls.start(), state)?;
             let below = self.binary(LessOrEqual, state, *walls.end())?;
-            is_inside = self.chain(is_inside, [(And, above), (And, below)])?;
+            is_inside = self.chain(is_inside, &[(And, above), (And, below)])?;
             coordinates.push(state);
         }
         self.require(is_inside, &format!("a point of `{name}` lies outside the grid")).map(|()| coordinates)
     }
 
-    /// Declares a state with one value for each of `points`.
     pub fn point_values(&mut self, name: &str, points: NodeId, values: &[f64]) -> Result<NodeId> {
         let domain = self.coordinate(points, 0).map(|x| self.domain(x))?;
-        if values.len() != self.shape().extent(domain).count() {
-            return self.refuse(format!("`{name}` has {} values for {domain}", values.len()));
-        }
-        self.listed_state(name, domain, Some(ValuePrecision::Default), values)
+        let count = self.shape().extent(domain).count();
+        ensure!(self, values.len() == count, "`{name}` has {} values for {domain}", values.len());
+        self.listed_state(name, domain, ValuePrecision::Default, values)
     }
 
-    /// The number of each of `points`.
     pub fn point_index(&mut self, points: NodeId) -> Result<NodeId> {
         self.coordinate(points, 0).map(|x| self.index_in(self.domain(x), 0))
     }
 
-    /// `field` at each of `points`, interpolated linearly along each axis.
     pub fn sample(&mut self, points: NodeId, field: NodeId) -> Result<NodeId> {
         let mut sum = None;
         for [position, weight] in self.corners(points, field)? {
@@ -66,7 +60,6 @@ impl Builder {
         Ok(sum.expect("a field has an axis, and so corners"))
     }
 
-    /// `field`, with the amount of each of `points` added around it, in the shares by which [`Self::sample`] weighs.
     pub fn inject(&mut self, points: NodeId, field: NodeId, amounts: NodeId) -> Result<NodeId> {
         self.admit_as(amounts, Type::F64, Use::Whole, "the amount to inject")?;
         let mut shares = self.corners(points, field)?;
@@ -79,10 +72,9 @@ impl Builder {
     /// The state that holds the coordinates of `points` along `axis`.
     fn coordinate(&self, points: NodeId, axis: usize) -> Result<NodeId> {
         let state = |set: u32, axis: usize| self.declared.states[set as usize + axis].node;
+        let is_table = |set: u32| self.declared.tables.contains_key(&state(set, 0));
         match self.domain(points).0[0] {
-            Some(Stagger::Points { set, .. }) if !self.declared.tables.contains_key(&state(set, 0)) => {
-                Ok(state(set, axis))
-            }
+            Some(Stagger::Points { set, .. }) if !is_table(set) => Ok(state(set, axis)),
             _ => self.refuse("this value is not on a set of points"),
         }
     }
@@ -91,9 +83,8 @@ impl Builder {
     fn corners(&mut self, points: NodeId, field: NodeId) -> Result<Vec<Corner>> {
         self.admit_as(field, Type::F64, Use::Whole, "the field that points sample or inject into")?;
         let (domain, extent) = (self.domain(field), self.trace.graph.extent(field));
-        if domain == Domain::SCALAR || domain.axes().is_points() {
-            return self.refuse(format!("points sample and inject into fields on the grid, but this is {domain}"));
-        }
+        let is_field = domain != Domain::SCALAR && !domain.axes().is_points();
+        ensure!(self, is_field, "points sample and inject into fields on the grid, but this is {domain}");
         let mut corners: Vec<Corner> = Vec::new();
         for axis in domain.axes().iter().rev() {
             let ends = self.ends(self.coordinate(points, axis)?, axis, domain)?;
@@ -114,18 +105,18 @@ impl Builder {
         let (count, is_periodic) = (self.shape().extent(field).high[axis], self.shape().periodic[axis]);
         let (origin, spacing) = self.grid.origin_and_spacing(axis);
         let first = if field.0[axis] == Some(Stagger::Cells) { 0.5 } else { 0.0 };
-        let mut place = self.chain(coordinate, [(Subtract, origin), (Divide, spacing), (Subtract, first)])?;
+        let mut place = self.chain(coordinate, &[(Subtract, origin), (Divide, spacing), (Subtract, first)])?;
         if !is_periodic {
-            place = self.chain(place, [(Max, 0.0), (Min, (count - 1) as f64)])?;
+            place = self.chain(place, &[(Max, 0.0), (Min, (count - 1) as f64)])?;
         }
         let whole = self.unary(Unary::Floor, place)?;
         let fraction = self.binary(Subtract, place, whole)?;
         let mut low = self.unary(Unary::ToInt, whole)?;
         if is_periodic {
-            low = self.chain(low, [(Remainder, count), (Add, count), (Remainder, count)])?;
+            low = self.chain(low, &[(Remainder, count), (Add, count), (Remainder, count)])?;
         }
         let rest = self.binary(Subtract, 1.0, fraction)?;
-        let high = self.chain(low, [(Add, 1), if is_periodic { (Remainder, count) } else { (Min, count - 1) }])?;
+        let high = self.chain(low, &[(Add, 1), if is_periodic { (Remainder, count) } else { (Min, count - 1) }])?;
         Ok([[low, rest], [high, fraction]])
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
+
 use crate::Error;
 use crate::graph::Type;
 
@@ -19,10 +21,7 @@ pub enum Precision {
 
 impl fmt::Display for Precision {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(match self {
-            Self::F64 => "f64",
-            Self::F32 => "f32",
-        })
+        out.pad(if *self == Self::F64 { "f64" } else { "f32" })
     }
 }
 
@@ -30,47 +29,35 @@ impl FromStr for Precision {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        match name {
-            "f64" => Ok(Self::F64),
-            "f32" => Ok(Self::F32),
-            _ => Err(Error::Usage(format!("there is no precision `{name}`; choose `f64` or `f32`"))),
-        }
+        let named = [Self::F64, Self::F32].into_iter().find(|precision| precision.to_string() == name);
+        named.ok_or_else(|| Error::Usage(format!("there is no precision `{name}`; choose `f64` or `f32`")))
     }
 }
 
-/// The precision that a value has. A value with none is computed in f64, and rounded where it meets one that has.
-///
-/// `Default` differs from both fixed precisions, so that a model valid in one default is valid in the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum ValuePrecision {
+/// The precision that a value has.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Hash)]
+#[display(rename_all = "lowercase")]
+pub enum ValuePrecision {
+    /// The value is computed in f64, and rounded where it meets one that has a precision. An `Int` or a `Bool` is free too.
+    Free,
+    /// It differs from both fixed precisions, so that a model valid in one default is valid in the other.
+    #[display("the default precision")]
     Default,
-    Fixed(Precision),
+    F64,
+    F32,
 }
 
 impl ValuePrecision {
-    pub const F64: Self = Self::Fixed(Precision::F64);
+    pub(super) fn or(self, other: Self) -> Self {
+        if self == Self::Free { other } else { self }
+    }
 
-    pub fn resolve(self, default: Precision) -> Type {
-        match (self, default) {
-            (Self::Fixed(Precision::F64), _) | (Self::Default, Precision::F64) => Type::F64,
-            (Self::Fixed(Precision::F32), _) | (Self::Default, Precision::F32) => Type::F32,
-        }
+    pub(super) fn resolve(self, default: Precision) -> Type {
+        if self == Self::F32 || (self, default) == (Self::Default, Precision::F32) { Type::F32 } else { Type::F64 }
     }
 
     /// The call that gives a value this precision.
-    pub fn cast(self) -> String {
-        match self {
-            Self::Default => "`.to_default_precision()`".to_owned(),
-            Self::Fixed(precision) => format!("`.to_{precision}()`"),
-        }
-    }
-}
-
-impl fmt::Display for ValuePrecision {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Default => out.write_str("the default precision"),
-            Self::Fixed(precision) => precision.fmt(out),
-        }
+    pub(super) fn cast(self) -> String {
+        if self == Self::Default { "`.to_default_precision()`".to_owned() } else { format!("`.to_{self}()`") }
     }
 }

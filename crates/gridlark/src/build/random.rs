@@ -1,8 +1,6 @@
 //! Random numbers that are a hash of the stream, the step and the cell, and so the same on every decomposition.
 
-use super::bodies::Use;
-use super::builder::Builder;
-use super::precision::ValuePrecision;
+use super::{Builder, Use, ValuePrecision};
 use crate::Result;
 use crate::graph::{Binary, NodeId, Type, Unary};
 
@@ -12,24 +10,22 @@ const SHIFTS_AND_MULTIPLIERS: [(i64, i64); 2] =
     [(30, 0xbf58_476d_1ce4_e5b9_u64.cast_signed()), (27, 0x94d0_49bb_1331_11eb_u64.cast_signed())];
 
 impl Builder {
-    /// A random number from 0 up to but not including 1, for each cell and step.
     pub fn random(&mut self, stream: NodeId) -> Result<NodeId> {
         let bits = self.random_bits(stream)?;
         let whole = self.shift_in_zeros(bits, 11).and_then(|whole| self.unary(Unary::ToF64, whole))?;
         let exact = self.binary(Binary::Multiply, whole, 0.5_f64.powi(53))?;
         // Rounding to f32 may give 1.
-        let number = self.cast(exact, Some(ValuePrecision::Default));
+        let number = self.cast(exact, ValuePrecision::Default);
         let is_below_one = self.binary(Binary::Less, number, 1.0)?;
         self.select(is_below_one, number, f64::from(1.0_f32.next_down()))
     }
 
-    /// The 64 bits whose highest [`Self::random`] takes.
     pub fn random_bits(&mut self, stream: NodeId) -> Result<NodeId> {
         self.admit_as(stream, Type::Int, Use::AtPoint, "the stream of random numbers")?;
-        let cell = self.position_in(self.cells(), |_, index, _| Ok(index))?;
+        let cell = self.position_in(self.cells(), false)?;
         let mut key = None;
         for counter in [stream, self.step(), cell] {
-            let increment = self.chain(counter, [(Binary::Add, 1), (Binary::Multiply, GOLDEN)])?;
+            let increment = self.chain(counter, &[(Binary::Add, 1), (Binary::Multiply, GOLDEN)])?;
             let sum = key.map_or(Ok(increment), |key| self.binary(Binary::Add, key, increment))?;
             key = Some(self.mix(sum)?);
         }
@@ -49,6 +45,6 @@ impl Builder {
 
     /// A shift to the right that ignores the sign.
     fn shift_in_zeros(&mut self, bits: NodeId, shift: i64) -> Result<NodeId> {
-        self.chain(bits, [(Binary::ShiftRight, shift), (Binary::And, (u64::MAX >> shift).cast_signed())])
+        self.chain(bits, &[(Binary::ShiftRight, shift), (Binary::And, (u64::MAX >> shift).cast_signed())])
     }
 }

@@ -1,11 +1,10 @@
 //! Work that goes up and down each column by itself: loops, arrays and tables.
 
-use super::bundle::{Bundle, flatten, require_same_lengths};
-use super::handle::{Handle, Input, ModelId};
-use super::indices::{Indices, Span};
-use super::model::Model;
-use super::value::sealed::Operand as _;
-use super::value::{Bool, Int, Real, Value};
+use std::iter::Rev;
+use std::ops::Range;
+
+use super::bundle::{flatten, require_same_lengths};
+use super::{Bool, Bundle, Handle, Input, Int, Model, ModelId, Operand, Real, Value};
 use crate::build::{Axis, Builder, Place};
 
 /// The column that [`Model::columns`] is working on.
@@ -175,5 +174,48 @@ impl<B: Bundle> LocalArray<B> {
             let (arrays, values) = rest.split_at(rest.len() / 2);
             builder.set(arrays, indices, values)
         });
+    }
+}
+
+/// An [`Int`] or an `i64`, a tuple of two or three, or `()` for none.
+pub trait Indices {
+    #[doc(hidden)]
+    fn inputs(self) -> Vec<Input>;
+}
+
+impl<I: Operand<Value = Int>> Indices for I {
+    fn inputs(self) -> Vec<Input> {
+        vec![self.input()]
+    }
+}
+
+macro_rules! tuples {
+    ($(($($part:ident $index:tt),*))+) => {$(
+        impl<$($part: Operand<Value = Int>),*> Indices for ($($part,)*) {
+            fn inputs(self) -> Vec<Input> {
+                vec![$(self.$index.input()),*]
+            }
+        }
+    )+};
+}
+tuples!(() (I 0, J 1) (I 0, J 1, K 2));
+
+/// `a..b`, or `(a..b).rev()`.
+pub trait Span {
+    /// Also whether it runs backwards.
+    #[doc(hidden)]
+    fn ends(self) -> (Range<usize>, bool);
+}
+
+impl Span for Range<usize> {
+    fn ends(self) -> (Self, bool) {
+        (self, false)
+    }
+}
+
+impl Span for Rev<Range<usize>> {
+    fn ends(mut self) -> (Range<usize>, bool) {
+        let (count, end) = (self.len(), self.next().map_or(0, |last| last + 1));
+        (end - count..end, true)
     }
 }

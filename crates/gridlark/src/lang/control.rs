@@ -1,10 +1,7 @@
 //! Branches, loops and sweeps. Each closure runs once, between the builder's calls that begin and end its body.
 
-use super::bundle::{Bundle, flatten};
-use super::handle::{Input, ModelId};
-use super::model::Model;
-use super::value::sealed::Operand as _;
-use super::value::{Bool, Int, Operand};
+use super::bundle::flatten;
+use super::{Bool, Bundle, Input, Int, Model, ModelId, Operand};
 use crate::Result;
 use crate::build::{AtLimit, Builder, Direction, NodeId};
 
@@ -163,8 +160,7 @@ impl Model {
         next: impl FnOnce(B) -> B,
     ) -> B {
         let inputs = flatten(&[limit], &initial);
-        let carried =
-            self.id.bundle(&initial, &inputs, |builder, nodes| begin(builder, nodes[0], at_limit, &nodes[1..]));
+        let carried = self.id.bundle(&initial, &inputs, |builder, ids| begin(builder, ids[0], at_limit, &ids[1..]));
         self.id.call(&[condition(carried.clone()).input()], |builder, nodes| builder.test(nodes[0]));
         self.id.end(&initial, &next(carried))
     }

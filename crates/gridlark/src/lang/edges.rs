@@ -2,43 +2,42 @@
 
 use std::marker::PhantomData;
 
-use super::handle::Input;
-use super::value::{Operand, Value, derive};
-use crate::build::{Axis, Boundary, BoundaryRule};
+use super::{Input, Operand, Value, derive};
+use crate::build::{Axis, Boundary, EdgeKind};
 
 /// The rule for one side of an axis.
 #[derive(Clone, Copy, Debug)]
-pub struct Edge<V>(BoundaryRule<Input>, PhantomData<V>);
+pub struct Edge<V>(EdgeKind<Input>, PhantomData<V>);
 
 impl<V: Value> Edge<V> {
     /// A constant, or an expression such as one of time and position, evaluated at the point outside.
     pub fn value(value: impl Operand<Value = V>) -> Self {
-        Self(BoundaryRule::value(value.input()), PhantomData)
+        Self(EdgeKind::Fill(value.input()), PhantomData)
     }
 
     /// Repeats the outermost value.
     pub fn clamp() -> Self {
-        Self(BoundaryRule::CLAMP, PhantomData)
+        Self(EdgeKind::Clamp, PhantomData)
     }
 
     /// Reflects in the wall: `f(-1) = f(0)` on cells, and `f(-1) = f(1)` on nodes.
     pub fn mirror() -> Self {
-        Self(BoundaryRule::MIRROR, PhantomData)
+        Self(EdgeKind::Mirror { on_point: false, negate: false }, PhantomData)
     }
 
     /// Reflects in the wall and changes the sign, as for the velocity across it.
     pub fn negated_mirror() -> Self {
-        Self(BoundaryRule::NEGATED_MIRROR, PhantomData)
+        Self(EdgeKind::Mirror { on_point: false, negate: true }, PhantomData)
     }
 
     /// Reflects in the outermost point: `f(-1) = f(1)`, on cells as well.
     pub fn mirror_on_point() -> Self {
-        Self(BoundaryRule::MIRROR_ON_POINT, PhantomData)
+        Self(EdgeKind::Mirror { on_point: true, negate: false }, PhantomData)
     }
 
     /// Reflects in the outermost point and changes the sign.
     pub fn negated_mirror_on_point() -> Self {
-        Self(BoundaryRule::NEGATED_MIRROR_ON_POINT, PhantomData)
+        Self(EdgeKind::Mirror { on_point: true, negate: true }, PhantomData)
     }
 }
 

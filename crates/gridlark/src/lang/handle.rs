@@ -76,10 +76,10 @@ impl ModelId {
         let tracer = self.tracer()?;
         let Tracer { builder, first_mistake: first_mistake @ None } = &mut *lock(&tracer) else { return None };
         let own = inputs.iter().filter_map(Input::handle).find(|handle| handle.model == self);
-        builder.set_location(match own.and_then(|handle| handle.node) {
+        builder.location = match own.and_then(|handle| handle.node) {
             Some(operand) if is_indirect(SourceLocation::caller()) => builder.location_of(operand),
             _ => SourceLocation::caller(),
-        });
+        };
         let nodes: Result<Vec<NodeId>> = inputs.iter().map(|&input| self.node(builder, input)).collect();
         nodes.and_then(|nodes| work(builder, &nodes)).map_err(|mistake| *first_mistake = Some(mistake)).ok()
     }

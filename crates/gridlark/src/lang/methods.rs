@@ -1,19 +1,16 @@
 //! The methods of values.
 
-use super::edges::Edges;
-use super::handle::{Input, ModelId};
-use super::value::sealed::Operand as _;
-use super::value::{Bool, Int, Operand, Real, Value, derive};
-use crate::build::{Axis, Neighbourhood, Operator, Place, Reduction};
+use super::{Bool, Edges, Input, Int, ModelId, Operand, Real, Value, derive};
+use crate::build::{Axis, Binary, Elementary, Neighbourhood, Operator, Place, Reduction, Unary, ValuePrecision};
 
 /// Each entry is a method's signature, and the [`Operator`] that it applies. A further operand is a value like `self`,
 /// or its literal.
 macro_rules! pointwise {
-    ($($(#[$doc:meta])* fn $name:ident(self $(, $operand:ident)*) -> $result:ident = $operator:ident;)+) => {$(
+    ($($(#[$doc:meta])* fn $name:ident(self $(, $operand:ident)*) -> $result:ident = $operator:ident $(($op:expr))?;)+) => {$(
         $(#[$doc])*
         #[track_caller]
         pub fn $name(self $(, $operand: impl Operand<Value = Self>)*) -> $result {
-            apply(Operator::$operator, &[self.input() $(, $operand.input())*])
+            apply(Operator::$operator $(($op))?, &[self.input() $(, $operand.input())*])
         }
     )+};
 }
@@ -86,21 +83,21 @@ macro_rules! number_methods {
     () => {
         pointwise! {
             /// The magnitude.
-            fn abs(self) -> Self = Abs;
+            fn abs(self) -> Self = Unary(Unary::Abs);
             /// `other` where it is less, else `self`. So a NaN in `self` is kept, and so is the sign of its zero.
-            fn min(self, other) -> Self = Min;
+            fn min(self, other) -> Self = Binary(Binary::Min);
             /// `other` where it is greater, else `self`. So a NaN in `self` is kept, and so is the sign of its zero.
-            fn max(self, other) -> Self = Max;
+            fn max(self, other) -> Self = Binary(Binary::Max);
             /// `self < other`.
-            fn lt(self, other) -> Bool = Less;
+            fn lt(self, other) -> Bool = Binary(Binary::Less);
             /// `self <= other`.
-            fn le(self, other) -> Bool = LessOrEqual;
+            fn le(self, other) -> Bool = Binary(Binary::LessOrEqual);
             /// `self > other`.
             fn gt(self, other) -> Bool = Greater;
             /// `self >= other`.
             fn ge(self, other) -> Bool = GreaterOrEqual;
             /// `self == other`.
-            fn eq(self, other) -> Bool = Equal;
+            fn eq(self, other) -> Bool = Binary(Binary::Equal);
             /// `self != other`.
             fn ne(self, other) -> Bool = NotEqual;
         }
@@ -113,9 +110,9 @@ impl Real {
 
     pointwise! {
         /// The square root, correctly rounded.
-        fn sqrt(self) -> Self = Sqrt;
+        fn sqrt(self) -> Self = Unary(Unary::Sqrt);
         /// The greatest whole number that is not larger.
-        fn floor(self) -> Self = Floor;
+        fn floor(self) -> Self = Unary(Unary::Floor);
         /// `self * factor + addend`, rounded once.
         fn mul_add(self, factor, addend) -> Self = MultiplyAdd;
         /// The same value, which [contraction](crate::Model::contract_multiply_add) will not fuse into a later sum.
@@ -124,34 +121,34 @@ impl Real {
         fn is_finite(self) -> Bool = IsFinite;
 
         /// The nearest f32. What is computed from it is in f32, whatever the [default](crate::Model::set_precision).
-        fn to_f32(self) -> Self = ToF32;
+        fn to_f32(self) -> Self = Cast(ValuePrecision::F32);
         /// The same number. What is computed from it is in f64, whatever the [default](crate::Model::set_precision).
-        fn to_f64(self) -> Self = ToF64;
+        fn to_f64(self) -> Self = Cast(ValuePrecision::F64);
         /// The nearest number in the [default precision](crate::Model::set_precision).
-        fn to_default_precision(self) -> Self = ToDefaultPrecision;
+        fn to_default_precision(self) -> Self = Cast(ValuePrecision::Default);
         /// Rounds towards zero and saturates, as Rust's `as` does. NaN becomes 0.
-        fn to_int(self) -> Int = ToInt;
+        fn to_int(self) -> Int = Unary(Unary::ToInt);
 
         /// e to this power.
-        fn exp(self) -> Self = Exp;
+        fn exp(self) -> Self = Elementary(Elementary::Exp);
         /// `exp(self) - 1`, accurate near zero too.
         #[doc(alias = "expm1")]
-        fn exp_m1(self) -> Self = ExpM1;
+        fn exp_m1(self) -> Self = Elementary(Elementary::ExpM1);
         /// The natural logarithm.
         #[doc(alias = "log")]
-        fn ln(self) -> Self = Ln;
+        fn ln(self) -> Self = Elementary(Elementary::Ln);
         /// The logarithm to base 10.
-        fn log10(self) -> Self = Log10;
+        fn log10(self) -> Self = Elementary(Elementary::Log10);
         /// The sine of an angle in radians. It is NaN beyond ±10¹⁵, or ±10⁶ in f32.
-        fn sin(self) -> Self = Sin;
+        fn sin(self) -> Self = Elementary(Elementary::Sin);
         /// The cosine of an angle in radians. It is NaN beyond ±10¹⁵, or ±10⁶ in f32.
-        fn cos(self) -> Self = Cos;
+        fn cos(self) -> Self = Elementary(Elementary::Cos);
         /// The hyperbolic tangent.
-        fn tanh(self) -> Self = Tanh;
+        fn tanh(self) -> Self = Elementary(Elementary::Tanh);
         /// This value to the power `exponent`, with the special cases of C's `pow`. It takes about a hundred
         /// operations, so write small whole powers as products, and square roots with [`Self::sqrt`].
         #[doc(alias = "pow")]
-        fn powf(self, exponent) -> Self = Pow;
+        fn powf(self, exponent) -> Self = Elementary(Elementary::Pow);
     }
 
     reductions! {
@@ -255,8 +252,8 @@ impl Neighbourhood {
     /// The value in each neighbour. Unless the grid is periodic, it needs [edge rules](crate::Real::edges).
     #[track_caller]
     pub fn of<V: Value>(&self, value: V) -> Vec<V> {
-        let inputs = [value.input()];
-        ModelId::of(&inputs).values(self.size(), &inputs, |builder, nodes| builder.neighbours(self, nodes[0]))
+        let (inputs, form) = ([value.input()], vec![value; self.size()]);
+        ModelId::of(&inputs).bundle(&form, &inputs, |builder, nodes| builder.neighbours(self, nodes[0]))
     }
 
     /// How a rule writes to its neighbours. If every cell sends `sent[n]` to its neighbour `n`, entry `n` of the result
@@ -264,6 +261,6 @@ impl Neighbourhood {
     #[track_caller]
     pub fn gather<V: Value>(&self, sent: &[V]) -> Vec<V> {
         let inputs: Vec<Input> = sent.iter().map(|value| value.input()).collect();
-        ModelId::of(&inputs).values(sent.len(), &inputs, |builder, sent| builder.gather(self, sent))
+        ModelId::of(&inputs).bundle(&sent.to_vec(), &inputs, |builder, sent| builder.gather(self, sent))
     }
 }

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use super::handle::{Input, ModelId, Tracer, lock};
-use super::value::sealed::Operand as _;
-use super::value::{Bool, Element, Int, Operand, Real, Value};
+use super::handle::{Tracer, lock};
+use super::{Bool, Element, Handle, Input, Int, ModelId, Operand, Real, Value};
 use crate::build::{Axis, Builder, Grid, NodeId, Precision};
 use crate::graph::Definition;
 use crate::{Result, SourceLocation};
@@ -168,7 +167,7 @@ impl Model {
     /// The rule looks only at the expression as written, so every device gives the same bits. Of two products the left
     /// is fused. A product is not fused through `at`, `along`, `on`, `edges`, a cast or [`Real::unfused`].
     pub fn contract_multiply_add(&self, contract: bool) {
-        self.with_builder(|builder| builder.contract_multiply_add(contract));
+        self.with_builder(|builder| builder.contracts = contract);
     }
 
     /// Sets the default precision, which is f64 at first. It applies to the whole model, including what is already
@@ -177,7 +176,7 @@ impl Model {
     /// Literals, parameters, time, coordinates, sums and whatever is computed only from them have no precision of
     /// their own. They are computed in f64, and rounded once where they meet a value that has one.
     pub fn set_precision(&self, precision: Precision) {
-        self.with_builder(|builder| builder.set_precision(precision));
+        self.with_builder(|builder| builder.default_precision = precision);
     }
 
     /// The grid that it was made on.
@@ -187,7 +186,7 @@ impl Model {
 
     /// The default precision.
     pub fn precision(&self) -> Precision {
-        self.with_builder(|builder| builder.precision())
+        self.with_builder(|builder| builder.default_precision)
     }
 
     /// Lends the builder to another front end, which deals with its own mistakes. `work` must not use the model's
@@ -200,7 +199,7 @@ impl Model {
     #[track_caller]
     pub(crate) fn definition(&self) -> Result<Definition> {
         let Tracer { builder, first_mistake } = &mut *lock(&self.tracer);
-        builder.set_location(SourceLocation::caller());
+        builder.location = SourceLocation::caller();
         first_mistake.clone().map_or_else(|| builder.finish(), Err)
     }
 
@@ -210,17 +209,16 @@ impl Model {
         &self,
         build: impl FnOnce(&mut Builder) -> Result<Vec<NodeId>>,
     ) -> [Real; RANK] {
-        let coordinates = self.id.values(RANK, &[], |builder, _| {
+        self.id.bundle(&[Real(Handle::NOTHING); RANK], &[], |builder, _| {
             builder.require_rank(RANK, "a position on", "coordinates").and_then(|()| build(builder))
-        });
-        std::array::from_fn(|axis| coordinates[axis])
+        })
     }
 }
 
 #[doc(hidden)]
 impl From<Builder> for Model {
     fn from(builder: Builder) -> Self {
-        let grid = builder.grid().clone();
+        let grid = builder.grid.clone();
         let tracer = Arc::new(Mutex::new(Tracer { builder, first_mistake: None }));
         Self { id: ModelId::register(&tracer), grid, tracer }
     }

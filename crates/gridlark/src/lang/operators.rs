@@ -4,40 +4,30 @@
 
 use std::{iter, ops};
 
-use super::handle::Handle;
 use super::methods::apply;
-use super::value::sealed::Operand as _;
-use super::value::{Bool, Int, Real};
-use crate::build::Operator;
+use super::{Bool, Handle, Int, Operand, Real};
+use crate::build::{Binary, Operator, Unary};
 
 macro_rules! binary_operators {
     ($value:ident, $literal:ty: $($trait:ident $method:ident $assign_trait:ident $assign:ident $op:ident),+) => {$(
-        binary_operators!(@right $value, $value: $trait $method $assign_trait $assign $op);
-        binary_operators!(@right $value, $literal: $trait $method $assign_trait $assign $op);
+        binary_operators!(@one $trait $method $op: $value, $value => $value);
+        binary_operators!(@one $trait $method $op: $value, $literal => $value);
+        binary_operators!(@one $trait $method $op: $literal, $value => $value);
 
-        impl ops::$trait<$value> for $literal {
-            type Output = $value;
-
+        impl<Right: Operand<Value = Self>> ops::$assign_trait<Right> for $value {
             #[track_caller]
-            fn $method(self, right: $value) -> $value {
-                apply(Operator::$op, &[self.input(), right.input()])
+            fn $assign(&mut self, right: Right) {
+                *self = apply(Operator::Binary(Binary::$op), &[self.input(), right.input()]);
             }
         }
     )+};
-    (@right $value:ident, $right:ty: $trait:ident $method:ident $assign_trait:ident $assign:ident $op:ident) => {
-        impl ops::$trait<$right> for $value {
+    (@one $trait:ident $method:ident $op:ident: $left:ty, $right:ty => $value:ty) => {
+        impl ops::$trait<$right> for $left {
             type Output = $value;
 
             #[track_caller]
             fn $method(self, right: $right) -> $value {
-                apply(Operator::$op, &[self.input(), right.input()])
-            }
-        }
-
-        impl ops::$assign_trait<$right> for $value {
-            #[track_caller]
-            fn $assign(&mut self, right: $right) {
-                *self = ops::$trait::$method(*self, right);
+                apply(Operator::Binary(Binary::$op), &[self.input(), right.input()])
             }
         }
     };
@@ -71,7 +61,7 @@ macro_rules! arithmetic_operators {
 
             #[track_caller]
             fn neg(self) -> Self {
-                apply(Operator::Negate, &[self.input()])
+                apply(Operator::Unary(Unary::Negate), &[self.input()])
             }
         }
     };
@@ -90,7 +80,7 @@ macro_rules! logical_operators {
 
             #[track_caller]
             fn not(self) -> Self {
-                apply(Operator::Not, &[self.input()])
+                apply(Operator::Unary(Unary::Not), &[self.input()])
             }
         }
     };

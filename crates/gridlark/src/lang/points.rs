@@ -1,9 +1,6 @@
 //! Sets of points between the grid's own: sources, receivers, gauges and tracers.
 
-use super::handle::Input;
-use super::model::Model;
-use super::value::sealed::Operand as _;
-use super::value::{Int, Operand, Real, derive};
+use super::{Input, Int, Model, Operand, Real, derive};
 
 /// A set of points, from [`Model::points`](crate::Model::points).
 ///
@@ -66,9 +63,8 @@ impl<const RANK: usize> Points<RANK> {
     /// add in order, so the sum is the same on every device.
     #[track_caller]
     pub fn inject(self, field: Real, amounts: impl Operand<Value = Real>) -> Real {
-        derive(&[self.input(), field.input(), amounts.input()], |builder, nodes| {
-            builder.inject(nodes[0], nodes[1], nodes[2])
-        })
+        let inputs = [self.input(), field.input(), amounts.input()];
+        derive(&inputs, |builder, nodes| builder.inject(nodes[0], nodes[1], nodes[2]))
     }
 
     fn input(self) -> Input {

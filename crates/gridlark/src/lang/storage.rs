@@ -1,46 +1,32 @@
 //! States that are stored in a type of the model's choice, and states that the host fills.
 
-use super::model::Model;
-use super::value::{Bool, Int, Operand, Real, Value};
+use super::{Bool, Element, Int, Model, Operand, Real, Value};
 use crate::build::Type;
 
-mod sealed {
-    pub trait Stored: Copy + 'static {
-        const TYPE: super::Type;
-        fn word(self) -> u64;
-    }
-}
-
 /// What a field can be stored as: `f64`, `i64`, `bool`, or a [`Narrow`](crate::Narrow) integer.
-pub trait Stored: sealed::Stored {
+pub trait Stored: Copy + Into<Self::Wide> + 'static {
     /// What the model sees of it.
     type Value: Value;
+    /// What the host reads it as.
+    #[doc(hidden)]
+    type Wide: Element;
+    #[doc(hidden)]
+    const STORAGE: Type;
 }
 
 macro_rules! stored {
-    ($($host:ty as $ty:ident, $value:ty, $word:expr;)+) => {$(
+    ($value:ty, $wide:ty: $($host:ty as $ty:ident),+) => {$(
         impl Stored for $host {
             type Value = $value;
-        }
-
-        impl sealed::Stored for $host {
-            const TYPE: Type = Type::$ty;
-
-            fn word(self) -> u64 {
-                $word(self)
-            }
+            type Wide = $wide;
+            const STORAGE: Type = Type::$ty;
         }
     )+};
 }
 
-stored! {
-    f64 as F64, Real, f64::to_bits;
-    i64 as Int, Int, i64::cast_unsigned;
-    bool as Bool, Bool, u64::from;
-    u8 as U8, Int, u64::from;
-    u16 as U16, Int, u64::from;
-    i32 as I32, Int, |int| i64::from(int).cast_unsigned();
-}
+stored!(Real, f64: f64 as F64);
+stored!(Int, i64: i64 as Int, u8 as U8, u16 as U16, i32 as I32);
+stored!(Bool, bool: bool as Bool);
 
 /// `u8`, `u16` or `i32`. The model sees an [`Int`], and the host an `i64`.
 pub trait Narrow: Stored<Value = Int> {}
@@ -56,7 +42,7 @@ impl Model {
     /// that does not fit is refused.
     #[track_caller]
     pub fn state_as<N: Narrow>(&self, name: &str, initial: impl Operand<Value = Int>) -> Int {
-        self.id.value(&[initial.input()], |builder, nodes| builder.narrow_state(name, N::TYPE, nodes[0]))
+        self.id.value(&[initial.input()], |builder, nodes| builder.narrow_state(name, N::STORAGE, nodes[0]))
     }
 
     /// Declares a state on cells whose initial value comes from the host, such as a terrain or an image. It is stored
@@ -72,7 +58,8 @@ impl Model {
     ) -> S::Value {
         self.id.value(&[], |builder, _| {
             builder.require_rank(RANK, "a cell of", "indices")?;
-            builder.state_from_fn(name, S::TYPE, move |cell| initial(std::array::from_fn(|axis| cell[axis])).word())
+            let word = move |cell: [usize; 3]| initial(std::array::from_fn(|axis| cell[axis])).into().to_word();
+            builder.state_from_fn(name, S::STORAGE, word)
         })
     }
 }

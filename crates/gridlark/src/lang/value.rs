@@ -1,8 +1,8 @@
 //! The handles that stand for whole-grid values, and the literals that go with them.
 
-use super::handle::{Handle, Input, ModelId};
+use super::{Handle, Input, ModelId};
 use crate::Result;
-use crate::build::{Builder, NodeId, Type};
+use crate::build::{Builder, Literal, NodeId, Type};
 
 /// A floating-point value at every point of its domain, or a scalar.
 ///
@@ -35,36 +35,31 @@ pub struct Int(pub(super) Handle);
 #[must_use]
 pub struct Bool(pub(super) Handle);
 
-/// What only this crate may implement or call.
-pub(crate) mod sealed {
-    use super::{Handle, Input, Type};
-
-    pub trait Value: Copy {
-        fn from_handle(handle: Handle) -> Self;
-    }
-
-    pub trait Operand: Copy {
-        fn input(self) -> Input;
-    }
-
-    pub trait Element: bytemuck::NoUninit + Into<crate::build::Literal> {
-        const TYPE: Type;
-        fn from_word(word: u64) -> Self;
-        fn to_word(self) -> u64;
-    }
+/// [`Real`], [`Int`] or [`Bool`].
+pub trait Value: Operand<Value = Self> {
+    #[doc(hidden)]
+    fn from_handle(handle: Handle) -> Self;
 }
 
-/// [`Real`], [`Int`] or [`Bool`].
-pub trait Value: sealed::Value + Operand<Value = Self> {}
-
 /// A value or its literal: `f64` for [`Real`], `i64` for [`Int`], `bool` for [`Bool`].
-pub trait Operand: sealed::Operand {
+pub trait Operand: Copy {
     /// The type of value that this stands for.
     type Value: Value;
+    #[doc(hidden)]
+    fn input(self) -> Input;
 }
 
 /// The host's type for one point of a value: `f64`, `i64` or `bool`.
-pub trait Element: sealed::Element + Operand {}
+pub trait Element: Operand + bytemuck::NoUninit + Into<Literal> {
+    #[doc(hidden)]
+    const TYPE: Type;
+    #[doc(hidden)]
+    fn from_word(word: u64) -> Self;
+    #[doc(hidden)]
+    fn to_word(self) -> u64 {
+        self.into().typed_word().1
+    }
+}
 
 /// A value that is built from `inputs`, in their model.
 #[track_caller]
@@ -82,65 +77,39 @@ impl ModelId {
     ) -> V {
         V::from_handle(Handle { model: self, node: self.call(inputs, build) })
     }
-
-    /// Likewise, for a call that gives `count` values.
-    #[track_caller]
-    pub(super) fn values<V: Value>(
-        self,
-        count: usize,
-        inputs: &[Input],
-        build: impl FnOnce(&mut Builder, &[NodeId]) -> Result<Vec<NodeId>>,
-    ) -> Vec<V> {
-        let mut nodes = self.call(inputs, build).into_iter().flatten();
-        (0..count).map(|_| V::from_handle(Handle { model: self, node: nodes.next() })).collect()
-    }
 }
 
 macro_rules! value_type {
-    ($value:ident, $element:ty, $ty:ident, $from_word:expr, $to_word:expr) => {
-        impl Value for $value {}
-        impl Element for $element {}
-
-        impl Operand for $value {
-            type Value = $value;
-        }
-
-        impl Operand for $element {
-            type Value = $value;
-        }
-
-        impl sealed::Value for $value {
+    ($value:ident, $element:ty, $ty:ident, $from_word:expr) => {
+        impl Value for $value {
             fn from_handle(handle: Handle) -> Self {
                 Self(handle)
             }
         }
 
-        impl sealed::Operand for $value {
+        impl Operand for $value {
+            type Value = $value;
             fn input(self) -> Input {
                 Input::Handle(self.0)
             }
         }
 
-        impl sealed::Operand for $element {
+        impl Operand for $element {
+            type Value = $value;
             fn input(self) -> Input {
                 Input::Literal(self.into())
             }
         }
 
-        impl sealed::Element for $element {
+        impl Element for $element {
             const TYPE: Type = Type::$ty;
-
             fn from_word(word: u64) -> Self {
                 $from_word(word)
-            }
-
-            fn to_word(self) -> u64 {
-                $to_word(self)
             }
         }
     };
 }
 
-value_type!(Real, f64, F64, f64::from_bits, f64::to_bits);
-value_type!(Int, i64, Int, u64::cast_signed, i64::cast_unsigned);
-value_type!(Bool, bool, Bool, |word| word != 0, u64::from);
+value_type!(Real, f64, F64, f64::from_bits);
+value_type!(Int, i64, Int, u64::cast_signed);
+value_type!(Bool, bool, Bool, |word| word != 0);

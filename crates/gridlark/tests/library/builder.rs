@@ -1,6 +1,6 @@
 //! The untyped builder, used as another language's front end would use it.
 
-use gridlark::build::{AtLimit, Builder, NodeId, Operator, Reduction};
+use gridlark::build::{AtLimit, Binary, Builder, Elementary, NodeId, Operator, Reduction, Unary};
 use gridlark::prelude::*;
 use gridlark::{Error, Result, SourceLocation};
 
@@ -24,8 +24,8 @@ fn it_builds_what_the_typed_language_does() -> Result<()> {
     let carried = builder.begin_iterate(rounds, AtLimit::Accept, &[u])?[0];
     builder.test(always)?;
     let operands = [builder.at(carried, &[1])?, builder.reduce(Reduction::Sum, carried, None)?];
-    let share = builder.apply(Operator::Divide, &operands)?;
-    let next = builder.apply(Operator::Exp, &[share])?;
+    let share = builder.apply(Operator::Binary(Binary::Divide), &operands)?;
+    let next = builder.apply(Operator::Elementary(Elementary::Exp), &[share])?;
     let results = builder.end(&[next])?;
     builder.update(u, results[0])?;
 
@@ -44,9 +44,11 @@ fn it_builds_what_the_typed_language_does() -> Result<()> {
 fn what_types_would_catch_is_a_mistake_at_once_and_the_model_can_be_used_on() -> Result<()> {
     type Mistake = fn(&mut Builder, NodeId, NodeId) -> Result<()>;
     let mistakes: [(&str, Mistake); 12] = [
-        ("`Add` does not take [a `Real`, an `Int`]", |it, u, n| it.apply(Operator::Add, &[u, n]).map(drop)),
-        ("`Sqrt` does not take [an `Int`]", |it, _, n| it.apply(Operator::Sqrt, &[n]).map(drop)),
-        ("`Add` does not take []", |it, _, _| it.apply(Operator::Add, &[]).map(drop)),
+        ("`Add` does not take [a `Real`, an `Int`]", |it, u, n| {
+            it.apply(Operator::Binary(Binary::Add), &[u, n]).map(drop)
+        }),
+        ("`Sqrt` does not take [an `Int`]", |it, _, n| it.apply(Operator::Unary(Unary::Sqrt), &[n]).map(drop)),
+        ("`Add` does not take []", |it, _, _| it.apply(Operator::Binary(Binary::Add), &[]).map(drop)),
         ("`Select` does not take [an `Int`, a", |it, u, n| it.apply(Operator::Select, &[n, u, u]).map(drop)),
         ("`Any` does not take a `Real`", |it, u, _| it.reduce(Reduction::Any, u, None).map(drop)),
         ("the update of `u` is an `Int`, but must be a `Real`", |it, u, n| it.update(u, n)),
@@ -68,7 +70,7 @@ fn what_types_would_catch_is_a_mistake_at_once_and_the_model_can_be_used_on() ->
     ];
     let (mut builder, u, index) = begun()?;
     for (line, (words, mistake)) in (10..).zip(mistakes) {
-        builder.set_location(at_line(line));
+        builder.location = at_line(line);
         let error = mistake(&mut builder, u, index).unwrap_err();
         assert!(matches!(&error, Error::Model { location, .. } if *location == at_line(line)), "{error}");
         let text = error.to_string();

@@ -2,37 +2,33 @@
 //!
 //! An array or a table is named by a node, which is no value to compute with.
 
+use itertools::Itertools;
+
 use crate::Result;
-use crate::build::bodies::Use;
-use crate::build::builder::Builder;
-use crate::build::limits::MAX_COUNT;
-use crate::build::precision::ValuePrecision;
+use crate::build::{Builder, Use, ValuePrecision};
 use crate::graph::{AXES, AXIS_NAMES, Access, Blame, Domain, Memory, NodeId, Statement, Subscript, Type};
+
+/// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
+pub(super) const MAX_COUNT: usize = 1 << 24;
 
 /// The axis and the length of each index.
 type Lengths = Vec<(usize, i64)>;
 
 impl Builder {
-    /// Declares a table with up to three indices, the first of which runs fastest in `values`.
     pub fn table(&mut self, name: &str, shape: &[usize], values: &[f64]) -> Result<NodeId> {
-        let lengths = self.checked_shape(shape)?;
-        if lengths.iter().product::<i64>() != values.len() as i64 {
-            return self.refuse(format!("the table `{name}` has {} values for {shape:?}", values.len()));
-        }
-        let table =
-            self.listed_state(name, self.list_domain(values.len() as u32), Some(ValuePrecision::Default), values)?;
+        let (lengths, count) = (self.checked_shape(shape)?, values.len());
+        ensure!(self, count == shape.iter().product::<usize>(), "the table `{name}` has {count} values for {shape:?}");
+        let table = self.listed_state(name, self.list_domain(count as u32), ValuePrecision::Default, values)?;
         self.declared.tables.insert(table, lengths);
         Ok(table)
     }
 
-    /// An entry of a table. Each index is clamped to its range.
     pub fn look_up(&mut self, table: NodeId, indices: &[NodeId]) -> Result<NodeId> {
         let Some(shape) = self.declared.tables.get(&table) else { return self.refuse("this is not a table") };
         let access = self.access(Memory::Table(table.0), shape.iter().copied().enumerate().collect(), indices)?;
         self.load(access, table)
     }
 
-    /// A field in this column, with an index for each local axis that it has.
     pub fn read(&mut self, field: NodeId, indices: &[NodeId]) -> Result<NodeId> {
         self.admit_to_script(&[field], Use::Whole)?;
         let shape = self.local_shape(self.domain(field), "a field that a column reads")?;
@@ -42,16 +38,15 @@ impl Builder {
 
     /// Declares an array for each of the values that they are `like`. If it `is_set`, that value fills it.
     pub fn arrays(&mut self, shape: &[usize], like: &[NodeId], is_set: bool) -> Result<Vec<NodeId>> {
-        let shape = self.checked_shape(shape)?;
+        let (shape, mut names) = (self.checked_shape(shape)?, Vec::new());
         self.admit_to_script(if is_set { like } else { &[] }, Use::AtPoint)?;
-        let declare = |builder: &mut Self, like: NodeId| {
-            let name = builder.block_argument(like, Domain::SCALAR)?;
-            let arrays = &mut builder.script()?.arrays;
-            arrays.push((name, shape.clone()));
-            let number = arrays.len() - 1;
-            builder.write(Statement::Declare(number, is_set.then_some(like))).map(|()| name)
-        };
-        self.with_precisions(like).into_iter().map(|like| declare(self, like)).collect()
+        for like in self.with_precisions(like) {
+            let (name, number) = (self.block_argument(like, Domain::SCALAR)?, self.script()?.arrays.len());
+            self.script()?.arrays.push((name, shape.clone()));
+            self.write(Statement::Declare(number, is_set.then_some(like)))?;
+            names.push(name);
+        }
+        Ok(names)
     }
 
     /// The same element of each of `arrays`.
@@ -68,18 +63,18 @@ impl Builder {
         })
     }
 
-    /// Stores a point of a new result, and returns the node that names all of it.
-    pub(super) fn store_result(&mut self, value: NodeId, domain: Domain, indices: &[NodeId]) -> Result<NodeId> {
+    /// Stores a point of a new result, and returns the number of that result.
+    pub(super) fn store_result(&mut self, value: NodeId, domain: Domain, indices: &[NodeId]) -> Result<usize> {
         self.admit_to_script(&[value], Use::AtPoint)?;
-        let (result, shape) = (self.block_argument(value, domain)?, self.local_shape(domain, "a result")?);
-        let memory = Memory::Result(self.script()?.results.len());
-        self.script()?.results.push(result);
-        let access = self.access(memory, shape, indices)?;
-        self.write(Statement::Store(access, value)).map(|()| result)
+        let (name, number) = (self.block_argument(value, domain)?, self.script()?.results.len());
+        self.script()?.results.push(name);
+        let shape = self.local_shape(domain, "a result")?;
+        let access = self.access(Memory::Result(number), shape, indices)?;
+        self.write(Statement::Store(access, value)).map(|()| number)
     }
 
     /// Returns what is loaded, which has the type and the precision of the node that it is `like`.
-    fn load(&mut self, access: Access, like: NodeId) -> Result<NodeId> {
+    pub(super) fn load(&mut self, access: Access, like: NodeId) -> Result<NodeId> {
         let domain = self.script()?.domain;
         let loaded = self.block_argument(like, domain)?;
         self.write(Statement::Load(loaded, access)).map(|()| loaded)
@@ -87,12 +82,9 @@ impl Builder {
 
     /// The indices that a value on `domain` has in one column.
     pub(super) fn local_shape(&mut self, domain: Domain, what: &str) -> Result<Lengths> {
-        let columns = self.script()?.domain;
-        if domain.join(columns).is_none() {
-            let axes: Vec<&str> = columns.axes().iter().map(|axis| AXIS_NAMES[axis]).collect();
-            return self.refuse(format!("{what} must be on cells along {}, not on {domain}", axes.join(" and ")));
-        }
-        let extent = self.shape().extent(domain);
+        let (columns, extent) = (self.script()?.domain, self.shape().extent(domain));
+        let axes = columns.axes().iter().map(|axis| AXIS_NAMES[axis]).format(" and ");
+        ensure!(self, domain.join(columns).is_some(), "{what} must be on cells along {axes}, not on {domain}");
         Ok(domain.axes().without(columns.axes()).iter().map(|axis| (axis, extent.high[axis])).collect())
     }
 
@@ -111,14 +103,14 @@ impl Builder {
     fn access(&mut self, memory: Memory, shape: Lengths, indices: &[NodeId]) -> Result<Access> {
         self.admit_to_script(indices, Use::AtPoint)?;
         indices.iter().try_for_each(|&index| self.require_type(index, Type::Int, "an index"))?;
-        if indices.len() != shape.len() {
-            let lengths: Vec<i64> = shape.iter().map(|&(_, length)| length).collect();
-            let (wanted, given) = (shape.len(), indices.len());
-            return self
-                .refuse(format!("in a column this has the shape {lengths:?}: give {wanted} indices, not {given}"));
-        }
+        let (lengths, wanted, given) = (shape.iter().map(|it| it.1).format(", "), shape.len(), indices.len());
+        ensure!(
+            self,
+            given == wanted,
+            "in a column this has the shape [{lengths}]: give {wanted} indices, not {given}"
+        );
         let indices = shape.into_iter().zip(indices).map(|((axis, length), &slot)| Subscript { slot, length, axis });
-        Ok(Access { memory, indices: indices.collect(), blame: Blame(self.line) })
+        Ok(Access { memory, indices: indices.collect(), blame: Blame(self.location) })
     }
 
     fn checked_shape(&self, shape: &[usize]) -> Result<Vec<i64>> {
@@ -129,4 +121,15 @@ impl Builder {
         }
         Ok(shape.iter().map(|&length| length as i64).collect())
     }
+}
+
+/// The arrays that `statements` store to and do not declare.
+pub(super) fn outer_arrays_set(statements: &[Statement]) -> Vec<usize> {
+    let (mut own, mut outer) = (Vec::new(), Vec::new());
+    Statement::walk(statements, &mut |statement| match *statement {
+        Statement::Declare(array, _) => own.push(array),
+        Statement::Store(Access { memory: Memory::Array(array), .. }, _) if !own.contains(&array) => outer.push(array),
+        _ => {}
+    });
+    outer
 }

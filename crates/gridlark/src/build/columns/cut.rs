@@ -4,12 +4,11 @@
 //! statement that needs it. What nothing needs is left out.
 
 use std::collections::{BTreeSet, HashMap};
-use std::vec;
+use std::mem::take;
 
-use crate::build::trace::Script;
+use crate::build::Script;
 use crate::graph::{
-    Access, Blame, Body, Columns, Domain, Graph, Head, Line, Memory, Node, NodeId, Op, Pointwise, Slot, Statement,
-    Subscript,
+    Access, Blame, Body, Columns, Domain, Graph, Head, Memory, Node, NodeId, Op, Pointwise, Slot, Statement,
 };
 use crate::{Error, Result};
 
@@ -18,7 +17,7 @@ struct ScriptCut<'a> {
     domain: Domain,
     /// The node of `graph` for each node of the trace.
     copies: &'a [NodeId],
-    starts: vec::IntoIter<NodeId>,
+    starts: std::vec::IntoIter<NodeId>,
     is_inside: Vec<bool>,
     operands: Vec<NodeId>,
     body: Graph,
@@ -36,11 +35,12 @@ struct OpenBlock {
 /// `lengths` the length of `graph` when it was reached.
 pub(in crate::build) fn cut_columns(
     script: &Script,
+    statements: Vec<Statement>,
     graph: &Graph,
     copies: &[NodeId],
     lengths: &[NodeId],
 ) -> Result<(Columns, Vec<NodeId>)> {
-    let starts: Vec<NodeId> = script.starts.iter().map(|start| lengths[start.0]).collect();
+    let starts: Vec<NodeId> = script.starts.iter().map(|&start| lengths[start]).collect();
     let mut cut = ScriptCut {
         graph,
         domain: script.domain,
@@ -52,9 +52,8 @@ pub(in crate::build) fn cut_columns(
         slots: HashMap::new(),
         open: Vec::new(),
     };
-    cut.open_block();
     let program = Columns {
-        statements: cut.finish_block(&script.statements)?,
+        statements: cut.block(None, statements)?,
         domain: script.domain,
         is_masked: script.mask.is_some(),
         body: Body::new(cut.body, Vec::new(), None),
@@ -77,51 +76,36 @@ fn nodes_inside(graph: &Graph, start: NodeId, columns: Domain) -> Vec<bool> {
 }
 
 impl ScriptCut<'_> {
-    fn open_block(&mut self) {
+    /// Turns the slots of `traced` statements, and the `counter` of their loop, into those of the body.
+    fn block(&mut self, counter: Option<&mut Slot>, traced: Vec<Statement>) -> Result<Vec<Statement>> {
         let start = self.starts.next().expect("each block has a start");
         self.open.push(OpenBlock { start, body: Vec::new(), defined: Vec::new() });
-    }
-
-    fn finish_block(&mut self, traced: &[Statement]) -> Result<Vec<Statement>> {
-        for statement in traced {
-            let statement = match statement {
-                Statement::Load(into, access) => {
-                    let access = self.access(access)?;
-                    Statement::Load(self.argument(self.copies[into.0]), access)
+        counter.into_iter().for_each(|counter| *counter = self.argument(self.copies[counter.0]));
+        for mut statement in traced {
+            if let Statement::Load(_, access) | Statement::Store(access, _) = &mut statement {
+                if let Memory::Operand(node) | Memory::Table(node) = &mut access.memory {
+                    *node = self.operand(self.copies[*node]);
                 }
-                Statement::Store(access, value) => Statement::Store(self.access(access)?, self.need(*value)?),
-                Statement::Declare(array, initial) => {
-                    Statement::Declare(*array, initial.map(|value| self.need(value)).transpose()?)
+                access.indices.iter_mut().try_for_each(|index| self.need(&mut index.slot))?;
+            }
+            match &mut statement {
+                Statement::Load(into, _) => *into = self.argument(self.copies[into.0]),
+                Statement::Store(_, value) | Statement::Continue(value) => self.need(value)?,
+                Statement::Declare(_, initial) => initial.iter_mut().try_for_each(|value| self.need(value))?,
+                Statement::Block(Head::For { counter, .. }, inner) => {
+                    *inner = self.block(Some(counter), take(inner))?
                 }
-                Statement::Continue(condition) => Statement::Continue(self.need(*condition)?),
-                Statement::Block(head, inner) => {
-                    let mut head = *head;
-                    if let Head::If(value) | Head::While(value) = &mut head {
-                        *value = self.need(*value)?;
-                    }
-                    self.open_block();
-                    if let Head::For { counter, .. } = &mut head {
-                        *counter = self.argument(self.copies[counter.0]);
-                    }
-                    Statement::Block(head, self.finish_block(inner)?)
+                Statement::Block(Head::If(value) | Head::While(value), inner) => {
+                    self.need(value)?;
+                    *inner = self.block(None, take(inner))?;
                 }
                 Statement::Compute(_) => unreachable!("a script's arithmetic is in the graph"),
-            };
+            }
             self.open.last_mut().expect("it was opened").body.push(statement);
         }
         let OpenBlock { body, defined, .. } = self.open.pop().expect("it was opened");
         defined.iter().for_each(|id| _ = self.slots.remove(id));
         Ok(body)
-    }
-
-    fn access(&mut self, traced: &Access) -> Result<Access> {
-        let memory = match traced.memory {
-            Memory::Operand(node) => Memory::Operand(self.operand(self.copies[node])),
-            Memory::Table(node) => Memory::Table(self.operand(self.copies[node])),
-            own => own,
-        };
-        let indices = traced.indices.iter().map(|index| Ok(Subscript { slot: self.need(index.slot)?, ..*index }));
-        Ok(Access { memory, indices: indices.collect::<Result<_>>()?, blame: traced.blame })
     }
 
     fn operand(&mut self, id: NodeId) -> usize {
@@ -131,29 +115,21 @@ impl ScriptCut<'_> {
         })
     }
 
-    /// Places whatever a node of the trace is made of.
-    fn need(&mut self, traced: NodeId) -> Result<Slot> {
-        let root = self.copies[traced.0];
+    /// Places whatever a node of the trace is made of, and replaces it by its slot.
+    fn need(&mut self, traced: &mut NodeId) -> Result<()> {
+        let (root, columns) = (self.copies[traced.0], self.domain);
         let (mut missing, mut pending) = (BTreeSet::new(), vec![(root, self.graph.line(root))]);
         while let Some((id, user)) = pending.pop() {
-            if !self.slots.contains_key(&id) && missing.insert(id) {
-                self.check(id, user)?;
+            let (domain, help) = (self.graph[id].domain, "take it with `Column::read`");
+            if !self.is_inside[id.0] && domain.join(columns) != Some(columns) {
+                return Err(Error::model(format!("a value on {domain} is used in columns on {columns}; {help}"), user));
+            } else if !self.slots.contains_key(&id) && missing.insert(id) {
                 pending.extend(self.parts(id).into_iter().map(|part| (part, self.graph.line(id))));
             }
         }
         missing.into_iter().for_each(|id| self.place(id));
-        Ok(self.slots[&root])
-    }
-
-    fn check(&self, id: NodeId, user: Line) -> Result<()> {
-        let (domain, columns) = (self.graph[id].domain, self.domain);
-        if self.is_inside[id.0] || domain.join(columns) == Some(columns) {
-            return Ok(());
-        }
-        Err(Error::model(
-            format!("a value on {domain} is used in columns on {columns}; take it with `Column::read`"),
-            user,
-        ))
+        *traced = self.slots[&root];
+        Ok(())
     }
 
     /// The nodes that it is computed from. A constant condition leaves only its arm.

@@ -9,11 +9,12 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::build::trace::{Script, Trace, Traced};
+use super::arrays::outer_arrays_set;
+use crate::build::{Script, Trace, Traced};
 use crate::graph::{Access, Bounds, Domain, Head, Interval, Memory, NodeId, Op, Statement};
 
 /// After about this many statements and operations, whatever is still in question counts as unproven.
@@ -28,17 +29,10 @@ type Guards = Rc<Vec<u64>>;
 /// What could not be proven.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Doubts {
-    /// The accesses whose indices may be out of range, numbered in the order that they are written.
-    pub accesses: HashSet<usize>,
+    /// The accesses whose indices may be out of range.
+    pub accesses: HashSet<Access>,
     /// The arrays that may be read where they are not set.
     pub arrays: HashSet<usize>,
-}
-
-/// A statement that bears on something in question.
-enum Question<'a> {
-    Declare(usize),
-    Access { number: usize, access: &'a Access, is_load: bool },
-    Block(Head, Vec<Question<'a>>),
 }
 
 struct Prover<'a> {
@@ -50,16 +44,16 @@ struct Prover<'a> {
     set_under: Vec<Vec<Option<Guards>>>,
     /// What each load reads, and how many loops are around it.
     loads: HashMap<NodeId, (&'a Access, usize)>,
-    accesses_seen: usize,
     work: Cell<usize>,
     doubts: Doubts,
 }
 
-pub(super) fn doubts(trace: &Trace, script: &Script, statements: &[Statement]) -> Doubts {
-    let (counters, guards, loads, doubts) = Default::default();
-    let set_under = vec![Vec::new(); script.arrays.len()];
-    let mut prover =
-        Prover { trace, script, counters, guards, set_under, loads, accesses_seen: 0, work: Cell::new(0), doubts };
+/// Those about the `statements` of the latest script.
+pub(super) fn doubts(trace: &Trace, statements: &[Statement]) -> Doubts {
+    let script = trace.scripts.last().expect("a column has begun");
+    let (set_under, (counters, guards, loads, work, doubts)) =
+        (vec![Vec::new(); script.arrays.len()], Default::default());
+    let mut prover = Prover { trace, script, counters, guards, set_under, loads, work, doubts };
     let questions = prover.questions(statements);
     let at_most = std::mem::take(&mut prover.doubts);
     prover.run(&questions);
@@ -67,8 +61,8 @@ pub(super) fn doubts(trace: &Trace, script: &Script, statements: &[Statement]) -
 }
 
 impl<'a> Prover<'a> {
-    /// Also doubts all that bounds on the counters do not prove.
-    fn questions(&mut self, body: &'a [Statement]) -> Vec<Question<'a>> {
+    /// Doubts all that bounds on the counters do not prove, and returns the statements that bear on that.
+    fn questions(&mut self, body: &'a [Statement]) -> Vec<Statement> {
         let mut questions = Vec::new();
         for statement in body {
             if let Statement::Load(loaded, access) = statement {
@@ -77,16 +71,12 @@ impl<'a> Prover<'a> {
             match statement {
                 Statement::Declare(array, None) => {
                     self.doubts.arrays.insert(*array);
-                    questions.push(Question::Declare(*array));
+                    questions.push(statement.clone());
                 }
                 Statement::Load(_, access) | Statement::Store(access, _) => {
-                    let (number, is_load) = (self.accesses_seen, matches!(statement, Statement::Load(..)));
-                    self.accesses_seen += 1;
                     let is_unset = matches!(access.memory, Memory::Array(array) if self.doubts.arrays.contains(&array));
-                    self.locate(number, access);
-                    if is_unset || self.doubts.accesses.contains(&number) {
-                        questions.push(Question::Access { number, access, is_load });
-                    }
+                    self.locate(access);
+                    questions.extend((is_unset || self.doubts.accesses.contains(access)).then(|| statement.clone()));
                 }
                 Statement::Block(head, inner) => {
                     let depth = self.counters.len();
@@ -95,7 +85,7 @@ impl<'a> Prover<'a> {
                     }
                     let inner = self.questions(inner);
                     self.counters.truncate(depth);
-                    questions.extend((!inner.is_empty()).then_some(Question::Block(*head, inner)));
+                    questions.extend((!inner.is_empty()).then_some(Statement::Block(*head, inner)));
                 }
                 _ => {}
             }
@@ -103,32 +93,34 @@ impl<'a> Prover<'a> {
         questions
     }
 
-    fn run(&mut self, questions: &[Question]) {
+    fn run(&mut self, questions: &[Statement]) {
         for question in questions {
             self.charge(1);
             match *question {
                 _ if self.is_exhausted() => return,
-                Question::Declare(array) => {
+                Statement::Declare(array, _) => {
                     let length = self.script.arrays[array].1.iter().product::<i64>() as usize;
                     self.charge(length / 16);
                     self.set_under[array] = vec![None; if self.is_exhausted() { 0 } else { length }];
                 }
-                Question::Access { number, access, is_load } => self.access(number, access, is_load),
-                Question::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
+                Statement::Load(_, ref access) => self.access(access, true),
+                Statement::Store(ref access, _) => self.access(access, false),
+                Statement::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
                     self.run_loop(counter, low..high, is_backwards, inner);
                 }
-                Question::Block(Head::If(condition), ref inner) => match self.interval(condition).single() {
+                Statement::Block(Head::If(condition), ref inner) => match self.interval(condition).single() {
                     Some(0) => {}
                     Some(_) => self.run(inner),
                     None => self.run_under(self.hash_of(condition, MAX_DEPTH), inner),
                 },
                 // No later guard has this number, so what the loop sets counts only inside it.
-                Question::Block(Head::While(_), ref inner) => self.run_under(self.work.get() as u64, inner),
+                Statement::Block(Head::While(_), ref inner) => self.run_under(self.work.get() as u64, inner),
+                _ => {}
             }
         }
     }
 
-    fn run_loop(&mut self, counter: NodeId, mut values: Range<i64>, is_backwards: bool, inner: &[Question]) {
+    fn run_loop(&mut self, counter: NodeId, mut values: Range<i64>, is_backwards: bool, inner: &[Statement]) {
         let mut is_first = true;
         while let Some(value) = if is_backwards { values.next_back() } else { values.next() } {
             self.run_with(counter, Interval::exactly(value), inner);
@@ -141,8 +133,8 @@ impl<'a> Prover<'a> {
     }
 
     /// Whether one run, with the counter anywhere in `values`, shows that those rounds change nothing that is known.
-    fn proves_together(&mut self, counter: NodeId, values: &Range<i64>, inner: &[Question]) -> bool {
-        if self.sets_outer_array(inner, &mut Vec::new()) {
+    fn proves_together(&mut self, counter: NodeId, values: &Range<i64>, inner: &[Statement]) -> bool {
+        if outer_arrays_set(inner).into_iter().any(|array| self.is_in_question(array)) {
             return false;
         }
         let before = self.doubts.clone();
@@ -150,96 +142,70 @@ impl<'a> Prover<'a> {
         std::mem::replace(&mut self.doubts, before) == self.doubts
     }
 
-    /// Whether `questions` store to an array that is still in question, other than their `own`, which they declare.
-    fn sets_outer_array(&self, questions: &[Question], own: &mut Vec<usize>) -> bool {
-        questions.iter().any(|question| match question {
-            Question::Declare(array) => {
-                own.push(*array);
-                false
-            }
-            Question::Access { access: Access { memory: Memory::Array(array), .. }, is_load: false, .. } => {
-                self.is_in_question(*array) && !own.contains(array)
-            }
-            Question::Access { .. } => false,
-            Question::Block(_, inner) => self.sets_outer_array(inner, own),
-        })
-    }
-
     /// Whether an array starts unset, and no read of an unset element has been found.
     fn is_in_question(&self, array: usize) -> bool {
         !self.set_under[array].is_empty() && !self.doubts.arrays.contains(&array)
     }
 
-    fn run_with(&mut self, counter: NodeId, value: Interval, questions: &[Question]) {
+    fn run_with(&mut self, counter: NodeId, value: Interval, questions: &[Statement]) {
         self.counters.push((counter, value));
         self.run(questions);
         self.counters.pop();
     }
 
-    fn run_under(&mut self, guard: u64, questions: &[Question]) {
+    fn run_under(&mut self, guard: u64, questions: &[Statement]) {
         let outer = self.guards.clone();
         Rc::make_mut(&mut self.guards).push(guard);
         self.run(questions);
         self.guards = outer;
     }
 
-    fn access(&mut self, number: usize, access: &Access, is_load: bool) {
-        let (shape, reached) = self.locate(number, access);
+    fn access(&mut self, access: &Access, is_load: bool) {
+        let (shape, reached) = self.locate(access);
         let Memory::Array(array) = access.memory else { return };
         self.charge(reached.count() / 8);
         if !self.is_in_question(array) {
             return;
         }
         let (set_under, guards) = (&mut self.set_under[array], &self.guards);
-        let is_set = |element| {
-            set_under[shape.position(element)]
-                .as_ref()
-                .is_some_and(|own| own.iter().all(|guard| guards.contains(guard)))
-        };
-        match is_load {
-            true if !reached.points().all(is_set) => _ = self.doubts.arrays.insert(array),
-            false if reached.count() == 1 && !is_set(reached.low) => {
-                set_under[shape.position(reached.low)] = Some(guards.clone())
-            }
-            _ => {}
+        let hold = |own: &Guards| own.iter().all(|guard| guards.contains(guard));
+        let is_set = |element| set_under[shape.position(element)].as_ref().is_some_and(hold);
+        if is_load && !reached.points().all(is_set) {
+            self.doubts.arrays.insert(array);
+        } else if !is_load && reached.count() == 1 && !is_set(reached.low) {
+            set_under[shape.position(reached.low)] = Some(guards.clone());
         }
     }
 
     /// Values with the same hash are equal in a column. Those with different ones may be too.
     fn hash_of(&self, id: NodeId, depth: usize) -> u64 {
-        self.charge(1);
-        let (mut hasher, node) = (DefaultHasher::new(), &self.trace[id]);
-        let of = |parts: Vec<NodeId>| parts.into_iter().map(|part| self.hash_of(part, depth - 1)).collect::<Vec<_>>();
-        let counter = self.counters.iter().find(|(counter, _)| *counter == id);
-        match (&node.op, self.loads.get(&id), counter) {
+        let (hasher, node) = (BuildHasherDefault::<DefaultHasher>::new(), &self.trace[id]);
+        let of = |parts: &[NodeId]| Vec::from_iter(parts.iter().map(|&part| self.hash_of(part, depth - 1)));
+        match (&node.op, self.loads.get(&id), self.counter(id)) {
             // Two counters are equal only if their values are known.
-            (.., Some((_, value))) => (0, value.single().ok_or(id)).hash(&mut hasher),
-            _ if id < self.script.starts[0] || node.domain == Domain::SCALAR => (1, id).hash(&mut hasher),
-            (Traced::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => {
-                (2, op, of(operands.clone())).hash(&mut hasher)
-            }
-            (Traced::Cast(operand, precision), ..) if depth > 0 => (3, precision, of(vec![*operand])).hash(&mut hasher),
+            (.., Some(value)) => hasher.hash_one((0, value.single().ok_or(id))),
+            _ if id.0 < self.script.starts[0] || node.domain == Domain::SCALAR => hasher.hash_one((1, id)),
+            (Traced::Plain(Op::Pointwise(op, operands)), ..) if depth > 0 => hasher.hash_one((2, op, of(operands))),
+            (Traced::Cast(operand, precision), ..) if depth > 0 => hasher.hash_one((3, precision, of(&[*operand]))),
             // Fields and tables do not change, so a load from one follows from its indices.
-            (_, Some((access, _)), _) if depth > 0 && !matches!(access.memory, Memory::Array(_)) => {
-                (4, access.memory, of(access.indices.iter().map(|index| index.slot).collect())).hash(&mut hasher);
+            (_, Some((Access { memory, indices, .. }, _)), _) if depth > 0 && !matches!(memory, Memory::Array(_)) => {
+                hasher.hash_one((4, memory, of(&Vec::from_iter(indices.iter().map(|index| index.slot)))))
             }
             // Anything else has one value in each round of the loops around it.
             (_, load, _) => {
-                let around =
-                    load.map_or(&self.counters[..], |&(_, loops)| &self.counters[..loops.min(self.counters.len())]);
-                (5, id, around).hash(&mut hasher);
+                let loops = load.map_or(usize::MAX, |&(_, loops)| loops).min(self.counters.len());
+                hasher.hash_one((5, id, &self.counters[..loops]))
             }
         }
-        hasher.finish()
     }
 
     /// All elements, and those that the access may reach once its indices are clamped. Doubts it if they need to be.
-    fn locate(&mut self, number: usize, access: &Access) -> (Bounds, Bounds) {
+    fn locate(&mut self, access: &Access) -> (Bounds, Bounds) {
         let (mut shape, mut reached) = (Bounds::POINT, Bounds::POINT);
         for (axis, index) in access.indices.iter().enumerate().filter(|_| !matches!(access.memory, Memory::Table(_))) {
             let (interval, last) = (self.interval(index.slot), index.length - 1);
             if !interval.lies_in(0, last) {
-                self.doubts.accesses.insert(number);
+                self.doubts.accesses.insert(access.clone());
             }
             shape = shape.with_axis(axis, 0, index.length);
             reached = reached.with_axis(axis, interval.least.clamp(0, last), interval.most.clamp(0, last) + 1);
@@ -248,10 +214,13 @@ impl<'a> Prover<'a> {
     }
 
     fn interval(&self, id: NodeId) -> Interval {
-        self.trace.interval(id, &|id| {
-            self.charge(1);
-            self.counters.iter().find(|(counter, _)| *counter == id).map(|it| it.1)
-        })
+        self.trace.interval(id, &|id| self.counter(id))
+    }
+
+    /// The values that a node may have here, if it is a counter.
+    fn counter(&self, id: NodeId) -> Option<Interval> {
+        self.charge(1);
+        self.counters.iter().find(|(counter, _)| *counter == id).map(|it| it.1)
     }
 
     fn charge(&self, work: usize) {

@@ -3,121 +3,100 @@
 //! An array that may be read before it is set starts as NaN, or as zero if it holds no `Real`. An index that may be out
 //! of range is clamped and checked. Each column keeps its first failure in a variable, which becomes one more result.
 
+use std::mem::{replace, take};
+
+use super::arrays::outer_arrays_set;
 use super::proof::{Doubts, doubts};
 use crate::Result;
-use crate::build::builder::{Builder, Literal};
-use crate::build::failures::Failure;
-use crate::graph::{Access, Binary, Blame, Check, Domain, Head, Memory, NodeId, Statement, Subscript};
-
-struct Rewriter<'a> {
-    builder: &'a mut Builder,
-    columns: Domain,
-    doubts: Doubts,
-    accesses_seen: usize,
-    /// The variable for the first failure, which follows the program's own arrays.
-    variable: Access,
-    can_fail: bool,
-}
+use crate::build::{Builder, Failure};
+use crate::graph::{Access, Binary, Blame, Check, Head, Memory, NodeId, Statement, Subscript, Type};
 
 impl Builder {
-    /// Rewrites the statements of the program that is ending. If a column can fail, this returns the node that names
-    /// the result which holds its failure.
-    pub(super) fn make_script_safe(&mut self) -> Result<Failure> {
-        let (statements, script) = (std::mem::take(&mut self.block()?.statements), self.script()?.clone());
-        let variable =
-            Access { memory: Memory::Array(script.arrays.len()), indices: Vec::new(), blame: Blame(self.line) };
-        let (columns, doubts) = (script.domain, doubts(&self.trace, &script, &statements));
-        let mut rewriter = Rewriter { builder: self, columns, doubts, accesses_seen: 0, variable, can_fail: false };
-        let statements = rewriter.rewrite(statements)?;
-        if !rewriter.can_fail {
-            return self.block().map(|block| block.statements = statements).map(|()| None);
+    /// Rewrites the statements of the program that is ending. If a column can fail, this returns the number of the
+    /// result which holds its failure.
+    pub(super) fn make_script_safe(&mut self) -> Result<Option<usize>> {
+        let (statements, domain) = (take(&mut self.block()?.statements), self.script()?.domain);
+        let safe = self.made_safe(&doubts(&self.trace, &statements), statements)?;
+        // The variable for the failure is the only array that is not yet declared.
+        if outer_arrays_set(&safe).is_empty() {
+            self.block()?.statements = safe;
+            return Ok(None);
         }
         let none = self.or_none(None);
         let variable = self.arrays(&[], &[none], true)?;
-        self.block()?.statements.extend(statements);
+        self.block()?.statements.extend(safe);
         let failure = self.get(&variable, &[])?[0];
-        self.store_result(failure, columns, &[]).map(Some)
+        self.store_result(failure, domain, &[]).map(Some)
     }
-}
 
-impl Rewriter<'_> {
-    fn rewrite(&mut self, body: Vec<Statement>) -> Result<Vec<Statement>> {
-        let mut safe = Vec::new();
-        for mut statement in body {
+    fn made_safe(&mut self, doubts: &Doubts, statements: Vec<Statement>) -> Result<Vec<Statement>> {
+        let outer = take(&mut self.block()?.statements);
+        for mut statement in statements {
             match &mut statement {
-                Statement::Declare(array, initial @ None) if self.doubts.arrays.contains(array) => {
+                Statement::Declare(array, initial @ None) if doubts.arrays.contains(array) => {
                     *initial = Some(self.unset_value(*array)?);
                 }
                 Statement::Load(loaded, access) => {
-                    let (of_indices, of_field) = (self.check_indices(access)?, self.load_failure(access, &mut safe)?);
-                    let of_loop = self.builder.failure_of(&[*loaded])?;
-                    self.builder.mark(&[*loaded], [of_indices, of_field, of_loop])?;
+                    let (of_indices, of_field) = (self.check_indices(doubts, access)?, self.load_failure(access)?);
+                    let of_loop = self.failure_of(&[*loaded])?;
+                    self.mark(&[*loaded], [of_indices, of_field, of_loop])?;
                 }
                 Statement::Store(access, value) => {
-                    let failures = [self.check_indices(access)?, self.builder.failure_of(&[*value])?];
-                    let failure = self.builder.earliest(failures)?;
-                    self.record(failure, &mut safe)?;
+                    self.check_indices(doubts, access).and_then(|of_indices| self.note_use(*value, of_indices))?;
                 }
                 Statement::Declare(_, Some(used))
                 | Statement::Continue(used)
-                | Statement::Block(Head::If(used) | Head::While(used), _) => {
-                    let failure = self.builder.failure_of(&[*used])?;
-                    self.record(failure, &mut safe)?;
-                }
+                | Statement::Block(Head::If(used) | Head::While(used), _) => self.note_use(*used, None)?,
                 _ => {}
             }
             if let Statement::Block(_, inner) = &mut statement {
-                *inner = self.rewrite(std::mem::take(inner))?;
+                *inner = self.made_safe(doubts, take(inner))?;
             }
-            safe.push(statement);
+            self.write(statement)?;
         }
-        Ok(safe)
+        Ok(replace(&mut self.block()?.statements, outer))
     }
 
     fn unset_value(&mut self, array: usize) -> Result<NodeId> {
-        let like = self.builder.script()?.arrays[array].0;
-        let ty = self.builder.type_of(like);
-        let value = self.builder.node(Literal(ty, if ty.is_float() { f64::NAN.to_bits() } else { 0 }));
-        Ok(self.builder.cast(value, self.builder.trace.precision(like)))
+        let like = self.script()?.arrays[array].0;
+        let value = match self.type_of(like) {
+            Type::Bool => self.node(false),
+            Type::Int => self.node(0),
+            _ => self.node(f64::NAN),
+        };
+        Ok(self.cast(value, self.trace.precision(like)))
     }
 
     /// Clamps the indices that may be out of range, and returns the failure of all.
-    fn check_indices(&mut self, access: &mut Access) -> Result<Failure> {
-        let (builder, is_doubted) = (&mut *self.builder, self.doubts.accesses.contains(&self.accesses_seen));
-        self.accesses_seen += 1;
-        let mut failures = vec![builder.failure_of(&access.indices.iter().map(|it| it.slot).collect::<Vec<_>>())?];
+    fn check_indices(&mut self, doubts: &Doubts, access: &mut Access) -> Result<Failure> {
+        let (is_doubted, domain) = (doubts.accesses.contains(access), self.script()?.domain);
+        let mut failures = vec![self.failure_of(&Vec::from_iter(access.indices.iter().map(|index| index.slot)))?];
         for Subscript { slot, length, .. } in access.indices.iter_mut().filter(|_| is_doubted) {
-            let given = std::mem::replace(slot, builder.clamped(*slot, *length)?);
-            let [below, above] = [[given, *slot], [*slot, given]].map(|[a, b]| builder.binary(Binary::Less, a, b));
-            let (is_outside, message) =
-                (builder.binary(Binary::Or, below?, above?)?, format!("an index is outside 0..{length} in the column"));
+            let given = replace(slot, self.clamped(*slot, *length)?);
+            let is_outside = self.is_outside(given, *slot, *slot)?;
+            let message = format!("an index is outside 0..{length} in the column");
             let help = Some("to take the nearest index, write `index.max(0).min(last)`");
-            let check = Check { message, domain: self.columns, line: Some(access.blame.0), help };
-            failures.push(Some(builder.failure_where(is_outside, check)?));
+            let check = Check { message, domain, line: Some(access.blame.0), help };
+            failures.push(Some(self.failure_where(is_outside, check)?));
         }
-        builder.earliest(failures)
+        self.earliest(failures)
     }
 
     /// Loads the failure of a field at the point that `access` reads.
-    fn load_failure(&mut self, access: &Access, body: &mut Vec<Statement>) -> Result<Failure> {
+    fn load_failure(&mut self, access: &Access) -> Result<Failure> {
         let Memory::Operand(field) = access.memory else { return Ok(None) };
-        let Some(failure) = self.builder.failure_of(&[NodeId(field)])? else { return Ok(None) };
-        let failure = self.builder.broadcast(failure, self.builder.domain(NodeId(field)), "a failure")?;
-        self.load_int(Access { memory: Memory::Operand(failure.0), ..access.clone() }, body).map(Some)
+        let Some(failure) = self.failure_of(&[NodeId(field)])? else { return Ok(None) };
+        let failure = self.broadcast(failure, self.domain(NodeId(field)), "a failure")?;
+        self.load(Access { memory: Memory::Operand(failure.0), ..access.clone() }, failure).map(Some)
     }
 
     /// A failure counts once the column stores the value that has it, or branches on it.
-    fn record(&mut self, failure: Failure, body: &mut Vec<Statement>) -> Result<()> {
-        if let Some(failure) = failure {
-            let so_far = self.load_int(self.variable.clone(), body)?;
-            body.push(Statement::Store(self.variable.clone(), self.builder.binary(Binary::Min, so_far, failure)?));
-            self.can_fail = true;
-        }
-        Ok(())
-    }
-
-    fn load_int(&mut self, access: Access, body: &mut Vec<Statement>) -> Result<NodeId> {
-        let like = self.builder.node(0);
-        self.builder.block_argument(like, self.columns).inspect(|&loaded| body.push(Statement::Load(loaded, access)))
+    fn note_use(&mut self, value: NodeId, of_indices: Failure) -> Result<()> {
+        let of_value = self.failure_of(&[value])?;
+        let Some(failure) = self.earliest([of_indices, of_value])? else { return Ok(()) };
+        let memory = Memory::Array(self.script()?.arrays.len());
+        let variable = Access { memory, indices: Vec::new(), blame: Blame(self.location) };
+        let so_far = self.load(variable.clone(), failure)?;
+        self.binary(Binary::Min, so_far, failure).and_then(|first| self.write(Statement::Store(variable, first)))
     }
 }
