@@ -6,19 +6,19 @@
 
 use std::array::from_fn;
 
+use super::tasks::Task;
 use crate::graph::{AXES, STEP_STATE};
 use crate::host::BufferName;
-use crate::kernel::ir::intrinsic::{FIRST_LANE, LAST_LANE, LOAD_VOLATILE, STORE_VOLATILE};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
-use crate::kernel::lower::context::{Context, Point, coordinate, named, scalar_word, words};
-use crate::kernel::lower::masks::any;
-use crate::plan::{ActivityGrid, Strips};
+use crate::kernel::lower::{Context, Point, coordinate, named, scalar_word, words};
+use crate::plan::ActivityGrid;
 
 /// An empty box runs from this down to its negative. On a longer axis a box may then be too large, which is harmless.
 const FAR: i64 = 1 << 30;
 
 /// The lowest and the highest index along each axis.
-pub(super) type Corners = [Point; 2];
+type Corners = [Point; 2];
+type VisitCell<'a> = &'a dyn Fn(&mut Builder, Expr);
 
 pub(super) fn empty_box(b: &mut Builder) -> Expr {
     let dirty = b.array("dirty", Space::Private, Data::Index, 2 * AXES);
@@ -29,12 +29,11 @@ pub(super) fn empty_box(b: &mut Builder) -> Expr {
 /// Takes in those lanes of the vector at `point` that are set.
 pub(super) fn widen_box(b: &mut Builder, cx: Context, dirty: Expr, lanes: Expr, point: Point) {
     let lanes = b.define("lanes", lanes);
-    b.when(any(lanes), |b| {
-        for (axis, first) in point.into_iter().enumerate().take(cx.values.shape.rank) {
-            let [low, high] =
-                [&FIRST_LANE, &LAST_LANE].map(|lane| first + if axis == 0 { lane.call([lanes]) } else { 0.into() });
-            b.store(dirty + axis, (dirty + axis).load().min(low));
-            b.store(dirty + AXES + axis, (dirty + AXES + axis).load().max(high));
+    b.when(lanes.any(), |b| {
+        for (axis, first) in point.into_iter().enumerate().take(cx.rank) {
+            let [low, high] = if axis == 0 { [Expr::first_lane(lanes), Expr::last_lane(lanes)] } else { [0.into(); 2] };
+            b.store(dirty + axis, dirty.at(axis).min(first + low));
+            b.store(dirty + AXES + axis, (dirty + AXES).at(axis).max(first + high));
         }
     });
 }
@@ -53,58 +52,44 @@ impl<'a> Cells<'a> {
     }
 
     pub fn wake_around_box(&self, b: &mut Builder, dirty: Expr) {
-        let corners: Corners = [0, AXES].map(|start| from_fn(|axis| (dirty + start + axis).load()));
+        let corners: Corners = [0, AXES].map(|start| from_fn(|axis| (dirty + start).at(axis)));
         b.when(corners[0][0].le(corners[1][0]), |b| self.wake_around(b, corners));
     }
 
     /// Keeps the cells within reach of a box awake for a whole cycle. Workers that meet at a cell write the same time.
-    pub fn wake_around(&self, b: &mut Builder, corners: Corners) {
+    pub fn wake_around(&self, b: &mut Builder, corners: [Point; 2]) {
         let time = b.define("time", self.step + (self.grid.wake_steps + 1));
-        self.for_each_cell(b, corners, true, &|b, cell| b.evaluate(STORE_VOLATILE.call([cell, time])));
+        self.for_each_cell(b, self.cx.rank, 0.into(), (corners, true), &|b, cell| b.store_volatile(cell, time));
     }
 
-    /// Sets `is_due` if a cell that the box touches is awake.
-    pub fn look_up(&self, b: &mut Builder, corners: Corners, is_due: Expr) {
-        self.for_each_cell(b, corners, false, &|b, cell| b.assign(is_due, is_due | self.is_due(cell)));
-    }
-
-    /// Whether each cell is one of these strips.
-    pub fn are_strips(&self, strips: &Strips) -> bool {
-        (strips.area.low, strips.size, strips.counts()) == (self.grid.origin, self.grid.size, self.grid.counts)
-    }
-
-    /// Whether the cell with these numbers is awake.
-    pub fn is_awake(&self, numbers: Point) -> Expr {
-        let index = (0..AXES).rev().fold(Expr::from(0), |index, axis| index * self.count(axis) + numbers[axis]);
-        self.is_due(words("wake_times", BufferName::WakeTimes) + index)
-    }
-
-    fn is_due(&self, cell: Expr) -> Expr {
-        (LOAD_VOLATILE.call([cell]) - self.step - 1).le(self.grid.wake_steps)
+    /// Sets `is_awake` if a cell that the task touches is awake. Each strip is often one cell.
+    pub fn look_up(&self, b: &mut Builder, task: Task, is_awake: Expr) {
+        let (ActivityGrid { origin, size, counts, wake_steps, .. }, owned) = (self.grid, task.owned());
+        let look = &|b: &mut Builder, cell: Expr| {
+            b.assign(is_awake, is_awake | (Expr::load_volatile(cell) - self.step - 1).le(wake_steps));
+        };
+        match task {
+            Task::Strip { strips, numbers, .. }
+                if (strips.area.low, strips.size, strips.counts()) == (origin, size, counts) =>
+            {
+                let index = (0..AXES).rev().fold(Expr::from(0), |index, axis| index * self.count(axis) + numbers[axis]);
+                look(b, wake_time(index));
+            }
+            _ => {
+                self.for_each_cell(b, self.cx.rank, 0.into(), ([owned.low, owned.high.map(|end| end - 1)], false), look)
+            }
+        }
     }
 
     fn count(&self, axis: usize) -> Expr {
         self.cx.size_along(axis, "cells", self.grid.counts[axis])
     }
 
-    /// Visits the wake time of each cell that the box touches. With `reaches`, the box is first grown by how far a
-    /// change is felt, and has an image a period to either side along a periodic axis.
-    fn for_each_cell(&self, b: &mut Builder, corners: Corners, reaches: bool, visit: &dyn Fn(&mut Builder, Expr)) {
-        self.cells_below(b, self.cx.values.shape.rank, 0.into(), (corners, reaches), visit);
-    }
-
-    /// `index` counts the cells along `axes` and the axes after it.
-    fn cells_below(
-        &self,
-        b: &mut Builder,
-        axes: usize,
-        index: Expr,
-        area: (Corners, bool),
-        visit: &dyn Fn(&mut Builder, Expr),
-    ) {
-        let Some(axis) = axes.checked_sub(1) else {
-            return visit(b, words("wake_times", BufferName::WakeTimes) + index);
-        };
+    /// Visits the wake time of each cell that a box touches along the first so many `axes`. `index` counts the cells
+    /// along the others. If the box `reaches`, it is first grown by how far a change is felt, and has an image a period
+    /// to either side along a periodic axis.
+    fn for_each_cell(&self, b: &mut Builder, axes: usize, index: Expr, area: (Corners, bool), visit: VisitCell) {
+        let Some(axis) = axes.checked_sub(1) else { return visit(b, wake_time(index)) };
         let (grid, ([low, high], reaches)) = (self.grid, area);
         let (reach, has_images) = if reaches { (grid.reach[axis], grid.periods[axis] > 0) } else { (0, false) };
         let period = coordinate(axis, "period", grid.periods[axis]);
@@ -117,9 +102,13 @@ impl<'a> Cells<'a> {
                 });
                 let last = b.define("last", last);
                 b.serial(named("cell", axis), first, last + 1, |b, cell| {
-                    self.cells_below(b, axis, index * self.count(axis) + cell, area, visit);
+                    self.for_each_cell(b, axis, index * self.count(axis) + cell, area, visit);
                 });
             });
         });
     }
+}
+
+fn wake_time(cell: Expr) -> Expr {
+    words("wake_times", BufferName::WakeTimes) + cell
 }

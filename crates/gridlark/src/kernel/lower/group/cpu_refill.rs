@@ -5,14 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::stage::region_of;
+use super::stage::TaskStage;
 use crate::graph::{Axes, Type};
-use crate::kernel::ir::intrinsic::{FIRST_LANE, LANES_FROM};
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::arithmetic::Round;
-use crate::kernel::lower::context::Context;
-use crate::kernel::lower::masks::{Mask, any};
-use crate::plan::{self, GroupBody, MemberId, Stage};
+use crate::kernel::lower::{Mask, Round};
+use crate::plan::{self, MemberId};
 
 /// More vectors than this hide no more latency.
 const MAX_VECTORS: usize = 4;
@@ -31,42 +28,37 @@ struct Lanes {
     deadlines: Expr,
 }
 
-/// Runs a stage that [refills](Stage::refills) on the points `from..to` of a row that has `length`. `operands_at` gives
-/// the region's operands at one point, in every lane.
+/// Runs a stage that refills on the points `from..to` of a row that has `length`. `operands_at` gives the region's
+/// operands at one point, in every lane.
 pub(super) fn refilling_loop(
     b: &mut Builder,
-    cx: Context,
-    (body, stage): (&GroupBody, &Stage),
-    ([from, to], length): ([Expr; 2], Expr),
+    own: TaskStage,
+    [from, to, length]: [Expr; 3],
     operands_at: &dyn Fn(&mut Builder, Expr) -> Vec<Expr>,
     outputs: &BTreeMap<MemberId, Expr>,
 ) {
-    let (region, _, operands) = region_of(cx, body, stage.members[0]);
-    let carried = region.body.results.len();
-    let is_field =
-        |k: usize| matches!(cx.values.exprs[operands[k]], plan::Expr::Read { axes, .. } if axes != Axes::NONE);
-    let varying: Vec<usize> = (0..operands.len()).filter(|&k| k < carried || is_field(k)).collect();
-    let shared = operands_at(b, 0.into());
-    let vectors: Vec<Lanes> =
-        (0..(CARRIED_REGISTERS / carried).clamp(1, MAX_VECTORS)).map(|_| Lanes::new(b, &shared, &varying)).collect();
-    let any_of = |mask: fn(&Lanes) -> Expr| any(vectors.iter().map(mask).reduce(|a, b| a | b).expect("there is one"));
+    let (cx, (region, _, operands)) = (own.task.cx, own.region_of(own.stage.members[0]));
+    let (carried, shared) = (region.body.results.len(), operands_at(b, 0.into()));
+    let is_field = |operand| matches!(cx.values.exprs[operand], plan::Expr::Read { axes, .. } if axes != Axes::NONE);
+    let varying: Vec<usize> = (0..operands.len()).filter(|&k| k < carried || is_field(operands[k])).collect();
+    let count = (CARRIED_REGISTERS / carried).clamp(1, MAX_VECTORS);
+    let vectors: Vec<Lanes> = (0..count).map(|_| Lanes::new(b, &shared, &varying)).collect();
+    let any_of = |mask: fn(&Lanes) -> Expr| vectors.iter().map(mask).reduce(|a, b| a | b).expect("there is one").any();
 
-    let limit = b.define("limit", shared[carried].lane(0).cast(Data::Index).min(NEVER / 2).max(0));
-    let [now, soonest, next] =
-        [("now", 0.into()), ("soonest", 0.into()), ("next", from)].map(|(name, it)| b.variable(name, it));
+    let limit = b.define("limit", shared[carried].lane(0).to_index().min(NEVER / 2).max(0));
+    let (now, soonest, next) = (b.variable("now", 0), b.variable("soonest", 0), b.variable("next", from));
     b.repeat(|b| {
         b.break_if(!any_of(|lanes| lanes.busy));
         b.repeat(|b| {
-            let mut rounds: Vec<Round> =
-                vectors.iter().map(|lanes| Round::new(&region.body, &lanes.arguments)).collect();
-            for (lanes, round) in vectors.iter().zip(&mut rounds) {
-                let condition = round.condition(b, Mask::new(cx.plan.lanes, lanes.busy));
+            let mut rounds = Vec::from_iter(vectors.iter().map(|it| (it, Round::new(&region.body, &it.arguments))));
+            for (lanes, round) in &mut rounds {
+                let condition = round.condition(b, Mask::new(cx.lanes, lanes.busy));
                 b.assign(lanes.done, lanes.busy & !condition);
             }
             b.break_if(now.equals(soonest) | any_of(|lanes| lanes.done));
-            for (lanes, round) in vectors.iter().zip(&mut rounds) {
-                let results = round.results(b, Mask::new(cx.plan.lanes, lanes.busy));
-                lanes.arguments.iter().zip(results).for_each(|(&argument, result)| b.assign(argument, result));
+            for (lanes, round) in &mut rounds {
+                let results = round.results(b, Mask::new(cx.lanes, lanes.busy));
+                b.assign_all(&lanes.arguments, results);
             }
             b.assign(now, now + 1);
         });
@@ -76,18 +68,17 @@ pub(super) fn refilling_loop(
         for lanes in &vectors {
             b.when(is_due, |b| b.assign(lanes.done, lanes.done | lanes.deadlines.equals(now)));
             b.repeat(|b| {
-                b.break_if(!any(lanes.done));
-                let lane = b.define("lane", FIRST_LANE.call([lanes.done]));
-                let own = b.define("own", LANES_FROM.call([0.into()]).equals(lane));
-                let set =
-                    |b: &mut Builder, variable: Expr, value: Expr| b.assign(variable, own.select(value, variable));
-                let place = b.define("place", lanes.places.lane(lane).cast(Data::Index));
+                b.break_if(!lanes.done.any());
+                let lane = b.define("lane", Expr::first_lane(lanes.done));
+                let only = b.define("own", Expr::lanes_from(0).equals(lane));
+                let set = |b: &mut Builder, variable: Expr, value| b.assign(variable, only.select(value, variable));
+                let place = b.define("place", lanes.places.lane(lane).to_index());
                 b.when(place.is_in(0, length), |b| {
                     for (&member, &output) in outputs {
-                        b.store(output + place, lanes.arguments[region_of(cx, body, member).1].lane(lane));
+                        b.store(output + place, lanes.arguments[own.region_of(member).1].lane(lane));
                     }
                 });
-                b.assign(lanes.done, lanes.done & !own);
+                b.assign(lanes.done, lanes.done & !only);
                 set(b, lanes.deadlines, next.lt(to).select(now + limit, NEVER));
                 let take_next = |b: &mut Builder| {
                     let place = b.define("place", next.clamped(length));
@@ -97,13 +88,10 @@ pub(super) fn refilling_loop(
                     b.assign(next, next + 1);
                     b.assign(soonest, soonest.min(now + limit));
                 };
-                b.branch(next.lt(to), take_next, |b| b.assign(lanes.busy, lanes.busy & !own));
+                b.branch(next.lt(to), take_next, |b| b.assign(lanes.busy, lanes.busy & !only));
             });
-            b.when(is_due, |b| {
-                b.serial("k", 0, cx.plan.lanes, |b, k| {
-                    b.assign(soonest, soonest.min(lanes.deadlines.lane(k).cast(Data::Index)))
-                });
-            });
+            let lower_soonest = |b: &mut Builder, k| b.assign(soonest, soonest.min(lanes.deadlines.lane(k).to_index()));
+            b.when(is_due, |b| b.serial("k", 0, cx.lanes, lower_soonest));
         }
     });
 }
@@ -111,14 +99,9 @@ pub(super) fn refilling_loop(
 impl Lanes {
     fn new(b: &mut Builder, operands: &[Expr], varying: &[usize]) -> Self {
         let mut arguments = operands.to_vec();
-        varying.iter().for_each(|&k| arguments[k] = b.variable("carried", Expr::constant(operands[k].data(), 0)));
-        let integers = |value: i64| Expr::constant(Data::Vector(Type::Int), value.cast_unsigned());
-        Self {
-            arguments,
-            busy: b.variable("busy", Expr::all_lanes()),
-            done: b.variable("done", Expr::all_lanes()),
-            places: b.variable("places", integers(-1)),
-            deadlines: b.variable("deadlines", integers(0)),
-        }
+        varying.iter().for_each(|&k| arguments[k] = b.zeroed("carried", operands[k].data()));
+        let [busy, done] = ["busy", "done"].map(|name| b.variable(name, Expr::all_lanes()));
+        let places = b.variable("places", Expr::from(-1).splat());
+        Self { arguments, busy, done, places, deadlines: b.zeroed("deadlines", Data::Vector(Type::Int)) }
     }
 }

@@ -1,39 +1,32 @@
 //! A strip on a CPU. Each stage runs a row at a time, and keeps its latest rows in a ring in the thread's scratch.
 
-use super::rows::{Row, RowFunctions};
-use super::sinks::Sinks;
-use super::stage::loop_range;
-use super::tasks::{Strip, TaskContext};
-use crate::graph::{AXIS_NAMES, Offset, Type};
-use crate::kernel::ir::intrinsic::CALL_BACK;
+use super::rows::run_row;
+use super::stage::TaskContext;
+use crate::graph::{AXIS_NAMES, Type};
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::context::{Point, shifted, with_axis};
-use crate::plan::{Dialect, MemberId, MemberKind};
+use crate::kernel::lower::{Point, with_axis};
+use crate::plan::{Dialect, MemberId, MemberKind, Strips};
 
 /// While halos travel, MPI is called this often. Many transports stand still between calls.
 const POINTS_BETWEEN_CALLBACKS: i64 = 4096;
 
-pub(super) fn run(b: &mut Builder, task: &TaskContext, rows: &RowFunctions, strip: Strip, sinks: &Sinks) {
-    let (Strip { strips, owned, .. }, core) = (strip, task.group.core());
-    let (walk, across) = (strips.walk, strips.across);
+pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
+    let (TaskContext { cx, group, owned, .. }, &Strips { walk, across, .. }) = (task, strips);
     let first = b.define("first", owned.low[walk] + strips.first_iteration);
     b.serial_loop("walked", first, owned.high[walk], |b, walked| {
-        if task.cx.target.dialect == Dialect::C && task.group.launches.iter().any(|launch| launch.is_early) {
+        if cx.target.dialect == Dialect::C && group.overlaps() {
             let period = Expr::size("callback_period", (POINTS_BETWEEN_CALLBACKS / strips.row_points()).max(1));
-            b.when((walked - first).div_rem(period)[1].equals(0), |b| b.evaluate(CALL_BACK.call([])));
+            b.when((walked - first).div_rem(period)[1].equals(0), Builder::call_back);
         }
-        for (stage, &margin) in strips.margins.iter().enumerate().filter(|(_, margin)| !margin.is_empty()) {
-            let (needed, index) = (owned.grown(margin), walked + core.stages.list[stage].lead);
-            b.when(needed.has(walk, index), |b| {
+        for own in task.stages(group.core()).filter(|own| !strips.margins[own.number].is_empty()) {
+            let (needed, loops) = (owned.grown(strips.margins[own.number]), strips.loops[own.number]);
+            let corner = with_axis(needed.low, walk, walked + own.stage.lead);
+            b.when(needed.has(corner, [walk]), |b| {
                 b.serial(AXIS_NAMES[across], needed.low[across], needed.high[across], |b, line| {
-                    let start = with_axis(with_axis(needed.low, walk, index), across, line);
-                    let loops = strips.loops[stage];
-                    let loop_range =
-                        loop_range(b, (core, stage), start, owned.grown(loops), (!loops.is_empty()).into());
-                    let address = &|member, offset| address(task, strip, member, start, offset);
-                    let row =
-                        Row { stage, is_in_tile: false, start, length: needed.length(0), owned, loop_range, address };
-                    rows.call(b, row, sinks);
+                    let start = with_axis(corner, across, line);
+                    let loop_range = own.loop_range(b, start, owned.grown(loops), (!loops.is_empty()).into());
+                    let address = &|member, point| address(task, strips, member, point);
+                    run_row(b, own, (start, needed.length(0)), loop_range, address);
                 });
             });
         }
@@ -41,20 +34,14 @@ pub(super) fn run(b: &mut Builder, task: &TaskContext, rows: &RowFunctions, stri
 }
 
 /// A strip meets no edge rule, so a ruled value lies where its source does.
-fn address(
-    task: &TaskContext,
-    Strip { strips, owned, .. }: Strip,
-    member: MemberId,
-    point: Point,
-    offset: Offset,
-) -> Expr {
-    let (cx, body, point) = (task.cx, &task.group.core().body, shifted(point, offset));
+fn address(task: TaskContext, strips: &Strips, member: MemberId, point: Point) -> Expr {
+    let body = &task.group.core().body;
     let member = body.without_rules(member);
     if let MemberKind::Load(field) = body[member].kind {
-        return cx.input(field) + cx.at(field, point);
+        return task.cx.input_at(field, point);
     }
     let (ring, pitch) = (strips.rings[member.0], Expr::size("ring_pitch", strips.ring_pitch()));
-    let in_frame = |axis: usize| point[axis] - owned.low[axis] - strips.frame.low[axis];
+    let in_frame = |axis: usize| point[axis] - task.owned.low[axis] - strips.frame.low[axis];
     let bytes = task.worker.scratch.pointing_to(Data::Element(Type::U8)) + pitch * ring.start;
     let row = bytes.pointing_to(Data::Element(body[member].ty)) + in_frame(strips.walk).div_rem(ring.rows())[1] * pitch;
     let line_points = Expr::size("frame_x", strips.grown(strips.frame, 0));

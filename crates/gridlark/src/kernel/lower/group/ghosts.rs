@@ -1,68 +1,55 @@
 //! The kernel that writes edge values into the padding of fields.
 
 use crate::graph::{Axes, Bounds};
-use crate::host::LaunchRole;
+use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::Lowering;
-use crate::kernel::lower::context::{Context, Point, Span, with_axis};
-use crate::kernel::lower::edges::apply_rules;
-use crate::kernel::lower::workers::{Worker, Workers};
+use crate::kernel::lower::{Context, Lowering, Point, Span, Worker, Workers, apply_rules, with_axis};
 use crate::plan::{self, ExprId, Ghosts, ValueId};
 
 const ITEMS: usize = 256;
 /// Fewer points are not worth waking a thread for.
 const POINTS_PER_THREAD: usize = 4096;
 
-pub(super) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) -> usize {
+/// Enough workers for so many points beside a block.
+pub(super) fn workers_for(cx: Context, points: usize) -> Workers {
+    Workers::for_points(cx.target, points, POINTS_PER_THREAD, ITEMS)
+}
+
+/// On a CPU each thread takes its share of the rows of every slab. On a GPU each slab has work-groups of its own.
+pub(super) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) -> Vec<Launch> {
     let cx = lowering.cx;
-    let slabs: Vec<(&Ghosts, Bounds)> =
-        all.iter().flat_map(|it| it.slabs().into_iter().map(move |slab| (it, slab))).collect();
-    let define = |lowering: &mut Lowering, workers: Workers, build: &dyn Fn(&mut Builder, Worker)| {
-        lowering.define(LaunchRole::Ghosts, Workers { groups: workers.groups.repeat(launches), ..workers }, build)
-    };
-    if cx.target.has_vectors() {
-        // Each thread takes its share of the rows of every slab.
-        let largest = slabs.iter().map(|(ghosts, slab)| slab.count() * ghosts.fields.len()).max().unwrap_or(1);
-        return define(lowering, Workers::spread(cx.target, largest, POINTS_PER_THREAD), &|b, worker| {
-            for &(ghosts, slab) in &slabs {
-                let span = Span::new(slab);
-                worker.share_points(
-                    b,
-                    Span { lengths: with_axis(span.lengths, 0, 1.into()), ..span },
-                    |b, start, _| {
-                        for &field in &ghosts.fields {
-                            b.serial("k", 0, span.lengths[0], |b, k| {
-                                write_ghost(b, cx, (ghosts, slab), field, with_axis(start, 0, start[0] + k));
-                            });
-                        }
-                    },
-                );
-            }
-        });
-    }
-    // Each slab has work-groups of its own.
-    let mut ends = vec![0];
-    for (_, slab) in &slabs {
-        ends.push(ends[ends.len() - 1] + Workers::spread(cx.target, slab.count(), ITEMS).groups[0]);
-    }
-    let workers = Workers { groups: vec![ends[slabs.len()]], ..Workers::spread(cx.target, 1, ITEMS) };
-    let end = |slab: usize| if slab == 0 { 0.into() } else { Expr::size("slab_end", ends[slab]) };
-    define(lowering, workers, &|b, worker| {
-        for (number, &(ghosts, slab)) in slabs.iter().enumerate() {
-            let (first, end) = (end(number), end(number + 1));
-            b.when(worker.group.lt(end), |b| {
-                let in_slab = Worker { group: worker.group - first, groups: end - first, ..worker };
-                in_slab.share_points(b, Span::new(slab), |b, point, _| {
-                    write_ghost(b, cx, (ghosts, slab), ghosts.fields[0], point)
+    let slabs = Vec::from_iter(all.iter().flat_map(|it| it.slabs().into_iter().map(move |slab| (it, slab))));
+    let groups = slabs.iter().map(|(ghosts, slab)| workers_for(cx, slab.count() * ghosts.fields.len()).groups[0]);
+    let all_groups = if cx.is_cpu { groups.clone().max().unwrap_or(1) } else { groups.clone().sum() };
+    let workers = Workers { groups: vec![all_groups; launches], ..workers_for(cx, 1) };
+    lowering.add(LaunchRole::Ghosts, workers, |b, worker| {
+        let (mut first, mut taken) = (Expr::from(0), 0);
+        for (&(ghosts, slab), groups) in slabs.iter().zip(groups) {
+            let span = Span::new(slab);
+            let write = |b: &mut Builder, field, point| write_ghost(b, cx, (ghosts, slab), field, point);
+            if cx.is_cpu {
+                let row_starts = Span { lengths: with_axis(span.lengths, 0, 1.into()), ..span };
+                worker.share_points(b, row_starts, |b, [x, y, z], _| {
+                    for &field in &ghosts.fields {
+                        b.serial("k", 0, span.lengths[0], |b, k| write(b, field, [x + k, y, z]));
+                    }
                 });
-                b.return_if(true);
-            });
+            } else {
+                taken += groups;
+                let end = Expr::size("slab_end", taken);
+                b.when(worker.group.lt(end), |b| {
+                    let in_slab = Worker { group: worker.group - first, groups: end - first, ..worker };
+                    in_slab.share_points(b, span, |b, point, _| write(b, ghosts.fields[0], point));
+                    b.return_if(true);
+                });
+                first = end;
+            }
         }
     })
 }
 
 fn write_ghost(b: &mut Builder, cx: Context, (ghosts, slab): (&Ghosts, Bounds), field: ValueId, point: Point) {
-    let (address, ty) = (|point| cx.output(field) + cx.at(field, point), cx.values[field].ty);
+    let (address, ty) = (|point| cx.output_at(field, point), cx.values[field].ty);
     let fill = |fill: ExprId, _| match cx.values.exprs[fill] {
         plan::Expr::Constant(word) => Expr::constant(Data::Element(ty), word),
         plan::Expr::Read { value, axes: Axes::NONE, .. } => cx.scalar(value).load().to_element(ty),

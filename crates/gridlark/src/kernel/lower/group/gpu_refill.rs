@@ -2,13 +2,9 @@
 //! Instead an iteration of the strip takes only a few rounds. A work-item that has not finished then *resumes*, while
 //! the others go on to their next rows.
 
-use super::stage::{Computed, StageAt, region_of};
-use crate::kernel::ir::intrinsic::UNKNOWN_ZERO;
+use super::stage::{Computed, Site, TaskStage};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind};
-use crate::kernel::lower::arithmetic::Round;
-use crate::kernel::lower::context::Context;
-use crate::kernel::lower::masks::{Mask, any};
-use crate::plan::{GroupBody, Stage};
+use crate::kernel::lower::{Mask, Round};
 
 /// A point wastes half of these, and each batch costs about two more.
 const ROUNDS_IN_A_BATCH: i64 = 64;
@@ -23,14 +19,10 @@ pub(super) struct Resumption {
 }
 
 impl Resumption {
-    pub fn new(b: &mut Builder, cx: Context, body: &GroupBody, stage: &Stage) -> Self {
-        let (region, ..) = region_of(cx, body, stage.members[0]);
-        let zeros = region.body.results.iter().map(|&next| Expr::constant(Data::vector(region.body[next].ty), 0));
-        Self {
-            carried: zeros.map(|zero| b.variable("carried", zero)).collect(),
-            rounds_left: b.variable("rounds_left", Expr::constant(Data::I64, 0)),
-            resumes: b.variable("resumes", 0),
-        }
+    pub fn new(b: &mut Builder, own: TaskStage) -> Self {
+        let body = &own.region_of(own.stage.members[0]).0.body;
+        let carried = body.results.iter().map(|&next| b.zeroed("carried", Data::vector(body[next].ty))).collect();
+        Self { carried, rounds_left: b.zeroed("rounds_left", Data::I64), resumes: b.variable("resumes", 0) }
     }
 
     /// Whether the work-item is free to go on to its next row.
@@ -39,30 +31,29 @@ impl Resumption {
     }
 
     /// Takes a batch of rounds. The values are right if the work-item is then idle.
-    pub fn compute(&self, b: &mut Builder, at_point: StageAt) -> Computed {
-        let (Self { carried, rounds_left: left, .. }, mask) = (self, Mask::all(1));
-        let (region, mut arguments) = at_point.region(b);
+    pub fn compute(&self, b: &mut Builder, own: TaskStage, site: Site) -> Computed {
+        let (carried, left, mask) = (&self.carried, self.rounds_left, Mask::all(1));
+        let ((region, ..), mut arguments) = (own.region_of(own.stage.members[0]), own.operands(b, site));
         b.when(self.is_idle(), |b| {
-            b.assign(*left, any(at_point.loop_mask().active).select(arguments[carried.len()].lane(0), 0));
-            carried.iter().zip(&arguments).for_each(|(&variable, &first)| b.assign(variable, first));
+            b.assign(left, site.in_loops().any().select(arguments[carried.len()].lane(0), 0));
+            b.assign_all(carried, arguments.iter().copied());
         });
         arguments[..carried.len()].copy_from_slice(carried);
 
-        let rounds = left.lt(ROUNDS_IN_A_BATCH).select(left.lt(0).select(0, *left), ROUNDS_IN_A_BATCH);
-        let rounds = b.define("rounds", rounds.cast(Data::Index));
-        let taken = b.variable("taken", 0);
-        b.assign(*left, *left - rounds);
+        let rounds = left.lt(ROUNDS_IN_A_BATCH).select(left.lt(0).select(0, left), ROUNDS_IN_A_BATCH);
+        let (rounds, taken) = (b.define("rounds", rounds.to_index()), b.variable("taken", 0));
+        b.assign(left, left - rounds);
         // Counting up to zero lets each unrolled round compare with a constant, which saves an instruction.
         b.for_each(LoopKind::Unrolled(Some(UNROLLED_ROUNDS)), "round", -rounds, 0, |b, _| {
             let mut round = Round::new(&region.body, &arguments);
             let condition = round.condition(b, mask);
             mask.continue_while(b, condition);
-            carried.iter().zip(round.results(b, mask)).for_each(|(&variable, next)| b.assign(variable, next));
+            let results = round.results(b, mask);
+            b.assign_all(carried, results);
             b.assign(taken, taken + 1);
         });
         // If the compiler knew this zero, it would make an inner loop of the resumptions, and wait for it.
-        b.assign(self.resumes, (taken.equals(rounds) & left.gt(0)).cast(Data::Index) + UNKNOWN_ZERO.call([]));
-        let result = |member| (member, carried[region_of(at_point.cx, at_point.body, member).1]);
-        at_point.stage.members.iter().copied().map(result).collect()
+        b.assign(self.resumes, (taken.equals(rounds) & left.gt(0)).to_index() + Expr::unknown_zero());
+        own.stage.members.iter().map(|&member| (member, carried[own.region_of(member).1])).collect()
     }
 }

@@ -4,21 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::gpu_refill::Resumption;
-use super::sinks::Sinks;
-use super::stage::{StageAt, loop_range};
-use super::tasks::{Strip, TaskBox, TaskContext};
+use super::stage::{Site, TaskContext, TaskStage};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
-use crate::kernel::lower::context::{Point, shifted, with_axis};
-use crate::plan::{MemberId, MemberKind, Pipeline, Stage, Strips};
+use crate::kernel::lower::{Point, shifted, with_axis};
+use crate::plan::{MemberId, MemberKind, Strips};
 
 /// One work-item's walk down a strip.
 struct Walk<'a> {
-    task: &'a TaskContext<'a>,
-    core: &'a Pipeline,
+    task: TaskContext<'a>,
     strips: &'a Strips,
-    sinks: &'a Sinks<'a>,
-    owned: TaskBox,
     /// Its column, with any index along the walk. The last strip may be narrow, and its spare work-items then repeat a
     /// column, and so stay in bounds.
     column: Point,
@@ -33,92 +28,69 @@ struct Walk<'a> {
     rings: BTreeMap<MemberId, Expr>,
 }
 
-pub(super) fn run(b: &mut Builder, task: &TaskContext, strip: Strip, sinks: &Sinks) {
-    let (walk, strips, core) = (Walk::new(b, task, strip, sinks), strip.strips, task.group.core());
-    let resumed =
-        strips.resumed.map(|stage| (stage, Resumption::new(b, task.cx, &core.body, &core.stages.list[stage])));
-    let is_idle = resumed.as_ref().map_or(true.into(), |(_, resumption)| resumption.is_idle());
-    let kind = if resumed.is_some() {
-        LoopKind::Serial(is_idle.cast(Data::Index))
-    } else {
-        LoopKind::Unrolled(Some(strips.unroll))
+pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
+    let (walk, core) = (Walk::new(b, task, strips), task.group.core());
+    let resumed = task.stages(core).find(|own| Some(own.number) == strips.resumed).map(|own| Resumption::new(b, own));
+    let (is_idle, kind) = match &resumed {
+        Some(resumed) => (resumed.is_idle(), LoopKind::Serial(resumed.is_idle().to_index())),
+        None => (true.into(), LoopKind::Unrolled(Some(strips.unroll))),
     };
-
-    let first = b.define("first", strip.owned.low[strips.walk] + strips.first_iteration);
-    b.for_each(kind, "iteration", 0, strip.owned.high[strips.walk] - first, |b, iteration| {
+    let first = b.define("first", task.owned.low[strips.walk] + strips.first_iteration);
+    b.for_each(kind, "iteration", 0, task.owned.high[strips.walk] - first, |b, iteration| {
         let walked = b.define("walked", first + iteration);
         b.when(is_idle, |b| walk.advance_windows(b, walked));
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
-        for (number, stage) in core.stages.list.iter().enumerate().filter(|it| !strips.margins[it.0].is_empty()) {
-            if stage.reads(&core.body).any(|(read, offset)| walk.is_fresh(&fresh, stage, read, offset)) {
+        for own @ TaskStage { stage, .. } in task.stages(core).filter(|own| !strips.margins[own.number].is_empty()) {
+            let mut sideways = stage.reads(own.body).filter(|&(_, offset)| strips.is_sideways(offset));
+            if sideways.any(|(read, offset)| {
+                let read = own.body.without_rules(read);
+                fresh.contains(&read) && strips.age(&core.stages, read, stage, offset) == 0
+            }) {
                 b.barrier(Space::Shared);
                 fresh.clear();
             }
-            let resumption = resumed.as_ref().filter(|(resumed, _)| *resumed == number).map(|it| &it.1);
+            let resumption = resumed.as_ref().filter(|_| Some(own.number) == strips.resumed);
             b.when(is_idle, |b| {
                 stage.members.iter().for_each(|member| age(b, &walk.registers[member.0]));
-                if resumption.is_none() {
-                    walk.stage(b, number, [iteration, walked], None);
-                }
+                b.when(resumption.is_none(), |b| walk.stage(b, own, [iteration, walked], None));
             });
-            resumption.inspect(|_| walk.stage(b, number, [iteration, walked], resumption));
+            b.when(resumption.is_some(), |b| walk.stage(b, own, [iteration, walked], resumption));
             fresh.extend(&stage.members);
         }
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
-        if !walk.rings.is_empty() {
-            b.barrier(Space::Shared);
-        }
+        b.when(!walk.rings.is_empty(), |b| b.barrier(Space::Shared));
     });
 }
 
 impl<'a> Walk<'a> {
-    fn new(b: &mut Builder, task: &'a TaskContext, Strip { strips, owned, .. }: Strip<'a>, sinks: &'a Sinks) -> Self {
-        let (core, item, &Strips { across, reach, frame, .. }) = (task.group.core(), task.worker.item, strips);
-        let columns = strips.grown(reach, 0);
+    fn new(b: &mut Builder, task: TaskContext<'a>, strips: &'a Strips) -> Self {
+        let (body, item, owned) = (&task.group.core().body, task.worker.item, task.owned);
+        let (&Strips { across, reach, frame, .. }, columns) = (strips, strips.grown(strips.reach, 0));
         let [line, along_x] = if strips.items() == columns { [0.into(), item] } else { item.div_rem(columns) };
         let [line, along_x] = [b.define("line", line), b.define("along", along_x)];
         let unclamped = b.define("column", owned.low[0] + along_x + reach.low[0]);
         let x = b.define("x", unclamped.min(owned.high[0] + (reach.high[0] - 2)));
-        let other = b.define(AXIS_NAMES[across], owned.low[across] + line + reach.low[across]);
+        let column =
+            with_axis([x; 3], across, b.define(AXIS_NAMES[across], owned.low[across] + line + reach.low[across]));
         let place = along_x + (reach.low[0] - frame.low[0]);
         let place = place + (line + (reach.low[across] - frame.low[across])) * strips.grown(frame, 0);
 
-        let ty = |member: MemberId| core.body[member].ty;
-        let register =
-            |b: &mut Builder, name: String, member| b.variable(name, Expr::constant(Data::vector(ty(member)), 0));
-        let mut registers_of = |member: MemberId| {
+        let mut register = |id: MemberId, row: &str| b.zeroed(format!("v{}_{row}", id.0), Data::vector(body[id].ty));
+        let registers_of = |member: MemberId| {
             let window = strips.windows.iter().find(|window| window.member == member);
             let rows = window.map_or(strips.rings[member.0].straight, |window| window.rows);
-            (0..rows).map(|age| register(b, format!("v{}_age{age}", member.0), member)).collect()
+            (0..rows).map(|age| register(member, &format!("age{age}"))).collect()
         };
-        let registers = core.body.ids().map(&mut registers_of).collect();
-        let ahead = strips.windows.iter().map(|it| register(b, format!("v{}_ahead", it.member.0), it.member)).collect();
-        let shared = core.body.ids().zip(&strips.rings).filter(|(_, ring)| ring.sideways > 0).map(|(member, ring)| {
+        let registers = body.ids().map(registers_of).collect();
+        let ahead = strips.windows.iter().map(|window| register(window.member, "ahead")).collect();
+        let shared = body.ids().zip(&strips.rings).filter(|(_, ring)| ring.sideways > 0).map(|(member, ring)| {
             let points = ring.sideways * strips.row_points() as usize;
-            (member, b.array(format!("ring{}", member.0), Space::Shared, Data::Element(ty(member)), points))
+            (member, b.array(format!("ring{}", member.0), Space::Shared, Data::Element(body[member].ty), points))
         });
-        Self {
-            rings: shared.collect(),
-            column: with_axis([x; 3], across, other),
-            is_spare: !unclamped.equals(x),
-            owns_column: b.define("owns", owned.has(0, unclamped) & owned.has(across, other)),
-            place: b.define("place", place),
-            task,
-            core,
-            strips,
-            sinks,
-            owned,
-            registers,
-            ahead,
-        }
-    }
-
-    fn is_fresh(&self, fresh: &[MemberId], reader: &Stage, read: MemberId, offset: Offset) -> bool {
-        let read = self.core.body.without_rules(read);
-        fresh.contains(&read)
-            && self.strips.is_sideways(offset)
-            && self.strips.age(&self.core.stages, read, reader, offset) == 0
+        let (rings, is_spare) = (shared.collect(), !unclamped.equals(x));
+        let owns_column = b.define("owns", owned.has(with_axis(column, 0, unclamped), [0, across]));
+        Self { task, strips, column, is_spare, owns_column, place: b.define("place", place), registers, ahead, rings }
     }
 
     fn advance_windows(&self, b: &mut Builder, walked: Expr) {
@@ -132,50 +104,39 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn stage(&self, b: &mut Builder, number: usize, [iteration, walked]: [Expr; 2], resumption: Option<&Resumption>) {
-        let Self { task: TaskContext { cx, scalars, .. }, core, strips, owned, .. } = *self;
-        let (body, stage, loops) = (&core.body, &core.stages.list[number], strips.loops[number]);
-        let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + stage.lead));
-        b.when(self.is_needed(point, strips.margins[number], stage.lead), |b| {
-            let loop_range =
-                loop_range(b, (core, number), point, owned.grown(loops), !self.is_spare & !loops.is_empty());
-            let read = &|member, offset| self.read(stage, iteration, point, body.without_rules(member), offset);
-            let at_point = StageAt { cx: *cx, body, stage, point, scalars, read, loop_range };
+    fn stage(&self, b: &mut Builder, own: TaskStage, [iteration, walked]: [Expr; 2], resumption: Option<&Resumption>) {
+        let (strips, owned, loops) = (self.strips, self.task.owned, self.strips.loops[own.number]);
+        let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + own.stage.lead));
+        b.when(self.is_needed(point, strips.margins[own.number], own.stage.lead), |b| {
+            let loop_range = own.loop_range(b, point, owned.grown(loops), !self.is_spare & !loops.is_empty());
+            let read = &|member, offset| self.read(own, iteration, point, own.body.without_rules(member), offset);
             let computed = match resumption {
-                Some(resumption) => resumption.compute(b, at_point),
-                None => at_point.compute(b, &|_, _, _| {}),
+                Some(resumption) => resumption.compute(b, own, Site { point, read, loop_range }),
+                None => own.compute(b, Site { point, read, loop_range }, &|_, _, _| {}),
             };
             for (&member, &value) in &computed {
                 self.registers[member.0].first().inspect(|&&newest| b.assign(newest, value));
                 self.in_ring(iteration, member, 0, [0; 3]).inspect(|&address| b.store(address, value));
             }
-            b.when(self.owns_column & owned.has(strips.walk, point[strips.walk]), |b| {
-                for sink in stage.sinks(body) {
-                    self.sinks.at(sink, point, false).feed(b, *cx, sink, computed[&sink.member], point, strips.area);
-                }
-            });
+            own.feed(b, self.owns_column & owned.has(point, [strips.walk]), &computed, point, strips.area);
         });
     }
 
-    fn read(&self, reader: &Stage, iteration: Expr, point: Point, member: MemberId, offset: Offset) -> Expr {
-        let (strips, registers) = (self.strips, &self.registers[member.0]);
-        if let MemberKind::Load(field) = self.core.body[member].kind {
+    fn read(&self, reader: TaskStage, iteration: Expr, point: Point, member: MemberId, offset: Offset) -> Expr {
+        let (strips, registers, lead) = (self.strips, &self.registers[member.0], reader.stage.lead);
+        if let MemberKind::Load(field) = reader.body[member].kind {
             let window = strips.windows.iter().find(|window| window.member == member && !strips.is_sideways(offset));
-            let kept =
-                window.and_then(|window| registers.get((window.lead - reader.lead - offset[strips.walk]) as usize));
+            let kept = window.and_then(|window| registers.get((window.lead - lead - offset[strips.walk]) as usize));
             return kept.copied().unwrap_or_else(|| self.task.cx.read(field, shifted(point, offset)).splat());
         }
-        let age = strips.age(&self.core.stages, member, reader, offset);
-        match self.in_ring(iteration, member, age, offset).filter(|_| strips.is_sideways(offset)) {
-            Some(address) => address.load_vector(),
-            None => registers[age],
-        }
+        let age = strips.age(&reader.pipeline.stages, member, reader.stage, offset);
+        let shared = self.in_ring(iteration, member, age, offset).filter(|_| strips.is_sideways(offset));
+        shared.map_or_else(|| registers[age], Expr::load_vector)
     }
 
     /// The address in a member's ring, if it has one, of a row that was computed `age` iterations ago.
     fn in_ring(&self, iteration: Expr, member: MemberId, age: usize, offset: Offset) -> Option<Expr> {
-        let (strips, ring) = (self.strips, *self.rings.get(&member)?);
-        let rows = strips.rings[member.0].sideways;
+        let (strips, ring, rows) = (self.strips, *self.rings.get(&member)?, self.strips.rings[member.0].sideways);
         let [_, row] = (iteration + (rows - age % rows)).div_rem(rows);
         let beside = offset[0] + offset[strips.across] * strips.grown(strips.frame, 0);
         Some(ring + (row * strips.row_points() + self.place) + beside)
@@ -184,17 +145,15 @@ impl<'a> Walk<'a> {
     /// Whether a point that is `lead` rows ahead lies in the strip as grown by `margin`. Every column does, and a test
     /// that cannot fail is left out.
     fn is_needed(&self, point: Point, margin: Bounds, lead: i64) -> Expr {
-        let (strips, needed) = (self.strips, self.owned.grown(margin));
-        let (walk, across) = (strips.walk, strips.across);
-        let has_spare_lines = strips.area.length(across) % strips.size[across] != 0;
+        let (&Strips { area, size, walk, across, reach, .. }, needed) = (self.strips, self.task.owned.grown(margin));
+        let has_spare_lines = area.length(across) % size[across] != 0;
         let tests = [
-            (margin.low[walk] > strips.first_iteration + lead).then(|| point[walk].ge(needed.low[walk])),
-            (margin.high[walk] <= lead).then(|| point[walk].lt(needed.high[walk])),
-            (margin.low[across] > strips.reach.low[across]).then(|| point[across].ge(needed.low[across])),
-            (margin.high[across] < strips.reach.high[across] || has_spare_lines)
-                .then(|| point[across].lt(needed.high[across])),
+            (margin.low[walk] > self.strips.first_iteration + lead, point[walk].ge(needed.low[walk])),
+            (margin.high[walk] <= lead, point[walk].lt(needed.high[walk])),
+            (margin.low[across] > reach.low[across], point[across].ge(needed.low[across])),
+            (margin.high[across] < reach.high[across] || has_spare_lines, point[across].lt(needed.high[across])),
         ];
-        Expr::all(tests.into_iter().flatten())
+        Expr::all(tests.into_iter().filter_map(|(may_fail, test)| may_fail.then_some(test)))
     }
 }
 

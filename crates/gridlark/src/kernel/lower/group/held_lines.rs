@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::sinks::Destination;
 use crate::graph::Type;
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
-use crate::kernel::lower::context::Context;
+use crate::kernel::lower::Context;
 use crate::plan::ValueId;
 
 const MAX_OPEN_LINES: usize = 6;
@@ -34,7 +34,7 @@ impl HeldLines {
             }
             _ => None,
         };
-        Self { lines: streamed.filter_map(line).collect(), lanes: cx.plan.lanes, vectors }
+        Self { lines: streamed.filter_map(line).collect(), lanes: cx.lanes, vectors }
     }
 
     /// Keeps the vector at `x`, unless its field is not held back.
@@ -53,21 +53,19 @@ impl HeldLines {
         b.when(owns & is_end, |b| {
             let line_start = b.define("line_start", i - (x & (points - 1)));
             let first = b.define("first", line_start.max(first_owned.max(0)));
-            let write = |b: &mut Builder, [row, line]: [Expr; 2], column: Expr, vector: Expr| {
-                b.stream(row + column, (line + vector).load());
-            };
+            let back = i - (points - lanes);
             let whole = |b: &mut Builder| {
-                for (&held, k) in self.lines.values().flat_map(|held| (0..self.vectors).map(move |k| (held, k))) {
-                    write(b, held, i - (points - lanes) + k * lanes, k.into());
+                for &[row, line] in self.lines.values() {
+                    (0..self.vectors).for_each(|k| b.stream(row + (back + k * lanes), line.at(k)));
                 }
             };
             let some = |b: &mut Builder| {
                 b.for_each(LoopKind::Vector, "column", first, i + 1, |b, column| {
                     let vector = b.define("vector", (column - line_start).div_rem(lanes)[0]);
-                    self.lines.values().for_each(|&held| write(b, held, column, vector));
+                    self.lines.values().for_each(|&[row, line]| b.stream(row + column, line.at(vector)));
                 });
             };
-            b.branch((i - (points - lanes)).ge(first), whole, some);
+            b.branch(back.ge(first), whole, some);
         });
     }
 }

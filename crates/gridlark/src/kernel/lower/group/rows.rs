@@ -1,209 +1,153 @@
 //! A stage on a CPU: a function with one vector loop along x, which strips and tiles both call row by row.
 
-use std::cell::RefCell;
+use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use super::cpu_refill::refilling_loop;
 use super::held_lines::HeldLines;
-use super::sinks::{Destination, Sinks};
-use super::stage::{StageAt, load_scalars};
-use super::tasks::TaskBox;
+use super::sinks::Destination;
+use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use crate::graph::Offset;
-use crate::kernel::ir::intrinsic::{PREFETCH, PREFETCH_FAR};
-use crate::kernel::ir::{Builder, Data, Expr, Function, LoopKind, Pointer};
-use crate::kernel::lower::context::{Context, Point, shifted};
-use crate::kernel::lower::reductions::new_partial;
-use crate::plan::{Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, ValueId};
+use crate::kernel::ir::{Arguments, Builder, Expr, LoopKind, Pointer};
+use crate::kernel::lower::{Context, Point, new_partial, shifted};
+use crate::plan::{GroupBody, MemberId, MemberKind, Prefetch, ValueId};
 
 /// More rows than this would crowd the first cache, so they are fetched only as far as the second.
 const MAX_NEAR_PREFETCHES: usize = 24;
 
-/// The functions of a group's stages. Each is made when it is first called.
-pub(super) struct RowFunctions<'a> {
-    cx: Context<'a>,
-    group: &'a Group,
-    /// By whether only tiles run it, and by its stage.
-    made: RefCell<BTreeMap<(bool, usize), Rc<Function>>>,
-}
-
-/// A call of a stage's function.
-pub(super) struct Row<'a> {
-    pub stage: usize,
-    pub is_in_tile: bool,
-    pub start: Point,
-    /// A whole number of vectors.
-    pub length: Expr,
-    /// The sinks take only these points.
-    pub owned: TaskBox,
-    pub loop_range: Option<[Expr; 2]>,
-    /// Gives the address of a member at an offset from `start`.
-    pub address: &'a dyn Fn(MemberId, Offset) -> Expr,
-}
-
-/// What a stage's function takes: either its parameters, or the arguments of a call.
-struct Signature {
+/// The parameters of a stage's function.
+struct Row<'a> {
     start: Point,
     length: Expr,
     loop_range: Option<[Expr; 2]>,
-    prefetched: Vec<Expr>,
+    prefetched: Vec<(&'a Prefetch, Expr)>,
+    prefetch: fn(&mut Builder, Expr),
     /// The rows that it reads from outside itself, by member and offset.
     inputs: BTreeMap<(MemberId, Offset), Expr>,
     outputs: BTreeMap<MemberId, Expr>,
-    /// The sinks take so many points, after skipping so many.
-    skipped_and_owned: [Expr; 2],
+    /// If it has sinks, they take so many points, after skipping so many.
+    skipped_and_owned: Option<[Expr; 2]>,
     destinations: BTreeMap<ValueId, Destination>,
 }
 
-impl<'a> RowFunctions<'a> {
-    pub fn new(cx: Context<'a>, group: &'a Group) -> Self {
-        Self { cx, group, made: RefCell::default() }
+/// Runs a stage on a whole number of vectors. `address` gives that of a member at a point.
+///
+/// Tiles share the strips' functions, unless strips leave out some selects. They then prefetch too, to no purpose and no
+/// harm.
+pub(super) fn run_row(
+    b: &mut Builder,
+    own: TaskStage,
+    (start, length): (Point, Expr),
+    loop_range: Option<[Expr; 2]>,
+    address: &dyn Fn(MemberId, Point) -> Expr,
+) {
+    let TaskStage { task: TaskContext { cx, group, sinks, owned, .. }, pipeline, number, body, stage } = own;
+    let is_core = std::ptr::eq(pipeline, group.core());
+    let prefetches = group.strips.as_ref().filter(|_| is_core).map_or(&[][..], |strips| &strips.prefetches);
+    let mut arguments = Arguments::default();
+    let mut row = Row {
+        start: from_fn(|axis| arguments.pass(["start", "y", "z"][axis], start[axis])),
+        length: arguments.pass("length", length),
+        loop_range: loop_range.map(|[from, to]| [arguments.pass("from", from), arguments.pass("to", to)]),
+        prefetch: if prefetches.len() > MAX_NEAR_PREFETCHES { Builder::prefetch_far } else { Builder::prefetch },
+        prefetched: Vec::new(),
+        inputs: BTreeMap::new(),
+        outputs: BTreeMap::new(),
+        skipped_and_owned: None,
+        destinations: BTreeMap::new(),
+    };
+    let pointer = |address: Expr| Pointer::global(address.data());
+    for prefetch in prefetches.iter().filter(|prefetch| prefetch.stage == number) {
+        let soon = cx.input_at(prefetch.field, shifted(start, prefetch.offset));
+        row.prefetched.push((prefetch, arguments.pass_as("soon", soon, pointer(soon).read_only())));
     }
-
-    /// Tiles share the strips' functions, unless strips leave out some selects. They then prefetch too, to no purpose
-    /// and no harm.
-    pub fn call(&self, b: &mut Builder, row: Row, sinks: &Sinks) {
-        let (cx, group, is_boundary) = (self.cx, self.group, row.is_in_tile && self.group.resolves_ranges());
-        let pipeline = if is_boundary { &group.whole } else { group.core() };
-        let prefetches = group.strips.iter().filter(|_| !is_boundary).flat_map(|strips| &strips.prefetches);
-        let prefetches: Vec<&Prefetch> = prefetches.collect();
-        let own_prefetches = || prefetches.iter().copied().filter(|prefetch| prefetch.stage == row.stage);
-        let (body, stage, [x, y, z]) = (&pipeline.body, &pipeline.stages.list[row.stage], row.start);
-
-        let is_owned = row.owned.has(1, y) & row.owned.has(2, z);
-        let prefetched = |it: &Prefetch| cx.input(it.field) + cx.at(it.field, shifted(row.start, it.offset));
-        let destination = |sink: &Sink| (sink.target, sinks.at(sink, row.start, group.streams && !is_boundary));
-        let mut arguments = Signature {
-            start: row.start,
-            length: row.length,
-            loop_range: row.loop_range,
-            prefetched: own_prefetches().map(prefetched).collect(),
-            inputs: input_rows(body, stage).into_iter().map(|it| (it, (row.address)(it.0, it.1))).collect(),
-            outputs: pipeline.stages.kept_by(stage).map(|member| (member, (row.address)(member, [0; 3]))).collect(),
-            skipped_and_owned: [row.owned.low[0] - x, is_owned.select(row.owned.length(0), 0)],
-            destinations: stage.sinks(body).map(destination).collect(),
-        };
-        let listed = arguments.list();
-        let function = self
-            .made
-            .borrow_mut()
-            .entry((is_boundary, row.stage))
-            .or_insert_with(|| {
-                let name = format!("{}{}", if is_boundary { "boundary" } else { "stage" }, row.stage);
-                let mut parameters = arguments.into_parameters();
-                let is_far = prefetches.len() > MAX_NEAR_PREFETCHES;
-                let function = RowFunction { cx, pipeline, stage, prefetches: own_prefetches().collect(), is_far };
-                Builder::function(name, parameters.list(), |b| function.build(b, parameters))
-            })
-            .clone();
-        b.call(&function, listed);
+    let outside = stage.reads(body).filter(|(read, _)| !stage.has(*read));
+    for (member, offset) in BTreeSet::from_iter(outside.map(|(read, offset)| row_of(body, read, offset))) {
+        let (name, input) = (format!("in{}", member.0), address(member, shifted(start, offset)));
+        row.inputs.insert((member, offset), arguments.pass_as(name, input, pointer(input).restricted().read_only()));
     }
-}
-
-impl Signature {
-    fn list(&mut self) -> Vec<Expr> {
-        let mut list: Vec<Expr> = self.start.into_iter().chain([self.length]).collect();
-        list.extend(self.loop_range.iter().flatten().chain(&self.prefetched));
-        list.extend(self.inputs.values().chain(self.outputs.values()));
-        list.extend(self.skipped_and_owned.iter().filter(|_| !self.destinations.is_empty()));
-        list.extend(self.destinations.values_mut().flat_map(Destination::pointers).map(|(_, pointer)| *pointer));
-        list
+    for member in pipeline.stages.kept_by(stage) {
+        let (name, output) = (format!("out{}", member.0), address(member, start));
+        row.outputs.insert(member, arguments.pass_as(name, output, pointer(output).restricted()));
     }
-
-    fn into_parameters(self) -> Self {
-        let index = |name: &str| Expr::parameter(name, Data::Index);
-        let row = |like: Expr| Pointer::global(like.data()).restricted();
-        let input = |(key, like): ((MemberId, Offset), Expr)| {
-            (key, Expr::parameter(format!("in{}", key.0.0), row(like).read_only()))
-        };
-        let output =
-            |(member, like): (MemberId, Expr)| (member, Expr::parameter(format!("out{}", member.0), row(like)));
-        let prefetched = |like: &Expr| Expr::parameter("soon", Pointer::global(like.data()).read_only());
-        Self {
-            start: ["start", "y", "z"].map(index),
-            length: index("length"),
-            loop_range: self.loop_range.map(|_| ["from", "to"].map(index)),
-            prefetched: self.prefetched.iter().map(prefetched).collect(),
-            inputs: self.inputs.into_iter().map(input).collect(),
-            outputs: self.outputs.into_iter().map(output).collect(),
-            skipped_and_owned: ["skipped", "owned"].map(index),
-            destinations: self.destinations.into_iter().map(|(target, it)| (target, it.as_parameters())).collect(),
+    row.destinations
+        .extend(stage.sinks(body).map(|it| (it.target, sinks.destination(it, start, group.streams && is_core))));
+    if !row.destinations.is_empty() {
+        let (skipped, count) = (owned.low[0] - start[0], owned.has(start, [1, 2]).select(owned.length(0), 0));
+        row.skipped_and_owned = Some([arguments.pass("skipped", skipped), arguments.pass("owned", count)]);
+    }
+    for destination in row.destinations.values_mut() {
+        match destination {
+            Destination::Field { address: to, .. } => *to = arguments.pass_as("to", *to, pointer(*to).restricted()),
+            Destination::Terms { partial, accumulator, .. } => {
+                *partial = arguments.pass("so_far", *partial);
+                *accumulator = arguments.pass("accumulator", *accumulator);
+            }
+            Destination::Dirty(dirty) => *dirty = arguments.pass("dirty", *dirty),
         }
     }
+    b.call_function(format!("{}{number}", if is_core { "stage" } else { "boundary" }), arguments, |b| {
+        let scalars = &load_scalars(b, cx, body, &stage.members);
+        let own = TaskStage { task: TaskContext { scalars, ..own.task }, ..own };
+        if stage.refills(body) { row.refill(b, own) } else { row.take_vectors(b, own) }
+    });
 }
 
-struct RowFunction<'a> {
-    cx: Context<'a>,
-    pipeline: &'a Pipeline,
-    stage: &'a Stage,
-    prefetches: Vec<&'a Prefetch>,
-    is_far: bool,
-}
+impl Row<'_> {
+    fn refill(&self, b: &mut Builder, own: TaskStage) {
+        let [start, y, z] = self.start;
+        let operands_at = |b: &mut Builder, i: Expr| {
+            let read = &|member, offset| self.address(own, member, offset, i).load().splat();
+            own.operands(b, Site { point: [start + i, y, z], read, loop_range: None })
+        };
+        let [from, to] = self.loop_range.expect("a stage that refills has a long loop").map(|end| end - start);
+        refilling_loop(b, own, [from, to, self.length], &operands_at, &self.outputs);
+    }
 
-impl RowFunction<'_> {
-    fn build(&self, b: &mut Builder, mut row: Signature) {
-        let (&Self { cx, stage, .. }, body, [start, y, z]) = (self, &self.pipeline.body, row.start);
-        let scalars = load_scalars(b, cx, body, stage.members.iter().copied());
-        if stage.refills(body) {
-            let at_point = |b: &mut Builder, i: Expr| {
-                let read = &|member, offset| self.address(&row.inputs, member, offset, i).load().splat();
-                let point = [start + i, y, z];
-                StageAt { cx, body, stage, point, scalars: &scalars, read, loop_range: None }.region(b).1
-            };
-            let range = row.loop_range.expect("a stage that refills has a long loop").map(|end| end - start);
-            return refilling_loop(b, cx, (body, stage), (range, row.length), &at_point, &row.outputs);
-        }
-
+    fn take_vectors(mut self, b: &mut Builder, own: TaskStage) {
+        let (TaskStage { task: TaskContext { cx, sinks, .. }, body, stage, .. }, [start, y, z]) = (own, self.start);
         // Partial results are copied in and out, so that they can stay in registers.
         let mut copies = Vec::new();
-        for destination in row.destinations.values_mut() {
+        for destination in self.destinations.values_mut() {
             if let Destination::Terms { partial, .. } = destination {
                 let given = std::mem::replace(partial, new_partial(b));
                 b.store(*partial, given.load());
                 copies.push((given, *partial));
             }
         }
-        let held = HeldLines::new(b, cx, &row.destinations);
-        b.for_each(LoopKind::Vector, "i", 0, row.length - (cx.plan.lanes - 1), |b, i| {
-            let (point, [skipped, owned]) = ([b.define("x", start + i), y, z], row.skipped_and_owned);
-            let owns = (i - skipped).is_below(owned);
-            let owns = if row.destinations.is_empty() { false.into() } else { b.define("owns", owns) };
-            self.prefetch(b, &row, i);
-            let read = &|member, offset| {
-                let address = self.address(&row.inputs, member, offset, i);
-                if has_lanes(cx, body, member) { address.load_vector() } else { address.load().splat() }
-            };
-            let at_point = StageAt { cx, body, stage, point, scalars: &scalars, read, loop_range: row.loop_range };
-            at_point.compute(b, &|b, member, value| {
-                row.outputs.get(&member).into_iter().for_each(|&output| b.store(output + i, value));
+        let held = HeldLines::new(b, cx, &self.destinations);
+        b.for_each(LoopKind::Vector, "i", 0, self.length - (cx.lanes - 1), |b, i| {
+            let (point, [skipped, owned]) =
+                ([b.define("x", start + i), y, z], self.skipped_and_owned.unwrap_or_default());
+            let owns = self.skipped_and_owned.map_or(false.into(), |_| b.define("owns", (i - skipped).is_below(owned)));
+            for &(&Prefetch { part, parts, .. }, address) in &self.prefetched {
+                let column = if parts > 1 { (self.length * part as i64 + i).div_rem(parts as i64)[0] } else { i };
+                (self.prefetch)(b, address + column);
+            }
+            let read = &|member, offset| load_member(cx, body, member, self.address(own, member, offset, i));
+            own.compute(b, Site { point, read, loop_range: self.loop_range }, &|b, member, value| {
+                self.outputs.get(&member).inspect(|&&output| b.store(output + i, value));
                 for sink in stage.sinks(body).filter(|sink| sink.member == member) {
-                    let mut destination = row.destinations[&sink.target];
+                    let mut destination = self.destinations[&sink.target];
                     if let (Destination::Field { address, .. }, true) = (&mut destination, body.axes.has(0)) {
                         *address = *address + i;
                     }
                     if !held.hold(b, sink.target, point[0], value) {
-                        b.when(owns, |b| destination.feed(b, cx, sink, value, point, body.cover));
+                        b.when(owns, |b| sinks.feed(b, sink, destination, value, point, body.cover));
                     }
                 }
             });
-            held.release(b, [point[0], i], owns, [skipped, row.length.min(skipped + owned)]);
+            held.release(b, [point[0], i], owns, [skipped, self.length.min(skipped + owned)]);
         });
         copies.into_iter().for_each(|(given, partial)| b.store(given, partial.load()));
     }
 
-    fn prefetch(&self, b: &mut Builder, row: &Signature, i: Expr) {
-        for (&&Prefetch { part, parts, .. }, &address) in self.prefetches.iter().zip(&row.prefetched) {
-            let [column, _] = if parts > 1 { (row.length * part as i64 + i).div_rem(parts as i64) } else { [i; 2] };
-            b.evaluate(if self.is_far { &PREFETCH_FAR } else { &PREFETCH }.call([address + column]));
-        }
-    }
-
     /// Where a member lies, at an offset from the point `i` of the row.
-    fn address(&self, inputs: &BTreeMap<(MemberId, Offset), Expr>, member: MemberId, offset: Offset, i: Expr) -> Expr {
-        let body = &self.pipeline.body;
-        let row = inputs[&row_of(body, member, offset)] + if has_lanes(self.cx, body, member) { i } else { 0.into() };
+    fn address(&self, own: TaskStage, member: MemberId, offset: Offset, i: Expr) -> Expr {
+        let (cx, body) = (own.task.cx, own.body);
+        let row = self.inputs[&row_of(body, member, offset)] + if has_lanes(cx, body, member) { i } else { 0.into() };
         match body[member].kind {
-            MemberKind::Load(field) => row + self.cx.at(field, offset.map(Expr::from)),
+            MemberKind::Load(field) => row + cx.at(field, offset.map(Expr::from)),
             _ => row + offset[0],
         }
     }
@@ -212,15 +156,12 @@ impl RowFunction<'_> {
 /// False if a member's row is one element, which a CPU must repeat across a vector. A ruled value follows its source, so
 /// that strips and tiles can share their functions.
 pub(super) fn has_lanes(cx: Context, body: &GroupBody, member: MemberId) -> bool {
-    match body[body.without_rules(member)].kind {
-        MemberKind::Load(field) => cx.values[field].axes.has(0) || cx.plan.lanes == 1,
-        _ => true,
-    }
+    !cx.is_cpu
+        || !matches!(body[body.without_rules(member)].kind, MemberKind::Load(field) if !cx.values[field].axes.has(0))
 }
 
-fn input_rows(body: &GroupBody, stage: &Stage) -> BTreeSet<(MemberId, Offset)> {
-    let outside = stage.reads(body).filter(|(read, _)| !stage.has(*read));
-    outside.map(|(read, offset)| row_of(body, read, offset)).collect()
+pub(super) fn load_member(cx: Context, body: &GroupBody, member: MemberId, address: Expr) -> Expr {
+    if has_lanes(cx, body, member) { address.load_vector() } else { address.load().splat() }
 }
 
 /// The rows of a field lie at fixed distances, so one pointer serves for all of them.

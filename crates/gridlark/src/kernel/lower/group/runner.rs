@@ -1,69 +1,82 @@
-//! Runs a kernel's tasks, in the way that suits the device.
+//! The kernel that runs tasks, each in the way that suits the device.
 
-use super::rows::RowFunctions;
-use super::sinks::Sinks;
-use super::stage::load_scalars;
-use super::tasks::{Strip, TaskContext, Tasks, Tile};
+use super::sinks::{Sinks, reductions};
+use super::stage::{TaskContext, load_scalars};
+use super::tasks::{Task, Tasks};
 use super::{cpu_strips, gpu_strips, tiles};
-use crate::kernel::ir::Builder;
-use crate::kernel::ir::intrinsic::FINISH_STREAMING;
-use crate::kernel::lower::context::{Context, Scalars};
-use crate::kernel::lower::workers::{Worker, Workers, group_size};
-use crate::plan::GroupBody;
+use crate::host::{Launch, LaunchRole};
+use crate::kernel::ir::{Builder, Expr};
+use crate::kernel::lower::{Lowering, Scalars, Worker, Workers};
+use crate::plan::TaskList;
 
-const TILE_ITEMS: usize = 256;
+/// Each GPU work-group that takes tiles has scratch of its own, so there are no more than can run at once.
+const TILE_GROUPS_PER_WORKER: usize = 8;
 /// Each thread's scratch starts on a cache line.
 const LINE_WORDS: usize = 16;
 
-pub(super) struct Runner<'a> {
-    pub worker: Worker,
-    /// The body that has all that the tasks compute.
-    pub body: &'a GroupBody,
-    context: TaskContext<'a>,
-    /// A CPU's stages are functions.
-    rows: Option<RowFunctions<'a>>,
+/// Adds the kernel whose every work-group takes one task, or on a GPU some tiles.
+pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) -> Vec<Launch> {
+    let cx = lowering.cx;
+    let most_tile_groups = if cx.is_cpu { usize::MAX } else { TILE_GROUPS_PER_WORKER * cx.target.workers };
+    let tile_groups = |list: &TaskList| list.tile_count().min(most_tile_groups);
+    let mut workers = tasks.workers(|list| list.strip_count() + tile_groups(list));
+    if cx.is_cpu {
+        let accumulators = reductions(cx, tasks.body).iter().map(|reduction| reduction.words).sum();
+        workers.scratch_words = workers.scratch_words.saturating_add(accumulators);
+    } else {
+        workers.max_scratch_groups = tasks.lists().map(tile_groups).max().unwrap_or(0);
+    }
+
+    add_kernel(lowering, tasks, role, workers, |b, worker, run| {
+        let after_tasks = worker.scratch + Expr::size("task_words", tasks.scratch_words());
+        let sinks = Sinks::new(b, cx, tasks.body, after_tasks);
+        let run = &|b: &mut Builder, task: Task| run(b, task, &sinks);
+        if cx.is_cpu {
+            // Tiles come last. They are small, so the threads that take them finish together.
+            tasks.with_task(b, worker.group, run);
+        } else {
+            // Tiles come first. Their many barriers then pass while strips keep the device busy.
+            let (tile_groups, count) =
+                (tasks.each("tile_groups", tile_groups), tasks.each("tiles", TaskList::tile_count));
+            let tiles = |b: &mut Builder| {
+                b.stepped("tile", worker.group, count, tile_groups, |b, tile| tasks.with_tile(b, tile, run));
+            };
+            match (tasks.strips.is_some(), tasks.has_tiles()) {
+                (true, true) => {
+                    let strip = |b: &mut Builder| tasks.with_strip(b, worker.group - tile_groups, run);
+                    b.branch(worker.group.lt(tile_groups), tiles, strip);
+                }
+                (true, false) => tasks.with_strip(b, worker.group, run),
+                (false, _) => tiles(b),
+            }
+        }
+        sinks.finish(b, worker);
+    })
 }
 
-impl<'a> Runner<'a> {
-    /// The scratch that a task needs. A CPU keeps a strip's rings there too, and its last vector may run over the end.
-    pub fn task_words(cx: Context, tasks: &Tasks) -> usize {
-        let in_tile = if tasks.has_tiles() { tasks.group.tiles.scratch_words() } else { 0 };
-        let in_strip = tasks.strips.map_or(0, |strips| strips.ring_words() as usize);
-        if cx.target.has_vectors() { in_tile.max(in_strip).saturating_add(cx.plan.lanes) } else { in_tile }
+/// Adds a kernel in which `schedule` picks each worker's tasks. It gets a function that runs one.
+pub(super) fn add_kernel(
+    lowering: &mut Lowering,
+    tasks: &Tasks,
+    role: LaunchRole,
+    mut workers: Workers,
+    schedule: impl FnOnce(&mut Builder, Worker, &dyn Fn(&mut Builder, Task, &Sinks)),
+) -> Vec<Launch> {
+    let &Tasks { cx, group, body, .. } = tasks;
+    if cx.is_cpu {
+        workers.scratch_words = workers.scratch_words.saturating_add(LINE_WORDS) / LINE_WORDS * LINE_WORDS;
     }
-
-    /// Workers that have `more_words` of scratch after that.
-    pub fn workers(cx: Context, tasks: &Tasks, groups: Vec<usize>, more_words: usize) -> Workers {
-        let items = group_size(cx.target, tasks.strips.map_or(TILE_ITEMS, |strips| strips.items() as usize));
-        let words = Self::task_words(cx, tasks).saturating_add(more_words);
-        let padded = words.saturating_add(LINE_WORDS) / LINE_WORDS * LINE_WORDS;
-        Workers { groups, items, scratch_words: if cx.target.has_vectors() { padded } else { words }, ..Workers::one() }
-    }
-
-    pub fn new(b: &mut Builder, cx: Context<'a>, tasks: &Tasks<'a>, worker: Worker) -> Self {
-        let group = tasks.group;
-        let body = if tasks.has_tiles() { &group.whole.body } else { &group.core().body };
+    lowering.add(role, workers, |b, worker| {
         // Each of a CPU's functions loads the scalars that it reads.
-        let scalars = if worker.is_thread { Scalars::new() } else { load_scalars(b, cx, body, body.ids()) };
-        let rows = worker.is_thread.then(|| RowFunctions::new(cx, group));
-        Self { worker, body, context: TaskContext { cx, group, worker, scalars }, rows }
-    }
-
-    pub fn strip(&self, b: &mut Builder, strip: Strip, sinks: &Sinks) {
-        match &self.rows {
-            Some(rows) => cpu_strips::run(b, &self.context, rows, strip, sinks),
-            None => gpu_strips::run(b, &self.context, strip, sinks),
-        }
-    }
-
-    pub fn tile(&self, b: &mut Builder, tile: Tile, sinks: &Sinks) {
-        tiles::run(b, &self.context, self.rows.as_ref(), tile, sinks);
-    }
-
-    /// Follows the worker's last task.
-    pub fn finish(&self, b: &mut Builder) {
-        if self.context.group.streams {
-            b.evaluate(FINISH_STREAMING.call([]));
-        }
-    }
+        let scalars = &if cx.is_cpu { Scalars::new() } else { load_scalars(b, cx, body, &Vec::from_iter(body.ids())) };
+        schedule(b, worker, &|b, task, sinks| {
+            let context = TaskContext { cx, group, worker, scalars, sinks, owned: task.owned() };
+            match task {
+                Task::Strip { strips, .. } if cx.is_cpu => cpu_strips::run(b, context, strips),
+                Task::Strip { strips, .. } => gpu_strips::run(b, context, strips),
+                Task::Tile(tile) => tiles::run(b, context, tile),
+            }
+        });
+        b.when(group.streams, Builder::finish_streaming);
+    })
 }

@@ -1,15 +1,13 @@
-//! A stage at one point: its formulas, the scalars that they read, and the lanes on which its long loops run.
+//! A stage of a task: its formulas, the scalars that they read, and the lanes on which its long loops run.
 
 use std::collections::BTreeMap;
 
+use super::sinks::Sinks;
 use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, Offset, Region};
-use crate::kernel::ir::intrinsic::LANES_WITHIN;
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::arithmetic::Formulas;
-use crate::kernel::lower::context::{Context, Point, Scalars, coordinate};
-use crate::kernel::lower::masks::Mask;
-use crate::plan::{self, ExprId, GroupBody, MemberId, Pipeline, Resolved, Stage};
+use crate::kernel::lower::{Context, Formulas, Mask, Point, Scalars, Worker};
+use crate::plan::{self, ExprId, Group, GroupBody, MemberId, Pipeline, Resolved, Stage};
 
 /// Most of the boundary lies some way from the wall. There a CPU branches past the selects of a formula, if they cost
 /// more than this.
@@ -18,47 +16,69 @@ const BRANCH_COST: u32 = 8;
 /// The vector of each formula of a stage.
 pub(super) type Computed = BTreeMap<MemberId, Expr>;
 
-/// A stage, about to be computed at a point.
+/// What a task can use.
 #[derive(Clone, Copy)]
-pub(super) struct StageAt<'a> {
+pub(super) struct TaskContext<'a> {
     pub cx: Context<'a>,
+    pub group: &'a Group,
+    pub worker: Worker,
+    pub scalars: &'a Scalars,
+    pub sinks: &'a Sinks<'a>,
+    /// The sinks take only these points.
+    pub owned: TaskBox,
+}
+
+/// A stage, as one task runs it.
+#[derive(Clone, Copy)]
+pub(super) struct TaskStage<'a> {
+    pub task: TaskContext<'a>,
+    pub pipeline: &'a Pipeline,
+    pub number: usize,
     pub body: &'a GroupBody,
     pub stage: &'a Stage,
+}
+
+/// Where a stage is computed.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
     pub point: Point,
-    pub scalars: &'a Scalars,
     /// Gives a member from outside the stage, at an offset from the point.
     pub read: &'a dyn Fn(MemberId, Offset) -> Expr,
     /// Along x, from where and up to where its long loops run, if it has any.
     pub loop_range: Option<[Expr; 2]>,
 }
 
-impl<'a> StageAt<'a> {
+impl<'a> TaskContext<'a> {
+    pub fn stages(self, pipeline: &'a Pipeline) -> impl Iterator<Item = TaskStage<'a>> {
+        let stages = pipeline.stages.list.iter().enumerate();
+        stages.map(move |(number, stage)| TaskStage { task: self, pipeline, number, body: &pipeline.body, stage })
+    }
+}
+
+impl<'a> TaskStage<'a> {
     /// Calls `hand_on` right after each formula, so that its register is soon free.
-    pub fn compute(self, b: &mut Builder, hand_on: &dyn Fn(&mut Builder, MemberId, Expr)) -> Computed {
-        let Self { cx, body, stage, .. } = self;
-        let (mut formulas, mut computed) = (Formulas::new(cx.values, self.point), Computed::new());
+    pub fn compute(self, b: &mut Builder, site: Site, hand_on: &dyn Fn(&mut Builder, MemberId, Expr)) -> Computed {
+        let Self { task: TaskContext { cx, scalars, .. }, body, stage, .. } = self;
+        let (mut formulas, mut computed) = (Formulas::new(cx.values, site.point), Computed::new());
         for &member in &stage.members {
             let expr = body[member].kind.formula().expect("ruled values have stages of their own");
-            let mask = if body[member].is_long() { self.loop_mask() } else { Mask::all(cx.plan.lanes) };
+            let mask = if body[member].is_long() { Mask::new(cx.lanes, site.in_loops()) } else { Mask::all(cx.lanes) };
             let read = |value, offset| {
                 let member = body.member_of(value);
-                computed.get(&member).copied().unwrap_or_else(|| (self.read)(member, offset))
+                computed.get(&member).copied().unwrap_or_else(|| (site.read)(member, offset))
             };
-            let lower =
-                |b: &mut Builder, formulas: &mut Formulas, expr| formulas.lower(b, expr, self.scalars, &read, mask);
-
-            let (name, Resolved { expr: usual, within }) =
-                (format!("v{}", member.0), cx.values.resolved(body[member].value));
-            let value = if cx.plan.lanes > 1 && cx.values.exprs.cost(expr) > cx.values.exprs.cost(usual) + BRANCH_COST {
-                let value = b.variable(name, Expr::constant(Data::vector(body[member].ty), 0));
+            let (name, cost) = (format!("v{}", member.0), |expr| cx.values.exprs.cost(expr));
+            let Resolved { expr: usual, within } = cx.values.resolved(body[member].value);
+            let value = if cx.is_cpu && cost(expr) > cost(usual) + BRANCH_COST {
+                let value = b.zeroed(name, Data::vector(body[member].ty));
                 let arm = |b: &mut Builder, expr| {
-                    let result = lower(b, &mut formulas.clone(), expr);
+                    let result = formulas.clone().lower(b, expr, scalars, &read, mask);
                     b.assign(value, result);
                 };
-                b.branch(self.is_within(within), |b| arm(b, usual), |b| arm(b, expr));
+                b.branch(is_within(cx, site.point, within), |b| arm(b, usual), |b| arm(b, expr));
                 value
             } else {
-                let value = lower(b, &mut formulas, expr);
+                let value = formulas.lower(b, expr, scalars, &read, mask);
                 b.define(name, value)
             };
             computed.insert(member, value);
@@ -67,68 +87,66 @@ impl<'a> StageAt<'a> {
         computed
     }
 
-    /// The region of a stage that refills, and the vectors of its operands.
-    pub fn region(self, b: &mut Builder) -> (&'a Region, Vec<Expr>) {
-        let (region, _, operands) = region_of(self.cx, self.body, self.stage.members[0]);
-        let (mut formulas, mask) = (Formulas::new(self.cx.values, self.point), Mask::all(self.cx.plan.lanes));
-        let read = |value, offset| (self.read)(self.body.member_of(value), offset);
-        (region, operands.iter().map(|&operand| formulas.lower(b, operand, self.scalars, &read, mask)).collect())
-    }
-
-    pub fn loop_mask(self) -> Mask {
-        let [from, to] = self.loop_range.expect("the stage has a long loop");
-        Mask::new(self.cx.plan.lanes, LANES_WITHIN.call([self.point[0], from, to]))
-    }
-
-    /// Whether the whole vector lies in `bounds`, which may have no end on some sides.
-    fn is_within(self, bounds: Bounds) -> Expr {
-        let all = Bounds::EVERYWHERE;
-        let tests = (0..AXES).flat_map(|axis| {
-            let (index, width) = (self.point[axis], if axis == 0 { self.cx.plan.lanes } else { 1 });
-            let (low, high) = (bounds.low[axis], bounds.high[axis]);
-            [
-                (low > all.low[axis] / 2).then(|| index.ge(coordinate(axis, "range_low", low))),
-                (high < all.high[axis] / 2).then(|| (index + width).le(coordinate(axis, "range_high", high))),
-            ]
+    /// Hands a GPU's results to the sinks, if the work-item `owns` the point. That lies in `area`.
+    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, point: Point, area: Bounds) {
+        let sinks = self.task.sinks;
+        b.when(owns, |b| {
+            for sink in self.stage.sinks(self.body) {
+                sinks.feed(b, sink, sinks.destination(sink, point, false), computed[&sink.member], point, area);
+            }
         });
-        Expr::all(tests.flatten())
+    }
+
+    /// Where along the row of `point` its long loops must run, if it has any. That is where both the task and the block
+    /// need them, since a don't-care value could keep a loop going until its limit.
+    pub fn loop_range(self, b: &mut Builder, point: Point, for_task: TaskBox, is_needed: Expr) -> Option<[Expr; 2]> {
+        self.stage.has_long_loop(self.body).then(|| {
+            let for_block = TaskBox::new("loops", self.pipeline.loops[self.number]);
+            let low = std::array::from_fn(|axis| for_task.low[axis].max(for_block.low[axis]));
+            let high = std::array::from_fn(|axis| for_task.high[axis].min(for_block.high[axis]));
+            let (is_needed, from) = (TaskBox { low, high }.has(point, 1..AXES) & is_needed, b.define("from", low[0]));
+            [from, b.define("to", is_needed.select(high[0], from))]
+        })
+    }
+
+    /// If it refills: the region that a member is a result of, which result, and the operands.
+    pub fn region_of(self, member: MemberId) -> (&'a Region, usize, &'a [ExprId]) {
+        match self.body[member].kind.formula().map(|expr| &self.task.cx.values.exprs[expr]) {
+            Some(plan::Expr::Region(region, result, operands)) => (region, *result, operands),
+            _ => unreachable!("only a region's results refill"),
+        }
+    }
+
+    /// The vectors of those operands.
+    pub fn operands(self, b: &mut Builder, site: Site) -> Vec<Expr> {
+        let (TaskContext { cx, scalars, .. }, (.., operands)) = (self.task, self.region_of(self.stage.members[0]));
+        let (mut formulas, mask) = (Formulas::new(cx.values, site.point), Mask::all(cx.lanes));
+        let read = |value, offset| (site.read)(self.body.member_of(value), offset);
+        operands.iter().map(|&operand| formulas.lower(b, operand, scalars, &read, mask)).collect()
+    }
+}
+
+impl Site<'_> {
+    /// The lanes on which long loops run.
+    pub fn in_loops(self) -> Expr {
+        let [from, to] = self.loop_range.expect("the stage has a long loop");
+        Expr::lanes_within(self.point[0], from, to)
     }
 }
 
 /// Loads the scalars that some formula among `members` reads.
-pub(super) fn load_scalars(
-    b: &mut Builder,
-    cx: Context,
-    body: &GroupBody,
-    members: impl Iterator<Item = MemberId>,
-) -> Scalars {
-    let reads = members.filter_map(|id| body[id].kind.formula()).flat_map(|expr| cx.values.exprs.reads(expr));
+pub(super) fn load_scalars(b: &mut Builder, cx: Context, body: &GroupBody, members: &[MemberId]) -> Scalars {
+    let reads = members.iter().filter_map(|&id| body[id].kind.formula()).flat_map(|expr| cx.values.exprs.reads(expr));
     cx.load_scalars(b, reads.map(|(value, _)| value))
 }
 
-/// Where along the row of `point` the long loops of a stage must run, if it has any. That is where both the task and the
-/// block need them, since a don't-care value could keep a loop going until its limit.
-pub(super) fn loop_range(
-    b: &mut Builder,
-    (pipeline, stage): (&Pipeline, usize),
-    point: Point,
-    for_task: TaskBox,
-    is_needed: Expr,
-) -> Option<[Expr; 2]> {
-    pipeline.stages.list[stage].has_long_loop(&pipeline.body).then(|| {
-        let for_block = pipeline.loops[stage];
-        let low = |axis: usize| for_task.low[axis].max(coordinate(axis, "loops_low", for_block.low[axis]));
-        let high = |axis: usize| for_task.high[axis].min(coordinate(axis, "loops_high", for_block.high[axis]));
-        let is_needed = Expr::all((1..AXES).map(|axis| point[axis].is_in(low(axis), high(axis)))) & is_needed;
-        let from = b.define("from", low(0));
-        [from, b.define("to", is_needed.select(high(0), from))]
-    })
-}
-
-/// The region that a member is a result of, which result, and the operands.
-pub(super) fn region_of<'a>(cx: Context<'a>, body: &GroupBody, member: MemberId) -> (&'a Region, usize, &'a [ExprId]) {
-    match body[member].kind.formula().map(|expr| &cx.values.exprs[expr]) {
-        Some(plan::Expr::Region(region, result, operands)) => (region, *result, operands),
-        _ => unreachable!("only a region's results refill"),
-    }
+/// Whether the whole vector at `point` lies in `bounds`, which may have no end on some sides.
+fn is_within(cx: Context, point: Point, bounds: Bounds) -> Expr {
+    let (all, TaskBox { low, high }) = (Bounds::EVERYWHERE, TaskBox::new("range", bounds));
+    let tests = (0..AXES).flat_map(|axis| {
+        let end = point[axis] + if axis == 0 { cx.lanes } else { 1 };
+        let is_above = (bounds.low[axis] > all.low[axis] / 2).then(|| point[axis].ge(low[axis]));
+        [is_above, (bounds.high[axis] < all.high[axis] / 2).then(|| end.le(high[axis]))]
+    });
+    Expr::all(tests.flatten())
 }

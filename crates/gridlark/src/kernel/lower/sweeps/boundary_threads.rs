@@ -6,11 +6,11 @@
 
 use super::line::Line;
 use super::sweep::{MESSAGE, Sweep};
-use crate::kernel::ir::intrinsic::{HAS_FLAG, MESSAGE_OF, MESSAGE_VALUE, RECEIVE_FLAGGED, SEND_FLAGGED};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
-use crate::kernel::lower::Lowering;
-use crate::kernel::lower::context::named;
+use crate::kernel::lower::{Lowering, named};
 use crate::plan::Distribution;
+
+type OfChannel<'a> = &'a dyn Fn(Expr) -> Expr;
 
 /// The edge buffer for the messages along one axis.
 pub(super) struct EdgeBuffer {
@@ -50,11 +50,11 @@ impl<'a> BoundaryThreads<'a> {
     pub fn reserve(lowering: &mut Lowering, sweep: &Sweep) -> Vec<EdgeBuffer> {
         let schedule = sweep.schedule;
         let buffer = |axis: usize| {
-            let other = if axis == 0 { schedule.across } else { 0 };
+            let other = schedule.across - axis;
             let pitch = words_per_message(sweep) * schedule.count(other) * schedule.size[other];
             let rows = if schedule.count(axis) > 1 { schedule.levels() + schedule.skew() } else { 0 };
-            let words = rows * sweep.recurrence.count_along(axis) * pitch;
-            let start = lowering.reserve(&named("edge_buffer", axis), words as usize).0;
+            let start =
+                lowering.workspace(&named("edge_buffer", axis), rows * sweep.recurrence.count_along(axis) * pitch);
             EdgeBuffer { axis, start, pitch: Expr::size(named("edge_pitch", axis), pitch) }
         };
         [0, schedule.across].into_iter().filter(|&axis| schedule.directions[axis] != 0).map(buffer).collect()
@@ -76,12 +76,9 @@ impl<'a> BoundaryThreads<'a> {
             let [first, last] = [along_x, across].map(|buffer| value(buffer.axis, buffer));
             b.define(name, if buffers.len() > 1 { line.for_its_axis(first, last) } else { first })
         };
-        let (tile, other) =
-            (|axis: usize| line.tile.places[axis.min(1)], |axis: usize| if axis == 0 { schedule.across } else { 0 });
-        let (channels, entry) = (
-            define("channels", &|axis, _| recurrence.count_along(axis).into()),
-            define("entry", &|axis, _| line.entry(axis)),
-        );
+        let (tile, other) = (|axis: usize| line.tile.places[axis.min(1)], |axis: usize| schedule.across - axis);
+        let channels = define("channels", &|axis, _| recurrence.count_along(axis).into());
+        let entry = define("entry", &|axis, _| line.entry(axis));
         let edge_pitch = define("edge_pitch", &|_, buffer| buffer.pitch);
         let in_area = |axis: usize| line.point[other(axis)] - sweep.low(other(axis));
         let threads = Self {
@@ -116,77 +113,58 @@ impl<'a> BoundaryThreads<'a> {
 
     /// One iteration. It sends what left the tile in the last, hands in what the next needs, and asks for the one after.
     pub fn carry(&self, b: &mut Builder, [iteration, level]: [Expr; 2], [inbox, outbox]: [Expr; 2]) {
-        let line = self.line;
+        let Self { line, entry, exit, slot_pitch, incoming, .. } = *self;
         b.when(self.is_active, |b| {
             let sends = iteration.gt(line.start) & (!self.is_last | self.has_downstream);
             self.at_level(b, sends, level - self.crossing, |b, on_face, in_edge| {
                 let leaving = b.array("leaving", Space::Private, MESSAGE, self.most_channels);
-                self.for_each_channel(b, |b, c| {
-                    b.store(leaving + c, (inbox + (self.exit + c * self.slot_pitch)).load_vector())
-                });
-                let bits = |c: Expr| (leaving + c).load().lane(0).to_word();
-                let to_next_tile = |b: &mut Builder, c: Expr| match self.flag {
-                    Some(flag) => b.evaluate(SEND_FLAGGED.call([in_edge(c), (leaving + c).load(), flag + 1])),
-                    None => b.store(in_edge(c), bits(c)),
+                self.store_each(b, |c| leaving + c, |c| (inbox + (exit + c * slot_pitch)).load_vector());
+                let bits = |c: Expr| leaving.at(c).lane(0).to_word();
+                let to_next_tile = |b: &mut Builder| match self.flag {
+                    Some(flag) => self.for_each_channel(b, |b, c| b.send_flagged(in_edge(c), leaving.at(c), flag + 1)),
+                    None => self.store_each(b, in_edge, bits),
                 };
-                let to_face = |b: &mut Builder| self.for_each_channel(b, |b, c| b.store(on_face(c), bits(c)));
-                b.branch(self.is_last, to_face, |b| self.for_each_channel(b, to_next_tile));
+                b.branch(self.is_last, |b| self.store_each(b, on_face, bits), to_next_tile);
             });
             self.at_level(b, (iteration + 1).lt(line.end), level + 1, |b, _, in_edge| {
                 self.flag.inspect(|&flag| self.wait(b, flag, in_edge));
-                self.for_each_channel(b, |b, c| {
-                    b.store(
-                        outbox + (self.entry + c * self.slot_pitch),
-                        MESSAGE_VALUE.call([(self.incoming + c).load()]),
-                    );
-                });
+                self.store_each(b, |c| outbox + (entry + c * slot_pitch), |c| Expr::message_value(incoming.at(c)));
             });
             self.ask(b, (iteration + 2).lt(line.end), level + 2);
         });
     }
 
     /// Asks again until every message has the flag.
-    fn wait(&self, b: &mut Builder, flag: Expr, in_edge: &dyn Fn(Expr) -> Expr) {
+    fn wait(&self, b: &mut Builder, flag: Expr, in_edge: OfChannel) {
         b.repeat(|b| {
             b.break_if(self.is_first);
             let has_come = b.variable("has_come", true);
             self.for_each_channel(b, |b, c| {
                 // It is named so that the test of a channel does not branch on the one before.
-                let is_flagged = b.define("is_flagged", HAS_FLAG.call([(self.incoming + c).load(), flag]));
+                let is_flagged = b.define("is_flagged", Expr::has_flag(self.incoming.at(c), flag));
                 b.assign(has_come, has_come & is_flagged);
             });
             b.break_if(has_come);
-            self.for_each_channel(b, |b, c| b.store(self.incoming + c, RECEIVE_FLAGGED.call([in_edge(c)])));
+            self.store_each(b, |c| self.incoming + c, |c| Expr::receive_flagged(in_edge(c)));
         });
     }
 
     /// Starts to load the messages of a level.
     fn ask(&self, b: &mut Builder, test: Expr, level: Expr) {
         self.at_level(b, test, level, |b, on_face, in_edge| {
-            let from_face = |c: Expr| MESSAGE_OF.call([self.has_upstream.select(on_face(c).load(), 0)]);
-            let from_tile = |c: Expr| {
-                if self.flag.is_some() {
-                    RECEIVE_FLAGGED.call([in_edge(c)])
-                } else {
-                    MESSAGE_OF.call([in_edge(c).load()])
-                }
+            let from_face = |c| Expr::message_of(self.has_upstream.select(on_face(c).load(), 0));
+            let from_tile = |c| match self.flag {
+                Some(_) => Expr::receive_flagged(in_edge(c)),
+                None => Expr::message_of(in_edge(c).load()),
             };
-            let load = |b: &mut Builder, message: &dyn Fn(Expr) -> Expr| {
-                self.for_each_channel(b, |b, c| b.store(self.incoming + c, message(c)))
-            };
-            b.branch(self.is_first, |b| load(b, &from_face), |b| load(b, &from_tile));
+            let to = |c| self.incoming + c;
+            b.branch(self.is_first, |b| self.store_each(b, to, from_face), |b| self.store_each(b, to, from_tile));
         });
     }
 
     /// If `test` holds and the task takes `level`, gives `work` the address of each channel's message in the face, and
     /// in the edge buffer.
-    fn at_level(
-        &self,
-        b: &mut Builder,
-        test: Expr,
-        level: Expr,
-        work: impl FnOnce(&mut Builder, &dyn Fn(Expr) -> Expr, &dyn Fn(Expr) -> Expr),
-    ) {
+    fn at_level(&self, b: &mut Builder, test: Expr, level: Expr, work: impl Fn(&mut Builder, OfChannel, OfChannel)) {
         b.when(test & self.line.takes(level), |b| {
             let on_face = b.define("on_face", self.face[0] + level * self.face[2]);
             let in_edge = b.define("in_edge", self.edge[0] + (level + self.line.lag) * self.edge[2]);
@@ -196,6 +174,10 @@ impl<'a> BoundaryThreads<'a> {
 
     fn for_each_channel(&self, b: &mut Builder, visit: impl FnOnce(&mut Builder, Expr)) {
         b.unrolled("c", self.most_channels, |b, channel| b.when(channel.lt(self.channels), |b| visit(b, channel)));
+    }
+
+    fn store_each(&self, b: &mut Builder, address: impl Fn(Expr) -> Expr, value: impl Fn(Expr) -> Expr) {
+        self.for_each_channel(b, |b, channel| b.store(address(channel), value(channel)));
     }
 }
 

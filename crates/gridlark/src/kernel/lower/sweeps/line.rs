@@ -4,8 +4,8 @@
 use super::sweep::{Sweep, Tile};
 use crate::graph::AXIS_NAMES;
 use crate::kernel::ir::{Builder, Data, Expr, Space};
-use crate::kernel::lower::context::{Point, named, with_axis};
-use crate::plan::{Channel, KPolicy, SweepSchedule};
+use crate::kernel::lower::{Point, named, with_axis};
+use crate::plan::{KPolicy, SweepSchedule};
 
 /// A work-item computes a line, or else carries the messages along one of two axes.
 const COMPUTES: usize = 0;
@@ -17,9 +17,8 @@ pub(super) struct Line<'a> {
     sweep: &'a Sweep<'a>,
     pub tile: Tile,
     pub item: Expr,
-    /// The task takes the levels `first..last`, in the iterations `start..end`.
-    first: Expr,
-    last: Expr,
+    /// The task takes the levels from the first of these up to the second, in the iterations `start..end`.
+    levels: [Expr; 2],
     pub start: Expr,
     pub end: Expr,
     /// Its index along the walk means nothing. A line beyond the area has the indices of the last.
@@ -39,18 +38,18 @@ pub(super) struct Line<'a> {
 impl<'a> Line<'a> {
     /// Runs `work` for the work-item's line, unless its tile has nothing to do in this launch.
     pub fn with(b: &mut Builder, sweep: &'a Sweep<'a>, tile: Tile, item: Expr, work: impl FnOnce(&mut Builder, &Self)) {
-        let (schedule, levels) = (sweep.schedule, bound_levels(b, sweep, tile));
+        let (schedule, ranges) = (sweep.schedule, levels_and_iterations(b, sweep, tile));
         let serves_x = item.lt(schedule.first_boundary_thread() + schedule.boundary_threads(0) as usize);
         let role = item.lt(schedule.lines()).select(COMPUTES, serves_x.select(SERVES_X, SERVES_ACROSS));
         b.cases("role", role, ROLES.into(), |b, role| {
-            let line = Self::new(b, sweep, tile, [item, role], levels);
+            let line = Self::new(b, sweep, tile, [item, role], ranges);
             work(b, &line);
         });
     }
 
-    fn new(b: &mut Builder, sweep: &'a Sweep<'a>, tile: Tile, [item, role]: [Expr; 2], levels: [Expr; 4]) -> Self {
-        let (schedule, [first, last, start, end]) = (sweep.schedule, levels);
-        let SweepSchedule { directions, size, across, .. } = *schedule;
+    fn new(b: &mut Builder, sweep: &'a Sweep<'a>, tile: Tile, [item, role]: [Expr; 2], ranges: [[Expr; 2]; 2]) -> Self {
+        let (schedule @ &SweepSchedule { directions, size, across, .. }, [levels, [start, end]]) =
+            (sweep.schedule, ranges);
         let boundary_thread = b.define("boundary_thread", item - schedule.first_boundary_thread());
         let (computes, serves_x, [row, column]) = (role.equals(COMPUTES), role.equals(SERVES_X), item.div_rem(size[0]));
         let entry = |axis: usize| if directions[axis] < 0 { size[axis] - 1 } else { 0 };
@@ -60,7 +59,7 @@ impl<'a> Line<'a> {
 
         let [along_x, other] = [(0, 0), (1, across)].map(|(k, axis)| {
             let (tile, behind) = match directions[axis] {
-                -1 => (sweep.count(axis) - 1 - tile.places[k], Expr::from(size[axis] - 1) - places[k]),
+                -1 => (sweep.count(axis) - 1 - tile.places[k], size[axis] - 1 - places[k]),
                 direction => (tile.places[k], places[k] * direction),
             };
             let own = b.define(named("own", axis), tile * size[axis] + places[k] + sweep.low(axis));
@@ -69,23 +68,11 @@ impl<'a> Line<'a> {
             (index, b.define(named("behind", axis), behind), own.lt(high))
         });
         let words = 2 * schedule.shared_words(sweep.recurrence) as usize;
-        Self {
-            point: with_axis([along_x.0; 3], across, other.0),
-            behind: [along_x.1, other.1],
-            exists: [along_x.2, other.2],
-            is_inside: b.define("is_inside", along_x.2 & other.2),
-            lag: b.define("lag", along_x.1 + other.1),
-            shared: b.array("messages", Space::Shared, Data::F64, words.max(1)),
-            sweep,
-            tile,
-            item,
-            first,
-            last,
-            start,
-            end,
-            places,
-            role,
-        }
+        let (point, behind) = (with_axis([along_x.0; 3], across, other.0), [along_x.1, other.1]);
+        let exists = [along_x.2, other.2];
+        let (is_inside, lag) = (b.define("is_inside", exists[0] & exists[1]), b.define("lag", behind[0] + behind[1]));
+        let shared = b.array("messages", Space::Shared, Data::F64, words.max(1));
+        Self { sweep, tile, item, levels, start, end, point, places, behind, exists, is_inside, lag, role, shared }
     }
 
     pub fn computes(&self) -> Expr {
@@ -104,22 +91,14 @@ impl<'a> Line<'a> {
     }
 
     pub fn takes(&self, level: Expr) -> Expr {
-        level.is_in(self.first, self.last)
+        level.is_in(self.levels[0], self.levels[1])
     }
 
     /// The messages that an iteration reads, and those that it writes.
     pub fn boxes(&self, b: &mut Builder, iteration: Expr) -> [Expr; 2] {
         let words = self.sweep.schedule.shared_words(self.sweep.recurrence);
         let inbox = b.define("inbox", (iteration & 1) * words);
-        [self.shared + inbox, self.shared + (Expr::from(words) - inbox)]
-    }
-
-    /// The slots in which the line finds and leaves the messages of a channel, unless those go along the walk.
-    pub fn slots(&self, channel: Channel) -> Option<[Expr; 2]> {
-        (channel.axis != self.sweep.schedule.walk).then(|| {
-            let read = self.entry(channel.axis) + channel.place as i64 * self.slot_pitch(channel.axis);
-            [read, read + self.hop(channel.axis)]
-        })
+        [self.shared + inbox, self.shared + (words - inbox)]
     }
 
     /// The slot in which it finds the first channel along an axis. Those along x come first.
@@ -142,8 +121,8 @@ impl<'a> Line<'a> {
     }
 }
 
-/// The first and the last of [`Line`], and its start and its end.
-fn bound_levels(b: &mut Builder, sweep: &Sweep, tile: Tile) -> [Expr; 4] {
+/// The range of each that a tile takes in this launch.
+fn levels_and_iterations(b: &mut Builder, sweep: &Sweep, tile: Tile) -> [[Expr; 2]; 2] {
     let (schedule, launch) = (sweep.schedule, sweep.launch());
     let (depth, levels) = (Expr::size("depth", schedule.size[schedule.walk]), sweep.length(schedule.walk));
     if schedule.policy == KPolicy::Slabs {
@@ -152,11 +131,11 @@ fn bound_levels(b: &mut Builder, sweep: &Sweep, tile: Tile) -> [Expr; 4] {
         b.return_if(!tile.diagonal.div_rem(launches)[1].equals(diagonal));
         let first = b.define("first", slab * depth);
         let last = b.define("last", (first + depth).min(levels));
-        return [first, last, first, last + schedule.skew()];
+        return [[first, last], [first, last + schedule.skew()]];
     }
     let delays = [0, schedule.across].map(|axis| sweep.cx.size_along(axis, "delay", schedule.delay(axis)));
     let due = b.define("due", launch * depth - tile.places[0] * delays[0] - tile.places[1] * delays[1]);
     let (start, end) = (b.define("start", due.max(0)), b.define("end", (due + depth).min(levels + schedule.skew())));
     b.return_if(start.ge(end));
-    [0.into(), levels, start, end]
+    [[0.into(), levels], [start, end]]
 }

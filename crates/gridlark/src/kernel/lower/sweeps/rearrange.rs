@@ -3,28 +3,22 @@
 use crate::graph::AXES;
 use crate::host::LaunchRole;
 use crate::kernel::ir::{Data, Expr, LoopKind, Space};
-use crate::kernel::lower::Lowering;
-use crate::kernel::lower::context::{Span, with_axis};
-use crate::kernel::lower::workers::{Workers, group_size};
-use crate::plan::{Arrangement, Rearranging, SKEW_PERIOD, ValueId};
+use crate::kernel::lower::{Lowering, Point, Span, Workers, group_size, with_axis};
+use crate::plan::{Arrangement, Rearranging, SKEW_PERIOD};
 
 const ITEMS: usize = 128;
 /// The loads that a work-item has under way.
 const BATCH: usize = 8;
 
 pub(in crate::kernel::lower) fn rearrange(lowering: &mut Lowering, rearranging: &Rearranging) {
-    match rearranging.arrangement {
-        Arrangement::Structures => interleave(lowering, rearranging),
-        Arrangement::Skewed { rises } => skew(lowering, rearranging, rises),
+    if let Arrangement::Skewed { rises } = rearranging.arrangement {
+        return skew(lowering, rearranging, rises);
     }
-}
-
-fn interleave(lowering: &mut Lowering, rearranging: &Rearranging) {
     let (cx, area) = (lowering.cx, rearranging.area);
     lowering.launch(LaunchRole::Rearrange, Workers::spread(cx.target, area.count(), ITEMS), |b, worker| {
         worker.share_points(b, Span::new(area), |b, point, _| {
-            let loaded: Vec<_> =
-                rearranging.copies().map(|(from, to)| (to, b.define("v", cx.read(from, point)))).collect();
+            let loaded =
+                Vec::from_iter(rearranging.copies().map(|(from, to)| (to, b.define("v", cx.read(from, point)))));
             loaded.into_iter().for_each(|(to, value)| cx.write(b, to, point, value));
         });
     });
@@ -45,19 +39,12 @@ fn skew(lowering: &mut Lowering, rearranging: &Rearranging, rises: bool) {
         let [other, column] = line.div_rem(Expr::size("padded_width", width)).map(|index| b.define("place", index));
         b.return_if(column.ge(span.lengths[0]) | other.ge(span.lengths[across]));
 
-        let first_level = if is_undoing { span.high(walk) - 1 } else { span.low[walk] };
-        let start =
-            with_axis(with_axis([span.low[0] + column; AXES], across, span.low[across] + other), walk, first_level);
-        let mut chosen = |name: &str, address: &dyn Fn((ValueId, ValueId)) -> Expr| {
-            let mut addresses = rearranging.copies().map(address).enumerate();
-            let first = addresses.next().expect("it copies a field").1;
-            let chosen = addresses
-                .fold(first, |others, (k, address)| field.equals(k).select(address.pointing_to(element), others));
-            b.define(name, chosen + cx.at(like, start))
-        };
-        let (from, to) = (chosen("from", &|copy| cx.input(copy.0)), chosen("to", &|copy| cx.output(copy.1)));
-        let at =
-            |level: Expr| cx.at(like, with_axis([Expr::from(0); AXES], walk, level * if is_undoing { -1 } else { 1 }));
+        let (first_level, step) = if is_undoing { (span.high(walk) - 1, -1) } else { (span.low[walk], 1) };
+        let start = with_axis([span.low[0] + column, first_level, first_level], across, span.low[across] + other);
+        let from = field.pick(rearranging.copies().map(|(from, _)| cx.input(from).pointing_to(element)));
+        let to = field.pick(rearranging.copies().map(|(_, to)| cx.output(to).pointing_to(element)));
+        let (from, to) = (b.define("from", from + cx.at(like, start)), b.define("to", to + cx.at(like, start)));
+        let offset = |level: Expr| cx.at(like, with_axis(Point::default(), walk, level * step));
 
         let (levels, delay) = (span.lengths[walk], b.define("delay", rotation_of_line(rises, line)));
         let ring = b.array("ring", Space::Shared, element, SKEW_PERIOD as usize * items);
@@ -66,14 +53,14 @@ fn skew(lowering: &mut Lowering, rearranging: &Rearranging, rises: bool) {
         let last = b.variable("last", 0);
         b.for_each(LoopKind::Unrolled(None), "k", 1, SKEW_PERIOD, |b, k| {
             b.assign(last, last.equals(0).select(levels, last) - 1);
-            b.store(slot(Expr::from(SKEW_PERIOD) - k), (from + at(last.clamped(levels))).load());
+            b.store(slot(SKEW_PERIOD - k), from.at(offset(last.clamped(levels))));
         });
-        b.for_each(LoopKind::Serial(BATCH.into()), "level", 0, levels, |b, level| {
+        b.stepped("level", 0, levels, BATCH, |b, level| {
             let batch = b.array("batch", Space::Private, element, BATCH);
-            b.unrolled("k", BATCH, |b, k| b.store(batch + k, (from + at((level + k).min(levels - 1))).load()));
+            b.unrolled("k", BATCH, |b, k| b.store(batch + k, from.at(offset((level + k).min(levels - 1)))));
             b.unrolled("k", BATCH, |b, k| {
-                b.store(slot(level + k), (batch + k).load());
-                b.when((level + k).lt(levels), |b| b.store(to + at(level + k), slot(level + k - delay).load()));
+                b.store(slot(level + k), batch.at(k));
+                b.when((level + k).lt(levels), |b| b.store(to + offset(level + k), slot(level + k - delay).load()));
             });
         });
     });

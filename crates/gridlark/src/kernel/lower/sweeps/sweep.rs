@@ -1,17 +1,15 @@
 //! One sweep: where its tiles and its messages lie, and what it computes at a point.
 
 use std::array::from_fn;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use crate::graph::{AXES, Axes, Type};
-use crate::graph::{Pointwise, Unary};
-use crate::host;
+use itertools::Itertools;
+
+use crate::graph::{AXES, Axes, Pointwise, Type, Unary};
+use crate::host::PipelineFace;
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::Lowering;
-use crate::kernel::lower::arithmetic::{Round, apply};
-use crate::kernel::lower::context::{Context, Point, Scalars, coordinate, named};
-use crate::kernel::lower::masks::Mask;
-use crate::plan::{Distribution, Recurrence, SweepSchedule, ValueId, Wavefront};
+use crate::kernel::lower::{Context, Lowering, Mask, Point, Round, Scalars, apply, coordinate, named};
+use crate::plan::{Distribution, Recurrence, SweepSchedule, ValueId, ValueKind, Wavefront};
 
 /// If lanes lie along x, the messages of a row are stored as whole vectors, of up to this many lanes.
 const MAX_LANES: usize = 16;
@@ -24,16 +22,14 @@ pub(super) struct Sweep<'a> {
     pub schedule: &'a SweepSchedule,
     pub recurrence: &'a Recurrence,
     pub faces: [Face; AXES],
-    /// The word that counts the tasks which have ever been taken, if tasks wait for each other.
-    pub tickets: Expr,
-    /// The table of the order in which tiles are then taken.
-    tile_order: Option<Expr>,
+    /// If tasks wait for each other: the word that counts those ever taken, and the table of the order of the tiles.
+    tickets_and_order: Option<[Expr; 2]>,
 }
 
-/// The messages for each line along an axis, at the side of the block. See [`host::PipelineFace`].
+/// The messages for each line along an axis, at the side of the block. See [`PipelineFace`].
 #[derive(Clone, Copy)]
 pub(super) struct Face {
-    pub for_host: host::PipelineFace,
+    pub for_host: PipelineFace,
     /// Where the message of the line with the index zero would lie.
     pub origin: Expr,
     /// The words of one channel in a level, and of all channels.
@@ -50,8 +46,9 @@ pub(super) struct Tile {
     pub diagonal: Expr,
 }
 
-/// What is the same at all of a sweep's points.
-pub(super) struct Uniforms {
+/// Holds what is the same at all of a sweep's points.
+pub(super) struct Solver<'a> {
+    sweep: &'a Sweep<'a>,
     scalars: Scalars,
     origin: Point,
 }
@@ -60,14 +57,17 @@ impl<'a> Sweep<'a> {
     pub fn new(lowering: &mut Lowering<'a>, wavefront: &'a Wavefront) -> Self {
         let Wavefront { schedule, recurrence, .. } = wavefront;
         let faces = from_fn(|axis| Face::new(lowering, wavefront, axis));
-        let tickets = lowering.reserve("tickets", 1).0;
-        let is_ordered = schedule.distribution == Distribution::Coarse;
-        let tile_order = is_ordered.then(|| lowering.table("tile_order", schedule.tile_order()));
-        Self { cx: lowering.cx, wavefront, schedule, recurrence, faces, tickets, tile_order }
+        let (tickets, waits) = (lowering.workspace("tickets", 1), schedule.distribution == Distribution::Coarse);
+        let tickets_and_order = waits.then(|| [tickets, lowering.table("tile_order", schedule.tile_order())]);
+        Self { cx: lowering.cx, wavefront, schedule, recurrence, faces, tickets_and_order }
     }
 
-    pub fn input_fields(&self) -> BTreeSet<ValueId> {
-        self.wavefront.inputs.iter().copied().filter(|&input| self.cx.values[input].axes != Axes::NONE).collect()
+    pub fn input_fields(&self) -> impl Iterator<Item = ValueId> {
+        self.wavefront.inputs.iter().copied().filter(|&id| self.cx.values[id].axes != Axes::NONE).sorted().dedup()
+    }
+
+    pub fn is_arranged(&self, field: ValueId) -> bool {
+        matches!(self.cx.values[field].kind, ValueKind::Arranged { .. })
     }
 
     /// The number of tiles or slabs along an axis.
@@ -99,43 +99,53 @@ impl<'a> Sweep<'a> {
 
     /// Which of the sweep's launches is running.
     pub fn launch(&self) -> Expr {
-        Expr::per_launch("launch", (0..self.schedule.launches().len() as i64))
+        Expr::per_launch("launch", 0..self.schedule.launches().len())
+    }
+
+    /// Takes the next ticket when it is evaluated, if tasks wait for each other.
+    pub fn draw_ticket(&self) -> Option<Expr> {
+        self.tickets_and_order.map(|[tickets, _]| Expr::add_atomically(tickets, 1))
+    }
+
+    /// Puts values for x, for the axis across and for the walk in the order of the axes.
+    pub fn point(&self, [x, across]: [Expr; 2], level: Expr) -> Point {
+        if self.schedule.walk == 2 { [x, across, level] } else { [x, level, across] }
     }
 
     /// The tile of a worker that has a `ticket`, if tasks wait for each other, or else of a `group`.
     pub fn locate_tile(&self, b: &mut Builder, ticket: Option<Expr>, group: Expr) -> Tile {
-        let ordered = self.tile_order.zip(ticket).map(|(order, ticket)| (order + ticket % self.tiles()).load());
-        let number = b.define("tile", ordered.map_or(group, |tile| tile.cast(Data::Index)));
+        let ordered = self.tickets_and_order.zip(ticket).map(|([_, order], ticket)| order.at(ticket % self.tiles()));
+        let number = b.define("tile", ordered.map_or(group, Expr::to_index));
         let [across, along_x] = number.div_rem(self.count(0));
         let places = [b.define("i", along_x), b.define("j", across)];
         let hops = [0, self.schedule.across].map(|axis| self.schedule.directions[axis].abs());
         Tile { number, places, diagonal: b.define("diagonal", places[0] * hops[0] + places[1] * hops[1]) }
     }
 
-    pub fn load_uniforms(&self, b: &mut Builder) -> Uniforms {
+    pub fn solver(&self, b: &mut Builder) -> Solver<'_> {
         let scalars = self.cx.load_scalars(b, self.wavefront.inputs.iter().copied());
-        Uniforms { scalars, origin: from_fn(|axis| b.define(named("block", axis), self.cx.origin(axis))) }
+        Solver { sweep: self, scalars, origin: b.define_point("block", |axis| self.cx.origin(axis)) }
     }
+}
 
+impl Solver<'_> {
     /// Computes one point in the lanes of `mask`. It takes the vector of each input field, of each of the block's
     /// indices, and of what each channel brings. Returns that of each output, and what each channel sends.
     pub fn solve(
         &self,
         b: &mut Builder,
-        (uniforms, input): (&Uniforms, &dyn Fn(ValueId) -> Expr),
+        fields: &BTreeMap<ValueId, Expr>,
         indices: Point,
         received: &[Expr],
         mask: Mask,
-    ) -> [Vec<Expr>; 2] {
-        let (Wavefront { inputs, outputs, .. }, channels) = (self.wavefront, &self.recurrence.channels);
-        let inputs = inputs.iter().map(|id| uniforms.scalars.get(id).copied().unwrap_or_else(|| input(*id)));
-        let global = (0..AXES).map(|axis| indices[axis] + uniforms.origin[axis].splat());
-        let received = channels.iter().zip(received).map(|(channel, &message)| from_message(message, channel.ty));
+    ) -> (Vec<(ValueId, Expr)>, Vec<Expr>) {
+        let Wavefront { inputs, outputs, recurrence, .. } = self.sweep.wavefront;
+        let inputs = inputs.iter().map(|id| *self.scalars.get(id).unwrap_or_else(|| &fields[id]));
+        let global = (0..AXES).map(|axis| indices[axis] + self.origin[axis].splat());
+        let received = recurrence.channels.iter().zip(received).map(|(channel, &it)| from_message(it, channel.ty));
         let arguments: Vec<Expr> = inputs.chain(global).chain(received).collect();
-
-        let mut stored = Round::new(&self.recurrence.round, &arguments).results(b, mask);
-        let sent = stored.split_off(outputs.len()).into_iter().map(to_message).collect();
-        [stored, sent]
+        let mut results = Round::new(&recurrence.round, &arguments).results(b, mask).into_iter();
+        (outputs.iter().copied().zip(&mut results).collect(), results.map(to_message).collect())
     }
 }
 
@@ -150,8 +160,8 @@ impl Face {
         let (address, start) = lowering.reserve(&named("face", axis), level_words * levels + MAX_LANES);
         let pitch = Expr::size(named("face_pitch", axis), pitch);
         Self {
-            for_host: host::PipelineFace { axis, direction: directions[axis], start, level_words },
-            origin: address + (Expr::from(0) - coordinate(other, "area_low", area.low[other])),
+            for_host: PipelineFace { axis, direction: directions[axis], start, level_words },
+            origin: address + (0 - coordinate(other, "area_low", area.low[other])),
             pitch,
             level_words: pitch * recurrence.count_along(axis),
         }
