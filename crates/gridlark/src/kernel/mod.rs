@@ -20,13 +20,17 @@ use self::bounds::find_footprints;
 use self::ir::{Kernel, verify, with_arena};
 pub(crate) use self::lower::Setting;
 pub(crate) use self::lower::halos::{HALO_FIELDS, Patch, halo_launch};
+use self::lower::lower;
 pub(crate) use self::lower::non_finite::count_launch;
-use self::lower::{Lowered, lower};
-use self::print::Printer;
+use self::print::print;
 use crate::graph::{AXES, Bounds};
-use crate::host::{BufferName, Module};
+use crate::host::Module;
 use crate::plan::{Accessed, Choices, Format, Layout, Plan, Target, lay_out};
 use crate::{Error, Result};
+
+/// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and Gridlark's own
+/// debug builds prove that those are enough. A user's do not, since the proof can fail for a sound kernel.
+const PROVES_ALL_BOUNDS: bool = cfg!(debug_assertions) && option_env!("GRIDLARK_PROVE_BOUNDS").is_some();
 
 pub(crate) type Layouts = BTreeMap<Format, Layout>;
 
@@ -46,19 +50,22 @@ pub(crate) fn generate(
     states: impl IntoIterator<Item = (Format, Bounds)>,
     choices: &Choices,
 ) -> Result<Generated> {
+    let target = &setting.target;
     with_arena(|| {
-        let routines: Vec<Lowered> = plans.iter().map(|plan| lower(plan, setting)).collect();
+        let routines: Vec<_> = plans.iter().map(|plan| lower(plan, setting)).collect();
         let states = states.into_iter().map(|(format, owned)| (format, Accessed::written(owned)));
         let mut footprints: Vec<_> = states.chain(plans.iter().flat_map(Plan::held)).collect();
-        for routine in &routines {
-            for kernel in &routine.kernels {
+        for (kernels, module) in &routines {
+            let words_in = |buffer| setting.words_in(module, buffer);
+            for kernel in kernels {
                 debug_assert_eq!(verify(kernel), Ok(()));
-                footprints.extend(footprints_of(kernel, &routine.module, setting)?);
+                let found = find_footprints(kernel, &module.tables, PROVES_ALL_BOUNDS.then_some(&words_in));
+                footprints.extend(found.map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))?);
             }
         }
         let layouts = lay_out(footprints, choices.row_padding.unwrap_or(0));
-        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(plans, &layouts, &setting.target));
-        let modules = routines.into_iter().map(|it| print(it, &setting.target, &layouts, folds_sizes)).collect();
+        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(plans, &layouts, target));
+        let modules = routines.into_iter().map(|it| print(it, target, Some(&layouts), folds_sizes)).collect();
         Ok(Generated { modules, layouts, folds_sizes })
     })
 }
@@ -76,42 +83,9 @@ fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> boo
     8 * strided.map(|format| layouts[&format].words(format)).sum::<u128>() > target.shared_cache_bytes as u128
 }
 
-/// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and Gridlark's own
-/// debug builds prove that those are enough. A user's do not, since the proof can fail for a sound kernel.
-fn footprints_of(kernel: &Kernel, module: &Module, setting: &Setting) -> Result<bounds::Footprints> {
-    let words_in = |buffer: BufferName| setting.words_in(module, buffer);
-    let proves_all = cfg!(debug_assertions) && option_env!("GRIDLARK_PROVE_BOUNDS").is_some();
-    find_footprints(kernel, &module.tables, proves_all.then_some(&words_in))
-        .map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))
-}
-
-/// Gives the module its source, and each of its launches its arguments.
-fn print(Lowered { kernels, mut module }: Lowered, target: &Target, layouts: &Layouts, folds_sizes: bool) -> Module {
-    let mut printer = Printer::new(target, Some(layouts));
-    let mut parameters: Vec<_> = kernels.iter().map(|kernel| (printer.kernel(kernel, folds_sizes), 0)).collect();
-    for launch in module.instructions.iter_mut().flat_map(|instruction| instruction.launches_mut()) {
-        let (parameters, earlier) = &mut parameters[launch.function];
-        launch.buffers = parameters.buffers.clone();
-        launch.uniforms = parameters.uniforms.iter().map(|values| values[*earlier % values.len()]).collect();
-        *earlier += 1;
-        if parameters.has_uniform_table {
-            launch.buffers.push(BufferName::Table(module.tables.len()));
-            module.tables.push(launch.uniforms.drain(..).map(i64::cast_unsigned).collect());
-        }
-    }
-    let fields =
-        layouts.iter().map(|(format, it)| it.elements.max(it.origin.unsigned_abs().into()) * format.width as u128);
-    let largest_index = fields.chain([module.scratch_words, module.parts_words, module.workspace_words as u128]).max();
-    Module { source: printer.finish(largest_index.unwrap_or(0)), ..module }
-}
-
 /// The kernels of a plan as they are lowered, before the fields have layouts.
 pub(crate) fn listing(plan: &Plan, setting: &Setting) -> String {
-    with_arena(|| {
-        let mut printer = Printer::new(&setting.target, None);
-        lower(plan, setting).kernels.iter().for_each(|kernel| drop(printer.kernel(kernel, false)));
-        printer.listing()
-    })
+    with_arena(|| print(lower(plan, setting), &setting.target, None, false).source)
 }
 
 /// The kernel that packs and unpacks halos.
@@ -128,8 +102,7 @@ fn helper_module(target: &Target, kernel: fn(&Target) -> Kernel) -> Module {
     with_arena(|| {
         let kernel = kernel(target);
         debug_assert_eq!(verify(&kernel), Ok(()));
-        let module = Module { functions: vec![kernel.name.clone()], ..Module::default() };
-        print(Lowered { kernels: vec![kernel], module }, target, &Layouts::new(), true)
+        print((vec![kernel], Module::default()), target, Some(&Layouts::new()), true)
     })
 }
 

@@ -1,7 +1,7 @@
 //! The verifier and the bounds analysis, on kernels that lowering would never make.
 
 use super::bounds::find_footprints;
-use super::ir::{Builder, Data, Expr, Input, Kernel, LoopKind, Pointer, Space, verify, with_arena};
+use super::ir::{Builder, Data, Expr, Kernel, LoopKind, Operation, Pointer, Space, verify, with_arena};
 use crate::graph::{Bounds, Domain, Stagger, Type};
 use crate::host::BufferName;
 use crate::plan::{Field, Format};
@@ -12,19 +12,15 @@ fn kernel(build: impl FnOnce(&mut Builder)) -> Kernel {
     Kernel { name, parameters: Vec::new(), groups: vec![10], items: 1, lanes: 4, scratch_words: 64, body }
 }
 
-fn group() -> Expr {
-    Expr::input(Input::Group, Data::Index)
-}
-
 fn scratch() -> Expr {
-    Expr::input(Input::Scratch, Pointer::global(Data::F64))
+    Expr::input("scratch", Operation::Scratch, Pointer::global(Data::F64))
 }
 
 /// The address of a point of a field that has only x.
 fn field_at(x: Expr) -> Expr {
     let format = Format::new(Domain::SCALAR.with_axis(0, Some(Stagger::Cells)).axes(), Type::F64);
-    let input = Input::Buffer { name: "f".into(), buffer: BufferName::Field(Field::State(0)), format: Some(format) };
-    Expr::input(input, Pointer::global(Data::F64)) + Expr::point(format, 0, [x, 0.into(), 0.into()])
+    let buffer = Operation::Buffer(BufferName::Field(Field::State(0)), Some(format));
+    Expr::input("f", buffer, Pointer::global(Data::F64)) + Expr::point(format, 0, [x, 0.into(), 0.into()])
 }
 
 /// The ranges of the field that are read and written.
@@ -35,7 +31,7 @@ fn footprint(build: impl FnOnce(&mut Builder)) -> Result<[[i64; 2]; 2], String> 
 
 /// Each group copies up to 64 points of 600 through its scratch, from `shift` further on.
 fn copy_through_scratch(b: &mut Builder, shift: i64, first_word: i64) {
-    let low = b.define("low", group() * 64);
+    let low = b.define("low", Expr::group() * 64);
     let high = b.define("high", (low + 64).min(Expr::size("points", 600)));
     b.for_each(LoopKind::Vector, "x", low, high - 3, |b, x| {
         let kept = scratch() + (x - low + first_word);
@@ -61,9 +57,9 @@ fn one_word_beyond_the_scratch_is_found() {
 fn an_index_from_memory_needs_a_clamp_or_a_test() {
     let stores_at = |place: fn(&mut Builder, Expr) -> Expr| {
         footprint(|b| {
-            let index = b.define("index", scratch().pointing_to(Data::I64).load().cast(Data::Index));
+            let index = b.define("index", scratch().pointing_to(Data::I64).load().to_index());
             let place = place(b, index);
-            b.store(field_at(place), Expr::constant(Data::F64, 0));
+            b.store(field_at(place), Expr::zero(Data::F64));
         })
     };
     assert!(stores_at(|_, index| index).unwrap_err().contains("no bound"));
@@ -89,16 +85,16 @@ fn the_verifier_finds_each_kind_of_fault() {
     let faults: [(&str, Build); 6] = [
         ("outside its scope", |b| {
             let mut inner = None;
-            b.when(group().gt(0), |b| inner = Some(b.define("inner", group())));
+            b.when(Expr::group().gt(0), |b| inner = Some(b.define("inner", Expr::group())));
             b.define("outer", inner.unwrap() + 1);
         }),
         ("no mutable variable", |b| {
-            let fixed = b.define("fixed", group());
+            let fixed = b.define("fixed", Expr::group());
             b.assign(fixed, 1);
         }),
-        ("another type than its memory", |b| b.store(scratch(), group().splat())),
-        ("cannot make", |b| _ = b.define("sum", scratch().load_vector() + group().splat())),
-        ("outside any loop", |b| b.break_if(group().gt(0))),
+        ("another type than its memory", |b| b.store(scratch(), Expr::group().splat())),
+        ("cannot make", |b| _ = b.define("sum", scratch().load_vector() + Expr::group().splat())),
+        ("outside any loop", |b| b.break_if(Expr::group().gt(0))),
         ("a barrier", |b| b.for_each(LoopKind::WorkItems, "k", 0, 5, |b, _| b.barrier(Space::Shared))),
     ];
     for (expected, build) in faults {

@@ -2,51 +2,52 @@
 
 use std::array::from_fn;
 
-use super::analysis::{Analysis, Known, hull};
-use super::linear::{Interval, Linear, Number};
+use super::linear::{Interval, Linear, Number, hull};
+use super::{Analysis, Known, bytes_of, is_tracked};
 use crate::graph::{AXES, Binary, Pointwise, Unary};
 use crate::host::BufferName;
-use crate::kernel::ir::{Data, Expr, Input, Operation, Parameter, Ty};
+use crate::kernel::ir::{Data, Expr, Operation, Parameter, Ty};
 use crate::plan::Format;
 
 impl Analysis<'_> {
     pub(super) fn evaluate(&mut self, expr: Expr) -> Known {
-        let node = expr.node();
-        let is_tracked = !matches!(node.ty, Ty::Data(data) if data != Data::Condition && !data.is_integer());
+        let (node, data) = (expr.node(), expr.data());
         match (&node.operation, node.operands.as_slice()) {
-            _ if !is_tracked && !node.touches_memory => Known::Nothing,
-            (Operation::Load, &[address]) => self.load(address, expr),
-            (Operation::Call { parameters, .. }, arguments) => self.call(parameters, arguments),
+            _ if !is_tracked(node.ty) && !node.touches_memory => Known::Nothing,
+            (Operation::Constant(word), _) => match data {
+                Data::Condition => Known::Condition([0, 1].map(|it| vec![Linear::from(-Number::from(it != *word))])),
+                Data::Word => Known::Integer(Number::from(*word).into()),
+                _ => Known::Integer(Number::from(word.cast_signed()).into()),
+            },
+            (Operation::Variable { .. } | Operation::Group | Operation::Item, _) => {
+                self.values.get(&expr).cloned().unwrap_or(Known::Nothing)
+            }
+            (Operation::Uniform(values), _) => {
+                let range = || [values.iter().min(), values.iter().max()].map(|end| end.map(|&end| end.into()));
+                self.values.entry(expr).or_insert_with(|| Known::Integer(self.unknowns.within(range()))).clone()
+            }
+            // Tables and arrays of offsets are followed in any case, for the sake of their entries.
+            (operation @ (Operation::Buffer(..) | Operation::Array(_) | Operation::Scratch), _) => {
+                let is_wanted = matches!(operation, Operation::Buffer(BufferName::Field(_) | BufferName::Table(_), _));
+                let is_followed = is_wanted || data == Data::Offset || self.words_in.is_some();
+                if is_followed { Known::Address(expr, Default::default()) } else { Known::Ignored }
+            }
+            (Operation::Load, &[address]) => self.load(address, data),
+            (Operation::Call(parameters), arguments) => self.call(parameters, arguments),
+            (Operation::Point { .. }, coordinates) => Known::Offset(from_fn(|axis| self.integer(coordinates[axis]))),
+            (Operation::Unsigned(op), &[a, b]) => self.unsigned(*op, a, b),
+            (Operation::Cast, &[operand]) => self.cast(operand, data),
             (Operation::Apply(Pointwise::Select), &[test, then, otherwise]) if !test.data().is_vector() => {
                 self.select(test, then, otherwise)
             }
-            (_, operands) if !is_tracked => {
-                operands.iter().for_each(|&operand| drop(self.evaluate(operand)));
-                Known::Nothing
-            }
-            (Operation::Constant(word), _) if expr.data() == Data::Condition => {
-                Known::Condition(from_fn(|outcome| vec![Linear::from(-Number::from(outcome as u64 != *word))]))
-            }
-            (Operation::Constant(word), _) if expr.data() == Data::Word => Known::Integer(Number::from(*word).into()),
-            (Operation::Constant(word), _) => Known::Integer(Number::from(word.cast_signed()).into()),
-            (Operation::Variable { .. }, _) => self.values.get(&expr).cloned().unwrap_or(Known::Nothing),
-            (Operation::Input(Input::Group), _) => Known::Integer(self.group.clone()),
-            (Operation::Input(Input::Item), _) => Known::Integer(self.item.clone()),
-            (Operation::Input(Input::Uniform { values, .. }), _) => {
-                let range = || [values.iter().min(), values.iter().max()].map(|end| end.map(|&end| end.into()));
-                let value = self.uniforms.entry(node.clone()).or_insert_with(|| self.unknowns.within(range()));
-                Known::Integer(value.clone())
-            }
-            (Operation::Input(_), _) => self.start_of(expr),
-            (Operation::Point { .. }, coordinates) => Known::Offset(from_fn(|axis| self.integer(coordinates[axis]))),
-            (Operation::Unsigned(op), &[a, b]) => self.unsigned(*op, a, b),
-            (Operation::Cast, &[operand]) => self.cast(operand, expr),
-            (Operation::Apply(Pointwise::Unary(Unary::Not)), &[operand]) if expr.data() == Data::Condition => {
+            (Operation::Apply(Pointwise::Unary(Unary::Not)), &[operand]) if data == Data::Condition => {
                 let [if_not, if_so] = self.condition(operand);
                 Known::Condition([if_so, if_not])
             }
-            (Operation::Apply(Pointwise::Unary(Unary::Negate)), &[operand]) => Known::Integer(-&self.integer(operand)),
-            (Operation::Apply(Pointwise::Binary(op)), &[a, b]) => self.binary(*op, a, b),
+            (Operation::Apply(Pointwise::Unary(Unary::Negate)), &[operand]) if is_tracked(node.ty) => {
+                Known::Integer(self.integer(operand).times(-1))
+            }
+            (Operation::Apply(Pointwise::Binary(op)), &[a, b]) if is_tracked(a.ty()) => self.binary(*op, a, b),
             (_, operands) => {
                 operands.iter().for_each(|&operand| drop(self.evaluate(operand)));
                 Known::Nothing
@@ -65,50 +66,44 @@ impl Analysis<'_> {
         if let Known::Condition(facts) = self.evaluate(expr) { facts } else { Default::default() }
     }
 
-    fn load(&mut self, address: Expr, loaded: Expr) -> Known {
-        let source = self.evaluate(address);
-        self.access(&source, address.data(), self.elements_in(address, loaded), false);
-        let Known::Address { base, at } = source else { return Known::Nothing };
-        match &base.node().operation {
-            Operation::Input(Input::Buffer { buffer: BufferName::Table(table), .. }) => {
-                let [first, last] = self.unknowns.interval(&at[0]).map(|end| usize::try_from(end? / 8).ok());
-                let table = &self.tables[*table];
-                let entries = table.get(first.unwrap_or(0)..=last.unwrap_or(table.len() - 1)).unwrap_or(table);
-                let entries = entries.iter().map(|word| Number::from(word.cast_signed()));
-                Known::Integer(self.unknowns.within([entries.clone().min(), entries.max()]))
-            }
-            _ if address.data() == Data::Offset => self.any_offset_in(base),
-            _ => Known::Nothing,
+    /// A plain integer is a distance along x.
+    pub(super) fn distances(&mut self, offset: Known) -> [Linear; AXES] {
+        match offset {
+            Known::Offset(distances) => distances,
+            Known::Integer(along_x) => [along_x, Linear::default(), Linear::default()],
+            _ => from_fn(|_| self.unknowns.within([None; 2])),
         }
     }
 
-    fn any_offset_in(&mut self, array: Expr) -> Known {
-        let Some(array) = self.arrays.get_mut(&array) else { return Known::Nothing };
-        array.is_read = true;
-        array.offsets.map_or(Known::Nothing, |offsets| Known::Offset(offsets.map(|range| self.unknowns.within(range))))
+    fn load(&mut self, address: Expr, loaded: Data) -> Known {
+        let source = self.evaluate(address);
+        self.access(&source, address.data(), loaded, false);
+        let Known::Address(base, at) = source else { return Known::Nothing };
+        if let Operation::Buffer(BufferName::Table(table), _) = base.node().operation {
+            let [first, last] = self.unknowns.interval(&at[0]).map(|end| usize::try_from(end? / 8).ok());
+            let table = &self.tables[table];
+            let entries = table.get(first.unwrap_or(0)..=last.unwrap_or(table.len() - 1)).unwrap_or(table);
+            let entries = entries.iter().map(|word| Number::from(word.cast_signed()));
+            return Known::Integer(self.unknowns.within([entries.clone().min(), entries.max()]));
+        }
+        if loaded == Data::Offset { self.load_offset(base) } else { Known::Nothing }
     }
 
     fn call(&mut self, parameters: &[Parameter], arguments: &[Expr]) -> Known {
         for (place, (&parameter, &argument)) in parameters.iter().zip(arguments).enumerate() {
-            let (value, data) = (self.evaluate(argument), argument.data());
-            match parameter {
-                Parameter::Reads(_) | Parameter::Writes(_) => {
-                    self.access(&value, data, 1, matches!(parameter, Parameter::Writes(_)));
-                }
-                Parameter::ReadsLanes | Parameter::WritesLanes => {
-                    let offset = self.any_offset_in(arguments[place + 1]);
-                    let address = self.moved(value, data, offset);
-                    self.access(&address, data, 1, parameter == Parameter::WritesLanes);
-                }
+            let (start, data) = (self.evaluate(argument), argument.data());
+            let offset = match parameter {
+                Parameter::Value(_) | Parameter::Prefetched => continue,
+                Parameter::Reads(_) | Parameter::Writes(_) => Known::Integer(Linear::default()),
+                Parameter::ReadsLanes | Parameter::WritesLanes => self.load_offset(arguments[place + 1]),
                 Parameter::WritesSomeLanes => {
                     let [low, high] = [2, 1].map(|from_end| self.integer(arguments[arguments.len() - from_end]));
-                    let last_lane = Linear::from(self.kernel.lanes as Number - 1);
-                    let lane = self.unknowns.bounded_by(vec![low, Linear::default()], vec![high.plus(-1), last_lane]);
-                    let address = self.moved(value, data, Known::Integer(lane));
-                    self.access(&address, data, 1, true);
+                    let bounds = [vec![low, Linear::default()], vec![high.plus(-1), (self.lanes - 1).into()]];
+                    Known::Integer(self.unknowns.bounded_by(bounds))
                 }
-                Parameter::Value(_) | Parameter::Prefetched => {}
-            }
+            };
+            let address = self.moved(start, data, offset, 1);
+            self.access(&address, data, data, !matches!(parameter, Parameter::Reads(_) | Parameter::ReadsLanes));
         }
         Known::Nothing
     }
@@ -121,7 +116,7 @@ impl Analysis<'_> {
                 let value = this.evaluate(arm);
                 let ranges = match &value {
                     Known::Integer(sum) => [this.unknowns.interval(sum); AXES],
-                    Known::Address { at, .. } => at.each_ref().map(|sum| this.unknowns.interval(sum)),
+                    Known::Address(_, at) => at.each_ref().map(|sum| this.unknowns.interval(sum)),
                     _ => [[None; 2]; AXES],
                 };
                 (value, ranges)
@@ -134,23 +129,18 @@ impl Analysis<'_> {
         match (then, otherwise) {
             (Known::Ignored, Known::Ignored) => Known::Ignored,
             (Known::Integer(_), Known::Integer(_)) => Known::Integer(either(0)),
-            (&Known::Address { base, .. }, &Known::Address { base: other, .. }) if are_alike(base, other) => {
-                Known::Address { base, at: from_fn(either) }
-            }
+            (&Known::Address(a, _), &Known::Address(b, _)) if are_alike(a, b) => Known::Address(a, from_fn(either)),
             _ => Known::Nothing,
         }
     }
 
-    fn cast(&mut self, operand: Expr, result: Expr) -> Known {
-        match (self.evaluate(operand), result.data()) {
-            (address @ (Known::Address { .. } | Known::Ignored), _) => address,
-            (Known::Integer(sum), Data::Word) => match self.unknowns.interval(&sum) {
-                [Some(0..), _] => Known::Integer(sum),
-                _ => Known::Nothing,
-            },
-            // A value that no buffer's index could reach may not fit.
-            (Known::Integer(sum), Data::Index | Data::Offset | Data::I64) => match self.unknowns.interval(&sum) {
-                [Some(_), Some(_)] => Known::Integer(sum),
+    fn cast(&mut self, operand: Expr, to: Data) -> Known {
+        match self.evaluate(operand) {
+            address @ (Known::Address(..) | Known::Ignored) => address,
+            Known::Integer(sum) => match (to, self.unknowns.interval(&sum)) {
+                (Data::Word, [Some(0..), _]) => Known::Integer(sum),
+                // A value that no buffer's index could reach may not fit.
+                (Data::Index | Data::Offset | Data::I64, [Some(_), Some(_)]) => Known::Integer(sum),
                 _ => Known::Nothing,
             },
             _ => Known::Nothing,
@@ -176,68 +166,59 @@ impl Analysis<'_> {
                 if matches!(start, Known::Ignored) && !right.node().touches_memory {
                     return start;
                 }
-                let distance = self.evaluate(right);
-                let sign = if op == Binary::Subtract { -1 } else { 1 };
-                let distances = self.distances(distance).map(|distance| &distance * sign);
-                let is_move = matches!(op, Binary::Add | Binary::Subtract);
-                if is_move { self.moved(start, left.data(), Known::Offset(distances)) } else { Known::Nothing }
+                match (op, self.evaluate(right)) {
+                    (Binary::Add, offset) => self.moved(start, left.data(), offset, 1),
+                    (Binary::Subtract, offset) => self.moved(start, left.data(), offset, -1),
+                    _ => Known::Nothing,
+                }
             }
             Ty::Data(Data::Condition) => self.connective(op, left, right),
-            Ty::Data(data) if data.is_integer() => {
+            Ty::Data(_) => {
                 let (a, b) = (self.integer(left), self.integer(right));
                 self.arithmetic(op, a, b)
-            }
-            Ty::Data(_) => {
-                [left, right].into_iter().for_each(|operand| drop(self.evaluate(operand)));
-                Known::Nothing
             }
         }
     }
 
-    /// An address of `element`s or an offset, plus an offset.
-    fn moved(&mut self, start: Known, element: Data, offset: Known) -> Known {
+    /// An address of `element`s or an offset, plus or minus an offset.
+    fn moved(&mut self, start: Known, element: Data, offset: Known, sign: Number) -> Known {
         let distances = self.distances(offset);
-        let sum = |from: [Linear; AXES], scale: Number| from_fn(|axis| &from[axis] + &(&distances[axis] * scale));
+        let sum = |from: [Linear; AXES], scale: Number| from_fn(|axis| from[axis].plus_times(&distances[axis], scale));
         match start {
-            Known::Address { base, at } => {
-                let is_field = format_of(base).is_some();
-                Known::Address { base, at: sum(at, if is_field { 1 } else { self.bytes_of(element) }) }
-            }
+            Known::Address(base, at) if format_of(base).is_some() => Known::Address(base, sum(at, sign)),
+            Known::Address(base, at) => Known::Address(base, sum(at, sign * bytes_of(element))),
             Known::Ignored => start,
-            start => Known::Offset(sum(self.distances(start), 1)),
+            _ => Known::Offset(sum(self.distances(start), sign)),
         }
     }
 
     /// Where both operands of an "and" are true, all their facts hold. Where it is false, nothing is known unless one
-    /// of them must be true.
+    /// of them must be true. An "or" is the same, with true and false exchanged.
     fn connective(&mut self, op: Binary, left: Expr, right: Expr) -> Known {
         let (a, b) = (self.condition(left), self.condition(right));
-        let both = match op {
-            Binary::And => 1,
-            Binary::Or => 0,
+        let [both, either] = match op {
+            Binary::And => [1, 0],
+            Binary::Or => [0, 1],
             _ => return Known::Nothing,
         };
         let mut facts: [Vec<Linear>; 2] = Default::default();
         facts[both] = [a[both].as_slice(), &b[both]].concat();
-        if let Some((_, other)) =
-            [(&a, &b), (&b, &a)].into_iter().find(|(it, _)| self.supposing(&it[1 - both], |_| ()).is_none())
-        {
-            facts[1 - both] = other[1 - both].clone();
-        }
+        let settled = [(&a, &b), (&b, &a)].into_iter().find(|(it, _)| self.supposing(&it[either], |_| ()).is_none());
+        facts[either] = settled.map_or(Vec::new(), |(_, other)| other[either].clone());
         Known::Condition(facts)
     }
 
     fn arithmetic(&mut self, op: Binary, a: Linear, b: Linear) -> Known {
         Known::Integer(match (op, a.as_constant(), b.as_constant()) {
-            (Binary::Less, ..) => return Known::Condition([vec![&a - &b], vec![(&b - &a).plus(-1)]]),
-            (Binary::LessOrEqual, ..) => return Known::Condition([vec![(&a - &b).plus(-1)], vec![&b - &a]]),
-            (Binary::Equal, ..) => return self.equality(&a - &b),
-            (Binary::Add, ..) => &a + &b,
-            (Binary::Subtract, ..) => &a - &b,
-            (Binary::Multiply, Some(factor), _) => &b * factor,
-            (Binary::Multiply, _, Some(factor)) => &a * factor,
+            (Binary::Less, ..) => return Known::Condition([vec![a.minus(&b)], vec![b.minus(&a).plus(-1)]]),
+            (Binary::LessOrEqual, ..) => return Known::Condition([vec![a.minus(&b).plus(-1)], vec![b.minus(&a)]]),
+            (Binary::Equal, ..) => return self.equality(a.minus(&b)),
+            (Binary::Add, ..) => a.plus_times(&b, 1),
+            (Binary::Subtract, ..) => a.minus(&b),
+            (Binary::Multiply, Some(factor), _) => b.times(factor),
+            (Binary::Multiply, _, Some(factor)) => a.times(factor),
             (Binary::Min, ..) => self.least(a, b),
-            (Binary::Max, ..) => -&self.least(-&a, -&b),
+            (Binary::Max, ..) => self.least(a.times(-1), b.times(-1)).times(-1),
             _ => {
                 let range = interval_of(op, self.unknowns.interval(&a), self.unknowns.interval(&b));
                 self.unknowns.within(range)
@@ -249,22 +230,21 @@ impl Analysis<'_> {
     fn equality(&mut self, difference: Linear) -> Known {
         let if_not = match self.unknowns.interval(&difference) {
             [Some(0), _] => vec![difference.plus(-1)],
-            [_, Some(0)] => vec![(-&difference).plus(-1)],
+            [_, Some(0)] => vec![difference.times(-1).plus(-1)],
             _ => Vec::new(),
         };
-        Known::Condition([if_not, vec![-&difference, difference]])
+        Known::Condition([if_not, vec![difference.times(-1), difference]])
     }
 
     fn least(&mut self, a: Linear, b: Linear) -> Linear {
-        let [least, greatest] = self.unknowns.interval(&(&a - &b));
-        match (least, greatest) {
-            (Some(0..), _) => b,
-            (_, Some(..=0)) => a,
+        match self.unknowns.interval(&a.minus(&b)) {
+            [Some(0..), _] => b,
+            [_, Some(..=0)] => a,
             // It is below either by at most their greatest difference.
-            _ => {
+            [least, greatest] => {
                 let lowest = hull(self.unknowns.interval(&a), self.unknowns.interval(&b))[0].map(Linear::from);
                 let lower = [greatest.map(|most| a.plus(-most)), least.map(|least| b.plus(least)), lowest];
-                self.unknowns.bounded_by(lower.into_iter().flatten().collect(), vec![a, b])
+                self.unknowns.bounded_by([lower.into_iter().flatten().collect(), vec![a, b]])
             }
         }
     }
@@ -272,11 +252,11 @@ impl Analysis<'_> {
 
 /// Whether an access to one buffer can stand for that to the other. Fields of one format share their layout.
 fn are_alike(a: Expr, b: Expr) -> bool {
-    a.node() == b.node() || format_of(a).is_some() && format_of(a) == format_of(b)
+    a == b || format_of(a).is_some() && format_of(a) == format_of(b)
 }
 
 fn format_of(buffer: Expr) -> Option<Format> {
-    if let Operation::Input(Input::Buffer { format, .. }) = buffer.node().operation { format } else { None }
+    if let Operation::Buffer(_, format) = buffer.node().operation { format } else { None }
 }
 
 /// The range of an operation that is not linear.

@@ -4,22 +4,18 @@
 //! replaced by each of its bounds in turn, until a constant is left. So from `x < x0 + 64` it follows that
 //! `x - x0 <= 63` however widely `x0` ranges, which intervals alone would miss.
 
-use std::ops::{Add, Mul, Neg, Sub};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 /// Products of two sizes cannot overflow it.
 pub(super) type Number = i128;
 
-/// The coefficient of each unknown, from the oldest to the newest. None is zero.
-type Terms = Rc<[(usize, Number)]>;
+/// The coefficient of each unknown, from the oldest to the newest. None is zero. An empty `Arc` allocates nothing.
+type Terms = Arc<[(usize, Number)]>;
 
-thread_local! {
-    static NO_TERMS: Terms = Rc::new([]);
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Default)]
 pub(super) struct Linear {
     constant: Number,
     terms: Terms,
@@ -39,17 +35,15 @@ pub(super) struct Unknowns {
 }
 
 impl Unknowns {
-    pub fn bounded_by(&mut self, lower: Vec<Linear>, upper: Vec<Linear>) -> Linear {
-        self.bounds.push([lower, upper]);
+    pub fn bounded_by(&mut self, lower_and_upper: [Vec<Linear>; 2]) -> Linear {
+        self.bounds.push(lower_and_upper);
         Linear { constant: 0, terms: [(self.bounds.len() - 1, 1)].into() }
     }
 
     pub fn within(&mut self, interval: Interval) -> Linear {
         match interval {
             [Some(low), Some(high)] if low == high => low.into(),
-            [low, high] => {
-                self.bounded_by(Vec::from_iter(low.map(Linear::from)), Vec::from_iter(high.map(Linear::from)))
-            }
+            _ => self.bounded_by(interval.map(|end| Vec::from_iter(end.map(Linear::from)))),
         }
     }
 
@@ -64,7 +58,7 @@ impl Unknowns {
         let of_terms = self.known.get(&key).copied().unwrap_or_else(|| {
             let rest = Linear { constant: 0, terms: older.into() };
             let bounds = &self.bounds[newest][usize::from(coefficient * sign > 0)];
-            let substituted: Vec<Linear> = bounds.iter().map(|bound| &rest + &(bound * coefficient)).collect();
+            let substituted: Vec<Linear> = bounds.iter().map(|bound| rest.plus_times(bound, coefficient)).collect();
             let tightest = substituted.iter().filter_map(|it| self.extreme(it, sign)).min_by_key(|end| end * sign);
             self.known.insert(key, tightest);
             tightest
@@ -85,7 +79,7 @@ impl Unknowns {
     fn assume(&mut self, fact: &Linear) {
         if let Some((&(newest, sign @ (1 | -1)), older)) = fact.terms.split_last() {
             let (rest, side) = (Linear { constant: fact.constant, terms: older.into() }, usize::from(sign < 0));
-            self.bounds[newest][side].push(&rest * -sign);
+            self.bounds[newest][side].push(rest.times(-sign));
             self.assumed.push((newest, side));
             self.known.clear();
             // From `j <= n - i` and `0 <= j` it follows that `i <= n`.
@@ -116,67 +110,34 @@ impl Linear {
     pub fn plus(&self, constant: Number) -> Self {
         Self { constant: self.constant.saturating_add(constant), terms: self.terms.clone() }
     }
-}
 
-impl Default for Linear {
-    fn default() -> Self {
-        0.into()
+    pub fn minus(&self, other: &Self) -> Self {
+        self.plus_times(other, -1)
+    }
+
+    pub fn times(&self, factor: Number) -> Self {
+        Self::default().plus_times(self, factor)
+    }
+
+    /// `self + other * factor`.
+    pub fn plus_times(&self, other: &Self, factor: Number) -> Self {
+        let sum = self.plus(other.constant.saturating_mul(factor));
+        if other.terms.is_empty() {
+            return sum;
+        }
+        let scaled = other.terms.iter().map(|&(unknown, coefficient)| (unknown, coefficient.saturating_mul(factor)));
+        let sorted = self.terms.iter().copied().merge(scaled);
+        let added = sorted.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
+        Self { terms: added.filter(|term| term.1 != 0).collect(), ..sum }
     }
 }
 
 impl From<Number> for Linear {
     fn from(constant: Number) -> Self {
-        Self { constant, terms: NO_TERMS.with(Rc::clone) }
+        Self { constant, terms: Terms::default() }
     }
 }
 
-impl Add for &Linear {
-    type Output = Linear;
-
-    fn add(self, other: Self) -> Linear {
-        match (self.as_constant(), other.as_constant()) {
-            (_, Some(constant)) => return self.plus(constant),
-            (Some(constant), _) => return other.plus(constant),
-            _ => {}
-        }
-        let mut terms = self.terms.to_vec();
-        for &(unknown, coefficient) in other.terms.iter() {
-            match terms.binary_search_by_key(&unknown, |term| term.0) {
-                Ok(place) => terms[place].1 += coefficient,
-                Err(place) => terms.insert(place, (unknown, coefficient)),
-            }
-        }
-        terms.retain(|term| term.1 != 0);
-        Linear { constant: self.constant.saturating_add(other.constant), terms: terms.into() }
-    }
-}
-
-impl Mul<Number> for &Linear {
-    type Output = Linear;
-
-    fn mul(self, factor: Number) -> Linear {
-        let scaled = |&(unknown, coefficient): &(usize, Number)| (unknown, coefficient.saturating_mul(factor));
-        let terms = match factor {
-            0 => return Linear::default(),
-            _ if factor == 1 || self.terms.is_empty() => self.terms.clone(),
-            _ => self.terms.iter().map(scaled).collect(),
-        };
-        Linear { constant: self.constant.saturating_mul(factor), terms }
-    }
-}
-
-impl Neg for &Linear {
-    type Output = Linear;
-
-    fn neg(self) -> Linear {
-        self * -1
-    }
-}
-
-impl Sub for &Linear {
-    type Output = Linear;
-
-    fn sub(self, other: Self) -> Linear {
-        self + &-other
-    }
+pub(super) fn hull([low, high]: Interval, [other_low, other_high]: Interval) -> Interval {
+    [low.min(other_low), high.zip(other_high).map(|(a, b)| a.max(b))]
 }

@@ -43,15 +43,12 @@ impl Builder {
         builder.shared_arrays.into_iter().chain(builder.block).collect()
     }
 
-    pub fn function(name: impl Into<String>, parameters: Vec<Expr>, build: impl FnOnce(&mut Self)) -> Rc<Function> {
-        Rc::new(Function { name: name.into(), parameters, body: Self::body(build) })
-    }
-
     /// Evaluates `value` here, and names the result. A constant stays as it is, so that it can be folded, and so does
     /// what has a name already.
     pub fn define(&mut self, name: impl Into<String>, value: impl Into<Expr>) -> Expr {
         let value = value.into();
-        let is_named = matches!(value.node().operation, Operation::Variable { is_mutable: false, .. });
+        let is_named =
+            matches!(value.node().operation, Operation::Variable { is_mutable: false } | Operation::Array(_));
         if is_named || value.as_constant().is_some() { value } else { self.declare(name.into(), false, value) }
     }
 
@@ -70,15 +67,15 @@ impl Builder {
     }
 
     fn declare(&mut self, name: String, is_mutable: bool, value: Expr) -> Expr {
-        let variable = Expr::new(Operation::Variable { name, is_mutable }, value.ty(), &[]);
+        let variable = Expr::named(name, Operation::Variable { is_mutable }, value.ty(), &[]);
         self.block.push(Statement::Let { variable, value });
         variable
     }
 
     pub fn array(&mut self, name: impl Into<String>, space: Space, data: Data, length: usize) -> Expr {
-        let array = Expr::parameter(name, Pointer::new(data, space));
+        let array = Expr::named(name, Operation::Array(length), Pointer::new(data, space), &[]);
         let block = if space == Space::Shared { &mut self.shared_arrays } else { &mut self.block };
-        block.push(Statement::Allocate { array, length });
+        block.push(Statement::Allocate(array));
         array
     }
 
@@ -107,10 +104,6 @@ impl Builder {
 
     pub fn evaluate(&mut self, call: Expr) {
         self.block.push(Statement::Evaluate(call));
-    }
-
-    pub fn call(&mut self, function: &Rc<Function>, arguments: Vec<Expr>) {
-        self.block.push(Statement::Call { function: function.clone(), arguments });
     }
 
     /// Calls the kernel's function of this name. The first call builds it, from the parameters of its `arguments`.

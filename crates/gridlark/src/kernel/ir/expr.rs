@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::{Data, Parameter, Pointer, Ty};
@@ -14,14 +15,15 @@ use crate::host::BufferName;
 use crate::plan::Format;
 
 thread_local! {
-    static ARENA: RefCell<Vec<Rc<Node>>> = const { RefCell::new(Vec::new()) };
+    static NODES: RefCell<Vec<Rc<Node>>> = const { RefCell::new(Vec::new()) };
+    /// Equal inputs have one handle, and so one name in the text and one value in the bounds analysis.
+    static INPUTS: RefCell<HashMap<Rc<Node>, Expr>> = RefCell::default();
 }
 
 /// Runs `work`, and then frees the expressions that it made.
 pub(in crate::kernel) fn with_arena<T>(work: impl FnOnce() -> T) -> T {
-    let older = ARENA.with_borrow(Vec::len);
     let result = work();
-    ARENA.with_borrow_mut(|nodes| nodes.truncate(older));
+    drop((NODES.take(), INPUTS.take()));
     result
 }
 
@@ -29,13 +31,13 @@ pub(in crate::kernel) fn with_arena<T>(work: impl FnOnce() -> T) -> T {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Expr(usize, PhantomData<Rc<Node>>);
 
-pub(in crate::kernel) type Operands = SmallVec<[Expr; 3]>;
-
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) struct Node {
     pub operation: Operation,
+    /// That of an intrinsic, or a hint for that of a variable, an array, a buffer or a uniform.
+    pub name: String,
     pub ty: Ty,
-    pub operands: Operands,
+    pub operands: SmallVec<[Expr; 3]>,
     /// Whether evaluating it may read or write memory.
     pub touches_memory: bool,
 }
@@ -44,12 +46,21 @@ pub(in crate::kernel) struct Node {
 pub(in crate::kernel) enum Operation {
     /// An element has the bits that the graph gives it.
     Constant(Word),
-    /// The name is only a hint. Two variables are the same if their handles are.
-    Variable {
-        name: String,
-        is_mutable: bool,
-    },
-    Input(Input),
+    /// Two variables are the same if their handles are.
+    Variable { is_mutable: bool },
+    /// The address of an array of this length, in private or shared memory.
+    Array(usize),
+    /// This and the next four are inputs, which a kernel gets from its launch. A field's buffer has a format, and
+    /// points at the field's origin.
+    Buffer(BufferName, Option<Format>),
+    /// A number that is kept out of the text. It has one value, or one for each launch. Those of a float are its bits.
+    Uniform(Vec<i64>),
+    /// The number of the work-group.
+    Group,
+    /// The number of the work-item in its group.
+    Item,
+    /// Words that the work-group has to itself.
+    Scratch,
     /// On vectors it means what it does in the graph. On anything else it means what it does in C, and so adds an
     /// index to a pointer, or evaluates only one arm of a select.
     Apply(Pointwise),
@@ -57,8 +68,6 @@ pub(in crate::kernel) enum Operation {
     Unsigned(Binary),
     /// Keeps the value, as far as the new type can hold it.
     Cast,
-    /// Keeps the bits.
-    Reinterpret,
     /// An element in every lane.
     Splat,
     /// One lane of a vector.
@@ -66,56 +75,43 @@ pub(in crate::kernel) enum Operation {
     /// What lies at an address: one element, or a vector of them.
     Load,
     /// The distance from `[0, 0, 0]` to a point of a field. If several fields lie side by side, `component` picks one.
-    Point {
-        format: Format,
-        component: usize,
-    },
+    Point { format: Format, component: usize },
     /// One of the prelude's intrinsics.
-    Call {
-        name: String,
-        parameters: Vec<Parameter>,
-    },
-}
-
-/// What a kernel gets from its launch. Its parameters are the buffers and the uniforms that it uses.
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(in crate::kernel) enum Input {
-    /// A field's has a format, and points at the field's origin.
-    Buffer { name: String, buffer: BufferName, format: Option<Format> },
-    /// A number that is kept out of the text. It has one value, or one for each launch of the kernel. Those of a float
-    /// are its bits.
-    Uniform { name: String, values: Vec<i64> },
-    /// The number of the work-group.
-    Group,
-    /// The number of the work-item in its group.
-    Item,
-    /// Words that the work-group has to itself.
-    Scratch,
+    Call(Vec<Parameter>),
 }
 
 impl Expr {
     pub(super) fn new(operation: Operation, ty: impl Into<Ty>, operands: &[Self]) -> Self {
-        ARENA.with_borrow_mut(|nodes| {
-            let touches_memory = matches!(operation, Operation::Load | Operation::Call { .. })
+        Self::named(String::new(), operation, ty, operands)
+    }
+
+    pub(super) fn named(name: impl Into<String>, operation: Operation, ty: impl Into<Ty>, operands: &[Self]) -> Self {
+        NODES.with_borrow_mut(|nodes| {
+            let touches_memory = matches!(operation, Operation::Load | Operation::Call(_))
                 || operands.iter().any(|operand| nodes[operand.0].touches_memory);
-            nodes.push(Rc::new(Node { operation, ty: ty.into(), operands: operands.into(), touches_memory }));
+            let (name, ty, operands) = (name.into(), ty.into(), operands.into());
+            nodes.push(Rc::new(Node { operation, name, ty, operands, touches_memory }));
             Self(nodes.len() - 1, PhantomData)
         })
     }
 
+    pub fn input(name: impl Into<String>, operation: Operation, ty: impl Into<Ty>) -> Self {
+        let input = Self::named(name, operation, ty, &[]);
+        INPUTS.with_borrow_mut(|inputs| *inputs.entry(input.node()).or_insert(input))
+    }
+
     pub fn node(self) -> Rc<Node> {
-        ARENA.with_borrow(|nodes| nodes[self.0].clone())
+        NODES.with_borrow(|nodes| nodes[self.0].clone())
     }
 
     pub fn ty(self) -> Ty {
-        ARENA.with_borrow(|nodes| nodes[self.0].ty)
+        NODES.with_borrow(|nodes| nodes[self.0].ty)
     }
 
     /// Its type, or the type that it points to.
     pub fn data(self) -> Data {
-        match self.ty() {
-            Ty::Data(data) | Ty::Pointer(Pointer { to: data, .. }) => data,
-        }
+        let (Ty::Data(data) | Ty::Pointer(Pointer { to: data, .. })) = self.ty();
+        data
     }
 
     pub fn constant(data: Data, word: Word) -> Self {
@@ -127,10 +123,10 @@ impl Expr {
 
     /// Its bits, if it is a constant, or the same constant in every lane.
     pub fn as_constant(self) -> Option<i64> {
-        ARENA.with_borrow(|nodes| {
-            let node = &nodes[self.0];
-            let element = if node.operation == Operation::Splat { &nodes[node.operands[0].0] } else { node };
-            if let Operation::Constant(word) = element.operation { Some(word.cast_signed()) } else { None }
+        NODES.with_borrow(|nodes| match nodes[self.0].operation {
+            Operation::Constant(word) => Some(word.cast_signed()),
+            Operation::Splat => nodes[self.0].operands[0].as_constant(),
+            _ => None,
         })
     }
 
@@ -142,12 +138,12 @@ impl Expr {
         Self::constant(Data::MASK, 1)
     }
 
-    pub fn input(input: Input, ty: impl Into<Ty>) -> Self {
-        Self::new(Operation::Input(input), ty, &[])
+    pub fn group() -> Self {
+        Self::input("", Operation::Group, Data::Index)
     }
 
-    pub fn buffer(name: impl Into<String>, buffer: BufferName, pointer: Pointer) -> Self {
-        Self::input(Input::Buffer { name: name.into(), buffer, format: None }, pointer)
+    pub fn item() -> Self {
+        Self::input("", Operation::Item, Data::Index)
     }
 
     /// A number that depends on the size of the grid. Kernels that differ only in these share their text.
@@ -159,12 +155,12 @@ impl Expr {
     pub fn per_launch(name: impl Into<String>, values: impl IntoIterator<Item: TryInto<i64>>) -> Self {
         // A grid with so large a count is refused for its size, before any kernel runs.
         let values = values.into_iter().map(|value| value.try_into().unwrap_or(i64::MAX)).collect();
-        Self::input(Input::Uniform { name: name.into(), values }, Data::Index)
+        Self::input(name, Operation::Uniform(values), Data::Index)
     }
 
-    /// A parameter of a [`Function`](super::Function).
+    /// A variable that a function, a kernel or a loop gives its value.
     pub fn parameter(name: impl Into<String>, ty: impl Into<Ty>) -> Self {
-        Self::new(Operation::Variable { name: name.into(), is_mutable: false }, ty, &[])
+        Self::named(name, Operation::Variable { is_mutable: false }, ty, &[])
     }
 
     pub fn point(format: Format, component: usize, coordinates: [Self; AXES]) -> Self {
@@ -192,30 +188,33 @@ impl Expr {
 
     /// The same address, as that of another type.
     pub fn pointing_to(self, to: Data) -> Self {
-        let Ty::Pointer(pointer) = self.ty() else { panic!("only a pointer points") };
-        let node = self.node();
+        let (Ty::Pointer(pointer), node) = (self.ty(), self.node()) else { panic!("only a pointer points") };
         let uncast = if node.operation == Operation::Cast { node.operands[0] } else { self };
         uncast.cast(Pointer { to, ..pointer })
     }
 
+    /// A vector of `Int`s as one of doubles with the same bits, or the reverse.
     pub fn reinterpret(self, data: Data) -> Self {
-        if self.data() == data { self } else { Self::new(Operation::Reinterpret, data, &[self]) }
+        match data {
+            _ if data == self.data() => self,
+            Data::Vector(Type::F64) => Self::as_f64(self),
+            _ => Self::as_i64(self),
+        }
     }
 
     /// An index gives a vector of `Int`s, and a condition gives a mask.
     pub fn splat(self) -> Self {
-        let ty = match self.data() {
-            Data::Element(ty) => ty,
-            Data::Condition => Type::Bool,
-            _ => return self.cast(Data::I64).splat(),
-        };
-        Self::new(Operation::Splat, Data::vector(ty), &[self])
+        match self.data() {
+            Data::Element(ty) => Self::new(Operation::Splat, Data::vector(ty), &[self]),
+            Data::Condition => Self::new(Operation::Splat, Data::MASK, &[self]),
+            _ => self.cast(Data::I64).splat(),
+        }
     }
 
     /// A mask may be a register of bits, so its lanes are read as the integers 0 and 1.
     pub fn lane(self, lane: impl Into<Self>) -> Self {
         match self.data() {
-            Data::MASK => self.select(Self::from(1).splat(), Self::from(0).splat()).lane(lane),
+            Data::MASK => self.select(Self::from(1).splat(), 0).lane(lane),
             Data::Vector(ty) => Self::new(Operation::Lane, Data::Element(ty), &[self, lane.into()]),
             data => panic!("{data:?} has no lanes"),
         }
@@ -239,15 +238,13 @@ impl Expr {
 
     /// The word in which the scalars or the host keep this element. They keep an `f32` as the `f64` that equals it.
     pub fn to_word(self) -> Self {
-        match self.data() {
-            Data::Element(ty) if ty.is_float() => self.cast(Data::F64).reinterpret(Data::Word),
-            _ => self.cast(Data::Word),
-        }
+        let is_float = matches!(self.data(), Data::Element(ty) if ty.is_float());
+        if is_float { Self::word_of(self.cast(Data::F64)) } else { self.cast(Data::Word) }
     }
 
     /// Undoes [`Self::to_word`].
     pub fn to_element(self, ty: Type) -> Self {
-        if ty.is_float() { self.reinterpret(Data::F64) } else { self }.cast(Data::Element(ty))
+        if ty.is_float() { Self::double_of(self) } else { self }.cast(Data::Element(ty))
     }
 }
 

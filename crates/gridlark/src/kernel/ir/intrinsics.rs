@@ -1,36 +1,44 @@
 //! The functions of the prelude that kernels call, apart from the arithmetic of the graph.
 //!
-//! One that has a result becomes a function of [`Expr`], and any other a method of [`Builder`]. What stands in angle
-//! brackets picks one of the prelude's versions, and ends its name: `key<"min", F32>` is `key_min_f32`.
+//! One that has a result becomes a function of [`Expr`], and any other a method of [`Builder`]. A word in angle
+//! brackets and a type in square ones pick one of the prelude's versions, such as `key_min_f32`.
 
 use super::Parameter::{self, Prefetched, Reads, ReadsLanes, Value, Writes, WritesLanes, WritesSomeLanes};
-use super::{Builder, Data, Expr, Operation, suffix};
+use super::{Builder, Data, Expr, Operation};
 use crate::graph::Type;
 
 const INDEX: Parameter = Value(Data::Index);
 const WORD: Parameter = Value(Data::Word);
 const WORDS: Parameter = Writes(Data::Word);
+const OFFSETS: Parameter = Reads(Data::Offset);
+const CONDITION: Parameter = Value(Data::Condition);
 const DOUBLES: Data = Data::Vector(Type::F64);
 
-/// Declares intrinsics. With `as`, the prelude has another name for one.
+/// With `as`, the prelude has another name for an intrinsic.
 macro_rules! intrinsics {
-    ($($(#[$doc:meta])* $name:ident $(as $own:ident)? $(<$($version:ident: $kind:ty),+>)?
+    ($($(#[$doc:meta])* $name:ident $(as $own:ident)? $(<$word:ident>)? $([$ty:ident])?
         ($($argument:ident: $parameter:expr),*) $(-> $result:expr)?;)+) => {$(
-        intrinsics!(@one [$($result)?] $(#[$doc])* $name($($($version: $kind,)+)? $($argument: impl Into<Expr>,)*) {
-            let names = [stringify!($name) $(, stringify!($own))?];
-            let name = [names[names.len() - 1] $($(, $version.spelling())+)?].join("_");
-            (name, vec![$(($argument.into(), $parameter)),*])
-        });
+        intrinsics!(@one $(#[$doc])* $name($($word: &str,)? $($ty: Type,)? $($argument: impl Into<Expr>),*) {
+            let names = [$(stringify!($own),)? stringify!($name)];
+            let name = [names[0] $(, $word)? $(, Data::Element($ty).suffix())?].join("_");
+            call(name, &[$(($argument.into(), $parameter)),*], [$($result,)? Data::Nothing][0])
+        } $($result)?);
     )+};
-    (@one [$result:expr] $(#[$doc:meta])* $name:ident($($signature:tt)*) $parts:block) => {
-        impl Expr { $(#[$doc])* pub fn $name($($signature)*) -> Self { call($parts, $result) } }
+    (@one $(#[$doc:meta])* $name:ident($($signature:tt)*) $call:block $result:expr) => {
+        impl Expr { $(#[$doc])* pub fn $name($($signature)*) -> Self $call }
     };
-    (@one [] $(#[$doc:meta])* $name:ident($($signature:tt)*) $parts:block) => {
-        impl Builder { $(#[$doc])* pub fn $name(&mut self, $($signature)*) { self.evaluate(call($parts, Data::Nothing)) } }
+    (@one $(#[$doc:meta])* $name:ident($($signature:tt)*) $call:block) => {
+        impl Builder { $(#[$doc])* pub fn $name(&mut self, $($signature)*) { self.evaluate($call) } }
     };
 }
 
 intrinsics! {
+    /// This and the next three keep the bits.
+    word_of(real: Value(Data::F64)) -> Data::Word;
+    double_of(bits: WORD) -> Data::F64;
+    as_i64(reals: Value(DOUBLES)) -> Data::Vector(Type::Int);
+    as_f64(integers: Value(Data::Vector(Type::Int))) -> DOUBLES;
+
     /// The index of each lane, if the first has the given one.
     lanes_from(first: Value(Data::I64)) -> Data::Vector(Type::Int);
     /// The lanes of the vector at `x` that lie in `low..high`.
@@ -42,8 +50,8 @@ intrinsics! {
     first_lane(mask: Value(Data::MASK)) -> Data::Index;
     last_lane(mask: Value(Data::MASK)) -> Data::Index;
     /// `is_dense` says that the offsets follow each other.
-    gather<ty: Type>(start: ReadsLanes, offsets: Reads(Data::Offset), is_dense: Value(Data::Condition)) -> Data::vector(ty);
-    scatter<ty: Type>(start: WritesLanes, offsets: Reads(Data::Offset), is_dense: Value(Data::Condition), vector: Value(Data::vector(ty)));
+    gather[ty](start: ReadsLanes, offsets: OFFSETS, is_dense: CONDITION) -> Data::vector(ty);
+    scatter[ty](start: WritesLanes, offsets: OFFSETS, is_dense: CONDITION, vector: Value(Data::vector(ty)));
 
     /// Returns the old value.
     add_atomically(address: WORDS, amount: WORD) -> Data::Word;
@@ -63,13 +71,13 @@ intrinsics! {
     no_terms() -> Data::Partial;
     has_terms(partial: Value(Data::Partial)) -> Data::Condition;
     /// Turns the terms of a reduction into keys.
-    key<reducer: &'static str, ty: Type>(terms: Value(Data::vector(ty))) -> DOUBLES;
-    fold<combiner: &'static str>(partial: Writes(Data::Partial), keys: Value(DOUBLES), accumulator: WORDS);
-    merge<combiner: &'static str>(partial: Writes(Data::Partial), other: Value(Data::Partial), accumulator: WORDS);
-    flush<combiner: &'static str>(partial: Value(Data::Partial), accumulator: WORDS);
-    deposit<combiner: &'static str>(accumulator: WORDS, key: WORD);
+    key<reducer>[ty](terms: Value(Data::vector(ty))) -> DOUBLES;
+    fold<combiner>(partial: Writes(Data::Partial), keys: Value(DOUBLES), accumulator: WORDS);
+    merge<combiner>(partial: Writes(Data::Partial), other: Value(Data::Partial), accumulator: WORDS);
+    flush<combiner>(partial: Value(Data::Partial), accumulator: WORDS);
+    deposit<combiner>(accumulator: WORDS, key: WORD);
     /// This and the next leave zero what they read.
-    take<reducer: &'static str, ty: Type>(accumulator: WORDS) -> Data::Word;
+    take<reducer>[ty](accumulator: WORDS) -> Data::Word;
     take_word(address: WORDS) -> Data::Word;
 
     /// Moves each lane up by one, and the last to the first.
@@ -90,28 +98,12 @@ intrinsics! {
     receive_flagged(address: Reads(Data::Word)) -> Data::Message;
 }
 
-trait Version {
-    fn spelling(self) -> &'static str;
-}
-
-impl Version for &'static str {
-    fn spelling(self) -> &'static str {
-        self
-    }
-}
-
-impl Version for Type {
-    fn spelling(self) -> &'static str {
-        suffix(self)
-    }
-}
-
 /// An integer takes the type of its parameter.
-pub(super) fn call((name, arguments): (String, Vec<(Expr, Parameter)>), result: Data) -> Expr {
-    let converted = |(argument, parameter): (Expr, Parameter)| match parameter {
+fn call(name: String, arguments: &[(Expr, Parameter)], result: Data) -> Expr {
+    let converted = |&(argument, parameter): &(Expr, Parameter)| match parameter {
         Value(data) if data.is_integer() => (argument.cast(data), parameter),
         _ => (argument, parameter),
     };
-    let (operands, parameters): (Vec<_>, _) = arguments.into_iter().map(converted).unzip();
-    Expr::new(Operation::Call { name, parameters }, result, &operands)
+    let (operands, parameters): (Vec<_>, _) = arguments.iter().map(converted).unzip();
+    Expr::named(name, Operation::Call(parameters), result, &operands)
 }

@@ -6,7 +6,6 @@
 
 mod builder;
 mod expr;
-pub(super) mod intrinsic;
 mod intrinsics;
 mod operators;
 mod statement;
@@ -14,7 +13,7 @@ mod types;
 mod verify;
 
 pub(super) use builder::{Arguments, Builder};
-pub(super) use expr::{Expr, Input, Node, Operation, with_arena};
+pub(super) use expr::{Expr, Node, Operation, with_arena};
 pub(super) use statement::{Function, Kernel, LoopKind, Statement};
-pub(super) use types::{Data, Parameter, Pointer, Space, Ty, suffix};
+pub(super) use types::{Data, Parameter, Pointer, Space, Ty};
 pub(super) use verify::verify;

@@ -3,7 +3,7 @@
 use crate::graph::Type;
 
 /// The type of an expression.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::From)]
 pub(in crate::kernel) enum Ty {
     Data(Data),
     Pointer(Pointer),
@@ -41,15 +41,34 @@ pub(in crate::kernel) struct Pointer {
     pub is_restrict: bool,
 }
 
-/// Who can see a piece of memory.
+/// Who can see a piece of memory: every worker, the work-items of one group, or one work-item or thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::kernel) enum Space {
-    /// Every worker.
     Global,
-    /// The work-items of one work-group.
     Shared,
-    /// One work-item or thread.
     Private,
+}
+
+/// What an intrinsic takes, and what it does with the memory behind a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::kernel) enum Parameter {
+    Value(Data),
+    Reads(Data),
+    Writes(Data),
+    /// Each lane reads the element at its own offset. The next parameter is the array of offsets.
+    ReadsLanes,
+    WritesLanes,
+    /// The elements from one index up to another, which are the last two parameters.
+    WritesSomeLanes,
+    /// Any address will do, since a prefetch cannot fault.
+    Prefetched,
+}
+
+impl Ty {
+    /// A pointer that is made from another is not the only way to its memory.
+    pub fn derived(self) -> Self {
+        if let Self::Pointer(pointer) = self { Pointer { is_restrict: false, ..pointer }.into() } else { self }
+    }
 }
 
 impl Data {
@@ -62,15 +81,43 @@ impl Data {
     }
 
     pub fn is_integer(self) -> bool {
-        match self {
-            Self::Index | Self::Offset | Self::Word => true,
-            Self::Element(ty) => !ty.is_float(),
-            _ => false,
-        }
+        matches!(self, Self::Index | Self::Offset | Self::Word) || matches!(self, Self::Element(ty) if !ty.is_float())
     }
 
     pub fn is_vector(self) -> bool {
         matches!(self, Self::Vector(_))
+    }
+
+    /// Its name in the prelude.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nothing => "void",
+            Self::Condition => "int",
+            Self::Index | Self::Offset => "idx",
+            Self::Word => "word",
+            Self::Element(ty) => names(ty)[0],
+            Self::Vector(ty) => names(ty)[1],
+            Self::Partial => "partial",
+            Self::Message => "message",
+        }
+    }
+
+    /// Ends the name of the prelude's version of a function for this type.
+    pub fn suffix(self) -> &'static str {
+        if let Self::Element(ty) | Self::Vector(ty) = self { names(ty)[2] } else { self.name() }
+    }
+}
+
+/// The names of an element and of a vector, and their suffix.
+fn names(ty: Type) -> [&'static str; 3] {
+    match ty {
+        Type::F64 => ["double", "vf64", "f64"],
+        Type::F32 => ["float", "vf32", "f32"],
+        Type::Int => ["i64", "vi64", "i64"],
+        Type::I32 => ["int", "vi32", "i32"],
+        Type::U16 => ["u16", "vi32", "u16"],
+        Type::U8 => ["u8", "vi32", "u8"],
+        Type::Bool => ["u8", "mask", "mask"],
     }
 }
 
@@ -89,45 +136,5 @@ impl Pointer {
 
     pub fn restricted(self) -> Self {
         Self { is_restrict: true, ..self }
-    }
-}
-
-impl From<Data> for Ty {
-    fn from(data: Data) -> Self {
-        Self::Data(data)
-    }
-}
-
-impl From<Pointer> for Ty {
-    fn from(pointer: Pointer) -> Self {
-        Self::Pointer(pointer)
-    }
-}
-
-/// What an intrinsic takes, and what it does with the memory behind a pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::kernel) enum Parameter {
-    Value(Data),
-    Reads(Data),
-    Writes(Data),
-    /// Each lane reads the element at its own offset. The next parameter is the array of offsets.
-    ReadsLanes,
-    WritesLanes,
-    /// The elements from one index up to another, which are the last two parameters.
-    WritesSomeLanes,
-    /// Any address will do, since a prefetch cannot fault.
-    Prefetched,
-}
-
-/// Ends the name of the prelude's version of a function for a type.
-pub(in crate::kernel) fn suffix(ty: Type) -> &'static str {
-    match ty {
-        Type::F64 => "f64",
-        Type::F32 => "f32",
-        Type::Int => "i64",
-        Type::I32 => "i32",
-        Type::U16 => "u16",
-        Type::U8 => "u8",
-        Type::Bool => "mask",
     }
 }

@@ -1,37 +1,28 @@
 //! Checks that a kernel is well formed. A fault here is a bug in lowering, which a C compiler might have accepted.
 
 use super::{Data, Expr, Kernel, LoopKind, Node, Operation, Parameter, Space, Statement, Ty};
-use crate::graph::{Binary, Pointwise, Type};
+use crate::graph::{Binary, Pointwise};
 
 type Verdict = Result<(), String>;
 
 pub(in crate::kernel) fn verify(kernel: &Kernel) -> Verdict {
-    Scope::of(&kernel.parameters).block(&kernel.body).map_err(|fault| format!("in kernel {}: {fault}", kernel.name))
+    let verdict = Scope::default().block(&kernel.parameters, &kernel.body);
+    verdict.map_err(|fault| format!("in kernel {}: {fault}", kernel.name))
 }
 
+#[derive(Clone, Default)]
 struct Scope {
     variables: Vec<Expr>,
-    /// Those around the statement, from the outermost in.
-    loops: Vec<Option<LoopKind>>,
+    is_in_loop: bool,
+    /// Whether the work-items share out some loop around the statement.
+    is_divided: bool,
 }
 
 impl Scope {
-    fn of(parameters: &[Expr]) -> Self {
-        Self { variables: parameters.to_vec(), loops: Vec::new() }
-    }
-
-    fn block(&mut self, block: &[Statement]) -> Verdict {
-        let outer = self.variables.len();
-        block.iter().try_for_each(|statement| self.statement(statement))?;
-        self.variables.truncate(outer);
-        Ok(())
-    }
-
-    fn block_with(&mut self, variable: Expr, block: &[Statement]) -> Verdict {
-        self.variables.push(variable);
-        self.block(block)?;
-        self.variables.pop();
-        Ok(())
+    /// The block has some more `variables`.
+    fn block(&self, variables: &[Expr], block: &[Statement]) -> Verdict {
+        let mut inner = Self { variables: [&self.variables, variables].concat(), ..*self };
+        block.iter().try_for_each(|statement| inner.statement(statement))
     }
 
     fn statement(&mut self, statement: &Statement) -> Verdict {
@@ -39,78 +30,66 @@ impl Scope {
             Statement::Let { variable, value } => {
                 self.expect(*value, variable.ty())?;
                 self.variables.push(*variable);
+                Ok(())
             }
-            Statement::Allocate { array, length } => {
-                require(*length > 0, "an array is empty")?;
+            Statement::Allocate(array) => {
                 self.variables.push(*array);
+                require(array.node().operation != Operation::Array(0), "an array is empty")
             }
             Statement::Assign { place, value } => {
                 let node = place.node();
                 let variable = if node.operation == Operation::Lane { node.operands[0].node() } else { node };
-                let is_mutable = matches!(variable.operation, Operation::Variable { is_mutable: true, .. });
+                let is_mutable = variable.operation == Operation::Variable { is_mutable: true };
                 require(is_mutable, "what is assigned is no mutable variable")?;
-                self.expr(*place)?;
-                self.expect(*value, place.ty())?;
+                self.expect(*value, self.type_of(*place)?)
             }
             Statement::Store { address, value, .. } => {
-                self.expr(*address)?;
-                self.expr(*value)?;
-                require(matches!(address.ty(), Ty::Pointer(it) if !it.is_const), "a store is not to writable memory")?;
-                require(holds(address.data(), value.data()), "a store's value has another type than its memory")?;
+                let is_writable = matches!(self.type_of(*address)?, Ty::Pointer(it) if !it.is_const);
+                require(is_writable, "a store is not to writable memory")?;
+                let fits = matches!(self.type_of(*value)?, Ty::Data(data) if holds(address.data(), data));
+                require(fits, "a store's value has another type than its memory")
             }
-            Statement::Evaluate(call) => self.expr(*call)?,
+            Statement::Evaluate(call) => self.expect(*call, call.ty()),
             Statement::Call { function, arguments } => {
                 require(arguments.len() == function.parameters.len(), "a call has the wrong number of arguments")?;
-                for (argument, parameter) in arguments.iter().zip(&function.parameters) {
-                    self.expr(*argument)?;
-                    require(converts(argument.ty(), parameter.ty()), "an argument has the wrong type")?;
+                for (&argument, parameter) in arguments.iter().zip(&function.parameters) {
+                    require(converts(self.type_of(argument)?, parameter.ty()), "an argument has the wrong type")?;
                 }
-                Self::of(&function.parameters).block(&function.body)?;
+                Self::default().block(&function.parameters, &function.body)
             }
             Statement::If { condition, then, otherwise } => {
                 self.expect(*condition, Data::Condition.into())?;
-                self.block(then)?;
-                self.block(otherwise)?;
+                [then, otherwise].into_iter().try_for_each(|arm| self.block(&[], arm))
             }
             Statement::For { counter, start, end, kind, body } => {
                 [*start, *end].into_iter().try_for_each(|bound| self.expect(bound, counter.ty()))?;
-                self.loops.push(Some(*kind));
-                self.block_with(*counter, body)?;
-                self.loops.pop();
+                let is_divided = self.is_divided || matches!(kind, LoopKind::WorkItems);
+                Self { is_in_loop: true, is_divided, ..self.clone() }.block(&[*counter], body)
             }
-            Statement::Loop(body) => {
-                self.loops.push(None);
-                self.block(body)?;
-                self.loops.pop();
-            }
+            Statement::Loop(body) => Self { is_in_loop: true, ..self.clone() }.block(&[], body),
             Statement::Cases { case, value, body, .. } => {
-                self.expect(*value, Data::Index.into())?;
-                self.block_with(*case, body)?;
+                self.expect(*value, case.ty())?;
+                self.block(&[*case], body)
             }
-            Statement::Break => require(!self.loops.is_empty(), "a break is outside any loop")?,
-            Statement::Return => {}
-            Statement::Barrier(_) => {
-                let is_divided = self.loops.iter().any(|kind| matches!(kind, Some(LoopKind::WorkItems)));
-                require(!is_divided, "a barrier is in a loop that only some work-items may enter")?;
-            }
+            Statement::Break => require(self.is_in_loop, "a break is outside any loop"),
+            Statement::Return => Ok(()),
+            Statement::Barrier(_) => require(!self.is_divided, "a barrier is in a loop that some work-items may skip"),
         }
-        Ok(())
     }
 
     fn expect(&self, expr: Expr, ty: Ty) -> Verdict {
-        self.expr(expr)?;
-        if expr.ty() == ty { Ok(()) } else { Err(format!("expected {ty:?}, but found {:?}", expr.node())) }
+        if self.type_of(expr)? == ty { Ok(()) } else { Err(format!("expected {ty:?}, but found {:?}", expr.node())) }
     }
 
-    fn expr(&self, expr: Expr) -> Verdict {
+    fn type_of(&self, expr: Expr) -> Result<Ty, String> {
         let node = expr.node();
-        node.operands.iter().try_for_each(|&operand| self.expr(operand))?;
-        let operands: Vec<Ty> = node.operands.iter().map(|operand| operand.ty()).collect();
+        let operands: Vec<Ty> = node.operands.iter().map(|&it| self.type_of(it)).collect::<Result<_, _>>()?;
         match &node.operation {
             // Most uses follow closely on the definition.
-            Operation::Variable { .. } if self.variables.iter().rev().any(|&known| known == expr) => Ok(()),
-            Operation::Variable { name, .. } => Err(format!("`{name}` is used outside its scope")),
-            _ if is_well_typed(&node, &operands) => Ok(()),
+            Operation::Variable { .. } | Operation::Array(_) if !self.variables.iter().rev().any(|&it| it == expr) => {
+                Err(format!("`{}` is used outside its scope", node.name))
+            }
+            _ if operands.is_empty() || is_well_typed(&node, &operands) => Ok(node.ty),
             operation => Err(format!("{operation:?} cannot make {:?} of {operands:?}", node.ty)),
         }
     }
@@ -119,7 +98,6 @@ impl Scope {
 fn is_well_typed(node: &Node, operands: &[Ty]) -> bool {
     use Ty::{Data as Plain, Pointer};
     match (&node.operation, operands, node.ty) {
-        (Operation::Constant(_) | Operation::Input(_), [], _) => true,
         (Operation::Apply(Pointwise::Select), &[Plain(test), then, otherwise], ty) => {
             let is_test = test == Data::Condition || test == Data::MASK && matches!(ty, Plain(Data::Vector(_)));
             is_test && then == ty && otherwise == ty
@@ -135,15 +113,11 @@ fn is_well_typed(node: &Node, operands: &[Ty]) -> bool {
         }
         (Operation::Cast, &[Pointer(from)], Pointer(to)) => from.space == to.space && from.is_const <= to.is_const,
         (Operation::Cast, &[Plain(from)], Plain(to)) => !from.is_vector() && !to.is_vector(),
-        (Operation::Reinterpret, &[Plain(from)], Plain(to)) => {
-            let pairs = [[Data::Word, Data::F64], [Data::Vector(Type::Int), Data::Vector(Type::F64)]];
-            pairs.contains(&[from, to]) || pairs.contains(&[to, from])
-        }
         (Operation::Splat, &[Plain(from)], Plain(to)) => holds(from, to) || (from, to) == (Data::Condition, Data::MASK),
         (Operation::Lane, &[Plain(from), Plain(Data::Index)], Plain(to)) => from.is_vector() && holds(to, from),
         (Operation::Load, &[Pointer(from)], Plain(to)) => holds(from.to, to),
         (Operation::Point { .. } | Operation::Unsigned(_), _, _) => operands.iter().all(|&it| it == Plain(Data::Index)),
-        (Operation::Call { parameters, .. }, _, _) => parameters.iter().zip(operands).all(|(&it, &ty)| accepts(it, ty)),
+        (Operation::Call(parameters), _, _) => parameters.iter().zip(operands).all(|(&it, &ty)| accepts(it, ty)),
         _ => false,
     }
 }
@@ -166,12 +140,8 @@ fn holds(memory: Data, value: Data) -> bool {
 
 /// A pointer may gain promises as it is passed, as in C.
 fn converts(argument: Ty, parameter: Ty) -> bool {
-    match (argument, parameter) {
-        (Ty::Pointer(from), Ty::Pointer(to)) => {
-            (from.to, from.space) == (to.to, to.space) && from.is_const <= to.is_const
-        }
-        _ => argument == parameter,
-    }
+    let (Ty::Pointer(from), Ty::Pointer(to)) = (argument, parameter) else { return argument == parameter };
+    (from.to, from.space) == (to.to, to.space) && from.is_const <= to.is_const
 }
 
 fn require(holds: bool, fault: &str) -> Verdict {

@@ -1,12 +1,12 @@
 //! The model's own arithmetic, a vector at a time: the formulas of the plan, and the bodies of regions and sweeps.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::context::{Point, Scalars};
-use super::masks::Mask;
+use foldhash::{HashMap, HashMapExt};
+
+use super::{Mask, Point, Scalars};
 use crate::graph::{Axes, Binary, Body, NodeId, Offset, Op, Pointwise, Region, Type, Word};
-use crate::kernel::ir::intrinsic::LANES_FROM;
-use crate::kernel::ir::{Builder, Data, Expr, Input};
+use crate::kernel::ir::{Builder, Data, Expr, Operation};
 use crate::plan::{self, ExprId, ValueId, Values};
 
 /// Gives the vector of a field at an offset from the point.
@@ -35,7 +35,7 @@ impl<'a> Formulas<'a> {
             let value = match &exprs[id] {
                 _ if self.lowered.contains_key(&id) => continue,
                 plan::Expr::Constant(word) => Expr::constant(Data::vector(exprs.ty(id)), *word),
-                plan::Expr::Index { axis: 0, offset } => LANES_FROM.call([self.point[0].cast(Data::I64) + *offset]),
+                plan::Expr::Index { axis: 0, offset } => Expr::lanes_from(self.point[0].cast(Data::I64) + *offset),
                 plan::Expr::Index { axis, offset } => (self.point[*axis].cast(Data::I64) + *offset).splat(),
                 plan::Expr::Read { value, axes: Axes::NONE, .. } => scalars[value],
                 plan::Expr::Read { value, offset, .. } => read(*value, *offset),
@@ -164,5 +164,5 @@ fn as_uniform(value: Expr) -> Expr {
         return value;
     }
     let bits = if ty == Type::F32 { (real as f32).to_bits().into() } else { bits };
-    Expr::input(Input::Uniform { name: "c".to_owned(), values: vec![bits] }, Data::Element(ty)).splat()
+    Expr::input("c", Operation::Uniform(vec![bits]), Data::Element(ty)).splat()
 }

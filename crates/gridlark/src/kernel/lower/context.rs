@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::graph::{AXES, AXIS_NAMES, Axes, Bounds, Offset};
 use crate::host::{BufferName, Module};
-use crate::kernel::ir::{Builder, Data, Expr, Input, Pointer};
+use crate::kernel::ir::{Builder, Data, Expr, Operation, Pointer};
 use crate::plan::{ActivityGrid, Plan, ScalarLayout, Target, ValueId, ValueKind, Values};
 
 /// An index or a length up to this is taken to be a width of the stencil, which no size of the grid changes.
@@ -74,7 +74,7 @@ impl<'a> Context<'a> {
         let (buffer, format) = (BufferName::Field(self.plan.storage.fields[&field]), Some(self.values.format(field)));
         let pointer = Pointer::global(Data::Element(self.values[field].ty));
         let pointer = Pointer { is_const, is_restrict: !self.fields_overlap, ..pointer };
-        Expr::input(Input::Buffer { name: format!("f{}", field.0), buffer, format }, pointer)
+        Expr::input(format!("f{}", field.0), Operation::Buffer(buffer, format), pointer)
     }
 
     /// How far a point of a field lies from its point `[0, 0, 0]`.
@@ -122,7 +122,7 @@ impl<'a> Context<'a> {
 
     /// A count or a size along an axis. It is a uniform, unless the grid lacks that axis.
     pub fn size_along(self, axis: usize, name: &str, value: i64) -> Expr {
-        if axis < self.values.shape.rank { Expr::size(named(name, axis), value) } else { value.into() }
+        if axis < self.rank { Expr::size(named(name, axis), value) } else { value.into() }
     }
 }
 
@@ -132,7 +132,7 @@ pub(super) fn scalar_word(word: impl Into<Expr>) -> Expr {
 
 /// The start of a buffer of words.
 pub(super) fn words(name: &str, buffer: BufferName) -> Expr {
-    Expr::buffer(name, buffer, Pointer::global(Data::Word))
+    Expr::input(name, Operation::Buffer(buffer, None), Pointer::global(Data::Word))
 }
 
 /// An index or a length along an axis. One near zero stays in the text, where the compiler can fold it.

@@ -1,6 +1,6 @@
 //! The edge rules, for the ghosts that are written into a field's padding and for the tiles that apply them as they go.
 
-use super::context::{Point, coordinate, named};
+use super::{Point, coordinate, named};
 use crate::graph::{Bounds, EdgeKind, EdgeRule, Side};
 use crate::kernel::ir::{Builder, Expr};
 
@@ -49,7 +49,7 @@ pub(super) fn apply_rules<Fill: Copy>(
 /// [`EdgeRule::image`] of an index to which the rule applies. One that `is_near` lies within a period of the extent.
 fn image<Fill>(rule: &EdgeRule<Fill>, index: Expr, points: Expr, is_near: bool) -> Expr {
     match (&rule.kind, rule.side) {
-        (&EdgeKind::Mirror { on_point, .. }, Side::Low) => (Expr::from(-i64::from(!on_point)) - index).min(points - 1),
+        (&EdgeKind::Mirror { on_point, .. }, Side::Low) => (-i64::from(!on_point) - index).min(points - 1),
         (&EdgeKind::Mirror { on_point, .. }, Side::High) => (points * 2 - index + (i64::from(!on_point) - 2)).max(0),
         (EdgeKind::Wrap, Side::Low) if is_near => index + points,
         (EdgeKind::Wrap, Side::High) if is_near => index - points,

@@ -1,9 +1,8 @@
 //! The kernel that packs and unpacks halos. A table drives it, so one text serves every model and block.
 
-use super::workers::{Worker, Workers, group_size};
+use super::{Point, Span, group_size};
 use crate::graph::{Bounds, Type, Word};
 use crate::host::Geometry;
-use crate::kernel::ir::intrinsic::PREFETCH_FAR;
 use crate::kernel::ir::{Builder, Data, Expr, Kernel, LoopKind, Pointer};
 use crate::plan::{Format, Layout, ScalarLayout, Target, element_bytes};
 
@@ -73,46 +72,41 @@ pub(in crate::kernel) fn kernel(target: &Target) -> Kernel {
     let fields = [(); HALO_FIELDS].map(|()| Expr::parameter("field", words));
     let parameters = [scalars, table, messages].into_iter().chain(fields).collect();
 
-    Workers::helper("move_halos", target, ITEMS, parameters, |b, worker| {
-        b.return_if((scalars + ScalarLayout::HALT).load().is_nonzero());
-        let row = b.define("row", table + worker.group * COLUMNS);
-        let [argument, bytes, is_outgoing, packed, start, pitch, plane, width, height, depth, changed_flag] =
-            std::array::from_fn(|column| b.define("entry", (row + column).load()));
-        let field = (1..HALO_FIELDS).fold(fields[0], |others, k| argument.equals(k).select(fields[k], others));
-        let (field, lengths) =
-            (b.define("chosen", field), [width, height, depth].map(|length| length.cast(Data::Index)));
+    let body = Builder::body(|b| {
+        b.return_if(scalars.at(ScalarLayout::HALT).is_nonzero());
+        let row = b.define("row", table + Expr::group() * COLUMNS);
+        let [argument, bytes, is_outgoing, first_packed, start, pitch, plane, width, height, depth, changed_flag] =
+            std::array::from_fn(|column| b.define("entry", row.at(column)));
+        let (chosen, lengths) = (b.define("chosen", argument.pick(fields)), [width, height, depth].map(Expr::to_index));
+        let pack = |b: &mut Builder, in_field: Expr, packed: Expr| b.store(packed, in_field.load());
+        let unpack = |b: &mut Builder, in_field: Expr, packed: Expr| b.store(in_field, packed.load());
+        let pack_changes = |b: &mut Builder, in_field: Expr, packed: Expr| {
+            b.when(!packed.load().equals(in_field.load()), |b| {
+                pack(b, in_field, packed);
+                b.store(messages + changed_flag, 1);
+            });
+        };
         for ty in [Type::U8, Type::U16, Type::I32, Type::Int] {
             b.when(bytes.equals(element_bytes(ty)), |b| {
-                let [field, packed] =
-                    [(field, start), (messages, packed)].map(|(it, first)| it.pointing_to(Data::Element(ty)) + first);
-                let share = Share {
-                    worker,
-                    field: b.define("start", field),
-                    packed: b.define("packed", packed),
-                    lengths,
-                    pitch,
-                    plane,
-                };
-                let pack = |b: &mut Builder, in_field: Expr, packed: Expr| b.store(packed, in_field.load());
-                let pack_changes = |b: &mut Builder, in_field: Expr, packed: Expr| {
-                    b.when(!packed.load().equals(in_field.load()), |b| {
-                        pack(b, in_field, packed);
-                        b.store(messages + changed_flag, 1);
-                    });
-                };
+                let field = b.define("start", chosen.pointing_to(Data::Element(ty)) + start);
+                let packed = b.define("packed", messages.pointing_to(Data::Element(ty)) + first_packed);
+                let share = Share { is_cpu: target.has_vectors(), ty, field, packed, lengths, pitch, plane };
                 b.branch(
                     is_outgoing.is_nonzero(),
                     |b| b.branch(changed_flag.lt(0), |b| share.for_each(b, pack), |b| share.for_each(b, pack_changes)),
-                    |b| share.for_each(b, |b, in_field, packed| b.store(in_field, packed.load())),
+                    |b| share.for_each(b, unpack),
                 );
             });
         }
-    })
+    });
+    let (name, items) = ("move_halos".to_owned(), group_size(target, ITEMS));
+    Kernel { name, parameters, items, lanes: target.lanes, body, ..Kernel::default() }
 }
 
 /// The box that one worker moves.
 struct Share {
-    worker: Worker,
+    is_cpu: bool,
+    ty: Type,
     field: Expr,
     packed: Expr,
     lengths: [Expr; 3],
@@ -123,8 +117,8 @@ struct Share {
 impl Share {
     /// Visits the address of each point in the field, and in the message.
     fn for_each(&self, b: &mut Builder, visit: impl FnOnce(&mut Builder, Expr, Expr)) {
-        let Self { field, packed, lengths: [width, height, depth], pitch, plane, .. } = *self;
-        if !self.worker.is_thread {
+        let Self { is_cpu, ty, field, packed, lengths: [width, height, depth], pitch, plane } = *self;
+        if !is_cpu {
             return b.for_each(LoopKind::WorkItems, "number", 0, width * height * depth, |b, number| {
                 let [row, x] = number.div_rem(width);
                 let [z, y] = row.div_rem(height);
@@ -134,19 +128,12 @@ impl Share {
         // Rows are fetched about as far ahead as it takes to copy 256 points.
         let planes_ahead = Expr::from(256) / (height * (width + 8)) + 1;
         let ahead = b.define("ahead", depth.equals(1).select(pitch * 16, plane * planes_ahead));
-        let Data::Element(ty) = field.data() else { unreachable!("a field has elements") };
         let [short_row, line] = [SHORT_ROW_BYTES, LINE_BYTES].map(|bytes| bytes / element_bytes(ty) as i64);
-        b.serial("z", 0, depth, |b, z| {
-            b.serial("y", 0, height, |b, y| {
-                let row = b.define("row", field + (y * pitch + z * plane));
-                let packed = b.define("packed", packed + (z * height + y) * width);
-                b.when(width.le(short_row), |b| {
-                    b.for_each(LoopKind::Serial(line.into()), "x", 0, width, |b, x| {
-                        b.evaluate(PREFETCH_FAR.call([row + (ahead + x)]))
-                    });
-                });
-                b.serial("x", 0, width, |b, x| visit(b, row + x, packed + x));
-            });
+        Span { low: Point::default(), lengths: self.lengths }.for_each_row(b, |b, [_, y, z]| {
+            let row = b.define("row", field + (y * pitch + z * plane));
+            let packed = b.define("packed", packed + (z * height + y) * width);
+            b.when(width.le(short_row), |b| b.stepped("x", 0, width, line, |b, x| b.prefetch_far(row + (ahead + x))));
+            b.serial("x", 0, width, |b, x| visit(b, row + x, packed + x));
         });
     }
 }

@@ -4,7 +4,6 @@
 //! others compute don't-care values. A GPU's work-item is one lane, so there the code is an ordinary branch or loop, and
 //! every lane inside it is at work.
 
-use crate::kernel::ir::intrinsic::ANY_LANE;
 use crate::kernel::ir::{Builder, Expr};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +24,7 @@ impl Mask {
     /// Runs `body` in those of the lanes where `condition` holds, and skips it if there are none.
     pub fn branch(self, b: &mut Builder, condition: Expr, body: impl FnOnce(&mut Builder, Self)) {
         let taken = b.define("taken", self.active & condition);
-        b.when(any(taken), |b| body(b, if self.has_one_lane { Self::all(1) } else { Self { active: taken, ..self } }));
+        b.when(taken.any(), |b| body(b, if self.has_one_lane { Self::all(1) } else { Self { active: taken, ..self } }));
     }
 
     /// Runs `body` at most `limit` times, which is the same in all lanes. It should call [`Self::continue_while`].
@@ -42,18 +41,14 @@ impl Mask {
     /// Drops the lanes where `condition` fails from a loop's mask, and ends the loop once none is left.
     pub fn continue_while(self, b: &mut Builder, condition: Expr) {
         if self.has_one_lane {
-            return b.break_if(!any(condition));
+            return b.break_if(!condition.any());
         }
         b.assign(self.active, self.active & condition);
-        b.break_if(!any(self.active));
+        b.break_if(!self.active.any());
     }
 
     /// `new` in the lanes that are at work, and `old` in the others.
     pub fn merge(self, new: Expr, old: Expr) -> Expr {
         self.active.select(new, old)
     }
-}
-
-pub(super) fn any(mask: Expr) -> Expr {
-    mask.as_constant().map_or_else(|| ANY_LANE.call([mask]), |all| (all != 0).into())
 }

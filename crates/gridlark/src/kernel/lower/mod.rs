@@ -27,15 +27,20 @@ use self::context::{
 use self::edges::apply_rules;
 use self::masks::Mask;
 use self::reductions::{Reduction, new_partial};
-pub(super) use self::routine::Lowered;
 use self::routine::Lowering;
 use self::workers::{Worker, Workers, group_size};
+use super::ir;
+use crate::host::Module;
 use crate::plan::{Kernel, Plan};
 
-pub(super) fn lower(plan: &Plan, setting: &Setting) -> Lowered {
-    let mut lowering = Lowering::new(plan, setting);
+/// The module has no source yet, and its launches have no arguments.
+pub(super) fn lower(plan: &Plan, setting: &Setting) -> (Vec<ir::Kernel>, Module) {
+    let cx = Context::new(plan, setting);
+    let mut routine = Lowering { cx, number: 0, kernels: Vec::new(), module: Module::default() };
     for (number, kernel) in plan.kernels.iter().enumerate() {
-        let lowering = lowering.for_kernel(number);
+        let lowering = &mut routine;
+        lowering.number = number;
+        lowering.cx.fields_overlap = matches!(kernel, Kernel::Sweep(_) | Kernel::Rearrange(_));
         match kernel {
             Kernel::Scalars(scalars) => scalars::lower(lowering, scalars, number + 1 == plan.kernels.len()),
             Kernel::Collapse(value) => collapse::lower(lowering, *value),
@@ -48,5 +53,5 @@ pub(super) fn lower(plan: &Plan, setting: &Setting) -> Lowered {
             Kernel::Columns(columns) => columns::lower(lowering, columns),
         }
     }
-    lowering.finish()
+    (routine.kernels, routine.module)
 }

@@ -3,11 +3,10 @@
 //! A row is cut into runs, and each team of work-items takes some runs that follow each other. Nearly every run is
 //! finite, so it gets a quick look at its words, and is counted only if that finds something.
 
-use super::workers::{Workers, group_size};
+use super::group_size;
 use crate::graph::{Bounds, Type, Word};
 use crate::host::Geometry;
-use crate::kernel::ir::intrinsic::ATOMIC_ADD;
-use crate::kernel::ir::{Builder, Data, Expr, Kernel, LoopKind, Pointer};
+use crate::kernel::ir::{Builder, Data, Expr, Kernel, Pointer};
 use crate::plan::{Format, Layout, Target};
 
 const ITEMS: usize = 256;
@@ -50,34 +49,32 @@ pub(in crate::kernel) fn kernel(target: &Target) -> Kernel {
     let [table, field] = ["table", "field"].map(|name| Expr::parameter(name, Pointer::global(Data::I64).read_only()));
     let (counts, [items, team]) = (Expr::parameter("counts", Pointer::global(Data::Word)), items_and_team(target));
 
-    Workers::helper("count_non_finite", target, items, vec![table, counts, field], |b, worker| {
+    let body = Builder::body(|b| {
         let [bytes, slot, origin, pitch, plane, width, height, runs, runs_per_team] =
-            std::array::from_fn(|column| b.define("entry", (table + column).load()));
-        let [own_team, member] = worker.item.div_rem(team);
-        let first = b.define("first", (worker.group * (items / team) + own_team) * runs_per_team);
+            std::array::from_fn(|column| b.define("entry", table.at(column)));
+        let [own_team, member] = Expr::item().div_rem(team);
+        let first = b.define("first", (Expr::group() * (items / team) + own_team) * runs_per_team);
         let runs_per_row = b.define("runs_per_row", (width + (RUN - 1)) / RUN);
         let (column, row) = (b.variable("column", first % runs_per_row * RUN), b.define("row", first / runs_per_row));
         let (y, z) = (b.variable("y", row % height), b.variable("z", row / height));
-        let found = ["nans", "infinities"].map(|name| b.variable(name, Expr::constant(Data::Word, 0)));
+        let found = ["nans", "infinities"].map(|name| b.zeroed(name, Data::Word));
 
         let end = first + runs_per_team;
         b.serial("run", first, end.lt(runs).select(end, runs), |b, _| {
             let start = b.define("start", origin + column + y * pitch + z * plane);
-            let length = b.define("length", (width - column).lt(RUN).select(width - column, RUN).cast(Data::Index));
+            let length = b.define("length", (width - column).lt(RUN).select(width - column, RUN).to_index());
             let run = Run { field, start, length, member, team, lanes: target.lanes, found };
             b.branch(bytes.equals(4), |b| run.count(b, Type::F32), |b| run.count(b, Type::F64));
             b.assign(column, column + RUN);
-            b.when(column.ge(width), |b| {
-                [(column, 0.into()), (y, y + 1)].into_iter().for_each(|(it, next)| b.assign(it, next))
-            });
-            b.when(y.equals(height), |b| {
-                [(y, 0.into()), (z, z + 1)].into_iter().for_each(|(it, next)| b.assign(it, next))
-            });
+            b.when(column.ge(width), |b| b.assign_all(&[column, y], [0.into(), y + 1]));
+            b.when(y.equals(height), |b| b.assign_all(&[y, z], [0.into(), z + 1]));
         });
         for (kind, count) in found.into_iter().enumerate() {
-            b.when(count.is_nonzero(), |b| b.evaluate(ATOMIC_ADD.call([counts + (slot + kind), count])));
+            b.when(count.is_nonzero(), |b| b.evaluate(Expr::add_atomically(counts + (slot + kind), count)));
         }
-    })
+    });
+    let (name, parameters) = ("count_non_finite".to_owned(), vec![table, counts, field]);
+    Kernel { name, parameters, items, lanes: target.lanes, body, ..Kernel::default() }
 }
 
 /// Some elements of a row, as one member of a team sees them.
@@ -101,7 +98,7 @@ impl Run {
             _ => (Type::Int, 0x7ff << 52, 0x7ff << 52, 1),
         };
         let words = b.define("words", field + start / per_word);
-        let before = b.define("before", (start % per_word).cast(Data::Index));
+        let before = b.define("before", (start % per_word).to_index());
         let count = b.define("count", (before + length + (per_word - 1)) / per_word);
 
         // Adding one to the exponent of a NaN or an infinity carries into the sign, and no other number's does.
@@ -114,13 +111,13 @@ impl Run {
             (0..BATCH).for_each(|k| look_at(b, (words + next + k * stride).load_vector()));
             b.assign(next, next + BATCH * stride);
         });
-        b.for_each(LoopKind::Serial(team.into()), "k", next, count, |b, k| look_at(b, (words + k).load().splat()));
+        b.stepped("k", next, count, team, |b, k| look_at(b, words.at(k).splat()));
 
         let signs = (exponents << 1) & !exponents;
-        b.when(super::masks::any((carries & signs).is_nonzero()), |b| {
-            b.for_each(LoopKind::Serial(team.into()), "k", member, count, |b, word| {
+        b.when((carries & signs).is_nonzero().any(), |b| {
+            b.stepped("k", member, count, team, |b, word| {
                 for place in (0..per_word).map(|part| word * per_word + part) {
-                    let bits = (words.pointing_to(Data::Element(integer)) + place).load();
+                    let bits = words.pointing_to(Data::Element(integer)).at(place);
                     b.when(place.is_in(before, before + length), |b| {
                         let magnitude = b.define("magnitude", bits & (infinity | (infinity - 1)));
                         b.assign(nans, nans + magnitude.gt(infinity).cast(Data::Word));

@@ -1,12 +1,10 @@
 //! The kernels that join a set of points to the grid, and that record values on points.
 
-use super::Lowering;
-use super::context::{Context, Point, Span, coordinate, with_axis, words};
 use super::scalars::record_row;
-use super::workers::{Workers, group_size};
+use super::{Context, Lowering, Point, Span, Workers, coordinate, group_size, with_axis};
 use crate::graph::{AXES, AXIS_NAMES, Bounds};
-use crate::host::{AllReduce, BufferName, LaunchRole};
-use crate::kernel::ir::{Builder, Data, Expr, LoopKind};
+use crate::host::{AllReduce, LaunchRole};
+use crate::kernel::ir::{Builder, Expr};
 use crate::plan::{ValueId, ValueKind};
 
 const ITEMS: usize = 128;
@@ -16,33 +14,26 @@ const POINTS_PER_THREAD: usize = 1024;
 /// Looks up one field at several positions for each point of one set.
 pub(super) fn gather(lowering: &mut Lowering, gathers: &[ValueId]) {
     let (cx, first) = (lowering.cx, &lowering.cx.values[gathers[0]]);
-    let count = Expr::size("points", first.extent.count());
-    let part = |k: usize, point: Point| words("parts", BufferName::Parts) + count * k + point[0];
+    let (count, words) = (Expr::size("points", first.extent.count()), gathers.len() * first.extent.count());
+    let parts = first.is_shared.then(|| lowering.parts(words as u128));
     for_each_point(lowering, LaunchRole::Gather, gathers[0], |b, point| {
         for (k, &id) in gathers.iter().enumerate() {
-            let ValueKind::Gather { source, over, within, position } = cx.values[id].kind else {
-                unreachable!("it gathers")
-            };
-            if first.is_shared {
-                b.store(part(k, point), 0);
-            }
-            let position = Position { cx, number: cx.read(position, point), over, field: source, within };
-            position.for_each_copy(b, &|b, found| match first.is_shared {
-                true => b.store(part(k, point), cx.read(source, found).to_word()),
-                false => cx.write(b, id, point, cx.read(source, found)),
+            let ValueKind::Gather { source, over, within, position } = cx.values[id].kind else { unreachable!() };
+            let part = parts.map(|parts| parts + count * k + point[0]).inspect(|&part| b.store(part, 0));
+            let copies = Copies { cx, over, field: source, within };
+            copies.for_each(b, cx.read(position, point), &|b, found| match part {
+                Some(part) => b.store(part, cx.read(source, found).to_word()),
+                None => cx.write(b, id, point, cx.read(source, found)),
             });
         }
     });
-    if first.is_shared {
-        let words = gathers.len() * first.extent.count();
-        lowering.all_reduce(AllReduce::Samples(words));
-        lowering.need_parts(words as u128);
-        for_each_point(lowering, LaunchRole::Finish, gathers[0], |b, point| {
-            for (k, &id) in gathers.iter().enumerate() {
-                cx.write(b, id, point, part(k, point).load().to_element(cx.values[id].ty));
-            }
-        });
-    }
+    let Some(parts) = parts else { return };
+    lowering.all_reduce(AllReduce::Samples(words));
+    for_each_point(lowering, LaunchRole::Finish, gathers[0], |b, point| {
+        for (k, &id) in gathers.iter().enumerate() {
+            cx.write(b, id, point, (parts + count * k).at(point[0]).to_element(cx.values[id].ty));
+        }
+    });
 }
 
 /// Every worker goes through all the points in order, and adds to the positions that are its own.
@@ -50,18 +41,14 @@ pub(super) fn scatter(lowering: &mut Lowering, id: ValueId) {
     let (cx, value) = (lowering.cx, &lowering.cx.values[id]);
     let ValueKind::Scatter { shares, over, .. } = &value.kind else { unreachable!("it scatters") };
     let count = Expr::size("points", cx.values[shares[0][0]].extent.count());
+    let copies = Copies { cx, over: *over, field: id, within: value.held };
     // Neighbouring rows should fall to different workers, so their number is odd.
     lowering.launch(LaunchRole::Scatter, Workers::new(1, group_size(cx.target, ITEMS - 1)), |b, worker| {
         b.serial("number", 0, count, |b, number| {
             for &[position, amount] in shares {
                 let [number, amount] = [position, amount].map(|field| cx.read(field, on_points(number)));
-                b.when((number.to_word() % worker.items).equals(worker.item), |b| {
-                    let position = Position { cx, number, over: *over, field: id, within: value.held };
-                    position.for_each_copy(b, &|b, point| {
-                        let address = cx.output(id) + cx.at(id, point);
-                        b.store(address, address.load() + amount);
-                    });
-                });
+                let add = |b: &mut Builder, point| cx.write(b, id, point, cx.output_at(id, point).load() + amount);
+                b.when((number.to_word() % worker.items).equals(worker.item), |b| copies.for_each(b, number, &add));
             }
         });
     });
@@ -77,8 +64,8 @@ pub(super) fn record(lowering: &mut Lowering, id: ValueId, column: usize) {
 
 /// Launches a kernel that visits the points on which `value` lies.
 fn for_each_point(lowering: &mut Lowering, role: LaunchRole, value: ValueId, visit: impl FnOnce(&mut Builder, Point)) {
-    let (count, target) = (lowering.cx.values[value].extent.count(), lowering.cx.target);
-    let workers = Workers::spread(target, count, if target.has_vectors() { POINTS_PER_THREAD } else { ITEMS });
+    let count = lowering.cx.values[value].extent.count();
+    let workers = Workers::for_points(lowering.cx.target, count, POINTS_PER_THREAD, ITEMS);
     lowering.launch(role, workers, |b, worker| {
         worker.share(b, "number", Expr::size("points", count), |b, number| visit(b, on_points(number)));
     });
@@ -88,23 +75,23 @@ fn on_points(number: Expr) -> Point {
     [number, 0.into(), 0.into()]
 }
 
-/// The point of the global box `over` that `number` counts up to, as a point of `field`.
-struct Position<'a> {
+/// Finds a point of the global box `over` in a block's part of `field`. A block may have no copy of the point, or
+/// several if its halo wraps round a periodic axis.
+struct Copies<'a> {
     cx: Context<'a>,
-    number: Expr,
     over: Bounds,
     field: ValueId,
     /// The points of the field that the block has.
     within: Bounds,
 }
 
-impl Position<'_> {
-    /// A block may have no copy of the point, or several if its halo wraps round a periodic axis.
-    fn for_each_copy(&self, b: &mut Builder, visit: &dyn Fn(&mut Builder, Point)) {
-        let mut rest = self.number.to_word();
+impl Copies<'_> {
+    /// The point has `number` others before it.
+    fn for_each(&self, b: &mut Builder, number: Expr, visit: &dyn Fn(&mut Builder, Point)) {
+        let mut rest = number.to_word();
         let global = std::array::from_fn(|axis| {
             let points = coordinate(axis, "period", self.over.high[axis]);
-            let index = b.define(AXIS_NAMES[axis], (rest % points).cast(Data::Index));
+            let index = b.define(AXIS_NAMES[axis], (rest % points).to_index());
             rest = rest / points;
             index
         });
@@ -126,10 +113,7 @@ impl Position<'_> {
             first = ((first - low) % period + period) % period + low;
         }
         let first = b.define("first", first);
-        b.when(first.is_in(low, high), |b| {
-            b.for_each(LoopKind::Serial(period), AXIS_NAMES[axis], first, high, |b, index| {
-                self.copies_from(b, axis + 1, with_axis(point, axis, index), visit);
-            });
-        });
+        let further = |b: &mut Builder, index| self.copies_from(b, axis + 1, with_axis(point, axis, index), visit);
+        b.when(first.is_in(low, high), |b| b.stepped(AXIS_NAMES[axis], first, high, period, further));
     }
 }

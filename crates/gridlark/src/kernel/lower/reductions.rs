@@ -1,9 +1,8 @@
 //! Reductions whose result does not depend on the order of their terms. `prelude/reductions.h` says how.
 
-use super::context::{Context, scalar_word};
+use super::{Context, scalar_word};
 use crate::graph::{Reducer, Type};
 use crate::host::{Accumulator, Combine};
-use crate::kernel::ir::intrinsic::{Combiner, EXACT, GREATEST, Keys, MAX, MIN, NO_TERMS, SUM, TOTAL};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
 use crate::plan::{ValueId, ValueKind};
 
@@ -13,8 +12,9 @@ pub(super) struct Reduction {
     pub reducer: Reducer,
     /// That of its terms.
     pub ty: Type,
-    keys: &'static Keys,
-    pub combiner: &'static Combiner,
+    /// The prelude's names for how its terms become keys, and for how those are combined.
+    keys: &'static str,
+    combiner: &'static str,
     /// The size of its accumulator.
     pub words: usize,
 }
@@ -24,11 +24,11 @@ impl Reduction {
         let ValueKind::Reduce { source, reducer, words, .. } = cx.values[value].kind else { return None };
         let ty = cx.values[source].ty;
         let (keys, combiner) = match reducer {
-            Reducer::Min => (&MIN, &GREATEST),
-            Reducer::Max | Reducer::Dirty => (&MAX, &GREATEST),
-            Reducer::Sum if ty.is_float() => (&SUM, &EXACT),
+            Reducer::Min => ("min", "greatest"),
+            Reducer::Max | Reducer::Dirty => ("max", "greatest"),
+            Reducer::Sum if ty.is_float() => ("sum", "exact"),
             // Each term of a tree has a word to itself, which other blocks leave zero.
-            Reducer::Sum | Reducer::Tree(_) => (&SUM, &TOTAL),
+            Reducer::Sum | Reducer::Tree(_) => ("sum", "total"),
         };
         Some(Self { value, reducer, ty, keys, combiner, words })
     }
@@ -39,46 +39,42 @@ impl Reduction {
     }
 
     pub fn key(self, term: Expr) -> Expr {
-        self.keys.key.call_for(self.ty, [term])
+        Expr::key(self.keys, self.ty, term)
     }
 
     /// Adds a vector of keys to the partial result at an address.
     pub fn fold(self, b: &mut Builder, partial: Expr, keys: Expr, accumulator: Expr) {
-        b.fold(self.combiner_name(), partial, keys, accumulator);
+        b.fold(self.combiner, partial, keys, accumulator);
     }
 
     /// Adds another partial result to the one at an address.
     pub fn merge(self, b: &mut Builder, partial: Expr, other: Expr, accumulator: Expr) {
-        b.merge(self.combiner_name(), partial, other, accumulator);
+        b.merge(self.combiner, partial, other, accumulator);
     }
 
     /// Adds the partial result at an address to the accumulator.
     pub fn flush(self, b: &mut Builder, partial: Expr, accumulator: Expr) {
-        b.flush(self.combiner_name(), partial.load(), accumulator);
-    }
-
-    fn combiner_name(self) -> &'static str {
-        &self.combiner.fold.name["fold_".len()..]
-    }
-
-    /// The address of the accumulator that all workers share, if it gives a scalar.
-    pub fn shared(self, cx: Context) -> Expr {
-        scalar_word(self.first_word(cx))
-    }
-
-    /// Reads the result from an accumulator, and leaves that zero.
-    pub fn take(self, accumulator: Expr) -> Expr {
-        self.keys.take.call_for(self.ty, [accumulator])
+        b.flush(self.combiner, partial.load(), accumulator);
     }
 
     /// Adds one word of an accumulator to that of another.
     pub fn deposit_word(self, b: &mut Builder, to: Expr, word: Expr) {
-        b.evaluate(if self.is_total() { &TOTAL } else { &GREATEST }.deposit.call([to, word]));
+        b.deposit(if self.is_total() { "total" } else { "greatest" }, to, word);
     }
 
-    /// If it gives a scalar, the word among the scalars at which its accumulator starts.
+    /// Reads the result from an accumulator, and leaves that zero.
+    pub fn take(self, accumulator: Expr) -> Expr {
+        Expr::take(self.keys, self.ty, accumulator)
+    }
+
+    /// If it gives a scalar, the word among the scalars at which the accumulator that all workers share starts.
     pub fn first_word(self, cx: Context) -> usize {
         cx.plan.storage.scalars[&self.value] + 1
+    }
+
+    /// The address of that accumulator.
+    pub fn shared(self, cx: Context) -> Expr {
+        scalar_word(self.first_word(cx))
     }
 
     /// What the host needs to put the accumulators of several blocks together.
@@ -91,6 +87,6 @@ impl Reduction {
 /// The address of a partial result with no terms yet.
 pub(super) fn new_partial(b: &mut Builder) -> Expr {
     let partial = b.array("terms", Space::Private, Data::Partial, 1);
-    b.store(partial, NO_TERMS.call([]));
+    b.store(partial, Expr::no_terms());
     partial
 }

@@ -1,11 +1,6 @@
 //! The kernel in which one worker finishes reductions, computes scalars and ends a step.
 
-use super::Lowering;
-use super::arithmetic::Formulas;
-use super::context::{Context, Scalars, scalar_word};
-use super::masks::Mask;
-use super::reductions::Reduction;
-use super::workers::Workers;
+use super::{Context, Formulas, Lowering, Mask, Point, Reduction, Scalars, Workers, scalar_word};
 use crate::graph::{Axes, Purpose};
 use crate::host::{AllReduce, LaunchRole};
 use crate::kernel::ir::{Builder, Data, Expr};
@@ -24,15 +19,15 @@ pub(super) fn lower(lowering: &mut Lowering, scalars: &[ValueId], ends_routine: 
     }
 
     lowering.launch(LaunchRole::Scalars, Workers::one(), |b, _| {
-        let (mut formulas, mut loaded) = (Formulas::new(values, [Expr::from(0); 3]), Scalars::new());
+        let (mut formulas, mut loaded) = (Formulas::new(values, Point::default()), Scalars::new());
         for &id in scalars {
             let word = if let ValueKind::Formula(expr) = values[id].kind {
                 let unread = values[id].reads.iter().map(|read| read.0).filter(|read| !loaded.contains_key(read));
                 loaded.extend(cx.load_scalars(b, Vec::from_iter(unread)));
                 let no_field = &|_, _| unreachable!("a scalar reads no field");
-                formulas.lower(b, expr, &loaded, no_field, Mask::all(cx.plan.lanes)).lane(0).to_word()
+                formulas.lower(b, expr, &loaded, no_field, Mask::all(cx.lanes)).lane(0).to_word()
             } else {
-                reduction(id).take(scalar_word(reduction(id).first_word(cx)))
+                reduction(id).take(reduction(id).shared(cx))
             };
             b.store(cx.scalar(id), word);
         }
@@ -73,11 +68,8 @@ fn set_states(b: &mut Builder, cx: Context, states: &[usize], values: &[ValueId]
 
 /// The address of the records of the routine's first step.
 pub(super) fn record_row(cx: Context) -> Expr {
-    let (layout, steps) =
-        (&cx.setting.scalars, if let Purpose::Steps { count, .. } = cx.plan.purpose { count } else { 1 });
-    let done = scalar_word(ScalarLayout::DONE)
-        .load()
-        .cast(Data::Index)
-        .clamped(Expr::size("rows", layout.batch() - steps + 1));
+    let (layout, done) = (&cx.setting.scalars, scalar_word(ScalarLayout::DONE).load().to_index());
+    let steps = if let Purpose::Steps { count, .. } = cx.plan.purpose { count } else { 1 };
+    let done = done.clamped(Expr::size("rows", layout.batch() - steps + 1));
     scalar_word(Expr::size("records", layout.record_row(0)) + done * Expr::size("recorded", layout.recorded))
 }

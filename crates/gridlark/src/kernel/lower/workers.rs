@@ -1,8 +1,7 @@
 //! How a kernel's work is shared among the workers of a launch.
 
-use super::context::Point;
-use super::context::Span;
-use crate::kernel::ir::{Builder, Data, Expr, Input, Kernel, LoopKind, Pointer, Space};
+use super::{Context, Point, Span};
+use crate::kernel::ir::{Arguments, Builder, Data, Expr, Kernel, LoopKind, Operation, Pointer, Space};
 use crate::plan::{Dialect, Target};
 
 /// More work-groups than this for each multiprocessor gain nothing.
@@ -53,57 +52,29 @@ impl Workers {
     }
 
     /// Builds the kernel that they run.
-    pub fn kernel(
-        self,
-        name: String,
-        target: &Target,
-        lanes: usize,
-        build: impl FnOnce(&mut Builder, Worker),
-    ) -> Kernel {
-        let Self { mut groups, items, scratch_words, .. } = self;
-        let count = Expr::per_launch("all_groups", groups.iter().map(|&groups| groups as i64));
+    pub fn kernel(&self, name: String, cx: Context, build: impl FnOnce(&mut Builder, Worker)) -> Kernel {
+        let Self { mut groups, items, scratch_words, .. } = self.clone();
+        let count = Expr::per_launch("all_groups", groups.clone());
         let run = |b: &mut Builder, group: Expr| {
-            let item = if items == 1 { 0.into() } else { b.define("item", Expr::input(Input::Item, Data::Index)) };
-            let scratch = Expr::input(Input::Scratch, Pointer::global(Data::Word));
+            let item = if items == 1 { 0.into() } else { b.define("item", Expr::item()) };
+            let scratch = Expr::input("scratch", Operation::Scratch, Pointer::global(Data::Word));
             let scratch = if scratch_words > 0 { b.define("scratch", scratch) } else { scratch };
-            build(b, Worker { group, groups: count, item, items, scratch, is_thread: target.has_vectors() });
+            build(b, Worker { group, groups: count, item, items, scratch, is_thread: cx.is_cpu });
         };
         let body = Builder::body(|b| {
-            if target.dialect == Dialect::C || !target.has_vectors() {
-                return run(b, Expr::input(Input::Group, Data::Index));
+            if cx.target.dialect == Dialect::C || !cx.is_cpu {
+                return run(b, Expr::group());
             }
             // With OpenCL on a CPU, each core gets one real group, with scratch of its own, and stands in for the
             // others in turn. That is a function apart, because drivers compile a kernel's own body several times over.
-            groups.iter_mut().for_each(|groups| *groups = target.workers.min(*groups));
-            let task = Expr::parameter("task", Data::Index);
-            let function = Builder::function("task", vec![task], |b| run(b, task));
-            b.for_each(LoopKind::WorkGroups, "task", 0, count, |b, task| b.call(&function, vec![task]));
+            groups.iter_mut().for_each(|groups| *groups = cx.target.workers.min(*groups));
+            b.for_each(LoopKind::WorkGroups, "task", 0, count, |b, task| {
+                let mut arguments = Arguments::default();
+                let task = arguments.pass("task", task);
+                b.call_function("task", arguments, |b| run(b, task));
+            });
         });
-        Kernel { name, parameters: Vec::new(), groups, items, lanes, scratch_words, body }
-    }
-
-    /// A kernel that is the same for every model. Its launches have any number of groups.
-    pub fn helper(
-        name: &str,
-        target: &Target,
-        items: usize,
-        parameters: Vec<Expr>,
-        build: impl FnOnce(&mut Builder, Worker),
-    ) -> Kernel {
-        let items = group_size(target, items);
-        let [group, item] = [Input::Group, Input::Item].map(|input| Expr::input(input, Data::Index));
-        let worker =
-            Worker { group, groups: 1.into(), item, items, scratch: 0.into(), is_thread: target.has_vectors() };
-        let body = Builder::body(|b| build(b, worker));
-        Kernel {
-            name: name.to_owned(),
-            parameters,
-            groups: Vec::new(),
-            items,
-            lanes: target.lanes,
-            scratch_words: 0,
-            body,
-        }
+        Kernel { name, parameters: Vec::new(), groups, items, lanes: cx.lanes, scratch_words, body }
     }
 }
 
@@ -116,7 +87,7 @@ impl Worker {
             b.serial(name, self.group * share, ((self.group + 1) * share).min(count), body);
         } else {
             let (first, step) = (self.group * self.items + self.item, self.groups * self.items);
-            b.for_each(LoopKind::Serial(step), name, first, count, body);
+            b.stepped(name, first, count, step, body);
         }
     }
 

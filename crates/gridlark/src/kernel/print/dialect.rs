@@ -91,28 +91,6 @@ impl Spelling {
     }
 }
 
-pub(super) fn type_name(data: Data) -> &'static str {
-    match data {
-        Data::Nothing => "void",
-        Data::Condition => "int",
-        Data::Index | Data::Offset => "idx",
-        Data::Word => "word",
-        Data::Partial => "partial",
-        Data::Message => "message",
-        Data::Element(Type::F64) => "double",
-        Data::Element(Type::F32) => "float",
-        Data::Element(Type::Int) => "i64",
-        Data::Element(Type::I32) => "int",
-        Data::Element(Type::U16) => "u16",
-        Data::Element(Type::U8 | Type::Bool) => "u8",
-        Data::Vector(Type::F64) => "vf64",
-        Data::Vector(Type::F32) => "vf32",
-        Data::Vector(Type::Int) => "vi64",
-        Data::Vector(Type::Bool) => "mask",
-        Data::Vector(Type::I32 | Type::U16 | Type::U8) => "vi32",
-    }
-}
-
 /// How tightly an operator holds its operands, as in C.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {
@@ -151,46 +129,25 @@ pub(super) fn infix(op: Binary, data: Data) -> Option<(&'static str, Precedence)
     })
 }
 
-/// The prelude's function for `op`, without the suffix for the type of its last operand.
-pub(super) fn function_name(op: Pointwise) -> &'static str {
+/// The prelude's function for `op`, without the suffix for the type of its last operand. Most have the
+/// name of their variant.
+pub(super) fn function_name(op: Pointwise) -> String {
     match op {
-        Pointwise::Binary(op) => match op {
-            Binary::Add => "add",
-            Binary::Subtract => "subtract",
-            Binary::Multiply => "multiply",
-            Binary::Divide => "divide",
-            Binary::Remainder => "remainder",
-            Binary::Min => "min",
-            Binary::Max => "max",
-            Binary::Less => "lt",
-            Binary::LessOrEqual => "le",
-            Binary::Equal => "eq",
-            Binary::Identical => "identical",
-            Binary::Scale => "scale",
-            Binary::And => "and",
-            Binary::Or => "or",
-            Binary::Xor => "xor",
-            Binary::ShiftLeft => "shift_left",
-            Binary::ShiftRight => "shift_right",
-        },
-        Pointwise::Unary(op) => match op {
-            Unary::Negate => "negate",
-            Unary::Abs => "abs",
-            Unary::Sqrt => "sqrt",
-            Unary::Floor => "floor",
-            Unary::Not => "not",
-            Unary::ToF64 => "to_f64",
-            Unary::ToF32 => "to_f32",
-            Unary::ToInt => "to_i64",
-            Unary::ToNarrow(Type::U8) => "to_u8",
-            Unary::ToNarrow(Type::U16) => "to_u16",
-            Unary::ToNarrow(_) => "to_i32",
-            Unary::PowerOfTwo => "power_of_two",
-            Unary::Exponent => "exponent",
-            Unary::Significand => "significand",
-        },
+        Pointwise::Binary(Binary::Less) => "lt",
+        Pointwise::Binary(Binary::LessOrEqual) => "le",
+        Pointwise::Binary(Binary::Equal) => "eq",
+        Pointwise::Binary(Binary::ShiftLeft) => "shift_left",
+        Pointwise::Binary(Binary::ShiftRight) => "shift_right",
+        Pointwise::Binary(op) => return format!("{op:?}").to_lowercase(),
+        Pointwise::Unary(Unary::ToF64) => "to_f64",
+        Pointwise::Unary(Unary::ToF32) => "to_f32",
+        Pointwise::Unary(Unary::ToInt) => "to_i64",
+        Pointwise::Unary(Unary::ToNarrow(ty)) => return format!("to_{}", Data::Element(ty).suffix()),
+        Pointwise::Unary(Unary::PowerOfTwo) => "power_of_two",
+        Pointwise::Unary(op) => return format!("{op:?}").to_lowercase(),
         Pointwise::MultiplyAdd => "fma",
         Pointwise::Select => "select",
         Pointwise::Call(_) => unreachable!("calls are expanded before planning"),
     }
+    .to_owned()
 }

@@ -1,165 +1,149 @@
 //! Prints expressions, and turns the points of fields into positions in their buffers.
 
-use super::dialect::{Precedence, function_name, infix, type_name};
-use super::function::Printing;
+use itertools::Itertools;
+
+use super::Printer;
+use super::dialect::{Precedence, function_name, infix};
 use crate::graph::{Binary, Pointwise, Type, Unary, Word};
 use crate::host::BufferName;
-use crate::kernel::ir::{Data, Expr, Input, Operation, Pointer, Ty, suffix};
-use crate::plan::Format;
+use crate::kernel::ir::{Data, Expr, Operation};
 
-/// A position in a buffer. The constant is added last, so that it can become a part of the instruction.
-struct Position {
-    varying: Expr,
-    constant: i64,
-}
+/// An expression without brackets around it, and how tightly it holds together.
+type Text = (String, Precedence);
 
-impl Printing<'_, '_> {
+/// A position in a buffer, as a varying part and a constant. That is added last, so that it can become a part of the
+/// instruction.
+type Position = (Expr, i64);
+
+impl Printer<'_> {
     pub(super) fn expr(&mut self, expr: Expr) -> String {
-        self.operand(expr, Precedence::Select)
+        self.text_of(expr).0
     }
 
     /// It is put in brackets unless it holds together at least as tightly as `wanted`.
     pub(super) fn operand(&mut self, expr: Expr, wanted: Precedence) -> String {
-        let (text, precedence) = self.unbracketed(expr);
+        let (text, precedence) = self.text_of(expr);
         if precedence < wanted { format!("({text})") } else { text }
     }
 
-    fn unbracketed(&mut self, expr: Expr) -> (String, Precedence) {
-        let (node, data, is_scalar) = (expr.node(), expr.data(), self.shared.kernel.lanes == 1);
-        self.shared.needs.note(data);
-        let atom = match (&node.operation, node.operands.as_slice()) {
-            (Operation::Constant(word), _) => return constant(data, *word),
-            (Operation::Variable { .. }, _) => self.names[&expr].clone(),
-            (Operation::Input(Input::Buffer { .. }), _) => return self.address(expr),
-            (Operation::Input(input), _) => return self.input(expr, input),
-            (Operation::Apply(Pointwise::Binary(_)), _) if matches!(node.ty, Ty::Pointer(_)) => {
-                return self.address(expr);
+    fn text_of(&mut self, expr: Expr) -> Text {
+        let (node, data) = (expr.node(), expr.data());
+        self.needs.note(data);
+        match (&node.operation, node.operands.as_slice()) {
+            (Operation::Constant(word), _) => constant(data, *word),
+            (Operation::Variable { .. } | Operation::Array(_), _) => atom(self.name(expr)),
+            (Operation::Buffer(..) | Operation::Apply(Pointwise::Binary(_)), _) if node.ty != data.into() => {
+                self.address(expr)
             }
-            (Operation::Apply(op), operands) => return self.apply(*op, operands),
+            (Operation::Uniform(values), _) => self.uniform(expr, values),
+            (Operation::Group, _) => (self.spelling.group.to_owned(), Precedence::Prefix),
+            (Operation::Item, _) => (self.spelling.item.to_owned(), Precedence::Prefix),
+            (Operation::Scratch, _) if self.spelling.kernel.is_none() => atom("thread_scratch".to_owned()),
+            (Operation::Scratch, _) => {
+                let all = Expr::input("all_scratch", Operation::Buffer(BufferName::Scratch, None), node.ty);
+                let words = Expr::size("scratch_words", self.kernel.scratch_words);
+                self.address(all + Expr::group().cast(Data::I64) * words)
+            }
+            (Operation::Apply(op), operands) => self.apply(*op, operands),
             (Operation::Unsigned(op), operands) => {
-                self.call(&format!("{}_unsigned", function_name(Pointwise::Binary(*op))), operands)
+                self.call(function_name(Pointwise::Binary(*op)) + "_unsigned", operands)
             }
-            (Operation::Cast, &[index]) if node.ty == Data::Offset.into() => return self.unbracketed(index),
+            (Operation::Cast, &[index]) if node.ty == Data::Offset.into() => self.text_of(index),
             (Operation::Cast, &[operand]) => {
-                let ty =
-                    if let Ty::Pointer(to) = node.ty { Pointer { is_restrict: false, ..to }.into() } else { node.ty };
-                let (ty, operand) = (self.declaration(ty, ""), self.operand(operand, Precedence::Prefix));
-                return (format!("({}){operand}", ty.trim_end()), Precedence::Prefix);
+                let ty = self.declaration(node.ty.derived(), "");
+                (format!("({}){}", ty.trim_end(), self.operand(operand, Precedence::Prefix)), Precedence::Prefix)
             }
-            (Operation::Reinterpret, operands) => match data {
-                Data::Vector(ty) => self.call(&format!("as_{}", suffix(ty)), operands),
-                _ => self.call(&format!("{}_of", type_name(data)), operands),
-            },
-            (Operation::Splat | Operation::Lane, &[only, ..]) if is_scalar => return self.unbracketed(only),
-            (Operation::Splat, operands) => self.call(&format!("splat_{}", suffix_of(data)), operands),
+            (Operation::Splat | Operation::Lane, &[only, ..]) if self.kernel.lanes == 1 => self.text_of(only),
+            (Operation::Splat, operands) => self.call(format!("splat_{}", data.suffix()), operands),
             (Operation::Lane, &[vector, lane]) => {
-                format!("{}[{}]", self.operand(vector, Precedence::Atom), self.expr(lane))
+                atom(format!("{}[{}]", self.operand(vector, Precedence::Atom), self.expr(lane)))
             }
-            (Operation::Load, &[address]) if is_scalar || data == address.data() => self.element_at(address),
-            (Operation::Load, operands) => self.call(&format!("load_{}", suffix_of(operands[0].data())), operands),
-            (Operation::Point { format, component }, coordinates) => {
-                match self.position_of(*format, *component, coordinates) {
-                    Some(Position { varying, constant }) => return self.unbracketed(varying + constant),
-                    None => self.call("point", &Vec::from_iter(format.axes.iter().map(|axis| coordinates[axis]))),
-                }
-            }
-            (Operation::Call { name, .. }, operands) => {
-                self.shared.needs.note_call(name);
-                self.call(name, operands)
+            (Operation::Load, &[address]) if self.is_one_element(address, expr) => atom(self.element_at(address)),
+            (Operation::Load, &[address]) => self.call(format!("load_{}", address.data().suffix()), &[address]),
+            (Operation::Point { format, .. }, coordinates) => match self.position_of(expr) {
+                Some((varying, constant)) => self.text_of(varying + constant),
+                None => self.call("point".to_owned(), &format.axes.iter().map(|axis| coordinates[axis]).collect_vec()),
+            },
+            (Operation::Call(_), operands) => {
+                self.needs.note_call(&node.name);
+                self.call(node.name.clone(), operands)
             }
             (operation, _) => unreachable!("the verifier counts the operands of {operation:?}"),
-        };
-        (atom, Precedence::Atom)
-    }
-
-    fn input(&mut self, expr: Expr, input: &Input) -> (String, Precedence) {
-        let (spelling, kernel) = (self.shared.spelling, self.shared.kernel);
-        match input {
-            Input::Uniform { values, .. } if self.shared.folds_sizes && values.iter().all(|&it| it == values[0]) => {
-                uniform_constant(expr.data(), values[0])
-            }
-            Input::Uniform { values, .. } => {
-                if expr.data() == Data::Index {
-                    values.iter().for_each(|&value| self.shared.needs.note_index(value));
-                }
-                (self.name_input(expr), Precedence::Atom)
-            }
-            Input::Buffer { .. } => (self.name_input(expr), Precedence::Atom),
-            Input::Group => (spelling.group.to_owned(), Precedence::Prefix),
-            Input::Item => (spelling.item.to_owned(), Precedence::Prefix),
-            Input::Scratch if spelling.kernel.is_none() => ("thread_scratch".to_owned(), Precedence::Atom),
-            Input::Scratch => {
-                let all = Expr::buffer("all_scratch", BufferName::Scratch, Pointer::global(Data::Word));
-                let group = Expr::input(Input::Group, Data::Index).cast(Data::I64);
-                self.address(all + group * Expr::size("scratch_words", kernel.scratch_words))
-            }
         }
     }
 
-    fn apply(&mut self, op: Pointwise, operands: &[Expr]) -> (String, Precedence) {
+    fn uniform(&mut self, uniform: Expr, values: &[i64]) -> Text {
+        let data = uniform.data();
+        if self.folds_sizes && values.iter().all_equal() {
+            // A uniform holds the bits of an `f32` as they are, but a constant holds those of the `f64` that equals it.
+            let widened = f64::from(f32::from_bits(values[0] as u32)).to_bits();
+            return constant(data, if data == Data::Element(Type::F32) { widened } else { values[0].cast_unsigned() });
+        } else if data == Data::Index {
+            values.iter().for_each(|value| self.needs.note_index(value.unsigned_abs().into()));
+        }
+        atom(self.name(uniform))
+    }
+
+    fn apply(&mut self, op: Pointwise, operands: &[Expr]) -> Text {
         let data = operands[operands.len() - 1].data();
+        let mut prefix =
+            |symbol: &str| (symbol.to_owned() + &self.operand(operands[0], Precedence::Atom), Precedence::Prefix);
         match (op, operands) {
             (Pointwise::Select, &[test, then, otherwise]) if !test.data().is_vector() => {
                 let [test, then] = [test, then].map(|operand| self.operand(operand, Precedence::Or));
                 (format!("{test} ? {then} : {}", self.expr(otherwise)), Precedence::Select)
             }
-            (Pointwise::Unary(Unary::Not), &[operand]) if !data.is_vector() => match (operand.node(), data) {
-                (test, _) if test.operation == Operation::Apply(Pointwise::Binary(Binary::Equal)) => {
-                    self.infix(test.operands[0], "!=", test.operands[1], Precedence::Comparison)
+            (Pointwise::Unary(Unary::Not), &[operand]) if !data.is_vector() => match operand.node() {
+                test if test.operation == Operation::Apply(Pointwise::Binary(Binary::Equal)) => {
+                    self.infix(test.operands[0], ("!=", Precedence::Comparison), test.operands[1])
                 }
-                (_, Data::Condition) => (format!("!{}", self.operand(operand, Precedence::Atom)), Precedence::Prefix),
-                _ => (format!("~{}", self.operand(operand, Precedence::Atom)), Precedence::Prefix),
+                _ => prefix(if data == Data::Condition { "!" } else { "~" }),
             },
-            (Pointwise::Unary(Unary::Negate), &[operand]) if !matches!(data, Data::Vector(ty) if !ty.is_float()) => {
-                (format!("-{}", self.operand(operand, Precedence::Atom)), Precedence::Prefix)
-            }
-            (Pointwise::Binary(Binary::Add), &[a, b])
-                if data == Data::Index && matches!(b.as_constant(), Some(..0)) =>
-            {
-                self.infix(a, "-", Expr::from(0) - b, Precedence::Sum)
-            }
-            (Pointwise::Binary(op), &[a, b]) if infix(op, data).is_some() => {
-                let (symbol, precedence) = infix(op, data).expect("it was just found");
-                self.infix(a, symbol, b, precedence)
-            }
-            _ => (self.call(&format!("{}_{}", function_name(op), suffix_of(data)), operands), Precedence::Atom),
+            (Pointwise::Unary(Unary::Negate), _) if !matches!(data, Data::Vector(ty) if !ty.is_float()) => prefix("-"),
+            (Pointwise::Binary(op), &[a, b]) => match (op, infix(op, data), b.as_constant()) {
+                (Binary::Add, _, Some(..0)) if data == Data::Index => self.infix(a, ("-", Precedence::Sum), 0 - b),
+                (_, Some(operator), _) => self.infix(a, operator, b),
+                _ => self.call(function_name(Pointwise::Binary(op)) + "_" + data.suffix(), operands),
+            },
+            _ => self.call(function_name(op) + "_" + data.suffix(), operands),
         }
     }
 
-    fn infix(&mut self, a: Expr, symbol: &str, b: Expr, precedence: Precedence) -> (String, Precedence) {
+    fn infix(&mut self, a: Expr, (symbol, precedence): (&str, Precedence), b: Expr) -> Text {
         // Few readers know how C ranks its bitwise operators, so their operands are always bracketed.
         let (left, right) = match precedence {
-            Precedence::Bitwise | Precedence::Product => (precedence.max(Precedence::Product), Precedence::Prefix),
+            Precedence::Bitwise | Precedence::Product => (Precedence::Product, Precedence::Prefix),
             Precedence::Or => (Precedence::Comparison, Precedence::Comparison),
             Precedence::And => (Precedence::And, Precedence::And),
             Precedence::Sum => (Precedence::Sum, Precedence::Product),
             _ => (Precedence::Sum, Precedence::Sum),
         };
-        (format!("{} {symbol} {}", self.operand(a, left), self.operand(b, right)), precedence)
+        (self.operand(a, left) + " " + symbol + " " + &self.operand(b, right), precedence)
     }
 
-    fn call(&mut self, name: &str, arguments: &[Expr]) -> String {
-        let arguments: Vec<String> = arguments.iter().map(|&argument| self.expr(argument)).collect();
-        format!("{name}({})", arguments.join(", "))
+    fn call(&mut self, name: String, arguments: &[Expr]) -> Text {
+        atom(name + "(" + &arguments.iter().map(|&argument| self.expr(argument)).join(", ") + ")")
     }
 
-    fn address(&mut self, address: Expr) -> (String, Precedence) {
-        let (base, Position { varying, constant }) = self.locate(address);
-        let terms = [varying, constant.into()].into_iter().filter(|term| term.as_constant() != Some(0));
-        terms.fold((base, Precedence::Atom), |(sum, _), term| match term.as_constant() {
-            Some(constant @ ..0) => (format!("{sum} - {}", constant.unsigned_abs()), Precedence::Sum),
-            _ => (format!("{sum} + {}", self.operand(term, Precedence::Product)), Precedence::Sum),
+    /// Whether a value takes one element of the memory at an address, rather than one for each lane.
+    pub(super) fn is_one_element(&self, address: Expr, value: Expr) -> bool {
+        self.kernel.lanes == 1 || value.data() == address.data()
+    }
+
+    fn address(&mut self, address: Expr) -> Text {
+        let (base, (varying, constant)) = self.locate(address);
+        [varying, constant.into()].into_iter().fold(atom(base), |sum, term| match term.as_constant() {
+            Some(0) => sum,
+            Some(constant @ ..0) => (format!("{} - {}", sum.0, constant.unsigned_abs()), Precedence::Sum),
+            _ => (sum.0 + " + " + &self.operand(term, Precedence::Product), Precedence::Sum),
         })
     }
 
     pub(super) fn element_at(&mut self, address: Expr) -> String {
-        match self.locate(address) {
-            (base, Position { varying, constant }) if constant == 0 || varying.as_constant().is_some() => {
-                format!("{base}[{}]", self.expr(varying + constant))
-            }
-            (base, Position { varying, constant }) => {
-                format!("({base} + {})[{constant}]", self.operand(varying, Precedence::Product))
-            }
+        let (base, (varying, constant)) = self.locate(address);
+        match constant == 0 || varying.as_constant().is_some() {
+            true => format!("{base}[{}]", self.expr(varying + constant)),
+            false => format!("({base} + {})[{constant}]", self.operand(varying, Precedence::Product)),
         }
     }
 
@@ -168,63 +152,38 @@ impl Printing<'_, '_> {
         let node = address.node();
         match (&node.operation, node.operands.as_slice()) {
             (Operation::Apply(Pointwise::Binary(Binary::Add)), &[start, distance]) => {
-                let (base, position) = self.locate(start);
-                let flattened = match &distance.node().operation {
-                    Operation::Point { format, component } => {
-                        self.position_of(*format, *component, &distance.node().operands)
-                    }
-                    _ => None,
-                };
-                let Position { varying, constant } = flattened.unwrap_or_else(|| Position::of(distance));
-                let varying = match position.varying.as_constant() {
-                    Some(0) => varying,
-                    _ => position.varying + varying,
-                };
-                (base, Position { varying, constant: position.constant + constant })
+                let (base, (varying, constant)) = self.locate(start);
+                let (further, shift) = self.position_of(distance).unwrap_or_else(|| distance.split_constant());
+                (base, (if varying.as_constant() == Some(0) { further } else { varying + further }, constant + shift))
             }
-            (Operation::Input(input @ Input::Buffer { format, .. }), _) => {
-                let origin = format.and_then(|format| self.shared.strides.get(&format)).map(|it| it.origin);
-                (self.input(address, input).0, Position::of(origin.unwrap_or(0.into())))
+            (Operation::Buffer(_, format), _) => {
+                let origin = format.and_then(|format| Some(self.strides.get(&format)?.origin));
+                (self.name(address), origin.unwrap_or_default().split_constant())
             }
-            _ => (self.operand(address, Precedence::Atom), Position::of(0.into())),
+            _ => (self.operand(address, Precedence::Atom), Position::default()),
         }
     }
 
-    /// There is none if the layouts are not known.
-    fn position_of(&mut self, format: Format, component: usize, coordinates: &[Expr]) -> Option<Position> {
-        let strides = self.shared.strides.get(&format)?.along;
-        let (mut varying, mut shift) = (Expr::from(0), Expr::from(component));
+    /// There is none unless the distance is a point, and the layouts are known.
+    fn position_of(&self, distance: Expr) -> Option<Position> {
+        let node = distance.node();
+        let Operation::Point { format, component } = node.operation else { return None };
+        let (strides, mut varying, mut shift) =
+            (self.strides.get(&format)?.along, Expr::from(0), Expr::from(component));
         for axis in format.axes.iter() {
-            let stride = strides[axis];
-            let (index, constant) = coordinates[axis].split_constant();
-            (varying, shift) = (varying + index * stride, shift + stride * constant);
+            let (index, constant) = node.operands[axis].split_constant();
+            (varying, shift) = (varying + index * strides[axis], shift + strides[axis] * constant);
         }
         let (shift, constant) = shift.split_constant();
-        Some(Position { varying: varying + shift, constant })
+        Some((varying + shift, constant))
     }
 }
 
-impl Position {
-    fn of(distance: Expr) -> Self {
-        let (varying, constant) = distance.split_constant();
-        Self { varying, constant }
-    }
+fn atom(text: String) -> Text {
+    (text, Precedence::Atom)
 }
 
-fn suffix_of(data: Data) -> &'static str {
-    match data {
-        Data::Vector(ty) | Data::Element(ty) => suffix(ty),
-        other => type_name(other),
-    }
-}
-
-/// A uniform holds the bits of an `f32` as they are, but a constant holds those of the `f64` that equals it.
-fn uniform_constant(data: Data, bits: i64) -> (String, Precedence) {
-    let is_single = data == Data::Element(Type::F32);
-    constant(data, if is_single { f64::from(f32::from_bits(bits as u32)).to_bits() } else { bits.cast_unsigned() })
-}
-
-fn constant(data: Data, word: Word) -> (String, Precedence) {
+fn constant(data: Data, word: Word) -> Text {
     let (real, integer) = (f64::from_bits(word), word.cast_signed());
     let text = match data {
         // The shortest decimal that reads back as the same number.
@@ -237,6 +196,5 @@ fn constant(data: Data, word: Word) -> (String, Precedence) {
         _ if integer == i64::MIN => "SIGN_BIT".to_owned(),
         _ => integer.to_string(),
     };
-    let precedence = if text.starts_with(['-', '(']) { Precedence::Prefix } else { Precedence::Atom };
-    (text, precedence)
+    if text.starts_with(['-', '(']) { (text, Precedence::Prefix) } else { atom(text) }
 }

@@ -12,7 +12,6 @@ const SHORT_INDICES: u128 = 1 << 30;
 /// What the kernels that have been printed use.
 #[derive(Default)]
 pub(super) struct Needs {
-    pub lanes: usize,
     singles: bool,
     narrow_integers: bool,
     reductions: bool,
@@ -39,20 +38,19 @@ impl Needs {
         self.reductions |= is_any(&["key_", "take_", "deposit_"]);
     }
 
-    pub fn note_index(&mut self, index: i64) {
-        self.largest_index = self.largest_index.max(index.unsigned_abs().into());
+    pub fn note_index(&mut self, index: u128) {
+        self.largest_index = self.largest_index.max(index);
     }
 
-    pub fn prelude(&self, target: &Target, largest_index: u128) -> String {
-        let (spelling, is_c, has_vectors) =
-            (Spelling::of(target.dialect), target.dialect == Dialect::C, target.has_vectors());
+    pub fn prelude(&self, target: &Target, lanes: usize) -> String {
+        let spelling = Spelling::of(target.dialect);
+        let (is_c, has_vectors) = (target.dialect == Dialect::C, target.has_vectors());
         // A CPU's vector then fills a register with 32-bit lanes, and wider types take two registers.
-        let has_short_lanes =
-            if has_vectors { self.lanes > target.lanes } else { self.singles || self.narrow_integers };
+        let has_short_lanes = if has_vectors { lanes > target.lanes } else { self.singles || self.narrow_integers };
         // GPUs add 32-bit integers twice as fast.
-        let has_short_indices = !has_vectors && largest_index.max(self.largest_index) < SHORT_INDICES;
+        let has_short_indices = !has_vectors && self.largest_index < SHORT_INDICES;
         let macros = [
-            ("LANES", self.lanes.max(1).to_string()),
+            ("LANES", lanes.to_string()),
             ("SINGLES", u8::from(has_short_lanes).to_string()),
             ("DIVIDES_IN_DOUBLES", u8::from(!target.has_exact_single_division).to_string()),
             ("SHORT_INDICES", u8::from(has_short_indices).to_string()),

@@ -1,139 +1,99 @@
 //! Prints statements.
 
-use std::fmt::{Arguments, Write};
+use super::Printer;
+use super::dialect::Precedence;
+use crate::kernel::ir::{Expr, LoopKind, Operation, Pointer, Space, Statement, Ty};
 
-use super::dialect::{Precedence, type_name};
-use super::function::Printing;
-use crate::kernel::ir::{Data, Expr, Input, LoopKind, Operation, Pointer, Space, Statement, Ty, suffix};
+impl Printer<'_> {
+    pub(super) fn block(&mut self, block: &[Statement]) {
+        self.scope.depth += 1;
+        block.iter().for_each(|statement| self.statement(statement));
+        self.scope.depth -= 1;
+    }
 
-impl Printing<'_, '_> {
-    pub(super) fn statement(&mut self, statement: &Statement) {
-        match statement {
+    fn statement(&mut self, statement: &Statement) {
+        let last_line = match statement {
             Statement::Let { variable, value } => self.define(*variable, *value),
-            Statement::Allocate { array, length } => {
+            Statement::Allocate(array) => {
+                let Operation::Array(length) = array.node().operation else { unreachable!("it is an array") };
                 let is_shared = matches!(array.ty(), Ty::Pointer(Pointer { space: Space::Shared, .. }));
-                let space = if is_shared { self.shared.spelling.shared_array } else { "" };
-                let name = self.name_variable(*array);
-                self.shared.needs.note(array.data());
-                self.line(format_args!("{space}{} {name}[{length}];", type_name(array.data())));
+                let space = if is_shared { self.spelling.shared_array } else { "" };
+                format!("{space}{} {}[{length}];", array.data().name(), self.expr(*array))
             }
-            Statement::Assign { place, value } => {
-                let (place, value) = (self.expr(*place), self.expr(*value));
-                self.line(format_args!("{place} = {value};"));
+            Statement::Assign { place, value } => format!("{} = {};", self.expr(*place), self.expr(*value)),
+            Statement::Store { address, value, is_streaming } => {
+                let (text, verb) = (self.expr(*value), if *is_streaming { "stream" } else { "store" });
+                match self.is_one_element(*address, *value) {
+                    true => format!("{} = {text};", self.element_at(*address)),
+                    false => format!("{verb}_{}({}, {text});", address.data().suffix(), self.expr(*address)),
+                }
             }
-            Statement::Store { address, value, is_streaming } => self.store(*address, *value, *is_streaming),
-            Statement::Evaluate(call) => {
-                let call = self.expr(*call);
-                self.line(format_args!("{call};"));
-            }
-            Statement::Call { function, arguments } => {
-                let mut texts = vec!["uniforms".to_owned()];
-                texts.extend(arguments.iter().map(|&argument| self.expr(argument)));
-                texts.extend(self.function(function).into_iter().map(|buffer| self.name_input(buffer)));
-                let name = self.function_name(function);
-                self.line(format_args!("{name}({});", texts.join(", ")));
-            }
-            Statement::If { condition, then, otherwise } => self.branch(*condition, then, otherwise),
+            Statement::Evaluate(call) => self.expr(*call) + ";",
+            Statement::Call { function, arguments } => self.call_function(function, arguments),
+            Statement::If { condition, then, otherwise } => match (self.expr(*condition), &then[..], &otherwise[..]) {
+                (condition, [Statement::Break], []) => format!("if ({condition}) break;"),
+                (condition, [Statement::Return], []) => format!("if ({condition}) return;"),
+                (condition, ..) => {
+                    let closing = self.nested(&format!("if ({condition}) {{"), then);
+                    if otherwise.is_empty() { closing } else { self.nested("} else {", otherwise) }
+                }
+            },
             Statement::For { counter, start, end, kind, body } => {
-                self.open_loop(*counter, *start, *end, *kind);
-                self.nested(body, "}");
+                let opening = self.open_loop(*counter, *start, *end, *kind);
+                self.nested(&opening, body)
             }
-            Statement::Loop(body) => {
-                self.line(format_args!("for (;;) {{"));
-                self.nested(body, "}");
-            }
+            Statement::Loop(body) => self.nested("for (;;) {", body),
             Statement::Cases { case, value, count, body } => {
-                self.define(*case, value.clamped(*count));
-                self.block(body);
+                self.statement(&Statement::Let { variable: *case, value: value.clamped(*count) });
+                return body.iter().for_each(|statement| self.statement(statement));
             }
-            Statement::Break => self.line(format_args!("break;")),
-            Statement::Return => self.line(format_args!("return;")),
-            Statement::Barrier(space) => {
-                let spelling = self.shared.spelling;
-                let barrier = if *space == Space::Global { spelling.global_barrier } else { spelling.shared_barrier };
-                self.line(format_args!("{barrier};"));
-            }
-        }
-    }
-
-    fn define(&mut self, variable: Expr, value: Expr) {
-        let (value, name) = (self.expr(value), self.name_variable(variable));
-        let is_mutable = matches!(variable.node().operation, Operation::Variable { is_mutable: true, .. });
-        let (constness, ty) = match variable.ty() {
-            // A pointer that is made from another is no longer the only way to its memory.
-            Ty::Pointer(pointer) => ("", Pointer { is_restrict: false, ..pointer }.into()),
-            ty => (if is_mutable { "" } else { "const " }, ty),
+            Statement::Break => "break;".to_owned(),
+            Statement::Return => "return;".to_owned(),
+            Statement::Barrier(Space::Global) => format!("{};", self.spelling.global_barrier),
+            Statement::Barrier(_) => format!("{};", self.spelling.shared_barrier),
         };
-        let declaration = self.declaration(ty, &name);
-        self.line(format_args!("{constness}{declaration} = {value};"));
+        self.line(&last_line);
     }
 
-    fn store(&mut self, address: Expr, value: Expr, is_streaming: bool) {
-        let text = self.expr(value);
-        match address.data() {
-            Data::Element(ty) if value.data().is_vector() && self.shared.kernel.lanes > 1 => {
-                let (verb, address) = (if is_streaming { "stream" } else { "store" }, self.expr(address));
-                self.line(format_args!("{verb}_{}({address}, {text});", suffix(ty)));
-            }
-            _ => {
-                let element = self.element_at(address);
-                self.line(format_args!("{element} = {text};"));
-            }
-        }
+    fn define(&mut self, variable: Expr, value: Expr) -> String {
+        let (value, name) = (self.expr(value), self.name(variable));
+        let is_mutable = variable.node().operation == Operation::Variable { is_mutable: true };
+        let constness = if is_mutable || matches!(variable.ty(), Ty::Pointer(_)) { "" } else { "const " };
+        format!("{constness}{} = {value};", self.declaration(variable.ty().derived(), &name))
     }
 
-    fn branch(&mut self, condition: Expr, then: &[Statement], otherwise: &[Statement]) {
-        let condition = self.expr(condition);
-        match (then, otherwise) {
-            ([Statement::Break], []) => self.line(format_args!("if ({condition}) break;")),
-            ([Statement::Return], []) => self.line(format_args!("if ({condition}) return;")),
-            (_, []) => {
-                self.line(format_args!("if ({condition}) {{"));
-                self.nested(then, "}");
-            }
-            _ => {
-                self.line(format_args!("if ({condition}) {{"));
-                self.nested(then, "} else {");
-                self.nested(otherwise, "}");
-            }
-        }
-    }
-
-    fn open_loop(&mut self, counter: Expr, start: Expr, end: Expr, kind: LoopKind) {
-        let (kernel, spelling) = (self.shared.kernel, self.shared.spelling);
+    fn open_loop(&mut self, counter: Expr, start: Expr, end: Expr, kind: LoopKind) -> String {
+        let (kernel, spelling) = (self.kernel, self.spelling);
         let (first, step) = match kind {
             LoopKind::Serial(step) => (start, step),
             LoopKind::Unrolled(count) => {
                 let count = count.map_or(spelling.unroll_fully.to_owned(), |count| format!(" {count}"));
-                self.line(format_args!("#pragma {}{count}", spelling.unroll));
+                self.line(&format!("#pragma {}{count}", spelling.unroll));
                 (start, 1.into())
             }
             LoopKind::Vector => (start, kernel.lanes.into()),
             LoopKind::WorkItems if kernel.items == 1 => (start, 1.into()),
             LoopKind::WorkItems => {
                 // These loops are short. Unrolling them takes registers from the rest of the kernel.
-                self.line(format_args!("#pragma {} 1", spelling.unroll));
-                (start + Expr::input(Input::Item, Data::Index), kernel.items.into())
+                self.line(&format!("#pragma {} 1", spelling.unroll));
+                (start + Expr::item(), kernel.items.into())
             }
-            LoopKind::WorkGroups => {
-                let groups = Expr::per_launch("groups", kernel.groups.iter().map(|&groups| groups as i64));
-                (start + Expr::input(Input::Group, Data::Index), groups)
-            }
+            LoopKind::WorkGroups => (start + Expr::group(), Expr::per_launch("groups", kernel.groups.clone())),
         };
         let (first, end) = (self.expr(first), self.operand(end, Precedence::Sum));
         let advance = if step.as_constant() == Some(1) { "++".to_owned() } else { format!(" += {}", self.expr(step)) };
-        let (ty, name) = (type_name(counter.data()), self.name_variable(counter));
-        self.line(format_args!("for ({ty} {name} = {first}; {name} < {end}; {name}{advance}) {{"));
+        let (ty, name) = (counter.data().name(), self.name(counter));
+        format!("for ({ty} {name} = {first}; {name} < {end}; {name}{advance}) {{")
     }
 
-    fn nested(&mut self, block: &[Statement], closing: &str) {
-        self.depth += 1;
+    /// Prints a block, and returns the line that closes it.
+    fn nested(&mut self, opening: &str, block: &[Statement]) -> String {
+        self.line(opening);
         self.block(block);
-        self.depth -= 1;
-        self.line(format_args!("{closing}"));
+        "}".to_owned()
     }
 
-    fn line(&mut self, line: Arguments) {
-        let _ = writeln!(self.text, "{:indent$}{line}", "", indent = 4 * self.depth);
+    fn line(&mut self, line: &str) {
+        self.scope.text.extend(std::iter::repeat_n("    ", self.scope.depth).chain([line, "\n"]));
     }
 }

@@ -1,35 +1,17 @@
 //! Where a column's loads and stores go.
+//!
+//! Every index is clamped unless it is known to be in range, so no access leaves its array, whatever a lane holds.
 
-use std::collections::BTreeMap;
-
-use crate::graph::{AXES, Access, Axes, Memory, Subscript, Type};
-use crate::kernel::ir::intrinsic::{GATHER, PREFETCH_FAR, SCATTER};
+use super::program::Program;
+use crate::graph::{Access, Memory, Slot, Subscript, Type};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
-use crate::kernel::lower::context::{Context, Scalars, Span};
-use crate::kernel::lower::workers::Worker;
-use crate::plan::{ColumnPlan, Form, Format, Placement, ValueId};
+use crate::kernel::lower::{Mask, Point};
+use crate::plan::{Form, Format, Placement};
 
 const LINE_BYTES: usize = 64;
 
-/// The fields and the arrays of the columns that a vector has in hand.
-pub(super) struct Memories<'a> {
-    cx: Context<'a>,
-    plan: &'a ColumnPlan,
-    worker: Worker,
-    scalars: Scalars,
-    /// For each format, the array of the offsets at which the lanes' columns start, and whether those lie side by side.
-    columns: BTreeMap<Format, [Expr; 2]>,
-    /// The start of each array that has been declared.
-    arrays: BTreeMap<usize, Expr>,
-}
-
-/// Gives the value of a subscript in a lane.
-pub(super) type Index<'a> = &'a dyn Fn(&mut Builder, Subscript, Expr) -> Expr;
-
 /// Where the lanes of a vector find an element.
-pub(super) enum Site {
-    /// A scalar, in every lane.
-    Vector(Expr),
+enum Site {
     /// All read this address.
     Same(Expr),
     /// Side by side, from this address on.
@@ -38,154 +20,145 @@ pub(super) enum Site {
     Scattered([Expr; 3]),
 }
 
-impl<'a> Memories<'a> {
-    /// `column_of` gives the number of a lane's column.
-    pub fn new(
-        b: &mut Builder,
-        cx: Context<'a>,
-        plan: &'a ColumnPlan,
-        worker: Worker,
-        scalars: Scalars,
-        column_of: &dyn Fn(Expr) -> Expr,
-    ) -> Self {
-        let on_grid = plan.fields(cx.values).filter(|&field| !cx.values[field].axes.is_points());
-        let mut columns = BTreeMap::new();
-        for format in on_grid.map(|field| cx.values.format(field)) {
-            columns.entry(format).or_insert_with(|| {
-                [b.array("at", Space::Private, Data::Offset, plan.lanes), b.variable("dense", true)]
-            });
+impl Program<'_> {
+    pub(super) fn load(&self, b: &mut Builder, access: &Access, ty: Type) -> Expr {
+        if let Some(long_loop) = self.long_loop.filter(|it| access.indices.iter().any(|index| index.slot == it.0)) {
+            self.prefetch(b, access, long_loop);
         }
-        b.serial("k", 0, plan.lanes, |b, lane| {
-            let column = b.define("column", column_of(lane));
-            let point = Span::new(plan.area).locate(b, column);
-            for (&format, &[offsets, is_dense]) in &columns {
-                b.store(offsets + lane, Expr::point(format, 0, point));
-                b.assign(is_dense, is_dense & (offsets + lane).load().equals(offsets.load() + lane));
-            }
-        });
-        Self { cx, plan, worker, scalars, columns, arrays: BTreeMap::new() }
+        match access.memory {
+            Memory::Operand(k) if self.scalars.contains_key(&self.plan.inputs[k]) => self.scalars[&self.plan.inputs[k]],
+            _ => self.locate(b, access).read(ty),
+        }
     }
 
-    pub fn declare(&mut self, b: &mut Builder, array: usize) {
-        let ((ty, length), name) = (self.plan.program.arrays[array], format!("a{array}"));
-        let start = match self.plan.placements.of_arrays[array] {
+    /// A lane that is masked off keeps the old element of an array. Nothing is stored in a result that nothing needs.
+    pub(super) fn store(&self, b: &mut Builder, access: &Access, slot: Slot, mask: Mask) {
+        if matches!(access.memory, Memory::Result(result) if self.plan.outputs[result].is_none()) {
+            return;
+        }
+        let (site, ty, value) = (self.locate(b, access), self.plan.program.body[slot].ty, self.vectors[&slot]);
+        let is_masked = matches!(access.memory, Memory::Array(array) if self.arrays[&array].1 != mask);
+        let value = if is_masked { mask.merge(value, site.read(ty)) } else { value };
+        match site {
+            Site::Dense(address) => b.store(address, value),
+            Site::Scattered([start, offsets, is_dense]) => b.scatter(ty, start, offsets, is_dense, value),
+            Site::Same(_) => unreachable!("only operands are the same in all columns"),
+        }
+    }
+
+    pub(super) fn declare(&mut self, b: &mut Builder, array: usize, initial: Option<Slot>, mask: Mask) {
+        let (&Self { plan, worker, .. }, name) = (&*self, format!("a{array}"));
+        let ((ty, length), placement) = (plan.program.arrays[array], plan.placements.of_arrays[array]);
+        let element = Data::Element(ty);
+        let start = match placement {
             Placement::Registers => b.array(name, Space::Private, Data::vector(ty), length as usize),
-            Placement::Shared => {
-                b.array(name, Space::Shared, Data::Element(ty), length as usize * self.plan.items) + self.worker.item
-            }
-            Placement::Scratch(word) => {
-                b.define(name, (self.worker.scratch + word).pointing_to(Data::Element(ty)) + self.worker.item)
-            }
+            Placement::Shared => b.array(name, Space::Shared, element, length as usize * plan.items) + worker.item,
+            Placement::Scratch(word) => b.define(name, (worker.scratch + word).pointing_to(element) + worker.item),
         };
-        self.arrays.insert(array, start);
+        self.arrays.insert(array, (start, mask));
+        // Lanes that are masked off read registers too, so those always start with a value.
+        let zero = (placement == Placement::Registers).then(|| Expr::zero(Data::vector(ty)));
+        if let Some(value) = initial.map(|slot| self.vectors[&slot]).or(zero) {
+            b.serial("k", 0, length, |b, k| b.store(self.element_of(array, k), value));
+        }
     }
 
     /// One element of all of a worker's columns lies together.
-    pub fn element_of(&self, array: usize, position: Expr) -> Expr {
+    fn element_of(&self, array: usize, position: Expr) -> Expr {
         let is_in_registers = self.plan.placements.of_arrays[array] == Placement::Registers;
-        self.arrays[&array] + position * if is_in_registers { 1 } else { self.plan.width() }
+        self.arrays[&array].0 + position * if is_in_registers { 1 } else { self.plan.width() }
     }
 
-    /// There is none for a result that nothing needs.
-    pub fn locate(&self, b: &mut Builder, access: &Access, index: Index) -> Option<Site> {
-        let is_varying = access.indices.iter().any(|it| matches!(self.plan.forms[it.slot.0], Form::Varying));
-        let lane_by_lane = |b: &mut Builder, start: Expr, offset: &dyn Fn(&mut Builder, Expr) -> Expr| {
-            let offsets = b.array("where", Space::Private, Data::Offset, self.plan.lanes);
-            b.serial("k", 0, self.plan.lanes, |b, lane| {
-                let offset = offset(b, lane);
-                b.store(offsets + lane, offset);
+    fn locate(&self, b: &mut Builder, access: &Access) -> Site {
+        let (plan, (start, format)) = (self.plan, self.start_of(access.memory));
+        let is_varying = access.indices.iter().any(|it| matches!(plan.forms[it.slot.0], Form::Varying));
+        let array = if let Memory::Array(array) = access.memory { Some(array) } else { None };
+        if is_varying && (array.is_none() || plan.lanes > 1) {
+            let offsets = b.array("where", Space::Private, Data::Offset, plan.lanes);
+            b.serial("k", 0, plan.lanes, |b, lane| {
+                let position = position(access, format, |it| self.index(b, it, lane));
+                let in_memory = if array.is_some() { position * plan.width() + lane } else { position };
+                b.store(offsets + lane, format.map_or(in_memory, |it| self.columns[&it][0].at(lane) + position));
             });
-            Site::Scattered([start, offsets, false.into()])
-        };
-        let packed = |b: &mut Builder, lane: Expr| packed_position(b, access, index, lane);
-        Some(match access.memory {
-            Memory::Array(array) if is_varying && self.plan.lanes > 1 => {
-                lane_by_lane(b, self.arrays[&array], &|b, lane| packed(b, lane) * self.plan.width() + lane)
-            }
-            Memory::Array(array) => Site::Dense(self.element_of(array, packed(b, 0.into()))),
-            Memory::Table(table) if is_varying => lane_by_lane(b, self.cx.input(self.plan.inputs[table]), &packed),
-            Memory::Table(table) => Site::Same(self.cx.input(self.plan.inputs[table]) + packed(b, 0.into())),
-            Memory::Operand(_) | Memory::Result(_) => {
-                let (field, start) = self.field(access)?;
-                let format = self.cx.values.format(field);
-                if format.axes == Axes::NONE {
-                    return Some(Site::Vector(self.scalars[&field]));
-                }
-                let (start, [offsets, is_dense]) = (start(), self.columns[&format]);
-                let in_column = |b: &mut Builder, lane: Expr| in_column(b, format, access, index, lane);
-                if is_varying {
-                    return Some(lane_by_lane(b, start, &|b, lane| (offsets + lane).load() + in_column(b, lane)));
-                }
-                let level = start + in_column(b, 0.into());
-                if format.axes.iter().all(|axis| self.plan.program.is_local(axis)) {
-                    return Some(Site::Same(level));
-                }
+            return Site::Scattered([start, offsets, false.into()]);
+        }
+        let position = position(access, format, |it| self.index(b, it, 0.into()));
+        match (array, format.filter(|it| !it.axes.iter().all(|axis| plan.program.is_local(axis)))) {
+            (Some(array), _) => Site::Dense(self.element_of(array, position)),
+            (None, None) => Site::Same(start + position),
+            (None, Some(format)) => {
+                let (level, [offsets, is_dense]) = (start + position, self.columns[&format]);
                 // A column touches far more rows than a processor can follow by itself.
-                if self.plan.prefetches && self.plan.lanes > 1 {
-                    let ahead = self.plan.lanes.max(LINE_BYTES / format.element_bytes());
-                    b.evaluate(PREFETCH_FAR.call([level + offsets.load() + ahead]));
+                if plan.prefetches && plan.lanes > 1 {
+                    b.prefetch_far(level + offsets.load() + plan.lanes.max(LINE_BYTES / format.element_bytes()));
                 }
                 Site::Scattered([level, offsets, is_dense])
             }
-        })
+        }
     }
 
-    /// A GPU asks early for what a load will want, since a column has too few neighbours to hide the wait.
-    pub fn prefetch(&self, b: &mut Builder, access: &Access, index: Index) {
-        let address = match (access.memory, self.field(access)) {
+    /// A GPU asks for what the next round of a long loop will load, as a column has too few neighbours to hide the wait.
+    fn prefetch(&self, b: &mut Builder, access: &Access, (counter, step): (Slot, i64)) {
+        let next = |it: Subscript| match it.slot == counter {
+            true => (self.counts[&counter] + step).clamped(it.length),
+            false => self.index(b, it, 0.into()),
+        };
+        let address = match (access.memory, self.start_of(access.memory)) {
             (Memory::Array(array), _) if matches!(self.plan.placements.of_arrays[array], Placement::Scratch(_)) => {
-                self.element_of(array, packed_position(b, access, index, 0.into()))
+                self.element_of(array, position(access, None, next))
             }
-            (Memory::Operand(_), Some((field, start))) => {
-                let format = self.cx.values.format(field);
-                start() + in_column(b, format, access, index, 0.into()) + self.columns[&format][0].load()
+            (Memory::Operand(_), (start, Some(format))) => {
+                start + position(access, Some(format), next) + self.columns[&format][0].load()
             }
             _ => return,
         };
-        b.evaluate(PREFETCH_FAR.call([address]));
+        b.prefetch_far(address);
     }
 
-    /// The value that is accessed, and what gives its address if it is a field.
-    fn field(&self, access: &Access) -> Option<(ValueId, impl Fn() -> Expr)> {
-        let (field, is_input) = match access.memory {
-            Memory::Operand(operand) | Memory::Table(operand) => (self.plan.inputs[operand], true),
-            Memory::Result(result) => (self.plan.outputs[result]?, false),
-            Memory::Array(_) => return None,
-        };
-        Some((field, move || if is_input { self.cx.input(field) } else { self.cx.output(field) }))
+    /// The address of a memory, and its format if it is a field on the grid.
+    fn start_of(&self, memory: Memory) -> (Expr, Option<Format>) {
+        let Self { cx, plan, .. } = *self;
+        match memory {
+            Memory::Array(array) => (self.arrays[&array].0, None),
+            Memory::Table(table) => (cx.input(plan.inputs[table]), None),
+            Memory::Operand(k) => (cx.input(plan.inputs[k]), Some(cx.values.format(plan.inputs[k]))),
+            Memory::Result(k) => {
+                plan.outputs[k].map(|it| (cx.output(it), Some(cx.values.format(it)))).expect("it is needed")
+            }
+        }
+    }
+
+    fn index(&self, b: &mut Builder, Subscript { slot, length, .. }: Subscript, lane: Expr) -> Expr {
+        match self.plan.forms[slot.0] {
+            Form::Counted { least: 0.., most, .. } if most < length => self.counts[&slot],
+            Form::Counted { .. } => self.counts[&slot].clamped(length),
+            ref form => {
+                let lane = if matches!(form, Form::Varying) { lane } else { 0.into() };
+                let index = b.define("index", self.vectors[&slot].lane(lane));
+                index.lt(0).select(0, index.lt(length).select(index, length - 1)).to_index()
+            }
+        }
     }
 }
 
-/// The place of an element in an array or a table, whose first index runs fastest.
-fn packed_position(b: &mut Builder, access: &Access, index: Index, lane: Expr) -> Expr {
-    access.indices.iter().rev().fold(0.into(), |outer: Expr, &it| outer * it.length + index(b, it, lane))
-}
-
-/// How far an element of a field lies from the start of its column.
-fn in_column(b: &mut Builder, format: Format, access: &Access, index: Index, lane: Expr) -> Expr {
-    let mut point = [Expr::from(0); AXES];
-    access.indices.iter().for_each(|&subscript| point[subscript.axis] = index(b, subscript, lane));
+/// How far an element lies from the start of its column in a field, or else from the start of an array or a table,
+/// whose first index runs fastest.
+fn position(access: &Access, format: Option<Format>, mut index: impl FnMut(Subscript) -> Expr) -> Expr {
+    let Some(format) = format else {
+        return access.indices.iter().rev().fold(Expr::from(0), |outer, &it| outer * it.length + index(it));
+    };
+    let mut point = Point::default();
+    access.indices.iter().for_each(|&subscript| point[subscript.axis] = index(subscript));
     Expr::point(format, 0, point)
 }
 
 impl Site {
-    pub fn read(&self, ty: Type) -> Expr {
+    fn read(&self, ty: Type) -> Expr {
         match *self {
-            Self::Vector(vector) => vector,
             Self::Same(address) => address.load().splat(),
             Self::Dense(address) if address.data().is_vector() => address.load(),
             Self::Dense(address) => address.load_vector(),
-            Self::Scattered(arguments) => GATHER.call_for(ty, arguments),
-        }
-    }
-
-    pub fn write(&self, b: &mut Builder, ty: Type, value: Expr) {
-        match *self {
-            Self::Dense(address) => b.store(address, value),
-            Self::Scattered([start, offsets, is_dense]) => {
-                b.evaluate(SCATTER.call_for(ty, [start, offsets, is_dense, value]))
-            }
-            Self::Vector(_) | Self::Same(_) => unreachable!("only operands are the same in all columns"),
+            Self::Scattered([start, offsets, is_dense]) => Expr::gather(ty, start, offsets, is_dense),
         }
     }
 }

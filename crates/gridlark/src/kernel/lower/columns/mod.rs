@@ -3,15 +3,11 @@
 //! The buffer of parts holds that counter. Under a mask it also holds the number of live columns, and then their list.
 
 mod access;
-mod statements;
+mod program;
 
-use self::access::Memories;
-use self::statements::Program;
-use super::Lowering;
-use super::context::{Span, words};
-use super::workers::{Worker, Workers};
-use crate::host::{BufferName, LaunchRole};
-use crate::kernel::ir::intrinsic::ATOMIC_ADD;
+use self::program::Program;
+use super::{Lowering, Span, Workers};
+use crate::host::LaunchRole;
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::plan::ColumnPlan;
 
@@ -23,87 +19,69 @@ const LIST: usize = 2;
 const RUN: usize = 256;
 
 pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, plan: &'a ColumnPlan) {
-    let (cx, parts, is_masked) = (lowering.cx, words("parts", BufferName::Parts), plan.program.is_masked);
+    let (cx, is_masked) = (lowering.cx, plan.program.is_masked);
+    let parts = lowering.parts(LIST as u128 + if is_masked { plan.area.wide_count() } else { 0 });
     let all = Expr::size("columns", plan.area.wide_count());
-    lowering.need_parts(LIST as u128 + if is_masked { plan.area.wide_count() } else { 0 });
-    lowering.launch(LaunchRole::Reset, Workers::one(), |b, _| {
-        [TAKEN, LIVE].into_iter().for_each(|it| b.store(parts + it, 0))
-    });
+    lowering.launch(LaunchRole::Reset, Workers::one(), |b, _| (TAKEN..LIST).for_each(|it| b.store(parts + it, 0)));
     if is_masked {
-        compact(lowering, plan, all);
+        compact(lowering, plan, parts, all);
     }
 
     let workers = Workers { scratch_words: plan.placements.scratch_words, ..Workers::new(plan.workers, plan.items) };
     lowering.launch(LaunchRole::Columns, workers, |b, worker| {
-        let scalars = cx.load_scalars(b, plan.inputs.iter().copied());
-        let count = b.define("count", if is_masked { (parts + LIVE).load().cast(Data::Index).min(all) } else { all });
+        let program = Program::new(cx, plan, worker, cx.load_scalars(b, plan.inputs.iter().copied()));
+        let count = b.define("count", if is_masked { parts.at(LIVE).to_index().min(all) } else { all });
         let task = Expr::size("task", plan.task);
         b.repeat(|b| {
-            let first = take_task(b, worker, ATOMIC_ADD.call([parts + TAKEN, task]));
+            let draw = Expr::add_atomically(parts + TAKEN, task).to_index();
+            let first = if cx.is_cpu { b.define("first", draw) } else { worker.broadcast(b, "first", draw) };
+            b.when(!cx.is_cpu, |b| b.barrier(Space::Shared));
             b.break_if(first.ge(count));
             let end = b.define("end", (first + task).min(count));
-            b.for_each(LoopKind::Serial(plan.width().into()), "place", first + worker.item, end, |b, place| {
+            b.stepped("place", first + worker.item, end, plan.width(), |b, place| {
                 // Spare lanes repeat the last column, so they need no mask and meet no don't-care values.
-                let column_of = |lane: Expr| {
+                program.run(b, |lane| {
                     let place = (place + lane).clamped(count);
-                    if is_masked { (parts + LIST + place).load().cast(Data::Index) } else { place }
-                };
-                let memories = Memories::new(b, cx, plan, worker, scalars, &column_of);
-                Program::lower(b, plan, memories);
+                    if is_masked { (parts + LIST).at(place).to_index() } else { place }
+                });
             });
         });
     });
 }
 
-/// The first work-item evaluates `draw` for the whole group.
-fn take_task(b: &mut Builder, worker: Worker, draw: Expr) -> Expr {
-    if worker.is_thread {
-        return b.define("first", draw.cast(Data::Index));
-    }
-    let drawn = b.array("drawn", Space::Shared, Data::Index, 1);
-    b.when(worker.item.equals(0), |b| b.store(drawn, draw));
-    b.barrier(Space::Shared);
-    let first = b.define("first", drawn.load());
-    b.barrier(Space::Shared);
-    first
-}
-
 /// Lists the live columns, and zeros the results of the others. The order of the runs in the list changes no result.
-fn compact(lowering: &mut Lowering, plan: &ColumnPlan, all: Expr) {
-    let (cx, parts, area) = (lowering.cx, words("parts", BufferName::Parts), Span::new(plan.area));
+fn compact(lowering: &mut Lowering, plan: &ColumnPlan, parts: Expr, all: Expr) {
+    let (cx, area) = (lowering.cx, Span::new(plan.area));
+    let for_each_live = |b: &mut Builder, first: Expr, end: Expr, visit: &dyn Fn(&mut Builder, Expr)| {
+        b.serial("column", first, end, |b, column| {
+            let point = area.locate(b, column);
+            b.when(cx.read(plan.inputs[0], point).is_nonzero(), |b| visit(b, column));
+        });
+    };
+    let zero_results = |b: &mut Builder, low| {
+        for &output in plan.outputs.iter().flatten() {
+            let value = &cx.values[output];
+            let length = |axis: usize| if plan.program.is_local(axis) { value.extent.length(axis) } else { 1 };
+            let levels = Span { low, lengths: [0, 1, 2].map(|axis| length(axis).into()) };
+            levels.for_each_row(b, |b, point| cx.write(b, output, point, Expr::zero(Data::Element(value.ty))));
+        }
+    };
     let workers = Workers::spread(cx.target, usize::try_from(plan.area.wide_count()).unwrap_or(usize::MAX), RUN);
     lowering.launch(LaunchRole::Compact, workers, |b, worker| {
-        b.for_each(LoopKind::Serial(worker.groups * RUN), "first", worker.group * RUN, all, |b, first| {
+        b.stepped("first", worker.group * RUN, all, worker.groups * RUN, |b, first| {
             let end = b.define("end", (first + RUN).min(all));
-            let for_each_live = |b: &mut Builder, visit: &dyn Fn(&mut Builder, Expr)| {
-                b.serial("column", first, end, |b, column| {
-                    let point = area.locate(b, column);
-                    b.when(cx.read(plan.inputs[0], point).is_nonzero(), |b| visit(b, column));
-                });
-            };
             b.when(worker.item.equals(0), |b| {
                 let live = b.variable("live", 0);
-                for_each_live(b, &|b, _| b.assign(live, live + 1));
-                let place = b.variable("place", ATOMIC_ADD.call([parts + LIVE, live]).cast(Data::Index));
-                for_each_live(b, &|b, column| {
+                for_each_live(b, first, end, &|b, _| b.assign(live, live + 1));
+                let place = b.variable("place", Expr::add_atomically(parts + LIVE, live).to_index());
+                for_each_live(b, first, end, &|b, column| {
                     b.store(parts + LIST + place.clamped(all), column);
                     b.assign(place, place + 1);
                 });
             });
-
             b.for_each(LoopKind::WorkItems, "column", first, end, |b, column| {
                 let low = area.locate(b, column);
-                b.when(cx.read(plan.inputs[0], low).equals(0), |b| {
-                    for &output in plan.outputs.iter().flatten() {
-                        let value = &cx.values[output];
-                        let length =
-                            |axis: usize| if plan.program.is_local(axis) { value.extent.length(axis) } else { 1 };
-                        let levels = Span { low, lengths: [0, 1, 2].map(|axis| length(axis).into()) };
-                        levels.for_each_row(b, |b, point| {
-                            cx.write(b, output, point, Expr::constant(Data::Element(value.ty), 0))
-                        });
-                    }
-                });
+                b.when(cx.read(plan.inputs[0], low).equals(0), |b| zero_results(b, low));
             });
         });
     });
