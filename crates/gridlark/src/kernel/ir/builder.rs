@@ -162,21 +162,11 @@ impl Builder {
         let (start, end) = (start.into(), end.into());
         match (start.as_constant(), end.as_constant()) {
             (Some(first), Some(end)) if end.checked_sub(first) == Some(1) => body(self, start),
-            _ => self.serial_loop(name, start, end, body),
+            _ => self.for_each(LoopKind::Serial(1.into()), name, start, end, body),
         }
     }
 
-    /// The same, but always a loop, so that its body can break out of it.
-    pub fn serial_loop(
-        &mut self,
-        name: impl Into<String>,
-        start: impl Into<Expr>,
-        end: impl Into<Expr>,
-        body: impl FnOnce(&mut Self, Expr),
-    ) {
-        self.for_each(LoopKind::Serial(1.into()), name, start, end, body);
-    }
-
+    /// It is always a loop, so its body can break out of it.
     pub fn stepped(
         &mut self,
         name: &str,

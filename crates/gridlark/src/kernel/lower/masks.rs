@@ -29,7 +29,7 @@ impl Mask {
 
     /// Runs `body` at most `limit` times, which is the same in all lanes. It should call [`Self::continue_while`].
     pub fn repeat(self, b: &mut Builder, limit: Expr, body: impl FnOnce(&mut Builder, Self)) {
-        let rounds = |b: &mut Builder, live: Self| b.serial_loop("round", 0, limit.lane(0), |b, _| body(b, live));
+        let rounds = |b: &mut Builder, live: Self| b.stepped("round", 0, limit.lane(0), 1, |b, _| body(b, live));
         if self.has_one_lane {
             self.branch(b, Expr::all_lanes(), rounds);
         } else {

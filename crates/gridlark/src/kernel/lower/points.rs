@@ -18,7 +18,9 @@ pub(super) fn gather(lowering: &mut Lowering, gathers: &[ValueId]) {
     let parts = first.is_shared.then(|| lowering.parts(words as u128));
     for_each_point(lowering, LaunchRole::Gather, gathers[0], |b, point| {
         for (k, &id) in gathers.iter().enumerate() {
-            let ValueKind::Gather { source, over, within, position } = cx.values[id].kind else { unreachable!() };
+            let ValueKind::Gather { source, over, within, position } = cx.values[id].kind else {
+                unreachable!("it gathers")
+            };
             let part = parts.map(|parts| parts + count * k + point[0]).inspect(|&part| b.store(part, 0));
             let copies = Copies { cx, over, field: source, within };
             copies.for_each(b, cx.read(position, point), &|b, found| match part {

@@ -13,7 +13,7 @@ const POINTS_BETWEEN_CALLBACKS: i64 = 4096;
 pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
     let (TaskContext { cx, group, owned, .. }, &Strips { walk, across, .. }) = (task, strips);
     let first = b.define("first", owned.low[walk] + strips.first_iteration);
-    b.serial_loop("walked", first, owned.high[walk], |b, walked| {
+    b.stepped("walked", first, owned.high[walk], 1, |b, walked| {
         if cx.target.dialect == Dialect::C && group.overlaps() {
             let period = Expr::size("callback_period", (POINTS_BETWEEN_CALLBACKS / strips.row_points()).max(1));
             b.when((walked - first).div_rem(period)[1].equals(0), Builder::call_back);

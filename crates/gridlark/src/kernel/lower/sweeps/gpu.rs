@@ -75,7 +75,7 @@ impl<'a> LineSweep<'a> {
         let (line, cx, fields) = (self.line, self.sweep.cx, self.sweep.input_fields());
         let early = Vec::from_iter(fields.map(|field| (field, b.zeroed("early", Data::vector(cx.values[field].ty)))));
         // Boundary threads begin an iteration early, and end one late.
-        b.serial_loop("iteration", line.start - 1, line.end + 1, |b, iteration| {
+        b.stepped("iteration", line.start - 1, line.end + 1, 1, |b, iteration| {
             let (level, boxes) = (b.define("level", iteration - line.lag), line.boxes(b, iteration));
             let compute = |b: &mut Builder| {
                 let inputs = early.iter().map(|&(field, early)| (field, b.define("in", early))).collect();
