@@ -13,30 +13,24 @@ use crate::passes::Loop;
 use crate::plan::{Field, Kernel, Plan, ValueId};
 
 pub(crate) fn complete(
-    mut body: Vec<Instruction>,
+    body: &mut Vec<Instruction>,
     loops: &[Loop<RoutineId>],
     (definition, routine): (&Definition, &Routine),
     plan: &Plan,
-) -> Vec<Instruction> {
-    let mut all: Vec<Instruction> = loops.iter().copied().map(Instruction::Loop).collect();
+) {
     if !plan.values.view.subdomain.is_whole() {
+        exchange_after_sweeps(body, plan);
+        let early = leading_launches(body, |launch| launch.kernel < plan.awaits_halos || launch.is_early);
         let [constant, updated] = exchanges_of_states(definition, routine);
-        if !constant.fields.is_empty() {
-            all.extend([Instruction::StartExchange(constant), Instruction::FinishExchange]);
+        for (exchange, overlapping) in [(updated, early), (constant, 0)] {
+            if !exchange.fields.is_empty() {
+                body.insert(overlapping, Instruction::FinishExchange);
+                body.insert(0, Instruction::StartExchange(exchange));
+            }
         }
-        if !updated.fields.is_empty() {
-            let is_early = |launch: &Launch| launch.kernel < plan.awaits_halos || launch.is_early;
-            all.push(Instruction::StartExchange(updated));
-            all.extend(body.drain(..leading_launches(&body, is_early)));
-            all.push(Instruction::FinishExchange);
-        }
-        exchange_after_sweeps(&mut body, plan);
     }
-    all.append(&mut body);
-    if plan.purpose.is_steps() {
-        all.push(Instruction::Swap(swap(plan)));
-    }
-    all
+    body.splice(0..0, loops.iter().copied().map(Instruction::Loop));
+    body.extend(plan.purpose.is_steps().then(|| Instruction::Swap(swap(plan))));
 }
 
 /// How many instructions at the start are launches that pass the `test`.

@@ -1,4 +1,4 @@
-//! The instructions of a host program.
+//! A host program and its instructions.
 
 use std::slice;
 
@@ -11,6 +11,36 @@ use crate::plan::Field;
 /// A routine's place among those of its program. It is the same on every block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RoutineId(pub usize);
+
+/// All that one block needs to run one routine.
+#[derive(Debug, Default)]
+pub(crate) struct Module {
+    pub source: String,
+    /// The names in the source of the functions that are launched.
+    pub functions: Vec<String>,
+    pub instructions: Vec<Instruction>,
+    /// The contents of each [table](super::BufferName::Table).
+    pub tables: Vec<Vec<u64>>,
+    /// What it needs of the buffers that have these names.
+    pub scratch_words: u128,
+    pub parts_words: u128,
+    pub workspace_words: usize,
+}
+
+impl Module {
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.instructions.iter().flat_map(Instruction::launches)
+    }
+
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.instructions.iter().filter_map(|it| if let Instruction::StartExchange(it) = it { Some(it) } else { None })
+    }
+
+    /// The pairs of the swap that ends it, if there is one.
+    pub fn swap(&self) -> &[(Field, Field)] {
+        if let Some(Instruction::Swap(pairs)) = self.instructions.last() { pairs } else { &[] }
+    }
+}
 
 /// Launches are a block's own affair. Every other instruction is a *collective*: all blocks have the same collectives in
 /// the same order, however their devices and plans differ.

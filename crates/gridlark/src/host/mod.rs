@@ -17,15 +17,13 @@
 mod complete;
 mod instruction;
 mod launch;
-mod module;
 mod pipeline;
 mod print;
 mod verify;
 
 pub(crate) use complete::complete;
-pub(crate) use instruction::{Accumulator, AllReduce, Combine, Exchange, Frequency, Instruction, RoutineId};
+pub(crate) use instruction::{Accumulator, AllReduce, Combine, Exchange, Frequency, Instruction, Module, RoutineId};
 pub(crate) use launch::{BufferName, Geometry, Launch, LaunchRole};
-pub(crate) use module::Module;
 pub(crate) use pipeline::{PipelineFace, SweepPipeline};
 pub(crate) use print::Listing;
 pub(crate) use verify::{collectives, verify};

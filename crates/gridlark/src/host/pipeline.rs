@@ -43,11 +43,8 @@ impl SweepPipeline {
             let needs_pause =
                 |last: &PipelineSegment| sends && last.completes > already_sent || receives && next.needs > last.needs;
             let first = segments.pop_if(|last| !needs_pause(last)).map_or(number, |last| last.launches.start);
-            segments.push(PipelineSegment {
-                launches: first..number + 1,
-                needs: next.needs,
-                completes: next.completes,
-            });
+            let (launches, needs, completes) = (first..number + 1, next.needs, next.completes);
+            segments.push(PipelineSegment { launches, needs, completes });
         }
         let faces = faces.into_iter().filter(|face| face.axis != schedule.walk && face.direction != 0).collect();
         Self { launches, segments, faces }

@@ -30,7 +30,8 @@ fn smoother() -> (Plan, Vec<Instruction>) {
         buffers: plan.buffers().into_keys().map(BufferName::Field).collect(),
         uniforms: vec![32],
     };
-    let instructions = complete(vec![Instruction::Launch(launch)], &[], (&definition, &routine), &plan);
+    let mut instructions = vec![Instruction::Launch(launch)];
+    complete(&mut instructions, &[], (&definition, &routine), &plan);
     (plan, instructions)
 }
 
@@ -41,8 +42,8 @@ fn module_of(instructions: Vec<Instruction>) -> Module {
 #[test]
 fn a_step_exchanges_launches_and_swaps() {
     let module = module_of(smoother().1);
-    let listing = Listing { routines: vec![("step", &module)], states: vec!["step", "time", "u"] };
-    insta::assert_snapshot!(listing.routine(RoutineId(0)), @r"
+    let listing = Listing { module: &module, routines: &[], states: &["step", "time", "u"] };
+    insta::assert_snapshot!(format!("step:\n{listing}"), @r"
     step:
         start exchange of u
         finish exchange

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::instruction::{AllReduce, Instruction};
+use itertools::Itertools;
+
+use super::instruction::{AllReduce, Instruction, Module};
 use super::launch::{BufferName, Launch};
-use super::module::Module;
 use crate::graph::NodeId;
 use crate::plan::{Field, Format, Plan, ValueKind};
 
@@ -14,9 +15,8 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
     for (position, instruction) in module.instructions.iter().enumerate() {
         for launch in instruction.launches() {
             verify_arguments(launch, module, fields)?;
-            if lacks_a_halo(launch, plan, &arrived) {
-                return Err(format!("{} reads a halo that has not arrived", module.functions[launch.function]));
-            }
+            let function = &module.functions[launch.function];
+            require(!lacks_a_halo(launch, plan, &arrived), &format!("{function} reads a halo that has not arrived"))?;
         }
         match instruction {
             Instruction::Launch(_) => {}
@@ -28,11 +28,9 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
             }
             Instruction::AllReduce(_) => {}
             Instruction::Pipeline(pipeline) => {
-                let in_segments = pipeline.segments.iter().flat_map(|segment| segment.launches.clone());
-                require(
-                    in_segments.eq(0..pipeline.launches.len()),
-                    "a pipeline's segments do not take its launches in order",
-                )?;
+                let is_in_order =
+                    pipeline.segments.iter().flat_map(|it| it.launches.clone()).eq(0..pipeline.launches.len());
+                require(is_in_order, "a pipeline's segments do not take its launches in order")?;
             }
             // The executor undoes the swap of a step that did not complete.
             Instruction::Swap(pairs) => {
@@ -55,20 +53,13 @@ pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Form
 /// What must be equal on all blocks, or else one would wait for ever.
 pub(crate) fn collectives(module: &Module) -> Vec<String> {
     let outline = |instruction: &Instruction| match instruction {
-        Instruction::Launch(_) => None,
-        Instruction::StartExchange(exchange) => Some(format!("StartExchange({:?})", exchange.frequency)),
-        Instruction::AllReduce(AllReduce::Scalars(all)) => {
-            Some(format!("{:?}", Vec::from_iter(all.iter().map(|(accumulator, _)| accumulator))))
-        }
-        Instruction::Pipeline(pipeline) => {
-            Some(format!("Pipeline({:?})", Vec::from_iter(pipeline.faces.iter().map(|it| (it.axis, it.direction)))))
-        }
-        Instruction::Swap(_) => Some("Swap".to_owned()),
-        Instruction::FinishExchange | Instruction::AllReduce(_) | Instruction::Loop(_) => {
-            Some(format!("{instruction:?}"))
-        }
+        Instruction::StartExchange(exchange) => format!("StartExchange({:?})", exchange.frequency),
+        Instruction::AllReduce(AllReduce::Scalars(all)) => format!("{:?}", all.iter().map(|(it, _)| it).format(" ")),
+        Instruction::Pipeline(it) => format!("{:?}", it.faces.iter().map(|it| (it.axis, it.direction)).collect_vec()),
+        Instruction::Swap(_) => "Swap".to_owned(),
+        _ => format!("{instruction:?}"),
     };
-    module.instructions.iter().filter_map(outline).collect()
+    module.instructions.iter().filter(|it| it.is_collective()).map(outline).collect()
 }
 
 fn verify_arguments(launch: &Launch, module: &Module, fields: &BTreeMap<Field, Format>) -> Result<(), String> {
@@ -80,22 +71,15 @@ fn verify_arguments(launch: &Launch, module: &Module, fields: &BTreeMap<Field, F
         BufferName::Table(number) => *number < module.tables.len(),
         BufferName::Field(field) => fields.contains_key(field),
     };
-    launch
-        .buffers
-        .iter()
-        .find(|it| !exists(it))
-        .map_or(Ok(()), |it| Err(format!("{function} takes {it:?}, which is missing")))
+    let missing = launch.buffers.iter().find(|it| !exists(it));
+    missing.map_or(Ok(()), |it| Err(format!("{function} takes {it:?}, which is missing")))
 }
 
 /// A state or a sweep's result has a halo if the block holds more of it than it owns.
 fn lacks_a_halo(launch: &Launch, plan: &Plan, arrived: &BTreeSet<NodeId>) -> bool {
-    let mut loads = plan.kernels[launch.kernel].loads(&plan.values).into_iter().map(|id| &plan.values[id]);
-    !launch.is_early
-        && loads.any(|it| {
-            matches!(it.kind, ValueKind::State(_) | ValueKind::Swept { .. })
-                && it.held != it.owned
-                && !arrived.contains(&it.node)
-        })
+    let loads = plan.kernels[launch.kernel].loads(&plan.values).into_iter().map(|id| &plan.values[id]);
+    let mut exchanged = loads.filter(|it| matches!(it.kind, ValueKind::State(_) | ValueKind::Swept { .. }));
+    !launch.is_early && exchanged.any(|it| it.held != it.owned && !arrived.contains(&it.node))
 }
 
 fn require(holds: bool, otherwise: &str) -> Result<(), String> {

@@ -2,158 +2,150 @@
 //! rank that asks.
 
 use std::array::from_fn;
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::digest::Digest;
-use super::engine::{Engine, Item};
+use super::decomposition::Decomposition;
+use super::engine::{Array, Engine};
 use super::transfer::STAGING_POINTS;
-use crate::cluster::Blocks;
-use crate::graph::{Bounds, Definition, Domain, Word};
-use crate::host::Combine;
-use crate::{Ranks, Result};
+use crate::Result;
+use crate::graph::{Bounds, Word};
 
 pub(super) struct GlobalArrays {
-    pub ranks: Ranks,
-    pub blocks: Arc<Blocks>,
+    pub decomposition: Arc<Decomposition>,
     /// It holds this rank's blocks.
     pub engine: Box<dyn Engine>,
 }
 
 impl GlobalArrays {
-    /// The points of a domain that this rank's blocks own.
-    pub fn own_box(&self, domain: Domain) -> Bounds {
-        self.blocks.subdomain_of_rank(self.ranks.rank()).owned(domain)
+    /// The points that this rank's blocks own.
+    pub fn own_box(&self, array: Array) -> Bounds {
+        self.decomposition.blocks.subdomain_of_rank(self.decomposition.ranks().rank()).owned(array.domain)
     }
 
-    /// The numbers of this rank's blocks.
-    pub fn local(&self) -> Range<usize> {
-        self.blocks.of_rank(self.ranks.rank())
+    /// The points of `wanted`, x fastest. Collective.
+    pub fn fetch(&mut self, array: Array, wanted: Bounds) -> Result<Vec<Word>> {
+        let mut words = vec![0; wanted.count()];
+        self.read(array, wanted, &mut words, |word| word).map(|()| words)
     }
 
-    /// Hands `take` runs of points, each with the position of its first among those of `wanted`.
-    pub fn read(
+    /// Fills `values` with what `convert` makes of each point of `wanted`. Collective.
+    pub fn read<T>(
         &mut self,
-        (item, domain): (Item, Domain),
+        array: Array,
         wanted: Bounds,
-        take: &mut dyn FnMut(usize, &[Word]),
+        values: &mut [T],
+        convert: impl Fn(Word) -> T,
     ) -> Result<()> {
-        let (own, local) = (self.ranks.rank(), self.local());
-        let is_split = self.blocks.subdomain(0).split_among(domain.axes()).next().is_some();
-        let requests = if is_split { self.gather(wanted) } else { vec![(own, wanted)] };
+        let (blocks, ranks) = (&self.decomposition.blocks, self.decomposition.ranks());
+        let mut place = |start, row: &[Word]| {
+            values[wanted.position(start)..].iter_mut().zip(row).for_each(|(value, &word)| *value = convert(word));
+        };
+        let is_split = blocks.subdomain(0).split_among(array.domain.axes()).next().is_some();
+        let requests = if is_split { self.gather(wanted) } else { vec![(ranks.rank(), wanted)] };
         let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
         for (rank, request) in requests {
-            for holding in self.blocks.owners(self.blocks.of_rank(rank).start, domain, request) {
-                let (bounds, block) = (holding.bounds, holding.block.wrapping_sub(local.start));
-                match (local.contains(&holding.block), rank == own) {
-                    (true, true) => {
-                        let mut starts = bounds.rows().map(|row| wanted.position(row));
+            for holding in blocks.owners(blocks.of_rank(rank).start, array.domain, request) {
+                let (bounds, mut starts) = (holding.bounds, holding.bounds.rows());
+                match (self.decomposition.own(holding.block), rank == ranks.rank()) {
+                    (Some(block), true) => {
                         self.engine
-                            .read(block, item, bounds, &mut |row| take(starts.next().unwrap_or_default(), row))?;
+                            .read(block, array, bounds, &mut |row| place(starts.next().unwrap_or_default(), row))?;
                     }
-                    (true, false) => {
+                    (Some(block), false) => {
                         let mut words = Vec::with_capacity(bounds.count());
-                        self.engine.read(block, item, bounds, &mut |row| words.extend_from_slice(row))?;
+                        self.engine.read(block, array, bounds, &mut |row| words.extend_from_slice(row))?;
                         outgoing.push((rank, words));
                     }
-                    (false, true) => {
-                        incoming.push((self.blocks.rank_of(holding.block), vec![0; bounds.count()]));
+                    (None, true) => {
+                        incoming.push((blocks.rank_of(holding.block), vec![0; bounds.count()]));
                         awaited.push(bounds);
                     }
-                    (false, false) => {}
+                    (None, false) => {}
                 }
             }
         }
         if is_split {
-            self.ranks.trade(&outgoing, &mut incoming);
+            ranks.trade(&outgoing, &mut incoming);
         }
         for (bounds, (_, words)) in awaited.into_iter().zip(incoming) {
-            bounds
-                .rows()
-                .zip(words.chunks(bounds.length(0) as usize))
-                .for_each(|(row, words)| take(wanted.position(row), words));
+            bounds.rows().zip(words.chunks(bounds.length(0) as usize)).for_each(|(start, row)| place(start, row));
         }
         Ok(())
     }
 
-    /// The points of `wanted`, x fastest.
-    pub fn fetch(&mut self, value: (Item, Domain), wanted: Bounds) -> Result<Vec<Word>> {
-        let mut words = vec![0; wanted.count()];
-        self.read(value, wanted, &mut |start, row| words[start..][..row.len()].copy_from_slice(row))?;
-        Ok(words)
-    }
-
-    /// A rank is sent no points that it gives itself.
-    pub fn write(&mut self, (item, domain): (Item, Domain), given: Bounds, words: &[Word]) -> Result<()> {
-        let (own, local) = (self.ranks.rank(), self.local());
-        let offers = self.gather(given);
+    /// A rank is sent no points that it gives itself. Collective.
+    pub fn write(&mut self, array: Array, given: Bounds, words: &[Word]) -> Result<()> {
+        let (blocks, ranks, offers) = (&self.decomposition.blocks, self.decomposition.ranks(), self.gather(given));
         self.engine.outdate();
         let cut = |bounds: Bounds| -> Vec<Word> {
             bounds.rows().flat_map(|row| &words[given.position(row)..][..bounds.length(0) as usize]).copied().collect()
         };
         let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
-        for holding in self.blocks.all_owners(domain, given) {
-            let (rank, bounds) = (self.blocks.rank_of(holding.block), holding.bounds);
-            if rank == own && bounds == given {
-                self.engine.write(holding.block - local.start, item, bounds, words)?;
-            } else if rank == own {
-                self.engine.write(holding.block - local.start, item, bounds, &cut(bounds))?;
-            } else if !offers[rank].1.holds(bounds) {
-                outgoing.push((rank, cut(bounds)));
+        for holding in blocks.all_owners(array.domain, given) {
+            let (rank, bounds) = (blocks.rank_of(holding.block), holding.bounds);
+            match self.decomposition.own(holding.block) {
+                Some(block) if bounds == given => self.engine.write(block, array, bounds, words)?,
+                Some(block) => self.engine.write(block, array, bounds, &cut(bounds))?,
+                None if offers[rank].1.holds(bounds) => {}
+                None => outgoing.push((rank, cut(bounds))),
             }
         }
-        for &(rank, offer) in offers.iter().filter(|&&(rank, _)| rank != own) {
-            for block in local.clone() {
-                let bounds = offer.overlap(self.blocks.subdomain(block).owned(domain));
+        for (rank, offer) in offers {
+            for (own, block) in self.decomposition.local().enumerate() {
+                let bounds = offer.overlap(blocks.subdomain(block).owned(array.domain));
                 if !bounds.is_empty() && !given.holds(bounds) {
                     incoming.push((rank, vec![0; bounds.count()]));
-                    awaited.push((block - local.start, bounds));
+                    awaited.push((own, bounds));
                 }
             }
         }
-        self.ranks.trade(&outgoing, &mut incoming);
-        awaited
-            .into_iter()
-            .zip(incoming)
-            .try_for_each(|((block, bounds), (_, words))| self.engine.write(block, item, bounds, &words))
+        ranks.trade(&outgoing, &mut incoming);
+        let mut arrived = awaited.into_iter().zip(incoming);
+        arrived.try_for_each(|((block, bounds), (_, words))| self.engine.write(block, array, bounds, &words))
     }
 
-    /// Copies a value to the same ranks' `other` blocks, a few megabytes at a time.
-    pub fn copy(&mut self, value: (Item, Domain), other: &mut Self) -> Result<()> {
-        let own = other.own_box(value.1);
-        let mut slabs: Vec<Bounds> = own.slabs(STAGING_POINTS).collect();
-        slabs.resize(self.ranks.greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
-        slabs.into_iter().try_for_each(|slab| other.write(value, slab, &self.fetch(value, slab)?))
-    }
-
-    /// Each block hashes the points that it owns, where they lie.
-    pub fn digest(&mut self, definition: &Definition) -> Result<u64> {
-        let mut digest = Digest::new();
-        for (block, subdomain) in self.local().map(|it| self.blocks.subdomain(it)).enumerate() {
-            for (index, state) in definition.states.iter().enumerate() {
-                let (node, extent) = (&definition.graph[state.node], definition.graph.extent(state.node));
-                if !subdomain.is_first_owner(node.domain) {
-                    continue;
-                }
-                let owned = subdomain.owned(node.domain);
-                let mut starts = owned.rows().map(|row| extent.position(row));
-                self.engine.read(block, Item::State(index), owned, &mut |row| {
-                    digest.add(&state.name, node.ty, starts.next().unwrap_or_default(), row);
-                })?;
-            }
-        }
-        let mut sum = [digest.finish()];
-        self.ranks.all_reduce(&mut sum, Combine::Sum);
-        Ok(sum[0])
+    /// Copies an array to the same ranks' `other` blocks, a few megabytes at a time. Collective.
+    pub fn copy(&mut self, array: Array, other: &mut Self) -> Result<()> {
+        let mut slabs: Vec<Bounds> = other.own_box(array).slabs(STAGING_POINTS).collect();
+        slabs.resize(self.decomposition.ranks().greatest([slabs.len() as u64])[0] as usize, Bounds::EMPTY);
+        slabs.into_iter().try_for_each(|slab| other.write(array, slab, &self.fetch(array, slab)?))
     }
 
     /// Each rank, with its box.
     fn gather(&self, own: Bounds) -> Vec<(usize, Bounds)> {
-        let all = self.ranks.gather_words(&[own.low, own.high].map(|ends| ends.map(i64::cast_unsigned)).concat());
-        let bounds = |ends: &[Word]| Bounds {
-            low: from_fn(|axis| ends[axis] as i64),
-            high: from_fn(|axis| ends[3 + axis] as i64),
-        };
-        all.chunks(6).map(bounds).enumerate().collect()
+        let ends = [own.low, own.high].map(|end| end.map(i64::cast_unsigned));
+        let end = |words: &[Word]| from_fn(|axis| words[axis].cast_signed());
+        let all = self.decomposition.ranks().gather_words(ends.as_flattened());
+        all.chunks(6).map(|ends| Bounds { low: end(ends), high: end(&ends[3..]) }).enumerate().collect()
     }
+}
+
+/// Cuts some `positions` among the points of `bounds` into boxes whose points follow each other. So a box grows along an
+/// axis only if it spans all the faster ones.
+pub(super) fn contiguous_boxes(bounds: Bounds, mut positions: Range<usize>, max_points: usize) -> Vec<Bounds> {
+    let next = || {
+        let low = bounds.point(positions.clone().next()?);
+        let mut room = positions.len().min(max_points) as i64;
+        let high = from_fn(|axis| {
+            let length = room.min(bounds.high[axis] - low[axis]);
+            room = if length == bounds.length(axis) { room / length } else { 1 };
+            low[axis] + length
+        });
+        positions.start += Bounds { low, high }.count();
+        Some(Bounds { low, high })
+    };
+    iter::from_fn(next).collect()
+}
+
+#[test]
+fn contiguous_boxes_hold_their_positions_in_order() {
+    let whole = Bounds { low: [1, 0, 2], high: [6, 3, 6] };
+    for (run, max_points) in (0..60).flat_map(|start| (1..70).map(move |most| (start..60 - start / 3, most))) {
+        let boxes = contiguous_boxes(whole, run.clone(), max_points);
+        assert!(boxes.iter().all(|bounds| bounds.count() <= max_points));
+        assert!(boxes.into_iter().flat_map(Bounds::points).map(|it| whole.position(it)).eq(run), "by {max_points}");
+    }
+    assert_eq!(contiguous_boxes(whole, 0..60, 30).len(), 2);
 }

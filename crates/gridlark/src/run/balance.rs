@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Program;
+use super::decomposition::Decomposition;
 use crate::graph::{AXES, Bounds};
 use crate::host::Combine;
 use crate::{Error, Result, Simulation};
@@ -18,28 +19,25 @@ impl Program {
     ///
     /// It changes no bit. It may take a compilation and, for a moment, twice the memory. After an error nothing has moved.
     pub fn rebalance(&mut self, simulation: &mut Simulation) -> Result<bool> {
-        if !Arc::ptr_eq(&simulation.routines, &self.routines) {
+        let Decomposition { routines, cluster, choices, .. } = &*self.decomposition;
+        if !Arc::ptr_eq(&simulation.routines, routines) {
             return Err(Error::Usage("only a simulation that this program started can be rebalanced".to_owned()));
         }
-        let (shape, count) = (self.blocks.shape, self.blocks.count());
-        let given = self.cluster.layout.blocks.as_ref().and_then(|counts| counts.iter().position(|&it| it == count));
+        let (shape, count) = (routines.definition.graph.shape, cluster.block_count());
+        let given = cluster.layout.blocks.as_ref().and_then(|counts| counts.iter().position(|&it| it == count));
         let axis = given.or((0..shape.rank).rfind(|&axis| shape.cells[axis] >= count as i64));
         // Its sweeps and loops work everywhere, whatever sleeps, and a sweep may forbid the cut.
-        let is_implicit = self.routines.definition.is_implicit();
-        let Some(axis) = axis.filter(|_| count > 1 && !is_implicit) else { return Ok(false) };
+        let Some(axis) = axis.filter(|_| count > 1 && !routines.definition.is_implicit()) else { return Ok(false) };
 
-        let awake = simulation.awake_boxes()?;
-        let old = simulation.arrays.blocks.clone();
+        let old = simulation.arrays.decomposition.clone();
         let mut cells = vec![0; shape.cells[axis] as usize + count];
         let (layers, blocks) = cells.split_at_mut(shape.cells[axis] as usize);
-        for cell in awake {
+        for (block, cell) in simulation.awake_boxes()? {
             let layer = cell.with_axis(axis, 0, 1).count() as u64;
             layers[cell.low[axis] as usize..cell.high[axis] as usize].iter_mut().for_each(|sum| *sum += layer);
-            let mut own = old.of_rank(self.cluster.ranks().rank());
-            own.find(|&block| old.subdomain(block).cells.holds(cell))
-                .inspect(|&block| blocks[block] += cell.count() as u64);
+            blocks[block] += cell.count() as u64;
         }
-        self.cluster.ranks().all_reduce(&mut cells, Combine::Sum);
+        cluster.ranks().all_reduce(&mut cells, Combine::Sum);
         let (layers, blocks) = cells.split_at(shape.cells[axis] as usize);
         let weight = |awake: u64, cells: Bounds| awake as f64 + SLEEPERS_WEIGHT * cells.count() as f64;
         let layer = Bounds { low: [0; AXES], high: shape.cells }.with_axis(axis, 0, 1);
@@ -48,15 +46,16 @@ impl Program {
         let slabs = cut(&weights, &self.speeds);
         let slowest =
             |loads: &dyn Fn(usize) -> f64| (0..count).map(|it| loads(it) / self.speeds[it]).fold(0.0, f64::max);
-        let now = slowest(&|block| weight(blocks[block], old.subdomain(block).cells));
+        let now = slowest(&|block| weight(blocks[block], old.blocks.subdomain(block).cells));
         if slowest(&|block| slabs[block].iter().sum()) > WORTHWHILE * now {
             return Ok(false);
         }
-        let mut cluster = self.cluster.clone();
+        let mut cluster = cluster.clone();
         cluster.layout.blocks = Some((0..shape.rank).map(|other| if other == axis { count } else { 1 }).collect());
         let shares: Vec<f64> = slabs.iter().map(|slab| slab.len() as f64).collect();
-        let planned = Self::plan_with_shares(self.routines.clone(), cluster, &shares, &self.choices)?;
-        let program = Self { speeds: self.speeds.clone(), parameters: self.parameters.clone(), ..planned }.built()?;
+        let decomposition = Decomposition::new(routines.clone(), cluster, &shares, choices)?;
+        let planned = Self::plan_blocks(decomposition, old.local(), self.speeds.clone())?;
+        let program = Self { parameters: self.parameters.clone(), ..planned }.built()?;
         simulation.move_into(program.start()?)?;
         *self = program;
         Ok(true)
@@ -67,8 +66,7 @@ impl Program {
 fn cut<'a>(mut weights: &'a [f64], speeds: &[f64]) -> Vec<&'a [f64]> {
     let slab = |block: usize| {
         let wanted = weights.iter().sum::<f64>() * speeds[block] / speeds[block..].iter().sum::<f64>();
-        let middles =
-            weights.iter().scan(0.0, |sum, weight| Some(std::mem::replace(sum, *sum + weight) + weight / 2.0));
+        let middles = weights.iter().scan(0.0, |sum, it| Some(std::mem::replace(sum, *sum + it) + it / 2.0));
         let length = middles.take_while(|&middle| middle < wanted).count();
         let slab;
         (slab, weights) = weights.split_at(length.clamp(1, weights.len() - (speeds.len() - 1 - block)));

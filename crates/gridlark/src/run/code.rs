@@ -1,13 +1,17 @@
-//! A model's routines as text and sizes, for one block on one kind of device. Nothing here needs the device itself.
+//! A model's routines as text and sizes, for one block on one kind of device. Only compiling needs the device itself.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use itertools::chain;
 
 use super::device_routines::DeviceRoutines;
 use super::engine::Item;
-use super::report::{KernelReport, LaunchKind, report_kernels};
+use super::report::Reports;
 use super::transfer::FieldBox;
-use crate::graph::{Axes, Bounds, Definition, NodeId};
-use crate::host::{BufferName, Listing, Module, RoutineId, complete, verify};
+use crate::device::{Backend, Kernel};
+use crate::graph::{Axes, Bounds, Subdomain};
+use crate::host::{BufferName, Module, RoutineId, complete, verify};
 use crate::kernel::{self, Generated, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
@@ -15,138 +19,141 @@ use crate::plan::{
 };
 use crate::{Error, Result};
 
-/// Where a routine leaves a result.
-#[derive(Clone, Copy, Debug)]
+/// Where an item lies.
 pub(super) enum Location {
     Scalar(usize),
     Field(Field),
 }
 
+/// A module, and its functions as kernels once it has been compiled.
+pub(super) struct Executable {
+    pub module: Module,
+    kernels: OnceLock<Vec<Kernel>>,
+}
+
+impl Executable {
+    fn new(module: Module) -> Self {
+        Self { module, kernels: OnceLock::new() }
+    }
+
+    pub fn compile(&self, backend: &Arc<dyn Backend>) -> Result<()> {
+        if self.kernels.get().is_none() && !self.module.functions.is_empty() {
+            let kernels = backend.compile(&self.module.source, &self.module.functions)?;
+            self.kernels.get_or_init(|| kernels);
+        }
+        Ok(())
+    }
+
+    pub fn kernel(&self, function: usize) -> &Kernel {
+        &self.kernels.get().expect("a module is compiled before it is launched")[function]
+    }
+}
+
 /// One routine.
 pub(super) struct Unit {
-    /// What reports call it.
-    pub name: String,
     pub plan: Plan,
-    pub module: Module,
-    pub results: Vec<Location>,
-    /// By the kernel and the role of a launch.
-    pub reports: BTreeMap<LaunchKind, KernelReport>,
-}
-
-/// One of a block's source texts. The last two are the same for every model, since a table drives their one kernel.
-#[derive(Clone, Copy)]
-pub(super) enum ModuleName {
-    Routine(RoutineId),
-    MoveHalos,
-    CountNonFinite,
-}
-
-impl ModuleName {
-    /// The helpers that a model needs on so many blocks.
-    pub fn helpers(definition: &Definition, blocks: usize) -> impl Iterator<Item = Self> + use<> {
-        let all = [(Self::MoveHalos, blocks > 1), (Self::CountNonFinite, definition.watches_fields())];
-        all.into_iter().filter_map(|(helper, is_needed)| is_needed.then_some(helper))
-    }
+    pub executable: Executable,
+    pub reports: Reports,
 }
 
 pub(super) struct Code {
     pub setting: Setting,
-    pub layouts: Layouts,
     pub view: View,
     /// One for each routine of the [`DeviceRoutines`].
     pub units: Vec<Unit>,
-    move_halos: Module,
-    count_non_finite: Module,
+    /// The helpers, if they are needed. A table drives the one kernel of each, so they are the same for every model.
+    pub move_halos: Option<Executable>,
+    pub count_non_finite: Option<Executable>,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
+    layouts: Layouts,
     /// The rows between a state and its [alias](Field::Alias).
     alias_rows: i64,
     /// The choices that were given, and what the planner made of the others for the dearest kernel of a step.
     pub choices: Choices,
-    /// Whether the block's tiles sleep, or else why not.
-    pub sleep: Result<(), String>,
+    /// Why the block's tiles do not sleep, if that is so.
+    pub why_awake: Option<String>,
 }
 
 impl Code {
-    pub fn generate(routines: &DeviceRoutines, view: View, target: Target, choices: &Choices) -> Result<Self> {
-        let DeviceRoutines { model, list, fused, refresh, .. } = routines;
-        let (definition, target) = (&model.definition, narrowed(target, choices)?);
+    pub fn generate(
+        routines: &DeviceRoutines,
+        subdomain: Subdomain,
+        target: Target,
+        choices: &Choices,
+    ) -> Result<Self> {
+        let DeviceRoutines { model, list, stepping, .. } = routines;
+        let (definition, view, target) = (&model.definition, routines.view(subdomain), narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(routines.states, definition.parameters.len(), definition.record_words());
-        let planner = BlockPlanner { stepping: &routines.stepping, view, target: &target, choices };
+        let planner = BlockPlanner { stepping, view, target: &target, choices };
         let ProgramPlan { plans, activity, alias_rows } = planner.plan(list, &mut scalars);
-        let (activity, sleep) = (activity.clone().ok(), activity.map(drop));
-        if !target.has_subnormal_singles && plans.iter().any(|plan| plan.values.exprs.has_singles()) {
-            return Err(Error::Unavailable(
-                "this device cannot give the same bits in f32: it lacks subnormal numbers. Use f64, or another device"
-                    .into(),
-            ));
+        plans.iter().try_for_each(|plan| require_support(plan, &target))?;
+
+        let (mut fields, mut extents) = (BTreeMap::new(), Vec::new());
+        for (state, (_, array)) in model.states().enumerate().filter(|(_, (_, it))| it.domain.axes() != Axes::NONE) {
+            let format = Format::new(array.domain.axes(), array.ty);
+            fields.insert(Field::State(state), format);
+            extents.push((format, view.owned(array.domain)));
         }
-        plans.iter().try_for_each(|plan| check_arguments(plan, &target))?;
-        let format_of = |node: NodeId| Format::new(definition.graph[node].domain.axes(), definition.graph[node].ty);
-        let fields = definition.states.iter().enumerate().filter(|(_, state)| format_of(state.node).axes != Axes::NONE);
-        let owned = |node: NodeId| (format_of(node), view.owned(definition.graph[node].domain));
-        let extents = fields.clone().map(|(_, state)| owned(state.node));
-        let setting = Setting { target, scalars, activity };
+        fields.extend(plans.iter().flat_map(Plan::buffers));
+        let (setting, why_awake) = (Setting { target, scalars, activity: activity.clone().ok() }, activity.err());
         let Generated { modules, layouts, folds_sizes } = kernel::generate(&plans, &setting, extents, choices)?;
 
-        let planned = plans.iter().flat_map(Plan::buffers);
-        let fields: BTreeMap<_, _> =
-            fields.map(|(index, state)| (Field::State(index), format_of(state.node))).chain(planned).collect();
-        let parts = routines.with_loops(fused.unwrap_or(model.step.at(0))).into_iter().rev();
+        let parts = routines.with_loops(routines.period()[0]).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
-        (made.steps_per_pass, made.look_ahead) = (Some(routines.fused_steps() as u8), Some(refresh.is_some()));
-        (made.sleep, made.fold_sizes) = (Some(sleep.is_ok()), Some(folds_sizes));
+        (made.steps_per_pass, made.look_ahead) = (Some(stepping.fused_steps as u8), Some(routines.refresh.is_some()));
+        (made.sleep, made.fold_sizes) = (Some(why_awake.is_none()), Some(folds_sizes));
         made.group_cost = choices.group_cost.or(made.group_cost);
+
         let unit = |(index, (plan, mut module)): (usize, (Plan, Module))| {
-            module.instructions =
-                complete(module.instructions, &routines.loops[index], (definition, &list[index]), &plan);
+            complete(&mut module.instructions, &routines.loops[index], (definition, &list[index]), &plan);
             debug_assert_eq!(verify(&module, &plan, &fields), Ok(()));
-            let mut loops = routines.loops.iter().flatten().zip(1..);
-            let label = match loops.find(|(it, _)| [it.enter.0, it.round.0].contains(&index)) {
-                Some((it, number)) => format!("{}{number}", if it.enter.0 == index { "enter" } else { "round" }),
-                None if *refresh == Some(RoutineId(index)) => "refresh".into(),
-                None => model.label(index, &plan),
-            };
-            let reports = report_kernels(&label, definition, &plan, &module);
-            Unit { name: label, module, results: locate_results(&plan), reports, plan }
+            let reports = Reports::new(&routines.name(RoutineId(index)), definition, &plan, &module);
+            Unit { plan, executable: Executable::new(module), reports }
         };
-        let units = plans.into_iter().zip(modules).enumerate().map(unit).collect();
         Ok(Self {
-            units,
-            move_halos: kernel::halo_module(&setting.target),
-            count_non_finite: kernel::count_module(&setting.target),
+            units: plans.into_iter().zip(modules).enumerate().map(unit).collect(),
+            move_halos: (!subdomain.is_whole()).then(|| Executable::new(kernel::halo_module(&setting.target))),
+            count_non_finite: definition
+                .watches_fields()
+                .then(|| Executable::new(kernel::count_module(&setting.target))),
             layouts,
             view,
             fields,
             alias_rows: alias_rows.unwrap_or(0),
             choices: made.or(choices),
-            sleep,
+            why_awake,
             setting,
         })
     }
 
-    pub fn module(&self, name: ModuleName) -> &Module {
-        match name {
-            ModuleName::Routine(routine) => &self.units[routine.0].module,
-            ModuleName::MoveHalos => &self.move_halos,
-            ModuleName::CountNonFinite => &self.count_non_finite,
-        }
+    pub fn module(&self, routine: RoutineId) -> &Module {
+        &self.units[routine.0].executable.module
     }
 
-    /// Prints its host programs.
-    pub fn listing<'a>(&'a self, definition: &'a Definition) -> Listing<'a> {
-        let routines = self.units.iter().map(|unit| (unit.name.as_str(), &unit.module)).collect();
-        Listing { routines, states: definition.states.iter().map(|state| state.name.as_str()).collect() }
+    /// That of each routine.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.units.iter().map(|unit| &unit.executable.module)
+    }
+
+    /// Those of these routines, and the helpers.
+    pub fn executables(&self, routines: &[RoutineId]) -> impl Iterator<Item = &Executable> {
+        chain!(routines.iter().map(|it| &self.units[it.0].executable), &self.move_halos, &self.count_non_finite)
     }
 
     pub fn locate(&self, item: Item) -> Location {
         match item {
-            Item::State(state) if self.fields.contains_key(&Field::State(state)) => {
-                Location::Field(Field::State(state))
-            }
+            Item::State(it) if self.fields.contains_key(&Field::State(it)) => Location::Field(Field::State(it)),
             Item::State(state) => Location::Scalar(self.setting.scalars.state(state)),
             Item::Parameter(parameter) => Location::Scalar(self.setting.scalars.parameter(parameter)),
-            Item::Result(routine, position) => self.units[routine.0].results[position],
+            Item::Result(routine, position) => {
+                let Plan { values, storage, .. } = &self.units[routine.0].plan;
+                let result = &values.results[position];
+                storage
+                    .fields
+                    .get(result)
+                    .map_or_else(|| Location::Scalar(storage.scalars[result]), |&it| Location::Field(it))
+            }
         }
     }
 
@@ -161,30 +168,27 @@ impl Code {
     /// The memory that a buffer adds. An alias's is all that it does not share with its state.
     pub fn words_of(&self, field: Field) -> u128 {
         let format = self.fields[&field];
-        let layout = self.layouts[&format];
-        if matches!(field, Field::Alias(_)) {
-            layout.alias_words(format, self.alias_rows)
-        } else {
-            layout.words(format)
+        match field {
+            Field::Alias(_) => self.layouts[&format].alias_words(format, self.alias_rows),
+            _ => self.layouts[&format].words(format),
         }
     }
 
     /// The words of the buffers that all routines share: the scalars, the scratch, the parts and the wake times.
     pub fn common_words(&self) -> [u128; 4] {
-        let most =
-            |buffer| self.units.iter().map(|unit| self.setting.words_in(&unit.module, buffer)).max().unwrap_or(0);
+        let most = |buffer| self.modules().map(|module| self.setting.words_in(module, buffer)).max().unwrap_or(0);
         [BufferName::Scalars, BufferName::Scratch, BufferName::Parts, BufferName::WakeTimes].map(most)
     }
 
     /// The words in each buffer that a block allocates, that of its halos aside.
     pub fn buffer_words(&self) -> Vec<u128> {
-        let (target, modules) = (&self.setting.target, || self.units.iter().map(|unit| &unit.module));
-        let own_scratch = modules().flat_map(Module::launches).map(|it| it.geometry.scratch_words as u128).max();
+        let target = &self.setting.target;
+        let own_scratch = self.modules().flat_map(Module::launches).map(|it| it.geometry.scratch_words as u128).max();
         let mut words = vec![own_scratch.unwrap_or(0); if target.dialect == Dialect::C { target.workers } else { 0 }];
         words.extend(self.common_words());
-        words.extend(modules().map(|module| module.workspace_words as u128));
+        words.extend(self.modules().map(|module| module.workspace_words as u128));
         words.extend(self.fields.keys().map(|&field| self.words_of(field)));
-        words.extend(modules().flat_map(|module| &module.tables).map(|table| table.len() as u128));
+        words.extend(self.modules().flat_map(|module| &module.tables).map(|table| table.len() as u128));
         words
     }
 }
@@ -209,16 +213,12 @@ pub(super) fn narrowed(mut target: Target, choices: &Choices) -> Result<Target> 
     Ok(target)
 }
 
-fn locate_results(plan: &Plan) -> Vec<Location> {
-    let locate = |result| match plan.storage.fields.get(result) {
-        Some(&field) => Location::Field(field),
-        None => Location::Scalar(plan.storage.scalars[result]),
-    };
-    plan.values.results.iter().map(locate).collect()
-}
-
-/// Groups are cut until they fit, but what the model keeps in one piece cannot be.
-fn check_arguments(plan: &Plan, target: &Target) -> Result<()> {
+fn require_support(plan: &Plan, target: &Target) -> Result<()> {
+    if !target.has_subnormal_singles && plan.values.exprs.has_singles() {
+        let reason = "this device cannot give the same bits in f32: it lacks subnormal numbers";
+        return Err(Error::Unavailable(format!("{reason}. Use f64, or another device")));
+    }
+    // Groups are cut until they fit, but what the model keeps in one piece cannot be.
     let counts = plan.kernels.iter().map(|it| it.loads(&plan.values).len() + it.stores(&plan.values).len());
     match counts.max().filter(|&most| most > target.max_fields()) {
         Some(most) => Err(Error::Usage(format!(

@@ -74,8 +74,21 @@ impl DeviceRoutines {
         if let Purpose::Steps { count, .. } = self.list[routine.0].purpose { count } else { 0 }
     }
 
-    pub fn fused_steps(&self) -> usize {
-        self.stepping.fused_steps
+    /// What reports call a routine.
+    pub fn name(&self, routine: RoutineId) -> String {
+        let mut loops = self.loops.iter().flatten().zip(1..);
+        if let Some((it, number)) = loops.find(|(it, _)| [it.enter, it.round].contains(&routine)) {
+            return format!("{}{number}", if it.enter == routine { "enter" } else { "round" });
+        }
+        match (&self.list[routine.0].purpose, self.model.step.0.iter().position(|&step| step == routine)) {
+            _ if self.refresh == Some(routine) => "refresh".to_owned(),
+            (Purpose::Steps { .. }, Some(_)) if self.model.definition.cycle == 1 => "step".to_owned(),
+            (Purpose::Steps { .. }, Some(phase)) => format!("phase{}", phase + 1),
+            (Purpose::Steps { count, .. }, None) => format!("{count}-steps"),
+            (Purpose::Fill(_), _) => "start".to_owned(),
+            (Purpose::Query, _) if self.model.diagnosis.0.contains(&routine) => "diagnosis".to_owned(),
+            (Purpose::Query, _) => format!("output{}", routine.0),
+        }
     }
 
     /// The routine that goes furthest from `step`, in at most `limit` steps.
@@ -89,14 +102,18 @@ impl DeviceRoutines {
         self.fused.map_or_else(|| self.model.step.0.clone(), |fused| vec![fused])
     }
 
-    /// Each of those once, after the parts of its loops.
+    pub fn steps_in_period(&self) -> usize {
+        self.period().into_iter().map(|routine| self.steps_in(routine)).sum()
+    }
+
+    /// Each routine of the period once, after the parts of its loops.
     pub fn repeated(&self) -> Vec<RoutineId> {
         BTreeSet::from_iter(self.period()).into_iter().flat_map(|routine| self.with_loops(routine)).collect()
     }
 
     /// The routines that nearly every run needs. The others are compiled when first asked for.
     pub fn usual(&self) -> Vec<RoutineId> {
-        let whole = self.model.usual().into_iter().chain(self.fused).chain(self.refresh);
+        let whole = self.model.usual.iter().copied().chain(self.fused).chain(self.refresh);
         whole.flat_map(|routine| self.with_loops(routine)).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! What a simulation needs from whatever holds its state.
 
-use super::profile::KernelTime;
+use super::profile::Profile;
 use crate::Result;
-use crate::graph::{Bounds, Word};
+use crate::graph::{Bounds, Domain, Graph, NodeId, Type, Word};
 use crate::host::RoutineId;
 
 /// Something that can be read.
@@ -13,6 +13,30 @@ pub(super) enum Item {
     /// A result, by position, of the query that ran last.
     Result(RoutineId, usize),
 }
+
+/// An item as the host sees it, with the indices of the whole grid.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    pub item: Item,
+    pub ty: Type,
+    pub domain: Domain,
+    pub extent: Bounds,
+    /// That of an output which can fail.
+    pub failure: Option<Item>,
+}
+
+impl Array {
+    pub fn of_node(item: Item, graph: &Graph, node: NodeId) -> Self {
+        Self { item, ty: graph[node].ty, domain: graph[node].domain, extent: graph.extent(node), failure: None }
+    }
+
+    pub fn scalar(item: Item, ty: Type) -> Self {
+        Self { item, ty, domain: Domain::SCALAR, extent: Bounds::POINT, failure: None }
+    }
+}
+
+/// The NaNs and the infinities in a state.
+pub(super) type Counts = [u64; 2];
 
 /// How a batch of steps went.
 pub(super) struct Batch {
@@ -30,41 +54,37 @@ pub(super) enum Halt {
     Failed,
 }
 
-/// Steps and queries are collective.
+/// Steps and queries are collective. A `block` is counted among this rank's.
 pub(super) trait Engine: Send {
+    /// Goes to the initial state, which these parameters give. It must come first.
+    fn restart(&mut self, parameters: &[Word]) -> Result<()>;
+
     /// Takes some or all of the `steps` that follow `first_step`, and waits for them.
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch>;
 
-    /// Goes back to the initial state, which these parameters give.
-    fn restart(&mut self, parameters: &[Word]) -> Result<()>;
-
-    /// The NaNs and the infinities in each of these fields, at the points that this rank is the first to own.
-    fn count_non_finite(&mut self, states: &[usize]) -> Result<Vec<[u64; 2]>>;
-
     fn query(&mut self, routine: RoutineId) -> Result<()>;
 
-    /// Hands each row of `bounds` to `take`, in order. The `block` is counted among this rank's, and owns those points.
-    fn read(&mut self, block: usize, item: Item, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
+    /// Adds to the `counts` of these watched fields what lies at the points that this rank is the first to own.
+    fn count_non_finite(&mut self, states: &[usize], counts: &mut [Counts]) -> Result<()>;
+
+    /// Hands each row of `bounds` to `take`, in order. The block owns those points.
+    fn read(&mut self, block: usize, array: Array, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
 
     /// Sets a box of a state, or a parameter, in one block.
-    fn write(&mut self, block: usize, item: Item, bounds: Bounds, words: &[Word]) -> Result<()>;
+    fn write(&mut self, block: usize, array: Array, bounds: Bounds, words: &[Word]) -> Result<()>;
 
     /// Every rank must call this when any has written, so that all renew what they had derived from the state.
     fn outdate(&mut self) {}
 
-    /// The cells of this rank that the steps before `step` have left awake, unless all are.
-    fn awake_boxes(&mut self, _step: i64) -> Result<Option<Vec<Bounds>>> {
+    /// The cells of a block that the steps before `step` have left awake, unless all are.
+    fn awake_boxes(&mut self, _block: usize, _step: i64) -> Result<Option<Vec<Bounds>>> {
         Ok(None)
     }
 
     fn start_profile(&mut self) {}
 
-    fn profile(&self) -> Vec<KernelTime> {
-        Vec::new()
-    }
-
-    /// The time that each of this rank's blocks has spent in kernels, while profiling.
-    fn busy_seconds(&self) -> Vec<f64> {
+    /// While profiling, that of each block's kernels, and then those of the waits.
+    fn profiles(&self) -> Vec<&Profile> {
         Vec::new()
     }
 }

@@ -1,17 +1,21 @@
-//! What the planner made of a model, for people to read.
+//! What the compiler made of a model, for people to read. It shows the routines that a long run repeats.
 
 use std::fmt;
 
-use super::code::Unit;
-use super::listing::source_of;
-use super::partition::PartitionedProgram;
-use super::report::{KernelReport, kind_of};
-use crate::Choices;
-use crate::graph::Op;
-use crate::host::{Frequency, Instruction, Launch, LaunchRole};
-use crate::plan::Shift;
+use itertools::Itertools;
 
-/// How a model's steps would run on a device. It displays as a table. See [`Program::explain`](crate::Program::explain).
+use super::decomposition::{Decomposition, refuse_interpreter};
+use super::partition::Partition;
+use super::report::KernelReport;
+use super::routines::Routines;
+use super::{Program, shares};
+use crate::graph::Op;
+use crate::host::{Frequency, Instruction, LaunchRole, Listing, RoutineId};
+use crate::passes::print_passes;
+use crate::plan::Shift;
+use crate::{Choices, Cluster, Model, Result, kernel};
+
+/// How a model's steps would run on a device. It displays as a table. See [`Program::explain`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -48,67 +52,93 @@ pub struct Explanation {
     pub kernels: Vec<KernelReport>,
 }
 
-/// The `partition` has one block, which stands for all.
-pub(super) fn explain(partition: &PartitionedProgram) -> Explanation {
-    let PartitionedProgram { routines, blocks, executables, halos, .. } = partition;
-    let code = &executables[0].code;
-    let (period, cells) = (routines.period(), routines.model.cells());
-    let steps = period.iter().map(|&id| routines.steps_in(id)).sum::<usize>() as f64;
-    let scale = cells as f64 / code.view.subdomain.cells.wide_count() as f64;
-    let per_step = |amount: fn(&KernelReport) -> f64| {
-        scale
-            * period
-                .iter()
-                .flat_map(|&id| routines.with_loops(id))
-                .flat_map(|id| reports(&code.units[id.0]))
-                .map(amount)
-                .sum::<f64>()
-            / steps
-    };
-    let (bytes_per_step, operations_per_step) = (per_step(|it| it.bytes), per_step(|it| it.operations));
-    let (steps_per_pass, parts) = (routines.steps_in(period[0]), routines.with_loops(period[0]));
-    let exchanges =
-        parts.iter().flat_map(|part| &halos.exchanges[part.0]).filter(|it| it.frequency != Frequency::IfWritten);
-    let received = exchanges.flat_map(|it| &it.messages).filter(|message| message.to.local().is_some());
-    let messages = received.map(|message| 8 * message.words as u64).collect();
-    let instructions = parts.iter().flat_map(|part| &code.units[part.0].module.instructions);
-    let iterates = period.iter().any(|id| !routines.loops[id.0].is_empty());
-    let period = routines.repeated();
-    let units = || period.iter().map(|id| &code.units[id.0]);
-    let mut graphs = period.iter().map(|id| &routines.list[id.0].graph);
+/// A model after one of the compiler's passes. See [`Program::explain_passes`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PassListing {
+    /// The name of the pass.
+    pub pass: &'static str,
+    /// What it made. The form of this text may change from one release to the next.
+    pub text: String,
+}
 
-    Explanation {
-        cells: cells as u64,
-        blocks: blocks.counts().map(|count| count as u64),
-        block_cells: std::array::from_fn(|axis| code.view.subdomain.cells.length(axis).cast_unsigned()),
-        memory_bytes: partition.memory_bytes(),
-        steps_per_pass,
-        bytes_per_step,
-        operations_per_step,
-        has_branches: graphs.any(|graph| graph.holds(|op| matches!(op, Op::Region(..) | Op::Columns(..)))),
-        messages,
-        iterates,
-        meetings: instructions.filter(|it| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_))).count(),
-        why_awake: code.sleep.clone().err(),
-        choices: code.choices.clone(),
-        source: source_of(partition),
-        kernels: units().flat_map(merged_reports).collect(),
+impl Program {
+    /// Says how [`Program::compile_with`] would run the steps, in a block of this rank with as many neighbours as any.
+    /// It compiles and allocates nothing, so shares that have yet to be measured are taken to be equal.
+    #[track_caller]
+    pub fn explain(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Explanation> {
+        let program = Self::plan_one_block(model, cluster.into(), choices)?;
+        let partition @ Partition { decomposition, routines, codes, halos } = program.partition();
+        let (code, period, repeated) = (&codes[0], routines.period(), routines.repeated());
+        let (cells, block) = (routines.model.cells(), code.view.subdomain.cells);
+        let in_period = period.iter().flat_map(|&it| routines.with_loops(it)).flat_map(|it| reports(partition, it));
+        let (bytes, operations) = in_period.fold((0.0, 0.0), |sum, it| (sum.0 + it.bytes, sum.1 + it.operations));
+        let per_step = |sum: f64| cells as f64 / block.wide_count() as f64 * sum / routines.steps_in_period() as f64;
+
+        let pass = routines.with_loops(period[0]);
+        let exchanges = pass.iter().flat_map(|part| &halos.exchanges[part.0]);
+        let messages = exchanges.filter(|it| it.frequency != Frequency::IfWritten).flat_map(|it| &it.messages);
+        let instructions = pass.iter().flat_map(|&part| &code.module(part).instructions);
+        let is_branch = |op: &Op| matches!(op, Op::Region(..) | Op::Columns(..));
+        Ok(Explanation {
+            cells: cells as u64,
+            blocks: decomposition.blocks.counts().map(|count| count as u64),
+            block_cells: std::array::from_fn(|axis| block.length(axis).cast_unsigned()),
+            memory_bytes: program.memory_bytes(),
+            steps_per_pass: routines.steps_in(period[0]),
+            bytes_per_step: per_step(bytes),
+            operations_per_step: per_step(operations),
+            has_branches: repeated.iter().any(|it| routines.list[it.0].graph.holds(is_branch)),
+            iterates: period.iter().any(|it| !routines.loops[it.0].is_empty()),
+            messages: messages.filter(|it| it.to.local().is_some()).map(|it| 8 * it.words as u64).collect(),
+            meetings: instructions
+                .filter(|it| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_)))
+                .count(),
+            why_awake: code.why_awake.clone(),
+            choices: code.choices.clone(),
+            source: source_of(partition),
+            kernels: repeated.iter().flat_map(|&routine| reports(partition, routine)).collect(),
+        })
+    }
+
+    /// The same block's steps after each of the compiler's passes, from the graph to the host program.
+    #[track_caller]
+    pub fn explain_passes(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<Vec<PassListing>> {
+        let program = Self::plan_one_block(model, cluster.into(), choices)?;
+        let (routines, code) = (&program.partition().routines, &program.partition().codes[0]);
+        let names = (0..routines.list.len()).map(|index| routines.name(RoutineId(index))).collect_vec();
+        let states = routines.model.states().map(|(name, _)| name.as_str()).collect_vec();
+        let each = |text: &dyn Fn(&str, RoutineId) -> String| {
+            routines.repeated().into_iter().map(|routine| text(&names[routine.0], routine)).join("\n")
+        };
+        let plan = |routine: RoutineId| &code.units[routine.0].plan;
+        let host = |routine| Listing { module: code.module(routine), routines: &names, states: &states };
+        let mut passes = print_passes(&routines.model.lowered, &routines.stepping)?;
+        passes.extend([
+            ("plan", each(&|name, it| format!("routine {name}\n{}", plan(it)))),
+            ("kernels", each(&|name, it| format!("routine {name}{}", kernel::listing(plan(it), &code.setting)))),
+            ("host", each(&|name, it| format!("{name}:\n{}", host(it)))),
+        ]);
+        Ok(passes.into_iter().map(|(pass, text)| PassListing { pass, text }).collect())
+    }
+
+    /// That block stands for all.
+    #[track_caller]
+    fn plan_one_block(model: &Model, cluster: Cluster, choices: &Choices) -> Result<Self> {
+        let routines = Routines::new(model, cluster.ranks())?;
+        refuse_interpreter(&cluster.devices()[0], "has no plan to explain")?;
+        let shares = shares::known(&routines, &cluster).unwrap_or_else(|| vec![1.0; cluster.block_count()]);
+        let decomposition = Decomposition::new(routines.into(), cluster, &shares, choices)?;
+        let block = decomposition.blocks.middle().clamp(decomposition.local().start, decomposition.local().end - 1);
+        Self::plan_blocks(decomposition, block..block + 1, shares)
     }
 }
 
-/// One for each launch.
-fn reports(unit: &Unit) -> impl Iterator<Item = &KernelReport> {
-    shown(unit).map(|launch| &unit.reports[&kind_of(launch)])
-}
-
-fn shown(unit: &Unit) -> impl Iterator<Item = &Launch> {
-    unit.module.launches().filter(|launch| launch.runs_when_moving(Shift::Down))
-}
-
-/// All launches of a sweep count as one.
-fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
-    let mut merged: Vec<KernelReport> = Vec::new();
-    for (launch, report) in shown(unit).zip(reports(unit)) {
+/// One for each launch of a step that moves its states down, but all launches of a sweep count as one.
+fn reports(partition: &Partition, routine: RoutineId) -> Vec<KernelReport> {
+    let (code, mut merged) = (&partition.codes[0], Vec::<KernelReport>::new());
+    for launch in code.module(routine).launches().filter(|launch| launch.runs_when_moving(Shift::Down)) {
+        let report = code.units[routine.0].reports.of(launch);
         match merged.last_mut() {
             Some(first) if launch.role == LaunchRole::Sweep && first.name == report.name => {
                 (first.bytes, first.operations) = (first.bytes + report.bytes, first.operations + report.operations)
@@ -117,6 +147,18 @@ fn merged_reports(unit: &Unit) -> Vec<KernelReport> {
         }
     }
     merged
+}
+
+/// Each routine is compiled by itself, with a prelude of its own, so the preprocessor must keep them apart.
+fn source_of(Partition { routines, codes, .. }: &Partition) -> String {
+    let source = |routine| &codes[0].module(routine).source;
+    if let [only] = routines.repeated()[..] {
+        return source(only).clone();
+    }
+    let guarded =
+        |(number, it)| format!("\n#if ROUTINE == {number} /* {} */\n{}#endif\n", routines.name(it), source(it));
+    let texts: String = routines.repeated().into_iter().enumerate().map(guarded).collect();
+    format!("#ifndef ROUTINE\n#define ROUTINE 0\n#endif\n{texts}")
 }
 
 impl fmt::Display for Explanation {

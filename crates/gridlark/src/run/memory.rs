@@ -1,15 +1,15 @@
 //! Whether a simulation fits, before anything is allocated.
 
+use itertools::{Itertools, izip};
+
 use crate::device::Memory;
-use crate::host::Combine;
-use crate::{Device, Error, Ranks, Result};
+use crate::{Cluster, Device, Error, Result};
 
 /// `needs` has the words in each buffer of each of this rank's blocks. All blocks that draw on one memory count
 /// against it together, whichever of a machine's ranks they belong to. Collective.
-pub(super) fn require_memory(ranks: &Ranks, needs: &[(&Device, Vec<u128>)]) -> Result<()> {
-    let bytes = needs.iter().map(|(device, words)| (*device, 8 * words.iter().sum::<u128>()));
-    let totals = totals(ranks, &Vec::from_iter(bytes))?;
-    let check = |((device, words), (all, memory)): (&(&Device, Vec<u128>), (u128, Memory))| {
+pub(super) fn require_memory(cluster: &Cluster, needs: &[Vec<u128>]) -> Result<()> {
+    let totals = totals(cluster, &needs.iter().map(|words| 8 * words.iter().sum::<u128>()).collect_vec())?;
+    let check = |(device, words, (all, memory)): (&Device, &Vec<u128>, (u128, Memory))| {
         let largest = 8 * words.iter().copied().max().unwrap_or(0);
         let (device, needed, free) = if all > memory.free_bytes.into() {
             (device.name().to_owned(), all, memory.free_bytes)
@@ -20,36 +20,32 @@ pub(super) fn require_memory(ranks: &Ranks, needs: &[(&Device, Vec<u128>)]) -> R
         };
         Err(Error::OutOfMemory { device, needed, free })
     };
-    ranks.agree(needs.iter().zip(totals).try_for_each(check))
+    cluster.ranks().agree(izip!(cluster.devices(), needs, totals).try_for_each(check))
 }
 
-/// The free bytes for each cell, in the memory of any rank where they are fewest. `blocks` has the device and the cells
-/// of each of this rank's blocks. Collective.
-pub(super) fn free_bytes_per_cell(ranks: &Ranks, blocks: &[(&Device, u128)]) -> Result<f64> {
-    let crowding = totals(ranks, blocks)?.into_iter().map(|(cells, memory)| cells as f64 / memory.free_bytes as f64);
+/// The free bytes for each cell, in the memory of any rank where they are fewest. This rank's blocks have so many
+/// `cells`. Collective.
+pub(super) fn free_bytes_per_cell(cluster: &Cluster, cells: &[u128]) -> Result<f64> {
+    let crowding = totals(cluster, cells)?.into_iter().map(|(cells, memory)| cells as f64 / memory.free_bytes as f64);
     // Numbers that are not negative have the order of their bits.
-    let mut worst = [crowding.fold(0.0, f64::max).to_bits()];
-    ranks.all_reduce(&mut worst, Combine::Max);
-    Ok(1.0 / f64::from_bits(worst[0]))
+    let [worst] = cluster.ranks().greatest([crowding.fold(0.0, f64::max).to_bits()]);
+    Ok(1.0 / f64::from_bits(worst))
 }
 
-/// For each of this rank's `claims`, the sum of all claims on the same memory, and that memory. Collective.
-fn totals(ranks: &Ranks, claims: &[(&Device, u128)]) -> Result<Vec<(u128, Memory)>> {
-    let memories: Vec<Memory> = ranks.agree(claims.iter().map(|(device, _)| device.memory()).collect())?;
-    let own = || claims.iter().zip(&memories);
-    let pooled =
-        own().filter_map(|(&(_, amount), memory)| Some([memory.pool?, u64::try_from(amount).unwrap_or(u64::MAX)]));
-    let (mut of_ranks, rank) = ranks.gather_on_machine(&pooled.flatten().collect::<Vec<u64>>());
+/// For the claim of each of this rank's devices, the sum of all claims on the same memory, and that memory. Collective.
+fn totals(cluster: &Cluster, claims: &[u128]) -> Result<Vec<(u128, Memory)>> {
+    let (ranks, devices) = (cluster.ranks(), &cluster.devices()[..claims.len()]);
+    let memories: Vec<Memory> = ranks.agree(devices.iter().map(Device::memory).collect())?;
+    let own = || izip!(devices, &memories, claims);
+    let pooled = own().filter_map(|(_, memory, &claim)| Some([memory.pool?, u64::try_from(claim).unwrap_or(u64::MAX)]));
+    let (mut of_ranks, rank) = ranks.gather_on_machine(&pooled.flatten().collect_vec());
     of_ranks.remove(rank);
-    let others: Vec<&[u64]> = of_ranks.iter().flat_map(|claims| claims.chunks(2)).collect();
 
-    let total = |((device, _), memory): (&(&Device, u128), &Memory)| {
-        let is_shared = |other: &Device, its: &Memory| {
-            other.name() == device.name() || its.pool.is_some() && its.pool == memory.pool
-        };
-        let here = own().filter(|((other, _), its)| is_shared(other, its)).map(|(&(_, amount), _)| amount);
-        let there = others.iter().filter(|claim| Some(claim[0]) == memory.pool).map(|claim| u128::from(claim[1]));
-        (here.chain(there).sum(), *memory)
+    let total = |(device, memory, _): (&Device, &Memory, _)| {
+        let is_pooled = |pool: Option<u64>| pool.is_some() && pool == memory.pool;
+        let here = own().filter(|(other, its, _)| other.name() == device.name() || is_pooled(its.pool));
+        let there = of_ranks.iter().flatten().tuples().filter(|&(&pool, _)| is_pooled(Some(pool)));
+        (here.map(|(.., &claim)| claim).chain(there.map(|(_, &claim)| u128::from(claim))).sum(), *memory)
     };
     Ok(own().map(total).collect())
 }

@@ -1,7 +1,7 @@
 //! Programs, and the simulations that they start.
 //!
-//! A [`Program`] holds a model's `routines`. For devices it also holds a `partition`, which has the `code` of each of this
-//! rank's blocks: its kernels and its host programs.
+//! A [`Program`] holds a model's `routines`, and the `decomposition` of its grid into blocks. For devices it also holds a
+//! `partition`, which has the `code` of each of this rank's blocks: its kernels and its host programs.
 //!
 //! A [`Simulation`] reaches its values as global `arrays`. Behind those an `engine` runs the routines, either `interpreted`
 //! or `compiled`. The compiled one has the `executor` lead each `block` through its host program, with the help of
@@ -14,16 +14,14 @@ mod block;
 mod checkpoint;
 mod code;
 mod compiled;
+mod decomposition;
 mod device_routines;
 mod digest;
-mod elements;
 mod engine;
 mod exchange;
-mod executable;
 mod executor;
 mod explain;
 mod interpreted;
-mod listing;
 mod memory;
 mod parallel;
 mod partition;
@@ -40,8 +38,7 @@ mod transfer;
 mod tune;
 
 pub use checkpoint::{Checkpoint, Label};
-pub use explain::Explanation;
-pub use listing::PassListing;
+pub use explain::{Explanation, PassListing};
 pub use profile::KernelTime;
 pub use program::Program;
 pub use quantities::{Dimension, Kind, Quantity, Role};

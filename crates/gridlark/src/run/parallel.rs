@@ -1,9 +1,13 @@
-//! Compilers take seconds, so several run at once.
+//! Work on several threads, such as compiling and hashing.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{iter, panic, thread};
 
 use crate::Result;
+
+pub(super) fn core_count() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
 
 /// Does `work` on each item, with a thread for each that the system will give one for.
 pub(super) fn in_parallel<Item: Sync, Outcome: Send>(
@@ -11,6 +15,9 @@ pub(super) fn in_parallel<Item: Sync, Outcome: Send>(
     work: impl Fn(&Item) -> Outcome + Sync,
 ) -> Vec<Outcome> {
     let work = &work;
+    if let [only] = items {
+        return vec![work(only)];
+    }
     thread::scope(|scope| {
         let threads: Vec<_> =
             items.iter().map(|item| thread::Builder::new().spawn_scoped(scope, move || work(item))).collect();

@@ -5,11 +5,11 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::block::BlockState;
-use super::partition::PartitionedProgram;
+use super::block::Block;
+use super::decomposition::Decomposition;
 use crate::Result;
 use crate::graph::{AXES, Word};
-use crate::host::{BufferName, PipelineFace, RoutineId, SweepPipeline};
+use crate::host::{BufferName, Instruction, PipelineFace, RoutineId, SweepPipeline};
 
 /// A message starts with the block that it is for, its axis, and the first and the end of its levels.
 const HEAD: usize = 4;
@@ -30,10 +30,10 @@ struct Progress {
 
 /// The slices have an entry for each of this rank's blocks.
 struct PipelineRun<'a> {
-    partition: &'a PartitionedProgram,
+    decomposition: &'a Decomposition,
     routine: RoutineId,
-    pipelines: &'a [&'a SweepPipeline],
-    blocks: &'a mut [BlockState],
+    pipelines: Vec<&'a SweepPipeline>,
+    blocks: &'a mut [Block],
     progress: Vec<Progress>,
     /// They must live until other ranks have taken them.
     posted: Vec<Vec<Word>>,
@@ -44,28 +44,33 @@ struct PipelineRun<'a> {
 /// Runs each block's pipeline, and returns the time spent on other ranks. Messages take their memory from `spares` and
 /// leave it there, since fresh pages would cost more than sending them does.
 pub(super) fn run(
-    pipelines: &[&SweepPipeline],
+    instructions: &[&Instruction],
     routine: RoutineId,
-    partition: &PartitionedProgram,
-    blocks: &mut [BlockState],
+    decomposition: &Decomposition,
+    blocks: &mut [Block],
     spares: &mut Vec<Vec<Word>>,
 ) -> Result<Duration> {
-    let (progress, posted, waited) = (vec![Progress::default(); blocks.len()], Vec::new(), Duration::ZERO);
-    let mut run = PipelineRun { partition, routine, pipelines, blocks, progress, posted, spares, waited };
+    let pipelines = instructions.iter().map(|instruction| match instruction {
+        Instruction::Pipeline(pipeline) => pipeline,
+        _ => unreachable!("all blocks have the same collectives"),
+    });
+    let (pipelines, progress) = (pipelines.collect(), vec![Progress::default(); blocks.len()]);
+    let (posted, waited) = (Vec::new(), Duration::ZERO);
+    let mut run = PipelineRun { decomposition, routine, pipelines, blocks, progress, posted, spares, waited };
     if let Err(error) = run.all_segments() {
         // No rank may wait for another after a failure, and MPI may still read the messages.
         std::mem::forget(run.posted);
         return Err(error);
     }
     let began = Instant::now();
-    partition.ranks.finish_sending();
+    decomposition.ranks().finish_sending();
     run.spares.append(&mut run.posted);
     Ok(run.waited + began.elapsed())
 }
 
 impl PipelineRun<'_> {
     fn all_segments(&mut self) -> Result<()> {
-        while self.progress.iter().zip(self.pipelines).any(|(it, pipeline)| it.segments_done < pipeline.segments.len())
+        while self.progress.iter().zip(&self.pipelines).any(|(it, pipeline)| it.segments_done < pipeline.segments.len())
         {
             // Every device is given its segment before any is waited for.
             let mut started = Vec::new();
@@ -79,7 +84,7 @@ impl PipelineRun<'_> {
 
     /// Returns whether it could. It waits for other ranks, but not for this one's blocks.
     fn start_segment(&mut self, own: usize) -> Result<bool> {
-        let (PartitionedProgram { blocks, local, .. }, pipeline) = (self.partition, self.pipelines[own]);
+        let (blocks, local, pipeline) = (&self.decomposition.blocks, self.decomposition.local(), self.pipelines[own]);
         let Some(segment) = pipeline.segments.get(self.progress[own].segments_done) else { return Ok(false) };
         for face in &pipeline.faces {
             let Some(upstream) = blocks.neighbour(local.start + own, face.axis, -face.direction) else { continue };
@@ -96,7 +101,7 @@ impl PipelineRun<'_> {
     }
 
     fn send_finished(&mut self, own: usize) -> Result<()> {
-        let (PartitionedProgram { blocks, local, ranks, .. }, pipeline) = (self.partition, self.pipelines[own]);
+        let (blocks, local, pipeline) = (&self.decomposition.blocks, self.decomposition.local(), self.pipelines[own]);
         let levels = self.progress[own].sent..pipeline.segments[self.progress[own].segments_done - 1].completes;
         self.progress[own].sent = levels.end;
         for face in pipeline.faces.iter().filter(|_| !levels.is_empty()) {
@@ -114,11 +119,11 @@ impl PipelineRun<'_> {
             let piece_words = if message.len() <= MAX_PIECES * EAGER_WORDS { EAGER_WORDS } else { message.len() };
             for piece in message.chunks(piece_words) {
                 // SAFETY: `posted` keeps the words until `finish_sending`, or else for ever.
-                unsafe { ranks.start_sending(piece, blocks.rank_of(downstream)) };
+                unsafe { self.decomposition.ranks().start_sending(piece, blocks.rank_of(downstream)) };
             }
             self.posted.push(message);
         }
-        ranks.poll();
+        self.decomposition.ranks().poll();
         Ok(())
     }
 
@@ -126,10 +131,10 @@ impl PipelineRun<'_> {
     fn receive(&mut self, peer: usize) -> Result<()> {
         let (mut message, began) = (self.spares.pop().unwrap_or_default(), Instant::now());
         message.clear();
-        self.partition.ranks.receive(&mut message, peer);
+        self.decomposition.ranks().receive(&mut message, peer);
         let (_, face, levels) = self.read_head(&message);
         while message.len() < HEAD + face.words(&levels).len() {
-            self.partition.ranks.receive(&mut message, peer);
+            self.decomposition.ranks().receive(&mut message, peer);
         }
         self.waited += began.elapsed();
         self.deliver(message)
@@ -147,7 +152,7 @@ impl PipelineRun<'_> {
     /// Which of this rank's blocks a message is for, and which face and levels it holds.
     fn read_head(&self, message: &[Word]) -> (usize, PipelineFace, Range<i64>) {
         let [block, axis, first, end] = std::array::from_fn(|word| message[word] as usize);
-        let own = block - self.partition.local.start;
+        let own = block - self.decomposition.local().start;
         let face = self.pipelines[own].faces.iter().find(|face| face.axis == axis);
         (own, *face.expect("blocks have the same faces"), first as i64..end as i64)
     }

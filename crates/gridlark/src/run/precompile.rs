@@ -1,53 +1,72 @@
-//! Fills the kernel cache for a job that will run elsewhere.
+//! Compiles for machines that are not at hand.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::thread;
 
-use super::code::ModuleName;
-use super::parallel::try_on_threads;
-use super::partition::{agree_on_routines, plan_block};
-use super::program::divide;
+use itertools::Itertools;
+
+use super::code::{Code, narrowed};
+use super::decomposition::{Decomposition, MAX_CELLS, refuse_interpreter};
+use super::device_routines::DeviceRoutines;
+use super::parallel::{core_count, try_on_threads};
 use super::routines::Routines;
 use super::{Program, shares};
 use crate::cluster::precompile_shim;
-use crate::{Choices, Cluster, Error, Model, Result};
+use crate::device::compile_cuda;
+use crate::graph::Subdomain;
+use crate::host::RoutineId;
+use crate::plan::{StepChooser, Target};
+use crate::{Choices, Cluster, Error, Model, Ranks, Result, kernel};
 
 impl Program {
     /// Puts all that a run of `model` on `cluster` would compile into the kernel cache, for machines that share that
     /// cache and have no compiler. Returns the number of modules. The cluster is usually [imagined](Cluster::imagine).
     #[track_caller]
     pub fn precompile(model: &Model, cluster: impl Into<Cluster>, choices: &Choices) -> Result<usize> {
-        let (routines, cluster) = (Arc::new(Routines::new(model.definition()?)?), cluster.into());
-        if cluster.devices()[0].backend().is_none() {
-            return Err(Error::Usage("the interpreter compiles nothing; name another device".to_owned()));
-        }
+        let (routines, cluster) = (Routines::new(model, &Ranks::alone())?, cluster.into());
+        refuse_interpreter(&cluster.devices()[0], "compiles nothing")?;
         let unknown = || Error::Usage("shares cannot be measured without running the job, so give them".to_owned());
-        let blocks = divide(&routines, &cluster, &shares::known(&routines, &cluster).ok_or_else(unknown)?)?;
-        let on_device = agree_on_routines(&routines, &cluster, &blocks, choices)?;
-        if cluster.rank_count() > 1 {
+        let shares = shares::known(&routines, &cluster).ok_or_else(unknown)?;
+        let job = Decomposition::new(routines.into(), cluster, &shares, choices)?;
+        let routines = job.agree_on_routines()?;
+        if job.cluster.rank_count() > 1 {
             precompile_shim()?;
         }
 
-        let (mut blocks_seen, mut sources_seen, mut modules) = (HashSet::new(), HashSet::new(), Vec::new());
-        for block in cluster.local.clone() {
-            let (view, kind) = (on_device.view(blocks.subdomain(block)), cluster.kinds[block]);
-            if !blocks_seen.insert((kind, view.likeness(&on_device.list))) {
-                continue;
-            }
-            let executable = plan_block(&on_device, &cluster, &blocks, block, choices)?;
-            let helpers =
-                ModuleName::helpers(&routines.definition, blocks.count()).map(|it| executable.code.module(it));
-            for module in executable.code.units.iter().map(|unit| &unit.module).chain(helpers) {
-                if !module.functions.is_empty() && sources_seen.insert((kind, module.source.clone())) {
-                    modules.push((executable.backend.clone(), module.source.clone(), module.functions.clone()));
+        let (all, kinds) = ((0..routines.list.len()).map(RoutineId).collect_vec(), &job.cluster.kinds);
+        let likeness =
+            |&block: &usize| (kinds[block], routines.view(job.blocks.subdomain(block)).likeness(&routines.list));
+        let (mut seen, mut modules) = (HashSet::new(), Vec::new());
+        for block in job.local().unique_by(likeness) {
+            for module in job.code_of(block, &routines)?.executables(&all).map(|it| &it.module) {
+                if !module.functions.is_empty() && seen.insert((kinds[block], module.source.clone())) {
+                    modules.push((job.backend(block), module.source.clone(), module.functions.clone()));
                 }
             }
         }
         modules.sort_by_key(|(_, source, _)| Reverse(source.len()));
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        try_on_threads(&modules, cores, |(backend, source, functions)| backend.precompile(source, functions))?;
+        try_on_threads(&modules, core_count(), |(backend, source, functions)| backend.precompile(source, functions))?;
         Ok(modules.len())
+    }
+
+    /// Compiles every CUDA kernel of `model` for an architecture such as `sm_90`, and returns how many there are.
+    ///
+    /// It needs NVRTC but no GPU, so a test can call it on any machine.
+    #[track_caller]
+    pub fn check_cuda(model: &Model, architecture: &str, choices: &Choices) -> Result<usize> {
+        let routines = Arc::new(Routines::new(model, &Ranks::alone())?);
+        if routines.cells() > MAX_CELLS {
+            return Err(Error::Usage(format!("a grid of {} cells is too large for any GPU", routines.cells())));
+        }
+        let (definition, target) = (&routines.definition, narrowed(Target::TYPICAL_CUDA, choices)?);
+        let subdomain = Subdomain::whole(definition.graph.shape);
+        let stepping =
+            StepChooser { definition, subdomain, target: &target, choices, free_bytes: f64::INFINITY }.choose();
+        let move_halos = kernel::halo_module(&target);
+        let code = Code::generate(&DeviceRoutines::new(routines.clone(), stepping)?, subdomain, target, choices)?;
+        let helpers = code.executables(&[]).map(|it| &it.module).chain([&move_halos]);
+        let modules = helpers.chain(code.modules()).filter(|module| !module.functions.is_empty());
+        modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.launches().count())).sum()
     }
 }

@@ -1,5 +1,8 @@
 //! What a simulation holds, described for code that saves any model's values.
 
+use itertools::Itertools;
+
+use super::engine::{Array, Item};
 use crate::graph::{AXIS_NAMES, Definition, Domain, Stagger, Type};
 use crate::{Axis, Element, Error, Precision, Result};
 
@@ -17,7 +20,6 @@ pub struct Quantity {
     pub dimensions: Vec<Dimension>,
     /// What [`Model::set_unit`](crate::Model::set_unit) gave it.
     pub unit: Option<String>,
-    pub(super) stored_as: Type,
 }
 
 /// How a model declared a [`Quantity`].
@@ -72,25 +74,20 @@ impl Dimension {
     }
 }
 
-pub(super) fn quantities(definition: &Definition) -> Vec<Quantity> {
-    let of_node = |name, role, node| (name, role, definition.graph[node].ty, definition.graph[node].domain);
-    let states = definition.states.iter().map(|state| of_node(&state.name, Role::State, state.node));
-    let outputs = definition.outputs.iter().map(|output| of_node(&output.name, Role::Output, output.node));
-    let parameters = definition.parameters.iter().map(|it| (&it.name, Role::Parameter, it.ty, Domain::SCALAR));
-    let describe = |(name, role, ty, domain): (&String, Role, Type, Domain)| Quantity {
-        name: name.clone(),
-        role,
-        kind: match ty {
-            Type::F64 => Kind::Real(Precision::F64),
-            Type::F32 => Kind::Real(Precision::F32),
-            Type::Int | Type::U8 | Type::U16 | Type::I32 => Kind::Int,
-            Type::Bool => Kind::Bool,
-        },
-        dimensions: domain.axes().iter().map(|axis| dimension(definition, domain, axis)).collect(),
-        unit: definition.units.get(name).cloned(),
-        stored_as: ty,
+pub(super) fn describe(definition: &Definition, name: &str, array: Array) -> Quantity {
+    let role = match array.item {
+        Item::State(_) => Role::State,
+        Item::Result(..) => Role::Output,
+        Item::Parameter(_) => Role::Parameter,
     };
-    states.chain(outputs).chain(parameters).map(describe).collect()
+    let kind = match array.ty {
+        Type::F64 => Kind::Real(Precision::F64),
+        Type::F32 => Kind::Real(Precision::F32),
+        Type::Int | Type::U8 | Type::U16 | Type::I32 => Kind::Int,
+        Type::Bool => Kind::Bool,
+    };
+    let dimensions = array.domain.axes().iter().map(|axis| dimension(definition, array.domain, axis)).collect();
+    Quantity { name: name.to_owned(), role, kind, dimensions, unit: definition.units.get(name).cloned() }
 }
 
 fn dimension(definition: &Definition, domain: Domain, axis: usize) -> Dimension {
@@ -107,11 +104,16 @@ fn dimension(definition: &Definition, domain: Domain, axis: usize) -> Dimension 
     }
 }
 
-/// The place of `name` among the `known` names of things of this `kind`.
-pub(super) fn index_of<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a String> + Clone) -> Result<usize> {
-    known.clone().position(|known| known == name).ok_or_else(|| {
-        let known: Vec<String> = known.map(|name| format!("`{name}`")).collect();
-        let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+/// The place of `name` among the `known` things of this `kind`, and the thing.
+pub(super) fn look_up<'a, T>(
+    kind: &str,
+    name: &str,
+    known: impl Iterator<Item = (&'a String, T)> + Clone,
+) -> Result<(usize, T)> {
+    let found = known.clone().find_position(|(known, _)| *known == name);
+    found.map(|(place, (_, thing))| (place, thing)).ok_or_else(|| {
+        let known = known.map(|(name, _)| format!("`{name}`")).join(", ");
+        let known = if known.is_empty() { "none" } else { &known };
         Error::Usage(format!("the model has no {kind} named `{name}`; it has {known}"))
     })
 }
@@ -122,9 +124,8 @@ pub(super) fn check_type<E: Element>(name: &str, ty: Type) -> Result<()> {
         Type::Int | Type::U8 | Type::U16 | Type::I32 => "i64",
         Type::Bool => "bool",
     };
-    if host_type(E::TYPE) == host_type(ty) {
-        Ok(())
-    } else {
-        Err(Error::Usage(format!("`{name}` holds {}, not {}", host_type(ty), host_type(E::TYPE))))
+    match [ty, E::TYPE].map(host_type) {
+        [held, wanted] if held != wanted => Err(Error::Usage(format!("`{name}` holds {held}, not {wanted}"))),
+        _ => Ok(()),
     }
 }

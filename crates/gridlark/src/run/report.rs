@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::graph::{AXIS_NAMES, Axes, Definition, Reducer};
 use crate::host::{Launch, LaunchRole, Module};
 use crate::plan::{Arrangement, Group, GroupLaunch, Job, Kernel, Plan, Shift, ValueId};
@@ -28,101 +30,101 @@ pub struct KernelReport {
     pub tiles: usize,
 }
 
-/// Launches of one kind share a report.
-pub(super) type LaunchKind = (usize, LaunchRole, bool, Option<Shift>);
+/// Those of one routine. Launches that differ only in their tasks share one.
+pub(super) struct Reports(BTreeMap<LaunchKind, KernelReport>);
 
-pub(super) fn kind_of(launch: &Launch) -> LaunchKind {
+type LaunchKind = (usize, LaunchRole, bool, Option<Shift>);
+
+fn kind_of(launch: &Launch) -> LaunchKind {
     (launch.kernel, launch.role, launch.is_early, launch.direction)
 }
 
-/// What one launch does, for each kernel and role.
-pub(super) fn report_kernels(
-    label: &str,
-    definition: &Definition,
-    plan: &Plan,
-    module: &Module,
-) -> BTreeMap<LaunchKind, KernelReport> {
-    let mut alike = BTreeMap::<_, (&Launch, usize)>::new();
-    module.launches().for_each(|launch| alike.entry(kind_of(launch)).or_insert((launch, 0)).1 += 1);
-    let report = |(launch, count): (&Launch, usize)| {
-        let (kernel, values) = (&plan.kernels[launch.kernel], &plan.values);
-        let name =
-            format!("{label}/{}{}", module.functions[launch.function], if launch.is_early { "_early" } else { "" });
-        let plain = |role: &str, bytes: f64| {
-            let (name, role) = (name.clone(), role.to_owned());
-            KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
+impl Reports {
+    pub fn new(routine: &str, definition: &Definition, plan: &Plan, module: &Module) -> Self {
+        let mut kinds = BTreeMap::new();
+        module.launches().for_each(|launch| kinds.entry(kind_of(launch)).or_insert((launch, 0)).1 += 1);
+        let report = |(kind, (launch, count)): (_, (&Launch, _))| {
+            let early = if launch.is_early { "_early" } else { "" };
+            let name = format!("{routine}/{}{early}", module.functions[launch.function]);
+            (kind, KernelReport { name, ..describe(launch, count, definition, plan) })
         };
-        match kernel {
-            _ if launch.role == LaunchRole::Finish => plain("takes what the blocks put together", 0.0),
-            _ if launch.role == LaunchRole::CompareHalos => plain("looks for halos that changed", 0.0),
-            Kernel::Group(_) if launch.role == LaunchRole::Compact => plain("lists the tiles that are awake", 0.0),
-            _ if launch.role == LaunchRole::Reset => plain("resets the count of tasks", 0.0),
-            _ if launch.role == LaunchRole::Compact => plain("lists the live columns", 0.0),
-            Kernel::Columns(work) => {
-                let bytes = 8 * work.placements.scratch_words / work.width();
-                let role = format!("runs columns, each with {bytes} bytes of scratch");
-                KernelReport { operations: work.operations(), stages: 1, ..plain(&role, work.bytes(values)) }
-            }
-            Kernel::Scalars(_) => plain("scalars", 0.0),
-            Kernel::Collapse(id) => plain("removes an axis", values.collapsed_bytes(*id)),
-            Kernel::Gather(_) => plain("samples at points", 0.0),
-            Kernel::Scatter(_) => plain("injects at points", 0.0),
-            Kernel::Record(..) => plain("records points", 0.0),
-            Kernel::Rearrange(rearranging) => {
-                let verb = match (rearranging.arrangement, rearranging.is_undoing) {
-                    (Arrangement::Structures, false) => "interleaves",
-                    (Arrangement::Structures, true) => "separates",
-                    (Arrangement::Skewed { .. }, false) => "skews",
-                    (Arrangement::Skewed { .. }, true) => "unskews",
-                };
-                let (fields, area) = (&rearranging.pairs, rearranging.area);
-                plain(
-                    &format!("{verb} {}", fields.len()),
-                    2.0 * fields.len() as f64 * values.bytes_in(fields[0].0, area),
-                )
-            }
-            Kernel::Sweep(wavefront) => {
-                let directions =
-                    wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
-                let directions: String =
-                    directions.map(|(sign, name)| format!(" {}{name}", if sign > 0 { '+' } else { '-' })).collect();
-                let launches = if count > 1 { format!(" in {count} launches") } else { String::new() };
-                KernelReport {
-                    operations: wavefront.operations() / count as f64,
-                    strip: Some(wavefront.schedule.size.map(i64::cast_unsigned)),
-                    stages: 1,
-                    ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / count as f64)
-                }
-            }
-            Kernel::Group(group) if launch.role == LaunchRole::Ghosts => {
-                let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
-                let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
-                plain("writes edge values", bytes.sum())
-            }
-            Kernel::Group(group) => {
-                let strips = group.strips.as_ref();
-                let is_alike = |it: &&GroupLaunch| {
-                    it.is_early == launch.is_early
-                        && it.direction == launch.direction
-                        && it.job != Job::Compact
-                        && (it.job == Job::Tiles) == (launch.role == LaunchRole::Tiles)
-                };
-                let share: f64 = group.launches.iter().filter(is_alike).map(|it| group.share_of(&it.tasks)).sum();
-                let share = share / count as f64;
-                KernelReport {
-                    operations: share * group.operations,
-                    halo: group.halo(),
-                    strip: strips
-                        .filter(|_| launch.role != LaunchRole::Tiles)
-                        .map(|it| it.size.map(i64::cast_unsigned)),
-                    stages: group.core().stages.list.len(),
-                    tiles: if launch.role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
-                    ..plain(&role_of(group, definition, plan), share * group.bytes)
-                }
+        Self(kinds.into_iter().map(report).collect())
+    }
+
+    pub fn of(&self, launch: &Launch) -> &KernelReport {
+        &self.0[&kind_of(launch)]
+    }
+}
+
+/// All but the name of a launch, which is one of `count` that share their work evenly.
+fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan) -> KernelReport {
+    let plain = |role: &str, bytes: f64| {
+        let (name, role) = (String::new(), role.to_owned());
+        KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
+    };
+    let values = &plan.values;
+    match (launch.role, &plan.kernels[launch.kernel]) {
+        (LaunchRole::Finish, _) => plain("takes what the blocks put together", 0.0),
+        (LaunchRole::CompareHalos, _) => plain("looks for halos that changed", 0.0),
+        (LaunchRole::Compact, Kernel::Group(_)) => plain("lists the tiles that are awake", 0.0),
+        (LaunchRole::Compact, _) => plain("lists the live columns", 0.0),
+        (LaunchRole::Reset, _) => plain("resets the count of tasks", 0.0),
+        (_, Kernel::Scalars(_)) => plain("scalars", 0.0),
+        (_, Kernel::Collapse(id)) => plain("removes an axis", values.collapsed_bytes(*id)),
+        (_, Kernel::Gather(_)) => plain("samples at points", 0.0),
+        (_, Kernel::Scatter(_)) => plain("injects at points", 0.0),
+        (_, Kernel::Record(..)) => plain("records points", 0.0),
+        (_, Kernel::Columns(work)) => {
+            let bytes = 8 * work.placements.scratch_words / work.width();
+            let role = format!("runs columns, each with {bytes} bytes of scratch");
+            KernelReport { operations: work.operations(), stages: 1, ..plain(&role, work.bytes(values)) }
+        }
+        (_, Kernel::Rearrange(copy)) => {
+            let verb = match (copy.arrangement, copy.is_undoing) {
+                (Arrangement::Structures, false) => "interleaves",
+                (Arrangement::Structures, true) => "separates",
+                (Arrangement::Skewed { .. }, false) => "skews",
+                (Arrangement::Skewed { .. }, true) => "unskews",
+            };
+            let fields = copy.pairs.len();
+            plain(&format!("{verb} {fields}"), 2.0 * fields as f64 * values.bytes_in(copy.pairs[0].0, copy.area))
+        }
+        (_, Kernel::Sweep(wavefront)) => {
+            let directions = wavefront.schedule.directions.into_iter().zip(AXIS_NAMES).filter(|(sign, _)| *sign != 0);
+            let directions =
+                directions.map(|(sign, name)| format!(" {}{name}", if sign > 0 { '+' } else { '-' })).join("");
+            let launches = if count > 1 { format!(" in {count} launches") } else { String::new() };
+            KernelReport {
+                operations: wavefront.operations() / count as f64,
+                strip: Some(wavefront.schedule.size.map(i64::cast_unsigned)),
+                stages: 1,
+                ..plain(&format!("sweeps{directions}{launches}"), wavefront.bytes(values) / count as f64)
             }
         }
-    };
-    alike.into_iter().map(|(key, launches)| (key, report(launches))).collect()
+        (LaunchRole::Ghosts, Kernel::Group(group)) => {
+            let fields = group.ghosts.iter().flat_map(|it| it.fields.iter().map(move |&field| (it, field)));
+            let bytes = fields.map(|(ghosts, field)| ghosts.count() * values.format(field).element_bytes() as f64);
+            plain("writes edge values", bytes.sum())
+        }
+        (role, Kernel::Group(group)) => {
+            let is_alike = |it: &&GroupLaunch| {
+                (it.is_early, it.direction) == (launch.is_early, launch.direction)
+                    && it.job != Job::Compact
+                    && (it.job == Job::Tiles) == (role == LaunchRole::Tiles)
+            };
+            let shares = group.launches.iter().filter(is_alike).map(|it| group.share_of(&it.tasks));
+            let share = shares.sum::<f64>() / count as f64;
+            let strips = group.strips.as_ref().filter(|_| role != LaunchRole::Tiles);
+            KernelReport {
+                operations: share * group.operations,
+                halo: group.halo(),
+                strip: strips.map(|strips| strips.size.map(i64::cast_unsigned)),
+                stages: group.core().stages.list.len(),
+                tiles: if role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
+                ..plain(&role_of(group, definition, plan), share * group.bytes)
+            }
+        }
+    }
 }
 
 /// Such as "updates u, v; stores 2; reduces 1".
@@ -143,5 +145,5 @@ fn role_of(group: &Group, definition: &Definition, plan: &Plan) -> String {
         counted("stores", stored.len() - names.len()),
         counted("reduces", reduced.len()),
     ];
-    outputs.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    outputs.into_iter().flatten().join("; ")
 }

@@ -1,16 +1,18 @@
-//! Every routine that a model can be asked to run.
+//! Every routine that a model can be asked to run, and every value that the host can name.
 
 use std::hash::{Hash, Hasher};
 
+use itertools::{Itertools, chain};
+
+use super::engine::{Array, Item};
 use super::transfer::STAGING_POINTS;
-use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Purpose, Routine, Subdomain, Word};
+use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Routine, Subdomain, Word};
 use crate::host::RoutineId;
 use crate::passes::{PassLog, prepare};
-use crate::plan::Plan;
-use crate::{Choices, Device, Result};
+use crate::{Choices, Device, Model, Ranks, Result};
 
 /// One routine for each phase of the cycle. Phases that do the same share one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct ByPhase(pub Vec<RoutineId>);
 
 impl ByPhase {
@@ -29,21 +31,23 @@ pub(super) struct Routines {
     pub diagnosis: ByPhase,
     /// Its result is the first failure among the initial values, if they can fail.
     pub start_check: Option<RoutineId>,
-    pub outputs: Vec<OutputQuery>,
-}
-
-/// Scalars share a routine, and so read the state once.
-pub(super) struct OutputQuery {
-    pub routine: ByPhase,
-    /// The places among the results of the output, and of its failure if it can have one.
-    pub value: usize,
-    pub failure: Option<usize>,
+    /// Those that nearly every run needs.
+    pub usual: Vec<RoutineId>,
+    /// The query of each output, and the nodes that are its results. Scalars share one, and so read the state once.
+    outputs: Vec<(ByPhase, Vec<NodeId>)>,
 }
 
 impl Routines {
     pub const START: RoutineId = RoutineId(0);
 
-    pub fn new(lowered: Definition) -> Result<Self> {
+    /// Collective.
+    #[track_caller]
+    pub fn new(model: &Model, ranks: &Ranks) -> Result<Self> {
+        let routines = ranks.agree(model.definition().and_then(Self::cut_from))?;
+        ranks.require_same("their model, so perhaps in their input", &routines).map(|()| routines)
+    }
+
+    fn cut_from(lowered: Definition) -> Result<Self> {
         let _mode = IeeeMode::enter();
         let definition = prepare(&lowered, &mut PassLog::default())?;
         let mut list = vec![definition.start()?];
@@ -53,59 +57,56 @@ impl Routines {
                 list.len() - 1
             }))
         };
-        let phases = 0..definition.cycle;
-        let step = phases.clone().map(|phase| definition.step(phase, &[]).map(&mut intern));
-        let step = step.collect::<Result<_>>().map(ByPhase)?;
-        let start_check =
-            definition.start_failure.map(|failure| definition.query_at_start(&[failure]).map(&mut intern));
-        let start_check = start_check.transpose()?;
-        let mut by_phase = |results: &[NodeId]| {
-            phases
-                .clone()
-                .map(|phase| definition.query(results, phase).map(&mut intern))
-                .collect::<Result<_>>()
-                .map(ByPhase)
+        let phases = || 0..definition.cycle;
+        let step = ByPhase(phases().map(|phase| definition.step(phase, &[]).map(&mut intern)).try_collect()?);
+        let start_check = definition.start_failure.map(|failure| definition.query_at_start(&[failure]));
+        let start_check = start_check.transpose()?.map(&mut intern);
+        let mut query = |results: &[NodeId]| {
+            phases().map(|phase| definition.query(results, phase).map(&mut intern)).try_collect().map(ByPhase)
         };
-        let diagnosis = by_phase(definition.step_failure.as_slice())?;
+        let diagnosis = query(definition.step_failure.as_slice())?;
+
         let is_scalar = |output: &&Output| definition.graph[output.node].domain == Domain::SCALAR;
-        let results_of = |output: &Output| [output.node].into_iter().chain(output.failure);
-        let scalars: Vec<NodeId> = definition.outputs.iter().filter(is_scalar).flat_map(results_of).collect();
-        let all_scalars = by_phase(&scalars)?;
-        let outputs = definition.outputs.iter().map(|output| {
-            let own: Vec<NodeId> = results_of(output).collect();
-            let (routine, results) =
-                if is_scalar(&output) { (all_scalars.clone(), &scalars) } else { (by_phase(&own)?, &own) };
-            let place = |node: NodeId| results.iter().position(|&result| result == node).expect("it is a result");
-            Ok(OutputQuery { routine, value: place(output.node), failure: output.failure.map(place) })
+        let results_of = |output: &Output| chain([output.node], output.failure).collect_vec();
+        let scalars = definition.outputs.iter().filter(is_scalar).flat_map(results_of).collect_vec();
+        let all_scalars = query(&scalars)?;
+        let query_of = |output| match is_scalar(&output) {
+            true => Ok((all_scalars.clone(), scalars.clone())),
+            false => query(&results_of(output)).map(|routine| (routine, results_of(output))),
+        };
+        let outputs = definition.outputs.iter().map(query_of).try_collect()?;
+        let wanted_scalars = all_scalars.0.into_iter().filter(|_| !scalars.is_empty());
+        let usual = chain!([Self::START], start_check, step.0.clone(), wanted_scalars).sorted().dedup().collect();
+        Ok(Self { lowered, definition, list, step, diagnosis, start_check, usual, outputs })
+    }
+
+    pub fn state(&self, state: usize) -> Array {
+        Array::of_node(Item::State(state), &self.definition.graph, self.definition.states[state].node)
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = (&String, Array)> + Clone {
+        self.definition.states.iter().enumerate().map(|(index, state)| (&state.name, self.state(index)))
+    }
+
+    /// Those that the model has declared.
+    pub fn parameters(&self) -> impl Iterator<Item = (&String, Array)> + Clone {
+        let declared = self.definition.own_parameters().iter().enumerate();
+        declared.map(|(index, parameter)| (&parameter.name, Array::scalar(Item::Parameter(index), parameter.ty)))
+    }
+
+    /// All that a later run needs to go on from this one.
+    pub fn stored(&self) -> impl Iterator<Item = (&String, Array)> {
+        self.states().chain(self.parameters())
+    }
+
+    /// The states, the outputs after so many steps, and the parameters.
+    pub fn named(&self, step: i64) -> impl Iterator<Item = (&String, Array)> + Clone {
+        let outputs = self.definition.outputs.iter().zip(&self.outputs).map(move |(output, (query, results))| {
+            let item = |node| Item::Result(query.at(step), results.iter().take_while(|&&it| it != node).count());
+            let array = Array::of_node(item(output.node), &self.definition.graph, output.node);
+            (&output.name, Array { failure: output.failure.map(item), ..array })
         });
-        let outputs = outputs.collect::<Result<_>>()?;
-        Ok(Self { lowered, definition, list, step, diagnosis, start_check, outputs })
-    }
-
-    /// The routines that nearly every run needs.
-    pub fn usual(&self) -> Vec<RoutineId> {
-        let Definition { graph, outputs, .. } = &self.definition;
-        let scalars = outputs.iter().position(|output| graph[output.node].domain == Domain::SCALAR);
-        let scalars = scalars.map_or(&[][..], |output| &self.outputs[output].routine.0);
-        let all = (0..self.list.len()).map(RoutineId);
-        all.filter(|id| {
-            [Some(Self::START), self.start_check].contains(&Some(*id))
-                || self.step.0.contains(id)
-                || scalars.contains(id)
-        })
-        .collect()
-    }
-
-    /// What reports call routine number `index`.
-    pub fn label(&self, index: usize, plan: &Plan) -> String {
-        match (&plan.purpose, self.step.0.iter().position(|step| step.0 == index)) {
-            (Purpose::Steps { .. }, Some(_)) if self.definition.cycle == 1 => "step".to_owned(),
-            (Purpose::Steps { .. }, Some(phase)) => format!("phase{}", phase + 1),
-            (Purpose::Steps { count, .. }, None) => format!("{count}-steps"),
-            (Purpose::Fill(_), _) => "start".to_owned(),
-            (Purpose::Query, _) if self.diagnosis.0.contains(&RoutineId(index)) => "diagnosis".to_owned(),
-            (Purpose::Query, _) => format!("output{index}"),
-        }
+        chain!(self.states(), outputs, self.parameters())
     }
 
     /// The same for models whose steps do the same on the same grid, whatever their names and initial values.
@@ -113,7 +114,7 @@ impl Routines {
         let shape = self.definition.graph.shape;
         let axes = (0..shape.rank).map(|axis| format!(" {} {}", shape.cells[axis], shape.periodic[axis]));
         let steps = self.step.0.iter().map(|step| format!("\n{}", self.list[step.0]));
-        [env!("CARGO_PKG_VERSION").to_owned()].into_iter().chain(axes).chain(steps).collect()
+        chain!([env!("CARGO_PKG_VERSION").to_owned()], axes, steps).collect()
     }
 
     /// The choices that tuning has remembered for these steps on `device`.
@@ -123,13 +124,12 @@ impl Routines {
 
     /// What the host writes to a block before [`Self::START`] runs: boxes of states in order, each with its values.
     pub fn given_states(&self, subdomain: Subdomain) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
-        let (graph, states) = (&self.definition.graph, self.definition.states.iter().enumerate());
-        states.filter_map(|(index, it)| Some((index, it.node, it.given.as_ref()?))).flat_map(
-            move |(index, node, given)| {
-                let words = move |part: Bounds| given.words(part, graph[node].ty);
-                subdomain.owned(graph[node].domain).slabs(STAGING_POINTS).map(move |part| (index, part, words(part)))
-            },
-        )
+        let given =
+            self.definition.states.iter().enumerate().filter_map(|(index, it)| Some((index, it.given.as_ref()?)));
+        given.flat_map(move |(state, given)| {
+            let Array { ty, domain, .. } = self.state(state);
+            subdomain.owned(domain).slabs(STAGING_POINTS).map(move |part| (state, part, given.words(part, ty)))
+        })
     }
 
     pub fn cells(&self) -> u128 {
@@ -138,7 +138,7 @@ impl Routines {
 
     /// The words that the states' own points take.
     pub fn state_words(&self) -> u128 {
-        self.definition.states.iter().map(|state| self.definition.graph.extent(state.node).wide_count()).sum()
+        self.states().map(|(_, array)| array.extent.wide_count()).sum()
     }
 }
 

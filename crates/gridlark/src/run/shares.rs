@@ -1,5 +1,8 @@
 //! Shares for unlike devices, from the time that each takes for a few steps.
 
+use itertools::Itertools;
+
+use super::profile::Profile;
 use super::routines::Routines;
 use crate::host::Combine;
 use crate::{Cluster, Error, Result, Shares, Simulation};
@@ -17,8 +20,8 @@ pub(super) fn known(routines: &Routines, cluster: &Cluster) -> Option<Vec<f64>> 
     cluster.known_shares().or_else(|| {
         let may_recall = cluster.ranks().is_first() && cluster.layout.shares != Shares::Measured;
         let note = may_recall.then(|| cluster.devices()[0].recall(&subject(routines, cluster))).flatten();
-        let shares =
-            cluster.ranks().broadcast(note.as_deref()).split(' ').map(|it| it.parse().ok()).collect::<Option<Vec<_>>>();
+        let note = cluster.ranks().broadcast(note.as_deref());
+        let shares: Option<Vec<f64>> = note.split(' ').map(|share| share.parse().ok()).collect();
         shares.filter(|shares| shares.len() == cluster.block_count())
     })
 }
@@ -43,9 +46,8 @@ pub(super) fn measure(
         }
     }
     if cluster.ranks().is_first() {
-        let note = shares.iter().map(f64::to_string).collect::<Vec<_>>().join(" ");
         // Without the note they are only measured again.
-        let _ = cluster.devices()[0].remember(&subject(routines, cluster), &note);
+        let _ = cluster.devices()[0].remember(&subject(routines, cluster), &shares.iter().join(" "));
     }
     Ok(shares)
 }
@@ -63,26 +65,22 @@ pub(super) fn rates(simulation: &mut Simulation, steps: u64) -> Result<Vec<f64>>
             Err(error) => return Err(error),
         }
         if seconds.is_empty() || simulation.step() >= first_step + steps {
-            seconds = simulation.arrays.engine.busy_seconds();
+            seconds = simulation.arrays.engine.profiles().into_iter().map(Profile::seconds).collect();
         }
     }
-    let arrays = &simulation.arrays;
-    let mut rates = vec![0; arrays.blocks.count()];
-    for (block, seconds) in arrays.local().zip(seconds) {
-        rates[block] = (arrays.blocks.subdomain(block).cells.wide_count() as f64 / seconds.max(1e-9)).to_bits();
+    let decomposition = &simulation.arrays.decomposition;
+    let mut rates = vec![0; decomposition.blocks.count()];
+    for (block, seconds) in decomposition.local().zip(seconds) {
+        rates[block] = (decomposition.cells_in(block) as f64 / seconds.max(1e-9)).to_bits();
     }
-    arrays.ranks.all_reduce(&mut rates, Combine::Sum);
+    decomposition.ranks().all_reduce(&mut rates, Combine::Sum);
     Ok(rates.into_iter().map(f64::from_bits).collect())
 }
 
 /// Devices of one kind get the mean of their rates.
 fn shares_of(rates: &[f64], kinds: &[u64]) -> Vec<f64> {
-    let mean = |kind: &u64| {
-        let alike: Vec<f64> =
-            rates.iter().zip(kinds).filter(|(_, other)| *other == kind).map(|(&rate, _)| rate).collect();
-        alike.iter().sum::<f64>() / alike.len() as f64
-    };
-    let means: Vec<f64> = kinds.iter().map(mean).collect();
+    let alike = kinds.iter().zip(rates.iter().copied()).into_group_map();
+    let means = kinds.iter().map(|kind| alike[kind].iter().sum::<f64>() / alike[kind].len() as f64).collect_vec();
     let fastest = means.iter().copied().fold(0.0, f64::max);
     let share = |speed: f64| (RESOLUTION * speed * (1.0 - CAUTION * (1.0 - speed))).floor().max(0.1);
     means.iter().map(|mean| share(mean / fastest)).collect()

@@ -1,13 +1,12 @@
-//! Boxes of a field, between the host's words and a device's padded rows.
+//! Boxes of a field, between the host's words and a device's padded rows. The host gives every value a whole word.
 
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::elements::{decode, encode};
 use crate::Result;
 use crate::device::{Buffer, Queue, Rows};
-use crate::graph::{Bounds, Word};
+use crate::graph::{Bounds, Type, Word};
 use crate::plan::{Format, Layout};
 
 /// Fields travel in pieces of about this many points.
@@ -95,4 +94,33 @@ fn evenly_spaced(rows: &[Range<usize>]) -> Option<Rows> {
     let [offset, length, stride] = sizes.map(|bytes| bytes / WORD_BYTES);
     let fills_words = sizes.iter().all(|bytes| bytes % WORD_BYTES == 0);
     (is_even && fills_words).then_some(Rows { offset, length, stride, count: rows.len() })
+}
+
+/// Fills `bytes` with an element of type `ty` for each word, in the machine's byte order.
+pub(super) fn encode(ty: Type, words: &[Word], bytes: &mut [u8]) {
+    fn each<const WIDTH: usize>(words: &[Word], bytes: &mut [u8], encode: impl Fn(Word) -> [u8; WIDTH]) {
+        bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(element, &word)| *element = encode(word));
+    }
+    match ty {
+        Type::F64 | Type::Int => each(words, bytes, Word::to_ne_bytes),
+        Type::F32 => each(words, bytes, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
+        Type::I32 => each(words, bytes, |word| (word as i32).to_ne_bytes()),
+        Type::U16 => each(words, bytes, |word| (word as u16).to_ne_bytes()),
+        Type::U8 | Type::Bool => each(words, bytes, |word| [word as u8]),
+    }
+}
+
+/// Replaces `words` with one for each element.
+pub(super) fn decode(ty: Type, bytes: &[u8], words: &mut Vec<Word>) {
+    fn each<const WIDTH: usize>(bytes: &[u8], words: &mut Vec<Word>, decode: impl Fn([u8; WIDTH]) -> Word) {
+        words.clear();
+        words.extend(bytes.as_chunks().0.iter().map(|&element| decode(element)));
+    }
+    match ty {
+        Type::F64 | Type::Int => each(bytes, words, Word::from_ne_bytes),
+        Type::F32 => each(bytes, words, |element| f64::from(f32::from_ne_bytes(element)).to_bits()),
+        Type::I32 => each(bytes, words, |element| i64::from(i32::from_ne_bytes(element)).cast_unsigned()),
+        Type::U16 => each(bytes, words, |element| u16::from_ne_bytes(element).into()),
+        Type::U8 | Type::Bool => each(bytes, words, |[element]| element.into()),
+    }
 }

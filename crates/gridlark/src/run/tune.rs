@@ -4,16 +4,19 @@
 //! each change that helps, and goes round until none does or the time is up.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use super::Program;
-use super::parallel::in_parallel;
+use super::decomposition::refuse_interpreter;
+use super::parallel::{core_count, in_parallel};
+use super::partition::Partition;
 use super::routines::Routines;
+use crate::cluster::hash_of;
 use crate::plan::VARIATIONS;
-use crate::{Choices, Device, Error, Model, Result, Stop};
+use crate::{Choices, Device, Error, Model, Ranks, Result, Stop};
 
 /// A smaller gain is taken for noise.
 const LEAST_GAIN: f64 = 0.015;
@@ -49,7 +52,7 @@ impl Choices {
     /// What [`Program::tune`] last found for this model, size, precision and device.
     #[track_caller]
     pub fn tuned(model: &Model, device: &Device) -> Result<Option<Self>> {
-        Ok(Routines::new(model.definition()?)?.tuned_for(device))
+        Ok(Routines::new(model, &Ranks::alone())?.tuned_for(device))
     }
 }
 
@@ -67,10 +70,8 @@ impl Program {
         budget: Duration,
         mut report: impl FnMut(&Trial),
     ) -> Result<Tuning> {
-        let (began, routines) = (Instant::now(), Arc::new(Routines::new(model.definition()?)?));
-        if device.backend().is_none() {
-            return Err(Error::Usage("the interpreter has nothing to tune; name another device".to_owned()));
-        }
+        let (began, routines) = (Instant::now(), Arc::new(Routines::new(model, &Ranks::alone())?));
+        refuse_interpreter(&device, "has nothing to tune")?;
         // Better to fail before the search than after it.
         device.remember("whether the cache can be written", "")?;
         let compile = |choices: &Choices| Self::plan(routines.clone(), device.clone().into(), choices)?.built();
@@ -94,10 +95,11 @@ fn search(
     report(&Trial { choices: fixed.clone(), seconds_per_step: Ok(default_seconds) });
 
     // Each candidate compiles several routines at once.
-    let at_once = thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
+    let at_once = core_count().div_ceil(4);
     let (mut seen, mut fruitless) = (HashSet::from([identity(&default)]), 0);
-    for vary in VARIATIONS.iter().cycle() {
-        let Some(code) = winner.code().filter(|_| fruitless < VARIATIONS.len() && has_time()) else { break };
+    let mut variations = VARIATIONS.iter().cycle();
+    while let Some(vary) = variations.next().filter(|_| fruitless < VARIATIONS.len() && has_time()) {
+        let code = &winner.partition().codes[0];
         fruitless += 1;
         let candidates = vary(&best, &code.choices, &code.setting.target);
         let candidates: Vec<Choices> = candidates.iter().map(|choices| fixed.clone().or(choices)).collect();
@@ -147,17 +149,17 @@ fn contest(programs: [&Program; 2], time: &dyn Fn(&Program) -> Result<f64>) -> O
 
 /// Many choices lead to the same steps.
 fn identity(program: &Program) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for module in program.period().map(|unit| &unit.module) {
-        (&module.source, &module.tables).hash(&mut hasher);
-        module.launches().for_each(|launch| (launch.geometry, &launch.uniforms).hash(&mut hasher));
-    }
-    hasher.finish()
+    let Partition { routines, codes, .. } = program.partition();
+    let modules = routines.repeated().into_iter().map(|routine| codes[0].module(routine));
+    let outlines = modules.map(|module| {
+        (&module.source, &module.tables, module.launches().map(|it| (it.geometry, &it.uniforms)).collect_vec())
+    });
+    hash_of(outlines.collect_vec())
 }
 
 /// Each sample takes whole periods, so that no step is left to a shorter routine, and none goes past the model's end.
 fn time(program: &Program) -> Result<f64> {
-    let period = program.steps_in_period();
+    let period = program.stride();
     let (mut simulation, mut steps, mut last_step, mut samples) = (program.start()?, period, u64::MAX, Vec::new());
     while samples.len() < SAMPLES {
         if simulation.step() + steps > last_step {
@@ -173,10 +175,8 @@ fn time(program: &Program) -> Result<f64> {
                 steps = steps.min(last_step);
             }
             Ok(_) => {
-                return Err(Error::Usage(format!(
-                    "the model stops after {} steps, too soon to time",
-                    simulation.step()
-                )));
+                let steps = simulation.step();
+                return Err(Error::Usage(format!("the model stops after {steps} steps, too soon to time")));
             }
             Err(error) => return Err(error),
         }
@@ -189,24 +189,25 @@ mod tests {
     use super::*;
     use crate::prelude::*;
 
-    fn smoother(last_step: i64) -> Arc<Routines> {
+    fn smoother(last_step: i64) -> Model {
         let model = Model::new(Grid::new([512, 256]));
         let field = model.state("field", model.constant(1.0).on(Place::CELLS));
         let ruled = field.edges(Edge::clamp());
         model.update(field, 0.5 * (ruled.at([1, 0]) + ruled.at([0, -1])));
         model.stop_when(model.step().eq(last_step - 1));
         model.require(model.step().lt(last_step), "it has run past its end");
-        Arc::new(Routines::new(model.definition().unwrap()).unwrap())
+        model
     }
 
-    fn planner(routines: Arc<Routines>) -> impl Fn(&Choices) -> Result<Program> + Sync {
+    fn planner(model: Model) -> impl Fn(&Choices) -> Result<Program> + Sync {
+        let routines = Arc::new(Routines::new(&model, &Ranks::alone()).unwrap());
         let device = Device::cpu_with_threads(1).unwrap();
         move |choices| Program::plan(routines.clone(), device.clone().into(), choices)
     }
 
     /// A made-up clock, by which four steps in a pass, padding and no prefetching each gain.
     fn imagined(program: &Program) -> Result<f64> {
-        let made = &program.code().unwrap().choices;
+        let made = &program.partition().codes[0].choices;
         let misses = f64::from(made.steps_per_pass.unwrap().abs_diff(4)) + f64::from(made.row_padding != Some(3));
         Ok(1.0 + misses + f64::from(made.prefetch != Some(false)))
     }
@@ -218,8 +219,8 @@ mod tests {
         let directions = [Axis::X, Axis::Y].map(Direction::Forwards);
         let relax = |old: Real| model.sweep(directions, model.constant(0.0), |new| 0.5 * old + 0.2 * new.at([-1, -1]));
         model.update(field, model.iterate(9, field, |it| it.sum().gt(1.0), relax));
-        let planner = planner(Arc::new(Routines::new(model.definition().unwrap()).unwrap()));
-        let is_soa = |program: &Program| program.code().unwrap().choices.to_string().contains("layout=soa");
+        let planner = planner(model);
+        let is_soa = |program: &Program| program.partition().codes[0].choices.to_string().contains("layout=soa");
         let clock = |program: &Program| Ok(if is_soa(program) { 1.0 } else { 2.0 });
         let tuning = search(&Choices::default(), None, &planner, &clock, &|| true, &mut |_| ()).unwrap();
         assert_eq!(tuning.best.to_string(), "layout=soa");
@@ -250,7 +251,7 @@ mod tests {
         let calls = std::cell::Cell::new(0_u64);
         // Every choice is 14 % slower than the default, and the machine is mostly half as fast as it can be.
         let noisy = |program: &Program| {
-            let is_default = program.choices == Choices::default();
+            let is_default = program.decomposition.choices == Choices::default();
             let is_lucky = !is_default && calls.replace(calls.get() + 1) % 3 != 2;
             Ok(if is_default { 1.0 } else { 1.14 } * if is_lucky { 1.0 } else { 2.0 })
         };
@@ -260,7 +261,8 @@ mod tests {
 
     #[test]
     fn timing_stops_where_the_model_does() {
-        let timed = |last_step| time(&planner(smoother(last_step))(&"steps_per_pass=2".parse().unwrap()).unwrap());
+        let choices = "steps_per_pass=2".parse().unwrap();
+        let timed = |last_step| time(&planner(smoother(last_step))(&choices)?.built()?);
         assert!(timed(7).unwrap().is_normal());
         assert_eq!(timed(2).unwrap_err().to_string(), "the model stops after 2 steps, too soon to time");
     }

@@ -61,6 +61,25 @@ fn the_first_band_of_an_update_in_place_runs_while_halos_travel() {
 }
 
 #[test]
+fn an_update_in_place_overlaps_in_the_one_direction_that_can() {
+    let model = Model::new(Grid::new([200, 96]));
+    let u = ripples(&model, "u");
+    model.update(u, smoothed(smoothed(u)));
+    model.record("total", u.sum());
+    // Each band is one strip thick, and only the first of the upper block lies beside a halo.
+    let (cluster, choices) = (blocks([1, 2]), "in_place=on,overlap=on,steps_per_pass=1,strip_size=32x6");
+    let host = Program::explain_passes(&model, &cluster, &choices.parse().unwrap()).unwrap().pop().unwrap().text;
+    let overlaps = |way| host.lines().any(|line| line.contains("as early") && line.contains(way));
+    assert_eq!(["if moving Down", "if moving Up"].map(overlaps), [false, true], "{host}");
+    check(&model, &cluster, choices);
+
+    let mut simulation = Program::compile_with(&model, &cluster, &choices.parse().unwrap()).unwrap().start().unwrap();
+    simulation.start_profile();
+    simulation.run(2).unwrap();
+    assert!(simulation.profile().iter().any(|time| time.name.ends_with("_early") && time.bytes > 0.0));
+}
+
+#[test]
 fn tiles_that_are_awake_run_while_halos_travel() {
     let model = Model::new(Grid::new([200, 120]));
     let next = fire(&model, [200, 120]);

@@ -2,10 +2,10 @@
 //!
 //! The checksum is tested first, so that damage is never mistaken for a later format.
 
-use std::io::{BufRead, Read};
+use std::fmt::Display;
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use super::errors::{cannot, cut_short, damaged};
 use crate::run::digest::checksum;
 use crate::{Error, Result};
 
@@ -69,6 +69,18 @@ fn first_line() -> String {
 
 fn seal(text: &[u8]) -> String {
     format!("{:016x}\n", checksum("", 0, text.iter().map(|&byte| byte.into())))
+}
+
+pub(super) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::File { message: format!("cannot {verb} the checkpoint {}: {cause}", path.display()) }
+}
+
+pub(super) fn damaged(path: &Path, reason: impl Display) -> Error {
+    Error::DamagedCheckpoint(format!("{} is damaged: {reason}", path.display()))
+}
+
+pub(super) fn cut_short(path: &Path, reason: impl Display) -> Error {
+    Error::DamagedCheckpoint(format!("{} is cut short: {reason}", path.display()))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 //! their names. Initial values, outputs, records, requirements and conditions to stop are no part of any update.
 
 use crate::graph::{Access, Check, Columns, Definition, Graph, Memory, Node, NodeId, Op, Statement, Type};
-use crate::run::digest::scramble;
+use crate::run::digest::hash_text;
 
 /// Raise this whenever an unchanged model comes to have other fingerprints, as it does if its lowering or the text of
 /// an operation changes. Fingerprints of different schemes are not compared.
@@ -23,7 +23,7 @@ fn of_graph(definition: &Definition, graph: &Graph, arguments: &[u64]) -> Vec<u6
     for id in graph.ids() {
         if let Some(run) = runs.next_if(|run| run[0] == id) {
             let whole = of_run(definition, &graph[id], &hashes);
-            run.iter().for_each(|&id| hashes[id.0] = hash(&format!("{whole} {}", graph[id].op.result())));
+            run.iter().for_each(|&id| hashes[id.0] = hash_text(&format!("{whole} {}", graph[id].op.result())));
         } else if graph[id].op.body().is_none() {
             hashes[id.0] = of_node(definition, &graph[id], &hashes, arguments);
         }
@@ -33,7 +33,7 @@ fn of_graph(definition: &Definition, graph: &Graph, arguments: &[u64]) -> Vec<u6
         {
             let read = operands.iter().filter(|_| graph[id].op.body().is_none());
             let domains: Vec<String> = read.chain([&id]).map(|&it| graph[it].domain.to_string()).collect();
-            hashes[id.0] = hash(&format!("{} {}", hashes[id.0], domains.join(" ")));
+            hashes[id.0] = hash_text(&format!("{} {}", hashes[id.0], domains.join(" ")));
         }
     }
     hashes
@@ -43,11 +43,11 @@ fn of_node(definition: &Definition, node: &Node, hashes: &[u64], arguments: &[u6
     match node.op {
         Op::Argument(argument) => arguments[argument],
         Op::Shift(same, [0, 0, 0]) => hashes[same.0],
-        Op::State(state) => hash(&format!("state {}", definition.states[state].name)),
-        Op::Parameter(parameter) => hash(&format!("parameter {}", definition.parameters[parameter].name)),
+        Op::State(state) => hash_text(&format!("state {}", definition.states[state].name)),
+        Op::Parameter(parameter) => hash_text(&format!("parameter {}", definition.parameters[parameter].name)),
         // A body may hold the number of a check, which depends on the requirements that were declared before it.
         Op::Constant(word) if node.ty == Type::Int && (word == 0 || Check::starts_at(&definition.checks, word)) => 0,
-        _ => hash(&format!("{} {}", node.ty, node.text(&|operand| hashes[operand.0].to_string()))),
+        _ => hash_text(&format!("{} {}", node.ty, node.text(&|operand| hashes[operand.0].to_string()))),
     }
 }
 
@@ -65,12 +65,12 @@ fn of_run(definition: &Definition, node: &Node, hashes: &[u64]) -> u64 {
         _ => return 0,
     };
     for (number, argument) in arguments[..carried].iter_mut().enumerate() {
-        *argument = hash(&format!("carried {number} {argument}"));
+        *argument = hash_text(&format!("carried {number} {argument}"));
     }
     let nodes = of_graph(definition, &body.graph, &arguments);
     let roots = body.condition.iter().chain(&body.results).map(|root| nodes[root.0]);
     let parts: Vec<u64> = arguments[..carried].iter().copied().chain(limit).chain(roots).collect();
-    hash(&format!("{} {parts:?}", node.operation()))
+    hash_text(&format!("{} {parts:?}", node.operation()))
 }
 
 /// Statements with an effect count in their order. Arithmetic counts only through the statements that use it.
@@ -83,7 +83,7 @@ fn of_columns(definition: &Definition, program: &Columns, operands: &[u64]) -> u
             Statement::walk(inner, &mut |it| text.extend(matches!(it, Statement::Store(..)).then_some('.')));
         }
         if !matches!(statement, Statement::Compute(_) | Statement::Load(..)) {
-            effects.push(hash(&text));
+            effects.push(hash_text(&text));
         }
         let Some(slot) = statement.defined() else { return };
         slots[slot.0] = match statement {
@@ -91,13 +91,8 @@ fn of_columns(definition: &Definition, program: &Columns, operands: &[u64]) -> u
             Statement::Load(_, Access { memory: Memory::Operand(k), indices, .. }) if indices.is_empty() => {
                 operands[*k]
             }
-            _ => hash(&format!("{} {text}", effects.len())),
+            _ => hash_text(&format!("{} {text}", effects.len())),
         };
     });
-    hash(&format!("columns {} {:?} {effects:?}", program.domain, program.is_masked.then(|| operands[0])))
-}
-
-/// The standard library's hashers may change with any release of Rust.
-fn hash(text: &str) -> u64 {
-    text.bytes().fold(0, |state, byte| scramble(state ^ u64::from(byte)))
+    hash_text(&format!("columns {} {:?} {effects:?}", program.domain, program.is_masked.then(|| operands[0])))
 }

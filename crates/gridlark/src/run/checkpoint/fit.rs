@@ -1,6 +1,6 @@
 //! Whether a checkpoint belongs to a model, and if not, how they differ.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
 use super::equations::fingerprints;
 use super::header::{Extent, Header, SavedArray};
@@ -58,13 +58,12 @@ fn other_grid(theirs: &Header, ours: &Header) -> Option<String> {
 
 fn other_settings(theirs: &Header, ours: &Header) -> Option<String> {
     let both = [&theirs.label.settings, &ours.label.settings];
-    let keys: BTreeSet<&String> = both.iter().flat_map(|settings| settings.keys()).collect();
     let describe = |key: &String| {
         let [there, here] = both.map(|settings| settings.get(key).map_or("not set".to_owned(), |it| format!("`{it}`")));
         (there != here).then(|| format!("`{key}` is {there} there, and {here} here"))
     };
-    let differences: Vec<String> = keys.into_iter().filter_map(describe).collect();
-    (!differences.is_empty()).then(|| format!("has other settings: {}", differences.join("; ")))
+    let differences = both[0].keys().merge(both[1].keys()).dedup().filter_map(describe).join("; ");
+    (!differences.is_empty()).then(|| format!("has other settings: {differences}"))
 }
 
 fn other_states(theirs: &Header, ours: &Header) -> Option<String> {
@@ -81,8 +80,8 @@ fn other_type(theirs: &Header, ours: &Header) -> Option<String> {
 }
 
 fn other_equations(theirs: &Header, ours: &Header) -> Option<String> {
-    let names: Vec<String> = changed_states(theirs, ours).iter().map(|name| format!("`{name}`")).collect();
-    (!names.is_empty()).then(|| format!("was made with other equations for {}", names.join(", ")))
+    let names = changed_states(theirs, ours).iter().map(|name| format!("`{name}`")).join(", ");
+    (!names.is_empty()).then(|| format!("was made with other equations for {names}"))
 }
 
 fn changed_states(theirs: &Header, ours: &Header) -> Vec<String> {
@@ -99,8 +98,8 @@ fn pairs<'a>(theirs: &'a Header, ours: &'a Header) -> impl Iterator<Item = (&'a 
 
 /// Such as "960×480 values".
 fn describe_shape(array: &SavedArray) -> String {
-    let lengths: Vec<String> = array.dimensions.iter().map(|extent| extent.length.to_string()).collect();
-    if lengths.is_empty() { "no axis".to_owned() } else { lengths.join("×") + " values" }
+    let lengths = array.dimensions.iter().map(|extent| extent.length).join("×");
+    if lengths.is_empty() { "no axis".to_owned() } else { lengths + " values" }
 }
 
 /// Such as "periodic cells along x, 0.5 apart from 0.0".

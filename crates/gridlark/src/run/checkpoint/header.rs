@@ -2,18 +2,64 @@
 //!
 //! Kinds are strings and unknown keys are ignored, so a later release can add to either without a new format.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
+use super::chunks::encoding;
 use super::equations::{SCHEME, fingerprints};
-use super::label::{Label, Words};
-use crate::{Axis, Dimension, Quantity, Role, Simulation};
+use crate::graph::AXIS_NAMES;
+use crate::run::engine::Item;
+use crate::run::quantities::describe;
+use crate::{Dimension, Simulation};
 
 /// Raise this when any operation, elementary function or reduction comes to give other bits for the same operands.
 pub(super) const NUMERICS_VERSION: u32 = 1;
 const STATE: &str = "state";
-const PARAMETER: &str = "parameter";
+
+/// Says which problem a [`Checkpoint`](super::Checkpoint) belongs to, beyond what its states and their grids show.
+#[derive(Clone, Debug)]
+pub struct Label {
+    words: Words,
+    pub(super) allows_changed_equations: bool,
+}
+
+/// Apart from [`Label`], so that serde is no part of the public interface.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Words {
+    pub model: String,
+    pub settings: BTreeMap<String, String>,
+    pub notes: BTreeMap<String, String>,
+}
+
+impl Label {
+    /// For the model with this name. A checkpoint that was saved under another is refused.
+    pub fn new(model: &str) -> Self {
+        Self { words: Words { model: model.to_owned(), ..Words::default() }, allows_changed_equations: false }
+    }
+
+    /// Adds a setting that defines the problem. A checkpoint whose settings differ is refused.
+    #[must_use]
+    pub fn setting(mut self, key: &str, value: impl ToString) -> Self {
+        self.words.settings.insert(key.to_owned(), value.to_string());
+        self
+    }
+
+    /// Adds something of the program's own, which is never compared, and which
+    /// [`Checkpoint::note`](super::Checkpoint::note) gives back.
+    #[must_use]
+    pub fn note(mut self, key: &str, value: impl ToString) -> Self {
+        self.words.notes.insert(key.to_owned(), value.to_string());
+        self
+    }
+
+    /// Accepts a checkpoint whose states were [updated by other equations](super::Checkpoint::changed_equations). This is
+    /// not saved.
+    #[must_use]
+    pub fn allow_changed_equations(self) -> Self {
+        Self { allows_changed_equations: true, ..self }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Header {
@@ -47,8 +93,8 @@ pub(super) struct SavedArray {
     pub dimensions: Vec<Extent>,
     /// From the end of the header.
     pub offset: u64,
-    #[serde(serialize_with = "to_hexadecimal", deserialize_with = "from_hexadecimal")]
-    pub checksum: u64,
+    /// In 16 hexadecimal digits.
+    pub checksum: String,
     pub nans: u64,
     pub infinities: u64,
     /// The fingerprint of a state's update.
@@ -75,29 +121,26 @@ pub(super) struct GridAxis {
 }
 
 impl Header {
-    /// It has an array for each of [`saved_quantities`]. What only their values can tell is left as wide as it can be,
-    /// so that the final header needs no more room than this.
+    /// It has an array for each state and parameter, in order. What only their values can tell is left as wide as it
+    /// can be, so that the final header needs no more room than this.
     pub fn plan(simulation: &Simulation, label: &Label) -> Self {
-        let (mut arrays, mut data_bytes) = (Vec::new(), 0);
-        let definition = &simulation.routines.definition;
-        let equations: HashMap<_, _> =
-            definition.states.iter().map(|it| &it.name).zip(fingerprints(&simulation.routines.lowered)).collect();
-        for quantity in saved_quantities(simulation) {
-            let (ty, width) = quantity.encoding();
-            let dimensions: Vec<Extent> = quantity.dimensions.iter().map(Extent::of).collect();
-            let offset = data_bytes;
-            data_bytes += (quantity.points() * width) as u64;
+        let (routines, mut arrays, mut data_bytes) = (&simulation.routines, Vec::new(), 0);
+        let equations = fingerprints(&routines.lowered);
+        for (name, array) in routines.stored() {
+            let ((ty, width), state) =
+                (encoding(array.ty), if let Item::State(it) = array.item { Some(it) } else { None });
             arrays.push(SavedArray {
-                equation: equations.get(&quantity.name).map(|fingerprint| format!("{fingerprint:016x}")),
-                name: quantity.name,
-                role: if quantity.role == Role::State { STATE } else { PARAMETER }.to_owned(),
+                name: name.clone(),
+                role: if state.is_some() { STATE } else { "parameter" }.to_owned(),
                 ty: ty.to_owned(),
-                dimensions,
-                offset,
-                checksum: u64::MAX,
+                dimensions: describe(&routines.definition, name, array).dimensions.iter().map(Extent::of).collect(),
+                offset: data_bytes,
+                checksum: hexadecimal(0),
                 nans: u64::MAX,
                 infinities: u64::MAX,
+                equation: state.map(|state| hexadecimal(equations[state])),
             });
+            data_bytes += (array.extent.count() * width) as u64;
         }
         Self {
             writer: format!("gridlark {}", env!("CARGO_PKG_VERSION")),
@@ -133,21 +176,12 @@ impl Extent {
             (_, true) => "nodes",
             (_, false) => "cells",
         };
-        let name = |axis: Axis| crate::graph::AXIS_NAMES[axis as usize].to_owned();
-        let axis = axis.map(|axis| GridAxis { name: name(axis), origin, spacing, periodic });
+        let axis = axis.map(|axis| GridAxis { name: AXIS_NAMES[axis as usize].to_owned(), origin, spacing, periodic });
         Self { length: length as u64, on: on.to_owned(), axis }
     }
 }
 
-pub(super) fn saved_quantities(simulation: &Simulation) -> Vec<Quantity> {
-    simulation.quantities().into_iter().filter(|it| matches!(it.role, Role::State | Role::Parameter)).collect()
-}
-
 /// Many readers of JSON would round a number of 64 bits.
-fn to_hexadecimal<S: Serializer>(checksum: &u64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&format_args!("{checksum:016x}"))
-}
-
-fn from_hexadecimal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
-    u64::from_str_radix(&String::deserialize(deserializer)?, 16).map_err(de::Error::custom)
+pub(super) fn hexadecimal(hash: u64) -> String {
+    format!("{hash:016x}")
 }

@@ -1,28 +1,26 @@
 //! A simulation in one file, whose bytes do not depend on the devices or ranks that wrote it.
 //!
-//! The file is a `header` in its `envelope`, and then each state and parameter as a plain array in its `encoding`.
+//! The file is a `header` in its `envelope`, and then each state and parameter as a plain array.
 //! `save` and `restore` move those in `chunks`, and `fit` says whether a file belongs to a model and its `equations`.
 //! `docs/checkpoints.md` defines the format, which every later release must read.
 
 mod chunks;
-mod encoding;
 mod envelope;
 mod equations;
-mod errors;
 mod fit;
 mod header;
-mod label;
 mod restore;
 mod save;
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use self::errors::{cannot, cut_short, damaged};
+use itertools::Itertools;
+
+use self::envelope::{cannot, cut_short, damaged};
+pub use self::header::Label;
 use self::header::{Header, NUMERICS_VERSION};
-pub use self::label::Label;
 use crate::{Ranks, Result};
 
 /// A file that holds a [`Simulation`](crate::Simulation): its states, its clock and its parameters.
@@ -66,7 +64,7 @@ impl Checkpoint {
         let path = path.as_ref();
         Ranks::revalidate(path);
         let (header, data_start) = ranks.agree(read_header(path))?;
-        let checksums: Vec<_> = header.arrays.iter().map(|array| array.checksum).collect();
+        let checksums = header.arrays.iter().map(|array| &array.checksum).collect_vec();
         ranks.require_same(&format!("what they find in {}", path.display()), checksums)?;
         Ok(Self { path: path.to_owned(), ranks: ranks.clone(), header, data_start })
     }
@@ -110,8 +108,7 @@ fn read_header(path: &Path) -> Result<(Header, u64)> {
     let (text, data_start) = envelope::unwrap(BufReader::new(file), path)?;
     let header: Header = serde_json::from_slice(&text)
         .map_err(|why| damaged(path, format!("its header makes no sense ({:.200})", why.to_string())))?;
-    let mut seen = HashSet::new();
-    if let Some(again) = header.arrays.iter().find(|array| !seen.insert((&array.name, &array.role))) {
+    if let Some(again) = header.arrays.iter().duplicates_by(|array| (&array.name, &array.role)).next() {
         return Err(damaged(path, format!("its header lists `{:.200}` twice", again.name)));
     }
     let expected = data_start.saturating_add(header.data_bytes);

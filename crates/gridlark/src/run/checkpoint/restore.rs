@@ -3,14 +3,16 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::chunks::chunks;
-use super::errors::{cannot, damaged};
-use super::header::{Header, SavedArray, saved_quantities};
+use super::chunks::{chunks, encoding, swap_if_big_endian};
+use super::envelope::{cannot, damaged};
+use super::header::{Header, SavedArray};
 use super::{Checkpoint, Label};
-use crate::graph::IeeeMode;
+use crate::graph::{IeeeMode, Type};
 use crate::host::Combine;
 use crate::run::digest::checksum;
-use crate::{Quantity, Result, Simulation};
+use crate::run::engine::Array;
+use crate::run::transfer::decode;
+use crate::{Result, Simulation};
 
 impl Simulation {
     /// Takes the states, the clock and the parameters from `checkpoint`, if it [fits](Checkpoint::require_fit).
@@ -22,53 +24,47 @@ impl Simulation {
         let _mode = IeeeMode::enter();
         checkpoint.require_fit(&self, label)?;
         let file = self.ranks().agree(File::open(&checkpoint.path).map_err(cannot("read", &checkpoint.path)))?;
-        for (quantity, wanted) in saved_quantities(&self).iter().zip(&Header::plan(&self, label).arrays) {
+        for ((name, array), wanted) in self.routines.clone().stored().zip(&Header::plan(&self, label).arrays) {
             // A parameter that the checkpoint lacks keeps its value.
-            if let Some(array) = checkpoint.header.counterpart(wanted) {
-                checkpoint.read_array(&file, array, quantity, &mut self)?;
-                // Release 1.0, whose files have no scheme, saved states that had blown up.
-                if checkpoint.header.equation_scheme.is_none()
-                    && array.nans.saturating_add(array.infinities) == quantity.points() as u64
-                {
-                    self.distrust(&quantity.name);
-                }
+            let Some(saved) = checkpoint.header.counterpart(wanted) else { continue };
+            self.read_array(checkpoint, &file, saved, array)?;
+            // Release 1.0, whose files have no scheme, saved states that had blown up.
+            let has_blown_up = saved.nans.saturating_add(saved.infinities) == array.extent.count() as u64;
+            if has_blown_up && checkpoint.header.equation_scheme.is_none() {
+                self.distrust(name);
             }
         }
         Ok(self)
     }
-}
 
-impl Checkpoint {
     /// Collective.
-    fn read_array(
-        &self,
-        file: &File,
-        array: &SavedArray,
-        quantity: &Quantity,
-        simulation: &mut Simulation,
-    ) -> Result<()> {
-        let (name, width, ranks) = (&quantity.name, quantity.width(), simulation.ranks().clone());
-        if array.offset.saturating_add((quantity.points() * width) as u64) > self.header.data_bytes {
-            return Err(damaged(&self.path, format!("`{name}` lies beyond its end")));
+    fn read_array(&mut self, checkpoint: &Checkpoint, file: &File, saved: &SavedArray, array: Array) -> Result<()> {
+        let (name, path, (_, width)) = (&saved.name, &checkpoint.path, encoding(array.ty));
+        if saved.offset.saturating_add((array.extent.count() * width) as u64) > checkpoint.header.data_bytes {
+            return Err(damaged(path, format!("`{name}` lies beyond its end")));
         }
 
-        let array_start = self.data_start + array.offset;
-        let (chunks, mut bytes, mut sum) = (chunks(quantity, array_start, &ranks), Vec::new(), [0_u64]);
+        let (offset, mut bytes, mut words) = (checkpoint.data_start + saved.offset, Vec::new(), Vec::new());
+        let (chunks, mut sum) = (chunks(array, offset, self.ranks()), [0_u64]);
         for (number, chunk) in chunks.iter().enumerate() {
-            bytes.resize(chunk.points() * width, 0);
-            let offset = array_start + (chunk.start * width) as u64;
-            ranks.agree(file.read_exact_at(&mut bytes, offset).map_err(cannot("read", &self.path)))?;
-            let words = quantity.decode(&mut bytes);
+            bytes.resize(chunk.bounds.count() * width, 0);
+            let read = file.read_exact_at(&mut bytes, offset + (chunk.start * width) as u64);
+            self.ranks().agree(read.map_err(cannot("read", path)))?;
+            swap_if_big_endian(&mut bytes, width);
+            decode(array.ty, &bytes, &mut words);
             let (start, counted) = chunk.counted(&words, width);
             sum[0] = sum[0].wrapping_add(checksum(name, start, counted.iter().copied()));
             // Before the last chunk is stored, or else a damaged `step` could be refused for being negative.
             if number + 1 == chunks.len() {
-                ranks.all_reduce(&mut sum, Combine::Sum);
-                if sum != [array.checksum] {
-                    return Err(damaged(&self.path, format!("`{name}` does not match its checksum")));
+                self.ranks().all_reduce(&mut sum, Combine::Sum);
+                if u64::from_str_radix(&saved.checksum, 16) != Ok(sum[0]) {
+                    return Err(damaged(path, format!("`{name}` does not match its checksum")));
                 }
             }
-            quantity.store(simulation, &chunk.ranges, words)?;
+            if array.ty == Type::Bool {
+                words.iter_mut().for_each(|word| *word = (*word != 0).into());
+            }
+            self.write_words(name, Ok((array, chunk.bounds)), &words)?;
         }
         Ok(())
     }

@@ -5,14 +5,17 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::chunks::chunks;
-use super::errors::cannot;
-use super::header::{Header, saved_quantities};
-use super::{Checkpoint, Label, envelope, sync_entry};
+use super::chunks::{chunks, encoding, swap_if_big_endian};
+use super::envelope::{self, cannot};
+use super::header::{Header, hexadecimal};
+use super::{Checkpoint, Label, sync_entry};
 use crate::graph::{IeeeMode, count_non_finite};
 use crate::host::Combine;
+use crate::run::arrays::GlobalArrays;
 use crate::run::digest::checksum;
-use crate::{Error, Quantity, Ranks, Result, Simulation};
+use crate::run::engine::Array;
+use crate::run::transfer::encode;
+use crate::{Error, Ranks, Result, Simulation};
 
 const DRAFT_ENDING: &str = ".partial";
 
@@ -32,17 +35,16 @@ impl Simulation {
         let room = envelope::room_for(&outline)?;
 
         let draft = Draft::create(path, &ranks)?;
-        for (quantity, array) in saved_quantities(self).iter().zip(&mut header.arrays) {
-            [array.checksum, array.nans, array.infinities] =
-                draft.write_array(self, quantity, room as u64 + array.offset)?;
+        for ((name, array), saved) in self.routines.stored().zip(&mut header.arrays) {
+            let [sum, nans, infinities] =
+                draft.write_array(&mut self.arrays, name, array, room as u64 + saved.offset)?;
+            (saved.checksum, saved.nans, saved.infinities) = (hexadecimal(sum), nans, infinities);
         }
         let text = if ranks.is_first() { envelope::wrap(&header.to_json(), room) } else { Vec::new() };
         draft.agree(draft.file.write_all_at(&text, 0).and_then(|()| draft.file.sync_all()))?;
 
-        let mut checkpoint =
-            Checkpoint { path: draft.path.clone(), ranks: ranks.clone(), header, data_start: room as u64 };
-        checkpoint.move_to(path)?;
-        Ok(checkpoint)
+        let mut saved = Checkpoint { path: draft.path.clone(), ranks: ranks.clone(), header, data_start: room as u64 };
+        saved.move_to(path).map(|()| saved)
     }
 }
 
@@ -77,16 +79,18 @@ impl<'a> Draft<'a> {
     }
 
     /// Returns the whole array's checksum, and its numbers of NaNs and of infinities. Collective.
-    fn write_array(&self, simulation: &mut Simulation, quantity: &Quantity, offset: u64) -> Result<[u64; 3]> {
-        let (width, mut totals) = (quantity.width(), [0_u64; 3]);
-        for chunk in chunks(quantity, offset, self.ranks) {
-            let words = quantity.fetch(simulation, &chunk.ranges)?;
+    fn write_array(&self, arrays: &mut GlobalArrays, name: &str, array: Array, offset: u64) -> Result<[u64; 3]> {
+        let ((_, width), mut totals) = (encoding(array.ty), [0_u64; 3]);
+        for chunk in chunks(array, offset, self.ranks) {
+            let (mut words, mut bytes) = (vec![0; chunk.bounds.count()], vec![0; chunk.bounds.count() * width]);
+            arrays.read(array, chunk.bounds, &mut words, |word| array.ty.observable(word))?;
             let (position, own) = chunk.counted(&words, width);
-            let sum = checksum(&quantity.name, position, own.iter().copied());
-            let [nans, infinities] = if quantity.stored_as.is_float() { count_non_finite(own) } else { [0; 2] };
-            totals = [totals[0].wrapping_add(sum), totals[1] + nans, totals[2] + infinities];
-            let start = offset + (chunk.start * width + chunk.own_bytes.start) as u64;
-            let bytes = &quantity.encode(&words)[chunk.own_bytes];
+            let [nans, infinities] = if array.ty.is_float() { count_non_finite(own) } else { [0; 2] };
+            Combine::Sum.merge(&mut totals, &[checksum(name, position, own.iter().copied()), nans, infinities]);
+            encode(array.ty, &words, &mut bytes);
+            swap_if_big_endian(&mut bytes, width);
+            let (start, bytes) =
+                (offset + (chunk.start * width + chunk.own_bytes.start) as u64, &bytes[chunk.own_bytes]);
             self.agree(self.file.write_all_at(bytes, start))?;
             #[cfg(target_os = "linux")]
             start_writing_back(&self.file, start, bytes.len());

@@ -5,12 +5,11 @@
 use std::time::Instant;
 
 use super::Simulation;
-use super::watch::{Counts, Watched};
 use crate::Result;
 use crate::graph::{IeeeMode, TIME_STATE, Word, count_non_finite};
 use crate::host::Combine;
-use crate::run::engine::Item;
-use crate::run::quantities::index_of;
+use crate::run::engine::{Counts, Item};
+use crate::run::quantities::look_up;
 
 impl Simulation {
     /// Says that a state may turn NaN or infinite in this simulation, as [`Model::allow_non_finite`] does for all.
@@ -18,7 +17,7 @@ impl Simulation {
     ///
     /// [`Model::allow_non_finite`]: crate::Model::allow_non_finite
     pub fn allow_non_finite(&mut self, state: &str) -> Result<()> {
-        let index = index_of("state", state, self.routines.definition.states.iter().map(|known| &known.name))?;
+        let (index, _) = look_up("state", state, self.routines.states())?;
         self.watch.states.retain(|watched| watched.state != index);
         Ok(())
     }
@@ -46,7 +45,7 @@ impl Simulation {
     pub(super) fn check_if_due(&mut self, ends_call: bool) -> Result<()> {
         let is_prompt = ends_call && self.watch.prompt_checks > 0;
         self.watch.prompt_checks -= usize::from(is_prompt);
-        let scalars = self.count_scalars()?;
+        let scalars = self.count_scalars(vec![[0; 2]; self.routines.definition.states.len()])?;
         let gives_scalars = ends_call && self.watch.guards_scalars && self.ranks().count() > 1;
         let is_due = is_prompt
             || gives_scalars
@@ -122,31 +121,27 @@ impl Simulation {
             return Err(self.explain_non_finite(state)?);
         }
         self.watch.accept(&counts, self.taken);
-        self.renew_history()
+        self.history.renew(&mut self.arrays, self.taken)
     }
 
-    /// One entry for each state that is watched. Collective.
+    /// One entry for each state, which is zero unless it is watched. Collective.
     pub(super) fn count(&mut self) -> Result<Vec<Counts>> {
-        let (began, mut counts) = (Instant::now(), self.count_scalars()?);
+        let (began, mut counts) = (Instant::now(), vec![[0; 2]; self.routines.definition.states.len()]);
         let fields: Vec<usize> = self.watch.states.iter().filter(|it| !it.is_scalar).map(|it| it.state).collect();
         if !fields.is_empty() {
-            let mut found = self.arrays.engine.count_non_finite(&fields)?;
-            self.ranks().all_reduce(found.as_flattened_mut(), Combine::Sum);
-            let places = self.watch.states.iter().zip(&mut counts).filter(|(it, _)| !it.is_scalar);
-            places.zip(found).for_each(|((_, counts), found)| *counts = found);
+            self.arrays.engine.count_non_finite(&fields, &mut counts)?;
+            self.ranks().all_reduce(counts.as_flattened_mut(), Combine::Sum);
         }
         self.watch.cost = self.watch.cost.min(began.elapsed());
-        Ok(counts)
+        self.count_scalars(counts)
     }
 
-    /// Gives zeros for the fields.
-    fn count_scalars(&mut self) -> Result<Vec<Counts>> {
-        let numbers = 0..self.watch.states.len();
-        let count = |number: usize| match self.watch.states[number] {
-            Watched { state, is_scalar: true, .. } => Ok(count_non_finite(&[self.word(Item::State(state))?])),
-            _ => Ok([0; 2]),
-        };
-        numbers.map(count).collect()
+    /// Fills in the entries of the scalars.
+    fn count_scalars(&mut self, mut counts: Vec<Counts>) -> Result<Vec<Counts>> {
+        for state in Vec::from_iter(self.watch.states.iter().filter(|it| it.is_scalar).map(|it| it.state)) {
+            counts[state] = count_non_finite(&[self.word(Item::State(state))?]);
+        }
+        Ok(counts)
     }
 }
 
@@ -174,5 +169,23 @@ mod tests {
         assert!(simulation.run(5).is_err());
         let error = simulation.save(folder.path().join("unsound"), &Label::new("growth")).unwrap_err();
         assert!(error.to_string().contains("infinite"), "{error}");
+    }
+
+    #[test]
+    fn a_snapshot_takes_the_place_of_the_writes_before_it() {
+        let model = Model::new(Grid::new([5]));
+        let (u, factor) = (model.state("u", model.constant(1.0).on(Place::CELLS)), model.parameter("factor", 1.0));
+        model.update(u, factor * u);
+        for device in [Device::reference(), Device::cpu().unwrap()] {
+            let mut simulation = Program::compile(&model, device).unwrap().start().unwrap();
+            simulation.history.writes = None;
+            simulation.write_box("u", std::slice::from_ref(&(3..4)), &[1e100]).unwrap();
+            simulation.set("factor", 1e10).unwrap();
+            simulation.run(7).unwrap();
+            assert!(simulation.history.take_snapshot(&mut simulation.arrays, 7).unwrap());
+            simulation.run(3).unwrap();
+            let error = simulation.run(100).unwrap_err().to_string();
+            assert!(error.starts_with("step 21: `u` turns infinite at (3)") && simulation.step() == 20, "{error}");
+        }
     }
 }

@@ -7,7 +7,6 @@ mod access;
 mod finite;
 mod history;
 mod replay;
-mod snapshots;
 mod watch;
 
 use std::fmt;
@@ -17,13 +16,13 @@ use std::time::Instant;
 use self::history::History;
 use self::watch::Watch;
 use super::arrays::GlobalArrays;
-use super::engine::{Halt, Item};
+use super::digest::digest;
+use super::engine::{Array, Halt, Item};
 use super::profile::{KernelTime, Profile};
-use super::quantities::{Quantity, check_type, index_of, quantities};
+use super::quantities::{Quantity, check_type, describe, look_up};
 use super::routines::Routines;
-use crate::graph::{Bounds, Check, Domain, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
-use crate::host::Combine;
-use crate::host::RoutineId;
+use crate::graph::{Bounds, Check, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
+use crate::host::{Combine, RoutineId};
 use crate::{Element, Error, Ranks, Result};
 
 /// Why [`Simulation::run`] or [`Simulation::run_until`] returned.
@@ -58,12 +57,14 @@ pub struct Simulation {
     /// The query whose results the engine holds, while nothing has changed.
     answered: Option<RoutineId>,
     /// The profiles of the engines that it has moved out of.
-    earlier_times: Vec<KernelTime>,
+    earlier_times: Profile,
 }
 
 impl Simulation {
-    /// `arrays` hold the initial state, which these `parameters` give. Collective.
-    pub(super) fn start(routines: &Arc<Routines>, arrays: GlobalArrays, parameters: &[Word]) -> Result<Self> {
+    /// Gives the `arrays` the initial state for these `parameters`. Collective.
+    pub(super) fn start(mut arrays: GlobalArrays, parameters: &[Word]) -> Result<Self> {
+        arrays.engine.restart(parameters)?;
+        let routines = arrays.decomposition.routines.clone();
         let definition = &routines.definition;
         let mut simulation = Self {
             routines: routines.clone(),
@@ -72,14 +73,12 @@ impl Simulation {
             time: 0.0,
             taken: 0,
             watch: Watch::new(definition),
-            history: History::new(parameters.to_vec()),
+            history: History { parameters: parameters.to_vec(), writes: Some(Vec::new()), ..History::default() },
             records: vec![Vec::new(); definition.records.len()],
             answered: None,
-            earlier_times: Vec::new(),
+            earlier_times: Profile::default(),
         };
-        if let Some(check) = routines.start_check {
-            simulation.refuse_failure(Item::Result(check, 0), 0)?;
-        }
+        routines.start_check.into_iter().try_for_each(|check| simulation.refuse_failure(Item::Result(check, 0), 0))?;
         simulation.recount()?;
         simulation.watch.distrust_initial_nans(definition);
         Ok(simulation)
@@ -124,8 +123,9 @@ impl Simulation {
     /// Nothing but the stop condition reads the limit, so whatever the engine has derived from the state stays good.
     fn set_time_limit(&mut self, time: f64) -> Result<()> {
         let Some(limit) = self.routines.definition.time_limit else { return Ok(()) };
-        let (item, blocks) = (Item::Parameter(limit.parameter), self.arrays.local().len());
-        (0..blocks).try_for_each(|block| self.arrays.engine.write(block, item, Bounds::POINT, &[time.to_bits()]))
+        let array = Array::scalar(Item::Parameter(limit.parameter), Type::F64);
+        let mut blocks = 0..self.arrays.decomposition.local().len();
+        blocks.try_for_each(|block| self.arrays.engine.write(block, array, Bounds::POINT, &[time.to_bits()]))
     }
 
     fn take_steps(&mut self, steps: u64) -> Result<Stop> {
@@ -137,7 +137,7 @@ impl Simulation {
             let batch = self.arrays.engine.advance(self.step, left)?;
             let duration = began.elapsed();
             self.history.stepping += duration;
-            self.watch.note_steps(duration);
+            *self.watch.unchecked.get_or_insert_default() += duration;
             (self.taken, left) = (self.taken + batch.done as u64, left - batch.done as u64);
             let (definition, mut words, mut are_finite) = (&self.routines.definition, batch.records.into_iter(), true);
             for _ in 0..batch.done {
@@ -179,14 +179,12 @@ impl Simulation {
 
     /// Every state, output and parameter, each kind in the order of its declarations.
     pub fn quantities(&self) -> Vec<Quantity> {
-        let (definition, mut all) = (&self.routines.definition, quantities(&self.routines.definition));
-        all.truncate(definition.states.len() + definition.outputs.len() + definition.own_parameters().len());
-        all
+        self.routines.named(self.step).map(|(name, array)| describe(&self.routines.definition, name, array)).collect()
     }
 
     /// The processes that share this simulation.
     pub fn ranks(&self) -> &Ranks {
-        &self.arrays.ranks
+        self.arrays.decomposition.ranks()
     }
 
     /// What a [record](crate::Model::record) has gathered since it was last taken, one value for each step. A record
@@ -194,22 +192,24 @@ impl Simulation {
     pub fn take_record<E: Element>(&mut self, name: &str) -> Result<Vec<E>> {
         self.check_before_giving_scalars()?;
         let definition = &self.routines.definition;
-        let index = index_of("record", name, definition.own_records().iter().map(|record| &record.name))?;
-        check_type::<E>(name, definition.graph[definition.records[index].node].ty)?;
+        let (index, node) = look_up("record", name, definition.own_records().iter().map(|it| (&it.name, it.node)))?;
+        check_type::<E>(name, definition.graph[node].ty)?;
         Ok(self.records[index].drain(..).map(|word| E::from_word(E::TYPE.observable(word))).collect())
     }
 
     /// Times each kernel from now on. Kernels then wait for each other, so a run is slower.
     pub fn start_profile(&mut self) {
-        self.earlier_times.clear();
+        self.earlier_times.0.clear();
         self.arrays.engine.start_profile();
     }
 
     /// The kernels that this rank has run since [`Self::start_profile`], and its waits for other blocks. The interpreter
     /// has none.
     pub fn profile(&self) -> Vec<KernelTime> {
-        let mut all = Profile(self.earlier_times.clone());
-        self.arrays.engine.profile().into_iter().for_each(|time| all.add(time));
+        let mut all = self.earlier_times.clone();
+        for time in self.arrays.engine.profiles().into_iter().flat_map(|profile| &profile.0) {
+            all.add([&time.name, &time.role], time.launches, time.bytes, time.seconds);
+        }
         all.0
     }
 
@@ -217,48 +217,38 @@ impl Simulation {
     pub fn digest(&mut self) -> Result<u64> {
         let _mode = IeeeMode::enter();
         self.check_finite()?;
-        self.arrays.digest(&self.routines.definition)
+        digest(&mut self.arrays)
     }
 
     /// The share of the grid's cells that the last steps have left awake. It is 1 if tiles do not sleep, and after any
     /// write. Unlike results, it depends on the devices. Collective.
     pub fn awake_share(&mut self) -> Result<f64> {
-        let mut awake = [self.awake_boxes()?.iter().map(|cells| cells.count() as u64).sum()];
+        let mut awake = [self.awake_boxes()?.iter().map(|(_, cells)| cells.count() as u64).sum()];
         self.ranks().all_reduce(&mut awake, Combine::Sum);
         Ok(awake[0] as f64 / self.routines.cells() as f64)
     }
 
-    /// Those of this rank. Each lies in one block.
-    pub(super) fn awake_boxes(&mut self) -> Result<Vec<Bounds>> {
-        let awake = self.arrays.engine.awake_boxes(self.step)?;
-        Ok(awake
-            .unwrap_or_else(|| self.arrays.local().map(|block| self.arrays.blocks.subdomain(block).cells).collect()))
+    /// Those of this rank, each with the number of its block.
+    pub(super) fn awake_boxes(&mut self) -> Result<Vec<(usize, Bounds)>> {
+        let (GlobalArrays { decomposition, engine }, mut all) = (&mut self.arrays, Vec::new());
+        for (own, block) in decomposition.local().enumerate() {
+            let awake =
+                engine.awake_boxes(own, self.step)?.unwrap_or(vec![decomposition.blocks.subdomain(block).cells]);
+            all.extend(awake.into_iter().map(|cells| (block, cells)));
+        }
+        Ok(all)
     }
 
     /// Copies the states and the parameters to `other`, and then takes over its blocks. Collective.
     pub(super) fn move_into(&mut self, mut other: Self) -> Result<()> {
         let _mode = IeeeMode::enter();
-        for value in self.stored_values() {
-            self.arrays.copy(value, &mut other.arrays)?;
-        }
-        self.earlier_times = self.profile();
-        if !self.earlier_times.is_empty() {
+        self.routines.stored().try_for_each(|(_, array)| self.arrays.copy(array, &mut other.arrays))?;
+        self.earlier_times = Profile(self.profile());
+        if !self.earlier_times.0.is_empty() {
             other.start_profile();
         }
         (self.arrays, self.answered) = (other.arrays, None);
         Ok(())
-    }
-
-    /// The states, and the parameters that the model has declared.
-    fn stored_values(&self) -> Vec<(Item, Domain)> {
-        let definition = &self.routines.definition;
-        let states = (0..definition.states.len()).map(|state| (Item::State(state), self.domain_of(state)));
-        states.chain((0..definition.own_parameters().len()).map(|it| (Item::Parameter(it), Domain::SCALAR))).collect()
-    }
-
-    fn domain_of(&self, state: usize) -> Domain {
-        let definition = &self.routines.definition;
-        definition.graph[definition.states[state].node].domain
     }
 
     /// Runs the query that `item` is a result of, unless its answer is at hand.
@@ -276,7 +266,7 @@ impl Simulation {
     fn word(&mut self, item: Item) -> Result<Word> {
         let mut word = 0;
         self.answer(item)?;
-        self.arrays.engine.read(0, item, Bounds::POINT, &mut |row| word = row[0])?;
+        self.arrays.engine.read(0, Array::scalar(item, Type::Int), Bounds::POINT, &mut |row| word = row[0])?;
         Ok(word)
     }
 

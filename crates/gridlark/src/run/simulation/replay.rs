@@ -3,6 +3,8 @@
 //! That gives the step. A second replay stops just before it, and leaves the simulation there, as a broken requirement
 //! does. The interpreter then follows the first point that turned back to the line that made it.
 
+use std::num::FpCategory;
+
 use super::Simulation;
 use crate::graph::{Line, Offset, Word, find_origin};
 use crate::run::engine::Item;
@@ -10,13 +12,6 @@ use crate::{Error, Result};
 
 const HELP: &str =
     "an unstable scheme needs a shorter time step; a model that means such values says so with `allow_non_finite`";
-
-#[derive(Clone, Copy, PartialEq)]
-enum Finiteness {
-    Finite,
-    Infinite,
-    Nan,
-}
 
 impl Simulation {
     /// The error for a check that has found `state` to have turned. Collective.
@@ -28,7 +23,7 @@ impl Simulation {
         self.replay(passed_at)?;
         // The second replay can start from here, if there is room for a snapshot.
         let (later_writes, mut turned) = (self.history.take_writes_since(passed_at + 1), None);
-        self.take_snapshot()?;
+        self.history.take_snapshot(&mut self.arrays, self.taken)?;
         self.history.writes.get_or_insert_default().extend(later_writes);
         while turned.is_none() && self.taken < failed_at {
             self.repeat_steps(self.taken + 1)?;
@@ -38,19 +33,21 @@ impl Simulation {
         let (before, after) = (self.taken - 1, self.classes(state)?);
         self.replay(before)?;
         self.history.take_writes_since(before + 1);
-        self.forget_records(failed_at - before);
-        self.watch.rewind(before);
+        for (kept, record) in self.records.iter_mut().zip(&self.routines.definition.records) {
+            let words = (failed_at - before) as usize * self.routines.definition.graph.extent(record.node).count();
+            kept.truncate(kept.len().saturating_sub(words));
+        }
+        (self.watch.passed_at, self.watch.unchecked, self.watch.has_turned) = (before, None, false);
 
         let before = self.classes(state)?;
-        let has_turned = |k: usize| after[k] != before[k] && after[k] != Finiteness::Finite;
-        let (point, class) = self.first_point(state, &after, has_turned);
+        let (point, class) = self.first_non_finite(state, &after, |k| after[k] != before[k]);
         let location = self.origin(state, point)?;
         Ok(self.error(state, self.step() + 1, &format!("turns {class}"), point, location))
     }
 
     fn explain_without_replay(&mut self, state: usize) -> Result<Error> {
         let classes = self.classes(state)?;
-        let (point, class) = self.first_point(state, &classes, |k| classes[k] != Finiteness::Finite);
+        let (point, class) = self.first_non_finite(state, &classes, |_| true);
         let words = match self.taken - self.watch.passed_at {
             0 => format!("is {class}"),
             1 => format!("turns {class}"),
@@ -61,7 +58,8 @@ impl Simulation {
 
     fn error(&self, state: usize, step: u64, words: &str, point: Offset, location: Option<Line>) -> Error {
         let message = format!("`{}` {words}", self.routines.definition.states[state].name);
-        Error::Requirement { step, message, point: self.domain_of(state).indices(point), location, help: Some(HELP) }
+        let point = self.routines.state(state).domain.indices(point);
+        Error::Requirement { step, message, point, location, help: Some(HELP) }
     }
 
     /// Goes back to the start of the history, and then on until `taken` steps have been taken.
@@ -88,35 +86,30 @@ impl Simulation {
     /// Makes the writes that came after the present step. Making them twice changes nothing.
     fn repeat_writes(&mut self) -> Result<()> {
         for write in self.history.writes_since(self.taken).iter().take_while(|write| write.taken == self.taken) {
-            self.arrays.write(write.value, write.bounds, &write.words)?;
+            self.arrays.write(write.array, write.bounds, &write.words)?;
         }
         self.read_clock()
     }
 
     /// What each point of this rank's part of a state holds. Collective.
-    fn classes(&mut self, state: usize) -> Result<Vec<Finiteness>> {
-        let (value, own) = ((Item::State(state), self.domain_of(state)), self.arrays.own_box(self.domain_of(state)));
-        let mut classes = vec![Finiteness::Finite; own.count()];
-        self.arrays.read(value, own, &mut |start, row| {
-            classes[start..].iter_mut().zip(row).for_each(|(class, &word)| *class = Finiteness::of(word));
-        })?;
-        Ok(classes)
+    fn classes(&mut self, state: usize) -> Result<Vec<FpCategory>> {
+        let (array, own) = (self.routines.state(state), self.arrays.own_box(self.routines.state(state)));
+        let mut classes = vec![FpCategory::Zero; own.count()];
+        self.arrays.read(array, own, &mut classes, |word| f64::from_bits(word).classify()).map(|()| classes)
     }
 
-    /// The first point of the whole grid that is `wanted` by its place among the `classes`, and what it holds. Collective.
-    fn first_point(
+    /// The first of the whole grid that `is_new` by its place among the `classes`, and what it holds. Collective.
+    fn first_non_finite(
         &self,
         state: usize,
-        classes: &[Finiteness],
-        wanted: impl Fn(usize) -> bool,
+        classes: &[FpCategory],
+        is_new: impl Fn(usize) -> bool,
     ) -> (Offset, &'static str) {
-        let (own, extent) = (
-            self.arrays.own_box(self.domain_of(state)),
-            self.routines.definition.graph.shape.extent(self.domain_of(state)),
-        );
-        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == Finiteness::Nan);
-        let [least] =
-            self.ranks().greatest([(0..classes.len()).find(|&k| wanted(k)).map_or(0, |k| !key(k))]).map(|it| !it);
+        let (extent, own) = (self.routines.state(state).extent, self.arrays.own_box(self.routines.state(state)));
+        let first =
+            (0..classes.len()).find(|&k| matches!(classes[k], FpCategory::Nan | FpCategory::Infinite) && is_new(k));
+        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == FpCategory::Nan);
+        let least = !self.ranks().greatest([first.map_or(0, |k| !key(k))])[0];
         (extent.point((least / 2) as usize % extent.count()), if least % 2 == 1 { "NaN" } else { "infinite" })
     }
 
@@ -128,26 +121,6 @@ impl Simulation {
         let routine = definition.query(&[next], step.rem_euclid(definition.cycle as i64) as usize)?;
         let parameters = (0..definition.parameters.len()).map(|parameter| self.word(Item::Parameter(parameter)));
         let parameters = parameters.collect::<Result<Vec<Word>>>()?;
-        find_origin(&routine, point, &parameters, &mut |state, bounds| {
-            let value = (Item::State(state), self.domain_of(state));
-            self.arrays.fetch(value, bounds)
-        })
-    }
-
-    fn forget_records(&mut self, steps: u64) {
-        let definition = &self.routines.definition;
-        for (kept, record) in self.records.iter_mut().zip(&definition.records) {
-            kept.truncate(kept.len().saturating_sub(steps as usize * definition.graph.extent(record.node).count()));
-        }
-    }
-}
-
-impl Finiteness {
-    fn of(word: Word) -> Self {
-        match f64::from_bits(word) {
-            value if value.is_nan() => Self::Nan,
-            value if value.is_infinite() => Self::Infinite,
-            _ => Self::Finite,
-        }
+        find_origin(&routine, point, &parameters, &mut |state, bounds| self.arrays.fetch(routines.state(state), bounds))
     }
 }

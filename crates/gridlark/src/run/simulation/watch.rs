@@ -9,15 +9,13 @@
 use std::time::Duration;
 
 use crate::graph::{Definition, Domain, NodeId, Op, TIME_STATE};
+use crate::run::engine::Counts;
 
 /// A check is due when the steps since the last have taken this many times as long as it does.
 const STEPPING_PER_CHECK: u32 = 256;
 /// The first calls of `run` each end with a check, until this many bytes have been read or this many checks made.
 const PROMPT_BYTES: u128 = 128 << 20;
 const PROMPT_CHECKS: u128 = 64;
-
-/// The NaNs and the infinities in a state.
-pub(super) type Counts = [u64; 2];
 
 pub(super) struct Watch {
     /// The states that must not turn.
@@ -86,30 +84,19 @@ impl Watch {
         }
     }
 
-    pub fn note_steps(&mut self, duration: Duration) {
-        self.unchecked = Some(self.unchecked.unwrap_or_default() + duration);
-    }
-
     pub fn is_paid_for(&self) -> bool {
         self.unchecked >= Some(self.cost.saturating_mul(STEPPING_PER_CHECK))
     }
 
     /// Fields come before the clock, since a time step that is not finite usually follows from one.
     pub fn first_turned(&self, counts: &[Counts]) -> Option<usize> {
-        let turned =
-            self.states.iter().zip(counts).filter(|(it, new)| new[0] > it.allowed[0] || new[1] > it.allowed[1]);
-        turned.min_by_key(|(it, _)| it.is_scalar).map(|(it, _)| it.state)
+        let has_turned = |it: &&Watched| counts[it.state][0] > it.allowed[0] || counts[it.state][1] > it.allowed[1];
+        self.states.iter().filter(has_turned).min_by_key(|it| it.is_scalar).map(|it| it.state)
     }
 
     /// Takes the `counts` after so many steps for what later checks compare with.
     pub fn accept(&mut self, counts: &[Counts], taken: u64) {
-        let trusted = self.states.iter_mut().zip(counts).filter(|(it, _)| !it.is_distrusted);
-        trusted.for_each(|(it, &new)| it.allowed = new);
+        self.states.iter_mut().filter(|it| !it.is_distrusted).for_each(|it| it.allowed = counts[it.state]);
         (self.passed_at, self.has_turned) = (taken, false);
-    }
-
-    /// The state is again one that has passed.
-    pub fn rewind(&mut self, taken: u64) {
-        (self.passed_at, self.unchecked, self.has_turned) = (taken, None, false);
     }
 }
