@@ -41,9 +41,8 @@ fn leading_launches(instructions: &[Instruction], test: impl Fn(&Launch) -> bool
 /// That of the states which only the host changes, and that of the others.
 fn exchanges_of_states(definition: &Definition, routine: &Routine) -> [Exchange; 2] {
     let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
-    let mut constant = Exchange { fields: Vec::new(), frequency: Frequency::IfWritten };
-    let mut updated =
-        Exchange { fields: Vec::new(), frequency: if sleeps { Frequency::IfChanged } else { Frequency::Always } };
+    let frequencies = [Frequency::IfWritten, if sleeps { Frequency::IfChanged } else { Frequency::Always }];
+    let [mut constant, mut updated] = frequencies.map(|frequency| Exchange { fields: Vec::new(), frequency });
     // Every block has the whole of a scalar or of a set of points.
     let is_on_grid = |&id: &NodeId| graph[id].domain.axes() != Axes::NONE && !graph[id].domain.axes().is_points();
     for id in graph.ids().filter(is_on_grid) {

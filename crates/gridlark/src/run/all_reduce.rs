@@ -1,13 +1,11 @@
 //! Carries out all-reduces: a rank merges the parts of its own blocks, and then the ranks merge theirs.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::block::Block;
-use super::decomposition::Decomposition;
-use super::partition::Partition;
+use super::{Block, Decomposition, Partition};
 use crate::cluster::{Piece, line_pieces};
 use crate::graph::{Bounds, Graph, NodeId, Routine, Word};
 use crate::host::{Accumulator, AllReduce, Combine, RoutineId};
@@ -26,14 +24,8 @@ struct Lines {
 }
 
 impl AllReducer {
-    /// Returns the time spent on other ranks.
-    pub fn run(
-        &mut self,
-        it: &AllReduce,
-        id: RoutineId,
-        partition: &Partition,
-        blocks: &mut [Block],
-    ) -> Result<Duration> {
+    /// Returns the seconds spent on other ranks.
+    pub fn run(&mut self, it: &AllReduce, id: RoutineId, partition: &Partition, blocks: &mut [Block]) -> Result<f64> {
         let (decomposition, routine) = (&partition.decomposition, &partition.routines.list[id.0]);
         match *it {
             AllReduce::Scalars(ref all) => scalars(all, &routine.graph, decomposition.ranks(), blocks),
@@ -46,12 +38,12 @@ impl AllReducer {
     }
 }
 
-fn scalars(all: &[(Accumulator, usize)], graph: &Graph, ranks: &Ranks, blocks: &mut [Block]) -> Result<Duration> {
+fn scalars(all: &[(Accumulator, usize)], graph: &Graph, ranks: &Ranks, blocks: &mut [Block]) -> Result<f64> {
     let first = all.iter().map(|&(_, start)| start).min().unwrap_or(0);
     let end = all.iter().map(|(it, start)| start + it.words).max().unwrap_or(0);
     // One transfer takes them all, and whatever lies between goes back as it came.
     let mut spans: Vec<_> = blocks.iter_mut().map(|block| block.read_scalars(first..end)).try_collect()?;
-    let mut waited = Duration::ZERO;
+    let mut waited = 0.0;
     for combine in [Combine::Sum, Combine::Max] {
         let own = || all.iter().filter(|(it, _)| it.combine == combine);
         let mut merged = Vec::new();
@@ -74,7 +66,7 @@ fn scalars(all: &[(Accumulator, usize)], graph: &Graph, ranks: &Ranks, blocks: &
     Ok(waited)
 }
 
-fn samples(count: usize, ranks: &Ranks, blocks: &mut [Block]) -> Result<Duration> {
+fn samples(count: usize, ranks: &Ranks, blocks: &mut [Block]) -> Result<f64> {
     let mut merged = vec![0; count];
     for block in blocks.iter_mut() {
         Combine::Max.merge(&mut merged, &block.download(block.parts, 0..count)?);
@@ -97,11 +89,10 @@ impl Lines {
         Self { trades, owned, held }
     }
 
-    fn merge(&self, accumulator: Accumulator, decomposition: &Decomposition, blocks: &mut [Block]) -> Result<Duration> {
+    fn merge(&self, accumulator: Accumulator, decomposition: &Decomposition, blocks: &mut [Block]) -> Result<f64> {
         let (Accumulator { words, combine, .. }, rank_of) = (accumulator, |block| decomposition.blocks.rank_of(block));
-        let parts =
-            blocks.iter_mut().zip(&self.owned).map(|(it, owned)| it.download(it.parts, 0..owned.count() * words));
-        let parts: Vec<_> = parts.try_collect()?;
+        let download = |(block, owned): (&mut Block, &Bounds)| block.download(block.parts, 0..owned.count() * words);
+        let parts: Vec<_> = blocks.iter_mut().zip(&self.owned).map(download).try_collect()?;
         let rows = |bounds: Bounds, within: Bounds| {
             let starts = bounds.rows().map(move |row| within.position(row) * words);
             starts.map(move |start| start..start + bounds.length(0) as usize * words)
@@ -115,7 +106,7 @@ impl Lines {
             pairs.for_each(|(row, words)| combine.merge(&mut merged[to][row], words));
         };
 
-        let mut waited = Duration::ZERO;
+        let mut waited = 0.0;
         for pieces in self.trades.values() {
             let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
             for piece in pieces {
@@ -136,8 +127,8 @@ impl Lines {
     }
 }
 
-fn timed(work: impl FnOnce()) -> Duration {
+fn timed(work: impl FnOnce()) -> f64 {
     let began = Instant::now();
     work();
-    began.elapsed()
+    began.elapsed().as_secs_f64()
 }

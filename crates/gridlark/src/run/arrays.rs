@@ -6,9 +6,7 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::decomposition::Decomposition;
-use super::engine::{Array, Engine};
-use super::transfer::STAGING_POINTS;
+use super::{Array, Decomposition, Engine, STAGING_POINTS};
 use crate::Result;
 use crate::graph::{Bounds, Word};
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Program;
-use super::decomposition::Decomposition;
+use super::{Decomposition, Program};
 use crate::graph::{AXES, Bounds};
 use crate::host::Combine;
 use crate::{Error, Result, Simulation};

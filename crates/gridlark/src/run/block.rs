@@ -6,12 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::code::{Code, Location};
-use super::device_routines::DeviceRoutines;
-use super::engine::Item;
-use super::profile::Profile;
-use super::routines::Routines;
-use super::transfer::FieldBox;
+use super::{Code, DeviceRoutines, FieldBox, Item, Location, Profile, Routines};
 use crate::Result;
 use crate::device::{Backend, Buffer, Dispatch, Queue};
 use crate::graph::{Bounds, Word};

@@ -5,10 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::chain;
 
-use super::device_routines::DeviceRoutines;
-use super::engine::Item;
 use super::report::Reports;
-use super::transfer::FieldBox;
+use super::{DeviceRoutines, FieldBox, Item};
 use crate::device::{Backend, Kernel};
 use crate::graph::{Axes, Bounds, Subdomain};
 use crate::host::{BufferName, Module, RoutineId, complete, verify};
@@ -76,12 +74,7 @@ pub(super) struct Code {
 }
 
 impl Code {
-    pub fn generate(
-        routines: &DeviceRoutines,
-        subdomain: Subdomain,
-        target: Target,
-        choices: &Choices,
-    ) -> Result<Self> {
+    pub fn new(routines: &DeviceRoutines, subdomain: Subdomain, target: Target, choices: &Choices) -> Result<Self> {
         let DeviceRoutines { model, list, stepping, .. } = routines;
         let (definition, view, target) = (&model.definition, routines.view(subdomain), narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(routines.states, definition.parameters.len(), definition.record_words());
@@ -111,12 +104,11 @@ impl Code {
             let reports = Reports::new(&routines.name(RoutineId(index)), definition, &plan, &module);
             Unit { plan, executable: Executable::new(module), reports }
         };
+        let helper = |module: fn(&Target) -> Module| Executable::new(module(&setting.target));
         Ok(Self {
             units: plans.into_iter().zip(modules).enumerate().map(unit).collect(),
-            move_halos: (!subdomain.is_whole()).then(|| Executable::new(kernel::halo_module(&setting.target))),
-            count_non_finite: definition
-                .watches_fields()
-                .then(|| Executable::new(kernel::count_module(&setting.target))),
+            move_halos: (!subdomain.is_whole()).then(|| helper(kernel::halo_module)),
+            count_non_finite: definition.watches_fields().then(|| helper(kernel::count_module)),
             layouts,
             view,
             fields,
@@ -149,10 +141,8 @@ impl Code {
             Item::Result(routine, position) => {
                 let Plan { values, storage, .. } = &self.units[routine.0].plan;
                 let result = &values.results[position];
-                storage
-                    .fields
-                    .get(result)
-                    .map_or_else(|| Location::Scalar(storage.scalars[result]), |&it| Location::Field(it))
+                let field = storage.fields.get(result).copied();
+                field.map_or_else(|| Location::Scalar(storage.scalars[result]), Location::Field)
             }
         }
     }

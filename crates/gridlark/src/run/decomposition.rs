@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::code::{Code, narrowed};
-use super::device_routines::DeviceRoutines;
+use super::code::narrowed;
 use super::memory::{free_bytes_per_cell, require_memory};
-use super::routines::Routines;
+use super::{Code, DeviceRoutines, Routines};
 use crate::cluster::Blocks;
 use crate::device::Backend;
 use crate::host::Combine;
@@ -84,7 +83,7 @@ impl Decomposition {
     }
 
     pub fn code_of(&self, block: usize, routines: &DeviceRoutines) -> Result<Code> {
-        Code::generate(routines, self.blocks.subdomain(block), self.backend(block).target(), &self.choices)
+        Code::new(routines, self.blocks.subdomain(block), self.backend(block).target(), &self.choices)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::routines::Routines;
+use super::Routines;
 use crate::Result;
 use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
 use crate::host::RoutineId;

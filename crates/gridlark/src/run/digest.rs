@@ -2,9 +2,9 @@
 //!
 //! Checkpoints hold these hashes, so they can never change.
 
-use super::arrays::{GlobalArrays, contiguous_boxes};
+use super::arrays::contiguous_boxes;
 use super::parallel::{core_count, in_parallel};
-use super::transfer::STAGING_POINTS;
+use super::{GlobalArrays, STAGING_POINTS};
 use crate::Result;
 use crate::graph::{Bounds, Word};
 use crate::host::Combine;
@@ -20,8 +20,8 @@ pub(super) fn digest(GlobalArrays { decomposition, engine }: &mut GlobalArrays) 
             let owned = subdomain.owned(array.domain);
             for part in contiguous_boxes(owned, 0..owned.count(), cores * STAGING_POINTS) {
                 words.clear();
-                engine
-                    .read(block, array, part, &mut |row| words.extend(row.iter().map(|&it| array.ty.observable(it))))?;
+                let mut keep = |row: &[Word]| words.extend(row.iter().map(|&word| array.ty.observable(word)));
+                engine.read(block, array, part, &mut keep)?;
                 sum[0] = sum[0].wrapping_add(checksum_of_box(name, array.extent, part, &words, cores));
             }
         }

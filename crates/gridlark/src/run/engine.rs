@@ -1,6 +1,6 @@
 //! What a simulation needs from whatever holds its state.
 
-use super::profile::Profile;
+use super::Profile;
 use crate::Result;
 use crate::graph::{Bounds, Domain, Graph, NodeId, Type, Word};
 use crate::host::RoutineId;

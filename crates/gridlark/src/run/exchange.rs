@@ -6,10 +6,7 @@ use std::time::Instant;
 
 use itertools::{Itertools, chain};
 
-use super::block::Block;
-use super::partition::Partition;
-use super::profile::Profile;
-use super::transfer::FieldBox;
+use super::{Block, FieldBox, Partition, Profile};
 use crate::Result;
 use crate::cluster::{ExchangePlan, Transport};
 use crate::device::{Buffer, Dispatch, Queue};
@@ -63,7 +60,8 @@ impl Exchanger {
     pub fn new(partition: Arc<Partition>, blocks: &mut [Block]) -> Result<Self> {
         let Partition { decomposition, halos, .. } = &*partition;
         let backend = decomposition.backend(decomposition.local().start);
-        let transport = Transport::new(decomposition.ranks().clone(), &mut queues(blocks), &halos.buffer_words, backend)?;
+        let transport =
+            Transport::new(decomposition.ranks().clone(), &mut queues(blocks), &halos.buffer_words, backend)?;
         let mut prepare = |routine: usize, (number, plan): (usize, &ExchangePlan)| {
             let (mut pack, mut unpack) = (Vec::new(), Vec::new());
             for (index, (block, code)) in blocks.iter_mut().zip(&partition.codes).enumerate() {

@@ -1,4 +1,5 @@
-//! Runs host programs. One thread leads all of a rank's blocks, from each collective to the next.
+//! The engine that keeps the state on devices, and runs host programs. One thread leads all of a rank's blocks, from each
+//! collective to the next.
 //!
 //! The host queues a whole batch of steps, and swaps buffers as it goes. If the devices halt part of the way, later
 //! kernels do nothing, and the host undoes the swaps of the steps that were not completed. Every block has the same
@@ -7,39 +8,38 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::all_reduce::AllReducer;
-use super::block::Block;
-use super::engine::{Batch, Halt};
 use super::exchange::Exchanger;
-use super::partition::Partition;
 use super::pipeline;
-use super::profile::Profile;
+use super::{Array, Batch, Block, Counts, Engine, Halt, Location, Partition, Profile, Routines};
 use crate::Result;
-use crate::graph::Word;
+use crate::graph::{Bounds, Word};
 use crate::host::{Instruction, RoutineId};
 use crate::passes::Loop;
 use crate::plan::ScalarLayout;
 
 /// The fewest rounds of a loop that are queued at once.
 const MIN_ROUNDS: usize = 4;
+const ALL_REDUCE_WAIT: [&str; 2] = ["meetings/wait", "waits for other ranks' reductions"];
+const PIPELINE_WAIT: [&str; 2] = ["sweeps/wait", "waits for other ranks' sweeps"];
 
 pub(super) struct Executor {
-    pub partition: Arc<Partition>,
-    pub blocks: Vec<Block>,
-    pub exchanger: Exchanger,
+    partition: Arc<Partition>,
+    blocks: Vec<Block>,
+    exchanger: Exchanger,
     all_reducer: AllReducer,
     spare_messages: Vec<Vec<Word>>,
     /// The routines that every rank has compiled.
-    pub compiled: Vec<RoutineId>,
+    compiled: Vec<RoutineId>,
     /// Whether the hidden states follow from the model's own, and sleeping tiles may go on sleeping.
-    pub is_fresh: bool,
+    is_fresh: bool,
     /// The start of the buffer of scalars, or nothing if it may have changed. One transfer answers many questions.
-    pub scalars_seen: Vec<Word>,
+    scalars_seen: Vec<Word>,
     /// How many rounds each loop took the last time.
     rounds_taken: BTreeMap<RoutineId, usize>,
-    pub waits: Profile,
+    waits: Profile,
 }
 
 /// One run of a routine.
@@ -70,12 +70,12 @@ impl Executor {
         })
     }
 
-    pub fn layout(&self) -> &ScalarLayout {
+    fn layout(&self) -> &ScalarLayout {
         &self.partition.codes[0].setting.scalars
     }
 
     /// Waits for the devices. The records of the first `steps` come too.
-    pub fn scalars(&mut self, steps: usize) -> Result<&[Word]> {
+    fn scalars(&mut self, steps: usize) -> Result<&[Word]> {
         let count = self.layout().record_row(steps);
         if self.scalars_seen.len() < count {
             let words = self.blocks[0].read_scalars(0..count)?;
@@ -85,8 +85,30 @@ impl Executor {
         Ok(&self.scalars_seen)
     }
 
+    /// Takes up to `count` steps, in routines of at most `longest`.
+    fn take_steps(&mut self, first_step: i64, count: usize, longest: usize) -> Result<Batch> {
+        let partition = self.partition.clone();
+        let (routines, mut batch, mut steps) = (&partition.routines, Vec::new(), 0);
+        while steps < count {
+            let routine = routines.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
+            if steps > 0 && !routines.loops[routine.0].is_empty() {
+                break;
+            }
+            batch.push(routine);
+            steps += routines.steps_in(routine);
+        }
+        if !self.is_fresh {
+            routines.refresh.into_iter().try_for_each(|refresh| self.run_once(refresh))?;
+            self.blocks.iter_mut().try_for_each(Block::wake)?;
+        }
+        let batch = self.run_batch(&batch, true)?;
+        // A step that failed has left its wake times and its back buffers half way.
+        self.is_fresh = batch.halt != Some(Halt::Failed) || routines.stepping.sleep.is_err();
+        Ok(batch)
+    }
+
     /// Runs a routine that takes no steps, and so needs only the halt flag to be down.
-    pub fn run_once(&mut self, routine: RoutineId) -> Result<()> {
+    fn run_once(&mut self, routine: RoutineId) -> Result<()> {
         if self.scalars_seen.get(ScalarLayout::HALT) != Some(&0) {
             self.reset_progress()?;
         }
@@ -96,7 +118,7 @@ impl Executor {
     /// Queues steps or rounds, and waits for them.
     ///
     /// A loop needs the host, which must then know that nothing has halted. So only the first routine may have loops.
-    pub fn run_batch(&mut self, routines: &[RoutineId], has_records: bool) -> Result<Batch> {
+    fn run_batch(&mut self, routines: &[RoutineId], has_records: bool) -> Result<Batch> {
         self.reset_progress()?;
         routines.iter().try_for_each(|&routine| self.run(routine, true))?;
 
@@ -157,20 +179,15 @@ impl Executor {
                     exchanges += 1;
                 }
                 Some(Instruction::FinishExchange) => self.exchanger.finish(&mut self.blocks)?,
-                Some(Instruction::AllReduce(it)) => {
-                    let waited = self.all_reducer.run(it, routine, &self.partition, &mut self.blocks)?;
-                    self.waits.add(
-                        ["meetings/wait", "waits for other ranks' reductions"],
-                        1,
-                        0.0,
-                        waited.as_secs_f64(),
-                    );
+                Some(Instruction::AllReduce(all_reduce)) => {
+                    let waited = self.all_reducer.run(all_reduce, routine, &self.partition, &mut self.blocks)?;
+                    self.waits.add(ALL_REDUCE_WAIT, 1, 0.0, waited);
                 }
                 Some(Instruction::Pipeline(_)) => {
                     self.exchanger.finish_sending(&mut self.blocks)?;
                     let (decomposition, spares) = (&self.partition.decomposition, &mut self.spare_messages);
                     let waited = pipeline::run(&collectives, routine, decomposition, &mut self.blocks, spares)?;
-                    self.waits.add(["sweeps/wait", "waits for other ranks' sweeps"], 1, 0.0, waited.as_secs_f64());
+                    self.waits.add(PIPELINE_WAIT, 1, 0.0, waited);
                 }
                 Some(Instruction::Swap(_)) => self.blocks.iter_mut().for_each(|block| block.swap(routine)),
                 Some(&&Instruction::Loop(repeated)) => self.run_loop(repeated)?,
@@ -186,10 +203,10 @@ impl Executor {
                 let (launches, rest) = left.split_at(left.iter().take_while(|it| !it.is_collective()).count());
                 block.launch(invocation.routine, block.in_order(launches), invocation.recurs)?;
                 *left = rest;
-                let ([Instruction::FinishExchange, later @ ..], false) = (rest, self.exchanger.is_busy()) else {
-                    break;
-                };
-                *left = later;
+                match rest {
+                    [Instruction::FinishExchange, later @ ..] if !self.exchanger.is_busy() => *left = later,
+                    _ => break,
+                }
             }
         }
         Ok(())
@@ -211,5 +228,77 @@ impl Executor {
         }
         self.rounds_taken.insert(round, taken);
         self.reset_progress()
+    }
+}
+
+impl Engine for Executor {
+    fn restart(&mut self, parameters: &[Word]) -> Result<()> {
+        self.outdate();
+        let (model, ranks) = (&self.partition.routines.model, self.partition.decomposition.ranks());
+        ranks.agree(self.blocks.iter_mut().try_for_each(|block| block.write_given(model, parameters)))?;
+        self.run_once(Routines::START)?;
+        // Halos were exchanged for the states that it has now filled.
+        self.outdate();
+        self.scalars(0).map(drop)
+    }
+
+    fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch> {
+        let fused = self.partition.routines.stepping.fused_steps;
+        let count = steps.min((self.layout().batch() / fused * fused) as u64) as usize;
+        let mut batch = self.take_steps(first_step, count, fused)?;
+        // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
+        let (routines, reached) = (&self.partition.routines, first_step.wrapping_add(batch.done as i64));
+        if batch.halt == Some(Halt::Failed) && routines.fused == Some(routines.stride(reached, count - batch.done)) {
+            let rest = self.take_steps(reached, fused, 1)?;
+            batch.records.extend(rest.records);
+            (batch.done, batch.halt) = (batch.done + rest.done, rest.halt);
+        }
+        Ok(batch)
+    }
+
+    fn query(&mut self, routine: RoutineId) -> Result<()> {
+        if !self.compiled.contains(&routine) {
+            self.partition.compile(&self.partition.routines.with_loops(routine))?;
+            self.compiled.push(routine);
+        }
+        self.run_once(routine)
+    }
+
+    fn count_non_finite(&mut self, states: &[usize], counts: &mut [Counts]) -> Result<()> {
+        self.blocks.iter_mut().try_for_each(|block| block.start_counting(states))?;
+        self.blocks.iter_mut().try_for_each(|block| block.add_counts(counts.as_flattened_mut()))
+    }
+
+    fn read(&mut self, block: usize, array: Array, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+        match self.blocks[block].code.locate(array.item) {
+            Location::Field(field) => self.blocks[block].read_field(field, bounds, take),
+            // They are all read from the first block, at once.
+            Location::Scalar(_) if block > 0 => self.read(0, array, bounds, take),
+            Location::Scalar(word) => self.scalars(0).map(|words| take(&words[word..=word])),
+        }
+    }
+
+    fn write(&mut self, block: usize, array: Array, bounds: Bounds, words: &[Word]) -> Result<()> {
+        self.blocks[block].write(array.item, bounds, words)
+    }
+
+    fn outdate(&mut self) {
+        self.is_fresh = false;
+        self.scalars_seen.clear();
+        self.exchanger.outdate();
+    }
+
+    fn awake_boxes(&mut self, block: usize, step: i64) -> Result<Option<Vec<Bounds>>> {
+        if self.is_fresh { self.blocks[block].awake_boxes(step) } else { Ok(None) }
+    }
+
+    fn start_profile(&mut self) {
+        (self.exchanger.waits, self.waits) = Default::default();
+        self.blocks.iter_mut().for_each(|block| block.profile = Some(Profile::default()));
+    }
+
+    fn profiles(&self) -> Vec<&Profile> {
+        let waits = [&self.exchanger.waits, &self.waits].into_iter().filter(|_| self.blocks[0].profile.is_some());
+        chain(self.blocks.iter().flat_map(|block| &block.profile), waits).collect()
     }
 }

@@ -4,10 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::decomposition::{Decomposition, refuse_interpreter};
-use super::partition::Partition;
+use super::decomposition::refuse_interpreter;
 use super::report::KernelReport;
-use super::routines::Routines;
+use super::{Decomposition, Partition, Routines};
 use super::{Program, shares};
 use crate::graph::Op;
 use crate::host::{Frequency, Instruction, LaunchRole, Listing, RoutineId};
@@ -79,6 +78,7 @@ impl Program {
         let exchanges = pass.iter().flat_map(|part| &halos.exchanges[part.0]);
         let messages = exchanges.filter(|it| it.frequency != Frequency::IfWritten).flat_map(|it| &it.messages);
         let instructions = pass.iter().flat_map(|&part| &code.module(part).instructions);
+        let is_meeting = |it: &&Instruction| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_));
         let is_branch = |op: &Op| matches!(op, Op::Region(..) | Op::Columns(..));
         Ok(Explanation {
             cells: cells as u64,
@@ -91,9 +91,7 @@ impl Program {
             has_branches: repeated.iter().any(|it| routines.list[it.0].graph.holds(is_branch)),
             iterates: period.iter().any(|it| !routines.loops[it.0].is_empty()),
             messages: messages.filter(|it| it.to.local().is_some()).map(|it| 8 * it.words as u64).collect(),
-            meetings: instructions
-                .filter(|it| matches!(it, Instruction::AllReduce(_) | Instruction::Pipeline(_)))
-                .count(),
+            meetings: instructions.filter(is_meeting).count(),
             why_awake: code.why_awake.clone(),
             choices: code.choices.clone(),
             source: source_of(partition),

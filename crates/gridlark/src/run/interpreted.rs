@@ -4,8 +4,7 @@ use std::mem::take;
 use std::slice;
 use std::sync::Arc;
 
-use super::engine::{Array, Batch, Counts, Engine, Halt, Item};
-use super::routines::Routines;
+use super::{Array, Batch, Counts, Engine, Halt, Item, Routines};
 use crate::Result;
 use crate::graph::{Bounds, Routine, Subdomain, Word, count_non_finite, interpret};
 use crate::host::RoutineId;

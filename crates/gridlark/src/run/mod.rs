@@ -4,8 +4,8 @@
 //! `partition`, which has the `code` of each of this rank's blocks: its kernels and its host programs.
 //!
 //! A [`Simulation`] reaches its values as global `arrays`. Behind those an `engine` runs the routines, either `interpreted`
-//! or `compiled`. The compiled one has the `executor` lead each `block` through its host program, with the help of
-//! `exchange`, `all_reduce` and `pipeline`.
+//! or on devices. There the `executor` leads each `block` through its host program, with the help of `exchange`,
+//! `all_reduce` and `pipeline`.
 
 mod all_reduce;
 mod arrays;
@@ -13,7 +13,6 @@ mod balance;
 mod block;
 mod checkpoint;
 mod code;
-mod compiled;
 mod decomposition;
 mod device_routines;
 mod digest;
@@ -37,11 +36,21 @@ mod simulation;
 mod transfer;
 mod tune;
 
+use arrays::GlobalArrays;
+use block::Block;
 pub use checkpoint::{Checkpoint, Label};
+use code::{Code, Executable, Location};
+use decomposition::Decomposition;
+use device_routines::DeviceRoutines;
+use engine::{Array, Batch, Counts, Engine, Halt, Item};
 pub use explain::{Explanation, PassListing};
+use partition::Partition;
 pub use profile::KernelTime;
+use profile::Profile;
 pub use program::Program;
 pub use quantities::{Dimension, Kind, Quantity, Role};
 pub use report::KernelReport;
+use routines::Routines;
 pub use simulation::{Simulation, Stop};
+use transfer::{FieldBox, STAGING_POINTS};
 pub use tune::{Trial, Tuning};

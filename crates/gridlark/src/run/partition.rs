@@ -7,10 +7,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::code::{Code, Executable};
-use super::decomposition::Decomposition;
-use super::device_routines::DeviceRoutines;
 use super::parallel::{core_count, try_on_threads};
+use super::{Code, Decomposition, DeviceRoutines, Executable};
 use crate::Result;
 use crate::cluster::{HaloPlan, hash_of};
 use crate::graph::IeeeMode;

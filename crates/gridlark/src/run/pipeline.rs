@@ -3,10 +3,9 @@
 //! A message says which levels it holds, so blocks need not agree on the depth of their slabs or on anything else.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::block::Block;
-use super::decomposition::Decomposition;
+use super::{Block, Decomposition};
 use crate::Result;
 use crate::graph::{AXES, Word};
 use crate::host::{BufferName, Instruction, PipelineFace, RoutineId, SweepPipeline};
@@ -38,10 +37,10 @@ struct PipelineRun<'a> {
     /// They must live until other ranks have taken them.
     posted: Vec<Vec<Word>>,
     spares: &'a mut Vec<Vec<Word>>,
-    waited: Duration,
+    waited: f64,
 }
 
-/// Runs each block's pipeline, and returns the time spent on other ranks. Messages take their memory from `spares` and
+/// Runs each block's pipeline, and returns the seconds spent on other ranks. Messages take their memory from `spares` and
 /// leave it there, since fresh pages would cost more than sending them does.
 pub(super) fn run(
     instructions: &[&Instruction],
@@ -49,14 +48,14 @@ pub(super) fn run(
     decomposition: &Decomposition,
     blocks: &mut [Block],
     spares: &mut Vec<Vec<Word>>,
-) -> Result<Duration> {
+) -> Result<f64> {
     let pipelines = instructions.iter().map(|instruction| match instruction {
         Instruction::Pipeline(pipeline) => pipeline,
         _ => unreachable!("all blocks have the same collectives"),
     });
     let (pipelines, progress) = (pipelines.collect(), vec![Progress::default(); blocks.len()]);
-    let (posted, waited) = (Vec::new(), Duration::ZERO);
-    let mut run = PipelineRun { decomposition, routine, pipelines, blocks, progress, posted, spares, waited };
+    let mut run =
+        PipelineRun { decomposition, routine, pipelines, blocks, progress, posted: Vec::new(), spares, waited: 0.0 };
     if let Err(error) = run.all_segments() {
         // No rank may wait for another after a failure, and MPI may still read the messages.
         std::mem::forget(run.posted);
@@ -65,7 +64,7 @@ pub(super) fn run(
     let began = Instant::now();
     decomposition.ranks().finish_sending();
     run.spares.append(&mut run.posted);
-    Ok(run.waited + began.elapsed())
+    Ok(run.waited + began.elapsed().as_secs_f64())
 }
 
 impl PipelineRun<'_> {
@@ -136,7 +135,7 @@ impl PipelineRun<'_> {
         while message.len() < HEAD + face.words(&levels).len() {
             self.decomposition.ranks().receive(&mut message, peer);
         }
-        self.waited += began.elapsed();
+        self.waited += began.elapsed().as_secs_f64();
         self.deliver(message)
     }
 

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::code::{Code, narrowed};
-use super::decomposition::{Decomposition, MAX_CELLS, refuse_interpreter};
-use super::device_routines::DeviceRoutines;
+use super::code::narrowed;
+use super::decomposition::{MAX_CELLS, refuse_interpreter};
 use super::parallel::{core_count, try_on_threads};
-use super::routines::Routines;
+use super::{Code, Decomposition, DeviceRoutines, Routines};
 use super::{Program, shares};
 use crate::cluster::precompile_shim;
 use crate::device::compile_cuda;
@@ -64,7 +63,7 @@ impl Program {
         let stepping =
             StepChooser { definition, subdomain, target: &target, choices, free_bytes: f64::INFINITY }.choose();
         let move_halos = kernel::halo_module(&target);
-        let code = Code::generate(&DeviceRoutines::new(routines.clone(), stepping)?, subdomain, target, choices)?;
+        let code = Code::new(&DeviceRoutines::new(routines.clone(), stepping)?, subdomain, target, choices)?;
         let helpers = code.executables(&[]).map(|it| &it.module).chain([&move_halos]);
         let modules = helpers.chain(code.modules()).filter(|module| !module.functions.is_empty());
         modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.launches().count())).sum()

@@ -1,18 +1,13 @@
 //! A model, compiled for its devices.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arrays::GlobalArrays;
-use super::decomposition::Decomposition;
-use super::engine::Engine;
 use super::executor::Executor;
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
-use super::partition::Partition;
 use super::quantities::{check_type, look_up};
-use super::routines::Routines;
+use super::{Decomposition, Engine, GlobalArrays, Partition, Routines};
 use super::{Simulation, shares};
 use crate::graph::{IeeeMode, Subdomain, Word, peak_words, warnings};
 use crate::{Choices, Cluster, Element, Model, Result};
@@ -21,7 +16,8 @@ use crate::{Choices, Cluster, Element, Model, Result};
 /// simulations.
 ///
 /// With several ranks, compiling, explaining and starting are collective, and an error on any rank is an error on all.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Program {{ cluster: {:?}, .. }}", decomposition.cluster)]
 pub struct Program {
     pub(super) decomposition: Arc<Decomposition>,
     /// The interpreter has none.
@@ -143,11 +139,5 @@ impl Program {
         };
         let blocks = partition.codes.iter().zip(&partition.halos.buffer_words);
         blocks.map(|(code, &halos)| [code.buffer_words(), vec![halos as u128]].concat()).collect()
-    }
-}
-
-impl fmt::Debug for Program {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Program").field("cluster", self.cluster()).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::engine::{Array, Item};
+use super::{Array, Item};
 use crate::graph::{AXIS_NAMES, Definition, Domain, Stagger, Type};
 use crate::{Axis, Element, Error, Precision, Result};
 

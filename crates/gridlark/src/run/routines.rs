@@ -4,8 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use itertools::{Itertools, chain};
 
-use super::engine::{Array, Item};
-use super::transfer::STAGING_POINTS;
+use super::{Array, Item, STAGING_POINTS};
 use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Routine, Subdomain, Word};
 use crate::host::RoutineId;
 use crate::passes::{PassLog, prepare};

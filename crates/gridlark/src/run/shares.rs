@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::profile::Profile;
-use super::routines::Routines;
+use super::{Profile, Routines};
 use crate::host::Combine;
 use crate::{Cluster, Error, Result, Shares, Simulation};
 

@@ -9,11 +9,9 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::Program;
 use super::decomposition::refuse_interpreter;
 use super::parallel::{core_count, in_parallel};
-use super::partition::Partition;
-use super::routines::Routines;
+use super::{Partition, Program, Routines};
 use crate::cluster::hash_of;
 use crate::plan::VARIATIONS;
 use crate::{Choices, Device, Error, Model, Ranks, Result, Stop};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chunks::encoding;
 use super::equations::{SCHEME, fingerprints};
 use crate::graph::AXIS_NAMES;
-use crate::run::engine::Item;
+use crate::run::Item;
 use crate::run::quantities::describe;
 use crate::{Dimension, Simulation};
 
@@ -127,8 +127,8 @@ impl Header {
         let (routines, mut arrays, mut data_bytes) = (&simulation.routines, Vec::new(), 0);
         let equations = fingerprints(&routines.lowered);
         for (name, array) in routines.stored() {
-            let ((ty, width), state) =
-                (encoding(array.ty), if let Item::State(it) = array.item { Some(it) } else { None });
+            let (ty, width) = encoding(array.ty);
+            let state = if let Item::State(state) = array.item { Some(state) } else { None };
             arrays.push(SavedArray {
                 name: name.clone(),
                 role: if state.is_some() { STATE } else { "parameter" }.to_owned(),

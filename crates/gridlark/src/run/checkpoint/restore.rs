@@ -9,8 +9,8 @@ use super::header::{Header, SavedArray};
 use super::{Checkpoint, Label};
 use crate::graph::{IeeeMode, Type};
 use crate::host::Combine;
+use crate::run::Array;
 use crate::run::digest::checksum;
-use crate::run::engine::Array;
 use crate::run::transfer::decode;
 use crate::{Result, Simulation};
 

@@ -11,10 +11,9 @@ use super::header::{Header, hexadecimal};
 use super::{Checkpoint, Label, sync_entry};
 use crate::graph::{IeeeMode, count_non_finite};
 use crate::host::Combine;
-use crate::run::arrays::GlobalArrays;
 use crate::run::digest::checksum;
-use crate::run::engine::Array;
 use crate::run::transfer::encode;
+use crate::run::{Array, GlobalArrays};
 use crate::{Error, Ranks, Result, Simulation};
 
 const DRAFT_ENDING: &str = ".partial";

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::Simulation;
 use crate::graph::{Bounds, Domain, IeeeMode, STEP_STATE, Type, Word};
-use crate::run::engine::{Array, Item};
 use crate::run::quantities::{check_type, look_up};
+use crate::run::{Array, Item};
 use crate::{Element, Error, Result};
 
 impl Simulation {

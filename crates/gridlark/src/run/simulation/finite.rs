@@ -8,8 +8,8 @@ use super::Simulation;
 use crate::Result;
 use crate::graph::{IeeeMode, TIME_STATE, Word, count_non_finite};
 use crate::host::Combine;
-use crate::run::engine::{Counts, Item};
 use crate::run::quantities::look_up;
+use crate::run::{Counts, Item};
 
 impl Simulation {
     /// Says that a state may turn NaN or infinite in this simulation, as [`Model::allow_non_finite`] does for all.

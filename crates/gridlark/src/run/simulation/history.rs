@@ -9,8 +9,7 @@ use std::time::Duration;
 use crate::Result;
 use crate::device::free_host_bytes;
 use crate::graph::{Bounds, Word};
-use crate::run::arrays::GlobalArrays;
-use crate::run::engine::Array;
+use crate::run::{Array, GlobalArrays};
 
 /// Copying more than this would slow down a program that writes its fields. Its history then waits for the next snapshot.
 const MAX_WRITTEN_BYTES: usize = 64 << 20;

@@ -9,18 +9,15 @@ mod history;
 mod replay;
 mod watch;
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
 use self::history::History;
 use self::watch::Watch;
-use super::arrays::GlobalArrays;
 use super::digest::digest;
-use super::engine::{Array, Halt, Item};
-use super::profile::{KernelTime, Profile};
+use super::profile::KernelTime;
 use super::quantities::{Quantity, check_type, describe, look_up};
-use super::routines::Routines;
+use super::{Array, GlobalArrays, Halt, Item, Profile, Routines};
 use crate::graph::{Bounds, Check, IeeeMode, STEP_STATE, TIME_STATE, Type, Word};
 use crate::host::{Combine, RoutineId};
 use crate::{Element, Error, Ranks, Result};
@@ -44,6 +41,8 @@ pub enum Stop {
 ///
 /// Indices are those of the whole grid. With several [`Ranks`], all must call the methods that say *collective*, in the
 /// same order. Every rank has all scalars, all values on points, and all records.
+#[derive(derive_more::Debug)]
+#[debug("Simulation {{ step: {step}, time: {time:?}, .. }}")]
 pub struct Simulation {
     pub(super) routines: Arc<Routines>,
     pub(super) arrays: GlobalArrays,
@@ -232,9 +231,8 @@ impl Simulation {
     pub(super) fn awake_boxes(&mut self) -> Result<Vec<(usize, Bounds)>> {
         let (GlobalArrays { decomposition, engine }, mut all) = (&mut self.arrays, Vec::new());
         for (own, block) in decomposition.local().enumerate() {
-            let awake =
-                engine.awake_boxes(own, self.step)?.unwrap_or(vec![decomposition.blocks.subdomain(block).cells]);
-            all.extend(awake.into_iter().map(|cells| (block, cells)));
+            let whole = vec![decomposition.blocks.subdomain(block).cells];
+            all.extend(engine.awake_boxes(own, self.step)?.unwrap_or(whole).into_iter().map(|cells| (block, cells)));
         }
         Ok(all)
     }
@@ -292,11 +290,5 @@ impl Simulation {
 
     fn did_not_recur() -> Error {
         Error::Device("a step failed, but not when it was repeated; suspect the device's memory".to_owned())
-    }
-}
-
-impl fmt::Debug for Simulation {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Simulation").field("step", &self.step).field("time", &self.time).finish_non_exhaustive()
     }
 }

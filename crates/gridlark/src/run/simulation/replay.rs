@@ -7,7 +7,7 @@ use std::num::FpCategory;
 
 use super::Simulation;
 use crate::graph::{Line, Offset, Word, find_origin};
-use crate::run::engine::Item;
+use crate::run::Item;
 use crate::{Error, Result};
 
 const HELP: &str =
@@ -40,14 +40,14 @@ impl Simulation {
         (self.watch.passed_at, self.watch.unchecked, self.watch.has_turned) = (before, None, false);
 
         let before = self.classes(state)?;
-        let (point, class) = self.first_non_finite(state, &after, |k| after[k] != before[k]);
+        let (point, class) = self.first_turned_point(state, &before, &after);
         let location = self.origin(state, point)?;
         Ok(self.error(state, self.step() + 1, &format!("turns {class}"), point, location))
     }
 
     fn explain_without_replay(&mut self, state: usize) -> Result<Error> {
         let classes = self.classes(state)?;
-        let (point, class) = self.first_non_finite(state, &classes, |_| true);
+        let (point, class) = self.first_turned_point(state, &[], &classes);
         let words = match self.taken - self.watch.passed_at {
             0 => format!("is {class}"),
             1 => format!("turns {class}"),
@@ -98,17 +98,12 @@ impl Simulation {
         self.arrays.read(array, own, &mut classes, |word| f64::from_bits(word).classify()).map(|()| classes)
     }
 
-    /// The first of the whole grid that `is_new` by its place among the `classes`, and what it holds. Collective.
-    fn first_non_finite(
-        &self,
-        state: usize,
-        classes: &[FpCategory],
-        is_new: impl Fn(usize) -> bool,
-    ) -> (Offset, &'static str) {
+    /// The first point of the whole grid that has turned, and what it holds. `before` may be empty. Collective.
+    fn first_turned_point(&self, state: usize, before: &[FpCategory], after: &[FpCategory]) -> (Offset, &'static str) {
         let (extent, own) = (self.routines.state(state).extent, self.arrays.own_box(self.routines.state(state)));
-        let first =
-            (0..classes.len()).find(|&k| matches!(classes[k], FpCategory::Nan | FpCategory::Infinite) && is_new(k));
-        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(classes[k] == FpCategory::Nan);
+        let is_finite = |k: usize| !matches!(after[k], FpCategory::Nan | FpCategory::Infinite);
+        let first = (0..after.len()).find(|&k| !is_finite(k) && before.get(k) != Some(&after[k]));
+        let key = |k: usize| 2 * extent.position(own.point(k)) as u64 + u64::from(after[k] == FpCategory::Nan);
         let least = !self.ranks().greatest([first.map_or(0, |k| !key(k))])[0];
         (extent.point((least / 2) as usize % extent.count()), if least % 2 == 1 { "NaN" } else { "infinite" })
     }

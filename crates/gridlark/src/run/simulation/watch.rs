@@ -9,7 +9,7 @@
 use std::time::Duration;
 
 use crate::graph::{Definition, Domain, NodeId, Op, TIME_STATE};
-use crate::run::engine::Counts;
+use crate::run::Counts;
 
 /// A check is due when the steps since the last have taken this many times as long as it does.
 const STEPPING_PER_CHECK: u32 = 256;
