@@ -30,7 +30,7 @@ pub enum Error {
     Unavailable(String),
 
     /// The simulation does not fit the device. Nothing was allocated.
-    #[error("the grid is too large for {device}: it needs {needed} bytes ({:.1} GiB), and {free} bytes are free", gibibytes(*needed))]
+    #[error("the grid is too large for {device}: it needs {needed} bytes ({:.1} GiB), and {free} bytes are free", *needed as f64 / GIB)]
     #[non_exhaustive]
     OutOfMemory {
         /// The device that was asked.
@@ -79,9 +79,7 @@ pub enum Error {
     ForeignCheckpoint(String),
 }
 
-fn gibibytes(bytes: u128) -> f64 {
-    bytes as f64 / f64::from(1 << 30)
-}
+const GIB: f64 = (1 << 30) as f64;
 
 fn describe_place(point: &[usize], location: Option<SourceLocation>, help: Option<&str>) -> String {
     let parts = [

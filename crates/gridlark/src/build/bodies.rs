@@ -12,7 +12,7 @@ use crate::graph::{Domain, NodeId, Type, check_operations};
 const MAX_NESTING: usize = 32;
 
 /// How a call uses a value. Each use asks more of a body than the one before, and is shown as its refusal.
-#[derive(Clone, Copy, PartialEq, PartialOrd, derive_more::Display)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 pub(super) enum Use {
     #[display("used here; use the results instead")]
     AtPoint,
@@ -107,13 +107,14 @@ impl Builder {
             _ => (None, Use::Whole),
         };
         let common = parts.map(|parts| self.common_domain(&parts)).transpose()?;
+        let precision = |k: usize| self.common_precision(&[*initial.get(k).unwrap_or(&next[k]), next[k]]);
+        let precisions = (0..next.len()).map(precision).collect::<Result<Vec<_>>>()?;
         self.open.pop();
         self.trace.bodies[*id] = body.clone();
         let mut results = Vec::new();
         for (index, &next) in next.iter().enumerate() {
-            let precision = self.common_precision(&[*initial.get(index).unwrap_or(&next), next])?;
             let domain = common.unwrap_or(self.domain(next));
-            results.push(self.add_traced(Traced::Result(*id, index), self.type_of(next), domain, precision));
+            results.push(self.add_traced(Traced::Result(*id, index), self.type_of(next), domain, precisions[index]));
         }
         self.trace.bodies[*id].results.clone_from(&results);
         self.admit(&results, wanted).map(|()| results)

@@ -185,14 +185,7 @@ impl Builder {
 
     /// Evaluates `op` exactly as given, with no contraction.
     pub(super) fn pointwise(&mut self, op: Pointwise, operands: &[NodeId]) -> Result<NodeId> {
-        let ty = match op {
-            Pointwise::Unary(Unary::ToF64) => Type::F64,
-            Pointwise::Unary(Unary::ToInt) => Type::Int,
-            Pointwise::Unary(Unary::ToNarrow(ty)) => ty,
-            Pointwise::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal) => Type::Bool,
-            Pointwise::Select => self.type_of(operands[1]),
-            _ => self.type_of(operands[0]),
-        };
+        let ty = op.result_type(&self.trace.graph.types(operands)).expect("their types were checked");
         self.add(Op::Pointwise(op, operands.to_vec()), ty, self.common_domain(operands)?)
     }
 

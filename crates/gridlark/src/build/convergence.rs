@@ -132,7 +132,7 @@ impl Builder {
 
     /// Whether a comparison holds or has a NaN among its `operands`.
     fn comparison_may_hold(&mut self, comparison: NodeId, operands: [NodeId; 2]) -> Result<NodeId> {
-        let constant = |id| if let Some(&Op::Constant(word)) = self.trace.plain(id) { Some(word) } else { None };
+        let constant = |id| self.trace.plain(id).and_then(Op::constant);
         let is_infinite = |id| constant(id).is_some_and(|word| f64::from_bits(word).is_infinite());
         // `is_finite` and `a.ne(a)` ask about NaN, so their answers are known.
         let is_known = operands[0] == operands[1] || operands.into_iter().any(is_infinite);

@@ -64,10 +64,11 @@ impl Builder {
         let fill = move |[x, y, z]: Offset, row: &mut [Word]| {
             (x..).zip(row).for_each(|(x, word)| *word = initial([x, y, z].map(|index| index as usize)));
         };
-        let (ty, precision) =
-            if ty == Type::F32 { (Type::F64, ValuePrecision::F32) } else { (ty, ValuePrecision::Default) };
-        let state = self.add_state(name, ty, self.cells(), precision, Some(Given::Function(Arc::new(fill))))?;
-        self.widened(state)
+        let precision = if ty == Type::F32 { ValuePrecision::F32 } else { ValuePrecision::Default };
+        let state = self.add_state(name, if ty.is_float() { Type::F64 } else { ty }, self.cells(), precision)?;
+        state.given = Some(Given::Function(Arc::new(fill)));
+        let node = state.node;
+        self.widened(node)
     }
 
     pub fn update(&mut self, state: NodeId, next: NodeId) -> Result<()> {
@@ -104,11 +105,9 @@ impl Builder {
     pub fn cycle(&mut self, phases: &[NodeId]) -> Result<NodeId> {
         self.admit(phases, Use::InStep)?;
         let lengths = [phases.len(), self.declared.cycle.max(1)];
-        let Some(cycle) = (1..=MAX_CYCLE).find(|cycle| lengths.iter().all(|&length| cycle.is_multiple_of(length)))
-        else {
-            let rule = format!("all of a model's must repeat within {MAX_CYCLE} steps");
-            return self.refuse(format!("a cycle needs a value, and {rule}"));
-        };
+        let fits = |cycle: &usize| lengths.iter().all(|&length| cycle.is_multiple_of(length));
+        let refusal = format!("a cycle needs a value, and all of a model's must repeat within {MAX_CYCLE} steps");
+        let Some(cycle) = (1..=MAX_CYCLE).find(fits) else { return self.refuse(refusal) };
         let ty = self.type_of(phases[0]);
         phases.iter().try_for_each(|&phase| self.require_type(phase, ty, "a later value of this cycle"))?;
         self.add(Op::Cycle(phases.to_vec()), ty, self.common_domain(phases)?).inspect(|_| self.declared.cycle = cycle)
@@ -158,37 +157,26 @@ impl Builder {
     }
 
     /// Declares a state on a [list](Self::list_domain), which starts with `values`.
-    pub(super) fn listed_state(
-        &mut self,
-        name: &str,
-        domain: Domain,
-        precision: ValuePrecision,
-        values: &[f64],
-    ) -> Result<NodeId> {
-        let given = Given::Listed(values.iter().map(|value| value.to_bits()).collect());
-        self.add_state(name, Type::F64, domain, precision, Some(given))
+    pub(super) fn list(&mut self, name: &str, on: Domain, precision: ValuePrecision, values: &[f64]) -> Result<NodeId> {
+        let state = self.add_state(name, Type::F64, on, precision)?;
+        state.given = Some(Given::Listed(values.iter().map(|value| value.to_bits()).collect()));
+        Ok(state.node)
     }
 
     fn computed_state(&mut self, name: &str, initial: NodeId, precision: ValuePrecision) -> Result<NodeId> {
-        let (initial, index) = (self.cast(initial, precision), self.declared.states.len());
-        let state = self.add_state(name, self.type_of(initial), self.domain(initial), precision, None)?;
-        self.declared.states[index].initial = initial;
-        Ok(state)
+        let initial = self.cast(initial, precision);
+        let state = self.add_state(name, self.type_of(initial), self.domain(initial), precision)?;
+        state.initial = initial;
+        Ok(state.node)
     }
 
-    fn add_state(
-        &mut self,
-        name: &str,
-        ty: Type,
-        domain: Domain,
-        precision: ValuePrecision,
-        given: Option<Given>,
-    ) -> Result<NodeId> {
-        let name = self.claim(name)?;
-        let node = self.add_traced(Traced::Plain(Op::State(self.declared.states.len())), ty, domain, precision);
-        let state = State { name, node, initial: node, given, next: None, allows_non_finite: false };
+    /// The caller must say how the state starts.
+    fn add_state(&mut self, name: &str, ty: Type, domain: Domain, precision: ValuePrecision) -> Result<&mut State> {
+        let (name, index) = (self.claim(name)?, self.declared.states.len());
+        let node = self.add_traced(Traced::Plain(Op::State(index)), ty, domain, precision);
+        let state = State { name, node, initial: node, given: None, next: None, allows_non_finite: false };
         self.declared.states.push(state);
-        Ok(node)
+        Ok(&mut self.declared.states[index])
     }
 
     /// What the model sees of a state.

@@ -140,7 +140,7 @@ impl Builder {
                 self.earliest(failures)
             }
             Op::Shift(_, offset) => self.shift(first, offset, within(domain)).map(Some),
-            Op::Edges(_, rules) => self.failure_with_edges(first, rules, domain).map(Some),
+            Op::Edges(_, rules) => self.ruled_failure(first, rules, domain).map(Some),
             Op::Slice(..) if within(domain).axes() == axes => Ok(of[0]),
             Op::Slice(_, index) => self.add(Op::Slice(first, index), Type::Int, within(domain)).map(Some),
             Op::Cycle(_) => {
@@ -169,12 +169,7 @@ impl Builder {
         self.failure_of_arm(has_both, [Some(first), None])
     }
 
-    fn failure_with_edges(
-        &mut self,
-        inner: NodeId,
-        mut rules: Vec<EdgeRule<NodeId>>,
-        domain: Domain,
-    ) -> Result<NodeId> {
+    fn ruled_failure(&mut self, inner: NodeId, mut rules: Vec<EdgeRule<NodeId>>, domain: Domain) -> Result<NodeId> {
         for rule in &mut rules {
             if let EdgeKind::Fill(fill) = &mut rule.kind {
                 let outside = self.or_none(self.trace.failures[fill]);

@@ -142,31 +142,26 @@ impl Lowered<'_> {
     /// Leaves an `Int` or a `Bool` as it is.
     fn convert(&mut self, id: NodeId, to: Type, line: Line) -> NodeId {
         match (self.graph[id].ty, to) {
-            (Type::F64, Type::F32) => self.round(id, line, MAX_DEPTH),
-            (Type::F32, Type::F64) => {
-                let op = Op::Pointwise(Pointwise::Unary(Unary::ToF64), vec![id]);
-                self.graph.add(Node { op, ty: to, domain: self.graph[id].domain }, line)
-            }
+            (_, Type::F32) => self.round(id, line, MAX_DEPTH),
+            (Type::F32, Type::F64) => self.graph.apply(Unary::ToF64, &[id], line),
             _ => id,
         }
     }
 
     /// Rounds before whatever only moves values, so that `mask.select(1.0, 0.0)` is never a field of doubles.
+    /// Leaves all but an `F64` as it is.
     fn round(&mut self, id: NodeId, line: Line, depth_left: usize) -> NodeId {
         if let Some(&rounded) = self.roundings.get(&id) {
             return rounded;
         }
-        let Node { op, domain, .. } = self.graph[id].clone();
+        let Node { op, ty: Type::F64, domain } = self.graph[id].clone() else { return id };
         let (op, line) = match op {
             Op::Pointwise(Pointwise::Unary(Unary::ToF64), operands) if self.graph[operands[0]].ty == Type::F32 => {
                 return operands[0];
             }
             // A read beyond an edge is blamed on the line of its shift.
             Op::Pointwise(Pointwise::Select, _) | Op::Shift(..) | Op::Edges(..) | Op::Cycle(_) if depth_left > 0 => {
-                let round = |operand: NodeId| match self.graph[operand].ty {
-                    Type::F64 => self.round(operand, line, depth_left - 1),
-                    _ => operand,
-                };
+                let round = |operand: NodeId| self.round(operand, line, depth_left - 1);
                 (op.map_operands(round), self.graph.line(id))
             }
             _ => (Op::Pointwise(Pointwise::Unary(Unary::ToF32), vec![id]), line),

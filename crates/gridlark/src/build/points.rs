@@ -27,8 +27,7 @@ impl Builder {
         let (domain, mut coordinates, mut is_inside) = (self.list_domain(count), Vec::new(), self.node(true));
         for (axis, walls) in walls.into_iter().enumerate() {
             let values: Vec<f64> = positions().map(|position| position[axis]).collect();
-            let state =
-                self.listed_state(&format!("{name}.{}", AXIS_NAMES[axis]), domain, ValuePrecision::Free, &values)?;
+            let state = self.list(&format!("{name}.{}", AXIS_NAMES[axis]), domain, ValuePrecision::Free, &values)?;
             let above = self.binary(LessOrEqual, *walls.start(), state)?;
             let below = self.binary(LessOrEqual, state, *walls.end())?;
             is_inside = self.chain(is_inside, &[(And, above), (And, below)])?;
@@ -41,7 +40,7 @@ impl Builder {
         let domain = self.coordinate(points, 0).map(|x| self.domain(x))?;
         let count = self.shape().extent(domain).count();
         ensure!(self, values.len() == count, "`{name}` has {} values for {domain}", values.len());
-        self.listed_state(name, domain, ValuePrecision::Default, values)
+        self.list(name, domain, ValuePrecision::Default, values)
     }
 
     pub fn point_index(&mut self, points: NodeId) -> Result<NodeId> {

@@ -8,11 +8,11 @@ use super::methods::apply;
 use super::{Bool, Handle, Int, Operand, Real};
 use crate::build::{Binary, Operator, Unary};
 
-macro_rules! binary_operators {
-    ($value:ident, $literal:ty: $($trait:ident $method:ident $assign_trait:ident $assign:ident $op:ident),+) => {$(
-        binary_operators!(@one $trait $method $op: $value, $value => $value);
-        binary_operators!(@one $trait $method $op: $value, $literal => $value);
-        binary_operators!(@one $trait $method $op: $literal, $value => $value);
+macro_rules! binary_operator {
+    ($trait:ident $method:ident $assign_trait:ident $assign:ident $op:ident: $($value:ident $literal:ty),+) => {$(
+        binary_operator!(@one $trait $method $op: $value, $value => $value);
+        binary_operator!(@one $trait $method $op: $value, $literal => $value);
+        binary_operator!(@one $trait $method $op: $literal, $value => $value);
 
         impl<Right: Operand<Value = Self>> ops::$assign_trait<Right> for $value {
             #[track_caller]
@@ -33,65 +33,41 @@ macro_rules! binary_operators {
     };
 }
 
-macro_rules! arithmetic_operators {
-    ($value:ident, $literal:ty) => {
-        binary_operators!($value, $literal:
-            Add add AddAssign add_assign Add,
-            Sub sub SubAssign sub_assign Subtract,
-            Mul mul MulAssign mul_assign Multiply,
-            Div div DivAssign div_assign Divide
-        );
-
-        /// Adds from left to right. There must be a term, since a zero would belong to no model.
-        impl iter::Sum for $value {
-            fn sum<Terms: Iterator<Item = Self>>(terms: Terms) -> Self {
-                terms.reduce(ops::Add::add).unwrap_or(Self(Handle::NOTHING))
-            }
-        }
-
-        /// Multiplies from left to right. There must be a factor.
-        impl iter::Product for $value {
-            fn product<Factors: Iterator<Item = Self>>(factors: Factors) -> Self {
-                factors.reduce(ops::Mul::mul).unwrap_or(Self(Handle::NOTHING))
-            }
-        }
-
-        impl ops::Neg for $value {
+macro_rules! unary_operator {
+    ($trait:ident $method:ident $op:ident: $($value:ident),+) => {$(
+        impl ops::$trait for $value {
             type Output = Self;
 
             #[track_caller]
-            fn neg(self) -> Self {
-                apply(Operator::Unary(Unary::Negate), &[self.input()])
+            fn $method(self) -> Self {
+                apply(Operator::Unary(Unary::$op), &[self.input()])
             }
         }
-    };
+    )+};
 }
 
-macro_rules! logical_operators {
-    ($value:ident, $literal:ty) => {
-        binary_operators!($value, $literal:
-            BitAnd bitand BitAndAssign bitand_assign And,
-            BitOr bitor BitOrAssign bitor_assign Or,
-            BitXor bitxor BitXorAssign bitxor_assign Xor
-        );
-
-        impl ops::Not for $value {
-            type Output = Self;
-
-            #[track_caller]
-            fn not(self) -> Self {
-                apply(Operator::Unary(Unary::Not), &[self.input()])
+macro_rules! fold {
+    ($trait:ident $method:ident $combine:path: $($value:ident),+) => {$(
+        /// Combines the items from left to right. There must be one, since a zero or a one would belong to no model.
+        impl iter::$trait for $value {
+            fn $method<Items: Iterator<Item = Self>>(items: Items) -> Self {
+                items.reduce($combine).unwrap_or(Self(Handle::NOTHING))
             }
         }
-    };
+    )+};
 }
 
-arithmetic_operators!(Real, f64);
-arithmetic_operators!(Int, i64);
-logical_operators!(Int, i64);
-logical_operators!(Bool, bool);
-binary_operators!(Int, i64:
-    Rem rem RemAssign rem_assign Remainder,
-    Shl shl ShlAssign shl_assign ShiftLeft,
-    Shr shr ShrAssign shr_assign ShiftRight
-);
+binary_operator!(Add add AddAssign add_assign Add: Real f64, Int i64);
+binary_operator!(Sub sub SubAssign sub_assign Subtract: Real f64, Int i64);
+binary_operator!(Mul mul MulAssign mul_assign Multiply: Real f64, Int i64);
+binary_operator!(Div div DivAssign div_assign Divide: Real f64, Int i64);
+binary_operator!(Rem rem RemAssign rem_assign Remainder: Int i64);
+binary_operator!(Shl shl ShlAssign shl_assign ShiftLeft: Int i64);
+binary_operator!(Shr shr ShrAssign shr_assign ShiftRight: Int i64);
+binary_operator!(BitAnd bitand BitAndAssign bitand_assign And: Int i64, Bool bool);
+binary_operator!(BitOr bitor BitOrAssign bitor_assign Or: Int i64, Bool bool);
+binary_operator!(BitXor bitxor BitXorAssign bitxor_assign Xor: Int i64, Bool bool);
+unary_operator!(Neg neg Negate: Real, Int);
+unary_operator!(Not not Not: Int, Bool);
+fold!(Sum sum ops::Add::add: Real, Int);
+fold!(Product product ops::Mul::mul: Real, Int);

@@ -1,6 +1,8 @@
 //! The untyped builder, used as another language's front end would use it.
 
-use gridlark::build::{AtLimit, Binary, Builder, Elementary, NodeId, Operator, Reduction, Unary};
+use gridlark::build::{
+    AtLimit, Binary, Boundary, Builder, EdgeKind, Elementary, NodeId, Operator, Reduction, Unary, ValuePrecision,
+};
 use gridlark::prelude::*;
 use gridlark::{Error, Result, SourceLocation};
 
@@ -43,7 +45,17 @@ fn it_builds_what_the_typed_language_does() -> Result<()> {
 #[test]
 fn what_types_would_catch_is_a_mistake_at_once_and_the_model_can_be_used_on() -> Result<()> {
     type Mistake = fn(&mut Builder, NodeId, NodeId) -> Result<()>;
-    let mistakes: [(&str, Mistake); 12] = [
+    let mistakes: [(&str, Mistake); 15] = [
+        ("`Scale` does not take", |it, u, _| it.apply(Operator::Binary(Binary::Scale), &[u, u]).map(drop)),
+        ("only a grid can be periodic", |_, _, _| {
+            let mut walled = Builder::new(Grid::new([4]), at_line(11))?;
+            walled.index(Axis::X).and_then(|x| walled.edges(x, &Boundary::new(Some(EdgeKind::Wrap)))).map(drop)
+        }),
+        ("meets one in f32", |it, u, _| {
+            let single = it.apply(Operator::Cast(ValuePrecision::F32), &[u])?;
+            it.constant(true).and_then(|condition| it.begin_branch(condition, &[u, u]))?;
+            it.end(&[u, single]).map(drop)
+        }),
         ("`Add` does not take [a `Real`, an `Int`]", |it, u, n| {
             it.apply(Operator::Binary(Binary::Add), &[u, n]).map(drop)
         }),

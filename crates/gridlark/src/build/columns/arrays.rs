@@ -2,6 +2,8 @@
 //!
 //! An array or a table is named by a node, which is no value to compute with.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use crate::Result;
@@ -18,7 +20,7 @@ impl Builder {
     pub fn table(&mut self, name: &str, shape: &[usize], values: &[f64]) -> Result<NodeId> {
         let (lengths, count) = (self.checked_shape(shape)?, values.len());
         ensure!(self, count == shape.iter().product::<usize>(), "the table `{name}` has {count} values for {shape:?}");
-        let table = self.listed_state(name, self.list_domain(count as u32), ValuePrecision::Default, values)?;
+        let table = self.list(name, self.list_domain(count as u32), ValuePrecision::Default, values)?;
         self.declared.tables.insert(table, lengths);
         Ok(table)
     }
@@ -104,11 +106,8 @@ impl Builder {
         self.admit_to_script(indices, Use::AtPoint)?;
         indices.iter().try_for_each(|&index| self.require_type(index, Type::Int, "an index"))?;
         let (lengths, wanted, given) = (shape.iter().map(|it| it.1).format(", "), shape.len(), indices.len());
-        ensure!(
-            self,
-            given == wanted,
-            "in a column this has the shape [{lengths}]: give {wanted} indices, not {given}"
-        );
+        let help = format!("give {wanted} indices, not {given}");
+        ensure!(self, given == wanted, "in a column this has the shape [{lengths}]: {help}");
         let indices = shape.into_iter().zip(indices).map(|((axis, length), &slot)| Subscript { slot, length, axis });
         Ok(Access { memory, indices: indices.collect(), blame: Blame(self.location) })
     }
@@ -125,9 +124,9 @@ impl Builder {
 
 /// The arrays that `statements` store to and do not declare.
 pub(super) fn outer_arrays_set(statements: &[Statement]) -> Vec<usize> {
-    let (mut own, mut outer) = (Vec::new(), Vec::new());
+    let (mut own, mut outer) = (HashSet::new(), Vec::new());
     Statement::walk(statements, &mut |statement| match *statement {
-        Statement::Declare(array, _) => own.push(array),
+        Statement::Declare(array, _) => _ = own.insert(array),
         Statement::Store(Access { memory: Memory::Array(array), .. }, _) if !own.contains(&array) => outer.push(array),
         _ => {}
     });

@@ -81,6 +81,7 @@ impl Builder {
 
     pub(in crate::build) fn end_while(&mut self, body: &TracedBody, next: &[NodeId]) -> Result<Vec<NodeId>> {
         let [ref carried @ .., rounds_left, failure] = body.variables[..] else { unreachable!("it carries both") };
+        self.require_alike(carried, next, "the next value in a loop")?;
         let in_round = self.failure_of_round(body, next, None).map(|failure| self.or_none(failure))?;
         let so_far = self.binary(Binary::Min, body.next[0], in_round)?;
         let one_less = self.binary(Binary::Subtract, body.arguments[carried.len()], 1)?;

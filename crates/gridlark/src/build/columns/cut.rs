@@ -93,7 +93,7 @@ impl ScriptCut<'_> {
                 Statement::Store(_, value) | Statement::Continue(value) => self.need(value)?,
                 Statement::Declare(_, initial) => initial.iter_mut().try_for_each(|value| self.need(value))?,
                 Statement::Block(Head::For { counter, .. }, inner) => {
-                    *inner = self.block(Some(counter), take(inner))?
+                    *inner = self.block(Some(counter), take(inner))?;
                 }
                 Statement::Block(Head::If(value) | Head::While(value), inner) => {
                     self.need(value)?;
