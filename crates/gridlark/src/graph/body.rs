@@ -4,8 +4,9 @@
 //! A graph has one node for each result of a body, and those nodes together are one *run* of it. Anything that descends
 //! into bodies must do so once a run, not once a result, or its time would be exponential in their depth.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+
+use itertools::Itertools;
 
 use super::{Body, Graph, Node, NodeId, Op, Routine, Substitute, Type, copy};
 
@@ -47,16 +48,13 @@ impl Body {
 impl Graph {
     /// The results of each run of a body, in the order of their first nodes.
     pub fn runs(&self) -> Vec<Vec<NodeId>> {
-        let (mut runs, mut numbers) = (Vec::<Vec<NodeId>>::new(), HashMap::new());
-        for id in self.ids().filter(|&id| self[id].op.body().is_some()) {
-            // Nothing but its domain gives a sweep its extent.
-            let Node { op, domain, .. } = &self[id];
-            let run = (op.as_result(0, op.operands()), matches!(op, Op::Sweep(..)).then_some(domain));
-            let number = *numbers.entry(run).or_insert(runs.len());
-            runs.resize(numbers.len(), Vec::new());
-            runs[number].push(id);
-        }
-        runs
+        // Nothing but its domain gives a sweep its extent.
+        let run_of = |id: &NodeId| {
+            let Node { op, domain, .. } = &self[*id];
+            (op.as_result(0, op.operands()), matches!(op, Op::Sweep(..)).then_some(domain))
+        };
+        let results = self.ids().filter(|&id| self[id].op.body().is_some());
+        results.into_group_map_by(run_of).into_values().sorted().collect()
     }
 
     /// The results of each sweep.

@@ -194,7 +194,7 @@ impl Definition {
                     matches!(op, Pointwise::Binary(Binary::Min | Binary::Max) | Pointwise::Unary(Unary::Exponent));
                 chooses || !graph[id].ty.is_float()
             }
-            op => matches!(op, Op::Region(..) | Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..)),
+            op => op.body().is_some(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Which points of each node a routine needs, and whether they exist.
 
+use itertools::iproduct;
+
 use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Side, Subdomain, propagate};
 use crate::{Error, Result};
 
@@ -56,15 +58,13 @@ pub(super) fn check(routine: &Routine, describe: &dyn Fn(&Op) -> String) -> Resu
 fn check_demand(graph: &Graph, wanted: &[Bounds], describe: &dyn Fn(&Op) -> String) -> Result<()> {
     for id in graph.ids().filter(|&id| !wanted[id.0].is_empty() && graph[id].op.is_stored()) {
         let field = describe(&graph[id].op);
-        for (axis, side) in (0..AXES).flat_map(|axis| [(axis, Side::Low), (axis, Side::High)]) {
+        for (axis, (side, end)) in iproduct!(0..AXES, [(Side::Low, "low"), (Side::High, "high")]) {
             let beyond = outwards(wanted[id.0], axis, side) - outwards(graph.extent(id), axis, side);
             if beyond > 0 {
-                let points = if beyond == 1 { "1 point".to_owned() } else { format!("{beyond} points") };
-                let end = if side == Side::Low { "low" } else { "high" };
+                let (plural, name) = (if beyond == 1 { "" } else { "s" }, AXIS_NAMES[axis]);
                 let message = format!(
-                    "{field} is read {points} beyond its {end} {} edge, which has no rule; give it one, as in \
-                     `.edges(Edge::clamp())`, or make the axis periodic",
-                    AXIS_NAMES[axis]
+                    "{field} is read {beyond} point{plural} beyond its {end} {name} edge, which has no rule; give it \
+                     one, as in `.edges(Edge::clamp())`, or make the axis periodic"
                 );
                 return Err(Error::Model { message, location: graph.line(blame(graph, wanted, id, axis, side)) });
             }

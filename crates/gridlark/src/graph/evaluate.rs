@@ -73,7 +73,7 @@ impl Sweep {
 
 impl Columns {
     /// Every result over its extent, x fastest.
-    pub fn evaluate(&self, shape: Shape, operand_at: &dyn Fn(usize, Offset) -> Word) -> Result<Vec<Vec<Word>>> {
+    pub(super) fn evaluate(&self, shape: Shape, operand_at: &dyn Fn(usize, Offset) -> Word) -> Result<Vec<Vec<Word>>> {
         let extents = self.results.iter().map(|&domain| shape.extent(domain));
         let mut machine = Machine {
             program: self,

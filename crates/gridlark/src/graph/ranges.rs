@@ -1,6 +1,6 @@
 //! Conditions that follow from a point's indices alone. A select on one needs each arm only where it is taken.
 
-use super::{Binary, Bounds, Graph, NodeId, Op, Pointwise, Type, Unary};
+use super::{Binary, Bounds, Graph, NodeId, Op, Pointwise, Type, Unary, moved};
 
 /// Beyond any index, yet safe to add offsets to.
 const FAR: i64 = 1 << 50;
@@ -79,16 +79,15 @@ impl Graph {
                 Op::Index(axis) if self.shape.periodic[*axis] || self[id].domain.axes().is_points() => return None,
                 Op::Index(axis) => return Some((*axis, offsets[*axis])),
                 Op::Shift(operand, offset) => (*operand, *offset),
-                Op::Pointwise(Pointwise::Binary(Binary::Add), terms) => match self.small_integer(terms[0]) {
-                    Some(constant) => (terms[1], [constant; 3]),
-                    None => (terms[0], [self.small_integer(terms[1])?; 3]),
+                Op::Pointwise(Pointwise::Binary(op), terms) => match (op, self.small_integer(terms[0])) {
+                    (Binary::Add, Some(constant)) => (terms[1], [constant; 3]),
+                    (Binary::Add, None) => (terms[0], [self.small_integer(terms[1])?; 3]),
+                    (Binary::Subtract, _) => (terms[0], [-self.small_integer(terms[1])?; 3]),
+                    _ => return None,
                 },
-                Op::Pointwise(Pointwise::Binary(Binary::Subtract), terms) => {
-                    (terms[0], [-self.small_integer(terms[1])?; 3])
-                }
                 _ => return None,
             };
-            offsets = std::array::from_fn(|axis| offsets[axis] + added[axis]);
+            offsets = moved(offsets, added);
         }
         None
     }

@@ -111,12 +111,9 @@ impl Subdomain {
         let (owned, is_shared) = (self.owned(operand), self.is_shared(graph, id));
         self.split_among(operand.axes()).fold(graph.collapsed_bounds(id), |terms, axis| {
             let (low, high) = (owned.low[axis], owned.high[axis]);
-            match is_shared {
-                true => {
-                    terms.with_axis(axis, terms.low[axis].clamp(low, high - 1), terms.high[axis].clamp(low + 1, high))
-                }
-                false => terms.with_axis(axis, held.low[axis], held.high[axis]),
-            }
+            let nearest = (terms.low[axis].clamp(low, high - 1), terms.high[axis].clamp(low + 1, high));
+            let (low, high) = if is_shared { nearest } else { (held.low[axis], held.high[axis]) };
+            terms.with_axis(axis, low, high)
         })
     }
 

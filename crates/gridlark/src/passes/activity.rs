@@ -147,20 +147,12 @@ impl Marker {
             Op::Pointwise(Pointwise::Select, operands) => self.chosen(id, operands[0], [of[1], of[2]]),
             Op::Pointwise(Pointwise::Binary(op @ (Binary::And | Binary::Or)), operands) if ty == Type::Bool => {
                 let (guard, other) = if is_steady(0) { (operands[0], of[1]) } else { (operands[1], of[0]) };
-                self.chosen(
-                    id,
-                    guard,
-                    if op == Binary::And { [other, Dirty::Nowhere] } else { [Dirty::Nowhere, other] },
-                )
+                let arms = if op == Binary::And { [other, Dirty::Nowhere] } else { [Dirty::Nowhere, other] };
+                self.chosen(id, guard, arms)
             }
-            Op::Region(region, result, operands) => {
-                match region.body.condition.and_then(|it| region.body[it].op.argument()) {
-                    Some(guard) if !region.is_loop => {
-                        let taken = all(self);
-                        self.chosen(id, operands[guard], [taken, of[result]])
-                    }
-                    _ => all(self),
-                }
+            Op::Region(region, result, operands) if !region.is_loop => {
+                let (taken, guard) = (all(self), region.body.condition.and_then(|it| region.body[it].op.argument()));
+                guard.map_or(taken, |guard| self.chosen(id, operands[guard], [taken, of[result]]))
             }
             Op::Shift(operand, offset) if is_steady(0) => {
                 let dirty = self.truth(operand, of[0]);
@@ -203,17 +195,16 @@ impl Marker {
         }
     }
 
+    /// Where the `new` value of a state has other bits than the old.
     fn changes(&mut self, state: usize, new: NodeId) -> Dirty {
-        let old = self.graph.add(Node { op: Op::State(state), ..self.graph[new].clone() }, self.graph.line(new));
-        let ty = self.graph[new].ty;
-        let test = match ty {
-            Type::Bool => Binary::Xor,
-            Type::F64 | Type::F32 => Binary::Identical,
-            Type::Int | Type::U8 | Type::U16 | Type::I32 => Binary::Equal,
-        };
-        let tested = self.add(new, Op::Pointwise(Pointwise::Binary(test), vec![old, new]));
-        let negated = Op::Pointwise(Pointwise::Unary(Unary::Not), vec![tested]);
-        Dirty::Where(if ty == Type::Bool { tested } else { self.add(new, negated) })
+        let (ty, line) = (self.graph[new].ty, self.graph.line(new));
+        let old = self.graph.add(Node { op: Op::State(state), ..self.graph[new] }, line);
+        if ty == Type::Bool {
+            return Dirty::Where(self.graph.apply(Binary::Xor, &[old, new], line));
+        }
+        let is_same =
+            self.graph.apply(if ty.is_float() { Binary::Identical } else { Binary::Equal }, &[old, new], line);
+        Dirty::Where(self.graph.apply(Unary::Not, &[is_same], line))
     }
 
     fn truth(&mut self, like: NodeId, dirty: Dirty) -> NodeId {

@@ -5,7 +5,7 @@
 //! the scalars that fields take from it, which saves a launch, and any dear field that it shares with the step.
 
 use super::effort::{cost_of, size_of_result};
-use crate::graph::{Definition, Domain, Graph, Node, NodeId, Op};
+use crate::graph::{Definition, Domain, Graph, NodeId, Op};
 
 /// The nodes to carry from step to step; none if no reduction of the state feeds a field. A field is carried if
 /// it costs more than `recompute_cost`.
@@ -15,7 +15,11 @@ pub(crate) fn carried_nodes(definition: &Definition, recompute_cost: u32) -> Vec
     let is_field = |id: &NodeId| graph[*id].domain != Domain::SCALAR;
     let feeds_fields = definition.feeds_fields();
 
-    let reductions = first_reductions(graph, &feeds_fields);
+    // These are the reductions to a scalar that follow from the state by local operations.
+    let is_direct = graph.forwards(|id, known| follows_from(graph, id, known));
+    let is_first =
+        |id: &NodeId| matches!(graph[*id].op, Op::Reduce(terms, _) | Op::Slice(terms, _) if is_direct[terms.0]);
+    let reductions = Vec::from_iter(graph.ids().filter(|id| feeds_fields[id.0] && !is_field(id) && is_first(id)));
     if reductions.is_empty() {
         return reductions;
     }
@@ -50,18 +54,6 @@ pub(crate) fn carried_nodes(definition: &Definition, recompute_cost: u32) -> Vec
     // A state ends at its extent, but the expression that it stands for may be read beyond, or may not fill it.
     let serves_every_phase = (0..definition.cycle).all(|phase| definition.step(phase, &with_fields).is_ok());
     if serves_every_phase && definition.refresh(&with_fields).is_ok() { with_fields } else { scalars }
-}
-
-/// The reductions to a scalar, among `wanted`, that follow from the state by local operations.
-fn first_reductions(graph: &Graph, wanted: &[bool]) -> Vec<NodeId> {
-    let is_direct = graph.forwards(|id, known| follows_from(graph, id, known));
-    let is_first = |id: &NodeId| {
-        let Node { op, domain, .. } = &graph[*id];
-        matches!(op, Op::Reduce(..) | Op::Slice(..))
-            && *domain == Domain::SCALAR
-            && op.operands().iter().all(|operand| is_direct[operand.0])
-    };
-    graph.ids().filter(|id| wanted[id.0]).filter(is_first).collect()
 }
 
 /// Whether `id` follows point by point from nodes that are `known`, in a way that no cycle changes.

@@ -120,8 +120,8 @@ fn round_of(iteration: &Body, outer: &Graph, operands: &[NodeId], states: &[usiz
     let next = iteration.inline(&iteration.results, &mut graph, &arguments);
     arguments[..next.len()].copy_from_slice(&next);
     let goes_on = iteration.inline(iteration.condition.as_slice(), &mut graph, &arguments);
-    let (healthy, stop) =
-        (graph.add_scalar(Op::Constant(1), Type::Bool, line), graph.apply(Unary::Not, &goes_on, line));
+    let healthy = graph.add_scalar(Op::Constant(1), Type::Bool, line);
+    let stop = graph.apply(Unary::Not, &goes_on, line);
     let purpose = Purpose::Steps { count: 1, updated: states[..next.len()].to_vec() };
     Routine { graph, results: StepResults { healthy, stop, updates: &next, records: &[] }.to_vec(), purpose }.pruned()
 }

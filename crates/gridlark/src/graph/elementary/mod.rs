@@ -6,7 +6,6 @@
 mod constants;
 mod exponential;
 mod logarithm;
-mod power;
 mod term;
 mod trigonometric;
 
@@ -27,7 +26,7 @@ impl Elementary {
             Self::ExpM1 => exponential::exp_m1(x),
             Self::Ln => logarithm::ln(x),
             Self::Log10 => logarithm::log10(x),
-            Self::Pow => power::pow(x, Term { id: operands[1], ..x }),
+            Self::Pow => logarithm::pow(x, Term { id: operands[1], ..x }),
             Self::Sin => trigonometric::sin(x),
             Self::Cos => trigonometric::cos(x),
             Self::Tanh => exponential::tanh(x),

@@ -165,15 +165,7 @@ macro_rules! binary_operators {
     )+};
 }
 
-binary_operators!(Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide);
-
-impl ops::BitAnd for Term<'_> {
-    type Output = Self;
-
-    fn bitand(self, right: Self) -> Self {
-        self.binary(Binary::And, right)
-    }
-}
+binary_operators!(Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide, BitAnd bitand And);
 
 impl ops::Neg for Term<'_> {
     type Output = Self;
