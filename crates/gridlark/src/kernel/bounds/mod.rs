@@ -46,7 +46,7 @@ enum Known {
     Integer(Linear),
     /// The distance along each axis.
     Offset([Linear; AXES]),
-    /// A buffer or an array, and the distance from its start. That counts points of a field, and bytes of anything else.
+    /// A buffer or an array, and the distance from its start, in points of a field or in bytes of anything else.
     Address(Expr, [Linear; AXES]),
     /// An address in a buffer whose accesses are not wanted.
     Ignored,
@@ -96,7 +96,10 @@ impl Analysis<'_> {
                     self.values.insert(*variable, value);
                 }
             }
-            Statement::Allocate(array) => _ = (self.stored_offsets.remove(array), self.read_arrays.remove(array)),
+            Statement::Allocate(array) => {
+                self.stored_offsets.remove(array);
+                self.read_arrays.remove(array);
+            }
             Statement::Assign { value, .. } | Statement::Evaluate(value) => drop(self.evaluate(*value)),
             Statement::Store { address, value, .. } => {
                 let (target, stored) = (self.evaluate(*address), self.evaluate(*value));

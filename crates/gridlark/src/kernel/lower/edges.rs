@@ -6,8 +6,8 @@ use crate::kernel::ir::{Builder, Expr};
 
 /// The value at `point` of something that has `rules` beyond `extent`.
 ///
-/// `inside` reads it within the extent, and `fill` reads a rule's own value. Both may give elements or vectors, and only
-/// the one that is needed is evaluated. The point lies `within` a box, which settles some rules beforehand.
+/// `inside` reads it within the extent, and `fill` reads a rule's own value. Both may give elements or vectors, and
+/// only the one that is needed is evaluated. The point lies `within` a box, which settles some rules beforehand.
 pub(super) fn apply_rules<Fill: Copy>(
     b: &mut Builder,
     (rules, extent): (&[EdgeRule<Fill>], Bounds),

@@ -1,8 +1,8 @@
 //! Branches and loops whose condition differs between lanes, for regions and for column programs alike.
 //!
 //! A mask holds the lanes that are at work. A vector enters a branch or stays in a loop while any of them does, and the
-//! others compute don't-care values. A GPU's work-item is one lane, so there the code is an ordinary branch or loop, and
-//! every lane inside it is at work.
+//! others compute don't-care values. A GPU's work-item is one lane, so there the code is an ordinary branch or loop,
+//! and every lane inside it is at work.
 
 use crate::kernel::ir::{Builder, Expr};
 

@@ -1,7 +1,7 @@
 //! [`Plan`] -> kernels, and the instructions that launch them.
 //!
-//! Each kind of kernel has a file or a folder. What they share is written once: the model's `arithmetic`, `masks` for its
-//! branches and loops, its `edges` and its `reductions`. Lowering decides nothing that the plan could have.
+//! Each kind of kernel has a file or a folder. What they share is written once: the model's `arithmetic`, `masks` for
+//! its branches and loops, its `edges` and its `reductions`. Lowering decides nothing that the plan could have.
 
 mod arithmetic;
 mod collapse;

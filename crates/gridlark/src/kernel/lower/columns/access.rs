@@ -97,7 +97,7 @@ impl Program<'_> {
         }
     }
 
-    /// A GPU asks for what the next round of a long loop will load, as a column has too few neighbours to hide the wait.
+    /// A GPU asks early for what a loop's next round loads, since a column has too few neighbours to hide the wait.
     fn prefetch(&self, b: &mut Builder, access: &Access, (counter, step): (Slot, i64)) {
         let next = |it: Subscript| match it.slot == counter {
             true => (self.counts[&counter] + step).clamped(it.length),
