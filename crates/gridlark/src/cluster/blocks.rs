@@ -3,6 +3,8 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use itertools::iproduct;
+
 use crate::graph::{AXES, Bounds, Domain, Offset, Shape, Subdomain};
 
 /// Blocks are numbered with x running fastest. Each rank has a run of them, and together those form a box.
@@ -24,6 +26,9 @@ pub(crate) struct Holding {
     /// What takes them to the owner's indices: a number of periods.
     pub shift: Offset,
 }
+
+/// A layer of blocks, some indices that it owns along their axis, and the shift to its own indices.
+type Run = (usize, Range<i64>, i64);
 
 impl Blocks {
     /// Along each axis, layers are about as thick as their `shares` say, and at least one cell.
@@ -112,22 +117,16 @@ impl Blocks {
                 false => layers(axis).map(|layer| (layer, range.clone(), 0)).collect(),
             }
         });
-        let mut holdings = Vec::new();
-        for z in &along_z {
-            for runs in along_y.iter().flat_map(|y| along_x.iter().map(move |x| [x, y, z])) {
-                let bounds = Bounds { low: runs.map(|run| run.1.start), high: runs.map(|run| run.1.end) };
-                holdings.push(Holding {
-                    block: self.number(runs.map(|run| run.0)),
-                    bounds,
-                    shift: runs.map(|run| run.2),
-                });
-            }
-        }
-        holdings
+        let holding = |runs: [&Run; AXES]| Holding {
+            block: self.number(runs.map(|(layer, ..)| *layer)),
+            bounds: Bounds { low: runs.map(|(_, run, _)| run.start), high: runs.map(|(_, run, _)| run.end) },
+            shift: runs.map(|(.., shift)| *shift),
+        };
+        iproduct!(&along_z, &along_y, &along_x).map(|(z, y, x)| holding([x, y, z])).collect()
     }
 
-    /// Cuts `range` where its owner changes: the layer, its run, and the shift to its own indices.
-    fn runs(&self, axis: usize, range: Range<i64>) -> Vec<(usize, Range<i64>, i64)> {
+    /// Cuts `range` where its owner changes.
+    fn runs(&self, axis: usize, range: Range<i64>) -> Vec<Run> {
         let (cuts, is_periodic) = (&self.cuts[axis], self.shape.periodic[axis]);
         let (mut runs, mut start, inner) = (Vec::new(), range.start, &cuts[1..cuts.len() - 1]);
         while start < range.end {

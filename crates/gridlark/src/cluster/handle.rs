@@ -1,8 +1,9 @@
 //! The public handle to several devices, in one process or in many.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::mpi::Launcher;
 use super::ranks::hash_of;
@@ -10,7 +11,6 @@ use super::shapes::{Request, divide};
 use super::{Blocks, Ranks};
 use crate::device::{Allotment, cores, open_devices, survey};
 use crate::graph::{Routine, Shape};
-use crate::host::Combine;
 use crate::{Device, DeviceReport, Error, Result};
 
 /// Far more than any machine has devices, so a larger count is a mistake.
@@ -81,7 +81,7 @@ impl Cluster {
 
     /// One device, and one block, whatever other ranks there are.
     pub fn alone(device: Device) -> Self {
-        Self::new(Ranks::alone(), vec![device], vec![1], &ClusterLayout::default())
+        Self::new(Ranks::alone(), vec![vec![device]], &ClusterLayout::default())
     }
 
     /// Opens each rank's devices. Collective.
@@ -91,9 +91,8 @@ impl Cluster {
     pub fn open(ranks: &Ranks, layout: &ClusterLayout) -> Result<Self> {
         let allotment = layout.apply_to(ranks.allotment());
         let names = layout.names_of(ranks.rank(), ranks.count());
-        let devices = ranks.agree(names.and_then(|names| open_devices(names, &allotment)))?;
-        let blocks_of_ranks = ranks.gather_words(&[devices.len() as u64]).into_iter().map(|it| it as usize).collect();
-        Self::new(ranks.clone(), devices, blocks_of_ranks, layout).checked()
+        let devices = ranks.agree(names.and_then(|names| open_devices(&[names], &allotment)))?;
+        Self::new(ranks.clone(), devices, layout).checked()
     }
 
     /// Stands for a job of `rank_count` ranks on machines like this one, to [explain](crate::Program::explain) or
@@ -105,24 +104,17 @@ impl Cluster {
         }
         let crowded = Allotment { crowd: Some(cores::allowed()), core_count: Some(1), ..Allotment::default() };
         let allotment = layout.apply_to(if rank_count > 1 { crowded } else { Allotment::alone() });
-        let (mut opened, mut devices, mut blocks_of_ranks) = (HashMap::new(), Vec::new(), Vec::new());
-        for rank in 0..rank_count {
-            let names = layout.names_of(rank, rank_count)?;
-            if !opened.contains_key(names) {
-                opened.insert(names, open_devices(names, &allotment)?);
-            }
-            devices.extend_from_slice(&opened[names]);
-            blocks_of_ranks.push(opened[names].len());
-        }
-        Self::new(Ranks::alone(), devices, blocks_of_ranks, layout).checked()
+        let lists: Vec<&str> = (0..rank_count).map(|rank| layout.names_of(rank, rank_count)).try_collect()?;
+        Self::new(Ranks::alone(), open_devices(&lists, &allotment)?, layout).checked()
     }
 
-    /// An imagined cluster has the `devices` of all ranks. Collective.
-    fn new(ranks: Ranks, devices: Vec<Device>, blocks_of_ranks: Vec<usize>, layout: &ClusterLayout) -> Self {
+    /// `devices` has a list for this rank, or in an imagined cluster one for each. Collective.
+    fn new(ranks: Ranks, devices: Vec<Vec<Device>>, layout: &ClusterLayout) -> Self {
+        let gather = |own: &Vec<Device>| ranks.gather_lists(&own.iter().map(kind_of).collect_vec());
+        let (kinds, devices) = (devices.iter().flat_map(gather).collect_vec(), devices.concat());
+        let blocks_of_ranks = kinds.iter().map(Vec::len).collect_vec();
         let first = blocks_of_ranks[..ranks.rank()].iter().sum();
-        let (local, mut kinds) = (first..first + devices.len(), vec![0; blocks_of_ranks.iter().sum()]);
-        kinds[local.clone()].iter_mut().zip(&devices).for_each(|(kind, device)| *kind = kind_of(device));
-        ranks.all_reduce(&mut kinds, Combine::Sum);
+        let (local, kinds) = (first..first + devices.len(), kinds.concat());
         Self { ranks, devices, local, blocks_of_ranks, kinds, layout: layout.clone(), is_implied: false }
     }
 
@@ -161,7 +153,7 @@ impl Cluster {
         match &self.layout.shares {
             Shares::Given(shares) => Some(shares.iter().copied().cycle().take(self.block_count()).collect()),
             Shares::Measured if self.block_count() > 1 => None,
-            _ => self.kinds.iter().all(|&kind| kind == self.kinds[0]).then(|| vec![1.0; self.block_count()]),
+            _ => self.kinds.iter().all_equal().then(|| vec![1.0; self.block_count()]),
         }
     }
 
@@ -256,8 +248,7 @@ impl From<&Self> for Cluster {
 /// The devices of this rank, after the number of ranks if there are several.
 impl fmt::Display for Cluster {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let own = &self.devices[..self.blocks_of_ranks[self.ranks.rank()]];
-        let own = own.iter().map(Device::to_string).collect::<Vec<_>>().join(" and ");
+        let own = self.devices[..self.blocks_of_ranks[self.ranks.rank()]].iter().join(" and ");
         match self.rank_count() {
             1 => out.pad(&own),
             count => out.pad(&format!("{count} ranks, rank {} with {own}", self.ranks.rank())),

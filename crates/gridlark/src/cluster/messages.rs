@@ -34,16 +34,11 @@ pub(crate) struct Message {
     pub changed_flag: Option<usize>,
 }
 
+/// A local end has the block's place among those of this rank, and where the message starts in its halo buffer.
 #[derive(Clone, Copy)]
 pub(crate) enum End {
-    /// One of this rank's blocks, by its place among them, and where the message starts in its halo buffer.
-    Local {
-        block: usize,
-        start: usize,
-    },
-    Remote {
-        rank: usize,
-    },
+    Local { block: usize, start: usize },
+    Remote { rank: usize },
 }
 
 impl HaloPlan {
@@ -52,60 +47,53 @@ impl HaloPlan {
         let mut all = modules[0].iter().flat_map(|module| module.exchanges());
         // Exchanges take turns with the same words, unless some need theirs to stay as they are.
         let keep_apart = all.any(|exchange| exchange.frequency == Frequency::IfChanged);
-        let mut plan = Self { exchanges: Vec::new(), buffer_words: vec![0; local.len()] };
+        let (mut buffer_words, mut used) = (vec![0; local.len()], vec![0; local.len()]);
+        let mut planned = Vec::from_iter(routines.iter().map(|_| Vec::new()));
         for (index, routine) in routines.iter().enumerate() {
             let exchanges: Vec<Vec<&Exchange>> = modules.iter().map(|it| it[index].exchanges().collect()).collect();
             let pieces = if exchanges[0].is_empty() { Vec::new() } else { halo_pieces(blocks, local.clone(), routine) };
-            let mut plan_exchange = |(number, &&Exchange { frequency, .. }): (usize, &&Exchange)| {
+            for (number, exchange) in exchanges[0].iter().enumerate() {
                 let is_listed = |piece: &&Piece| exchanges.iter().any(|own| own[number].field_of(piece.node).is_some());
                 let pieces: Vec<Piece> = pieces.iter().filter(is_listed).copied().collect();
-                let mut used = if keep_apart { plan.buffer_words.clone() } else { vec![0; local.len()] };
-                let messages = address(blocks, &local, routine, &pieces, frequency, &mut used);
-                plan.buffer_words.iter_mut().zip(used).for_each(|(words, used)| *words = used.max(*words));
-                ExchangePlan { frequency, messages }
-            };
-            let planned = exchanges[0].iter().enumerate().map(&mut plan_exchange).collect();
-            plan.exchanges.push(planned);
+                if !keep_apart {
+                    used.fill(0);
+                }
+                let reserve = |block: usize, words: usize| {
+                    if !local.contains(&block) {
+                        return End::Remote { rank: blocks.rank_of(block) };
+                    }
+                    let block = block - local.start;
+                    used[block] += words;
+                    buffer_words[block] = used[block].max(buffer_words[block]);
+                    End::Local { block, start: used[block] - words }
+                };
+                planned[index].push(ExchangePlan::new(routine, &pieces, exchange.frequency, reserve));
+            }
         }
-        plan
+        Self { exchanges: planned, buffer_words }
     }
 }
 
-/// Makes messages of the pieces, and gives them the words after those that are `used`.
-fn address(
-    blocks: &Blocks,
-    local: &Range<usize>,
-    routine: &Routine,
-    pieces: &[Piece],
-    frequency: Frequency,
-    used: &mut [usize],
-) -> Vec<Message> {
-    let mut reserve = |block: usize, words: usize| {
-        if !local.contains(&block) {
-            return End::Remote { rank: blocks.rank_of(block) };
-        }
-        let block = block - local.start;
-        used[block] += words;
-        End::Local { block, start: used[block] - words }
-    };
-    let routes = || pieces.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to));
-    // A block's flags lie side by side, so that they are cleared and read at once.
-    let flag = |route: &[Piece]| (frequency == Frequency::IfChanged).then(|| reserve(route[0].from, 1).local())?;
-    let flags: Vec<Option<(usize, usize)>> = routes().map(flag).collect();
-    let message = |(route, flag): (&[Piece], Option<(usize, usize)>)| {
-        let (mut pieces, mut words) = (Vec::new(), 0);
-        for &piece in route {
-            let node = &routine.graph[piece.node];
-            pieces.push((piece, words));
-            words += (piece.sent.count() * Format::new(node.domain.axes(), node.ty).element_bytes()).div_ceil(8);
-        }
-        let (from, to) = (reserve(route[0].from, words), reserve(route[0].to, words));
-        Message { from, to, pieces, words, changed_flag: flag.map(|(_, word)| word) }
-    };
-    routes().zip(flags).map(message).collect()
-}
-
 impl ExchangePlan {
+    /// Makes messages of the pieces. `reserve` finds room for some words in a block's halo buffer.
+    fn new(of: &Routine, pieces: &[Piece], frequency: Frequency, mut reserve: impl FnMut(usize, usize) -> End) -> Self {
+        let routes = || pieces.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to));
+        // A block's flags lie side by side, so that they are cleared and read at once.
+        let flag = |route: &[Piece]| (frequency == Frequency::IfChanged).then(|| reserve(route[0].from, 1).local())?;
+        let flags: Vec<Option<(usize, usize)>> = routes().map(flag).collect();
+        let message = |(route, flag): (&[Piece], Option<(usize, usize)>)| {
+            let (mut pieces, mut words) = (Vec::new(), 0);
+            for &piece in route {
+                let node = &of.graph[piece.node];
+                pieces.push((piece, words));
+                words += (piece.sent.count() * Format::new(node.domain.axes(), node.ty).element_bytes()).div_ceil(8);
+            }
+            let (from, to) = (reserve(route[0].from, words), reserve(route[0].to, words));
+            Message { from, to, pieces, words, changed_flag: flag.map(|(_, word)| word) }
+        };
+        Self { frequency, messages: routes().zip(flags).map(message).collect() }
+    }
+
     pub fn crosses_ranks(&self) -> bool {
         self.messages.iter().any(|message| message.from.local().is_none() || message.to.local().is_none())
     }

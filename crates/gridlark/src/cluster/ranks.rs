@@ -4,7 +4,9 @@ use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
-use std::{env, fmt, thread};
+use std::{env, thread};
+
+use itertools::Itertools;
 
 use super::mpi::{Communicator, Launcher, Shim, ShimGroup, Way};
 use crate::device::{Allotment, cores};
@@ -32,7 +34,8 @@ const LOWER_FAILED: c_int = 2;
 /// }
 /// # Ok::<(), gridlark::Error>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Ranks {{ rank: {}, count: {} }}", self.rank(), self.count())]
 pub struct Ranks(Option<Arc<Connected>>);
 
 struct Connected {
@@ -158,16 +161,15 @@ impl Ranks {
 
     fn connect(communicator: Communicator) -> Self {
         let machines = communicator.gather(&[hash_of(sysinfo::System::host_name())]);
+        let neighbours = machines.iter().positions(|&machine| machine == machines[communicator.rank]).collect_vec();
+        // Every rank gets the cores of all, so they travel as a bit for each.
         let allowed = cores::allowed();
-        let lengths = communicator.gather(&[allowed.last().map_or(1, |&last| last as Word / 64 + 1)]);
-        let mut mask = vec![0; lengths.into_iter().fold(1, Word::max) as usize];
+        let mut mask = vec![0; allowed.last().map_or(0, |last| last / 64 + 1)];
         allowed.iter().for_each(|core| mask[core / 64] |= 1 << (core % 64));
-
-        let (all, own) = (communicator.gather(&mask), machines[communicator.rank]);
         let cores_in = |bits: &[Word]| (0..64 * bits.len()).filter(|it| bits[it / 64] >> (it % 64) & 1 == 1).collect();
-        let here = all.chunks(mask.len()).zip(&machines).filter(|&(_, &machine)| machine == own);
-        let local_rank = machines[..communicator.rank].iter().filter(|&&machine| machine == own).count();
-        let allotment = Allotment::among(&Vec::from_iter(here.map(|(mask, _)| cores_in(mask))), local_rank);
+        let all = communicator.gather_lists(&mask);
+        let masks = neighbours.iter().map(|&rank| cores_in(&all[rank])).collect_vec();
+        let allotment = Allotment::among(&masks, neighbours.partition_point(|&rank| rank < communicator.rank));
         Self(Some(Arc::new(Connected { communicator, machines, allotment })))
     }
 
@@ -213,14 +215,14 @@ impl Ranks {
         self.communicator().map_or_else(|| own.to_vec(), |it| it.gather(own))
     }
 
+    pub(super) fn gather_lists(&self, own: &[Word]) -> Vec<Vec<Word>> {
+        self.communicator().map_or_else(|| vec![own.to_vec()], |it| it.gather_lists(own))
+    }
+
     /// The words of each rank on this machine, however many they are, and the place of this rank's own. Collective.
     pub(crate) fn gather_on_machine(&self, own: &[Word]) -> (Vec<Vec<Word>>, usize) {
-        let mut padded = [&[own.len() as Word], own].concat();
-        padded.resize(1 + self.greatest([own.len() as u64])[0] as usize, 0);
-        let all = self.gather_words(&padded);
-        let here = all.chunks(padded.len()).enumerate().filter(|&(rank, _)| self.shares_machine_with(rank));
-        let lists = here.map(|(_, words)| words[1..][..words[0] as usize].to_vec()).collect();
-        (lists, (0..self.rank()).filter(|&rank| self.shares_machine_with(rank)).count())
+        let here = self.gather_lists(own).into_iter().enumerate().filter(|&(rank, _)| self.shares_machine_with(rank));
+        (here.map(|(_, words)| words).collect(), self.0.as_ref().map_or(0, |it| it.allotment.local_rank))
     }
 
     /// The text of the one rank that gives any. Collective.
@@ -311,10 +313,4 @@ pub(crate) fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
-}
-
-impl fmt::Debug for Ranks {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Ranks").field("rank", &self.rank()).field("count", &self.count()).finish()
-    }
 }

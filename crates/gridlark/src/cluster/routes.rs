@@ -59,12 +59,8 @@ pub(crate) fn line_pieces(blocks: &Blocks, local: Range<usize>, routine: &Routin
         blocks.owners(to, operand, lines).into_iter().map(part).collect()
     };
     let (removed, reach) = (operand.axes().without(kept), Reach::furthest([routine]));
-    touching(
-        blocks,
-        local,
-        from_fn(|axis| if removed.has(axis) { blocks.shape.cells[axis] } else { reach[axis] }),
-        needs,
-    )
+    let reach = from_fn(|axis| if removed.has(axis) { blocks.shape.cells[axis] } else { reach[axis] });
+    touching(blocks, local, reach, needs)
 }
 
 /// The pieces that start or end in a `local` block, ordered by sender and then by receiver. None goes beyond `reach`.

@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use itertools::Itertools;
+
 use super::Blocks;
 use crate::graph::{AXES, AXIS_NAMES, Axes, Op, Purpose, Reach, Routine, Shape};
 use crate::plan::{Format, accumulator_words};
@@ -39,7 +41,7 @@ pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> R
         None => cut(shape, counts, request),
     };
     if let Some(given) = request.counts {
-        let shown = given.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
+        let shown = given.iter().join("x");
         let refuse = |why: String| Error::Usage(format!("the grid cannot be cut into {shown} blocks: {why}"));
         if given.len() != shape.rank {
             return Err(refuse(format!("give a count for each of its {} axes", shape.rank)));
@@ -56,13 +58,12 @@ pub(super) fn divide(shape: Shape, routines: &[Routine], request: &Request) -> R
     let mut shapes: Vec<_> = all.map(|counts| (bytes(shape, counts, &crossings), counts)).collect();
     shapes.sort_by(|a, b| a.0.total_cmp(&b.0));
     shapes.into_iter().find_map(|(_, counts)| cut(counts).ok()).ok_or_else(|| {
-        let cells: Vec<String> = shape.cells[..shape.rank].iter().map(i64::to_string).collect();
-        let is_equal = request.shares.iter().all(|&share| share == request.shares[0]);
+        let is_equal = request.shares.iter().all_equal();
         let need =
             if is_equal { "need a cell each along every axis" } else { "lie along one axis if shares are unequal" };
         Error::Usage(format!(
             "a grid of {} cells is too small for {total} blocks, which {need}{}; use fewer ranks or devices",
-            cells.join(" × "),
+            shape.cells[..shape.rank].iter().join(" × "),
             whole_axes.iter().map(|(_, why)| format!(", and {why}")).collect::<String>()
         ))
     })
@@ -77,10 +78,8 @@ fn whole_axes(shape: Shape, routines: &[Routine]) -> Vec<(usize, String)> {
             Op::Columns(program, ..) if program.is_local(axis) => Some("has columns"),
             _ => None,
         })?;
-        Some((
-            axis,
-            format!("the model {cause} along {}, so each block must have the whole of that axis", AXIS_NAMES[axis]),
-        ))
+        let name = AXIS_NAMES[axis];
+        Some((axis, format!("the model {cause} along {name}, so each block must have the whole of that axis")))
     };
     (0..shape.rank).filter_map(reason).collect()
 }
@@ -100,7 +99,7 @@ fn cut(shape: Shape, counts: [usize; AXES], request: &Request) -> Result<Blocks,
         return Err(format!("it has only {} cells along {}", shape.cells[axis], AXIS_NAMES[axis]));
     }
     let is_in_slabs = counts.contains(&shares.len());
-    if !is_in_slabs && shares.iter().any(|&share| share != shares[0]) {
+    if !is_in_slabs && !shares.iter().all_equal() {
         return Err("unequal shares need all blocks to lie along one axis".to_owned());
     }
     let blocks = Blocks::new(shape, counts.map(|count| &shares[..count]), blocks_of_ranks);

@@ -16,11 +16,12 @@ use crate::Result;
 /// println!("running on {device}");
 /// # Ok::<(), gridlark::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Device {
     name: String,
     /// The hardware, in words.
     pub(crate) description: String,
+    #[debug(skip)]
     backend: Option<Arc<dyn Backend>>,
     pub(super) cache: Cache,
 }
@@ -98,12 +99,6 @@ impl Device {
 impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&format!("{} ({})", self.name, self.description))
-    }
-}
-
-impl fmt::Debug for Device {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Device").field("name", &self.name).field("description", &self.description).finish()
     }
 }
 

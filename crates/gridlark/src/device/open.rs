@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::iter;
 
+use itertools::Itertools;
+
 use super::cache::Cache;
 use super::report::Class;
 use super::{Allotment, Device, DeviceReport, cpu, cuda, opencl};
@@ -21,10 +23,8 @@ impl Device {
 
     /// The device called `auto`, `cpu`, `cuda[:N]`, `opencl[:N]` or `reference`. `N` is 0 if left out.
     pub fn open(name: &str) -> Result<Self> {
-        match <[Self; 1]>::try_from(open_devices(name, &Allotment::alone())?) {
-            Ok([device]) => Ok(device),
-            Err(_) => Err(Error::Usage(format!("`{name}` names several devices; open them as a `Cluster`"))),
-        }
+        let only = open_devices(&[name], &Allotment::alone())?.into_iter().flatten().exactly_one();
+        only.map_err(|_| Error::Usage(format!("`{name}` names several devices; open them as a `Cluster`")))
     }
 
     /// The first that works of: CUDA GPUs, OpenCL GPUs, the CPU, GPUs that are slower than the CPU in f64, OpenCL CPUs.
@@ -42,24 +42,16 @@ impl Device {
     }
 }
 
-/// The devices of a list with commas. A name that comes twice gives the same device again.
-pub(crate) fn open_devices(names: &str, allotment: &Allotment) -> Result<Vec<Device>> {
-    let (mut devices, mut known) = (Vec::new(), HashMap::new());
-    for name in names.split(',').map(str::trim) {
-        if !known.contains_key(name) {
-            known.insert(name, open(name, allotment)?);
-        }
-        devices.extend_from_slice(&known[name]);
-    }
-    Ok(devices)
+/// The devices of each list, whose names have commas between them. A name that comes twice gives the same device again.
+pub(crate) fn open_devices(lists: &[&str], allotment: &Allotment) -> Result<Vec<Vec<Device>>> {
+    let unique = lists.iter().flat_map(|list| list.split(',')).map(str::trim).unique();
+    let opened = unique.map(|name| Ok((name, open(name, allotment)?))).collect::<Result<HashMap<_, _>>>()?;
+    Ok(lists.iter().map(|list| list.split(',').flat_map(|name| opened[name.trim()].clone()).collect()).collect())
 }
 
 fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
-    let unknown = || {
-        Error::Usage(format!(
-            "unknown device `{name}`: expected auto, cpu, cpu/numa, cuda[:N], opencl[:N][/PARTS] or reference"
-        ))
-    };
+    const NAMES: &str = "auto, cpu, cpu/numa, cuda[:N], opencl[:N][/PARTS] or reference";
+    let unknown = || Error::Usage(format!("unknown device `{name}`: expected {NAMES}"));
     let number = |text: &str| text.parse::<usize>().map_err(|_| unknown());
     let (whole, split) = name.split_once('/').map_or((name, None), |(whole, split)| (whole, Some(split)));
     let (kind, index) = whole.split_once(':').map_or((whole, None), |(kind, index)| (kind, Some(index)));

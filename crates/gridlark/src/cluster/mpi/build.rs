@@ -13,7 +13,7 @@ const INSTALL: &str = "load your site's MPI module, install one (on Debian and U
                        name its mpicc in MPICC. For nodes that have no compiler, run `precompile` first";
 
 /// The library, and where it came from, in words. `preferred` is looked for before `mpicc`, but in the same folders.
-pub(super) fn shim(preferred: Option<&str>, cache: &Cache) -> Result<(Vec<u8>, String)> {
+pub(super) fn shim(preferred: &str, cache: &Cache) -> Result<(Vec<u8>, String)> {
     let cache = cache.keeping();
     let build_with = |wrapper: PathBuf| Ok((build(&wrapper, &cache)?, format!("the MPI of {}", wrapper.display())));
     let built = find_wrapper(preferred).and_then(build_with);
@@ -23,13 +23,12 @@ pub(super) fn shim(preferred: Option<&str>, cache: &Cache) -> Result<(Vec<u8>, S
 /// Keeps the library for machines that cannot build it.
 pub(crate) fn precompile_shim() -> Result<()> {
     let cache = Cache::for_user().keeping();
-    cache.try_put(&precompiled_key(), &build(&find_wrapper(None)?, &cache)?)
+    cache.try_put(&precompiled_key(), &build(&find_wrapper("mpicc")?, &cache)?)
 }
 
-fn find_wrapper(preferred: Option<&str>) -> Result<PathBuf> {
+fn find_wrapper(preferred: &str) -> Result<PathBuf> {
     let named = env::var("MPICC").ok().filter(|name| !name.is_empty());
-    let names: Vec<&str> =
-        named.as_deref().map_or_else(|| preferred.into_iter().chain(["mpicc"]).collect(), |it| vec![it]);
+    let names = named.as_deref().map_or(vec![preferred, "mpicc"], |name| vec![name]);
     let path = env::var_os("PATH").unwrap_or_default();
     let here = names.iter().filter(|name| name.contains('/')).map(PathBuf::from);
     let on_path = env::split_paths(&path).flat_map(|folder| names.iter().map(move |name| folder.join(name)));

@@ -42,7 +42,7 @@ bindings! {
 fn shim() -> Result<&'static (Mutex<Shim>, String)> {
     static SHIM: LazyLock<Result<(Mutex<Shim>, String)>> = LazyLock::new(|| {
         let cache = Cache::for_user();
-        let (binary, origin) = build::shim(Launcher::find().and_then(|launcher| launcher.wrapper), &cache)?;
+        let (binary, origin) = build::shim(Launcher::find().map_or("mpicc", |launcher| launcher.wrapper), &cache)?;
         let failed = |why: &dyn std::error::Error| {
             Error::Unavailable(format!("cannot load {origin} ({why}): put the folder of libmpi on LD_LIBRARY_PATH"))
         };
@@ -124,6 +124,14 @@ impl Communicator {
         // SAFETY: `all` has room for as many words from each rank.
         self.call(|shim, group| unsafe { (shim.gl_gather)(group, own.as_ptr(), count, all.as_mut_ptr()) });
         all
+    }
+
+    /// The words of each rank, however many they are.
+    pub fn gather_lists(&self, own: &[Word]) -> Vec<Vec<Word>> {
+        let (lengths, mut padded) = (self.gather(&[own.len() as Word]), own.to_vec());
+        padded.resize(lengths.iter().copied().fold(1, Word::max) as usize, 0);
+        let all = self.gather(&padded);
+        all.chunks(padded.len()).zip(lengths).map(|(words, length)| words[..length as usize].to_vec()).collect()
     }
 
     /// Does nothing if the host program started MPI.

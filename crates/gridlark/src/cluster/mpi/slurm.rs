@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::fs;
 
+use itertools::Itertools;
+
 /// Those of the environment, by name.
 pub(super) type Variables = HashMap<String, String>;
 
@@ -62,11 +64,7 @@ impl Process {
         let read = |file| Some(String::from_utf8_lossy(&fs::read(format!("/proc/{id}/{file}")).ok()?).into_owned());
         let (status, command) = (read("stat")?, read("cmdline")?);
         // The name, in brackets, may hold anything.
-        let [_state, parent, group, _session, terminal, ..] =
-            Vec::from_iter(status.rsplit_once(") ")?.1.split(' '))[..]
-        else {
-            return None;
-        };
+        let (_state, parent, group, _session, terminal) = status.rsplit_once(") ")?.1.split(' ').next_tuple()?;
         Some(Self {
             id: status.split_once(' ')?.0.parse().ok()?,
             parent: parent.parse().ok()?,

@@ -3,6 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
     Device, SubDevice,
@@ -84,7 +85,7 @@ pub(in crate::device) fn index_of(place @ [platform, device]: [usize; 2]) -> Res
     let devices = all()?;
     devices.iter().position(|device| device.place == place).ok_or_else(|| {
         let describe = |it: &ClDevice| format!("{}.{} ({})", it.place[0], it.place[1], it.report.description);
-        let known = Vec::from_iter(devices.iter().map(describe)).join(", ");
+        let known = devices.iter().map(describe).join(", ");
         Error::Unavailable(format!("OpenCL has no device {device} on platform {platform}; it has {known}"))
     })
 }

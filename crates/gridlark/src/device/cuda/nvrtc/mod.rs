@@ -7,7 +7,8 @@ mod search;
 
 use std::collections::BTreeSet;
 use std::ffi::c_int;
-use std::fmt;
+
+use itertools::Itertools;
 
 use self::library::{Library, Outcome, Release};
 use crate::device::cache::{Cache, Key};
@@ -29,6 +30,8 @@ pub(super) struct Need<'a> {
     pub driver_major: Option<c_int>,
 }
 
+#[derive(derive_more::Display)]
+#[display("NVRTC {}.{}", version[0], version[1])]
 pub(super) struct Nvrtc {
     version: [c_int; 2],
     architectures: Vec<String>,
@@ -58,7 +61,7 @@ impl Nvrtc {
         if objections.is_empty() {
             objections.insert("NVRTC, the CUDA compiler library, was not found in version 11.2 or later".to_owned());
         }
-        Err(Error::Unavailable(format!("{}: {}", Vec::from_iter(objections).join("; "), need.cure())))
+        Err(Error::Unavailable(format!("{}: {}", objections.iter().join("; "), need.cure())))
     }
 
     fn objection(&self, need: Need) -> Option<String> {
@@ -109,12 +112,6 @@ impl Need<'_> {
     }
 }
 
-impl fmt::Display for Nvrtc {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "NVRTC {}.{}", self.version[0], self.version[1])
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -146,10 +143,8 @@ mod tests {
     fn the_first_release_that_suits_the_driver_and_the_gpu_is_taken() {
         let releases = [([13, 0], "sm_80 sm_120"), ([12, 9], "sm_70 sm_80 sm_120"), ([11, 8], "sm_35 sm_70 sm_80")];
         let chosen = |count: usize, architecture, major| {
-            let installed = releases[..count].iter().map(|&(version, known)| Nvrtc {
-                version,
-                architectures: known.split(' ').map(str::to_owned).collect(),
-                library: Err(Error::Unavailable(String::new())),
+            let installed = releases[..count].iter().map(|&(version, known)| {
+                Nvrtc::new((version, known.split(' ').map_into().collect()), Err(Error::Unavailable(String::new())))
             });
             let chosen = Nvrtc::choose(installed, Need { architecture, driver_major: Some(major) });
             chosen.map_or_else(|error| error.to_string(), |nvrtc| nvrtc.to_string())
