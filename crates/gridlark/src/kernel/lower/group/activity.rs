@@ -68,17 +68,14 @@ impl<'a> Cells<'a> {
         let look = &|b: &mut Builder, cell: Expr| {
             b.assign(is_awake, is_awake | (Expr::load_volatile(cell) - self.step - 1).le(wake_steps));
         };
-        match task {
-            Task::Strip { strips, numbers, .. }
-                if (strips.area.low, strips.size, strips.counts()) == (origin, size, counts) =>
-            {
-                let index = (0..AXES).rev().fold(Expr::from(0), |index, axis| index * self.count(axis) + numbers[axis]);
-                look(b, wake_time(index));
-            }
-            _ => {
-                self.for_each_cell(b, self.cx.rank, 0.into(), ([owned.low, owned.high.map(|end| end - 1)], false), look)
-            }
+        if let Task::Strip { strips, numbers, .. } = task
+            && (strips.area.low, strips.size, strips.counts()) == (origin, size, counts)
+        {
+            let cell = (0..AXES).rev().fold(Expr::from(0), |cell, axis| cell * self.count(axis) + numbers[axis]);
+            return look(b, wake_time(cell));
         }
+        let corners = [owned.low, owned.high.map(|end| end - 1)];
+        self.for_each_cell(b, self.cx.rank, 0.into(), (corners, false), look);
     }
 
     fn count(&self, axis: usize) -> Expr {

@@ -32,12 +32,12 @@ struct Lanes {
 /// operands at one point, in every lane.
 pub(super) fn refilling_loop(
     b: &mut Builder,
-    own: TaskStage,
+    stage: TaskStage,
     [from, to, length]: [Expr; 3],
     operands_at: &dyn Fn(&mut Builder, Expr) -> Vec<Expr>,
     outputs: &BTreeMap<MemberId, Expr>,
 ) {
-    let (cx, (region, _, operands)) = (own.task.cx, own.region_of(own.stage.members[0]));
+    let (cx, (region, _, operands)) = (stage.task.cx, stage.region_of(stage.members[0]));
     let (carried, shared) = (region.body.results.len(), operands_at(b, 0.into()));
     let is_field = |operand| matches!(cx.values.exprs[operand], plan::Expr::Read { axes, .. } if axes != Axes::NONE);
     let varying: Vec<usize> = (0..operands.len()).filter(|&k| k < carried || is_field(operands[k])).collect();
@@ -70,15 +70,15 @@ pub(super) fn refilling_loop(
             b.repeat(|b| {
                 b.break_if(!lanes.done.any());
                 let lane = b.define("lane", Expr::first_lane(lanes.done));
-                let only = b.define("own", Expr::lanes_from(0).equals(lane));
-                let set = |b: &mut Builder, variable: Expr, value| b.assign(variable, only.select(value, variable));
+                let own = b.define("own", Expr::lanes_from(0).equals(lane));
+                let set = |b: &mut Builder, variable: Expr, value| b.assign(variable, own.select(value, variable));
                 let place = b.define("place", lanes.places.lane(lane).to_index());
                 b.when(place.is_in(0, length), |b| {
                     for (&member, &output) in outputs {
-                        b.store(output + place, lanes.arguments[own.region_of(member).1].lane(lane));
+                        b.store(output + place, lanes.arguments[stage.region_of(member).1].lane(lane));
                     }
                 });
-                b.assign(lanes.done, lanes.done & !only);
+                b.assign(lanes.done, lanes.done & !own);
                 set(b, lanes.deadlines, next.lt(to).select(now + limit, NEVER));
                 let take_next = |b: &mut Builder| {
                     let place = b.define("place", next.clamped(length));
@@ -88,7 +88,7 @@ pub(super) fn refilling_loop(
                     b.assign(next, next + 1);
                     b.assign(soonest, soonest.min(now + limit));
                 };
-                b.branch(next.lt(to), take_next, |b| b.assign(lanes.busy, lanes.busy & !only));
+                b.branch(next.lt(to), take_next, |b| b.assign(lanes.busy, lanes.busy & !own));
             });
             let lower_soonest = |b: &mut Builder, k| b.assign(soonest, soonest.min(lanes.deadlines.lane(k).to_index()));
             b.when(is_due, |b| b.serial("k", 0, cx.lanes, lower_soonest));

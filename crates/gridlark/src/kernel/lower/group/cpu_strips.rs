@@ -18,15 +18,15 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
             let period = Expr::size("callback_period", (POINTS_BETWEEN_CALLBACKS / strips.row_points()).max(1));
             b.when((walked - first).div_rem(period)[1].equals(0), Builder::call_back);
         }
-        for own in task.stages(group.core()).filter(|own| !strips.margins[own.number].is_empty()) {
-            let (needed, loops) = (owned.grown(strips.margins[own.number]), strips.loops[own.number]);
-            let corner = with_axis(needed.low, walk, walked + own.stage.lead);
+        for stage in task.stages(group.core()).filter(|stage| !strips.margins[stage.number].is_empty()) {
+            let (needed, loops) = (owned.grown(strips.margins[stage.number]), strips.loops[stage.number]);
+            let corner = with_axis(needed.low, walk, walked + stage.lead);
             b.when(needed.has(corner, [walk]), |b| {
                 b.serial(AXIS_NAMES[across], needed.low[across], needed.high[across], |b, line| {
                     let start = with_axis(corner, across, line);
-                    let loop_range = own.loop_range(b, start, owned.grown(loops), (!loops.is_empty()).into());
+                    let loop_range = stage.loop_range(b, start, owned.grown(loops), (!loops.is_empty()).into());
                     let address = &|member, point| address(task, strips, member, point);
-                    run_row(b, own, (start, needed.length(0)), loop_range, address);
+                    run_row(b, stage, (start, needed.length(0)), loop_range, address);
                 });
             });
         }

@@ -19,8 +19,8 @@ pub(super) struct Resumption {
 }
 
 impl Resumption {
-    pub fn new(b: &mut Builder, own: TaskStage) -> Self {
-        let body = &own.region_of(own.stage.members[0]).0.body;
+    pub fn new(b: &mut Builder, stage: TaskStage) -> Self {
+        let body = &stage.region_of(stage.members[0]).0.body;
         let carried = body.results.iter().map(|&next| b.zeroed("carried", Data::vector(body[next].ty))).collect();
         Self { carried, rounds_left: b.zeroed("rounds_left", Data::I64), resumes: b.variable("resumes", 0) }
     }
@@ -31,9 +31,9 @@ impl Resumption {
     }
 
     /// Takes a batch of rounds. The values are right if the work-item is then idle.
-    pub fn compute(&self, b: &mut Builder, own: TaskStage, site: Site) -> Computed {
+    pub fn compute(&self, b: &mut Builder, stage: TaskStage, site: Site) -> Computed {
         let (carried, left, mask) = (&self.carried, self.rounds_left, Mask::all(1));
-        let ((region, ..), mut arguments) = (own.region_of(own.stage.members[0]), own.operands(b, site));
+        let ((region, ..), mut arguments) = (stage.region_of(stage.members[0]), stage.operands(b, site));
         b.when(self.is_idle(), |b| {
             b.assign(left, site.in_loops().any().select(arguments[carried.len()].lane(0), 0));
             b.assign_all(carried, arguments.iter().copied());
@@ -54,6 +54,6 @@ impl Resumption {
         });
         // If the compiler knew this zero, it would make an inner loop of the resumptions, and wait for it.
         b.assign(self.resumes, (taken.equals(rounds) & left.gt(0)).to_index() + Expr::unknown_zero());
-        own.stage.members.iter().map(|&member| (member, carried[own.region_of(member).1])).collect()
+        stage.members.iter().map(|&member| (member, carried[stage.region_of(member).1])).collect()
     }
 }

@@ -30,7 +30,8 @@ struct Walk<'a> {
 
 pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
     let (walk, core) = (Walk::new(b, task, strips), task.group.core());
-    let resumed = task.stages(core).find(|own| Some(own.number) == strips.resumed).map(|own| Resumption::new(b, own));
+    let resumed =
+        task.stages(core).find(|stage| Some(stage.number) == strips.resumed).map(|stage| Resumption::new(b, stage));
     let (is_idle, kind) = match &resumed {
         Some(resumed) => (resumed.is_idle(), LoopKind::Serial(resumed.is_idle().to_index())),
         None => (true.into(), LoopKind::Unrolled(Some(strips.unroll))),
@@ -41,21 +42,21 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
         b.when(is_idle, |b| walk.advance_windows(b, walked));
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
-        for own @ TaskStage { stage, .. } in task.stages(core).filter(|own| !strips.margins[own.number].is_empty()) {
-            let mut sideways = stage.reads(own.body).filter(|&(_, offset)| strips.is_sideways(offset));
+        for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty()) {
+            let mut sideways = stage.reads(stage.body).filter(|&(_, offset)| strips.is_sideways(offset));
             if sideways.any(|(read, offset)| {
-                let read = own.body.without_rules(read);
-                fresh.contains(&read) && strips.age(&core.stages, read, stage, offset) == 0
+                let read = stage.body.without_rules(read);
+                fresh.contains(&read) && strips.age(&core.stages, read, &stage, offset) == 0
             }) {
                 b.barrier(Space::Shared);
                 fresh.clear();
             }
-            let resumption = resumed.as_ref().filter(|_| Some(own.number) == strips.resumed);
+            let resumption = resumed.as_ref().filter(|_| Some(stage.number) == strips.resumed);
             b.when(is_idle, |b| {
                 stage.members.iter().for_each(|member| age(b, &walk.registers[member.0]));
-                b.when(resumption.is_none(), |b| walk.stage(b, own, [iteration, walked], None));
+                b.when(resumption.is_none(), |b| walk.stage(b, stage, [iteration, walked], None));
             });
-            b.when(resumption.is_some(), |b| walk.stage(b, own, [iteration, walked], resumption));
+            b.when(resumption.is_some(), |b| walk.stage(b, stage, [iteration, walked], resumption));
             fresh.extend(&stage.members);
         }
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
@@ -104,32 +105,38 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn stage(&self, b: &mut Builder, own: TaskStage, [iteration, walked]: [Expr; 2], resumption: Option<&Resumption>) {
-        let (strips, owned, loops) = (self.strips, self.task.owned, self.strips.loops[own.number]);
-        let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + own.stage.lead));
-        b.when(self.is_needed(point, strips.margins[own.number], own.stage.lead), |b| {
-            let loop_range = own.loop_range(b, point, owned.grown(loops), !self.is_spare & !loops.is_empty());
-            let read = &|member, offset| self.read(own, iteration, point, own.body.without_rules(member), offset);
+    fn stage(
+        &self,
+        b: &mut Builder,
+        stage: TaskStage,
+        [iteration, walked]: [Expr; 2],
+        resumption: Option<&Resumption>,
+    ) {
+        let (strips, owned, loops) = (self.strips, self.task.owned, self.strips.loops[stage.number]);
+        let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + stage.lead));
+        b.when(self.is_needed(point, strips.margins[stage.number], stage.lead), |b| {
+            let loop_range = stage.loop_range(b, point, owned.grown(loops), !self.is_spare & !loops.is_empty());
+            let read = &|member, offset| self.read(stage, iteration, point, stage.body.without_rules(member), offset);
             let computed = match resumption {
-                Some(resumption) => resumption.compute(b, own, Site { point, read, loop_range }),
-                None => own.compute(b, Site { point, read, loop_range }, &|_, _, _| {}),
+                Some(resumption) => resumption.compute(b, stage, Site { point, read, loop_range }),
+                None => stage.compute(b, Site { point, read, loop_range }, &|_, _, _| {}),
             };
             for (&member, &value) in &computed {
                 self.registers[member.0].first().inspect(|&&newest| b.assign(newest, value));
                 self.in_ring(iteration, member, 0, [0; 3]).inspect(|&address| b.store(address, value));
             }
-            own.feed(b, self.owns_column & owned.has(point, [strips.walk]), &computed, point, strips.area);
+            stage.feed(b, self.owns_column & owned.has(point, [strips.walk]), &computed, point, strips.area);
         });
     }
 
     fn read(&self, reader: TaskStage, iteration: Expr, point: Point, member: MemberId, offset: Offset) -> Expr {
-        let (strips, registers, lead) = (self.strips, &self.registers[member.0], reader.stage.lead);
+        let (strips, registers, lead) = (self.strips, &self.registers[member.0], reader.lead);
         if let MemberKind::Load(field) = reader.body[member].kind {
             let window = strips.windows.iter().find(|window| window.member == member && !strips.is_sideways(offset));
             let kept = window.and_then(|window| registers.get((window.lead - lead - offset[strips.walk]) as usize));
             return kept.copied().unwrap_or_else(|| self.task.cx.read(field, shifted(point, offset)).splat());
         }
-        let age = strips.age(&reader.pipeline.stages, member, reader.stage, offset);
+        let age = strips.age(&reader.pipeline.stages, member, &reader, offset);
         let shared = self.in_ring(iteration, member, age, offset).filter(|_| strips.is_sideways(offset));
         shared.map_or_else(|| registers[age], Expr::load_vector)
     }

@@ -16,17 +16,18 @@ use crate::plan::{GroupBody, MemberId, MemberKind, Prefetch, ValueId};
 const MAX_NEAR_PREFETCHES: usize = 24;
 
 /// The parameters of a stage's function.
+#[derive(Default)]
 struct Row<'a> {
     start: Point,
     length: Expr,
     loop_range: Option<[Expr; 2]>,
     prefetched: Vec<(&'a Prefetch, Expr)>,
-    prefetch: fn(&mut Builder, Expr),
+    prefetches_far: bool,
     /// The rows that it reads from outside itself, by member and offset.
     inputs: BTreeMap<(MemberId, Offset), Expr>,
     outputs: BTreeMap<MemberId, Expr>,
     /// If it has sinks, they take so many points, after skipping so many.
-    skipped_and_owned: Option<[Expr; 2]>,
+    skipped_and_owned: [Expr; 2],
     destinations: BTreeMap<ValueId, Destination>,
 }
 
@@ -36,12 +37,12 @@ struct Row<'a> {
 /// harm.
 pub(super) fn run_row(
     b: &mut Builder,
-    own: TaskStage,
+    stage: TaskStage,
     (start, length): (Point, Expr),
     loop_range: Option<[Expr; 2]>,
     address: &dyn Fn(MemberId, Point) -> Expr,
 ) {
-    let TaskStage { task: TaskContext { cx, group, sinks, owned, .. }, pipeline, number, body, stage } = own;
+    let TaskStage { task: TaskContext { cx, group, sinks, owned, .. }, pipeline, number, body, .. } = stage;
     let is_core = std::ptr::eq(pipeline, group.core());
     let prefetches = group.strips.as_ref().filter(|_| is_core).map_or(&[][..], |strips| &strips.prefetches);
     let mut arguments = Arguments::default();
@@ -49,12 +50,8 @@ pub(super) fn run_row(
         start: from_fn(|axis| arguments.pass(["start", "y", "z"][axis], start[axis])),
         length: arguments.pass("length", length),
         loop_range: loop_range.map(|[from, to]| [arguments.pass("from", from), arguments.pass("to", to)]),
-        prefetch: if prefetches.len() > MAX_NEAR_PREFETCHES { Builder::prefetch_far } else { Builder::prefetch },
-        prefetched: Vec::new(),
-        inputs: BTreeMap::new(),
-        outputs: BTreeMap::new(),
-        skipped_and_owned: None,
-        destinations: BTreeMap::new(),
+        prefetches_far: prefetches.len() > MAX_NEAR_PREFETCHES,
+        ..Row::default()
     };
     let pointer = |address: Expr| Pointer::global(address.data());
     for prefetch in prefetches.iter().filter(|prefetch| prefetch.stage == number) {
@@ -66,18 +63,16 @@ pub(super) fn run_row(
         let (name, input) = (format!("in{}", member.0), address(member, shifted(start, offset)));
         row.inputs.insert((member, offset), arguments.pass_as(name, input, pointer(input).restricted().read_only()));
     }
-    for member in pipeline.stages.kept_by(stage) {
+    for member in pipeline.stages.kept_by(&stage) {
         let (name, output) = (format!("out{}", member.0), address(member, start));
         row.outputs.insert(member, arguments.pass_as(name, output, pointer(output).restricted()));
     }
-    row.destinations
-        .extend(stage.sinks(body).map(|it| (it.target, sinks.destination(it, start, group.streams && is_core))));
-    if !row.destinations.is_empty() {
+    if stage.sinks(body).next().is_some() {
         let (skipped, count) = (owned.low[0] - start[0], owned.has(start, [1, 2]).select(owned.length(0), 0));
-        row.skipped_and_owned = Some([arguments.pass("skipped", skipped), arguments.pass("owned", count)]);
+        row.skipped_and_owned = [arguments.pass("skipped", skipped), arguments.pass("owned", count)];
     }
-    for destination in row.destinations.values_mut() {
-        match destination {
+    for sink in stage.sinks(body) {
+        match row.destinations.entry(sink.target).or_insert(sinks.destination(sink, start, group.streams && is_core)) {
             Destination::Field { address: to, .. } => *to = arguments.pass_as("to", *to, pointer(*to).restricted()),
             Destination::Terms { partial, accumulator, .. } => {
                 *partial = arguments.pass("so_far", *partial);
@@ -88,24 +83,25 @@ pub(super) fn run_row(
     }
     b.call_function(format!("{}{number}", if is_core { "stage" } else { "boundary" }), arguments, |b| {
         let scalars = &load_scalars(b, cx, body, &stage.members);
-        let own = TaskStage { task: TaskContext { scalars, ..own.task }, ..own };
-        if stage.refills(body) { row.refill(b, own) } else { row.take_vectors(b, own) }
+        let stage = TaskStage { task: TaskContext { scalars, ..stage.task }, ..stage };
+        if stage.refills(body) { row.refill(b, stage) } else { row.take_vectors(b, stage) }
     });
 }
 
 impl Row<'_> {
-    fn refill(&self, b: &mut Builder, own: TaskStage) {
+    fn refill(&self, b: &mut Builder, stage: TaskStage) {
         let [start, y, z] = self.start;
         let operands_at = |b: &mut Builder, i: Expr| {
-            let read = &|member, offset| self.address(own, member, offset, i).load().splat();
-            own.operands(b, Site { point: [start + i, y, z], read, loop_range: None })
+            let read = &|member, offset| self.address(stage, member, offset, i).load().splat();
+            stage.operands(b, Site { point: [start + i, y, z], read, loop_range: None })
         };
         let [from, to] = self.loop_range.expect("a stage that refills has a long loop").map(|end| end - start);
-        refilling_loop(b, own, [from, to, self.length], &operands_at, &self.outputs);
+        refilling_loop(b, stage, [from, to, self.length], &operands_at, &self.outputs);
     }
 
-    fn take_vectors(mut self, b: &mut Builder, own: TaskStage) {
-        let (TaskStage { task: TaskContext { cx, sinks, .. }, body, stage, .. }, [start, y, z]) = (own, self.start);
+    fn take_vectors(mut self, b: &mut Builder, stage: TaskStage) {
+        let (TaskContext { cx, sinks, .. }, body, [start, y, z]) = (stage.task, stage.body, self.start);
+        let [skipped, owned] = self.skipped_and_owned;
         // Partial results are copied in and out, so that they can stay in registers.
         let mut copies = Vec::new();
         for destination in self.destinations.values_mut() {
@@ -117,15 +113,14 @@ impl Row<'_> {
         }
         let held = HeldLines::new(b, cx, &self.destinations);
         b.for_each(LoopKind::Vector, "i", 0, self.length - (cx.lanes - 1), |b, i| {
-            let (point, [skipped, owned]) =
-                ([b.define("x", start + i), y, z], self.skipped_and_owned.unwrap_or_default());
-            let owns = self.skipped_and_owned.map_or(false.into(), |_| b.define("owns", (i - skipped).is_below(owned)));
+            let (point, has_sinks) = ([b.define("x", start + i), y, z], !self.destinations.is_empty());
+            let owns = b.define("owns", (i - skipped).is_below(owned) & has_sinks);
             for &(&Prefetch { part, parts, .. }, address) in &self.prefetched {
                 let column = if parts > 1 { (self.length * part as i64 + i).div_rem(parts as i64)[0] } else { i };
-                (self.prefetch)(b, address + column);
+                if self.prefetches_far { b.prefetch_far(address + column) } else { b.prefetch(address + column) }
             }
-            let read = &|member, offset| load_member(cx, body, member, self.address(own, member, offset, i));
-            own.compute(b, Site { point, read, loop_range: self.loop_range }, &|b, member, value| {
+            let read = &|member, offset| load_member(cx, body, member, self.address(stage, member, offset, i));
+            stage.compute(b, Site { point, read, loop_range: self.loop_range }, &|b, member, value| {
                 self.outputs.get(&member).inspect(|&&output| b.store(output + i, value));
                 for sink in stage.sinks(body).filter(|sink| sink.member == member) {
                     let mut destination = self.destinations[&sink.target];
@@ -143,8 +138,8 @@ impl Row<'_> {
     }
 
     /// Where a member lies, at an offset from the point `i` of the row.
-    fn address(&self, own: TaskStage, member: MemberId, offset: Offset, i: Expr) -> Expr {
-        let (cx, body) = (own.task.cx, own.body);
+    fn address(&self, stage: TaskStage, member: MemberId, offset: Offset, i: Expr) -> Expr {
+        let (cx, body) = (stage.task.cx, stage.body);
         let row = self.inputs[&row_of(body, member, offset)] + if has_lanes(cx, body, member) { i } else { 0.into() };
         match body[member].kind {
             MemberKind::Load(field) => row + cx.at(field, offset.map(Expr::from)),
@@ -156,8 +151,8 @@ impl Row<'_> {
 /// False if a member's row is one element, which a CPU must repeat across a vector. A ruled value follows its source, so
 /// that strips and tiles can share their functions.
 pub(super) fn has_lanes(cx: Context, body: &GroupBody, member: MemberId) -> bool {
-    !cx.is_cpu
-        || !matches!(body[body.without_rules(member)].kind, MemberKind::Load(field) if !cx.values[field].axes.has(0))
+    let source = &body[body.without_rules(member)];
+    !cx.is_cpu || !matches!(source.kind, MemberKind::Load(_)) || cx.values[source.value].axes.has(0)
 }
 
 pub(super) fn load_member(cx: Context, body: &GroupBody, member: MemberId, address: Expr) -> Expr {

@@ -36,19 +36,14 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
             tasks.with_task(b, worker.group, run);
         } else {
             // Tiles come first. Their many barriers then pass while strips keep the device busy.
-            let (tile_groups, count) =
-                (tasks.each("tile_groups", tile_groups), tasks.each("tiles", TaskList::tile_count));
+            let tile_groups = if tasks.has_tiles() { tasks.each("tile_groups", tile_groups) } else { 0.into() };
             let tiles = |b: &mut Builder| {
+                let count = tasks.each("tiles", TaskList::tile_count);
                 b.stepped("tile", worker.group, count, tile_groups, |b, tile| tasks.with_tile(b, tile, run));
             };
-            match (tasks.strips.is_some(), tasks.has_tiles()) {
-                (true, true) => {
-                    let strip = |b: &mut Builder| tasks.with_strip(b, worker.group - tile_groups, run);
-                    b.branch(worker.group.lt(tile_groups), tiles, strip);
-                }
-                (true, false) => tasks.with_strip(b, worker.group, run),
-                (false, _) => tiles(b),
-            }
+            let has_both = tasks.strips.is_some() && tasks.has_tiles();
+            let takes_tiles = if has_both { worker.group.lt(tile_groups) } else { tasks.has_tiles().into() };
+            b.branch(takes_tiles, tiles, |b| tasks.with_strip(b, worker.group - tile_groups, run));
         }
         sinks.finish(b, worker);
     })

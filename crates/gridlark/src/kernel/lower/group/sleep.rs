@@ -119,21 +119,20 @@ impl<'a> Sleep<'a> {
     }
 
     fn run_task(&self, b: &mut Builder, tasks: &Tasks, task: Expr, run: &dyn Fn(&mut Builder, Task, &Sinks)) {
-        let own =
-            |&kept: &(Reduction, Expr)| (kept.0.value, b.define("accumulator", accumulator_of(tasks, task, kept)));
-        let accumulators: BTreeMap<_, _> = self.totals.iter().map(own).collect();
+        let own = |&total| b.define("accumulator", accumulator_of(tasks, task, total));
+        let accumulators: Vec<Expr> = self.totals.iter().map(own).collect();
         let has_barriers = !self.cx.is_cpu && !accumulators.is_empty();
-        self.totals.iter().for_each(|&kept| self.settle(b, kept, accumulators[&kept.0.value], true));
+        self.settle(b, &accumulators, true);
         b.when(has_barriers, |b| b.barrier(Space::Global));
 
-        let start = |reduction: Reduction| match accumulators.get(&reduction.value) {
-            Some(&accumulator) => {
-                (reduction.value, Destination::Terms { reduction, partial: new_partial(b), accumulator })
-            }
-            None => (reduction.value, Destination::Dirty(empty_box(b))),
-        };
-        let gathered = reductions(self.cx, tasks.body).into_iter().map(start).collect();
-        let sinks = Sinks { cx: self.cx, gathered, is_sparse: true };
+        let mut sinks = Sinks { cx: self.cx, gathered: BTreeMap::new(), is_sparse: true };
+        for reduction in reductions(self.cx, tasks.body) {
+            let destination = match self.totals.iter().position(|(other, _)| other.value == reduction.value) {
+                Some(k) => Destination::Terms { reduction, partial: new_partial(b), accumulator: accumulators[k] },
+                None => Destination::Dirty(empty_box(b)),
+            };
+            sinks.gathered.insert(reduction.value, destination);
+        }
         tasks.with_task(b, task, &|b, task| {
             if self.cx.is_cpu && self.group.fetches_strips && matches!(task, Task::Strip { .. }) {
                 self.prefetch(b, task.owned());
@@ -148,23 +147,25 @@ impl<'a> Sleep<'a> {
             }
         }
         b.when(has_barriers, |b| b.barrier(Space::Global));
-        self.totals.iter().for_each(|&kept| self.settle(b, kept, accumulators[&kept.0.value], false));
+        self.settle(b, &accumulators, false);
     }
 
-    /// Takes a task's `own` accumulator out of a reduction and empties it, or else puts it in.
-    fn settle(&self, b: &mut Builder, (reduction, total): (Reduction, Expr), own: Expr, withdraws: bool) {
-        b.for_each(LoopKind::WorkItems, "k", 0, reduction.words, |b, k| {
-            let (key, shared) = (b.define("key", Expr::load_volatile(own + k)), reduction.shared(self.cx));
-            b.when(key.is_nonzero(), |b| {
-                if reduction.is_total() {
-                    let change = if withdraws { 0 - key } else { key };
-                    [shared, total].into_iter().for_each(|sum| b.evaluate(Expr::add_atomically(sum + k, change)));
-                } else if !withdraws {
-                    reduction.deposit_word(b, shared, key);
-                }
-                b.when(withdraws, |b| b.store(own + k, 0));
+    /// Takes a task's accumulators out of the reductions and empties them, or else puts them in.
+    fn settle(&self, b: &mut Builder, accumulators: &[Expr], withdraws: bool) {
+        for (&(reduction, total), &own) in self.totals.iter().zip(accumulators) {
+            b.for_each(LoopKind::WorkItems, "k", 0, reduction.words, |b, k| {
+                let (key, shared) = (b.define("key", Expr::load_volatile(own + k)), reduction.shared(self.cx));
+                b.when(key.is_nonzero(), |b| {
+                    if reduction.is_total() {
+                        let change = if withdraws { 0 - key } else { key };
+                        [shared, total].into_iter().for_each(|sum| b.evaluate(Expr::add_atomically(sum + k, change)));
+                    } else if !withdraws {
+                        reduction.deposit_word(b, shared, key);
+                    }
+                    b.when(withdraws, |b| b.store(own + k, 0));
+                });
             });
-        });
+        }
     }
 
     /// The rows of a small strip are too short for the hardware to foresee, so a CPU asks for all of them at the start.

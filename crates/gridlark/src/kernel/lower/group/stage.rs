@@ -1,6 +1,7 @@
 //! A stage of a task: its formulas, the scalars that they read, and the lanes on which its long loops run.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use super::sinks::Sinks;
 use super::tasks::TaskBox;
@@ -35,7 +36,7 @@ pub(super) struct TaskStage<'a> {
     pub pipeline: &'a Pipeline,
     pub number: usize,
     pub body: &'a GroupBody,
-    pub stage: &'a Stage,
+    pub planned: &'a Stage,
 }
 
 /// Where a stage is computed.
@@ -51,16 +52,24 @@ pub(super) struct Site<'a> {
 impl<'a> TaskContext<'a> {
     pub fn stages(self, pipeline: &'a Pipeline) -> impl Iterator<Item = TaskStage<'a>> {
         let stages = pipeline.stages.list.iter().enumerate();
-        stages.map(move |(number, stage)| TaskStage { task: self, pipeline, number, body: &pipeline.body, stage })
+        stages.map(move |(number, planned)| TaskStage { task: self, pipeline, number, body: &pipeline.body, planned })
+    }
+}
+
+impl Deref for TaskStage<'_> {
+    type Target = Stage;
+
+    fn deref(&self) -> &Stage {
+        self.planned
     }
 }
 
 impl<'a> TaskStage<'a> {
     /// Calls `hand_on` right after each formula, so that its register is soon free.
     pub fn compute(self, b: &mut Builder, site: Site, hand_on: &dyn Fn(&mut Builder, MemberId, Expr)) -> Computed {
-        let Self { task: TaskContext { cx, scalars, .. }, body, stage, .. } = self;
+        let (TaskContext { cx, scalars, .. }, body) = (self.task, self.body);
         let (mut formulas, mut computed) = (Formulas::new(cx.values, site.point), Computed::new());
-        for &member in &stage.members {
+        for &member in &self.members {
             let expr = body[member].kind.formula().expect("ruled values have stages of their own");
             let mask = if body[member].is_long() { Mask::new(cx.lanes, site.in_loops()) } else { Mask::all(cx.lanes) };
             let read = |value, offset| {
@@ -91,7 +100,7 @@ impl<'a> TaskStage<'a> {
     pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, point: Point, area: Bounds) {
         let sinks = self.task.sinks;
         b.when(owns, |b| {
-            for sink in self.stage.sinks(self.body) {
+            for sink in self.sinks(self.body) {
                 sinks.feed(b, sink, sinks.destination(sink, point, false), computed[&sink.member], point, area);
             }
         });
@@ -100,7 +109,7 @@ impl<'a> TaskStage<'a> {
     /// Where along the row of `point` its long loops must run, if it has any. That is where both the task and the block
     /// need them, since a don't-care value could keep a loop going until its limit.
     pub fn loop_range(self, b: &mut Builder, point: Point, for_task: TaskBox, is_needed: Expr) -> Option<[Expr; 2]> {
-        self.stage.has_long_loop(self.body).then(|| {
+        self.has_long_loop(self.body).then(|| {
             let for_block = TaskBox::new("loops", self.pipeline.loops[self.number]);
             let low = std::array::from_fn(|axis| for_task.low[axis].max(for_block.low[axis]));
             let high = std::array::from_fn(|axis| for_task.high[axis].min(for_block.high[axis]));
@@ -119,7 +128,7 @@ impl<'a> TaskStage<'a> {
 
     /// The vectors of those operands.
     pub fn operands(self, b: &mut Builder, site: Site) -> Vec<Expr> {
-        let (TaskContext { cx, scalars, .. }, (.., operands)) = (self.task, self.region_of(self.stage.members[0]));
+        let (TaskContext { cx, scalars, .. }, (.., operands)) = (self.task, self.region_of(self.members[0]));
         let (mut formulas, mask) = (Formulas::new(cx.values, site.point), Mask::all(cx.lanes));
         let read = |value, offset| (site.read)(self.body.member_of(value), offset);
         operands.iter().map(|&operand| formulas.lower(b, operand, scalars, &read, mask)).collect()

@@ -26,24 +26,24 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, tile: Tile) {
         corner: b.define_point("frame", |axis| low[axis]),
         strides: [1.into(), b.define("frame_row", lengths[0]), b.define("frame_plane", lengths[0] * lengths[1])],
     };
-    for own in task.stages(&task.group.whole) {
+    for stage in task.stages(&task.group.whole) {
         // A stage may have no points in a tile. It then has no length along x.
-        let (Span { low, lengths }, loops) = (tile.stage(own.number), tile.loops(own.number, stages.len()));
+        let (Span { low, lengths }, loops) = (tile.stage(stage.number), tile.loops(stage.number, stages.len()));
         let low = b.define_point("start", |axis| if axis < cx.rank { low[axis] } else { 0.into() });
         let lengths = b.define_point("length", |axis| if axis < cx.rank { lengths[axis] } else { 1.into() });
         let span = Span { low, lengths };
         if cx.is_cpu {
             span.for_each_row(b, |b, start| {
-                let loop_range = own.loop_range(b, start, loops, true.into());
-                slots.row(b, own, (start, lengths[0]), loop_range);
+                let loop_range = stage.loop_range(b, start, loops, true.into());
+                slots.row(b, stage, (start, lengths[0]), loop_range);
             });
         } else {
             b.for_each(LoopKind::WorkItems, "number", 0, span.count(), |b, number| {
                 let point = span.locate(b, number);
-                let loop_range = own.loop_range(b, point, loops, true.into());
-                slots.point(b, own, point, loop_range);
+                let loop_range = stage.loop_range(b, point, loops, true.into());
+                slots.point(b, stage, point, loop_range);
             });
-            if stages.get(own.number + 1).is_none_or(|next| next.level != own.stage.level) {
+            if stages.get(stage.number + 1).is_none_or(|next| next.level != stage.level) {
                 b.barrier(Space::Global);
             }
         }
@@ -52,14 +52,14 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, tile: Tile) {
 
 impl Slots<'_> {
     /// A CPU runs a stage on one row.
-    fn row(&self, b: &mut Builder, own: TaskStage, (start, length): (Point, Expr), loop_range: Option<[Expr; 2]>) {
-        let MemberKind::Edges { rules, extent, .. } = &own.body[own.stage.members[0]].kind else {
-            return run_row(b, own, (start, length), loop_range, &|member, point| self.address(member, point));
+    fn row(&self, b: &mut Builder, stage: TaskStage, (start, length): (Point, Expr), loop_range: Option<[Expr; 2]>) {
+        let MemberKind::Edges { rules, extent, .. } = &stage.body[stage.members[0]].kind else {
+            return run_row(b, stage, (start, length), loop_range, &|member, point| self.address(member, point));
         };
         // The lanes after the first are right only until a rule starts or stops to apply.
         let step = b.variable("step", self.task.cx.lanes);
         b.stepped("x", start[0], start[0] + length, step, |b, x| {
-            self.point(b, own, with_axis(start, 0, x), None);
+            self.point(b, stage, with_axis(start, 0, x), None);
             if rules.iter().any(|rule| rule.axis == 0) {
                 let end = coordinate(0, "extent", extent.high[0]);
                 b.assign(step, x.is_in(0, end).select((end - x).min(self.task.cx.lanes), 1));
@@ -68,8 +68,8 @@ impl Slots<'_> {
     }
 
     /// A GPU runs a stage on one point, and so does a CPU if that is a ruled value.
-    fn point(&self, b: &mut Builder, own: TaskStage, point: Point, loop_range: Option<[Expr; 2]>) {
-        let TaskStage { task: TaskContext { cx, group, owned, .. }, number, body, stage, .. } = own;
+    fn point(&self, b: &mut Builder, stage: TaskStage, point: Point, loop_range: Option<[Expr; 2]>) {
+        let TaskStage { task: TaskContext { cx, group, owned, .. }, number, body, .. } = stage;
         let fetch = |member, point| load_member(cx, body, member, self.address(member, point));
         if let MemberKind::Edges { source, rules, extent } = &body[stage.members[0]].kind {
             let first_and_last = group.tiles.classes.iter().flat_map(|class| {
@@ -82,9 +82,9 @@ impl Slots<'_> {
         }
         let read = &|member, offset| fetch(member, shifted(point, offset));
         // Slots may overlap as far as the compiler knows, so an early store would hold up every later load.
-        let computed = own.compute(b, Site { point, read, loop_range }, &|_, _, _| {});
-        group.whole.stages.kept_by(stage).for_each(|member| b.store(self.address(member, point), computed[&member]));
-        own.feed(b, owned.has(point, 0..AXES), &computed, point, body.cover);
+        let computed = stage.compute(b, Site { point, read, loop_range }, &|_, _, _| {});
+        group.whole.stages.kept_by(&stage).for_each(|member| b.store(self.address(member, point), computed[&member]));
+        stage.feed(b, owned.has(point, 0..AXES), &computed, point, body.cover);
     }
 
     fn address(&self, member: MemberId, point: Point) -> Expr {

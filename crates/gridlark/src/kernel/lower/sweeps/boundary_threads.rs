@@ -53,22 +53,16 @@ impl<'a> BoundaryThreads<'a> {
             let other = schedule.across - axis;
             let pitch = words_per_message(sweep) * schedule.count(other) * schedule.size[other];
             let rows = if schedule.count(axis) > 1 { schedule.levels() + schedule.skew() } else { 0 };
-            let start =
-                lowering.workspace(&named("edge_buffer", axis), rows * sweep.recurrence.count_along(axis) * pitch);
+            let words = rows * sweep.recurrence.count_along(axis) * pitch;
+            let start = lowering.workspace(&named("edge_buffer", axis), words);
             EdgeBuffer { axis, start, pitch: Expr::size(named("edge_pitch", axis), pitch) }
         };
         [0, schedule.across].into_iter().filter(|&axis| schedule.directions[axis] != 0).map(buffer).collect()
     }
 
     /// There are none if messages go only along the walk. `epoch` counts the earlier runs of the sweep.
-    pub fn start(
-        b: &mut Builder,
-        sweep: &Sweep,
-        line: &'a Line<'a>,
-        buffers: &[EdgeBuffer],
-        epoch: Option<Expr>,
-    ) -> Option<Self> {
-        let (schedule, recurrence) = (sweep.schedule, sweep.recurrence);
+    pub fn start(b: &mut Builder, line: &'a Line<'a>, buffers: &[EdgeBuffer], epoch: Option<Expr>) -> Option<Self> {
+        let sweep @ Sweep { schedule, recurrence, .. } = line.sweep;
         let (along_x, across) = (buffers.first()?, buffers.last()?);
         let most_channels = recurrence.count_along(along_x.axis).max(recurrence.count_along(across.axis)) as usize;
         let incoming = b.array("incoming", Space::Private, Data::Message, most_channels);

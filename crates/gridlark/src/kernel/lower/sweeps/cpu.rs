@@ -6,7 +6,7 @@ use super::sweep::Sweep;
 use crate::graph::AXES;
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::{Lowering, Point, Workers};
+use crate::kernel::lower::{Lowering, Point, Workers, with_axis};
 use crate::plan::{KPolicy, SweepSchedule};
 
 pub(super) fn lower(lowering: &mut Lowering, sweep: &Sweep, workers: Workers) -> Vec<Launch> {
@@ -61,10 +61,10 @@ fn take_task(b: &mut Builder, sweep: &Sweep, group: Expr, tickets: Expr, flags: 
     let (slab, slabs) = (b.define("slab", slab), sweep.count(schedule.walk));
     b.return_if(slab.lt(0) | slab.ge(slabs));
 
-    let places = sweep.point(tile.places, slab);
+    let places = with_axis([tile.places[0], slab, slab], schedule.across, tile.places[1]);
     let done = ticket.map(|ticket| {
         let (own, epoch) = (b.define("own", tile.number * slabs + slab), b.define("epoch", ticket / tickets + 1));
-        let distances = sweep.point([slabs, slabs * sweep.count(0)], 1.into());
+        let distances = with_axis([slabs, 1.into(), 1.into()], schedule.across, slabs * sweep.count(0));
         for axis in (0..AXES).filter(|&axis| schedule.directions[axis] != 0) {
             b.when(places[axis].gt(0), |b| b.await_flag(flags + (own - distances[axis]).max(0), epoch));
         }

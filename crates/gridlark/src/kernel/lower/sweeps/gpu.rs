@@ -47,7 +47,7 @@ pub(super) fn lower(lowering: &mut Lowering, sweep: &Sweep, workers: Workers) ->
         Line::with(b, sweep, tile, worker.item, |b, line| {
             let own = LineSweep::new(b, sweep, line);
             saved.inspect(|&saved| own.between_launches(b, saved, true));
-            let boundary = BoundaryThreads::start(b, sweep, line, &edge_buffers, epoch);
+            let boundary = BoundaryThreads::start(b, line, &edge_buffers, epoch);
             own.run(b, boundary.as_ref());
             saved.inspect(|&saved| own.between_launches(b, saved, false));
         });

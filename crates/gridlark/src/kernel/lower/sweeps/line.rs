@@ -14,7 +14,7 @@ const SERVES_ACROSS: usize = 2;
 const ROLES: usize = 3;
 
 pub(super) struct Line<'a> {
-    sweep: &'a Sweep<'a>,
+    pub sweep: &'a Sweep<'a>,
     pub tile: Tile,
     pub item: Expr,
     /// The task takes the levels from the first of these up to the second, in the iterations `start..end`.
@@ -48,8 +48,8 @@ impl<'a> Line<'a> {
     }
 
     fn new(b: &mut Builder, sweep: &'a Sweep<'a>, tile: Tile, [item, role]: [Expr; 2], ranges: [[Expr; 2]; 2]) -> Self {
-        let (schedule @ &SweepSchedule { directions, size, across, .. }, [levels, [start, end]]) =
-            (sweep.schedule, ranges);
+        let schedule @ &SweepSchedule { directions, size, across, .. } = sweep.schedule;
+        let [levels, [start, end]] = ranges;
         let boundary_thread = b.define("boundary_thread", item - schedule.first_boundary_thread());
         let (computes, serves_x, [row, column]) = (role.equals(COMPUTES), role.equals(SERVES_X), item.div_rem(size[0]));
         let entry = |axis: usize| if directions[axis] < 0 { size[axis] - 1 } else { 0 };

@@ -107,11 +107,6 @@ impl<'a> Sweep<'a> {
         self.tickets_and_order.map(|[tickets, _]| Expr::add_atomically(tickets, 1))
     }
 
-    /// Puts values for x, for the axis across and for the walk in the order of the axes.
-    pub fn point(&self, [x, across]: [Expr; 2], level: Expr) -> Point {
-        if self.schedule.walk == 2 { [x, across, level] } else { [x, level, across] }
-    }
-
     /// The tile of a worker that has a `ticket`, if tasks wait for each other, or else of a `group`.
     pub fn locate_tile(&self, b: &mut Builder, ticket: Option<Expr>, group: Expr) -> Tile {
         let ordered = self.tickets_and_order.zip(ticket).map(|([_, order], ticket)| order.at(ticket % self.tiles()));
