@@ -67,6 +67,18 @@ fn grids_of_unlike_sizes_have_one_text() {
     }
 }
 
+/// Nothing reads beyond the high edges, except for the last lanes of a row that is no whole number of vectors.
+#[test]
+fn tiles_test_the_same_edges_at_every_size() {
+    let [whole, ragged] = [[640, 480], [431, 277]].map(|size| {
+        let model = Model::new(Grid::new(size).periodic());
+        let u = model.state("u", model.random(0));
+        model.update(u, u.at([-1, 0]) - u.at([0, -1]));
+        source(&model, Device::cpu().unwrap(), "ghosts=off,steps_per_pass=1,streaming=off,prefetch=off")
+    });
+    assert!(whole.contains("is_above") && whole == ragged);
+}
+
 #[test]
 fn blocks_of_unlike_sizes_have_one_text() {
     let [equal, unequal] = [vec![1.0; 4], vec![1.0, 2.3, 0.7, 1.4]].map(|shares| {

@@ -76,7 +76,10 @@ impl Slots<'_> {
                 let to_last = from_fn(|axis| (class.counts[axis] - 1) * class.first.length(axis));
                 [class.boxes[number], class.boxes[number].shifted(to_last)]
             });
-            let within = first_and_last.fold(Bounds::EMPTY, Bounds::hull);
+            // Some sizes have tiles away from the walls, or vectors that run over the end. All sizes test for both, so
+            // that they share their text.
+            let at_some_size = Bounds::POINT.with_axis(0, 0, if cx.is_cpu { extent.high[0] + 1 } else { 1 });
+            let within = first_and_last.fold(at_some_size, Bounds::hull);
             let value = apply_rules(b, (rules, *extent), (point, within), |image| fetch(*source, image), fetch);
             return b.store(self.address(stage.members[0], point), value);
         }
