@@ -241,6 +241,38 @@ fn check_pointwise_operations(precision: Precision, reals: [f64; 21]) {
     }
 }
 
+/// Kernels multiply by the reciprocal of a power of two, so those lie at both ends of the range in which that is exact.
+#[test]
+fn division_by_a_constant_is_exact() {
+    for (precision, reals, most) in [(Precision::F64, REALS, 1022), (Precision::F32, SINGLES.map(f64::from), 126)] {
+        let least_normal = 2.0_f64.powi(-most);
+        let divisors = [
+            least_normal / 4.0,
+            least_normal,
+            1.0 / least_normal,
+            2.0 / least_normal,
+            -8.0,
+            2.0,
+            3.0,
+            -0.0,
+            f64::INFINITY,
+        ];
+        let model = Model::new(Grid::new([reals.len()]));
+        model.set_precision(precision);
+        let dividend = model.state_from_fn("dividend", move |[x]| reals[x]);
+        model.allow_non_finite(dividend);
+        for (number, divisor) in divisors.into_iter().enumerate() {
+            model.allow_non_finite(model.state(&number.to_string(), dividend / divisor));
+        }
+        let quotients = common::everywhere(&model).map(|mut simulation| {
+            let of = |number: usize| simulation.read::<f64>(&number.to_string()).unwrap();
+            (0..divisors.len()).flat_map(of).map(bits).collect::<Vec<_>>()
+        });
+        let quotients: Vec<Vec<i64>> = quotients.collect();
+        quotients.iter().for_each(|found| assert_eq!(*found, quotients[0], "{precision:?}"));
+    }
+}
+
 #[test]
 fn reductions_are_exact_and_keep_nan() {
     const POINTS: usize = 67 * 45;

@@ -45,6 +45,8 @@ intrinsics! {
     lanes_within(x: INDEX, low: INDEX, high: INDEX) -> Data::MASK;
     /// Zeros the other lanes.
     zero_outside(x: INDEX, low: INDEX, high: INDEX, vector: Value(DOUBLES)) -> DOUBLES;
+    /// Multiplies by the reciprocal instead, if that is exact.
+    divide_by[ty](vector: Value(Data::vector(ty)), divisor: Value(Data::Element(ty))) -> Data::vector(ty);
     any_lane(mask: Value(Data::MASK)) -> Data::Condition;
     /// Some lane must be set, for this and the next.
     first_lane(mask: Value(Data::MASK)) -> Data::Index;

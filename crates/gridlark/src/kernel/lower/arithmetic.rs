@@ -141,28 +141,30 @@ pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
         {
             Expr::apply(op, ty, &[as_uniform(operands[0]), operands[1]])
         }
-        (Pointwise::Binary(Binary::Divide), Some(divisor)) if is_power_of_two(ty, divisor) => {
-            let reciprocal = Expr::constant(Data::Vector(ty), f64::from_bits(divisor).recip().to_bits());
-            apply(Pointwise::Binary(Binary::Multiply), ty, vec![operands[0], reciprocal])
+        (Pointwise::Binary(Binary::Divide), Some(divisor)) => {
+            Expr::divide_by(ty, as_uniform(operands[0]), element_as_uniform(ty, divisor))
         }
         _ => Expr::apply(op, ty, &Vec::from_iter(operands.into_iter().map(as_uniform))),
     }
 }
 
-/// Whether dividing by it is the same as multiplying by its reciprocal, which must be a normal number too.
-fn is_power_of_two(ty: Type, word: Word) -> bool {
-    let (number, most) = (f64::from_bits(word).abs(), if ty == Type::F32 { 126 } else { 1022 });
-    word << 12 == 0 && (2.0_f64.powi(-most)..=2.0_f64.powi(most)).contains(&number)
+/// Keeps a constant vector out of the text, as far as [`element_as_uniform`] does.
+fn as_uniform(value: Expr) -> Expr {
+    let (Some(bits), Data::Vector(ty)) = (value.as_constant(), value.data()) else { return value };
+    element_as_uniform(ty, bits.cast_unsigned()).splat()
 }
 
 /// Makes a uniform of a constant that may have come from the size of the grid, as a spacing or a midpoint does. That is
-/// any but the small multiples of an eighth, which formulas are full of and compilers make use of.
-fn as_uniform(value: Expr) -> Expr {
-    let (Some(bits), Data::Vector(ty)) = (value.as_constant(), value.data()) else { return value };
-    let real = if ty.is_float() { f64::from_bits(bits.cast_unsigned()) } else { bits as f64 };
-    if !real.is_finite() || real.abs() <= 16.0 && (8.0 * real).fract() == 0.0 {
-        return value;
+/// any but the few that compilers make use of.
+fn element_as_uniform(ty: Type, word: Word) -> Expr {
+    let (real, integer) = (f64::from_bits(word), word.cast_signed());
+    let is_literal = match ty.is_float() {
+        true => !real.is_finite() || [0.0, 0.5, 1.0, 2.0, 4.0].contains(&real.abs()),
+        false => integer.unsigned_abs() <= 16,
+    };
+    if is_literal {
+        return Expr::constant(Data::Element(ty), word);
     }
-    let bits = if ty == Type::F32 { (real as f32).to_bits().into() } else { bits };
-    Expr::input("c", Operation::Uniform(vec![bits]), Data::Element(ty)).splat()
+    let bits = if ty == Type::F32 { (real as f32).to_bits().into() } else { integer };
+    Expr::input("c", Operation::Uniform(vec![bits]), Data::Element(ty))
 }

@@ -15,6 +15,7 @@ FUNCTION vi64 joined_i64(native_i64 low, native_i64 high) {
 #define BY_HALVES(join, formula) \
     ({ enum { k = 0 }; const __auto_type low = formula; ({ enum { k = 1 }; join(low, formula); }); })
 
+FUNCTION unsigned bits_of_float(float a) { unsigned bits; __builtin_memcpy(&bits, &a, 4); return bits; }
 FUNCTION float float_of(unsigned bits) { float a; __builtin_memcpy(&a, &bits, 4); return a; }
 FUNCTION vf32 load_f32(const float *from) { return *(const unaligned_f32 *)from; }
 FUNCTION void store_f32(float *to, vf32 a) { *(unaligned_f32 *)to = a; }

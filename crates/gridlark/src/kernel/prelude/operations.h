@@ -18,6 +18,13 @@ FUNCTION vf64 abs_f64(vf64 a) { return as_f64(as_i64(a) & ~SIGN_BIT); }
 FUNCTION mask not_mask(mask a) { return ~a; }
 #endif
 
+/* A power of two has an exact reciprocal, if both are normal. Testing here lets all divisors share one text. */
+FUNCTION vf64 divide_by_f64(vf64 a, double b) {
+    const word bits = word_of(b);
+    if (bits << 12 == 0 && (bits << 1 >> 53) - 1 < 2045) return a * splat_f64(double_of(((word)2046 << 52) - bits));
+    return a / splat_f64(b);
+}
+
 FUNCTION vi64 select_i64(mask when, vi64 a, vi64 b) {
     return as_i64(select_f64(when, as_f64(a), as_f64(b)));
 }

@@ -7,6 +7,11 @@ FUNCTION vf32 exponent_f32(vf32 a) { return AS(vf32, AS(vf32_bits, a) << 1 >> 24
 #if !DIVIDES_IN_DOUBLES
 #define divide_f32(a, b) ((a) / (b))
 #endif
+FUNCTION vf32 divide_by_f32(vf32 a, float b) {
+    const unsigned bits = bits_of_float(b);
+    if (bits << 9 == 0 && (bits << 1 >> 24) - 1 < 253) return a * splat_f32(float_of((254U << 23) - bits));
+    return divide_f32(a, splat_f32(b));
+}
 #ifndef HAS_SCALE
 FUNCTION vf32 scale_f32(vf32 a, vf32 k) {
     const vf32 biased = k + 8388862.0f;
