@@ -80,6 +80,24 @@ fn only_a_sound_and_private_cache_spares_the_compiler() {
 }
 
 #[test]
+fn another_size_of_a_model_needs_no_compiler() {
+    let sandbox = Sandbox::new();
+    install_telltale(&sandbox, "telltale");
+    let compiles = |[width, height]: [usize; 2]| {
+        let states =
+            "state 1 density=0.2 energy=1\nstate 2 density=1 energy=2.5 geometry=circle xmin=4 ymin=3 radius=1.5";
+        sandbox.write(
+            "deck.in",
+            format!("*clover\n{states}\nx_cells={width} y_cells={height} xmax=13 ymax=9 end_step=2\n*endclover"),
+        );
+        let mut command = sandbox.command("hydro deck.in --device cpu --overwrite --out out");
+        expect_status(command.env("GRIDLARK_CACHE", sandbox.path("cache")).env("CC", sandbox.path("telltale")), 0);
+        fs::remove_file(sandbox.path("compiled")).is_ok()
+    };
+    assert_eq!([[60, 60], [128, 128], [151, 77], [200, 200]].map(compiles), [true, false, false, false]);
+}
+
+#[test]
 fn odd_paths_reach_the_compiler_as_they_are() {
     const ODD: &str = "l'été \"$(touch injected)\"; -x, y";
     let sandbox = Sandbox::new();

@@ -18,7 +18,7 @@ fn smoother() -> (Plan, Vec<Instruction>) {
     let whole = Subdomain::whole(routine.graph.shape);
     let view = View::new(Subdomain { cells: whole.cells.with_axis(0, 0, 32), ..whole }, [1, 0, 0]);
     let (stepping, target, choices) = (&Stepping::plain(), &Target::TYPICAL_CUDA, &Choices::default());
-    let planner = BlockPlanner { stepping, view, target, choices };
+    let planner = BlockPlanner::new(&definition, stepping, view, target, choices);
     let plan = planner.plan(std::slice::from_ref(&routine), &mut ScalarLayout::new(0, 0, 0)).plans.remove(0);
     let launch = Launch {
         function: 0,

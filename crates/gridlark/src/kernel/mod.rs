@@ -23,9 +23,9 @@ pub(crate) use self::lower::halos::{HALO_FIELDS, Patch, halo_launch};
 use self::lower::lower;
 pub(crate) use self::lower::non_finite::count_launch;
 use self::print::print;
-use crate::graph::{AXES, Bounds};
+use crate::graph::Bounds;
 use crate::host::Module;
-use crate::plan::{Accessed, Choices, Format, Layout, Plan, Target, lay_out};
+use crate::plan::{Accessed, Format, Layout, Plan, Target, lay_out};
 use crate::{Error, Result};
 
 /// Fields are given room for whatever is found. The other buffers have their sizes from the plan, and Gridlark's own
@@ -34,22 +34,14 @@ const PROVES_ALL_BOUNDS: bool = cfg!(debug_assertions) && option_env!("GRIDLARK_
 
 pub(crate) type Layouts = BTreeMap<Format, Layout>;
 
-/// The code of one block.
-pub(crate) struct Generated {
-    /// One for each plan.
-    pub modules: Vec<Module>,
-    /// All modules share them.
-    pub layouts: Layouts,
-    pub folds_sizes: bool,
-}
-
-/// The layouts also hold these boxes of the states.
+/// Returns a module for each plan, and the layouts that they share. Those also hold these boxes of the `states`.
 pub(crate) fn generate(
     plans: &[Plan],
     setting: &Setting,
     states: impl IntoIterator<Item = (Format, Bounds)>,
-    choices: &Choices,
-) -> Result<Generated> {
+    row_padding: u8,
+    folds_sizes: bool,
+) -> Result<(Vec<Module>, Layouts)> {
     let target = &setting.target;
     with_arena(|| {
         let routines: Vec<_> = plans.iter().map(|plan| lower(plan, setting)).collect();
@@ -63,24 +55,10 @@ pub(crate) fn generate(
                 footprints.extend(found.map_err(|fault| Error::Device(format!("{fault}; this is a bug in Gridlark")))?);
             }
         }
-        let layouts = lay_out(footprints, choices.row_padding.unwrap_or(0));
-        let folds_sizes = choices.fold_sizes.unwrap_or_else(|| gains_from_folding(plans, &layouts, target));
+        let layouts = lay_out(footprints, row_padding);
         let modules = routines.into_iter().map(|it| print(it, target, Some(&layouts), folds_sizes)).collect();
-        Ok(Generated { modules, layouts, folds_sizes })
+        Ok((modules, layouts))
     })
-}
-
-/// A load adds a constant stride by itself, but a uniform one needs registers and instructions. That costs up to a tenth
-/// of a step, which on a grid too large for the cache soon outweighs a compilation. A CPU's stages take a pointer for
-/// each row or plane, so only the strides within planes cost it anything.
-fn gains_from_folding(plans: &[Plan], layouts: &Layouts, target: &Target) -> bool {
-    // A GPU's sweep waits for every instruction, whatever the size of the grid.
-    if !target.has_vectors() && plans.iter().any(|plan| plan.wavefronts().next().is_some()) {
-        return true;
-    }
-    let fields: BTreeMap<_, _> = plans.iter().flat_map(Plan::buffers).collect();
-    let strided = fields.into_values().filter(|format| !target.has_vectors() || format.axes.iter().count() == AXES);
-    8 * strided.map(|format| layouts[&format].words(format)).sum::<u128>() > target.shared_cache_bytes as u128
 }
 
 /// The kernels of a plan as they are lowered, before the fields have layouts.

@@ -12,11 +12,11 @@ pub(crate) struct ActivityGrid {
     pub origin: Offset,
     pub size: Offset,
     pub counts: Offset,
-    /// How far a stir is felt.
+    /// How far from a dirty point tasks are woken.
     pub reach: Offset,
     /// Zero where the block does not wrap round.
     pub periods: Offset,
-    /// The steps for which a stir keeps cells awake: a whole cycle.
+    /// The steps for which a dirty point keeps cells awake: a whole cycle.
     pub wake_steps: usize,
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::assignment::{Assignment, KernelKey, assign_kernels, runs};
 use super::group::{Group, group_outputs};
-use super::{Choices, Planner, ValueId};
+use super::{Choices, Planner, ValueId, Values};
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
@@ -37,8 +37,10 @@ pub(super) fn fewest_parts(planner: &Planner) -> BTreeMap<KernelKey, usize> {
     runs(values).iter().map(|(&key, run)| (key, fewest(key, run))).collect()
 }
 
-pub(super) fn choose_groups(planner: &Planner) -> Grouping {
-    let (runs, mut parts) = (runs(planner.values), fewest_parts(planner));
+/// The `nominal` block decides, if there is one.
+pub(super) fn choose_groups(actual: &Planner, nominal: Option<&Values>) -> Grouping {
+    let planner = &Planner { values: nominal.unwrap_or(actual.values), ..*actual };
+    let (runs, mut parts) = (runs(actual.values), fewest_parts(actual));
     let mut groups = Vec::new();
     // A cut changes no kernel before its own run, so runs are settled in order.
     for (&key, run) in &runs {
@@ -46,40 +48,45 @@ pub(super) fn choose_groups(planner: &Planner) -> Grouping {
         let is_after_sleep = runs.range(key..).all(|(key, _)| !key.sleeps());
         let is_free = planner.choices.group_cost.is_none() && !planner.in_place && is_after_sleep;
         let (mut trial, mut may_gain) = (parts.clone(), is_free);
-        let mut best = Partition::new(planner, &parts, key);
+        let mut best = Partition::new(planner, &parts, key, None);
         while trial[&key] < run.len() && (may_gain || !best.fits(planner)) {
             trial.entry(key).and_modify(|count| *count += count.div_ceil(3));
-            let cut = Partition::new(planner, &trial, key);
+            let cut = Partition::new(planner, &trial, key, None);
             let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
             // Strips may fit again after a few more cuts, however little this one gained.
-            may_gain = is_free && (is_better || cut.0.iter().any(|(_, group)| group.lacks_strips()));
+            may_gain = is_free && (is_better || cut.0.values().any(Group::lacks_strips));
             if is_better {
                 (best, parts) = (cut, trial.clone());
             }
         }
-        groups.extend(best.0);
+        groups.extend(if nominal.is_some() { Partition::new(actual, &parts, key, Some(&best)).0 } else { best.0 });
     }
-    Grouping { assignment: assign_kernels(planner, &parts), groups }
+    Grouping { assignment: assign_kernels(actual, &parts), groups }
 }
 
 /// The groups of one run.
-struct Partition(Vec<(KernelKey, Group)>);
+struct Partition(BTreeMap<KernelKey, Group>);
 
 impl Partition {
-    fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey) -> Self {
+    fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey, nominal: Option<&Self>) -> Self {
         let assignment = assign_kernels(planner, parts);
         let outputs = group_outputs(planner.values, &assignment).into_iter().filter(|(key, _)| key.run() == run);
         let choices = if run.sleeps() { &choices_for_sleep(planner) } else { planner.choices };
         let planner = &Planner { choices, sleeps: run.sleeps(), ..*planner };
-        Self(outputs.map(|(key, outputs)| (key, Group::new(planner, &assignment, key, &outputs))).collect())
+        let nominal = |key: KernelKey| nominal.map(|groups| &groups.0[&key]);
+        Self(
+            outputs
+                .map(|(key, outputs)| (key, Group::new(planner, &assignment, key, &outputs, nominal(key))))
+                .collect(),
+        )
     }
 
     fn fits(&self, planner: &Planner) -> bool {
-        self.0.iter().all(|(_, group)| group.whole.body.fits(planner.target))
+        self.0.values().all(|group| group.whole.body.fits(planner.target))
     }
 
     fn seconds(&self) -> f64 {
-        self.0.iter().map(|(_, group)| group.seconds).sum()
+        self.0.values().map(|group| group.seconds).sum()
     }
 }
 

@@ -21,6 +21,7 @@ mod print;
 mod program;
 mod rounding;
 mod scalars;
+mod size_class;
 mod sleep;
 mod slots;
 mod stepping;
@@ -48,6 +49,7 @@ pub(crate) use layout::{Accessed, Arrangement, Format, Layout, SKEW_PERIOD, elem
 use planner::Planner;
 pub(crate) use program::{BlockPlanner, ProgramPlan};
 pub(crate) use scalars::{ScalarLayout, accumulator_words};
+pub(crate) use size_class::SizeClass;
 pub(crate) use stepping::StepChooser;
 pub(crate) use storage::{Field, Storage};
 pub(crate) use sweeps::{Channel, Recurrence, SweepSchedule, Wavefront};

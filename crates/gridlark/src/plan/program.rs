@@ -5,10 +5,10 @@
 
 use super::values::{Values, cut_into_values};
 use super::{
-    ActivityGrid, Choices, Kernel, Plan, Planner, ScalarLayout, Target, View, bands, grouping, launches, order,
-    overlap, sleep, storage, sweeps, verify,
+    ActivityGrid, Choices, Kernel, Plan, Planner, ScalarLayout, SizeClass, Target, View, bands, grouping, launches,
+    order, overlap, sleep, storage, sweeps, verify,
 };
-use crate::graph::Routine;
+use crate::graph::{Definition, Routine};
 use crate::passes::Stepping;
 
 pub(crate) struct ProgramPlan {
@@ -25,6 +25,7 @@ pub(crate) struct ProgramPlan {
 pub(crate) struct BlockPlanner<'a> {
     pub stepping: &'a Stepping,
     pub view: View,
+    pub class: SizeClass,
     pub target: &'a Target,
     pub choices: &'a Choices,
 }
@@ -36,16 +37,34 @@ struct Draft<'a> {
     kernels: Vec<Kernel>,
 }
 
-impl BlockPlanner<'_> {
+impl<'a> BlockPlanner<'a> {
+    pub fn new(
+        definition: &Definition,
+        stepping: &'a Stepping,
+        view: View,
+        target: &'a Target,
+        choices: &'a Choices,
+    ) -> Self {
+        Self {
+            stepping,
+            view,
+            class: SizeClass::of(definition, view.subdomain.cells, target, choices),
+            target,
+            choices,
+        }
+    }
+
     pub fn plan(self, routines: &[Routine], scalars: &mut ScalarLayout) -> ProgramPlan {
         let mut drafts = self.draft(routines);
         let sleep = self.check_sleep(&drafts);
         for draft in &mut drafts {
+            let mut nominal = self.view.resized(self.class.nominal).map(|view| self.values(draft.routine, view));
             if sleep.is_err() {
-                draft.values.sleeping.clear();
+                nominal.iter_mut().chain([&mut draft.values]).for_each(|values| values.sleeping.clear());
             }
             let planner = self.planner(draft.routine, &draft.values);
-            draft.kernels = order::list_kernels(&planner, &draft.routine.graph, grouping::choose_groups(&planner));
+            let grouping = grouping::choose_groups(&planner, nominal.as_ref());
+            draft.kernels = order::list_kernels(&planner, &draft.routine.graph, grouping);
         }
         let alias_rows = self.update_in_place(&mut drafts);
         let plans: Vec<Plan> = drafts.into_iter().map(|draft| self.finish(draft, scalars)).collect();
@@ -59,9 +78,14 @@ impl BlockPlanner<'_> {
     }
 
     fn draft(self, routines: &[Routine]) -> Vec<Draft<'_>> {
-        let sleepers = self.stepping.sleep.as_ref().ok();
-        let values = |routine| cut_into_values(routine, self.view, self.choices, sleepers);
-        routines.iter().map(|routine| Draft { routine, values: values(routine), kernels: Vec::new() }).collect()
+        routines
+            .iter()
+            .map(|routine| Draft { routine, values: self.values(routine, self.view), kernels: Vec::new() })
+            .collect()
+    }
+
+    fn values(self, routine: &Routine, view: View) -> Values {
+        cut_into_values(routine, view, self.choices, self.stepping.sleep.as_ref().ok())
     }
 
     /// Returns the steps for which a change keeps a task awake.
@@ -95,10 +119,7 @@ impl BlockPlanner<'_> {
         plan
     }
 
-    fn planner<'a>(self, routine: &'a Routine, values: &'a Values) -> Planner<'a>
-    where
-        Self: 'a,
-    {
+    fn planner(self, routine: &'a Routine, values: &'a Values) -> Planner<'a> {
         let Self { stepping, target, choices, .. } = self;
         let lanes =
             if target.has_vectors() && values.exprs.has_short_lanes() { 2 * target.lanes } else { target.lanes };

@@ -160,13 +160,18 @@ impl StepChooser<'_> {
 
     fn block<'a>(&'a self, stepping: &'a Stepping, routines: &[Routine]) -> BlockPlanner<'a> {
         let view = View::new(self.subdomain, Reach::furthest(routines));
-        BlockPlanner { stepping, view, target: self.target, choices: self.choices }
+        BlockPlanner::new(self.definition, stepping, view, self.target, self.choices)
     }
 
     /// It counts one round of each loop. The rounds of a step cost the same in every candidate.
     fn estimate(&self, stepping: &Stepping) -> Estimate {
         let routines = self.routines(stepping, 0);
-        let program = self.block(stepping, &routines).plan(&routines, &mut ScalarLayout::new(0, 0, 0));
+        let mut block = self.block(stepping, &routines);
+        // What exchanges and bands cost depends on the true size.
+        if self.subdomain.is_whole() && !stepping.in_place {
+            block.view = block.view.resized(block.class.nominal).unwrap_or(block.view);
+        }
+        let program = block.plan(&routines, &mut ScalarLayout::new(0, 0, 0));
         let traffic = program.plans.iter().flat_map(|plan| plan.kernels.iter().map(|it| it.bytes(&plan.values)));
         Estimate {
             memory_seconds: traffic.sum::<f64>() / self.target.bytes_per_second(),

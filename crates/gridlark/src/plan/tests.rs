@@ -1,7 +1,7 @@
 //! That plans take the fast path. Whether they are right is the business of the random models.
 
 use super::*;
-use crate::graph::{Binary, Pointwise, Routine, Subdomain};
+use crate::graph::{Binary, NodeId, Pointwise, Reach, Subdomain};
 use crate::passes::{PassLog, Stepping, prepare};
 use crate::prelude::*;
 
@@ -17,14 +17,17 @@ const CPU: Target = Target {
     ..Target::TYPICAL_CUDA
 };
 
-fn plan_routine(routine: Routine, target: &Target, choices: &str) -> Plan {
-    let (stepping, view, choices) = (&Stepping::plain(), View::whole(routine.graph.shape), &choices.parse().unwrap());
-    BlockPlanner { stepping, view, target, choices }.plan(&[routine], &mut ScalarLayout::new(0, 0, 0)).plans.remove(0)
+fn plan_steps(model: &Model, count: usize, carried: &[NodeId], target: &Target, choices: &str) -> Plan {
+    let definition = prepare(&model.definition().unwrap(), &mut PassLog::default()).unwrap();
+    let (stepping, choices) = (&Stepping::plain(), &choices.parse().unwrap());
+    let routines = [definition.steps(0, count, carried)];
+    let view = View::new(Subdomain::whole(definition.graph.shape), Reach::furthest(&routines));
+    let planner = BlockPlanner::new(&definition, stepping, view, target, choices);
+    planner.plan(&routines, &mut ScalarLayout::new(0, 0, 0)).plans.remove(0)
 }
 
 fn plan_step(model: &Model, target: &Target) -> Plan {
-    let definition = prepare(&model.definition().unwrap(), &mut PassLog::default()).unwrap();
-    plan_routine(definition.steps(0, 1, &[]), target, "")
+    plan_steps(model, 1, &[], target, "")
 }
 
 fn groups(plan: &Plan) -> Vec<&Group> {
@@ -143,7 +146,7 @@ fn a_light_stencil_on_a_large_grid_fuses_several_steps() {
         let model = smoother(&[4096, 4096], 1);
         let steps = stepping(&model, &target).fused_steps;
         assert!(steps >= 4, "{steps}");
-        assert_eq!(plan_routine(model.definition().unwrap().steps(0, steps, &[]), &target, "").groups().count(), 1);
+        assert_eq!(plan_steps(&model, steps, &[], &target, "").groups().count(), 1);
     }
 }
 
@@ -155,7 +158,7 @@ fn a_step_that_starts_with_a_reduction_becomes_one_group_and_its_commit() {
     model.update(field, field + 0.1 * dt * (field.at([1, 0]) - field.at([0, -1])));
     for target in [CPU, Target::TYPICAL_CUDA] {
         let Stepping { carried, fused_steps: 1, .. } = stepping(&model, &target) else { panic!("steps were fused") };
-        let plan = plan_routine(model.definition().unwrap().steps(0, 1, &carried), &target, "");
+        let plan = plan_steps(&model, 1, &carried, &target, "");
         let busy = plan.kernels.iter().filter(|kernel| !matches!(kernel, Kernel::Scalars(none) if none.is_empty()));
         assert!(matches!(busy.collect::<Vec<_>>()[..], [Kernel::Group(_), Kernel::Scalars(_)]));
     }
@@ -183,7 +186,7 @@ fn a_state_that_takes_over_another_is_not_copied() {
 }
 
 fn small_plan() -> Plan {
-    plan_routine(smoother(&[64, 32], 2).definition().unwrap().steps(0, 1, &[]), &CPU, "strip_size=32x16")
+    plan_steps(&smoother(&[64, 32], 2), 1, &[], &CPU, "strip_size=32x16")
 }
 
 #[test]
@@ -217,18 +220,4 @@ fn the_tuner_leaves_groups_alone_where_columns_take_the_time() {
     };
     assert_eq!(Vec::from_iter(varied(&model)), ["prefetch", "row_padding"]);
     assert!(varied(&smoother(&[512, 512], 1)).contains("tile_size"));
-}
-
-/// Strips and their counts vary freely, but kernels can be shared only if the rest of the plan is the same.
-#[test]
-fn like_sizes_have_one_shape_of_plan_on_a_cpu() {
-    let shape = |side: usize| {
-        let model = smoother(&[side, side], 1);
-        let steps = stepping(&model, &CPU).fused_steps;
-        let plan = plan_routine(model.definition().unwrap().steps(0, steps, &[]), &CPU, "");
-        (steps, plan.kernels.len(), Choices { strip_size: None, ..plan.choices_made(&CPU) })
-    };
-    for [first, others @ ..] in [[64, 80, 100], [333, 400, 500]] {
-        others.into_iter().for_each(|side| assert_eq!(shape(side), shape(first), "at {side}"));
-    }
 }

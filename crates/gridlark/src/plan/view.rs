@@ -5,12 +5,14 @@
 
 use std::array::from_fn;
 
-use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, IndexRange, Offset, Op, Routine, Side, Subdomain};
+use crate::graph::{AXES, Axes, Bounds, Domain, EdgeRule, IndexRange, Offset, Op, Routine, Shape, Side, Subdomain};
 
 /// Beyond any index.
 const FAR: i64 = 1 << 60;
 /// Kernels round their boxes out to whole vectors.
 const MAX_LANES: i64 = 16;
+/// The points this near either end of a block keep their distance from it when the block is resized.
+const RIGID_POINTS: i64 = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct View {
@@ -21,6 +23,8 @@ pub(crate) struct View {
     walls: [[bool; 2]; AXES],
     /// No read goes further.
     pub reach: Offset,
+    /// The cells that it seems to have along each axis. They are its own, unless it has been [resized](Self::resized).
+    sides: Offset,
 }
 
 impl View {
@@ -33,19 +37,39 @@ impl View {
             let is_near_low = cells.low[axis] < reach[axis] || is_near_high && cells.length(axis) < reach[axis];
             if subdomain.is_split(axis) && shape.periodic[axis] { [false; 2] } else { [is_near_low, is_near_high] }
         });
-        Self { subdomain, origin: from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] }), walls, reach }
+        let origin = from_fn(|axis| if walls[axis][0] { 0 } else { cells.low[axis] });
+        Self { subdomain, origin, walls, reach, sides: from_fn(|axis| cells.length(axis)) }
     }
 
-    #[cfg(test)]
-    pub fn whole(shape: crate::graph::Shape) -> Self {
-        Self { subdomain: Subdomain::whole(shape), origin: [0; AXES], walls: [[true; 2]; AXES], reach: [0; AXES] }
+    /// The block as it would be with these `sides`, unless it has them. A plan for that serves only for its estimates.
+    pub fn resized(self, sides: Offset) -> Option<Self> {
+        (sides != self.sides).then_some(Self { sides, ..self })
+    }
+
+    /// The grid as the block sees it.
+    pub fn shape(&self) -> Shape {
+        let (shape, cells) = (self.subdomain.open_shape(), self.subdomain.cells);
+        Shape { cells: from_fn(|axis| shape.cells[axis] + self.sides[axis] - cells.length(axis)), ..shape }
+    }
+
+    /// A global index, in the block's indices. In a block that has been resized, the middle is stretched.
+    fn local_index(&self, axis: usize, index: i64) -> i64 {
+        let (start, old, new) = (self.subdomain.cells.low[axis], self.subdomain.cells.length(axis), self.sides[axis]);
+        if new == old {
+            return index - self.origin[axis];
+        }
+        let rigid = RIGID_POINTS.min((old.min(new) - 1) / 2);
+        let (middle, passed) = (old - 2 * rigid, (index - start - rigid).clamp(0, old - 2 * rigid));
+        let growth = i128::from(new - old) * i128::from(passed) / i128::from(middle);
+        (index - self.origin[axis]).saturating_add(growth as i64)
     }
 
     /// Global `bounds` of a value that has `axes`, in the block's indices.
     pub fn local(&self, bounds: Bounds, axes: Axes) -> Bounds {
-        let mut shift = [0; AXES];
-        self.subdomain.split_among(axes).for_each(|axis| shift[axis] = -self.origin[axis]);
-        bounds.shifted(shift)
+        axes.iter().filter(|_| !axes.is_points() && !bounds.is_empty()).fold(bounds, |local, axis| {
+            let [low, high] = [bounds.low, bounds.high].map(|corner| self.local_index(axis, corner[axis]));
+            local.with_axis(axis, low, high.max(low + 1))
+        })
     }
 
     pub fn owned(&self, domain: Domain) -> Bounds {
@@ -63,15 +87,17 @@ impl View {
 
     /// The block's cells, in its own indices.
     pub fn cells(&self) -> Bounds {
-        self.subdomain.cells.shifted(self.origin.map(|index| -index))
+        let Bounds { low, high } = self.subdomain.cells;
+        let [low, high] = [low, high].map(|corner| from_fn(|axis| self.local_index(axis, corner[axis])));
+        Bounds { low, high }
     }
 
     /// The same test in the block's indices. An end beyond its reach is moved to there, so that blocks stay alike.
     pub fn local_range(&self, range: IndexRange) -> IndexRange {
         let (axis, cells, margin) = (range.axis, self.cells(), self.reach[range.axis] + MAX_LANES);
         let local = |end: i64| match self.subdomain.is_split(axis) {
-            true => (end - self.origin[axis]).clamp(cells.low[axis] - margin, cells.high[axis] + margin),
-            false => end,
+            true => self.local_index(axis, end).clamp(cells.low[axis] - margin, cells.high[axis] + margin),
+            false => self.local_index(axis, end),
         };
         IndexRange { axis, low: range.low.map(local), high: range.high.map(local) }
     }

@@ -10,7 +10,7 @@ use super::{DeviceRoutines, FieldBox, Item};
 use crate::device::{Backend, Kernel};
 use crate::graph::{Axes, Bounds, Subdomain};
 use crate::host::{BufferName, Module, RoutineId, complete, verify};
-use crate::kernel::{self, Generated, Layouts, Setting};
+use crate::kernel::{self, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
     View,
@@ -78,7 +78,8 @@ impl Code {
         let DeviceRoutines { model, list, stepping, .. } = routines;
         let (definition, view, target) = (&model.definition, routines.view(subdomain), narrowed(target, choices)?);
         let mut scalars = ScalarLayout::new(routines.states, definition.parameters.len(), definition.record_words());
-        let planner = BlockPlanner { stepping, view, target: &target, choices };
+        let planner = BlockPlanner::new(definition, stepping, view, &target, choices);
+        let (folds_sizes, padding) = (planner.class.folds_sizes, choices.row_padding.unwrap_or(0));
         let ProgramPlan { plans, activity, alias_rows } = planner.plan(list, &mut scalars);
         plans.iter().try_for_each(|plan| require_support(plan, &target))?;
 
@@ -90,7 +91,7 @@ impl Code {
         }
         fields.extend(plans.iter().flat_map(Plan::buffers));
         let (setting, why_awake) = (Setting { target, scalars, activity: activity.clone().ok() }, activity.err());
-        let Generated { modules, layouts, folds_sizes } = kernel::generate(&plans, &setting, extents, choices)?;
+        let (modules, layouts) = kernel::generate(&plans, &setting, extents, padding, folds_sizes)?;
 
         let parts = routines.with_loops(routines.period()[0]).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));

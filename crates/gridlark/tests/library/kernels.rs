@@ -43,6 +43,10 @@ fn mandelbrot([width, height]: [usize; 2]) -> Model {
     model
 }
 
+type ModelOfSize = fn([usize; 2]) -> Model;
+const MODELS: [(&str, ModelOfSize); 4] =
+    [("diffusion", diffusion), ("life", life), ("Gauss-Seidel", gauss_seidel), ("Mandelbrot", mandelbrot)];
+
 fn source(model: &Model, cluster: impl Into<Cluster>, choices: &str) -> String {
     Program::explain(model, cluster, &choices.parse().unwrap()).unwrap().source
 }
@@ -52,17 +56,16 @@ fn after(pass: &str, model: &Model, device: Device, choices: &str) -> String {
     passes.into_iter().find(|it| it.pass == pass).unwrap().text
 }
 
+/// Each list of sizes lies on one side of any machine's last cache.
 #[test]
-fn grids_of_unlike_sizes_have_one_text() {
-    let gpu = if_installed(Device::open("opencl"))
-        .map(|device| (device, "lanes=1,strip_size=64x8,sweep_tile=64x1,fold_sizes=off,"));
-    for (device, schedule) in [(Device::cpu().unwrap(), "")].into_iter().chain(gpu) {
-        // Fusing steps and streaming depend on whether a grid fits the caches, which differ between machines.
-        let choices = format!("{schedule}steps_per_pass=2,streaming=off,prefetch=off");
-        for model in [diffusion, life, gauss_seidel, mandelbrot] {
-            let [first, others @ ..] = [[300, 200], [431, 277], [640, 480], [500, 500]].map(model);
-            let expected = source(&first, device.clone(), &choices);
-            others.iter().for_each(|other| assert!(source(other, device.clone(), &choices) == expected, "{other:?}"));
+fn grids_of_one_class_have_one_text_on_a_cpu() {
+    let in_cache = [[64, 64], [100, 200], [128, 128], [231, 177], [256, 256], [300, 120]];
+    let beyond_cache = [[40_000, 40_000], [32_768, 65_536], [50_001, 33_333]];
+    for (name, model) in MODELS {
+        for sizes in [&in_cache[..], &beyond_cache] {
+            let text = |size| source(&model(size), Device::cpu_with_threads(2).unwrap(), "in_place=off");
+            let expected = text(sizes[0]);
+            sizes.iter().for_each(|&size| assert!(text(size) == expected, "{name} at {size:?}"));
         }
     }
 }
@@ -77,6 +80,19 @@ fn tiles_test_the_same_edges_at_every_size() {
         source(&model, Device::cpu().unwrap(), "ghosts=off,steps_per_pass=1,streaming=off,prefetch=off")
     });
     assert!(whole.contains("is_above") && whole == ragged);
+}
+
+#[test]
+fn grids_with_one_plan_have_one_text_on_a_gpu() {
+    let Some(device) = if_installed(Device::open("opencl")) else { return };
+    let choices = "lanes=1,strip_size=64x8,sweep_tile=64x1,fold_sizes=off,steps_per_pass=2";
+    for (name, model) in MODELS {
+        let text = |size| source(&model(size), device.clone(), choices);
+        let expected = text([300, 200]);
+        [[431, 277], [640, 480], [512, 512]]
+            .into_iter()
+            .for_each(|size| assert!(text(size) == expected, "{name} at {size:?}"));
+    }
 }
 
 #[test]

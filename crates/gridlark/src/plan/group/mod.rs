@@ -77,22 +77,36 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    /// Resolving selects on index ranges costs boundary tiles, which a cheap arm may not repay.
-    pub(super) fn new(planner: &Planner, assignment: &Assignment, key: KernelKey, outputs: &[GroupOutput]) -> Self {
-        let schedule = |resolves| Self::schedule(planner, choose_body(planner, assignment, key, outputs), resolves);
-        let group = schedule(planner.choices.resolve_ranges != Some(false));
-        if group.core.is_none() || planner.choices.resolve_ranges.is_some() {
+    /// It follows the same group of the `nominal` block, if there is one.
+    pub(super) fn new(
+        planner: &Planner,
+        assignment: &Assignment,
+        key: KernelKey,
+        outputs: &[GroupOutput],
+        nominal: Option<&Self>,
+    ) -> Self {
+        let schedule =
+            |resolves| Self::schedule(planner, choose_body(planner, assignment, key, outputs), resolves, nominal);
+        let wanted = nominal.map(Self::resolves_ranges).or(planner.choices.resolve_ranges);
+        let group = schedule(wanted != Some(false));
+        if group.core.is_none() || wanted.is_some() {
             return group;
         }
+        // Resolving selects on index ranges costs boundary tiles, which a cheap arm may not repay.
         std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds))
     }
 
-    fn schedule(planner: &Planner, (body, ghosts): (GroupBody, Vec<Ghosts>), resolves_ranges: bool) -> Self {
+    fn schedule(
+        planner: &Planner,
+        (body, ghosts): (GroupBody, Vec<Ghosts>),
+        resolves_ranges: bool,
+        nominal: Option<&Self>,
+    ) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
         let bytes: f64 =
             fields.filter(|&field| values[field].axes != Axes::NONE).map(|field| values.bytes(field)).sum();
-        let is_out_of_cache = bytes > target.shared_cache_bytes as f64;
+        let is_out_of_cache = nominal.map_or(bytes > target.shared_cache_bytes as f64, |it| it.is_out_of_cache);
         let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
 
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
@@ -188,8 +202,9 @@ fn choose_body(
         (0..AXES).filter(|&axis| interior.length(axis) < body.cover.length(axis)).count()
     };
     let plain = body(false);
+    let pays = planner.choices.ghosts.is_some() || boundaries(&first) < boundaries(&plain);
     match plan_ghosts(planner, &first) {
-        Some(ghosts) if planner.choices.ghosts.is_some() || boundaries(&first) < boundaries(&plain) => (first, ghosts),
+        Some(ghosts) if pays || ghosts.is_empty() => (first, ghosts),
         _ => (plain, Vec::new()),
     }
 }

@@ -27,10 +27,14 @@ impl GroupBody {
         };
         let (idle, busy): (Vec<&Sink>, Vec<&Sink>) = self.sinks.iter().partition(adds_nothing);
         let reach = reach_from(self, &self.sinks, reads_of);
-        let within = self.ids().fold(self.cover, |within, id| match resolved(id) {
+        let mut within = self.ids().fold(self.cover, |within, id| match resolved(id) {
             Some(it) if !reach[id.0].is_empty() => within.overlap(it.within.shrunk(reach[id.0])),
             _ => within,
         });
+        // The last vector may reach beyond the sinks, but those lanes hold don't-care values, and need no tile.
+        if self.sinks.iter().all(|sink| sink.bounds.high[0] <= within.high[0]) {
+            within.high[0] = self.cover.high[0];
+        }
 
         let (sinks, members, member_of, ghost_rules) = Default::default();
         let mut core = Self { axes: self.axes, sinks, cover: self.cover, ghost_rules, members, member_of };

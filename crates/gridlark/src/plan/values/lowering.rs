@@ -23,14 +23,14 @@ const MAX_FORMULA_COST: u32 = 200;
 const MASK_COST: u32 = 8;
 
 pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values {
-    let (graph, stirs) = (&routine.graph, routine.dirty_flags().next().is_some());
+    let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
     let refills = |id: NodeId| refills(graph, id, choices.refill);
     let mut lowering = Lowering::new(routine, view);
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {
         let expr = lowering.lower(id, refills(id));
         let cost = lowering.values.exprs.cost(expr);
         // Where most tiles sleep, a launch for a cheap scalar would cost more than computing it in each.
-        let free = if stirs { INLINE_COST } else { 0 };
+        let free = if sleeps { INLINE_COST } else { 0 };
         let is_hoisted_scalar = usage.is_broadcast && graph[id].domain.axes() == Axes::NONE && cost > free;
         let is_repeated = usage.users > 1 || usage.is_shifted || usage.is_broadcast;
         let is_mask = graph[id].ty == Type::Bool && cost <= MASK_COST && lowering.values.exprs.reads(expr).len() == 1;
@@ -41,7 +41,7 @@ pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values 
         lowering.lowered.push(expr);
     }
     let handed_on = match &routine.purpose {
-        Purpose::Steps { updated, .. } if !stirs => updated.iter().copied().collect(),
+        Purpose::Steps { updated, .. } if !sleeps => updated.iter().copied().collect(),
         _ => BTreeSet::new(),
     };
     lowering.with_results(&routine.results, &handed_on)
@@ -89,7 +89,7 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     fn new(routine: &'a Routine, view: View) -> Self {
         let (exprs, results, sleeping, list, resolved) = Default::default();
-        let values = Values { view, shape: view.subdomain.open_shape(), exprs, results, sleeping, list, resolved };
+        let values = Values { view, shape: view.shape(), exprs, results, sleeping, list, resolved };
         let (lowered, leaders, inputs) = Default::default();
         Self { graph: &routine.graph, values, lowered, held: view.subdomain.held(routine), leaders, inputs }
     }
@@ -136,7 +136,7 @@ impl<'a> Lowering<'a> {
                 let operands = exprs_of(operands);
                 let leader = *self.leaders.entry((region, operands.clone())).or_insert(ValueId(self.values.len()));
                 let result_group = ResultGroup { leader, refills, is_long: refills || is_long(graph, id) };
-                return self.tied(id, Expr::Region(region.clone(), *result, operands), result_group);
+                return self.in_group(id, Expr::Region(region.clone(), *result, operands), result_group);
             }
             Op::Shift(operand, offset) => return self.values.exprs.shifted(self.lowered[operand.0], *offset),
             Op::Parameter(parameter) => ValueKind::Parameter(*parameter),
@@ -170,7 +170,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Makes a value of a region's result. A stage that refills has no sinks, so a copy stands between it and them.
-    fn tied(&mut self, node: NodeId, result: Expr, result_group: ResultGroup) -> ExprId {
+    fn in_group(&mut self, node: NodeId, result: Expr, result_group: ResultGroup) -> ExprId {
         let result = self.values.exprs.add(result, self.graph[node].ty);
         let value = self.push(node, ValueKind::Formula(result));
         self.values.list[value.0].result_group = Some(result_group);
@@ -218,7 +218,7 @@ impl<'a> Lowering<'a> {
             index = self.values.exprs.on_integers(Binary::Add, index, origin);
         }
         match self.graph.shape.repeats(axes, axis) {
-            true => self.values.exprs.wrapped(index, self.values.shape.cells[axis], view.reach[axis]),
+            true => self.values.exprs.wrapped(index, self.graph.shape.cells[axis], view.reach[axis]),
             false => index,
         }
     }
@@ -267,7 +267,7 @@ impl<'a> Lowering<'a> {
         let (axes, owned) = (domain.axes(), view.owned(domain));
         let (needed, is_in_memory) =
             (view.local(self.held[node.0], axes), kind.is_nonlocal() || matches!(kind, ValueKind::State(_)));
-        let is_stir = matches!(kind, ValueKind::Reduce { reducer: Reducer::Dirty, .. });
+        let is_dirty_flag = matches!(kind, ValueKind::Reduce { reducer: Reducer::Dirty, .. });
         self.values.list.push(Value {
             ty: graph[node].ty,
             axes,
@@ -277,7 +277,7 @@ impl<'a> Lowering<'a> {
             useful: if is_in_memory { Bounds::EVERYWHERE } else { self.useful(needed, axes) },
             demand: Bounds::EMPTY,
             node,
-            is_shared: kind.is_nonlocal() && !is_stir && view.subdomain.is_shared(graph, node),
+            is_shared: kind.is_nonlocal() && !is_dirty_flag && view.subdomain.is_shared(graph, node),
             reads,
             result_group: None,
             kind,
