@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses a different part")]
 
 pub mod mpi;
+pub mod unoptimised;
 
 use gridlark::prelude::*;
 use gridlark::{Choices, Error};

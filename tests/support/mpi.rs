@@ -3,6 +3,8 @@
 #![allow(dead_code, reason = "each test program uses a different part")]
 
 use std::fmt::Debug;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::needs::lacks;
@@ -24,8 +26,25 @@ pub fn mpirun(ranks: usize) -> Option<Command> {
     command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"]);
     // Fresh memory is then not zero by luck.
     command.env("MALLOC_PERTURB_", "165");
+    command.env("LD_PRELOAD", sleeping_yield());
     command.args(["-n", &ranks.to_string()]).stdin(Stdio::null());
     Some(command)
+}
+
+/// A library in which `sched_yield` sleeps. A rank that waits calls it without pause, and would take as much of the
+/// processor as the compiler that it waits for.
+fn sleeping_yield() -> PathBuf {
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sleeping_yield.so");
+    if !library.exists() {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let source = "#include <unistd.h>\nint sched_yield(void) { return usleep(300); }\n";
+        fs::write(folder.path().join("yield.c"), source).unwrap();
+        let built = Command::new("cc").args(["-shared", "-fPIC", "yield.c"]).current_dir(&folder).status();
+        assert!(built.unwrap().success());
+        // Other tests may be building it too.
+        fs::rename(folder.path().join("a.out"), &library).unwrap();
+    }
+    library
 }
 
 /// Has the calling test run `body` on each of these numbers of ranks, by starting this program again.

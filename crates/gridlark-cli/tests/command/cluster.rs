@@ -103,7 +103,7 @@ fn kernels_precompile_for_another_processor() {
 fn ranks_start_no_more_compilers_than_they_have_cores() {
     let sandbox = Sandbox::with_deck("");
     let Some(mut job) = sandbox.on_ranks(2, "hydro --device cpu --blocks 1x2") else { return };
-    fs::write(sandbox.path("cc.sh"), "echo 1 >> changes; cc \"$@\"; status=$?; echo -1 >> changes; exit $status")
+    fs::write(sandbox.path("cc.sh"), "echo 1 >> changes; cc \"$@\" -O0; status=$?; echo -1 >> changes; exit $status")
         .unwrap();
     expect_status(job.env("CC", "sh cc.sh").env("GRIDLARK_CACHE", sandbox.path("cache")), 0);
 

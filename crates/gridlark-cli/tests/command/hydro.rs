@@ -178,7 +178,8 @@ fn single_precision_is_judged_by_the_same_tolerance() {
 
 #[test]
 fn a_run_that_goes_to_nan_names_the_step_field_and_cell() {
-    let sandbox = Sandbox::with_deck("state 3 density=1e308 energy=100 geometry=circle xmin=6 ymin=4 radius=1");
+    let sandbox =
+        Sandbox::with_deck("state 3 density=1e308 energy=100 geometry=circle xmin=6 ymin=4 radius=1").optimised();
     let [interpreted, compiled] = ["reference", "cpu"].map(|device| {
         let printed = sandbox.run(&format!("hydro --device {device} --json --quiet --overwrite"), 1);
         assert_eq!(printed.stdout, "");

@@ -34,7 +34,7 @@ fn install_telltale(sandbox: &Sandbox, name: &str) {
 
 #[test]
 fn sixteen_processes_fill_an_empty_cache_at_once() {
-    let sandbox = &Sandbox::new();
+    let sandbox = &Sandbox::unoptimised();
     let expected = &expected_digest(sandbox);
     thread::scope(|scope| {
         for number in 0..16 {

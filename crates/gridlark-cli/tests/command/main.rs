@@ -33,3 +33,5 @@ mod solar;
 mod solar_input;
 mod stored_runs;
 mod tune;
+#[path = "../../../../tests/support/unoptimised.rs"]
+mod unoptimised;

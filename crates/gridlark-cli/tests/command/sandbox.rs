@@ -7,14 +7,29 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Sandbox(TempDir);
+use crate::unoptimised::{Compilers, stop_optimising};
+
+pub struct Sandbox {
+    folder: TempDir,
+    is_optimised: bool,
+}
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self { folder: tempfile::tempdir().unwrap(), is_optimised: true }
     }
 
-    /// With a small `clover.in`, whose fifth line is `extra`.
+    /// For a test of what surrounds the kernels, which then compile sooner.
+    pub fn unoptimised() -> Self {
+        Self { is_optimised: false, ..Self::new() }
+    }
+
+    /// Has the kernels compiled as a user's are.
+    pub fn optimised(self) -> Self {
+        Self { is_optimised: true, ..self }
+    }
+
+    /// With a small `clover.in`, whose fifth line is `extra`. Its kernels are not optimised.
     pub fn with_deck(extra: &str) -> Self {
         let deck = format!(
             "*clover
@@ -24,7 +39,7 @@ impl Sandbox {
             {extra}
             *endclover"
         );
-        let sandbox = Self::new();
+        let sandbox = Self::unoptimised();
         fs::write(sandbox.path("clover.in"), deck).unwrap();
         sandbox
     }
@@ -52,7 +67,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -67,8 +82,14 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gridlark"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        self.prepare(Command::new(env!("CARGO_BIN_EXE_gridlark")), arguments)
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
+        command.args(arguments.split_whitespace()).current_dir(&self.folder);
+        if !self.is_optimised {
+            stop_optimising(Compilers::All, &mut command);
+        }
         command
     }
 
@@ -77,7 +98,7 @@ impl Sandbox {
     pub fn python(&self, packages: &Path, script: &str, arguments: &str) {
         let mut python = Command::new("python3");
         python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/command").join(script)).args(arguments.split(' '));
-        expect_status(python.env("PYTHONPATH", packages).current_dir(&self.0), 0);
+        expect_status(python.env("PYTHONPATH", packages).current_dir(&self.folder), 0);
     }
 
     /// As on a machine with no C compiler, and no kernels that another has precompiled.
@@ -90,8 +111,8 @@ impl Sandbox {
     /// `None` if there is no MPI to test with.
     pub fn on_ranks(&self, count: usize, arguments: &str) -> Option<Command> {
         let mut command = crate::mpi::mpirun(count)?;
-        command.arg(env!("CARGO_BIN_EXE_gridlark")).args(arguments.split_whitespace()).current_dir(&self.0);
-        Some(command)
+        command.arg(env!("CARGO_BIN_EXE_gridlark"));
+        Some(self.prepare(command, arguments))
     }
 
     #[track_caller]

@@ -146,7 +146,7 @@ fn hydro_survives_being_killed_at_random() {
 
 #[test]
 fn convection_survives_being_killed_at_random() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::unoptimised();
     fs::write(sandbox.path("case.toml"), "kind = 'rayleigh_taylor'\nnx = 24\nny = 48\nsteps = 1").unwrap();
     assert_survives_being_killed(&sandbox, "convection case.toml");
 }

@@ -7,6 +7,7 @@ use gridlark_models::stencils::{heat, wave};
 
 use crate::common;
 use crate::common::mpi::{assert_all_found, on_ranks};
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 use crate::needs::lacks;
 
 fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {
@@ -29,12 +30,23 @@ fn assert_same_digests(ranks: &Ranks, devices: &[&str], shares: &[f64]) {
 }
 
 #[test]
-fn on_any_number_of_ranks() {
-    on_ranks(&[1, 2, 3, 4, 7], |ranks| assert_same_digests(&ranks, &["cpu"], &[]));
+fn on_one_rank_or_two() {
+    on_ranks(&[1, 2], |ranks| assert_same_digests(&ranks, &["cpu"], &[]));
+}
+
+#[test]
+fn on_more_ranks() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
+    on_ranks(&[3, 4, 7], |ranks| assert_same_digests(&ranks, &["cpu"], &[]));
 }
 
 #[test]
 fn with_unequal_shares_of_cpu_and_opencl() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     if common::if_installed(Device::open("opencl")).is_some() {
         on_ranks(&[3], |ranks| assert_same_digests(&ranks, &["cpu", "opencl", "cpu"], &[5.0, 3.0, 1.0]));
     }
@@ -42,6 +54,9 @@ fn with_unequal_shares_of_cpu_and_opencl() {
 
 #[test]
 fn on_sub_devices() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     let pocl = Device::survey().find(|report| report.description().contains("Portable Computing"));
     match pocl.filter(|_| std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)) {
         Some(pocl) => assert_same_digests(&Ranks::alone(), &[&format!("{}/2", pocl.name())], &[]),

@@ -6,6 +6,7 @@ use gridlark_models::convection;
 
 use super::problem;
 use crate::common;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 
 fn closed_box() -> Model {
     convection::model(&problem("rayleigh_benard", "nx = 40; ny = 24; tau = 0.55; side_walls = true"))
@@ -33,6 +34,9 @@ fn every_device_and_plan_gives_the_interpreters_digest() {
 
 #[test]
 fn so_does_any_number_of_ranks() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     common::mpi::on_ranks(&[4], |ranks: Ranks| {
         let mut layout = ClusterLayout::default();
         layout.devices = vec!["cpu".to_owned()];

@@ -6,6 +6,7 @@ use gridlark_models::lu::{self, Class};
 
 use super::{from_file, start};
 use crate::common;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 
 const FILE: &str = "inputlu-23x16x9.data";
 
@@ -43,6 +44,9 @@ fn every_device_and_plan_gives_the_interpreters_digest() {
 
 #[test]
 fn so_does_any_number_of_ranks() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     common::mpi::on_ranks(&[1, 2, 3, 4, 6], |ranks| {
         let choices = if ranks.count() % 3 == 0 { "k_policy=continuous,k_block=2" } else { "k_policy=slabs" };
         let found = digest(Cluster::open(&ranks, &cpus()).unwrap(), choices);

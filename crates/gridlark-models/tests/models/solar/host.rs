@@ -5,6 +5,7 @@ use gridlark_models::solar::{Atmosphere, Error, Flux::*, Solver, Variable::*, Wo
 
 use super::{FLUXES, LAYERS, clear, cloudy, difference, interpreted, solver, with_tops};
 use crate::common::mpi::on_ranks;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common::{cuda_if_present, if_installed};
 
 /// Every third column is dark, and full of rubbish.
@@ -46,6 +47,9 @@ fn every_back_end_gives_the_same_bits() {
 
 #[test]
 fn ranks_share_columns_and_mistakes() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     on_ranks(&[3], |ranks| {
         let mut layout = ClusterLayout::default();
         (layout.devices, layout.threads) = (vec!["cpu".to_owned()], Some(1));

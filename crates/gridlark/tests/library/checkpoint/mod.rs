@@ -11,6 +11,7 @@ use gridlark::{Checkpoint, ClusterLayout, Error, Label, Ranks, Result};
 use tempfile::tempdir;
 
 use crate::common::mpi::on_ranks;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common::{self, if_installed};
 
 /// Written by the first release, after 3 steps of [`menagerie`] at a `rate` of 0.375. It must never be replaced.
@@ -97,6 +98,9 @@ fn shared_folder(ranks: &Ranks) -> (PathBuf, Option<tempfile::TempDir>) {
 
 #[test]
 fn every_device_writes_the_same_bytes_and_resumes_mid_cycle() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     let (folder, model) = (tempdir().unwrap(), menagerie(grid()));
     let others = if_installed(Device::open("opencl")).into_iter().chain(common::cuda_if_present());
     let blocks = cluster(&Ranks::alone(), "cpu,cpu", &[2, 1]);
@@ -111,6 +115,9 @@ fn every_device_writes_the_same_bytes_and_resumes_mid_cycle() {
 
 #[test]
 fn ranks_share_one_file_and_every_error() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     on_ranks(&[4], |ranks| {
         let ((folder, _guard), model) = (shared_folder(&ranks), menagerie(grid()));
         let (program, path) = (Program::compile(&model, cluster(&ranks, "cpu", &[2, 2])).unwrap(), folder.join("file"));

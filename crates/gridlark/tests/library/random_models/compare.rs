@@ -7,10 +7,17 @@ use gridlark::{Choices, Error, Kind, Quantity};
 
 /// Returns the least share of the grid that was awake, or else what went wrong.
 pub fn compare(model: &Model, records: &[&str], cluster: &Cluster, choices: &Choices) -> Result<f64, String> {
+    let found = observe(model, records, cluster, choices).map_err(|error| error.to_string());
+    // If all the ranks have seen the same, one is enough to ask the interpreter.
+    let ranks = cluster.ranks();
+    let is_unanimous = ranks.require_same("what they saw", found.as_ref().map(|it| &it.seen)).is_ok();
+    if is_unanimous && !ranks.is_first() {
+        return Ok(found?.least_awake);
+    }
     let interpreter = Cluster::alone(Device::reference());
     let expected =
         observe(model, records, &interpreter, choices).map_err(|it| format!("the interpreter fails: {it}"))?;
-    let found = observe(model, records, cluster, choices).map_err(|error| error.to_string())?;
+    let found = found?;
     for ((what, expected), (_, found)) in expected.seen.iter().zip(&found.seen) {
         if expected != found {
             let first = expected.iter().zip(found).position(|(expected, found)| expected != found);

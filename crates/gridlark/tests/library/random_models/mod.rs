@@ -12,7 +12,6 @@ mod regressions;
 mod seeds;
 mod shrink;
 mod split;
-mod unoptimised;
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -26,8 +25,8 @@ use self::choices::{choose, with_lanes};
 use self::generator::{Family, generate};
 use self::seeds::{for_each_seed, seeds_or};
 use self::shrink::Case;
-use self::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 
 #[test]
 fn the_cpu_equals_the_interpreter() {
@@ -40,6 +39,9 @@ fn the_cpu_equals_the_interpreter() {
 
 #[test]
 fn opencl_equals_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
     let Some(opencl) = Machine::opencl() else { return };
     for_each_seed(48..55, |random| {
         let case = draw(random, Family::Plain);

@@ -1,5 +1,7 @@
 //! The same, with the grid cut into blocks at random.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use gridlark::{Choices, Device, Program, Ranks};
 
@@ -9,9 +11,9 @@ use super::generator::{Family, RandomModel, generate_up_to};
 use super::recipe::Recipe;
 use super::seeds::{for_each_seed, seeds_or};
 use super::shrink::Case;
-use super::unoptimised::{Compilers, has_run_unoptimised};
 use crate::common;
 use crate::common::mpi::on_ranks;
+use crate::common::unoptimised::{Compilers, has_run_unoptimised};
 
 /// In the first, blocks are thinner than the reach. In the last, they have an interior and walls that they cannot see.
 const SIZES: [[[usize; 3]; 3]; 3] = [
@@ -27,12 +29,15 @@ fn blocks_in_one_process_equal_the_interpreter() {
     }
     for_each_seed(100..112, |random| {
         let names = vec!["cpu"; random.choice([2, 2, 3, 4, 4, 6]).unwrap()];
-        compare_split(random, &Ranks::alone(), &[names.join(",")], None, None);
+        compare_split(random, &Ranks::alone(), &[names.join(",")], None);
     });
 }
 
 #[test]
 fn unlike_devices_equal_the_interpreter() {
+    const SEEDS: Range<u64> = 118..122;
+    // PoCL copies a whole program for each of its kernels, so the default seeds draw until the plan is not a long one.
+    let most_kernels = if seeds_or(SEEDS) == SEEDS { 20 } else { usize::MAX };
     if has_run_unoptimised(Compilers::Pocl) {
         return;
     }
@@ -40,11 +45,21 @@ fn unlike_devices_equal_the_interpreter() {
     let mut lists = vec!["cpu,opencl", "opencl,cpu/numa", "opencl,opencl"];
     lists.extend(opencl.to_string().contains("Portable").then_some("opencl/2"));
     let next = std::sync::atomic::AtomicUsize::new(0);
-    for_each_seed(118..122, |random| {
+    for_each_seed(SEEDS, |random| {
         let names = lists[next.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % lists.len()];
         // On a CPU, one lane gives the schedule of a GPU.
         let lanes = (names == "opencl,opencl").then_some(1);
-        compare_split(random, &Ranks::alone(), &[names.to_owned()], lanes, None);
+        let draw = |_| {
+            let (recipe, machine, family) = split(random, &Ranks::alone(), &[names.to_owned()], None);
+            (with_lanes(Case { recipe, choices: choose(random, family) }, lanes), machine)
+        };
+        let found = (0..100).map(draw).find(|(case, machine)| {
+            // A model that is refused goes on to the check, which shrinks it.
+            let plan = Program::explain(&case.recipe.build(), &machine.cluster, &case.choices);
+            !plan.is_ok_and(|plan| plan.kernels.len() > most_kernels)
+        });
+        let (case, machine) = found.expect("some plan is short");
+        check(&case, &machine);
     });
 }
 
@@ -53,7 +68,7 @@ fn blocks_on_a_gpu_equal_the_interpreter() {
     if common::cuda_if_present().is_some() {
         for_each_seed(122..134, |random| {
             let names = random.choice(["cuda,cuda", "cuda,cuda,cuda,cuda", "cuda,cpu", "cpu,cuda,opencl"]).unwrap();
-            compare_split(random, &Ranks::alone(), &[names.to_owned()], None, None);
+            compare_split(random, &Ranks::alone(), &[names.to_owned()], None);
         });
     }
 }
@@ -74,20 +89,23 @@ fn ranks_equal_the_interpreter() {
                 lists[ranks.count() / 2] = format!("{},cpu", opencl.unwrap_or("cpu"));
             }
             eprintln!("seed {seed}");
-            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, None);
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None);
         }
     });
 }
 
 #[test]
 fn sweeps_and_loops_cross_blocks() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     let opencl = common::if_installed(Device::open("opencl")).map_or("cpu", |_| "opencl");
     let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
     for_each_seed(340..346, |random| {
         let count = random.choice([2, 2, 3, 4, 4, 6]).unwrap();
         let mut names = vec![gpu; count];
         names[random.usize(..count)] = random.choice([opencl, "cpu", gpu]).unwrap();
-        compare_split(random, &Ranks::alone(), &[names.join(",")], None, Some(Family::Implicit));
+        compare_split(random, &Ranks::alone(), &[names.join(",")], Some(Family::Implicit));
     });
 }
 
@@ -99,7 +117,7 @@ fn sweeps_and_loops_cross_ranks() {
             let mut lists = vec![gpu.to_owned(); ranks.count()];
             lists[1] = if seed % 2 == 1 { "cpu,cpu" } else { "cpu" }.to_owned();
             eprintln!("seed {seed}");
-            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, None, Some(Family::Implicit));
+            compare_split(&mut Rng::with_seed(seed), &ranks, &lists, Some(Family::Implicit));
         }
     });
 }
@@ -112,7 +130,7 @@ fn tiles_sleep_beside_sweeps_loops_and_columns_in_blocks() {
     for_each_seed(540..544, |random| {
         let family = random.choice([Family::SparseImplicit, Family::SparseColumns]);
         let names = vec!["cpu"; random.usize(2..5)].join(",");
-        compare_split(random, &Ranks::alone(), &[names], None, family);
+        compare_split(random, &Ranks::alone(), &[names], family);
     });
 }
 
@@ -138,16 +156,19 @@ fn steps_in_place_overlap_with_their_exchange() {
 
 #[test]
 fn columns_run_in_blocks() {
+    if has_run_unoptimised(Compilers::All) {
+        return;
+    }
     let gpu = common::cuda_if_present().map_or("cpu", |_| "cuda");
     for_each_seed(440..444, |random| {
         let names = ["cpu", gpu, gpu, "cpu"][..random.usize(2..5)].join(",");
-        compare_split(random, &Ranks::alone(), &[names], None, Some(Family::Columns));
+        compare_split(random, &Ranks::alone(), &[names], Some(Family::Columns));
     });
 }
 
-fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], lanes: Option<usize>, family: Option<Family>) {
+fn compare_split(random: &mut Rng, ranks: &Ranks, lists: &[String], family: Option<Family>) {
     let (recipe, machine, family) = split(random, ranks, lists, family);
-    check(&with_lanes(Case { recipe, choices: choose(random, family) }, lanes), &machine);
+    check(&Case { recipe, choices: choose(random, family) }, &machine);
 }
 
 /// `lists` has each rank's devices. With no `family`, the model is plain or sparse.
