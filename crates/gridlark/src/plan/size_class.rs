@@ -11,9 +11,11 @@ use crate::graph::{AXES, Bounds, Definition, Graph, Offset, Op};
 
 /// What the states of a nominal block and their new values take, in units of the last cache.
 const NOMINAL_IN_CACHE: f64 = 0.25;
-const NOMINAL_BEYOND_CACHE: f64 = 8.0;
+pub(super) const NOMINAL_BEYOND_CACHE: f64 = 8.0;
 /// A shorter axis is mostly boundary, so it keeps its length.
-const MIN_SIDE: i64 = 16;
+const MIN_SIDE: i64 = 32;
+/// The other sides are whole vectors.
+const SIDE_MULTIPLE: i64 = 16;
 /// The ratios of the other sides are rounded down to powers of this.
 const ASPECT_STEP: i64 = 4;
 
@@ -63,5 +65,5 @@ fn scaled(sides: Offset, cells: f64) -> Offset {
     let ratio = |side: &i64| ASPECT_STEP.pow((side / shortest).ilog(ASPECT_STEP)) as f64;
     let units = long.iter().map(ratio).product::<f64>() * short.iter().product::<i64>() as f64;
     let unit = (cells / units).powf(1.0 / long.len() as f64).max(MIN_SIDE as f64);
-    sides.map(|side| if side < MIN_SIDE { side } else { (unit * ratio(&side)) as i64 / MIN_SIDE * MIN_SIDE })
+    sides.map(|side| if side < MIN_SIDE { side } else { (unit * ratio(&side)) as i64 / SIDE_MULTIPLE * SIDE_MULTIPLE })
 }

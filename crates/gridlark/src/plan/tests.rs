@@ -221,3 +221,22 @@ fn the_tuner_leaves_groups_alone_where_columns_take_the_time() {
     assert_eq!(Vec::from_iter(varied(&model)), ["prefetch", "row_padding"]);
     assert!(varied(&smoother(&[512, 512], 1)).contains("tile_size"));
 }
+
+#[test]
+fn a_small_grid_streams_nothing_however_light_its_states_are() {
+    let model = Model::new(Grid::new([64, 64]));
+    let is_wet = model.state("is_wet", model.random(0).lt(0.5));
+    let depth = is_wet.select::<Real>(model.random(1), 0.0).exp();
+    model.update(is_wet, depth.gt(depth.sum_along(Axis::Y)));
+    assert!(plan_step(&model, &CPU).groups().all(|group| !group.streams));
+}
+
+#[test]
+fn a_thin_axis_keeps_its_length_in_the_nominal_block() {
+    let nominal = |cells: &[usize]| {
+        let definition = smoother(cells, 1).definition().unwrap();
+        SizeClass::of(&definition, Subdomain::whole(definition.graph.shape).cells, &CPU, &Choices::default()).nominal
+    };
+    assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[720, 720, 1]; 2]);
+    assert_eq!(nominal(&[16, 100_000]), [16, 32768, 1]);
+}

@@ -9,6 +9,9 @@ use crate::graph::{Axes, Binary, Body, NodeId, Offset, Op, Pointwise, Region, Ty
 use crate::kernel::ir::{Builder, Data, Expr, Operation};
 use crate::plan::{self, ExprId, ValueId, Values};
 
+/// A larger integer is kept out of the text.
+const MAX_LITERAL: u32 = 16;
+
 /// Gives the vector of a field at an offset from the point.
 pub(super) type ReadField<'a> = &'a dyn Fn(ValueId, Offset) -> Expr;
 
@@ -142,7 +145,11 @@ pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
             Expr::apply(op, ty, &[as_uniform(operands[0]), operands[1]])
         }
         (Pointwise::Binary(Binary::Divide), Some(divisor)) => {
-            Expr::divide_by(ty, as_uniform(operands[0]), element_as_uniform(ty, divisor))
+            // Means and differences have small whole divisors, and a GPU's compiler finds their reciprocals beforehand.
+            let is_whole = (1..=MAX_LITERAL).any(|whole| f64::from(whole).to_bits() == divisor);
+            let divisor =
+                if is_whole { Expr::constant(Data::Element(ty), divisor) } else { element_as_uniform(ty, divisor) };
+            Expr::divide_by(ty, as_uniform(operands[0]), divisor)
         }
         _ => Expr::apply(op, ty, &Vec::from_iter(operands.into_iter().map(as_uniform))),
     }
@@ -160,7 +167,7 @@ fn element_as_uniform(ty: Type, word: Word) -> Expr {
     let (real, integer) = (f64::from_bits(word), word.cast_signed());
     let is_literal = match ty.is_float() {
         true => !real.is_finite() || [0.0, 0.5, 1.0, 2.0, 4.0].contains(&real.abs()),
-        false => integer.unsigned_abs() <= 16,
+        false => integer.unsigned_abs() <= MAX_LITERAL.into(),
     };
     if is_literal {
         return Expr::constant(Data::Element(ty), word);

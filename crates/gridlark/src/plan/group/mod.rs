@@ -37,6 +37,7 @@ pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
 use super::assignment::{Assignment, KernelKey};
 use super::cost::Estimator;
+use super::size_class::NOMINAL_BEYOND_CACHE;
 use super::{Dialect, GroupLaunch, Planner, TaskList, ValueId, ValueKind, Values};
 use crate::graph::{AXES, Axes, Bounds, Purpose};
 
@@ -106,7 +107,10 @@ impl Group {
         let fields = body.loads().map(|(_, field)| field).chain(body.sinks.iter().map(|sink| sink.target));
         let bytes: f64 =
             fields.filter(|&field| values[field].axes != Axes::NONE).map(|field| values.bytes(field)).sum();
-        let is_out_of_cache = nominal.map_or(bytes > target.shared_cache_bytes as f64, |it| it.is_out_of_cache);
+        let caches = bytes / target.shared_cache_bytes as f64;
+        // Fields that are much wider than the states can fill the cache in a nominal block, however small this one is.
+        let is_out_of_cache =
+            nominal.map_or(caches > 1.0, |it| it.is_out_of_cache && NOMINAL_BEYOND_CACHE * caches > 1.0);
         let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
 
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
