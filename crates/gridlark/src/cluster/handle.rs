@@ -110,8 +110,11 @@ impl Cluster {
 
     /// `devices` has a list for this rank, or in an imagined cluster one for each. Collective.
     fn new(ranks: Ranks, devices: Vec<Vec<Device>>, layout: &ClusterLayout) -> Self {
-        let gather = |own: &Vec<Device>| ranks.gather_lists(&own.iter().map(kind_of).collect_vec());
-        let (kinds, devices) = (devices.iter().flat_map(gather).collect_vec(), devices.concat());
+        let mut kinds = Vec::new();
+        for own in &devices {
+            kinds.extend(ranks.gather_lists(&own.iter().map(kind_of).collect_vec()));
+        }
+        let devices = devices.concat();
         let blocks_of_ranks = kinds.iter().map(Vec::len).collect_vec();
         let first = blocks_of_ranks[..ranks.rank()].iter().sum();
         let (local, kinds) = (first..first + devices.len(), kinds.concat());

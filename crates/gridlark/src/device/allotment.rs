@@ -39,7 +39,8 @@ impl Allotment {
         let own = mask[place * mask.len() / sharers..][..mask.len() / sharers].to_vec();
         let crowd = Some(Vec::from_iter(BTreeSet::from_iter(masks.concat())));
         // The ranks share any limit on processor time.
-        let quota = if cores::usable() < cores::allowed().len() { cores::usable() / masks.len() } else { usize::MAX };
+        let limit = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+        let quota = if limit < cores::allowed().len() { limit / masks.len() } else { usize::MAX };
         let core_count = Some(own.len().min(quota).max(1));
         Self { local_rank, local_ranks: masks.len(), cores: own, crowd, core_count, ..Self::default() }
     }

@@ -21,7 +21,8 @@ impl<Storage> Buffers<Storage> {
 
     /// Adds the part of `buffer` from `offset` on, which must exist and lie in `storage`.
     pub fn alias(&mut self, buffer: Buffer, offset: usize, storage: Storage) -> Buffer {
-        self.insert(storage, self.0[buffer.0].1 - offset)
+        let (_, words) = self.0[buffer.0];
+        self.insert(storage, words - offset)
     }
 
     /// The storage of `buffer`, provided that it has `count` words from `offset` on.

@@ -98,6 +98,7 @@ impl Topology<'_> {
 struct OuterCache {
     level: u32,
     bytes: usize,
+    /// Hardware threads. It is never empty.
     sharers: Vec<usize>,
 }
 

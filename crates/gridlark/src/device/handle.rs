@@ -23,6 +23,7 @@ pub struct Device {
     pub(crate) description: String,
     #[debug(skip)]
     backend: Option<Arc<dyn Backend>>,
+    #[debug(skip)]
     pub(super) cache: Cache,
 }
 

@@ -51,17 +51,31 @@ fn limits() -> impl Iterator<Item = (u64, u64)> {
     cgroup_limits(Path::new("/sys/fs/cgroup"), &membership).into_iter().chain(machine)
 }
 
-/// Where each version of control groups keeps its figures: the controller, the files of the limit and of the usage, and
-/// what the keys of its statistics start with.
-const CGROUP_VERSIONS: [[&str; 4]; 2] =
-    [["memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"], ["", "memory.max", "memory.current", ""]];
+/// Where one version of control groups keeps its figures.
+struct CgroupVersion {
+    controller: &'static str,
+    limit: &'static str,
+    usage: &'static str,
+    /// What the keys of its statistics start with.
+    prefix: &'static str,
+}
+
+const CGROUP_VERSIONS: [CgroupVersion; 2] = [
+    CgroupVersion {
+        controller: "memory",
+        limit: "memory.limit_in_bytes",
+        usage: "memory.usage_in_bytes",
+        prefix: "total_",
+    },
+    CgroupVersion { controller: "", limit: "memory.max", usage: "memory.current", prefix: "" },
+];
 
 /// The limits of the process's control groups and their ancestors.
 ///
 /// Batch systems set the limit part of the way down the tree, where `sysinfo` does not look.
 fn cgroup_limits(mount: &Path, membership: &str) -> Vec<(u64, u64)> {
     let mut limits = Vec::new();
-    for [controller, limit, usage, prefix] in CGROUP_VERSIONS {
+    for CgroupVersion { controller, limit, usage, prefix } in CGROUP_VERSIONS {
         let limit_of = |group: &Path| {
             let group = mount.join(controller).join(group);
             let (limit, usage): (u64, u64) = (read(group.join(limit))?, read(group.join(usage))?);
@@ -81,7 +95,8 @@ fn cgroup_limits(mount: &Path, membership: &str) -> Vec<(u64, u64)> {
 #[test]
 fn a_limit_on_an_ancestor_counts_and_cached_files_do_not() {
     let memberships = ["5:cpu:/\n4:memory:/job/step\n", "0::/job/step\n"];
-    for ([controller, limit, usage, prefix], membership) in CGROUP_VERSIONS.into_iter().zip(memberships) {
+    for (CgroupVersion { controller, limit, usage, prefix }, membership) in CGROUP_VERSIONS.into_iter().zip(memberships)
+    {
         let mount = tempfile::tempdir().unwrap();
         let job = mount.path().join(controller).join("job");
         super::testing::write_files(&job.join("step"), [limit], ["max"]);

@@ -111,7 +111,10 @@ pub(super) fn not_precompiled(absence: &Error) -> Error {
 /// recurse along a kernel's longest chain of statements.
 pub(super) fn on_deep_stack<T: Send>(source: &str, compile: impl Fn() -> T + Sync) -> T {
     // NVRTC has taken about 2 KB for a statement of 50 bytes. Pages that are not touched cost nothing.
-    let bytes = (256 * source.len()).clamp(16 << 20, 1 << 30);
+    const BYTES_PER_CHARACTER: usize = 256;
+    const MIN_BYTES: usize = 16 << 20;
+    const MAX_BYTES: usize = 1 << 30;
+    let bytes = (BYTES_PER_CHARACTER * source.len()).clamp(MIN_BYTES, MAX_BYTES);
     thread::scope(|scope| match thread::Builder::new().stack_size(bytes).spawn_scoped(scope, &compile) {
         Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
         Err(_) => compile(),

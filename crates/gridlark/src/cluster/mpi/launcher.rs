@@ -21,24 +21,50 @@ pub(in crate::cluster) struct Launcher {
     pub wrapper: &'static str,
 }
 
-/// Each launcher's name and wrapper, and the variables that it sets: one that marks it, the rank, the count, and the count
-/// on this machine. An empty name stands for one that it lacks.
-///
+/// The variables that a launcher sets. An empty name stands for one that it lacks.
+struct Convention {
+    name: &'static str,
+    /// It must be set, like `rank`.
+    mark: &'static str,
+    rank: &'static str,
+    count: &'static str,
+    count_on_machine: &'static str,
+    wrapper: &'static str,
+}
+
+impl Convention {
+    const fn new(name: &'static str, rank: &'static str, count: &'static str) -> Self {
+        Self { name, mark: rank, rank, count, count_on_machine: "", wrapper: "mpicc" }
+    }
+
+    const fn of_mpich(rank: &'static str, count: &'static str) -> Self {
+        Self {
+            mark: "MPI_LOCALRANKID",
+            count_on_machine: "MPI_LOCALNRANKS",
+            wrapper: "mpicc.mpich",
+            ..Self::new("MPICH's mpiexec", rank, count)
+        }
+    }
+}
+
 /// The first that is found counts. Any launcher may run inside a scheduler's job, so those come last.
-const CONVENTIONS: [(&str, &str, [&str; 4]); 11] = [
-    ("Open MPI's mpirun", "mpicc.openmpi", ["", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", ""]),
+const CONVENTIONS: [Convention; 11] = [
+    Convention {
+        wrapper: "mpicc.openmpi",
+        ..Convention::new("Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
+    },
     // With `-pmi-port`.
-    ("MPICH's mpiexec", "mpicc.mpich", ["MPI_LOCALRANKID", "PMI_ID", "", "MPI_LOCALNRANKS"]),
-    ("MPICH's mpiexec", "mpicc.mpich", ["MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"]),
-    ("MVAPICH's mpirun_rsh", "mpicc", ["", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", ""]),
-    ("Cray's mpiexec", "mpicc", ["", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_SIZE"]),
-    ("Cray's aprun", "mpicc", ["", "ALPS_APP_PE", "PMI_SIZE", ""]),
-    ("a PMI launcher", "mpicc", ["", "PMI_RANK", "PMI_SIZE", ""]),
-    ("a PMI launcher", "mpicc", ["PMI_PORT", "PMI_ID", "", ""]),
-    ("a PMIx launcher", "mpicc", ["", "PMIX_RANK", "", ""]),
-    ("Flux", "mpicc", ["", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", ""]),
+    Convention::of_mpich("PMI_ID", ""),
+    Convention::of_mpich("PMI_RANK", "PMI_SIZE"),
+    Convention::new("MVAPICH's mpirun_rsh", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    Convention { count_on_machine: "PALS_LOCAL_SIZE", ..Convention::new("Cray's mpiexec", "PALS_RANKID", "PMI_SIZE") },
+    Convention::new("Cray's aprun", "ALPS_APP_PE", "PMI_SIZE"),
+    Convention::new("a PMI launcher", "PMI_RANK", "PMI_SIZE"),
+    Convention { mark: "PMI_PORT", ..Convention::new("a PMI launcher", "PMI_ID", "") },
+    Convention::new("a PMIx launcher", "PMIX_RANK", ""),
+    Convention::new("Flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
     // `SLURM_NTASKS` would not do, since a batch script has it too.
-    ("srun", "mpicc", [slurm::COUNT, slurm::RANK, slurm::COUNT, ""]),
+    Convention { mark: slurm::COUNT, ..Convention::new("srun", slurm::RANK, slurm::COUNT) },
 ];
 
 impl Launcher {
@@ -55,10 +81,10 @@ impl Launcher {
     fn recognise(mut variables: Variables, task: StepTask) -> Option<Self> {
         slurm::remove_misleading(&mut variables, task);
         let number = |name: &str| variables.get(name)?.parse::<usize>().ok();
-        let found = CONVENTIONS.into_iter().find_map(|(name, wrapper, [mark, rank, count, count_on_machine])| {
-            let (rank, count) = (number(rank)?, number(count));
-            let has_peers = rank > 0 || count.or(number(count_on_machine)).is_some_and(|count| count > 1);
-            (mark.is_empty() || variables.contains_key(mark)).then_some(Self { name, rank, count, has_peers, wrapper })
+        let found = CONVENTIONS.iter().filter(|it| variables.contains_key(it.mark)).find_map(|it| {
+            let (rank, count) = (number(it.rank)?, number(it.count));
+            let has_peers = rank > 0 || count.or(number(it.count_on_machine)).is_some_and(|count| count > 1);
+            Some(Self { name: it.name, rank, count, has_peers, wrapper: it.wrapper })
         });
         found.filter(|launcher| launcher.has_peers || launcher.count.is_none())
     }

@@ -50,7 +50,10 @@ fn shim() -> Result<&'static (Mutex<Shim>, String)> {
         // plug-ins, which need its symbols.
         unsafe {
             let library = cache.load_library("shim.so", &binary, RTLD_NOW | RTLD_GLOBAL);
-            Ok((Mutex::new(Shim::bind(library.map_err(|why| failed(&why))?).map_err(|why| failed(&why))?), origin))
+            let shim = Shim::bind(library.map_err(|why| failed(&why))?);
+            // The cause has the loader's own words.
+            let shim = shim.map_err(|why| failed(std::error::Error::source(&why).unwrap_or(&why)))?;
+            Ok((Mutex::new(shim), origin))
         }
     });
     SHIM.as_ref().map_err(Error::clone)

@@ -35,7 +35,7 @@ const GCC_FLAG: &str = "-fno-thread-jumps";
 
 const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
 
-const PRECOMPILER: [&str; 2] = ["the C compiler that precompiled", env::consts::ARCH];
+const PRECOMPILER: [&str; 2] = ["the C compiler that precompiled, in JSON", env::consts::ARCH];
 
 /// Each set of vector instructions, best first: the macros that announce it, its name, and its lanes.
 const VECTORS: [(&[&str], &str, usize); 4] = [

@@ -10,15 +10,23 @@ use crate::device::cache::Cache;
 use crate::device::{Kernel, ProgressCallback, bug};
 use crate::{Error, Result};
 
-/// It takes the buffers, the uniforms, the group, its thread's scratch and the callback.
-type Entry = unsafe extern "C" fn(*const *mut u64, *const i64, i64, *mut u64, Option<&Callback>);
+type Entry = unsafe extern "C" fn(
+    buffers: *const *mut u64,
+    uniforms: *const i64,
+    group: i64,
+    scratch: *mut u64,
+    callback: Option<&Callback>,
+);
 
 /// `progress` in the prelude. A kernel passes the function this struct itself.
 #[repr(C)]
-struct Callback<'a>(extern "C" fn(&Callback), &'a ProgressCallback);
+struct Callback<'a> {
+    function: extern "C" fn(&Callback),
+    closure: &'a ProgressCallback,
+}
 
 extern "C" fn call_back(callback: &Callback) {
-    (callback.1)();
+    (callback.closure)();
 }
 
 #[derive(Clone)]
@@ -42,13 +50,15 @@ unsafe impl Send for Arguments {}
 unsafe impl Sync for Arguments {}
 
 impl Arguments {
-    pub fn reserve_scratch(&mut self, words: usize, threads: usize) -> Result<()> {
-        if self.scratch.is_empty() || words > self.scratch_words {
-            // The old scratch goes first, since there may be no room for both.
-            self.scratch = Arc::default();
-            self.scratch = (0..threads).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
-            self.scratch_words = words;
-        }
+    pub fn has_scratch(&self, words: usize) -> bool {
+        !self.scratch.is_empty() && words <= self.scratch_words
+    }
+
+    pub fn renew_scratch(&mut self, words: usize, threads: usize) -> Result<()> {
+        // The old scratch goes first, since there may be no room for both.
+        self.scratch = Arc::default();
+        self.scratch = (0..threads).map(|_| Allocation::zeroed(words, 0)).collect::<Result<_>>()?;
+        self.scratch_words = words;
         Ok(())
     }
 }
@@ -72,7 +82,8 @@ impl CpuKernel {
     /// As for `Queue::launch`. Scratch must be reserved for each of the pool's threads.
     pub unsafe fn run(&self, pool: &Pool, groups: u32, arguments: &Arguments, uniforms: &[i64]) {
         let run_group = |thread: usize, group: u32| {
-            let callback = arguments.callback.as_deref().filter(|_| thread == 0).map(|it| Callback(call_back, it));
+            let closure = arguments.callback.as_deref().filter(|_| thread == 0);
+            let callback = closure.map(|closure| Callback { function: call_back, closure });
             callback.iter().for_each(|callback| call_back(callback));
             let (buffers, scratch) = (arguments.buffers.as_ptr(), arguments.scratch[thread].start());
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.

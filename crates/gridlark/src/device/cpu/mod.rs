@@ -51,7 +51,7 @@ pub(super) fn open(allotment: Allotment, cache: Cache) -> Result<Device> {
 
 fn caches_key(allotment: &Allotment) -> Key {
     let (threads, has_crowd) = (allotment.thread_count().to_string(), allotment.crowd.is_some().to_string());
-    Key::new(&["the caches that were planned for", &threads, &has_crowd])
+    Key::new(&["the caches that were planned for, in JSON", &threads, &has_crowd])
 }
 
 impl Backend for Cpu {

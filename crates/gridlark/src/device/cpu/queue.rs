@@ -36,7 +36,11 @@ impl CpuQueue {
     /// Sets the arguments, and returns the kernel and the number of groups.
     fn bind<'a>(&mut self, dispatch: &Dispatch<'a>) -> Result<(&'a CpuKernel, u32)> {
         let (kernel, groups, _) = dispatch.for_backend()?;
-        self.arguments.reserve_scratch(dispatch.geometry.scratch_words, self.pool.threads())?;
+        if !self.arguments.has_scratch(dispatch.geometry.scratch_words) {
+            // Launches that are still queued hold the old scratch.
+            self.leader.run(|| ())?;
+            self.arguments.renew_scratch(dispatch.geometry.scratch_words, self.pool.threads())?;
+        }
         self.arguments.buffers.clear();
         for &buffer in &dispatch.buffers {
             self.arguments.buffers.push(self.buffers.holding(buffer, 0, 0)?.start());

@@ -15,8 +15,52 @@ use crate::{Error, Result};
 
 /// The share of its memory's peak bandwidth that a GPU keeps up in a long stream.
 const SUSTAINED_BANDWIDTH: f64 = 0.827;
-/// The first function that this back end calls, and the newest. Those came with CUDA 11.4, which has all the others too.
-const FUNCTIONS: [&str; 3] = ["cuInit", "cuDeviceGetUuid_v2", "cuGraphInstantiateWithFlags"];
+/// Every driver function that this back end calls, directly or through cudarc. CUDA 11.4 has them all.
+const FUNCTIONS: &[&str] = &[
+    "cuCtxPopCurrent_v2",
+    "cuCtxPushCurrent_v2",
+    "cuDeviceGet",
+    "cuDeviceGetAttribute",
+    "cuDeviceGetCount",
+    "cuDeviceGetName",
+    "cuDeviceGetUuid_v2",
+    "cuDevicePrimaryCtxRelease_v2",
+    "cuDevicePrimaryCtxRetain",
+    "cuDeviceTotalMem_v2",
+    "cuDriverGetVersion",
+    "cuEventCreate",
+    "cuEventDestroy_v2",
+    "cuEventElapsedTime",
+    "cuEventRecord",
+    "cuEventSynchronize",
+    "cuGetErrorString",
+    "cuGraphAddKernelNode",
+    "cuGraphCreate",
+    "cuGraphDestroy",
+    "cuGraphExecDestroy",
+    "cuGraphInstantiateWithFlags",
+    "cuGraphLaunch",
+    "cuGraphUpload",
+    "cuInit",
+    "cuLaunchKernel",
+    "cuMemAlloc_v2",
+    "cuMemFreeHost",
+    "cuMemFree_v2",
+    "cuMemGetInfo_v2",
+    "cuMemHostAlloc",
+    "cuMemcpy2DAsync_v2",
+    "cuMemcpyAsync",
+    "cuMemcpyDtoHAsync_v2",
+    "cuMemcpyHtoDAsync_v2",
+    "cuMemsetD8Async",
+    "cuModuleGetFunction",
+    "cuModuleLoadData",
+    "cuModuleUnload",
+    "cuStreamCreate",
+    "cuStreamDestroy_v2",
+    "cuStreamSynchronize",
+];
+
 /// GPUs for computing are 2 or 3 times as fast in f32 as in f64, and those for graphics 24 to 64 times.
 const SLOW_DOUBLES_RATIO: f64 = 8.0;
 

@@ -39,10 +39,14 @@ impl CudaKernel {
     }
 }
 
-/// `cuGraphAddKernelNode` as it was before CUDA 12, which later drivers still export. It takes the new node, the graph, the
-/// nodes that it depends on, their number, and the launch.
-type AddKernelNode =
-    unsafe extern "C" fn(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, &KernelNode) -> CUresult;
+/// `cuGraphAddKernelNode` as it was before CUDA 12, which later drivers still export.
+type AddKernelNode = unsafe extern "C" fn(
+    node: *mut CUgraphNode,
+    graph: CUgraph,
+    dependencies: *const CUgraphNode,
+    count: usize,
+    launch: &KernelNode,
+) -> CUresult;
 type KernelNode = sys::CUDA_KERNEL_NODE_PARAMS_st;
 
 /// Equal launches do the same thing, for as long as their modules are loaded and their buffers allocated.

@@ -183,7 +183,11 @@ fn target(handle: Device, is_cpu: bool, workers: usize, in_cuda: Option<&Target>
     }
     let caches = Allotment::alone().caches();
     let (private_cache_bytes, shared_cache_bytes) = (caches.private_bytes, caches.shared_bytes);
-    let lanes = 1 << handle.native_vector_width_double().unwrap_or(0).clamp(2, 8).ilog2();
+    let lanes = match handle.native_vector_width_double() {
+        Ok(8..) => 8,
+        Ok(4..) => 4,
+        _ => 2,
+    };
     Ok(Target { rates: Rates::CORE, lanes, may_unroll_barriers: false, private_cache_bytes, shared_cache_bytes, ..gpu })
 }
 

@@ -19,7 +19,7 @@ use crate::{Error, Result};
 /// NVRTC 11 is too old for sweeps.
 const OPTIONS: [&str; 5] = ["--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"];
 
-const PRECOMPILER: &str = "the NVRTC that precompiled";
+const PRECOMPILER: &str = "the NVRTC that precompiled, in JSON";
 
 /// What a compiler must suit.
 #[derive(Clone, Copy)]
