@@ -85,7 +85,8 @@ impl Builder {
         ensure!(self, body.limit.is_none() || body.condition.is_some(), "this loop has tested no condition");
         match body.kind {
             BodyKind::Branch => self.end_branch(body, next),
-            BodyKind::Repeat | BodyKind::Iterate => self.end_loop(body, next),
+            BodyKind::Repeat => self.end_repeat(body, next),
+            BodyKind::Iterate => self.end_iterate(body, next),
             BodyKind::Sweep(_) => self.end_sweep(body, next),
             BodyKind::Columns(_) => self.end_columns(body, next),
             BodyKind::Block if body.limit.is_some() => self.end_while(&body, next),
@@ -132,34 +133,47 @@ impl Builder {
         self.mark(&results[..taken.len()], [of_condition, results.get(taken.len()).copied()])
     }
 
-    /// A loop at a point has a failure at each point, and `iterate` has one for all.
-    fn end_loop(&mut self, mut body: TracedBody, next: &[NodeId]) -> Result<Vec<NodeId>> {
-        let (is_iterate, condition) = (body.kind == BodyKind::Iterate, body.condition.expect("it was tested"));
-        let mut goes_on = condition;
-        if let (true, [carried @ .., rounds_left]) = (is_iterate, &body.arguments[..]) {
-            const NEXT: &str = "the next value in `iterate`";
-            self.broadcast(condition, Domain::SCALAR, "the condition of `iterate`")?;
-            goes_on = self.goes_on(condition, *rounds_left)?;
-            let one_less = self.binary(Binary::Subtract, *rounds_left, 1)?;
-            for (new, &old) in self.successors(carried, next, NEXT)?.into_iter().zip(carried) {
-                body.next.push(self.broadcast(new, self.domain(old), NEXT)?);
-            }
-            body.next.push(one_less);
-        } else {
-            body.next = self.successors(&body.arguments, next, "the next value in a loop")?;
-        }
+    /// A loop at a point has a failure at each point.
+    fn end_repeat(&mut self, mut body: TracedBody, next: &[NodeId]) -> Result<Vec<NodeId>> {
+        body.next = self.successors(&body.arguments, next, "the next value in a loop")?;
+        let before = self.failure_of(&[&body.initial, body.limit.as_slice()].concat())?;
+        let inherited = self.failure_of(&[&body.next, body.condition.as_slice()].concat())?;
+        self.carry_failure(&mut body, inherited)?;
 
-        let (failure_of, count) = (if is_iterate { Self::failure_anywhere } else { Self::failure_of }, body.next.len());
-        let before = failure_of(self, &[&body.initial, body.limit.as_slice()].concat())?;
-        let inherited = failure_of(self, &[&body.next[..], &[condition]].concat())?;
-        if let Some(in_round) = self.failure_of_round(&body, &body.next, inherited)? {
-            let so_far = self.add_failure_argument(&mut body, Domain::SCALAR);
+        let results = self.close(&body)?;
+        let Some(&first) = results.first() else { return Ok(results) };
+        let at_exit = self.failure_at_exit(&body, self.domain(first))?;
+        self.mark(&results[..next.len()], [before, results.get(next.len()).copied(), at_exit])
+    }
+
+    /// `iterate` has one failure for all points.
+    fn end_iterate(&mut self, mut body: TracedBody, next: &[NodeId]) -> Result<Vec<NodeId>> {
+        const NEXT: &str = "the next value in `iterate`";
+        let (arguments, condition) = (body.arguments.clone(), body.condition.expect("it was tested"));
+        let (&rounds_left, carried) = arguments.split_last().expect("it counts its rounds");
+        self.broadcast(condition, Domain::SCALAR, "the condition of `iterate`")?;
+        let goes_on = self.goes_on(condition, rounds_left)?;
+        let one_less = self.binary(Binary::Subtract, rounds_left, 1)?;
+        for (new, &old) in self.successors(carried, next, NEXT)?.into_iter().zip(carried) {
+            body.next.push(self.broadcast(new, self.domain(old), NEXT)?);
+        }
+        body.next.push(one_less);
+
+        let before = self.failure_anywhere(&body.initial)?;
+        let inherited = self.failure_anywhere(&[&body.next[..], &[condition]].concat())?;
+        self.carry_failure(&mut body, inherited)?;
+        let results = self.close(&TracedBody { condition: Some(goes_on), ..body.clone() })?;
+        let at_exit = self.failure_at_exit(&body, Domain::SCALAR)?;
+        self.mark(&results[..next.len()], [before, results.get(arguments.len()).copied(), at_exit])
+    }
+
+    /// Has a loop carry the earliest failure of its rounds, if a round can have one.
+    fn carry_failure(&mut self, body: &mut TracedBody, inherited: Option<NodeId>) -> Result<()> {
+        if let Some(in_round) = self.failure_of_round(body, &body.next, inherited)? {
+            let so_far = self.add_failure_argument(body, Domain::SCALAR);
             body.next.push(self.binary(Binary::Min, so_far, in_round)?);
         }
-        let results = self.close(&TracedBody { condition: Some(goes_on), ..body.clone() })?;
-        let Some(&first) = results.first() else { return Ok(results) };
-        let at_exit = self.failure_at_exit(&body, if is_iterate { Domain::SCALAR } else { self.domain(first) })?;
-        self.mark(&results[..next.len()], [before, results.get(count).copied(), at_exit])
+        Ok(())
     }
 
     /// Every later point may depend on one that has failed, so a failure anywhere is that of all the results.

@@ -26,7 +26,9 @@ impl Builder {
     pub(super) fn failure_where(&mut self, fails: NodeId, check: Check) -> Result<NodeId> {
         let (checks, domain) = (&mut self.declared.checks, check.domain);
         let number = checks.iter().position(|known| *known == check).unwrap_or(checks.len());
-        checks.extend((number == checks.len()).then_some(check));
+        if number == checks.len() {
+            checks.push(check);
+        }
         let kinds = "requirements, loops and checked indices";
         ensure!(self, checks.len() <= MAX_CHECKS, "a model may have at most {MAX_CHECKS} {kinds}");
         // A loop may run beyond a wall, where the position would spill into the check's number.

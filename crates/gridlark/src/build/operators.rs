@@ -164,8 +164,10 @@ impl Builder {
         let help = "spread it first with `.on(place)`";
         ensure!(self, domain != Domain::SCALAR, "a scalar has no points to reduce; {help}");
         // A tree takes one axis at a time.
-        for axis in domain.axes().iter().filter(|_| matches!(reducer, Reducer::Tree(_)) && !domain.axes().is_points()) {
-            operand = self.collapse(operand, reducer, Some(Axis::ALL[axis]))?;
+        if matches!(reducer, Reducer::Tree(_)) && !domain.axes().is_points() {
+            for axis in domain.axes().iter() {
+                operand = self.collapse(operand, reducer, Some(Axis::ALL[axis]))?;
+            }
         }
         self.reduce_all(operand, reducer)
     }

@@ -97,7 +97,7 @@ pub(super) struct Trace {
     pub graph: Graph<Traced>,
     pub bodies: Vec<TracedBody>,
     pub scripts: Vec<Script>,
-    /// The [failure](super::failures) of each node that has been asked for one.
+    /// The [failure](super::failures) of each node that has been asked for one, or `None` if it cannot fail.
     pub failures: HashMap<NodeId, Option<NodeId>>,
     /// For each failure that was derived from others, the first value that has it.
     pub failing_values: BTreeMap<NodeId, NodeId>,

@@ -13,8 +13,11 @@ pub(crate) type ReadState<'a> = &'a mut dyn FnMut(usize, Bounds) -> Result<Vec<W
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
     let graph = &routine.graph;
+    let state_of =
+        |id: NodeId| if let Op::State(state) = graph[id].op { Some((state, graph.extent(id))) } else { None };
+    let extents: HashMap<usize, Bounds> = graph.ids().filter_map(state_of).collect();
     let mut read_state = |state: usize, bounds: Bounds| {
-        let extent = graph.extent(graph.ids().find(|&id| graph[id].op == Op::State(state)).expect("a node reads it"));
+        let extent = extents[&state];
         Ok(tabulate(bounds, |point| states[state][extent.position(point)]))
     };
     let arrays = compute(graph, &demand(routine), &routine.results, parameters, &mut read_state)?;

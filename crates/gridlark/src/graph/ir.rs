@@ -65,7 +65,8 @@ pub(crate) struct Body {
     /// A branch or a loop computes its results only where this holds. The nodes that it needs come first.
     pub condition: Option<NodeId>,
     pub(super) runs: Vec<Vec<NodeId>>,
-    /// Stands for all of the above in comparisons and hashes, so that those never descend into a body.
+    /// Stands for all of the above in comparisons and hashes, so that those never descend into a body. With 128
+    /// bits, two bodies do not collide by accident.
     pub(super) digest: [u64; 2],
 }
 
@@ -73,7 +74,8 @@ pub(crate) struct Body {
 /// A loop's next operand is its limit.
 ///
 /// In each round, a point at which the body's condition holds takes the body's results. Any other has finished. A branch
-/// has one round, so every region ends, even on don't-care values.
+/// has one round, so every region ends, even on don't-care values. A region is pure: its results follow from its operands
+/// at that point.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Region {
     pub body: Body,

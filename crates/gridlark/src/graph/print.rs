@@ -200,7 +200,13 @@ impl Node {
             Op::Region(region, ..) => if region.is_loop { "loop" } else { "branch" }.to_owned(),
             Op::Sweep(sweep, ..) => format!("sweep ({})", offsets(sweep.directions)),
             Op::Columns(it, ..) => format!("columns{}{}", axes(it.domain), if it.is_masked { " masked" } else { "" }),
-            op => variant(op),
+            Op::Shift(..) => "shift".to_owned(),
+            Op::Slice(..) => "slice".to_owned(),
+            Op::Edges(..) => "edges".to_owned(),
+            Op::Cycle(..) => "cycle".to_owned(),
+            Op::Gather(..) => "gather".to_owned(),
+            Op::Scatter(..) => "scatter".to_owned(),
+            Op::Iterate(..) => "iterate".to_owned(),
         }
     }
 }

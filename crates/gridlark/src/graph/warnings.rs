@@ -31,7 +31,10 @@ fn judge(routine: &Routine, messages: &mut BTreeMap<Line, Option<String>>) {
             }
             _ => continue,
         };
-        messages.entry(graph.line(id)).or_insert(Some(message)).take_if(|_| is_possible(id, bounds));
+        let verdict = messages.entry(graph.line(id)).or_insert(Some(message));
+        if is_possible(id, bounds) {
+            *verdict = None;
+        }
     }
     graph.iteration_routines().iter().for_each(|inner| judge(inner, messages));
 }

@@ -22,6 +22,7 @@ pub(crate) fn complete(
         exchange_after_sweeps(body, plan);
         let early = leading_launches(body, |launch| launch.kernel < plan.awaits_halos || launch.is_early);
         let [constant, updated] = exchanges_of_states(definition, routine);
+        // Each goes to the front, so the constant states are exchanged first.
         for (exchange, overlapping) in [(updated, early), (constant, 0)] {
             if !exchange.fields.is_empty() {
                 body.insert(overlapping, Instruction::FinishExchange);

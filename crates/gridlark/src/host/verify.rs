@@ -7,10 +7,12 @@ use itertools::Itertools;
 use super::instruction::{AllReduce, Instruction, Module};
 use super::launch::{BufferName, Launch};
 use crate::graph::NodeId;
-use crate::plan::{Field, Format, Plan, ValueKind};
+use crate::plan::{Field, Format, Plan, Shift, ValueKind};
 
 /// Returns the first rule that is broken. `fields` are those that the block allocates.
 pub(crate) fn verify(module: &Module, plan: &Plan, fields: &BTreeMap<Field, Format>) -> Result<(), String> {
+    let moves = |direction| module.launches().any(|launch| launch.direction == Some(direction));
+    require(moves(Shift::Down) == moves(Shift::Up), "an update in place has launches for one direction only")?;
     let (mut in_flight, mut arrived) = (None, BTreeSet::new());
     for (position, instruction) in module.instructions.iter().enumerate() {
         for launch in instruction.launches() {

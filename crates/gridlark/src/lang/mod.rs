@@ -1,7 +1,7 @@
 //! The language as Rust: typed handles, operators and closures over the untyped [builder](crate::build).
 //!
 //! No rule of the language is here. Each method names a call of the builder, and `handle` takes it there.
-//! The hidden items of its traits are for this crate alone.
+//! The hidden items of its traits are for this crate alone. Other crates cannot name `Handle` or `Input`, which seals them.
 
 mod bundle;
 mod columns;

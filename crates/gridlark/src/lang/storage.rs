@@ -4,7 +4,7 @@ use super::{Bool, Element, Int, Model, Operand, Real, Value};
 use crate::build::Type;
 
 /// What a field can be stored as: `f64`, `i64`, `bool`, or a [`Narrow`](crate::Narrow) integer.
-pub trait Stored: Copy + Into<Self::Wide> + 'static {
+pub trait Stored: Sealed + Copy + Into<Self::Wide> + 'static {
     /// What the model sees of it.
     type Value: Value;
     /// What the host reads it as.
@@ -14,8 +14,13 @@ pub trait Stored: Copy + Into<Self::Wide> + 'static {
     const STORAGE: Type;
 }
 
+/// The compiler trusts a type to fit its storage, so no other crate may add one.
+pub trait Sealed {}
+
 macro_rules! stored {
     ($value:ty, $wide:ty: $($host:ty as $ty:ident),+) => {$(
+        impl Sealed for $host {}
+
         impl Stored for $host {
             type Value = $value;
             type Wide = $wide;

@@ -126,6 +126,7 @@ impl Block {
     }
 
     fn reassign(&mut self, buffers: Vec<(Field, Buffer)>) {
+        // Every routine of steps swaps every alias, so all the states move the same way.
         if buffers.iter().any(|(field, _)| matches!(field, Field::Alias(_))) {
             self.direction = if self.direction == Shift::Up { Shift::Down } else { Shift::Up };
         }

@@ -148,7 +148,8 @@ impl Exchanger {
         Ok(())
     }
 
-    /// Waits until other ranks have taken what was sent. That must be so before the blocks are dropped.
+    /// Waits until other ranks have taken what was sent. That must be so before the next `pack`, and before the blocks
+    /// are dropped.
     pub fn finish_sending(&mut self, blocks: &mut [Block]) -> Result<()> {
         if mem::take(&mut self.is_sending) {
             let began = Instant::now();

@@ -248,7 +248,8 @@ impl Engine for Executor {
         let mut batch = self.take_steps(first_step, count, fused)?;
         // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
         let (routines, reached) = (&self.partition.routines, first_step.wrapping_add(batch.done as i64));
-        if batch.halt == Some(Halt::Failed) && routines.fused == Some(routines.stride(reached, count - batch.done)) {
+        let next_is_fused = routines.fused == Some(routines.stride(reached, count - batch.done));
+        if batch.halt == Some(Halt::Failed) && next_is_fused {
             let rest = self.take_steps(reached, fused, 1)?;
             batch.records.extend(rest.records);
             (batch.done, batch.halt) = (batch.done + rest.done, rest.halt);

@@ -37,15 +37,19 @@ fn totals(cluster: &Cluster, claims: &[u128]) -> Result<Vec<(u128, Memory)>> {
     let (ranks, devices) = (cluster.ranks(), &cluster.devices()[..claims.len()]);
     let memories: Vec<Memory> = ranks.agree(devices.iter().map(Device::memory).collect())?;
     let own = || izip!(devices, &memories, claims);
-    let pooled = own().filter_map(|(_, memory, &claim)| Some([memory.pool?, u64::try_from(claim).unwrap_or(u64::MAX)]));
-    let (mut of_ranks, rank) = ranks.gather_on_machine(&pooled.flatten().collect_vec());
+
+    // Ranks send each other pairs of words: a pool, and a claim on it.
+    let pairs = own().filter_map(|(_, memory, &claim)| Some([memory.pool?, u64::try_from(claim).unwrap_or(u64::MAX)]));
+    let (mut of_ranks, rank) = ranks.gather_on_machine(&pairs.flatten().collect_vec());
     of_ranks.remove(rank);
+    let others: Vec<(u64, u64)> = of_ranks.into_iter().flatten().tuples().collect();
 
     let total = |(device, memory, _): (&Device, &Memory, _)| {
         let is_pooled = |pool: Option<u64>| pool.is_some() && pool == memory.pool;
         let here = own().filter(|(other, its, _)| other.name() == device.name() || is_pooled(its.pool));
-        let there = of_ranks.iter().flatten().tuples().filter(|&(&pool, _)| is_pooled(Some(pool)));
-        (here.map(|(.., &claim)| claim).chain(there.map(|(_, &claim)| u128::from(claim))).sum(), *memory)
+        let here: u128 = here.map(|(_, _, &claim)| claim).sum();
+        let there = others.iter().filter(|(pool, _)| is_pooled(Some(*pool)));
+        (here + there.map(|&(_, claim)| u128::from(claim)).sum::<u128>(), *memory)
     };
     Ok(own().map(total).collect())
 }

@@ -101,7 +101,8 @@ impl Routines {
     /// The states, the outputs after so many steps, and the parameters.
     pub fn named(&self, step: i64) -> impl Iterator<Item = (&String, Array)> + Clone {
         let outputs = self.definition.outputs.iter().zip(&self.outputs).map(move |(output, (query, results))| {
-            let item = |node| Item::Result(query.at(step), results.iter().take_while(|&&it| it != node).count());
+            let place = |node| results.iter().position(|&result| result == node).expect("it is a result");
+            let item = |node| Item::Result(query.at(step), place(node));
             let array = Array::of_node(item(output.node), &self.definition.graph, output.node);
             (&output.name, Array { failure: output.failure.map(item), ..array })
         });

@@ -29,8 +29,8 @@ type Guards = Rc<Vec<u64>>;
 /// What could not be proven.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Doubts {
-    /// The accesses whose indices may be out of range.
-    pub accesses: HashSet<Access>,
+    /// The loads and stores whose indices may be out of range.
+    pub accesses: HashSet<Statement>,
     /// The arrays that may be read where they are not set.
     pub arrays: HashSet<usize>,
 }
@@ -75,8 +75,10 @@ impl<'a> Prover<'a> {
                 }
                 Statement::Load(_, access) | Statement::Store(access, _) => {
                     let is_unset = matches!(access.memory, Memory::Array(array) if self.doubts.arrays.contains(&array));
-                    self.locate(access);
-                    questions.extend((is_unset || self.doubts.accesses.contains(access)).then(|| statement.clone()));
+                    self.locate(statement, access);
+                    if is_unset || self.doubts.accesses.contains(statement) {
+                        questions.push(statement.clone());
+                    }
                 }
                 Statement::Block(head, inner) => {
                     let depth = self.counters.len();
@@ -103,8 +105,7 @@ impl<'a> Prover<'a> {
                     self.charge(length / 16);
                     self.set_under[array] = vec![None; if self.is_exhausted() { 0 } else { length }];
                 }
-                Statement::Load(_, ref access) => self.access(access, true),
-                Statement::Store(ref access, _) => self.access(access, false),
+                Statement::Load(_, ref access) | Statement::Store(ref access, _) => self.access(question, access),
                 Statement::Block(Head::For { counter, low, high, is_backwards }, ref inner) => {
                     self.run_loop(counter, low..high, is_backwards, inner);
                 }
@@ -160,8 +161,9 @@ impl<'a> Prover<'a> {
         self.guards = outer;
     }
 
-    fn access(&mut self, access: &Access, is_load: bool) {
-        let (shape, reached) = self.locate(access);
+    fn access(&mut self, statement: &Statement, access: &Access) {
+        let is_load = matches!(statement, Statement::Load(..));
+        let (shape, reached) = self.locate(statement, access);
         let Memory::Array(array) = access.memory else { return };
         self.charge(reached.count() / 8);
         if !self.is_in_question(array) {
@@ -200,12 +202,12 @@ impl<'a> Prover<'a> {
     }
 
     /// All elements, and those that the access may reach once its indices are clamped. Doubts it if they need to be.
-    fn locate(&mut self, access: &Access) -> (Bounds, Bounds) {
+    fn locate(&mut self, statement: &Statement, access: &Access) -> (Bounds, Bounds) {
         let (mut shape, mut reached) = (Bounds::POINT, Bounds::POINT);
         for (axis, index) in access.indices.iter().enumerate().filter(|_| !matches!(access.memory, Memory::Table(_))) {
             let (interval, last) = (self.interval(index.slot), index.length - 1);
             if !interval.lies_in(0, last) {
-                self.doubts.accesses.insert(access.clone());
+                self.doubts.accesses.insert(statement.clone());
             }
             shape = shape.with_axis(axis, 0, index.length);
             reached = reached.with_axis(axis, interval.least.clamp(0, last), interval.most.clamp(0, last) + 1);

@@ -17,8 +17,9 @@ impl Builder {
     pub(super) fn make_script_safe(&mut self) -> Result<Option<usize>> {
         let (statements, domain) = (take(&mut self.block()?.statements), self.script()?.domain);
         let safe = self.made_safe(&doubts(&self.trace, &statements), statements)?;
-        // The variable for the failure is the only array that is not yet declared.
-        if outer_arrays_set(&safe).is_empty() {
+        // `note_use` stores to the variable for the failure, which is the only array that is not yet declared.
+        let can_fail = !outer_arrays_set(&safe).is_empty();
+        if !can_fail {
             self.block()?.statements = safe;
             return Ok(None);
         }
@@ -32,17 +33,18 @@ impl Builder {
     fn made_safe(&mut self, doubts: &Doubts, statements: Vec<Statement>) -> Result<Vec<Statement>> {
         let outer = take(&mut self.block()?.statements);
         for mut statement in statements {
+            let is_doubted = statement.access().is_some() && doubts.accesses.contains(&statement);
             match &mut statement {
                 Statement::Declare(array, initial @ None) if doubts.arrays.contains(array) => {
                     *initial = Some(self.unset_value(*array)?);
                 }
                 Statement::Load(loaded, access) => {
-                    let (of_indices, of_field) = (self.check_indices(doubts, access)?, self.load_failure(access)?);
+                    let (of_indices, of_field) = (self.check_indices(access, is_doubted)?, self.load_failure(access)?);
                     let of_loop = self.failure_of(&[*loaded])?;
                     self.mark(&[*loaded], [of_indices, of_field, of_loop])?;
                 }
                 Statement::Store(access, value) => {
-                    self.check_indices(doubts, access).and_then(|of_indices| self.note_use(*value, of_indices))?;
+                    self.check_indices(access, is_doubted).and_then(|of_indices| self.note_use(*value, of_indices))?;
                 }
                 Statement::Declare(_, Some(used))
                 | Statement::Continue(used)
@@ -68,8 +70,8 @@ impl Builder {
     }
 
     /// Clamps the indices that may be out of range, and returns the failure of all.
-    fn check_indices(&mut self, doubts: &Doubts, access: &mut Access) -> Result<Failure> {
-        let (is_doubted, domain) = (doubts.accesses.contains(access), self.script()?.domain);
+    fn check_indices(&mut self, access: &mut Access, is_doubted: bool) -> Result<Failure> {
+        let domain = self.script()?.domain;
         let mut failures = vec![self.failure_of(&Vec::from_iter(access.indices.iter().map(|index| index.slot)))?];
         for Subscript { slot, length, .. } in access.indices.iter_mut().filter(|_| is_doubted) {
             let given = replace(slot, self.clamped(*slot, *length)?);

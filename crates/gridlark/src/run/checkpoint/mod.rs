@@ -111,6 +111,9 @@ fn read_header(path: &Path) -> Result<(Header, u64)> {
     if let Some(again) = header.arrays.iter().duplicates_by(|array| (&array.name, &array.role)).next() {
         return Err(damaged(path, format!("its header lists `{:.200}` twice", again.name)));
     }
+    if let Some(array) = header.arrays.iter().find(|array| u64::from_str_radix(&array.checksum, 16).is_err()) {
+        return Err(damaged(path, format!("the checksum of `{:.200}` is no number", array.name)));
+    }
     let expected = data_start.saturating_add(header.data_bytes);
     if length < expected {
         Err(cut_short(path, format!("it has {length} of its {expected} bytes")))

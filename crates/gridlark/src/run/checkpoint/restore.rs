@@ -61,6 +61,7 @@ impl Simulation {
                     return Err(damaged(path, format!("`{name}` does not match its checksum")));
                 }
             }
+            // A file may hold any byte for true. The checksum must see it as it is.
             if array.ty == Type::Bool {
                 words.iter_mut().for_each(|word| *word = (*word != 0).into());
             }

@@ -37,7 +37,10 @@ impl Simulation {
             let words = (failed_at - before) as usize * self.routines.definition.graph.extent(record.node).count();
             kept.truncate(kept.len().saturating_sub(words));
         }
-        (self.watch.passed_at, self.watch.unchecked, self.watch.has_turned) = (before, None, false);
+        // The state is again one that has passed the check.
+        self.watch.passed_at = before;
+        self.watch.unchecked = None;
+        self.watch.has_turned = false;
 
         let before = self.classes(state)?;
         let (point, class) = self.first_turned_point(state, &before, &after);
