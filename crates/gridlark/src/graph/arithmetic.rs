@@ -169,7 +169,7 @@ impl Pointwise {
     /// `ty` is the type of the first operand.
     #[inline]
     pub fn apply(self, ty: Type, words: [Word; 3]) -> Word {
-        let [a, b, c] = words.map(f64::from_bits);
+        let (a, b, c) = (f64::from_bits(words[0]), f64::from_bits(words[1]), f64::from_bits(words[2]));
         match (self, ty) {
             (Self::Call(function), _) => unreachable!("{function:?} was not expanded"),
             (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],

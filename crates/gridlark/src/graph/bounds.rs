@@ -60,6 +60,7 @@ impl Bounds {
         (0..AXES).any(|axis| self.high[axis] <= self.low[axis])
     }
 
+    #[inline]
     pub fn length(&self, axis: usize) -> i64 {
         (self.high[axis] - self.low[axis]).max(0)
     }
@@ -163,7 +164,9 @@ impl Bounds {
     }
 
     /// Where `point` comes among [`Self::points`].
-    pub fn position(&self, point: Offset) -> usize {
-        (0..AXES).rev().fold(0, |position, axis| position * self.length(axis) + point[axis] - self.low[axis]) as usize
+    #[inline]
+    pub fn position(&self, [x, y, z]: Offset) -> usize {
+        let row = (z - self.low[2]) * self.length(1) + y - self.low[1];
+        (row * self.length(0) + x - self.low[0]) as usize
     }
 }

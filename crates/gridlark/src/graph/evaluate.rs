@@ -15,8 +15,8 @@ impl Body {
             match &self[id].op {
                 Op::Constant(word) => words[id.0] = *word,
                 Op::Pointwise(op, operands) => {
-                    words[id.0] =
-                        op.apply(self[operands[0]].ty, from_fn(|k| operands.get(k).map_or(0, |it| words[it.0])));
+                    let word = |k: usize| operands.get(k).map_or(0, |operand| words[operand.0]);
+                    words[id.0] = op.apply(self[operands[0]].ty, [word(0), word(1), word(2)]);
                 }
                 Op::Region(region, _, operands) => {
                     // The first result of a run sets the others too.

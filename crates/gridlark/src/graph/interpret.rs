@@ -131,8 +131,8 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
             arrays[taken.0].at(point)
         }),
         Op::Pointwise(op, operands) => tabulate(bounds, |point| {
-            let words = from_fn(|k| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point)));
-            op.apply(graph[operands[0]].ty, words)
+            let word = |k: usize| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point));
+            op.apply(graph[operands[0]].ty, [word(0), word(1), word(2)])
         }),
         Op::Region(region, result, operands) => tabulate(bounds, |point| {
             region.evaluate(operands.iter().map(|operand| arrays[operand.0].at(point)).collect())[*result]
@@ -196,7 +196,9 @@ fn line_through(graph: &Graph, id: NodeId, point: Offset) -> Bounds {
 fn tabulate(bounds: Bounds, value_at: impl Fn(Offset) -> Word) -> Vec<Word> {
     let mut words = Vec::with_capacity(bounds.count());
     for [first, y, z] in bounds.rows() {
-        words.extend((first..bounds.high[0]).map(|x| value_at([x, y, z])));
+        for x in first..bounds.high[0] {
+            words.push(value_at([x, y, z]));
+        }
     }
     words
 }
@@ -222,12 +224,12 @@ impl Array {
     }
 
     /// Broadcasts along the axes that it lacks, and repeats along the periodic ones.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, point: Offset) -> Word {
         self.words[self.bounds.position(self.wrapped(point))]
     }
 
-    #[inline]
+    #[inline(always)]
     fn wrapped(&self, point: Offset) -> Offset {
         let index = |axis: usize| match (self.axes.has(axis), self.periods[axis]) {
             (false, _) => 0,
