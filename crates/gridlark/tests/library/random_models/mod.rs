@@ -39,9 +39,6 @@ fn the_cpu_equals_the_interpreter() {
 
 #[test]
 fn opencl_equals_the_interpreter() {
-    if has_run_unoptimised(Compilers::Pocl) {
-        return;
-    }
     let Some(opencl) = Machine::opencl() else { return };
     for_each_seed(48..55, |random| {
         let case = draw(random, Family::Plain);
