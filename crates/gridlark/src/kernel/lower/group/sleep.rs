@@ -17,7 +17,7 @@ use super::tasks::{Task, TaskBox, Tasks};
 use crate::graph::{Bounds, Reducer};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, LoopKind, Space};
-use crate::kernel::lower::{Context, Lowering, Reduction, Span, Workers, new_partial, scalar_word};
+use crate::kernel::lower::{Context, Lowering, Reduction, Span, Worker, Workers, new_partial, scalar_word};
 use crate::plan::{Group, ScalarLayout, TaskList};
 
 const LINE_BYTES: usize = 64;
@@ -26,6 +26,8 @@ const PARTS_PER_THREAD: usize = 6;
 /// About what a multiprocessor holds at once.
 const MAX_RESIDENT_GROUPS: usize = 32;
 const MAX_RESIDENT_ITEMS: usize = 1024;
+/// The words of an accumulator that a work-item may hold at once.
+const MAX_EARLY_LOADS: usize = 4;
 
 /// What a group keeps in the workspace. Its tasks are numbered through the lists of all its launches.
 pub(super) struct Sleep<'a> {
@@ -107,7 +109,7 @@ impl<'a> Sleep<'a> {
             let run_listed = |b: &mut Builder, place: Expr| {
                 let listed = self.list.at(numbered(tasks, place)).to_index();
                 let task = b.define("task", listed.clamped(tasks.each("tasks", TaskList::count)));
-                self.run_task(b, tasks, task, run);
+                self.run_task(b, worker, tasks, task, run);
             };
             if cx.is_cpu {
                 let [first, end] = [worker.group, worker.group + 1].map(|part| awake * part / worker.groups);
@@ -118,11 +120,18 @@ impl<'a> Sleep<'a> {
         })
     }
 
-    fn run_task(&self, b: &mut Builder, tasks: &Tasks, task: Expr, run: &dyn Fn(&mut Builder, Task, &Sinks)) {
+    fn run_task(
+        &self,
+        b: &mut Builder,
+        worker: Worker,
+        tasks: &Tasks,
+        task: Expr,
+        run: &dyn Fn(&mut Builder, Task, &Sinks),
+    ) {
         let own = |&total| b.define("accumulator", accumulator_of(tasks, task, total));
         let accumulators: Vec<Expr> = self.totals.iter().map(own).collect();
         let has_barriers = !self.cx.is_cpu && !accumulators.is_empty();
-        self.settle(b, &accumulators, true);
+        self.settle(b, worker, &accumulators, true);
         b.when(has_barriers, |b| b.barrier(Space::Global));
 
         let mut sinks = Sinks { cx: self.cx, gathered: BTreeMap::new(), is_sparse: true };
@@ -147,25 +156,41 @@ impl<'a> Sleep<'a> {
             }
         }
         b.when(has_barriers, |b| b.barrier(Space::Global));
-        self.settle(b, &accumulators, false);
+        self.settle(b, worker, &accumulators, false);
     }
 
     /// Takes a task's accumulators out of the reductions and empties them, or else puts them in.
-    fn settle(&self, b: &mut Builder, accumulators: &[Expr], withdraws: bool) {
-        for (&(reduction, total), &own) in self.totals.iter().zip(accumulators) {
-            b.for_each(LoopKind::WorkItems, "k", 0, reduction.words, |b, k| {
-                let (key, shared) = (b.define("key", Expr::load_volatile(own + k)), reduction.shared(self.cx));
-                b.when(key.is_nonzero(), |b| {
-                    if reduction.is_total() {
-                        let change = if withdraws { 0 - key } else { key };
-                        [shared, total].into_iter().for_each(|sum| b.evaluate(Expr::add_atomically(sum + k, change)));
-                    } else if !withdraws {
-                        reduction.deposit_word(b, shared, key);
-                    }
-                    b.when(withdraws, |b| b.store(own + k, 0));
-                });
+    fn settle(&self, b: &mut Builder, worker: Worker, accumulators: &[Expr], withdraws: bool) {
+        let settle_word = |b: &mut Builder, number: usize, k: Expr, key: Expr| {
+            let (reduction, total) = self.totals[number];
+            let shared = reduction.shared(self.cx);
+            b.when(key.is_nonzero(), |b| {
+                if reduction.is_total() {
+                    let change = if withdraws { 0 - key } else { key };
+                    [shared, total].into_iter().for_each(|sum| b.evaluate(Expr::add_atomically(sum + k, change)));
+                } else if !withdraws {
+                    reduction.deposit_word(b, shared, key);
+                }
+                b.when(withdraws, |b| b.store(accumulators[number] + k, 0));
             });
+        };
+        let mut loaded = Vec::new();
+        for (number, (reduction, _)) in self.totals.iter().enumerate() {
+            let load = |b: &mut Builder, k: Expr| b.define("key", Expr::load_volatile(accumulators[number] + k));
+            if self.cx.is_cpu || reduction.words > MAX_EARLY_LOADS * worker.items {
+                b.for_each(LoopKind::WorkItems, "k", 0, reduction.words, |b, k| {
+                    let key = load(b, k);
+                    settle_word(b, number, k, key);
+                });
+                continue;
+            }
+            // A task waits for memory at each load, so its work-items start all of theirs before they use any.
+            for own in (0..reduction.words).step_by(worker.items).map(|first| worker.item + first) {
+                let k = b.define("k", own.min(reduction.words - 1));
+                loaded.push((number, k, own.lt(reduction.words).select(load(b, k), 0)));
+            }
         }
+        loaded.into_iter().for_each(|(number, k, key)| settle_word(b, number, k, key));
     }
 
     /// The rows of a small strip are too short for the hardware to foresee, so a CPU asks for all of them at the start.
