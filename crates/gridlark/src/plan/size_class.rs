@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use super::{Choices, Target, element_bytes};
-use crate::graph::{AXES, Bounds, Definition, Graph, Offset, Op};
+use crate::graph::{AXES, Body, Bounds, Definition, Graph, Offset, Op};
 
 /// What the states of a nominal block and their new values take, in units of the last cache.
 const NOMINAL_IN_CACHE: f64 = 0.25;
@@ -55,7 +55,9 @@ impl SizeClass {
 }
 
 fn has_sweep(graph: &Graph) -> bool {
-    graph.holds(|op| matches!(op, Op::Sweep(..)) || op.body().is_some_and(|body| has_sweep(&body.graph)))
+    let bodies = graph.runs().into_iter().filter_map(|run| graph[run[0]].op.body());
+    let mut graphs = bodies.flat_map(Body::with_nested).map(|body| &body.graph).chain([graph]);
+    graphs.any(|graph| graph.holds(|op| matches!(op, Op::Sweep(..))))
 }
 
 /// A box of about so many `cells`, whose sides have roughly the same ratios.

@@ -240,3 +240,25 @@ fn a_thin_axis_keeps_its_length_in_the_nominal_block() {
     assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[720, 720, 1]; 2]);
     assert_eq!(nominal(&[16, 100_000]), [16, 32768, 1]);
 }
+
+/// Looking into each body once for each of its results would never end.
+#[test]
+fn a_gpu_folds_the_sizes_of_a_sweep_in_a_loop_but_not_those_of_deep_branches() {
+    fn nested(depth: usize, [a, b, c]: [Real; 3]) -> [Real; 3] {
+        if depth == 0 { [a, b, c] } else { a.gt(0.5).branch(|| nested(depth - 1, [b + c, c * a, a - b]), [a, b, c]) }
+    }
+    let folds = |next: fn(&Model, Real) -> Real| {
+        let model = Model::new(Grid::new([64, 64]));
+        let u = model.state("u", model.random(0));
+        model.update(u, next(&model, u));
+        let definition = model.definition().unwrap();
+        let cells = Subdomain::whole(definition.graph.shape).cells;
+        SizeClass::of(&definition, cells, &Target::TYPICAL_CUDA, &Choices::default()).folds_sizes
+    };
+    assert!(!folds(|_, u| nested(28, [u, 2.0 * u, 3.0 * u]).into_iter().sum()));
+    assert!(folds(|model, u| {
+        let swept =
+            |u: Real| model.sweep([Direction::Forwards(Axis::X)], model.constant(0.0), |new| u + new.at([-1, 0]));
+        model.iterate_times(3, u, swept)
+    }));
+}
