@@ -48,12 +48,17 @@ fn fire(model: &Model, [x, y]: [i64; 2]) -> Int {
     next
 }
 
-#[test]
-fn the_first_band_of_an_update_in_place_runs_while_halos_travel() {
-    let model = Model::new(Grid::new([200, 400]));
+fn smoothed_twice(cells: [usize; 2]) -> Model {
+    let model = Model::new(Grid::new(cells));
     let u = ripples(&model, "u");
     model.update(u, smoothed(smoothed(u)));
     model.record("total", u.sum());
+    model
+}
+
+#[test]
+fn the_first_band_of_an_update_in_place_runs_while_halos_travel() {
+    let model = smoothed_twice([200, 400]);
     for counts in [[2, 1], [1, 2]] {
         let (plan, _) = check(&model, blocks(counts), "in_place=on,overlap=on,steps_per_pass=1,strip_size=32x6");
         assert!(plan.choices.get("in_place").unwrap() == "on" && has_early_work(&plan), "{plan}");
@@ -62,10 +67,7 @@ fn the_first_band_of_an_update_in_place_runs_while_halos_travel() {
 
 #[test]
 fn an_update_in_place_overlaps_in_the_one_direction_that_can() {
-    let model = Model::new(Grid::new([200, 96]));
-    let u = ripples(&model, "u");
-    model.update(u, smoothed(smoothed(u)));
-    model.record("total", u.sum());
+    let model = smoothed_twice([200, 96]);
     // Each band is one strip thick, and only the first of the upper block lies beside a halo.
     let (cluster, choices) = (blocks([1, 2]), "in_place=on,overlap=on,steps_per_pass=1,strip_size=32x6");
     let host = Program::explain_passes(&model, &cluster, &choices.parse().unwrap()).unwrap().pop().unwrap().text;
