@@ -4,7 +4,7 @@ use gridlark::{Choices, Cluster, KernelReport, Model, PassListing, Program};
 use serde_json::{Value, json};
 
 use crate::job::JobFlags;
-use crate::{Console, Error, Result};
+use crate::{Console, DeviceConfig, Error, Result};
 
 /// The flags of `explain`, which shows how a model would run. Make it a subcommand of a clap parser.
 #[derive(Clone, Debug, clap::Args)]
@@ -24,6 +24,12 @@ pub struct Explain {
 }
 
 impl Explain {
+    /// The devices that the flags name.
+    #[doc(hidden)]
+    pub fn devices(&self) -> DeviceConfig {
+        self.job.devices()
+    }
+
     /// Where notes and warnings go.
     #[doc(hidden)]
     pub fn console(&self) -> Console {

@@ -3,7 +3,7 @@
 use gridlark::{Choices, Cluster, Model, Ranks};
 
 use crate::flags::{ChoiceFlags, DeviceFlags, PrecisionFlag};
-use crate::{Console, Result};
+use crate::{Console, DeviceConfig, Result};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -27,6 +27,10 @@ pub struct JobFlags {
 }
 
 impl JobFlags {
+    pub fn devices(&self) -> DeviceConfig {
+        self.device.config()
+    }
+
     /// Gives `model` its precision, and does `work` with the cluster and the choices that a run would have. `activity` is
     /// as for `DeviceConfig::select`.
     pub fn plan<T>(

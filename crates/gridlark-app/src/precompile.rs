@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::job::JobFlags;
 use crate::layout::plural;
-use crate::{Console, Result};
+use crate::{Console, DeviceConfig, Result};
 
 /// The flags of `precompile`, which fills the kernel cache for machines that have no compiler. Make it a subcommand of
 /// a clap parser.
@@ -18,6 +18,12 @@ pub struct Precompile {
 }
 
 impl Precompile {
+    /// The devices that the flags name.
+    #[doc(hidden)]
+    pub fn devices(&self) -> DeviceConfig {
+        self.job.devices()
+    }
+
     /// Where notes and warnings go.
     #[doc(hidden)]
     pub fn console(&self) -> Console {

@@ -67,6 +67,13 @@ impl DeviceConfig {
         Ok((cluster, outcome))
     }
 
+    /// Whether all the devices are GPUs. It opens them, and leaves any failure for the work on them to report. Collective.
+    #[doc(hidden)]
+    pub fn are_gpus(&self) -> bool {
+        let selected = self.select("", Precision::F32, Console { json: false, quiet: true }, |_| Ok(()));
+        selected.is_ok_and(|(cluster, ())| has_only_gpus(&cluster))
+    }
+
     pub(crate) fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
         let mut layout = ClusterLayout::default();
         match &self.cluster {
@@ -151,4 +158,9 @@ pub fn resolve_choices(
 
 pub fn is_interpreter(cluster: &Cluster) -> bool {
     cluster.devices()[0].name() == Device::reference().name()
+}
+
+/// Collective.
+pub fn has_only_gpus(cluster: &Cluster) -> bool {
+    cluster.ranks().all(cluster.devices().iter().all(Device::is_gpu))
 }

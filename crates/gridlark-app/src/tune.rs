@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::flags::{ChooseFlag, DeviceFlags, PrecisionFlag, parse_budget};
 use crate::layout::{pairs, plural, three_digits};
-use crate::{Console, Result};
+use crate::{Console, DeviceConfig, Result};
 
 /// The flags of `tune`, which searches for a model's fastest plan. Make it a subcommand of a clap parser.
 #[derive(Clone, Debug, clap::Args)]
@@ -33,6 +33,12 @@ pub struct Tune {
 }
 
 impl Tune {
+    /// The devices that the flags name.
+    #[doc(hidden)]
+    pub fn devices(&self) -> DeviceConfig {
+        self.device.config()
+    }
+
     /// Where notes and warnings go.
     #[doc(hidden)]
     pub fn console(&self) -> Console {

@@ -16,14 +16,12 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use gridlark::Device;
-
 pub use self::benchmark::{Benchmark, Work};
 use self::budget::Allowance;
 use self::harness::Harness;
 use self::scoreboard::Scoreboard;
 use crate::flags::{ChoiceFlags, DeviceFlags, parse_budget};
-use crate::selection::is_interpreter;
+use crate::selection::{has_only_gpus, is_interpreter};
 use crate::{Console, Error, Result};
 
 const BUDGET_FOR_ALL: Duration = Duration::from_secs(60);
@@ -75,7 +73,7 @@ impl Bench {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }
         let mut harness = Harness::new(&cluster, &self.choices, self.runs.into(), self.console);
-        let has_gpus = cluster.ranks().all(cluster.devices().iter().all(Device::is_gpu));
+        let has_gpus = has_only_gpus(&cluster);
         let rows = named.iter().enumerate().map(|(position, &benchmark)| {
             let benchmark = benchmark.on_gpu().filter(|_| has_gpus).unwrap_or(benchmark);
             let left = budget.map(|budget| budget.saturating_sub(started.elapsed()));
