@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gridlark::{Element, Kind, Quantity, Simulation};
+use gridlark::{Kind, Quantity, Simulation};
 use gridlark_io::series::{Png, Snapshot, Values};
 
 use crate::{Error, Result};
@@ -12,18 +12,32 @@ pub const BAND_POINTS: usize = 1 << 18;
 
 /// The values in each of `boxes`, one after another. Collective.
 pub fn read(simulation: &mut Simulation, quantity: &Quantity, boxes: &[Vec<Range<usize>>]) -> Result<Values> {
-    fn joined<E: Element>(simulation: &mut Simulation, name: &str, boxes: &[Vec<Range<usize>>]) -> Result<Vec<E>> {
+    read_thinned(simulation, quantity, boxes, &[])
+}
+
+/// The same, but only at the multiples of the `strides`.
+fn read_thinned(
+    simulation: &mut Simulation,
+    quantity: &Quantity,
+    boxes: &[Vec<Range<usize>>],
+    strides: &[usize],
+) -> Result<Values> {
+    fn joined<E>(
+        boxes: &[Vec<Range<usize>>],
+        mut read: impl FnMut(&[Range<usize>]) -> gridlark::Result<Vec<E>>,
+    ) -> Result<Vec<E>> {
         let mut all = Vec::new();
         for ranges in boxes {
-            let part = simulation.read_box(name, ranges)?;
+            let part = read(ranges)?;
             if all.is_empty() { all = part } else { all.extend(part) }
         }
         Ok(all)
     }
+    let name = &quantity.name;
     match quantity.kind {
-        Kind::Int => joined(simulation, &quantity.name, boxes).map(Values::Int),
-        Kind::Bool => joined(simulation, &quantity.name, boxes).map(Values::Bool),
-        _ => joined(simulation, &quantity.name, boxes).map(Values::Real),
+        Kind::Int => joined(boxes, |ranges| simulation.read_thinned(name, ranges, strides)).map(Values::Int),
+        Kind::Bool => joined(boxes, |ranges| simulation.read_thinned(name, ranges, strides)).map(Values::Bool),
+        _ => joined(boxes, |ranges| simulation.read_thinned(name, ranges, strides)).map(Values::Real),
     }
 }
 
@@ -31,10 +45,8 @@ pub fn read(simulation: &mut Simulation, quantity: &Quantity, boxes: &[Vec<Range
 pub fn add_plane(snapshot: &mut Snapshot, simulation: &mut Simulation, field: &Quantity) -> Result<()> {
     // A curve may have as many points as a map, so that thinning seldom loses a spike.
     let longest = Png::LONGEST_SIDE.pow(if field.dimensions.len() == 1 { 2 } else { 1 });
-    let (plane, mut values) = (Plane::new(simulation, &field.name, longest)?, Vec::new());
-    for band in plane.bands() {
-        values.extend(plane.read(simulation, band)?);
-    }
+    let plane = Plane::new(simulation, &field.name, longest)?;
+    let values = plane.read(simulation, 0..plane.size[1])?;
     snapshot.add_plane(&field.name, plane.pixels(), values);
     Ok(())
 }
@@ -66,17 +78,15 @@ impl Plane {
 
     /// The rows of each band, the lowest first.
     pub fn bands(&self) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
-        let ([columns, rows], stride) = (self.size, self.strides[1]);
-        let height = if stride > 1 { 1 } else { BAND_POINTS.div_ceil(columns) };
-        (0..rows).step_by(height * stride).map(move |low| low..rows.min(low + height))
+        let (rows, height) = (self.size[1], BAND_POINTS.div_ceil(self.pixels()[0]) * self.strides[1]);
+        (0..rows).step_by(height).map(move |low| low..rows.min(low + height))
     }
 
     /// Collective. The other ranks get no values.
     pub fn read(&self, simulation: &mut Simulation, band: Range<usize>) -> Result<Vec<f64>> {
         let columns = 0..if simulation.ranks().is_first() { self.size[0] } else { 0 };
         let ranges = [columns, band].into_iter().chain(self.layer()).take(self.quantity.dimensions.len()).collect();
-        let values = read(simulation, &self.quantity, &[ranges])?.into_reals();
-        Ok(values.chunks(self.size[0]).flat_map(|row| row.iter().step_by(self.strides[0])).copied().collect())
+        Ok(read_thinned(simulation, &self.quantity, &[ranges], &self.strides)?.into_reals())
     }
 
     pub fn layer(&self) -> Option<Range<usize>> {

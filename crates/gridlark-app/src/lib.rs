@@ -85,7 +85,7 @@ pub use outputs::{Every, FixedRange, Format, SaveConfig, agree};
 pub use picture::{draw, plot};
 pub use precompile::Precompile;
 pub use report::Report;
-pub use rows::for_each_row;
+pub use rows::{for_each_row, for_each_run};
 pub use run::Run;
 pub use selection::DeviceConfig;
 pub use tune::Tune;

@@ -11,15 +11,34 @@ pub fn for_each_row<E: Element>(
     name: &str,
     mut visit: impl FnMut(usize, &[E]),
 ) -> Result<()> {
-    let [columns, rows] = simulation.shape(name)?[..] else {
-        return Err(Error::input(format!("`{name}` is not a field with two axes")));
-    };
+    let [columns, rows] = size_of_plane(simulation, name)?;
     let (wanted, height) = (if simulation.ranks().is_first() { columns } else { 0 }, BAND_POINTS.div_ceil(columns));
     for low in (0..rows).step_by(height).rev() {
         let band = simulation.read_box(name, &[0..wanted, low..rows.min(low + height)])?;
         band.chunks(columns).enumerate().rev().for_each(|(above, row)| visit(low + above, row));
     }
     Ok(())
+}
+
+/// Gives the first rank all the values of a 2-D field, in runs along its rows, each with the indices of its first. They
+/// come in any order and on several threads, which for a large field is much faster than [`for_each_row`]. Collective.
+pub fn for_each_run<E: Element>(
+    simulation: &mut Simulation,
+    name: &str,
+    visit: impl Fn([usize; 2], &[E]) + Sync,
+) -> Result<()> {
+    let ([columns, rows], ranks) = (size_of_plane(simulation, name)?, simulation.ranks());
+    // What other ranks send arrives all at once.
+    let height = if ranks.count() == 1 { rows } else { BAND_POINTS.div_ceil(columns) };
+    let wanted = if ranks.is_first() { columns } else { 0 };
+    for low in (0..rows).step_by(height) {
+        simulation.visit_box(name, &[0..wanted, low..rows.min(low + height)], |[x, y, _], run| visit([x, y], run))?;
+    }
+    Ok(())
+}
+
+fn size_of_plane(simulation: &Simulation, name: &str) -> Result<[usize; 2]> {
+    simulation.shape(name)?.try_into().map_err(|_| Error::input(format!("`{name}` is not a field with two axes")))
 }
 
 #[test]

@@ -27,6 +27,20 @@ impl Checksums {
         }
     }
 
+    /// Of a run of values that has so many pixels `before` it.
+    pub fn of_run(before: usize, run: &[i64]) -> Self {
+        let mut checksums = Self { pixels: before as i128, ..Self::new() };
+        checksums.add_row(run);
+        Self { pixels: run.len() as i128, ..checksums }
+    }
+
+    /// Adds the pixels of a [run](Self::of_run).
+    pub fn merge(&mut self, run: &Self) {
+        (self.sum, self.weighted_sum) = (self.sum + run.sum, self.weighted_sum + run.weighted_sum);
+        (self.least, self.greatest) = (self.least.min(run.least), self.greatest.max(run.greatest));
+        self.pixels += run.pixels;
+    }
+
     pub fn add_to(&self, report: &mut Report) {
         report.integer("sum", self.sum);
         match i64::try_from(self.weighted_sum) {

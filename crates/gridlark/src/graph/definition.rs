@@ -38,9 +38,8 @@ pub(crate) enum Given {
 type FillRow = dyn Fn(Offset, &mut [Word]) + Send + Sync;
 
 impl Given {
-    /// Its values in `bounds`, as a state of type `ty` holds them.
-    pub fn words(&self, bounds: Bounds, ty: Type) -> Vec<Word> {
-        let mut words = vec![0; bounds.count()];
+    /// Gives `words` its values in `bounds`, as a state of type `ty` holds them.
+    pub fn fill(&self, bounds: Bounds, ty: Type, words: &mut [Word]) {
         for (start, row) in bounds.rows().zip(words.chunks_mut(bounds.length(0).max(1) as usize)) {
             match self {
                 Self::Listed(listed) => row.copy_from_slice(&listed[start[0] as usize..][..row.len()]),
@@ -48,7 +47,6 @@ impl Given {
             }
             row.iter_mut().for_each(|word| *word = ty.nearest(*word));
         }
-        words
     }
 }
 
@@ -177,10 +175,6 @@ impl Definition {
         };
         let sizes = tests.into_iter().filter_map(|test| operand(test, Pointwise::Binary(Binary::Less)));
         sizes.filter_map(|size| operand(size, Pointwise::Unary(Unary::Abs))).collect()
-    }
-
-    pub fn watches_fields(&self) -> bool {
-        self.watched_states().any(|state| self.graph[self.states[state].node].domain != Domain::SCALAR)
     }
 
     /// Whether a NaN in a field may lead to a finite value that is wrong, as it does through a comparison.

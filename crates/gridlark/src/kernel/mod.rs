@@ -20,8 +20,8 @@ use self::bounds::find_footprints;
 use self::ir::{Kernel, verify, with_arena};
 pub(crate) use self::lower::Setting;
 pub(crate) use self::lower::halos::{HALO_FIELDS, Patch, halo_launch};
+pub(crate) use self::lower::inspection::{DIGEST_WORDS, Inspection, Positions, Walk};
 use self::lower::lower;
-pub(crate) use self::lower::non_finite::count_launch;
 use self::print::print;
 use crate::graph::Bounds;
 use crate::host::Module;
@@ -68,19 +68,19 @@ pub(crate) fn listing(plan: &Plan, setting: &Setting) -> String {
 
 /// The kernel that packs and unpacks halos.
 pub(crate) fn halo_module(target: &Target) -> Module {
-    helper_module(target, lower::halos::kernel)
+    helper_module(target, |target| vec![lower::halos::kernel(target)])
 }
 
-/// The kernel that counts the NaNs and the infinities in a field.
-pub(crate) fn count_module(target: &Target) -> Module {
-    helper_module(target, lower::non_finite::kernel)
+/// A kernel for each [`Inspection`].
+pub(crate) fn inspection_module(target: &Target) -> Module {
+    helper_module(target, lower::inspection::kernels)
 }
 
-fn helper_module(target: &Target, kernel: fn(&Target) -> Kernel) -> Module {
+fn helper_module(target: &Target, kernels: fn(&Target) -> Vec<Kernel>) -> Module {
     with_arena(|| {
-        let kernel = kernel(target);
-        debug_assert_eq!(verify(&kernel), Ok(()));
-        print((vec![kernel], Module::default()), target, Some(&Layouts::new()), true)
+        let kernels = kernels(target);
+        debug_assert_eq!(kernels.iter().try_for_each(verify), Ok(()));
+        print((kernels, Module::default()), target, Some(&Layouts::new()), true)
     })
 }
 

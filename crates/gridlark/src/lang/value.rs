@@ -50,7 +50,7 @@ pub trait Operand: Copy {
 }
 
 /// The host's type for one point of a value: `f64`, `i64` or `bool`.
-pub trait Element: Operand + bytemuck::NoUninit + Into<Literal> {
+pub trait Element: Operand + bytemuck::NoUninit + Into<Literal> + Send {
     #[doc(hidden)]
     const TYPE: Type;
     #[doc(hidden)]

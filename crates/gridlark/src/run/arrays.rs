@@ -2,13 +2,12 @@
 //! rank that asks.
 
 use std::array::from_fn;
-use std::iter;
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Array, Decomposition, Engine, STAGING_POINTS};
+use super::parallel::SharedSlice;
+use super::{Array, DENSE, Decomposition, Engine, STAGING_POINTS, TakeRun};
 use crate::Result;
-use crate::graph::{Bounds, Word};
+use crate::graph::{Bounds, Offset, Word};
 
 pub(super) struct GlobalArrays {
     pub decomposition: Arc<Decomposition>,
@@ -29,31 +28,46 @@ impl GlobalArrays {
     }
 
     /// Fills `values` with what `convert` makes of each point of `wanted`. Collective.
-    pub fn read<T>(
+    pub fn read<T: Send>(
         &mut self,
         array: Array,
         wanted: Bounds,
         values: &mut [T],
-        convert: impl Fn(Word) -> T,
+        convert: impl Fn(Word) -> T + Sync,
     ) -> Result<()> {
+        self.read_thinned(array, wanted, DENSE, values, convert)
+    }
+
+    /// The same for the points that are left once `wanted` is [`thinned`]. All ranks must give the same `strides`.
+    pub fn read_thinned<T: Send>(
+        &mut self,
+        array: Array,
+        wanted: Bounds,
+        strides: Offset,
+        values: &mut [T],
+        convert: impl Fn(Word) -> T + Sync,
+    ) -> Result<()> {
+        let (kept, values) = (thinned(wanted, strides), SharedSlice::new(values));
+        self.visit(array, wanted, strides, &|start, run| values.set(kept.position(start), run, &convert))
+    }
+
+    /// Hands over the points that are left once `wanted` is [`thinned`]. Collective.
+    pub fn visit(&mut self, array: Array, wanted: Bounds, strides: Offset, take: TakeRun) -> Result<()> {
         let (blocks, ranks) = (&self.decomposition.blocks, self.decomposition.ranks());
-        let mut place = |start, row: &[Word]| {
-            values[wanted.position(start)..].iter_mut().zip(row).for_each(|(value, &word)| *value = convert(word));
-        };
         let is_split = blocks.subdomain(0).split_among(array.domain.axes()).next().is_some();
         let requests = if is_split { self.gather(wanted) } else { vec![(ranks.rank(), wanted)] };
         let (mut outgoing, mut incoming, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
         for (rank, request) in requests {
             for holding in blocks.owners(blocks.of_rank(rank).start, array.domain, request) {
-                let (bounds, mut starts) = (holding.bounds, holding.bounds.rows());
+                let bounds = thinned(holding.bounds, strides);
                 match (self.decomposition.own(holding.block), rank == ranks.rank()) {
-                    (Some(block), true) => {
-                        self.engine
-                            .read(block, array, bounds, &mut |row| place(starts.next().unwrap_or_default(), row))?;
-                    }
+                    _ if bounds.is_empty() => {}
+                    (Some(block), true) => self.engine.read(block, array, bounds, strides, take)?,
                     (Some(block), false) => {
-                        let mut words = Vec::with_capacity(bounds.count());
-                        self.engine.read(block, array, bounds, &mut |row| words.extend_from_slice(row))?;
+                        let mut words = vec![0; bounds.count()];
+                        let message = SharedSlice::new(&mut words);
+                        let pack = |start, run: &[Word]| message.set(bounds.position(start), run, |word| word);
+                        self.engine.read(block, array, bounds, strides, &pack)?;
                         outgoing.push((rank, words));
                     }
                     (None, true) => {
@@ -68,7 +82,7 @@ impl GlobalArrays {
             ranks.trade(&outgoing, &mut incoming);
         }
         for (bounds, (_, words)) in awaited.into_iter().zip(incoming) {
-            bounds.rows().zip(words.chunks(bounds.length(0) as usize)).for_each(|(start, row)| place(start, row));
+            bounds.rows().zip(words.chunks(bounds.length(0) as usize)).for_each(|(start, row)| take(start, row));
         }
         Ok(())
     }
@@ -120,30 +134,9 @@ impl GlobalArrays {
     }
 }
 
-/// Cuts some `positions` among the points of `bounds` into boxes whose points follow each other. So a box grows along an
-/// axis only if it spans all the faster ones.
-pub(super) fn contiguous_boxes(bounds: Bounds, mut positions: Range<usize>, max_points: usize) -> Vec<Bounds> {
-    let next = || {
-        let low = bounds.point(positions.clone().next()?);
-        let mut room = positions.len().min(max_points) as i64;
-        let high = from_fn(|axis| {
-            let length = room.min(bounds.high[axis] - low[axis]);
-            room = if length == bounds.length(axis) { room / length } else { 1 };
-            low[axis] + length
-        });
-        positions.start += Bounds { low, high }.count();
-        Some(Bounds { low, high })
-    };
-    iter::from_fn(next).collect()
-}
-
-#[test]
-fn contiguous_boxes_hold_their_positions_in_order() {
-    let whole = Bounds { low: [1, 0, 2], high: [6, 3, 6] };
-    for (run, max_points) in (0..60).flat_map(|start| (1..70).map(move |most| (start..60 - start / 3, most))) {
-        let boxes = contiguous_boxes(whole, run.clone(), max_points);
-        assert!(boxes.iter().all(|bounds| bounds.count() <= max_points));
-        assert!(boxes.into_iter().flat_map(Bounds::points).map(|it| whole.position(it)).eq(run), "by {max_points}");
-    }
-    assert_eq!(contiguous_boxes(whole, 0..60, 30).len(), 2);
+/// The points of `bounds` whose indices are multiples of the `strides`, with their indices divided by those.
+pub(super) fn thinned(bounds: Bounds, strides: Offset) -> Bounds {
+    let [low, high] =
+        [bounds.low, bounds.high].map(|end| from_fn(|axis| (end[axis] + strides[axis] - 1) / strides[axis]));
+    Bounds { low, high }
 }

@@ -59,9 +59,9 @@ pub(super) struct Code {
     pub view: View,
     /// One for each routine of the [`DeviceRoutines`].
     pub units: Vec<Unit>,
-    /// The helpers, if they are needed. A table drives the one kernel of each, so they are the same for every model.
+    /// The helpers. Tables drive their kernels, so they are the same for every model.
     pub move_halos: Option<Executable>,
-    pub count_non_finite: Option<Executable>,
+    pub inspection: Executable,
     /// Every buffer of fields.
     pub fields: BTreeMap<Field, Format>,
     layouts: Layouts,
@@ -109,7 +109,7 @@ impl Code {
         Ok(Self {
             units: plans.into_iter().zip(modules).enumerate().map(unit).collect(),
             move_halos: (!subdomain.is_whole()).then(|| helper(kernel::halo_module)),
-            count_non_finite: definition.watches_fields().then(|| helper(kernel::count_module)),
+            inspection: helper(kernel::inspection_module),
             layouts,
             view,
             fields,
@@ -131,7 +131,7 @@ impl Code {
 
     /// Those of these routines, and the helpers.
     pub fn executables(&self, routines: &[RoutineId]) -> impl Iterator<Item = &Executable> {
-        chain!(routines.iter().map(|it| &self.units[it.0].executable), &self.move_halos, &self.count_non_finite)
+        chain!(routines.iter().map(|it| &self.units[it.0].executable), &self.move_halos, [&self.inspection])
     }
 
     pub fn locate(&self, item: Item) -> Location {

@@ -7,12 +7,13 @@ use itertools::Itertools;
 
 use super::code::narrowed;
 use super::memory::{free_bytes_per_cell, require_memory};
+use super::parallel::core_count;
 use super::{Code, DeviceRoutines, Routines};
 use crate::cluster::Blocks;
 use crate::device::Backend;
 use crate::host::Combine;
 use crate::passes::Stepping;
-use crate::plan::StepChooser;
+use crate::plan::{Dialect, StepChooser};
 use crate::{Choices, Cluster, Device, Error, Ranks, Result};
 
 /// Larger grids are refused without planning, so that the planner's arithmetic cannot overflow.
@@ -61,6 +62,13 @@ impl Decomposition {
 
     pub fn backend(&self, block: usize) -> &Arc<dyn Backend> {
         self.cluster.device_of(block).backend().expect("the interpreter is never planned for")
+    }
+
+    /// The threads that may convert a block's values on their way to and from its device.
+    pub fn host_threads(&self, block: usize) -> usize {
+        let target = self.backend(block).target();
+        let limit = if target.dialect == Dialect::C { target.workers } else { usize::MAX };
+        self.ranks().share_of_cores().unwrap_or_else(core_count).min(limit)
     }
 
     /// The largest block, which has most to lose, decides for all how steps are cut into routines. Collective.

@@ -2,7 +2,7 @@
 
 use super::Profile;
 use crate::Result;
-use crate::graph::{Bounds, Domain, Graph, NodeId, Type, Word};
+use crate::graph::{Bounds, Domain, Graph, NodeId, Offset, Type, Word};
 use crate::host::RoutineId;
 
 /// Something that can be read.
@@ -34,6 +34,13 @@ impl Array {
         Self { item, ty, domain: Domain::SCALAR, extent: Bounds::POINT, failure: None }
     }
 }
+
+/// The strides that leave out no point.
+pub(super) const DENSE: Offset = [1; 3];
+
+/// Is given some values that follow each other along x, and the point of the first. They come in any order, and on
+/// several threads at once.
+pub(super) type TakeRun<'a> = &'a (dyn Fn(Offset, &[Word]) + Sync);
 
 /// The NaNs and the infinities in a state.
 pub(super) type Counts = [u64; 2];
@@ -67,8 +74,14 @@ pub(super) trait Engine: Send {
     /// Adds to the `counts` of these watched fields what lies at the points that this rank is the first to own.
     fn count_non_finite(&mut self, states: &[usize], counts: &mut [Counts]) -> Result<()>;
 
-    /// Hands each row of `bounds` to `take`, in order. The block owns those points.
-    fn read(&mut self, block: usize, array: Array, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()>;
+    /// What the points that this rank is the first to own add to the digest.
+    fn digest(&mut self) -> Result<u64>;
+
+    fn read_scalar(&mut self, item: Item) -> Result<Word>;
+
+    /// Hands over the points of `bounds`, in the array that is left of a field if only the multiples of the `strides`
+    /// are kept. The block owns those points.
+    fn read(&mut self, block: usize, array: Array, bounds: Bounds, strides: Offset, take: TakeRun) -> Result<()>;
 
     /// Sets a box of a state, or a parameter, in one block.
     fn write(&mut self, block: usize, array: Array, bounds: Bounds, words: &[Word]) -> Result<()>;

@@ -13,9 +13,9 @@ use itertools::{Itertools, chain};
 use super::all_reduce::AllReducer;
 use super::exchange::Exchanger;
 use super::pipeline;
-use super::{Array, Batch, Block, Counts, Engine, Halt, Location, Partition, Profile, Routines};
+use super::{Array, Batch, Block, Counts, DENSE, Engine, Halt, Item, Location, Partition, Profile, Routines, TakeRun};
 use crate::Result;
-use crate::graph::{Bounds, Word};
+use crate::graph::{Bounds, Offset, Word};
 use crate::host::{Instruction, RoutineId};
 use crate::passes::Loop;
 use crate::plan::ScalarLayout;
@@ -54,7 +54,7 @@ struct Invocation<'a> {
 impl Executor {
     /// Its blocks are halted, and their states are zero.
     pub fn new(partition: Arc<Partition>) -> Result<Self> {
-        let block = |(number, code)| Block::new(&partition.routines, code, partition.decomposition.backend(number));
+        let block = |(number, code)| Block::new(&partition.routines, code, &partition.decomposition, number);
         let mut blocks: Vec<Block> = partition.decomposition.local().zip(&partition.codes).map(block).try_collect()?;
         Ok(Self {
             exchanger: Exchanger::new(partition.clone(), &mut blocks)?,
@@ -270,12 +270,26 @@ impl Engine for Executor {
         self.blocks.iter_mut().try_for_each(|block| block.add_counts(counts.as_flattened_mut()))
     }
 
-    fn read(&mut self, block: usize, array: Array, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+    fn digest(&mut self) -> Result<u64> {
+        let (model, mut sum) = (self.partition.routines.model.clone(), 0_u64);
+        for block in 0..self.blocks.len() {
+            let scalars = self.scalars(0)?.to_vec();
+            sum = sum.wrapping_add(self.blocks[block].digest(&model, &scalars)?);
+        }
+        Ok(sum)
+    }
+
+    /// They are all read from the first block, at once.
+    fn read_scalar(&mut self, item: Item) -> Result<Word> {
+        let Location::Scalar(word) = self.blocks[0].code.locate(item) else { unreachable!("it is a scalar") };
+        self.scalars(0).map(|words| words[word])
+    }
+
+    fn read(&mut self, block: usize, array: Array, bounds: Bounds, strides: Offset, take: TakeRun) -> Result<()> {
         match self.blocks[block].code.locate(array.item) {
-            Location::Field(field) => self.blocks[block].read_field(field, bounds, take),
-            // They are all read from the first block, at once.
-            Location::Scalar(_) if block > 0 => self.read(0, array, bounds, take),
-            Location::Scalar(word) => self.scalars(0).map(|words| take(&words[word..=word])),
+            Location::Field(field) if strides == DENSE => self.blocks[block].read_field(field, bounds, take),
+            Location::Field(field) => self.blocks[block].read_thinned(field, bounds, strides, take),
+            Location::Scalar(_) => self.read_scalar(array.item).map(|word| take(bounds.low, &[word])),
         }
     }
 

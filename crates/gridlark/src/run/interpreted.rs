@@ -1,12 +1,14 @@
 //! The engine of the `reference` device.
 
+use std::array::from_fn;
 use std::mem::take;
 use std::slice;
 use std::sync::Arc;
 
-use super::{Array, Batch, Counts, Engine, Halt, Item, Routines};
+use super::digest::checksum;
+use super::{Array, Batch, Counts, Engine, Halt, Item, Routines, TakeRun};
 use crate::Result;
-use crate::graph::{Bounds, Routine, Subdomain, Word, count_non_finite, interpret};
+use crate::graph::{Bounds, Offset, Routine, Word, count_non_finite, interpret};
 use crate::host::RoutineId;
 
 pub(super) struct Interpreted {
@@ -34,8 +36,10 @@ impl Engine for Interpreted {
     fn restart(&mut self, parameters: &[Word]) -> Result<()> {
         let Self { routines, states, .. } = self;
         *states = vec![Vec::new(); routines.definition.states.len()];
-        let whole = Subdomain::whole(routines.definition.graph.shape);
-        routines.given_states(whole).for_each(|(state, _, words)| states[state].extend(words));
+        for (state, given, array) in routines.given_states() {
+            states[state] = vec![0; array.extent.count()];
+            given.fill(array.extent, array.ty, &mut states[state]);
+        }
         let start = &routines.list[Routines::START.0];
         store(start, interpret(start, states, parameters)?, states);
         self.parameters = parameters.to_vec();
@@ -68,9 +72,23 @@ impl Engine for Interpreted {
         Ok(())
     }
 
-    fn read(&mut self, _: usize, array: Array, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
+    fn digest(&mut self) -> Result<u64> {
+        let states = self.routines.states().zip(&self.states);
+        let sums =
+            states.map(|((name, array), words)| checksum(name, 0, words.iter().map(|&it| array.ty.observable(it))));
+        Ok(sums.fold(0, u64::wrapping_add))
+    }
+
+    fn read_scalar(&mut self, item: Item) -> Result<Word> {
+        Ok(self.words(item)[0])
+    }
+
+    fn read(&mut self, _: usize, array: Array, bounds: Bounds, strides: Offset, take: TakeRun) -> Result<()> {
         let words = self.words(array.item);
-        bounds.rows().for_each(|row| take(&words[array.extent.position(row)..][..bounds.length(0) as usize]));
+        for start in bounds.rows() {
+            let row = words[array.extent.position(from_fn(|axis| start[axis] * strides[axis]))..].iter().copied();
+            take(start, &Vec::from_iter(row.step_by(strides[0] as usize).take(bounds.length(0) as usize)));
+        }
         Ok(())
     }
 

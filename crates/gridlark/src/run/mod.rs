@@ -42,7 +42,7 @@ pub use checkpoint::{Checkpoint, Label};
 use code::{Code, Executable, Location};
 use decomposition::Decomposition;
 use device_routines::DeviceRoutines;
-use engine::{Array, Batch, Counts, Engine, Halt, Item};
+use engine::{Array, Batch, Counts, DENSE, Engine, Halt, Item, TakeRun};
 pub use explain::{Explanation, PassListing};
 use partition::Partition;
 pub use profile::KernelTime;

@@ -1,6 +1,7 @@
-//! Work on several threads, such as compiling and hashing.
+//! Work on several threads, such as compiling and converting values.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{iter, panic, thread};
 
 use crate::Result;
@@ -35,7 +36,47 @@ pub(super) fn try_on_threads<Item: Sync>(
     threads: usize,
     work: impl Fn(&Item) -> Result<()> + Sync,
 ) -> Result<()> {
+    try_with_each(vec![(); threads.min(items.len())], items, |(), item| work(item))
+}
+
+/// The same, with one thread for each of the `states`.
+pub(super) fn try_with_each<State: Send, Item: Sync>(
+    states: Vec<State>,
+    items: &[Item],
+    work: impl Fn(&mut State, &Item) -> Result<()> + Sync,
+) -> Result<()> {
     let taken = AtomicUsize::new(0);
-    let take_turns = |(): &()| iter::from_fn(|| items.get(taken.fetch_add(1, Ordering::Relaxed))).try_for_each(&work);
-    in_parallel(&vec![(); threads.min(items.len())], take_turns).into_iter().collect()
+    let states = Vec::from_iter(states.into_iter().map(Mutex::new));
+    let take_turns = |state: &Mutex<State>| {
+        let mut state = lock(state);
+        iter::from_fn(|| items.get(taken.fetch_add(1, Ordering::Relaxed))).try_for_each(|item| work(&mut state, item))
+    };
+    in_parallel(&states, take_turns).into_iter().collect()
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A slice that several threads fill at once. It is locked in chunks, so those that work far apart never wait.
+pub(super) struct SharedSlice<'a, T>(Vec<Mutex<&'a mut [T]>>);
+
+impl<'a, T> SharedSlice<'a, T> {
+    const CHUNK: usize = 1 << 14;
+
+    pub fn new(values: &'a mut [T]) -> Self {
+        Self(values.chunks_mut(Self::CHUNK).map(Mutex::new).collect())
+    }
+
+    /// Stores what `convert` makes of each of the `sources`, from `position` on.
+    pub fn set<Source: Copy>(&self, mut position: usize, mut sources: &[Source], convert: impl Fn(Source) -> T) {
+        while !sources.is_empty() {
+            let mut chunk = lock(&self.0[position / Self::CHUNK]);
+            let values = &mut chunk[position % Self::CHUNK..];
+            values.iter_mut().zip(sources).for_each(|(value, &source)| *value = convert(source));
+            let count = values.len().min(sources.len());
+            assert!(count > 0, "the slice is too short");
+            (position, sources) = (position + count, &sources[count..]);
+        }
+    }
 }

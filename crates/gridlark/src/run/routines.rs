@@ -4,8 +4,8 @@ use std::hash::{Hash, Hasher};
 
 use itertools::{Itertools, chain};
 
-use super::{Array, Item, STAGING_POINTS};
-use crate::graph::{Bounds, Definition, Domain, IeeeMode, NodeId, Output, Routine, Subdomain, Word};
+use super::{Array, Item};
+use crate::graph::{Definition, Domain, Given, IeeeMode, NodeId, Output, Routine};
 use crate::host::RoutineId;
 use crate::passes::{PassLog, prepare};
 use crate::{Choices, Device, Model, Ranks, Result};
@@ -122,14 +122,10 @@ impl Routines {
         device.recall(&self.fingerprint())?.parse().ok()
     }
 
-    /// What the host writes to a block before [`Self::START`] runs: boxes of states in order, each with its values.
-    pub fn given_states(&self, subdomain: Subdomain) -> impl Iterator<Item = (usize, Bounds, Vec<Word>)> {
-        let given =
-            self.definition.states.iter().enumerate().filter_map(|(index, it)| Some((index, it.given.as_ref()?)));
-        given.flat_map(move |(state, given)| {
-            let Array { ty, domain, .. } = self.state(state);
-            subdomain.owned(domain).slabs(STAGING_POINTS).map(move |part| (state, part, given.words(part, ty)))
-        })
+    /// The states that the host writes before [`Self::START`] runs.
+    pub fn given_states(&self) -> impl Iterator<Item = (usize, &Given, Array)> {
+        let states = self.definition.states.iter().enumerate();
+        states.filter_map(|(index, state)| Some((index, state.given.as_ref()?, self.state(index))))
     }
 
     pub fn cells(&self) -> u128 {

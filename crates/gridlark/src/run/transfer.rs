@@ -1,17 +1,99 @@
 //! Boxes of a field, between the host's words and a device's padded rows. The host gives every value a whole word.
+//!
+//! A large box travels in pieces. Several threads convert those, and take turns with the queue to copy them.
 
+use std::array::from_fn;
 use std::ops::Range;
+use std::sync::Mutex;
+use std::{iter, slice};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::parallel::{lock, try_with_each};
 use crate::Result;
-use crate::device::{Buffer, Queue, Rows};
-use crate::graph::{Bounds, Type, Word};
+use crate::device::{Buffer, HaloBuffer, Queue, Rows};
+use crate::graph::{Bounds, IeeeMode, Type, Word};
 use crate::plan::{Format, Layout};
 
 /// Fields travel in pieces of about this many points.
 pub(super) const STAGING_POINTS: usize = 1 << 18;
+/// A piece that a thread converts leaves room for its padding, and stays in the core's cache.
+const PIECE_POINTS: usize = STAGING_POINTS / 2;
+/// A plane of so many points is worth a copy of its own, which can then step over the padding between planes.
+const PLANE_POINTS: i64 = 1 << 14;
 const WORD_BYTES: usize = size_of::<Word>();
+
+/// Cuts `bounds` into boxes whose points follow each other.
+pub(super) fn pieces(bounds: Bounds) -> Vec<Bounds> {
+    let plane = bounds.length(0) * bounds.length(1);
+    let most = if plane < PLANE_POINTS { PIECE_POINTS } else { PIECE_POINTS.min(plane as usize) };
+    contiguous_boxes(bounds, 0..bounds.count(), most)
+}
+
+/// Cuts some `positions` among the points of `bounds` into boxes whose points follow each other. So a box grows along an
+/// axis only if it spans all the faster ones.
+pub(super) fn contiguous_boxes(bounds: Bounds, mut positions: Range<usize>, max_points: usize) -> Vec<Bounds> {
+    let next = || {
+        let low = bounds.point(positions.clone().next()?);
+        let mut room = positions.len().min(max_points) as i64;
+        let high = from_fn(|axis| {
+            let length = room.min(bounds.high[axis] - low[axis]);
+            room = if length == bounds.length(axis) { room / length } else { 1 };
+            low[axis] + length
+        });
+        positions.start += Bounds { low, high }.count();
+        Some(Bounds { low, high })
+    };
+    iter::from_fn(next).collect()
+}
+
+/// For each thread, some of the host's memory that a queue's device copies at full speed.
+#[derive(Default)]
+pub(super) struct Staging(Vec<HaloBuffer>);
+
+impl Staging {
+    /// Does `work` on each piece, on up to so many `threads`.
+    ///
+    /// # Safety
+    /// `queue` must be the same in all calls.
+    pub unsafe fn for_each<Piece: Sync>(
+        &mut self,
+        queue: &mut dyn Queue,
+        threads: usize,
+        pieces: &[Piece],
+        work: impl Fn(&mut Channel, &Piece) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let threads = threads.min(pieces.len());
+        if pieces.len() > 2 {
+            // Ordinary memory serves too, if there is no more of this.
+            self.0.extend((self.0.len()..threads).map_while(|_| queue.allocate_halos(STAGING_POINTS).ok()));
+        }
+        // SAFETY: the queue is alive, so its memory is. Nothing else uses that, and any bits are a word.
+        let mut fast = self.0.iter_mut().map(|it| unsafe { slice::from_raw_parts_mut(it.on_host, STAGING_POINTS) });
+        let queue = &Mutex::new(queue as &mut dyn Queue);
+        let channel = |_| Channel { queue, fast: fast.next().unwrap_or_default(), spare: Vec::new(), row: Vec::new() };
+        try_with_each((0..threads).map(channel).collect(), pieces, |channel, piece| {
+            let _mode = IeeeMode::enter();
+            work(channel, piece)
+        })
+    }
+}
+
+/// One thread's way to a device.
+pub(super) struct Channel<'a, 'queue> {
+    queue: &'a Mutex<&'queue mut dyn Queue>,
+    fast: &'a mut [Word],
+    spare: Vec<Word>,
+    row: Vec<Word>,
+}
+
+/// So many words, of the `fast` ones if those are enough.
+fn room<'a>(fast: &'a mut [Word], spare: &'a mut Vec<Word>, words: usize) -> &'a mut [Word] {
+    fast.get_mut(..words).unwrap_or_else(|| {
+        spare.resize(words, 0);
+        spare
+    })
+}
 
 /// Some points of a field, in its block's indices, and how the field is stored.
 #[derive(Clone, Copy)]
@@ -23,48 +105,54 @@ pub(super) struct FieldBox {
 
 impl FieldBox {
     /// Hands each row to `take`, in order.
-    pub fn read(self, queue: &mut dyn Queue, buffer: Buffer, take: &mut dyn FnMut(&[Word])) -> Result<()> {
-        let (mut staged, mut row) = (Vec::new(), Vec::new());
+    pub fn read(self, channel: &mut Channel, buffer: Buffer, mut take: impl FnMut(&[Word])) -> Result<()> {
+        let Channel { queue, fast, spare, row } = channel;
         for rows in self.batches() {
             let words = words_holding(&rows);
-            staged.resize(words.len(), 0);
-            queue.read(buffer, words.start, &mut staged)?;
+            let staged = room(fast, spare, words.len());
+            lock(queue).read(buffer, words.start, staged)?;
             for bytes in rows {
-                let bytes: &[u8] = &cast_slice(&staged)[bytes.start - WORD_BYTES * words.start..][..bytes.len()];
+                let bytes: &[u8] = &cast_slice(staged)[bytes.start - WORD_BYTES * words.start..][..bytes.len()];
                 if self.format.element_bytes() == WORD_BYTES {
                     take(cast_slice(bytes));
                 } else {
-                    decode(self.format.element, bytes, &mut row);
-                    take(&row);
+                    decode(self.format.element, bytes, row);
+                    take(row);
                 }
             }
         }
         Ok(())
     }
 
-    pub fn write(self, queue: &mut dyn Queue, buffer: Buffer, mut values: &[Word]) -> Result<()> {
-        let (length, ty, mut staged) = (self.bounds.length(0) as usize, self.format.element, Vec::new());
+    /// `fill` gives a word for each point.
+    pub fn write(self, channel: &mut Channel, buffer: Buffer, fill: impl FnOnce(&mut [Word])) -> Result<()> {
+        let (Channel { queue, fast, spare, row }, count) = (channel, self.bounds.count());
+        let (first, second) = fast.split_at_mut(count.min(fast.len()));
+        let values = room(first, row, count);
+        fill(values);
+        let (mut values, length, ty) = (&*values, self.bounds.length(0) as usize, self.format.element);
         for rows in self.batches() {
             let values = values.split_off(..rows.len() * length).expect("there is a value for each point");
             let own_bytes = values.len() * self.format.element_bytes();
             match evenly_spaced(&rows) {
-                Some(rows) if own_bytes == size_of_val(values) => queue.write_rows(buffer, rows, values)?,
+                Some(rows) if own_bytes == size_of_val(values) => lock(queue).write_rows(buffer, rows, values)?,
                 Some(rows) => {
-                    staged.resize(own_bytes / WORD_BYTES, 0);
-                    encode(ty, values, cast_slice_mut(&mut staged));
-                    queue.write_rows(buffer, rows, &staged)?;
+                    let staged = room(second, spare, own_bytes / WORD_BYTES);
+                    encode(ty, values, cast_slice_mut(staged));
+                    lock(queue).write_rows(buffer, rows, staged)?;
                 }
                 None => {
                     let words = words_holding(&rows);
-                    staged.resize(words.len(), 0);
-                    // What lies between the rows must survive.
+                    // What lies between the rows must survive. Another piece may have a part of the first or the last
+                    // word, so the queue is held until they are back.
+                    let (staged, mut queue) = (room(second, spare, words.len()), lock(queue));
                     if WORD_BYTES * words.len() > own_bytes {
-                        queue.read(buffer, words.start, &mut staged)?;
+                        queue.read(buffer, words.start, staged)?;
                     }
                     for (bytes, row) in rows.iter().zip(values.chunks(length)) {
-                        encode(ty, row, &mut cast_slice_mut(&mut staged)[bytes.start - WORD_BYTES * words.start..]);
+                        encode(ty, row, &mut cast_slice_mut(staged)[bytes.start - WORD_BYTES * words.start..]);
                     }
-                    queue.write(buffer, words.start, &staged)?;
+                    queue.write(buffer, words.start, staged)?;
                 }
             }
         }
@@ -75,9 +163,9 @@ impl FieldBox {
     fn batches(self) -> impl Iterator<Item = Vec<Range<usize>>> {
         let (width, length) = (self.format.element_bytes(), self.bounds.length(0) as usize);
         let mut starts = self.bounds.rows().map(move |row| self.layout.position(row) as usize).peekable();
-        std::iter::from_fn(move || {
+        iter::from_fn(move || {
             let first = *starts.peek()?;
-            let near = std::iter::from_fn(|| starts.next_if(|start| start - first < STAGING_POINTS));
+            let near = iter::from_fn(|| starts.next_if(|start| start - first < STAGING_POINTS));
             Some(near.map(|start| start * width..(start + length) * width).collect())
         })
     }
@@ -123,4 +211,15 @@ pub(super) fn decode(ty: Type, bytes: &[u8], words: &mut Vec<Word>) {
         Type::U16 => each(bytes, words, |element| u16::from_ne_bytes(element).into()),
         Type::U8 | Type::Bool => each(bytes, words, |[element]| element.into()),
     }
+}
+
+#[test]
+fn contiguous_boxes_hold_their_positions_in_order() {
+    let whole = Bounds { low: [1, 0, 2], high: [6, 3, 6] };
+    for (run, max_points) in (0..60).flat_map(|start| (1..70).map(move |most| (start..60 - start / 3, most))) {
+        let boxes = contiguous_boxes(whole, run.clone(), max_points);
+        assert!(boxes.iter().all(|bounds| bounds.count() <= max_points));
+        assert!(boxes.into_iter().flat_map(Bounds::points).map(|it| whole.position(it)).eq(run), "by {max_points}");
+    }
+    assert_eq!(contiguous_boxes(whole, 0..60, 30).len(), 2);
 }

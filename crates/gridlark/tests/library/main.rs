@@ -30,6 +30,7 @@ mod random_models;
 mod simulation;
 mod stepping;
 mod time_limit;
+mod transfers;
 mod walls;
 
 #[allow(dead_code, reason = "only their models are tested")]

@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::Ranks;
 use crate::graph::{Bounds, Domain, Type, Word};
 use crate::run::Array;
-use crate::run::arrays::contiguous_boxes;
+use crate::run::transfer::contiguous_boxes;
 
 /// Long enough for a parallel file system, and short enough to stay in the cache while it is hashed and copied.
 const MAX_POINTS: usize = 1 << 18;

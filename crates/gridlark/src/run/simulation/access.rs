@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Simulation;
-use crate::graph::{Bounds, Domain, IeeeMode, STEP_STATE, Type, Word};
+use crate::graph::{Bounds, Domain, IeeeMode, Offset, STEP_STATE, Type, Word};
+use crate::run::arrays::thinned;
 use crate::run::quantities::{check_type, look_up};
-use crate::run::{Array, Item};
+use crate::run::{Array, DENSE, Item};
 use crate::{Element, Error, Result};
 
 impl Simulation {
@@ -45,26 +46,63 @@ impl Simulation {
     /// The points of a value whose indices lie in `ranges`. Collective, but each rank may ask for another box, or for an
     /// empty one.
     pub fn read_box<E: Element>(&mut self, name: &str, ranges: &[Range<usize>]) -> Result<Vec<E>> {
-        let (_mode, mut values) = (IeeeMode::enter(), Vec::new());
+        self.read_thinned(name, ranges, &[])
+    }
+
+    /// Like [`Self::read_box`], but only the points whose indices are multiples of the `strides` leave the device. All
+    /// ranks must give the same strides. Any that are left out are 1.
+    #[doc(hidden)]
+    pub fn read_thinned<E: Element>(
+        &mut self,
+        name: &str,
+        ranges: &[Range<usize>],
+        strides: &[usize],
+    ) -> Result<Vec<E>> {
+        let _mode = IeeeMode::enter();
         let selected = self.select::<E>(name, ranges).and_then(|(array, bounds)| {
-            let count = bounds.count();
+            let strides = strides_of(array, strides);
+            let count = thinned(bounds, strides).count();
             let refusal = || format!("{count} points of `{name}` do not fit the host's memory; read a box at a time");
-            values.try_reserve_exact(count).map(|()| (array, bounds)).map_err(|_| Error::Usage(refusal()))
+            Vec::<E>::new().try_reserve_exact(count).map_err(|_| Error::Usage(refusal()))?;
+            // Zeros take no memory until they are overwritten, which several threads then do.
+            Ok((array, bounds, strides, vec![E::from_word(0); count]))
         });
-        let (array, bounds) = if ranges.is_empty() { selected } else { self.ranks().agree(selected) }?;
-        if let Some(failure) = array.failure {
-            self.check_last_steps()?;
-            self.refuse_failure(failure, self.step())?;
-        }
-        values.resize(bounds.count(), E::from_word(0));
-        self.answer(array.item)?;
-        self.arrays.read(array, bounds, &mut values, |word| E::from_word(E::TYPE.observable(word)))?;
+        let (array, bounds, strides, mut values) =
+            if ranges.is_empty() { selected } else { self.ranks().agree(selected) }?;
+        self.compute(array)?;
+        self.arrays.read_thinned(array, bounds, strides, &mut values, element)?;
         match array.item {
             Item::Parameter(_) => {}
             Item::State(_) if array.domain == Domain::SCALAR => self.check_before_giving_scalars()?,
             _ => self.check_before_giving(|| values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?,
         }
         Ok(values)
+    }
+
+    /// Like [`Self::read_box`], but it hands the points over as they arrive, so the host never holds all that are its
+    /// own. `visit` gets runs of values along x, each with the indices of its first, in any order and on several threads.
+    #[doc(hidden)]
+    pub fn visit_box<E: Element>(
+        &mut self,
+        name: &str,
+        ranges: &[Range<usize>],
+        visit: impl Fn([usize; 3], &[E]) + Sync,
+    ) -> Result<()> {
+        let (_mode, (array, bounds)) = (IeeeMode::enter(), self.ranks().agree(self.select::<E>(name, ranges))?);
+        self.check_last_steps()?;
+        self.compute(array)?;
+        self.arrays.visit(array, bounds, DENSE, &|start, run| {
+            visit(start.map(|index| index as usize), &Vec::from_iter(run.iter().copied().map(element)));
+        })
+    }
+
+    /// Runs the query of an output, which may fail. Collective.
+    fn compute(&mut self, array: Array) -> Result<()> {
+        if let Some(failure) = array.failure {
+            self.check_last_steps()?;
+            self.refuse_failure(failure, self.step())?;
+        }
+        self.answer(array.item)
     }
 
     /// Replaces the points of a state whose indices lie in `ranges`. A state in f32 takes the nearest value.
@@ -125,6 +163,19 @@ impl Simulation {
             along.fold(array.extent, |bounds, (axis, it)| bounds.with_axis(axis, it.start as i64, it.end as i64)),
         ))
     }
+}
+
+fn element<E: Element>(word: Word) -> E {
+    E::from_word(E::TYPE.observable(word))
+}
+
+/// From a stride for each of an array's own axes to one for each of the grid's.
+fn strides_of(array: Array, own: &[usize]) -> Offset {
+    let mut strides = DENSE;
+    for (axis, &stride) in array.domain.axes().iter().zip(own) {
+        strides[axis] = stride.min(array.extent.length(axis) as usize).max(1) as i64;
+    }
+    strides
 }
 
 fn ranges_of(array: Array, bounds: Bounds) -> Vec<Range<usize>> {

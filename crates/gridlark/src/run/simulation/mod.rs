@@ -14,7 +14,6 @@ use std::time::Instant;
 
 use self::history::History;
 use self::watch::Watch;
-use super::digest::digest;
 use super::profile::KernelTime;
 use super::quantities::{Quantity, check_type, describe, look_up};
 use super::{Array, GlobalArrays, Halt, Item, Profile, Routines};
@@ -216,7 +215,9 @@ impl Simulation {
     pub fn digest(&mut self) -> Result<u64> {
         let _mode = IeeeMode::enter();
         self.check_finite()?;
-        digest(&mut self.arrays)
+        let mut sum = [self.arrays.engine.digest()?];
+        self.ranks().all_reduce(&mut sum, Combine::Sum);
+        Ok(sum[0])
     }
 
     /// The share of the grid's cells that the last steps have left awake. It is 1 if tiles do not sleep, and after any
@@ -262,10 +263,8 @@ impl Simulation {
     }
 
     fn word(&mut self, item: Item) -> Result<Word> {
-        let mut word = 0;
         self.answer(item)?;
-        self.arrays.engine.read(0, Array::scalar(item, Type::Int), Bounds::POINT, &mut |row| word = row[0])?;
-        Ok(word)
+        self.arrays.engine.read_scalar(item)
     }
 
     fn read_clock(&mut self) -> Result<()> {

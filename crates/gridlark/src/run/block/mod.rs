@@ -1,4 +1,9 @@
 //! One block of a simulation: its buffers on its device, and the launches that work on them.
+//!
+//! The host gets at its fields by `copies`, or learns what it needs of them by an `inspection` on the device.
+
+mod copies;
+mod inspection;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,16 +11,20 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Code, DeviceRoutines, FieldBox, Item, Location, Profile, Routines};
+use super::transfer::Staging;
+use super::{Code, Decomposition, DeviceRoutines, Profile};
 use crate::Result;
-use crate::device::{Backend, Buffer, Dispatch, Queue};
+use crate::device::{Buffer, Dispatch, Queue};
 use crate::graph::{Bounds, Word};
 use crate::host::{BufferName, Geometry, Instruction, Launch, LaunchRole, RoutineId};
-use crate::kernel::count_launch;
+use crate::kernel::{DIGEST_WORDS, Walk};
 use crate::plan::{Field, ScalarLayout, Shift};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
+/// The room for the results of an inspection. A thinned field comes in pieces of this many points.
+const RESULT_WORDS: usize = 1 << 16;
+const _: () = assert!(RESULT_WORDS >= DIGEST_WORDS);
 
 pub(super) struct Block {
     pub code: Arc<Code>,
@@ -34,6 +43,11 @@ pub(super) struct Block {
     counts: Buffer,
     /// The table and the geometry that count each watched field, unless another block has the same points.
     count_launches: BTreeMap<usize, (Buffer, Geometry)>,
+    /// The other inspections are rare, so they share these two.
+    walk_table: Buffer,
+    results: Buffer,
+    staging: Staging,
+    host_threads: usize,
     pub profile: Option<Profile>,
     /// The entry in the profile of the launch whose time has yet to be read.
     being_timed: Option<usize>,
@@ -41,8 +55,13 @@ pub(super) struct Block {
 
 impl Block {
     /// It is left halted, and its states are zero.
-    pub fn new(routines: &DeviceRoutines, code: &Arc<Code>, backend: &Arc<dyn Backend>) -> Result<Self> {
-        let mut queue = backend.queue()?;
+    pub fn new(
+        routines: &DeviceRoutines,
+        code: &Arc<Code>,
+        decomposition: &Decomposition,
+        number: usize,
+    ) -> Result<Self> {
+        let mut queue = decomposition.backend(number).queue()?;
         let size = |words: u128| usize::try_from(words.max(1)).unwrap_or(usize::MAX);
         let [scalars, scratch, parts, wake_times] = code.common_words().map(|words| queue.allocate(size(words)));
         let workspace = |words: usize| (words > 0).then(|| queue.allocate(words)).transpose();
@@ -68,8 +87,12 @@ impl Block {
             tables: Vec::new(),
             workspaces,
             counts: queue.allocate(2 * routines.states)?,
-            queue,
             count_launches: BTreeMap::new(),
+            walk_table: queue.allocate(Walk::TABLE_WORDS)?,
+            results: queue.allocate(RESULT_WORDS)?,
+            queue,
+            staging: Staging::default(),
+            host_threads: decomposition.host_threads(number),
             profile: None,
             being_timed: None,
         };
@@ -221,38 +244,6 @@ impl Block {
         Ok(&mut *self.queue)
     }
 
-    fn prepare_counting(&mut self, model: &Routines) -> Result<()> {
-        for state in model.definition.watched_states() {
-            let (field, domain, subdomain) = (Field::State(state), model.state(state).domain, self.code.view.subdomain);
-            if self.fields.contains_key(&field) && subdomain.is_first_owner(domain) {
-                let FieldBox { layout, format, bounds } = self.code.box_of(field, subdomain.owned(domain));
-                let (table, geometry) = count_launch(&self.code.setting.target, (format, layout), bounds, 2 * state);
-                let table = self.upload(&table)?;
-                self.count_launches.insert(state, (table, geometry));
-            }
-        }
-        Ok(())
-    }
-
-    /// Starts to count the NaNs and the infinities of each of these fields.
-    pub fn start_counting(&mut self, states: &[usize]) -> Result<()> {
-        for (&state, &(table, geometry)) in self.count_launches.iter().filter(|(state, _)| states.contains(state)) {
-            let kernel = self.code.count_non_finite.as_ref().expect("a field is watched").kernel(0);
-            let buffers = vec![table, self.counts, self.fields[&Field::State(state)]];
-            // SAFETY: the layout holds the points that the block owns, and the counts are only added to, atomically.
-            unsafe { self.queue.launch(&Dispatch { kernel, geometry, buffers, uniforms: &[] }) }?;
-        }
-        Ok(())
-    }
-
-    /// Waits for the counts, and moves them to the `totals`, which has two for each state.
-    pub fn add_counts(&mut self, totals: &mut [u64]) -> Result<()> {
-        let counts = self.download(self.counts, 0..totals.len())?;
-        totals.iter_mut().zip(&counts).for_each(|(total, count)| *total += count);
-        // They are nearly always zero already, and clearing them takes a launch.
-        if counts.iter().any(|&count| count > 0) { self.queue.clear(self.counts, 0, counts.len()) } else { Ok(()) }
-    }
-
     /// Has every task run for a whole cycle.
     pub fn wake(&mut self) -> Result<()> {
         let Some(activity) = self.code.setting.activity else { return Ok(()) };
@@ -266,24 +257,5 @@ impl Block {
         let is_due = |time: Word| (1..=activity.wake_steps as Word).contains(&time.wrapping_sub(step.cast_unsigned()));
         let cells = activity.cells(view.cells()).zip(wake_times).filter(|&(_, time)| is_due(time));
         Ok(Some(cells.map(|(cell, _)| cell.shifted(view.origin)).collect()))
-    }
-
-    /// Writes what the initial state is computed from.
-    pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
-        self.queue.write(self.scalars, self.code.setting.scalars.parameter(0), parameters)?;
-        let mut given = routines.given_states(self.code.view.subdomain);
-        given.try_for_each(|(state, bounds, words)| self.write(Item::State(state), bounds, &words))
-    }
-
-    /// Hands each row of the global `bounds` to `take`, in order.
-    pub fn read_field(&mut self, field: Field, bounds: Bounds, take: &mut dyn FnMut(&[Word])) -> Result<()> {
-        self.code.box_of(field, bounds).read(&mut *self.queue, self.fields[&field], take)
-    }
-
-    pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
-        match self.code.locate(item) {
-            Location::Scalar(word) => self.queue.write(self.scalars, word, words),
-            Location::Field(it) => self.code.box_of(it, bounds).write(&mut *self.queue, self.fields[&it], words),
-        }
     }
 }

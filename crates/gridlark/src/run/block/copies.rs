@@ -1,0 +1,61 @@
+//! Copies values between the host and a block.
+
+use itertools::Itertools;
+
+use super::Block;
+use crate::Result;
+use crate::device::Buffer;
+use crate::graph::{Bounds, Word};
+use crate::plan::Field;
+use crate::run::transfer::{Channel, pieces};
+use crate::run::{FieldBox, Item, Location, Routines, TakeRun};
+
+/// A box of a field that one thread copies. Its `bounds` have global indices.
+struct Piece<Source> {
+    bounds: Bounds,
+    stored: FieldBox,
+    buffer: Buffer,
+    source: Source,
+}
+
+impl Block {
+    /// Writes what the initial state is computed from.
+    pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
+        self.queue.write(self.scalars, self.code.setting.scalars.parameter(0), parameters)?;
+        let owned = routines.given_states().flat_map(|(state, given, array)| {
+            self.cut(Field::State(state), self.code.view.subdomain.owned(array.domain), (given, array.ty))
+        });
+        self.copy(&owned.collect_vec(), |channel, &Piece { bounds, stored, buffer, source: (given, ty) }| {
+            stored.write(channel, buffer, |words| given.fill(bounds, ty, words))
+        })
+    }
+
+    pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
+        match self.code.locate(item) {
+            Location::Scalar(word) => self.queue.write(self.scalars, word, words),
+            Location::Field(field) => self.copy(&self.cut(field, bounds, ()), |channel, piece| {
+                let own = &words[bounds.position(piece.bounds.low)..][..piece.bounds.count()];
+                piece.stored.write(channel, piece.buffer, |words| words.copy_from_slice(own))
+            }),
+        }
+    }
+
+    /// `bounds` has global indices.
+    pub fn read_field(&mut self, field: Field, bounds: Bounds, take: TakeRun) -> Result<()> {
+        self.copy(&self.cut(field, bounds, ()), |channel, piece| {
+            let mut starts = piece.bounds.rows();
+            piece.stored.read(channel, piece.buffer, |row| take(starts.next().unwrap_or_default(), row))
+        })
+    }
+
+    fn cut<Source: Copy>(&self, field: Field, bounds: Bounds, source: Source) -> Vec<Piece<Source>> {
+        let piece =
+            |bounds| Piece { bounds, stored: self.code.box_of(field, bounds), buffer: self.fields[&field], source };
+        pieces(bounds).into_iter().map(piece).collect()
+    }
+
+    fn copy<T: Sync>(&mut self, pieces: &[T], work: impl Fn(&mut Channel, &T) -> Result<()> + Sync) -> Result<()> {
+        // SAFETY: a block has one queue all its life.
+        unsafe { self.staging.for_each(&mut *self.queue, self.host_threads, pieces, work) }
+    }
+}
