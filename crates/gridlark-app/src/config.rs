@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use gridlark::{Choices, Precision};
 use gridlark_io::Style;
@@ -70,6 +71,8 @@ pub struct RunConfig {
     /// The program's own flags, if a command line says all that it will do. Without them a resumed run cannot know that
     /// it repeats the last one, and so keeps a copy of the results that it replaces.
     pub(crate) own_arguments: Option<Vec<OsString>>,
+    /// When the command line was read, if there is one.
+    pub(crate) launched: Option<Instant>,
 }
 
 impl Default for RunConfig {
@@ -90,6 +93,7 @@ impl Default for RunConfig {
             quiet: false,
             handle_signals: false,
             own_arguments: None,
+            launched: None,
         }
     }
 }

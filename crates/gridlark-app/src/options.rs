@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
@@ -143,6 +144,7 @@ impl RunFlags {
             quiet: self.console.quiet,
             handle_signals: true,
             own_arguments: Some(own_arguments()),
+            launched: Some(Instant::now()),
         }
     }
 }

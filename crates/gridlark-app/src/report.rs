@@ -4,7 +4,7 @@ mod ending;
 mod outline;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gridlark::Precision;
 use gridlark_io::six_digits;
@@ -30,6 +30,7 @@ pub(crate) struct Measurements {
     pub asked_step: Option<u64>,
     pub last_step: u64,
     pub steps_taken: u64,
+    pub launched: Instant,
     pub setup: Duration,
     pub stepping: Duration,
     pub digest: u64,
@@ -153,6 +154,7 @@ impl Report {
     pub(crate) fn to_json(&self) -> Value {
         let Measurements { model, device, ranks, blocks, precision, last_step, setup, stepping, digest, .. } =
             &self.measurements;
+        let cells = self.cells.or(self.measurements.outline.cells);
         let mut object = json!({
             "model": model,
             "device": device,
@@ -163,6 +165,9 @@ impl Report {
             "ended_by": self.measurements.ending.name(),
             "setup_seconds": setup.as_secs_f64(),
             "seconds": stepping.as_secs_f64(),
+            "wall_seconds": self.measurements.launched.elapsed().as_secs_f64(),
+            "cells": cells,
+            "rate": cells.and_then(|cells| self.rate(cells)),
             "digest": format!("{digest:016x}"),
             "results": self.results,
         });
@@ -199,11 +204,15 @@ impl Report {
         lines.join("\n")
     }
 
+    /// In millions of cell updates a second. There is none if no step was taken.
+    fn rate(&self, cells: u64) -> Option<f64> {
+        let updates = cells as f64 * self.measurements.steps_taken as f64;
+        Some(updates / 1e6 / self.measurements.stepping.as_secs_f64()).filter(|rate| rate.is_normal())
+    }
+
     fn speed(&self) -> Option<String> {
-        let updates = self.cells? as f64 * self.measurements.steps_taken as f64;
-        let nanoseconds = 1e9 * self.measurements.stepping.as_secs_f64() / updates;
-        let [rate, cost] = [1e3 / nanoseconds, nanoseconds].map(three_digits);
-        nanoseconds.is_normal().then(|| format!("{rate} million cell updates a second (MLUPS), {cost} ns each"))
+        let [rate, cost] = self.rate(self.cells?).map(|rate| [rate, 1e3 / rate].map(three_digits))?;
+        Some(format!("{rate} million cell updates a second (MLUPS), {cost} ns each"))
     }
 }
 
@@ -232,6 +241,7 @@ mod tests {
             asked_step: None,
             last_step: steps,
             steps_taken: steps,
+            launched: Instant::now() - Duration::from_secs(3),
             setup: Duration::from_millis(250),
             stepping: Duration::from_secs(2),
             digest: 0xbeef,
@@ -260,20 +270,24 @@ Done.";
     fn labels_and_omissions_change_only_the_summary() {
         let mut report = report(0);
         report.reals("size", &[-2.0 / 3.0, 1e-9 / 3.0]).integer("count", 123_456_789_012);
-        let json = report.to_json();
+        let results = report.to_json()["results"].take();
         report.label("size", "cell size", Some("m")).json_only(&["total", "ratio"]);
         let rows = "cells\n  cell size  -0.666667, 3.33333e-10 m\n  count      123456789012\n";
         assert!(report.summary().contains(rows), "{}", report.summary());
-        assert_eq!(report.to_json(), json);
+        assert_eq!(report.to_json()["results"], results);
     }
 
     #[test]
     fn json_keeps_every_digit() {
         let expected = concat!(
             r#"{"model":"heat","device":"cpu","precision":"f64","ranks":1,"blocks":1,"steps":500,"#,
-            r#""ended_by":"steps","setup_seconds":0.25,"seconds":2.0,"digest":"000000000000beef","#,
+            r#""ended_by":"steps","setup_seconds":0.25,"seconds":2.0,"wall_seconds":null,"#,
+            r#""cells":1000000,"rate":250.0,"digest":"000000000000beef","#,
             r#""results":{"total":0.30000000000000004,"ratio":null}}"#
         );
-        assert_eq!(report(500).to_json().to_string(), expected);
+        let mut json = report(500).to_json();
+        assert!(json["wall_seconds"].take().as_f64().unwrap() >= 3.0);
+        assert_eq!(json.to_string(), expected);
+        assert!(report(0).to_json()["rate"].is_null());
     }
 }

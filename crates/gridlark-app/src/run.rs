@@ -62,6 +62,8 @@ pub struct Run {
     supervisor: Option<Supervisor>,
     is_profiled: bool,
     progress: Option<Progress>,
+    /// When the program read its command line, or else when the run started.
+    launched: Instant,
     started: Instant,
     steps_began: Instant,
     first_step: u64,
@@ -104,7 +106,7 @@ impl Run {
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (supervisor, simulation) = Supervisor::open(&case, config, candidates, &program, simulation)?;
         let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
-        run.asked_step = config.steps;
+        (run.asked_step, run.launched) = (config.steps, config.launched.unwrap_or(started));
         let balance_every = config.balance_every;
         program.cluster().ranks().require_same("how often to balance", balance_every)?;
         Ok(Self { supervisor: Some(supervisor), balance_every, is_profiled: config.profile, started, ..run })
@@ -117,7 +119,11 @@ impl Run {
         console: Console,
     ) -> gridlark::Result<Self> {
         let started = Instant::now();
-        Ok(Self { started, ..Self::of_simulation(case, program, program.start()?, precision, console) })
+        Ok(Self {
+            launched: started,
+            started,
+            ..Self::of_simulation(case, program, program.start()?, precision, console)
+        })
     }
 
     fn of_simulation(
@@ -144,6 +150,7 @@ impl Run {
             supervisor: None,
             is_profiled: false,
             progress: None,
+            launched: Instant::now(),
             started: Instant::now(),
             steps_began: Instant::now(),
         }
@@ -286,6 +293,7 @@ impl Run {
             asked_step: self.asked_step,
             last_step: self.simulation.step(),
             steps_taken: self.simulation.step().saturating_sub(self.first_step),
+            launched: self.launched,
             setup: self.steps_began - self.started,
             stepping,
             profile: self

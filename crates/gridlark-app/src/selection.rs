@@ -84,7 +84,7 @@ impl DeviceConfig {
                 layout.blocks = self.blocks.clone();
             }
         }
-        layout.threads = self.threads;
+        (layout.threads, layout.opens_in_background) = (self.threads, true);
         layout.is_single_precision = precision == Precision::F32;
         Ok(layout)
     }

@@ -1,10 +1,11 @@
-//! The thread that encodes and writes, while the steps go on.
+//! The thread that encodes and writes, while the steps go on. It shares a snapshot's files among the cores.
 //!
 //! It never calls MPI. The stepping thread learns from all ranks that a snapshot's shares are written, and only then has
 //! the first rank's thread publish it. A rank holds two snapshots at most; if the disk is slower, the steps wait.
 
-use std::sync::Arc;
+use std::iter;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use gridlark::Ranks;
@@ -13,7 +14,7 @@ use gridlark_io::series::{Series, Snapshot};
 use super::agreement::agree;
 use crate::{Error, Result};
 
-type Job = Box<dyn Fn(&mut dyn Series) -> Result<(), gridlark_io::WriteError> + Send>;
+type Job = Box<dyn Fn(&mut dyn Series) -> Result<(), gridlark_io::WriteError> + Send + Sync>;
 
 /// All its methods are collective. Dropping it waits for this rank's jobs.
 #[derive(Debug)]
@@ -32,9 +33,10 @@ pub struct Writer {
 impl Writer {
     pub fn start(mut series: Vec<Box<dyn Series>>, ranks: &Ranks) -> Result<Self> {
         let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(series.len());
         let work = move || {
             for job in inbox {
-                let outcome = series.iter_mut().try_for_each(|series| job(&mut **series));
+                let outcome = share_out(&job, &mut series, threads);
                 let has_failed = outcome.is_err();
                 if outbox.send(outcome.map_err(Error::from)).is_err() || has_failed {
                     return;
@@ -104,6 +106,20 @@ impl Writer {
         // If the thread has ended, the reason is among the outcomes.
         let _ = self.worker.as_ref().map(|(jobs, _)| jobs.send(job));
     }
+}
+
+/// Does a job for each series, on so many threads. Returns the failure of the earliest series that has one.
+fn share_out(job: &Job, series: &mut [Box<dyn Series>], threads: usize) -> Result<(), gridlark_io::WriteError> {
+    let mut outcomes = Vec::from_iter(series.iter().map(|_| Ok(())));
+    let waiting = Mutex::new(series.iter_mut().zip(&mut outcomes));
+    let next = || waiting.lock().ok()?.next();
+    let take_turns = || iter::from_fn(next).for_each(|(series, outcome)| *outcome = job(&mut **series));
+    thread::scope(|scope| {
+        // This thread does the share of any that the system refuses.
+        (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, take_turns)));
+        take_turns();
+    });
+    outcomes.into_iter().collect()
 }
 
 impl Drop for Writer {

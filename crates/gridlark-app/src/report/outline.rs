@@ -11,6 +11,8 @@ use crate::Case;
 pub struct Outline {
     /// In words. A [streamed](Case::streamed) model has none, since its grid is only a batch of its input.
     pub grid: Option<String>,
+    /// Those of the grid, unless the model is streamed.
+    pub cells: Option<u64>,
     /// By the name of the state, output or parameter.
     pub units: BTreeMap<String, String>,
 }
@@ -24,7 +26,8 @@ impl Outline {
         let axes: Vec<_> = cells.enumerate().map(|(axis, cells)| (cells, along(axis))).collect();
         // A unit of 1 says that the value is a pure number.
         let units = quantities.iter().filter_map(|it| Some((it.name.clone(), it.unit.clone().filter(|it| it != "1")?)));
-        Self { grid: (!case.is_streamed).then(|| describe_grid(&axes)), units: units.collect() }
+        let cells = (!case.is_streamed).then(|| axes.iter().map(|&(cells, _)| cells as u64).product());
+        Self { grid: (!case.is_streamed).then(|| describe_grid(&axes)), cells, units: units.collect() }
     }
 }
 

@@ -45,6 +45,9 @@ pub struct ClusterLayout {
     pub cells: Option<Vec<usize>>,
     /// Whether the model computes in f32. `auto` then takes a GPU even if that is slow in f64.
     pub is_single_precision: bool,
+    /// Whether a GPU that has been named goes on opening while the model is planned. If that fails, compiling does.
+    #[doc(hidden)]
+    pub opens_in_background: bool,
 }
 
 /// The devices that run a simulation together. Each takes one block of the grid, and the bits are those of one block.
@@ -213,7 +216,8 @@ impl ClusterLayout {
     }
 
     fn apply_to(&self, allotment: Allotment) -> Allotment {
-        Allotment { threads: self.threads, is_single_precision: self.is_single_precision, ..allotment }
+        let Self { threads, is_single_precision, opens_in_background, .. } = *self;
+        Allotment { threads, is_single_precision, opens_in_background, ..allotment }
     }
 
     fn names_of(&self, rank: usize, count: usize) -> Result<&str> {

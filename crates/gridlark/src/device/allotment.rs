@@ -21,6 +21,8 @@ pub(crate) struct Allotment {
     pub node: Option<usize>,
     /// Whether `auto` may disregard speed in f64.
     pub is_single_precision: bool,
+    /// Whether a GPU that has been named may go on opening in the background.
+    pub opens_in_background: bool,
 }
 
 impl Allotment {

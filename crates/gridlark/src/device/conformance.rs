@@ -419,7 +419,7 @@ fn on_cuda(cache: Cache) -> Option<Device> {
         eprintln!("skipped, for want of a CUDA GPU");
         return None;
     }
-    optional("CUDA", cuda::open(0, cache))
+    optional("CUDA", cuda::open(0, cache, true))
 }
 
 #[test]

@@ -28,6 +28,18 @@ pub(super) fn processor_name() -> String {
     from_first_record().or_else(from_system).unwrap_or_else(|| std::env::consts::ARCH.to_owned())
 }
 
+/// False only on Linux, where every driver of a GPU or of another accelerator has a file in `/dev`.
+pub(super) fn may_have_accelerator() -> bool {
+    !cfg!(target_os = "linux") || has_accelerator_file(Path::new("/dev"))
+}
+
+fn has_accelerator_file(folder: &Path) -> bool {
+    const STARTS: [&str; 10] = ["accel", "acl", "dri", "dxg", "galcore", "kfd", "kgsl", "mali", "nvhost", "nvidia"];
+    let is_accelerator = |name: &[u8]| STARTS.iter().any(|start| name.starts_with(start.as_bytes()));
+    let Ok(entries) = fs::read_dir(folder) else { return true };
+    entries.flatten().any(|entry| is_accelerator(entry.file_name().as_encoded_bytes()))
+}
+
 pub(super) fn memory() -> Memory {
     let free_bytes = free_host_bytes();
     Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: Some(0) }
@@ -105,5 +117,15 @@ fn a_limit_on_an_ancestor_counts_and_cached_files_do_not() {
         let statistics = format!("anon 600\n{prefix}inactive_file 300");
         super::testing::write_files(&job, [limit, usage, "memory.stat"], ["1000", "900", &statistics]);
         assert_eq!(cgroup_limits(mount.path(), membership), [(1000, 400)]);
+    }
+}
+
+#[test]
+fn only_a_readable_folder_without_a_drivers_file_rules_out_an_accelerator() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(has_accelerator_file(&folder.path().join("missing")));
+    for (name, expected) in [("null", false), ("nvme0", false), ("mali0", true)] {
+        fs::write(folder.path().join(name), "").unwrap();
+        assert_eq!(has_accelerator_file(folder.path()), expected, "{name}");
     }
 }

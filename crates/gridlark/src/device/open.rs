@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::iter;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::cache::Cache;
 use super::report::Class;
-use super::{Allotment, Device, DeviceReport, cpu, cuda, opencl};
+use super::{Allotment, Device, DeviceReport, cpu, cuda, host, opencl};
 use crate::{Error, Result};
 
 impl Device {
@@ -64,11 +64,14 @@ fn open(name: &str, allotment: &Allotment) -> Result<Vec<Device>> {
     };
     let (cache, open_cpu) = (Cache::for_user(), |allotment| cpu::open(allotment, Cache::for_user()));
     let device = match (kind, index, split) {
-        ("auto", None, None) => first_usable(allotment)?,
+        ("auto", None, None) => first_usable(&Allotment { opens_in_background: false, ..allotment.clone() })?,
         ("reference", None, None) => Device::reference(),
         ("cpu", None, None) => open_cpu(allotment.clone())?,
         ("cpu", None, Some("numa")) => return allotment.by_memory_node().into_iter().map(open_cpu).collect(),
-        ("cuda", _, None) => cuda::open(index.map_or_else(|| Ok(in_turn(cuda::count())), number)?, cache)?,
+        ("cuda", _, None) => {
+            let index = index.map_or_else(|| Ok(in_turn(cuda::count())), number)?;
+            cuda::open(index, cache, !allotment.opens_in_background)?
+        }
         ("opencl", _, None) => opencl::open(opencl_index()?, cache)?,
         ("opencl", _, Some(parts)) => {
             let parts = Some(number(parts)?).filter(|&parts| parts > 0).ok_or_else(unknown)?;
@@ -83,7 +86,8 @@ fn first_usable(allotment: &Allotment) -> Result<Device> {
     let mut message = "no device can be used".to_owned();
     for DeviceReport { name, problem, .. } in survey(allotment) {
         // Ranks that share a machine leave out the number, and so take different GPUs.
-        let shares_gpus = allotment.local_ranks > 1 && (name.starts_with("cuda") || opencl::gpu_count() > 0);
+        let shares_gpus = allotment.local_ranks > 1
+            && (name.starts_with("cuda") || name.starts_with("opencl") && opencl::gpu_count() > 0);
         let chosen = name.split(':').next().filter(|_| shares_gpus).unwrap_or(&name);
         match problem.map_or_else(|| open(chosen, allotment).map_err(|error| error.to_string()), Err) {
             Ok(mut devices) => return Ok(devices.remove(0)),
@@ -103,9 +107,13 @@ pub(crate) fn survey(allotment: &Allotment) -> impl Iterator<Item = DeviceReport
         }
         report
     };
-    let (slow, first): (Vec<_>, _) = cuda::survey().into_iter().map(weigh).partition(|it| it.class == Class::SlowGpu);
-    // OpenCL's drivers are slow to load.
-    let rest = move || slow.into_iter().chain(opencl::survey().into_iter().map(weigh)).chain([cpu::report()]).collect();
+    let (slow, mut first): (Vec<_>, _) =
+        cuda::survey().into_iter().map(weigh).partition(|it| it.class == Class::SlowGpu);
+    // OpenCL's drivers are slow to load, and without an accelerator they have nothing that comes before the processor.
+    let is_cpu_next = !host::may_have_accelerator();
+    first.extend(is_cpu_next.then(cpu::report));
+    let rest =
+        move || chain!(slow, opencl::survey().into_iter().map(weigh), (!is_cpu_next).then(cpu::report)).collect();
     best_first(first).into_iter().chain(iter::once_with(rest).flat_map(best_first))
 }
 

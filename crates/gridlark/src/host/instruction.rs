@@ -18,6 +18,9 @@ pub(crate) struct Module {
     pub source: String,
     /// The names in the source of the functions that are launched.
     pub functions: Vec<String>,
+    /// For each, the length of its text and of the helpers that only it calls. The rest of the source is the prelude,
+    /// which comes first.
+    pub function_bytes: Vec<usize>,
     pub instructions: Vec<Instruction>,
     /// The contents of each [table](super::BufferName::Table).
     pub tables: Vec<Vec<u64>>,

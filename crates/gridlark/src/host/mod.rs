@@ -17,6 +17,7 @@
 mod complete;
 mod instruction;
 mod launch;
+mod parts;
 mod pipeline;
 mod print;
 mod verify;
@@ -24,6 +25,7 @@ mod verify;
 pub(crate) use complete::complete;
 pub(crate) use instruction::{Accumulator, AllReduce, Combine, Exchange, Frequency, Instruction, Module, RoutineId};
 pub(crate) use launch::{BufferName, Geometry, Launch, LaunchRole};
+pub(crate) use parts::Part;
 pub(crate) use pipeline::{PipelineFace, SweepPipeline};
 pub(crate) use print::Listing;
 pub(crate) use verify::{collectives, verify};

@@ -9,7 +9,7 @@ use super::report::Reports;
 use super::{DeviceRoutines, FieldBox, Item};
 use crate::device::{Backend, Kernel};
 use crate::graph::{Axes, Bounds, Subdomain};
-use crate::host::{BufferName, Module, RoutineId, complete, verify};
+use crate::host::{BufferName, Module, Part, RoutineId, complete, verify};
 use crate::kernel::{self, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
@@ -23,27 +23,29 @@ pub(super) enum Location {
     Field(Field),
 }
 
-/// A module, and its functions as kernels once it has been compiled.
+/// A module, and its functions as kernels once they have been compiled.
 pub(super) struct Executable {
     pub module: Module,
-    kernels: OnceLock<Vec<Kernel>>,
+    kernels: Vec<OnceLock<Kernel>>,
 }
 
 impl Executable {
     fn new(module: Module) -> Self {
-        Self { module, kernels: OnceLock::new() }
+        Self { kernels: vec![OnceLock::new(); module.functions.len()], module }
     }
 
-    pub fn compile(&self, backend: &Arc<dyn Backend>) -> Result<()> {
-        if self.kernels.get().is_none() && !self.module.functions.is_empty() {
-            let kernels = backend.compile(&self.module.source, &self.module.functions)?;
-            self.kernels.get_or_init(|| kernels);
+    pub fn compile(&self, part: &Part, backend: &Arc<dyn Backend>) -> Result<()> {
+        let places = &self.kernels[part.functions.clone()];
+        if places.iter().any(|place| place.get().is_none()) {
+            let kernels = backend.compile(&part.source, &self.module.functions[part.functions.clone()])?;
+            // Another thread may have been quicker.
+            places.iter().zip(kernels).for_each(|(place, kernel)| drop(place.set(kernel)));
         }
         Ok(())
     }
 
     pub fn kernel(&self, function: usize) -> &Kernel {
-        &self.kernels.get().expect("a module is compiled before it is launched")[function]
+        self.kernels[function].get().expect("a module is compiled before it is launched")
     }
 }
 

@@ -71,16 +71,18 @@ impl Decomposition {
         self.ranks().share_of_cores().unwrap_or_else(core_count).min(limit)
     }
 
+    /// Where the job has least. An imagined cluster has no limit. Collective.
+    pub fn free_bytes_per_cell(&self) -> Result<f64> {
+        let cells = self.local().map(|block| self.cells_in(block)).collect_vec();
+        self.cluster.require_real().map_or(Ok(f64::INFINITY), |()| free_bytes_per_cell(&self.cluster, &cells))
+    }
+
     /// The largest block, which has most to lose, decides for all how steps are cut into routines. Collective.
-    pub fn agree_on_routines(&self) -> Result<DeviceRoutines> {
+    pub fn agree_on_routines(&self, free_bytes_per_cell: f64) -> Result<DeviceRoutines> {
         let lead = (0..self.blocks.count()).rev().max_by_key(|&block| self.cells_in(block)).unwrap_or(0);
         let block = if self.local().contains(&lead) { lead } else { self.local().start };
         let target = self.ranks().agree(narrowed(self.backend(block).target(), &self.choices))?;
-        let cells = self.local().map(|block| self.cells_in(block)).collect_vec();
-        let free_bytes = match self.cluster.require_real() {
-            Ok(()) => free_bytes_per_cell(&self.cluster, &cells)? * self.cells_in(block) as f64,
-            Err(_) => f64::INFINITY,
-        };
+        let free_bytes = free_bytes_per_cell * self.cells_in(block) as f64;
         let (definition, subdomain) = (&self.routines.definition, self.blocks.subdomain(block));
         let chooser = StepChooser { definition, subdomain, target: &target, choices: &self.choices, free_bytes };
 

@@ -288,7 +288,7 @@ impl Engine for Executor {
     fn read(&mut self, block: usize, array: Array, bounds: Bounds, strides: Offset, take: TakeRun) -> Result<()> {
         match self.blocks[block].code.locate(array.item) {
             Location::Field(field) if strides == DENSE => self.blocks[block].read_field(field, bounds, take),
-            Location::Field(field) => self.blocks[block].read_thinned(field, bounds, strides, take),
+            Location::Field(field) => self.blocks[block].read_thinned((field, array.ty), bounds, strides, take),
             Location::Scalar(_) => self.read_scalar(array.item).map(|word| take(bounds.low, &[word])),
         }
     }

@@ -28,7 +28,7 @@ impl Program {
         let unknown = || Error::Usage("shares cannot be measured without running the job, so give them".to_owned());
         let shares = shares::known(&routines, &cluster).ok_or_else(unknown)?;
         let job = Decomposition::new(routines.into(), cluster, &shares, choices)?;
-        let routines = job.agree_on_routines()?;
+        let routines = job.agree_on_routines(job.free_bytes_per_cell()?)?;
         if job.cluster.rank_count() > 1 {
             precompile_shim()?;
         }
@@ -39,8 +39,8 @@ impl Program {
         let (mut seen, mut modules) = (HashSet::new(), Vec::new());
         for block in job.local().unique_by(likeness) {
             for module in job.code_of(block, &routines)?.executables(&all).map(|it| &it.module) {
-                if !module.functions.is_empty() && seen.insert((kinds[block], module.source.clone())) {
-                    modules.push((job.backend(block), module.source.clone(), module.functions.clone()));
+                for part in module.parts().into_iter().filter(|part| seen.insert((kinds[block], part.source.clone()))) {
+                    modules.push((job.backend(block), part.source, module.functions[part.functions].to_vec()));
                 }
             }
         }
@@ -65,7 +65,9 @@ impl Program {
         let move_halos = kernel::halo_module(&target);
         let code = Code::new(&DeviceRoutines::new(routines.clone(), stepping)?, subdomain, target, choices)?;
         let helpers = code.executables(&[]).map(|it| &it.module).chain([&move_halos]);
-        let modules = helpers.chain(code.modules()).filter(|module| !module.functions.is_empty());
-        modules.map(|module| compile_cuda(&module.source, architecture).map(|_| module.launches().count())).sum()
+        let modules = helpers.chain(code.modules()).collect_vec();
+        let parts = modules.iter().flat_map(|module| module.parts()).collect_vec();
+        try_on_threads(&parts, core_count(), |part| compile_cuda(&part.source, architecture).map(drop))?;
+        Ok(modules.iter().map(|module| module.launches().count()).sum())
     }
 }

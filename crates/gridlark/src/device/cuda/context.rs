@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
 
 use cudarc::driver::result::stream::StreamKind;
 use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUstream};
@@ -24,7 +25,7 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
-    pub fn retain(gpu: &'static Gpu) -> Result<Self> {
+    fn retain(gpu: &'static Gpu) -> Result<Self> {
         // SAFETY: the handle came from the driver, and `drop` releases the context.
         match unsafe { result::primary_ctx::retain(gpu.handle) } {
             Ok(handle) => Ok(Self { handle, gpu }),
@@ -87,6 +88,33 @@ impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: this balances `retain`. All that belongs to the context holds it, so nothing is left.
         let _ = unsafe { result::primary_ctx::release(self.gpu.handle) };
+    }
+}
+
+/// A context that a thread of its own is opening, since that takes as long as planning a large model.
+pub(super) struct PendingContext {
+    pub gpu: &'static Gpu,
+    outcome: Arc<OnceLock<Result<Arc<Context>>>>,
+    opener: Option<JoinHandle<()>>,
+}
+
+impl PendingContext {
+    /// If the system gives no thread, the first use opens it.
+    pub fn start(gpu: &'static Gpu) -> Self {
+        let outcome = Arc::default();
+        let other = Self { gpu, outcome: Arc::clone(&outcome), opener: None };
+        Self { gpu, outcome, opener: thread::Builder::new().spawn(move || drop(other.wait())).ok() }
+    }
+
+    pub fn wait(&self) -> Result<&Arc<Context>> {
+        self.outcome.get_or_init(|| Context::retain(self.gpu).map(Arc::new)).as_ref().map_err(Error::clone)
+    }
+}
+
+impl Drop for PendingContext {
+    /// The process must not end while the driver is starting.
+    fn drop(&mut self) {
+        let _ = self.opener.take().map(JoinHandle::join);
     }
 }
 

@@ -6,9 +6,7 @@ mod launch;
 mod nvrtc;
 mod queue;
 
-use std::sync::Arc;
-
-use self::context::Context;
+use self::context::PendingContext;
 use self::driver::Gpu;
 use self::launch::CudaKernel;
 use self::nvrtc::{Need, Nvrtc};
@@ -20,15 +18,19 @@ use crate::plan::Target;
 use crate::{Error, Result};
 
 struct Cuda {
-    context: Arc<Context>,
+    context: PendingContext,
     nvrtc: &'static Nvrtc,
     cache: Cache,
 }
 
-pub(super) fn open(index: usize, cache: Cache) -> Result<Device> {
+/// Unless it `waits`, a GPU that cannot be opened says so at its first use.
+pub(super) fn open(index: usize, cache: Cache, waits: bool) -> Result<Device> {
     let gpus = driver::gpus().map_err(|absent| Error::Unavailable(absent.problem.clone().unwrap_or_default()))?;
     let gpu = numbered(gpus, "cuda", index)?;
-    let cuda = Cuda { nvrtc: gpu.compiler()?, context: Arc::new(Context::retain(gpu)?), cache: cache.clone() };
+    let cuda = Cuda { nvrtc: gpu.compiler()?, context: PendingContext::start(gpu), cache: cache.clone() };
+    if waits {
+        cuda.context.wait()?;
+    }
     Ok(Device::new(gpu.report.name.clone(), gpu.report.description.clone(), cuda, cache))
 }
 
@@ -38,17 +40,17 @@ impl Backend for Cuda {
     }
 
     fn memory(&self) -> Result<Memory> {
-        let free_bytes = self.context.free_bytes()?;
+        let free_bytes = self.context.wait()?.free_bytes()?;
         Ok(Memory { free_bytes, largest_buffer_bytes: free_bytes, pool: self.context.gpu.uuid.map(pool_of) })
     }
 
     fn compile(&self, source: &str, kernel_names: &[String]) -> Result<Vec<Kernel>> {
         let cubin = self.nvrtc.compile(source, &self.context.gpu.architecture, &self.cache)?;
-        CudaKernel::load(&self.context, &cubin, kernel_names)
+        CudaKernel::load(self.context.wait()?, &cubin, kernel_names)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(CudaQueue::new(self.context.clone())?))
+        Ok(Box::new(CudaQueue::new(self.context.wait()?.clone())?))
     }
 
     fn precompile(&self, source: &str, _: &[String]) -> Result<()> {
@@ -57,7 +59,7 @@ impl Backend for Cuda {
     }
 
     fn while_current(&self, work: &mut dyn FnMut()) -> Result<()> {
-        self.context.enter("become current", || {
+        self.context.wait()?.enter("become current", || {
             work();
             Ok(())
         })

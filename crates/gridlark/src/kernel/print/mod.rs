@@ -128,7 +128,9 @@ impl Printer<'_> {
             let buffers = declared.iter().enumerate().map(|(k, buffer)| format!("    {buffer} = buffers[{k}];\n"));
             format!("void {name}({C_PARAMETERS}) {{\n{}", String::from_iter(buffers))
         };
-        module.source.extend([&self.text, "\n", &head, &body]);
+        let texts = [&self.text, "\n", &head, &body];
+        module.source.extend(texts);
+        module.function_bytes.push(texts.map(str::len).iter().sum());
 
         let launches = module.instructions.iter_mut().flat_map(|instruction| instruction.launches_mut());
         for (k, launch) in launches.filter(|launch| launch.function == module.functions.len()).enumerate() {

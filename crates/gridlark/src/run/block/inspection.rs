@@ -5,20 +5,21 @@ use std::array::from_fn;
 use super::{Block, RESULT_WORDS};
 use crate::Result;
 use crate::device::{Dispatch, Geometry};
-use crate::graph::{Bounds, Offset, Word};
+use crate::graph::{Bounds, Offset, Type, Word};
 use crate::kernel::{DIGEST_WORDS, Inspection, Positions, Walk};
 use crate::plan::Field;
 use crate::run::digest::{checksum, key_of};
 use crate::run::transfer::contiguous_boxes;
-use crate::run::{DENSE, FieldBox, Location, Routines, TakeRun};
+use crate::run::{Array, DENSE, FieldBox, Location, Routines, TakeRun};
 
 impl Block {
     pub(super) fn prepare_counting(&mut self, model: &Routines) -> Result<()> {
         for state in model.definition.watched_states() {
-            let (field, domain, subdomain) = (Field::State(state), model.state(state).domain, self.code.view.subdomain);
+            let (field, Array { ty, domain, .. }, subdomain) =
+                (Field::State(state), model.state(state), self.code.view.subdomain);
             if self.fields.contains_key(&field) && subdomain.is_first_owner(domain) {
                 let slot = Positions { first: 2 * state as Word, strides: [0; 3] };
-                let (table, geometry) = self.walk(field, subdomain.owned(domain), DENSE, slot);
+                let (table, geometry) = self.walk((field, ty), subdomain.owned(domain), DENSE, slot);
                 let table = self.upload(&table)?;
                 self.count_launches.insert(state, (table, geometry));
             }
@@ -59,7 +60,9 @@ impl Block {
                 Location::Field(field) => {
                     let keys = Positions::among(array.extent, key_of(name, array.extent.position(owned.low)));
                     // SAFETY: this kernel adds to the first words of the results, whatever the positions.
-                    unsafe { self.inspect(Inspection::Digest, field, self.walk(field, owned, DENSE, keys)) }?;
+                    unsafe {
+                        self.inspect(Inspection::Digest, field, self.walk((field, array.ty), owned, DENSE, keys))
+                    }?;
                 }
             }
         }
@@ -68,11 +71,17 @@ impl Block {
     }
 
     /// Hands over the points whose global indices are those of `bounds` times the `strides`.
-    pub fn read_thinned(&mut self, field: Field, bounds: Bounds, strides: Offset, take: TakeRun) -> Result<()> {
+    pub fn read_thinned(
+        &mut self,
+        (field, ty): (Field, Type),
+        bounds: Bounds,
+        strides: Offset,
+        take: TakeRun,
+    ) -> Result<()> {
         for piece in contiguous_boxes(bounds, 0..bounds.count(), RESULT_WORDS) {
             let low = from_fn(|axis| piece.low[axis] * strides[axis]);
             let high = from_fn(|axis| (piece.high[axis] - 1) * strides[axis] + 1);
-            let walk = self.walk(field, Bounds { low, high }, strides, Positions::among(piece, 0));
+            let walk = self.walk((field, ty), Bounds { low, high }, strides, Positions::among(piece, 0));
             // SAFETY: each point of the piece has a position of its own, and the results have room for all.
             unsafe { self.inspect(Inspection::Collect, field, walk) }?;
             let words = self.download(self.results, 0..piece.count())?;
@@ -82,9 +91,9 @@ impl Block {
     }
 
     /// `bounds` has global indices. It panics unless the field's layout holds them.
-    fn walk(&self, field: Field, bounds: Bounds, strides: Offset, positions: Positions) -> WalkLaunch {
+    fn walk(&self, (field, ty): (Field, Type), bounds: Bounds, strides: Offset, positions: Positions) -> WalkLaunch {
         let FieldBox { layout, format, bounds } = self.code.box_of(field, bounds);
-        Walk { format, layout, bounds, strides, positions }.launch(&self.code.setting.target)
+        Walk { ty, format, layout, bounds, strides, positions }.launch(&self.code.setting.target)
     }
 
     /// # Safety

@@ -20,6 +20,8 @@ const GROUP_POINTS: usize = 1 << 15;
 
 /// The points of `bounds` that lie whole `strides` from its low corner.
 pub(crate) struct Walk {
+    /// That of the values, since a format does not tell an `Int` from an `F64`.
+    pub ty: Type,
     pub format: Format,
     pub layout: Layout,
     pub bounds: Bounds,
@@ -46,7 +48,7 @@ impl Walk {
 
     /// The table and the launch. The box must not be empty.
     pub fn launch(&self, target: &Target) -> ([Word; Self::TABLE_WORDS], Geometry) {
-        let Self { format, layout, bounds, strides, positions } = self;
+        let Self { ty, format, layout, bounds, strides, positions } = self;
         // The rows run along the first axis that the field has, even if that is not x.
         let mut axes = format.axes.iter().map(|axis| {
             let count = (bounds.length(axis) + strides[axis] - 1) / strides[axis];
@@ -57,7 +59,8 @@ impl Walk {
         let ([items, team], runs) = (items_and_team(target), width.div_ceil(RUN) * height * depth);
         let worthwhile = if items == 1 { (width * height * depth).div_ceil(GROUP_POINTS) } else { usize::MAX };
         let runs_per_team = runs.div_ceil(worthwhile.min(GROUPS_PER_WORKER * target.workers) * (items / team));
-        let (ty, origin) = (format.element as usize, layout.position(bounds.low) as usize);
+        let element = if format.element == Type::F64 { *ty } else { format.element };
+        let (ty, origin) = (element as usize, layout.position(bounds.low) as usize);
         let first = positions.first as usize;
         let table = [ty, origin, step, pitch, plane, width, height, runs, runs_per_team, first, per_row, per_plane];
         let groups = runs.div_ceil(runs_per_team * (items / team));

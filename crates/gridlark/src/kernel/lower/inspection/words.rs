@@ -33,7 +33,7 @@ pub(super) fn collect(target: &Target) -> Kernel {
 
 /// Gives `visit` the position and the word of each element that this work-item takes. All NaNs have the same word.
 fn for_each_word(b: &mut Builder, run: Run, visit: impl Fn(&mut Builder, Expr, Expr)) {
-    for ty in [Type::F64, Type::F32, Type::Int, Type::I32, Type::U16, Type::U8, Type::Bool] {
+    for ty in [Type::F64, Type::F32, Type::Int, Type::I32, Type::U16, Type::U8] {
         b.when(run.holds(ty), |b| {
             b.stepped("k", run.member, run.length, run.team, |b, k| {
                 let element = run.field.pointing_to(Data::Element(ty)).at(run.start + k * run.step);
