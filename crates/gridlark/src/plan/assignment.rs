@@ -1,7 +1,7 @@
 //! Decides which kernel computes each value, and which values go through memory.
 //!
 //! A value's depth counts the nonlocal operations, such as reductions, that must come before it. At each depth come the
-//! scalars, then the values of each set of axes, fewest axes first.
+//! scalars, the values on points, and then the values of each set of axes, fewest axes first.
 //! If those are too many for one kernel, they are cut into parts where few values are alive.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +17,7 @@ const LIGHT: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct KernelKey {
     pub depth: usize,
+    pub is_on_grid: bool,
     pub axes: Axes,
     pub tier: Tier,
     pub part: usize,
@@ -79,7 +80,7 @@ fn depths(values: &Values) -> (Vec<KernelKey>, KernelKey) {
         let inputs = values[id].reads.iter().map(|(read, _)| earliest[read.0]).max().unwrap_or(0);
         earliest.push(inputs + usize::from(is_nonlocal(id)));
     }
-    // Results on the grid share a kernel if they can. What is done at points comes after it, and does not delay it.
+    // Results on the grid share a kernel if they can. What is done at points does not delay it.
     let fields = || values.results.iter().filter(|&&id| values[id].axes != Axes::NONE);
     let on_grid = fields().filter(|&&id| !values[id].axes.is_points() && !is_nonlocal(id));
     let shared_depth = on_grid.map(|id| earliest[id.0]).max().unwrap_or(0);
@@ -104,7 +105,10 @@ fn depths(values: &Values) -> (Vec<KernelKey>, KernelKey) {
             depths[read.0] = depths[read.0].min(latest);
         }
     }
-    let key = |depth: usize, axes: Axes| KernelKey { depth, axes, tier: Tier::Awake, part: 0 };
+    let key = |depth: usize, axes: Axes| {
+        let is_on_grid = axes != Axes::NONE && !axes.is_points();
+        KernelKey { depth, is_on_grid, axes, tier: Tier::Awake, part: 0 }
+    };
     let mut keys = Vec::from_iter(values.ids().map(|id| key(depths[id.0], values[id].axes)));
     if !flag_terms.is_empty() {
         set_sleepers_apart(values, &flag_terms, &mut keys);
@@ -212,6 +216,10 @@ fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&K
                 | ValueKind::Scatter { .. }
                 | ValueKind::Swept { .. }
                 | ValueKind::Columns { .. } => must_store[read.0] = true,
+                ValueKind::Sample { .. } => {}
+                // An index stands in for the positions of fixed points, so nothing may need those.
+                _ if values[id].axes.is_points() && values[id].demand.is_empty() => {}
+                _ if values[read].axes.is_points() && values[id].injection.is_some() => must_store[read.0] = true,
                 ValueKind::Edges { .. } => is_read_abroad[read.0] |= is_read_abroad[id.0] || keys[id.0] != keys[read.0],
                 _ => is_read_abroad[read.0] |= keys[id.0] != keys[read.0],
             }
@@ -227,6 +235,7 @@ fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&K
             ValueKind::State(_) | ValueKind::Parameter(_) | ValueKind::Origin(_) => true,
             ValueKind::Reduce { .. } | ValueKind::Gather { .. } | ValueKind::Scatter { .. } => true,
             ValueKind::Swept { .. } | ValueKind::Columns { .. } | ValueKind::Arranged { .. } => true,
+            ValueKind::Sample { .. } => true,
             ValueKind::Edges { .. } => false,
             ValueKind::Formula(_) => {
                 must_store[id.0]

@@ -12,11 +12,11 @@ pub(crate) enum Kernel {
     /// A reduction along one axis, or a slice: see [`Values::collapses`].
     Collapse(ValueId),
     Group(Box<Group>),
-    /// Look-ups in one field, for one set of points.
+    /// Look-ups for sets of points of one size.
     Gather(Vec<ValueId>),
     Scatter(ValueId),
-    /// Copies a value on points into the records, this many words after the start of the first step's row.
-    Record(ValueId, usize),
+    /// Copies values on sets of points of one size into the records, each so many words after the first step's row starts.
+    Record(Vec<(ValueId, usize)>),
     Sweep(Box<Wavefront>),
     Rearrange(Rearranging),
     Columns(Box<ColumnPlan>),
@@ -50,12 +50,14 @@ impl Kernel {
         };
         match self {
             Self::Scalars(_) => Vec::new(),
-            Self::Group(group) => group.whole.body.loads().map(|(_, value)| value).collect(),
+            Self::Group(group) => {
+                group.whole.body.loads().map(|(_, value)| value).chain(group.whole.body.amounts()).collect()
+            }
             Self::Collapse(id) => reads(&[*id]).into_iter().collect(),
             Self::Gather(ids) => reads(ids).into_iter().collect(),
             // Its source is the memory that it writes.
             Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
-            Self::Record(id, _) => vec![*id],
+            Self::Record(records) => fields(&Vec::from_iter(records.iter().map(|&(id, _)| id))),
             Self::Sweep(wavefront) => fields(&wavefront.inputs),
             Self::Columns(work) => fields(&work.inputs),
             Self::Rearrange(rearranging) => rearranging.copies().map(|(from, _)| from).collect(),

@@ -6,7 +6,7 @@ use super::grouping::Grouping;
 use super::{ColumnPlan, Kernel, Planner, ValueId, ValueKind, Wavefront, columns};
 use crate::graph::{Axes, Graph};
 
-/// Each takes two of a kernel's arguments.
+/// Each takes up to three of a kernel's arguments.
 const MAX_GATHERS: usize = 32;
 
 pub(super) fn list_kernels(planner: &Planner, graph: &Graph, Grouping { assignment, groups }: Grouping) -> Vec<Kernel> {
@@ -19,8 +19,11 @@ pub(super) fn list_kernels(planner: &Planner, graph: &Graph, Grouping { assignme
                 scalars.entry(assignment.kernel_of[id.0]).or_default().push(id)
             }
             (ValueKind::Scatter { .. }, _) => kernels.push((assignment.kernel_of[id.0], Kernel::Scatter(id))),
-            (ValueKind::Gather { source, .. }, _) => {
-                gathers.entry((assignment.kernel_of[id.0], *source, values[id].extent.count())).or_default().push(id);
+            (ValueKind::Gather { .. }, _) => {
+                gathers
+                    .entry((assignment.kernel_of[id.0], values[id].is_shared, values[id].extent.count()))
+                    .or_default()
+                    .push(id);
             }
             _ => {}
         }
@@ -40,7 +43,10 @@ pub(super) fn list_kernels(planner: &Planner, graph: &Graph, Grouping { assignme
         kernels.push((key_of(&results), Kernel::Columns(Box::new(ColumnPlan::new(planner, &results)))));
     }
     let on_points = values.records(planner.purpose).filter(|&(id, _)| values[id].axes != Axes::NONE);
-    kernels.extend(on_points.map(|(id, column)| (assignment.last, Kernel::Record(id, column))));
+    let mut records = BTreeMap::<usize, Vec<_>>::new();
+    on_points.for_each(|record| records.entry(values[record.0].extent.count()).or_default().push(record));
+    let records = records.values().flat_map(|alike| alike.chunks(MAX_GATHERS));
+    kernels.extend(records.map(|some| (assignment.last, Kernel::Record(some.to_vec()))));
     kernels.extend(scalars.into_iter().map(|(key, scalars)| (key, Kernel::Scalars(scalars))));
     kernels.extend(groups.into_iter().map(|(key, group)| (key, Kernel::Group(Box::new(group)))));
     // The sort is stable, so groups and scalars follow the other kernels of their key.

@@ -41,7 +41,7 @@ impl Plan {
             Kernel::Collapse(id) => format!("collapse to {id}"),
             Kernel::Gather(_) => "gather".to_owned(),
             Kernel::Scatter(_) => "scatter".to_owned(),
-            Kernel::Record(_, column) => format!("record from word {column}"),
+            Kernel::Record(records) => format!("record from words {}", list(records.iter().map(|it| it.1))),
             Kernel::Group(group) => format!("group over {}", self.area(group.whole.body.cover)),
             Kernel::Rearrange(it) => {
                 format!("rearrange {} {:?}", if it.is_undoing { "from" } else { "to" }, it.arrangement)

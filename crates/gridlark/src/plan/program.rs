@@ -28,6 +28,8 @@ pub(crate) struct BlockPlanner<'a> {
     pub class: SizeClass,
     pub target: &'a Target,
     pub choices: &'a Choices,
+    /// The model's, which come before the hidden ones.
+    own_states: usize,
 }
 
 /// A routine on its way to a plan.
@@ -51,6 +53,7 @@ impl<'a> BlockPlanner<'a> {
             class: SizeClass::of(definition, view.subdomain.cells, target, choices),
             target,
             choices,
+            own_states: definition.states.len(),
         }
     }
 
@@ -85,7 +88,7 @@ impl<'a> BlockPlanner<'a> {
     }
 
     fn values(self, routine: &Routine, view: View) -> Values {
-        cut_into_values(routine, view, self.choices, self.stepping.sleep.as_ref().ok())
+        cut_into_values(routine, self.own_states, view, self.choices, self.stepping.sleep.as_ref().ok())
     }
 
     /// Returns the steps for which a change keeps a task awake.

@@ -225,7 +225,12 @@ impl Estimate {
 fn local_fields(definition: &Definition) -> Vec<usize> {
     let (graph, node_of) = (&definition.graph, |state: usize| definition.states[state].node);
     let varies = graph.descent(&Vec::from_iter(definition.updates().map(|(state, _)| node_of(state))));
-    let mut sources = Vec::from_iter(graph.ids().filter(|&id| varies[id.0] && graph[id].op.is_nonlocal()));
+    let ends_kernel = |id: &NodeId| match &graph[*id].op {
+        // Tasks add the amounts at points that stay where they are.
+        Op::Scatter(_, shares) => shares.iter().any(|[position, _]| varies[position.0]),
+        op => varies[id.0] && op.is_nonlocal(),
+    };
+    let mut sources = Vec::from_iter(graph.ids().filter(ends_kernel));
     loop {
         let is_nonlocal = graph.descent(&sources);
         let open = definition.updates().filter(|&(state, _)| !is_nonlocal[node_of(state).0]);

@@ -101,6 +101,9 @@ impl Executor {
             routines.refresh.into_iter().try_for_each(|refresh| self.run_once(refresh))?;
             self.blocks.iter_mut().try_for_each(Block::wake)?;
         }
+        for &routine in batch.iter().dedup() {
+            self.blocks.iter_mut().try_for_each(|block| block.index_points(routine))?;
+        }
         let batch = self.run_batch(&batch, true)?;
         // A step that failed has left its wake times and its back buffers half way.
         self.is_fresh = batch.halt != Some(Halt::Failed) || routines.stepping.sleep.is_err();

@@ -151,3 +151,37 @@ fn every_back_end_agrees_on_moving_points_with_states_of_their_own() {
         assert_eq!(observe(device.clone(), &choices), expected, "{device} {choices}");
     }
 }
+
+/// Sources that share cells, on a wall and across a period, and gauges that the host moves between runs.
+#[test]
+fn fixed_points_ride_in_fused_steps() {
+    let model = Model::new(Grid::new([45, 23]).periodic_along(Axis::X));
+    let sources = model.points("sources", &[[0.1, 0.0], [44.8, 0.3], [20.3, 11.6], [20.4, 11.7]]);
+    let gauges = model.points("gauges", &Vec::from_iter((0..20).map(|k| [2.3 * f64::from(k), 11.2])));
+    let field = model.state("field", model.position::<2>()[0].sin().on(Place::CELLS));
+    let walled = field.edges(Edge::mirror());
+    let smoothed = 0.25 * (walled.at([1, 0]) + walled.at([-1, 0]) + walled.at([0, 1]) + walled.at([0, -1]));
+    model.update(field, sources.inject(smoothed, (model.step() + sources.index()).to_real()));
+    model.record("seen", gauges.sample(smoothed));
+
+    let observe = |device: Device, choices: &gridlark::Choices| {
+        let choices = format!("{choices},steps_per_pass=3").parse().unwrap();
+        let mut simulation = Program::compile_with(&model, device, &choices).unwrap().start().unwrap();
+        simulation.run(7).unwrap();
+        simulation.write("gauges.y", &Vec::from_iter((0..20).map(f64::from))).unwrap();
+        simulation.write("sources.x", &[7.0, 7.5, 8.0, -1.0]).unwrap();
+        simulation.run(7).unwrap();
+        (simulation.digest().unwrap(), simulation.take_record::<f64>("seen").unwrap())
+    };
+    let expected = observe(Device::reference(), &Default::default());
+    for (device, choices) in common::every_back_end() {
+        assert_eq!(observe(device.clone(), &choices), expected, "{device} {choices}");
+    }
+    let plan = Program::explain(&model, Device::cpu().unwrap(), &"steps_per_pass=3".parse().unwrap()).unwrap();
+    let roles = Vec::from_iter(plan.kernels.iter().map(|kernel| kernel.role.as_str()));
+    assert_eq!(
+        roles.iter().filter(|role| role.contains("field") || role.contains("at points")).count(),
+        1,
+        "{roles:?}"
+    );
+}

@@ -31,12 +31,14 @@ use self::routine::Lowering;
 use self::workers::{Worker, Workers, group_size};
 use super::ir;
 use crate::host::Module;
-use crate::plan::{Kernel, Plan};
+use crate::plan::{Kernel, Plan, PointIndex};
 
 /// The module has no source yet, and its launches have no arguments.
 pub(super) fn lower(plan: &Plan, setting: &Setting) -> (Vec<ir::Kernel>, Module) {
     let cx = Context::new(plan, setting);
-    let mut routine = Lowering { cx, number: 0, kernels: Vec::new(), module: Module::default() };
+    let workspace_words = plan.values.point_indices.last().map_or(0, PointIndex::end);
+    let mut routine =
+        Lowering { cx, number: 0, kernels: Vec::new(), module: Module { workspace_words, ..Module::default() } };
     for (number, kernel) in plan.kernels.iter().enumerate() {
         let lowering = &mut routine;
         lowering.number = number;
@@ -47,7 +49,7 @@ pub(super) fn lower(plan: &Plan, setting: &Setting) -> (Vec<ir::Kernel>, Module)
             Kernel::Group(group) => group::lower(lowering, group),
             Kernel::Gather(values) => points::gather(lowering, values),
             Kernel::Scatter(value) => points::scatter(lowering, *value),
-            Kernel::Record(value, column) => points::record(lowering, *value, *column),
+            Kernel::Record(records) => points::record(lowering, records),
             Kernel::Sweep(wavefront) => sweeps::lower(lowering, wavefront),
             Kernel::Rearrange(rearranging) => sweeps::rearrange(lowering, rearranging),
             Kernel::Columns(columns) => columns::lower(lowering, columns),

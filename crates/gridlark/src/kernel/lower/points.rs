@@ -11,7 +11,7 @@ const ITEMS: usize = 128;
 /// Fewer points are not worth waking a thread for.
 const POINTS_PER_THREAD: usize = 1024;
 
-/// Looks up one field at several positions for each point of one set.
+/// Makes several look-ups for each point of some sets.
 pub(super) fn gather(lowering: &mut Lowering, gathers: &[ValueId]) {
     let (cx, first) = (lowering.cx, &lowering.cx.values[gathers[0]]);
     let (count, words) = (Expr::size("points", first.extent.count()), gathers.len() * first.extent.count());
@@ -22,10 +22,15 @@ pub(super) fn gather(lowering: &mut Lowering, gathers: &[ValueId]) {
                 unreachable!("it gathers")
             };
             let part = parts.map(|parts| parts + count * k + point[0]).inspect(|&part| b.store(part, 0));
-            let copies = Copies { cx, over, field: source, within };
-            copies.for_each(b, cx.read(position, point), &|b, found| match part {
-                Some(part) => b.store(part, cx.read(source, found).to_word()),
-                None => cx.write(b, id, point, cx.read(source, found)),
+            let sampled =
+                if let ValueKind::Sample { source, .. } = cx.values[source].kind { Some(source) } else { None };
+            let copies = Copies { cx, over, field: sampled.unwrap_or(source), within };
+            copies.for_each(b, cx.read(position, point), &|b, found| {
+                let value = cx.read(source, if sampled.is_some() { point } else { found });
+                match part {
+                    Some(part) => b.store(part, value.to_word()),
+                    None => cx.write(b, id, point, value),
+                }
             });
         }
     });
@@ -57,10 +62,11 @@ pub(super) fn scatter(lowering: &mut Lowering, id: ValueId) {
 }
 
 /// A step that then fails leaves its row behind, where the host does not look.
-pub(super) fn record(lowering: &mut Lowering, id: ValueId, column: usize) {
+pub(super) fn record(lowering: &mut Lowering, records: &[(ValueId, usize)]) {
     let cx = lowering.cx;
-    for_each_point(lowering, LaunchRole::Record, id, |b, point| {
-        b.store(record_row(cx) + column + point[0], cx.read(id, point).to_word());
+    for_each_point(lowering, LaunchRole::Record, records[0].0, |b, point| {
+        let row = b.define("row", record_row(cx));
+        records.iter().for_each(|&(id, column)| b.store(row + column + point[0], cx.read(id, point).to_word()));
     });
 }
 

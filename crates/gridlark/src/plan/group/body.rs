@@ -6,7 +6,7 @@ use std::ops::Index;
 use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
 use crate::plan::assignment::{Assignment, KernelKey};
 use crate::plan::rounding::{round_down, round_up};
-use crate::plan::values::{Expr, ExprId, ResultGroup, ValueId, ValueKind, Values};
+use crate::plan::values::{Expr, ExprId, Injection, ResultGroup, ValueId, ValueKind, Values};
 use crate::plan::{Planner, Target};
 
 /// A member reads only older ones.
@@ -24,6 +24,8 @@ pub(crate) struct Member {
     pub value: ValueId,
     /// If it computes a result of a region.
     pub result_group: Option<ResultGroup>,
+    /// If it computes a formula that has one. The amounts are not members either.
+    pub injection: Option<Injection>,
 }
 
 #[derive(Debug)]
@@ -66,6 +68,7 @@ pub(in crate::plan) fn group_outputs(
     for id in values.ids() {
         let (source, bounds) = match (&values[id].kind, values[id].axes == Axes::NONE) {
             (ValueKind::Reduce { source, over, .. }, true) if !values.collapses(id) => (*source, *over),
+            (ValueKind::Sample { source, .. }, _) => (*source, values[*source].owned),
             // An edge value that no point ever takes still needs memory to be read from.
             (ValueKind::Formula(_), false) if assignment.is_stored[id.0] && values[id].demand.is_empty() => {
                 (id, Bounds::POINT.shifted(values[id].owned.low))
@@ -110,7 +113,8 @@ impl GroupBody {
         let (mut ghost_rules, mut ghosted) = (BTreeMap::new(), BTreeMap::new());
         let (mut needed, mut pending) = (BTreeSet::new(), outputs.iter().map(|output| output.0).collect::<Vec<_>>());
         while let Some(id) = pending.pop() {
-            if values[id].axes == Axes::NONE || !needed.insert(id) || is_loaded(id) {
+            let is_amount = values[id].axes.is_points() && !key.axes.is_points();
+            if values[id].axes == Axes::NONE || is_amount || !needed.insert(id) || is_loaded(id) {
                 continue;
             }
             // A field's padding holds one set of rules at a time.
@@ -149,7 +153,7 @@ impl GroupBody {
 
     /// Whether a kernel can take all of its fields, and scratch too.
     pub(in crate::plan) fn fits(&self, target: &Target) -> bool {
-        self.loads().count() + self.sinks.len() < target.max_fields()
+        self.loads().count() + self.amounts().count() + self.sinks.len() < target.max_fields()
     }
 
     pub fn len(&self) -> usize {
@@ -174,6 +178,11 @@ impl GroupBody {
 
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
         self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
+    }
+
+    /// The fields on points that it injects.
+    pub fn amounts(&self) -> impl Iterator<Item = ValueId> {
+        self.members.iter().flat_map(|member| &member.injection).flat_map(|it| &it.amounts).copied()
     }
 
     /// Memory holds one period. Formulas of wrapped loads are periodic without a rule of their own.
@@ -214,7 +223,8 @@ impl GroupBody {
         reads: Vec<(MemberId, Offset)>,
     ) -> MemberId {
         let result_group = kind.formula().and(values[value].result_group);
-        self.members.push(Member { kind, ty: values[value].ty, reads, value, result_group });
+        let injection = kind.formula().and(values[value].injection.clone());
+        self.members.push(Member { kind, ty: values[value].ty, reads, value, result_group, injection });
         MemberId(self.members.len() - 1)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::body::{GroupBody, MemberKind};
 use super::stages::{Stage, Stages};
-use crate::graph::{Axes, Type};
+use crate::graph::Type;
 use crate::passes::effort::{cost_of, effort_of_result};
 use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, Values};
@@ -47,7 +47,7 @@ impl Effort {
             reads.retain(|&(read, _)| read == source);
         }
         let rows: BTreeSet<_> = reads.iter().map(|&(read, [_, y, z])| (read, y, z)).collect();
-        let stored = stage.sinks(body).filter(|sink| values[sink.target].axes != Axes::NONE);
+        let stored = stage.sinks(body).filter(|sink| values[sink.target].axes == body.axes);
         let written: f64 =
             stages.kept_by(stage).chain(stored.map(|sink| sink.member)).map(|id| weight(body[id].ty)).sum();
         effort.moves = written + reads.iter().map(|(read, _)| weight(body[*read].ty)).sum::<f64>();

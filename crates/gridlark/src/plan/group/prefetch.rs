@@ -17,7 +17,9 @@ pub(super) fn spread_prefetches(estimator: &Estimator, strips: &Strips) -> Vec<P
     }
     let sinks = body.sinks.iter().filter(|_| !estimator.streams);
     leads.extend(sinks.filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
-    leads.retain(|&(field, _)| values[field].axes.has(0) && values[field].axes.has(strips.walk));
+    leads.retain(|&(field, _)| {
+        values[field].axes.has(0) && !values[field].axes.is_points() && values[field].axes.has(strips.walk)
+    });
 
     let cost = |&member| body[member].kind.formula().map_or(0, |expr| values.exprs.cost(expr));
     let running = (0..stages.list.len()).filter(|&stage| !strips.margins[stage].is_empty());

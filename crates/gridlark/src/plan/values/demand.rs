@@ -22,6 +22,10 @@ fn ask_operands(values: &Values, id: ValueId, wanted: Bounds, ask: &mut dyn FnMu
             Some(values.view.subdomain.in_columns(values[operand].extent, values[operand].axes, value.held))
         }
         ValueKind::Gather { source, within, .. } => Some(if operand == source { within } else { value.extent }),
+        ValueKind::Sample { .. } => Some(values[operand].owned),
+        ValueKind::Formula(_) if values[operand].axes.is_points() && !value.axes.is_points() => {
+            Some(values[operand].owned)
+        }
         ValueKind::Scatter { source, .. } => Some(if operand == source { value.held } else { values[operand].owned }),
         _ => None,
     };

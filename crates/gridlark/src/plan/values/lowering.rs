@@ -9,6 +9,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::expr::{Expr, ExprId};
+use super::points::{Injection, PointIndex, at_fixed_points};
 use super::regions::{ResultGroup, is_long, refills};
 use super::{Value, ValueId, ValueKind, Values};
 use crate::graph::{
@@ -22,10 +23,10 @@ const MAX_FORMULA_COST: u32 = 200;
 /// A test of one stored value, such as `solid != 0`, is cheaper to repeat at each offset than to keep rows of.
 const MASK_COST: u32 = 8;
 
-pub(super) fn lower(routine: &Routine, view: View, choices: &Choices) -> Values {
+pub(super) fn lower(routine: &Routine, own_states: usize, view: View, choices: &Choices) -> Values {
     let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
     let refills = |id: NodeId| refills(graph, id, choices.refill);
-    let mut lowering = Lowering::new(routine, view);
+    let mut lowering = Lowering::new(routine, own_states, view);
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {
         let expr = lowering.lower(id, refills(id));
         let cost = lowering.values.exprs.cost(expr);
@@ -74,7 +75,10 @@ fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
 }
 
 struct Lowering<'a> {
+    routine: &'a Routine,
     graph: &'a Graph,
+    /// For each node.
+    is_at_fixed_points: Vec<bool>,
     values: Values,
     /// For each node so far.
     lowered: Vec<ExprId>,
@@ -87,11 +91,12 @@ struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(routine: &'a Routine, view: View) -> Self {
-        let (exprs, results, sleeping, list, resolved) = Default::default();
-        let values = Values { view, shape: view.shape(), exprs, results, sleeping, list, resolved };
+    fn new(routine: &'a Routine, own_states: usize, view: View) -> Self {
+        let (exprs, results, sleeping, point_indices, list, resolved) = Default::default();
+        let values = Values { view, shape: view.shape(), exprs, results, sleeping, point_indices, list, resolved };
         let (lowered, leaders, inputs) = Default::default();
-        Self { graph: &routine.graph, values, lowered, held: view.subdomain.held(routine), leaders, inputs }
+        let (held, is_at_fixed_points) = (view.subdomain.held(routine), at_fixed_points(routine, own_states));
+        Self { routine, graph: &routine.graph, is_at_fixed_points, values, lowered, held, leaders, inputs }
     }
 
     /// Gives each result memory of its own, which may be that of a state that is `handed_on`.
@@ -148,9 +153,19 @@ impl<'a> Lowering<'a> {
             Op::Reduce(operand, reducer) => self.reduction(id, *operand, *reducer),
             Op::Slice(operand, _) => self.reduction(id, *operand, Reducer::Max),
             Op::Gather(field, position) => {
-                let (over, within, position) =
-                    (graph.extent(*field), view.owned(graph[*field].domain), value_of(*position));
-                ValueKind::Gather { source: self.in_memory(*field), over, within, position }
+                let (over, within) = (graph.extent(*field), view.owned(graph[*field].domain));
+                let (position, mut source) = (value_of(*position), self.in_memory(*field));
+                if self.is_at_fixed_points[id.0] && matches!(self.values[source].kind, ValueKind::Formula(_)) {
+                    source = self.sample(id, source);
+                    if !view.subdomain.is_shared(graph, id) {
+                        return self.read(source);
+                    }
+                }
+                ValueKind::Gather { source, over, within, position }
+            }
+            Op::Scatter(field, shares) if self.is_at_fixed_points[id.0] => {
+                let (corners, amounts) = shares.iter().map(|&[position, amount]| (position, value_of(amount))).unzip();
+                return self.injected(id, *field, corners, amounts);
             }
             Op::Scatter(field, shares) => {
                 let shares = shares.iter().map(|pair| pair.map(value_of)).collect();
@@ -176,6 +191,43 @@ impl<'a> Lowering<'a> {
         self.values.list[value.0].result_group = Some(result_group);
         let read = self.read(value);
         if result_group.refills { self.read_new(node, ValueKind::Formula(read)) } else { read }
+    }
+
+    /// All the look-ups that one set of points makes in a field share an index.
+    fn sample(&mut self, node: NodeId, source: ValueId) -> ValueId {
+        let graph = self.graph;
+        let look_up = |id: NodeId| match graph[id].op {
+            Op::Gather(field, position) if self.is_at_fixed_points[id.0] => Some(((field, graph[id].domain), position)),
+            _ => None,
+        };
+        let (subject, position) = look_up(node).expect("it is a look-up");
+        let corners = Vec::from_iter(graph.ids().filter_map(look_up).filter(|it| it.0 == subject).map(|it| it.1));
+        let corner = corners.iter().position(|&it| it == position).expect("it is one of them");
+        let index = self.point_index(corners, subject.0);
+        self.push(node, ValueKind::Sample { source, index, corner })
+    }
+
+    fn injected(&mut self, node: NodeId, field: NodeId, corners: Vec<NodeId>, amounts: Vec<ValueId>) -> ExprId {
+        let (index, id) =
+            (self.point_index(corners, field), self.push(node, ValueKind::Formula(self.lowered[field.0])));
+        let value = &mut self.values.list[id.0];
+        value.reads.extend(amounts.iter().map(|&amount| (amount, [0; 3])));
+        value.injection = Some(Injection { index, amounts });
+        self.read(id)
+    }
+
+    fn point_index(&mut self, corners: Vec<NodeId>, field: NodeId) -> usize {
+        let (over, all) = (self.graph.extent(field), &mut self.values.point_indices);
+        all.iter().position(|it| it.corners == corners && it.over == over).unwrap_or_else(|| {
+            all.push(PointIndex::new(
+                self.routine,
+                corners,
+                over,
+                self.values.view,
+                all.last().map_or(0, PointIndex::end),
+            ));
+            all.len() - 1
+        })
     }
 
     /// A reduction to a scalar takes the terms of a formula as they are computed.
@@ -255,7 +307,7 @@ impl<'a> Lowering<'a> {
             ValueKind::Edges { source, rules } => {
                 in_place(rules.iter().filter_map(EdgeRule::fill).chain([*source]).collect())
             }
-            ValueKind::Reduce { source, .. } => in_place(vec![*source]),
+            ValueKind::Reduce { source, .. } | ValueKind::Sample { source, .. } => in_place(vec![*source]),
             ValueKind::Gather { source, position, .. } => in_place(vec![*source, *position]),
             ValueKind::Scatter { source, shares, .. } => in_place([shares.as_flattened(), &[*source]].concat()),
         };
@@ -280,6 +332,7 @@ impl<'a> Lowering<'a> {
             is_shared: kind.is_nonlocal() && !is_dirty_flag && view.subdomain.is_shared(graph, node),
             reads,
             result_group: None,
+            injection: None,
             kind,
         });
         ValueId(self.values.len() - 1)

@@ -18,7 +18,14 @@ const MAX_THICKNESS: i64 = 32;
 pub(super) fn resolve_ranges(values: &[Value], exprs: &mut Exprs, cells: Bounds) -> Vec<Option<Resolved>> {
     let mut resolver = Resolver { exprs, cells, formulas: Vec::new(), parts: HashMap::new() };
     for value in values {
-        let resolved = if let ValueKind::Formula(expr) = value.kind { Some(resolver.resolve(expr)) } else { None };
+        let resolved = match value.kind {
+            // Even where its source is a constant, it is none.
+            ValueKind::Formula(expr) if value.injection.is_some() => {
+                Some(Resolved { expr, within: Bounds::EVERYWHERE })
+            }
+            ValueKind::Formula(expr) => Some(resolver.resolve(expr)),
+            _ => None,
+        };
         resolver.formulas.push(resolved);
     }
     resolver.formulas

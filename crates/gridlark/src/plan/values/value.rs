@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use super::expr::{ExprId, Exprs, ValueId};
+use super::points::{Injection, PointIndex};
 use super::regions::ResultGroup;
 use crate::graph::{Axes, Bounds, Columns, EdgeRule, NodeId, Offset, Purpose, Reducer, Shape, Sweep, Type};
 use crate::plan::layout::{Arrangement, Format, element_bytes};
@@ -37,6 +38,8 @@ pub(crate) struct Value {
     pub reads: Vec<(ValueId, Offset)>,
     /// Only the results of regions have one.
     pub result_group: Option<ResultGroup>,
+    /// Only a formula can have one, which is added to its result.
+    pub injection: Option<Injection>,
 }
 
 #[derive(Debug)]
@@ -59,11 +62,18 @@ pub(crate) enum ValueKind {
         words: usize,
     },
     /// Each `position` counts through the global points `over`, of which the block looks up those `within` its part.
+    /// If the source is a sample, it has been looked up already, and only the blocks' parts are left to put together.
     Gather {
         source: ValueId,
         over: Bounds,
         within: Bounds,
         position: ValueId,
+    },
+    /// The formula `source` at one corner of each point of an index. The task that computes it there hands it over.
+    Sample {
+        source: ValueId,
+        index: usize,
+        corner: usize,
     },
     /// Adds amounts at positions, in the memory of `source`, which nothing else reads.
     Scatter {
@@ -98,6 +108,7 @@ impl ValueKind {
             self,
             Self::Reduce { .. }
                 | Self::Gather { .. }
+                | Self::Sample { .. }
                 | Self::Scatter { .. }
                 | Self::Swept { .. }
                 | Self::Columns { .. }
@@ -116,6 +127,7 @@ pub(crate) struct Values {
     pub results: Vec<ValueId>,
     /// The new fields and the reductions that can be left as they are wherever no dirty flag is near.
     pub sleeping: BTreeSet<ValueId>,
+    pub point_indices: Vec<PointIndex>,
     pub(super) list: Vec<Value>,
     /// For each formula.
     pub(super) resolved: Vec<Option<Resolved>>,
@@ -214,7 +226,7 @@ impl Values {
         for (number, &field) in fields.iter().enumerate() {
             let kind =
                 ValueKind::Arranged { holder: ValueId(first + number / width * width), place: number % width, width };
-            self.list.push(Value { kind, reads: Vec::new(), held: self[field].owned, ..self[field] });
+            self.list.push(Value { kind, reads: Vec::new(), held: self[field].owned, injection: None, ..self[field] });
             self.resolved.push(None);
         }
         self.ids().skip(first).collect()

@@ -1,11 +1,15 @@
 //! Copies values between the host and a block.
 
+use std::sync::Mutex;
+
 use itertools::Itertools;
 
 use super::Block;
 use crate::Result;
 use crate::device::Buffer;
 use crate::graph::{Bounds, Word};
+use crate::graph::{Op, interpret};
+use crate::host::{BufferName, RoutineId};
 use crate::plan::Field;
 use crate::run::transfer::{Channel, pieces};
 use crate::run::{FieldBox, Item, Location, Routines, TakeRun};
@@ -22,6 +26,7 @@ impl Block {
     /// Writes what the initial state is computed from.
     pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
         self.queue.write(self.scalars, self.code.setting.scalars.parameter(0), parameters)?;
+        self.indexed.clear();
         let owned = routines.given_states().flat_map(|(state, given, array)| {
             self.cut(Field::State(state), self.code.view.subdomain.owned(array.domain), (given, array.ty))
         });
@@ -31,13 +36,37 @@ impl Block {
     }
 
     pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
-        match self.code.locate(item) {
+        let location = self.code.locate(item);
+        if matches!(location, Location::Field(field) if self.code.fields[&field].axes.is_points()) {
+            self.indexed.clear();
+        }
+        match location {
             Location::Scalar(word) => self.queue.write(self.scalars, word, words),
             Location::Field(field) => self.copy(&self.cut(field, bounds, ()), |channel, piece| {
                 let own = &words[bounds.position(piece.bounds.low)..][..piece.bounds.count()];
                 piece.stored.write(channel, piece.buffer, |words| words.copy_from_slice(own))
             }),
         }
+    }
+
+    /// Builds a routine's indices of points, unless they are still good.
+    pub fn index_points(&mut self, routine: RoutineId) -> Result<()> {
+        let (code, is_stale) = (self.code.clone(), self.indexed.insert(routine));
+        for index in code.units[routine.0].plan.values.point_indices.iter().filter(|_| is_stale) {
+            let (graph, mut states) = (&index.positions.graph, Vec::new());
+            for id in graph.ids() {
+                let Op::State(state) = graph[id].op else { continue };
+                let words = Mutex::new(vec![0; graph.extent(id).count()]);
+                self.read_field(Field::State(state), graph.extent(id), &|start, run| {
+                    words.lock().expect("no copy panics")[start[0] as usize..][..run.len()].copy_from_slice(run);
+                })?;
+                states.resize(states.len().max(state + 1), Vec::new());
+                states[state] = words.into_inner().expect("no copy panics");
+            }
+            let words = index.build(&interpret(&index.positions, &states, &[])?, code.view);
+            self.queue.write(self.buffer(routine, BufferName::Workspace), index.start, &words)?;
+        }
+        Ok(())
     }
 
     /// `bounds` has global indices.

@@ -5,7 +5,7 @@
 mod copies;
 mod inspection;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -39,6 +39,8 @@ pub(super) struct Block {
     /// For each routine.
     tables: Vec<Vec<Buffer>>,
     workspaces: Vec<Option<Buffer>>,
+    /// The routines whose indices of points have been built since any state on points was last written.
+    indexed: BTreeSet<RoutineId>,
     /// The NaNs and the infinities of each state, while they are being counted.
     counts: Buffer,
     /// The table and the geometry that count each watched field, unless another block has the same points.
@@ -86,6 +88,7 @@ impl Block {
             direction: Shift::Up,
             tables: Vec::new(),
             workspaces,
+            indexed: BTreeSet::new(),
             counts: queue.allocate(2 * routines.states)?,
             count_launches: BTreeMap::new(),
             walk_table: queue.allocate(Walk::TABLE_WORDS)?,

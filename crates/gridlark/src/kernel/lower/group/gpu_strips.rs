@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::fixed_points::nearness;
 use super::gpu_refill::Resumption;
 use super::stage::{Site, TaskContext, TaskStage};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
@@ -30,6 +31,8 @@ struct Walk<'a> {
 
 pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
     let (walk, core) = (Walk::new(b, task, strips), task.group.core());
+    let near = &nearness(b, task.cx, walk.column, &[0, strips.across]);
+    let task = TaskContext { near, ..task };
     let resumed =
         task.stages(core).find(|stage| Some(stage.number) == strips.resumed).map(|stage| Resumption::new(b, stage));
     let (is_idle, kind) = match &resumed {

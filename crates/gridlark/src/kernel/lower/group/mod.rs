@@ -2,11 +2,13 @@
 //!
 //! Each launch runs a list of `tasks`, which are `strips` of the interior and `tiles` of the boundary. A task runs each
 //! `stage`, and that hands its values to `sinks`. A CPU runs a stage along a row by calling one of the `rows` functions.
+//! It serves the sources and gauges at `fixed_points` on the way.
 //! `ghosts` are written beforehand, and `sleep` leaves out the tasks near which nothing has changed.
 
 mod activity;
 mod cpu_refill;
 mod cpu_strips;
+mod fixed_points;
 mod ghosts;
 mod gpu_refill;
 mod gpu_strips;

@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cpu_refill::refilling_loop;
+use super::fixed_points::nearness;
 use super::held_lines::HeldLines;
 use super::sinks::Destination;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
@@ -78,12 +79,14 @@ pub(super) fn run_row(
                 *partial = arguments.pass("so_far", *partial);
                 *accumulator = arguments.pass("accumulator", *accumulator);
             }
+            Destination::Samples => {}
             Destination::Dirty(dirty) => *dirty = arguments.pass("dirty", *dirty),
         }
     }
     b.call_function(format!("{}{number}", if is_core { "stage" } else { "boundary" }), arguments, |b| {
         let scalars = &load_scalars(b, cx, body, &stage.members);
-        let stage = TaskStage { task: TaskContext { scalars, ..stage.task }, ..stage };
+        let near = &nearness(b, cx, row.start, &[1, 2]);
+        let stage = TaskStage { task: TaskContext { scalars, near, ..stage.task }, ..stage };
         if stage.refills(body) { row.refill(b, stage) } else { row.take_vectors(b, stage) }
     });
 }
@@ -100,7 +103,7 @@ impl Row<'_> {
     }
 
     fn take_vectors(mut self, b: &mut Builder, stage: TaskStage) {
-        let (TaskContext { cx, sinks, .. }, body, [start, y, z]) = (stage.task, stage.body, self.start);
+        let (TaskContext { cx, .. }, body, [start, y, z]) = (stage.task, stage.body, self.start);
         let [skipped, owned] = self.skipped_and_owned;
         // Partial results are copied in and out, so that they can stay in registers.
         let mut copies = Vec::new();
@@ -128,7 +131,7 @@ impl Row<'_> {
                         *address = *address + i;
                     }
                     if !held.hold(b, sink.target, point[0], value) {
-                        b.when(owns, |b| sinks.feed(b, sink, destination, value, point, body.cover));
+                        b.when(owns, |b| stage.hand_over(b, (sink, destination), value, point, body.cover));
                     }
                 }
             });

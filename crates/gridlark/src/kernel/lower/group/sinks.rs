@@ -11,7 +11,7 @@ use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, Type};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
 use crate::kernel::lower::{Context, Point, Reduction, Worker, new_partial};
-use crate::plan::{GroupBody, Sink, ValueId};
+use crate::plan::{GroupBody, Sink, ValueId, ValueKind};
 
 /// Where a sink's values go.
 #[derive(Clone, Copy)]
@@ -28,6 +28,8 @@ pub(super) enum Destination {
     },
     /// The box that holds the points which a task marks as dirty.
     Dirty(Expr),
+    /// The points of an index, which have a field for each corner.
+    Samples,
 }
 
 /// The destinations of all the sinks of a group, for one worker.
@@ -61,6 +63,9 @@ impl<'a> Sinks<'a> {
 
     /// Where a sink puts the vector at `point`.
     pub fn destination(&self, sink: &Sink, point: Point, is_streaming: bool) -> Destination {
+        if let ValueKind::Sample { .. } = self.cx.values[sink.target].kind {
+            return Destination::Samples;
+        }
         let field = || Destination::Field { address: self.cx.output_at(sink.target, point), is_streaming };
         self.gathered.get(&sink.target).copied().unwrap_or_else(field)
     }
@@ -79,6 +84,7 @@ impl<'a> Sinks<'a> {
             }
             Destination::Field { address, is_streaming: true } => b.stream(address, value),
             Destination::Field { address, is_streaming: false } => b.store(address, value),
+            Destination::Samples => unreachable!("the stage hands samples over"),
             Destination::Dirty(dirty) => b.when(is_inside & value.any(), |b| {
                 let lanes = if cx.is_cpu { value & Expr::lanes_within(x, low, high) } else { value };
                 activity::widen_box(b, cx, dirty, lanes, point);

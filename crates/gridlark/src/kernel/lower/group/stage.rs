@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::sinks::Sinks;
+use super::fixed_points::{self, Nearness};
+use super::sinks::{Destination, Sinks};
 use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, Offset, Region};
 use crate::kernel::ir::{Builder, Data, Expr};
 use crate::kernel::lower::{Context, Formulas, Mask, Point, Scalars, Worker};
-use crate::plan::{self, ExprId, Group, GroupBody, MemberId, Pipeline, Resolved, Stage};
+use crate::plan::{self, ExprId, Group, GroupBody, MemberId, Pipeline, Resolved, Sink, Stage};
 
 /// Most of the boundary lies some way from the wall. There a CPU branches past the selects of a formula, if they cost
 /// more than this.
@@ -27,6 +28,7 @@ pub(super) struct TaskContext<'a> {
     pub sinks: &'a Sinks<'a>,
     /// The sinks take only these points.
     pub owned: TaskBox,
+    pub near: Nearness<'a>,
 }
 
 /// A stage, as one task runs it.
@@ -90,6 +92,8 @@ impl<'a> TaskStage<'a> {
                 let value = formulas.lower(b, expr, scalars, &read, mask);
                 b.define(name, value)
             };
+            let inject = |it| fixed_points::inject(b, cx, (it, self.task.near), site.point, value);
+            let value = body[member].injection.as_ref().map_or(value, inject);
             computed.insert(member, value);
             hand_on(b, member, value);
         }
@@ -101,9 +105,23 @@ impl<'a> TaskStage<'a> {
         let sinks = self.task.sinks;
         b.when(owns, |b| {
             for sink in self.sinks(self.body) {
-                sinks.feed(b, sink, sinks.destination(sink, point, false), computed[&sink.member], point, area);
+                self.hand_over(b, (sink, sinks.destination(sink, point, false)), computed[&sink.member], point, area);
             }
         });
+    }
+
+    /// Gives a sink the vector at `point`. The worker owns it, and it lies in `area`.
+    pub fn hand_over(self, b: &mut Builder, (sink, to): (&Sink, Destination), value: Expr, point: Point, area: Bounds) {
+        let TaskContext { cx, sinks, near, .. } = self.task;
+        if !matches!(to, Destination::Samples) {
+            return sinks.feed(b, sink, to, value, point, area);
+        }
+        let bounds = TaskBox::new("sink", sink.bounds);
+        let is_inside = bounds.has(point, usize::from(cx.is_cpu)..cx.rank);
+        let near = Vec::from_iter(
+            (0..cx.values.point_indices.len()).map(|it| *near.get(it).unwrap_or(&true.into()) & is_inside),
+        );
+        fixed_points::sample(b, cx, (sink.target, &near), (point, [bounds.low[0], bounds.high[0]]), value);
     }
 
     /// Where along the row of `point` its long loops must run, if it has any. That is where both the task and the block

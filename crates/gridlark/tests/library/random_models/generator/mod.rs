@@ -230,7 +230,7 @@ impl Generator<'_> {
                 let domain = self.some_domain(false);
                 Known { value: self.pattern(domain), domain, valid: [(-FAR, FAR); 3] }
             }
-            25 if self.random.bool() => self.through_points(known),
+            25 => self.through_points(known),
             40..45 => self.by_index_range(known),
             45 | 46 => self.in_region(known),
             47..50 => self.in_few_bits(known),

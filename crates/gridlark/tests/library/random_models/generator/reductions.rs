@@ -28,7 +28,9 @@ impl Generator<'_> {
         self.model.record(&name, sampled);
 
         let into = Some(self.pick()).filter(|other| other.domain != [None; 3]).unwrap_or(known);
-        let amounts = 0.1 * sampled + 1.0 / (1 + points.index()).to_real();
+        // An amount that follows from a sample ends a kernel.
+        let varying = if self.random.bool() { sampled } else { self.model.step().to_real() };
+        let amounts = 0.1 * varying + 1.0 / (1 + points.index()).to_real();
         self.stored(Any::Real(points.inject(into.value.real(), amounts)), into.domain)
     }
 

@@ -1,0 +1,130 @@
+//! The sources and the gauges that a task serves as it goes. It finds them in a [`PointIndex`].
+
+use std::array::from_fn;
+
+use crate::graph::{AXES, Type};
+use crate::host::BufferName;
+use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Operation, Pointer};
+use crate::kernel::lower::{Context, Point, named};
+use crate::plan::{Injection, PointIndex, ValueId, ValueKind};
+
+/// For each index, false if no point can be where a worker is. It is empty if that has not been tested.
+pub(super) type Nearness<'a> = &'a [Expr];
+
+/// Tests the `axes` of a point, along which the worker will not move.
+pub(super) fn nearness(b: &mut Builder, cx: Context, point: Point, axes: &[usize]) -> Vec<Expr> {
+    let test = |index: &PointIndex| {
+        let axes = axes.iter().filter(|&&axis| axis < cx.rank);
+        b.define("is_near", Expr::all(axes.map(|&axis| in_map(cx, index, axis, point[axis]).load().is_nonzero())))
+    };
+    cx.values.point_indices.iter().map(test).collect()
+}
+
+/// The vector at `point`, with the amounts that go there.
+pub(super) fn inject(
+    b: &mut Builder,
+    cx: Context,
+    (Injection { index, amounts }, near): (&Injection, Nearness),
+    point: Point,
+    value: Expr,
+) -> Expr {
+    let injected = b.variable("injected", value);
+    when_near(b, cx, *index, near, point, |b| {
+        // A vector whose lanes are indexed lives in memory, so the usual path has one of its own.
+        let sums = b.variable("sums", injected);
+        for_each_share(b, cx, *index, point, |b, lane, corner, number| {
+            let amount = corner.pick(amounts.iter().map(|&it| cx.input_at(it, number))).load();
+            b.assign(sums.lane(lane), sums.lane(lane) + amount);
+        });
+        b.assign(injected, sums);
+    });
+    b.define("injected", injected)
+}
+
+/// Hands the lanes in `low..high` of the vector at `point` to a sample. That of the first corner serves all the others.
+pub(super) fn sample(
+    b: &mut Builder,
+    cx: Context,
+    (target, near): (ValueId, Nearness),
+    (point, [low, high]): (Point, [Expr; 2]),
+    value: Expr,
+) {
+    let parts = |id: ValueId| match cx.values[id].kind {
+        ValueKind::Sample { source, index, corner } => Some(((source, index), corner)),
+        _ => None,
+    };
+    let Some((subject @ (_, index), 0)) = parts(target) else { return };
+    let mut corners = Vec::from_iter(cx.values.ids().filter(|&id| parts(id).is_some_and(|it| it.0 == subject)));
+    corners.sort_by_key(|&id| parts(id));
+    when_near(b, cx, index, near, point, |b| {
+        let sampled = b.variable("sampled", value);
+        for_each_share(b, cx, index, point, |b, lane, corner, number| {
+            let store = |b: &mut Builder| {
+                for &id in &corners {
+                    let own = parts(id).map_or(0, |it| it.1);
+                    b.when(corner.equals(own), |b| cx.write(b, id, number, sampled.lane(lane)));
+                }
+            };
+            b.when(if cx.is_cpu { (point[0] + lane).is_in(low, high) } else { true.into() }, store);
+        });
+    });
+}
+
+fn when_near(
+    b: &mut Builder,
+    cx: Context,
+    index: usize,
+    near: Nearness,
+    point: Point,
+    then: impl FnOnce(&mut Builder),
+) {
+    b.when(near.get(index).copied().unwrap_or(true.into()), |b| {
+        let along_x = in_map(cx, &cx.values.point_indices[index], 0, point[0]).pointing_to(Data::I64).load_vector();
+        b.when((!along_x.equals(Expr::zero(Data::Vector(Type::Int)))).any(), then);
+    });
+}
+
+/// Visits each lane's shares in order. It gives the lane, the corner, and the point in its set.
+fn for_each_share(
+    b: &mut Builder,
+    cx: Context,
+    index: usize,
+    point: Point,
+    visit: impl FnOnce(&mut Builder, Expr, Expr, Point),
+) {
+    let index = &cx.values.point_indices[index];
+    let [starts, keys, shares] = from_fn(|k| part(index, AXES + k));
+    b.serial("lane", 0, cx.lanes, |b, lane| {
+        let in_lane = |axis: usize| if axis == 0 { lane } else { 0.into() };
+        let parts =
+            Vec::from_iter((0..cx.rank).map(|it| b.define("part", in_map(cx, index, it, point[it]).at(in_lane(it)))));
+        b.when(Expr::all(parts.iter().map(|part| part.is_nonzero())), |b| {
+            let key = b.define("key", parts.iter().fold(Expr::zero(Data::Word), |sum, &part| sum + part));
+            let spread = key / Expr::constant(Data::Word, PointIndex::BUCKET_DIVISOR);
+            let bucket = b.define("bucket", (spread & Expr::size("last_bucket", index.buckets() - 1)).to_index());
+            let count = Expr::size("shares", index.shares());
+            let [first, end] = [0, 1].map(|k| b.define("bound", starts.at(bucket + k).to_index().clamped(count + 1)));
+            b.for_each(LoopKind::Unrolled(Some(1)), "entry", first, end, |b, entry| {
+                b.when(keys.at(entry).equals(key), |b| {
+                    let share = b.define("share", shares.at(entry).to_index().clamped(count));
+                    let [number, corner] = share.div_rem(index.shares() / index.points);
+                    let corner = b.define("corner", corner);
+                    visit(b, lane, corner, [number, 0.into(), 0.into()]);
+                });
+            });
+        });
+    });
+}
+
+/// The address of an index's word in a map. One beyond the map holds a don't-care value, so any word will do.
+fn in_map(cx: Context, index: &PointIndex, axis: usize, at: Expr) -> Expr {
+    let (first, length) = (Expr::size(named("mapped", axis), index.mapped.low[axis]), index.mapped.length(axis));
+    part(index, axis) + (at - first).clamped(Expr::size(named("map_length", axis), length - cx.lanes as i64))
+}
+
+/// No kernel writes this part of the workspace.
+fn part(index: &PointIndex, number: usize) -> Expr {
+    let pointer = Pointer::global(Data::Word).read_only().restricted();
+    let indices = Expr::input("indices", Operation::Buffer(BufferName::Workspace, None), pointer);
+    indices + Expr::size(format!("part{number}"), index.parts()[number])
+}
