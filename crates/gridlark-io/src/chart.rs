@@ -14,6 +14,8 @@ const PANEL: [f64; 2] = [440.0, 280.0];
 const FRAME_CORNER: [f64; 2] = [85.0, 38.0];
 /// Up to this many points, each is marked with a dot.
 const FEW_POINTS: usize = 40;
+/// A curve with more is thinned.
+const MANY_POINTS: usize = 4000;
 const COLOURS: [&str; 4] = ["#1f66b0", "#e08214", "#1b9e77", "#a04aa0"];
 const STYLE: &str = "text{font:12px 'DejaVu Sans',sans-serif}.title{font-size:14px;fill:#000}\
     .grid{stroke:#e4e4e4}.frame{fill:none;stroke:#888}\
@@ -92,16 +94,15 @@ impl Panel {
         }
         parts.push(format!(r#"<rect class="frame" width="{width}" height="{height}"/>"#));
 
-        let place = |&[x, y]: &[f64; 2]| {
-            let [left, top] = [fraction(across.range, x) * width, down(fraction(up.range, y))];
-            (x.is_finite() && y.is_finite()).then(|| format!("{left:.1} {top:.1}"))
-        };
+        let place = |&[x, y]: &[f64; 2]| [fraction(across.range, x) * width, down(fraction(up.range, y))];
         // The first curve is drawn last, so that no other hides it.
         for (number, (label, points)) in self.curves.iter().enumerate().rev() {
-            let (colour, mut places) = (COLOURS[number % COLOURS.len()], points.iter().map(place).collect::<Vec<_>>());
-            places.dedup();
-            for run in places.split(Option::is_none).filter(|run| !run.is_empty()) {
-                let run: Vec<&str> = run.iter().flatten().map(String::as_str).collect();
+            let colour = COLOURS[number % COLOURS.len()];
+            for run in points.split(|point| !point.iter().all(|it| it.is_finite())).filter(|run| !run.is_empty()) {
+                let places = Vec::from_iter(run.iter().map(place));
+                let places = if points.len() <= MANY_POINTS { places } else { thinned(&places) };
+                let mut run = Vec::from_iter(places.iter().map(|[left, top]| format!("{left:.1} {top:.1}")));
+                run.dedup();
                 parts.push(format!(r#"<path stroke="{colour}" class="curve" d="M{}"/>"#, run.join(" ")));
                 if points.len() <= FEW_POINTS {
                     parts.push(format!(r#"<path stroke="{colour}" class="dots" d="M{}h0"/>"#, run.join("h0M")));
@@ -120,6 +121,32 @@ impl Panel {
     }
 }
 
+/// Of the places in a row that fall within a third of a pixel, the first, the two extremes and the last draw them all.
+fn thinned(places: &[[f64; 2]]) -> Vec<[f64; 2]> {
+    let outline = |strip: &[[f64; 2]]| {
+        let mut kept = [0, 0, 0, strip.len() - 1];
+        for (at, [_, top]) in strip.iter().enumerate() {
+            kept[1] = if *top < strip[kept[1]][1] { at } else { kept[1] };
+            kept[2] = if *top > strip[kept[2]][1] { at } else { kept[2] };
+        }
+        kept.sort_unstable();
+        kept.map(|at| strip[at])
+    };
+    places.chunk_by(|one, next| (3.0 * one[0]) as i64 == (3.0 * next[0]) as i64).flat_map(outline).collect()
+}
+
 fn text([x, y]: [f64; 2], attributes: &str, text: &str) -> String {
     format!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{}</text>"#, escaped(text))
+}
+
+#[test]
+fn a_long_curve_is_thinned_and_keeps_its_spike() {
+    let points = (0..50_000).map(|at| [f64::from(at), if at == 25_010 { 9.0 } else { f64::from(at % 2) }]);
+    let svg = Panel::new("", "").curve("", points).draw();
+    let path = svg.split("class=\"curve\" d=\"M").nth(1).unwrap().split('"').next().unwrap();
+    let mut heights = Vec::from_iter(path.split(' ').skip(1).step_by(2));
+    assert!(heights.len() < MANY_POINTS, "{}", heights.len());
+    heights.sort_unstable();
+    heights.dedup();
+    assert_eq!(heights.len(), 3);
 }

@@ -2,14 +2,18 @@
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process;
+use std::{mem, process};
 
 use tempfile::TempPath;
 
 use crate::WriteError;
 use crate::error::Context;
+
+/// The disk is asked to begin after so many bytes.
+const WRITE_BACK_BYTES: u64 = 1 << 23;
 
 /// Writes `contents` to `path`, replacing any file there in one step, and waits for the disk.
 pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<(), WriteError> {
@@ -23,7 +27,7 @@ pub fn write_file(path: impl AsRef<Path>, contents: &[u8]) -> Result<(), WriteEr
 #[derive(Debug)]
 pub struct PendingFile {
     path: PathBuf,
-    out: BufWriter<File>,
+    out: Output,
     temporary: TempPath,
 }
 
@@ -37,20 +41,62 @@ impl PendingFile {
         let file = (tempfile::Builder::new().prefix(&prefix).rand_bytes(12).suffix(".tmp"))
             .make_in(path.parent().unwrap_or(path), |temporary| File::create_new(temporary));
         let (file, temporary) = file.at(path)?.into_parts();
-        Ok(Self { path: path.to_owned(), out: BufWriter::with_capacity(1 << 16, file), temporary })
+        Ok(Self {
+            path: path.to_owned(),
+            out: BufWriter::with_capacity(1 << 16, EagerFile { file, unsent: 0 }),
+            temporary,
+        })
     }
 
     /// Runs `write` on the file and attaches the path to its error.
-    pub fn append(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), WriteError> {
+    pub fn append(&mut self, write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), WriteError> {
         write(&mut self.out).at(&self.path)
     }
 
     /// Puts it in its place in one step, and waits for the disk.
     pub fn commit(mut self) -> Result<(), WriteError> {
-        self.append(|out| out.flush().and_then(|()| out.get_ref().sync_data()))?;
+        self.append(|out| out.flush().and_then(|()| out.get_ref().file.sync_data()))?;
         drop(self.out);
         rename_durably(&self.temporary, &self.path).at(&self.path)
     }
+}
+
+/// What a [`PendingFile`] is written through.
+pub type Output = BufWriter<EagerFile>;
+
+/// A file that goes to the disk while the rest of it is being encoded, so that little is left to wait for at the end.
+#[derive(Debug)]
+pub struct EagerFile {
+    file: File,
+    unsent: u64,
+}
+
+impl Write for EagerFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsent >= WRITE_BACK_BYTES {
+            let end = self.file.stream_position()?;
+            begin_write_back(&self.file, end.saturating_sub(mem::take(&mut self.unsent))..end);
+        }
+        self.file.write(bytes).inspect(|&count| self.unsent += count as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Seek for EagerFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}
+
+/// Linux takes this advice as a reason to write the bytes out, and does not wait for that. It is only a hint.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn begin_write_back(file: &File, bytes: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    let _ =
+        rustix::fs::fadvise(file, bytes.start, (bytes.end - bytes.start).try_into().ok(), rustix::fs::Advice::DontNeed);
 }
 
 /// For a file that several ranks write, and so must all be able to name. It has the form of a [`PendingFile`]'s name.

@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use png::Compression;
-
 use crate::error::{WriteError, invalid_input};
 use crate::figure::{Style, fraction};
 use crate::file::PendingFile;
+use crate::png_file::{Packing, PngLayout};
 
 /// Small grids are enlarged until their longer side has at least this many pixels.
 const VISIBLE_SIDE: usize = 512;
@@ -52,20 +51,28 @@ pub fn shade_of(share: f64) -> u8 {
 /// Speed is preferred to a small file.
 pub fn write_shades(path: &Path, shape: [usize; 2], shades: &[u8], style: Style) -> Result<(), WriteError> {
     let mut file = PendingFile::create(path)?;
-    file.append(|out| {
-        let mut image = begin(out, shape, palette(style, [0; 3]), Compression::Fast)?;
-        let mut rows = image.stream_writer()?;
-        rows.write_all(shades)?;
-        rows.finish()?;
-        Ok(image.finish()?)
-    })?;
+    let palette = palette(style, [0; 3]);
+    let layout = PngLayout { shape, palette: Some(&palette), pixel_bytes: 1, packing: Packing::Fast };
+    file.append(|out| layout.write_whole(out, shades))?;
     file.commit()
 }
 
 /// The least and the greatest finite value. If there is none, they are +∞ and -∞.
 pub fn finite_range(values: &[f64]) -> [f64; 2] {
-    let finite = || values.iter().copied().filter(|value| value.is_finite());
-    [finite().fold(f64::INFINITY, f64::min), finite().fold(f64::NEG_INFINITY, f64::max)]
+    // Each lane has its own extremes, so that the loop is vectorised.
+    const LANES: usize = 8;
+    let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
+    let mut add = |group: &[f64]| {
+        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(group) {
+            let finite = if value.is_finite() { value } else { f64::NAN };
+            *least = if finite < *least { finite } else { *least };
+            *greatest = if finite > *greatest { finite } else { *greatest };
+        }
+    };
+    let (groups, rest) = values.as_chunks::<LANES>();
+    groups.iter().for_each(|group| add(group));
+    add(rest);
+    [least.into_iter().fold(f64::INFINITY, f64::min), greatest.into_iter().fold(f64::NEG_INFINITY, f64::max)]
 }
 
 fn encode(
@@ -77,42 +84,29 @@ fn encode(
     let misfit = |count: usize| invalid_input(format!("{count} values do not make a picture of {nx} × {ny}"));
     let (cells, mut count) = (nx.checked_mul(ny).filter(|&cells| cells > 0).ok_or_else(|| misfit(0))?, 0);
     let zoom = VISIBLE_SIDE.div_ceil(nx.max(ny));
-    let mut image =
-        begin(out, [nx * zoom, ny * zoom], palette(Style::default(), NOT_FINITE_COLOUR), Compression::default())?;
+    let palette = palette(Style::default(), NOT_FINITE_COLOUR);
+    let layout =
+        PngLayout { shape: [nx * zoom, ny * zoom], palette: Some(&palette), pixel_bytes: 1, packing: Packing::Small };
 
-    let mut rows = image.stream_writer()?;
-    for band in bands {
+    let length = nx * layout.band_rows().div_ceil(zoom);
+    let bands = bands.take_while(|band| {
         count += band.as_ref().len();
-        if count > cells || count % nx != 0 {
-            return Err(misfit(count));
+        count <= cells && count % nx == 0
+    });
+    // A band may be of any size, and may not be free to leave this thread.
+    let jobs = bands.flat_map(|band| {
+        let ends = (1..=band.as_ref().len()).rev().step_by(length);
+        ends.map(move |end| band.as_ref()[end.saturating_sub(length)..end].to_vec())
+    });
+    layout.write_bands(out, jobs, |values| {
+        let mut pixels = Vec::with_capacity(values.len() * zoom * zoom);
+        for row in values.chunks_exact(nx).rev() {
+            pixels.extend(row.iter().flat_map(|&value| std::iter::repeat_n(scale.shade(value), zoom)));
+            (1..zoom).for_each(|_| pixels.extend_from_within(pixels.len() - nx * zoom..));
         }
-        for row in band.as_ref().chunks_exact(nx).rev() {
-            let shades: Vec<u8> = row.iter().flat_map(|&value| std::iter::repeat_n(scale.shade(value), zoom)).collect();
-            for _ in 0..zoom {
-                rows.write_all(&shades)?;
-            }
-        }
-    }
-    if count < cells {
-        return Err(misfit(count));
-    }
-    rows.finish()?;
-    Ok(image.finish()?)
-}
-
-fn begin<W: Write>(
-    out: W,
-    [nx, ny]: [usize; 2],
-    palette: Vec<u8>,
-    compression: Compression,
-) -> io::Result<png::Writer<W>> {
-    let pixels =
-        |count| u32::try_from(count).map_err(|_| invalid_input(format!("{nx} × {ny} is too large for a PNG file")));
-    let mut encoder = png::Encoder::new(out, pixels(nx)?, pixels(ny)?);
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_palette(palette);
-    encoder.set_compression(compression);
-    Ok(encoder.write_header()?)
+        pixels
+    })?;
+    if count == cells { Ok(()) } else { Err(misfit(count)) }
 }
 
 fn palette(style: Style, not_finite: [u8; 3]) -> Vec<u8> {

@@ -10,6 +10,7 @@
 
 mod chart;
 mod debug;
+mod deflate;
 mod error;
 mod figure;
 mod file;
@@ -17,6 +18,8 @@ mod grey;
 mod image;
 mod input;
 mod numbers;
+mod parallel;
+mod png_file;
 mod polygons;
 mod raster;
 mod records;
@@ -41,6 +44,8 @@ pub use image::write_png;
 pub use image::{finite_range, shade_of, write_png_in_bands, write_shades};
 #[doc(hidden)]
 pub use input::read_file_up_to;
+#[doc(hidden)]
+pub use parallel::map_in_order;
 pub use polygons::{Polygons, Rasterised};
 pub use raster::{CoordinateSystem, Georeference, Raster, Written};
 pub use records::{NetCdfReader, NetCdfWriter, RecordLayout, SheetReader, SheetWriter};

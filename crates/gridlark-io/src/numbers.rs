@@ -16,6 +16,16 @@ pub fn parse(text: &str) -> Option<f64> {
     })
 }
 
+/// Appends the fewest digits that read back as `value`, in the form that `{:?}` gives them, but several times as fast.
+pub fn print(value: f64, text: &mut Vec<u8>) {
+    // In these ranges the library would choose the other notation, or give the exponent a sign.
+    if (1e-5..1e-4).contains(&value.abs()) || value.abs() >= 1e16 {
+        text.extend(format!("{value:?}").as_bytes());
+    } else {
+        text.extend(zmij::Buffer::new().format(value).as_bytes());
+    }
+}
+
 /// Learns from the numbers of one file whether its commas are decimal. They are only if the whole file leaves no doubt:
 /// no number has a point, and some comma could not be a mark for thousands.
 #[derive(Default)]
@@ -44,6 +54,13 @@ impl DecimalMarks {
         Some(number)
     }
 
+    /// Learns what a `later` part of the file has shown.
+    pub fn merge(&mut self, later: Self) {
+        self.first_comma = self.first_comma.take().or(later.first_comma);
+        self.has_decimal_comma |= later.has_decimal_comma;
+        self.line_with_point = self.line_with_point.or(later.line_with_point);
+    }
+
     /// Fails if the numbers so far have both marks.
     pub fn check(&self) -> io::Result<()> {
         self.line_with_point.map_or(Ok(()), |line| {
@@ -69,4 +86,15 @@ fn could_mark_thousands(text: &str) -> bool {
     text.trim_start_matches(['-', '+'])
         .split_once(',')
         .is_some_and(|parts| is_grouped(parts) && !parts.0.starts_with('0'))
+}
+
+#[test]
+fn numbers_are_printed_as_the_standard_library_does() {
+    let powers = (-30..30).map(|power| format!("1e{power}").parse::<f64>().unwrap());
+    let near = powers.flat_map(|it| [it, it.next_down(), -1.25 * it, it / 3.0]);
+    for value in near.chain([0.0, -0.0, f64::NAN, f64::NEG_INFINITY, f64::MAX, 5e-324]) {
+        let mut text = Vec::new();
+        print(value, &mut text);
+        assert_eq!(String::from_utf8(text).unwrap(), format!("{value:?}"));
+    }
 }

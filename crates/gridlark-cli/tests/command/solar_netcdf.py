@@ -38,7 +38,11 @@ def write(name, form, *, upside_down=False, has_gap=False):
             ("water_vapor", "expt site layer", "1", np.ma.stack([water / 2, water][1 - upside_down :])[..., order]),
             ("ozone", "expt site layer", "1", np.array([2e-6, 1e-7, 3e-8])[order]),
         ]:
-            created = file.createVariable(variable, "f8", dimensions.split(), fill_value=-999.0)
+            # Each chunk has both experiments, and part of a column.
+            chunks = [2] * len(dimensions.split()) if upside_down else None
+            created = file.createVariable(
+                variable, "f8", dimensions.split(), fill_value=-999.0, zlib=upside_down, chunksizes=chunks
+            )
             created.units = unit
             created[:] = values
 

@@ -1,10 +1,14 @@
 //! A picture of 256 colours: a colour map, a mark for values that are not finite, and greys for lines and text.
 
+use std::convert::Infallible;
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use ab_glyph::{Font, FontRef, ScaleFont, point};
+
+use crate::parallel::map_in_order;
+use crate::png_file::{Packing, PngLayout};
 
 /// The colour map runs from entry 0 to this one. It is even, so that the middle of a range has a colour.
 pub const BRIGHTEST: u8 = 238;
@@ -13,6 +17,8 @@ const BLACK: u8 = 240;
 const WHITE: u8 = 255;
 /// None of the maps has this green.
 const NOT_FINITE_COLOUR: [u8; 3] = [0, 255, 0];
+/// So many are worth a thread.
+const BAND_PIXELS: usize = 1 << 17;
 
 static FONT: LazyLock<FontRef> =
     LazyLock::new(|| FontRef::try_from_slice(dejavu::sans::regular()).expect("the built-in font is sound"));
@@ -48,6 +54,18 @@ impl Canvas {
 
     pub fn row(&mut self, y: usize, columns: Range<usize>) -> &mut [u8] {
         &mut self.pixels[y * self.size[0]..][columns]
+    }
+
+    /// Has `paint` fill each row of a rectangle, on all cores. It is told how many rows of the rectangle lie below.
+    pub fn paint_rows(&mut self, [columns, rows]: &[Range<usize>; 2], paint: impl Fn(usize, &mut [u8]) + Sync) {
+        let (width, height) = (self.size[0], BAND_PIXELS.div_ceil(self.size[0]));
+        let bands = self.pixels[rows.start * width..rows.end * width].rchunks_mut(height * width).enumerate();
+        let paint_band = |(number, band): (usize, &mut [u8])| {
+            for (row, below) in band.rchunks_mut(width).zip(number * height..) {
+                paint(below, &mut row[columns.clone()]);
+            }
+        };
+        let Ok(()) = map_in_order(bands, paint_band, Ok::<(), Infallible>);
     }
 
     /// Darkens a rectangle, by `strength` from 0 to 1, and a pixel that it covers in part by less.
@@ -90,13 +108,9 @@ impl Canvas {
     }
 
     pub fn to_png(&self) -> io::Result<Vec<u8>> {
+        let layout =
+            PngLayout { shape: self.size, palette: Some(&self.palette), pixel_bytes: 1, packing: Packing::Small };
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.size[0] as u32, self.size[1] as u32);
-        encoder.set_color(png::ColorType::Indexed);
-        encoder.set_palette(&self.palette);
-        let mut image = encoder.write_header()?;
-        image.write_image_data(&self.pixels)?;
-        image.finish()?;
-        Ok(bytes)
+        layout.write_whole(&mut bytes, &self.pixels).map(|()| bytes)
     }
 }

@@ -122,14 +122,20 @@ impl Figure {
     /// A pixel shows the mean of the values that fall in it.
     fn paint_map(&self, canvas: &mut Canvas, Plane { shape, values }: &Plane, range: [f64; 2]) {
         let [columns, rows] = [0, 1].map(|axis| spans(shape[axis], self.plot[axis].len()));
-        for (y, rows) in self.plot[1].clone().rev().zip(rows) {
-            for (pixel, columns) in canvas.row(y, self.plot[0].clone()).iter_mut().zip(&columns) {
-                let within = rows.clone().flat_map(|row| &values[row * shape[0]..][columns.clone()]);
-                let mean = within.map(|&value| if value.is_finite() { fraction(range, value) } else { f64::NAN });
-                let share = mean.sum::<f64>() / (rows.len() * columns.len()) as f64;
+        let share_of = |&value: &f64| if value.is_finite() { fraction(range, value) } else { f64::NAN };
+        canvas.paint_rows(&self.plot, |row, pixels| {
+            let mut sums = vec![0.0; pixels.len()];
+            for line in values[rows[row].start * shape[0]..rows[row].end * shape[0]].chunks_exact(shape[0]) {
+                let shares: Vec<f64> = line.iter().map(share_of).collect();
+                for (sum, columns) in sums.iter_mut().zip(&columns) {
+                    *sum = shares[columns.clone()].iter().fold(*sum, |sum, share| sum + share);
+                }
+            }
+            for ((pixel, sum), columns) in pixels.iter_mut().zip(sums).zip(&columns) {
+                let share = sum / (rows[row].len() * columns.len()) as f64;
                 *pixel = if share.is_nan() { NOT_FINITE } else { shade(share) };
             }
-        }
+        });
     }
 
     fn paint_bar(&self, canvas: &mut Canvas, scale: &Scale, shade: fn(f64) -> u8) {

@@ -1,10 +1,12 @@
 //! A flow over shaded terrain. The lower part of the canvas's colour map is given to the relief's greys.
 
+use std::convert::Infallible;
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::canvas::{BRIGHTEST, Canvas, NOT_FINITE};
 use super::{Figure, Scale, fraction, spans};
 use crate::Raster;
+use crate::parallel::map_in_order;
 
 const GREYS: u8 = 80;
 /// Slopes are never black or white, so that they differ from both the flow and the blank page.
@@ -12,6 +14,8 @@ const GREY_RANGE: [f64; 2] = [70.0, 240.0];
 /// Towards a sun in the north-west, 45° above the horizon.
 const SUN: [f64; 3] = [-0.5, 0.5, FRAC_1_SQRT_2];
 const NO_GROUND: u8 = u8::MAX;
+/// So many are worth a thread.
+const BAND_CELLS: usize = 1 << 17;
 
 #[derive(Clone)]
 pub struct Relief {
@@ -40,8 +44,14 @@ impl Relief {
             let cosine = (SUN[2] - SUN[0] * east - SUN[1] * north) / (1.0 + east * east + north * north).sqrt();
             Some((cosine * f64::from(GREYS - 1) + 0.5) as u8)
         };
-        let cells = (0..rows).flat_map(|y| (0..columns).map(move |x| light(x, y).unwrap_or(NO_GROUND)));
-        Self { shape, light: cells.collect() }
+        let (mut greys, height) = (vec![0; columns * rows], BAND_CELLS.div_ceil(columns));
+        let light_band = |(number, band): (usize, &mut [u8])| {
+            for (row, y) in band.chunks_mut(columns).zip(number * height..) {
+                row.iter_mut().enumerate().for_each(|(x, grey)| *grey = light(x, y).unwrap_or(NO_GROUND));
+            }
+        };
+        let Ok(()) = map_in_order(greys.chunks_mut(height * columns).enumerate(), light_band, Ok::<(), Infallible>);
+        Self { shape, light: greys }
     }
 
     /// Values on cells that have no ground are not drawn.
@@ -59,9 +69,9 @@ impl Figure {
     pub fn draw_on_relief(&self, relief: &Relief, values: &[f64], dry: f64, range: [f64; 2], step: u64) -> Canvas {
         let mut canvas = Canvas::new(self.size(), shared_map(self.style.map(range)));
         let [columns, rows] = [0, 1].map(|axis| spans(relief.shape[axis], self.plot[axis].len()));
-        for (y, rows) in self.plot[1].clone().rev().zip(rows) {
-            for (pixel, columns) in canvas.row(y, self.plot[0].clone()).iter_mut().zip(&columns) {
-                let cells = rows.clone().flat_map(|row| columns.clone().map(move |x| row * relief.shape[0] + x));
+        canvas.paint_rows(&self.plot, |row, pixels| {
+            for (pixel, columns) in pixels.iter_mut().zip(&columns) {
+                let cells = rows[row].clone().flat_map(|row| columns.clone().map(move |x| row * relief.shape[0] + x));
                 let (mut count, mut light, mut greatest) = (0, 0, dry);
                 for cell in cells.filter(|&cell| relief.light[cell] != NO_GROUND) {
                     (count, light) = (count + 1, light + usize::from(relief.light[cell]));
@@ -73,7 +83,7 @@ impl Figure {
                     *pixel = mean as u8;
                 }
             }
-        }
+        });
         self.paint_bar(&mut canvas, &Scale::new(range, self.ticks(1)), flow_shade);
         self.label(&mut canvas, self.along(1), step, step as f64);
         canvas

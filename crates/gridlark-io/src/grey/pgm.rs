@@ -1,12 +1,12 @@
 //! PGM and PPM files, binary and plain. Values are kept as they are, and not stretched from the file's greatest.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::collector::Collector;
 use super::{Channel, GreyImage, MOST_MEBIBYTES};
 use crate::error::invalid_data;
+use crate::file::Output;
 use crate::input::{MOST_CELLS, check_length, promised_cells, read_file_up_to, read_text};
 use crate::text::excerpt;
 
@@ -22,10 +22,15 @@ pub fn read_plain(path: &Path, channel: Channel) -> io::Result<GreyImage> {
     }
 }
 
-pub fn write(image: &GreyImage, out: &mut BufWriter<File>) -> io::Result<()> {
+pub fn write(image: &GreyImage, out: &mut Output) -> io::Result<()> {
     let ([columns, rows], white) = (image.shape, (1 << (8 * image.pixels.bytes_each())) - 1);
     write!(out, "P5\n{columns} {rows}\n{white}\n")?;
-    image.write_big_endian_rows(out)
+    let mut bytes = Vec::new();
+    (0..rows).try_for_each(|row| {
+        bytes.clear();
+        image.append_row(row, u16::to_be_bytes, &mut bytes);
+        out.write_all(&bytes)
+    })
 }
 
 fn parse(bytes: &[u8], channel: Channel) -> io::Result<GreyImage> {

@@ -89,14 +89,4 @@ impl GreyImage {
             Pixels::U16(values) => bytes.extend(values[span].iter().flat_map(|&value| to_bytes(value))),
         }
     }
-
-    /// As PNG and PGM have them.
-    pub(super) fn write_big_endian_rows(&self, out: &mut impl std::io::Write) -> std::io::Result<()> {
-        let mut bytes = Vec::new();
-        (0..self.shape[1]).try_for_each(|row| {
-            bytes.clear();
-            self.append_row(row, u16::to_be_bytes, &mut bytes);
-            out.write_all(&bytes)
-        })
-    }
 }

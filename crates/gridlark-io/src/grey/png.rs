@@ -1,23 +1,24 @@
 //! PNG files.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader};
 use std::path::Path;
 
-use png::{BitDepth, ColorType, Compression, Decoder, Encoder, Transformations};
+use png::{BitDepth, Decoder, Transformations};
 
 use super::collector::Collector;
 use super::{Channel, GreyImage, orientation};
-use crate::error::{damaged, invalid_input};
+use crate::error::damaged;
+use crate::file::Output;
 use crate::input::{MOST_CELLS, check_length, promised_cells, reserve};
+use crate::png_file::{Packing, PngLayout};
 
 /// Deflate can do no better.
 const BEST_COMPRESSION: usize = 1032;
-const CHUNK_BYTES: usize = 1 << 20;
 
 pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
     let file = File::open(path)?;
-    let (length, mut decoder) = (file.metadata()?.len(), Decoder::new(BufReader::new(file)));
+    let (length, mut decoder) = (file.metadata()?.len(), Decoder::new(BufReader::with_capacity(1 << 16, file)));
     decoder.set_transformations(Transformations::EXPAND);
     let header = decoder.read_header_info().map_err(damaged)?;
     let shape = [header.width, header.height].map(|length| length as usize);
@@ -42,16 +43,11 @@ pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
     Ok(image.finish()?.upright(orientation::from_exif(reader.info().exif_metadata.as_deref())))
 }
 
-pub fn write(image: &GreyImage, out: &mut BufWriter<File>) -> io::Result<()> {
-    let too_large = |_| invalid_input("the image is too large for a PNG file".to_owned());
-    let [columns, rows] = image.shape.map(|length| u32::try_from(length).map_err(too_large));
-    let mut encoder = Encoder::new(out, columns?, rows?);
-    encoder.set_color(ColorType::Grayscale);
-    encoder.set_depth(if image.pixels.bytes_each() == 1 { BitDepth::Eight } else { BitDepth::Sixteen });
-    encoder.set_compression(Compression::Fast);
-    let mut writer = encoder.write_header()?;
-    let mut rows = writer.stream_writer_with_size(CHUNK_BYTES)?;
-    image.write_big_endian_rows(&mut rows)?;
-    rows.finish()?;
-    Ok(writer.finish()?)
+pub fn write(image: &GreyImage, out: &mut Output) -> io::Result<()> {
+    let pixel_bytes = image.pixels.bytes_each();
+    PngLayout { shape: image.shape, palette: None, pixel_bytes, packing: Packing::Fast }.write(out, |rows| {
+        let mut bytes = Vec::with_capacity(rows.len() * image.shape[0] * pixel_bytes);
+        rows.for_each(|row| image.append_row(row, u16::to_be_bytes, &mut bytes));
+        bytes
+    })
 }

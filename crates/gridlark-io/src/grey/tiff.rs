@@ -1,7 +1,6 @@
 //! TIFF files.
 
-use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io;
 use std::path::Path;
 
 use tiff::tags::PhotometricInterpretation::{BlackIsZero, RGB, RGBPalette, WhiteIsZero, YCbCr};
@@ -10,6 +9,7 @@ use tiff::tags::{CompressionMethod, SampleFormat, Tag};
 use super::collector::Collector;
 use super::{Channel, GreyImage};
 use crate::error::{damaged, invalid_data};
+use crate::file::Output;
 use crate::input::MOST_CELLS;
 use crate::tiff_file::{Layout, TiffFile, write_tiff};
 
@@ -31,7 +31,7 @@ pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
     Ok(image.finish()?.upright(orientation.first().map(|&code| code.into())))
 }
 
-pub fn write(image: &GreyImage, out: &mut BufWriter<File>) -> io::Result<()> {
+pub fn write(image: &GreyImage, out: &mut Output) -> io::Result<()> {
     let sample_bytes = image.pixels.bytes_each();
     let layout = Layout { shape: image.shape, format: SampleFormat::Uint, sample_bytes, tags: Vec::new() };
     write_tiff(out, &layout, |row, strip| image.append_row(row, u16::to_ne_bytes, strip))

@@ -1,11 +1,10 @@
 //! Writes GeoTIFF files and ESRI ASCII grids.
 
+use std::fs;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
-use std::{fmt, fs};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use tiff::tags::{SampleFormat, Tag};
 
 use super::geotiff::GDAL_METADATA;
@@ -14,11 +13,13 @@ use super::metadata::{self, AUX_XML};
 use super::side_files::{adding_extension, replacing_extension};
 use super::units::METRE_NAME;
 use super::{CoordinateSystem, Raster};
+use crate::deflate::{PIECE_BYTES, write_gzip};
 use crate::error::{Context, invalid_input};
-use crate::file::PendingFile;
+use crate::file::{Output, PendingFile};
 use crate::input::extension;
+use crate::parallel::map_in_order;
 use crate::tiff_file::{Field, Layout, write_tiff};
-use crate::{WriteError, write_file};
+use crate::{WriteError, numbers, write_file};
 
 /// What became of a raster's coordinate system.
 #[derive(Clone, Debug)]
@@ -56,13 +57,15 @@ impl Raster {
     }
 
     fn write_as(&self, path: &Path, format: SampleFormat) -> Result<Written, WriteError> {
+        let [columns, rows] = self.georeference.shape();
+        let height = (PIECE_BYTES / size_of::<f64>()).div_ceil(columns);
+        let (bands, print) = ((0..rows).step_by(height), |top: usize| self.print(top..rows.min(top + height)));
         let lost = match extension(path).as_str() {
             "tif" | "tiff" => self.write_geotiff(path, format)?,
-            "asc" => self.write_ascii(path, |out| self.print(out))?,
-            "gz" if extension(&path.with_extension("")) == "asc" => self.write_ascii(path, |out| {
-                let mut packed = GzEncoder::new(out, Compression::fast());
-                self.print(&mut packed).and_then(|()| packed.try_finish())
-            })?,
+            "asc" => self.write_ascii(path, |out| map_in_order(bands, print, |text| out.write_all(&text)))?,
+            "gz" if extension(&path.with_extension("")) == "asc" => {
+                self.write_ascii(path, |out| write_gzip(out, bands, print))?
+            }
             _ => return Err(invalid_input("its name must end in .tif, .tiff, .asc or .asc.gz".to_owned())).at(path),
         };
         Ok(Written { warnings: lost.iter().map(|what| format!("{} does not record {what}", path.display())).collect() })
@@ -73,13 +76,15 @@ impl Raster {
         if value.is_nan() { self.nodata.unwrap_or(value) } else { value }
     }
 
-    fn declared_marker(&self) -> Option<Exact> {
-        self.nodata.or_else(|| self.values.iter().copied().find(|value| value.is_nan())).map(Exact)
+    fn declared_marker(&self) -> Option<String> {
+        let mut text = Vec::new();
+        print_exactly(self.nodata.or_else(|| self.values.iter().copied().find(|value| value.is_nan()))?, &mut text);
+        String::from_utf8(text).ok()
     }
 
     /// Gives what was lost, as does the next.
     fn write_geotiff(&self, path: &Path, format: SampleFormat) -> Result<Option<String>, WriteError> {
-        let (place, marker) = (&self.georeference, self.declared_marker().map(|it| it.to_string()).unwrap_or_default());
+        let (place, marker) = (&self.georeference, self.declared_marker().unwrap_or_default());
         let (keys, [dx, dy]) = (place.system().map(CoordinateSystem::to_keys), place.cell_size());
         let lost = place.system().filter(|_| keys == Some(None));
         let mut tags = vec![(Tag::GdalNodata, Field::Text(marker.into_bytes()))];
@@ -108,11 +113,11 @@ impl Raster {
     fn write_ascii(
         &self,
         path: &Path,
-        print: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        print: impl FnOnce(&mut Output) -> io::Result<()>,
     ) -> Result<Option<String>, WriteError> {
         let (mut file, system, side) =
             (PendingFile::create(path)?, self.georeference.system(), replacing_extension(path, "prj"));
-        file.append(|out| print(out))?;
+        file.append(print)?;
         let prj = system.and_then(CoordinateSystem::to_prj);
         match &prj {
             Some(text) => write_file(&side, text.as_bytes())?,
@@ -135,22 +140,27 @@ impl Raster {
         }))
     }
 
-    fn print(&self, out: &mut dyn Write) -> io::Result<()> {
-        let place = &self.georeference;
-        let ([columns, rows], [dx, dy]) = (place.shape(), place.cell_size());
-        writeln!(out, "ncols {columns}\nnrows {rows}\nxllcorner {}\nyllcorner {}", place.west(), place.south())?;
-        // Many programs know only `cellsize`, so it also serves for sides that differ by rounding.
-        if (dx / dy - 1.0).abs() < 1e-12 { writeln!(out, "cellsize {dx}") } else { writeln!(out, "dx {dx}\ndy {dy}") }?;
-        self.declared_marker().map_or(Ok(()), |marker| writeln!(out, "NODATA_value {marker}"))?;
-        let mut line = Vec::new();
-        for row in 0..rows {
-            line.clear();
-            self.row_from_north(row).iter().try_for_each(|&value| write!(line, "{} ", Exact(self.marked(value))))?;
-            line.pop();
-            line.push(b'\n');
-            out.write_all(&line)?;
+    /// The lines of some `rows`, counted from the north. The header comes with the first.
+    fn print(&self, rows: Range<usize>) -> Vec<u8> {
+        let mut text = if rows.start == 0 { self.header().into_bytes() } else { Vec::new() };
+        for row in rows {
+            for &value in self.row_from_north(row) {
+                print_exactly(self.marked(value), &mut text);
+                text.push(b' ');
+            }
+            text.pop();
+            text.push(b'\n');
         }
-        Ok(())
+        text
+    }
+
+    fn header(&self) -> String {
+        let place = &self.georeference;
+        let ([columns, rows], [dx, dy], west, south) = (place.shape(), place.cell_size(), place.west(), place.south());
+        // Many programs know only `cellsize`, so it also serves for sides that differ by rounding.
+        let sides = if (dx / dy - 1.0).abs() < 1e-12 { format!("cellsize {dx}") } else { format!("dx {dx}\ndy {dy}") };
+        let marker = self.declared_marker().map(|marker| format!("NODATA_value {marker}\n")).unwrap_or_default();
+        format!("ncols {columns}\nnrows {rows}\nxllcorner {west}\nyllcorner {south}\n{sides}\n{marker}")
     }
 }
 
@@ -160,16 +170,14 @@ fn remove_side_files(path: &Path) -> Result<(), WriteError> {
     found.try_for_each(|side| fs::remove_file(&side).at(&side))
 }
 
-/// The fewest digits that read back as the same double.
-struct Exact(f64);
-
-impl fmt::Display for Exact {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            value if value.is_nan() => out.write_str("nan"),
-            // GDAL reads a grid with no points or exponents as 32-bit integers, so only those go without.
-            value if f64::from(value as i32).to_bits() == value.to_bits() => fmt::Display::fmt(&(value as i32), out),
-            value => fmt::Debug::fmt(&value, out),
+/// Appends the fewest digits that read back as the same double.
+fn print_exactly(value: f64, text: &mut Vec<u8>) {
+    match value {
+        value if value.is_nan() => text.extend(b"nan"),
+        // GDAL reads a grid with no points or exponents as 32-bit integers, so only those go without.
+        value if f64::from(value as i32).to_bits() == value.to_bits() => {
+            text.extend(itoa::Buffer::new().format(value as i32).as_bytes());
         }
+        value => numbers::print(value, text),
     }
 }

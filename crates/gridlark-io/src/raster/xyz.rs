@@ -1,6 +1,8 @@
 //! Reads lists of x, y and z, with a point on each line.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
+use std::iter;
 use std::path::Path;
 
 use super::lattice::{self, Point};
@@ -11,9 +13,12 @@ use super::{CoordinateSystem, side_files, units};
 use crate::error::{explained, invalid_data};
 use crate::input::{extension, open_unpacked, push};
 use crate::numbers::{self, DecimalMarks};
+use crate::parallel::map_in_order;
 use crate::text::{decode_text, decoded, excerpt};
 
 const MOST_LINE_BYTES: u64 = 1 << 20;
+/// A thread reads about so much at a time.
+const BLOCK_BYTES: u64 = 1 << 18;
 /// A line with more values than this is a row of a grid, and not a point with its attributes.
 const MOST_FIELDS: usize = 16;
 /// Three columns of bare text with more lines than this are points, even if they are not on a grid.
@@ -95,39 +100,66 @@ impl Layout {
 
 pub fn read(path: &Path, layout: &Layout, most_cells: usize) -> io::Result<Stored> {
     let (columns, mut marks, mut points) = (layout.columns()?, DecimalMarks::default(), Vec::new());
-    let (mut lines, mut bytes) = (BufReader::new(decoded(open_unpacked(path)?)), Vec::new());
-    for line in 1.. {
-        bytes.clear();
-        match lines.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut bytes).map_err(explained)? as u64 {
-            0 => break,
-            MOST_LINE_BYTES => return Err(invalid_data(format!("line {line} goes on for 1 MiB"))),
-            _ => {}
-        }
-        let text = String::from_utf8_lossy(&bytes);
-        if line <= layout.preamble || is_blank(&text, layout.separator) || text.trim_start().starts_with(['#', '/']) {
-            continue;
-        }
-        if points.len() == most_cells {
-            return Err(invalid_data(format!("line {line} is beyond the limit of {most_cells} values")));
-        }
-        let (mut point, mut count) = ([0.0; 3], 0);
-        for (column, field) in fields(&text, layout.separator).enumerate() {
-            match columns.iter().position(|&wanted| wanted == column) {
-                Some(2) if field.is_empty() => point[2] = f64::NAN,
-                Some(axis) => point[axis] = Word { bytes: field.as_bytes(), line }.number(Some(&mut marks))?,
-                None => {}
-            }
-            count += 1;
-        }
-        if count != layout.count {
-            return Err(invalid_data(format!("line {line} has {count} fields, and should have {}", layout.count)));
-        }
-        push(&mut points, point, most_cells)?;
-    }
+    let (mut text, mut next_line) = (BufReader::new(decoded(open_unpacked(path)?)), 1);
+    let blocks = iter::from_fn(|| {
+        let (mut block, first_line) = (Vec::new(), next_line);
+        let read = text.by_ref().take(BLOCK_BYTES).read_to_end(&mut block);
+        let read = read.and_then(|_| text.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut block));
+        next_line += block.iter().filter(|&&byte| byte == b'\n').count();
+        read.map(|_| (!block.is_empty()).then_some((block, first_line))).map_err(explained).transpose()
+    });
+    let read_block =
+        |block: io::Result<(Vec<u8>, usize)>| block.and_then(|(block, line)| Part::read(&block, line, layout, columns));
+    map_in_order(blocks, read_block, |part| {
+        let part = part?;
+        marks.merge(part.marks);
+        part.points.into_iter().try_for_each(|(point, line)| match points.len() < most_cells {
+            true => push(&mut points, point, most_cells),
+            false => Err(invalid_data(format!("line {line} is beyond the limit of {most_cells} values"))),
+        })
+    })?;
     marks.finish()?;
     let mut stored = lattice::fill(&points, most_cells)?;
     stored.georeference = stored.georeference.with_system(layout.system(columns[0]));
     Ok(Stored { band: Band { unit: layout.unit(columns[2]).map(str::to_owned), ..stored.band }, ..stored })
+}
+
+/// What some whole lines hold.
+#[derive(Default)]
+struct Part {
+    /// Each with its line.
+    points: Vec<(Point, usize)>,
+    marks: DecimalMarks,
+}
+
+impl Part {
+    fn read(block: &[u8], first_line: usize, layout: &Layout, columns: [usize; 3]) -> io::Result<Self> {
+        let Self { mut points, mut marks } = Self::default();
+        for (bytes, line) in block.split(|&byte| byte == b'\n').zip(first_line..) {
+            if bytes.len() as u64 >= MOST_LINE_BYTES {
+                return Err(invalid_data(format!("line {line} goes on for 1 MiB")));
+            }
+            let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+            if line <= layout.preamble || is_blank(&text, layout.separator) || text.trim_start().starts_with(['#', '/'])
+            {
+                continue;
+            }
+            let (mut point, mut count) = ([0.0; 3], 0);
+            for (column, field) in fields(&text, layout.separator).enumerate() {
+                match columns.iter().position(|&wanted| wanted == column) {
+                    Some(2) if field.is_empty() => point[2] = f64::NAN,
+                    Some(axis) => point[axis] = Word::new(field.as_bytes(), line).number(Some(&mut marks))?,
+                    None => {}
+                }
+                count += 1;
+            }
+            if count != layout.count {
+                return Err(invalid_data(format!("line {line} has {count} fields, and should have {}", layout.count)));
+            }
+            points.push((point, line));
+        }
+        Ok(Self { points, marks })
+    }
 }
 
 /// Takes bare text for points if its first two columns fill most of a grid, or if it has three columns and many lines.

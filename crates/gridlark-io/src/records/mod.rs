@@ -4,6 +4,7 @@ mod netcdf_in;
 mod netcdf_out;
 mod sheet_in;
 mod sheet_out;
+mod tiles;
 
 pub use netcdf_in::NetCdfReader;
 pub use netcdf_out::{NetCdfWriter, RecordLayout};

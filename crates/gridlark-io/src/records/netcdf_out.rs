@@ -99,7 +99,7 @@ impl NetCdfWriter {
                 return Err(invalid_input(format!("the record `{name}` does not fit its variables")));
             }
             out.write_all(&[name.as_bytes(), &vec![0; self.name_bytes - name.len()]].concat())?;
-            values.iter().try_for_each(|value| out.write_all(&value.to_be_bytes()))
+            out.write_all(Vec::from_iter(values.iter().map(|value| value.to_be_bytes())).as_flattened())
         })
     }
 

@@ -10,6 +10,7 @@ use crate::error::{Context, another_series, cut_short};
 use crate::figure::Canvas;
 use crate::file::PendingFile;
 use crate::input::open_regular;
+use crate::parallel::map_in_order;
 use crate::{WriteError, write_file};
 
 const FRAME_CENTISECONDS: u16 = 8;
@@ -73,25 +74,30 @@ impl Animation {
         Ok(())
     }
 
-    /// Replaces each frame and its note with what `redraw` makes of them, a frame at a time.
-    pub fn rewrite(&mut self, mut redraw: impl FnMut(&str, Canvas) -> (String, Canvas)) -> Result<(), WriteError> {
+    /// Replaces each frame and its note with what `redraw` makes of them, a few frames at a time.
+    pub fn rewrite(&mut self, redraw: impl Fn(&str, Canvas) -> (String, Canvas) + Sync) -> Result<(), WriteError> {
         let (mut pending, mut frames) = (PendingFile::create(&self.path)?, Vec::new());
         pending.append(|out| {
             let old = BufReader::new(File::open(&self.path)?);
             let (mut decoder, header) = (gif::Decoder::new(old).map_err(io::Error::other)?, self.header()?);
             let mut end = header.len() as u64;
             out.write_all(&header)?;
-            for note in self.notes() {
+            let old_frames = self.notes().map(|note| {
                 let frame = decoder.read_next_frame().ok().flatten();
-                let frame =
-                    frame.filter(|it| it.buffer.len() == self.size[0] * self.size[1]).ok_or_else(another_series)?;
+                let frame = frame.filter(|it| it.buffer.len() == self.size[0] * self.size[1])?;
                 let palette = frame.palette.clone().unwrap_or_default();
-                let (note, frame) = redraw(note, Canvas { size: self.size, pixels: frame.buffer.to_vec(), palette });
-                let bytes = self.encode(&note, &frame)?;
-                out.write_all(&bytes)?;
+                Some((note, Canvas { size: self.size, pixels: frame.buffer.to_vec(), palette }))
+            });
+            let renew = |old: Option<(&str, Canvas)>| {
+                let (note, frame) = old.map(|(note, frame)| redraw(note, frame)).ok_or_else(another_series)?;
+                self.encode(&note, &frame).map(|bytes| (note, bytes))
+            };
+            map_in_order(old_frames, renew, |renewed| {
+                let (note, bytes) = renewed?;
                 end += bytes.len() as u64;
                 frames.push((note, end));
-            }
+                out.write_all(&bytes)
+            })?;
             out.write_all(&[TRAILER])
         })?;
         pending.commit().map(|()| self.frames = frames)

@@ -26,6 +26,7 @@
 //! ```
 
 mod animation;
+mod index;
 mod mark;
 mod netcdf;
 pub(crate) mod netcdf_header;

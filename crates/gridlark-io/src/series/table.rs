@@ -11,8 +11,9 @@ use crate::series::variable::titled;
 use crate::series::{Clock, Series, Snapshot, Values, Variable};
 use crate::{Panel, WriteError, write_chart, write_file};
 
-/// Drawing takes every row, so a run with many rows a second draws only this often.
+/// Drawing takes every row. So the plot waits this long, or so many times as long as the last drawing took.
 const REDRAW_INTERVAL: Duration = Duration::from_secs(2);
+const REDRAW_FACTOR: u32 = 20;
 
 /// `STEM.csv`, with the step, the time and all the digits of each scalar, and its plot `STEM.svg`.
 pub struct Csv {
@@ -21,7 +22,10 @@ pub struct Csv {
     clock: Clock,
     rows: Vec<Row>,
     bytes: u64,
-    drawn: Option<Instant>,
+    /// When the plot may be drawn again.
+    redraw: Instant,
+    /// The rows that the plot shows.
+    drawn: usize,
     folder: PathBuf,
 }
 
@@ -35,7 +39,16 @@ impl Csv {
     /// The series of `scalars`.
     pub fn new(stem: &str, scalars: &[Variable], clock: &Clock) -> Self {
         let (stem, scalars, clock) = (stem.to_owned(), scalars.to_vec(), clock.clone());
-        Self { stem, scalars, clock, rows: Vec::new(), bytes: 0, drawn: None, folder: PathBuf::new() }
+        Self {
+            stem,
+            scalars,
+            clock,
+            rows: Vec::new(),
+            bytes: 0,
+            redraw: Instant::now(),
+            drawn: 0,
+            folder: PathBuf::new(),
+        }
     }
 
     fn path(&self, extension: &str) -> PathBuf {
@@ -92,13 +105,18 @@ impl Csv {
     }
 
     fn draw(&mut self) -> Result<(), WriteError> {
+        if self.drawn == self.rows.len() {
+            return Ok(());
+        }
+        let began = Instant::now();
         let across = if self.clock.counts_steps() { "step".to_owned() } else { titled("time", self.clock.unit()) };
         let panel = |(index, scalar): (usize, &Variable)| {
             Panel::new(&scalar.title(), &across).curve("", self.rows.iter().map(|row| [row.time, row.values[index]]))
         };
         let panels: Vec<Panel> = self.scalars.iter().enumerate().map(panel).collect();
         write_chart(self.path("svg"), &panels, panels.len().isqrt().clamp(1, 3))?;
-        self.drawn = Some(Instant::now());
+        self.redraw = Instant::now() + REDRAW_INTERVAL.max(REDRAW_FACTOR * began.elapsed());
+        self.drawn = self.rows.len();
         Ok(())
     }
 }
@@ -123,7 +141,7 @@ impl Series for Csv {
         if raw::read_text(&path)?.is_empty() {
             write_file(&path, self.header().as_bytes())?;
         }
-        (self.rows, self.bytes) = self.read(&path, step)?;
+        ((self.rows, self.bytes), self.drawn) = (self.read(&path, step)?, 0);
         raw::open_in_place(&path).and_then(|file| raw::shorten(&file, self.bytes)).at(&path)
     }
 
@@ -131,12 +149,12 @@ impl Series for Csv {
         if self.rows.last().is_none_or(|last| last.step < snapshot.step) {
             self.append(snapshot).at(&self.path("csv"))?;
         }
-        if self.drawn.is_none_or(|drawn| drawn.elapsed() > REDRAW_INTERVAL) { self.draw() } else { Ok(()) }
+        if Instant::now() >= self.redraw { self.draw() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<(), WriteError> {
         raw::open_in_place(&self.path("csv")).and_then(|file| file.sync_data()).at(&self.path("csv"))?;
-        if self.rows.is_empty() { Ok(()) } else { self.draw() }
+        self.draw()
     }
 }
 

@@ -4,10 +4,11 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::escaped;
+use super::index::Index;
 use super::numbered::Numbered;
 use super::raw::{self, ByteOrder};
+use crate::WriteError;
 use crate::series::{Element, Mark, Series, Snapshot, Variable};
-use crate::{WriteError, write_file};
 
 const FOOTER: &str = "\n  </AppendedData>\n</VTKFile>\n";
 /// Each array begins with its size.
@@ -20,9 +21,8 @@ pub struct Vti {
     lattice: Lattice,
     variables: Vec<Variable>,
     files: Numbered,
-    index: String,
-    /// The step and the time of each file.
-    entries: Vec<(u64, f64)>,
+    index_name: String,
+    index: Index,
     folder: PathBuf,
 }
 
@@ -69,8 +69,8 @@ impl Vti {
         }
         let series = |(lattice, variables): (Lattice, Vec<Variable>)| {
             let stem = stem(&variables);
-            let (files, index) = (Numbered::new(&stem, "vti"), format!("{stem}.pvd"));
-            Self { lattice, variables, files, index, entries: Vec::new(), folder: PathBuf::new() }
+            let (files, index_name) = (Numbered::new(&stem, "vti"), format!("{stem}.pvd"));
+            Self { lattice, variables, files, index_name, index: Index::default(), folder: PathBuf::new() }
         };
         groups.into_iter().map(series).collect()
     }
@@ -115,20 +115,8 @@ impl Vti {
         (escaped(&self.files.name(step)) == file).then_some((step, time))
     }
 
-    fn write_index(&self) -> Result<(), WriteError> {
-        let line = |&(step, time): &(u64, f64)| {
-            format!("    <DataSet timestep=\"{time:?}\" file=\"{}\"/>\n", escaped(&self.files.name(step)))
-        };
-        let lines: String = self.entries.iter().map(line).collect();
-        let text = format!(
-            r#"<?xml version="1.0"?>
-<VTKFile type="Collection" version="1.0">
-  <Collection>
-{lines}  </Collection>
-</VTKFile>
-"#
-        );
-        write_file(self.folder.join(&self.index), text.as_bytes())
+    fn element(&self, step: u64, time: f64) -> String {
+        format!("<DataSet timestep=\"{time:?}\" file=\"{}\"/>", escaped(&self.files.name(step)))
     }
 }
 
@@ -147,7 +135,7 @@ fn describe(variable: &Variable, offset: u64) -> String {
 
 impl Series for Vti {
     fn files(&self) -> Vec<String> {
-        vec![self.index.clone(), self.files.pattern()]
+        vec![self.index_name.clone(), self.files.pattern()]
     }
 
     fn is_shared(&self) -> bool {
@@ -156,13 +144,12 @@ impl Series for Vti {
 
     fn open(&mut self, folder: &Path, step: u64) -> Result<(), WriteError> {
         self.folder = folder.to_owned();
-        let index = raw::read_text(&folder.join(&self.index))?;
-        self.entries = index.lines().filter_map(|line| self.entry(line)).collect();
+        let path = folder.join(&self.index_name);
+        let text = raw::read_text(&path)?;
+        let kept = text.lines().filter_map(|line| self.entry(line)).filter(|&(found, _)| found <= step);
+        self.index = Index::new(path, kept.map(|(step, time)| (step, self.element(step, time))));
         // The index forgets files before they go, so that it never names one that is missing.
-        if self.entries.iter().any(|&(found, _)| found > step) {
-            self.entries.retain(|&(found, _)| found <= step);
-            self.write_index()?;
-        }
+        self.index.compact()?;
         self.files.open(folder, step)
     }
 
@@ -193,8 +180,14 @@ impl Series for Vti {
             }
             file.write_all_at(FOOTER.as_bytes(), end)
         })?;
-        self.entries.retain(|&(found, _)| found < step);
-        self.entries.push((step, time));
-        self.write_index()
+        self.index.add(step, &self.element(step, time))
+    }
+
+    fn flush(&mut self) -> Result<(), WriteError> {
+        self.index.sync()
+    }
+
+    fn finish(&mut self) -> Result<(), WriteError> {
+        self.index.compact()
     }
 }

@@ -2,17 +2,20 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
 
 use tiff::decoder::ifd::Value;
-use tiff::decoder::{ChunkType, Decoder, Limits};
+use tiff::decoder::{ChunkType, Limits};
 use tiff::tags::{CompressionMethod as Method, PhotometricInterpretation, PlanarConfiguration, SampleFormat, Tag};
 
-use super::as_grey::AsGrey;
+use super::as_grey::{AsGrey, GreyDecoder};
 use super::directory::Directory;
 use super::explained;
 use crate::error::{damaged, invalid_data};
 use crate::input::{check_length, promised_cells, reserve};
+use crate::parallel::map_large_in_order;
 
 /// Tiles may overhang a small image, but a tile larger than both this and the image is damage.
 const LARGEST_TILE_SIDE: usize = 1 << 14;
@@ -20,9 +23,12 @@ const LARGEST_TILE_SIDE: usize = 1 << 14;
 const BEST_COMPRESSION: u64 = 1 << 16;
 /// More than the older methods achieve.
 const BEST_OLD_COMPRESSION: u64 = 1 << 12;
+/// A thread decodes about this much at a time, or else one row of tiles.
+const JOB_BYTES: usize = 1 << 20;
 
 pub struct TiffFile {
-    decoder: Decoder<AsGrey>,
+    source: AsGrey,
+    decoder: GreyDecoder,
     file_length: u64,
     /// Which strips or tiles a sparse file leaves out.
     is_absent: Vec<bool>,
@@ -51,8 +57,8 @@ impl TiffFile {
 
     fn open_image(file: File, directory: &Directory, most_cells: usize) -> io::Result<Self> {
         let (file_length, interpretation) = (file.metadata()?.len(), directory.interpretation());
-        let reader = AsGrey::new(file, directory);
-        let mut decoder = Decoder::new(reader).map_err(explained)?;
+        let source = AsGrey::new(file, directory);
+        let mut decoder = source.decoder().map_err(explained)?;
         let shape = <[u32; 2]>::from(decoder.dimensions().map_err(explained)?).map(|length| length as usize);
         promised_cells(shape, most_cells)?;
         let mut first = |tag| {
@@ -64,7 +70,7 @@ impl TiffFile {
         let compression = Method::from_u16_exhaustive(first(Tag::Compression)?);
         let is_absent = Vec::new();
         let mut file =
-            Self { decoder, file_length, is_absent, shape, bands, bits, format, compression, interpretation };
+            Self { source, decoder, file_length, is_absent, shape, bands, bits, format, compression, interpretation };
         file.is_absent = file.absent_chunks()?;
         Ok(file)
     }
@@ -92,31 +98,61 @@ impl TiffFile {
     ///
     /// Bands are interleaved, and samples are in this machine's byte order. One of under eight bits gets a whole byte.
     pub fn read_rows(mut self, mut visit: impl FnMut(&[u8], &[bool])) -> io::Result<()> {
-        let ([columns, rows], sample) = (self.shape, self.bits.div_ceil(8));
-        let [width, height] = <[u32; 2]>::from(self.decoder.chunk_dimensions()).map(|length| length as usize);
         let is_planar = self.shorts(Tag::PlanarConfiguration)? == [PlanarConfiguration::Planar.to_u16()];
-        let (planes, is_absent) = (if is_planar { self.bands } else { 1 }, self.is_absent);
+        let ([columns, rows], [width, height]) = (self.shape, self.chunk_shape());
+        let row_bytes = columns * self.bands * self.bits.div_ceil(8);
+        let (step, idle) = (JOB_BYTES.div_ceil(row_bytes.max(1)).next_multiple_of(height), Mutex::new(Vec::new()));
+        let decode = |top: usize| {
+            let spare = idle.lock().ok().and_then(|mut idle| idle.pop());
+            let mut decoder = match spare {
+                Some(decoder) => decoder,
+                None => self.source.decoder().map_err(explained)?.with_limits(Limits::unlimited()),
+            };
+            let bytes = self.decode(&mut decoder, top..rows.min(top + step), if is_planar { self.bands } else { 1 })?;
+            if let Ok(mut idle) = idle.lock() {
+                idle.push(decoder);
+            }
+            io::Result::Ok((top, bytes))
+        };
+        let (across, mut gaps) = (columns.div_ceil(width), vec![false; columns]);
+        // Where there are several planes, the last says what is left out.
+        let is_absent =
+            &self.is_absent[if is_planar { (self.bands - 1) * rows.div_ceil(height) * across } else { 0 }..];
+        map_large_in_order(step.min(rows) * row_bytes, (0..rows).step_by(step), decode, |decoded| {
+            let (top, bytes) = decoded?;
+            for (band, number) in bytes.chunks(height.min(rows) * row_bytes).zip(top / height..) {
+                gaps.chunks_mut(width).zip(&is_absent[number * across..]).for_each(|(gaps, &is_gap)| gaps.fill(is_gap));
+                band.chunks_exact(row_bytes).for_each(|row| visit(row, &gaps));
+            }
+            Ok(())
+        })
+    }
+
+    fn chunk_shape(&self) -> [usize; 2] {
+        <[u32; 2]>::from(self.decoder.chunk_dimensions()).map(|length| length as usize)
+    }
+
+    /// The bytes of the `wanted` rows, which begin with a strip or a row of tiles.
+    fn decode(&self, decoder: &mut GreyDecoder, wanted: Range<usize>, planes: usize) -> io::Result<Vec<u8>> {
+        let ([columns, rows], [width, height], sample) = (self.shape, self.chunk_shape(), self.bits.div_ceil(8));
         let (across, down, pixel) = (columns.div_ceil(width), rows.div_ceil(height), self.bands * sample);
-        let (mut band, mut gaps, mut unpacked) = (Vec::new(), vec![false; columns], Vec::new());
-        reserve(&mut band, height.min(rows) * columns * pixel)?;
-        let mut decoder = self.decoder.with_limits(Limits::unlimited());
-        for top in (0..rows).step_by(height) {
-            let band_rows = height.min(rows - top);
-            band.clear();
+        let (mut bytes, mut unpacked) = (Vec::new(), Vec::new());
+        reserve(&mut bytes, wanted.len() * columns * pixel)?;
+        for top in wanted.step_by(height) {
+            let start = bytes.len();
             for (plane, left) in
                 (0..planes).flat_map(|plane| (0..columns).step_by(width).map(move |left| (plane, left)))
             {
                 let (index, kept) = ((plane * down + top / height) * across + left / width, width.min(columns - left));
-                gaps[left..][..kept].fill(is_absent[index]);
-                let chunk = (!is_absent[index])
+                let chunk = (!self.is_absent[index])
                     .then(|| decoder.read_chunk(index as u32))
                     .transpose()
                     .map_err(|error| invalid_data(format!("from row {top}, column {left} on, {}", explained(error))))?;
-                band.resize(band_rows * columns * pixel, 0);
+                bytes.resize(start + height.min(rows - top) * columns * pixel, 0);
                 let Some(mut chunk) = chunk else { continue };
                 let (chunk, samples) = (chunk.as_buffer(0), kept * self.bands / planes);
                 let sources = chunk.as_bytes().chunks_exact((samples * self.bits).div_ceil(8));
-                for (row, source) in band.chunks_exact_mut(columns * pixel).zip(sources) {
+                for (row, source) in bytes[start..].chunks_exact_mut(columns * pixel).zip(sources) {
                     let (target, source) =
                         (&mut row[left * pixel..][..kept * pixel], unpack(source, self.bits, &mut unpacked));
                     if planes == 1 {
@@ -127,9 +163,8 @@ impl TiffFile {
                     }
                 }
             }
-            band.chunks_exact(columns * pixel).for_each(|row| visit(row, &gaps));
         }
-        Ok(())
+        Ok(bytes)
     }
 
     fn absent_chunks(&mut self) -> io::Result<Vec<bool>> {

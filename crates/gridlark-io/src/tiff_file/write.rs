@@ -2,15 +2,15 @@
 
 use std::io::{self, Seek, Write};
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
+use miniz_oxide::deflate::compress_to_vec_zlib;
 use tiff::encoder::{TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
 use tiff::tags::{CompressionMethod, PhotometricInterpretation, SampleFormat, Tag, Type};
 use tiff::{Directory, TiffError, TiffResult};
 
+use crate::deflate::PIECE_BYTES;
 use crate::error::invalid_input;
+use crate::parallel::map_in_order;
 
-const STRIP_BYTES: usize = 1 << 18;
 /// Offsets of 32 bits reach 4 GiB, and deflate makes noise a little larger.
 const MOST_CLASSIC_BYTES: usize = 3 << 30;
 
@@ -30,7 +30,11 @@ pub struct Layout {
 }
 
 /// `add_row` appends the row with a given number, from the top, in this machine's byte order.
-pub fn write_tiff(out: impl Write + Seek, layout: &Layout, add_row: impl Fn(usize, &mut Vec<u8>)) -> io::Result<()> {
+pub fn write_tiff(
+    out: impl Write + Seek,
+    layout: &Layout,
+    add_row: impl Fn(usize, &mut Vec<u8>) + Sync,
+) -> io::Result<()> {
     let is_big = layout.shape[0] * layout.shape[1] * layout.sample_bytes > MOST_CLASSIC_BYTES;
     let encode = if is_big { encode::<TiffKindBig> } else { encode::<TiffKindStandard> };
     encode(&mut { out }, layout, &add_row).map_err(|error| match error {
@@ -39,29 +43,31 @@ pub fn write_tiff(out: impl Write + Seek, layout: &Layout, add_row: impl Fn(usiz
     })
 }
 
-trait Output: Write + Seek {}
+trait Seekable: Write + Seek {}
 
-impl<T: Write + Seek> Output for T {}
+impl<T: Write + Seek> Seekable for T {}
 
 fn encode<Kind: TiffKind>(
-    out: &mut dyn Output,
+    out: &mut dyn Seekable,
     &Layout { shape: [columns, rows], format, sample_bytes, ref tags }: &Layout,
-    add_row: &dyn Fn(usize, &mut Vec<u8>),
+    add_row: &(dyn Fn(usize, &mut Vec<u8>) + Sync),
 ) -> TiffResult<()> {
     let mut encoder = TiffEncoder::<_, Kind>::new_generic(out)?;
     let mut directory = encoder.image_directory()?;
-    let (strip_rows, mut strip) = (STRIP_BYTES.div_ceil(columns * sample_bytes).min(rows), Vec::new());
-    let (mut offsets, mut lengths) = (Vec::new(), Vec::new());
-    for top in (0..rows).step_by(strip_rows) {
-        strip.clear();
+    let strip_rows = PIECE_BYTES.div_ceil(columns * sample_bytes).min(rows);
+    let pack_strip = |top: usize| {
+        let mut strip = Vec::with_capacity(strip_rows * columns * sample_bytes);
         (top..rows.min(top + strip_rows)).for_each(|row| add_row(row, &mut strip));
-        let mut deflater = ZlibEncoder::new(Vec::new(), Compression::fast());
-        deflater.write_all(&strip)?;
-        let mut packed = deflater.finish()?;
+        // On samples that have few repeats, this is twice as fast as the encoder that `flate2` has.
+        compress_to_vec_zlib(&strip, 1)
+    };
+    let (mut offsets, mut lengths) = (Vec::new(), Vec::new());
+    map_in_order((0..rows).step_by(strip_rows), pack_strip, |mut packed| {
         lengths.push(Kind::convert_offset(packed.len() as u64)?);
         pad(&mut packed);
         offsets.push(Kind::convert_offset(directory.write_data(&packed[..])?)?);
-    }
+        TiffResult::Ok(())
+    })?;
     directory.write_tag(Tag::ImageWidth, u32::try_from(columns)?)?;
     directory.write_tag(Tag::ImageLength, u32::try_from(rows)?)?;
     directory.write_tag(Tag::BitsPerSample, 8 * sample_bytes as u16)?;

@@ -99,7 +99,8 @@ fn extend(mut series: impl Series, folder: &Folder, from: u64, steps: &[u64]) ->
         snapshot.add_share("u", 0, Values::Real(vec![0.0, 1.0]));
         snapshot.add_plane("u", [2, 1], vec![0.0, 1.0]);
         series.write_share(&snapshot).and_then(|()| series.publish(&snapshot))
-    })
+    })?;
+    series.finish()
 }
 
 /// Puts `new` where the first `old` begins.

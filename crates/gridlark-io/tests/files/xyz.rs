@@ -97,3 +97,16 @@ fn faults_in_a_list() {
         );
     }
 }
+
+#[test]
+fn a_long_list_is_one_file_though_it_is_read_in_parts() {
+    let line = |at: usize| format!("{:60};{:60};{at}\n", at % 100, at / 100);
+    let text: String = (0..5000).map(line).collect();
+    let folder = Folder::new();
+    assert_eq!(folder.raster("a.xyz", &text).values(), Vec::from_iter((0..5000).map(f64::from)));
+    let fault = |text: String| Raster::read(folder.put("b.xyz", text)).unwrap_err().to_string();
+    assert_says(&fault(text.replace(";4321\n", ";x\n")), "line 4322: `x` is not a number");
+    let both_marks = fault(text.replace(";7\n", ";7,5\n").replace(";4999\n", ";4.5\n"));
+    assert_says(&both_marks, "line 8: `7,5` has a comma");
+    assert_says(&both_marks, "as line 5000 of the file does");
+}
