@@ -66,8 +66,7 @@ impl Output {
     /// Returns when all that has been written would survive a power cut, as a checkpoint does.
     pub fn sync(&mut self) -> Result<()> {
         let on_disk = self.file.as_ref().filter(|file| file.metadata().is_ok_and(|metadata| metadata.is_file()));
-        self.log.flush().and_then(|()| on_disk.map_or(Ok(()), File::sync_data)).map_err(log_failure(&self.folder))?;
-        self.visit.iter_mut().try_for_each(Visit::sync)
+        self.log.flush().and_then(|()| on_disk.map_or(Ok(()), File::sync_data)).map_err(log_failure(&self.folder))
     }
 
     /// Logs the steps taken since the last call.

@@ -1,7 +1,7 @@
 //! Snapshots for VisIt and ParaView: a VTK file per rank and output step, and the index `clover.visit` that joins them.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -29,8 +29,8 @@ pub struct Visit {
     nodes: [Vec<f64>; 2],
     index: String,
     latest_step: Option<u64>,
-    /// The steps whose files may not have reached the disk.
-    unsynced: Vec<u64>,
+    /// Whether the file holds just that text, so that a snapshot need only add its lines.
+    is_index_written: bool,
 }
 
 impl Visit {
@@ -48,7 +48,7 @@ impl Visit {
             nodes,
             index,
             latest_step: None,
-            unsynced: Vec::new(),
+            is_index_written: false,
         }
     }
 
@@ -63,8 +63,9 @@ impl Visit {
         };
         // No rank may still be reading when the first replaces it.
         self.ranks.require_same(&format!("what they find in {}", path.display()), &earlier)?;
-        let kept = earlier.split_inclusive('\n').filter(|line| step_of(line).is_none_or(|listed| listed <= step));
-        let kept: String = kept.collect();
+        // A loss of power can cut the last line short.
+        let is_kept = |line: &&str| line.ends_with('\n') && step_of(line).is_none_or(|listed| listed <= step);
+        let kept: String = earlier.split_inclusive('\n').filter(is_kept).collect();
         self.latest_step = kept.lines().filter_map(step_of).max();
         let Some(latest) = self.latest_step else { return Ok(()) };
 
@@ -81,24 +82,9 @@ impl Visit {
         Ok(())
     }
 
-    /// Returns when this rank's files would survive a power cut.
-    pub(super) fn sync(&mut self) -> Result<(), Error> {
-        let index = (self.ranks.is_first() && !self.unsynced.is_empty()).then(|| INDEX_FILE.to_owned());
-        for name in self.unsynced.drain(..).map(|step| file_name(self.ranks.rank(), step)).chain(index) {
-            let path = self.folder.join(name);
-            match File::open(&path).and_then(|file| file.sync_all()) {
-                // The user may have moved it away.
-                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-                synced => {
-                    synced.map_err(|cause| Error::failure(format!("cannot write {}: {cause}", path.display())))?
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Writes the state after `step` steps and adds it to the index, unless that step has just been written. Collective.
     ///
+    /// It returns when the files would survive a power cut.
     /// `fetch` is asked for a box of one array at a time, with x fastest: `density`, `energy`, `pressure` and
     /// `viscosity` on the cells, then `x_vel` and `y_vel` on the nodes.
     pub fn write<E>(
@@ -122,14 +108,23 @@ impl Visit {
 
         // The index names no file until every rank has finished its own.
         if self.ranks.all(true) && self.ranks.is_first() {
-            let index =
-                (0..self.ranks.count()).fold(self.index.clone(), |index, rank| index + &file_name(rank, step) + "\n");
-            write_file(self.folder.join(INDEX_FILE), index.as_bytes())?;
-            self.index = index;
+            let lines: String = (0..self.ranks.count()).map(|rank| file_name(rank, step) + "\n").collect();
+            // Whatever keeps the lines from being added, writing the whole index either mends it or reports it.
+            if !self.is_index_written || self.append_to_index(&lines).is_err() {
+                write_file(self.folder.join(INDEX_FILE), [&*self.index, &lines].concat().as_bytes())?;
+            }
+            self.index += &lines;
+            self.is_index_written = true;
         }
         self.latest_step = Some(step);
-        self.unsynced.push(step);
         Ok(())
+    }
+
+    fn append_to_index(&self, lines: &str) -> io::Result<()> {
+        let mut file = File::options().append(true).open(self.folder.join(INDEX_FILE))?;
+        // A disk that fills may have taken some of them.
+        file.write_all(lines.as_bytes()).inspect_err(|_| drop(file.set_len(self.index.len() as u64)))?;
+        file.sync_data()
     }
 }
 
@@ -191,6 +186,16 @@ mod tests {
             &["x_vel", "y_vel"].map(|name| array(name, 9, "0.0000E+00 ")).concat(),
         ];
         assert_eq!(text.split_whitespace().collect::<Vec<_>>().join(" "), expected.concat().trim_end());
+    }
+
+    #[test]
+    fn a_line_that_was_cut_short_is_dropped_on_resuming() {
+        let (folder, start) = (tempfile::tempdir().unwrap(), "!NBLOCKS     1\nclover.00000.00001.00005.vtk\n");
+        fs::write(folder.path().join(INDEX_FILE), format!("{start}clover.00000.00001.00")).unwrap();
+        let mut visit = visit(&folder);
+        visit.resume(5).and_then(|()| visit.write(10, |name, ranges| Ok(faint(name, ranges)?))).unwrap();
+        let index = fs::read_to_string(folder.path().join(INDEX_FILE)).unwrap();
+        assert_eq!(index, format!("{start}clover.00000.00001.00010.vtk\n"));
     }
 
     #[test]

@@ -3,13 +3,15 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use gridlark_io::{PendingFile, WriteError};
+use gridlark_io::{PendingFile, WriteError, map_in_order};
 
 use crate::fortran_format::FortranE;
 
 const DIGITS: usize = 4;
 /// Enough to tell any two doubles apart.
 const ALL_DIGITS: usize = 17;
+/// A thread prints so many values at a time.
+const JOB_VALUES: usize = 1 << 15;
 
 /// What a legacy ASCII VTK file holds: a rectilinear grid, and the names of the arrays on it.
 ///
@@ -89,7 +91,15 @@ fn write_array(out: &mut impl Write, name: &str, length: usize, values: &[f64]) 
 
 fn write_column(out: &mut impl Write, values: &[f64], digits: usize) -> io::Result<()> {
     let width = digits + 8;
-    values.iter().try_for_each(|&value| writeln!(out, "{:width$.digits$}", FortranE(value)))
+    let print = |values: &[f64]| {
+        let mut text = Vec::with_capacity(values.len() * (width + 1));
+        for &value in values {
+            FortranE(value).append(width, digits, &mut text);
+            text.push(b'\n');
+        }
+        text
+    };
+    map_in_order(values.chunks(JOB_VALUES), print, |text| out.write_all(&text))
 }
 
 #[cfg(test)]
