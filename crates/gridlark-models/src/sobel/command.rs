@@ -67,7 +67,7 @@ impl Command {
 }
 
 /// Adds the results to `report`, and gives the first rank the gradient, clamped to `white`. Collective.
-fn survey<P: Copy + TryFrom<i64>>(
+fn survey<P: Copy + TryFrom<i32>>(
     simulation: &mut Simulation,
     [columns, rows]: [usize; 2],
     report: &mut Report,
@@ -77,15 +77,20 @@ fn survey<P: Copy + TryFrom<i64>>(
     let (mut interior_sum, mut above_255, mut clamped_sum) = (0, 0, 0);
     for_each_row(simulation, "gradient", |y, row: &[i64]| {
         checksums.add_row(row);
-        if (1..rows - 1).contains(&y) {
-            interior_sum += row[..columns - 1].iter().skip(1).sum::<i64>();
+        // A gradient fits 32 bits, in which vectors can compare it.
+        let gradients = row.iter().map(|&value| value as i32);
+        let (sum, clamped, above) = gradients
+            .clone()
+            .map(|it| (it, it.min(255), it > 255))
+            .fold((0, 0, 0), |all, own| (all.0 + i64::from(own.0), all.1 + i64::from(own.1), all.2 + i64::from(own.2)));
+        if (1..rows - 1).contains(&y) && columns > 2 {
+            interior_sum += sum - row[0] - row[columns - 1];
         }
-        above_255 += row.iter().filter(|&&value| value > 255).count();
-        clamped_sum += row.iter().map(|&value| value.min(255)).sum::<i64>();
-        pixels.extend(row.iter().map(|&value| P::try_from(value).unwrap_or(white)));
+        (above_255, clamped_sum) = (above_255 + above, clamped_sum + clamped);
+        pixels.extend(gradients.map(|value| P::try_from(value).unwrap_or(white)));
     })?;
     checksums.add_to(report.integer("rows", rows as i64).integer("cols", columns as i64));
-    report.integer("interior_sum", interior_sum).integer("cells_above_255", above_255 as i64);
+    report.integer("interior_sum", interior_sum).integer("cells_above_255", above_255);
     report.integer("sum_clamped_to_255", clamped_sum);
     report.label("min", "least gradient", Some("grey levels")).label("max", "greatest gradient", Some("grey levels"));
     report.json_only(&["rows", "cols", "interior_sum", "cells_above_255", "sum_clamped_to_255"]);
