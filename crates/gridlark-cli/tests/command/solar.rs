@@ -116,6 +116,33 @@ fn the_built_in_case_has_a_clear_sky_and_a_cloudy_one() {
 }
 
 #[test]
+fn a_tall_column_among_many_short_ones_gets_its_own_model_and_the_same_results() {
+    let sandbox = Sandbox::new();
+    // Most of the short columns are at night, which is quick.
+    let solve = |short: usize, is_padded: bool| {
+        let mut columns = "name,mu0,solar_irradiance,co2,albedo_uv_direct,albedo_uv_diffuse,albedo_nir_direct,\
+            albedo_nir_diffuse\n"
+            .to_owned();
+        let mut layers = "name,p_top,p_bottom,temperature,humidity,ozone,q_liquid\n".to_owned();
+        for (column, count) in [2, 100].into_iter().chain([2].repeat(short)).enumerate() {
+            columns += &format!("c{column},{},1361,4e-4,0.1,0.1,0.2,0.2\n", if column < 3 { 0.5 } else { 0.0 });
+            let level = |level: usize| 20 + 900 * level / count;
+            layers
+                .extend((0..count).map(|it| format!("c{column},{},{},250,1e-3,1e-7,1e-6\n", level(it), level(it + 1))));
+        }
+        sandbox.write("columns.csv", columns);
+        sandbox.write("layers.csv", layers);
+        let report = sandbox.run("solar . --device reference --batch 4 --overwrite --json", 0).json();
+        assert_eq!(report["results"]["layers"], 100);
+        let program = sandbox.run("explain solar . --device cpu --ir", 0).stdout;
+        assert_eq!(program.contains("for 0..101 {"), is_padded);
+        sandbox.read("gridlark-out/levels.csv")
+    };
+    let [padded, apart] = [solve(1, true), solve(11_000, false)];
+    assert!(padded.lines().count() == 108 && apart.starts_with(&padded));
+}
+
+#[test]
 fn netcdf_goes_in_and_comes_out() {
     let (Some(packages), sandbox) = (python_packages(), Sandbox::with_columns()) else { return };
     let python = |action: &str| sandbox.python(&packages, "solar_netcdf.py", action);

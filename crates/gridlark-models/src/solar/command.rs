@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use gridlark_app::{Error, OneStep, Report, Result, Run, agree};
+use gridlark_io::map_in_order;
 use sha2::{Digest, Sha256};
 
 use super::Fluxes;
-use super::batches::Batches;
-use super::error::SENSELESS;
-use super::files::{Outcome, Plots, Profile, Profiles, Results, side_by_side};
-use super::input::{Source, Survey};
+use super::files::{Outcome, Plots, Profile, Profiles, Results};
+use super::input::{BATCH_LAYERS, Source, Survey};
+use super::models::Models;
 
+/// The columns whose results a thread gathers at a time.
+const JOB_COLUMNS: usize = 512;
 const MEANS: [&str; 7] = [
     "checksum",
     "mean_net_top",
@@ -60,28 +62,26 @@ impl Command {
     /// Solves the columns, writes their results and prints the report.
     pub fn run(&self) -> Result<()> {
         let options = self.one_step.options();
-        let (model, survey) = self.source.load(options.console())?;
+        let (model, survey, tables) = self.source.load(options.console())?;
         let files = [&Results::SHEETS[..], &[Results::NETCDF, Plots::FILE]].concat();
-        let steps = survey.columns.div_ceil(model.grid().cells()[0]) as u64;
+        let steps = survey.main_height().columns.div_ceil(model.grid().cells()[0]) as u64;
         let mut run = Run::start(self.source.case().steps(steps).own_files(&files).streamed(), &model, options)?;
-        let (mut batches, ranks) =
-            (Batches::new(run.program(), survey.model_layers()), run.simulation().ranks().clone());
+        let mut models = Models::new(&run, model.precision(), &tables, &self.source, &survey)?;
+        let ranks = run.simulation().ranks().clone();
         let folder = agree(&ranks, ranks.is_first().then(|| options.create_out_folder()).transpose())?;
         let mut column_files = agree(&ranks, folder.map(|folder| self.open_files(folder, &survey)).transpose())?;
 
         let has_room_above = survey.with_air_above > 0 || !self.source.adds_air_above();
         let fits = |it: &Profile| it.layers() <= survey.layers && (has_room_above || !it.air.lacks_air_above(0));
         run.begin_steps();
-        let mut fluxes = Fluxes::default();
         loop {
-            let profiles = column_files
-                .as_mut()
-                .map_or(Ok(Vec::new()), |column_files| column_files.read(batches.capacity(), fits));
+            let profiles =
+                column_files.as_mut().map_or(Ok(Vec::new()), |column_files| column_files.read(&models, fits));
             let profiles = agree(&ranks, profiles)?;
             if ranks.all(profiles.is_empty()) {
                 break;
             }
-            self.solve(&mut run, &mut batches, &profiles, survey.layers, &mut fluxes)?;
+            let fluxes = models.solve(&mut run, &profiles)?;
             agree(&ranks, column_files.as_mut().map_or(Ok(()), |column_files| column_files.write(&profiles, &fluxes)))?;
         }
 
@@ -124,27 +124,6 @@ impl Command {
         })
     }
 
-    /// Collective.
-    fn solve(
-        &self,
-        run: &mut Run,
-        batches: &mut Batches,
-        profiles: &[Profile],
-        layers: usize,
-        fluxes: &mut Fluxes,
-    ) -> Result<()> {
-        let atmosphere = side_by_side(profiles, layers);
-        fluxes.reset(profiles.len(), layers);
-        for batch in batches.divide(&atmosphere, self.source.adds_air_above()) {
-            // The survey has given the warnings.
-            batches.load(run.simulation(), &atmosphere, &batch, &mut Vec::new())?;
-            let step = run.simulation().step();
-            run.advance_to(step + 1)?;
-            batches.collect(run.simulation(), &batch, fluxes)?;
-        }
-        Ok(())
-    }
-
     fn summarise(&self, report: &mut Report, survey: &Survey, sums: [f64; 7]) {
         report.integer("columns", survey.columns as i64).integer("sunlit_columns", survey.sunlit as i64);
         report.integer("layers", survey.layers as i64);
@@ -176,39 +155,47 @@ impl Command {
     }
 }
 
-impl From<super::Error> for Error {
-    fn from(error: super::Error) -> Self {
-        if let super::Error::Device(cause) = error { cause.into() } else { Self::input(error) }
-    }
-}
-
 impl ColumnFiles {
     /// The next batch, with its night columns. Each must still fit the model that the survey chose.
-    fn read(&mut self, capacity: usize, fits: impl Fn(&Profile) -> bool) -> Result<Vec<Profile>> {
-        let profiles: Vec<Profile> =
-            self.profiles.by_ref().take(capacity).collect::<Result<_, _>>().map_err(Error::input)?;
+    fn read(&mut self, models: &Models, fits: impl Fn(&Profile) -> bool) -> Result<Vec<Profile>> {
+        let (mut profiles, mut own_columns, mut other_layers) = (Vec::new(), 0, 0);
+        while own_columns < models.capacity() && other_layers < BATCH_LAYERS {
+            let Some(profile) = self.profiles.next().transpose().map_err(Error::input)? else { break };
+            if models.is_for_run(&profile) {
+                own_columns += 1
+            } else {
+                other_layers += profile.layers()
+            }
+            profiles.push(profile);
+        }
         match profiles.iter().all(fits) {
             true => Ok(profiles),
             false => Err(Error::input("the columns have changed since they were first read")),
         }
     }
 
-    fn write(&mut self, profiles: &[Profile], fluxes: &Fluxes) -> Result<()> {
-        if let Some(column) = fluxes.first_senseless() {
-            return Err(Error::failure(format!("the fluxes of `{}` {SENSELESS}", profiles[column].name)));
+    /// Each column has the results that hold its own, and its place in them.
+    fn write(&mut self, profiles: &[Profile], fluxes: &[(&Fluxes, usize)]) -> Result<()> {
+        let gather = |first: usize| {
+            let columns = profiles[first..].iter().zip(&fluxes[first..]).take(JOB_COLUMNS);
+            Vec::from_iter(columns.map(|(profile, &(fluxes, column))| Outcome::new(profile, fluxes, column)))
+        };
+        let jobs = (0..profiles.len()).step_by(JOB_COLUMNS);
+        map_in_order(jobs, gather, |outcomes| outcomes.iter().try_for_each(|outcome| self.add(outcome)))
+    }
+
+    fn add(&mut self, outcome: &Outcome) -> Result<()> {
+        let Outcome { profile, levels: levels @ [net, net_clear, up, _], surface, .. } = outcome;
+        for fluxes in levels.iter().chain([surface]) {
+            self.hash.update(Vec::from_iter(fluxes.iter().map(|flux| flux.to_le_bytes())).as_flattened());
         }
-        for (column, profile) in profiles.iter().enumerate() {
-            let outcome = Outcome::new(profile, fluxes, column);
-            let Outcome { levels: levels @ [net, net_clear, up, _], surface, .. } = &outcome;
-            levels.iter().flatten().chain(surface).for_each(|flux| self.hash.update(flux.to_le_bytes()));
-            let (last, regions) = (profile.layers(), &surface[..6]);
-            let [direct, diffuse] = [0, 1].map(|first| regions[first..].iter().step_by(2).sum());
-            let checksum = levels.iter().flatten().chain(regions).sum();
-            let terms = [checksum, net[0], net[last], net_clear[last], up[0], direct, diffuse];
-            self.sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-            self.results.iter_mut().try_for_each(|results| results.add(&outcome))?;
-            self.plots.add(&outcome);
-        }
+        let (last, regions) = (profile.layers(), &surface[..6]);
+        let [direct, diffuse] = [0, 1].map(|first| regions[first..].iter().step_by(2).sum());
+        let checksum = levels.iter().flatten().chain(regions).sum();
+        let terms = [checksum, net[0], net[last], net_clear[last], up[0], direct, diffuse];
+        self.sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+        self.results.iter_mut().try_for_each(|results| results.add(outcome))?;
+        self.plots.add(outcome);
         Ok(())
     }
 

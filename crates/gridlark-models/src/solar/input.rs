@@ -1,5 +1,6 @@
 //! Which columns to solve, and the model that takes them.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -8,12 +9,14 @@ use gridlark_app::{Benchmark, Case, Console, Error, Result};
 
 use super::benchmark::{SOLAR, Solar};
 use super::files::{self, Profile, Profiles};
+use super::heights::{self, Height};
 use super::{Concern, Tables, Warning, model};
 
 /// The least batch. With so few sizes, most inputs find their kernels in the cache.
 const SMALL_BATCH: usize = 256;
 /// The most layers in a batch, over all its columns, unless `--batch` says otherwise. They take about 0.5 GB.
-const BATCH_LAYERS: usize = 300_000;
+/// Any models for other heights share as many again.
+pub const BATCH_LAYERS: usize = 300_000;
 
 /// Solar radiation in columns of the atmosphere
 #[derive(Clone, Debug, clap::Args)]
@@ -58,6 +61,10 @@ pub struct Survey {
     pub sunlit: usize,
     /// The most of any column.
     pub layers: usize,
+    /// Those of the models, from the lowest up.
+    pub heights: Vec<Height>,
+    /// The columns for each number of layers.
+    counts: BTreeMap<usize, usize>,
     pub name_bytes: usize,
     /// The columns that get a layer on top.
     pub with_air_above: usize,
@@ -71,15 +78,21 @@ impl Survey {
         self.columns += 1;
         self.sunlit += usize::from(profile.is_sunlit());
         self.layers = self.layers.max(profile.layers());
+        *self.counts.entry(profile.layers()).or_default() += 1;
         self.name_bytes = self.name_bytes.max(profile.name.len());
         self.with_air_above += usize::from(adds_air_above && profile.air.lacks_air_above(0));
         profile.warnings.iter().for_each(|warning| warning.add_to(&mut self.warnings));
         self.names.resize_with(self.warnings.len(), || files::quoted(&profile.name));
     }
 
-    /// Those of the model, which has room for the air above if any column needs it.
+    /// That with the most work, whose model is the run's own.
+    pub fn main_height(&self) -> Height {
+        *self.heights.iter().max_by_key(|it| it.layers * it.columns).expect("there is a column")
+    }
+
+    /// Those of the run's model, which has room for the air above if any column needs it.
     pub fn model_layers(&self) -> usize {
-        self.layers + usize::from(self.with_air_above > 0)
+        self.main_height().layers + usize::from(self.with_air_above > 0)
     }
 
     pub fn clipped_values(&self) -> usize {
@@ -92,13 +105,13 @@ impl Input {
     pub fn model(&self, console: Console) -> Result<Model> {
         match self.workload {
             Some(columns) => Solar { columns: columns.get(), ..SOLAR }.prepared_model(console),
-            None => self.source.load(console).map(|(model, _)| model),
+            None => self.source.load(console).map(|(model, ..)| model),
         }
     }
 }
 
 impl Source {
-    pub fn load(&self, console: Console) -> Result<(Model, Survey)> {
+    pub fn load(&self, console: Console) -> Result<(Model, Survey, Tables)> {
         if let Some(batch) = self.batch
             && let ranks = Ranks::world()?.count()
             && batch.get() < ranks
@@ -122,9 +135,16 @@ impl Source {
             return Err(Error::input(format!("{} has no columns", path.display())));
         }
         survey.warnings.iter().zip(&survey.names).for_each(|(warning, name)| console.warn(warning.describe(name)));
-        let largest = 1 << (BATCH_LAYERS / survey.layers).ilog2();
-        let usual = survey.columns.next_power_of_two().max(SMALL_BATCH).min(largest);
-        Ok((model(self.batch.map_or(usual, NonZeroUsize::get), survey.model_layers(), &tables), survey))
+        survey.heights = heights::choose(&survey.counts);
+        let batch = self.batch(&survey, survey.main_height(), SMALL_BATCH);
+        Ok((model(batch, survey.model_layers(), &tables), survey, tables))
+    }
+
+    /// The columns of the model for one of the survey's heights. A few columns still get the `least`, if memory allows.
+    pub fn batch(&self, survey: &Survey, Height { layers, columns }: Height, least: usize) -> usize {
+        let share = if layers == survey.main_height().layers { 1 } else { survey.heights.len() };
+        let largest = 1 << (BATCH_LAYERS / share / layers).max(1).ilog2();
+        self.batch.map_or(columns.next_power_of_two().max(least).min(largest), NonZeroUsize::get)
     }
 
     pub fn adds_air_above(&self) -> bool {

@@ -6,6 +6,9 @@ use crate::solar::limits::{self, Limits};
 use crate::solar::variables::Variable;
 use crate::solar::{Atmosphere, BadValue, Concern, Warning};
 
+/// So many columns are set side by side at a time, since their arrays then stay in the cache.
+const GROUP: usize = 32;
+
 /// One column as a file gives it, from the top down.
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -50,16 +53,21 @@ impl Profile {
 }
 
 /// Sets columns side by side. The shorter ones repeat their last layer, which the scheme does not look at.
-pub fn side_by_side(profiles: &[Profile], layers: usize) -> Atmosphere<'static> {
+pub fn side_by_side(profiles: &[&Profile], layers: usize) -> Atmosphere<'static> {
     let is_wanted =
         |&variable: &Variable| variable.default().is_none() || profiles.iter().any(|it| it.air.has_own(variable));
     Variable::ALL.into_iter().filter(is_wanted).fold(Atmosphere::new(profiles.len(), layers), |all, variable| {
-        let value = |row: usize, profile: &Profile| {
-            let (layer, band) = variable.extent().layer_and_band(row, layers);
-            profile.air.value(variable, 0, variable.extent().nearest_row(layer.unwrap_or(0), band, profile.layers()))
-        };
-        let rows = 0..variable.extent().count(layers);
-        all.with(variable, rows.flat_map(|row| profiles.iter().map(move |it| value(row, it))).collect::<Vec<_>>())
+        let (extent, mut values) = (variable.extent(), vec![0.0; variable.extent().count(layers) * profiles.len()]);
+        for (first, group) in (0..).step_by(GROUP).zip(profiles.chunks(GROUP)) {
+            let own = Vec::from_iter(group.iter().map(|it| (it.air.complete(variable), it.layers())));
+            for (row, values) in values.chunks_exact_mut(profiles.len()).enumerate() {
+                let (layer, band) = extent.layer_and_band(row, layers);
+                for (value, (own, layers)) in values[first..].iter_mut().zip(&own) {
+                    *value = own[extent.nearest_row(layer.unwrap_or(0), band, *layers)];
+                }
+            }
+        }
+        all.with(variable, values)
     })
 }
 

@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use gridlark_io::{NetCdfReader, ReadError};
+use gridlark_io::{NetCdfReader, ReadError, map_in_order};
 
 use super::profile::{Profile, Profiles, admit_value, quoted};
 use super::units::{Measure, Unit, gases_by_mass};
@@ -35,6 +35,8 @@ const NAMES: [(Variable, &str); 5] = [
 ];
 /// About so many values of a variable are read at a time.
 const CHUNK_VALUES: usize = 1 << 17;
+/// A thread checks about so many layers at a time.
+const JOB_LAYERS: usize = 1 << 14;
 
 struct Rfmip {
     file: NetCdfReader,
@@ -43,6 +45,27 @@ struct Rfmip {
     layers: usize,
     /// Counted from 1.
     experiment: usize,
+}
+
+/// What has been read of a variable.
+struct BySite {
+    values: Vec<f64>,
+    unit: Unit,
+    /// From one site to the next, and from one of a site's values to the next.
+    strides: [usize; 2],
+    /// The values for each site.
+    length: usize,
+}
+
+impl BySite {
+    /// In the scheme's units.
+    fn value(&self, site: usize, index: usize) -> f64 {
+        self.unit.convert(self.values[site * self.strides[0] + index * self.strides[1]])
+    }
+
+    fn of_site(&self, site: usize) -> Vec<f64> {
+        (0..self.length).map(|index| self.value(site, index)).collect()
+    }
 }
 
 pub fn open(path: &Path, experiment: usize) -> Result<Profiles, ReadError> {
@@ -78,12 +101,16 @@ impl Rfmip {
         let by_site = [zenith?, irradiance?, albedo?, co2?];
         let vertical = [read(PRESSURE, self.layers + 1)?, temperature?, water?, ozone?];
         let gas_units = [self.unit(WATER)?, self.unit(OZONE)?];
-        let profile = |(at, site): (usize, usize)| {
-            let [pressure, temperature, mut water, mut ozone] = vertical.each_ref().map(|all| all[at].clone());
+        let profile = |site: usize| {
+            let at = site - sites.start;
+            let [pressure, temperature, mut water, mut ozone] = vertical.each_ref().map(|all| all.of_site(at));
             gases_by_mass([&mut water, &mut ozone], gas_units);
-            self.profile(site, by_site.each_ref().map(|all| all[at][0]), [pressure, temperature, water, ozone])
+            self.profile(site, by_site.each_ref().map(|all| all.value(at, 0)), [pressure, temperature, water, ozone])
         };
-        sites.clone().enumerate().map(profile).collect()
+        let (step, mut profiles) = (JOB_LAYERS.div_ceil(self.layers), Vec::new());
+        let job = |first: usize| (first..sites.end.min(first + step)).map(profile).collect::<Result<Vec<_>, _>>();
+        map_in_order(sites.clone().step_by(step), job, |made| made.map(|made| profiles.extend(made)))?;
+        Ok(profiles)
     }
 
     fn profile(&self, site: usize, own: [f64; 4], mut vertical: [Vec<f64>; 4]) -> Result<Profile, ReadError> {
@@ -128,8 +155,8 @@ impl Rfmip {
         Ok(profile)
     }
 
-    /// So many values for each site, in the scheme's units. It need not vary with the site or the experiment.
-    fn variable(&self, variable: &str, sites: &Range<usize>, length: usize) -> Result<Vec<Vec<f64>>, ReadError> {
+    /// So many values for each site. It need not vary with the site or the experiment.
+    fn variable(&self, variable: &str, sites: &Range<usize>, length: usize) -> Result<BySite, ReadError> {
         let (mut ranges, mut strides, mut found, mut stride) = (Vec::new(), [None; 2], 1, 1);
         for (dimension, size) in self.file.dimensions(variable)?.into_iter().rev() {
             let (range, own_stride) = match dimension.as_str() {
@@ -152,10 +179,7 @@ impl Rfmip {
                 .file
                 .fault(format!("`{variable}` has {found} values for each site, but should have {length}")));
         }
-        let (values, unit) = (self.file.read(variable, &ranges)?, self.unit(variable)?);
-        let of_site =
-            |site: usize| (0..length).map(|it| unit.convert(values[site * strides[0] + it * strides[1]])).collect();
-        Ok((0..sites.len()).map(of_site).collect())
+        Ok(BySite { values: self.file.read(variable, &ranges)?, unit: self.unit(variable)?, strides, length })
     }
 
     fn unit(&self, variable: &str) -> Result<Unit, ReadError> {

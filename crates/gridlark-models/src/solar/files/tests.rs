@@ -16,7 +16,10 @@ const SHEETS: [(&str, &str); 2] = [
 /// What is accepted must be fit for the solver.
 fn use_columns(path: &Path) -> Answer {
     let profiles: Vec<Profile> = open(Some(path), 1)?.0.collect::<Result<_, _>>()?;
-    let batch = side_by_side(&profiles, profiles.iter().map(Profile::layers).max().ok_or("it has no columns")?);
+    let batch = side_by_side(
+        &Vec::from_iter(&profiles),
+        profiles.iter().map(Profile::layers).max().ok_or("it has no columns")?,
+    );
     batch.check_arrays().unwrap();
     let sunlit: Vec<usize> = (0..profiles.len()).filter(|&it| batch.is_sunlit(it)).collect();
     batch.select(&sunlit).admit(&mut Vec::new()).unwrap();
