@@ -143,3 +143,17 @@ fn with_moments() -> Model {
     }
     model
 }
+
+#[test]
+fn an_addition_leaves_the_field_as_it_was() -> gridlark::Result<()> {
+    let checksum = |model: Model| {
+        let mut simulation = Program::compile(&model, Device::reference())?.start()?;
+        simulation.run(3)?;
+        simulation.get::<f64>("checksum")
+    };
+    // The members are too many for the interpreter.
+    for addition in ADDITIONS.iter().filter(|addition| addition.is_same_field && addition.name != "members") {
+        assert_eq!(checksum((addition.with)(8))?, checksum((addition.without)(8))?, "{}", addition.name);
+    }
+    Ok(())
+}

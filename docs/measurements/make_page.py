@@ -3,7 +3,9 @@
 `performance.template` has the page's prose. `MACHINE.json` has what `gridlark bench --json` printed on that machine, with
 a line for each of its commands. A machine that has no such file is left out.
 
-`peers.json` has the comparisons with other programs. Each entry holds both rates from one sitting, in which the two
+`suite-MACHINE.json` has the suite beside JAX and CUDA, as `benchmarks/compare.py` wrote it.
+
+`peers.json` has the shipped models beside other programs. Each entry holds both rates from one sitting, in which the
 programs took turns, so no ratio mixes runs. Where they were timed in seconds, the rates are the work over that time.
 After a change to that file, draw the chart again too:
 
@@ -15,6 +17,7 @@ import json
 import math
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -77,10 +80,13 @@ def with_range(median: float, extremes: list[float]) -> str:
     return f"{three_digits(median)} ({three_digits(extremes[0])}–{three_digits(extremes[1])})"
 
 
-def ratio(entry: Json) -> str:
+def speed_up(times: float) -> str:
     """As the chart has it. One decimal is too coarse for a small ratio."""
-    times = entry["gridlark_rate"] / entry["rate"]
     return f"**{times:.{2 if times < 2 else 1}f}×**"
+
+
+def ratio(entry: Json) -> str:
+    return speed_up(entry["gridlark_rate"] / entry["rate"])
 
 
 def table(titles: list[str], rows: list[list[str]]) -> str:
@@ -107,6 +113,45 @@ def peers_table(peers: list[Json]) -> str:
 def headline(peers: list[Json]) -> str:
     rows = [[f"`{it['benchmark']}`", it["machine"], it["peer"], ratio(it)] for it in peers if it.get("in_readme")]
     return table(["Model", "Machine", "Compared with", f"Speed-up of Gridlark {version(peers)}"], rows)
+
+
+def median_and_range(seconds: list[float]) -> str:
+    if len(seconds) == 1:
+        return three_digits(seconds[0])
+    return with_range(statistics.median(seconds), [min(seconds), max(seconds)])
+
+
+def suite_ratio(row: Json, peer: str, span: str) -> str:
+    if peer not in row:
+        return ""
+    return speed_up(statistics.median(row[peer][span]) / statistics.median(row["gridlark"][span]))
+
+
+def suite_section(machine: Machine, rows: Json) -> str:
+    def suite_table(span: str, peers: dict[str, str]) -> str:
+        def cells(name: str, row: Json) -> list[str]:
+            times = [median_and_range(row[it][span]) if it in row else "" for it in ["gridlark", *peers]]
+            return [f"`{name}`", *times, *(suite_ratio(row, peer, span) for peer in peers)]
+
+        titles = [f"{span.capitalize()}, s", "Gridlark", *peers.values(), *(f"Over {it}" for it in peers.values())]
+        return table(titles, [cells(name, row) for name, row in rows.items()])
+
+    native = {"native": "CUDA"} if any("native" in row for row in rows.values()) else {}
+    versions = {f"Gridlark {row['gridlark']['version']} and JAX {row['jax']['version']}" for row in rows.values()}
+    if len(versions) != 1:
+        sys.exit(f"the suite of the {machine.title} mixes versions, and the page names only one")
+    steps, process = suite_table("steps", {"jax": "JAX"} | native), suite_table("process", {"jax": "JAX"})
+    return "\n\n".join([f"### The suite on the {machine.title}", f"{versions.pop()} took turns.", steps, process])
+
+
+def suite_headline(machine: Machine, rows: Json) -> str:
+    def cells(name: str, row: Json) -> list[str]:
+        steps, process = (three_digits(statistics.median(row["gridlark"][span])) for span in ("steps", "process"))
+        over_peers = [suite_ratio(row, peer, "steps") for peer in ("jax", "native")]
+        return [f"`{name}`", steps, *over_peers, process, suite_ratio(row, "jax", "process")]
+
+    titles = [f"Written plainly, {machine.title}", "Steps, s", "Over JAX", "Over CUDA", "Whole process, s", "Over JAX"]
+    return table(titles, [cells(name, row) for name, row in rows.items()])
 
 
 def report_row(benchmark: Json) -> list[str]:
@@ -147,14 +192,18 @@ def pages() -> dict[Path, str]:
     """The text that each page should have."""
     peers = json.loads((HERE / "peers.json").read_text(encoding="utf-8"))
     files = [(machine, HERE / f"{name}.json") for name, machine in MACHINES.items()]
+    suite_files = [(machine, HERE / f"suite-{name}.json") for name, machine in MACHINES.items()]
+    suites = [(machine, json.loads(path.read_bytes())) for machine, path in suite_files if path.exists()]
     performance = Template((HERE / "performance.template").read_text(encoding="utf-8")).substitute(
         version=version(peers),
         peers=peers_table(peers),
         methods="\n".join(f"- {entry['method']}" for entry in peers if "method" in entry),
+        suite="".join(f"\n{suite_section(*suite)}\n" for suite in suites),
         reports="\n\n".join(machine_section(machine, path) for machine, path in files if path.exists()),
     )
     before, _, after = re.split(r"<!-- /?speed -->", (ROOT / "README.md").read_text(encoding="utf-8"))
-    readme = f"{before}<!-- speed -->\n{headline(peers)}\n<!-- /speed -->{after}"
+    tables = "\n\n".join([headline(peers), *(suite_headline(*suite) for suite in suites[:1])])
+    readme = f"{before}<!-- speed -->\n{tables}\n<!-- /speed -->{after}"
     return {ROOT / "docs/performance.md": performance, ROOT / "README.md": readme}
 
 

@@ -82,3 +82,14 @@ fn drift(now: Real, initial: Real) -> Real {
 fn minmod(a: Real, b: Real) -> Real {
     (a * b).gt(0.0).select(a.abs().lt(b.abs()).select(a, b), 0.0)
 }
+
+#[test]
+fn each_small_model_passes_its_check_after_a_few_steps() -> Result<()> {
+    for workload in WORKLOADS.iter().filter(|workload| workload.on_gpu.is_none()) {
+        let mut simulation = Program::compile(&workload.model(), Device::reference())?.start()?;
+        let start = simulation.digest()?;
+        simulation.run(workload.steps / 100)?;
+        assert!(workload.verify(&mut simulation).is_ok() && simulation.digest()? != start, "{}", workload.name);
+    }
+    Ok(())
+}

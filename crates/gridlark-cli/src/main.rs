@@ -101,9 +101,9 @@ fn run(command: Command) -> Result<()> {
         Command::Lu(command) => command.run(),
         Command::Solar(command) => command.run(),
         Command::Bench(bench) => bench.run(BENCHMARKS),
-        Command::Explain(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
-        Command::Tune(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
-        Command::Precompile(subject) => subject.flags.run(&subject.name, &subject.model(subject.flags.console())?),
+        Command::Explain(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
+        Command::Tune(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
+        Command::Precompile(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
         Command::Devices { json } => gridlark_app::list_devices(json),
         Command::Completions { shell } => print_completions(shell),
     }

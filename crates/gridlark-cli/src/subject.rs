@@ -3,10 +3,10 @@
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
 use gridlark::Model;
-use gridlark_app::{Benchmark, Console, Error, Result};
+use gridlark_app::{Benchmark, Console, DeviceConfig, Error, Result};
 use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel, solar};
 
-type Build = dyn Fn(&ArgMatches, Console) -> Result<Model>;
+type Build = dyn Fn(&ArgMatches, &DeviceConfig, Console) -> Result<Model>;
 
 /// A subcommand for each model, and then for each benchmark whose name is still free.
 fn candidates() -> Vec<(Command, Box<Build>)> {
@@ -28,14 +28,20 @@ fn candidates() -> Vec<(Command, Box<Build>)> {
 }
 
 fn from_input<I: Args + 'static>(name: &'static str, model: fn(&I, Console) -> Result<Model>) -> (Command, Box<Build>) {
-    let build =
-        move |matches: &ArgMatches, console| model(&I::from_arg_matches(matches).map_err(Error::input)?, console);
+    let build = move |matches: &ArgMatches, _: &DeviceConfig, console| {
+        model(&I::from_arg_matches(matches).map_err(Error::input)?, console)
+    };
     (I::augment_args(Command::new(name)), Box::new(build))
 }
 
 fn from_benchmark(benchmark: &'static dyn Benchmark) -> (Command, Box<Build>) {
     let about = format!("The model of the `{}` benchmark", benchmark.name());
-    (Command::new(benchmark.name()).about(about), Box::new(|_, console| benchmark.prepared_model(console)))
+    (
+        Command::new(benchmark.name()).about(about),
+        Box::new(move |_, devices, console| {
+            benchmark.on_gpu().filter(|_| devices.are_gpus()).unwrap_or(benchmark).prepared_model(console)
+        }),
+    )
 }
 
 /// Where a model has a `--source` of its own, that of `explain` goes by its other name alone.
@@ -55,8 +61,9 @@ pub struct Subject<Flags> {
 }
 
 impl<Flags> Subject<Flags> {
-    pub fn model(&self, console: Console) -> Result<Model> {
-        (self.build)(&self.arguments, console)
+    /// A benchmark's model has the size at which it is timed on `devices`.
+    pub fn model(&self, devices: &DeviceConfig, console: Console) -> Result<Model> {
+        (self.build)(&self.arguments, devices, console)
     }
 }
 

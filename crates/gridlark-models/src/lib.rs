@@ -28,6 +28,7 @@ pub mod sobel;
 pub mod solar;
 #[doc(hidden)]
 pub mod stencils;
+mod suite;
 
 #[doc(hidden)]
 pub use input_error::InputError;
@@ -41,6 +42,14 @@ pub const BENCHMARKS: &[&dyn gridlark_app::Benchmark] = &[
     &solar::benchmark::SOLAR,
     &lu::benchmark::SMALL,
     &hydro::benchmark::SMALL,
+    &suite::benchmark::HEAT_SMALL,
+    &suite::benchmark::ENSEMBLE,
+    &suite::benchmark::CAHN_HILLIARD,
+    &suite::benchmark::LIFE,
+    &suite::benchmark::SHOT,
+    &suite::benchmark::CHANNEL_STATS,
+    &suite::benchmark::ELASTIC3D,
+    &suite::benchmark::EULER3D,
     &stencils::benchmark::HEAT,
     &stencils::benchmark::WAVE,
     &convection::benchmark::PeriodicBox,

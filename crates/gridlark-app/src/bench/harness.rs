@@ -6,7 +6,7 @@ use gridlark::{Cluster, Device, Model, Precision, Program};
 
 use super::budget::Allowance;
 use super::estimate::estimate_duration;
-use super::roofs::Roofs;
+use super::roofs::{Roofs, precision_of_work};
 use super::row::{Outcome, Row, Timing};
 use super::{Benchmark, energy};
 use crate::flags::ChoiceFlags;
@@ -21,13 +21,15 @@ pub struct Harness<'a> {
     cluster: &'a Cluster,
     choices: &'a ChoiceFlags,
     runs: usize,
+    /// Whether to leave out the roofs and the energy, and any trial that no budget needs.
+    is_bare: bool,
     console: Console,
     roofs: Vec<Roofs>,
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(cluster: &'a Cluster, choices: &'a ChoiceFlags, runs: usize, console: Console) -> Self {
-        Self { cluster, choices, runs, console, roofs: Vec::new() }
+    pub fn new(cluster: &'a Cluster, choices: &'a ChoiceFlags, runs: usize, is_bare: bool, console: Console) -> Self {
+        Self { cluster, choices, runs, is_bare, console, roofs: Vec::new() }
     }
 
     pub fn into_roofs(self) -> Vec<Roofs> {
@@ -73,19 +75,21 @@ impl<'a> Harness<'a> {
         let startup = began.elapsed();
 
         let plan = Program::explain(&model, self.cluster, &choices)?;
-        if miniature.is_none() {
+        let is_tried = miniature.is_none() && (allowance.is_limited() || !self.is_bare);
+        if is_tried {
             let estimate = estimate_duration(trial.simulation(), plan.steps_per_pass as u64, steps)?;
             if !ranks.all(allowance.fits_first_run(estimate)) {
                 return Ok(too_long(estimate));
             }
         }
-        drop(trial);
+        // Otherwise it is dropped here, to leave room for the roofs.
+        let mut unused = Some(trial).filter(|_| self.is_bare && !is_tried);
 
-        let roofs = self.roofs_for(model.precision())?;
+        let roofs = self.roofs_for(precision_of_work(model.precision(), &plan))?;
         let (mut durations, mut first_digest) = (Vec::new(), None);
         let (mut last_run, digest) = loop {
             let began = Instant::now();
-            let mut run = start()?;
+            let mut run = unused.take().map_or_else(start, Ok)?;
             let measured = match benchmark.advance(&mut run).and_then(|()| run.finish()) {
                 // The other ranks may not know of it, so this one must not go on to the next benchmark.
                 Err(error) if ranks.count() > 1 && !error.is_broken_requirement() => {
@@ -105,7 +109,7 @@ impl<'a> Harness<'a> {
             }
         };
         let step = durations[0].div_f64(steps.max(1) as f64);
-        let metered = self.only_device().filter(|_| allowance.fits_more(energy::SPAN.max(step)));
+        let metered = self.metered_device().filter(|_| allowance.fits_more(energy::SPAN.max(step)));
         let watts = metered.map(|device| energy::sustained_watts(device, &mut last_run, step));
         let (precision, watts) = (model.precision(), watts.flatten());
         Ok(Outcome::Verified(Box::new(Timing { plan, precision, steps, durations, startup, digest, roofs, watts })))
@@ -125,14 +129,14 @@ impl<'a> Harness<'a> {
         Ok(time()?.min(time()?).mul_f64(large.cells as f64 / small.cells as f64))
     }
 
-    /// Roofs and energy belong to one device.
-    fn only_device(&self) -> Option<&'a Device> {
-        self.cluster.devices().first().filter(|_| self.cluster.block_count() == 1)
+    /// The device whose roofs and energy are measured. They belong to a single one.
+    fn metered_device(&self) -> Option<&'a Device> {
+        self.cluster.devices().first().filter(|_| self.cluster.block_count() == 1 && !self.is_bare)
     }
 
     /// They are measured just before the first benchmark that needs them. There are none if the copy does not fit.
     fn roofs_for(&mut self, precision: Precision) -> gridlark::Result<Option<Roofs>> {
-        let Some(device) = self.only_device() else { return Ok(None) };
+        let Some(device) = self.metered_device() else { return Ok(None) };
         if self.roofs.iter().all(|roofs| roofs.precision != precision) {
             self.console.note(format_args!("Measuring the roofs in {precision}"));
             match Roofs::measure(device, precision) {

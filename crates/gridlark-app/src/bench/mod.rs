@@ -44,6 +44,10 @@ pub struct Bench {
     #[arg(long, value_name = "SECONDS", value_parser = parse_budget, allow_negative_numbers = true)]
     budget: Option<Duration>,
 
+    /// Measure neither roofs nor energy, so that the whole process can be timed
+    #[arg(long)]
+    bare: bool,
+
     #[command(flatten)]
     device: DeviceFlags,
 
@@ -72,7 +76,7 @@ impl Bench {
         if is_interpreter(&cluster) {
             return Err(Error::input("`reference` is too slow for the benchmarks; name another device"));
         }
-        let mut harness = Harness::new(&cluster, &self.choices, self.runs.into(), self.console);
+        let mut harness = Harness::new(&cluster, &self.choices, self.runs.into(), self.bare, self.console);
         let has_gpus = has_only_gpus(&cluster);
         let rows = named.iter().enumerate().map(|(position, &benchmark)| {
             let benchmark = benchmark.on_gpu().filter(|_| has_gpus).unwrap_or(benchmark);

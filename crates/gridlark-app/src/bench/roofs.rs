@@ -15,7 +15,8 @@ const LEAST_COPY_BYTES: u64 = 256 << 20;
 const ARITHMETIC_ROWS: usize = 2048;
 /// Compilers lay chains end to end, so these are many and short: a processor then has several in sight at once.
 const CHAINS: usize = 64;
-const CHAIN_LENGTH: usize = 4;
+/// After its first multiply-add, a chain has this many pairs of an addition and a multiply-add.
+const PAIRS: usize = 2;
 const SAMPLES: usize = 4;
 const LEAST_SAMPLE: Duration = Duration::from_millis(50);
 
@@ -33,7 +34,7 @@ impl Roofs {
         let copy = pointwise(copied_bytes.div_ceil(size_of::<f64>() * ROW_CELLS), Precision::F64, |u| u + 1.0);
         let (plan, seconds) = fastest_step(&copy, device)?;
         let bytes_per_second = plan.bytes_per_step / seconds;
-        let (plan, seconds) = fastest_step(&pointwise(ARITHMETIC_ROWS, precision, multiply_add_chains), device)?;
+        let (plan, seconds) = fastest_step(&pointwise(ARITHMETIC_ROWS, precision, arithmetic_chains), device)?;
         Ok(Self { precision, bytes_per_second, operations_per_second: plan.operations_per_step / seconds })
     }
 
@@ -43,6 +44,13 @@ impl Roofs {
         let arithmetic = operations_per_second / self.operations_per_second;
         if memory >= arithmetic { ("memory", memory) } else { ("arithmetic", arithmetic) }
     }
+}
+
+/// The precision whose roof bounds a model's arithmetic. Narrow integers fill the lanes of a vector as singles do.
+pub fn precision_of_work(declared: Precision, plan: &Explanation) -> Precision {
+    let narrow: f64 = plan.kernels.iter().map(|kernel| kernel.narrow_operations).sum();
+    let all: f64 = plan.kernels.iter().map(|kernel| kernel.operations).sum();
+    if 2.0 * narrow > all { Precision::F32 } else { declared }
 }
 
 fn pointwise(rows: usize, precision: Precision, next: impl Fn(Real) -> Real) -> Model {
@@ -55,16 +63,17 @@ fn pointwise(rows: usize, precision: Precision, next: impl Fn(Real) -> Real) -> 
     model
 }
 
-/// The result tends to a fixed point, so no value overflows or becomes subnormal.
-fn multiply_add_chains(u: Real) -> Real {
+/// Half are additions, since some processors have adders that work beside their multipliers. The result tends to a fixed
+/// point, so no value overflows or becomes subnormal.
+fn arithmetic_chains(u: Real) -> Real {
     let chain = |number: usize| {
         let first = u.mul_add(number as f64 / CHAINS as f64, 0.25);
-        (1..CHAIN_LENGTH).fold(first, |value, _| value.mul_add(0.125, 0.25))
+        (0..PAIRS).fold(first, |value, _| (value + 0.25).mul_add(0.125, 0.25))
     };
     // Joined in pairs, since a running total would be one long chain.
     let mut ends: Vec<Real> = (1..=CHAINS).map(chain).collect();
     while ends.len() > 1 {
-        ends = ends.chunks(2).map(|pair| pair[0].mul_add(0.125, pair[1])).collect();
+        ends = ends.chunks(2).map(|pair| pair[0] + pair[1]).collect();
     }
     ends[0]
 }
@@ -85,4 +94,17 @@ fn fastest_step(model: &Model, device: &Device) -> Result<(Explanation, f64)> {
         }
     }
     Ok((plan, samples.into_iter().fold(f64::INFINITY, f64::min)))
+}
+
+#[test]
+fn work_on_bytes_is_set_against_the_roof_of_singles() -> Result<()> {
+    let bytes = Model::new(Grid::new([ROW_CELLS]).periodic());
+    let count = bytes.state_as::<u8>("count", bytes.index(Axis::X));
+    bytes.update(count, count.at([-1]) + 2 * count + count.at([1]));
+    let doubles = pointwise(1, Precision::F64, |u| u + 1.0);
+    for (model, expected) in [(bytes, Precision::F32), (doubles, Precision::F64)] {
+        let plan = Program::explain(&model, Device::cpu()?, &Choices::default())?;
+        assert_eq!(precision_of_work(model.precision(), &plan), expected);
+    }
+    Ok(())
 }

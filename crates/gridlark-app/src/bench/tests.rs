@@ -106,6 +106,17 @@ fn only_a_benchmark_whose_every_run_is_right_gets_a_speed() {
 }
 
 #[test]
+fn a_bare_run_is_verified_and_has_no_roofs() {
+    let (right, wrong) = (counting("right"), Counting { spoilt_run: Some(1), ..counting("wrong") });
+    let report = measure("right wrong --bare --runs 2", &[&right, &wrong]).to_json();
+    let rows = &report["benchmarks"];
+    assert_eq!(
+        json!([rows[0]["runs"], rows[0]["roof"], rows[1]["verified"], report["roofs"]]),
+        json!([2, null, false, []])
+    );
+}
+
+#[test]
 fn what_fits_neither_memory_nor_time_is_skipped_with_the_reason() {
     let (huge, endless) =
         (Counting { side: 3_000_000, ..counting("huge") }, Counting { steps: 1 << 50, ..counting("endless") });

@@ -2,13 +2,21 @@
 
 use crate::sandbox::{Sandbox, assert_mentions, expect_status};
 
-const NAMES: [&str; 14] = [
+const NAMES: [&str; 22] = [
     "landslide-small",
     "julia-small",
     "sobel",
     "solar",
     "lu-small",
     "hydro-small",
+    "heat-small",
+    "ensemble",
+    "cahn-hilliard",
+    "life",
+    "shot",
+    "channel-stats",
+    "elastic3d",
+    "euler3d",
     "heat",
     "wave",
     "convection",

@@ -30,6 +30,7 @@ fn each_benchmark_is_a_model_of_its_own_size_and_precision() {
         ("hydro-small", 960 * 960, "f64"),
         ("heat", 4096 * 4096, "f64"),
         ("wave", 384 * 384 * 384, "f32"),
+        ("elastic3d", 192 * 192 * 192, "f32"),
         ("landslide", 3730 * 3593, "f64"),
         ("sobel", 8192 * 8192, "f64"),
         ("julia", 15000 * 15000, "f64"),

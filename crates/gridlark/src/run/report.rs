@@ -20,6 +20,8 @@ pub struct KernelReport {
     pub bytes: f64,
     /// As in [`Explanation::operations_per_step`](crate::Explanation::operations_per_step), for one launch.
     pub operations: f64,
+    /// Those of them that work on 32 bits or fewer. Sweeps and column programs count none.
+    pub narrow_operations: f64,
     /// How far beyond a point it reads, along each axis.
     pub halo: [u64; 3],
     /// The points that each strip owns, if it has strips.
@@ -60,7 +62,17 @@ impl Reports {
 fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan) -> KernelReport {
     let plain = |role: &str, bytes: f64| {
         let (name, role) = (String::new(), role.to_owned());
-        KernelReport { name, role, bytes, operations: 0.0, halo: [0; 3], strip: None, stages: 0, tiles: 0 }
+        KernelReport {
+            name,
+            role,
+            bytes,
+            operations: 0.0,
+            narrow_operations: 0.0,
+            halo: [0; 3],
+            strip: None,
+            stages: 0,
+            tiles: 0,
+        }
     };
     let values = &plan.values;
     match (launch.role, &plan.kernels[launch.kernel]) {
@@ -117,6 +129,7 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
             let strips = group.strips.as_ref().filter(|_| role != LaunchRole::Tiles);
             KernelReport {
                 operations: share * group.operations,
+                narrow_operations: share * group.narrow_operations,
                 halo: group.halo(),
                 strip: strips.map(|strips| strips.size.map(i64::cast_unsigned)),
                 stages: group.core().stages.list.len(),

@@ -9,10 +9,12 @@ use crate::passes::effort::{cost_of, effort_of_result};
 use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, Values};
 
-/// All but `operations` count a single as half a double.
+/// All but the counts of operations take a single as half a double.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::plan) struct Effort {
     pub operations: f64,
+    /// Those of them that work on 32 bits or fewer.
+    pub narrow_operations: f64,
     /// The operations, in additions.
     pub arithmetic: f64,
     /// Points read from outside the stage, or handed on from it.
@@ -39,6 +41,7 @@ impl Effort {
                 _ => continue,
             };
             effort.operations += operations;
+            effort.narrow_operations += if weight(ty) < 1.0 { operations } else { 0.0 };
             effort.arithmetic += weight(ty) * cost / 2.0;
         }
 

@@ -71,6 +71,8 @@ pub(crate) struct Group {
     pub bytes: f64,
     /// At each point of the cover, once.
     pub operations: f64,
+    /// Those of them that work on 32 bits or fewer.
+    pub narrow_operations: f64,
     /// As the cost model has it.
     pub seconds: f64,
     wants_strips: bool,
@@ -128,7 +130,9 @@ impl Group {
         let is_one_function = target.has_vectors() || core.is_none();
         let seconds = in_strips.seconds(&ghosts, strips.as_ref()) + in_tiles.tile_seconds(&tiles);
         let efforts = if strips.is_some() { in_strips.efforts } else { in_tiles.efforts };
-        let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * whole.body.cover.wide_count() as f64;
+        let points = whole.body.cover.wide_count() as f64;
+        let operations = efforts.iter().map(|it| it.operations).sum::<f64>() * points;
+        let narrow_operations = efforts.iter().map(|it| it.narrow_operations).sum::<f64>() * points;
         Self {
             whole,
             core,
@@ -143,6 +147,7 @@ impl Group {
             fetches_strips: choices.prefetch.unwrap_or(is_out_of_cache),
             bytes,
             operations,
+            narrow_operations,
             seconds,
             wants_strips,
             is_out_of_cache,
