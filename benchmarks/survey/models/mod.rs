@@ -88,7 +88,8 @@ fn each_small_model_passes_its_check_after_a_few_steps() -> Result<()> {
     for workload in WORKLOADS.iter().filter(|workload| workload.on_gpu.is_none()) {
         let mut simulation = Program::compile(&workload.model(), Device::reference())?.start()?;
         let start = simulation.digest()?;
-        simulation.run(workload.steps / 100)?;
+        // The models with many steps are cheap ones, and among them the spins need time to settle.
+        simulation.run(if workload.steps > 1000 { 12 } else { 1 })?;
         assert!(workload.verify(&mut simulation).is_ok() && simulation.digest()? != start, "{}", workload.name);
     }
     Ok(())

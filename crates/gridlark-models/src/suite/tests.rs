@@ -1,4 +1,4 @@
-//! The suite at its small sizes, in the interpreter.
+//! The suite at its small sizes.
 
 use std::f64::consts::TAU;
 
@@ -11,7 +11,9 @@ use super::shot::{DT, take_traces};
 const SUITE: [Workload; 8] = [EULER3D, ELASTIC3D, CAHN_HILLIARD, ENSEMBLE, SHOT, CHANNEL_STATS, LIFE, HEAT_SMALL];
 
 fn start(workload: &Workload) -> Simulation {
-    Program::compile(&workload.model(), Device::reference()).unwrap().start().unwrap()
+    // Interpreting is quicker than compiling, except for the many members of the ensemble.
+    let device = if workload.name == ENSEMBLE.name { Device::cpu().unwrap() } else { Device::reference() };
+    Program::compile(&workload.model(), device).unwrap().start().unwrap()
 }
 
 #[test]
