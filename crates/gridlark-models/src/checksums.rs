@@ -2,6 +2,9 @@
 
 use gridlark_app::Report;
 
+/// The weighted sum of so many values fits 64 bits.
+const PIECE: usize = 1 << 15;
+
 /// Of the rows that have been added, the top one first.
 #[derive(Debug)]
 pub struct Checksums {
@@ -18,12 +21,19 @@ impl Checksums {
         Self { sum: 0, weighted_sum: 0, least: i64::MAX, greatest: i64::MIN, pixels: 0 }
     }
 
+    /// The values must fit 32 bits.
     pub fn add_row(&mut self, row: &[i64]) {
-        for &value in row {
-            self.pixels += 1;
-            self.sum += value;
-            self.weighted_sum += i128::from(value) * self.pixels;
-            (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
+        // The sum of the running sums weighs each value by its distance from the end, with no multiplication.
+        for piece in row.chunks(PIECE) {
+            let (mut sum, mut from_end, mut least, mut greatest) = (0, 0, self.least, self.greatest);
+            for &value in piece {
+                sum += value;
+                from_end += sum;
+                (least, greatest) = (least.min(value), greatest.max(value));
+            }
+            self.pixels += piece.len() as i128;
+            self.weighted_sum += (self.pixels + 1) * i128::from(sum) - i128::from(from_end);
+            (self.sum, self.least, self.greatest) = (self.sum + sum, least, greatest);
         }
     }
 
@@ -50,4 +60,14 @@ impl Checksums {
         report.integer("min", self.least).integer("max", self.greatest).cells(self.pixels as u64);
         report.json_only(&["sum", "weighted_sum"]);
     }
+}
+
+#[test]
+fn runs_in_any_order_give_the_sums_of_the_definition() {
+    let values = Vec::from_iter((0..2 * PIECE as i64 + 5).map(|place| i64::from(i32::MAX) - place * place % 1000));
+    let mut checksums = Checksums::of_run(7, &values[7..]);
+    checksums.merge(&Checksums::of_run(0, &values[..7]));
+    let weighted: i128 = values.iter().zip(1..).map(|(&value, place)| i128::from(value) * place).sum();
+    assert_eq!((checksums.sum, checksums.weighted_sum), (values.iter().sum(), weighted));
+    assert_eq!((checksums.greatest, checksums.pixels), (i32::MAX.into(), values.len() as i128));
 }

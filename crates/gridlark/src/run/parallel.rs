@@ -54,7 +54,7 @@ pub(super) fn try_with_each<State: Send, Item: Sync>(
     in_parallel(&states, take_turns).into_iter().collect()
 }
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

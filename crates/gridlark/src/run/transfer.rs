@@ -4,30 +4,32 @@
 
 use std::array::from_fn;
 use std::ops::Range;
-use std::sync::Mutex;
-use std::{iter, slice};
+use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::{iter, slice, thread};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::parallel::{lock, try_with_each};
+use super::parallel::try_with_each;
 use crate::Result;
 use crate::device::{Buffer, HaloBuffer, Queue, Rows};
-use crate::graph::{Bounds, IeeeMode, Type, Word};
+use crate::graph::{Bounds, IeeeMode, Offset, Type, Word};
 use crate::plan::{Format, Layout};
 
 /// Fields travel in pieces of about this many points.
 pub(super) const STAGING_POINTS: usize = 1 << 18;
-/// A piece that a thread converts leaves room for its padding, and stays in the core's cache.
-const PIECE_POINTS: usize = STAGING_POINTS / 2;
+/// A piece that a thread converts leaves room for its padding.
+pub(super) const PIECE_POINTS: usize = STAGING_POINTS * 3 / 4;
 /// A plane of so many points is worth a copy of its own, which can then step over the padding between planes.
-const PLANE_POINTS: i64 = 1 << 14;
+const PLANE_POINTS: usize = 1 << 14;
+/// Pinning the memory for one thread takes as long as it saves on about this many pieces.
+const PIECES_TO_PIN: usize = 8;
 const WORD_BYTES: usize = size_of::<Word>();
 
-/// Cuts `bounds` into boxes whose points follow each other.
-pub(super) fn pieces(bounds: Bounds) -> Vec<Bounds> {
-    let plane = bounds.length(0) * bounds.length(1);
-    let most = if plane < PLANE_POINTS { PIECE_POINTS } else { PIECE_POINTS.min(plane as usize) };
-    contiguous_boxes(bounds, 0..bounds.count(), most)
+/// The most points in a piece of `bounds` that [`FieldBox::write`] is good at.
+pub(super) fn points_to_write(bounds: Bounds) -> usize {
+    let plane = (bounds.length(0) * bounds.length(1)) as usize;
+    // The words and their elements share a thread's memory.
+    if plane < PLANE_POINTS { STAGING_POINTS / 2 } else { plane.min(STAGING_POINTS / 2) }
 }
 
 /// Cuts some `positions` among the points of `bounds` into boxes whose points follow each other. So a box grows along an
@@ -49,7 +51,11 @@ pub(super) fn contiguous_boxes(bounds: Bounds, mut positions: Range<usize>, max_
 
 /// For each thread, some of the host's memory that a queue's device copies at full speed.
 #[derive(Default)]
-pub(super) struct Staging(Vec<HaloBuffer>);
+pub(super) struct Staging {
+    pinned: Vec<HaloBuffer>,
+    /// Those of all large transfers so far.
+    pieces: usize,
+}
 
 impl Staging {
     /// Does `work` on each piece, on up to so many `threads`.
@@ -64,12 +70,14 @@ impl Staging {
         work: impl Fn(&mut Channel, &Piece) -> Result<()> + Sync,
     ) -> Result<()> {
         let threads = threads.min(pieces.len());
-        if pieces.len() > 2 {
+        self.pieces += pieces.len().saturating_sub(2);
+        if self.pieces > PIECES_TO_PIN * threads {
             // Ordinary memory serves too, if there is no more of this.
-            self.0.extend((self.0.len()..threads).map_while(|_| queue.allocate_halos(STAGING_POINTS).ok()));
+            self.pinned.extend((self.pinned.len()..threads).map_while(|_| queue.allocate_halos(STAGING_POINTS).ok()));
         }
         // SAFETY: the queue is alive, so its memory is. Nothing else uses that, and any bits are a word.
-        let mut fast = self.0.iter_mut().map(|it| unsafe { slice::from_raw_parts_mut(it.on_host, STAGING_POINTS) });
+        let mut fast =
+            self.pinned.iter_mut().map(|it| unsafe { slice::from_raw_parts_mut(it.on_host, STAGING_POINTS) });
         let queue = &Mutex::new(queue as &mut dyn Queue);
         let channel = |_| Channel { queue, fast: fast.next().unwrap_or_default(), spare: Vec::new(), row: Vec::new() };
         try_with_each((0..threads).map(channel).collect(), pieces, |channel, piece| {
@@ -85,6 +93,31 @@ pub(super) struct Channel<'a, 'queue> {
     fast: &'a mut [Word],
     spare: Vec<Word>,
     row: Vec<Word>,
+}
+
+impl Channel<'_, '_> {
+    /// Has `produce` queue the work that fills the first `words` of `buffer`, and returns those.
+    pub fn fetch(
+        &mut self,
+        buffer: Buffer,
+        words: usize,
+        produce: impl FnOnce(&mut dyn Queue) -> Result<()>,
+    ) -> Result<&[Word]> {
+        let (staged, mut queue) = (room(self.fast, &mut self.spare, words), lock(self.queue));
+        produce(&mut **queue)?;
+        queue.read(buffer, 0, staged).map(|()| &*staged)
+    }
+}
+
+/// A copy is often over before a thread that sleeps could be woken, so one that waits for its turn stays awake.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    loop {
+        match mutex.try_lock() {
+            Ok(guard) => return guard,
+            Err(TryLockError::Poisoned(poisoned)) => return poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => thread::yield_now(),
+        }
+    }
 }
 
 /// So many words, of the `fast` ones if those are enough.
@@ -120,6 +153,35 @@ impl FieldBox {
                     take(row);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Whether each row starts a word, so that no two rows, or pieces of one, have a word in common.
+    pub fn has_aligned_rows(self) -> bool {
+        let is_whole = |elements: i64| elements * self.format.element_bytes() as i64 % WORD_BYTES as i64 == 0;
+        is_whole(self.layout.position(self.bounds.low)) && self.layout.strides[1..].iter().all(|&it| is_whole(it))
+    }
+
+    /// Like [`Self::write`], but it zeroes all that lies between the rows, as in a new buffer. That takes one plain copy.
+    /// The rows must be [aligned](Self::has_aligned_rows). `fill` is given each, and its distance from the first.
+    pub fn overwrite(self, channel: &mut Channel, buffer: Buffer, fill: impl Fn(Offset, &mut [Word])) -> Result<()> {
+        let Channel { queue, fast, spare, row } = channel;
+        row.resize(self.bounds.length(0) as usize, 0);
+        let mut starts = self.bounds.shifted(self.bounds.low.map(|index| -index)).rows();
+        for rows in self.batches() {
+            let (words, mut done) = (words_holding(&rows), 0);
+            let staged = room(fast, spare, words.len());
+            let image: &mut [u8] = cast_slice_mut(staged);
+            for (bytes, start) in rows.iter().zip(&mut starts) {
+                let first = bytes.start - WORD_BYTES * words.start;
+                fill(start, row);
+                image[done..first].fill(0);
+                encode(self.format.element, row, &mut image[first..]);
+                done = first + bytes.len();
+            }
+            image[done..].fill(0);
+            lock(queue).write(buffer, words.start, staged)?;
         }
         Ok(())
     }

@@ -73,7 +73,6 @@ fn ranks_hash_and_thin_their_own_blocks() {
     });
 }
 
-/// The rows of bytes end within a word, which two threads then write.
 #[test]
 fn large_fields_travel_in_pieces_on_several_threads() {
     let (size, whole) = ([1031, 131, 2], [0..1031, 0..131, 0..2]);
@@ -89,6 +88,10 @@ fn large_fields_travel_in_pieces_on_several_threads() {
         );
         let thinned = simulation.read_thinned::<i64>("words", &whole, &[2]).unwrap();
         assert!(thinned.into_iter().eq(labels.chunks(size[0]).flat_map(|row| row.iter().step_by(2).copied())));
+
+        let reversed = Vec::from_iter(bytes.iter().copied().rev());
+        simulation.write("bytes", &reversed).unwrap();
+        assert!(simulation.read::<i64>("bytes").unwrap() == reversed);
 
         simulation.write("words", &bytes).unwrap();
         let visited = Mutex::new(vec![-1; bytes.len()]);

@@ -11,8 +11,8 @@ use crate::graph::{Bounds, Word};
 use crate::graph::{Op, interpret};
 use crate::host::{BufferName, RoutineId};
 use crate::plan::Field;
-use crate::run::transfer::{Channel, pieces};
-use crate::run::{FieldBox, Item, Location, Routines, TakeRun};
+use crate::run::transfer::{PIECE_POINTS, contiguous_boxes, points_to_write};
+use crate::run::{Array, FieldBox, Item, Location, Routines, TakeRun};
 
 /// A box of a field that one thread copies. Its `bounds` have global indices.
 struct Piece<Source> {
@@ -27,11 +27,21 @@ impl Block {
     pub fn write_given(&mut self, routines: &Routines, parameters: &[Word]) -> Result<()> {
         self.queue.write(self.scalars, self.code.setting.scalars.parameter(0), parameters)?;
         self.indexed.clear();
-        let owned = routines.given_states().flat_map(|(state, given, array)| {
-            self.cut(Field::State(state), self.code.view.subdomain.owned(array.domain), (given, array.ty))
-        });
-        self.copy(&owned.collect_vec(), |channel, &Piece { bounds, stored, buffer, source: (given, ty) }| {
-            stored.write(channel, buffer, |words| given.fill(bounds, ty, words))
+        let cut = |(state, given, Array { ty, domain, .. })| {
+            let (field, owned) = (Field::State(state), self.code.view.subdomain.owned(domain));
+            let is_aligned = self.code.box_of(field, owned).has_aligned_rows();
+            let points = if is_aligned { PIECE_POINTS } else { points_to_write(owned) };
+            self.cut(field, owned, points, (given, ty, is_aligned))
+        };
+        self.copy(&routines.given_states().flat_map(cut).collect_vec(), |channel, piece| {
+            let &Piece { bounds, stored, buffer, source: (given, ty, is_aligned) } = piece;
+            let first_row = Bounds { high: [bounds.high[0], bounds.low[1] + 1, bounds.low[2] + 1], ..bounds };
+            match is_aligned {
+                true => {
+                    stored.overwrite(channel, buffer, |distance, row| given.fill(first_row.shifted(distance), ty, row))
+                }
+                false => stored.write(channel, buffer, |words| given.fill(bounds, ty, words)),
+            }
         })
     }
 
@@ -42,10 +52,12 @@ impl Block {
         }
         match location {
             Location::Scalar(word) => self.queue.write(self.scalars, word, words),
-            Location::Field(field) => self.copy(&self.cut(field, bounds, ()), |channel, piece| {
-                let own = &words[bounds.position(piece.bounds.low)..][..piece.bounds.count()];
-                piece.stored.write(channel, piece.buffer, |words| words.copy_from_slice(own))
-            }),
+            Location::Field(field) => {
+                self.copy(&self.cut(field, bounds, points_to_write(bounds), ()), |channel, piece| {
+                    let own = &words[bounds.position(piece.bounds.low)..][..piece.bounds.count()];
+                    piece.stored.write(channel, piece.buffer, |words| words.copy_from_slice(own))
+                })
+            }
         }
     }
 
@@ -71,20 +83,15 @@ impl Block {
 
     /// `bounds` has global indices.
     pub fn read_field(&mut self, field: Field, bounds: Bounds, take: TakeRun) -> Result<()> {
-        self.copy(&self.cut(field, bounds, ()), |channel, piece| {
+        self.copy(&self.cut(field, bounds, PIECE_POINTS, ()), |channel, piece| {
             let mut starts = piece.bounds.rows();
             piece.stored.read(channel, piece.buffer, |row| take(starts.next().unwrap_or_default(), row))
         })
     }
 
-    fn cut<Source: Copy>(&self, field: Field, bounds: Bounds, source: Source) -> Vec<Piece<Source>> {
+    fn cut<Source: Copy>(&self, field: Field, bounds: Bounds, points: usize, source: Source) -> Vec<Piece<Source>> {
         let piece =
             |bounds| Piece { bounds, stored: self.code.box_of(field, bounds), buffer: self.fields[&field], source };
-        pieces(bounds).into_iter().map(piece).collect()
-    }
-
-    fn copy<T: Sync>(&mut self, pieces: &[T], work: impl Fn(&mut Channel, &T) -> Result<()> + Sync) -> Result<()> {
-        // SAFETY: a block has one queue all its life.
-        unsafe { self.staging.for_each(&mut *self.queue, self.host_threads, pieces, work) }
+        contiguous_boxes(bounds, 0..bounds.count(), points).into_iter().map(piece).collect()
     }
 }

@@ -4,13 +4,13 @@ use std::array::from_fn;
 
 use super::{Block, RESULT_WORDS};
 use crate::Result;
-use crate::device::{Dispatch, Geometry};
+use crate::device::{Buffer, Dispatch, Geometry, Queue};
 use crate::graph::{Bounds, Offset, Type, Word};
 use crate::kernel::{DIGEST_WORDS, Inspection, Positions, Walk};
 use crate::plan::Field;
 use crate::run::digest::{checksum, key_of};
 use crate::run::transfer::contiguous_boxes;
-use crate::run::{Array, DENSE, FieldBox, Location, Routines, TakeRun};
+use crate::run::{Array, Code, DENSE, FieldBox, Location, Routines, TakeRun};
 
 impl Block {
     pub(super) fn prepare_counting(&mut self, model: &Routines) -> Result<()> {
@@ -59,10 +59,9 @@ impl Block {
                 Location::Field(_) if owned.is_empty() => {}
                 Location::Field(field) => {
                     let keys = Positions::among(array.extent, key_of(name, array.extent.position(owned.low)));
+                    let (buffers, walk) = (self.arguments(field), self.walk((field, array.ty), owned, DENSE, keys));
                     // SAFETY: this kernel adds to the first words of the results, whatever the positions.
-                    unsafe {
-                        self.inspect(Inspection::Digest, field, self.walk((field, array.ty), owned, DENSE, keys))
-                    }?;
+                    unsafe { inspect(&mut *self.queue, &self.code, Inspection::Digest, buffers, walk) }?;
                 }
             }
         }
@@ -78,16 +77,21 @@ impl Block {
         strides: Offset,
         take: TakeRun,
     ) -> Result<()> {
-        for piece in contiguous_boxes(bounds, 0..bounds.count(), RESULT_WORDS) {
+        let with_walk = |piece: Bounds| {
             let low = from_fn(|axis| piece.low[axis] * strides[axis]);
             let high = from_fn(|axis| (piece.high[axis] - 1) * strides[axis] + 1);
-            let walk = self.walk((field, ty), Bounds { low, high }, strides, Positions::among(piece, 0));
+            (piece, self.walk((field, ty), Bounds { low, high }, strides, Positions::among(piece, 0)))
+        };
+        let pieces =
+            Vec::from_iter(contiguous_boxes(bounds, 0..bounds.count(), RESULT_WORDS).into_iter().map(with_walk));
+        let (code, buffers, results) = (self.code.clone(), self.arguments(field), self.results);
+        self.copy(&pieces, |channel, &(piece, walk)| {
             // SAFETY: each point of the piece has a position of its own, and the results have room for all.
-            unsafe { self.inspect(Inspection::Collect, field, walk) }?;
-            let words = self.download(self.results, 0..piece.count())?;
+            let collect = |queue: &mut dyn Queue| unsafe { inspect(queue, &code, Inspection::Collect, buffers, walk) };
+            let words = channel.fetch(results, piece.count(), collect)?;
             piece.rows().zip(words.chunks(piece.length(0) as usize)).for_each(|(start, row)| take(start, row));
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// `bounds` has global indices. It panics unless the field's layout holds them.
@@ -96,16 +100,24 @@ impl Block {
         Walk { ty, format, layout, bounds, strides, positions }.launch(&self.code.setting.target)
     }
 
-    /// # Safety
-    /// The walk must be through `field`, and its positions must keep the kernel inside the results.
-    unsafe fn inspect(&mut self, inspection: Inspection, field: Field, (entries, geometry): WalkLaunch) -> Result<()> {
-        let (table, results) = (self.walk_table, self.results);
-        self.queue.write(table, 0, &entries)?;
-        let (kernel, buffers) =
-            (self.code.inspection.kernel(inspection as usize), vec![table, results, self.fields[&field]]);
-        // SAFETY: the caller vouches for the walk.
-        unsafe { self.queue.launch(&Dispatch { kernel, geometry, buffers, uniforms: &[] }) }
+    fn arguments(&self, field: Field) -> [Buffer; 3] {
+        [self.walk_table, self.results, self.fields[&field]]
     }
 }
 
 type WalkLaunch = ([Word; Walk::TABLE_WORDS], Geometry);
+
+/// # Safety
+/// The walk must be through the field among the `buffers`, and its positions must keep the kernel inside the results.
+unsafe fn inspect(
+    queue: &mut dyn Queue,
+    code: &Code,
+    inspection: Inspection,
+    buffers: [Buffer; 3],
+    (table, geometry): WalkLaunch,
+) -> Result<()> {
+    queue.write(buffers[0], 0, &table)?;
+    let kernel = code.inspection.kernel(inspection as usize);
+    // SAFETY: the caller vouches for the walk.
+    unsafe { queue.launch(&Dispatch { kernel, geometry, buffers: buffers.into(), uniforms: &[] }) }
+}

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::transfer::Staging;
+use super::transfer::{Channel, Staging};
 use super::{Code, Decomposition, DeviceRoutines, Profile};
 use crate::Result;
 use crate::device::{Buffer, Dispatch, Queue};
@@ -134,6 +134,12 @@ impl Block {
     pub fn download(&mut self, buffer: Buffer, range: Range<usize>) -> Result<Vec<Word>> {
         let mut words = vec![0; range.len()];
         self.idle_queue()?.read(buffer, range.start, &mut words).map(|()| words)
+    }
+
+    /// Does `work` on each of the pieces of a transfer, on several threads.
+    fn copy<T: Sync>(&mut self, pieces: &[T], work: impl Fn(&mut Channel, &T) -> Result<()> + Sync) -> Result<()> {
+        // SAFETY: a block has one queue all its life.
+        unsafe { self.staging.for_each(&mut *self.queue, self.host_threads, pieces, work) }
     }
 
     pub fn read_scalars(&mut self, range: Range<usize>) -> Result<Vec<Word>> {
