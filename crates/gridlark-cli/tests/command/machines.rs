@@ -97,6 +97,15 @@ fn auto_weighs_a_gpus_speed_in_f64_and_its_display() {
     assert_mentions(&list, &["cuda:0: it is slower than the processor in f64", "cuda:1: it drives a display"]);
 }
 
+/// It is found out only once the model has been planned.
+#[test]
+fn a_gpu_that_does_not_open_is_passed_over_unless_it_was_named() {
+    let Some(mock) = MockCuda::new("13000") else { return };
+    let run = |flags: &str, status| expect_status(&mut mock.command("b", "13000", &format!("{JULIA} {flags}")), status);
+    assert_mentions(&run("", 0).stderr, &["cannot open cuda:0", "Running on cpu"]);
+    assert_mentions(&run("--device cuda", 2).stderr, &["cannot open cuda:0"]);
+}
+
 /// The run then unloads its kernels, and the driver aborts if that waits for the whole context.
 #[test]
 fn a_displays_time_limit_is_explained() {

@@ -1,5 +1,6 @@
 /* A CUDA driver that describes the GPUs in MOCK_GPUS, and computes nothing. Each GPU is a letter: `c` for computing,
- * `d` for the same with a display, and `g` for a tiny graphics card. Kernels on a GPU with a display time out. */
+ * `d` for the same with a display, `g` for a tiny graphics card, and `b` for one that is too busy to open. Kernels on
+ * a GPU with a display time out. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ int cuDeviceGet(int *gpu, int number) { *gpu = number; return 0; }
 int cuDeviceGetName(char *name, int room, int gpu) { strcpy(name, "Mock"); return 0; }
 int cuDeviceTotalMem_v2(size_t *bytes, int gpu) { *bytes = 1 << 30; return 0; }
 int cuMemGetInfo_v2(size_t *available, size_t *total) { *available = *total = 1 << 30; return 0; }
-int cuDevicePrimaryCtxRetain(void **context, int gpu) { opened = gpu; return 0; }
+int cuDevicePrimaryCtxRetain(void **context, int gpu) { opened = gpu; return kind(gpu) == 'b' ? 46 : 0; }
 int cuMemAlloc_v2(size_t *address, size_t bytes) { *address = 256; return 0; }
 int cuMemHostAlloc(void **start, size_t bytes, unsigned flags) { *start = calloc(bytes, 1); return 0; }
 int cuMemcpyDtoHAsync_v2(void *to, size_t from, size_t bytes, void *stream) { memset(to, 0, bytes); return 0; }
