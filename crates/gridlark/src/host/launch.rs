@@ -62,6 +62,8 @@ pub(crate) enum BufferName {
 pub(crate) enum LaunchRole {
     Scalars,
     Collapse,
+    /// Finds exactly the sums that a collapse could not prove.
+    Redo,
     Gather,
     /// What is left of a collapse or a gather after its all-reduce.
     Finish,

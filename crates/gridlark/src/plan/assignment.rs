@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{ValueId, ValueKind, Values};
 use super::{Planner, RECOMPUTE_COST};
-use crate::graph::Axes;
+use crate::graph::{Axes, Reducer};
 
 /// A value cheaper than this moves on to the part that first reads it. Moving all would fill the last part.
 const LIGHT: u32 = 8;
@@ -55,19 +55,19 @@ pub(super) struct Assignment {
 
 /// `parts` says how many to cut each of the [`runs`] into.
 pub(super) fn assign_kernels(
-    &Planner { values, choices, .. }: &Planner,
+    planner @ &Planner { values, choices, .. }: &Planner,
     parts: &BTreeMap<KernelKey, usize>,
 ) -> Assignment {
     let (mut keys, last) = depths(values);
     runs_in(values, &keys).iter().for_each(|(key, run)| cut_into_parts(values, &mut keys, run, parts[key]));
     let recompute_cost = choices.recompute_cost.unwrap_or(RECOMPUTE_COST);
-    let mut is_stored = choose_stored(values, &keys, |_| recompute_cost);
+    let mut is_stored = choose_stored(planner, &keys, |_| recompute_cost);
     // A profile along fewer axes is small, so storing it costs only a launch. Where that is paid anyway, more is stored.
     let is_profile = |id: &ValueId| values[*id].axes != Axes::NONE && !values.shape.is_filled_by(values[*id].axes);
     let stored = values.ids().filter(|id| is_stored[id.0] && matches!(values[*id].kind, ValueKind::Formula(_)));
     let launched: BTreeSet<KernelKey> = stored.filter(is_profile).map(|id| keys[id.0].run()).collect();
     if !launched.is_empty() && choices.recompute_cost.is_none() {
-        is_stored = choose_stored(values, &keys, |key| if launched.contains(&key.run()) { 0 } else { recompute_cost });
+        is_stored = choose_stored(planner, &keys, |key| if launched.contains(&key.run()) { 0 } else { recompute_cost });
     }
     Assignment { kernel_of: keys, is_stored, last }
 }
@@ -204,7 +204,8 @@ fn choose_cuts(values: &Values, run: &[ValueId], parts: u64) -> Vec<usize> {
 }
 
 /// Ruled values are never stored: each kernel applies the rules to the source.
-fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&KernelKey) -> u32) -> Vec<bool> {
+fn choose_stored(planner: &Planner, keys: &[KernelKey], recompute_cost: impl Fn(&KernelKey) -> u32) -> Vec<bool> {
+    let values = planner.values;
     let mut must_store = vec![false; values.len()];
     let mut is_read_abroad = vec![false; values.len()];
     values.results.iter().for_each(|result| must_store[result.0] = true);
@@ -224,6 +225,10 @@ fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&K
                 _ => is_read_abroad[read.0] |= keys[id.0] != keys[read.0],
             }
         }
+    }
+    // A step in place may have overwritten the states by the time that a collapse runs.
+    if !planner.in_place {
+        store_operands_of_terms(values, &mut must_store);
     }
 
     let mut is_stored = vec![false; values.len()];
@@ -246,4 +251,33 @@ fn choose_stored(values: &Values, keys: &[KernelKey], recompute_cost: impl Fn(&K
         cost_abroad[id.0] = if is_stored[id.0] { 0 } else { cost };
     }
     is_stored
+}
+
+/// A collapse can compute its terms from fields at the same point. So `u * u`, `u * v` and `v * v` need only `u` and `v`
+/// in memory. It does so if that stores no more.
+fn store_operands_of_terms(values: &Values, must_store: &mut [bool]) {
+    let mut has_other_use = vec![false; values.len()];
+    values.results.iter().for_each(|result| has_other_use[result.0] = true);
+    for id in values.ids().filter(|&id| !values.collapses(id) || matches!(values.reducer(id), Some(Reducer::Tree(_)))) {
+        values[id].reads.iter().for_each(|(read, _)| has_other_use[read.0] = true);
+    }
+    for id in values.ids().filter(|id| !has_other_use[id.0]) {
+        let (terms, is_formula) = (&values[id], |id: ValueId| matches!(values[id].kind, ValueKind::Formula(_)));
+        let is_plain =
+            |&(read, offset): &(ValueId, _)| offset == [0; 3] && !matches!(values[read].kind, ValueKind::Edges { .. });
+        let operands = || terms.reads.iter().map(|read| read.0).filter(|&read| is_formula(read));
+        let added = operands().filter(|read| !must_store[read.0] && values[*read].axes == terms.axes).count();
+        // A group that sleeps can store nothing but its new fields.
+        let pays = added <= usize::from(values.sleeping.is_empty());
+        if must_store[id.0]
+            && is_formula(id)
+            && terms.result_group.is_none()
+            && terms.injection.is_none()
+            && terms.reads.iter().all(is_plain)
+            && pays
+        {
+            must_store[id.0] = false;
+            operands().for_each(|read| must_store[read.0] = true);
+        }
+    }
 }

@@ -8,7 +8,7 @@ use super::Planner;
 use super::group::{Effort, Ghosts, GroupBody, Pipeline, Read, Sink, Stages, Strips, Tiles};
 use super::layout::element_bytes;
 use super::values::ValueId;
-use crate::graph::{AXES, Axes, Bounds, Offset, Type};
+use crate::graph::{AXES, Axes, Bounds, Offset, Reducer, Type};
 
 /// Fetching one vector of a row from the private cache.
 const FETCH_CYCLES: f64 = 1.5;
@@ -24,6 +24,8 @@ const SLOWEST_COLUMN: f64 = 2.0;
 
 /// A work-item's registers for its indices, and for the address that it is working on.
 const ADDRESS_REGISTERS: f64 = 14.0;
+/// Those that an exact sum keeps, with its share of those that adding a term takes.
+const SUM_REGISTERS: f64 = 6.0;
 /// The share of a ring's registers that is live at once. Its oldest row dies before the next is computed.
 const LIVE_ROWS: f64 = 0.75;
 /// The registers that each operation of the longest stage holds, and each operation of any stage. Compilers interleave
@@ -180,7 +182,11 @@ impl<'a> Estimator<'a> {
         let arithmetic = self.efforts.iter().map(|effort| effort.arithmetic);
         let (longest, all) = (arithmetic.clone().fold(0.0, f64::max), arithmetic.sum::<f64>());
         let working = (OPERATION_REGISTERS[0] * longest + OPERATION_REGISTERS[1] * all).min(MAX_OPERATION_REGISTERS);
-        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working;
+        let is_sum = |sink: &&Sink| {
+            self.planner.values.reducer(sink.target) == Some(Reducer::Sum) && self.body[sink.member].ty.is_float()
+        };
+        let sums = SUM_REGISTERS * self.body.sinks.iter().filter(is_sum).count() as f64;
+        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working + sums;
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(rates.registers / items)).max(1.0);
         let room = (rates.registers * spills / (registers * items))
             .min(rates.resident_items / items)

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::{Arrangement, ColumnPlan, Group, Target, ValueId, Values, Wavefront};
+use super::{Arrangement, Collapse, ColumnPlan, Group, Target, ValueId, Values, Wavefront};
 use crate::graph::{Axes, Bounds};
 
 #[derive(Debug)]
 pub(crate) enum Kernel {
     /// One thread finishes reductions and computes scalars.
     Scalars(Vec<ValueId>),
-    /// A reduction along one axis, or a slice: see [`Values::collapses`].
-    Collapse(ValueId),
+    Collapse(Box<Collapse>),
+    /// A reduction in a fixed order, which finds its terms in memory.
+    Tree(ValueId),
     Group(Box<Group>),
     /// Look-ups for sets of points of one size.
     Gather(Vec<ValueId>),
@@ -53,7 +54,8 @@ impl Kernel {
             Self::Group(group) => {
                 group.whole.body.loads().map(|(_, value)| value).chain(group.whole.body.amounts()).collect()
             }
-            Self::Collapse(id) => reads(&[*id]).into_iter().collect(),
+            Self::Collapse(collapse) => collapse.loads(values),
+            Self::Tree(id) => reads(&[*id]).into_iter().collect(),
             Self::Gather(ids) => reads(ids).into_iter().collect(),
             // Its source is the memory that it writes.
             Self::Scatter(id) => reads(&[*id]).into_iter().filter(|&read| values[read].axes.is_points()).collect(),
@@ -70,7 +72,8 @@ impl Kernel {
             Self::Group(group) => group.bytes,
             Self::Sweep(wavefront) => wavefront.bytes(values),
             Self::Columns(columns) => columns.bytes(values),
-            Self::Collapse(id) => values.collapsed_bytes(*id),
+            Self::Collapse(collapse) => collapse.bytes(values),
+            Self::Tree(id) => values.collapsed_bytes(*id),
             Self::Rearrange(it) => 2.0 * it.pairs.len() as f64 * values.bytes_in(it.pairs[0].0, it.area),
             Self::Scalars(_) | Self::Gather(_) | Self::Scatter(_) | Self::Record(..) => 0.0,
         }
@@ -80,6 +83,7 @@ impl Kernel {
     pub(super) fn seconds(&self, values: &Values, target: &Target) -> f64 {
         match self {
             Self::Group(group) => group.seconds,
+            Self::Collapse(collapse) => collapse.seconds(values, target),
             _ => target.rates.launch_seconds + self.bytes(values) / target.bytes_per_second(),
         }
     }
@@ -88,7 +92,8 @@ impl Kernel {
     pub fn shared(&self, values: &Values) -> Vec<ValueId> {
         let finished = match self {
             Self::Scalars(ids) | Self::Gather(ids) => ids.as_slice(),
-            Self::Collapse(id) => std::slice::from_ref(id),
+            Self::Collapse(collapse) => &collapse.reductions,
+            Self::Tree(id) => std::slice::from_ref(id),
             Self::Group(_) | Self::Scatter(_) | Self::Record(..) => &[],
             Self::Sweep(_) | Self::Rearrange(_) | Self::Columns(_) => &[],
         };
@@ -110,8 +115,9 @@ impl Kernel {
     pub fn stores(&self, values: &Values) -> Vec<ValueId> {
         match self {
             Self::Scalars(_) | Self::Record(..) => Vec::new(),
-            Self::Collapse(id) if values[*id].axes == Axes::NONE => Vec::new(),
-            Self::Collapse(id) | Self::Scatter(id) => vec![*id],
+            Self::Collapse(collapse) => [&collapse.stores[..], &collapse.reductions].concat(),
+            Self::Tree(id) if values[*id].axes == Axes::NONE => Vec::new(),
+            Self::Tree(id) | Self::Scatter(id) => vec![*id],
             Self::Gather(ids) => ids.clone(),
             Self::Sweep(wavefront) => wavefront.outputs.clone(),
             Self::Columns(work) => work.outputs.iter().flatten().copied().collect(),

@@ -7,6 +7,7 @@ mod activity;
 mod assignment;
 mod bands;
 mod choices;
+mod collapse;
 mod columns;
 mod cost;
 mod group;
@@ -40,6 +41,7 @@ pub(crate) use activity::ActivityGrid;
 pub use choices::Choices;
 pub(crate) use choices::{Distribution, KPolicy, MAX_FUSED_STEPS, SweepLayout};
 use choices::{INLINE_COST, RECOMPUTE_COST};
+pub(crate) use collapse::Collapse;
 pub(crate) use columns::{ColumnPlan, Form, Placement};
 pub(crate) use group::{
     Ghosts, Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, Sink, Stage, Strips, TileClass,

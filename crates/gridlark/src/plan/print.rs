@@ -38,7 +38,11 @@ impl Plan {
     fn heading(&self, kernel: &Kernel) -> String {
         match kernel {
             Kernel::Scalars(ids) => format!("scalars {}", list(ids)),
-            Kernel::Collapse(id) => format!("collapse to {id}"),
+            Kernel::Collapse(it) => {
+                let (area, axis) = (self.area(it.area), crate::graph::AXIS_NAMES[it.along]);
+                format!("collapse {area} along {axis} to {}, computing [{}]", list(&it.reductions), list(&it.formulas))
+            }
+            Kernel::Tree(id) => format!("tree to {id}"),
             Kernel::Gather(_) => "gather".to_owned(),
             Kernel::Scatter(_) => "scatter".to_owned(),
             Kernel::Record(records) => format!("record from words {}", list(records.iter().map(|it| it.1))),

@@ -82,7 +82,13 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
         (LaunchRole::Compact, _) => plain("lists the live columns", 0.0),
         (LaunchRole::Reset, _) => plain("resets the count of tasks", 0.0),
         (_, Kernel::Scalars(_)) => plain("scalars", 0.0),
-        (_, Kernel::Collapse(id)) => plain("removes an axis", values.collapsed_bytes(*id)),
+        (LaunchRole::Ghosts, Kernel::Collapse(_)) => plain("writes edge values", 0.0),
+        (LaunchRole::Redo, _) => plain("adds again the sums that are in doubt", 0.0),
+        (_, Kernel::Collapse(collapse)) => {
+            let role = format!("removes an axis from {}", collapse.reductions.len());
+            KernelReport { operations: collapse.operations, ..plain(&role, collapse.bytes(values)) }
+        }
+        (_, Kernel::Tree(id)) => plain("removes an axis", values.collapsed_bytes(*id)),
         (_, Kernel::Gather(_)) => plain("samples at points", 0.0),
         (_, Kernel::Scatter(_)) => plain("injects at points", 0.0),
         (_, Kernel::Record(..)) => plain("records points", 0.0),

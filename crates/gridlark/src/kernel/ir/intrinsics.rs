@@ -57,6 +57,8 @@ intrinsics! {
 
     /// Returns the old value.
     add_atomically(address: WORDS, amount: WORD) -> Data::Word;
+    /// Returns the old value, and leaves zero.
+    take_atomically(address: WORDS) -> Data::Word;
     /// This and the next are for words that other workers write in the same launch.
     load_volatile(address: Reads(Data::Word)) -> Data::Word;
     store_volatile(address: WORDS, word: WORD);
@@ -71,6 +73,8 @@ intrinsics! {
     unknown_zero() -> Data::Index;
 
     no_terms() -> Data::Partial;
+    partial_of(high: Value(DOUBLES), low: Value(DOUBLES), lost: Value(DOUBLES)) -> Data::Partial;
+    part_of(partial: Value(Data::Partial), part: INDEX) -> DOUBLES;
     has_terms(partial: Value(Data::Partial)) -> Data::Condition;
     /// Turns the terms of a reduction into keys.
     key<reducer>[ty](terms: Value(Data::vector(ty))) -> DOUBLES;
@@ -78,8 +82,26 @@ intrinsics! {
     merge<combiner>(partial: Writes(Data::Partial), other: Value(Data::Partial), accumulator: WORDS);
     flush<combiner>(partial: Value(Data::Partial), accumulator: WORDS);
     deposit<combiner>(accumulator: WORDS, key: WORD);
+    /// The parts of a GPU's `fold_exact`.
+    hold_exact(partial: Writes(Data::Partial), keys: Value(DOUBLES));
+    is_full(partial: Value(Data::Partial)) -> Data::Condition;
+    spill_exact(partial: Writes(Data::Partial), accumulator: WORDS);
+    /// It may also hold if it does for a neighbouring work-item.
+    any_in_warp(condition: CONDITION) -> Data::Condition;
+    clear_batch(batch: Writes(Data::Batch));
+    fold_batch(batch: Writes(Data::Batch), keys: Value(DOUBLES), accumulator: WORDS);
+    flush_batch(batch: Writes(Data::Batch), accumulator: WORDS);
+    /// Makes a bounded sum of a rough one.
+    end_rough(partial: Writes(Data::Partial));
+    /// This and the next give NaN unless a bounded sum proves their result: the rounded sum, or the first of two parts.
+    proven_sum(partial: Value(Data::Partial)) -> DOUBLES;
+    proven_high(partial: Value(Data::Partial)) -> DOUBLES;
+    /// Between the lanes of a CPU, or the work-items of a CUDA warp, whose numbers differ by one bit.
+    exchange_lanes(vector: Value(DOUBLES), bit: INDEX) -> DOUBLES;
+    /// Turns a key back.
+    result<reducer>[ty](key: WORD) -> Data::Word;
     /// This and the next leave zero what they read.
-    take<reducer>[ty](accumulator: WORDS) -> Data::Word;
+    take_sum(accumulator: WORDS) -> Data::Word;
     take_word(address: WORDS) -> Data::Word;
 
     /// Moves each lane up by one, and the last to the first.

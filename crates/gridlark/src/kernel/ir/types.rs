@@ -28,6 +28,8 @@ pub(in crate::kernel) enum Data {
     Vector(Type),
     /// The terms of a reduction that a worker has folded so far.
     Partial,
+    /// The terms of an exact sum that a CPU has yet to add.
+    Batch,
     /// A value that a GPU's sweep sends from one tile to the next.
     Message,
 }
@@ -98,6 +100,7 @@ impl Data {
             Self::Element(ty) => names(ty)[0],
             Self::Vector(ty) => names(ty)[1],
             Self::Partial => "partial",
+            Self::Batch => "batch",
             Self::Message => "message",
         }
     }

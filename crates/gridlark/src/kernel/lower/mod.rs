@@ -17,6 +17,8 @@ mod reductions;
 mod routine;
 mod scalars;
 mod sweeps;
+mod teams;
+mod trees;
 mod workers;
 
 use self::arithmetic::{Formulas, Round, apply};
@@ -26,8 +28,9 @@ use self::context::{
 };
 use self::edges::apply_rules;
 use self::masks::Mask;
-use self::reductions::{Reduction, new_partial};
+use self::reductions::Reduction;
 use self::routine::Lowering;
+use self::teams::{Folded, Packed, Team};
 use self::workers::{Worker, Workers, group_size};
 use super::ir;
 use crate::host::Module;
@@ -45,7 +48,8 @@ pub(super) fn lower(plan: &Plan, setting: &Setting) -> (Vec<ir::Kernel>, Module)
         lowering.cx.fields_overlap = matches!(kernel, Kernel::Sweep(_) | Kernel::Rearrange(_));
         match kernel {
             Kernel::Scalars(scalars) => scalars::lower(lowering, scalars, number + 1 == plan.kernels.len()),
-            Kernel::Collapse(value) => collapse::lower(lowering, *value),
+            Kernel::Collapse(collapse) => collapse::lower(lowering, collapse),
+            Kernel::Tree(value) => trees::lower(lowering, *value),
             Kernel::Group(group) => group::lower(lowering, group),
             Kernel::Gather(values) => points::gather(lowering, values),
             Kernel::Scatter(value) => points::scatter(lowering, *value),

@@ -99,6 +99,12 @@ impl Worker {
         b.define(name, drawn.load())
     }
 
+    /// Ends a kernel in which work-items go different ways after a barrier. Without one more, PoCL 3.1 sends them all the
+    /// way of the first.
+    pub fn end_together(self, b: &mut Builder, cx: Context) {
+        b.when(self.items > 1 && cx.target.dialect == Dialect::OpenCl, |b| b.barrier(Space::Shared));
+    }
+
     /// Takes this worker's share of the points of a box. The body also gets each point's number.
     pub fn share_points(self, b: &mut Builder, span: Span, body: impl FnOnce(&mut Builder, Point, Expr)) {
         self.share(b, "number", span.count(), |b, number| {

@@ -25,7 +25,7 @@ impl Needs {
         match data {
             Data::Element(Type::F32) | Data::Vector(Type::F32) => self.singles = true,
             Data::Vector(ty) => self.narrow_integers |= ty.is_narrow(),
-            Data::Partial => self.reductions = true,
+            Data::Partial | Data::Batch => self.reductions = true,
             Data::Message => self.sweeps = true,
             _ => {}
         }

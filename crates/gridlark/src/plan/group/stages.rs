@@ -3,7 +3,7 @@
 //! A read at an offset, or through an edge rule, puts the reader on a higher level. Members of one level that read each
 //! other form a cluster. A cluster runs `lead` rows ahead of the results, and clusters with equal leads share a stage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::body::{GroupBody, MemberId, MemberKind, Sink};
 use crate::graph::Offset;
@@ -80,6 +80,19 @@ fn sort_into_stages(body: &GroupBody, levels: &[usize], walk: usize) -> Stages {
             lead[cluster[read.0]] = lead[cluster[read.0]].max(lead[own] + offset[walk]);
             serves_interior[cluster[read.0]] |= serves_interior[own] && !is_fill;
         }
+    }
+
+    // What only reduces fields in memory joins the first stage to load them, so that their rows need not be kept for it.
+    let is_first = |id: &&MemberId| levels[id.0] == 1 && serves_interior[cluster[id.0]];
+    let first_lead = computed.iter().filter(is_first).map(|id| lead[cluster[id.0]]).max().unwrap_or(0);
+    let reads = body.ids().flat_map(|id| body[id].reads.iter().map(move |&(read, _)| [id, read]));
+    let reads = reads.map(|pair| pair.map(|id| cluster[id.0]));
+    let stored =
+        body.sinks.iter().filter(|sink| sink.target == body[sink.member].value).map(|sink| cluster[sink.member.0]);
+    let fixed: BTreeSet<usize> =
+        reads.filter(|[reader, read]| reader != read).map(|[_, read]| read).chain(stored).collect();
+    for own in computed.iter().filter(is_first).map(|id| cluster[id.0]).filter(|own| !fixed.contains(own)) {
+        lead[own] = first_lead;
     }
 
     let mut stages: BTreeMap<_, Vec<MemberId>> = BTreeMap::new();

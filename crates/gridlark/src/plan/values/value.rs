@@ -180,13 +180,17 @@ impl Values {
         if let ValueKind::Reduce { reducer, .. } = self[id].kind { Some(reducer) } else { None }
     }
 
+    /// What a value is wherever no edge rule applies.
+    pub fn without_rules(&self, id: ValueId) -> ValueId {
+        if let ValueKind::Edges { source, .. } = self[id].kind { self.without_rules(source) } else { id }
+    }
+
     /// Those of a step that sleeps.
     pub fn dirty_flags(&self) -> impl Iterator<Item = ValueId> {
         self.sleeping.iter().copied().filter(|&id| self.reducer(id) == Some(Reducer::Dirty))
     }
 
-    /// Whether it is a reduction with a kernel of its own, which finds its terms in memory. Any other takes them as they
-    /// are computed.
+    /// Whether it is a reduction along one axis, a slice or a tree. Any other is a sink of a group.
     pub fn collapses(&self, id: ValueId) -> bool {
         self.reducer(id).is_some_and(|reducer| self[id].axes != Axes::NONE || matches!(reducer, Reducer::Tree(_)))
     }

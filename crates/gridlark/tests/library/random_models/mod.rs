@@ -12,6 +12,7 @@ mod regressions;
 mod seeds;
 mod shrink;
 mod split;
+mod statistics;
 
 use std::ops::Range;
 use std::sync::Mutex;

@@ -16,7 +16,7 @@ pub(super) fn workers_for(cx: Context, points: usize) -> Workers {
 }
 
 /// On a CPU each thread takes its share of the rows of every slab. On a GPU each slab has work-groups of its own.
-pub(super) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) -> Vec<Launch> {
+pub(in crate::kernel::lower) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) -> Vec<Launch> {
     let cx = lowering.cx;
     let slabs = Vec::from_iter(all.iter().flat_map(|it| it.slabs().into_iter().map(move |slab| (it, slab))));
     let groups = slabs.iter().map(|(ghosts, slab)| workers_for(cx, slab.count() * ghosts.fields.len()).groups[0]);
@@ -49,12 +49,23 @@ pub(super) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) ->
 }
 
 fn write_ghost(b: &mut Builder, cx: Context, (ghosts, slab): (&Ghosts, Bounds), field: ValueId, point: Point) {
-    let (address, ty) = (|point| cx.output_at(field, point), cx.values[field].ty);
+    let value = ruled(b, cx, ghosts, (point, slab), |image| cx.output_at(field, image));
+    cx.write(b, field, point, value);
+}
+
+/// What a field with these ghosts is at a point, which lies in a box. `address` gives that of a point inside the extent.
+pub(in crate::kernel::lower) fn ruled(
+    b: &mut Builder,
+    cx: Context,
+    ghosts: &Ghosts,
+    at: (Point, Bounds),
+    address: impl Fn(Point) -> Expr,
+) -> Expr {
+    let ty = cx.values[ghosts.fields[0]].ty;
     let fill = |fill: ExprId, _| match cx.values.exprs[fill] {
         plan::Expr::Constant(word) => Expr::constant(Data::Element(ty), word),
         plan::Expr::Read { value, axes: Axes::NONE, .. } => cx.scalar(value).load().to_element(ty),
         _ => unreachable!("a ghost's fill is a constant or a scalar"),
     };
-    let value = apply_rules(b, (&ghosts.rules, ghosts.extent), (point, slab), |image| address(image).load(), fill);
-    b.store(address(point), value);
+    apply_rules(b, (&ghosts.rules, ghosts.extent), at, |image| address(image).load(), fill)
 }

@@ -20,6 +20,8 @@ struct Walk<'a> {
     column: Point,
     is_spare: Expr,
     owns_column: Expr,
+    /// None unless it owns its column.
+    owned_rows: Expr,
     /// Its place in a row of a ring.
     place: Expr,
     /// The latest rows of each member, from the newest to the oldest.
@@ -62,6 +64,7 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
             b.when(resumption.is_some(), |b| walk.stage(b, stage, [iteration, walked], resumption));
             fresh.extend(&stage.members);
         }
+        task.sinks.settle(b);
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
         b.when(!walk.rings.is_empty(), |b| b.barrier(Space::Shared));
     });
@@ -94,7 +97,20 @@ impl<'a> Walk<'a> {
         });
         let (rings, is_spare) = (shared.collect(), !unclamped.equals(x));
         let owns_column = b.define("owns", owned.has(with_axis(column, 0, unclamped), [0, across]));
-        Self { task, strips, column, is_spare, owns_column, place: b.define("place", place), registers, ahead, rings }
+        let reduces = body.sinks.iter().any(|sink| task.cx.values.reducer(sink.target).is_some());
+        let owned_rows = b.define("rows", (owns_column & reduces).select(owned.length(strips.walk), 0));
+        Self {
+            task,
+            strips,
+            column,
+            is_spare,
+            owns_column,
+            owned_rows,
+            place: b.define("place", place),
+            registers,
+            ahead,
+            rings,
+        }
     }
 
     fn advance_windows(&self, b: &mut Builder, walked: Expr) {
@@ -128,7 +144,13 @@ impl<'a> Walk<'a> {
                 self.registers[member.0].first().inspect(|&&newest| b.assign(newest, value));
                 self.in_ring(iteration, member, 0, [0; 3]).inspect(|&address| b.store(address, value));
             }
-            stage.feed(b, self.owns_column & owned.has(point, [strips.walk]), &computed, point, strips.area);
+            // One comparison is cheaper than three, but does not bound the addresses of stores.
+            let only_reduces = stage.sinks(stage.body).all(|sink| stage.task.cx.values.reducer(sink.target).is_some());
+            let owns = match only_reduces {
+                true => (iteration + (strips.first_iteration + stage.lead)).is_below(self.owned_rows),
+                false => self.owns_column & owned.has(point, [strips.walk]),
+            };
+            stage.feed(b, owns, &computed, (point, strips.area), true);
         });
     }
 

@@ -9,7 +9,7 @@ mod activity;
 mod cpu_refill;
 mod cpu_strips;
 mod fixed_points;
-mod ghosts;
+pub(super) mod ghosts;
 mod gpu_refill;
 mod gpu_strips;
 mod held_lines;

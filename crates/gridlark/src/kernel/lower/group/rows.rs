@@ -10,7 +10,7 @@ use super::sinks::Destination;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use crate::graph::Offset;
 use crate::kernel::ir::{Arguments, Builder, Expr, LoopKind, Pointer};
-use crate::kernel::lower::{Context, Point, new_partial, shifted};
+use crate::kernel::lower::{Context, Point, shifted};
 use crate::plan::{GroupBody, MemberId, MemberKind, Prefetch, ValueId};
 
 /// More rows than this would crowd the first cache, so they are fetched only as far as the second.
@@ -80,6 +80,7 @@ pub(super) fn run_row(
                 *accumulator = arguments.pass("accumulator", *accumulator);
             }
             Destination::Samples => {}
+            Destination::Truth { .. } => unreachable!("only a GPU keeps truths so"),
             Destination::Dirty(dirty) => *dirty = arguments.pass("dirty", *dirty),
         }
     }
@@ -108,8 +109,10 @@ impl Row<'_> {
         // Partial results are copied in and out, so that they can stay in registers.
         let mut copies = Vec::new();
         for destination in self.destinations.values_mut() {
-            if let Destination::Terms { partial, .. } = destination {
-                let given = std::mem::replace(partial, new_partial(b));
+            if let Destination::Terms { reduction, partial, .. } = destination
+                && !reduction.has_batch
+            {
+                let given = std::mem::replace(partial, reduction.new_partial(b));
                 b.store(*partial, given.load());
                 copies.push((given, *partial));
             }

@@ -1,6 +1,6 @@
 //! The kernel that runs tasks, each in the way that suits the device.
 
-use super::sinks::{Sinks, reductions};
+use super::sinks::{Sinks, accumulator_words};
 use super::stage::{TaskContext, load_scalars};
 use super::tasks::{Task, Tasks};
 use super::{cpu_strips, gpu_strips, tiles};
@@ -20,8 +20,11 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
     let most_tile_groups = if cx.is_cpu { usize::MAX } else { TILE_GROUPS_PER_WORKER * cx.target.workers };
     let tile_groups = |list: &TaskList| list.tile_count().min(most_tile_groups);
     let mut workers = tasks.workers(|list| list.strip_count() + tile_groups(list));
+    let accumulators = accumulator_words(cx, tasks.body);
+    // A GPU's groups spread their deposits over about as many sets of accumulators as can run at once.
+    let sets = workers.groups.iter().copied().max().unwrap_or(1).clamp(1, TILE_GROUPS_PER_WORKER * cx.target.workers);
+    let spread = (!cx.is_cpu && accumulators > 0).then(|| lowering.workspace("accumulators", sets * accumulators));
     if cx.is_cpu {
-        let accumulators = reductions(cx, tasks.body).iter().map(|reduction| reduction.words).sum();
         workers.scratch_words = workers.scratch_words.saturating_add(accumulators);
     } else {
         workers.max_scratch_groups = tasks.lists().map(tile_groups).max().unwrap_or(0);
@@ -29,7 +32,8 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
 
     add_kernel(lowering, tasks, role, workers, |b, worker, run| {
         let after_tasks = worker.scratch + Expr::size("task_words", tasks.scratch_words());
-        let sinks = Sinks::new(b, cx, tasks.body, after_tasks);
+        let own = spread.map(|first| first + worker.group.div_rem(Expr::size("sets", sets))[1] * accumulators);
+        let sinks = Sinks::new(b, cx, tasks.body, own.unwrap_or(after_tasks));
         let run = &|b: &mut Builder, task: Task| run(b, task, &sinks);
         if cx.is_cpu {
             // Tiles come last. They are small, so the threads that take them finish together.

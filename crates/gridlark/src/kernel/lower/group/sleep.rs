@@ -17,7 +17,7 @@ use super::tasks::{Task, TaskBox, Tasks};
 use crate::graph::{Bounds, Reducer};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, LoopKind, Space};
-use crate::kernel::lower::{Context, Lowering, Reduction, Span, Worker, Workers, new_partial, scalar_word};
+use crate::kernel::lower::{Context, Lowering, Reduction, Span, Worker, Workers, scalar_word};
 use crate::plan::{Group, ScalarLayout, TaskList};
 
 const LINE_BYTES: usize = 64;
@@ -137,7 +137,9 @@ impl<'a> Sleep<'a> {
         let mut sinks = Sinks { cx: self.cx, gathered: BTreeMap::new(), is_sparse: true };
         for reduction in reductions(self.cx, tasks.body) {
             let destination = match self.totals.iter().position(|(other, _)| other.value == reduction.value) {
-                Some(k) => Destination::Terms { reduction, partial: new_partial(b), accumulator: accumulators[k] },
+                Some(k) => {
+                    Destination::Terms { reduction, partial: reduction.new_partial(b), accumulator: accumulators[k] }
+                }
                 None => Destination::Dirty(empty_box(b)),
             };
             sinks.gathered.insert(reduction.value, destination);
@@ -150,7 +152,7 @@ impl<'a> Sleep<'a> {
         });
         for &destination in sinks.gathered.values() {
             if let Destination::Terms { reduction, partial, accumulator } = destination {
-                b.when(Expr::has_terms(partial.load()), |b| reduction.flush(b, partial, accumulator));
+                reduction.flush(b, partial, accumulator);
             } else if let Destination::Dirty(dirty) = destination {
                 self.cells.wake_around_box(b, dirty);
             }

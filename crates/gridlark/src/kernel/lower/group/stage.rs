@@ -100,14 +100,18 @@ impl<'a> TaskStage<'a> {
         computed
     }
 
-    /// Hands a GPU's results to the sinks, if the work-item `owns` the point. That lies in `area`.
-    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, point: Point, area: Bounds) {
+    /// Hands a GPU's results to the sinks, if the work-item `owns` the point. That lies in `area`. If the caller
+    /// `settles` the sinks before the stage runs again, sums take their terms without a branch.
+    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, (point, area): (Point, Bounds), settles: bool) {
         let sinks = self.task.sinks;
+        let (held, others): (Vec<_>, Vec<_>) =
+            self.sinks(self.body).partition(|sink| settles && sinks.can_hold(sink.target));
         b.when(owns, |b| {
-            for sink in self.sinks(self.body) {
+            for sink in others {
                 self.hand_over(b, (sink, sinks.destination(sink, point, false)), computed[&sink.member], point, area);
             }
         });
+        held.into_iter().for_each(|sink| sinks.hold(b, owns, sink, computed[&sink.member], (point, area)));
     }
 
     /// Gives a sink the vector at `point`. The worker owns it, and it lies in `area`.

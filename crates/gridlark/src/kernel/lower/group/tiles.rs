@@ -87,7 +87,7 @@ impl Slots<'_> {
         // Slots may overlap as far as the compiler knows, so an early store would hold up every later load.
         let computed = stage.compute(b, Site { point, read, loop_range }, &|_, _, _| {});
         group.whole.stages.kept_by(&stage).for_each(|member| b.store(self.address(member, point), computed[&member]));
-        stage.feed(b, owned.has(point, 0..AXES), &computed, point, body.cover);
+        stage.feed(b, owned.has(point, 0..AXES), &computed, (point, body.cover), false);
     }
 
     fn address(&self, member: MemberId, point: Point) -> Expr {
