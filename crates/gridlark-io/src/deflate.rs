@@ -16,7 +16,7 @@ pub const PIECE_BYTES: usize = 1 << 18;
 pub const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 /// The fastest level that fits its codes to the data. Level 1 makes real numbers larger than they were.
 const FAST: Compression = Compression::new(2);
-/// Higher levels take twice as long to make a figure a few per cent smaller.
+/// The usual level takes three times as long to make a figure a fifth smaller.
 pub const SMALL: Compression = Compression::new(3);
 
 /// That of a gzip file with no name and no time.
@@ -30,9 +30,11 @@ pub fn pack(bytes: &[u8], level: Compression) -> io::Result<Vec<u8>> {
 }
 
 /// Packs a piece of small differences, such as a picture's filtered rows, several times as fast as [`pack`] does.
-pub fn pack_differences(bytes: &[u8]) -> Vec<u8> {
+pub fn pack_differences(bytes: &[u8]) -> io::Result<Vec<u8>> {
     // This gives a header of two bytes, one final block, and a checksum of four bytes.
-    let mut block = fdeflate::compress_to_vec(bytes);
+    let mut encoder = fdeflate::Compressor::new(Vec::with_capacity(bytes.len()))?;
+    encoder.write_data(bytes)?;
+    let mut block = encoder.finish()?;
     block.truncate(block.len() - 4);
     block.drain(..2);
     // The lowest bit marks it as final.
@@ -43,7 +45,7 @@ pub fn pack_differences(bytes: &[u8]) -> Vec<u8> {
         block.push(0);
     }
     block.extend([0x00, 0x00, 0xFF, 0xFF]);
-    block
+    Ok(block)
 }
 
 /// Writes a gzip file of all that `print` makes of the `jobs`.
@@ -70,7 +72,7 @@ pub fn write_gzip<Job: Send>(
 fn pieces_join_wherever_their_last_bit_falls() {
     // The byte 1 has a code of three bits, so these end at each of the eight places in a byte.
     let pieces = Vec::from_iter((0..17).map(|length| vec![1; length]));
-    let both = |piece: &Vec<u8>| [pack_differences(piece), pack(piece, FAST).unwrap()].concat();
+    let both = |piece: &Vec<u8>| [pack_differences(piece).unwrap(), pack(piece, FAST).unwrap()].concat();
     let stream = Vec::from_iter(pieces.iter().flat_map(both).chain(LAST_BLOCK));
     let mut unpacked = Vec::new();
     io::copy(&mut flate2::read::DeflateDecoder::new(&stream[..]), &mut unpacked).unwrap();

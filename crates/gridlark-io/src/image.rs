@@ -1,15 +1,19 @@
 //! Bare colour-mapped pictures of 2-D arrays, with no labels and of any size.
 
+use std::convert::Infallible;
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::error::{WriteError, invalid_input};
 use crate::figure::{Style, fraction};
 use crate::file::PendingFile;
+use crate::parallel::map_in_order;
 use crate::png_file::{Packing, PngLayout};
 
 /// Small grids are enlarged until their longer side has at least this many pixels.
 const VISIBLE_SIDE: usize = 512;
+/// So many are worth a thread.
+const RANGE_JOB_VALUES: usize = 1 << 19;
 /// Palette entries 0 to `BRIGHTEST` run through the colour map.
 const BRIGHTEST: u8 = 254;
 /// The last palette entry.
@@ -59,6 +63,15 @@ pub fn write_shades(path: &Path, shape: [usize; 2], shades: &[u8], style: Style)
 
 /// The least and the greatest finite value. If there is none, they are +∞ and -∞.
 pub fn finite_range(values: &[f64]) -> [f64; 2] {
+    let mut range = [f64::INFINITY, f64::NEG_INFINITY];
+    let Ok(()) = map_in_order(values.chunks(RANGE_JOB_VALUES), finite_range_of_part, |[least, greatest]| {
+        range = [range[0].min(least), range[1].max(greatest)];
+        Ok::<(), Infallible>(())
+    });
+    range
+}
+
+fn finite_range_of_part(values: &[f64]) -> [f64; 2] {
     // Each lane has its own extremes, so that the loop is vectorised.
     const LANES: usize = 8;
     let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);

@@ -12,9 +12,15 @@ use crate::error::invalid_input;
 use crate::parallel::map_in_order;
 
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
-/// The codes of the filters that predict a byte from the pixel to its left, and from that and two in the row above.
-const SUB: u8 = 1;
-const PAETH: u8 = 4;
+
+/// How a byte is predicted from those to its left and above it. The numbers are the format's.
+#[derive(Clone, Copy)]
+enum Filter {
+    Sub = 1,
+    Up = 2,
+    Average = 3,
+    Paeth = 4,
+}
 
 /// What to prefer.
 #[derive(Clone, Copy)]
@@ -76,7 +82,7 @@ impl PngLayout<'_> {
         let piece = |job| {
             let filtered = self.filter(band(job).as_ref());
             let packed = match self.packing {
-                Packing::Fast => Ok(pack_differences(&filtered)),
+                Packing::Fast => pack_differences(&filtered),
                 Packing::Small => pack(&filtered, SMALL),
             };
             (packed, adler32(1, &filtered), filtered.len() as u64)
@@ -95,22 +101,41 @@ impl PngLayout<'_> {
         self.shape[0].saturating_mul(self.pixel_bytes)
     }
 
-    /// The first row does not look at the one above, which is in another band.
+    /// The first row does not look at the one above, which is in another band. The others take the filter that leaves
+    /// the least of the middle one.
     fn filter(&self, band: &[u8]) -> Vec<u8> {
         let (width, pixel) = (self.row_bytes(), self.pixel_bytes);
         let mut filtered = Vec::with_capacity(band.len() + band.len() / width);
-        let first = &band[..width];
-        filtered.push(SUB);
-        filtered.extend(&first[..pixel]);
-        filtered.extend(first[pixel..].iter().zip(first).map(|(own, &left)| own.wrapping_sub(left)));
-        for (row, above) in band[width..].chunks_exact(width).zip(band.chunks_exact(width)) {
-            filtered.push(PAETH);
-            filtered.extend(row[..pixel].iter().zip(above).map(|(own, &up)| own.wrapping_sub(up)));
-            let neighbours = row[pixel..].iter().zip(row).zip(above[pixel..].iter().zip(above));
-            filtered.extend(neighbours.map(|((own, &left), (&up, &corner))| own.wrapping_sub(paeth(left, up, corner))));
-        }
+        let pairs = band[width..].chunks_exact(width).zip(band.chunks_exact(width));
+        let best = pairs.clone().nth(pairs.len() / 2).and_then(|(row, above)| {
+            [Filter::Up, Filter::Sub, Filter::Average, Filter::Paeth].into_iter().min_by_key(|filter| {
+                filter.apply(row, above, pixel, &mut filtered);
+                filtered.drain(..).skip(1).map(|byte| u64::from((byte as i8).unsigned_abs())).sum::<u64>()
+            })
+        });
+        Filter::Sub.apply(&band[..width], &band[..width], pixel, &mut filtered);
+        pairs.for_each(|(row, above)| best.unwrap_or(Filter::Up).apply(row, above, pixel, &mut filtered));
         filtered
     }
+}
+
+impl Filter {
+    /// Appends its number and the filtered `row`, whose pixels have so many bytes.
+    fn apply(self, row: &[u8], above: &[u8], pixel: usize, filtered: &mut Vec<u8>) {
+        filtered.push(self as u8);
+        match self {
+            Self::Sub => subtract(row, above, pixel, filtered, |left, _, _| left),
+            Self::Up => subtract(row, above, pixel, filtered, |_, up, _| up),
+            Self::Average => subtract(row, above, pixel, filtered, |left, up, _| left.midpoint(up)),
+            Self::Paeth => subtract(row, above, pixel, filtered, paeth),
+        }
+    }
+}
+
+fn subtract(row: &[u8], above: &[u8], pixel: usize, filtered: &mut Vec<u8>, predict: impl Fn(u8, u8, u8) -> u8) {
+    filtered.extend(row[..pixel].iter().zip(above).map(|(own, &up)| own.wrapping_sub(predict(0, up, 0))));
+    let neighbours = row[pixel..].iter().zip(row).zip(above[pixel..].iter().zip(above));
+    filtered.extend(neighbours.map(|((own, &left), (&up, &corner))| own.wrapping_sub(predict(left, up, corner))));
 }
 
 /// Whichever of the three is nearest to `left + up - corner`, or the first of those that tie.
@@ -124,14 +149,23 @@ fn paeth(left: u8, up: u8, corner: u8) -> u8 {
 }
 
 #[test]
+fn paeth_is_as_the_format_defines_it() {
+    let bytes = || [0, 1, 2, 3, 4, 127, 128, 129, 252, 253, 254, 255].into_iter();
+    for [left, up, corner] in bytes().flat_map(|a| bytes().flat_map(move |b| bytes().map(move |c| [a, b, c]))) {
+        let guess = i32::from(left) + i32::from(up) - i32::from(corner);
+        let nearest = [left, up, corner].into_iter().min_by_key(|&it| guess.abs_diff(it.into()));
+        assert_eq!(Some(paeth(left, up, corner)), nearest);
+    }
+}
+
+#[test]
 fn noise_in_many_bands_reads_back() {
     let mut random = fastrand::Rng::with_seed(1);
-    for (columns, pixel_bytes, packing) in [(1, 1, Packing::Fast), (99, 2, Packing::Fast), (300, 1, Packing::Small)] {
-        let (layout, mut file) = (PngLayout { shape: [columns, 50], palette: None, pixel_bytes, packing }, Vec::new());
-        // A few values make the ties, and both ends of the range.
-        let byte = |_| if random.bool() { random.u8(..) } else { random.u8(..6).wrapping_sub(3) };
-        let bytes = Vec::from_iter((0..50 * layout.row_bytes()).map(byte));
-        layout.write_bands(&mut file, bytes.chunks(7 * layout.row_bytes()), |band| band).unwrap();
+    for (columns, pixel_bytes, packing) in [(1, 1, Packing::Fast), (3, 2, Packing::Fast), (5, 1, Packing::Small)] {
+        let (layout, mut file) = (PngLayout { shape: [columns, 700], palette: None, pixel_bytes, packing }, Vec::new());
+        // Narrow noise gives each filter its turn.
+        let bytes = Vec::from_iter((0..700 * layout.row_bytes()).map(|_| random.u8(..)));
+        layout.write_bands(&mut file, bytes.chunks(3 * layout.row_bytes()), |band| band).unwrap();
 
         let mut decoder = png::Decoder::new(io::Cursor::new(file));
         decoder.ignore_checksums(false);

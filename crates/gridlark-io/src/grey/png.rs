@@ -7,7 +7,7 @@ use std::path::Path;
 use png::{BitDepth, Decoder, Transformations};
 
 use super::collector::Collector;
-use super::{Channel, GreyImage, orientation};
+use super::{Channel, GreyImage, Pixels, orientation};
 use crate::error::damaged;
 use crate::file::Output;
 use crate::input::{MOST_CELLS, check_length, promised_cells, reserve};
@@ -45,7 +45,11 @@ pub fn read(path: &Path, channel: Channel) -> io::Result<GreyImage> {
 
 pub fn write(image: &GreyImage, out: &mut Output) -> io::Result<()> {
     let pixel_bytes = image.pixels.bytes_each();
-    PngLayout { shape: image.shape, palette: None, pixel_bytes, packing: Packing::Fast }.write(out, |rows| {
+    let layout = PngLayout { shape: image.shape, palette: None, pixel_bytes, packing: Packing::Fast };
+    if let Pixels::U8(values) = &image.pixels {
+        return layout.write_whole(out, values);
+    }
+    layout.write(out, |rows| {
         let mut bytes = Vec::with_capacity(rows.len() * image.shape[0] * pixel_bytes);
         rows.for_each(|row| image.append_row(row, u16::to_be_bytes, &mut bytes));
         bytes

@@ -114,11 +114,13 @@ fn place(header: &Header, most_cells: usize) -> io::Result<Georeference> {
 /// Line breaks mean nothing here.
 fn read_cells(words: &mut Words, marks: &mut DecimalMarks, [columns, rows]: [usize; 2]) -> io::Result<Vec<f64>> {
     let (mut values, promise) = (Vec::new(), format!("the {rows} rows of {columns} columns that the header promises"));
-    for index in 0..columns * rows {
+    while values.len() < columns * rows {
+        let index = values.len();
         let cell = || format!("row {}, column {}", index / columns, index % columns);
         let short = || invalid_data(format!("it ends before {}, after {index} values of {promise}", cell()));
         let value = words.next()?.ok_or_else(short)?.number(Some(marks));
         push(&mut values, value.map_err(|error| invalid_data(format!("{error} ({})", cell())))?, columns * rows)?;
+        words.add_plain_numbers(&mut values, columns * rows, Some(marks));
     }
     words.next()?.map_or(Ok(values), |word| Err(word.fault(&format!("comes after {promise}"))))
 }
@@ -146,6 +148,7 @@ fn read_lines(words: &mut Words, most_cells: usize) -> io::Result<(Georeference,
         }
         line = word.line;
         push(&mut values, word.number(None)?, most_cells)?;
+        words.add_plain_numbers(&mut values, most_cells, None);
     }
     let (_, columns) = first_row.ok_or_else(|| invalid_data("it is empty"))?;
     Ok((Georeference::nowhere([columns, values.len() / columns]), values))

@@ -21,21 +21,11 @@ pub struct Word<'a> {
     pub bytes: &'a [u8],
     /// From 1.
     pub line: usize,
-    /// Its number if that has been read and is spelled in the usual way, or else NaN.
-    plain: f64,
 }
 
-impl<'a> Word<'a> {
-    pub fn new(bytes: &'a [u8], line: usize) -> Self {
-        Self { bytes, line, plain: f64::NAN }
-    }
-
+impl Word<'_> {
     /// A comma is taken only where there are `marks` to learn what it means. In bare text, `1,5` could be two values.
     pub fn number(&self, marks: Option<&mut DecimalMarks>) -> io::Result<f64> {
-        let has_news = |marks: &&mut DecimalMarks| marks.line_with_point.is_none() && self.bytes.contains(&b'.');
-        if !self.plain.is_nan() && !marks.as_ref().is_some_and(has_news) {
-            return Ok(self.plain);
-        }
         let text = str::from_utf8(self.bytes).unwrap_or_default();
         let number = marks.map_or_else(|| parse(text), |marks| marks.read(text, self.line as u64, || self.locate()));
         number.ok_or_else(|| match text.contains([',', ';']) {
@@ -67,6 +57,8 @@ pub struct Words {
     /// Those that are still to be given, and how many words of the first have been.
     blocks: VecDeque<Block>,
     given: usize,
+    /// The lists of the blocks that have been given. Fresh memory would cost as much as the splitting.
+    spare: Vec<Vec<Span>>,
     /// That on which the first block begins.
     line: usize,
 }
@@ -75,34 +67,51 @@ pub struct Words {
 struct Block {
     words: Vec<Span>,
     line_feeds: u32,
+    has_point: bool,
 }
 
 /// Where a word lies in the buffer, and the line feeds before it in its block.
 struct Span {
     bytes: Range<u32>,
     line_feeds: u32,
+    /// Its number if that is spelled in the usual way, or else NaN.
     plain: f64,
 }
 
 impl Words {
     pub fn new(bytes: impl Read + 'static) -> Self {
         let (source, blocks) = (Box::new(decoded(bytes)), VecDeque::new());
-        Self { source, buffer: Vec::new(), split: 0, is_drained: false, blocks, given: 0, line: 1 }
+        Self { source, buffer: Vec::new(), split: 0, is_drained: false, blocks, given: 0, spare: Vec::new(), line: 1 }
     }
 
-    #[inline]
     pub fn next(&mut self) -> io::Result<Option<Word<'_>>> {
         while self.blocks.front().is_none_or(|block| self.given == block.words.len()) {
             match self.blocks.pop_front() {
-                Some(block) => (self.line, self.given) = (self.line + block.line_feeds as usize, 0),
+                Some(block) => {
+                    (self.line, self.given) = (self.line + block.line_feeds as usize, 0);
+                    self.spare.push(block.words);
+                }
                 None if self.is_drained => return Ok(None),
                 None => self.refill()?,
             }
         }
-        let Span { bytes, line_feeds, plain } = &self.blocks[0].words[self.given];
+        let Span { bytes, line_feeds, .. } = &self.blocks[0].words[self.given];
         self.given += 1;
         let bytes = &self.buffer[bytes.start as usize..bytes.end as usize];
-        Ok(Some(Word { bytes, line: self.line + *line_feeds as usize, plain: *plain }))
+        Ok(Some(Word { bytes, line: self.line + *line_feeds as usize }))
+    }
+
+    /// Passes over some of the plain numbers that follow the last word on its line, and adds them to `values`. It fills
+    /// only the room that those have, up to a length of `most`, and leaves any number that could teach the `marks`.
+    pub fn add_plain_numbers(&mut self, values: &mut Vec<f64>, most: usize, marks: Option<&DecimalMarks>) {
+        let (block, length) = (&self.blocks[0], values.len());
+        if block.has_point && marks.is_some_and(|marks| marks.line_with_point.is_none()) {
+            return;
+        }
+        let line_feeds = block.words[self.given - 1].line_feeds;
+        let plain = block.words[self.given..].iter().take_while(|it| it.line_feeds == line_feeds && !it.plain.is_nan());
+        values.extend(plain.map(|word| word.plain).take(values.capacity().min(most) - length));
+        self.given += values.len() - length;
     }
 
     /// Makes [`Self::next`] give the word that it has just given.
@@ -113,7 +122,7 @@ impl Words {
     fn refill(&mut self) -> io::Result<()> {
         self.buffer.drain(..self.split);
         if self.buffer.len() >= MOST_WORD_BYTES {
-            return Err(Word::new(&self.buffer, self.line).fault("goes on for 1 MiB with no space"));
+            return Err(Word { bytes: &self.buffer, line: self.line }.fault("goes on for 1 MiB with no space"));
         }
         let room = BUFFER_BYTES - self.buffer.len();
         self.is_drained =
@@ -129,7 +138,7 @@ impl Words {
             let length = text[start..].iter().position(|&it| is_space(it));
             let length = length.or(self.is_drained.then_some(text.len() - start)).filter(|&it| it < MOST_WORD_BYTES);
             let end = start + length.unwrap_or(0);
-            blocks.push(mem::replace(&mut self.split, end)..end);
+            blocks.push((mem::replace(&mut self.split, end)..end, self.spare.pop().unwrap_or_default()));
             if length.is_none() {
                 self.is_drained = false;
                 break;
@@ -137,7 +146,7 @@ impl Words {
         }
         map_in_order(
             blocks,
-            |block| Block::of(text, block),
+            |(part, words)| Block::of(text, part, words),
             |block| {
                 self.blocks.push_back(block);
                 Ok(())
@@ -147,8 +156,10 @@ impl Words {
 }
 
 impl Block {
-    fn of(text: &[u8], part: Range<usize>) -> Self {
-        let (mut block, mut start) = (Self { words: Vec::new(), line_feeds: 0 }, part.start);
+    fn of(text: &[u8], part: Range<usize>, mut words: Vec<Span>) -> Self {
+        words.clear();
+        let (mut block, mut start) =
+            (Self { words, line_feeds: 0, has_point: text[part.clone()].contains(&b'.') }, part.start);
         // Checking the encoding once saves doing so for each word.
         let checked = str::from_utf8(&text[part.clone()]).unwrap_or_default();
         for word in text[part.clone()].split(|&byte| is_space(byte)) {
@@ -177,7 +188,7 @@ fn words_and_lines_are_whole_across_blocks_and_buffers() {
     let mut words = Words::new(io::Cursor::new(text + &"1".repeat(MOST_WORD_BYTES) + " 2"));
     for number in 0..13_000 {
         let found = words.next().unwrap().unwrap();
-        assert_eq!((found.bytes, found.plain), (word(number).as_bytes(), number as f64));
+        assert_eq!(found.bytes, word(number).as_bytes());
         assert_eq!(found.line, 1 + number / 3 * 3 + usize::from(number % 3 > 0));
     }
     assert!(words.next().err().unwrap().to_string().ends_with("goes on for 1 MiB with no space"));

@@ -148,7 +148,7 @@ impl Part {
             for (column, field) in fields(&text, layout.separator).enumerate() {
                 match columns.iter().position(|&wanted| wanted == column) {
                     Some(2) if field.is_empty() => point[2] = f64::NAN,
-                    Some(axis) => point[axis] = Word::new(field.as_bytes(), line).number(Some(&mut marks))?,
+                    Some(axis) => point[axis] = Word { bytes: field.as_bytes(), line }.number(Some(&mut marks))?,
                     None => {}
                 }
                 count += 1;

@@ -124,3 +124,18 @@ fn a_system_that_a_format_cannot_hold_is_reported() {
         "does not record the coordinate system",
     );
 }
+
+#[test]
+fn a_grid_of_many_bands_reads_back_from_every_format() {
+    let folder = Folder::new();
+    // The first decimal point comes late, and the rows of text straddle its blocks.
+    let raster = raster_of([301, 450], |x, y| (7 * x + y) as f64 / if y < 99 { 8.0 } else { 1.0 });
+    for name in ["a.tif", "a.asc", "a.asc.gz"] {
+        raster.write(folder.path(name)).unwrap();
+        assert!(Raster::read(folder.path(name)).unwrap().values() == raster.values(), "{name}");
+    }
+    let text = std::fs::read_to_string(folder.path("a.asc")).unwrap().replacen(" 456 ", " 45,6 ", 1);
+    let message = Raster::read(folder.put("b.asc", text)).unwrap_err().to_string();
+    assert_says(&message, "line 7: `45,6` has a comma");
+    assert_says(&message, "as line 358 of the file does");
+}

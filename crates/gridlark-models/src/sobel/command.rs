@@ -1,9 +1,10 @@
 //! `gridlark sobel`: from an image to a picture of its edges, and a report.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use gridlark::Simulation;
-use gridlark_app::{Case, Error, OneStep, Report, Result, for_each_row};
+use gridlark_app::{Case, Error, OneStep, Report, Result, for_each_run};
 use gridlark_io::{GreyImage, Pixels};
 
 use super::input::{Depth, Filter};
@@ -12,6 +13,7 @@ use crate::checksums::Checksums;
 
 const PICTURE_FILE: &str = "sobel.png";
 const SCENE_FILE: &str = "scene.png";
+const NO_PANIC: &str = "no thread panics";
 
 /// The edges in an image, by the Sobel filter
 #[derive(Clone, Debug, clap::Args)]
@@ -67,28 +69,32 @@ impl Command {
 }
 
 /// Adds the results to `report`, and gives the first rank the gradient, clamped to `white`. Collective.
-fn survey<P: Copy + TryFrom<i32>>(
+fn survey<P: Copy + Default + Send + Sync + TryFrom<i32>>(
     simulation: &mut Simulation,
     [columns, rows]: [usize; 2],
     report: &mut Report,
     white: P,
 ) -> Result<Vec<P>> {
-    let (mut pixels, mut checksums) = (Vec::new(), Checksums::new());
-    let (mut interior_sum, mut above_255, mut clamped_sum) = (0, 0, 0);
-    for_each_row(simulation, "gradient", |y, row: &[i64]| {
-        checksums.add_row(row);
-        // A gradient fits 32 bits, in which vectors can compare it.
-        let gradients = row.iter().map(|&value| value as i32);
-        let (sum, clamped, above) = gradients
-            .clone()
-            .map(|it| (it, it.min(255), it > 255))
-            .fold((0, 0, 0), |all, own| (all.0 + i64::from(own.0), all.1 + i64::from(own.1), all.2 + i64::from(own.2)));
-        if (1..rows - 1).contains(&y) && columns > 2 {
-            interior_sum += sum - row[0] - row[columns - 1];
+    let mut pixels = vec![P::default(); if simulation.ranks().is_first() { columns * rows } else { 0 }];
+    let lines = Vec::from_iter(pixels.chunks_mut(columns).rev().map(Mutex::new));
+    let totals = Mutex::new((Checksums::new(), [0; 3]));
+    for_each_run(simulation, "gradient", |[x, y], run: &[i64]| {
+        let checksums = Checksums::of_run((rows - 1 - y) * columns + x, run);
+        let (mut above_255, mut clamped_sum) = (0, 0);
+        for (pixel, &value) in lines[y].lock().expect(NO_PANIC)[x..].iter_mut().zip(run) {
+            // A gradient fits 32 bits, in which vectors can compare it.
+            let value = value as i32;
+            above_255 += i64::from(value > 255);
+            clamped_sum += i64::from(value.min(255));
+            *pixel = P::try_from(value).unwrap_or(white);
         }
-        (above_255, clamped_sum) = (above_255 + above, clamped_sum + clamped);
-        pixels.extend(gradients.map(|value| P::try_from(value).unwrap_or(white)));
+        let interior = run.iter().take(columns - 1 - x).skip(usize::from(x == 0));
+        let own = [if (1..rows - 1).contains(&y) { interior.sum() } else { 0 }, above_255, clamped_sum];
+        let (all, sums) = &mut *totals.lock().expect(NO_PANIC);
+        all.merge(&checksums);
+        sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
     })?;
+    let (checksums, [interior_sum, above_255, clamped_sum]) = totals.into_inner().expect(NO_PANIC);
     checksums.add_to(report.integer("rows", rows as i64).integer("cols", columns as i64));
     report.integer("interior_sum", interior_sum).integer("cells_above_255", above_255);
     report.integer("sum_clamped_to_255", clamped_sum);
