@@ -82,17 +82,26 @@ fn sort_into_stages(body: &GroupBody, levels: &[usize], walk: usize) -> Stages {
         }
     }
 
-    // What only reduces fields in memory joins the first stage to load them, so that their rows need not be kept for it.
-    let is_first = |id: &&MemberId| levels[id.0] == 1 && serves_interior[cluster[id.0]];
-    let first_lead = computed.iter().filter(is_first).map(|id| lead[cluster[id.0]]).max().unwrap_or(0);
+    // What only reduces fields in memory joins the first stage of formulas, which most often loads them anyway.
     let reads = body.ids().flat_map(|id| body[id].reads.iter().map(move |&(read, _)| [id, read]));
-    let reads = reads.map(|pair| pair.map(|id| cluster[id.0]));
-    let stored =
-        body.sinks.iter().filter(|sink| sink.target == body[sink.member].value).map(|sink| cluster[sink.member.0]);
+    let reads = reads.map(|pair| pair.map(|id| cluster[id.0])).filter(|[reader, read]| reader != read);
+    let stored = body.sinks.iter().filter(|sink| sink.target == body[sink.member].value).map(|sink| sink.member);
+    let regions = body.ids().filter(|&id| body[id].result_group.is_some());
     let fixed: BTreeSet<usize> =
-        reads.filter(|[reader, read]| reader != read).map(|[_, read]| read).chain(stored).collect();
-    for own in computed.iter().filter(is_first).map(|id| cluster[id.0]).filter(|own| !fixed.contains(own)) {
-        lead[own] = first_lead;
+        reads.map(|[_, read]| read).chain(stored.chain(regions).map(|id| cluster[id.0])).collect();
+    let is_formula =
+        |id: &MemberId| serves_interior[cluster[id.0]] && body[*id].kind.formula().is_some() && !body[*id].refills();
+    let (free, others): (Vec<MemberId>, Vec<_>) = computed
+        .iter()
+        .copied()
+        .filter(is_formula)
+        .partition(|id| levels[id.0] == 1 && !fixed.contains(&cluster[id.0]));
+    let mut levels = levels.to_vec();
+    if let Some(&first) = others.first() {
+        for id in free {
+            (levels[id.0], lead[cluster[id.0]]) = (levels[first.0], lead[cluster[first.0]]);
+        }
+        computed.sort_unstable_by_key(|&id| (levels[id.0], id));
     }
 
     let mut stages: BTreeMap<_, Vec<MemberId>> = BTreeMap::new();
