@@ -72,7 +72,7 @@ pub(crate) enum LaunchRole {
     Ghosts,
     Strips,
     Tiles,
-    /// Both strips and tiles.
+    /// Both strips and tiles, or tiles in registers.
     Group,
     /// Looks for halos that have changed.
     CompareHalos,

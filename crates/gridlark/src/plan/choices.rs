@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::{Error, Result};
 
-pub(crate) const MAX_FUSED_STEPS: usize = 16;
+pub(crate) const MAX_FUSED_STEPS: usize = 32;
 /// What the planner takes for these two choices if they are left open.
 pub(super) const INLINE_COST: u32 = 5;
 pub(super) const RECOMPUTE_COST: u32 = 40;
@@ -164,7 +164,7 @@ macro_rules! choices {
 }
 
 choices! {
-    /// How many steps are fused into one kernel, from 1 to 16. It is rounded down to whole cycles.
+    /// How many steps are fused into one kernel, from 1 to 32. It is rounded down to whole cycles.
     steps_per_pass: u8,
     /// Whether a step also takes the reductions that the next one starts with.
     look_ahead: bool,
@@ -180,6 +180,8 @@ choices! {
     ghosts: bool,
     /// Whether selects on index ranges are left out of the interior, which needs boundary tiles.
     resolve_ranges: bool,
+    /// Whether selects on index ranges give computed fields their constant edge values.
+    select_fills: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
     strips: bool,
     /// The most points in a strip, if that fits. On a GPU, the sides of its work-group, overlap included.
@@ -212,6 +214,12 @@ choices! {
     prefetch: bool,
     /// CPU: whether results go to memory past the caches.
     streaming: bool,
+    /// GPU: whether each work-group keeps a tile in registers through all the stages, instead of walking a strip.
+    registers: bool,
+    /// GPU: the points that each work-item of such a tile holds, if that fits.
+    item_size: [u16; 3],
+    /// GPU: the work-items along each axis of such a tile, overlap included, if that fits.
+    tile_items: [u16; 3],
     /// GPU: the most rows of a field that are loaded early and kept in registers.
     window_rows: u8,
     /// GPU: how many iterations of a strip's loop are unrolled.

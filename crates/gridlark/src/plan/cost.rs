@@ -252,7 +252,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// With all workers sharing the load.
-    fn memory_seconds(&self, bytes: f64) -> f64 {
+    pub fn memory_seconds(&self, bytes: f64) -> f64 {
         let speed_up = if self.is_out_of_cache { 1.0 } else { self.planner.target.rates.cache_speed_up };
         bytes / (speed_up * self.planner.target.bytes_per_second())
     }

@@ -47,6 +47,9 @@ impl Group {
 
     /// The share of its points that the `tasks` own.
     pub fn share_of(&self, tasks: &TaskList) -> f64 {
+        if self.register_tiles.is_some() {
+            return 1.0;
+        }
         self.points_of(tasks).iter().map(Bounds::wide_count).sum::<u128>() as f64
             / self.whole.body.cover.wide_count() as f64
     }
@@ -61,6 +64,14 @@ pub(super) fn list_launches(planner: &Planner, kernels: &mut [Kernel]) {
 }
 
 fn all_launches(planner: &Planner, group: &Group) -> Vec<GroupLaunch> {
+    if group.register_tiles.is_some() {
+        return vec![GroupLaunch {
+            job: Job::RegisterTiles,
+            tasks: TaskList::default(),
+            is_early: false,
+            direction: None,
+        }];
+    }
     // Each sequence of lists holds every task once, in the order in which they must run.
     let sequences = match &group.bands[..] {
         [] => vec![(None, vec![group.all_tasks()])],

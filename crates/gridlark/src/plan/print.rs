@@ -75,6 +75,11 @@ impl Plan {
             writeln!(out, "    strips of {} over {}", self.point(strips.size), self.area(strips.area))?;
             self.print_stages(out, group.core(), Some(strips))?;
         }
+        if let Some(tiles) = &group.register_tiles {
+            let [size, items, each] = [tiles.size, tiles.items, tiles.sharing.item_size].map(|it| self.point(it));
+            writeln!(out, "    {} register tiles of {size}, in {items} work-items of {each}", tiles.count())?;
+            self.print_stages(out, &group.whole, None)?;
+        }
         if !group.tiles.classes.is_empty() {
             writeln!(out, "    {} tiles in {} classes", group.tiles.count(), group.tiles.classes.len())?;
             self.print_stages(out, &group.whole, None)?;

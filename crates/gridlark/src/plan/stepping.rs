@@ -16,8 +16,10 @@ use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes};
 const WORTHWHILE: f64 = 0.02;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
 const WORTHWHILE_SECONDS: f64 = 1.5e-6;
+/// Unless it saves this share of the time. Small grids take many steps.
+const ALWAYS_WORTHWHILE: f64 = 0.15;
 /// Fusing more steps rarely gains, and leaves more steps over. The tuner tries it.
-const FUSED_COUNTS: [usize; 5] = [2, 3, 4, 6, 8];
+const FUSED_COUNTS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
 /// Fused steps may take this much more memory than a single step, and then some bytes more.
 const MEMORY_GROWTH: f64 = 1.25;
 const SPARE_BYTES: f64 = 64e6;
@@ -141,7 +143,8 @@ impl StepChooser<'_> {
         for fused_steps in FUSED_COUNTS.into_iter().filter(|&count| whole_cycles(count) == count) {
             let fused = self.estimate(&Stepping { fused_steps, ..single.clone() });
             let least = best.1.min(one.seconds_per_step);
-            let pays = least - fused.seconds_per_step >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS);
+            let pays = least - fused.seconds_per_step
+                >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS.min(ALWAYS_WORTHWHILE * least));
             if pays && fused.fits(*one, room.min(MEMORY_GROWTH * one.bytes + SPARE_BYTES)) {
                 best = (fused_steps, fused.seconds_per_step);
             } else if fused_steps >= 2 * best.0 {

@@ -34,6 +34,8 @@ pub(crate) enum Job {
     Strips,
     Tiles,
     StripsAndTiles,
+    /// Runs all the register tiles, which are in no list.
+    RegisterTiles,
 }
 
 /// Which way a step moves a state within its buffer, when it updates the state in place. Steps take the two in turn.

@@ -45,6 +45,8 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, target| each!(best, strip_size in resized(made, 0, !target.has_vectors())),
     |best, made, target| each!(best, strip_size in resized(made, 1, !target.has_vectors())),
     |best, made, target| each!(best, strip_size in resized(made, 2, !target.has_vectors())),
+    |best, made, _| each!(best, registers in made.registers.map(|on| !on)),
+    |best, made, _| each!(best, item_size in made.item_size.into_iter().flat_map(|[x, y, z]| [[x, 2 * y, z], [x, y.div_ceil(2), z], [2 * x, y, z]]), tile_items),
     |best, made, _| each!(best, streaming in made.streaming.map(|on| !on)),
     |best, made, _| each!(best, refill in for_groups(made, [false, true])),
     |best, made, target| each!(best, unroll in for_groups(made, [1, 2, 3, 4, 6]).filter(|_| !target.has_vectors())),
@@ -55,6 +57,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, inline_cost in for_groups(made, [2, INLINE_COST, 12]), strip_size),
     |best, made, _| each!(best, recompute_cost in for_groups(made, [10, RECOMPUTE_COST, 500])),
     |best, made, _| each!(best, resolve_ranges in made.resolve_ranges.map(|on| !on)),
+    |best, made, _| each!(best, select_fills in for_groups(made, [false, true])),
     |best, made, _| each!(best, ghosts in for_groups(made, [false, true])),
     |best, made, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
@@ -103,6 +106,11 @@ impl Plan {
             streaming: (target.dialect == Dialect::C).then_some(group.streams),
             ..swept
         };
+        made.registers = (!target.has_vectors()).then_some(group.register_tiles.is_some());
+        if let Some(tiles) = &group.register_tiles {
+            [made.item_size, made.tile_items] =
+                [tiles.sharing.item_size, tiles.items].map(|it| Some(it.map(|side| side as u16)));
+        }
         if let Some(strips) = &group.strips {
             let is_gpu = !target.has_vectors();
             let side =

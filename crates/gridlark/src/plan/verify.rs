@@ -56,6 +56,9 @@ fn verify_stages(group: &Group) -> Result<(), String> {
 
 /// Whichever way the state moves, each task runs once, and together the tasks own each point of the cover once.
 fn verify_tasks(group: &Group) -> Result<(), String> {
+    if let Some(tiles) = &group.register_tiles {
+        return require(tiles.area.holds(group.whole.body.cover), "a point belongs to no tile");
+    }
     require(group.launches.is_sorted_by_key(|launch| !launch.is_early), "an early launch follows a late one")?;
     for shift in [Shift::Down, Shift::Up] {
         let launches =

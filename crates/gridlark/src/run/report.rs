@@ -24,7 +24,7 @@ pub struct KernelReport {
     pub narrow_operations: f64,
     /// How far beyond a point it reads, along each axis.
     pub halo: [u64; 3],
-    /// The points that each strip owns, if it has strips.
+    /// The points that each strip owns, or each tile that is kept in registers.
     pub strip: Option<[u64; 3]>,
     /// Its loops, which pass rows to each other.
     pub stages: usize,
@@ -137,7 +137,10 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
                 operations: share * group.operations,
                 narrow_operations: share * group.narrow_operations,
                 halo: group.halo(),
-                strip: strips.map(|strips| strips.size.map(i64::cast_unsigned)),
+                strip: strips
+                    .map(|it| it.size)
+                    .or(group.register_tiles.as_ref().map(|it| it.size))
+                    .map(|size| size.map(i64::cast_unsigned)),
                 stages: group.core().stages.list.len(),
                 tiles: if role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
                 ..plain(&role_of(group, definition, plan), share * group.bytes)

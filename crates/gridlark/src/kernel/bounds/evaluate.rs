@@ -96,6 +96,9 @@ impl Analysis<'_> {
                 Parameter::Value(_) | Parameter::Prefetched => continue,
                 Parameter::Reads(_) | Parameter::Writes(_) => Known::Integer(Linear::default()),
                 Parameter::ReadsLanes | Parameter::WritesLanes => self.load_offset(arguments[place + 1]),
+                Parameter::ReadsBytes(bytes) | Parameter::WritesBytes(bytes) => {
+                    Known::Integer(self.unknowns.within([Some(0), Some(Number::from(bytes) / bytes_of(data) - 1)]))
+                }
                 Parameter::WritesSomeLanes => {
                     let [low, high] = [2, 1].map(|from_end| self.integer(arguments[arguments.len() - from_end]));
                     let bounds = [vec![low, Linear::default()], vec![high.plus(-1), (self.lanes - 1).into()]];
@@ -103,7 +106,12 @@ impl Analysis<'_> {
                 }
             };
             let address = self.moved(start, data, offset, 1);
-            self.access(&address, data, data, !matches!(parameter, Parameter::Reads(_) | Parameter::ReadsLanes));
+            self.access(
+                &address,
+                data,
+                data,
+                !matches!(parameter, Parameter::Reads(_) | Parameter::ReadsLanes | Parameter::ReadsBytes(_)),
+            );
         }
         Known::Nothing
     }

@@ -3,15 +3,19 @@
 //! One that has a result becomes a function of [`Expr`], and any other a method of [`Builder`]. A word in angle
 //! brackets and a type in square ones pick one of the prelude's versions, such as `key_min_f32`.
 
-use super::Parameter::{self, Prefetched, Reads, ReadsLanes, Value, Writes, WritesLanes, WritesSomeLanes};
+use super::Parameter::{
+    self, Prefetched, Reads, ReadsBytes, ReadsLanes, Value, Writes, WritesBytes, WritesLanes, WritesSomeLanes,
+};
 use super::{Builder, Data, Expr, Operation};
 use crate::graph::Type;
+use crate::plan::CHUNK_BYTES;
 
 const INDEX: Parameter = Value(Data::Index);
 const WORD: Parameter = Value(Data::Word);
 const WORDS: Parameter = Writes(Data::Word);
 const OFFSETS: Parameter = Reads(Data::Offset);
 const CONDITION: Parameter = Value(Data::Condition);
+const BYTES: Data = Data::Vector(Type::I32);
 const DOUBLES: Data = Data::Vector(Type::F64);
 
 /// With `as`, the prelude has another name for an intrinsic.
@@ -54,6 +58,17 @@ intrinsics! {
     /// `is_dense` says that the offsets follow each other.
     gather[ty](start: ReadsLanes, offsets: OFFSETS, is_dense: CONDITION) -> Data::vector(ty);
     scatter[ty](start: WritesLanes, offsets: OFFSETS, is_dense: CONDITION, vector: Value(Data::vector(ty)));
+
+    /// This and the next copy between a field and a private array, which holds bytes four to a word.
+    load_chunk[ty](to: Writes(chunk_part(ty)), from: ReadsBytes(CHUNK_BYTES));
+    store_chunk[ty](to: WritesBytes(CHUNK_BYTES), from: Reads(chunk_part(ty)));
+    /// This and the next five work on a GPU's word of four bytes.
+    bytes_of(a: Value(BYTES), b: Value(BYTES), c: Value(BYTES), d: Value(BYTES)) -> BYTES;
+    bytes_part(bytes: Value(BYTES), place: INDEX) -> BYTES;
+    bytes_across(low: Value(BYTES), high: Value(BYTES), skipped: INDEX) -> BYTES;
+    bytes_equal(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
+    bytes_less(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
+    bytes_select(truths: Value(BYTES), a: Value(BYTES), b: Value(BYTES)) -> BYTES;
 
     /// Returns the old value.
     add_atomically(address: WORDS, amount: WORD) -> Data::Word;
@@ -120,6 +135,10 @@ intrinsics! {
     has_flag(message: Value(Data::Message), flag: WORD) -> Data::Condition;
     send_flagged(address: WORDS, value: Value(DOUBLES), flag: WORD);
     receive_flagged(address: Reads(Data::Word)) -> Data::Message;
+}
+
+fn chunk_part(ty: Type) -> Data {
+    Data::Element(if matches!(ty, Type::U8 | Type::Bool) { Type::I32 } else { ty })
 }
 
 /// An integer takes the type of its parameter.

@@ -62,6 +62,9 @@ pub(in crate::kernel) enum Parameter {
     WritesLanes,
     /// The elements from one index up to another, which are the last two parameters.
     WritesSomeLanes,
+    /// All the elements in so many bytes.
+    ReadsBytes(i64),
+    WritesBytes(i64),
     /// Any address will do, since a prefetch cannot fault.
     Prefetched,
 }

@@ -127,8 +127,12 @@ fn accepts(parameter: Parameter, argument: Ty) -> bool {
         (Parameter::Value(wanted), Ty::Data(data)) => data == wanted,
         (Parameter::Reads(wanted), Ty::Pointer(pointer)) => pointer.to == wanted,
         (Parameter::Writes(wanted), Ty::Pointer(pointer)) => pointer.to == wanted && !pointer.is_const,
-        (Parameter::ReadsLanes | Parameter::Prefetched, Ty::Pointer(pointer)) => pointer.space == Space::Global,
-        (Parameter::WritesLanes | Parameter::WritesSomeLanes, Ty::Pointer(pointer)) => !pointer.is_const,
+        (Parameter::ReadsLanes | Parameter::ReadsBytes(_) | Parameter::Prefetched, Ty::Pointer(pointer)) => {
+            pointer.space == Space::Global
+        }
+        (Parameter::WritesLanes | Parameter::WritesSomeLanes | Parameter::WritesBytes(_), Ty::Pointer(pointer)) => {
+            !pointer.is_const
+        }
         _ => false,
     }
 }

@@ -176,6 +176,12 @@ impl GroupBody {
         member
     }
 
+    /// The field that `member` repeats along the periodic axes, if that is what it does.
+    pub fn wrapped_source(&self, member: MemberId) -> Option<MemberId> {
+        let MemberKind::Edges { source, rules, .. } = &self[member].kind else { return None };
+        rules.first().is_some_and(|rule| rule.kind == EdgeKind::Wrap).then_some(*source)
+    }
+
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
         self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
     }

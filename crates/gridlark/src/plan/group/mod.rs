@@ -2,6 +2,7 @@
 //!
 //! Its `body` says what is loaded and computed, with or without `ghosts`. That is sorted into `stages`, which make a
 //! `pipeline`. `strips` run it in the `interior`, and `tiles` elsewhere. `footprint` says which points each must compute.
+//! A GPU may instead run all of it in tiles that it keeps in `registers`.
 
 mod body;
 mod effort;
@@ -10,6 +11,7 @@ mod ghosts;
 mod interior;
 mod pipeline;
 mod prefetch;
+mod registers;
 mod resolve;
 mod rings;
 mod sizes;
@@ -28,6 +30,8 @@ pub(crate) use self::ghosts::Ghosts;
 use self::ghosts::plan_ghosts;
 pub(super) use self::interior::cut_strips;
 pub(crate) use self::pipeline::Pipeline;
+use self::registers::cut_register_tiles;
+pub(crate) use self::registers::{Bytes, CHUNK_BYTES, RegisterTiles};
 pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
 pub(super) use self::strips::Read;
@@ -43,6 +47,8 @@ use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
 const GPU_LINE_POINTS: usize = 16;
+/// Register tiles take longer to compile, so they must promise this share of the time or less.
+const CLEARLY_LESS: f64 = 0.85;
 
 /// Fused stages, which run as strips in the interior and as tiles elsewhere.
 #[derive(Debug)]
@@ -55,6 +61,8 @@ pub(crate) struct Group {
     pub ghosts: Vec<Ghosts>,
     pub strips: Option<Strips>,
     pub tiles: Tiles,
+    /// If there are any, they take the place of the ghosts, the strips and the other tiles.
+    pub register_tiles: Option<RegisterTiles>,
     /// In the order that they run. They are listed once all else about the plan is settled.
     pub launches: Vec<GroupLaunch>,
     /// Whether it runs only the tasks that are awake.
@@ -92,11 +100,38 @@ impl Group {
             |resolves| Self::schedule(planner, choose_body(planner, assignment, key, outputs), resolves, nominal);
         let wanted = nominal.map(Self::resolves_ranges).or(planner.choices.resolve_ranges);
         let group = schedule(wanted != Some(false));
-        if group.core.is_none() || wanted.is_some() {
-            return group;
-        }
         // Resolving selects on index ranges costs boundary tiles, which a cheap arm may not repay.
-        std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds))
+        let group = match group.core.is_none() || wanted.is_some() {
+            true => group,
+            false => std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds)),
+        };
+        group.or_in_registers(planner, || GroupBody::new(planner, assignment, key, outputs, false))
+    }
+
+    /// Register tiles have no task lists, so they cannot sleep or make bands.
+    fn or_in_registers(self, planner: &Planner, body: impl FnOnce() -> GroupBody) -> Self {
+        let Planner { values, target, choices, .. } = *planner;
+        let is_possible = !target.has_vectors() && !planner.sleeps && !planner.in_place;
+        let is_likely = planner.purpose.is_steps() && self.core().stages.list.len() > 1 && choices.strips.is_none();
+        if !is_possible || !values.shape.is_filled_by(self.whole.body.axes) || !choices.registers.unwrap_or(is_likely) {
+            return self;
+        }
+        let whole = Pipeline::new(values, body());
+        let found = cut_register_tiles(planner, &whole, |bytes| self.estimator(planner).memory_seconds(bytes));
+        match found.filter(|(_, seconds)| choices.registers.is_some() || *seconds < CLEARLY_LESS * self.seconds) {
+            Some((tiles, seconds)) => Self {
+                whole,
+                core: None,
+                ghosts: Vec::new(),
+                strips: None,
+                tiles: Tiles { classes: Vec::new(), slots: Vec::new() },
+                register_tiles: Some(tiles),
+                seconds,
+                wants_strips: false,
+                ..self
+            },
+            None => self,
+        }
     }
 
     fn schedule(
@@ -139,6 +174,7 @@ impl Group {
             ghosts,
             strips,
             tiles,
+            register_tiles: None,
             launches: Vec::new(),
             sleeps: planner.sleeps,
             bands: Vec::new(),

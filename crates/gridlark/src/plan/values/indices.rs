@@ -1,7 +1,7 @@
 //! Arithmetic on a block's own indices.
 
 use super::expr::{Expr, ExprId, Exprs};
-use crate::graph::{Binary, IndexRange, Pointwise, Type, Unary, Word};
+use crate::graph::{Binary, Bounds, IndexRange, Pointwise, Side, Type, Unary, Word};
 
 impl Exprs {
     pub(super) fn index_along(&mut self, axis: usize) -> ExprId {
@@ -38,6 +38,16 @@ impl Exprs {
             too_low.map(|test| self.add(Expr::Apply(Pointwise::Unary(Unary::Not), vec![test]), Type::Bool));
         let both = |a, b| self.add(Expr::Apply(Pointwise::Binary(Binary::And), vec![a, b]), Type::Bool);
         high_enough.into_iter().chain(low_enough).reduce(both).expect("a range has an end")
+    }
+
+    /// `inside` within `extent`, and beyond each of these sides its fill. The outermost comes first.
+    pub(super) fn filled(&mut self, inside: ExprId, fills: &[(usize, Side, ExprId)], extent: Bounds) -> ExprId {
+        fills.iter().rev().fold(inside, |inner, &(axis, side, fill)| {
+            let wall = if side == Side::Low { 0 } else { extent.high[axis] };
+            let is_below = self.in_range(IndexRange { axis, low: None, high: Some(wall) });
+            let arms = if side == Side::Low { [is_below, fill, inner] } else { [is_below, inner, fill] };
+            self.add(Expr::Apply(Pointwise::Select, arms.into()), self.ty(inside))
+        })
     }
 
     fn integer(&mut self, constant: i64) -> ExprId {

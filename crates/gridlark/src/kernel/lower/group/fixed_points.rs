@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::graph::{AXES, Type};
+use crate::graph::{AXES, Offset, Type};
 use crate::host::BufferName;
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Operation, Pointer};
 use crate::kernel::lower::{Context, Point, named};
@@ -16,6 +16,18 @@ pub(super) fn nearness(b: &mut Builder, cx: Context, point: Point, axes: &[usize
     let test = |index: &PointIndex| {
         let axes = axes.iter().filter(|&&axis| axis < cx.rank);
         b.define("is_near", Expr::all(axes.map(|&axis| in_map(cx, index, axis, point[axis]).load().is_nonzero())))
+    };
+    cx.values.point_indices.iter().map(test).collect()
+}
+
+/// Tests all the axes of a small box.
+pub(super) fn nearness_of_box(b: &mut Builder, cx: Context, first: Point, size: Offset) -> Vec<Expr> {
+    let test = |index: &PointIndex| {
+        let is_taken = |axis: usize| {
+            let parts = (0..size[axis]).map(|k| in_map(cx, index, axis, first[axis] + k).load());
+            parts.fold(Expr::zero(Data::Word), |all, part| all | part).is_nonzero()
+        };
+        b.define("is_near", Expr::all((0..cx.rank).map(is_taken)))
     };
     cx.values.point_indices.iter().map(test).collect()
 }

@@ -4,6 +4,7 @@
 //! `stage`, and that hands its values to `sinks`. A CPU runs a stage along a row by calling one of the `rows` functions.
 //! It serves the sources and gauges at `fixed_points` on the way.
 //! `ghosts` are written beforehand, and `sleep` leaves out the tasks near which nothing has changed.
+//! A GPU's tiles in `registers` take the place of all those tasks.
 
 mod activity;
 mod cpu_refill;
@@ -13,6 +14,7 @@ pub(super) mod ghosts;
 mod gpu_refill;
 mod gpu_strips;
 mod held_lines;
+mod registers;
 mod rows;
 mod runner;
 mod sinks;
@@ -40,12 +42,13 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
             Job::Awake => LaunchRole::Awake(tasks.count()),
             Job::Strips => LaunchRole::Strips,
             Job::Tiles => LaunchRole::Tiles,
-            Job::StripsAndTiles => LaunchRole::Group,
+            Job::StripsAndTiles | Job::RegisterTiles => LaunchRole::Group,
         };
         let launches = launches_of.entry(job).or_insert_with(|| {
             let tasks = Tasks::new(lowering, group, job);
             let launches = match (job, &sleep) {
                 (Job::Ghosts, _) => ghosts::lower(lowering, &group.ghosts, tasks.launches.len()),
+                (Job::RegisterTiles, _) => registers::lower(lowering, group),
                 (Job::CompareHalos, Some(sleep)) => sleep.compare_halos(lowering),
                 (Job::Compact, Some(sleep)) => sleep.compact(lowering, &tasks),
                 (_, Some(sleep)) => sleep.run_awake(lowering, &tasks),

@@ -1,0 +1,100 @@
+//! Finds the integers and the truths that fit a byte. Four neighbours along x then share a register, and one instruction
+//! serves them all.
+//!
+//! The ranges follow from types and constants alone, so they hold for don't-care values too. No byte ever carries into
+//! the next.
+
+use std::collections::HashMap;
+
+use crate::graph::{Axes, Binary, Interval, Pointwise, Type, Unary};
+use crate::plan::group::{GroupBody, MemberId, MemberKind};
+use crate::plan::values::{Expr, ExprId, Exprs, Values};
+
+/// A comparison needs the top bit of each byte for its result.
+const MAX_COMPARED: i64 = 127;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bytes {
+    members: Vec<Option<Interval>>,
+    exprs: HashMap<ExprId, Option<Interval>>,
+}
+
+impl Bytes {
+    /// The points in a register.
+    pub const WIDTH: i64 = 4;
+
+    pub(super) fn find(values: &Values, body: &GroupBody) -> Self {
+        let mut found = Self::default();
+        for id in body.ids() {
+            let range = match &body[id].kind {
+                MemberKind::Load(_) => of_type(body[id].ty),
+                MemberKind::Edges { rules, .. } if rules.iter().any(|rule| rule.negates()) => of_type(body[id].ty),
+                MemberKind::Edges { .. } => body[id]
+                    .reads
+                    .iter()
+                    .map(|(read, _)| found.members[read.0])
+                    .reduce(|a, b| Some(a?.hull(b?)))
+                    .flatten(),
+                MemberKind::Formula(root) => {
+                    for part in values.exprs.parts(*root) {
+                        let range = found.derive(&values.exprs, body, part).or(of_type(values.exprs.ty(part)));
+                        found.exprs.insert(part, range);
+                    }
+                    found.exprs[root]
+                }
+            };
+            found.members.push(range);
+        }
+        found
+    }
+
+    /// Whether registers hold the member four points at a time.
+    pub fn packs(&self, member: MemberId) -> bool {
+        self.members.get(member.0).is_some_and(|&range| fits(range, u8::MAX.into()))
+    }
+
+    /// Whether an expression can be computed four points at a time, from operands that are packed likewise.
+    pub fn computes(&self, exprs: &Exprs, id: ExprId) -> bool {
+        let is_within = |most: i64| move |id: &ExprId| fits(self.exprs.get(id).copied().flatten(), most);
+        let (is_byte, operands) = (is_within(u8::MAX.into()), exprs[id].operands());
+        let has_operation = match exprs[id] {
+            Expr::Constant(_) => true,
+            Expr::Read { axes, .. } => axes != Axes::NONE,
+            Expr::Apply(Pointwise::Select | Pointwise::Unary(Unary::ToNarrow(_)), _) => true,
+            Expr::Apply(Pointwise::Unary(Unary::Not), _) => exprs.ty(id) == Type::Bool,
+            Expr::Apply(Pointwise::Binary(op), _) => match op {
+                Binary::Add | Binary::Subtract | Binary::And | Binary::Or | Binary::Xor => true,
+                Binary::Multiply => operands.iter().any(|&it| exprs[it].constant().is_some()),
+                Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::Min | Binary::Max => {
+                    operands.iter().all(is_within(MAX_COMPARED))
+                }
+                _ => false,
+            },
+            _ => false,
+        };
+        has_operation && is_byte(&id) && operands.iter().all(is_byte)
+    }
+
+    fn derive(&self, exprs: &Exprs, body: &GroupBody, id: ExprId) -> Option<Interval> {
+        let (whole, operand) = (of_type(exprs.ty(id))?, |k: usize| self.exprs[&exprs[id].operands()[k]]);
+        let range = match exprs[id] {
+            Expr::Constant(word) => Interval::exactly(word.cast_signed()),
+            Expr::Read { value, .. } => self.members[body.member_of.get(&value)?.0]?,
+            _ if exprs.ty(id) == Type::Bool => whole,
+            Expr::Apply(Pointwise::Select, _) => operand(1)?.hull(operand(2)?),
+            Expr::Apply(Pointwise::Unary(Unary::ToNarrow(_)), _) => operand(0)?,
+            Expr::Apply(Pointwise::Binary(op), _) => Interval::binary(op, Type::Int, operand(0)?, operand(1)?)?,
+            _ => whole,
+        };
+        range.lies_in(whole.least, whole.most).then_some(range)
+    }
+}
+
+/// Other types do not lie in 32-bit registers.
+fn of_type(ty: Type) -> Option<Interval> {
+    if ty == Type::Bool { Some(Interval { least: 0, most: 1 }) } else { ty.is_narrow().then(|| Interval::of(ty)) }
+}
+
+fn fits(range: Option<Interval>, most: i64) -> bool {
+    range.is_some_and(|range| range.lies_in(0, most))
+}

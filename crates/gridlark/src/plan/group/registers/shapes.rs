@@ -1,0 +1,236 @@
+//! Chooses the box that a work-item holds and the work-items of a tile, by what each pair should cost.
+
+use std::array::from_fn;
+use std::iter::successors;
+
+use itertools::iproduct;
+
+use super::{Bytes, RegisterTiles, Sharing};
+use crate::graph::{AXES, Axes, Bounds, EdgeKind, Offset};
+use crate::plan::Planner;
+use crate::plan::group::footprint::{needed, reach};
+use crate::plan::group::{GroupBody, MemberId, MemberKind, Pipeline};
+use crate::plan::layout::element_bytes;
+use crate::plan::rounding::{pieces, round_down, round_up};
+use crate::plan::values::{Expr, Values};
+
+const ITEM_SIZES: [Offset; 8] =
+    [[1, 1, 1], [1, 2, 1], [1, 4, 1], [2, 2, 1], [2, 4, 1], [4, 1, 1], [4, 4, 1], [4, 8, 1]];
+/// Their rows are one access to memory.
+const PACKED_ITEM_SIZES: [Offset; 4] = [[16, 1, 1], [16, 2, 1], [16, 4, 1], [16, 8, 1]];
+/// A further read would leave little of any frame.
+const MAX_REACH: i64 = 128;
+/// Nothing loops, so the compiler's time goes with this.
+const MAX_INSTRUCTIONS: f64 = 8000.0;
+const MAX_REGISTERS: f64 = 200.0;
+
+/// The registers for addresses and for the operations under way.
+const WORKING_REGISTERS: f64 = 28.0;
+/// In instructions: what a work-item does to find its place, for each access to memory, and for each term of a reduction.
+const START_COST: f64 = 80.0;
+const ACCESS_COST: f64 = 6.0;
+const TERM_COST: f64 = 30.0;
+/// Integers have half the units that singles do.
+const INTEGER_COST: f64 = 1.5;
+/// The bytes of shared memory that take as long as an instruction.
+const SHARED_BYTES: f64 = 2.0;
+const ITEMS_PER_CYCLE: f64 = 128.0;
+/// In cycles, for a work-group that runs alone: each instruction, each barrier, and the trips to memory at both ends.
+const INSTRUCTION_CYCLES: f64 = 3.0;
+const BARRIER_CYCLES: f64 = 80.0;
+const MEMORY_CYCLES: f64 = 2000.0;
+
+/// One way to cut an axis.
+#[derive(Clone, Copy)]
+struct AxisCut {
+    items: i64,
+    size: i64,
+    margin: i64,
+    is_ring: bool,
+}
+
+/// What a work-item does.
+struct Work {
+    instructions: f64,
+    registers: f64,
+}
+
+/// Also returns the time that they should take. `memory_seconds` gives that of so many bytes.
+pub(in crate::plan::group) fn cut_register_tiles(
+    planner: &Planner,
+    pipeline: &Pipeline,
+    memory_seconds: impl Fn(f64) -> f64,
+) -> Option<(RegisterTiles, f64)> {
+    let (Planner { values, target, choices, .. }, body) = (*planner, &pipeline.body);
+    if body.ids().any(|id| body[id].is_long()) || body.sinks.iter().any(|sink| sink.bounds.is_empty()) {
+        return None;
+    }
+    let (margins, all_needed) =
+        (margins(values, body)?, hull(body, &needed(body, |sink| sink.bounds, &useful(values, body))));
+    let has_bytes = body.loads().any(|(_, field)| element_bytes(values[field].ty) == 1);
+    let usual = ITEM_SIZES.into_iter().chain(PACKED_ITEM_SIZES.into_iter().filter(|_| has_bytes));
+    let sizes = choices.item_size.map_or(usual.collect(), |size| vec![size.map(|points| points.min(16).into())]);
+
+    let mut best: Option<(RegisterTiles, f64)> = None;
+    for size in sizes {
+        let size: Offset = from_fn(|axis| if axis < values.shape.rank { size[axis] } else { 1 });
+        let bytes = if has_bytes && size[0] % Bytes::WIDTH == 0 { Bytes::find(values, body) } else { Bytes::default() };
+        let sharing = Sharing::new(values, pipeline, size, bytes);
+        let work = work_of(values, pipeline, &sharing);
+        if work.instructions > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
+            continue;
+        }
+        let area = Bounds {
+            low: from_fn(|axis| round_down(body.cover.low[axis], size[axis] as usize)),
+            high: from_fn(|axis| round_up(body.cover.high[axis], size[axis] as usize)),
+        };
+        let cuts = |axis: usize| cuts_along(planner, axis, size[axis], [area, margins, all_needed.hull(area)]);
+        // Reductions take two words for each work-item.
+        let most = (target.local_bytes / (sharing.bytes_per_item() + 16)).min(target.max_group_size) as f64;
+        let most = most.min(target.rates.registers / work.registers) as i64;
+        let mut tiles =
+            RegisterTiles { area, size, margin: [0; AXES], items: [1; AXES], is_ring: [false; AXES], sharing };
+        for cut in iproduct!(cuts(0), cuts(1), cuts(2)).map(<[AxisCut; AXES]>::from) {
+            (tiles.items, tiles.size) = (cut.map(|it| it.items), cut.map(|it| it.size));
+            (tiles.margin, tiles.is_ring) = (cut.map(|it| it.margin), cut.map(|it| it.is_ring));
+            let seconds = (tiles.item_count() <= most).then(|| seconds(planner, body, &tiles, &work, &memory_seconds));
+            if let Some(seconds) = seconds.filter(|&it| best.as_ref().is_none_or(|best| it < best.1)) {
+                best = Some((tiles.clone(), seconds));
+            }
+        }
+    }
+    best
+}
+
+fn useful(values: &Values, body: &GroupBody) -> impl Fn(MemberId) -> Bounds {
+    |member| values[body[member].value].useful
+}
+
+/// Holds the boxes of all members but the fields whose periods are wrapped, which never lie in a frame.
+fn hull(body: &GroupBody, boxes: &[Bounds]) -> Bounds {
+    let wrapped = Vec::from_iter(body.ids().filter_map(|id| body.wrapped_source(id)));
+    body.ids().filter(|id| !wrapped.contains(id)).fold(Bounds::EMPTY, |all, id| all.hull(boxes[id.0]))
+}
+
+/// What any point depends on lies within this margin of it. Near a wall, an image may lie where no offset points.
+fn margins(values: &Values, body: &GroupBody) -> Option<Bounds> {
+    let plain = reach(body).into_iter().fold(Bounds::POINT, Bounds::hull);
+    let mut margins = plain;
+    for axis in 0..values.shape.rank {
+        let has_images = |id: MemberId| match &body[id].kind {
+            MemberKind::Edges { rules, extent, .. } => {
+                let mut rules = rules.iter().filter(|rule| rule.axis == axis);
+                rules
+                    .any(|rule| matches!(rule.kind, EdgeKind::Clamp | EdgeKind::Mirror { .. }))
+                    .then_some(extent.high[axis])
+            }
+            _ => None,
+        };
+        let Some(wall) = body.ids().filter_map(has_images).min() else { continue };
+        let (low, high) = (body.cover.low[axis], body.cover.high[axis]);
+        let near_walls = Vec::from_iter(
+            (low..high.min(-plain.low[axis]))
+                .chain(low.max(wall - plain.high[axis])..high)
+                .take(1 + 2 * MAX_REACH as usize),
+        );
+        if near_walls.len() > 2 * MAX_REACH as usize {
+            return None;
+        }
+        for index in near_walls {
+            let wanted =
+                hull(body, &needed(body, |_| body.cover.with_axis(axis, index, index + 1), &|_| Bounds::EVERYWHERE));
+            margins = margins.hull(Bounds::POINT.with_axis(axis, wanted.low[axis] - index, wanted.high[axis] - index));
+        }
+    }
+    (0..AXES).all(|axis| margins.length(axis) <= 2 * MAX_REACH).then_some(margins)
+}
+
+/// For boxes of so many `points`. A lone tile needs only a frame that holds `all_needed`.
+fn cuts_along(planner: &Planner, axis: usize, points: i64, [area, margins, all_needed]: [Bounds; 3]) -> Vec<AxisCut> {
+    let (shape, length, boxes) = (planner.values.shape, area.length(axis), |length: i64| pieces(length, points));
+    let is_ring = shape.periodic[axis] && area.low[axis] == 0 && length == shape.cells[axis];
+    let margin = if is_ring { 0 } else { points * boxes(area.low[axis] - all_needed.low[axis]) };
+    let end = if is_ring { length } else { all_needed.high[axis] - area.low[axis] };
+    let whole = AxisCut { items: boxes(margin + end), size: length, margin, is_ring };
+
+    let [before, after] = [-margins.low[axis], margins.high[axis] - 1].map(boxes);
+    let tiled = |items: i64| {
+        let size = (items - before - after) * points;
+        (size > 0 && items < whole.items).then_some(AxisCut { items, size, margin: before * points, is_ring: false })
+    };
+    match planner.choices.tile_items.and_then(|items| tiled(items[axis].into())) {
+        Some(wanted) => vec![wanted],
+        // Work-items along an axis that nothing reads along would share nothing.
+        None if axis > 1 && margins.length(axis) == 1 && area.count() as i64 >= 1024 * length => {
+            Vec::from_iter(tiled(1).or(Some(whole)))
+        }
+        None => {
+            let counts = successors(Some(1), |&items: &i64| {
+                Some(if items.count_ones() == 1 { items + pieces(items, 2) } else { items / 3 * 4 })
+            });
+            counts.take_while(|&items| items <= 1024).filter_map(tiled).chain([whole]).collect()
+        }
+    }
+}
+
+fn work_of(values: &Values, Pipeline { body, stages, efforts, .. }: &Pipeline, sharing: &Sharing) -> Work {
+    let points = sharing.item_size.iter().product::<i64>() as f64;
+    let words = |id: MemberId| (sharing.units(id).count() * element_bytes(body[id].ty).div_ceil(4)) as f64;
+    let mut instructions = START_COST + sharing.traffic as f64 / SHARED_BYTES;
+    for (stage, effort) in stages.list.iter().zip(efforts) {
+        let parts = values.exprs.parts_of_all(stage.members.iter().filter_map(|&id| body[id].kind.formula()));
+        let operations = Vec::from_iter(parts.into_iter().filter(|&it| matches!(values.exprs[it], Expr::Apply(..))));
+        let packed = operations.iter().filter(|&&it| sharing.bytes.computes(&values.exprs, it)).count() as f64;
+        let saved = (1.0 - 1.0 / Bytes::WIDTH as f64) * packed / operations.len().max(1) as f64;
+        let weight = if body[stage.members[0]].ty.is_float() { 1.0 } else { INTEGER_COST };
+        instructions += points * 2.0 * weight * effort.arithmetic * (1.0 - saved);
+    }
+    let is_reduced = |target| values.reducer(target).is_some();
+    let sinks = body.sinks.iter().filter(|sink| !values[sink.target].axes.is_points());
+    instructions += sinks
+        .map(|it| if is_reduced(it.target) { TERM_COST * points } else { ACCESS_COST * words(it.member) })
+        .sum::<f64>();
+    instructions += body.loads().map(|(id, _)| ACCESS_COST * words(id)).sum::<f64>();
+
+    // A member lives from its stage to its last reader's. Results take the places of operands as those die.
+    let mut last_reader = vec![0; body.len()];
+    for (number, stage) in stages.list.iter().enumerate() {
+        stage.reads(body).for_each(|(read, _)| last_reader[read.0] = number);
+    }
+    let varies = |id: &MemberId| {
+        values[body[*id].value].axes != Axes::NONE && values.shape.is_filled_by(values[body[*id].value].axes)
+    };
+    let live = |number: usize| {
+        let is_live = |id: &MemberId| stages.of[id.0].is_none_or(|born| born < number) && last_reader[id.0] >= number;
+        body.ids().filter(varies).filter(is_live).map(words).sum::<f64>()
+    };
+    Work { instructions, registers: WORKING_REGISTERS + 1.5 * (0..stages.list.len()).map(live).fold(0.0, f64::max) }
+}
+
+fn seconds(
+    planner: &Planner,
+    body: &GroupBody,
+    tiles: &RegisterTiles,
+    work: &Work,
+    memory_seconds: impl Fn(f64) -> f64,
+) -> f64 {
+    let (Planner { values, target, .. }, rates) = (*planner, planner.target.rates);
+    let items = round_up(tiles.item_count(), 32) as f64;
+    let shared = (tiles.sharing.bytes_per_item() as f64 * items).max(1.0);
+    let room = (rates.registers / (work.registers * items))
+        .min(rates.resident_items / items)
+        .min(4.0 * target.local_bytes as f64 / shared);
+    let per_worker = (tiles.count() as f64 / target.workers as f64).ceil();
+    let resident = room.floor().clamp(1.0, per_worker.min(32.0));
+
+    let barriers = tiles.sharing.waits.iter().filter(|&&waits| waits).count() as f64;
+    let alone = INSTRUCTION_CYCLES * work.instructions + BARRIER_CYCLES * barriers + MEMORY_CYCLES;
+    let together = resident * items * work.instructions / ITEMS_PER_CYCLE;
+    let arithmetic = (per_worker / resident).ceil() * alone.hypot(together) / rates.cycles_per_second;
+
+    // Half of what neighbours share is still in the cache.
+    let overlap = (tiles.count() * tiles.frame().iter().product::<i64>()) as f64 / body.cover.wide_count() as f64;
+    let loaded: f64 = body.loads().map(|(_, field)| values.bytes(field)).sum();
+    let stored: f64 = body.sinks.iter().map(|sink| values.bytes(sink.target)).sum();
+    rates.launch_seconds + arithmetic.hypot(memory_seconds(loaded * (1.0 + overlap) / 2.0 + stored))
+}
