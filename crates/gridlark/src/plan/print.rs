@@ -78,6 +78,9 @@ impl Plan {
         if let Some(tiles) = &group.register_tiles {
             let [size, items, each] = [tiles.size, tiles.items, tiles.sharing.item_size].map(|it| self.point(it));
             writeln!(out, "    {} register tiles of {size}, in {items} work-items of {each}", tiles.count())?;
+            if let Some(rounds) = &tiles.rounds {
+                writeln!(out, "    {} rounds from stages {:?} on", rounds.count, rounds.stages)?;
+            }
             self.print_stages(out, &group.whole, None)?;
         }
         if !group.tiles.classes.is_empty() {

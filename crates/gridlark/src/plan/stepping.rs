@@ -19,7 +19,7 @@ const WORTHWHILE_SECONDS: f64 = 1.5e-6;
 /// Unless it saves this share of the time. Small grids take many steps.
 const ALWAYS_WORTHWHILE: f64 = 0.15;
 /// Fusing more steps rarely gains, and leaves more steps over. The tuner tries it.
-const FUSED_COUNTS: [usize; 7] = [2, 3, 4, 6, 8, 12, 16];
+const FUSED_COUNTS: [usize; 9] = [2, 3, 4, 6, 8, 12, 16, 24, 32];
 /// Fused steps may take this much more memory than a single step, and then some bytes more.
 const MEMORY_GROWTH: f64 = 1.25;
 const SPARE_BYTES: f64 = 64e6;

@@ -31,7 +31,7 @@ use self::ghosts::plan_ghosts;
 pub(super) use self::interior::cut_strips;
 pub(crate) use self::pipeline::Pipeline;
 use self::registers::cut_register_tiles;
-pub(crate) use self::registers::{Bytes, CHUNK_BYTES, RegisterTiles};
+pub(crate) use self::registers::{Bytes, CHUNK_BYTES, RegisterTiles, Rounds};
 pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
 pub(super) use self::strips::Read;

@@ -42,11 +42,15 @@ impl Exprs {
 
     /// `inside` within `extent`, and beyond each of these sides its fill. The outermost comes first.
     pub(super) fn filled(&mut self, inside: ExprId, fills: &[(usize, Side, ExprId)], extent: Bounds) -> ExprId {
-        fills.iter().rev().fold(inside, |inner, &(axis, side, fill)| {
-            let wall = if side == Side::Low { 0 } else { extent.high[axis] };
-            let is_below = self.in_range(IndexRange { axis, low: None, high: Some(wall) });
-            let arms = if side == Side::Low { [is_below, fill, inner] } else { [is_below, inner, fill] };
-            self.add(Expr::Apply(Pointwise::Select, arms.into()), self.ty(inside))
+        fills.chunk_by(|a, b| a.2 == b.2).rev().fold(inside, |inner, alike| {
+            let mut is_inside = |&(axis, side, _): &(usize, Side, ExprId)| {
+                let (low, high) = if side == Side::Low { (Some(0), None) } else { (None, Some(extent.high[axis])) };
+                self.in_range(IndexRange { axis, low, high })
+            };
+            let tests = Vec::from_iter(alike.iter().map(&mut is_inside));
+            let both = |a, b| self.add(Expr::Apply(Pointwise::Binary(Binary::And), vec![a, b]), Type::Bool);
+            let all = tests.into_iter().reduce(both).expect("no chunk is empty");
+            self.add(Expr::Apply(Pointwise::Select, vec![all, inner, alike[0].2]), self.ty(inside))
         })
     }
 

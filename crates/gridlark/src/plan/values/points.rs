@@ -4,6 +4,7 @@
 //!
 //! ```text
 //! a map for each axis     a part of the key for each index that some point lies at, and zero for the others
+//! skips along y and z     for each index, how many lie between it and the next that some point lies at
 //! starts                  where each bucket begins among the next two
 //! keys, shares            for each point in order, each of its corners: the cell's key, and the share's number
 //! ```
@@ -65,18 +66,18 @@ impl PointIndex {
         self.shares().next_power_of_two()
     }
 
-    /// Where each map starts, then the starts, the keys and the shares, and where the last of those ends.
-    pub fn parts(&self) -> [usize; AXES + 4] {
+    /// Where each map starts, then the skips of y and z, the starts, the keys and the shares, and where those end.
+    pub fn parts(&self) -> [usize; 9] {
         let [x, y, z] = from_fn(|axis| self.mapped.length(axis) as usize);
         let mut end = self.start;
-        [0, x, y, z, self.buckets() + 1, self.shares(), self.shares()].map(|words| {
+        [0, x, y, z, y, z, self.buckets() + 1, self.shares(), self.shares()].map(|words| {
             end += words;
             end
         })
     }
 
     pub fn end(&self) -> usize {
-        self.parts()[AXES + 3]
+        self.parts()[8]
     }
 
     /// Its words, given the results of [`Self::positions`].
@@ -90,7 +91,7 @@ impl PointIndex {
         let mut is_taken = over.high.map(|length| vec![false; length as usize]);
         let mut key_of = |share: usize| {
             let cell = over.point(positions[share % positions.len()][share / positions.len()] as usize % over.count());
-            (0..AXES).for_each(|axis| is_taken[axis][cell[axis] as usize] = true);
+            is_taken.iter_mut().zip(cell).for_each(|(is_taken, index)| is_taken[index as usize] = true);
             (0..AXES).map(|axis| part_of_key(axis, cell[axis])).fold(0, Word::wrapping_add)
         };
         let mut shares = Vec::from_iter((0..self.shares()).map(|share| (key_of(share), share as Word)));
@@ -98,13 +99,17 @@ impl PointIndex {
         // The sort is stable, so the shares of a cell stay in their order.
         shares.sort_by_key(bucket_of);
 
-        let mut words = Vec::with_capacity(self.end() - self.start);
-        for axis in 0..AXES {
-            words.extend((self.mapped.low[axis]..self.mapped.high[axis]).map(|local| {
+        let maps: [Vec<Word>; AXES] = from_fn(|axis| {
+            let part = |local: i64| {
                 let global = local + view.origin[axis];
                 let index = if shape.periodic[axis] { global.rem_euclid(over.high[axis]) } else { global };
                 if is_taken[axis].get(index as usize) == Some(&true) { part_of_key(axis, index) } else { 0 }
-            }));
+            };
+            (self.mapped.low[axis]..self.mapped.high[axis]).map(part).collect()
+        });
+        let mut words = maps.concat();
+        for run in maps[1..].iter().flat_map(|map| map.split_inclusive(|&part| part != 0)) {
+            words.extend((0..run.len() as Word).rev());
         }
         words.extend((0..=self.buckets()).map(|bucket| shares.partition_point(|it| bucket_of(it) < bucket) as Word));
         words.extend(shares.iter().map(|&(key, _)| key));

@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 
+use super::tasks::TaskBox;
 use crate::graph::{AXES, Offset, Type};
 use crate::host::BufferName;
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Operation, Pointer};
 use crate::kernel::lower::{Context, Point, named};
-use crate::plan::{Injection, PointIndex, ValueId, ValueKind};
+use crate::plan::{Injection, PointIndex, Sink, ValueId, ValueKind};
 
 /// For each index, false if no point can be where a worker is. It is empty if that has not been tested.
 pub(super) type Nearness<'a> = &'a [Expr];
@@ -41,7 +42,7 @@ pub(super) fn inject(
     value: Expr,
 ) -> Expr {
     let injected = b.variable("injected", value);
-    when_near(b, cx, *index, near, point, |b| {
+    when_near(b, cx, *index, is_near(near, *index), point, |b| {
         // A vector whose lanes are indexed lives in memory, so the usual path has one of its own.
         let sums = b.variable("sums", injected);
         for_each_share(b, cx, *index, point, |b, lane, corner, number| {
@@ -53,44 +54,66 @@ pub(super) fn inject(
     b.define("injected", injected)
 }
 
-/// Hands the lanes in `low..high` of the vector at `point` to a sample. That of the first corner serves all the others.
-pub(super) fn sample(
-    b: &mut Builder,
-    cx: Context,
-    (target, near): (ValueId, Nearness),
-    (point, [low, high]): (Point, [Expr; 2]),
-    value: Expr,
-) {
-    let parts = |id: ValueId| match cx.values[id].kind {
-        ValueKind::Sample { source, index, corner } => Some(((source, index), corner)),
-        _ => None,
-    };
-    let Some((subject @ (_, index), 0)) = parts(target) else { return };
-    let mut corners = Vec::from_iter(cx.values.ids().filter(|&id| parts(id).is_some_and(|it| it.0 == subject)));
-    corners.sort_by_key(|&id| parts(id));
-    when_near(b, cx, index, near, point, |b| {
-        let sampled = b.variable("sampled", value);
-        for_each_share(b, cx, index, point, |b, lane, corner, number| {
-            let store = |b: &mut Builder| {
-                for &id in &corners {
-                    let own = parts(id).map_or(0, |it| it.1);
-                    b.when(corner.equals(own), |b| cx.write(b, id, number, sampled.lane(lane)));
-                }
-            };
-            b.when(if cx.is_cpu { (point[0] + lane).is_in(low, high) } else { true.into() }, store);
-        });
-    });
+/// What a sample would take: the vector at a point, if the worker owns that.
+#[derive(Clone, Copy)]
+pub(super) struct Offer {
+    pub sink: Sink,
+    pub point: Point,
+    pub value: Expr,
+    pub is_owned: Expr,
 }
 
-fn when_near(
-    b: &mut Builder,
-    cx: Context,
-    index: usize,
-    near: Nearness,
-    point: Point,
-    then: impl FnOnce(&mut Builder),
-) {
-    b.when(near.get(index).copied().unwrap_or(true.into()), |b| {
+/// Takes the samples that are on offer. Those of one index share a loop, so many fused steps take little text.
+pub(super) fn sample(b: &mut Builder, cx: Context, near: Nearness, offers: &[Offer]) {
+    let parts = |id: ValueId| match cx.values[id].kind {
+        ValueKind::Sample { source, index, corner } => Some((index, source, corner)),
+        _ => None,
+    };
+    for index in 0..cx.values.point_indices.len() {
+        // The sink of the first corner serves all the others.
+        let is_first = |offer: &&Offer| matches!(parts(offer.sink.target), Some((its, _, 0)) if its == index);
+        let offers = Vec::from_iter(offers.iter().filter(is_first));
+        let Some(bounds) = offers.first().map(|first| TaskBox::new("sink", first.sink.bounds)) else { continue };
+        let corners_of = |offer: &&Offer| {
+            let source = parts(offer.sink.target).map(|it| it.1);
+            cx.values.ids().filter(move |&id| parts(id).is_some_and(|it| it.0 == index && Some(it.1) == source))
+        };
+        let fields = Vec::from_iter(offers.iter().flat_map(corners_of));
+        let take = |b: &mut Builder, k: Expr| {
+            let point = b.define_point("point", |axis| k.pick(offers.iter().map(|it| it.point[axis])));
+            let is_owned = k.pick(offers.iter().map(|it| it.is_owned)) & bounds.has(point, 1..cx.rank);
+            when_near(b, cx, index, is_owned, point, |b| {
+                let value = b.variable("sampled", k.pick(offers.iter().map(|it| it.value)));
+                for_each_share(b, cx, index, point, |b, lane, corner, number| {
+                    let field = b.define("field", k * (fields.len() / offers.len()) + corner);
+                    let address = field.pick(fields.iter().map(|&id| cx.output_at(id, number)));
+                    b.when((point[0] + lane).is_in(bounds.low[0], bounds.high[0]), |b| {
+                        b.store(address, value.lane(lane))
+                    });
+                });
+            });
+        };
+        b.when(is_near(near, index), |b| match offers.len() {
+            1 => take(b, 0.into()),
+            count => b.for_each(LoopKind::Unrolled(Some(1)), "k", 0, count, take),
+        });
+    }
+}
+
+/// For each index, the first row from that of `point` on at which a column may meet a point.
+pub(super) fn next_rows(cx: Context, point: Point, walk: usize) -> impl Iterator<Item = Expr> {
+    cx.values.point_indices.iter().map(move |index| match walk < cx.rank {
+        true => point[walk] + in_table(cx, index, AXES + walk - 1, walk, point[walk]).load().to_index(),
+        false => point[walk],
+    })
+}
+
+fn is_near(near: Nearness, index: usize) -> Expr {
+    near.get(index).copied().unwrap_or(true.into())
+}
+
+fn when_near(b: &mut Builder, cx: Context, index: usize, is_near: Expr, point: Point, then: impl FnOnce(&mut Builder)) {
+    b.when(is_near, |b| {
         let along_x = in_map(cx, &cx.values.point_indices[index], 0, point[0]).pointing_to(Data::I64).load_vector();
         b.when((!along_x.equals(Expr::zero(Data::Vector(Type::Int)))).any(), then);
     });
@@ -105,7 +128,7 @@ fn for_each_share(
     visit: impl FnOnce(&mut Builder, Expr, Expr, Point),
 ) {
     let index = &cx.values.point_indices[index];
-    let [starts, keys, shares] = from_fn(|k| part(index, AXES + k));
+    let [starts, keys, shares] = from_fn(|k| part(index, 2 * AXES - 1 + k));
     b.serial("lane", 0, cx.lanes, |b, lane| {
         let in_lane = |axis: usize| if axis == 0 { lane } else { 0.into() };
         let parts =
@@ -128,10 +151,15 @@ fn for_each_share(
     });
 }
 
-/// The address of an index's word in a map. One beyond the map holds a don't-care value, so any word will do.
 fn in_map(cx: Context, index: &PointIndex, axis: usize, at: Expr) -> Expr {
+    in_table(cx, index, axis, axis, at)
+}
+
+/// The address of a word in a part that has one for each index along `axis`. A point beyond those holds a don't-care
+/// value, so any word will do.
+fn in_table(cx: Context, index: &PointIndex, number: usize, axis: usize, at: Expr) -> Expr {
     let (first, length) = (Expr::size(named("mapped", axis), index.mapped.low[axis]), index.mapped.length(axis));
-    part(index, axis) + (at - first).clamped(Expr::size(named("map_length", axis), length - cx.lanes as i64))
+    part(index, number) + (at - first).clamped(Expr::size(named("map_length", axis), length - cx.lanes as i64))
 }
 
 /// No kernel writes this part of the workspace.

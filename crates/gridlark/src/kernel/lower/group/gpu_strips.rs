@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::fixed_points::nearness;
+use super::fixed_points::{Offer, nearness, next_rows, sample};
 use super::gpu_refill::Resumption;
 use super::stage::{Site, TaskContext, TaskStage};
 use crate::graph::{AXIS_NAMES, Bounds, Offset};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::kernel::lower::{Point, shifted, with_axis};
-use crate::plan::{MemberId, MemberKind, Strips};
+use crate::plan::{MemberId, MemberKind, Strips, ValueKind};
 
 /// One work-item's walk down a strip.
 struct Walk<'a> {
@@ -33,8 +33,6 @@ struct Walk<'a> {
 
 pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
     let (walk, core) = (Walk::new(b, task, strips), task.group.core());
-    let near = &nearness(b, task.cx, walk.column, &[0, strips.across]);
-    let task = TaskContext { near, ..task };
     let resumed =
         task.stages(core).find(|stage| Some(stage.number) == strips.resumed).map(|stage| Resumption::new(b, stage));
     let (is_idle, kind) = match &resumed {
@@ -42,8 +40,21 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
         None => (true.into(), LoopKind::Unrolled(Some(strips.unroll))),
     };
     let first = b.define("first", task.owned.low[strips.walk] + strips.first_iteration);
+    // For each index of points, no stage meets one before the walk has reached this row.
+    let leads = || strips.running(&core.stages).map(|(stage, _)| stage.lead);
+    let [least_lead, most_lead] = [leads().min(), leads().max()].map(Option::unwrap_or_default);
+    let due_from = |row: Expr| {
+        next_rows(task.cx, with_axis(walk.column, strips.walk, row + least_lead), strips.walk)
+            .map(|row| row - most_lead)
+    };
+    let columns = nearness(b, task.cx, walk.column, &[0, strips.across]).into_iter().zip(due_from(first));
+    let due = Vec::from_iter(
+        columns.map(|(is_near, row)| b.variable("due", is_near.select(row, task.owned.high[strips.walk]))),
+    );
     b.for_each(kind, "iteration", 0, task.owned.high[strips.walk] - first, |b, iteration| {
         let walked = b.define("walked", first + iteration);
+        let near = &Vec::from_iter(due.iter().map(|&row| b.define("is_near", walked.ge(row))));
+        let (task, mut offers) = (TaskContext { near, ..task }, Vec::new());
         b.when(is_idle, |b| walk.advance_windows(b, walked));
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
@@ -57,12 +68,19 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
                 fresh.clear();
             }
             let resumption = resumed.as_ref().filter(|_| Some(stage.number) == strips.resumed);
+            // Branches between the stages would keep them from overlapping, so samples wait for the last, if they can.
+            let waiting = if resumed.is_none() { walk.offers(b, stage, walked) } else { Vec::new() };
             b.when(is_idle, |b| {
                 stage.members.iter().for_each(|member| age(b, &walk.registers[member.0]));
-                b.when(resumption.is_none(), |b| walk.stage(b, stage, [iteration, walked], None));
+                b.when(resumption.is_none(), |b| walk.stage(b, stage, [iteration, walked], None, &waiting));
             });
-            b.when(resumption.is_some(), |b| walk.stage(b, stage, [iteration, walked], resumption));
+            b.when(resumption.is_some(), |b| walk.stage(b, stage, [iteration, walked], resumption, &[]));
             fresh.extend(&stage.members);
+            offers.extend(waiting);
+        }
+        sample(b, task.cx, near, &offers);
+        for ((&is_near, &due), row) in near.iter().zip(&due).zip(due_from(walked)) {
+            b.when(is_near, |b| b.assign(due, row));
         }
         task.sinks.settle(b);
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
@@ -113,6 +131,23 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Those of a stage in one iteration. Their values are variables, which the stage sets.
+    fn offers(&self, b: &mut Builder, stage: TaskStage, walked: Expr) -> Vec<Offer> {
+        let (walk, values) = (self.strips.walk, self.task.cx.values);
+        let point = with_axis(self.column, walk, walked + stage.lead);
+        let is_owned = self.owns_column & self.task.owned.has(point, [walk]);
+        let sinks =
+            stage.sinks(stage.body).filter(|it| matches!(values[it.target].kind, ValueKind::Sample { corner: 0, .. }));
+        sinks
+            .map(|&sink| Offer {
+                sink,
+                point,
+                value: b.zeroed("offered", Data::vector(stage.body[sink.member].ty)),
+                is_owned,
+            })
+            .collect()
+    }
+
     fn advance_windows(&self, b: &mut Builder, walked: Expr) {
         for (window, &ahead) in self.strips.windows.iter().zip(&self.ahead) {
             let registers = &self.registers[window.member.0];
@@ -130,6 +165,7 @@ impl<'a> Walk<'a> {
         stage: TaskStage,
         [iteration, walked]: [Expr; 2],
         resumption: Option<&Resumption>,
+        waiting: &[Offer],
     ) {
         let (strips, owned, loops) = (self.strips, self.task.owned, self.strips.loops[stage.number]);
         let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + stage.lead));
@@ -150,7 +186,9 @@ impl<'a> Walk<'a> {
                 true => (iteration + (strips.first_iteration + stage.lead)).is_below(self.owned_rows),
                 false => self.owns_column & owned.has(point, [strips.walk]),
             };
-            stage.feed(b, owns, &computed, (point, strips.area), true);
+            let offers = stage.feed(b, owns, &computed, (point, strips.area), true);
+            waiting.iter().for_each(|offer| b.assign(offer.value, computed[&offer.sink.member]));
+            b.when(waiting.is_empty(), |b| sample(b, stage.task.cx, stage.task.near, &offers));
         });
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::fixed_points::{self, Nearness};
+use super::fixed_points::{self, Nearness, Offer};
 use super::sinks::{Destination, Sinks};
 use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, Offset, Region};
@@ -102,30 +102,40 @@ impl<'a> TaskStage<'a> {
 
     /// Hands a GPU's results to the sinks, if the work-item `owns` the point. That lies in `area`. If the caller
     /// `settles` the sinks before the stage runs again, sums take their terms without a branch.
-    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, (point, area): (Point, Bounds), settles: bool) {
-        let sinks = self.task.sinks;
+    ///
+    /// Returns the samples, which are left to take.
+    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, (point, area): (Point, Bounds), settles: bool) -> Vec<Offer> {
+        let (sinks, mut offers) = (self.task.sinks, Vec::new());
         let (held, others): (Vec<_>, Vec<_>) =
             self.sinks(self.body).partition(|sink| settles && sinks.can_hold(sink.target));
         b.when(owns, |b| {
-            for sink in others {
-                self.hand_over(b, (sink, sinks.destination(sink, point, false)), computed[&sink.member], point, area);
+            for &sink in others {
+                match (sinks.destination(&sink, point, false), computed[&sink.member]) {
+                    (Destination::Samples, value) => offers.push(Offer { sink, point, value, is_owned: owns }),
+                    (to, value) => sinks.feed(b, &sink, to, value, point, area),
+                }
             }
         });
         held.into_iter().for_each(|sink| sinks.hold(b, owns, sink, computed[&sink.member], (point, area)));
+        offers
     }
 
     /// Gives a sink the vector at `point`. The worker owns it, and it lies in `area`.
-    pub fn hand_over(self, b: &mut Builder, (sink, to): (&Sink, Destination), value: Expr, point: Point, area: Bounds) {
+    pub fn hand_over(
+        self,
+        b: &mut Builder,
+        (&sink, to): (&Sink, Destination),
+        value: Expr,
+        point: Point,
+        area: Bounds,
+    ) {
         let TaskContext { cx, sinks, near, .. } = self.task;
-        if !matches!(to, Destination::Samples) {
-            return sinks.feed(b, sink, to, value, point, area);
+        match to {
+            Destination::Samples => {
+                fixed_points::sample(b, cx, near, &[Offer { sink, point, value, is_owned: true.into() }])
+            }
+            _ => sinks.feed(b, &sink, to, value, point, area),
         }
-        let bounds = TaskBox::new("sink", sink.bounds);
-        let is_inside = bounds.has(point, usize::from(cx.is_cpu)..cx.rank);
-        let near = Vec::from_iter(
-            (0..cx.values.point_indices.len()).map(|it| *near.get(it).unwrap_or(&true.into()) & is_inside),
-        );
-        fixed_points::sample(b, cx, (sink.target, &near), (point, [bounds.low[0], bounds.high[0]]), value);
     }
 
     /// Where along the row of `point` its long loops must run, if it has any. That is where both the task and the block

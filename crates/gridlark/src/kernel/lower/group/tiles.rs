@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::fixed_points::sample;
 use super::rows::{has_lanes, load_member, run_row};
 use super::stage::{Site, TaskContext, TaskStage};
 use super::tasks::Tile;
@@ -87,7 +88,8 @@ impl Slots<'_> {
         // Slots may overlap as far as the compiler knows, so an early store would hold up every later load.
         let computed = stage.compute(b, Site { point, read, loop_range }, &|_, _, _| {});
         group.whole.stages.kept_by(&stage).for_each(|member| b.store(self.address(member, point), computed[&member]));
-        stage.feed(b, owned.has(point, 0..AXES), &computed, (point, body.cover), false);
+        let offers = stage.feed(b, owned.has(point, 0..AXES), &computed, (point, body.cover), false);
+        sample(b, cx, &[], &offers);
     }
 
     fn address(&self, member: MemberId, point: Point) -> Expr {

@@ -10,15 +10,17 @@
 //! |  | a a b b c c   |  |
 //! ```
 //!
-//! `bytes` finds the integers of which four fit a register, and `shapes` chooses the sizes.
+//! `bytes` finds the integers of which four fit a register, `rounds` the stages that repeat, and `shapes` chooses the sizes.
 
 mod bytes;
+mod rounds;
 mod shapes;
 mod sharing;
 
 use std::array::from_fn;
 
 pub(crate) use self::bytes::Bytes;
+pub(crate) use self::rounds::Rounds;
 pub(super) use self::shapes::cut_register_tiles;
 pub(crate) use self::sharing::Sharing;
 use crate::graph::{Bounds, Offset};
@@ -40,6 +42,7 @@ pub(crate) struct RegisterTiles {
     /// Whether the frame is one whole period of each axis.
     pub is_ring: [bool; 3],
     pub sharing: Sharing,
+    pub rounds: Option<Rounds>,
 }
 
 impl RegisterTiles {

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use itertools::iproduct;
 
-use super::{Bytes, RegisterTiles, Sharing};
+use super::{Bytes, RegisterTiles, Rounds, Sharing};
 use crate::graph::{AXES, Axes, Bounds, EdgeKind, Offset};
 use crate::plan::Planner;
 use crate::plan::group::footprint::{needed, reach};
@@ -15,13 +15,13 @@ use crate::plan::rounding::{pieces, round_down, round_up};
 use crate::plan::values::{Expr, Values};
 
 const ITEM_SIZES: [Offset; 8] =
-    [[1, 1, 1], [1, 2, 1], [1, 4, 1], [2, 2, 1], [2, 4, 1], [4, 1, 1], [4, 4, 1], [4, 8, 1]];
+    [[1, 1, 1], [1, 2, 1], [1, 4, 1], [2, 2, 1], [2, 4, 1], [4, 2, 1], [4, 4, 1], [4, 8, 1]];
 /// Their rows are one access to memory.
 const PACKED_ITEM_SIZES: [Offset; 4] = [[16, 1, 1], [16, 2, 1], [16, 4, 1], [16, 8, 1]];
 /// A further read would leave little of any frame.
 const MAX_REACH: i64 = 128;
-/// Nothing loops, so the compiler's time goes with this.
-const MAX_INSTRUCTIONS: f64 = 8000.0;
+/// The compiler takes about a second for each 2000.
+const MAX_INSTRUCTIONS: f64 = 6000.0;
 const MAX_REGISTERS: f64 = 200.0;
 
 /// The registers for addresses and for the operations under way.
@@ -33,10 +33,10 @@ const TERM_COST: f64 = 30.0;
 /// Integers have half the units that singles do.
 const INTEGER_COST: f64 = 1.5;
 /// The bytes of shared memory that take as long as an instruction.
-const SHARED_BYTES: f64 = 2.0;
+const SHARED_BYTES: f64 = 1.0;
 const ITEMS_PER_CYCLE: f64 = 128.0;
 /// In cycles, for a work-group that runs alone: each instruction, each barrier, and the trips to memory at both ends.
-const INSTRUCTION_CYCLES: f64 = 3.0;
+const INSTRUCTION_CYCLES: f64 = 1.5;
 const BARRIER_CYCLES: f64 = 80.0;
 const MEMORY_CYCLES: f64 = 2000.0;
 
@@ -52,6 +52,8 @@ struct AxisCut {
 /// What a work-item does.
 struct Work {
     instructions: f64,
+    /// Those in the text, where a round stands for all.
+    written: f64,
     registers: f64,
 }
 
@@ -71,13 +73,16 @@ pub(in crate::plan::group) fn cut_register_tiles(
     let usual = ITEM_SIZES.into_iter().chain(PACKED_ITEM_SIZES.into_iter().filter(|_| has_bytes));
     let sizes = choices.item_size.map_or(usual.collect(), |size| vec![size.map(|points| points.min(16).into())]);
 
+    let reduces = body.sinks.iter().any(|sink| values.reducer(sink.target).is_some());
+
     let mut best: Option<(RegisterTiles, f64)> = None;
     for size in sizes {
         let size: Offset = from_fn(|axis| if axis < values.shape.rank { size[axis] } else { 1 });
         let bytes = if has_bytes && size[0] % Bytes::WIDTH == 0 { Bytes::find(values, body) } else { Bytes::default() };
         let sharing = Sharing::new(values, pipeline, size, bytes);
-        let work = work_of(values, pipeline, &sharing);
-        if work.instructions > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
+        let rounds = Rounds::find(values, pipeline, &sharing);
+        let work = work_of(values, pipeline, &sharing, rounds.as_ref());
+        if work.written > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
             continue;
         }
         let area = Bounds {
@@ -86,10 +91,11 @@ pub(in crate::plan::group) fn cut_register_tiles(
         };
         let cuts = |axis: usize| cuts_along(planner, axis, size[axis], [area, margins, all_needed.hull(area)]);
         // Reductions take two words for each work-item.
-        let most = (target.local_bytes / (sharing.bytes_per_item() + 16)).min(target.max_group_size) as f64;
+        let most = (target.local_bytes / (sharing.bytes_per_item() + if reduces { 16 } else { 0 }).max(1))
+            .min(target.max_group_size) as f64;
         let most = most.min(target.rates.registers / work.registers) as i64;
         let mut tiles =
-            RegisterTiles { area, size, margin: [0; AXES], items: [1; AXES], is_ring: [false; AXES], sharing };
+            RegisterTiles { area, size, margin: [0; AXES], items: [1; AXES], is_ring: [false; AXES], sharing, rounds };
         for cut in iproduct!(cuts(0), cuts(1), cuts(2)).map(<[AxisCut; AXES]>::from) {
             (tiles.items, tiles.size) = (cut.map(|it| it.items), cut.map(|it| it.size));
             (tiles.margin, tiles.is_ring) = (cut.map(|it| it.margin), cut.map(|it| it.is_ring));
@@ -173,7 +179,12 @@ fn cuts_along(planner: &Planner, axis: usize, points: i64, [area, margins, all_n
     }
 }
 
-fn work_of(values: &Values, Pipeline { body, stages, efforts, .. }: &Pipeline, sharing: &Sharing) -> Work {
+fn work_of(
+    values: &Values,
+    Pipeline { body, stages, efforts, .. }: &Pipeline,
+    sharing: &Sharing,
+    rounds: Option<&Rounds>,
+) -> Work {
     let points = sharing.item_size.iter().product::<i64>() as f64;
     let words = |id: MemberId| (sharing.units(id).count() * element_bytes(body[id].ty).div_ceil(4)) as f64;
     let mut instructions = START_COST + sharing.traffic as f64 / SHARED_BYTES;
@@ -204,7 +215,12 @@ fn work_of(values: &Values, Pipeline { body, stages, efforts, .. }: &Pipeline, s
         let is_live = |id: &MemberId| stages.of[id.0].is_none_or(|born| born < number) && last_reader[id.0] >= number;
         body.ids().filter(varies).filter(is_live).map(words).sum::<f64>()
     };
-    Work { instructions, registers: WORKING_REGISTERS + 1.5 * (0..stages.list.len()).map(live).fold(0.0, f64::max) }
+    let left_out = rounds.map_or(0, |it| it.left_out().len()) as f64 / stages.list.len() as f64;
+    Work {
+        instructions,
+        written: instructions * (1.0 - left_out),
+        registers: WORKING_REGISTERS + 1.5 * (0..stages.list.len()).map(live).fold(0.0, f64::max),
+    }
 }
 
 fn seconds(

@@ -49,24 +49,36 @@ pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
         }
         body.ids().for_each(|member| units.show(b, member));
 
-        for stage in task.stages(&group.whole) {
-            b.when(tiles.sharing.waits[stage.number], |b| b.barrier(Space::Shared));
-            match &body[stage.members[0]].kind {
-                _ if body.wrapped_source(stage.members[0]).is_some() => continue,
-                MemberKind::Edges { source, rules, extent } => {
-                    let ruled = apply_edges(b, &units, *source, (rules, *extent));
-                    units.keep_points(b, stage.members[0], ruled);
-                }
-                _ if stage.members.iter().all(|&id| tiles.sharing.bytes.packs(id)) => {
-                    compute_packed(b, stage, &mut units)
-                }
-                _ => compute(b, stage, &mut units),
+        let stages = Vec::from_iter(task.stages(&group.whole));
+        let run = |b: &mut Builder, units: &mut Units, stages: &[TaskStage]| {
+            stages.iter().for_each(|&stage| run_stage(b, stage, units, owns))
+        };
+        match &tiles.rounds {
+            Some(rounds) => {
+                run(b, &mut units, &stages[..rounds.stages.start]);
+                units.repeat(b, rounds, |b, units| run(b, units, &stages[rounds.stages.clone()]));
+                run(b, &mut units, &stages[rounds.left_out().end..]);
             }
-            stage.members.iter().for_each(|&member| units.show(b, member));
-            b.when(owns, |b| stage.sinks(body).for_each(|sink| memory::hand_over(b, stage, &units, sink)));
+            None => run(b, &mut units, &stages),
         }
         sinks.finish(b, worker);
     })
+}
+
+fn run_stage(b: &mut Builder, stage: TaskStage, units: &mut Units, owns: Expr) {
+    let (body, sharing) = (stage.body, &units.tiles.sharing);
+    b.when(sharing.waits[stage.number], |b| b.barrier(Space::Shared));
+    match &body[stage.members[0]].kind {
+        _ if body.wrapped_source(stage.members[0]).is_some() => return,
+        MemberKind::Edges { source, rules, extent } => {
+            let ruled = apply_edges(b, units, *source, (rules, *extent));
+            units.keep_points(b, stage.members[0], ruled);
+        }
+        _ if stage.members.iter().all(|&id| sharing.bytes.packs(id)) => compute_packed(b, stage, units),
+        _ => compute(b, stage, units),
+    }
+    stage.members.iter().for_each(|&member| units.show(b, member));
+    b.when(owns, |b| stage.sinks(body).for_each(|sink| memory::hand_over(b, stage, units, sink)));
 }
 
 /// Takes one point after the other, so that few values are live, but all points together through an injection.

@@ -7,7 +7,7 @@ use super::packed::{pack, unpack};
 use crate::graph::{AXES, Bounds, Offset};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::kernel::lower::{Point, unflatten};
-use crate::plan::{Bytes, GroupBody, MemberId, RegisterTiles};
+use crate::plan::{Bytes, GroupBody, MemberId, RegisterTiles, Rounds};
 
 /// A *place* counts points from the first of the work-item's box.
 pub(super) struct Units<'a> {
@@ -118,6 +118,23 @@ impl<'a> Units<'a> {
             from_fn(|axis| (point[axis] - self.corner[axis]).clamped(tiles.frame()[axis]).div_rem(size[axis]));
         let (item, row) = (number(parts.map(|it| it[0]), tiles.items), number(parts.map(|it| it[1]), size));
         Some(self.address(*tiles.sharing.imaged.get(&member)?, row, item).load_vector())
+    }
+
+    /// Runs the first `round` for all, and hands its results on to the next in variables.
+    pub fn repeat(&mut self, b: &mut Builder, rounds: &Rounds, round: impl FnOnce(&mut Builder, &mut Self)) {
+        let before = self.held.clone();
+        for input in rounds.carried.keys() {
+            self.held[input.0] = before[input.0].iter().map(|&unit| b.variable("carried", unit)).collect();
+        }
+        b.for_each(LoopKind::Unrolled(Some(1)), "round", 0, rounds.count, |b, _| {
+            round(b, self);
+            let next = Vec::from_iter(
+                rounds.carried.values().flat_map(|next| &self.held[next.0]).map(|&it| b.define("next", it)),
+            );
+            b.assign_all(&Vec::from_iter(rounds.carried.keys().flat_map(|input| self.held[input.0].clone())), next);
+        });
+        let variables = std::mem::replace(&mut self.held, before);
+        rounds.ends.iter().for_each(|(input, end)| self.held[end.0].clone_from(&variables[input.0]));
     }
 
     /// Changes a value at each place, by a loop that seldom runs. It is not written out, so it takes little text.
