@@ -180,8 +180,6 @@ choices! {
     ghosts: bool,
     /// Whether selects on index ranges are left out of the interior, which needs boundary tiles.
     resolve_ranges: bool,
-    /// Whether selects on index ranges give computed fields their constant edge values.
-    select_fills: bool,
     /// Whether the interior runs as strips. Without them, tiles cover the whole grid.
     strips: bool,
     /// The most points in a strip, if that fits. On a GPU, the sides of its work-group, overlap included.

@@ -65,12 +65,10 @@ pub(super) fn list_launches(planner: &Planner, kernels: &mut [Kernel]) {
 
 fn all_launches(planner: &Planner, group: &Group) -> Vec<GroupLaunch> {
     if group.register_tiles.is_some() {
-        return vec![GroupLaunch {
-            job: Job::RegisterTiles,
-            tasks: TaskList::default(),
-            is_early: false,
-            direction: None,
-        }];
+        let jobs = (!group.ghosts.is_empty()).then_some(Job::Ghosts).into_iter().chain([Job::RegisterTiles]);
+        return jobs
+            .map(|job| GroupLaunch { job, tasks: TaskList::default(), is_early: false, direction: None })
+            .collect();
     }
     // Each sequence of lists holds every task once, in the order in which they must run.
     let sequences = match &group.bands[..] {

@@ -75,7 +75,8 @@ pub(crate) struct Plan {
     /// The first of them that must wait for the halos, in whole or in part.
     pub awaits_halos: usize,
     pub storage: Storage,
-    seconds: f64,
+    /// As the cost model has it.
+    pub seconds: f64,
 }
 
 impl Plan {

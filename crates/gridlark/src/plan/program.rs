@@ -88,15 +88,7 @@ impl<'a> BlockPlanner<'a> {
     }
 
     fn values(self, routine: &Routine, view: View) -> Values {
-        // A GPU's boundary tiles are slow, and its tests of a column are made once for a whole strip.
-        let usual = Choices { select_fills: Some(!self.target.has_vectors()), ..Choices::default() };
-        cut_into_values(
-            routine,
-            self.own_states,
-            view,
-            &self.choices.clone().or(&usual),
-            self.stepping.sleep.as_ref().ok(),
-        )
+        cut_into_values(routine, self.own_states, view, self.choices, self.stepping.sleep.as_ref().ok())
     }
 
     /// Returns the steps for which a change keeps a task awake.

@@ -43,9 +43,9 @@ impl ScalarLayout {
         self.records_start + step_in_batch * self.recorded
     }
 
-    /// The most steps that are queued at once: enough to hide the wait, but with at most some megabytes of records.
+    /// The most steps that can be queued at once. Their records take at most some megabytes.
     pub fn batch(&self) -> usize {
-        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_FUSED_STEPS, 256)
+        ((1 << 20) / self.recorded.max(1)).clamp(super::MAX_FUSED_STEPS, 256 * super::MAX_FUSED_STEPS)
     }
 
     pub fn words(&self) -> usize {

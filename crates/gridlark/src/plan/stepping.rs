@@ -47,6 +47,8 @@ struct Estimate {
     /// The memory that it takes.
     bytes: f64,
     is_in_place: bool,
+    /// Whether the steps are the rounds of a loop, so that more of them are no more to compile.
+    loops: bool,
 }
 
 impl StepChooser<'_> {
@@ -143,8 +145,8 @@ impl StepChooser<'_> {
         for fused_steps in FUSED_COUNTS.into_iter().filter(|&count| whole_cycles(count) == count) {
             let fused = self.estimate(&Stepping { fused_steps, ..single.clone() });
             let least = best.1.min(one.seconds_per_step);
-            let pays = least - fused.seconds_per_step
-                >= (WORTHWHILE * least).max(WORTHWHILE_SECONDS.min(ALWAYS_WORTHWHILE * least));
+            let for_compiler = if fused.loops { 0.0 } else { WORTHWHILE_SECONDS.min(ALWAYS_WORTHWHILE * least) };
+            let pays = least - fused.seconds_per_step >= (WORTHWHILE * least).max(for_compiler);
             if pays && fused.fits(*one, room.min(MEMORY_GROWTH * one.bytes + SPARE_BYTES)) {
                 best = (fused_steps, fused.seconds_per_step);
             } else if fused_steps >= 2 * best.0 {
@@ -180,6 +182,11 @@ impl StepChooser<'_> {
             memory_seconds: traffic.sum::<f64>() / self.target.bytes_per_second(),
             seconds_per_step: program.plans.iter().map(|plan| plan.seconds).sum::<f64>() / stepping.fused_steps as f64,
             bytes: self.bytes(&program),
+            loops: program
+                .plans
+                .iter()
+                .flat_map(|plan| plan.groups())
+                .any(|it| it.register_tiles.as_ref().is_some_and(|it| it.rounds.is_some())),
             is_in_place: program.alias_rows.is_some(),
         }
     }

@@ -57,7 +57,6 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, inline_cost in for_groups(made, [2, INLINE_COST, 12]), strip_size),
     |best, made, _| each!(best, recompute_cost in for_groups(made, [10, RECOMPUTE_COST, 500])),
     |best, made, _| each!(best, resolve_ranges in made.resolve_ranges.map(|on| !on)),
-    |best, made, _| each!(best, select_fills in for_groups(made, [false, true])),
     |best, made, _| each!(best, ghosts in for_groups(made, [false, true])),
     |best, made, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };

@@ -22,6 +22,8 @@ use crate::plan::ScalarLayout;
 
 /// The fewest rounds of a loop that are queued at once.
 const MIN_ROUNDS: usize = 4;
+/// So many steps or rounds hide the wait that ends a batch.
+const MAX_QUEUED: usize = 256;
 const ALL_REDUCE_WAIT: [&str; 2] = ["meetings/wait", "waits for other ranks' reductions"];
 const PIPELINE_WAIT: [&str; 2] = ["sweeps/wait", "waits for other ranks' sweeps"];
 
@@ -85,6 +87,13 @@ impl Executor {
         Ok(&self.scalars_seen)
     }
 
+    /// In steps. If they are very brief, it takes more to hide the wait.
+    fn longest_batch(&self) -> usize {
+        let routines = &self.partition.routines;
+        let sequences = |periods: usize| (MAX_QUEUED / periods).max(1) * periods * routines.steps_in_period();
+        self.blocks[0].periods_together(&routines.period()).map_or(MAX_QUEUED, sequences).min(self.layout().batch())
+    }
+
     /// Takes up to `count` steps, in routines of at most `longest`.
     fn take_steps(&mut self, first_step: i64, count: usize, longest: usize) -> Result<Batch> {
         let partition = self.partition.clone();
@@ -123,7 +132,15 @@ impl Executor {
     /// A loop needs the host, which must then know that nothing has halted. So only the first routine may have loops.
     fn run_batch(&mut self, routines: &[RoutineId], has_records: bool) -> Result<Batch> {
         self.reset_progress()?;
-        routines.iter().try_for_each(|&routine| self.run(routine, true))?;
+        let period = self.partition.routines.period();
+        let together = self.blocks[0].periods_together(&period).map(|count| period.repeat(count));
+        let mut left = routines;
+        while let [next, rest @ ..] = left {
+            match together.as_deref().and_then(|sequence| Some((sequence, left.strip_prefix(sequence)?))) {
+                Some((sequence, rest)) => self.blocks[0].launch_together(sequence, true).map(|()| left = rest)?,
+                None => self.run(*next, true).map(|()| left = rest)?,
+            }
+        }
 
         let (partition, layout) = (self.partition.clone(), self.layout().clone());
         let steps_in = |routine: &RoutineId| partition.routines.steps_in(*routine);
@@ -223,7 +240,7 @@ impl Executor {
 
         // A halted round costs launches, and each batch a wait, so the first is as long as the loop was before.
         let expected = self.rounds_taken.get(&round).copied().unwrap_or(0);
-        let longest = if self.partition.routines.loops[round.0].is_empty() { self.layout().batch() } else { 1 };
+        let longest = if self.partition.routines.loops[round.0].is_empty() { MAX_QUEUED } else { 1 };
         while goes_on {
             let count = expected.saturating_sub(taken).max(MIN_ROUNDS).max(taken.saturating_sub(expected) / 2);
             let batch = self.run_batch(&vec![round; count.min(longest)], false)?;
@@ -247,7 +264,7 @@ impl Engine for Executor {
 
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch> {
         let fused = self.partition.routines.stepping.fused_steps;
-        let count = steps.min((self.layout().batch() / fused * fused) as u64) as usize;
+        let count = steps.min((self.longest_batch() / fused * fused) as u64) as usize;
         let mut batch = self.take_steps(first_step, count, fused)?;
         // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
         let (routines, reached) = (&self.partition.routines, first_step.wrapping_add(batch.done as i64));

@@ -47,8 +47,6 @@ use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
 const GPU_LINE_POINTS: usize = 16;
-/// Register tiles take longer to compile, so they must promise this share of the time or less.
-const CLEARLY_LESS: f64 = 0.85;
 
 /// Fused stages, which run as strips in the interior and as tiles elsewhere.
 #[derive(Debug)]
@@ -61,7 +59,7 @@ pub(crate) struct Group {
     pub ghosts: Vec<Ghosts>,
     pub strips: Option<Strips>,
     pub tiles: Tiles,
-    /// If there are any, they take the place of the ghosts, the strips and the other tiles.
+    /// If there are any, they take the place of the strips and the other tiles.
     pub register_tiles: Option<RegisterTiles>,
     /// In the order that they run. They are listed once all else about the plan is settled.
     pub launches: Vec<GroupLaunch>,
@@ -105,24 +103,42 @@ impl Group {
             true => group,
             false => std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds)),
         };
-        group.or_in_registers(planner, || GroupBody::new(planner, assignment, key, outputs, false))
+        group.or_in_registers(planner, |with_ghosts| GroupBody::new(planner, assignment, key, outputs, with_ghosts))
     }
 
     /// Register tiles have no task lists, so they cannot sleep or make bands.
-    fn or_in_registers(self, planner: &Planner, body: impl FnOnce() -> GroupBody) -> Self {
+    fn or_in_registers(self, planner: &Planner, body: impl Fn(bool) -> GroupBody) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let is_possible = !target.has_vectors() && !planner.sleeps && !planner.in_place;
         let is_likely = planner.purpose.is_steps() && self.core().stages.list.len() > 1 && choices.strips.is_none();
         if !is_possible || !values.shape.is_filled_by(self.whole.body.axes) || !choices.registers.unwrap_or(is_likely) {
             return self;
         }
-        let whole = Pipeline::new(values, body());
-        let found = cut_register_tiles(planner, &whole, |bytes| self.estimator(planner).memory_seconds(bytes));
-        match found.filter(|(_, seconds)| choices.registers.is_some() || *seconds < CLEARLY_LESS * self.seconds) {
-            Some((tiles, seconds)) => Self {
+        // Ghosts cost a launch, but spare the tiles the rules of the fields that they load.
+        let options =
+            [false, true].into_iter().take(1 + usize::from(!self.ghosts.is_empty())).filter_map(|has_ghosts| {
+                let (whole, estimator) = (Pipeline::new(values, body(has_ghosts)), self.estimator(planner));
+                let (tiles, seconds) = cut_register_tiles(planner, &whole, |bytes| estimator.memory_seconds(bytes))?;
+                let ghosts = if has_ghosts { estimator.ghost_seconds(&self.ghosts) } else { 0.0 };
+                if std::env::var("EST").is_ok() {
+                    eprintln!(
+                        "EST {:?} strips {:.1} regs {:.1} {has_ghosts} {:?} {:?}",
+                        planner.purpose,
+                        1e6 * self.seconds,
+                        1e6 * (seconds + ghosts),
+                        tiles.sharing.item_size,
+                        tiles.items
+                    );
+                } // TEMP
+                Some((whole, has_ghosts, tiles, seconds + ghosts))
+            });
+        let is_wanted = |option: &(_, bool, _, _)| choices.ghosts != Some(true) || option.1 || self.ghosts.is_empty();
+        let best = options.filter(is_wanted).min_by(|a, b| a.3.total_cmp(&b.3));
+        match best.filter(|it| choices.registers.is_some() || it.3 < self.seconds) {
+            Some((whole, has_ghosts, tiles, seconds)) => Self {
                 whole,
                 core: None,
-                ghosts: Vec::new(),
+                ghosts: if has_ghosts { self.ghosts } else { Vec::new() },
                 strips: None,
                 tiles: Tiles { classes: Vec::new(), slots: Vec::new() },
                 register_tiles: Some(tiles),

@@ -1,7 +1,7 @@
 //! Arithmetic on a block's own indices.
 
 use super::expr::{Expr, ExprId, Exprs};
-use crate::graph::{Binary, Bounds, IndexRange, Pointwise, Side, Type, Unary, Word};
+use crate::graph::{Binary, IndexRange, Pointwise, Type, Unary, Word};
 
 impl Exprs {
     pub(super) fn index_along(&mut self, axis: usize) -> ExprId {
@@ -38,20 +38,6 @@ impl Exprs {
             too_low.map(|test| self.add(Expr::Apply(Pointwise::Unary(Unary::Not), vec![test]), Type::Bool));
         let both = |a, b| self.add(Expr::Apply(Pointwise::Binary(Binary::And), vec![a, b]), Type::Bool);
         high_enough.into_iter().chain(low_enough).reduce(both).expect("a range has an end")
-    }
-
-    /// `inside` within `extent`, and beyond each of these sides its fill. The outermost comes first.
-    pub(super) fn filled(&mut self, inside: ExprId, fills: &[(usize, Side, ExprId)], extent: Bounds) -> ExprId {
-        fills.chunk_by(|a, b| a.2 == b.2).rev().fold(inside, |inner, alike| {
-            let mut is_inside = |&(axis, side, _): &(usize, Side, ExprId)| {
-                let (low, high) = if side == Side::Low { (Some(0), None) } else { (None, Some(extent.high[axis])) };
-                self.in_range(IndexRange { axis, low, high })
-            };
-            let tests = Vec::from_iter(alike.iter().map(&mut is_inside));
-            let both = |a, b| self.add(Expr::Apply(Pointwise::Binary(Binary::And), vec![a, b]), Type::Bool);
-            let all = tests.into_iter().reduce(both).expect("no chunk is empty");
-            self.add(Expr::Apply(Pointwise::Select, vec![all, inner, alike[0].2]), self.ty(inside))
-        })
     }
 
     fn integer(&mut self, constant: i64) -> ExprId {

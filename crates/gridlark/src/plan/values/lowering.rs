@@ -13,7 +13,7 @@ use super::points::{Injection, PointIndex, at_fixed_points};
 use super::regions::{ResultGroup, is_long, refills};
 use super::{Value, ValueId, ValueKind, Values};
 use crate::graph::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Purpose, Reducer, Region, Routine, Side, Type,
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Purpose, Reducer, Region, Routine, Type,
 };
 use crate::plan::{Choices, INLINE_COST, View, accumulator_words};
 
@@ -27,7 +27,6 @@ pub(super) fn lower(routine: &Routine, own_states: usize, view: View, choices: &
     let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
     let refills = |id: NodeId| refills(graph, id, choices.refill);
     let mut lowering = Lowering::new(routine, own_states, view);
-    lowering.selects_fills = choices.select_fills == Some(true) && !sleeps;
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {
         let expr = lowering.lower(id, refills(id));
         let cost = lowering.values.exprs.cost(expr);
@@ -80,7 +79,6 @@ struct Lowering<'a> {
     graph: &'a Graph,
     /// For each node.
     is_at_fixed_points: Vec<bool>,
-    selects_fills: bool,
     values: Values,
     /// For each node so far.
     lowered: Vec<ExprId>,
@@ -98,17 +96,7 @@ impl<'a> Lowering<'a> {
         let values = Values { view, shape: view.shape(), exprs, results, sleeping, point_indices, list, resolved };
         let (lowered, leaders, inputs) = Default::default();
         let (held, is_at_fixed_points) = (view.subdomain.held(routine), at_fixed_points(routine, own_states));
-        Self {
-            routine,
-            graph: &routine.graph,
-            is_at_fixed_points,
-            selects_fills: false,
-            values,
-            lowered,
-            held,
-            leaders,
-            inputs,
-        }
+        Self { routine, graph: &routine.graph, is_at_fixed_points, values, lowered, held, leaders, inputs }
     }
 
     /// Gives each result memory of its own, which may be that of a state that is `handed_on`.
@@ -158,11 +146,6 @@ impl<'a> Lowering<'a> {
             Op::Shift(operand, offset) => return self.values.exprs.shifted(self.lowered[operand.0], *offset),
             Op::Parameter(parameter) => ValueKind::Parameter(*parameter),
             Op::State(state) => ValueKind::State(*state),
-            Op::Edges(operand, rules) if self.fills_to_select(*operand, rules).is_some() => {
-                let fills = self.fills_to_select(*operand, rules).unwrap_or_default();
-                let ruled = self.values.exprs.filled(self.lowered[operand.0], &fills, view.extent(graph[id].domain));
-                ValueKind::Formula(ruled)
-            }
             Op::Edges(operand, rules) => ValueKind::Edges {
                 source: value_of(*operand),
                 rules: rules.iter().map(|rule| rule.map_fill(value_of)).collect(),
@@ -208,24 +191,6 @@ impl<'a> Lowering<'a> {
         self.values.list[value.0].result_group = Some(result_group);
         let read = self.read(value);
         if result_group.refills { self.read_new(node, ValueKind::Formula(read)) } else { read }
-    }
-
-    /// The rules on a computed value, if each is a fill that is the same everywhere. Selects can then take their place,
-    /// which need no boundary tiles.
-    fn fills_to_select(&self, operand: NodeId, rules: &[EdgeRule<NodeId>]) -> Option<Vec<(usize, Side, ExprId)>> {
-        let formula = |node: NodeId| match self.values[self.plain_read(self.lowered[node.0])?].kind {
-            ValueKind::Formula(expr) => Some(expr),
-            _ => None,
-        };
-        let is_uniform =
-            |&expr: &ExprId| matches!(self.values.exprs[expr], Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. });
-        let fill = |rule: &EdgeRule<NodeId>| {
-            let fill = rule.fill()?;
-            let expr = formula(fill).filter(is_uniform).filter(|_| !matches!(self.graph[fill].op, Op::Scatter(..)))?;
-            Some(self.values.view.sees(rule).then_some((rule.axis, rule.side, expr)))
-        };
-        formula(operand).filter(|_| self.selects_fills)?;
-        Some(rules.iter().map(fill).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     /// All the look-ups that one set of points makes in a field share an index.

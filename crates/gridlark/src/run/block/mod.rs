@@ -22,6 +22,9 @@ use crate::plan::{Field, ScalarLayout, Shift};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
+/// Nearly any swaps bring the buffers back after so many, so a long run needs one such sequence.
+const PERIODS_TOGETHER: usize = 12;
+const BRIEF_SECONDS: f64 = 100e-6;
 /// The room for the results of an inspection. A thinned field comes in pieces of this many points.
 const RESULT_WORDS: usize = 1 << 16;
 const _: () = assert!(RESULT_WORDS >= DIGEST_WORDS);
@@ -196,6 +199,28 @@ impl Block {
         Ok(())
     }
 
+    /// Runs routines that have no collective but their swaps, as one sequence. Unless it `runs` them, it only lets the
+    /// device prepare for that.
+    pub fn launch_together(&mut self, routines: &[RoutineId], runs: bool) -> Result<()> {
+        let (code, mut sequence) = (self.code.clone(), Vec::new());
+        for &routine in routines {
+            sequence.extend(self.in_order(&code.module(routine).instructions).map(|it| self.bind(&code, routine, it)));
+            self.swap(routine);
+        }
+        // SAFETY: as in `launch`.
+        unsafe { if runs { self.queue.replay(&sequence) } else { self.queue.record_ahead(&sequence) } }
+    }
+
+    /// How many runs of a `period` of routines to launch together. Handing a GPU a sequence takes as long as a few of the
+    /// shortest kernels do.
+    pub fn periods_together(&self, period: &[RoutineId]) -> Option<usize> {
+        let (code, instructions) = (&self.code, || period.iter().flat_map(|&it| &self.code.module(it).instructions));
+        let is_alone = instructions().all(|it| matches!(it, Instruction::Launch(_) | Instruction::Swap(_)));
+        let is_brief = period.iter().map(|it| code.units[it.0].plan.seconds).sum::<f64>() < BRIEF_SECONDS;
+        let is_lone_gpu = code.view.subdomain.is_whole() && !code.setting.target.has_vectors();
+        (is_alone && is_brief && is_lone_gpu && self.profile.is_none()).then_some(PERIODS_TOGETHER)
+    }
+
     /// Gives a launch its kernel, and the buffers that its names stand for at present.
     fn bind<'a>(&self, code: &'a Code, routine: RoutineId, launch: &'a Launch) -> Dispatch<'a> {
         let kernel = code.units[routine.0].executable.kernel(launch.function);
@@ -216,6 +241,10 @@ impl Block {
             if position + 1 == period.len() && self.fields == first.0 {
                 break;
             }
+        }
+        if let Some(count) = self.periods_together(period) {
+            (self.fields, self.direction) = first.clone();
+            self.launch_together(&period.repeat(count), false)?;
         }
         (self.fields, self.direction) = first;
         Ok(())

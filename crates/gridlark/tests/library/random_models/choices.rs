@@ -19,7 +19,6 @@ const FOR_ALL: &[Options] = &[
     ("unroll", "- - 2 3"),
     ("look_ahead", "- on off"),
     ("ghosts", "- on off"),
-    ("select_fills", "- on off"),
     ("prefetch", "- on off"),
     ("streaming", "- on off"),
     ("guards", "- on off"),

@@ -95,7 +95,15 @@ pub(super) fn sample(b: &mut Builder, cx: Context, near: Nearness, offers: &[Off
         };
         b.when(is_near(near, index), |b| match offers.len() {
             1 => take(b, 0.into()),
-            count => b.for_each(LoopKind::Unrolled(Some(1)), "k", 0, count, take),
+            count => {
+                // The whole launch waits for this work-item, so it tests all the rows at once.
+                let axes = Vec::from_iter(1..cx.rank);
+                let hits = Vec::from_iter(offers.iter().map(|it| nearness(b, cx, it.point, &axes)[index]).enumerate());
+                let first = hits.iter().rev().fold(Expr::from(count), |later, &(k, hit)| hit.select(k, later));
+                let end = hits.iter().fold(Expr::from(0), |earlier, &(k, hit)| hit.select(k + 1, earlier));
+                let [first, end] = [first, end].map(|it| b.define("hit", it));
+                b.for_each(LoopKind::Unrolled(Some(1)), "k", first, end, take);
+            }
         });
     }
 }

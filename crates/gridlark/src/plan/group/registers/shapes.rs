@@ -1,6 +1,7 @@
 //! Chooses the box that a work-item holds and the work-items of a tile, by what each pair should cost.
 
 use std::array::from_fn;
+use std::collections::BTreeSet;
 use std::iter::successors;
 
 use itertools::iproduct;
@@ -23,6 +24,7 @@ const MAX_REACH: i64 = 128;
 /// The compiler takes about a second for each 2000.
 const MAX_INSTRUCTIONS: f64 = 6000.0;
 const MAX_REGISTERS: f64 = 200.0;
+const MAX_FETCHED: usize = 256;
 
 /// The registers for addresses and for the operations under way.
 const WORKING_REGISTERS: f64 = 28.0;
@@ -82,7 +84,9 @@ pub(in crate::plan::group) fn cut_register_tiles(
         let sharing = Sharing::new(values, pipeline, size, bytes);
         let rounds = Rounds::find(values, pipeline, &sharing);
         let work = work_of(values, pipeline, &sharing, rounds.as_ref());
-        if work.written > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
+        if sharing.fetched.values().map(BTreeSet::len).sum::<usize>() > MAX_FETCHED {
+            continue;
+        } else if work.written > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
             continue;
         }
         let area = Bounds {
@@ -112,15 +116,18 @@ fn useful(values: &Values, body: &GroupBody) -> impl Fn(MemberId) -> Bounds {
     |member| values[body[member].value].useful
 }
 
-/// Holds the boxes of all members but the fields whose periods are wrapped, which never lie in a frame.
+/// Holds the boxes of the members that must lie in the frame. A field need not, unless its images are read.
 fn hull(body: &GroupBody, boxes: &[Bounds]) -> Bounds {
-    let wrapped = Vec::from_iter(body.ids().filter_map(|id| body.wrapped_source(id)));
-    body.ids().filter(|id| !wrapped.contains(id)).fold(Bounds::EMPTY, |all, id| all.hull(boxes[id.0]))
+    let ruled =
+        body.ids().filter(|&id| matches!(body[id].kind, MemberKind::Edges { .. }) && body.wrapped_source(id).is_none());
+    let sources = ruled.flat_map(|id| &body[id].reads).map(|&(read, _)| read);
+    let computed = body.ids().filter(|&id| !matches!(body[id].kind, MemberKind::Load(_)));
+    computed.chain(sources).fold(Bounds::EMPTY, |all, id| all.hull(boxes[id.0]))
 }
 
 /// What any point depends on lies within this margin of it. Near a wall, an image may lie where no offset points.
 fn margins(values: &Values, body: &GroupBody) -> Option<Bounds> {
-    let plain = reach(body).into_iter().fold(Bounds::POINT, Bounds::hull);
+    let plain = hull(body, &reach(body)).hull(Bounds::POINT);
     let mut margins = plain;
     for axis in 0..values.shape.rank {
         let has_images = |id: MemberId| match &body[id].kind {

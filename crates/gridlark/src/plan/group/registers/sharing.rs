@@ -20,6 +20,8 @@ pub(crate) struct Sharing {
     pub bytes: Bytes,
     /// For each member, the units of its box that others read, in the order of the rows of its array.
     pub rims: BTreeMap<MemberId, (usize, Vec<Offset>)>,
+    /// For each field, the units beyond its box that a work-item loads for itself. That costs no margin and no barrier.
+    pub fetched: BTreeMap<MemberId, BTreeSet<Offset>>,
     /// The array of each member whose images are read.
     pub imaged: BTreeMap<MemberId, usize>,
     /// The type of each array, and its rows. A row has an element for each work-item.
@@ -28,7 +30,7 @@ pub(crate) struct Sharing {
     pub neighbours: BTreeSet<Offset>,
     /// Whether a barrier comes before each stage.
     pub waits: Vec<bool>,
-    /// The bytes that a work-item writes to shared memory and reads there, with none narrower than four.
+    /// The bytes that a work-item writes to shared memory, and reads there or from the cache, with none narrower than four.
     pub(super) traffic: usize,
 }
 
@@ -39,8 +41,8 @@ impl Sharing {
         item_size: Offset,
         bytes: Bytes,
     ) -> Self {
-        let (rims, imaged, arrays, neighbours, waits) = Default::default();
-        let mut sharing = Self { item_size, bytes, rims, imaged, arrays, neighbours, waits, traffic: 0 };
+        let (rims, fetched, imaged, arrays, neighbours, waits) = Default::default();
+        let mut sharing = Self { item_size, bytes, rims, fetched, imaged, arrays, neighbours, waits, traffic: 0 };
         // For each member, the barriers before it is computed. For its rim and its images, those before their last reader.
         let (mut born, mut last_read, mut barriers) = (vec![0; body.len()], BTreeMap::new(), 0);
         let mut read_units: BTreeMap<MemberId, BTreeSet<Offset>> = BTreeMap::new();
@@ -51,14 +53,19 @@ impl Sharing {
                 let wanted = Bounds { low: [0; 3], high: item_size }.shifted(offset);
                 let wanted =
                     wanted.with_axis(0, wanted.low[0].div_euclid(width), (wanted.high[0] - 1).div_euclid(width) + 1);
-                read_units.entry(read).or_default().extend(wanted.points().filter(|&unit| !own.contains(unit)));
-                shown.push((read, false));
+                let is_field = matches!(body[read].kind, MemberKind::Load(_));
+                let units = if is_field { &mut sharing.fetched } else { &mut read_units };
+                units.entry(read).or_default().extend(wanted.points().filter(|&unit| !own.contains(unit)));
+                shown.extend((!is_field).then_some((read, false)));
             }
             sharing.waits.push(shown.iter().any(|(member, _)| born[member.0] == barriers));
             barriers += usize::from(sharing.waits.last() == Some(&true));
             last_read.extend(shown.into_iter().map(|what| (what, barriers)));
             stage.members.iter().for_each(|member| born[member.0] = barriers);
         }
+
+        let fetched = sharing.fetched.iter().map(|(&field, units)| units.len() * element_bytes(body[field].ty).max(4));
+        sharing.traffic = fetched.sum();
 
         let mut claims = Vec::from_iter(last_read);
         claims.sort_by_key(|((member, _), _)| born[member.0]);

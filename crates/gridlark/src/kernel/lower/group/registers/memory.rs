@@ -1,6 +1,7 @@
 //! A work-item's loads and stores. A row of its box travels in chunks if it can, so that a warp fills whole lines.
 
 use std::array::from_fn;
+use std::collections::{BTreeMap, HashMap};
 
 use super::packed::in_each_byte;
 use super::units::Units;
@@ -10,34 +11,46 @@ use crate::kernel::lower::group::stage::TaskStage;
 use crate::kernel::lower::{Context, Point, coordinate, shifted};
 use crate::plan::{Bytes, CHUNK_BYTES, MemberId, Sink, ValueId, ValueKind, element_bytes};
 
-/// Returns the units of `member`, which is a field or its periodic copies.
-pub(super) fn load(b: &mut Builder, cx: Context, units: &Units, member: MemberId, field: ValueId) -> Vec<Expr> {
-    let (tiles, value, shape) = (units.tiles, &cx.values[field], cx.values.shape);
-    let wraps = |axis: usize| shape.repeats(value.axes, axis) && !tiles.is_ring[axis];
-    let along = |axis: usize| {
-        let index = |place: i64| match wraps(axis) {
-            true => b.define("wrapped", wrapped(units.first[axis] + place, axis, shape.cells[axis], tiles.framed())),
-            false => units.first[axis] + place,
+/// Loads `member`, which is a field or its periodic copies: the work-item's own units, and those that it fetches.
+pub(super) fn load(b: &mut Builder, cx: Context, units: &mut Units, member: MemberId, field: ValueId) {
+    let (tiles, value, sharing) = (units.tiles, &cx.values[field], &units.tiles.sharing);
+    let wraps = |axis: usize| {
+        units.body.wrapped_source(member).is_some() && cx.values.shape.repeats(value.axes, axis) && !tiles.is_ring[axis]
+    };
+    let mut indices = HashMap::new();
+    let mut address = |b: &mut Builder, place: Offset| {
+        let index = |axis: usize| match (wraps(axis), units.first[axis] + place[axis]) {
+            (true, index) => *indices.entry((axis, place[axis])).or_insert_with(|| {
+                b.define("wrapped", wrapped(index, axis, cx.values.shape.cells[axis], tiles.framed()))
+            }),
+            (false, index) => index,
         };
-        Vec::from_iter((0..tiles.sharing.item_size[axis]).map(index))
+        cx.input_at(field, from_fn(index))
     };
-    let indices: [Vec<Expr>; 3] = from_fn(along);
-    let point = |place: Offset| -> Point { from_fn(|axis| indices[axis][place[axis] as usize]) };
 
-    let chunk = Chunk::of(units, member, value.ty)
-        .filter(|it| value.axes.has(0) && (!wraps(0) || shape.cells[0] % it.points == 0));
-    let Some(chunk) = chunk else {
-        return units
-            .to_units(member, units.places().map(|place| cx.input_at(field, point(place)).load_vector()).collect());
-    };
-    let mut loaded = Vec::new();
-    for place in chunk.starts(units) {
-        let array = chunk.array(b);
-        b.load_chunk(value.ty, array, cx.input_at(field, point(place)));
-        loaded.extend((0..chunk.units).map(|k| (array + k).load_vector()));
+    let fits = |chunk: &Chunk| value.axes.has(0) && (!wraps(0) || cx.values.shape.cells[0] % chunk.points == 0);
+    let (chunk, width) = (Chunk::of(units, member, value.ty).filter(fits), sharing.width(member));
+    let (mut chunks, mut loaded) = (HashMap::new(), BTreeMap::new());
+    for unit @ [x, y, z] in
+        sharing.units(member).points().chain(sharing.fetched.get(&member).into_iter().flatten().copied())
+    {
+        let vector = if let Some(chunk) = chunk {
+            let start = [x.div_euclid(chunk.units) * chunk.points, y, z];
+            let array = *chunks.entry(start).or_insert_with(|| {
+                let (array, from) = (chunk.array(b), address(b, start));
+                b.load_chunk(value.ty, array, from);
+                array
+            });
+            let vector = (array + x.rem_euclid(chunk.units)).load_vector();
+            // Padding may hold any byte, which must not carry into a neighbour.
+            if value.ty == Type::Bool { vector & in_each_byte(1) } else { vector }
+        } else {
+            units.to_units(member, (0..width).map(|k| address(b, [x * width + k, y, z]).load_vector()).collect())[0]
+        };
+        loaded.insert(unit, b.define(format!("v{}", member.0), vector));
     }
-    // Padding may hold any byte, which must not carry into a neighbour.
-    loaded.into_iter().map(|unit| if value.ty == Type::Bool { unit & in_each_byte(1) } else { unit }).collect()
+    units.keep(b, member, sharing.units(member).points().map(|unit| loaded[&unit]).collect());
+    units.fetched.insert(member, loaded);
 }
 
 /// Gives a sink the whole of a box that the tile owns.

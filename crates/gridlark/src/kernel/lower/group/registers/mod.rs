@@ -43,8 +43,7 @@ pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
         let wrapped = Vec::from_iter(body.ids().filter_map(|id| body.wrapped_source(id)));
         for member in body.ids().filter(|id| !wrapped.contains(id)) {
             if let MemberKind::Load(field) = body[body.wrapped_source(member).unwrap_or(member)].kind {
-                let loaded = memory::load(b, cx, &units, member, field);
-                units.keep(b, member, loaded);
+                memory::load(b, cx, &mut units, member, field);
             }
         }
         body.ids().for_each(|member| units.show(b, member));

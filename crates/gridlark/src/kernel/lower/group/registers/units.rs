@@ -21,6 +21,8 @@ pub(super) struct Units<'a> {
     items: BTreeMap<Offset, Expr>,
     arrays: Vec<Expr>,
     held: Vec<Vec<Expr>>,
+    /// All the units that it has loaded of each field.
+    pub fetched: BTreeMap<MemberId, BTreeMap<Offset, Expr>>,
 }
 
 impl<'a> Units<'a> {
@@ -40,7 +42,7 @@ impl<'a> Units<'a> {
             |&(ty, rows)| b.array("shown", Space::Shared, Data::Element(ty), rows * tiles.item_count() as usize);
         let arrays = sharing.arrays.iter().map(array).collect();
         let first = b.define_point("first", |axis| corner[axis] + place[axis] * sharing.item_size[axis]);
-        Self { tiles, body, corner, first, items, arrays, held: vec![Vec::new(); body.len()] }
+        Self { tiles, body, corner, first, items, arrays, held: vec![Vec::new(); body.len()], fetched: BTreeMap::new() }
     }
 
     /// Those of the box, with x counting fastest.
@@ -89,6 +91,8 @@ impl<'a> Units<'a> {
         let (boxes, within) = sharing.locate(member, unit);
         if boxes == [0; AXES] {
             return self.held[member.0][sharing.units(member).position(within)];
+        } else if let Some(&fetched) = self.fetched.get(&member).and_then(|units| units.get(&unit)) {
+            return fetched;
         }
         let (array, rim) = &sharing.rims[&member];
         let row = rim.binary_search(&within).expect("every unit that is read is shown");
