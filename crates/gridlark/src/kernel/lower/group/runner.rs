@@ -7,7 +7,7 @@ use super::{cpu_strips, gpu_strips, tiles};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr};
 use crate::kernel::lower::{Lowering, Scalars, Worker, Workers};
-use crate::plan::TaskList;
+use crate::plan::{GroupBody, TaskList};
 
 /// Each GPU work-group that takes tiles has scratch of its own, so there are no more than can run at once.
 const TILE_GROUPS_PER_WORKER: usize = 8;
@@ -21,9 +21,7 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
     let tile_groups = |list: &TaskList| list.tile_count().min(most_tile_groups);
     let mut workers = tasks.workers(|list| list.strip_count() + tile_groups(list));
     let accumulators = accumulator_words(cx, tasks.body);
-    // A GPU's groups spread their deposits over about as many sets of accumulators as can run at once.
-    let sets = workers.groups.iter().copied().max().unwrap_or(1).clamp(1, TILE_GROUPS_PER_WORKER * cx.target.workers);
-    let spread = (!cx.is_cpu && accumulators > 0).then(|| lowering.workspace("accumulators", sets * accumulators));
+    let spread = spread_accumulators(lowering, tasks.body, workers.groups.iter().copied().max().unwrap_or(1));
     if cx.is_cpu {
         workers.scratch_words = workers.scratch_words.saturating_add(accumulators);
     } else {
@@ -32,8 +30,7 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
 
     add_kernel(lowering, tasks, role, workers, |b, worker, run| {
         let after_tasks = worker.scratch + Expr::size("task_words", tasks.scratch_words());
-        let own = spread.map(|first| first + worker.group.div_rem(Expr::size("sets", sets))[1] * accumulators);
-        let sinks = Sinks::new(b, cx, tasks.body, own.unwrap_or(after_tasks));
+        let sinks = Sinks::new(b, cx, tasks.body, spread(worker).unwrap_or(after_tasks));
         let run = &|b: &mut Builder, task: Task| run(b, task, &sinks);
         if cx.is_cpu {
             // Tiles come last. They are small, so the threads that take them finish together.
@@ -51,6 +48,19 @@ pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) 
         }
         sinks.finish(b, worker);
     })
+}
+
+/// A GPU's `groups` spread their deposits over about as many sets of accumulators as can run at once. Returns a function
+/// that gives a worker its set, if it needs one.
+pub(super) fn spread_accumulators(
+    lowering: &mut Lowering,
+    body: &GroupBody,
+    groups: usize,
+) -> impl Fn(Worker) -> Option<Expr> + use<> {
+    let cx = lowering.cx;
+    let (words, sets) = (accumulator_words(cx, body), groups.clamp(1, TILE_GROUPS_PER_WORKER * cx.target.workers));
+    let first = (!cx.is_cpu && words > 0).then(|| lowering.workspace("accumulators", sets * words));
+    move |worker| Some(first? + worker.group.div_rem(Expr::size("sets", sets))[1] * words)
 }
 
 /// Adds a kernel in which `schedule` picks each worker's tasks. It gets a function that runs one.

@@ -104,7 +104,14 @@ impl<'a> TaskStage<'a> {
     /// `settles` the sinks before the stage runs again, sums take their terms without a branch.
     ///
     /// Returns the samples, which are left to take.
-    pub fn feed(self, b: &mut Builder, owns: Expr, computed: &Computed, (point, area): (Point, Bounds), settles: bool) -> Vec<Offer> {
+    pub fn feed(
+        self,
+        b: &mut Builder,
+        owns: Expr,
+        computed: &Computed,
+        (point, area): (Point, Bounds),
+        settles: bool,
+    ) -> Vec<Offer> {
         let (sinks, mut offers) = (self.task.sinks, Vec::new());
         let (held, others): (Vec<_>, Vec<_>) =
             self.sinks(self.body).partition(|sink| settles && sinks.can_hold(sink.target));

@@ -94,8 +94,8 @@ pub(in crate::plan::group) fn cut_register_tiles(
             high: from_fn(|axis| round_up(body.cover.high[axis], size[axis] as usize)),
         };
         let cuts = |axis: usize| cuts_along(planner, axis, size[axis], [area, margins, all_needed.hull(area)]);
-        // Reductions take two words for each work-item.
-        let most = (target.local_bytes / (sharing.bytes_per_item() + if reduces { 16 } else { 0 }).max(1))
+        // Reductions take up to four words for each work-item.
+        let most = (target.local_bytes / (sharing.bytes_per_item() + if reduces { 32 } else { 0 }).max(1))
             .min(target.max_group_size) as f64;
         let most = most.min(target.rates.registers / work.registers) as i64;
         let mut tiles =

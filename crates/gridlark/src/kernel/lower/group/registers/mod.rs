@@ -11,6 +11,7 @@ use std::array::from_fn;
 use self::packed::PackedFormulas;
 use self::units::Units;
 use super::fixed_points::{inject, nearness_of_box};
+use super::runner::spread_accumulators;
 use super::sinks::Sinks;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use super::tasks::TaskBox;
@@ -23,9 +24,10 @@ use crate::plan::{Group, MemberId, MemberKind, RegisterTiles, Stage};
 pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
     let (cx, body) = (lowering.cx, &group.whole.body);
     let tiles = group.register_tiles.as_ref().expect("only a group that has them launches them");
+    let spread = spread_accumulators(lowering, body, tiles.count() as usize);
     lowering.add(LaunchRole::Group, Workers::new(tiles.count() as usize, tiles.item_count() as usize), |b, worker| {
         let scalars = &load_scalars(b, cx, body, &Vec::from_iter(body.ids()));
-        let sinks = &Sinks::new(b, cx, body, worker.scratch);
+        let sinks = &Sinks::new(b, cx, body, spread(worker).unwrap_or(worker.scratch));
         let counts = tiles.counts();
         let numbers = unflatten(
             worker.group,
@@ -61,6 +63,7 @@ pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
             None => run(b, &mut units, &stages),
         }
         sinks.finish(b, worker);
+        worker.end_together(b, cx);
     })
 }
 
