@@ -27,6 +27,7 @@ mod operations;
 mod points;
 mod precision;
 mod random_models;
+mod register_tiles;
 mod simulation;
 mod stepping;
 mod time_limit;

@@ -151,6 +151,26 @@ fn steps_in_place_equal_the_interpreter() {
     });
 }
 
+/// Each seed draws until it finds a model whose fused steps fit.
+#[test]
+fn register_tiles_equal_the_interpreter() {
+    if has_run_unoptimised(Compilers::Pocl) {
+        return;
+    }
+    let Some(machine) = Machine::cuda().or_else(Machine::opencl) else { return };
+    for_each_seed(600..606, |random| {
+        let in_registers =
+            |case: Case| Case { choices: format!("{},registers=on,lanes=1", case.choices).parse().unwrap(), ..case };
+        let found = (0..200).map(|_| in_registers(draw(random, Family::Plain))).find(|Case { recipe, choices }| {
+            let made = Program::explain(&recipe.build(), &machine.cluster, choices).map(|plan| plan.choices);
+            made.ok().is_none_or(|made| {
+                made.get("steps_per_pass").as_deref() != Some("1") && made.get("registers").as_deref() == Some("on")
+            })
+        });
+        check(&found.expect("some model fits"), &machine);
+    });
+}
+
 /// A field of NaN, or of one value, would agree with anything.
 #[test]
 fn the_models_stay_lively() {
