@@ -169,12 +169,21 @@ fn check_pointwise_operations(precision: Precision, reals: [f64; 21]) {
     }
     let (p, q) = (m.lt(n), a.lt(b));
     type IntCase = (Int, fn(f64, f64, i64, i64) -> i64);
-    let int_cases: [IntCase; 16] = [
+    let int_cases: [IntCase; 22] = [
         (m + n, |_, _, m, n| m.wrapping_add(n)),
         (m - n, |_, _, m, n| m.wrapping_sub(n)),
         (m * n, |_, _, m, n| m.wrapping_mul(n)),
         (m / n, |_, _, m, n| if n == 0 { 0 } else { m.wrapping_div(n) }),
         (m % n, |_, _, m, n| if n == 0 { m } else { m.wrapping_rem(n) }),
+        ((m / 2) ^ (m / (1 << 62)), |_, _, m, _| (m / 2) ^ (m / (1 << 62))),
+        (m % 64 + m % (1 << 62), |_, _, m, _| m % 64 + m % (1 << 62)),
+        ((m / 7) ^ (m % -3) ^ (m / i64::MIN), |_, _, m, _| (m / 7) ^ (m % -3) ^ (m / i64::MIN)),
+        // Whole vectors of these operands are small enough to be divided as doubles.
+        ((m >> 12) / ((n >> 12) | 1), |_, _, m, n| (m >> 12) / ((n >> 12) | 1)),
+        ((m >> 11) % ((n % 9) | 1), |_, _, m, n| (m >> 11) % ((n % 9) | 1)),
+        (((m >> 11) & (i64::MAX >> 10)) ^ ((n >> 11) & (i64::MAX >> 9)), |_, _, m, n| {
+            (m.cast_unsigned() >> 11).cast_signed() ^ ((n >> 11) & (i64::MAX >> 9))
+        }),
         (-m ^ !n, |_, _, m, n| m.wrapping_neg() ^ !n),
         (m.abs().min(n), |_, _, m, n| m.wrapping_abs().min(n)),
         (m.max(n), |_, _, m, n| m.max(n)),

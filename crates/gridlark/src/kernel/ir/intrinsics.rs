@@ -17,6 +17,7 @@ const OFFSETS: Parameter = Reads(Data::Offset);
 const CONDITION: Parameter = Value(Data::Condition);
 const BYTES: Data = Data::Vector(Type::I32);
 const DOUBLES: Data = Data::Vector(Type::F64);
+const INTEGERS: Data = Data::Vector(Type::Int);
 
 /// With `as`, the prelude has another name for an intrinsic.
 macro_rules! intrinsics {
@@ -51,6 +52,11 @@ intrinsics! {
     zero_outside(x: INDEX, low: INDEX, high: INDEX, vector: Value(DOUBLES)) -> DOUBLES;
     /// Multiplies by the reciprocal instead, if that is exact.
     divide_by[ty](vector: Value(Data::vector(ty)), divisor: Value(Data::Element(ty))) -> Data::vector(ty);
+    /// This and the next divide by 2 to a power that lies in 1..63.
+    divide_by_power(vector: Value(INTEGERS), bits: INDEX) -> INTEGERS;
+    remainder_by_power(vector: Value(INTEGERS), bits: INDEX) -> INTEGERS;
+    /// A shift to the right that ignores the sign.
+    shift_in_zeros(vector: Value(INTEGERS), bits: INDEX) -> INTEGERS;
     any_lane(mask: Value(Data::MASK)) -> Data::Condition;
     /// Some lane must be set, for this and the next.
     first_lane(mask: Value(Data::MASK)) -> Data::Index;

@@ -42,7 +42,12 @@ impl<'a> Formulas<'a> {
                 plan::Expr::Index { axis, offset } => (self.point[*axis].cast(Data::I64) + *offset).splat(),
                 plan::Expr::Read { value, axes: Axes::NONE, .. } => scalars[value],
                 plan::Expr::Read { value, offset, .. } => read(*value, *offset),
-                plan::Expr::Apply(op, operands) => b.define("t", apply(*op, exprs.ty(id), lowered(operands))),
+                plan::Expr::Apply(op, operands) => match as_logical_shift(self.values, id) {
+                    Some((source, bits)) => {
+                        b.define("t", Expr::shift_in_zeros(as_uniform(self.lowered[&source]), bits))
+                    }
+                    None => b.define("t", apply(*op, exprs.ty(id), lowered(operands))),
+                },
                 plan::Expr::Region(region, result, operands) => {
                     let (arguments, wanted) = (lowered(operands), exprs.results_in_use(region));
                     let run = || run_region(b, region, arguments, wanted, mask);
@@ -53,6 +58,19 @@ impl<'a> Formulas<'a> {
         }
         as_uniform(self.lowered[&root])
     }
+}
+
+/// The operand and the count of a shift to the right whose copies of the sign are masked off.
+fn as_logical_shift(Values { exprs, .. }: &Values, id: ExprId) -> Option<(ExprId, i64)> {
+    let with_constant = |id: ExprId, wanted: Binary| match &exprs[id] {
+        plan::Expr::Apply(Pointwise::Binary(op), operands) if *op == wanted && exprs.ty(id) == Type::Int => {
+            Some((operands[0], exprs[operands[1]].constant()?))
+        }
+        _ => None,
+    };
+    let (shifted, mask) = with_constant(id, Binary::And)?;
+    let (source, bits) = with_constant(shifted, Binary::ShiftRight)?;
+    (bits < 64 && mask == Word::MAX >> bits).then_some((source, bits.cast_signed()))
 }
 
 /// Only the `wanted` results are right, and only in the lanes of `mask`.
@@ -138,6 +156,16 @@ impl<'a> Round<'a> {
 pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
     let constant = operands[operands.len() - 1].as_constant().map(i64::cast_unsigned);
     match (op, constant) {
+        (Pointwise::Binary(op @ (Binary::Divide | Binary::Remainder)), Some(divisor))
+            if ty == Type::Int && divisor.is_power_of_two() && divisor.cast_signed() > 1 =>
+        {
+            let (dividend, bits) = (as_uniform(operands[0]), i64::from(divisor.ilog2()));
+            if op == Binary::Divide {
+                Expr::divide_by_power(dividend, bits)
+            } else {
+                Expr::remainder_by_power(dividend, bits)
+            }
+        }
         // Compilers make these cheap, but only if they see the constant.
         (Pointwise::Binary(Binary::Divide | Binary::Remainder | Binary::ShiftLeft | Binary::ShiftRight), Some(_))
             if !ty.is_float() =>

@@ -17,9 +17,7 @@
 #include <smmintrin.h>
 #include <avxintrin.h>
 #include <fmaintrin.h>
-#if WIDTH == 8 || SINGLES
 #include <avx2intrin.h>
-#endif
 #if WIDTH == 8
 #include <avx512fintrin.h>
 #include <avx512dqintrin.h>
@@ -67,7 +65,18 @@ FUNCTION double double_of(word bits) { double a; __builtin_memcpy(&a, &bits, 8);
 FUNCTION native_f64 NATIVE(load_f64)(const double *from) { return *(const unaligned_f64 *)from; }
 FUNCTION void NATIVE(store_f64)(double *to, native_f64 a) { *(unaligned_f64 *)to = a; }
 FUNCTION native_i64 NATIVE(splat_i64)(i64 a) { return (native_i64){0} + a; }
+#if WIDTH == 4
+/* AVX2 cannot convert words. Each half fits the significand of a double, so only their sum is rounded. */
+FUNCTION native_f64 NATIVE(to_f64_i64)(native_i64 a) {
+    const native_u64 high = (native_u64)a >> 32 ^ 0x4530000080000000, low = ((native_u64)a & 0xffffffff) | 0x433ULL << 52;
+    return ((native_f64)high - (0x1p84 + 0x1p63 + 0x1p52)) + (native_f64)low;
+}
+FUNCTION __m128i low_halves(__m256i a) {
+    return _mm256_castsi256_si128(_mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(0, 2, 4, 6, 0, 2, 4, 6)));
+}
+#else
 FUNCTION native_f64 NATIVE(to_f64_i64)(native_i64 a) { return CONVERTED(native_f64, a); }
+#endif
 FUNCTION native_i64 NATIVE(truncated)(native_f64 a) { return CONVERTED(native_i64, a); }
 
 #if WIDTH == 8

@@ -44,6 +44,27 @@ FUNCTION vf32 joined_f32(native_f64 low, native_f64 high) {
 }
 #else
 typedef int mask __attribute__((vector_size(4 * LANES)));
+FUNCTION mask splat_mask(int a) { return (mask){0} - a; }
+FUNCTION mask lt_f32(vf32 a, vf32 b) { return a < b; }
+FUNCTION mask le_f32(vf32 a, vf32 b) { return a <= b; }
+FUNCTION mask eq_f32(vf32 a, vf32 b) { return a == b; }
+#if WIDTH == 4
+FUNCTION __m128i half_register(__m256i a, int k) { return k ? _mm256_extracti128_si256(a, 1) : _mm256_castsi256_si128(a); }
+FUNCTION __m256i joined_register(__m128i low, __m128i high) {
+    return _mm256_inserti128_si256(_mm256_castsi128_si256(low), high, 1);
+}
+FUNCTION native_mask half_mask(mask a, int k) { return _mm256_cvtepi32_epi64(half_register((__m256i)a, k)); }
+FUNCTION mask joined_mask(native_mask low, native_mask high) {
+    return (mask)_mm256_permute4x64_epi64((__m256i)_mm256_shuffle_ps((vf32)low, (vf32)high, 0x88), 0xd8);
+}
+FUNCTION int any_lane(mask a) { return _mm256_movemask_ps((vf32)a); }
+FUNCTION native_f64 half_to_f64(vf32 a, int k) { return _mm256_cvtps_pd((__m128)half_register((__m256i)a, k)); }
+FUNCTION vf32 joined_f32(native_f64 low, native_f64 high) {
+    return (vf32)joined_register((__m128i)_mm256_cvtpd_ps(low), (__m128i)_mm256_cvtpd_ps(high));
+}
+FUNCTION vf32 select_f32(mask when, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, (vf32)when); }
+FUNCTION vf32 floor_f32(vf32 a) { return _mm256_floor_ps(a); }
+#else
 typedef int half_vmask __attribute__((vector_size(4 * WIDTH)));
 typedef union { mask whole; half_vmask half[2]; } mask_halves;
 FUNCTION native_mask half_mask(mask a, int k) { return CONVERTED(native_mask, ((mask_halves){.whole = a}).half[k]); }
@@ -51,20 +72,12 @@ FUNCTION mask joined_mask(native_mask low, native_mask high) {
     const mask_halves both = {.half = {CONVERTED(half_vmask, low), CONVERTED(half_vmask, high)}};
     return both.whole;
 }
-FUNCTION mask splat_mask(int a) { return (mask){0} - a; }
 FUNCTION int any_lane(mask a) { return half_any_lane(half_mask(a, 0) | half_mask(a, 1)); }
-FUNCTION mask lt_f32(vf32 a, vf32 b) { return a < b; }
-FUNCTION mask le_f32(vf32 a, vf32 b) { return a <= b; }
-FUNCTION mask eq_f32(vf32 a, vf32 b) { return a == b; }
 FUNCTION native_f64 half_to_f64(vf32 a, int k) { return CONVERTED(native_f64, ((f32_halves){.whole = a}).half[k]); }
 FUNCTION vf32 joined_f32(native_f64 low, native_f64 high) {
     const f32_halves both = {.half = {CONVERTED(half_vf32, low), CONVERTED(half_vf32, high)}};
     return both.whole;
 }
-#if WIDTH == 4
-FUNCTION vf32 select_f32(mask when, vf32 a, vf32 b) { return _mm256_blendv_ps(b, a, (vf32)when); }
-FUNCTION vf32 floor_f32(vf32 a) { return _mm256_floor_ps(a); }
-#else
 FUNCTION vf32 select_f32(mask when, vf32 a, vf32 b) { return (vf32)((when & (mask)a) | (~when & (mask)b)); }
 FUNCTION vf32 floor_f32(vf32 a) { EACH_LANE(vf32, __builtin_floorf(a[k])); }
 #endif

@@ -14,6 +14,9 @@ typedef VECTOR(uint) vu32;
 typedef int vi32 __attribute__((vector_size(4 * LANES)));
 typedef unsigned vu32 __attribute__((vector_size(4 * LANES)));
 #endif
+#endif
+
+#if LANES > 1 && !defined(HAS_NARROW_MOVES)
 #define ACCESS(family, element) \
     typedef element packed##family LANES_OF(element); \
     typedef packed##family __attribute__((aligned(1))) unaligned##family; \
@@ -24,19 +27,12 @@ typedef unsigned vu32 __attribute__((vector_size(4 * LANES)));
     FUNCTION void stream##family(GLOBAL element *to, vi32 a) { STREAM(family, to, a); }
 #endif
 
+#ifdef MASK_IS_BITS
 /* gcc widens in several steps, unless it is told the instruction. */
-#ifdef X86
-#define widened_u8(a) X86(cvtepu8_epi32)(as_128(a))
-#define widened_u16(a) X86(cvtepu16_epi32)((half_register)(a))
+#define widened_u8(a) _mm512_cvtepu8_epi32((__m128i)(a))
+#define widened_u16(a) _mm512_cvtepu16_epi32((__m256i)(a))
 #define widened_i32(a) (a)
 #define WIDENED(family, vector) (vi32)widened##family(vector)
-#else
-#define WIDENED(family, vector) CHANGED(vi32, vector)
-#endif
-
-#ifdef MASK_IS_BITS
-typedef __m256i half_register;
-#define as_128 (__m128i)
 #define packed_from_u8(a) _mm512_cvtepi32_epi8((__m512i)(a))
 #define packed_from_u16(a) _mm512_cvtepi32_epi16((__m512i)(a))
 #define packed_from_i32(a) (__m512i)(a)
@@ -48,10 +44,7 @@ typedef __m256i half_register;
 FUNCTION mask lt_i32(vi32 a, vi32 b) { return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b); }
 FUNCTION mask eq_i32(vi32 a, vi32 b) { return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b); }
 #else
-#ifdef X86
-typedef __m128i half_register;
-#define as_128(a) _mm_cvtsi64_si128((i64)(a))
-#endif
+#define WIDENED(family, vector) CHANGED(vi32, vector)
 #define PACKED(family, vector) CHANGED(packed##family, vector)
 #define STREAM(family, to, vector) store##family(to, vector)
 FUNCTION mask lt_i32(vi32 a, vi32 b) { return a < b; }
@@ -100,12 +93,20 @@ FUNCTION vi32 max_i32(vi32 a, vi32 b) { return select_i32(lt_i32(a, b), b, a); }
 #endif
 FUNCTION vi32 abs_i32(vi32 a) { return max_i32(a, negate_i32(a)); }
 
+#ifdef HAS_NARROW_MOVES
+#define WIDEN_HALF(lane, a, k) _mm256_cvtepi32_##lane(half_register((__m256i)a, k))
+FUNCTION vi64 to_i64_i32(vi32 a) { return BY_HALVES(joined_i64, WIDEN_HALF(epi64, a, k)); }
+FUNCTION vf64 to_f64_i32(vi32 a) { return BY_HALVES(joined_f64, WIDEN_HALF(pd, a, k)); }
+FUNCTION vi32 to_i32_i64(vi64 a) { return (vi32)BY_HALVES(joined_register, low_halves(half_i64(a, k))); }
+FUNCTION vi32 to_i32_f64(vf64 a) { return (vi32)BY_HALVES(joined_register, _mm256_cvttpd_epi32(half_f64(a, k))); }
+#else
 FUNCTION vi64 to_i64_i32(vi32 a) { return CHANGED(vi64, a); }
 FUNCTION vf64 to_f64_i32(vi32 a) { return CHANGED(vf64, a); }
-FUNCTION vf32 to_f32_i32(vi32 a) { return CHANGED(vf32, a); }
-FUNCTION vi32 to_i32_i32(vi32 a) { return a; }
 FUNCTION vi32 to_i32_i64(vi64 a) { return CHANGED(vi32, a); }
 FUNCTION vi32 to_i32_f64(vf64 a) { return CHANGED(vi32, a); }
+#endif
+FUNCTION vf32 to_f32_i32(vi32 a) { return CHANGED(vf32, a); }
+FUNCTION vi32 to_i32_i32(vi32 a) { return a; }
 FUNCTION vi32 to_i32_f32(vf32 a) { return CHANGED(vi32, a); }
 FUNCTION vi32 to_u8_i32(vi32 a) { return a & 0xff; }
 FUNCTION vi32 to_u16_i32(vi32 a) { return a & 0xffff; }

@@ -47,6 +47,9 @@ FUNCTION void store_mask(u8 *to, mask a) {
     const __m128i bytes = _mm512_cvtepi32_epi8(_mm512_maskz_set1_epi32(a, 1));
     if (LANES == 16) _mm_storeu_si128((void *)to, bytes); else _mm_storel_epi64((void *)to, bytes);
 }
+#elif defined(HAS_NARROW_MOVES)
+FUNCTION mask load_mask(const u8 *from) { return (mask)((mask)widened_u8(from) > 0); }
+FUNCTION void store_mask(u8 *to, mask a) { put_u8(to, (__m256i)(a & 1)); }
 #else
 FUNCTION mask load_mask(GLOBAL const u8 *from) { return CONVERTED(mask, *(GLOBAL const unaligned_mask *)from) != 0; }
 FUNCTION void store_mask(GLOBAL u8 *to, mask a) { *(GLOBAL unaligned_mask *)to = CONVERTED(vu8, a & 1); }
@@ -79,9 +82,30 @@ FUNCTION mask identical_f64(vf64 a, vf64 b) { return eq_i64(as_i64(a), as_i64(b)
 FUNCTION mask le_i64(vi64 a, vi64 b) { return not_mask(lt_i64(b, a)); }
 FUNCTION vi64 shift_left_i64(vi64 a, vi64 b) { return AS(vi64, AS(vu64, a) << AS(vu64, b & 63)); }
 FUNCTION vi64 shift_right_i64(vi64 a, vi64 b) { return a >> (b & 63); }
+FUNCTION vi64 shift_in_zeros(vi64 a, idx bits) { return AS(vi64, AS(vu64, a) >> (word)bits); }
 FUNCTION i64 quotient(i64 a, i64 b) { return b == 0 ? 0 : b == -1 ? (i64)(0 - (word)a) : a / b; }
-FUNCTION vi64 divide_i64(vi64 a, vi64 b) { EACH_LANE(vi64, quotient(LANE(a, k), LANE(b, k))); }
+FUNCTION vi64 divide_i64(vi64 a, vi64 b) {
+#ifdef X86
+    /* No vector unit divides integers. Below 2^52, rounding a quotient of doubles never reaches the next whole number. */
+    const vi64 zero = splat_i64(0), top = abs_i64(a), bottom = abs_i64(b);
+    if (!any_lane(lt_i64(zero, shift_in_zeros(top | bottom, 52)) | eq_i64(b, zero))) {
+        const i64 shifter = word_of(0x1p52);
+        const vf64 whole = floor_f64((as_f64(top | shifter) - 0x1p52) / (as_f64(bottom | shifter) - 0x1p52));
+        const vi64 size = as_i64(whole + 0x1p52) ^ shifter;
+        return select_i64(lt_i64(a ^ b, zero), negate_i64(size), size);
+    }
+#endif
+    EACH_LANE(vi64, quotient(LANE(a, k), LANE(b, k)));
+}
 FUNCTION vi64 remainder_i64(vi64 a, vi64 b) { return subtract_i64(a, multiply_i64(divide_i64(a, b), b)); }
+
+/* These divide by 2 to the power of `bits`, which lies in 1..63. Division rounds towards zero, and a shift down. */
+FUNCTION vi64 carry_to_zero(vi64 a, idx bits) { return shift_in_zeros(negate_i64(shift_in_zeros(a, 63)), 64 - bits); }
+FUNCTION vi64 divide_by_power(vi64 a, idx bits) { return add_i64(a, carry_to_zero(a, bits)) >> (i64)bits; }
+FUNCTION vi64 remainder_by_power(vi64 a, idx bits) {
+    const vi64 carry = carry_to_zero(a, bits);
+    return subtract_i64(add_i64(a, carry) & (((i64)1 << bits) - 1), carry);
+}
 
 FUNCTION vi64 to_i64_f64(vf64 a) {
     const vf64 limit = splat_f64(9223372036854775808.0);

@@ -63,6 +63,7 @@ impl Needs {
         let parts = [
             (is_c, include_str!("../prelude/c.h")),
             (is_c && has_short_lanes, include_str!("../prelude/c_singles.h")),
+            (is_c && target.lanes == 4, include_str!("../prelude/avx2.h")),
             (target.dialect == Dialect::OpenCl, include_str!("../prelude/opencl.h")),
             (target.dialect == Dialect::Cuda, include_str!("../prelude/cuda.h")),
             (!is_c && has_vectors, include_str!("../prelude/opencl_cpu.h")),
