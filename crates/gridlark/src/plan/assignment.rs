@@ -53,13 +53,12 @@ pub(super) struct Assignment {
     pub last: KernelKey,
 }
 
-/// `parts` says how many to cut each of the [`runs`] into.
-pub(super) fn assign_kernels(
-    planner @ &Planner { values, choices, .. }: &Planner,
-    parts: &BTreeMap<KernelKey, usize>,
-) -> Assignment {
+/// For each of the [`runs`], the positions in it at which a new part starts.
+pub(super) type Cuts = BTreeMap<KernelKey, Vec<usize>>;
+
+pub(super) fn assign_kernels(planner @ &Planner { values, choices, .. }: &Planner, cuts: &Cuts) -> Assignment {
     let (mut keys, last) = depths(values);
-    runs_in(values, &keys).iter().for_each(|(key, run)| cut_into_parts(values, &mut keys, run, parts[key]));
+    runs_in(values, &keys).iter().for_each(|(key, run)| cut_into_parts(values, &mut keys, run, &cuts[key]));
     let recompute_cost = choices.recompute_cost.unwrap_or(RECOMPUTE_COST);
     let mut is_stored = choose_stored(planner, &keys, |_| recompute_cost);
     // A profile along fewer axes is small, so storing it costs only a launch. Where that is paid anyway, more is stored.
@@ -158,8 +157,7 @@ fn runs_in(values: &Values, keys: &[KernelKey]) -> BTreeMap<KernelKey, Vec<Value
     runs
 }
 
-fn cut_into_parts(values: &Values, keys: &mut [KernelKey], run: &[ValueId], parts: usize) {
-    let cuts = choose_cuts(values, run, parts as u64);
+fn cut_into_parts(values: &Values, keys: &mut [KernelKey], run: &[ValueId], cuts: &[usize]) {
     let mut first_reader: BTreeMap<ValueId, usize> = BTreeMap::new();
     for (position, &id) in run.iter().enumerate().rev() {
         let written_in = cuts.partition_point(|&cut| cut <= position);
@@ -170,37 +168,6 @@ fn cut_into_parts(values: &Values, keys: &mut [KernelKey], run: &[ValueId], part
             first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
         }
     }
-}
-
-/// Positions in `run` at which a new part starts: near equal shares of the cost, where the fewest values cross.
-fn choose_cuts(values: &Values, run: &[ValueId], parts: u64) -> Vec<usize> {
-    if parts >= run.len() as u64 {
-        return (1..run.len()).collect();
-    }
-    let mut cost_before = vec![0_u64];
-    let mut last_reader: Vec<usize> = (0..run.len()).collect();
-    for (position, &id) in run.iter().enumerate() {
-        cost_before.push(cost_before[position] + u64::from(values.cost(id)));
-        for read in values[id].reads.iter().filter_map(|(read, _)| run.binary_search(read).ok()) {
-            last_reader[read] = position;
-        }
-    }
-    let mut crossing = vec![0_i64; run.len() + 1];
-    for (position, &last) in last_reader.iter().enumerate() {
-        crossing[position + 1] += 1;
-        crossing[last + 1] -= 1;
-    }
-    (1..crossing.len()).for_each(|position| crossing[position] += crossing[position - 1]);
-
-    let total = cost_before[run.len()];
-    let best_cut = |part: u64| {
-        let miss = |position: usize| cost_before[position].abs_diff(total * part / parts);
-        let near = (1..run.len()).filter(|&position| 2 * parts * miss(position) < total);
-        near.min_by_key(|&position| (crossing[position], miss(position)))
-    };
-    let mut cuts: Vec<usize> = (1..parts).filter_map(best_cut).collect();
-    cuts.sort_unstable();
-    cuts
 }
 
 /// Ruled values are never stored: each kernel applies the rules to the source.

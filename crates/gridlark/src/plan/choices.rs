@@ -210,7 +210,7 @@ choices! {
     lanes: usize,
     /// Whether columns, and a CPU's strips, ask for what they load one iteration early.
     prefetch: bool,
-    /// CPU: whether results go to memory past the caches.
+    /// Whether results go to memory past the caches. Not in OpenCL.
     streaming: bool,
     /// GPU: whether each work-group keeps a tile in registers through all the stages, instead of walking a strip.
     registers: bool,
@@ -220,6 +220,8 @@ choices! {
     tile_items: [u16; 3],
     /// GPU: the most rows of a field that are loaded early and kept in registers.
     window_rows: u8,
+    /// GPU: whether work-items pass those rows to their neighbours, which otherwise load them again.
+    shared_windows: bool,
     /// GPU: how many iterations of a strip's loop are unrolled.
     unroll: u8,
     /// GPU: the columns in a work-group of a column program.

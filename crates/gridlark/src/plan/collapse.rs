@@ -197,14 +197,15 @@ impl Collapse {
     }
 
     /// Takes over a group's work. Of its fields, it stores those that are `wanted`.
-    pub(super) fn fuse(&mut self, group: Group, wanted: &BTreeSet<ValueId>) {
+    pub(super) fn fuse(&mut self, values: &Values, group: Group, wanted: &BTreeSet<ValueId>) {
         let (body, strips) = (&group.whole.body, group.strips.as_ref().expect("it was checked"));
         let members = strips.running(&group.whole.stages).flat_map(|(stage, _)| &stage.members);
         self.formulas.extend(members.map(|&member| body[member].value));
         self.formulas.sort_unstable();
         self.stores = body.sinks.iter().map(|sink| sink.target).filter(|id| wanted.contains(id)).collect();
         self.streams = group.streams && self.stores.len() <= MAX_STREAMS;
-        (self.ghosts, self.operations, self.group_seconds) = (group.ghosts, group.operations, group.seconds);
+        let ghosts = if body.wraps_rows { body.all_rules(values) } else { group.ghosts };
+        (self.ghosts, self.operations, self.group_seconds) = (ghosts, group.operations, group.seconds);
     }
 }
 

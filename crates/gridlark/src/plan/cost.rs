@@ -16,6 +16,8 @@ const FETCH_CYCLES: f64 = 1.5;
 const ROW_CYCLES: f64 = 80.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
+/// The ghosts at one end of a row take a line that is read, and one that is read and written.
+const ROW_END_BYTES: f64 = 192.0;
 
 /// At the end of a row, lanes that refill stand idle for about as long as so many vectors take.
 const DRAINING_VECTORS: f64 = 10.0;
@@ -51,6 +53,10 @@ const ITERATION_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
 /// The cost of starting a work-group counts as hidden if it adds no more than this share to the time for memory.
 const HIDDEN: f64 = 0.01;
+/// Loads may take this many times as much from a GPU's cache as from its memory, and not be slowed by that.
+const MAX_RELOADING: f64 = 1.75;
+/// In 3-D, what a work-group with barriers loses by loading beside its columns, instead of sharing its windows.
+const UNSHARED_LOADS: f64 = 1.3;
 
 /// A group, before its strips have a size.
 pub(super) struct Estimator<'a> {
@@ -88,11 +94,15 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn ghost_seconds(&self, ghosts: &[Ghosts]) -> f64 {
-        let points: f64 = ghosts.iter().map(|ghosts| ghosts.count() * ghosts.fields.len() as f64).sum();
+        let bytes = |ghosts: &Ghosts| {
+            let row_ends = ghosts.slabs().into_iter().filter(|slab| ghosts.is_at_row_ends(*slab));
+            let rows: u128 = row_ends.map(|slab| slab.with_axis(0, 0, 1).wide_count()).sum();
+            ghosts.fields.len() as f64 * (16.0 * ghosts.count() + ROW_END_BYTES * rows as f64)
+        };
         if ghosts.is_empty() {
             0.0
         } else {
-            self.planner.target.rates.launch_seconds + self.memory_seconds(16.0 * points)
+            self.planner.target.rates.launch_seconds + self.memory_seconds(ghosts.iter().map(bytes).sum())
         }
     }
 
@@ -139,8 +149,31 @@ impl<'a> Estimator<'a> {
             && self.body.sinks.iter().all(is_plain)
     }
 
+    /// Whether a GPU's lone stage in 3-D may load every plane that it reads, and so do without a walk. That keeps memory
+    /// busiest, if memory is what it waits for, and if the cache can hold those planes and hand them out fast enough.
+    pub fn can_leave_planes_to_cache(&self, strips: &Strips) -> bool {
+        let (values, target, streams) = (self.planner.values, self.planner.target, self.streams_of(strips));
+        let bytes: f64 = streams.iter().map(|it| it.fields * it.bytes).sum();
+        let planes: f64 = streams.iter().map(|it| it.fields * it.bytes * it.margin.length(strips.walk) as f64).sum();
+        let points = strips.area.length(0) as f64 * strips.area.length(strips.across) as f64;
+        let cycles: f64 = self.efforts.iter().map(|effort| self.point_cycles(effort, 0.0)).sum();
+        self.is_out_of_cache
+            && (strips.walk, self.body.axes.iter().count(), strips.running(self.stages).count()) == (2, AXES, 1)
+            && self.body.sinks.iter().all(|sink| values[sink.target].axes == self.body.axes)
+            && (bytes + 1.0..=MAX_RELOADING * bytes).contains(&planes)
+            && planes * points <= 0.5 * target.shared_cache_bytes as f64
+            && 2.0 * cycles / target.rates.cycles_per_second <= bytes / target.rates.bytes_per_second
+    }
+
     pub fn strip_seconds(&self, strips: &Strips, streams: &[Stream]) -> f64 {
-        if self.planner.target.has_vectors() { self.on_cores(strips, streams) } else { self.on_gpu(strips, streams) }
+        if self.planner.target.has_vectors() {
+            self.on_cores(strips, streams)
+        } else if strips.is_flat {
+            let bytes: f64 = streams.iter().map(|it| it.fields * it.bytes).sum();
+            self.memory_seconds(bytes * strips.area.wide_count() as f64)
+        } else {
+            self.on_gpu(strips, streams)
+        }
     }
 
     /// The stages that strips run: the effort, the margin, and whether it refills.
@@ -155,7 +188,13 @@ impl<'a> Estimator<'a> {
         let held = |it: &Stream| it.fields * it.bytes * it.live_rows * along(it.margin) * across(it.margin);
         let held = streams.iter().map(held).sum::<f64>() + (strips.ring_words() * 8) as f64;
         let overflow = (held / target.private_cache_bytes as f64 - 0.6).clamp(0.0, 1.5);
-        let row_cycles = FETCH_CYCLES * (1.0 + 2.0 * overflow);
+        // A plane that has left the private cache comes back as one stream, which arithmetic can hide. In 2-D each row
+        // comes back by itself.
+        let (row_cycles, refetched) = match strips.walk {
+            2 => (FETCH_CYCLES, overflow.min(1.0) * held * strips.size[strips.walk] as f64),
+            _ => (FETCH_CYCLES * (1.0 + 2.0 * overflow), 0.0),
+        };
+        let refetching = refetched / (target.rates.cache_speed_up * target.rates.bytes_per_second);
 
         let mut cycles = 0.0;
         for (effort, margin, refills) in self.running(strips) {
@@ -173,7 +212,7 @@ impl<'a> Estimator<'a> {
         let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
         // Threads run at unequal speeds, and only whole strips can move between them.
         let waves = (count / workers).ceil() + if target.workers > 1 { 0.6 } else { 0.0 };
-        waves * overlapped(cycles / target.rates.cycles_per_second, memory)
+        waves * overlapped(overlapped(cycles / target.rates.cycles_per_second, refetching), memory)
     }
 
     fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
@@ -224,7 +263,12 @@ impl<'a> Estimator<'a> {
         // short iterations that get unrolled may count on that, and only with room to spare.
         let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
         let waves = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
-        waves * spills.powi(2) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
+        // A work-group that has a multiprocessor to itself cannot speed up when the others have finished.
+        let waves = if room == 1.0 && strips.shares_windows() { per_worker.ceil() } else { waves };
+        let loads_beside = |it: &Stream| it.margin.length(strips.across) > strips.reach.length(strips.across);
+        let stalls = strips.local_bytes() > 0 && streams.iter().any(loads_beside);
+        let stalling = if stalls { UNSHARED_LOADS } else { 1.0 };
+        waves * stalling * spills.powi(2) * overlapped(arithmetic, waiting.max(MEMORY_SHARE) * memory)
     }
 
     pub fn tile_seconds(&self, tiles: &Tiles) -> f64 {

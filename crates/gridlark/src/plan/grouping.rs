@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use super::assignment::{Assignment, KernelKey, assign_kernels, runs};
+use super::assignment::{Assignment, Cuts, KernelKey, assign_kernels, runs};
+use super::cuts::{cheapest_cuts, even_cuts};
 use super::group::{Group, group_outputs};
 use super::{Choices, Planner, ValueId, Values};
+use crate::graph::AXES;
 
 /// Compile time grows faster than a kernel's length. A CPU's stages are compiled one by one.
 const MAX_CPU_GROUP_COST: u32 = 8000;
@@ -22,54 +24,71 @@ pub(super) struct Grouping {
     pub groups: Vec<(KernelKey, Group)>,
 }
 
-/// The fewest parts that each run must be cut into, so that no kernel is too long.
-pub(super) fn fewest_parts(planner: &Planner) -> BTreeMap<KernelKey, usize> {
+/// The fewest parts that a run must be cut into, so that no kernel is too long.
+fn fewest_parts(planner: &Planner, key: KernelKey, run: &[ValueId], resolved_costs: &[u32]) -> usize {
     let Planner { values, target, choices, .. } = *planner;
     let usual = if target.has_vectors() || planner.in_place { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
-    let resolved_costs = values.resolved_costs();
-    let fewest = |key: KernelKey, run: &Vec<ValueId>| {
-        let most = choices.group_cost.unwrap_or(if key.sleeps() { u32::MAX } else { usual });
-        let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
-        let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
-        let cost = if choices.resolve_ranges == Some(false) { whole } else { core.max(whole / BOUNDARY_ALLOWANCE) };
-        if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
-    };
-    runs(values).iter().map(|(&key, run)| (key, fewest(key, run))).collect()
+    let most = choices.group_cost.unwrap_or(if key.sleeps() { u32::MAX } else { usual });
+    let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
+    let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
+    let cost = if choices.resolve_ranges == Some(false) { whole } else { core.max(whole / BOUNDARY_ALLOWANCE) };
+    if most == 0 { run.len() } else { cost.div_ceil(most.into()).max(1) as usize }
+}
+
+/// Cuts each run into its fewest parts.
+pub(super) fn fewest_cuts(planner: &Planner) -> Cuts {
+    let (values, costs) = (planner.values, planner.values.resolved_costs());
+    let cuts = |key, run: &[ValueId]| even_cuts(values, run, fewest_parts(planner, key, run, &costs));
+    runs(values).iter().map(|(&key, run)| (key, cuts(key, run))).collect()
 }
 
 /// The `nominal` block decides, if there is one.
 pub(super) fn choose_groups(actual: &Planner, nominal: Option<&Values>) -> Grouping {
     let planner = &Planner { values: nominal.unwrap_or(actual.values), ..*actual };
-    let (runs, mut parts) = (runs(actual.values), fewest_parts(actual));
+    let (runs, mut cuts, costs) = (runs(actual.values), fewest_cuts(actual), actual.values.resolved_costs());
     let mut groups = Vec::new();
     // A cut changes no kernel before its own run, so runs are settled in order.
     for (&key, run) in &runs {
         // What crosses a cut takes memory, which is short if steps run in place. It could also keep a group from sleeping.
         let is_after_sleep = runs.range(key..).all(|(key, _)| !key.sleeps());
         let is_free = planner.choices.group_cost.is_none() && !planner.in_place && is_after_sleep;
-        let (mut trial, mut may_gain) = (parts.clone(), is_free);
-        let mut best = Partition::new(planner, &parts, key, None);
-        while trial[&key] < run.len() && (may_gain || !best.fits(planner)) {
-            trial.entry(key).and_modify(|count| *count += count.div_ceil(3));
+        let (mut parts, mut may_gain) = (fewest_parts(actual, key, run, &costs), is_free);
+        let mut best = Partition::new(planner, &cuts, key, None);
+        let has_dear_halos = is_free && !planner.target.has_vectors() && key.axes.iter().count() == AXES;
+        // Returns whether more cuts may gain. Strips may fit again after a few more, however little this one gained.
+        let mut offer = |best: &mut Partition, parts: usize| {
+            let mut trial = cuts.clone();
+            let is_by_halos = has_dear_halos && best.fits(planner);
+            trial.insert(
+                key,
+                if is_by_halos { cheapest_cuts(actual, run, parts) } else { even_cuts(actual.values, run, parts) },
+            );
             let cut = Partition::new(planner, &trial, key, None);
             let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
-            // Strips may fit again after a few more cuts, however little this one gained.
-            may_gain = is_free && (is_better || cut.0.values().any(Group::lacks_strips));
+            let lacks_strips = cut.0.values().any(Group::lacks_strips);
             if is_better {
-                (best, parts) = (cut, trial.clone());
+                (*best, cuts) = (cut, trial);
             }
+            is_better || lacks_strips
+        };
+        if has_dear_halos && parts > 1 {
+            offer(&mut best, parts);
         }
-        groups.extend(if nominal.is_some() { Partition::new(actual, &parts, key, Some(&best)).0 } else { best.0 });
+        while parts < run.len() && (may_gain || !best.fits(planner)) {
+            parts += parts.div_ceil(3);
+            may_gain = offer(&mut best, parts) && is_free;
+        }
+        groups.extend(if nominal.is_some() { Partition::new(actual, &cuts, key, Some(&best)).0 } else { best.0 });
     }
-    Grouping { assignment: assign_kernels(actual, &parts), groups }
+    Grouping { assignment: assign_kernels(actual, &cuts), groups }
 }
 
 /// The groups of one run.
 struct Partition(BTreeMap<KernelKey, Group>);
 
 impl Partition {
-    fn new(planner: &Planner, parts: &BTreeMap<KernelKey, usize>, run: KernelKey, nominal: Option<&Self>) -> Self {
-        let assignment = assign_kernels(planner, parts);
+    fn new(planner: &Planner, cuts: &Cuts, run: KernelKey, nominal: Option<&Self>) -> Self {
+        let assignment = assign_kernels(planner, cuts);
         let outputs = group_outputs(planner.values, &assignment).into_iter().filter(|(key, _)| key.run() == run);
         let choices = if run.sleeps() { &choices_for_sleep(planner) } else { planner.choices };
         let planner = &Planner { choices, sleeps: run.sleeps(), ..*planner };

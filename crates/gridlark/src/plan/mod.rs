@@ -10,6 +10,7 @@ mod choices;
 mod collapse;
 mod columns;
 mod cost;
+mod cuts;
 mod group;
 mod grouping;
 mod kernel;
@@ -44,8 +45,8 @@ use choices::{INLINE_COST, RECOMPUTE_COST};
 pub(crate) use collapse::Collapse;
 pub(crate) use columns::{ColumnPlan, Form, Placement};
 pub(crate) use group::{
-    Bytes, CHUNK_BYTES, Ghosts, Group, GroupBody, MemberId, MemberKind, Pipeline, Prefetch, RegisterTiles, Rounds,
-    Sink, Stage, Strips, TileClass,
+    Bytes, CHUNK_BYTES, Ghosts, Group, GroupBody, MAX_GHOST_DEPTH, MemberId, MemberKind, Pipeline, Prefetch,
+    RegisterTiles, Rounds, Sink, Stage, Strips, TileClass,
 };
 pub(crate) use kernel::{Kernel, Rearranging};
 pub(crate) use layout::{Accessed, Arrangement, Format, Layout, SKEW_PERIOD, element_bytes, lay_out};

@@ -94,7 +94,7 @@ fn fuse_collapses(planner: &Planner, assignment: &Assignment, kernels: &mut Vec<
         };
         let used = kernels.iter().flat_map(|(_, kernel)| [kernel.loads(values), kernel.stores(values)].concat());
         let wanted = used.map(|id| values.holder(id)).chain(values.results.iter().copied()).collect();
-        collapse.fuse(*group, &wanted);
+        collapse.fuse(planner.values, *group, &wanted);
         kernels.insert(early, (key, Kernel::Collapse(collapse)));
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use super::assignment::{Assignment, assign_kernels};
 use super::group::{GroupBody, group_outputs};
-use super::grouping::fewest_parts;
+use super::grouping::fewest_cuts;
 use super::{Planner, ValueId};
 use crate::graph::{Definition, Op};
 use crate::passes::Sleepers;
@@ -28,7 +28,7 @@ pub(super) fn may_come_to_rest(definition: &Definition, sleepers: &Sleepers) -> 
 
 /// Why a step's sleeping outputs cannot have one group to themselves, if that is so.
 pub(super) fn check(planner: &Planner) -> Result<(), &'static str> {
-    let (values, assignment) = (planner.values, assign_kernels(planner, &fewest_parts(planner)));
+    let (values, assignment) = (planner.values, assign_kernels(planner, &fewest_cuts(planner)));
     let groups = group_outputs(values, &assignment);
     let mut sleeping = groups.iter().filter(|(key, _)| key.sleeps());
     let (Some((last, outputs)), None) = (sleeping.next(), sleeping.next()) else {

@@ -52,6 +52,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, target| each!(best, unroll in for_groups(made, [1, 2, 3, 4, 6]).filter(|_| !target.has_vectors())),
     |best, made, _| each!(best, guards in made.guards.map(|on| !on)),
     |best, made, target| each!(best, window_rows in for_groups(made, [0, 1, 3, 9]).filter(|_| !target.has_vectors())),
+    |best, made, _| each!(best, shared_windows in made.shared_windows.map(|on| !on), strip_size),
     |best, _, _| each!(best, prefetch in [false, true]),
     |best, _, _| each!(best, row_padding in [0, 1, 3]),
     |best, made, _| each!(best, inline_cost in for_groups(made, [2, INLINE_COST, 12]), strip_size),
@@ -102,7 +103,7 @@ impl Plan {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
             resolve_ranges: Some(self.groups().any(Group::resolves_ranges)),
-            streaming: (target.dialect == Dialect::C).then_some(group.streams),
+            streaming: (target.dialect != Dialect::OpenCl).then_some(group.streams),
             ..swept
         };
         made.registers = (!target.has_vectors()).then_some(group.register_tiles.is_some());
@@ -116,6 +117,7 @@ impl Plan {
                 |axis| if is_gpu && axis != strips.walk { strips.grown(strips.reach, axis) } else { strips.size[axis] };
             made.strip_size = Some(std::array::from_fn(|axis| u16::try_from(side(axis)).unwrap_or(u16::MAX)));
             made.overlap = group.overlaps().then_some(true);
+            made.shared_windows = (is_gpu && strips.shares_windows()).then_some(true);
             made.guards = is_gpu.then_some(strips.has_guards);
             made.unroll = is_gpu.then_some(strips.unroll as u8);
         }

@@ -271,10 +271,7 @@ impl Lines<'_> {
         for (field, offset) in self.collapse.reads(cx.values).into_iter().filter(|_| !cx.is_cpu) {
             if let Some(ghosts) = self.collapse.ghosts.iter().find(|ghosts| ghosts.fields.contains(&field)) {
                 let at = (shifted(point, offset), self.collapse.area.shifted(offset));
-                ruled.insert(
-                    (field, offset),
-                    ghosts::ruled(b, cx, ghosts, at, |image| cx.input_at(field, image)).splat(),
-                );
+                ruled.insert((field, offset), ghosts::ruled(b, cx, ghosts, at, |image| cx.read(field, image)).splat());
             }
         }
         let (mut lowered, mut computed) = (Formulas::new(cx.values, point), BTreeMap::new());

@@ -20,6 +20,8 @@ pub(super) struct Spelling {
     pub item: &'static str,
     pub shared_barrier: &'static str,
     pub global_barrier: &'static str,
+    /// The function that stores one element past the caches, if there is one.
+    pub stream: Option<&'static str>,
     /// The pragma that unrolls a loop by a count, and the count that unrolls all of a short one.
     pub unroll: &'static str,
     pub unroll_fully: &'static str,
@@ -37,6 +39,7 @@ const C: Spelling = Spelling {
     item: "0",
     shared_barrier: "",
     global_barrier: "",
+    stream: None,
     unroll: "GCC unroll",
     unroll_fully: " 16",
 };
@@ -53,6 +56,7 @@ const OPENCL: Spelling = Spelling {
     item: "(idx)get_local_id(0)",
     shared_barrier: "barrier(CLK_LOCAL_MEM_FENCE)",
     global_barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    stream: None,
     unroll: "unroll",
     unroll_fully: "",
 };
@@ -69,6 +73,7 @@ const CUDA: Spelling = Spelling {
     item: "(idx)threadIdx.x",
     shared_barrier: "__syncthreads()",
     global_barrier: "__syncthreads()",
+    stream: Some("__stcs"),
     unroll: "unroll",
     unroll_fully: "",
 };

@@ -23,9 +23,10 @@ impl Printer<'_> {
             Statement::Assign { place, value } => format!("{} = {};", self.expr(*place), self.expr(*value)),
             Statement::Store { address, value, is_streaming } => {
                 let (text, verb) = (self.expr(*value), if *is_streaming { "stream" } else { "store" });
-                match self.is_one_element(*address, *value) {
-                    true => format!("{} = {text};", self.element_at(*address)),
-                    false => format!("{verb}_{}({}, {text});", address.data().suffix(), self.expr(*address)),
+                match (self.is_one_element(*address, *value), self.spelling.stream.filter(|_| *is_streaming)) {
+                    (true, Some(stream)) => format!("{stream}({}, {text});", self.expr(*address)),
+                    (true, None) => format!("{} = {text};", self.element_at(*address)),
+                    (false, _) => format!("{verb}_{}({}, {text});", address.data().suffix(), self.expr(*address)),
                 }
             }
             Statement::Evaluate(call) => self.expr(*call) + ";",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use crate::graph::{Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
+use crate::graph::{AXES, Axes, Bounds, EdgeKind, EdgeRule, Offset, Side, Type};
 use crate::plan::assignment::{Assignment, KernelKey};
 use crate::plan::rounding::{round_down, round_up};
 use crate::plan::values::{Expr, ExprId, Injection, ResultGroup, ValueId, ValueKind, Values};
@@ -53,6 +53,9 @@ pub(crate) struct GroupBody {
     pub sinks: Vec<Sink>,
     /// Holds the bounds of every sink, in whole vectors.
     pub cover: Bounds,
+    /// Whether loads wrap their own indices round a periodic x axis. In 3-D, the ghosts at the ends of the rows would be
+    /// very many short accesses to a GPU's memory.
+    pub wraps_rows: bool,
     /// The rules that the padding of some loaded fields must hold, outermost first.
     pub(super) ghost_rules: BTreeMap<ValueId, Vec<EdgeRule<ExprId>>>,
     pub(super) members: Vec<Member>,
@@ -137,7 +140,8 @@ impl GroupBody {
             cover = cover.with_axis(0, round_down(cover.low[0], planner.lanes), round_up(cover.high[0], planner.lanes));
         }
         let (sinks, members, member_of) = Default::default();
-        let mut body = Self { axes: key.axes, sinks, cover, ghost_rules, members, member_of };
+        let wraps_rows = with_ghosts && !planner.target.has_vectors() && values.shape.rank == AXES;
+        let mut body = Self { axes: key.axes, sinks, cover, wraps_rows, ghost_rules, members, member_of };
         for id in needed {
             let member = match ghosted.get(&id) {
                 Some(&source) => body.member_of(source),
@@ -200,7 +204,8 @@ impl GroupBody {
             return source;
         }
         if with_ghosts && ends_at_extent(values, id) {
-            self.ghost_rules.entry(id).or_default().extend(wraps(&periodic));
+            let in_ghosts = wraps(&periodic).filter(|rule| rule.axis > 0 || !self.wraps_rows);
+            self.ghost_rules.entry(id).or_default().extend(in_ghosts);
             return source;
         }
         let kind = MemberKind::Edges { source, rules: wraps(&periodic).collect(), extent: value.extent };
@@ -253,7 +258,7 @@ fn writable_rules(values: &Values, id: ValueId) -> Option<Vec<EdgeRule<ExprId>>>
     (has_room && can_fill).then(|| rules.iter().map(plain).collect())
 }
 
-fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {
+pub(super) fn wraps<Fill>(axes: &[usize]) -> impl Iterator<Item = EdgeRule<Fill>> {
     axes.iter().flat_map(|&axis| [Side::Low, Side::High].map(|side| EdgeRule { axis, side, kind: EdgeKind::Wrap }))
 }
 

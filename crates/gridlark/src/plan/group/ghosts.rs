@@ -1,14 +1,20 @@
 //! Edge rules on a field in memory need no boundary tiles. A small kernel writes their values into the padding around
 //! the field, and the group then reads straight across its edges.
 
-use super::body::{GroupBody, MemberId};
+use super::body::{GroupBody, MemberId, wraps};
 use super::footprint::needed;
 use crate::graph::{AXES, Bounds, EdgeRule, Side};
 use crate::plan::Planner;
-use crate::plan::values::{ExprId, ValueId};
+use crate::plan::layout::element_bytes;
+use crate::plan::rounding::{round_down, round_up};
+use crate::plan::values::{ExprId, ValueId, Values};
 
 /// Padding is added to every field, so a far read is left to the boundary tiles.
-const MAX_DEPTH: i64 = 32;
+pub(crate) const MAX_GHOST_DEPTH: i64 = 32;
+/// A work-item loads the images of all its fields before it stores any, so that it waits for memory only once.
+const MAX_GPU_FIELDS: usize = 12;
+/// A GPU must read a sector of memory that is written only in part, so the many rows of a 3-D field get whole ones.
+const SECTOR_BYTES: usize = 32;
 
 /// Fields whose padding is filled in the same way.
 #[derive(Debug)]
@@ -36,14 +42,20 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Grou
                 Side::High => bounds.high[axis] = wanted.high[axis],
             }
         }
+        if !target.has_vectors() && values.shape.rank == AXES {
+            let (sector, [low, high]) =
+                (SECTOR_BYTES / element_bytes(values[field].ty), [bounds.low[0], bounds.high[0]]);
+            let high = if high > extent.high[0] { round_up(high, sector) } else { high };
+            bounds = bounds.with_axis(0, if low < 0 { round_down(low, sector) } else { low }, high);
+        }
         let depth = |axis: usize| (extent.low[axis] - wanted.low[axis]).max(wanted.high[axis] - extent.high[axis]);
-        if (0..AXES).any(|axis| depth(axis) > MAX_DEPTH) {
+        if (0..AXES).any(|axis| depth(axis) > MAX_GHOST_DEPTH) {
             return None;
         }
         let is_alike = |ghosts: &&mut Ghosts| {
             let (old, new) = (&values[ghosts.fields[0]], &values[field]);
-            // A work-item that served many fields would wait for memory once for each.
-            target.has_vectors() && (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
+            let has_room = target.has_vectors() || ghosts.fields.len() < MAX_GPU_FIELDS;
+            has_room && (&ghosts.rules, old.extent, old.axes, old.ty) == (rules, extent, new.axes, new.ty)
         };
         match all.iter_mut().find(is_alike) {
             _ if extent.holds(bounds) => {}
@@ -57,10 +69,31 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Grou
     Some(all)
 }
 
+impl GroupBody {
+    /// If it [wraps its rows](Self::wraps_rows): every rule of its fields, for a kernel that applies them as it reads.
+    pub(in crate::plan) fn all_rules(&self, values: &Values) -> Vec<Ghosts> {
+        let of_field = |(&field, rules): (&ValueId, &Vec<EdgeRule<ExprId>>)| {
+            let (axes, extent) = (values[field].axes, values[field].extent);
+            let along_x = wraps(&[0]).filter(|_| values.shape.repeats(axes, 0));
+            Ghosts {
+                fields: vec![field],
+                rules: rules.iter().cloned().chain(along_x).collect(),
+                extent,
+                bounds: extent,
+            }
+        };
+        self.ghost_rules.iter().map(of_field).collect()
+    }
+}
+
 impl Ghosts {
     /// The padding, as boxes that do not overlap. None reaches across an edge along x.
     pub fn slabs(&self) -> Vec<Bounds> {
         self.bounds.around(self.extent)
+    }
+
+    pub fn is_at_row_ends(&self, slab: Bounds) -> bool {
+        slab.low[0] < self.extent.low[0] || slab.high[0] > self.extent.high[0]
     }
 
     pub fn count(&self) -> f64 {

@@ -19,16 +19,23 @@ const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
 
 /// `None` if they do not fit the device.
 pub(in crate::plan) fn cut_strips(estimator: &Estimator, area: Bounds) -> Option<Strips> {
-    let wanted = if estimator.planner.target.has_vectors() { Some(true) } else { estimator.planner.choices.guards };
-    let guards = [true, false].into_iter().filter(|&has_guards| wanted.is_none_or(|wanted| wanted == has_guards));
-    let candidates = guards.filter_map(|has_guards| schedule(estimator, area, has_guards));
+    let planner = estimator.planner;
+    let guards = if planner.target.has_vectors() { Some(true) } else { planner.choices.guards };
+    let either =
+        |wanted: Option<bool>| [true, false].into_iter().filter(move |&it| wanted.is_none_or(|wanted| wanted == it));
+    // Only in 3-D does a work-group have so long an edge that sharing may pay.
+    let may_share = !planner.target.has_vectors()
+        && (planner.values.shape.rank == AXES || planner.choices.shared_windows.is_some());
+    let sharing = either(if may_share { planner.choices.shared_windows } else { Some(false) });
+    let candidates = sharing.flat_map(|shares| either(guards).map(move |has_guards| (has_guards, shares)));
+    let candidates = candidates.filter_map(|(has_guards, shares)| schedule(estimator, area, has_guards, shares));
     candidates.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(strips, _)| strips)
 }
 
 /// Also returns the time that they should take.
-fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(Strips, f64)> {
+fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool) -> Option<(Strips, f64)> {
     let Estimator { planner, body, stages, .. } = *estimator;
-    let (choices, walk) = (planner.choices, planner.values.walk());
+    let (choices, walk) = (planner.choices, stages.walk);
     let margin = |(stage, bounds): (&Stage, Bounds)| match body[stage.members[0]].kind {
         MemberKind::Formula(_) if !bounds.is_empty() => Bounds {
             low: from_fn(|axis| bounds.low[axis] - area.low[axis]),
@@ -50,6 +57,7 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(St
         has_guards,
         rings: Vec::new(),
         windows: Vec::new(),
+        is_flat: false,
         unroll: 1,
         resumed: None,
         prefetches: Vec::new(),
@@ -62,7 +70,20 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(St
     (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
 
     if !planner.target.has_vectors() {
-        strips.windows = open_windows(estimator, &strips);
+        // A barrier just for sharing costs more than it saves.
+        if shares && choices.shared_windows.is_none() && strips.rings.iter().all(|ring| ring.sideways == 0) {
+            return None;
+        }
+        strips.is_flat = choices.strip_size.is_none()
+            && choices.window_rows.is_none()
+            && estimator.can_leave_planes_to_cache(&strips);
+        if !strips.is_flat {
+            strips.windows = open_windows(estimator, &strips, shares);
+        }
+        for window in strips.windows.iter().filter(|window| window.shared.is_some()) {
+            strips.rings[window.member.0].sideways = 1;
+            strips.reach = strips.reach.hull(window.margin.with_axis(walk, 0, 1));
+        }
         strips.widen_margins(stages);
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
         let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
@@ -70,13 +91,16 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool) -> Option<(St
         // A short iteration spends much of its time on moving rows between registers and on finding them in rings.
         let is_short =
             estimator.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_ITERATION_ARITHMETIC;
-        if planner.target.may_unroll_barriers || !has_barriers {
+        if !strips.is_flat && (planner.target.may_unroll_barriers || !has_barriers) {
             strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
         }
     } else if choices.prefetch != Some(false) && !planner.sleeps {
         strips.prefetches = spread_prefetches(estimator, &strips);
     }
-    let in_rings = body.ids().zip(strips.reads(body, stages)).filter(|(id, _)| body[*id].kind.formula().is_some());
+    let in_rings = body
+        .ids()
+        .zip(strips.reads(body, stages))
+        .filter(|(id, _)| body[*id].kind.formula().is_some() || strips.rings[id.0].sideways > 0);
     let frame = in_rings.fold(strips.reach, |hull, (_, reads)| hull.hull(Read::hull(&reads)));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);

@@ -26,8 +26,8 @@ pub(crate) use self::body::{GroupBody, MemberId, MemberKind, Sink};
 pub(super) use self::effort::Effort;
 use self::footprint::interior;
 pub(super) use self::footprint::reach;
-pub(crate) use self::ghosts::Ghosts;
 use self::ghosts::plan_ghosts;
+pub(crate) use self::ghosts::{Ghosts, MAX_GHOST_DEPTH};
 pub(super) use self::interior::cut_strips;
 pub(crate) use self::pipeline::Pipeline;
 use self::registers::cut_register_tiles;
@@ -164,11 +164,15 @@ impl Group {
         // Fields that are much wider than the states can fill the cache in a nominal block, however small this one is.
         let is_out_of_cache =
             nominal.map_or(caches > 1.0, |it| it.is_out_of_cache && NOMINAL_BEYOND_CACHE * caches > 1.0);
-        let streams = target.dialect == Dialect::C && choices.streaming.unwrap_or(is_out_of_cache);
+        // A GPU does not read a line before writing it, but its stores would drive the halos of 3-D strips from the cache.
+        let gains_by_streaming = is_out_of_cache && (target.has_vectors() || values.shape.rank == AXES);
+        let streams = target.dialect != Dialect::OpenCl && choices.streaming.unwrap_or(gains_by_streaming);
 
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
         let within = resolved.as_ref().map_or(body.cover, |(_, within)| *within);
-        let (whole, core) = (Pipeline::new(values, body), resolved.map(|(body, _)| Pipeline::new(values, body)));
+        let walk = choose_walk(planner, &body);
+        let pipeline = |body| Pipeline::new(values, body, walk);
+        let (whole, core) = (pipeline(body), resolved.map(|(body, _)| pipeline(body)));
         let is_flat = !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1);
         let interior = interior(&whole.body, within, if is_flat { GPU_LINE_POINTS } else { planner.lanes });
         let [in_tiles, in_strips] =
@@ -244,6 +248,14 @@ impl Group {
     pub(super) fn lacks_strips(&self) -> bool {
         self.wants_strips && self.strips.is_none()
     }
+}
+
+/// A halo along the walk costs a few iterations, but one across it costs lines of every work-group. So in 3-D a GPU walks
+/// along the axis that is read further. Bands and the tasks that sleep are laid out for the last axis.
+fn choose_walk(planner: &Planner, body: &GroupBody) -> usize {
+    let halo = reach(body).into_iter().fold(Bounds::POINT, Bounds::hull);
+    let is_free = !planner.target.has_vectors() && !planner.in_place && !planner.sleeps;
+    if is_free && halo.length(1) > halo.length(2) { 1 } else { planner.values.walk() }
 }
 
 /// Ghosts cost a launch, which pays if they rid some axis of its boundary tiles.

@@ -18,8 +18,8 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub(super) fn new(values: &Values, body: GroupBody) -> Self {
-        let stages = form_stages(&body, values.walk());
+    pub(super) fn new(values: &Values, body: GroupBody, walk: usize) -> Self {
+        let stages = form_stages(&body, walk);
         let efforts = stages.list.iter().map(|stage| Effort::of(values, &body, &stages, stage)).collect();
         let useful = |member: MemberId| values[body[member].value].useful;
         let loops = of_long_loops(&body, &stages, &needed(&body, |sink| sink.bounds, &useful), &useful);

@@ -37,7 +37,15 @@ impl GroupBody {
         }
 
         let (sinks, members, member_of, ghost_rules) = Default::default();
-        let mut core = Self { axes: self.axes, sinks, cover: self.cover, ghost_rules, members, member_of };
+        let mut core = Self {
+            axes: self.axes,
+            sinks,
+            cover: self.cover,
+            wraps_rows: self.wraps_rows,
+            ghost_rules,
+            members,
+            member_of,
+        };
         let (mut copies, reach) =
             (BTreeMap::new(), if idle.is_empty() { reach } else { reach_from(self, busy.clone(), reads_of) });
         for id in self.ids().filter(|id| !reach[id.0].is_empty()) {

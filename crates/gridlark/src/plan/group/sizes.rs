@@ -19,29 +19,31 @@ const MAX_ROWS: i64 = 1024;
 const MAX_RESUMED_ROWS: i64 = 128;
 /// Over a longer walk, neighbouring work-groups drift apart, and no longer find each other's planes in the cache.
 const MAX_PLANES: i64 = 48;
+/// Those that share their windows do not wait for such planes, and take many iterations to start.
+const MAX_SHARED_PLANES: i64 = 96;
 
 /// Small work-groups that start in the order of memory keep it busiest.
 const FLAT_WIDTHS: Range<i64> = 64..256;
+/// A few lines share their halos in the first cache.
+const FLAT_WORK_GROUP: [i64; 2] = [64, 4];
 const WORK_GROUPS: [[i64; 2]; 4] = [[128, 1], [256, 1], [64, 1], [512, 1]];
-const WORK_GROUPS_IN_3D: [[i64; 2]; 7] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 32], [32, 4], [16, 8]];
+const WORK_GROUPS_IN_3D: [[i64; 2]; 8] = [[32, 8], [64, 4], [64, 8], [32, 16], [32, 24], [32, 32], [32, 4], [16, 8]];
 
 /// Returns the time that they should take, unless no size fits. With overlap, some strips must run early.
 pub(super) fn choose_size(estimator: &Estimator, strips: &mut Strips) -> Option<f64> {
     let (planner, streams) = (estimator.planner, estimator.streams_of(strips));
     let is_flat = !planner.target.has_vectors() && estimator.gains_nothing_by_walking(strips, &streams);
-    let (wanted, others) = (
-        planner.choices.strip_size,
-        if is_flat { vec![flat_strip(planner, strips)] } else { candidates(planner, strips) },
-    );
+    let others =
+        if is_flat || strips.is_flat { vec![flat_strip(planner, strips)] } else { candidates(planner, strips) };
     let mut estimate = |sides: Offset| {
         strips.size = size_within(planner, strips, sides);
-        let seconds = fits(planner, strips).then(|| estimator.strip_seconds(strips, &streams))?;
+        let seconds = fits(estimator, strips).then(|| estimator.strip_seconds(strips, &streams))?;
         let Some(window) = estimator.window else { return Some((strips.size, strips.early, seconds)) };
         strips.early = strips.within(window.halo_free);
         (!strips.early.is_empty())
             .then(|| (strips.size, strips.early, seconds + window.loss(planner, strips, 1.0, seconds)))
     };
-    let forced = wanted.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
+    let forced = planner.choices.strip_size.and_then(|sides| estimate(sides.map(|points| points.max(1).into())));
     let (size, early, seconds) =
         forced.or_else(|| others.into_iter().filter_map(estimate).min_by(|a, b| a.2.total_cmp(&b.2)))?;
     (strips.size, strips.early) = (size, early);
@@ -50,6 +52,17 @@ pub(super) fn choose_size(estimator: &Estimator, strips: &mut Strips) -> Option<
 
 /// A row takes at least four work-groups if it can, so that its last wastes little.
 fn flat_strip(planner: &Planner, strips: &Strips) -> Offset {
+    if strips.is_flat {
+        return from_fn(|axis| {
+            if axis == 0 {
+                FLAT_WORK_GROUP[0]
+            } else if axis == strips.across {
+                FLAT_WORK_GROUP[1]
+            } else {
+                1
+            }
+        });
+    }
     let width: i64 = 1 << (strips.area.length(0) / 4).clamp(FLAT_WIDTHS.start, FLAT_WIDTHS.end).ilog2();
     [width.min(planner.target.max_group_size as i64), 1, 1]
 }
@@ -62,12 +75,13 @@ fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
         let sizes = counts.map(move |count| pieces(length, count));
         sizes.take_while(move |&size| size >= least.min(length) && size > 1).chain([least])
     };
-    let sections: Vec<[i64; 2]> = match (planner.target.has_vectors(), strips.walk) {
+    let sections: Vec<[i64; 2]> = match (planner.target.has_vectors(), planner.values.shape.rank) {
         (true, _) => shares(0, 64, 8192).flat_map(|x| shares(strips.across, 4, 128).map(move |y| [x, y])).collect(),
-        (false, 1) => WORK_GROUPS.into(),
+        (false, 1 | 2) => WORK_GROUPS.into(),
         (false, _) => WORK_GROUPS_IN_3D.into(),
     };
-    let longest = match strips.walk == 2 && !planner.target.has_vectors() {
+    let longest = match planner.values.shape.rank == 3 && !planner.target.has_vectors() {
+        true if strips.shares_windows() => MAX_SHARED_PLANES,
         true => MAX_PLANES,
         false if strips.resumed.is_some() => MAX_RESUMED_ROWS,
         false => MAX_ROWS,
@@ -96,14 +110,16 @@ fn size_within(planner: &Planner, strips: &Strips, sides: Offset) -> Offset {
     })
 }
 
-fn fits(planner: &Planner, strips: &Strips) -> bool {
+fn fits(&Estimator { planner, body, .. }: &Estimator, strips: &Strips) -> bool {
     let target = planner.target;
     if target.has_vectors() {
         return strips.ring_words() <= MAX_CPU_RING_WORDS;
     }
+    // Reductions take two words for each work-item.
+    let reduces = body.sinks.iter().any(|sink| planner.values.reducer(sink.target).is_some());
+    let offered = if reduces { 16 * strips.items() } else { 0 };
     strips.size.iter().all(|&points| points > 0)
         && strips.items() <= target.max_group_size as i64
-        // Reductions take two words for each work-item.
-        && strips.local_bytes().saturating_add(16 * strips.items()) <= target.local_bytes as i64
+        && strips.local_bytes().saturating_add(offered) <= target.local_bytes as i64
         && strips.register_words() <= MAX_REGISTER_WORDS
 }

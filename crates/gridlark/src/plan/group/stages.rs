@@ -25,6 +25,8 @@ pub(crate) struct Stages {
     pub of: Vec<Option<usize>>,
     /// Whether a member is read by a later stage.
     pub is_kept: Vec<bool>,
+    /// The axis that the leads count along.
+    pub walk: usize,
 }
 
 impl Stage {
@@ -126,7 +128,7 @@ fn sort_into_stages(body: &GroupBody, levels: &[usize], walk: usize) -> Stages {
             is_kept[read.0] |= of[read.0].is_some() && of[read.0] != of[id.0];
         }
     }
-    Stages { list, of, is_kept }
+    Stages { list, of, is_kept, walk }
 }
 
 /// Whether `reader` can take `read` from a register.

@@ -36,6 +36,8 @@ pub(crate) struct Strips {
     pub rings: Vec<Ring>,
     /// Only a GPU has any.
     pub windows: Vec<Window>,
+    /// Whether a GPU takes one row in each strip, and leaves it to the cache to keep the others.
+    pub(in crate::plan) is_flat: bool,
     /// How many iterations of a GPU's loop are unrolled.
     pub unroll: usize,
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
@@ -77,6 +79,8 @@ pub(crate) struct Window {
     pub rows: usize,
     /// Where the field is read.
     pub margin: Bounds,
+    /// The lead of the row that work-items pass to each other through a ring, if they do.
+    pub shared: Option<i64>,
 }
 
 /// A CPU's request for a row that the next iteration will read or write.
@@ -162,6 +166,10 @@ impl Strips {
     pub fn register_words(&self) -> usize {
         let windows = self.windows.iter().map(|window| (window.rows + 1) * self.rings[window.member.0].element_bytes);
         self.rings.iter().map(|ring| ring.straight * ring.element_bytes).chain(windows).sum::<usize>() / 4
+    }
+
+    pub fn shares_windows(&self) -> bool {
+        self.windows.iter().any(|window| window.shared.is_some())
     }
 
     /// The stages that strips run, with their margins.

@@ -28,6 +28,7 @@ const FOR_ALL: &[Options] = &[
     ("item_size", "- - 1x1 2x3x2 4x2 16x1"),
     ("tile_items", "- - 5x6x5 12x9x7"),
     ("window_rows", "- 0 1 9"),
+    ("shared_windows", "- on on off"),
     ("overlap", "- on on off"),
     ("in_place", "- on on"),
 ];

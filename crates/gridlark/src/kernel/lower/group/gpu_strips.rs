@@ -56,6 +56,7 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
         let near = &Vec::from_iter(due.iter().map(|&row| b.define("is_near", walked.ge(row))));
         let (task, mut offers) = (TaskContext { near, ..task }, Vec::new());
         b.when(is_idle, |b| walk.advance_windows(b, walked));
+        walk.share_windows(b, iteration);
         // The members whose newest row other work-items may not see yet.
         let mut fresh: Vec<MemberId> = Vec::new();
         for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty()) {
@@ -154,9 +155,20 @@ impl<'a> Walk<'a> {
             age(b, registers);
             b.assign(registers[0], ahead);
             let point = with_axis(self.column, self.strips.walk, walked + (window.lead + 1));
-            let load = |b: &mut Builder| b.assign(ahead, self.task.cx.read(window.field, point).splat());
+            let load = |b: &mut Builder| b.assign(ahead, self.task.field_at(window.field, point).load().splat());
             b.when(self.is_needed(point, window.margin, window.lead + 1), load);
         }
+    }
+
+    /// The barrier that ended the last iteration has let all work-items finish with the rings.
+    fn share_windows(&self, b: &mut Builder, iteration: Expr) {
+        let shared =
+            Vec::from_iter(self.strips.windows.iter().filter_map(|it| Some((it.member, it.lead - it.shared?))));
+        for &(member, age) in &shared {
+            let address = self.in_ring(iteration, member, 0, [0; 3]).expect("a window that is shared has a ring");
+            b.store(address, self.registers[member.0][age as usize]);
+        }
+        b.when(!shared.is_empty(), |b| b.barrier(Space::Shared));
     }
 
     fn stage(
@@ -195,9 +207,15 @@ impl<'a> Walk<'a> {
     fn read(&self, reader: TaskStage, iteration: Expr, point: Point, member: MemberId, offset: Offset) -> Expr {
         let (strips, registers, lead) = (self.strips, &self.registers[member.0], reader.lead);
         if let MemberKind::Load(field) = reader.body[member].kind {
-            let window = strips.windows.iter().find(|window| window.member == member && !strips.is_sideways(offset));
-            let kept = window.and_then(|window| registers.get((window.lead - lead - offset[strips.walk]) as usize));
-            return kept.copied().unwrap_or_else(|| self.task.cx.read(field, shifted(point, offset)).splat());
+            let (window, lead) = (strips.windows.iter().find(|it| it.member == member), lead + offset[strips.walk]);
+            let kept = window.and_then(|window| match strips.is_sideways(offset) {
+                true if window.shared == Some(lead) => {
+                    self.in_ring(iteration, member, 0, offset).map(Expr::load_vector)
+                }
+                true => None,
+                false => registers.get((window.lead - lead) as usize).copied(),
+            });
+            return kept.unwrap_or_else(|| self.task.field_at(field, shifted(point, offset)).load().splat());
         }
         let age = strips.age(&reader.pipeline.stages, member, &reader, offset);
         let shared = self.in_ring(iteration, member, age, offset).filter(|_| strips.is_sideways(offset));

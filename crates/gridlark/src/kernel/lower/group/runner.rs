@@ -86,6 +86,6 @@ pub(super) fn add_kernel(
                 Task::Tile(tile) => tiles::run(b, context, tile),
             }
         });
-        b.when(group.streams, Builder::finish_streaming);
+        b.when(group.streams && cx.is_cpu, Builder::finish_streaming);
     })
 }

@@ -8,8 +8,10 @@ use super::sinks::{Destination, Sinks};
 use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, Offset, Region};
 use crate::kernel::ir::{Builder, Data, Expr};
-use crate::kernel::lower::{Context, Formulas, Mask, Point, Scalars, Worker};
-use crate::plan::{self, ExprId, Group, GroupBody, MemberId, Pipeline, Resolved, Sink, Stage};
+use crate::kernel::lower::{Context, Formulas, Mask, Point, Scalars, Worker, coordinate};
+use crate::plan::{
+    self, ExprId, Group, GroupBody, MAX_GHOST_DEPTH, MemberId, Pipeline, Resolved, Sink, Stage, ValueId,
+};
 
 /// Most of the boundary lies some way from the wall. There a CPU branches past the selects of a formula, if they cost
 /// more than this.
@@ -52,6 +54,19 @@ pub(super) struct Site<'a> {
 }
 
 impl<'a> TaskContext<'a> {
+    /// The address from which a point of a field is loaded.
+    pub fn field_at(self, field: ValueId, mut point: Point) -> Expr {
+        let (shape, axes) = (self.cx.values.shape, self.cx.values[field].axes);
+        if self.group.whole.body.wraps_rows && axes.has(0) && shape.repeats(axes, 0) {
+            let (x, period) = (point[0], coordinate(0, "period", shape.cells[0]));
+            point[0] = match shape.cells[0] >= MAX_GHOST_DEPTH {
+                true => x.lt(0).select(x + period, x.lt(period).select(x, x - period)),
+                false => (x % period + period) % period,
+            };
+        }
+        self.cx.input_at(field, point)
+    }
+
     pub fn stages(self, pipeline: &'a Pipeline) -> impl Iterator<Item = TaskStage<'a>> {
         let stages = pipeline.stages.list.iter().enumerate();
         stages.map(move |(number, planned)| TaskStage { task: self, pipeline, number, body: &pipeline.body, planned })
@@ -117,7 +132,7 @@ impl<'a> TaskStage<'a> {
             self.sinks(self.body).partition(|sink| settles && sinks.can_hold(sink.target));
         b.when(owns, |b| {
             for &sink in others {
-                match (sinks.destination(&sink, point, false), computed[&sink.member]) {
+                match (sinks.destination(&sink, point, self.task.group.streams), computed[&sink.member]) {
                     (Destination::Samples, value) => offers.push(Offer { sink, point, value, is_owned: owns }),
                     (to, value) => sinks.feed(b, &sink, to, value, point, area),
                 }

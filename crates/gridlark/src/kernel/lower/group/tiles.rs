@@ -95,7 +95,7 @@ impl Slots<'_> {
     fn address(&self, member: MemberId, point: Point) -> Expr {
         let (TaskContext { cx, group, worker, .. }, body) = (self.task, &self.task.group.whole.body);
         if let MemberKind::Load(field) = body[member].kind {
-            return cx.input_at(field, point);
+            return self.task.field_at(field, point);
         }
         let slot = group.tiles.slots[member.0].expect("what another stage reads is kept");
         let start = (worker.scratch + self.words * slot).pointing_to(Data::Element(body[member].ty));
