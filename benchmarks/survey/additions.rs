@@ -118,8 +118,7 @@ fn from_formula(_: &Model, phase: Int) -> Real {
 
 fn from_table(model: &Model, phase: Int) -> Real {
     let values = Vec::from_iter((0..WALL_PERIOD).map(|phase| 1.0 + phase as f64 / WALL_PERIOD as f64));
-    let table = model.table("wall", [WALL_PERIOD], &values);
-    model.columns([], |column| column.look_up(table, phase)).edges(Edge::clamp())
+    model.table("wall", [WALL_PERIOD], &values).at(phase)
 }
 
 /// Small plates, one for each index along z.

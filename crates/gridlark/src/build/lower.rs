@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::columns::cut_columns;
 use super::{BodyId, BodyKind, Builder, Precision, Trace, Traced, TracedBody};
 use crate::graph::{
-    AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, Type, Unary,
+    AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, TableState, Type, Unary,
     check_operations, describe_stored, reached_from,
 };
 use crate::{Error, Result};
@@ -55,6 +55,11 @@ pub(super) fn lower(builder: &Builder, roots: &[NodeId]) -> Result<(Graph, Vec<N
                 let [arguments, results] = [arguments, results].map(|ids| lowered.copies(ids));
                 let value = lowered.substituted(lowered.copy(*value), &arguments, &results);
                 add(&mut lowered, Op::Shift(value, [0; AXES]))
+            }
+            // The table has the default precision, which is known only here.
+            Traced::Plain(Op::Pointwise(Pointwise::LookUp(table), position)) => {
+                let op = Op::Pointwise(Pointwise::LookUp(TableState { ty, ..*table }), lowered.copies(position));
+                add(&mut lowered, op)
             }
             Traced::Plain(op) => {
                 let common = builder.common_precision(&op.operands())?.resolve(default);

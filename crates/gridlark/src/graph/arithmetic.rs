@@ -141,6 +141,17 @@ pub(crate) enum Pointwise {
     Select,
     /// It means what its formula does, and is replaced by that before anything runs.
     Call(Elementary),
+    /// The entry of a table at a position, which is clamped to its range.
+    LookUp(TableState),
+}
+
+/// The state that holds a table. No step changes it and every block has all of it, so a look-up needs no operand for
+/// it, and may stand wherever arithmetic may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TableState {
+    pub state: u32,
+    pub length: u32,
+    pub ty: Type,
 }
 
 impl Pointwise {
@@ -153,6 +164,7 @@ impl Pointwise {
             Self::Select => (operands == [Type::Bool, ty, ty], ty),
             Self::MultiplyAdd => (all(3) && ty.is_float(), ty),
             Self::Call(function) => (all(if function == Elementary::Pow { 2 } else { 1 }) && ty.is_float(), ty),
+            Self::LookUp(table) => (operands == [Type::Int], table.ty),
             Self::Unary(Unary::ToF64) => (all(1) && ty != Type::F64, Type::F64),
             Self::Unary(Unary::ToF32) => (all(1), Type::F32),
             Self::Unary(Unary::ToInt) => (all(1), Type::Int),
@@ -166,12 +178,20 @@ impl Pointwise {
         fits.then_some(result)
     }
 
+    /// Like [`Self::apply`], with the values of the states that are `tables`.
+    #[inline]
+    pub fn apply_with(self, ty: Type, words: [Word; 3], tables: &[Vec<Word>]) -> Word {
+        let Self::LookUp(TableState { state, length, .. }) = self else { return self.apply(ty, words) };
+        tables[state as usize][words[0].cast_signed().clamp(0, i64::from(length) - 1) as usize]
+    }
+
     /// `ty` is the type of the first operand.
     #[inline]
     pub fn apply(self, ty: Type, words: [Word; 3]) -> Word {
         let (a, b, c) = (f64::from_bits(words[0]), f64::from_bits(words[1]), f64::from_bits(words[2]));
         match (self, ty) {
             (Self::Call(function), _) => unreachable!("{function:?} was not expanded"),
+            (Self::LookUp(_), _) => unreachable!("a look-up needs its table"),
             (Self::Select, _) => words[if words[0] != 0 { 1 } else { 2 }],
             (Self::MultiplyAdd, Type::F32) => widened((a as f32).mul_add(b as f32, c as f32)),
             (Self::Unary(op), Type::F32) => single_unary(op, a as f32),

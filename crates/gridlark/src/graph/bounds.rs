@@ -12,7 +12,7 @@ pub(crate) struct Axes(pub(super) u8);
 impl Axes {
     pub const NONE: Self = Self(0);
     /// It has x, but is not the set of that axis.
-    pub(super) const POINTS: Self = Self(1 << AXES | 1);
+    pub const POINTS: Self = Self(1 << AXES | 1);
 
     pub fn is_points(self) -> bool {
         self == Self::POINTS

@@ -10,18 +10,18 @@ use crate::{Error, Result};
 
 impl Body {
     /// Computes some `nodes` at one point, into `words`. Whatever runs the body supplies the value of each `input`.
-    fn evaluate(&self, nodes: Range<usize>, words: &mut [Word], input: impl Fn(&Op) -> Word) {
+    fn evaluate(&self, nodes: Range<usize>, words: &mut [Word], tables: &[Vec<Word>], input: impl Fn(&Op) -> Word) {
         for id in nodes.map(NodeId) {
             match &self[id].op {
                 Op::Constant(word) => words[id.0] = *word,
                 Op::Pointwise(op, operands) => {
                     let word = |k: usize| operands.get(k).map_or(0, |operand| words[operand.0]);
-                    words[id.0] = op.apply(self[operands[0]].ty, [word(0), word(1), word(2)]);
+                    words[id.0] = op.apply_with(self[operands[0]].ty, [word(0), word(1), word(2)], tables);
                 }
                 Op::Region(region, _, operands) => {
                     // The first result of a run sets the others too.
                     let Ok(run) = self.runs.binary_search_by_key(&id, |run| run[0]) else { continue };
-                    let results = region.evaluate(operands.iter().map(|operand| words[operand.0]).collect());
+                    let results = region.evaluate(operands.iter().map(|operand| words[operand.0]).collect(), tables);
                     self.runs[run].iter().for_each(|&id| words[id.0] = results[self[id].op.result()]);
                 }
                 op => words[id.0] = input(op),
@@ -32,16 +32,16 @@ impl Body {
 
 impl Region {
     /// Returns the operands, with the results in place of the first.
-    pub(super) fn evaluate(&self, mut operands: Vec<Word>) -> Vec<Word> {
+    pub(super) fn evaluate(&self, mut operands: Vec<Word>, tables: &[Vec<Word>]) -> Vec<Word> {
         let body = &self.body;
         let (mut words, tested) = (vec![0; body.graph.len()], body.condition.map_or(0, |condition| condition.0 + 1));
         for _ in 0..self.limit(&operands).map_or(1, Word::cast_signed) {
             let argument = |op: &Op| op.argument().map_or(0, |argument| operands[argument]);
-            body.evaluate(0..tested, &mut words, argument);
+            body.evaluate(0..tested, &mut words, tables, argument);
             if body.condition.is_some_and(|condition| words[condition.0] == 0) {
                 break;
             }
-            body.evaluate(tested..body.graph.len(), &mut words, argument);
+            body.evaluate(tested..body.graph.len(), &mut words, tables, argument);
             operands.iter_mut().zip(&body.results).for_each(|(carried, next)| *carried = words[next.0]);
         }
         operands
@@ -50,12 +50,12 @@ impl Region {
 
 impl Sweep {
     /// Every result over `extent`, x fastest.
-    pub(super) fn evaluate(&self, extent: Bounds, operand_at: impl Fn(usize, Offset) -> Word) -> Vec<Vec<Word>> {
+    pub(super) fn evaluate(&self, extent: Bounds, tables: &[Vec<Word>], operand_at: impl Fn(usize, Offset) -> Word) -> Vec<Vec<Word>> {
         let body = &self.body;
         let (mut results, mut words) = (vec![vec![0; extent.count()]; body.results.len()], vec![0; body.graph.len()]);
         for taken in extent.points() {
             let point = from_fn(|k| if self.directions[k] < 0 { extent.high[k] - 1 - taken[k] } else { taken[k] });
-            body.evaluate(0..body.graph.len(), &mut words, |op| match *op {
+            body.evaluate(0..body.graph.len(), &mut words, tables, |op| match *op {
                 Op::Argument(operand) => operand_at(operand, point),
                 Op::Index(axis) => point[axis].cast_unsigned(),
                 Op::Earlier(result, offset) if extent.contains(moved(point, offset)) => {
@@ -73,10 +73,11 @@ impl Sweep {
 
 impl Columns {
     /// Every result over its extent, x fastest.
-    pub(super) fn evaluate(&self, shape: Shape, operand_at: &dyn Fn(usize, Offset) -> Word) -> Result<Vec<Vec<Word>>> {
+    pub(super) fn evaluate(&self, shape: Shape, tables: &[Vec<Word>], operand_at: &dyn Fn(usize, Offset) -> Word) -> Result<Vec<Vec<Word>>> {
         let extents = self.results.iter().map(|&domain| shape.extent(domain));
         let mut machine = Machine {
             program: self,
+            tables,
             operand_at,
             column: Offset::default(),
             words: vec![0; self.body.graph.len()],
@@ -97,6 +98,7 @@ impl Columns {
 /// set before it is read. Back ends trust those proofs. This does not, so a wrong one is an error here.
 struct Machine<'a> {
     program: &'a Columns,
+    tables: &'a [Vec<Word>],
     operand_at: &'a dyn Fn(usize, Offset) -> Word,
     column: Offset,
     words: Vec<Word>,
@@ -109,7 +111,7 @@ impl Machine<'_> {
     fn run(&mut self, body: &[Statement]) -> Result<bool> {
         for statement in body {
             match statement {
-                Statement::Compute(slot) => self.program.body.evaluate(slot.0..slot.0 + 1, &mut self.words, |_| 0),
+                Statement::Compute(slot) => self.program.body.evaluate(slot.0..slot.0 + 1, &mut self.words, self.tables, |_| 0),
                 Statement::Load(slot, access) => self.words[slot.0] = self.load(access)?,
                 Statement::Store(access, slot) => self.store(access, self.words[slot.0])?,
                 Statement::Declare(array, initial) => {

@@ -4,14 +4,26 @@ use std::array::from_fn;
 use std::collections::HashMap;
 
 use super::demand::demand;
-use super::{Axes, Binary, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word, moved};
+use super::{Axes, Binary, Body, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word, moved};
 use crate::Result;
 
 /// Gives a state's values in a box of its extent, x fastest.
 pub(crate) type ReadState<'a> = &'a mut dyn FnMut(usize, Bounds) -> Result<Vec<Word>>;
 
+/// What any operation may read, in whatever body it stands.
+#[derive(Clone, Copy)]
+pub(super) struct Globals<'a> {
+    pub parameters: &'a [Word],
+    /// By the numbers of their states.
+    pub tables: &'a [Vec<Word>],
+}
+
 /// Returns each result over its extent, x fastest. `states` are laid out the same way.
 pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
+    interpret_with(routine, states, Globals { parameters, tables: states })
+}
+
+fn interpret_with(routine: &Routine, states: &[Vec<Word>], globals: Globals) -> Result<Vec<Vec<Word>>> {
     let graph = &routine.graph;
     let state_of =
         |id: NodeId| if let Op::State(state) = graph[id].op { Some((state, graph.extent(id))) } else { None };
@@ -20,8 +32,22 @@ pub(crate) fn interpret(routine: &Routine, states: &[Vec<Word>], parameters: &[W
         let extent = extents[&state];
         Ok(tabulate(bounds, |point| states[state][extent.position(point)]))
     };
-    let arrays = compute(graph, &demand(routine), &routine.results, parameters, &mut read_state)?;
+    let arrays = compute(graph, &demand(routine), &routine.results, globals, &mut read_state)?;
     Ok(routine.results.iter().map(|&id| tabulate(graph.extent(id), |point| arrays[id.0].at(point))).collect())
+}
+
+/// The tables that `graph` looks up, by the numbers of their states.
+pub(super) fn read_tables(graph: &Graph, read_state: ReadState) -> Result<Vec<Vec<Word>>> {
+    let bodies = graph.runs().into_iter().filter_map(|run| graph[run[0]].op.body()).flat_map(Body::with_nested);
+    let mut tables = Vec::new();
+    for node in bodies.map(|body| &body.graph).chain([graph]).flat_map(|graph| &graph.nodes) {
+        if let Op::Pointwise(Pointwise::LookUp(table), _) = node.op {
+            let state = table.state as usize;
+            tables.resize(tables.len().max(state + 1), Vec::new());
+            tables[state] = read_state(state, Bounds::POINT.with_axis(0, 0, table.length.into()))?;
+        }
+    }
+    Ok(tables)
 }
 
 /// Computes each node where it is `wanted`. Those that are not `kept` are emptied after their last use.
@@ -29,7 +55,7 @@ pub(super) fn compute(
     graph: &Graph,
     wanted: &[Bounds],
     kept: &[NodeId],
-    parameters: &[Word],
+    globals: Globals,
     read_state: ReadState,
 ) -> Result<Vec<Array>> {
     let last_uses = last_uses(graph, kept);
@@ -40,7 +66,7 @@ pub(super) fn compute(
         let (extent, axes) = (graph.extent(id), graph[id].domain.axes());
         let words = match graph[id].op {
             _ if bounds.is_empty() => Vec::new(),
-            Op::Parameter(parameter) => vec![parameters[parameter]],
+            Op::Parameter(parameter) => vec![globals.parameters[parameter]],
             Op::State(state) if extent.holds(bounds) => read_state(state, bounds)?,
             Op::State(state) => {
                 let held = graph.shape.fitted(bounds, axes).overlap(extent);
@@ -49,14 +75,14 @@ pub(super) fn compute(
             }
             Op::Sweep(..) | Op::Iterate(..) | Op::Columns(..) => {
                 if !waiting.contains_key(&id) {
-                    let mut results = run_body(graph, id, &arrays, parameters)?;
+                    let mut results = run_body(graph, id, &arrays, globals)?;
                     let run = runs.iter().filter(|run| run.contains(&id)).flatten();
                     waiting.extend(run.map(|&it| (it, std::mem::take(&mut results[graph[it].op.result()]))));
                 }
                 let words = waiting.remove(&id).expect("it is one of its run");
                 tabulate_within(extent, bounds, |point| words[extent.position(point)])
             }
-            _ => evaluate(graph, id, bounds, &arrays),
+            _ => evaluate(graph, id, bounds, &arrays, globals.tables),
         };
         arrays.push(Array::new(graph.shape, axes, bounds, words));
         last_uses[id.0].iter().for_each(|operand| arrays[operand.0].words = Vec::new());
@@ -65,17 +91,17 @@ pub(super) fn compute(
 }
 
 /// All results of the sweep, iteration or column program that `id` is one of, each over its extent.
-fn run_body(graph: &Graph, id: NodeId, arrays: &[Array], parameters: &[Word]) -> Result<Vec<Vec<Word>>> {
+fn run_body(graph: &Graph, id: NodeId, arrays: &[Array], globals: Globals) -> Result<Vec<Vec<Word>>> {
     let operands = graph[id].op.operands();
     let operand_at = |operand: usize, point: Offset| arrays[operands[operand].0].at(point);
     match &graph[id].op {
-        Op::Sweep(sweep, ..) => Ok(sweep.evaluate(graph.extent(id), operand_at)),
-        Op::Columns(program, ..) => program.evaluate(graph.shape, &operand_at),
+        Op::Sweep(sweep, ..) => Ok(sweep.evaluate(graph.extent(id), globals.tables, operand_at)),
+        Op::Columns(program, ..) => program.evaluate(graph.shape, globals.tables, &operand_at),
         Op::Iterate(body, ..) => {
             let whole = |&operand: &NodeId| tabulate(graph.extent(operand), |point| arrays[operand.0].at(point));
             let ([test, round], mut carried) = (body.routines(), Vec::from_iter(operands.iter().map(whole)));
-            while interpret(&test, &carried, parameters)?[0] == [1] {
-                let next = interpret(&round, &carried, parameters)?;
+            while interpret_with(&test, &carried, globals)?[0] == [1] {
+                let next = interpret_with(&round, &carried, globals)?;
                 carried.splice(..next.len(), next);
             }
             Ok(carried)
@@ -118,7 +144,7 @@ fn last_uses(graph: &Graph, kept: &[NodeId]) -> Vec<Vec<NodeId>> {
     last_uses
 }
 
-fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<Word> {
+fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array], tables: &[Vec<Word>]) -> Vec<Word> {
     let extent = graph.extent(id);
     match &graph[id].op {
         Op::Constant(word) => tabulate(bounds, |_| *word),
@@ -132,10 +158,10 @@ fn evaluate(graph: &Graph, id: NodeId, bounds: Bounds, arrays: &[Array]) -> Vec<
         }),
         Op::Pointwise(op, operands) => tabulate(bounds, |point| {
             let word = |k: usize| operands.get(k).map_or(0, |operand| arrays[operand.0].at(point));
-            op.apply(graph[operands[0]].ty, [word(0), word(1), word(2)])
+            op.apply_with(graph[operands[0]].ty, [word(0), word(1), word(2)], tables)
         }),
         Op::Region(region, result, operands) => tabulate(bounds, |point| {
-            region.evaluate(operands.iter().map(|operand| arrays[operand.0].at(point)).collect())[*result]
+            region.evaluate(operands.iter().map(|operand| arrays[operand.0].at(point)).collect(), tables)[*result]
         }),
         Op::Shift(operand, offset) => tabulate(bounds, |point| arrays[operand.0].at(moved(point, *offset))),
         Op::Edges(operand, rules) => tabulate(bounds, |point| {

@@ -255,6 +255,7 @@ impl Graph {
     /// Folds an operation on constants, by the interpreter's own arithmetic.
     pub fn add(&mut self, mut node: Node, line: Line) -> NodeId {
         if let Op::Pointwise(op, operands) = &node.op
+            && !matches!(op, Pointwise::LookUp(_))
             && let Some(words) = self.constants(operands)
         {
             if let Pointwise::Call(function) = op {

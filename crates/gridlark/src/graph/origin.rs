@@ -1,7 +1,7 @@
 //! Finds the operation that made a NaN or an infinity, by following it back through the operands that hold one too.
 
 use super::demand::demand;
-use super::interpret::{Array, ReadState, compute, follow_rules};
+use super::interpret::{Array, Globals, ReadState, compute, follow_rules, read_tables};
 use super::{
     AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Routine, Shape, Subdomain, Substitute, Word,
     moved, peak_words, propagate,
@@ -21,13 +21,14 @@ pub(crate) fn find_origin(
     parameters: &[Word],
     read_state: ReadState,
 ) -> Result<Option<Line>> {
-    let Some((routine, parameters)) = without_finite_scalars(routine, parameters, read_state)? else { return Ok(None) };
+    let tables = &read_tables(&routine.graph, read_state)?;
+    let Some((routine, parameters)) = without_finite_scalars(routine, Globals { parameters, tables }, read_state)? else { return Ok(None) };
     let (graph, result) = (&routine.graph, routine.results[0]);
     let wanted = demand_at(graph, result, point);
     if wanted.iter().map(Bounds::wide_count).sum::<u128>() > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
         return Ok(None);
     }
-    let arrays = compute(graph, &wanted, &graph.ids().collect::<Vec<_>>(), &parameters, read_state)?;
+    let arrays = compute(graph, &wanted, &graph.ids().collect::<Vec<_>>(), Globals { parameters: &parameters, tables }, read_state)?;
 
     let (mut id, mut point, mut culprit) = (result, point, result);
     while !graph[id].op.operands().is_empty() {
@@ -62,7 +63,7 @@ fn source_of(graph: &Graph, arrays: &[Array], id: NodeId, point: Offset) -> Opti
 /// Replaces each finite reduction to a scalar by a new parameter, so that one point no longer needs the whole grid.
 fn without_finite_scalars(
     routine: &Routine,
-    parameters: &[Word],
+    globals @ Globals { parameters, .. }: Globals,
     read_state: ReadState,
 ) -> Result<Option<(Routine, Vec<Word>)>> {
     let graph = &routine.graph;
@@ -72,7 +73,7 @@ fn without_finite_scalars(
     if peak_words(&scalars) > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
         return Ok(None);
     }
-    let arrays = compute(graph, &wanted, &scalars.results, parameters, read_state)?;
+    let arrays = compute(graph, &wanted, &scalars.results, globals, read_state)?;
     let known = scalars.results.iter().map(|&id| (id, arrays[id.0].at([0; AXES])));
     let (ids, words): (Vec<NodeId>, Vec<Word>) = known.filter(|&(id, word)| graph[id].ty.is_finite(word)).unzip();
 

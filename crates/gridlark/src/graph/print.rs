@@ -194,6 +194,7 @@ impl Node {
             Op::Pointwise(Pointwise::Unary(op), _) => variant(op),
             Op::Pointwise(Pointwise::Binary(op), _) => variant(op),
             Op::Pointwise(Pointwise::Call(function), _) => variant(function),
+            Op::Pointwise(Pointwise::LookUp(table), _) => format!("look up in state {}", table.state),
             Op::Pointwise(op, _) => variant(op),
             Op::Reduce(_, Reducer::Tree(op)) => format!("reduce pairwise {}", variant(op)),
             Op::Reduce(_, reducer) => format!("reduce {}", variant(reducer)),

@@ -21,7 +21,7 @@ pub struct LocalArray<B> {
     parts: B,
 }
 
-/// Numbers that a [`Column`] looks up, from [`Model::table`].
+/// Numbers to look up, from [`Model::table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Table(Real);
 
@@ -66,6 +66,16 @@ impl Model {
     #[track_caller]
     pub fn table(&self, name: &str, shape: impl AsRef<[usize]>, values: &[f64]) -> Table {
         Table(self.id.value(&[], |builder, _| builder.table(name, shape.as_ref(), values)))
+    }
+}
+
+impl Table {
+    /// The entry at these indices, each of which is clamped to its range. They may be scalars or fields, and may be
+    /// computed in a loop, a branch, a sweep or a column.
+    #[track_caller]
+    pub fn at(self, indices: impl Indices) -> Real {
+        let inputs = [vec![self.0.input()], indices.inputs()].concat();
+        ModelId::of(&inputs).value(&inputs, |builder, nodes| builder.entry(nodes[0], &nodes[1..]))
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) fn cost_of(op: Pointwise, ty: Type) -> u32 {
         // No vector unit divides integers.
         Pointwise::Binary(Binary::Divide | Binary::Remainder) if ty == Type::Int => 64,
         Pointwise::Unary(Unary::Sqrt) | Pointwise::Binary(Binary::Divide) => 16,
+        // Its lanes are loaded one by one.
+        Pointwise::LookUp(_) => 16,
         _ => 2,
     }
 }

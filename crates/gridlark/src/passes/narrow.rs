@@ -59,7 +59,7 @@ fn fits(interval: Option<Interval>, narrow: Type) -> bool {
 /// Comparisons and conversions have one too, for their operands.
 fn has_narrow_form(graph: &Graph, op: &Op) -> bool {
     match op {
-        Op::Pointwise(Pointwise::Binary(Binary::Divide | Binary::Remainder), _) => false,
+        Op::Pointwise(Pointwise::Binary(Binary::Divide | Binary::Remainder) | Pointwise::LookUp(_), _) => false,
         Op::Pointwise(Pointwise::Binary(Binary::ShiftLeft | Binary::ShiftRight), operands) => {
             matches!(graph[operands[1]].op, Op::Constant(0..32))
         }

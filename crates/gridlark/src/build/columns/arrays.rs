@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::Result;
-use crate::build::{Builder, Use, ValuePrecision};
-use crate::graph::{AXES, AXIS_NAMES, Access, Blame, Domain, Memory, NodeId, Statement, Subscript, Type};
+use crate::build::{Builder, Traced, Use, ValuePrecision};
+use crate::graph::{AXES, AXIS_NAMES, Access, Binary, Blame, Domain, Memory, NodeId, Op, Pointwise, Statement, Subscript, TableState, Type};
 
 /// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
 pub(super) const MAX_COUNT: usize = 1 << 24;
@@ -23,6 +23,26 @@ impl Builder {
         let table = self.list(name, self.list_domain(count as u32), ValuePrecision::Default, values)?;
         self.declared.tables.insert(table, lengths);
         Ok(table)
+    }
+
+    /// An entry of a table, at any point. Each index is clamped.
+    pub fn entry(&mut self, table: NodeId, indices: &[NodeId]) -> Result<NodeId> {
+        let Some(shape) = self.declared.tables.get(&table).cloned() else { return self.refuse("this is not a table") };
+        let (lengths, wanted, given) = (shape.iter().format(", "), shape.len(), indices.len());
+        ensure!(self, given == wanted, "this table has the shape [{lengths}]: give {wanted} indices, not {given}");
+        let mut position = None;
+        for (&index, &length) in indices.iter().zip(&shape).rev() {
+            self.admit_as(index, Type::Int, Use::AtPoint, "an index")?;
+            // The look-up clamps the position itself.
+            let index = if wanted > 1 { self.clamped(index, length)? } else { index };
+            let outer = position.map(|outer| self.binary(Binary::Multiply, outer, length)).transpose()?;
+            position = Some(outer.map_or(Ok(index), |outer| self.binary(Binary::Add, outer, index))?);
+        }
+        let position = position.unwrap_or_else(|| self.node(0));
+        let state = self.declared.states.iter().position(|state| state.node == table).expect("a table is a state");
+        let table = TableState { state: state as u32, length: shape.iter().product::<i64>() as u32, ty: Type::F64 };
+        let op = Traced::Plain(Op::Pointwise(Pointwise::LookUp(table), vec![position]));
+        Ok(self.add_traced(op, Type::F64, self.domain(position), ValuePrecision::Default))
     }
 
     pub fn look_up(&mut self, table: NodeId, indices: &[NodeId]) -> Result<NodeId> {

@@ -64,6 +64,8 @@ intrinsics! {
     /// `is_dense` says that the offsets follow each other.
     gather[ty](start: ReadsLanes, offsets: OFFSETS, is_dense: CONDITION) -> Data::vector(ty);
     scatter[ty](start: WritesLanes, offsets: OFFSETS, is_dense: CONDITION, vector: Value(Data::vector(ty)));
+    /// Clamps each lane's position to the table's length. The layout of a state holds all of its points.
+    look_up[ty](table: Reads(Data::Element(ty)), length: Value(Data::I64), positions: Value(Data::Vector(Type::Int))) -> Data::vector(ty);
 
     /// This and the next copy between a field and a private array, which holds bytes four to a word.
     load_chunk[ty](to: Writes(chunk_part(ty)), from: ReadsBytes(CHUNK_BYTES));

@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::{Mask, Point, Scalars};
 use crate::graph::{Axes, Binary, Body, NodeId, Offset, Op, Pointwise, Region, Type, Word};
-use crate::kernel::ir::{Builder, Data, Expr, Operation};
-use crate::plan::{self, ExprId, ValueId, Values};
+use crate::host::BufferName;
+use crate::kernel::ir::{Builder, Data, Expr, Operation, Pointer};
+use crate::plan::{self, ExprId, Field, Format, ValueId, Values};
 
 /// A larger integer is kept out of the text.
 const MAX_LITERAL: u32 = 16;
@@ -165,6 +166,12 @@ pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
             } else {
                 Expr::remainder_by_power(dividend, bits)
             }
+        }
+        (Pointwise::LookUp(table), _) => {
+            let buffer = BufferName::Field(Field::State(table.state as usize));
+            let buffer = Operation::Buffer(buffer, Some(Format::new(Axes::POINTS, ty)));
+            let start = Expr::input(format!("table{}", table.state), buffer, Pointer::global(Data::Element(ty)).read_only());
+            Expr::look_up(ty, start, i64::from(table.length), as_uniform(operands[0]))
         }
         // Compilers make these cheap, but only if they see the constant.
         (Pointwise::Binary(Binary::Divide | Binary::Remainder | Binary::ShiftLeft | Binary::ShiftRight), Some(_))

@@ -28,8 +28,16 @@ LANE_BY_LANE(bytes, vi64, u8)
 DENSE_OR_NOT(mask, mask, u8)
 #endif
 
+#define LOOK_UP(name, vector, element) \
+    FUNCTION vector look_up_##name(GLOBAL const element *table, i64 length, vi64 positions) { \
+        const vi64 at = min_i64(max_i64(positions, splat_i64(0)), splat_i64(length - 1)); \
+        EACH_LANE(vector, table[LANE(at, k)]); \
+    }
+
+LOOK_UP(f64, vf64, double)
 GATHER(f64, vf64, double)
 GATHER(i64, vi64, i64)
 #if SINGLES
+LOOK_UP(f32, vf32, float)
 GATHER(f32, vf32, float)
 #endif

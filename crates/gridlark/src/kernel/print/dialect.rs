@@ -152,6 +152,7 @@ pub(super) fn function_name(op: Pointwise) -> String {
         Pointwise::Unary(op) => return format!("{op:?}").to_lowercase(),
         Pointwise::MultiplyAdd => "fma",
         Pointwise::Select => "select",
+        Pointwise::LookUp(_) => unreachable!("a look-up is an intrinsic"),
         Pointwise::Call(_) => unreachable!("calls are expanded before planning"),
     }
     .to_owned()

@@ -36,7 +36,7 @@ impl Needs {
         let is_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         self.sweeps |= is_any(&["rotate_lanes", "transpose", "set_flag", "await_flag", "send_flagged"]);
         self.register_tiles |= is_any(&["load_chunk", "store_chunk", "bytes_"]);
-        self.gathers |= is_any(&["gather_", "scatter_"]);
+        self.gathers |= is_any(&["gather_", "scatter_", "look_up_"]);
         self.reductions |= is_any(&["key_", "take_", "deposit_"]);
     }
 

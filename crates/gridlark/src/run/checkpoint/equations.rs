@@ -4,7 +4,7 @@
 //! only on the expression, and not on what else the model declares, or in which order. States and parameters count by
 //! their names. Initial values, outputs, records, requirements and conditions to stop are no part of any update.
 
-use crate::graph::{Access, Check, Columns, Definition, Graph, Memory, Node, NodeId, Op, Statement, Type};
+use crate::graph::{Access, Check, Columns, Definition, Graph, Memory, Node, NodeId, Op, Pointwise, Statement, Type};
 use crate::run::digest::hash_text;
 
 /// Raise this whenever an unchanged model comes to have other fingerprints, as it does if its lowering or the text of
@@ -45,6 +45,9 @@ fn of_node(definition: &Definition, node: &Node, hashes: &[u64], arguments: &[u6
         Op::Shift(same, [0, 0, 0]) => hashes[same.0],
         Op::State(state) => hash_text(&format!("state {}", definition.states[state].name)),
         Op::Parameter(parameter) => hash_text(&format!("parameter {}", definition.parameters[parameter].name)),
+        Op::Pointwise(Pointwise::LookUp(table), ref position) => {
+            hash_text(&format!("look up {} {}", definition.states[table.state as usize].name, hashes[position[0].0]))
+        }
         // A body may hold the number of a check, which depends on the requirements that were declared before it.
         Op::Constant(word) if node.ty == Type::Int && (word == 0 || Check::starts_at(&definition.checks, word)) => 0,
         _ => hash_text(&format!("{} {}", node.ty, node.text(&|operand| hashes[operand.0].to_string()))),
