@@ -10,8 +10,8 @@ use std::sync::Arc;
 use super::columns::cut_columns;
 use super::{BodyId, BodyKind, Builder, Precision, Trace, Traced, TracedBody};
 use crate::graph::{
-    AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, TableState, Type, Unary,
-    check_operations, describe_stored, reached_from,
+    AXES, Body, Domain, Graph, Line, Node, NodeId, Op, OpenBody, Pointwise, Region, State, Sweep, TableState, Type,
+    Unary, check_operations, describe_stored, reached_from,
 };
 use crate::{Error, Result};
 

@@ -135,6 +135,18 @@ impl Definition {
         named.chain([&mut self.healthy, &mut self.stop]).chain(&mut self.step_failure).chain(&mut self.start_failure)
     }
 
+    /// All that a step computes.
+    pub fn step_roots(&self) -> Vec<NodeId> {
+        let records = self.records.iter().map(|record| record.node);
+        self.updates().map(|(_, next)| next).chain(records).chain([self.healthy, self.stop]).collect()
+    }
+
+    /// Whether each node may differ from one step to the next, if the host writes nothing.
+    pub fn varies(&self) -> Vec<bool> {
+        let cycles = self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Cycle(_)));
+        self.graph.descent(&Vec::from_iter(self.updates().map(|(state, _)| self.states[state].node).chain(cycles)))
+    }
+
     /// Whether each node goes into the new value of some state that is no scalar.
     pub fn feeds_fields(&self) -> Vec<bool> {
         let fields = self.updates().map(|(_, next)| next).filter(|&next| self.graph[next].domain != Domain::SCALAR);

@@ -2,7 +2,7 @@
 
 use itertools::iproduct;
 
-use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Side, Subdomain, propagate};
+use super::{AXES, AXIS_NAMES, Bounds, Graph, Need, NodeId, Op, Routine, Shape, Side, Subdomain, propagate};
 use crate::{Error, Result};
 
 /// A box that holds every point of each node that is needed.
@@ -23,6 +23,17 @@ fn exact_demand(graph: &Graph, roots: &[NodeId]) -> Vec<Vec<Bounds>> {
         for &wanted in &*boxes {
             whole.ask_operands(graph, id, wanted, &mut |operand, bounds| ask(operand, vec![bounds]));
         }
+    })
+}
+
+/// What some points of the `results` need. A box runs on past the end of a periodic axis, rather than take the whole axis.
+pub(super) fn demand_in(graph: &Graph, results: &[NodeId], bounds: Bounds) -> Vec<Bounds> {
+    let open = Subdomain::whole(Shape { periodic: [false; AXES], ..graph.shape });
+    propagate(graph.ids(), results.iter().map(|&result| (result, bounds)), |id, wanted, ask| {
+        if graph[id].op.is_nonlocal() {
+            *wanted = graph.shape.fitted(*wanted, graph[id].domain.axes());
+        }
+        open.ask_operands(graph, id, *wanted, ask);
     })
 }
 

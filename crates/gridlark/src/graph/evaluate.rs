@@ -50,7 +50,12 @@ impl Region {
 
 impl Sweep {
     /// Every result over `extent`, x fastest.
-    pub(super) fn evaluate(&self, extent: Bounds, tables: &[Vec<Word>], operand_at: impl Fn(usize, Offset) -> Word) -> Vec<Vec<Word>> {
+    pub(super) fn evaluate(
+        &self,
+        extent: Bounds,
+        tables: &[Vec<Word>],
+        operand_at: impl Fn(usize, Offset) -> Word,
+    ) -> Vec<Vec<Word>> {
         let body = &self.body;
         let (mut results, mut words) = (vec![vec![0; extent.count()]; body.results.len()], vec![0; body.graph.len()]);
         for taken in extent.points() {
@@ -73,7 +78,12 @@ impl Sweep {
 
 impl Columns {
     /// Every result over its extent, x fastest.
-    pub(super) fn evaluate(&self, shape: Shape, tables: &[Vec<Word>], operand_at: &dyn Fn(usize, Offset) -> Word) -> Result<Vec<Vec<Word>>> {
+    pub(super) fn evaluate(
+        &self,
+        shape: Shape,
+        tables: &[Vec<Word>],
+        operand_at: &dyn Fn(usize, Offset) -> Word,
+    ) -> Result<Vec<Vec<Word>>> {
         let extents = self.results.iter().map(|&domain| shape.extent(domain));
         let mut machine = Machine {
             program: self,
@@ -111,7 +121,9 @@ impl Machine<'_> {
     fn run(&mut self, body: &[Statement]) -> Result<bool> {
         for statement in body {
             match statement {
-                Statement::Compute(slot) => self.program.body.evaluate(slot.0..slot.0 + 1, &mut self.words, self.tables, |_| 0),
+                Statement::Compute(slot) => {
+                    self.program.body.evaluate(slot.0..slot.0 + 1, &mut self.words, self.tables, |_| 0)
+                }
                 Statement::Load(slot, access) => self.words[slot.0] = self.load(access)?,
                 Statement::Store(access, slot) => self.store(access, self.words[slot.0])?,
                 Statement::Declare(array, initial) => {

@@ -52,6 +52,10 @@ impl Definition {
 
         // What the states and the carried nodes are at the start of the next step.
         let mut known: HashMap<NodeId, Op> = carried.iter().copied().zip(hidden.clone().map(Op::State)).collect();
+        // Those that no step changes stay in their states.
+        let varies = self.varies();
+        let (carried, hidden): (Vec<NodeId>, Vec<usize>) =
+            carried.iter().zip(hidden).filter(|(it, _)| varies[it.0]).unzip();
         let same_as = |node: NodeId| Op::Shift(node, [0; AXES]);
         let mut graph = Graph::new(self.graph.shape);
         let (mut flags, mut updates, mut records) = (None, Vec::new(), Vec::new());
@@ -62,8 +66,9 @@ impl Definition {
             };
             let results = copy(&roots, &known);
             let step = one_step.step_results(&results).expect("it is a step");
-            known = one_step.stored(&results).map(|(state, new)| (self.states[state].node, same_as(new))).collect();
-            let ahead = copy(carried, &known);
+            known.retain(|node, _| !varies[node.0]);
+            known.extend(one_step.stored(&results).map(|(state, new)| (self.states[state].node, same_as(new))));
+            let ahead = copy(&carried, &known);
             known.extend(carried.iter().zip(&ahead).map(|(&node, &new)| (node, same_as(new))));
             updates = [step.updates, &ahead].concat();
             records.extend(step.records);

@@ -4,7 +4,9 @@ use std::array::from_fn;
 use std::collections::HashMap;
 
 use super::demand::demand;
-use super::{Axes, Binary, Body, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word, moved};
+use super::{
+    Axes, Binary, Body, Bounds, EdgeRule, Graph, NodeId, Offset, Op, Pointwise, Routine, Shape, Unary, Word, moved,
+};
 use crate::Result;
 
 /// Gives a state's values in a box of its extent, x fastest.

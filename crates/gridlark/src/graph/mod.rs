@@ -38,6 +38,7 @@ mod ranges;
 mod reach;
 mod rewrite;
 mod routine;
+mod start_sample;
 mod subdomain;
 mod sweep;
 mod verify;
@@ -45,7 +46,7 @@ mod walk;
 mod warnings;
 
 pub use arithmetic::{Binary, Elementary, Type, Unary};
-pub(crate) use arithmetic::{Pointwise, TableState, Reducer, Word, count_non_finite};
+pub(crate) use arithmetic::{Pointwise, Reducer, TableState, Word, count_non_finite};
 pub(crate) use bounds::{AXES, AXIS_NAMES, Axes, Bounds, Offset};
 use bounds::{moved, per_axis};
 pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};

@@ -1,10 +1,9 @@
 //! Finds the operation that made a NaN or an infinity, by following it back through the operands that hold one too.
 
-use super::demand::demand;
+use super::demand::{demand, demand_in};
 use super::interpret::{Array, Globals, ReadState, compute, follow_rules, read_tables};
 use super::{
-    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Routine, Shape, Subdomain, Substitute, Word,
-    moved, peak_words, propagate,
+    AXES, Bounds, Domain, Graph, Line, NodeId, Offset, Op, Pointwise, Routine, Substitute, Word, moved, peak_words,
 };
 use crate::Result;
 
@@ -22,13 +21,22 @@ pub(crate) fn find_origin(
     read_state: ReadState,
 ) -> Result<Option<Line>> {
     let tables = &read_tables(&routine.graph, read_state)?;
-    let Some((routine, parameters)) = without_finite_scalars(routine, Globals { parameters, tables }, read_state)? else { return Ok(None) };
+    let Some((routine, parameters)) = without_finite_scalars(routine, Globals { parameters, tables }, read_state)?
+    else {
+        return Ok(None);
+    };
     let (graph, result) = (&routine.graph, routine.results[0]);
-    let wanted = demand_at(graph, result, point);
+    let wanted = demand_in(graph, &[result], Bounds::POINT.shifted(point));
     if wanted.iter().map(Bounds::wide_count).sum::<u128>() > MAX_WORDS || work(graph, &wanted) > MAX_VALUES {
         return Ok(None);
     }
-    let arrays = compute(graph, &wanted, &graph.ids().collect::<Vec<_>>(), Globals { parameters: &parameters, tables }, read_state)?;
+    let arrays = compute(
+        graph,
+        &wanted,
+        &graph.ids().collect::<Vec<_>>(),
+        Globals { parameters: &parameters, tables },
+        read_state,
+    )?;
 
     let (mut id, mut point, mut culprit) = (result, point, result);
     while !graph[id].op.operands().is_empty() {
@@ -80,17 +88,6 @@ fn without_finite_scalars(
     let as_parameter =
         |id: NodeId| Some(Substitute::New(Op::Parameter(parameters.len() + ids.binary_search(&id).ok()?)));
     Ok(Some((graph.query(&routine.results, as_parameter), [parameters, &words].concat())))
-}
-
-/// What one point of `result` needs. A box runs on past the end of a periodic axis, rather than take the whole axis.
-fn demand_at(graph: &Graph, result: NodeId, point: Offset) -> Vec<Bounds> {
-    let open = Subdomain::whole(Shape { periodic: [false; AXES], ..graph.shape });
-    propagate(graph.ids(), [(result, Bounds::POINT.shifted(point))], |id, wanted, ask| {
-        if graph[id].op.is_nonlocal() {
-            *wanted = graph.shape.fitted(*wanted, graph[id].domain.axes());
-        }
-        open.ask_operands(graph, id, *wanted, ask);
-    })
 }
 
 fn work(graph: &Graph, wanted: &[Bounds]) -> u128 {

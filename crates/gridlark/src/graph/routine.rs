@@ -80,6 +80,11 @@ impl Routine {
         matches!(&self.purpose, Purpose::Steps { updated, .. } if updated.contains(&STEP_STATE))
     }
 
+    /// Whether it is a step whose tasks may sleep.
+    pub fn sleeps(&self) -> bool {
+        self.dirty_flags().next().is_some()
+    }
+
     pub fn dirty_flags(&self) -> impl Iterator<Item = NodeId> {
         self.graph.ids().filter(|&id| matches!(self.graph[id].op, Op::Reduce(_, Reducer::Dirty)))
     }

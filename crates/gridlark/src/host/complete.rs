@@ -8,20 +8,20 @@ use std::iter;
 
 use super::instruction::{Exchange, Frequency, Instruction, RoutineId};
 use super::launch::Launch;
-use crate::graph::{Axes, Definition, NodeId, Op, Routine};
+use crate::graph::{Axes, NodeId, Op, Routine};
 use crate::passes::Loop;
 use crate::plan::{Field, Kernel, Plan, ValueId};
 
 pub(crate) fn complete(
     body: &mut Vec<Instruction>,
     loops: &[Loop<RoutineId>],
-    (definition, routine): (&Definition, &Routine),
+    (constant_states, routine): (&[usize], &Routine),
     plan: &Plan,
 ) {
     if !plan.values.view.subdomain.is_whole() {
         exchange_after_sweeps(body, plan);
         let early = leading_launches(body, |launch| launch.kernel < plan.awaits_halos || launch.is_early);
-        let [constant, updated] = exchanges_of_states(definition, routine);
+        let [constant, updated] = exchanges_of_states(constant_states, routine);
         // Each goes to the front, so the constant states are exchanged first.
         for (exchange, overlapping) in [(updated, early), (constant, 0)] {
             if !exchange.fields.is_empty() {
@@ -40,16 +40,15 @@ fn leading_launches(instructions: &[Instruction], test: impl Fn(&Launch) -> bool
 }
 
 /// That of the states which only the host changes, and that of the others.
-fn exchanges_of_states(definition: &Definition, routine: &Routine) -> [Exchange; 2] {
-    let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
+fn exchanges_of_states(constant_states: &[usize], routine: &Routine) -> [Exchange; 2] {
+    let (graph, sleeps) = (&routine.graph, routine.sleeps());
     let frequencies = [Frequency::IfWritten, if sleeps { Frequency::IfChanged } else { Frequency::Always }];
     let [mut constant, mut updated] = frequencies.map(|frequency| Exchange { fields: Vec::new(), frequency });
     // Every block has the whole of a scalar or of a set of points.
     let is_on_grid = |&id: &NodeId| graph[id].domain.axes() != Axes::NONE && !graph[id].domain.axes().is_points();
     for id in graph.ids().filter(is_on_grid) {
         if let Op::State(state) = graph[id].op {
-            let is_constant = definition.states.get(state).is_some_and(|state| state.next.is_none());
-            let exchange = if is_constant { &mut constant } else { &mut updated };
+            let exchange = if constant_states.contains(&state) { &mut constant } else { &mut updated };
             exchange.fields.push((id, Field::State(state)));
         }
     }

@@ -31,7 +31,7 @@ fn smoother() -> (Plan, Vec<Instruction>) {
         uniforms: vec![32],
     };
     let mut instructions = vec![Instruction::Launch(launch)];
-    complete(&mut instructions, &[], (&definition, &routine), &plan);
+    complete(&mut instructions, &[], (&[], &routine), &plan);
     (plan, instructions)
 }
 

@@ -3,10 +3,14 @@
 //!
 //! Away from dirty points the next step would compute what this one did, so it can be skipped. A field that takes
 //! something time-varying at every point cannot sleep, and is then time-varying itself. The other fields still can.
+//!
+//! Zero times a time-varying scalar, such as the time step, is the same zero while that scalar is finite and keeps its
+//! sign. So such a product is dirty only where its other factor is not zero. The step *assumes* the scalar's sign, and
+//! fails if that is wrong. The host then takes it again without sleep.
 
 use crate::graph::{
-    AXES, Binary, Definition, Domain, EdgeKind, EdgeRule, Graph, Node, NodeId, Op, Pointwise, Reducer, Routine, Type,
-    Unary,
+    AXES, Binary, Definition, Domain, EdgeKind, EdgeRule, Graph, Node, NodeId, Op, Pointwise, Reducer, Routine,
+    StepResults, Type, Unary,
 };
 
 /// The states whose tiles can sleep.
@@ -15,6 +19,10 @@ pub(crate) struct Sleepers {
     pub states: Vec<usize>,
     /// The steps in a cycle. A tile must have come to rest in all of them.
     pub cycle: usize,
+    /// Whether a step may fail only because of what it assumes.
+    pub makes_assumptions: bool,
+    /// The hidden states that carry a scalar which is likely to be negative.
+    negative_states: Vec<usize>,
     /// The states from this one on hold the results of loops.
     first_hidden: usize,
 }
@@ -32,15 +40,23 @@ enum Dirty {
 struct Marker {
     graph: Graph,
     dirty: Vec<Dirty>,
+    varies: Vec<bool>,
+    is_negative: Vec<bool>,
+    /// Each is a node that says where a product is dirty, and the scalar `Bool` that must hold for that.
+    assumptions: Vec<(NodeId, NodeId)>,
 }
 
 impl Sleepers {
     /// The most states that can sleep in every phase of the cycle, or else why none can.
-    pub fn find(definition: &Definition) -> Result<Self, String> {
+    pub fn find(definition: &Definition, carried: &[NodeId]) -> Result<Self, String> {
         let (graph, cycle) = (&definition.graph, definition.cycle);
         let fields = definition.updates().filter(|&(_, new)| fills_grid(graph, new)).map(|(state, _)| state);
-        let mut sleepers = Self { states: fields.collect(), cycle, first_hidden: definition.states.len() };
-        let (steps, mut reason) = (Vec::from_iter((0..cycle).map(|phase| definition.steps(phase, 1, &[]))), None);
+        let first_hidden = definition.states.len() + carried.len();
+        let is_negative = guess_signs(graph, &[]);
+        let negative = (definition.states.len()..).zip(carried).filter(|(_, node)| is_negative[node.0]);
+        let (states, negative_states) = (fields.collect(), negative.map(|(state, _)| state).collect());
+        let mut sleepers = Self { states, cycle, makes_assumptions: false, negative_states, first_hidden };
+        let (steps, mut reason) = (Vec::from_iter((0..cycle).map(|phase| definition.steps(phase, 1, carried))), None);
         while !sleepers.states.is_empty() {
             let count = sleepers.states.len();
             for step in &steps {
@@ -56,15 +72,27 @@ impl Sleepers {
                 }
             }
             if sleepers.states.len() == count {
-                return Ok(sleepers);
+                let makes_assumptions = steps.iter().any(|step| !sleepers.with_flags(step).1.is_empty());
+                return Ok(Self { makes_assumptions, ..sleepers });
             }
         }
         Err(reason.unwrap_or("no step updates a field".to_owned()))
     }
 
     /// The step, which also computes [dirty flags](Reducer::Dirty) for the sleeping fields and for its `reductions`.
-    pub(super) fn add_dirty_flags(&self, step: Routine) -> Routine {
-        let (old, mut marker) = (&step.graph, self.mark(&step));
+    pub(super) fn add_dirty_flags(&self, mut step: Routine) -> Routine {
+        let (mut graph, assumptions) = self.with_flags(&step);
+        let results = step.purpose.step_results(&step.results).expect("it is a step");
+        let line = graph.line(results.healthy);
+        let healthy =
+            assumptions.into_iter().fold(results.healthy, |all, it| graph.apply(Binary::And, &[all, it], line));
+        step.results = StepResults { healthy, ..results }.to_vec();
+        Routine { graph, ..step }.pruned()
+    }
+
+    /// The step's graph with its dirty flags, and what those assume.
+    fn with_flags(&self, step: &Routine) -> (Graph, Vec<NodeId>) {
+        let (old, mut marker, mut roots) = (&step.graph, self.mark(step), Vec::new());
         let fields = step.purpose.stored(&step.results).filter(|(state, _)| self.states.contains(state));
         let terms = marker.reductions(old).into_iter().map(|(_, terms)| (None, terms));
         let mut flags: Vec<(NodeId, Dirty)> = Vec::new();
@@ -78,9 +106,11 @@ impl Sleepers {
         }
         for (like, flag) in flags.into_iter().filter(|&(_, flag)| flag != Dirty::Nowhere) {
             let op = Op::Reduce(marker.truth(like, flag), Reducer::Dirty);
-            marker.graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, old.line(like));
+            roots.push(marker.graph.add(Node { op, ty: Type::Bool, domain: Domain::SCALAR }, old.line(like)));
         }
-        Routine { graph: marker.graph, ..step }.pruned()
+        let Marker { graph, assumptions, .. } = marker;
+        let is_used = graph.ancestry(&roots, |id| graph[id].op.operands());
+        (graph, assumptions.into_iter().filter(|(flag, _)| is_used[flag.0]).map(|(_, assumed)| assumed).collect())
     }
 
     /// The step's dirty flags, and the reductions whose terms stay the same away from them.
@@ -91,7 +121,14 @@ impl Sleepers {
 
     fn mark(&self, step: &Routine) -> Marker {
         let updated: Vec<usize> = step.purpose.stored(&step.results).map(|(state, _)| state).collect();
-        let (mut marker, mut varies) = (Marker { graph: step.graph.clone(), dirty: Vec::new() }, Vec::<bool>::new());
+        let (dirty, varies, assumptions) = Default::default();
+        let mut marker = Marker {
+            graph: step.graph.clone(),
+            dirty,
+            varies,
+            is_negative: guess_signs(&step.graph, &self.negative_states),
+            assumptions,
+        };
         for id in step.graph.ids() {
             let op = &step.graph[id].op;
             let (changes, can_sleep) = match *op {
@@ -100,10 +137,10 @@ impl Sleepers {
                 }
                 // A loop counts as the hidden states that it is cut into.
                 Op::Iterate(..) => (true, false),
-                _ => (op.operands().iter().any(|operand| varies[operand.0]), !op.is_nonlocal()),
+                _ => (op.operands().iter().any(|operand| marker.varies[operand.0]), !op.is_nonlocal()),
             };
             let dirty = if changes && !can_sleep { Dirty::Everywhere(id) } else { marker.derive(id) };
-            varies.push(changes);
+            marker.varies.push(changes);
             marker.dirty.push(dirty);
         }
         marker
@@ -116,12 +153,24 @@ fn fills_grid(graph: &Graph, id: NodeId) -> bool {
 
 fn describe(definition: &Definition, cause: &Op) -> String {
     match cause {
-        Op::State(state) => format!("`{}`", definition.states[*state].name),
-        Op::Reduce(..) | Op::Slice(..) => "a reduction or a slice".to_owned(),
+        Op::State(state) if *state < definition.states.len() => format!("`{}`", definition.states[*state].name),
+        Op::State(_) | Op::Reduce(..) | Op::Slice(..) => "a reduction or a slice".to_owned(),
         Op::Sweep(..) | Op::Iterate(..) => "a sweep or `iterate`".to_owned(),
         Op::Columns(..) => "`columns`".to_owned(),
         _ => "a set of points".to_owned(),
     }
+}
+
+/// Whether each node is likely to be negative, since it is a product with an odd number of minus signs.
+fn guess_signs(graph: &Graph, negative_states: &[usize]) -> Vec<bool> {
+    graph.forwards(|id, known: &[bool]| match &graph[id].op {
+        Op::Constant(word) => word.cast_signed() < 0,
+        Op::State(state) => negative_states.contains(state),
+        Op::Pointwise(Pointwise::Unary(Unary::Negate), operands) => !known[operands[0].0],
+        Op::Pointwise(Pointwise::Unary(Unary::ToF32 | Unary::ToF64), operands) => known[operands[0].0],
+        Op::Pointwise(Pointwise::Binary(Binary::Multiply | Binary::Divide), it) => known[it[0].0] != known[it[1].0],
+        _ => false,
+    })
 }
 
 /// New nodes have the domain and the line of the node that they are `like`.
@@ -150,6 +199,17 @@ impl Marker {
                 let arms = if op == Binary::And { [other, Dirty::Nowhere] } else { [Dirty::Nowhere, other] };
                 self.chosen(id, guard, arms)
             }
+            Op::Pointwise(Pointwise::Binary(Binary::Divide), operands) if ty.is_float() => {
+                self.scaled(id, operands[0], operands[1]).unwrap_or_else(|| all(self))
+            }
+            Op::Pointwise(Pointwise::Binary(Binary::Multiply) | Pointwise::MultiplyAdd, operands) if ty.is_float() => {
+                let product =
+                    self.scaled(id, operands[0], operands[1]).or_else(|| self.scaled(id, operands[1], operands[0]));
+                match product {
+                    Some(product) => self.either(id, product, of.get(2).copied().unwrap_or(Dirty::Nowhere)),
+                    None => all(self),
+                }
+            }
             Op::Region(region, result, operands) if !region.is_loop => {
                 let (taken, guard) = (all(self), region.body.condition.and_then(|it| region.body[it].op.argument()));
                 guard.map_or(taken, |guard| self.chosen(id, operands[guard], [taken, of[result]]))
@@ -170,6 +230,29 @@ impl Marker {
             }
             _ => all(self),
         }
+    }
+
+    /// For a `field` that is multiplied or divided by a time-varying `scalar`, if that is what they are. A field that
+    /// never changes is not likely to be zero.
+    fn scaled(&mut self, like: NodeId, field: NodeId, scalar: NodeId) -> Option<Dirty> {
+        let is_time_varying = |id: NodeId| matches!(self.dirty[id.0], Dirty::Everywhere(_));
+        if !self.varies[field.0]
+            || is_time_varying(field)
+            || !is_time_varying(scalar)
+            || self.graph[scalar].domain != Domain::SCALAR
+        {
+            return None;
+        }
+        let (line, ty, is_negative) = (self.graph.line(like), self.graph[scalar].ty, self.is_negative[scalar.0]);
+        let graph = &mut self.graph;
+        let [zero, infinity] = [0.0, f64::INFINITY].map(|it| graph.add_scalar(Op::Constant(it.to_bits()), ty, line));
+        let size = if is_negative { graph.apply(Unary::Negate, &[scalar], line) } else { scalar };
+        let tests = [[zero, size], [size, infinity]].map(|pair| graph.apply(Binary::Less, &pair, line));
+        let (assumed, is_zero) =
+            (graph.apply(Binary::And, &tests, line), graph.apply(Binary::Equal, &[field, zero], line));
+        let flag = self.add(like, Op::Pointwise(Unary::Not.into(), vec![is_zero]));
+        self.assumptions.push((flag, assumed));
+        Some(self.either(like, Dirty::Where(flag), self.dirty[field.0]))
     }
 
     /// For a node that takes the first of two `arms` where `guard` holds.

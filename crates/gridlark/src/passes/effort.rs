@@ -6,6 +6,9 @@ use crate::graph::{Binary, Body, Op, Pointwise, Region, Type, Unary, Word};
 const UNKNOWN_LIMIT: i64 = 1000;
 /// Added to a loop's cost, so that no second kernel computes it again.
 const LOOP_COST: u32 = 64;
+/// Plans are made for branches that are seldom taken. That is why a model has one, and if it is taken after all, its
+/// arithmetic outweighs what the plan decides.
+const BRANCH_SHARE: f64 = 0.125;
 
 pub(crate) fn cost_of(op: Pointwise, ty: Type) -> u32 {
     match op {
@@ -29,7 +32,9 @@ pub(crate) fn size_of_result(region: &Region) -> u32 {
 /// One result's share of the operations at a point, and of their cost. It guesses that half of the rounds are taken.
 pub(crate) fn effort_of_result(region: &Region, limit: Option<Word>) -> [f64; 2] {
     let rounds = if region.is_loop { most_rounds(limit).max(0) as f64 } else { 1.0 };
-    effort_of_round(&region.body).map(|amount| amount * rounds / 2.0 / region.body.results.len() as f64)
+    let [operations, cost] =
+        effort_of_round(&region.body).map(|amount| amount * rounds / region.body.results.len() as f64);
+    [operations / 2.0, cost * if region.is_loop { 0.5 } else { BRANCH_SHARE }]
 }
 
 /// The operations that a body takes at a point, and their cost.

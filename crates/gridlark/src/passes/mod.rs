@@ -8,6 +8,7 @@ mod activity;
 pub(crate) mod effort;
 mod expand_math;
 mod fuse_sweeps;
+mod invariants;
 mod look_ahead;
 mod loops;
 mod narrow;
@@ -15,6 +16,7 @@ mod narrow;
 mod tests;
 
 pub(crate) use activity::Sleepers;
+pub(crate) use invariants::invariant_nodes;
 pub(crate) use look_ahead::carried_nodes;
 pub(crate) use loops::{HiddenStates, Loop, LoopNest};
 
@@ -33,12 +35,18 @@ pub(crate) fn prepare(lowered: &Definition, log: &mut PassLog) -> Result<Definit
 /// How steps are cut into routines. The planner decides this once, so that all blocks have the same routines.
 #[derive(Clone, Debug)]
 pub(crate) struct Stepping {
-    /// What a step computes for the next, as for [`Definition::step`].
+    /// What steps take from hidden states, as for [`Definition::step`]. Each computes those that vary for the next.
     pub carried: Vec<NodeId>,
+    /// So many of those, which come first, are kept because they never change.
+    pub invariants: usize,
     /// Whole cycles, or else 1.
     pub fused_steps: usize,
     /// The states whose tiles may sleep, or else why none may.
     pub sleep: Result<Sleepers, String>,
+    /// If they may, the program has single steps that sleep beside those that do not. It starts with these or those.
+    pub starts_asleep: bool,
+    /// The share of the tasks that may be awake for sleep to pay.
+    pub break_even: f64,
     /// Whether steps should write over the old state, in the blocks where they can.
     pub in_place: bool,
 }
@@ -46,12 +54,31 @@ pub(crate) struct Stepping {
 impl Stepping {
     /// Single steps, with nothing added.
     pub fn plain() -> Self {
-        Self { carried: Vec::new(), fused_steps: 1, sleep: Err("it is turned off".to_owned()), in_place: false }
+        Self {
+            carried: Vec::new(),
+            invariants: 0,
+            starts_asleep: false,
+            break_even: 0.0,
+            fused_steps: 1,
+            sleep: Err("it is turned off".to_owned()),
+            in_place: false,
+        }
+    }
+
+    /// For the steps that sleep, or else for the others.
+    pub fn when(&self, is_asleep: bool) -> Self {
+        match is_asleep {
+            true => Self { fused_steps: 1, ..self.clone() },
+            false => Self { sleep: Self::plain().sleep, ..self.clone() },
+        }
     }
 
     /// What another rank needs to know to arrive at the same.
-    pub fn decisions(&self) -> [u64; 4] {
-        [self.fused_steps as u64, self.carried.len() as u64, self.sleep.is_ok().into(), self.in_place.into()]
+    pub fn decisions(&self) -> [u64; 7] {
+        let [fused_steps, ahead, invariants] =
+            [self.fused_steps, self.carried.len() - self.invariants, self.invariants].map(|it| it as u64);
+        let [sleeps, starts_asleep, in_place] = [self.sleep.is_ok(), self.starts_asleep, self.in_place].map(u64::from);
+        [fused_steps, ahead, invariants, sleeps, starts_asleep, self.break_even.to_bits(), in_place]
     }
 
     /// The passes on one routine, in order.
@@ -101,7 +128,7 @@ impl PassLog {
 /// It runs the passes again, so that compiling never pays for printing.
 pub(crate) fn print_passes(lowered: &Definition, stepping: &Stepping) -> Result<Vec<(&'static str, String)>> {
     let (_mode, mut log) = (IeeeMode::enter(), PassLog(Some(Vec::new())));
-    let model = prepare(lowered, &mut log)?;
+    let (model, stepping) = (prepare(lowered, &mut log)?, stepping.when(stepping.starts_asleep));
     let mut hidden = HiddenStates::after(model.states.len() + stepping.carried.len());
     stepping.prepare(&model, model.steps(0, stepping.fused_steps, &stepping.carried), &mut hidden, &mut log);
     Ok(log.0.unwrap_or_default())

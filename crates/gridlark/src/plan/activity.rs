@@ -25,7 +25,7 @@ impl ActivityGrid {
     pub(super) fn new(plans: &[Plan], routines: &[Routine], wake_steps: usize) -> Self {
         let mut groups = plans.iter().flat_map(|plan| plan.groups().map(move |group| (plan, group)));
         let (plan, group) = groups.find(|(_, group)| group.sleeps).expect("each step has a group that sleeps");
-        let steps = routines.iter().filter(|routine| routine.is_time_step());
+        let steps = routines.iter().filter(|routine| routine.sleeps());
         let (cover, shape) = (group.whole.body.cover, plan.values.shape);
         let tiles = group.tiles.classes.iter().map(|class| class.first);
         let (area, size) = match &group.strips {

@@ -168,8 +168,12 @@ choices! {
     steps_per_pass: u8,
     /// Whether a step also takes the reductions that the next one starts with.
     look_ahead: bool,
-    /// Whether steps skip the parts of the grid near which nothing has changed.
+    /// Whether costly values that no step changes are computed once, and kept.
+    invariants: bool,
+    /// Whether steps skip the parts of the grid near which nothing has changed. By default they do while that pays.
     sleep: bool,
+    /// If tiles can sleep: steps that do and steps that do not take turns of this length, whatever the data.
+    sleep_turns: u32,
     /// About how much to fuse into one kernel. Zero turns fusion off.
     group_cost: u32,
     /// An expression up to this cost is computed again at each use.

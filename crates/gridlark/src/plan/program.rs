@@ -1,7 +1,7 @@
 //! Plans all of a program's routines for one block.
 //!
-//! Steps share the buffers of the states, so all of them must sleep or none, and all must update in place or none. Each
-//! stage below therefore runs on every routine before the next starts, and no decision is ever taken back.
+//! Steps share the buffers of the states, so all that are meant to sleep must do so or none, and all must update in
+//! place or none. Each stage below therefore runs on every routine before the next starts, and no decision is ever taken back.
 
 use super::values::{Values, cut_into_values};
 use super::{
@@ -70,7 +70,8 @@ impl<'a> BlockPlanner<'a> {
             draft.kernels = order::list_kernels(&planner, &draft.routine.graph, grouping);
         }
         let alias_rows = self.update_in_place(&mut drafts);
-        let plans: Vec<Plan> = drafts.into_iter().map(|draft| self.finish(draft, scalars)).collect();
+        let sleepers = self.stepping.sleep.as_ref().ok().filter(|_| sleep.is_ok()).map_or(&[][..], |it| &it.states);
+        let plans: Vec<Plan> = drafts.into_iter().map(|draft| self.finish(draft, sleepers, scalars)).collect();
         let activity = sleep.map(|wake_steps| ActivityGrid::new(&plans, routines, wake_steps));
         ProgramPlan { plans, activity, alias_rows }
     }
@@ -94,7 +95,7 @@ impl<'a> BlockPlanner<'a> {
     /// Returns the steps for which a change keeps a task awake.
     fn check_sleep(self, drafts: &[Draft]) -> Result<usize, String> {
         let sleepers = self.stepping.sleep.as_ref()?;
-        let mut steps = drafts.iter().filter(|draft| draft.routine.is_time_step());
+        let mut steps = drafts.iter().filter(|draft| draft.routine.sleeps());
         steps.try_for_each(|step| sleep::check(&self.planner(step.routine, &step.values)))?;
         Ok(sleepers.cycle)
     }
@@ -107,13 +108,19 @@ impl<'a> BlockPlanner<'a> {
         steps.iter_mut().zip(cuts).map(|(step, cut)| cut.apply(&mut step.kernels)).max()
     }
 
-    fn finish(self, Draft { routine, mut values, kernels }: Draft, scalars: &mut ScalarLayout) -> Plan {
+    fn finish(
+        self,
+        Draft { routine, mut values, kernels }: Draft,
+        sleepers: &[usize],
+        scalars: &mut ScalarLayout,
+    ) -> Plan {
         // This is the last pass to add values and kernels.
         let mut kernels = sweeps::arrange(&mut values, kernels);
         let planner = self.planner(routine, &values);
         let (awaits_halos, waiting) = overlap::overlap(&planner, &mut kernels);
         launches::list_launches(&planner, &mut kernels);
-        let storage = storage::assign_storage(&planner, &kernels, scalars);
+        let storage =
+            storage::assign_storage(&planner, &kernels, if routine.is_time_step() { sleepers } else { &[] }, scalars);
 
         let seconds = waiting + kernels.iter().map(|kernel| kernel.seconds(&values, self.target)).sum::<f64>();
         let (purpose, lanes) = (routine.purpose.clone(), planner.lanes);

@@ -10,20 +10,39 @@ use super::assignment::{Assignment, assign_kernels};
 use super::group::{GroupBody, group_outputs};
 use super::grouping::fewest_cuts;
 use super::{Planner, ValueId};
-use crate::graph::{Definition, Op};
+use crate::graph::{Definition, NodeId, Op, Pointwise};
 use crate::passes::Sleepers;
+use crate::passes::effort::cost_of;
+
+/// A longer step is slow as one kernel, and slow to compile twice. That is not worth it for rest that may not last.
+const MAX_HOPEFUL_COST: u32 = 1000;
 
 /// Whether any part of the grid can be expected to stop changing, bit for bit.
-///
-/// Sleeping takes small tasks and single steps, which cost a grid that is busy everywhere up to four times its time. It
-/// gains without bound as the grid comes to rest, so it is worth that risk unless rest is out of reach. Integers can
-/// settle exactly, and so can whatever a `branch` leaves alone. Rounding keeps changing the last bits of other fields.
-pub(super) fn may_come_to_rest(definition: &Definition, sleepers: &Sleepers) -> bool {
-    let graph = &definition.graph;
-    let fields = Vec::from_iter(sleepers.states.iter().filter_map(|&state| definition.states[state].next));
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rest {
+    /// Integers can settle exactly, and so can whatever a `branch` leaves alone.
+    Likely,
+    /// A test of the fields, such as whether a cell is dry, may keep a part as it starts.
+    IfUniform,
+    /// Changes spread, and rounding keeps changing the last bits.
+    Unlikely,
+}
+
+pub(super) fn prospect_of_rest(definition: &Definition, sleepers: &Sleepers) -> Rest {
+    let (graph, states) = (&definition.graph, sleepers.states.iter().map(|&state| &definition.states[state]));
+    let fields = Vec::from_iter(states.clone().filter_map(|state| state.next));
     let feeds_fields = graph.ancestry(&fields, |id| graph[id].op.operands());
-    let is_branch = |id| matches!(&graph[id].op, Op::Region(region, ..) if !region.is_loop);
-    graph.ids().any(|id| feeds_fields[id.0] && is_branch(id)) || fields.iter().all(|&id| !graph[id].ty.is_float())
+    let follows_fields = graph.descent(&Vec::from_iter(states.map(|state| state.node)));
+    let holds = |is_wanted: &dyn Fn(&Op) -> bool| graph.ids().any(|id| feeds_fields[id.0] && is_wanted(&graph[id].op));
+    let has_branch = holds(&|op| matches!(op, Op::Region(region, ..) if !region.is_loop));
+    let has_test = holds(&|op| matches!(op, Op::Pointwise(Pointwise::Select, it) if follows_fields[it[0].0]));
+    let cost_at = |id: NodeId| if let Op::Pointwise(op, _) = graph[id].op { cost_of(op, graph[id].ty) } else { 0 };
+    let cost: u32 = graph.ids().filter(|id| feeds_fields[id.0]).map(cost_at).sum();
+    match has_branch || fields.iter().all(|&id| !graph[id].ty.is_float()) {
+        true if !sleepers.makes_assumptions => Rest::Likely,
+        is_exact if (is_exact || has_test) && cost <= MAX_HOPEFUL_COST => Rest::IfUniform,
+        _ => Rest::Unlikely,
+    }
 }
 
 /// Why a step's sleeping outputs cannot have one group to themselves, if that is so.

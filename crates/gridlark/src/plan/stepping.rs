@@ -3,14 +3,16 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use super::lay_out;
+use super::sleep::{self, Rest};
 use super::{
     Accessed, BlockPlanner, Choices, Field, Format, MAX_FUSED_STEPS, ProgramPlan, RECOMPUTE_COST, ScalarLayout, Target,
     View,
 };
-use super::{lay_out, sleep};
 use crate::graph::{Axes, Bounds, Definition, NodeId, Op, Reach, Routine, Subdomain};
-use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes};
+use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes, invariant_nodes};
 
 /// Fusing more steps must save this share of the time, to make up for compiling them and for the steps left over.
 const WORTHWHILE: f64 = 0.02;
@@ -27,6 +29,10 @@ const SPARE_BYTES: f64 = 64e6;
 const FIELDS_SHARE: f64 = 0.95;
 /// An update in place saves one copy of the states at most. If this many copies fit, it cannot decide whether a step does.
 const AMPLE_COPIES: f64 = 8.0;
+/// A grid starts asleep if this share of it is uniform. That is only a first guess, which a run corrects.
+const MOSTLY_UNIFORM: f64 = 0.75;
+/// The cost model guesses at branches and knows no cost of waking, so it is trusted only within these bounds.
+const BREAK_EVEN: Range<f64> = 0.05..0.6;
 
 /// One block decides for all, and the others follow.
 pub(crate) struct StepChooser<'a> {
@@ -60,66 +66,121 @@ impl StepChooser<'_> {
         let is_short = || AMPLE_COPIES * self.state_bytes() > room && self.estimate(&Stepping::plain()).bytes > room;
         let in_place = cannot_fail && choices.in_place.unwrap_or_else(is_short);
 
-        let sleep = self.choose_sleep(in_place);
-        if sleep.is_ok() {
-            return Stepping { sleep, ..Stepping::plain() };
+        let mut best = Stepping { in_place, ..Stepping::plain() };
+        best.carried = self.choose_invariants(&best, room);
+        best.invariants = best.carried.len();
+        match self.choose_sleep(&best) {
+            Ok(sleeping) => self.choose_steps_beside(sleeping, room),
+            Err(reason) => {
+                best.sleep = Err(reason);
+                best.carried = self.choose_carried(&best, room);
+                best.fused_steps = self.choose_fused_steps(&best, room);
+                best
+            }
         }
-        let mut best = Stepping { sleep, in_place, ..Stepping::plain() };
-        best.carried = self.choose_carried(&best, room);
-        best.fused_steps = self.choose_fused_steps(&best, room);
-        best
     }
 
     /// What another block makes of the decisions that the lead block has [sent](Stepping::decisions).
-    pub fn follow(&self, [fused_steps, looks_ahead, sleeps, in_place]: [u64; 4]) -> Stepping {
-        let sleep = match sleeps > 0 || self.choices.sleep.is_some() {
-            true => self.choose_sleep_by_graph(),
-            false => Err("those of the largest block do not".to_owned()),
+    pub fn follow(
+        &self,
+        [fused_steps, ahead, invariants, sleeps, starts_asleep, break_even, in_place]: [u64; 7],
+    ) -> Stepping {
+        let mut carried = if invariants > 0 { invariant_nodes(self.definition) } else { Vec::new() };
+        if ahead > 0 {
+            carried = self.with_look_ahead(&carried, sleeps > 0);
+        }
+        let sleep = match sleeps > 0 {
+            true => Sleepers::find(self.definition, &carried),
+            false => self.find_sleepers(&carried).and(Err("those of the largest block do not".to_owned())),
         };
-        let carried = if looks_ahead > 0 { self.candidates_to_carry() } else { Vec::new() };
-        Stepping { carried, fused_steps: fused_steps as usize, sleep, in_place: in_place > 0 }
-    }
-
-    /// A sleeping task keeps its rows where they are, so it cannot update them in place. It is woken by what changed in
-    /// one step, so it takes single steps, and takes nothing ahead. If sleep is forced, it has the last word.
-    fn choose_sleep(&self, in_place: bool) -> Result<Sleepers, String> {
-        let (definition, sleepers) = (self.definition, self.choose_sleep_by_graph()?);
-        let fills_grid = |&state: &usize| definition.graph.shape.is_filled_by(self.axes_of(state));
-        let mut local = local_fields(definition).into_iter().filter(fills_grid);
-        if self.choices.sleep == Some(true) {
-            Ok(sleepers)
-        } else if in_place || self.choices.steps_per_pass.is_some_and(|steps| steps > 1) {
-            Err("fused steps and updates in place need the whole grid".to_owned())
-        } else if !sleep::may_come_to_rest(definition, &sleepers) {
-            Err("real fields with no `branch` seldom come to rest, but `sleep=on` would allow it".to_owned())
-        } else if local.any(|state| !sleepers.states.contains(&state)) {
-            Err("a field that never rests would lose its fused steps, but `sleep=on` would allow it".to_owned())
-        } else {
-            let stepping = Stepping { sleep: Ok(sleepers), ..Stepping::plain() };
-            let steps = (0..definition.cycle).flat_map(|phase| self.routines(&stepping, phase));
-            let steps: Vec<Routine> = steps.collect();
-            self.block(&stepping, &steps).can_sleep(&steps)?;
-            stepping.sleep
+        let (fused_steps, invariants, break_even) =
+            (fused_steps as usize, invariants as usize, f64::from_bits(break_even));
+        Stepping {
+            carried,
+            invariants,
+            fused_steps,
+            sleep,
+            starts_asleep: starts_asleep > 0,
+            break_even,
+            in_place: in_place > 0,
         }
     }
 
-    fn choose_sleep_by_graph(&self) -> Result<Sleepers, String> {
+    /// Single steps that sleep, if they are worth having. A sleeping task keeps its rows where they are, so it cannot
+    /// update them in place. If sleep is forced, it has the last word.
+    fn choose_sleep(&self, plain: &Stepping) -> Result<Stepping, String> {
+        let (definition, is_forced) = (self.definition, self.choices.sleep == Some(true));
+        // Without looking ahead, a reduction that feeds the fields would read all of them in every step.
+        let carried = self.with_look_ahead(&plain.carried, true);
+        let sleepers = self.find_sleepers(&carried)?;
+        let mut stepping =
+            Stepping { carried, sleep: Ok(sleepers.clone()), starts_asleep: true, in_place: false, ..plain.clone() };
+        if is_forced {
+            return Ok(stepping);
+        } else if plain.in_place {
+            return Err("updates in place need the whole grid".to_owned());
+        }
+        let rest = sleep::prospect_of_rest(definition, &sleepers);
+        let uniform =
+            (rest != Rest::Unlikely).then(|| definition.uniform_share(&sleepers.states, self.subdomain)).flatten();
+        stepping.starts_asleep = uniform.map_or(rest == Rest::Likely, |share| share >= MOSTLY_UNIFORM);
+        let fills_grid = |&state: &usize| definition.graph.shape.is_filled_by(self.axes_of(state));
+        if rest != Rest::Likely && !stepping.starts_asleep {
+            return Err("real fields like these seldom come to rest, but `sleep=on` would allow it".to_owned());
+        } else if local_fields(definition).into_iter().filter(fills_grid).any(|it| !sleepers.states.contains(&it)) {
+            return Err("a field that never rests would lose its fused steps, but `sleep=on` would allow it".to_owned());
+        }
+        let steps = Vec::from_iter((0..definition.cycle).flat_map(|phase| self.routines(&stepping, phase)));
+        self.block(&stepping, &steps).can_sleep(&steps).map(|()| stepping)
+    }
+
+    fn find_sleepers(&self, carried: &[NodeId]) -> Result<Sleepers, String> {
         if self.choices.sleep == Some(false) {
             Err("it is turned off".to_owned())
         } else if !self.definition.feeds_back() {
             Err("no step builds on the fields of the last".to_owned())
         } else {
-            Sleepers::find(self.definition)
+            Sleepers::find(self.definition, carried)
         }
     }
 
-    fn candidates_to_carry(&self) -> Vec<NodeId> {
-        carried_nodes(self.definition, self.choices.recompute_cost.unwrap_or(RECOMPUTE_COST))
+    /// Adds the steps that are taken while too many tasks are awake.
+    fn choose_steps_beside(&self, sleeping: Stepping, room: f64) -> Stepping {
+        let (mut awake, is_forced) = (sleeping.when(false), self.choices.sleep == Some(true));
+        if !is_forced || self.choices.sleep_turns.is_some() {
+            awake.fused_steps = self.choose_fused_steps(&awake, room);
+        }
+        let ratio = || self.estimate(&awake).seconds_per_step / self.estimate(&sleeping).seconds_per_step;
+        let break_even = if is_forced { 1.0 } else { ratio().clamp(BREAK_EVEN.start, BREAK_EVEN.end) };
+        Stepping { fused_steps: awake.fused_steps, break_even, ..sleeping }
+    }
+
+    fn choose_invariants(&self, plain: &Stepping, room: f64) -> Vec<NodeId> {
+        let carried =
+            if self.choices.invariants == Some(false) { Vec::new() } else { invariant_nodes(self.definition) };
+        if carried.is_empty() || self.choices.invariants.is_some() {
+            return carried;
+        }
+        let keeping = Stepping { carried, ..plain.clone() };
+        let [with, without] = [&keeping, plain].map(|stepping| self.estimate(stepping));
+        let pays = with.seconds_per_step < (1.0 - WORTHWHILE) * without.seconds_per_step;
+        if pays && with.fits(without, room) { keeping.carried } else { Vec::new() }
+    }
+
+    /// The `invariants`, and what a step could compute for the next. A field that is carried could not sleep.
+    fn with_look_ahead(&self, invariants: &[NodeId], sleeps: bool) -> Vec<NodeId> {
+        let recompute_cost = if sleeps { u32::MAX } else { self.choices.recompute_cost.unwrap_or(RECOMPUTE_COST) };
+        let ahead = if self.choices.look_ahead == Some(false) {
+            Vec::new()
+        } else {
+            carried_nodes(self.definition, recompute_cost)
+        };
+        invariants.iter().copied().chain(ahead.into_iter().filter(|node| !invariants.contains(node))).collect()
     }
 
     fn choose_carried(&self, plain: &Stepping, room: f64) -> Vec<NodeId> {
-        let carried = if self.choices.look_ahead == Some(false) { Vec::new() } else { self.candidates_to_carry() };
-        if carried.is_empty() || self.choices.look_ahead.is_some() {
+        let carried = self.with_look_ahead(&plain.carried, false);
+        if carried == plain.carried || self.choices.look_ahead.is_some() {
             return carried;
         }
         let ahead = Stepping { carried, ..plain.clone() };
@@ -128,7 +189,7 @@ impl StepChooser<'_> {
         // traffic that looking ahead saves is certain, so the guess must outweigh it.
         let saved = without.memory_seconds - with.memory_seconds;
         let pays = with.seconds_per_step < without.seconds_per_step + saved;
-        if pays && with.fits(without, room) { ahead.carried } else { Vec::new() }
+        if pays && with.fits(without, room) { ahead.carried } else { plain.carried.clone() }
     }
 
     fn choose_fused_steps(&self, single: &Stepping, room: f64) -> usize {

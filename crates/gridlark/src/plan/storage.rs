@@ -16,7 +16,7 @@ pub(crate) enum Field {
     Temporary(Format, usize),
     /// Takes the new value of a state that is updated in place. It overlaps that state's memory.
     Alias(usize),
-    /// Takes the new value of a state whose tiles sleep. Nothing else is ever put there.
+    /// Takes the new value of a state whose tiles sleep. Nothing but steps puts anything there.
     BackBuffer(usize),
 }
 
@@ -27,13 +27,19 @@ pub(crate) struct Storage {
     pub scalars: BTreeMap<ValueId, usize>,
 }
 
-pub(super) fn assign_storage(planner: &Planner, kernels: &[Kernel], layout: &mut ScalarLayout) -> Storage {
+/// Steps that do not sleep use the back buffers of the `sleepers` too, since every task is woken after them.
+pub(super) fn assign_storage(
+    planner: &Planner,
+    kernels: &[Kernel],
+    sleepers: &[usize],
+    layout: &mut ScalarLayout,
+) -> Storage {
     let Planner { values, purpose, .. } = *planner;
     let mut storage = Storage { fields: BTreeMap::new(), scalars: BTreeMap::new() };
     let has_bands = kernels.iter().any(|kernel| matches!(kernel, Kernel::Group(group) if !group.bands.is_empty()));
     for (state, new) in values.new_fields(purpose) {
-        if values.sleeping.contains(&new) {
-            storage.fields.insert(new, Field::BackBuffer(state));
+        if sleepers.contains(&state) && !matches!(values[new].kind, ValueKind::State(_)) {
+            storage.fields.insert(values.holder(new), Field::BackBuffer(state));
         } else if has_bands {
             storage.fields.insert(new, Field::Alias(state));
         }

@@ -38,6 +38,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, column_unroll in made.column_items.into_iter().flat_map(|_| [0, 4096])),
     |best, made, _| each!(best, column_shared in made.column_items.into_iter().flat_map(|_| [0, 256, 768])),
     |best, made, _| each!(best, look_ahead in for_groups(made, made.look_ahead.map(|on| !on)), strip_size),
+    |best, made, _| each!(best, invariants in made.invariants.map(|on| !on), strip_size),
     |best, made, _| {
         let near = made.group_cost.into_iter().flat_map(|cost| [cost.saturating_mul(3), cost / 3 * 2]);
         each!(best, group_cost in near, strip_size)

@@ -72,12 +72,12 @@ fn verify_tasks(group: &Group) -> Result<(), String> {
     Ok(())
 }
 
-/// Only a group that sleeps may use back buffers, and it may use no others. Only one with bands may use aliases.
+/// A group that sleeps may use only back buffers. Only one with bands may use aliases.
 fn verify_buffers(plan: &Plan, group: &Group) -> Result<(), String> {
     let targets = BTreeSet::from_iter(group.whole.body.sinks.iter().map(|sink| sink.target));
     require(!group.sleeps || targets.is_subset(&plan.values.sleeping), "an output cannot sleep")?;
     for field in targets.iter().filter_map(|target| plan.storage.fields.get(target)) {
-        require(matches!(field, Field::BackBuffer(_)) == group.sleeps, "sleep and back buffers do not go together")?;
+        require(matches!(field, Field::BackBuffer(_)) || !group.sleeps, "a field sleeps without a back buffer")?;
         require(!matches!(field, Field::Alias(_)) || !group.bands.is_empty(), "an alias is written without bands")?;
     }
     Ok(())

@@ -92,17 +92,25 @@ impl Code {
             extents.push((format, view.owned(array.domain)));
         }
         fields.extend(plans.iter().flat_map(Plan::buffers));
-        let (setting, why_awake) = (Setting { target, scalars, activity: activity.clone().ok() }, activity.err());
+        let setting = Setting { target, scalars, activity: activity.clone().ok() };
+        let is_busy = || {
+            (!stepping.starts_asleep)
+                .then(|| "not at the start, but they will if most of the grid comes to rest".to_owned())
+        };
+        let why_awake = activity.err().or_else(is_busy);
         let (modules, layouts) = kernel::generate(&plans, &setting, extents, padding, folds_sizes)?;
 
         let parts = routines.with_loops(routines.period()[0]).into_iter().rev();
         let mut made = parts.fold(Choices::default(), |made, it| made.or(&plans[it.0].choices_made(&setting.target)));
-        (made.steps_per_pass, made.look_ahead) = (Some(stepping.fused_steps as u8), Some(routines.refresh.is_some()));
+        (made.steps_per_pass, made.look_ahead) =
+            (Some(routines.steps_in(routines.period()[0]) as u8), Some(stepping.carried.len() > stepping.invariants));
+        made.invariants = (stepping.invariants > 0).then_some(true);
         (made.sleep, made.fold_sizes) = (Some(why_awake.is_none()), Some(folds_sizes));
         made.group_cost = choices.group_cost.or(made.group_cost);
 
+        let constant_states = routines.constant_states();
         let unit = |(index, (plan, mut module)): (usize, (Plan, Module))| {
-            complete(&mut module.instructions, &routines.loops[index], (definition, &list[index]), &plan);
+            complete(&mut module.instructions, &routines.loops[index], (&constant_states, &list[index]), &plan);
             debug_assert_eq!(verify(&module, &plan, &fields), Ok(()));
             let reports = Reports::new(&routines.name(RoutineId(index)), definition, &plan, &module);
             Unit { plan, executable: Executable::new(module), reports }

@@ -87,7 +87,7 @@ impl Decomposition {
         let chooser = StepChooser { definition, subdomain, target: &target, choices: &self.choices, free_bytes };
 
         let own = (block == lead).then(|| chooser.choose());
-        let mut decisions = own.as_ref().map_or([0; 4], Stepping::decisions);
+        let mut decisions = own.as_ref().map(Stepping::decisions).unwrap_or_default();
         self.ranks().all_reduce(&mut decisions, Combine::Max);
         DeviceRoutines::new(self.routines.clone(), own.unwrap_or_else(|| chooser.follow(decisions)))
     }

@@ -1,10 +1,11 @@
 //! The routines that devices run, once the passes have rewritten them. Every block has the same, whatever its device and
 //! plan, so that they stay in step.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::Routines;
+use super::routines::ByPhase;
 use crate::Result;
 use crate::graph::{Offset, Purpose, Reach, Routine, Subdomain};
 use crate::host::RoutineId;
@@ -14,7 +15,7 @@ use crate::plan::View;
 pub(super) struct DeviceRoutines {
     /// The routines as the model gives them, which are those of the interpreter.
     pub model: Arc<Routines>,
-    /// Those of [`Routines`], then `fused` and `refresh`, and then the parts of loops.
+    /// Those of [`Routines`], then `fused`, `refresh` and `sleeping`, and then the parts of loops.
     pub list: Vec<Routine>,
     /// For each, the loops that run before it.
     pub loops: Vec<Vec<Loop<RoutineId>>>,
@@ -22,6 +23,8 @@ pub(super) struct DeviceRoutines {
     pub fused: Option<RoutineId>,
     /// Fills the hidden states that steps hand on to each other.
     pub refresh: Option<RoutineId>,
+    /// The steps whose tasks may sleep, if there are any.
+    pub sleeping: Option<ByPhase>,
     /// The hidden ones included.
     pub states: usize,
     pub stepping: Stepping,
@@ -42,10 +45,15 @@ impl DeviceRoutines {
         };
         let fused = (fused_steps > 1).then(|| add(definition.steps(0, fused_steps, carried)));
         let refresh = if carried.is_empty() { None } else { Some(add(definition.refresh(carried)?)) };
+        let (first_sleeping, mut twins) = (model.list.len() + fused.iter().chain(&refresh).count(), BTreeMap::new());
+        let twin = |(phase, step)| *twins.entry(step).or_insert_with(|| add(definition.steps(phase, 1, carried)));
+        let sleeping = stepping.sleep.is_ok().then(|| ByPhase(model.step.0.iter().enumerate().map(twin).collect()));
 
         let mut hidden = HiddenStates::after(definition.states.len() + carried.len());
-        let prepare = |routine| stepping.prepare(definition, routine, &mut hidden, &mut PassLog::default());
-        let mut nests: VecDeque<LoopNest> = list.into_iter().map(prepare).collect();
+        let prepare = |(index, routine)| {
+            stepping.when(index >= first_sleeping).prepare(definition, routine, &mut hidden, &mut PassLog::default())
+        };
+        let mut nests: VecDeque<LoopNest> = list.into_iter().enumerate().map(prepare).collect();
         let (mut list, mut loops) = (Vec::new(), Vec::new());
         while let Some(nest) = nests.pop_front() {
             list.push(nest.rest);
@@ -57,7 +65,7 @@ impl DeviceRoutines {
             loops.push(nest.loops.into_iter().map(numbered).collect());
         }
         let (states, reach) = (hidden.end(), Reach::furthest(&list));
-        Ok(Self { model, list, loops, fused, refresh, states, stepping, reach })
+        Ok(Self { model, list, loops, fused, refresh, sleeping, states, stepping, reach })
     }
 
     /// `routine`, after the parts of its loops.
@@ -80,6 +88,9 @@ impl DeviceRoutines {
         if let Some((it, number)) = loops.find(|(it, _)| [it.enter, it.round].contains(&routine)) {
             return format!("{}{number}", if it.enter == routine { "enter" } else { "round" });
         }
+        if let Some(phase) = self.sleeping.as_ref().and_then(|steps| steps.0.iter().position(|&step| step == routine)) {
+            return if self.model.definition.cycle == 1 { "sleep".to_owned() } else { format!("sleep{}", phase + 1) };
+        }
         match (&self.list[routine.0].purpose, self.model.step.0.iter().position(|&step| step == routine)) {
             _ if self.refresh == Some(routine) => "refresh".to_owned(),
             (Purpose::Steps { .. }, Some(_)) if self.model.definition.cycle == 1 => "step".to_owned(),
@@ -92,14 +103,34 @@ impl DeviceRoutines {
     }
 
     /// The routine that goes furthest from `step`, in at most `limit` steps.
-    pub fn stride(&self, step: i64, limit: usize) -> RoutineId {
+    pub fn stride(&self, step: i64, limit: usize, is_asleep: bool) -> RoutineId {
+        if let Some(steps) = self.sleeping.as_ref().filter(|_| is_asleep) {
+            return steps.at(step);
+        }
         let starts_cycle = step % self.model.definition.cycle as i64 == 0;
         self.fused.filter(|&fused| starts_cycle && self.steps_in(fused) <= limit).unwrap_or(self.model.step.at(step))
     }
 
-    /// The routines that a long run repeats: the fused steps, or else a step for each phase of the cycle.
+    /// The routines that a long run repeats at first: the fused steps, or else a step for each phase of the cycle.
     pub fn period(&self) -> Vec<RoutineId> {
-        self.fused.map_or_else(|| self.model.step.0.clone(), |fused| vec![fused])
+        let (fused, cycle) =
+            (self.stride(0, usize::MAX, self.stepping.starts_asleep), 0..self.model.definition.cycle as i64);
+        let phases = cycle.map(|phase| self.stride(phase, 1, self.stepping.starts_asleep));
+        if self.fused == Some(fused) { vec![fused] } else { phases.collect() }
+    }
+
+    /// All the steps that sleep, or else all the others, with the parts of their loops.
+    pub fn steps(&self, are_asleep: bool) -> Vec<RoutineId> {
+        let phases = (0..self.model.definition.cycle as i64).map(|phase| self.stride(phase, 1, are_asleep));
+        let whole = BTreeSet::from_iter(phases.chain(self.fused.filter(|_| !are_asleep)));
+        whole.into_iter().flat_map(|routine| self.with_loops(routine)).collect()
+    }
+
+    /// The states that only the host changes, and the hidden ones that follow from those.
+    pub fn constant_states(&self) -> Vec<usize> {
+        let step = &self.list[self.model.step.0[0].0];
+        let is_constant = |state: &usize| step.purpose.stored(&step.results).all(|(updated, _)| updated != *state);
+        (0..self.model.definition.states.len() + self.stepping.carried.len()).filter(is_constant).collect()
     }
 
     pub fn steps_in_period(&self) -> usize {
@@ -113,7 +144,7 @@ impl DeviceRoutines {
 
     /// The routines that nearly every run needs. The others are compiled when first asked for.
     pub fn usual(&self) -> Vec<RoutineId> {
-        let whole = self.model.usual.iter().copied().chain(self.fused).chain(self.refresh);
-        whole.flat_map(|routine| self.with_loops(routine)).collect()
+        let others = self.model.usual.iter().copied().filter(|it| !self.model.step.0.contains(it)).chain(self.refresh);
+        others.flat_map(|routine| self.with_loops(routine)).chain(self.steps(self.stepping.starts_asleep)).collect()
     }
 }

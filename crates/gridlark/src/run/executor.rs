@@ -7,12 +7,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use itertools::{Itertools, chain};
 
 use super::all_reduce::AllReducer;
 use super::exchange::Exchanger;
 use super::pipeline;
+use super::sleep_switch::SleepSwitch;
 use super::{Array, Batch, Block, Counts, DENSE, Engine, Halt, Item, Location, Partition, Profile, Routines, TakeRun};
 use crate::Result;
 use crate::graph::{Bounds, Offset, Word};
@@ -37,6 +39,8 @@ pub(super) struct Executor {
     compiled: Vec<RoutineId>,
     /// Whether the hidden states follow from the model's own, and sleeping tiles may go on sleeping.
     is_fresh: bool,
+    /// If tiles can sleep.
+    switch: Option<SleepSwitch>,
     /// The start of the buffer of scalars, or nothing if it may have changed. One transfer answers many questions.
     scalars_seen: Vec<Word>,
     /// How many rounds each loop took the last time.
@@ -61,6 +65,7 @@ impl Executor {
         Ok(Self {
             exchanger: Exchanger::new(partition.clone(), &mut blocks)?,
             compiled: partition.routines.usual(),
+            switch: SleepSwitch::new(&partition.routines.stepping, partition.decomposition.choices.sleep_turns),
             partition,
             blocks,
             all_reducer: AllReducer::default(),
@@ -94,12 +99,63 @@ impl Executor {
         self.blocks[0].periods_together(&routines.period()).map_or(MAX_QUEUED, sequences).min(self.layout().batch())
     }
 
+    fn is_asleep(&self) -> bool {
+        self.switch.is_some_and(|switch| switch.is_asleep)
+    }
+
+    /// Compiles those of the `routines` that have not been.
+    fn compile(&mut self, mut routines: Vec<RoutineId>) -> Result<()> {
+        routines.retain(|routine| !self.compiled.contains(routine));
+        if !routines.is_empty() {
+            self.partition.compile(&routines)?;
+        }
+        self.compiled.extend(routines);
+        Ok(())
+    }
+
+    /// Takes up to `count` steps, as many of them fused as may be.
+    fn take_batch(&mut self, first_step: i64, count: usize) -> Result<Batch> {
+        let fused = if self.is_asleep() { 1 } else { self.partition.routines.stepping.fused_steps };
+        let count = count.min(self.longest_batch() / fused * fused);
+        let mut batch = self.take_steps(first_step, count, fused)?;
+        // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
+        let (routines, reached) = (&self.partition.routines, first_step.wrapping_add(batch.done as i64));
+        let next_is_fused = routines.fused == Some(routines.stride(reached, count - batch.done, self.is_asleep()));
+        if batch.halt == Some(Halt::Failed) && next_is_fused {
+            let rest = self.take_steps(reached, fused, 1)?;
+            batch.records.extend(rest.records);
+            (batch.done, batch.halt) = (batch.done + rest.done, rest.halt);
+        }
+        Ok(batch)
+    }
+
+    /// Lets the switch know of a batch that has reached `step`, and change to the other kind of steps.
+    fn review_sleep(&mut self, mut switch: SleepSwitch, batch: &mut Batch, step: i64, seconds: f64) -> Result<()> {
+        let (was_asleep, sleep) = (switch.is_asleep, &self.partition.routines.stepping.sleep);
+        if was_asleep && batch.halt == Some(Halt::Failed) && sleep.as_ref().is_ok_and(|it| it.makes_assumptions) {
+            // If the step truly fails, it will do so again.
+            batch.halt = None;
+            switch.switch();
+        } else if switch.note(batch.done, seconds) {
+            let blocks = self.blocks.iter_mut().filter(|_| was_asleep);
+            let awake = blocks.map(|block| block.awake_share(step)).fold_ok(0.0, f64::max)?;
+            // Numbers that are not negative have the order of their bits.
+            let worst = self.partition.decomposition.ranks().greatest([switch.seconds, awake].map(f64::to_bits));
+            switch.review(f64::from_bits(worst[0]), f64::from_bits(worst[1]));
+        }
+        // The other steps have used the back buffers, and have kept no wake times.
+        self.is_fresh &= was_asleep || !switch.is_asleep;
+        self.switch = Some(switch);
+        Ok(())
+    }
+
     /// Takes up to `count` steps, in routines of at most `longest`.
     fn take_steps(&mut self, first_step: i64, count: usize, longest: usize) -> Result<Batch> {
         let partition = self.partition.clone();
         let (routines, mut batch, mut steps) = (&partition.routines, Vec::new(), 0);
         while steps < count {
-            let routine = routines.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps));
+            let routine =
+                routines.stride(first_step.wrapping_add(steps as i64), longest.min(count - steps), self.is_asleep());
             if steps > 0 && !routines.loops[routine.0].is_empty() {
                 break;
             }
@@ -115,7 +171,7 @@ impl Executor {
         }
         let batch = self.run_batch(&batch, true)?;
         // A step that failed has left its wake times and its back buffers half way.
-        self.is_fresh = batch.halt != Some(Halt::Failed) || routines.stepping.sleep.is_err();
+        self.is_fresh = batch.halt != Some(Halt::Failed) || !self.is_asleep();
         Ok(batch)
     }
 
@@ -263,25 +319,17 @@ impl Engine for Executor {
     }
 
     fn advance(&mut self, first_step: i64, steps: u64) -> Result<Batch> {
-        let fused = self.partition.routines.stepping.fused_steps;
-        let count = steps.min((self.longest_batch() / fused * fused) as u64) as usize;
-        let mut batch = self.take_steps(first_step, count, fused)?;
-        // Fused steps that halt have changed nothing. They are repeated one by one, to find the one that halted.
-        let (routines, reached) = (&self.partition.routines, first_step.wrapping_add(batch.done as i64));
-        let next_is_fused = routines.fused == Some(routines.stride(reached, count - batch.done));
-        if batch.halt == Some(Halt::Failed) && next_is_fused {
-            let rest = self.take_steps(reached, fused, 1)?;
-            batch.records.extend(rest.records);
-            (batch.done, batch.halt) = (batch.done + rest.done, rest.halt);
-        }
-        Ok(batch)
+        let count = usize::try_from(steps).unwrap_or(usize::MAX);
+        let Some(switch) = self.switch else { return self.take_batch(first_step, count) };
+        self.compile(self.partition.routines.steps(switch.is_asleep))?;
+        let began = Instant::now();
+        let mut batch = self.take_batch(first_step, count.min(switch.limit()))?;
+        let (reached, seconds) = (first_step.wrapping_add(batch.done as i64), began.elapsed().as_secs_f64());
+        self.review_sleep(switch, &mut batch, reached, seconds).map(|()| batch)
     }
 
     fn query(&mut self, routine: RoutineId) -> Result<()> {
-        if !self.compiled.contains(&routine) {
-            self.partition.compile(&self.partition.routines.with_loops(routine))?;
-            self.compiled.push(routine);
-        }
+        self.compile(self.partition.routines.with_loops(routine))?;
         self.run_once(routine)
     }
 
@@ -324,7 +372,7 @@ impl Engine for Executor {
     }
 
     fn awake_boxes(&mut self, block: usize, step: i64) -> Result<Option<Vec<Bounds>>> {
-        if self.is_fresh { self.blocks[block].awake_boxes(step) } else { Ok(None) }
+        if self.is_fresh && self.is_asleep() { self.blocks[block].awake_boxes(step) } else { Ok(None) }
     }
 
     fn start_profile(&mut self) {

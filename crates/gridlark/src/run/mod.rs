@@ -33,6 +33,7 @@ mod report;
 mod routines;
 mod shares;
 mod simulation;
+mod sleep_switch;
 mod transfer;
 mod tune;
 

@@ -241,3 +241,22 @@ fn mistakes_are_named_with_their_line() {
     model.output("result", model.columns([Axis::X], |_| model.constant(0.0)));
     assert!(complaint(&model).contains("x cannot be local"));
 }
+
+#[test]
+fn a_table_is_read_outside_columns_with_each_index_clamped() {
+    let model = Model::new(Grid::new([7]));
+    let (table, x) = (model.table("table", [3, 2], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]), model.index(Axis::X));
+    let line = model.table("line", [3], &[2.0, 0.0, 7.5]);
+    model.output("field", table.at((x - 2, x - 3)));
+    model.output("scalar", line.at(model.parameter("far", i64::MIN)) + line.at(i64::MAX));
+    let next = |place: Real| line.at(place.to_int());
+    model.output("chased", model.repeat_at_most(2, x.to_real(), |place| place.lt(3.0), next));
+    let back_ends = common::every_back_end().into_iter().chain([(Device::reference(), Default::default())]);
+    for (device, choices) in back_ends {
+        let mut simulation = Program::compile_with(&model, device, &choices).unwrap().start().unwrap();
+        assert_eq!(simulation.read::<f64>("field").unwrap(), [1.0, 1.0, 1.0, 2.0, 6.0, 6.0, 6.0]);
+        assert_eq!(simulation.read::<f64>("chased").unwrap(), [7.5, 2.0, 7.5, 3.0, 4.0, 5.0, 6.0]);
+        simulation.write("line", &[0.5, 1.0, 2.0]).unwrap();
+        assert_eq!(simulation.get::<f64>("scalar").unwrap(), 2.5);
+    }
+}

@@ -115,3 +115,27 @@ fn a_pass_is_not_bought_with_much_memory() {
     let plan = Program::explain(&model, Device::cpu().unwrap(), &Choices::default()).unwrap();
     assert!(plan.memory_bytes < 25 * plan.cells, "{plan}");
 }
+
+#[test]
+fn what_never_changes_is_computed_once_and_again_after_a_write() {
+    let model = Model::new(Grid::new([96, 64]).periodic());
+    let [x, y] = model.position();
+    let [field, ground] = ["field", "ground"].map(|name| model.state(name, 0.01 * x + 0.02 * y));
+    let rate = (model.parameter("scale", 1.5) * ground).sin().exp() / ground.maximum();
+    model.update(field, field + 0.01 * (rate + rate.at([1, 0])) * (field.at([1, 0]) - field));
+
+    let operations = |choices: &str| {
+        Program::explain(&model, Device::cpu().unwrap(), &choices.parse().unwrap()).unwrap().operations_per_step
+    };
+    assert!(4.0 * operations("steps_per_pass=1") < operations("steps_per_pass=1,invariants=off"));
+    let history = |cluster: Cluster| {
+        let mut simulation =
+            Program::compile_with(&model, cluster, &"invariants=on".parse().unwrap()).unwrap().start().unwrap();
+        simulation.run(5).unwrap();
+        simulation.set("scale", 0.5).unwrap();
+        simulation.run(5).unwrap();
+        simulation.write_box("ground", &[0..1, 31..33], &[9.0, -2.0]).unwrap();
+        simulation.run(5).and_then(|_| simulation.digest()).unwrap()
+    };
+    assert_eq!(history(crate::automata::sleep::blocks("cpu,cpu", None)), history(Device::reference().into()));
+}

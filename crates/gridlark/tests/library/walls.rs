@@ -118,3 +118,29 @@ fn a_stage_that_is_needed_for_part_of_a_line_streams_that_part() {
     let choices = "lanes=2,streaming=on,strips=off,resolve_ranges=off,recompute_cost=0,look_ahead=off";
     assert_eq!(digest(&model, Device::cpu_with_threads(1).unwrap(), choices), digest(&model, Device::reference(), ""));
 }
+
+/// A GPU wraps the rows, shares its windows or walks along y, and a CPU writes its ghosts by vectors.
+#[test]
+fn coupled_fields_in_three_dimensions_meet_their_walls_in_every_schedule() {
+    for (width, reach_along_y) in [(37, 1), (5, 3)] {
+        let model = Model::new(Grid::new([width, 13, 9]).periodic_along(Axis::X).periodic_along(Axis::Y));
+        let [x, y, z] = model.position();
+        let [u, v] = [("u", x * y - z), ("v", x + y * z)].map(|(name, initial)| model.state(name, 0.01 * initial));
+        let walled =
+            |field: Real| field.edges(Edges::new().low(Axis::Z, Edge::mirror()).high(Axis::Z, Edge::value(0.5)));
+        let next = walled(u)
+            + 0.1 * (walled(v).at([2, 0, 0]) - walled(v).at([0, -reach_along_y, 0]) + walled(v).at([0, 0, 1]));
+        model.update(u, next);
+        model.update(v, v + 0.2 * (next.at([-1, 0, 0]) + next.at([0, 1, 0]) - next.at([0, 0, -1])));
+        let digest = |device: Device, choices: &str| {
+            let mut simulation = crate::common::compiled(&model, device, &format!("steps_per_pass=1,{choices}"));
+            simulation.run(3).and_then(|_| simulation.digest()).unwrap()
+        };
+        let expected = digest(Device::reference(), "");
+        assert_eq!(digest(Device::cpu().unwrap(), ""), expected);
+        let gpus = [crate::common::if_installed(Device::open("opencl")), crate::common::cuda_if_present()];
+        for gpu in gpus.into_iter().flatten() {
+            assert_eq!(digest(gpu, "lanes=1,shared_windows=on,streaming=on,strip_size=16x8x8"), expected);
+        }
+    }
+}

@@ -8,7 +8,10 @@ use itertools::Itertools;
 
 use crate::Result;
 use crate::build::{Builder, Traced, Use, ValuePrecision};
-use crate::graph::{AXES, AXIS_NAMES, Access, Binary, Blame, Domain, Memory, NodeId, Op, Pointwise, Statement, Subscript, TableState, Type};
+use crate::graph::{
+    AXES, AXIS_NAMES, Access, Binary, Blame, Domain, Memory, NodeId, Op, Pointwise, Statement, Subscript, TableState,
+    Type,
+};
 
 /// The most elements of an array or a table, and the end of a loop's range. Indices then fit 32 bits.
 pub(super) const MAX_COUNT: usize = 1 << 24;

@@ -170,7 +170,8 @@ pub(super) fn apply(op: Pointwise, ty: Type, operands: Vec<Expr>) -> Expr {
         (Pointwise::LookUp(table), _) => {
             let buffer = BufferName::Field(Field::State(table.state as usize));
             let buffer = Operation::Buffer(buffer, Some(Format::new(Axes::POINTS, ty)));
-            let start = Expr::input(format!("table{}", table.state), buffer, Pointer::global(Data::Element(ty)).read_only());
+            let start =
+                Expr::input(format!("table{}", table.state), buffer, Pointer::global(Data::Element(ty)).read_only());
             Expr::look_up(ty, start, i64::from(table.length), as_uniform(operands[0]))
         }
         // Compilers make these cheap, but only if they see the constant.

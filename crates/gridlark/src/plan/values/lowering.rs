@@ -24,7 +24,7 @@ const MAX_FORMULA_COST: u32 = 200;
 const MASK_COST: u32 = 8;
 
 pub(super) fn lower(routine: &Routine, own_states: usize, view: View, choices: &Choices) -> Values {
-    let (graph, sleeps) = (&routine.graph, routine.dirty_flags().next().is_some());
+    let (graph, sleeps) = (&routine.graph, routine.sleeps());
     let refills = |id: NodeId| refills(graph, id, choices.refill);
     let mut lowering = Lowering::new(routine, own_states, view);
     for (id, usage) in graph.ids().zip(usage(routine, refills)) {

@@ -34,7 +34,7 @@ pub(super) fn cut_into_values(
     let mut values = lowering::lower(routine, own_states, view, choices);
     values.resolved = ranges::resolve_ranges(&values.list, &mut values.exprs, view.cells());
     demand::find_demand(&mut values);
-    if let Some(sleepers) = sleepers.filter(|_| routine.is_time_step()) {
+    if let Some(sleepers) = sleepers.filter(|_| routine.sleeps()) {
         let (nodes, fields) = (sleepers.reductions(routine), values.new_fields(&routine.purpose));
         let is_fused = |id: ValueId| values.reducer(id).is_some() && !values.collapses(id);
         let reductions = values.ids().filter(|&id| is_fused(id) && nodes.contains(&values[id].node));

@@ -18,7 +18,7 @@ use crate::device::{Buffer, Dispatch, Queue};
 use crate::graph::{Bounds, Word};
 use crate::host::{BufferName, Geometry, Instruction, Launch, LaunchRole, RoutineId};
 use crate::kernel::{DIGEST_WORDS, Walk};
-use crate::plan::{Field, ScalarLayout, Shift};
+use crate::plan::{ActivityGrid, Field, ScalarLayout, Shift};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
@@ -288,12 +288,24 @@ impl Block {
         self.queue.write(self.scalars, ScalarLayout::ALERT, &[activity.wake_steps as Word])
     }
 
+    /// Whether the steps before `step` have left each cell of the activity grid awake.
+    fn awake_cells(&mut self, activity: ActivityGrid, step: i64) -> Result<impl Iterator<Item = bool> + use<>> {
+        let is_due =
+            move |time: Word| (1..=activity.wake_steps as Word).contains(&time.wrapping_sub(step.cast_unsigned()));
+        Ok(self.download(self.wake_times, 0..activity.count())?.into_iter().map(is_due))
+    }
+
+    /// The share of those that are.
+    pub fn awake_share(&mut self, step: i64) -> Result<f64> {
+        let Some(activity) = self.code.setting.activity else { return Ok(1.0) };
+        Ok(self.awake_cells(activity, step)?.filter(|&is_awake| is_awake).count() as f64 / activity.count() as f64)
+    }
+
     /// The boxes of cells that the steps before `step` have left awake, in global indices, if any can sleep.
     pub fn awake_boxes(&mut self, step: i64) -> Result<Option<Vec<Bounds>>> {
         let (view, Some(activity)) = (self.code.view, self.code.setting.activity) else { return Ok(None) };
-        let wake_times = self.download(self.wake_times, 0..activity.count())?;
-        let is_due = |time: Word| (1..=activity.wake_steps as Word).contains(&time.wrapping_sub(step.cast_unsigned()));
-        let cells = activity.cells(view.cells()).zip(wake_times).filter(|&(_, time)| is_due(time));
+        let cells =
+            activity.cells(view.cells()).zip(self.awake_cells(activity, step)?).filter(|&(_, is_awake)| is_awake);
         Ok(Some(cells.map(|(cell, _)| cell.shifted(view.origin)).collect()))
     }
 }

@@ -2,5 +2,5 @@
 
 mod narrow;
 mod regions;
-mod sleep;
+pub mod sleep;
 mod vocabulary;

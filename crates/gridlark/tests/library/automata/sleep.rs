@@ -30,11 +30,16 @@ fn digests(mut simulation: Simulation, asleep: bool) -> Vec<u64> {
 }
 
 fn gliders_on(cluster: impl Into<Cluster>, choices: &str) -> Vec<u64> {
-    digests(compiled(&life(SIDE, &GLIDERS), cluster, choices), !choices.contains("sleep=off"))
+    digests(compiled(&life(SIDE, &GLIDERS), cluster, &format!("sleep=on,{choices}")), !choices.contains("sleep=off"))
 }
 
 fn awake_gliders() -> Vec<u64> {
     gliders_on(Cluster::alone(Device::cpu_with_threads(1).unwrap()), "sleep=off,steps_per_pass=1")
+}
+
+fn gliders_in_turns(cluster: Cluster) -> Vec<u64> {
+    let mut simulation = compiled(&life(SIDE, &GLIDERS), cluster, "sleep_turns=23,steps_per_pass=3");
+    (0..8).map(|_| simulation.run(60).and_then(|_| simulation.digest()).unwrap()).collect()
 }
 
 #[test]
@@ -55,6 +60,7 @@ fn gliders_cross_tiles_and_blocks_with_one_digest() {
         assert_eq!(gliders_on(&device, &choices.to_string()), expected, "{device} {choices}");
     }
     assert_eq!(gliders_on(blocks("cpu,cpu,cpu,cpu", Some(vec![2, 2])), "strip_size=16x4"), expected);
+    assert_eq!(gliders_in_turns(blocks("cpu,cpu", None)), expected);
     if common::if_installed(Device::open("opencl")).is_some() {
         assert_eq!(gliders_on(blocks("opencl,opencl", None), "lanes=1"), expected);
     }
@@ -71,6 +77,7 @@ fn gliders_cross_ranks_with_one_digest() {
         if ranks.count() == 2 && common::if_installed(Device::open("opencl")).is_some() {
             assert_eq!(gliders_on(among(&ranks, "opencl", None), ""), awake_gliders());
         }
+        assert_eq!(gliders_in_turns(among(&ranks, device, None)), awake_gliders());
         halos_travel_only_when_they_change(&ranks);
         blocks_follow_the_awake_tiles(&ranks);
     });
@@ -95,7 +102,7 @@ fn front(ranks: &Ranks) -> (Model, Program) {
     model.record("embers", embers.sum());
     let devices = if ranks.count() == 1 { "cpu,cpu" } else { "cpu" };
     let cluster = among(ranks, devices, Some(vec![1, ranks.count().max(2)]));
-    let program = Program::compile(&model, cluster).unwrap();
+    let program = Program::compile_with(&model, cluster, &"sleep=on".parse().unwrap()).unwrap();
     (model, program)
 }
 
@@ -167,7 +174,7 @@ fn writes_parameters_and_failures_wake_tiles() {
     };
     let expected = history(interpreted(&model), 1.0);
     for device in [Device::cpu().ok(), common::cuda_if_present()].into_iter().flatten() {
-        assert_eq!(history(compiled(&model, device, ""), 0.0), expected);
+        assert_eq!(history(compiled(&model, device, "sleep=on"), 0.0), expected);
     }
 }
 
@@ -186,7 +193,46 @@ fn explain_says_why_tiles_stay_awake() {
     assert_eq!(reason("sleep=on", |_, u| u.at([1, 0])), "");
     assert!(reason("", |_, u| u.at([1, 0])).contains("seldom come to rest"));
     assert_eq!(reason("sleep=on", |model, u| u + model.random(0)), "`u` depends at every point on `step`");
-    assert_eq!(reason("sleep=on", |_, u| u / u.maximum()), "`u` depends at every point on a reduction or a slice");
+    assert_eq!(reason("", |_, u| u.gt(0.0).select(u.at([1, 0]), u)), "");
+    assert_eq!(reason("sleep=on", |_, u| u / u.maximum()), "");
+    assert_eq!(reason("sleep=on", |_, u| u - u.maximum()), "`u` depends at every point on a reduction or a slice");
     assert_eq!(reason("sleep=on", |model, _| model.position::<2>()[0]), "no step builds on the fields of the last");
     assert!(reason("sleep=on,group_cost=0", |_, u| u.exp().at([0, 1]) / u + u.exp()).contains("kernel"));
+}
+
+#[test]
+fn the_initial_state_says_whether_tiles_start_asleep() {
+    let plan = |one_in: usize| {
+        let model = Model::new(Grid::new([512, 512]).periodic());
+        let alive = model.state_from_fn("alive", move |[x, y]: [usize; 2]| (x * x + 7 * y) % one_in == 1);
+        model.update(alive, alive.at([1, 0]) ^ alive.at([0, 1]));
+        Program::explain(&model, Device::cpu().unwrap(), &"steps_per_pass=2".parse().unwrap()).unwrap()
+    };
+    let (dense, sparse) = (plan(5), plan(100_003));
+    assert!(dense.why_awake.unwrap().contains("not at the start") && dense.steps_per_pass == 2);
+    assert!(sparse.why_awake.is_none() && sparse.steps_per_pass == 1);
+}
+
+/// Water runs along a dry channel. Its time step comes from the greatest depth.
+#[test]
+fn dry_ground_sleeps_whatever_the_time_step_is() {
+    let model = Model::new(Grid::new([4000]));
+    let depth = model.state("depth", model.index(Axis::X).lt(30).select(1.0, 0.0));
+    let walled = depth.edges(Edge::clamp());
+    let flux = walled.gt(1e-3).select(walled * walled.sqrt(), 0.0);
+    let time_step = model.parameter("courant", 0.4) / depth.maximum().sqrt();
+    model.update(depth, depth + -time_step * (flux - flux.at([-1])));
+    // This zero changes its sign with the factor, at a step in which its tiles would be asleep.
+    let zero = model.state("zero", model.constant(0.0).on(Place::CELLS));
+    model.update(zero, (1.0 - model.step().to_real() / 100.0) * zero.abs());
+    let _ = model.advance_time(time_step);
+
+    let history = |mut simulation: Simulation| {
+        let mut after =
+            |steps| simulation.run(steps).and_then(|_| Ok((simulation.digest()?, simulation.awake_share()?))).unwrap();
+        [after(90), after(20)]
+    };
+    let [(early, awake), (late, _)] = history(compiled(&model, Device::cpu().unwrap(), "sleep=on"));
+    assert!(awake < 0.2, "{awake}");
+    assert_eq!([early, late], history(interpreted(&model)).map(|(digest, _)| digest));
 }

@@ -18,6 +18,8 @@ const FOR_ALL: &[Options] = &[
     ("fold_sizes", "- off on"),
     ("unroll", "- - 2 3"),
     ("look_ahead", "- on off"),
+    ("invariants", "- on on off"),
+    ("sleep_turns", "- - - 1 2 5"),
     ("ghosts", "- on off"),
     ("prefetch", "- on off"),
     ("streaming", "- on off"),

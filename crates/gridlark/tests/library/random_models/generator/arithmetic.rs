@@ -3,11 +3,28 @@
 use std::array::from_fn;
 
 use super::{AXES, Any, Domain, Generator, Known, place};
+use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
     /// A scrambled function of the indices and the time, which can be read anywhere.
     pub(super) fn pattern(&mut self, domain: Domain) -> Any {
-        let mut hash = if self.is_sparse { self.model.constant(0) } else { self.model.step() } + self.random.i64(..);
+        self.scrambled(if self.is_sparse { self.model.constant(0) } else { self.model.step() }, domain)
+    }
+
+    /// A costly function of the indices and of a parameter.
+    pub(super) fn invariant(&mut self, domain: Domain) -> Any {
+        Any::Real((self.scrambled(self.model.constant(0), domain).real() + self.pool[0].value.real()).tanh())
+    }
+
+    /// Gives an entry of a table for any number. Some of its indices are out of range.
+    pub(super) fn table(&mut self) -> impl Fn(Real) -> Real + Copy + use<> {
+        let entries = Vec::from_iter((0..15).map(|k| f64::from(k * k % 17) / 20.0 - 0.3));
+        let table = *self.table.get_or_insert_with(|| self.model.table("table", [5, 3], &entries));
+        move |number: Real| table.at(((9.0 * number).to_int(), Any::Real(number).int() % 4))
+    }
+
+    fn scrambled(&mut self, seed: Int, domain: Domain) -> Any {
+        let mut hash = seed + self.random.i64(..);
         for axis in (0..3).filter(|&axis| domain[axis].is_some()) {
             hash = (hash + self.model.index(AXES[axis]).on(place(domain, axis))) * (self.random.i64(..) | 1);
         }
@@ -24,6 +41,7 @@ impl Generator<'_> {
             (Any::Real(a), 2) => Any::Real((a * 64.0).floor() / 64.0),
             (Any::Real(_), 3) => Any::Int(value.int()),
             (Any::Real(a), 4) => Any::Real(1.0 / (0.5 + a * a)),
+            (Any::Real(a), 5) if self.pool.len().is_multiple_of(2) => Any::Real(a + self.table()(a)),
             (Any::Int(a), 0) => Any::Int(!a),
             (Any::Int(a), 1) => Any::Int(a.abs() >> 1),
             (Any::Bool(a), 0..3) => Any::Bool(!a),

@@ -16,12 +16,12 @@ impl Generator<'_> {
             _ => model.constant(self.random.choice([1, 4, 9, 300]).unwrap()),
         };
         let (nests, takes_all) = (self.random.bool(), self.random.bool());
-        let how = (model, self.strictly(1));
+        let (how, entry) = ((model, self.strictly(1)), self.table());
         let repeated = |start: Real| {
             let carried = (start, model.constant(0.25), model.constant(0), model.constant(true));
             let goes_on = |(u, _, count, _): (Real, Real, Int, Bool)| count.lt(b.abs().to_int() % 7 + 2) & u.lt(0.9);
             let (u, older, count, flag) = repeat(how, limit, carried, goes_on, |(u, older, count, flag)| {
-                let next = 0.7 * u * older + 0.3 * b;
+                let next = 0.7 * u * older + 0.3 * if takes_all { b } else { entry(u) };
                 (if nests { flag.branch(|| next / (1.5 + u * u), next) } else { next }, u, count + 1, flag ^ u.lt(b))
             });
             if takes_all { [u + 0.1 * count.to_real(), flag.select(older, u)] } else { [older, start] }

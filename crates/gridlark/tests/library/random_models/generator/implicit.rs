@@ -42,7 +42,7 @@ impl Generator<'_> {
         let [far, for_count, for_flag] = from_fn(|_| self.earlier(signs));
         let (kind, first_count) = (self.random.u8(..6), self.random.i64(0..2));
 
-        let how = (model, self.strictly(1));
+        let (how, entry) = ((model, self.strictly(1)), self.table());
         let outside = (beyond, model.constant(0.0), model.constant(first_count), model.constant(kind == 0));
         let (value, flux, count, flag) = model.sweep(directions, outside, |(value, flux, count, flag)| {
             let near = swept.map(|axis| flux.along(AXES[axis], -signs[axis])).reduce(|a, b| a + b).unwrap();
@@ -52,6 +52,7 @@ impl Generator<'_> {
                 1 => near.lt(source).branch(|| source / (1.0 + near * near), near + 0.1),
                 2 => repeat(how, model.constant(300), near + source, |it| it.abs().gt(0.25), |it| -0.5 * it) + source,
                 3 => source + (0.5 * value - flux).at(&far[..rank]).to_f32().to_default_precision(),
+                4 => source + entry(near) + 0.01 * value.at(&far[..rank]),
                 _ => source + near + 0.01 * value.at(&far[..rank]),
             };
             (next, weight * next, 3 * count + Any::Real(next).int(), flag ^ next.lt(source))

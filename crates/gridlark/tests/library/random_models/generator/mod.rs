@@ -120,6 +120,7 @@ struct Generator<'a> {
     /// In some models loops must converge and indices may stray. They draw that from here, so that the others stay as they are.
     strict: Option<Rng>,
     spark: Option<Known>,
+    table: Option<Table>,
 }
 
 pub fn generate(random: &mut Rng, family: Family) -> RandomModel {
@@ -170,6 +171,7 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
             last_signs: [0; 3],
             loop_depth: 0,
             spark: None,
+            table: None,
         };
         generator.write(if family == Family::Plain { 8..45 } else { 4..16 });
     });
@@ -228,7 +230,9 @@ impl Generator<'_> {
             18 | 19 => self.collapse(known),
             20 => {
                 let domain = self.some_domain(false);
-                Known { value: self.pattern(domain), domain, valid: [(-FAR, FAR); 3] }
+                let value =
+                    if self.pool.len().is_multiple_of(2) { self.pattern(domain) } else { self.invariant(domain) };
+                Known { value, domain, valid: [(-FAR, FAR); 3] }
             }
             25 => self.through_points(known),
             40..45 => self.by_index_range(known),

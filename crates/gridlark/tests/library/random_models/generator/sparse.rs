@@ -29,7 +29,9 @@ impl Generator<'_> {
     pub(super) fn by_spark(&mut self, known: Known, domain: Domain) -> Known {
         let (known, spark) = (self.relabel(known, domain), self.relabel(self.spark.unwrap(), domain));
         let (usual, spark, time) = (known.value.real(), spark.value.truth(), self.model.time());
-        let value = match self.random.u8(..4) {
+        let value = match self.random.u8(..5) {
+            // The factor is sometimes negative, and sometimes zero, which a step that sleeps assumes it is not.
+            4 => usual * 0.0 + ((self.model.step() + 2) % 9 - 1).to_real() * spark.select(0.1, -0.0),
             0 => spark.select(usual + time, usual),
             1 => spark.branch(|| 0.5 * usual - time, usual),
             2 => (spark & self.model.step().lt(7)).select(0.3, usual),

@@ -350,6 +350,12 @@ impl<const RANK: usize> Var<Points<RANK>> {
     }
 }
 
+impl Var<Table> {
+    methods! {
+        at(indices: impl Argument<Value: Indices>) -> Var<Real>;
+    }
+}
+
 impl Var<Column> {
     methods! {
         look_up(table: Var<Table>, indices: impl Argument<Value: Indices>) -> Var<Real>;
