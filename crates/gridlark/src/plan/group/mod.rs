@@ -117,19 +117,10 @@ impl Group {
         // Ghosts cost a launch, but spare the tiles the rules of the fields that they load.
         let options =
             [false, true].into_iter().take(1 + usize::from(!self.ghosts.is_empty())).filter_map(|has_ghosts| {
-                let (whole, estimator) = (Pipeline::new(values, body(has_ghosts)), self.estimator(planner));
+                let (whole, estimator) =
+                    (Pipeline::new(values, body(has_ghosts), values.walk()), self.estimator(planner));
                 let (tiles, seconds) = cut_register_tiles(planner, &whole, |bytes| estimator.memory_seconds(bytes))?;
                 let ghosts = if has_ghosts { estimator.ghost_seconds(&self.ghosts) } else { 0.0 };
-                if std::env::var("EST").is_ok() {
-                    eprintln!(
-                        "EST {:?} strips {:.1} regs {:.1} {has_ghosts} {:?} {:?}",
-                        planner.purpose,
-                        1e6 * self.seconds,
-                        1e6 * (seconds + ghosts),
-                        tiles.sharing.item_size,
-                        tiles.items
-                    );
-                } // TEMP
                 Some((whole, has_ghosts, tiles, seconds + ghosts))
             });
         let is_wanted = |option: &(_, bool, _, _)| choices.ghosts != Some(true) || option.1 || self.ghosts.is_empty();

@@ -84,9 +84,9 @@ pub(in crate::plan::group) fn cut_register_tiles(
         let sharing = Sharing::new(values, pipeline, size, bytes);
         let rounds = Rounds::find(values, pipeline, &sharing);
         let work = work_of(values, pipeline, &sharing, rounds.as_ref());
-        if sharing.fetched.values().map(BTreeSet::len).sum::<usize>() > MAX_FETCHED {
-            continue;
-        } else if work.written > MAX_INSTRUCTIONS && choices.item_size.is_none() || work.registers > MAX_REGISTERS {
+        let fetched: usize = sharing.fetched.values().map(BTreeSet::len).sum();
+        let is_long = work.written > MAX_INSTRUCTIONS && choices.item_size.is_none();
+        if is_long || fetched > MAX_FETCHED || work.registers > MAX_REGISTERS {
             continue;
         }
         let area = Bounds {
