@@ -15,13 +15,17 @@ use crate::plan::{Bytes, CHUNK_BYTES, MemberId, Sink, ValueId, ValueKind, elemen
 pub(super) fn load(b: &mut Builder, cx: Context, units: &mut Units, member: MemberId, field: ValueId) {
     let (tiles, value, sharing) = (units.tiles, &cx.values[field], &units.tiles.sharing);
     let wraps = |axis: usize| {
-        units.body.wrapped_source(member).is_some() && cx.values.shape.repeats(value.axes, axis) && !tiles.is_ring[axis]
+        let has_copies = units.body.wrapped_source(member).is_some() && !tiles.is_ring[axis];
+        (has_copies || axis == 0 && units.body.wraps_rows) && cx.values.shape.repeats(value.axes, axis)
     };
+    let fetched = sharing.fetched.get(&member).into_iter().flatten();
+    let beyond = fetched.map(|&[x, ..]| sharing.item_size[0] + (x * sharing.width(member)).abs()).max().unwrap_or(0);
+    let within = tiles.framed().grown(Bounds::POINT.with_axis(0, -beyond, beyond + 1));
     let mut indices = HashMap::new();
     let mut address = |b: &mut Builder, place: Offset| {
         let index = |axis: usize| match (wraps(axis), units.first[axis] + place[axis]) {
             (true, index) => *indices.entry((axis, place[axis])).or_insert_with(|| {
-                b.define("wrapped", wrapped(index, axis, cx.values.shape.cells[axis], tiles.framed()))
+                b.define("wrapped", wrapped(index, axis, cx.values.shape.cells[axis], within))
             }),
             (false, index) => index,
         };
