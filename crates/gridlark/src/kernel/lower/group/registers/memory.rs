@@ -24,9 +24,9 @@ pub(super) fn load(b: &mut Builder, cx: Context, units: &mut Units, member: Memb
     let mut indices = HashMap::new();
     let mut address = |b: &mut Builder, place: Offset| {
         let index = |axis: usize| match (wraps(axis), units.first[axis] + place[axis]) {
-            (true, index) => *indices.entry((axis, place[axis])).or_insert_with(|| {
-                b.define("wrapped", wrapped(index, axis, cx.values.shape.cells[axis], within))
-            }),
+            (true, index) => *indices
+                .entry((axis, place[axis]))
+                .or_insert_with(|| b.define("wrapped", wrapped(index, axis, cx.values.shape.cells[axis], within))),
             (false, index) => index,
         };
         cx.input_at(field, from_fn(index))
