@@ -55,6 +55,7 @@ impl Explain {
             "has_branches": plan.has_branches,
             "iterates": plan.iterates,
             "why_awake": plan.why_awake,
+            "slow_patterns": plan.slow_patterns,
             "messages": plan.messages,
             "meetings": plan.meetings,
             "choices": plan.choices.to_string(),

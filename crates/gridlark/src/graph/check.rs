@@ -21,6 +21,9 @@ pub(crate) struct Check {
 }
 
 impl Check {
+    /// That of every index in a column which may be out of range.
+    pub const INDEX_HELP: &str = "to take the nearest index, write `index.max(0).min(last)`";
+
     /// Whether `word` is the failure of one of `checks` at its first point.
     pub fn starts_at(checks: &[Self], word: Word) -> bool {
         word.trailing_zeros() >= POSITION_BITS && word >> POSITION_BITS < checks.len() as Word

@@ -9,7 +9,7 @@ use crate::plan::{Field, Format};
 /// It has 10 groups of one worker, vectors of 4 lanes, and 64 words of scratch.
 fn kernel(build: impl FnOnce(&mut Builder)) -> Kernel {
     let (name, body) = ("test".to_owned(), Builder::body(build));
-    Kernel { name, parameters: Vec::new(), groups: vec![10], items: 1, lanes: 4, scratch_words: 64, body }
+    Kernel { name, groups: vec![10], items: 1, lanes: 4, scratch_words: 64, body, ..Kernel::default() }
 }
 
 fn scratch() -> Expr {

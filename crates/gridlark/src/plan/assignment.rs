@@ -162,7 +162,8 @@ fn cut_into_parts(values: &Values, keys: &mut [KernelKey], run: &[ValueId], cuts
     for (position, &id) in run.iter().enumerate().rev() {
         let written_in = cuts.partition_point(|&cut| cut <= position);
         let needed_in = first_reader.get(&id).copied().unwrap_or(written_in);
-        let part = if values.cost(id) < LIGHT { needed_in } else { needed_in.min(written_in) };
+        let is_light = values.cost(id) < LIGHT && values[id].injection.is_none();
+        let part = if is_light { needed_in } else { needed_in.min(written_in) };
         keys[id.0].part = part;
         for &(read, _) in &values[id].reads {
             first_reader.entry(read).and_modify(|first| *first = part.min(*first)).or_insert(part);
@@ -212,7 +213,7 @@ fn choose_stored(planner: &Planner, keys: &[KernelKey], recompute_cost: impl Fn(
             ValueKind::Formula(_) => {
                 must_store[id.0]
                     || values[id].axes == Axes::NONE
-                    || is_read_abroad[id.0] && cost > recompute_cost(&keys[id.0])
+                    || is_read_abroad[id.0] && (cost > recompute_cost(&keys[id.0]) || values[id].injection.is_some())
             }
         };
         cost_abroad[id.0] = if is_stored[id.0] { 0 } else { cost };

@@ -212,7 +212,7 @@ choices! {
     fold_sizes: bool,
     /// CPU: doubles in a vector, 2, 4 or 8. With 1, OpenCL on a CPU runs the GPU schedule.
     lanes: usize,
-    /// Whether columns, and a CPU's strips, ask for what they load one iteration early.
+    /// Whether strips, register tiles and columns ask early for what they will load.
     prefetch: bool,
     /// Whether results go to memory past the caches. Not in OpenCL.
     streaming: bool,

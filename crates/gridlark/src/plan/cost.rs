@@ -28,6 +28,8 @@ const SLOWEST_COLUMN: f64 = 2.0;
 const ADDRESS_REGISTERS: f64 = 14.0;
 /// Those that an exact sum keeps, with its share of those that adding a term takes.
 const SUM_REGISTERS: f64 = 6.0;
+/// Those that a walk keeps to find sources and gauges.
+const POINT_REGISTERS: f64 = 8.0;
 /// The share of a ring's registers that is live at once. Its oldest row dies before the next is computed.
 const LIVE_ROWS: f64 = 0.75;
 /// The registers that each operation of the longest stage holds, and each operation of any stage. Compilers interleave
@@ -51,6 +53,11 @@ const ITEMS_PER_CYCLE: f64 = 128.0;
 const STRIP_COST: f64 = 400.0;
 const ITERATION_COST: f64 = 16.0;
 const GUARD_COST: f64 = 12.0;
+/// In instructions: adding a term to an exact sum.
+pub(super) const TERM_COST: f64 = 30.0;
+/// A GPU's tile keeps its stages in global memory, so each point that a work-item takes waits about so many cycles.
+const TILE_POINT_CYCLES: f64 = 800.0;
+const TILE_ITEMS: f64 = 128.0;
 /// The cost of starting a work-group counts as hidden if it adds no more than this share to the time for memory.
 const HIDDEN: f64 = 0.01;
 /// Loads may take this many times as much from a GPU's cache as from its memory, and not be slowed by that.
@@ -84,6 +91,13 @@ impl<'a> Estimator<'a> {
     pub fn new(planner: &'a Planner<'a>, pipeline: &'a Pipeline, is_out_of_cache: bool, streams: bool) -> Self {
         let Pipeline { body, stages, efforts, .. } = pipeline;
         Self { planner, body, stages, efforts, is_out_of_cache, streams, window: None }
+    }
+
+    /// In 3-D a GPU needs its cache for the halos, and a sleeping CPU fetches whole strips.
+    pub fn prefetches(&self) -> bool {
+        let Planner { values, target, choices, sleeps, .. } = *self.planner;
+        let pays = target.has_vectors() || self.is_out_of_cache && values.shape.rank < AXES;
+        !sleeps && choices.prefetch.unwrap_or(pays)
     }
 
     /// All but the tiles.
@@ -215,23 +229,42 @@ impl<'a> Estimator<'a> {
         waves * overlapped(overlapped(cycles / target.rates.cycles_per_second, refetching), memory)
     }
 
-    fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
+    fn exact_sums(&self) -> f64 {
+        let is_sum = |sink: &&Sink| {
+            self.planner.values.reducer(sink.target) == Some(Reducer::Sum) && self.body[sink.member].ty.is_float()
+        };
+        self.body.sinks.iter().filter(is_sum).count() as f64
+    }
+
+    /// How many work-groups a multiprocessor has room for, and by how much their registers exceed it.
+    fn room(&self, strips: &Strips) -> [f64; 2] {
         let (target, rates) = (self.planner.target, self.planner.target.rates);
         let items = (strips.items() as f64 / 32.0).ceil() * 32.0;
         let arithmetic = self.efforts.iter().map(|effort| effort.arithmetic);
         let (longest, all) = (arithmetic.clone().fold(0.0, f64::max), arithmetic.sum::<f64>());
-        let working = (OPERATION_REGISTERS[0] * longest + OPERATION_REGISTERS[1] * all).min(MAX_OPERATION_REGISTERS);
-        let is_sum = |sink: &&Sink| {
-            self.planner.values.reducer(sink.target) == Some(Reducer::Sum) && self.body[sink.member].ty.is_float()
-        };
-        let sums = SUM_REGISTERS * self.body.sinks.iter().filter(is_sum).count() as f64;
-        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working + sums;
+        let working = operation_registers(longest, all);
+        let points = if self.body.meets_points(self.planner.values) { POINT_REGISTERS } else { 0.0 };
+        let sums = SUM_REGISTERS * self.exact_sums();
+        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working + sums + points;
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(rates.registers / items)).max(1.0);
         let room = (rates.registers * spills / (registers * items))
             .min(rates.resident_items / items)
             .min(4.0 * target.local_bytes as f64 / strips.local_bytes().max(1) as f64)
             .clamp(1.0, MAX_RESIDENT_GROUPS)
             .floor();
+        [room, spills]
+    }
+
+    /// The work-groups of each multiprocessor, if all can run at once. The registers are a guess, so only the short
+    /// iterations that get unrolled may count on that, and only with room to spare.
+    pub fn resident_at_once(&self, strips: &Strips) -> Option<usize> {
+        let per_worker = (strips.count() as f64 / self.planner.target.workers as f64).max(1.0);
+        (strips.unroll > 1 && per_worker <= 0.8 * self.room(strips)[0]).then_some(per_worker.ceil() as usize)
+    }
+
+    fn on_gpu(&self, strips: &Strips, streams: &[Stream]) -> f64 {
+        let (target, rates) = (self.planner.target, self.planner.target.rates);
+        let (items, [room, spills]) = ((strips.items() as f64 / 32.0).ceil() * 32.0, self.room(strips));
         let per_worker = (strips.count() as f64 / target.workers as f64).max(1.0);
         let resident = room.min(per_worker);
 
@@ -239,8 +272,8 @@ impl<'a> Estimator<'a> {
         // A lone stage has a guard too, if loads start before it does.
         let gaps = (strips.running(self.stages).count() - 1).max(usize::from(strips.first_iteration < 0));
         let guards = if strips.has_guards { gaps } else { 0 };
-        let mut cycles =
-            (STRIP_COST + (ITERATION_COST + GUARD_COST * guards as f64) * iterations as f64) * items / ITEMS_PER_CYCLE;
+        let per_iteration = ITERATION_COST + GUARD_COST * guards as f64 + TERM_COST * self.exact_sums();
+        let mut cycles = (STRIP_COST + per_iteration * iterations as f64) * items / ITEMS_PER_CYCLE;
         for (effort, margin, refills) in self.running(strips) {
             let lines = strips.grown(margin, strips.across) * strips.grown(margin, strips.walk);
             let waiting = if refills { SLOWEST_COLUMN / (iterations as f64).sqrt() } else { 0.0 };
@@ -259,10 +292,8 @@ impl<'a> Estimator<'a> {
         let in_flight = (resident * items * strips.unroll as f64).min(rates.resident_items);
         let waiting = 1.0 + LATENCY_SHARE * (NOMINAL_ITEMS / in_flight - 1.0) + crowding * items;
         let arithmetic = waiting * cycles / rates.cycles_per_second;
-        // The last groups run with fewer neighbours, unless all run at once. The registers are a guess, so only the
-        // short iterations that get unrolled may count on that, and only with room to spare.
-        let all_at_once = strips.unroll > 1 && per_worker <= 0.8 * room;
-        let waves = if all_at_once { 1.1 * per_worker.ceil() } else { per_worker + 0.3 * resident };
+        // The last groups run with fewer neighbours, unless all run at once.
+        let waves = self.resident_at_once(strips).map_or(per_worker + 0.3 * resident, |all| 1.1 * all as f64);
         // A work-group that has a multiprocessor to itself cannot speed up when the others have finished.
         let waves = if room == 1.0 && strips.shares_windows() { per_worker.ceil() } else { waves };
         let loads_beside = |it: &Stream| it.margin.length(strips.across) > strips.reach.length(strips.across);
@@ -272,18 +303,23 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn tile_seconds(&self, tiles: &Tiles) -> f64 {
-        let (mut cycles, mut owned) = (0.0, 0.0);
+        let (mut cycles, mut owned, mut all_turns, mut most_turns) = (0.0, 0.0, 0.0, 0.0);
         for class in &tiles.classes {
             let count = (0..AXES).map(|axis| class.counts[axis] as f64).product::<f64>();
             let stages = self.efforts.iter().zip(&class.boxes);
             cycles += count
                 * stages.map(|(it, area)| area.wide_count() as f64 * self.point_cycles(it, FETCH_CYCLES)).sum::<f64>();
             owned += count * class.first.wide_count() as f64;
+            let turns: f64 = class.boxes.iter().map(|area| (area.wide_count() as f64 / TILE_ITEMS).ceil()).sum();
+            (all_turns, most_turns) = (all_turns + count * turns, turns.max(most_turns));
         }
-        let fields = (self.body.loads().count() + self.body.sinks.len()) as f64;
+        let sinks = self.body.sinks.iter().filter(|sink| !self.planner.values[sink.target].axes.is_points());
+        let fields = (self.body.loads().count() + sinks.count()) as f64;
         let (rates, workers) = (self.planner.target.rates, self.planner.target.workers as f64);
-        rates.tile_penalty
-            * overlapped(cycles / rates.cycles_per_second / workers, self.memory_seconds(8.0 * fields * owned))
+        let busy = overlapped(cycles / rates.cycles_per_second / workers, self.memory_seconds(8.0 * fields * owned));
+        let turns = most_turns.max(all_turns * TILE_ITEMS / NOMINAL_ITEMS / workers);
+        let waiting = if self.planner.target.has_vectors() { 0.0 } else { turns * TILE_POINT_CYCLES };
+        (rates.tile_penalty * busy).max(waiting / rates.cycles_per_second)
     }
 
     /// `row_cycles` is what a CPU pays to fetch one vector of a row.
@@ -326,6 +362,11 @@ impl OverlapWindow {
 pub(super) fn exchange_seconds(planner: &Planner, bytes: f64) -> f64 {
     let rates = planner.target.rates;
     rates.exchange_seconds + bytes / (rates.halo_bytes_per_second * planner.target.workers as f64)
+}
+
+/// Those that operations under way hold, given the arithmetic of the `longest` stage and of `all` that may overlap.
+pub(super) fn operation_registers(longest: f64, all: f64) -> f64 {
+    (OPERATION_REGISTERS[0] * longest + OPERATION_REGISTERS[1] * all).min(MAX_OPERATION_REGISTERS)
 }
 
 /// Arithmetic and memory traffic hide each other, but not wholly.

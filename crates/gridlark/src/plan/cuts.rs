@@ -39,7 +39,8 @@ pub(super) fn even_cuts(values: &Values, run: &[ValueId], parts: usize) -> Vec<u
     let best_cut = |part: u64| {
         let miss = |position: usize| cost_before[position].abs_diff(total * part / parts);
         let near = (1..run.len()).filter(|&position| 2 * parts * miss(position) < total);
-        near.min_by_key(|&position| (crossing[position], miss(position)))
+        // A kernel that began with an injection could not put the next edge rule in ghosts.
+        near.min_by_key(|&position| (crossing[position], values[run[position]].injection.is_some(), miss(position)))
     };
     let mut cuts: Vec<usize> = (1..parts).filter_map(best_cut).collect();
     cuts.sort_unstable();

@@ -18,17 +18,20 @@ const BOUNDARY_ALLOWANCE: u64 = 3;
 
 /// A cut also costs memory, which the estimate leaves out.
 const CLEARLY_LESS: f64 = 0.97;
+/// A GPU's kernels may be so much longer than their limit, if a cut would cost far more time in memory.
+const MAX_STRETCH: f64 = 1.5;
+const FAR_LESS: f64 = 0.75;
 
 pub(super) struct Grouping {
     pub assignment: Assignment,
     pub groups: Vec<(KernelKey, Group)>,
 }
 
-/// The fewest parts that a run must be cut into, so that no kernel is too long.
-fn fewest_parts(planner: &Planner, key: KernelKey, run: &[ValueId], resolved_costs: &[u32]) -> usize {
+/// The fewest parts that a run must be cut into, so that no kernel is too long, even if stretched by so much.
+fn fewest_parts(planner: &Planner, (key, run): (KernelKey, &[ValueId]), resolved_costs: &[u32], stretch: f64) -> usize {
     let Planner { values, target, choices, .. } = *planner;
     let usual = if target.has_vectors() || planner.in_place { MAX_CPU_GROUP_COST } else { MAX_GPU_GROUP_COST };
-    let most = choices.group_cost.unwrap_or(if key.sleeps() { u32::MAX } else { usual });
+    let most = choices.group_cost.unwrap_or(if key.sleeps() { u32::MAX } else { (stretch * f64::from(usual)) as u32 });
     let whole: u64 = run.iter().map(|&id| u64::from(values.cost(id))).sum();
     let core: u64 = run.iter().map(|id| u64::from(resolved_costs[id.0])).sum();
     let cost = if choices.resolve_ranges == Some(false) { whole } else { core.max(whole / BOUNDARY_ALLOWANCE) };
@@ -38,7 +41,7 @@ fn fewest_parts(planner: &Planner, key: KernelKey, run: &[ValueId], resolved_cos
 /// Cuts each run into its fewest parts.
 pub(super) fn fewest_cuts(planner: &Planner) -> Cuts {
     let (values, costs) = (planner.values, planner.values.resolved_costs());
-    let cuts = |key, run: &[ValueId]| even_cuts(values, run, fewest_parts(planner, key, run, &costs));
+    let cuts = |key, run: &[ValueId]| even_cuts(values, run, fewest_parts(planner, (key, run), &costs, 1.0));
     runs(values).iter().map(|(&key, run)| (key, cuts(key, run))).collect()
 }
 
@@ -52,7 +55,7 @@ pub(super) fn choose_groups(actual: &Planner, nominal: Option<&Values>) -> Group
         // What crosses a cut takes memory, which is short if steps run in place. It could also keep a group from sleeping.
         let is_after_sleep = runs.range(key..).all(|(key, _)| !key.sleeps());
         let is_free = planner.choices.group_cost.is_none() && !planner.in_place && is_after_sleep;
-        let (mut parts, mut may_gain) = (fewest_parts(actual, key, run, &costs), is_free);
+        let (mut parts, mut may_gain) = (fewest_parts(actual, (key, run), &costs, 1.0), is_free);
         let mut best = Partition::new(planner, &cuts, key, None);
         let has_dear_halos = is_free && !planner.target.has_vectors() && key.axes.iter().count() == AXES;
         // Returns whether more cuts may gain. Strips may fit again after a few more, however little this one gained.
@@ -77,6 +80,16 @@ pub(super) fn choose_groups(actual: &Planner, nominal: Option<&Values>) -> Group
         while parts < run.len() && (may_gain || !best.fits(planner)) {
             parts += parts.div_ceil(3);
             may_gain = offer(&mut best, parts) && is_free;
+        }
+        let fewer = fewest_parts(actual, (key, run), &costs, MAX_STRETCH);
+        let is_dear = !planner.target.has_vectors() && best.0.values().any(|group| group.is_out_of_cache);
+        if is_free && is_dear && fewer <= cuts[&key].len() {
+            let mut trial = cuts.clone();
+            trial.insert(key, even_cuts(actual.values, run, fewer));
+            let longer = Partition::new(planner, &trial, key, None);
+            if longer.fits(planner) && longer.seconds() < FAR_LESS * best.seconds() {
+                (best, cuts) = (longer, trial);
+            }
         }
         groups.extend(if nominal.is_some() { Partition::new(actual, &cuts, key, Some(&best)).0 } else { best.0 });
     }

@@ -291,17 +291,22 @@ impl Estimate {
     }
 }
 
-/// The fields that evolve by local rules alone: neither they nor any state that they read take a reduction, a sweep or
-/// another nonlocal operation of the state. Only their steps can share a kernel, so only they gain by fusing steps.
-fn local_fields(definition: &Definition) -> Vec<usize> {
-    let (graph, node_of) = (&definition.graph, |state: usize| definition.states[state].node);
-    let varies = graph.descent(&Vec::from_iter(definition.updates().map(|(state, _)| node_of(state))));
+/// The reductions, sweeps and other nonlocal operations of the state.
+pub(super) fn kernel_enders(definition: &Definition) -> Vec<NodeId> {
+    let (graph, varies) = (&definition.graph, definition.varies());
     let ends_kernel = |id: &NodeId| match &graph[*id].op {
         // Tasks add the amounts at points that stay where they are.
         Op::Scatter(_, shares) => shares.iter().any(|[position, _]| varies[position.0]),
         op => varies[id.0] && op.is_nonlocal(),
     };
-    let mut sources = Vec::from_iter(graph.ids().filter(ends_kernel));
+    graph.ids().filter(ends_kernel).collect()
+}
+
+/// The fields that evolve by local rules alone: neither they nor any state that they read take one of the
+/// [`kernel_enders`]. Only their steps can share a kernel, so only they gain by fusing steps.
+pub(super) fn local_fields(definition: &Definition) -> Vec<usize> {
+    let (graph, node_of) = (&definition.graph, |state: usize| definition.states[state].node);
+    let mut sources = kernel_enders(definition);
     loop {
         let is_nonlocal = graph.descent(&sources);
         let open = definition.updates().filter(|&(state, _)| !is_nonlocal[node_of(state).0]);

@@ -11,7 +11,7 @@ use super::{Program, shares};
 use crate::graph::Op;
 use crate::host::{Frequency, Instruction, LaunchRole, Listing, RoutineId};
 use crate::passes::print_passes;
-use crate::plan::Shift;
+use crate::plan::{Shift, slow_patterns};
 use crate::{Choices, Cluster, Model, Result, kernel};
 
 /// How a model's steps would run on a device. It displays as a table. See [`Program::explain`].
@@ -42,6 +42,8 @@ pub struct Explanation {
     pub meetings: usize,
     /// Why no tile sleeps, if that is so. If tiles do, bytes and operations are those of a step in which all are awake.
     pub why_awake: Option<String>,
+    /// What the model does that plans are slow for, each with its line.
+    pub slow_patterns: Vec<String>,
     /// The choices in force. Those that can differ between kernels are the dearest kernel's.
     pub choices: Choices,
     /// The generated code of the kernels below. It is one text that compiles, and if those belong to several routines, the
@@ -93,6 +95,7 @@ impl Program {
             messages: messages.filter(|it| it.to.local().is_some()).map(|it| 8 * it.words as u64).collect(),
             meetings: instructions.filter(is_meeting).count(),
             why_awake: code.why_awake.clone(),
+            slow_patterns: slow_patterns(&routines.model.lowered, &code.setting.target),
             choices: code.choices.clone(),
             source: source_of(partition),
             kernels: repeated.iter().flat_map(|&routine| reports(partition, routine)).collect(),
@@ -206,6 +209,7 @@ impl fmt::Display for Explanation {
             writeln!(out, "halos per pass   {all} bytes in {} messages, the longest of {most}", self.messages.len())?;
             writeln!(out, "meetings         {} per pass, for reductions, samples and sweeps", self.meetings)?;
         }
-        write!(out, "choices          {}", self.choices)
+        write!(out, "choices          {}", self.choices)?;
+        self.slow_patterns.iter().try_for_each(|pattern| write!(out, "\n\nslow: {pattern}"))
     }
 }

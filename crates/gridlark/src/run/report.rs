@@ -127,7 +127,7 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
         (role, Kernel::Group(group)) => {
             let is_alike = |it: &&GroupLaunch| {
                 (it.is_early, it.direction) == (launch.is_early, launch.direction)
-                    && it.job != Job::Compact
+                    && !matches!(it.job, Job::Compact | Job::Ghosts)
                     && (it.job == Job::Tiles) == (role == LaunchRole::Tiles)
             };
             let shares = group.launches.iter().filter(is_alike).map(|it| group.share_of(&it.tasks));
@@ -143,7 +143,10 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
                     .map(|size| size.map(i64::cast_unsigned)),
                 stages: group.core().stages.list.len(),
                 tiles: if role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
-                ..plain(&role_of(group, definition, plan), share * group.bytes)
+                ..plain(
+                    &format!("{} est={:.1}", role_of(group, definition, plan), 1e6 * group.seconds),
+                    share * group.bytes,
+                ) // TEMP
             }
         }
     }

@@ -29,6 +29,7 @@ mod precision;
 mod random_models;
 mod register_tiles;
 mod simulation;
+mod slow_patterns;
 mod stepping;
 mod time_limit;
 mod transfers;

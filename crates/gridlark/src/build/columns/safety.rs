@@ -77,8 +77,7 @@ impl Builder {
             let given = replace(slot, self.clamped(*slot, *length)?);
             let is_outside = self.is_outside(given, *slot, *slot)?;
             let message = format!("an index is outside 0..{length} in the column");
-            let help = Some("to take the nearest index, write `index.max(0).min(last)`");
-            let check = Check { message, domain, line: Some(access.blame.0), help };
+            let check = Check { message, domain, line: Some(access.blame.0), help: Some(Check::INDEX_HELP) };
             failures.push(Some(self.failure_where(is_outside, check)?));
         }
         self.earliest(failures)

@@ -66,6 +66,8 @@ pub(in crate::kernel) struct Kernel {
     pub groups: Vec<usize>,
     /// The work-items in a group. A CPU has one.
     pub items: usize,
+    /// The groups that a multiprocessor must hold at once, if the plan counts on that. It limits their registers.
+    pub resident: Option<usize>,
     /// The lanes of a vector.
     pub lanes: usize,
     /// What a group has of the [scratch](super::Operation::Scratch).

@@ -23,8 +23,12 @@ impl Mask {
 
     /// Runs `body` in those of the lanes where `condition` holds, and skips it if there are none.
     pub fn branch(self, b: &mut Builder, condition: Expr, body: impl FnOnce(&mut Builder, Self)) {
+        if self.has_one_lane {
+            // A branch that is not taken then costs one test.
+            return b.when(condition.any(), |b| b.when(self.active.any(), |b| body(b, Self::all(1))));
+        }
         let taken = b.define("taken", self.active & condition);
-        b.when(taken.any(), |b| body(b, if self.has_one_lane { Self::all(1) } else { Self { active: taken, ..self } }));
+        b.when(taken.any(), |b| body(b, Self { active: taken, ..self }));
     }
 
     /// Runs `body` at most `limit` times, which is the same in all lanes. It should call [`Self::continue_while`].

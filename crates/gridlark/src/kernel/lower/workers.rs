@@ -13,6 +13,8 @@ pub(super) struct Workers {
     /// For each launch.
     pub groups: Vec<usize>,
     pub items: usize,
+    /// As in [`Kernel::resident`].
+    pub resident: Option<usize>,
     pub scratch_words: usize,
     /// Only the first so many groups of a GPU use their scratch.
     pub max_scratch_groups: usize,
@@ -37,7 +39,7 @@ impl Workers {
     }
 
     pub fn new(groups: usize, items: usize) -> Self {
-        Self { groups: vec![groups], items, scratch_words: 0, max_scratch_groups: usize::MAX }
+        Self { groups: vec![groups], items, resident: None, scratch_words: 0, max_scratch_groups: usize::MAX }
     }
 
     /// Enough groups for `count` independent pieces of work, at `per_group` each, but no more than are worth having.
@@ -53,7 +55,7 @@ impl Workers {
 
     /// Builds the kernel that they run.
     pub fn kernel(&self, name: String, cx: Context, build: impl FnOnce(&mut Builder, Worker)) -> Kernel {
-        let Self { mut groups, items, scratch_words, .. } = self.clone();
+        let Self { mut groups, items, resident, scratch_words, .. } = self.clone();
         let count = Expr::per_launch("all_groups", groups.clone());
         let run = |b: &mut Builder, group: Expr| {
             let item = if items == 1 { 0.into() } else { b.define("item", Expr::item()) };
@@ -74,7 +76,7 @@ impl Workers {
                 b.call_function("task", arguments, |b| run(b, task));
             });
         });
-        Kernel { name, parameters: Vec::new(), groups, items, lanes: cx.lanes, scratch_words, body }
+        Kernel { name, parameters: Vec::new(), groups, items, resident, lanes: cx.lanes, scratch_words, body }
     }
 }
 

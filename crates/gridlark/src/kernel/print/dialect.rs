@@ -5,8 +5,8 @@ use crate::kernel::ir::{Data, Space};
 use crate::plan::Dialect;
 
 pub(super) struct Spelling {
-    /// Comes before a kernel's name, with the size of a work-group in place of `{}`. A C kernel has none, and gets its
-    /// buffers and its uniforms in arrays.
+    /// Comes before a kernel's name, with the size of a work-group in place of `{}`, and any number of resident groups
+    /// in place of `{resident}`. A C kernel has none, and gets its buffers and its uniforms in arrays.
     pub kernel: Option<&'static str>,
     /// Comes before a function that is always inlined, and before one that never is.
     pub inline: &'static str,
@@ -62,7 +62,7 @@ const OPENCL: Spelling = Spelling {
 };
 
 const CUDA: Spelling = Spelling {
-    kernel: Some("extern \"C\" __global__ __launch_bounds__({}) void"),
+    kernel: Some("extern \"C\" __global__ __launch_bounds__({}{resident}) void"),
     inline: "static __device__ __forceinline__",
     no_inline: "static __device__ __noinline__",
     global: "",

@@ -106,12 +106,14 @@ struct Scope {
 
 impl Printer<'_> {
     fn add_to(mut self, module: &mut Module, max_arguments: usize) {
-        let Kernel { name, parameters, items, body, .. } = self.kernel;
+        let Kernel { name, parameters, items, resident, body, .. } = self.kernel;
         let (mut declared, buffers, body) = self.definition(parameters, body);
         let numbers = 0..self.uniforms.len();
         // If the device cannot take so many arguments, the uniforms come in one more buffer.
         let has_table = buffers.len() + numbers.len() > max_arguments;
         let head = if let Some(opening) = self.spelling.kernel {
+            let opening =
+                opening.replace("{resident}", &resident.map_or(String::new(), |groups| format!(", {groups}")));
             match has_table {
                 true => declared.push(format!("{}const i64 *uniform_table", self.spelling.global)),
                 false => declared.extend(numbers.clone().map(|k| format!("i64 uniform{k}"))),

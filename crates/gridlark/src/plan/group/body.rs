@@ -89,6 +89,10 @@ impl Member {
         self.result_group.is_some_and(|result_group| result_group.refills)
     }
 
+    pub fn is_region(&self) -> bool {
+        self.result_group.is_some()
+    }
+
     pub fn is_long(&self) -> bool {
         self.result_group.is_some_and(|result_group| result_group.is_long)
     }
@@ -188,6 +192,12 @@ impl GroupBody {
 
     pub fn loads(&self) -> impl Iterator<Item = (MemberId, ValueId)> {
         self.ids().filter_map(|id| if let MemberKind::Load(value) = self[id].kind { Some((id, value)) } else { None })
+    }
+
+    /// Whether it injects or samples at fixed points.
+    pub fn meets_points(&self, values: &Values) -> bool {
+        let samples = |sink: &Sink| matches!(values[sink.target].kind, ValueKind::Sample { .. });
+        self.members.iter().any(|member| member.injection.is_some()) || self.sinks.iter().any(samples)
     }
 
     /// The fields on points that it injects.

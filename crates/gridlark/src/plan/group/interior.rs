@@ -16,6 +16,8 @@ use crate::plan::rounding::{round_down, round_up};
 
 /// An iteration with less arithmetic than this, in additions, is worth unrolling.
 const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
+/// A window is loaded one iteration early already.
+const GPU_PREFETCH_DISTANCE: i64 = 2;
 
 /// `None` if they do not fit the device.
 pub(in crate::plan) fn cut_strips(estimator: &Estimator, area: Bounds) -> Option<Strips> {
@@ -61,6 +63,8 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
         unroll: 1,
         resumed: None,
         prefetches: Vec::new(),
+        prefetch_distance: if planner.target.has_vectors() { 1 } else { GPU_PREFETCH_DISTANCE },
+        resident: None,
         early: Bounds::EMPTY,
         ring_bytes_per_point: 0,
     };
@@ -84,6 +88,12 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
             strips.rings[window.member.0].sideways = 1;
             strips.reach = strips.reach.hull(window.margin.with_axis(walk, 0, 1));
         }
+        // The wider margins hold garbage, which could take a branch that no real point does.
+        for (number, stage) in stages.list.iter().enumerate().filter(|(_, it)| !has_guards && !it.has_long_loop(body)) {
+            if stage.members.iter().any(|&member| body[member].is_region()) {
+                strips.loops[number] = strips.margins[number];
+            }
+        }
         strips.widen_margins(stages);
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
         let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
@@ -94,7 +104,8 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
         if !strips.is_flat && (planner.target.may_unroll_barriers || !has_barriers) {
             strips.unroll = choices.unroll.map_or(if is_short && !has_guards { 2 } else { 1 }, usize::from).max(1);
         }
-    } else if choices.prefetch != Some(false) && !planner.sleeps {
+    }
+    if estimator.prefetches() && !strips.is_flat {
         strips.prefetches = spread_prefetches(estimator, &strips);
     }
     let in_rings = body
@@ -104,7 +115,10 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
     let frame = in_rings.fold(strips.reach, |hull, (_, reads)| hull.hull(Read::hull(&reads)));
     strips.frame =
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
-    choose_size(estimator, &mut strips).map(|seconds| (strips, seconds))
+    let seconds = choose_size(estimator, &mut strips)?;
+    // Kernels for a grid in the cache serve other sizes too.
+    strips.resident = estimator.resident_at_once(&strips).filter(|_| estimator.is_out_of_cache);
+    Some((strips, seconds))
 }
 
 impl Strips {

@@ -82,7 +82,7 @@ pub(crate) struct Group {
     /// As the cost model has it.
     pub seconds: f64,
     wants_strips: bool,
-    is_out_of_cache: bool,
+    pub(super) is_out_of_cache: bool,
 }
 
 impl Group {
@@ -115,21 +115,20 @@ impl Group {
             return self;
         }
         // Ghosts cost a launch, but spare the tiles the rules of the fields that they load.
-        let options =
-            [false, true].into_iter().take(1 + usize::from(!self.ghosts.is_empty())).filter_map(|has_ghosts| {
-                let (whole, estimator) =
-                    (Pipeline::new(values, body(has_ghosts), values.walk()), self.estimator(planner));
-                let (tiles, seconds) = cut_register_tiles(planner, &whole, |bytes| estimator.memory_seconds(bytes))?;
-                let ghosts = if has_ghosts { estimator.ghost_seconds(&self.ghosts) } else { 0.0 };
-                Some((whole, has_ghosts, tiles, seconds + ghosts))
-            });
-        let is_wanted = |option: &(_, bool, _, _)| choices.ghosts != Some(true) || option.1 || self.ghosts.is_empty();
-        let best = options.filter(is_wanted).min_by(|a, b| a.3.total_cmp(&b.3));
-        match best.filter(|it| choices.registers.is_some() || it.3 < self.seconds) {
-            Some((whole, has_ghosts, tiles, seconds)) => Self {
+        let ghosted = (choices.ghosts != Some(false)).then(|| body(true));
+        let ghosted = ghosted.and_then(|it| plan_ghosts(planner, &it).filter(|it| !it.is_empty()).zip(Some(it)));
+        let plain = (choices.ghosts != Some(true) || ghosted.is_none()).then(|| (Vec::new(), body(false)));
+        let options = plain.into_iter().chain(ghosted).filter_map(|(ghosts, body)| {
+            let (whole, estimator) = (Pipeline::new(values, body, values.walk()), self.estimator(planner));
+            let (tiles, seconds) = cut_register_tiles(&estimator, &whole)?;
+            Some((seconds + estimator.ghost_seconds(&ghosts), whole, ghosts, tiles))
+        });
+        let best = options.min_by(|a, b| a.0.total_cmp(&b.0));
+        match best.filter(|it| choices.registers.is_some() || it.0 < self.seconds) {
+            Some((seconds, whole, ghosts, tiles)) => Self {
                 whole,
                 core: None,
-                ghosts: if has_ghosts { self.ghosts } else { Vec::new() },
+                ghosts,
                 strips: None,
                 tiles: Tiles { classes: Vec::new(), slots: Vec::new() },
                 register_tiles: Some(tiles),

@@ -1,5 +1,6 @@
-//! Overlaps a CPU's memory traffic with its arithmetic. Left alone, an iteration's first stages wait for memory and
-//! the rest leave it idle. So the dearest stages each ask for a row that the next iteration will read or write.
+//! Overlaps memory traffic with arithmetic. Left alone, an iteration's first stages wait for memory and the rest leave
+//! it idle. So on a CPU the dearest stages each ask for a row that the next iteration will read or write. A GPU asks for
+//! all that it will read as an iteration starts.
 
 use super::strips::{Prefetch, Strips};
 use crate::plan::cost::Estimator;
@@ -10,12 +11,13 @@ const LINE_COST: u64 = 128;
 
 pub(super) fn spread_prefetches(estimator: &Estimator, strips: &Strips) -> Vec<Prefetch> {
     let (values, body, stages) = (estimator.planner.values, estimator.body, estimator.stages);
+    let is_cpu = estimator.planner.target.has_vectors();
     let (mut leads, reads) = (Vec::<(ValueId, i64)>::new(), strips.reads(body, stages));
     for (member, field) in body.loads() {
         let newest = reads[member.0].iter().map(|read| read.lead).max();
         leads.extend(newest.map(|lead| (field, lead)));
     }
-    let sinks = body.sinks.iter().filter(|_| !estimator.streams);
+    let sinks = body.sinks.iter().filter(|_| is_cpu && !estimator.streams);
     leads.extend(sinks.filter_map(|sink| Some((sink.target, stages.list[stages.of[sink.member.0]?].lead))));
     leads.retain(|&(field, _)| {
         values[field].axes.has(0) && !values[field].axes.is_points() && values[field].axes.has(strips.walk)
@@ -29,12 +31,13 @@ pub(super) fn spread_prefetches(estimator: &Estimator, strips: &Strips) -> Vec<P
     // A light stage would ask faster than memory answers, so several share the row.
     let dearest = shares.iter().map(|&(_, cost, _)| cost).max().unwrap_or(0).max(1);
     let parts = 1 << (LINE_COST / dearest).min((shares.len() / leads.len().max(1)) as u64).max(1).ilog2();
+    let parts = if is_cpu { parts } else { 1 };
     let assign = |((field, lead), part): ((ValueId, i64), u64)| {
         let (stage, _, ways) =
             shares.iter_mut().max_by_key(|(_, cost, ways)| cost / ways).expect("some stage feeds a sink");
         *ways += 1;
         let mut offset = [0; 3];
-        offset[strips.walk] = lead + 1 - stages.list[*stage].lead;
+        offset[strips.walk] = lead + strips.prefetch_distance - stages.list[*stage].lead;
         Prefetch { stage: *stage, field, offset, part, parts }
     };
     leads.into_iter().flat_map(|lead| (0..parts).map(move |part| (lead, part))).map(assign).collect()

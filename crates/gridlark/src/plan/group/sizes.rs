@@ -22,6 +22,9 @@ const MAX_PLANES: i64 = 48;
 /// Those that share their windows do not wait for such planes, and take many iterations to start.
 const MAX_SHARED_PLANES: i64 = 96;
 
+/// The most work-groups for each multiprocessor that sizes are fitted to.
+const MAX_AT_ONCE: i64 = 8;
+
 /// Small work-groups that start in the order of memory keep it busiest.
 const FLAT_WIDTHS: Range<i64> = 64..256;
 /// A few lines share their halos in the first cache.
@@ -86,12 +89,19 @@ fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
         false if strips.resumed.is_some() => MAX_RESUMED_ROWS,
         false => MAX_ROWS,
     };
+    // A small grid fills a GPU only with the shortest walks.
+    let shortest = if planner.target.has_vectors() { 4 } else { 1 };
     let arranged =
         |[x, across]: [i64; 2], rows: i64| if strips.walk == 1 { [x, rows, across] } else { [x, across, rows] };
-    sections
-        .into_iter()
-        .flat_map(|section| shares(strips.walk, 4, longest).map(move |rows| arranged(section, rows)))
-        .collect()
+    // Work-groups that all run at once should fill every multiprocessor alike.
+    let filling = |[x, _]: [i64; 2]| {
+        let abreast = pieces(strips.area.length(0), (x + 1 - strips.reach.length(0)).max(1));
+        let counts = (1..=MAX_AT_ONCE).map(move |each| each * planner.target.workers as i64 / abreast);
+        let rows = counts.map(|count| pieces(strips.area.length(strips.walk), count.max(1)));
+        rows.filter(move |&rows| strips.unroll > 1 && planner.values.shape.rank == 2 && rows <= longest)
+    };
+    let lengths = |section| shares(strips.walk, shortest, longest).chain(filling(section));
+    sections.into_iter().flat_map(|section| lengths(section).map(move |rows| arranged(section, rows))).collect()
 }
 
 /// The points that a strip owns. Strips along an axis get equal shares, except that a work-group is filled along x.

@@ -22,7 +22,7 @@ pub(crate) struct Strips {
     pub across: usize,
     /// The margin on which each stage runs. It is empty if the stage serves only edges.
     pub margins: Vec<Bounds>,
-    /// The margin on which each stage's long loops run.
+    /// The margin on which each stage's long loops run. On a GPU without guards, so do its other regions if it has none.
     pub loops: Vec<Bounds>,
     /// The margin that holds all of those. A GPU has a work-item for each column of it.
     pub reach: Bounds,
@@ -42,8 +42,11 @@ pub(crate) struct Strips {
     pub unroll: usize,
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
     pub resumed: Option<usize>,
-    /// Only a CPU has any.
     pub prefetches: Vec<Prefetch>,
+    /// How many iterations early those are made.
+    pub prefetch_distance: i64,
+    /// The work-groups that each multiprocessor of a GPU must hold, if the size was chosen for all to run at once.
+    pub resident: Option<usize>,
     /// The strips that may run while halos travel, by their numbers along each axis.
     pub(in crate::plan) early: Bounds,
     pub(in crate::plan) ring_bytes_per_point: usize,
@@ -83,7 +86,7 @@ pub(crate) struct Window {
     pub shared: Option<i64>,
 }
 
-/// A CPU's request for a row that the next iteration will read or write.
+/// A request for a row that a later iteration will read or write.
 #[derive(Clone, Debug)]
 pub(crate) struct Prefetch {
     pub stage: usize,

@@ -16,6 +16,7 @@ mod value;
 pub(super) use self::expr::Exprs;
 pub(crate) use self::expr::{Expr, ExprId, ValueId};
 pub(crate) use self::points::{Injection, PointIndex};
+pub(super) use self::ranges::MAX_THICKNESS;
 pub(super) use self::regions::ResultGroup;
 use self::value::Value;
 pub(crate) use self::value::{Resolved, ValueKind, Values};

@@ -12,7 +12,7 @@ use super::{Resolved, Value, ValueKind};
 use crate::graph::{Binary, Bounds, Pointwise, Type, Unary};
 
 /// What a test sets apart goes to the boundary, so it must be thin.
-const MAX_THICKNESS: i64 = 32;
+pub(in crate::plan) const MAX_THICKNESS: i64 = 32;
 
 /// One for each value that is a formula. `cells` are those of the block.
 pub(super) fn resolve_ranges(values: &[Value], exprs: &mut Exprs, cells: Bounds) -> Vec<Option<Resolved>> {

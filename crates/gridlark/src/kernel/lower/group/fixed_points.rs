@@ -21,16 +21,19 @@ pub(super) fn nearness(b: &mut Builder, cx: Context, point: Point, axes: &[usize
     cx.values.point_indices.iter().map(test).collect()
 }
 
-/// Tests all the axes of a small box.
+/// Tests all the axes of a small box. Most boxes are in rows without points, which takes one load to find.
 pub(super) fn nearness_of_box(b: &mut Builder, cx: Context, first: Point, size: Offset) -> Vec<Expr> {
-    let test = |index: &PointIndex| {
+    let last = (cx.rank - 1).max(1);
+    let test = |(index, row): (&PointIndex, Expr)| {
         let is_taken = |axis: usize| {
             let parts = (0..size[axis]).map(|k| in_map(cx, index, axis, first[axis] + k).load());
             parts.fold(Expr::zero(Data::Word), |all, part| all | part).is_nonzero()
         };
-        b.define("is_near", Expr::all((0..cx.rank).map(is_taken)))
+        let is_near = b.variable("is_near", row.lt(first[last] + size[last]));
+        b.when(is_near, |b| b.assign(is_near, Expr::all((0..last).map(is_taken))));
+        is_near
     };
-    cx.values.point_indices.iter().map(test).collect()
+    cx.values.point_indices.iter().zip(next_rows(cx, first, last)).map(test).collect()
 }
 
 /// The vector at `point`, with the amounts that go there.

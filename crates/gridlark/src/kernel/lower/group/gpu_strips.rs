@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::fixed_points::{Offer, nearness, next_rows, sample};
+use super::fixed_points::{Nearness, Offer, nearness, next_rows, sample};
 use super::gpu_refill::Resumption;
 use super::stage::{Site, TaskContext, TaskStage};
-use crate::graph::{AXIS_NAMES, Bounds, Offset};
+use crate::graph::{AXES, AXIS_NAMES, Bounds, Offset};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::kernel::lower::{Point, shifted, with_axis};
 use crate::plan::{MemberId, MemberKind, Strips, ValueKind};
@@ -33,32 +33,47 @@ struct Walk<'a> {
 
 pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
     let (walk, core) = (Walk::new(b, task, strips), task.group.core());
-    let resumed =
-        task.stages(core).find(|stage| Some(stage.number) == strips.resumed).map(|stage| Resumption::new(b, stage));
-    let (is_idle, kind) = match &resumed {
-        Some(resumed) => (resumed.is_idle(), LoopKind::Serial(resumed.is_idle().to_index())),
-        None => (true.into(), LoopKind::Unrolled(Some(strips.unroll))),
-    };
     let first = b.define("first", task.owned.low[strips.walk] + strips.first_iteration);
-    // For each index of points, no stage meets one before the walk has reached this row.
+    let end = task.owned.high[strips.walk] - first;
+    let near = &nearness(b, task.cx, walk.column, &[0, strips.across]);
+    let iterate = |b: &mut Builder, kind, [from, to]: [Expr; 2], near: Nearness, resumed: Option<&Resumption>| {
+        b.for_each(kind, "iteration", from, to, |b, iteration| walk.iterate(b, [first, iteration], near, resumed))
+    };
+    let unrolled = LoopKind::Unrolled(Some(strips.unroll));
+    if let Some(stage) = task.stages(core).find(|stage| Some(stage.number) == strips.resumed) {
+        let resumed = Resumption::new(b, stage);
+        return iterate(b, LoopKind::Serial(resumed.is_idle().to_index()), [0.into(), end], near, Some(&resumed));
+    } else if !core.body.meets_points(task.cx.values) {
+        return iterate(b, unrolled, [0.into(), end], near, None);
+    }
+
+    // Even a branch that is never taken keeps stages from overlapping, so the rows without points have a loop of their own.
     let leads = || strips.running(&core.stages).map(|(stage, _)| stage.lead);
     let [least_lead, most_lead] = [leads().min(), leads().max()].map(Option::unwrap_or_default);
-    let due_from = |row: Expr| {
-        next_rows(task.cx, with_axis(walk.column, strips.walk, row + least_lead), strips.walk)
-            .map(|row| row - most_lead)
-    };
-    let columns = nearness(b, task.cx, walk.column, &[0, strips.across]).into_iter().zip(due_from(first));
-    let due = Vec::from_iter(
-        columns.map(|(is_near, row)| b.variable("due", is_near.select(row, task.owned.high[strips.walk]))),
-    );
-    b.for_each(kind, "iteration", 0, task.owned.high[strips.walk] - first, |b, iteration| {
-        let walked = b.define("walked", first + iteration);
-        let near = &Vec::from_iter(due.iter().map(|&row| b.define("is_near", walked.ge(row))));
-        let (task, mut offers) = (TaskContext { near, ..task }, Vec::new());
-        b.when(is_idle, |b| walk.advance_windows(b, walked));
-        walk.share_windows(b, iteration);
+    let (step, far) = (b.variable("step", 0), &vec![false.into(); near.len()]);
+    b.stepped("from", 0, end, step, |b, from| {
+        let due = next_rows(task.cx, with_axis(walk.column, strips.walk, first + from + least_lead), strips.walk);
+        let quiet = due.fold(end, |least, row| least.min(row - most_lead - first)) - from;
+        // Whole unrolled rounds keep the places in the rings constant.
+        let quiet = b.define("quiet", quiet.max(0).div_rem(strips.unroll)[0] * strips.unroll);
+        let [middle, to] = [0, strips.unroll].map(|more| b.define("to", (from + quiet + more).min(end).max(0)));
+        iterate(b, unrolled, [from, middle], far, None);
+        iterate(b, LoopKind::Unrolled(Some(1)), [middle, to], near, None);
+        b.assign(step, quiet + strips.unroll);
+    });
+}
+
+impl<'a> Walk<'a> {
+    /// Takes each stage one row further.
+    fn iterate(&self, b: &mut Builder, [first, iteration]: [Expr; 2], near: Nearness, resumed: Option<&Resumption>) {
+        let (task, strips, core) = (TaskContext { near, ..self.task }, self.strips, self.task.group.core());
+        let (walked, is_idle) =
+            (b.define("walked", first + iteration), resumed.map_or(true.into(), Resumption::is_idle));
+        b.when(is_idle, |b| self.advance_windows(b, walked));
+        b.when(is_idle, |b| self.prefetch(b, walked));
+        self.share_windows(b, iteration);
         // The members whose newest row other work-items may not see yet.
-        let mut fresh: Vec<MemberId> = Vec::new();
+        let (mut fresh, mut offers) = (Vec::<MemberId>::new(), Vec::new());
         for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty()) {
             let mut sideways = stage.reads(stage.body).filter(|&(_, offset)| strips.is_sideways(offset));
             if sideways.any(|(read, offset)| {
@@ -68,28 +83,23 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
                 b.barrier(Space::Shared);
                 fresh.clear();
             }
-            let resumption = resumed.as_ref().filter(|_| Some(stage.number) == strips.resumed);
-            // Branches between the stages would keep them from overlapping, so samples wait for the last, if they can.
-            let waiting = if resumed.is_none() { walk.offers(b, stage, walked) } else { Vec::new() };
+            let resumption = resumed.filter(|_| Some(stage.number) == strips.resumed);
+            // Samples wait for the last stage if they can, since one loop then takes them all.
+            let waiting = if resumed.is_none() { self.offers(b, stage, walked) } else { Vec::new() };
             b.when(is_idle, |b| {
-                stage.members.iter().for_each(|member| age(b, &walk.registers[member.0]));
-                b.when(resumption.is_none(), |b| walk.stage(b, stage, [iteration, walked], None, &waiting));
+                stage.members.iter().for_each(|member| age(b, &self.registers[member.0]));
+                b.when(resumption.is_none(), |b| self.stage(b, stage, [iteration, walked], None, &waiting));
             });
-            b.when(resumption.is_some(), |b| walk.stage(b, stage, [iteration, walked], resumption, &[]));
+            b.when(resumption.is_some(), |b| self.stage(b, stage, [iteration, walked], resumption, &[]));
             fresh.extend(&stage.members);
             offers.extend(waiting);
         }
         sample(b, task.cx, near, &offers);
-        for ((&is_near, &due), row) in near.iter().zip(&due).zip(due_from(walked)) {
-            b.when(is_near, |b| b.assign(due, row));
-        }
         task.sinks.settle(b);
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
-        b.when(!walk.rings.is_empty(), |b| b.barrier(Space::Shared));
-    });
-}
+        b.when(!self.rings.is_empty(), |b| b.barrier(Space::Shared));
+    }
 
-impl<'a> Walk<'a> {
     fn new(b: &mut Builder, task: TaskContext<'a>, strips: &'a Strips) -> Self {
         let (body, item, owned) = (&task.group.core().body, task.worker.item, task.owned);
         let (&Strips { across, reach, frame, .. }, columns) = (strips, strips.grown(strips.reach, 0));
@@ -160,6 +170,17 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// Rows beyond the strip are another's, which may have long finished with them.
+    fn prefetch(&self, b: &mut Builder, walked: Expr) {
+        let (&Strips { walk, prefetch_distance, ref prefetches, .. }, task) = (self.strips, self.task);
+        b.when((walked + prefetch_distance).lt(task.owned.high[walk]) & !prefetches.is_empty(), |b| {
+            for prefetch in prefetches {
+                let point = with_axis(self.column, walk, walked + task.group.core().stages.list[prefetch.stage].lead);
+                b.prefetch_far(task.field_at(prefetch.field, shifted(point, prefetch.offset)));
+            }
+        });
+    }
+
     /// The barrier that ended the last iteration has let all work-items finish with the rings.
     fn share_windows(&self, b: &mut Builder, iteration: Expr) {
         let shared =
@@ -183,6 +204,10 @@ impl<'a> Walk<'a> {
         let point = with_axis(self.column, strips.walk, b.define(AXIS_NAMES[strips.walk], walked + stage.lead));
         b.when(self.is_needed(point, strips.margins[stage.number], stage.lead), |b| {
             let loop_range = stage.loop_range(b, point, owned.grown(loops), !self.is_spare & !loops.is_empty());
+            let for_regions = (!loops.is_empty())
+                .then(|| owned.grown(loops))
+                .map(|needed| [needed.low[0], needed.has(point, 1..AXES).select(needed.high[0], needed.low[0])]);
+            let loop_range = loop_range.or(for_regions);
             let read = &|member, offset| self.read(stage, iteration, point, stage.body.without_rules(member), offset);
             let computed = match resumption {
                 Some(resumption) => resumption.compute(b, stage, Site { point, read, loop_range }),

@@ -49,7 +49,7 @@ pub(super) struct Site<'a> {
     pub point: Point,
     /// Gives a member from outside the stage, at an offset from the point.
     pub read: &'a dyn Fn(MemberId, Offset) -> Expr,
-    /// Along x, from where and up to where its long loops run, if it has any.
+    /// Along x, from where and up to where its long loops run, or if it has none its other regions.
     pub loop_range: Option<[Expr; 2]>,
 }
 
@@ -88,7 +88,8 @@ impl<'a> TaskStage<'a> {
         let (mut formulas, mut computed) = (Formulas::new(cx.values, site.point), Computed::new());
         for &member in &self.members {
             let expr = body[member].kind.formula().expect("ruled values have stages of their own");
-            let mask = if body[member].is_long() { Mask::new(cx.lanes, site.in_loops()) } else { Mask::all(cx.lanes) };
+            let is_masked = body[member].is_long() || !self.has_long_loop(body);
+            let mask = if is_masked { Mask::new(cx.lanes, site.in_loops()) } else { Mask::all(cx.lanes) };
             let read = |value, offset| {
                 let member = body.member_of(value);
                 computed.get(&member).copied().unwrap_or_else(|| (site.read)(member, offset))
@@ -192,8 +193,7 @@ impl<'a> TaskStage<'a> {
 impl Site<'_> {
     /// The lanes on which long loops run.
     pub fn in_loops(self) -> Expr {
-        let [from, to] = self.loop_range.expect("the stage has a long loop");
-        Expr::lanes_within(self.point[0], from, to)
+        self.loop_range.map_or(Expr::all_lanes(), |[from, to]| Expr::lanes_within(self.point[0], from, to))
     }
 }
 

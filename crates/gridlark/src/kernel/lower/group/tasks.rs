@@ -99,7 +99,8 @@ impl<'a> Tasks<'a> {
     pub fn workers(&self, groups: impl Fn(&TaskList) -> usize) -> Workers {
         let items = self.strips.map_or(TILE_ITEMS, |strips| strips.items() as usize);
         let (groups, scratch_words) = (self.lists().map(groups).collect(), self.scratch_words());
-        Workers { groups, scratch_words, ..Workers::spread(self.cx.target, 1, items) }
+        let resident = self.strips.and_then(|strips| strips.resident);
+        Workers { groups, scratch_words, resident, ..Workers::spread(self.cx.target, 1, items) }
     }
 
     /// The strips of a list come before its tiles.

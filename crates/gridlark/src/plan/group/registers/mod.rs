@@ -43,6 +43,8 @@ pub(crate) struct RegisterTiles {
     pub is_ring: [bool; 3],
     pub sharing: Sharing,
     pub rounds: Option<Rounds>,
+    /// Each work-group prefetches the tile that lies so many further along the last axis, if there is one.
+    pub prefetch_distance: Option<i64>,
 }
 
 impl RegisterTiles {

@@ -6,14 +6,15 @@ use std::iter::successors;
 
 use itertools::iproduct;
 
-use super::{Bytes, RegisterTiles, Rounds, Sharing};
+use super::{Bytes, CHUNK_BYTES, RegisterTiles, Rounds, Sharing};
 use crate::graph::{AXES, Axes, Bounds, EdgeKind, Offset};
-use crate::plan::Planner;
+use crate::plan::cost::{Estimator, TERM_COST, operation_registers};
 use crate::plan::group::footprint::{needed, reach};
 use crate::plan::group::{GroupBody, MemberId, MemberKind, Pipeline};
 use crate::plan::layout::element_bytes;
 use crate::plan::rounding::{pieces, round_down, round_up};
 use crate::plan::values::{Expr, Values};
+use crate::plan::{Planner, Target};
 
 const ITEM_SIZES: [Offset; 8] =
     [[1, 1, 1], [1, 2, 1], [1, 4, 1], [2, 2, 1], [2, 4, 1], [4, 2, 1], [4, 4, 1], [4, 8, 1]];
@@ -23,20 +24,23 @@ const PACKED_ITEM_SIZES: [Offset; 4] = [[16, 1, 1], [16, 2, 1], [16, 4, 1], [16,
 const MAX_REACH: i64 = 128;
 /// The compiler takes about a second for each 2000.
 const MAX_INSTRUCTIONS: f64 = 6000.0;
-const MAX_REGISTERS: f64 = 200.0;
+const MAX_REGISTERS: f64 = 255.0;
 const MAX_FETCHED: usize = 256;
 
 /// The registers for addresses and for the operations under way.
 const WORKING_REGISTERS: f64 = 28.0;
-/// In instructions: what a work-item does to find its place, for each access to memory, and for each term of a reduction.
+/// In instructions: what a work-item does to find its place, and for each access to memory.
 const START_COST: f64 = 80.0;
 const ACCESS_COST: f64 = 6.0;
-const TERM_COST: f64 = 30.0;
 /// Integers have half the units that singles do.
 const INTEGER_COST: f64 = 1.5;
 /// The bytes of shared memory that take as long as an instruction.
 const SHARED_BYTES: f64 = 1.0;
+/// With so many points, a work-item has arithmetic to do while its reads of shared memory are served.
+const OVERLAPPING_POINTS: f64 = 16.0;
 const ITEMS_PER_CYCLE: f64 = 128.0;
+const LINE_BYTES: f64 = 128.0;
+const LINE_CYCLES: f64 = 2.0;
 /// In cycles, for a work-group that runs alone: each instruction, each barrier, and the trips to memory at both ends.
 const INSTRUCTION_CYCLES: f64 = 1.5;
 const BARRIER_CYCLES: f64 = 80.0;
@@ -54,17 +58,21 @@ struct AxisCut {
 /// What a work-item does.
 struct Work {
     instructions: f64,
+    /// What they take from a multiprocessor that is kept busy.
+    issued: f64,
     /// Those in the text, where a round stands for all.
     written: f64,
+    /// Its instructions that load or store.
+    accesses: f64,
     registers: f64,
 }
 
-/// Also returns the time that they should take. `memory_seconds` gives that of so many bytes.
+/// Also returns the time that they should take. The `estimator` knows the group's memory.
 pub(in crate::plan::group) fn cut_register_tiles(
-    planner: &Planner,
+    estimator: &Estimator,
     pipeline: &Pipeline,
-    memory_seconds: impl Fn(f64) -> f64,
 ) -> Option<(RegisterTiles, f64)> {
+    let planner = estimator.planner;
     let (Planner { values, target, choices, .. }, body) = (*planner, &pipeline.body);
     if body.ids().any(|id| body[id].is_long()) || body.sinks.iter().any(|sink| sink.bounds.is_empty()) {
         return None;
@@ -98,14 +106,29 @@ pub(in crate::plan::group) fn cut_register_tiles(
         let most = (target.local_bytes / (sharing.bytes_per_item() + if reduces { 32 } else { 0 }).max(1))
             .min(target.max_group_size) as f64;
         let most = most.min(target.rates.registers / work.registers) as i64;
-        let mut tiles =
-            RegisterTiles { area, size, margin: [0; AXES], items: [1; AXES], is_ring: [false; AXES], sharing, rounds };
+        let mut tiles = RegisterTiles {
+            area,
+            size,
+            margin: [0; AXES],
+            items: [1; AXES],
+            is_ring: [false; AXES],
+            sharing,
+            rounds,
+            prefetch_distance: None,
+        };
         for cut in iproduct!(cuts(0), cuts(1), cuts(2)).map(<[AxisCut; AXES]>::from) {
             (tiles.items, tiles.size) = (cut.map(|it| it.items), cut.map(|it| it.size));
             (tiles.margin, tiles.is_ring) = (cut.map(|it| it.margin), cut.map(|it| it.is_ring));
-            let seconds = (tiles.item_count() <= most).then(|| seconds(planner, body, &tiles, &work, &memory_seconds));
+            let seconds = (tiles.item_count() <= most).then(|| seconds(estimator, body, &tiles, &work));
             if let Some(seconds) = seconds.filter(|&it| best.as_ref().is_none_or(|best| it < best.1)) {
-                best = Some((tiles.clone(), seconds));
+                // While a lone work-group computes, nothing else keeps memory busy.
+                let prefetches =
+                    choices.prefetch == Some(true) || estimator.prefetches() && room(target, &tiles, &work) < 2.0;
+                let wave = pieces(target.workers as i64 * tiles.counts()[values.shape.rank - 1], tiles.count());
+                best = Some((
+                    RegisterTiles { prefetch_distance: prefetches.then_some(wave + 2), ..tiles.clone() },
+                    seconds,
+                ));
             }
         }
     }
@@ -194,7 +217,7 @@ fn work_of(
 ) -> Work {
     let points = sharing.item_size.iter().product::<i64>() as f64;
     let words = |id: MemberId| (sharing.units(id).count() * element_bytes(body[id].ty).div_ceil(4)) as f64;
-    let mut instructions = START_COST + sharing.traffic as f64 / SHARED_BYTES;
+    let mut instructions = START_COST;
     for (stage, effort) in stages.list.iter().zip(efforts) {
         let parts = values.exprs.parts_of_all(stage.members.iter().filter_map(|&id| body[id].kind.formula()));
         let operations = Vec::from_iter(parts.into_iter().filter(|&it| matches!(values.exprs[it], Expr::Apply(..))));
@@ -205,10 +228,23 @@ fn work_of(
     }
     let is_reduced = |target| values.reducer(target).is_some();
     let sinks = body.sinks.iter().filter(|sink| !values[sink.target].axes.is_points());
+    let stored = sinks.clone().filter(|it| !is_reduced(it.target)).map(|it| it.member);
     instructions += sinks
         .map(|it| if is_reduced(it.target) { TERM_COST * points } else { ACCESS_COST * words(it.member) })
         .sum::<f64>();
     instructions += body.loads().map(|(id, _)| ACCESS_COST * words(id)).sum::<f64>();
+
+    let shared = sharing.traffic as f64 / SHARED_BYTES;
+    let issued = if points >= OVERLAPPING_POINTS { instructions.max(shared) } else { instructions + shared };
+    instructions += shared;
+
+    let fields = body.loads().map(|(id, _)| id).chain(stored);
+    let chunks = |id: MemberId| {
+        let units = sharing.units(id).count() + sharing.fetched.get(&id).map_or(0, BTreeSet::len);
+        let row_bytes = sharing.item_size[0] * element_bytes(body[id].ty) as i64;
+        units as f64 / sharing.units(id).length(0) as f64 * pieces(row_bytes, CHUNK_BYTES) as f64
+    };
+    let accesses = fields.map(chunks).sum();
 
     // A member lives from its stage to its last reader's. Results take the places of operands as those die.
     let mut last_reader = vec![0; body.len()];
@@ -222,38 +258,43 @@ fn work_of(
         let is_live = |id: &MemberId| stages.of[id.0].is_none_or(|born| born < number) && last_reader[id.0] >= number;
         body.ids().filter(varies).filter(is_live).map(words).sum::<f64>()
     };
+    let held = (0..stages.list.len()).map(live).fold(0.0, f64::max);
+    let longest = efforts.iter().map(|effort| effort.arithmetic).fold(0.0, f64::max);
     let left_out = rounds.map_or(0, |it| it.left_out().len()) as f64 / stages.list.len() as f64;
     Work {
         instructions,
+        issued,
         written: instructions * (1.0 - left_out),
-        registers: WORKING_REGISTERS + 1.5 * (0..stages.list.len()).map(live).fold(0.0, f64::max),
+        accesses,
+        registers: WORKING_REGISTERS + held + (0.75 * operation_registers(longest, 0.0)).max(0.5 * held),
     }
 }
 
-fn seconds(
-    planner: &Planner,
-    body: &GroupBody,
-    tiles: &RegisterTiles,
-    work: &Work,
-    memory_seconds: impl Fn(f64) -> f64,
-) -> f64 {
-    let (Planner { values, target, .. }, rates) = (*planner, planner.target.rates);
+/// The work-groups that a multiprocessor has room for.
+fn room(target: &Target, tiles: &RegisterTiles, work: &Work) -> f64 {
     let items = round_up(tiles.item_count(), 32) as f64;
     let shared = (tiles.sharing.bytes_per_item() as f64 * items).max(1.0);
-    let room = (rates.registers / (work.registers * items))
-        .min(rates.resident_items / items)
-        .min(4.0 * target.local_bytes as f64 / shared);
+    (target.rates.registers / (work.registers * items))
+        .min(target.rates.resident_items / items)
+        .min(4.0 * target.local_bytes as f64 / shared)
+}
+
+fn seconds(estimator: &Estimator, body: &GroupBody, tiles: &RegisterTiles, work: &Work) -> f64 {
+    let Planner { values, target, .. } = *estimator.planner;
+    let (rates, items) = (target.rates, round_up(tiles.item_count(), 32) as f64);
     let per_worker = (tiles.count() as f64 / target.workers as f64).ceil();
-    let resident = room.floor().clamp(1.0, per_worker.min(32.0));
+    let resident = room(target, tiles, work).floor().clamp(1.0, per_worker.min(32.0));
 
     let barriers = tiles.sharing.waits.iter().filter(|&&waits| waits).count() as f64;
     let alone = INSTRUCTION_CYCLES * work.instructions + BARRIER_CYCLES * barriers + MEMORY_CYCLES;
-    let together = resident * items * work.instructions / ITEMS_PER_CYCLE;
+    // The cache serves a warp one line at a time, so a frame that is narrower than a line makes every access dear.
+    let lines = work.accesses * (1.0 / tiles.items[0] as f64 - CHUNK_BYTES as f64 / LINE_BYTES).max(0.0);
+    let together = resident * items * (work.issued / ITEMS_PER_CYCLE + LINE_CYCLES * lines);
     let arithmetic = (per_worker / resident).ceil() * alone.hypot(together) / rates.cycles_per_second;
 
     // Half of what neighbours share is still in the cache.
     let overlap = (tiles.count() * tiles.frame().iter().product::<i64>()) as f64 / body.cover.wide_count() as f64;
     let loaded: f64 = body.loads().map(|(_, field)| values.bytes(field)).sum();
     let stored: f64 = body.sinks.iter().map(|sink| values.bytes(sink.target)).sum();
-    rates.launch_seconds + arithmetic.hypot(memory_seconds(loaded * (1.0 + overlap) / 2.0 + stored))
+    rates.launch_seconds + arithmetic.hypot(estimator.memory_seconds(loaded * (1.0 + overlap) / 2.0 + stored))
 }

@@ -8,7 +8,8 @@ use super::units::Units;
 use crate::graph::{Bounds, Offset, Type};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
 use crate::kernel::lower::group::stage::TaskStage;
-use crate::kernel::lower::{Context, Point, coordinate, shifted};
+use crate::kernel::lower::group::tasks::TaskBox;
+use crate::kernel::lower::{Context, Point, coordinate, shifted, with_axis};
 use crate::plan::{Bytes, CHUNK_BYTES, MemberId, Sink, ValueId, ValueKind, element_bytes};
 
 /// Loads `member`, which is a field or its periodic copies: the work-item's own units, and those that it fetches.
@@ -55,6 +56,19 @@ pub(super) fn load(b: &mut Builder, cx: Context, units: &mut Units, member: Memb
     }
     units.keep(b, member, sharing.units(member).points().map(|unit| loaded[&unit]).collect());
     units.fetched.insert(member, loaded);
+}
+
+/// Asks for the same box of a later tile, if that lies in the `area`.
+pub(super) fn prefetch(b: &mut Builder, cx: Context, units: &Units, area: TaskBox) {
+    let (Some(distance), last) = (units.tiles.prefetch_distance, cx.rank - 1) else { return };
+    let later = with_axis(units.first, last, units.first[last] + distance * units.tiles.size[last]);
+    let streamed = units.body.loads().filter(|&(_, field)| cx.values[field].axes == units.body.axes);
+    b.when(later[last].lt(area.high[last]), |b| {
+        for (_, field) in streamed {
+            let rows = units.places().filter(|place| place[0] == 0);
+            rows.for_each(|row| b.prefetch_far(cx.input_at(field, shifted(later, row))));
+        }
+    });
 }
 
 /// Gives a sink the whole of a box that the tile owns.

@@ -48,6 +48,7 @@ pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
                 memory::load(b, cx, &mut units, member, field);
             }
         }
+        b.when(owns, |b| memory::prefetch(b, cx, &units, area));
         body.ids().for_each(|member| units.show(b, member));
 
         let stages = Vec::from_iter(task.stages(&group.whole));
