@@ -17,7 +17,7 @@ use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes, in
 /// Fusing more steps must save this share of the time, to make up for compiling them and for the steps left over.
 const WORTHWHILE: f64 = 0.02;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
-const WORTHWHILE_SECONDS: f64 = 1.5e-6;
+const WORTHWHILE_SECONDS: f64 = 1e-6;
 /// Unless it saves this share of the time. Small grids take many steps.
 const ALWAYS_WORTHWHILE: f64 = 0.15;
 /// Fusing more steps rarely gains, and leaves more steps over. The tuner tries it.
