@@ -14,6 +14,11 @@ impl Axes {
     /// It has x, but is not the set of that axis.
     pub const POINTS: Self = Self(1 << AXES | 1);
 
+    /// The first `count` axes of the grid.
+    pub fn first(count: usize) -> Self {
+        Self((1 << count) - 1)
+    }
+
     pub fn is_points(self) -> bool {
         self == Self::POINTS
     }

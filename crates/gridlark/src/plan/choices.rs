@@ -188,6 +188,8 @@ choices! {
     strips: bool,
     /// The most points in a strip, if that fits. On a GPU, the sides of its work-group, overlap included.
     strip_size: [u16; 3],
+    /// Whether a CPU's tiles reach from edge to edge along x, or across each member of an ensemble, in place of strips.
+    spanning_tiles: bool,
     /// The most points in a tile.
     tile_size: [u16; 3],
     /// With several blocks: whether the interior is computed while halos travel.

@@ -14,6 +14,8 @@ use crate::graph::{AXES, Axes, Bounds, Offset, Reducer, Type};
 const FETCH_CYCLES: f64 = 1.5;
 /// Calling a stage for a row, and leaving its loop.
 const ROW_CYCLES: f64 = 80.0;
+/// Writing the edge values at both ends of a row in a tile.
+const ROW_END_CYCLES: f64 = 8.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
 /// The ghosts at one end of a row take a line that is read, and one that is read and written.
@@ -320,6 +322,25 @@ impl<'a> Estimator<'a> {
         let turns = most_turns.max(all_turns * TILE_ITEMS / NOMINAL_ITEMS / workers);
         let waiting = if self.planner.target.has_vectors() { 0.0 } else { turns * TILE_POINT_CYCLES };
         (rates.tile_penalty * busy).max(waiting / rates.cycles_per_second)
+    }
+
+    /// For a whole group of tiles that span the grid. Each first copies its `bytes`, so no arithmetic hides those.
+    pub fn spanning_seconds(&self, tiles: &Tiles, bytes: f64) -> f64 {
+        let mut cycles = 0.0;
+        for class in &tiles.classes {
+            let count = class.counts.iter().map(|&count| count as f64).product::<f64>();
+            for ((stage, effort), area) in self.stages.list.iter().zip(self.efforts).zip(&class.boxes) {
+                let points = area.length(0) as f64 * self.point_cycles(effort, FETCH_CYCLES);
+                let per_row = match self.body[stage.members[0]].kind.formula() {
+                    Some(_) => ROW_CYCLES + points,
+                    None if tiles.is_in_place(self.body, stage.members[0]) => ROW_END_CYCLES,
+                    None => ROW_END_CYCLES + points,
+                };
+                cycles += count * per_row * area.length(1) as f64 * area.length(2) as f64;
+            }
+        }
+        let (rates, busy) = (self.planner.target.rates, self.planner.target.workers.min(tiles.count()).max(1));
+        rates.launch_seconds + cycles / rates.cycles_per_second / busy as f64 + self.memory_seconds(bytes)
     }
 
     /// `row_cycles` is what a CPU pays to fetch one vector of a row.

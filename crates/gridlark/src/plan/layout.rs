@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use super::rounding::round_up;
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
-/// In each row, the point at x = 0 starts a line.
+/// In each row, the point at x = 0 starts a line, unless several rows fit one.
 const LINE_BYTES: usize = 128;
+/// Those start at least on a sector. They hold whole vectors, so each of those is aligned too.
+const SECTOR_BYTES: usize = 32;
 /// Rows or planes that lie a multiple of this apart would compete for the same cache sets.
 const PAGE_BYTES: usize = 4096;
 
@@ -92,13 +94,14 @@ pub(crate) struct Layout {
 impl Layout {
     fn holding(Accessed { written: bounds, read }: Accessed, format: Format, padding_lines: u8) -> Self {
         let (line, page) = (LINE_BYTES / format.element_bytes(), PAGE_BYTES / format.element_bytes());
+        let unit = (bounds.length(0) as usize).min(line).next_power_of_two().max(SECTOR_BYTES / format.element_bytes());
         let (mut strides, mut elements) = ([0; AXES], 1_u128);
         for axis in format.axes.iter() {
             elements += if elements.is_multiple_of(page as u128) { line as u128 } else { 0 };
             // A layout too large for this is refused, for its size, before anything uses it.
             strides[axis] = elements as i64;
             elements *= match axis {
-                0 => round_up(bounds.length(0), line) as u128 + u128::from(padding_lines) * line as u128,
+                0 => round_up(bounds.length(0), unit) as u128 + u128::from(padding_lines) * line as u128,
                 _ => bounds.length(axis) as u128,
             };
         }

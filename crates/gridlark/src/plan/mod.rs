@@ -61,7 +61,7 @@ pub(crate) use storage::{Field, Storage};
 pub(crate) use sweeps::{Channel, Recurrence, SweepSchedule, Wavefront};
 pub(crate) use target::{Dialect, Rates, Target};
 pub(crate) use tasks::{GroupLaunch, Job, Shift, TaskList};
-pub(crate) use values::{Expr, ExprId, Injection, PointIndex, Resolved, ValueId, ValueKind, Values};
+pub(crate) use values::{Expr, ExprId, Exprs, Injection, PointIndex, Resolved, ValueId, ValueKind, Values};
 pub(crate) use variations::VARIATIONS;
 pub(crate) use view::View;
 

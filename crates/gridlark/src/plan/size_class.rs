@@ -13,7 +13,7 @@ use crate::graph::{AXES, Body, Bounds, Definition, Graph, Offset, Op};
 const NOMINAL_IN_CACHE: f64 = 0.25;
 pub(super) const NOMINAL_BEYOND_CACHE: f64 = 8.0;
 /// A shorter axis is mostly boundary, so it keeps its length.
-const MIN_SIDE: i64 = 32;
+pub(super) const MIN_SIDE: i64 = 32;
 /// The other sides are whole vectors.
 const SIDE_MULTIPLE: i64 = 16;
 /// The ratios of the other sides are rounded down to powers of this.

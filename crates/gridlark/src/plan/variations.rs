@@ -59,6 +59,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, inline_cost in for_groups(made, [2, INLINE_COST, 12]), strip_size),
     |best, made, _| each!(best, recompute_cost in for_groups(made, [10, RECOMPUTE_COST, 500])),
     |best, made, _| each!(best, resolve_ranges in made.resolve_ranges.map(|on| !on)),
+    |best, made, _| each!(best, spanning_tiles in made.spanning_tiles.map(|on| !on)),
     |best, made, _| each!(best, ghosts in for_groups(made, [false, true])),
     |best, made, target| {
         let sizes = if target.has_vectors() { [[64, 32, 8], [512, 128, 32]] } else { [[8, 8, 8], [32, 32, 8]] };
@@ -103,6 +104,7 @@ impl Plan {
         let mut made = Choices {
             group_cost: Some(formulas.map(|expr| self.values.exprs.cost(expr)).fold(0, u32::saturating_add)),
             ghosts: Some(!group.ghosts.is_empty()),
+            spanning_tiles: group.spans.map(|_| true),
             resolve_ranges: Some(self.groups().any(Group::resolves_ranges)),
             streaming: (target.dialect != Dialect::OpenCl).then_some(group.streams),
             ..swept

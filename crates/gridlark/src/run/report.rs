@@ -143,10 +143,7 @@ fn describe(launch: &Launch, count: usize, definition: &Definition, plan: &Plan)
                     .map(|size| size.map(i64::cast_unsigned)),
                 stages: group.core().stages.list.len(),
                 tiles: if role == LaunchRole::Strips || launch.is_early { 0 } else { group.tiles.count() },
-                ..plain(
-                    &format!("{} est={:.1}", role_of(group, definition, plan), 1e6 * group.seconds),
-                    share * group.bytes,
-                ) // TEMP
+                ..plain(&role_of(group, definition, plan), share * group.bytes)
             }
         }
     }

@@ -107,10 +107,16 @@ impl Builder {
     }
 
     /// Calls the kernel's function of this name. The first call builds it, from the parameters of its `arguments`.
-    pub fn call_function(&mut self, name: impl Into<String>, arguments: Arguments, build: impl FnOnce(&mut Self)) {
+    pub fn call_function(
+        &mut self,
+        name: impl Into<String>,
+        arguments: Arguments,
+        is_inlined: bool,
+        build: impl FnOnce(&mut Self),
+    ) {
         let (name, Arguments { values, parameters }) = (name.into(), arguments);
         let function = self.functions.iter().find(|function| function.name == name).cloned().unwrap_or_else(|| {
-            let function = Rc::new(Function { name, parameters, body: self.nested(build) });
+            let function = Rc::new(Function { name, parameters, is_inlined, body: self.nested(build) });
             self.functions.push(function.clone());
             function
         });

@@ -1,7 +1,8 @@
 //! The functions of the prelude that kernels call, apart from the arithmetic of the graph.
 //!
 //! One that has a result becomes a function of [`Expr`], and any other a method of [`Builder`]. A word in angle
-//! brackets and a type in square ones pick one of the prelude's versions, such as `key_min_f32`.
+//! brackets and a type in square ones pick one of the prelude's versions, such as `key_min_f32`. A size in
+//! braces only tells the compiler how much memory is touched.
 
 use super::Parameter::{
     self, Prefetched, Reads, ReadsBytes, ReadsLanes, Value, Writes, WritesBytes, WritesLanes, WritesSomeLanes,
@@ -21,9 +22,9 @@ const INTEGERS: Data = Data::Vector(Type::Int);
 
 /// With `as`, the prelude has another name for an intrinsic.
 macro_rules! intrinsics {
-    ($($(#[$doc:meta])* $name:ident $(as $own:ident)? $(<$word:ident>)? $([$ty:ident])?
+    ($($(#[$doc:meta])* $name:ident $(as $own:ident)? $(<$word:ident>)? $([$ty:ident])? $({$size:ident})?
         ($($argument:ident: $parameter:expr),*) $(-> $result:expr)?;)+) => {$(
-        intrinsics!(@one $(#[$doc])* $name($($word: &str,)? $($ty: Type,)? $($argument: impl Into<Expr>),*) {
+        intrinsics!(@one $(#[$doc])* $name($($word: &str,)? $($ty: Type,)? $($size: i64,)? $($argument: impl Into<Expr>),*) {
             let names = [$(stringify!($own),)? stringify!($name)];
             let name = [names[0] $(, $word)? $(, Data::Element($ty).suffix())?].join("_");
             call(name, &[$(($argument.into(), $parameter)),*], [$($result,)? Data::Nothing][0])
@@ -70,10 +71,19 @@ intrinsics! {
     /// This and the next copy between a field and a private array, which holds bytes four to a word.
     load_chunk[ty](to: Writes(chunk_part(ty)), from: ReadsBytes(CHUNK_BYTES));
     store_chunk[ty](to: WritesBytes(CHUNK_BYTES), from: Reads(chunk_part(ty)));
-    /// This and the next five work on a GPU's word of four bytes.
+    /// This and the next two work on a GPU's word of four bytes.
     bytes_of(a: Value(BYTES), b: Value(BYTES), c: Value(BYTES), d: Value(BYTES)) -> BYTES;
     bytes_part(bytes: Value(BYTES), place: INDEX) -> BYTES;
     bytes_across(low: Value(BYTES), high: Value(BYTES), skipped: INDEX) -> BYTES;
+    /// This and the next move a CPU's vector of packed bytes, which has so many.
+    bytes_load{count}(from: ReadsBytes(count)) -> BYTES;
+    bytes_store{count}(to: WritesBytes(count), bytes: Value(BYTES));
+    /// Whether a CPU's vector has any bit set.
+    bytes_any(bytes: Value(BYTES)) -> Data::Condition;
+    /// This and the next five work on each byte of each lane.
+    bytes_add(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
+    bytes_subtract(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
+    bytes_times(bytes: Value(BYTES), factor: INDEX) -> BYTES;
     bytes_equal(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
     bytes_less(a: Value(BYTES), b: Value(BYTES)) -> BYTES;
     bytes_select(truths: Value(BYTES), a: Value(BYTES), b: Value(BYTES)) -> BYTES;

@@ -49,10 +49,12 @@ pub(in crate::kernel) enum LoopKind {
     WorkGroups,
 }
 
-/// Code that a kernel calls from several places. It is never inlined, which keeps a C compiler's time short.
+/// Code that a kernel calls from several places.
 pub(in crate::kernel) struct Function {
     pub name: String,
     pub parameters: Vec<Expr>,
+    /// If not, it never is, which keeps a C compiler's time short.
+    pub is_inlined: bool,
     pub body: Vec<Statement>,
 }
 

@@ -58,7 +58,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, collapse: &'a Collapse) {
     };
 
     if cx.is_cpu && !collapse.ghosts.is_empty() {
-        let launches = ghosts::lower(lowering, &collapse.ghosts, 1);
+        let launches = ghosts::lower(lowering, &collapse.ghosts, 1, 1);
         lowering.instructions().extend(launches.into_iter().map(Instruction::Launch));
     }
     if cx.is_cpu {

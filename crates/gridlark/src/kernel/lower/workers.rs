@@ -73,7 +73,7 @@ impl Workers {
             b.for_each(LoopKind::WorkGroups, "task", 0, count, |b, task| {
                 let mut arguments = Arguments::default();
                 let task = arguments.pass("task", task);
-                b.call_function("task", arguments, |b| run(b, task));
+                b.call_function("task", arguments, false, |b| run(b, task));
             });
         });
         Kernel { name, parameters: Vec::new(), groups, items, resident, lanes: cx.lanes, scratch_words, body }

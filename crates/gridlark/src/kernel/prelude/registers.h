@@ -25,6 +25,11 @@ FUNCTION int bytes_part(int bytes, int k) { return (unsigned)bytes >> 8 * k & 0x
 /* The four that start so far into the two words, from 1 to 3. */
 FUNCTION int bytes_across(int low, int high, int k) { return (unsigned)low >> 8 * k | (unsigned)high << (32 - 8 * k); }
 
+/* No result leaves its byte. */
+FUNCTION int bytes_add(int a, int b) { return (unsigned)a + b; }
+FUNCTION int bytes_subtract(int a, int b) { return (unsigned)a - b; }
+FUNCTION int bytes_times(int a, int factor) { return (unsigned)a * factor; }
+
 /* A truth is 0 or 1. Bytes that are compared are below 128, so the top bit of each takes the outcome. */
 FUNCTION int bytes_equal(int a, int b) { return (0x80808080u - (a ^ b)) >> 7 & 0x01010101u; }
 FUNCTION int bytes_less(int a, int b) { return (0x7f7f7f7fu + b - a) >> 7 & 0x01010101u; }

@@ -154,7 +154,8 @@ impl Printer<'_> {
         if !self.functions.contains_key(&name) {
             let (declared, buffers, body) = self.definition(&function.parameters, &function.body);
             let declared = String::from_iter(declared.iter().flat_map(|it| [", ", it]));
-            self.text += &format!("\nNO_INLINE void {name}(const i64 *restrict uniforms{declared}) {{\n{body}");
+            let opening = if function.is_inlined { "FUNCTION" } else { "NO_INLINE" };
+            self.text += &format!("\n{opening} void {name}(const i64 *restrict uniforms{declared}) {{\n{body}");
             self.functions.insert(name.clone(), buffers.into_iter().map(|(buffer, _)| buffer).collect());
         }
         passed.extend(self.functions[&name].clone().into_iter().map(|buffer| self.name(buffer)));

@@ -17,7 +17,7 @@ pub(super) struct Needs {
     reductions: bool,
     sweeps: bool,
     gathers: bool,
-    register_tiles: bool,
+    chunks_or_bytes: bool,
     largest_index: u128,
 }
 
@@ -35,7 +35,7 @@ impl Needs {
     pub fn note_call(&mut self, name: &str) {
         let is_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         self.sweeps |= is_any(&["rotate_lanes", "transpose", "set_flag", "await_flag", "send_flagged"]);
-        self.register_tiles |= is_any(&["load_chunk", "store_chunk", "bytes_"]);
+        self.chunks_or_bytes |= is_any(&["load_chunk", "store_chunk", "bytes_"]);
         self.gathers |= is_any(&["gather_", "scatter_", "look_up_"]);
         self.reductions |= is_any(&["key_", "take_", "deposit_"]);
     }
@@ -76,7 +76,8 @@ impl Needs {
             (self.narrow_integers && !has_short_lanes, include_str!("../prelude/narrow_in_words.h")),
             (self.sweeps && has_vectors, include_str!("../prelude/sweeps_cpu.h")),
             (self.sweeps && !has_vectors, include_str!("../prelude/sweeps_gpu.h")),
-            (self.register_tiles, include_str!("../prelude/registers.h")),
+            (self.chunks_or_bytes && is_c, include_str!("../prelude/c_bytes.h")),
+            (self.chunks_or_bytes && !is_c, include_str!("../prelude/registers.h")),
             (self.gathers, include_str!("../prelude/gather.h")),
         ];
         let mut text: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::body::{GroupBody, MemberKind};
+use super::bytes::Bytes;
 use super::stages::{Stage, Stages};
-use crate::graph::Type;
+use crate::graph::{Pointwise, Type, Unary};
 use crate::passes::effort::{cost_of, effort_of_result};
 use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, Values};
@@ -30,6 +31,12 @@ impl Effort {
         let mut effort = Self::default();
         for part in values.exprs.parts_of_all(formulas) {
             let (ty, [operations, cost]) = match &values.exprs[part] {
+                // A load widens by itself.
+                Expr::Apply(Pointwise::Unary(Unary::ToNarrow(Type::I32)), narrow)
+                    if values.exprs.ty(narrow[0]).is_narrow() =>
+                {
+                    continue;
+                }
                 Expr::Apply(op, operands) => {
                     let ty = values.exprs.ty(operands[operands.len() - 1]);
                     (ty, [1.0, f64::from(cost_of(*op, ty))])
@@ -56,5 +63,11 @@ impl Effort {
         effort.moves = written + reads.iter().map(|(read, _)| weight(body[*read].ty)).sum::<f64>();
         effort.rows = written + rows.iter().map(|(read, ..)| weight(body[*read].ty)).sum::<f64>();
         effort
+    }
+
+    /// With several points in each lane.
+    pub fn packed(self) -> Self {
+        let [arithmetic, moves, rows] = [self.arithmetic, self.moves, self.rows].map(|it| it / Bytes::WIDTH as f64);
+        Self { arithmetic, moves, rows, ..self }
     }
 }

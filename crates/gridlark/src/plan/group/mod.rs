@@ -2,9 +2,11 @@
 //!
 //! Its `body` says what is loaded and computed, with or without `ghosts`. That is sorted into `stages`, which make a
 //! `pipeline`. `strips` run it in the `interior`, and `tiles` elsewhere. `footprint` says which points each must compute.
-//! A GPU may instead run all of it in tiles that it keeps in `registers`.
+//! A GPU may instead run all of it in tiles that it keeps in `registers`, and a CPU in `spanning` tiles.
+//! Either takes `bytes` four to a lane where it can.
 
 mod body;
+mod bytes;
 mod effort;
 mod footprint;
 mod ghosts;
@@ -15,6 +17,7 @@ mod registers;
 mod resolve;
 mod rings;
 mod sizes;
+mod spanning;
 mod stages;
 mod strips;
 mod tiles;
@@ -23,6 +26,7 @@ mod windows;
 use self::body::GroupOutput;
 pub(super) use self::body::group_outputs;
 pub(crate) use self::body::{GroupBody, MemberId, MemberKind, Sink};
+pub(crate) use self::bytes::Bytes;
 pub(super) use self::effort::Effort;
 use self::footprint::interior;
 pub(super) use self::footprint::reach;
@@ -30,8 +34,7 @@ use self::ghosts::plan_ghosts;
 pub(crate) use self::ghosts::{Ghosts, MAX_GHOST_DEPTH};
 pub(super) use self::interior::cut_strips;
 pub(crate) use self::pipeline::Pipeline;
-use self::registers::cut_register_tiles;
-pub(crate) use self::registers::{Bytes, CHUNK_BYTES, RegisterTiles, Rounds};
+pub(crate) use self::registers::{CHUNK_BYTES, RegisterTiles, Rounds};
 pub(crate) use self::stages::Stage;
 pub(super) use self::stages::Stages;
 pub(super) use self::strips::Read;
@@ -61,6 +64,8 @@ pub(crate) struct Group {
     pub tiles: Tiles,
     /// If there are any, they take the place of the strips and the other tiles.
     pub register_tiles: Option<RegisterTiles>,
+    /// The axes along which its tiles reach from edge to edge, if they do. It then has no ghosts and no strips.
+    pub spans: Option<Axes>,
     /// In the order that they run. They are listed once all else about the plan is settled.
     pub launches: Vec<GroupLaunch>,
     /// Whether it runs only the tasks that are awake.
@@ -103,41 +108,8 @@ impl Group {
             true => group,
             false => std::cmp::min_by(group, schedule(false), |a, b| a.seconds.total_cmp(&b.seconds)),
         };
-        group.or_in_registers(planner, |with_ghosts| GroupBody::new(planner, assignment, key, outputs, with_ghosts))
-    }
-
-    /// Register tiles have no task lists, so they cannot sleep or make bands.
-    fn or_in_registers(self, planner: &Planner, body: impl Fn(bool) -> GroupBody) -> Self {
-        let Planner { values, target, choices, .. } = *planner;
-        let is_possible = !target.has_vectors() && !planner.sleeps && !planner.in_place;
-        let is_likely = planner.purpose.is_steps() && self.core().stages.list.len() > 1 && choices.strips.is_none();
-        if !is_possible || !values.shape.is_filled_by(self.whole.body.axes) || !choices.registers.unwrap_or(is_likely) {
-            return self;
-        }
-        // Ghosts cost a launch, but spare the tiles the rules of the fields that they load.
-        let ghosted = (choices.ghosts != Some(false)).then(|| body(true));
-        let ghosted = ghosted.and_then(|it| plan_ghosts(planner, &it).filter(|it| !it.is_empty()).zip(Some(it)));
-        let plain = (choices.ghosts != Some(true) || ghosted.is_none()).then(|| (Vec::new(), body(false)));
-        let options = plain.into_iter().chain(ghosted).filter_map(|(ghosts, body)| {
-            let (whole, estimator) = (Pipeline::new(values, body, values.walk()), self.estimator(planner));
-            let (tiles, seconds) = cut_register_tiles(&estimator, &whole)?;
-            Some((seconds + estimator.ghost_seconds(&ghosts), whole, ghosts, tiles))
-        });
-        let best = options.min_by(|a, b| a.0.total_cmp(&b.0));
-        match best.filter(|it| choices.registers.is_some() || it.0 < self.seconds) {
-            Some((seconds, whole, ghosts, tiles)) => Self {
-                whole,
-                core: None,
-                ghosts,
-                strips: None,
-                tiles: Tiles { classes: Vec::new(), slots: Vec::new() },
-                register_tiles: Some(tiles),
-                seconds,
-                wants_strips: false,
-                ..self
-            },
-            None => self,
-        }
+        let body = |with_ghosts| GroupBody::new(planner, assignment, key, outputs, with_ghosts);
+        group.or_in_registers(planner, body).or_spanning(planner, || body(false), nominal)
     }
 
     fn schedule(
@@ -161,7 +133,7 @@ impl Group {
         let resolved = resolves_ranges.then(|| body.resolved(values)).flatten();
         let within = resolved.as_ref().map_or(body.cover, |(_, within)| *within);
         let walk = choose_walk(planner, &body);
-        let pipeline = |body| Pipeline::new(values, body, walk);
+        let pipeline = |body| Pipeline::new(planner, body, walk);
         let (whole, core) = (pipeline(body), resolved.map(|(body, _)| pipeline(body)));
         let is_flat = !target.has_vectors() && core.as_ref().is_some_and(|core| core.stages.list.len() == 1);
         let interior = interior(&whole.body, within, if is_flat { GPU_LINE_POINTS } else { planner.lanes });
@@ -185,6 +157,7 @@ impl Group {
             strips,
             tiles,
             register_tiles: None,
+            spans: None,
             launches: Vec::new(),
             sleeps: planner.sleeps,
             bands: Vec::new(),

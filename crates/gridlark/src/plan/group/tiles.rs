@@ -4,6 +4,7 @@
 //! segments differ only by a translation, so a grid of any size has at most 64 classes of them.
 
 use std::array::from_fn;
+use std::collections::BTreeMap;
 
 use super::body::{GroupBody, MemberId, MemberKind};
 use super::footprint::Footprint;
@@ -53,6 +54,11 @@ impl Tiles {
         self.classes.iter().map(|class| class.counts.iter().product::<i64>() as usize).sum()
     }
 
+    /// Whether `member` is a ruled value that is written around its source.
+    pub fn is_in_place(&self, body: &GroupBody, member: MemberId) -> bool {
+        matches!(body[member].kind, MemberKind::Edges { source, .. } if self.slots[source.0] == self.slots[member.0])
+    }
+
     /// The scratch that one tile needs.
     pub fn scratch_words(&self) -> usize {
         let slots = self.slots.iter().flatten().max().map_or(0, |last| last + 1);
@@ -83,7 +89,7 @@ pub(super) fn cut_tiles(
     size[0] = round_up(size[0], planner.lanes);
     let [along_x, along_y, along_z] = from_fn(|axis| segments(body.cover, interior, axis, size[axis]));
 
-    let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages) };
+    let mut tiles = Tiles { classes: Vec::new(), slots: slots(body, stages, &BTreeMap::new()) };
     for &z in &along_z {
         for &y in &along_y {
             for &x in along_x.iter().filter(|x| !(has_strips && x.is_interior && y.is_interior && z.is_interior)) {
@@ -132,7 +138,8 @@ fn segments(cover: Bounds, interior: Bounds, axis: usize, size: i64) -> Vec<Segm
 }
 
 /// A slot is reused only on a level after its last reader's, since a GPU runs the stages of one level together.
-fn slots(body: &GroupBody, stages: &Stages) -> Vec<Option<usize>> {
+/// Some ruled values share that of their `holders`.
+pub(super) fn slots(body: &GroupBody, stages: &Stages, holders: &BTreeMap<MemberId, MemberId>) -> Vec<Option<usize>> {
     let mut last_level = vec![0; body.len()];
     for stage in &stages.list {
         for &member in &stage.members {
@@ -140,10 +147,14 @@ fn slots(body: &GroupBody, stages: &Stages) -> Vec<Option<usize>> {
             body[member].reads.iter().for_each(|(read, _)| last_level[read.0] = stage.level);
         }
     }
+    for (ruled, holder) in holders {
+        last_level[holder.0] = last_level[holder.0].max(last_level[ruled.0]);
+    }
     let (mut slots, mut frames) = (vec![None; body.len()], SlotAllocator::default());
     for stage in &stages.list {
         for member in stages.kept_by(stage) {
-            slots[member.0] = Some(frames.claim(stage.level, last_level[member.0]));
+            let shared = holders.get(&member).and_then(|holder| slots[holder.0]);
+            slots[member.0] = shared.or_else(|| Some(frames.claim(stage.level, last_level[member.0])));
         }
     }
     slots

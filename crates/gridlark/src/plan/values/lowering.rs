@@ -13,7 +13,8 @@ use super::points::{Injection, PointIndex, at_fixed_points};
 use super::regions::{ResultGroup, is_long, refills};
 use super::{Value, ValueId, ValueKind, Values};
 use crate::graph::{
-    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Purpose, Reducer, Region, Routine, Type,
+    Axes, Binary, Bounds, Domain, EdgeRule, Graph, NodeId, Op, Pointwise, Purpose, Reducer, Region, Routine, Type,
+    Unary,
 };
 use crate::plan::{Choices, INLINE_COST, View, accumulator_words};
 
@@ -69,6 +70,12 @@ fn usage(routine: &Routine, refills: impl Fn(NodeId) -> bool) -> Vec<Usage> {
             usage.is_broadcast |= graph[operand].domain.axes() != graph[user].domain.axes();
             usage.must_be_value |= matches!(op, Op::Edges(..)) || op.is_nonlocal();
             usage.must_be_value |= refills(user) && !matches!(graph[operand].op, Op::Constant(_));
+        }
+    }
+    // Rows are kept in their narrowest type, and widened as they are read.
+    for id in graph.ids() {
+        if let Op::Pointwise(Pointwise::Unary(Unary::ToNarrow(Type::I32)), operands) = &graph[id].op {
+            usage[operands[0].0].is_shifted |= usage[id.0].is_shifted && graph[operands[0]].ty == Type::U8;
         }
     }
     usage

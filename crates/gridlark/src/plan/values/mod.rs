@@ -13,8 +13,7 @@ mod ranges;
 mod regions;
 mod value;
 
-pub(super) use self::expr::Exprs;
-pub(crate) use self::expr::{Expr, ExprId, ValueId};
+pub(crate) use self::expr::{Expr, ExprId, Exprs, ValueId};
 pub(crate) use self::points::{Injection, PointIndex};
 pub(super) use self::ranges::MAX_THICKNESS;
 pub(super) use self::regions::ResultGroup;

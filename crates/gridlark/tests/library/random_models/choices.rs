@@ -13,6 +13,7 @@ const FOR_ALL: &[Options] = &[
     ("inline_cost", "- - 0 12 40"),
     ("recompute_cost", "- 0 60 4000000000"),
     ("strips", "- - - - off"),
+    ("spanning_tiles", "- off on"),
     ("steps_per_pass", "- 1 2 2 3 5"),
     ("row_padding", "- 1"),
     ("fold_sizes", "- off on"),
@@ -48,7 +49,7 @@ const FOR_COLUMNS: &[Options] =
 /// All but `lanes`, which depends on the device.
 pub fn choose(random: &mut Rng, family: Family) -> Choices {
     let own: &[&[Options]] = match family {
-        Family::Plain => &[UNLESS_SPARSE],
+        Family::Plain | Family::Bytes => &[UNLESS_SPARSE],
         Family::Sparse => &[ASLEEP],
         Family::SparseImplicit => &[ASLEEP, FOR_SWEEPS],
         Family::SparseColumns => &[ASLEEP, FOR_COLUMNS],

@@ -90,6 +90,22 @@ fn columns_equal_the_interpreter() {
     compare_anywhere(400..412, Family::Columns);
 }
 
+/// Each seed draws until it finds a model that is packed.
+#[test]
+fn packed_bytes_equal_the_interpreter() {
+    let (widths, gpu) = (common::cpu_widths(), Machine::cuda());
+    for_each_seed(700..706, |random| {
+        let machine = gpu.clone().filter(|_| random.bool()).unwrap_or_else(|| Machine::cpu(2));
+        let lanes = random.choice(&widths).copied();
+        let found =
+            (0..200).map(|_| with_lanes(draw(random, Family::Bytes), lanes)).find(|Case { recipe, choices }| {
+                let listings = Program::explain_passes(&recipe.build(), &machine.cluster, choices).unwrap();
+                listings.iter().any(|listing| listing.text.contains("bytes_"))
+            });
+        check(&found.expect("some model is packed"), &machine);
+    });
+}
+
 /// Each seed draws until it finds a model whose plan has both.
 #[test]
 fn tiles_that_sleep_beside_sweeps_loops_and_columns_equal_the_interpreter() {

@@ -20,13 +20,24 @@ pub(super) fn workers_for(cx: Context, points: usize) -> Workers {
 }
 
 /// On a CPU each thread takes its share of the rows of every slab. On a GPU each slab has work-groups of its own.
-pub(in crate::kernel::lower) fn lower(lowering: &mut Lowering, all: &[Ghosts], launches: usize) -> Vec<Launch> {
+///
+/// The ends of a row are best written by the thread that will read it, so there are as many threads as the `tasks` keep busy.
+pub(in crate::kernel::lower) fn lower(
+    lowering: &mut Lowering,
+    all: &[Ghosts],
+    launches: usize,
+    tasks: usize,
+) -> Vec<Launch> {
     let cx = lowering.cx;
     let slabs = Vec::from_iter(all.iter().flat_map(|it| it.slabs().into_iter().map(move |slab| (it, slab))));
     let groups = slabs.iter().map(|(ghosts, slab)| {
         workers_for(cx, slab.count() * if cx.is_cpu { ghosts.fields.len() } else { 1 }).groups[0]
     });
-    let all_groups = if cx.is_cpu { groups.clone().max().unwrap_or(1) } else { groups.clone().sum() };
+    let all_groups = if cx.is_cpu {
+        groups.clone().fold(tasks.clamp(1, cx.target.workers), usize::max)
+    } else {
+        groups.clone().sum()
+    };
     let workers = Workers { groups: vec![all_groups; launches], ..workers_for(cx, 1) };
     lowering.add(LaunchRole::Ghosts, workers, |b, worker| {
         if cx.is_cpu {

@@ -14,6 +14,7 @@ pub(super) mod ghosts;
 mod gpu_refill;
 mod gpu_strips;
 mod held_lines;
+mod packed;
 mod registers;
 mod rows;
 mod runner;
@@ -47,7 +48,9 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
         let launches = launches_of.entry(job).or_insert_with(|| {
             let tasks = Tasks::new(lowering, group, job);
             let launches = match (job, &sleep) {
-                (Job::Ghosts, _) => ghosts::lower(lowering, &group.ghosts, tasks.launches.len()),
+                (Job::Ghosts, _) => {
+                    ghosts::lower(lowering, &group.ghosts, tasks.launches.len(), group.all_tasks().count())
+                }
                 (Job::RegisterTiles, _) => registers::lower(lowering, group),
                 (Job::CompareHalos, Some(sleep)) => sleep.compare_halos(lowering),
                 (Job::Compact, Some(sleep)) => sleep.compact(lowering, &tasks),

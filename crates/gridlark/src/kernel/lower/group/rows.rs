@@ -1,17 +1,18 @@
 //! A stage on a CPU: a function with one vector loop along x, which strips and tiles both call row by row.
 
 use std::array::from_fn;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::cpu_refill::refilling_loop;
 use super::fixed_points::nearness;
 use super::held_lines::HeldLines;
+use super::packed::{PackedFormulas, in_each_byte};
 use super::sinks::Destination;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use crate::graph::Offset;
 use crate::kernel::ir::{Arguments, Builder, Expr, LoopKind, Pointer};
 use crate::kernel::lower::{Context, Point, shifted};
-use crate::plan::{GroupBody, MemberId, MemberKind, Prefetch, ValueId};
+use crate::plan::{Bytes, GroupBody, MemberId, MemberKind, Prefetch, ValueId};
 
 /// More rows than this would crowd the first cache, so they are fetched only as far as the second.
 const MAX_NEAR_PREFETCHES: usize = 24;
@@ -84,7 +85,9 @@ pub(super) fn run_row(
             Destination::Dirty(dirty) => *dirty = arguments.pass("dirty", *dirty),
         }
     }
-    b.call_function(format!("{}{number}", if is_core { "stage" } else { "boundary" }), arguments, |b| {
+    let name = format!("{}{number}", if is_core { "stage" } else { "boundary" });
+    // A call would take longer than a short row does.
+    b.call_function(name, arguments, group.has_short_rows(), |b| {
         let scalars = &load_scalars(b, cx, body, &stage.members);
         let near = &nearness(b, cx, row.start, &[1, 2]);
         let stage = TaskStage { task: TaskContext { scalars, near, ..stage.task }, ..stage };
@@ -118,13 +121,11 @@ impl Row<'_> {
             }
         }
         let held = HeldLines::new(b, cx, &self.destinations);
-        b.for_each(LoopKind::Vector, "i", 0, self.length - (cx.lanes - 1), |b, i| {
+        let done = stage.pipeline.byte_limits[stage.number].map_or(0.into(), |limit| self.take_bytes(b, stage, limit));
+        b.for_each(LoopKind::Vector, "i", done, self.length - (cx.lanes - 1), |b, i| {
             let (point, has_sinks) = ([b.define("x", start + i), y, z], !self.destinations.is_empty());
             let owns = b.define("owns", (i - skipped).is_below(owned) & has_sinks);
-            for &(&Prefetch { part, parts, .. }, address) in &self.prefetched {
-                let column = if parts > 1 { (self.length * part as i64 + i).div_rem(parts as i64)[0] } else { i };
-                if self.prefetches_far { b.prefetch_far(address + column) } else { b.prefetch(address + column) }
-            }
+            self.prefetch(b, i);
             let read = &|member, offset| load_member(cx, body, member, self.address(stage, member, offset, i));
             stage.compute(b, Site { point, read, loop_range: self.loop_range }, &|b, member, value| {
                 self.outputs.get(&member).inspect(|&&output| b.store(output + i, value));
@@ -141,6 +142,54 @@ impl Row<'_> {
             held.release(b, [point[0], i], owns, [skipped, self.length.min(skipped + owned)]);
         });
         copies.into_iter().for_each(|(given, partial)| b.store(given, partial.load()));
+    }
+
+    /// Takes four vectors at a time, until the row ends or a field has a byte above the `limit`. Returns the points done.
+    fn take_bytes(&self, b: &mut Builder, stage: TaskStage, limit: u8) -> Expr {
+        let (TaskContext { cx, .. }, body) = (stage.task, stage.body);
+        let ([skipped, owned], width) = (self.skipped_and_owned, Bytes::WIDTH * cx.lanes as i64);
+        let owns_all =
+            if self.destinations.is_empty() { true.into() } else { skipped.le(0) & self.length.le(skipped + owned) };
+        let done = b.variable("done", 0);
+        let take = |b: &mut Builder, i: Expr| {
+            self.prefetch(b, i);
+            let outside = BTreeSet::from_iter(stage.reads(body).filter(|(read, _)| !stage.has(*read)));
+            let load = |(member, offset)| {
+                ((member, offset), b.define("bytes", Expr::bytes_load(width, self.address(stage, member, offset, i))))
+            };
+            let mut words = BTreeMap::from_iter(outside.into_iter().map(load));
+            let assumed = words.iter().filter(|((member, _), _)| body.is_loaded_byte(*member) && limit < u8::MAX);
+            if let Some(all) = assumed.map(|(_, &word)| word).reduce(|all, word| all | word) {
+                b.break_if(Expr::bytes_any(all & in_each_byte((!limit).into())));
+            }
+            for &member in &stage.members {
+                let read = &|value, offset| words[&(body.member_of(value), offset)];
+                let mut formulas = PackedFormulas {
+                    exprs: &cx.values.exprs,
+                    read,
+                    otherwise: &mut |_, _| None,
+                    lowered: HashMap::new(),
+                };
+                let word = formulas.word(b, body[member].kind.formula().expect("only formulas are packed"));
+                words.insert((member, [0; 3]), word);
+                let sinks = stage.sinks(body).filter(|sink| sink.member == member);
+                let fields = sinks.map(|sink| match self.destinations[&sink.target] {
+                    Destination::Field { address, .. } => address,
+                    _ => unreachable!("a packed stage only stores"),
+                });
+                fields.chain(self.outputs.get(&member).copied()).for_each(|to| b.bytes_store(width, to + i, word));
+            }
+            b.assign(done, i + width);
+        };
+        b.when(owns_all, |b| b.stepped("i", 0, self.length - (width - 1), width, take));
+        done.max(0)
+    }
+
+    fn prefetch(&self, b: &mut Builder, i: Expr) {
+        for &(&Prefetch { part, parts, .. }, address) in &self.prefetched {
+            let column = if parts > 1 { (self.length * part as i64 + i).div_rem(parts as i64)[0] } else { i };
+            if self.prefetches_far { b.prefetch_far(address + column) } else { b.prefetch(address + column) }
+        }
     }
 
     /// Where a member lies, at an offset from the point `i` of the row.

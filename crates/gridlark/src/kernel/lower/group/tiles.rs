@@ -5,8 +5,8 @@ use std::array::from_fn;
 use super::fixed_points::sample;
 use super::rows::{has_lanes, load_member, run_row};
 use super::stage::{Site, TaskContext, TaskStage};
-use super::tasks::Tile;
-use crate::graph::{AXES, Bounds};
+use super::tasks::{TaskBox, Tile};
+use crate::graph::{AXES, Bounds, Side};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::kernel::lower::{Point, Span, apply_rules, coordinate, shifted, with_axis};
 use crate::plan::{MemberId, MemberKind};
@@ -33,7 +33,10 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, tile: Tile) {
         let low = b.define_point("start", |axis| if axis < cx.rank { low[axis] } else { 0.into() });
         let lengths = b.define_point("length", |axis| if axis < cx.rank { lengths[axis] } else { 1.into() });
         let span = Span { low, lengths };
-        if cx.is_cpu {
+        let is_ruled = stage.body[stage.members[0]].kind.formula().is_none();
+        if task.group.spans.is_some() && is_ruled && has_lanes(cx, stage.body, stage.members[0]) {
+            slots.surround(b, stage, span);
+        } else if cx.is_cpu {
             span.for_each_row(b, |b, start| {
                 let loop_range = stage.loop_range(b, start, loops, true.into());
                 slots.row(b, stage, (start, lengths[0]), loop_range);
@@ -68,19 +71,71 @@ impl Slots<'_> {
         });
     }
 
+    /// A ruled value in a tile that spans the grid. Most of its rows differ from their source only at the ends.
+    fn surround(&self, b: &mut Builder, stage: TaskStage, span: Span) {
+        let (TaskStage { task: TaskContext { cx, group, .. }, body, .. }, member) = (stage, stage.members[0]);
+        let MemberKind::Edges { source, rules, extent } = &body[member].kind else { unreachable!("it has rules") };
+        let has_rule = |axis: usize, side: Side| rules.iter().any(|rule| (rule.axis, rule.side) == (axis, side));
+        let end = |axis: usize| coordinate(axis, "extent", extent.high[axis]);
+        let inside = TaskBox {
+            low: b.define_point("inner", |axis| {
+                if has_rule(axis, Side::Low) { span.low[axis].max(0) } else { span.low[axis] }
+            }),
+            high: b.define_point("outer", |axis| {
+                if has_rule(axis, Side::High) { span.high(axis).min(end(axis)) } else { span.high(axis) }
+            }),
+        };
+        span.for_each_row(b, |b, start| {
+            let copy = |b: &mut Builder| {
+                if !group.tiles.is_in_place(body, member) {
+                    b.stepped("x", inside.low[0], inside.high[0], cx.lanes, |b, x| {
+                        let point = with_axis(start, 0, x);
+                        b.store(self.address(member, point), self.address(*source, point).load_vector());
+                    });
+                }
+            };
+            b.branch(inside.has(start, 1..cx.rank), copy, |b| self.row(b, stage, (start, span.lengths[0]), None));
+        });
+
+        // The ends go column by column, which makes long loops. They follow the copies, which run over the end.
+        let (along_x, all) =
+            (Vec::from_iter(rules.iter().filter(|rule| rule.axis == 0).cloned()), self.reached(stage, *extent));
+        for side in [Side::Low, Side::High].into_iter().filter(|&side| has_rule(0, side)) {
+            let (from, to, within) = match side {
+                Side::Low => (span.low[0], span.high(0).min(0), all.with_axis(0, all.low[0].min(-1), 0)),
+                Side::High => (span.low[0].max(end(0)), span.high(0), all.with_axis(0, extent.high[0], all.high[0])),
+            };
+            b.serial("x", from, to, |b, x| {
+                b.serial("z", inside.low[2], inside.high[2], |b, z| {
+                    b.serial("y", inside.low[1], inside.high[1], |b, y| {
+                        let fetch = |member, point| self.address(member, point).load();
+                        let value =
+                            apply_rules(b, (&along_x, *extent), ([x, y, z], within), |it| fetch(*source, it), fetch);
+                        b.store(self.address(member, [x, y, z]), value);
+                    });
+                });
+            });
+        }
+    }
+
+    /// Holds the points of a ruled value in all tiles.
+    fn reached(&self, TaskStage { task, number, .. }: TaskStage, extent: Bounds) -> Bounds {
+        let first_and_last = task.group.tiles.classes.iter().flat_map(|class| {
+            let to_last = from_fn(|axis| (class.counts[axis] - 1) * class.first.length(axis));
+            [class.boxes[number], class.boxes[number].shifted(to_last)]
+        });
+        // Some sizes have tiles away from the walls, or vectors that run over the end. All sizes test for both, so
+        // that they share their text.
+        let at_some_size = Bounds::POINT.with_axis(0, 0, if self.task.cx.is_cpu { extent.high[0] + 1 } else { 1 });
+        first_and_last.fold(at_some_size, Bounds::hull)
+    }
+
     /// A GPU runs a stage on one point, and so does a CPU if that is a ruled value.
     fn point(&self, b: &mut Builder, stage: TaskStage, point: Point, loop_range: Option<[Expr; 2]>) {
-        let TaskStage { task: TaskContext { cx, group, owned, .. }, number, body, .. } = stage;
+        let TaskStage { task: TaskContext { cx, group, owned, .. }, body, .. } = stage;
         let fetch = |member, point| load_member(cx, body, member, self.address(member, point));
         if let MemberKind::Edges { source, rules, extent } = &body[stage.members[0]].kind {
-            let first_and_last = group.tiles.classes.iter().flat_map(|class| {
-                let to_last = from_fn(|axis| (class.counts[axis] - 1) * class.first.length(axis));
-                [class.boxes[number], class.boxes[number].shifted(to_last)]
-            });
-            // Some sizes have tiles away from the walls, or vectors that run over the end. All sizes test for both, so
-            // that they share their text.
-            let at_some_size = Bounds::POINT.with_axis(0, 0, if cx.is_cpu { extent.high[0] + 1 } else { 1 });
-            let within = first_and_last.fold(at_some_size, Bounds::hull);
+            let within = self.reached(stage, *extent);
             let value = apply_rules(b, (rules, *extent), (point, within), |image| fetch(*source, image), fetch);
             return b.store(self.address(stage.members[0], point), value);
         }

@@ -123,7 +123,7 @@ impl Block<'_> {
         let corner = cx.input_at(field, self.corner).pointing_to(Data::F64);
         let from = arguments.pass_as("from", corner, Pointer::global(Data::F64).read_only());
         let rows = arguments.pass("rows", self.rows.count);
-        b.call_function(format!("load_block{function}"), arguments, |b| {
+        b.call_function(format!("load_block{function}"), arguments, false, |b| {
             let square = self.transposed(b, |k| (from + self.row_start(field, k.min(rows - 1))).load_vector());
             b.unrolled("k", self.lanes, |b, k| b.store(block + k, square.at(k)));
         });
@@ -138,7 +138,7 @@ impl Block<'_> {
         let (to, rows) = (arguments.pass_as("to", corner, Pointer::global(Data::F64)), arguments.pass("rows", count));
         let first = arguments.pass("first", if self.steps[0] > 0 { -taken } else { taken + lanes - width });
         let width = arguments.pass("width", width);
-        b.call_function(format!("store_block{function}"), arguments, |b| {
+        b.call_function(format!("store_block{function}"), arguments, false, |b| {
             let (square, row) = (self.transposed(b, |k| block.at(k)), |k| to + self.row_start(field, k));
             let [earliest, latest] = [slant.min(0), slant.max(0)].map(|slant| first + slant * (lanes - 1));
             let whole = |b: &mut Builder| b.unrolled("k", lanes, |b, k| b.store(row(k), square.at(k)));

@@ -68,10 +68,7 @@ struct Work {
 }
 
 /// Also returns the time that they should take. The `estimator` knows the group's memory.
-pub(in crate::plan::group) fn cut_register_tiles(
-    estimator: &Estimator,
-    pipeline: &Pipeline,
-) -> Option<(RegisterTiles, f64)> {
+pub(super) fn cut_register_tiles(estimator: &Estimator, pipeline: &Pipeline) -> Option<(RegisterTiles, f64)> {
     let planner = estimator.planner;
     let (Planner { values, target, choices, .. }, body) = (*planner, &pipeline.body);
     if body.ids().any(|id| body[id].is_long()) || body.sinks.iter().any(|sink| sink.bounds.is_empty()) {

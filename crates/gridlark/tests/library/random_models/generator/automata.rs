@@ -6,6 +6,40 @@ use super::{Any, Generator, Known, place, repeat};
 use crate::random_models::recipe::language::prelude::*;
 
 impl Generator<'_> {
+    /// A whole model of small bytes. The first state may start with a few large ones, which must not be taken for small.
+    pub(super) fn write_automaton(mut self) {
+        let (model, rank) = (self.model, self.cells.len());
+        let domain = from_fn(|axis| (axis < rank).then_some(false));
+        let [noise, other] = [0; 2].map(|_| self.pattern(domain));
+        let outlier = self.random.choice([0, 17, 200]).unwrap();
+        let level = model.state_as::<u8>("state0", (noise.int() % 61).eq(0).select(outlier, noise.int() & 7));
+        let flag = model.state("state1", other.truth());
+        let ruled = from_fn(|axis| [axis < rank; 2]);
+        let walled = level.edges(self.edges(ruled, domain, model.constant(3), false));
+        let flags = flag.edges(self.edges(ruled, domain, model.constant(true), false));
+        let (mut next, mut truth) = (level, flag);
+        for _ in 0..self.random.usize(3..12) {
+            let offset = Vec::from_iter((0..rank).map(|_| self.random.i64(-2..=2)));
+            let near = walled.at(&offset[..]);
+            match self.random.u8(..12) {
+                0 | 1 => next = near + next,
+                2 => next = next.min(near) + 3 * near,
+                3 => next = next.max(near) ^ level,
+                4 => next = (next | near) + (7 - (near & 7)),
+                5 | 6 => next = truth.select(next, near),
+                7 => truth = truth ^ next.lt(near),
+                8 => truth = !truth & next.le(near + 4),
+                9 => truth = truth | near.eq(2),
+                _ => truth = truth ^ flags.at(&offset[..]),
+            }
+        }
+        model.update(level, next & self.random.choice([1, 7, 7, 255]).unwrap());
+        model.update(flag, truth ^ (next & 1).eq(0));
+        model.record("watched", model.step().to_real());
+        model.output("field", next);
+        model.output("total", level.sum());
+    }
+
     /// A loop or a branch, or one inside the other. The rounds differ from point to point.
     pub(super) fn in_region(&mut self, known: Known) -> Known {
         let other = self.pick();

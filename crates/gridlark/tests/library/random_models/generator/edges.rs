@@ -55,7 +55,7 @@ impl Generator<'_> {
         Known { value, valid, ..known }
     }
 
-    fn edges<V: Value + 'static>(
+    pub(super) fn edges<V: Value + 'static>(
         &mut self,
         ruled: [[bool; 2]; 3],
         domain: Domain,

@@ -93,6 +93,8 @@ pub enum Family {
     /// Some fields can sleep, while others take sweeps and `iterate`.
     SparseImplicit,
     SparseColumns,
+    /// Only bytes and truths, with the operations that can take them packed.
+    Bytes,
 }
 
 impl Family {
@@ -126,6 +128,7 @@ struct Generator<'a> {
 pub fn generate(random: &mut Rng, family: Family) -> RandomModel {
     let longest = match family {
         Family::Plain => [[200, 1, 1], [90, 40, 1], [44, 17, 15]],
+        Family::Bytes => [[900, 1, 1], [300, 20, 1], [150, 7, 6]],
         Family::Sparse => [[900, 1, 1], [200, 110, 1], [70, 40, 36]],
         Family::SparseImplicit | Family::SparseColumns => [[900, 1, 1], [150, 70, 1], [44, 27, 15]],
         Family::Implicit => [[200, 1, 1], [90, 40, 1], [44, 27, 15]],
@@ -173,7 +176,11 @@ pub fn generate_up_to(random: &mut Rng, longest: [[usize; 3]; 3], family: Family
             spark: None,
             table: None,
         };
-        generator.write(if family == Family::Plain { 8..45 } else { 4..16 });
+        match family {
+            Family::Bytes => generator.write_automaton(),
+            Family::Plain => generator.write(8..45),
+            _ => generator.write(4..16),
+        }
     });
     // A sweep may need the last axis whole.
     let cuttable = (0..(rank - usize::from(is_implicit)).max(1)).filter(|&axis| !local[axis]).collect();

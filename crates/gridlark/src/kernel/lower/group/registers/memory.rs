@@ -3,10 +3,10 @@
 use std::array::from_fn;
 use std::collections::{BTreeMap, HashMap};
 
-use super::packed::in_each_byte;
 use super::units::Units;
 use crate::graph::{Bounds, Offset, Type};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
+use crate::kernel::lower::group::packed::in_each_byte;
 use crate::kernel::lower::group::stage::TaskStage;
 use crate::kernel::lower::group::tasks::TaskBox;
 use crate::kernel::lower::{Context, Point, coordinate, shifted, with_axis};

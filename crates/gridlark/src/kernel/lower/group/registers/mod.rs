@@ -1,16 +1,16 @@
 //! A register tile on a GPU. Every loop over a work-item's box is written out, so each unit is a variable.
 //!
-//! A work-item reaches `memory` at both ends, and in between holds its `units`. Some of those are `packed` bytes.
+//! A work-item reaches `memory` at both ends, and in between holds its `units`. Some of those are packed bytes.
 
 mod memory;
-mod packed;
 mod units;
 
 use std::array::from_fn;
+use std::collections::HashMap;
 
-use self::packed::PackedFormulas;
 use self::units::Units;
 use super::fixed_points::{inject, nearness_of_box};
+use super::packed::{PackedFormulas, pack};
 use super::runner::spread_accumulators;
 use super::sinks::Sinks;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
@@ -18,8 +18,8 @@ use super::tasks::TaskBox;
 use crate::graph::{AXES, Bounds, EdgeRule, Offset, Side};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, Space};
-use crate::kernel::lower::{Lowering, Point, Workers, apply_rules, coordinate, shifted, unflatten};
-use crate::plan::{Group, MemberId, MemberKind, RegisterTiles, Stage};
+use crate::kernel::lower::{Formulas, Lowering, Mask, Point, Workers, apply_rules, coordinate, shifted, unflatten};
+use crate::plan::{Bytes, Group, MemberId, MemberKind, RegisterTiles, Stage};
 
 pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
     let (cx, body) = (lowering.cx, &group.whole.body);
@@ -108,10 +108,29 @@ fn compute(b: &mut Builder, stage: TaskStage, units: &mut Units) {
 
 fn compute_packed(b: &mut Builder, stage: TaskStage, units: &mut Units) {
     for &member in &stage.members {
-        let word = |unit: Offset| PackedFormulas::new(stage, units, unit).lower(b, member);
-        let words = units.tiles.sharing.units(member).points().map(word).collect();
+        let words =
+            units.tiles.sharing.units(member).points().map(|it| packed_unit(b, stage, units, member, it)).collect();
         units.keep(b, member, words);
     }
+}
+
+/// What has no packed form is computed point by point, and then packed.
+fn packed_unit(b: &mut Builder, stage: TaskStage, units: &Units, member: MemberId, [x, y, z]: Offset) -> Expr {
+    let (TaskContext { cx, scalars, .. }, body) = (stage.task, stage.body);
+    let at = |[dx, dy, dz]: Offset, k: usize| [Bytes::WIDTH * x + dx + k as i64, y + dy, z + dz];
+    let mut points: [Formulas; Bytes::WIDTH as usize] =
+        from_fn(|k| Formulas::new(cx.values, shifted(units.first, at([0; 3], k))));
+    let otherwise = &mut |b: &mut Builder, id| {
+        let point = |(k, formulas): (usize, &mut Formulas)| {
+            let read = &|value, offset| units.point(body.member_of(value), at(offset, k));
+            formulas.lower(b, id, scalars, read, Mask::all(1))
+        };
+        let is_packed = units.tiles.sharing.bytes.computes(&cx.values.exprs, id);
+        (!is_packed).then(|| pack(&Vec::from_iter(points.iter_mut().enumerate().map(point))))
+    };
+    let read = &|value, offset| units.word(body.member_of(value), at(offset, 0));
+    let mut formulas = PackedFormulas { exprs: &cx.values.exprs, read, otherwise, lowered: HashMap::new() };
+    formulas.word(b, body[member].kind.formula().expect("ruled values have stages of their own"))
 }
 
 /// Returns the ruled value at each point of the box. Only a box that reaches beyond a wall does any work.

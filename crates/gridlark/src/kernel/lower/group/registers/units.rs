@@ -3,9 +3,9 @@
 use std::array::from_fn;
 use std::collections::BTreeMap;
 
-use super::packed::{pack, unpack};
 use crate::graph::{AXES, Bounds, Offset};
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
+use crate::kernel::lower::group::packed::{pack, unpack};
 use crate::kernel::lower::{Point, unflatten};
 use crate::plan::{Bytes, GroupBody, MemberId, RegisterTiles, Rounds};
 

@@ -1,13 +1,14 @@
-//! Finds the integers and the truths that fit a byte. Four neighbours along x then share a register, and one instruction
-//! serves them all.
+//! Finds the integers and the truths that fit a byte. Four neighbours along x then share a lane of 32 bits, and one
+//! instruction serves them all.
 //!
-//! The ranges follow from types and constants alone, so they hold for don't-care values too. No byte ever carries into
-//! the next.
+//! The ranges follow from types and constants alone, so on a GPU they hold for don't-care values too, and no byte carries
+//! into the next. A CPU's bytes never carry. It may also assume that the bytes of fields are small, and test that.
 
 use std::collections::HashMap;
 
 use crate::graph::{Axes, Binary, Interval, Pointwise, Type, Unary};
-use crate::plan::group::{GroupBody, MemberId, MemberKind};
+use crate::plan::group::{GroupBody, MemberId, MemberKind, Stage};
+use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, ExprId, Exprs, Values};
 
 /// A comparison needs the top bit of each byte for its result.
@@ -35,17 +36,43 @@ impl Bytes {
                     .map(|(read, _)| found.members[read.0])
                     .reduce(|a, b| Some(a?.hull(b?)))
                     .flatten(),
-                MemberKind::Formula(root) => {
-                    for part in values.exprs.parts(*root) {
-                        let range = found.derive(&values.exprs, body, part).or(of_type(values.exprs.ty(part)));
-                        found.exprs.insert(part, range);
-                    }
-                    found.exprs[root]
-                }
+                MemberKind::Formula(root) => found.add(&values.exprs, body, *root),
             };
             found.members.push(range);
         }
         found
+    }
+
+    /// If a CPU can run all of a stage on bytes: the greatest byte that it may then find in a field, which is all ones.
+    pub(super) fn limit_of(&self, values: &Values, body: &GroupBody, stage: &Stage) -> Option<u8> {
+        let is_row_of_bytes =
+            |id: MemberId| element_bytes(body[id].ty) == 1 && values[body[id].value].axes == body.axes;
+        let roots = stage.members.iter().map(|&id| body[id].kind.formula().filter(|_| body[id].injection.is_none()));
+        let roots: Vec<ExprId> = roots.collect::<Option<_>>()?;
+        let is_inner =
+            |id: MemberId| body.ids().all(|reader| stage.has(reader) || body[reader].reads.iter().all(|it| it.0 != id));
+        let suits = stage.reads(body).all(|(read, _)| stage.has(read) || is_row_of_bytes(read))
+            && stage.sinks(body).all(|sink| is_row_of_bytes(sink.member) && values[sink.target].axes == body.axes)
+            && stage.members.iter().all(|&id| is_row_of_bytes(id) || is_inner(id));
+        let computes = |&limit: &u8| {
+            let mut assumed = Self { members: self.members.clone(), exprs: HashMap::new() };
+            for id in body.ids().filter(|&id| body.is_loaded_byte(id)) {
+                assumed.members[id.0] = Some(Interval { least: 0, most: limit.into() });
+            }
+            for (member, &root) in stage.members.iter().zip(&roots) {
+                assumed.members[member.0] = assumed.add(&values.exprs, body, root);
+            }
+            assumed.exprs.keys().all(|&part| assumed.computes(&values.exprs, part))
+        };
+        (0..u8::BITS).map(|bits| u8::MAX >> bits).filter(|_| suits).find(computes)
+    }
+
+    /// Returns the range of the formula.
+    fn add(&mut self, exprs: &Exprs, body: &GroupBody, root: ExprId) -> Option<Interval> {
+        for part in exprs.parts(root) {
+            self.exprs.insert(part, self.derive(exprs, body, part).or(of_type(exprs.ty(part))));
+        }
+        self.exprs[&root]
     }
 
     /// Whether registers hold the member four points at a time.
@@ -87,6 +114,13 @@ impl Bytes {
             _ => whole,
         };
         range.lies_in(whole.least, whole.most).then_some(range)
+    }
+}
+
+impl GroupBody {
+    /// Whether it is a field of `u8`, with or without rules. Nothing but their type bounds those.
+    pub fn is_loaded_byte(&self, member: MemberId) -> bool {
+        self[member].ty == Type::U8 && matches!(self[self.without_rules(member)].kind, MemberKind::Load(_))
     }
 }
 
