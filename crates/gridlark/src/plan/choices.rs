@@ -241,6 +241,11 @@ choices! {
 }
 
 impl Choices {
+    /// Whoever chooses those does not expect another schedule in their place.
+    pub(crate) fn names_strips(&self) -> bool {
+        self.strips.is_some() || self.strip_size.is_some()
+    }
+
     /// A line about each choice, for a program's help text.
     pub fn help() -> String {
         let line = |[name, form, meaning]: &[&str; 3]| format!("{:26}{meaning}", format!("{name}={form}"));

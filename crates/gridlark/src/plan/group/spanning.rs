@@ -62,7 +62,7 @@ fn spanned_axes(planner: &Planner, body: &GroupBody) -> Option<Axes> {
         false => cover.length(0) < MIN_SIDE && cover.length(last) >= MIN_SIDE && halo.length(0) > 1,
     };
     let axes = Axes::first(if has_members { last } else { 1 });
-    choices.spanning_tiles.unwrap_or(is_likely && choices.strips.is_none()).then_some(axes)
+    choices.spanning_tiles.unwrap_or(is_likely && !choices.names_strips()).then_some(axes)
 }
 
 impl GroupBody {

@@ -80,7 +80,7 @@ impl Group {
     pub(super) fn or_in_registers(self, planner: &Planner, body: impl Fn(bool) -> GroupBody) -> Self {
         let Planner { values, target, choices, .. } = *planner;
         let is_possible = !target.has_vectors() && !planner.sleeps && !planner.in_place;
-        let is_likely = planner.purpose.is_steps() && self.core().stages.list.len() > 1 && choices.strips.is_none();
+        let is_likely = planner.purpose.is_steps() && self.core().stages.list.len() > 1 && !choices.names_strips();
         if !is_possible || !values.shape.is_filled_by(self.whole.body.axes) || !choices.registers.unwrap_or(is_likely) {
             return self;
         }
