@@ -20,7 +20,6 @@ const FOR_ALL: &[Options] = &[
     ("unroll", "- - 2 3"),
     ("look_ahead", "- on off"),
     ("invariants", "- on on off"),
-    ("sleep_turns", "- - - 1 2 5"),
     ("ghosts", "- on off"),
     ("prefetch", "- on off"),
     ("streaming", "- on off"),
@@ -35,8 +34,10 @@ const FOR_ALL: &[Options] = &[
     ("overlap", "- on on off"),
     ("in_place", "- on on"),
 ];
-const ASLEEP: &[Options] = &[("sleep", "on")];
-const UNLESS_SPARSE: &[Options] = &[("sleep", "- - on off"), ("group_cost", "- - - 0 25 80")];
+/// Each turn wakes all tiles, so most runs have none.
+const ASLEEP: &[Options] = &[("sleep", "on"), ("sleep_turns", "- - - - - - - 1 2 5")];
+const UNLESS_SPARSE: &[Options] =
+    &[("sleep", "- - on off"), ("sleep_turns", "- - - 1 2 5"), ("group_cost", "- - - 0 25 80")];
 const FOR_SWEEPS: &[Options] = &[
     ("layout", "- - - soa aos"),
     ("distribution", "- coarse fine"),

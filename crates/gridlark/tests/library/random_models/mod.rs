@@ -67,7 +67,13 @@ fn sleeping_tiles_equal_the_interpreter() {
         return;
     }
     const SEEDS: Range<u64> = 200..216;
-    let shares = compare_anywhere(SEEDS, Family::Sparse);
+    let can_sleep = |Case { recipe, choices }: &Case| {
+        let plan = Program::explain(&recipe.build(), Device::cpu_with_threads(1).unwrap(), choices);
+        plan.ok().is_none_or(|plan| plan.why_awake.is_none())
+    };
+    let shares = compare_drawn(SEEDS, |random| {
+        (0..200).map(|_| draw(random, Family::Sparse)).find(can_sleep).expect("some model can sleep")
+    });
     let sleepy = shares.iter().filter(|&&share| 0.0 < share && share < 0.8).count();
     if seeds_or(SEEDS) == SEEDS {
         assert!(3 * sleepy >= shares.len(), "too few models were partly asleep: {shares:?}");

@@ -6,11 +6,11 @@ use std::iter::successors;
 
 use itertools::iproduct;
 
-use super::{Bytes, CHUNK_BYTES, RegisterTiles, Rounds, Sharing};
+use super::{CHUNK_BYTES, RegisterTiles, Rounds, Sharing};
 use crate::graph::{AXES, Axes, Bounds, EdgeKind, Offset};
 use crate::plan::cost::{Estimator, TERM_COST, operation_registers};
 use crate::plan::group::footprint::{needed, reach};
-use crate::plan::group::{GroupBody, MemberId, MemberKind, Pipeline};
+use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
 use crate::plan::layout::element_bytes;
 use crate::plan::rounding::{pieces, round_down, round_up};
 use crate::plan::values::{Expr, Values};

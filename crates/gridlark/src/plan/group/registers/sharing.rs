@@ -6,9 +6,8 @@
 use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Bytes;
 use crate::graph::{Axes, Bounds, EdgeKind, Offset, Type};
-use crate::plan::group::{GroupBody, MemberId, MemberKind, Pipeline};
+use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
 use crate::plan::layout::element_bytes;
 use crate::plan::slots::SlotAllocator;
 use crate::plan::values::{Expr, Values};
