@@ -81,10 +81,10 @@ fn the_profile_counts_the_launches_and_bytes_that_were_explained() {
 
 #[test]
 fn a_pass_has_a_limit() {
-    for steps in [0, 17] {
+    for steps in [0, 33] {
         let choices: Choices = format!("steps_per_pass={steps}").parse().unwrap();
         let refusal = Program::compile_with(&doubling().0, Device::cpu().unwrap(), &choices).unwrap_err();
-        assert_eq!(refusal.to_string(), format!("a pass takes from 1 to 16 steps, not {steps}"));
+        assert_eq!(refusal.to_string(), format!("a pass takes from 1 to 32 steps, not {steps}"));
     }
 }
 

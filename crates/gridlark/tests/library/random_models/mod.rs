@@ -126,7 +126,7 @@ fn tiles_that_sleep_beside_sweeps_loops_and_columns_equal_the_interpreter() {
         let is_nonlocal = |role: &str| role.starts_with("sweeps") || role.starts_with("runs columns");
         plan.why_awake.is_none() && (plan.iterates || plan.kernels.iter().any(|kernel| is_nonlocal(&kernel.role)))
     };
-    const SEEDS: Range<u64> = 500..508;
+    const SEEDS: Range<u64> = 524..532;
     let shares = compare_drawn(SEEDS, |random| {
         let family = random.choice([Family::SparseImplicit, Family::SparseColumns]).unwrap();
         (0..200).map(|_| draw(random, family)).find(has_both).expect("some model has both")
