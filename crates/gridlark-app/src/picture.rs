@@ -58,6 +58,12 @@ fn bands_and_thinning_give_the_picture_of_the_whole() {
     use gridlark::prelude::*;
     let folder = tempfile::tempdir().unwrap();
     let [drawn, expected] = ["drawn", "expected"].map(|name| folder.path().join(name));
+    // Each band is compressed by itself, so the bytes of the files differ.
+    let decoded = |path: &Path| {
+        let mut reader = png::Decoder::new(std::io::Cursor::new(std::fs::read(path).unwrap())).read_info().unwrap();
+        let mut shades = vec![0; reader.output_buffer_size().unwrap()];
+        (reader.next_frame(&mut shades).unwrap().width, reader.info().palette.as_deref().map(Vec::from), shades)
+    };
     for (size, stride) in [([700, 900], 1), ([16_387, 7], 3)] {
         let model = Model::new(Grid::new(size));
         let [x, y] = model.position();
@@ -67,6 +73,6 @@ fn bands_and_thinning_give_the_picture_of_the_whole() {
         let [columns, rows] = size.map(|points| (0..points).step_by(stride).map(|index| index as f64 + 0.5));
         let values: Vec<f64> = rows.clone().flat_map(|y| columns.clone().map(move |x| x * y)).collect();
         gridlark_io::write_png(&expected, [columns.len(), rows.len()], &values).unwrap();
-        assert_eq!(std::fs::read(&drawn).unwrap(), std::fs::read(&expected).unwrap(), "{size:?}");
+        assert!(decoded(&drawn) == decoded(&expected), "{size:?}");
     }
 }

@@ -12,11 +12,12 @@ use gridlark_app::{Case, Every, Format, Resume, Run, RunConfig};
 fn start(out: &Path, change: impl FnOnce(&mut RunConfig)) -> Run {
     let model = Model::new(Grid::new([3]));
     let u = model.state("u", model.position::<1>()[0]);
-    model.update(u, 2.0 * u);
+    // It stays finite, however long a signal takes to arrive.
+    model.update(u, 1.0 - u);
     let mut config = RunConfig::default();
     (config.devices.names, config.out, config.quiet) = ("reference".to_owned(), out.to_owned(), true);
     change(&mut config);
-    Run::start(Case::new("doubling").fields(&["u"]), &model, &config).unwrap()
+    Run::start(Case::new("flipping").fields(&["u"]), &model, &config).unwrap()
 }
 
 #[test]

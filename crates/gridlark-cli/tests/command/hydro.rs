@@ -81,7 +81,7 @@ fn json_has_the_documented_keys_and_full_precision() {
     let report = Sandbox::new().run("hydro --test-problem 1 --device reference --json", 0).json();
     assert_eq!(
         keys(&report),
-        "model device precision ranks blocks steps ended_by setup_seconds seconds digest results"
+        "model device precision ranks blocks steps ended_by setup_seconds seconds wall_seconds cells rate digest results"
     );
     assert!(report["model"] == "hydro" && report["ranks"] == 1 && report["steps"] == 75, "{report}");
     assert!(report["setup_seconds"].is_f64() && report["seconds"].is_f64());
