@@ -1,6 +1,6 @@
 //! The `precompile` subcommand.
 
-use gridlark::{Model, Program};
+use gridlark::{Choices, Model, Program};
 use serde_json::json;
 
 use crate::job::JobFlags;
@@ -32,8 +32,18 @@ impl Precompile {
 
     /// Compiles all that a run with the same flags would. It allocates no grid and writes no output file.
     pub fn run(&self, name: &str, model: &Model) -> Result<()> {
-        let (cluster, modules) =
-            self.job.plan("Compiling for", model, |cluster, choices| Program::precompile(model, cluster, choices))?;
+        self.run_with(name, model, &[])
+    }
+
+    /// The same, for a run that also compiles `others`, in the model's precision and with no choices.
+    #[doc(hidden)]
+    pub fn run_with(&self, name: &str, model: &Model, others: &[Model]) -> Result<()> {
+        let (cluster, modules) = self.job.plan("Compiling for", model, |cluster, choices| {
+            others.iter().try_fold(Program::precompile(model, cluster, choices)?, |modules, other| {
+                other.set_precision(model.precision());
+                Ok(modules + Program::precompile(other, cluster, &Choices::default())?)
+            })
+        })?;
         let object = json!({
             "model": name,
             "device": cluster.to_string(),

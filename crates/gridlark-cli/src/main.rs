@@ -103,7 +103,10 @@ fn run(command: Command) -> Result<()> {
         Command::Bench(bench) => bench.run(BENCHMARKS),
         Command::Explain(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
         Command::Tune(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
-        Command::Precompile(it) => it.flags.run(&it.name, &it.model(&it.flags.devices(), it.flags.console())?),
+        Command::Precompile(it) => {
+            let models = it.all_models(&it.flags.devices(), it.flags.console())?;
+            it.flags.run_with(&it.name, &models[0], &models[1..])
+        }
         Command::Devices { json } => gridlark_app::list_devices(json),
         Command::Completions { shell } => print_completions(shell),
     }

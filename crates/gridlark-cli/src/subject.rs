@@ -6,7 +6,8 @@ use gridlark::Model;
 use gridlark_app::{Benchmark, Console, DeviceConfig, Error, Result};
 use gridlark_models::{BENCHMARKS, convection, hydro, julia, landslide, lu, sobel, solar};
 
-type Build = dyn Fn(&ArgMatches, &DeviceConfig, Console) -> Result<Model>;
+/// Gives the run's own model, and then any others that it compiles.
+type Build = dyn Fn(&ArgMatches, &DeviceConfig, Console) -> Result<Vec<Model>>;
 
 /// A subcommand for each model, and then for each benchmark whose name is still free.
 fn candidates() -> Vec<(Command, Box<Build>)> {
@@ -17,7 +18,7 @@ fn candidates() -> Vec<(Command, Box<Build>)> {
         from_input("sobel", sobel::Input::model),
         from_input("julia", julia::Input::model),
         from_input("lu", lu::Input::model),
-        from_input("solar", solar::Input::model),
+        with_several("solar", solar::Input::all_models),
     ];
     for &benchmark in BENCHMARKS {
         if candidates.iter().all(|(command, _)| command.get_name() != benchmark.name()) {
@@ -28,8 +29,15 @@ fn candidates() -> Vec<(Command, Box<Build>)> {
 }
 
 fn from_input<I: Args + 'static>(name: &'static str, model: fn(&I, Console) -> Result<Model>) -> (Command, Box<Build>) {
+    with_several(name, move |input, console| model(input, console).map(|it| vec![it]))
+}
+
+fn with_several<I: Args>(
+    name: &'static str,
+    models: impl Fn(&I, Console) -> Result<Vec<Model>> + 'static,
+) -> (Command, Box<Build>) {
     let build = move |matches: &ArgMatches, _: &DeviceConfig, console| {
-        model(&I::from_arg_matches(matches).map_err(Error::input)?, console)
+        models(&I::from_arg_matches(matches).map_err(Error::input)?, console)
     };
     (I::augment_args(Command::new(name)), Box::new(build))
 }
@@ -39,7 +47,12 @@ fn from_benchmark(benchmark: &'static dyn Benchmark) -> (Command, Box<Build>) {
     (
         Command::new(benchmark.name()).about(about),
         Box::new(move |_, devices, console| {
-            benchmark.on_gpu().filter(|_| devices.are_gpus()).unwrap_or(benchmark).prepared_model(console)
+            benchmark
+                .on_gpu()
+                .filter(|_| devices.are_gpus())
+                .unwrap_or(benchmark)
+                .prepared_model(console)
+                .map(|it| vec![it])
         }),
     )
 }
@@ -63,6 +76,10 @@ pub struct Subject<Flags> {
 impl<Flags> Subject<Flags> {
     /// A benchmark's model has the size at which it is timed on `devices`.
     pub fn model(&self, devices: &DeviceConfig, console: Console) -> Result<Model> {
+        self.all_models(devices, console).map(|mut all| all.swap_remove(0))
+    }
+
+    pub fn all_models(&self, devices: &DeviceConfig, console: Console) -> Result<Vec<Model>> {
         (self.build)(&self.arguments, devices, console)
     }
 }

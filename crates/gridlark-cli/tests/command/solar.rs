@@ -140,6 +140,11 @@ fn a_tall_column_among_many_short_ones_gets_its_own_model_and_the_same_results()
     };
     let [padded, apart] = [solve(1, true), solve(11_000, false)];
     assert!(padded.lines().count() == 108 && apart.starts_with(&padded));
+
+    let (line, cache) = ("solar . --device cpu --batch 4", sandbox.path("cache"));
+    expect_status(sandbox.command(&format!("precompile {line}")).env("GRIDLARK_CACHE", &cache), 0);
+    expect_status(&mut sandbox.without_compiler(&format!("{line} --overwrite")), 0);
+    assert_eq!(sandbox.read("gridlark-out/levels.csv"), apart);
 }
 
 #[test]

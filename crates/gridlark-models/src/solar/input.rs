@@ -108,6 +108,20 @@ impl Input {
             None => self.source.load(console).map(|(model, ..)| model),
         }
     }
+
+    /// The same, and then those that solvers compile for the columns of other heights, with and without the air above.
+    pub fn all_models(&self, console: Console) -> Result<Vec<Model>> {
+        if self.workload.is_some() {
+            return self.model(console).map(|model| vec![model]);
+        }
+        let (main, survey, tables) = self.source.load(console)?;
+        let others = survey.heights.iter().filter(|&&height| height != survey.main_height());
+        let sizes = others.flat_map(|&height| {
+            let batch = self.source.batch(&survey, height);
+            (0..=usize::from(survey.with_air_above > 0)).map(move |above| (batch, height.layers + above))
+        });
+        Ok([main].into_iter().chain(sizes.map(|(batch, layers)| model(batch, layers, &tables))).collect())
+    }
 }
 
 impl Source {
@@ -136,15 +150,15 @@ impl Source {
         }
         survey.warnings.iter().zip(&survey.names).for_each(|(warning, name)| console.warn(warning.describe(name)));
         survey.heights = heights::choose(&survey.counts);
-        let batch = self.batch(&survey, survey.main_height(), SMALL_BATCH);
+        let batch = self.batch(&survey, survey.main_height());
         Ok((model(batch, survey.model_layers(), &tables), survey, tables))
     }
 
-    /// The columns of the model for one of the survey's heights. A few columns still get the `least`, if memory allows.
-    pub fn batch(&self, survey: &Survey, Height { layers, columns }: Height, least: usize) -> usize {
+    /// The columns of the model for one of the survey's heights. A few columns still get a small batch, if memory allows.
+    pub fn batch(&self, survey: &Survey, Height { layers, columns }: Height) -> usize {
         let share = if layers == survey.main_height().layers { 1 } else { survey.heights.len() };
         let largest = 1 << (BATCH_LAYERS / share / layers).max(1).ilog2();
-        self.batch.map_or(columns.next_power_of_two().max(least).min(largest), NonZeroUsize::get)
+        self.batch.map_or(columns.next_power_of_two().max(SMALL_BATCH).min(largest), NonZeroUsize::get)
     }
 
     pub fn adds_air_above(&self) -> bool {

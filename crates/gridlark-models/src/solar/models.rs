@@ -23,7 +23,7 @@ impl Models {
     pub fn new(run: &Run, precision: Precision, tables: &Tables, source: &Source, survey: &Survey) -> Result<Self> {
         let (cluster, adds_air_above, mut heights) = (run.program().cluster(), source.adds_air_above(), Vec::new());
         for &height in &survey.heights {
-            let batch = source.batch(survey, height, cluster.block_count()).max(cluster.block_count());
+            let batch = source.batch(survey, height).max(cluster.block_count());
             let solver =
                 (height != survey.main_height()).then(|| Solver::new(cluster, batch, height.layers, precision, tables));
             let mut solver = solver.transpose()?;

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::demand::demand_in;
 use super::interpret::{Globals, compute, read_tables};
-use super::{Bounds, Definition, NodeId, Offset, Op, Subdomain, Word};
+use super::{Bounds, Definition, Given, NodeId, Offset, Op, Subdomain, Word};
 
 const PATCHES: u32 = 32;
 const PATCH_SIZE: Offset = [8, 2, 2];
@@ -13,11 +13,13 @@ const STRIDES: [f64; 3] = [0.819_172_513_4, 0.671_043_606_7, 0.549_700_477_9];
 
 impl Definition {
     /// The share of a block in which each of these fields starts out uniform. It is unknown if their initial values need
-    /// more than what lies near.
+    /// more than what lies near, or a function of the host's, which must not be called before a simulation starts.
     pub fn uniform_share(&self, states: &[usize], subdomain: Subdomain) -> Option<f64> {
         let routine = self.query_at_start(&Vec::from_iter(states.iter().map(|&it| self.states[it].initial))).ok()?;
         let (graph, results, cells) = (&routine.graph, &routine.results, subdomain.cells);
-        if graph.holds(Op::is_nonlocal) {
+        let calls_host =
+            |op: &Op| matches!(op, Op::State(it) if matches!(self.states[*it].given, Some(Given::Function(_))));
+        if graph.holds(|op| op.is_nonlocal() || calls_host(op)) {
             return None;
         }
         let mut read_state = |state: usize, bounds: Bounds| {
@@ -26,23 +28,16 @@ impl Definition {
             Ok(words)
         };
         let parameters: &[Word] = &Vec::from_iter(self.parameters.iter().map(|parameter| parameter.value));
-        let (tables, mut uniform) = (&read_tables(graph, &mut read_state).ok()?, Vec::new());
+        let (tables, mut uniform) = (&read_tables(graph, &mut read_state).ok()?, 0);
         for number in 1..=PATCHES {
             let along = |axis: usize| ((f64::from(number) * STRIDES[axis]).fract() * cells.length(axis) as f64) as i64;
             let patch =
                 Bounds { high: PATCH_SIZE, ..Bounds::POINT }.shifted(from_fn(along)).shifted(cells.low).overlap(cells);
             let wanted = demand_in(graph, results, patch);
-            // The host is asked only for the points that the block owns.
-            let is_foreign = |id: NodeId| {
-                matches!(graph[id].op, Op::State(_)) && !subdomain.owned(graph[id].domain).holds(wanted[id.0])
-            };
-            if !graph.ids().any(is_foreign) {
-                let arrays = compute(graph, &wanted, results, Globals { parameters, tables }, &mut read_state).ok()?;
-                let is_uniform =
-                    |id: &NodeId| patch.points().all(|it| arrays[id.0].at(it) == arrays[id.0].at(patch.low));
-                uniform.push(f64::from(results.iter().all(is_uniform)));
-            }
+            let arrays = compute(graph, &wanted, results, Globals { parameters, tables }, &mut read_state).ok()?;
+            let is_uniform = |id: &NodeId| patch.points().all(|it| arrays[id.0].at(it) == arrays[id.0].at(patch.low));
+            uniform += u32::from(results.iter().all(is_uniform));
         }
-        (!uniform.is_empty()).then(|| uniform.iter().sum::<f64>() / uniform.len() as f64)
+        Some(f64::from(uniform) / f64::from(PATCHES))
     }
 }

@@ -30,8 +30,9 @@ const SLOWEST_COLUMN: f64 = 2.0;
 const ADDRESS_REGISTERS: f64 = 14.0;
 /// Those that an exact sum keeps, with its share of those that adding a term takes.
 const SUM_REGISTERS: f64 = 6.0;
-/// Those that a walk keeps to find sources and gauges.
+/// Those that a walk keeps to find sources and gauges, and to take an iteration again with its branches.
 const POINT_REGISTERS: f64 = 8.0;
+const SPECULATION_REGISTERS: f64 = 34.0;
 /// The share of a ring's registers that is live at once. Its oldest row dies before the next is computed.
 const LIVE_ROWS: f64 = 0.75;
 /// The registers that each operation of the longest stage holds, and each operation of any stage. Compilers interleave
@@ -246,8 +247,10 @@ impl<'a> Estimator<'a> {
         let (longest, all) = (arithmetic.clone().fold(0.0, f64::max), arithmetic.sum::<f64>());
         let working = operation_registers(longest, all);
         let points = if self.body.meets_points(self.planner.values) { POINT_REGISTERS } else { 0.0 };
+        let second_run = if strips.speculates { SPECULATION_REGISTERS } else { 0.0 };
         let sums = SUM_REGISTERS * self.exact_sums();
-        let registers = ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working + sums + points;
+        let registers =
+            ADDRESS_REGISTERS + LIVE_ROWS * strips.register_words() as f64 + working + sums + points + second_run;
         let spills = (registers / MAX_REGISTERS_PER_ITEM.min(rates.registers / items)).max(1.0);
         let room = (rates.registers * spills / (registers * items))
             .min(rates.resident_items / items)

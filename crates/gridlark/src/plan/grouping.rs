@@ -16,7 +16,7 @@ const MAX_GPU_GROUP_COST: u32 = 2000;
 /// What only the boundary computes counts for less, since a cut would slow the whole grid.
 const BOUNDARY_ALLOWANCE: u64 = 3;
 
-/// A cut also costs memory, which the estimate leaves out.
+/// A cut that stores more values also costs memory, which the estimate leaves out.
 const CLEARLY_LESS: f64 = 0.97;
 /// A GPU's kernels may be so much longer than their limit, if a cut would cost far more time in memory.
 const MAX_STRETCH: f64 = 1.5;
@@ -67,7 +67,8 @@ pub(super) fn choose_groups(actual: &Planner, nominal: Option<&Values>) -> Group
                 if is_by_halos { cheapest_cuts(actual, run, parts) } else { even_cuts(actual.values, run, parts) },
             );
             let cut = Partition::new(planner, &trial, key, None);
-            let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < CLEARLY_LESS * best.seconds();
+            let share = if has_dear_halos && cut.sinks() == best.sinks() { 1.0 } else { CLEARLY_LESS };
+            let is_better = !best.fits(planner) || cut.fits(planner) && cut.seconds() < share * best.seconds();
             let lacks_strips = cut.0.values().any(Group::lacks_strips);
             if is_better {
                 (*best, cuts) = (cut, trial);
@@ -115,6 +116,10 @@ impl Partition {
 
     fn fits(&self, planner: &Planner) -> bool {
         self.0.values().all(|group| group.whole.body.fits(planner.target))
+    }
+
+    fn sinks(&self) -> usize {
+        self.0.values().map(|group| group.whole.body.sinks.len()).sum()
     }
 
     fn seconds(&self) -> f64 {

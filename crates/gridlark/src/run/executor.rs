@@ -164,6 +164,8 @@ impl Executor {
         }
         if !self.is_fresh {
             routines.refresh.into_iter().try_for_each(|refresh| self.run_once(refresh))?;
+            // Its stores may have run over into the halos of invariants, which are exchanged only once.
+            self.exchanger.outdate();
             self.blocks.iter_mut().try_for_each(Block::wake)?;
         }
         for &routine in batch.iter().dedup() {

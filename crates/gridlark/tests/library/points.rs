@@ -162,7 +162,9 @@ fn fixed_points_ride_in_fused_steps() {
     let walled = field.edges(Edge::mirror());
     let smoothed = 0.25 * (walled.at([1, 0]) + walled.at([-1, 0]) + walled.at([0, 1]) + walled.at([0, -1]));
     model.update(field, sources.inject(smoothed, (model.step() + sources.index()).to_real()));
-    model.record("seen", gauges.sample(smoothed));
+    // A ruled value is sampled through a copy, and a shift by nothing is the field itself.
+    let others = gauges.sample(walled) * gauges.sample(smoothed.at([0, 0]));
+    model.record("seen", gauges.sample(smoothed) + others);
 
     let observe = |device: Device, choices: &gridlark::Choices| {
         let choices = format!("{choices},steps_per_pass=3").parse().unwrap();

@@ -50,3 +50,25 @@ fn packed_bytes_take_every_operation() {
         &["bytes_less", "load_chunk"],
     );
 }
+
+#[test]
+fn a_rule_with_only_fills_leaves_the_arrays_of_earlier_images_alone() {
+    let model = Model::new(Grid::new([23, 19]));
+    let [x, y] = model.position();
+    let u = model.state("u", (x * y).sin());
+    let smoothed = (0.25 * around(u.edges(Edge::clamp()))).edges(Edge::clamp());
+    model.update(u, 0.25 * around(u.edges(Edge::value(smoothed))));
+    assert_equals_the_interpreter(&model, "steps_per_pass=1,ghosts=off,item_size=2x2", &[]);
+}
+
+#[test]
+fn fields_that_swap_keep_their_own_neighbours() {
+    let model = Model::new(Grid::new([23, 19]));
+    let [x, y] = model.position();
+    let [u, a, b] = [("u", 1.0), ("a", 2.0), ("b", 3.0)].map(|(name, scale)| model.state(name, (scale * x * y).sin()));
+    let [east_a, east_b] = [a, b].map(|it| it.edges(Edge::clamp()).at([1, 0]));
+    model.update(u, 0.2 * around(u.edges(Edge::clamp())) + 0.1 * u * east_a - east_b);
+    model.update(a, b);
+    model.update(b, a);
+    assert_equals_the_interpreter(&model, "steps_per_pass=8,ghosts=on,item_size=2x2", &[]);
+}

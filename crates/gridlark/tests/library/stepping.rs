@@ -139,3 +139,17 @@ fn what_never_changes_is_computed_once_and_again_after_a_write() {
     };
     assert_eq!(history(crate::automata::sleep::blocks("cpu,cpu", None)), history(Device::reference().into()));
 }
+
+/// The blocks end within a vector, so computing the invariant again writes into its halos.
+#[test]
+fn invariants_keep_their_halos_when_steps_go_back_to_sleep() {
+    let model = Model::new(Grid::new([98, 16]).periodic());
+    let [x, y] = model.position();
+    let [field, ground] = ["field", "ground"].map(|name| model.state(name, 0.01 * x + 0.02 * y));
+    let rate = (1.5 * ground).sin().exp();
+    model.update(field, field + 0.01 * (rate + rate.at([1, 0])) * (field.at([1, 0]) - field));
+    let digest = |mut simulation: Simulation| simulation.run(12).and_then(|_| simulation.digest()).unwrap();
+    let choices = "sleep=on,sleep_turns=2,invariants=on";
+    let blocks = crate::common::compiled(&model, crate::automata::sleep::blocks("cpu,cpu", None), choices);
+    assert_eq!(digest(blocks), digest(crate::common::interpreted(&model)));
+}

@@ -12,7 +12,7 @@ use std::array::from_fn;
 use foldhash::{HashMap, HashSet};
 
 use self::linear::{Interval, Linear, Number, Unknowns, hull};
-use super::ir::{Data, Expr, Kernel, Operation, Statement, Ty};
+use super::ir::{Data, Expr, Kernel, LoopKind, Operation, Statement, Ty};
 use crate::graph::{AXES, Bounds, Word};
 use crate::host::BufferName;
 use crate::plan::{Accessed, Format, element_bytes};
@@ -125,8 +125,10 @@ impl Analysis<'_> {
                     return self.unknowns.assume_all(&if_not);
                 }
             }
-            Statement::For { counter, start, end, body, .. } => {
-                let (first, last) = (self.integer(*start), self.integer(*end).plus(-1));
+            Statement::For { kind, counter, start, end, body, .. } => {
+                // NVRTC 13 finishes an unrolled round if the extra iterations would only load.
+                let extra = if let LoopKind::Unrolled(Some(count)) = kind { *count as Number - 1 } else { 0 };
+                let (first, last) = (self.integer(*start), self.integer(*end).plus(extra - 1));
                 self.supposing(&[last.minus(&first)], |this| {
                     let index = this.unknowns.bounded_by([vec![first], vec![last]]);
                     this.values.insert(*counter, Known::Integer(index));

@@ -10,6 +10,8 @@ use crate::kernel::ir::{Builder, Expr};
 pub(super) struct Mask {
     pub active: Expr,
     has_one_lane: bool,
+    /// It is set where a branch that was left out should have been taken.
+    missed: Option<Expr>,
 }
 
 impl Mask {
@@ -18,12 +20,19 @@ impl Mask {
     }
 
     pub fn new(lanes: usize, active: Expr) -> Self {
-        Self { active, has_one_lane: lanes == 1 }
+        Self { active, has_one_lane: lanes == 1, missed: None }
+    }
+
+    /// Leaves out the branches if there is a variable to note that in.
+    pub fn skipping(self, missed: Option<Expr>) -> Self {
+        Self { missed, ..self }
     }
 
     /// Runs `body` in those of the lanes where `condition` holds, and skips it if there are none.
     pub fn branch(self, b: &mut Builder, condition: Expr, body: impl FnOnce(&mut Builder, Self)) {
-        if self.has_one_lane {
+        if let Some(missed) = self.missed {
+            return b.assign(missed, missed | (self.active & condition).any());
+        } else if self.has_one_lane {
             // A branch that is not taken then costs one test.
             return b.when(condition.any(), |b| b.when(self.active.any(), |b| body(b, Self::all(1))));
         }

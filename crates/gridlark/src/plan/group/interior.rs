@@ -13,6 +13,7 @@ use super::windows::open_windows;
 use crate::graph::{AXES, Bounds};
 use crate::plan::cost::Estimator;
 use crate::plan::rounding::{round_down, round_up};
+use crate::plan::values::Expr;
 
 /// An iteration with less arithmetic than this, in additions, is worth unrolling.
 const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
@@ -60,6 +61,7 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
         rings: Vec::new(),
         windows: Vec::new(),
         is_flat: false,
+        speculates: false,
         unroll: 1,
         resumed: None,
         prefetches: Vec::new(),
@@ -98,6 +100,7 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
         let refills = |&stage: &usize| stages.list[stage].refills(body) && !strips.margins[stage].is_empty();
         let has_barriers = strips.rings.iter().any(|ring| ring.sideways > 0);
         strips.resumed = (0..stages.list.len()).find(refills).filter(|_| !has_barriers);
+        strips.speculates = !has_guards && can_speculate(estimator, &strips);
         // A short iteration spends much of its time on moving rows between registers and on finding them in rings.
         let is_short =
             estimator.efforts.iter().map(|effort| effort.arithmetic).sum::<f64>() < SHORT_ITERATION_ARITHMETIC;
@@ -119,6 +122,21 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
     // Kernels for a grid in the cache serve other sizes too.
     strips.resident = estimator.resident_at_once(&strips).filter(|_| estimator.is_out_of_cache);
     Some((strips, seconds))
+}
+
+/// Branches keep the stages of an iteration from overlapping. A work-item can take one again by itself, if it waits for
+/// no other meanwhile, and only stores its results.
+fn can_speculate(&Estimator { planner, body, stages, .. }: &Estimator, strips: &Strips) -> bool {
+    let values = planner.values;
+    let regions = Vec::from_iter(body.ids().filter_map(|id| match &values.exprs[body[id].kind.formula()?] {
+        Expr::Region(region, ..) => Some(region),
+        _ => None,
+    }));
+    regions.len() > 1
+        && regions.iter().all(|region| !region.is_loop)
+        && !body.meets_points(values)
+        && body.sinks.iter().all(|sink| values.reducer(sink.target).is_none())
+        && strips.running(stages).all(|(stage, _)| strips.fresh_reads(body, stages, stage).next().is_none())
 }
 
 impl Strips {

@@ -38,6 +38,8 @@ pub(crate) struct Strips {
     pub windows: Vec<Window>,
     /// Whether a GPU takes one row in each strip, and leaves it to the cache to keep the others.
     pub(in crate::plan) is_flat: bool,
+    /// Whether a GPU first takes each iteration as if no branch were taken.
+    pub speculates: bool,
     /// How many iterations of a GPU's loop are unrolled.
     pub unroll: usize,
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
@@ -195,6 +197,19 @@ impl Strips {
     /// Whether a read leaves its own column.
     pub fn is_sideways(&self, offset: Offset) -> bool {
         offset[0] != 0 || offset[self.across] != 0
+    }
+
+    /// The formulas that a stage reads from other columns in the iteration that computes them. That takes a barrier.
+    pub fn fresh_reads<'a>(
+        &'a self,
+        body: &'a GroupBody,
+        stages: &'a Stages,
+        reader: &'a Stage,
+    ) -> impl Iterator<Item = MemberId> {
+        let sideways = reader.reads(body).filter(|&(_, offset)| self.is_sideways(offset));
+        let formulas =
+            sideways.map(|(read, offset)| (body.without_rules(read), offset)).filter(|it| stages.of[it.0.0].is_some());
+        formulas.filter(move |&(read, offset)| self.age(stages, read, reader, offset) == 0).map(|(read, _)| read)
     }
 
     /// How many iterations ago the row was computed that `reader` takes from the formula `read`.

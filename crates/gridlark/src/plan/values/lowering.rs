@@ -95,15 +95,17 @@ struct Lowering<'a> {
     leaders: HashMap<(&'a Region, Vec<ExprId>), ValueId>,
     /// Those of each sweep and column program, which all of its results share.
     inputs: HashMap<&'a [NodeId], Vec<ValueId>>,
+    /// Those that were made to be stored. The corners of a sample must all have the same source.
+    copies: HashMap<NodeId, ValueId>,
 }
 
 impl<'a> Lowering<'a> {
     fn new(routine: &'a Routine, own_states: usize, view: View) -> Self {
         let (exprs, results, sleeping, point_indices, list, resolved) = Default::default();
         let values = Values { view, shape: view.shape(), exprs, results, sleeping, point_indices, list, resolved };
-        let (lowered, leaders, inputs) = Default::default();
+        let (lowered, leaders, inputs, copies) = Default::default();
         let (held, is_at_fixed_points) = (view.subdomain.held(routine), at_fixed_points(routine, own_states));
-        Self { routine, graph: &routine.graph, is_at_fixed_points, values, lowered, held, leaders, inputs }
+        Self { routine, graph: &routine.graph, is_at_fixed_points, values, lowered, held, leaders, inputs, copies }
     }
 
     /// Gives each result memory of its own, which may be that of a state that is `handed_on`.
@@ -211,7 +213,13 @@ impl<'a> Lowering<'a> {
         let corners = Vec::from_iter(graph.ids().filter_map(look_up).filter(|it| it.0 == subject).map(|it| it.1));
         let corner = corners.iter().position(|&it| it == position).expect("it is one of them");
         let index = self.point_index(corners, subject.0);
-        self.push(node, ValueKind::Sample { source, index, corner })
+        // Two nodes may be the same value, whose task would serve only one set of samples.
+        let is_twin = |id: &ValueId| {
+            matches!(self.values[*id].kind,
+            ValueKind::Sample { source: its, index: set, corner: number } if (its, set, number) == (source, index, corner))
+        };
+        let twin = self.values.ids().find(is_twin);
+        twin.unwrap_or_else(|| self.push(node, ValueKind::Sample { source, index, corner }))
     }
 
     fn injected(&mut self, node: NodeId, field: NodeId, corners: Vec<NodeId>, amounts: Vec<ValueId>) -> ExprId {
@@ -262,7 +270,11 @@ impl<'a> Lowering<'a> {
     /// A value that equals `node` and can be stored, as a ruled one cannot.
     fn in_memory(&mut self, node: NodeId) -> ValueId {
         let can_be_stored = |value: &ValueId| !matches!(self.values[*value].kind, ValueKind::Edges { .. });
-        self.plain_read(self.lowered[node.0]).filter(can_be_stored).unwrap_or_else(|| self.copy_of(node))
+        let known = self.plain_read(self.lowered[node.0]).filter(can_be_stored).or(self.copies.get(&node).copied());
+        known.unwrap_or_else(|| {
+            let copy = self.copy_of(node);
+            *self.copies.entry(node).or_insert(copy)
+        })
     }
 
     fn copy_of(&mut self, node: NodeId) -> ValueId {

@@ -1,6 +1,6 @@
 use gridlark::prelude::*;
 
-use crate::common::{compiled, complaint, everywhere, interpreted};
+use crate::common::{compiled, complaint, cuda_if_present, everywhere, if_installed, interpreted};
 
 /// The steps from `start` to 1, and the highest number on the way.
 fn collatz(start: i64, limit: i64) -> [i64; 2] {
@@ -112,4 +112,22 @@ fn carried_values_stay_at_their_point_and_in_their_loop() {
     assert!(complaint.contains("the limit of a loop is on [x: cells], but must be a scalar"), "{complaint}");
     let complaint = misuse(|model, u| model.repeat_while(3, u, |u| u.gt(0.0), |u| u.to_f32()));
     assert!(complaint.contains("is in f32, but must be in the default precision"), "{complaint}");
+}
+
+/// A GPU's strip first takes each row without the branch, which only the hot spots need.
+#[test]
+fn fused_steps_go_back_for_a_branch_that_they_missed() {
+    let Some(device) = cuda_if_present().or_else(|| if_installed(Device::open("opencl"))) else {
+        return;
+    };
+    let model = Model::new(Grid::new([90, 50]));
+    let [x, y] = model.position();
+    let u = model.state("u", (0.2 * x).sin() * (0.3 * y).cos());
+    let walled = u.edges(Edge::clamp());
+    let next = 0.25 * (walled.at([1, 0]) + walled.at([-1, 0]) + walled.at([0, 1]) + walled.at([0, -1]));
+    model.update(u, u.gt(0.7).branch(|| next + 0.1 / (1.0 + u), next));
+    let choices = "lanes=1,sleep=off,steps_per_pass=3,guards=off,strip_size=32x16";
+    assert!(Program::explain(&model, device.clone(), &choices.parse().unwrap()).unwrap().source.contains("missed"));
+    let digest = |mut simulation: Simulation| simulation.run(7).and_then(|_| simulation.digest()).unwrap();
+    assert_eq!(digest(compiled(&model, device, choices)), digest(interpreted(&model)));
 }

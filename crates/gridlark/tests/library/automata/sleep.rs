@@ -202,15 +202,24 @@ fn explain_says_why_tiles_stay_awake() {
 
 #[test]
 fn the_initial_state_says_whether_tiles_start_asleep() {
-    let plan = |one_in: usize| {
+    let plan = |one_in: i64| {
         let model = Model::new(Grid::new([512, 512]).periodic());
-        let alive = model.state_from_fn("alive", move |[x, y]: [usize; 2]| (x * x + 7 * y) % one_in == 1);
+        let [x, y] = [Axis::X, Axis::Y].map(|axis| model.index(axis));
+        let alive = model.state("alive", ((x * x + 7 * y) % one_in).eq(1));
         model.update(alive, alive.at([1, 0]) ^ alive.at([0, 1]));
         Program::explain(&model, Device::cpu().unwrap(), &"steps_per_pass=2".parse().unwrap()).unwrap()
     };
     let (dense, sparse) = (plan(5), plan(100_003));
     assert!(dense.why_awake.unwrap().contains("not at the start") && dense.steps_per_pass == 2);
     assert!(sparse.why_awake.is_none() && sparse.steps_per_pass == 1);
+}
+
+#[test]
+fn the_hosts_function_is_not_called_before_a_simulation_starts() {
+    let model = Model::new(Grid::new([64]).periodic());
+    let alive = model.state_from_fn("alive", |[_]: [usize; 1]| -> bool { panic!("it is not ready") });
+    model.update(alive, alive.at([1]) ^ alive);
+    assert_eq!(Program::explain(&model, Device::cpu().unwrap(), &Default::default()).unwrap().why_awake, None);
 }
 
 /// Water runs along a dry channel. Its time step comes from the greatest depth.

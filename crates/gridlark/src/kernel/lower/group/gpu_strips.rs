@@ -72,14 +72,13 @@ impl<'a> Walk<'a> {
         b.when(is_idle, |b| self.advance_windows(b, walked));
         b.when(is_idle, |b| self.prefetch(b, walked));
         self.share_windows(b, iteration);
+        if strips.speculates {
+            self.speculate(b, [iteration, walked]);
+        }
         // The members whose newest row other work-items may not see yet.
         let (mut fresh, mut offers) = (Vec::<MemberId>::new(), Vec::new());
-        for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty()) {
-            let mut sideways = stage.reads(stage.body).filter(|&(_, offset)| strips.is_sideways(offset));
-            if sideways.any(|(read, offset)| {
-                let read = stage.body.without_rules(read);
-                fresh.contains(&read) && strips.age(&core.stages, read, &stage, offset) == 0
-            }) {
+        for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty() && !strips.speculates) {
+            if strips.fresh_reads(&core.body, &core.stages, &stage).any(|read| fresh.contains(&read)) {
                 b.barrier(Space::Shared);
                 fresh.clear();
             }
@@ -98,6 +97,18 @@ impl<'a> Walk<'a> {
         task.sinks.settle(b);
         // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
         b.when(!self.rings.is_empty(), |b| b.barrier(Space::Shared));
+    }
+
+    /// Runs all the stages without their branches, so that they can overlap, and again with them if one was missed.
+    fn speculate(&self, b: &mut Builder, at: [Expr; 2]) {
+        let (core, missed) = (self.task.group.core(), b.variable("missed", false));
+        let stages = |missed| {
+            let task = TaskContext { missed, ..self.task };
+            task.stages(core).filter(|stage| !self.strips.margins[stage.number].is_empty())
+        };
+        stages(None).flat_map(|stage| &stage.planned.members).for_each(|member| age(b, &self.registers[member.0]));
+        stages(Some(missed)).for_each(|stage| self.stage(b, stage, at, None, &[]));
+        b.when(missed, |b| stages(None).for_each(|stage| self.stage(b, stage, at, None, &[])));
     }
 
     fn new(b: &mut Builder, task: TaskContext<'a>, strips: &'a Strips) -> Self {

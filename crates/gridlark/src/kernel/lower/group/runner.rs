@@ -79,7 +79,8 @@ pub(super) fn add_kernel(
         // Each of a CPU's functions loads the scalars that it reads.
         let scalars = &if cx.is_cpu { Scalars::new() } else { load_scalars(b, cx, body, &Vec::from_iter(body.ids())) };
         schedule(b, worker, &|b, task, sinks| {
-            let context = TaskContext { cx, group, worker, scalars, sinks, owned: task.owned(), near: &[] };
+            let context =
+                TaskContext { cx, group, worker, scalars, sinks, owned: task.owned(), near: &[], missed: None };
             match task {
                 Task::Strip { strips, .. } if cx.is_cpu => cpu_strips::run(b, context, strips),
                 Task::Strip { strips, .. } => gpu_strips::run(b, context, strips),

@@ -31,6 +31,8 @@ pub(super) struct TaskContext<'a> {
     /// The sinks take only these points.
     pub owned: TaskBox,
     pub near: Nearness<'a>,
+    /// As in [`Mask::skipping`].
+    pub missed: Option<Expr>,
 }
 
 /// A stage, as one task runs it.
@@ -90,6 +92,7 @@ impl<'a> TaskStage<'a> {
             let expr = body[member].kind.formula().expect("ruled values have stages of their own");
             let is_masked = body[member].is_long() || !self.has_long_loop(body);
             let mask = if is_masked { Mask::new(cx.lanes, site.in_loops()) } else { Mask::all(cx.lanes) };
+            let mask = mask.skipping(self.task.missed);
             let read = |value, offset| {
                 let member = body.member_of(value);
                 computed.get(&member).copied().unwrap_or_else(|| (site.read)(member, offset))

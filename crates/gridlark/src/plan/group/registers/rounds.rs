@@ -133,6 +133,8 @@ impl Matcher<'_> {
     fn pair(&mut self, a: MemberId, b: MemberId) -> bool {
         let (body, sharing) = (&self.pipeline.body, self.sharing);
         let places = |it: MemberId| (body[it].ty, sharing.width(it), sharing.rims.get(&it), sharing.imaged.get(&it));
-        places(a) == places(b) && *self.next.entry(a).or_insert(b) == b
+        // A round hands on a work-item's own units, and not those that it has fetched.
+        let can_move = a == b || [a, b].iter().all(|it| !sharing.fetched.contains_key(it));
+        can_move && places(a) == places(b) && *self.next.entry(a).or_insert(b) == b
     }
 }

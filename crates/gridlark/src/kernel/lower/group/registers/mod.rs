@@ -15,7 +15,7 @@ use super::runner::spread_accumulators;
 use super::sinks::Sinks;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use super::tasks::TaskBox;
-use crate::graph::{AXES, Bounds, EdgeRule, Offset, Side};
+use crate::graph::{AXES, Bounds, EdgeKind, EdgeRule, Offset, Side};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, Space};
 use crate::kernel::lower::{Formulas, Lowering, Mask, Point, Workers, apply_rules, coordinate, shifted, unflatten};
@@ -41,7 +41,7 @@ pub(super) fn lower(lowering: &mut Lowering, group: &Group) -> Vec<Launch> {
         let mut units = Units::new(b, tiles, body, worker.item, shifted(low, tiles.margin.map(|points| -points)));
         let owns = b.define("owns", owned.has(units.first, (0..AXES).filter(|&axis| !tiles.is_ring[axis])));
         let near = &nearness_of_box(b, cx, units.first, tiles.sharing.item_size);
-        let task = TaskContext { cx, group, worker, scalars, sinks, owned, near };
+        let task = TaskContext { cx, group, worker, scalars, sinks, owned, near, missed: None };
         let wrapped = Vec::from_iter(body.ids().filter_map(|id| body.wrapped_source(id)));
         for member in body.ids().filter(|id| !wrapped.contains(id)) {
             if let MemberKind::Load(field) = body[body.wrapped_source(member).unwrap_or(member)].kind {
@@ -152,7 +152,11 @@ fn apply_edges(
     let ruled = Vec::from_iter(units.places().map(|place| b.variable("ruled", units.point(source, place))));
     b.when(rules.iter().map(is_beyond).fold(Expr::from(false), |any, test| any | test), |b| {
         for (place, &ruled) in units.places().zip(&ruled) {
-            let fetch = |member, image: Point| units.image(member, image).unwrap_or_else(|| units.point(member, place));
+            // The array of an earlier stage's images may have passed to another member.
+            let has_images = rules.iter().any(|rule| matches!(rule.kind, EdgeKind::Clamp | EdgeKind::Mirror { .. }));
+            let fetch = |member, image: Point| {
+                units.image(member, image).filter(|_| has_images).unwrap_or_else(|| units.point(member, place))
+            };
             let point = (shifted(units.first, place), units.tiles.framed());
             let value = apply_rules(b, (rules, extent), point, |image| fetch(source, image), fetch);
             b.assign(ruled, value);
