@@ -187,3 +187,22 @@ fn fixed_points_ride_in_fused_steps() {
         "{roles:?}"
     );
 }
+
+/// With the sizes compiled in, a lone point's share is its corner, which NVIDIA's assembler can get wrong.
+#[test]
+fn a_lone_source_and_a_lone_gauge_use_each_corner() {
+    let model = Model::new(Grid::new([40, 12]));
+    let field = model.state("field", model.position::<2>()[0].sin().on(Place::CELLS));
+    let next = model.points("source", &[[20.7, 5.9]]).inject(0.5 * field, 1.0);
+    model.update(field, next);
+    model.record("seen", model.points("gauge", &[[20.6, 6.2]]).sample(next));
+    let observe = |mut simulation: Simulation| {
+        simulation.run(3).unwrap();
+        (simulation.digest().unwrap(), simulation.take_record::<f64>("seen").unwrap())
+    };
+    let expected = observe(common::interpreted(&model));
+    for (device, choices) in common::every_back_end() {
+        let choices = format!("{choices},fold_sizes=on,steps_per_pass=2");
+        assert_eq!(observe(common::compiled(&model, device.clone(), &choices)), expected, "{device}");
+    }
+}

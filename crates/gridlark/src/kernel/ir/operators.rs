@@ -64,7 +64,7 @@ impl Expr {
     /// The nearest index in `0..count`. An index that comes from memory is clamped before it is used, so that its
     /// bounds follow from the code alone.
     ///
-    /// Never test whether the result equals the index: NVIDIA's assembler (13.0) gets that wrong for sm_90.
+    /// Never test whether the result equals the index or the last one: NVIDIA's assembler (13.0) gets that wrong for sm_90.
     pub fn clamped(self, count: impl Into<Self>) -> Self {
         self.min(count.into() - 1).max(0)
     }
