@@ -137,7 +137,7 @@ def suite_section(machine: Machine, rows: Json) -> str:
         return table(titles, [cells(name, row) for name, row in rows.items()])
 
     native = {"native": "CUDA"} if any("native" in row for row in rows.values()) else {}
-    versions = {f"Gridlark {row['gridlark']['version']} and JAX {row['jax']['version']}" for row in rows.values()}
+    versions = {f"This version and JAX {row['jax']['version']}" for row in rows.values()}
     if len(versions) != 1:
         sys.exit(f"the suite of the {machine.title} mixes versions, and the page names only one")
     steps, process = suite_table("steps", {"jax": "JAX"} | native), suite_table("process", {"jax": "JAX"})
