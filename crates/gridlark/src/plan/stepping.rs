@@ -16,6 +16,8 @@ use crate::passes::{HiddenStates, PassLog, Sleepers, Stepping, carried_nodes, in
 
 /// Fusing more steps must save this share of the time, to make up for compiling them and for the steps left over.
 const WORTHWHILE: f64 = 0.02;
+/// Long steps take long to plan, and never gain all that they might. So at least this share must be at stake.
+const WORTH_PLANNING: f64 = 0.05;
 /// Saving less than this in a step would take longer than most runs to repay the compiler.
 const WORTHWHILE_SECONDS: f64 = 1e-6;
 /// Unless it saves this share of the time. Small grids take many steps.
@@ -50,6 +52,8 @@ struct Estimate {
     seconds_per_step: f64,
     /// The time that its loads and stores alone would take.
     memory_seconds: f64,
+    /// The most that fusing could save of its time: the launches, and one trip of the states through memory.
+    at_stake: f64,
     /// The memory that it takes.
     bytes: f64,
     is_in_place: bool,
@@ -203,7 +207,9 @@ impl StepChooser<'_> {
             return 1;
         }
         let (one, mut best) = (LazyCell::new(|| self.estimate(single)), (1, f64::INFINITY));
-        for fused_steps in FUSED_COUNTS.into_iter().filter(|&count| whole_cycles(count) == count) {
+        // Several blocks would also save exchanges.
+        let may_pay = || one.at_stake >= WORTH_PLANNING * one.seconds_per_step || !self.subdomain.is_whole();
+        for fused_steps in FUSED_COUNTS.into_iter().filter(|&count| whole_cycles(count) == count && may_pay()) {
             let fused = self.estimate(&Stepping { fused_steps, ..single.clone() });
             let least = best.1.min(one.seconds_per_step);
             let for_compiler = if fused.loops { 0.0 } else { WORTHWHILE_SECONDS.min(ALWAYS_WORTHWHILE * least) };
@@ -239,7 +245,10 @@ impl StepChooser<'_> {
         }
         let program = block.plan(&routines, &mut ScalarLayout::new(0, 0, 0));
         let traffic = program.plans.iter().flat_map(|plan| plan.kernels.iter().map(|it| it.bytes(&plan.values)));
+        let scale = block.view.cells().wide_count() as f64 / self.subdomain.cells.wide_count() as f64;
+        let trip_seconds = 2.0 * scale * self.state_bytes() / self.target.bytes_per_second();
         Estimate {
+            at_stake: trip_seconds + traffic.clone().count() as f64 * self.target.rates.launch_seconds,
             memory_seconds: traffic.sum::<f64>() / self.target.bytes_per_second(),
             seconds_per_step: program.plans.iter().map(|plan| plan.seconds).sum::<f64>() / stepping.fused_steps as f64,
             bytes: self.bytes(&program),
