@@ -37,10 +37,8 @@ fn each_is_named_with_its_line() {
     assert_names(patterns([64; 2], |_, u| u + u.slice(Axis::Y, 3)), "slice");
     assert_names(patterns([64], |m, u| u + moving(m, 2).sample(u).sum()), "sampling");
     assert_names(patterns([64], |m, u| moving(m, 20_000).inject(u, 1.0)), "one by one");
-    assert_names(
-        patterns([64], |m, u| m.repeat_times(50, u.to_f32().to_f64(), |it| it * it).to_default_precision()),
-        "f32",
-    );
+    let (mixed, back) = (|u: Real| u.to_f32().to_f64(), Real::to_default_precision);
+    assert_names(patterns([64], |m, u| back(m.repeat_times(50, mixed(u), |it| it * it))), "f32");
     let along_x = [Direction::Forwards(Axis::X)];
     assert_names(patterns([64], |m, u| m.sweep(along_x, m.constant(0.0), |it| it.at([-1]) + u)), "serial");
     let level = |u: Real| u.slice(Axis::Y, 0).to_int();
