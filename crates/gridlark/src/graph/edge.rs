@@ -32,6 +32,11 @@ pub(crate) struct EdgeRule<Fill> {
 }
 
 impl<Fill> EdgeKind<Fill> {
+    /// Whether it reads its source at an image inside the same edge.
+    pub(crate) fn has_image(&self) -> bool {
+        matches!(self, Self::Clamp | Self::Mirror { .. })
+    }
+
     pub fn map_fill<New>(self, map: impl FnOnce(Fill) -> New) -> EdgeKind<New> {
         match self {
             Self::Fill(fill) => EdgeKind::Fill(map(fill)),

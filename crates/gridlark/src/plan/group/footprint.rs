@@ -88,6 +88,11 @@ pub(in crate::plan) fn reach(body: &GroupBody) -> Vec<Bounds> {
     reach_from(body, &body.sinks, |id| body[id].reads.clone())
 }
 
+/// The box that holds the reach of every member, and the origin.
+pub(super) fn halo(body: &GroupBody) -> Bounds {
+    reach(body).into_iter().fold(Bounds::POINT, Bounds::hull)
+}
+
 pub(super) fn reach_from<'a>(
     body: &GroupBody,
     sinks: impl IntoIterator<Item = &'a Sink>,

@@ -28,8 +28,8 @@ pub(super) use self::body::group_outputs;
 pub(crate) use self::body::{GroupBody, MemberId, MemberKind, Sink};
 pub(crate) use self::bytes::Bytes;
 pub(super) use self::effort::Effort;
-use self::footprint::interior;
 pub(super) use self::footprint::reach;
+use self::footprint::{halo, interior};
 use self::ghosts::plan_ghosts;
 pub(crate) use self::ghosts::{Ghosts, MAX_GHOST_DEPTH};
 pub(super) use self::interior::cut_strips;
@@ -190,7 +190,7 @@ impl Group {
 
     /// The box that its results at the origin depend on.
     pub(super) fn reach(&self) -> Bounds {
-        reach(&self.core().body).into_iter().fold(Bounds::POINT, Bounds::hull)
+        halo(&self.core().body)
     }
 
     /// How far beyond a point its results read, along each axis.
@@ -216,7 +216,7 @@ impl Group {
 /// A halo along the walk costs a few iterations, but one across it costs lines of every work-group. So in 3-D a GPU walks
 /// along the axis that is read further. Bands and the tasks that sleep are laid out for the last axis.
 fn choose_walk(planner: &Planner, body: &GroupBody) -> usize {
-    let halo = reach(body).into_iter().fold(Bounds::POINT, Bounds::hull);
+    let halo = halo(body);
     let is_free = !planner.target.has_vectors() && !planner.in_place && !planner.sleeps;
     if is_free && halo.length(1) > halo.length(2) { 1 } else { planner.values.walk() }
 }

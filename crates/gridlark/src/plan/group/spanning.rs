@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::Group;
 use super::body::{GroupBody, Member, MemberId, MemberKind, wraps};
-use super::footprint::{interior, reach};
+use super::footprint::{halo, interior};
 use super::pipeline::Pipeline;
 use super::tiles::{Tiles, cut_tiles, slots};
 use crate::graph::{AXES, Axes, Bounds, EdgeRule};
@@ -128,8 +128,4 @@ fn ruled_in_place(values: &Values, body: &GroupBody) -> BTreeMap<MemberId, Membe
         }
     }
     by_source.into_iter().map(|(source, ruled)| (ruled, source)).collect()
-}
-
-fn halo(body: &GroupBody) -> Bounds {
-    reach(body).into_iter().fold(Bounds::POINT, Bounds::hull)
 }

@@ -7,7 +7,7 @@ use std::iter::successors;
 use itertools::iproduct;
 
 use super::{CHUNK_BYTES, RegisterTiles, Rounds, Sharing};
-use crate::graph::{AXES, Axes, Bounds, EdgeKind, Offset};
+use crate::graph::{AXES, Axes, Bounds, Offset};
 use crate::plan::cost::{Estimator, TERM_COST, operation_registers};
 use crate::plan::group::footprint::{needed, reach};
 use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
@@ -153,9 +153,7 @@ fn margins(values: &Values, body: &GroupBody) -> Option<Bounds> {
         let has_images = |id: MemberId| match &body[id].kind {
             MemberKind::Edges { rules, extent, .. } => {
                 let mut rules = rules.iter().filter(|rule| rule.axis == axis);
-                rules
-                    .any(|rule| matches!(rule.kind, EdgeKind::Clamp | EdgeKind::Mirror { .. }))
-                    .then_some(extent.high[axis])
+                rules.any(|rule| rule.kind.has_image()).then_some(extent.high[axis])
             }
             _ => None,
         };

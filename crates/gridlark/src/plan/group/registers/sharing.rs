@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::graph::{Axes, Bounds, EdgeKind, Offset, Type};
+use crate::graph::{Axes, Bounds, Offset, Type};
 use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
 use crate::plan::layout::element_bytes;
 use crate::plan::slots::SlotAllocator;
@@ -119,8 +119,8 @@ impl Sharing {
 /// The members that a ruled one reads at images. A period is wrapped as it is loaded, and a fill that is the same
 /// everywhere needs no image.
 fn images_of<'a>(values: &'a Values, body: &'a GroupBody, ruled: MemberId) -> impl Iterator<Item = MemberId> + 'a {
-    let has_images = matches!(&body[ruled].kind, MemberKind::Edges { rules, .. }
-        if rules.iter().any(|rule| matches!(rule.kind, EdgeKind::Clamp | EdgeKind::Mirror { .. })));
+    let has_images =
+        matches!(&body[ruled].kind, MemberKind::Edges { rules, .. } if rules.iter().any(|rule| rule.kind.has_image()));
     let is_uniform = |member: MemberId| {
         let expr = body[member].kind.formula().filter(|_| body[member].injection.is_none()).map(|it| &values.exprs[it]);
         matches!(expr, Some(Expr::Constant(_) | Expr::Read { axes: Axes::NONE, .. }))

@@ -15,7 +15,7 @@ use super::runner::spread_accumulators;
 use super::sinks::Sinks;
 use super::stage::{Site, TaskContext, TaskStage, load_scalars};
 use super::tasks::TaskBox;
-use crate::graph::{AXES, Bounds, EdgeKind, EdgeRule, Offset, Side};
+use crate::graph::{AXES, Bounds, EdgeRule, Offset, Side};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, Space};
 use crate::kernel::lower::{Formulas, Lowering, Mask, Point, Workers, apply_rules, coordinate, shifted, unflatten};
@@ -150,10 +150,10 @@ fn apply_edges(
         )),
     };
     let ruled = Vec::from_iter(units.places().map(|place| b.variable("ruled", units.point(source, place))));
+    // The array of an earlier stage's images may have passed to another member.
+    let has_images = rules.iter().any(|rule| rule.kind.has_image());
     b.when(rules.iter().map(is_beyond).fold(Expr::from(false), |any, test| any | test), |b| {
         for (place, &ruled) in units.places().zip(&ruled) {
-            // The array of an earlier stage's images may have passed to another member.
-            let has_images = rules.iter().any(|rule| matches!(rule.kind, EdgeKind::Clamp | EdgeKind::Mirror { .. }));
             let fetch = |member, image: Point| {
                 units.image(member, image).filter(|_| has_images).unwrap_or_else(|| units.point(member, place))
             };
