@@ -160,6 +160,7 @@ impl Analysis<'_> {
         let (a, b) = (self.integer(left), self.integer(right));
         match (op, self.unknowns.interval(&a)[0], self.unknowns.interval(&b)) {
             (_, Some(0..), [Some(0..), _]) => self.arithmetic(op, a, b),
+            (Binary::Min, _, [Some(0..), _]) => Known::Integer(self.unknowns.bounded_by([vec![0.into()], vec![b]])),
             (Binary::Remainder, _, [Some(1..), divisor]) => {
                 Known::Integer(self.unknowns.within([Some(0), divisor.map(|it| it - 1)]))
             }

@@ -61,12 +61,17 @@ impl Expr {
         binary(Binary::Max, self, other.into())
     }
 
-    /// The nearest index in `0..count`. An index that comes from memory is clamped before it is used, so that its
-    /// bounds follow from the code alone.
-    ///
-    /// Never test whether the result equals the index or the last one: NVIDIA's assembler (13.0) gets that wrong for sm_90.
+    /// The nearest index in `0..count`.
     pub fn clamped(self, count: impl Into<Self>) -> Self {
         self.min(count.into() - 1).max(0)
+    }
+
+    /// An index that should lie in `0..count`, in a form from which that follows. Any other gives the last.
+    pub fn bounded(self, count: impl Into<Self>) -> Self {
+        match (self.as_constant(), count.into() - 1) {
+            (Some(0), _) => self,
+            (_, last) => Self::new(Operation::Unsigned(Binary::Min), Data::Index, &[self, last]),
+        }
     }
 
     pub fn lt(self, other: impl Into<Self>) -> Self {

@@ -121,7 +121,7 @@ impl Lines<'_> {
                 let vectors = b.variable("vectors", 0);
                 along_axis(b, 3 - along, &|b, across| {
                     along_axis(b, 0, &|b, x| {
-                        let first = b.define("own", all + vectors.clamped(Collapse::VECTORS) * self.reductions.len());
+                        let first = b.define("own", all + vectors.bounded(Collapse::VECTORS) * self.reductions.len());
                         let partials = self
                             .reductions
                             .iter()
@@ -345,7 +345,7 @@ impl Lines<'_> {
 
     /// That of the line with this number, if blocks share the lines.
     fn accumulator(&self, reduction: Reduction, number: Expr) -> Option<Expr> {
-        self.parts.map(|parts| parts + number.clamped(self.starts.count()) * reduction.words)
+        self.parts.map(|parts| parts + number.bounded(self.starts.count()) * reduction.words)
     }
 
     fn write(&self, b: &mut Builder, reduction: Reduction, point: Point, result: Expr) {

@@ -157,9 +157,9 @@ pub(super) fn with_axis(mut point: Point, axis: usize, index: Expr) -> Point {
 pub(super) fn unflatten(mut number: Expr, counts: Point) -> Point {
     let slowest = counts.iter().rposition(|count| count.as_constant() != Some(1));
     from_fn(|axis| {
-        // A clamp is cheaper than a remainder, and bounds the place as well.
+        // A minimum is cheaper than a remainder, and bounds the place as well.
         let [further, along] =
-            if Some(axis) == slowest { [0.into(), number.clamped(counts[axis])] } else { number.div_rem(counts[axis]) };
+            if Some(axis) == slowest { [0.into(), number.bounded(counts[axis])] } else { number.div_rem(counts[axis]) };
         number = further;
         along
     })

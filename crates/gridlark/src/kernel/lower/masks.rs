@@ -4,7 +4,8 @@
 //! others compute don't-care values. A GPU's work-item is one lane, so there the code is an ordinary branch or loop,
 //! and every lane inside it is at work.
 
-use crate::kernel::ir::{Builder, Expr};
+use crate::graph::{Pointwise, Type};
+use crate::kernel::ir::{Builder, Data, Expr};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Mask {
@@ -62,6 +63,12 @@ impl Mask {
 
     /// `new` in the lanes that are at work, and `old` in the others.
     pub fn merge(self, new: Expr, old: Expr) -> Expr {
-        self.active.select(new, old)
+        match new.data() {
+            // A compiler may turn the branch around it into a minimum, so this select stays, for `UNFUSED` in `gpu.h`.
+            Data::Vector(ty @ (Type::Int | Type::I32)) if self.has_one_lane => {
+                Expr::apply(Pointwise::Select, ty, &[self.active, new, old])
+            }
+            _ => self.active.select(new, old),
+        }
     }
 }

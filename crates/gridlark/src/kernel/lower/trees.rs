@@ -23,7 +23,7 @@ pub(super) fn lower(lowering: &mut Lowering, id: ValueId) {
         b.serial("along", line.low[along], line.high(along), |b, index| {
             let key = reduction.key(cx.read(source, with_axis(point, along, index)).splat());
             let global = if axes.is_points() { index } else { index + cx.origin(along).to_index() };
-            b.store(accumulator + global.clamped(size), key.lane(0).to_word());
+            b.store(accumulator + global.bounded(size), key.lane(0).to_word());
         });
     };
     let finish = |b: &mut Builder, point: Point, accumulator: Expr| {

@@ -9,6 +9,10 @@
 #define PREFETCH_FAR(address)
 #endif
 
+/* For sm_90 and later, NVIDIA's assemblers (12.0 to 13.3) fuse the least or the greatest of two integers with the next
+ * such operation, or with a comparison, and get some of those wrong. Any select may become one, so all pass through this. */
+#define UNFUSED(integer) ((integer) ^ (unsigned)unknown_zero())
+
 #if SHORT_INDICES
 typedef int idx;
 typedef unsigned uidx;

@@ -55,12 +55,9 @@ ACCESS(_u8, u8)
 ACCESS(_u16, u16)
 ACCESS(_i32, int)
 
-#if LANES == 1
-FUNCTION vi32 splat_i32(int a) { return a; }
-FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return when ? a : b; }
-#elif defined(VECTOR)
+#if LANES == 1 || defined(VECTOR)
 FUNCTION vi32 splat_i32(int a) { return (vi32)a; }
-FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return when ? a : b; }
+FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return UNFUSED(when ? a : b); }
 #else
 FUNCTION vi32 splat_i32(int a) { return (vi32){0} + a; }
 FUNCTION vi32 select_i32(mask when, vi32 a, vi32 b) { return (vi32)select_f32(when, (vf32)a, (vf32)b); }
@@ -83,10 +80,6 @@ FUNCTION mask le_i32(vi32 a, vi32 b) { return not_mask(lt_i32(b, a)); }
 #define IN_REGISTERS(name, a, b) (vi32)X86(name)((native_i64)a, (native_i64)b)
 FUNCTION vi32 min_i32(vi32 a, vi32 b) { return IN_REGISTERS(min_epi32, a, b); }
 FUNCTION vi32 max_i32(vi32 a, vi32 b) { return IN_REGISTERS(max_epi32, a, b); }
-#elif LANES == 1
-/* For sm_90, NVIDIA's assembler (13.0) fuses max(max(a, -b), c) into one instruction, and loses the sign. */
-FUNCTION vi32 min_i32(vi32 a, vi32 b) { return (b < a ? b : a) ^ unknown_zero(); }
-FUNCTION vi32 max_i32(vi32 a, vi32 b) { return (a < b ? b : a) ^ unknown_zero(); }
 #else
 FUNCTION vi32 min_i32(vi32 a, vi32 b) { return select_i32(lt_i32(b, a), b, a); }
 FUNCTION vi32 max_i32(vi32 a, vi32 b) { return select_i32(lt_i32(a, b), b, a); }

@@ -1,11 +1,16 @@
 /* The operations that every dialect spells alike. */
 #define SIGN_BIT ((i64)((word)1 << 63))
 
+#ifndef UNFUSED
+#define UNFUSED(integer) (integer)
+#endif
+
 typedef unsigned char u8;
 typedef unsigned short u16;
 
 FUNCTION idx min_idx(idx a, idx b) { return b < a ? b : a; }
-FUNCTION idx max_idx(idx a, idx b) { return b > a ? b : a; }
+FUNCTION idx max_idx(idx a, idx b) { a = UNFUSED(a); return b > a ? b : a; }
+FUNCTION idx min_unsigned(uidx a, uidx b) { return b < a ? b : a; }
 FUNCTION idx divide_unsigned(uidx a, uidx b) { return a / b; }
 FUNCTION idx remainder_unsigned(uidx a, uidx b) { return a % b; }
 FUNCTION int lt_unsigned(uidx a, uidx b) { return a < b; }
@@ -26,7 +31,7 @@ FUNCTION vf64 divide_by_f64(vf64 a, double b) {
 }
 
 FUNCTION vi64 select_i64(mask when, vi64 a, vi64 b) {
-    return as_i64(select_f64(when, as_f64(a), as_f64(b)));
+    return UNFUSED(as_i64(select_f64(when, as_f64(a), as_f64(b))));
 }
 FUNCTION mask select_mask(mask when, mask a, mask b) { return (when & a) | (not_mask(when) & b); }
 

@@ -45,7 +45,7 @@ impl Printer<'_> {
             }
             Statement::Loop(body) => self.nested("for (;;) {", body),
             Statement::Cases { case, value, count, body } => {
-                self.statement(&Statement::Let { variable: *case, value: value.clamped(*count) });
+                self.statement(&Statement::Let { variable: *case, value: value.bounded(*count) });
                 return body.iter().for_each(|statement| self.statement(statement));
             }
             Statement::Break => "break;".to_owned(),

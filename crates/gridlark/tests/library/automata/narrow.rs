@@ -52,6 +52,44 @@ fn nested_extremes_keep_the_signs_of_their_operands() {
     assert!(digests.iter().all(|&digest| digest == digests[0]), "{digests:x?}");
 }
 
+/// Every way to write a clamp, each followed by every use that NVIDIA's assembler may fuse with it.
+pub fn clamps(has_narrow_states: bool) -> Model {
+    let model = Model::new(Grid::new([64, 8]).periodic());
+    let x = match has_narrow_states {
+        true => model.state_from_fn("byte", |[x, y]| (x * x * 37 + y) as u8 % 16),
+        false => model.index(Axis::X) - 3 * model.index(Axis::Y),
+    };
+    let extremes: [[fn(Int, Int) -> Int; 2]; 3] = [
+        [Int::min, Int::max],
+        [|a, b| a.lt(b).select(a, b), |a, b| a.gt(b).select(a, b)],
+        [|a, b| b.lt(a).branch(|| b, a), |a, b| b.gt(a).branch(|| b, a)],
+    ];
+    let zero = model.constant(0);
+    for (way, [min, max]) in extremes.into_iter().enumerate() {
+        for case in 0..12 {
+            let (a, other) = (x.at([case, 0]) - 6, x.at([case + 1, 1]) - 5);
+            let top = [model.constant(3), other, -other][case as usize % 3];
+            let clamped = [max(min(a, top), zero), min(max(a, zero), top), max(max(a, top), zero), min(min(a, top), other)];
+            let clamped = clamped[case as usize / 3];
+            let uses = [clamped.eq(a), clamped.eq(top), max(min(clamped, other), zero).eq(1)];
+            for (number, test) in uses.into_iter().enumerate() {
+                let (name, start) = (format!("{way}.{case}.{number}"), zero.on(Place::CELLS));
+                let state = if has_narrow_states { model.state_as::<i32>(&name, start) } else { model.state(&name, start) };
+                model.update(state, test.select(clamped + 16, clamped));
+            }
+        }
+    }
+    model
+}
+
+#[test]
+fn a_clamp_may_be_compared_and_clamped_again() {
+    for model in [true, false].map(clamps) {
+        let digests = Vec::from_iter(everywhere(&model).map(|mut it| it.run(1).and_then(|_| it.digest()).unwrap()));
+        assert!(digests.iter().all(|&digest| digest == digests[0]), "{digests:x?}");
+    }
+}
+
 #[test]
 fn a_byte_takes_a_byte() {
     let model = Model::new(Grid::new([4096, 4096]));

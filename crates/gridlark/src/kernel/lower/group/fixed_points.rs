@@ -149,11 +149,10 @@ fn for_each_share(
             let spread = key / Expr::constant(Data::Word, PointIndex::BUCKET_DIVISOR);
             let bucket = b.define("bucket", (spread & Expr::size("last_bucket", index.buckets() - 1)).to_index());
             let count = Expr::size("shares", index.shares());
-            let [first, end] = [0, 1].map(|k| b.define("bound", starts.at(bucket + k).to_index().clamped(count + 1)));
+            let [first, end] = [0, 1].map(|k| b.define("bound", starts.at(bucket + k).to_index().bounded(count + 1)));
             b.for_each(LoopKind::Unrolled(Some(1)), "entry", first, end, |b, entry| {
                 b.when(keys.at(entry).equals(key), |b| {
-                    // It is in range already. A clamp would do for the proof of bounds, but the corner is compared with 3.
-                    let share = b.define("share", shares.at(entry).to_index().div_rem(count)[1]);
+                    let share = b.define("share", shares.at(entry).to_index().bounded(count));
                     let [number, corner] = share.div_rem(index.shares() / index.points);
                     let corner = b.define("corner", corner);
                     visit(b, lane, corner, [number, 0.into(), 0.into()]);

@@ -108,7 +108,7 @@ impl<'a> Sleep<'a> {
             let awake = b.define("awake", awake_count(tasks).load().to_index());
             let run_listed = |b: &mut Builder, place: Expr| {
                 let listed = self.list.at(numbered(tasks, place)).to_index();
-                let task = b.define("task", listed.clamped(tasks.each("tasks", TaskList::count)));
+                let task = b.define("task", listed.bounded(tasks.each("tasks", TaskList::count)));
                 self.run_task(b, worker, tasks, task, run);
             };
             if cx.is_cpu {
@@ -220,7 +220,7 @@ fn awake_count(tasks: &Tasks) -> Expr {
 /// Turns a number in the launch's list into that in the group.
 fn numbered(tasks: &Tasks, task: Expr) -> Expr {
     let all = Expr::size("all_tasks", tasks.group.all_tasks().count());
-    (tasks.sum_before("first_task", TaskList::count) + task).clamped(all)
+    (tasks.sum_before("first_task", TaskList::count) + task).bounded(all)
 }
 
 fn accumulator_of(tasks: &Tasks, task: Expr, (reduction, total): (Reduction, Expr)) -> Expr {

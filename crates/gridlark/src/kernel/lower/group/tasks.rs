@@ -144,7 +144,7 @@ impl<'a> Tasks<'a> {
         }
         let (rest, counts) = (b.define("rest", rest), counts.map(|count| b.define("count", count)));
         let place = place_in_box(b, rest, counts);
-        from_fn(|axis| (first[axis] + place[axis]).clamped(all[axis]))
+        from_fn(|axis| (first[axis] + place[axis]).bounded(all[axis]))
     }
 
     pub fn with_tile(&self, b: &mut Builder, number: Expr, visit: VisitTask) {
@@ -152,7 +152,7 @@ impl<'a> Tasks<'a> {
         let (rows, first_row) = (Expr::size("rows", rows), self.sum_before("first_row", |list| list.tiles.len()));
         let (index, rest) = (b.variable("index", first_row), b.variable("rest", number));
         b.repeat(|b| {
-            let tiles = b.define("count", (table + index.clamped(rows) * columns).at(TILES).to_index());
+            let tiles = b.define("count", (table + index.bounded(rows) * columns).at(TILES).to_index());
             b.break_if(rest.lt(tiles));
             b.assign_all(&[rest, index], [rest - tiles, index + 1]);
         });
