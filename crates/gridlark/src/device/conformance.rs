@@ -75,7 +75,7 @@ fn kernel(device: &Device, name: &str) -> Kernel {
 }
 
 fn groups(groups: usize) -> Geometry {
-    Geometry { groups, group_size: 1, scratch_words: 0 }
+    Geometry::new(groups, 1)
 }
 
 fn dispatch(kernel: &Kernel, geometry: Geometry, buffers: [Buffer; 2]) -> Dispatch<'_> {

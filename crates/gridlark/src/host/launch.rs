@@ -35,6 +35,14 @@ pub(crate) struct Geometry {
     pub group_size: usize,
     /// For each group. A CPU thread has its own; GPU groups divide [`BufferName::Scratch`] between them.
     pub scratch_words: usize,
+    /// Whether one thread of a CPU takes all the groups, since they would end before another had joined in.
+    pub is_brief: bool,
+}
+
+impl Geometry {
+    pub fn new(groups: usize, group_size: usize) -> Self {
+        Self { groups, group_size, scratch_words: 0, is_brief: false }
+    }
 }
 
 /// One of a block's buffers.

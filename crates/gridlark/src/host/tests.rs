@@ -26,7 +26,7 @@ fn smoother() -> (Plan, Vec<Instruction>) {
         role: LaunchRole::Strips,
         is_early: false,
         direction: None,
-        geometry: Geometry { groups: 2, group_size: 32, scratch_words: 0 },
+        geometry: Geometry::new(2, 32),
         buffers: plan.buffers().into_keys().map(BufferName::Field).collect(),
         uniforms: vec![32],
     };

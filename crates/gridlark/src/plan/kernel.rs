@@ -84,7 +84,7 @@ impl Kernel {
         match self {
             Self::Group(group) => group.seconds,
             Self::Collapse(collapse) => collapse.seconds(values, target),
-            _ => target.rates.launch_seconds + self.bytes(values) / target.bytes_per_second(),
+            _ => target.rates.lone_launch_seconds + self.bytes(values) / target.bytes_per_second(),
         }
     }
 

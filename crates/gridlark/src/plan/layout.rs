@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::rounding::round_up;
 use crate::graph::{AXES, Axes, Bounds, Offset, Type};
 
-/// In each row, the point at x = 0 starts a line, unless several rows fit one.
-const LINE_BYTES: usize = 128;
-/// Those start at least on a sector. They hold whole vectors, so each of those is aligned too.
-const SECTOR_BYTES: usize = 32;
+/// A GPU's line of memory, or two of a CPU's. In each row the point at x = 0 starts one, unless several rows fit in it.
+pub(crate) const LINE_BYTES: usize = 128;
+pub(crate) const CPU_LINE_BYTES: usize = 64;
+/// Short rows start at least on a sector. They hold whole vectors, so each of those is aligned too.
+pub(super) const SECTOR_BYTES: usize = 32;
 /// Rows or planes that lie a multiple of this apart would compete for the same cache sets.
 const PAGE_BYTES: usize = 4096;
 

@@ -38,6 +38,8 @@ pub(crate) struct Rates {
     /// How much faster the last cache is than memory.
     pub cache_speed_up: f64,
     pub launch_seconds: f64,
+    /// What a launch costs if one worker takes all of it.
+    pub lone_launch_seconds: f64,
     /// How much more a point costs in a tile than in a strip.
     pub tile_penalty: f64,
     /// The latency of an exchange of halos.
@@ -54,8 +56,8 @@ impl Rates {
     /// A core of a current x86 server.
     pub const CORE: Self = Self {
         cycles_per_second: 3e9,
-        bytes_per_second: 16e9,
-        launch_seconds: 1e-6,
+        bytes_per_second: 12e9,
+        lone_launch_seconds: 0.2e-6,
         tile_penalty: 2.0,
         exchange_seconds: 10e-6,
         halo_bytes_per_second: 2e9,
@@ -68,6 +70,7 @@ impl Rates {
         bytes_per_second: 21e9,
         cache_speed_up: 3.0,
         launch_seconds: 3e-6,
+        lone_launch_seconds: 3e-6,
         tile_penalty: 3.0,
         exchange_seconds: 40e-6,
         halo_bytes_per_second: 0.08e9,
@@ -113,6 +116,13 @@ impl Target {
     /// The bandwidth of its memory.
     pub fn bytes_per_second(&self) -> f64 {
         self.rates.bytes_per_second * self.workers as f64
+    }
+
+    /// How many work-groups a multiprocessor has room for, if each has so many `items` and so much local memory.
+    pub fn room(&self, items: f64, registers_per_item: f64, local_bytes: f64) -> f64 {
+        (self.rates.registers / (registers_per_item * items))
+            .min(self.rates.resident_items / items)
+            .min(4.0 * self.local_bytes as f64 / local_bytes.max(1.0))
     }
 
     /// Whether a worker is a thread with vectors, as on a CPU, rather than a group of work-items.

@@ -47,7 +47,7 @@ fn smoother(cells: &[usize], passes: usize) -> Model {
 }
 
 #[test]
-fn chained_stencils_fuse_and_keep_three_rows_each() {
+fn chained_stencils_fuse_and_keep_two_old_rows_each() {
     for target in [CPU, Target::TYPICAL_CUDA] {
         let plan = plan_step(&smoother(&[4096, 4096], 5), &target);
         let [group] = groups(&plan)[..] else { panic!("not one group") };
@@ -57,7 +57,8 @@ fn chained_stencils_fuse_and_keep_three_rows_each() {
             strips.running(&group.whole.stages).map(|(stage, _)| stage.lead).collect::<Vec<_>>(),
             [4, 3, 2, 1, 0]
         );
-        assert_eq!(strips.rings.iter().filter(|ring| ring.rows() == 3).count(), 4);
+        let rows = if target.has_vectors() { strips.unroll } else { 1 };
+        assert_eq!(strips.rings.iter().filter(|ring| ring.rows() == 2 + rows).count(), 4);
         assert_eq!(plan.storage.fields.len(), 2);
     }
 }
@@ -237,8 +238,8 @@ fn a_thin_axis_keeps_its_length_in_the_nominal_block() {
         let definition = smoother(cells, 1).definition().unwrap();
         SizeClass::of(&definition, Subdomain::whole(definition.graph.shape).cells, &CPU, &Choices::default()).nominal
     };
-    assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[720, 720, 1]; 2]);
-    assert_eq!(nominal(&[16, 100_000]), [16, 32768, 1]);
+    assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[256, 256, 1]; 2]);
+    assert_eq!(nominal(&[16, 100_000]), [16, 4096, 1]);
 }
 
 /// Looking into each body once for each of its results would never end.

@@ -50,7 +50,7 @@ pub(crate) const VARIATIONS: &[Variation] = &[
     |best, made, _| each!(best, item_size in made.item_size.into_iter().flat_map(|[x, y, z]| [[x, 2 * y, z], [x, y.div_ceil(2), z], [2 * x, y, z]]), tile_items),
     |best, made, _| each!(best, streaming in made.streaming.map(|on| !on)),
     |best, made, _| each!(best, refill in for_groups(made, [false, true])),
-    |best, made, target| each!(best, unroll in for_groups(made, [1, 2, 3, 4, 6]).filter(|_| !target.has_vectors())),
+    |best, made, _| each!(best, unroll in for_groups(made, [1, 2, 3, 4, 6])),
     |best, made, _| each!(best, guards in made.guards.map(|on| !on)),
     |best, made, target| each!(best, window_rows in for_groups(made, [0, 1, 3, 9]).filter(|_| !target.has_vectors())),
     |best, made, _| each!(best, shared_windows in made.shared_windows.map(|on| !on), strip_size),
@@ -122,7 +122,7 @@ impl Plan {
             made.overlap = group.overlaps().then_some(true);
             made.shared_windows = (is_gpu && strips.shares_windows()).then_some(true);
             made.guards = is_gpu.then_some(strips.has_guards);
-            made.unroll = is_gpu.then_some(strips.unroll as u8);
+            made.unroll = (is_gpu || self.values.shape.rank == 2).then_some(strips.unroll as u8);
         }
         made
     }

@@ -80,7 +80,7 @@ impl CpuKernel {
 
     /// # Safety
     /// As for `Queue::launch`. Scratch must be reserved for each of the pool's threads.
-    pub unsafe fn run(&self, pool: &Pool, groups: u32, arguments: &Arguments, uniforms: &[i64]) {
+    pub unsafe fn run(&self, pool: &Pool, (groups, is_brief): (u32, bool), arguments: &Arguments, uniforms: &[i64]) {
         let run_group = |thread: usize, group: u32| {
             let closure = arguments.callback.as_deref().filter(|_| thread == 0);
             let callback = closure.map(|closure| Callback { function: call_back, closure });
@@ -89,7 +89,8 @@ impl CpuKernel {
             // SAFETY: the caller vouches for the kernel, and no other thread has this scratch.
             unsafe { (self.entry)(buffers, uniforms.as_ptr(), group.into(), scratch, callback.as_ref()) }
         };
+        let run_all = |thread: usize, _| (0..groups).for_each(|group| run_group(thread, group));
         // SAFETY: `run_group` does not panic: no callback does, and there is scratch for every thread.
-        unsafe { pool.run(groups, &run_group) };
+        unsafe { if is_brief { pool.run(1, &run_all) } else { pool.run(groups, &run_group) } };
     }
 }

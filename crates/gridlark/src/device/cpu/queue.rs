@@ -33,8 +33,8 @@ impl CpuQueue {
         Self { leader, pool, buffers, arguments, mark: None, launch_time: None }
     }
 
-    /// Sets the arguments, and returns the kernel and the number of groups.
-    fn bind<'a>(&mut self, dispatch: &Dispatch<'a>) -> Result<(&'a CpuKernel, u32)> {
+    /// Sets the arguments, and returns the kernel, the number of groups, and whether they are brief.
+    fn bind<'a>(&mut self, dispatch: &Dispatch<'a>) -> Result<(&'a CpuKernel, (u32, bool))> {
         let (kernel, groups, _) = dispatch.for_backend()?;
         if !self.arguments.has_scratch(dispatch.geometry.scratch_words) {
             // Launches that are still queued hold the old scratch.
@@ -45,7 +45,7 @@ impl CpuQueue {
         for &buffer in &dispatch.buffers {
             self.arguments.buffers.push(self.buffers.holding(buffer, 0, 0)?.start());
         }
-        Ok((kernel, groups))
+        Ok((kernel, (groups, dispatch.geometry.is_brief)))
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Point, Span, group_size};
 use crate::graph::{Bounds, Type, Word};
 use crate::host::Geometry;
 use crate::kernel::ir::{Builder, Data, Expr, Kernel, LoopKind, Pointer};
-use crate::plan::{Format, Layout, ScalarLayout, Target, element_bytes};
+use crate::plan::{CPU_LINE_BYTES, Format, Layout, ScalarLayout, Target, element_bytes};
 
 /// Its arguments are the scalars, the table, the buffer of messages, and this many fields.
 pub(crate) const HALO_FIELDS: usize = 16;
@@ -16,7 +16,6 @@ const POINTS: i64 = 4096;
 const COLUMNS: usize = 11;
 /// A CPU does not see rows of up to so many bytes coming, if they lie far apart.
 const SHORT_ROW_BYTES: i64 = 1024;
-const LINE_BYTES: i64 = 64;
 
 /// A box of one field, and its place among the messages, where its points lie side by side.
 pub(crate) struct Patch {
@@ -62,7 +61,7 @@ impl Patch {
 }
 
 pub(crate) fn halo_launch(target: &Target, table: &[Word]) -> Geometry {
-    Geometry { groups: table.len() / COLUMNS, group_size: group_size(target, ITEMS), scratch_words: 0 }
+    Geometry::new(table.len() / COLUMNS, group_size(target, ITEMS))
 }
 
 pub(in crate::kernel) fn kernel(target: &Target) -> Kernel {
@@ -128,7 +127,7 @@ impl Share {
         // Rows are fetched about as far ahead as it takes to copy 256 points.
         let planes_ahead = Expr::from(256) / (height * (width + 8)) + 1;
         let ahead = b.define("ahead", depth.equals(1).select(pitch * 16, plane * planes_ahead));
-        let [short_row, line] = [SHORT_ROW_BYTES, LINE_BYTES].map(|bytes| bytes / element_bytes(ty) as i64);
+        let [short_row, line] = [SHORT_ROW_BYTES, CPU_LINE_BYTES as i64].map(|bytes| bytes / element_bytes(ty) as i64);
         Span { low: Point::default(), lengths: self.lengths }.for_each_row(b, |b, [_, y, z]| {
             let row = b.define("row", field + (y * pitch + z * plane));
             let packed = b.define("packed", packed + (z * height + y) * width);

@@ -3,10 +3,7 @@
 use super::{Context, Worker, Workers, scalar_word, words};
 use crate::host::{AllReduce, BufferName, Geometry, Instruction, Launch, LaunchRole, Module};
 use crate::kernel::ir::{Builder, Data, Expr, Kernel, Operation, Pointer};
-use crate::plan::{Dialect, ScalarLayout};
-
-/// Each part of the workspace starts on a line of memory.
-const LINE_WORDS: usize = 16;
+use crate::plan::{Dialect, LINE_BYTES, ScalarLayout};
 
 pub(super) struct Lowering<'a> {
     pub cx: Context<'a>,
@@ -35,7 +32,7 @@ impl Lowering<'_> {
             role,
             is_early: false,
             direction: None,
-            geometry: Geometry { groups, group_size: kernel.items, scratch_words: kernel.scratch_words },
+            geometry: Geometry { scratch_words: kernel.scratch_words, ..Geometry::new(groups, kernel.items) },
             buffers: Vec::new(),
             uniforms: Vec::new(),
         };
@@ -72,7 +69,7 @@ impl Lowering<'_> {
 
     /// The same, with the number of the first word.
     pub fn reserve(&mut self, name: &str, count: usize) -> (Expr, usize) {
-        let start = self.module.workspace_words.next_multiple_of(LINE_WORDS);
+        let start = self.module.workspace_words.next_multiple_of(LINE_BYTES / size_of::<u64>());
         self.module.workspace_words = start.saturating_add(count);
         (words("workspace", BufferName::Workspace) + Expr::size(name, start), start)
     }

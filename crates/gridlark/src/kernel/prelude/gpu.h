@@ -9,8 +9,9 @@
 #define PREFETCH_FAR(address)
 #endif
 
-/* For sm_90 and later, NVIDIA's assemblers (12.0 to 13.3) fuse the least or the greatest of two integers with the next
- * such operation, or with a comparison, and get some of those wrong. Any select may become one, so all pass through this. */
+/* For sm_90, NVIDIA's assembler (13.0) fuses the least or the greatest of two integers with the next such operation, or
+ * with a comparison, and gets some of those wrong. Any select of a model's may become one, so all pass through this.
+ * That would slow the arithmetic of indices, where it only keeps a maximum from taking in what comes before. */
 #define UNFUSED(integer) ((integer) ^ (unsigned)unknown_zero())
 
 #if SHORT_INDICES

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::body::{GroupBody, MemberKind};
+use super::body::{GroupBody, MemberId, MemberKind};
 use super::bytes::Bytes;
 use super::stages::{Stage, Stages};
-use crate::graph::{Pointwise, Type, Unary};
+use crate::graph::{Offset, Pointwise, Type, Unary};
 use crate::passes::effort::{cost_of, effort_of_result};
 use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, Values};
@@ -20,6 +20,8 @@ pub(in crate::plan) struct Effort {
     pub arithmetic: f64,
     /// Points read from outside the stage, or handed on from it.
     pub moves: f64,
+    /// Those of them that the next row along the walk reads too.
+    pub shared_moves: f64,
     /// The different rows that those lie in.
     pub rows: f64,
 }
@@ -61,13 +63,20 @@ impl Effort {
         let written: f64 =
             stages.kept_by(stage).chain(stored.map(|sink| sink.member)).map(|id| weight(body[id].ty)).sum();
         effort.moves = written + reads.iter().map(|(read, _)| weight(body[*read].ty)).sum::<f64>();
+        let sources = BTreeSet::from_iter(reads.iter().map(|&(read, offset)| (body.without_rules(read), offset)));
+        let is_shared = |&&(read, mut offset): &&(MemberId, Offset)| {
+            offset[stages.walk] -= 1;
+            sources.contains(&(read, offset))
+        };
+        effort.shared_moves = sources.iter().filter(is_shared).map(|(read, _)| weight(body[*read].ty)).sum();
         effort.rows = written + rows.iter().map(|(read, ..)| weight(body[*read].ty)).sum::<f64>();
         effort
     }
 
     /// With several points in each lane.
     pub fn packed(self) -> Self {
-        let [arithmetic, moves, rows] = [self.arithmetic, self.moves, self.rows].map(|it| it / Bytes::WIDTH as f64);
-        Self { arithmetic, moves, rows, ..self }
+        let [arithmetic, moves, shared_moves, rows] =
+            [self.arithmetic, self.moves, self.shared_moves, self.rows].map(|it| it / Bytes::WIDTH as f64);
+        Self { arithmetic, moves, shared_moves, rows, ..self }
     }
 }

@@ -5,7 +5,7 @@ use super::body::{GroupBody, MemberId, wraps};
 use super::footprint::needed;
 use crate::graph::{AXES, Bounds, EdgeRule, Side};
 use crate::plan::Planner;
-use crate::plan::layout::element_bytes;
+use crate::plan::layout::{SECTOR_BYTES, element_bytes};
 use crate::plan::rounding::{round_down, round_up};
 use crate::plan::values::{ExprId, ValueId, Values};
 
@@ -13,8 +13,6 @@ use crate::plan::values::{ExprId, ValueId, Values};
 pub(crate) const MAX_GHOST_DEPTH: i64 = 32;
 /// A work-item loads the images of all its fields before it stores any, so that it waits for memory only once.
 const MAX_GPU_FIELDS: usize = 12;
-/// A GPU must read a sector of memory that is written only in part, so the many rows of a 3-D field get whole ones.
-const SECTOR_BYTES: usize = 32;
 
 /// Fields whose padding is filled in the same way.
 #[derive(Debug)]
@@ -42,6 +40,7 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Grou
                 Side::High => bounds.high[axis] = wanted.high[axis],
             }
         }
+        // A GPU must read a sector that is written only in part, so the many rows of a 3-D field get whole ones.
         if !target.has_vectors() && values.shape.rank == AXES {
             let (sector, [low, high]) =
                 (SECTOR_BYTES / element_bytes(values[field].ty), [bounds.low[0], bounds.high[0]]);

@@ -17,6 +17,8 @@ use crate::plan::values::Expr;
 
 /// An iteration with less arithmetic than this, in additions, is worth unrolling.
 const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
+/// A CPU takes several rows at once if the loads that one has in common with the next are this share of the work.
+const WORTH_SHARING: f64 = 0.11;
 /// A window is loaded one iteration early already.
 const GPU_PREFETCH_DISTANCE: i64 = 2;
 
@@ -73,6 +75,10 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
     strips.reach = strips.margins.iter().fold(Bounds::POINT, |hull, &margin| hull.hull(margin));
     strips.first_iteration =
         strips.running(stages).map(|(stage, margin)| margin.low[walk] - stage.lead).fold(0, i64::min);
+    if planner.target.has_vectors() {
+        strips.unroll = rows_at_once(estimator, &strips);
+        strips.prefetch_distance = strips.unroll as i64;
+    }
     (strips.rings, strips.ring_bytes_per_point) = size_rings(body, stages, &strips);
 
     if !planner.target.has_vectors() {
@@ -122,6 +128,27 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
     // Kernels for a grid in the cache serve other sizes too.
     strips.resident = estimator.resident_at_once(&strips).filter(|_| estimator.is_out_of_cache);
     Some((strips, seconds))
+}
+
+/// How many rows a CPU's stages take in each call. In 3-D they would be planes, and more of those overflow the cache.
+fn rows_at_once(&Estimator { planner, body, stages, efforts, .. }: &Estimator, strips: &Strips) -> usize {
+    let has_long_loop = stages.list.iter().any(|stage| stage.has_long_loop(body));
+    if planner.values.shape.rank != 2 || !body.axes.has(strips.walk) || has_long_loop {
+        return 1;
+    }
+    let running = || efforts.iter().zip(&strips.margins).filter(|(_, margin)| !margin.is_empty()).map(|it| it.0);
+    let shared: f64 = running().map(|effort| effort.shared_moves).sum();
+    let work: f64 = running().map(|effort| effort.arithmetic + effort.moves).sum();
+    // Rows that go together are known to have none, and so need no test at each vector.
+    let is_slowed_by_points =
+        body.meets_points(planner.values) && work < SHORT_ITERATION_ARITHMETIC * running().count() as f64;
+    let usual = match running().count() {
+        _ if shared < WORTH_SHARING * work && !is_slowed_by_points => 1,
+        // It has no rings, which would grow by as many rows.
+        1 => 4,
+        _ => 2,
+    };
+    planner.choices.unroll.map_or(usual, usize::from).max(1)
 }
 
 /// Branches keep the stages of an iteration from overlapping. A work-item can take one again by itself, if it waits for

@@ -43,9 +43,9 @@ pub(crate) use self::tiles::TileClass;
 pub(super) use self::tiles::Tiles;
 use self::tiles::cut_tiles;
 use super::assignment::{Assignment, KernelKey};
-use super::cost::Estimator;
+use super::cost::{Estimator, is_brief};
 use super::size_class::NOMINAL_BEYOND_CACHE;
-use super::{Dialect, GroupLaunch, Planner, TaskList, ValueId, ValueKind, Values};
+use super::{Dialect, GroupLaunch, Planner, Target, TaskList, ValueId, ValueKind, Values};
 use crate::graph::{AXES, Axes, Bounds, Purpose};
 
 /// Strips that do not overlap should start on a line of memory.
@@ -171,6 +171,12 @@ impl Group {
             wants_strips,
             is_out_of_cache,
         }
+    }
+
+    /// Whether one thread of a CPU should run all of it.
+    pub fn is_brief(&self, target: &Target) -> bool {
+        let Pipeline { body, stages, efforts, .. } = self.core();
+        !stages.list.iter().any(|stage| stage.has_long_loop(body)) && is_brief(target, efforts, body.cover)
     }
 
     /// What strips run.

@@ -8,7 +8,7 @@ use crate::plan::slots::SlotAllocator;
 
 /// Returns each member's ring, and where another would start.
 ///
-/// Most rings have one row, which is dead a few stages on. They share their places, to stay in the first cache.
+/// Most rings hold only the rows of one iteration, which are dead a few stages on. They share their places, to stay in the first cache.
 pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> (Vec<Ring>, usize) {
     let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty).max(4), ..Ring::default() };
     let mut rings: Vec<Ring> = body.ids().map(ring).collect();
@@ -21,7 +21,7 @@ pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> 
             }
             let ring = &mut rings[read.0];
             let rows = if strips.is_sideways(offset) { &mut ring.sideways } else { &mut ring.straight };
-            *rows = (*rows).max(strips.age(stages, read, stage, offset) + 1);
+            *rows = (*rows).max(strips.age(stages, read, stage, offset) + strips.unroll);
             last_reader[read.0] = index;
         }
     }
@@ -36,14 +36,15 @@ pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> 
     for (index, (stage, _)) in strips.running(stages).enumerate() {
         for member in stages.kept_by(stage) {
             let ring = &mut rings[member.0];
-            if ring.rows() > 1 {
+            ring.straight = ring.straight.max(if strips.unroll > 1 { strips.unroll } else { 0 });
+            if ring.rows() > strips.unroll {
                 ring.start = extend(ring.rows() * ring.element_bytes);
                 continue;
             }
             let (slots, starts) = &mut shared[ring.element_bytes / 8];
             let slot = slots.claim(index, last_reader[member.0].max(index));
             if slot == starts.len() {
-                starts.push(extend(ring.element_bytes));
+                starts.push(extend(strips.unroll * ring.element_bytes));
             }
             ring.start = starts[slot];
         }

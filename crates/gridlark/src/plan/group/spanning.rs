@@ -22,9 +22,12 @@ const TILE_POINTS: i64 = 1024;
 /// Along an axis that it does not span, a tile is at least this many times as long as its halos.
 const HALOS_IN_TILE: i64 = 8;
 
+/// Calling a function for each row of at most so many points takes several per cent of the time.
+const SHORT_ROW: i64 = 128;
+
 impl Group {
     pub fn has_short_rows(&self) -> bool {
-        self.spans.is_some() && self.whole.body.cover.length(0) < MIN_SIDE
+        self.spans.is_some() && self.whole.body.cover.length(0) <= SHORT_ROW
     }
 
     pub(super) fn or_spanning(

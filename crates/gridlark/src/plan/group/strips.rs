@@ -40,7 +40,7 @@ pub(crate) struct Strips {
     pub(in crate::plan) is_flat: bool,
     /// Whether a GPU first takes each iteration as if no branch were taken.
     pub speculates: bool,
-    /// How many iterations of a GPU's loop are unrolled.
+    /// The rows in each round of the walk. A GPU unrolls its loop, and a CPU's stages take them side by side.
     pub unroll: usize,
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
     pub resumed: Option<usize>,

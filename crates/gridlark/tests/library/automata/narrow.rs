@@ -53,7 +53,7 @@ fn nested_extremes_keep_the_signs_of_their_operands() {
 }
 
 /// Every way to write a clamp, each followed by every use that NVIDIA's assembler may fuse with it.
-pub fn clamps(has_narrow_states: bool) -> Model {
+fn clamps(has_narrow_states: bool) -> Model {
     let model = Model::new(Grid::new([64, 8]).periodic());
     let x = match has_narrow_states {
         true => model.state_from_fn("byte", |[x, y]| (x * x * 37 + y) as u8 % 16),
@@ -69,12 +69,14 @@ pub fn clamps(has_narrow_states: bool) -> Model {
         for case in 0..12 {
             let (a, other) = (x.at([case, 0]) - 6, x.at([case + 1, 1]) - 5);
             let top = [model.constant(3), other, -other][case as usize % 3];
-            let clamped = [max(min(a, top), zero), min(max(a, zero), top), max(max(a, top), zero), min(min(a, top), other)];
+            let clamped =
+                [max(min(a, top), zero), min(max(a, zero), top), max(max(a, top), zero), min(min(a, top), other)];
             let clamped = clamped[case as usize / 3];
             let uses = [clamped.eq(a), clamped.eq(top), max(min(clamped, other), zero).eq(1)];
             for (number, test) in uses.into_iter().enumerate() {
                 let (name, start) = (format!("{way}.{case}.{number}"), zero.on(Place::CELLS));
-                let state = if has_narrow_states { model.state_as::<i32>(&name, start) } else { model.state(&name, start) };
+                let state =
+                    if has_narrow_states { model.state_as::<i32>(&name, start) } else { model.state(&name, start) };
                 model.update(state, test.select(clamped + 16, clamped));
             }
         }

@@ -6,9 +6,7 @@ use super::program::Program;
 use crate::graph::{Access, Memory, Slot, Subscript, Type};
 use crate::kernel::ir::{Builder, Data, Expr, Space};
 use crate::kernel::lower::{Mask, Point};
-use crate::plan::{Form, Format, Placement};
-
-const LINE_BYTES: usize = 64;
+use crate::plan::{CPU_LINE_BYTES, Form, Format, Placement};
 
 /// Where the lanes of a vector find an element.
 enum Site {
@@ -90,7 +88,7 @@ impl Program<'_> {
                 let (level, [offsets, is_dense]) = (start + position, self.columns[&format]);
                 // A column touches far more rows than a processor can follow by itself.
                 if plan.prefetches && plan.lanes > 1 {
-                    b.prefetch_far(level + offsets.load() + plan.lanes.max(LINE_BYTES / format.element_bytes()));
+                    b.prefetch_far(level + offsets.load() + plan.lanes.max(CPU_LINE_BYTES / format.element_bytes()));
                 }
                 Site::Scattered([level, offsets, is_dense])
             }

@@ -66,18 +66,32 @@ pub(super) fn run(b: &mut Builder, task: TaskContext, strips: &Strips) {
 impl<'a> Walk<'a> {
     /// Takes each stage one row further.
     fn iterate(&self, b: &mut Builder, [first, iteration]: [Expr; 2], near: Nearness, resumed: Option<&Resumption>) {
-        let (task, strips, core) = (TaskContext { near, ..self.task }, self.strips, self.task.group.core());
-        let (walked, is_idle) =
-            (b.define("walked", first + iteration), resumed.map_or(true.into(), Resumption::is_idle));
-        b.when(is_idle, |b| self.advance_windows(b, walked));
-        b.when(is_idle, |b| self.prefetch(b, walked));
+        let walked = b.define("walked", first + iteration);
+        b.when(resumed.map_or(true.into(), Resumption::is_idle), |b| {
+            self.advance_windows(b, walked);
+            self.prefetch(b, walked);
+        });
         self.share_windows(b, iteration);
-        if strips.speculates {
-            self.speculate(b, [iteration, walked]);
+        match self.strips.speculates {
+            true => self.speculate(b, [iteration, walked]),
+            false => self.run_stages(b, [iteration, walked], near, resumed),
         }
+        // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
+        b.when(!self.rings.is_empty(), |b| b.barrier(Space::Shared));
+    }
+
+    fn run_stages(
+        &self,
+        b: &mut Builder,
+        [iteration, walked]: [Expr; 2],
+        near: Nearness,
+        resumed: Option<&Resumption>,
+    ) {
+        let (task, strips, core) = (TaskContext { near, ..self.task }, self.strips, self.task.group.core());
+        let is_idle = resumed.map_or(true.into(), Resumption::is_idle);
         // The members whose newest row other work-items may not see yet.
         let (mut fresh, mut offers) = (Vec::<MemberId>::new(), Vec::new());
-        for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty() && !strips.speculates) {
+        for stage in task.stages(core).filter(|stage| !strips.margins[stage.number].is_empty()) {
             if strips.fresh_reads(&core.body, &core.stages, &stage).any(|read| fresh.contains(&read)) {
                 b.barrier(Space::Shared);
                 fresh.clear();
@@ -95,8 +109,6 @@ impl<'a> Walk<'a> {
         }
         sample(b, task.cx, near, &offers);
         task.sinks.settle(b);
-        // The next iteration overwrites the oldest rows, which a slower work-item may still be reading.
-        b.when(!self.rings.is_empty(), |b| b.barrier(Space::Shared));
     }
 
     /// Runs all the stages without their branches, so that they can overlap, and again with them if one was missed.

@@ -7,10 +7,9 @@ use super::sinks::Destination;
 use crate::graph::Type;
 use crate::kernel::ir::{Builder, Data, Expr, LoopKind, Space};
 use crate::kernel::lower::Context;
-use crate::plan::ValueId;
+use crate::plan::{CPU_LINE_BYTES, ValueId};
 
 const MAX_OPEN_LINES: usize = 6;
-const LINE_DOUBLES: usize = 8;
 
 pub(super) struct HeldLines {
     /// For each field that is held back, the start of its row and the array that holds a line.
@@ -26,7 +25,7 @@ impl HeldLines {
             Destination::Field { address, is_streaming: true } => Some((field, address)),
             _ => None,
         });
-        let vectors = LINE_DOUBLES / cx.target.lanes;
+        let vectors = CPU_LINE_BYTES / size_of::<f64>() / cx.target.lanes;
         let holds = vectors > 1 && streamed.clone().count() > MAX_OPEN_LINES;
         let line = |(field, row): (ValueId, Expr)| match row.data() {
             Data::Element(ty @ (Type::F64 | Type::F32 | Type::Int)) if holds => {

@@ -29,7 +29,7 @@ use std::collections::BTreeMap;
 use self::sleep::Sleep;
 use self::tasks::Tasks;
 use super::Lowering;
-use crate::host::{Instruction, Launch, LaunchRole};
+use crate::host::{Geometry, Instruction, Launch, LaunchRole};
 use crate::plan::{Group, GroupLaunch, Job};
 
 pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
@@ -60,6 +60,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, group: &'a Group) {
             launches.into_iter()
         });
         let launch = launches.next().expect("a kernel is lowered for all the launches of its job");
-        lowering.instructions().push(Instruction::Launch(Launch { role, is_early, direction, ..launch }));
+        let geometry = Geometry { is_brief: group.is_brief(lowering.cx.target), ..launch.geometry };
+        lowering.instructions().push(Instruction::Launch(Launch { role, is_early, direction, geometry, ..launch }));
     }
 }

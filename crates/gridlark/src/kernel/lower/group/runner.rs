@@ -7,12 +7,10 @@ use super::{cpu_strips, gpu_strips, tiles};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr};
 use crate::kernel::lower::{Lowering, Scalars, Worker, Workers};
-use crate::plan::{GroupBody, TaskList};
+use crate::plan::{GroupBody, LINE_BYTES, TaskList};
 
 /// Each GPU work-group that takes tiles has scratch of its own, so there are no more than can run at once.
 const TILE_GROUPS_PER_WORKER: usize = 8;
-/// Each thread's scratch starts on a cache line.
-const LINE_WORDS: usize = 16;
 
 /// Adds the kernel whose every work-group takes one task, or on a GPU some tiles.
 pub(super) fn run_all(lowering: &mut Lowering, tasks: &Tasks, role: LaunchRole) -> Vec<Launch> {
@@ -73,7 +71,9 @@ pub(super) fn add_kernel(
 ) -> Vec<Launch> {
     let &Tasks { cx, group, body, .. } = tasks;
     if cx.is_cpu {
-        workers.scratch_words = workers.scratch_words.saturating_add(LINE_WORDS) / LINE_WORDS * LINE_WORDS;
+        // Each thread's scratch starts on a line.
+        let line = LINE_BYTES / size_of::<u64>();
+        workers.scratch_words = workers.scratch_words.saturating_add(line) / line * line;
     }
     lowering.add(role, workers, |b, worker| {
         // Each of a CPU's functions loads the scalars that it reads.

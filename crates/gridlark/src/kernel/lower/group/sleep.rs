@@ -18,9 +18,8 @@ use crate::graph::{Bounds, Reducer};
 use crate::host::{Launch, LaunchRole};
 use crate::kernel::ir::{Builder, Expr, LoopKind, Space};
 use crate::kernel::lower::{Context, Lowering, Reduction, Span, Worker, Workers, scalar_word};
-use crate::plan::{Group, ScalarLayout, TaskList};
+use crate::plan::{CPU_LINE_BYTES, Group, ScalarLayout, TaskList};
 
-const LINE_BYTES: usize = 64;
 /// A CPU's threads can steal so many parts of each other's share of the list.
 const PARTS_PER_THREAD: usize = 6;
 /// About what a multiprocessor holds at once.
@@ -203,7 +202,7 @@ impl<'a> Sleep<'a> {
         rows.for_each_row(b, |b, [first, y, z]| {
             let fields = body.loads().map(|(_, it)| (it, true)).chain(body.sinks.iter().map(|it| (it.target, false)));
             for (field, is_input) in fields.filter(|&(field, _)| cx.values.shape.is_filled_by(cx.values[field].axes)) {
-                let line = (LINE_BYTES / cx.values.format(field).element_bytes()) as i64;
+                let line = (CPU_LINE_BYTES / cx.values.format(field).element_bytes()) as i64;
                 let address = |x| if is_input { cx.input_at(field, [x, y, z]) } else { cx.output_at(field, [x, y, z]) };
                 b.stepped("x", first & -line, read.high[0], line, |b, x| b.prefetch_far(address(x)));
             }

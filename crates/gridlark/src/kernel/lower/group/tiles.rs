@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::fixed_points::sample;
-use super::rows::{has_lanes, load_member, run_row};
+use super::rows::{has_lanes, load_member, run_rows};
 use super::stage::{Site, TaskContext, TaskStage};
 use super::tasks::{TaskBox, Tile};
 use crate::graph::{AXES, Bounds, Side};
@@ -58,7 +58,7 @@ impl Slots<'_> {
     /// A CPU runs a stage on one row.
     fn row(&self, b: &mut Builder, stage: TaskStage, (start, length): (Point, Expr), loop_range: Option<[Expr; 2]>) {
         let MemberKind::Edges { rules, extent, .. } = &stage.body[stage.members[0]].kind else {
-            return run_row(b, stage, (start, length), loop_range, &|member, point| self.address(member, point));
+            return run_rows(b, stage, (start, length, 1), loop_range, &|member, point| self.address(member, point));
         };
         // The lanes after the first are right only until a rule starts or stops to apply.
         let step = b.variable("step", self.task.cx.lanes);

@@ -64,7 +64,7 @@ impl Walk {
         let first = positions.first as usize;
         let table = [ty, origin, step, pitch, plane, width, height, runs, runs_per_team, first, per_row, per_plane];
         let groups = runs.div_ceil(runs_per_team * (items / team));
-        (table.map(|entry| entry as Word), Geometry { groups, group_size: items, scratch_words: 0 })
+        (table.map(|entry| entry as Word), Geometry::new(groups, items))
     }
 }
 
@@ -76,7 +76,7 @@ fn items_and_team(target: &Target) -> [usize; 2] {
 /// Some elements of a row, as one member of a team sees them.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
-    ty: Expr,
+    pub ty: Expr,
     pub field: Expr,
     /// The first element, and the distance to each next one.
     pub start: Expr,

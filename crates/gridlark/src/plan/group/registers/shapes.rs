@@ -8,10 +8,10 @@ use itertools::iproduct;
 
 use super::{CHUNK_BYTES, RegisterTiles, Rounds, Sharing};
 use crate::graph::{AXES, Axes, Bounds, Offset};
-use crate::plan::cost::{Estimator, TERM_COST, operation_registers};
+use crate::plan::cost::{Estimator, ITEMS_PER_CYCLE, MAX_REGISTERS_PER_ITEM, TERM_COST, operation_registers};
 use crate::plan::group::footprint::{needed, reach};
 use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
-use crate::plan::layout::element_bytes;
+use crate::plan::layout::{LINE_BYTES, element_bytes};
 use crate::plan::rounding::{pieces, round_down, round_up};
 use crate::plan::values::{Expr, Values};
 use crate::plan::{Planner, Target};
@@ -24,7 +24,6 @@ const PACKED_ITEM_SIZES: [Offset; 4] = [[16, 1, 1], [16, 2, 1], [16, 4, 1], [16,
 const MAX_REACH: i64 = 128;
 /// The compiler takes about a second for each 2000.
 const MAX_INSTRUCTIONS: f64 = 6000.0;
-const MAX_REGISTERS: f64 = 255.0;
 const MAX_FETCHED: usize = 256;
 
 /// The registers for addresses and for the operations under way.
@@ -38,8 +37,6 @@ const INTEGER_COST: f64 = 1.5;
 const SHARED_BYTES: f64 = 1.0;
 /// With so many points, a work-item has arithmetic to do while its reads of shared memory are served.
 const OVERLAPPING_POINTS: f64 = 16.0;
-const ITEMS_PER_CYCLE: f64 = 128.0;
-const LINE_BYTES: f64 = 128.0;
 const LINE_CYCLES: f64 = 2.0;
 /// In cycles, for a work-group that runs alone: each instruction, each barrier, and the trips to memory at both ends.
 const INSTRUCTION_CYCLES: f64 = 1.5;
@@ -91,7 +88,7 @@ pub(super) fn cut_register_tiles(estimator: &Estimator, pipeline: &Pipeline) -> 
         let work = work_of(values, pipeline, &sharing, rounds.as_ref());
         let fetched: usize = sharing.fetched.values().map(BTreeSet::len).sum();
         let is_long = work.written > MAX_INSTRUCTIONS && choices.item_size.is_none();
-        if is_long || fetched > MAX_FETCHED || work.registers > MAX_REGISTERS {
+        if is_long || fetched > MAX_FETCHED || work.registers > MAX_REGISTERS_PER_ITEM {
             continue;
         }
         let area = Bounds {
@@ -199,7 +196,10 @@ fn cuts_along(planner: &Planner, axis: usize, points: i64, [area, margins, all_n
             let counts = successors(Some(1), |&items: &i64| {
                 Some(if items.count_ones() == 1 { items + pieces(items, 2) } else { items / 3 * 4 })
             });
-            counts.take_while(|&items| items <= 1024).filter_map(tiled).chain([whole]).collect()
+            // A small grid ends soonest with a tile for each multiprocessor.
+            let abreast = (planner.target.workers as f64).powf(1.0 / shape.rank as f64) as i64;
+            let filling = before + boxes(pieces(length, abreast)) + after;
+            counts.take_while(|&items| items <= 1024).chain([filling]).filter_map(tiled).chain([whole]).collect()
         }
     }
 }
@@ -268,10 +268,7 @@ fn work_of(
 /// The work-groups that a multiprocessor has room for.
 fn room(target: &Target, tiles: &RegisterTiles, work: &Work) -> f64 {
     let items = round_up(tiles.item_count(), 32) as f64;
-    let shared = (tiles.sharing.bytes_per_item() as f64 * items).max(1.0);
-    (target.rates.registers / (work.registers * items))
-        .min(target.rates.resident_items / items)
-        .min(4.0 * target.local_bytes as f64 / shared)
+    target.room(items, work.registers, tiles.sharing.bytes_per_item() as f64 * items)
 }
 
 fn seconds(estimator: &Estimator, body: &GroupBody, tiles: &RegisterTiles, work: &Work) -> f64 {
@@ -283,7 +280,7 @@ fn seconds(estimator: &Estimator, body: &GroupBody, tiles: &RegisterTiles, work:
     let barriers = tiles.sharing.waits.iter().filter(|&&waits| waits).count() as f64;
     let alone = INSTRUCTION_CYCLES * work.instructions + BARRIER_CYCLES * barriers + MEMORY_CYCLES;
     // The cache serves a warp one line at a time, so a frame that is narrower than a line makes every access dear.
-    let lines = work.accesses * (1.0 / tiles.items[0] as f64 - CHUNK_BYTES as f64 / LINE_BYTES).max(0.0);
+    let lines = work.accesses * (1.0 / tiles.items[0] as f64 - CHUNK_BYTES as f64 / LINE_BYTES as f64).max(0.0);
     let together = resident * items * (work.issued / ITEMS_PER_CYCLE + LINE_CYCLES * lines);
     let arithmetic = (per_worker / resident).ceil() * alone.hypot(together) / rates.cycles_per_second;
 
