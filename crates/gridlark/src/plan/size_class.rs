@@ -10,7 +10,7 @@ use super::{Choices, Target, element_bytes};
 use crate::graph::{AXES, Body, Bounds, Definition, Graph, Offset, Op};
 
 /// What the states of a nominal block and their new values take, in units of the last cache.
-const NOMINAL_IN_CACHE: f64 = 1.0 / 32.0;
+const NOMINAL_IN_CACHE: f64 = 0.25;
 pub(super) const NOMINAL_BEYOND_CACHE: f64 = 8.0;
 /// A shorter axis is mostly boundary, so it keeps its length.
 pub(super) const MIN_SIDE: i64 = 32;

@@ -238,8 +238,8 @@ fn a_thin_axis_keeps_its_length_in_the_nominal_block() {
         let definition = smoother(cells, 1).definition().unwrap();
         SizeClass::of(&definition, Subdomain::whole(definition.graph.shape).cells, &CPU, &Choices::default()).nominal
     };
-    assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[256, 256, 1]; 2]);
-    assert_eq!(nominal(&[16, 100_000]), [16, 4096, 1]);
+    assert_eq!([nominal(&[100, 300]), nominal(&[1400, 1000])], [[720, 720, 1]; 2]);
+    assert_eq!(nominal(&[16, 100_000]), [16, 32768, 1]);
 }
 
 /// Looking into each body once for each of its results would never end.

@@ -27,7 +27,11 @@ FUNCTION vf64 key_sum_f64(vf64 a) { return a; }
 FUNCTION vf64 key_max_i64(vi64 a) { return as_f64(a ^ SIGN_BIT); }
 FUNCTION vf64 key_min_i64(vi64 a) { return key_max_i64(~a); }
 FUNCTION vf64 key_sum_i64(vi64 a) { return as_f64(a); }
+#if LANES == 1
+FUNCTION vf64 key_max_mask(mask a) { return as_f64(a); }
+#else
 FUNCTION vf64 key_max_mask(mask a) { return as_f64(select_i64(a, splat_i64(1), splat_i64(0))); }
+#endif
 FUNCTION vf64 key_min_mask(mask a) { return key_max_mask(not_mask(a)); }
 
 FUNCTION word take_word(GLOBAL volatile word *from) { const word taken = *from; *from = 0; return taken; }

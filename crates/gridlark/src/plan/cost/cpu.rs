@@ -15,6 +15,8 @@ const ROW_END_CYCLES: f64 = 8.0;
 const ROW_START_BYTES: f64 = 512.0;
 /// A kernel is not worth sharing among cores unless one would take as long as so many launches.
 const BRIEF_LAUNCHES: f64 = 3.0;
+/// Below so many, no thread falls so far behind that another should take over its rows.
+const BALANCED_LAUNCHES: f64 = 12.0;
 /// At the end of a row, lanes that refill stand idle for about as long as so many vectors take.
 const DRAINING_VECTORS: f64 = 10.0;
 
@@ -48,12 +50,11 @@ impl Estimator<'_> {
         };
         let (count, workers) = (strips.count() as f64, target.workers as f64);
         let memory = self.memory_seconds(workers * streams.iter().map(bytes).sum::<f64>());
-        // Threads run at unequal speeds, and only whole strips can move between them. One whose fields are in a private
-        // cache gains nothing by moving.
-        let all_bytes = streams.iter().map(|it| it.fields * it.bytes).sum::<f64>() * strips.area.wide_count() as f64;
-        let may_move = target.workers > 1 && all_bytes > workers * target.private_cache_bytes as f64;
-        let waves = (count / workers).ceil() + if may_move { 0.6 } else { 0.0 };
-        waves * overlapped(overlapped(cycles / target.rates.cycles_per_second, refetching), memory)
+        let each = overlapped(overlapped(cycles / target.rates.cycles_per_second, refetching), memory);
+        // Threads run at unequal speeds, and only whole strips can move between them. That takes time too.
+        let waves = (count / workers).ceil();
+        let may_move = target.workers > 1 && waves * each > BALANCED_LAUNCHES * target.rates.launch_seconds;
+        (waves + if may_move { 0.6 } else { 0.0 }) * each
     }
 
     /// For a whole group of tiles that span the grid. Each first copies its `bytes`, so no arithmetic hides those.

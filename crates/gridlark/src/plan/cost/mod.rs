@@ -17,6 +17,8 @@ use super::values::ValueId;
 use super::{Planner, Target};
 use crate::graph::{AXES, Bounds, Offset};
 
+/// In additions for each field that is loaded: the least work beside which a prefetch from the last cache pays.
+const PREFETCH_ARITHMETIC: f64 = 32.0;
 /// The ghosts at one end of a row take a line that is read, and one that is read and written.
 const ROW_END_BYTES: f64 = 192.0;
 
@@ -53,11 +55,15 @@ impl<'a> Estimator<'a> {
         Self { planner, body, stages, efforts, is_out_of_cache, streams, window: None }
     }
 
-    /// Within the last cache it only takes the place of loads. In 3-D a GPU needs its cache for the halos, and a sleeping
-    /// CPU fetches whole strips.
+    /// Within the last cache a CPU gains only if it has much to compute meanwhile. In 3-D a GPU needs its cache for the
+    /// halos, and a sleeping CPU fetches whole strips.
     pub fn prefetches(&self) -> bool {
         let Planner { values, target, choices, sleeps, .. } = *self.planner;
-        let pays = self.is_out_of_cache && (target.has_vectors() || values.shape.rank < AXES);
+        let arithmetic: f64 = self.efforts.iter().map(|effort| effort.arithmetic).sum();
+        let pays = match target.has_vectors() {
+            true => self.is_out_of_cache || arithmetic >= PREFETCH_ARITHMETIC * self.body.loads().count() as f64,
+            false => self.is_out_of_cache && values.shape.rank < AXES,
+        };
         !sleeps && choices.prefetch.unwrap_or(pays)
     }
 

@@ -59,7 +59,8 @@ fn clamps(has_narrow_states: bool) -> Model {
         true => model.state_from_fn("byte", |[x, y]| (x * x * 37 + y) as u8 % 16),
         false => model.index(Axis::X) - 3 * model.index(Axis::Y),
     };
-    let extremes: [[fn(Int, Int) -> Int; 2]; 3] = [
+    type Extreme = fn(Int, Int) -> Int;
+    let extremes: [[Extreme; 2]; 3] = [
         [Int::min, Int::max],
         [|a, b| a.lt(b).select(a, b), |a, b| a.gt(b).select(a, b)],
         [|a, b| b.lt(a).branch(|| b, a), |a, b| b.gt(a).branch(|| b, a)],
