@@ -9,7 +9,7 @@ use crate::plan::group::{Effort, Strips, Tiles};
 pub(super) const FETCH_CYCLES: f64 = 1.5;
 /// Calling a stage for a row, and leaving its loop.
 pub(super) const ROW_CYCLES: f64 = 80.0;
-/// Writing the edge values at both ends of a row in a tile.
+/// Writing the edge values at both ends of a row in a tile, or starting a short row with no call.
 const ROW_END_CYCLES: f64 = 8.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
@@ -65,6 +65,7 @@ impl Estimator<'_> {
             for ((stage, effort), area) in self.stages.list.iter().zip(self.efforts).zip(&class.boxes) {
                 let points = area.length(0) as f64 * point_cycles(self.planner.target, effort, FETCH_CYCLES);
                 let per_row = match self.body[stage.members[0]].kind.formula() {
+                    Some(_) if self.body.has_short_rows() => ROW_END_CYCLES + points,
                     Some(_) => ROW_CYCLES + points,
                     None if tiles.is_in_place(self.body, stage.members[0]) => ROW_END_CYCLES,
                     None => ROW_END_CYCLES + points,

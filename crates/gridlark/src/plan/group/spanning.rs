@@ -27,7 +27,7 @@ const SHORT_ROW: i64 = 128;
 
 impl Group {
     pub fn has_short_rows(&self) -> bool {
-        self.spans.is_some() && self.whole.body.cover.length(0) <= SHORT_ROW
+        self.spans.is_some() && self.whole.body.has_short_rows()
     }
 
     pub(super) fn or_spanning(
@@ -69,6 +69,10 @@ fn spanned_axes(planner: &Planner, body: &GroupBody) -> Option<Axes> {
 }
 
 impl GroupBody {
+    pub(in crate::plan) fn has_short_rows(&self) -> bool {
+        self.cover.length(0) <= SHORT_ROW
+    }
+
     /// Formulas are periodic already. The rules spare a tile from computing them beyond one period of the `axes`.
     fn with_wrapped_formulas(mut self, values: &Values, axes: Axes) -> Self {
         let old = std::mem::take(&mut self.members);
