@@ -100,7 +100,7 @@ fn run_region(
         let condition = round.condition(b, mask);
         mask.branch(b, condition, |b, taken| advance(b, round, taken));
     }
-    arguments[..carried].to_vec()
+    arguments[..carried].iter().map(|&result| mask.unfused(result)).collect()
 }
 
 /// One evaluation of a body.

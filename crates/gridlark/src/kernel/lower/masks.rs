@@ -63,12 +63,17 @@ impl Mask {
 
     /// `new` in the lanes that are at work, and `old` in the others.
     pub fn merge(self, new: Expr, old: Expr) -> Expr {
-        match new.data() {
-            // A compiler may turn the branch around it into a minimum, so this select stays, for `UNFUSED` in `gpu.h`.
+        self.active.select(new, old)
+    }
+
+    /// An integer that a branch or a loop has set. A GPU's compiler may turn that into a minimum, so the value passes
+    /// through a select, which `UNFUSED` in `gpu.h` explains.
+    pub fn unfused(self, value: Expr) -> Expr {
+        match value.data() {
             Data::Vector(ty @ (Type::Int | Type::I32)) if self.has_one_lane => {
-                Expr::apply(Pointwise::Select, ty, &[self.active, new, old])
+                Expr::apply(Pointwise::Select, ty, &[Expr::all_lanes(), value, value])
             }
-            _ => self.active.select(new, old),
+            _ => value,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Where a column's loads and stores go.
 //!
-//! Every index is clamped unless it is known to be in range, so no access leaves its array, whatever a lane holds.
+//! Every index is bounded unless it is known to be in range, so no access leaves its array, whatever a lane holds.
 
 use super::program::Program;
 use crate::graph::{Access, Memory, Slot, Subscript, Type};
@@ -36,7 +36,7 @@ impl Program<'_> {
         }
         let (site, ty, value) = (self.locate(b, access), self.plan.program.body[slot].ty, self.vectors[&slot]);
         let is_masked = matches!(access.memory, Memory::Array(array) if self.arrays[&array].1 != mask);
-        let value = if is_masked { mask.merge(value, site.read(ty)) } else { value };
+        let value = if is_masked { mask.merge(value, site.read(ty)) } else { mask.unfused(value) };
         match site {
             Site::Dense(address) => b.store(address, value),
             Site::Scattered([start, offsets, is_dense]) => b.scatter(ty, start, offsets, is_dense, value),
@@ -98,7 +98,7 @@ impl Program<'_> {
     /// A GPU asks early for what a loop's next round loads, since a column has too few neighbours to hide the wait.
     fn prefetch(&self, b: &mut Builder, access: &Access, (counter, step): (Slot, i64)) {
         let next = |it: Subscript| match it.slot == counter {
-            true => (self.counts[&counter] + step).clamped(it.length),
+            true => (self.counts[&counter] + step).bounded(it.length),
             false => self.index(b, it, 0.into()),
         };
         let address = match (access.memory, self.start_of(access.memory)) {
@@ -129,7 +129,7 @@ impl Program<'_> {
     fn index(&self, b: &mut Builder, Subscript { slot, length, .. }: Subscript, lane: Expr) -> Expr {
         match self.plan.forms[slot.0] {
             Form::Counted { least: 0.., most, .. } if most < length => self.counts[&slot],
-            Form::Counted { .. } => self.counts[&slot].clamped(length),
+            Form::Counted { .. } => self.counts[&slot].bounded(length),
             ref form => {
                 let lane = if matches!(form, Form::Varying) { lane } else { 0.into() };
                 let index = b.define("index", self.vectors[&slot].lane(lane));
