@@ -1,9 +1,15 @@
 //! Decides between register tiles and the strips that they would replace.
 
+use super::RegisterTiles;
 use super::shapes::cut_register_tiles;
+use crate::graph::AXES;
 use crate::plan::Planner;
 use crate::plan::group::ghosts::plan_ghosts;
 use crate::plan::group::{Group, GroupBody, Pipeline, Tiles};
+
+/// In 3-D, tiles that overlap fetch short pieces of many rows, and take longer than the cost model says. So they must
+/// promise this share of the strips' time.
+const OVERLAPPING_SHARE: f64 = 0.8;
 
 impl Group {
     /// Register tiles have no task lists, so they cannot sleep or make bands.
@@ -24,7 +30,11 @@ impl Group {
             Some((seconds + estimator.ghost_seconds(&ghosts), whole, ghosts, tiles))
         });
         let best = options.min_by(|a, b| a.0.total_cmp(&b.0));
-        match best.filter(|it| choices.registers.is_some() || it.0 < self.seconds) {
+        let pays = |seconds: f64, tiles: &RegisterTiles| {
+            let is_doubtful = self.is_out_of_cache && values.shape.rank == AXES && tiles.size != tiles.frame();
+            seconds < if is_doubtful { OVERLAPPING_SHARE } else { 1.0 } * self.seconds
+        };
+        match best.filter(|(seconds, .., tiles)| choices.registers.is_some() || pays(*seconds, tiles)) {
             Some((seconds, whole, ghosts, tiles)) => Self {
                 whole,
                 core: None,
