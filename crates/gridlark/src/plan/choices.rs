@@ -228,7 +228,7 @@ choices! {
     window_rows: u8,
     /// GPU: whether work-items pass those rows to their neighbours, which otherwise load them again.
     shared_windows: bool,
-    /// How many rows of a strip are taken in each round of its loop. On a CPU, only in 2-D.
+    /// How many rows of a strip are taken in each round of its loop. On a CPU, only in 2-D and at most 8.
     unroll: u8,
     /// GPU: the columns in a work-group of a column program.
     column_items: u32,

@@ -70,6 +70,20 @@ fn a_mask_leaves_zeros_and_a_table_clamps_and_can_be_rewritten() {
 }
 
 #[test]
+fn a_counter_below_a_table_takes_its_first_entry() {
+    let model = Model::new(Grid::new([2, 5]));
+    let table = model.table("table", [3], &[1.0, 2.0, 3.0]);
+    let x = model.index(Axis::X).to_real();
+    model.output(
+        "found",
+        model.columns([Axis::Y], |column| column.profile(Place::CELLS, |[k]| x * column.look_up(table, k - 1))),
+    );
+    for mut simulation in everywhere(&model) {
+        assert_eq!(simulation.read::<f64>("found").unwrap(), [0.0, 1.0, 0.0, 1.0, 0.0, 2.0, 0.0, 3.0, 0.0, 3.0]);
+    }
+}
+
+#[test]
 fn an_index_out_of_range_is_the_same_error_on_every_device() {
     let model = Model::new(Grid::new([9, 4]));
     let field = model.state("field", (10 * model.index(Axis::X) + model.index(Axis::Y)).to_real());

@@ -67,6 +67,7 @@ impl Expr {
     }
 
     /// An index that should lie in `0..count`, in a form from which that follows. Any other gives the last.
+    /// The count must be known to be at least one.
     pub fn bounded(self, count: impl Into<Self>) -> Self {
         match (self.as_constant(), count.into() - 1) {
             (Some(0), _) => self,

@@ -9,8 +9,8 @@
 #define PREFETCH_FAR(address)
 #endif
 
-/* For sm_90, NVIDIA's assembler (13.0) fuses the least or the greatest of two integers with the next such operation, or
- * with a comparison, and gets some of those wrong. Any select of a model's may become one, so all pass through this.
+/* For sm_90, NVIDIA's assembler (13.0) fuses two minima or maxima of integers into one instruction, and may add a
+ * comparison to that. It gets some of those wrong. Any select of a model's may become a minimum, so all pass through this.
  * That would slow the arithmetic of indices, where it only keeps a maximum from taking in what comes before. */
 #define UNFUSED(integer) ((integer) ^ (unsigned)unknown_zero())
 

@@ -19,6 +19,8 @@ use crate::plan::values::Expr;
 const SHORT_ITERATION_ARITHMETIC: f64 = 100.0;
 /// A CPU takes several rows at once if the loads that one has in common with the next are this share of the work.
 const WORTH_SHARING: f64 = 0.11;
+/// Each is a copy of every stage, with pointers of its own.
+const MAX_ROWS_AT_ONCE: usize = 8;
 /// A window is loaded one iteration early already.
 const GPU_PREFETCH_DISTANCE: i64 = 2;
 
@@ -126,7 +128,8 @@ fn schedule(estimator: &Estimator, area: Bounds, has_guards: bool, shares: bool)
         frame.with_axis(0, round_down(frame.low[0], planner.lanes), round_up(frame.high[0] - 1, planner.lanes) + 1);
     let seconds = choose_size(estimator, &mut strips)?;
     // Kernels for a grid in the cache serve other sizes too.
-    strips.resident = estimator.resident_at_once(&strips).filter(|_| estimator.is_out_of_cache);
+    strips.resident =
+        estimator.resident_at_once(&strips).filter(|_| estimator.is_out_of_cache && !planner.target.has_vectors());
     Some((strips, seconds))
 }
 
@@ -148,7 +151,7 @@ fn rows_at_once(&Estimator { planner, body, stages, efforts, .. }: &Estimator, s
         1 => 4,
         _ => 2,
     };
-    planner.choices.unroll.map_or(usual, usize::from).max(1)
+    planner.choices.unroll.map_or(usual, usize::from).clamp(1, MAX_ROWS_AT_ONCE)
 }
 
 /// Branches keep the stages of an iteration from overlapping. A work-item can take one again by itself, if it waits for

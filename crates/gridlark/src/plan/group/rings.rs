@@ -36,7 +36,10 @@ pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> 
     for (index, (stage, _)) in strips.running(stages).enumerate() {
         for member in stages.kept_by(stage) {
             let ring = &mut rings[member.0];
-            ring.straight = ring.straight.max(if strips.unroll > 1 { strips.unroll } else { 0 });
+            if strips.unroll > 1 {
+                // All the rows of a call are written, even if only tiles read the member.
+                ring.straight = ring.straight.max(strips.unroll);
+            }
             if ring.rows() > strips.unroll {
                 ring.start = extend(ring.rows() * ring.element_bytes);
                 continue;

@@ -98,7 +98,8 @@ fn candidates(planner: &Planner, strips: &Strips) -> Vec<Offset> {
         let abreast = pieces(strips.area.length(0), (x + 1 - strips.reach.length(0)).max(1));
         let counts = (1..=MAX_AT_ONCE).map(move |each| each * planner.target.workers as i64 / abreast);
         let rows = counts.map(|count| pieces(strips.area.length(strips.walk), count.max(1)));
-        rows.filter(move |&rows| strips.unroll > 1 && planner.values.shape.rank == 2 && rows <= longest)
+        let runs_at_once = !planner.target.has_vectors() && strips.unroll > 1;
+        rows.filter(move |&rows| runs_at_once && planner.values.shape.rank == 2 && rows <= longest)
     };
     let lengths = |section| shares(strips.walk, shortest, longest).chain(filling(section));
     sections.into_iter().flat_map(|section| lengths(section).map(move |rows| arranged(section, rows))).collect()

@@ -45,7 +45,7 @@ pub(crate) struct Strips {
     /// On a GPU, the stage whose long loop work-items take at their own pace. They then share no rows.
     pub resumed: Option<usize>,
     pub prefetches: Vec<Prefetch>,
-    /// How many iterations early those are made.
+    /// How many rows ahead those are made.
     pub prefetch_distance: i64,
     /// The work-groups that each multiprocessor of a GPU must hold, if the size was chosen for all to run at once.
     pub resident: Option<usize>,

@@ -74,13 +74,13 @@ impl Program<'_> {
         if is_varying && (array.is_none() || plan.lanes > 1) {
             let offsets = b.array("where", Space::Private, Data::Offset, plan.lanes);
             b.serial("k", 0, plan.lanes, |b, lane| {
-                let position = position(access, format, |it| self.index(b, it, lane));
+                let position = position(access, format, |it| self.index(b, access.memory, it, lane));
                 let in_memory = if array.is_some() { position * plan.width() + lane } else { position };
                 b.store(offsets + lane, format.map_or(in_memory, |it| self.columns[&it][0].at(lane) + position));
             });
             return Site::Scattered([start, offsets, false.into()]);
         }
-        let position = position(access, format, |it| self.index(b, it, 0.into()));
+        let position = position(access, format, |it| self.index(b, access.memory, it, 0.into()));
         match (array, format.filter(|it| !it.axes.iter().all(|axis| plan.program.is_local(axis)))) {
             (Some(array), _) => Site::Dense(self.element_of(array, position)),
             (None, None) => Site::Same(start + position),
@@ -99,7 +99,7 @@ impl Program<'_> {
     fn prefetch(&self, b: &mut Builder, access: &Access, (counter, step): (Slot, i64)) {
         let next = |it: Subscript| match it.slot == counter {
             true => (self.counts[&counter] + step).bounded(it.length),
-            false => self.index(b, it, 0.into()),
+            false => self.index(b, access.memory, it, 0.into()),
         };
         let address = match (access.memory, self.start_of(access.memory)) {
             (Memory::Array(array), _) if matches!(self.plan.placements.of_arrays[array], Placement::Scratch(_)) => {
@@ -126,9 +126,13 @@ impl Program<'_> {
         }
     }
 
-    fn index(&self, b: &mut Builder, Subscript { slot, length, .. }: Subscript, lane: Expr) -> Expr {
+    fn index(&self, b: &mut Builder, memory: Memory, Subscript { slot, length, .. }: Subscript, lane: Expr) -> Expr {
         match self.plan.forms[slot.0] {
             Form::Counted { least: 0.., most, .. } if most < length => self.counts[&slot],
+            // A table gives its nearest entry. In any other memory, only a value that is discarded lies out of range.
+            Form::Counted { least: ..0, .. } if matches!(memory, Memory::Table(_)) => {
+                self.counts[&slot].clamped(length)
+            }
             Form::Counted { .. } => self.counts[&slot].bounded(length),
             ref form => {
                 let lane = if matches!(form, Form::Varying) { lane } else { 0.into() };

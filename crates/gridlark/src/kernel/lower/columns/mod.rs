@@ -41,7 +41,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, plan: &'a ColumnPlan) {
             b.stepped("place", first + worker.item, end, plan.width(), |b, place| {
                 // Spare lanes repeat the last column, so they need no mask and meet no don't-care values.
                 program.run(b, |lane| {
-                    let place = (place + lane).bounded(count);
+                    let place = (place + lane).clamped(count);
                     if is_masked { (parts + LIST).at(place).to_index() } else { place }
                 });
             });
@@ -75,7 +75,7 @@ fn compact(lowering: &mut Lowering, plan: &ColumnPlan, parts: Expr, all: Expr) {
                 for_each_live(b, first, end, &|b, _| b.assign(live, live + 1));
                 let place = b.variable("place", Expr::add_atomically(parts + LIVE, live).to_index());
                 for_each_live(b, first, end, &|b, column| {
-                    b.store(parts + LIST + place.bounded(all), column);
+                    b.store(parts + LIST + place.clamped(all), column);
                     b.assign(place, place + 1);
                 });
             });

@@ -20,13 +20,14 @@ pub(super) struct HeldLines {
 }
 
 impl HeldLines {
-    pub fn new(b: &mut Builder, cx: Context, destinations: &BTreeMap<ValueId, Destination>) -> Self {
+    /// For one of so many `rows` that go side by side.
+    pub fn new(b: &mut Builder, cx: Context, destinations: &BTreeMap<ValueId, Destination>, rows: usize) -> Self {
         let streamed = destinations.iter().filter_map(|(&field, destination)| match *destination {
             Destination::Field { address, is_streaming: true } => Some((field, address)),
             _ => None,
         });
         let vectors = CPU_LINE_BYTES / size_of::<f64>() / cx.target.lanes;
-        let holds = vectors > 1 && streamed.clone().count() > MAX_OPEN_LINES;
+        let holds = vectors > 1 && streamed.clone().count() * rows > MAX_OPEN_LINES;
         let line = |(field, row): (ValueId, Expr)| match row.data() {
             Data::Element(ty @ (Type::F64 | Type::F32 | Type::Int)) if holds => {
                 Some((field, [row, b.array("held", Space::Private, Data::Vector(ty), vectors)]))

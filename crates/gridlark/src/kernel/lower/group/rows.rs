@@ -23,8 +23,8 @@ const MAX_NEAR_PREFETCHES: usize = 24;
 
 /// The parameters of a stage's function.
 struct Call<'a> {
-    /// Whether no tile calls it. It then meets no edge rule and no fixed point.
-    is_for_strips: bool,
+    /// Whether it takes several rows, as only strips do. It then meets no edge rule and no fixed point.
+    is_jammed: bool,
     start: Point,
     length: Expr,
     loop_range: Option<[Expr; 2]>,
@@ -65,7 +65,7 @@ pub(super) fn run_rows(
     let (mut arguments, has_sinks) = (Arguments::default(), stage.sinks(body).next().is_some());
     let takes_whole_rows = rows > 1 && strips.is_some_and(|strips| strips.margins[number].length(0) == 1);
     let mut call = Call {
-        is_for_strips: rows > 1,
+        is_jammed: rows > 1,
         start: from_fn(|axis| arguments.pass(["start", "y", "z"][axis], start[axis])),
         length: arguments.pass("length", length),
         loop_range: loop_range.map(|[from, to]| [arguments.pass("from", from), arguments.pass("to", to)]),
@@ -162,9 +162,9 @@ impl Call<'_> {
             }
         }
         let far = vec![false.into(); cx.values.point_indices.len()];
-        let near = &if self.is_for_strips { far } else { nearness(b, cx, self.start, &[1, 2]) };
+        let near = &if self.is_jammed { far } else { nearness(b, cx, self.start, &[1, 2]) };
         let stage = TaskStage { task: TaskContext { near, ..stage.task }, ..stage };
-        let held = Vec::from_iter(self.rows.iter().map(|row| HeldLines::new(b, cx, &row.fields)));
+        let held = Vec::from_iter(self.rows.iter().map(|row| HeldLines::new(b, cx, &row.fields, self.rows.len())));
         let done = stage.pipeline.byte_limits[stage.number].map_or(0.into(), |limit| self.take_bytes(b, stage, limit));
         b.for_each(LoopKind::Vector, "i", done, self.length - (cx.lanes - 1), |b, i| {
             self.prefetch(b, i);
@@ -261,7 +261,7 @@ impl Call<'_> {
 
     /// The rows of a field lie at fixed distances, so one pointer serves for all of them.
     fn row_of(&self, body: &GroupBody, member: MemberId, [_, dy, dz]: Offset) -> (MemberId, Offset) {
-        let member = if self.is_for_strips { body.without_rules(member) } else { member };
+        let member = if self.is_jammed { body.without_rules(member) } else { member };
         (member, if matches!(body[member].kind, MemberKind::Load(_)) { [0; 3] } else { [0, dy, dz] })
     }
 }
