@@ -1,20 +1,15 @@
 //! What strips and spanning tiles cost on a CPU, which depends on what its private caches hold.
 
-use super::{Estimator, Stream, overlapped, point_cycles};
+use super::estimator::{Estimator, FETCH_CYCLES, Stream, overlapped, point_cycles};
 use crate::graph::Bounds;
-use crate::plan::Target;
 use crate::plan::group::{Effort, Strips, Tiles};
 
-/// Fetching one line of a row from the private cache.
-pub(super) const FETCH_CYCLES: f64 = 1.5;
 /// Calling a stage for a row, and leaving its loop.
 pub(super) const ROW_CYCLES: f64 = 80.0;
 /// Writing the edge values at both ends of a row in a tile, or starting a short row with no call.
 const ROW_END_CYCLES: f64 = 8.0;
 /// What starting a new row in memory costs, as so many more bytes in it.
 const ROW_START_BYTES: f64 = 512.0;
-/// A kernel is not worth sharing among cores unless one would take as long as so many launches.
-const BRIEF_LAUNCHES: f64 = 3.0;
 /// Below so many, no thread falls so far behind that another should take over its rows.
 const BALANCED_LAUNCHES: f64 = 12.0;
 /// At the end of a row, lanes that refill stand idle for about as long as so many vectors take.
@@ -76,10 +71,4 @@ impl Estimator<'_> {
         let (rates, busy) = (self.planner.target.rates, self.planner.target.workers.min(tiles.count()).max(1));
         rates.launch_seconds + cycles / rates.cycles_per_second / busy as f64 + self.memory_seconds(bytes)
     }
-}
-
-/// Whether one core gets through the stages on an `area` sooner than several, which must meet and pass their rows around.
-pub(in crate::plan) fn is_brief(target: &Target, efforts: &[Effort], area: Bounds) -> bool {
-    let cycles: f64 = efforts.iter().map(|effort| point_cycles(target, effort, FETCH_CYCLES)).sum();
-    cycles * area.wide_count() as f64 <= BRIEF_LAUNCHES * target.rates.launch_seconds * target.rates.cycles_per_second
 }

@@ -1,6 +1,6 @@
 //! What strips cost on a GPU, which depends on how many work-groups a multiprocessor has room for.
 
-use super::{Estimator, Stream, overlapped, point_cycles};
+use super::estimator::{Estimator, ITEMS_PER_CYCLE, Stream, overlapped, point_cycles};
 use crate::graph::{AXES, Axes, Offset, Reducer, Type};
 use crate::plan::group::{Sink, Strips};
 
@@ -31,7 +31,6 @@ const MEMORY_SHARE: f64 = 0.8;
 /// Each work-item of a group adds this share, by making the others wait.
 const CROWDING: f64 = 1e-4;
 const CROWDING_AT_BARRIERS: f64 = 4e-4;
-pub(in crate::plan) const ITEMS_PER_CYCLE: f64 = 128.0;
 /// In instructions: what a strip and each of its iterations cost a work-item, and what a guard costs by
 /// keeping stages apart.
 const STRIP_COST: f64 = 400.0;
