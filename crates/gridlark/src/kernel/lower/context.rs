@@ -144,7 +144,10 @@ pub(super) fn named(name: &str, axis: usize) -> String {
     format!("{name}_{}", AXIS_NAMES[axis])
 }
 
-pub(super) fn shifted(point: Point, offset: Offset) -> Point {
+pub(super) fn shifted<Index: Copy + std::ops::Add<i64, Output = Index>>(
+    point: [Index; 3],
+    offset: Offset,
+) -> [Index; 3] {
     from_fn(|axis| point[axis] + offset[axis])
 }
 

@@ -5,8 +5,6 @@
 use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use itertools::Itertools;
-
 use super::cpu_refill::refilling_loop;
 use super::fixed_points::nearness;
 use super::held_lines::HeldLines;
@@ -60,7 +58,8 @@ pub(super) fn run_rows(
     address: &dyn Fn(MemberId, Point) -> Expr,
 ) {
     let TaskStage { task: TaskContext { cx, group, sinks, owned, .. }, pipeline, number, body, .. } = stage;
-    let strips = group.strips.as_ref().filter(|_| std::ptr::eq(pipeline, group.core()));
+    let is_core = std::ptr::eq(pipeline, group.core());
+    let strips = group.strips.as_ref().filter(|_| is_core);
     let prefetches = strips.map_or(&[][..], |strips| &strips.prefetches);
     let (mut arguments, has_sinks) = (Arguments::default(), stage.sinks(body).next().is_some());
     let takes_whole_rows = rows > 1 && strips.is_some_and(|strips| strips.margins[number].length(0) == 1);
@@ -87,9 +86,8 @@ pub(super) fn run_rows(
             let soon = cx.input_at(prefetch.field, shifted(first, prefetch.offset));
             call.prefetched.push((prefetch, arguments.pass_as("soon", soon, pointer(soon).read_only())));
         }
-        for (member, offset) in
-            outside_reads(stage).into_iter().map(|(read, by)| call.row_of(body, read, sum(offset, by))).collect_vec()
-        {
+        for (read, by) in outside_reads(stage) {
+            let (member, offset) = call.row_of(body, read, shifted(offset, by));
             let (name, input) = (format!("in{}", member.0), address(member, shifted(start, offset)));
             let pass = || arguments.pass_as(name, input, pointer(input).restricted().read_only());
             call.inputs.entry((member, offset)).or_insert_with(pass);
@@ -100,7 +98,7 @@ pub(super) fn run_rows(
             row.outputs.insert(member, arguments.pass_as(name, output, pointer(output).restricted()));
         }
         for sink in stage.sinks(body) {
-            let mut destination = sinks.destination(sink, first, group.streams && std::ptr::eq(pipeline, group.core()));
+            let mut destination = sinks.destination(sink, first, group.streams && is_core);
             match &mut destination {
                 _ if call.gathered.contains_key(&sink.target) => continue,
                 Destination::Field { address: to, .. } => *to = arguments.pass_as("to", *to, pointer(*to).restricted()),
@@ -117,16 +115,11 @@ pub(super) fn run_rows(
         }
         call.rows.push(row);
     }
-    let name = format!(
-        "{}{number}",
-        if rows > 1 {
-            "rows"
-        } else if std::ptr::eq(pipeline, group.core()) {
-            "stage"
-        } else {
-            "boundary"
-        }
-    );
+    let name = match (rows, is_core) {
+        (2.., _) => format!("rows{number}"),
+        (_, true) => format!("stage{number}"),
+        (_, false) => format!("boundary{number}"),
+    };
     // A call would take longer than a short row does.
     b.call_function(name, arguments, group.has_short_rows(), |b| {
         let scalars = &load_scalars(b, cx, body, &stage.members);
@@ -180,7 +173,7 @@ impl Call<'_> {
             "owns",
             self.skipped_and_owned.map_or(true.into(), |[skipped, owned]| (i - skipped).is_below(owned)),
         );
-        let read = &|member, by| load_member(cx, body, member, self.address(stage, member, sum(row.offset, by), i));
+        let read = &|member, by| load_member(cx, body, member, self.address(stage, member, shifted(row.offset, by), i));
         stage.compute(b, Site { point, read, loop_range: self.loop_range }, &|b, member, value| {
             row.outputs.get(&member).inspect(|&&output| b.store(output + i, value));
             for sink in stage.sinks(body).filter(|sink| sink.member == member) {
@@ -208,7 +201,7 @@ impl Call<'_> {
         let take = |b: &mut Builder, i: Expr| {
             self.prefetch(b, i);
             let of_row =
-                |row: &Row| Vec::from_iter(outside_reads(stage).iter().map(|it| (it.0, sum(row.offset, it.1))));
+                |row: &Row| Vec::from_iter(outside_reads(stage).iter().map(|it| (it.0, shifted(row.offset, it.1))));
             let load = |(member, offset)| {
                 ((member, offset), b.define("bytes", Expr::bytes_load(width, self.address(stage, member, offset, i))))
             };
@@ -219,7 +212,7 @@ impl Call<'_> {
                 b.break_if(Expr::bytes_any(all & in_each_byte((!limit).into())));
             }
             for (row, &member) in self.rows.iter().flat_map(|row| stage.members.iter().map(move |it| (row, it))) {
-                let read = &|value, offset| words[&(body.member_of(value), sum(row.offset, offset))];
+                let read = &|value, offset| words[&(body.member_of(value), shifted(row.offset, offset))];
                 let mut formulas = PackedFormulas {
                     exprs: &cx.values.exprs,
                     read,
@@ -268,10 +261,6 @@ impl Call<'_> {
 
 fn outside_reads(stage: TaskStage) -> BTreeSet<(MemberId, Offset)> {
     stage.reads(stage.body).filter(|(read, _)| !stage.has(*read)).collect()
-}
-
-fn sum(a: Offset, b: Offset) -> Offset {
-    from_fn(|axis| a[axis] + b[axis])
 }
 
 /// False if a member's row is one element, which a CPU must repeat across a vector. A ruled value follows its source, so

@@ -91,7 +91,7 @@ fn compute(b: &mut Builder, stage: TaskStage, units: &mut Units) {
     for run in stage.members.split_inclusive(|&member| body[member].injection.is_some()) {
         let part = TaskStage { task, planned: &Stage { members: run.to_vec(), ..*stage }, ..stage };
         let at = |place: Offset| {
-            let read = &|member, offset: Offset| units.point(member, from_fn(|axis| place[axis] + offset[axis]));
+            let read = &|member, offset: Offset| units.point(member, shifted(place, offset));
             part.compute(b, Site { point: shifted(units.first, place), read, loop_range: None }, &|_, _, _| {})
         };
         let computed = Vec::from_iter(units.places().map(at));
