@@ -6,11 +6,11 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use gridlark::{Choices, Precision};
+use gridlark::{Choices, Model, Precision, Program};
 use gridlark_io::Style;
 
 use crate::outputs::{Format, SaveConfig};
-use crate::selection::DeviceConfig;
+use crate::selection::{DeviceConfig, resolve_choices};
 use crate::{Console, Error, Result};
 
 pub(crate) const DEFAULT_FOLDER: &str = "gridlark-out";
@@ -109,6 +109,23 @@ impl RunConfig {
         let refusal = |cause| Error::input(format!("cannot create the output folder {}: {cause}", self.out.display()));
         fs::create_dir_all(&self.out).map_err(refusal)?;
         Ok(&self.out)
+    }
+
+    /// Compiles `model` as a run would, and does `work` with the program. If that finds a device too small, `auto` goes on
+    /// to the next. Collective.
+    #[doc(hidden)]
+    pub fn compile<T>(&self, model: &Model, work: impl Fn(&Program) -> gridlark::Result<T>) -> Result<(Program, T)> {
+        let console = self.console();
+        if let Some(precision) = self.precision {
+            model.set_precision(precision);
+        }
+        let (_, (outcome, program)) = self.devices.select("Running on", model.precision(), console, |cluster| {
+            let choices = resolve_choices(self.choices.clone(), self.untuned, model, cluster, console)?;
+            let program = Program::compile_with(model, cluster, &choices)?;
+            Ok((work(&program)?, program))
+        })?;
+        program.warnings().iter().for_each(|warning| console.warn(warning));
+        Ok((program, outcome))
     }
 
     /// Where notes and warnings go.

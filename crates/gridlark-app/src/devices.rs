@@ -3,18 +3,15 @@
 use gridlark::{Device, DeviceReport};
 use serde_json::{Value, json};
 
-use crate::{Result, console};
+use crate::{Console, Result};
 
 /// Prints the devices in the order that `--device auto` tries them, and what each unusable one needs.
 #[doc(hidden)]
 pub fn list_devices(as_json: bool) -> Result<()> {
     let mut reports: Vec<DeviceReport> = Device::survey().collect();
     reports.sort_by_key(|report| report.problem().is_some());
-    if as_json {
-        console::print(json!({ "devices": reports.iter().map(to_json).collect::<Value>() }))
-    } else {
-        console::print(table(&reports))
-    }
+    let object = json!({ "devices": reports.iter().map(to_json).collect::<Value>() });
+    Console { json: as_json, quiet: false }.results(object, table(&reports))
 }
 
 fn to_json(report: &DeviceReport) -> Value {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Parser, Subcommand};
-use gridlark::{Kind, Model, Quantity};
+use gridlark::{Grid, Kind, Model, Quantity};
 
 use crate::{Case, Explain, Options, Precompile, Report, Result, Run, Tune, conclude, parse};
 
@@ -115,8 +115,12 @@ fn run_to_the_end(case: &Case, model: &Model, options: &Options) -> Result<Repor
     let mut run = Run::start(case.clone(), model, options)?;
     run.begin_steps();
     run.advance_to(run.last_step())?;
-    let (mut report, simulation) = (run.finish()?, run.simulation());
+    report_on(&mut run, case, model.grid())
+}
 
+/// Finishes a run, with the case's scalars as its results.
+pub fn report_on(run: &mut Run, case: &Case, grid: &Grid) -> Result<Report> {
+    let (mut report, simulation) = (run.finish()?, run.simulation());
     let known = simulation.quantities();
     let shown = case.diagnostics.iter().chain(&case.fields).filter_map(|name| known.iter().find(|it| it.name == *name));
     for Quantity { name, kind, .. } in shown.filter(|quantity| quantity.dimensions.is_empty()) {
@@ -126,7 +130,7 @@ fn run_to_the_end(case: &Case, model: &Model, options: &Options) -> Result<Repor
             _ => report.real(name, simulation.get(name)?),
         };
     }
-    report.cells(model.grid().cells().iter().map(|&cells| cells as u64).product());
+    report.cells(grid.cells().iter().map(|&cells| cells as u64).product());
     Ok(report)
 }
 

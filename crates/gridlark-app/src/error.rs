@@ -14,6 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     message: String,
     cause: Cause,
+    of_library: Option<Box<gridlark::Error>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,20 +33,26 @@ enum Cause {
 impl Error {
     /// The run cannot start as asked: bad input or usage, a missing device, or too large a grid. Exit status 2.
     pub fn input(message: impl Display) -> Self {
-        Self { message: message.to_string(), cause: Cause::Input }
+        Self { message: message.to_string(), cause: Cause::Input, of_library: None }
     }
 
     /// The run or its verification failed. Exit status 1.
     pub fn failure(message: impl Display) -> Self {
-        Self { message: message.to_string(), cause: Cause::Failure }
+        Self { message: message.to_string(), cause: Cause::Failure, of_library: None }
     }
 
     pub(crate) fn interruption(message: String, exit_status: u8) -> Self {
-        Self { message, cause: Cause::Interruption { exit_status } }
+        Self { message, cause: Cause::Interruption { exit_status }, of_library: None }
     }
 
     pub(crate) fn with_help(self, help: impl Display) -> Self {
         Self { message: format!("{}\nhelp: {help}", self.message), ..self }
+    }
+
+    /// The library's error, if this stands for one. The message then begins with its own.
+    #[doc(hidden)]
+    pub fn of_library(&self) -> Option<&gridlark::Error> {
+        self.of_library.as_deref()
     }
 
     /// 1 or 2, or for an interruption 128 plus the signal's number.
@@ -80,7 +87,8 @@ impl From<gridlark::Error> for Error {
         use gridlark::Error::{
             DamagedCheckpoint, ForeignCheckpoint, Model, OutOfMemory, Requirement, Unavailable, Usage,
         };
-        match error {
+        let of_library = Some(Box::new(error.clone()));
+        let converted = match error {
             Model { .. } | Usage(_) | Unavailable(_) => Self::input(error),
             OutOfMemory { needed, free, .. } => {
                 let count = (HALO_ALLOWANCE * needed as f64 / free.max(1) as f64).ceil();
@@ -95,7 +103,8 @@ impl From<gridlark::Error> for Error {
                 Self { cause: Cause::BrokenRequirement { is_declared }, ..Self::failure(error) }
             }
             _ => Self::failure(error),
-        }
+        };
+        Self { of_library, ..converted }
     }
 }
 

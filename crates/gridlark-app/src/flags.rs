@@ -41,7 +41,7 @@ pub struct DeviceFlags {
 impl DeviceFlags {
     pub fn config(&self) -> DeviceConfig {
         let Self { device, threads, shares, blocks, cluster } = self.clone();
-        DeviceConfig { names: device, threads, shares, blocks: blocks.map(|counts| counts.0), cluster }
+        DeviceConfig { names: device, threads, shares, blocks: blocks.map(|counts| counts.0), cluster, ranks: None }
     }
 }
 

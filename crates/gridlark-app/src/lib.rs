@@ -40,6 +40,7 @@
 mod bench;
 mod case;
 mod cluster_file;
+mod command_line;
 mod config;
 mod console;
 mod devices;
@@ -89,3 +90,11 @@ pub use rows::{for_each_row, for_each_run};
 pub use run::Run;
 pub use selection::DeviceConfig;
 pub use tune::Tune;
+#[doc(hidden)]
+pub use {
+    command_line::CommandLine,
+    console::{Message, redirected},
+    entry::report_on,
+    exit::{status_of, try_parse},
+    profile::describe_profile,
+};

@@ -1,6 +1,5 @@
 //! The flags that every model takes, and the settings that they stand for.
 
-use std::env;
 use std::ffi::OsString;
 use std::num::NonZeroU64;
 use std::ops::Deref;
@@ -9,6 +8,7 @@ use std::time::Instant;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+use crate::command_line::CommandLine;
 use crate::config::DEFAULT_FOLDER;
 use crate::flags::{ChoiceFlags, DeviceFlags, PrecisionFlag};
 use crate::{CheckpointConfig, Colours, Console, Every, FixedRange, Format, Resume, RunConfig, SaveConfig};
@@ -18,6 +18,13 @@ use crate::{CheckpointConfig, Colours, Console, Every, FixedRange, Format, Resum
 /// It dereferences to the [`RunConfig`] that the flags ask for.
 #[derive(Clone, Debug)]
 pub struct Options(RunConfig);
+
+impl From<Options> for RunConfig {
+    /// For a host that has taken the flags from elsewhere than its command line, and that handles signals itself.
+    fn from(Options(config): Options) -> Self {
+        Self { handle_signals: false, own_arguments: None, ..config }
+    }
+}
 
 impl Deref for Options {
     type Target = RunConfig;
@@ -143,15 +150,18 @@ impl RunFlags {
             json: self.console.json,
             quiet: self.console.quiet,
             handle_signals: true,
-            own_arguments: Some(own_arguments()),
+            own_arguments: own_arguments(),
             launched: Some(Instant::now()),
         }
     }
 }
 
 /// The command line without the flags that every model takes, which say where to run, or else count in other ways.
-fn own_arguments() -> Vec<OsString> {
-    let (common, mut words, mut own) = (RunFlags::augment_args(Command::new("")), env::args_os().skip(1), Vec::new());
+/// They say all that a program will do only if its code is one file.
+fn own_arguments() -> Option<Vec<OsString>> {
+    let CommandLine { words, program } = CommandLine::get();
+    let (common, mut words, mut own) =
+        (RunFlags::augment_args(Command::new("")), words.into_iter().skip(1), Vec::new());
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let (name, has_value) = text.split_once('=').map_or((&*text, false), |(name, _)| (name, true));
@@ -165,5 +175,5 @@ fn own_arguments() -> Vec<OsString> {
             None => own.push(word),
         }
     }
-    own
+    program.map(|_| own)
 }

@@ -1,6 +1,6 @@
 //! The time and bandwidth of each kernel, as a table or as JSON.
 
-use gridlark::{KernelTime, Ranks};
+use gridlark::{KernelTime, Ranks, Simulation};
 use serde_json::{Value, json};
 
 use crate::layout::{table, three_digits};
@@ -35,6 +35,15 @@ impl Profile {
             [idlest, busiest].map(|(rank, seconds)| format!("{} ms on rank {rank}", three_digits(1e3 * seconds)));
         format!("{}\nKernels took from {least} to {most}", to_table(&self.kernels))
     }
+}
+
+/// What [`Simulation::profile`] has gathered, as JSON and as a table. Collective.
+pub fn describe_profile(simulation: &Simulation) -> (Value, String) {
+    let profile = Profile::gather(simulation.profile(), simulation.ranks());
+    (
+        json!({ "profile": to_json(&profile.kernels), "kernel_seconds_by_rank": profile.busy_seconds }),
+        profile.to_table(),
+    )
 }
 
 fn to_table(kernels: &[KernelTime]) -> String {

@@ -1,10 +1,9 @@
 //! A simulation with a stopwatch and a progress bar.
 //!
-//! Unless it is a benchmark, its `supervisor` takes the steps in batches at a `pace`. Between them it looks for `signals`,
+//! Unless it is a benchmark, its `supervisor` takes the steps in batches. Between them it looks for `signals`,
 //! and puts `checkpoints` in the `store`, from which a later run can `resume` with its own `parameters`.
 
 mod checkpoints;
-mod pace;
 mod parameters;
 mod resume;
 mod signals;
@@ -25,7 +24,7 @@ use self::supervisor::{Origin, Supervisor};
 use crate::profile::Profile;
 use crate::progress::Progress;
 use crate::report::{Ending, Measurements, Outline};
-use crate::selection::{is_interpreter, resolve_choices};
+use crate::selection::is_interpreter;
 use crate::{Case, Console, Error, Report, Result, RunConfig};
 
 /// One run of a model, as its [`RunConfig`] asks for it.
@@ -90,19 +89,12 @@ impl Run {
         if config.handle_signals {
             signals::install()?;
         }
-        if let Some(precision) = config.precision {
-            model.set_precision(precision);
-        }
-        let (_, (simulation, program)) =
-            config.devices.select("Running on", model.precision(), console, |cluster| {
-                let choices = resolve_choices(config.choices.clone(), config.untuned, model, cluster, console)?;
-                let program = Program::compile_with(model, cluster, &choices)?;
-                if cluster.block_count() > 1 {
-                    console.note(describe_blocks(&program.blocks()));
-                }
-                Ok((program.start()?, program))
-            })?;
-        program.warnings().iter().for_each(|warning| console.warn(warning));
+        let (program, simulation) = config.compile(model, |program| {
+            if program.cluster().block_count() > 1 {
+                console.note(describe_blocks(&program.blocks()));
+            }
+            program.start()
+        })?;
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
         let (supervisor, simulation) = Supervisor::open(&case, config, candidates, &program, simulation)?;
         let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
@@ -112,7 +104,9 @@ impl Run {
         Ok(Self { supervisor: Some(supervisor), balance_every, is_profiled: config.profile, started, ..run })
     }
 
-    pub(crate) fn of_program(
+    /// A run that has no folder, and so saves nothing.
+    #[doc(hidden)]
+    pub fn of_program(
         case: &Case,
         program: &Program,
         precision: Precision,
@@ -240,21 +234,43 @@ impl Run {
         step: u64,
         mut flush: impl FnMut(&mut Simulation) -> Result<()>,
     ) -> Result<Stop> {
-        let (simulation, mut stop) = (&mut self.simulation, Stop::Steps);
-        while stop == Stop::Steps && simulation.step() < step {
-            let due =
-                self.balance_every.and_then(|every| (simulation.step() + 1).checked_next_multiple_of(every.get()));
-            let pause = due.map_or(step, |due| due.min(step));
-            stop = match &mut self.supervisor {
-                Some(supervisor) => supervisor.advance(simulation, pause, &mut flush)?,
-                None => simulation.run(pause - simulation.step())?,
-            };
-            if stop == Stop::Steps && due == Some(simulation.step()) && pause < step {
-                balance(&mut self.program, simulation, self.console)?;
-            }
-            self.progress.iter_mut().for_each(|progress| progress.advance(simulation));
+        let mut stop = Stop::Steps;
+        while stop == Stop::Steps && self.simulation.step() < step {
+            stop = self.advance_one_batch(step, &mut flush)?;
         }
         Ok(stop)
+    }
+
+    /// Goes a moment's way towards `step`, which must lie ahead. A run that has no folder goes all the way.
+    #[doc(hidden)]
+    pub fn advance_one_batch(
+        &mut self,
+        step: u64,
+        flush: &mut dyn FnMut(&mut Simulation) -> Result<()>,
+    ) -> Result<Stop> {
+        let simulation = &mut self.simulation;
+        let due = self.balance_every.and_then(|every| (simulation.step() + 1).checked_next_multiple_of(every.get()));
+        let pause = due.map_or(step, |due| due.min(step));
+        let stop = match &mut self.supervisor {
+            Some(supervisor) => supervisor.advance(simulation, pause, flush)?,
+            None => simulation.run(pause - simulation.step())?,
+        };
+        if stop == Stop::Steps && due == Some(simulation.step()) && pause < step {
+            balance(&mut self.program, simulation, self.console)?;
+        }
+        self.progress.iter_mut().for_each(|progress| progress.advance(simulation));
+        Ok(stop)
+    }
+
+    /// Completes the outputs so far, and saves a checkpoint that `--resume` will find. Collective.
+    pub fn save_checkpoint(&mut self) -> Result<()> {
+        self.supervisor.iter_mut().try_for_each(|supervisor| supervisor.save_now(&mut self.simulation))
+    }
+
+    /// Lets go of the folder.
+    #[doc(hidden)]
+    pub fn into_simulation(self) -> Simulation {
+        self.simulation
     }
 
     /// The time since the set-up ended.

@@ -25,11 +25,13 @@ pub struct DeviceConfig {
     pub blocks: Option<Vec<usize>>,
     /// A file that gives the names, the shares and the blocks, in place of those above.
     pub cluster: Option<PathBuf>,
+    /// The processes that share the grid, in place of all that a launcher started.
+    pub ranks: Option<Ranks>,
 }
 
 impl Default for DeviceConfig {
     fn default() -> Self {
-        Self { names: AUTOMATIC.to_owned(), threads: None, shares: None, blocks: None, cluster: None }
+        Self { names: AUTOMATIC.to_owned(), threads: None, shares: None, blocks: None, cluster: None, ranks: None }
     }
 }
 
@@ -42,7 +44,7 @@ impl DeviceConfig {
         console: Console,
         mut work: impl FnMut(&Cluster) -> Result<T>,
     ) -> crate::Result<(Cluster, T)> {
-        let (ranks, layout) = (join_world(console)?, self.layout(precision)?);
+        let (ranks, layout) = (self.ranks.clone().map_or_else(|| join_world(console), Ok)?, self.layout(precision)?);
         if self.threads.is_none() {
             ranks.pin_this_thread();
         }
@@ -74,7 +76,8 @@ impl DeviceConfig {
         selected.is_ok_and(|(cluster, ())| has_only_gpus(&cluster))
     }
 
-    pub(crate) fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
+    #[doc(hidden)]
+    pub fn layout(&self, precision: Precision) -> crate::Result<ClusterLayout> {
         let mut layout = ClusterLayout::default();
         match &self.cluster {
             Some(path) => layout = cluster_file::read(path)?,
@@ -130,7 +133,7 @@ fn try_in_turn<T>(
         });
     }
     // If no device is usable, the library's error lists what each one lacks.
-    refusal.map_or_else(|| attempt(Cluster::best()?), Err)
+    refusal.map_or_else(|| attempt(Cluster::open(&Ranks::alone(), &ClusterLayout::default())?), Err)
 }
 
 /// The `forced` choices, and for the rest those that were tuned, which suit only the whole grid.

@@ -21,6 +21,7 @@ pub mod julia;
 pub mod landslide;
 #[doc(hidden)]
 pub mod lu;
+mod prepared;
 mod reference_data;
 mod small_file;
 #[doc(hidden)]
@@ -31,7 +32,10 @@ pub mod stencils;
 mod suite;
 
 #[doc(hidden)]
-pub use input_error::InputError;
+pub use {
+    input_error::InputError,
+    prepared::{Field, Prepared},
+};
 
 /// The rows of `gridlark bench`, quickest first.
 #[doc(hidden)]

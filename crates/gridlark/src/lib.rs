@@ -34,7 +34,7 @@ mod passes;
 mod plan;
 mod run;
 
-pub use build::{Axis, Direction, Grid, Neighbourhood, Place, Precision};
+pub use build::{Axis, Dimension, Direction, Grid, Neighbourhood, Place, Precision};
 pub use cluster::{Cluster, ClusterLayout, Ranks, Shares};
 pub use device::{Device, DeviceReport};
 pub use error::{Error, Result};
@@ -45,8 +45,14 @@ pub use lang::{
 pub use location::SourceLocation;
 pub use plan::Choices;
 pub use run::{
-    Checkpoint, Dimension, Explanation, KernelReport, KernelTime, Kind, Label, PassListing, Program, Quantity, Role,
-    Simulation, Stop, Trial, Tuning,
+    Checkpoint, Explanation, KernelReport, KernelTime, Kind, Label, PassListing, Program, Quantity, Role, Simulation,
+    Stop, Trial, Tuning,
+};
+
+#[doc(hidden)]
+pub use {
+    device::{Address, Process, set_python_path},
+    run::{FieldMemory, Pace},
 };
 
 /// What nearly every model needs.

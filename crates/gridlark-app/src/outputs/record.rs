@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::config::SaveConfig;
+use crate::command_line::CommandLine;
 use crate::{Case, Error, Result};
 
 pub const FILE: &str = "run.json";
@@ -139,7 +140,7 @@ impl Leg {
         Self {
             model: case.name.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+            command: CommandLine::get().words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             device: cluster.to_string(),
             ranks: cluster.ranks().count(),

@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use gridlark::Simulation;
 use gridlark_io::series::Series;
@@ -16,6 +16,7 @@ use gridlark_io::series::Series;
 use super::contents::Contents;
 use super::record::{Leg, Outcome, Record};
 use super::{earlier, pattern};
+use crate::command_line::CommandLine;
 use crate::{Case, Console, Error, Result};
 
 /// How a run goes on from a checkpoint in its own folder.
@@ -128,7 +129,10 @@ pub fn fingerprint(
     parameters: &dyn fmt::Debug,
     simulation: &Simulation,
 ) -> String {
-    let program = env::current_exe().and_then(fs::metadata).and_then(|file| Ok((file.len(), file.modified()?))).ok();
+    let program = CommandLine::get()
+        .program
+        .and_then(|path| fs::metadata(path).ok())
+        .map(|file| (file.len(), file.modified().ok()));
     let mut hasher = DefaultHasher::new();
     (program, arguments, &case.input_files, simulation.equation_fingerprints()).hash(&mut hasher);
     format!("{contents:?}{parameters:?}").hash(&mut hasher);

@@ -3,10 +3,9 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use gridlark::{Label, Program, Simulation, Stop};
+use gridlark::{Label, Pace, Program, Simulation, Stop};
 
 use super::checkpoints::{Checkpoints, had_stopped};
-use super::pace::Pace;
 use super::parameters::GivenParameters;
 use super::resume::Candidates;
 use super::signals::{Listener, Signal};
@@ -101,7 +100,7 @@ impl Supervisor {
             is_saved: newest.is_some(),
             checkpoints: Checkpoints::new(checkpoint_every, store, label, newest, console),
             origin,
-            pace: Pace::new(program.stride()),
+            pace: program.pace(),
             listener: config.handle_signals.then(Listener::start),
             signal: None,
             is_checkpoint_due: false,
@@ -150,6 +149,13 @@ impl Supervisor {
         (self.is_checkpoint_due, self.has_stopped, self.is_saved) =
             (simulation.step() == due, stop == Stop::Condition, false);
         Ok(stop)
+    }
+
+    /// Collective.
+    pub fn save_now(&mut self, simulation: &mut Simulation) -> Result<()> {
+        self.outputs.flush(simulation)?;
+        self.is_checkpoint_due = false;
+        self.save(simulation, self.has_stopped).map(drop)
     }
 
     /// Completes the outputs, and saves the checkpoint from which the run can be extended. Collective.

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use gridlark::{Simulation, Stop};
-use gridlark_app::{Case, Error, Options, Result, Run};
+use gridlark_app::{Case, Console, Error, Options, Report, Result, Run};
 
-use super::input;
 use super::physics::model_and_diagnostics;
+use super::{Problem, input};
 
-const BUILT_IN: &str = include_str!("mushroom.toml");
+pub(super) const BUILT_IN: &str = include_str!("mushroom.toml");
 const BUILT_IN_INTERVAL: u64 = 200;
 
 /// Thermal convection in 2-D, by the D2Q37 lattice Boltzmann method
@@ -29,41 +29,53 @@ impl Command {
     pub fn run(&self) -> Result<()> {
         let (options, console) = (&self.options, self.options.console());
         let (problem, text) = input::load(self.case.as_deref(), BUILT_IN, console)?;
-        let (model, diagnostics) = model_and_diagnostics(&problem);
+        let (model, diagnostics) = model_and_diagnostics(&problem, Vec::new());
         let case = Case::new("convection").steps(problem.steps).input_file("case.toml", text).fields(&["temperature"]);
         let case = problem.settings.iter().fold(case, |case, (key, value)| case.setting(key, value));
         let case = if self.case.is_none() { case.every_steps(BUILT_IN_INTERVAL) } else { case };
         let mut run = Run::start(case.diagnostics(&diagnostics), &model, options)?;
 
         run.begin_steps();
-        if run.advance_to(run.last_step())? == Stop::Condition {
-            let fault = match fault(run.simulation(), &diagnostics)? {
-                Some(fault) => fault,
-                // The step tests the gas before its collision, and the outputs show it half a step later.
-                None => {
-                    let least: f64 = run.simulation().get("min_temperature")?;
-                    describe_first(run.simulation(), "temperature", |temperature| temperature == least)?
-                }
-            };
-            return Err(diverged(&mut run, &fault));
-        }
-        let mut report = run.finish()?;
-        if let Some(fault) = fault(run.simulation(), &diagnostics)? {
-            return Err(diverged(&mut run, &fault));
-        }
-
-        let speed: f64 = run.simulation().get("max_speed")?;
-        if let Some(limit) = problem.stable_speed().filter(|&limit| speed > limit) {
-            console.warn(format_args!(
-                "the gas reaches {speed:.3}, but is known to be stable only up to a speed of {limit}"
-            ));
-        }
-        for name in diagnostics {
-            report.real(name, run.simulation().get(name)?);
-        }
-        report.line("All values are in lattice units, with lengths in cells and times in steps");
-        report.cells(problem.sites.iter().map(|&sites| sites as u64).product()).print()
+        let stop = run.advance_to(run.last_step())?;
+        conclude(&mut run, stop, &problem, &diagnostics, console)?.print()
     }
+}
+
+/// Finishes a run, unless it has diverged. Collective.
+pub(super) fn conclude(
+    run: &mut Run,
+    stop: Stop,
+    problem: &Problem,
+    diagnostics: &[&str],
+    console: Console,
+) -> Result<Report> {
+    if stop == Stop::Condition {
+        let fault = match fault(run.simulation(), diagnostics)? {
+            Some(fault) => fault,
+            // The step tests the gas before its collision, and the outputs show it half a step later.
+            None => {
+                let least: f64 = run.simulation().get("min_temperature")?;
+                describe_first(run.simulation(), "temperature", |temperature| temperature == least)?
+            }
+        };
+        return Err(diverged(run, &fault));
+    }
+    let mut report = run.finish()?;
+    if let Some(fault) = fault(run.simulation(), diagnostics)? {
+        return Err(diverged(run, &fault));
+    }
+
+    let speed: f64 = run.simulation().get("max_speed")?;
+    if let Some(limit) = problem.stable_speed().filter(|&limit| speed > limit) {
+        console
+            .warn(format_args!("the gas reaches {speed:.3}, but is known to be stable only up to a speed of {limit}"));
+    }
+    for &name in diagnostics {
+        report.real(name, run.simulation().get(name)?);
+    }
+    report.line("All values are in lattice units, with lengths in cells and times in steps");
+    report.cells(problem.sites.iter().map(|&sites| sites as u64).product());
+    Ok(report)
 }
 
 /// What is wrong with the state, if anything.

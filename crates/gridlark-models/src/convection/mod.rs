@@ -2,6 +2,7 @@
 //!
 //! The command reads a [`Problem`] from a case file, and runs its [`model`].
 
+mod arrays;
 pub(crate) mod benchmark;
 mod case;
 mod command;
@@ -10,6 +11,7 @@ mod lattice;
 mod physics;
 mod problem;
 
+pub use arrays::prepare;
 pub use command::Command;
 pub use input::Input;
 pub use physics::model;

@@ -101,7 +101,7 @@ fn likely_cause(verdict: Verdict, deck: &Deck, precision: Precision) -> Option<S
     }
 }
 
-fn add_results(
+pub(super) fn add_results(
     report: &mut Report,
     simulation: &mut Simulation,
     totals: &Summary,

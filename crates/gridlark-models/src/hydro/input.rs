@@ -24,7 +24,7 @@ pub struct Input {
 }
 
 /// Where a deck comes from.
-enum Source {
+pub(super) enum Source {
     File(PathBuf),
     TestProblem(u16),
     BuiltIn,
@@ -51,7 +51,7 @@ impl Input {
 }
 
 impl Source {
-    fn load(self, console: Console) -> Result<(Deck, Vec<u8>)> {
+    pub fn load(self, console: Console) -> Result<(Deck, Vec<u8>)> {
         let (name, text) = match self {
             Self::File(path) => {
                 let name = path.display().to_string();

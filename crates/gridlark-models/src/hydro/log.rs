@@ -28,6 +28,17 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Collective.
+    pub fn of(simulation: &mut gridlark::Simulation) -> gridlark::Result<Self> {
+        Ok(Self {
+            volume: simulation.get("volume")?,
+            mass: simulation.get("mass")?,
+            pressure: simulation.get("mean_pressure")?,
+            internal_energy: simulation.get("internal_energy")?,
+            kinetic_energy: simulation.get("kinetic_energy")?,
+        })
+    }
+
     /// The mean density.
     pub fn density(&self) -> f64 {
         self.mass / self.volume

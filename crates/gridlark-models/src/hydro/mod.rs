@@ -3,6 +3,7 @@
 //! The command reads a [`Deck`], runs the [`model`], and writes a `log` and files for
 //! `visit`.
 
+mod arrays;
 pub(crate) mod benchmark;
 mod case;
 mod command;
@@ -17,6 +18,7 @@ mod schedule;
 mod visit;
 mod vtk;
 
+pub use arrays::prepare;
 pub use command::Command;
 pub use deck::Deck;
 pub use input::Input;

@@ -85,13 +85,7 @@ impl Output {
 
     /// Logs the totals, and returns them.
     pub fn summary(&mut self, simulation: &mut Simulation) -> Result<Summary> {
-        let summary = Summary {
-            volume: simulation.get("volume")?,
-            mass: simulation.get("mass")?,
-            pressure: simulation.get("mean_pressure")?,
-            internal_energy: simulation.get("internal_energy")?,
-            kinetic_energy: simulation.get("kinetic_energy")?,
-        };
+        let summary = Summary::of(simulation)?;
         self.log.summary(simulation.step(), simulation.time(), &summary).map_err(log_failure(&self.folder))?;
         Ok(summary)
     }

@@ -4,12 +4,12 @@ use std::convert::identity;
 
 use clap::value_parser;
 use gridlark::{Simulation, Stop};
-use gridlark_app::{Case, Options, Report, Result, Run, agree};
+use gridlark_app::{Case, Console, Options, Report, Result, Run, agree};
 
 use super::maps::{Maps, RasterFormat, fetch, file_names};
 use super::reach::Reach;
 use super::sample::STANDARD_STEPS;
-use super::{Input, Map, Slide, Terrain, deposit, model};
+use super::{Input, Map, Rules, Slide, Terrain, deposit, model};
 use crate::fingerprint::fingerprint;
 
 /// A landslide on real terrain, by the cellular automaton SciddicaT
@@ -54,15 +54,15 @@ impl Command {
         };
         let mut report = run.finish()?;
 
-        let (step, is_at_rest) = (run.simulation().step(), stop == Stop::Condition);
-        report.cells(terrain.source().len() as u64).boolean("at_rest", is_at_rest).line(match is_at_rest {
-            true => format!("The flow came to rest in step {step}"),
-            false => format!("The flow is still moving after step {step}; `--steps` takes it further"),
-        });
-        report.json_only(&["at_rest"]).reals("cell_size_m", &terrain.cell_size_in_metres());
-        report.label("cell_size_m", "cell width, height", Some("m"));
-        self.conclude(run.simulation(), &terrain, maps.as_ref(), &mut report)?;
-        report.print()
+        add_results(
+            &mut report,
+            run.simulation(),
+            stop,
+            (&terrain, self.input.rules),
+            maps.as_ref(),
+            options.console(),
+        )?;
+        report.line(maps.map_or_else(String::new, |maps| maps.describe(self.animate.is_some()))).print()
     }
 
     /// What a checkpoint must agree in. The rasters count by their values, whatever files hold them.
@@ -87,37 +87,43 @@ impl Command {
         let case = self.input.paths().into_iter().flatten().fold(case, Case::reads);
         settings.iter().fold(case, |case, (key, value)| case.setting(key, value))
     }
+}
 
-    /// Writes the maps, and adds what they show to `report`. Collective.
-    fn conclude(
-        &self,
-        simulation: &mut Simulation,
-        terrain: &Terrain,
-        maps: Option<&Maps>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let (step, lost, ranks) = (simulation.step(), simulation.get("lost")?, simulation.ranks().clone());
-        let thickness = fetch(simulation, "thickness", identity)?;
-        let written = maps.into_iter().zip([thickness]).try_for_each(|(maps, thickness)| {
-            deposit::add_results(report, terrain, &thickness, lost);
-            maps.draw(&thickness, step).and_then(|()| maps.write("thickness", thickness))
-        });
-        agree(&ranks, written)?;
+/// Adds what the final state shows to `report`, and writes it to any `maps`. Only the first rank learns all. Collective.
+pub(super) fn add_results(
+    report: &mut Report,
+    simulation: &mut Simulation,
+    stop: Stop,
+    (terrain, rules): (&Terrain, Rules),
+    maps: Option<&Maps>,
+    console: Console,
+) -> Result<()> {
+    let (step, lost, ranks) = (simulation.step(), simulation.get("lost")?, simulation.ranks().clone());
+    let is_at_rest = stop == Stop::Condition;
+    report.cells(terrain.source().len() as u64).boolean("at_rest", is_at_rest).line(match is_at_rest {
+        true => format!("The flow came to rest in step {step}"),
+        false => format!("The flow is still moving after step {step}; `--steps` takes it further"),
+    });
+    report.json_only(&["at_rest"]).reals("cell_size_m", &terrain.cell_size_in_metres());
+    report.label("cell_size_m", "cell width, height", Some("m"));
 
-        let peak = fetch(simulation, "peak", identity)?;
-        agree(&ranks, maps.map_or(Ok(()), |maps| maps.write("peak", peak)))?;
-
-        let arrival = fetch(simulation, "arrival", |step: i64| step as f64)?;
-        let written = maps.map_or(Ok(()), |maps| {
-            let reach = Reach { terrain, arrival: &arrival };
-            reach.add_results(report);
-            reach.warn_of_limits(self.input.rules, self.options.console());
-            maps.write("arrival", arrival)?;
-            report.line(maps.describe(self.animate.is_some()));
-            Ok(())
-        });
-        agree(&ranks, written)
+    let thickness = fetch(simulation, "thickness", identity)?;
+    if ranks.is_first() {
+        deposit::add_results(report, terrain, &thickness, lost);
     }
+    let write = |maps: &Maps| maps.draw(&thickness, step).and_then(move |()| maps.write("thickness", thickness));
+    agree(&ranks, maps.map_or(Ok(()), write))?;
+
+    let peak = fetch(simulation, "peak", identity)?;
+    agree(&ranks, maps.map_or(Ok(()), |maps| maps.write("peak", peak)))?;
+
+    let arrival = fetch(simulation, "arrival", |step: i64| step as f64)?;
+    if ranks.is_first() {
+        let reach = Reach { terrain, arrival: &arrival };
+        reach.add_results(report);
+        reach.warn_of_limits(rules, console);
+    }
+    agree(&ranks, maps.map_or(Ok(()), |maps| maps.write("arrival", arrival)))
 }
 
 /// Takes the steps, with a frame at the first, at each multiple of `interval` and at the last. Collective.

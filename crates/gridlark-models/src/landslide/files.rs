@@ -57,12 +57,17 @@ impl<'a> Files<'a> {
             "geojson" | "json" => self.read_polygons(&dem, &mut remarks.warnings)?,
             _ => self.read_source_raster(&dem, &mut remarks)?,
         };
+        self.terrain(dem, source, rules, &mut remarks.warnings).map(|terrain| (terrain, remarks))
+    }
+
+    /// Both rasters are in metres, and on one grid.
+    pub fn terrain(&self, dem: Raster, source: Raster, rules: Rules, warnings: &mut Vec<String>) -> Result<Terrain> {
         let source = self.thicknesses(source, &dem, rules)?;
         if source.iter().all(|&thickness| thickness <= rules.epsilon) {
             let name = self.source.display();
-            remarks.warnings.push(format!("nothing in {name} is thicker than `--epsilon`, so nothing moves"));
+            warnings.push(format!("nothing in {name} is thicker than `--epsilon`, so nothing moves"));
         }
-        Ok((Terrain::new(dem, source), remarks))
+        Ok(Terrain::new(dem, source))
     }
 
     fn read_dem(&self, rules: Rules, remarks: &mut Remarks) -> Result<Raster> {
@@ -82,7 +87,10 @@ impl<'a> Files<'a> {
         if rules.nodata != NodataRule::Value {
             dem.check_markers().map_err(Error::input)?;
         }
-        let dem = in_metres(dem, self.dem, "--dem-unit", remarks)?;
+        self.checked_altitudes(in_metres(dem, self.dem, "--dem-unit", remarks)?, rules)
+    }
+
+    pub fn checked_altitudes(&self, dem: Raster, rules: Rules) -> Result<Raster> {
         let is_ground = |altitude: f64| rules.nodata == NodataRule::Value || !dem.is_nodata(altitude);
         let is_wild = |&altitude: &f64| is_ground(altitude) && !(-FAR..=FAR).contains(&altitude);
         let Some(index) = dem.values().iter().position(is_wild) else { return Ok(dem) };

@@ -4,6 +4,7 @@
 //! `rules` make into a `Slide` for the `model`. The results become `maps`, a `deposit` and a `reach`.
 //! The `benchmark` runs a `sample`, whose result is known.
 
+mod arrays;
 pub(crate) mod benchmark;
 mod command;
 mod deposit;
@@ -19,8 +20,10 @@ mod terrain;
 mod tests;
 mod valley;
 
+pub use arrays::prepare;
 pub use command::Command;
 pub use input::Input;
 use physics::{DRAIN, Map, NEVER, Slide, WALL, model};
-use rules::{EdgeRule, NodataRule, Rules};
+pub use rules::Rules;
+use rules::{EdgeRule, NodataRule};
 use terrain::Terrain;

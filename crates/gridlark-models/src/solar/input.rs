@@ -154,11 +154,10 @@ impl Source {
         Ok((model(batch, survey.model_layers(), &tables), survey, tables))
     }
 
-    /// The columns of the model for one of the survey's heights. A few columns still get a small batch, if memory allows.
+    /// The columns of the model for one of the survey's heights.
     pub fn batch(&self, survey: &Survey, Height { layers, columns }: Height) -> usize {
         let share = if layers == survey.main_height().layers { 1 } else { survey.heights.len() };
-        let largest = 1 << (BATCH_LAYERS / share / layers).max(1).ilog2();
-        self.batch.map_or(columns.next_power_of_two().max(SMALL_BATCH).min(largest), NonZeroUsize::get)
+        self.batch.map_or(usual_batch(columns, share * layers), NonZeroUsize::get)
     }
 
     pub fn adds_air_above(&self) -> bool {
@@ -192,4 +191,9 @@ impl Source {
         let case = case.setting("air_above", self.adds_air_above());
         self.columns.iter().fold(case, |case, path| case.setting("columns", path.display()).reads(path))
     }
+}
+
+/// The batch for so many sunlit columns. A few still get a small batch, if memory allows.
+pub fn usual_batch(columns: usize, layers: usize) -> usize {
+    columns.next_power_of_two().max(SMALL_BATCH).min(1 << (BATCH_LAYERS / layers.max(1)).max(1).ilog2())
 }

@@ -49,7 +49,7 @@ pub use atmosphere::{Atmosphere, Fluxes};
 pub use command::Command;
 pub use error::{BadValue, Error};
 #[doc(hidden)]
-pub use input::Input;
+pub use input::{Input, usual_batch};
 #[doc(hidden)]
 pub use physics::model;
 pub use solver::Solver;

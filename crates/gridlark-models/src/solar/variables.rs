@@ -49,7 +49,9 @@ impl Extent {
         band.unwrap_or(0) * layers + layer.min(if self == Self::Level { layers } else { layers - 1 })
     }
 
-    pub(super) fn lengths(self, layers: usize) -> Vec<usize> {
+    /// Those of the indices after the column.
+    #[doc(hidden)]
+    pub fn lengths(self, layers: usize) -> Vec<usize> {
         match self {
             Self::Column => Vec::new(),
             Self::Level => vec![layers + 1],
@@ -71,7 +73,8 @@ macro_rules! named_arrays {
 
         impl $list {
             pub(super) const COUNT: usize = [$($name),+].len();
-            pub(super) const ALL: [Self; Self::COUNT] = [$(Self::$item),+];
+            #[doc(hidden)]
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$item),+];
 
             /// That of its state in the [model](super::model).
             pub fn name(self) -> &'static str {

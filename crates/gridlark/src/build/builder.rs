@@ -6,7 +6,7 @@ use derive_more::{Debug, From};
 
 use super::hidden_rules::Sides;
 use super::precision::ValuePrecision::{self, Free};
-use super::{Axis, BodyId, BodyKind, Grid, Precision, Trace, Traced};
+use super::{Axis, BodyId, BodyKind, Dimension, Grid, Precision, Trace, Traced};
 use crate::graph::{
     AXES, Binary, Check, Domain, Line, Named, Node, NodeId, Offset, Op, Parameter, Pointwise, Reducer, Shape, State,
     Type, Unary, Word,
@@ -98,6 +98,17 @@ impl Builder {
     /// `F64` for a float of any precision, or else `Int` or `Bool`.
     pub fn type_of(&self, id: NodeId) -> Type {
         self.trace[id].ty
+    }
+
+    /// The precision of a float. Any other value is free.
+    pub fn precision_of(&self, id: NodeId) -> ValuePrecision {
+        self.trace.precision(id)
+    }
+
+    /// Each index of a value, the fastest first.
+    pub fn dimensions_of(&self, id: NodeId) -> Vec<Dimension> {
+        let spans = std::array::from_fn(|axis| self.grid.origin_and_spacing(axis));
+        Dimension::all_of(self.domain(id), self.shape(), spans, &self.declared.units)
     }
 
     /// A mistake at the current location.
@@ -280,6 +291,6 @@ pub(super) fn type_name(ty: Type) -> &'static str {
     }
 }
 
-fn placed(domain: Domain) -> String {
+pub(super) fn placed(domain: Domain) -> String {
     if domain == Domain::SCALAR { domain.to_string() } else { format!("on {domain}") }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::builder::placed;
 use super::{Builder, Grid, Literal, Trace, Traced, Use, ValuePrecision};
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Check, Domain, Given, Line, Named, NodeId, Offset, Op, Parameter, STEP_STATE, Stagger,
-    State, TIME_STATE, Type, Unary, Word,
+    AXES, AXIS_NAMES, Binary, Check, Domain, FillRow, Given, Line, Named, NodeId, Offset, Op, Parameter, STEP_STATE,
+    Stagger, State, TIME_STATE, Type, Unary, Word,
 };
 use crate::{Error, Result};
 
@@ -64,9 +65,39 @@ impl Builder {
         let fill = move |[x, y, z]: Offset, row: &mut [Word]| {
             (x..).zip(row).for_each(|(x, word)| *word = initial([x, y, z].map(|index| index as usize)));
         };
-        let precision = if ty == Type::F32 { ValuePrecision::F32 } else { ValuePrecision::Default };
-        let state = self.add_state(name, if ty.is_float() { Type::F64 } else { ty }, self.cells(), precision)?;
-        state.given = Some(Given::Function(Arc::new(fill)));
+        self.given_state(name, (ty, ValuePrecision::Default), self.cells(), Arc::new(fill))
+    }
+
+    /// Declares a state that is stored as `ty`, on the domain of the node that it is `like`. `elements` has a value of
+    /// that type for each point, x fastest. A float then takes the `precision`.
+    pub fn state_from_elements(
+        &mut self,
+        name: &str,
+        (ty, precision): (Type, ValuePrecision),
+        like: NodeId,
+        elements: Vec<u8>,
+    ) -> Result<NodeId> {
+        self.require_grid(like)?;
+        let (extent, width) = (self.trace.graph.extent(like), ty.bytes());
+        let is_whole = elements.len() as u128 == extent.wide_count() * width as u128;
+        ensure!(
+            self,
+            is_whole && self.domain(like) != Domain::SCALAR,
+            "`{name}` needs a value for each point of a field"
+        );
+        let fill = move |start: Offset, row: &mut [Word]| ty.decode(&elements[extent.position(start) * width..], row);
+        self.given_state(name, (ty, precision), self.domain(like), Arc::new(fill))
+    }
+
+    fn given_state(
+        &mut self,
+        name: &str,
+        (ty, precision): (Type, ValuePrecision),
+        domain: Domain,
+        fill: Arc<FillRow>,
+    ) -> Result<NodeId> {
+        let state = self.add_state(name, if ty.is_float() { Type::F64 } else { ty }, domain, precision)?;
+        state.given = Some(Given::Function(fill));
         let node = state.node;
         self.widened(node)
     }
@@ -77,7 +108,16 @@ impl Builder {
         let State { name, node, next: earlier, .. } = &self.declared.states[index];
         ensure!(self, earlier.is_none(), "`{name}` already has an update");
         let (what, ty) = (format!("the update of `{name}`"), self.type_of(*node));
-        let next = self.broadcast(next, self.domain(state), &what)?;
+        let (own, needed) = (self.domain(state), self.domain(next));
+        let lacks_axes = own != needed && own.join(needed) == Some(needed) && !needed.axes().is_points();
+        let help = "give that the missing axes with `.on(place)`";
+        ensure!(
+            self,
+            !lacks_axes,
+            "{what} is on {needed}, but must be {}, as its initial value is; {help}",
+            placed(own)
+        );
+        let next = self.broadcast(next, own, &what)?;
         let next = self.successor(state, next, &what)?;
         let stored = if ty.is_narrow() { self.unary(Unary::ToNarrow(ty), next)? } else { next };
         self.declared.states[index].next = Some(stored);

@@ -65,8 +65,8 @@ impl Operator {
             Self::Binary(Remainder | ShiftLeft | ShiftRight) => (2, INTS),
             // The others are for the compiler alone.
             Self::Unary(_) | Self::Binary(_) => (0, &[]),
-            Self::Elementary(Elementary::Pow) => (2, REALS),
-            Self::Elementary(_) | Self::IsFinite | Self::Unfused | Self::Cast(_) => (1, REALS),
+            Self::Elementary(function) => (function.operand_count(), REALS),
+            Self::IsFinite | Self::Unfused | Self::Cast(_) => (1, REALS),
             Self::Select => (3, &[Type::F64, Type::Int, Type::Bool]),
             Self::MultiplyAdd => (3, REALS),
             Self::Greater | Self::GreaterOrEqual | Self::NotEqual => (2, NUMBERS),

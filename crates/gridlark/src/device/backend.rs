@@ -121,6 +121,23 @@ impl Rows {
     }
 }
 
+/// A place in memory that other code in this process can use.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Address {
+    Host(usize),
+    Cuda { ordinal: i32, address: usize },
+}
+
+impl Address {
+    pub(crate) fn plus(self, bytes: usize) -> Self {
+        match self {
+            Self::Host(address) => Self::Host(address + bytes),
+            Self::Cuda { ordinal, address } => Self::Cuda { ordinal, address: address + bytes },
+        }
+    }
+}
+
 /// Work takes effect in the order given. Memory is counted in 64-bit words.
 pub(crate) trait Queue: Send {
     /// Whether a launch keeps the calling thread until it has run.
@@ -151,6 +168,21 @@ pub(crate) trait Queue: Send {
 
     /// Waits for all earlier work.
     fn read(&mut self, buffer: Buffer, offset: usize, words: &mut [u64]) -> Result<()>;
+
+    /// Whether its buffers lie in the host's memory.
+    fn is_host(&self) -> bool {
+        false
+    }
+
+    /// Where a buffer starts, if the device has addresses. It then waits for all earlier work.
+    fn address(&mut self, _buffer: Buffer) -> Result<Option<Address>> {
+        Ok(None)
+    }
+
+    /// Waits for the work of all who share the device's addresses, in any stream.
+    fn await_all_users(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Notes the end of the work given so far.
     fn mark(&mut self) -> Result<()>;

@@ -17,6 +17,8 @@ mod host;
 mod open;
 mod opencl;
 mod privacy;
+mod process;
+mod python_path;
 mod report;
 pub(crate) mod toolchain;
 
@@ -26,9 +28,12 @@ mod conformance;
 pub(crate) mod testing;
 
 pub(crate) use allotment::Allotment;
+pub use backend::Address;
 pub(crate) use backend::*;
 pub(crate) use cuda::compile_cuda;
 pub use handle::Device;
 pub(crate) use host::free_host_bytes;
 pub(crate) use open::{open_devices, survey};
+pub use process::Process;
+pub use python_path::set_python_path;
 pub use report::DeviceReport;

@@ -128,6 +128,13 @@ pub enum Elementary {
     Sin,
     Cos,
     Tanh,
+    Atan2,
+}
+
+impl Elementary {
+    pub(crate) fn operand_count(self) -> usize {
+        if matches!(self, Self::Pow | Self::Atan2) { 2 } else { 1 }
+    }
 }
 
 /// An operation on the values at one point.
@@ -163,7 +170,7 @@ impl Pointwise {
         let (fits, result) = match self {
             Self::Select => (operands == [Type::Bool, ty, ty], ty),
             Self::MultiplyAdd => (all(3) && ty.is_float(), ty),
-            Self::Call(function) => (all(if function == Elementary::Pow { 2 } else { 1 }) && ty.is_float(), ty),
+            Self::Call(function) => (all(function.operand_count()) && ty.is_float(), ty),
             Self::LookUp(table) => (operands == [Type::Int], table.ty),
             Self::Unary(Unary::ToF64) => (all(1) && ty != Type::F64, Type::F64),
             Self::Unary(Unary::ToF32) => (all(1), Type::F32),

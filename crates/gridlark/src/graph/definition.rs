@@ -35,7 +35,7 @@ pub(crate) enum Given {
 }
 
 /// Fills in the values of a row from a point on.
-type FillRow = dyn Fn(Offset, &mut [Word]) + Send + Sync;
+pub(crate) type FillRow = dyn Fn(Offset, &mut [Word]) + Send + Sync;
 
 impl Given {
     /// Gives `words` its values in `bounds`, as a state of type `ty` holds them.

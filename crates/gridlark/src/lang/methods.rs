@@ -143,6 +143,9 @@ impl Real {
         fn sin(self) -> Self = Elementary(Elementary::Sin);
         /// The cosine of an angle in radians. It is NaN beyond ±10¹⁵, or ±10⁶ in f32.
         fn cos(self) -> Self = Elementary(Elementary::Cos);
+        /// The angle of the point `(x, self)` in radians, from -π to π. With an `x` of 1 it is the arc tangent.
+        #[doc(alias = "arctan2")]
+        fn atan2(self, x) -> Self = Elementary(Elementary::Atan2);
         /// The hyperbolic tangent.
         fn tanh(self) -> Self = Elementary(Elementary::Tanh);
         /// This value to the power `exponent`, with the special cases of C's `pow`. It takes about a hundred

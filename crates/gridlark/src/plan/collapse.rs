@@ -5,7 +5,6 @@ use std::array::from_fn;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::assignment::{Assignment, KernelKey};
-use super::layout::element_bytes;
 use super::rounding::{pieces, round_down, round_up};
 use super::{Ghosts, Group, Planner, Target, ValueId, ValueKind, Values};
 use crate::graph::{AXES, Axes, Bounds, Offset};
@@ -140,9 +139,8 @@ impl Collapse {
 
     pub fn bytes(&self, values: &Values) -> f64 {
         let fields = self.loads(values).into_iter().chain([&self.stores[..], &self.reductions].concat());
-        let bytes = |id: ValueId| {
-            self.area.projected(values[id].axes).wide_count() as f64 * element_bytes(values[id].ty) as f64
-        };
+        let bytes =
+            |id: ValueId| self.area.projected(values[id].axes).wide_count() as f64 * values[id].ty.bytes() as f64;
         fields.map(bytes).sum()
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::Planner;
-use super::layout::element_bytes;
 use super::values::{ValueId, Values};
 use crate::graph::{Axes, Bounds};
 
@@ -59,7 +58,7 @@ pub(super) fn cheapest_cuts(&Planner { values, target, .. }: &Planner, run: &[Va
         values[id].reads.iter().for_each(|(read, _)| last_reader[read.0] = last_reader[read.0].max(position));
     }
     values.results.iter().for_each(|result| last_reader[result.0] = usize::MAX);
-    let bytes_of = |id: ValueId| if values[id].axes == Axes::NONE { 0 } else { element_bytes(values[id].ty) };
+    let bytes_of = |id: ValueId| if values[id].axes == Axes::NONE { 0 } else { values[id].ty.bytes() };
     let bytes_per_cycle = target.rates.bytes_per_second / target.rates.cycles_per_second;
 
     // For each position, the fewest cycles that all before it take, and where the last of those parts starts.

@@ -34,16 +34,7 @@ impl Format {
     }
 
     pub fn element_bytes(self) -> usize {
-        element_bytes(self.element)
-    }
-}
-
-pub(crate) fn element_bytes(ty: Type) -> usize {
-    match ty {
-        Type::F64 | Type::Int => 8,
-        Type::F32 | Type::I32 => 4,
-        Type::U16 => 2,
-        Type::U8 | Type::Bool => 1,
+        self.element.bytes()
     }
 }
 

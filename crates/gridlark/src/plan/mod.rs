@@ -50,9 +50,7 @@ pub(crate) use group::{
     RegisterTiles, Rounds, Sink, Stage, Strips, TileClass,
 };
 pub(crate) use kernel::{Kernel, Rearranging};
-pub(crate) use layout::{
-    Accessed, Arrangement, CPU_LINE_BYTES, Format, LINE_BYTES, Layout, SKEW_PERIOD, element_bytes, lay_out,
-};
+pub(crate) use layout::{Accessed, Arrangement, CPU_LINE_BYTES, Format, LINE_BYTES, Layout, SKEW_PERIOD, lay_out};
 use planner::Planner;
 pub(crate) use program::{BlockPlanner, ProgramPlan};
 pub(crate) use scalars::{ScalarLayout, accumulator_words};

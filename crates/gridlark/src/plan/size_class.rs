@@ -6,7 +6,7 @@
 
 use std::array::from_fn;
 
-use super::{Choices, Target, element_bytes};
+use super::{Choices, Target};
 use crate::graph::{AXES, Body, Bounds, Definition, Graph, Offset, Op};
 
 /// What the states of a nominal block and their new values take, in units of the last cache.
@@ -32,7 +32,7 @@ impl SizeClass {
         let (graph, sides) = (&definition.graph, from_fn(|axis| cells.length(axis)));
         let states = definition.states.iter().map(|state| &graph[state.node]);
         let fields = states.filter(|node| graph.shape.is_filled_by(node.domain.axes()));
-        let cell_bytes = 2 * fields.map(|node| element_bytes(node.ty)).sum::<usize>().max(1);
+        let cell_bytes = 2 * fields.map(|node| node.ty.bytes()).sum::<usize>().max(1);
         let cells_in_cache = target.shared_cache_bytes as f64 / cell_bytes as f64;
         let is_in_cache = cells.wide_count() as f64 <= cells_in_cache;
 

@@ -4,10 +4,11 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
+use super::engine::take_as_elements;
 use super::parallel::SharedSlice;
-use super::{Array, DENSE, Decomposition, Engine, STAGING_POINTS, TakeRun};
+use super::{Array, DENSE, Decomposition, Engine, FillElements, STAGING_POINTS, TakeElements, TakeRun};
 use crate::Result;
-use crate::graph::{Bounds, Offset, Word};
+use crate::graph::{Bounds, Domain, Offset, Word};
 
 pub(super) struct GlobalArrays {
     pub decomposition: Arc<Decomposition>,
@@ -116,6 +117,30 @@ impl GlobalArrays {
         ranks.trade(&outgoing, &mut incoming);
         let mut arrived = awaited.into_iter().zip(incoming);
         arrived.try_for_each(|((block, bounds), (_, words))| self.engine.write(block, array, bounds, &words))
+    }
+
+    /// Hands over the points of `wanted` as elements. Collective.
+    pub fn read_elements(&mut self, array: Array, wanted: Bounds, take: TakeElements) -> Result<()> {
+        let (blocks, is_own) = (&self.decomposition.blocks, self.own_box(array).holds(wanted));
+        if array.domain == Domain::SCALAR || !self.decomposition.ranks().all(is_own || wanted.is_empty()) {
+            return self.visit(array, wanted, DENSE, &|start, run| take_as_elements(array.ty, start, run, take));
+        }
+        for holding in blocks.owners(self.decomposition.local().start, array.domain, wanted) {
+            let block = self.decomposition.own(holding.block).expect("this rank holds all that it wants");
+            self.engine.read_elements(block, array, holding.bounds, take)?;
+        }
+        Ok(())
+    }
+
+    /// Sets the points of `given` that this rank's blocks own, in a field. Collective.
+    pub fn write_own_elements(&mut self, array: Array, given: Bounds, fill: FillElements) -> Result<()> {
+        self.engine.outdate();
+        for holding in self.decomposition.blocks.all_owners(array.domain, given) {
+            if let Some(block) = self.decomposition.own(holding.block) {
+                self.engine.write_elements(block, array, holding.bounds, fill)?;
+            }
+        }
+        Ok(())
     }
 
     /// Copies an array to the same ranks' `other` blocks, a few megabytes at a time. Collective.

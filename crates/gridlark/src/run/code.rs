@@ -9,13 +9,17 @@ use super::report::Reports;
 use super::{DeviceRoutines, FieldBox, Item};
 use crate::device::{Backend, Kernel};
 use crate::graph::{Axes, Bounds, Subdomain};
-use crate::host::{BufferName, Module, Part, RoutineId, complete, verify};
+use crate::host::{BufferName, Instruction, Module, Part, RoutineId, complete, verify};
 use crate::kernel::{self, Layouts, Setting};
 use crate::plan::{
     BlockPlanner, Choices, Dialect, Field, Format, MAX_FUSED_STEPS, Plan, ProgramPlan, Rates, ScalarLayout, Target,
     View,
 };
 use crate::{Error, Result};
+
+/// Nearly any swaps bring the buffers back after so many, so a long run needs one such sequence.
+const PERIODS_TOGETHER: usize = 12;
+const BRIEF_SECONDS: f64 = 100e-6;
 
 /// Where an item lies.
 pub(super) enum Location {
@@ -156,6 +160,26 @@ impl Code {
                 field.map_or_else(|| Location::Scalar(storage.scalars[result]), Location::Field)
             }
         }
+    }
+
+    /// The item must not be a scalar.
+    pub fn field_of(&self, item: Item) -> Field {
+        let Location::Field(field) = self.locate(item) else { unreachable!("it is a field") };
+        field
+    }
+
+    /// The cost model's time for these routines.
+    pub fn seconds(&self, routines: &[RoutineId]) -> f64 {
+        routines.iter().map(|it| self.units[it.0].plan.seconds).sum()
+    }
+
+    /// How many runs of a `period` of routines to launch together. Handing a GPU a sequence takes as long as a few of the
+    /// shortest kernels do.
+    pub fn periods_together(&self, period: &[RoutineId]) -> Option<usize> {
+        let mut instructions = period.iter().flat_map(|&it| &self.module(it).instructions);
+        let is_alone = instructions.all(|it| matches!(it, Instruction::Launch(_) | Instruction::Swap(_)));
+        let is_lone_gpu = self.view.subdomain.is_whole() && !self.setting.target.has_vectors();
+        (is_alone && self.seconds(period) < BRIEF_SECONDS && is_lone_gpu).then_some(PERIODS_TOGETHER)
     }
 
     /// `bounds` has global indices.

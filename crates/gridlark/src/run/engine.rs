@@ -2,6 +2,7 @@
 
 use super::Profile;
 use crate::Result;
+use crate::device::Address;
 use crate::graph::{Bounds, Domain, Graph, NodeId, Offset, Type, Word};
 use crate::host::RoutineId;
 
@@ -41,6 +42,21 @@ pub(super) const DENSE: Offset = [1; 3];
 /// Is given some values that follow each other along x, and the point of the first. They come in any order, and on
 /// several threads at once.
 pub(super) type TakeRun<'a> = &'a (dyn Fn(Offset, &[Word]) + Sync);
+
+/// The same, with the values as elements of their own type.
+pub(super) type TakeElements<'a> = &'a (dyn Fn(Offset, &[u8]) + Sync);
+pub(super) type FillElements<'a> = &'a (dyn Fn(Offset, &mut [u8]) + Sync);
+
+/// Where a device keeps the points of a field that this rank owns.
+#[derive(Clone, Debug)]
+pub struct FieldMemory {
+    /// That of the first point.
+    pub start: Address,
+    /// The fastest axis comes first.
+    pub shape: Vec<i64>,
+    /// In elements.
+    pub strides: Vec<i64>,
+}
 
 /// The NaNs and the infinities in a state.
 pub(super) type Counts = [u64; 2];
@@ -86,6 +102,26 @@ pub(super) trait Engine: Send {
     /// Sets a box of a state, or a parameter, in one block.
     fn write(&mut self, block: usize, array: Array, bounds: Bounds, words: &[Word]) -> Result<()>;
 
+    /// Like [`Self::read`], for every point of a box of a field.
+    fn read_elements(&mut self, block: usize, array: Array, bounds: Bounds, take: TakeElements) -> Result<()> {
+        self.read(block, array, bounds, DENSE, &|start, run| take_as_elements(array.ty, start, run, take))
+    }
+
+    /// Like [`Self::write`], for a field.
+    fn write_elements(&mut self, block: usize, array: Array, bounds: Bounds, fill: FillElements) -> Result<()> {
+        self.write(block, array, bounds, &words_of(array.ty, bounds, fill))
+    }
+
+    /// Where a state lies that is a field, if this rank has one block, and other programs can address its memory.
+    fn memory_of(&mut self, _array: Array) -> Result<Option<FieldMemory>> {
+        Ok(None)
+    }
+
+    /// Waits for all that anybody has asked of the devices, in any stream.
+    fn await_all_users(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Every rank must call this when any has written, so that all renew what they had derived from the state.
     fn outdate(&mut self) {}
 
@@ -100,4 +136,21 @@ pub(super) trait Engine: Send {
     fn profiles(&self) -> Vec<&Profile> {
         Vec::new()
     }
+}
+
+pub(super) fn take_as_elements(ty: Type, start: Offset, run: &[Word], take: TakeElements) {
+    let mut bytes = vec![0; run.len() * ty.bytes()];
+    ty.encode(run, &mut bytes);
+    take(start, &bytes);
+}
+
+/// A word for each point of `bounds`.
+pub(super) fn words_of(ty: Type, bounds: Bounds, fill: FillElements) -> Vec<Word> {
+    let length = bounds.length(0).max(1) as usize;
+    let (mut words, mut row) = (vec![0; bounds.count()], vec![0; length * ty.bytes()]);
+    for (start, words) in bounds.rows().zip(words.chunks_mut(length)) {
+        fill(start, &mut row);
+        ty.decode(&row, words);
+    }
+    words
 }

@@ -15,7 +15,10 @@ use super::all_reduce::AllReducer;
 use super::exchange::Exchanger;
 use super::pipeline;
 use super::sleep_switch::SleepSwitch;
-use super::{Array, Batch, Block, Counts, DENSE, Engine, Halt, Item, Location, Partition, Profile, Routines, TakeRun};
+use super::{
+    Array, Batch, Block, Counts, DENSE, Engine, FieldMemory, FillElements, Halt, Item, Location, Partition, Profile,
+    Routines, TakeElements, TakeRun,
+};
 use crate::Result;
 use crate::graph::{Bounds, Offset, Word};
 use crate::host::{Instruction, RoutineId};
@@ -364,7 +367,26 @@ impl Engine for Executor {
     }
 
     fn write(&mut self, block: usize, array: Array, bounds: Bounds, words: &[Word]) -> Result<()> {
-        self.blocks[block].write(array.item, bounds, words)
+        self.blocks[block].write(array, bounds, words)
+    }
+
+    fn read_elements(&mut self, block: usize, array: Array, bounds: Bounds, take: TakeElements) -> Result<()> {
+        let field = self.blocks[block].code.field_of(array.item);
+        self.blocks[block].read_elements(field, bounds, take)
+    }
+
+    fn write_elements(&mut self, block: usize, array: Array, bounds: Bounds, fill: FillElements) -> Result<()> {
+        let field = self.blocks[block].code.field_of(array.item);
+        self.blocks[block].write_field(field, bounds, fill)
+    }
+
+    fn memory_of(&mut self, array: Array) -> Result<Option<FieldMemory>> {
+        let [block] = &mut self.blocks[..] else { return Ok(None) };
+        block.memory_of(block.code.field_of(array.item), array.domain)
+    }
+
+    fn await_all_users(&mut self) -> Result<()> {
+        self.blocks.iter_mut().try_for_each(|block| block.queue.await_all_users())
     }
 
     fn outdate(&mut self) {

@@ -69,13 +69,20 @@ impl<'a, T> SharedSlice<'a, T> {
     }
 
     /// Stores what `convert` makes of each of the `sources`, from `position` on.
-    pub fn set<Source: Copy>(&self, mut position: usize, mut sources: &[Source], convert: impl Fn(Source) -> T) {
+    pub fn set<Source: Copy>(&self, position: usize, sources: &[Source], convert: impl Fn(Source) -> T) {
+        self.fill(position, sources, |sources, values| {
+            values.iter_mut().zip(sources).for_each(|(value, &source)| *value = convert(source));
+        });
+    }
+
+    /// Has `copy` fill the values from `position` on, from as many of the `sources` at a time.
+    pub fn fill<Source>(&self, mut position: usize, mut sources: &[Source], copy: impl Fn(&[Source], &mut [T])) {
         while !sources.is_empty() {
             let mut chunk = lock(&self.0[position / Self::CHUNK]);
             let values = &mut chunk[position % Self::CHUNK..];
-            values.iter_mut().zip(sources).for_each(|(value, &source)| *value = convert(source));
             let count = values.len().min(sources.len());
             assert!(count > 0, "the slice is too short");
+            copy(&sources[..count], &mut values[..count]);
             (position, sources) = (position + count, &sources[count..]);
         }
     }

@@ -7,7 +7,7 @@ use super::executor::Executor;
 use super::interpreted::Interpreted;
 use super::memory::require_memory;
 use super::quantities::{check_type, look_up};
-use super::{Decomposition, Engine, GlobalArrays, Partition, Routines};
+use super::{Decomposition, Engine, GlobalArrays, Pace, Partition, Routines};
 use super::{Simulation, shares};
 use crate::graph::{IeeeMode, Subdomain, Word, peak_words, warnings};
 use crate::{Choices, Cluster, Element, Model, Result};
@@ -69,10 +69,20 @@ impl Program {
         u64::try_from(8 * self.buffer_words().iter().flatten().sum::<u128>()).unwrap_or(u64::MAX)
     }
 
-    /// A run that is cut into several calls, to look for signals between them, is fastest if each ends on a multiple of
-    /// this many steps. Shorter calls cannot fuse as many steps.
+    /// How to cut a run into calls, to look for signals between them. Ranks get the same.
     #[doc(hidden)]
-    pub fn stride(&self) -> u64 {
+    pub fn pace(&self) -> Pace {
+        let Some(Partition { routines, codes, .. }) = self.partition.as_deref() else { return Pace::new(1, None) };
+        let (period, is_alone) = (routines.period(), self.cluster().block_count() == 1);
+        let periods = codes[0].periods_together(&period).unwrap_or(1);
+        // Only the data can say how long a loop takes.
+        let has_loops = self.decomposition.routines.definition.graph.holds(|op| op.body().is_some());
+        let seconds = (is_alone && !has_loops).then(|| periods as f64 * codes[0].seconds(&period));
+        Pace::new(periods as u64 * self.stride(), seconds)
+    }
+
+    /// Calls of fewer steps than this cannot fuse as many.
+    pub(super) fn stride(&self) -> u64 {
         self.partition.as_ref().map_or(1, |partition| partition.routines.steps_in_period() as u64)
     }
 

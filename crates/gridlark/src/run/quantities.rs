@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{Array, Item};
-use crate::graph::{AXIS_NAMES, Definition, Domain, Stagger, Type};
-use crate::{Axis, Element, Error, Precision, Result};
+use crate::graph::{Definition, Type};
+use crate::{Dimension, Element, Error, Precision, Result};
 
 /// A state, an output or a parameter.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,9 @@ pub struct Quantity {
     pub dimensions: Vec<Dimension>,
     /// What [`Model::set_unit`](crate::Model::set_unit) gave it.
     pub unit: Option<String>,
+    /// The type of its elements.
+    #[doc(hidden)]
+    pub stored: Type,
 }
 
 /// How a model declared a [`Quantity`].
@@ -46,34 +49,6 @@ pub enum Kind {
     Bool,
 }
 
-/// One index of a [`Quantity`].
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Dimension {
-    /// The axis that it runs along, or `None` if it counts a set of points.
-    pub axis: Option<Axis>,
-    /// How many values the index takes.
-    pub length: usize,
-    /// Whether the values lie on nodes, and not in cells.
-    pub is_on_nodes: bool,
-    /// Whether the two ends of the axis are joined.
-    pub is_periodic: bool,
-    /// The coordinate of the low wall.
-    pub origin: f64,
-    /// The size of a cell.
-    pub spacing: f64,
-    /// The unit of the coordinate.
-    pub unit: Option<String>,
-}
-
-impl Dimension {
-    /// Where the value with this index lies, as the model computes it. For a set of points it is the index.
-    pub fn coordinate(&self, index: usize) -> f64 {
-        let to_centre = if self.axis.is_none() || self.is_on_nodes { 0.0 } else { 0.5 };
-        (index as f64 + to_centre) * self.spacing + self.origin
-    }
-}
-
 pub(super) fn describe(definition: &Definition, name: &str, array: Array) -> Quantity {
     let role = match array.item {
         Item::State(_) => Role::State,
@@ -86,21 +61,15 @@ pub(super) fn describe(definition: &Definition, name: &str, array: Array) -> Qua
         Type::Int | Type::U8 | Type::U16 | Type::I32 => Kind::Int,
         Type::Bool => Kind::Bool,
     };
-    let dimensions = array.domain.axes().iter().map(|axis| dimension(definition, array.domain, axis)).collect();
-    Quantity { name: name.to_owned(), role, kind, dimensions, unit: definition.units.get(name).cloned() }
-}
-
-fn dimension(definition: &Definition, domain: Domain, axis: usize) -> Dimension {
-    let (shape, is_on_grid) = (definition.graph.shape, !domain.axes().is_points());
-    let (origin, spacing) = if is_on_grid { definition.origins_and_spacings[axis] } else { (0.0, 1.0) };
-    Dimension {
-        axis: is_on_grid.then_some(Axis::ALL[axis]),
-        length: shape.extent(domain).length(axis) as usize,
-        is_on_nodes: domain.0[axis] == Some(Stagger::Nodes),
-        is_periodic: shape.repeats(domain.axes(), axis),
-        origin,
-        spacing,
-        unit: definition.units.get(AXIS_NAMES[axis]).filter(|_| is_on_grid).cloned(),
+    let dimensions =
+        Dimension::all_of(array.domain, definition.graph.shape, definition.origins_and_spacings, &definition.units);
+    Quantity {
+        name: name.to_owned(),
+        role,
+        kind,
+        dimensions,
+        stored: array.ty,
+        unit: definition.units.get(name).cloned(),
     }
 }
 

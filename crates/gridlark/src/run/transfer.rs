@@ -1,18 +1,18 @@
-//! Boxes of a field, between the host's words and a device's padded rows. The host gives every value a whole word.
+//! Boxes of a field, between the host and a device's padded rows.
 //!
 //! A large box travels in pieces. Several threads convert those, and take turns with the queue to copy them.
 
 use std::array::from_fn;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, TryLockError};
-use std::{iter, slice, thread};
+use std::{iter, ptr, slice, thread};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::parallel::try_with_each;
 use crate::Result;
-use crate::device::{Buffer, HaloBuffer, Queue, Rows};
-use crate::graph::{Bounds, IeeeMode, Offset, Type, Word};
+use crate::device::{Address, Buffer, HaloBuffer, Queue, Rows};
+use crate::graph::{Bounds, IeeeMode, Offset, Word};
 use crate::plan::{Format, Layout};
 
 /// Fields travel in pieces of about this many points.
@@ -28,7 +28,7 @@ const WORD_BYTES: usize = size_of::<Word>();
 /// The most points in a piece of `bounds` that [`FieldBox::write`] is good at.
 pub(super) fn points_to_write(bounds: Bounds) -> usize {
     let plane = (bounds.length(0) * bounds.length(1)) as usize;
-    // The words and their elements share a thread's memory.
+    // The packed rows and their padded image share a thread's memory.
     if plane < PLANE_POINTS { STAGING_POINTS / 2 } else { plane.min(STAGING_POINTS / 2) }
 }
 
@@ -78,8 +78,9 @@ impl Staging {
         // SAFETY: the queue is alive, so its memory is. Nothing else uses that, and any bits are a word.
         let mut fast =
             self.pinned.iter_mut().map(|it| unsafe { slice::from_raw_parts_mut(it.on_host, STAGING_POINTS) });
-        let queue = &Mutex::new(queue as &mut dyn Queue);
-        let channel = |_| Channel { queue, fast: fast.next().unwrap_or_default(), spare: Vec::new(), row: Vec::new() };
+        let (is_host, queue) = (queue.is_host(), &Mutex::new(queue as &mut dyn Queue));
+        let channel =
+            |_| Channel { queue, is_host, fast: fast.next().unwrap_or_default(), spare: Vec::new(), row: Vec::new() };
         try_with_each((0..threads).map(channel).collect(), pieces, |channel, piece| {
             let _mode = IeeeMode::enter();
             work(channel, piece)
@@ -90,6 +91,8 @@ impl Staging {
 /// One thread's way to a device.
 pub(super) struct Channel<'a, 'queue> {
     queue: &'a Mutex<&'queue mut dyn Queue>,
+    /// Whether the device's memory is the host's.
+    is_host: bool,
     fast: &'a mut [Word],
     spare: Vec<Word>,
     row: Vec<Word>,
@@ -137,24 +140,32 @@ pub(super) struct FieldBox {
 }
 
 impl FieldBox {
-    /// Hands each row to `take`, in order.
-    pub fn read(self, channel: &mut Channel, buffer: Buffer, mut take: impl FnMut(&[Word])) -> Result<()> {
-        let Channel { queue, fast, spare, row } = channel;
+    /// Hands the elements of each row to `take`, in order.
+    pub fn read(self, channel: &mut Channel, buffer: Buffer, mut take: impl FnMut(&[u8])) -> Result<()> {
+        if let Some(rows) = self.rows_on_host(channel, buffer)? {
+            // SAFETY: nothing writes to a field while it is being read.
+            rows.for_each(|row| take(unsafe { &*row }));
+            return Ok(());
+        }
+        let Channel { queue, fast, spare, .. } = channel;
         for rows in self.batches() {
             let words = words_holding(&rows);
             let staged = room(fast, spare, words.len());
             lock(queue).read(buffer, words.start, staged)?;
-            for bytes in rows {
-                let bytes: &[u8] = &cast_slice(staged)[bytes.start - WORD_BYTES * words.start..][..bytes.len()];
-                if self.format.element_bytes() == WORD_BYTES {
-                    take(cast_slice(bytes));
-                } else {
-                    decode(self.format.element, bytes, row);
-                    take(row);
-                }
-            }
+            rows.iter().for_each(|row| take(&cast_slice(staged)[row.start - WORD_BYTES * words.start..][..row.len()]));
         }
         Ok(())
+    }
+
+    /// The memory of each row, if it is the host's. The queue has then finished its work.
+    fn rows_on_host(
+        self,
+        channel: &Channel,
+        buffer: Buffer,
+    ) -> Result<Option<impl Iterator<Item = *mut [u8]> + use<>>> {
+        let address = if channel.is_host { lock(channel.queue).address(buffer)? } else { None };
+        let Some(Address::Host(start)) = address else { return Ok(None) };
+        Ok(Some(self.rows().map(move |row| ptr::slice_from_raw_parts_mut((start + row.start) as *mut u8, row.len()))))
     }
 
     /// Whether each row starts a word, so that no two rows, or pieces of one, have a word in common.
@@ -166,7 +177,7 @@ impl FieldBox {
     /// Like [`Self::write`], but it zeroes all that lies between the rows, as in a new buffer. That takes one plain copy.
     /// The rows must be [aligned](Self::has_aligned_rows). `fill` is given each, and its distance from the first.
     pub fn overwrite(self, channel: &mut Channel, buffer: Buffer, fill: impl Fn(Offset, &mut [Word])) -> Result<()> {
-        let Channel { queue, fast, spare, row } = channel;
+        let Channel { queue, fast, spare, row, .. } = channel;
         row.resize(self.bounds.length(0) as usize, 0);
         let mut starts = self.bounds.shifted(self.bounds.low.map(|index| -index)).rows();
         for rows in self.batches() {
@@ -177,7 +188,7 @@ impl FieldBox {
                 let first = bytes.start - WORD_BYTES * words.start;
                 fill(start, row);
                 image[done..first].fill(0);
-                encode(self.format.element, row, &mut image[first..]);
+                self.format.element.encode(row, &mut image[first..]);
                 done = first + bytes.len();
             }
             image[done..].fill(0);
@@ -186,49 +197,51 @@ impl FieldBox {
         Ok(())
     }
 
-    /// `fill` gives a word for each point.
-    pub fn write(self, channel: &mut Channel, buffer: Buffer, fill: impl FnOnce(&mut [Word])) -> Result<()> {
-        let (Channel { queue, fast, spare, row }, count) = (channel, self.bounds.count());
-        let (first, second) = fast.split_at_mut(count.min(fast.len()));
-        let values = room(first, row, count);
-        fill(values);
-        let (mut values, length, ty) = (&*values, self.bounds.length(0) as usize, self.format.element);
+    /// `fill` is given the elements of each row, in order.
+    pub fn write(self, channel: &mut Channel, buffer: Buffer, mut fill: impl FnMut(&mut [u8])) -> Result<()> {
+        if let Some(rows) = self.rows_on_host(channel, buffer)? {
+            // SAFETY: the pieces of a transfer have no byte in common, and nothing else uses the field meanwhile.
+            rows.for_each(|row| fill(unsafe { &mut *row }));
+            return Ok(());
+        }
+        let Channel { queue, fast, spare, row: other_spare, .. } = channel;
         for rows in self.batches() {
-            let values = values.split_off(..rows.len() * length).expect("there is a value for each point");
-            let own_bytes = values.len() * self.format.element_bytes();
-            match evenly_spaced(&rows) {
-                Some(rows) if own_bytes == size_of_val(values) => lock(queue).write_rows(buffer, rows, values)?,
-                Some(rows) => {
-                    let staged = room(second, spare, own_bytes / WORD_BYTES);
-                    encode(ty, values, cast_slice_mut(staged));
-                    lock(queue).write_rows(buffer, rows, staged)?;
-                }
-                None => {
-                    let words = words_holding(&rows);
-                    // What lies between the rows must survive. Another piece may have a part of the first or the last
-                    // word, so the queue is held until they are back.
-                    let (staged, mut queue) = (room(second, spare, words.len()), lock(queue));
-                    if WORD_BYTES * words.len() > own_bytes {
-                        queue.read(buffer, words.start, staged)?;
-                    }
-                    for (bytes, row) in rows.iter().zip(values.chunks(length)) {
-                        encode(ty, row, &mut cast_slice_mut(staged)[bytes.start - WORD_BYTES * words.start..]);
-                    }
-                    queue.write(buffer, words.start, staged)?;
-                }
+            let (length, own_bytes) = (rows[0].len(), rows.len() * rows[0].len());
+            let (first, second) = fast.split_at_mut(own_bytes.div_ceil(WORD_BYTES).min(fast.len()));
+            let packed = room(first, other_spare, own_bytes.div_ceil(WORD_BYTES));
+            cast_slice_mut(packed)[..own_bytes].chunks_mut(length).for_each(&mut fill);
+            if let Some(rows) = evenly_spaced(&rows) {
+                lock(queue).write_rows(buffer, rows, packed)?;
+                continue;
             }
+            let words = words_holding(&rows);
+            // What lies between the rows must survive. Another piece may have a part of the first or the last word, so
+            // the queue is held until they are back.
+            let (staged, mut queue) = (room(second, spare, words.len()), lock(queue));
+            if WORD_BYTES * words.len() > own_bytes {
+                queue.read(buffer, words.start, staged)?;
+            }
+            for (bytes, row) in rows.iter().zip(cast_slice::<_, u8>(packed).chunks(length)) {
+                cast_slice_mut(staged)[bytes.start - WORD_BYTES * words.start..][..length].copy_from_slice(row);
+            }
+            queue.write(buffer, words.start, staged)?;
         }
         Ok(())
     }
 
-    /// The bytes of the buffer that hold each row, in batches that are each worth one transfer.
-    fn batches(self) -> impl Iterator<Item = Vec<Range<usize>>> {
+    /// The bytes of the buffer that hold each row.
+    fn rows(self) -> impl Iterator<Item = Range<usize>> {
         let (width, length) = (self.format.element_bytes(), self.bounds.length(0) as usize);
-        let mut starts = self.bounds.rows().map(move |row| self.layout.position(row) as usize).peekable();
+        let starts = self.bounds.rows().map(move |row| self.layout.position(row) as usize);
+        starts.map(move |start| start * width..(start + length) * width)
+    }
+
+    /// The same, in batches that are each worth one transfer.
+    fn batches(self) -> impl Iterator<Item = Vec<Range<usize>>> {
+        let (reach, mut rows) = (STAGING_POINTS * self.format.element_bytes(), self.rows().peekable());
         iter::from_fn(move || {
-            let first = *starts.peek()?;
-            let near = iter::from_fn(|| starts.next_if(|start| start - first < STAGING_POINTS));
-            Some(near.map(|start| start * width..(start + length) * width).collect())
+            let first = rows.peek()?.start;
+            Some(iter::from_fn(|| rows.next_if(|row| row.start - first < reach)).collect())
         })
     }
 }
@@ -244,35 +257,6 @@ fn evenly_spaced(rows: &[Range<usize>]) -> Option<Rows> {
     let [offset, length, stride] = sizes.map(|bytes| bytes / WORD_BYTES);
     let fills_words = sizes.iter().all(|bytes| bytes % WORD_BYTES == 0);
     (is_even && fills_words).then_some(Rows { offset, length, stride, count: rows.len() })
-}
-
-/// Fills `bytes` with an element of type `ty` for each word, in the machine's byte order.
-pub(super) fn encode(ty: Type, words: &[Word], bytes: &mut [u8]) {
-    fn each<const WIDTH: usize>(words: &[Word], bytes: &mut [u8], encode: impl Fn(Word) -> [u8; WIDTH]) {
-        bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(element, &word)| *element = encode(word));
-    }
-    match ty {
-        Type::F64 | Type::Int => each(words, bytes, Word::to_ne_bytes),
-        Type::F32 => each(words, bytes, |word| (f64::from_bits(word) as f32).to_ne_bytes()),
-        Type::I32 => each(words, bytes, |word| (word as i32).to_ne_bytes()),
-        Type::U16 => each(words, bytes, |word| (word as u16).to_ne_bytes()),
-        Type::U8 | Type::Bool => each(words, bytes, |word| [word as u8]),
-    }
-}
-
-/// Replaces `words` with one for each element.
-pub(super) fn decode(ty: Type, bytes: &[u8], words: &mut Vec<Word>) {
-    fn each<const WIDTH: usize>(bytes: &[u8], words: &mut Vec<Word>, decode: impl Fn([u8; WIDTH]) -> Word) {
-        words.clear();
-        words.extend(bytes.as_chunks().0.iter().map(|&element| decode(element)));
-    }
-    match ty {
-        Type::F64 | Type::Int => each(bytes, words, Word::from_ne_bytes),
-        Type::F32 => each(bytes, words, |element| f64::from(f32::from_ne_bytes(element)).to_bits()),
-        Type::I32 => each(bytes, words, |element| i64::from(i32::from_ne_bytes(element)).cast_unsigned()),
-        Type::U16 => each(bytes, words, |element| u16::from_ne_bytes(element).into()),
-        Type::U8 | Type::Bool => each(bytes, words, |[element]| element.into()),
-    }
 }
 
 #[test]

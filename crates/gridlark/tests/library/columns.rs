@@ -83,6 +83,28 @@ fn a_counter_below_a_table_takes_its_first_entry() {
     }
 }
 
+/// NVIDIA's assembler gets some nested minima wrong, if it can see through them.
+#[test]
+fn clamped_counters_compare_alike_on_every_device() {
+    let model = Model::new(Grid::new([40, 24]));
+    let (x, zero) = (model.index(Axis::X), model.constant(0));
+    let found = model.columns([Axis::Y], |column| {
+        column.profile(Place::CELLS, |[k]| {
+            column.fold(0..19, x, |j, sum| {
+                let (a, top) = (k - 6, 11 - j);
+                let clamps = [a.min(top).max(zero), a.max(zero).min(top), a.max(top).max(zero), a.min(top).min(j - 4)];
+                let tests = clamps.into_iter().flat_map(|it| {
+                    [it.eq(a), it.eq(top), it.min(j).max(zero).eq(1)].map(|test| test.select(it + 16, it))
+                });
+                tests.fold(sum, |sum, term| 3 * sum + term)
+            })
+        })
+    });
+    model.output("found", found);
+    let results = Vec::from_iter(everywhere(&model).into_iter().map(|mut it| it.read::<i64>("found").unwrap()));
+    assert!(results.iter().all(|found| *found == results[0]));
+}
+
 #[test]
 fn an_index_out_of_range_is_the_same_error_on_every_device() {
     let model = Model::new(Grid::new([9, 4]));

@@ -6,6 +6,7 @@ use gridlark::prelude::*;
 
 use super::collision::{Gas, total};
 use super::parameters::Parameters;
+use crate::Field;
 use crate::convection::lattice::T0;
 use crate::convection::problem::{Problem, Start, Wave, WaveKind};
 
@@ -46,6 +47,22 @@ pub fn initial_gas(model: &Model, problem: &Problem, parameters: &Parameters) ->
                 temperature: T0 * (1.0 + 0.02 * (sin2 * beta.cos() + cos2 * beta.sin())),
             }
         }
+    }
+}
+
+/// `gas` with the host's `density`, `temperature`, `ux` or `uy`. If only the temperature is new, the pressure is kept.
+pub fn with_fields(model: &Model, gas: Gas, mut fields: Vec<Field>) -> Gas {
+    let mut given = |name: &str| {
+        let Field { points: [width, _], values, .. } =
+            fields.swap_remove(fields.iter().position(|it| it.name == name)?);
+        Some(model.state_from_fn(&format!("initial_{name}"), move |[x, y]| values[y * width + x]))
+    };
+    let temperature = given("temperature");
+    let density = given("density").or(temperature.map(|new| gas.density * gas.temperature / new));
+    Gas {
+        density: density.unwrap_or(gas.density),
+        velocity: [given("ux").unwrap_or(gas.velocity[0]), given("uy").unwrap_or(gas.velocity[1])],
+        temperature: temperature.unwrap_or(gas.temperature),
     }
 }
 

@@ -17,6 +17,7 @@ use self::parameters::Parameters;
 use self::streaming::{Heater, Walls};
 use super::lattice::T0;
 use super::problem::{Problem, Wall};
+use crate::Field;
 
 const HEAT_TOTALS: [&str; 2] = ["heat_in_bottom", "heat_in_top"];
 
@@ -24,11 +25,11 @@ const HEAT_TOTALS: [&str; 2] = ["heat_in_bottom", "heat_in_top"];
 ///
 /// It stops itself after a step that leaves the density or the temperature anywhere not positive, or not a number.
 pub fn model(problem: &Problem) -> Model {
-    model_and_diagnostics(problem).0
+    model_and_diagnostics(problem, Vec::new()).0
 }
 
-/// Also returns the names of its scalar diagnostics.
-pub fn model_and_diagnostics(problem: &Problem) -> (Model, Vec<&'static str>) {
+/// Also returns the names of its scalar diagnostics. The `given` fields take the place of the problem's own at the start.
+pub fn model_and_diagnostics(problem: &Problem, given: Vec<Field>) -> (Model, Vec<&'static str>) {
     let is_walled = [problem.has_side_walls, problem.walls.is_some()];
     let open_axes = [Axis::X, Axis::Y].into_iter().filter(|&axis| !is_walled[axis as usize]);
     let model = Model::new(open_axes.fold(Grid::new(problem.sites), Grid::periodic_along));
@@ -43,7 +44,8 @@ pub fn model_and_diagnostics(problem: &Problem) -> (Model, Vec<&'static str>) {
 
     // The physical fields lie halfway through the collision.
     let half_step = |gas: Gas, sign: f64| gas.shifted(gravity, model.constant(sign / 2.0), model.constant(-sign / 8.0));
-    let start = half_step(initial::initial_gas(&model, problem, &parameters), 1.0).equilibrium();
+    let start = half_step(initial::with_fields(&model, initial::initial_gas(&model, problem, &parameters), given), 1.0)
+        .equilibrium();
     let f = std::array::from_fn(|k| model.state(&format!("f{k}"), start[k].on(Place::CELLS)));
     let gas = half_step(Gas::of(&f), -1.0);
 

@@ -1,12 +1,14 @@
 //! C text to a shared library, by the system's compiler.
 
 use std::env;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use crate::device::cache::{Cache, Key};
 use crate::device::host;
+use crate::device::python_path::python_path;
 use crate::device::toolchain::{CHECK_ONLY, Product, not_precompiled};
 use crate::{Error, Result};
 
@@ -33,7 +35,7 @@ const CODE_FLAGS: &[&str] = &[
 /// provokes the bug, so passing tests do not show that the flag can go. Clang knows no such flag.
 const GCC_FLAG: &str = "-fno-thread-jumps";
 
-const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), or name a C compiler in CC";
+const INSTALL: &str = "install gcc or clang (on Debian and Ubuntu, `apt install gcc`), run `pip install ziglang`, or name a C compiler in CC";
 
 const PRECOMPILER: [&str; 2] = ["the C compiler that precompiled, in JSON", env::consts::ARCH];
 
@@ -58,13 +60,20 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
-    /// `$CC` or `cc`, or else the one that precompiled kernels. It is asked about itself once in a process.
+    /// `$CC`, or `cc`, or pip's, or else the one that precompiled kernels. It is asked about itself once in a process.
     pub fn of_system() -> Result<&'static Self> {
         static SYSTEM: LazyLock<Result<Compiler>> = LazyLock::new(|| {
             let named = env::var("CC").ok().filter(|cc| !cc.trim().is_empty());
-            Compiler::probe(named.as_deref().unwrap_or("cc")).or_else(Compiler::recall)
+            let usual = || Compiler::probe("cc").or_else(|absence| Compiler::of_pip().unwrap_or(Err(absence)));
+            named.map_or_else(usual, |command| Compiler::probe(&command)).or_else(Compiler::recall)
         });
         SYSTEM.as_ref().map_err(Error::clone)
+    }
+
+    /// The clang in the package `ziglang`, which brings its own headers and linker.
+    fn of_pip() -> Option<Result<Self>> {
+        let zig = python_path().map(|folder| folder.join("ziglang/zig")).find(|zig| zig.is_file())?;
+        Some(Self::probe(&shlex::try_join([zig.to_str()?, "cc"]).ok()?))
     }
 
     fn new(command: String, processor: String, macros: String, absence: Option<Error>) -> Self {
@@ -131,6 +140,9 @@ impl Compiler {
     /// and otherwise the machine or the compiler.
     fn diagnose(&self, source: &str, failure: &Output, cache: &Cache) -> Error {
         let (compiler, was_killed) = (format!("`{}`", self.command), failure.status.code().is_none());
+        if failure.status.signal() == Some(libc::SIGINT) {
+            return Error::Device(format!("{compiler} was interrupted"));
+        }
         let trial = |source, mode| self.build(source, mode, cache).ok().and_then(Result::err);
         if let Some(failure) = trial("#include <math.h>\nint probe;\n", "-shared").filter(|_| !was_killed) {
             return Error::Unavailable(format!(

@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{hint, io, ptr};
+use std::{hint, io, mem, ptr};
 
 use super::pinning::Pinning;
+use crate::device::Process;
 use crate::graph::IeeeMode;
 
 /// A few microseconds. Spinning longer starves the thread being waited for, when the two share a core.
@@ -26,6 +27,10 @@ pub(super) struct Pool {
     workers: Vec<JoinHandle<()>>,
     /// Held during a launch, so that only one is in progress.
     running: Mutex<()>,
+    cores: Vec<usize>,
+    /// The workers exist in no other. A process that was forked from it starts a pool of its own, if it can.
+    process: Process,
+    after_fork: OnceLock<Option<Box<Pool>>>,
 }
 
 struct Shared {
@@ -52,7 +57,14 @@ impl Pool {
             closing: AtomicBool::new(false),
             pinning: Pinning::for_pool(threads, cores),
         });
-        let mut pool = Self { shared, workers: Vec::new(), running: Mutex::new(()) };
+        let mut pool = Self {
+            shared,
+            workers: Vec::new(),
+            running: Mutex::new(()),
+            cores: cores.to_vec(),
+            process: Process::this(),
+            after_fork: OnceLock::new(),
+        };
         for index in 1..threads {
             let shared = pool.shared.clone();
             let builder = thread::Builder::new().name(format!("gridlark-{index}")).stack_size(STACK_BYTES);
@@ -73,6 +85,13 @@ impl Pool {
         let _mode = IeeeMode::enter();
         if groups <= 1 || self.workers.is_empty() {
             return (0..groups).for_each(|group| task(0, group));
+        }
+        if self.process != Process::this() {
+            return match self.after_fork.get_or_init(|| Self::new(self.threads(), &self.cores).ok().map(Box::new)) {
+                // SAFETY: the caller vouches for the task.
+                Some(own) => unsafe { own.run(groups, task) },
+                None => (0..groups).for_each(|group| task(0, group)),
+            };
         }
 
         let _running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
@@ -98,6 +117,9 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        if self.process != Process::this() {
+            return self.workers.drain(..).for_each(mem::forget);
+        }
         self.shared.closing.store(true, Relaxed);
         self.workers.iter().for_each(|worker| worker.thread().unpark());
         for worker in self.workers.drain(..) {

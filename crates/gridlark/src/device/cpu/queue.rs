@@ -11,7 +11,7 @@ use super::leader::{Leader, wait};
 use super::pool::Pool;
 use crate::Result;
 use crate::device::buffers::Buffers;
-use crate::device::{Buffer, Dispatch, HaloBuffer, ProgressCallback, Queue, Rows, Transfer};
+use crate::device::{Address, Buffer, Dispatch, HaloBuffer, ProgressCallback, Queue, Rows, Transfer};
 
 /// Fewer are not worth another thread.
 const WORDS_PER_COPY: usize = 1 << 13;
@@ -76,8 +76,8 @@ impl Queue for CpuQueue {
         let copy = |_: usize, group: u32| {
             for row in group as usize * rows.count / groups..(group as usize + 1) * rows.count / groups {
                 let (from, start) = (words[row * rows.length..].as_ptr(), rows.offset + row * rows.stride);
-                // SAFETY: the range was checked, no kernel is running, and buffers are never lent out, so `words` is
-                // elsewhere. The groups have different rows, which do not overlap.
+                // SAFETY: the range was checked, no kernel is running, and `words` is no part of a buffer.
+                // The groups have different rows, which do not overlap.
                 unsafe { ptr::copy_nonoverlapping(from, allocation.start().add(start), rows.length) };
             }
         };
@@ -95,6 +95,15 @@ impl Queue for CpuQueue {
         let from = self.buffers.holding(buffer, offset, words.len())?;
         // SAFETY: as in `write_rows`.
         self.leader.run(|| unsafe { from.start().add(offset).copy_to_nonoverlapping(words.as_mut_ptr(), words.len()) })
+    }
+
+    fn is_host(&self) -> bool {
+        true
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Option<Address>> {
+        self.leader.run(|| ())?;
+        Ok(Some(Address::Host(self.buffers.holding(buffer, 0, 0)?.start().expose_provenance())))
     }
 
     fn mark(&mut self) -> Result<()> {

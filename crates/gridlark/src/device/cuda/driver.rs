@@ -9,6 +9,7 @@ use cudarc::driver::{DriverError, result};
 use super::nvrtc::{Need, Nvrtc};
 use crate::device::cache::Cache;
 use crate::device::energy::Uuid;
+use crate::device::process::{DRIVER_INHERITED, Process};
 use crate::device::report::{Class, DeviceReport, SlowDoubles};
 use crate::plan::{Rates, Target};
 use crate::{Error, Result};
@@ -19,6 +20,7 @@ const SUSTAINED_BANDWIDTH: f64 = 0.827;
 const FUNCTIONS: &[&str] = &[
     "cuCtxPopCurrent_v2",
     "cuCtxPushCurrent_v2",
+    "cuCtxSynchronize",
     "cuDeviceGet",
     "cuDeviceGetAttribute",
     "cuDeviceGetCount",
@@ -79,8 +81,13 @@ pub(in crate::device) struct Gpu {
 
 /// At least one GPU, or else why there is none. No other driver call may be made until this has succeeded.
 pub(super) fn gpus() -> Result<&'static [Gpu], &'static DeviceReport> {
-    static GPUS: LazyLock<Result<Vec<Gpu>, DeviceReport>> = LazyLock::new(find_gpus);
-    GPUS.as_deref()
+    static GPUS: LazyLock<(Process, Result<Vec<Gpu>, DeviceReport>)> = LazyLock::new(|| (Process::this(), find_gpus()));
+    static INHERITED: LazyLock<DeviceReport> = LazyLock::new(|| DeviceReport {
+        class: Class::Cuda,
+        ..DeviceReport::absent("cuda", DRIVER_INHERITED.to_owned())
+    });
+    let (finder, gpus) = &*GPUS;
+    if gpus.is_ok() && *finder != Process::this() { Err(&INHERITED) } else { gpus.as_deref() }
 }
 
 fn find_gpus() -> Result<Vec<Gpu>, DeviceReport> {

@@ -13,7 +13,7 @@ use super::context::{Context, Owned};
 use super::driver;
 use super::launch::{CudaKernel, CudaLaunch, CudaModule, build_graph};
 use crate::device::buffers::{Buffers, WORD_BYTES, bytes_for};
-use crate::device::{Buffer, Dispatch, HaloBuffer, Queue, Rows, Transfer};
+use crate::device::{Address, Buffer, Dispatch, HaloBuffer, Queue, Rows, Transfer};
 use crate::{Error, Result};
 
 /// Graphs hold memory on the GPU. Sequences beyond this many are launched kernel by kernel.
@@ -188,6 +188,15 @@ impl Queue for CudaQueue {
             }
             Ok(())
         })
+    }
+
+    fn address(&mut self, buffer: Buffer) -> Result<Option<Address>> {
+        self.read(buffer, 0, &mut [])?;
+        Ok(Some(Address::Cuda { ordinal: self.context.gpu.handle, address: self.address_of(buffer, 0, 0)? as usize }))
+    }
+
+    fn await_all_users(&mut self) -> Result<()> {
+        self.context.enter("finish the work of other libraries", result::ctx::synchronize)
     }
 
     fn mark(&mut self) -> Result<()> {

@@ -13,6 +13,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::vendors::{Hardware, NVIDIA, advice};
 use crate::device::energy::Uuid;
+use crate::device::process::{DRIVER_INHERITED, Process};
 use crate::device::report::{Class, DeviceReport};
 use crate::device::{Allotment, cuda};
 use crate::plan::{Dialect, Rates, Target};
@@ -52,8 +53,11 @@ pub(super) struct ClDevice {
 
 /// At least one device, GPUs first. Found once, because some drivers cannot start from two threads at a time.
 pub(super) fn all() -> Result<&'static [ClDevice]> {
-    static DEVICES: LazyLock<Result<Vec<ClDevice>>> = LazyLock::new(find_all);
-    DEVICES.as_deref().map_err(Error::clone)
+    static DEVICES: LazyLock<(Process, Result<Vec<ClDevice>>)> = LazyLock::new(|| (Process::this(), find_all()));
+    match &*DEVICES {
+        (finder, Ok(_)) if *finder != Process::this() => Err(Error::Unavailable(DRIVER_INHERITED.to_owned())),
+        (_, devices) => devices.as_deref().map_err(Error::clone),
+    }
 }
 
 fn find_all() -> Result<Vec<ClDevice>> {

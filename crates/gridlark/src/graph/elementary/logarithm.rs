@@ -31,9 +31,7 @@ pub(super) fn pow<'a>(x: Term<'a>, y: Term<'a>) -> Term<'a> {
 
     let is_whole = y.floor().eq(y);
     let is_odd = is_whole & (0.5 * y).floor().lt(0.5 * y);
-    // Only a reciprocal shows the sign of a zero.
-    let has_sign = (x + 1.0 / x).lt(0.0);
-    let signed = (is_odd & has_sign).select(-magnitude, magnitude);
+    let signed = (is_odd & x.has_sign()).select(-magnitude, magnitude);
     let real = (!is_whole & x.lt(0.0) & x.gt(f64::NEG_INFINITY)).select(f64::NAN, signed);
     y.eq(0.0).select(1.0, x.eq(1.0).select(1.0, real))
 }

@@ -29,6 +29,7 @@ impl Elementary {
             Self::Pow => logarithm::pow(x, Term { id: operands[1], ..x }),
             Self::Sin => trigonometric::sin(x),
             Self::Cos => trigonometric::cos(x),
+            Self::Atan2 => trigonometric::atan2(x, Term { id: operands[1], ..x }),
             Self::Tanh => exponential::tanh(x),
         };
         *graph = owned.into_inner();

@@ -58,6 +58,11 @@ impl<'a> Term<'a> {
         other.beside(self).lt(self)
     }
 
+    /// Only a reciprocal shows the sign of a zero.
+    pub fn has_sign(self) -> Self {
+        (self + 1.0 / self).lt(0.0)
+    }
+
     /// Keeps a NaN.
     pub fn clamp(self, low: impl Operand<'a>, high: impl Operand<'a>) -> Self {
         self.max(low).min(high)

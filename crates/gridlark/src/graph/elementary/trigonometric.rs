@@ -1,10 +1,10 @@
-//! `sin` and `cos`. With `x = k π/2 + r`, each is ± the sine or the cosine of `r`.
+//! `sin`, `cos` and `atan2`. With `x = k π/2 + r`, each of the first two is ± the sine or the cosine of `r`.
 //!
 //! Both compute the same nodes until their last few, so the graph shares the work where a model needs both.
 
 use std::f64::consts::FRAC_2_PI;
 
-use super::constants::{COS, HALF_PI, SIN};
+use super::constants::{ATAN, COS, HALF_PI, SIN};
 use super::term::Term;
 
 pub(super) fn sin(x: Term) -> Term {
@@ -16,6 +16,23 @@ pub(super) fn sin(x: Term) -> Term {
 pub(super) fn cos(x: Term) -> Term {
     let Reduced { quarters, is_odd, even_sign, sin, cos } = reduce(x);
     is_odd.select(-quarters * sin, even_sign * cos)
+}
+
+/// The angle to the nearest axis, added to or taken from a number of quarter turns.
+pub(super) fn atan2<'a>(y: Term<'a>, x: Term<'a>) -> Term<'a> {
+    let is_steep = x.abs().lt(y.abs());
+    let (shorter, longer) = (is_steep.select(x.abs(), y.abs()), is_steep.select(y.abs(), x.abs()));
+    // Two zeros lie on the axis, and two infinities on the diagonal.
+    let slope = shorter.eq(longer).select(longer.eq(0.0).select(0.0, 1.0), shorter / longer);
+    let square = slope * slope;
+    let angle = (slope * square).mul_add(square.polynomial(&ATAN), slope);
+
+    let is_behind = x.has_sign();
+    let quarters = is_steep.select(1.0, is_behind.select(2.0, 0.0));
+    let turned = is_steep.select(is_behind.select(angle, -angle), is_behind.select(-angle, angle));
+    let [high, low] = x.parts(HALF_PI);
+    let magnitude = quarters.mul_add(high, quarters.mul_add(low, turned));
+    y.has_sign().select(-magnitude, magnitude)
 }
 
 struct Reduced<'a> {

@@ -33,6 +33,7 @@ impl Analysis<'_> {
                 if is_followed { Known::Address(expr, Default::default()) } else { Known::Ignored }
             }
             (Operation::Load, &[address]) => self.load(address, data),
+            (Operation::Call(_), &[index]) if node.name == "UNFUSED" => Known::Integer(self.integer(index)),
             (Operation::Call(parameters), arguments) => self.call(parameters, arguments),
             (Operation::Point { .. }, coordinates) => Known::Offset(from_fn(|axis| self.integer(coordinates[axis]))),
             (Operation::Unsigned(op), &[a, b]) => self.unsigned(*op, a, b),

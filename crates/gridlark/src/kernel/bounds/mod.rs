@@ -15,7 +15,7 @@ use self::linear::{Interval, Linear, Number, Unknowns, hull};
 use super::ir::{Data, Expr, Kernel, LoopKind, Operation, Statement, Ty};
 use crate::graph::{AXES, Bounds, Word};
 use crate::host::BufferName;
-use crate::plan::{Accessed, Format, element_bytes};
+use crate::plan::{Accessed, Format};
 
 /// Finds what a kernel reads and writes of the fields of each format.
 ///
@@ -208,7 +208,7 @@ fn is_tracked(ty: Ty) -> bool {
 /// An array of any other type is never viewed as another, so its elements can count as bytes.
 fn bytes_of(data: Data) -> Number {
     match data {
-        Data::Element(ty) => element_bytes(ty) as Number,
+        Data::Element(ty) => ty.bytes() as Number,
         Data::Word => 8,
         _ => 1,
     }

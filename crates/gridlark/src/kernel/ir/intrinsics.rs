@@ -104,6 +104,8 @@ intrinsics! {
     call_back as CALL_BACK();
     /// A zero that a GPU's compiler cannot fold.
     unknown_zero() -> Data::Index;
+    /// The same index, for the reason that `gpu.h` gives.
+    unfused as UNFUSED(index: INDEX) -> Data::Index;
 
     no_terms() -> Data::Partial;
     partial_of(high: Value(DOUBLES), low: Value(DOUBLES), lost: Value(DOUBLES)) -> Data::Partial;

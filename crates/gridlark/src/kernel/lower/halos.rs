@@ -4,7 +4,7 @@ use super::{Point, Span, group_size};
 use crate::graph::{Bounds, Type, Word};
 use crate::host::Geometry;
 use crate::kernel::ir::{Builder, Data, Expr, Kernel, LoopKind, Pointer};
-use crate::plan::{CPU_LINE_BYTES, Format, Layout, ScalarLayout, Target, element_bytes};
+use crate::plan::{CPU_LINE_BYTES, Format, Layout, ScalarLayout, Target};
 
 /// Its arguments are the scalars, the table, the buffer of messages, and this many fields.
 pub(crate) const HALO_FIELDS: usize = 16;
@@ -86,7 +86,7 @@ pub(in crate::kernel) fn kernel(target: &Target) -> Kernel {
             });
         };
         for ty in [Type::U8, Type::U16, Type::I32, Type::Int] {
-            b.when(bytes.equals(element_bytes(ty)), |b| {
+            b.when(bytes.equals(ty.bytes()), |b| {
                 let field = b.define("start", chosen.pointing_to(Data::Element(ty)) + start);
                 let packed = b.define("packed", messages.pointing_to(Data::Element(ty)) + first_packed);
                 let share = Share { is_cpu: target.has_vectors(), ty, field, packed, lengths, pitch, plane };
@@ -127,7 +127,7 @@ impl Share {
         // Rows are fetched about as far ahead as it takes to copy 256 points.
         let planes_ahead = Expr::from(256) / (height * (width + 8)) + 1;
         let ahead = b.define("ahead", depth.equals(1).select(pitch * 16, plane * planes_ahead));
-        let [short_row, line] = [SHORT_ROW_BYTES, CPU_LINE_BYTES as i64].map(|bytes| bytes / element_bytes(ty) as i64);
+        let [short_row, line] = [SHORT_ROW_BYTES, CPU_LINE_BYTES as i64].map(|bytes| bytes / ty.bytes() as i64);
         Span { low: Point::default(), lengths: self.lengths }.for_each_row(b, |b, [_, y, z]| {
             let row = b.define("row", field + (y * pitch + z * plane));
             let packed = b.define("packed", packed + (z * height + y) * width);

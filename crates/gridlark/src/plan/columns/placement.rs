@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::Form;
 use crate::graph::{Access, Columns, Head, Memory, Slot, Statement};
-use crate::plan::layout::element_bytes;
 
 /// A longer array would take too many registers.
 const MAX_IN_REGISTERS: i64 = 8;
@@ -46,8 +45,7 @@ impl Placements {
             .map(|loops| if loops.is_some() { Placement::Registers } else { Placement::Scratch(0) })
             .collect();
 
-        let bytes: Vec<usize> =
-            program.arrays.iter().map(|&(ty, length)| length as usize * element_bytes(ty)).collect();
+        let bytes: Vec<usize> = program.arrays.iter().map(|&(ty, length)| length as usize * ty.bytes()).collect();
         let mut uses = vec![0.0; bytes.len()];
         count_uses(&program.statements, 1.0, &mut uses);
         let mut others: Vec<usize> = (0..bytes.len()).filter(|&array| needs[array].is_none()).collect();

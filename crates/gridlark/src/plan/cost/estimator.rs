@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::graph::{AXES, Bounds, Offset};
 use crate::plan::group::{Effort, Ghosts, GroupBody, Pipeline, Read, Stages, Strips};
-use crate::plan::layout::{CPU_LINE_BYTES, element_bytes};
+use crate::plan::layout::CPU_LINE_BYTES;
 use crate::plan::values::ValueId;
 use crate::plan::{Planner, Target};
 
@@ -93,7 +93,7 @@ impl<'a> Estimator<'a> {
             // Fields with fewer axes stay in the cache.
             if values[field].axes == self.body.axes {
                 let lengths: Offset = std::array::from_fn(|axis| margin.length(axis));
-                *counts.entry((passes * element_bytes(values[field].ty), lengths, live_rows)).or_insert(0.0) += 1.0;
+                *counts.entry((passes * values[field].ty.bytes(), lengths, live_rows)).or_insert(0.0) += 1.0;
             }
         };
         let reads = strips.reads(self.body, self.stages);

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 
 use crate::graph::{Axes, Binary, Interval, Pointwise, Type, Unary};
 use crate::plan::group::{GroupBody, MemberId, MemberKind, Stage};
-use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, ExprId, Exprs, Values};
 
 /// A comparison needs the top bit of each byte for its result.
@@ -45,8 +44,7 @@ impl Bytes {
 
     /// If a CPU can run all of a stage on bytes: the greatest byte that it may then find in a field, which is all ones.
     pub(super) fn limit_of(&self, values: &Values, body: &GroupBody, stage: &Stage) -> Option<u8> {
-        let is_row_of_bytes =
-            |id: MemberId| element_bytes(body[id].ty) == 1 && values[body[id].value].axes == body.axes;
+        let is_row_of_bytes = |id: MemberId| body[id].ty.bytes() == 1 && values[body[id].value].axes == body.axes;
         let roots = stage.members.iter().map(|&id| body[id].kind.formula().filter(|_| body[id].injection.is_none()));
         let roots: Vec<ExprId> = roots.collect::<Option<_>>()?;
         let is_inner =

@@ -7,7 +7,6 @@ use super::bytes::Bytes;
 use super::stages::{Stage, Stages};
 use crate::graph::{Offset, Pointwise, Type, Unary};
 use crate::passes::effort::{cost_of, effort_of_result};
-use crate::plan::layout::element_bytes;
 use crate::plan::values::{Expr, Values};
 
 /// All but the counts of operations take a single as half a double.
@@ -28,7 +27,7 @@ pub(in crate::plan) struct Effort {
 
 impl Effort {
     pub fn of(values: &Values, body: &GroupBody, stages: &Stages, stage: &Stage) -> Self {
-        let weight = |ty: Type| element_bytes(ty).max(4) as f64 / 8.0;
+        let weight = |ty: Type| ty.bytes().max(4) as f64 / 8.0;
         let formulas = stage.members.iter().filter_map(|&id| body[id].kind.formula());
         let mut effort = Self::default();
         for part in values.exprs.parts_of_all(formulas) {

@@ -5,7 +5,7 @@ use super::body::{GroupBody, MemberId, wraps};
 use super::footprint::needed;
 use crate::graph::{AXES, Bounds, EdgeRule, Side};
 use crate::plan::Planner;
-use crate::plan::layout::{SECTOR_BYTES, element_bytes};
+use crate::plan::layout::SECTOR_BYTES;
 use crate::plan::rounding::{round_down, round_up};
 use crate::plan::values::{ExprId, ValueId, Values};
 
@@ -42,8 +42,7 @@ pub(super) fn plan_ghosts(&Planner { values, target, .. }: &Planner, body: &Grou
         }
         // A GPU must read a sector that is written only in part, so the many rows of a 3-D field get whole ones.
         if !target.has_vectors() && values.shape.rank == AXES {
-            let (sector, [low, high]) =
-                (SECTOR_BYTES / element_bytes(values[field].ty), [bounds.low[0], bounds.high[0]]);
+            let (sector, [low, high]) = (SECTOR_BYTES / values[field].ty.bytes(), [bounds.low[0], bounds.high[0]]);
             let high = if high > extent.high[0] { round_up(high, sector) } else { high };
             bounds = bounds.with_axis(0, if low < 0 { round_down(low, sector) } else { low }, high);
         }

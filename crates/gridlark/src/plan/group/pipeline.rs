@@ -6,7 +6,7 @@ use super::effort::Effort;
 use super::footprint::{needed, of_long_loops};
 use super::stages::{Stages, form_stages};
 use crate::graph::Bounds;
-use crate::plan::{Dialect, Planner, element_bytes};
+use crate::plan::{Dialect, Planner};
 
 #[derive(Debug)]
 pub(crate) struct Pipeline {
@@ -24,7 +24,7 @@ impl Pipeline {
     pub(super) fn new(&Planner { values, target, lanes, .. }: &Planner, body: GroupBody, walk: usize) -> Self {
         let stages = form_stages(&body, walk);
         let may_pack = target.dialect == Dialect::C && lanes > target.lanes && body.axes.has(0);
-        let has_bytes = may_pack && body.ids().any(|id| element_bytes(body[id].ty) == 1);
+        let has_bytes = may_pack && body.ids().any(|id| body[id].ty.bytes() == 1);
         let bytes = has_bytes.then(|| Bytes::find(values, &body));
         let byte_limits = Vec::from_iter(stages.list.iter().map(|it| bytes.as_ref()?.limit_of(values, &body, it)));
         let effort = |(stage, limit): (_, &Option<u8>)| {

@@ -3,14 +3,13 @@
 use super::body::{GroupBody, MemberId};
 use super::stages::Stages;
 use super::strips::{Ring, Strips};
-use crate::plan::layout::element_bytes;
 use crate::plan::slots::SlotAllocator;
 
 /// Returns each member's ring, and where another would start.
 ///
 /// Most rings hold only the rows of one iteration, which are dead a few stages on. They share their places, to stay in the first cache.
 pub(super) fn size_rings(body: &GroupBody, stages: &Stages, strips: &Strips) -> (Vec<Ring>, usize) {
-    let ring = |id: MemberId| Ring { element_bytes: element_bytes(body[id].ty).max(4), ..Ring::default() };
+    let ring = |id: MemberId| Ring { element_bytes: body[id].ty.bytes().max(4), ..Ring::default() };
     let mut rings: Vec<Ring> = body.ids().map(ring).collect();
     let mut last_reader = vec![0; body.len()];
     for (index, (stage, _)) in strips.running(stages).enumerate() {

@@ -8,7 +8,7 @@ use super::expr::{ExprId, Exprs, ValueId};
 use super::points::{Injection, PointIndex};
 use super::regions::ResultGroup;
 use crate::graph::{Axes, Bounds, Columns, EdgeRule, NodeId, Offset, Purpose, Reducer, Shape, Sweep, Type};
-use crate::plan::layout::{Arrangement, Format, element_bytes};
+use crate::plan::layout::{Arrangement, Format};
 use crate::plan::view::View;
 
 /// A simpler expression that equals another at the points `within`.
@@ -242,7 +242,7 @@ impl Values {
     }
 
     pub fn bytes_in(&self, id: ValueId, bounds: Bounds) -> f64 {
-        bounds.wide_count() as f64 * element_bytes(self[id].ty) as f64
+        bounds.wide_count() as f64 * self[id].ty.bytes() as f64
     }
 
     /// The memory that a reduction or a slice reads and writes.

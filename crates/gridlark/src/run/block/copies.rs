@@ -7,12 +7,11 @@ use itertools::Itertools;
 use super::Block;
 use crate::Result;
 use crate::device::Buffer;
-use crate::graph::{Bounds, Word};
-use crate::graph::{Op, interpret};
+use crate::graph::{Bounds, Domain, Op, Word, interpret};
 use crate::host::{BufferName, RoutineId};
 use crate::plan::Field;
 use crate::run::transfer::{PIECE_POINTS, contiguous_boxes, points_to_write};
-use crate::run::{Array, FieldBox, Item, Location, Routines, TakeRun};
+use crate::run::{Array, FieldBox, FieldMemory, FillElements, Location, Routines, TakeElements, TakeRun};
 
 /// A box of a field that one thread copies. Its `bounds` have global indices.
 struct Piece<Source> {
@@ -40,25 +39,46 @@ impl Block {
                 true => {
                     stored.overwrite(channel, buffer, |distance, row| given.fill(first_row.shifted(distance), ty, row))
                 }
-                false => stored.write(channel, buffer, |words| given.fill(bounds, ty, words)),
+                false => {
+                    let mut words = vec![0; bounds.count()];
+                    given.fill(bounds, ty, &mut words);
+                    let mut rows = words.chunks(bounds.length(0) as usize);
+                    stored.write(channel, buffer, |row| ty.encode(rows.next().unwrap_or_default(), row))
+                }
             }
         })
     }
 
-    pub fn write(&mut self, item: Item, bounds: Bounds, words: &[Word]) -> Result<()> {
-        let location = self.code.locate(item);
-        if matches!(location, Location::Field(field) if self.code.fields[&field].axes.is_points()) {
-            self.indexed.clear();
-        }
-        match location {
+    pub fn write(&mut self, array: Array, bounds: Bounds, words: &[Word]) -> Result<()> {
+        match self.code.locate(array.item) {
             Location::Scalar(word) => self.queue.write(self.scalars, word, words),
             Location::Field(field) => {
-                self.copy(&self.cut(field, bounds, points_to_write(bounds), ()), |channel, piece| {
-                    let own = &words[bounds.position(piece.bounds.low)..][..piece.bounds.count()];
-                    piece.stored.write(channel, piece.buffer, |words| words.copy_from_slice(own))
-                })
+                self.write_field(field, bounds, &|start, row| array.ty.encode(&words[bounds.position(start)..], row))
             }
         }
+    }
+
+    /// `bounds` has global indices, here and in the reads below.
+    pub fn write_field(&mut self, field: Field, bounds: Bounds, fill: FillElements) -> Result<()> {
+        if self.code.fields[&field].axes.is_points() {
+            self.indexed.clear();
+        }
+        self.copy(&self.cut(field, bounds, points_to_write(bounds), ()), |channel, piece| {
+            let mut starts = piece.bounds.rows();
+            piece.stored.write(channel, piece.buffer, |row| fill(starts.next().unwrap_or_default(), row))
+        })
+    }
+
+    /// Where the points that it owns of a field lie, once the queue has finished its work.
+    pub fn memory_of(&mut self, field: Field, domain: Domain) -> Result<Option<FieldMemory>> {
+        let FieldBox { layout, format, bounds } = self.code.box_of(field, self.code.view.subdomain.owned(domain));
+        let offset = layout.position(bounds.low) as usize * format.element_bytes();
+        let (shape, strides) = domain.axes().iter().map(|axis| (bounds.length(axis), layout.strides[axis])).unzip();
+        Ok(self.queue.address(self.fields[&field])?.map(|buffer| FieldMemory {
+            start: buffer.plus(offset),
+            shape,
+            strides,
+        }))
     }
 
     /// Builds a routine's indices of points, unless they are still good.
@@ -81,8 +101,22 @@ impl Block {
         Ok(())
     }
 
-    /// `bounds` has global indices.
     pub fn read_field(&mut self, field: Field, bounds: Bounds, take: TakeRun) -> Result<()> {
+        self.copy(&self.cut(field, bounds, PIECE_POINTS, ()), |channel, piece| {
+            let (ty, mut starts, mut words) = (piece.stored.format.element, piece.bounds.rows(), Vec::new());
+            piece.stored.read(channel, piece.buffer, |row| {
+                let start = starts.next().unwrap_or_default();
+                if ty.bytes() == size_of::<Word>() {
+                    return take(start, bytemuck::cast_slice(row));
+                }
+                words.resize(row.len() / ty.bytes(), 0);
+                ty.decode(row, &mut words);
+                take(start, &words);
+            })
+        })
+    }
+
+    pub fn read_elements(&mut self, field: Field, bounds: Bounds, take: TakeElements) -> Result<()> {
         self.copy(&self.cut(field, bounds, PIECE_POINTS, ()), |channel, piece| {
             let mut starts = piece.bounds.rows();
             piece.stored.read(channel, piece.buffer, |row| take(starts.next().unwrap_or_default(), row))

@@ -22,9 +22,6 @@ use crate::plan::{ActivityGrid, Field, ScalarLayout, Shift};
 
 /// Swaps bring buffers back to their places within a few steps. Any later arrangement is recorded when it is first met.
 const MAX_RECORDED: usize = 24;
-/// Nearly any swaps bring the buffers back after so many, so a long run needs one such sequence.
-const PERIODS_TOGETHER: usize = 12;
-const BRIEF_SECONDS: f64 = 100e-6;
 /// The room for the results of an inspection. A thinned field comes in pieces of this many points.
 const RESULT_WORDS: usize = 1 << 16;
 const _: () = assert!(RESULT_WORDS >= DIGEST_WORDS);
@@ -211,14 +208,9 @@ impl Block {
         unsafe { if runs { self.queue.replay(&sequence) } else { self.queue.record_ahead(&sequence) } }
     }
 
-    /// How many runs of a `period` of routines to launch together. Handing a GPU a sequence takes as long as a few of the
-    /// shortest kernels do.
+    /// As [`Code::periods_together`], unless each launch is being timed.
     pub fn periods_together(&self, period: &[RoutineId]) -> Option<usize> {
-        let (code, instructions) = (&self.code, || period.iter().flat_map(|&it| &self.code.module(it).instructions));
-        let is_alone = instructions().all(|it| matches!(it, Instruction::Launch(_) | Instruction::Swap(_)));
-        let is_brief = period.iter().map(|it| code.units[it.0].plan.seconds).sum::<f64>() < BRIEF_SECONDS;
-        let is_lone_gpu = code.view.subdomain.is_whole() && !code.setting.target.has_vectors();
-        (is_alone && is_brief && is_lone_gpu && self.profile.is_none()).then_some(PERIODS_TOGETHER)
+        self.code.periods_together(period).filter(|_| self.profile.is_none())
     }
 
     /// Gives a launch its kernel, and the buffers that its names stand for at present.

@@ -11,7 +11,6 @@ use crate::graph::{IeeeMode, Type};
 use crate::host::Combine;
 use crate::run::Array;
 use crate::run::digest::checksum;
-use crate::run::transfer::decode;
 use crate::{Result, Simulation};
 
 impl Simulation {
@@ -51,7 +50,9 @@ impl Simulation {
             let read = file.read_exact_at(&mut bytes, offset + (chunk.start * width) as u64);
             self.ranks().agree(read.map_err(cannot("read", path)))?;
             swap_if_big_endian(&mut bytes, width);
-            decode(array.ty, &bytes, &mut words);
+            words.resize(chunk.bounds.count(), 0);
+            // A file may hold any byte for true. The checksum must see it as it is.
+            if array.ty == Type::Bool { Type::U8 } else { array.ty }.decode(&bytes, &mut words);
             let (start, counted) = chunk.counted(&words, width);
             sum[0] = sum[0].wrapping_add(checksum(name, start, counted.iter().copied()));
             // Before the last chunk is stored, or else a damaged `step` could be refused for being negative.
@@ -61,7 +62,6 @@ impl Simulation {
                     return Err(damaged(path, format!("`{name}` does not match its checksum")));
                 }
             }
-            // A file may hold any byte for true. The checksum must see it as it is.
             if array.ty == Type::Bool {
                 words.iter_mut().for_each(|word| *word = (*word != 0).into());
             }

@@ -12,7 +12,6 @@ use super::{Checkpoint, Label, sync_entry};
 use crate::graph::{IeeeMode, count_non_finite};
 use crate::host::Combine;
 use crate::run::digest::checksum;
-use crate::run::transfer::encode;
 use crate::run::{Array, GlobalArrays};
 use crate::{Error, Ranks, Result, Simulation};
 
@@ -86,7 +85,7 @@ impl<'a> Draft<'a> {
             let (position, own) = chunk.counted(&words, width);
             let [nans, infinities] = if array.ty.is_float() { count_non_finite(own) } else { [0; 2] };
             Combine::Sum.merge(&mut totals, &[checksum(name, position, own.iter().copied()), nans, infinities]);
-            encode(array.ty, &words, &mut bytes);
+            array.ty.encode(&words, &mut bytes);
             swap_if_big_endian(&mut bytes, width);
             let (start, bytes) =
                 (offset + (chunk.start * width + chunk.own_bytes.start) as u64, &bytes[chunk.own_bytes]);

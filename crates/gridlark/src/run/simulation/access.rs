@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Simulation;
-use crate::graph::{Bounds, Domain, IeeeMode, Offset, STEP_STATE, Type, Word};
+use crate::graph::{Bounds, Domain, IeeeMode, Offset, STEP_STATE, Type, Word, count_non_finite};
 use crate::run::arrays::thinned;
 use crate::run::quantities::{check_type, look_up};
 use crate::run::{Array, DENSE, Item};
@@ -71,12 +71,16 @@ impl Simulation {
             if ranges.is_empty() { selected } else { self.ranks().agree(selected) }?;
         self.compute(array)?;
         self.arrays.read_thinned(array, bounds, strides, &mut values, element)?;
-        match array.item {
-            Item::Parameter(_) => {}
-            Item::State(_) if array.domain == Domain::SCALAR => self.check_before_giving_scalars()?,
-            _ => self.check_before_giving(|| values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?,
-        }
+        self.check_after_reading(array, || values.iter().all(|value| E::TYPE.is_finite(value.to_word())))?;
         Ok(values)
+    }
+
+    pub(super) fn check_after_reading(&mut self, array: Array, are_finite: impl FnOnce() -> bool) -> Result<()> {
+        match array.item {
+            Item::Parameter(_) => Ok(()),
+            Item::State(_) if array.domain == Domain::SCALAR => self.check_before_giving_scalars(),
+            _ => self.check_before_giving(are_finite),
+        }
     }
 
     /// Like [`Self::read_box`], but it hands the points over as they arrive, so the host never holds all that are its
@@ -97,7 +101,7 @@ impl Simulation {
     }
 
     /// Runs the query of an output, which may fail. Collective.
-    fn compute(&mut self, array: Array) -> Result<()> {
+    pub(super) fn compute(&mut self, array: Array) -> Result<()> {
         if let Some(failure) = array.failure {
             self.check_last_steps()?;
             self.refuse_failure(failure, self.step())?;
@@ -133,15 +137,15 @@ impl Simulation {
         let scalar = (array.domain == Domain::SCALAR).then(|| array.ty.observable(words[0]));
         self.ranks().require_same(&format!("what they write to `{name}`"), (name, scalar))?;
         if let Item::State(state) = array.item {
-            self.check_before_writing(state, words)?;
+            self.check_before_writing(state, || count_non_finite(words))?;
         }
-        self.history.note_write(self.taken, array, bounds, words);
+        self.history.note_write(self.taken, array, bounds, || words.to_vec());
         self.answered = None;
         self.arrays.write(array, bounds, words)?;
         self.read_clock()
     }
 
-    fn find(&self, name: &str) -> Result<Array> {
+    pub(super) fn find(&self, name: &str) -> Result<Array> {
         Ok(look_up("state, output or parameter", name, self.routines.named(self.step))?.1)
     }
 
@@ -150,8 +154,11 @@ impl Simulation {
     }
 
     fn select<E: Element>(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Array, Bounds)> {
+        check_type::<E>(name, self.find(name)?.ty).and_then(|()| self.select_any(name, ranges))
+    }
+
+    pub(super) fn select_any(&self, name: &str, ranges: &[Range<usize>]) -> Result<(Array, Bounds)> {
         let (array, shape) = (self.find(name)?, self.shape(name)?);
-        check_type::<E>(name, array.ty)?;
         let fits = |(range, &points): (&Range<usize>, &usize)| range.start <= range.end && range.end <= points;
         if ranges.len() != shape.len() || !ranges.iter().zip(&shape).all(fits) {
             let wanted = if ranges.is_empty() { "is no scalar".to_owned() } else { format!("has no box {ranges:?}") };

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::Simulation;
 use crate::Result;
-use crate::graph::{IeeeMode, TIME_STATE, Word, count_non_finite};
+use crate::graph::{IeeeMode, TIME_STATE, count_non_finite};
 use crate::host::Combine;
 use crate::run::quantities::look_up;
 use crate::run::{Counts, Item};
@@ -60,10 +60,10 @@ impl Simulation {
         if is_sound { Ok(()) } else { self.check_last_steps() }
     }
 
-    /// Prepares for the host to write `words` to a state. Collective.
-    pub(super) fn check_before_writing(&mut self, state: usize, words: &[Word]) -> Result<()> {
+    /// Prepares for the host to write to a state. `count` gives the NaNs and the infinities that it writes. Collective.
+    pub(super) fn check_before_writing(&mut self, state: usize, count: impl FnOnce() -> Counts) -> Result<()> {
         let Some(number) = self.watch.states.iter().position(|it| it.state == state) else { return Ok(()) };
-        let mut written = count_non_finite(words);
+        let mut written = count();
         self.ranks().all_reduce(&mut written, Combine::Sum);
         if self.watch.states[number].allowed != [0; 2] || written != [0; 2] {
             self.check_last_steps()?;

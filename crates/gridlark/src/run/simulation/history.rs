@@ -43,10 +43,12 @@ pub(super) struct History {
 }
 
 impl History {
-    pub fn note_write(&mut self, taken: u64, array: Array, bounds: Bounds, words: &[Word]) {
-        self.written_bytes = self.written_bytes.saturating_add(size_of::<Write>() + size_of_val(words));
+    pub fn note_write(&mut self, taken: u64, array: Array, bounds: Bounds, words: impl FnOnce() -> Vec<Word>) {
+        self.written_bytes = self.written_bytes.saturating_add(size_of::<Write>() + size_of::<Word>() * bounds.count());
         self.writes = self.writes.take().filter(|_| self.written_bytes <= MAX_WRITTEN_BYTES);
-        self.writes.iter_mut().for_each(|writes| writes.push(Write { taken, array, bounds, words: words.to_vec() }));
+        if let Some(writes) = &mut self.writes {
+            writes.push(Write { taken, array, bounds, words: words() });
+        }
     }
 
     /// Those that came after `taken` steps or more.

@@ -1,9 +1,11 @@
-//! One run of a program: its state and its clock. The host copies values in and out through `access`.
+//! One run of a program: its state and its clock. The host copies values in and out through `access`, or as
+//! `elements` of their own type.
 //!
 //! `finite` looks for NaN and infinity between batches of steps, as the `watch` says. If it finds any, `replay` repeats
 //! the `history`.
 
 mod access;
+mod elements;
 mod finite;
 mod history;
 mod replay;
@@ -89,8 +91,7 @@ impl Simulation {
     /// It is an error too if a state turns NaN or infinite. When calls are too short to pay for that check, a later one
     /// makes it, or else the first call that would hand over a value which the NaN may have reached.
     pub fn run(&mut self, steps: u64) -> Result<Stop> {
-        self.ranks().require_same("the number of steps to take", steps)?;
-        self.take_steps(steps)
+        self.run_part(steps, None, u64::MAX)
     }
 
     /// Like [`Self::run`], but ends with the first step that brings the time to `time` or beyond. No step is shortened,
@@ -98,6 +99,17 @@ impl Simulation {
     ///
     /// It is an error unless the model [has a clock](Self::has_clock).
     pub fn run_until(&mut self, time: f64, steps: u64) -> Result<Stop> {
+        self.run_part(steps, Some(time), u64::MAX)
+    }
+
+    /// The first `part` of the `steps` of [`Self::run`], or with a `time` of [`Self::run_until`]. Collective.
+    #[doc(hidden)]
+    pub fn run_part(&mut self, steps: u64, time: Option<f64>, part: u64) -> Result<Stop> {
+        let (is_last, steps_now) = (part >= steps, part.min(steps));
+        let Some(time) = time else {
+            self.ranks().require_same("the number of steps to take", steps)?;
+            return self.take_steps(steps_now, is_last);
+        };
         self.ranks().require_same("the time and steps to run for", (time.to_bits(), steps))?;
         if !self.has_clock() || time.is_nan() {
             let reason = if time.is_nan() { "that is no number" } else { "the model never calls `advance_time`" };
@@ -107,7 +119,7 @@ impl Simulation {
             return Ok(Stop::Time);
         }
         self.set_time_limit(time)?;
-        let stop = self.take_steps(steps);
+        let stop = self.take_steps(steps_now, is_last);
         let lifted = self.set_time_limit(f64::NAN);
         stop.and_then(|stop| lifted.map(|()| stop))
     }
@@ -126,7 +138,8 @@ impl Simulation {
         blocks.try_for_each(|block| self.arrays.engine.write(block, array, Bounds::POINT, &[time.to_bits()]))
     }
 
-    fn take_steps(&mut self, steps: u64) -> Result<Stop> {
+    /// Unless they are the last, the caller has more to take.
+    fn take_steps(&mut self, steps: u64, are_last: bool) -> Result<Stop> {
         let (_mode, mut left) = (IeeeMode::enter(), steps);
         self.recount()?;
         while left > 0 {
@@ -157,7 +170,9 @@ impl Simulation {
             if stop == Some(Stop::Condition) || !are_finite {
                 self.check_last_steps()?;
             }
-            self.check_if_due(stop.is_some())?;
+            // Several ranks may be interrupted, and could not check later.
+            let ends_call = |stop| are_last || stop != Stop::Steps || self.ranks().count() > 1;
+            self.check_if_due(stop.is_some_and(ends_call))?;
             if let Some(stop) = stop {
                 return Ok(stop);
             }

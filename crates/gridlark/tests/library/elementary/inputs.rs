@@ -103,6 +103,14 @@ impl Inputs {
         [x * self.sign(), 0.0]
     }
 
+    pub fn point(&mut self) -> Pair {
+        let (radius, angle) = (self.between(-60.0, 60.0).exp2(), self.between(-3.2, 3.2));
+        match self.random.u8(..4) {
+            0 => [(); 2].map(|()| self.any_magnitude() * self.sign()),
+            _ => [radius * angle.sin(), radius * angle.cos()],
+        }
+    }
+
     fn round(&self, value: f64) -> f64 {
         if self.is_single { f64::from(value as f32) } else { value }
     }

@@ -37,7 +37,7 @@ macro_rules! function {
     };
 }
 
-const FUNCTIONS: [Function; 8] = [
+const FUNCTIONS: [Function; 9] = [
     function!(exp, exponential, 1.0),
     function!(exp_m1, exponential, 1.5),
     function!(ln, logarithmic, 1.0),
@@ -53,6 +53,14 @@ const FUNCTIONS: [Function; 8] = [
     function!(sin, angle, 2.0),
     function!(cos, angle, 2.0),
     function!(tanh, exponential, 2.5),
+    Function {
+        name: "atan2",
+        write: Real::atan2,
+        standard: f64::atan2,
+        exact: wide::atan2,
+        draw: Inputs::point,
+        bound: 2.0,
+    },
 ];
 
 /// A model with the states `x` and `y`.
@@ -90,7 +98,11 @@ fn error(function: &Function, precision: Precision, [x, y]: Pair, found: f64) ->
     };
     let expected = if ["sin", "cos"].contains(&function.name) && x.abs() > largest_angle { f64::NAN } else { rounded };
     let is_special = |value: f64| value == 0.0 || !value.is_finite();
-    let is_decided_by_rule = function.name == "powf" && (is_special(y) || x.abs() == 1.0);
+    let is_decided_by_rule = match function.name {
+        "powf" => is_special(y) || x.abs() == 1.0,
+        "atan2" => is_special(y),
+        _ => false,
+    };
     let error = if is_special(x) || is_special(expected) || is_decided_by_rule {
         if bits(&[found]) == bits(&[expected]) { 0.0 } else { f64::INFINITY }
     } else {

@@ -145,3 +145,13 @@ pub fn tanh(x: f64) -> Exact {
     let Exact(grown, scale) = exp_m1(2.0 * x.clamp(-50.0, 50.0));
     Exact(grown / (grown + wide(times_power_of_two(2.0, -scale))), 0)
 }
+
+/// The C library's angle, and one step of Newton's method.
+pub fn atan2(y: f64, x: f64) -> Exact {
+    let (guess, scale) = (y.atan2(x), -(y.abs().max(x.abs()).log2().floor() as i32));
+    let [y, x] = [y, x].map(|it| wide(times_power_of_two(it, scale)));
+    let (sin, cos) = (sin(guess).0, cos(guess).0);
+    // Among the subnormal numbers, the step would be all rounding.
+    let step = if guess.abs() < 1e-280 { wide(0.0) } else { (y * cos + -(x * sin)) / (x * cos + y * sin) };
+    Exact(wide(guess) + step, 0)
+}

@@ -102,8 +102,8 @@ impl<'a> Program<'a> {
                     Binary::Subtract => left - right,
                     Binary::Multiply => left * right,
                     Binary::Divide => left / right,
-                    Binary::Min => left.min(right),
-                    Binary::Max => left.max(right),
+                    Binary::Min => Expr::unfused(left.min(right)),
+                    Binary::Max => Expr::unfused(left.max(right)),
                     op => unreachable!("{op:?} keeps no count"),
                 };
                 self.count(b, slot, count);

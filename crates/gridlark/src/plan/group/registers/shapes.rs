@@ -11,7 +11,7 @@ use crate::graph::{AXES, Axes, Bounds, Offset};
 use crate::plan::cost::{Estimator, ITEMS_PER_CYCLE, MAX_REGISTERS_PER_ITEM, TERM_COST, operation_registers};
 use crate::plan::group::footprint::{needed, reach};
 use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
-use crate::plan::layout::{LINE_BYTES, element_bytes};
+use crate::plan::layout::LINE_BYTES;
 use crate::plan::rounding::{pieces, round_down, round_up};
 use crate::plan::values::{Expr, Values};
 use crate::plan::{Planner, Target};
@@ -73,7 +73,7 @@ pub(super) fn cut_register_tiles(estimator: &Estimator, pipeline: &Pipeline) -> 
     }
     let (margins, all_needed) =
         (margins(values, body)?, hull(body, &needed(body, |sink| sink.bounds, &useful(values, body))));
-    let has_bytes = body.loads().any(|(_, field)| element_bytes(values[field].ty) == 1);
+    let has_bytes = body.loads().any(|(_, field)| values[field].ty.bytes() == 1);
     let usual = ITEM_SIZES.into_iter().chain(PACKED_ITEM_SIZES.into_iter().filter(|_| has_bytes));
     let sizes = choices.item_size.map_or(usual.collect(), |size| vec![size.map(|points| points.min(16).into())]);
 
@@ -211,7 +211,7 @@ fn work_of(
     rounds: Option<&Rounds>,
 ) -> Work {
     let points = sharing.item_size.iter().product::<i64>() as f64;
-    let words = |id: MemberId| (sharing.units(id).count() * element_bytes(body[id].ty).div_ceil(4)) as f64;
+    let words = |id: MemberId| (sharing.units(id).count() * body[id].ty.bytes().div_ceil(4)) as f64;
     let mut instructions = START_COST;
     for (stage, effort) in stages.list.iter().zip(efforts) {
         let parts = values.exprs.parts_of_all(stage.members.iter().filter_map(|&id| body[id].kind.formula()));
@@ -236,7 +236,7 @@ fn work_of(
     let fields = body.loads().map(|(id, _)| id).chain(stored);
     let chunks = |id: MemberId| {
         let units = sharing.units(id).count() + sharing.fetched.get(&id).map_or(0, BTreeSet::len);
-        let row_bytes = sharing.item_size[0] * element_bytes(body[id].ty) as i64;
+        let row_bytes = sharing.item_size[0] * body[id].ty.bytes() as i64;
         units as f64 / sharing.units(id).length(0) as f64 * pieces(row_bytes, CHUNK_BYTES) as f64
     };
     let accesses = fields.map(chunks).sum();

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::graph::{Axes, Bounds, Offset, Type};
 use crate::plan::group::{Bytes, GroupBody, MemberId, MemberKind, Pipeline};
-use crate::plan::layout::element_bytes;
 use crate::plan::slots::SlotAllocator;
 use crate::plan::values::{Expr, Values};
 
@@ -63,7 +62,7 @@ impl Sharing {
             stage.members.iter().for_each(|member| born[member.0] = barriers);
         }
 
-        let fetched = sharing.fetched.iter().map(|(&field, units)| units.len() * element_bytes(body[field].ty).max(4));
+        let fetched = sharing.fetched.iter().map(|(&field, units)| units.len() * body[field].ty.bytes().max(4));
         sharing.traffic = fetched.sum();
 
         let mut claims = Vec::from_iter(last_read);
@@ -83,7 +82,7 @@ impl Sharing {
                 arrays.push(sharing.arrays.len());
                 sharing.arrays.push(shape);
             }
-            sharing.traffic += (rows + neighbours.len()) * element_bytes(ty).max(4);
+            sharing.traffic += (rows + neighbours.len()) * ty.bytes().max(4);
             sharing.neighbours.extend(neighbours);
             if is_imaged {
                 sharing.imaged.insert(member, arrays[slot]);
@@ -112,7 +111,7 @@ impl Sharing {
 
     /// The shared memory that each work-item takes.
     pub(super) fn bytes_per_item(&self) -> usize {
-        self.arrays.iter().map(|&(ty, rows)| rows * element_bytes(ty)).sum()
+        self.arrays.iter().map(|&(ty, rows)| rows * ty.bytes()).sum()
     }
 }
 

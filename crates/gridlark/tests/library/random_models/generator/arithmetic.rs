@@ -62,6 +62,7 @@ impl Generator<'_> {
             (_, 0 | 1) => Any::Real(a + 0.5 * b),
             (_, 2 | 3) => Any::Real(a - b),
             (_, 4) => Any::Real(a * b - 0.25),
+            (_, 5) if self.pool.len().is_multiple_of(4) => Any::Real(0.3 * a.atan2(b)),
             (_, 5) => Any::Real(a / (1.0 + b * b)),
             (_, 6) => Any::Real(a.min(b) + 0.1 * a.max(b)),
             (_, 7) => Any::Bool(a.lt(b)),

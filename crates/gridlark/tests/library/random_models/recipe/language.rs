@@ -167,6 +167,7 @@ impl Var<Real> {
         sqrt() -> Self;
         floor() -> Self;
         tanh() -> Self;
+        atan2(x: impl Operand<Of = Real>) -> Self;
         mul_add(factor: impl Operand<Of = Real>, addend: impl Operand<Of = Real>) -> Self;
         product_along(axis: Axis) -> Self;
         to_f32() -> Self;

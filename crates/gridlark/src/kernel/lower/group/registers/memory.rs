@@ -10,7 +10,7 @@ use crate::kernel::lower::group::packed::in_each_byte;
 use crate::kernel::lower::group::stage::TaskStage;
 use crate::kernel::lower::group::tasks::TaskBox;
 use crate::kernel::lower::{Context, Point, coordinate, shifted, with_axis};
-use crate::plan::{Bytes, CHUNK_BYTES, MemberId, Sink, ValueId, ValueKind, element_bytes};
+use crate::plan::{Bytes, CHUNK_BYTES, MemberId, Sink, ValueId, ValueKind};
 
 /// Loads `member`, which is a field or its periodic copies: the work-item's own units, and those that it fetches.
 pub(super) fn load(b: &mut Builder, cx: Context, units: &mut Units, member: MemberId, field: ValueId) {
@@ -105,7 +105,7 @@ struct Chunk {
 impl Chunk {
     /// There is none unless a member's units lie in registers as its points do in memory.
     fn of(units: &Units, member: MemberId, ty: Type) -> Option<Self> {
-        let (sharing, bytes) = (&units.tiles.sharing, element_bytes(ty) as i64);
+        let (sharing, bytes) = (&units.tiles.sharing, ty.bytes() as i64);
         let (points, width) = (CHUNK_BYTES / bytes, sharing.width(member));
         let is_dense = if width > 1 { bytes == 1 } else { bytes >= Bytes::WIDTH };
         let unit = if width > 1 { Type::I32 } else { ty };
