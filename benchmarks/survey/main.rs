@@ -1,6 +1,7 @@
 //! Times models that the compiler was not written for: small additions to heat conduction, and models from other fields.
 
 mod additions;
+mod call;
 mod in_turns;
 mod models;
 
@@ -21,6 +22,12 @@ enum Command {
     Additions(InTurns),
     /// Time and verify the models from other fields
     Bench(Bench),
+    /// Time a call that takes one step of a tiny grid
+    Call {
+        /// Where to run
+        #[arg(long, default_value = "auto")]
+        device: String,
+    },
     /// Show how a model would run
     Explain {
         /// A row of `bench` or of `additions`. The model without an addition is NAME-base
@@ -54,6 +61,7 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Additions(flags) => flags.run(),
         Command::Bench(flags) => flags.run(&Vec::from_iter(WORKLOADS.iter().map(|it| it as &dyn Benchmark))),
+        Command::Call { device } => call::run(&device),
         Command::Explain { name, flags } => flags.run(&name, &model_named(&name, &flags.devices())?),
         Command::Tune { name, flags } => flags.run(&name, &model_named(&name, &flags.devices())?),
     }

@@ -27,6 +27,18 @@ fn every_model_agrees_with_jax_after_its_last_step_and_not_before() {
     }
 }
 
+/// The same models in Python are held to the same file.
+#[test]
+fn every_model_has_its_recorded_digest() {
+    let line = |workload: Workload| {
+        let workload = Workload { size: "small", ..workload };
+        let mut simulation = Program::compile(&workload.model(), Device::reference()).unwrap().start().unwrap();
+        simulation.run(2).unwrap();
+        format!("{} {:016x}\n", workload.name, simulation.digest().unwrap())
+    };
+    assert_eq!(String::from_iter(SUITE.map(line)), include_str!("digests.txt"));
+}
+
 #[test]
 fn a_gpu_gets_at_least_the_work_of_a_cpu() {
     for workload in SUITE {

@@ -7,6 +7,7 @@ mod check;
 mod choices;
 mod compare;
 mod generator;
+mod python;
 mod recipe;
 mod regressions;
 mod seeds;

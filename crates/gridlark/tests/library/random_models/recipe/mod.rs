@@ -10,6 +10,7 @@ mod arguments;
 pub mod language;
 mod model;
 mod print;
+mod python;
 mod statements;
 
 use std::collections::VecDeque;
@@ -36,6 +37,11 @@ impl Recipe {
     /// Statements that leave the model in a variable called `model`.
     pub fn to_rust(&self) -> String {
         print::to_rust(&self.0)
+    }
+
+    /// The same in Python, for `python/tests/recipes.py`.
+    pub fn to_python(&self) -> String {
+        python::to_python(&self.0)
     }
 
     pub fn cells(&self) -> &[usize] {

@@ -1,0 +1,7 @@
+"""`python -m gridlark` is the `gridlark` command."""
+
+import sys
+
+from _gridlark import main
+
+sys.exit(main())
