@@ -259,7 +259,8 @@ class Simulation(Summarised):
         missing = [slice(None)] * (len(shape) - sum(index is not ... for index in indices))
         gap = next((place for place, index in enumerate(indices) if index is ...), len(indices))
         indices[gap : gap + 1] = missing
-        if len(indices) > len(shape) or not all(isinstance(it, slice | int | np.integer) for it in indices):
+        are_plain = all(isinstance(it, slice | int | np.integer) and not isinstance(it, bool) for it in indices)
+        if len(indices) > len(shape) or not are_plain:
             raise UsageError(f"`{name}` has the shape {shape}, and takes an integer or a slice for each index at most")
         for index, length in zip(indices, shape, strict=True):
             if not isinstance(index, slice) and not -length <= index < length:

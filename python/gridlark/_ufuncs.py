@@ -73,7 +73,7 @@ UFUNCS.update(
         np.cos: primitive("Cos", REAL),
         np.tanh: primitive("Tanh", REAL),
         np.arctan2: primitive("Atan2", REAL),
-        np.float_power: primitive("Pow", REAL),
+        np.float_power: lambda *operands: apply("Pow", *(it.astype(float) for it in values(*operands, least=REAL))),
         np.isfinite: primitive("IsFinite", REAL),
         np.less: primitive("Less", INT),
         np.less_equal: primitive("LessOrEqual", INT),
@@ -213,7 +213,7 @@ def real_divmod(a: Value, b: Value) -> tuple[Value, Value]:
     is_over = where(b < 0, first > 0, first < 0) & UFUNCS[np.isfinite](guess)
     quotient = where(is_over, guess - 1, guess)
     rest = where((abs(guess) + 1 == abs(guess)), math.nan, left_by(quotient))
-    return where(abs(a) == math.inf, a * 0 / b, quotient), where(rest == 0, where(b < 0, -0.0, 0.0), rest)
+    return where((abs(a) == math.inf) & (b != 0), math.nan, quotient), where(rest == 0, where(b < 0, -0.0, 0.0), rest)
 
 
 UFUNCS[np.floor_divide] = lambda a, b: floored_divmod(a, b)[0]

@@ -49,7 +49,8 @@ def _results(name: str, run: core.Run, progress: bool | None) -> Results:
     stop = simulation.run(run.last_step, progress=progress)
     report = Report(run.finish(stop is Stop.CONDITION))
     fields = {field: simulation[field] for field in run.fields}
-    return {**report["results"], "steps": report["steps"], "digest": int(report["digest"], 16), **fields}
+    scalars = {f"mean_{key}" if key in fields else key: number for key, number in report["results"].items()}
+    return {**scalars, "steps": report["steps"], "digest": int(report["digest"], 16), **fields}
 
 
 def hydro(
@@ -75,7 +76,8 @@ def hydro(
 
     With a CloverLeaf `deck`, any arrays take the place of what it paints. With neither, it runs the built-in deck.
 
-    The fields of the result are `density`, `energy`, `pressure`, `viscosity`, `x_vel` and `y_vel`.
+    The fields of the result are `density`, `energy`, `pressure`, `viscosity`, `x_vel` and `y_vel`. The command's scalar
+    `pressure` is `mean_pressure` here.
     """
     arrays, keywords = _fields(density=density, energy=energy, x_vel=x_vel, y_vel=y_vel), None
     if arrays and deck is None:

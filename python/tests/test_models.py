@@ -22,7 +22,7 @@ def command(*words):
 
 def assert_same_report(results, report):
     assert results["digest"] == int(report["digest"], 16)
-    assert {key: results[key] for key in report["results"]} == report["results"]
+    assert {key: results.get(f"mean_{key}", results[key]) for key in report["results"]} == report["results"]
 
 
 @pytest.mark.parametrize("line", (ROOT / "crates/gridlark-models/src/suite/digests.txt").read_text().splitlines())

@@ -84,9 +84,9 @@ def test_explain_tune_and_the_profile(monkeypatch, tmp_path):
     assert "reference" in str(gl.devices())
 
     monkeypatch.setenv("GRIDLARK_CACHE", str(tmp_path / "cache"))
-    tuning = model.tune("cpu", budget=0.01, choices="steps_per_pass=3")
-    assert "steps_per_pass=3" in tuning["best"] and model.explain("cpu")["steps_per_pass"] == 3
-    assert model.explain("cpu", untuned=True)["steps_per_pass"] != 3
+    tuning = model.tune("cpu", budget=0.01, choices="steps_per_pass=5")
+    assert "steps_per_pass=5" in tuning["best"] and model.explain("cpu")["steps_per_pass"] == 5
+    assert model.explain("cpu", untuned=True)["steps_per_pass"] != 5
 
 
 def test_the_command_runs_without_numpy():

@@ -90,6 +90,9 @@ def test_a_number_on_either_side_agrees_with_numpy(number):
             except gl.ModelError:
                 assert ufunc is np.power or "f" in np.result_type(array, number).kind and "shift" in ufunc.__name__ or "bitwise" in ufunc.__name__
                 continue
+            if ufunc is np.power and value.dtype.kind == "i" and side == -1:
+                # NumPy refuses the negative exponents among the samples.
+                continue
             model.output(f"{ufunc.__name__} {side}", value)
             operands = np.broadcast_arrays(array, number)[::side]
             with np.errstate(all="ignore"):
@@ -147,7 +150,7 @@ def test_every_operation_of_rust_has_a_binding():
     sources = ROOT / "crates/gridlark/src"
     methods = (sources / "lang/methods.rs").read_text() + (sources / "lang/operators.rs").read_text()
     operators = {*re.findall(r"(?:Unary|Binary|Elementary)::(\w+)", methods), *re.findall(r"= (\w+);", methods)}
-    assert operators - {"$operator"} <= {*core.Builder.operators(), *core.Builder.reductions()}
+    assert operators - {"$operator", "Self"} <= {*core.Builder.operators(), *core.Builder.reductions()}
 
     builder = "".join(path.read_text() for path in (sources / "build").rglob("*.rs"))
     calls = {name for block in re.findall(r"^impl Builder \{.*?^\}", builder, re.DOTALL | re.MULTILINE) for name in re.findall(r"pub fn (\w+)", block)}

@@ -13,7 +13,8 @@ use super::recipe;
 use super::seeds::seeds_or;
 use crate::needs::python_packages;
 
-const FAMILIES: [Family; 6] = [Family::Plain, Family::Implicit, Family::Columns, Family::Bytes, Family::Sparse, Family::Columns];
+const FAMILIES: [Family; 6] =
+    [Family::Plain, Family::Implicit, Family::Columns, Family::Bytes, Family::Sparse, Family::Columns];
 /// Most are interpreted, since it is the graph that is in doubt. One in so many runs on the best device.
 const COMPILED: u64 = 17;
 
@@ -41,7 +42,8 @@ fn observe(model: &recipe::Model) -> gridlark::Result<Value> {
 }
 
 fn checksum(bits: Vec<u64>) -> Value {
-    let terms = bits.into_iter().zip(0..).map(|(bits, place): (u64, u64)| (bits ^ bits >> 32).wrapping_mul(2 * place + 1));
+    let terms =
+        bits.into_iter().zip(0..).map(|(bits, place): (u64, u64)| (bits ^ bits >> 32).wrapping_mul(2 * place + 1));
     terms.fold(0, u64::wrapping_add).into()
 }
 

@@ -3,13 +3,22 @@
 use super::statements::{BodyId, Code, Edited, Piece, Statement};
 
 /// Literals and brackets, in Rust and in Python.
-const SPELLINGS: [(&str, &str); 8] =
-    [("Axis::", "Axis."), ("Direction::", ""), ("Precision::", "Precision."), ("..", ", "), (").rev()", ")[::-1]"), ("true", "True"), ("false", "False"), ("NaN", "nan")];
+const SPELLINGS: [(&str, &str); 8] = [
+    ("Axis::", "Axis."),
+    ("Direction::", ""),
+    ("Precision::", "Precision."),
+    ("..", ", "),
+    (").rev()", ")[::-1]"),
+    ("true", "True"),
+    ("false", "False"),
+    ("NaN", "nan"),
+];
 
+/// Variables are entries of one dict, since a table that a closure declares may be used after it.
 pub fn to_python(edited: &Edited) -> String {
-    let mut printer = Printer { edited, is_live: edited.liveness(), text: String::new(), depth: 0 };
+    let mut printer = Printer { edited, is_live: edited.liveness(), text: "v = {}\n".to_owned(), depth: 0 };
     printer.body(0);
-    format!("{}model = v{}\n", printer.text, edited.all.model)
+    format!("{}model = v[{}]\n", printer.text, edited.all.model)
 }
 
 struct Printer<'a> {
@@ -60,14 +69,16 @@ impl Printer<'_> {
         let text = |piece: &Piece| match *piece {
             Piece::Text(ref text) if text.starts_with('"') => text.clone(),
             Piece::Text(ref text) => {
-                let range = text.contains("..").then(|| if text.ends_with(".rev()") { format!("range{text}") } else { format!("range({text})") });
+                let range = text
+                    .contains("..")
+                    .then(|| if text.ends_with(".rev()") { format!("range{text}") } else { format!("range({text})") });
                 SPELLINGS.iter().fold(range.unwrap_or(text.clone()), |text, (rust, python)| text.replace(rust, python))
             }
             Piece::Use(variable) => match edited.inline_statement(edited.resolve(variable)) {
                 Some(statement) => self.call(statement),
-                None => format!("v{}", edited.resolve(variable)),
+                None => format!("v[{}]", edited.resolve(variable)),
             },
-            Piece::Bind(variable) => format!("v{variable}"),
+            Piece::Bind(variable) => format!("v[{variable}]"),
             Piece::Body(_) => unreachable!("a closure is a whole argument"),
             Piece::Cells => format!("{:?}", edited.cells),
         };
