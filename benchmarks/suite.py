@@ -203,7 +203,8 @@ def shot(side: int) -> gl.Model:
     phase = pi * (dt / 16 * model.step() - 1.2)
     source = model.points("source", [(side // 2 + 0.5, side // 8 + 0.5)])
     later = row * (column * (2 * u - row * (column * before) + courant_squared * curvature))
-    model.update(u, source.inject(later, (1 - 2 * phase * phase) * np.exp(-phase * phase)))
+    envelope: Any = np.exp(-phase * phase)
+    model.update(u, source.inject(later, (1 - 2 * phase * phase) * envelope))
     model.update(before, u)
 
     count = min(256, side // 2)

@@ -59,9 +59,9 @@ CALLS = {
     "low": lambda edges, axis, rule: with_side(edges, axis, 0, rule),
     "high": lambda edges, axis, rule: with_side(edges, axis, 1, rule),
     "edges": lambda value, rules: value.edges(**rules) if isinstance(rules, dict) else value.edges(rules),
-    "at": lambda it, where: it[reversed_indices(where)]
-    if isinstance(it, gl.Table)
-    else it.at(**dict(zip("xyz", where, strict=False))),
+    "at": lambda it, where: (
+        it[reversed_indices(where)] if isinstance(it, gl.Table) else it.at(**dict(zip("xyz", where, strict=False)))
+    ),
     "slice": lambda value, axis, index: value.slice(**{axis: index}),
     "abs": abs,
     "min": gl.Value.at_most,

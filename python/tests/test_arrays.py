@@ -121,7 +121,10 @@ def test_xarray_has_the_coordinates_and_units_of_the_netcdf_file():
     ours, saved = run.simulation.to_xarray(), xarray.load_dataset("gridlark-out/fields.nc")
     for name in ("depth", "slope", "x", "x_node", "y"):
         assert_same(ours[name].values, saved[name].values.reshape(ours[name].shape))
-        assert (ours[name].dims, ours[name].attrs.get("units")) == (saved[name].dims[-ours[name].ndim :], saved[name].attrs.get("units"))
+        assert (ours[name].dims, ours[name].attrs.get("units")) == (
+            saved[name].dims[-ours[name].ndim :],
+            saved[name].attrs.get("units"),
+        )
     assert (ours.step, ours.depth.units) == (2, "m")
 
 

@@ -22,7 +22,12 @@ def test_a_model_gives_the_bits_of_the_same_numpy():
 
 @pytest.mark.parametrize(
     ("rule", "mode"),
-    [(gl.Edge.clamp(), "edge"), (gl.Edge.mirror(), "symmetric"), (gl.Edge.mirror_on_point(), "reflect"), (0, "constant")],
+    [
+        (gl.Edge.clamp(), "edge"),
+        (gl.Edge.mirror(), "symmetric"),
+        (gl.Edge.mirror_on_point(), "reflect"),
+        (0, "constant"),
+    ],
 )
 def test_edge_rules_are_numpys_paddings(rule, mode):
     model, u = model_of(FIELD)
@@ -33,7 +38,11 @@ def test_each_side_can_have_its_own_rule():
     model, u = model_of(FIELD)
     walled = u.edges(gl.Edge.negated_mirror(), x=(7, None), y=gl.Edge.value(model.position()[0]))
     expected = [np.full(4, 7.0), -FIELD[:, -1], np.arange(5) + 0.5]
-    for name, value in {"a": walled.at(x=-1).slice(x=0), "b": walled.at(x=1).slice(x=-1), "c": walled.at(y=1).slice(y=-1)}.items():
+    for name, value in {
+        "a": walled.at(x=-1).slice(x=0),
+        "b": walled.at(x=1).slice(x=-1),
+        "c": walled.at(y=1).slice(y=-1),
+    }.items():
         model.output(name, value)
     for name, wanted in zip("abc", expected, strict=True):
         assert_same(start(model)[name], wanted)
@@ -91,7 +100,12 @@ def test_loops_carry_any_nesting_whole_or_in_parts():
     longest = [
         model.repeat_while(200, (first, 0), lambda n, _: n != 1, lambda n, steps: (next_of(n), steps + 1))[1],
         model.repeat_while(200, Orbit(first, 0), lambda it: it.n != 1, lambda it: (next_of(it.n), it.steps + 1)).steps,
-        model.repeat_at_most(200, {"n": [first], "k": 0}, lambda it: it["n"][0] != 1, lambda it: {"k": it["k"] + 1, "n": [next_of(*it["n"])]})["k"],
+        model.repeat_at_most(
+            200,
+            {"n": [first], "k": 0},
+            lambda it: it["n"][0] != 1,
+            lambda it: {"k": it["k"] + 1, "n": [next_of(*it["n"])]},
+        )["k"],
     ]
     assert computed(model, sum(it.max() for it in longest)) == 3 * 111
 
@@ -117,7 +131,9 @@ def test_columns_and_tables_are_indexed_as_arrays_are():
         sums = column.array(4, 0.0)
         column.for_each(range(3)[::-1], lambda j: sums.__setitem__(j, sums[j + 1] + column.read(u, (-1, j))))
         column.when(model.index("x") == 0, lambda: sums.__setitem__(0, -1))
-        return sums[0], column.profile(gl.Place.CELLS, lambda k, j: column.look_up(table, (k, j)) + column.read(u, (k, j)))
+        return sums[0], column.profile(
+            gl.Place.CELLS, lambda k, j: column.look_up(table, (k, j)) + column.read(u, (k, j))
+        )
 
     total, field = model.columns("yz", work, where=model.index("x") < 3)
     model.output("total", total)

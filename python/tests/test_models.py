@@ -50,14 +50,19 @@ def test_convection_from_keys_is_convection_from_a_file_and_takes_arrays():
     assert_same_report(gl.models.convection(keys, **REFERENCE), command("convection", "case.toml"))
 
     temperature = 0.7 + 0.01 * np.random.default_rng(0).random((6, 9))
-    results = gl.models.convection({"kind": "periodic_box"}, temperature=temperature, ux=0 * temperature, steps=0, **REFERENCE)
+    results = gl.models.convection(
+        {"kind": "periodic_box"}, temperature=temperature, ux=0 * temperature, steps=0, **REFERENCE
+    )
     np.testing.assert_allclose(results["temperature"], temperature, rtol=1e-12)
     np.testing.assert_allclose(results["ux"], 0, atol=1e-14)
 
 
 def test_a_landslide_from_arrays_is_one_from_rasters():
     rows, columns = np.mgrid[:14, :11]
-    dem, source = 100 - 2.0 * rows + 0.25 * (columns - 4) ** 2, np.where((abs(rows - 3) < 2) & (abs(columns - 5) < 2), 3.0, 0)
+    dem, source = (
+        100 - 2.0 * rows + 0.25 * (columns - 4) ** 2,
+        np.where((abs(rows - 3) < 2) & (abs(columns - 5) < 2), 3.0, 0),
+    )
     dem[0, 0] = -9999
     for name, array in {"dem.asc": dem, "source.asc": source}.items():
         header = "ncols 11\nnrows 14\nxllcorner 1000\nyllcorner 1000\ncellsize 5\nNODATA_value -9999"

@@ -18,14 +18,22 @@ SPOTS = [sys.executable, ROOT / "examples/python/spots.py"]
 
 
 def test_a_run_saves_its_fields_and_resumes_them():
-    options = {"save": ["u", "total"], "every": 5, "checkpoint_every": 10, "range": {"u": (-1, 1)}, "out": Path("o, ut")}
+    options = {
+        "save": ["u", "total"],
+        "every": 5,
+        "checkpoint_every": 10,
+        "range": {"u": (-1, 1)},
+        "out": Path("o, ut"),
+    }
     with gl.Run(diffusion(), "cpu", steps=10, **options) as run:
         first = run.simulation["u"]
         run.advance()
     with gl.Run(diffusion(), "reference", steps=20, resume=True, out="o, ut") as run:
         assert run.is_resumed and run.advance(15) is gl.Stop.STEPS and run.simulation.step == 15
         run.advance()
-    assert_same(xarray.load_dataset("o, ut/fields.nc")["u"].values, np.array([diffused(first, 5 * n) for n in range(5)]))
+    assert_same(
+        xarray.load_dataset("o, ut/fields.nc")["u"].values, np.array([diffused(first, 5 * n) for n in range(5)])
+    )
     assert {"u.png", "u.gif", "diagnostics.csv", "run.json"} <= set(os.listdir("o, ut"))
     assert run.finish()["digest"] == f"{run.simulation.digest():016x}" and "10 steps in" in str(run.finish())
     with pytest.raises(gl.UsageError, match="has ended"):
@@ -63,7 +71,11 @@ def test_one_checkpoint_resumes_in_either_language():
     rust = [rust_example("spots")]
     digest_of(rust, 10)
     digest_of(SPOTS, 20, "--resume")
-    assert digest_of(rust, 30, "--resume") == digest_of(SPOTS, 30, "--out", "python") == digest_of(rust, 30, "--out", "rust")
+    assert (
+        digest_of(rust, 30, "--resume")
+        == digest_of(SPOTS, 30, "--out", "python")
+        == digest_of(rust, 30, "--out", "rust")
+    )
 
 
 def test_a_script_has_the_flags_and_the_subcommands_of_the_command():
@@ -76,7 +88,9 @@ def test_explain_tune_and_the_profile(monkeypatch, tmp_path):
     model = diffusion()
     plan = model.explain("cpu", choices={"steps_per_pass": 2}, ranks=2)
     assert (plan["steps_per_pass"], np.prod(plan["blocks"])) == (2, 2) and "KERNEL" in repr(plan)
-    assert "void" in str(model.explain("cpu", source=True)) and "== after plan ==" in str(model.explain("cpu", ir="plan"))
+    assert "void" in str(model.explain("cpu", source=True)) and "== after plan ==" in str(
+        model.explain("cpu", ir="plan")
+    )
     simulation = start(model, "cpu")
     simulation.start_profile()
     simulation.run(8)
@@ -91,7 +105,9 @@ def test_explain_tune_and_the_profile(monkeypatch, tmp_path):
 
 def test_the_command_runs_without_numpy():
     source = "import sys, _gridlark; status = _gridlark.main(); assert 'numpy' not in sys.modules; sys.exit(status)"
-    report = json.loads(output_of(sys.executable, "-c", source, "julia", "--width", "32", "--device", "reference", "--json"))
+    report = json.loads(
+        output_of(sys.executable, "-c", source, "julia", "--width", "32", "--device", "reference", "--json")
+    )
     assert report["model"] == "julia"
     assert json.loads(Path("gridlark-out/run.json").read_text())["legs"][0]["command"][:2] == ["gridlark", "julia"]
     assert "Usage: gridlark" in output_of(sys.executable, "-m", "gridlark", "hydra", status=2)
@@ -99,7 +115,9 @@ def test_the_command_runs_without_numpy():
 
 def mpirun(ranks, source, status=0):
     need("MPI", shutil.which("mpirun"))
-    return output_of("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks), *script(source), status=status)
+    return output_of(
+        "mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks), *script(source), status=status
+    )
 
 
 def test_ranks_share_the_grid_and_stop_together():

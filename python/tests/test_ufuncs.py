@@ -16,8 +16,37 @@ SPECIAL = [0.0, 1e-30, 0.1, 0.3, 0.49999997, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 8.0, 
 INTEGERS = [0, 1, 2, 3, 7, 8, 63, 64, 65, 1000, 2**40, -1, -2, -7, -8, -(2**40)]
 # The units in the last place by which a result may differ from NumPy's. All others must be equal.
 APPROXIMATE = dict.fromkeys(
-    """exp expm1 exp2 log log2 log10 log1p logaddexp power float_power sin cos tan tanh sinh cosh arcsin arccos arctan
-    arctan2 arcsinh arccosh arctanh cbrt hypot deg2rad radians rad2deg degrees""".split(),
+    [
+        "exp",
+        "expm1",
+        "exp2",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "logaddexp",
+        "power",
+        "float_power",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "sinh",
+        "cosh",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "arctan2",
+        "arcsinh",
+        "arccosh",
+        "arctanh",
+        "cbrt",
+        "hypot",
+        "deg2rad",
+        "radians",
+        "rad2deg",
+        "degrees",
+    ],
     6,
 )
 # NumPy does not say which of two zeros is the greater.
@@ -88,7 +117,12 @@ def test_a_number_on_either_side_agrees_with_numpy(number):
             try:
                 value = ufunc(*(u, number)[::side])
             except gl.ModelError:
-                assert ufunc is np.power or "f" in np.result_type(array, number).kind and "shift" in ufunc.__name__ or "bitwise" in ufunc.__name__
+                assert (
+                    ufunc is np.power
+                    or "f" in np.result_type(array, number).kind
+                    and "shift" in ufunc.__name__
+                    or "bitwise" in ufunc.__name__
+                )
                 continue
             if ufunc is np.power and value.dtype.kind == "i" and side == -1:
                 # NumPy refuses the negative exponents among the samples.
@@ -153,10 +187,27 @@ def test_every_operation_of_rust_has_a_binding():
     assert operators - {"$operator", "Self"} <= {*core.Builder.operators(), *core.Builder.reductions()}
 
     builder = "".join(path.read_text() for path in (sources / "build").rglob("*.rs"))
-    calls = {name for block in re.findall(r"^impl Builder \{.*?^\}", builder, re.DOTALL | re.MULTILINE) for name in re.findall(r"pub fn (\w+)", block)}
+    calls = {
+        name
+        for block in re.findall(r"^impl Builder \{.*?^\}", builder, re.DOTALL | re.MULTILINE)
+        for name in re.findall(r"pub fn (\w+)", block)
+    }
     # Those that are left are for Rust's closures and arrays, or have another name.
-    assert calls - set(dir(core.Builder)) == {"along", "dimensions_of", "location_of", "new", "precision_of", "refuse", "require_rank", "state_from_fn", "type_of"}
+    assert calls - set(dir(core.Builder)) == {
+        "along",
+        "dimensions_of",
+        "location_of",
+        "new",
+        "precision_of",
+        "refuse",
+        "require_rank",
+        "state_from_fn",
+        "type_of",
+    }
 
     package = "".join(path.read_text() for path in (ROOT / "python/gridlark").glob("*.py"))
     unused = [name for name in dir(core.Builder) if name[0] != "_" and not re.search(rf"uilder\.{name}\b", package)]
-    assert unused + [name for name in core.Builder.operators() + core.Builder.reductions() if f'"{name}"' not in package] == []
+    assert (
+        unused + [name for name in core.Builder.operators() + core.Builder.reductions() if f'"{name}"' not in package]
+        == []
+    )
