@@ -13,8 +13,10 @@ use crate::{Error, Result};
 /// The launcher is asked, since there may be something to say before MPI has started.
 static IS_FIRST_RANK: LazyLock<bool> = LazyLock::new(|| Ranks::launched_rank().is_none_or(|rank| rank == 0));
 
+type Listener = Box<dyn Fn(Message)>;
+
 thread_local! {
-    static LISTENER: RefCell<Option<Box<dyn Fn(Message)>>> = const { RefCell::new(None) };
+    static LISTENER: RefCell<Option<Listener>> = const { RefCell::new(None) };
 }
 
 /// What a [`Console`] has to say.

@@ -11,7 +11,7 @@ use crate::blocking::{Printout, cancellably, here};
 use crate::builder::Builder;
 use crate::conversions::parse_flags;
 use crate::errors::without_panic;
-use crate::program::Ranks;
+use crate::placement::Ranks;
 use crate::run::Case;
 
 /// Run this Gridlark model

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 
 use gridlark::build::{Literal, Type};
-use gridlark::{Axis, Dimension};
+use gridlark::{Axis, Dimension, Label};
 use gridlark_app::clap::{self, Args, FromArgMatches};
 use pyo3::prelude::*;
 
@@ -65,6 +65,10 @@ impl fmt::Display for Setting {
             Self::Text(text) => text.fmt(out),
         }
     }
+}
+
+pub fn label(name: &str, settings: &[(String, Setting)]) -> Label {
+    settings.iter().fold(Label::new(name), |label, (key, value)| label.setting(key, value))
 }
 
 /// The fields of `gridlark.Dimension`.

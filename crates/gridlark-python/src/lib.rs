@@ -11,6 +11,7 @@ mod commands;
 mod conversions;
 mod errors;
 mod inherited;
+mod placement;
 mod program;
 mod run;
 mod session;
@@ -28,7 +29,8 @@ mod core {
     use crate::{
         builder::{Builder, Neighbourhood, Node},
         commands::{command, devices, explain_or_tune, main},
-        program::{Program, Ranks},
+        placement::Ranks,
+        program::Program,
         run::{Case, Run},
         shipped::{Solar, convection, hydro, landslide},
         simulation::Simulation,

@@ -11,7 +11,7 @@ use crate::blocking::{Printout, interruptibly};
 use crate::builder::Builder;
 use crate::conversions::Setting;
 use crate::errors::Result;
-use crate::program::{Ranks, config, keep_open};
+use crate::placement::{Ranks, config, keep_open};
 use crate::session::{Goal, Session, Stepper};
 use crate::simulation::{Simulation, name_of};
 

@@ -15,7 +15,7 @@ use crate::blocking::interruptibly;
 use crate::conversions::parse_flags;
 use crate::errors::{Failure, Result};
 use crate::inherited::Inheritable;
-use crate::program::{Ranks, config, keep_open};
+use crate::placement::{Ranks, config, keep_open};
 use crate::run::Run;
 
 type Arrays<'py> = Vec<(String, PyReadonlyArray2<'py, f64>)>;

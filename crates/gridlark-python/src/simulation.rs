@@ -10,9 +10,9 @@ use numpy::{IntoPyArray, PyReadonlyArray3, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use crate::blocking::Printout;
-use crate::conversions::{DimensionFields, Number, Setting, dimensions, dtype_of};
+use crate::conversions::{DimensionFields, Number, Setting, dimensions, dtype_of, label};
 use crate::errors::Result;
-use crate::program::{Ranks, label};
+use crate::placement::Ranks;
 use crate::session::{Goal, Session};
 use crate::view::View;
 

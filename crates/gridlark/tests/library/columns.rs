@@ -101,7 +101,7 @@ fn clamped_counters_compare_alike_on_every_device() {
         })
     });
     model.output("found", found);
-    let results = Vec::from_iter(everywhere(&model).into_iter().map(|mut it| it.read::<i64>("found").unwrap()));
+    let results = Vec::from_iter(everywhere(&model).map(|mut it| it.read::<i64>("found").unwrap()));
     assert!(results.iter().all(|found| *found == results[0]));
 }
 
