@@ -1,10 +1,13 @@
 """Times the suite in Python and in Rust, in turns, and saves the figures for docs/measurements/make_page.py.
 
-Both must pass the checks of `cases.txt`, and give the same digest. It also times a short call, tracing and copies.
+Both must pass the checks of `cases.txt`, and give the same digest. It also times tracing, a short call, Ctrl-C and
+copies.
 """
 
 import argparse
+import contextlib
 import json
+import signal
 import statistics
 import subprocess
 import sys
@@ -87,6 +90,22 @@ def time_call(device: str, release: Path) -> Json:
     return {"rust": in_rust["seconds"], "python": least_seconds(lambda: simulation.run(1), 10_000)}
 
 
+def time_interrupt(name: str, device: str) -> float:
+    """The longest wait for `KeyboardInterrupt`, of ten at different moments of a run."""
+    program = MODELS[name](read_case(name, "cpu" if device == "cpu" else "gpu").side).compile(device)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    waits = []
+    for delay in np.geomspace(0.002, 0.4, 10):
+        simulation, began = program.start(), time.perf_counter()
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            simulation.run(10**12)
+        waits.append(time.perf_counter() - began - delay)
+        simulation.digest()
+        del simulation
+    return float(max(waits))
+
+
 def time_copies(device: str, dtype: str) -> Json:
     """A state of 128 MiB, beside NumPy's copies of such an array."""
     array = np.ones((4096, 32768 // np.dtype(dtype).itemsize), dtype)
@@ -104,7 +123,9 @@ def time_copies(device: str, dtype: str) -> Json:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="only these models, or `calls` or `copies`")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="only these models, or `calls`, `interrupts` or `copies`"
+    )
     parser.add_argument("--device", choices=("cpu", "cuda"), required=True)
     parser.add_argument("--out", type=Path, help="such as docs/measurements/languages-h100.json")
     parser.add_argument("--release", type=Path, default=RELEASE, help="the folder of `gridlark` and `examples/survey`")
@@ -115,9 +136,11 @@ def main() -> None:
     if arguments.runs:
         return print(json.dumps(time_steps(arguments.names[0], device, arguments.runs)))
     saved = json.loads(out.read_bytes()) if out and out.exists() else {}
-    for name in arguments.names or [*MODELS, "calls", "copies"]:
+    for name in arguments.names or [*MODELS, "calls", "interrupts", "copies"]:
         if name == "calls":
             saved[name] = time_call(device, arguments.release)
+        elif name == "interrupts":
+            saved[name] = {model: time_interrupt(model, device) for model in MODELS}
         elif name == "copies":
             saved[name] = {dtype: time_copies(device, dtype) for dtype in ("float64", "float32", "uint8")}
         else:

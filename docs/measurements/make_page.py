@@ -4,6 +4,7 @@
 a line for each of its commands. A machine that has no such file is left out.
 
 `suite-MACHINE.json` has the suite beside JAX and CUDA, as `benchmarks/compare.py` wrote it.
+`languages-MACHINE.json` has it in Python beside Rust, from `benchmarks/languages.py`.
 
 `peers.json` has the shipped models beside other programs. Each entry holds both rates from one sitting, in which the
 programs took turns, so no ratio mixes runs. Where they were timed in seconds, the rates are the work over that time.
@@ -154,6 +155,28 @@ def suite_headline(machine: Machine, rows: Json) -> str:
     return table(titles, [cells(name, row) for name, row in rows.items()])
 
 
+def languages_section(machine: Machine, rows: Json) -> str:
+    def cells(name: str, row: Json) -> list[str]:
+        steps, process = (
+            [statistics.median(row[it][span]) for it in ("rust", "python")] for span in ("steps", "process")
+        )
+        others = [*process, row["tracing"], rows["interrupts"][name]]
+        return [
+            f"`{name}`",
+            *map(three_digits, steps),
+            f"**{steps[1] / steps[0]:.3f}**",
+            *(f"{it:.3f}" for it in others),
+        ]
+
+    titles = ["Steps in Rust, s", "In Python", "Ratio", "Process in Rust, s", "In Python", "Tracing, s", "Ctrl-C, s"]
+    suite = table([machine.title, *titles], [cells(name, row) for name, row in rows.items() if "tracing" in row])
+    rust, python = (f"{1e6 * rows['calls'][language]:.1f}" for language in ("rust", "python"))
+    copies = [[dtype, *(f"{1e3 * it:.1f}" for it in row.values())] for dtype, row in rows["copies"].items()]
+    titles = ["128 MiB of", "Reading a state, ms", "`array.copy()`", "Writing a state, ms", "`np.copyto`"]
+    call = f"`run(1)` on 32² cells takes {rust} µs from Rust, and {python} µs from Python."
+    return "\n\n".join([suite, call, table(titles, copies)])
+
+
 def report_row(benchmark: Json) -> list[str]:
     return [
         f"`{benchmark['name']}`",
@@ -188,17 +211,22 @@ def machine_section(machine: Machine, path: Path) -> str:
     return "\n\n".join(parts)
 
 
+def measured(kind: str) -> list[tuple[Machine, Json]]:
+    files = [(machine, HERE / f"{kind}-{name}.json") for name, machine in MACHINES.items()]
+    return [(machine, json.loads(path.read_bytes())) for machine, path in files if path.exists()]
+
+
 def pages() -> dict[Path, str]:
     """The text that each page should have."""
     peers = json.loads((HERE / "peers.json").read_text(encoding="utf-8"))
     files = [(machine, HERE / f"{name}.json") for name, machine in MACHINES.items()]
-    suite_files = [(machine, HERE / f"suite-{name}.json") for name, machine in MACHINES.items()]
-    suites = [(machine, json.loads(path.read_bytes())) for machine, path in suite_files if path.exists()]
+    suites = measured("suite")
     performance = Template((HERE / "performance.template").read_text(encoding="utf-8")).substitute(
         version=version(peers),
         peers=peers_table(peers),
         methods="\n".join(f"- {entry['method']}" for entry in peers if "method" in entry),
         suite="".join(f"\n{suite_section(*suite)}\n" for suite in suites),
+        languages="".join(f"\n{languages_section(*it)}\n" for it in measured("languages")),
         reports="\n\n".join(machine_section(machine, path) for machine, path in files if path.exists()),
     )
     before, _, after = re.split(r"<!-- /?speed -->", (ROOT / "README.md").read_text(encoding="utf-8"))

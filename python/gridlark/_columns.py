@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -38,9 +38,15 @@ class Table:
         self._table, self.shape = Value(trace, node), shape
 
     def __getitem__(self, indices: Indices) -> Value:
-        """The entry at these indices. One that the model computes is clamped to its range."""
+        """The entry at these indices. A negative number counts from the end, but a value is clamped to its range."""
         trace = self._table._trace
         return Value(trace, trace.builder.entry(self._table._node, self._nodes(trace, indices)))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Value]:
+        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"<Table of shape {self.shape}>"

@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 
 from _gridlark import core
 
-from ._trace import INT, Trace, trace_of
+from ._grid import axis_numbers
+from ._trace import INT, REAL, Trace, trace_of, width_of
 from ._value import Operand, Value, truth
 from .errors import ModelError
 
@@ -47,7 +48,10 @@ def nodes_of(trace: Trace, bundle: Bundle) -> list[core.Node]:
 
 def nodes_like(trace: Trace, bundle: Bundle, form: Bundle, like: list[core.Node]) -> list[core.Node]:
     """Those of a bundle that takes the place of `form`, whose nodes are `like` these."""
-    return [trace.node(leaf, old.width) for leaf, old in zip(leaves(bundle, form), like, strict=True)]
+    pairs = list(zip(leaves(bundle, form), like, strict=True))
+    if any(old.width < REAL <= width_of(leaf) for leaf, old in pairs):
+        raise ModelError("this gives floats in place of integers; write the other value as a float too, as in `0.0`")
+    return [trace.node(leaf, old.width) for leaf, old in pairs]
 
 
 def rebuilt(trace: Trace, form: Bundle, nodes: Iterable[core.Node]) -> Bundle:
@@ -84,7 +88,7 @@ def tracing_body(trace: Trace) -> Iterator[None]:
 
 
 def branch(condition: Value, taken: Callable[[], Bundle], otherwise: Bundle) -> Bundle:
-    """What `where` gives, for several values at once.
+    """What `where` gives, for several values at once. They have the types of `otherwise`.
 
     The arithmetic that is written inside `taken` is skipped wherever a whole vector of points does not need it. Its
     reads must exist everywhere.
@@ -107,8 +111,14 @@ def loop(
 ) -> Bundle:
     with tracing_body(trace):
         carried = begin(trace.node(limit, INT), must_converge, nodes_of(trace, initial))
-        trace.builder.test(trace.node(call(condition, rebuilt(trace, initial, carried))))
+        trace.builder.test(trace.node(truth(call(condition, rebuilt(trace, initial, carried)))))
         return end(trace, initial, carried, next)
+
+
+def sweep(trace: Trace, outside: Bundle, next: Body, forwards: Iterable[str], backwards: Iterable[str]) -> Bundle:
+    with tracing_body(trace):
+        earlier = trace.builder.begin_sweep(axis_numbers(forwards), axis_numbers(backwards), nodes_of(trace, outside))
+        return end(trace, outside, earlier, next)
 
 
 def end(trace: Trace, form: Bundle, carried: list[core.Node], next: Body, *first: Value) -> Bundle:

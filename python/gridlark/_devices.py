@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -34,12 +35,12 @@ class Ranks:
     """The processes that share a simulation. All must make the same calls of it, in the same order."""
 
     def __init__(self, ranks: core.Ranks) -> None:
-        self._core = ranks
+        self._core, self._is_shared = ranks, ranks.count > 1
 
     @staticmethod
     def world() -> Ranks:
         """All the processes that `mpirun` or `srun` has started, or else this one alone."""
-        return Ranks(core.Ranks.world())
+        return Ranks(_ranks_of(None))
 
     @property
     def rank(self) -> int:
@@ -58,7 +59,16 @@ class Ranks:
 
     def all(self, holds: bool) -> bool:
         """Whether `holds` is true on every rank."""
+        self._meet("asks whether all agree")
         return self._core.all(bool(holds))
+
+    def _meet(self, call: str) -> None:
+        """Must come before each collective call, which would otherwise wait for ever for a rank that does not make it."""
+        if self._is_shared and not self._core.meet(call):
+            raise UsageError(
+                f"rank {self.rank} {call}, but another does something else or has ended; all ranks must make the same "
+                "calls, so move this one out of any `if ranks.is_first`"
+            )
 
     def __repr__(self) -> str:
         return f"<Ranks: rank {self.rank} of {self.count}>"
@@ -83,8 +93,8 @@ def flags(**keywords: object) -> list[str]:
     return words
 
 
-def job(placement: Placement, rank: int) -> tuple[list[str], core.Ranks]:
-    """The flags and the ranks, for a grid of `rank` axes."""
+def job(placement: Placement, rank: int, call: str) -> tuple[list[str], core.Ranks]:
+    """The flags and the ranks, for a grid of `rank` axes. `call` says what those are about to do."""
     for keyword in placement.keys() - Placement.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {keyword!r}")
     keywords: dict[str, Any] = dict(placement)
@@ -95,12 +105,27 @@ def job(placement: Placement, rank: int) -> tuple[list[str], core.Ranks]:
         blocks = "x".join(str(blocks.get(axis, 1)) for axis in "xyz"[:rank])
     if isinstance(choices, Mapping):
         choices = [f"{name}={'on' if it is True else 'off' if it is False else it}" for name, it in choices.items()]
-    return flags(**keywords, blocks=blocks, choose=choices or None), _ranks_of(comm)
+    ranks = _ranks_of(comm)
+    Ranks(ranks)._meet(call)
+    return flags(**keywords, blocks=blocks, choose=choices or None), ranks
+
+
+_WORLD: list[core.Ranks] = []
+
+
+@atexit.register
+def _leave() -> None:
+    """Tells the ranks that wait for this one that it will not come. After an exception, the whole job is ended anyway."""
+    if not hasattr(sys, "last_value"):
+        for world in _WORLD:
+            world.meet("ends")
 
 
 def _ranks_of(comm: Any) -> core.Ranks:
     if comm is None:
-        return core.Ranks.world()
+        world = core.Ranks.world()
+        _WORLD[:] = [world]
+        return world
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm):
         raise UsageError(f"`comm` must be an intra-communicator of mpi4py, not {comm!r}")

@@ -14,9 +14,9 @@ from . import _control
 from ._arrays import reals
 from ._columns import Column, Table
 from ._control import Body, Bundle
-from ._devices import Placement, flags, job
+from ._devices import Placement, Ranks, flags, job
 from ._grid import AXES, Grid, Place, axis_number, axis_numbers
-from ._initial import evaluated, state_from_array, stored_dtype
+from ._initial import NARROW, evaluated, state_from_array, stored_dtype
 from ._points import Points
 from ._program import Program
 from ._quantities import Quantity
@@ -74,7 +74,8 @@ class Model(Summarised):
         """Declares a field, or a scalar, that lives from step to step. One that is never updated is an input.
 
         An array is copied. It must have a value for each cell, or for each point of the place that it is `on`. A
-        function is called once, now, with an array for each coordinate of those points, and gives such an array.
+        function is called once, now, and gives such an array. It is given an array of the coordinates along each axis: by
+        name if its parameters are called `x`, `y` or `z`, and otherwise with x first.
 
         A number or an expression gives a state that varies along the same axes, and along those of the place that it is
         `on`. So a field of zeros is `model.state("u", 0.0, on=gl.Place.CELLS)`.
@@ -83,6 +84,8 @@ class Model(Summarised):
         with float64 standing for the default precision. Each update of a narrow integer keeps its low bits.
         """
         stored: np.dtype[Any] | None
+        if isinstance(initial, np.generic) and dtype is None and initial.dtype in NARROW:
+            dtype = initial.dtype
         if callable(initial) or not isinstance(initial, Value) and np.ndim(initial) > 0:
             like = self.constant(0).on(on or Place.CELLS)
             state, stored = state_from_array(
@@ -101,11 +104,11 @@ class Model(Summarised):
 
     def update(self, state: Value, next: Operand) -> None:
         """Says what `state` is after a step."""
-        node = self._trace.node(state)
+        node = self._trace.node(state._like(state._identity()) if isinstance(state, Value) else state)
         if node.width < REAL <= width_of(next):
             raise ModelError(
-                f"a state of {state.dtype} cannot be updated to floats; start it from floats, as in `0.0`, or convert "
-                "the update with `.astype`"
+                "a state of integers or bools cannot be updated to floats; start it from floats, as in `0.0`, or "
+                "convert the update with `.astype`"
             )
         self._builder.update(node, self._trace.node(next, node.width))
 
@@ -125,7 +128,10 @@ class Model(Summarised):
         self._declare("output", name, self._value(node), unit)
 
     def record(self, name: str, value: Operand) -> None:
-        """Keeps a scalar, or a value on points, from every step, for `Simulation.take_record`."""
+        """Keeps a scalar, or a value on points, from every step, for `Simulation.take_record`.
+
+        A state is still the old one in it. To record the new, give the expression that the state is updated to.
+        """
         node = self._trace.node(value)
         self._builder.record(name, node)
         self._declare("record", name, self._value(node))
@@ -255,10 +261,7 @@ class Model(Summarised):
         `next` may read the values that it is given only at earlier points. Beyond an edge they are `outside`, which
         also gives them their type and their staggering.
         """
-        with _control.tracing_body(self._trace):
-            nodes = _control.nodes_of(self._trace, outside)
-            earlier = self._builder.begin_sweep(axis_numbers(forwards), axis_numbers(backwards), nodes)
-            return _control.end(self._trace, outside, earlier, next)
+        return _control.sweep(self._trace, outside, next, forwards, backwards)
 
     def columns(self, local: Iterable[str], work: Callable[[Column], Bundle], *, where: Value | None = None) -> Bundle:
         """Runs `work` in every column, which is the cells that differ only along the `local` axes: y, z, both or none.
@@ -274,9 +277,11 @@ class Model(Summarised):
 
     def compile(self, device: str | Iterable[str] = "auto", **placement: Unpack[Placement]) -> Program:
         """Checks, plans and compiles the model as it stands. Under `mpirun`, the ranks share its grid."""
-        words, ranks = job(placement, len(self.grid.axes))
+        words, ranks = job(placement, len(self.grid.axes), "compiles a model")
         parameters = {name: value.dtype for role, name, value, _ in self._declared if role == "parameter"}
-        return Program(core.Program(self._builder, flags(device=device) + words, ranks), self.name, parameters)
+        return Program(
+            core.Program(self._builder, flags(device=device) + words, ranks), self.name, parameters, Ranks(ranks)
+        )
 
     def explain(
         self,
@@ -292,13 +297,13 @@ class Model(Summarised):
         With `source` it gives the generated code, and with `ir` the model after each pass, or after the named one.
         `ranks` plans for a job of so many, without starting one.
         """
-        words, processes = job(placement, len(self.grid.axes))
+        words, processes = job(placement, len(self.grid.axes), "explains a model")
         words += flags(device=device, source=source, ir=ir, ranks=ranks)
         return Report(core.explain_or_tune(self._builder, self.name, False, words, processes))
 
     def tune(self, device: str = "auto", *, budget: float = 60.0, **placement: Unpack[Placement]) -> Report:
         """Searches for the fastest plan for about `budget` seconds. Later programs of this model and size use it."""
-        words, ranks = job(placement, len(self.grid.axes))
+        words, ranks = job(placement, len(self.grid.axes), "tunes a model")
         words += flags(device=device, budget=budget)
         return Report(core.explain_or_tune(self._builder, self.name, True, words, ranks))
 
@@ -308,7 +313,7 @@ class Model(Summarised):
     def _declare(
         self, role: str, name: str, value: Value, unit: str | None = None, dtype: np.dtype[Any] | None = None
     ) -> Value:
-        self._declared.append((role, name, value, dtype))
+        self._declared.append((role, name, value.copy(), dtype))
         if unit is not None:
             self.set_unit(name, unit)
         return value
@@ -324,6 +329,6 @@ class Model(Summarised):
 def _as_stored(value: Value, dtype: np.dtype[Any] | None) -> Value:
     if dtype is None:
         return value
-    if dtype.kind != "f" or f"f{8 * dtype.itemsize}" == value._trace.builder.precision:
+    if dtype.kind != "f" or dtype == value._trace.default_dtype:
         return value.astype(dtype)
     return value.to_f32() if dtype == np.float32 else value.to_f64()

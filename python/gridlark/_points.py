@@ -16,7 +16,7 @@ class Points:
 
     def position(self) -> tuple[Value, ...]:
         """The coordinates, x first. They are states, so `Model.update` can move the points."""
-        return self._coordinates
+        return tuple(map(Value.copy, self._coordinates))
 
     def index(self) -> Value:
         """The number of each point, from 0."""

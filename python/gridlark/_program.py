@@ -8,14 +8,17 @@ import numpy as np
 
 from _gridlark import core
 
-from ._simulation import Settings, Simulation, number_for, unknown
+from ._devices import Ranks
+from ._simulation import Settings, Simulation, number_for, pairs_of, unknown
 
 
 class Program:
     """A model that is ready to run, from `Model.compile`. It starts any number of independent simulations."""
 
-    def __init__(self, program: core.Program, name: str, parameters: Mapping[str, np.dtype[Any]]) -> None:
-        self._core, self._name, self._parameters = program, name, parameters
+    __slots__ = ("__weakref__", "_core", "_name", "_parameters", "_ranks")
+
+    def __init__(self, program: core.Program, name: str, parameters: Mapping[str, np.dtype[Any]], ranks: Ranks) -> None:
+        self._core, self._name, self._parameters, self._ranks = program, name, parameters, ranks
 
     @property
     def device(self) -> str:
@@ -32,6 +35,7 @@ class Program:
         for name in parameters.keys() - self._parameters.keys():
             raise unknown("parameter", name, self._parameters)
         numbers = [(name, number_for(name, value, self._parameters[name])) for name, value in parameters.items()]
+        self._ranks._meet("starts a simulation")
         return Simulation(self._core.start(numbers), self._name)
 
     def restore(
@@ -41,7 +45,8 @@ class Program:
 
         It is refused unless it has the same name, `settings`, grid and states, and the same equations for those.
         """
-        pairs = list((settings or {}).items())
+        pairs = pairs_of(settings)
+        self._ranks._meet("restores a checkpoint")
         return Simulation(self._core.restore(path, self._name, pairs, allow_changed_equations), self._name)
 
     def __repr__(self) -> str:

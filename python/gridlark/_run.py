@@ -14,7 +14,7 @@ from _gridlark import core
 from ._devices import Placement, flags, job
 from ._model import Model
 from ._progress import Progress
-from ._simulation import ENDLESS, STOPS, Settings, Simulation, Stop, count_of
+from ._simulation import ENDLESS, STOPS, Settings, Simulation, Stop, count_of, pairs_of
 from ._summaries import Report
 from .errors import UsageError
 
@@ -35,8 +35,10 @@ def _case(
 ) -> core.Case:
     if every is not None and every_time is not None:
         raise UsageError("give `every` in steps or `every_time` in the model's time, but not both")
-    steps, every = (None if count is None else count_of(count) for count in (steps, every))
-    return core.Case(model.name, steps, names, list((settings or {}).items()), every, every_time)
+    if isinstance(every, float | str):
+        raise UsageError(f"`every` counts steps, and cannot be {every!r}; `every_time` is in the model's time")
+    steps, every = None if steps is None else count_of(steps), None if every is None else count_of(every, "every")
+    return core.Case(model.name, steps, names, pairs_of(settings), every, every_time)
 
 
 def _names(names: str | Iterable[str]) -> list[str]:
@@ -55,7 +57,7 @@ class Run:
     - `format` lists any of `"netcdf"`, `"vtk"`, `"npy"`, `"png"` and `"gif"`.
     - `range` fixes the scale of all pictures, or of each by its name, and `colours` names their colour map.
     - `resume` goes on from the newest checkpoint in `out` if it is true, or else from the file that it names.
-    - `settings` are what else defines the problem, and must match those of the checkpoint.
+    - `settings` are what else defines the problem, and must match those of the checkpoint. They set no parameter.
 
     Use it in a `with` block, which finishes the files, or after Ctrl-C saves a checkpoint.
     """
@@ -82,13 +84,14 @@ class Run:
         profile: bool = False,
         **placement: Unpack[Placement],
     ) -> None:
-        names, (words, ranks) = _names(save), job(placement, len(model.grid.axes))
+        names, (words, ranks) = _names(save), job(placement, len(model.grid.axes), "starts a run")
         case = _case(model, steps, names, settings, every, every_time)
         scales = {f"{name}=": ends for name, ends in range.items()} if isinstance(range, Mapping) else {"": range}
+        is_file = isinstance(resume, str | os.PathLike)
         words += flags(
             device=device,
             steps=steps,
-            out=out,
+            out=os.path.abspath(out),
             overwrite=overwrite,
             save=names or None,
             every=every if every_time is None else f"{every_time}t",
@@ -96,8 +99,8 @@ class Run:
             range=[name + ":".join(map(str, ends)) for name, ends in scales.items() if ends is not None] or None,
             colours=colours,
             checkpoint_every=checkpoint_every,
-            resume=resume is True,
-            resume_from=None if isinstance(resume, bool) else resume,
+            resume=not is_file and bool(resume),
+            resume_from=resume if is_file else None,
             allow_changed_equations=allow_changed_equations,
             balance_every=balance_every,
             profile=profile,
@@ -109,7 +112,7 @@ class Run:
 
     @property
     def simulation(self) -> Simulation:
-        """The state, to read and write at any time. Steps that are taken through it are not saved."""
+        """The state, to read and write at any time. A step whose fields have been saved is not saved again."""
         return self._simulation
 
     @property
@@ -123,6 +126,7 @@ class Run:
         steps = None if last == ENDLESS else max(last - self._simulation.step, 0)
         bar = Progress(self._simulation.ranks.is_first and progress, steps)
         try:
+            self._simulation.ranks._meet("advances a run")
             self._stop = STOPS[self._core.advance_to(last, bar)]
         finally:
             bar.close()
@@ -130,11 +134,13 @@ class Run:
 
     def save_checkpoint(self) -> None:
         """Completes the files so far, and saves a checkpoint that `resume` will find."""
+        self._simulation.ranks._meet("saves a checkpoint of a run")
         self._core.save_checkpoint()
 
     def finish(self) -> Report:
         """Saves the final state, completes the files and lets go of the folder. Later calls give the same report."""
         if self._report is None:
+            self._simulation.ranks._meet("finishes a run")
             self._report = Report(self._core.finish(self._stop is Stop.CONDITION))
         return self._report
 
@@ -176,6 +182,9 @@ def main(
     A script with flags of its own passes the rest as `args`, as `ArgumentParser.parse_known_args` gives them.
     """
     case = _case(model, steps, _names(show), settings, every, every_time)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout.flush()
-    sys.exit(core.main(model._builder, case, [sys.argv[0], *(sys.argv[1:] if args is None else args)]))
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        sys.exit(core.main(model._builder, case, [sys.argv[0], *(sys.argv[1:] if args is None else args)]))
+    finally:
+        signal.signal(signal.SIGINT, handler or signal.SIG_DFL)

@@ -50,15 +50,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     return UnknownNameError(f"the model has no {kind} named `{name}`; it has {names}{advice}")
 
 
-def count_of(steps: int) -> int:
-    if not 0 <= operator.index(steps) <= ENDLESS:
-        raise UsageError(f"the number of steps cannot be {steps}")
-    return steps
+def count_of(count: int, what: str = "steps") -> int:
+    if not hasattr(count, "__index__") or not 0 <= operator.index(count) <= ENDLESS:
+        raise UsageError(f"`{what}` must be an integer of 0 or more, not {count!r}")
+    return count
+
+
+def pairs_of(settings: Settings | None) -> list[tuple[str, str | float]]:
+    """An integer is given as its digits, since it may have too many for the core."""
+    return [(key, str(it) if type(it) is int and abs(it) >= 2**63 else it) for key, it in (settings or {}).items()]
 
 
 def number_for(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> float:
     """One number, as a scalar of that dtype takes it."""
-    if type(value) is float and dtype.kind == "f":
+    if type(value) is float and dtype.kind == "f" and dtype.itemsize == 8:
         return value
     array = on_host(name, value)
     require_shape(name, array, ())
@@ -85,6 +90,8 @@ class Simulation(Summarised):
     Indices are those of the whole grid. Under MPI all ranks must make the same calls, but each may give another box.
     """
 
+    __slots__ = ("__weakref__", "_core", "_name", "_prints", "_quantities", "_ranks", "_records")
+
     def __init__(self, simulation: core.Simulation, name: str) -> None:
         self._core, self._name, self._ranks = simulation, name, Ranks(simulation.ranks)
         self._quantities, self._records = _by_name(simulation.quantities()), _by_name(simulation.records(), "record")
@@ -93,7 +100,7 @@ class Simulation(Summarised):
     def run(self, steps: int, *, progress: bool | None = None) -> Stop:
         """Takes up to `steps` steps, without the GIL, and returns when the device has finished them.
 
-        Ctrl-C stops it between two steps, and it can go on from there. A call that takes over a second shows a bar in a
+        After Ctrl-C, which stops it between two steps, or after `stop_when`, it can go on. A call that takes over a second shows a bar in a
         terminal or a notebook, unless `progress` says otherwise.
         """
         return self._run(count_of(steps), None, Progress(self._prints and progress, steps))
@@ -130,6 +137,8 @@ class Simulation(Summarised):
 
     def __getitem__(self, key: Key) -> Any:
         quantity, ends, picks = self._select(key)
+        if ends or quantity.role == "output":
+            self._ranks._meet(f"reads `{quantity.name}`")
         if not ends:
             return self._core.get(quantity.name, quantity.dtype.kind)
         array = np.empty([end - start for start, end in ends], quantity.dtype)
@@ -146,7 +155,9 @@ class Simulation(Summarised):
         if quantity.role == "output":
             raise UsageError(f"`{name}` is an output; only states and parameters can be written")
         if not ends:
-            return self._core.set(name, number_for(name, values, dtype))
+            number = number_for(name, values, dtype)
+            self._ranks._meet(f"writes `{name}`")
+            return self._core.set(name, number)
         if any(pick not in (0, slice(None, None, 1)) for pick in picks):
             raise UsageError(f"a box of `{name}` that is written can have no step")
         box = tuple(end - start for start, end in ends)
@@ -157,6 +168,7 @@ class Simulation(Summarised):
             array = array.reshape(box)
         # Python's own numbers have no dtype to keep.
         array = converted(name, array, dtype, may_round=array.ndim == 0 or isinstance(values, list | tuple))
+        self._ranks._meet(f"writes `{name}`")
         self._core.write(name, ends, row_bytes(array, box))
 
     def __contains__(self, name: object) -> bool:
@@ -174,6 +186,7 @@ class Simulation(Summarised):
 
         The simulation cannot step until the view is gone, with every array that was made from it.
         """
+        self._ranks._meet("takes a view")
         return View(self._core.view(self._quantity(state).name), self._quantities[state].dtype)
 
     def take_record(self, name: str) -> NDArray[Any]:
@@ -207,14 +220,17 @@ class Simulation(Summarised):
 
         `settings` are what else defines the problem. Restoring is refused unless it is given the same.
         """
-        self._core.save(path, self._name, list((settings or {}).items()))
+        self._ranks._meet("saves a checkpoint")
+        self._core.save(path, self._name, pairs_of(settings))
 
     def digest(self) -> int:
         """A hash of every state. Equal runs have equal digests, on any devices and in either language."""
+        self._ranks._meet("takes the digest")
         return self._core.digest()
 
     def check_finite(self) -> None:
         """Makes the check for NaN and infinity now, if it has been put off."""
+        self._ranks._meet("checks for NaN")
         self._core.check_finite()
 
     def allow_non_finite(self, state: str) -> None:
@@ -223,10 +239,12 @@ class Simulation(Summarised):
 
     def awake_share(self) -> float:
         """The share of the cells that the last steps have left awake. It is 1 if tiles do not sleep."""
+        self._ranks._meet("asks what is awake")
         return self._core.awake_share()
 
     def rebalance(self) -> bool:
         """Moves the cuts between blocks, if that shares out the cells that are awake much better. Returns whether it did."""
+        self._ranks._meet("rebalances")
         return self._core.rebalance()
 
     def start_profile(self) -> None:
@@ -235,16 +253,20 @@ class Simulation(Summarised):
 
     def profile(self) -> Report:
         """The time and the bandwidth of each kernel since `start_profile`."""
+        self._ranks._meet("reads the profile")
         return Report(self._core.profile())
 
     def _run(self, steps: int, time: float | None, progress: Progress) -> Stop:
         try:
+            self._ranks._meet("takes steps")
             return STOPS[self._core.run(steps, time, progress)]
         finally:
             progress.close()
 
     def _quantity(self, name: object) -> Quantity:
         if not isinstance(name, str) or name not in self._quantities:
+            if isinstance(name, str) and name in self._records:
+                raise UnknownNameError(f"`{name}` is a record, which `take_record` gives")
             raise unknown("state, output or parameter", name, self._quantities)
         return self._quantities[name]
 
@@ -260,12 +282,15 @@ class Simulation(Summarised):
         gap = next((place for place, index in enumerate(indices) if index is ...), len(indices))
         indices[gap : gap + 1] = missing
         are_plain = all(isinstance(it, slice | int | np.integer) and not isinstance(it, bool) for it in indices)
-        if len(indices) > len(shape) or not are_plain:
-            raise UsageError(f"`{name}` has the shape {shape}, and takes an integer or a slice for each index at most")
+        if len(indices) > len(shape) or not are_plain or any(getattr(it, "step", 1) == 0 for it in indices):
+            raise UsageError(
+                f"`{name}` has the shape {shape}, and takes an integer or a slice for each index at most; "
+                "for a mask, read the array, change it and write it back"
+            )
         for index, length in zip(indices, shape, strict=True):
             if not isinstance(index, slice) and not -length <= index < length:
                 raise UsageError(f"`{name}` has the shape {shape}, so it has no index {index}")
-            span = range(length)[index] if isinstance(index, slice) else range(index % length, index % length + 1)
+            span = range(length)[index] if isinstance(index, slice) else range(length)[index:][:1]
             ends.append((min(span[0], span[-1]), max(span[0], span[-1]) + 1) if span else (0, 0))
             picks.append(slice(None, None, span.step) if isinstance(index, slice) else 0)
         return quantity, ends, tuple(picks)

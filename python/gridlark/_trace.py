@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from _gridlark import core
 
 from ._grid import Grid
-from .errors import ModelError
+from .errors import ModelError, caller
 
 # The width of a node. Operands are widened to that of the widest, which changes no number.
 BOOL, INT, REAL, F32, DEFAULT, F64 = range(6)
@@ -24,14 +25,36 @@ Number = bool | int | float
 class Traced:
     """A node of some model. `Value` gives it its methods."""
 
-    __slots__ = ("_node", "_trace")
+    __slots__ = ("_node", "_overwritten", "_trace")
 
     def __init__(self, trace: Trace, node: core.Node) -> None:
         self._trace, self._node = trace, node
 
+    def _overwrite(self) -> None:
+        """After `a += b`, any other name for `a` would be changed in NumPy and unchanged in JAX. So it is unusable."""
+        self._overwritten = (self._node, caller())
+        del self._node
+
+    def _identity(self) -> core.Node:
+        """Its node, even if it has been overwritten."""
+        return self._overwritten[0] if hasattr(self, "_overwritten") else self._node
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name != "_node":
+                raise AttributeError(f"a value has no attribute {name!r}", name=name, obj=self)
+            filename, lineno = self._overwritten[1]
+            raise ModelError(
+                f"this value was overwritten under another name, by `+=` or the like at {filename}:{lineno}, which "
+                "changes only that name here; use the result, or keep the old value by writing `a = a + b` there"
+            )
+
 
 def literal(operand: object) -> Number:
     """A number of Python's or NumPy's, as one of Python's."""
+    if isinstance(operand, np.ndarray) and np.ma.is_masked(operand):
+        raise ModelError("a masked value is no number; say what it is, as with `.filled(np.nan)`")
     if isinstance(operand, np.generic | np.ndarray) and operand.ndim == 0 and operand.dtype.kind in "biuf":
         operand = operand.item()
     if isinstance(operand, bool | int | float):
@@ -41,8 +64,11 @@ def literal(operand: object) -> Number:
     if shape := getattr(operand, "shape", ()):
         raise ModelError(
             f"an array of shape {tuple(shape)} cannot be used in an expression; "
-            "declare it first, as in `a = model.state(name, array)`, which stays as it is unless it is updated"
+            "declare it first, as in `a = model.state(name, array)`, which stays as it is unless it is updated. For "
+            "new random numbers in each step, write `model.random(0)`"
         )
+    if callable(operand):
+        raise ModelError(f"`{getattr(operand, '__name__', operand)}` is a function; it needs its `()`")
     raise ModelError(f"expected a value of the model or a real number, not `{type(operand).__name__}`")
 
 
@@ -66,6 +92,10 @@ class Trace:
 
     def __init__(self, grid: Grid) -> None:
         self.grid, self.builder = grid, grid._new_builder()
+
+    @property
+    def default_dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.float32 if self.builder.precision == "f32" else np.float64)
 
     def node(self, operand: object, width: int = BOOL) -> core.Node:
         """The node of a value or a number, widened to at least `width`."""

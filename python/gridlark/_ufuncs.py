@@ -88,7 +88,6 @@ UFUNCS.update(
         np.radians: lambda x: x * (math.pi / 180),
         np.rad2deg: lambda x: x * (180 / math.pi),
         np.degrees: lambda x: x * (180 / math.pi),
-        np.isnan: lambda x: x != x,  # noqa: PLR0124 (only a NaN differs from itself)
         np.isinf: lambda x: abs(x) == math.inf,
         np.logical_not: lambda x: ~x.astype(bool),
         np.logical_and: lambda a, b: apply("And", truth(a), truth(b)),
@@ -163,8 +162,9 @@ UFUNCS.update({np.maximum: extreme("Max", "Or", True), np.minimum: extreme("Min"
 UFUNCS.update({np.fmax: extreme("Max", "Or", False), np.fmin: extreme("Min", "And", False)})
 
 
+@implements(np.isnan)
 def is_nan(x: Value) -> Value:
-    return apply("NotEqual", x, x)
+    return apply("NotEqual", x, x, least=INT)
 
 
 def shift(operator: str, beyond: Callable[[Value], Operand]) -> Callable[[Operand, Operand], Value]:

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from _gridlark import core
 
+from ._advice import advice_on
 from ._edges import Edge
 from ._grid import Place, axis_number, place_name, whole
 from ._quantities import Dimension
@@ -32,6 +33,17 @@ _NOT_YET = "a value stands for numbers that are computed when the model runs"
 def _binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[[Value, Operand], Value]:
     def method(self: Value, other: Operand, /) -> Value:
         result: Value = UFUNCS[ufunc](other, self) if is_reflected else UFUNCS[ufunc](self, other)
+        return result.copy() if result is self else result
+
+    return method
+
+
+def _in_place(ufunc: np.ufunc) -> Callable[[Value, Operand], Value]:
+    def method(self: Value, other: Operand, /) -> Value:
+        result: Value = UFUNCS[ufunc](self, other).copy()
+        # Python's and NumPy's scalars never change either.
+        if self.ndim:
+            self._overwrite()
         return result
 
     return method
@@ -40,7 +52,7 @@ def _binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[[Value, Ope
 def _unary(ufunc: np.ufunc) -> Callable[[Value], Value]:
     def method(self: Value, /) -> Value:
         result: Value = UFUNCS[ufunc](self)
-        return result
+        return result.copy()
 
     return method
 
@@ -65,8 +77,8 @@ def where(condition: Operand, when_true: Operand, when_false: Operand) -> Value:
 class Value(Traced):
     """A float, a 64-bit integer or a bool at every point of its domain, or a scalar.
 
-    Operators and NumPy's ufuncs mean what they do for arrays. A value has no numbers while the model is being written,
-    so Python cannot test it, index it or convert it.
+    Operators and NumPy's ufuncs mean what they do for arrays, but `+=` makes a new value. A value has no numbers
+    while the model is being written, so Python cannot test it, index it or convert it.
     """
 
     __slots__ = ()
@@ -83,20 +95,23 @@ class Value(Traced):
     __xor__, __rxor__ = _binary(np.bitwise_xor), _binary(np.bitwise_xor, True)
     __lshift__, __rlshift__ = _binary(np.left_shift), _binary(np.left_shift, True)
     __rshift__, __rrshift__ = _binary(np.right_shift), _binary(np.right_shift, True)
+    __iadd__, __isub__, __imul__ = _in_place(np.add), _in_place(np.subtract), _in_place(np.multiply)
+    __itruediv__, __ifloordiv__ = _in_place(np.divide), _in_place(np.floor_divide)
+    __imod__, __ipow__ = _in_place(np.remainder), _in_place(np.power)
+    __iand__, __ior__, __ixor__ = _in_place(np.bitwise_and), _in_place(np.bitwise_or), _in_place(np.bitwise_xor)
+    __ilshift__, __irshift__ = _in_place(np.left_shift), _in_place(np.right_shift)
+    __eq__, __ne__ = _binary(np.equal), _binary(np.not_equal)  # type: ignore[assignment]
     __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
     __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
     __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
     __hash__ = Traced.__hash__
 
-    def __eq__(self, other: Operand) -> Value:  # type: ignore[override]
-        return apply("Equal", self, other, least=INT)
-
-    def __ne__(self, other: Operand) -> Value:  # type: ignore[override]
-        return apply("NotEqual", self, other, least=INT)
-
     def __divmod__(self, divisor: Operand) -> tuple[Value, Value]:
         return self // divisor, self % divisor
+
+    def __rdivmod__(self, dividend: Operand) -> tuple[Value, Value]:
+        return dividend // self, dividend % self
 
     @property
     def dimensions(self) -> tuple[Dimension, ...]:
@@ -122,7 +137,7 @@ class Value(Traced):
     def dtype(self) -> np.dtype[Any]:
         """The type that it is computed in."""
         width = self._node.width
-        is_single = width == F32 or width == DEFAULT and self._trace.builder.precision == "f32"
+        is_single = width == F32 or width == DEFAULT and self._trace.default_dtype == np.float32
         return np.dtype(bool if width == BOOL else np.int64 if width == INT else np.float32 if is_single else float)
 
     def at(self, *, x: int = 0, y: int = 0, z: int = 0) -> Value:
@@ -179,13 +194,15 @@ class Value(Traced):
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
         """The exact sum, rounded once to f64.
 
-        Like every reduction, it takes all points, or those along some axes. Those are named, or numbered as for an
-        array of this `shape`. `keepdims` changes nothing, since values are broadcast by the names of their axes.
+        Like every reduction, it takes all points, or those along some axes. Those are named, or if the value has
+        all the grid's, numbered. `keepdims` changes nothing, since values are broadcast by the names of their axes.
         """
+        self._require_evident_points("sum", axis)
         return self._reduce("Count" if self._node.width == BOOL else "Sum", axis, then="Sum")
 
     def prod(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
         """The product, taken in f64 in a fixed tree."""
+        self._require_evident_points("prod", axis)
         return self._widened(INT)._reduce("Product", axis)
 
     def min(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
@@ -198,16 +215,17 @@ class Value(Traced):
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
         """The exact sum, divided by the number of its terms."""
-        total = self._widened(REAL).sum(axis)
+        total = self._widened(REAL)._reduce("Sum", axis)
         return total / (self.size // total.size)
 
-    def var(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
-        """The mean square of the distance from the mean."""
-        return ((self - self.mean(axis)) ** 2).mean(axis)
+    def var(self, axis: Axes = None, *, ddof: int = 0, keepdims: bool = False) -> Value:
+        """The sum of the squared distances from the mean, divided by the number of its terms less `ddof`."""
+        total = ((self - self.mean(axis)) ** 2)._reduce("Sum", axis)
+        return total / (self.size // total.size - ddof)
 
-    def std(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
+    def std(self, axis: Axes = None, *, ddof: int = 0, keepdims: bool = False) -> Value:
         """The root of `var`."""
-        return apply("Sqrt", self.var(axis))
+        return apply("Sqrt", self.var(axis, ddof=ddof))
 
     def all(self, axis: Axes = None, *, keepdims: bool = False) -> Value:
         """Whether every point is true."""
@@ -219,6 +237,7 @@ class Value(Traced):
 
     def parity(self, axis: Axes = None) -> Value:
         """Whether an odd number of points is true."""
+        self._require_evident_points("parity", axis)
         return self.astype(bool)._reduce("Parity", axis)
 
     def bitwise_and(self, axis: Axes = None) -> Value:
@@ -231,12 +250,13 @@ class Value(Traced):
 
     def bitwise_xor(self, axis: Axes = None) -> Value:
         """The bits that an odd number of points have."""
+        self._require_evident_points("bitwise_xor", axis)
         return self._reduce("BitwiseXor", axis)
 
     def clip(self, min: Operand | None = None, max: Operand | None = None) -> Value:
         """As `np.clip`."""
-        above: Value = self if min is None else UFUNCS[np.maximum](self, min)
-        return above if max is None else UFUNCS[np.minimum](above, max)
+        clipped: Value = FUNCTIONS[np.clip](self.copy(), min, max)
+        return clipped
 
     def at_least(self, other: Operand) -> Value:
         """`other` where it is greater, else this. It is Rust's `max`, and unlike `np.maximum` it drops a NaN in `other`."""
@@ -266,7 +286,7 @@ class Value(Traced):
         """
         wanted, width = np.dtype(dtype), self._node.width
         if wanted.kind == "b":
-            return self if width == BOOL else self != 0
+            return self.copy() if width == BOOL else self != 0
         if wanted.kind in "iu" and wanted != np.uint64:
             integer = self._widened(INT) if width <= INT else apply("ToInt", self)
             spare = 64 - 8 * wanted.itemsize
@@ -275,8 +295,9 @@ class Value(Traced):
             return integer & (2 ** (64 - spare) - 1) if wanted.kind == "u" else integer << spare >> spare
         if wanted not in (np.float32, np.float64):
             raise ModelError(f"no value has the dtype {wanted}")
-        is_default = f"f{8 * wanted.itemsize}" == self._trace.builder.precision
-        if width == BOOL or width <= REAL and wanted == np.float64:
+        is_default = wanted == self._trace.default_dtype
+        # In a model of f32, `astype(float)` of an integer must not bring in f64.
+        if width <= REAL and wanted == np.float64 and not is_default:
             return self._widened(REAL)
         return self.to_default_precision() if is_default else self.to_f32() if wanted == np.float32 else self.to_f64()
 
@@ -293,8 +314,8 @@ class Value(Traced):
         return apply("ToDefault", self, least=REAL)
 
     def copy(self) -> Value:
-        """The value itself, since none can be changed."""
-        return self
+        """The same value, which `+=` on the other leaves usable. It costs nothing."""
+        return self._like(self._node)
 
     def __repr__(self) -> str:
         axes = ", ".join(f"{dimension.name}: {dimension.length}" for dimension in self.dimensions)
@@ -312,10 +333,7 @@ class Value(Traced):
         self, function: Callable[..., Any], types: Collection[type], given: Iterable[Any], keywords: Mapping[str, Any]
     ) -> Any:
         if function not in FUNCTIONS:
-            raise ModelError(
-                f"Gridlark has no `{function.__name__}` for values; write stencils with `.at` and `.edges`, and keep "
-                "the components of a vector in a list"
-            )
+            raise ModelError(f"Gridlark has no `{function.__name__}` for values; {advice_on(function.__name__)}")
         return FUNCTIONS[function](*given, **keywords)
 
     def __bool__(self) -> NoReturn:
@@ -335,8 +353,8 @@ class Value(Traced):
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise ModelError(
-            f"{_NOT_YET}, so no array can hold it; keep several in a list, and add them with Python's own `sum`. To get "
-            "the numbers, read a state or an output from the simulation"
+            f"{_NOT_YET}, so no array can hold it or be indexed by it; keep several in a list, look numbers up in a "
+            "`model.table`, and convert with `.astype`. To get the numbers, read a state or an output from the simulation"
         )
 
     def __getitem__(self, index: object) -> NoReturn:
@@ -366,6 +384,8 @@ class Value(Traced):
         return self._like(self._trace.builder.at(self._node, offset))
 
     def _rule(self, rule: Rule) -> tuple[str, core.Node | None]:
+        if isinstance(rule, str):
+            raise ModelError(f"an edge rule is a number, a value, or `gl.Edge.clamp()` and the like, not {rule!r}")
         edge = rule if isinstance(rule, Edge) else Edge.value(rule)
         return edge._kind, self._trace.node(edge._fill, self._node.width) if edge._kind == "value" else None
 
@@ -377,8 +397,26 @@ class Value(Traced):
                 raise ModelError(f"an axis is a name or a number, not {axis!r}; `np.maximum` compares two values")
             if not isinstance(axis, str) and not -len(own) <= axis < len(own):
                 raise ModelError(f"a value of shape {self.shape} has no axis {axis}")
+            # NumPy code would have kept the axes that this lacks, and would count those too.
+            if not isinstance(axis, str) and self._lacks_axes():
+                raise ModelError(
+                    f"this value has only some of the grid's axes; name one, as in {own[-1]!r}, not {axis}"
+                )
             names.append(axis if isinstance(axis, str) else own[axis])
         return names
+
+    def _lacks_axes(self) -> bool:
+        dimensions = self.dimensions
+        return 0 < len(dimensions) < len(self._trace.grid.shape) and dimensions[0].axis is not None
+
+    def _require_evident_points(self, method: str, axes: Axes) -> None:
+        """Whoever counts the cells of a mask such as `x < 2` expects all its rows, but it has only one."""
+        if axes is None and self._lacks_axes() and self._trace.builder.is_of_coordinates(self._node):
+            own = [dimension.axis for dimension in self.dimensions]
+            raise ModelError(
+                f"this value varies only along {' and '.join(map(str, own))}, like the coordinates that it is made of; "
+                f"write `.on(gl.Place.CELLS).{method}()` to take every cell, or else `.{method}({own})`"
+            )
 
     def _reduce(self, reduction: str, axes: Axes, then: str | None = None) -> Value:
         """`then` is the reduction along any further axes."""

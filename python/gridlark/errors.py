@@ -22,6 +22,9 @@ _SPELLINGS = {
     "`.edges(Edge::clamp())`": "`.edges(gl.Edge.clamp())`",
     "`Edge::mirror()`": "`gl.Edge.mirror()`",
     "a value returned by `Model::state`": "a value returned by `model.state`",
+    " can be updated": " can be updated; keep a name for it that `=` and `+=` leave alone",
+    "give this one its own `--out`": "`finish` that one, or give this one its own `out`",
+    "their model, so perhaps in their input": "their model, so perhaps in an array; give random ones a seed",
     "`index.max(0).min(last)`": "`np.clip(index, 0, last)`",
     "the missing axes with `.on(place)`": "the missing axes, as in `model.state(name, initial, on=gl.Place.CELLS)`",
     "its axes with `.on(place)`": "its axes, as with `on=gl.Place.CELLS`",
@@ -52,9 +55,10 @@ class ModelError(Error, ValueError):
 
 
 class RequirementError(Error):
-    """A step has broken a requirement, or has made a NaN. The simulation is left as it was before that step.
+    """A step has broken a requirement, or has made a NaN.
 
-    `step` counts from 1, and `index` is the first point that failed, as it indexes an array.
+    The simulation is left as it was before that step, unless the message gives a range of steps. `step` counts from 1,
+    and `index` is the first point that failed, as it indexes an array.
     """
 
     def __init__(

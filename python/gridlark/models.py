@@ -18,7 +18,7 @@ from _gridlark import core
 
 from ._arrays import reals
 from ._devices import Placement, flags, job
-from ._simulation import Simulation, Stop
+from ._simulation import Simulation, Stop, count_of
 from ._summaries import Report
 from .errors import UsageError
 
@@ -40,7 +40,7 @@ def _fields(**arrays: ArrayLike | None) -> list[tuple[str, NDArray[np.float64]]]
 
 
 def _job(placement: Placement, **keywords: object) -> tuple[list[str], core.Ranks]:
-    words, ranks = job(placement, 2)
+    words, ranks = job(placement, 2, "runs a shipped model")
     return words + flags(**keywords), ranks
 
 
@@ -179,7 +179,10 @@ class Solar:
         air_above: bool = True,
     ) -> None:
         words = flags(device=device, threads=threads, precision=precision)
-        self._core, self._layers = core.Solar(layers, columns, tables, air_above, words), layers
+        self._core, self._layers = (
+            core.Solar(count_of(layers, "layers"), count_of(columns, "columns"), tables, air_above, words),
+            layers,
+        )
 
     def __call__(self, **atmosphere: ArrayLike) -> Results:
         inputs, fluxes = core.Solar.shapes(self._layers)

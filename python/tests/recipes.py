@@ -33,6 +33,16 @@ def with_side(edges, axis, end, rule):
     return edges | {axis: tuple(ends)}
 
 
+def reduction(method):
+    """Python wants the axes of some values named."""
+
+    def reduce(value, axis=None):
+        axes = [dimension.axis for dimension in value.dimensions if dimension.axis]
+        return getattr(value, method)(axis or axes or None)
+
+    return reduce
+
+
 def sweep(model, ways, outside, body):
     axes = {way: [axis for own, axis in ways if own == way] for way in ("forwards", "backwards")}
     return model.sweep(outside, body, **axes)
@@ -70,8 +80,10 @@ CALLS = {
     **{name: getattr(np, name) for name in ("sqrt", "floor", "tanh")},
     "atan2": np.arctan2,
     "to_int": lambda value: value.astype(int),
-    "to_real": lambda value: value.astype(float),
-    "product": gl.Value.prod,
+    "to_real": lambda value: value / 1,
+    **{name: reduction(name) for name in ("sum", "parity", "bitwise_xor")},
+    "count": reduction("sum"),
+    "product": reduction("prod"),
     "minimum": gl.Value.min,
     "maximum": gl.Value.max,
     "select": gl.where,

@@ -149,6 +149,14 @@ def test_a_view_is_the_state_itself_and_holds_it_still(borrow):
     assert_same(simulation["u"], expected)
 
 
+def test_a_state_can_be_written_from_its_own_view():
+    simulation = start(diffusion(), "cpu")
+    array, expected = np.from_dlpack(simulation.view("u")), simulation["u"][::-1].copy()
+    simulation["u"] = array[::-1]
+    simulation["u", 1:], expected[1:] = array[:-1], expected[:-1].copy()
+    assert_same(simulation["u"], expected)
+
+
 def test_a_view_outlives_its_simulation():
     simulation = start(diffusion(), "cpu")
     array, expected = np.from_dlpack(simulation.view("u")), simulation["u"]

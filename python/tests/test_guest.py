@@ -60,6 +60,38 @@ def test_ctrl_c_does_not_wait_for_a_long_step_and_its_stop_is_not_lost(alarm):
     assert (simulation.run(5), simulation.step, simulation["u"][0]) == (gl.Stop.CONDITION, 1, 2)
 
 
+def test_a_stop_that_ctrl_c_has_hidden_is_forgotten_once_the_state_changes(alarm):
+    model, u = model_of(np.ones(8))
+    rounds = model.parameter("rounds", 2 * 10**8)
+    model.update(u, model.repeat_times(rounds, u, lambda v: v * 0.5 + 1))
+    model.stop_when(rounds > 1)
+    simulation = start(model, "cpu")
+    alarm(ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        simulation.run(5)
+    simulation["rounds"] = 1
+    assert (simulation.run(5), simulation.step) == (gl.Stop.STEPS, 6)
+
+
+def test_a_forked_process_leaves_a_run_to_its_parent():
+    source = """
+        import os, sys, pytest
+        from helpers import diffusion
+
+        with gl.Run(diffusion(), "cpu", steps=20, save="u", format="gif", every=5) as run:
+            run.advance(10)
+            if os.fork() == 0:
+                with pytest.raises(gl.UsageError, match="does not survive a fork"):
+                    run.advance()
+                sys.exit(0)
+            assert os.wait()[1] == 0
+            with pytest.raises(gl.UsageError, match="`finish` that one"):
+                gl.Run(diffusion(), "cpu")
+            run.advance()
+    """
+    output_of(*script(source))
+
+
 def test_a_signal_handler_can_use_the_simulation(alarm):
     simulation, steps = start(diffusion(), "cpu"), []
 

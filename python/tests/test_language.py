@@ -210,3 +210,36 @@ def test_summaries_list_the_quantities_and_keep_names_as_text():
         assert "state  <script>  float64  y: 4 × x: 5  m" in repr(shown)
         assert "&lt;script&gt;" in shown._repr_html_() and "<b>lake" not in shown._repr_html_()
     assert "Grid(x=5, y=4, periodic='x')" in repr(model)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: a + 10 * b,
+        lambda Y, X: X + 10 * Y,
+        lambda x, scale=10, y=0: x + scale * y,
+        lambda y, /, *, x, **others: x + 10 * y,
+        np.vectorize(lambda y, x: x + 10 * y),
+    ],
+)
+def test_a_function_gets_each_coordinate_by_its_name_or_else_x_first(function):
+    model = gl.Model(gl.Grid(x=3, y=2))
+    model.state("u", function)
+    assert start(model)["u"].tolist() == [[5.5, 6.5, 7.5], [15.5, 16.5, 17.5]]
+
+
+def test_a_number_of_numpys_gives_a_state_its_dtype_and_its_range():
+    model = gl.Model(gl.Grid(x=3))
+    model.state("bytes", np.uint8(1), on=gl.Place.CELLS)
+    model.state("single", np.float32(1))
+    simulation = start(model)
+    assert [simulation.quantities[name].dtype for name in ("bytes", "single")] == [np.uint8, np.float32]
+    with pytest.raises(gl.DtypeError, match="does not fit"):
+        simulation["single"] = 1e300
+
+
+def test_masks_and_profiles_are_summed_as_they_say():
+    model, u = model_of(np.ones((3, 4)))
+    mask = model.position()[0] < 2
+    sums = [mask.on(gl.Place.CELLS).sum(), mask.sum("x"), (u * mask).sum(), u.slice(y=0).sum(), 8 * mask.mean()]
+    assert computed(model, sum(10**place * it for place, it in enumerate(sums))) == 44626

@@ -26,7 +26,22 @@ FIELD = np.ones((4, 5))
         (lambda model, u: u * FIELD, "model.state(name, array)"),
         (lambda model, u: FIELD * u, "an array of shape (4, 5)"),
         (lambda model, u: np.array([u, u]), "keep several in a list"),
-        (lambda model, u: np.gradient(u), "no `gradient`"),
+        (lambda model, u: np.pad(u, 1), "no `pad` for values; give the value `.edges`"),
+        (lambda model, u: np.fft.fft(u), "no `fft`"),
+        (lambda model, u: np.gradient(u, np.arange(4.0), axis=0), "one number as the spacing"),
+        (lambda model, u: np.cumsum(u), "needs one `axis`"),
+        (lambda model, u: u.max(1, keepdims=True).sum(-1), "name one, as in 'y', not -1"),
+        (lambda model, u: (model.position()[0] < 2).sum(), "`.on(gl.Place.CELLS).sum()` to take every cell"),
+        (lambda model, u: np.sum(gl.where(model.index("y") == 0, u.max(), 0)), "varies only along y"),
+        (lambda model, u: u.edges("edge"), "`gl.Edge.clamp()`"),
+        (lambda model, u: model.step * u, "`step` is a function"),
+        (lambda model, u: model.advance_time(1 / u), "reduce it to a scalar"),
+        (lambda model, u: gl.branch(u > 0, lambda: u, 0), "as in `0.0`"),
+        (lambda model, u: model.state("v", np.ma.masked), "masked value"),
+        (lambda model, u: model.state("v", lambda z, x: x), "`z` is none of the axes x, y"),
+        (lambda model, u: model.state("v", np.sin), "does not take 2 coordinates"),
+        (lambda model, u: model.state("v", FIELD[:, 0]), "gl.Place.cells_along"),
+        (lambda model, u: gl.Model(model.grid, precision="f32").state("v", 1e300 * FIELD), "does not fit"),
         (lambda model, u: np.nextafter(u, 1), "no `nextafter`"),
         (lambda model, u: np.sqrt(u, out=FIELD), "takes no `out`"),
         (lambda model, u: np.roll(u, 1, 0), "y is not periodic"),
@@ -78,6 +93,21 @@ def test_a_mistake_names_its_line_and_its_cure(mistake, words):
     # The model is still fit for use.
     model.output("after", model.repeat_times(2, u, lambda v: v + 1).sum())
     assert start(model)["after"] == 60
+
+
+def test_a_value_that_numpy_would_have_changed_in_place_cannot_be_read_again():
+    model, u = model_of(FIELD)
+    kept, later, time = u.copy(), u, model.time()
+    clock = time
+    later *= 2
+    later += kept
+    clock += 1
+    with pytest.raises(gl.ModelError, match=r"overwritten under another name, by `\+=` or the like at .*test_mistakes"):
+        u.at(x=1)
+    model.update(u, later + clock + time)
+    simulation = start(model)
+    simulation.run(1)
+    assert simulation["u"].min() == 4 and "state  u" in repr(model)
 
 
 def test_a_mistake_that_only_compiling_finds_points_back_at_its_line():

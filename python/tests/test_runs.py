@@ -50,6 +50,35 @@ def test_a_run_that_fails_lets_go_of_its_folder_and_speaks_of_keywords():
         gl.Run(diffusion(), "reference", checkpoint_every=0)
 
 
+def test_what_a_program_changes_after_a_resume_counts(monkeypatch):
+    def resumed():
+        return gl.Run(model, "reference", resume=np.True_)
+
+    model = gl.Model(gl.Grid(x=3))
+    count = model.state("count", 0)
+    model.update(count, count + 1)
+    model.stop_when(count + 1 >= model.parameter("limit", 4))
+    with gl.Run(model, "reference", checkpoint_every=100) as run:
+        run.advance()
+    with resumed() as run:
+        run.simulation["limit"] = 4
+        assert (run.advance(), run.simulation.step) == (gl.Stop.CONDITION, 4)
+    with resumed() as run:
+        run.simulation["count"] = -2
+    with resumed() as run:
+        Path("elsewhere").mkdir()
+        monkeypatch.chdir("elsewhere")
+        assert (run.advance(), run.simulation.step) == (gl.Stop.CONDITION, 10)
+    assert Path("../gridlark-out/checkpoints/step-000000010.ckpt").exists()
+
+
+def test_settings_keep_all_their_digits():
+    program = diffusion().compile("reference")
+    program.start().save("seeded.ckpt", settings={"seed": 2**70})
+    with pytest.raises(gl.CheckpointError, match="seed"):
+        program.restore("seeded.ckpt", settings={"seed": 2**70 + 1})
+
+
 def test_a_checkpoint_restores_on_another_device_or_says_why_not():
     simulation, program = start(diffusion(), "cpu"), diffusion().compile("reference")
     simulation["rate"] = 0.1
@@ -165,6 +194,8 @@ def test_a_communicator_gives_each_group_its_own_simulation():
         assert_same(simulation["u"], diffused(first, 5, rate))
         with gl.Run(diffusion(), "cpu", steps=2, save="u", format="npy", out=str(rate), comm=group) as run:
             run.advance()
+        assert gl.Ranks.world().count == 4
+        MPI.Finalize()
     """
     mpirun(4, source)
     assert_same(*(np.load(next(Path(rate).glob("npy/*"))) for rate in ("0.1", "0.2")))
@@ -178,3 +209,21 @@ def test_an_exception_on_one_rank_ends_the_job():
         simulation.run(10**15)
     """
     assert "a slip" in mpirun(2, source, status=1)
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ("if first: print(simulation.step, simulation['rate'], simulation['total'])", "rank 0 reads `total`, but"),
+        ("simulation.save('alone.ckpt') if first else simulation.run(1)", "all ranks must make the same calls"),
+        ("model_of(np.full(8, 1.0 + first))[0].compile('cpu')", "give random ones a seed"),
+    ],
+)
+def test_ranks_that_differ_are_told_so_and_do_not_wait(slip, words):
+    source = f"""
+        from helpers import diffusion, model_of
+        simulation = diffusion().compile("cpu").start()
+        first = simulation.ranks.is_first
+        {slip}
+    """
+    assert words in mpirun(2, source, status=1)

@@ -165,6 +165,10 @@ FIELD = np.random.default_rng(2).integers(-40, 40, (3, 4, 5)) / 8
         lambda u: (u > 0) * u + ((u > 1) + (u < 2)) + sum([u > 0, u > 1]),
         lambda u: (100 * u).astype(int).astype(np.uint8).astype(int) + (100 * u).astype(int).astype(np.int8),
         lambda u: u.astype(np.float32) / 3,
+        lambda u: (u > 1).astype(np.float32) + np.full_like(u.astype(np.float32), True),
+        lambda u: u.astype(np.float32) / u.astype(int).clip(3, 3).astype(float),
+        lambda u: np.var(u * 8 // 1 * 4, axis=1, ddof=1) + divmod(7, 9 + u)[1].max(),
+        lambda u: np.isin(u, [0.125, 1, -3]) ^ np.isin(u.astype(int), (2,), invert=True),
         lambda u: u.astype(np.float32) / 3 + u,
         lambda u: (-1) ** abs(u).astype(int) + u.astype(int) ** 3,
     ],
@@ -172,6 +176,21 @@ FIELD = np.random.default_rng(2).integers(-40, 40, (3, 4, 5)) / 8
 def test_other_functions_agree_with_numpy(function):
     model, u = model_of(FIELD, periodic=True)
     assert_same(computed(model, function(u)), function(FIELD))
+
+
+@pytest.mark.parametrize("periodic", [False, "x"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_gradients_and_running_sums_agree_with_numpy(periodic, dtype):
+    def formula(u):
+        return [*np.gradient(u, 0.1, 0.2, 0.3), np.gradient(u * u, axis=-1), np.cumsum(u * 1, 1), np.cumsum(u > 0, 0)]
+
+    array = (FIELD * 3.3).astype(dtype)
+    model, u = model_of(array, periodic=periodic)
+    for number, value in enumerate(formula(u)):
+        model.output(f"f{number}", value)
+    simulation = start(model)
+    for number, expected in enumerate(formula(array)):
+        assert_same(simulation[f"f{number}"], expected)
 
 
 def test_a_cpu_gives_the_bits_of_the_interpreter():

@@ -27,11 +27,13 @@ pub enum Message {
     Warning(String),
     /// As JSON, and in words.
     Results(Value, String),
+    /// The work is about to change files. It is never printed.
+    Writing,
 }
 
 /// Does `work`, in which all that this thread would print goes to `listener`. It is for a host that has streams of its own.
 pub fn redirected<T>(listener: impl Fn(Message) + 'static, work: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Box<dyn Fn(Message)>>);
+    struct Restore(Option<Listener>);
     impl Drop for Restore {
         fn drop(&mut self) {
             LISTENER.set(self.0.take());
@@ -67,6 +69,11 @@ pub struct Console {
 }
 
 impl Console {
+    /// Gives a listener its last chance to drop the work without a trace.
+    pub(crate) fn announce_writing(self) {
+        offer(Message::Writing);
+    }
+
     /// Tells the user what is going on, on standard error, unless `--quiet` was given.
     pub fn note(self, message: impl Display) {
         if *IS_FIRST_RANK

@@ -96,6 +96,7 @@ impl Run {
             program.start()
         })?;
         program.cluster().ranks().require_same("the step to stop at", case.last_step)?;
+        console.announce_writing();
         let (supervisor, simulation) = Supervisor::open(&case, config, candidates, &program, simulation)?;
         let mut run = Self::of_simulation(&case, &program, simulation, model.precision(), console);
         (run.asked_step, run.launched) = (config.steps, config.launched.unwrap_or(started));

@@ -33,10 +33,10 @@ impl<T> Outcome<T> {
         let said = Rc::new(RefCell::new((Vec::new(), Printout::default())));
         let heard = said.clone();
         let listen = move |message| match message {
-            Message::Note(_) if is_unwanted.as_ref().is_some_and(|it| it.load(Relaxed)) => {
+            Message::Note(_) | Message::Writing if is_unwanted.as_ref().is_some_and(|it| it.load(Relaxed)) => {
                 panic::resume_unwind(Box::new(()))
             }
-            Message::Note(_) => {}
+            Message::Note(_) | Message::Writing => {}
             Message::Warning(text) => heard.borrow_mut().0.push(text),
             Message::Results(object, summary) => heard.borrow_mut().1 = (object.to_string(), summary),
         };
@@ -75,7 +75,8 @@ pub fn interruptibly<T: Send + 'static>(
     on_helper(py, ranks, false, work)
 }
 
-/// The same, but after a signal the work also ends at its next note. Tuning has one for each trial.
+/// The same, but after a signal the work also ends at its next note, or before it takes a folder. Tuning has a note for
+/// each trial.
 pub fn cancellably<T: Send + 'static>(
     py: Python<'_>,
     ranks: &gridlark::Ranks,

@@ -207,6 +207,10 @@ impl Builder {
         self.call(py, |builder| Ok(dimensions(builder.dimensions_of(node.id))))
     }
 
+    fn is_of_coordinates(&self, py: Python<'_>, node: Node) -> PyResult<bool> {
+        self.call(py, |builder| Ok(builder.is_of_coordinates(node.id)))
+    }
+
     fn constant(&self, py: Python<'_>, number: Number) -> PyResult<Node> {
         self.node(py, |builder| builder.constant(number))
     }

@@ -17,6 +17,15 @@ pub fn is_forked() -> bool {
     *IMPORTER != Process::this()
 }
 
+pub trait Heritage {
+    /// Whether it has taken a folder. Its lock, its files and the thread that writes them stay the parent's.
+    fn has_folder(&self) -> bool {
+        false
+    }
+}
+
+impl Heritage for gridlark::Program {}
+
 /// Something that holds devices. Threads take turns with it.
 pub struct Inheritable<T> {
     value: ManuallyDrop<Mutex<T>>,
@@ -26,7 +35,7 @@ pub struct Inheritable<T> {
     survives_fork: bool,
 }
 
-impl<T> Inheritable<T> {
+impl<T: Heritage> Inheritable<T> {
     pub fn new(value: T, cluster: &Cluster) -> Self {
         let is_plain = cluster.devices().iter().all(|device| ["cpu", "reference"].contains(&device.name()));
         let (value, survives_fork) = (ManuallyDrop::new(Mutex::new(value)), is_plain && cluster.ranks().count() == 1);
@@ -40,9 +49,13 @@ impl<T> Inheritable<T> {
             if !self.survives_fork {
                 return refuse("only what runs on `cpu`, without MPI, survives a fork; compile again in this process");
             }
-            if matches!(self.value.try_lock(), Err(TryLockError::WouldBlock)) {
-                return refuse("another thread was using this when the process was forked, so its copy is not whole");
-            }
+            match self.value.try_lock() {
+                Err(TryLockError::WouldBlock) => {
+                    refuse("another thread was using this when the process was forked, so its copy is not whole")
+                }
+                Ok(value) if value.has_folder() => refuse("a `Run` that has not finished does not survive a fork"),
+                _ => Ok(()),
+            }?;
             *owner = Process::this();
         }
         Ok(())

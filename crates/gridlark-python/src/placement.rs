@@ -41,6 +41,11 @@ impl Ranks {
         self.0.count()
     }
 
+    /// Whether all the ranks are making this `call`. That holds too if there are no others to ask.
+    fn meet(&self, py: Python<'_>, call: &str) -> bool {
+        is_forked() || !self.0.are_connected() || py.detach(|| self.0.require_same("", call).is_ok())
+    }
+
     fn all(&self, py: Python<'_>, holds: bool) -> bool {
         py.detach(|| self.0.all(holds))
     }

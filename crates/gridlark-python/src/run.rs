@@ -7,7 +7,7 @@ use gridlark::{Model, Stop};
 use gridlark_app::{Report, report_on};
 use pyo3::prelude::*;
 
-use crate::blocking::{Printout, interruptibly};
+use crate::blocking::{Printout, cancellably};
 use crate::builder::Builder;
 use crate::conversions::Setting;
 use crate::errors::Result;
@@ -60,7 +60,7 @@ impl Run {
         ranks: &Ranks,
         start: impl FnOnce() -> Result<(gridlark_app::Run, Box<Conclude>, Vec<&'static str>)> + Send + 'static,
     ) -> PyResult<Self> {
-        let (run, conclude, fields) = interruptibly(py, &ranks.0, start)?.value(py)?;
+        let (run, conclude, fields) = cancellably(py, &ranks.0, start)?.value(py)?;
         let (program, last_step, is_resumed) = (run.program().clone(), run.last_step(), run.is_resumed());
         keep_open(program.cluster());
         Ok(Self { session: Session::new(Stepper::Run(run), &program), conclude, last_step, is_resumed, fields })
@@ -101,6 +101,9 @@ impl Run {
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
+        if self.session.is_foreign() {
+            return Ok(());
+        }
         self.session.with(py, |held| {
             held.end_run();
             Ok(())

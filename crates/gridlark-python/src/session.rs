@@ -4,7 +4,7 @@
 //! signal handlers run. A batch that may take longer runs on another thread, so that Ctrl-C need not wait for it.
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gridlark::{Pace, Program, Ranks, Simulation, Stop};
@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 
 use crate::blocking::{Printout, here, interruptibly};
 use crate::errors::{Result, refuse};
-use crate::inherited::Inheritable;
+use crate::inherited::{Heritage, Inheritable};
 
 pub struct Session {
     held: Inheritable<Held>,
@@ -22,6 +22,15 @@ pub struct Session {
     pub device: String,
     /// Each view has a clone.
     views: Arc<()>,
+    /// That of a batch which Ctrl-C has left running. The next call is told, unless the state has been changed since.
+    owed: Mutex<Option<Ending>>,
+}
+
+/// Where a batch on another thread puts a stop by the model, or an error.
+type Ending = Arc<Mutex<Option<Result<Stop>>>>;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Held {
@@ -31,8 +40,6 @@ pub struct Held {
     pace: Pace,
     /// Whether there has been a view since the last step.
     is_lent: bool,
-    /// How the last batch has ended the steps, until a caller has been told. After Ctrl-C, that is the next one.
-    owed: Option<Result<Stop>>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "there is one for each simulation")]
@@ -63,6 +70,12 @@ struct Batch {
     time: f64,
 }
 
+impl Heritage for Held {
+    fn has_folder(&self) -> bool {
+        matches!(self.stepper, Some(Stepper::Run(_)))
+    }
+}
+
 impl Held {
     pub fn simulation(&mut self) -> &mut Simulation {
         self.parts().0
@@ -88,7 +101,7 @@ impl Held {
         });
     }
 
-    fn take_batch(&mut self, goal: Goal) -> Result<ControlFlow<Stop, Goal>> {
+    fn batch(&mut self, goal: Goal) -> Result<Batch> {
         let (first, began) = (self.simulation().step(), Instant::now());
         let (stop, rest) = match goal {
             Goal::OfRun(last) if first >= last => (self.run().map(|_| Stop::Steps)?, None),
@@ -103,22 +116,39 @@ impl Held {
                 (stop, (part < steps).then(|| Goal::Steps(steps - part, time)))
             }
         };
-        Ok(rest.filter(|_| stop == Stop::Steps).map_or(Break(stop), Continue))
+        let rest = rest.filter(|_| stop == Stop::Steps).map_or(Break(stop), Continue);
+        Ok(Batch { rest, steps: self.simulation().step().saturating_sub(first), time: self.simulation().time() })
     }
 }
 
 impl Session {
     pub fn new(stepper: Stepper, program: &Program) -> Arc<Self> {
         let (cluster, pace) = (program.cluster(), program.pace());
-        let held = Held { stepper: Some(stepper), program: program.clone(), pace, is_lent: false, owed: None };
+        let held = Held { stepper: Some(stepper), program: program.clone(), pace, is_lent: false };
         let (ranks, device) = (cluster.ranks().clone(), cluster.to_string());
-        Arc::new(Self { held: Inheritable::new(held, cluster), ranks, device, views: Arc::default() })
+        Arc::new(Self {
+            held: Inheritable::new(held, cluster),
+            ranks,
+            device,
+            views: Arc::default(),
+            owed: Mutex::default(),
+        })
     }
 
     /// Does `work` on this thread, without the GIL.
     pub fn with<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut Held) -> Result<T> + Send) -> PyResult<T> {
         self.held.claim()?;
         here(py, || self.locked(work)).value(py)
+    }
+
+    /// As [`Self::with`], for work that writes the state or a parameter.
+    pub fn changing<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut Held) -> Result<T> + Send) -> PyResult<T> {
+        self.with(py, work).inspect(|_| *lock(&self.owed) = None)
+    }
+
+    /// Whether it belongs to the process that has forked this one.
+    pub fn is_foreign(&self) -> bool {
+        self.held.claim().is_err()
     }
 
     /// As [`Self::with`], for work whose result is what it prints.
@@ -153,8 +183,12 @@ impl Session {
         let mut taken = 0;
         loop {
             let batch = |held: &mut Held| {
+                self.require_no_view(held)?;
+                if let Some(ending) = lock(&self.owed).take().and_then(|ending| lock(&ending).take()) {
+                    return Ok(Some(Batch { rest: Break(ending?), steps: 0, time: held.simulation().time() }));
+                }
                 let is_brief = matches!(goal, Goal::Steps(..)) && held.pace.is_brief() || self.ranks.count() > 1;
-                (is_brief || held.owed.is_some()).then(|| self.batch(held, goal)).transpose()
+                is_brief.then(|| held.batch(goal)).transpose()
             };
             let Batch { rest, steps, time } = match self.with(py, batch)? {
                 Some(batch) => batch,
@@ -173,23 +207,14 @@ impl Session {
         }
     }
 
-    fn batch(&self, held: &mut Held, goal: Goal) -> Result<Batch> {
-        self.require_no_view(held)?;
-        let first = held.simulation().step();
-        let rest = match held.owed.take() {
-            Some(ending) => Break(ending?),
-            None => held.take_batch(goal)?,
-        };
-        Ok(Batch { rest, steps: held.simulation().step().saturating_sub(first), time: held.simulation().time() })
-    }
-
     fn long_batch(self: &Arc<Self>, py: Python<'_>, goal: Goal) -> PyResult<Batch> {
-        let session = self.clone();
+        let ending = Ending::default();
+        let (session, own) = (self.clone(), ending.clone());
         let work = move || {
             session.locked(|held| {
                 session.require_no_view(held)?;
-                let batch = session.batch(held, goal);
-                held.owed = match &batch {
+                let batch = held.batch(goal);
+                *lock(&own) = match &batch {
                     Ok(Batch { rest: Break(Stop::Condition), .. }) => Some(Ok(Stop::Condition)),
                     Ok(_) => None,
                     Err(failure) => Some(Err(failure.clone())),
@@ -197,12 +222,10 @@ impl Session {
                 batch
             })
         };
-        let outcome = interruptibly(py, &self.ranks, work)?;
-        self.with(py, |held| Ok(held.owed.take()))?;
-        outcome.value(py)
+        interruptibly(py, &self.ranks, work).inspect_err(|_| *lock(&self.owed) = Some(ending))?.value(py)
     }
 
-    fn has_views(&self) -> bool {
+    pub fn has_views(&self) -> bool {
         Arc::strong_count(&self.views) > 1
     }
 

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use crate::blocking::interruptibly;
 use crate::conversions::parse_flags;
 use crate::errors::{Failure, Result};
-use crate::inherited::Inheritable;
+use crate::inherited::{Heritage, Inheritable};
 use crate::placement::{Ranks, config, keep_open};
 use crate::run::Run;
 
@@ -100,6 +100,8 @@ fn of_solar(error: solar::Error) -> Failure {
 
 #[pyclass(frozen, module = "_gridlark.core")]
 pub struct Solar(Arc<Inheritable<Solver>>);
+
+impl Heritage for Solver {}
 
 #[pymethods]
 impl Solar {

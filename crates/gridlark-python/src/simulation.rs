@@ -107,10 +107,12 @@ impl Simulation {
     }
 
     fn set(&self, py: Python<'_>, name: &str, value: Number) -> PyResult<()> {
-        self.with(py, |simulation| match value {
-            Number::Bool(truth) => simulation.set(name, truth),
-            Number::Int(int) => simulation.set(name, int),
-            Number::Real(real) => simulation.set(name, real),
+        self.0.changing(py, |held| {
+            Ok(match value {
+                Number::Bool(truth) => held.simulation().set(name, truth),
+                Number::Int(int) => held.simulation().set(name, int),
+                Number::Real(real) => held.simulation().set(name, real),
+            }?)
         })
     }
 
@@ -132,8 +134,12 @@ impl Simulation {
         ends: Vec<(usize, usize)>,
         rows: PyReadonlyArray3<'_, u8>,
     ) -> PyResult<()> {
-        let rows = rows.as_array();
-        self.with(py, |simulation| simulation.write_elements(name, &ranges(&ends), |indices| row(rows, indices)))
+        // The array may be a view of the very state that is written.
+        let copy = self.0.has_views().then(|| rows.as_array().as_standard_layout().into_owned());
+        let rows = copy.as_ref().map_or(rows.as_array(), |copy| copy.view());
+        let write =
+            |it: &mut gridlark::Simulation| it.write_elements(name, &ranges(&ends), |indices| row(rows, indices));
+        self.0.changing(py, |held| Ok(write(held.simulation())?))
     }
 
     fn take_record<'py>(&self, py: Python<'py>, name: &str, kind: char) -> PyResult<Bound<'py, PyAny>> {
@@ -145,7 +151,7 @@ impl Simulation {
     }
 
     fn view(&self, py: Python<'_>, name: &str) -> PyResult<View> {
-        self.0.with(py, |held| {
+        self.0.changing(py, |held| {
             let memory = held.simulation().memory_of(name)?;
             let quantity = held.simulation().quantities().into_iter().find(|it| it.name == name);
             Ok(View::new(memory, quantity.expect("it has memory").stored, self.0.lend(held)))

@@ -30,12 +30,25 @@ pub struct Supervisor {
     has_stopped: bool,
     /// The checkpoint's model had stopped itself, and the program has yet to be told.
     owes_stop: bool,
-    /// Whether the state is still that of the checkpoint which the run continues from.
+    /// The state that a checkpoint has given, until the first step. The program may change it before then.
+    restored: Option<Fingerprint>,
+    /// Whether that checkpoint is the folder's newest.
     is_saved: bool,
     /// As in [`Case::streamed`].
     is_streamed: bool,
     /// As in [`Case::steps`].
     end: u64,
+}
+
+/// The digest and the parameters.
+#[derive(Debug, PartialEq, Eq)]
+struct Fingerprint(u64, String);
+
+impl Fingerprint {
+    /// Collective.
+    fn of(simulation: &mut Simulation) -> Result<Self> {
+        Ok(Self(simulation.digest()?, format!("{:?}", GivenParameters::of(simulation)?)))
+    }
 }
 
 /// Where a run's first state came from.
@@ -89,6 +102,7 @@ impl Supervisor {
             origin = if own.is_some() { Origin::OwnCheckpoint } else { Origin::OtherCheckpoint };
         }
 
+        let restored = (origin != Origin::Model).then(|| Fingerprint::of(&mut simulation)).transpose()?;
         let make_way = || own.iter().try_for_each(|own| own.clear_the_way(&store, console));
         let newest = own.as_ref().map(|own| own.checkpoint.clone()).filter(|it| step_of(it.path()) == Some(it.step()));
         let resumption =
@@ -97,6 +111,7 @@ impl Supervisor {
         let checkpoint_every = outputs.checkpoint_every;
         let supervisor = Self {
             outputs,
+            restored,
             is_saved: newest.is_some(),
             checkpoints: Checkpoints::new(checkpoint_every, store, label, newest, console),
             origin,
@@ -114,6 +129,9 @@ impl Supervisor {
 
     /// Saves any checkpoint that is due, and takes one batch of the steps up to `last_step`. Collective.
     pub fn advance(&mut self, simulation: &mut Simulation, last_step: u64, flush: Flush) -> Result<Stop> {
+        if self.owes_stop {
+            self.notice_changes(simulation)?;
+        }
         if mem::take(&mut self.owes_stop) {
             return Ok(Stop::Condition);
         }
@@ -146,14 +164,15 @@ impl Supervisor {
         let stop = outcome?;
         let duration = self.share_signals(simulation, duration);
         self.pace.observe(simulation.step() - first, duration);
-        (self.is_checkpoint_due, self.has_stopped, self.is_saved) =
-            (simulation.step() == due, stop == Stop::Condition, false);
+        (self.is_checkpoint_due, self.has_stopped) = (simulation.step() == due, stop == Stop::Condition);
+        (self.restored, self.is_saved) = (None, false);
         Ok(stop)
     }
 
     /// Collective.
     pub fn save_now(&mut self, simulation: &mut Simulation) -> Result<()> {
         self.outputs.flush(simulation)?;
+        self.notice_changes(simulation)?;
         self.is_checkpoint_due = false;
         self.save(simulation, self.has_stopped).map(drop)
     }
@@ -161,6 +180,7 @@ impl Supervisor {
     /// Completes the outputs, and saves the checkpoint from which the run can be extended. Collective.
     pub fn finish(&mut self, simulation: &mut Simulation, report: &mut Report) -> Result<()> {
         self.outputs.finish(simulation, report)?;
+        self.notice_changes(simulation)?;
         // Otherwise the next resume would go back to where this one began.
         let needs_last = self.checkpoints.are_regular() || self.origin == Origin::OwnCheckpoint;
         if needs_last && !self.is_saved {
@@ -179,6 +199,14 @@ impl Supervisor {
 
     pub fn record_failure(&mut self, error: &Error) {
         self.outputs.record_failure(error);
+    }
+
+    /// What the checkpoint said no longer holds of a state that the program has changed. Collective.
+    fn notice_changes(&mut self, simulation: &mut Simulation) -> Result<()> {
+        if self.restored.is_some() && self.restored != Some(Fingerprint::of(simulation)?) {
+            (self.restored, self.is_saved, self.has_stopped, self.owes_stop) = (None, false, false, false);
+        }
+        Ok(())
     }
 
     fn save(&mut self, simulation: &mut Simulation, has_stopped: bool) -> Result<String> {

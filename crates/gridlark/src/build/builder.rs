@@ -9,7 +9,7 @@ use super::precision::ValuePrecision::{self, Free};
 use super::{Axis, BodyId, BodyKind, Dimension, Grid, Precision, Trace, Traced};
 use crate::graph::{
     AXES, Binary, Check, Domain, Line, Named, Node, NodeId, Offset, Op, Parameter, Pointwise, Reducer, Shape, State,
-    Type, Unary, Word,
+    Type, Unary, Word, reached_from,
 };
 use crate::{Error, Result};
 
@@ -109,6 +109,18 @@ impl Builder {
     pub fn dimensions_of(&self, id: NodeId) -> Vec<Dimension> {
         let spans = std::array::from_fn(|axis| self.grid.origin_and_spacing(axis));
         Dimension::all_of(self.domain(id), self.shape(), spans, &self.declared.units)
+    }
+
+    /// Whether a value varies only through the indices and the coordinates, and through no field of data.
+    pub fn is_of_coordinates(&self, id: NodeId) -> bool {
+        let sources = |id: NodeId| match &self.trace[id].op {
+            Traced::Plain(op @ (Op::Pointwise(..) | Op::Shift(..) | Op::Edges(..))) => op.operands(),
+            Traced::Cast(operand, _) => vec![*operand],
+            _ => Vec::new(),
+        };
+        let varies = |&id: &NodeId| sources(id).is_empty() && self.domain(id) != Domain::SCALAR;
+        let leaves = Vec::from_iter(reached_from(&[id], sources).into_iter().filter(varies));
+        !leaves.is_empty() && leaves.iter().all(|&id| matches!(self.trace[id].op, Traced::Plain(Op::Index(_))))
     }
 
     /// A mistake at the current location.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::builder::placed;
 use super::{Builder, Grid, Literal, Trace, Traced, Use, ValuePrecision};
 use crate::graph::{
-    AXES, AXIS_NAMES, Binary, Check, Domain, FillRow, Given, Line, Named, NodeId, Offset, Op, Parameter, STEP_STATE,
-    Stagger, State, TIME_STATE, Type, Unary, Word,
+    AXES, AXIS_NAMES, Binary, Check, Domain, Given, Line, Named, NodeId, Offset, Op, Parameter, STEP_STATE, Stagger,
+    State, TIME_STATE, Type, Unary, Word,
 };
 use crate::{Error, Result};
 
@@ -65,7 +65,7 @@ impl Builder {
         let fill = move |[x, y, z]: Offset, row: &mut [Word]| {
             (x..).zip(row).for_each(|(x, word)| *word = initial([x, y, z].map(|index| index as usize)));
         };
-        self.given_state(name, (ty, ValuePrecision::Default), self.cells(), Arc::new(fill))
+        self.given_state(name, (ty, ValuePrecision::Default), self.cells(), Given::Function(Arc::new(fill)))
     }
 
     /// Declares a state that is stored as `ty`, on the domain of the node that it is `like`. `elements` has a value of
@@ -85,8 +85,7 @@ impl Builder {
             is_whole && self.domain(like) != Domain::SCALAR,
             "`{name}` needs a value for each point of a field"
         );
-        let fill = move |start: Offset, row: &mut [Word]| ty.decode(&elements[extent.position(start) * width..], row);
-        self.given_state(name, (ty, precision), self.domain(like), Arc::new(fill))
+        self.given_state(name, (ty, precision), self.domain(like), Given::Elements(ty, extent, Arc::new(elements)))
     }
 
     fn given_state(
@@ -94,10 +93,10 @@ impl Builder {
         name: &str,
         (ty, precision): (Type, ValuePrecision),
         domain: Domain,
-        fill: Arc<FillRow>,
+        given: Given,
     ) -> Result<NodeId> {
         let state = self.add_state(name, if ty.is_float() { Type::F64 } else { ty }, domain, precision)?;
-        state.given = Some(Given::Function(fill));
+        state.given = Some(given);
         let node = state.node;
         self.widened(node)
     }
@@ -137,6 +136,12 @@ impl Builder {
 
     pub fn advance_time(&mut self, dt: NodeId) -> Result<NodeId> {
         self.admit_as(dt, Type::F64, Use::InStep, "the time step")?;
+        let domain = self.domain(dt);
+        ensure!(
+            self,
+            domain == Domain::SCALAR,
+            "the time step is on {domain}; reduce it to a scalar, such as its least"
+        );
         let dt = self.cast(dt, ValuePrecision::Free);
         let later = self.binary(Binary::Add, self.time(), dt)?;
         self.update(self.time(), later).map(|()| later)

@@ -109,6 +109,13 @@ impl Ranks {
         self.gather_words(&[value.to_bits()]).into_iter().map(f64::from_bits).collect()
     }
 
+    /// Whether there are other ranks, and MPI has not yet ended.
+    #[doc(hidden)]
+    pub fn are_connected(&self) -> bool {
+        // SAFETY: the function may be called at any time.
+        self.count() > 1 && self.mpi(|shim, _| unsafe { (shim.gl_is_running)() } != 0) == Some(true)
+    }
+
     /// Keeps the calling thread, and those that it starts later, on this rank's share of its machine's cores.
     #[doc(hidden)]
     pub fn pin_this_thread(&self) {

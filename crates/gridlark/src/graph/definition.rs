@@ -30,6 +30,8 @@ pub(crate) struct State {
 pub(crate) enum Given {
     /// One for each of a set of points.
     Listed(#[debug(skip)] Arc<[Word]>),
+    /// An element of the type for each point of the box.
+    Elements(Type, Bounds, #[debug(skip)] Arc<Vec<u8>>),
     /// Each block asks only for the points that it owns.
     Function(#[debug(skip)] Arc<FillRow>),
 }
@@ -43,6 +45,7 @@ impl Given {
         for (start, row) in bounds.rows().zip(words.chunks_mut(bounds.length(0).max(1) as usize)) {
             match self {
                 Self::Listed(listed) => row.copy_from_slice(&listed[start[0] as usize..][..row.len()]),
+                Self::Elements(own, extent, all) => own.decode(&all[extent.position(start) * own.bytes()..], row),
                 Self::Function(fill) => fill(start, row),
             }
             row.iter_mut().for_each(|word| *word = ty.nearest(*word));
@@ -53,8 +56,10 @@ impl Given {
 /// Ranks need not agree on a function, since each asks it about other points.
 impl Hash for Given {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        if let Self::Listed(words) = self {
-            words.hash(hasher);
+        match self {
+            Self::Listed(words) => words.hash(hasher),
+            Self::Elements(.., elements) => elements.hash(hasher),
+            Self::Function(_) => {}
         }
     }
 }

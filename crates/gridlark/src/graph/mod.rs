@@ -54,7 +54,7 @@ pub(crate) use check::{Check, NO_FAILURE, POSITION_BITS};
 pub(crate) use columns::{Access, Blame, Head, Memory, Slot, Statement, Subscript};
 pub(crate) use cut::{Cut, OpenBody};
 pub(crate) use definition::{
-    Definition, FillRow, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit, describe_stored,
+    Definition, Given, Named, Output, Parameter, STEP_STATE, State, TIME_STATE, TimeLimit, describe_stored,
 };
 pub(crate) use demand::is_needed_just_on_extent;
 pub(crate) use domain::{Domain, Shape, Stagger};

@@ -24,6 +24,7 @@ bindings! {
         gl_join_world: fn(*mut c_int, *mut c_int) -> ShimGroup,
         gl_borrow: fn(c_int, *mut c_int, *mut c_int) -> ShimGroup,
         gl_free: fn(ShimGroup),
+        gl_is_running: fn() -> c_int,
         gl_finalise: fn(),
         gl_takes_cuda_addresses: fn() -> c_int,
         gl_post: fn(ShimGroup, *mut Word, i64, c_int, c_int),

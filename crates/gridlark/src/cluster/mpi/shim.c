@@ -131,6 +131,8 @@ void gl_free(group *joined) {
     free(joined);
 }
 
+int gl_is_running(void) { return is_running(); }
+
 void gl_finalise(void) { leave(0, NULL); }
 
 int gl_takes_cuda_addresses(void) {
