@@ -22,13 +22,31 @@ pub(super) fn usable() -> usize {
 }
 
 /// Keeps the calling thread, and those that it starts later, on `cores`. A refusal only costs speed.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 pub(crate) fn confine_to(cores: &[usize]) {
-    #[cfg(target_os = "linux")]
-    {
-        let mut set = rustix::thread::CpuSet::new();
-        cores.iter().filter(|&&core| core < rustix::thread::CpuSet::MAX_CPU).for_each(|&core| set.set(core));
-        let _ = rustix::thread::sched_setaffinity(None, &set);
+    Thread::this().confine_to(cores);
+}
+
+/// A thread as the system knows it, so that another can move it.
+#[derive(Clone, Copy)]
+pub(super) struct Thread(#[cfg(target_os = "linux")] rustix::thread::Pid);
+
+impl Thread {
+    pub fn this() -> Self {
+        Self(
+            #[cfg(target_os = "linux")]
+            rustix::thread::gettid(),
+        )
+    }
+
+    /// It must still be running.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub fn confine_to(self, cores: &[usize]) {
+        #[cfg(target_os = "linux")]
+        {
+            let mut set = rustix::thread::CpuSet::new();
+            cores.iter().filter(|&&core| core < rustix::thread::CpuSet::MAX_CPU).for_each(|&core| set.set(core));
+            let _ = rustix::thread::sched_setaffinity(Some(self.0), &set);
+        }
     }
 }
 

@@ -131,10 +131,9 @@ impl Drop for Pool {
 impl Shared {
     fn serve(&self, index: usize) {
         let _mode = IeeeMode::enter();
-        let mut pinned_to = None;
+        self.pinning.iter().for_each(|pinning| pinning.join(index));
         while !self.closing.load(Relaxed) {
             if wait_briefly(|| !self.shares[index].is_empty() || self.closing.load(Relaxed)) {
-                self.pinning.iter().for_each(|pinning| pinning.pin_worker(index, &mut pinned_to));
                 self.work(index);
             } else {
                 thread::park();
