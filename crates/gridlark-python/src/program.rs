@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gridlark::Checkpoint;
 use pyo3::prelude::*;
 
-use crate::blocking::interruptibly;
+use crate::blocking::{here, interruptibly};
 use crate::builder::Builder;
 use crate::conversions::{Number, Setting, label};
 use crate::inherited::Inheritable;
@@ -28,12 +28,15 @@ impl Program {
     fn simulation(
         &self,
         py: Python<'_>,
+        reads_file: bool,
         start: impl FnOnce(&mut gridlark::Program) -> gridlark::Result<gridlark::Simulation> + Send + 'static,
     ) -> PyResult<Simulation> {
         let mut program = self.program.claim().and_then(|()| Ok(self.program.lock()?.clone()))?;
-        let ranks = program.cluster().ranks().clone();
+        let (ranks, is_brief) = (program.cluster().ranks().clone(), !reads_file && program.pace().is_brief());
         let work = move || Ok(Session::new(Stepper::Bare(start(&mut program)?), &program));
-        interruptibly(py, &ranks, work)?.value(py).map(Simulation)
+        // A start is about as long as a few steps. On this thread it leaves the caches warm for those.
+        let outcome = if is_brief { here(py, work) } else { interruptibly(py, &ranks, work)? };
+        outcome.value(py).map(Simulation)
     }
 }
 
@@ -49,7 +52,7 @@ impl Program {
     }
 
     fn start(&self, py: Python<'_>, parameters: Vec<(String, Number)>) -> PyResult<Simulation> {
-        self.simulation(py, move |program| {
+        self.simulation(py, false, move |program| {
             parameters.iter().try_for_each(|(name, value)| match *value {
                 Number::Bool(truth) => program.set(name, truth),
                 Number::Int(int) => program.set(name, int),
@@ -69,7 +72,7 @@ impl Program {
     ) -> PyResult<Simulation> {
         let label = label(name, &settings);
         let label = if allow_changed_equations { label.allow_changed_equations() } else { label };
-        self.simulation(py, move |program| {
+        self.simulation(py, true, move |program| {
             let checkpoint = Checkpoint::open(path, program.cluster().ranks())?;
             program.start()?.restore(&checkpoint, &label)
         })

@@ -6,8 +6,9 @@ use std::time::Duration;
 const BATCH_SECONDS: f64 = 0.05;
 /// A short batch is a poor measure of speed, so the next is at most this many times as long.
 const MAX_GROWTH: u64 = 8;
-/// The cost model may be too hopeful by this factor.
+/// The cost model may be too hopeful by this factor. Even then the first batch takes no longer than the next constant.
 const CAUTION: f64 = 8.0;
+const LONGEST_SECONDS: f64 = 0.15;
 
 /// Ranks that tell it the same durations get the same batches.
 #[derive(Debug)]
@@ -20,7 +21,7 @@ pub struct Pace {
 impl Pace {
     /// Batches end on multiples of `stride`, however long that takes. It is expected to take so many `seconds`.
     pub(super) fn new(stride: u64, seconds: Option<f64>) -> Self {
-        let strides = seconds.map_or(0, |seconds| (BATCH_SECONDS / (CAUTION * seconds.max(1e-6))) as u64);
+        let strides = seconds.map_or(0, |seconds| (LONGEST_SECONDS / (CAUTION * seconds.max(1e-6))) as u64);
         Self { stride, batch: stride * strides.max(1), is_brief: strides > 0 }
     }
 
@@ -58,6 +59,6 @@ mod tests {
         assert_eq!(after(1, Duration::from_secs(5)), 6);
         assert_eq!(after(1, Duration::ZERO), 48);
         assert!(pace.is_brief() && !Pace::new(6, Some(1.0)).is_brief());
-        assert_eq!(Pace::new(6, Some(1e-3)).end_of_batch(0), 36);
+        assert_eq!(Pace::new(6, Some(1e-3)).end_of_batch(0), 108);
     }
 }
