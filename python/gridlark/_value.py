@@ -30,17 +30,22 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {}
 _NOT_YET = "a value stands for numbers that are computed when the model runs"
 
 
+def _distinct(result: Any) -> Any:
+    """A formula may give its operand back, as `floor` of an integer does. `+=` on the result must leave that usable."""
+    return result.copy() if isinstance(result, Value) else result
+
+
 def _binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[[Value, Operand], Value]:
     def method(self: Value, other: Operand, /) -> Value:
-        result: Value = UFUNCS[ufunc](other, self) if is_reflected else UFUNCS[ufunc](self, other)
-        return result.copy() if result is self else result
+        result: Value = _distinct(UFUNCS[ufunc](other, self) if is_reflected else UFUNCS[ufunc](self, other))
+        return result
 
     return method
 
 
 def _in_place(ufunc: np.ufunc) -> Callable[[Value, Operand], Value]:
     def method(self: Value, other: Operand, /) -> Value:
-        result: Value = UFUNCS[ufunc](self, other).copy()
+        result: Value = _distinct(UFUNCS[ufunc](self, other))
         # Python's and NumPy's scalars never change either.
         if self.ndim:
             self._overwrite()
@@ -51,8 +56,8 @@ def _in_place(ufunc: np.ufunc) -> Callable[[Value, Operand], Value]:
 
 def _unary(ufunc: np.ufunc) -> Callable[[Value], Value]:
     def method(self: Value, /) -> Value:
-        result: Value = UFUNCS[ufunc](self)
-        return result.copy()
+        result: Value = _distinct(UFUNCS[ufunc](self))
+        return result
 
     return method
 
@@ -255,7 +260,7 @@ class Value(Traced):
 
     def clip(self, min: Operand | None = None, max: Operand | None = None) -> Value:
         """As `np.clip`."""
-        clipped: Value = FUNCTIONS[np.clip](self.copy(), min, max)
+        clipped: Value = _distinct(FUNCTIONS[np.clip](self, min, max))
         return clipped
 
     def at_least(self, other: Operand) -> Value:
@@ -327,14 +332,14 @@ class Value(Traced):
             raise ModelError(f"Gridlark has no `{name}` for values; for initial values, give a function or an array")
         if keywords:
             raise ModelError(f"`{ufunc.__name__}` takes no `{'`, `'.join(keywords)}` here; it gives a new value")
-        return UFUNCS[ufunc](*operands)
+        return _distinct(UFUNCS[ufunc](*operands))
 
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], given: Iterable[Any], keywords: Mapping[str, Any]
     ) -> Any:
         if function not in FUNCTIONS:
             raise ModelError(f"Gridlark has no `{function.__name__}` for values; {advice_on(function.__name__)}")
-        return FUNCTIONS[function](*given, **keywords)
+        return _distinct(FUNCTIONS[function](*given, **keywords))
 
     def __bool__(self) -> NoReturn:
         raise ModelError(

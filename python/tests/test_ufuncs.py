@@ -193,6 +193,14 @@ def test_gradients_and_running_sums_agree_with_numpy(periodic, dtype):
         assert_same(simulation[f"f{number}"], expected)
 
 
+@pytest.mark.parametrize("function", [np.floor, np.positive, np.round, lambda n: n**1, lambda n: np.roll(n, 0, 0)])
+def test_changing_a_result_in_place_leaves_its_operand_usable(function):
+    model, n = model_of(np.arange(4), periodic=True)
+    result = function(n)
+    result += 1
+    assert computed(model, n + result).tolist() == [1, 3, 5, 7]
+
+
 def test_a_cpu_gives_the_bits_of_the_interpreter():
     model, u = model_of(samples(np.float64))
     model.output("all", sum(np.fmax(it(u), -9) for it in (np.arctan, np.rint, np.sinh, np.log1p)) + u % 0.3)
